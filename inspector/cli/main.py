@@ -11,6 +11,7 @@ import click
 from inspector import __version__
 from inspector.cli import commands, saved
 from inspector.cli.exits import Exit
+from inspector.cli.streams import outlast_readers
 from inspector.model.errors import InputError
 from inspector.model.text import printable
 
@@ -70,6 +71,7 @@ def run(words: Sequence[str]) -> int:
 def main() -> NoReturn:
     # A run keeps a million objects and makes almost no cycles. Full collections would stall the window.
     gc.set_threshold(20_000, 2, 100)
+    outlast_readers()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     status = run(sys.argv[1:])

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _STDOUT = Path("-")
+_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 
 
 def say(text: str) -> None:
@@ -105,7 +106,7 @@ class Terminal:
             for inspection in self._inspections:
                 inspection.stop()
 
-        numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+        numbers = [getattr(signal, name) for name in _ENDING_SIGNALS if hasattr(signal, name)]
         before = [signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop)) for number in numbers]
         try:
             yield

@@ -6,6 +6,7 @@ import click
 
 from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options, skills_of
+from inspector.cli.streams import reader_has_gone
 from inspector.cli.terminal import Terminal, say
 from inspector.diff.captures import compare
 from inspector.inspection import Inspection
@@ -21,14 +22,17 @@ from inspector.reports.comparison import comparison_document
 async def watch(
     terminal: Terminal, inspection: Inspection, options: Options, publish: Callable[[Result], None]
 ) -> Exit:
-    """Ends on Ctrl-C, with the status of the last round that finished."""
+    """Ends on Ctrl-C or when nobody reads on, with the status of the last round that finished."""
     only = skills_of(options)
     async with watching(inspection, options["interval"], terminal.files) as changes:
         reached = await inspection.run(Depth.FULL, only)
         publish(reached)
         verdict = reached.verdict
         say("Watching for changes. Ctrl-C ends.")
-        while reason := await terminal.unless_interrupted(changes.next_change()):
+        while not reader_has_gone():
+            reason = await terminal.unless_interrupted(changes.next_change())
+            if reason is None:
+                break
             try:
                 result = await inspection.run(Depth.FULL, only)
             except InputError as error:

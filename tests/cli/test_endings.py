@@ -1,0 +1,84 @@
+"""A reader that leaves, and signals."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.servers.scripted import SILENCE
+from tests.support import is_alive, wait_for
+
+INSPECTOR = (sys.executable, "-m", "inspector")
+
+
+def run_unread(words, folder, *, errors_too=False):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        errors = pipe if errors_too else subprocess.PIPE
+        return subprocess.run(
+            [*INSPECTOR, *words], stdout=pipe, stderr=errors, cwd=folder, timeout=60, check=False
+        )
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("verify demo-next", 0),
+        ("verify demo-next --watch", 0),
+        ("verify -- no-such-command", 3),
+        ("list demo --format json", 0),
+        ("diff demo-next demo-next", 0),
+        ("rules", 0),
+        ("servers", 0),
+        ("--help", 0),
+    ],
+)
+def test_closed_pipe_keeps_the_earned_status(words, status, tmp_path):
+    done = run_unread(words.split(), tmp_path)
+    assert done.returncode == status
+    assert b"Traceback" not in done.stderr and b"pipe" not in done.stderr.lower()
+
+
+def test_files_are_written_though_both_pipes_are_closed(greeter, tmp_path):
+    url = greeter.http().url
+    outputs = ["-o", "-", "-o", "a.json", "--save", "a.skillsnap", "--trace", "a.jsonl"]
+    assert run_unread(["verify", url, *outputs], tmp_path, errors_too=True).returncode == 0
+    assert run_unread(["pull", url, "--into", "copies"], tmp_path, errors_too=True).returncode == 0
+    assert run_unread(["verify", "no-such-name"], tmp_path, errors_too=True).returncode == 2
+    assert sorted(os.listdir(tmp_path)) == ["a.json", "a.jsonl", "a.skillsnap", "copies"]  # noqa: PTH208
+    assert (tmp_path / "copies/greet/notes.md").read_bytes() == greeter.files["greet/notes.md"]
+
+
+def test_output_that_was_never_open(greeter):
+    command = ["sh", "-c", 'exec "$@" >&-', "sh", *INSPECTOR, "verify", greeter.http().url]
+    done = subprocess.run(command, capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_report_is_written_after_the_terminal_has_closed(greeter, tmp_path):
+    greeter.answer("resources/read", lambda _: SILENCE)
+    ours, theirs = pty.openpty()
+    command = [*INSPECTOR, "verify", greeter.http().url, "-o", "-", "-o", tmp_path / "a.json"]
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        wait_for(lambda: greeter.asked("resources/read"))
+        os.close(ours)
+        process.send_signal(signal.SIGHUP)
+    assert process.returncode == 3
+    assert json.loads((tmp_path / "a.json").read_text())["verdict"] == "incomplete"
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGQUIT"])
+def test_signal_ends_a_child_that_ignores_its_input(name, tmp_path):
+    record = tmp_path / "pid"
+    child = ["sh", "-c", f"echo $$ > {record}; exec sleep 60"]
+    with subprocess.Popen([*INSPECTOR, "verify", "--", *child], stdout=subprocess.PIPE) as process:
+        pid = int(wait_for(lambda: record.exists() and record.read_text()))
+        process.send_signal(getattr(signal, name))
+        output, _ = process.communicate()
+    assert process.returncode == 3 and b"INCOMPLETE" in output and not is_alive(pid)
