@@ -77,7 +77,7 @@ class OpenTarget(QObject):
     async def run(
         self, depth: Depth = Depth.FULL, again: Selection | None = None, *, quietly: bool = False
     ) -> None:
-        """`quietly` keeps the old result on screen until there is a new one."""
+        """`quietly` marks a watch round, which keeps the old result on screen until there is a new one."""
         stops = self._stops
         async with self._turn:
             if stops != self._stops:
@@ -129,11 +129,11 @@ class OpenTarget(QObject):
             self.differed.emit()
         if self.history is None or result.capture.carried_from:
             return
-        # Idle rounds of a watch would soon push every real change out of the history.
-        if not quietly or comparison is None or comparison.differs:
-            await self._worker.compute(
-                self.history.add, result.capture, f"{verdict_word(result)}: {headline(result)}"
-            )
+        summary = f"{verdict_word(result)}: {headline(result)}"
+        if not quietly:
+            await self._worker.compute(self.history.add, result.capture, summary)
+        elif comparison is None or comparison.differs:  # idle rounds would push out those that saw a change
+            await self._worker.compute(self.history.add_watch_round, result.capture, summary)
         self.past, self.is_in_history = await self._worker.compute(self.history.past), True
         self.changed.emit()
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -14,7 +16,7 @@ from inspector.model.text import show_time
 from inspector.store import archive
 from inspector.store.files import data_folder, data_path
 
-KEPT = 20
+KEPT = 20  # runs that the user asked for, and as many rounds of a watch
 
 
 @dataclass(frozen=True)
@@ -42,17 +44,29 @@ class History:
         return self._path.exists() and self._path.stat().st_size > 0
 
     def add(self, capture: Capture, summary: str) -> None:
+        """Keeps a run that the user asked for. Only other such runs can push it out."""
+        with self._extending() as opened:
+            opened.add(capture, summary)
+
+    def add_watch_round(self, capture: Capture, summary: str) -> None:
+        with self._extending() as opened:
+            opened.add(capture, summary)
+            opened.database.execute("INSERT INTO watch_rounds SELECT max(id) FROM captures")
+
+    @contextmanager
+    def _extending(self) -> Iterator[archive.Archive]:
         """One transaction: if the app is killed meanwhile, the history is as it was."""
         data_folder()
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
         self._path.touch(mode=0o600)
         with archive.opened(self._path, writing=True) as opened:
-            opened.add(capture, summary)
             execute = opened.database.execute
-            execute(
-                "DELETE FROM captures WHERE id NOT IN (SELECT id FROM captures ORDER BY id DESC LIMIT ?)",
-                (KEPT,),
-            )
+            execute("CREATE TABLE IF NOT EXISTS watch_rounds (capture INTEGER PRIMARY KEY)")
+            yield opened
+            for kind in ("id IN watch_rounds", "id NOT IN watch_rounds"):
+                surplus = f"SELECT id FROM captures WHERE {kind} ORDER BY id DESC LIMIT -1 OFFSET ?"
+                execute(f"DELETE FROM captures WHERE id IN ({surplus})", (KEPT,))
+            execute("DELETE FROM watch_rounds WHERE capture NOT IN (SELECT id FROM captures)")
             execute("DELETE FROM files WHERE capture NOT IN (SELECT id FROM captures)")
             execute("DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM files)")
 

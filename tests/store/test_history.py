@@ -1,0 +1,45 @@
+import shutil
+from pathlib import Path
+
+from inspector.checks.judge import judge
+from inspector.model.results import Policy
+from inspector.store.history import KEPT, History
+from tests.servers.scripted import digest
+from tests.support import verify
+
+DATA = Path(__file__).parents[1] / "data"
+NOTES = "skill://greet/notes.md"
+
+
+def summaries(history):
+    return [past.summary for past in history.past()]
+
+
+def test_runs_and_watch_rounds_push_out_only_their_own_kind(greeter):
+    history, capture = History("key"), verify(greeter.stdio()).capture
+    history.add_watch_round(capture, "first round")
+    for number in range(KEPT + 1):
+        history.add(capture, f"run {number}")
+    runs = [f"run {number}" for number in range(KEPT, 0, -1)]
+    assert summaries(history) == [*runs, "first round"]
+    for number in range(KEPT + 1):
+        history.add_watch_round(capture, f"round {number}")
+    assert summaries(history) == [*(f"round {number}" for number in range(KEPT, 0, -1)), *runs]
+
+
+def test_history_of_version_1_opens_whole_and_outlasts_a_watch(greeter, data_home):
+    (data_home / "history").mkdir()
+    shutil.copy(DATA / "history-v1.sqlite", data_home / "history" / "key.sqlite")
+    history = History("key")
+    stored = history.past()
+    assert summaries(history) == ["Passed: run 2", "Passed: run 1", "Passed: run 0"]
+
+    capture = verify(greeter.stdio()).capture
+    for _ in range(KEPT + 1):
+        history.add_watch_round(capture, "round")
+    assert history.past()[KEPT:] == stored
+    for number, past in enumerate(reversed(stored)):
+        result = judge(history.load(past), Policy())
+        assert (result.verdict, result.file_counts["verified"]) == ("passed", 2)
+        content = b"version %d\n" % number
+        assert history.find(NOTES, digest(content)) == (content, past.started)
