@@ -2,12 +2,14 @@
 
 import contextlib
 import json
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from urllib.parse import quote
 
 from inspector.model import limits
 from inspector.model.capture import Capture, LeftOut, Skill
@@ -54,11 +56,9 @@ class Archive:
 
     def load(self, number: int) -> Capture:
         """Every file is hashed again, so a changed byte cannot pass for the one that was served."""
-        blobs, sizes = TemporaryBlobs(), {}
-        try:
-            query = "SELECT content FROM blobs WHERE digest IN (SELECT digest FROM files WHERE capture = ?)"
-            for (content,) in self.database.execute(query, (number,)):
-                sizes[blobs.put(content)] = len(content)
+        blobs = TemporaryBlobs()
+        with self.distrusting():
+            sizes = self._load_files(number, blobs)
             (packed,) = self.database.execute(
                 "SELECT evidence FROM captures WHERE id = ?", (number,)
             ).fetchone()
@@ -70,15 +70,40 @@ class Archive:
             for read in _reads_of(capture):
                 if read.digest and sizes.get(read.digest) != read.size:
                     raise ValueError(f"the bytes of {read.uri} are not those that were saved")
+        return capture
+
+    def _load_files(self, number: int, blobs: TemporaryBlobs) -> dict[str, int]:
+        """Gives the size for each digest."""
+        owned = "SELECT digest FROM files WHERE capture IN (SELECT id FROM captures)"
+        if self.database.execute(f"SELECT 1 FROM blobs WHERE digest NOT IN ({owned})").fetchone():
+            raise ValueError("it holds bytes that belong to no file")
+        sizes = {}
+        query = (
+            "SELECT digest, content FROM (SELECT DISTINCT digest FROM files WHERE capture = ?)"
+            " LEFT JOIN blobs USING (digest)"
+        )
+        for digest, content in self.database.execute(query, (number,)):
+            if not isinstance(content, bytes) or blobs.put(content) != digest:
+                raise ValueError("the bytes of a file are not those that were saved")
+            sizes[digest] = len(content)
+        return sizes
+
+    @contextlib.contextmanager
+    def distrusting(self) -> Iterator[None]:
+        """For code that takes stored values apart: a value of the wrong shape means a damaged file."""
+        try:
+            yield
         except (ValueError, TypeError, LookupError, RecursionError, zlib.error) as error:
             raise InputError(f"{self._path} is damaged: {error}.") from error
-        return capture
 
 
 @contextlib.contextmanager
 def opened(path: Path, *, writing: bool = False, alone: bool = False) -> Iterator[Archive]:
     """One transaction. `alone` says that no other process uses the file, so it needs no journal."""
-    address = path.absolute().as_uri() + ("?mode=ro&immutable=1" if alone and not writing else "")
+    # With its separators escaped too, since SQLite refuses the host in the usual URI of a network path.
+    address = "file:" + quote(os.fsencode(path.absolute()), safe="")
+    if alone and not writing:
+        address += "?mode=ro&immutable=1"
     try:
         with contextlib.closing(
             sqlite3.connect(address, uri=True, timeout=30, isolation_level=None)
@@ -95,10 +120,14 @@ def opened(path: Path, *, writing: bool = False, alone: bool = False) -> Iterato
             _check_format(database, path)
             yield Archive(database, path)
             database.execute("COMMIT")
+    except UnicodeDecodeError as error:  # SQLite's message quotes the damaged bytes
+        raise InputError(f"{path} is damaged: its tables cannot be read.") from error
     except sqlite3.Error as error:
-        raise InputError(
-            f"Cannot write {path}: {error}." if writing else f"{path} is damaged: {error}."
-        ) from error
+        if writing:
+            raise InputError(f"Cannot write {path}: {error}.") from error
+        if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_BUSY):
+            raise InputError(f"Cannot read {path}: {error}.") from error
+        raise InputError(f"{path} is damaged: {error}.") from error
 
 
 def _check_format(database: sqlite3.Connection, path: Path) -> None:

@@ -75,7 +75,7 @@ class History:
         if not self._exists():
             return []
         # As a writer, since that also finishes a first save that was cut off.
-        with archive.opened(self._path, writing=True) as opened:
+        with archive.opened(self._path, writing=True) as opened, opened.distrusting():
             rows = opened.database.execute("SELECT id, started, summary FROM captures ORDER BY id DESC")
             return [
                 Past(number, datetime.fromisoformat(started), summary) for number, started, summary in rows
@@ -89,14 +89,16 @@ class History:
         """The bytes with this digest, if they were once served at this URI, and when."""
         if not self._exists() or not digest.isascii():
             return None
-        with archive.opened(self._path) as opened:
+        with archive.opened(self._path) as opened, opened.distrusting():
             query = (
                 "SELECT content, started FROM captures CROSS JOIN files"
                 " ON capture = id JOIN blobs USING (digest)"
                 " WHERE digest = ? AND uri = ? ORDER BY id DESC"
             )
             row = opened.database.execute(query, (digest, json.dumps(uri))).fetchone()
-        return (row[0], datetime.fromisoformat(row[1])) if row and digest_of(row[0]) == digest else None
+            if row is None or digest_of(row[0]) != digest:
+                return None
+            return row[0], datetime.fromisoformat(row[1])
 
     def remove(self) -> None:
         for path in (self._path, self._path.with_name(self._path.name + "-journal")):
