@@ -103,22 +103,16 @@ def verify(target: str | None, **options: Any) -> int:
 
 
 def _inspect(target: Target, depth: Depth, options: Options) -> int:
-    from inspector.reports.document import verification
-
     terminal = _terminal(options)
     inspection = terminal.inspection(target, given.policy_of(options))
     inspection.source_folder = options.get("source") or inspection.source_folder
 
-    def publish(result: Result) -> None:
-        terminal.report(verification(result))
-        terminal.save(result)
-
     if options.get("watch"):
         from inspector.cli.watching import watch
 
-        return terminal.status(terminal.run(lambda: watch(terminal, inspection, options, publish)))
+        return terminal.status(terminal.run(lambda: watch(terminal, inspection, options)))
     result = terminal.run(lambda: inspection.run(depth, given.skills_of(options)))
-    publish(result)
+    terminal.publish(result)
     return terminal.status(exit_for([result.verdict]))
 
 

@@ -15,16 +15,19 @@ import click
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options, is_interactive
 from inspector.inspection import Inspection, Update
+from inspector.model.capture import Depth
 from inspector.model.errors import InputError
-from inspector.model.results import Policy, Result, Verdict
+from inspector.model.results import Policy, Result
 from inspector.model.target import PathTarget, Target
 from inspector.model.text import one_line
 from inspector.model.traffic import Exchange, TrafficLog
 from inspector.model.values import Json
 from inspector.reports import FORMATS, Format, format_of
+from inspector.reports.document import verification
 from inspector.reports.traffic import json_line
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.files import check_writable, replacing, write_text
+from inspector.store.keeping import beside, destination_of
 from inspector.store.snapshots import save_snapshot
 
 if TYPE_CHECKING:
@@ -58,6 +61,7 @@ class Terminal:
         for path in files:
             if path != _STDOUT:
                 check_writable(path)
+        self.files += [beside(path).resolve() for path in files if path != _STDOUT]
         for name in ("config", "ca_file"):
             self._protect(options.get(name))
         self.interrupted = asyncio.Event()
@@ -184,9 +188,24 @@ class Terminal:
         if bar:
             bar.stop()
 
+    def publish(self, result: Result) -> None:
+        """Writes a run's reports and its snapshot."""
+        self.hide_progress()
+        outputs = []
+        for path, format in self._outputs:
+            if path != _STDOUT and format.name == "json" and result.capture.depth is Depth.LISTING:
+                path = _destination(result, path)
+            outputs.append((path, format))
+        self._write_reports(verification(result), outputs)
+        if self._options.get("save"):
+            self._save(result, _destination(result, self._options["save"]))
+
     def report(self, document: Json) -> None:
         self.hide_progress()
-        for path, format in self._outputs:
+        self._write_reports(document, self._outputs)
+
+    def _write_reports(self, document: Json, outputs: list[tuple[Path, Format]]) -> None:
+        for path, format in outputs:
             if path != _STDOUT:
                 with self._writing(path):
                     write_text(path, format.render(document))
@@ -198,23 +217,20 @@ class Terminal:
                 show(document, Console())
             else:
                 click.echo(format.render(document), nl=False)
-        if all(path != _STDOUT for path, _ in self._outputs):
+        if all(path != _STDOUT for path, _ in outputs):
             say(f"{document['verdict_text']}: {document['headline']}")
 
-    def save(self, result: Result) -> None:
-        if not (path := self._options.get("save")):
-            return
-        capture = result.capture
-        is_empty = not capture.skills and not capture.listed_whole
-        # Nobody is looking when a watch meets an outage.
-        if path.exists() and (
-            is_empty or (self._options.get("watch") and result.verdict is Verdict.INCOMPLETE)
-        ):
-            say(f"The run is incomplete, so {path} is left as it was.")
-            return
+    def _save(self, result: Result, path: Path) -> None:
         with self._writing(path):
-            for item in save_snapshot(capture, path):
-                say(capture.secrets.mask(f"The snapshot leaves out {item.path}: {item.reason}."))
+            for item in save_snapshot(result.capture, path):
+                say(result.capture.secrets.mask(f"The snapshot leaves out {item.path}: {item.reason}."))
+
+
+def _destination(result: Result, wanted: Path) -> Path:
+    destination = destination_of(result, wanted)
+    if destination.notice:
+        say(destination.notice)
+    return destination.path
 
 
 def _outputs(options: Options) -> list[tuple[Path, Format]]:

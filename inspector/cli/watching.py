@@ -1,7 +1,5 @@
 """`verify --watch`: the first report whole, and after that what changed."""
 
-from collections.abc import Callable
-
 import click
 
 from inspector.cli.exits import Exit, exit_for
@@ -13,21 +11,21 @@ from inspector.inspection import Inspection
 from inspector.inspection.watch import watching
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
-from inspector.model.results import Result, Verdict
+from inspector.model.results import Verdict
 from inspector.model.text import show_time
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
+from inspector.store.keeping import is_whole
 
 
-async def watch(
-    terminal: Terminal, inspection: Inspection, options: Options, publish: Callable[[Result], None]
-) -> Exit:
+async def watch(terminal: Terminal, inspection: Inspection, options: Options) -> Exit:
     """Ends on Ctrl-C or when nobody reads on, with the status of the last round that finished."""
     only = skills_of(options)
     async with watching(inspection, options["interval"], terminal.files) as changes:
         reached = await inspection.run(Depth.FULL, only)
-        publish(reached)
+        terminal.publish(reached)
         verdict = reached.verdict
+        was_whole = is_whole(reached)
         say("Watching for changes. Ctrl-C ends.")
         while not reader_has_gone():
             reason = await terminal.unless_interrupted(changes.next_change())
@@ -45,9 +43,10 @@ async def watch(
                 break
             comparison = compare(reached, result)
             is_news = comparison.differs or comparison.new_findings or comparison.fixed_findings
-            if result.verdict is not verdict or (is_news and not result.capture.failure):
+            has_turned = result.verdict is not verdict or is_whole(result) != was_whole
+            if has_turned or (is_news and not result.capture.failure):
                 say(f"{show_time(result.capture.started)}  {reason}.")
-                publish(result)
+                terminal.publish(result)
                 if comparison.differs:
                     is_for_reading = options["format"] in (None, "text")
                     click.echo(
@@ -55,5 +54,8 @@ async def watch(
                     )
             else:
                 say(f"{show_time(result.capture.started)}  {reason}: no change; still {result.verdict}.")
-            verdict, reached = result.verdict, reached if result.capture.failure else result
+            verdict = result.verdict
+            was_whole = is_whole(result)
+            if not result.capture.failure:
+                reached = result
     return exit_for([verdict])

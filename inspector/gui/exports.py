@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from inspector.gui.dialogs.asking import choose_destination, choose_folder
 from inspector.inspection.pull import Pulled, pull
+from inspector.model.capture import Depth
 from inspector.model.errors import InputError
 from inspector.model.results import Verdict
 from inspector.model.text import count
@@ -13,6 +14,7 @@ from inspector.reports.comparison import comparison_document
 from inspector.reports.document import narrowed, verification
 from inspector.reports.traffic import json_line
 from inspector.store.files import write_text
+from inspector.store.keeping import Destination, destination_of
 from inspector.store.snapshots import SUFFIX, save_snapshot
 
 if TYPE_CHECKING:
@@ -41,33 +43,40 @@ async def report(window: "Window", *, one_skill: bool = False) -> None:
     )
     if chosen is None:
         return
-    path, format = chosen[0], format_of(chosen[0]) or formats[chosen[1]]
+    format = format_of(chosen[0]) or formats[chosen[1]]
+    destination = Destination(chosen[0])
+    if not comparison and result and format.name == "json" and result.capture.depth is Depth.LISTING:
+        destination = destination_of(result, chosen[0])
 
     def write() -> None:
         if comparison:
-            write_text(path, format.render(comparison_document(comparison)))
+            write_text(destination.path, format.render(comparison_document(comparison)))
         elif result:
-            write_text(path, format.render(verification(result)))
+            write_text(destination.path, format.render(verification(result)))
 
     await window.worker.compute(write)
-    window.tell(f"Wrote {path}")
+    _tell_written(window, destination)
 
 
 async def snapshot(window: "Window") -> None:
     opened = window.workspace.current
     if opened is None or opened.result is None:
         return
-    capture = opened.result.capture
-    if chosen := await choose_destination(
-        window, "Save Snapshot", opened.target.name, [("Snapshot", SUFFIX)]
-    ):
-        left_out = await window.worker.compute(save_snapshot, capture, chosen[0])
-        omitted = (
-            f" It leaves out {count(len(left_out), 'file')} with a credential, such as {left_out[0].path}."
-            if left_out
-            else ""
-        )
-        window.tell(capture.secrets.mask(f"Wrote {chosen[0]}.{omitted}"))
+    result = opened.result
+    chosen = await choose_destination(window, "Save Snapshot", opened.target.name, [("Snapshot", SUFFIX)])
+    if chosen is None:
+        return
+    destination = destination_of(result, chosen[0])
+    left_out = await window.worker.compute(save_snapshot, result.capture, destination.path)
+    omitted = ""
+    if left_out:
+        example = result.capture.secrets.mask(left_out[0].path)
+        omitted = f"It leaves out {count(len(left_out), 'file')} with a credential, such as {example}."
+    _tell_written(window, destination, omitted)
+
+
+def _tell_written(window: "Window", destination: Destination, remark: str = "") -> None:
+    window.tell(f"{destination.notice} Wrote {destination.path}. {remark}".strip())
 
 
 async def traffic(window: "Window") -> None:
