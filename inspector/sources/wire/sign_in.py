@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import httpx2
+from filelock import FileLock
 from mcp.client import oauth
 
 from inspector.model.replies import Failure, FailureKind
@@ -34,17 +35,31 @@ def _has_signed_in(target: ServerTarget) -> bool:
     return _account(target) in _in_memory or _account(target).exists()
 
 
+def _lasting_key() -> str | None:
+    """`None` if there is no keyring. A key is made only when the keyring has said that it holds none."""
+    with FileLock(data_folder() / "sign-in.lock"):  # or two first sign-ins would each make one
+        key = vault.recall(_KEY_NAME)
+        if key is None:
+            key = secrets.token_hex(32)
+            vault.keep(_KEY_NAME, key)
+    if vault.is_lasting(_KEY_NAME):
+        return key
+    return None
+
+
 def _store(target: ServerTarget, tell: Callable[[str], None]) -> oauth.OAuthStore:
+    """Raises `KeyringUnusable` if there are tokens that the keyring will not open."""
     account = _account(target)
     if account in _in_memory:
         return _in_memory[account]
-    key = vault.recall(_KEY_NAME)
-    if key is None:
-        vault.keep(_KEY_NAME, key := secrets.token_hex(32))
-    if vault.is_lasting(_KEY_NAME):
-        data_folder()
-        return oauth.FileOAuthStore(account, encryption_key=key)
-    tell(vault.NO_KEYRING)
+    try:
+        if key := _lasting_key():
+            return oauth.FileOAuthStore(account, encryption_key=key)
+        tell(vault.NO_KEYRING)
+    except vault.KeyringUnusable as error:
+        if account.exists():
+            raise
+        tell(f"{error} This sign-in is kept only until Skills Inspector closes.")
     return _in_memory.setdefault(account, oauth.InMemoryOAuthStore())
 
 
@@ -84,7 +99,13 @@ class SignIn(httpx2.Auth):
         given, monitor = self._target.oauth, self._ledger.monitor
         store: oauth.OAuthStore = oauth.InMemoryOAuthStore()
         if not given.client_credentials:
-            store = await asyncio.to_thread(_store, self._target, monitor.tell)
+            try:
+                store = await asyncio.to_thread(_store, self._target, monitor.tell)
+            except vault.KeyringUnusable as error:
+                failure = Failure(
+                    FailureKind.UNAUTHORIZED, "The saved sign-in cannot be opened.", next_step=str(error)
+                )
+                raise ConnectionFailed(failure) from error
 
         client = None
         if given.client_id:
