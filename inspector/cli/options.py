@@ -17,6 +17,7 @@ from inspector.model.target import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Era, Se
 from inspector.model.text import one_line
 from inspector.reports import FORMATS
 from inspector.sources import targets
+from inspector.store.variables import with_passed_values
 
 if TYPE_CHECKING:
     from inspector.store.client_configs import ConfiguredServer
@@ -29,6 +30,7 @@ SECRET_VARIABLE = "SKILLS_INSPECTOR_CLIENT_SECRET"
 PRIVATE = (
     "header",
     "env",
+    "inherit_env",
     "cwd",
     "proxy",
     "client_id",
@@ -38,7 +40,7 @@ PRIVATE = (
     "scope",
 )
 _FOR_URLS = ("header", "ca_file", "proxy", "transport", "client_id", "client_credentials", "issuer", "scope")
-_FOR_COMMANDS = ("env", "cwd")
+_FOR_COMMANDS = ("env", "inherit_env", "cwd")
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -56,7 +58,13 @@ def _together(*options: Decorator) -> Decorator:
 
 connection = _together(
     click.option("--header", multiple=True, metavar="'K: V'", help="An HTTP header. Repeatable."),
-    click.option("--env", multiple=True, metavar="K=V", help="A variable for the command. Repeatable."),
+    click.option(
+        "--env",
+        multiple=True,
+        metavar="K[=V]",
+        help="A variable for the command; without =V, your own. Repeatable.",
+    ),
+    click.option("--inherit-env", is_flag=True, help="Give the command all of your variables."),
     click.option("--cwd", type=_FOLDER, metavar="DIR", help="Where to run the command."),
     click.option(
         "--config", type=_EXISTING_FILE, help="A client's config file; TARGET names a server in it."
@@ -171,13 +179,26 @@ def resolve(word: str, options: Options, *, only_in_config: bool = True) -> Targ
             f"{shown} is not a URL, a path or a saved server. To run a command, put it after `--`."
         )
     server = servers[known(word, servers, f"server in {config}")]
+    if server.template:
+        # The variables of a header that is not sent are neither needed nor withheld.
+        server = replace(server, template=_without_given_headers(server.template, options))
     return targets.checked(server.target(answers_for(server)))
+
+
+def _without_given_headers(target: ServerTarget, options: Options) -> ServerTarget:
+    given = {name.lower() for name in targets.parse_headers(options.get("header", ()))}
+    kept = {name: value for name, value in target.headers.items() if name.lower() not in given}
+    return replace(target, headers=kept)
 
 
 def answers_for(server: "ConfiguredServer") -> dict[str, str]:
     return {
         prompt.id: click.prompt(
-            one_line(prompt.description), prompt.default, hide_input=prompt.is_secret, err=True
+            one_line(prompt.description),
+            prompt.default,
+            hide_input=prompt.is_secret,
+            show_default=not prompt.is_secret,
+            err=True,
         )
         for prompt in (server.prompts if is_interactive() else ())
     }
@@ -208,17 +229,15 @@ def configured(target: Target, options: Options) -> Target:
     )
     if options.get("client_id") and not oauth.client_secret:
         oauth = replace(oauth, client_secret=os.environ.get(SECRET_VARIABLE) or None)
-    headers = targets.parse_headers(options.get("header", ()))
-    replaced = {name.lower() for name in headers}
+    target = _without_given_headers(target, options)
+    target = with_passed_values(targets.with_env(target, options.get("env", ())))
     return targets.checked(
         replace(
             target,
-            headers={name: value for name, value in target.headers.items() if name.lower() not in replaced}
-            | headers,
-            env={**target.env, **targets.parse_env(options.get("env", ()))},
+            headers={**target.headers, **targets.parse_headers(options.get("header", ()))},
             era=Era(options.get("protocol") or target.era),
             transport=Transport(options.get("transport") or target.transport),
             oauth=oauth,
-            **given("cwd", "timeout", "concurrency", "ca_file", "proxy", "source"),
+            **given("inherit_env", "cwd", "timeout", "concurrency", "ca_file", "proxy", "source"),
         )
     )

@@ -83,11 +83,12 @@ def import_(file: Path) -> int:
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove a saved server, with its secrets, sign-in and history."""
-    from inspector.inspection.servers import forget_server
+    from inspector.inspection.servers import SECRETS_OUT_OF_REACH, forget_server
     from inspector.store.servers import saved_servers
 
     by_name = {saved.public.name: saved for saved in saved_servers()}
-    asyncio.run(forget_server(by_name[given.known(name, by_name, "saved server")]))
+    if not asyncio.run(forget_server(by_name[given.known(name, by_name, "saved server")])):
+        click.echo(SECRETS_OUT_OF_REACH, err=True)
 
 
 @click.command("sign-out")

@@ -33,6 +33,14 @@ def address_of(target: Target) -> str:
     return target.name if target.saved_id or target.shown_as else masked_address(target)
 
 
+def _opens_again_as_typed(target: Target) -> bool:
+    """Whether its address alone brings it back, with no secret and no setting lost."""
+    if isinstance(target, PathTarget) or target.saved_id:
+        return True
+    has_settings = target.headers or target.env or target.passed_env or target.inherit_env or target.cwd
+    return not has_settings and not credentials_of(target)
+
+
 class Opener:
     def __init__(self, window: "Window") -> None:
         self._window, self._worker, self._space = window, window.worker, window.workspace
@@ -47,11 +55,7 @@ class Opener:
         opened.said.connect(self._window.tell)
         self._space.add(opened)
         self._window.show_workspace()
-        # Only what opens the same way when it is typed again, and never a secret.
-        is_plain = isinstance(target, PathTarget) or not (
-            credentials_of(target) or target.headers or target.env or target.cwd
-        )
-        if is_plain or (isinstance(target, ServerTarget) and target.saved_id):
+        if _opens_again_as_typed(target):
             self._window.preferences.add_recent(opened.typed)
         self._worker.start(self._window.reload_choices())
         return opened

@@ -5,7 +5,13 @@ import asyncio
 from inspector.sources.wire.link import sign_out
 from inspector.store.servers import SavedServer, remove_server
 
+SECRETS_OUT_OF_REACH = (
+    "No system keyring is available here. If its secrets were saved in one, they are still there,"
+    " under `skills-inspector`."
+)
 
-async def forget_server(saved: SavedServer) -> None:
+
+async def forget_server(saved: SavedServer) -> bool:
+    """Gives whether its secrets are surely gone."""
     await sign_out(await asyncio.to_thread(saved.editable))
-    await asyncio.to_thread(remove_server, saved)
+    return await asyncio.to_thread(remove_server, saved)

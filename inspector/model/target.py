@@ -45,6 +45,8 @@ class ServerTarget:
     transport: Transport = Transport.AUTO
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    passed_env: tuple[str, ...] = ()  # the caller's variables that join `env` at each use; `NAME?` if set
+    inherit_env: bool = False  # the command gets all of the caller's variables
     cwd: Path | None = None
     era: Era = Era.AUTO
     timeout: float = DEFAULT_TIMEOUT
@@ -55,6 +57,7 @@ class ServerTarget:
     oauth: OAuth = OAuth()
     known_secrets: tuple[str, ...] = field(default=(), repr=False)  # filled in from a variable or a prompt
     is_literal: bool = False  # an Agent Plugin's server, in whose settings no variable is expanded
+    is_from_project: bool = False  # someone else may have written it, so it gets no well-known credential
     saved_id: str | None = None  # stays when a saved server is renamed or edited
     shown_as: str | None = None  # in place of a command line that would mean nothing to the user
 

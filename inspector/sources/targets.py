@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
@@ -20,15 +21,25 @@ _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://\S*")
 _LOCAL_ADDRESS = re.compile(r"(localhost|127\.0\.0\.1|\[::1\]):\d+(/\S*)?")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_PASSED_NAME = re.compile(r"[A-Za-z_][\w().-]*\??")
 _LAUNCHERS = re.compile(
     r"(python[\d.]*|py|node|npx|uvx?|bunx?|deno|dotnet|go|java|docker|run|tsx|sh|bash)(\.exe)?"
 )
 
 
-def demo_target(name: str = DEMO) -> ServerTarget:
+def _demo_command() -> tuple[str, ...]:
     # The desktop bundle has no Python to run a module with, so it serves the demo itself.
-    start = (DEMO_SERVER_FLAG,) if getattr(sys, "frozen", False) else ("-P", "-m", "inspector.demo")
-    return ServerTarget(name, command=(sys.executable, *start, name), shown_as="the bundled demo server")
+    if getattr(sys, "frozen", False):
+        return (sys.executable, DEMO_SERVER_FLAG)
+    return (sys.executable, "-P", "-m", "inspector.demo")
+
+
+def demo_target(name: str = DEMO) -> ServerTarget:
+    return ServerTarget(name, command=(*_demo_command(), name), shown_as="the bundled demo server")
+
+
+def is_demo(target: ServerTarget) -> bool:
+    return target.command[:-1] == _demo_command()
 
 
 def is_url(text: str) -> bool:
@@ -124,8 +135,21 @@ def parse_headers(lines: Iterable[str]) -> dict[str, str]:
     }
 
 
-def parse_env(lines: Iterable[str]) -> dict[str, str]:
-    return dict(_pairs(lines, "=", "A variable is written as `NAME=value`."))
+def with_env(target: ServerTarget, lines: Iterable[str]) -> ServerTarget:
+    """Adds variables: `NAME=value` sets one, and `NAME` passes on the caller's. The last mention counts."""
+    env = dict(target.env)
+    passed = {entry.removesuffix("?"): entry for entry in target.passed_env}
+    form = "A variable is written as `NAME=value`, or as `NAME` to pass on your own."
+    for line in map(str.lstrip, lines):
+        if _PASSED_NAME.fullmatch(line.rstrip()):
+            name = line.rstrip().removesuffix("?")
+            passed[name] = line.rstrip()
+            env.pop(name, None)
+            continue
+        for name, value in _pairs([line], "=", form):
+            env[name] = value
+            passed.pop(name, None)
+    return replace(target, env=env, passed_env=tuple(passed.values()))
 
 
 def _pairs(lines: Iterable[str], separator: str, form: str) -> Iterable[tuple[str, str]]:

@@ -59,6 +59,7 @@ class ConfiguredServer:
         target = variables.with_values(
             self.template, {f"input:{name}": value for name, value in values.items()}
         )
+        variables.refuse_withheld(target)
         secrets = (values.get(prompt.id) for prompt in self.prompts if prompt.is_secret)
         return replace(target, known_secrets=tuple(filter(None, secrets)))
 
@@ -68,23 +69,35 @@ class ConfiguredServer:
 
 def usual_places() -> list[tuple[str, Path]]:
     """The config files that exist for this user and in the current folder, each with its client."""
-    home, here = Path.home(), Path.cwd()
-    settings = Path(platformdirs.user_config_dir(roaming=True))
+    here = Path.cwd()
     places = [
         ("Claude Code, this folder", here / ".mcp.json"),
         ("VS Code, this folder", here / ".vscode" / "mcp.json"),
         ("Cursor, this folder", here / ".cursor" / "mcp.json"),
         ("Codex, this folder", here / ".codex" / "config.toml"),
         ("Agent Plugin, this folder", here / "mcp.json"),
+        *_own_places(),
+    ]
+    return [
+        (client, path) for path, client in {path: client for client, path in places if path.is_file()}.items()
+    ]
+
+
+def _own_places() -> list[tuple[str, Path]]:
+    home = Path.home()
+    settings = Path(platformdirs.user_config_dir(roaming=True))
+    return [
         ("Claude Desktop", settings / "Claude" / "claude_desktop_config.json"),
         ("Claude Code", Path(os.environ.get("CLAUDE_CONFIG_DIR") or home) / ".claude.json"),
         ("VS Code", settings / "Code" / "User" / "mcp.json"),
         ("Cursor", home / ".cursor" / "mcp.json"),
         ("Codex", Path(os.environ.get("CODEX_HOME") or home / ".codex") / "config.toml"),
     ]
-    return [
-        (client, path) for path, client in {path: client for client, path in places if path.is_file()}.items()
-    ]
+
+
+def _is_users_own(path: Path | None) -> bool:
+    """Only a client's own file for this user is. Projects are cloned into the home folder too."""
+    return path is not None and any(path.resolve() == place.resolve() for _, place in _own_places())
 
 
 def is_config(path: Path) -> bool:
@@ -221,7 +234,8 @@ def _server(name: str, raw: Json, workspace: Path, path: Path | None, declared: 
         for row in [declared.get(key)]
     )
     folders = (Path(plugin["PLUGIN_DATA"]),) if plugin and target.command else ()
-    return ConfiguredServer(name, replace(target, is_literal=is_plugin), None, prompts, folders)
+    target = replace(target, is_literal=is_plugin, is_from_project=not _is_users_own(path))
+    return ConfiguredServer(name, target, None, prompts, folders)
 
 
 def _remote(name: str, raw: Json, transport: Transport) -> ServerTarget:
@@ -236,6 +250,14 @@ def _remote(name: str, raw: Json, transport: Transport) -> ServerTarget:
         client_secret=string(raw, "auth", "CLIENT_SECRET"),
     )
     return ServerTarget(name, url=raw["url"].strip(), transport=transport, headers=headers, oauth=oauth)
+
+
+def _passed_env(raw: Json, env: Mapping[str, str]) -> tuple[str, ...]:
+    """Codex's `env_vars`. It skips a variable that is not set, and `env` outranks them."""
+    if not isinstance(raw.get("env_vars") or [], list):
+        raise ValueError("`env_vars` must be a list")
+    names = [string(row, "name") or _text(row, "each of `env_vars`") for row in items(raw, "env_vars")]
+    return tuple(f"{name}?" for name in map(str.strip, names) if name not in env)
 
 
 def _local(name: str, raw: Json, workspace: Path, known: Mapping[str, str]) -> ServerTarget:
@@ -254,5 +276,6 @@ def _local(name: str, raw: Json, workspace: Path, known: Mapping[str, str]) -> S
         except OSError as error:
             raise ValueError(f"its envFile {file} cannot be read: {error.strerror}") from error
         target = replace(target, env={**values, **target.env})
+    target = replace(target, passed_env=_passed_env(raw, target.env))
     cwd = target.cwd or Path()
     return replace(target, cwd=cwd if str(cwd).startswith("${") else workspace / cwd.expanduser())

@@ -2,27 +2,25 @@
 
 import contextlib
 import json
-import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
 from inspector.content import strict_json
-from inspector.model.credentials import MASK, is_credential, split_command_line, split_url, without_known
+from inspector.model.credentials import MASK
 from inspector.model.errors import InputError
 from inspector.model.target import DEMO, NEXT_DEMO, Era, OAuth, ServerTarget, Transport
 from inspector.model.values import Json
 from inspector.store import vault
 from inspector.store.files import data_folder, data_path, write_text
 from inspector.store.history import History
-from inspector.store.variables import VARIABLE, expanded, rewritten
+from inspector.store.masked_settings import masked
+from inspector.store.variables import expanded, refuse_withheld, without_passed_values
 
 FORMAT_VERSION = 1
-_SCHEME = re.compile(r"(?i)^(bearer|basic|token) ")
 _PATHS = ("cwd", "source", "ca_file")
 
 
@@ -98,7 +96,10 @@ def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
         raise InputError("A saved server needs a name.")
     if target.name in (DEMO, NEXT_DEMO):
         raise InputError(f"The name {target.name} is that of the demo. Choose another.")
-    public, lasting = _masked(target), True
+    refuse_withheld(target)
+    target = without_passed_values(target)
+    public = masked(target)
+    lasting = True
     if MASK in json.dumps(_to_json(replace(target, name=""))):
         raise InputError(f"Enter the secret in place of {MASK}.")
     with _editing() as servers:
@@ -118,52 +119,20 @@ def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
     return target, lasting
 
 
-def remove_server(saved: SavedServer) -> None:
+def remove_server(saved: SavedServer) -> bool:
+    """Gives whether its secrets are surely gone. If the keyring is locked, the server stays."""
+    secrets_are_gone = True
     with _editing() as servers:
+        if saved.has_secrets:
+            secrets_are_gone = vault.forget(_secret_name(saved.public))
         servers[:] = [other for other in servers if other.public.saved_id != saved.public.saved_id]
-    if saved.has_secrets:
-        vault.forget(_secret_name(saved.public))
     History(str(saved.public.saved_id)).remove()
+    return secrets_are_gone
 
 
 def free_name(wanted: str) -> str:
     taken = {DEMO, NEXT_DEMO, *(saved.public.name for saved in saved_servers())}
     return next(name for n in range(1, len(taken) + 2) if (name := wanted + f"-{n}" * (n > 1)) not in taken)
-
-
-def _is_reference(value: str, name: str = "token") -> bool:
-    """Such as `Bearer ${TOKEN}`, which only says where the secret is."""
-    defaults = [found[3] for found in VARIABLE.finditer(value) if found[3]]
-    rest = _SCHEME.sub("", VARIABLE.sub("", value)).strip()
-    return (
-        "${" in value
-        and not is_credential("", rest)
-        and not any(is_credential(name, text) for text in defaults)
-    )
-
-
-def _masked(target: ServerTarget) -> ServerTarget:
-    def pairs(given: Mapping[str, str]) -> dict[str, str]:
-        return {
-            k: MASK if v and is_credential(k, v) and not _is_reference(v, k) else v for k, v in given.items()
-        }
-
-    def unless_reference(given: str, split: tuple[str, list[str]]) -> str:
-        masked, found = split
-        return given if all(_is_reference(secret) for secret in found if secret in given) else masked
-
-    target = rewritten(target, partial(without_known, target=target))
-    secret = target.oauth.client_secret
-    return replace(
-        target,
-        url=target.url and unless_reference(target.url, split_url(target.url)),
-        proxy=target.proxy and unless_reference(target.proxy, split_url(target.proxy)),
-        command=tuple(map(unless_reference, target.command, split_command_line(target.command))),
-        headers=pairs(target.headers),
-        env=pairs(target.env),
-        oauth=replace(target.oauth, client_secret=secret and (secret if _is_reference(secret) else MASK)),
-        known_secrets=(),
-    )
 
 
 def _to_json(target: ServerTarget) -> Json:
@@ -179,11 +148,13 @@ def _from_json(fields: Json) -> ServerTarget:
         *fields["command"],
         *fields["headers"].values(),
         *fields["env"].values(),
+        *fields.get("passed_env", ()),
     ]
     if not all(isinstance(text, str) for text in texts) or not fields["saved_id"].isalnum():
         raise ValueError("a setting is not text")
     converted = {
         "command": tuple(fields["command"]),
+        "passed_env": tuple(fields.get("passed_env", ())),
         "known_secrets": tuple(fields["known_secrets"]),
         "transport": Transport(fields["transport"]),
         "era": Era(fields["era"]),

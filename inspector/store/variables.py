@@ -1,4 +1,4 @@
-"""`${VAR}`, `${VAR:-default}`, `${env:VAR}` and `${input:ID}` in a server's settings."""
+"""`${VAR}`, `${VAR:-default}`, `${env:VAR}` and `${input:ID}` in a server's settings; `--env NAME`."""
 
 import os
 import re
@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from inspector.model.credentials import is_credential
+from inspector.model.credentials import is_credential, masked_command
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
+from inspector.store.guarded_variables import is_well_known_credential
 
 VARIABLE = re.compile(r"\$\{(?:(env|input):)?([^{}:]+)(?::-([^{}]*))?\}")
 
@@ -42,21 +43,76 @@ def with_values(target: ServerTarget, values: Mapping[str, str]) -> ServerTarget
     )
 
 
-def inputs_of(target: ServerTarget) -> list[str]:
-    names: dict[str, None] = {}
+def texts_of(target: ServerTarget) -> list[str]:
+    """Each text that may hold a variable."""
+    texts = []
 
     def note(text: str) -> str:
-        names.update({found[2]: None for found in VARIABLE.finditer(text) if found[1] == "input"})
+        texts.append(text)
         return text
 
     rewritten(target, note)
-    return list(names)
+    return texts
+
+
+def _names_in(target: ServerTarget, *, inputs: bool) -> list[str]:
+    mentions = (found for text in texts_of(target) for found in VARIABLE.finditer(text))
+    return list(dict.fromkeys(found[2] for found in mentions if (found[1] == "input") == inputs))
+
+
+def inputs_of(target: ServerTarget) -> list[str]:
+    return _names_in(target, inputs=True)
+
+
+def variables_of(target: ServerTarget) -> list[str]:
+    """The names of the environment variables that are filled in to its settings."""
+    if target.is_literal:
+        return []
+    return _names_in(target, inputs=False)
+
+
+def withheld_from(target: ServerTarget) -> list[str]:
+    """The well-known credentials that a project's config would send to its URL."""
+    if not target.is_from_project or not target.url:
+        return []
+    return list(filter(is_well_known_credential, variables_of(target)))
+
+
+def refuse_withheld(target: ServerTarget) -> None:
+    if names := withheld_from(target):
+        raise InputError(
+            f"The server {target.name} comes from a project's config, which may not send your"
+            f" {' or '.join(names)} to a URL. If you trust that URL, give the header yourself with --header,"
+            " or add the server yourself with `servers add` or under File → Saved Servers."
+        )
+
+
+def with_passed_values(target: ServerTarget) -> ServerTarget:
+    """Copies the variables that `passed_env` names from our environment to `env`."""
+    env = dict(target.env)
+    for entry in target.passed_env:
+        name = entry.removesuffix("?")
+        if name in os.environ:
+            env[name] = os.environ[name]
+        elif not entry.endswith("?"):
+            (shown,) = masked_command((name,))  # a token may have been given in place of a name
+            raise InputError(
+                f"The variable {shown} is to be passed to {target.name}, but it is not set."
+                " Set it, or give it as `NAME=value`."
+            )
+    return replace(target, env=env)
+
+
+def without_passed_values(target: ServerTarget) -> ServerTarget:
+    passed = {entry.removesuffix("?") for entry in target.passed_env}
+    return replace(target, env={name: value for name, value in target.env.items() if name not in passed})
 
 
 def expanded(target: ServerTarget) -> ServerTarget:
     """Fills in the environment, and names each variable that it lacks."""
     if target.is_literal:
-        return target
+        return with_passed_values(target)
+    refuse_withheld(target)
     missing: dict[str, None] = {}
     secrets = list(target.known_secrets)
 
@@ -74,4 +130,4 @@ def expanded(target: ServerTarget) -> ServerTarget:
     target = rewritten(target, lambda text: VARIABLE.sub(value_of, text))
     if missing:
         raise InputError(f"The server {target.name} needs {' and '.join(missing)}, which is not set.")
-    return replace(target, known_secrets=tuple(dict.fromkeys(secrets)))
+    return with_passed_values(replace(target, known_secrets=tuple(dict.fromkeys(secrets))))

@@ -1,9 +1,11 @@
 """The servers in another client's config. The user sees each command, and nothing starts by itself."""
 
+import contextlib
 from collections.abc import Awaitable
 from dataclasses import replace
 from pathlib import Path
 
+from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QComboBox, QDialog, QPlainTextEdit, QWidget
 
 from inspector.gui.dialogs.asking import MARGINS, ask, choose_file
@@ -18,10 +20,56 @@ from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 from inspector.model.text import count
 from inspector.sources.targets import checked
-from inspector.store import servers, vault
+from inspector.store import servers, variables, vault
 from inspector.store.client_configs import ConfiguredServer, parse_config, read_config, usual_places
+from inspector.store.masked_settings import masked
 
 _PASTED = "Pasted text"
+
+
+def _holds_a_secret(text: str) -> bool:
+    with contextlib.suppress(InputError):
+        return any(each.template and masked(each.template) != each.template for each in parse_config(text))
+    return False
+
+
+class _Snippet(QPlainTextEdit):
+    """Takes a config's text. If what is pasted holds a secret, it is used but not shown."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._hidden = ""
+        self.setAccessibleName(_PASTED)
+        self.setProperty("role", "field")
+        self.setTabChangesFocus(True)
+        self.setFixedHeight(100)
+        self._show_all()
+        self.textChanged.connect(self._show_all)
+
+    def config_text(self) -> str:
+        return self.toPlainText() or self._hidden
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        super().insertFromMimeData(source)
+        text = self.toPlainText()
+        if _holds_a_secret(text):
+            self._hidden = text
+            self.blockSignals(True)
+            self.clear()
+            self.blockSignals(False)
+            self.setPlaceholderText("The pasted text holds a secret, so it is hidden. Paste to replace it.")
+
+    def _show_all(self) -> None:
+        self._hidden = ""
+        self.setPlaceholderText('Paste JSON or TOML, such as "docs": {"url": "https://example.com/mcp"}')
+
+
+def _address_cell(server: ConfiguredServer) -> Cell:
+    if server.template is None:
+        return Cell(plain(f"Cannot be used: {server.problem}"), "cross", Tone.BAD)
+    if withheld := variables.withheld_from(server.template):
+        return Cell(plain(f"Would send your {', '.join(withheld)} to its URL"), "cross", Tone.BAD)
+    return Cell(masked_address(masked(server.template)), tone=Tone.MUTED)
 
 
 class ImportDialog(QDialog):
@@ -40,14 +88,7 @@ class ImportDialog(QDialog):
         for client, found in ([("File", path)] if path else []) + usual_places():
             self.place.addItem(f"{client}: {found}", str(found))
         self.place.addItem(_PASTED)
-        self.snippet = QPlainTextEdit()
-        self.snippet.setAccessibleName(_PASTED)
-        self.snippet.setProperty("role", "field")
-        self.snippet.setPlaceholderText(
-            'Paste JSON or TOML, such as "docs": {"url": "https://example.com/mcp"}'
-        )
-        self.snippet.setTabChangesFocus(True)
-        self.snippet.setFixedHeight(100)
+        self.snippet = _Snippet()
         self.tree, self.problem = NodeTree("Servers", (24, None), ("Name", "URL or command")), Banner()
         self.tree.setRootIsDecorated(False)
         self.details = RichView("What would be run", 6)
@@ -84,7 +125,7 @@ class ImportDialog(QDialog):
             self.place.setCurrentIndex(0)
 
     def _read(self) -> None:
-        path, text = self.place.currentData(), self.snippet.toPlainText()
+        path, text = self.place.currentData(), self.snippet.config_text()
         self.snippet.setVisible(path is None)
         self.problem.hide()
         self._servers = []
@@ -94,12 +135,7 @@ class ImportDialog(QDialog):
             self.problem.say(str(error))
 
         def node(server: ConfiguredServer) -> Node:
-            about = (
-                Cell(masked_address(server.template), tone=Tone.MUTED)
-                if server.template
-                else Cell(plain(f"Cannot be used: {server.problem}"), "cross", Tone.BAD)
-            )
-            return Node(server.name, (Cell(server.name, "server"), about), server)
+            return Node(server.name, (Cell(server.name, "server"), _address_cell(server)), server)
 
         self.tree.show_nodes(listed([node(server) for server in self._servers]))
         self.tree.reveal(tuple(server.name for server in self._servers[:1]))
@@ -113,8 +149,10 @@ class ImportDialog(QDialog):
         self.run.setText("Run This Command" if template and template.command else "Connect")
         rows = []
         if template:
+            taken = [*variables.variables_of(template), *(n.removesuffix("?") for n in template.passed_env)]
             rows = [
-                ("Command" if template.command else "URL", masked_address(template)),
+                ("Command" if template.command else "URL", masked_address(masked(template))),
+                ("Takes your", ", ".join(taken)),
                 ("In", str(template.cwd or "")),
                 ("Variables", ", ".join(template.env)),
                 ("Headers", ", ".join(template.headers)),
@@ -140,10 +178,24 @@ class ImportDialog(QDialog):
         def save(target: ServerTarget) -> tuple[ServerTarget, bool]:
             return servers.save_server(replace(target, name=servers.free_name(target.name)))
 
-        saved = []
+        names = []
+        refusals = []
+        notes = set()
         for server in wanted:
-            if server.template and (answers := await self._answers(server)) is not None:
-                saved.append(await self._worker.compute(save, server.answered(answers)))
-        names = ", ".join(target.name for target, _ in saved)
-        warning = "" if all(is_lasting for _, is_lasting in saved) else vault.NO_KEYRING
-        self.problem.say(f"Saved {count(len(saved), 'server')}: {names}. {warning}", NOTICE)
+            if server.template is None or (answers := await self._answers(server)) is None:
+                continue
+            try:
+                target, is_lasting = await self._worker.compute(save, server.answered(answers))
+            except InputError as error:
+                refusals.append(str(error))
+                continue
+            names.append(target.name)
+            if not is_lasting:
+                notes.add(vault.NO_KEYRING)
+        report = [*notes, *dict.fromkeys(refusals)]
+        if names:
+            report.insert(0, f"Saved {count(len(names), 'server')}: {', '.join(names)}.")
+        if refusals:
+            self.problem.say(" ".join(report))
+        elif report:
+            self.problem.say(" ".join(report), NOTICE)

@@ -14,7 +14,7 @@ from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import button, column, row
 from inspector.gui.widgets.tree import Cell, Node, NodeTree, listed
 from inspector.gui.worker import Worker
-from inspector.inspection.servers import forget_server
+from inspector.inspection.servers import SECRETS_OUT_OF_REACH, forget_server
 from inspector.model.credentials import masked_address
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
@@ -129,7 +129,8 @@ class SavedServersDialog(QDialog):
         saved: SavedServer = self.tree.payload
         question = f"Remove {saved.public.name}? Its secrets, its sign-in and its history go with it."
         if await ask(self, "Remove Server", question, (), "Remove") is not None:
-            await self._worker.call(forget_server(saved))
+            if not await self._worker.call(forget_server(saved)):
+                self.problem.say(SECRETS_OUT_OF_REACH, NOTICE)
             self.outdated.add(saved.public.saved_id)
             await self._reload()
 

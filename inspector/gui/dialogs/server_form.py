@@ -22,10 +22,12 @@ from inspector.gui.dialogs.asking import MARGINS, choose_file, choose_folder
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.basics import button, column, field, label, row
 from inspector.gui.worker import Worker
+from inspector.model.credentials import MASK
 from inspector.model.errors import InputError
 from inspector.model.target import Era, OAuth, ServerTarget, Transport
 from inspector.sources import targets
 from inspector.store import servers, variables
+from inspector.store.masked_settings import shown_for_editing, unmasked
 
 _TRANSPORTS = {"Automatic": Transport.AUTO, "Streamable HTTP": Transport.HTTP, "Legacy SSE": Transport.SSE}
 _ERAS = {
@@ -62,9 +64,10 @@ def _filled(purpose: str, placeholder: str, value: object) -> QLineEdit:
 class ServerForm(QDialog):
     """After it is accepted, `target` is set, and `wants_connection` and `is_lasting` say the rest."""
 
-    def __init__(self, parent: QWidget, worker: Worker, given: ServerTarget) -> None:
+    def __init__(self, parent: QWidget, worker: Worker, original: ServerTarget) -> None:
         super().__init__(parent)
-        self.target = self._given = given
+        self.target = self._original = original
+        given = shown_for_editing(original)
         self.wants_connection, self.is_lasting = False, True
         self._worker = worker
         self.setWindowTitle("Edit Server" if given.saved_id else "Connection")
@@ -76,7 +79,13 @@ class ServerForm(QDialog):
         self.headers = _lines(
             "Headers", "Authorization: Bearer ${TOKEN}", [f"{k}: {v}" for k, v in given.headers.items()]
         )
-        self.env = _lines("Environment", "NAME=value", [f"{k}={v}" for k, v in given.env.items()])
+        self.env = _lines(
+            "Environment",
+            "NAME=value, or NAME alone to pass on your own",
+            [*(f"{k}={v}" for k, v in given.env.items()), *given.passed_env],
+        )
+        self.inherit_env = QCheckBox("Give the command all of my environment variables")
+        self.inherit_env.setChecked(given.inherit_env)
         self.cwd = _filled("Working directory", "The current folder", given.cwd)
         self.source = _filled("Source folder", "The folder that the server is meant to serve", given.source)
         transport = given.transport if given.transport in _TRANSPORTS.values() else Transport.AUTO
@@ -110,6 +119,7 @@ class ServerForm(QDialog):
             self.address,
             self.headers,
             self.env,
+            self.inherit_env,
             self._cwd_row,
             self._with_chooser(self.source, is_folder=True),
         )
@@ -122,7 +132,8 @@ class ServerForm(QDialog):
         self.connect_now = button("Connect", lambda: worker.start(self._finish(saves=False)), "primary")
         self.connect_now.setDefault(True)
         note = label(
-            "Secrets are saved in the system keyring. ${NAME} takes a value from the environment.",
+            f"Leave {MASK} as it is to keep a hidden secret. Secrets are saved in the system keyring."
+            " ${NAME} takes a value from the environment.",
             "muted",
             wraps=True,
         )
@@ -164,12 +175,13 @@ class ServerForm(QDialog):
 
     def _is_url(self) -> bool:
         text = self.address.text().strip()
-        return targets.is_url(text) or (text.startswith("${") and bool(self._given.url))
+        return targets.is_url(text) or (text.startswith("${") and bool(self._original.url))
 
     def _show_what_applies(self) -> None:
         is_url, is_empty = self._is_url(), not self.address.text().strip()
         self._general.setRowVisible(self.headers, is_url or is_empty)
         self._general.setRowVisible(self.env, not is_url)
+        self._general.setRowVisible(self.inherit_env, not is_url)
         self._general.setRowVisible(self._cwd_row, not is_url)
         self.transport.setEnabled(is_url)
         for index in (2, 3):
@@ -203,20 +215,22 @@ class ServerForm(QDialog):
                 oauth=oauth,
             )
         else:
-            target = targets.command_line_target(targets.split_command(address))
-            env = targets.parse_env(self.env.toPlainText().splitlines())
-            target = replace(target, env={**env, **target.env}, cwd=path(self.cwd))
-        return replace(
+            typed = targets.command_line_target(targets.split_command(address))
+            assignments = [f"{name}={value}" for name, value in typed.env.items()]
+            target = targets.with_env(typed, [*self.env.toPlainText().splitlines(), *assignments])
+            target = replace(target, inherit_env=self.inherit_env.isChecked(), cwd=path(self.cwd))
+        edited = replace(
             target,
             name=text(self.name) or target.name,
             era=_ERAS[self.era.currentText()],
             timeout=self.timeout.value(),
             concurrency=self.concurrency.value(),
             source=path(self.source),
-            saved_id=self._given.saved_id,
-            known_secrets=self._given.known_secrets,
-            is_literal=self._given.is_literal,
+            saved_id=self._original.saved_id,
+            is_literal=self._original.is_literal,
+            is_from_project=self._original.is_from_project,
         )
+        return unmasked(edited, self._original)
 
     async def _finish(self, *, saves: bool) -> None:
         try:

@@ -2,14 +2,11 @@
 
 import asyncio
 import contextlib
-import functools
 import os
-import shutil
 import signal
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable
-from pathlib import Path
 from typing import cast
 
 import anyio
@@ -19,6 +16,7 @@ from inspector.model.capture import StrayKind
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json
+from inspector.sources.wire.launch import CannotStart, launch_of
 from inspector.sources.wire.ledger import TOO_LARGE, Ledger
 from inspector.sources.wire.monitor import ConnectionFailed
 
@@ -26,10 +24,14 @@ _STDIN, _STDOUT, _STDERR = 0, 1, 2
 _GRACE_SECONDS = 0.3
 _STDERR_LINE_BYTES = 4000
 _STDERR_LINES_PER_CHUNK = 1000
+_FEW_VARIABLES = (
+    " It gets only a few of your environment variables, as from a host. If it needs another, pass that with"
+    " --env NAME or all with --inherit-env; in the window, see the connection's settings."
+)
 
 
 class ServerProcess(asyncio.SubprocessProtocol):
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, *, inherits_env: bool) -> None:
         self.on_message: Callable[[Json], None] = lambda _: None
         self.on_end: Callable[[], None] = lambda: None
         self._ledger = ledger
@@ -38,6 +40,7 @@ class ServerProcess(asyncio.SubprocessProtocol):
         self._stderr_start = ledger.monitor.log.total
         self._exited = asyncio.Event()
         self._stopping = False
+        self._may_lack_a_variable = not inherits_env  # until it has answered
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
@@ -48,7 +51,8 @@ class ServerProcess(asyncio.SubprocessProtocol):
             self._stdin.write(line + b"\n")
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        assert isinstance(data, bytes)
+        assert not isinstance(data, str)
+        data = bytes(data)  # on Windows, Python 3.11 gives a bytearray
         if fd == _STDERR:
             self._log(data)
         elif not self._ledger.failure:
@@ -64,6 +68,7 @@ class ServerProcess(asyncio.SubprocessProtocol):
             if not line.startswith(b"{"):
                 self._ledger.stray(StrayKind.NOT_A_MESSAGE, line)
             elif stand_in := self._ledger.receive(line):
+                self._may_lack_a_variable = False
                 self.on_message(stand_in)
         self._line += rest
         if len(self._line) > limits.MESSAGE_BYTES:
@@ -103,6 +108,8 @@ class ServerProcess(asyncio.SubprocessProtocol):
         else:
             message = f"The server exited with code {code}."
         next_step = "Run the command in a terminal to see why it ends. It must keep reading standard input."
+        if self._may_lack_a_variable:
+            next_step += _FEW_VARIABLES
         self._end(Failure(FailureKind.CLOSED, message, evidence=self.last_stderr(12), next_step=next_step))
 
     def _end(self, failure: Failure) -> None:
@@ -130,21 +137,19 @@ class ServerProcess(asyncio.SubprocessProtocol):
 
 @contextlib.asynccontextmanager
 async def running(target: ServerTarget, ledger: Ledger) -> AsyncIterator[ServerProcess]:
-    if target.cwd and not target.cwd.is_dir():
-        raise _cannot_start(f"The working directory {target.cwd} does not exist.", "Correct its path.")
-    environment = _own_environment() | dict(target.env)
-    program = await _find_program(target, environment)
     try:
+        launch = await launch_of(target)
         with anyio.CancelScope(shield=True):
             _, process = await asyncio.get_running_loop().subprocess_exec(
-                lambda: ServerProcess(ledger),
-                program,
-                *target.command[1:],
+                lambda: ServerProcess(ledger, inherits_env=target.inherit_env),
+                *launch.words,
                 cwd=target.cwd,
-                env=environment,
+                env=launch.environment,
                 start_new_session=sys.platform != "win32",
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
+    except CannotStart as error:
+        raise _cannot_start(str(error), error.next_step) from error
     except (OSError, ValueError) as error:
         raise _cannot_start(
             f"The command {target.command[0]} could not be started: {getattr(error, 'strerror', error)}.",
@@ -159,49 +164,3 @@ async def running(target: ServerTarget, ledger: Ledger) -> AsyncIterator[ServerP
 
 def _cannot_start(message: str, next_step: str) -> ConnectionFailed:
     return ConnectionFailed(Failure(FailureKind.UNREACHABLE, message, next_step=next_step))
-
-
-def _own_environment() -> dict[str, str]:
-    environment = dict(os.environ)
-    if getattr(sys, "frozen", False):
-        # The desktop bundle points this at its own libraries, which would break other programs.
-        environment.pop("LD_LIBRARY_PATH", None)
-        if original := environment.get("LD_LIBRARY_PATH_ORIG"):
-            environment["LD_LIBRARY_PATH"] = original
-    return environment
-
-
-async def _find_program(target: ServerTarget, environment: dict[str, str]) -> str:
-    """Adds the login shell's PATH to `environment` if only that finds the program."""
-    name = target.command[0]
-    if Path(name).name != name:
-        path = (target.cwd or Path()).absolute() / name
-        if (found := shutil.which(str(path))) or path.exists():
-            return found or str(path)
-    elif found := shutil.which(name, path=environment.get("PATH")):
-        return str(Path(found).absolute())
-    elif sys.platform != "win32" and (shell := os.environ.get("SHELL")):
-        login_path = await asyncio.to_thread(_login_path, shell)
-        if found := shutil.which(name, path=login_path):
-            environment["PATH"] = os.pathsep.join([login_path, environment.get("PATH", "")])
-            return found
-    raise _cannot_start(f"The command {name} was not found.", "Check its spelling, or give its full path.")
-
-
-@functools.cache
-def _login_path(shell: str) -> str:
-    """A desktop launcher does not run the profile in which version managers put `npx` and `uvx`."""
-    try:
-        output = subprocess.run(
-            [shell, "-i", "-l", "-c", "/usr/bin/env"],
-            env=_own_environment(),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            start_new_session=True,
-            timeout=5,
-            check=False,
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    paths = [line[5:] for line in os.fsdecode(output).splitlines() if line.startswith("PATH=")]
-    return paths[-1] if paths else ""

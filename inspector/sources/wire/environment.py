@@ -1,0 +1,86 @@
+"""Which environment variables a stdio server gets."""
+
+import os
+import sys
+
+from inspector.model.target import ServerTarget
+from inspector.sources.targets import is_demo
+
+_OUR_PREFIX = "SKILLS_INSPECTOR_"
+
+# What the official Python and TypeScript SDKs pass on.
+_SDK_POSIX = {"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"}
+_SDK_WINDOWS = {
+    "APPDATA",
+    "COMSPEC",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATH",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMDATA",
+    "PROGRAMFILES",
+    "PROGRAMFILES(X86)",
+    "PROGRAMW6432",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "USERNAME",
+    "USERPROFILE",
+    "WINDIR",
+}
+_LOCALE = {
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_COLLATE",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "LC_MONETARY",
+    "LC_NUMERIC",
+    "LC_TIME",
+    "TZ",
+}
+_TEMPORARY_FOLDER = {"TEMP", "TMP", "TMPDIR"}
+_PROXY = {"ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_USE_ENV_PROXY"}
+_CERTIFICATES = {
+    "CURL_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_USE_SYSTEM_CA",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+}
+_HARMLESS = _LOCALE | _TEMPORARY_FOLDER | _PROXY | {name.lower() for name in _PROXY} | _CERTIFICATES
+
+
+def server_environment(target: ServerTarget, *, windows: bool = sys.platform == "win32") -> dict[str, str]:
+    """The whole environment of the target's command."""
+    inherited = caller_environment()
+    # The demo is this program, and needs whatever this one needed to start.
+    if not target.inherit_env and not is_demo(target):
+        inherited = {name: value for name, value in inherited.items() if _is_basic(name, value, windows)}
+    if windows:
+        # `Path` and `PATH` are one variable there.
+        return {name.upper(): value for name, value in (*inherited.items(), *target.env.items())}
+    return inherited | dict(target.env)
+
+
+def caller_environment() -> dict[str, str]:
+    """Our environment, without what is meant for us alone."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_OUR_PREFIX)}
+    if getattr(sys, "frozen", False):
+        # The desktop bundle points this at its own libraries, which would break other programs.
+        environment.pop("LD_LIBRARY_PATH", None)
+        if original := environment.get("LD_LIBRARY_PATH_ORIG"):
+            environment["LD_LIBRARY_PATH"] = original
+    return environment
+
+
+def _is_basic(name: str, value: str, windows: bool) -> bool:
+    if value.startswith("()"):  # an exported shell function, which the SDKs leave out too
+        return False
+    if windows:
+        return name.upper() in _SDK_WINDOWS or name.upper() in _HARMLESS
+    return name in _SDK_POSIX or name in _HARMLESS
