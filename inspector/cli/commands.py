@@ -180,6 +180,7 @@ def pull(target: str | None, into: Path, **options: Any) -> int:
 
 
 async def _pull(terminal: "Terminal", inspection: "Inspection", only: tuple[str, ...], into: Path) -> Exit:
+    from inspector.inspection.pull import gaps_of
     from inspector.inspection.pull import pull as pull_skills
 
     result = await inspection.run(
@@ -191,9 +192,7 @@ async def _pull(terminal: "Terminal", inspection: "Inspection", only: tuple[str,
     def show(line: str) -> None:
         click.echo(one_line(capture.secrets.mask(line)))
 
-    gaps = [finding for finding in result.findings if finding.incomplete and finding.skill is None]
-    if not gaps and not (capture.listed_whole or only):
-        gaps = [finding for finding in result.findings if finding.skill is None][:1]
+    gaps = gaps_of(result)
     for finding in gaps:
         show(f"? {finding.message} {finding.fix}")
     verdicts: list[Verdict] = []
@@ -201,17 +200,17 @@ async def _pull(terminal: "Terminal", inspection: "Inspection", only: tuple[str,
     async def copy_all() -> bool:
         async for pulled in pull_skills(inspection, capture, capture.selected_skills(), into):
             verdicts.append(pulled.verdict)
-            is_saved = pulled.verdict is Verdict.PASSED
-            show(
-                f"✓ {pulled.key} → {pulled.message}"
-                if is_saved
-                else f"✗ {pulled.key} was not saved. {pulled.message}"
-            )
+            if pulled.verdict is Verdict.PASSED:
+                show(f"✓ {pulled.key} → {pulled.message}")
+            else:
+                show(f"✗ {pulled.key} was not saved. {pulled.message}")
         return True
 
     finished = await terminal.unless_interrupted(copy_all())
     show(f"Saved {verdicts.count(Verdict.PASSED):,} of {count(len(result.skills), 'skill')}.")
-    return exit_for(verdicts + [Verdict.INCOMPLETE] * bool(gaps or not finished or not verdicts))
+    if gaps or not finished or not verdicts:
+        verdicts.append(Verdict.INCOMPLETE)
+    return exit_for(verdicts)
 
 
 @click.command()

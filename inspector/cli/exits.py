@@ -16,10 +16,8 @@ class Exit(IntEnum):
 def exit_for(verdicts: Iterable[Verdict]) -> Exit:
     """An error outranks a gap."""
     found = set(verdicts)
-    return (
-        Exit.FAILED
-        if Verdict.FAILED in found
-        else Exit.INCOMPLETE
-        if Verdict.INCOMPLETE in found
-        else Exit.PASSED
-    )
+    if Verdict.FAILED in found:
+        return Exit.FAILED
+    if Verdict.INCOMPLETE in found:
+        return Exit.INCOMPLETE
+    return Exit.PASSED

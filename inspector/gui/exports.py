@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.gui.dialogs.asking import choose_destination, choose_folder
-from inspector.inspection.pull import Pulled, pull
+from inspector.inspection.pull import Pulled, gaps_of, pull
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
 from inspector.model.results import Verdict
@@ -97,7 +97,11 @@ async def verified_copies(window: "Window") -> None:
     if place is None or place.opened.result is None:
         return
     capture = place.opened.result.capture
-    skills = [place.skill.skill] if place.skill else capture.selected_skills()
+    skills = capture.selected_skills()
+    gaps = gaps_of(place.opened.result)
+    if place.skill:
+        skills = [place.skill.skill]
+        gaps = []
 
     async def copy_all(folder: Path) -> list[Pulled]:
         return [pulled async for pulled in pull(place.opened.inspection, capture, skills, folder)]
@@ -107,10 +111,8 @@ async def verified_copies(window: "Window") -> None:
     outcomes = await window.while_busy("Saving copies", copy_all(folder))
     refused = [pulled for pulled in outcomes if pulled.verdict is not Verdict.PASSED]
     summary = f"Saved {len(outcomes) - len(refused):,} of {count(len(outcomes), 'skill')} in {folder}."
-    if refused:
-        raise InputError(
-            capture.secrets.mask(
-                " ".join([summary, *(f"Not {pulled.key}: {pulled.message}" for pulled in refused[:3])])
-            )
-        )
+    shortfalls = [gap.message for gap in gaps[:3]]
+    shortfalls += [f"Not {pulled.key}: {pulled.message}" for pulled in refused[:3]]
+    if shortfalls:
+        raise InputError(capture.secrets.mask(" ".join([summary, *shortfalls])))
     window.tell(summary)

@@ -11,10 +11,10 @@ from inspector.inspection.workflow import Inspection
 from inspector.model import uris
 from inspector.model.capture import Capture, Depth, Skill
 from inspector.model.errors import InputError
-from inspector.model.findings import Severity
-from inspector.model.results import SkillResult, SkillStatus, Verdict
+from inspector.model.findings import Finding, Severity
+from inspector.model.results import Result, SkillResult, SkillStatus, Verdict
 from inspector.model.target import ServerTarget
-from inspector.store import copies
+from inspector.store.copies import Copies
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ async def pull(
 ) -> AsyncIterator[Pulled]:
     # A host reads no directory and knows no source folder, so neither may count against a copy.
     catalog = Catalog(replace(capture, source=None, depth=Depth.LISTING))
+    copies = Copies(folder, inspection.target, capture)
     written: dict[str, Path] = {}
     # Enclosing skills go first, since their copies hold the nested ones.
     for skill in sorted(skills, key=lambda skill: uris.segments(skill.entry.root or "")):
@@ -41,7 +42,7 @@ async def pull(
             if skill.entry.dynamic:
                 raise InputError("It is dynamic, so it cannot be verified.")
             if result.status is not SkillStatus.FAILED and outer is None:
-                copies.destination_for(capture, skill.entry, folder)
+                copies.place_for(skill.entry)
             if result.status is not SkillStatus.FAILED and isinstance(inspection.target, ServerTarget):
                 result = await _fetch(inspection, catalog, skill)
             if result.status is not SkillStatus.VERIFIED:
@@ -50,7 +51,7 @@ async def pull(
                 _check_held(catalog.by_root[outer], skill)
                 yield Pulled(skill.key, Verdict.PASSED, str(written[outer] / root.removeprefix(outer + "/")))
             else:
-                written[root] = await asyncio.to_thread(copies.write_copy, capture, skill.entry, folder)
+                written[root] = await asyncio.to_thread(copies.write, skill.entry)
                 yield Pulled(skill.key, Verdict.PASSED, str(written[root]))
         except InputError as error:
             is_down = (
@@ -61,6 +62,15 @@ async def pull(
             yield Pulled(skill.key, Verdict.INCOMPLETE if is_down else Verdict.FAILED, str(error))
         except OSError as error:
             yield Pulled(skill.key, Verdict.INCOMPLETE, f"It could not be written: {error.strerror}.")
+
+
+def gaps_of(result: Result) -> list[Finding]:
+    """Why a pull of all that this run found may still lack skills."""
+    of_server = [finding for finding in (*result.findings, *result.ignored) if finding.skill is None]
+    gaps = [finding for finding in of_server if finding.incomplete]
+    if gaps or result.capture.listed_whole or result.capture.only:
+        return gaps
+    return of_server[:1]
 
 
 def _check_held(outer: Skill, inner: Skill) -> None:

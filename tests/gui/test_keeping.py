@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from inspector.store.history import KEPT
+from tests.servers.scripted import RpcError, skill_md
 
 
 def test_watch_does_not_push_a_run_out_of_the_history(user, greeter):
@@ -30,3 +31,15 @@ def test_incomplete_listing_goes_beside_the_old_file(user, greeter, tmp_path, ac
     user.until(lambda: "Wrote" in user.window.notice.text.text())
     assert path.read_bytes() == b"old" and "left as it was" in user.window.notice.text.text()
     assert (tmp_path / f"a.incomplete{suffix}").stat().st_size > 0
+
+
+def test_copies_of_a_listing_that_broke_off_are_not_called_complete(user, greeter, tmp_path):
+    greeter.files["other/SKILL.md"] = skill_md("other")
+    greeter.page_size = 1
+    greeter.answer("skills/list", lambda params: RpcError(-32603, "No page") if "cursor" in params else None)
+    user.open(greeter.http(), "browse")
+    user.pick(user.rows()[0][0])
+    user.press("pull")
+    user.choose_path(tmp_path)
+    user.until(lambda: "Saved 1 of 1" in user.window.notice.text.text())
+    assert "No page" in user.window.notice.text.text()
