@@ -99,13 +99,7 @@ class SignIn(httpx2.Auth):
         given, monitor = self._target.oauth, self._ledger.monitor
         store: oauth.OAuthStore = oauth.InMemoryOAuthStore()
         if not given.client_credentials:
-            try:
-                store = await asyncio.to_thread(_store, self._target, monitor.tell)
-            except vault.KeyringUnusable as error:
-                failure = Failure(
-                    FailureKind.UNAUTHORIZED, "The saved sign-in cannot be opened.", next_step=str(error)
-                )
-                raise ConnectionFailed(failure) from error
+            store = await asyncio.to_thread(_store, self._target, monitor.tell)
 
         client = None
         if given.client_id:
@@ -166,6 +160,11 @@ class SignIn(httpx2.Auth):
 
 
 def failure_of_sign_in(error: BaseException) -> Failure | None:
+    for each in causes(error):
+        if isinstance(each, vault.KeyringUnusable):
+            return Failure(
+                FailureKind.UNAUTHORIZED, "The saved sign-in cannot be opened.", next_step=str(each)
+            )
     cause = next((cause for cause in causes(error) if isinstance(cause, oauth.OAuthError)), None)
     if cause is None:
         return None
