@@ -29,9 +29,6 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 def masked(target: ServerTarget) -> ServerTarget:
     """What may be shown, or written to a file. A `${VARIABLE}` stays, since it is no secret."""
-    # A secret that is known by its name in one setting may stand bare in another.
-    repeated = [each for each in credentials_of(target) if len(each) >= SHORTEST_ECHO and "${" not in each]
-    secrets = sorted({*target.known_secrets, *repeated}, key=len, reverse=True)
     client_secret = target.oauth.client_secret
     if client_secret and not _is_reference(client_secret):
         client_secret = MASK
@@ -45,8 +42,18 @@ def masked(target: ServerTarget) -> ServerTarget:
         oauth=replace(target.oauth, client_secret=client_secret),
         known_secrets=(),
     )
+    # A secret that is known by its name in one setting may stand bare in another.
+    literal = credentials_of(rewritten(target, _unless_it_has_a_variable))
+    repeated = [secret for secret in literal if len(secret) >= SHORTEST_ECHO]
+    secrets = sorted({*target.known_secrets, *repeated}, key=len, reverse=True)
     hide = partial(without_known, target=replace(target, known_secrets=tuple(secrets)))
     return rewritten(by_structure, hide)
+
+
+def _unless_it_has_a_variable(text: str) -> str:
+    if VARIABLE.search(text):
+        return ""
+    return text
 
 
 def _is_reference(value: str, name: str = "token") -> bool:

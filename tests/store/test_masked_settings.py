@@ -83,3 +83,8 @@ def test_the_client_secret_does_not_follow_to_another_issuer():
 def test_a_mask_that_stands_for_nothing_is_never_sent(old, new):
     with pytest.raises(InputError, match="Enter the secret"):
         unmasked(edited(shown_for_editing(remote()), old, new), remote())
+
+
+def test_a_variable_with_a_long_default_is_no_secret():
+    target = ServerTarget("a", command=("server",), env={"LOG": "${LOG:-information}"})
+    assert shown_for_editing(target) == target
