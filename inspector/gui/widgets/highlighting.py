@@ -1,12 +1,15 @@
 """Syntax colours from Pygments. This runs off the window's thread."""
 
 import functools
+import threading
 from collections.abc import Iterator
 from typing import Any
 
 from inspector.model.limits import KIB
 
 _HIGHLIGHTED = 64 * KIB
+# Pygments compiles a lexer's rules into its class on first use, and some lexers keep state as they go.
+_PYGMENTS = threading.Lock()
 
 
 @functools.lru_cache(maxsize=256)
@@ -23,8 +26,13 @@ def _lexer(language: str) -> Any:
     return None
 
 
-def coloured(text: str, language: str, is_dark: bool) -> Iterator[tuple[str, str | None]]:
+def coloured(text: str, language: str, is_dark: bool) -> list[tuple[str, str | None]]:
     """The whole text in runs, each with its colour."""
+    with _PYGMENTS:
+        return list(_runs(text, language, is_dark))
+
+
+def _runs(text: str, language: str, is_dark: bool) -> Iterator[tuple[str, str | None]]:
     from pygments.styles import get_style_by_name
     from pygments.token import Token
 
