@@ -7,7 +7,7 @@ from dataclasses import replace
 from inspector.checks.hosts import host_findings, judge_hosts
 from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder
 from inspector.checks.subject import Catalog, Subject
-from inspector.model.capture import Capture, Depth, DraftShape, Found, Kind, Skill
+from inspector.model.capture import Capture, Depth, Found, Kind, Skill
 from inspector.model.findings import Finding, Severity
 from inspector.model.results import FileStatus, Policy, Result, SkillResult, SkillStatus, Verdict
 from inspector.model.text import count, show_time
@@ -49,6 +49,7 @@ def weigh(result: SkillResult, capture: Capture, policy: Policy, more: Sequence[
     if not result.findings and not more:
         return result
     kept, ignored = _split([*result.findings, *more], policy)
+    kept = source_folder.without_repeats(kept, result)
     result = replace(result, findings=kept, ignored=ignored)
     return replace(result, status=_status(result, capture))
 
@@ -112,16 +113,15 @@ def _status(result: SkillResult, capture: Capture) -> SkillStatus:
         return SkillStatus.FAILED
     if result.skill.entry.dynamic:
         return SkillStatus.UNVERIFIABLE
-    has_gap = any(finding.incomplete for finding in (*result.findings, *result.ignored))
+    has_gap = any(
+        finding.incomplete and not RULES[finding.rule].verdict_only
+        for finding in (*result.findings, *result.ignored)
+    )
     if has_gap or not statuses or FileStatus.UNCHECKED in statuses or _may_hide_files(result.skill, capture):
         return SkillStatus.UNCHECKED
-    # An index names only the SKILL.md, so the skill's other files are unknown.
-    is_partial = capture.draft is not None and capture.draft.shape is DraftShape.INDEX
-    return (
-        SkillStatus.UNVERIFIABLE
-        if is_partial or FileStatus.UNVERIFIABLE in statuses
-        else SkillStatus.VERIFIED
-    )
+    if capture.lists_only_skill_files or FileStatus.UNVERIFIABLE in statuses:
+        return SkillStatus.UNVERIFIABLE
+    return SkillStatus.VERIFIED
 
 
 def _may_hide_files(skill: Skill, capture: Capture) -> bool:
@@ -168,8 +168,5 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
         yield "No server was asked, so the rules on the protocol do not apply."
     elif skills and capture.handshake and not capture.handshake.reads_directories:
         yield "The server offers no directory reads, so files that a manifest lacks cannot be found."
-    for page in (*capture.resource_pages, *capture.tool_pages):
-        if page.failure and page.failure.answered:
-            yield f"What rests on {page.method} was skipped, since it failed: {page.failure}"
-    if capture.draft:
-        yield from (f"Skipped: {phrase}." for phrase in capture.draft.skipped)
+    if capture.lists_only_skill_files:
+        yield "The draft's index names only each SKILL.md, so the other files of its skills are unknown."

@@ -20,7 +20,7 @@ class Rule:
     fix: str
     spec: str
     incomplete: bool = False  # says what could not be checked: exit status 3, not 1
-    verdict_only: bool = False  # an error that is not about the skill's own entry and bytes
+    verdict_only: bool = False  # an error or a gap that is not about the skill's own entry and bytes
 
     def finding(
         self,
@@ -34,6 +34,7 @@ class Rule:
         count: int = 1,
         evidence: str = "",
         reply: Reply | None = None,
+        about: str = "",
     ) -> Finding:
         return Finding(
             rule=self.name,
@@ -48,4 +49,5 @@ class Rule:
             evidence=evidence,
             reply=reply or (skill.listed_in if skill else None),
             incomplete=self.incomplete,
+            about=about,
         )

@@ -11,7 +11,8 @@ from inspector.model import uris
 from inspector.model.capture import Capture, Found, Kind, Skill
 from inspector.model.entry import Entry, Row
 from inspector.model.findings import Finding
-from inspector.model.matching import match_skills
+from inspector.model.matching import match_skills, respellings
+from inspector.model.omissions import Omissions
 from inspector.model.replies import Reply
 from inspector.model.values import Json, items, member, string
 
@@ -76,6 +77,15 @@ class Catalog:
         """For a skill's key, its counterpart in the source folder."""
         return match_skills(self.capture, self.capture.source) if self.capture.source else {}
 
+    @cached_property
+    def omissions(self) -> Omissions:
+        return Omissions(self.capture)
+
+    @cached_property
+    def source_omissions(self) -> Omissions:
+        assert self.capture.source is not None
+        return Omissions(self.capture.source)
+
 
 class Subject:
     """One skill under judgement."""
@@ -106,18 +116,30 @@ class Subject:
         raw = member(self.skill.fresh.result, "skill") if self.skill.fresh else None
         return Entry.of(raw) if isinstance(raw, dict) else None
 
-    @cached_property
-    def _fresh_rows(self) -> Mapping[str, Row]:
-        return {uris.canonical(row.uri): row for row in reversed(self.fresh.rows)} if self.fresh else {}
-
     def fresh_row(self, uri: str) -> Row | None:
-        return self._fresh_rows.get(uris.canonical(uri))
+        return self.fresh.row_for(uri) if self.fresh else None
+
+    @cached_property
+    def directory_pages(self) -> Mapping[str, Reply]:
+        """For the canonical URI of each directory that was read, its first page."""
+        return {uris.canonical(page.params["uri"]): page for page in reversed(self.skill.directories)}
+
+    @cached_property
+    def knows_all_files(self) -> bool:
+        """Whether a file that is not among `paths` can be said not to be in the skill."""
+        if self.capture.lists_only_skill_files:
+            return False
+        return bool(self.entry.rows) or self.skill.walked_whole
 
     @cached_property
     def on_disk(self) -> Mapping[str, Row]:
-        """By their paths, the rows of its counterpart in the source folder."""
+        """The rows of its counterpart in the source folder, by their paths as the server spells them."""
         twin = self.catalog.on_disk.get(self.skill.key)
-        return {twin.entry.path_of(row.uri): row for row in twin.entry.rows} if twin else {}
+        if twin is None:
+            return {}
+        rows = {twin.entry.path_of(row.uri): row for row in twin.entry.rows}
+        served_as = respellings(rows, set(self.paths.values()))
+        return {served_as.get(path, path): row for path, row in rows.items()}
 
     def content(self, uri: str | None) -> bytes | None:
         """The served bytes of a file, if it was read."""

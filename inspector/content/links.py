@@ -3,6 +3,7 @@
 import functools
 import posixpath
 import re
+import threading
 from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -14,18 +15,28 @@ if TYPE_CHECKING:
 _ROOT_VARIABLE = re.compile(r"(\{baseDir\}|\$\{?(CLAUDE_)?SKILL_(DIR|ROOT)\}?)/")
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|/|#")
 _LINK_LIKE = re.compile(r"\](?:\(\s*|:[ \t]*)(?:<([^<>\n]{1,500})>|((?:[^\s()]|\([^\s()]{0,99}\)){1,500}))")
+_BUILDING = threading.Lock()
 
 
 def is_markdown(path: str) -> bool:
     return path.lower().endswith((".md", ".markdown"))
 
 
-@functools.cache
 def parser() -> "MarkdownIt":
-    """Raw HTML is parsed as text, so nothing in a document can become markup."""
+    """The Markdown parser that all threads share. Raw HTML is parsed as text, so it cannot become markup."""
+    with _BUILDING:
+        return _warmed_parser()
+
+
+@functools.cache
+def _warmed_parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    built = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    # markdown-it and mdurl publish their tables before they have filled them, on first use.
+    # An autolink needs them all: each chain of rules, and the tables that encode and decode a URL.
+    built.parse("<https://example.com/a%20b>")
+    return built
 
 
 def candidates(link: str, from_path: str) -> list[str]:
@@ -48,11 +59,14 @@ def link_like(text: str) -> list[str]:
     return [angled or bare for angled, bare in _LINK_LIKE.findall(text)]
 
 
-def links(text: str) -> Iterator[tuple[str, range]]:
-    """Each real link and image, with the lines of its block, counted from 0. Those in code are not links."""
-    lines = range(1)
+def links(text: str) -> Iterator[tuple[str, int]]:
+    """Each real link and image, with its line, counted from 0. Those in code are not links."""
+    line = 0
     for block in parser().parse(text):
-        lines = range(*block.map) if block.map else lines
+        if block.map:
+            line = block.map[0]
         for token in block.children or ():
-            if target := token.attrs.get("href") or token.attrs.get("src"):
-                yield str(target), lines
+            if token.type in ("softbreak", "hardbreak"):
+                line += 1
+            elif target := token.attrs.get("href") or token.attrs.get("src"):
+                yield str(target), line

@@ -1,52 +1,47 @@
 """What changed between two judged captures. What was not read is never called the same."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.checks.judge import judge
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
+from inspector.diff.findings import with_findings
+from inspector.diff.sides import Side, some_of
 from inspector.model import uris
-from inspector.model.capture import Capture, Depth, Found, Kind, Skill
+from inspector.model.capture import Capture, Found, Kind, Skill
 from inspector.model.changes import Change, Comparison, FileChange, SkillChange
 from inspector.model.entry import Entry
-from inspector.model.findings import Finding
-from inspector.model.matching import match_skills
+from inspector.model.matching import match_skills, respellings
 from inspector.model.results import FileResult, FileStatus, Result, SkillResult, Stamp
-from inspector.model.text import count
+from inspector.model.text import count, shorten
 from inspector.model.values import Json, differences, member, same, show_value, string
 
 
 def compare(old: Result, new: Result, only: tuple[str, ...] = ()) -> Comparison:
     """With `only`, skills are matched first and narrowed after, since a folder knows them by other URIs."""
     listings_only = Kind.LISTING in (old.capture.origin.kind, new.capture.origin.kind)
-    has_folder = not (old.capture.origin.has_own_uris and new.capture.origin.has_own_uris)
     if listings_only:
-        old, new = _as_it_would_be_saved(old), _as_it_would_be_saved(new)
-    left, right = (_comparable(side, listings_only) for side in (old, new))
-    matches = match_skills(
-        *(
-            replace(side.capture, skills=tuple(s.skill for s in skills.values()))
-            for side, skills in ((old, left), (new, right))
-        )
-    )
-    pairs = {key: twin.key for key, twin in matches.items()}
+        old = _as_it_would_be_saved(old)
+        new = _as_it_would_be_saved(new)
+    left = Side(old, listings_only=listings_only)
+    right = Side(new, listings_only=listings_only)
+    comparer = _SkillComparer(left, right, listings_only)
+    pairs = {key: twin.key for key, twin in match_skills(_comparable(left), _comparable(right)).items()}
 
     taken = set(pairs.values())
-    gone = [skill for key, skill in left.items() if key not in pairs]
-    come = [skill for key, skill in right.items() if key not in taken]
-    moved = _moved_skills(gone, come) if old.capture.listed_whole and new.capture.listed_whole else {}
+    gone = [skill for key, skill in left.skills.items() if key not in pairs]
+    come = [skill for key, skill in right.skills.items() if key not in taken]
+    both_whole = old.capture.listed_whole and new.capture.listed_whole
+    moved = _moved_skills(gone, come) if both_whole else {}
     arrived = set(moved.values())
 
-    changes = [_skill(left[a], right[b], listings_only, has_folder) for a, b in pairs.items()]
-    changes += [
-        replace(
-            _skill(left[a], right[b], listings_only, has_folder), change=Change.RENAMED, approval_revoked=True
-        )
-        for a, b in moved.items()
-    ]
-    changes += [_one_sided(skill, None, new.capture) for skill in gone if skill.key not in moved]
-    changes += [_one_sided(None, skill, old.capture) for skill in come if skill.key not in arrived]
+    changes = [comparer.compare(left.skills[a], right.skills[b]) for a, b in pairs.items()]
+    for a, b in moved.items():
+        change = comparer.compare(left.skills[a], right.skills[b])
+        changes.append(replace(change, change=Change.RENAMED, approval_revoked=True))
+    changes += [_one_sided(skill, None, right) for skill in gone if skill.key not in moved]
+    changes += [_one_sided(None, skill, left) for skill in come if skill.key not in arrived]
     if wanted := set(map(uris.canonical, only)):
         changes = [change for change in changes if wanted & _keys(change)]
     changes.sort(key=lambda change: uris.segments(change.skill.key))
@@ -56,12 +51,12 @@ def compare(old: Result, new: Result, only: tuple[str, ...] = ()) -> Comparison:
         new,
         tuple(changes),
         listings_only=listings_only,
-        not_compared=tuple(_not_compared(old, new, changes, only)),
+        not_compared=tuple(dict.fromkeys(_not_compared(left, right, changes, only))),
         warnings=tuple(_cache_leak(old.capture, new.capture, changes)),
     )
-    if listings_only or not (old.capture.listed_whole and new.capture.listed_whole):
+    if listings_only or not both_whole:
         return comparison
-    return _with_findings(comparison, pairs | moved, bool(only))
+    return with_findings(comparison, pairs | moved, is_narrowed=bool(only))
 
 
 def _as_it_would_be_saved(result: Result) -> Result:
@@ -81,9 +76,8 @@ def _keys(change: SkillChange) -> set[str]:
     return {uris.canonical(side.key) for side in (change.old, change.new) if side}
 
 
-def _comparable(result: Result, listings_only: bool) -> Mapping[str, SkillResult]:
-    unlisted = (Found.INSTRUCTIONS,) if listings_only else ()
-    return {skill.key: skill for skill in result.skills if skill.skill.found not in unlisted}
+def _comparable(side: Side) -> Capture:
+    return replace(side.capture, skills=tuple(result.skill for result in side.skills.values()))
 
 
 def _stamp(file: FileResult | None) -> Stamp | None:
@@ -106,22 +100,12 @@ def _moved_skills(gone: list[SkillResult], come: list[SkillResult]) -> dict[str,
     return {skill.key: arrivals.pop(digest(skill)) for skill in gone if digest(skill) in arrivals}
 
 
-def _would_have(capture: Capture, skill: SkillResult) -> bool:
-    """Whether the capture would hold this skill if its server did."""
-    key = uris.canonical(skill.key)
-    for lookup in capture.lookups:
-        if uris.canonical(lookup.reply.params["uri"]) == key and lookup.reply.failure:
-            return lookup.reply.failure.answered
-    is_wanted = not capture.only or key in map(uris.canonical, capture.only)
-    return capture.listed_whole and is_wanted
-
-
-def _one_sided(old: SkillResult | None, new: SkillResult | None, other: Capture) -> SkillChange:
+def _one_sided(old: SkillResult | None, new: SkillResult | None, other: Side) -> SkillChange:
     skill = new or old
     assert skill is not None
     known = Change.ADDED if new else Change.REMOVED
-    change = known if _would_have(other, skill) else Change.UNKNOWN
-    sign = change.differs * (1 if new else -1)
+    change = known if other.would_have(skill) else Change.UNKNOWN
+    sign = {Change.ADDED: 1, Change.REMOVED: -1, Change.UNKNOWN: 0}[change]
     files = tuple(
         FileChange(change, file if old else None, file if new else None, size_change=sign * _size(file))
         for file in skill.files
@@ -136,71 +120,119 @@ def _fields(skill: SkillResult) -> dict[str, Json]:
     return skill.skill.entry.frontmatter or skill.served_frontmatter or {}
 
 
-def _knows_all_files(skill: SkillResult) -> bool:
-    evidence = skill.skill
-    # Where directory reads were tried and broke off, they might have shown a file that no row has.
-    unanswered = evidence.walk_failure or any(
-        p.failure and not p.failure.answered for p in evidence.directories
-    )
-    return evidence.walked_whole or bool(evidence.entry.rows and not unanswered)
+class _SkillComparer:
+    """Compares a skill of the old side with its counterpart on the new one."""
 
+    def __init__(self, left: Side, right: Side, listings_only: bool) -> None:
+        self._left = left
+        self._right = right
+        self._listings_only = listings_only
+        self._has_folder = not (left.capture.origin.has_own_uris and right.capture.origin.has_own_uris)
 
-def _skill(old: SkillResult, new: SkillResult, listings_only: bool, has_folder: bool) -> SkillChange:
-    left, right = ({f.path: f for f in side.files if f.listed or not listings_only} for side in (old, new))
-    files = [_file(file, right[path], listings_only) for path, file in left.items() if path in right]
-    arrivals = [file for path, file in right.items() if path not in left]
-    by_digest: dict[str | None, list[FileResult]] = {}
-    for file in reversed(arrivals):
-        if (stamp := _stamp(file)) and stamp.digest and stamp.size:
-            by_digest.setdefault(stamp.digest, []).append(file)
-
-    def is_sure(file: FileResult, other: SkillResult) -> bool:
-        """That the other side lacks the file. An unlisted one shows only in directory reads."""
-        if file.status is FileStatus.UNLISTED and not has_folder:
-            return other.skill.walked_whole
-        return listings_only or bool(other.skill.entry.rows) or other.skill.walked_whole
-
-    renamed = set()
-    for file in (file for path, file in left.items() if path not in right):
-        if (stamp := _stamp(file)) and (twins := by_digest.get(stamp.digest)):
-            renamed.add(twins[-1].path)
-            files.append(replace(_file(file, twins.pop(), listings_only), change=Change.RENAMED))
+    def compare(self, old: SkillResult, new: SkillResult) -> SkillChange:
+        files = self._files(old, new)
+        before = old.skill.entry
+        after = new.skill.entry
+        if self._has_folder or Found.DRAFT in (old.skill.found, new.skill.found):
+            fields = tuple(differences(_fields(old), _fields(new)))
         else:
-            change = Change.REMOVED if is_sure(file, new) else Change.UNKNOWN
-            files.append(FileChange(change, file, None, size_change=-_size(file) * change.differs))
-    files += [
-        FileChange(Change.ADDED, None, file, size_change=_size(file))
-        if is_sure(file, old)
-        else FileChange(Change.UNKNOWN, None, file)
-        for file in arrivals
-        if file.path not in renamed
-    ]
-    files.sort(key=lambda file: (file.file.path != uris.SKILL_FILE, file.file.path))
+            fields = tuple(differences(before.frontmatter or {}, after.frontmatter or {}))
 
-    before, after = old.skill.entry, new.skill.entry
-    is_made_up = has_folder or Found.DRAFT in (old.skill.found, new.skill.found)
-    was, now = (_fields(side) if is_made_up else side.skill.entry.frontmatter or {} for side in (old, new))
-    fields = tuple(differences(was, now))
-    manifests = [
-        Counter((entry.path_of(row.uri), row.digest) for row in entry.rows) for entry in (before, after)
-    ]
-    # A folder cannot say that a skill is dynamic.
-    revoked = manifests[0] != manifests[1] and not (has_folder and (before.dynamic or after.dynamic))
-    reshaped = not same(_other_resources(before), _other_resources(after)) and not has_folder
-    if revoked or reshaped or fields or any(file.change.differs for file in files):
-        change = Change.CHANGED
-    elif any(file.change is Change.UNKNOWN for file in files):
-        change = Change.UNKNOWN
-    else:
-        change = (
-            Change.SAME
-            if listings_only or (_knows_all_files(old) and _knows_all_files(new))
-            else Change.UNKNOWN
+        unknown = {
+            file.file.path for file in files if file.change is Change.UNKNOWN and not (file.old and file.new)
+        }
+        if self._has_folder:
+            # A folder cannot say that a skill is dynamic.
+            is_dynamic = before.dynamic or after.dynamic
+            revoked = not is_dynamic and _composed_rows(before, unknown) != _composed_rows(after, unknown)
+            reshaped = False
+        else:
+            revoked = _rows(before) != _rows(after)
+            reshaped = not same(_other_resources(before), _other_resources(after))
+
+        if revoked or reshaped or fields or any(file.change.differs for file in files):
+            change = Change.CHANGED
+        elif any(file.change is Change.UNKNOWN for file in files):
+            change = Change.UNKNOWN
+        elif self._left.knows_all_files(old) and self._right.knows_all_files(new):
+            change = Change.SAME
+        else:
+            change = Change.UNKNOWN
+        callouts = tuple(_callouts(_fields(old), _fields(new), files))
+        size_change = sum(file.size_change for file in files)
+        return SkillChange(change, old, new, tuple(files), fields, revoked, callouts, size_change)
+
+    def _files(self, old: SkillResult, new: SkillResult) -> list[FileChange]:
+        left = self._by_path(old)
+        right = self._by_path(new)
+        if self._has_folder:
+            for path, spelling in respellings(left, right).items():
+                left[spelling] = left.pop(path)
+        files = [
+            _file(file, right[path], self._listings_only) for path, file in left.items() if path in right
+        ]
+        gone, unsure_old = self._lacking(
+            [f for path, f in left.items() if path not in right], self._right, new
         )
-    callouts = tuple(_callouts(_fields(old), _fields(new), files))
-    return SkillChange(
-        change, old, new, tuple(files), fields, revoked, callouts, sum(f.size_change for f in files)
-    )
+        come, unsure_new = self._lacking(
+            [f for path, f in right.items() if path not in left], self._left, old
+        )
+        files += [FileChange(Change.UNKNOWN, file, None) for file in unsure_old]
+        files += [FileChange(Change.UNKNOWN, None, file) for file in unsure_new]
+        files += self._moves(gone, come)
+        files.sort(key=lambda file: (file.file.path != uris.SKILL_FILE, file.file.path))
+        return files
+
+    def _by_path(self, skill: SkillResult) -> dict[str, FileResult]:
+        return {file.path: file for file in skill.files if file.listed or not self._listings_only}
+
+    def _lacking(
+        self, files: list[FileResult], side: Side, skill: SkillResult
+    ) -> tuple[list[FileResult], list[FileResult]]:
+        """Of files that a side's skill does not show: those that it surely lacks, and the others."""
+        walked_whole = skill.skill.walked_whole
+        has_manifest = self._listings_only or bool(skill.skill.entry.rows)
+        lacking = []
+        unsure = []
+        for file in files:
+            if side.hiding(skill, file.path) or side.capture.lists_only_skill_files:
+                is_sure = False
+            elif file.status is FileStatus.UNLISTED and not self._has_folder:
+                is_sure = walked_whole  # an unlisted file shows only in directory reads
+            else:
+                is_sure = has_manifest or walked_whole
+            if is_sure:
+                lacking.append(file)
+            else:
+                unsure.append(file)
+        return lacking, unsure
+
+    def _moves(self, gone: list[FileResult], come: list[FileResult]) -> Iterator[FileChange]:
+        """Removals and additions; a pair with the same bytes is a rename."""
+        by_digest: dict[str | None, list[FileResult]] = {}
+        for file in reversed(come):
+            if (stamp := _stamp(file)) and stamp.digest and stamp.size:
+                by_digest.setdefault(stamp.digest, []).append(file)
+        renamed = set()
+        for file in gone:
+            if (stamp := _stamp(file)) and by_digest.get(stamp.digest):
+                twin = by_digest[stamp.digest].pop()
+                renamed.add(twin.path)
+                yield replace(_file(file, twin, self._listings_only), change=Change.RENAMED)
+            else:
+                yield FileChange(Change.REMOVED, file, None, size_change=-_size(file))
+        for file in come:
+            if file.path not in renamed:
+                yield FileChange(Change.ADDED, None, file, size_change=_size(file))
+
+
+def _rows(entry: Entry) -> Counter[tuple[str, str | None]]:
+    return Counter((entry.path_of(row.uri), row.digest) for row in entry.rows)
+
+
+def _composed_rows(entry: Entry, without: set[str]) -> Counter[tuple[str, str | None]]:
+    rows = _rows(entry).elements()
+    return Counter((uris.composed(path), digest) for path, digest in rows if path not in without)
 
 
 def _other_resources(entry: Entry) -> Json:
@@ -232,7 +264,7 @@ def _new_permissions(old: dict[str, Json], new: dict[str, Json]) -> Iterator[str
     for key in PERMISSION_FIELDS:
         held = set(grants(old.get(key)))
         if added := [grant for grant in grants(new.get(key)) if grant not in held]:
-            yield f"It asks for new permissions in {key}: {' '.join(added)[:200]}."
+            yield f"It asks for new permissions in {key}: {shorten(' '.join(added), 200)}."
 
 
 def _callouts(old: dict[str, Json], new: dict[str, Json], files: list[FileChange]) -> Iterator[str]:
@@ -246,23 +278,26 @@ def _callouts(old: dict[str, Json], new: dict[str, Json], files: list[FileChange
 
 
 def _not_compared(
-    old: Result, new: Result, changes: list[SkillChange], only: tuple[str, ...]
+    left: Side, right: Side, changes: list[SkillChange], only: tuple[str, ...]
 ) -> Iterator[str]:
-    for side in (old, new):
-        capture = side.capture
-        reason = next((finding.message for finding in side.findings if finding.incomplete), "")
-        if not capture.listed_whole:
-            yield f"The listing of {capture.origin.name} could not be read whole. {reason}".strip()
-        elif any(item.unreadable for item in capture.left_out):
-            yield f"Some files of {capture.origin.name} were left out. {reason}".strip()
+    yield from left.left_out([change.old for change in changes if change.old], is_narrowed=bool(only))
+    yield from right.left_out([change.new for change in changes if change.new], is_narrowed=bool(only))
     found = {key for change in changes for key in _keys(change)}
     yield from (f"Neither side has {uri}." for uri in only if uris.canonical(uri) not in found)
-    if not changes and not only and old.capture.listed_whole and new.capture.listed_whole:
+    if not changes and not only and left.capture.listed_whole and right.capture.listed_whole:
         yield "Neither side has any skill."
-    if unread := sum(file.change is Change.UNKNOWN for change in changes for file in change.files):
-        yield f"{count(unread, 'file')} could not be read on both sides."
-    elif unknown := sum(change.change is Change.UNKNOWN for change in changes):
-        yield f"The files of {count(unknown, 'skill')} could not all be found."
+
+    unread = []
+    unknown = []
+    for change in changes:
+        paths = [file.file.path for file in change.files if file.change is Change.UNKNOWN]
+        unread += [f"{change.skill.label}/{path}" for path in paths]
+        if change.change is Change.UNKNOWN and not paths:
+            unknown.append(change.skill.label)
+    if unread:
+        yield f"{count(len(unread), 'file')} could not be read on both sides: {some_of(unread)}."
+    if unknown:
+        yield f"The files of {count(len(unknown), 'skill')} could not all be found: {some_of(unknown)}."
 
 
 def _cache_leak(old: Capture, new: Capture, changes: list[SkillChange]) -> Iterator[str]:
@@ -278,27 +313,3 @@ def _cache_leak(old: Capture, new: Capture, changes: list[SkillChange]) -> Itera
             'This server gives two identities different listings, marked cacheScope "public".'
             ' A shared cache would leak one to the other: mark them "private".'
         )
-
-
-def _with_findings(comparison: Comparison, pairs: Mapping[str, str], is_narrowed: bool) -> Comparison:
-    old, new = comparison.old, comparison.new
-
-    def key(finding: Finding, result: Result) -> tuple[object, ...]:
-        skill = result.by_key.get(finding.skill or "")
-        path = skill.skill.entry.path_of(finding.file) if skill and finding.file else None
-        owner = pairs.get(skill.key, skill.key) if skill and result is old else finding.skill
-        method = finding.reply.method if finding.reply and not skill else None
-        return finding.rule, owner, path, method
-
-    shown = {side.key for change in comparison.skills for side in (change.old, change.new) if side}
-    had, has = ([f for f in side.findings if not is_narrowed or f.skill in shown] for side in (old, new))
-    before, after = {key(finding, old) for finding in had}, {key(finding, new) for finding in has}
-    # A finding is fixed only if the newer side looked for it.
-    has_looked = new.capture.depth is Depth.FULL and not any(finding.incomplete for finding in new.findings)
-    is_server = new.capture.origin.kind is old.capture.origin.kind or new.capture.origin.kind is Kind.SERVER
-    return replace(
-        comparison,
-        new_findings=tuple(finding for finding in has if key(finding, new) not in before),
-        unchanged_findings=tuple(finding for finding in has if key(finding, new) in before),
-        fixed_findings=tuple(f for f in had if has_looked and is_server and key(f, old) not in after),
-    )

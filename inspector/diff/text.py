@@ -79,8 +79,10 @@ def compare_content(old: bytes | None, new: bytes | None) -> ContentDiff:
     if texts[0] is None or texts[1] is None:
         return _compare_bytes(left, right)
 
-    rows = _align(texts[0], texts[1], left.count(b"\n", 0, offset) + 1)
+    rows, is_aligned = _align(texts[0], texts[1], left.count(b"\n", 0, offset) + 1)
     summary = _name_difference(old, new, rows)
+    if not is_aligned:
+        summary += " There are too many lines to align, so they are paired by their numbers."
     if cut or len(rows) >= _MOST_LINES:
         limit = show_size(limits.DIFF_BYTES) if cut else f"{_MOST_LINES:,} lines"
         summary += f" The comparison is cut at the limit of {limit}."
@@ -112,7 +114,8 @@ def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[Row]) 
     return f"The text differs in {changed}."
 
 
-def _align(old: str, new: str, first: int) -> list[Row]:
+def _align(old: str, new: str, first: int) -> tuple[list[Row], bool]:
+    """The rows, and whether equal lines were brought side by side."""
     sides = [
         [Line(str(n), text) for n, text in enumerate(_LINE.findall(side)[:_MOST_LINES], first)]
         for side in (old, new)
@@ -126,14 +129,14 @@ def _align(old: str, new: str, first: int) -> list[Row]:
     ]
     equal_ends = sum(_common_start(keys[0][::step], keys[1][::step]) for step in (1, -1))
     if max(0, len(left) - equal_ends) * max(0, len(right) - equal_ends) > _MOST_PAIRS:
-        return [Row(*pair) for pair in zip_longest(left, right)]
+        return [Row(*pair) for pair in zip_longest(left, right)], False
 
     rows: list[Row] = []
     for _, group in groupby(Indel.opcodes(*keys), key=lambda step: step.tag == "equal"):
         steps = list(group)
         block = left[steps[0].src_start : steps[-1].src_end], right[steps[0].dest_start : steps[-1].dest_end]
         rows += [Row(*pair) for pair in zip_longest(*block)]
-    return rows
+    return rows, True
 
 
 def _common_start(left: list[int], right: list[int]) -> int:

@@ -69,6 +69,8 @@ def _with_findings(badge: Badge, findings: Sequence[Finding]) -> Badge:
         rules = {finding.rule for finding in findings if finding.severity is Severity.ERROR}
         errors = count(severities.count(Severity.ERROR), "error")
         return FAILED._replace(word="Disk differs" if rules == {"source-differs"} else errors)
+    if badge is VERIFIED and any(finding.incomplete for finding in findings):
+        return INCOMPLETE
     if badge is VERIFIED and Severity.WARNING in severities:
         return SEVERITIES[Severity.WARNING]._replace(
             word=count(severities.count(Severity.WARNING), "warning")
@@ -82,6 +84,6 @@ def of_skill(skill: SkillResult) -> Badge:
 
 def of_files(skill: SkillResult, files: list[FileResult]) -> Badge:
     """The worst of them."""
-    statuses, uris = {file.status for file in files}, {file.uri for file in files}
+    statuses = {file.status for file in files}
     worst = next(badge for status, badge in FILES.items() if status in statuses)
-    return _with_findings(worst, [finding for finding in skill.findings if finding.file in uris])
+    return _with_findings(worst, [finding for file in files for finding in skill.findings_of(file.uri)])

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import cached_property
 
 from inspector import __version__
 from inspector.model import uris
@@ -17,6 +18,7 @@ from inspector.model.values import Json, items, member, string
 EXTENSION = "io.modelcontextprotocol/skills"
 MODERN_REVISION = "2026-07-28"
 DIRECTORY_TYPE = "inode/directory"
+LINK_LEADS_OUT = "a symbolic link that leads out of the folder"
 
 
 class Kind(StrEnum):
@@ -184,6 +186,15 @@ class LeftOut:
     unreadable: bool = False  # it belongs there, so the capture is incomplete
     hides_skills: bool = False
 
+    @property
+    def is_gap(self) -> bool:
+        """Whether a server might serve it, so that nothing passes or is the same without it."""
+        # Early snapshots have such links without the mark.
+        return self.unreadable or self.reason == LINK_LEADS_OUT
+
+    def __str__(self) -> str:
+        return f"{self.path} was left out: {self.reason}."
+
 
 class Depth(StrEnum):
     """What a run set out to check."""
@@ -212,7 +223,7 @@ class Capture:
     probes: Mapping[Probe, Reply] = field(default_factory=dict)
     resource_pages: tuple[Reply, ...] = ()
     tool_pages: tuple[Reply, ...] = ()
-    other_list_failures: tuple[Failure, ...] = ()  # the limits or cursor loops that ended those two
+    other_list_failures: tuple[Failure, ...] = ()  # what ended those two, or the lookups, early
     draft: Draft | None = None
     strays: tuple[Stray, ...] = ()
     stderr: str = ""  # its last lines
@@ -225,7 +236,7 @@ class Capture:
     secrets: Secrets = field(default_factory=Secrets)
     reopened_from: str | None = None
 
-    @property
+    @cached_property
     def listed_whole(self) -> bool:
         """Whether a skill that is not here can be said not to be listed."""
         if any(item.hides_skills for item in self.left_out):
@@ -236,6 +247,11 @@ class Capture:
             return False
         has_skills = all(isinstance(member(page.result, "skills"), list) for page in self.pages)
         return has_skills and member(self.pages[-1].result, "nextCursor") is None
+
+    @property
+    def lists_only_skill_files(self) -> bool:
+        """Whether its manifests say nothing of a skill's other files, as a draft's index does not."""
+        return self.draft is not None and self.draft.shape is DraftShape.INDEX
 
     def selected_skills(self) -> Sequence[Skill]:
         if not self.only:

@@ -1,6 +1,8 @@
 """A skill's entry: the raw JSON, and those parts of it that have a usable type."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from inspector.model import uris
 from inspector.model.values import Json, items, member, string, whole_number
@@ -16,7 +18,7 @@ class Row:
     raw: Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Entry:
     raw: Json
     uri: str | None
@@ -58,5 +60,9 @@ class Entry:
         return {folder for parent in parents for folder in uris.ancestors(parent)}
 
     def row_for(self, uri: str) -> Row | None:
-        wanted = uris.canonical(uri)
-        return next((row for row in self.rows if uris.canonical(row.uri) == wanted), None)
+        """The first row with this URI, in any spelling."""
+        return self._rows_by_uri.get(uris.canonical(uri))
+
+    @cached_property
+    def _rows_by_uri(self) -> Mapping[str, Row]:
+        return {uris.canonical(row.uri): row for row in reversed(self.rows)}

@@ -43,6 +43,7 @@ class Finding:
     evidence: str = ""  # lines to show as they are, such as the end of stderr
     reply: Reply | None = None
     incomplete: bool = False  # says what could not be checked, not that something is wrong
+    about: str = ""  # the link, field or name that tells it from others of its rule in the same place
 
 
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -1,7 +1,7 @@
 """A capture, judged."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -97,7 +97,7 @@ class FieldDrift:
     portable_spelling: str | None = None  # YAML that every parser reads alike
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SkillResult:
     skill: Skill
     status: SkillStatus
@@ -121,7 +121,21 @@ class SkillResult:
         return uris.canonical(entry.root).removeprefix("skill://") + self.key.removeprefix(entry.uri)
 
     def file(self, uri: str | None) -> FileResult | None:
-        return next((file for file in self.files if file.uri == uri), None)
+        return self._files_by_uri.get(uri)
+
+    def findings_of(self, uri: str) -> Sequence[Finding]:
+        return self._findings_by_file.get(uri, ())
+
+    @cached_property
+    def _files_by_uri(self) -> Mapping[str | None, FileResult]:
+        return {file.uri: file for file in self.files}
+
+    @cached_property
+    def _findings_by_file(self) -> Mapping[str | None, list[Finding]]:
+        by_file: dict[str | None, list[Finding]] = {}
+        for finding in self.findings:
+            by_file.setdefault(finding.file, []).append(finding)
+        return by_file
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Skill URIs. They are sent exactly as listed, and decoded only to show, compare and contain."""
 
 import re
+import unicodedata
 from urllib.parse import unquote
 
 from inspector.model import limits
@@ -17,6 +18,11 @@ def canonical(uri: str) -> str:
         return uri
     scheme, separator, rest = uri.partition("://")
     return scheme.lower() + separator + unquote(rest) if separator else unquote(uri)
+
+
+def composed(path: str) -> str:
+    """One form for a name that a file system may store with its accents apart (NFD) or joined (NFC)."""
+    return unicodedata.normalize("NFC", path)
 
 
 def skill_root(uri: str) -> str:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from urllib.parse import quote
 
 from inspector.content import strict_json
-from inspector.model import uris
+from inspector.model import limits, uris
 from inspector.model.blobs import Blobs
 from inspector.model.capture import Draft, DraftShape
 from inspector.model.replies import Read, Reply
@@ -30,6 +30,9 @@ async def find_draft(
 
     index = await read(INDEX_URI)
     if isinstance(rows := member(parsed(index), "skills"), list):
+        if len(rows) > limits.ENTRIES:
+            whole = f"the whole index, which goes on past the limit of {limits.ENTRIES:,} entries"
+            return Draft(DraftShape.INDEX, (index,), (whole,)), []
         skipped = [phrase for row in rows if (phrase := _why_skipped(row))]
         entries = [_index_entry(row) for row in rows if not _why_skipped(row)]
         return Draft(DraftShape.INDEX, (index,), tuple(skipped)), entries

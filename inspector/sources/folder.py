@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from urllib.parse import quote
 from inspector.content import frontmatter
 from inspector.model import limits, uris
 from inspector.model.blobs import Blobs
-from inspector.model.capture import Capture, Depth, Found, Kind, LeftOut, Origin, Skill
+from inspector.model.capture import LINK_LEADS_OUT, Capture, Depth, Found, Kind, LeftOut, Origin, Skill
 from inspector.model.errors import InputError
 from inspector.model.replies import Read, Reply
 from inspector.model.text import show_size
@@ -38,29 +39,44 @@ def open_folder(
     )
 
 
+def _real(path: Path) -> Path:
+    # Unlike Path.resolve, it does not raise on a loop of links.
+    return Path(os.path.realpath(path))
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 - unlike Path.is_dir, it never raises
+
+
 class _Scan:
     def __init__(self, top: Path, blobs: Blobs, checkpoint: Callable[[], None]) -> None:
         self._checkpoint = checkpoint
         self._top = top
         self._blobs = blobs
-        self._is_plugin = (top / "plugin.json").is_file() and not (top / uris.SKILL_FILE).exists()
+        is_one_skill = (top / uris.SKILL_FILE).exists()
+        self._is_plugin = (top / "plugin.json").is_file() and not is_one_skill
         # The directory that URIs start from: a skill's own name is always part of them.
-        self._base = (
-            top / "skills" if self._is_plugin else top.parent if (top / uris.SKILL_FILE).exists() else top
-        )
+        self._base = top
+        if self._is_plugin:
+            self._base = top / "skills"
+        elif is_one_skill:
+            self._base = top.parent
         self._reads: dict[Path, Read | None] = {}
+        self._links_followed = 0  # in the skill that is being read
         self.left_out: list[LeftOut] = []
 
     def skill_folders(self) -> list[Path]:
         start = self._base if self._is_plugin else self._top
-        if not start.is_dir() or not self._is_inside(start):
+        if not start.is_dir() or not self._stays_inside(start):
             return []
-        files = [file for file in self._files(start, (), in_skill=False) if file.name.lower() == "skill.md"]
+        files = sorted(self._skill_files(start))
         found = [file.parent for file in files if file.name == uris.SKILL_FILE]
         roots = set(found)
         for file in files:
             if file.name != uris.SKILL_FILE and roots.isdisjoint(file.parents):
                 self._leave_out(file, f"a skill's file must be named exactly {uris.SKILL_FILE}")
+        # What counts inside a skill is decided when its files are read.
+        self.left_out = [item for item in self.left_out if roots.isdisjoint((self._top / item.path).parents)]
         if self._is_plugin:
             found = [
                 root for root in found if root.parent == start or (start / self._parts(root)[0]) in roots
@@ -70,7 +86,8 @@ class _Scan:
     def skill(self, root: Path, index: SkillIndex) -> Skill:
         first = self._read(root / uris.SKILL_FILE)
         assert first is not None
-        found = [read for file in self._files(root, (), in_skill=True) if (read := self._read(file))]
+        self._links_followed = 0
+        found = [read for file in self._files(root, ()) if (read := self._read(file))]
         reads = {read.uri: read for read in (first, *found)}
         raw = {
             "uri": first.uri,
@@ -81,60 +98,110 @@ class _Scan:
         }
         return replace(index.add([raw], Found.LISTED, None)[0], reads=reads)
 
-    def _parts(self, path: Path) -> tuple[str, ...]:
-        return path.relative_to(self._base).parts
+    def _skill_files(self, start: Path) -> Iterator[Path]:
+        """Each SKILL.md, in any case. A folder is searched once, and by its own path if that leads to it."""
+        searched: dict[Path, Path] = {}
+        waiting = deque([start])
+        while waiting:
+            folder = waiting.pop()
+            first = searched.setdefault(_real(folder), folder)
+            if first != folder:
+                self._leave_out(folder, f"another way to {self._name(first)}, which is read once")
+                continue
+            for child in self._children(folder, len(folder.relative_to(start).parts)):
+                if child.name in _NEVER_SKILL_CONTENT:
+                    continue
+                if not _is_folder(child):
+                    if child.name.lower() == "skill.md":
+                        yield child
+                elif not child.is_symlink():
+                    waiting.append(child)
+                elif self._stays_inside(child):
+                    waiting.appendleft(child)
 
-    def _is_inside(self, path: Path) -> bool:
-        if not (inside := Path(os.path.realpath(path)).is_relative_to(self._top)):
-            self._leave_out(path, "a symbolic link that leads out of the folder")
-        return inside
+    def _files(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+        """A skill's files, as a server that follows links would find them."""
+        above = (*above, _real(folder))
+        for child in self._children(folder, len(above) - 1):
+            if child.name.startswith("."):
+                self._leave_out(child, "hidden, so the official SDKs do not serve it")
+            elif child.name in _NEVER_SKILL_CONTENT:
+                self._leave_out(child, "made by a tool")
+            elif not _is_folder(child):
+                yield child
+            elif _real(child) in above:
+                self._leave_out(child, "a symbolic link to a folder that holds it")
+            elif not child.is_symlink() or self._may_follow(child):
+                yield from self._files(child, above)
 
-    def _leave_out(self, path: Path, reason: str, *, unreadable: bool = False) -> None:
-        self.left_out.append(
-            LeftOut(path.relative_to(self._top).as_posix(), reason, unreadable, hides_skills=unreadable)
-        )
+    def _may_follow(self, link: Path) -> bool:
+        if not self._stays_inside(link):
+            return False
+        # A few folders that link to each other can be reached in thousands of ways.
+        if self._links_followed >= limits.FOLDER_LINKS:
+            self._miss(link, f"past the limit of {limits.FOLDER_LINKS} links to folders in one skill")
+            return False
+        self._links_followed += 1
+        return True
 
-    def _files(self, folder: Path, above: tuple[Path, ...], *, in_skill: bool) -> Iterator[Path]:
-        real = Path(os.path.realpath(folder))
-        if real in above:
-            return self._leave_out(folder, "a symbolic link to a folder that holds it")
-        if len(above) >= limits.DIRECTORY_DEPTH:
-            reason = f"deeper than the limit of {limits.DIRECTORY_DEPTH} levels"
-            return self._leave_out(folder, reason, unreadable=True)
+    def _children(self, folder: Path, depth: int) -> Iterator[Path]:
+        if depth >= limits.DIRECTORY_DEPTH:
+            self._miss(folder, f"deeper than the limit of {limits.DIRECTORY_DEPTH} levels")
+            return
         try:
             children = sorted(folder.iterdir())
         except OSError as error:
-            return self._leave_out(folder, str(error.strerror), unreadable=True)
+            self._miss(folder, str(error.strerror))
+            return
         for child in children:
             self._checkpoint()
-            if in_skill and child.name.startswith("."):
-                self._leave_out(child, "hidden, so the official SDKs do not serve it")
-            elif child.name in _NEVER_SKILL_CONTENT:
-                if in_skill:
-                    self._leave_out(child, "made by a tool")
-            elif child.is_symlink() and not self._is_inside(child):
-                continue
-            elif os.path.isdir(child):  # noqa: PTH112 - unlike Path.is_dir, it never raises
-                yield from self._files(child, (*above, real), in_skill=in_skill)
-            else:
-                yield child
-        return None
+            yield child
+
+    def _parts(self, path: Path) -> tuple[str, ...]:
+        return path.relative_to(self._base).parts
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._top).as_posix()
+
+    def _stays_inside(self, link: Path) -> bool:
+        if _real(link).is_relative_to(self._top):
+            return True
+        self._miss(link, LINK_LEADS_OUT)
+        return False
+
+    def _leave_out(self, path: Path, reason: str) -> None:
+        """For what a server would not serve either."""
+        self.left_out.append(LeftOut(self._name(path), reason))
+
+    def _miss(self, path: Path, reason: str) -> None:
+        """For what a server might serve, so that the capture is incomplete without it."""
+        hides_skills = path.name == uris.SKILL_FILE or _is_folder(path)
+        self.left_out.append(LeftOut(self._name(path), reason, unreadable=True, hides_skills=hides_skills))
 
     def _read(self, file: Path) -> Read | None:
         if file not in self._reads:
-            self._reads[file] = None
             try:
-                status = file.stat()
-                if not stat.S_ISREG(status.st_mode):
-                    self._leave_out(file, "not an ordinary file")
-                elif status.st_size > limits.MESSAGE_BYTES:
-                    reason = f"larger than the limit of {show_size(limits.MESSAGE_BYTES)}"
-                    self._leave_out(file, reason, unreadable=True)
-                else:
-                    content = file.read_bytes()
-                    uri = "skill://" + quote(os.fsencode("/".join(self._parts(file))))
-                    reply = Reply("read", {"uri": uri, "path": file.relative_to(self._top).as_posix()})
-                    self._reads[file] = Read(reply, self._blobs.put(content), len(content))
+                self._reads[file] = self._read_anew(file)
             except OSError as error:
-                self._leave_out(file, str(error.strerror), unreadable=True)
+                self._reads[file] = None
+                self._miss(file, str(error.strerror))
         return self._reads[file]
+
+    def _read_anew(self, file: Path) -> Read | None:
+        if file.is_symlink():
+            if not self._stays_inside(file):
+                return None
+            if not file.exists():
+                self._miss(file, "a symbolic link that leads to nothing")
+                return None
+        status = file.stat()
+        if not stat.S_ISREG(status.st_mode):
+            self._leave_out(file, "not an ordinary file")
+            return None
+        if status.st_size > limits.MESSAGE_BYTES:
+            self._miss(file, f"larger than the limit of {show_size(limits.MESSAGE_BYTES)}")
+            return None
+        content = file.read_bytes()
+        uri = "skill://" + quote(os.fsencode("/".join(self._parts(file))))
+        reply = Reply("read", {"uri": uri, "path": self._name(file)})
+        return Read(reply, self._blobs.put(content), len(content))

@@ -55,7 +55,11 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
         hint = f" It is a client's config: use --config {path} NAME." if is_config else ""
         raise InputError(f'{path} is not a saved listing: it has no "skills" array.{hint}')
 
-    failure, has_own_uris = None, True
+    if len(result["skills"]) > limits.ENTRIES:
+        raise InputError(f"{path} goes on past the limit of {limits.ENTRIES:,} entries for a listing.")
+
+    failure = None
+    has_own_uris = True
     only: tuple[str, ...] = ()
     if "format_version" in result:
         if (version := result["format_version"]) != LISTING_FORMAT_VERSION:
@@ -69,6 +73,8 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
             failure = Failure(FailureKind.LIMIT, "The listing was not whole when it was saved.")
         only = tuple(map(str, items(result, "options", "skills")))
         has_own_uris = member(result, "server", "kind") != Kind.FOLDER
+        if gaps := _gaps_when_saved(result):
+            failure = Failure(FailureKind.LIMIT, f"The listing was not whole when it was saved. {gaps}")
         result = {"skills": [skill["entry"] for skill in result["skills"]]}
     elif string(result, "nextCursor") is not None:
         failure = Failure(FailureKind.LIMIT, "The saved response is one page of several.")
@@ -83,3 +89,16 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
         listing_failure=failure,
         skills=tuple(SkillIndex().add(items(result, "skills"), Found.LISTED, page)),
     )
+
+
+def _gaps_when_saved(report: Json) -> str:
+    """What a folder or a draft left out of the entries that were made for it, in the report's own words."""
+    has_made_entries = member(report, "server", "kind") == Kind.FOLDER or any(
+        member(skill, "found") == Found.DRAFT for skill in items(report, "skills")
+    )
+    if not has_made_entries:
+        return ""
+    gaps = [
+        finding for finding in items(report, "findings") if member(finding, "rule") == "bytes-unavailable"
+    ]
+    return " ".join(string(finding, "message") or "" for finding in gaps)

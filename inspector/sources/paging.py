@@ -1,6 +1,7 @@
 """Following cursors to their end, or to a limit."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from typing import TypeAlias
 
 from inspector.model import limits
@@ -18,15 +19,22 @@ async def follow_pages(
     on_page: Callable[[Reply], None],
     most_items: int = limits.ENTRIES,
 ) -> Failure | None:
-    """Gives the loop or limit that ended the pages. A page that failed is passed on like any other."""
+    """Gives the loop or limit that ended the pages. A page that failed is passed on like any other.
+
+    So is a page with too many items, which fails here, before any work is spent on them.
+    """
     seen: set[str] = set()
     total = empty_pages = 0
     asked = params
     while True:
         page = await request(method, asked)
-        on_page(page)
         found = len(items(page.result, key))
         total += found
+        if total > most_items:
+            failure = _past_limit(method, most_items, "entries")
+            on_page(replace(page, result=None, failure=failure))
+            return failure
+        on_page(page)
         empty_pages = 0 if found else empty_pages + 1
         # Any cursor but null means more, the empty string too.
         if (cursor := member(page.result, "nextCursor")) is None:
@@ -46,5 +54,9 @@ async def follow_pages(
             (total, most_items, "entries"),
         ):
             if used >= limit:
-                return Failure(FailureKind.LIMIT, f"{method} goes on past the limit of {limit:,} {unit}.")
+                return _past_limit(method, limit, unit)
         asked = {**params, "cursor": cursor}
+
+
+def _past_limit(method: str, limit: int, unit: str) -> Failure:
+    return Failure(FailureKind.LIMIT, f"{method} goes on past the limit of {limit:,} {unit}.")

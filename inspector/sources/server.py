@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from inspector.model import uris
+from inspector.model import limits, uris
 from inspector.model.blobs import Blobs
 from inspector.model.capture import Capture, Draft, Found, Lookup, Probe, Skill
-from inspector.model.replies import Failure, Reply
+from inspector.model.replies import Failure, FailureKind, Reply
 from inspector.model.values import Json, items, member
 from inspector.sources import drafts
+from inspector.sources.hidden_files import source_with_served_files
 from inspector.sources.listing import SkillIndex
 from inspector.sources.paging import follow_pages
 from inspector.sources.skill_reader import SkillReader
@@ -18,7 +19,6 @@ from inspector.sources.wire.link import Link
 
 _SKILL_URI = re.compile(r"\b[A-Za-z][A-Za-z0-9+.-]{0,30}://[^\s\"'`()\[\],;]{1,2000}?/SKILL\.md\b")
 _PLACEHOLDER = re.compile(r"[<>{}*…]|\.\.\.|/(NAME|name|skill-name|SKILL_NAME)/")
-_MOST_MENTIONS = 200
 _UNKNOWN = "skills-inspector-no-such-name"
 
 
@@ -51,6 +51,7 @@ class ServerSource:
             tool_pages=tuple(self._tool_pages),
             other_list_failures=tuple(self._other_list_failures),
             draft=self._draft,
+            source=source_with_served_files(capture),
             strays=self.link.ledger.strays,
             stderr=self.link.last_stderr(),
         )
@@ -72,8 +73,7 @@ class ServerSource:
 
     async def look_up(self, wanted: Iterable[str], found: Found) -> list[Skill]:
         """The skills that `skills/get` gives for those URIs that the listing lacks."""
-        known = {uris.canonical(key) for key in self._index.skills}
-        missing = [uri for uri in dict.fromkeys(wanted) if uris.canonical(uri) not in known]
+        missing = self._unlisted(wanted)
         skills = []
         for reply in await asyncio.gather(
             *(self.link.request("skills/get", {"uri": uri}) for uri in missing)
@@ -95,7 +95,18 @@ class ServerSource:
             for uri in _SKILL_URI.findall(self.link.handshake.instructions)
             if not _PLACEHOLDER.search(uri) and not uri.startswith(("http://", "https://"))
         ]
-        return await self.look_up(mentioned[:_MOST_MENTIONS], Found.INSTRUCTIONS)
+        missing = self._unlisted(mentioned)
+        if len(missing) > limits.MENTIONS:
+            message = (
+                f"The instructions name {len(missing):,} skills that are not listed."
+                f" Those from {missing[limits.MENTIONS]} on are past the limit of {limits.MENTIONS}."
+            )
+            self._other_list_failures.append(Failure(FailureKind.LIMIT, message))
+        return await self.look_up(missing[: limits.MENTIONS], Found.INSTRUCTIONS)
+
+    def _unlisted(self, wanted: Iterable[str]) -> list[str]:
+        known = {uris.canonical(key) for key in self._index.skills}
+        return [uri for uri in dict.fromkeys(wanted) if uris.canonical(uri) not in known]
 
     async def list_tools(self) -> None:
         if self._offers("tools") and self._index.skills:

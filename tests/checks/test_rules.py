@@ -299,6 +299,25 @@ simple(
         lambda result: result["resources"].append({"uri": "skill://greet/_manifest", "name": "m"}),
     ),
 )
+simple(
+    "resource-unlisted",
+    editing(
+        "resources/list",
+        lambda result: result["resources"].append({"uri": "skill://greet/x.sh", "name": "x"}),
+    ),
+    editing(
+        "resources/list",
+        lambda result: result["resources"].extend(
+            {"uri": f"skill://{path}", "name": "x"}
+            for path in ("greet", "greet/_manifest", "greet/n%6Ftes.md", "greet/sub/", "greeting/x.sh")
+        ),
+    ),
+)
+simple(
+    "links-not-checked",
+    with_file(NOTES, (b"x" * 999 + b"\n") * 1100 + b"[a](gone.md)\n"),
+    with_file(NOTES, (b"x" * 999 + b"\n") * 1100 + b"[a](SKILL.md)\n"),
+)
 simple("get-failed", refusing("skills/get", -32603, only="greet/"), untouched)
 simple(
     "get-differs",
@@ -413,6 +432,13 @@ def stray_response(server, trips, folder):
 @case
 def source_differs(server, trips, folder):
     write_tree(folder, server.files | ({NOTES: b"edited\n"} if trips else {"greet/.DS_Store": b"x"}))
+    return verify(server.http(source=folder))
+
+
+@case
+def source_not_compared(server, trips, folder):
+    write_tree(folder, server.files)
+    (folder / "greet" / ("guide.md" if trips else ".guide.md")).symlink_to("gone.md")
     return verify(server.http(source=folder))
 
 

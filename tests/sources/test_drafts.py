@@ -22,9 +22,10 @@ def test_index_is_recognised_and_browsed_but_no_archive_is_read(greeter, is_decl
     ]
     greeter.served["index.json"] = json.dumps({"skills": rows}).encode()
     result = verify(greeter.stdio())
-    assert rules(result) == ["draft-server"] and "index.json" in finding(result, "draft-server").message
+    assert rules(result) == ["bytes-unavailable", "draft-server"]
+    assert "index.json" in finding(result, "draft-server").message
     assert (statuses(result), result.skills[0].status) == ({"greet/SKILL.md": "unverifiable"}, "unverifiable")
-    assert "archive" in " ".join(result.not_checked)
+    assert "archive" in finding(result, "bytes-unavailable").message
     assert all("packed" not in params["uri"] for params in greeter.asked("resources/read"))
 
 

@@ -66,10 +66,9 @@ def test_no_link_leads_out_and_what_is_left_out_is_named(tmp_path):
     assert set(statuses(result)) == {"a/SKILL.md", "a/inside.md"}
     assert [line.partition(":")[0] for line in finding(result, "files-left-out").evidence.splitlines()] == [
         "a/loop",
-        "a/out",
         "a/pipe",
-        "a/up",
     ]
+    assert [each.about for each in result.findings if each.incomplete] == ["a/out", "a/up"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

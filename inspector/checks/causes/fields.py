@@ -15,12 +15,23 @@ from inspector.model.results import FieldDrift
 from inspector.model.values import ABSENT, FieldDifference, Json, differences, same
 
 _VERBATIM = "List the frontmatter exactly as it is parsed, as a plain map with no model class in between."
+_MOST_SPELLINGS = 20
 
 
 class _Sides:
     def __init__(self, listed: dict[str, Json], document: Document) -> None:
         self.listed = listed
         self.document = document
+        self._spellings: dict[int, dict[str, list[str]]] = {}
+
+    def spellings_in(self, fields: dict[str, Json], name: str) -> list[str]:
+        """The keys of one of its maps that differ from this name only by case and separators."""
+        if id(fields) not in self._spellings:
+            by_letters: dict[str, list[str]] = {}
+            for key in fields:
+                by_letters.setdefault(_letters(key), []).append(key)
+            self._spellings[id(fields)] = by_letters
+        return self._spellings[id(fields)].get(_letters(name), [])
 
     @cached_property
     def lines(self) -> dict[str, list[str]]:
@@ -109,8 +120,8 @@ def _renamed(field: _Field) -> Iterator[Json]:
     other_side = field.sides.listed if field.listed is ABSENT else field.sides.document.fields
     own = field.served if field.listed is ABSENT else field.listed
     siblings = value_at(other_side, tuple(parents))
-    for name in list(siblings)[:200]:
-        if _letters(name) == _letters(str(key)) and same(siblings[name], own):
+    for name in field.sides.spellings_in(siblings, str(key))[:_MOST_SPELLINGS]:
+        if same(siblings[name], own):
             yield field.listed
 
 

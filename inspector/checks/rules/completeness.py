@@ -12,6 +12,8 @@ from inspector.model.findings import Finding, Severity
 from inspector.model.replies import Failure, FailureKind, Reply
 from inspector.model.text import count
 
+MAKE_READABLE = "Make it readable. For a link, put the file itself there, or open a folder that holds both."
+
 
 def _gap(name: str, title: str, reason: str, fix: str, spec: str) -> Rule:
     return Rule(name, Severity.WARNING, title, reason, fix, spec, incomplete=True)
@@ -55,7 +57,7 @@ SKILL_NOT_FOUND = _gap(
 NO_ANSWER = _gap(
     "no-answer",
     "A request got no usable answer",
-    "It timed out, was throttled, or needs input. That is no fault of a skill, and no proof for it.",
+    "It timed out, failed, or needs input. That is no fault of a skill, and no proof for it.",
     "Verify again.",
     f"{BASE_SPEC}/basic#responses",
 )
@@ -95,8 +97,10 @@ def _run(catalog: Catalog) -> Iterator[Finding]:
         never_opened = is_server and not capture.handshake and failure.kind is not FailureKind.STOPPED
         yield _of_failure(failure, failure.message, CONNECTION_FAILED if never_opened else RUN_CUT_SHORT)
         return
+    # The failure of a page is told with its request.
+    of_pages = [page.failure for page in (*capture.pages, *capture.resource_pages, *capture.tool_pages)]
     for failure in (capture.listing_failure, *capture.other_list_failures):
-        if failure and not failure.answered:
+        if failure and not failure.answered and failure not in of_pages:
             yield _of_failure(failure, failure.message)
 
     last = capture.pages[-1] if capture.pages else None
@@ -106,6 +110,8 @@ def _run(catalog: Catalog) -> Iterator[Finding]:
         yield NO_SKILLS_EXTENSION.finding(f"The server does not declare {EXTENSION}.", reply=last)
     elif last and last.failure and last.failure.kind is FailureKind.HTTP and not capture.draft:
         yield _of_failure(last.failure, f"skills/list failed: {last.failure}", reply=last)
+    elif capture.draft and capture.draft.skipped:
+        return
     elif not capture.skills and not capture.only and capture.listed_whole:
         if capture.origin.kind is Kind.FOLDER:
             yield NOTHING_LISTED.finding(
@@ -133,9 +139,21 @@ def _requests(catalog: Catalog) -> Iterator[Finding]:
             message = f"{method} ({count(len(silent), 'request')}): {failure}"
             yield _of_failure(failure, message, count=len(silent), reply=silent[0])
 
-    for item in capture.left_out:
-        if item.unreadable:
-            yield BYTES_UNAVAILABLE.finding(f"{item.path} was left out: {item.reason}.")
+
+def _skipped(catalog: Catalog) -> Iterator[Finding]:
+    capture = catalog.capture
+    fix_for_gaps = MAKE_READABLE if capture.origin.kind is Kind.FOLDER else None
+    for gap in catalog.omissions.other_gaps(is_narrowed=bool(capture.only)):
+        yield BYTES_UNAVAILABLE.finding(str(gap), fix=fix_for_gaps, about=gap.path)
+    if capture.draft and not capture.only:
+        for phrase in capture.draft.skipped:
+            fix = "Serve its files one by one, with the skills extension."
+            yield BYTES_UNAVAILABLE.finding(f"Skipped: {phrase}.", fix=fix, about=phrase)
+    for page in (*capture.resource_pages, *capture.tool_pages):
+        if capture.skills and page.failure and page.failure.answered:
+            message = f"What rests on {page.method} was skipped, since it failed: {page.failure}"
+            fix = f"Answer {page.method}, as the server's capabilities promise."
+            yield NO_ANSWER.finding(message, fix=fix, reply=page)
     if capture.depth is Depth.FULL and not capture.failure:
         unread = sum(len(set(skill.file_uris()) - skill.reads.keys()) for skill in capture.selected_skills())
         if unread:
@@ -151,6 +169,8 @@ def _requests(catalog: Catalog) -> Iterator[Finding]:
 
 def _skill(subject: Subject) -> Iterator[Finding]:
     skill = subject.skill
+    for gap in subject.catalog.omissions.gaps_in(skill):
+        yield BYTES_UNAVAILABLE.finding(str(gap), skill=skill, fix=MAKE_READABLE, about=gap.path)
     for uri in subject.paths:
         read = skill.reads.get(uri)
         if read is None or not is_unanswered(read):
@@ -173,4 +193,4 @@ def _skill(subject: Subject) -> Iterator[Finding]:
 
 
 SKILL_CHECKS = (_skill,)
-SERVER_CHECKS = (_run, _requests)
+SERVER_CHECKS = (_run, _requests, _skipped)

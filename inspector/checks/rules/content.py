@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from urllib.parse import unquote
 
@@ -12,7 +13,8 @@ from inspector.content import invisible, links, yaml_dialects
 from inspector.content.frontmatter import Feature
 from inspector.model import limits, uris
 from inspector.model.findings import Finding, Severity
-from inspector.model.text import count, shorten
+from inspector.model.omissions import folders_above
+from inspector.model.text import count, shorten, show_size
 from inspector.model.values import ABSENT, same, show_path, show_value
 
 BROKEN_LINK = Rule(
@@ -22,6 +24,16 @@ BROKEN_LINK = Rule(
     "A model that follows it asks for a file outside the manifest, which a host must refuse.",
     "Correct the link, or add the file to the skill.",
     f"{SKILLS_SPEC}#relative-references",
+)
+LINKS_NOT_CHECKED = Rule(
+    "links-not-checked",
+    Severity.WARNING,
+    "A Markdown file is too long for all its links to be checked",
+    "Past the part that is parsed, something looks like a link to a file that the skill lacks.",
+    "Correct the link, or split the file.",
+    f"{SKILLS_SPEC}#relative-references",
+    incomplete=True,
+    verdict_only=True,
 )
 YAML_VERSIONS_DISAGREE = Rule(
     "yaml-versions-disagree",
@@ -65,7 +77,6 @@ TOOL_NEARLY_EXISTS = Rule(
     f"{FORMAT_SPEC}#body-content",
 )
 
-_MOST_PER_FILE = 20
 # `[text](url)` and `[name]({path})` show what to write; they are not meant to lead anywhere.
 _FILE_LIKE = re.compile(r"[^{}<>$*\[\]…]*(\.[A-Za-z]\w{0,11}|/)|(scripts|references|assets)/[\w/-]+")
 _HOST_LIKE = re.compile(r"www\.|[\w.-]+\.(com|org|net|io|dev|gov|edu)(/|$)|[^/]*@")
@@ -80,8 +91,8 @@ def _files(subject: Subject) -> Iterator[Finding]:
     for uri, text in subject.texts():
         if not text.isascii():
             yield from _invisible(subject, uri, text)
-        if links.is_markdown(subject.paths[uri]) and known.are_all:
-            yield from _links(subject, uri, text[: limits.LINK_CHECK_BYTES], known)
+        if links.is_markdown(subject.paths[uri]) and subject.knows_all_files:
+            yield from _links(subject, uri, text, known)
 
 
 def _invisible(subject: Subject, uri: str, text: str) -> Iterator[Finding]:
@@ -100,14 +111,20 @@ class _KnownPaths:
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
-        self._paths = set(subject.paths.values())
-        skill = subject.skill
-        is_index_row = subject.capture.draft is not None and len(subject.entry.rows) == 1
-        self.are_all = bool(subject.entry.rows or skill.walked_whole) and not is_index_row
+
+    @cached_property
+    def _paths(self) -> set[str]:
+        files = set(self._subject.paths.values())
+        folders = {folder.removesuffix("/") for path in files for folder in folders_above(path)}
+        return files | folders | {"."}
 
     def __contains__(self, path: object) -> bool:
         assert isinstance(path, str)
-        if path == "." or path in self._paths or any(known.startswith(path + "/") for known in self._paths):
+        if path in self._paths:
+            return True
+        # What a folder could not read may well be there, and is named by a rule of its own.
+        left_out = self._subject.catalog.omissions.hiding(self._subject.skill, path)
+        if left_out and left_out.is_gap:
             return True
         scheme, separator, root = uris.canonical(self._subject.entry.root or "").partition("://")
         uri = scheme + separator + posixpath.normpath(posixpath.join(root, path))
@@ -137,21 +154,35 @@ def _links(subject: Subject, uri: str, text: str, known: _KnownPaths) -> Iterato
         return
     first_line = 1
     if uri == subject.skill_file and subject.document:
-        text, first_line = subject.document.body[: limits.LINK_CHECK_BYTES], subject.document.body_line
+        text = subject.document.body
+        first_line = subject.document.body_line
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
-    dead: dict[str, range] = {}
-    for link, lines in links.links(text):
-        if link not in dead and is_dead(link):
-            dead[link] = lines
-    source = text.split("\n")
-    for number, (link, lines) in enumerate(islice(dead.items(), _MOST_PER_FILE), 1):
-        line = next(
-            (line for line in lines if unquote(link) in "".join(source[line : line + 1])), lines.start
-        )
-        message = f"The link to {show_value(unquote(link), 120)} leads to no file of the skill."
-        if number == _MOST_PER_FILE < len(dead):
-            message += f" In all, this file has {len(dead):,} such links."
-        yield BROKEN_LINK.finding(message, skill=subject.skill, file=uri, line=first_line + line)
+    parsed, rest = _cut_at_a_line(text, limits.LINK_CHECK_BYTES)
+
+    seen = set()
+    for link, line in links.links(parsed):
+        target = unquote(link)
+        if target not in seen and is_dead(link):
+            message = f"The link to {show_value(target, 120)} leads to no file of the skill."
+            yield BROKEN_LINK.finding(
+                message, skill=subject.skill, file=uri, line=first_line + line, about=target
+            )
+        seen.add(target)
+    for link in links.link_like(rest):
+        if unquote(link) not in seen and is_dead(link):
+            message = (
+                f"Links are checked up to the limit of {show_size(limits.LINK_CHECK_BYTES)}."
+                f" After that comes {show_value(unquote(link), 120)}, which may be a dead one."
+            )
+            yield LINKS_NOT_CHECKED.finding(message, skill=subject.skill, file=uri)
+            return
+
+
+def _cut_at_a_line(text: str, most: int) -> tuple[str, str]:
+    end = len(text)
+    if end > most:
+        end = text.rfind("\n", 0, most) + 1
+    return text[:end], text[end:]
 
 
 def _yaml(subject: Subject) -> Iterator[Finding]:
@@ -159,8 +190,10 @@ def _yaml(subject: Subject) -> Iterator[Finding]:
     if document is None or document.fields is None:
         return
 
-    def finding(rule: Rule, message: str, line: int | None, fix: str | None = None) -> Finding:
-        return rule.finding(message, skill=subject.skill, file=subject.skill_file, line=line, fix=fix)
+    def finding(rule: Rule, message: str, about: str, line: int | None, fix: str | None = None) -> Finding:
+        return rule.finding(
+            message, skill=subject.skill, file=subject.skill_file, line=line, fix=fix, about=about
+        )
 
     def disagreements() -> Iterator[Finding]:
         for path, scalar in document.scalars.items():
@@ -171,27 +204,29 @@ def _yaml(subject: Subject) -> Iterator[Finding]:
                 reading = "a date" if len(old) > 1 else show_value(old[0])
                 message = f"`{show_path(path)}` is {show_value(value)} in YAML 1.2 and {reading} in YAML 1.1."
                 fix = f"Quote the value: `{yaml_dialects.portable_spelling(path, scalar)}`"
-                yield finding(YAML_VERSIONS_DISAGREE, message, document.line_of(path), fix)
+                yield finding(YAML_VERSIONS_DISAGREE, message, show_path(path), document.line_of(path), fix)
 
     if Feature.TAG not in document.features:
-        yield from islice(disagreements(), _MOST_PER_FILE)
-    for path in islice(yaml_dialects.keys_lost_in_1_1(document), _MOST_PER_FILE):
+        yield from disagreements()
+    for path in yaml_dialects.keys_lost_in_1_1(document):
         if not same(yaml_dialects.value_at(subject.entry.frontmatter or document.fields, path), ABSENT):
             message = f"YAML 1.1 does not read `{show_path(path)}` as a key of that name."
-            yield finding(YAML_VERSIONS_DISAGREE, message, document.line_of(path), "Quote the key.")
+            yield finding(
+                YAML_VERSIONS_DISAGREE, message, show_path(path), document.line_of(path), "Quote the key."
+            )
     for feature, line in document.features.items():
         if feature is not Feature.REPEATED_KEY:
-            yield finding(YAML_FEATURE, f"Line {line} has {feature}.", line)
+            yield finding(YAML_FEATURE, f"Line {line} has {feature}.", feature, line)
     for path, scalar in document.scalars.items():
         # The file's own characters are checked with the file; these were written as escapes.
         if scalar.style == '"' and document.yaml[scalar.start : scalar.end].isascii():
             for run in islice(invisible.hidden_runs(scalar.text), 1):
                 message = f"`{show_path(path)}` holds {shorten(invisible.describe(run[0]), 160)}."
-                yield finding(INVISIBLE_CHARACTERS, message, document.line_of(path))
+                yield finding(INVISIBLE_CHARACTERS, message, show_path(path), document.line_of(path))
     description = document.scalars.get(("description",))
     if description and (comment := yaml_dialects.comment_after(document, description)):
         message = f"It ends before {show_value(comment.strip())}, which YAML reads as a comment."
-        yield finding(DESCRIPTION_CUT, message, document.line_of(("description",)))
+        yield finding(DESCRIPTION_CUT, message, "description", document.line_of(("description",)))
 
 
 def _tools(subject: Subject) -> Iterator[Finding]:
@@ -199,7 +234,9 @@ def _tools(subject: Subject) -> Iterator[Finding]:
     if not tools or document is None:
         return
     seen = set()
-    body = document.body[: limits.PREVIEW_BYTES]
+    body = document.body
+    line = document.body_line
+    counted_to = 0
     for found in _IDENTIFIER.finditer(body):
         name = found[1]
         in_code = body[found.start() - 1 : found.start()] == "`"
@@ -209,12 +246,15 @@ def _tools(subject: Subject) -> Iterator[Finding]:
             continue
         seen.add(name)
         if near := tools.nearly(name):
+            line += body.count("\n", counted_to, found.start())
+            counted_to = found.start()
             yield TOOL_NEARLY_EXISTS.finding(
                 f"It names `{shorten(name, 80)}`; the server has no such tool,"
                 f" but has `{shorten(near, 80)}`.",
                 skill=subject.skill,
                 file=subject.skill_file,
-                line=document.body_line + body.count("\n", 0, found.start()),
+                line=line,
+                about=name,
             )
 
 

@@ -1,5 +1,6 @@
 """The listing against the server's other accounts of the same skills."""
 
+import re
 from collections.abc import Iterator
 
 from inspector.checks.rule import SKILLS_SPEC, Rule
@@ -61,6 +62,14 @@ NESTED_FILE_UNLISTED = Rule(
     "List them in both manifests.",
     f"{SKILLS_SPEC}#nested-skills",
 )
+RESOURCE_UNLISTED = Rule(
+    "resource-unlisted",
+    Severity.WARNING,
+    "resources/list has a file in a skill that the manifest lacks",
+    "It has no digest, so it was not verified. A host that loads the skill refuses to read it.",
+    "Add the file to the manifest, or take it out of resources/list.",
+    f"{SKILLS_SPEC}#resources",
+)
 MENTIONED_SKILL_MISSING = Rule(
     "mentioned-skill-missing",
     Severity.WARNING,
@@ -77,6 +86,8 @@ MENTIONED_SKILL_UNLISTED = Rule(
     "List the skill, unless it is meant to be found only that way.",
     f"{SKILLS_SPEC}#pointer-from-server-instructions",
 )
+
+_NOT_A_FILE = re.compile(r"[?#]|/$")
 
 
 def _refusals(rule: Rule, asked: list[tuple[Skill, Reply]]) -> Iterator[Finding]:
@@ -190,17 +201,46 @@ def _nested(subject: Subject) -> Iterator[Finding]:
             yield NESTED_FILE_UNLISTED.finding(message, skill=subject.skill, count=len(missing))
 
 
+def _resources_by_skill(catalog: Catalog) -> dict[str, dict[str, Reply]]:
+    """For a skill's root, the files that resources/list has in it, each with its page."""
+    by_root: dict[str, dict[str, Reply]] = {}
+    for page in catalog.capture.resource_pages:
+        for resource in items(page.result, "resources"):
+            uri = string(resource, "uri")
+            if uri is None or resource.get("mimeType") == DIRECTORY_TYPE or _NOT_A_FILE.search(uri):
+                continue
+            if root := next((up for up in uris.ancestors(uri) if up in catalog.by_root), None):
+                by_root.setdefault(root, {})[uri] = page
+    return by_root
+
+
+def _resources(catalog: Catalog) -> Iterator[Finding]:
+    for root, pages in _resources_by_skill(catalog).items():
+        skill = catalog.by_root[root]
+        unlisted = [uri for uri in pages if skill.entry.row_for(uri) is None]
+        if not unlisted or not skill.entry.rows or catalog.capture.lists_only_skill_files:
+            continue
+        # What a directory read showed is an error already. FastMCP's `_manifest` is no file of the skill.
+        known = {*map(uris.canonical, skill.file_uris()), *skill.entry.folders(), f"{root}/_manifest"}
+        for uri in unlisted:
+            if uris.canonical(uri) not in known:
+                message = f"resources/list has {shorten(uri, 200)}, but the manifest lacks it."
+                yield RESOURCE_UNLISTED.finding(
+                    message, skill=skill, reply=pages[uri], about=skill.entry.path_of(uri)
+                )
+
+
 def _mentions(catalog: Catalog) -> Iterator[Finding]:
     for lookup in catalog.capture.lookups:
         reply, failure = lookup.reply, lookup.reply.failure
         is_refusal = failure is None or (failure.answered and failure.code != METHOD_NOT_FOUND)
         if lookup.wanted_by is Found.INSTRUCTIONS and is_refusal:
             message = f"skills/get for {reply.params['uri']} gave {failure or 'no entry for it'}"
-            yield MENTIONED_SKILL_MISSING.finding(message, reply=reply)
+            yield MENTIONED_SKILL_MISSING.finding(message, reply=reply, about=reply.params["uri"])
     for skill in catalog.capture.skills:
         if skill.found is Found.INSTRUCTIONS:
             yield MENTIONED_SKILL_UNLISTED.finding("Only skills/get knows this skill.", skill=skill)
 
 
 SKILL_CHECKS = (_get, _directories, _nested)
-SERVER_CHECKS = (_methods, _mentions)
+SERVER_CHECKS = (_methods, _resources, _mentions)

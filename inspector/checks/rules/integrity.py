@@ -57,7 +57,6 @@ FRONTMATTER_MISMATCH = Rule(
     f"{SKILLS_SPEC}#frontmatter-verification",
 )
 
-_MOST_FIELDS = 20
 _PROBLEMS = {
     ReadProblem.NO_CONTENTS: ("the result has no contents", "Answer with one item that holds the file."),
     ReadProblem.OTHER_URI: ("no item of the result has its URI", "Give the item the URI that was asked for."),
@@ -158,14 +157,9 @@ def _unlisted(subject: Subject, uri: str) -> Finding:
     fresh, is_new = subject.fresh, subject.fresh_row(uri) is not None
     message = "A directory read shows this file, but the manifest lacks it"
     message += ", and so does a fresh entry." if fresh and not is_new else "."
-    folder = uris.ancestors(uri)[:1]
-    shown_by = (
-        reply for reply in subject.skill.directories if [uris.canonical(reply.params["uri"])] == folder
-    )
+    shown_by = subject.directory_pages.get(uris.canonical(uri).rpartition("/")[0])
     cause = STALE_LISTING if is_new else None
-    return FILE_UNLISTED.finding(
-        message, skill=subject.skill, file=uri, cause=cause, reply=next(shown_by, None)
-    )
+    return FILE_UNLISTED.finding(message, skill=subject.skill, file=uri, cause=cause, reply=shown_by)
 
 
 def all_reads_failed(catalog: Catalog) -> Finding | None:
@@ -189,11 +183,9 @@ def judge_frontmatter(subject: Subject) -> tuple[list[FieldDrift], list[Finding]
     fresh = subject.fresh if subject.skill.found is Found.LISTED else None
     drift = explain_fields(listed, document, fresh.frontmatter if fresh else None)
     findings: list[Finding] = []
-    for field in drift[:_MOST_FIELDS]:
+    for field in drift:
         message = f"`{show_path(field.path)}` is {_typed(field.listed)} in the listing"
         message += f" and {_typed(field.served)} in SKILL.md."
-        if len(findings) + 1 == _MOST_FIELDS < len(drift):
-            message += f" In all, {len(drift):,} fields differ."
         fix = None
         if field.cause and field.portable_spelling:
             fix = f"{field.cause.fix} Every parser reads this alike: `{field.portable_spelling}`"
@@ -205,6 +197,7 @@ def judge_frontmatter(subject: Subject) -> tuple[list[FieldDrift], list[Finding]
                 line=field.line,
                 cause=field.cause,
                 fix=fix,
+                about=show_path(field.path),
             )
         )
     return drift, findings

@@ -134,7 +134,7 @@ def _fields(subject: Subject) -> Iterator[Finding]:
     def finding(rule: Rule, problem: str, *path: str) -> Finding:
         message = f"`{'.'.join(path)}` {problem}."
         return rule.finding(
-            message, skill=subject.skill, file=subject.skill_file, line=subject.line_of(*path)
+            message, skill=subject.skill, file=subject.skill_file, line=subject.line_of(*path), about=path[0]
         )
 
     name = fields.get("name", ABSENT)

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.checks.rule import SKILLS_SPEC, Rule
+from inspector.checks.rules import completeness, integrity
 from inspector.checks.subject import Catalog, Subject
-from inspector.model.capture import Skill
+from inspector.model.capture import Depth, LeftOut, Skill
 from inspector.model.findings import Finding, Severity
-from inspector.model.results import FileResult, Odd, OnDisk, Stamp
+from inspector.model.omissions import folder_path as folder_path
+from inspector.model.results import FileResult, FileStatus, Odd, OnDisk, SkillResult, Stamp
 from inspector.model.text import count
 
 SOURCE_DIFFERS = Rule(
@@ -19,12 +21,21 @@ SOURCE_DIFFERS = Rule(
     f"{SKILLS_SPEC}#resources",
     verdict_only=True,
 )
+SOURCE_NOT_COMPARED = Rule(
+    "source-not-compared",
+    Severity.WARNING,
+    "A part of the source folder was not compared with the server",
+    "One side could not be read, so the two may differ there.",
+    completeness.MAKE_READABLE,
+    f"{SKILLS_SPEC}#resources",
+    incomplete=True,
+    verdict_only=True,
+)
 FILES_LEFT_OUT = Rule(
     "files-left-out",
     Severity.NOTE,
     "Some files were left out",
-    "A folder's manifest omits hidden files and links that lead out;"
-    " a snapshot omits files that hold a secret.",
+    "A folder's manifest omits what servers do not serve: hidden files, tool folders and loops of links.",
     "If a skill needs such a file, make it an ordinary file inside the skill.",
     f"{SKILLS_SPEC}#resources",
 )
@@ -32,68 +43,129 @@ FILES_LEFT_OUT = Rule(
 _MOST_NAMED = 50
 
 
-def folder_path(skill: Skill) -> str:
-    """Where a folder's skill is, relative to that folder: empty, or ending in a slash."""
-    for uri, read in skill.reads.items():
-        return str(read.reply.params["path"]).removesuffix(skill.entry.path_of(uri))
-    return ""
+def compare_with_disk(subject: Subject, files: list[FileResult]) -> tuple[list[FileResult], list[Finding]]:
+    """The files with their versions on disk, and a finding for all that differs or was not compared."""
+    source = subject.capture.source
+    if source is None:
+        return files, []
+    skill = subject.skill
+    twin = subject.catalog.on_disk.get(skill.key)
+    if twin is None and source.listed_whole:
+        return files, [SOURCE_DIFFERS.finding("The source folder has no such skill.", skill=skill)]
+    if twin is None:
+        message = "The skill is not in the part of the source folder that could be read."
+        return files, [SOURCE_NOT_COMPARED.finding(message, skill=skill)]
+
+    omissions = subject.catalog.source_omissions
+    unnamed_gaps = dict.fromkeys(omissions.gaps_in(twin))
+    compared = []
+    findings = []
+    for file in files:
+        left_out = None if file.path in subject.on_disk else omissions.hiding(twin, file.path)
+        if left_out:
+            unnamed_gaps.pop(left_out, None)
+            findings.append(_not_compared(left_out, skill, file.uri))
+            compared.append(file)
+            continue
+        disk = _on_disk(subject, twin, file)
+        compared.append(replace(file, disk=disk))
+        if difference := _difference(file, disk):
+            findings.append(SOURCE_DIFFERS.finding(difference, skill=skill, file=file.uri))
+    findings += [_not_compared(gap, skill) for gap in unnamed_gaps]
+    findings += _only_on_disk(subject)
+    return compared, findings
 
 
-def _odd_one(disk: str | None, listed: str | None, served: str | None) -> Odd | None:
+def _not_compared(item: LeftOut, skill: Skill | None = None, file: str | None = None) -> Finding:
+    return SOURCE_NOT_COMPARED.finding(f"On disk, {item}", skill=skill, file=file, about=item.path)
+
+
+def _on_disk(subject: Subject, twin: Skill, file: FileResult) -> OnDisk:
+    row = subject.on_disk.get(file.path)
+    if row is None:
+        return OnDisk(folder_path(twin) + file.path, None, _odd_one(None, file))
+    path = folder_path(twin) + twin.entry.path_of(row.uri)
+    return OnDisk(path, Stamp(row.digest, row.size), _odd_one(row.digest, file))
+
+
+def _odd_one(disk: str | None, file: FileResult) -> Odd | None:
+    listed = file.listed.digest if file.listed else None
+    served = file.served.digest if file.served else None
+    # A side that says nothing, as an unread file or a dynamic listing does, disagrees with no other.
+    if not file.status.failed:
+        listed = listed or served or disk
+        served = served or listed
     if disk == listed == served:
         return None
     if listed == served:
         return Odd.DISK
-    return Odd.LISTING if disk == served else Odd.SERVED if disk == listed else Odd.ALL
+    if disk == served:
+        return Odd.LISTING
+    if disk == listed:
+        return Odd.SERVED
+    return Odd.ALL
 
 
-def compare_with_disk(subject: Subject, files: list[FileResult]) -> tuple[list[FileResult], list[Finding]]:
-    source, skill = subject.capture.source, subject.skill
-    if source is None or subject.entry.dynamic:
-        return files, []
-    twin = subject.catalog.on_disk.get(skill.key)
-    if twin is None:
-        return files, [SOURCE_DIFFERS.finding("The source folder has no such skill.", skill=skill)]
+def _difference(file: FileResult, disk: OnDisk) -> str | None:
+    if disk.stamp is None:
+        return "The source folder lacks this file."
+    theirs = file.served or file.listed
+    if theirs and theirs.digest not in (None, disk.stamp.digest):
+        return "The file on disk differs from the server's."
+    if theirs is None and file.status is FileStatus.UNREADABLE:
+        return "The file is on disk, but is not served."
+    return None
 
-    folder = folder_path(twin)
-    stamps = {path: Stamp(row.digest, row.size) for path, row in subject.on_disk.items()}
-    left_out = tuple(item.path + "/" for item in source.left_out)
-    compared, findings = [], []
-    for file in files:
-        stamp = stamps.pop(file.path, None)
-        if stamp is None and f"{folder}{file.path}/".startswith(left_out):
-            compared.append(file)
+
+def _only_on_disk(subject: Subject) -> Iterator[Finding]:
+    served = set(subject.paths.values())
+    for path in subject.on_disk:
+        if path in served:
             continue
-        listed = file.listed.digest if file.listed else None
-        served = file.served.digest if file.served else None if file.status.failed else listed
-        odd = _odd_one(stamp.digest if stamp else None, listed, served)
-        compared.append(replace(file, disk=OnDisk(folder + file.path, stamp, odd)))
-        if odd is Odd.DISK:
-            message = (
-                "The file on disk differs from the server's."
-                if stamp
-                else "The source folder lacks this file."
+        if subject.knows_all_files:
+            yield SOURCE_DIFFERS.finding(
+                f"{path} is on disk, but is not served.", skill=subject.skill, about=path
             )
-            findings.append(SOURCE_DIFFERS.finding(message, skill=skill, file=file.uri))
-    findings += [
-        SOURCE_DIFFERS.finding(f"{path} is on disk, but is not served.", skill=skill) for path in stamps
-    ]
-    return compared, findings
+        elif subject.capture.depth is Depth.FULL:
+            yield SOURCE_NOT_COMPARED.finding(
+                f"{path} is on disk, and the server does not tell which files the skill has.",
+                skill=subject.skill,
+                fix="List the skill's files, or answer directory reads.",
+                about=path,
+            )
+
+
+def without_repeats(findings: tuple[Finding, ...], result: SkillResult) -> tuple[Finding, ...]:
+    """Where the disk agrees with the listing, a fault of the served file is said once, by its own rule."""
+    rules = (integrity.DIGEST_MISMATCH.name, integrity.FILE_UNLISTED.name)
+    faulty = {finding.file for finding in findings if finding.rule in rules}
+    said = {
+        file.uri for file in result.files if file.uri in faulty and file.disk and file.disk.odd is Odd.SERVED
+    }
+    return tuple(
+        finding for finding in findings if finding.rule != SOURCE_DIFFERS.name or finding.file not in said
+    )
 
 
 def _unserved(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
-    if capture.source and capture.listed_whole and not capture.only:
+    if capture.source is None or capture.only:
+        return
+    for gap in catalog.source_omissions.other_gaps(is_narrowed=False):
+        yield _not_compared(gap)
+    if capture.listed_whole:
         served = {skill.key for skill in catalog.on_disk.values()}
         for skill in capture.source.skills:
             if skill.key not in served:
-                yield SOURCE_DIFFERS.finding(f"The skill {skill.entry.name} is on disk, but is not listed.")
+                message = f"The skill {skill.entry.name} is on disk, but is not listed."
+                yield SOURCE_DIFFERS.finding(message, about=skill.key)
 
 
 def _left_out(catalog: Catalog) -> Iterator[Finding]:
-    if items := [item for item in catalog.capture.left_out if not item.unreadable]:
+    if items := [item for item in catalog.capture.left_out if not item.is_gap]:
         lines = [f"{item.path}: {item.reason}" for item in items[:_MOST_NAMED]]
-        lines += [f"… and {len(items) - _MOST_NAMED:,} more"] * (len(items) > _MOST_NAMED)
+        if len(items) > _MOST_NAMED:
+            lines.append(f"… and {len(items) - _MOST_NAMED:,} more")
         message = f"Left out: {count(len(items), 'file or folder', 'files or folders')}."
         yield FILES_LEFT_OUT.finding(message, count=len(items), evidence="\n".join(lines))
 

@@ -24,6 +24,7 @@ from inspector.reports.wording import LISTINGS_ONLY, comparison_headline, compar
 
 Loader: TypeAlias = Callable[[], Awaitable[Result]]
 
+_GAPS_SHOWN = 5
 _TOGGLES = (Change.CHANGED, Change.ADDED, Change.REMOVED, Change.UNKNOWN, Change.SAME)
 
 
@@ -39,6 +40,16 @@ def address_box(purpose: str, placeholder: str) -> QComboBox:
         line.setPlaceholderText(placeholder)
         line.setAccessibleName(purpose)
     return box
+
+
+def _notes(comparison: Comparison) -> list[str]:
+    notes = list(comparison.warnings)
+    if comparison.listings_only:
+        notes.append(LISTINGS_ONLY)
+    notes += comparison.not_compared[:_GAPS_SHOWN]
+    if (more := len(comparison.not_compared) - _GAPS_SHOWN) > 0:
+        notes.append(f"… and {more:,} more, which an exported report names.")
+    return notes
 
 
 class CompareView(QWidget):
@@ -177,11 +188,7 @@ class CompareView(QWidget):
                 if comparison.complete
                 else badges.INCOMPLETE
             )
-            notes = [
-                *comparison.warnings,
-                *[LISTINGS_ONLY] * comparison.listings_only,
-                *comparison.not_compared[:3],
-            ]
+            notes = _notes(comparison)
             for side in (comparison.old, comparison.new):
                 notes = list(map(side.capture.secrets.mask, notes))
             headline = f"<b>{comparison_word(comparison)}.</b> {escaped(comparison_headline(comparison))}"

@@ -81,7 +81,6 @@ def overview_page(result: Result, source: str, go_to: Callable[[Finding], object
         result.ignored
     )
     parts += [
-        f'<p class="muted">{prose(secrets.mask(text))}</p>'
-        for text in (*result.not_checked[:20], *hidden, NOTICE)
+        f'<p class="muted">{prose(secrets.mask(text))}</p>' for text in (*result.not_checked, *hidden, NOTICE)
     ]
     return "".join(parts)

@@ -1,0 +1,57 @@
+"""Which findings are new, which are fixed, and which both sides have."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+from inspector.model import uris
+from inspector.model.capture import Depth, Kind
+from inspector.model.changes import Comparison
+from inspector.model.findings import Finding
+from inspector.model.results import Result
+
+_Identity: TypeAlias = tuple[str | None, ...]
+
+
+def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrowed: bool) -> Comparison:
+    """`pairs` leads from the keys of the old side's skills to those of the new side's."""
+    old = comparison.old
+    new = comparison.new
+    shown = {side.key for change in comparison.skills for side in (change.old, change.new) if side}
+    had = {f: _identity(f, old, pairs) for f in old.findings if not is_narrowed or f.skill in shown}
+    has = {f: _identity(f, new, {}) for f in new.findings if not is_narrowed or f.skill in shown}
+    added = _unmatched(has, had)
+    # A finding is fixed only if the newer side looked for it.
+    has_looked = new.capture.depth is Depth.FULL and not any(finding.incomplete for finding in new.findings)
+    has_same_rules = new.capture.origin.kind in (old.capture.origin.kind, Kind.SERVER)
+    fixed = _unmatched(had, has) if has_looked and has_same_rules else ()
+    are_new = set(added)
+    return replace(
+        comparison,
+        new_findings=tuple(added),
+        unchanged_findings=tuple(finding for finding in has if finding not in are_new),
+        fixed_findings=tuple(fixed),
+    )
+
+
+def _identity(finding: Finding, result: Result, new_keys: Mapping[str, str]) -> _Identity:
+    """Without its line and its words, which an edit elsewhere can change."""
+    skill = result.by_key.get(finding.skill or "")
+    if skill is None:
+        method = finding.reply.method if finding.reply else None
+        return finding.rule, finding.skill, method, finding.about
+    path = uris.composed(skill.skill.entry.path_of(finding.file)) if finding.file else None
+    return finding.rule, new_keys.get(skill.key, skill.key), path, finding.about
+
+
+def _unmatched(own: Mapping[Finding, _Identity], others: Mapping[Finding, _Identity]) -> Sequence[Finding]:
+    """Each of the others stands for one of these at most, so a second of a kind is not lost."""
+    available = Counter(others.values())
+    unmatched = []
+    for finding, identity in own.items():
+        if available[identity]:
+            available[identity] -= 1
+        else:
+            unmatched.append(finding)
+    return unmatched

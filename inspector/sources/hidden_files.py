@@ -1,0 +1,57 @@
+"""A source folder's hidden files, which are looked at only if the server turns out to serve them."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote
+
+from inspector.model import limits
+from inspector.model.blobs import digest_of
+from inspector.model.capture import Capture, Skill
+from inspector.model.entry import Entry
+from inspector.model.matching import match_skills
+from inspector.model.omissions import Omissions, folder_path
+
+
+def source_with_served_files(capture: Capture) -> Capture | None:
+    """The source folder, with a row for each file that it left out as harmless and that is served."""
+    source = capture.source
+    if source is None or not source.left_out:
+        return source
+    top = Path(os.path.realpath(source.origin.address))
+    omissions = Omissions(source)
+    twins = match_skills(capture, source)
+    skills = {skill.key: skill for skill in source.skills}
+    for skill in capture.skills:
+        twin = twins.get(skill.key)
+        if twin is None:
+            continue
+        wanted = []
+        for path in map(skill.entry.path_of, skill.file_uris()):
+            item = omissions.hiding(twin, path)
+            if item and not item.is_gap:
+                wanted.append(path)
+        if wanted:
+            skills[twin.key] = _with_rows(twin, wanted, top)
+    return replace(source, skills=tuple(skills.values()))
+
+
+def _with_rows(twin: Skill, paths: list[str], top: Path) -> Skill:
+    rows = list(twin.entry.raw["resources"])
+    for path in paths:
+        content = _content(top / folder_path(twin) / path, top)
+        if content is not None:
+            # The bytes are not kept: a server must not get a local `.env` into a report by listing one.
+            uri = f"{twin.entry.root}/{quote(os.fsencode(path))}"
+            rows.append({"uri": uri, "digest": digest_of(content), "size": len(content)})
+    return replace(twin, entry=Entry.of(twin.entry.raw | {"resources": rows}))
+
+
+def _content(file: Path, top: Path) -> bytes | None:
+    try:
+        real = Path(os.path.realpath(file))
+        if real.is_relative_to(top) and real.is_file() and real.stat().st_size <= limits.MESSAGE_BYTES:
+            return real.read_bytes()
+    except (OSError, ValueError):
+        pass  # it is then named as not compared
+    return None
