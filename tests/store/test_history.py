@@ -1,14 +1,19 @@
+import contextlib
 import shutil
+import sqlite3
+import zlib
 from pathlib import Path
 
 from inspector.checks.judge import judge
 from inspector.model.results import Policy
-from inspector.store.history import KEPT, History
-from tests.servers.scripted import digest
+from inspector.model.target import ServerTarget
+from inspector.store.history import KEPT, History, server_key
+from tests.servers.scripted import RpcError, digest
 from tests.support import verify
 
 DATA = Path(__file__).parents[1] / "data"
 NOTES = "skill://greet/notes.md"
+SECRET = "tok-9f8e7d6c5b4a"
 
 
 def summaries(history):
@@ -43,3 +48,20 @@ def test_history_of_version_1_opens_whole_and_outlasts_a_watch(greeter, data_hom
         assert (result.verdict, result.file_counts["verified"]) == ("passed", 2)
         content = b"version %d\n" % number
         assert history.find(NOTES, digest(content)) == (content, past.started)
+
+
+def test_history_is_found_under_the_name_that_version_1_gave_it():
+    headers = {"X-Team": "red", "X-Skill": "k8s-deploy", "X-Auth": "verified", "Authorization": SECRET}
+    target = ServerTarget("a", url="https://example.com/mcp", headers=headers)
+    assert server_key(target) == "e953089ff9de3d9e4cd18bb4ad2866bb"
+
+
+def test_history_holds_no_credential(greeter, data_home):
+    greeter.files["greet/notes.md"] = f"key: {SECRET}".encode()
+    greeter.answer("skills/get", lambda _: RpcError(-32603, f"bad {SECRET}"))
+    History("key").add_watch_round(verify(greeter.stdio(env={"API_TOKEN": SECRET})).capture, "")
+    path = data_home / "history" / "key.sqlite"
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        (packed,) = database.execute("SELECT evidence FROM captures").fetchone()
+    evidence = zlib.decompress(packed)
+    assert b"bad ***" in evidence and SECRET.encode() not in evidence + path.read_bytes()
