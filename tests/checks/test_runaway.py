@@ -13,6 +13,11 @@ from tests.servers.scripted import RpcError, skill_md
 from tests.support import finding, rules, verify, write_tree
 
 EMPTY_ENTRIES = [{}] * 250_000
+EVERY_KIND_OF_STRING = " + ".join(
+    f"{prefix}{quote}a\\n{{b}}{quote}"
+    for prefix in ("", "b", "f", "rf")
+    for quote in ("'", '"', "'''", '"""')
+)
 
 # In a new process, since the tables are filled once. Each line of the libraries lets another thread run.
 FIRST_USE = """
@@ -45,9 +50,9 @@ assert results == [use(0)] * 16 and results[0], results
             "links('[a](z~.md) <https://example.com/%7E>')",
         ),
         (
-            "from inspector.gui.widgets.highlighting import coloured",
-            ("_process_state", "_process_new_state", "process_tokendef"),
-            "coloured('def f(): return f\"{1}\"', 'python', False)",
+            "import pygments.lexers.python; from inspector.gui.widgets.highlighting import coloured",
+            ("_process_new_state",),
+            f"coloured({EVERY_KIND_OF_STRING!r}, 'python', False)",
         ),
     ],
     ids=["markdown", "pygments"],
