@@ -23,6 +23,11 @@ def judge(capture: Capture, policy: Policy) -> Result:
 
 def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
     """With every finding kept; `weigh` applies a policy to it."""
+    with catalog.capture.secrets.in_force():
+        return _judge_skill(skill, catalog)
+
+
+def _judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
     subject = Subject(skill, catalog)
     judged = list(integrity.judge_files(subject))
     drift, drift_findings = integrity.judge_frontmatter(subject)
@@ -56,7 +61,8 @@ def weigh(result: SkillResult, capture: Capture, policy: Policy, more: Sequence[
 
 def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) -> Result:
     capture = catalog.capture
-    of_server = [finding for check in SERVER_CHECKS for finding in check(catalog)]
+    with capture.secrets.in_force():
+        of_server = [finding for check in SERVER_CHECKS for finding in check(catalog)]
     if whole := integrity.all_reads_failed(catalog):
         of_server.append(whole)
         judged = [

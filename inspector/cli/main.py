@@ -12,7 +12,9 @@ from inspector import __version__
 from inspector.cli import commands, saved
 from inspector.cli.exits import Exit
 from inspector.cli.streams import outlast_readers
+from inspector.model.credentials import credentials_in_command
 from inspector.model.errors import InputError
+from inspector.model.secrets import Secrets
 from inspector.model.text import printable
 
 
@@ -50,22 +52,31 @@ def run(words: Sequence[str]) -> int:
             cli.main(list(words[:split]), "skills-inspector", obj=server_command, standalone_mode=False) or 0
         )
     except click.ClickException as error:
-        if error.message.startswith("Got unexpected extra argument"):
+        message = _masked(error.format_message(), words)
+        if message.startswith("Got unexpected extra argument"):
             # They may be the rest of a header, and so a token.
-            click.UsageError(
-                "There are extra arguments. Quote a header, and put a command after `--`."
-            ).show()
-        else:
-            error.show()
+            message = "There are extra arguments. Quote a header, and put a command after `--`."
+        click.UsageError(message, getattr(error, "ctx", None)).show()
         return Exit.USAGE
     except InputError as error:
-        click.echo(f"Error: {printable(str(error))}", err=True)
+        click.echo(f"Error: {_masked(str(error), words)}", err=True)
         return Exit.USAGE
     except OSError as error:
-        click.echo(f"Error: {printable(str(error))}", err=True)
+        click.echo(f"Error: {_masked(str(error), words)}", err=True)
         return Exit.INCOMPLETE
     except click.Abort:
         return Exit.INCOMPLETE
+    except Exception as error:
+        from inspector.store.debug_log import report_own_fault
+
+        click.echo(report_own_fault(error), err=True)
+        return Exit.INCOMPLETE
+
+
+def _masked(message: str, words: Sequence[str]) -> str:
+    secrets = Secrets.of_process()
+    secrets.add(*credentials_in_command(words))
+    return printable(secrets.mask(message))
 
 
 def main() -> NoReturn:

@@ -12,6 +12,7 @@ from inspector.model import uris
 from inspector.model.capture import Capture, Found, Kind, Skill
 from inspector.model.changes import Change, Comparison, FileChange, SkillChange
 from inspector.model.entry import Entry
+from inspector.model.masking import secrets_of
 from inspector.model.matching import match_skills, respellings
 from inspector.model.results import FileResult, FileStatus, Result, SkillResult, Stamp
 from inspector.model.text import count, shorten
@@ -20,6 +21,11 @@ from inspector.model.values import Json, differences, member, same, show_value, 
 
 def compare(old: Result, new: Result, only: tuple[str, ...] = ()) -> Comparison:
     """With `only`, skills are matched first and narrowed after, since a folder knows them by other URIs."""
+    with secrets_of(old, new).in_force():
+        return _compare(old, new, only)
+
+
+def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
     listings_only = Kind.LISTING in (old.capture.origin.kind, new.capture.origin.kind)
     if listings_only:
         old = _as_it_would_be_saved(old)

@@ -10,6 +10,7 @@ from rapidfuzz.distance import Indel
 
 from inspector.content import invisible
 from inspector.model import limits
+from inspector.model.credentials import MASK
 from inspector.model.text import count, show_size
 
 CONTEXT = 3
@@ -102,6 +103,8 @@ def first_difference(old: bytes, new: bytes) -> int:
 def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[Row]) -> str:
     if old is None or new is None:
         return f"The file has {count(len(rows), 'line')}." if rows else "The file is empty."
+    if old == new and MASK.encode() in old:
+        return "What is shown is the same. A credential that is masked may differ."
     if old == new:
         return "The bytes are the same."
     changed = count(sum(row.changed for row in rows), "line")

@@ -3,8 +3,10 @@
 import asyncio
 import signal
 import sys
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 import qasync
 from PySide6.QtCore import QTimer
@@ -15,6 +17,8 @@ from inspector.gui.icons import application_icon
 from inspector.gui.window import TITLE, Window
 from inspector.model.results import Policy
 from inspector.model.target import Target
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -52,23 +56,36 @@ def make_application() -> QApplication:
     return application
 
 
+def run_until_done(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
+    """qasync's `run_until_complete` lets other tasks go on after the loop has stopped, where they fail."""
+    task = loop.create_task(work)
+    task.add_done_callback(lambda _: loop.stop())
+    # The system ends Qt's loop by itself for the Dock's Quit and for a logout.
+    while not task.done():
+        loop.run_forever()
+    return task.result()
+
+
 async def _live(launch: Launch) -> None:
-    window, closed = open_window(launch), asyncio.Event()
+    window = open_window(launch)
+    closed = asyncio.Event()
     window.closing.connect(closed.set)
+    sys.excepthook = lambda _kind, error, _traceback: window.worker.report_fault(error)
     loop = asyncio.get_running_loop()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK"):
         if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: loop.call_soon_threadsafe(window.close))
+            signal.signal(getattr(signal, name), lambda *_: loop.call_soon_threadsafe(closed.set))
     # Python handles a signal only when it runs some code.
     heartbeat = QTimer(window, interval=200)
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()
     await closed.wait()
+    window.close()
     await window.shut_down()
 
 
 def run_window(launch: Launch) -> int:
     with qasync.QEventLoop(make_application()) as loop:
         asyncio.set_event_loop(loop)
-        loop.run_until_complete(_live(launch))
+        run_until_done(loop, _live(launch))
     return 0

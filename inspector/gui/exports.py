@@ -60,9 +60,9 @@ async def report(window: "Window", *, one_skill: bool = False) -> None:
 
 async def snapshot(window: "Window") -> None:
     opened = window.workspace.current
-    if opened is None or opened.result is None:
+    if opened is None or opened.unmasked is None:
         return
-    result = opened.result
+    result = opened.unmasked
     chosen = await choose_destination(window, "Save Snapshot", opened.target.name, [("Snapshot", SUFFIX)])
     if chosen is None:
         return
@@ -94,13 +94,13 @@ async def traffic(window: "Window") -> None:
 async def verified_copies(window: "Window") -> None:
     """Of the selected skill, or of all if a target is selected."""
     place = window.workspace.place
-    if place is None or place.opened.result is None:
+    if place is None or place.opened.unmasked is None:
         return
-    capture = place.opened.result.capture
+    capture = place.opened.unmasked.capture
     skills = capture.selected_skills()
-    gaps = gaps_of(place.opened.result)
+    gaps = gaps_of(place.opened.unmasked)
     if place.skill:
-        skills = [place.skill.skill]
+        skills = [skill for skill in skills if capture.secrets.mask(skill.key) == place.key]
         gaps = []
 
     async def copy_all(folder: Path) -> list[Pulled]:

@@ -14,8 +14,10 @@ from inspector.inspection import Inspection, Progress, Selection, Update
 from inspector.model.capture import Capture, Depth
 from inspector.model.changes import Comparison, SkillChange
 from inspector.model.errors import InputError
+from inspector.model.masking import Masker, masked_comparison
 from inspector.model.replies import FailureKind
 from inspector.model.results import FileResult, Policy, Result, SkillResult
+from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget, Target
 from inspector.reports.wording import headline, verdict_word
 from inspector.sources.wire.monitor import Monitor
@@ -36,7 +38,9 @@ class OpenTarget(QObject):
         self.typed = typed
         self.only = only
         self.skills = SkillTrie()
-        self.result: Result | None = None
+        self.result: Result | None = None  # masked, as is all that the window shows
+        self.unmasked: Result | None = None  # for comparing and saving
+        self._masker = Masker(Secrets())
         self.progress: Progress | None = None
         self.problem: str | None = None  # why the latest run gave no result
         self.comparison: Comparison | None = None
@@ -88,11 +92,12 @@ class OpenTarget(QObject):
                 Progress("Connecting" if isinstance(self.target, ServerTarget) else "Reading")
             )
             try:
+                again = again and self._unmasked(again)
                 result = await self._worker.call(self.inspection.run(depth, self.only, again))
             except InputError as error:
                 self.problem = str(error)
                 if not quietly:
-                    self.result = self.inspection.result = None
+                    self.result = self.unmasked = self.inspection.result = None
                     self.skills.replace((), None)
                 return
             finally:
@@ -107,7 +112,7 @@ class OpenTarget(QObject):
                     )
                     self.changed.emit()
                 return
-            self._take(result)
+            await self._take(result)
             self.is_in_history = False
             self.finished.emit()
             await self._look_back(result, quietly)
@@ -123,8 +128,10 @@ class OpenTarget(QObject):
         before, self._last_whole = self._last_whole, result
         comparison = await self._worker.compute(compare, before, result) if before else None
         if comparison and comparison.differs:
-            self.comparison = comparison
-            self.changes = {skill.skill.key: skill for skill in comparison.skills if skill.change.differs}
+            self.comparison = await self._worker.compute(masked_comparison, comparison)
+            self.changes = {
+                skill.skill.key: skill for skill in self.comparison.skills if skill.change.differs
+            }
             self.changed.emit()
             self.differed.emit()
         if self.history is None or result.capture.carried_from:
@@ -146,18 +153,18 @@ class OpenTarget(QObject):
             return
         self._fetching.add(selection)
         try:
-            self._take(await self._worker.call(self.inspection.fetch(selection)))
+            await self._take(await self._worker.call(self.inspection.fetch(self._unmasked(selection))))
         finally:
             self._fetching.discard(selection)
 
     async def open_skill(self, uri: str) -> None:
-        self._take(await self._worker.call(self.inspection.open_skill(uri)))
+        await self._take(await self._worker.call(self.inspection.open_skill(uri)))
 
     async def reweigh(self, policy: Policy) -> None:
         problem = self.problem
         result = await self._worker.call(self.inspection.reweigh(policy))
         if problem is None:  # after a failed run, the inspection holds that failure and not what is shown
-            self._take(result)
+            await self._take(result)
 
     def set_watching(self, on: bool) -> None:
         """Setting it again takes up a new source folder."""
@@ -192,8 +199,24 @@ class OpenTarget(QObject):
             signal.disconnect()
         self.setParent(None)
 
-    def _take(self, result: Result | None) -> None:
+    def _unmasked(self, shown: Selection) -> Selection:
+        mask = self._masker.secrets.mask
+        for skill in self.unmasked.skills if self.unmasked else ():
+            if mask(skill.key) == shown.key:
+                files = (file.uri for file in skill.files if mask(file.uri) == shown.file)
+                return Selection(skill.key, next(files, None))
+        return shown
+
+    def _masker_for(self, capture: Capture) -> Masker:
+        if self._masker.secrets is not capture.secrets:
+            self._masker = Masker(capture.secrets)
+        return self._masker
+
+    async def _take(self, result: Result | None) -> None:
         if result:
+            self.unmasked = result
+            if result.capture.secrets:
+                result = await self._worker.compute(self._masker_for(result.capture).masked, result)
             self.result, self.problem = result, None
             self.skills.replace(result.skills, result.capture)
             refusals = (reply for reply in result.capture.probes.values() if reply.error_code is not None)
@@ -202,7 +225,8 @@ class OpenTarget(QObject):
             self.changed.emit()
 
     def _post(self, update: Update) -> None:
-        self._worker.to_window(lambda: self._receive(update))
+        shown = self._masker_for(update.capture).masked(update)
+        self._worker.to_window(lambda: self._receive(shown))
 
     def _receive(self, update: Update) -> None:
         if self.progress is not None:

@@ -1,7 +1,6 @@
 """The thread on which inspections run, and the bridge between it and the window."""
 
 import asyncio
-import logging
 import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
@@ -9,6 +8,8 @@ from typing import Any, ParamSpec, TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from inspector.model.errors import InputError
+from inspector.model.secrets import Secrets
+from inspector.store.debug_log import report_own_fault
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -44,6 +45,10 @@ class Worker(QObject):
     def _call(self, function: Callable[[], object]) -> None:
         function()
 
+    def report_fault(self, error: BaseException) -> None:
+        """From any thread."""
+        self.failed.emit(report_own_fault(error))
+
     def start(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
         """Run a coroutine on the window's loop. What goes wrong in it is shown in the window."""
 
@@ -51,12 +56,9 @@ class Worker(QObject):
             try:
                 await work
             except (InputError, OSError) as error:
-                self.failed.emit(str(error))
+                self.failed.emit(Secrets.of_process().mask(str(error)))
             except Exception as error:
-                logging.getLogger(__name__).exception("Unexpected failure")
-                self.failed.emit(
-                    f"Skills Inspector hit a fault of its own ({type(error).__name__}). Please report it."
-                )
+                self.report_fault(error)
 
         task = asyncio.ensure_future(guarded())
         self._tasks.add(task)

@@ -193,7 +193,7 @@ class Inspection:
             blobs, secrets, carried_from = TemporaryBlobs(), Secrets.of(target), None
         origin = Origin(
             Kind.SERVER,
-            target.name,
+            secrets.mask(target.name),
             secrets.mask(masked_address(target)),
             header_names=tuple(target.headers),
             env_names=tuple(target.env),
@@ -213,7 +213,8 @@ class Inspection:
             if not (failure := await link.open()):
                 await run.gather(ServerSource(link, blobs), again)
 
-        self._work = asyncio.create_task(work())
+        with secrets.in_force():
+            self._work = asyncio.create_task(work())
         try:
             await asyncio.wait([self._work])
         finally:

@@ -1,157 +1,169 @@
-"""Which of the values that the user gave are credentials."""
+"""Finds the credentials in a server's settings: its URL, command line, headers and variables."""
 
 import base64
 import hashlib
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from urllib.parse import unquote
 
+from inspector.model.credential_signs import (
+    KNOWN_TOKEN,
+    PATH_TOKEN,
+    PRIVATE_KEY,
+    SCHEME,
+    is_credential,
+    is_secret_name,
+    is_switch,
+    looks_generated,
+    may_be_credential,
+)
 from inspector.model.target import ServerTarget
 
 MASK = "***"
 
-_SECRET_NAME = re.compile(
-    r"(?i)token(?!iz)|secret|passw|passphrase|credential|cookie|bearer|signature|authorization"
-    r"|(api|access|private)key|(?<![a-z])(key|auth|pass|pwd|pat|sig|jwt)(?![a-z])|(?-i:[a-z]Key\b)"
-)
-_PLACE_NAME = re.compile(r"(?i:[-_](file|path|dir|sock)$|^--no-)|^PWD$")
-_SWITCHES = {"true", "false", "none", "off", "enabled", "disabled", "required", "optional", "oauth", "bearer"}
-_PLAIN_VALUE = re.compile(
-    r".{0,7}|v?\d+(\.\d+)+(-[a-z]+[.\d]*)?|[A-Za-z]{1,15}([-_ ,./]([A-Za-z]{1,15}|v?\d{1,2}))*"
-    r"|[\d.:-]{1,15}|[a-z]{2}_[A-Z]{2}\.[\w-]+"
-    r"|(\.{0,2}/|~/|[A-Za-z]:\\)[^+=]*|[a-z]+://[^@?]*|(text|application)/[\w.+-]+"
-)
-_KNOWN_TOKEN = re.compile(
-    r"\b(sk-[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abp]-[\w-]{16,}"
-    r"|hf_\w{20,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
-)
-_USERINFO = re.compile(r"(?<=://)[^/?#\s]+(?=@)")
+_URL = re.compile(r"[A-Za-z][\w+.:-]*://")
+# People do not escape a password, so it may hold `#`, `/`, `?` and `@`. It is not a port.
+_USER_AND_COLON = r"[^/?#\s:\[]*:(?!\d{1,5}(?:[/?]|$))"
+_WEB_USERINFO = re.compile(rf"(?<=://)(?:{_USER_AND_COLON}.*?(?=@[\w.:\[\]-]*(?:[/?]|$))|[^/?#\s]+(?=@))")
+_OTHER_USERINFO = re.compile(rf"(?<=://)(?:{_USER_AND_COLON}.*|[^/?#\s]+)(?=@)")
+# With no scheme, as in `user:password@tcp(host)/db` and `user:password@host:5432`.
+_BARE_USERINFO = re.compile(r"^[\w.-]+:.+(?=@(?:\w*\(|/|[\w.-]+:\d{1,5}(?:/|$)))")
 _QUERY_PAIR = re.compile(r"(?<=[?&#])([^=&#\s]+)=([^&#\s]*)")
-# A long path segment that mixes letters and digits, as in the secret URLs of hosted servers.
-_PATH_TOKEN = re.compile(r"(?<=/)(?=[\w=-]*\d)(?=[\w=-]*[A-Za-z])(?=[\w=-]*[^\W_]{12})[\w=-]{24,}(?=[/?#]|$)")
 # Pairs inside JSON, or inside a connection string.
 _EMBEDDED = re.compile(r""""([\w.-]{1,60})"\s*:\s*"((?:[^"\\]|\\.)+)"|(?<=;)\s*([\w .-]{1,60})=([^;]+)""")
+# A word that stands alone: in both cases with digits, or a vendor's prefix and a long tail.
+_BARE_TOKEN = re.compile(r"(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z])\w[\w+=-]{19,}|[a-z]+(?:_[a-z]+)?_[^\W_]{20,})")
 _HEADER_NAME = re.compile(r"(?i)x-[\w-]+|authorization")
 _PASSING_ON = ("-e", "--env", "-H", "--header")
 _SHELL_WORD = re.compile(r""""[^"]*"|'[^']*'|\S+""")
 _NAMED_ARGUMENT = re.compile(r"([\w.-]+)(=|:\s*(?!//))(.+)", re.DOTALL)
 
 
-def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not _PLACE_NAME.search(name)
+class _Finder:
+    """Its methods give a text with its credentials masked, and note those in `found`."""
+
+    def __init__(self, counts: Callable[[str, str], bool] = may_be_credential) -> None:
+        self.found: list[str] = []
+        self._counts = counts
+
+    def url(self, url: str) -> str:
+        userinfo = _WEB_USERINFO if url.lower().startswith("http") else _OTHER_USERINFO
+        url = userinfo.sub(self._hide_userinfo, url)
+        url = _QUERY_PAIR.sub(self._hide_parameter, url)
+        return KNOWN_TOKEN.sub(self._hide, PATH_TOKEN.sub(self._hide, url))
+
+    def command(self, words: Sequence[str]) -> list[str]:
+        return list(map(self.argument, words, ("", *words)))
+
+    def argument(self, argument: str, previous: str = "") -> str:
+        if previous in ("-u", "--user") and ":" in argument and not re.fullmatch(r"\d+:\d+", argument):
+            self._note(argument, argument.partition(":")[2])
+            return MASK
+        if _is_secret_label(previous) and not is_switch(argument) and not argument.startswith("--"):
+            self.pair(previous, argument)
+            return MASK
+        argument = PRIVATE_KEY.sub(self._hide, argument)
+        argument = _EMBEDDED.sub(self._hide_embedded, argument)
+        if _URL.match(argument):
+            return self.url(argument)
+        argument = _BARE_USERINFO.sub(self._hide_userinfo, argument)
+        named = _NAMED_ARGUMENT.fullmatch(argument)
+        if named:
+            return self._named(*named.groups(), is_passed_on=previous in _PASSING_ON)
+        if len(_SHELL_WORD.findall(argument)) > 1:
+            return self._command_line(argument)
+        if "://" in argument:
+            return self.url(argument)
+        if _BARE_TOKEN.fullmatch(argument) and looks_generated(argument):
+            self._note(argument)
+            return MASK
+        return KNOWN_TOKEN.sub(self._hide, argument)
+
+    def pair(self, name: str, value: str) -> None:
+        """A header, a variable or an option. A server may echo a part, such as the token after `Bearer`."""
+        value = value.strip()
+        self.argument(value)
+        if not self._counts(name, value) or is_switch(value):
+            return
+        self._note(value, SCHEME.sub("", value, count=1))
+        if _URL.match(value) or value.startswith("{"):
+            return
+        if name.lower() == "cookie":
+            self._note(*(cookie.partition("=")[2] for cookie in value.split(";")))
+        elif "=" in value.rstrip("="):  # the first value of a connection string
+            self._note(re.split(r"[;\s]", value)[0])
+        self._note(*(part for part in re.split(r"[\s:;,]", value) if looks_generated(part)))
+
+    def _named(self, name: str, separator: str, value: str, *, is_passed_on: bool) -> str:
+        if is_secret_name(name) or (is_passed_on and may_be_credential(name, value)):
+            self.pair(name, value)
+            return name + separator + MASK
+        return name + separator + self.argument(value, name)
+
+    def _command_line(self, line: str) -> str:
+        """A whole command line in one argument, as `sh -c` takes it."""
+        words = [word.strip("\"'") for word in _SHELL_WORD.findall(line)]
+        masked = iter(self.command(words))
+        return _SHELL_WORD.sub(lambda word: word[0].replace(word[0].strip("\"'"), next(masked)), line)
+
+    def _note(self, *values: str) -> None:
+        self.found += [value for value in values if value and value != MASK]
+
+    def _hide(self, match: re.Match[str]) -> str:
+        self._note(match[0], unquote(match[0]))
+        return MASK
+
+    def _hide_userinfo(self, match: re.Match[str]) -> str:
+        user, _, password = match[0].partition(":")
+        as_header = base64.b64encode(utf8(unquote(f"{user}:{password}"))).decode()
+        self._note(password or user, unquote(password or user), as_header)
+        return MASK
+
+    def _hide_parameter(self, match: re.Match[str]) -> str:
+        name, value = match.groups()
+        if not value or not may_be_credential(name, unquote(value)):
+            return match[0]
+        if self._counts(name, unquote(value)):
+            self._note(value, unquote(value))
+        return f"{name}={MASK}"
+
+    def _hide_embedded(self, match: re.Match[str]) -> str:
+        name = match[1] or match[3]
+        value = match[2] or match[4]
+        if not is_secret_name(name):
+            return match[0]
+        self.pair(name, value)
+        return match[0].replace(value, MASK)
 
 
-def is_credential(name: str, value: str) -> bool:
-    """A header, variable or parameter counts as one unless both its name and its value look harmless."""
-    if is_secret_name(name) or not _PLAIN_VALUE.fullmatch(value) or _KNOWN_TOKEN.search(value):
-        return True
-    return bool(
-        _PATH_TOKEN.search(value) if "://" in value else "/" not in value and _SECRET_NAME.search(value)
-    )
+def _is_secret_label(word: str) -> bool:
+    is_option = word.startswith("-") and "=" not in word
+    return is_secret_name(word) and (is_option or bool(_HEADER_NAME.fullmatch(word)))
 
 
 def split_url(url: str) -> tuple[str, list[str]]:
     """The URL with its credentials masked, and those credentials."""
-    found: list[str] = []
-
-    def hide(match: re.Match[str]) -> str:
-        found.append(match[0])
-        return MASK
-
-    def hide_userinfo(match: re.Match[str]) -> str:
-        user, _, password = match[0].partition(":")
-        found.extend([password or user, base64.b64encode(utf8(unquote(f"{user}:{password}"))).decode()])
-        return MASK
-
-    def hide_parameter(match: re.Match[str]) -> str:
-        if not match[2] or not is_credential(match[1], unquote(match[2])):
-            return match[0]
-        found.append(match[2])
-        return f"{match[1]}={MASK}"
-
-    masked = _QUERY_PAIR.sub(hide_parameter, _USERINFO.sub(hide_userinfo, url))
-    masked = _KNOWN_TOKEN.sub(hide, _PATH_TOKEN.sub(hide, masked))
-    return masked, [*found, *map(unquote, found)]
+    finder = _Finder()
+    return finder.url(url), finder.found
 
 
-def _split_embedded(text: str) -> tuple[str, list[str]]:
-    found: list[str] = []
-
-    def hide(match: re.Match[str]) -> str:
-        name, value = match.group(1, 2) if match[1] else match.group(3, 4)
-        if not is_secret_name(name):
-            return match[0]
-        found.extend([value, value.partition(" ")[2]])
-        return match[0].replace(value, MASK)
-
-    return _EMBEDDED.sub(hide, text), found
-
-
-def _introduces_secret(previous: str, argument: str) -> bool:
-    if previous in ("-u", "--user"):
-        return ":" in argument and not re.fullmatch(r"\d+:\d+", argument)
-    is_label = (previous.startswith("-") and "=" not in previous) or _HEADER_NAME.fullmatch(previous)
-    return (
-        bool(is_label)
-        and is_secret_name(previous)
-        and argument.lower() not in _SWITCHES
-        and argument[:2] != "--"
-    )
-
-
-def _split_argument(argument: str, previous: str) -> tuple[str, list[str]]:
-    if _introduces_secret(previous, argument):
-        return MASK, _parts_of(argument)
-    without_embedded, embedded = _split_embedded(argument)
-    masked, found = _split_word(without_embedded, previous)
-    return masked, [secret for secret in (*embedded, *found) if secret and MASK not in secret]
-
-
-def _split_word(argument: str, previous: str) -> tuple[str, list[str]]:
-    named = _NAMED_ARGUMENT.fullmatch(argument)
-    if named and (
-        is_secret_name(named[1]) or (previous in _PASSING_ON and is_credential(named[1], named[3]))
-    ):
-        return named[1] + named[2] + MASK, _parts_of(named[3])
-    if named:
-        rest, found = _split_argument(named[3], named[1])
-        return named[1] + named[2] + rest, found
-    if len(words := _SHELL_WORD.findall(argument)) > 1:
-        # A whole command line, as `sh -c` takes.
-        parts = split_command_line(tuple(word.strip("\"'") for word in words))
-        for word, (masked, _) in zip(words, parts, strict=True):
-            argument = argument.replace(word, word.replace(word.strip("\"'"), masked))
-        return argument, [secret for _, found in parts for secret in found]
-    if "://" in argument:
-        return split_url(argument)
-    return _KNOWN_TOKEN.sub(MASK, argument), _KNOWN_TOKEN.findall(argument)
-
-
-def _parts_of(value: str) -> list[str]:
-    """A server may echo only the token after `Bearer`, or the password of a URL."""
-    parts = [
-        value.partition(" ")[2],
-        value.partition(";")[0],
-        *split_url(value)[1],
-        *_split_embedded(value)[1],
-    ]
-    if "://" not in value and not value.startswith("{"):
-        parts.append(value.partition(":")[2])
-    return list(filter(None, [value, *parts]))
-
-
-def split_command_line(command: tuple[str, ...]) -> list[tuple[str, list[str]]]:
-    return list(map(_split_argument, command, ("", *command)))
+def split_command_line(command: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """Each word with its credentials masked, and those credentials."""
+    parts = []
+    for argument, previous in zip(command, ("", *command), strict=False):
+        finder = _Finder()
+        parts.append((finder.argument(argument, previous), finder.found))
+    return parts
 
 
 def masked_url(url: str) -> str:
-    return split_url(url)[0]
+    return _Finder().url(url)
 
 
-def masked_command(command: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(masked for masked, _ in split_command_line(command))
+def masked_command(command: Sequence[str]) -> tuple[str, ...]:
+    return tuple(_Finder().command(command))
 
 
 def masked_address(target: ServerTarget) -> str:
@@ -160,7 +172,7 @@ def masked_address(target: ServerTarget) -> str:
         return target.shown_as
     if target.url:
         return masked_url(without_known(target.url, target))
-    words = masked_command(tuple(without_known(word, target) for word in target.command))
+    words = masked_command([without_known(word, target) for word in target.command])
     return shlex.join(words).replace(f"'{MASK}'", MASK)
 
 
@@ -170,42 +182,43 @@ def without_known(text: str, target: ServerTarget) -> str:
     return text
 
 
-def inherited_credentials() -> Iterator[str]:
-    for name, value in os.environ.items():
-        # A plain word, as in `AUTH=disabled`, is a setting.
-        if is_secret_name(name) and is_credential("", value):
-            yield value
-        yield from _KNOWN_TOKEN.findall(value)
-        yield from (userinfo.partition(":")[2] for userinfo in _USERINFO.findall(value))
+def credentials_of(target: ServerTarget, counts: Callable[[str, str], bool] = may_be_credential) -> list[str]:
+    """The credentials that the user gave for this server, by one of the two standards."""
+    finder = _Finder(counts)
+    for url in (target.url, target.proxy):
+        finder.url(url or "")
+    finder.command(target.command)
+    for name, value in (*target.headers.items(), *target.env.items()):
+        finder.pair(name, value)
+    finder.pair("client secret", target.oauth.client_secret or "")
+    return [*target.known_secrets, *finder.found]
 
 
-def credentials_of(target: ServerTarget) -> list[str]:
-    """The credentials that the user gave for this server."""
-    found = list(filter(None, (target.oauth.client_secret, *target.known_secrets)))
-    for url in filter(None, (target.url, target.proxy)):
-        found += split_url(url)[1]
-    for _, secrets in split_command_line(target.command):
-        found += secrets
-    return found + _credentials_in(target.headers) + _credentials_in(target.env)
+def credentials_in_command(words: Sequence[str]) -> list[str]:
+    finder = _Finder(is_credential)
+    finder.command(words)
+    return finder.found
 
 
-def _credentials_in(pairs: Mapping[str, str]) -> list[str]:
-    found = []
-    for name, value in pairs.items():
-        if is_credential(name, value) and value.lower() not in _SWITCHES:
-            cookies = (
-                [part.partition("=")[2] for part in value.split(";")] if name.lower() == "cookie" else []
-            )
-            found += [*_parts_of(value), *cookies]
-    return list(filter(None, found))
+def credentials_in_environment(variables: Mapping[str, str] = os.environ) -> list[str]:
+    """Most of an environment is ids and paths, so an odd look alone does not count here."""
+    finder = _Finder(is_credential)
+    for name, value in variables.items():
+        if is_secret_name(name):
+            finder.pair(name, value)
+        elif "@" in value and _URL.match(value):
+            finder.url(value)
+        else:
+            finder.found += KNOWN_TOKEN.findall(value) + PRIVATE_KEY.findall(value)
+    return finder.found
 
 
 def identity_of(credentials: Iterable[str]) -> str | None:
     """Tells two callers apart. It is slow to compute and too short to confirm a guessed secret."""
-    joined = utf8("\n".join(sorted(credentials)))
-    return (
-        hashlib.scrypt(joined, salt=b"skills-inspector", n=4096, r=8, p=1, dklen=2).hex() if joined else None
-    )
+    joined = utf8("\n".join(sorted(set(credentials))))
+    if not joined:
+        return None
+    return hashlib.scrypt(joined, salt=b"skills-inspector", n=4096, r=8, p=1, dklen=2).hex()
 
 
 def utf8(text: str) -> bytes:

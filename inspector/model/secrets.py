@@ -1,74 +1,107 @@
 """Keeps the credentials of a connection out of all that is shown or saved."""
 
+import base64
+import contextlib
+import html
 import json
-import re
+import os
+import weakref
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote
+from contextvars import ContextVar
+from typing import Any
+from urllib.parse import quote, unquote
 
-from inspector.model.credentials import MASK, credentials_of, inherited_credentials, utf8
+from inspector.model import escapes
+from inspector.model.credential_signs import is_credential, looks_generated
+from inspector.model.credentials import MASK, credentials_in_environment, credentials_of, utf8
 from inspector.model.target import ServerTarget
-from inspector.model.values import Json
 
 # Shorter values turn up in ordinary text by chance, so they are masked only where they were given.
 SHORTEST_ECHO = 8
+
+_in_force: ContextVar["Secrets | None"] = ContextVar("secrets in force", default=None)
+_all: "weakref.WeakSet[Secrets]" = weakref.WeakSet()
 
 
 class Secrets:
     """The credentials of one connection. Tokens join it as they are issued."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
-        self._spellings: tuple[str, ...] = ()
+        self._values: frozenset[str] = frozenset()
+        self._spellings: frozenset[bytes] = frozenset()
         self.add(*values)
+        _all.add(self)
 
     @classmethod
     def of(cls, target: ServerTarget) -> "Secrets":
-        # A command inherits our environment, so it can echo what is in it.
-        return cls([*credentials_of(target), *(inherited_credentials() if target.command else ())])
+        if target.inherit_env:
+            inherited = dict(os.environ)
+        else:
+            inherited = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
+        return cls([*credentials_of(target, is_credential), *credentials_in_environment(inherited)])
+
+    @classmethod
+    def of_process(cls) -> "Secrets":
+        """Those of every connection and of our environment, for text that may come from anywhere."""
+        known = [value for secrets in list(_all) for value in secrets]
+        return cls([*known, *credentials_in_environment()])
 
     def add(self, *values: str) -> None:
-        spellings = set(self._spellings)
-        for value in values:
-            if len(value) >= SHORTEST_ECHO:
-                escaped = json.dumps(value)[1:-1]
-                spellings |= {value, quote(utf8(value), safe=""), escaped}
-                # How PHP, .NET and Go escape it for JSON.
-                spellings.add(escaped.replace("/", "\\/"))
-                spellings.add(re.sub(r"[+<>&']", lambda found: f"\\u{ord(found[0]):04X}", escaped))
-                spellings.add(re.sub(r"[<>&]", lambda found: f"\\u{ord(found[0]):04x}", escaped))
-        self._spellings = tuple(sorted(spellings, key=lambda spelling: (-len(spelling), spelling)))
+        new = set(values) - self._values
+        self._values |= new
+        self._spellings |= {spelling for value in new for spelling in _spellings_of(value)}
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._spellings)
+        return iter(self._values)
 
     def __bool__(self) -> bool:
         return bool(self._spellings)
 
+    @property
+    def reach(self) -> int:
+        """How many bytes past a cut must be seen to recognise a secret that the cut goes through."""
+        return escapes.LONGEST_ESCAPE * max(map(len, self._spellings), default=0)
+
+    @contextlib.contextmanager
+    def in_force(self) -> Iterator[None]:
+        """Inside this, `text.shorten` masks before it cuts. What is left of a cut secret cannot be found."""
+        token = _in_force.set(self)
+        try:
+            yield
+        finally:
+            _in_force.reset(token)
+
+    def found_in(self, content: bytes) -> bool:
+        return bool(self and escapes.find_all(self._spellings, content))
+
     def mask(self, text: str) -> str:
-        """Also masks the start of a secret where `shorten` cut it."""
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASK)
-        if self._spellings and "…" in text:
-            *cut, last = text.split("…")
-            text = "…".join([*map(self._mask_cut_end, cut), last])
-        return text
+        if not self or len(text) < SHORTEST_ECHO:
+            return text
+        return self.masked_start(text, len(text))
 
-    def _mask_cut_end(self, text: str) -> str:
-        for spelling in self._spellings:
-            start = text.find(spelling[:4], max(0, len(text) - len(spelling)))
-            while start >= 0:
-                if spelling.startswith(text[start:]):
-                    return text[:start] + MASK
-                start = text.find(spelling[:4], start + 1)
-        return text
+    def masked_start(self, text: str, length: int) -> str:
+        """The first `length` characters, with no part of a secret in them."""
+        seen = utf8(text[: length + self.reach])
+        return self.mask_bytes(seen, len(utf8(text[:length]))).decode("utf-8", "surrogatepass")
 
-    def mask_bytes(self, content: bytes) -> bytes:
-        """For an excerpt. What is verified is never masked."""
-        for spelling in self._spellings:
-            content = content.replace(utf8(spelling), MASK.encode())
-        return content
+    def mask_bytes(self, content: bytes, length: int | None = None) -> bytes:
+        """All of the content, or its first `length` bytes. What is verified is never masked."""
+        if not self:
+            return content[:length]
+        if length is None:
+            length = len(content)
+        parts = []
+        kept_from = 0
+        for start, end in sorted(escapes.find_all(self._spellings, content[: length + self.reach])):
+            if kept_from <= start < length:
+                parts += [content[kept_from:start], MASK.encode()]
+            if start < length:
+                kept_from = max(kept_from, end)
+        return b"".join([*parts, content[kept_from:length]])
 
-    def mask_json(self, value: Json) -> Json:
-        if not self._spellings:
+    def mask_json(self, value: Any) -> Any:
+        """JSON that a server sent, keys and all."""
+        if not self:
             return value
         if isinstance(value, str):
             return self.mask(value)
@@ -78,5 +111,34 @@ class Secrets:
             return [self.mask_json(item) for item in value]
         return value
 
-    def found_in(self, content: bytes) -> bool:
-        return any(utf8(spelling) in content for spelling in self._spellings)
+
+def start_of(text: str, length: int) -> str:
+    """The first `length` characters, masked by the secrets that are in force."""
+    secrets = _in_force.get()
+    if secrets:
+        return secrets.masked_start(text, length)
+    return text[:length]
+
+
+def _spellings_of(value: str) -> Iterator[bytes]:
+    """What to look for. `escapes` sees through the rest."""
+    value = value.strip()
+    # A log has a line at a time. The first and last line of a PEM key are the same in all of them.
+    lines = [line.strip() for line in value.replace("\\n", "\n").splitlines()]
+    telling = [line for line in lines if looks_generated(line) and " " not in line]
+    for part in {value, "".join(lines), "".join(telling), *telling}:
+        if len(part) >= SHORTEST_ECHO:
+            yield from map(utf8, (part, part.replace(" ", "+"), html.escape(part), unquote(part)))
+            # Escapes inside base64 cannot be seen through.
+            for written in {utf8(part), quote(utf8(part), safe="").encode(), json.dumps(part)[1:-1].encode()}:
+                yield from _in_base64(written)
+            if part.isascii():
+                yield part.encode("utf-16-le")[:-1]
+
+
+def _in_base64(secret: bytes) -> Iterator[bytes]:
+    """For each of the three places where it can start, the characters that depend on the secret alone."""
+    for bytes_before, characters_shared in ((0, 0), (1, 2), (2, 3)):
+        padded = bytes(bytes_before) + secret
+        for encode in (base64.b64encode, base64.urlsafe_b64encode):
+            yield encode(padded)[characters_shared : len(padded) * 8 // 6]

@@ -3,6 +3,8 @@
 import re
 from datetime import datetime
 
+from inspector.model.secrets import start_of
+
 CODE_SPAN = re.compile(r"`([^`]+)`")  # how our own sentences mark code
 
 # C0 and C1 controls but tab and line feed, bidirectional overrides, line separators, lone
@@ -20,7 +22,9 @@ def one_line(text: str) -> str:
 
 
 def shorten(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
+    if len(text) <= width:
+        return text
+    return start_of(text, width - 1) + "…"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from inspector.checks.rules import RULES
 from inspector.model.findings import Finding
+from inspector.model.masking import Masker
 from inspector.model.results import Result
 from inspector.model.text import CODE_SPAN, count, one_line, printable, shorten
 from inspector.model.values import ABSENT, Json, show_value
 from inspector.reports.comparison import shown
-from inspector.reports.document import describe_finding, describe_target, excerpt_of, masked
+from inspector.reports.document import describe_finding, describe_target, excerpt_of
 from inspector.reports.unified import unified_text
 from inspector.reports.wording import REVOKED, cause_label, facts, omissions, size_change
 
@@ -194,9 +195,11 @@ def _skill_change(skill: Json) -> str:
 
 
 def bug_report(result: Result, finding: Finding) -> str:
-    capture, rule, reply = result.capture, RULES[finding.rule], finding.reply
-    secrets = capture.secrets
-    described = masked(describe_finding(result, finding), secrets)
+    result, finding = Masker(result.capture.secrets).masked((result, finding))
+    capture = result.capture
+    rule = RULES[finding.rule]
+    reply = finding.reply
+    described = describe_finding(result, finding)
     parts = [
         f"## {plain(rule.title)}",
         f"{code(described['where'])}: {plain(described['message'])}",
@@ -217,10 +220,10 @@ def bug_report(result: Result, finding: Finding) -> str:
             ("Request", {"method": reply.method, "params": dict(reply.params)}),
             ("Response", response),
         ):
-            text = json.dumps(secrets.mask_json(message), indent=2, ensure_ascii=False)
+            text = json.dumps(message, indent=2, ensure_ascii=False)
             parts += [f"### {title}", _block(text, "json")]
     parts += [
         "### Checked with",
-        _facts(masked(describe_target(capture), secrets), capture.inspector_version),
+        _facts(describe_target(capture), capture.inspector_version),
     ]
     return "\n\n".join(parts) + "\n"

@@ -2,19 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
 
 from inspector import __version__
 from inspector.model.changes import Change, Comparison, FileChange, SkillChange
+from inspector.model.masking import masked_comparison
 from inspector.model.results import FileResult, Result
-from inspector.model.secrets import Secrets
 from inspector.model.values import Json, show_path
 from inspector.reports.document import (
     FORMAT_VERSION,
     describe_finding,
     describe_target,
     excerpt,
-    masked,
     sides,
     stamp,
 )
@@ -44,11 +42,12 @@ def contents(comparison: Comparison, change: FileChange) -> tuple[bytes | None, 
 
 
 def comparison_document(comparison: Comparison) -> Json:
-    old, new = comparison.old, comparison.new
-    secrets = Secrets(chain(old.capture.secrets, new.capture.secrets))
-    writer = _Writer(comparison, secrets)
+    comparison = masked_comparison(comparison)
+    old = comparison.old
+    new = comparison.new
+    writer = _Writer(comparison)
     changes = Counter(skill.change for skill in comparison.skills)
-    document = {
+    return {
         "format_version": FORMAT_VERSION,
         "report": "comparison",
         "verdict": comparison_word(comparison).lower(),
@@ -71,7 +70,6 @@ def comparison_document(comparison: Comparison) -> Json:
             "unchanged": [describe_finding(new, finding) for finding in comparison.unchanged_findings],
         },
     }
-    return masked(document, secrets)
 
 
 def shown(rows: list[Json]) -> list[Json]:
@@ -84,9 +82,8 @@ def shown(rows: list[Json]) -> list[Json]:
 
 
 class _Writer:
-    def __init__(self, comparison: Comparison, secrets: Secrets) -> None:
+    def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._secrets = secrets
         self._excerpts_left = _EXCERPTS
 
     def skill(self, change: SkillChange) -> Iterator[Json]:
@@ -98,7 +95,7 @@ class _Writer:
             "size_change": change.size_change,
             "callouts": list(change.callouts),
             "frontmatter": [
-                {"path": show_path(field.path), **sides(self._secrets, old=field.left, new=field.right)}
+                {"path": show_path(field.path), **sides(old=field.left, new=field.right)}
                 for field in change.fields
             ],
             "files": [row for file in change.files if file.change.differs for row in self._file(file)],
@@ -147,6 +144,6 @@ class _Writer:
                     "more_changed_rows": 0,
                 }
             else:
-                row["excerpt"] = excerpt(*pair, self._secrets, _EXCERPT_ROWS, context=2)
+                row["excerpt"] = excerpt(*pair, _EXCERPT_ROWS, context=2)
             row["excerpt"] |= {"old": "old", "new": "new"}
         yield row

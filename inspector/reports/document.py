@@ -1,21 +1,20 @@
-"""A verification as plain data: the JSON report, and all that the other formats are drawn from.
-
-Secrets are masked here, once, so that no renderer can leak one.
-"""
+"""A verification as plain data: the JSON report, and all that the other formats are drawn from."""
 
 import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote
 
 from inspector.checks.judge import verdict_of
 from inspector.checks.rules import RULES
-from inspector.checks.rules.source_folder import folder_path
 from inspector.checks.subject import Catalog
 from inspector.diff import text as text_diff
 from inspector.model.capture import Capture, Depth, Kind
 from inspector.model.credentials import MASK
 from inspector.model.findings import Finding, Severity, by_cause
+from inspector.model.masking import masked_result
+from inspector.model.omissions import folder_path
 from inspector.model.results import (
     FileResult,
     FileStatus,
@@ -25,7 +24,6 @@ from inspector.model.results import (
     SkillStatus,
     Stamp,
 )
-from inspector.model.secrets import Secrets
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import ABSENT, Json, show_path, string
 from inspector.reports.wording import NOTICE, headline, verdict_word
@@ -38,12 +36,13 @@ _EXCERPT_WIDTH = 200
 
 
 def verification(result: Result) -> Json:
+    result = masked_result(result)
     capture = result.capture
     is_listing = capture.depth is Depth.LISTING
     order = {finding: place for place, finding in enumerate(_in_stable_order(result.findings))}
     files = _SourceFiles(result)
     groups = by_cause(order)
-    document = {
+    return {
         "format_version": FORMAT_VERSION,
         "report": "listing" if is_listing else "verification",
         "verdict": str(result.verdict),
@@ -74,11 +73,8 @@ def verification(result: Result) -> Json:
         ],
         "findings": [describe_finding(result, finding) | files.place_of(finding) for finding in order],
         "hosts": [_host(host, result) for host in result.hosts],
-        "skills": [
-            _skill(skill, capture.secrets) for skill in sorted(result.skills, key=lambda skill: skill.key)
-        ],
+        "skills": [_skill(skill) for skill in sorted(result.skills, key=lambda skill: skill.key)],
     }
-    return masked(document, capture.secrets)
 
 
 def narrowed(result: Result, key: str) -> Result:
@@ -98,17 +94,6 @@ def narrowed(result: Result, key: str) -> Result:
         ignored=ignored,
         not_checked=("This report covers one skill of the server.", *result.not_checked),
     )
-
-
-def masked(value: Json, secrets: Secrets) -> Json:
-    """Our own keys stay; JSON from a server has been through `mask_json` before it gets here."""
-    if not secrets:
-        return value
-    if isinstance(value, dict):
-        return {key: masked(item, secrets) for key, item in value.items()}
-    if isinstance(value, list):
-        return [masked(item, secrets) for item in value]
-    return secrets.mask(value) if isinstance(value, str) else value
 
 
 def _in_stable_order(findings: tuple[Finding, ...]) -> list[Finding]:
@@ -133,7 +118,7 @@ def describe_target(capture: Capture) -> Json:
         "protocol": handshake.revision if handshake else None,
         "era": str(handshake.era) if handshake else None,
         "software": " ".join(filter(None, (string(info, "name"), string(info, "version")))) or None,
-        "declaration": capture.secrets.mask_json(handshake.declaration) if handshake else None,
+        "declaration": handshake.declaration if handshake else None,
         "headers": dict.fromkeys(origin.header_names, MASK),
         "env": dict.fromkeys(origin.env_names, MASK),
         "listed_whole": capture.listed_whole,
@@ -200,13 +185,13 @@ def excerpt_of(result: Result, finding: Finding) -> Json:
     return {
         "old": label,
         "new": "served",
-        **excerpt(old, new, result.capture.secrets, _EXCERPT_ROWS, context=1),
+        **excerpt(old, new, _EXCERPT_ROWS, context=1),
     }
 
 
-def excerpt(old: bytes | None, new: bytes | None, secrets: Secrets, most_rows: int, context: int) -> Json:
+def excerpt(old: bytes | None, new: bytes | None, most_rows: int, context: int) -> Json:
     """The first rows of a diff; each side is a list of `[text, changed, is_symbol]`."""
-    diff = text_diff.compare_content(*(side and secrets.mask_bytes(side) for side in (old, new)))
+    diff = text_diff.compare_content(old, new)
     # A few lines of hex show where binary files part, and more would tell nothing.
     shown = text_diff.folded(diff.rows, 1 if diff.is_hex else context)
     most_rows = min(most_rows, _EXCERPT_ROWS) if diff.is_hex else most_rows
@@ -263,12 +248,12 @@ def _file(file: FileResult) -> Json:
     return described
 
 
-def sides(secrets: Secrets, **values: Json) -> Json:
+def sides(**values: Json) -> Json:
     """A side that is absent has no key."""
-    return {name: secrets.mask_json(value) for name, value in values.items() if value is not ABSENT}
+    return {name: value for name, value in values.items() if value is not ABSENT}
 
 
-def _skill(result: SkillResult, secrets: Secrets) -> Json:
+def _skill(result: SkillResult) -> Json:
     entry = result.skill.entry
     return {
         "uri": entry.uri,
@@ -277,7 +262,7 @@ def _skill(result: SkillResult, secrets: Secrets) -> Json:
         "label": result.label,
         "status": str(result.status),
         "found": str(result.skill.found),
-        "entry": secrets.mask_json(entry.raw),
+        "entry": entry.raw,
         "files": [
             _file(file)
             for file in sorted(result.files, key=lambda file: (file.path != SKILL_FILE, file.path))
@@ -286,7 +271,7 @@ def _skill(result: SkillResult, secrets: Secrets) -> Json:
             {
                 "path": show_path(field.path),
                 "line": field.line,
-                **sides(secrets, listed=field.listed, served=field.served),
+                **sides(listed=field.listed, served=field.served),
             }
             for field in result.drift
         ],
@@ -329,6 +314,6 @@ class _SourceFiles:
         if self._folder is None or twin is None or skill is None:
             return {"source_path": None}
         path = skill.skill.entry.path_of(finding.file) if finding.file else SKILL_FILE
-        if all(twin.entry.path_of(row.uri) != path for row in twin.entry.rows):
+        if twin.entry.row_for(f"{twin.entry.root}/{quote(path, errors='replace')}") is None:
             path = SKILL_FILE
         return {"source_path": (self._prefix / folder_path(twin) / path).as_posix()}

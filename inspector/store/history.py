@@ -10,7 +10,8 @@ from pathlib import Path
 
 from inspector.model.blobs import digest_of
 from inspector.model.capture import Capture
-from inspector.model.credentials import is_credential, masked_address
+from inspector.model.credential_signs import may_be_credential
+from inspector.model.credentials import masked_address
 from inspector.model.target import ServerTarget
 from inspector.model.text import show_time
 from inspector.store import archive
@@ -29,7 +30,7 @@ class Past:
 def server_key(target: ServerTarget) -> str:
     """A server is what the user named, never what it calls itself."""
     settings = sorted(
-        pair for pair in (*target.headers.items(), *target.env.items()) if not is_credential(*pair)
+        pair for pair in (*target.headers.items(), *target.env.items()) if not may_be_credential(*pair)
     )
     folder = str(target.cwd or Path.cwd()) if target.command and not target.shown_as else None
     described = ascii((target.name, masked_address(target), folder, settings))

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from inspector.model.credential_signs import may_be_credential
 from inspector.model.credentials import (
     MASK,
     credentials_of,
-    is_credential,
     split_command_line,
     split_url,
     without_known,
@@ -62,8 +62,8 @@ def _is_reference(value: str, name: str = "token") -> bool:
     rest = _SCHEME.sub("", VARIABLE.sub("", value)).strip()
     return (
         "${" in value
-        and not is_credential("", rest)
-        and not any(is_credential(name, text) for text in defaults)
+        and not may_be_credential("", rest)
+        and not any(may_be_credential(name, text) for text in defaults)
     )
 
 
@@ -77,7 +77,7 @@ def _unless_reference(given: str, split: tuple[str, list[str]]) -> str:
 def _masked_pairs(given: Mapping[str, str]) -> dict[str, str]:
     pairs = dict(given)
     for name, value in given.items():
-        if value and is_credential(name, value) and not _is_reference(value, name):
+        if value and may_be_credential(name, value) and not _is_reference(value, name):
             pairs[name] = MASK
     return pairs
 

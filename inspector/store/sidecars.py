@@ -9,7 +9,8 @@ from pathlib import Path
 
 from inspector.content import strict_json
 from inspector.model.capture import Capture, Kind
-from inspector.model.credentials import MASK, identity_of, is_credential, masked_url, without_known
+from inspector.model.credential_signs import is_credential
+from inspector.model.credentials import MASK, identity_of, masked_url, without_known
 from inspector.model.entry import Entry
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget, Target

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from inspector.model.credentials import is_credential, masked_command
+from inspector.model.credential_signs import is_credential
+from inspector.model.credentials import masked_command
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 from inspector.store.guarded_variables import is_well_known_credential

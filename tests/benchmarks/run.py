@@ -1,4 +1,7 @@
-"""Times whole processes, beside the official Inspector: run.py [peer] [scale] [causes] [reports] [window]"""
+"""Times whole processes, beside the official Inspector.
+
+run.py [peer] [scale] [window] [causes] [reports] [growth] [copies]
+"""
 
 import json
 import os
@@ -15,6 +18,8 @@ from inspector.checks.subject import Catalog, Subject
 from inspector.model.target import ServerTarget
 from inspector.reports import FORMATS
 from inspector.reports.document import verification
+from tests.benchmarks.copies import copies
+from tests.benchmarks.growth import growth
 from tests.support import free_port, is_listening, one_file_capture, verify, wait_for
 
 HERE = Path(__file__).parent
@@ -131,6 +136,6 @@ def window():
 
 
 if __name__ == "__main__":
-    for benchmark in (peer, scale, window, causes, reports):
+    for benchmark in (peer, scale, window, causes, reports, growth, copies):
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()

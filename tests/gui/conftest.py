@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton
 
-from inspector.gui.application import Launch, open_window
+from inspector.gui.application import Launch, open_window, run_until_done
 from inspector.sources.targets import join_command
 
 
@@ -29,7 +29,7 @@ class User:
 
     def quit(self):
         self.do(self.window.close)
-        self._loop.run_until_complete(self.window.shut_down())
+        run_until_done(self._loop, self.window.shut_down())
         self.window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
@@ -39,7 +39,7 @@ class User:
             await asyncio.sleep(0.01)
             return outcome
 
-        return self._loop.run_until_complete(act())
+        return run_until_done(self._loop, act())
 
     def until(self, condition, seconds=30):
         deadline = time.monotonic() + seconds

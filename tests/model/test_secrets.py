@@ -28,6 +28,10 @@ SECRET = "Zx81-hunter2-Qq7"
         {"command": ("server", "--config", f'{{"region": "eu", "apiKey": "{SECRET}"}}')},
         {"command": ("server", f"Server=db;User Id=sa;Password={SECRET};")},
         {"command": ("server", f"--connection=Server=db;Pwd={SECRET}")},
+        {"command": ("server", f"password={SECRET} host=db")},
+        {"command": ("server", f"host=db password={SECRET}")},
+        {"command": ("server", "--proxy", f"me:{SECRET}@proxy:3128")},
+        {"command": ("server",), "env": {"TOKEN": f" {SECRET}\r\n"}},
         {"command": ("server", "-u", f"me:{SECRET}")},
         {"command": ("server", "--headers", "X-Api-Key", SECRET)},
         {"command": ("server", SECRET), "known_secrets": (SECRET,)},
@@ -63,6 +67,11 @@ def test_settings_are_not_credentials():
 )
 def test_inherited_credential_is_masked(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
+    assert Secrets.of(ServerTarget("a", command=("server",), inherit_env=True)).mask(SECRET) == "***"
+
+
+def test_password_of_a_proxy_in_the_environment_is_masked(monkeypatch):
+    monkeypatch.setenv("https_proxy", f"http://me:{SECRET}@proxy:3128")
     assert Secrets.of(ServerTarget("a", command=("server",))).mask(SECRET) == "***"
 
 
@@ -70,8 +79,68 @@ def test_secret_is_masked_as_other_languages_escape_it():
     assert Secrets(["ab/cd+ef12"]).mask(r"ab\/cd+ef12 ab/cd\u002Bef12 ab%2Fcd%2Bef12") == "*** *** ***"
 
 
-def test_secret_that_was_cut_is_masked():
-    assert Secrets([SECRET]).mask(shorten(f"bad token {SECRET}", 22) + " more") == "bad token ***… more"
+@pytest.mark.parametrize("width", range(12, 26))
+def test_secret_is_masked_before_it_is_cut(width):
+    with Secrets([SECRET]).in_force():
+        assert shorten(f"bad token {SECRET} and more", width) == "bad token ***…"
+
+
+def test_masking_does_not_draw_a_later_secret_across_the_cut():
+    assert Secrets([SECRET]).mask_bytes(f"{SECRET} and {SECRET}".encode(), len(SECRET) + 2) == b"*** a"
+
+
+def test_only_the_secret_is_taken_out_of_escaped_text():
+    text = '{"a": "one\\ntwo %41 Zx81-hun\\u0074er2-Qq7\\nthree"}\nZx81-hunt\r\n  er2-Qq7\r\nfour'
+    assert Secrets([SECRET]).mask(text) == '{"a": "one\\ntwo %41 ***\\nthree"}\n***\r\nfour'
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("SKILL", "k8s-deploy"),
+        ("ONLY", "k8s-deploy,s3-sync,i18n-a11y"),
+        ("ONLY", "token-optimizer"),
+        ("SKILL_KEY", "oauth2-setup"),
+        ("AUTH_LEVEL", "verified"),
+        ("TOKEN_TYPE", "personal"),
+        ("MODEL", "claude-3-5-sonnet-20241022"),
+        ("TENANT_ID", "7f3a9c2e-41b8-4c1d-9e2f-0a1b2c3d4e5f"),
+        ("SKILLS_DIR", "/srv/builds/7f3a9c2e41b8"),
+    ],
+)
+def test_a_setting_is_not_masked_in_the_servers_text(name, value):
+    for settings in (
+        {"command": ("server",), "env": {name: value}},
+        {"command": ("docker", "run", "-e", f"{name}={value}")},
+        {"url": f"https://example.com/mcp?{name}={value}"},
+    ):
+        assert Secrets.of(ServerTarget("a", **settings)).mask(value) == value
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "http://localhost:4873/@acme/skills",
+        "https://example.com:8443/mcp/@me",
+        "npm:skills@1.2.0",
+        "jsr:@acme/skills@1",
+        "image:tag@sha256:0123456789abcdef0123456789abcdef",
+        "git@github.com:acme/skills.git",
+        "3f2a1c9d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39",
+        "sk-learn-model-selection",
+        "AcmeSkillsServerV2Launcher",
+    ],
+)
+def test_ordinary_argument_is_shown(word):
+    assert masked_address(ServerTarget("a", command=("run", word))) == f"run {word}"
+
+
+def test_a_stripe_key_and_passwords_with_symbols_are_masked():
+    key = "sk_live_" + "a1b2c3d4" * 3
+    command = ("run", key, "postgres://u:pa#ss/w@rd?1@h/db", "--dsn=u:pass:word1@tcp(h)/db")
+    target = ServerTarget("a", command=command)
+    assert masked_address(target) == "run *** 'postgres://***@h/db' '--dsn=***@tcp(h)/db'"
+    assert Secrets.of(target).mask(f"{key} pa#ss/w@rd?1 pass:word1") == "*** *** ***"
 
 
 @pytest.mark.parametrize(

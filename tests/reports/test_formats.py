@@ -260,7 +260,7 @@ def test_no_secret_in_any_output(greeter, tmp_path):
             b"".join(path.read_bytes() for path in tmp_path.iterdir()) + (done.stdout + done.stderr).encode()
         )
         assert b"***" in written and not re.search(b"tok-9f8e|url-secret|abc12", written)
-    assert len(list(tmp_path.iterdir())) == len(names) + 2
+    assert {path.name for path in tmp_path.iterdir()} == {*names, "trace", "snap", "snap.incomplete"}
 
 
 def test_curl_line_is_quoted():

@@ -8,7 +8,7 @@ from inspector.checks.rules import completeness, integrity
 from inspector.checks.subject import Catalog, Subject
 from inspector.model.capture import Depth, LeftOut, Skill
 from inspector.model.findings import Finding, Severity
-from inspector.model.omissions import folder_path as folder_path
+from inspector.model.omissions import folder_path
 from inspector.model.results import FileResult, FileStatus, Odd, OnDisk, SkillResult, Stamp
 from inspector.model.text import count
 

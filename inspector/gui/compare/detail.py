@@ -78,7 +78,7 @@ class CompareDetail(Panel):
         finding, links = chosen.finding, Links()
         where = describe_finding(chosen.result, finding)["where"]
         self.heading.show_heading(f"{chosen.state} finding", where, "", badges.of_finding(finding))
-        page = finding_page(chosen.result, finding, links)
+        page = finding_page(finding, links)
         self.tabs.offer({"Finding": lambda: self.finding.show_page(finding, page, links.actions)})
 
     def _show_change(self, comparison: Comparison, chosen: Chosen) -> None:

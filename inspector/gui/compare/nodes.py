@@ -112,9 +112,7 @@ def path_of(skill: SkillChange) -> tuple[tuple[str, Change]]:
 
 def _findings_node(state: str, result: Result, findings: tuple[Finding, ...], tone: Tone) -> Node:
     def node(finding: Finding) -> Node:
-        text = result.capture.secrets.mask(
-            f"{describe_finding(result, finding)['where']}: {title_of(finding)}"
-        )
+        text = f"{describe_finding(result, finding)['where']}: {title_of(finding)}"
         return Node(
             id(finding),
             (Cell(text), Cell(), status_cell(badges.of_finding(finding))),

@@ -58,7 +58,7 @@ class Sides:
 
     async def _open(self, opened: OpenTarget) -> Result:
         """A target whose bytes are not all there, or not all current, is read first."""
-        result = opened.result
+        result = opened.unmasked
         is_whole = result and result.capture.depth is Depth.FULL and not result.capture.carried_from
         if result and is_whole and not opened.is_outdated:
             return result

@@ -19,6 +19,7 @@ from inspector.gui.widgets.tree import NodeTree, listed
 from inspector.gui.worker import Latest, Worker
 from inspector.model.changes import Change, Comparison
 from inspector.model.errors import InputError
+from inspector.model.masking import masked_comparison
 from inspector.model.results import Result
 from inspector.reports.wording import LISTINGS_ONLY, comparison_headline, comparison_word
 
@@ -61,6 +62,7 @@ class CompareView(QWidget):
         self.comparison: Comparison | None = None
         self._worker, self._load_typed, self._work = worker, load_typed, Latest(worker)
         self._choices: Mapping[str, Loader] = {}
+        self._unmasked_sides: tuple[Result, ...] = ()
         self._is_busy = False
         hint = "An open target, a capture from history, a URL, a command or a path"
         self.old, self.new = address_box("Old target", hint), address_box("New target", hint)
@@ -139,8 +141,7 @@ class CompareView(QWidget):
             for text in texts
         ]
         try:
-            old, new = await asyncio.gather(*loading)
-            self.show_comparison(await self._worker.compute(compare, old, new))
+            await self._compare_results(*await asyncio.gather(*loading))
         except InputError as error:
             self.summary.say(str(error))
         finally:
@@ -152,11 +153,13 @@ class CompareView(QWidget):
         old, new = self.old.currentText(), self.new.currentText()
         self.old.setCurrentText(new)
         self.new.setCurrentText(old)
-        if comparison := self.comparison:
-            self._work.start(self._compare_results(comparison.new, comparison.old))
+        if self.comparison:
+            self._work.start(self._compare_results(*reversed(self._unmasked_sides)))
 
     async def _compare_results(self, old: Result, new: Result) -> None:
-        self.show_comparison(await self._worker.compute(compare, old, new))
+        comparison = await self._worker.compute(compare, old, new)
+        self._unmasked_sides = (old, new)
+        self.show_comparison(await self._worker.compute(masked_comparison, comparison))
 
     def show_comparison(self, comparison: Comparison | None) -> None:
         self.comparison = comparison

@@ -11,7 +11,7 @@ from inspector.model.findings import Finding, by_cause
 from inspector.model.results import Result, SkillStatus
 from inspector.model.text import count, show_time
 from inspector.model.values import show_value
-from inspector.reports.document import describe_finding, describe_target, masked
+from inspector.reports.document import describe_finding, describe_target
 from inspector.reports.wording import NOTICE, facts
 
 _WORST = 6
@@ -22,7 +22,7 @@ def title_of(finding: Finding) -> str:
 
 
 def overview_page(result: Result, source: str, go_to: Callable[[Finding], object], links: Links) -> str:
-    capture, secrets = result.capture, result.capture.secrets
+    capture = result.capture
     parts = []
     if groups := by_cause(result.findings if capture.handshake or result.skills else ()):
         rows = []
@@ -31,7 +31,7 @@ def overview_page(result: Result, source: str, go_to: Callable[[Finding], object
             where = (
                 describe_finding(result, first)["where"] if len(group) == 1 else count(len(group), "place")
             )
-            title = links.to(partial(go_to, first), escaped(secrets.mask(title_of(first)), 200))
+            title = links.to(partial(go_to, first), escaped(title_of(first), 200))
             word = toned(badge.word.replace(" ", "&nbsp;"), badge.tone)
             rows.append(
                 f"<tr><td>{word}&nbsp;&nbsp;</td><td>{title}&nbsp;"
@@ -44,9 +44,9 @@ def overview_page(result: Result, source: str, go_to: Callable[[Finding], object
             f'<b>Look at these first</b><table cellspacing="0" cellpadding="1">{"".join(rows)}</table>{more}'
         )
     if capture.failure:
-        parts.append(preformatted(secrets.mask(capture.failure.evidence)))
+        parts.append(preformatted(capture.failure.evidence))
 
-    server = masked(describe_target(capture), secrets)
+    server = describe_target(capture)
     about = [
         (name, escaped(value, 300))
         for name, value in facts(server, capture.inspector_version)[:-1]
@@ -80,7 +80,5 @@ def overview_page(result: Result, source: str, go_to: Callable[[Finding], object
     hidden = [f"{count(len(result.ignored), 'finding')} of hidden rules left out; see the View menu."] * bool(
         result.ignored
     )
-    parts += [
-        f'<p class="muted">{prose(secrets.mask(text))}</p>' for text in (*result.not_checked, *hidden, NOTICE)
-    ]
+    parts += [f'<p class="muted">{prose(text)}</p>' for text in (*result.not_checked, *hidden, NOTICE)]
     return "".join(parts)

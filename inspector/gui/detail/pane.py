@@ -97,10 +97,8 @@ class DetailPane(Panel):
         )
         self.tabs.offer(fillers, front if is_new else None)
 
-    def _show_json(self, subject: object, value: Json, capture: Capture) -> None:
-        self.json.show_text(
-            subject, json.dumps(capture.secrets.mask_json(value), indent=2, ensure_ascii=False), "json"
-        )
+    def _show_json(self, subject: object, value: Json) -> None:
+        self.json.show_text(subject, json.dumps(value, indent=2, ensure_ascii=False), "json")
 
     def _show_target(self, place: Place) -> tuple[Fillers, str]:
         opened, result = place.opened, place.opened.result
@@ -110,7 +108,7 @@ class DetailPane(Panel):
             result = None
             self.banner.say("Skills appear on the left as they arrive.", badges.UNCHECKED)
         elif finding := self._chosen_among(result.findings) or _blocking(result.findings):
-            self._explain(finding, 0, result.capture)
+            self._explain(finding, 0)
         else:
             badge = target_badge(opened)
             is_lazy = result.verdict is Verdict.PASSED and badge.tone is Tone.MUTED
@@ -128,7 +126,7 @@ class DetailPane(Panel):
         if result.hosts:
             fillers["Hosts"] = lambda: self.hosts.show_items(result.skills, tables.host_columns(result.hosts))
         if handshake := result.capture.handshake:
-            fillers["JSON"] = lambda: self._show_json(opened, handshake.reply.result, result.capture)
+            fillers["JSON"] = lambda: self._show_json(opened, handshake.reply.result)
         return fillers, "Overview"
 
     def _show_skill(self, place: Place, skill: SkillResult, capture: Capture) -> tuple[Fillers, str]:
@@ -145,7 +143,7 @@ class DetailPane(Panel):
             badge = badges.INCOMPLETE._replace(word="Out of date")
             self.banner.say(target_summary(place.opened))
         elif finding:
-            self._explain(finding, len(findings) - 1, capture, None if chosen else skill)
+            self._explain(finding, len(findings) - 1, None if chosen else skill)
         elif file and file.status is FileStatus.VERIFIED and badge is badges.UNCHECKED:
             self.banner.say(f"{file.path} is verified. The rest of the skill has not been checked.", badge)
         else:
@@ -154,7 +152,7 @@ class DetailPane(Panel):
             title, chosen.uri if chosen else skill.key, f"on {place.opened.name}", badge
         )
 
-        fillers: Fillers = {"JSON": lambda: self._show_json(place, skill.skill.entry.raw, capture)}
+        fillers: Fillers = {"JSON": lambda: self._show_json(place, skill.skill.entry.raw)}
         if skill.files:
             fillers["Manifest"] = lambda: self.manifest.show_items(
                 skill.files, tables.manifest_columns(skill)
@@ -208,20 +206,18 @@ class DetailPane(Panel):
     def _chosen_among(self, findings: list[Finding] | tuple[Finding, ...]) -> Finding | None:
         return self._finding if self._finding in findings else None
 
-    def _explain(
-        self, finding: Finding, others: int, capture: Capture, skill: SkillResult | None = None
-    ) -> None:
-        mask, cause = capture.secrets.mask, finding.cause
+    def _explain(self, finding: Finding, others: int, skill: SkillResult | None = None) -> None:
+        cause = finding.cause
         where = f"{escaped(skill.skill.entry.path_of(finding.file), 80)}: " if skill and finding.file else ""
         more = toned(f" &nbsp;and {count(others, 'more finding')} below", Tone.MUTED) if others else ""
-        detail = prose(mask(finding.message), 300)
+        detail = prose(finding.message, 300)
         if cause:
-            detail = f"<b>{cause_label(cause.proven)}:</b> {prose(mask(cause.proof), 240)}"
+            detail = f"<b>{cause_label(cause.proven)}:</b> {prose(cause.proof, 240)}"
         self.banner.show_markup(
             badges.of_finding(finding),
-            f"<b>{where}{escaped(mask(title_of(finding)), 260)}</b>{more}",
+            f"<b>{where}{escaped(title_of(finding), 260)}</b>{more}",
             detail,
-            f"<b>Fix:</b> {prose(mask(finding.fix), 400)}",
+            f"<b>Fix:</b> {prose(finding.fix, 400)}",
         )
 
     def _warn_if_unverified(self, file: FileResult | None) -> None:

@@ -23,18 +23,17 @@ from inspector.reports.document import describe_finding
 from inspector.reports.wording import cause_label
 
 
-def finding_page(result: Result, finding: Finding, links: Links) -> str:
-    rule, cause, mask = RULES[finding.rule], finding.cause, result.capture.secrets.mask
+def finding_page(finding: Finding, links: Links) -> str:
+    rule = RULES[finding.rule]
+    cause = finding.cause
     spec = links.to(lambda: QDesktopServices.openUrl(QUrl(rule.spec)), "Read the spec")
     parts = [
-        f"<b>{escaped(rule.title)}.</b> {prose(mask(finding.message))}",
-        preformatted(mask(finding.evidence)),
+        f"<b>{escaped(rule.title)}.</b> {prose(finding.message)}",
+        preformatted(finding.evidence),
     ]
     if cause:
-        parts.append(
-            f"<p><b>{cause_label(cause.proven)}:</b> {prose(mask(f'{cause.summary}. {cause.proof}'))}</p>"
-        )
-    parts.append(f"<p><b>Fix:</b> {prose(mask(finding.fix))}</p>")
+        parts.append(f"<p><b>{cause_label(cause.proven)}:</b> {prose(f'{cause.summary}. {cause.proof}')}</p>")
+    parts.append(f"<p><b>Fix:</b> {prose(finding.fix)}</p>")
     parts.append(f'<p class="muted">{escaped(rule.reason)} The rule is {rule.name}. {spec}</p>')
     return "".join(parts)
 
@@ -108,9 +107,7 @@ class FindingsPane(Panel):
         hint = '<span class="muted">Select a finding to see why it matters and how to fix it.</span>' * bool(
             self._groups
         )
-        self.page.show_page(
-            finding, finding_page(result, finding, links) if finding and result else hint, links.actions
-        )
+        self.page.show_page(finding, finding_page(finding, links) if finding else hint, links.actions)
         is_live = bool(result and not result.capture.reopened_from)
         self.request.setVisible(bool(finding and finding.reply and finding.reply.exchange and is_live))
         self.copy.setVisible(finding is not None)
@@ -133,19 +130,19 @@ def _places(group: list[Finding]) -> list[tuple[Hashable, Finding]]:
 
 
 def _group_node(result: Result, group: list[Finding]) -> Node:
-    mask, first = result.capture.secrets.mask, group[0]
+    first = group[0]
 
     def where(finding: Finding) -> Cell:
-        return Cell(mask(describe_finding(result, finding)["where"]), tone=Tone.MUTED)
+        return Cell(describe_finding(result, finding)["where"], tone=Tone.MUTED)
 
     def child(place: tuple[Hashable, Finding]) -> Node:
-        text = f"{where(place[1]).text}: {plain(mask(place[1].message))}"
+        text = f"{where(place[1]).text}: {plain(place[1].message)}"
         return Node(place[0], (Cell(), Cell(text)), place[1], tip=text)
 
     is_one = len(group) == 1
     cells = (
         status_cell(badges.of_finding(first)),
-        Cell(plain(mask(title_of(first)))),
+        Cell(plain(title_of(first))),
         where(first) if is_one else Cell(count(len(group), "place"), tone=Tone.MUTED),
     )
     return Node(

@@ -97,6 +97,7 @@ class SourceView(QPlainTextEdit):
         if (shown := (subject, text, line, theme.colours())) != self._shown:
             self._shown = shown
             if subject != self._subject:
+                self._uncoloured = {}
                 self.clear()
             self._gutter.setVisible(numbered)
             self.setViewportMargins(self._gutter_width() if numbered else 6, 0, 0, 0)

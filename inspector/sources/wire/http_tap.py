@@ -12,7 +12,8 @@ from mcp.shared._per_request_error import PerRequestError
 
 from inspector.content import strict_json
 from inspector.model import limits
-from inspector.model.credentials import MASK, is_secret_name, masked_url
+from inspector.model.credential_signs import is_secret_name
+from inspector.model.credentials import MASK, masked_url
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.traffic import HttpDetails
 from inspector.model.values import Json
@@ -92,7 +93,7 @@ class Tap:
             self.stream_refusal = failure
             return None
         if failure.kind is FailureKind.HTTP:
-            with contextlib.suppress(ValueError):
+            with contextlib.suppress(ValueError), self._ledger.secrets.in_force():
                 failure = error_in(strict_json.load(body.decode())) or failure
         stand_in = call.settle(failure=replace(failure, http_status=response.status_code))
         handled_by_sdk = response.has_redirect_location or (response.status_code == 401 and self._signs_in)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from inspector.content import strict_json
 from inspector.model import limits
 from inspector.model.capture import Stray, StrayKind
+from inspector.model.credentials import utf8
 from inspector.model.replies import Failure, FailureKind, Reply
 from inspector.model.secrets import Secrets
 from inspector.model.text import shorten, show_size
@@ -53,7 +54,8 @@ class Call:
         return self.method not in ("initialize", "server/discover")
 
     def heard(self, raw: bytes) -> None:
-        self.response, self.response_size = raw[: BODY_CHARACTERS + 1], len(raw)
+        self.response = raw
+        self.response_size = len(raw)
 
     def settle(self, result: Json = None, failure: Failure | None = None) -> Json:
         self.settled, self.result, self.failure = True, result, failure
@@ -113,14 +115,14 @@ class Ledger:
                 request=self.excerpt(call.request, BODY_CHARACTERS),
                 response=self.excerpt(call.response, BODY_CHARACTERS),
                 response_size=call.response_size,
-                error=self.secrets.mask(shorten(str(call.failure), 500)) if call.failure else None,
+                error=self.excerpt(utf8(str(call.failure)), 500) if call.failure else None,
                 http=call.http,
             )
         )
 
     def excerpt(self, raw: bytes, width: int) -> str:
-        text = raw[:width].decode(errors="backslashreplace")
-        return self.secrets.mask(text + "…" * (len(raw) > width))
+        text = self.secrets.mask_bytes(raw, width).decode(errors="backslashreplace")
+        return text + "…" if len(raw) > width else text
 
     def receive(self, raw: bytes, expected: Call | None = None) -> Json:
         """Take one message, and give its stand-in, if it needs one.
@@ -143,7 +145,8 @@ class Ledger:
                 self.stray(StrayKind.UNKNOWN_ID, raw)
             return None
         call.heard(raw)
-        failure = _failure_in(message, call)
+        with self.secrets.in_force():
+            failure = _failure_in(message, call)
         return call.settle(None if failure else message["result"], failure)
 
     def stray(self, kind: StrayKind, raw: bytes) -> None:
@@ -176,7 +179,7 @@ class Ledger:
         return call.settle(failure=Failure(FailureKind.MALFORMED, problem, evidence=self.excerpt(raw, 300)))
 
     def _from_server(self, message: Json, raw: bytes) -> Json:
-        self._log_unpaired(shorten(message["method"], 100), response=raw)
+        self._log_unpaired(self.excerpt(utf8(message["method"]), 100), response=raw)
         if message["method"] in _CHANGE_NOTICES:
             self.changed.set()
         if type(message.get("id")) not in (int, str) or self._server_requests >= _MOST_SERVER_REQUESTS:

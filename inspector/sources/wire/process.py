@@ -19,6 +19,7 @@ from inspector.model.values import Json
 from inspector.sources.wire.launch import CannotStart, launch_of
 from inspector.sources.wire.ledger import TOO_LARGE, Ledger
 from inspector.sources.wire.monitor import ConnectionFailed
+from inspector.sources.wire.watchdog import ending_with_us
 
 _STDIN, _STDOUT, _STDERR = 0, 1, 2
 _GRACE_SECONDS = 0.3
@@ -45,6 +46,10 @@ class ServerProcess(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
         self._stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(_STDIN))
+
+    @property
+    def pid(self) -> int:
+        return self._transport.get_pid()
 
     def write(self, line: bytes) -> None:
         if not self._stdin.is_closing():
@@ -77,7 +82,7 @@ class ServerProcess(asyncio.SubprocessProtocol):
 
     def _log(self, data: bytes) -> None:
         *lines, rest = (self._stderr_line + data).rsplit(b"\n", _STDERR_LINES_PER_CHUNK)
-        self._stderr_line = rest[: _STDERR_LINE_BYTES + 1]
+        self._stderr_line = rest[: _STDERR_LINE_BYTES + self._ledger.secrets.reach + 1]
         self._ledger.monitor.log.add(
             *(self._ledger.excerpt(line, _STDERR_LINE_BYTES).rstrip() for line in lines)
         )
@@ -120,7 +125,7 @@ class ServerProcess(asyncio.SubprocessProtocol):
         """Close its input, then ask, then insist; the last step also takes the children that it left."""
         self._stopping = True
         self._stdin.close()
-        pid = self._transport.get_pid()
+        pid = self.pid
         if sys.platform == "win32":
             # The tree can be found only while its root lives.
             await anyio.run_process(["taskkill", "/T", "/F", "/PID", str(pid)], check=False)
@@ -155,11 +160,12 @@ async def running(target: ServerTarget, ledger: Ledger) -> AsyncIterator[ServerP
             f"The command {target.command[0]} could not be started: {getattr(error, 'strerror', error)}.",
             "Make the file executable, or name its interpreter first, as in `python server.py`.",
         ) from error
-    try:
-        yield process
-    finally:
-        with anyio.CancelScope(shield=True):
-            await process.stop()
+    with ending_with_us(process.pid):
+        try:
+            yield process
+        finally:
+            with anyio.CancelScope(shield=True):
+                await process.stop()
 
 
 def _cannot_start(message: str, next_step: str) -> ConnectionFailed:

@@ -1,0 +1,83 @@
+"""Searches bytes for strings that may have been escaped, percent-encoded or wrapped on their way."""
+
+import bisect
+import json
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+Span: TypeAlias = tuple[int, int]
+
+# No byte takes more room than this when it is escaped several times over.
+LONGEST_ESCAPE = 12
+
+_SHORT_ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    body = escape[0][1:]
+    if len(body) == 1:
+        return _SHORT_ESCAPES.get(body, body)
+    if body.startswith(b"x"):
+        return bytes.fromhex(body[1:].decode())
+    character: str = json.loads(b'"%s"' % escape[0])
+    return character.encode("utf-8", "surrogatepass")
+
+
+@dataclass(frozen=True)
+class _Layer:
+    """One way of writing bytes, and how to undo it."""
+
+    pattern: re.Pattern[bytes]
+    undo: Callable[[re.Match[bytes]], bytes]
+
+    def spans_in_original(self, original: bytes, spans: list[Span]) -> list[Span]:
+        """`spans` are places in what is left of `original` when this layer is undone."""
+        starts = [0]  # in the undone text, where each stretch after a piece starts
+        shifts = [0]  # how much further on that stretch is in the original
+        for piece in self.pattern.finditer(original):
+            shifts.append(shifts[-1] + len(piece[0]) - len(self.undo(piece)))
+            starts.append(piece.end() - shifts[-1])
+
+        def place_of(offset: int) -> int:
+            return offset + shifts[bisect.bisect_right(starts, offset) - 1]
+
+        def end_of(offset: int) -> int:
+            """Without a line break that follows the span."""
+            end = place_of(offset)
+            while original[end - 1 : end].isspace():
+                end -= 1
+            return end
+
+        return [(place_of(start), end_of(end)) for start, end in spans]
+
+
+_BACKSLASHES = _Layer(
+    re.compile(
+        rb"\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt\\/\"'])"
+    ),
+    _unescaped,
+)
+_PERCENTS = _Layer(re.compile(rb"%[0-9a-fA-F]{2}"), lambda escape: bytes.fromhex(escape[0][1:].decode()))
+_LINE_BREAKS = _Layer(re.compile(rb"[\r\n]\s*"), lambda _: b"")
+# JSON often carries JSON in a string, and a URI is often encoded once too often.
+_LAYERS = (_BACKSLASHES, _BACKSLASHES, _PERCENTS, _PERCENTS, _BACKSLASHES, _LINE_BREAKS)
+
+
+def find_all(wanted: Collection[bytes], content: bytes, layers: Sequence[_Layer] = _LAYERS) -> list[Span]:
+    """Where any of `wanted` stands in `content`, however it is written. The spans may overlap."""
+    spans = []
+    for needle in wanted:
+        start = content.find(needle)
+        while start >= 0:
+            spans.append((start, start + len(needle)))
+            start = content.find(needle, start + len(needle))
+    for depth, layer in enumerate(layers, 1):
+        undone, changes = layer.pattern.subn(layer.undo, content)
+        if changes:
+            deeper = find_all(wanted, undone, layers[depth:])
+            if deeper:
+                spans += layer.spans_in_original(content, deeper)
+            break
+    return spans

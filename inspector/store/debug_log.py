@@ -1,0 +1,52 @@
+"""What to do about a fault of our own: one plain message, and a masked log for a bug report."""
+
+import platform
+import shlex
+import sys
+import traceback
+from datetime import datetime
+from pathlib import Path
+
+from inspector import __version__
+from inspector.model.credentials import credentials_in_command, masked_command
+from inspector.model.errors import InputError
+from inspector.model.secrets import Secrets
+from inspector.model.text import printable
+from inspector.store.files import data_folder, write_text
+
+_KEPT = 10
+
+
+def report_own_fault(error: BaseException) -> str:
+    """Writes the log, and gives the message for the user."""
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
+    message = f"Skills Inspector hit a fault of its own ({type(error).__name__}). The server is not to blame."
+    try:
+        path = _write(_describe(error))
+    except (InputError, OSError) as problem:
+        return f"{message} Its debug log could not be written: {problem}"
+    return f"{message} Please report it, with the debug log {path}, in which secrets are masked."
+
+
+def _describe(error: BaseException) -> str:
+    secrets = Secrets.of_process()
+    secrets.add(*credentials_in_command(sys.argv[1:]))
+    lines = [
+        f"Skills Inspector {__version__}",
+        f"Python {platform.python_version()} on {platform.platform()}",
+        f"Command: skills-inspector {shlex.join(masked_command(sys.argv[1:]))}",
+        "",
+        "".join(traceback.format_exception(error)),
+    ]
+    return printable(secrets.mask("\n".join(lines)))
+
+
+def _write(text: str) -> Path:
+    folder = data_folder() / "logs"
+    folder.mkdir(exist_ok=True)
+    path = folder / f"fault-{datetime.now():%Y%m%d-%H%M%S-%f}.log"
+    write_text(path, text, 0o600)
+    for old in sorted(folder.glob("fault-*.log"))[:-_KEPT]:
+        old.unlink(missing_ok=True)
+    return path

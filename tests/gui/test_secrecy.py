@@ -1,0 +1,80 @@
+"""A credential that a server repeats is nowhere in the window."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractItemView, QLabel, QLineEdit, QPlainTextEdit, QTextEdit
+
+from inspector.gui.application import Launch
+from inspector.gui.open_target import Place
+from inspector.gui.widgets.diff_view import DiffView
+from tests.servers.echoing import echo_everywhere
+
+SECRET = "q7Z2hunter81Qq7xYw"
+
+
+def cells(model, parent):
+    for row in range(model.rowCount(parent)):
+        for column in range(model.columnCount(parent)):
+            for role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
+                yield str(model.index(row, column, parent).data(role))
+        yield from cells(model, model.index(row, 0, parent))
+
+
+def all_text(window):
+    texts = [window.windowTitle()]
+    for kind in (QLabel, QLineEdit):
+        texts += [widget.text() + widget.toolTip() for widget in window.findChildren(kind)]
+    for kind in (QPlainTextEdit, QTextEdit):
+        texts += [widget.toPlainText() for widget in window.findChildren(kind)]
+    for view in window.findChildren(DiffView):
+        texts += view.changed_lines()
+    for view in window.findChildren(QAbstractItemView):
+        if view.accessibleName():
+            texts += cells(view.model(), view.rootIndex())
+    return "\n".join(texts)
+
+
+def in_every_tab(user, tabs):
+    for title in tabs.offered():
+        user.tab(title, tabs)
+        user.settle()
+        yield all_text(user.window)
+
+
+def open_with_secret(user, server):
+    user.quit()
+    user.launch(Launch(server.http(headers={"X-Api-Key": SECRET})))
+    user.settle()
+    return user.space.current
+
+
+def test_no_page_shows_it(user, serve):
+    opened = open_with_secret(user, echo_everywhere(serve({}), SECRET, 68))
+    places = [Place(opened, skill.key, file.uri) for skill in opened.result.skills for file in skill.files]
+    seen = list(in_every_tab(user, user.space.panes))
+    for place in (Place(opened), *places):
+        user.do(lambda place=place: user.space.select(place))
+        seen += in_every_tab(user, user.detail.tabs)
+    assert "named/***.md" in "".join(seen) and "x ***" in "".join(seen)
+    assert SECRET[:6] not in "".join(seen)
+
+
+def test_compare_and_changes_do_not_show_it(user, greeter):
+    open_with_secret(user, greeter)
+    echo_everywhere(greeter, SECRET)
+    user.press("again")
+    user.settle()
+    user.press("since")
+    user.until(lambda: user.window.compare.comparison)
+    user.pick("listed", tree=user.window.compare.tree)
+    seen = "".join(in_every_tab(user, user.window.compare.detail.tabs))
+    assert "***" in seen and SECRET[:6] not in seen
+
+
+def test_a_file_with_it_in_its_uri_can_be_verified_again(user, serve):
+    server = echo_everywhere(serve({}), SECRET)
+    open_with_secret(user, server)
+    user.pick("named", "***.md")
+    server.served[f"named/{SECRET}.md"] = b"edited"
+    user.press("again-selected")
+    user.settle()
+    assert ("***.md (changed)", "Mismatch") in user.rows()
