@@ -96,9 +96,9 @@ def remove(name: str) -> None:
 @given.connection
 def sign_out(target: str, **options: Any) -> None:
     """Revoke and delete the tokens of a server."""
-    from inspector.sources.wire import link
+    from inspector.sources.wire import client
 
-    had_tokens = asyncio.run(link.sign_out(_server(target, options)))
+    had_tokens = asyncio.run(client.sign_out(_server(target, options)))
     click.echo("Signed out." if had_tokens else "There was no sign-in.")
 
 

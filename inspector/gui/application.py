@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from inspector import __version__
 from inspector.gui.icons import application_icon
-from inspector.gui.window import TITLE, Window
+from inspector.gui.shell.window import TITLE, Window
 from inspector.model.results import Policy
 from inspector.model.target import Target
 

@@ -56,8 +56,8 @@ async def pull(
         except InputError as error:
             is_down = (
                 isinstance(inspection.target, ServerTarget)
-                and inspection.link
-                and inspection.link.ledger.failure
+                and inspection.client
+                and inspection.client.failure
             )
             yield Pulled(skill.key, Verdict.INCOMPLETE if is_down else Verdict.FAILED, str(error))
         except OSError as error:

@@ -145,7 +145,7 @@ class Run:
 
         async def work() -> None:
             for selection in queue:
-                if source.link.ledger.failure:
+                if source.client.failure:
                     return
                 await source.reader.gather(self._skills[selection.key], keep, count_read, selection.file)
                 skill = self._skills[selection.key]
@@ -164,7 +164,7 @@ class Run:
                 self._unsent.append(result)
 
         async with asyncio.TaskGroup() as group:
-            for _ in range(min(len(wanted), source.link.target.concurrency)):
+            for _ in range(min(len(wanted), source.client.target.concurrency)):
                 group.create_task(work())
 
     def finish(self, capture: Capture, history: History | None) -> tuple[Catalog, list[SkillResult]]:

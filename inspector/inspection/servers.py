@@ -2,7 +2,7 @@
 
 import asyncio
 
-from inspector.sources.wire.link import sign_out
+from inspector.sources.wire.client import sign_out
 from inspector.store.servers import SavedServer, remove_server
 
 SECRETS_OUT_OF_REACH = (

@@ -33,7 +33,7 @@ class Watch:
 
     async def next_change(self) -> str:
         """Waits, and says what happened."""
-        result, link = self._inspection.result, self._inspection.link
+        result, client = self._inspection.result, self._inspection.client
         is_down = result is not None and result.capture.failure is not None
         self._retries = self._retries + 1 if is_down else 0
         pause = (
@@ -48,8 +48,8 @@ class Watch:
                 "Trying again" if is_down else "Checking again"
             ),
         }
-        if link and not is_down:
-            reasons[asyncio.ensure_future(link.wait_for_change())] = "The server changed"
+        if client and not is_down:
+            reasons[asyncio.ensure_future(client.wait_for_change())] = "The server changed"
         try:
             done, _ = await asyncio.wait(reasons, return_when=asyncio.FIRST_COMPLETED)
         finally:

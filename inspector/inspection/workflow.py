@@ -20,7 +20,7 @@ from inspector.model.target import PathTarget, ServerTarget, Target
 from inspector.sources.folder import open_folder
 from inspector.sources.paths import open_path
 from inspector.sources.server import ServerSource
-from inspector.sources.wire.link import Link
+from inspector.sources.wire.client import Client
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.blobs import TemporaryBlobs
 from inspector.store.history import History
@@ -51,7 +51,7 @@ class Inspection:
         self.history = history
         self.source_folder: Path | None = target.source if isinstance(target, ServerTarget) else None
         self.result: Result | None = None
-        self.link: Link | None = None
+        self.client: Client | None = None
         self._on_update = on_update
         self._shows_listing = shows_listing
         self._judged: dict[str, SkillResult] = {}
@@ -128,21 +128,21 @@ class Inspection:
     async def source(self, capture: Capture) -> ServerSource:
         """For further requests. Connects again if the connection has ended."""
         assert isinstance(self.target, ServerTarget)
-        if self.link is None or self.link.ledger.failure:
+        if self.client is None or self.client.failure:
             await self._disconnect()
-            self.link = Link(self.target, self.monitor, capture.secrets)
-            if failure := await self.link.open():
+            self.client = Client(self.target, self.monitor, capture.secrets)
+            if failure := await self.client.open():
                 raise InputError(capture.secrets.mask(failure.message))
-        return ServerSource(self.link, capture.blobs)
+        return ServerSource(self.client, capture.blobs)
 
     async def close(self) -> None:
         self.stop()
         await self._disconnect()
 
     async def _disconnect(self) -> None:
-        link, self.link = self.link, None
-        if link:
-            await link.close()
+        client, self.client = self.client, None
+        if client:
+            await client.close()
 
     async def _with_skills(self, capture: Capture, skills: list[Skill]) -> Result:
         merged = {skill.key: skill for skill in (*capture.skills, *skills)}
@@ -203,15 +203,15 @@ class Inspection:
         begun = Capture(origin, blobs, depth, only, secrets=secrets, source=source, carried_from=carried_from)
         run = Run(begun, previous, self._on_update, shows_listing=self._shows_listing)
         run.report()
-        link = Link(target, self.monitor, secrets)
+        client = Client(target, self.monitor, secrets)
         failure: Failure | None = None
 
         async def work() -> None:
             nonlocal failure
             await self._disconnect()
-            self.link = link
-            if not (failure := await link.open()):
-                await run.gather(ServerSource(link, blobs), again)
+            self.client = client
+            if not (failure := await client.open()):
+                await run.gather(ServerSource(client, blobs), again)
 
         with secrets.in_force():
             self._work = asyncio.create_task(work())
@@ -227,11 +227,11 @@ class Inspection:
             self._work.result()
 
         identity = identity_of(
-            [*credentials_of(target), *[target.saved_id or target.name] * link.ledger.signed_in]
+            [*credentials_of(target), *[target.saved_id or target.name] * client.signed_in]
         )
-        origin = replace(origin, transport=link.transport, identity=identity)
+        origin = replace(origin, transport=client.transport, identity=identity)
         capture = replace(
-            capture, origin=origin, failure=failure or capture.failure, stderr=link.last_stderr()
+            capture, origin=origin, failure=failure or capture.failure, stderr=client.last_stderr()
         )
         return await asyncio.to_thread(run.finish, capture, self.history)
 

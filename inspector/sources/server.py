@@ -15,7 +15,7 @@ from inspector.sources.hidden_files import source_with_served_files
 from inspector.sources.listing import SkillIndex
 from inspector.sources.paging import follow_pages
 from inspector.sources.skill_reader import SkillReader
-from inspector.sources.wire.link import Link
+from inspector.sources.wire.client import Client
 
 _SKILL_URI = re.compile(r"\b[A-Za-z][A-Za-z0-9+.-]{0,30}://[^\s\"'`()\[\],;]{1,2000}?/SKILL\.md\b")
 _PLACEHOLDER = re.compile(r"[<>{}*…]|\.\.\.|/(NAME|name|skill-name|SKILL_NAME)/")
@@ -23,9 +23,9 @@ _UNKNOWN = "skills-inspector-no-such-name"
 
 
 class ServerSource:
-    def __init__(self, link: Link, blobs: Blobs) -> None:
-        self.link = link
-        self.reader = SkillReader(link, blobs)
+    def __init__(self, client: Client, blobs: Blobs) -> None:
+        self.client = client
+        self.reader = SkillReader(client, blobs)
         self._blobs = blobs
         self._index = SkillIndex()
         self._pages: list[Reply] = []
@@ -41,8 +41,8 @@ class ServerSource:
         """The capture with all server-wide evidence so far."""
         return replace(
             capture,
-            handshake=self.link.handshake,
-            failure=capture.failure or self.link.ledger.failure,
+            handshake=self.client.handshake,
+            failure=capture.failure or self.client.failure,
             pages=tuple(self._pages),
             listing_failure=self._listing_failure,
             lookups=tuple(self._lookups.values()),
@@ -52,8 +52,8 @@ class ServerSource:
             other_list_failures=tuple(self._other_list_failures),
             draft=self._draft,
             source=source_with_served_files(capture),
-            strays=self.link.ledger.strays,
-            stderr=self.link.last_stderr(),
+            strays=self.client.strays,
+            stderr=self.client.last_stderr(),
         )
 
     async def list_skills(self, on_skills: Callable[[list[Skill]], None]) -> None:
@@ -63,7 +63,7 @@ class ServerSource:
             self._pages.append(page)
             on_skills(self._index.add(items(page.result, "skills"), Found.LISTED, page))
 
-        self._listing_failure = await follow_pages(self.link.request, "skills/list", {}, "skills", on_page)
+        self._listing_failure = await follow_pages(self.client.request, "skills/list", {}, "skills", on_page)
         refusal = self._pages[0].failure
         if refusal and refusal.answered and self._offers("resources"):
             await self._list_other("resources", self._resource_pages)
@@ -76,7 +76,7 @@ class ServerSource:
         missing = self._unlisted(wanted)
         skills = []
         for reply in await asyncio.gather(
-            *(self.link.request("skills/get", {"uri": uri}) for uri in missing)
+            *(self.client.request("skills/get", {"uri": uri}) for uri in missing)
         ):
             raw, uri = member(reply.result, "skill"), reply.params["uri"]
             answered_for = member(raw, "uri")
@@ -92,7 +92,7 @@ class ServerSource:
             return []
         mentioned = [
             uri
-            for uri in _SKILL_URI.findall(self.link.handshake.instructions)
+            for uri in _SKILL_URI.findall(self.client.handshake.instructions)
             if not _PLACEHOLDER.search(uri) and not uri.startswith(("http://", "https://"))
         ]
         missing = self._unlisted(mentioned)
@@ -123,13 +123,13 @@ class ServerSource:
             Probe.UNKNOWN_FILE: ("resources/read", {"uri": f"{root}/{_UNKNOWN}.md"}),
             Probe.BAD_CURSOR: ("skills/list", {"cursor": _UNKNOWN}),
         }
-        if self.link.handshake.reads_directories:
+        if self.client.handshake.reads_directories:
             questions[Probe.UNKNOWN_DIRECTORY] = ("resources/directory/read", {"uri": f"{root}/{_UNKNOWN}"})
             if sample:
                 questions[Probe.FILE_AS_DIRECTORY] = ("resources/directory/read", {"uri": sample.uri})
 
         async def ask(probe: Probe, method: str, params: Json) -> None:
-            reply = await self.link.request(method, params)
+            reply = await self.client.request(method, params)
             if probe is Probe.BAD_CURSOR and self._pages[0].result == reply.result:
                 reply = replace(reply, result=self._pages[0].result)  # one copy of a large page is enough
             self._probes[probe] = reply
@@ -139,8 +139,8 @@ class ServerSource:
             await self._list_other("resources", self._resource_pages)
 
     def _offers(self, capability: str) -> bool:
-        return member(self.link.handshake.capabilities, capability) is not None
+        return member(self.client.handshake.capabilities, capability) is not None
 
     async def _list_other(self, kind: str, pages: list[Reply]) -> None:
-        if failure := await follow_pages(self.link.request, f"{kind}/list", {}, kind, pages.append):
+        if failure := await follow_pages(self.client.request, f"{kind}/list", {}, kind, pages.append):
             self._other_list_failures.append(failure)

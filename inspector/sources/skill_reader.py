@@ -13,21 +13,21 @@ from inspector.model.replies import Failure, FailureKind, Read, Reply
 from inspector.model.values import items, member, same, string
 from inspector.sources.paging import follow_pages
 from inspector.sources.reading import read_of
-from inspector.sources.wire.link import Link
+from inspector.sources.wire.client import Client
 
 
 class SkillReader:
-    def __init__(self, link: Link, blobs: Blobs) -> None:
-        self._link = link
+    def __init__(self, client: Client, blobs: Blobs) -> None:
+        self._client = client
         self._blobs = blobs
         self._bytes_in_flight = 0
         self._room = asyncio.Event()
 
     async def read(self, uri: str, listed_size: int | None = None) -> Read:
         async with self._reserving(listed_size or 0):
-            read = read_of(await self._link.request("resources/read", {"uri": uri}), self._blobs)
+            read = read_of(await self._client.request("resources/read", {"uri": uri}), self._blobs)
         if read.reply.failure and read.reply.result is not None:
-            self._link.ledger.end(read.reply.failure)  # the disk is full, so no later read can be kept
+            self._client.end(read.reply.failure)  # the disk is full, so no later read can be kept
         return read
 
     @contextlib.asynccontextmanager
@@ -50,7 +50,7 @@ class SkillReader:
         only: str | None = None,
     ) -> None:
         """Read a whole skill, or only one file. `keep` gets the evidence, also when this is cancelled."""
-        gathering = _Gathering(self, self._link, skill, on_read)
+        gathering = _Gathering(self, self._client, skill, on_read)
         try:
             await (gathering.one_file(only) if only else gathering.everything())
         finally:
@@ -58,15 +58,17 @@ class SkillReader:
 
     async def walk(self, skill: Skill) -> Skill:
         """Find a skill's files without reading any."""
-        gathering = _Gathering(self, self._link, skill, lambda: None)
+        gathering = _Gathering(self, self._client, skill, lambda: None)
         await gathering.walk()
         return gathering.evidence()
 
 
 class _Gathering:
-    def __init__(self, reader: SkillReader, link: Link, skill: Skill, on_read: Callable[[], None]) -> None:
+    def __init__(
+        self, reader: SkillReader, client: Client, skill: Skill, on_read: Callable[[], None]
+    ) -> None:
         self._reader = reader
-        self._link = link
+        self._client = client
         self._skill = skill
         self._on_read = on_read
         self._rows = {row.uri: row for row in reversed(skill.entry.rows)}
@@ -98,10 +100,10 @@ class _Gathering:
             for uri in queue:
                 await step(uri)
 
-        await asyncio.gather(*(work() for _ in range(min(len(wanted), self._link.target.concurrency))))
+        await asyncio.gather(*(work() for _ in range(min(len(wanted), self._client.target.concurrency))))
 
     async def _read(self, uri: str) -> None:
-        if self._link.ledger.failure:
+        if self._client.failure:
             return
         row = self._rows.get(uri)
         size = row.size if row else None
@@ -118,16 +120,16 @@ class _Gathering:
     async def _ask_again(self) -> None:
         """After the reads, so that it tells a stale listing from a steady fault."""
         skill = self._skill
-        if skill.found is Found.DRAFT or not skill.entry.uri or self._link.ledger.failure:
+        if skill.found is Found.DRAFT or not skill.entry.uri or self._client.failure:
             return
-        fresh = await self._link.request("skills/get", {"uri": skill.entry.uri})
+        fresh = await self._client.request("skills/get", {"uri": skill.entry.uri})
         if same(member(fresh.result, "skill"), skill.entry.raw):
             fresh = replace(fresh, result=fresh.result | {"skill": skill.entry.raw})  # share its memory
         self._skill = replace(self._skill, fresh=fresh)
 
     async def walk(self) -> None:
         root = self._skill.entry.root
-        if not root or not self._link.handshake.reads_directories or self._skill.found is Found.DRAFT:
+        if not root or not self._client.handshake.reads_directories or self._skill.found is Found.DRAFT:
             return
         pages: dict[str, list[Reply]] = {}
         failures: list[Failure] = []
@@ -140,7 +142,7 @@ class _Gathering:
             own = pages[uri] = []
             method, most = "resources/directory/read", limits.DIRECTORY_CHILDREN
             failure = await follow_pages(
-                self._link.request, method, {"uri": uri}, "resources", own.append, most
+                self._client.request, method, {"uri": uri}, "resources", own.append, most
             )
             children += sum(len(items(page.result, "resources")) for page in own)
             if children > most:

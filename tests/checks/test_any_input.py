@@ -16,15 +16,12 @@ from inspector.inspection.run import Run
 from inspector.model.capture import MODERN_REVISION, Capture, Handshake, Kind, Origin
 from inspector.model.replies import Failure, FailureKind, Reply
 from inspector.model.results import Policy
-from inspector.model.secrets import Secrets
 from inspector.model.target import Era, ServerTarget
 from inspector.reports import FORMATS
 from inspector.reports.as_markdown import bug_report
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification
 from inspector.sources.server import ServerSource
-from inspector.sources.wire.ledger import Ledger
-from inspector.sources.wire.monitor import Monitor
 from inspector.store.blobs import TemporaryBlobs
 from inspector.store.snapshots import open_snapshot, save_snapshot
 from tests.servers.scripted import RpcError, ScriptedServer, skill_md
@@ -90,7 +87,9 @@ class DirectLink:
 
     def __init__(self, server, damage):
         self._server, self._damage = server, damage
-        self.target, self.ledger = ServerTarget("direct"), Ledger(Monitor(), Secrets())
+        self.target = ServerTarget("direct")
+        self.failure = None
+        self.strays = ()
         self.handshake = Handshake(Era.MODERN, MODERN_REVISION, self._reply("server/discover", {}))
 
     def _reply(self, method, params):

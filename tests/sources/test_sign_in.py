@@ -12,7 +12,7 @@ from inspector.model.capture import Depth
 from inspector.model.results import Policy
 from inspector.model.target import ServerTarget
 from inspector.reports.traffic import json_line
-from inspector.sources.wire.link import sign_out
+from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor
 from tests.servers.scripted import skill_md
 from tests.support import finding, run_cli, verify, write_tree

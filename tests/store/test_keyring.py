@@ -11,7 +11,7 @@ from keyring.errors import KeyringLocked, PasswordDeleteError
 from inspector.cli.main import run
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
-from inspector.sources.wire.link import sign_out
+from inspector.sources.wire.client import sign_out
 from inspector.store import vault
 from inspector.store.servers import find_saved, remove_server, save_server, saved_servers
 from tests.sources.test_sign_in import guarded, with_browser  # noqa: F401 - a fixture

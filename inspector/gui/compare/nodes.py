@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from inspector.gui import badges
+from inspector.gui.browser.navigator import status_cell
 from inspector.gui.detail.drift import stamp_title
 from inspector.gui.detail.overview import title_of
-from inspector.gui.navigator import status_cell
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.tree import Cell, Children, Node, listed

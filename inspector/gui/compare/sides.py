@@ -4,7 +4,7 @@ from functools import partial
 
 from inspector.checks.judge import judge
 from inspector.gui.compare.view import Loader
-from inspector.gui.open_target import OpenTarget, browser_opener
+from inspector.gui.targets.open_target import OpenTarget, browser_opener
 from inspector.gui.worker import Worker
 from inspector.inspection import inspect_once
 from inspector.model.capture import Depth

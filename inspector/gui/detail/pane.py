@@ -10,8 +10,8 @@ from inspector.gui.detail import tables
 from inspector.gui.detail.drift import DriftView, has_drift
 from inspector.gui.detail.overview import overview_page, title_of
 from inspector.gui.detail.preview import Preview, has_other_source, show_source
-from inspector.gui.navigator import target_badge, target_summary
-from inspector.gui.open_target import Place
+from inspector.gui.targets.place import Place
+from inspector.gui.targets.status import target_badge, target_summary
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner, Heading
 from inspector.gui.widgets.basics import Panel, column, escaped, prose, toned

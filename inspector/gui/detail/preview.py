@@ -9,7 +9,7 @@ from inspector.content import links
 from inspector.diff.text import as_text, hex_line
 from inspector.gui import theme
 from inspector.gui.detail.markdown_page import render
-from inspector.gui.open_target import Place
+from inspector.gui.targets.place import Place
 from inspector.gui.widgets import pictures
 from inspector.gui.widgets.basics import copy, escaped
 from inspector.gui.widgets.pictures import PictureView

@@ -5,7 +5,7 @@ from functools import partial
 
 from inspector.content import invisible
 from inspector.gui import badges
-from inspector.gui.navigator import status_cell
+from inspector.gui.browser.navigator import status_cell
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import code, escaped, prose, toned
 from inspector.gui.widgets.table import Column

@@ -9,8 +9,8 @@ from PySide6.QtGui import QDesktopServices
 
 from inspector.checks.rules import RULES
 from inspector.gui import badges
+from inspector.gui.browser.navigator import status_cell
 from inspector.gui.detail.overview import title_of
-from inspector.gui.navigator import status_cell
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import Panel, button, column, copy, escaped, plain, prose, row, splitter
 from inspector.gui.widgets.rich import Links, RichView, preformatted

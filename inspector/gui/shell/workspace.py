@@ -6,12 +6,13 @@ from itertools import chain, count
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
+from inspector.gui.browser.navigator import Navigator
 from inspector.gui.detail.pane import DetailPane
-from inspector.gui.navigator import Navigator
-from inspector.gui.open_target import OpenTarget, Place
 from inspector.gui.panes.changes import ChangesPane
 from inspector.gui.panes.findings import FindingsPane
 from inspector.gui.panes.traffic import TrafficPane
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.place import Place
 from inspector.gui.widgets.basics import column, splitter
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.widgets.tabs import LazyTabs

@@ -9,7 +9,8 @@ from inspector.gui.dialogs.asking import accepted, ask, choose_file, choose_fold
 from inspector.gui.dialogs.importing import ImportDialog
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.gui.open_target import OpenTarget, Place
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.place import Place
 from inspector.inspection import Selection
 from inspector.model import uris
 from inspector.model.capture import Depth
@@ -18,12 +19,12 @@ from inspector.model.errors import InputError
 from inspector.model.results import Policy
 from inspector.model.target import PathTarget, ServerTarget, Target
 from inspector.sources import targets
-from inspector.sources.wire.link import sign_out
+from inspector.sources.wire.client import sign_out
 from inspector.store import servers, vault
 from inspector.store.client_configs import Prompt, is_config
 
 if TYPE_CHECKING:
-    from inspector.gui.window import Window
+    from inspector.gui.shell.window import Window
 
 
 def address_of(target: Target) -> str:

@@ -11,20 +11,20 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QApplication, QMainWindow, QProgressBar, QStackedWidget, QToolBar, QWidget
 
 from inspector.gui import theme
-from inspector.gui.action_table import TOOLBAR, TREE_MENU, action_table
-from inspector.gui.actions import Action, Actions
 from inspector.gui.compare.sides import Sides, before_change, earlier, label_of
 from inspector.gui.compare.view import CompareView, address_box
-from inspector.gui.navigator import target_summary
-from inspector.gui.open_target import OpenTarget
-from inspector.gui.opener import Opener
-from inspector.gui.preferences import Preferences
-from inspector.gui.welcome import Welcome
+from inspector.gui.shell.action_table import TOOLBAR, TREE_MENU, action_table
+from inspector.gui.shell.actions import Action, Actions
+from inspector.gui.shell.preferences import Preferences
+from inspector.gui.shell.target_commands import Opener
+from inspector.gui.shell.welcome import Welcome
+from inspector.gui.shell.workspace import Workspace
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.status import target_summary
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import ShortLabel, column, label, plain, recolour_buttons
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.worker import Worker
-from inspector.gui.workspace import Workspace
 from inspector.inspection import Progress
 from inspector.model.errors import InputError
 from inspector.model.target import DEMO, NEXT_DEMO

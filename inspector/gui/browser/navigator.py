@@ -1,6 +1,5 @@
 """The tree of open targets, their skills and files, with its filters."""
 
-from collections import Counter
 from collections.abc import Hashable
 
 from PySide6.QtCore import Qt, Signal
@@ -8,50 +7,22 @@ from PySide6.QtWidgets import QButtonGroup
 
 from inspector.gui import badges
 from inspector.gui.badges import Badge
-from inspector.gui.open_target import OpenTarget, Place
-from inspector.gui.skill_trie import Branch, Show
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.place import Place
+from inspector.gui.targets.skill_trie import Branch, Show
+from inspector.gui.targets.status import rolled_up, target_badge
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import Panel, button, column, field, row
 from inspector.gui.widgets.tree import Cell, Children, Node, NodeTree, listed
 from inspector.model import limits, uris
 from inspector.model.results import FileResult, SkillResult, SkillStatus
 from inspector.model.target import ServerTarget
-from inspector.model.text import show_clock
-from inspector.reports.wording import headline
 
 _OPENED_BY_FILTER = 12
 
 
 def status_cell(badge: Badge) -> Cell:
     return Cell(badge.word, badge.icon, badge.tone)
-
-
-def target_badge(opened: OpenTarget) -> Badge:
-    if opened.progress and not (opened.is_watching and opened.result):
-        return badges.UNCHECKED._replace(word=opened.progress.phase + "…")
-    if opened.problem or opened.result is None:
-        word = "Retrying" if opened.is_watching else "Out of date" if opened.result else "Not opened"
-        return badges.INCOMPLETE._replace(word=word)
-    # A hidden rule changes the verdict, but a host would still refuse the skill.
-    counts = opened.skills.root.counts
-    return _rolled_up(counts) if counts[Show.FAILED] else badges.of_result(opened.result)
-
-
-def target_summary(opened: OpenTarget) -> str:
-    if opened.result is None:
-        return opened.problem or ""
-    if opened.problem:
-        return (
-            f"{opened.problem} What is shown is from the run at {show_clock(opened.result.capture.started)}."
-        )
-    hidden = len(opened.result.ignored)
-    return headline(opened.result) + f" · {hidden:,} hidden" * bool(hidden)
-
-
-def _rolled_up(counts: Counter[str]) -> Badge:
-    if failed := counts[Show.FAILED]:
-        return badges.FAILED._replace(word=f"{failed:,} failed")
-    return next((badge for status, badge in badges.SKILLS.items() if counts[status]), badges.UNCHECKED)
 
 
 def _parts(file: FileResult) -> list[str]:
@@ -147,7 +118,7 @@ class Navigator(Panel):
         name, branch = _joined(first)
         skill = branch.result
         if skill is None:
-            cells = (Cell(name, "folder"), status_cell(_rolled_up(branch.counts)))
+            cells = (Cell(name, "folder"), status_cell(rolled_up(branch.counts)))
             return Node(
                 first.name,
                 cells,
@@ -163,7 +134,7 @@ class Navigator(Panel):
 
         badge = badges.of_skill(skill)
         if branch.below and skill.status is not SkillStatus.FAILED and branch.counts[Show.FAILED]:
-            badge = _rolled_up(branch.counts)
+            badge = rolled_up(branch.counts)
         cells = (_name_cell(name, "skill", skill.key in opened.changes), status_cell(badge))
         has_children = bool(skill.files or branch.below)
         return Node(

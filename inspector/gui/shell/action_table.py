@@ -3,16 +3,16 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from inspector.gui import exports
-from inspector.gui.actions import Action
 from inspector.gui.compare.sides import earlier
+from inspector.gui.shell import exports
+from inspector.gui.shell.actions import Action
 from inspector.gui.widgets.basics import copy
 from inspector.model.capture import Depth
 from inspector.model.results import FileResult, Result
 from inspector.model.target import ServerTarget
 
 if TYPE_CHECKING:
-    from inspector.gui.window import Window
+    from inspector.gui.shell.window import Window
 
 TOOLBAR = ("connection", "verify", "browse", "stop", "|", "watch", "since", "compare", "export")
 TREE_MENU = (

@@ -1,14 +1,13 @@
 """A target that is open in the window: its inspection, its latest result and what last changed."""
 
 import asyncio
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 
 from inspector.diff.captures import compare
-from inspector.gui.skill_trie import SkillTrie
+from inspector.gui.targets.skill_trie import SkillTrie
 from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Inspection, Progress, Selection, Update
 from inspector.model.capture import Capture, Depth
@@ -16,7 +15,7 @@ from inspector.model.changes import Comparison, SkillChange
 from inspector.model.errors import InputError
 from inspector.model.masking import Masker, masked_comparison
 from inspector.model.replies import FailureKind
-from inspector.model.results import FileResult, Policy, Result, SkillResult
+from inspector.model.results import Policy, Result
 from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget, Target
 from inspector.reports.wording import headline, verdict_word
@@ -247,33 +246,3 @@ def browser_opener(worker: Worker, tell: Callable[[str], object]) -> Callable[[s
         QDesktopServices.openUrl(QUrl(url))
 
     return lambda url: worker.to_window(lambda: open_browser(url))
-
-
-@dataclass(frozen=True)
-class Place:
-    """What can be selected: a target, one of its skills, or a file of that."""
-
-    opened: OpenTarget
-    key: str | None = None
-    uri: str | None = None
-
-    @property
-    def skill(self) -> SkillResult | None:
-        return self.opened.skills.result(self.key)
-
-    @property
-    def file(self) -> FileResult | None:
-        return self.skill.file(self.uri) if self.skill else None
-
-    @property
-    def capture(self) -> Capture | None:
-        """The one that holds the skill's bytes."""
-        return self.opened.skills.capture(self.key)
-
-    def unread(self, files: Iterable[FileResult]) -> list[Selection]:
-        skill = self.skill
-        return (
-            [Selection(skill.key, file.uri) for file in files if file.uri not in skill.skill.reads]
-            if skill
-            else []
-        )

@@ -10,7 +10,7 @@ from typing import Any
 
 import anyio
 
-from inspector.model.capture import Handshake
+from inspector.model.capture import Handshake, Stray
 from inspector.model.replies import Failure, FailureKind, Reply
 from inspector.model.secrets import Secrets
 from inspector.model.target import Era, ServerTarget, Transport
@@ -25,7 +25,7 @@ from inspector.sources.wire.stdio import StdioCarrier
 _SUGGESTS_OLD_TRANSPORT = (400, 404, 405)
 
 
-class Link:
+class Client:
     """The SDK's transports must end in the task that began them, so a task of its own holds them."""
 
     handshake: Handshake
@@ -39,6 +39,22 @@ class Link:
         self._process: process.ServerProcess | None = None
         self._scope = anyio.CancelScope()
         self._holder: asyncio.Task[None] | None = None
+
+    @property
+    def failure(self) -> Failure | None:
+        """Why the connection ended."""
+        return self.ledger.failure
+
+    @property
+    def strays(self) -> tuple[Stray, ...]:
+        return self.ledger.strays
+
+    @property
+    def signed_in(self) -> bool:
+        return self.ledger.signed_in
+
+    def end(self, failure: Failure) -> None:
+        self.ledger.end(failure)
 
     async def open(self) -> Failure | None:
         opened: asyncio.Future[Failure | None] = asyncio.get_running_loop().create_future()

@@ -18,7 +18,7 @@ from inspector.store.keeping import Destination, destination_of
 from inspector.store.snapshots import SUFFIX, save_snapshot
 
 if TYPE_CHECKING:
-    from inspector.gui.window import Window
+    from inspector.gui.shell.window import Window
 
 
 async def report(window: "Window", *, one_skill: bool = False) -> None:

@@ -1,0 +1,1 @@
+"""The open targets, as every part of the screen sees them."""

@@ -1,0 +1,38 @@
+"""How an open target stands, in a word and in a line."""
+
+from collections import Counter
+
+from inspector.gui import badges
+from inspector.gui.badges import Badge
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.skill_trie import Show
+from inspector.model.text import show_clock
+from inspector.reports.wording import headline
+
+
+def target_badge(opened: OpenTarget) -> Badge:
+    if opened.progress and not (opened.is_watching and opened.result):
+        return badges.UNCHECKED._replace(word=opened.progress.phase + "…")
+    if opened.problem or opened.result is None:
+        word = "Retrying" if opened.is_watching else "Out of date" if opened.result else "Not opened"
+        return badges.INCOMPLETE._replace(word=word)
+    # A hidden rule changes the verdict, but a host would still refuse the skill.
+    counts = opened.skills.root.counts
+    return rolled_up(counts) if counts[Show.FAILED] else badges.of_result(opened.result)
+
+
+def target_summary(opened: OpenTarget) -> str:
+    if opened.result is None:
+        return opened.problem or ""
+    if opened.problem:
+        return (
+            f"{opened.problem} What is shown is from the run at {show_clock(opened.result.capture.started)}."
+        )
+    hidden = len(opened.result.ignored)
+    return headline(opened.result) + f" · {hidden:,} hidden" * bool(hidden)
+
+
+def rolled_up(counts: Counter[str]) -> Badge:
+    if failed := counts[Show.FAILED]:
+        return badges.FAILED._replace(word=f"{failed:,} failed")
+    return next((badge for status, badge in badges.SKILLS.items() if counts[status]), badges.UNCHECKED)
