@@ -1,0 +1,265 @@
+"""The shape of a report. `report.schema.json` says the same to other programs, and a test keeps them alike.
+
+Only what a server sent, and may be of any shape, is `Json`.
+"""
+
+from typing import Literal, NotRequired, TypeAlias, TypedDict, final
+
+from inspector.model.capture import Found, Kind
+from inspector.model.changes import Change
+from inspector.model.findings import Severity
+from inspector.model.results import FileStatus, Odd, SkillStatus, Verdict
+from inspector.model.values import Json
+
+FORMAT_VERSION = 1
+
+
+class TargetRow(TypedDict):
+    name: str
+    kind: Kind
+    address: str
+    transport: str | None
+    protocol: str | None
+    era: str | None
+    software: str | None
+    declaration: Json
+    headers: dict[str, str]
+    env: dict[str, str]
+    listed_whole: bool
+    reopened_from: str | None
+    checked_at: NotRequired[str]
+    seconds: NotRequired[float]
+
+
+class CauseRow(TypedDict):
+    name: str
+    summary: str
+    proven: bool
+    proof: str
+
+
+class FindingRow(TypedDict):
+    rule: str
+    severity: Severity
+    skill: str | None
+    file: str | None
+    line: int | None
+    where: str
+    message: str
+    fix: str
+    cause: CauseRow | None
+    count: int
+    evidence: str
+    method: str | None
+    incomplete: bool
+    source_path: NotRequired[str | None]  # in a verification
+
+
+# Text, whether it changed, and whether it stands for a character that cannot be seen.
+ExcerptPiece: TypeAlias = tuple[str, bool, bool]
+
+
+class ExcerptLine(TypedDict):
+    line: str
+    pieces: list[ExcerptPiece]
+
+
+@final
+class LinePair(TypedDict):
+    changed: bool
+    old: ExcerptLine | None
+    new: ExcerptLine | None
+
+
+@final
+class SkippedLines(TypedDict):
+    skipped: int
+
+
+class DiffStart(TypedDict):
+    summary: str
+    rows: list[LinePair | SkippedLines]
+    more_changed_rows: int
+
+
+class Excerpt(DiffStart):
+    """The start of a diff, with the names of its sides."""
+
+    old: str
+    new: str
+
+
+class ProblemRow(TypedDict):
+    """The findings that have one rule and one cause."""
+
+    rule: str
+    severity: Severity
+    incomplete: bool
+    cause: CauseRow | None
+    fix: str
+    title: str
+    reason: str
+    spec: str
+    findings: list[int]  # indexes into the report's findings
+    excerpt: Excerpt | None
+
+
+class StampRow(TypedDict):
+    digest: str | None
+    size: int | None
+
+
+class DiskRow(StampRow):
+    path: str
+    odd_one_out: Odd | None
+
+
+class FileRow(TypedDict):
+    uri: str
+    path: str
+    status: FileStatus
+    listed: StampRow
+    served: StampRow
+    disk: NotRequired[DiskRow]
+
+
+class DriftRow(TypedDict):
+    """A side that lacks the field has no key."""
+
+    path: str
+    line: int | None
+    listed: NotRequired[Json]
+    served: NotRequired[Json]
+
+
+class SkillRow(TypedDict):
+    uri: str | None
+    key: str
+    name: str | None
+    label: str
+    status: SkillStatus
+    found: Found
+    entry: Json
+    files: list[FileRow]
+    frontmatter_drift: list[DriftRow]
+
+
+class RefusalRow(TypedDict):
+    skill: str
+    reasons: list[str]
+
+
+class HostRow(TypedDict):
+    name: str
+    title: str
+    source: str
+    date: str
+    summary: str
+    server_refusals: list[str]
+    refused: list[RefusalRow]
+
+
+class RunOptions(TypedDict):
+    strict: bool
+    hosts: list[str]
+    skills: list[str]
+
+
+class Counts(TypedDict):
+    skills: dict[SkillStatus, int]
+    files: dict[FileStatus, int]
+    findings: dict[Severity, int]
+
+
+class IgnoredRow(TypedDict):
+    rule: str
+    count: int
+
+
+class _AnyDocument(TypedDict):
+    format_version: int
+    verdict_text: str
+    headline: str
+    notice: str
+    inspector_version: str
+    not_checked: list[str]
+
+
+class VerificationDocument(_AnyDocument):
+    report: Literal["verification", "listing"]
+    verdict: Verdict
+    server: TargetRow
+    options: RunOptions
+    summary: Counts
+    ignored: list[IgnoredRow]
+    problems: list[ProblemRow]
+    findings: list[FindingRow]
+    hosts: list[HostRow]
+    skills: list[SkillRow]
+
+
+class ChangeRow(TypedDict):
+    """In a document, a rename is a removal that has `renamed_to` and an addition that has `renamed_from`."""
+
+    uri: str
+    change: Change
+    size_change: int
+    renamed_from: NotRequired[str]
+    renamed_to: NotRequired[str]
+
+
+class FileSide(TypedDict):
+    listed: StampRow
+    served: StampRow
+    status: FileStatus
+
+
+class FileChangeRow(ChangeRow):
+    path: str
+    listing_changed: bool
+    served_changed: bool
+    old: FileSide | None
+    new: FileSide | None
+    excerpt: Excerpt | None
+
+
+class FieldChangeRow(TypedDict):
+    """A side that lacks the field has no key."""
+
+    path: str
+    old: NotRequired[Json]
+    new: NotRequired[Json]
+
+
+class SkillChangeRow(ChangeRow):
+    label: str
+    approval_revoked: bool
+    callouts: list[str]
+    frontmatter: list[FieldChangeRow]
+    files: list[FileChangeRow]
+
+
+class FindingChanges(TypedDict):
+    new: list[FindingRow]
+    fixed: list[FindingRow]
+    unchanged: list[FindingRow]
+
+
+ComparisonVerdict: TypeAlias = Literal["same", "different", "incomplete"]
+
+
+class ComparisonDocument(_AnyDocument):
+    report: Literal["comparison"]
+    verdict: ComparisonVerdict
+    old: TargetRow
+    new: TargetRow
+    listings_only: bool
+    warnings: list[str]
+    summary: dict[Change, int]
+    skills: list[SkillChangeRow]  # only those that differ
+    same: list[str]
+    not_compared: list[str]
+    findings: FindingChanges
+
+
+Document: TypeAlias = VerificationDocument | ComparisonDocument
