@@ -1,7 +1,7 @@
 """From evidence to statuses and a verdict. The same capture always gets the same answer."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from inspector.checks.hosts import host_findings, judge_hosts
@@ -16,9 +16,15 @@ from inspector.model.text import count, show_time
 _BREAK_VERIFICATION = {"frontmatter-mismatch", "frontmatter-invalid", "entry-malformed"}
 
 
-def judge(capture: Capture, policy: Policy) -> Result:
+def judge(capture: Capture, policy: Policy, checkpoint: Callable[[], None] | None = None) -> Result:
+    """`checkpoint` is called before each skill, and may raise to stop."""
     catalog = Catalog(capture)
-    return conclude(catalog, [judge_skill(skill, catalog) for skill in capture.selected_skills()], policy)
+    judged = []
+    for skill in capture.selected_skills():
+        if checkpoint:
+            checkpoint()
+        judged.append(judge_skill(skill, catalog))
+    return conclude(catalog, judged, policy)
 
 
 def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:

@@ -14,7 +14,7 @@ from inspector.model.capture import Capture, Handshake, Origin, Skill
 from inspector.model.changes import Comparison
 from inspector.model.findings import Cause, Finding
 from inspector.model.replies import Reply
-from inspector.model.results import HostResult, Result, SkillResult
+from inspector.model.results import HostResult, Recovery, Result, SkillResult
 from inspector.model.secrets import Secrets
 
 T = TypeVar("T")
@@ -63,6 +63,8 @@ class Masker:
         if isinstance(value, list | tuple | frozenset):
             items = [self._masked(item) for item in value]
             return value if _are_same(items, value) else type(value)(items)
+        if isinstance(value, Recovery):
+            return Recovery(functools.partial(_masked_content, value, self.secrets))
         if isinstance(value, _SHARED):
             if id(value) not in self._done:
                 self._done[id(value)] = (value, self._masked_fields(value))
@@ -105,6 +107,11 @@ def _fields_to_mask(kind: type) -> list[str]:
 
 def _are_same(ones: Any, others: Any) -> bool:
     return all(one is other for one, other in zip(ones, others, strict=True))
+
+
+def _masked_content(recovery: Recovery, secrets: Secrets) -> bytes | None:
+    content = recovery.content()
+    return content and secrets.mask_bytes(content)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """A capture, judged."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
 from inspector.model import uris
+from inspector.model.blobs import Blobs
 from inspector.model.capture import Capture, Skill
 from inspector.model.findings import Cause, Finding, Severity
 from inspector.model.values import FieldPath, Json
@@ -71,9 +72,16 @@ class OnDisk:
     odd: Odd | None  # `None` if all agree
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Recovery:
+    """Listed bytes that a cause reproduced. They are made anew on each call, so no result holds them."""
+
+    content: Callable[[], bytes | None]
+
+
 @dataclass(frozen=True, slots=True)
 class FileResult:
-    """The served bytes are `blobs.get(served.digest)`; so are the listed ones, where they were recovered."""
+    """One file, as it is listed, served and on disk."""
 
     uri: str
     path: str
@@ -83,6 +91,22 @@ class FileResult:
     mime_type: str | None = None
     cause: Cause | None = None
     disk: OnDisk | None = None
+    recovery: Recovery | None = field(default=None, compare=False)
+
+    def content(self, version: Stamp | None, blobs: Blobs) -> bytes | None:
+        """The bytes of the listed, served or disk version, if they are known. `blobs` are the capture's."""
+        if version is None:
+            return None
+        if self.recovery and version == self.listed:
+            return self.recovery.content()
+        return blobs.get(version.digest)
+
+    def has_content(self, version: Stamp | None, blobs: Blobs) -> bool:
+        if version is None:
+            return False
+        if self.recovery and version == self.listed:
+            return True
+        return version.digest in blobs
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,8 +24,11 @@ _EXCERPTS = 200
 
 def content_of(result: Result, file: FileResult | None, *, listed: bool) -> bytes | None:
     """The served bytes; or, where only the listing changed, the listed ones if they are known."""
-    wanted = file and (file.listed if listed else file.served or file.listed)
-    return result.capture.blobs.get(wanted.digest) if wanted else None
+    if file is None:
+        return None
+    if listed:
+        return file.content(file.listed, result.capture.blobs)
+    return file.content(file.served or file.listed, result.capture.blobs)
 
 
 def contents(comparison: Comparison, change: FileChange) -> tuple[bytes | None, bytes | None] | None:

@@ -179,7 +179,8 @@ def excerpt_of(result: Result, finding: Finding) -> Json:
     ):
         return None
     blobs = result.capture.blobs
-    old, new = blobs.get(other.digest), blobs.get(file.served.digest)
+    old = file.content(other, blobs)
+    new = file.content(file.served, blobs)
     if old is None or new is None:
         return None
     return {

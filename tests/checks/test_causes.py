@@ -55,7 +55,8 @@ def test_known_change_is_proven_and_its_listed_bytes_recovered(greeter, listed, 
     greeter.files[NOTES], greeter.served[NOTES] = listed, served
     result = verify(greeter.stdio())
     assert cause(result) == (expected, True)
-    assert result.capture.blobs.get(digest(listed)) == listed
+    file = result.skills[0].file(f"skill://{NOTES}")
+    assert file.content(file.listed, result.capture.blobs) == listed
     assert (statuses(result)[NOTES], result.verdict) == ("mismatch", "failed")
 
 

@@ -6,16 +6,19 @@ import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
 
 from inspector.checks.causes.changes import CHANGES, SAME_BYTES, Change, frontmatter_removed
-from inspector.checks.causes.search import search
+from inspector.checks.causes.search import search, undo_again
 from inspector.checks.causes.undoing import split_frontmatter
 from inspector.checks.subject import Subject
 from inspector.model import uris
-from inspector.model.blobs import digest_of
+from inspector.model.blobs import Blobs, digest_of
 from inspector.model.entry import Row
 from inspector.model.findings import Cause
 from inspector.model.replies import Read
+from inspector.model.results import Recovery
 from inspector.model.text import count
 
 WELL_FORMED = re.compile(r"sha256:[0-9a-f]{64}")
@@ -62,16 +65,26 @@ class Mismatch:
         return b""
 
 
-def explain_digest(mismatch: Mismatch) -> Cause | None:
-    """Also keeps the listed bytes among the capture's blobs, where it recovers them."""
-    reproduced = _notation(mismatch) or _known_changes(mismatch)
+@dataclass(frozen=True)
+class Explanation:
+    cause: Cause | None = None
+    recovery: Recovery | None = None
+
+
+def explain_digest(mismatch: Mismatch) -> Explanation:
+    undone = _notation(mismatch) or _known_changes(mismatch)
+    if undone:
+        return Explanation(_cause(mismatch, undone.cause), undone.recovery)
+    return Explanation(_cause(mismatch, None), _around_addition(mismatch))
+
+
+def _cause(mismatch: Mismatch, reproduced: Cause | None) -> Cause | None:
     over_time = _time(mismatch)
     if over_time is STALE_LISTING and reproduced:
         # The two methods may always hash differently, and then the change is what must be fixed.
         return _joined([reproduced, over_time], f"{reproduced.proof} {over_time.proof}")
     if cause := over_time or reproduced:
         return cause
-    _recover_around_addition(mismatch)
     steps = (_wrong_input, _other_algorithm, _wrong_file, _known_version, _likely)
     causes = [cause for step in steps if (cause := step(mismatch))]
     return max(causes, key=lambda cause: cause.proven, default=None)
@@ -83,17 +96,23 @@ def _joined(parts: Sequence[Cause | Change], proof: str) -> Cause:
     return Cause(name, summary, True, " ".join(dict.fromkeys(sentences)), proof)
 
 
-def _keep(mismatch: Mismatch, listed: bytes) -> None:
-    with contextlib.suppress(OSError):
-        mismatch.subject.capture.blobs.put(listed)
+def _recovery(mismatch: Mismatch, undo: Callable[[bytes], bytes | None]) -> Recovery:
+    """It must not refer to `mismatch`, which holds the served bytes."""
+    return Recovery(partial(_undone, mismatch.subject.capture.blobs, mismatch.read.digest, undo))
 
 
-def _recover_around_addition(mismatch: Mismatch) -> None:
+def _undone(blobs: Blobs, digest: str | None, undo: Callable[[bytes], bytes | None]) -> bytes | None:
+    return undo(blobs.get(digest) or b"")
+
+
+def _around_addition(mismatch: Mismatch) -> Recovery | None:
     """Text added at one end is an edit and so no cause, but the rest can still be shown beside it."""
-    if (size := mismatch.row.size) and size < len(mismatch.served):
-        for rest in (mismatch.served[:size], mismatch.served[-size:]):
-            if digest_of(rest) == mismatch.row.digest:
-                _keep(mismatch, rest)
+    size = mismatch.row.size
+    if size and size < len(mismatch.served):
+        for rest in (slice(None, size), slice(-size, None)):
+            if digest_of(mismatch.served[rest]) == mismatch.row.digest:
+                return _recovery(mismatch, itemgetter(rest))
+    return None
 
 
 def _time(mismatch: Mismatch) -> Cause | None:
@@ -112,17 +131,18 @@ def _time(mismatch: Mismatch) -> Cause | None:
     return STALE_LISTING if fresh_row and fresh_row.digest == mismatch.read.digest else None
 
 
-def _notation(mismatch: Mismatch) -> Cause | None:
+def _notation(mismatch: Mismatch) -> Explanation | None:
     right = bytes.fromhex(str(mismatch.read.digest).removeprefix("sha256:"))
     unpadded = "".join(f"{byte:x}" for byte in right)
     written = (mismatch.row.digest or "").removeprefix("sha256:")
     if mismatch.listed not in (right, right[::-1]) and written != unpadded:
         return None
     summary = "The hash is right, but it is written in another notation"
-    return Cause("digest-notation", summary, True, _FIX_DIGEST, "It is the SHA-256 of the served bytes.")
+    proof = "It is the SHA-256 of the served bytes."
+    return Explanation(Cause("digest-notation", summary, True, _FIX_DIGEST, proof))
 
 
-def _known_changes(mismatch: Mismatch) -> Cause | None:
+def _known_changes(mismatch: Mismatch) -> Explanation | None:
     subject = mismatch.subject
     if len(listed := mismatch.listed) != hashlib.sha256().digest_size:
         return None
@@ -132,10 +152,11 @@ def _known_changes(mismatch: Mismatch) -> Cause | None:
     guess = search(mismatch.served, listed, mismatch.row.size, changes)
     if guess is None or (mismatch.served.strip() and not guess.content):
         return None
-    _keep(mismatch, guess.content)
-    return _joined(
-        guess.changes, f"Undoing {'that' if len(guess.changes) == 1 else 'these'} gives the listed digest."
-    )
+    proof = "Undoing these gives the listed digest."
+    if len(guess.changes) == 1:
+        proof = "Undoing that gives the listed digest."
+    recovery = _recovery(mismatch, partial(undo_again, guess.changes, listed))
+    return Explanation(_joined(guess.changes, proof), recovery)
 
 
 def _other_inputs(mismatch: Mismatch) -> Iterator[tuple[str, str | bytes]]:

@@ -43,6 +43,17 @@ def search(served: bytes, listed: bytes, size: int | None, changes: Sequence[Cha
     return next((guess for guess in guesses if hashlib.sha256(guess.content).digest() == listed), None)
 
 
+def undo_again(changes: Sequence[Change], listed: bytes, served: bytes) -> bytes | None:
+    """The content of the guess that `search` found with these changes."""
+    if not changes:
+        return served if hashlib.sha256(served).digest() == listed else None
+    for attempt in changes[0].attempts(served):
+        content = undo_again(changes[1:], listed, attempt)
+        if content is not None:
+            return content
+    return None
+
+
 class _Searcher:
     def __init__(self, served: bytes, changes: Sequence[Change]) -> None:
         self._most = MOST_CHANGES if len(served) <= _COMBINED_BYTES else 1

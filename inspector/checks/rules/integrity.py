@@ -76,13 +76,21 @@ def judge_files(subject: Subject) -> Iterator[tuple[FileResult, Finding | None]]
     rows = {row.uri: row for row in reversed(subject.entry.rows)}
     for uri, path in subject.paths.items():
         row, read = rows.get(uri), subject.skill.reads.get(uri)
-        status, finding = _judge_file(subject, uri, row, read)
+        recovery = None
+        finding: Finding | None
+        if row and read and read.digest and row.digest not in (None, read.digest):
+            explanation = explain_digest(Mismatch(subject, row, read, subject.content(uri) or b""))
+            status = FileStatus.MISMATCH
+            finding = _digest_mismatch(subject, row, read, explanation.cause)
+            recovery = explanation.recovery
+        else:
+            status, finding = _judge_file(subject, uri, row, read)
         listed = Stamp(row.digest, row.size) if row else None
         served = Stamp(read.digest, read.size) if read and read.digest else None
         if served == listed:
             served = listed  # one object for the common case, of which there may be a great many
         mime_type, cause = read.mime_type if read else None, finding.cause if finding else None
-        yield FileResult(uri, path, status, listed, served, mime_type, cause), finding
+        yield FileResult(uri, path, status, listed, served, mime_type, cause, recovery=recovery), finding
 
 
 def _judge_file(
@@ -98,8 +106,6 @@ def _judge_file(
         return FileStatus.UNREADABLE, None if is_whole_method else _unreadable(subject, read)
     if row is None:
         return FileStatus.UNVERIFIABLE, None
-    if row.digest not in (None, read.digest):
-        return FileStatus.MISMATCH, _digest_mismatch(subject, row, read)
     if row.size not in (None, read.size):
         return FileStatus.MISMATCH, _size_mismatch(subject, row, read)
     if row.digest is None:
@@ -108,8 +114,7 @@ def _judge_file(
     return FileStatus.MISMATCH if has_unusable_size else FileStatus.VERIFIED, None
 
 
-def _digest_mismatch(subject: Subject, row: Row, read: Read) -> Finding:
-    cause = explain_digest(Mismatch(subject, row, read, subject.content(row.uri) or b""))
+def _digest_mismatch(subject: Subject, row: Row, read: Read, cause: Cause | None) -> Finding:
     listed_size = "no size" if row.size is None else f"{row.size:,} bytes"
     message = (
         f"Listed as {short_digest(row.digest or '')} ({listed_size});"

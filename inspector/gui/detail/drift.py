@@ -49,7 +49,7 @@ class DriftView(QWidget):
         digests = {
             name: stamp.digest
             for name, stamp in _stamps(file).items()
-            if stamp and stamp.digest in capture.blobs
+            if stamp and file.has_content(stamp, capture.blobs)
         }
         order = (("Listed", "Served"), ("Disk", "Served"), ("Disk", "Listed"))
         pairs = [(a, b) for a, b in order if a in digests and b in digests and digests[a] != digests[b]]
@@ -73,9 +73,7 @@ class DriftView(QWidget):
             self._stack.setCurrentWidget(self.known)
             return
         names = self._pairs[self.pair.currentIndex()]
-        old, new = (
-            self._capture.blobs.get(stamp.digest if (stamp := stamps[name]) else None) for name in names
-        )
+        old, new = (file.content(stamps[name], self._capture.blobs) for name in names)
         self.diff.show_diff(
             (file.uri, names),
             old,
