@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.hosts import host_findings, judge_hosts
 from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder
-from inspector.checks.subject import Catalog, Subject
 from inspector.model.capture import Capture, Depth, Found, Kind, Skill
 from inspector.model.findings import Finding, Severity
 from inspector.model.results import FileStatus, Policy, Result, SkillResult, SkillStatus, Verdict
@@ -34,15 +34,15 @@ def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
 
 
 def _judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
-    subject = Subject(skill, catalog)
-    judged = list(integrity.judge_files(subject))
-    drift, drift_findings = integrity.judge_frontmatter(subject)
-    files, disk_findings = source_folder.compare_with_disk(subject, [file for file, _ in judged])
+    context = SkillContext(skill, catalog)
+    judged = list(integrity.judge_files(context))
+    drift, drift_findings = integrity.judge_frontmatter(context)
+    files, disk_findings = source_folder.compare_with_disk(context, [file for file, _ in judged])
     findings = [finding for _, finding in judged if finding] + drift_findings + disk_findings
     for check in SKILL_CHECKS:
-        findings += check(subject)
+        findings += check(context)
 
-    document = subject.document
+    document = context.document
     served = document.fields if document else None
     result = SkillResult(
         skill=skill,

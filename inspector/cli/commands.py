@@ -218,7 +218,7 @@ async def _pull(terminal: "Terminal", inspection: "Inspection", only: tuple[str,
 @click.option("--format", type=click.Choice(["text", "markdown"]), default="text")
 def rules(name: str | None, format: str) -> None:
     """List the rules, or explain one."""
-    from inspector.checks.rules import RULES, SUBJECTS, rules_in
+    from inspector.checks.rules import RULE_GROUPS, RULES, rules_in
     from inspector.reports.rule_pages import kind_of, rules_page
 
     if name:
@@ -230,7 +230,7 @@ def rules(name: str | None, format: str) -> None:
     elif format == "markdown":
         click.echo(rules_page(), nl=False)
     else:
-        for subject, module in SUBJECTS.items():
+        for subject, module in RULE_GROUPS.items():
             click.secho(subject, bold=True)
             for rule in rules_in(module):
                 click.echo(f"  {rule.name:<26}{kind_of(rule):<13}{rule.title}")

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from inspector.checks.context import Catalog
 from inspector.checks.judge import judge_skill
-from inspector.checks.subject import Catalog
 from inspector.inspection.workflow import Inspection
 from inspector.model import uris
 from inspector.model.capture import Capture, Depth, Skill

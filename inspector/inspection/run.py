@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from inspector.checks.context import Catalog
 from inspector.checks.judge import judge_skill
-from inspector.checks.subject import Catalog
 from inspector.model import limits, uris
 from inspector.model.capture import Capture, Depth, Found, Skill
 from inspector.model.errors import InputError

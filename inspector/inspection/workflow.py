@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from inspector.checks.context import Catalog
 from inspector.checks.judge import conclude, judge_skill
-from inspector.checks.subject import Catalog
 from inspector.inspection.run import Run, Selection, Update
 from inspector.model.blobs import Blobs
 from inspector.model.capture import Capture, Depth, Found, Kind, Origin, Skill

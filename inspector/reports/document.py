@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
+from inspector.checks.context import Catalog
 from inspector.checks.judge import verdict_of
 from inspector.checks.rules import RULES
-from inspector.checks.subject import Catalog
 from inspector.diff import text as text_diff
 from inspector.model.capture import Capture, Depth, Kind
 from inspector.model.credentials import MASK

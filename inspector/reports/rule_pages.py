@@ -3,7 +3,7 @@
 from inspector.checks.causes.changes import CHANGES, frontmatter_removed
 from inspector.checks.causes.fields import MISREADINGS
 from inspector.checks.rule import Rule
-from inspector.checks.rules import SUBJECTS, rules_in
+from inspector.checks.rules import RULE_GROUPS, rules_in
 
 
 def kind_of(rule: Rule) -> str:
@@ -26,7 +26,7 @@ def rules_page() -> str:
         ),
         '"not checked" makes the run incomplete (exit status 3), even if its rule is ignored.',
     ]
-    for subject, module in SUBJECTS.items():
+    for subject, module in RULE_GROUPS.items():
         lines += ["", f"## {subject}", "", "| Rule | Kind | What it means | Fix |", "|---|---|---|---|"]
         for rule in rules_in(module):
             meaning = _cell(f"{rule.title}. {rule.reason}")

@@ -16,7 +16,7 @@ from inspector.model.capture import Capture, LeftOut, Skill
 from inspector.model.errors import InputError
 from inspector.model.matching import match_skills
 from inspector.model.replies import Read
-from inspector.store import evidence
+from inspector.store import capture_json
 from inspector.store.blobs import TemporaryBlobs
 
 FORMAT_VERSION = 1
@@ -41,7 +41,7 @@ class Archive:
         """Gives the files that were left out because they hold a credential."""
         safe = _without_secrets(capture)
         packer, packed = zlib.compressobj(1), bytearray()
-        evidence.encode(safe, lambda line: packed.extend(packer.compress(f"{line}\n".encode())))
+        capture_json.encode(safe, lambda line: packed.extend(packer.compress(f"{line}\n".encode())))
         row = (capture.started.isoformat(), summary, packed + packer.flush())
         number = self.database.execute("INSERT INTO captures VALUES (NULL, ?, ?, ?)", row).lastrowid
         for digest, uri in _files_of(safe):
@@ -66,7 +66,7 @@ class Archive:
             lines = unpacker.decompress(packed, _LARGEST_EVIDENCE).splitlines()
             if not unpacker.eof:
                 raise ValueError("its evidence is cut short or too large")
-            capture = evidence.decode(lines, blobs)
+            capture = capture_json.decode(lines, blobs)
             for read in _reads_of(capture):
                 if read.digest and sizes.get(read.digest) != read.size:
                     raise ValueError(f"the bytes of {read.uri} are not those that were saved")

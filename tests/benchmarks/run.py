@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from inspector.checks.causes.digests import Mismatch, explain_digest
-from inspector.checks.subject import Catalog, Subject
+from inspector.checks.context import Catalog, SkillContext
 from inspector.model.target import ServerTarget
 from inspector.reports import FORMATS
 from inspector.reports.document import verification
@@ -86,7 +86,7 @@ def search_seconds(listed, served):
     capture = one_file_capture(listed, served)
     (skill,) = capture.skills
     (row,) = skill.entry.rows
-    mismatch = Mismatch(Subject(skill, Catalog(capture)), row, skill.reads[row.uri], served)
+    mismatch = Mismatch(SkillContext(skill, Catalog(capture)), row, skill.reads[row.uri], served)
     seconds = []
     for _ in range(ROUNDS):
         started = time.perf_counter()

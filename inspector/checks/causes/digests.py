@@ -12,7 +12,7 @@ from operator import itemgetter
 from inspector.checks.causes.changes import CHANGES, SAME_BYTES, Change, frontmatter_removed
 from inspector.checks.causes.search import search, undo_again
 from inspector.checks.causes.undoing import split_frontmatter
-from inspector.checks.subject import Subject
+from inspector.checks.context import SkillContext
 from inspector.model import uris
 from inspector.model.blobs import Blobs, digest_of
 from inspector.model.entry import Row
@@ -47,7 +47,7 @@ STALE_LISTING = Cause(
 
 @dataclass(frozen=True)
 class Mismatch:
-    subject: Subject
+    context: SkillContext
     row: Row
     read: Read
     served: bytes
@@ -98,7 +98,7 @@ def _joined(parts: Sequence[Cause | Change], proof: str) -> Cause:
 
 def _recovery(mismatch: Mismatch, undo: Callable[[bytes], bytes | None]) -> Recovery:
     """It must not refer to `mismatch`, which holds the served bytes."""
-    return Recovery(partial(_undone, mismatch.subject.capture.blobs, mismatch.read.digest, undo))
+    return Recovery(partial(_undone, mismatch.context.capture.blobs, mismatch.read.digest, undo))
 
 
 def _undone(blobs: Blobs, digest: str | None, undo: Callable[[bytes], bytes | None]) -> bytes | None:
@@ -116,7 +116,7 @@ def _around_addition(mismatch: Mismatch) -> Recovery | None:
 
 
 def _time(mismatch: Mismatch) -> Cause | None:
-    skill, row = mismatch.subject.skill, mismatch.row
+    skill, row = mismatch.context.skill, mismatch.row
     again = skill.rereads.get(row.uri)
     if again and again.digest not in (None, mismatch.read.digest):
         gave = "the listed bytes" if again.digest == row.digest else "other bytes again"
@@ -127,7 +127,7 @@ def _time(mismatch: Mismatch) -> Cause | None:
             'Serve one version from every replica. If the file is generated, list the skill as "dynamic".',
             f"A second read gave {gave}.",
         )
-    fresh_row = mismatch.subject.fresh_row(row.uri)
+    fresh_row = mismatch.context.fresh_row(row.uri)
     return STALE_LISTING if fresh_row and fresh_row.digest == mismatch.read.digest else None
 
 
@@ -143,12 +143,12 @@ def _notation(mismatch: Mismatch) -> Explanation | None:
 
 
 def _known_changes(mismatch: Mismatch) -> Explanation | None:
-    subject = mismatch.subject
+    context = mismatch.context
     if len(listed := mismatch.listed) != hashlib.sha256().digest_size:
         return None
     changes = CHANGES
-    if mismatch.row.uri == subject.skill_file:
-        changes = (frontmatter_removed(subject.entry.frontmatter), *CHANGES)
+    if mismatch.row.uri == context.skill_file:
+        changes = (frontmatter_removed(context.entry.frontmatter), *CHANGES)
     guess = search(mismatch.served, listed, mismatch.row.size, changes)
     if guess is None or (mismatch.served.strip() and not guess.content):
         return None
@@ -160,7 +160,7 @@ def _known_changes(mismatch: Mismatch) -> Explanation | None:
 
 
 def _other_inputs(mismatch: Mismatch) -> Iterator[tuple[str, str | bytes]]:
-    uri, entry = mismatch.row.uri, mismatch.subject.entry
+    uri, entry = mismatch.row.uri, mismatch.context.entry
     right = str(mismatch.read.digest).removeprefix("sha256:")
     yield "no bytes at all, as when a stream was already read to its end", b""
     yield "the file's URI", uri
@@ -210,8 +210,8 @@ def _other_algorithm(mismatch: Mismatch) -> Cause | None:
 
 
 def _on_disk(mismatch: Mismatch) -> str | None:
-    subject = mismatch.subject
-    row = subject.on_disk.get(subject.entry.path_of(mismatch.row.uri))
+    context = mismatch.context
+    row = context.on_disk.get(context.entry.path_of(mismatch.row.uri))
     return row.digest if row else None
 
 
@@ -224,14 +224,14 @@ def _known_version(mismatch: Mismatch) -> Cause | None:
             "Deploy the files and the listing together, and clear any cache between them.",
             "The file on disk has the listed digest.",
         )
-    if earlier := mismatch.subject.capture.recovered.get(mismatch.row.uri):
+    if earlier := mismatch.context.capture.recovered.get(mismatch.row.uri):
         summary = "The manifest is stale: the file changed, but its row did not"
         return Cause("stale-manifest", summary, True, _FIX_STALE, f"The listed bytes were served {earlier}.")
     return None
 
 
 def _wrong_file(mismatch: Mismatch) -> Cause | None:
-    catalog, uri = mismatch.subject.catalog, mismatch.row.uri
+    catalog, uri = mismatch.context.catalog, mismatch.row.uri
     for other, summary, fix, proof in (
         (
             catalog.listed_with.get(mismatch.read.digest) if mismatch.served else None,
@@ -254,10 +254,10 @@ def _wrong_file(mismatch: Mismatch) -> Cause | None:
 
 
 def _likely(mismatch: Mismatch) -> Cause | None:
-    served, subject = mismatch.served, mismatch.subject
+    served, context = mismatch.served, mismatch.context
     gap = 0 if mismatch.row.size is None else mismatch.row.size - len(served)
 
-    if mismatch.row.uri == subject.skill_file and served and gap >= 0 and not split_frontmatter(served):
+    if mismatch.row.uri == context.skill_file and served and gap >= 0 and not split_frontmatter(served):
         change = frontmatter_removed(None)
         return Cause(change.name, change.summary, False, change.fix, "The served file has no frontmatter.")
     if (lost := served.count("\ufffd".encode())) and not mismatch.read.as_blob:

@@ -1,9 +1,10 @@
-"""The rules by subject. Each module defines its rules beside its checks, and lists those checks."""
+"""The rules, in groups. Each module defines its rules beside its checks, and lists those checks."""
 
 from collections.abc import Mapping
 from types import ModuleType
 
 from inspector.checks import hosts
+from inspector.checks.context import ServerCheck, SkillCheck
 from inspector.checks.rule import Rule
 from inspector.checks.rules import (
     completeness,
@@ -17,9 +18,8 @@ from inspector.checks.rules import (
     skill_format,
     source_folder,
 )
-from inspector.checks.subject import ServerCheck, SkillCheck
 
-SUBJECTS: Mapping[str, ModuleType] = {
+RULE_GROUPS: Mapping[str, ModuleType] = {
     "Bytes and frontmatter": integrity,
     "Entries": entries,
     "The skill format": skill_format,
@@ -38,10 +38,10 @@ def rules_in(module: ModuleType) -> list[Rule]:
     return [value for value in vars(module).values() if isinstance(value, Rule)]
 
 
-RULES: Mapping[str, Rule] = {rule.name: rule for module in SUBJECTS.values() for rule in rules_in(module)}
+RULES: Mapping[str, Rule] = {rule.name: rule for module in RULE_GROUPS.values() for rule in rules_in(module)}
 SKILL_CHECKS: list[SkillCheck] = [
-    check for module in SUBJECTS.values() for check in getattr(module, "SKILL_CHECKS", ())
+    check for module in RULE_GROUPS.values() for check in getattr(module, "SKILL_CHECKS", ())
 ]
 SERVER_CHECKS: list[ServerCheck] = [
-    check for module in SUBJECTS.values() for check in getattr(module, "SERVER_CHECKS", ())
+    check for module in RULE_GROUPS.values() for check in getattr(module, "SERVER_CHECKS", ())
 ]

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.checks.rules.integrity import is_unanswered
-from inspector.checks.subject import Catalog, Subject
 from inspector.content.frontmatter import ProblemKind
 from inspector.model.capture import EXTENSION, Depth, Found, Kind
 from inspector.model.findings import Finding, Severity
@@ -167,11 +167,11 @@ def _skipped(catalog: Catalog) -> Iterator[Finding]:
             )
 
 
-def _skill(subject: Subject) -> Iterator[Finding]:
-    skill = subject.skill
-    for gap in subject.catalog.omissions.gaps_in(skill):
+def _skill(context: SkillContext) -> Iterator[Finding]:
+    skill = context.skill
+    for gap in context.catalog.omissions.gaps_in(skill):
         yield BYTES_UNAVAILABLE.finding(str(gap), skill=skill, fix=MAKE_READABLE, about=gap.path)
-    for uri in subject.paths:
+    for uri in context.paths:
         read = skill.reads.get(uri)
         if read is None or not is_unanswered(read):
             continue
@@ -180,16 +180,16 @@ def _skill(subject: Subject) -> Iterator[Finding]:
             yield NO_ANSWER.finding(
                 message, skill=skill, file=uri, fix="Check it in a host.", reply=read.reply
             )
-        elif _is_own_failure(read.reply, subject.catalog):
+        elif _is_own_failure(read.reply, context.catalog):
             yield _of_failure(
                 read.reply.failure, str(read.reply.failure), skill=skill, file=uri, reply=read.reply
             )
     if skill.walk_failure and not skill.walk_failure.answered:
         yield _of_failure(skill.walk_failure, skill.walk_failure.message, skill=skill)
-    problem = subject.document.problem if subject.document else None
+    problem = context.document.problem if context.document else None
     if problem and problem.kind is ProblemKind.LIMIT:
         message = f"The frontmatter was not compared: {problem.message}, which is the limit."
-        yield LIMIT_REACHED.finding(message, skill=skill, file=subject.skill_file)
+        yield LIMIT_REACHED.finding(message, skill=skill, file=context.skill_file)
 
 
 SKILL_CHECKS = (_skill,)

@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import islice
 from urllib.parse import unquote
 
+from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
-from inspector.checks.subject import Subject
 from inspector.content import invisible, links, yaml_dialects
 from inspector.content.frontmatter import Feature
 from inspector.model import limits, uris
@@ -86,21 +86,21 @@ _IDENTIFIER = re.compile(
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 
 
-def _files(subject: Subject) -> Iterator[Finding]:
-    known = _KnownPaths(subject)
-    for uri, text in subject.texts():
+def _files(context: SkillContext) -> Iterator[Finding]:
+    known = _KnownPaths(context)
+    for uri, text in context.texts():
         if not text.isascii():
-            yield from _invisible(subject, uri, text)
-        if links.is_markdown(subject.paths[uri]) and subject.knows_all_files:
-            yield from _links(subject, uri, text, known)
+            yield from _invisible(context, uri, text)
+        if links.is_markdown(context.paths[uri]) and context.knows_all_files:
+            yield from _links(context, uri, text, known)
 
 
-def _invisible(subject: Subject, uri: str, text: str) -> Iterator[Finding]:
+def _invisible(context: SkillContext, uri: str, text: str) -> Iterator[Finding]:
     if runs := list(invisible.hidden_runs(text)):
         worst = max(runs, key=lambda run: len(run[0]))
         yield INVISIBLE_CHARACTERS.finding(
             f"Found in {count(len(runs), 'place')}; {shorten(invisible.describe(worst[0]), 160)}.",
-            skill=subject.skill,
+            skill=context.skill,
             file=uri,
             line=text.count("\n", 0, worst.start()) + 1,
         )
@@ -109,12 +109,12 @@ def _invisible(subject: Subject, uri: str, text: str) -> Iterator[Finding]:
 class _KnownPaths:
     """Where a link may lead: the skill's files and folders, and other skills of the same server."""
 
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
+    def __init__(self, context: SkillContext) -> None:
+        self._context = context
 
     @cached_property
     def _paths(self) -> set[str]:
-        files = set(self._subject.paths.values())
+        files = set(self._context.paths.values())
         folders = {folder.removesuffix("/") for path in files for folder in folders_above(path)}
         return files | folders | {"."}
 
@@ -123,22 +123,22 @@ class _KnownPaths:
         if path in self._paths:
             return True
         # What a folder could not read may well be there, and is named by a rule of its own.
-        left_out = self._subject.catalog.omissions.hiding(self._subject.skill, path)
+        left_out = self._context.catalog.omissions.hiding(self._context.skill, path)
         if left_out and left_out.is_gap:
             return True
-        scheme, separator, root = uris.canonical(self._subject.entry.root or "").partition("://")
+        scheme, separator, root = uris.canonical(self._context.entry.root or "").partition("://")
         uri = scheme + separator + posixpath.normpath(posixpath.join(root, path))
-        by_root = self._subject.catalog.by_root
+        by_root = self._context.catalog.by_root
         return uri in by_root or any(
             by_root[up].entry.row_for(uri) for up in uris.ancestors(uri) if up in by_root
         )
 
 
-def _links(subject: Subject, uri: str, text: str, known: _KnownPaths) -> Iterator[Finding]:
-    path = subject.paths[uri]
+def _links(context: SkillContext, uri: str, text: str, known: _KnownPaths) -> Iterator[Finding]:
+    path = context.paths[uri]
 
     def is_dead(link: str) -> bool:
-        if link.startswith(own := f"{subject.entry.root}/"):
+        if link.startswith(own := f"{context.entry.root}/"):
             link = "{baseDir}/" + link.removeprefix(own)
         meant = links.candidates(link, path)
         if (
@@ -153,9 +153,9 @@ def _links(subject: Subject, uri: str, text: str, known: _KnownPaths) -> Iterato
     if not any(map(is_dead, links.link_like(text))):
         return
     first_line = 1
-    if uri == subject.skill_file and subject.document:
-        text = subject.document.body
-        first_line = subject.document.body_line
+    if uri == context.skill_file and context.document:
+        text = context.document.body
+        first_line = context.document.body_line
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
     parsed, rest = _cut_at_a_line(text, limits.LINK_CHECK_BYTES)
 
@@ -165,7 +165,7 @@ def _links(subject: Subject, uri: str, text: str, known: _KnownPaths) -> Iterato
         if target not in seen and is_dead(link):
             message = f"The link to {show_value(target, 120)} leads to no file of the skill."
             yield BROKEN_LINK.finding(
-                message, skill=subject.skill, file=uri, line=first_line + line, about=target
+                message, skill=context.skill, file=uri, line=first_line + line, about=target
             )
         seen.add(target)
     for link in links.link_like(rest):
@@ -174,7 +174,7 @@ def _links(subject: Subject, uri: str, text: str, known: _KnownPaths) -> Iterato
                 f"Links are checked up to the limit of {show_size(limits.LINK_CHECK_BYTES)}."
                 f" After that comes {show_value(unquote(link), 120)}, which may be a dead one."
             )
-            yield LINKS_NOT_CHECKED.finding(message, skill=subject.skill, file=uri)
+            yield LINKS_NOT_CHECKED.finding(message, skill=context.skill, file=uri)
             return
 
 
@@ -185,20 +185,20 @@ def _cut_at_a_line(text: str, most: int) -> tuple[str, str]:
     return text[:end], text[end:]
 
 
-def _yaml(subject: Subject) -> Iterator[Finding]:
-    document = subject.document
+def _yaml(context: SkillContext) -> Iterator[Finding]:
+    document = context.document
     if document is None or document.fields is None:
         return
 
     def finding(rule: Rule, message: str, about: str, line: int | None, fix: str | None = None) -> Finding:
         return rule.finding(
-            message, skill=subject.skill, file=subject.skill_file, line=line, fix=fix, about=about
+            message, skill=context.skill, file=context.skill_file, line=line, fix=fix, about=about
         )
 
     def disagreements() -> Iterator[Finding]:
         for path, scalar in document.scalars.items():
             value, old = yaml_dialects.value_at(document.fields, path), yaml_dialects.as_yaml_1_1(scalar)
-            listed = yaml_dialects.value_at(subject.entry.frontmatter or document.fields, path)
+            listed = yaml_dialects.value_at(context.entry.frontmatter or document.fields, path)
             # Where the listing already differs, that error says more.
             if not scalar.style and not same(old[0], value) and same(listed, value):
                 reading = "a date" if len(old) > 1 else show_value(old[0])
@@ -209,7 +209,7 @@ def _yaml(subject: Subject) -> Iterator[Finding]:
     if Feature.TAG not in document.features:
         yield from disagreements()
     for path in yaml_dialects.keys_lost_in_1_1(document):
-        if not same(yaml_dialects.value_at(subject.entry.frontmatter or document.fields, path), ABSENT):
+        if not same(yaml_dialects.value_at(context.entry.frontmatter or document.fields, path), ABSENT):
             message = f"YAML 1.1 does not read `{show_path(path)}` as a key of that name."
             yield finding(
                 YAML_VERSIONS_DISAGREE, message, show_path(path), document.line_of(path), "Quote the key."
@@ -229,8 +229,8 @@ def _yaml(subject: Subject) -> Iterator[Finding]:
         yield finding(DESCRIPTION_CUT, message, "description", document.line_of(("description",)))
 
 
-def _tools(subject: Subject) -> Iterator[Finding]:
-    tools, document = subject.catalog.tools, subject.document
+def _tools(context: SkillContext) -> Iterator[Finding]:
+    tools, document = context.catalog.tools, context.document
     if not tools or document is None:
         return
     seen = set()
@@ -240,7 +240,7 @@ def _tools(subject: Subject) -> Iterator[Finding]:
     for found in _IDENTIFIER.finditer(body):
         name = found[1]
         in_code = body[found.start() - 1 : found.start()] == "`"
-        if name in seen or name in subject.catalog.names:
+        if name in seen or name in context.catalog.names:
             continue
         if not ("_" in name or in_code) or name.isupper():
             continue
@@ -251,8 +251,8 @@ def _tools(subject: Subject) -> Iterator[Finding]:
             yield TOOL_NEARLY_EXISTS.finding(
                 f"It names `{shorten(name, 80)}`; the server has no such tool,"
                 f" but has `{shorten(near, 80)}`.",
-                skill=subject.skill,
-                file=subject.skill_file,
+                skill=context.skill,
+                file=context.skill_file,
                 line=line,
                 about=name,
             )

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
-from inspector.checks.subject import Catalog, Subject
 from inspector.model import uris
 from inspector.model.capture import DIRECTORY_TYPE, Found, Skill
 from inspector.model.entry import Entry
@@ -126,18 +126,18 @@ def _comparable(entry: Entry) -> Json:
     }
 
 
-def _get(subject: Subject) -> Iterator[Finding]:
-    reply = subject.skill.fresh
-    if reply is None or member(reply.result, "skill") is subject.entry.raw:
+def _get(context: SkillContext) -> Iterator[Finding]:
+    reply = context.skill.fresh
+    if reply is None or member(reply.result, "skill") is context.entry.raw:
         return
-    fresh = subject.fresh
-    if fresh and (found := list(differences(_comparable(subject.entry), _comparable(fresh)))):
+    fresh = context.fresh
+    if fresh and (found := list(differences(_comparable(context.entry), _comparable(fresh)))):
         first = found[0]
         message = (
             f"`{shorten(show_path(first.path), 120)}` is {show_value(first.left, 40)} in the listing"
             f" and {show_value(first.right, 40)} in skills/get ({count(len(found), 'difference')})."
         )
-        yield GET_DIFFERS.finding(message, skill=subject.skill, reply=reply)
+        yield GET_DIFFERS.finding(message, skill=context.skill, reply=reply)
 
 
 def _child_problem(child: Json, folder: str, known_folders: set[str]) -> str | None:
@@ -152,8 +152,8 @@ def _child_problem(child: Json, folder: str, known_folders: set[str]) -> str | N
     return None
 
 
-def _directories(subject: Subject) -> Iterator[Finding]:
-    skill = subject.skill
+def _directories(context: SkillContext) -> Iterator[Finding]:
+    skill = context.skill
     if not skill.directories:
         return
     if skill.walk_failure and skill.walk_failure.answered:
@@ -175,22 +175,22 @@ def _directories(subject: Subject) -> Iterator[Finding]:
     if not skill.walked_whole or problems:
         return
     shown = {uris.canonical(child["uri"]) for _, child in children}
-    for uri, path in subject.paths.items():
+    for uri, path in context.paths.items():
         read = skill.reads.get(uri)
         # A file that cannot be read, lies outside, or is gone from a fresh entry has its own finding.
         if uris.canonical(uri) in shown or not (read and read.digest) or path == uri:
             continue
-        if subject.fresh is None or subject.fresh.dynamic or subject.fresh_row(uri):
+        if context.fresh is None or context.fresh.dynamic or context.fresh_row(uri):
             message = "The file can be read, but no directory read shows it."
             yield DIRECTORY_LACKS_FILE.finding(message, skill=skill, file=uri, reply=skill.directories[0])
 
 
-def _nested(subject: Subject) -> Iterator[Finding]:
-    nested = subject.catalog.nested.get(uris.canonical(subject.entry.root or ""))
-    if not nested or not subject.entry.rows or not subject.entry_is_the_servers:
+def _nested(context: SkillContext) -> Iterator[Finding]:
+    nested = context.catalog.nested.get(uris.canonical(context.entry.root or ""))
+    if not nested or not context.entry.rows or not context.entry_is_the_servers:
         return
     # Those that a directory read showed are in `paths`, and are reported as unlisted.
-    known = {uris.canonical(uri) for uri in subject.paths}
+    known = {uris.canonical(uri) for uri in context.paths}
     for inner in nested:
         wanted = dict.fromkeys([inner.entry.uri or "", *(row.uri for row in inner.entry.rows)])
         if missing := [uri for uri in wanted if uris.canonical(uri) not in known]:
@@ -198,7 +198,7 @@ def _nested(subject: Subject) -> Iterator[Finding]:
                 f"It lacks {count(len(missing), 'file')} of a nested skill,"
                 f" such as {shorten(missing[0], 200)}."
             )
-            yield NESTED_FILE_UNLISTED.finding(message, skill=subject.skill, count=len(missing))
+            yield NESTED_FILE_UNLISTED.finding(message, skill=context.skill, count=len(missing))
 
 
 def _resources_by_skill(catalog: Catalog) -> dict[str, dict[str, Reply]]:

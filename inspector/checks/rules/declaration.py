@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
-from inspector.checks.subject import Catalog
 from inspector.model.capture import EXTENSION, MODERN_REVISION, Capture, DraftShape, Handshake
 from inspector.model.findings import Finding, Severity
 from inspector.model.replies import METHOD_NOT_FOUND

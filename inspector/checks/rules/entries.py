@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from inspector.checks.causes.digests import WELL_FORMED
+from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
-from inspector.checks.subject import Catalog, Subject
 from inspector.model import uris
 from inspector.model.capture import Kind
 from inspector.model.entry import Row
@@ -118,54 +118,54 @@ DUPLICATE_NAME = Rule(
 _VALID_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x1f?#]+")
 
 
-def _shape(subject: Subject) -> Iterator[Finding]:
-    raw = subject.entry.raw
-    if not subject.entry_is_the_servers:
+def _shape(context: SkillContext) -> Iterator[Finding]:
+    raw = context.entry.raw
+    if not context.entry_is_the_servers:
         return
     if not isinstance(raw, dict):
-        yield ENTRY_MALFORMED.finding(f"The entry is {show_value(raw)}, not an object.", skill=subject.skill)
+        yield ENTRY_MALFORMED.finding(f"The entry is {show_value(raw)}, not an object.", skill=context.skill)
         return
     resources = raw.get("resources")
     for key, is_valid, wanted in (
-        ("uri", subject.entry.uri, "a URI"),
-        ("frontmatter", subject.entry.frontmatter is not None, "an object"),
-        ("resources", subject.entry.dynamic or isinstance(resources, list), 'an array or "dynamic"'),
+        ("uri", context.entry.uri, "a URI"),
+        ("frontmatter", context.entry.frontmatter is not None, "an object"),
+        ("resources", context.entry.dynamic or isinstance(resources, list), 'an array or "dynamic"'),
         ("_meta", isinstance(raw.get("_meta"), dict | None), "an object"),
     ):
         if not is_valid:
             yield ENTRY_MALFORMED.finding(
-                f"`{key}` must be {wanted}; it is {show_member(raw, key)}.", skill=subject.skill
+                f"`{key}` must be {wanted}; it is {show_member(raw, key)}.", skill=context.skill
             )
     if nameless := [row for row in items(resources) if not string(row, "uri")]:
         message = f"A row of the manifest has no URI: {show_value(nameless[0])}."
-        yield ENTRY_MALFORMED.finding(message, skill=subject.skill, count=len(nameless))
+        yield ENTRY_MALFORMED.finding(message, skill=context.skill, count=len(nameless))
 
 
-def _uri(subject: Subject) -> Iterator[Finding]:
-    uri = subject.entry.uri
+def _uri(context: SkillContext) -> Iterator[Finding]:
+    uri = context.entry.uri
     if uri is None:
         return
     path = uris.segments(uri)
     is_clean = _VALID_URI.fullmatch(uri) and not {"", ".", ".."} & set(path)
     if not is_clean or len(path) < 2 or path[-1] != uris.SKILL_FILE:
         message = f"{show_value(uri, 200)} does not have the form <scheme>://…/<name>/SKILL.md."
-        yield SKILL_URI_INVALID.finding(message, skill=subject.skill)
-    elif (name := string(subject.entry.frontmatter or subject.fields, "name")) and name != path[-2]:
+        yield SKILL_URI_INVALID.finding(message, skill=context.skill)
+    elif (name := string(context.entry.frontmatter or context.fields, "name")) and name != path[-2]:
         message = f"The skill is named {show_value(name)}, but its directory is {show_value(path[-2])}."
         yield NAME_MISMATCH.finding(
-            message, skill=subject.skill, file=subject.skill_file, line=subject.line_of("name")
+            message, skill=context.skill, file=context.skill_file, line=context.line_of("name")
         )
 
 
-def _manifest(subject: Subject) -> Iterator[Finding]:
-    entry = subject.entry
-    if not subject.entry_is_the_servers:
+def _manifest(context: SkillContext) -> Iterator[Finding]:
+    entry = context.entry
+    if not context.entry_is_the_servers:
         return
 
     def once(rule: Rule, rows: list[Row], message: str) -> Iterator[Finding]:
         if rows:
             more = f" The same goes for {count(len(rows) - 1, 'more row')}." if len(rows) > 1 else ""
-            yield rule.finding(message + more, skill=subject.skill, file=rows[0].uri, count=len(rows))
+            yield rule.finding(message + more, skill=context.skill, file=rows[0].uri, count=len(rows))
 
     if bad := [row for row in entry.rows if not WELL_FORMED.fullmatch(row.digest or "")]:
         yield from once(DIGEST_MALFORMED, bad, f"The digest is {show_member(bad[0].raw, 'digest')}.")
@@ -182,21 +182,21 @@ def _manifest(subject: Subject) -> Iterator[Finding]:
         yield from once(FILE_OUTSIDE_SKILL, outside, f"It is not a file below {shorten(entry.root, 200)}.")
         if isinstance(entry.raw.get("resources"), list) and all(row.uri != entry.uri for row in entry.rows):
             message = "No row has the URI of the entry."
-            yield SKILL_FILE_UNLISTED.finding(message, skill=subject.skill, file=subject.skill_file)
+            yield SKILL_FILE_UNLISTED.finding(message, skill=context.skill, file=context.skill_file)
 
 
-def _limits(subject: Subject) -> Iterator[Finding]:
-    rows = subject.entry.rows
-    if subject.entry.dynamic:
+def _limits(context: SkillContext) -> Iterator[Finding]:
+    rows = context.entry.rows
+    if context.entry.dynamic:
         message = 'Its resources are "dynamic", so there are no digests to hold its files to.'
-        yield DYNAMIC_SKILL.finding(message, skill=subject.skill)
+        yield DYNAMIC_SKILL.finding(message, skill=context.skill)
     if len(rows) > MOST_FILES:
         yield SKILL_TOO_LARGE.finding(
-            f"It has {len(rows):,} files; the limit is {MOST_FILES}.", skill=subject.skill
+            f"It has {len(rows):,} files; the limit is {MOST_FILES}.", skill=context.skill
         )
     if (size := sum(row.size or 0 for row in rows)) > MOST_BYTES:
         message = f"Its files add up to {size:,} bytes; the limit is {MOST_BYTES:,}."
-        yield SKILL_TOO_LARGE.finding(message, skill=subject.skill)
+        yield SKILL_TOO_LARGE.finding(message, skill=context.skill)
 
 
 def _names(catalog: Catalog) -> Iterator[Finding]:

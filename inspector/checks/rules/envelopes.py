@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
-from inspector.checks.subject import Catalog
 from inspector.model import uris
 from inspector.model.capture import StrayKind
 from inspector.model.findings import Finding, Severity

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from inspector.checks.causes.digests import STALE_LISTING, Mismatch, explain_digest
 from inspector.checks.causes.fields import explain_fields
 from inspector.checks.causes.sizes import explain_size
+from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
-from inspector.checks.subject import Catalog, Subject
 from inspector.model import uris
 from inspector.model.capture import Found
 from inspector.model.entry import Row
@@ -72,19 +72,19 @@ def is_unanswered(read: Read) -> bool:
     return not failure.answered if failure else read.problem is ReadProblem.INPUT_REQUIRED
 
 
-def judge_files(subject: Subject) -> Iterator[tuple[FileResult, Finding | None]]:
-    rows = {row.uri: row for row in reversed(subject.entry.rows)}
-    for uri, path in subject.paths.items():
-        row, read = rows.get(uri), subject.skill.reads.get(uri)
+def judge_files(context: SkillContext) -> Iterator[tuple[FileResult, Finding | None]]:
+    rows = {row.uri: row for row in reversed(context.entry.rows)}
+    for uri, path in context.paths.items():
+        row, read = rows.get(uri), context.skill.reads.get(uri)
         recovery = None
         finding: Finding | None
         if row and read and read.digest and row.digest not in (None, read.digest):
-            explanation = explain_digest(Mismatch(subject, row, read, subject.content(uri) or b""))
+            explanation = explain_digest(Mismatch(context, row, read, context.content(uri) or b""))
             status = FileStatus.MISMATCH
-            finding = _digest_mismatch(subject, row, read, explanation.cause)
+            finding = _digest_mismatch(context, row, read, explanation.cause)
             recovery = explanation.recovery
         else:
-            status, finding = _judge_file(subject, uri, row, read)
+            status, finding = _judge_file(context, uri, row, read)
         listed = Stamp(row.digest, row.size) if row else None
         served = Stamp(read.digest, read.size) if read and read.digest else None
         if served == listed:
@@ -94,27 +94,27 @@ def judge_files(subject: Subject) -> Iterator[tuple[FileResult, Finding | None]]
 
 
 def _judge_file(
-    subject: Subject, uri: str, row: Row | None, read: Read | None
+    context: SkillContext, uri: str, row: Row | None, read: Read | None
 ) -> tuple[FileStatus, Finding | None]:
-    if row is None and subject.entry.rows:
+    if row is None and context.entry.rows:
         # A manifest without its own SKILL.md has a rule of its own.
-        return FileStatus.UNLISTED, None if uri == subject.skill_file else _unlisted(subject, uri)
+        return FileStatus.UNLISTED, None if uri == context.skill_file else _unlisted(context, uri)
     if read is None or is_unanswered(read):
-        return FileStatus.UNVERIFIABLE if subject.entry.dynamic and not read else FileStatus.UNCHECKED, None
+        return FileStatus.UNVERIFIABLE if context.entry.dynamic and not read else FileStatus.UNCHECKED, None
     if read.digest is None:
         is_whole_method = read.reply.error_code == METHOD_NOT_FOUND
-        return FileStatus.UNREADABLE, None if is_whole_method else _unreadable(subject, read)
+        return FileStatus.UNREADABLE, None if is_whole_method else _unreadable(context, read)
     if row is None:
         return FileStatus.UNVERIFIABLE, None
     if row.size not in (None, read.size):
-        return FileStatus.MISMATCH, _size_mismatch(subject, row, read)
+        return FileStatus.MISMATCH, _size_mismatch(context, row, read)
     if row.digest is None:
         return FileStatus.UNVERIFIABLE, None
     has_unusable_size = row.size is None and row.raw.get("size") is not None
     return FileStatus.MISMATCH if has_unusable_size else FileStatus.VERIFIED, None
 
 
-def _digest_mismatch(subject: Subject, row: Row, read: Read, cause: Cause | None) -> Finding:
+def _digest_mismatch(context: SkillContext, row: Row, read: Read, cause: Cause | None) -> Finding:
     listed_size = "no size" if row.size is None else f"{row.size:,} bytes"
     message = (
         f"Listed as {short_digest(row.digest or '')} ({listed_size});"
@@ -122,27 +122,27 @@ def _digest_mismatch(subject: Subject, row: Row, read: Read, cause: Cause | None
     )
     if cause is None:
         message += " The content differs, and no known change explains it."
-    return DIGEST_MISMATCH.finding(message, skill=subject.skill, file=row.uri, cause=cause, reply=read.reply)
+    return DIGEST_MISMATCH.finding(message, skill=context.skill, file=row.uri, cause=cause, reply=read.reply)
 
 
-def _size_mismatch(subject: Subject, row: Row, read: Read) -> Finding:
-    cause = explain_size(subject.content(row.uri) or b"", row.size or 0) if row.digest else None
-    if (fresh_row := subject.fresh_row(row.uri)) and fresh_row.size == read.size:
+def _size_mismatch(context: SkillContext, row: Row, read: Read) -> Finding:
+    cause = explain_size(context.content(row.uri) or b"", row.size or 0) if row.digest else None
+    if (fresh_row := context.fresh_row(row.uri)) and fresh_row.size == read.size:
         cause = cause or STALE_LISTING
     message = f"Listed as {row.size:,} bytes; served as {read.size:,}."
     if row.digest:
         message += " The digest matches, so the content is right."
-    return SIZE_MISMATCH.finding(message, skill=subject.skill, file=row.uri, cause=cause, reply=read.reply)
+    return SIZE_MISMATCH.finding(message, skill=context.skill, file=row.uri, cause=cause, reply=read.reply)
 
 
-def _unreadable(subject: Subject, read: Read) -> Finding:
+def _unreadable(context: SkillContext, read: Read) -> Finding:
     failure, cause, fix = read.reply.failure, None, None
     if read.problem:
         problem, fix = _PROBLEMS[read.problem]
         message = f"The read gave no bytes: {problem}."
     else:
         message = f"The read failed: {failure}"
-    if other := subject.skill.respellings.get(read.uri):
+    if other := context.skill.respellings.get(read.uri):
         cause = Cause(
             "uri-spelling",
             f"The server answers only to another spelling of the URI: {other.uri}",
@@ -150,21 +150,21 @@ def _unreadable(subject: Subject, read: Read) -> Finding:
             "Accept each URI exactly as you list it: encode and decode paths in one place.",
             "A read of that spelling succeeded.",
         )
-    elif subject.entry.rows and subject.fresh and subject.fresh.rows and not subject.fresh_row(read.uri):
+    elif context.entry.rows and context.fresh and context.fresh.rows and not context.fresh_row(read.uri):
         cause = STALE_LISTING
     evidence = failure.evidence if failure else ""
     return FILE_UNREADABLE.finding(
-        message, skill=subject.skill, file=read.uri, cause=cause, fix=fix, evidence=evidence, reply=read.reply
+        message, skill=context.skill, file=read.uri, cause=cause, fix=fix, evidence=evidence, reply=read.reply
     )
 
 
-def _unlisted(subject: Subject, uri: str) -> Finding:
-    fresh, is_new = subject.fresh, subject.fresh_row(uri) is not None
+def _unlisted(context: SkillContext, uri: str) -> Finding:
+    fresh, is_new = context.fresh, context.fresh_row(uri) is not None
     message = "A directory read shows this file, but the manifest lacks it"
     message += ", and so does a fresh entry." if fresh and not is_new else "."
-    shown_by = subject.directory_pages.get(uris.canonical(uri).rpartition("/")[0])
+    shown_by = context.directory_pages.get(uris.canonical(uri).rpartition("/")[0])
     cause = STALE_LISTING if is_new else None
-    return FILE_UNLISTED.finding(message, skill=subject.skill, file=uri, cause=cause, reply=shown_by)
+    return FILE_UNLISTED.finding(message, skill=context.skill, file=uri, cause=cause, reply=shown_by)
 
 
 def all_reads_failed(catalog: Catalog) -> Finding | None:
@@ -181,11 +181,11 @@ def all_reads_failed(catalog: Catalog) -> Finding | None:
     return FILE_UNREADABLE.finding(message, count=len(reads), reply=reads[0])
 
 
-def judge_frontmatter(subject: Subject) -> tuple[list[FieldDrift], list[Finding]]:
-    listed, document = subject.entry.frontmatter, subject.document
+def judge_frontmatter(context: SkillContext) -> tuple[list[FieldDrift], list[Finding]]:
+    listed, document = context.entry.frontmatter, context.document
     if listed is None or document is None or document.fields is None:
         return [], []
-    fresh = subject.fresh if subject.skill.found is Found.LISTED else None
+    fresh = context.fresh if context.skill.found is Found.LISTED else None
     drift = explain_fields(listed, document, fresh.frontmatter if fresh else None)
     findings: list[Finding] = []
     for field in drift:
@@ -197,8 +197,8 @@ def judge_frontmatter(subject: Subject) -> tuple[list[FieldDrift], list[Finding]
         findings.append(
             FRONTMATTER_MISMATCH.finding(
                 message,
-                skill=subject.skill,
-                file=subject.skill_file,
+                skill=context.skill,
+                file=context.skill_file,
                 line=field.line,
                 cause=field.cause,
                 fix=fix,

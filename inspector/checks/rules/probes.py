@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
-from inspector.checks.subject import Catalog
 from inspector.model.capture import Probe
 from inspector.model.findings import Finding, Severity
 from inspector.model.replies import INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND, METHOD_NOT_FOUND, Reply

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
-from inspector.checks.subject import Subject
 from inspector.content.frontmatter import Feature, ProblemKind
 from inspector.model.findings import Finding, Severity
 from inspector.model.text import count
@@ -89,15 +89,15 @@ _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _MOST_LINES = 500
 
 
-def _readable(subject: Subject) -> Iterator[Finding]:
-    document = subject.document
+def _readable(context: SkillContext) -> Iterator[Finding]:
+    document = context.document
     if document is None:
         return
 
     def finding(message: str, line: int | None, fix: str | None = None) -> Finding:
-        reply = subject.skill.reads[subject.skill_file or ""].reply
+        reply = context.skill.reads[context.skill_file or ""].reply
         return FRONTMATTER_INVALID.finding(
-            message, skill=subject.skill, file=subject.skill_file, line=line, fix=fix, reply=reply
+            message, skill=context.skill, file=context.skill_file, line=line, fix=fix, reply=reply
         )
 
     problem = document.problem
@@ -112,7 +112,7 @@ def _readable(subject: Subject) -> Iterator[Finding]:
 
     if (lines := document.body_line + len(document.body.rstrip().split("\n")) - 1) > _MOST_LINES:
         yield SKILL_FILE_LONG.finding(
-            f"It has {lines:,} lines.", skill=subject.skill, file=subject.skill_file
+            f"It has {lines:,} lines.", skill=context.skill, file=context.skill_file
         )
 
 
@@ -126,15 +126,15 @@ def _text_problem(value: Json, most: int) -> str | None:
     return None if value.strip() else "is empty"
 
 
-def _fields(subject: Subject) -> Iterator[Finding]:
-    fields = subject.fields
+def _fields(context: SkillContext) -> Iterator[Finding]:
+    fields = context.fields
     if fields is None:
         return
 
     def finding(rule: Rule, problem: str, *path: str) -> Finding:
         message = f"`{'.'.join(path)}` {problem}."
         return rule.finding(
-            message, skill=subject.skill, file=subject.skill_file, line=subject.line_of(*path), about=path[0]
+            message, skill=context.skill, file=context.skill_file, line=context.line_of(*path), about=path[0]
         )
 
     name = fields.get("name", ABSENT)

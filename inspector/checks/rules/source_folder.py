@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.rules import completeness, integrity
-from inspector.checks.subject import Catalog, Subject
 from inspector.model.capture import Depth, LeftOut, Skill
 from inspector.model.findings import Finding, Severity
 from inspector.model.omissions import folder_path
@@ -43,36 +43,38 @@ FILES_LEFT_OUT = Rule(
 _MOST_NAMED = 50
 
 
-def compare_with_disk(subject: Subject, files: list[FileResult]) -> tuple[list[FileResult], list[Finding]]:
+def compare_with_disk(
+    context: SkillContext, files: list[FileResult]
+) -> tuple[list[FileResult], list[Finding]]:
     """The files with their versions on disk, and a finding for all that differs or was not compared."""
-    source = subject.capture.source
+    source = context.capture.source
     if source is None:
         return files, []
-    skill = subject.skill
-    twin = subject.catalog.on_disk.get(skill.key)
+    skill = context.skill
+    twin = context.catalog.on_disk.get(skill.key)
     if twin is None and source.listed_whole:
         return files, [SOURCE_DIFFERS.finding("The source folder has no such skill.", skill=skill)]
     if twin is None:
         message = "The skill is not in the part of the source folder that could be read."
         return files, [SOURCE_NOT_COMPARED.finding(message, skill=skill)]
 
-    omissions = subject.catalog.source_omissions
+    omissions = context.catalog.source_omissions
     unnamed_gaps = dict.fromkeys(omissions.gaps_in(twin))
     compared = []
     findings = []
     for file in files:
-        left_out = None if file.path in subject.on_disk else omissions.hiding(twin, file.path)
+        left_out = None if file.path in context.on_disk else omissions.hiding(twin, file.path)
         if left_out:
             unnamed_gaps.pop(left_out, None)
             findings.append(_not_compared(left_out, skill, file.uri))
             compared.append(file)
             continue
-        disk = _on_disk(subject, twin, file)
+        disk = _on_disk(context, twin, file)
         compared.append(replace(file, disk=disk))
         if difference := _difference(file, disk):
             findings.append(SOURCE_DIFFERS.finding(difference, skill=skill, file=file.uri))
     findings += [_not_compared(gap, skill) for gap in unnamed_gaps]
-    findings += _only_on_disk(subject)
+    findings += _only_on_disk(context)
     return compared, findings
 
 
@@ -80,8 +82,8 @@ def _not_compared(item: LeftOut, skill: Skill | None = None, file: str | None = 
     return SOURCE_NOT_COMPARED.finding(f"On disk, {item}", skill=skill, file=file, about=item.path)
 
 
-def _on_disk(subject: Subject, twin: Skill, file: FileResult) -> OnDisk:
-    row = subject.on_disk.get(file.path)
+def _on_disk(context: SkillContext, twin: Skill, file: FileResult) -> OnDisk:
+    row = context.on_disk.get(file.path)
     if row is None:
         return OnDisk(folder_path(twin) + file.path, None, _odd_one(None, file))
     path = folder_path(twin) + twin.entry.path_of(row.uri)
@@ -117,19 +119,19 @@ def _difference(file: FileResult, disk: OnDisk) -> str | None:
     return None
 
 
-def _only_on_disk(subject: Subject) -> Iterator[Finding]:
-    served = set(subject.paths.values())
-    for path in subject.on_disk:
+def _only_on_disk(context: SkillContext) -> Iterator[Finding]:
+    served = set(context.paths.values())
+    for path in context.on_disk:
         if path in served:
             continue
-        if subject.knows_all_files:
+        if context.knows_all_files:
             yield SOURCE_DIFFERS.finding(
-                f"{path} is on disk, but is not served.", skill=subject.skill, about=path
+                f"{path} is on disk, but is not served.", skill=context.skill, about=path
             )
-        elif subject.capture.depth is Depth.FULL:
+        elif context.capture.depth is Depth.FULL:
             yield SOURCE_NOT_COMPARED.finding(
                 f"{path} is on disk, and the server does not tell which files the skill has.",
-                skill=subject.skill,
+                skill=context.skill,
                 fix="List the skill's files, or answer directory reads.",
                 about=path,
             )

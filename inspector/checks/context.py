@@ -87,8 +87,8 @@ class Catalog:
         return Omissions(self.capture.source)
 
 
-class Subject:
-    """One skill under judgement."""
+class SkillContext:
+    """One skill, with all that its checks share: its files, its parsed SKILL.md and the whole catalog."""
 
     def __init__(self, skill: Skill, catalog: Catalog) -> None:
         self.skill = skill
@@ -171,5 +171,5 @@ class Subject:
         return self.document.line_of(path) if self.document else None
 
 
-SkillCheck: TypeAlias = Callable[[Subject], Iterable[Finding]]
+SkillCheck: TypeAlias = Callable[[SkillContext], Iterable[Finding]]
 ServerCheck: TypeAlias = Callable[[Catalog], Iterable[Finding]]
