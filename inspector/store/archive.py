@@ -16,7 +16,6 @@ from inspector.model.capture import Capture, LeftOut, Skill
 from inspector.model.errors import InputError
 from inspector.model.matching import match_skills
 from inspector.model.replies import Read
-from inspector.store import capture_json
 from inspector.store.blobs import TemporaryBlobs
 
 FORMAT_VERSION = 1
@@ -40,9 +39,7 @@ class Archive:
     def add(self, capture: Capture, summary: str) -> list[LeftOut]:
         """Gives the files that were left out because they hold a credential."""
         safe = _without_secrets(capture)
-        packer, packed = zlib.compressobj(1), bytearray()
-        capture_json.encode(safe, lambda line: packed.extend(packer.compress(f"{line}\n".encode())))
-        row = (capture.started.isoformat(), summary, packed + packer.flush())
+        row = (capture.started.isoformat(), summary, _packed(safe))
         number = self.database.execute("INSERT INTO captures VALUES (NULL, ?, ?, ?)", row).lastrowid
         for digest, uri in _files_of(safe):
             if not self.database.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
@@ -62,11 +59,7 @@ class Archive:
             (packed,) = self.database.execute(
                 "SELECT evidence FROM captures WHERE id = ?", (number,)
             ).fetchone()
-            unpacker = zlib.decompressobj()
-            lines = unpacker.decompress(packed, _LARGEST_EVIDENCE).splitlines()
-            if not unpacker.eof:
-                raise ValueError("its evidence is cut short or too large")
-            capture = capture_json.decode(lines, blobs)
+            capture = _unpacked(packed, blobs)
             for read in _reads_of(capture):
                 if read.digest and sizes.get(read.digest) != read.size:
                     raise ValueError(f"the bytes of {read.uri} are not those that were saved")
@@ -93,7 +86,7 @@ class Archive:
         """For code that takes stored values apart: a value of the wrong shape means a damaged file."""
         try:
             yield
-        except (ValueError, TypeError, LookupError, RecursionError, zlib.error) as error:
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError, zlib.error) as error:
             raise InputError(f"{self._path} is damaged: {error}.") from error
 
 
@@ -139,6 +132,30 @@ def _check_format(database: sqlite3.Connection, path: Path) -> None:
             f"{path} has format {version},"
             f" and this Skills Inspector reads up to {FORMAT_VERSION}. Update to open it."
         )
+
+
+def _packed(capture: Capture) -> bytearray:
+    from inspector.store import capture_json
+
+    packer = zlib.compressobj(1)
+    packed = bytearray()
+
+    def write_line(line: str) -> None:
+        packed.extend(packer.compress(f"{line}\n".encode()))
+
+    capture_json.encode(capture, write_line)
+    packed.extend(packer.flush())
+    return packed
+
+
+def _unpacked(packed: bytes, blobs: TemporaryBlobs) -> Capture:
+    from inspector.store import capture_json
+
+    unpacker = zlib.decompressobj()
+    lines = unpacker.decompress(packed, _LARGEST_EVIDENCE).splitlines()
+    if not unpacker.eof:
+        raise ValueError("its evidence is cut short or too large")
+    return capture_json.decode(lines, blobs)
 
 
 def _reads_of(capture: Capture) -> Iterator[Read]:

@@ -1,110 +1,123 @@
-"""A capture's evidence as JSON Lines, and back. The field names of the model are the stored names.
+"""A capture as JSON Lines, and back.
 
-A field with a default may be added freely; any other change needs a new format version in `archive`.
+Each reply and each skill has a line, to which later lines refer by number; the capture's own is the last.
+So a page is stored once however many skills came in it, and no step holds the interpreter for long.
 """
 
-import dataclasses
-import enum
-import functools
 import json
-import types
-import typing
-from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Callable, Sequence
 from typing import Any
+
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
 from inspector.content import strict_json
 from inspector.model import limits
 from inspector.model.blobs import Blobs
 from inspector.model.capture import Capture, Skill
 from inspector.model.entry import Entry
+from inspector.model.masking import Masker
 from inspector.model.replies import Reply
 from inspector.model.values import Json
+from inspector.store.conversion import new_converter
 
-_dump = json.JSONEncoder(separators=(",", ":")).encode
-_NOT_STORED = {"blobs", "secrets", "reopened_from"}
-
-
-@functools.cache
-def _stored_fields(kind: type) -> dict[str, Any]:
-    return {name: hint for name, hint in typing.get_type_hints(kind).items() if name not in _NOT_STORED}
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+_HAVE_A_LINE = (Reply, Skill)
+_LONG_PAGE = 1000
+_OMITTED = override(omit=True)
 
 
 def encode(capture: Capture, write_line: Callable[[str], object]) -> None:
-    """With every secret masked. Each reply and each skill has a line, to which later lines refer by number.
-
-    So a page is stored once however many skills came in it, and no step holds the interpreter for long.
-    """
-    numbers: dict[int, int] = {}
-    mask = capture.secrets.mask_json
-
-    def fields_of(value: Any) -> Json:
-        hints = _stored_fields(value.__class__)
-        return {name: convert(getattr(value, name), hint) for name, hint in hints.items()}
-
-    def convert(value: Any, hint: Any = None) -> Json:
-        if value is None or isinstance(value, enum.Enum):
-            return value
-        if hint is Any or isinstance(value, str):
-            return mask(value)
-        if isinstance(value, Entry):
-            return mask(value.raw)
-        if isinstance(value, Reply | Skill):
-            if id(value) not in numbers:
-                write_line(_dump(fields_of(value)))
-                numbers[id(value)] = len(numbers)
-            return numbers[id(value)]
-        if dataclasses.is_dataclass(value):
-            return fields_of(value)
-        if isinstance(value, Mapping):
-            return {convert(key): convert(item) for key, item in value.items()}
-        if isinstance(value, tuple | list):
-            return [convert(item) for item in value]
-        return value.isoformat() if isinstance(value, datetime) else value
-
-    write_line(_dump(convert(capture)))
+    """With every secret masked."""
+    _Writer(write_line).write(Masker(capture.secrets).masked(capture))
 
 
 def decode(lines: Sequence[bytes], blobs: Blobs) -> Capture:
-    """Raises `ValueError`, `TypeError` or `LookupError` for anything that `encode` cannot have written."""
-
-    def build(kind: type, value: Json) -> Any:
-        hints = _stored_fields(kind)
-        fields = {name: convert(item, hints[name]) for name, item in _expect(value, dict).items()}
-        return Capture(blobs=blobs, **fields) if kind is Capture else kind(**fields)
-
-    @functools.cache
-    def on_line(kind: Any, number: int) -> Any:
-        return build(kind, strict_json.load(lines[number].decode(), depth=limits.JSON_DEPTH + 8))
-
-    def convert(value: Json, hint: Any) -> Any:
-        if hint is Any:
-            return value
-        if hint is Entry:
-            return Entry.of(value)
-        origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-        if origin in (types.UnionType, typing.Union):
-            return None if value is None else convert(value, arguments[0])
-        if origin is tuple:
-            return tuple(convert(item, arguments[0]) for item in _expect(value, list))
-        if origin is Mapping:
-            pairs = _expect(value, dict).items()
-            return {convert(key, arguments[0]): convert(item, arguments[1]) for key, item in pairs}
-        if hint in (Reply, Skill):
-            return on_line(hint, _expect(value, int))
-        if hint in (str, int, bool):
-            return _expect(value, hint)
-        if hint is datetime:
-            return datetime.fromisoformat(value)
-        return (
-            build(hint, value) if isinstance(hint, type) and dataclasses.is_dataclass(hint) else hint(value)
-        )
-
-    capture: Capture = on_line(Capture, -1)
-    return capture
+    """Raises `ValueError`, `TypeError`, `LookupError` or `AttributeError` for lines that are no capture."""
+    return _Reader(lines, blobs).read()
 
 
-def _expect(value: Json, kind: type) -> Json:
-    if not isinstance(value, kind):
-        raise TypeError(f"a {kind.__name__} is missing")
-    return value
+class _Writer:
+    def __init__(self, write_line: Callable[[str], object]) -> None:
+        self._write_line = write_line
+        self._line_numbers: dict[int, int] = {}  # by the id of what is on the line
+
+        converter = new_converter(detailed_validation=False)
+        converter.register_unstructure_hook(Entry, self._entry)
+        converter.register_unstructure_hook(Capture, self._capture)
+        for kind in _HAVE_A_LINE:
+            converter.register_unstructure_hook(kind, self._line_number)
+        self._fields_of: dict[type, Callable[[Any], Json]] = {
+            Reply: make_dict_unstructure_fn(Reply, converter),
+            Skill: make_dict_unstructure_fn(Skill, converter),
+            Capture: make_dict_unstructure_fn(
+                Capture, converter, blobs=_OMITTED, secrets=_OMITTED, reopened_from=_OMITTED
+            ),
+        }
+
+    def write(self, capture: Capture) -> None:
+        self._write_line(_ENCODER.encode(self._capture(capture)))
+
+    def _entry(self, entry: Entry) -> Json:
+        return entry.raw
+
+    def _capture(self, capture: Capture) -> Json:
+        return self._fields_of[Capture](capture)
+
+    def _line_number(self, value: Reply | Skill) -> int:
+        if id(value) not in self._line_numbers:
+            fields = self._fields_of[type(value)](value)
+            if _is_long_page(value):
+                # Slower, but other threads can run meanwhile.
+                self._write_line("".join(_ENCODER.iterencode(fields)))
+            else:
+                self._write_line(_ENCODER.encode(fields))
+            self._line_numbers[id(value)] = len(self._line_numbers)
+        return self._line_numbers[id(value)]
+
+
+def _is_long_page(value: Reply | Skill) -> bool:
+    if not isinstance(value, Reply) or not isinstance(value.result, dict):
+        return False
+    return any(isinstance(part, list) and len(part) > _LONG_PAGE for part in value.result.values())
+
+
+class _Reader:
+    def __init__(self, lines: Sequence[bytes], blobs: Blobs) -> None:
+        self._lines = lines
+        self._blobs = blobs
+        self._built: dict[tuple[type, int], Any] = {}
+
+        converter = new_converter(detailed_validation=False)
+        converter.register_structure_hook(Entry, self._entry)
+        converter.register_structure_hook(Capture, self._capture)
+        for kind in _HAVE_A_LINE:
+            converter.register_structure_hook(kind, self._on_line)
+        given = override(struct_hook=self._given_blobs)
+        self._from_fields: dict[type, Callable[[Json, Any], Any]] = {
+            Reply: make_dict_structure_fn(Reply, converter),
+            Skill: make_dict_structure_fn(Skill, converter),
+            Capture: make_dict_structure_fn(
+                Capture, converter, blobs=given, secrets=_OMITTED, reopened_from=_OMITTED
+            ),
+        }
+
+    def read(self) -> Capture:
+        return self._capture(self._line(-1), Capture)
+
+    def _line(self, number: int) -> Json:
+        return strict_json.load(self._lines[number].decode(), depth=limits.JSON_DEPTH + 8)
+
+    def _entry(self, raw: Json, _: type) -> Entry:
+        return Entry.of(raw)
+
+    def _given_blobs(self, *_: object) -> Blobs:
+        return self._blobs
+
+    def _capture(self, fields: Json, _: type) -> Capture:
+        capture: Capture = self._from_fields[Capture](fields | {"blobs": None}, Capture)
+        return capture
+
+    def _on_line(self, number: int, kind: type) -> Any:
+        if (kind, number) not in self._built:
+            self._built[kind, number] = self._from_fields[kind](self._line(number), kind)
+        return self._built[kind, number]

@@ -4,7 +4,7 @@ import contextlib
 import json
 import uuid
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -12,7 +12,7 @@ from filelock import FileLock
 from inspector.content import strict_json
 from inspector.model.credentials import MASK
 from inspector.model.errors import InputError
-from inspector.model.target import DEMO, NEXT_DEMO, Era, OAuth, ServerTarget, Transport
+from inspector.model.target import DEMO, NEXT_DEMO, ServerTarget
 from inspector.model.values import Json
 from inspector.store import vault
 from inspector.store.files import data_folder, data_path, write_text
@@ -21,18 +21,23 @@ from inspector.store.masked_settings import masked
 from inspector.store.variables import expanded, refuse_withheld, without_passed_values
 
 FORMAT_VERSION = 1
-_PATHS = ("cwd", "source", "ca_file")
 
 
 @dataclass(frozen=True)
 class SavedServer:
     public: ServerTarget  # with a mask in place of each secret
     has_secrets: bool
+    # As it is in the file, with any settings of a later release, which must outlast an edit of another.
+    row: Json = field(default=None, compare=False, repr=False)
 
     def editable(self) -> ServerTarget:
         """With its secrets where the keyring still has them, and its variables as they were written."""
-        kept = vault.recall(_secret_name(self.public)) if self.has_secrets else None
-        return _from_json(json.loads(kept)) if kept else self.public
+        if not self.has_secrets:
+            return self.public
+        kept = vault.recall(_secret_name(self.public))
+        if not kept:
+            return self.public
+        return _from_json(json.loads(kept))
 
     def target(self) -> ServerTarget:
         target = self.editable()
@@ -59,15 +64,19 @@ def saved_servers() -> list[SavedServer]:
         if document["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer Skills Inspector. Update to use it.")
         return [
-            SavedServer(_from_json(row["server"]), bool(row["has_secrets"])) for row in document["servers"]
+            SavedServer(_from_json(row["server"]), bool(row["has_secrets"]), row)
+            for row in document["servers"]
         ]
     except FileNotFoundError:
         return []
-    except (OSError, ValueError, TypeError, LookupError, AttributeError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{path} is damaged ({cause}). It is left as it is: mend it, or move it away."
-        ) from error
+    except KeyError as error:
+        raise _damaged(path, f"it lacks {error}") from error
+    except (OSError, ValueError, TypeError) as error:
+        raise _damaged(path, str(error)) from error
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged ({cause}). It is left as it is: mend it, or move it away.")
 
 
 def find_saved(name: str) -> SavedServer | None:
@@ -80,18 +89,20 @@ def _editing() -> Iterator[list[SavedServer]]:
     with FileLock(data_folder() / "servers.lock"):
         servers = saved_servers()
         yield servers
-        rows = [{"server": _to_json(saved.public), "has_secrets": saved.has_secrets} for saved in servers]
-        write_text(
-            _file(), json.dumps({"format_version": FORMAT_VERSION, "servers": rows}, indent=2) + "\n", 0o600
-        )
+        document = {"format_version": FORMAT_VERSION, "servers": [saved.row for saved in servers]}
+        write_text(_file(), json.dumps(document, indent=2) + "\n", 0o600)
 
 
 def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
     """Adds or replaces by `saved_id`. Gives it with its id, and whether its secrets will last."""
-    paths = {
-        key: path.absolute() for key in _PATHS if (path := getattr(target, key)) and "${" not in str(path)
-    }
-    target = replace(target, name=target.name.strip(), saved_id=target.saved_id or uuid.uuid4().hex, **paths)
+    target = replace(
+        target,
+        name=target.name.strip(),
+        saved_id=target.saved_id or uuid.uuid4().hex,
+        cwd=_absolute(target.cwd),
+        source=_absolute(target.source),
+        ca_file=_absolute(target.ca_file),
+    )
     if not target.name:
         raise InputError("A saved server needs a name.")
     if target.name in (DEMO, NEXT_DEMO):
@@ -109,14 +120,25 @@ def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
             raise InputError(
                 f"A server named {target.name} is saved already. Choose another name, or remove that one."
             )
-        if public != target:
+        has_secrets = public != target
+        if has_secrets:
             lasting = vault.keep(_secret_name(target), json.dumps(_to_json(target)))
+        saved = SavedServer(public, has_secrets, {"server": _to_json(public), "has_secrets": has_secrets})
         ids = [other.public.saved_id for other in servers]
-        place = ids.index(target.saved_id) if target.saved_id in ids else len(ids)
-        if public == target and any(old.has_secrets for old in servers[place : place + 1]):
-            vault.forget(_secret_name(target))
-        servers[place : place + 1] = [SavedServer(public, public != target)]
+        if target.saved_id in ids:
+            place = ids.index(target.saved_id)
+            if servers[place].has_secrets and not has_secrets:
+                vault.forget(_secret_name(target))
+            servers[place] = saved
+        else:
+            servers.append(saved)
     return target, lasting
+
+
+def _absolute(path: Path | None) -> Path | None:
+    if path is None or "${" in str(path):
+        return path
+    return path.absolute()
 
 
 def remove_server(saved: SavedServer) -> bool:
@@ -132,35 +154,21 @@ def remove_server(saved: SavedServer) -> bool:
 
 def free_name(wanted: str) -> str:
     taken = {DEMO, NEXT_DEMO, *(saved.public.name for saved in saved_servers())}
-    return next(name for n in range(1, len(taken) + 2) if (name := wanted + f"-{n}" * (n > 1)) not in taken)
+    name = wanted
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{wanted}-{number}"
+    return name
 
 
 def _to_json(target: ServerTarget) -> Json:
-    fields = asdict(target)
-    del fields["shown_as"]
-    return fields | {key: fields[key] and str(fields[key]) for key in _PATHS}
+    from inspector.store import server_json
+
+    return server_json.encode(target)
 
 
 def _from_json(fields: Json) -> ServerTarget:
-    texts = [
-        fields["name"],
-        fields["url"] or "",
-        *fields["command"],
-        *fields["headers"].values(),
-        *fields["env"].values(),
-        *fields.get("passed_env", ()),
-    ]
-    if not all(isinstance(text, str) for text in texts) or not fields["saved_id"].isalnum():
-        raise ValueError("a setting is not text")
-    converted = {
-        "command": tuple(fields["command"]),
-        "passed_env": tuple(fields.get("passed_env", ())),
-        "known_secrets": tuple(fields["known_secrets"]),
-        "transport": Transport(fields["transport"]),
-        "era": Era(fields["era"]),
-        "timeout": float(fields["timeout"]),
-        "concurrency": max(1, int(fields["concurrency"])),
-        "oauth": OAuth(**fields["oauth"]),
-        **{key: fields[key] and Path(fields[key]) for key in _PATHS},
-    }
-    return ServerTarget(**fields | converted)
+    from inspector.store import server_json
+
+    return server_json.decode(fields)
