@@ -19,13 +19,19 @@ def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrow
     old = comparison.old
     new = comparison.new
     shown = {side.key for change in comparison.skills for side in (change.old, change.new) if side}
-    had = {f: _identity(f, old, pairs) for f in old.findings if not is_narrowed or f.skill in shown}
-    has = {f: _identity(f, new, {}) for f in new.findings if not is_narrowed or f.skill in shown}
+
+    def is_shown(finding: Finding) -> bool:
+        return not is_narrowed or finding.skill in shown
+
+    had = {finding: _identity(finding, old, pairs) for finding in old.findings if is_shown(finding)}
+    has = {finding: _identity(finding, new, {}) for finding in new.findings if is_shown(finding)}
     added = _unmatched(has, had)
     # A finding is fixed only if the newer side looked for it.
     has_looked = new.capture.depth is Depth.FULL and not any(finding.incomplete for finding in new.findings)
     has_same_rules = new.capture.origin.kind in (old.capture.origin.kind, Kind.SERVER)
-    fixed = _unmatched(had, has) if has_looked and has_same_rules else ()
+    fixed: Sequence[Finding] = ()
+    if has_looked and has_same_rules:
+        fixed = _unmatched(had, has)
     are_new = set(added)
     return replace(
         comparison,
@@ -41,7 +47,9 @@ def _identity(finding: Finding, result: Result, new_keys: Mapping[str, str]) -> 
     if skill is None:
         method = finding.reply.method if finding.reply else None
         return finding.rule, finding.skill, method, finding.about
-    path = uris.composed(skill.skill.entry.path_of(finding.file)) if finding.file else None
+    path = None
+    if finding.file:
+        path = uris.composed(skill.skill.entry.path_of(finding.file))
     return finding.rule, new_keys.get(skill.key, skill.key), path, finding.about
 
 

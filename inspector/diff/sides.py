@@ -49,14 +49,14 @@ class Side:
         return self._omissions.hiding(skill.skill, path)
 
     def knows_all_files(self, skill: SkillResult) -> bool:
-        evidence = skill.skill
-        if self._omissions.gaps_in(evidence) or self.capture.lists_only_skill_files:
+        record = skill.skill
+        if self._omissions.gaps_in(record) or self.capture.lists_only_skill_files:
             return False
-        if self._listings_only or evidence.walked_whole:
+        if self._listings_only or record.walked_whole:
             return True
         # Where directory reads were tried and broke off, they might have shown a file that no row has.
-        is_unanswered = any(page.failure and not page.failure.answered for page in evidence.directories)
-        return bool(evidence.entry.rows) and not is_unanswered and not evidence.walk_failure
+        is_unanswered = any(page.failure and not page.failure.answered for page in record.directories)
+        return bool(record.entry.rows) and not is_unanswered and not record.walk_failure
 
     def left_out(self, compared: Sequence[SkillResult], *, is_narrowed: bool) -> Iterator[str]:
         """What it keeps from the comparison of these skills of its own, a sentence each."""

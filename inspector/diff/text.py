@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
+from operator import attrgetter
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from inspector.content import invisible
 from inspector.model import limits
@@ -23,6 +24,7 @@ _MOST_LINES = 200_000
 _MARKED_CHARACTERS = 1200
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _WORD = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
+_NO_LETTER = re.compile(b"[^ -~]")
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -73,25 +75,33 @@ def as_text(content: bytes) -> str | None:
 
 def compare_content(old: bytes | None, new: bytes | None) -> ContentDiff:
     """`None` stands for a side that has no such file."""
-    left, right = old or b"", new or b""
-    cut = max(len(left), len(right)) > limits.DIFF_BYTES
-    offset = max(0, left.rfind(b"\n", 0, max(0, first_difference(left, right) - 2000)) + 1) if cut else 0
-    texts = [as_text(side[offset : offset + limits.DIFF_BYTES]) for side in (left, right)]
-    if texts[0] is None or texts[1] is None:
+    left = old or b""
+    right = new or b""
+    is_too_large = max(len(left), len(right)) > limits.DIFF_BYTES
+    offset = 0
+    if is_too_large:
+        # What is compared begins at a line shortly before the first difference.
+        offset = left.rfind(b"\n", 0, max(0, first_difference(left, right) - 2000)) + 1
+    old_text = as_text(left[offset : offset + limits.DIFF_BYTES])
+    new_text = as_text(right[offset : offset + limits.DIFF_BYTES])
+    if old_text is None or new_text is None:
         return _compare_bytes(left, right)
 
-    rows, is_aligned = _align(texts[0], texts[1], left.count(b"\n", 0, offset) + 1)
+    first_number = left.count(b"\n", 0, offset) + 1
+    rows, is_aligned = _align(_lines(old_text, first_number), _lines(new_text, first_number))
     summary = _name_difference(old, new, rows)
     if not is_aligned:
         summary += " There are too many lines to align, so they are paired by their numbers."
-    if cut or len(rows) >= _MOST_LINES:
-        limit = show_size(limits.DIFF_BYTES) if cut else f"{_MOST_LINES:,} lines"
-        summary += f" The comparison is cut at the limit of {limit}."
+    if is_too_large:
+        summary += f" The comparison is cut at the limit of {show_size(limits.DIFF_BYTES)}."
+    elif len(rows) >= _MOST_LINES:
+        summary += f" The comparison is cut at the limit of {_MOST_LINES:,} lines."
     return ContentDiff(summary, rows)
 
 
 def first_difference(old: bytes, new: bytes) -> int:
-    start, step = 0, 1 << 20
+    start = 0
+    step = 1 << 20
     end = min(len(old), len(new))
     while step:
         while start + step <= end and old[start : start + step] == new[start : start + step]:
@@ -102,7 +112,9 @@ def first_difference(old: bytes, new: bytes) -> int:
 
 def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[Row]) -> str:
     if old is None or new is None:
-        return f"The file has {count(len(rows), 'line')}." if rows else "The file is empty."
+        if not rows:
+            return "The file is empty."
+        return f"The file has {count(len(rows), 'line')}."
     if old == new and MASK.encode() in old:
         return "What is shown is the same. A credential that is masked may differ."
     if old == new:
@@ -117,53 +129,56 @@ def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[Row]) 
     return f"The text differs in {changed}."
 
 
-def _align(old: str, new: str, first: int) -> tuple[list[Row], bool]:
-    """The rows, and whether equal lines were brought side by side."""
-    sides = [
-        [Line(str(n), text) for n, text in enumerate(_LINE.findall(side)[:_MOST_LINES], first)]
-        for side in (old, new)
-    ]
-    left, right = sides
-    # Lines that differ only in how they end still belong side by side.
-    numbers: dict[str, int] = {}
-    keys = [
-        [numbers.setdefault(line.text.rstrip().lstrip("\ufeff"), len(numbers)) for line in side]
-        for side in sides
-    ]
-    equal_ends = sum(_common_start(keys[0][::step], keys[1][::step]) for step in (1, -1))
-    if max(0, len(left) - equal_ends) * max(0, len(right) - equal_ends) > _MOST_PAIRS:
-        return [Row(*pair) for pair in zip_longest(left, right)], False
+def _lines(text: str, first_number: int) -> list[Line]:
+    lines = _LINE.findall(text)[:_MOST_LINES]
+    return [Line(str(number), line) for number, line in enumerate(lines, first_number)]
 
-    rows: list[Row] = []
-    for _, group in groupby(Indel.opcodes(*keys), key=lambda step: step.tag == "equal"):
+
+def _align(old: list[Line], new: list[Line]) -> tuple[list[Row], bool]:
+    """The rows, and whether equal lines were brought side by side."""
+    numbers: dict[str, int] = {}
+
+    def key(line: Line) -> int:
+        # Lines that differ only in how they end still belong side by side.
+        return numbers.setdefault(line.text.rstrip().lstrip("\ufeff"), len(numbers))
+
+    old_keys = [key(line) for line in old]
+    new_keys = [key(line) for line in new]
+    equal_ends = Prefix.similarity(old_keys, new_keys) + Postfix.similarity(old_keys, new_keys)
+    if max(0, len(old) - equal_ends) * max(0, len(new) - equal_ends) > _MOST_PAIRS:
+        return _side_by_side(old, new), False
+
+    rows = []
+    for _, group in groupby(Indel.opcodes(old_keys, new_keys), key=lambda step: step.tag == "equal"):
         steps = list(group)
-        block = left[steps[0].src_start : steps[-1].src_end], right[steps[0].dest_start : steps[-1].dest_end]
-        rows += [Row(*pair) for pair in zip_longest(*block)]
+        old_block = old[steps[0].src_start : steps[-1].src_end]
+        new_block = new[steps[0].dest_start : steps[-1].dest_end]
+        rows += _side_by_side(old_block, new_block)
     return rows, True
 
 
-def _common_start(left: list[int], right: list[int]) -> int:
-    return next(
-        (n for n, (one, other) in enumerate(zip(left, right, strict=False)) if one != other),
-        min(len(left), len(right)),
-    )
+def _side_by_side(old: list[Line], new: list[Line]) -> list[Row]:
+    return [Row(*pair) for pair in zip_longest(old, new)]
 
 
 def hex_line(content: bytes, offset: int, width: int = _HEX_WIDTH) -> Line | None:
     chunk = content[offset : offset + width]
-    letters = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in chunk)
-    return Line(f"{offset:06x}", f"{chunk.hex(' '):<{3 * width}} {letters}") if chunk else None
+    if not chunk:
+        return None
+    letters = _NO_LETTER.sub(b".", chunk).decode("ascii")
+    return Line(f"{offset:06x}", f"{chunk.hex(' '):<{3 * width}} {letters}")
 
 
 def _compare_bytes(old: bytes, new: bytes) -> ContentDiff:
-    first, size = first_difference(old, new), max(len(old), len(new))
-    start = 0 if old == new else max(0, first // _HEX_WIDTH - CONTEXT) * _HEX_WIDTH
+    if old == new:
+        start = 0
+        summary = "The bytes are the same."
+    else:
+        first = first_difference(old, new)
+        start = max(0, first // _HEX_WIDTH - CONTEXT) * _HEX_WIDTH
+        summary = f"Binary; the first differing byte is at offset {first:,} (0x{first:x})."
+    size = max(len(old), len(new))
     offsets = range(start, min(size, start + _HEX_ROWS * _HEX_WIDTH), _HEX_WIDTH)
-    summary = (
-        "The bytes are the same."
-        if old == new
-        else f"Binary; the first differing byte is at offset {first:,} (0x{first:x})."
-    )
     if offsets.stop < size:
         summary += f" The comparison is cut after {show_size(_HEX_ROWS * _HEX_WIDTH)}."
     return ContentDiff(summary, [Row(hex_line(old, at), hex_line(new, at)) for at in offsets], is_hex=True)
@@ -172,68 +187,117 @@ def _compare_bytes(old: bytes, new: bytes) -> ContentDiff:
 def folded(rows: Sequence[Row], context: int = CONTEXT) -> list[int | Fold]:
     """The indexes of the rows to show, with a fold for each long unchanged stretch."""
     shown: list[int | Fold] = []
-    for changed, group in groupby(range(len(rows)), key=lambda index: rows[index].changed):
-        indexes = list(group)
-        start, end = indexes[0], indexes[-1] + 1
-        hidden = Fold(start + context * (start > 0), end - context * (end < len(rows)))
-        if changed or hidden.end - hidden.start < 2:
-            shown += indexes
+    end = 0
+    for changed, stretch in groupby(row.changed for row in rows):
+        start = end
+        end += len(list(stretch))
+        # Context is kept beside a change, so not at either end of the file.
+        fold_start = start
+        if start > 0:
+            fold_start += context
+        fold_end = end
+        if end < len(rows):
+            fold_end -= context
+        if changed or fold_end - fold_start < 2:
+            shown += range(start, end)
         else:
-            shown += [*range(start, hidden.start), hidden, *range(hidden.end, end)]
+            shown += [*range(start, fold_start), Fold(fold_start, fold_end), *range(fold_end, end)]
     return shown
 
 
 def pieces(row: Row, *, is_hex: bool = False) -> tuple[list[Piece], list[Piece]]:
     """Both sides of a row, with changed words marked and invisible characters drawn."""
-    old, new = (line.text if line else "" for line in (row.old, row.new))
-    if len(old) > _MARKED_CHARACTERS or len(new) > _MARKED_CHARACTERS:
-        at = first_difference(*(text.encode("utf-32-le", "surrogatepass") for text in (old, new))) // 4
-        start = max(0, at - 40) if row.changed else 0
-        old, new = (_window(text, start) for text in (old, new))
+    old = _text_of(row.old)
+    new = _text_of(row.new)
+    if max(len(old), len(new)) > _MARKED_CHARACTERS:
+        start = 0
+        if row.changed:
+            start = max(0, Prefix.similarity(old, new) - 40)
+        old = _window(old, start)
+        new = _window(new, start)
     if not (row.changed and row.old and row.new):
-        return list(_drawn([(old, False)], False)), list(_drawn([(new, False)], False))
+        return _drawn([Piece(old)], shows_ending=False), _drawn([Piece(new)], shows_ending=False)
 
-    marks: tuple[list[tuple[str, bool]], list[tuple[str, bool]]] = ([], [])
     if is_hex:
-        for side, own, other in ((0, old, new), (1, new, old)):
-            spans = [(at, at + 3) for at in range(0, 3 * _HEX_WIDTH, 3)]
-            spans += [(at, at + 1) for at in range(3 * _HEX_WIDTH, len(own))]
-            marks[side].extend((own[a:b], own[a:b] != other[a:b]) for a, b in spans)
+        old_marked = _marked_bytes(old, new)
+        new_marked = _marked_bytes(new, old)
     else:
-        left, right = _WORD.findall(old), _WORD.findall(new)
-        for step in Indel.opcodes(left, right):
-            marks[0].append(("".join(left[step.src_start : step.src_end]), step.tag != "equal"))
-            marks[1].append(("".join(right[step.dest_start : step.dest_end]), step.tag != "equal"))
-    endings_differ = old[len(old.rstrip("\r\n")) :] != new[len(new.rstrip("\r\n")) :]
-    return list(_drawn(marks[0], endings_differ)), list(_drawn(marks[1], endings_differ))
+        old_marked, new_marked = _marked_words(old, new)
+    endings_differ = _ending(old) != _ending(new)
+    return _drawn(old_marked, shows_ending=endings_differ), _drawn(new_marked, shows_ending=endings_differ)
+
+
+def _text_of(line: Line | None) -> str:
+    return line.text if line else ""
+
+
+def _ending(text: str) -> str:
+    return text[len(text.rstrip("\r\n")) :]
 
 
 def _window(text: str, start: int) -> str:
     end = start + _MARKED_CHARACTERS
-    return "…" * (0 < start < len(text)) + text[start:end] + "…" * (end < len(text))
+    shown = text[start:end]
+    if 0 < start < len(text):
+        shown = "…" + shown
+    if end < len(text):
+        shown += "…"
+    return shown
 
 
-def _drawn(marked: list[tuple[str, bool]], shows_ending: bool) -> Iterator[Piece]:
-    position, trailing_from = 0, len("".join(text for text, _ in marked).rstrip(" \t\r\n"))
-    for text, changed in marked:
-        if text.isprintable() and (text.isascii() or not changed) and position + len(text) <= trailing_from:
-            drawn = [Piece(text, changed)] * bool(text)
+def _marked_bytes(own: str, other: str) -> list[Piece]:
+    """A line of hex, cut into its numbers and then its letters."""
+    numbers = [slice(at, at + 3) for at in range(0, 3 * _HEX_WIDTH, 3)]
+    letters = [slice(at, at + 1) for at in range(3 * _HEX_WIDTH, len(own))]
+    return [Piece(own[span], own[span] != other[span]) for span in numbers + letters]
+
+
+def _marked_words(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
+    old_words = _WORD.findall(old)
+    new_words = _WORD.findall(new)
+    old_marked = []
+    new_marked = []
+    for step in Indel.opcodes(old_words, new_words):
+        changed = step.tag != "equal"
+        old_marked.append(Piece("".join(old_words[step.src_start : step.src_end]), changed))
+        new_marked.append(Piece("".join(new_words[step.dest_start : step.dest_end]), changed))
+    return old_marked, new_marked
+
+
+def _drawn(marked: list[Piece], *, shows_ending: bool) -> list[Piece]:
+    """The same text, with a symbol for each character that cannot be seen."""
+    trailing_from = len("".join(piece.text for piece in marked).rstrip(" \t\r\n"))
+    drawn = []
+    position = 0
+    for piece in marked:
+        is_visible = piece.text.isprintable() and (piece.text.isascii() or not piece.changed)
+        if is_visible and position + len(piece.text) <= trailing_from:
+            drawn.append(piece)
         else:
-            is_last = [position + at >= trailing_from for at in range(len(text))]
-            drawn = [_piece(*each, changed, shows_ending) for each in zip(text, is_last, strict=True)]
-        position += len(text)
-        for (is_changed, is_symbol), run in groupby(drawn, key=lambda piece: piece[1:]):
-            if joined := "".join(piece.text for piece in run):
-                yield Piece(joined, is_changed, is_symbol)
+            drawn += _joined(
+                _character(character, at >= trailing_from, piece.changed, shows_ending)
+                for at, character in enumerate(piece.text, position)
+            )
+        position += len(piece.text)
+    return [piece for piece in drawn if piece.text]
 
 
-def _piece(character: str, is_trailing: bool, changed: bool, shows_ending: bool) -> Piece:
-    if character in "\r\n" and is_trailing:
-        return Piece(f"[{invisible.label(character)}]" * shows_ending, changed, True)
+def _joined(characters: Iterator[Piece]) -> Iterator[Piece]:
+    for (changed, is_symbol), run in groupby(characters, key=attrgetter("changed", "is_symbol")):
+        yield Piece("".join(piece.text for piece in run), changed, is_symbol)
+
+
+def _character(character: str, is_trailing: bool, changed: bool, shows_ending: bool) -> Piece:
+    if character in "\r\n" and is_trailing and not shows_ending:
+        return Piece("", changed, True)
+    if character == " " and is_trailing:
+        return Piece("·", changed, True)
     if character == " ":
-        return Piece("·", changed, True) if is_trailing else Piece(" ", changed)
+        return Piece(" ", changed)
+    if character == "\t" and (changed or is_trailing):
+        return Piece("→   ", changed, True)
     if character == "\t":
-        return Piece("→   ", changed, True) if changed or is_trailing else Piece("    ")
+        return Piece("    ")
     if _BAD_BYTE.match(character):
         return Piece(f"[{ord(character) - 0xDC00:02X}]", changed, True)
     if character.isprintable() and not (changed and invisible.takes_no_room(character)):

@@ -1,10 +1,12 @@
-"""One renderer per format. Each module has `verification(document)` and `comparison(document)`."""
+"""The formats of a report. A renderer is imported when it is used, so a run pays only for its own."""
 
-import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from inspector.model.values import Json
+if TYPE_CHECKING:
+    from inspector.reports.types import Document
 
 
 @dataclass(frozen=True)
@@ -12,31 +14,62 @@ class Format:
     name: str
     title: str
     suffixes: tuple[str, ...]
+    render: Callable[["Document"], str]
 
-    def render(self, document: Json) -> str:
-        renderer = importlib.import_module(f"{__name__}.as_{self.name}")
-        render = renderer.comparison if document["report"] == "comparison" else renderer.verification
-        return str(render(document))
+
+def _html(document: "Document") -> str:
+    from inspector.reports import as_html
+
+    return as_html.render(document)
+
+
+def _markdown(document: "Document") -> str:
+    from inspector.reports import as_markdown
+
+    return as_markdown.render(document)
+
+
+def _json(document: "Document") -> str:
+    from inspector.reports import as_json
+
+    return as_json.render(document)
+
+
+def _junit(document: "Document") -> str:
+    from inspector.reports import as_junit
+
+    return as_junit.render(document)
+
+
+def _sarif(document: "Document") -> str:
+    from inspector.reports import as_sarif
+
+    return as_sarif.render(document)
+
+
+def _text(document: "Document") -> str:
+    from inspector.reports import as_text
+
+    return as_text.render(document)
 
 
 FORMATS = {
     format.name: format
     for format in (
-        Format("html", "HTML page", (".html", ".htm")),
-        Format("markdown", "Markdown", (".md", ".markdown")),
-        Format("json", "JSON", (".json",)),
-        Format("junit", "JUnit XML", (".xml",)),
-        Format("sarif", "SARIF", (".sarif", ".sarif.json")),
-        Format("text", "Plain text", (".txt", ".log")),
+        Format("html", "HTML page", (".html", ".htm"), _html),
+        Format("markdown", "Markdown", (".md", ".markdown"), _markdown),
+        Format("json", "JSON", (".json",), _json),
+        Format("junit", "JUnit XML", (".xml",), _junit),
+        Format("sarif", "SARIF", (".sarif", ".sarif.json"), _sarif),
+        Format("text", "Plain text", (".txt", ".log"), _text),
     )
 }
 
 
 def format_of(path: Path) -> Format | None:
-    fitting = [
-        (len(end), format)
-        for format in FORMATS.values()
-        for end in format.suffixes
-        if path.name.lower().endswith(end)
-    ]
-    return max(fitting, key=lambda pair: pair[0])[1] if fitting else None
+    """The format that a file's name implies. The longest suffix wins: `a.sarif.json` is SARIF."""
+    by_suffix = {suffix: format for format in FORMATS.values() for suffix in format.suffixes}
+    for suffix in sorted(by_suffix, key=len, reverse=True):
+        if path.name.lower().endswith(suffix):
+            return by_suffix[suffix]
+    return None

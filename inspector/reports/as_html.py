@@ -1,42 +1,78 @@
 """One self-contained page. It has no script, and its policy forbids every request."""
 
 import functools
-from collections import Counter
+from collections import defaultdict
 from importlib import resources
 
 import jinja2
 from markupsafe import Markup, escape
 
+from inspector.model.findings import Severity
 from inspector.model.text import CODE_SPAN, count, printable, short_digest, show_size
 from inspector.model.values import ABSENT, Json, member, show_value
-from inspector.reports import wording
-from inspector.reports.comparison import shown
+from inspector.reports import views, wording
+from inspector.reports.types import Document, StampRow, VerificationDocument
+
+
+def render(document: Document) -> str:
+    if document["report"] == "comparison":
+        page = _templates().get_template("comparison.html").render(report=document)
+    else:
+        template = _templates().get_template("verification.html")
+        page = template.render(report=document, refused=_refusals(document), noticed=_noticed(document))
+    return printable(page) + "\n"
+
+
+def _refusals(document: VerificationDocument) -> dict[str, dict[str, list[str]]]:
+    """The reasons, by skill and then by host."""
+    refusals: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for host in document["hosts"]:
+        for row in host["refused"]:
+            refusals[row["skill"]][host["name"]] = row["reasons"]
+    return refusals
+
+
+def _noticed(document: VerificationDocument) -> set[str | None]:
+    """The keys of skills that have more than notes."""
+    return {finding["skill"] for finding in document["findings"] if finding["severity"] != Severity.NOTE}
 
 
 @functools.cache
 def _templates() -> jinja2.Environment:
-    folder = resources.files("skills_inspector_data") / "templates"
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text("utf-8")),
+        loader=jinja2.FunctionLoader(_template_text),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(wording=wording, count=count, shown=shown, fields=_fields, ABSENT=ABSENT)
-    environment.filters.update(
-        value=_value, stamp=_stamp, prose=_prose, json=lambda value: show_value(value, 2000)
-    )
+    environment.globals.update(wording=wording, views=views, count=count, fields=_fields, ABSENT=ABSENT)
+    environment.filters.update(value=_value, stamp=_stamp, prose=_prose, json=_json)
     return environment
 
 
+def _template_text(name: str) -> str:
+    return (resources.files("skills_inspector_data") / "templates" / name).read_text("utf-8")
+
+
+def _json(value: Json) -> str:
+    return show_value(value, 2000)
+
+
 def _value(value: Json) -> str:
-    return value if isinstance(value, str) and value == value.strip() else show_value(value, 2000)
+    """Text as it is, unless quotes are needed to show where it begins and ends."""
+    if isinstance(value, str) and value == value.strip():
+        return value
+    return _json(value)
 
 
-def _stamp(stamp: Json) -> str:
-    size = None if stamp["size"] is None else show_size(stamp["size"])
-    return " · ".join(filter(None, (size, short_digest(stamp["digest"] or "")))) or "—"
+def _stamp(stamp: StampRow) -> str:
+    parts = []
+    if stamp["size"] is not None:
+        parts.append(show_size(stamp["size"]))
+    if stamp["digest"]:
+        parts.append(short_digest(stamp["digest"]))
+    return " · ".join(parts) or "—"
 
 
 def _prose(text: str) -> Markup:
@@ -45,27 +81,6 @@ def _prose(text: str) -> Markup:
 
 def _fields(entry: Json) -> list[tuple[str, Json]]:
     frontmatter = member(entry, "frontmatter")
-    return list(frontmatter.items()) if isinstance(frontmatter, dict) else []
-
-
-def verification(document: Json) -> str:
-    refused: dict[str, dict[str, list[str]]] = {}
-    for host in document["hosts"]:
-        for row in host["refused"]:
-            refused.setdefault(row["skill"], {})[host["name"]] = row["reasons"]
-    noticed = Counter(finding["skill"] for finding in document["findings"] if finding["severity"] != "note")
-    page = (
-        _templates()
-        .get_template("verification.html")
-        .render(
-            report=document,
-            refused=refused,
-            noticed=noticed,
-            found=lambda problem: [document["findings"][index] for index in problem["findings"]],
-        )
-    )
-    return printable(page) + "\n"
-
-
-def comparison(document: Json) -> str:
-    return printable(_templates().get_template("comparison.html").render(report=document)) + "\n"
+    if isinstance(frontmatter, dict):
+        return list(frontmatter.items())
+    return []

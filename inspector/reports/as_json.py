@@ -2,15 +2,11 @@
 
 import io
 import json
+from collections.abc import Mapping
 
-from inspector.model.values import Json
 
-
-def verification(document: Json) -> str:
+def render(document: Mapping[str, object]) -> str:
     # Writing piece by piece takes a tenth of the memory that `dumps` needs to indent a large report.
     stream = io.StringIO()
     json.dump(document, stream, indent=2)
     return stream.getvalue() + "\n"
-
-
-comparison = verification

@@ -3,40 +3,21 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from inspector.model.findings import Severity
+from inspector.model.results import FileStatus, SkillStatus, Verdict
 from inspector.model.text import one_line, printable
-from inspector.model.values import Json
-from inspector.reports.wording import REVOKED, cause_label, facts, omissions
+from inspector.reports.types import ComparisonDocument, Document, FindingRow, TargetRow, VerificationDocument
+from inspector.reports.wording import LISTINGS_ONLY, callouts, cause_label, facts, omissions
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def _suite(root: Element, name: str) -> Element:
-    return SubElement(root, "testsuite", name=one_line(name))
-
-
-def _case(suite: Element, name: str, outcome: str | None = None, message: str = "", detail: str = "") -> None:
-    case = SubElement(suite, "testcase", name=one_line(name), classname=suite.attrib["name"])
-    if outcome:
-        SubElement(case, outcome, message=one_line(message)).text = printable(detail)
-    elif detail:
-        SubElement(case, "system-out").text = printable(detail)
-
-
-def _server_suite(root: Element, document: Json, sides: dict[str, Json], left_out: list[str]) -> Element:
-    suite = _suite(root, "server " + " → ".join(server["name"] for server in sides.values()))
-    properties = SubElement(suite, "properties")
-    pairs = [
-        (prefix + name, value)
-        for prefix, server in sides.items()
-        for name, value in facts(server, document["inspector_version"])
-    ]
-    pairs += [("Verdict", document["verdict"]), ("Notice", document["notice"])]
-    for name, value in (*pairs, *(("Not checked", sentence) for sentence in left_out)):
-        SubElement(properties, "property", name=name, value=one_line(value))
-    return suite
-
-
-def _finished(root: Element) -> str:
+def render(document: Document) -> str:
+    root = Element("testsuites", name="Skills Inspector")
+    if document["report"] == "comparison":
+        _add_comparison(root, document)
+    else:
+        _add_verification(root, document)
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))
         for attribute, tag in _COUNTED.items():
@@ -45,85 +26,112 @@ def _finished(root: Element) -> str:
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="unicode") + "\n"
 
 
-def _detail(finding: Json) -> str:
+def _suite(root: Element, name: str) -> Element:
+    return SubElement(root, "testsuite", name=one_line(name))
+
+
+def _case(suite: Element, name: str, outcome: str | None = None, message: str = "", detail: str = "") -> None:
+    """Without an outcome, it is a pass."""
+    case = SubElement(suite, "testcase", name=one_line(name), classname=suite.attrib["name"])
+    if outcome:
+        SubElement(case, outcome, message=one_line(message)).text = printable(detail)
+    elif detail:
+        SubElement(case, "system-out").text = printable(detail)
+
+
+def _server_suite(
+    root: Element, document: Document, servers_by_prefix: dict[str, TargetRow], left_out: list[str]
+) -> Element:
+    suite = _suite(root, "server " + " → ".join(server["name"] for server in servers_by_prefix.values()))
+    pairs = []
+    for prefix, server in servers_by_prefix.items():
+        pairs += [(prefix + name, value) for name, value in facts(server, document["inspector_version"])]
+    pairs += [("Verdict", document["verdict"]), ("Notice", document["notice"])]
+    pairs += [("Not checked", sentence) for sentence in left_out]
+    properties = SubElement(suite, "properties")
+    for name, value in pairs:
+        SubElement(properties, "property", name=name, value=one_line(value))
+    return suite
+
+
+def _detail(finding: FindingRow) -> str:
+    lines = [f"{finding['severity']} {finding['rule']}: {finding['message']}"]
     cause = finding["cause"]
-    why = cause and f"{cause_label(cause['proven'])}: {cause['summary']}. {cause['proof']}"
-    lines = (
-        f"{finding['severity']} {finding['rule']}: {finding['message']}",
-        why,
-        finding["evidence"],
-        f"Fix: {finding['fix']}",
-    )
-    return "\n".join(filter(None, lines))
+    if cause:
+        lines.append(f"{cause_label(cause['proven'])}: {cause['summary']}. {cause['proof']}")
+    if finding["evidence"]:
+        lines.append(finding["evidence"])
+    lines.append(f"Fix: {finding['fix']}")
+    return "\n".join(lines)
 
 
-def _judged_case(suite: Element, name: str, status: str, findings: list[Json], strict: bool) -> None:
-    failing = [
-        f for f in findings if not f["incomplete"] and f["severity"] in ("error", "warning")[: 1 + strict]
-    ]
+def _fails(finding: FindingRow, strict: bool) -> bool:
+    if finding["incomplete"]:
+        return False
+    return finding["severity"] == Severity.ERROR or (strict and finding["severity"] == Severity.WARNING)
+
+
+def _judged_case(suite: Element, name: str, status: str, findings: list[FindingRow], strict: bool) -> None:
+    failing = [finding for finding in findings if _fails(finding, strict)]
     gaps = [finding for finding in findings if finding["incomplete"]]
     detail = "\n\n".join(map(_detail, findings))
-    if failing or gaps:
-        first = (failing or gaps)[0]
-        _case(suite, name, "failure" if failing else "error", f"{first['rule']}: {first['message']}", detail)
+    if failing:
+        _case(suite, name, "failure", f"{failing[0]['rule']}: {failing[0]['message']}", detail)
+    elif gaps:
+        _case(suite, name, "error", f"{gaps[0]['rule']}: {gaps[0]['message']}", detail)
+    elif status == FileStatus.VERIFIED:
+        _case(suite, name, detail=detail)
     else:
-        _case(suite, name, None if status == "verified" else "skipped", status, detail)
+        _case(suite, name, "skipped", status, detail)
 
 
-def verification(document: Json) -> str:
-    root, strict = Element("testsuites", name="Skills Inspector"), document["options"]["strict"]
+def _add_verification(root: Element, document: VerificationDocument) -> None:
+    strict = document["options"]["strict"]
     by_place = defaultdict(list)
     for finding in document["findings"]:
         by_place[finding["skill"], finding["file"]].append(finding)
 
     server = _server_suite(root, document, {"": document["server"]}, omissions(document))
     for finding in by_place[None, None]:
-        _judged_case(
-            server,
-            " ".join(filter(None, (finding["rule"], finding["method"]))),
-            "verified",
-            [finding],
-            strict,
-        )
-    if not by_place[None, None]:
-        _case(
-            server,
-            "server",
-            "error" if document["verdict"] == "incomplete" and not document["findings"] else None,
-        )
+        name = f"{finding['rule']} {finding['method'] or ''}".rstrip()
+        _judged_case(server, name, FileStatus.VERIFIED, [finding], strict)
+    if document["verdict"] == Verdict.INCOMPLETE and not document["findings"]:
+        _case(server, "server", "error")
+    elif not by_place[None, None]:
+        _case(server, "server")
 
     suites = {}
     for skill in document["skills"]:
-        suite = suites[skill["key"]] = _suite(root, skill["key"])
-        status = "verified" if skill["status"] == "failed" else skill["status"]
+        suite = _suite(root, skill["key"])
+        suites[skill["key"]] = suite
+        status = skill["status"]
+        if status == SkillStatus.FAILED:
+            status = SkillStatus.VERIFIED  # the entry fails by its own findings, not by those of its files
         _judged_case(suite, "entry", status, by_place.pop((skill["key"], None), []), strict)
         for file in skill["files"]:
-            _judged_case(
-                suite, file["path"], file["status"], by_place.pop((skill["key"], file["uri"]), []), strict
-            )
+            findings = by_place.pop((skill["key"], file["uri"]), [])
+            _judged_case(suite, file["path"], file["status"], findings, strict)
     # A row that repeats another in a different spelling has findings, but no file of its own.
     for (key, uri), findings in by_place.items():
         if key is not None:
-            _judged_case(suites.get(key, server), uri or key, "unchecked", findings, strict)
-    return _finished(root)
+            _judged_case(suites.get(key, server), uri or key, FileStatus.UNCHECKED, findings, strict)
 
 
-def comparison(document: Json) -> str:
-    root = Element("testsuites", name="Skills Inspector")
-    server = _server_suite(
-        root, document, {"Old ": document["old"], "New ": document["new"]}, document["not_checked"]
-    )
-    gaps = document["not_checked"][document["listings_only"] :]
-    _case(
-        server, "both sides read", "error" if gaps else None, " ".join(gaps), "\n".join(document["warnings"])
-    )
+def _add_comparison(root: Element, document: ComparisonDocument) -> None:
+    servers = {"Old ": document["old"], "New ": document["new"]}
+    server = _server_suite(root, document, servers, document["not_checked"])
+    gaps = [sentence for sentence in document["not_checked"] if sentence != LISTINGS_ONLY]
+    warnings = "\n".join(document["warnings"])
+    if gaps:
+        _case(server, "both sides read", "error", " ".join(gaps), warnings)
+    else:
+        _case(server, "both sides read", detail=warnings)
     for skill in document["skills"]:
         suite = _suite(root, skill["uri"])
-        detail = "\n".join([REVOKED] * skill["approval_revoked"] + skill["callouts"])
-        _case(suite, "entry", "failure", skill["change"], detail)
+        _case(suite, "entry", "failure", skill["change"], "\n".join(callouts(skill)))
         for file in skill["files"]:
             _case(suite, file["path"], "failure", file["change"])
-    for key, outcome in (("same", None), ("not_compared", "skipped")):
-        for uri in document[key]:
-            _case(_suite(root, uri), "entry", outcome, "not compared")
-    return _finished(root)
+    for uri in document["same"]:
+        _case(_suite(root, uri), "entry")
+    for uri in document["not_compared"]:
+        _case(_suite(root, uri), "entry", "skipped", "not compared")

@@ -3,110 +3,126 @@
 import hashlib
 import re
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
 from urllib.parse import quote
 
 from inspector.checks.rules import RULES
 from inspector.model.text import printable
-from inspector.model.values import Json
 from inspector.reports import as_json
-from inspector.reports.wording import REVOKED, cause_label, omissions
+from inspector.reports.types import ComparisonDocument, Document, VerificationDocument
+from inspector.reports.wording import callouts, cause_label, omissions
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+_Object: TypeAlias = dict[str, object]
 
 
-def _message(*sentences: str | None) -> Json:
+@dataclass(frozen=True)
+class _Alert:
+    rule: str
+    level: str
+    sentences: list[str]
+    location: _Object
+    identity: list[str | None]  # what stays the same from run to run, as long as the fault does
+
+
+def render(document: Document) -> str:
+    if document["report"] == "comparison":
+        rules = _change_rules()
+        alerts = _change_alerts(document)
+        left_out = [*document["not_checked"], *document["warnings"]]
+        servers = {"old": document["old"], "new": document["new"]}
+    else:
+        rules = _finding_rules(document)
+        alerts = _finding_alerts(document)
+        left_out = omissions(document)
+        servers = {"server": document["server"]}
+    driver = {"name": "Skills Inspector", "version": document["inspector_version"], "rules": list(rules)}
+    invocation = {
+        "executionSuccessful": document["verdict"] != "incomplete",
+        "toolExecutionNotifications": [{"level": "note", "message": _message(text)} for text in left_out],
+    }
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [invocation],
+        "results": list(_results(alerts)),
+        "properties": {"verdict": document["verdict"], "notice": document["notice"], **servers},
+    }
+    return as_json.render({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _message(text: str) -> _Object:
     # SARIF reads [text](target) in a message as a link.
-    return {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", printable(" ".join(filter(None, sentences))))}
+    return {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", printable(text))}
 
 
-def _log(document: Json, rules: list[Json], results: list[Json], left_out: list[str], **about: Json) -> str:
+def _results(alerts: Iterator[_Alert]) -> Iterator[_Object]:
     seen: Counter[str] = Counter()
-    for result in results:
-        identity = ascii(result.pop("identity"))
+    for alert in alerts:
+        identity = ascii(alert.identity)
         seen[identity] += 1
         fingerprint = hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()[:32]
-        result["partialFingerprints"] = {"skillsInspector/v1": fingerprint}
-    run = {
-        "tool": {
-            "driver": {"name": "Skills Inspector", "version": document["inspector_version"], "rules": rules}
-        },
-        "invocations": [
-            {
-                "executionSuccessful": document["verdict"] != "incomplete",
-                "toolExecutionNotifications": [
-                    {"level": "note", "message": _message(text)} for text in left_out
-                ],
-            }
-        ],
-        "results": results,
-        "properties": {"verdict": document["verdict"], "notice": document["notice"], **about},
-    }
-    schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-    return as_json.verification({"$schema": schema, "version": "2.1.0", "runs": [run]})
+        yield {
+            "ruleId": alert.rule,
+            "level": alert.level,
+            "message": _message(" ".join(alert.sentences)),
+            "locations": [alert.location],
+            "partialFingerprints": {"skillsInspector/v1": fingerprint},
+        }
 
 
-def _location(name: str, source_path: str | None = None, line: int | None = None) -> list[Json]:
+def _location(name: str, source_path: str | None = None, line: int | None = None) -> _Object:
     """Code scanning needs a physical location, so without a source folder it gets the path on the server."""
-    path = source_path or "/".join(
-        part for part in name.split("://")[-1].split("/") if part not in ("", ".", "..")
-    )
+    segments = name.split("://")[-1].split("/")
+    path = source_path or "/".join(segment for segment in segments if segment not in ("", ".", ".."))
     physical = {
         "artifactLocation": {"uri": quote(path or "server", errors="replace")},
         "region": {"startLine": line or 1},
     }
-    return [{"physicalLocation": physical, "logicalLocations": [{"fullyQualifiedName": printable(name)}]}]
+    return {"physicalLocation": physical, "logicalLocations": [{"fullyQualifiedName": printable(name)}]}
 
 
-def verification(document: Json) -> str:
-    rules = [
-        {
+def _finding_rules(document: VerificationDocument) -> Iterator[_Object]:
+    for name in sorted({problem["rule"] for problem in document["problems"]}):
+        rule = RULES[name]
+        yield {
             "id": rule.name,
             "shortDescription": {"text": rule.title},
             "fullDescription": {"text": rule.reason},
             "help": {"text": f"{rule.reason} Fix: {rule.fix}"},
             "helpUri": rule.spec,
-            "defaultConfiguration": {"level": str(rule.severity)},
+            "defaultConfiguration": {"level": rule.severity},
         }
-        for rule in (RULES[name] for name in sorted({problem["rule"] for problem in document["problems"]}))
-    ]
 
-    def result(finding: Json) -> Json:
+
+def _finding_alerts(document: VerificationDocument) -> Iterator[_Alert]:
+    for finding in document["findings"]:
+        sentences = [finding["message"]]
         cause = finding["cause"]
-        why = cause and f"{cause_label(cause['proven'])}: {cause['summary']}."
+        if cause:
+            sentences.append(f"{cause_label(cause['proven'])}: {cause['summary']}.")
+        sentences.append(f"Fix: {finding['fix']}")
         name = finding["file"] or finding["skill"] or document["server"]["name"]
-        return {
-            "ruleId": finding["rule"],
-            "level": finding["severity"],
-            "message": _message(finding["message"], why, f"Fix: {finding['fix']}"),
-            "locations": _location(name, finding["source_path"], finding["line"]),
-            "identity": [finding[key] for key in ("rule", "skill", "file", "method")],
-        }
-
-    results = [result(finding) for finding in document["findings"]]
-    return _log(document, rules, results, omissions(document), server=document["server"])
+        location = _location(name, finding["source_path"], finding["line"])
+        identity = [finding["rule"], finding["skill"], finding["file"], finding["method"]]
+        yield _Alert(finding["rule"], finding["severity"], sentences, location, identity)
 
 
-def comparison(document: Json) -> str:
-    rules = [
-        {
+def _change_rules() -> Iterator[_Object]:
+    for change in ("added", "removed", "changed"):
+        yield {
             "id": f"skill-{change}",
             "shortDescription": {"text": f"A skill was {change}"},
             "help": {"text": "Any added, removed or changed file revokes a user's approval of the skill."},
         }
-        for change in ("added", "removed", "changed")
-    ]
-    results = [
-        {
-            "ruleId": f"skill-{skill['change']}",
-            "level": "warning" if skill["approval_revoked"] else "note",
-            "message": _message(
-                f"{skill['label']} was {skill['change']}.",
-                *[REVOKED] * skill["approval_revoked"],
-                *skill["callouts"],
-                *(f"{file['path']}: {file['change']}." for file in skill["files"]),
-            ),
-            "locations": _location(skill["uri"]),
-            "identity": [skill["uri"], skill["change"]],
-        }
-        for skill in document["skills"]
-    ]
-    left_out = [*document["not_checked"], *document["warnings"]]
-    return _log(document, rules, results, left_out, old=document["old"], new=document["new"])
+
+
+def _change_alerts(document: ComparisonDocument) -> Iterator[_Alert]:
+    for skill in document["skills"]:
+        change = skill["change"].value
+        level = "warning" if skill["approval_revoked"] else "note"
+        sentences = [f"{skill['label']} was {change}.", *callouts(skill)]
+        sentences += [f"{file['path']}: {file['change']}." for file in skill["files"]]
+        yield _Alert(f"skill-{change}", level, sentences, _location(skill["uri"]), [skill["uri"], change])

@@ -1,17 +1,35 @@
-"""For a person at a terminal. The verdict comes last, where the eye is when the run ends."""
+"""For a person at a terminal. The verdict comes last, where the eye is when the run ends.
 
-import io
+A report is a series of lines of styled words. `show` draws them in colour, and `render` drops the styles.
+"""
+
+import textwrap
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
 
-from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.text import Text
-
+from inspector.model.results import SkillStatus
 from inspector.model.text import count, one_line, printable, shorten, show_size
-from inspector.model.values import ABSENT, Json, show_value, string
-from inspector.reports.comparison import shown
+from inspector.model.values import ABSENT, show_value, string
+from inspector.reports.types import (
+    ChangeRow,
+    ComparisonDocument,
+    Document,
+    Excerpt,
+    FileChangeRow,
+    FindingRow,
+    ProblemRow,
+    SkillChangeRow,
+    SkillRow,
+    TargetRow,
+    VerificationDocument,
+)
 from inspector.reports.unified import unified
-from inspector.reports.wording import REVOKED, cause_label, facts, omissions, size_change
+from inspector.reports.views import findings_of, with_renames_joined
+from inspector.reports.wording import callouts, cause_label, facts, omissions, problem_kind, size_change
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _MARKS = {
     "verified": ("✓", "green"),
@@ -27,179 +45,227 @@ _MARKS = {
     "changed": ("~", "yellow"),
     "renamed": ("→", "blue"),
 }
-_VERDICTS = {
-    "passed": "green",
-    "same": "green",
-    "failed": "red",
-    "different": "yellow",
-    "incomplete": "yellow",
+_VERDICT_STYLES = {
+    "Listed": "bold",
+    "Passed": "bold green",
+    "Same": "bold green",
+    "Failed": "bold red",
+    "Different": "bold yellow",
+    "Incomplete": "bold yellow",
 }
+_SIGN_STYLES = {"-": "red", "+": "green", " ": "dim"}
 _PLACES_SHOWN = 8
 _VERIFIED_SHOWN = 40
+_PAGE_WIDTH = 110
+
+_Words: TypeAlias = str | tuple[str, str]  # bare, or with a style
 
 
-def verification(document: Json) -> str:
-    stream = io.StringIO()
-    show(document, Console(file=stream, width=110, color_system=None, force_terminal=False))
-    return "\n".join(line.rstrip() for line in stream.getvalue().split("\n"))
+@dataclass(frozen=True, slots=True)
+class _Line:
+    parts: list[tuple[str, str]]
+    wrap_indent: int | None = None  # `None` leaves it whole, so that URIs can be copied
 
 
-comparison = verification
+def render(document: Document) -> str:
+    written = []
+    for line in _lines(document):
+        text = "".join(words for words, _ in line.parts)
+        if line.wrap_indent is not None:
+            indent = " " * line.wrap_indent
+            text = textwrap.fill(
+                text,
+                _PAGE_WIDTH,
+                initial_indent=indent,
+                subsequent_indent=indent,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+        written.append(text.rstrip() + "\n")
+    return "".join(written)
 
 
-def show(document: Json, console: Console) -> None:
-    for part in _comparison(document) if document["report"] == "comparison" else _verification(document):
-        # A line that is not indented for wrapping is left whole, so that URIs can be copied.
-        console.print(part, soft_wrap=isinstance(part, Text))
+def show(document: Document, console: "Console") -> None:
+    # Importing rich costs more than rendering most reports, and a pipe or a file has no use for it.
+    from rich.padding import Padding
+    from rich.text import Text
+
+    with console:  # one write for the whole report
+        for line in _lines(document):
+            text = Text.assemble(*line.parts)
+            if line.wrap_indent is None:
+                console.print(text, soft_wrap=True)
+            else:
+                console.print(Padding.indent(text, line.wrap_indent))
 
 
-def _line(*parts: str | tuple[str, str]) -> Text:
-    return Text.assemble(
-        *((one_line(part), "") if isinstance(part, str) else (one_line(part[0]), part[1]) for part in parts)
-    )
+def _lines(document: Document) -> Iterator[_Line]:
+    if document["report"] == "comparison":
+        return _comparison(document)
+    return _verification(document)
 
 
-def _indented(depth: int, *parts: str | tuple[str, str]) -> Padding:
-    return Padding(_line(*parts), (0, 0, 0, depth), expand=False)
+def _line(*parts: _Words) -> _Line:
+    """Every line is made here, where control characters are escaped."""
+    styled = []
+    for part in parts:
+        if isinstance(part, str):
+            part = (part, "")
+        words, style = part
+        styled.append((one_line(words), style))
+    return _Line(styled)
 
 
-def _target(server: Json, version: str) -> Iterator[RenderableType]:
-    yield _line((server["name"], "bold"))
+def _wrapped(indent: int, *parts: _Words) -> _Line:
+    return _Line(_line(*parts).parts, indent)
+
+
+def _target(title: str, server: TargetRow, version: str) -> Iterator[_Line]:
+    yield _line((title, "bold"))
     for name, value in facts(server, version):
         yield _line((f"  {name:<14}{value}", "dim"))
 
 
-def _ending(document: Json, left_out: list[str]) -> Iterator[RenderableType]:
-    yield Text()
+def _ending(document: Document, left_out: list[str]) -> Iterator[_Line]:
+    yield _line()
     for sentence in (*left_out, document["notice"]):
-        yield _indented(0, (sentence, "dim"))
-    yield Text()
-    style = "bold" if document["verdict_text"] == "Listed" else f"bold {_VERDICTS[document['verdict']]}"
-    yield _line((document["verdict_text"].upper(), style), "  ", document["headline"])
+        yield _wrapped(0, (sentence, "dim"))
+    yield _line()
+    verdict = document["verdict_text"]
+    yield _line((verdict.upper(), _VERDICT_STYLES[verdict]), "  ", document["headline"])
 
 
-def _verification(document: Json) -> Iterator[RenderableType]:
-    yield from _target(document["server"], document["inspector_version"])
+def _verification(document: VerificationDocument) -> Iterator[_Line]:
+    yield from _target(document["server"]["name"], document["server"], document["inspector_version"])
     if document["skills"]:
-        yield Text()
-        yield Text("\n").join(_skills(document))
+        yield _line()
+        yield from _skills(document)
     for problem in document["problems"]:
-        yield Text()
-        yield from _problem(problem, [document["findings"][index] for index in problem["findings"]])
+        yield _line()
+        yield from _problem(problem, findings_of(document, problem))
     if document["hosts"]:
-        yield Text()
+        yield _line()
         yield _line(("Hosts", "bold"))
         for host in document["hosts"]:
             yield _line(f"  {host['title']:<16}{host['summary']}", (f"  (as of {host['date']})", "dim"))
     yield from _ending(document, omissions(document))
 
 
-def _skills(document: Json) -> Iterator[Text]:
-    skills, is_listing = document["skills"], document["report"] == "listing"
-    verified = document["summary"]["skills"]["verified"]
+def _skills(document: VerificationDocument) -> Iterator[_Line]:
+    skills = document["skills"]
+    is_listing = document["report"] == "listing"
+    verified = document["summary"]["skills"][SkillStatus.VERIFIED]
     if verified > _VERIFIED_SHOWN and not is_listing:
-        skills = [skill for skill in skills if skill["status"] != "verified"]
+        skills = [skill for skill in skills if skill["status"] != SkillStatus.VERIFIED]
         yield _line("  ", _MARKS["verified"], f" {count(verified, 'skill')} verified")
     width = min(50, max((len(skill["label"]) for skill in skills), default=0))
     for skill in skills:
         mark, style = _MARKS[skill["status"]]
-        files = skill["files"]
-        size = sum(file["listed"]["size"] or file["served"]["size"] or 0 for file in files)
-        amount = (
-            "dynamic"
-            if string(skill["entry"], "resources") == "dynamic"
-            else f"{count(len(files), 'file')}, {show_size(size)}"
-        )
-        status = "listed" if is_listing and skill["status"] == "unchecked" else skill["status"]
-        yield _line(
-            "  ", (mark, style), f" {skill['label']:<{width}}  ", (f"{status:<14}", style), (amount, "dim")
-        )
+        status: str = skill["status"]
+        if is_listing and status == SkillStatus.UNCHECKED:
+            status = "listed"
+        label = f" {skill['label']:<{width}}  "
+        yield _line("  ", (mark, style), label, (f"{status:<14}", style), (_amount(skill), "dim"))
         if is_listing:
             yield _line((f"    {skill['key']}", "dim"))
-            if description := string(skill["entry"], "frontmatter", "description"):
+            description = string(skill["entry"], "frontmatter", "description")
+            if description:
                 yield _line("    ", shorten(" ".join(description.split()), 100))
 
 
-def _problem(problem: Json, findings: list[Json]) -> Iterator[RenderableType]:
-    kind = "not checked" if problem["incomplete"] else problem["severity"]
+def _amount(skill: SkillRow) -> str:
+    if string(skill["entry"], "resources") == "dynamic":
+        return "dynamic"
+    size = sum(file["listed"]["size"] or file["served"]["size"] or 0 for file in skill["files"])
+    return f"{count(len(skill['files']), 'file')}, {show_size(size)}"
+
+
+def _problem(problem: ProblemRow, findings: list[FindingRow]) -> Iterator[_Line]:
+    kind = problem_kind(problem)
     mark, style = _MARKS[kind]
-    times = f" ({len(findings):,} times)" if len(findings) > 1 else ""
-    yield _line(
-        (f"{mark} {kind}", f"bold {style}"),
-        "  ",
-        (problem["title"] + times, "bold"),
-        (f"  {problem['rule']}", "dim"),
-    )
-    if cause := problem["cause"]:
-        yield _indented(
-            2, (f"{cause_label(cause['proven'])}: ", style), f"{cause['summary']}. ", (cause["proof"], "dim")
-        )
+    title = problem["title"]
+    if len(findings) > 1:
+        title += f" ({len(findings):,} times)"
+    yield _line((f"{mark} {kind}", f"bold {style}"), "  ", (title, "bold"), (f"  {problem['rule']}", "dim"))
+    cause = problem["cause"]
+    if cause:
+        label = f"{cause_label(cause['proven'])}: "
+        yield _wrapped(2, (label, style), f"{cause['summary']}. ", (cause["proof"], "dim"))
     for finding in findings[:_PLACES_SHOWN]:
         yield _line("  ", (finding["where"], "cyan"), "  ", finding["message"])
         for line in printable(finding["evidence"]).splitlines():
             yield _line(("    │ " + line, "dim"))
         if finding is findings[0] and problem["excerpt"]:
-            yield from _excerpt(problem["excerpt"], "    ")
+            yield from _excerpt(problem["excerpt"])
     if len(findings) > _PLACES_SHOWN:
-        yield _line(
-            (f"  … and {len(findings) - _PLACES_SHOWN:,} more; the JSON and HTML reports list them", "dim")
-        )
-    yield _indented(2, ("Fix: ", "bold"), problem["fix"])
+        yield _and_more(len(findings) - _PLACES_SHOWN)
+    yield _wrapped(2, ("Fix: ", "bold"), problem["fix"])
 
 
-def _excerpt(excerpt: Json, indent: str) -> Iterator[Text]:
-    yield _line(
-        indent,
-        (f"- {excerpt['old']}", "red"),
-        "  ",
-        (f"+ {excerpt['new']}", "green"),
-        (f"  {excerpt['summary']}", "dim"),
-    )
-    for sign, label, pieces in unified(excerpt):
-        colour = {"-": "red", "+": "green", " ": "dim"}[sign]
-        drawn = [(text, f"{colour} reverse" if changed else colour) for text, changed, _ in pieces]
-        yield _line(indent, (f"{sign} {label:>4}  ", colour), *drawn)
+def _and_more(number: int) -> _Line:
+    return _line((f"  … and {number:,} more; the JSON and HTML reports list them", "dim"))
 
 
-def _comparison(document: Json) -> Iterator[RenderableType]:
-    for side in ("old", "new"):
-        server = document[side]
-        yield from _target(
-            server | {"name": f"{side.capitalize()}: {server['name']}"}, document["inspector_version"]
-        )
-    for skill in shown(document["skills"]):
-        yield Text()
-        yield _change(skill, skill["label"], "")
-        for sentence in [REVOKED] * skill["approval_revoked"] + skill["callouts"]:
-            yield _indented(2, (sentence, "yellow"))
-        for field in skill["frontmatter"]:
-            old, new = (show_value(field.get(side, ABSENT), 200) for side in ("old", "new"))
-            yield _indented(2, (f"{field['path']}: ", "cyan"), (old, "red"), " → ", (new, "green"))
-        for file in shown(skill["files"]):
-            yield _change(file, file["path"], "  ")
-            if file["excerpt"]:
-                yield from _excerpt(file["excerpt"], "    ")
-    for state, style in (("new", "red"), ("fixed", "green")):
-        if findings := document["findings"][state]:
-            yield Text()
-            yield _line((f"{state.capitalize()} findings", f"bold {style}"))
-            yield Text("\n").join(
-                _line(f"  {f['severity']:<8}{f['rule']}  ", (f["where"], "cyan")) for f in findings
-            )
+def _excerpt(excerpt: Excerpt) -> Iterator[_Line]:
+    old = (f"- {excerpt['old']}", "red")
+    new = (f"+ {excerpt['new']}", "green")
+    yield _line("    ", old, "  ", new, (f"  {excerpt['summary']}", "dim"))
+    for line in unified(excerpt):
+        style = _SIGN_STYLES[line.sign]
+        drawn = [(text, f"{style} reverse" if changed else style) for text, changed, _ in line.pieces]
+        yield _line("    ", (f"{line.sign} {line.number:>4}  ", style), *drawn)
+
+
+def _comparison(document: ComparisonDocument) -> Iterator[_Line]:
+    yield from _target(f"Old: {document['old']['name']}", document["old"], document["inspector_version"])
+    yield from _target(f"New: {document['new']['name']}", document["new"], document["inspector_version"])
+    for skill in with_renames_joined(document["skills"]):
+        yield _line()
+        yield from _skill_change(skill)
+    yield from _findings(("New findings", "bold red"), document["findings"]["new"])
+    yield from _findings(("Fixed findings", "bold green"), document["findings"]["fixed"])
     for warning in document["warnings"]:
-        yield Text()
-        yield _indented(0, ("! " + warning, "yellow"))
+        yield _line()
+        yield _wrapped(0, ("! " + warning, "yellow"))
     yield from _ending(document, document["not_checked"])
 
 
-def _change(row: Json, name: str, indent: str) -> Text:
+def _findings(title: _Words, findings: list[FindingRow]) -> Iterator[_Line]:
+    if not findings:
+        return
+    yield _line()
+    yield _line(title)
+    for finding in findings:
+        yield _line(f"  {finding['severity']:<8}{finding['rule']}  ", (finding["where"], "cyan"))
+
+
+def _skill_change(skill: SkillChangeRow) -> Iterator[_Line]:
+    yield _change("", skill, skill["label"], _former_name(skill))
+    for sentence in callouts(skill):
+        yield _wrapped(2, (sentence, "yellow"))
+    for field in skill["frontmatter"]:
+        old = show_value(field.get("old", ABSENT), 200)
+        new = show_value(field.get("new", ABSENT), 200)
+        yield _wrapped(2, (f"{field['path']}: ", "cyan"), (old, "red"), " → ", (new, "green"))
+    for file in with_renames_joined(skill["files"]):
+        yield _change("  ", file, file["path"], _former_status(file) or _former_name(file))
+        if file["excerpt"]:
+            yield from _excerpt(file["excerpt"])
+
+
+def _former_name(row: ChangeRow) -> str:
+    if "renamed_from" in row:
+        return f" from {row['renamed_from']}"
+    return ""
+
+
+def _former_status(file: FileChangeRow) -> str:
+    if file["old"] and file["new"] and file["old"]["status"] != file["new"]["status"]:
+        return f" (was {file['old']['status']}, now {file['new']['status']})"
+    return ""
+
+
+def _change(indent: str, row: ChangeRow, name: str, remark: str) -> _Line:
     mark, style = _MARKS[row["change"]]
-    origin = f" from {row['renamed_from']}" if "renamed_from" in row else ""
-    if row.get("old") and row.get("new") and row["old"]["status"] != row["new"]["status"]:
-        origin = f" (was {row['old']['status']}, now {row['new']['status']})"
-    return _line(
-        indent,
-        (f"{mark} {name}", f"bold {style}"),
-        f"  {row['change']}{origin}  ",
-        (size_change(row["size_change"]), "dim"),
-    )
+    size = size_change(row["size_change"])
+    return _line(indent, (f"{mark} {name}", f"bold {style}"), f"  {row['change']}{remark}  ", (size, "dim"))

@@ -7,53 +7,43 @@ from inspector import __version__
 from inspector.model.changes import Change, Comparison, FileChange, SkillChange
 from inspector.model.masking import masked_comparison
 from inspector.model.results import FileResult, Result
-from inspector.model.values import Json, show_path
-from inspector.reports.document import (
+from inspector.model.values import ABSENT, FieldDifference, show_path
+from inspector.reports.document import describe_finding, describe_stamp, describe_target
+from inspector.reports.excerpts import diff_start
+from inspector.reports.types import (
     FORMAT_VERSION,
-    describe_finding,
-    describe_target,
-    excerpt,
-    sides,
-    stamp,
+    ComparisonDocument,
+    DiffStart,
+    Excerpt,
+    FieldChangeRow,
+    FileChangeRow,
+    FileSide,
+    SkillChangeRow,
 )
-from inspector.reports.wording import LISTINGS_ONLY, NOTICE, comparison_headline, comparison_word
+from inspector.reports.wording import (
+    LISTINGS_ONLY,
+    NOTICE,
+    comparison_headline,
+    comparison_verdict,
+    comparison_word,
+)
 
 _EXCERPT_ROWS = 40
-_EXCERPTS = 200
+_MOST_EXCERPTS = 200
 
 
-def content_of(result: Result, file: FileResult | None, *, listed: bool) -> bytes | None:
-    """The served bytes; or, where only the listing changed, the listed ones if they are known."""
-    if file is None:
-        return None
-    if listed:
-        return file.content(file.listed, result.capture.blobs)
-    return file.content(file.served or file.listed, result.capture.blobs)
-
-
-def contents(comparison: Comparison, change: FileChange) -> tuple[bytes | None, bytes | None] | None:
-    """Both sides of a changed file, or `None` if the bytes of one are not known."""
-    old, new = change.old, change.new
-    listed = (
-        change.listing_changed
-        and not change.served_changed
-        and bool(old and old.served and new and new.served)
-    )
-    pair = content_of(comparison.old, old, listed=listed), content_of(comparison.new, new, listed=listed)
-    is_unknown = (old is not None and pair[0] is None) or (new is not None and pair[1] is None)
-    return None if is_unknown else pair
-
-
-def comparison_document(comparison: Comparison) -> Json:
+def comparison_document(comparison: Comparison) -> ComparisonDocument:
     comparison = masked_comparison(comparison)
     old = comparison.old
     new = comparison.new
-    writer = _Writer(comparison)
     changes = Counter(skill.change for skill in comparison.skills)
+    not_checked = list(comparison.not_compared)
+    if comparison.listings_only:
+        not_checked.insert(0, LISTINGS_ONLY)
     return {
         "format_version": FORMAT_VERSION,
         "report": "comparison",
-        "verdict": comparison_word(comparison).lower(),
+        "verdict": comparison_verdict(comparison),
         "verdict_text": comparison_word(comparison),
         "headline": comparison_headline(comparison),
         "notice": NOTICE,
@@ -61,10 +51,10 @@ def comparison_document(comparison: Comparison) -> Json:
         "old": describe_target(old.capture),
         "new": describe_target(new.capture),
         "listings_only": comparison.listings_only,
-        "not_checked": [LISTINGS_ONLY] * comparison.listings_only + list(comparison.not_compared),
+        "not_checked": not_checked,
         "warnings": list(comparison.warnings),
-        "summary": {str(change): changes[change] for change in Change},
-        "skills": [row for skill in comparison.skills if skill.change.differs for row in writer.skill(skill)],
+        "summary": {change: changes[change] for change in Change},
+        "skills": list(_ChangeRows(comparison).of_skills()),
         "same": [skill.skill.key for skill in comparison.skills if skill.change is Change.SAME],
         "not_compared": [skill.skill.key for skill in comparison.skills if skill.change is Change.UNKNOWN],
         "findings": {
@@ -75,78 +65,122 @@ def comparison_document(comparison: Comparison) -> Json:
     }
 
 
-def shown(rows: list[Json]) -> list[Json]:
-    """For a reader: in JSON a rename is a removal and an addition, and here it is one row again."""
-    return [
-        row | {"change": "renamed"} if "renamed_from" in row else row
-        for row in rows
-        if "renamed_to" not in row
-    ]
+def contents(comparison: Comparison, change: FileChange) -> tuple[bytes | None, bytes | None] | None:
+    """Both sides of a changed file, or `None` if the bytes of one are not known."""
+    is_served_alike = (
+        all(side and side.served for side in (change.old, change.new)) and not change.served_changed
+    )
+    listed = change.listing_changed and is_served_alike
+    old = _content_of(comparison.old, change.old, listed=listed)
+    new = _content_of(comparison.new, change.new, listed=listed)
+    if (change.old and old is None) or (change.new and new is None):
+        return None
+    return old, new
 
 
-class _Writer:
+def _content_of(result: Result, file: FileResult | None, *, listed: bool) -> bytes | None:
+    """The served bytes; or, where only the listing changed, the listed ones if they are known."""
+    if file is None:
+        return None
+    if listed:
+        return file.content(file.listed, result.capture.blobs)
+    return file.content(file.served or file.listed, result.capture.blobs)
+
+
+class _ChangeRows:
+    """Makes the rows of what differs, and counts the diffs that they hold."""
+
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._excerpts_left = _EXCERPTS
+        self._excerpts = 0
 
-    def skill(self, change: SkillChange) -> Iterator[Json]:
-        row = {
+    def of_skills(self) -> Iterator[SkillChangeRow]:
+        for change in self._comparison.skills:
+            if change.change is Change.RENAMED and change.old:
+                row = self._skill(change)
+                yield row | {
+                    "uri": change.old.key,
+                    "label": change.old.label,
+                    "change": Change.REMOVED,
+                    "callouts": [],
+                    "frontmatter": [],
+                    "files": [],
+                    "renamed_to": row["uri"],
+                }
+                yield row | {"change": Change.ADDED, "renamed_from": change.old.key}
+            elif change.change.differs:
+                yield self._skill(change)
+
+    def _skill(self, change: SkillChange) -> SkillChangeRow:
+        return {
             "uri": change.skill.key,
             "label": change.skill.label,
-            "change": str(change.change),
+            "change": change.change,
             "approval_revoked": change.approval_revoked,
             "size_change": change.size_change,
             "callouts": list(change.callouts),
-            "frontmatter": [
-                {"path": show_path(field.path), **sides(old=field.left, new=field.right)}
-                for field in change.fields
-            ],
-            "files": [row for file in change.files if file.change.differs for row in self._file(file)],
+            "frontmatter": [_field(field) for field in change.fields],
+            "files": list(self._of_files(change)),
         }
-        if change.change is Change.RENAMED and change.old:
-            gone = {
-                "uri": change.old.key,
-                "label": change.old.label,
-                "files": [],
-                "frontmatter": [],
-                "callouts": [],
-            }
-            yield row | gone | {"change": "removed", "renamed_to": row["uri"]}
-            row |= {"change": "added", "renamed_from": change.old.key}
-        yield row
 
-    def _file(self, change: FileChange) -> Iterator[Json]:
-        def side(file: FileResult | None) -> Json:
-            return file and {
-                "listed": stamp(file.listed),
-                "served": stamp(file.served),
-                "status": str(file.status),
-            }
+    def _of_files(self, skill: SkillChange) -> Iterator[FileChangeRow]:
+        for change in skill.files:
+            if change.change is Change.RENAMED and change.old:
+                row = self._file(change)
+                yield row | {
+                    "uri": change.old.uri,
+                    "path": change.old.path,
+                    "change": Change.REMOVED,
+                    "new": None,
+                    "renamed_to": row["path"],
+                }
+                yield row | {"change": Change.ADDED, "old": None, "renamed_from": change.old.path}
+            elif change.change.differs:
+                yield self._file(change)
 
-        row = {
+    def _file(self, change: FileChange) -> FileChangeRow:
+        return {
             "uri": change.file.uri,
             "path": change.file.path,
-            "change": str(change.change),
+            "change": change.change,
             "listing_changed": change.listing_changed,
             "served_changed": change.served_changed,
             "size_change": change.size_change,
-            "old": side(change.old),
-            "new": side(change.new),
-            "excerpt": None,
+            "old": _side(change.old),
+            "new": _side(change.new),
+            "excerpt": self._excerpt(change),
         }
-        if change.change is Change.RENAMED and change.old:
-            gone = {"uri": change.old.uri, "path": change.old.path, "new": None}
-            yield row | gone | {"change": "removed", "renamed_to": change.file.path}
-            row |= {"change": "added", "renamed_from": change.old.path, "old": None}
-        elif change.change is Change.CHANGED and (pair := contents(self._comparison, change)):
-            self._excerpts_left -= 1
-            if self._excerpts_left < 0:
-                row["excerpt"] = {
-                    "summary": f"No diff: a report shows the first {_EXCERPTS}.",
-                    "rows": [],
-                    "more_changed_rows": 0,
-                }
-            else:
-                row["excerpt"] = excerpt(*pair, _EXCERPT_ROWS, context=2)
-            row["excerpt"] |= {"old": "old", "new": "new"}
-        yield row
+
+    def _excerpt(self, change: FileChange) -> Excerpt | None:
+        if change.change is not Change.CHANGED:
+            return None
+        sides = contents(self._comparison, change)
+        if sides is None:
+            return None
+        self._excerpts += 1
+        start: DiffStart
+        if self._excerpts > _MOST_EXCERPTS:
+            summary = f"No diff: a report shows the first {_MOST_EXCERPTS}."
+            start = {"summary": summary, "rows": [], "more_changed_rows": 0}
+        else:
+            start = diff_start(*sides, _EXCERPT_ROWS, context=2)
+        return {**start, "old": "old", "new": "new"}
+
+
+def _field(field: FieldDifference) -> FieldChangeRow:
+    row: FieldChangeRow = {"path": show_path(field.path)}
+    if field.left is not ABSENT:
+        row["old"] = field.left
+    if field.right is not ABSENT:
+        row["new"] = field.right
+    return row
+
+
+def _side(file: FileResult | None) -> FileSide | None:
+    if file is None:
+        return None
+    return {
+        "listed": describe_stamp(file.listed),
+        "served": describe_stamp(file.served),
+        "status": file.status,
+    }

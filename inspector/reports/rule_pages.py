@@ -7,7 +7,9 @@ from inspector.checks.rules import RULE_GROUPS, rules_in
 
 
 def kind_of(rule: Rule) -> str:
-    return "not checked" if rule.incomplete else str(rule.severity)
+    if rule.incomplete:
+        return "not checked"
+    return str(rule.severity)
 
 
 def _cell(text: str) -> str:

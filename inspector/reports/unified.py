@@ -1,27 +1,43 @@
 """A document's excerpt as the lines of a unified diff."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from inspector.model.text import count
-from inspector.model.values import Json
+from inspector.reports.types import Excerpt, ExcerptLine, ExcerptPiece
 
 
-def unified(excerpt: Json) -> Iterator[tuple[str, str, list[Json]]]:
-    """The sign, line number and pieces of each line."""
+class DiffLine(NamedTuple):
+    sign: str
+    number: str
+    pieces: list[ExcerptPiece]
+
+
+def unified(excerpt: Excerpt) -> Iterator[DiffLine]:
     for row in excerpt["rows"]:
         if "skipped" in row:
-            yield " ", "", [[f"… {count(row['skipped'], 'unchanged line')}", False, True]]
-            continue
-        for sign, side in (("-", row["old"]), ("+", row["new"])) if row["changed"] else ((" ", row["new"]),):
-            if side:
-                yield sign, side["line"], side["pieces"]
-    if more := excerpt["more_changed_rows"]:
-        yield " ", "", [[f"… {count(more, 'more changed line')}", False, True]]
+            yield _cut(count(row["skipped"], "unchanged line"))
+        elif row["changed"]:
+            yield from _signed("-", row["old"])
+            yield from _signed("+", row["new"])
+        else:
+            yield from _signed(" ", row["new"])
+    if excerpt["more_changed_rows"]:
+        yield _cut(count(excerpt["more_changed_rows"], "more changed line"))
 
 
-def unified_text(excerpt: Json) -> str:
-    lines = (
-        f"{sign} {label:>4}  {''.join(piece[0] for piece in pieces)}"
-        for sign, label, pieces in unified(excerpt)
-    )
-    return "\n".join([f"--- {excerpt['old']}", f"+++ {excerpt['new']}", *lines])
+def _signed(sign: str, line: ExcerptLine | None) -> Iterator[DiffLine]:
+    if line:
+        yield DiffLine(sign, line["line"], line["pieces"])
+
+
+def _cut(amount: str) -> DiffLine:
+    return DiffLine(" ", "", [(f"… {amount}", False, True)])
+
+
+def unified_text(excerpt: Excerpt) -> str:
+    lines = [f"--- {excerpt['old']}", f"+++ {excerpt['new']}"]
+    for line in unified(excerpt):
+        text = "".join(text for text, _, _ in line.pieces)
+        lines.append(f"{line.sign} {line.number:>4}  {text}")
+    return "\n".join(lines)

@@ -7,7 +7,13 @@ from inspector.model.changes import Change, Comparison
 from inspector.model.findings import Severity
 from inspector.model.results import FileStatus, Result, Verdict
 from inspector.model.text import count, show_size
-from inspector.model.values import Json
+from inspector.reports.types import (
+    ComparisonVerdict,
+    ProblemRow,
+    SkillChangeRow,
+    TargetRow,
+    VerificationDocument,
+)
 
 NOTICE = (
     "Matching digests show that a server agrees with itself. They are no signature, and say nothing of trust."
@@ -17,6 +23,15 @@ LISTINGS_ONLY = (
 )
 REVOKED = "Hosts will ask their users to approve it again."
 
+_CHANGE_WORDS = {
+    Change.ADDED: "added",
+    Change.REMOVED: "removed",
+    Change.CHANGED: "changed",
+    Change.RENAMED: "renamed",
+    Change.UNKNOWN: "not compared",
+    Change.SAME: "the same",
+}
+
 
 def verdict_word(result: Result) -> str:
     if result.verdict is Verdict.PASSED and result.capture.depth is Depth.LISTING:
@@ -25,47 +40,83 @@ def verdict_word(result: Result) -> str:
 
 
 def headline(result: Result) -> str:
-    files, findings = result.file_counts, result.severity_counts
+    findings = result.severity_counts
     problems = [count(findings[severity], severity) for severity in Severity if findings[severity]]
+    if problems:
+        return f"{_what_was_verified(result)} · {', '.join(problems)}"
+    return _what_was_verified(result)
+
+
+def _what_was_verified(result: Result) -> str:
     if not result.skills:
-        checked = "Nothing was verified"
-    elif result.capture.depth is Depth.LISTING:
-        checked = (
-            f"{count(len(result.skills), 'skill')} and {count(files.total(), 'file')} listed, not verified"
-        )
-    else:
-        checked = f"{files[FileStatus.VERIFIED]:,} of {count(files.total(), 'file')} verified"
-        checked += f" in {count(len(result.skills), 'skill')}"
-        checked += ", partly in an earlier run" * bool(result.capture.carried_from)
-    return " · ".join(filter(None, (checked, ", ".join(problems))))
+        return "Nothing was verified"
+    skills = count(len(result.skills), "skill")
+    files = count(result.file_counts.total(), "file")
+    if result.capture.depth is Depth.LISTING:
+        return f"{skills} and {files} listed, not verified"
+    text = f"{result.file_counts[FileStatus.VERIFIED]:,} of {files} verified in {skills}"
+    if result.capture.carried_from:
+        text += ", partly in an earlier run"
+    return text
+
+
+def comparison_verdict(comparison: Comparison) -> ComparisonVerdict:
+    if comparison.differs:
+        return "different"
+    if comparison.complete:
+        return "same"
+    return "incomplete"
 
 
 def comparison_word(comparison: Comparison) -> str:
-    return "Different" if comparison.differs else "Same" if comparison.complete else "Incomplete"
+    return comparison_verdict(comparison).capitalize()
 
 
 def comparison_headline(comparison: Comparison) -> str:
+    if not comparison.skills:
+        return "No skills"
     skills = Counter(skill.change for skill in comparison.skills)
-    words = {Change.SAME: "the same", Change.UNKNOWN: "not compared"}
-    order = (Change.ADDED, Change.REMOVED, Change.CHANGED, Change.RENAMED, Change.UNKNOWN, Change.SAME)
-    parts = [f"{skills[change]:,} {words.get(change, change)}" for change in order if skills[change]]
-    text = f"{count(skills.total(), 'skill')}: {', '.join(parts)}" if parts else "No skills"
-    if revoked := sum(skill.approval_revoked for skill in comparison.skills):
-        text += f" · {count(revoked, 'approval')} revoked"
+    parts = [f"{skills[change]:,} {words}" for change, words in _CHANGE_WORDS.items() if skills[change]]
+    text = f"{count(skills.total(), 'skill')}: {', '.join(parts)}"
+    revoked = [skill for skill in comparison.skills if skill.approval_revoked]
+    if revoked:
+        text += f" · {count(len(revoked), 'approval')} revoked"
     return text
 
 
 def size_change(size: int) -> str:
-    return "" if size == 0 else ("+" if size > 0 else "-") + show_size(abs(size))
+    if size > 0:
+        return f"+{show_size(size)}"
+    if size < 0:
+        return f"-{show_size(-size)}"
+    return ""
 
 
 def cause_label(proven: bool) -> str:
     return "Proven" if proven else "Likely"
 
 
-def facts(server: Json, version: str) -> list[tuple[str, str]]:
-    """What was checked, from a document's `server`."""
-    protocol = server["protocol"] and f"MCP {server['protocol']} ({server['era']}) over {server['transport']}"
+def problem_kind(problem: ProblemRow) -> str:
+    if problem["incomplete"]:
+        return "not checked"
+    return problem["severity"]
+
+
+def callouts(skill: SkillChangeRow) -> list[str]:
+    """What a change to a skill means for its users."""
+    if skill["approval_revoked"]:
+        return [REVOKED, *skill["callouts"]]
+    return skill["callouts"]
+
+
+def facts(server: TargetRow, version: str) -> list[tuple[str, str]]:
+    """What was checked, as names and values."""
+    protocol = None
+    if server["protocol"]:
+        protocol = f"MCP {server['protocol']} ({server['era']}) over {server['transport']}"
+    checked = None
+    if "checked_at" in server:
+        checked = f"{server['checked_at']} in {server['seconds']} s"
     pairs = [
         (server["kind"].capitalize(), server["address"]),
         ("Software", server["software"]),
@@ -73,13 +124,13 @@ def facts(server: Json, version: str) -> list[tuple[str, str]]:
         ("Headers", ", ".join(f"{name}: {value}" for name, value in server["headers"].items())),
         ("Environment", ", ".join(f"{name}={value}" for name, value in server["env"].items())),
         ("Reopened from", server["reopened_from"]),
-        ("Checked", server.get("checked_at") and f"{server['checked_at']} in {server['seconds']} s"),
+        ("Checked", checked),
         ("Inspector", f"Skills Inspector {version}"),
     ]
     return [(name, value) for name, value in pairs if value]
 
 
-def omissions(document: Json) -> list[str]:
+def omissions(document: VerificationDocument) -> list[str]:
     """What a verification did not check or was told to ignore."""
     ignored = (
         f"The rule {row['rule']} was ignored on request ({count(row['count'], 'finding')})."

@@ -1,0 +1,225 @@
+"""What changed in one skill: its files, its frontmatter, and what that means for its users."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from inspector.checks.rules.skill_format import PERMISSION_FIELDS
+from inspector.diff.sides import Side
+from inspector.model import uris
+from inspector.model.capture import Found
+from inspector.model.changes import Change, FileChange, SkillChange
+from inspector.model.entry import Entry
+from inspector.model.matching import respellings
+from inspector.model.results import FileResult, FileStatus, SkillResult
+from inspector.model.text import count, shorten
+from inspector.model.values import Json, differences, member, same, show_value, string
+
+
+def only_old(skill: SkillResult, new_side: Side) -> SkillChange:
+    if not new_side.would_have(skill):
+        files = tuple(FileChange(Change.UNKNOWN, file, None) for file in skill.files)
+        return SkillChange(Change.UNKNOWN, skill, None, files)
+    files = tuple(_removed(file) for file in skill.files)
+    return SkillChange(
+        Change.REMOVED, skill, None, files, size_change=sum(file.size_change for file in files)
+    )
+
+
+def only_new(skill: SkillResult, old_side: Side) -> SkillChange:
+    if not old_side.would_have(skill):
+        files = tuple(FileChange(Change.UNKNOWN, None, file) for file in skill.files)
+        return SkillChange(Change.UNKNOWN, None, skill, files)
+    files = tuple(_added(file) for file in skill.files)
+    callouts = tuple(_new_permissions({}, _fields(skill)))
+    size_change = sum(file.size_change for file in files)
+    return SkillChange(Change.ADDED, None, skill, files, callouts=callouts, size_change=size_change)
+
+
+class SkillComparer:
+    """Compares a skill of the old side with its counterpart on the new one."""
+
+    def __init__(self, left: Side, right: Side, listings_only: bool) -> None:
+        self._left = left
+        self._right = right
+        self._listings_only = listings_only
+        self._has_folder = not (left.capture.origin.has_own_uris and right.capture.origin.has_own_uris)
+
+    def compare(self, old: SkillResult, new: SkillResult) -> SkillChange:
+        files = self._files(old, new)
+        before = old.skill.entry
+        after = new.skill.entry
+        if self._has_folder or Found.DRAFT in (old.skill.found, new.skill.found):
+            fields = tuple(differences(_fields(old), _fields(new)))
+        else:
+            fields = tuple(differences(before.frontmatter or {}, after.frontmatter or {}))
+
+        unknown = {
+            file.file.path for file in files if file.change is Change.UNKNOWN and not (file.old and file.new)
+        }
+        if self._has_folder:
+            # A folder cannot say that a skill is dynamic.
+            is_dynamic = before.dynamic or after.dynamic
+            revoked = not is_dynamic and _composed_rows(before, unknown) != _composed_rows(after, unknown)
+            reshaped = False
+        else:
+            revoked = _rows(before) != _rows(after)
+            reshaped = not same(_other_resources(before), _other_resources(after))
+
+        if revoked or reshaped or fields or any(file.change.differs for file in files):
+            change = Change.CHANGED
+        elif any(file.change is Change.UNKNOWN for file in files):
+            change = Change.UNKNOWN
+        elif self._left.knows_all_files(old) and self._right.knows_all_files(new):
+            change = Change.SAME
+        else:
+            change = Change.UNKNOWN
+        callouts = tuple(_callouts(_fields(old), _fields(new), files))
+        size_change = sum(file.size_change for file in files)
+        return SkillChange(change, old, new, tuple(files), fields, revoked, callouts, size_change)
+
+    def _files(self, old: SkillResult, new: SkillResult) -> list[FileChange]:
+        left = self._by_path(old)
+        right = self._by_path(new)
+        if self._has_folder:
+            for path, spelling in respellings(left, right).items():
+                left[spelling] = left.pop(path)
+        files = [
+            _file(file, right[path], self._listings_only) for path, file in left.items() if path in right
+        ]
+        only_left = [file for path, file in left.items() if path not in right]
+        only_right = [file for path, file in right.items() if path not in left]
+        gone, unsure_old = self._lacking(only_left, self._right, new)
+        come, unsure_new = self._lacking(only_right, self._left, old)
+        files += [FileChange(Change.UNKNOWN, file, None) for file in unsure_old]
+        files += [FileChange(Change.UNKNOWN, None, file) for file in unsure_new]
+        files += self._moves(gone, come)
+        files.sort(key=lambda file: (file.file.path != uris.SKILL_FILE, file.file.path))
+        return files
+
+    def _by_path(self, skill: SkillResult) -> dict[str, FileResult]:
+        return {file.path: file for file in skill.files if file.listed or not self._listings_only}
+
+    def _lacking(
+        self, files: list[FileResult], side: Side, skill: SkillResult
+    ) -> tuple[list[FileResult], list[FileResult]]:
+        """Of files that a side's skill does not show: those that it surely lacks, and the others."""
+        walked_whole = skill.skill.walked_whole
+        has_manifest = self._listings_only or bool(skill.skill.entry.rows)
+        lacking = []
+        unsure = []
+        for file in files:
+            if side.hiding(skill, file.path) or side.capture.lists_only_skill_files:
+                is_sure = False
+            elif file.status is FileStatus.UNLISTED and not self._has_folder:
+                is_sure = walked_whole  # an unlisted file shows only in directory reads
+            else:
+                is_sure = has_manifest or walked_whole
+            if is_sure:
+                lacking.append(file)
+            else:
+                unsure.append(file)
+        return lacking, unsure
+
+    def _moves(self, gone: list[FileResult], come: list[FileResult]) -> Iterator[FileChange]:
+        """Removals and additions; a pair with the same bytes is a rename."""
+        by_digest: dict[str | None, list[FileResult]] = defaultdict(list)
+        for file in reversed(come):
+            stamp = file.listed or file.served
+            if stamp and stamp.digest and stamp.size:
+                by_digest[stamp.digest].append(file)
+        renamed = set()
+        for file in gone:
+            twins = by_digest[digest_of(file)]
+            if twins:
+                twin = twins.pop()
+                renamed.add(twin.path)
+                yield replace(_file(file, twin, self._listings_only), change=Change.RENAMED)
+            else:
+                yield _removed(file)
+        for file in come:
+            if file.path not in renamed:
+                yield _added(file)
+
+
+def _rows(entry: Entry) -> Counter[tuple[str, str | None]]:
+    return Counter((entry.path_of(row.uri), row.digest) for row in entry.rows)
+
+
+def _composed_rows(entry: Entry, without: set[str]) -> Counter[tuple[str, str | None]]:
+    rows = _rows(entry).elements()
+    return Counter((uris.composed(path), digest) for path, digest in rows if path not in without)
+
+
+def _other_resources(entry: Entry) -> Json:
+    """What stands in `resources` and is not a row."""
+    resources = member(entry.raw, "resources")
+    if isinstance(resources, list):
+        return [row for row in resources if not string(row, "uri")]
+    return resources
+
+
+def _file(old: FileResult, new: FileResult, listings_only: bool) -> FileChange:
+    rows_differ = bool(old.listed and new.listed and old.listed != new.listed)
+    is_one_unlisted = (old.status is FileStatus.UNLISTED) != (new.status is FileStatus.UNLISTED)
+    listing_changed = rows_differ or is_one_unlisted
+    served_changed = not listings_only and _was_read(old) and _was_read(new) and old.served != new.served
+    if listing_changed or served_changed:
+        return FileChange(Change.CHANGED, old, new, listing_changed, served_changed, _size(new) - _size(old))
+    if listings_only or (old.served and new.served):
+        return FileChange(Change.SAME, old, new)
+    return FileChange(Change.UNKNOWN, old, new)
+
+
+def _was_read(file: FileResult) -> bool:
+    """A refusal is an answer too."""
+    return file.served is not None or file.status is FileStatus.UNREADABLE
+
+
+def _grants(value: Json) -> list[str]:
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    if not isinstance(value, list):
+        value = [value]
+    return [show_value(item, 10_000) for item in value if item]
+
+
+def _new_permissions(old: dict[str, Json], new: dict[str, Json]) -> Iterator[str]:
+    for key in PERMISSION_FIELDS:
+        held = set(_grants(old.get(key)))
+        added = [grant for grant in _grants(new.get(key)) if grant not in held]
+        if added:
+            yield f"It asks for new permissions in {key}: {shorten(' '.join(added), 200)}."
+
+
+def _callouts(old: dict[str, Json], new: dict[str, Json], files: list[FileChange]) -> Iterator[str]:
+    if not same(old.get("description"), new.get("description")):
+        yield "Its description changed, which affects when a model picks the skill."
+    yield from _new_permissions(old, new)
+    quiet = [file for file in files if file.served_changed and not file.listing_changed and file.file.listed]
+    if quiet:
+        yield f"What is served changed for {count(len(quiet), 'file')} under an unchanged listing."
+
+
+def digest_of(file: FileResult | None) -> str | None:
+    stamp = file and (file.listed or file.served)
+    return stamp.digest if stamp else None
+
+
+def _size(file: FileResult) -> int:
+    stamp = file.served or file.listed
+    if stamp is None:
+        return 0
+    return stamp.size or 0
+
+
+def _removed(file: FileResult) -> FileChange:
+    return FileChange(Change.REMOVED, file, None, size_change=-_size(file))
+
+
+def _added(file: FileResult) -> FileChange:
+    return FileChange(Change.ADDED, None, file, size_change=_size(file))
+
+
+def _fields(skill: SkillResult) -> dict[str, Json]:
+    return skill.skill.entry.frontmatter or skill.served_frontmatter or {}

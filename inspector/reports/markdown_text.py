@@ -1,0 +1,49 @@
+"""Any text, a server's too, written so that Markdown shows it and does nothing else with it."""
+
+import re
+
+from inspector.model.text import CODE_SPAN, one_line, printable, shorten
+
+# GitHub turns these into links, mentions and references even without any markup.
+_SELF_LINKING = re.compile(r"\S*(?:://|www\.|@|#\d|\bGH-\d)\S*", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_{}\[\]<>|~!&$#]")
+
+
+def code(text: str) -> str:
+    """A code span. Never put one in a table, where a pipe would end the cell even inside code."""
+    text = one_line(shorten(text, 600))
+    if "`" in text or not text.strip():
+        fence = _fence(text, 1)
+        return f"{fence} {text} {fence}"
+    return f"`{text}`"
+
+
+def plain(text: str) -> str:
+    """Text that stays text. What stands between backticks is kept as code."""
+    written = ""
+    for index, part in enumerate(CODE_SPAN.split(one_line(shorten(text, 1500)))):
+        is_code = index % 2 == 1
+        escaped = code(part) if is_code else " ".join(map(_plain_word, part.split(" ")))
+        # Two code spans that touch would be read as one longer fence.
+        if written.endswith("`") and escaped.startswith("`"):
+            written += " "
+        written += escaped
+    return written
+
+
+def block(text: str, language: str = "text") -> str:
+    text = printable(shorten(text, 6000))
+    fence = _fence(text, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _plain_word(word: str) -> str:
+    if _SELF_LINKING.fullmatch(word):
+        return code(word)
+    return _MARKUP.sub(r"\\\g<0>", word)
+
+
+def _fence(text: str, shortest: int) -> str:
+    """Longer than any run of backticks in the text."""
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(shortest, longest_run + 1)

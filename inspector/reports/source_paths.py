@@ -1,0 +1,53 @@
+"""Where a finding's file is in the repository, so that code scanning can annotate it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+from inspector.checks.context import Catalog
+from inspector.model.capture import Kind, Skill
+from inspector.model.findings import Finding
+from inspector.model.omissions import folder_path
+from inspector.model.results import Result
+from inspector.model.uris import SKILL_FILE
+
+
+class SourcePaths:
+    """Knows paths only for a run that had a folder, as its target or as its source."""
+
+    def __init__(self, result: Result) -> None:
+        capture = result.capture
+        self._result = result
+        self._on_disk: Mapping[str, Skill] = {}
+        self._folder = Path()
+        if capture.origin.kind is Kind.FOLDER:
+            self._on_disk = {skill.key: skill for skill in capture.skills}
+            self._folder = _within_repository(capture.origin.address)
+        elif capture.source:
+            self._on_disk = Catalog(capture).on_disk
+            self._folder = _within_repository(capture.source.origin.address)
+
+    def path_of(self, finding: Finding) -> str | None:
+        """That of the skill's SKILL.md, if the folder lacks the file itself."""
+        on_disk = self._on_disk.get(finding.skill or "")
+        skill = self._result.by_key.get(finding.skill or "")
+        if on_disk is None or skill is None:
+            return None
+        path = SKILL_FILE
+        if finding.file:
+            served_path = skill.skill.entry.path_of(finding.file)
+            if on_disk.entry.row_for(f"{on_disk.entry.root}/{quote(served_path, errors='replace')}"):
+                path = served_path
+        return (self._folder / folder_path(on_disk) / path).as_posix()
+
+
+def _within_repository(address: str) -> Path:
+    """A folder's path from the top of its repository, or else from the current directory."""
+    folder = Path(os.path.realpath(address))
+    for parent in (folder, *folder.parents):
+        if (parent / ".git").exists():
+            return folder.relative_to(parent)
+    if folder.is_relative_to(Path.cwd()):
+        return folder.relative_to(Path.cwd())
+    return Path()
