@@ -9,9 +9,11 @@ from inspector.model.values import Json
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 LEGACY_RESOURCE_NOT_FOUND = -32002
+MISSING_CAPABILITY = -32021  # the server wants a client that can do more than we declare
 
 # A gateway's word that it could not reach the server, which says nothing of a skill.
 _GATEWAY_STATUSES = (502, 503, 504)
+_REQUEST_TIMEOUT = 408
 
 
 class FailureKind(StrEnum):
@@ -43,6 +45,9 @@ class Failure:
 
     @property
     def answered(self) -> bool:
+        """Whether the server said something of the thing that was asked for."""
+        if self.code == MISSING_CAPABILITY or self.http_status == _REQUEST_TIMEOUT:
+            return False
         if self.kind is FailureKind.HTTP:
             return self.http_status not in _GATEWAY_STATUSES
         return self.kind in (FailureKind.ERROR, FailureKind.MALFORMED)

@@ -1,12 +1,15 @@
-"""What crossed the wire, and what a server wrote on stderr. Both are bounded and already masked."""
+"""What crossed the wire, and what a server wrote on stderr. Both are bounded, and read only masked."""
 
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count, islice
 
+from inspector.model.credential_signs import is_secret_name
+from inspector.model.credentials import MASK, masked_url
 from inspector.model.limits import KIB, MIB
+from inspector.model.secrets import Secrets
 
 BODY_CHARACTERS = 64 * KIB
 _LOG_CHARACTERS = 24 * MIB
@@ -14,13 +17,68 @@ _LOG_EXCHANGES = 20_000
 _STDERR_LINES = 5_000
 
 
+def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
+    """The start of some bytes as text, masked before it is cut."""
+    text = secrets.mask_bytes(raw, width).decode(errors="backslashreplace")
+    if len(raw) > width:
+        return text + "…"
+    return text
+
+
+class Body:
+    """The start of a message. Masking is dear and few bodies are looked at, so `str` does it."""
+
+    __slots__ = ("_raw", "_secrets")
+
+    def __init__(self, raw: bytes, secrets: Secrets) -> None:
+        if len(raw) > BODY_CHARACTERS:
+            raw = raw[: BODY_CHARACTERS + secrets.reach + 1]
+        self._raw = raw
+        self._secrets = secrets
+
+    def __len__(self) -> int:
+        return len(self._raw)
+
+    def __str__(self) -> str:
+        return excerpt(self._raw, BODY_CHARACTERS, self._secrets)
+
+
+class HeaderMask:
+    """Hides the headers that the user gave, the session id, and any credential in the others."""
+
+    def __init__(self, secrets: Secrets, given_names: Iterable[str]) -> None:
+        self._secrets = secrets
+        self._hidden = {name.lower() for name in given_names} | {"mcp-session-id"}
+
+    def shown(self, name: str, value: str) -> tuple[str, str]:
+        lowered = name.lower()
+        if lowered in self._hidden or is_secret_name(lowered):
+            value = MASK
+        elif lowered == "location":
+            value = masked_url(value)
+        return self._secrets.mask(name).lower(), self._secrets.mask(value)
+
+
+class Headers:
+    """Names and values, masked as they are read."""
+
+    __slots__ = ("_mask", "_raw")
+
+    def __init__(self, raw: Mapping[str, str], mask: HeaderMask) -> None:
+        self._raw = raw
+        self._mask = mask
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return (self._mask.shown(name, value) for name, value in self._raw.items())
+
+
 @dataclass(frozen=True, slots=True)
 class HttpDetails:
     verb: str
     url: str
-    request_headers: tuple[tuple[str, str], ...]
+    request_headers: Iterable[tuple[str, str]]
     status: int | None = None
-    response_headers: tuple[tuple[str, str], ...] = ()
+    response_headers: Iterable[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +90,19 @@ class Exchange:
     seconds: float
     method: str
     uri: str | None
-    request: str
-    response: str
+    request_body: Body | str
+    response_body: Body | str
     response_size: int  # in bytes, before any cut
     error: str | None = None
     http: HttpDetails | None = None
+
+    @property
+    def request(self) -> str:
+        return str(self.request_body)
+
+    @property
+    def response(self) -> str:
+        return str(self.response_body)
 
 
 class TrafficLog:
@@ -56,11 +122,11 @@ class TrafficLog:
     def add(self, exchange: Exchange) -> None:
         with self._lock:
             self._exchanges[exchange.number] = exchange
-            self._characters += len(exchange.request) + len(exchange.response)
+            self._characters += len(exchange.request_body) + len(exchange.response_body)
             self.total += 1
             while self._characters > _LOG_CHARACTERS or len(self._exchanges) > _LOG_EXCHANGES:
                 _, oldest = self._exchanges.popitem(last=False)
-                self._characters -= len(oldest.request) + len(oldest.response)
+                self._characters -= len(oldest.request_body) + len(oldest.response_body)
         if self.on_exchange:
             self.on_exchange(exchange)
 

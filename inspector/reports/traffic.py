@@ -3,7 +3,6 @@
 import contextlib
 import json
 import shlex
-from dataclasses import asdict
 
 from inspector.content import strict_json
 from inspector.model.text import printable
@@ -14,7 +13,28 @@ _SET_BY_CURL = ("host", "content-length", "connection", "accept-encoding")
 
 
 def json_line(exchange: Exchange) -> str:
-    return json.dumps(asdict(exchange)) + "\n"
+    http = None
+    if exchange.http:
+        http = {
+            "verb": exchange.http.verb,
+            "url": exchange.http.url,
+            "request_headers": list(exchange.http.request_headers),
+            "status": exchange.http.status,
+            "response_headers": list(exchange.http.response_headers),
+        }
+    fields = {
+        "number": exchange.number,
+        "started": exchange.started,
+        "seconds": exchange.seconds,
+        "method": exchange.method,
+        "uri": exchange.uri,
+        "request": exchange.request,
+        "response": exchange.response,
+        "response_size": exchange.response_size,
+        "error": exchange.error,
+        "http": http,
+    }
+    return json.dumps(fields) + "\n"
 
 
 def _rewritten(body: str, **layout: Json) -> str:

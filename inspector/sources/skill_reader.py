@@ -111,7 +111,11 @@ class _Gathering:
         self._on_read()
         if read.digest and row and row.digest not in (None, read.digest):
             self._rereads[uri] = await self._reader.read(uri, size)
-        elif read.reply.failure and read.reply.failure.kind is FailureKind.ERROR:
+        elif (
+            read.reply.failure
+            and read.reply.failure.kind is FailureKind.ERROR
+            and read.reply.failure.answered
+        ):
             for spelling in _other_spellings(uri):
                 if (other := await self._reader.read(spelling, size)).digest:
                     self._respellings[uri] = other

@@ -11,9 +11,9 @@ from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget
 from inspector.sources.wire import launch
 from inspector.sources.wire.launch import CannotStart, batch_line, fragile_characters
-from inspector.sources.wire.ledger import Ledger
 from inspector.sources.wire.monitor import Monitor
-from inspector.sources.wire.process import ServerProcess
+from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.stdio import StdioTransport
 from tests.servers.scripted import RELAY
 from tests.support import finding, verify
 
@@ -79,7 +79,7 @@ def test_a_batch_file_that_reads_its_arguments_twice_is_not_given_what_it_would_
 
 def test_output_may_arrive_as_a_bytearray():
     async def receive():
-        process = ServerProcess(Ledger(Monitor(), Secrets()), inherits_env=False)
+        process = StdioTransport(ServerTarget("a"), Recorder(Monitor(), Secrets()), receiver=None)
         process.pipe_data_received(2, bytearray(b"starting\n"))
         return process.last_stderr(1)
 

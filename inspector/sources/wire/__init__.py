@@ -1,5 +1,5 @@
-"""Talking to a server. Whatever carries the messages, the ledger reads the raw bytes of each one.
+"""Talking to a server. Each message is read as the bytes that it came in, with nothing repaired or dropped.
 
-The SDK carries HTTP, legacy SSE and OAuth. Its stdio client repairs invalid UTF-8 and hides exit
-codes, and importing it costs more than verifying a small server, so stdio is carried here.
+`client` is the way in. It speaks through `json_rpc`, whose bytes `stdio`, `http` or `sse` carries.
+The `mcp` SDK is loaded only for OAuth, by `sign_in`.
 """

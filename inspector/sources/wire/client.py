@@ -1,158 +1,293 @@
-"""An open connection that any task can use and close."""
+"""A connection to one server, which any task can use and close."""
 
 import asyncio
-import contextlib
 import importlib
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
-
-import anyio
 
 from inspector.model.capture import Handshake, Stray
-from inspector.model.replies import Failure, FailureKind, Reply
+from inspector.model.errors import InputError
+from inspector.model.replies import (
+    INVALID_PARAMS,
+    LEGACY_RESOURCE_NOT_FOUND,
+    METHOD_NOT_FOUND,
+    Failure,
+    FailureKind,
+    Reply,
+)
 from inspector.model.secrets import Secrets
 from inspector.model.target import Era, ServerTarget, Transport
-from inspector.model.values import Json
-from inspector.sources.wire import process
-from inspector.sources.wire.connection import Connection
-from inspector.sources.wire.ledger import Ledger
-from inspector.sources.wire.monitor import ConnectionFailed, Monitor
-from inspector.sources.wire.negotiation import negotiate
-from inspector.sources.wire.stdio import StdioCarrier
+from inspector.model.values import Json, member, string
+from inspector.sources.wire import accounts
+from inspector.sources.wire.identity import OURSELVES, Identity
+from inspector.sources.wire.json_rpc import JsonRpc
+from inspector.sources.wire.monitor import Monitor
+from inspector.sources.wire.negotiation import Negotiation, StartAgain
+from inspector.sources.wire.pacing import Pacing, ask_patiently
+from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.stdio import StdioTransport
+from inspector.sources.wire.terms import Terms
+from inspector.sources.wire.transport import CLOSED_BY_US, ByteTransport, ConnectionFailed, Receiver
 
 _SUGGESTS_OLD_TRANSPORT = (400, 404, 405)
+_NOT_ABOUT_THE_SESSION = (METHOD_NOT_FOUND, INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND)
+_MOST_RENEWALS = 3  # of the session, for one request
+_MOST_CONTINUATIONS = 8  # of one request, with its `requestState`
+_CONTINUATION_PAUSE = 0.05
+_UNANSWERED_ROUNDS = 2
+_LONGEST_SUBSCRIPTION_PAUSE = 30.0
+_UNSENDABLE = Failure(FailureKind.MALFORMED, "The request cannot be sent: it holds a lone surrogate.")
 
 
 class Client:
-    """The SDK's transports must end in the task that began them, so a task of its own holds them."""
+    """What a server or the network does becomes a `Failure`. Only a fault of our own is raised."""
 
     handshake: Handshake
 
-    def __init__(self, target: ServerTarget, monitor: Monitor, secrets: Secrets) -> None:
+    def __init__(
+        self, target: ServerTarget, monitor: Monitor, secrets: Secrets, identity: Identity = OURSELVES
+    ) -> None:
         self.target = target
-        self.ledger = Ledger(monitor, secrets)
-        self.transport = Transport.STDIO if target.command else target.transport
-        if self.transport is Transport.AUTO:
+        self.identity = identity
+        self.transport = target.transport
+        if target.command:
+            self.transport = Transport.STDIO
+        elif target.transport is Transport.AUTO:
             self.transport = Transport.HTTP
-        self._process: process.ServerProcess | None = None
-        self._scope = anyio.CancelScope()
-        self._holder: asyncio.Task[None] | None = None
+        self._era = identity.era or target.era
+        self._recorder = Recorder(monitor, secrets)
+        self._pacing = Pacing(target.concurrency, monitor.tell)
+        self._rpc: JsonRpc | None = None
+        self._failure_to_open: Failure | None = None
+        self._is_closed = False
+        self._listening: asyncio.Task[None] | None = None
+        self._renewing = asyncio.Lock()
+        self._unanswered = 0
 
     @property
     def failure(self) -> Failure | None:
-        """Why the connection ended."""
-        return self.ledger.failure
+        """Why the connection ended, unless `close` ended it."""
+        if self._failure_to_open or self._rpc is None:
+            return self._failure_to_open
+        return self._rpc.failure
 
     @property
     def strays(self) -> tuple[Stray, ...]:
-        return self.ledger.strays
+        if self._rpc is None:
+            return ()
+        return tuple(self._rpc.strays.values())
 
     @property
     def signed_in(self) -> bool:
-        return self.ledger.signed_in
-
-    def end(self, failure: Failure) -> None:
-        self.ledger.end(failure)
-
-    async def open(self) -> Failure | None:
-        opened: asyncio.Future[Failure | None] = asyncio.get_running_loop().create_future()
-        self._holder = asyncio.create_task(self._hold(opened))
-        either: list[asyncio.Future[Any]] = [opened, self._holder]
-        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if not opened.done():
-            self._holder.result()
-            return Failure(FailureKind.STOPPED, "The connection was closed.")
-        return opened.result()
-
-    async def request(self, method: str, params: Mapping[str, Json]) -> Reply:
-        return await self._connection.request(method, params)
-
-    async def wait_for_change(self) -> None:
-        """Until the server gives notice of a change, or the connection ends."""
-        listening = asyncio.create_task(self._connection.listen())
-        try:
-            await self.ledger.changed.wait()
-        finally:
-            listening.cancel()
+        return self._recorder.signed_in
 
     def last_stderr(self) -> str:
-        return self._process.last_stderr(50) if self._process else ""
+        if self._rpc and isinstance(self._rpc.transport, StdioTransport):
+            return self._rpc.transport.last_stderr(50)
+        return ""
+
+    def end(self, failure: Failure) -> None:
+        """Fail all requests, those under way and those to come."""
+        if self._rpc:
+            self._rpc.end(failure)
 
     async def close(self) -> None:
-        self._scope.cancel()
-        if self._holder:
-            with anyio.CancelScope(shield=True):
-                await asyncio.wait([self._holder])
+        self._is_closed = True
+        if self._rpc:
+            await self._rpc.close()
 
-    async def _hold(self, opened: asyncio.Future[Failure | None]) -> None:
-        with self._scope:
-            outcome = await self._attempt(self.target.era, opened)
-            if isinstance(outcome, Era):
-                outcome = await self._attempt(outcome, opened)
-            assert isinstance(outcome, Failure)
-            may_be_old = self.target.url and self.target.transport is Transport.AUTO
-            if may_be_old and outcome.http_status in _SUGGESTS_OLD_TRANSPORT and not opened.done():
-                self.transport = Transport.SSE
-                second = await self._attempt(self.target.era, opened)
+    # Opening
+
+    async def open(self) -> Failure | None:
+        if self.target.url:
+            # On a thread, the import does not hold up Stop.
+            await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http")
+        outcome = await self._connect()
+        if isinstance(outcome, Failure) and self._may_have_old_transport(outcome):
+            self.transport = Transport.SSE
+            second = await self._connect()
+            if isinstance(second, Failure):
                 self.transport = Transport.HTTP
-                if isinstance(second, Failure) and second.kind is FailureKind.UNAUTHORIZED:
-                    outcome = second
-            self.ledger.end(outcome)
-            if not opened.done():
-                opened.set_result(replace(outcome, evidence=outcome.evidence or self.last_stderr()))
+            if isinstance(second, Handshake) or second.kind is FailureKind.UNAUTHORIZED:
+                outcome = second
+        if isinstance(outcome, Failure):
+            self._failure_to_open = outcome
+            return replace(outcome, evidence=outcome.evidence or self.last_stderr())
+        self.handshake = outcome
+        if self._connected().terms.session_id:
+            self.listen()  # such a server may ask things of us there
+        return None
 
-    async def _attempt(self, era: Era, opened: asyncio.Future[Failure | None]) -> Failure | Era:
-        """Returns only if the connection could not be opened, or broke."""
-        self.ledger = Ledger(self.ledger.monitor, self.ledger.secrets)
+    def _may_have_old_transport(self, failure: Failure) -> bool:
+        return self.target.transport is Transport.AUTO and failure.http_status in _SUGGESTS_OLD_TRANSPORT
+
+    async def _connect(self) -> Handshake | Failure:
+        era = self._era
         if self.transport is Transport.SSE and era is Era.AUTO:
             era = Era.LEGACY
-        try:
-            async with self._connected() as self._connection:
-                asked = time.monotonic()
-                outcome = await negotiate(self._connection, era)
-                if isinstance(outcome, Handshake):
-                    self.handshake = replace(
-                        outcome,
-                        startup_seconds=time.monotonic() - asked,
-                        era_was_chosen=self.target.era is not Era.AUTO,
-                    )
-                    opened.set_result(None)
-                    await anyio.sleep_forever()
-        except ConnectionFailed as error:
-            return error.failure
-        except Exception as error:
-            return self.ledger.failure or Failure(FailureKind.CLOSED, f"The connection broke: {error!r}")
-        assert not isinstance(outcome, Handshake)
+        outcome = await self._attempt(era, may_overlap=True)
+        while isinstance(outcome, StartAgain):  # at most twice: only `AUTO` can be spoiled
+            outcome = await self._attempt(outcome.era, may_overlap=False)
         return outcome
 
-    @contextlib.asynccontextmanager
-    async def _connected(self) -> AsyncIterator[Connection]:
-        target, ledger = self.target, self.ledger
-        if target.url:
-            await _load_sdk()
-            from inspector.sources.wire.dispatching import http_carrier
+    async def _attempt(self, era: Era, *, may_overlap: bool) -> Handshake | Failure | StartAgain:
+        if self._is_closed:
+            return CLOSED_BY_US
+        rpc = self._rpc = JsonRpc(self.target, self.identity, self._recorder, self._make_transport)
+        outcome: Handshake | Failure | StartAgain
+        try:
+            await rpc.transport.start()
+            asked = time.monotonic()
+            with self._recorder.secrets.in_force():
+                outcome = await Negotiation(rpc, self._pacing).open(era, may_overlap=may_overlap)
+        except ConnectionFailed as error:
+            outcome = error.failure
+        rpc.raise_own_fault()
+        if isinstance(outcome, Handshake):
+            seconds = time.monotonic() - asked
+            return replace(outcome, startup_seconds=seconds, era_was_chosen=self._era is not Era.AUTO)
+        await rpc.close()
+        return outcome
 
-            async with http_carrier(target, ledger, legacy_sse=self.transport is Transport.SSE) as carrier:
-                yield Connection(carrier, target, ledger)
-        else:
-            async with process.running(target, ledger) as self._process:
-                yield Connection(StdioCarrier(self._process, ledger), target, ledger)
+    def _make_transport(self, receiver: Receiver) -> ByteTransport:
+        if self.transport is Transport.STDIO:
+            return StdioTransport(self.target, self._recorder, receiver)
+        from inspector.sources.wire import http, http_client, sse
+
+        web = http_client.HttpClient(self.target, self._recorder, self.identity.user_agent)
+        if self.transport is Transport.SSE:
+            return sse.SseTransport(web, receiver)
+        return http.HttpTransport(web, receiver)
+
+    def _connected(self) -> JsonRpc:
+        assert self._rpc, "open() comes first"
+        return self._rpc
+
+    # Requests
+
+    async def request(self, method: str, params: Mapping[str, Json]) -> Reply:
+        """Raises `InputError` for `tools/call`."""
+        if method == "tools/call":
+            raise InputError("Skills Inspector never calls a server's tools.")
+        if _has_lone_surrogate(params):
+            return Reply(method, params, failure=_UNSENDABLE)
+        rpc = self._connected()
+        await self._pacing.slots.acquire()
+        try:
+            terms = rpc.terms
+            reply = (await ask_patiently(rpc, self._pacing, method, params, terms)).reply
+            if reply.failure and terms.session_id:
+                reply = await self._outlive_session(reply, terms)
+            elif _request_state(reply) is not None:
+                reply = await self._continue(reply)
+        finally:
+            self._pacing.release_slot()
+        self._notice_silence(reply.failure)
+        return reply
+
+    async def _outlive_session(self, reply: Reply, terms: Terms) -> Reply:
+        """If the session has expired, ask again in a new one."""
+        rpc = self._connected()
+        for _ in range(_MOST_RENEWALS):
+            failure = reply.failure
+            if not failure or failure.http_status != 404 or failure.code in _NOT_ABOUT_THE_SESSION:
+                break
+            async with self._renewing:
+                if rpc.terms is terms:  # or another request has done it
+                    await self._renew_session()
+            terms = rpc.terms
+            reply = (await ask_patiently(rpc, self._pacing, reply.method, reply.params, terms)).reply
+        return reply
+
+    async def _renew_session(self) -> None:
+        rpc = self._connected()
+        with self._recorder.secrets.in_force():
+            outcome = await Negotiation(rpc, self._pacing).open_legacy(self.handshake.revision)
+        if isinstance(outcome, Failure):
+            message = f"The session expired, and a new one could not be opened. {outcome.message}"
+            rpc.end(replace(outcome, kind=FailureKind.CLOSED, message=message))
+        elif self._listening:
+            self._listening.cancel()
+            self._listening = None
+            self.listen()
+
+    async def _continue(self, first: Reply) -> Reply:
+        """Repeat a request for as long as the server wants nothing but its own state back."""
+        rpc = self._connected()
+        reply = first
+        for earlier in range(_MOST_CONTINUATIONS):
+            state = _request_state(reply)
+            if state is None:
+                break
+            await asyncio.sleep(earlier * _CONTINUATION_PAUSE)
+            params = {**first.params, "requestState": state}
+            reply = (await ask_patiently(rpc, self._pacing, first.method, params, rpc.terms)).reply
+        return replace(reply, params=first.params)
+
+    def _notice_silence(self, failure: Failure | None) -> None:
+        """Give up on a server that no longer answers, rather than wait for each of its files."""
+        if failure is None or failure.answered or failure.kind in (FailureKind.LIMIT, FailureKind.ERROR):
+            self._unanswered = 0
+            return
+        self._unanswered += 1
+        if self._unanswered >= _UNANSWERED_ROUNDS * max(self._pacing.width, 4):
+            self.end(failure)
+
+    # Change notices
+
+    def listen(self) -> None:
+        """Ask for change notices from now until the connection is closed. Asking twice does no harm."""
+        rpc = self._connected()
+        if self._listening is None:
+            self._listening = rpc.in_background(_listen(rpc))
+
+    async def wait_for_change(self) -> None:
+        """Until the connection ends, or there is a change notice that this has not yet returned for."""
+        rpc = self._connected()
+        self.listen()
+        await rpc.changed.wait()
+        rpc.raise_own_fault()
+        if not rpc.ended.is_set():
+            rpc.changed.clear()
 
 
-async def _load_sdk() -> None:
-    """It takes most of a second, so it is done on a thread, where it does not hold up Stop."""
-    await asyncio.to_thread(importlib.import_module, f"{__package__}.dispatching")
+async def _listen(rpc: JsonRpc) -> None:
+    if not rpc.terms.is_modern:
+        if await rpc.transport.listen(rpc.terms.headers()):
+            rpc.changed.set()  # the server has forgotten us, as after a restart
+        return
+    pause = 1.0
+    while not rpc.ended.is_set():
+        wanted = {"notifications": {"resourcesListChanged": True}}
+        call = await rpc.ask("subscriptions/listen", wanted, rpc.terms, has_time_limit=False)
+        if call.failure and call.failure.answered:
+            return
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, _LONGEST_SUBSCRIPTION_PAUSE)
+
+
+def _request_state(reply: Reply) -> str | None:
+    if member(reply.result, "resultType") != "input_required" or member(reply.result, "inputRequests"):
+        return None
+    return string(reply.result, "requestState")
+
+
+def _has_lone_surrogate(params: Mapping[str, Json]) -> bool:
+    try:
+        for value in params.values():
+            if isinstance(value, str):
+                value.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 async def sign_out(target: ServerTarget) -> bool:
     """Gives whether there was a sign-in to end."""
-    if not target.url:
+    if not target.url or not accounts.has_signed_in(target):
         return False
-    await _load_sdk()
-    from inspector.sources.wire import http, sign_in
+    await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.sign_in")
+    from inspector.sources.wire.sign_in import SignIn
 
-    return await sign_in.SignIn(
-        target, Ledger(Monitor(), Secrets()), lambda: http.client_factory(target)()
-    ).sign_out()
+    return await SignIn(target, Recorder(Monitor(), Secrets())).sign_out()

@@ -1,118 +1,154 @@
-"""The SDK's two HTTP transports, on a client with our trust store, proxy, sign-in and tap."""
+"""Streamable HTTP: each message is a POST, whose answer is its body or comes in an event stream."""
 
+import asyncio
 import contextlib
-import ipaddress
-from collections.abc import AsyncIterator, Callable
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-import anyio
-import httpx2
-from mcp.client.sse import sse_client
-from mcp.client.streamable_http import streamable_http_client
+import aiohttp
 
-from inspector import __version__
 from inspector.model.replies import Failure, FailureKind
-from inspector.model.target import ServerTarget
-from inspector.sources.wire import http_failures
-from inspector.sources.wire.connection import timed_out
-from inspector.sources.wire.http_tap import Tap
-from inspector.sources.wire.ledger import Ledger
-from inspector.sources.wire.monitor import ConnectionFailed
-from inspector.sources.wire.sign_in import SignIn, failure_of_sign_in
+from inspector.sources.wire.call import Call
+from inspector.sources.wire.http_client import HttpClient
+from inspector.sources.wire.transport import CLOSED, ConnectionFailed, Receiver
 
+if TYPE_CHECKING:
+    from inspector.sources.wire.events import EventReader
+
+EVENT_STREAM = "text/event-stream"
+POST_HEADERS = {"accept": f"application/json, {EVENT_STREAM}", "content-type": "application/json"}
+
+_NOT_A_RESPONSE = Failure(FailureKind.MALFORMED, "The reply is not a response.")
 _GOODBYE_SECONDS = 0.5
+_FAILED_RESUMPTIONS = 2
+_SHORTEST_PAUSE = 0.05
+_LONGEST_PAUSE = 30.0
 
 
-def client_factory(target: ServerTarget) -> Callable[..., httpx2.AsyncClient]:
-    """Makes clients with the target's network settings, and with none of its credentials."""
-    trust = httpx2.create_ssl_context()
-    if target.ca_file:
+class HttpTransport:
+    def __init__(self, web: HttpClient, receiver: Receiver) -> None:
+        self._web = web
+        self._receiver = receiver
+
+    async def start(self) -> None:
+        self._web.start()
+
+    async def send(self, call: Call) -> None:
+        web = self._web
+        response = await web.send("POST", web.url, {**POST_HEADERS, **call.headers}, call)
+        call.issued_session_id = response.headers.get("mcp-session-id")
+        if not call.expects_reply:
+            web.release(response)
+        elif response.status == 200 and has_type(response, "application/json"):
+            body = await web.read(response)
+            self._receiver.receive(body, call)
+            if not call.settled:
+                call.response = body
+                raise ConnectionFailed(_NOT_A_RESPONSE)
+        elif has_type(response, EVENT_STREAM):
+            await self._await_answer(response, call)
+        else:
+            raise await web.refusal(response, call)
+
+    async def _await_answer(self, response: aiohttp.ClientResponse, call: Call) -> None:
+        reader = self._reader(call)
+        failure = await self._read(reader, response)
+        headers = dict(call.headers)
+        if call.issued_session_id:
+            headers.setdefault("mcp-session-id", call.issued_session_id)
+        failed_resumptions = 0
+        while not call.settled:
+            may_resume = call.may_resume and reader.last_id and failed_resumptions < _FAILED_RESUMPTIONS
+            if not may_resume or failure.kind is not FailureKind.CLOSED:
+                raise ConnectionFailed(failure)
+            await asyncio.sleep(max(reader.retry_seconds, _SHORTEST_PAUSE))
+            try:
+                response = await open_stream(self._web, _resuming(reader, headers))
+            except ConnectionFailed:
+                failed_resumptions += 1
+            else:
+                failure = await self._read(reader, response)
+
+    async def listen(self, headers: Mapping[str, str]) -> bool:
+        reader = self._reader(None)
+        was_open = False
+        pause = 0.0
+        while True:
+            try:
+                response = await open_stream(self._web, _resuming(reader, headers))
+            except ConnectionFailed as error:
+                if error.failure.answered or error.failure.kind is FailureKind.UNAUTHORIZED:
+                    return was_open
+            else:
+                was_open = True
+                resumed_from = reader.last_id
+                await self._read(reader, response)
+                if reader.last_id != resumed_from:
+                    pause = 0.0
+            pause = max(min(2 * pause, _LONGEST_PAUSE), reader.retry_seconds, _SHORTEST_PAUSE)
+            await asyncio.sleep(pause)
+
+    def _reader(self, call: Call | None) -> "EventReader":
+        from inspector.sources.wire.events import EventReader  # plain JSON does without its import time
+
+        def on_event(name: str, data: bytes) -> None:
+            if name == "message":
+                self._receiver.receive(data, call)
+
+        def has_enough() -> bool:
+            return call is not None and call.settled
+
+        return EventReader(on_event, has_enough)
+
+    async def _read(self, reader: "EventReader", response: aiohttp.ClientResponse) -> Failure:
+        """Gives what to say if the answer was not in this stream."""
         try:
-            trust.load_verify_locations(target.ca_file)
-        except OSError as error:
-            message = f"The CA file {target.ca_file} cannot be used."
-            advice = "Give a file that holds certificates in PEM form."
-            raise ConnectionFailed(
-                Failure(FailureKind.UNREACHABLE, message, evidence=str(error), next_step=advice)
-            ) from error
+            await reader.read(response)
+        except ConnectionFailed as error:
+            return error.failure
+        self._web.release(response)
+        return CLOSED
 
-    def make(**options: Any) -> httpx2.AsyncClient:
-        return httpx2.AsyncClient(
-            verify=trust, proxy=target.proxy, trust_env=not _is_loopback(target.url or ""), **options
-        )
-
-    return make
-
-
-def _is_loopback(url: str) -> bool:
-    """A proxy from the environment cannot reach this machine's own servers."""
-    host = httpx2.URL(url).host
-    with contextlib.suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
-
-
-def explain(error: BaseException, url: str) -> Failure | None:
-    return failure_of_sign_in(error) or http_failures.of_network(error, url)
-
-
-@contextlib.asynccontextmanager
-async def streams(
-    target: ServerTarget, ledger: Ledger, *, legacy_sse: bool
-) -> AsyncIterator[tuple[Any, Any]]:
-    url = target.url or ""
-    tap = Tap(ledger, list(target.headers), legacy_sse=legacy_sse)
-    try:
-        make_client = client_factory(target)
-        headers = httpx2.Headers({"User-Agent": f"skills-inspector/{__version__}"})
-        headers.update({name.encode(): value.encode() for name, value in target.headers.items()})
-        has_credentials = "authorization" in headers or bool(httpx2.URL(url).userinfo)
-        sign_in = None if has_credentials else SignIn(target, ledger, make_client)
-        client = make_client(
-            headers=headers,
-            auth=sign_in,
-            timeout=httpx2.Timeout(None, connect=target.timeout),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=target.concurrency + 2),
-            event_hooks={"request": [tap.on_request], "response": [tap.on_response]},
-        )
-    except (httpx2.InvalidURL, ValueError, ImportError) as error:
-        message = f"The URL or the proxy cannot be used: {error}"
-        raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, message)) from error
-
-    if legacy_sse:
-        async with _old_transport(target, client, tap) as pair:
-            yield pair
-        return
-    transport = streamable_http_client(
-        url, http_client=client, terminate_on_close=False, keep_open_on_network_error=True
-    )
-    async with client:
+    async def close(self, session_headers: Mapping[str, str]) -> None:
         try:
-            async with transport as pair:
-                yield pair
+            if session_headers:
+                await self._end_session(session_headers)
         finally:
-            # The SDK's own goodbye may take five seconds, which would hold up Stop.
-            if tap.session_headers:
-                with anyio.move_on_after(_GOODBYE_SECONDS, shield=True), contextlib.suppress(Exception):
-                    await client.delete(url, headers=tap.session_headers)
+            await self._web.close()
+
+    async def _end_session(self, headers: Mapping[str, str]) -> None:
+        call = self._web.recorder.begin("DELETE")
+        with contextlib.suppress(ConnectionFailed, TimeoutError):
+            async with asyncio.timeout(_GOODBYE_SECONDS):
+                response = await self._web.send("DELETE", self._web.url, headers, call)
+                response.release()
+        self._web.recorder.record(call)
 
 
-@contextlib.asynccontextmanager
-async def _old_transport(target: ServerTarget, client: httpx2.AsyncClient, tap: Tap) -> AsyncIterator[Any]:
-    url = target.url or ""
-    opened = False
+def has_type(response: aiohttp.ClientResponse, media_type: str) -> bool:
+    return response.headers.get("content-type", "").lower().startswith(media_type)
+
+
+def _resuming(reader: "EventReader", headers: Mapping[str, str]) -> Mapping[str, str]:
+    if reader.last_id:
+        return {**headers, "last-event-id": reader.last_id}
+    return headers
+
+
+async def open_stream(
+    web: HttpClient, headers: Mapping[str, str], call: Call | None = None
+) -> aiohttp.ClientResponse:
+    """GET an event stream. It has no time limit, since its headers may come only with its first event."""
+    call = call or web.recorder.begin("GET")
     try:
-        with anyio.fail_after(target.timeout) as opening:
-            # Signing in takes as long as the person does.
-            tap.on_challenge = lambda: setattr(opening, "deadline", float("inf"))
-            async with sse_client(url, httpx_client_factory=lambda **_: client) as pair:  # type: ignore[arg-type]
-                opened, opening.deadline = True, float("inf")
-                yield pair
-    except Exception as error:
-        if opened:
-            raise
-        if isinstance(error, TimeoutError):
-            raise ConnectionFailed(timed_out("the opening of the event stream", target.timeout)) from error
-        no_endpoint = Failure(FailureKind.MALFORMED, "The event stream named no endpoint on its own origin.")
-        failure = failure_of_sign_in(error) or tap.stream_refusal or explain(error, url) or no_endpoint
-        raise ConnectionFailed(failure) from error
+        headers = {"accept": EVENT_STREAM, "cache-control": "no-store", **headers}
+        response = await web.send("GET", web.url, headers, call)
+        if not has_type(response, EVENT_STREAM):
+            raise await web.refusal(response, call)
+    except ConnectionFailed as error:
+        if error.failure.http_status != 405:  # which is how a server says that it offers none
+            call.failure = error.failure
+        raise
+    finally:
+        web.recorder.record(call)
+    return response

@@ -4,10 +4,15 @@ import socket
 import ssl
 from collections.abc import Iterator
 
-import httpx2
+import aiohttp
+from aiohttp.http_exceptions import ContentEncodingError, HttpProcessingError
+from yarl import URL
 
 from inspector.model.credentials import masked_url
 from inspector.model.replies import Failure, FailureKind
+
+# What the library raises. `ValueError` is for a header that it will not send.
+NETWORK_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
 _PATH_ADVICE = "Check the path: the endpoint is usually /mcp, or /sse on a server with the old transport."
 
@@ -18,58 +23,72 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
         if error is None:
             return
         yield error
-        error = (
-            error.exceptions[0]
-            if isinstance(error, BaseExceptionGroup)
-            else error.__cause__ or error.__context__
-        )
+        if isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        else:
+            error = error.__cause__ or error.__context__
 
 
-def of_network(error: BaseException, url: str) -> Failure | None:
+def of_network(error: BaseException, url: URL) -> Failure:
     chain = list(causes(error))
-    address = httpx2.URL(url)
-    host = address.netloc.decode()
+    host = url.host_port_subcomponent
 
-    def first(*kinds: type[BaseException]) -> BaseException | None:
-        return next((cause for cause in chain if isinstance(cause, kinds)), None)
+    def involves(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(cause, kinds) for cause in chain)
 
-    def unreachable(message: str, cause: BaseException, next_step: str) -> Failure:
-        return Failure(FailureKind.UNREACHABLE, message, evidence=str(cause), next_step=next_step)
-
-    if cause := first(socket.gaierror):
+    kind = FailureKind.UNREACHABLE
+    if involves(socket.gaierror):
+        message = f"The name {getattr(error, 'host', url.host)} could not be looked up."
         advice = "Check the spelling, and whether the name needs a VPN or a proxy."
-        return unreachable(f"The name {address.host} could not be looked up.", cause, advice)
-    if cause := first(ssl.SSLCertVerificationError):
+    elif involves(ssl.SSLCertVerificationError):
+        message = f"The certificate of {host} is not trusted."
         advice = (
             "If a private authority signed it, give that authority's certificate as the CA file (--ca-file)."
         )
-        return unreachable(f"The certificate of {host} is not trusted.", cause, advice)
-    if cause := first(httpx2.ProxyError):
-        return unreachable(f"The proxy would not connect to {host}.", cause, "Check the proxy settings.")
-    if cause := first(ConnectionRefusedError):
+    elif involves(aiohttp.ClientHttpProxyError):
+        message = f"The proxy would not connect to {host}."
+        advice = "Check the proxy settings."
+    elif involves(ConnectionRefusedError):
+        message = f"The connection to {host} was refused."
         advice = "Start the server, or correct the port. If a proxy is set, check that too."
-        return unreachable(f"The connection to {host} was refused.", cause, advice)
-    if first(httpx2.ConnectError) and (cause := first(ssl.SSLError)):
+    elif involves(aiohttp.ClientSSLError):
+        message = f"The TLS handshake with {host} failed."
         advice = "If the server speaks plain HTTP, use http:// in the URL."
-        return unreachable(f"The TLS handshake with {host} failed.", cause, advice)
-    if cause := first(httpx2.ConnectError, httpx2.ConnectTimeout):
-        return unreachable(
-            f"No connection to {host} could be made.", cause, "Check the address and the network."
-        )
-    if cause := first(httpx2.DecodingError):
-        return Failure(FailureKind.MALFORMED, "The compressed reply is damaged.", evidence=str(cause))
-    if cause := first(httpx2.RequestError, ssl.SSLError):
+    elif involves(aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+        message = f"No connection to {host} could be made."
+        advice = "Check the address and the network."
+    elif involves(ContentEncodingError):
+        kind = FailureKind.MALFORMED
+        message = "The compressed reply is damaged."
+        advice = ""
+    elif isinstance(error, ValueError):
+        message = f"The request to {host} cannot be sent."
+        advice = "Check the URL and the headers for line breaks and other control characters."
+    else:
+        kind = FailureKind.CLOSED
+        message = f"The connection to {host} broke."
         advice = "Look for a crash in the server's log, and check http:// against https://."
-        return Failure(
-            FailureKind.CLOSED, f"The connection to {host} broke.", evidence=str(cause), next_step=advice
-        )
-    return None
+    return Failure(kind, message, evidence=_words_of(chain[-1]), next_step=advice)
 
 
-def of_response(response: httpx2.Response, body: str) -> Failure:
+def _words_of(error: BaseException) -> str:
+    """Without the URL that some errors add, or the bytes that some quote, cut short and unmasked."""
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"{error.status} {error.message}"
+    if isinstance(error, aiohttp.ClientResponseError | HttpProcessingError):
+        return error.message.partition(":")[0]
+    if isinstance(error, aiohttp.ServerDisconnectedError):
+        return "The server disconnected."
+    if isinstance(error, aiohttp.InvalidURL | aiohttp.ConnectionTimeoutError):
+        return ""
+    return str(error)
+
+
+def of_response(response: aiohttp.ClientResponse, body: str) -> Failure:
     """For a response that holds no JSON-RPC message."""
-    status, kind = response.status_code, FailureKind.HTTP
-    message = f"The server answered HTTP {status} {response.reason_phrase}".rstrip() + "."
+    status = response.status
+    kind = FailureKind.HTTP
+    message = f"The server answered HTTP {status} {response.reason or ''}".rstrip() + "."
     content_type = response.headers.get("content-type", "no content type").partition(";")[0]
     advice = "See the server's log."
     if status in (401, 403):
@@ -79,15 +98,19 @@ def of_response(response: httpx2.Response, body: str) -> Failure:
         if status == 403:
             advice = "This caller lacks a permission or a scope, or a gateway blocks the request."
     elif status == 429:
-        kind, message = FailureKind.THROTTLED, "The server kept answering HTTP 429 Too Many Requests."
+        kind = FailureKind.THROTTLED
+        message = "The server kept answering HTTP 429 Too Many Requests."
         advice = "Try again later, or with a lower --concurrency."
-    elif location := response.headers.get("location"):
-        message = f"The server redirects to {masked_url(location)}, which was not followed."
+    elif "location" in response.headers:
+        message = (
+            f"The server redirects to {masked_url(response.headers['location'])}, which was not followed."
+        )
         advice = "Credentials never follow a redirect to another origin. If you trust that URL, open it."
     elif status in (400, 404, 405, 406, 410, 415):
         advice = _PATH_ADVICE
-    elif response.is_success:
-        kind, advice = FailureKind.MALFORMED, _PATH_ADVICE
+    elif 200 <= status < 300:
+        kind = FailureKind.MALFORMED
+        advice = _PATH_ADVICE
         message = f"The server answered HTTP {status} with {content_type} in place of JSON."
         if content_type == "text/html":
             message = "The server answered with an HTML page in place of JSON."

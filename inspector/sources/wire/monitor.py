@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from inspector.model.replies import Failure
 from inspector.model.traffic import ServerLog, TrafficLog
 
 
@@ -13,9 +12,3 @@ class Monitor:
     log: ServerLog = field(default_factory=ServerLog)
     tell: Callable[[str], None] = lambda _: None
     open_browser: Callable[[str], None] | None = None  # `None` where nobody is there to sign in
-
-
-class ConnectionFailed(Exception):
-    def __init__(self, failure: Failure) -> None:
-        super().__init__(failure.message)
-        self.failure = failure

@@ -1,116 +1,193 @@
-"""Finding out which era a server speaks."""
+"""Finding out which era a server speaks, and opening a session in it."""
 
 import asyncio
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from inspector.model.capture import MODERN_REVISION, Handshake
-from inspector.model.replies import Failure, FailureKind, Reply
+from inspector.model.replies import MISSING_CAPABILITY, Failure, FailureKind, Reply
 from inspector.model.target import Era
-from inspector.model.values import items, member, show_value, string
-from inspector.sources.wire.connection import CLIENT_CAPABILITIES, CLIENT_INFO, Connection
+from inspector.model.values import Json, items, member, show_value, string
+from inspector.sources.wire.call import Call
+from inspector.sources.wire.json_rpc import JsonRpc
+from inspector.sources.wire.pacing import Pacing, ask_patiently
+from inspector.sources.wire.terms import MODERN, Terms
 
 LEGACY_REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 
+_HEADER_MISMATCH = -32020
 _UNSUPPORTED_REVISION = -32022
-_MODERN_ERRORS = (-32020, -32021, _UNSUPPORTED_REVISION)
+_NO_ERA_WOULD_HELP = (FailureKind.UNREACHABLE, FailureKind.UNAUTHORIZED, FailureKind.THROTTLED)
 _PATIENCE_SECONDS = 2.0
 _LATE_ANSWER_SECONDS = 0.5
+_PAUSES_AFTER_SERVER_ERRORS = (0.25, 0.75)
 
 
-async def negotiate(connection: Connection, era: Era) -> Handshake | Failure | Era:
-    """An `Era` means that this connection is spoiled, and that a new one should ask for that era."""
-    if era is Era.LEGACY:
-        return await _legacy(connection, await _initialize(connection), ())
-    if era is Era.MODERN:
-        return _modern(connection, await _discover(connection))
+@dataclass(frozen=True)
+class StartAgain:
+    """This connection is spoiled. A new one should ask for this era, with one opening at a time."""
 
-    discovery = asyncio.create_task(_discover(connection))
-    try:
-        return await _either(connection, discovery)
-    finally:
-        discovery.cancel()
+    era: Era
 
 
-async def _either(connection: Connection, discovery: asyncio.Task[Reply]) -> Handshake | Failure | Era:
-    await asyncio.wait([discovery], timeout=min(_PATIENCE_SECONDS, connection.target.timeout / 2))
-    if discovery.done():
-        discovered = discovery.result()
+class Negotiation:
+    def __init__(self, rpc: JsonRpc, pacing: Pacing) -> None:
+        self._rpc = rpc
+        self._pacing = pacing
+
+    async def open(self, era: Era, *, may_overlap: bool) -> Handshake | Failure | StartAgain:
+        if era is Era.LEGACY:
+            return await self.open_legacy(LEGACY_REVISIONS[0])
+        if era is Era.MODERN:
+            return self._modern(await self._discover())
+        if not may_overlap:
+            return await self._after_discovery(await self._discover())
+
+        discovery = asyncio.create_task(self._discover())
+        try:
+            await asyncio.wait([discovery], timeout=min(_PATIENCE_SECONDS, self._rpc.target.timeout / 2))
+            if discovery.done():
+                return await self._after_discovery(discovery.result())
+            return await self._during_silence(discovery)
+        finally:
+            await _withdraw(discovery)
+
+    async def open_legacy(self, revision: str, refused: tuple[Reply, ...] = ()) -> Handshake | Failure:
+        return await self._legacy(await self._initialize(revision), refused)
+
+    async def _after_discovery(self, discovered: Reply) -> Handshake | Failure | StartAgain:
         if _is_modern(discovered):
-            return _modern(connection, discovered)
+            return self._modern(discovered)
         failure = discovered.failure
-        if failure and failure.kind is FailureKind.CLOSED and connection.target.command:
-            # Some legacy servers exit on any request before `initialize`.
-            return Era.LEGACY
-        if failure and failure.kind in (
-            FailureKind.UNREACHABLE,
-            FailureKind.UNAUTHORIZED,
-            FailureKind.THROTTLED,
-        ):
+        if self._has_exited(failure):
+            return StartAgain(Era.LEGACY)
+        if failure and failure.kind in _NO_ERA_WOULD_HELP:
             return failure
-        return await _legacy(connection, await _initialize(connection), (discovered,))
+        if failure and _is_server_error(failure):
+            return _unknown_era(discovered, failure)
+        return await self.open_legacy(_legacy_offer(discovered) or LEGACY_REVISIONS[0], (discovered,))
 
-    # Silence is either a legacy server or a slow start, so ask the other way and keep listening.
-    opening = asyncio.create_task(_initialize(connection))
-    try:
-        await asyncio.wait([discovery, opening], return_when=asyncio.FIRST_COMPLETED)
-        if opening.done():
-            refused = opening.result().failure is not None
-            await asyncio.wait([discovery], timeout=None if refused else _LATE_ANSWER_SECONDS)
-        if discovery.done() and _is_modern(discovery.result()):
-            await asyncio.wait([opening], timeout=_LATE_ANSWER_SECONDS)
-            if opening.done() and not opening.result().failure and (await _discover(connection)).failure:
-                return Era.MODERN
-            return _modern(connection, discovery.result())
-        opened = await opening
-    finally:
-        opening.cancel()
-    if opened.error_code == _UNSUPPORTED_REVISION:
-        return _modern(connection, await _discover(connection))
-    if opened.failure and opened.failure.kind is FailureKind.CLOSED and connection.target.command:
-        return Era.LEGACY
-    return await _legacy(connection, opened, (discovery.result(),) if discovery.done() else ())
+    async def _during_silence(self, discovery: asyncio.Task[Reply]) -> Handshake | Failure | StartAgain:
+        """Silence is either a legacy server or a slow start, so ask the other way and keep listening."""
+        opening = asyncio.create_task(self._initialize(LEGACY_REVISIONS[0]))
+        try:
+            await asyncio.wait([discovery, opening], return_when=asyncio.FIRST_COMPLETED)
+            if opening.done() and opening.result().failure:
+                await asyncio.wait([discovery])
+            elif opening.done():
+                await asyncio.wait([discovery], timeout=_LATE_ANSWER_SECONDS)
+            if discovery.done() and _is_modern(discovery.result()):
+                await asyncio.wait([opening], timeout=_LATE_ANSWER_SECONDS)
+                is_also_legacy = opening.done() and not opening.result().failure
+                if is_also_legacy and (await self._discover()).failure:
+                    return StartAgain(Era.MODERN)
+                return self._modern(discovery.result())
+            opened = await opening
+        finally:
+            await _withdraw(opening)
+
+        if opened.error_code == _UNSUPPORTED_REVISION and not _legacy_offer(opened):
+            return self._modern(await self._discover())
+        if self._has_exited(opened.failure):
+            return StartAgain(Era.LEGACY)
+        refused: tuple[Reply, ...] = ()
+        unheard = None
+        if discovery.done():
+            refused = (discovery.result(),)
+            unheard = discovery.result().failure
+        if opened.failure and opened.failure.answered:
+            # A bridge that is still connecting refuses a second request, whatever it is.
+            if not refused or (unheard and unheard.kind is FailureKind.TIMEOUT):
+                return StartAgain(Era.LEGACY)
+            return StartAgain(Era.AUTO)
+        if unheard and _is_server_error(unheard):
+            return StartAgain(Era.AUTO)
+        return await self._legacy(opened, refused)
+
+    def _has_exited(self, failure: Failure | None) -> bool:
+        """Some legacy servers exit on any request before `initialize`."""
+        return bool(self._rpc.target.command and failure and failure.kind is FailureKind.CLOSED)
+
+    async def _discover(self) -> Reply:
+        return (await self._ask("server/discover", {}, MODERN)).reply
+
+    async def _initialize(self, revision: str) -> Reply:
+        identity = self._rpc.identity
+        params = {"capabilities": identity.capabilities, "clientInfo": identity.client_info}
+        call = await self._ask("initialize", {"protocolVersion": revision, **params}, Terms())
+        offered = _legacy_offer(call.reply)
+        if call.failure and offered and offered != revision:
+            call = await self._ask("initialize", {"protocolVersion": offered, **params}, Terms())
+        if not call.failure:
+            self._rpc.newest_session_id = call.issued_session_id
+        return call.reply
+
+    async def _ask(self, method: str, params: Json, terms: Terms) -> Call:
+        call = await ask_patiently(self._rpc, self._pacing, method, params, terms)
+        for pause in _PAUSES_AFTER_SERVER_ERRORS:
+            if not (call.failure and _is_server_error(call.failure)):
+                break
+            await asyncio.sleep(pause)
+            call = await ask_patiently(self._rpc, self._pacing, method, params, terms)
+        return call
+
+    def _modern(self, reply: Reply) -> Handshake | Failure:
+        if reply.failure:
+            return _refusal(reply, reply.failure)
+        offered = items(reply.result, "supportedVersions")
+        if offered and all(isinstance(each, str) for each in offered) and MODERN_REVISION not in offered:
+            return _other_revision(offered)
+        self._rpc.terms = MODERN
+        return Handshake(Era.MODERN, MODERN_REVISION, reply)
+
+    async def _legacy(self, reply: Reply, refused: tuple[Reply, ...]) -> Handshake | Failure:
+        if reply.failure:
+            return _refusal(reply, reply.failure)
+        revision = string(reply.result, "protocolVersion")
+        if revision not in LEGACY_REVISIONS:
+            return _other_revision(member(reply.result, "protocolVersion"))
+        terms = Terms(revision, self._rpc.newest_session_id)
+        await self._rpc.notify("notifications/initialized", terms)
+        self._rpc.terms = terms
+        return Handshake(Era.LEGACY, revision, reply, refused)
 
 
-async def _discover(connection: Connection) -> Reply:
-    return await connection.send("server/discover", {}, MODERN_REVISION)
+async def _withdraw(task: asyncio.Task[Reply]) -> None:
+    task.cancel()
+    await asyncio.wait([task])
+    if not task.cancelled():
+        task.result()  # raises a fault of our own
 
 
-async def _initialize(connection: Connection) -> Reply:
-    params = {
-        "protocolVersion": LEGACY_REVISIONS[0],
-        "capabilities": CLIENT_CAPABILITIES,
-        "clientInfo": CLIENT_INFO,
-    }
-    return await connection.send("initialize", params, None)
+def _is_server_error(failure: Failure) -> bool:
+    return failure.kind is not FailureKind.THROTTLED and (failure.http_status or 0) >= 500
+
+
+def _legacy_offer(reply: Reply) -> str | None:
+    """The newest legacy revision that a reply names, unless it names the modern one too."""
+    if reply.failure and reply.failure.code == _UNSUPPORTED_REVISION:
+        offered = items(reply.failure.data, "supported")
+    else:
+        offered = items(reply.result, "supportedVersions")
+    if MODERN_REVISION in offered:
+        return None
+    return next((revision for revision in LEGACY_REVISIONS if revision in offered), None)
 
 
 def _is_modern(discovered: Reply) -> bool:
-    """A malformed result still counts. One that plainly offers only legacy revisions does not."""
+    """A malformed result still counts. An answer that plainly offers only legacy revisions does not."""
+    if _legacy_offer(discovered):
+        return False
     if discovered.failure:
-        return discovered.error_code in _MODERN_ERRORS
-    offered = items(discovered.result, "supportedVersions")
-    return MODERN_REVISION in offered or not any(revision in offered for revision in LEGACY_REVISIONS)
+        return discovered.error_code in (_HEADER_MISMATCH, MISSING_CAPABILITY, _UNSUPPORTED_REVISION)
+    return True
 
 
-def _modern(connection: Connection, reply: Reply) -> Handshake | Failure:
-    if reply.failure:
-        return _refusal(reply, reply.failure)
-    offered = items(reply.result, "supportedVersions")
-    if offered and all(isinstance(revision, str) for revision in offered) and MODERN_REVISION not in offered:
-        return _other_revision(offered)
-    connection.revision = MODERN_REVISION
-    return Handshake(Era.MODERN, MODERN_REVISION, reply)
-
-
-async def _legacy(connection: Connection, reply: Reply, refused: tuple[Reply, ...]) -> Handshake | Failure:
-    if reply.failure:
-        return _refusal(reply, reply.failure)
-    revision = string(reply.result, "protocolVersion")
-    if revision not in LEGACY_REVISIONS:
-        return _other_revision(member(reply.result, "protocolVersion"))
-    connection.revision = revision
-    await connection.notify("notifications/initialized")
-    return Handshake(Era.LEGACY, revision, reply, refused)
+def _unknown_era(discovered: Reply, failure: Failure) -> Failure:
+    advice = (
+        "See the log of the server and of any gateway before it. If it is a legacy server that fails on"
+        " server/discover, choose that era (--protocol legacy)."
+    )
+    return replace(_refusal(discovered, failure), next_step=advice)
 
 
 def _refusal(reply: Reply, failure: Failure) -> Failure:

@@ -1,38 +1,35 @@
 """OAuth through the SDK. Tokens rest encrypted, under a key that only the system keyring holds."""
 
 import asyncio
-import hashlib
+import logging
 import secrets
 import shutil
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
+from ssl import SSLContext
 
+import aiohttp
 import httpx2
 from filelock import FileLock
 from mcp.client import oauth
 
+from inspector.model.credentials import utf8
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.target import ServerTarget
+from inspector.sources.wire import accounts, network
+from inspector.sources.wire.call import Call
 from inspector.sources.wire.http_failures import causes
-from inspector.sources.wire.ledger import Ledger
-from inspector.sources.wire.monitor import ConnectionFailed
+from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.transport import ConnectionFailed
 from inspector.store import vault
-from inspector.store.files import data_folder, data_path
+from inspector.store.files import data_folder
+
+# The SDK logs what a server sent, unmasked, and Python would print that on stderr.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+logging.getLogger("mcp").propagate = False
 
 _KEY_NAME = "sign-in key"
-_in_memory: dict[Path, oauth.OAuthStore] = {}
-
-
-def _account(target: ServerTarget) -> Path:
-    """Each saved server has its own sign-in, so two can be two identities on one URL."""
-    name = target.saved_id or hashlib.sha256(ascii((target.url, target.name)).encode()).hexdigest()[:32]
-    return data_path() / "sign-in" / name
-
-
-def _has_signed_in(target: ServerTarget) -> bool:
-    return _account(target) in _in_memory or _account(target).exists()
 
 
 def _lasting_key() -> str | None:
@@ -49,9 +46,9 @@ def _lasting_key() -> str | None:
 
 def _store(target: ServerTarget, tell: Callable[[str], None]) -> oauth.OAuthStore:
     """Raises `KeyringUnusable` if there are tokens that the keyring will not open."""
-    account = _account(target)
-    if account in _in_memory:
-        return _in_memory[account]
+    account = accounts.folder_of(target)
+    if account in accounts.in_memory:
+        return accounts.in_memory[account]
     try:
         if key := _lasting_key():
             return oauth.FileOAuthStore(account, encryption_key=key)
@@ -60,46 +57,75 @@ def _store(target: ServerTarget, tell: Callable[[str], None]) -> oauth.OAuthStor
         if account.exists():
             raise
         tell(f"{error} This sign-in is kept only until Skills Inspector closes.")
-    return _in_memory.setdefault(account, oauth.InMemoryOAuthStore())
+    return accounts.in_memory.setdefault(account, oauth.InMemoryOAuthStore())
 
 
-class SignIn(httpx2.Auth):
-    """Leaves the keyring alone until a server asks who is calling."""
-
-    def __init__(
-        self, target: ServerTarget, ledger: Ledger, make_client: Callable[[], httpx2.AsyncClient]
-    ) -> None:
+class SignIn:
+    def __init__(self, target: ServerTarget, recorder: Recorder) -> None:
         self._target = target
-        self._ledger = ledger
-        self._make_client = make_client
-        self._needed = _has_signed_in(target) or target.oauth.client_credentials
+        self._recorder = recorder
         self._auth: oauth.UserAuth | None = None
         self._preparing = asyncio.Lock()
 
-    async def async_auth_flow(
-        self, request: httpx2.Request
-    ) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
-        if not self._needed:
-            response = yield request
-            if response.status_code != 401:
-                return
-            self._needed = True
-        async with self._preparing:
-            self._auth = self._auth or await self._prepare()
-        async with aclosing(self._auth.async_auth_flow(request)) as flow:
-            outgoing = await anext(flow)
-            while True:
-                self._ledger.signed_in |= "authorization" in outgoing.headers
-                try:
-                    outgoing = await flow.asend((yield outgoing))
-                except StopAsyncIteration:
-                    return
+    async def send(
+        self,
+        verb: str,
+        headers: Mapping[str, str],
+        call: Call,
+        send_with: Callable[[Mapping[str, str]], Awaitable[aiohttp.ClientResponse]],
+    ) -> aiohttp.ClientResponse:
+        """Send a request with a token, and again with a better one for as long as the SDK can get one."""
+        try:
+            call.stop_clock()
+            async with self._preparing:
+                self._auth = self._auth or await self._prepare()
+            # The SDK sees only an outline of the request and of each response, and we do the sending.
+            raw_headers = [(utf8(name), utf8(value)) for name, value in headers.items()]
+            outline = httpx2.Request(verb, self._target.url or "", headers=raw_headers)
+            async with aclosing(self._auth.async_auth_flow(outline)) as flow:
+                outline = await anext(flow)
+                while True:
+                    call.restart_clock()
+                    response = await send_with(self._credentials_in(outline))
+                    if response.status not in (401, 403):
+                        return response
+                    call.stop_clock()
+                    try:
+                        outline = await flow.asend(
+                            httpx2.Response(response.status, headers=response.raw_headers, request=outline)
+                        )
+                    except StopAsyncIteration:
+                        call.restart_clock()
+                        return response
+                    except BaseException:
+                        response.close()
+                        raise
+                    response.close()
+        except (oauth.OAuthError, vault.KeyringUnusable) as error:
+            raise ConnectionFailed(_failure_of(error)) from error
+
+    def _credentials_in(self, outline: httpx2.Request) -> dict[str, str]:
+        credential = outline.headers.get("authorization")
+        if credential is None:
+            return {}
+        self._recorder.secrets.add(credential.partition(" ")[2])
+        self._recorder.signed_in = True
+        return {"authorization": credential}
+
+    @cached_property
+    def _trust(self) -> SSLContext:
+        return network.trust_of(self._target)
+
+    def _make_client(self) -> httpx2.AsyncClient:
+        """For the SDK's own requests: the target's network settings, and none of its credentials."""
+        uses_environment = not network.is_loopback(self._target.url or "")
+        return httpx2.AsyncClient(verify=self._trust, proxy=self._target.proxy, trust_env=uses_environment)
 
     async def _prepare(self) -> oauth.UserAuth:
-        given, monitor = self._target.oauth, self._ledger.monitor
+        given = self._target.oauth
         store: oauth.OAuthStore = oauth.InMemoryOAuthStore()
         if not given.client_credentials:
-            store = await asyncio.to_thread(_store, self._target, monitor.tell)
+            store = await asyncio.to_thread(_store, self._target, self._recorder.monitor.tell)
 
         client = None
         if given.client_id:
@@ -115,12 +141,14 @@ class SignIn(httpx2.Auth):
             client = oauth.RegisteredClient(
                 issuer=issuer, client_id=given.client_id, client_secret=given.client_secret
             )
+        scopes = None
+        if given.scope or given.client_credentials:
+            scopes = (given.scope or "").split()
+        grant = None
+        if given.client_credentials:
+            grant = oauth.client_credentials
         try:
-            settings = oauth.ServerSettings(
-                client=client,
-                scopes=given.scope.split() if given.scope else [] if given.client_credentials else None,
-                grant=oauth.client_credentials if given.client_credentials else None,
-            )
+            settings = oauth.ServerSettings(client=client, scopes=scopes, grant=grant)
         except ValueError as error:
             raise oauth.OAuthError(str(error)) from error
         return self._user_auth(store, settings)
@@ -128,46 +156,43 @@ class SignIn(httpx2.Auth):
     def _user_auth(
         self, store: oauth.OAuthStore, settings: oauth.ServerSettings | None = None
     ) -> oauth.UserAuth:
-        open_browser = self._ledger.monitor.open_browser
+        open_browser = self._recorder.monitor.open_browser
 
         async def open_url(url: str) -> None:
             assert open_browser
             open_browser(url)
 
+        handler = None
+        if open_browser:
+            handler = partial(oauth.authorize_in_browser, open_url=open_url)
         url = self._target.url or ""
         return oauth.OAuthApp(
             "Skills Inspector",
             store=store,
-            authorization_handler=partial(oauth.authorize_in_browser, open_url=open_url)
-            if open_browser
-            else None,
+            authorization_handler=handler,
             server_settings={url: settings} if settings else None,
             http_client_factory=self._make_client,
         ).auth(url, user_id="local")
 
     async def sign_out(self) -> bool:
         """Revoke and delete the tokens. Gives whether there were any."""
-        if not _has_signed_in(self._target):
-            return False
         auth = self._user_auth(await asyncio.to_thread(_store, self._target, lambda _: None))
         had_tokens = True
         with suppress(oauth.OAuthError, ConnectionFailed):  # they are deleted even if they cannot be revoked
             had_tokens = await auth.get_tokens() is not None
             await auth.delete_tokens()
-        _in_memory.pop(_account(self._target), None)
-        shutil.rmtree(_account(self._target), ignore_errors=True)
+        accounts.in_memory.pop(accounts.folder_of(self._target), None)
+        shutil.rmtree(accounts.folder_of(self._target), ignore_errors=True)
         return had_tokens
 
 
-def failure_of_sign_in(error: BaseException) -> Failure | None:
-    for each in causes(error):
+def _failure_of(cause: oauth.OAuthError | vault.KeyringUnusable) -> Failure:
+    for each in causes(cause):
         if isinstance(each, vault.KeyringUnusable):
             return Failure(
                 FailureKind.UNAUTHORIZED, "The saved sign-in cannot be opened.", next_step=str(each)
             )
-    cause = next((cause for cause in causes(error) if isinstance(cause, oauth.OAuthError)), None)
-    if cause is None:
-        return None
+    assert isinstance(cause, oauth.OAuthError)
     message = f"The server answered HTTP 401, and signing in failed: {cause}."
     advice = "Try again, or give a token with the header `Authorization: Bearer …`."
     if isinstance(cause, oauth.PreRegistrationRequiredError):

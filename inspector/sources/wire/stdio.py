@@ -1,62 +1,200 @@
-"""Carries requests to a child process, one line each."""
+"""A server as a child process: a line for each message, its stderr, and its end with all of its children."""
 
 import asyncio
-import json
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping
+from typing import cast
 
-from inspector.model.replies import METHOD_NOT_FOUND
-from inspector.model.values import Json
-from inspector.sources.wire.ledger import Call, Ledger
-from inspector.sources.wire.process import ServerProcess
+from inspector.model import limits
+from inspector.model.replies import Failure, FailureKind
+from inspector.model.target import ServerTarget
+from inspector.sources.wire.call import Call
+from inspector.sources.wire.launch import CannotStart, Launch, launch_of
+from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.transport import CLOSED_BY_US, TOO_LARGE, ConnectionFailed, Receiver
+from inspector.sources.wire.watchdog import ending_with_us
 
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_STDIN = 0
+_STDOUT = 1
+_STDERR = 2
+_GRACE_SECONDS = 0.3
+_KILL_SECONDS = 2.0
+_STDERR_LINE_BYTES = 4000
+_STDERR_LINES_PER_CHUNK = 1000
+_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+_FEW_VARIABLES = (
+    " It gets only a few of your environment variables, as from a host. If it needs another, pass that with"
+    " --env NAME or all with --inherit-env; in the window, see the connection's settings."
+)
 
 
-class StdioCarrier:
-    def __init__(self, process: ServerProcess, ledger: Ledger) -> None:
-        self._process = process
-        self._ledger = ledger
-        self._waiting: dict[int, asyncio.Future[bool]] = {}
-        process.on_message, process.on_end = self._deliver, self._wake_all
+class StdioTransport(asyncio.SubprocessProtocol):
+    def __init__(self, target: ServerTarget, recorder: Recorder, receiver: Receiver) -> None:
+        self._target = target
+        self._recorder = recorder
+        self._receiver = receiver
+        self._spawning: asyncio.Task[None] | None = None
+        self._process: asyncio.SubprocessTransport | None = None
+        self._watchdog = contextlib.ExitStack()
+        self._line = bytearray()
+        self._stderr_line = b""
+        self._stderr_start = recorder.monitor.log.total
+        self._exited = asyncio.Event()
+        self._is_closing = False
+        self._is_overwhelmed = False
+        self._has_answered = False
 
-    async def carry(self, call: Call, params: Json, revision: str | None, timeout: float | None) -> None:
-        loop = asyncio.get_running_loop()
-        ended = self._waiting[call.number] = loop.create_future()
-        timer = loop.call_later(timeout, _wake, ended, False) if timeout else None
-        self._write({"id": call.number, "method": call.method, "params": params})
+    async def start(self) -> None:
         try:
-            if not await ended:
-                raise TimeoutError
-        finally:
-            del self._waiting[call.number]
-            if timer:
-                timer.cancel()
-            if not call.settled and call.may_be_cancelled and not self._ledger.failure:
-                self._write({"method": "notifications/cancelled", "params": {"requestId": call.number}})
+            launch = await launch_of(self._target)
+            if self._is_closing:
+                raise ConnectionFailed(CLOSED_BY_US)
+            # Cancelled halfway, this would leave a child that `close` knows nothing of.
+            self._spawning = asyncio.create_task(self._spawn(launch))
+            await asyncio.shield(self._spawning)
+        except CannotStart as error:
+            raise _cannot_start(str(error), error.next_step) from error
 
-    async def notify(self, method: str, revision: str) -> None:
-        self._write({"method": method})
-
-    def _write(self, fields: Json) -> None:
-        message = {"jsonrpc": "2.0", **fields}
-        line = _encode(message).encode()
-        self._ledger.sent(message, line)
-        self._process.write(line)
-
-    def _deliver(self, stand_in: Json) -> None:
-        if "method" not in stand_in:
-            _wake(self._waiting[stand_in["id"]], True)
-        elif stand_in["method"] == "ping":
-            self._write({"id": stand_in["id"], "result": {}})
-        else:
-            self._write(
-                {"id": stand_in["id"], "error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}
+    async def _spawn(self, launch: Launch) -> None:
+        try:
+            self._process, _ = await asyncio.get_running_loop().subprocess_exec(
+                lambda: self,
+                *launch.words,
+                cwd=self._target.cwd,
+                env=launch.environment,
+                start_new_session=sys.platform != "win32",
+                creationflags=_NO_WINDOW,
             )
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", error)
+            raise _cannot_start(
+                f"The command {self._target.command[0]} could not be started: {reason}.",
+                "Make the file executable, or name its interpreter first, as in `python server.py`.",
+            ) from error
+        self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(_STDIN))
+        self._watchdog.enter_context(ending_with_us(self._process.get_pid()))
 
-    def _wake_all(self) -> None:
-        for ended in self._waiting.values():
-            _wake(ended, True)
+    async def send(self, call: Call) -> None:
+        if not self._stdin.is_closing():
+            self._stdin.write(call.request + b"\n")
+
+    async def listen(self, headers: Mapping[str, str]) -> bool:
+        return False
+
+    def last_stderr(self, lines: int) -> str:
+        log = self._recorder.monitor.log
+        return "\n".join(log.last(min(lines, log.total - self._stderr_start)))
+
+    # What the event loop calls. It would only log an exception, so each is handed to the receiver.
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        try:
+            assert not isinstance(data, str)
+            data = bytes(data)  # on Windows, Python 3.11 gives a bytearray
+            if fd == _STDERR:
+                self._log(data)
+            elif not self._is_overwhelmed and not self._is_closing:
+                self._split(data)
+        except Exception as error:
+            self._receiver.crash(error)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == _STDERR and self._stderr_line:
+            self.pipe_data_received(_STDERR, b"\n")
+        elif fd == _STDOUT:
+            # Its exit code and the end of its stderr are a moment behind.
+            asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._report_end)
+
+    def process_exited(self) -> None:
+        self._exited.set()
+        # A child of its own may hold the pipes open.
+        asyncio.get_running_loop().call_later(_GRACE_SECONDS / 2, self._report_end)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._report_end()
+
+    def _report_end(self) -> None:
+        try:
+            if self._process and not self._is_closing:
+                self._receiver.end(self._why_it_ended(self._process.get_returncode()))
+        except Exception as error:
+            self._receiver.crash(error)
+
+    def _split(self, data: bytes) -> None:
+        *lines, rest = data.split(b"\n")
+        if lines and self._line:
+            lines[0] = bytes(self._line + lines[0])
+            self._line = bytearray()
+        for line in lines:
+            message = line.strip()
+            if message and self._receiver.receive(message):
+                self._has_answered = True
+        self._line += rest
+        if len(self._line) > limits.MESSAGE_BYTES:
+            self._line = bytearray()
+            self._is_overwhelmed = True
+            self._receiver.end(TOO_LARGE)
+
+    def _log(self, data: bytes) -> None:
+        *lines, rest = (self._stderr_line + data).rsplit(b"\n", _STDERR_LINES_PER_CHUNK)
+        self._stderr_line = rest[: _STDERR_LINE_BYTES + self._recorder.secrets.reach + 1]
+        masked = [self._recorder.excerpt(line, _STDERR_LINE_BYTES).rstrip() for line in lines]
+        self._recorder.monitor.log.add(*masked)
+
+    def _why_it_ended(self, code: int | None) -> Failure:
+        if code is None:
+            message = "The server closed its standard output."
+        elif code < 0:
+            message = f"The server was ended by signal {-code}."
+        else:
+            message = f"The server exited with code {code}."
+        next_step = "Run the command in a terminal to see why it ends. It must keep reading standard input."
+        if not self._has_answered and not self._target.inherit_env:
+            next_step += _FEW_VARIABLES
+        return Failure(FailureKind.CLOSED, message, evidence=self.last_stderr(12), next_step=next_step)
+
+    async def close(self, session_headers: Mapping[str, str]) -> None:
+        """Close its input, then ask, then insist; the last step also takes the children that it left."""
+        self._is_closing = True
+        if self._spawning:
+            await asyncio.gather(self._spawning, return_exceptions=True)
+        if self._process is None:
+            return
+        pid = self._process.get_pid()
+        with self._watchdog, contextlib.closing(self._process):
+            self._stdin.close()
+            if sys.platform == "win32":
+                await _kill_tree(pid)  # the tree can be found only while its root lives
+            else:
+                try:
+                    await self._wait_for_exit(_GRACE_SECONDS)
+                    _signal_group(pid, signal.SIGTERM)
+                    await self._wait_for_exit(_GRACE_SECONDS)
+                finally:
+                    _signal_group(pid, signal.SIGKILL)
+            await self._wait_for_exit(_KILL_SECONDS)
+
+    async def _wait_for_exit(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._exited.wait()
 
 
-def _wake(ended: asyncio.Future[bool], in_time: bool) -> None:
-    if not ended.done():
-        ended.set_result(in_time)
+def _signal_group(pid: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, number)
+
+
+async def _kill_tree(pid: int) -> None:
+    command = ["taskkill", "/T", "/F", "/PID", str(pid)]
+    await asyncio.to_thread(
+        subprocess.run, command, stdin=subprocess.DEVNULL, capture_output=True, creationflags=_NO_WINDOW
+    )
+
+
+def _cannot_start(message: str, next_step: str) -> ConnectionFailed:
+    return ConnectionFailed(Failure(FailureKind.UNREACHABLE, message, next_step=next_step))

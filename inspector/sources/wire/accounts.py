@@ -1,0 +1,23 @@
+"""Where a server's sign-in is kept. This can be asked without loading the SDK."""
+
+import hashlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inspector.model.target import ServerTarget
+from inspector.store.files import data_path
+
+if TYPE_CHECKING:
+    from mcp.client.oauth import OAuthStore
+
+in_memory: dict[Path, "OAuthStore"] = {}  # where there is no keyring
+
+
+def folder_of(target: ServerTarget) -> Path:
+    """Each saved server has its own sign-in, so two can be two identities on one URL."""
+    name = target.saved_id or hashlib.sha256(ascii((target.url, target.name)).encode()).hexdigest()[:32]
+    return data_path() / "sign-in" / name
+
+
+def has_signed_in(target: ServerTarget) -> bool:
+    return folder_of(target) in in_memory or folder_of(target).exists()

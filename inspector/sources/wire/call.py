@@ -1,0 +1,81 @@
+"""One message on its way to the server, and what came back for it."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from inspector.model.replies import Failure, Reply
+from inspector.model.traffic import HttpDetails
+from inspector.model.values import Json
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    number: int  # in the traffic log; for a request, also its id
+    method: str
+    params: Mapping[str, Json] = field(default_factory=dict)
+    started: float = field(default_factory=time.time)
+
+    request: bytes = b""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    expects_reply: bool = False
+    may_resume: bool = False  # an event stream that breaks off can be taken up again
+
+    response: bytes = b""
+    http: HttpDetails | None = None
+    retry_after: float | None = None  # set if the server asks us to slow down; 0 if it names no time
+    issued_session_id: str | None = None
+
+    settled: bool = False
+    result: Json = None
+    failure: Failure | None = None
+
+    _clock: asyncio.Timeout | None = None
+    _seconds: float | None = None
+    _waiter: asyncio.Future[None] | None = None
+
+    @property
+    def reply(self) -> Reply:
+        return Reply(self.method, self.params, self.result, self.failure, self.number)
+
+    def settle(self, result: Json = None, failure: Failure | None = None) -> None:
+        """The first outcome stands."""
+        if self.settled:
+            return
+        self.settled = True
+        self.result = result
+        self.failure = failure
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    def until_settled(self) -> asyncio.Future[None]:
+        self._waiter = asyncio.get_running_loop().create_future()
+        return self._waiter
+
+    def time_limit(self, seconds: float | None) -> asyncio.Timeout:
+        self._seconds = seconds
+        self._clock = asyncio.timeout(seconds)
+        return self._clock
+
+    def stop_clock(self) -> None:
+        """For a sign-in, which takes as long as the person does."""
+        if not self.settled:
+            self._expire_in(None)
+
+    def restart_clock(self) -> None:
+        if not self.settled:
+            self._expire_in(self._seconds)
+
+    def interrupt(self, failure: Failure) -> None:
+        """Fail, and wake whatever waits under the time limit."""
+        self.settle(failure=failure)
+        self._expire_in(0)
+
+    def _expire_in(self, seconds: float | None) -> None:
+        if self._clock is None or self._clock.expired():
+            return
+        if seconds is None:
+            self._clock.reschedule(None)
+        else:
+            self._clock.reschedule(asyncio.get_running_loop().time() + seconds)

@@ -1,0 +1,43 @@
+"""Who the client says that it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from inspector import __version__
+from inspector.model.capture import EXTENSION, MODERN_REVISION
+from inspector.model.target import Era
+from inspector.model.values import Json
+
+
+def _our_capabilities() -> Json:
+    # Some servers hide their skills from a client that does not declare the extension.
+    return {"extensions": {EXTENSION: {}}}
+
+
+@dataclass(frozen=True)
+class Identity:
+    era: Era | None = None  # `None` leaves it to the target
+    name: str = "skills-inspector"
+    version: str = __version__
+    capabilities: Json = field(default_factory=_our_capabilities)
+    meta: Mapping[str, Json] = field(default_factory=dict)  # joins the `_meta` of each request
+
+    @property
+    def client_info(self) -> Json:
+        return {"name": self.name, "version": self.version}
+
+    @property
+    def user_agent(self) -> str:
+        return f"{self.name}/{self.version}"
+
+    @property
+    def modern_meta(self) -> Mapping[str, Json]:
+        return {
+            "io.modelcontextprotocol/protocolVersion": MODERN_REVISION,
+            "io.modelcontextprotocol/clientCapabilities": self.capabilities,
+            "io.modelcontextprotocol/clientInfo": self.client_info,
+            **self.meta,
+        }
+
+
+OURSELVES = Identity()

@@ -1,0 +1,291 @@
+"""JSON-RPC over one transport: ids, matching, time limits, and what the server sends unasked."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import replace
+from typing import Any
+
+from inspector.content import strict_json
+from inspector.model.capture import Stray, StrayKind
+from inspector.model.credentials import utf8
+from inspector.model.replies import METHOD_NOT_FOUND, Failure, FailureKind
+from inspector.model.target import ServerTarget
+from inspector.model.values import Json, string
+from inspector.sources.wire import messages
+from inspector.sources.wire.call import Call
+from inspector.sources.wire.identity import Identity
+from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.terms import Terms
+from inspector.sources.wire.transport import (
+    CLOSED_BY_US,
+    ByteTransport,
+    ConnectionFailed,
+    Receiver,
+    timed_out,
+)
+
+_ABANDONED = Failure(FailureKind.STOPPED, "No longer awaited.")
+_CHANGE_NOTICES = ("notifications/resources/list_changed", "notifications/resources/updated")
+# A server that has not been opened yet may not survive a cancellation.
+_NEVER_CANCELLED = ("initialize", "server/discover")
+_MOST_SERVER_REQUESTS = 10_000
+
+
+class JsonRpc:
+    def __init__(
+        self,
+        target: ServerTarget,
+        identity: Identity,
+        recorder: Recorder,
+        make_transport: Callable[[Receiver], ByteTransport],
+    ) -> None:
+        self.target = target
+        self.identity = identity
+        self.transport = make_transport(self)
+        self.terms = Terms()
+        self.newest_session_id: str | None = None  # ahead of `terms` while a session is being opened
+        self.strays: dict[StrayKind, Stray] = {}
+        self.changed = asyncio.Event()  # by a change notice, or by the end
+        self.ended = asyncio.Event()
+        self.failure: Failure | None = None
+        self._own_fault: BaseException | None = None
+        self._recorder = recorder
+        self._modern_meta = identity.modern_meta
+        self._under_way: dict[int, Call] = {}
+        self._abandoned: set[int] = set()
+        self._server_requests = 0
+        self._background: set[asyncio.Task[None]] = set()
+        self._one_aside_at_a_time = asyncio.Lock()
+        self._closing: asyncio.Task[None] | None = None
+
+    # Sending
+
+    async def ask(
+        self, method: str, params: Mapping[str, Json], terms: Terms, *, has_time_limit: bool = True
+    ) -> Call:
+        """Send one request, once. What a server does is in the call; only a fault of ours is raised."""
+        call = self._recorder.begin(method, params)
+        call.request = messages.encode(
+            {"id": call.number, "method": method, "params": self._with_meta(params, terms)}
+        )
+        call.expects_reply = True
+        call.may_resume = not terms.is_modern
+        if self.target.url:
+            call.headers = terms.headers_for(method, params)
+        try:
+            await self._carry(call, self.target.timeout if has_time_limit else None)
+        finally:
+            if not call.response:
+                self._give_up_on(call, terms)
+        return call
+
+    async def notify(self, method: str, terms: Terms) -> None:
+        await self._send_unanswered(method, {"method": method}, terms)
+
+    def _with_meta(self, params: Mapping[str, Json], terms: Terms) -> Json:
+        meta = self._modern_meta if terms.is_modern else self.identity.meta
+        given = params.get("_meta", {})
+        if meta and isinstance(given, dict):
+            return {**params, "_meta": {**meta, **given}}
+        return dict(params)
+
+    async def _send_unanswered(self, label: str, fields: Json, terms: Terms) -> None:
+        call = self._recorder.begin(label)
+        call.request = messages.encode(fields)
+        call.headers = terms.headers()
+        await self._carry(call, self.target.timeout)
+
+    def _send_aside(self, label: str, fields: Json, terms: Terms) -> None:
+        async def send() -> None:
+            async with self._one_aside_at_a_time:
+                await self._send_unanswered(label, fields, terms)
+
+        self.in_background(send())
+
+    async def _carry(self, call: Call, seconds: float | None) -> None:
+        self.raise_own_fault()
+        if self.ended.is_set():
+            call.settle(failure=self.failure or CLOSED_BY_US)
+            return
+        time_limit = call.time_limit(seconds)
+        self._under_way[call.number] = call
+        try:
+            async with time_limit:
+                await self.transport.send(call)
+                if call.expects_reply and not call.settled:
+                    await call.until_settled()
+            call.settle()
+        except ConnectionFailed as error:
+            call.settle(failure=self._error_behind(error.failure, call))
+        except TimeoutError:
+            if not time_limit.expired():
+                raise
+            call.settle(failure=timed_out(call.method, self.target.timeout))
+        finally:
+            del self._under_way[call.number]
+            call.settle(failure=_ABANDONED)
+            self._recorder.record(call)
+        self.raise_own_fault()
+
+    def _error_behind(self, failure: Failure, call: Call) -> Failure:
+        """The body of an HTTP error may be a JSON-RPC error, which says more."""
+        if failure.kind is not FailureKind.HTTP:
+            return failure
+        with contextlib.suppress(ValueError), self._recorder.secrets.in_force():
+            error = messages.error_in(strict_json.load(call.response.decode()))
+            if error:
+                return replace(error, http_status=failure.http_status)
+        return failure
+
+    def _give_up_on(self, call: Call, terms: Terms) -> None:
+        self._abandoned.add(call.number)
+        if call.method in _NEVER_CANCELLED or (self.target.url and terms.is_modern):
+            return  # in the modern era, closing the HTTP response cancels the request
+        if call.failure and call.failure.kind in (FailureKind.TIMEOUT, FailureKind.STOPPED):
+            notice = {"method": "notifications/cancelled", "params": {"requestId": call.number}}
+            self._send_aside("notifications/cancelled", notice, terms)
+
+    # Receiving
+
+    def receive(self, raw: bytes, answering: Call | None = None) -> bool:
+        if answering is None and not raw.lstrip().startswith(b"{"):
+            self._stray(StrayKind.NOT_A_MESSAGE, raw)
+            return False
+        try:
+            message = strict_json.load(raw.decode())
+        except ValueError as error:
+            return self._receive_unparsable(raw, error, answering)
+
+        if string(message, "method") is not None:
+            self._receive_unasked(message, raw)
+            return True
+        call = answering
+        if call is None:
+            if "jsonrpc" not in message and "result" not in message:
+                self._stray(StrayKind.NOT_A_MESSAGE, raw)
+                return False
+            call = self._under_way.get(messages.number_of(message.get("id")))
+        if call is None or call.settled or not call.expects_reply:
+            if not (isinstance(message, dict) and self._is_late(message.get("id"))):
+                self._stray(StrayKind.UNKNOWN_ID, raw)
+            return False
+
+        call.response = raw
+        if messages.is_result_for(message, call.number):
+            call.settle(message["result"])
+        else:
+            with self._recorder.secrets.in_force():
+                call.settle(failure=messages.failure_in(message))
+        return True
+
+    def _receive_unparsable(self, raw: bytes, error: ValueError, answering: Call | None) -> bool:
+        call = answering or self._under_way.get(messages.number_in_unparsable(raw))
+        if call is None or call.settled:
+            self._stray(StrayKind.NOT_A_MESSAGE, raw)
+            return False
+        call.response = raw
+        call.settle(failure=messages.failure_to_parse(error, self._recorder.excerpt(raw, 300)))
+        return True
+
+    def _receive_unasked(self, message: Json, raw: bytes) -> None:
+        method = message["method"]
+        self._record_unasked(self._recorder.excerpt(utf8(method), 100), raw)
+        if method in _CHANGE_NOTICES:
+            self.changed.set()
+        if type(message.get("id")) not in (int, str) or self._server_requests >= _MOST_SERVER_REQUESTS:
+            return
+        self._server_requests += 1
+        answer = {"id": message["id"]}
+        if method == "ping":
+            answer["result"] = {}
+        else:
+            answer["error"] = {"code": METHOD_NOT_FOUND, "message": "Method not found"}
+        self._send_aside("(response)", answer, self.terms)
+
+    def _is_late(self, identifier: Json) -> bool:
+        if identifier is None:
+            # A refusal of something that we gave up on, or of its cancellation, may have a null id.
+            return bool(self._abandoned)
+        number = messages.number_of(identifier)
+        call = self._under_way.get(number)
+        is_interrupted = call is not None and call.expects_reply and not call.response
+        return is_interrupted or number in self._abandoned
+
+    def _stray(self, kind: StrayKind, raw: bytes) -> None:
+        known = self.strays.get(kind)
+        if known:
+            self.strays[kind] = Stray(kind, known.sample, known.count + 1)
+            return
+        self.strays[kind] = Stray(kind, self._recorder.excerpt(raw, 300).rstrip())
+        failure = Failure(FailureKind.MALFORMED, "This answers no request.")
+        self._record_unasked("(stray output)", raw, failure)
+
+    def _record_unasked(self, label: str, raw: bytes, failure: Failure | None = None) -> None:
+        call = self._recorder.begin(label)
+        call.response = raw
+        call.failure = failure
+        self._recorder.record(call)
+
+    # Ending
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Runs until the connection is closed. What it raises is raised to the next caller."""
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._finish_in_background)
+        if self.ended.is_set():
+            task.cancel()
+        return task
+
+    def _finish_in_background(self, task: asyncio.Task[None]) -> None:
+        self._background.discard(task)
+        if not task.cancelled():
+            error = task.exception()
+            if error:
+                self.crash(error)
+
+    def end(self, failure: Failure) -> None:
+        if not self.ended.is_set():
+            self.failure = failure
+            self._wake_all()
+
+    def crash(self, error: BaseException) -> None:
+        self._own_fault = self._own_fault or error
+        self._wake_all()
+
+    def raise_own_fault(self) -> None:
+        if self._own_fault:
+            raise self._own_fault
+
+    def _wake_all(self) -> None:
+        self.ended.set()
+        self.changed.set()
+        for call in self._under_way.values():
+            call.interrupt(self.failure or CLOSED_BY_US)
+
+    async def close(self) -> None:
+        """Goes on to the end even if the caller is cancelled, or a server would be left running."""
+        if self._closing is None:
+            self._wake_all()
+            self._closing = asyncio.create_task(self._close())
+        cancellation = None
+        while not self._closing.done():
+            try:
+                await asyncio.wait([self._closing])
+            except asyncio.CancelledError as error:
+                cancellation = error
+        if cancellation:
+            raise cancellation
+        self._closing.result()
+
+    async def _close(self) -> None:
+        session_headers = {}
+        if self.newest_session_id:
+            session_headers = Terms(self.terms.revision, self.newest_session_id).headers()
+        for task in self._background:
+            task.cancel()
+        try:
+            await asyncio.gather(*self._background, return_exceptions=True)
+        finally:
+            await self.transport.close(session_headers)

@@ -1,0 +1,77 @@
+"""The parts of a JSON-RPC message, and what can be wrong with a response."""
+
+import json
+import re
+
+from inspector.content import strict_json
+from inspector.model.replies import Failure, FailureKind
+from inspector.model.text import shorten
+from inspector.model.values import Json, member, show_value, string
+
+_ID = re.compile(rb'"id"\s*:\s*"?(\d{1,12})\b')
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
+
+
+def encode(fields: Json) -> bytes:
+    return _ENCODER.encode({"jsonrpc": "2.0", **fields}).encode()
+
+
+def number_of(identifier: Json) -> int:
+    """Our id, also when it is echoed as a string, which the official SDKs accept. 0 if it is not ours."""
+    if type(identifier) is int:
+        return identifier
+    if isinstance(identifier, str) and identifier.isascii() and identifier.isdigit() and len(identifier) < 13:
+        return int(identifier)
+    return 0
+
+
+def number_in_unparsable(raw: bytes) -> int:
+    ends = raw[:200] + raw[-200:]
+    found = _ID.search(ends)
+    if found and raw.startswith(b"{") and b'"jsonrpc"' in ends:
+        return int(found[1])
+    return 0
+
+
+def error_in(message: Json) -> Failure | None:
+    """The JSON-RPC error that a message holds, if it is well formed."""
+    error = member(message, "error")
+    text = string(error, "message")
+    if type(member(error, "code")) is int and text is not None:
+        return Failure(FailureKind.ERROR, shorten(text, 2000), error["code"], error.get("data"))
+    return None
+
+
+def is_result_for(message: Json, number: int) -> bool:
+    return (
+        member(message, "jsonrpc") == "2.0"
+        and "result" in message
+        and "error" not in message
+        and number_of(message.get("id")) == number
+    )
+
+
+def failure_in(message: Json) -> Failure:
+    """Why a response is not the result that was asked for."""
+    if member(message, "jsonrpc") != "2.0":
+        problem = 'is not an object with "jsonrpc": "2.0"'
+    elif ("result" in message) == ("error" in message):
+        problem = "must have either a result or an error"
+    elif "error" in message:
+        failure = error_in(message)
+        if failure:
+            return failure
+        problem = f"has an error without an integer code and a message: {show_value(message['error'])}"
+    else:
+        problem = "does not carry the id of the request"
+    return Failure(FailureKind.MALFORMED, f"The reply {problem}.")
+
+
+def failure_to_parse(error: ValueError, evidence: str) -> Failure:
+    if isinstance(error, strict_json.TooDeep):
+        return Failure(FailureKind.LIMIT, f"The reply was refused: {error}.")
+    if isinstance(error, UnicodeDecodeError):
+        problem = f"The reply is not UTF-8: byte 0x{error.object[error.start]:02X} at offset {error.start:,}."
+    else:
+        problem = f"The reply is not JSON: {error}."
+    return Failure(FailureKind.MALFORMED, problem, evidence=evidence)

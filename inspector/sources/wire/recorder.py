@@ -1,0 +1,44 @@
+"""Writes what crosses the wire into the monitor's logs, with no credential in it."""
+
+import time
+from collections.abc import Mapping
+
+from inspector.model.credentials import utf8
+from inspector.model.secrets import Secrets
+from inspector.model.traffic import Body, Exchange, excerpt
+from inspector.model.values import Json, string
+from inspector.sources.wire.call import Call
+from inspector.sources.wire.monitor import Monitor
+
+
+class Recorder:
+    def __init__(self, monitor: Monitor, secrets: Secrets) -> None:
+        self.monitor = monitor
+        self.secrets = secrets
+        self.signed_in = False  # a token from a sign-in has been sent
+
+    def begin(self, method: str, params: Mapping[str, Json] | None = None) -> Call:
+        return Call(self.monitor.traffic.next_number(), method, params or {})
+
+    def record(self, call: Call) -> None:
+        uri = string(call.params, "uri")
+        error = None
+        if call.failure:
+            error = self.excerpt(utf8(str(call.failure)), 500)
+        self.monitor.traffic.add(
+            Exchange(
+                number=call.number,
+                started=call.started,
+                seconds=time.time() - call.started,
+                method=self.secrets.mask(call.method),
+                uri=uri and self.secrets.mask(uri),
+                request_body=Body(call.request, self.secrets),
+                response_body=Body(call.response, self.secrets),
+                response_size=len(call.response),
+                error=error,
+                http=call.http,
+            )
+        )
+
+    def excerpt(self, raw: bytes, width: int) -> str:
+        return excerpt(raw, width, self.secrets)
