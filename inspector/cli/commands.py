@@ -1,17 +1,28 @@
 """open, list, verify, diff, pull and rules."""
 
 import asyncio
+import contextlib
 import os
 import sys
 import textwrap
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from inspector.cli import options as given
 from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options
+from inspector.cli.reading_options import (
+    configured,
+    known,
+    policy_of,
+    refuse_for_two_servers,
+    resolve,
+    server_command,
+    target_of,
+)
 from inspector.model.capture import Depth
 from inspector.model.results import Policy, Result, Verdict
 from inspector.model.target import ServerTarget, Target
@@ -20,10 +31,9 @@ from inspector.sources.targets import command_target
 
 if TYPE_CHECKING:
     from inspector.cli.terminal import Terminal
-    from inspector.inspection import Inspection
+    from inspector.inspection import Session
 
 _target = click.argument("target", required=False)
-_watch = click.option("--watch", is_flag=True, help="Verify again on each change.")
 
 
 def _terminal(options: Options) -> "Terminal":
@@ -50,21 +60,22 @@ def launch_window(target: Target | None, options: Options | None = None) -> int:
         return Exit.INCOMPLETE
     if target is None or options is None:
         return run_window(Launch())
-    policy = given.policy_of(options)
-    return run_window(Launch(target, policy, given.skills_of(options), options["source"], options["watch"]))
+    return run_window(Launch(target, policy_of(options), options.only, options.source, options.watch))
 
 
 @click.command("open")
 @_target
 @given.skills
 @given.source
-@_watch
+@given.watch
 @given.judgement
 @given.connection
-def open_(target: str | None, **options: Any) -> int:
+@given.gathered
+def open_(target: str | None, options: Options) -> int:
     """Open the window on a target, and verify it."""
-    is_given = target is not None or given.server_command() is not None
-    return launch_window(given.target_of(target, options) if is_given else None, options)
+    if target is None and server_command() is None:
+        return launch_window(None)
+    return launch_window(target_of(target, options), options)
 
 
 @click.command("list")
@@ -75,9 +86,10 @@ def open_(target: str | None, **options: Any) -> int:
 @given.trace
 @given.judgement
 @given.connection
-def list_(target: str | None, **options: Any) -> int:
+@given.gathered
+def list_(target: str | None, options: Options) -> int:
     """Judge the listing alone; no file is read."""
-    return _inspect(given.target_of(target, options), Depth.LISTING, options)
+    return _inspect(target_of(target, options), Depth.LISTING, options)
 
 
 @click.command()
@@ -87,31 +99,24 @@ def list_(target: str | None, **options: Any) -> int:
 @given.save
 @given.trace
 @given.source
-@_watch
-@click.option(
-    "--interval",
-    type=click.FloatRange(0.5),
-    default=30.0,
-    metavar="SECONDS",
-    help="Between rounds of --watch. [30]",
-)
+@given.watch
+@given.interval
 @given.judgement
 @given.connection
-def verify(target: str | None, **options: Any) -> int:
+@given.gathered
+def verify(target: str | None, options: Options) -> int:
     """Read and check everything."""
-    return _inspect(given.target_of(target, options), Depth.FULL, options)
+    return _inspect(target_of(target, options), Depth.FULL, options)
 
 
 def _inspect(target: Target, depth: Depth, options: Options) -> int:
     terminal = _terminal(options)
-    inspection = terminal.inspection(target, given.policy_of(options))
-    inspection.source_folder = options.get("source") or inspection.source_folder
+    if options.watch:
+        from inspector.cli.watching import TerminalWatch
 
-    if options.get("watch"):
-        from inspector.cli.watching import watch
-
-        return terminal.status(terminal.run(lambda: watch(terminal, inspection, options)))
-    result = terminal.run(lambda: inspection.run(depth, given.skills_of(options)))
+        return terminal.status(terminal.run(TerminalWatch(terminal, target, options).run))
+    session = terminal.session(target, policy_of(options), options.only)
+    result = terminal.run(partial(session.verify, depth))
     terminal.publish(result)
     return terminal.status(exit_for([result.verdict]))
 
@@ -123,41 +128,39 @@ def _inspect(target: Target, depth: Depth, options: Options) -> int:
 @given.skills
 @given.trace
 @given.connection
-def diff(old: str, new: str | None, **options: Any) -> int:
+@given.gathered
+def diff(old: str, new: str | None, options: Options) -> int:
     """Show what changed between two targets."""
     from inspector.diff.captures import compare
     from inspector.reports.comparison import comparison_document
     from inspector.sources.paths import is_saved_listing
 
-    command = given.server_command()
+    command = server_command()
     if (new is None) == (command is None):
         raise click.UsageError("Give two targets: OLD, then NEW or `-- COMMAND ARG...`.")
-    sides = [
-        command_target(command or ()) if word is None else given.resolve(word, options, only_in_config=False)
-        for word in (old, new)
-    ]
-    if sum(isinstance(side, ServerTarget) for side in sides) == 2:
-        why = "two live targets, since a token could go to the wrong one. Use saved servers or --config"
-        given.refuse(options, given.PRIVATE, why)
+    sides = [resolve(word, options, only_in_config=False) for word in (old, new) if word is not None]
+    if command is not None:
+        sides.append(command_target(command))
+    if all(isinstance(side, ServerTarget) for side in sides):
+        refuse_for_two_servers(options)
     depth = Depth.LISTING if any(map(is_saved_listing, sides)) else Depth.FULL
 
     terminal = _terminal(options)
-    inspections = [terminal.inspection(given.configured(side, options), Policy()) for side in sides]
+    sessions = []
+    for side in sides:
+        # A folder knows its skills by other URIs, so a path is narrowed only once they are matched.
+        only = options.only if isinstance(side, ServerTarget) else ()
+        sessions.append(terminal.session(configured(side, options), Policy(), only))
 
-    only = given.skills_of(options)
+    async def verify_both() -> list[Result]:
+        return await asyncio.gather(*(session.verify(depth) for session in sessions))
 
-    async def both() -> list[Result]:
-        runs = (
-            each.run(depth, only if isinstance(each.target, ServerTarget) else ()) for each in inspections
-        )
-        return await asyncio.gather(*runs)
-
-    before, after = terminal.run(both)
-    comparison = compare(before, after, only)
+    before, after = terminal.run(verify_both)
+    comparison = compare(before, after, options.only)
     terminal.report(comparison_document(comparison))
-    return terminal.status(
-        Exit.FAILED if comparison.differs else Exit.PASSED if comparison.complete else Exit.INCOMPLETE
-    )
+    if comparison.differs:
+        return Exit.FAILED
+    return terminal.status(Exit.PASSED if comparison.complete else Exit.INCOMPLETE)
 
 
 @click.command()
@@ -172,43 +175,40 @@ def diff(old: str, new: str | None, **options: Any) -> int:
 @given.skills
 @given.trace
 @given.connection
-def pull(target: str | None, into: Path, **options: Any) -> int:
+@given.gathered
+def pull(target: str | None, into: Path, options: Options) -> int:
     """Save verified copies of skills."""
     terminal = _terminal(options)
-    inspection = terminal.inspection(given.target_of(target, options), Policy())
-    return terminal.status(terminal.run(lambda: _pull(terminal, inspection, given.skills_of(options), into)))
+    session = terminal.session(target_of(target, options), Policy(), options.only)
+    return terminal.status(terminal.run(partial(_pull, terminal, session, into)))
 
 
-async def _pull(terminal: "Terminal", inspection: "Inspection", only: tuple[str, ...], into: Path) -> Exit:
-    from inspector.inspection.pull import gaps_of
-    from inspector.inspection.pull import pull as pull_skills
+async def _pull(terminal: "Terminal", session: "Session", into: Path) -> Exit:
+    from inspector.inspection import Stopped
+    from inspector.inspection.pull import Pulled, gaps_of
 
-    result = await inspection.run(
-        Depth.LISTING if isinstance(inspection.target, ServerTarget) else Depth.FULL, only
-    )
+    await session.verify(Depth.LISTING if isinstance(session.target, ServerTarget) else Depth.FULL)
+    result = session.state.shown
+    assert result is not None
     terminal.hide_progress()
-    capture = result.capture
-
-    def show(line: str) -> None:
-        click.echo(one_line(capture.secrets.mask(line)))
-
     gaps = gaps_of(result)
     for finding in gaps:
-        show(f"? {finding.message} {finding.fix}")
+        click.echo(one_line(f"? {finding.message} {finding.fix}"))
     verdicts: list[Verdict] = []
 
-    async def copy_all() -> bool:
-        async for pulled in pull_skills(inspection, capture, capture.selected_skills(), into):
-            verdicts.append(pulled.verdict)
-            if pulled.verdict is Verdict.PASSED:
-                show(f"✓ {pulled.key} → {pulled.message}")
-            else:
-                show(f"✗ {pulled.key} was not saved. {pulled.message}")
-        return True
+    def show(pulled: Pulled) -> None:
+        verdicts.append(pulled.verdict)
+        terminal.hide_progress()
+        if pulled.verdict is Verdict.PASSED:
+            click.echo(one_line(f"✓ {pulled.key} → {pulled.message}"))
+        else:
+            click.echo(one_line(f"✗ {pulled.key} was not saved. {pulled.message}"))
 
-    finished = await terminal.unless_interrupted(copy_all())
-    show(f"Saved {verdicts.count(Verdict.PASSED):,} of {count(len(result.skills), 'skill')}.")
-    if gaps or not finished or not verdicts:
+    if not terminal.interrupted.is_set():
+        with contextlib.suppress(Stopped):
+            await session.pull(into, None, show)
+    click.echo(f"Saved {verdicts.count(Verdict.PASSED):,} of {count(len(result.skills), 'skill')}.")
+    if gaps or not verdicts or len(verdicts) < len(result.skills):
         verdicts.append(Verdict.INCOMPLETE)
     return exit_for(verdicts)
 
@@ -222,7 +222,7 @@ def rules(name: str | None, format: str) -> None:
     from inspector.reports.rule_pages import kind_of, rules_page
 
     if name:
-        rule = RULES[given.known(name, RULES, "rule")]
+        rule = RULES[known(name, RULES, "rule")]
         click.echo(f"{click.style(rule.name, bold=True)} ({kind_of(rule)})\n{rule.title}.\n")
         for label, text in (("Why", rule.reason), ("Fix", rule.fix)):
             click.echo(textwrap.fill(text, 96, initial_indent=f"{label}:  ", subsequent_indent=" " * 6))

@@ -3,12 +3,13 @@
 import asyncio
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import click
 
 from inspector.cli import options as given
 from inspector.cli.exits import Exit
+from inspector.cli.options import Options
+from inspector.cli.reading_options import answers_for, known, target_of
 from inspector.model.credentials import masked_address
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
@@ -40,8 +41,8 @@ def _save(target: ServerTarget) -> None:
         )
 
 
-def _server(word: str | None, options: given.Options) -> ServerTarget:
-    target = given.target_of(word, options)
+def _server(word: str | None, options: Options) -> ServerTarget:
+    target = target_of(word, options)
     if not isinstance(target, ServerTarget):
         raise click.UsageError("The target must be a server, not a path.")
     return target
@@ -52,9 +53,10 @@ def _server(word: str | None, options: given.Options) -> ServerTarget:
 @click.argument("target", required=False)
 @given.source
 @given.connection
-def add(name: str, target: str | None, **options: Any) -> None:
+@given.gathered
+def add(name: str, target: str | None, options: Options) -> None:
     """Save TARGET under NAME. Nothing is started."""
-    if options["config"]:
+    if options.config:
         raise click.UsageError("To save the servers of a config file, use `servers import`.")
     server = _server(target, options)
     # A command's relative paths must mean the same from wherever it is run later.
@@ -72,7 +74,7 @@ def import_(file: Path) -> int:
     status = Exit.PASSED
     for server in read_config(file):
         try:
-            _save(server.answered(given.answers_for(server)))
+            _save(server.answered(answers_for(server)))
         except InputError as error:
             click.echo(one_line(str(error)), err=True)
             status = Exit.FAILED
@@ -87,14 +89,15 @@ def remove(name: str) -> None:
     from inspector.store.servers import saved_servers
 
     by_name = {saved.public.name: saved for saved in saved_servers()}
-    if not asyncio.run(forget_server(by_name[given.known(name, by_name, "saved server")])):
+    if not asyncio.run(forget_server(by_name[known(name, by_name, "saved server")])):
         click.echo(SECRETS_OUT_OF_REACH, err=True)
 
 
 @click.command("sign-out")
 @click.argument("target")
 @given.connection
-def sign_out(target: str, **options: Any) -> None:
+@given.gathered
+def sign_out(target: str, options: Options) -> None:
     """Revoke and delete the tokens of a server."""
     from inspector.sources.wire import client
 

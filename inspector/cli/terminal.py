@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from inspector.cli.exits import Exit
-from inspector.cli.options import Options, is_interactive
-from inspector.inspection import Inspection, Update
+from inspector.cli.options import Options
+from inspector.cli.progress_bar import ProgressBar
+from inspector.cli.reading_options import is_interactive
+from inspector.inspection import Session, State, Stopped
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
 from inspector.model.results import Policy, Result
@@ -31,7 +33,7 @@ from inspector.store.keeping import beside, destination_of
 from inspector.store.snapshots import save_snapshot
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from inspector.store.history import History
 
 T = TypeVar("T")
 _STDOUT = Path("-")
@@ -48,25 +50,12 @@ class Terminal:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._outputs = _outputs(options)
-        files = [
-            path
-            for path in (*(p for p, _ in self._outputs), options.get("save"), options.get("trace"))
-            if path
-        ]
-        if len({path.resolve() for path in files}) < len(files):
-            raise click.UsageError("Two outputs name the same file.")
-        if _STDOUT in (options.get("save"), options.get("trace")):
-            raise click.UsageError("--save and --trace need a file.")
-        self.files = [path.resolve() for path in files if path != _STDOUT]
-        for path in files:
-            if path != _STDOUT:
-                check_writable(path)
-        self.files += [beside(path).resolve() for path in files if path != _STDOUT]
-        for name in ("config", "ca_file"):
-            self._protect(options.get(name))
+        self.files = _files_to_write(self._outputs, options)
+        self._protect(options.config)
+        self._protect(options.ca_file)
         self.interrupted = asyncio.Event()
-        self._inspections: list[Inspection] = []
-        self._bar: Progress | None = None
+        self._sessions: list[Session] = []
+        self._bar = ProgressBar()
         self._traffic = TrafficLog()
         self._lost_output = False
 
@@ -74,31 +63,42 @@ class Terminal:
         if given and given.resolve() in self.files:
             raise click.UsageError(f"{given} is read by this command, so it cannot be written too.")
 
-    def inspection(self, target: Target, policy: Policy) -> Inspection:
-        self._protect(target.path if isinstance(target, PathTarget) else None)
+    def session(
+        self,
+        target: Target,
+        policy: Policy,
+        only: tuple[str, ...],
+        on_state: Callable[[State], None] | None = None,
+        history: "History | None" = None,
+    ) -> Session:
+        """It is stopped by Ctrl-C, and closed when `run` ends."""
+        if isinstance(target, PathTarget):
+            self._protect(target.path)
+
+        def draw(state: State) -> None:
+            self._bar.show(state.progress)
+            if on_state:
+                on_state(state)
+
         monitor = Monitor(self._traffic, tell=say, open_browser=_open_browser if is_interactive() else None)
-        self._inspections.append(Inspection(target, policy, monitor, self._show_progress))
-        return self._inspections[-1]
+        source = self._options.source
+        session = Session(target, policy, monitor, draw, only=only, source_folder=source, history=history)
+        self._sessions.append(session)
+        return session
 
     def run(self, work: Callable[[], Awaitable[T]]) -> T:
         async def guarded() -> T:
             with self._stopping_on_signals():
                 try:
                     return await work()
+                except Stopped:
+                    raise click.Abort from None
                 finally:
+                    await asyncio.gather(*(session.close() for session in self._sessions))
                     self.hide_progress()
-                    await asyncio.gather(*(inspection.close() for inspection in self._inspections))
 
         with self._tracing():
             return asyncio.run(guarded())
-
-    async def unless_interrupted(self, waiting: Awaitable[T]) -> T | None:
-        work, interruption = asyncio.ensure_future(waiting), asyncio.ensure_future(self.interrupted.wait())
-        await asyncio.wait([work, interruption], return_when=asyncio.FIRST_COMPLETED)
-        interruption.cancel()
-        if work.cancel():
-            await asyncio.wait([work])
-        return None if work.cancelled() else work.result()
 
     @contextlib.contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
@@ -107,8 +107,8 @@ class Terminal:
 
         def stop() -> None:
             self.interrupted.set()
-            for inspection in self._inspections:
-                inspection.stop()
+            for session in self._sessions:
+                session.stop()
 
         numbers = [getattr(signal, name) for name in _ENDING_SIGNALS if hasattr(signal, name)]
         before = [signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop)) for number in numbers]
@@ -120,7 +120,8 @@ class Terminal:
 
     @contextlib.contextmanager
     def _tracing(self) -> Iterator[None]:
-        if not (path := self._options.get("trace")):
+        path = self._options.trace
+        if path is None:
             yield
             return
         errors: list[OSError] = []
@@ -151,42 +152,12 @@ class Terminal:
             say(f"Wrote {path}")
 
     def status(self, earned: Exit) -> Exit:
-        return Exit.INCOMPLETE if earned is Exit.PASSED and self._lost_output else earned
-
-    def _show_progress(self, update: Update) -> None:
-        if sys.stderr is not None and sys.stderr.isatty():
-            # Updates come from the worker threads too, and rich allows that.
-            bar, progress = self._bar or self._start_bar(), update.progress
-            files = f"{progress.done:,} of {progress.total:,} files" if progress.total else ""
-            bar.update(
-                bar.task_ids[0],
-                description=progress.phase,
-                completed=progress.done,
-                total=progress.total or None,
-                files=files,
-            )
-
-    def _start_bar(self) -> "Progress":
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, SpinnerColumn
-
-        self._bar = Progress(
-            SpinnerColumn(),
-            "{task.description}",
-            BarColumn(),
-            "{task.fields[files]}",
-            console=Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-        )
-        self._bar.add_task("Connecting", total=None, files="")
-        self._bar.start()
-        return self._bar
+        if earned is Exit.PASSED and self._lost_output:
+            return Exit.INCOMPLETE
+        return earned
 
     def hide_progress(self) -> None:
-        bar, self._bar = self._bar, None
-        if bar:
-            bar.stop()
+        self._bar.show(None)
 
     def publish(self, result: Result) -> None:
         """Writes a run's reports and its snapshot."""
@@ -197,8 +168,8 @@ class Terminal:
                 path = _destination(result, path)
             outputs.append((path, format))
         self._write_reports(verification(result), outputs)
-        if self._options.get("save"):
-            self._save(result, _destination(result, self._options["save"]))
+        if self._options.save:
+            self._save(result, _destination(result, self._options.save))
 
     def report(self, document: Json) -> None:
         self.hide_progress()
@@ -234,16 +205,30 @@ def _destination(result: Result, wanted: Path) -> Path:
 
 
 def _outputs(options: Options) -> list[tuple[Path, Format]]:
-    paths: tuple[Path, ...] = options.get("output") or (_STDOUT,)
-    chosen = FORMATS.get(options.get("format") or "")
+    paths = options.output or (_STDOUT,)
+    chosen = FORMATS.get(options.format or "")
     outputs = []
     for path in paths:
-        implied = format_of(path)
-        format = (chosen or implied) if len(paths) == 1 else (implied or chosen)
+        format = format_of(path) or chosen
+        if chosen and len(paths) == 1:
+            format = chosen
         if format is None and path != _STDOUT:
             raise click.UsageError(f"The name {path} implies no format. Add --format.")
         outputs.append((path, format or FORMATS["text"]))
     return outputs
+
+
+def _files_to_write(outputs: list[tuple[Path, Format]], options: Options) -> list[Path]:
+    """With the places beside them where an incomplete run would go."""
+    if _STDOUT in (options.save, options.trace):
+        raise click.UsageError("--save and --trace need a file.")
+    paths = [path for path, _ in outputs] + [path for path in (options.save, options.trace) if path]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise click.UsageError("Two outputs name the same file.")
+    files = [path for path in paths if path != _STDOUT]
+    for path in files:
+        check_writable(path)
+    return [path.resolve() for path in (*files, *map(beside, files))]
 
 
 def _open_browser(url: str) -> None:

@@ -1,61 +1,90 @@
 """`verify --watch`: the first report whole, and after that what changed."""
 
+import asyncio
+
 import click
 
 from inspector.cli.exits import Exit, exit_for
-from inspector.cli.options import Options, skills_of
+from inspector.cli.options import Options
+from inspector.cli.reading_options import policy_of
 from inspector.cli.streams import reader_has_gone
 from inspector.cli.terminal import Terminal, say
-from inspector.diff.captures import compare
-from inspector.inspection import Inspection
-from inspector.inspection.watch import watching
-from inspector.model.capture import Depth
-from inspector.model.errors import InputError
-from inspector.model.results import Verdict
+from inspector.inspection import Run, State
+from inspector.model.results import Result, Verdict
+from inspector.model.target import ServerTarget, Target
 from inspector.model.text import show_time
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
+from inspector.store.history import History, server_key
 from inspector.store.keeping import is_whole
 
 
-async def watch(terminal: Terminal, inspection: Inspection, options: Options) -> Exit:
-    """Ends on Ctrl-C or when nobody reads on, with the status of the last round that finished."""
-    only = skills_of(options)
-    async with watching(inspection, options["interval"], terminal.files) as changes:
-        reached = await inspection.run(Depth.FULL, only)
-        terminal.publish(reached)
-        verdict = reached.verdict
-        was_whole = is_whole(reached)
-        say("Watching for changes. Ctrl-C ends.")
+class TerminalWatch:
+    def __init__(self, terminal: Terminal, target: Target, options: Options) -> None:
+        self._terminal = terminal
+        self._options = options
+        self._last_run: Run | None = None
+        self._unprinted: asyncio.Queue[Run] = asyncio.Queue()
+        self._published: Result | None = None
+        history = History(server_key(target)) if isinstance(target, ServerTarget) else None
+        self._session = terminal.session(target, policy_of(options), options.only, self._note_run, history)
+
+    async def run(self) -> Exit:
+        """Ends on Ctrl-C or when nobody reads on, with the status of the last round that finished."""
+        watching = asyncio.create_task(self._session.watch(self._options.interval, self._terminal.files))
+        tasks = [watching]
+        try:
+            await self._session.verify()
+            self._print(self._unprinted.get_nowait())
+            say("Watching for changes. Ctrl-C ends.")
+            tasks += map(asyncio.create_task, (self._print_rounds(), self._wait_for_interruption()))
+            ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in ended:
+                task.result()
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        return exit_for([self._published.verdict if self._published else Verdict.INCOMPLETE])
+
+    def _note_run(self, state: State) -> None:
+        if state.last_run and state.last_run is not self._last_run:
+            self._last_run = state.last_run
+            self._unprinted.put_nowait(state.last_run)
+
+    async def _wait_for_interruption(self) -> None:
+        await self._terminal.interrupted.wait()
+
+    async def _print_rounds(self) -> None:
         while not reader_has_gone():
-            reason = await terminal.unless_interrupted(changes.next_change())
-            if reason is None:
-                break
-            try:
-                result = await inspection.run(Depth.FULL, only)
-            except InputError as error:
-                say(str(error))
-                verdict = Verdict.INCOMPLETE
-                continue
-            finally:
-                terminal.hide_progress()
-            if terminal.interrupted.is_set():
-                break
-            comparison = compare(reached, result)
-            is_news = comparison.differs or comparison.new_findings or comparison.fixed_findings
-            has_turned = result.verdict is not verdict or is_whole(result) != was_whole
-            if has_turned or (is_news and not result.capture.failure):
-                say(f"{show_time(result.capture.started)}  {reason}.")
-                terminal.publish(result)
-                if comparison.differs:
-                    is_for_reading = options["format"] in (None, "text")
-                    click.echo(
-                        FORMATS["text"].render(comparison_document(comparison)), err=not is_for_reading
-                    )
-            else:
-                say(f"{show_time(result.capture.started)}  {reason}: no change; still {result.verdict}.")
-            verdict = result.verdict
-            was_whole = is_whole(result)
-            if not result.capture.failure:
-                reached = result
-    return exit_for([verdict])
+            self._print(await self._unprinted.get())
+
+    def _print(self, run: Run) -> None:
+        if run.result is None:
+            say(run.problem or "")
+            self._published = None
+            return
+        heading = f"{show_time(run.result.capture.started)}  {run.trigger}"
+        if not self._is_news(run, run.result):
+            say(f"{heading}: no change; still {run.result.verdict}.")
+            return
+        if run.trigger:
+            say(f"{heading}.")
+        self._terminal.publish(run.result)
+        self._published = run.result
+        if run.comparison and run.comparison.differs:
+            text = FORMATS["text"].render(comparison_document(run.comparison))
+            click.echo(text, err=self._options.format not in (None, "text"))
+
+    def _is_news(self, run: Run, result: Result) -> bool:
+        before = self._published
+        if before is None or before.verdict is not result.verdict or is_whole(before) != is_whole(result):
+            return True
+        changes = run.comparison
+        if changes is None:
+            return _rules_in(before) != _rules_in(result)
+        return changes.differs or bool(changes.new_findings or changes.fixed_findings)
+
+
+def _rules_in(result: Result) -> set[str]:
+    return {finding.rule for finding in result.findings}

@@ -31,14 +31,12 @@ class Launch:
 
 
 def open_window(launch: Launch) -> Window:
-    window = Window()
+    window = Window(launch.policy)
     window.show()
-    window.opener.policy = launch.policy
     if launch.target:
-        opened = window.opener.add(launch.target, launch.only)
-        opened.inspection.source_folder = launch.source or opened.inspection.source_folder
+        opened = window.opening.add(launch.target, launch.only, launch.source)
         window.workspace.navigator.tree.setFocus()
-        window.worker.start(opened.run())
+        window.worker.start(opened.verify())
         opened.set_watching(launch.watch)
     return window
 

@@ -1,6 +1,7 @@
-"""The workflows that both front ends drive: verify, watch and pull."""
+"""What both front ends drive: they send commands to a session, and draw its states."""
 
-from inspector.inspection.run import Progress, Selection, Update
-from inspector.inspection.workflow import Inspection, inspect_once
+from inspector.inspection.session import Session, inspect_once
+from inspector.inspection.state import Progress, Run, Selection, State
+from inspector.inspection.turns import Stopped
 
-__all__ = ["Inspection", "Progress", "Selection", "Update", "inspect_once"]
+__all__ = ["Progress", "Run", "Selection", "Session", "State", "Stopped", "inspect_once"]

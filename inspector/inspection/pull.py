@@ -7,11 +7,12 @@ from pathlib import Path
 
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge_skill
-from inspector.inspection.workflow import Inspection
+from inspector.inspection.gathering import Gatherer
 from inspector.model import uris
 from inspector.model.capture import Capture, Depth, Skill
 from inspector.model.errors import InputError
 from inspector.model.findings import Finding, Severity
+from inspector.model.replies import Read
 from inspector.model.results import Result, SkillResult, SkillStatus, Verdict
 from inspector.model.target import ServerTarget
 from inspector.store.copies import Copies
@@ -25,43 +26,65 @@ class Pulled:
 
 
 async def pull(
-    inspection: Inspection, capture: Capture, skills: Sequence[Skill], folder: Path
+    gatherer: Gatherer, capture: Capture, skills: Sequence[Skill], folder: Path
 ) -> AsyncIterator[Pulled]:
-    # A host reads no directory and knows no source folder, so neither may count against a copy.
-    catalog = Catalog(replace(capture, source=None, depth=Depth.LISTING))
-    copies = Copies(folder, inspection.target, capture)
-    written: dict[str, Path] = {}
+    puller = _Puller(gatherer, capture, folder)
     # Enclosing skills go first, since their copies hold the nested ones.
     for skill in sorted(skills, key=lambda skill: uris.segments(skill.entry.root or "")):
-        root = uris.canonical(skill.entry.root or "")
-        outer = next((up for up in uris.ancestors(root) if up in written), None)
         try:
-            if isinstance(inspection.target, ServerTarget):
-                skill = replace(skill, reads={}, rereads={}, directories=(), fresh=None)
-            result = judge_skill(skill, catalog)
-            if skill.entry.dynamic:
-                raise InputError("It is dynamic, so it cannot be verified.")
-            if result.status is not SkillStatus.FAILED and outer is None:
-                copies.place_for(skill.entry)
-            if result.status is not SkillStatus.FAILED and isinstance(inspection.target, ServerTarget):
-                result = await _fetch(inspection, catalog, skill)
-            if result.status is not SkillStatus.VERIFIED:
-                yield _refusal(result)
-            elif outer is not None:
-                _check_held(catalog.by_root[outer], skill)
-                yield Pulled(skill.key, Verdict.PASSED, str(written[outer] / root.removeprefix(outer + "/")))
-            else:
-                written[root] = await asyncio.to_thread(copies.write, skill.entry)
-                yield Pulled(skill.key, Verdict.PASSED, str(written[root]))
+            yield await puller.pull(skill)
         except InputError as error:
-            is_down = (
-                isinstance(inspection.target, ServerTarget)
-                and inspection.client
-                and inspection.client.failure
-            )
+            is_down = gatherer.client is not None and gatherer.client.failure is not None
             yield Pulled(skill.key, Verdict.INCOMPLETE if is_down else Verdict.FAILED, str(error))
         except OSError as error:
             yield Pulled(skill.key, Verdict.INCOMPLETE, f"It could not be written: {error.strerror}.")
+
+
+class _Puller:
+    def __init__(self, gatherer: Gatherer, capture: Capture, folder: Path) -> None:
+        self._gatherer = gatherer
+        self._is_live = isinstance(gatherer.target, ServerTarget)
+        # A host reads no directory and knows no source folder, so neither may count against a copy.
+        self._catalog = Catalog(replace(capture, source=None, depth=Depth.LISTING))
+        self._copies = Copies(folder, gatherer.target, capture)
+        self._written: dict[str, Path] = {}
+
+    async def pull(self, skill: Skill) -> Pulled:
+        if skill.entry.dynamic:
+            raise InputError("It is dynamic, so it cannot be verified.")
+        root = uris.canonical(skill.entry.root or "")
+        outer = next((up for up in uris.ancestors(root) if up in self._written), None)
+        if self._is_live:
+            skill = replace(skill, reads={}, rereads={}, directories=(), fresh=None)
+        result = judge_skill(skill, self._catalog)
+        if result.status is SkillStatus.FAILED:
+            return _refusal(result)
+        if outer is None:
+            self._copies.place_for(skill.entry)
+        if self._is_live:
+            result = await self._fetch(skill)
+        if result.status is not SkillStatus.VERIFIED:
+            return _refusal(result)
+        if outer is not None:
+            _check_held(self._catalog.by_root[outer], skill)
+            return Pulled(
+                skill.key, Verdict.PASSED, str(self._written[outer] / root.removeprefix(outer + "/"))
+            )
+        self._written[root] = await asyncio.to_thread(self._copies.write, skill.entry)
+        return Pulled(skill.key, Verdict.PASSED, str(self._written[root]))
+
+    async def _fetch(self, skill: Skill) -> SkillResult:
+        reader = (await self._gatherer.source(self._catalog.capture)).reader
+        reads: dict[str, Read] = {}
+        for row in sorted(skill.entry.rows, key=lambda row: row.uri != skill.entry.uri):
+            read = reads[row.uri] = await reader.read(row.uri, row.size)
+            if (read.digest, read.size) != (row.digest, row.size):
+                break
+            if row.uri == skill.entry.uri:
+                so_far = judge_skill(replace(skill, reads=dict(reads)), self._catalog)
+                if so_far.status is SkillStatus.FAILED:
+                    break
+        return await asyncio.to_thread(judge_skill, replace(skill, reads=reads), self._catalog)
 
 
 def gaps_of(result: Result) -> list[Finding]:
@@ -79,27 +102,13 @@ def _check_held(outer: Skill, inner: Skill) -> None:
         raise InputError(f"The copy of {outer.key} is in the way, and holds other files for it.")
 
 
-async def _fetch(inspection: Inspection, catalog: Catalog, skill: Skill) -> SkillResult:
-    reader = (await inspection.source(catalog.capture)).reader
-    reads = dict(skill.reads)
-    skill = replace(skill, reads=reads)
-    for row in sorted(skill.entry.rows, key=lambda row: row.uri != skill.entry.uri):
-        read = reads[row.uri] = await reader.read(row.uri, row.size)
-        if (read.digest, read.size) != (row.digest, row.size):
-            break
-        if row.uri == skill.entry.uri and judge_skill(skill, catalog).status is SkillStatus.FAILED:
-            break
-    return await asyncio.to_thread(judge_skill, skill, catalog)
-
-
 def _refusal(result: SkillResult) -> Pulled:
     verdict = Verdict.FAILED if result.status is SkillStatus.FAILED else Verdict.INCOMPLETE
-    reasons = (
-        finding for finding in result.findings if finding.severity is Severity.ERROR or finding.incomplete
-    )
-    if (reason := next(reasons, None)) is None:
+    reasons = [each for each in result.findings if each.severity is Severity.ERROR or each.incomplete]
+    if not reasons:
         return Pulled(result.key, verdict, "Its files could not all be read and verified.")
-    place = f"{result.skill.entry.path_of(reason.file)}: " if reason.file else ""
-    return Pulled(
-        result.key, verdict, f"{place}{reason.cause.summary + '.' if reason.cause else reason.message}"
-    )
+    reason = reasons[0]
+    message = f"{reason.cause.summary}." if reason.cause else reason.message
+    if reason.file:
+        message = f"{result.skill.entry.path_of(reason.file)}: {message}"
+    return Pulled(result.key, verdict, message)

@@ -9,6 +9,7 @@ from typing import TypeAlias
 DEMO, NEXT_DEMO = "demo", "demo-next"
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_CONCURRENCY = 16
+DEFAULT_WATCH_SECONDS = 30.0
 
 
 class Transport(StrEnum):

@@ -19,7 +19,7 @@ _KEPT = 10
 
 def report_own_fault(error: BaseException) -> str:
     """Writes the log, and gives the message for the user."""
-    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+    while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     message = f"Skills Inspector hit a fault of its own ({type(error).__name__}). The server is not to blame."
     try:

@@ -50,7 +50,7 @@ async def drive(window):
         await asyncio.sleep(0.1)
         place = Place(opened, f"skill://skill-{step * 700}/SKILL.md")
         selections.append(painted_after(window, lambda place=place: space.select(place)))
-    await until(lambda: opened.is_in_history, stalls)
+    await until(lambda: opened.state.is_in_history, stalls)
     assert opened.result.file_counts["verified"] == 50_000
     for name, seconds in (("longest stall", stalls), ("filter", filters), ("selection", selections)):
         figures[name] = f"{max(seconds) * 1000:.0f} ms"

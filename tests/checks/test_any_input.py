@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from inspector.checks.judge import judge
 from inspector.diff.captures import compare
-from inspector.inspection.run import Run
+from inspector.inspection.server_pass import ServerPass
 from inspector.model.capture import MODERN_REVISION, Capture, Handshake, Kind, Origin
 from inspector.model.replies import Failure, FailureKind, Reply
 from inspector.model.results import Policy
@@ -117,8 +117,9 @@ def inspected(content=None, damage=lambda method, result: result):
     if content is not None:
         server.served["a/SKILL.md"] = content
     blobs = TemporaryBlobs()
-    run = Run(Capture(Origin(Kind.SERVER, "a", "a"), blobs), None, lambda _: None, shows_listing=True)
-    asyncio.run(run.gather(ServerSource(DirectLink(server, damage), blobs), None))
+    source = ServerSource(DirectLink(server, damage), blobs)
+    run = ServerPass(Capture(Origin(Kind.SERVER, "a", "a"), blobs), source, None, makes_previews=True)
+    asyncio.run(run.gather((), None))
     return judge(run.capture(), Policy(hosts=("openai",)))
 
 

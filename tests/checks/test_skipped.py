@@ -9,7 +9,7 @@ import pytest
 
 from inspector.checks.judge import judge
 from inspector.diff.captures import compare
-from inspector.inspection import Inspection, Selection
+from inspector.inspection import Selection, Session
 from inspector.model import limits
 from inspector.model.capture import LINK_LEADS_OUT, Depth, LeftOut
 from inspector.model.results import Policy
@@ -197,14 +197,14 @@ def test_wrong_served_bytes_are_said_once_if_the_disk_has_the_listed_ones(greete
 
 def test_snapshot_of_a_selection_says_what_was_carried_over(greeter, tmp_path):
     async def verify_one_file_again():
-        inspection = Inspection(greeter.http(), Policy())
+        session = Session(greeter.http(), Policy())
         try:
-            first = await inspection.run(Depth.FULL)
+            first = await session.verify(Depth.FULL)
             greeter.served[NOTES] = b"changed since"
             again = Selection("skill://greet/SKILL.md", "skill://greet/SKILL.md")
-            return first, await inspection.run(Depth.FULL, again=again)
+            return first, await session.verify(Depth.FULL, again=again)
         finally:
-            await inspection.close()
+            await session.close()
 
     first, second = asyncio.run(verify_one_file_again())
     document = comparison_document(compare(first, saved(second, tmp_path / "a.skillsnap")))

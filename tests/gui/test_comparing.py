@@ -61,7 +61,7 @@ def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_p
     user.until(lambda: user.space.current.result.capture.source)
     user.pick("other")
     user.press("watch")
-    user.until(lambda: "Watching" in user.window.connection.text())
+    user.until(lambda: "Watching" in user.window.status_bar.connection.text())
 
     def saved_and_seen():
         if not user.window.is_busy and not user.space.current.comparison:
@@ -75,7 +75,7 @@ def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_p
     user.click(compared(user).go)
     assert ("greet", "+2 B", "Changed") in user.rows(compared(user).tree)
     user.do(lambda: QTest.keyClick(user.window.compare.tree, Qt.Key.Key_Escape))
-    assert not user.window.is_comparing
+    assert not user.window.pages.is_comparing
 
 
 def test_a_shortcut_outranks_the_editing_keys_of_a_field(user):
@@ -85,7 +85,7 @@ def test_a_shortcut_outranks_the_editing_keys_of_a_field(user):
         # The offscreen platform binds no editing key to Ctrl+D, so Compare borrows one that it does bind.
         user.window.commands["compare"].setShortcut("Ctrl+A")
         user.do(lambda field=field: QTest.keyClick(field, Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier))
-        assert user.window.is_comparing
+        assert user.window.pages.is_comparing
         user.press("compare")
 
 
@@ -105,7 +105,7 @@ def test_watch_keeps_the_result_while_the_server_is_down(user, greeter, tmp_path
     greeter.notify("notifications/resources/list_changed")
     user.until(lambda: [status for _, status in user.rows()] == ["Retrying", "Verified"])
     user.pick("greet")
-    assert "from the run at" in user.banner and "from the run at" in user.window.status.text()
+    assert "from the run at" in user.banner and "from the run at" in user.window.status_bar.summary.text()
     assert not user.window.commands["export"].isEnabled()
     user.press("watch")
     user.until(lambda: user.rows()[0][1] == "Out of date")

@@ -33,7 +33,7 @@ def shows_colour(widget, colour):
 
 
 def test_demo_flags_each_fault_and_selects_the_first(user):
-    user.click(user.window.welcome.demo)
+    user.click(user.window.pages.welcome.demo)
     user.settle()
     assert user.window.windowTitle() == "demo — Skills Inspector"
     assert {name for name, status in user.rows() if status == "Failed"} == {
@@ -75,15 +75,17 @@ def test_official_sdk_passes_and_the_era_is_shown(user, listening, tmp_path, tra
     else:
         user.open(listening(*command, transport) + ("/sse" if transport == "sse" else "/mcp"))
     assert [status for _, status in user.rows()] == ["Passed", "Verified"]
-    assert ("MCP 2025-11-25" if transport == "sse" else "MCP 2026-07-28") in user.window.connection.text()
+    assert (
+        "MCP 2025-11-25" if transport == "sse" else "MCP 2026-07-28"
+    ) in user.window.status_bar.connection.text()
 
 
 def test_several_servers_each_keep_their_era(user, greeter, serve):
     user.open(greeter.http())
     user.open(serve(greeter.files, modern=False).stdio())
-    assert "2025-11-25  ·  stdio" in user.window.connection.text() and len(user.rows()) == 4
+    assert "2025-11-25  ·  stdio" in user.window.status_bar.connection.text() and len(user.rows()) == 4
     user.pick(user.rows()[0][0])
-    assert "2026-07-28  ·  http" in user.window.connection.text()
+    assert "2026-07-28  ·  http" in user.window.status_bar.connection.text()
     user.press("close")
     assert len(user.rows()) == 2
 
@@ -194,7 +196,7 @@ def test_stop_keeps_what_was_learned(user, greeter):
     greeter.answer("resources/read", lambda params: SILENCE if "slow" in params["uri"] else None)
     user.enter(greeter.stdio())
     user.until(lambda: ("greet", "Verified") in user.rows())
-    assert user.window.progress.isVisible()
+    assert user.window.status_bar.progress.isVisible()
     user.press("stop")
     user.settle()
     assert [status for _, status in user.rows()] == [
@@ -304,7 +306,7 @@ def test_fits_a_small_screen_has_names_and_remembers(user):
     user.quit()
     user.launch()
     assert theme.colours() is theme.DARK
-    user.until(lambda: user.window.welcome._rows)
-    user.button(user.window.welcome, "demo")
+    user.until(lambda: user.window.pages.welcome._rows)
+    user.button(user.window.pages.welcome, "demo")
     user.settle()
     assert user.rows()[0] == ("demo", "4 failed")

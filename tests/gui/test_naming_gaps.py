@@ -22,7 +22,7 @@ def test_skill_that_was_not_compared_with_its_source_is_not_shown_as_verified(us
 def test_comparison_names_what_it_left_out_and_announces_its_cut(user, tmp_path):
     folder = with_dangling_links(write_tree(tmp_path / "skills", {"greet/SKILL.md": skill_md("greet")}), 7)
     user.open(str(folder))
-    user.do(lambda: user.window._show_compare(str(folder), str(folder)))
+    user.do(lambda: user.window.pages._show_compare(str(folder), str(folder)))
     user.until(lambda: user.window.compare.comparison)
     summary = user.window.compare.summary.text.text()
     assert all(words in summary for words in ("Incomplete", "guide-0.md was left out", "and 3 more"))

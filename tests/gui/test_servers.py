@@ -29,7 +29,7 @@ def test_connection_settings_reach_the_server_and_no_secret_is_kept(user, greete
     user.click(form.connect_now)
     user.settle()
     assert (
-        "2025-11-25" in user.window.connection.text()
+        "2025-11-25" in user.window.status_bar.connection.text()
         and "url-secret" not in user.window.address.currentText()
     )
     greeter.http_headers.clear()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from inspector.checks.judge import judge
-from inspector.inspection import Inspection
+from inspector.inspection import Session
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
 from inspector.model.results import Policy
@@ -124,11 +124,11 @@ def test_history_proves_a_stale_manifest(greeter):
     greeter.served[NOTES] = b"edited, but not listed again"
 
     async def inspect():
-        inspection = Inspection(target, Policy(), history=history)
+        session = Session(target, Policy(), history=history)
         try:
-            return await inspection.run(Depth.FULL)
+            return await session.verify(Depth.FULL)
         finally:
-            await inspection.close()
+            await session.close()
 
     result = asyncio.run(inspect())
     assert cause(result) == ("stale-manifest", True) and verification(result)["problems"][0]["excerpt"]

@@ -30,12 +30,14 @@ async def _known(result: Result) -> Result:
 
 
 def earlier(opened: OpenTarget) -> list[Past]:
-    return opened.past[opened.is_in_history :]
+    history = list(opened.state.history)
+    return history[1:] if opened.state.is_in_history else history
 
 
 class Sides:
     def __init__(self, worker: Worker, targets: list[OpenTarget]) -> None:
-        self._worker, self._targets = worker, targets
+        self._worker = worker
+        self._targets = targets
 
     def choices(self, current: OpenTarget | None, names: list[str]) -> dict[str, Loader]:
         ordered = sorted(self._targets, key=lambda opened: opened is not current)
@@ -45,8 +47,8 @@ class Sides:
                 label_of(current, past): partial(self._past, current, current.history, past)
                 for past in earlier(current)
             }
-        if current and current.comparison:
-            choices[before_change(current)] = partial(_known, current.comparison.old)
+        if current and current.state.before_changes:
+            choices[before_change(current)] = partial(_known, current.state.before_changes)
         return choices | {name: partial(self.typed, name) for name in (*names, DEMO, NEXT_DEMO)}
 
     async def typed(self, text: str) -> Result:
@@ -58,11 +60,12 @@ class Sides:
 
     async def _open(self, opened: OpenTarget) -> Result:
         """A target whose bytes are not all there, or not all current, is read first."""
-        result = opened.unmasked
-        is_whole = result and result.capture.depth is Depth.FULL and not result.capture.carried_from
-        if result and is_whole and not opened.is_outdated:
-            return result
-        return await self._fresh(opened.target, opened.inspection.policy)
+        result = opened.state.result
+        if result is None or opened.is_outdated or result.capture.carried_from:
+            return await self._fresh(opened.target, opened.state.policy)
+        if result.capture.depth is not Depth.FULL:
+            return await self._fresh(opened.target, opened.state.policy)
+        return result
 
     async def _past(self, opened: OpenTarget, history: History, past: Past) -> Result:
-        return await self._worker.compute(lambda: judge(history.load(past), opened.inspection.policy))
+        return await self._worker.compute(lambda: judge(history.load(past), opened.state.policy))

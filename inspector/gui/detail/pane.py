@@ -118,7 +118,7 @@ class DetailPane(Panel):
             return {}, "Overview"
 
         def show_overview() -> None:
-            links, source = Links(), opened.inspection.source_folder
+            links, source = Links(), opened.state.source_folder
             page = overview_page(result, str(source or ""), self.go_to_finding.emit, links)
             self.overview.show_page(opened, page, links.actions)
 

@@ -1,18 +1,19 @@
-"""Everything that the user can ask the window to do."""
+"""Everything that the user can ask the window to do, menu by menu."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from inspector.gui.compare.sides import earlier
-from inspector.gui.shell import exports
 from inspector.gui.shell.actions import Action
+from inspector.gui.shell.address_bar import AddressBar
+from inspector.gui.shell.colour_scheme import ColourScheme
+from inspector.gui.shell.exports import Exports
+from inspector.gui.shell.opening import Opening
+from inspector.gui.shell.pages import Pages
+from inspector.gui.shell.target_commands import TargetCommands
 from inspector.gui.widgets.basics import copy
 from inspector.model.capture import Depth
-from inspector.model.results import FileResult, Result
 from inspector.model.target import ServerTarget
-
-if TYPE_CHECKING:
-    from inspector.gui.shell.window import Window
 
 TOOLBAR = ("connection", "verify", "browse", "stop", "|", "watch", "since", "compare", "export")
 TREE_MENU = (
@@ -28,201 +29,217 @@ TREE_MENU = (
 )
 
 
-def action_table(window: "Window") -> list[Action]:
-    space, opener = window.workspace, window.opener
+class _Now:
+    """The conditions under which actions apply, and what they would apply to."""
 
-    def result() -> Result | None:
-        return space.current.result if space.current and not space.current.is_outdated else None
+    def __init__(self, pages: Pages) -> None:
+        self._pages = pages
+        self._space = pages.workspace
 
-    def can_step() -> bool:
-        return bool(space.current and space.current.result) and not window.is_comparing
+    def has_target(self) -> bool:
+        return self._space.current is not None
 
-    def has_skill() -> bool:
-        return bool(space.place and space.place.skill and result())
+    def has_result(self) -> bool:
+        opened = self._space.current
+        return opened is not None and opened.result is not None and not opened.is_outdated
 
-    def file() -> FileResult | None:
-        return space.place.file if space.place else None
+    def has_report(self) -> bool:
+        if self._pages.is_comparing:
+            return self._pages.compare.comparison is not None
+        return self.has_result()
 
-    def digest() -> str | None:
-        stamp = (chosen.listed or chosen.served) if (chosen := file()) else None
-        return stamp.digest if stamp else None
+    def has_skill(self) -> bool:
+        place = self._space.place
+        return place is not None and place.skill is not None and self.has_result()
 
-    def uri() -> str | None:
-        return (space.place.uri or space.place.key) if space.place else None
+    def has_source(self) -> bool:
+        opened = self._space.current
+        return opened is not None and opened.state.source_folder is not None
 
-    def is_live() -> bool:
-        return bool(space.current and isinstance(space.current.target, ServerTarget))
+    def has_earlier_run(self) -> bool:
+        opened = self._space.current
+        return opened is not None and bool(earlier(opened))
 
-    def is_idle() -> bool:
-        return bool(space.current and space.current.progress is None)
+    def has_finding(self) -> bool:
+        return self._space.findings.finding is not None
 
-    def scheme(name: str, text: str) -> Action:
-        return Action(
-            f"scheme-{name}",
-            "View",
-            text,
-            partial(window.set_scheme, name),
-            checked=lambda: window.scheme == name,
-            starts_group=name == "system",
-        )
+    def can_step(self) -> bool:
+        opened = self._space.current
+        return opened is not None and opened.result is not None and not self._pages.is_comparing
 
+    def is_live(self) -> bool:
+        opened = self._space.current
+        return opened is not None and isinstance(opened.target, ServerTarget)
+
+    def is_idle(self) -> bool:
+        opened = self._space.current
+        return opened is not None and opened.progress is None
+
+    def is_watching(self) -> bool:
+        opened = self._space.current
+        return opened is not None and opened.is_watching
+
+    def uri(self) -> str:
+        place = self._space.place
+        if place is None:
+            return ""
+        return place.uri or place.key or ""
+
+    def digest(self) -> str:
+        place = self._space.place
+        if place is None or place.file is None:
+            return ""
+        stamp = place.file.listed or place.file.served
+        return (stamp and stamp.digest) or ""
+
+
+def _both(one: Callable[[], bool], other: Callable[[], bool]) -> Callable[[], bool]:
+    return lambda: one() and other()
+
+
+def file_menu(
+    pages: Pages, address: AddressBar, opening: Opening, exports: Exports, quit: Callable[[], object]
+) -> list[Action]:
+    now = _Now(pages)
+    item = partial(Action, "File")
     return [
-        Action("address", "File", "Enter a URL or Command", window.focus_address, "Ctrl+L"),
-        Action(
+        item("address", "Enter a URL or Command", address.focus, "Ctrl+L"),
+        item(
             "connection",
-            "File",
             "Connection Settings…",
-            opener.with_settings,
+            opening.with_settings,
             "Ctrl+N",
             icon="sliders",
             short_text="Settings",
         ),
-        Action("open-folder", "File", "Open Folder…", opener.folder, "Ctrl+Shift+O"),
-        Action("open-file", "File", "Open Snapshot or Listing…", opener.file, "Ctrl+O"),
-        Action("demo", "File", "Open the Demo", opener.demo),
-        Action("saved", "File", "Saved Servers…", opener.saved, "Ctrl+Shift+S", starts_group=True),
-        Action("import", "File", "Import from a Client…", opener.config, "Ctrl+I"),
-        Action(
+        item("open-folder", "Open Folder…", opening.folder, "Ctrl+Shift+O"),
+        item("open-file", "Open Snapshot or Listing…", opening.file, "Ctrl+O"),
+        item("demo", "Open the Demo", opening.demo),
+        item("saved", "Saved Servers…", opening.saved, "Ctrl+Shift+S", starts_group=True),
+        item("import", "Import from a Client…", opening.config, "Ctrl+I"),
+        item(
             "export",
-            "File",
             "Export Report…",
-            partial(exports.report, window),
+            exports.report,
             "Ctrl+E",
-            lambda: window.compare.comparison if window.is_comparing else result(),
+            now.has_report,
             icon="export",
             short_text="Export",
             starts_group=True,
         ),
-        Action(
+        item(
             "export-skill",
-            "File",
             "Export Report of This Skill…",
-            partial(exports.report, window, one_skill=True),
+            exports.skill_report,
             "Ctrl+Shift+E",
-            has_skill,
+            now.has_skill,
         ),
-        Action(
-            "export-traffic", "File", "Export Traffic…", partial(exports.traffic, window), enabled=is_live
+        item("export-traffic", "Export Traffic…", exports.traffic, enabled=now.is_live),
+        item("snapshot", "Save Snapshot…", exports.snapshot, "Ctrl+S", now.has_result),
+        item(
+            "pull", "Save Verified Copy…", exports.verified_copies, enabled=_both(now.is_idle, now.has_result)
         ),
-        Action("snapshot", "File", "Save Snapshot…", partial(exports.snapshot, window), "Ctrl+S", result),
-        Action(
-            "pull",
-            "File",
-            "Save Verified Copy…",
-            partial(exports.verified_copies, window),
-            enabled=lambda: is_idle() and result(),
-        ),
-        Action(
-            "close",
-            "File",
-            "Close Target",
-            opener.close_current,
-            "Ctrl+W",
-            lambda: space.current,
-            starts_group=True,
-        ),
-        Action("quit", "File", "Quit", window.close, "Ctrl+Q"),
-        Action("verify", "Server", "Verify", partial(opener.address, Depth.FULL), "Ctrl+Return"),
-        Action(
-            "browse",
-            "Server",
-            "Browse without Reading",
-            partial(opener.address, Depth.LISTING),
-            "Ctrl+B",
-            icon="list",
-            short_text="Browse",
-        ),
-        Action("again", "Server", "Verify All Again", opener.again, "F5", is_idle, starts_group=True),
-        Action(
+        item("close", "Close Target", opening.close_current, "Ctrl+W", now.has_target, starts_group=True),
+        item("quit", "Quit", quit, "Ctrl+Q"),
+    ]
+
+
+def server_menu(pages: Pages, opening: Opening, commands: TargetCommands) -> list[Action]:
+    now = _Now(pages)
+    item = partial(Action, "Server")
+    browse = partial(opening.address, Depth.LISTING)
+    return [
+        item("verify", "Verify", partial(opening.address, Depth.FULL), "Ctrl+Return"),
+        item("browse", "Browse without Reading", browse, "Ctrl+B", icon="list", short_text="Browse"),
+        item("again", "Verify All Again", commands.verify_again, "F5", now.is_idle, starts_group=True),
+        item(
             "again-selected",
-            "Server",
             "Verify Selection Again",
-            opener.selection_again,
+            commands.verify_selection_again,
             "Shift+F5",
-            lambda: is_idle() and has_skill(),
+            _both(now.is_idle, now.has_skill),
         ),
-        Action("stop", "Server", "Stop", window.stop, "Ctrl+.", lambda: window.is_busy, icon="stop"),
-        Action(
-            "watch",
-            "Server",
-            "Watch",
-            opener.toggle_watch,
-            "Ctrl+Shift+W",
-            lambda: space.current,
-            lambda: space.current and space.current.is_watching,
-            icon="eye",
-        ),
-        Action(
+        item("stop", "Stop", pages.stop, "Ctrl+.", lambda: pages.is_busy, icon="stop"),
+        item("watch", "Watch", commands.toggle_watch, "Ctrl+Shift+W", now.has_target, now.is_watching, "eye"),
+        item(
             "skill",
-            "Server",
             "Open Skill by URI…",
-            opener.skill,
+            commands.open_skill,
             "Ctrl+U",
-            lambda: is_live() and result(),
+            _both(now.is_live, now.has_result),
             starts_group=True,
         ),
-        Action("source", "Server", "Source Folder…", opener.source_folder, "Ctrl+Shift+F", is_idle),
-        Action(
+        item("source", "Source Folder…", commands.choose_source, "Ctrl+Shift+F", now.is_idle),
+        item(
             "no-source",
-            "Server",
             "Clear Source Folder",
-            partial(opener.set_source, None),
-            enabled=lambda: is_idle() and space.current and space.current.inspection.source_folder,
+            commands.clear_source,
+            enabled=_both(now.is_idle, now.has_source),
         ),
-        Action("edit", "Server", "Edit This Connection…", opener.edit_current, enabled=is_live),
-        Action("sign-out", "Server", "Sign Out", opener.sign_out, enabled=lambda: is_live() and is_idle()),
-        Action(
+        item("edit", "Edit This Connection…", opening.edit_current, enabled=now.is_live),
+        item("sign-out", "Sign Out", commands.sign_out, enabled=_both(now.is_live, now.is_idle)),
+    ]
+
+
+def compare_menu(pages: Pages) -> list[Action]:
+    now = _Now(pages)
+    item = partial(Action, "Compare")
+    return [
+        item(
             "compare",
-            "Compare",
             "Compare Two Targets",
-            window.toggle_compare,
+            pages.toggle_compare,
             "Ctrl+D",
-            checked=lambda: window.is_comparing,
+            checked=lambda: pages.is_comparing,
             icon="swap",
             short_text="Compare",
         ),
-        Action(
+        item(
             "since",
-            "Compare",
             "What Changed Since Last Time",
-            window.compare_with_last,
+            pages.compare_with_last,
             "Ctrl+Shift+D",
-            lambda: space.current and earlier(space.current),
+            now.has_earlier_run,
             icon="pencil",
             short_text="Since last time",
         ),
-        Action("filter", "View", "Filter", window.focus_filter, "Ctrl+F", lambda: space.current),
-        Action("next", "View", "Next Problem", partial(space.step, 1), "F8", can_step),
-        Action("previous", "View", "Previous Problem", partial(space.step, -1), "Shift+F8", can_step),
-        Action("next-change", "View", "Next Change in a Diff", partial(window.step_change, 1), "F7"),
-        Action(
-            "previous-change",
-            "View",
-            "Previous Change in a Diff",
-            partial(window.step_change, -1),
-            "Shift+F7",
-        ),
-        Action("focus", "View", "Next Pane", window.focus_next_pane, "F6", lambda: space.current),
-        Action(
-            "copy-uri", "View", "Copy URI", lambda: copy(uri() or ""), "Ctrl+Shift+C", uri, starts_group=True
-        ),
-        Action("copy-digest", "View", "Copy Digest", lambda: copy(digest() or ""), enabled=digest),
-        Action(
+    ]
+
+
+def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> list[Action]:
+    now = _Now(pages)
+    space = pages.workspace
+    item = partial(Action, "View")
+
+    def colours(name: str, text: str) -> Action:
+        choose = partial(scheme.choose, name)
+        return item(
+            f"scheme-{name}", text, choose, checked=lambda: scheme.name == name, starts_group=name == "system"
+        )
+
+    return [
+        item("filter", "Filter", pages.focus_filter, "Ctrl+F", now.has_target),
+        item("next", "Next Problem", partial(space.step, 1), "F8", now.can_step),
+        item("previous", "Previous Problem", partial(space.step, -1), "Shift+F8", now.can_step),
+        item("next-change", "Next Change in a Diff", partial(pages.step_change, 1), "F7"),
+        item("previous-change", "Previous Change in a Diff", partial(pages.step_change, -1), "Shift+F7"),
+        item("focus", "Next Pane", pages.focus_next_pane, "F6", now.has_target),
+        item("copy-uri", "Copy URI", lambda: copy(now.uri()), "Ctrl+Shift+C", now.uri, starts_group=True),
+        item("copy-digest", "Copy Digest", lambda: copy(now.digest()), enabled=now.digest),
+        item(
             "copy-finding",
-            "View",
             "Copy Finding as Markdown",
             space.findings.copy_as_markdown,
             "Ctrl+Shift+M",
-            lambda: space.findings.finding,
+            now.has_finding,
         ),
-        Action(
+        item(
             "unhide",
-            "View",
             "Show Hidden Rules Again",
-            partial(opener.hide_rule, None),
-            enabled=lambda: opener.hidden_rules,
+            commands.show_hidden_rules,
+            enabled=lambda: commands.hidden_rules,
         ),
-        scheme("system", "Follow the System's Colours"),
-        scheme("light", "Light"),
-        scheme("dark", "Dark"),
+        colours("system", "Follow the System's Colours"),
+        colours("light", "Light"),
+        colours("dark", "Dark"),
     ]

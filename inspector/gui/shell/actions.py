@@ -12,8 +12,8 @@ from inspector.gui.icons import icon
 
 @dataclass(frozen=True)
 class Action:
-    name: str
     menu: str
+    name: str
     text: str
     run: Callable[[], object]  # may give a coroutine
     shortcut: str = ""
@@ -41,7 +41,8 @@ class Actions(QObject):
             made.setIconText(action.short_text or action.text.rstrip("…"))
             made.setIconVisibleInMenu(False)
             keys = made.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-            made.setToolTip(action.text.rstrip("…") + f" ({keys})" * bool(keys))
+            title = action.text.rstrip("…")
+            made.setToolTip(f"{title} ({keys})" if keys else title)
             made.triggered.connect(lambda _=False, action=action: perform(action))
             if action.starts_group:
                 menus[action.menu].addSeparator()

@@ -1,15 +1,20 @@
 """Writing files from the window: reports, snapshots, traffic and verified copies."""
 
+import contextlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from inspector.gui.dialogs.asking import choose_destination, choose_folder
-from inspector.inspection.pull import Pulled, gaps_of, pull
+from inspector.gui.shell.pages import Pages
+from inspector.gui.worker import Worker
+from inspector.inspection import Stopped
+from inspector.inspection.pull import Pulled, gaps_of
 from inspector.model.capture import Depth
+from inspector.model.changes import Comparison
 from inspector.model.errors import InputError
-from inspector.model.results import Verdict
+from inspector.model.results import Result, Verdict
 from inspector.model.text import count
-from inspector.reports import FORMATS, format_of
+from inspector.reports import FORMATS, Format, format_of
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import narrowed, verification
 from inspector.reports.traffic import json_line
@@ -17,102 +22,107 @@ from inspector.store.files import write_text
 from inspector.store.keeping import Destination, destination_of
 from inspector.store.snapshots import SUFFIX, save_snapshot
 
-if TYPE_CHECKING:
-    from inspector.gui.shell.window import Window
+_SHORTFALLS_NAMED = 3
 
 
-async def report(window: "Window", *, one_skill: bool = False) -> None:
-    place = window.workspace.place
-    comparison = window.compare.comparison if window.is_comparing and not one_skill else None
-    result = place.opened.result if place else None
-    if one_skill and result and place and place.key in result.by_key:
-        result = narrowed(result, place.key or "")
-    name = (
-        "comparison"
-        if comparison
-        else result.skills[0].label
-        if result and one_skill
-        else result.capture.origin.name
-        if result
-        else ""
-    )
+class Exports:
+    def __init__(self, pages: Pages, worker: Worker, tell: Callable[[str], None]) -> None:
+        self._pages = pages
+        self._space = pages.workspace
+        self._worker = worker
+        self._tell = tell
 
-    formats = list(FORMATS.values())
-    chosen = await choose_destination(
-        window, "Export Report", name, [(format.title, format.suffixes[0]) for format in formats]
-    )
-    if chosen is None:
-        return
-    format = format_of(chosen[0]) or formats[chosen[1]]
-    destination = Destination(chosen[0])
-    if not comparison and result and format.name == "json" and result.capture.depth is Depth.LISTING:
+    async def report(self) -> None:
+        """Of what is in front: the comparison, or the selected target."""
+        opened = self._space.current
+        if self._pages.is_comparing and self._pages.compare.comparison:
+            await self._comparison_report(self._pages.compare.comparison)
+        elif opened and opened.result:
+            await self._result_report(opened.result, opened.result.capture.origin.name)
+
+    async def skill_report(self) -> None:
+        place = self._space.place
+        if place and place.skill and place.opened.result:
+            await self._result_report(narrowed(place.opened.result, place.skill.key), place.skill.label)
+
+    async def snapshot(self) -> None:
+        opened = self._space.current
+        result = opened.state.result if opened else None
+        if result is None:
+            return
+        name = result.capture.origin.name
+        chosen = await choose_destination(self._pages, "Save Snapshot", name, [("Snapshot", SUFFIX)])
+        if chosen is None:
+            return
         destination = destination_of(result, chosen[0])
+        left_out = await self._worker.compute(save_snapshot, result.capture, destination.path)
+        remark = ""
+        if left_out:
+            example = result.capture.secrets.mask(left_out[0].path)
+            remark = f"It leaves out {count(len(left_out), 'file')} with a credential, such as {example}."
+        self._tell_written(destination, remark)
 
-    def write() -> None:
-        if comparison:
-            write_text(destination.path, format.render(comparison_document(comparison)))
-        elif result:
-            write_text(destination.path, format.render(verification(result)))
-
-    await window.worker.compute(write)
-    _tell_written(window, destination)
-
-
-async def snapshot(window: "Window") -> None:
-    opened = window.workspace.current
-    if opened is None or opened.unmasked is None:
-        return
-    result = opened.unmasked
-    chosen = await choose_destination(window, "Save Snapshot", opened.target.name, [("Snapshot", SUFFIX)])
-    if chosen is None:
-        return
-    destination = destination_of(result, chosen[0])
-    left_out = await window.worker.compute(save_snapshot, result.capture, destination.path)
-    omitted = ""
-    if left_out:
-        example = result.capture.secrets.mask(left_out[0].path)
-        omitted = f"It leaves out {count(len(left_out), 'file')} with a credential, such as {example}."
-    _tell_written(window, destination, omitted)
-
-
-def _tell_written(window: "Window", destination: Destination, remark: str = "") -> None:
-    window.tell(f"{destination.notice} Wrote {destination.path}. {remark}".strip())
-
-
-async def traffic(window: "Window") -> None:
-    opened = window.workspace.current
-    if opened and (
-        chosen := await choose_destination(
-            window, "Export Traffic", opened.target.name, [("JSON Lines", ".jsonl")]
-        )
-    ):
+    async def traffic(self) -> None:
+        opened = self._space.current
+        if opened is None:
+            return
+        kinds = [("JSON Lines", ".jsonl")]
+        chosen = await choose_destination(self._pages, "Export Traffic", opened.target.name, kinds)
+        if chosen is None:
+            return
+        path = chosen[0]
         exchanges = opened.monitor.traffic.exchanges()
-        await window.worker.compute(lambda: write_text(chosen[0], "".join(map(json_line, exchanges))))
-        window.tell(f"Wrote {count(len(exchanges), 'exchange')} to {chosen[0]}")
+        await self._worker.compute(lambda: write_text(path, "".join(map(json_line, exchanges))))
+        self._tell(f"Wrote {count(len(exchanges), 'exchange')} to {path}")
 
+    async def verified_copies(self) -> None:
+        """Of the selected skill, or of all if a target is selected."""
+        place = self._space.place
+        folder = await choose_folder(self._pages, "Save Verified Copies In")
+        if place is None or place.opened.result is None or folder is None:
+            return
+        wanted = 1 if place.key else len(place.opened.result.skills)
+        gaps = [] if place.key else gaps_of(place.opened.result)
+        outcomes: list[Pulled] = []
+        shortfalls = ["It was stopped."]
+        with contextlib.suppress(Stopped):
+            await self._worker.call(place.opened.session.pull(folder, place.key, outcomes.append))
+            shortfalls = []
+        refused = [pulled for pulled in outcomes if pulled.verdict is not Verdict.PASSED]
+        summary = f"Saved {len(outcomes) - len(refused):,} of {count(wanted, 'skill')} in {folder}."
+        shortfalls += [gap.message for gap in gaps[:_SHORTFALLS_NAMED]]
+        shortfalls += [f"Not {pulled.key}: {pulled.message}" for pulled in refused[:_SHORTFALLS_NAMED]]
+        if shortfalls:
+            raise InputError(" ".join([summary, *shortfalls]))
+        self._tell(summary)
 
-async def verified_copies(window: "Window") -> None:
-    """Of the selected skill, or of all if a target is selected."""
-    place = window.workspace.place
-    if place is None or place.opened.unmasked is None:
-        return
-    capture = place.opened.unmasked.capture
-    skills = capture.selected_skills()
-    gaps = gaps_of(place.opened.unmasked)
-    if place.skill:
-        skills = [skill for skill in skills if capture.secrets.mask(skill.key) == place.key]
-        gaps = []
+    async def _result_report(self, result: Result, name: str) -> None:
+        chosen = await self._choose_report(name)
+        if chosen is None:
+            return
+        path, format = chosen
+        destination = Destination(path)
+        if format.name == "json" and result.capture.depth is Depth.LISTING:
+            destination = destination_of(result, path)
+        await self._worker.compute(lambda: write_text(destination.path, format.render(verification(result))))
+        self._tell_written(destination)
 
-    async def copy_all(folder: Path) -> list[Pulled]:
-        return [pulled async for pulled in pull(place.opened.inspection, capture, skills, folder)]
+    async def _comparison_report(self, comparison: Comparison) -> None:
+        chosen = await self._choose_report("comparison")
+        if chosen is None:
+            return
+        path, format = chosen
+        await self._worker.compute(lambda: write_text(path, format.render(comparison_document(comparison))))
+        self._tell_written(Destination(path))
 
-    if not (folder := await choose_folder(window, "Save Verified Copies In")):
-        return
-    outcomes = await window.while_busy("Saving copies", copy_all(folder))
-    refused = [pulled for pulled in outcomes if pulled.verdict is not Verdict.PASSED]
-    summary = f"Saved {len(outcomes) - len(refused):,} of {count(len(outcomes), 'skill')} in {folder}."
-    shortfalls = [gap.message for gap in gaps[:3]]
-    shortfalls += [f"Not {pulled.key}: {pulled.message}" for pulled in refused[:3]]
-    if shortfalls:
-        raise InputError(capture.secrets.mask(" ".join([summary, *shortfalls])))
-    window.tell(summary)
+    async def _choose_report(self, name: str) -> tuple[Path, Format] | None:
+        formats = list(FORMATS.values())
+        kinds = [(format.title, format.suffixes[0]) for format in formats]
+        chosen = await choose_destination(self._pages, "Export Report", name, kinds)
+        if chosen is None:
+            return None
+        path, kind = chosen
+        return path, format_of(path) or formats[kind]
+
+    def _tell_written(self, destination: Destination, remark: str = "") -> None:
+        self._tell(f"{destination.notice} Wrote {destination.path}. {remark}".strip())

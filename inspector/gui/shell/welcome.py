@@ -1,6 +1,6 @@
 """What an empty window offers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
@@ -11,16 +11,18 @@ from inspector.gui.widgets.basics import Panel, button, column, label, row
 from inspector.model.text import one_line, shorten
 
 _SHOWN = 5
+_ACTIONS = {"Open a folder…": "open-folder", "Import from a client…": "import", "Saved servers…": "saved"}
 
 
 class Welcome(Panel):
-    chosen = Signal(str)
+    chosen = Signal(str)  # a recent target or a saved server
+    action_wanted = Signal(str)
 
-    def __init__(self, on_demo: Callable[[], object], others: Mapping[str, Callable[[], object]]) -> None:
+    def __init__(self) -> None:
         super().__init__()
         logo = QLabel()
         logo.setPixmap(application_icon().pixmap(56))
-        self.demo = button("Try the demo", on_demo, "primary")
+        self.demo = button("Try the demo", partial(self.action_wanted.emit, "demo"), "primary")
         pitch = label(
             "Paste a server's URL or command above and press Enter to verify its skills.",
             "muted",
@@ -38,7 +40,8 @@ class Welcome(Panel):
         card.setFixedWidth(640)
         heading = row(logo, column(label("Skills Inspector", scale=1.8), pitch, gap=2), gap=16)
         heading.setStretch(1, 1)
-        choices = row(self.demo, *(button(text, action) for text, action in others.items()), None)
+        others = [button(text, partial(self.action_wanted.emit, name)) for text, name in _ACTIONS.items()]
+        choices = row(self.demo, *others, None)
         card.setLayout(column(heading, choices, drop, self._lists, gap=20))
         layout = column(None, row(None, card, None), None)
         layout.setStretch(2, 2)
@@ -53,7 +56,8 @@ class Welcome(Panel):
         ):
             if texts:
                 heading = label(title, "muted")
-                heading.setContentsMargins(0, 12 * bool(self._rows), 0, 0)
+                if self._rows:
+                    heading.setContentsMargins(0, 12, 0, 0)
                 self._rows.append(heading)
             self._rows += [self._row(text) for text in texts[:_SHOWN]]
         for widget in self._rows:

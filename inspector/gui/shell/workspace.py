@@ -116,7 +116,10 @@ class Workspace(QWidget):
         self._show(place, None)
 
     def _show(self, place: Place | None, finding: Finding | None) -> None:
-        self.place, self._user_chose = place, True
+        self.place = place
+        self._user_chose = True
+        if place:
+            place.opened.allow_stopped_reads()
         self.detail.show_place(place, finding)
         self._offer_panes()
         skill = place.skill if place else None

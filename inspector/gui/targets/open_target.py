@@ -1,196 +1,131 @@
-"""A target that is open in the window: its inspection, its latest result and what last changed."""
+"""A session as the window sees it: commands go to the worker's thread, and states come back as signals."""
 
-import asyncio
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 
-from inspector.diff.captures import compare
 from inspector.gui.targets.skill_trie import SkillTrie
 from inspector.gui.worker import Latest, Worker
-from inspector.inspection import Inspection, Progress, Selection, Update
-from inspector.model.capture import Capture, Depth
+from inspector.inspection import Progress, Selection, Session, State, Stopped
+from inspector.model.capture import Depth
 from inspector.model.changes import Comparison, SkillChange
 from inspector.model.errors import InputError
-from inspector.model.masking import Masker, masked_comparison
-from inspector.model.replies import FailureKind
 from inspector.model.results import Policy, Result
-from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget, Target
-from inspector.reports.wording import headline, verdict_word
 from inspector.sources.wire.monitor import Monitor
-from inspector.store.history import History, Past, server_key
+from inspector.store.history import History, server_key
 
 
 class OpenTarget(QObject):
+    """It decides nothing. Besides the latest state, it holds only what is drawn from that."""
+
     changed = Signal()
-    finished = Signal()
-    differed = Signal()  # a run found changes since the one before
+    finished = Signal()  # a run gave a new result
+    differed = Signal()  # and that differs from the whole result before it
     said = Signal(str)
 
     def __init__(
-        self, target: Target, typed: str, policy: Policy, worker: Worker, only: tuple[str, ...] = ()
+        self,
+        target: Target,
+        typed: str,
+        policy: Policy,
+        worker: Worker,
+        only: tuple[str, ...] = (),
+        source_folder: Path | None = None,
     ) -> None:
         super().__init__(worker)
+        self.target = target
         self.name = target.name  # the workspace tells namesakes apart
         self.typed = typed
-        self.only = only
         self.skills = SkillTrie()
-        self.result: Result | None = None  # masked, as is all that the window shows
-        self.unmasked: Result | None = None  # for comparing and saving
-        self._masker = Masker(Secrets())
-        self.progress: Progress | None = None
-        self.problem: str | None = None  # why the latest run gave no result
-        self.comparison: Comparison | None = None
         self.changes: dict[str, SkillChange] = {}
-        self.past: list[Past] = []  # newest first
-        self.is_in_history = False  # the first of `past` is `result`
         self.refused_probes: set[int] = set()  # exchanges in which an error was the right answer
-
-        self.monitor = Monitor(
-            tell=lambda text: worker.to_window(lambda: self.said.emit(text)),
-            open_browser=browser_opener(worker, self.said.emit),
-        )
+        self.monitor = Monitor(tell=self._tell, open_browser=browser_opener(worker, self.said.emit))
         self.history = History(server_key(target)) if isinstance(target, ServerTarget) else None
-        self.inspection = Inspection(
-            target, policy, self.monitor, self._post, history=self.history, shows_listing=True
+        self.session = Session(
+            target,
+            policy,
+            self.monitor,
+            self._post,
+            only=only,
+            source_folder=source_folder,
+            history=self.history,
+            makes_previews=True,
         )
+        self.state = self.session.state
+        self.is_watching = False
         self._worker = worker
-        self._turn = asyncio.Lock()
         self._watch = Latest(worker)
-        self._is_watching = self._streams = False
-        self._stops = 0
-        self._last_whole: Result | None = None
-        self._fetching: set[Selection] = set()
+        self._runs_asked = 0
+        self._reads_asked: set[Selection] = set()
+        self._reads_stopped: set[Selection] = set()
 
     @property
-    def target(self) -> Target:
-        return self.inspection.target
+    def result(self) -> Result | None:
+        """Masked, as is all that the window shows."""
+        return self.state.shown
 
     @property
-    def is_watching(self) -> bool:
-        return self._is_watching
+    def progress(self) -> Progress | None:
+        if self.state.progress is None and self._runs_asked and self._reads_asked:
+            return Progress("Waiting")
+        return self.state.progress
+
+    @property
+    def problem(self) -> str | None:
+        return None if self.state.is_being_replaced else self.state.problem
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.state.changes
 
     @property
     def is_outdated(self) -> bool:
-        """Whether `result` no longer speaks for the target."""
-        return self._streams or self.problem is not None
+        return self.state.is_outdated
 
-    async def run(
-        self, depth: Depth = Depth.FULL, again: Selection | None = None, *, quietly: bool = False
-    ) -> None:
-        """`quietly` marks a watch round, which keeps the old result on screen until there is a new one."""
-        stops = self._stops
-        async with self._turn:
-            if stops != self._stops:
-                return
-            self._streams = not quietly and again is None
-            self.problem = self.problem if quietly else None
-            self._show_progress(
-                Progress("Connecting" if isinstance(self.target, ServerTarget) else "Reading")
-            )
+    async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> None:
+        await self._run(self.session.verify(depth, again))
+
+    async def set_source(self, folder: Path | None) -> None:
+        await self._run(self.session.set_source(folder))
+
+    async def fetch(self, selection: Selection) -> None:
+        """Raises `InputError` if the file cannot be read now."""
+        if selection in self._reads_asked or not isinstance(self.target, ServerTarget):
+            return
+        # The page that asked would otherwise ask again as soon as it is redrawn.
+        if selection not in self._reads_stopped:
+            self._reads_asked.add(selection)
             try:
-                again = again and self._unmasked(again)
-                result = await self._worker.call(self.inspection.run(depth, self.only, again))
-            except InputError as error:
-                self.problem = str(error)
-                if not quietly:
-                    self.result = self.unmasked = self.inspection.result = None
-                    self.skills.replace((), None)
-                return
+                await self._worker.call(self.session.fetch(selection))
+            except Stopped:
+                self._reads_stopped.add(selection)
             finally:
-                self._streams = False
-                self._show_progress(None)
-            failure = result.capture.failure
-            if quietly and failure and self.result and self.result.skills:
-                if failure.kind is not FailureKind.STOPPED:
-                    last_words = result.capture.stderr.strip().splitlines()[-1:]
-                    self.problem = result.capture.secrets.mask(
-                        " ".join([failure.message, *(f"Its log ends with `{line}`." for line in last_words)])
-                    )
-                    self.changed.emit()
-                return
-            await self._take(result)
-            self.is_in_history = False
-            self.finished.emit()
-            await self._look_back(result, quietly)
+                self._reads_asked.discard(selection)
+        if selection in self._reads_stopped:
+            raise InputError("The read was stopped. Select the file again to retry.")
 
-    async def _look_back(self, result: Result, quietly: bool) -> None:
-        """Marks what changed since the last whole run, and adds this one to the history."""
-        if (
-            result.capture.depth is not Depth.FULL
-            or result.capture.failure
-            or not result.capture.listed_whole
-        ):
-            return
-        before, self._last_whole = self._last_whole, result
-        comparison = await self._worker.compute(compare, before, result) if before else None
-        if comparison and comparison.differs:
-            self.comparison = await self._worker.compute(masked_comparison, comparison)
-            self.changes = {
-                skill.skill.key: skill for skill in self.comparison.skills if skill.change.differs
-            }
-            self.changed.emit()
-            self.differed.emit()
-        if self.history is None or result.capture.carried_from:
-            return
-        summary = f"{verdict_word(result)}: {headline(result)}"
-        if not quietly:
-            await self._worker.compute(self.history.add, result.capture, summary)
-        elif comparison is None or comparison.differs:  # idle rounds would push out those that saw a change
-            await self._worker.compute(self.history.add_watch_round, result.capture, summary)
-        self.past, self.is_in_history = await self._worker.compute(self.history.past), True
+    def allow_stopped_reads(self) -> None:
+        self._reads_stopped.clear()
+
+    def set_watching(self, on: bool) -> None:
+        self.is_watching = on
+        if on:
+            self._watch.start(self._keep_watch())
+        else:
+            self._watch.cancel()
         self.changed.emit()
 
     def stop(self) -> None:
-        self._stops += 1
-        self._worker.soon(self.inspection.stop)
-
-    async def fetch(self, selection: Selection) -> None:
-        if selection in self._fetching or self.problem or not isinstance(self.target, ServerTarget):
-            return
-        self._fetching.add(selection)
-        try:
-            await self._take(await self._worker.call(self.inspection.fetch(self._unmasked(selection))))
-        finally:
-            self._fetching.discard(selection)
-
-    async def open_skill(self, uri: str) -> None:
-        await self._take(await self._worker.call(self.inspection.open_skill(uri)))
-
-    async def reweigh(self, policy: Policy) -> None:
-        problem = self.problem
-        result = await self._worker.call(self.inspection.reweigh(policy))
-        if problem is None:  # after a failed run, the inspection holds that failure and not what is shown
-            await self._take(result)
-
-    def set_watching(self, on: bool) -> None:
-        """Setting it again takes up a new source folder."""
-        self._is_watching = on
-        self._watch.cancel()
-        if on:
-            self._watch.start(self._worker.call(self._keep_watch(asyncio.get_event_loop())))
-        self.changed.emit()
-
-    async def _keep_watch(self, window_loop: asyncio.AbstractEventLoop) -> None:
-        """On the worker's loop."""
-        from inspector.inspection.watch import watching
-
-        def start_round(over: asyncio.Event) -> None:
-            task = self._worker.start(self.run(quietly=True))
-            task.add_done_callback(lambda _: self._worker.soon(over.set))
-
-        async with watching(self.inspection) as watch:
-            while True:
-                await watch.next_change()
-                window_loop.call_soon_threadsafe(start_round, over := asyncio.Event())
-                await over.wait()
+        self._worker.soon(self.session.stop)
 
     async def close(self) -> None:
         self._watch.cancel()
-        self.stop()
-        await self._worker.call(self.inspection.close())
+        await self._worker.call(self.session.close())
 
     def release(self) -> None:
         """Qt would otherwise hold it, and with it every byte that was read."""
@@ -198,44 +133,60 @@ class OpenTarget(QObject):
             signal.disconnect()
         self.setParent(None)
 
-    def _unmasked(self, shown: Selection) -> Selection:
-        mask = self._masker.secrets.mask
-        for skill in self.unmasked.skills if self.unmasked else ():
-            if mask(skill.key) == shown.key:
-                files = (file.uri for file in skill.files if mask(file.uri) == shown.file)
-                return Selection(skill.key, next(files, None))
-        return shown
-
-    def _masker_for(self, capture: Capture) -> Masker:
-        if self._masker.secrets is not capture.secrets:
-            self._masker = Masker(capture.secrets)
-        return self._masker
-
-    async def _take(self, result: Result | None) -> None:
-        if result:
-            self.unmasked = result
-            if result.capture.secrets:
-                result = await self._worker.compute(self._masker_for(result.capture).masked, result)
-            self.result, self.problem = result, None
-            self.skills.replace(result.skills, result.capture)
-            refusals = (reply for reply in result.capture.probes.values() if reply.error_code is not None)
-            faulty = {finding.reply.exchange for finding in result.findings if finding.reply}
-            self.refused_probes |= {reply.exchange or 0 for reply in refusals} - faulty
+    async def _run(self, run: Coroutine[Any, Any, Result]) -> None:
+        self._runs_asked += 1
+        self.changed.emit()
+        try:
+            with contextlib.suppress(InputError):  # it is the state's problem
+                await self._worker.call(run)
+        finally:
+            self._runs_asked -= 1
             self.changed.emit()
 
-    def _post(self, update: Update) -> None:
-        shown = self._masker_for(update.capture).masked(update)
-        self._worker.to_window(lambda: self._receive(shown))
+    async def _keep_watch(self) -> None:
+        try:
+            await self._worker.call(self.session.watch())
+        except Exception:
+            self.is_watching = False
+            raise
 
-    def _receive(self, update: Update) -> None:
-        if self.progress is not None:
-            if self._streams:
-                self.skills.update(update.skills, update.capture)
-            self._show_progress(update.progress)
+    def _tell(self, text: str) -> None:
+        self._worker.to_window(lambda: self.said.emit(text))
 
-    def _show_progress(self, progress: Progress | None) -> None:
-        self.progress = progress
+    def _post(self, state: State) -> None:
+        self._worker.to_window(lambda: self._receive(state))
+
+    def _receive(self, state: State) -> None:
+        before = self.state
+        self.state = state
+        self._update_skills(before)
+        if state.changes is not before.changes and state.changes:
+            self.changes = {each.skill.key: each for each in state.changes.skills if each.change.differs}
         self.changed.emit()
+        if state.last_run is not before.last_run and state.shown is not before.shown:
+            self._note_refused_probes()
+            self.finished.emit()
+        if state.changes is not before.changes:
+            self.differed.emit()
+
+    def _update_skills(self, before: State) -> None:
+        shown = self.state.shown
+        preview = self.state.preview
+        if preview:
+            drawn = len(before.preview.skills) if before.preview else 0
+            self.skills.update(preview.skills[drawn:], preview.capture)
+        elif shown is None:
+            self.skills.replace((), None)
+        elif before.preview or shown is not before.shown:
+            self.skills.replace(shown.skills, shown.capture)
+
+    def _note_refused_probes(self) -> None:
+        if self.result:
+            refusals = (
+                reply for reply in self.result.capture.probes.values() if reply.error_code is not None
+            )
+            faulty = {finding.reply.exchange for finding in self.result.findings if finding.reply}
+            self.refused_probes |= {reply.exchange or 0 for reply in refusals} - faulty
 
 
 def browser_opener(worker: Worker, tell: Callable[[str], object]) -> Callable[[str], None]:

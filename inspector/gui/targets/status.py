@@ -14,25 +14,32 @@ def target_badge(opened: OpenTarget) -> Badge:
     if opened.progress and not (opened.is_watching and opened.result):
         return badges.UNCHECKED._replace(word=opened.progress.phase + "…")
     if opened.problem or opened.result is None:
-        word = "Retrying" if opened.is_watching else "Out of date" if opened.result else "Not opened"
-        return badges.INCOMPLETE._replace(word=word)
+        return badges.INCOMPLETE._replace(word=_why_no_verdict(opened))
     # A hidden rule changes the verdict, but a host would still refuse the skill.
     counts = opened.skills.root.counts
-    return rolled_up(counts) if counts[Show.FAILED] else badges.of_result(opened.result)
+    if counts[Show.FAILED]:
+        return rolled_up(counts)
+    return badges.of_result(opened.result)
+
+
+def _why_no_verdict(opened: OpenTarget) -> str:
+    if opened.is_watching:
+        return "Retrying"
+    return "Out of date" if opened.result else "Not opened"
 
 
 def target_summary(opened: OpenTarget) -> str:
-    if opened.result is None:
+    result = opened.result
+    if result is None:
         return opened.problem or ""
     if opened.problem:
-        return (
-            f"{opened.problem} What is shown is from the run at {show_clock(opened.result.capture.started)}."
-        )
-    hidden = len(opened.result.ignored)
-    return headline(opened.result) + f" · {hidden:,} hidden" * bool(hidden)
+        return f"{opened.problem} What is shown is from the run at {show_clock(result.capture.started)}."
+    if result.ignored:
+        return f"{headline(result)} · {len(result.ignored):,} hidden"
+    return headline(result)
 
 
 def rolled_up(counts: Counter[str]) -> Badge:
-    if failed := counts[Show.FAILED]:
-        return badges.FAILED._replace(word=f"{failed:,} failed")
+    if counts[Show.FAILED]:
+        return badges.FAILED._replace(word=f"{counts[Show.FAILED]:,} failed")
     return next((badge for status, badge in badges.SKILLS.items() if counts[status]), badges.UNCHECKED)

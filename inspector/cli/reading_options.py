@@ -1,0 +1,190 @@
+"""The target and the policy that a command's words add up to."""
+
+import difflib
+import math
+import os
+import sys
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import click
+
+from inspector.cli.options import SECRET_VARIABLE, Options
+from inspector.model.credentials import masked_command
+from inspector.model.results import Policy
+from inspector.model.target import Era, OAuth, ServerTarget, Target, Transport
+from inspector.model.text import one_line
+from inspector.sources import targets
+from inspector.store.variables import with_passed_values
+
+if TYPE_CHECKING:
+    from inspector.store.client_configs import ConfiguredServer
+
+
+def known(name: str, names: Collection[str], what: str) -> str:
+    if name in names:
+        return name
+    close = difflib.get_close_matches(name, names, 1)
+    hint = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(names)}."
+    raise click.UsageError(one_line(f"There is no {what} named {name}. {hint}"))
+
+
+def policy_of(options: Options) -> Policy:
+    from inspector.checks.hosts import profiles
+    from inspector.checks.rules import RULES
+
+    hosts = (known(name.strip(), profiles(), "host") for name in options.host)
+    return Policy(
+        ignore=frozenset(known(name.strip(), RULES, "rule") for name in options.ignore),
+        strict=options.strict,
+        hosts=tuple(dict.fromkeys(hosts)),
+    )
+
+
+def server_command() -> tuple[str, ...] | None:
+    """What followed `--`."""
+    command: tuple[str, ...] | None = click.get_current_context().obj
+    return command
+
+
+def target_of(word: str | None, options: Options) -> Target:
+    command = server_command()
+    target: Target
+    if word is not None and command is None:
+        target = resolve(word, options)
+    elif word is None and command is not None:
+        target = targets.command_target(command)
+    else:
+        raise click.UsageError(
+            "Give one TARGET: a URL, a path, a name, or `-- COMMAND ARG...` last on the line."
+        )
+    if not isinstance(target, ServerTarget):
+        _refuse(_for_urls(options) | _for_commands(options), "a path")
+    return configured(target, options)
+
+
+def resolve(word: str, options: Options, *, only_in_config: bool = True) -> Target:
+    if options.config is None:
+        return _named(word)
+    from inspector.store.client_configs import read_config
+
+    servers = {server.name: server for server in read_config(options.config)}
+    if word not in servers and not only_in_config:
+        target = targets.named_target(word)
+        if target:
+            return target
+    server = servers[known(word, servers, f"server in {options.config}")]
+    if server.template:
+        # The variables of a header that is not sent are neither needed nor withheld.
+        server = replace(server, template=_without_given_headers(server.template, options))
+    return targets.checked(server.target(answers_for(server)))
+
+
+def _named(word: str) -> Target:
+    target = targets.named_target(word)
+    if target is None:
+        shown = one_line(" ".join(masked_command(word.split())))
+        raise click.UsageError(
+            f"{shown} is not a URL, a path or a saved server. To run a command, put it after `--`."
+        )
+    return target
+
+
+def answers_for(server: "ConfiguredServer") -> dict[str, str]:
+    if not is_interactive():
+        return {}
+    return {
+        prompt.id: click.prompt(
+            one_line(prompt.description),
+            prompt.default,
+            hide_input=prompt.is_secret,
+            show_default=not prompt.is_secret,
+            err=True,
+        )
+        for prompt in server.prompts
+    }
+
+
+def is_interactive() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def configured(target: Target, options: Options) -> Target:
+    """The target with what the options say on top of its own settings."""
+    if not isinstance(target, ServerTarget):
+        return target
+    if target.url:
+        _refuse(_for_commands(options), "a URL")
+    else:
+        _refuse(_for_urls(options), "a command")
+    if math.isnan(options.timeout or 0):
+        raise click.UsageError("--timeout must be a number.")
+    target = _without_given_headers(target, options)
+    target = with_passed_values(targets.with_env(target, options.env))
+    return targets.checked(
+        replace(
+            target,
+            headers={**target.headers, **targets.parse_headers(options.header)},
+            era=Era(options.protocol or target.era),
+            transport=Transport(options.transport or target.transport),
+            oauth=_oauth(target.oauth, options),
+            inherit_env=options.inherit_env or target.inherit_env,
+            cwd=options.cwd or target.cwd,
+            timeout=options.timeout or target.timeout,
+            concurrency=options.concurrency or target.concurrency,
+            ca_file=options.ca_file or target.ca_file,
+            proxy=options.proxy or target.proxy,
+            source=options.source or target.source,
+        )
+    )
+
+
+def refuse_for_two_servers(options: Options) -> None:
+    """These options could carry a credential, or lead one elsewhere."""
+    given = _for_urls(options) | _for_commands(options) | {"--client-secret": options.client_secret}
+    del given["--ca-file"], given["--transport"]
+    _refuse(given, "two live targets, since a token could go to the wrong one. Use saved servers or --config")
+
+
+def _oauth(own: OAuth, options: Options) -> OAuth:
+    secret = options.client_secret or own.client_secret
+    if options.client_id and not secret:
+        secret = os.environ.get(SECRET_VARIABLE) or None
+    return replace(
+        own,
+        client_id=options.client_id or own.client_id,
+        client_secret=secret,
+        issuer=options.issuer or own.issuer,
+        scope=options.scope or own.scope,
+        client_credentials=options.client_credentials or own.client_credentials,
+    )
+
+
+def _without_given_headers(target: ServerTarget, options: Options) -> ServerTarget:
+    given = {name.lower() for name in targets.parse_headers(options.header)}
+    kept = {name: value for name, value in target.headers.items() if name.lower() not in given}
+    return replace(target, headers=kept)
+
+
+def _for_urls(options: Options) -> dict[str, object]:
+    return {
+        "--header": options.header,
+        "--ca-file": options.ca_file,
+        "--proxy": options.proxy,
+        "--transport": options.transport,
+        "--client-id": options.client_id,
+        "--client-credentials": options.client_credentials,
+        "--issuer": options.issuer,
+        "--scope": options.scope,
+    }
+
+
+def _for_commands(options: Options) -> dict[str, object]:
+    return {"--env": options.env, "--inherit-env": options.inherit_env, "--cwd": options.cwd}
+
+
+def _refuse(given: dict[str, object], what: str) -> None:
+    for flag, value in given.items():
+        if value:
+            raise click.UsageError(f"{flag} does not apply to {what}.")

@@ -1,0 +1,84 @@
+"""The box in which a target is typed, and what it offers."""
+
+from PySide6.QtCore import QObject, Signal
+
+from inspector.gui.compare.view import address_box
+from inspector.gui.shell.preferences import Preferences
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.worker import Worker
+from inspector.model.credentials import credentials_of, masked_address
+from inspector.model.target import DEMO, NEXT_DEMO, PathTarget, Target
+from inspector.store.servers import saved_servers
+
+_PURPOSE = "URL, command, path or saved server"
+
+
+def address_of(target: Target) -> str:
+    """How a target reads in the box. It holds no secret."""
+    if isinstance(target, PathTarget):
+        return str(target.path.absolute())
+    if target.saved_id or target.shown_as:
+        return target.name
+    return masked_address(target)
+
+
+def _opens_again_as_typed(target: Target) -> bool:
+    """Whether its address alone brings it back, with no secret and no setting lost."""
+    if isinstance(target, PathTarget) or target.saved_id:
+        return True
+    has_settings = target.headers or target.env or target.passed_env or target.inherit_env or target.cwd
+    return not has_settings and not credentials_of(target)
+
+
+class AddressBar(QObject):
+    entered = Signal()
+    reloaded = Signal()
+
+    def __init__(self, worker: Worker, preferences: Preferences) -> None:
+        super().__init__(worker)
+        self.box = address_box(_PURPOSE, _PURPOSE)
+        self.saved_names: list[str] = []
+        self._worker = worker
+        self._preferences = preferences
+        self._followed: OpenTarget | None = None
+        line = self.box.lineEdit()
+        assert line is not None
+        line.returnPressed.connect(self.entered)
+        self._line = line
+
+    @property
+    def text(self) -> str:
+        return self.box.currentText().strip()
+
+    @property
+    def recent(self) -> list[str]:
+        return self._preferences.lines("recent")
+
+    def focus(self) -> None:
+        self.box.setFocus()
+        self._line.selectAll()
+
+    def follow(self, opened: OpenTarget | None) -> None:
+        """What the user is typing stays until another target is selected."""
+        if opened is not self._followed:
+            self._followed = opened
+            self.box.setCurrentText(opened.typed if opened else "")
+
+    def remember(self, target: Target) -> None:
+        if _opens_again_as_typed(target):
+            self._preferences.add_recent(address_of(target))
+        self.reload()
+
+    def reload(self) -> None:
+        self._worker.start(self._reload())
+
+    async def _reload(self) -> None:
+        try:
+            self.saved_names = [saved.public.name for saved in await self._worker.compute(saved_servers)]
+        finally:  # a damaged file of saved servers does not cost the rest
+            typed = self.box.currentText()
+            self.box.clear()
+            self.box.addItems(list(dict.fromkeys([*self.recent, *self.saved_names, DEMO, NEXT_DEMO])))
+            self.box.setCurrentIndex(-1)
+            self.box.setCurrentText(typed)
+            self.reloaded.emit()

@@ -1,0 +1,27 @@
+"""The user's choice of light, dark, or as the system is."""
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QGuiApplication
+
+from inspector.gui import theme
+from inspector.gui.shell.preferences import Preferences
+
+
+class ColourScheme(QObject):
+    changed = Signal()
+
+    def __init__(self, parent: QObject, preferences: Preferences) -> None:
+        super().__init__(parent)
+        self._preferences = preferences
+        self.name = preferences.text("scheme") or "system"
+        theme.apply(self.name)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply)
+
+    def choose(self, name: str) -> None:
+        self.name = name
+        self._preferences.keep("scheme", name)
+        self._apply()
+
+    def _apply(self) -> None:
+        theme.apply(self.name)
+        self.changed.emit()

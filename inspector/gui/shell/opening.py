@@ -1,0 +1,168 @@
+"""The ways to open a target in the window, and to close one."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from pathlib import Path
+
+from inspector.gui.dialogs.asking import accepted, choose_file, choose_folder
+from inspector.gui.dialogs.importing import ImportDialog
+from inspector.gui.dialogs.saved_servers import SavedServersDialog
+from inspector.gui.dialogs.server_form import ServerForm
+from inspector.gui.shell.address_bar import AddressBar, address_of
+from inspector.gui.shell.pages import Pages
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.place import Place
+from inspector.gui.worker import Worker
+from inspector.model.capture import Depth
+from inspector.model.errors import InputError
+from inspector.model.results import Policy
+from inspector.model.target import PathTarget, ServerTarget, Target
+from inspector.sources import targets
+from inspector.store import servers, vault
+from inspector.store.client_configs import is_config
+
+
+class Opening:
+    def __init__(
+        self,
+        pages: Pages,
+        address: AddressBar,
+        worker: Worker,
+        policy: Callable[[], Policy],
+        tell: Callable[[str], None],
+    ) -> None:
+        self._pages = pages
+        self._space = pages.workspace
+        self._address = address
+        self._worker = worker
+        self._policy = policy
+        self._tell = tell
+
+    def add(self, target: Target, only: tuple[str, ...] = (), source: Path | None = None) -> OpenTarget:
+        opened = OpenTarget(target, address_of(target), self._policy(), self._worker, only, source)
+        opened.said.connect(self._tell)
+        self._space.add(opened)
+        self._pages.show_workspace()
+        self._address.remember(target)
+        return opened
+
+    async def open(self, target: Target, depth: Depth = Depth.FULL, *, watch: bool = False) -> None:
+        known = next((opened for opened in self._space.targets if opened.target == target), None)
+        opened = known or self.add(target)
+        if watch:
+            opened.set_watching(True)
+        await self._verify(opened, depth)
+
+    async def typed(self, text: str, depth: Depth = Depth.FULL) -> None:
+        if not text:
+            self._address.focus()
+            raise InputError(
+                "Enter a URL, a command, a path or the name of a saved server. To look around, try `demo`."
+            )
+        # What is open keeps its headers and other settings, which its address does not show.
+        for opened in (self._space.current, *self._space.targets):
+            if opened and opened.typed == text:
+                await self._verify(opened, depth)
+                return
+        target = await self._worker.compute(targets.typed_target, text)
+        if isinstance(target, PathTarget):
+            await self.path(target.path, depth)
+        else:
+            await self.open(target, depth)
+
+    async def address(self, depth: Depth) -> None:
+        await self.typed(self._address.text, depth)
+
+    async def demo(self) -> None:
+        await self.open(targets.demo_target())
+
+    async def path(self, path: Path, depth: Depth = Depth.FULL) -> None:
+        if await self._worker.compute(is_config, path):
+            await self.config(path)
+        else:
+            await self.open(PathTarget(path.resolve().name, path.absolute()), depth)
+
+    async def folder(self) -> None:
+        path = await choose_folder(self._pages, "Open a Skill, a Folder of Skills or a Plugin")
+        if path:
+            await self.path(path)
+
+    async def file(self) -> None:
+        kinds = "Snapshots and listings (*.skillsnap *.json)"
+        path = await choose_file(self._pages, "Open a Snapshot or a Saved Listing", kinds)
+        if path:
+            await self.path(path)
+
+    async def config(self, path: Path | None = None) -> None:
+        dialog = ImportDialog(self._pages, self._worker, path)
+        await accepted(dialog)
+        self._address.reload()
+        if dialog.target:
+            await self.open(dialog.target)
+
+    async def saved(self) -> None:
+        dialog = SavedServersDialog(self._pages, self._worker)
+        await accepted(dialog)
+        await self._close_outdated(dialog.outdated)
+        self._address.reload()
+        if dialog.target:
+            await self.open(dialog.target)
+
+    async def with_settings(self) -> None:
+        text = self._address.text
+        current = self._space.current
+        if current and current.typed == text and isinstance(current.target, ServerTarget):
+            await self.edit_current()
+            return
+        target = await self._worker.compute(targets.typed_target, text) if text else None
+        await self._show_form(target if isinstance(target, ServerTarget) else ServerTarget(""), None)
+
+    async def edit_current(self) -> None:
+        current = self._space.current
+        if current and isinstance(current.target, ServerTarget):
+            await self._show_form(replace(current.target, source=current.state.source_folder), current)
+
+    async def close_current(self) -> None:
+        if self._space.current:
+            await self._close(self._space.current)
+
+    async def _verify(self, opened: OpenTarget, depth: Depth) -> None:
+        self._pages.show_workspace()
+        if opened is not self._space.current:
+            self._space.select(Place(opened))
+        if opened.progress is None:
+            await opened.verify(depth)
+
+    async def _show_form(self, target: ServerTarget, replaced: OpenTarget | None) -> None:
+        saved = await self._worker.compute(servers.find_saved, target.name) if target.saved_id else None
+        if saved:
+            editable = await self._worker.compute(saved.editable)  # with its variables, not their values
+            target = replace(editable, source=target.source)
+        form = ServerForm(self._pages, self._worker, target)
+        if not await accepted(form):
+            return
+        was_watching = replaced is not None and replaced.is_watching
+        if form.wants_connection and replaced:
+            await self._close(replaced)
+        await self._close_outdated([target.saved_id])
+        self._address.reload()
+        if not form.is_lasting:
+            self._tell(f"Saved as {form.target.name}. {vault.NO_KEYRING}")
+        elif not form.wants_connection:
+            self._tell(f"Saved as {form.target.name}.")
+        if form.wants_connection:
+            await self.open(form.target, watch=was_watching)
+        else:
+            self._address.box.setCurrentText(form.target.name)
+
+    async def _close_outdated(self, saved_ids: Collection[str | None]) -> None:
+        """They would go on running with the settings that they were opened with."""
+        for opened in list(self._space.targets):
+            if isinstance(opened.target, ServerTarget) and (opened.target.saved_id or "") in saved_ids:
+                await self._close(opened)
+
+    async def _close(self, opened: OpenTarget) -> None:
+        self._space.remove(opened)
+        self._pages.show_workspace()
+        await opened.close()
+        opened.release()

@@ -1,0 +1,112 @@
+"""The main area, in which one of three pages is in front: the welcome, the workspace or Compare."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
+
+from inspector.gui.compare.sides import Sides, before_change, earlier, label_of
+from inspector.gui.compare.view import CompareView
+from inspector.gui.shell.address_bar import AddressBar
+from inspector.gui.shell.welcome import Welcome
+from inspector.gui.shell.workspace import Workspace
+from inspector.gui.widgets.diff_view import DiffView
+from inspector.gui.worker import Worker
+from inspector.model.target import DEMO, NEXT_DEMO
+
+
+class Pages(QStackedWidget):
+    changed = Signal()
+
+    def __init__(self, worker: Worker, address: AddressBar) -> None:
+        super().__init__()
+        self._address = address
+        self.welcome = Welcome()
+        self.workspace = Workspace(worker)
+        self._sides = Sides(worker, self.workspace.targets)
+        self.compare = CompareView(worker, self._sides.typed)
+        for page in (self.welcome, self.workspace, self.compare):
+            self.addWidget(page)
+        address.reloaded.connect(self._offer_on_welcome)
+        self.workspace.changed.connect(self.changed)
+        self.workspace.changes.compare_wanted.connect(self._compare_changes)
+        self.compare.changed.connect(self.changed)
+        self.compare.closed.connect(self.show_workspace)
+
+    @property
+    def is_comparing(self) -> bool:
+        return self.currentWidget() is self.compare
+
+    @property
+    def is_busy(self) -> bool:
+        return self.compare.is_busy or any(opened.state.is_busy for opened in self.workspace.targets)
+
+    def stop(self) -> None:
+        self.compare.stop()
+        for opened in self.workspace.targets:
+            opened.stop()
+
+    def show_workspace(self) -> None:
+        """Or the welcome, while nothing is open."""
+        self.compare.stop()
+        was_comparing = self.is_comparing
+        self.setCurrentWidget(self.workspace if self.workspace.targets else self.welcome)
+        if was_comparing and self.workspace.targets:
+            self.workspace.navigator.tree.setFocus()
+        elif was_comparing:
+            self._address.focus()
+        self.changed.emit()
+
+    def toggle_compare(self) -> None:
+        current = self.workspace.current
+        others = [opened for opened in self.workspace.targets if opened is not current]
+        if self.is_comparing:
+            self.show_workspace()
+        elif current is None:
+            self._show_compare("", "")
+        elif others:
+            self._show_compare(label_of(others[-1]), label_of(current))
+        elif current.typed == DEMO:
+            self._show_compare(label_of(current), NEXT_DEMO)
+        else:
+            self._show_compare("", label_of(current))
+
+    def compare_with_last(self) -> None:
+        current = self.workspace.current
+        if current and earlier(current):
+            self._show_compare(label_of(current, earlier(current)[0]), label_of(current))
+
+    def focus_filter(self) -> None:
+        self.show_workspace()
+        self.workspace.navigator.filter.setFocus()
+        self.workspace.navigator.filter.selectAll()
+
+    def focus_next_pane(self) -> None:
+        space = self.workspace
+        stops: dict[QWidget, QWidget] = {
+            space.navigator: space.navigator.tree,
+            space.detail: space.detail.tabs.tabBar(),
+            space.panes: space.findings.tree if space.panes.front == "Findings" else space.panes.tabBar(),
+        }
+        focused = QApplication.focusWidget()
+        holding = (place for place, pane in enumerate(stops) if focused and pane.isAncestorOf(focused))
+        following = (next(holding, -1) + 1) % len(stops)
+        list(stops.values())[following].setFocus(Qt.FocusReason.TabFocusReason)
+
+    def step_change(self, direction: int) -> None:
+        """In the diff that has the focus, or else in the first on screen."""
+        shown = [view for view in self.findChildren(DiffView) if view.isVisible()]
+        if shown:
+            max(shown, key=lambda view: view.canvas.hasFocus()).step(direction)
+
+    def _offer_on_welcome(self) -> None:
+        self.welcome.offer(self._address.recent, self._address.saved_names)
+
+    def _compare_changes(self) -> None:
+        current = self.workspace.current
+        if current:
+            self._show_compare(before_change(current), label_of(current))
+
+    def _show_compare(self, old: str, new: str) -> None:
+        self.setCurrentWidget(self.compare)
+        self.compare.tree.setFocus()
+        self.compare.offer(self._sides.choices(self.workspace.current, self._address.saved_names), old, new)
+        self.changed.emit()

@@ -1,0 +1,62 @@
+"""From a run's capture to the session's next state."""
+
+from dataclasses import replace
+
+from inspector.checks.judge import judge
+from inspector.inspection.recovery import with_recovered_bytes
+from inspector.inspection.state import Run, State, is_whole
+from inspector.inspection.turns import Checkpoint
+from inspector.model.capture import Capture, Kind, Skill
+from inspector.model.masking import masked_comparison, masked_result
+from inspector.store.history import History
+
+
+def _never_stop() -> None:
+    pass
+
+
+def conclude_run(
+    capture: Capture,
+    trigger: str | None,
+    before: State,
+    history: History | None,
+    checkpoint: Checkpoint = _never_stop,
+) -> Run:
+    """Judges a capture, and compares it with the last whole result. Call it on a thread."""
+    if capture.origin.kind is Kind.SERVER and not capture.reopened_from:
+        earlier = [result.capture for result in (before.result, before.last_whole) if result]
+        capture = with_recovered_bytes(capture, earlier, history, checkpoint)
+    result = judge(capture, before.policy, checkpoint)
+    comparison = None
+    if before.last_whole and is_whole(result):
+        from inspector.diff.captures import compare
+
+        comparison = masked_comparison(compare(before.last_whole, result, capture.only))
+    return Run(trigger, result, masked_result(result), comparison)
+
+
+def state_after(state: State, run: Run) -> State:
+    """A round of a watch that meets an outage leaves the skills of the run before on show."""
+    state = replace(state, last_run=run)
+    keeps_result = run.trigger is not None and state.result is not None and bool(state.result.skills)
+    if run.is_outage and keeps_result:
+        return replace(state, problem=_describe_outage(run))
+    state = replace(state, result=run.result, shown=run.shown, problem=run.problem, is_in_history=False)
+    if run.comparison and run.comparison.differs:
+        state = replace(state, changes=run.comparison, before_changes=state.last_whole)
+    if run.result and is_whole(run.result):
+        state = replace(state, last_whole=run.result)
+    return state
+
+
+def without_reads(capture: Capture) -> Capture:
+    skills = (Skill(skill.key, skill.entry, skill.found, skill.listed_in) for skill in capture.skills)
+    return replace(capture, skills=tuple(skills), source=None)
+
+
+def _describe_outage(run: Run) -> str | None:
+    if run.shown is None or run.shown.capture.failure is None:
+        return run.problem
+    message = run.shown.capture.failure.message
+    log = run.shown.capture.stderr.strip().splitlines()
+    return f"{message} Its log ends with `{log[-1]}`." if log else message

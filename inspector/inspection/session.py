@@ -1,0 +1,318 @@
+"""The one owner of an open target."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from inspector.checks.context import Catalog
+from inspector.checks.judge import judge, judge_skill
+from inspector.inspection.gathering import STOPPED, Gatherer
+from inspector.inspection.pull import Pulled, pull
+from inspector.inspection.runs import conclude_run, state_after, without_reads
+from inspector.inspection.state import Preview, Progress, Run, Selection, State, is_whole
+from inspector.inspection.triggers import Triggers
+from inspector.inspection.turns import Checkpoint, Stopped, Turns, carry_on, on_thread
+from inspector.model.capture import Capture, Depth, Skill
+from inspector.model.errors import InputError
+from inspector.model.masking import Masker, masked_result
+from inspector.model.results import Policy, Result, SkillResult
+from inspector.model.target import DEFAULT_WATCH_SECONDS, ServerTarget, Target
+from inspector.reports.wording import headline, verdict_word
+from inspector.sources.wire.client import sign_out
+from inspector.sources.wire.monitor import Monitor
+from inspector.store.history import History
+
+
+class Session:
+    """Lives on one event loop. Its operations take turns, and `stop` ends them all, running or waiting.
+
+    An operation that is stopped raises `Stopped`, and leaves the state as true as it found it.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        policy: Policy,
+        monitor: Monitor | None = None,
+        on_state: Callable[[State], None] | None = None,
+        *,
+        only: tuple[str, ...] = (),
+        source_folder: Path | None = None,
+        history: History | None = None,
+        makes_previews: bool = False,
+    ) -> None:
+        if isinstance(target, ServerTarget):
+            source_folder = source_folder or target.source
+        self.target = target
+        self.state = State(policy, source_folder)
+        self._monitor = monitor or Monitor()
+        self._on_state = on_state
+        self._history = history
+        self._makes_previews = makes_previews
+        self._gatherer = Gatherer(target, self._monitor, only)
+        self._turns = Turns(self._publish_queue)
+        self._progress: Progress | None = None
+        self._triggers: Triggers | None = None
+        self._is_closed = False
+
+    async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> Result:
+        """If it is stopped under way, it gives what it had learned. Raises `InputError` for a bad path."""
+        return await self._turns.take(partial(self._run, depth, again, None))
+
+    async def fetch(self, selection: Selection) -> None:
+        """Reads one file that has not been read. Raises `InputError` if the server cannot be reached."""
+        await self._turns.take(partial(self._fetch, selection))
+
+    async def open_skill(self, uri: str) -> str:
+        """Verifies a skill that the listing may lack, and gives its key as shown, or raises `InputError`."""
+        return await self._turns.take(partial(self._open_skill, uri))
+
+    async def pull(self, folder: Path, key: str | None, on_pulled: Callable[[Pulled], None]) -> None:
+        """Saves verified copies of one skill of the result, or of all."""
+        await self._turns.take(partial(self._pull, folder, key, on_pulled))
+
+    async def set_policy(self, policy: Policy) -> None:
+        """If this is stopped, the next result follows the policy."""
+        self._publish(replace(self.state, policy=policy))
+        await self._turns.take(self._judge_again)
+
+    async def set_source(self, folder: Path | None) -> Result:
+        self._publish(replace(self.state, source_folder=folder))
+        if self._triggers:
+            self._triggers.follow(self.target, folder)
+        return await self.verify()
+
+    async def sign_out(self) -> bool:
+        """Gives whether there was a sign-in to end."""
+        return await self._turns.take(self._sign_out)
+
+    async def watch(self, interval: float = DEFAULT_WATCH_SECONDS, ignored: Sequence[Path] = ()) -> None:
+        """Verifies again on each change, until it is cancelled. Stop ends a round, and not the watch."""
+        triggers = self._triggers = Triggers(interval, ignored)
+        try:
+            triggers.follow(self.target, self.state.source_folder)
+            self._publish(replace(self.state, is_watching=True))
+            if not self._turns.is_busy:
+                self._wait_for_triggers()
+            while True:
+                trigger = await triggers.next()
+                with contextlib.suppress(Stopped, InputError):  # the state tells of both
+                    await self._turns.take(partial(self._run, Depth.FULL, None, trigger))
+        finally:
+            if self._triggers is triggers:
+                self._triggers = None
+                self._publish(replace(self.state, is_watching=False))
+            await triggers.close()
+
+    def stop(self) -> None:
+        self._turns.stop()
+
+    async def close(self) -> None:
+        """Ends all operations, and the server. Cancel a watch first."""
+        self._is_closed = True
+        self.stop()
+        await self._turns.emptied()
+        await self._gatherer.disconnect()
+
+    async def _run(self, depth: Depth, again: Selection | None, trigger: str | None) -> Result:
+        if self._triggers:
+            self._triggers.run_began(covers_all=depth is Depth.FULL and again is None)
+        replaces_all = again is None and trigger is None
+        self._progress = Progress("Connecting" if isinstance(self.target, ServerTarget) else "Reading")
+        self._publish(replace(self.state, is_being_replaced=replaces_all))
+        try:
+            capture = await self._gather(depth, again, trigger)
+            run = await self._conclude(capture, trigger)
+        except InputError as error:
+            self._end_work(state_after(self.state, Run(trigger, problem=str(error))))
+            raise
+        except asyncio.CancelledError:
+            self._end_work(self.state)
+            raise
+        except Exception:
+            self._end_work(replace(self.state, problem="Its run ended in a fault of Skills Inspector's own."))
+            raise
+        self._end_work(state_after(self.state, run))
+        assert run.result is not None
+        with contextlib.suppress(asyncio.CancelledError):  # it is too late to stop this run
+            await self._keep_in_history(run, run.result)
+        return run.result
+
+    async def _gather(self, depth: Depth, again: Selection | None, trigger: str | None) -> Capture:
+        result = self.state.result
+        previous = result.capture if result else None
+        masker = Masker(self._gatherer.secrets)
+
+        def report(progress: Progress, capture: Capture, previews: Sequence[SkillResult]) -> None:
+            self._progress = progress
+            known = self.state.preview.skills if self.state.preview else ()
+            new = masker.masked(tuple(previews[len(known) :]))
+            preview = Preview(masker.masked(capture), known + new) if new else self.state.preview
+            self._publish(replace(self.state, preview=preview))
+
+        try:
+            with self._gatherer.secrets.in_force():
+                return await self._gatherer.capture(
+                    depth,
+                    self.state.source_folder,
+                    previous,
+                    again and self._unmasked(again),
+                    report,
+                    makes_previews=self._makes_previews and self.state.is_being_replaced,
+                )
+        except asyncio.CancelledError:
+            capture = self._gatherer.take_so_far()
+            self._show_progress(Progress("Stopping"))
+            with contextlib.suppress(asyncio.CancelledError):
+                await self._gatherer.disconnect()
+            if trigger or self._is_closed:
+                raise
+            carry_on()
+            return replace(capture, failure=STOPPED)
+
+    async def _conclude(self, capture: Capture, trigger: str | None) -> Run:
+        if capture.failure is not STOPPED:
+            self._show_progress(Progress("Checking"))
+        try:
+            return await on_thread(partial(conclude_run, capture, trigger, self.state, self._history))
+        except asyncio.CancelledError:
+            if trigger or self._is_closed:
+                raise
+            carry_on()
+            # Judging the bytes is what takes long.
+            return conclude_run(replace(without_reads(capture), failure=STOPPED), None, self.state, None)
+
+    async def _keep_in_history(self, run: Run, result: Result) -> None:
+        if self._history is None or not is_whole(result) or result.capture.carried_from:
+            return
+        summary = f"{verdict_word(result)}: {headline(result)}"
+        try:
+            if run.trigger is None:
+                await asyncio.to_thread(self._history.add, result.capture, summary)
+            elif run.comparison is None or run.comparison.differs:  # idle rounds would push out the others
+                await asyncio.to_thread(self._history.add_watch_round, result.capture, summary)
+            past = await asyncio.to_thread(self._history.past)
+        except (InputError, OSError) as error:
+            self._monitor.tell(f"This run is not in the history. {error}")
+        else:
+            self._publish(replace(self.state, history=tuple(past), is_in_history=True))
+
+    async def _fetch(self, selection: Selection) -> None:
+        result = self.state.result
+        if result is None or self.state.problem:
+            return
+        selection = self._unmasked(selection)
+        judged = result.by_key.get(selection.key)
+        uri = judged and (selection.file or judged.skill.skill_file_uri)
+        if judged and uri and uri not in judged.skill.reads:
+            with result.capture.secrets.in_force():
+                skill = await self._gatherer.with_file(result.capture, judged.skill, uri)
+            await self._add_skill(result.capture, skill)
+
+    async def _open_skill(self, uri: str) -> str:
+        result = self.state.result
+        if result is None:
+            raise InputError("Verify or browse the server first.")
+        with result.capture.secrets.in_force():
+            skill = await self._gatherer.unlisted_skill(result.capture, uri)
+        await self._add_skill(result.capture, skill)
+        return result.capture.secrets.mask(skill.key)
+
+    async def _add_skill(self, capture: Capture, skill: Skill) -> None:
+        skills = {each.key: each for each in (*capture.skills, skill)}
+        only = capture.only and tuple(dict.fromkeys([*capture.only, skill.key]))
+        capture = replace(capture, skills=tuple(skills.values()), only=only)
+        try:
+            if self._makes_previews:  # judging ten thousand other skills takes a moment
+                judged = await asyncio.to_thread(judge_skill, skill, Catalog(capture))
+                preview = Masker(capture.secrets).masked(Preview(capture, (judged,)))
+                self._publish(replace(self.state, preview=preview))
+            await self._replace_result(capture)
+        finally:
+            self._publish(replace(self.state, preview=None))
+
+    async def _judge_again(self) -> None:
+        if self.state.result and self.state.result.policy != self.state.policy:
+            await self._replace_result(self.state.result.capture)
+
+    async def _replace_result(self, capture: Capture) -> None:
+        """With the judgement of the same run: by another policy, or with more read."""
+        policy = self.state.policy
+
+        def judge_and_mask(checkpoint: Checkpoint) -> tuple[Result, Result]:
+            result = judge(capture, policy, checkpoint)
+            return result, masked_result(result)
+
+        result, shown = await on_thread(judge_and_mask)
+        last_whole = result if self.state.last_whole is self.state.result else self.state.last_whole
+        self._publish(replace(self.state, result=result, shown=shown, last_whole=last_whole, preview=None))
+
+    async def _pull(self, folder: Path, key: str | None, on_pulled: Callable[[Pulled], None]) -> None:
+        result = self.state.result
+        if result is None:
+            raise InputError("There is no result to save copies from.")
+        capture = result.capture
+        skills = [
+            skill for skill in capture.selected_skills() if key in (None, capture.secrets.mask(skill.key))
+        ]
+        self._show_progress(Progress("Saving copies"))
+        try:
+            with capture.secrets.in_force():
+                async for pulled in pull(self._gatherer, capture, skills, folder):
+                    on_pulled(Masker(capture.secrets).masked(pulled))
+        finally:
+            self._show_progress(None)
+
+    async def _sign_out(self) -> bool:
+        await self._gatherer.disconnect()
+        return isinstance(self.target, ServerTarget) and await sign_out(self.target)
+
+    def _unmasked(self, shown: Selection) -> Selection:
+        mask = self._gatherer.secrets.mask
+        for skill in self.state.result.skills if self.state.result else ():
+            if mask(skill.key) == shown.key:
+                files = (file.uri for file in skill.files if mask(file.uri) == shown.file)
+                return Selection(skill.key, next(files, shown.file))
+        return shown
+
+    def _show_progress(self, progress: Progress | None) -> None:
+        self._progress = progress
+        self._publish(self.state)
+
+    def _end_work(self, state: State) -> None:
+        self._progress = None
+        self._publish(replace(state, preview=None, is_being_replaced=False))
+
+    def _publish_queue(self) -> None:
+        self._publish(self.state)
+        if not self._turns.is_busy:
+            self._wait_for_triggers()
+
+    def _wait_for_triggers(self) -> None:
+        if self._triggers:
+            run = self.state.last_run
+            self._triggers.wait_again(self._gatherer.client, is_down=bool(run and run.is_outage))
+
+    def _publish(self, state: State) -> None:
+        self.state = replace(state, is_busy=self._turns.is_busy, progress=self._progress)
+        if self._on_state:
+            self._on_state(self.state)
+
+
+async def inspect_once(
+    target: Target,
+    depth: Depth,
+    policy: Policy,
+    *,
+    only: tuple[str, ...] = (),
+    monitor: Monitor | None = None,
+    source_folder: Path | None = None,
+) -> Result:
+    session = Session(target, policy, monitor, only=only, source_folder=source_folder)
+    try:
+        return await session.verify(depth)
+    finally:
+        await session.close()

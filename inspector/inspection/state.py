@@ -1,0 +1,87 @@
+"""What a session publishes. A state never changes, so any thread may read it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspector.model.capture import Capture, Depth
+from inspector.model.changes import Comparison
+from inspector.model.replies import FailureKind
+from inspector.model.results import Policy, Result, SkillResult
+from inspector.store.history import Past
+
+
+@dataclass(frozen=True)
+class Selection:
+    """One skill, or one file of it, by the masked names that a front end shows."""
+
+    key: str
+    file: str | None = None
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: str
+    done: int = 0
+    total: int = 0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Preview:
+    """Skills that were judged ahead of the result, masked. Their bytes are in `capture`.
+
+    Within one operation `skills` only grows, and a later entry replaces an earlier one with its key.
+    """
+
+    capture: Capture
+    skills: tuple[SkillResult, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """How one pass over the target ended."""
+
+    trigger: str | None  # what set it off, if it was a round of a watch
+    result: Result | None = None
+    shown: Result | None = None  # the same, masked
+    comparison: Comparison | None = None  # with the whole result before it, if this one is whole; masked
+    problem: str | None = None  # why there is no result: the target or the source folder cannot be opened
+
+    @property
+    def is_outage(self) -> bool:
+        if self.result is None:
+            return True
+        failure = self.result.capture.failure
+        return failure is not None and failure.kind is not FailureKind.STOPPED
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class State:
+    policy: Policy
+    source_folder: Path | None = None
+    is_watching: bool = False
+
+    is_busy: bool = False  # an operation is under way, or waits for its turn
+    progress: Progress | None = None  # of a run or a pull
+    preview: Preview | None = None
+
+    result: Result | None = None  # always `judge(capture)`; for saving and comparing
+    shown: Result | None = None  # the same, masked
+    is_being_replaced: bool = False  # the user has asked for a new result, and its run is under way
+    problem: str | None = None  # why there is no result, or why it no longer speaks for the target
+    last_run: Run | None = None  # a failed round of a watch is here, and leaves `result` as it was
+
+    last_whole: Result | None = None
+    changes: Comparison | None = None  # the latest difference between two whole results, masked
+    before_changes: Result | None = None  # the older of those two
+    history: tuple[Past, ...] = ()  # newest first
+    is_in_history: bool = False  # the first of `history` stands for `result`
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.is_being_replaced or self.problem is not None
+
+
+def is_whole(result: Result) -> bool:
+    """Whether a run listed and read to its end, so that a later one can be held against it."""
+    capture = result.capture
+    return capture.depth is Depth.FULL and capture.failure is None and capture.listed_whole
