@@ -19,7 +19,7 @@ class ProgressBar:
                 self._bar.stop()
                 self._bar = None
         elif sys.stderr.isatty():
-            self._bar = self._bar or _started_bar()
+            self._bar = self._bar or _started_bar(progress.phase)
             self._bar.update(
                 self._bar.task_ids[0],
                 description=progress.phase,
@@ -29,7 +29,7 @@ class ProgressBar:
             )
 
 
-def _started_bar() -> "rich.progress.Progress":
+def _started_bar(phase: str) -> "rich.progress.Progress":
     import rich.console
     import rich.progress
 
@@ -42,6 +42,6 @@ def _started_bar() -> "rich.progress.Progress":
         transient=True,
         redirect_stdout=False,
     )
-    bar.add_task("", total=None, files="")
+    bar.add_task(phase, total=None, files="")
     bar.start()
     return bar

@@ -17,6 +17,7 @@ from inspector.cli.options import Options
 from inspector.cli.progress_bar import ProgressBar
 from inspector.cli.reading_options import is_interactive
 from inspector.inspection import Session, State, Stopped
+from inspector.inspection.turns import on_stray_fault
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
 from inspector.model.results import Policy, Result
@@ -57,7 +58,7 @@ class Terminal:
         self._sessions: list[Session] = []
         self._bar = ProgressBar()
         self._traffic = TrafficLog()
-        self._lost_output = False
+        self._has_fallen_short = False
 
     def _protect(self, given: Path | None) -> None:
         if given and given.resolve() in self.files:
@@ -88,6 +89,7 @@ class Terminal:
 
     def run(self, work: Callable[[], Awaitable[T]]) -> T:
         async def guarded() -> T:
+            asyncio.get_running_loop().set_exception_handler(on_stray_fault(self._report_fault))
             with self._stopping_on_signals():
                 try:
                     return await work()
@@ -99,6 +101,12 @@ class Terminal:
 
         with self._tracing():
             return asyncio.run(guarded())
+
+    def _report_fault(self, error: BaseException) -> None:
+        from inspector.store.debug_log import report_own_fault
+
+        self._has_fallen_short = True
+        say(report_own_fault(error))
 
     @contextlib.contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
@@ -146,13 +154,13 @@ class Terminal:
         try:
             yield
         except InputError as error:
-            self._lost_output = True
+            self._has_fallen_short = True
             say(f"Error: {error}")
         else:
             say(f"Wrote {path}")
 
     def status(self, earned: Exit) -> Exit:
-        if earned is Exit.PASSED and self._lost_output:
+        if earned is Exit.PASSED and self._has_fallen_short:
             return Exit.INCOMPLETE
         return earned
 

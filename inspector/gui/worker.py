@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from inspector.inspection import Stopped
+from inspector.inspection.turns import on_stray_fault
 from inspector.model.errors import InputError
 from inspector.model.secrets import Secrets
 from inspector.store.debug_log import report_own_fault
@@ -23,7 +24,7 @@ class Worker(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._loop = asyncio.new_event_loop()
-        self._loop.set_exception_handler(self._on_stray_fault)
+        self._loop.set_exception_handler(on_stray_fault(self.report_fault))
         self._thread = threading.Thread(target=self._loop.run_forever, name="inspections", daemon=True)
         self._thread.start()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -50,12 +51,6 @@ class Worker(QObject):
     def report_fault(self, error: BaseException) -> None:
         """From any thread."""
         self.failed.emit(report_own_fault(error))
-
-    def _on_stray_fault(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        """One in a callback, or in a task that nobody awaits."""
-        error = context.get("exception")
-        if error and not isinstance(error, Stopped | InputError | OSError):
-            self.report_fault(error)
 
     def start(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
         """Run a coroutine on the window's loop. What goes wrong in it is shown in the window."""

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeAlias, TypeVar
 
+from inspector.model.errors import InputError
+
 T = TypeVar("T")
 Checkpoint: TypeAlias = Callable[[], None]
 
@@ -75,3 +77,16 @@ async def on_thread(work: Callable[[Checkpoint], T]) -> T:
         return await asyncio.to_thread(work, checkpoint)
     finally:
         abandoned.set()
+
+
+def on_stray_fault(
+    report: Callable[[BaseException], None],
+) -> Callable[[asyncio.AbstractEventLoop, dict[str, Any]], None]:
+    """A handler for faults in callbacks and in tasks that nobody awaits, which asyncio logs unmasked."""
+
+    def handle(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        error = context.get("exception")
+        if error and not isinstance(error, Stopped | InputError | OSError):
+            report(error)
+
+    return handle
