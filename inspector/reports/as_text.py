@@ -6,6 +6,8 @@ A report is a series of lines of styled words. `show` draws them in colour, and 
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING, TypeAlias
 
 from inspector.model.results import SkillStatus
@@ -90,13 +92,12 @@ def show(document: Document, console: "Console") -> None:
     from rich.padding import Padding
     from rich.text import Text
 
-    with console:  # one write for the whole report
-        for line in _lines(document):
-            text = Text.assemble(*line.parts)
-            if line.wrap_indent is None:
-                console.print(text, soft_wrap=True)
-            else:
-                console.print(Padding.indent(text, line.wrap_indent))
+    for wrap_indent, lines in groupby(_lines(document), key=attrgetter("wrap_indent")):
+        text = Text("\n").join(Text.assemble(*line.parts) for line in lines)
+        if wrap_indent is None:
+            console.print(text, soft_wrap=True)
+        else:
+            console.print(Padding.indent(text, wrap_indent))
 
 
 def _lines(document: Document) -> Iterator[_Line]:
