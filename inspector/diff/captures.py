@@ -6,7 +6,7 @@ from dataclasses import replace
 from inspector.checks.judge import judge
 from inspector.diff.findings import with_findings
 from inspector.diff.sides import Side, some_of
-from inspector.diff.skills import SkillComparer, digest_of, only_new, only_old
+from inspector.diff.skills import SkillComparer, digest_of, is_unpaired, only_new, only_old
 from inspector.model import uris
 from inspector.model.capture import Capture, Kind, Skill
 from inspector.model.changes import Change, Comparison, SkillChange
@@ -115,15 +115,21 @@ def _not_compared(
     if not changes and not only and left.capture.listed_whole and right.capture.listed_whole:
         yield "Neither side has any skill."
 
+    unpaired = []
     unread = []
     unknown = []
     for change in changes:
+        if is_unpaired(change):
+            unpaired.append(change.skill.label)
+            continue
         paths = [file.file.path for file in change.files if file.change is Change.UNKNOWN]
         unread += [f"{change.skill.label}/{path}" for path in paths]
         if change.change is Change.UNKNOWN and not paths:
             unknown.append(change.skill.label)
+    if unpaired:
+        yield f"Only one side has a record of {count(len(unpaired), 'skill')}: {some_of(unpaired)}."
     if unread:
-        yield f"{count(len(unread), 'file')} could not be read on both sides: {some_of(unread)}."
+        yield f"{count(len(unread), 'file')} could not be read on one side or both: {some_of(unread)}."
     if unknown:
         yield f"The files of {count(len(unknown), 'skill')} could not all be found: {some_of(unknown)}."
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
+from inspector.diff.skills import is_unpaired
 from inspector.model import uris
 from inspector.model.capture import Depth, Kind
 from inspector.model.changes import Comparison
@@ -19,12 +20,18 @@ def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrow
     old = comparison.old
     new = comparison.new
     shown = {side.key for change in comparison.skills for side in (change.old, change.new) if side}
+    # What the other side never looked at is neither new nor fixed.
+    old_unpaired = {change.old.key for change in comparison.skills if change.old and is_unpaired(change)}
+    new_unpaired = {change.new.key for change in comparison.skills if change.new and is_unpaired(change)}
 
-    def is_shown(finding: Finding) -> bool:
-        return not is_narrowed or finding.skill in shown
+    def compared(result: Result, unpaired: set[str]) -> list[Finding]:
+        findings = [finding for finding in result.findings if finding.skill not in unpaired]
+        if is_narrowed:
+            return [finding for finding in findings if finding.skill in shown]
+        return findings
 
-    had = {finding: _identity(finding, old, pairs) for finding in old.findings if is_shown(finding)}
-    has = {finding: _identity(finding, new, {}) for finding in new.findings if is_shown(finding)}
+    had = {finding: _identity(finding, old, pairs) for finding in compared(old, old_unpaired)}
+    has = {finding: _identity(finding, new, {}) for finding in compared(new, new_unpaired)}
     added = _unmatched(has, had)
     # A finding is fixed only if the newer side looked for it.
     has_looked = new.capture.depth is Depth.FULL and not any(finding.incomplete for finding in new.findings)

@@ -36,6 +36,11 @@ def only_new(skill: SkillResult, old_side: Side) -> SkillChange:
     return SkillChange(Change.ADDED, None, skill, files, callouts=callouts, size_change=size_change)
 
 
+def is_unpaired(change: SkillChange) -> bool:
+    """Whether one side has the skill, and the other may have it too but was not read that far."""
+    return change.change is Change.UNKNOWN and not (change.old and change.new)
+
+
 class SkillComparer:
     """Compares a skill of the old side with its counterpart on the new one."""
 
