@@ -8,7 +8,7 @@ from inspector.model.findings import Finding
 from inspector.model.masking import Masker
 from inspector.model.replies import Reply
 from inspector.model.results import Result, SkillResult, SkillStatus
-from inspector.model.text import count, shorten
+from inspector.model.text import count, one_line, shorten
 from inspector.model.values import ABSENT, Json, show_value
 from inspector.reports.document import describe_finding, describe_target
 from inspector.reports.excerpts import excerpt_of
@@ -34,6 +34,7 @@ MOST_CHARACTERS = 60_000
 
 _PLACES_SHOWN = 15
 _OMISSIONS_SHOWN = 10
+_EVIDENCE_SHOWN = 6000  # characters, for all the places of a problem
 _SIGNS = {"Passed": "✅", "Same": "✅", "Listed": "📋", "Failed": "❌", "Different": "🔶", "Incomplete": "⚠️"}
 
 
@@ -69,17 +70,18 @@ def _within_limit(head: list[str], sections: dict[str, list[str]], foot: list[st
             f"**Cut to fit {MOST_CHARACTERS:,} characters:** {', '.join(cut)}."
             " The HTML and JSON reports are whole."
         )
-    return _joined([*head, *body, *foot])
+    return _joined([*head, *body, *foot]) + "\n"
 
 
 def _joined(parts: list[str]) -> str:
     """Items of one list stand together; all else is a paragraph."""
     lines = [parts[0]]
     for before, part in pairwise(parts):
-        if not (before.startswith("- ") and part.startswith("- ")):
+        last_line = before.rpartition("\n")[2]
+        if not (last_line.startswith("- ") and part.startswith("- ")):
             lines.append("")
         lines.append(part)
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)
 
 
 def _head(document: Document, name: str) -> list[str]:
@@ -91,14 +93,14 @@ def _foot(document: Document, left_out: list[str]) -> list[str]:
     parts = []
     if left_out:
         parts.append("### Not checked")
-        parts += [f"- {plain(shorten(sentence, 400))}" for sentence in left_out[:_OMISSIONS_SHOWN]]
+        parts += [f"- {plain(shorten(one_line(sentence), 1000))}" for sentence in left_out[:_OMISSIONS_SHOWN]]
     if len(left_out) > _OMISSIONS_SHOWN:
         parts.append(_and_more(len(left_out) - _OMISSIONS_SHOWN))
     return [*parts, f"_{document['notice']}_"]
 
 
 def _and_more(number: int) -> str:
-    return f"- … and {number:,} more"
+    return f"- … and {number:,} more; the JSON and HTML reports list them"
 
 
 def _titled(title: str, parts: list[str]) -> list[str]:
@@ -148,19 +150,20 @@ def _place(finding: FindingRow) -> str:
 
 def _problem(problem: ProblemRow, findings: list[FindingRow]) -> str:
     kind = problem_kind(problem).capitalize()
-    places = [f"- {_place(finding)}" for finding in findings[:_PLACES_SHOWN]]
-    if len(findings) > _PLACES_SHOWN:
-        places.append(_and_more(len(findings) - _PLACES_SHOWN))
     parts = [
         f"#### {kind}: {plain(problem['title'])} ([{problem['rule']}]({problem['spec']}))",
         *_explanation(problem["cause"], problem["fix"]),
-        "\n".join(places),
     ]
-    if findings[0]["evidence"]:
-        parts.append(block(findings[0]["evidence"]))
-    if problem["excerpt"]:
-        parts.append(block(unified_text(problem["excerpt"]), "diff"))
-    return "\n\n".join(parts)
+    shown = findings[:_PLACES_SHOWN]
+    for finding in shown:
+        parts.append(f"- {_place(finding)}")
+        if finding["evidence"]:
+            parts.append(block(shorten(finding["evidence"], _EVIDENCE_SHOWN // len(shown))))
+        if finding is shown[0] and problem["excerpt"]:
+            parts.append(block(unified_text(problem["excerpt"]), "diff"))
+    if len(findings) > _PLACES_SHOWN:
+        parts.append(_and_more(len(findings) - _PLACES_SHOWN))
+    return _joined(parts)
 
 
 def _comparison(document: ComparisonDocument) -> str:
@@ -178,7 +181,7 @@ def _comparison(document: ComparisonDocument) -> str:
 
 
 def _finding(finding: FindingRow) -> str:
-    return f"- {finding['severity']} `{finding['rule']}` in {code(finding['where'])}"
+    return f"- {problem_kind(finding)} `{finding['rule']}` in {_place(finding)}"
 
 
 def _change(row: ChangeRow, name: str) -> str:
@@ -199,12 +202,12 @@ def _skill_change(skill: SkillChangeRow) -> str:
     files = with_renames_joined(skill["files"])
     for file in files[:_PLACES_SHOWN]:
         parts.append(f"- {_change(file, file['path'])}")
-        if file["excerpt"] and file["excerpt"]["rows"]:
+        if file["excerpt"]:
             parts.append(block(shorten(unified_text(file["excerpt"]), 2000), "diff"))
     not_shown = len(fields[_PLACES_SHOWN:]) + len(files[_PLACES_SHOWN:])
     if not_shown:
         parts.append(f"- … and {count(not_shown, 'more change')}")
-    return "\n\n".join(parts)
+    return _joined(parts)
 
 
 def bug_report(result: Result, finding: Finding) -> str:

@@ -100,6 +100,8 @@ def _finding_rules(document: VerificationDocument) -> Iterator[_Object]:
 def _finding_alerts(document: VerificationDocument) -> Iterator[_Alert]:
     for finding in document["findings"]:
         sentences = [finding["message"]]
+        if finding["evidence"]:
+            sentences.append(f"\n{finding['evidence']}\n")
         cause = finding["cause"]
         if cause:
             sentences.append(f"{cause_label(cause['proven'])}: {cause['summary']}.")

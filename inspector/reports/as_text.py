@@ -58,6 +58,7 @@ _VERDICT_STYLES = {
 _SIGN_STYLES = {"-": "red", "+": "green", " ": "dim"}
 _PLACES_SHOWN = 8
 _VERIFIED_SHOWN = 40
+_CHANGED_FINDINGS_SHOWN = 40
 _PAGE_WIDTH = 110
 
 _Words: TypeAlias = str | tuple[str, str]  # bare, or with a style
@@ -129,8 +130,12 @@ def _target(title: str, server: TargetRow, version: str) -> Iterator[_Line]:
 
 def _ending(document: Document, left_out: list[str]) -> Iterator[_Line]:
     yield _line()
-    for sentence in (*left_out, document["notice"]):
-        yield _wrapped(0, (sentence, "dim"))
+    if left_out:
+        yield _line(("Not checked", "bold"))
+        for sentence in left_out:
+            yield _wrapped(2, sentence)
+        yield _line()
+    yield _wrapped(0, (document["notice"], "dim"))
     yield _line()
     verdict = document["verdict_text"]
     yield _line((verdict.upper(), _VERDICT_STYLES[verdict]), "  ", document["headline"])
@@ -236,8 +241,11 @@ def _findings(title: _Words, findings: list[FindingRow]) -> Iterator[_Line]:
         return
     yield _line()
     yield _line(title)
-    for finding in findings:
-        yield _line(f"  {finding['severity']:<8}{finding['rule']}  ", (finding["where"], "cyan"))
+    for finding in findings[:_CHANGED_FINDINGS_SHOWN]:
+        kind = f"  {problem_kind(finding):<7} {finding['rule']}  "
+        yield _line(kind, (finding["where"], "cyan"), "  ", finding["message"])
+    if len(findings) > _CHANGED_FINDINGS_SHOWN:
+        yield _and_more(len(findings) - _CHANGED_FINDINGS_SHOWN)
 
 
 def _skill_change(skill: SkillChangeRow) -> Iterator[_Line]:

@@ -9,11 +9,10 @@ from inspector.model.masking import masked_comparison
 from inspector.model.results import FileResult, Result
 from inspector.model.values import ABSENT, FieldDifference, show_path
 from inspector.reports.document import describe_finding, describe_stamp, describe_target
-from inspector.reports.excerpts import diff_start
+from inspector.reports.excerpts import diff_start, no_diff
 from inspector.reports.types import (
     FORMAT_VERSION,
     ComparisonDocument,
-    DiffStart,
     Excerpt,
     FieldChangeRow,
     FileChangeRow,
@@ -158,10 +157,8 @@ class _ChangeRows:
         if sides is None:
             return None
         self._excerpts += 1
-        start: DiffStart
         if self._excerpts > _MOST_EXCERPTS:
-            summary = f"No diff: a report shows the first {_MOST_EXCERPTS}."
-            start = {"summary": summary, "rows": [], "more_changed_rows": 0}
+            start = no_diff(_MOST_EXCERPTS)
         else:
             start = diff_start(*sides, _EXCERPT_ROWS, context=2)
         return {**start, "old": "old", "new": "new"}

@@ -191,12 +191,16 @@ def _findings(result: Result, findings: list[Finding]) -> list[FindingRow]:
 def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:
     indexes = {finding: index for index, finding in enumerate(findings)}
     problems: list[ProblemRow] = []
+    excerpts = 0
     for group in by_cause(findings):
         first = group[0]
         rule = RULES[first.rule]
-        excerpt = None
-        if len(problems) < _MOST_EXCERPTS:
+        if excerpts < _MOST_EXCERPTS:
             excerpt = excerpt_of(result, first)
+        else:
+            excerpt = excerpt_of(result, first, cut_after=_MOST_EXCERPTS)
+        if excerpt:
+            excerpts += 1
         problems.append(
             {
                 "rule": first.rule,

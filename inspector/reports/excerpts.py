@@ -12,8 +12,11 @@ _WIDEST_LINE = 600
 _KEPT_BEFORE_A_CHANGE = 50
 
 
-def excerpt_of(result: Result, finding: Finding) -> Excerpt | None:
-    """How the served bytes differ from those that a finding expected, where both are known."""
+def excerpt_of(result: Result, finding: Finding, *, cut_after: int | None = None) -> Excerpt | None:
+    """How the served bytes differ from those that a finding expected, where both are known.
+
+    With `cut_after`, it only says that the report already has that many diffs.
+    """
     skill = result.by_key.get(finding.skill or "")
     if skill is None or finding.rule not in ("digest-mismatch", "source-differs"):
         return None
@@ -32,7 +35,13 @@ def excerpt_of(result: Result, finding: Finding) -> Excerpt | None:
     new = file.content(file.served, result.capture.blobs)
     if old is None or new is None:
         return None
+    if cut_after is not None:
+        return {"old": side, "new": "served", **no_diff(cut_after)}
     return {"old": side, "new": "served", **diff_start(old, new, _ROWS_OF_A_FINDING, context=1)}
+
+
+def no_diff(limit: int) -> DiffStart:
+    return {"summary": f"No diff: a report shows the first {limit}.", "rows": [], "more_changed_rows": 0}
 
 
 def diff_start(old: bytes | None, new: bytes | None, most_rows: int, context: int) -> DiffStart:

@@ -39,7 +39,8 @@ def block(text: str, language: str = "text") -> str:
 
 def _plain_word(word: str) -> str:
     if _SELF_LINKING.fullmatch(word):
-        return code(word)
+        address = word.rstrip(".,;")
+        return code(address) + word.removeprefix(address)
     return _MARKUP.sub(r"\\\g<0>", word)
 
 

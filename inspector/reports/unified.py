@@ -36,6 +36,8 @@ def _cut(amount: str) -> DiffLine:
 
 
 def unified_text(excerpt: Excerpt) -> str:
+    if not excerpt["rows"]:
+        return excerpt["summary"]
     lines = [f"--- {excerpt['old']}", f"+++ {excerpt['new']}"]
     for line in unified(excerpt):
         text = "".join(text for text, _, _ in line.pieces)

@@ -9,6 +9,7 @@ from inspector.model.results import FileStatus, Result, Verdict
 from inspector.model.text import count, show_size
 from inspector.reports.types import (
     ComparisonVerdict,
+    FindingRow,
     ProblemRow,
     SkillChangeRow,
     TargetRow,
@@ -42,9 +43,14 @@ def verdict_word(result: Result) -> str:
 def headline(result: Result) -> str:
     findings = result.severity_counts
     problems = [count(findings[severity], severity) for severity in Severity if findings[severity]]
+    parts = [_what_was_verified(result)]
     if problems:
-        return f"{_what_was_verified(result)} · {', '.join(problems)}"
-    return _what_was_verified(result)
+        parts.append(", ".join(problems))
+    # What was left out is in no count of files, so "7 of 7 files verified" alone would read as whole.
+    gaps = [finding for finding in result.findings if finding.incomplete]
+    if gaps and result.skills:
+        parts.append(f"{count(len(gaps), 'part')} not checked")
+    return " · ".join(parts)
 
 
 def _what_was_verified(result: Result) -> str:
@@ -81,6 +87,8 @@ def comparison_headline(comparison: Comparison) -> str:
     revoked = [skill for skill in comparison.skills if skill.approval_revoked]
     if revoked:
         text += f" · {count(len(revoked), 'approval')} revoked"
+    if not comparison.complete and not skills[Change.UNKNOWN]:
+        text += " · not everything was compared"
     return text
 
 
@@ -96,10 +104,10 @@ def cause_label(proven: bool) -> str:
     return "Proven" if proven else "Likely"
 
 
-def problem_kind(problem: ProblemRow) -> str:
-    if problem["incomplete"]:
+def problem_kind(row: ProblemRow | FindingRow) -> str:
+    if row["incomplete"]:
         return "not checked"
-    return problem["severity"]
+    return row["severity"]
 
 
 def callouts(skill: SkillChangeRow) -> list[str]:
