@@ -11,7 +11,7 @@ from inspector.model import uris
 from inspector.model.capture import Capture, Found, Kind, Skill
 from inspector.model.entry import Entry, Row
 from inspector.model.findings import Finding
-from inspector.model.matching import match_skills, respellings
+from inspector.model.matching import match_skills, private_digests, rows_on_disk
 from inspector.model.omissions import Omissions
 from inspector.model.replies import Reply
 from inspector.model.values import Json, items, member, string
@@ -75,7 +75,13 @@ class Catalog:
     @cached_property
     def on_disk(self) -> Mapping[str, Skill]:
         """For a skill's key, its counterpart in the source folder."""
-        return match_skills(self.capture, self.capture.source) if self.capture.source else {}
+        if self.capture.source is None:
+            return {}
+        return match_skills(self.capture, self.capture.source)
+
+    @cached_property
+    def private_digests(self) -> set[str | None]:
+        return private_digests(self.capture)
 
     @cached_property
     def omissions(self) -> Omissions:
@@ -137,9 +143,7 @@ class SkillContext:
         twin = self.catalog.on_disk.get(self.skill.key)
         if twin is None:
             return {}
-        rows = {twin.entry.path_of(row.uri): row for row in twin.entry.rows}
-        served_as = respellings(rows, set(self.paths.values()))
-        return {served_as.get(path, path): row for path, row in rows.items()}
+        return rows_on_disk(self.skill, twin)
 
     def content(self, uri: str | None) -> bytes | None:
         """The served bytes of a file, if it was read."""

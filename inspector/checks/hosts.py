@@ -154,3 +154,8 @@ def host_findings(host: HostResult, skills: Sequence[SkillResult]) -> Iterator[F
             yield HOST_REFUSES.finding(
                 f"{host.title} would refuse it: {'; '.join(reasons)}.", skill=skill.skill
             )
+
+
+# Hosts are judged last, from the findings of all checks.
+SKILL_CHECKS = ()
+SERVER_CHECKS = ()

@@ -35,10 +35,10 @@ def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
 
 def _judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
     context = SkillContext(skill, catalog)
-    judged = list(integrity.judge_files(context))
+    files, findings = integrity.judge_files(context)
     drift, drift_findings = integrity.judge_frontmatter(context)
-    files, disk_findings = source_folder.compare_with_disk(context, [file for file, _ in judged])
-    findings = [finding for _, finding in judged if finding] + drift_findings + disk_findings
+    files, disk_findings = source_folder.compare_with_disk(context, files)
+    findings += drift_findings + disk_findings
     for check in SKILL_CHECKS:
         findings += check(context)
 

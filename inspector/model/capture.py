@@ -259,6 +259,12 @@ class Capture:
         wanted = {uris.canonical(uri) for uri in self.only}
         return [skill for skill in self.skills if uris.canonical(skill.entry.uri or "") in wanted]
 
+    def reads(self) -> Iterator[Read]:
+        """Every read of a skill's file, second ones included."""
+        for skill in self.skills:
+            for reads in (skill.reads, skill.rereads, skill.respellings):
+                yield from reads.values()
+
     def replies(self) -> Iterator[Reply]:
         """Every reply but those to probes and to refused openings."""
         if self.handshake:

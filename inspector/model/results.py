@@ -92,10 +92,11 @@ class FileResult:
     cause: Cause | None = None
     disk: OnDisk | None = None
     recovery: Recovery | None = field(default=None, compare=False)
+    listed_is_private: bool = False  # the listed digest is that of a file that only the source folder has
 
     def content(self, version: Stamp | None, blobs: Blobs) -> bytes | None:
         """The bytes of the listed, served or disk version, if they are known. `blobs` are the capture's."""
-        if version is None:
+        if version is None or not self.has_content(version, blobs):
             return None
         if self.recovery and version == self.listed:
             return self.recovery.content()
@@ -104,8 +105,11 @@ class FileResult:
     def has_content(self, version: Stamp | None, blobs: Blobs) -> bool:
         if version is None:
             return False
-        if self.recovery and version == self.listed:
-            return True
+        if version == self.listed:
+            if self.recovery:
+                return True
+            if self.listed_is_private:
+                return False
         return version.digest in blobs
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -13,8 +13,9 @@ from urllib.parse import quote
 
 from inspector.model import limits
 from inspector.model.capture import Capture, LeftOut, Skill
+from inspector.model.entry import Entry
 from inspector.model.errors import InputError
-from inspector.model.matching import match_skills
+from inspector.model.matching import digests_on_disk, private_digests
 from inspector.model.replies import Read
 from inspector.store.blobs import TemporaryBlobs
 
@@ -38,7 +39,7 @@ class Archive:
 
     def add(self, capture: Capture, summary: str) -> list[LeftOut]:
         """Gives the files that were left out because they hold a credential."""
-        safe = _without_secrets(capture)
+        safe = _without_secrets(_without_private_frontmatter(capture))
         row = (capture.started.isoformat(), summary, _packed(safe))
         number = self.database.execute("INSERT INTO captures VALUES (NULL, ?, ?, ?)", row).lastrowid
         for digest, uri in _files_of(safe):
@@ -47,7 +48,7 @@ class Archive:
                 if content is None or capture.secrets.found_in(content):
                     continue
                 self.database.execute("INSERT INTO blobs VALUES (?, ?)", (digest, content))
-            shown = json.dumps(capture.secrets.mask(uri)) if uri else ""
+            shown = uri and json.dumps(capture.secrets.mask(uri))
             self.database.execute("INSERT OR IGNORE INTO files VALUES (?, ?, ?)", (number, digest, shown))
         return [item for item in safe.left_out if item not in capture.left_out]
 
@@ -60,7 +61,7 @@ class Archive:
                 "SELECT evidence FROM captures WHERE id = ?", (number,)
             ).fetchone()
             capture = _unpacked(packed, blobs)
-            for read in _reads_of(capture):
+            for read in capture.reads():
                 if read.digest and sizes.get(read.digest) != read.size:
                     raise ValueError(f"the bytes of {read.uri} are not those that were saved")
         return capture
@@ -127,7 +128,8 @@ def _check_format(database: sqlite3.Connection, path: Path) -> None:
     has_code = database.execute("SELECT 1 FROM sqlite_master WHERE type IN ('view', 'trigger')").fetchone()
     if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID or has_code:
         raise InputError(f"{path} is a database of another program, not a snapshot.")
-    if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
         raise InputError(
             f"{path} has format {version},"
             f" and this Skills Inspector reads up to {FORMAT_VERSION}. Update to open it."
@@ -158,32 +160,30 @@ def _unpacked(packed: bytes, blobs: TemporaryBlobs) -> Capture:
     return capture_json.decode(lines, blobs)
 
 
-def _reads_of(capture: Capture) -> Iterator[Read]:
-    for skill in capture.skills:
-        for reads in (skill.reads, skill.rereads, skill.respellings):
-            yield from reads.values()
-
-
 def _files_of(capture: Capture) -> Iterator[tuple[str, str]]:
+    """The digest of each file to save, with the URI at which it was served, if it was."""
     served = set()
     for skill in capture.skills:
         for uri, read in skill.reads.items():
             if read.digest:
                 served.add(read.digest)
                 yield read.digest, uri
+    private = private_digests(capture)
     listed = (row.digest for skill in capture.skills for row in skill.entry.rows)
-    for digest in chain((read.digest for read in _reads_of(capture)), listed, _on_disk(capture)):
-        if digest and digest not in served and digest in capture.blobs:
+    for digest in chain((read.digest for read in capture.reads()), listed, digests_on_disk(capture)):
+        if digest and digest not in served and digest not in private and digest in capture.blobs:
             yield digest, ""
 
 
-def _on_disk(capture: Capture) -> Iterator[str | None]:
-    """The source folder's versions of the server's files. What only the folder has stays private."""
-    twins = match_skills(capture, capture.source) if capture.source else {}
-    for skill in capture.skills:
-        if twin := twins.get(skill.key):
-            paths = set(map(skill.entry.path_of, skill.file_uris()))
-            yield from (row.digest for row in twin.entry.rows if twin.entry.path_of(row.uri) in paths)
+def _without_private_frontmatter(capture: Capture) -> Capture:
+    """The source folder's skills are matched by name, and nothing else of their frontmatter is needed."""
+    if capture.source is None:
+        return capture
+    skills = []
+    for skill in capture.source.skills:
+        raw = skill.entry.raw | {"frontmatter": {"name": skill.entry.name}}
+        skills.append(replace(skill, entry=Entry.of(raw)))
+    return replace(capture, source=replace(capture.source, skills=tuple(skills)))
 
 
 def _without_secrets(capture: Capture) -> Capture:
@@ -191,16 +191,20 @@ def _without_secrets(capture: Capture) -> Capture:
         return capture
     tainted = {
         digest
-        for digest in {read.digest for read in _reads_of(capture)}
+        for digest in {read.digest for read in capture.reads()}
         if capture.secrets.found_in(capture.blobs.get(digest) or b"")
     }
 
+    def clean(reads: Mapping[str, Read]) -> dict[str, Read]:
+        return {uri: read for uri, read in reads.items() if read.digest not in tainted}
+
     def cleaned(skill: Skill) -> Skill:
-        reads, rereads, respellings = (
-            {uri: read for uri, read in group.items() if read.digest not in tainted}
-            for group in (skill.reads, skill.rereads, skill.respellings)
+        return replace(
+            skill,
+            reads=clean(skill.reads),
+            rereads=clean(skill.rereads),
+            respellings=clean(skill.respellings),
         )
-        return replace(skill, reads=reads, rereads=rereads, respellings=respellings)
 
     lost = {
         uri: None for skill in capture.skills for uri, read in skill.reads.items() if read.digest in tainted

@@ -83,11 +83,23 @@ def _cause(mismatch: Mismatch, reproduced: Cause | None) -> Cause | None:
     if over_time is STALE_LISTING and reproduced:
         # The two methods may always hash differently, and then the change is what must be fixed.
         return _joined([reproduced, over_time], f"{reproduced.proof} {over_time.proof}")
-    if cause := over_time or reproduced:
-        return cause
-    steps = (_wrong_input, _other_algorithm, _wrong_file, _known_version, _likely)
-    causes = [cause for step in steps if (cause := step(mismatch))]
-    return max(causes, key=lambda cause: cause.proven, default=None)
+    if over_time or reproduced:
+        return over_time or reproduced
+    likely = None
+    # A digest that this very file has or had is its own, whichever other file has it too.
+    for step in (
+        _wrong_input,
+        _other_algorithm,
+        _bytes_of_another_file,
+        _known_version,
+        _digest_of_another_file,
+        _likely,
+    ):
+        cause = step(mismatch)
+        if cause and cause.proven:
+            return cause
+        likely = likely or cause
+    return likely
 
 
 def _joined(parts: Sequence[Cause | Change], proof: str) -> Cause:
@@ -230,27 +242,38 @@ def _known_version(mismatch: Mismatch) -> Cause | None:
     return None
 
 
-def _wrong_file(mismatch: Mismatch) -> Cause | None:
-    catalog, uri = mismatch.context.catalog, mismatch.row.uri
-    for other, summary, fix, proof in (
-        (
-            catalog.listed_with.get(mismatch.read.digest) if mismatch.served else None,
-            "The server sends the bytes of",
-            "Look files up by their whole URI; check for a cache or a loop that keeps the last file.",
-            "They have its listed digest.",
-        ),
-        (
-            catalog.served_with.get(mismatch.row.digest) if mismatch.row.size != 0 else None,
-            "The listed digest is that of",
-            "Compute each row from its own file; check for a map keyed by file name, or a shifted index.",
-            "Its bytes hash to it.",
-        ),
-    ):
-        if other and uris.canonical(other) != uris.canonical(uri):
-            # Skills often hold copies of one file, such as a licence, and one may just have been edited.
-            is_copy = uris.segments(other)[-1] == uris.segments(uri)[-1] != uris.SKILL_FILE
-            return Cause("wrong-file", f"{summary} {other}", not is_copy, fix, proof)
-    return None
+def _bytes_of_another_file(mismatch: Mismatch) -> Cause | None:
+    # If the disk has them at this very path, the two files are simply alike.
+    if not mismatch.served or _on_disk(mismatch) == mismatch.read.digest:
+        return None
+    return _wrong_file(
+        mismatch,
+        mismatch.context.catalog.listed_with.get(mismatch.read.digest),
+        "The server sends the bytes of",
+        "Look files up by their whole URI; check for a cache or a loop that keeps the last file.",
+        "They have its listed digest.",
+    )
+
+
+def _digest_of_another_file(mismatch: Mismatch) -> Cause | None:
+    if mismatch.row.size == 0:
+        return None
+    return _wrong_file(
+        mismatch,
+        mismatch.context.catalog.served_with.get(mismatch.row.digest),
+        "The listed digest is that of",
+        "Compute each row from its own file; check for a map keyed by file name, or a shifted index.",
+        "Its bytes hash to it.",
+    )
+
+
+def _wrong_file(mismatch: Mismatch, other: str | None, summary: str, fix: str, proof: str) -> Cause | None:
+    uri = mismatch.row.uri
+    if other is None or uris.canonical(other) == uris.canonical(uri):
+        return None
+    # Skills often hold copies of one file, such as a licence, and one may just have been edited.
+    is_copy = uris.segments(other)[-1] == uris.segments(uri)[-1] != uris.SKILL_FILE
+    return Cause("wrong-file", f"{summary} {other}", not is_copy, fix, proof)
 
 
 def _likely(mismatch: Mismatch) -> Cause | None:

@@ -259,3 +259,4 @@ def _tools(context: SkillContext) -> Iterator[Finding]:
 
 
 SKILL_CHECKS = (_files, _yaml, _tools)
+SERVER_CHECKS = ()

@@ -161,4 +161,5 @@ def _methods(catalog: Catalog) -> Iterator[Finding]:
             yield METHOD_MISSING.finding(message, count=len(missing), reply=missing[0])
 
 
+SKILL_CHECKS = ()
 SERVER_CHECKS = (_declaration, _rows_without_size, _methods)

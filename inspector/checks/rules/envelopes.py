@@ -285,4 +285,5 @@ def _strays(catalog: Catalog) -> Iterator[Finding]:
         yield rule.finding(message, count=stray.count, evidence=stray.sample)
 
 
+SKILL_CHECKS = ()
 SERVER_CHECKS = (_results, _pages, _skill_resources, _strays)

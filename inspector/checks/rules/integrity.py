@@ -1,7 +1,5 @@
 """Served bytes and frontmatter against the entry: what gives each file its status."""
 
-from collections.abc import Iterator
-
 from inspector.checks.causes.digests import STALE_LISTING, Mismatch, explain_digest
 from inspector.checks.causes.fields import explain_fields
 from inspector.checks.causes.sizes import explain_size
@@ -14,7 +12,7 @@ from inspector.model.findings import Cause, Finding, Severity
 from inspector.model.replies import METHOD_NOT_FOUND, Read, ReadProblem
 from inspector.model.results import FieldDrift, FileResult, FileStatus, Stamp
 from inspector.model.text import short_digest
-from inspector.model.values import ABSENT, Json, show_path, show_value, type_name
+from inspector.model.values import ABSENT, Json, same, show_path, show_value, type_name
 
 DIGEST_MISMATCH = Rule(
     "digest-mismatch",
@@ -68,54 +66,96 @@ _PROBLEMS = {
 
 
 def is_unanswered(read: Read) -> bool:
-    failure = read.reply.failure
-    return not failure.answered if failure else read.problem is ReadProblem.INPUT_REQUIRED
+    if read.reply.failure:
+        return not read.reply.failure.answered
+    return read.problem is ReadProblem.INPUT_REQUIRED
 
 
-def judge_files(context: SkillContext) -> Iterator[tuple[FileResult, Finding | None]]:
+def judge_files(context: SkillContext) -> tuple[list[FileResult], list[Finding]]:
     rows = {row.uri: row for row in reversed(context.entry.rows)}
-    for uri, path in context.paths.items():
-        row, read = rows.get(uri), context.skill.reads.get(uri)
-        recovery = None
-        finding: Finding | None
-        if row and read and read.digest and row.digest not in (None, read.digest):
-            explanation = explain_digest(Mismatch(context, row, read, context.content(uri) or b""))
-            status = FileStatus.MISMATCH
-            finding = _digest_mismatch(context, row, read, explanation.cause)
-            recovery = explanation.recovery
-        else:
-            status, finding = _judge_file(context, uri, row, read)
-        listed = Stamp(row.digest, row.size) if row else None
-        served = Stamp(read.digest, read.size) if read and read.digest else None
-        if served == listed:
-            served = listed  # one object for the common case, of which there may be a great many
-        mime_type, cause = read.mime_type if read else None, finding.cause if finding else None
-        yield FileResult(uri, path, status, listed, served, mime_type, cause, recovery=recovery), finding
+    files = []
+    findings = []
+    for uri in context.paths:
+        file, finding = _judge_file(context, uri, rows.get(uri), context.skill.reads.get(uri))
+        files.append(file)
+        if finding:
+            findings.append(finding)
+    return files, findings
 
 
 def _judge_file(
     context: SkillContext, uri: str, row: Row | None, read: Read | None
-) -> tuple[FileStatus, Finding | None]:
+) -> tuple[FileResult, Finding | None]:
+    status = _status(context, row, read)
+    finding = None
+    recovery = None
+    # A manifest without its own SKILL.md has a rule of its own, and so has a missing method.
+    if status is FileStatus.UNLISTED and uri != context.skill_file:
+        finding = _unlisted(context, uri)
+    elif status is FileStatus.UNREADABLE and read and read.reply.error_code != METHOD_NOT_FOUND:
+        finding = _unreadable(context, read)
+    elif status is FileStatus.MISMATCH and row and read:
+        if row.digest not in (None, read.digest):
+            explanation = explain_digest(Mismatch(context, row, read, context.content(uri) or b""))
+            finding = _digest_mismatch(context, row, read, explanation.cause)
+            recovery = explanation.recovery
+        elif row.size is not None:
+            finding = _size_mismatch(context, row, read)
+
+    listed, served = _stamps(row, read)
+    is_private = False
+    if listed and not (served and served.digest == listed.digest):
+        is_private = listed.digest in context.catalog.private_digests
+    file = FileResult(
+        uri,
+        context.paths[uri],
+        status,
+        listed,
+        served,
+        mime_type=read.mime_type if read else None,
+        cause=finding.cause if finding else None,
+        recovery=recovery,
+        listed_is_private=is_private,
+    )
+    return file, finding
+
+
+def _stamps(row: Row | None, read: Read | None) -> tuple[Stamp | None, Stamp | None]:
+    """The listed and the served one. In the common case, of which there are many, they are one object."""
+    listed = None
+    if row:
+        listed = Stamp(row.digest, row.size)
+    if read is None or read.digest is None:
+        return listed, None
+    if row and row.digest == read.digest and row.size == read.size:
+        return listed, listed
+    return listed, Stamp(read.digest, read.size)
+
+
+def _status(context: SkillContext, row: Row | None, read: Read | None) -> FileStatus:
     if row is None and context.entry.rows:
-        # A manifest without its own SKILL.md has a rule of its own.
-        return FileStatus.UNLISTED, None if uri == context.skill_file else _unlisted(context, uri)
+        return FileStatus.UNLISTED
+    if read is None and context.entry.dynamic:
+        return FileStatus.UNVERIFIABLE
     if read is None or is_unanswered(read):
-        return FileStatus.UNVERIFIABLE if context.entry.dynamic and not read else FileStatus.UNCHECKED, None
+        return FileStatus.UNCHECKED
     if read.digest is None:
-        is_whole_method = read.reply.error_code == METHOD_NOT_FOUND
-        return FileStatus.UNREADABLE, None if is_whole_method else _unreadable(context, read)
+        return FileStatus.UNREADABLE
     if row is None:
-        return FileStatus.UNVERIFIABLE, None
-    if row.size not in (None, read.size):
-        return FileStatus.MISMATCH, _size_mismatch(context, row, read)
+        return FileStatus.UNVERIFIABLE
+    if row.digest not in (None, read.digest) or row.size not in (None, read.size):
+        return FileStatus.MISMATCH
     if row.digest is None:
-        return FileStatus.UNVERIFIABLE, None
-    has_unusable_size = row.size is None and row.raw.get("size") is not None
-    return FileStatus.MISMATCH if has_unusable_size else FileStatus.VERIFIED, None
+        return FileStatus.UNVERIFIABLE
+    if row.size is None and row.raw.get("size") is not None:
+        return FileStatus.MISMATCH
+    return FileStatus.VERIFIED
 
 
 def _digest_mismatch(context: SkillContext, row: Row, read: Read, cause: Cause | None) -> Finding:
-    listed_size = "no size" if row.size is None else f"{row.size:,} bytes"
+    listed_size = "no size"
+    if row.size is not None:
+        listed_size = f"{row.size:,} bytes"
     message = (
         f"Listed as {short_digest(row.digest or '')} ({listed_size});"
         f" served as {short_digest(read.digest or '')} ({read.size:,} bytes)."
@@ -126,23 +166,28 @@ def _digest_mismatch(context: SkillContext, row: Row, read: Read, cause: Cause |
 
 
 def _size_mismatch(context: SkillContext, row: Row, read: Read) -> Finding:
-    cause = explain_size(context.content(row.uri) or b"", row.size or 0) if row.digest else None
-    if (fresh_row := context.fresh_row(row.uri)) and fresh_row.size == read.size:
-        cause = cause or STALE_LISTING
     message = f"Listed as {row.size:,} bytes; served as {read.size:,}."
+    cause = None
     if row.digest:
         message += " The digest matches, so the content is right."
+        cause = explain_size(context.content(row.uri) or b"", row.size or 0)
+    fresh_row = context.fresh_row(row.uri)
+    if cause is None and fresh_row and fresh_row.size == read.size:
+        cause = STALE_LISTING
     return SIZE_MISMATCH.finding(message, skill=context.skill, file=row.uri, cause=cause, reply=read.reply)
 
 
 def _unreadable(context: SkillContext, read: Read) -> Finding:
-    failure, cause, fix = read.reply.failure, None, None
+    failure = read.reply.failure
+    cause = None
+    fix = None
     if read.problem:
         problem, fix = _PROBLEMS[read.problem]
         message = f"The read gave no bytes: {problem}."
     else:
         message = f"The read failed: {failure}"
-    if other := context.skill.respellings.get(read.uri):
+    other = context.skill.respellings.get(read.uri)
+    if other:
         cause = Cause(
             "uri-spelling",
             f"The server answers only to another spelling of the URI: {other.uri}",
@@ -159,34 +204,42 @@ def _unreadable(context: SkillContext, read: Read) -> Finding:
 
 
 def _unlisted(context: SkillContext, uri: str) -> Finding:
-    fresh, is_new = context.fresh, context.fresh_row(uri) is not None
     message = "A directory read shows this file, but the manifest lacks it"
-    message += ", and so does a fresh entry." if fresh and not is_new else "."
+    cause = None
+    if context.fresh_row(uri):
+        cause = STALE_LISTING
+    elif context.fresh:
+        message += ", and so does a fresh entry"
     shown_by = context.directory_pages.get(uris.canonical(uri).rpartition("/")[0])
-    cause = STALE_LISTING if is_new else None
-    return FILE_UNLISTED.finding(message, skill=context.skill, file=uri, cause=cause, reply=shown_by)
+    return FILE_UNLISTED.finding(f"{message}.", skill=context.skill, file=uri, cause=cause, reply=shown_by)
 
 
 def all_reads_failed(catalog: Catalog) -> Finding | None:
     """One finding to stand for those of all files, where no read at all worked."""
     reads = catalog.replies["resources/read"]
-    codes = {reply.error_code for reply in reads}
-    if len(catalog.capture.selected_skills()) < 2 or len(codes) != 1 or codes & {None, METHOD_NOT_FOUND}:
+    skills = len(catalog.capture.selected_skills())
+    if skills < 2 or len(reads) < skills:
         return None
-    if any(skill.respellings for skill in catalog.capture.skills) or len(reads) < len(
-        catalog.capture.selected_skills()
-    ):
+    code = reads[0].error_code
+    if code in (None, METHOD_NOT_FOUND) or any(reply.error_code != code for reply in reads):
+        return None
+    if any(skill.respellings for skill in catalog.capture.skills):
         return None
     message = f"All {len(reads):,} requests for resources/read failed: {reads[0].failure}"
     return FILE_UNREADABLE.finding(message, count=len(reads), reply=reads[0])
 
 
 def judge_frontmatter(context: SkillContext) -> tuple[list[FieldDrift], list[Finding]]:
-    listed, document = context.entry.frontmatter, context.document
+    listed = context.entry.frontmatter
+    document = context.document
     if listed is None or document is None or document.fields is None:
         return [], []
-    fresh = context.fresh if context.skill.found is Found.LISTED else None
-    drift = explain_fields(listed, document, fresh.frontmatter if fresh else None)
+    if same(listed, document.fields):
+        return [], []
+    fresh = None
+    if context.fresh and context.skill.found is Found.LISTED:
+        fresh = context.fresh.frontmatter
+    drift = explain_fields(listed, document, fresh)
     findings: list[Finding] = []
     for field in drift:
         message = f"`{show_path(field.path)}` is {_typed(field.listed)} in the listing"
@@ -209,8 +262,11 @@ def judge_frontmatter(context: SkillContext) -> tuple[list[FieldDrift], list[Fin
 
 
 def _typed(value: Json) -> str:
-    return (
-        type_name(value)
-        if value is ABSENT or value is None
-        else f"the {type_name(value)} {show_value(value)}"
-    )
+    if value is ABSENT or value is None:
+        return type_name(value)
+    return f"the {type_name(value)} {show_value(value)}"
+
+
+# The judge calls this module itself, since it needs the files and fields as well as the findings.
+SKILL_CHECKS = ()
+SERVER_CHECKS = ()

@@ -95,4 +95,5 @@ def _probes(catalog: Catalog) -> Iterator[Finding]:
             )
 
 
+SKILL_CHECKS = ()
 SERVER_CHECKS = (_probes,)

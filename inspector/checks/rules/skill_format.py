@@ -169,3 +169,4 @@ def _fields(context: SkillContext) -> Iterator[Finding]:
 
 
 SKILL_CHECKS = (_readable, _fields)
+SERVER_CHECKS = ()

@@ -74,7 +74,7 @@ def compare_with_disk(
         if difference := _difference(file, disk):
             findings.append(SOURCE_DIFFERS.finding(difference, skill=skill, file=file.uri))
     findings += [_not_compared(gap, skill) for gap in unnamed_gaps]
-    findings += _only_on_disk(context)
+    findings += _only_on_disk(context, {file.path for file in files})
     return compared, findings
 
 
@@ -119,8 +119,7 @@ def _difference(file: FileResult, disk: OnDisk) -> str | None:
     return None
 
 
-def _only_on_disk(context: SkillContext) -> Iterator[Finding]:
-    served = set(context.paths.values())
+def _only_on_disk(context: SkillContext, served: set[str]) -> Iterator[Finding]:
     for path in context.on_disk:
         if path in served:
             continue
@@ -172,4 +171,5 @@ def _left_out(catalog: Catalog) -> Iterator[Finding]:
         yield FILES_LEFT_OUT.finding(message, count=len(items), evidence="\n".join(lines))
 
 
+SKILL_CHECKS = ()
 SERVER_CHECKS = (_unserved, _left_out)
