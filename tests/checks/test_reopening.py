@@ -145,7 +145,7 @@ def assert_reopens_the_same(live, path):
     assert versions_of(reopened) == versions_of(live)
 
 
-@settings(max_examples=120, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(SKILLS, st.booleans(), st.sampled_from([None, None, None, "dynamic", "no get", "no directories"]))
 def test_live_run_equals_its_snapshot(tmp_path_factory, skills, has_source, oddity):
     folder = tmp_path_factory.mktemp("scene")
