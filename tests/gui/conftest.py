@@ -1,14 +1,49 @@
 import asyncio
 import time
+from functools import partial
 
 import pytest
 import qasync
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtTest import QTest
+from PySide6.QtTest import QAbstractItemModelTester, QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton
 
 from inspector.gui.application import Launch, open_window, run_until_done
+from inspector.gui.widgets.table import TableModel
+from inspector.gui.widgets.tree_model import TreeModel
 from inspector.sources.targets import join_command
+
+
+def visible_rows(tree):
+    index = tree.model().index(0, 0)
+    while index.isValid():
+        yield index
+        index = tree.indexBelow(index)
+
+
+def cells_of(index):
+    return tuple(index.siblingAtColumn(n).data() or "" for n in range(index.model().columnCount()))
+
+
+def click_at(view, place):
+    QTest.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=place)
+
+
+@pytest.fixture(autouse=True)
+def model_tester(monkeypatch, qtlog):
+    """Every item model that a test makes runs under Qt's model tester, whose complaints fail the test."""
+
+    def tested(construct):
+        def construct_and_attach(model, *arguments):
+            construct(model, *arguments)
+            QAbstractItemModelTester(model, QAbstractItemModelTester.FailureReportingMode.Warning, model)
+
+        return construct_and_attach
+
+    for kind in (TreeModel, TableModel):
+        monkeypatch.setattr(kind, "__init__", tested(kind.__init__))
+    yield
+    assert not [record.message for record in qtlog.records if "FAIL!" in record.message]
 
 
 class User:
@@ -79,33 +114,22 @@ class User:
 
     def rows(self, tree=None):
         """The visible rows, each as its cells."""
-        return [
-            tuple(item.text(n) for n in range(item.columnCount())) for item in self._items(tree or self.tree)
-        ]
-
-    def _items(self, tree):
-        item = tree.topLevelItem(0)
-        while item:
-            yield item
-            item = tree.itemBelow(item)
+        return [cells_of(index) for index in visible_rows(tree or self.tree)]
 
     def pick(self, *names, tree=None):
         """Click rows in turn, opening each but the last."""
-        tree, item = tree or self.tree, None
+        tree = tree or self.tree
+        picked = None
         for name in names:
-            if item:
-                self.do(lambda item=item: item.setExpanded(True))
-            items = list(self._items(tree))
-            item = next(
-                each
-                for each in items[items.index(item) + 1 if item else 0 :]
-                if name in map(each.text, range(2))
-            )
-            tree.scrollToItem(item)
-            place = tree.visualItemRect(item).center()
-            self.do(
-                lambda place=place: QTest.mouseClick(tree.viewport(), Qt.MouseButton.LeftButton, pos=place)
-            )
+            if picked:
+                self.do(partial(tree.expand, tree.currentIndex().siblingAtColumn(0)))
+            rows = list(visible_rows(tree))
+            if picked:
+                rows = rows[rows.index(tree.currentIndex().siblingAtColumn(0)) + 1 :]
+            picked = next(index for index in rows if name in cells_of(index)[:2])
+            tree.scrollTo(picked)
+            place = tree.visualRect(picked).center()
+            self.do(partial(click_at, tree, place))
 
     def tab(self, title, tabs=None):
         tabs = tabs or self.detail.tabs

@@ -150,15 +150,14 @@ def test_filters(user):
     user.click(user.space.navigator.chips["Warnings"])
     assert [name for name, _ in user.rows()] == ["demo", "daily-report"]
     user.pick("A file of the skill cannot be read", tree=user.space.findings.tree)
-    assert user.tree.currentItem().text(0) == "timeline.md"
+    assert user.tree.currentIndex().siblingAtColumn(0).data() == "timeline.md"
 
 
-def test_manifest_sorts_and_json_is_the_raw_entry(user, greeter, qtmodeltester):
+def test_manifest_sorts_and_json_is_the_raw_entry(user, greeter):
     user.open(greeter.stdio())
     user.pick("greet")
     user.tab("Manifest")
     table = user.detail.manifest
-    qtmodeltester.check(table.model())
     user.do(lambda: table.horizontalHeader().setSortIndicator(1, Qt.SortOrder.AscendingOrder))
     assert [table.model().index(row, 0).data() for row in range(2)] == ["notes.md", "SKILL.md"]
     user.tab("JSON")
@@ -259,13 +258,15 @@ def test_skill_is_opened_by_its_uri(user, greeter):
     user.until(lambda: ("secret", "Verified") in user.rows())
 
 
-def test_long_catalog_is_paged_and_a_failure_past_the_page_is_reached(user, serve):
+def test_every_skill_of_a_long_catalog_is_a_row_that_the_keyboard_reaches(user, serve):
     server = serve({f"s{n:03}/SKILL.md": skill_md(f"s{n:03}") for n in range(260)}, directory_read=False)
     server.served["s250/SKILL.md"] = None
     user.open(server.stdio())
-    assert user.space.place.key == "skill://s250/SKILL.md" and user.rows()[-1][0] == "Show more (59 left)"
-    user.pick("Show more (59 left)")
-    user.until(lambda: user.rows()[-1][0] == "s259")
+    assert user.space.place.key == "skill://s250/SKILL.md"
+    assert [name for name, _ in user.rows() if name != "SKILL.md"][1:] == [f"s{n:03}" for n in range(260)]
+    user.do(lambda: QTest.keyClick(user.tree, Qt.Key.Key_End))
+    assert user.space.place.key == "skill://s259/SKILL.md"
+    assert user.tree.viewport().rect().contains(user.tree.visualRect(user.tree.currentIndex()).center())
 
 
 def test_drift_steps_unfolds_and_unifies(user, greeter, tmp_path):

@@ -1,27 +1,28 @@
 """The selected row of a comparison: manifests, frontmatter, text or pictures, side by side."""
 
-from collections.abc import Callable
+from functools import partial
 
 from inspector.gui import badges
 from inspector.gui.compare.nodes import Chosen, ChosenFinding, change_cell, show_file_diff
-from inspector.gui.detail.tables import fields_table, stamp_columns
-from inspector.gui.panes.findings import finding_page
+from inspector.gui.detail.finding import show_finding, where_of
+from inspector.gui.detail.frontmatter import fields_table
+from inspector.gui.detail.tables import digest_column, size_column
 from inspector.gui.theme import Tone
 from inspector.gui.widgets import pictures
 from inspector.gui.widgets.banner import NOTICE, Banner, Heading
-from inspector.gui.widgets.basics import Panel, column, escaped
+from inspector.gui.widgets.basics import Panel, column
+from inspector.gui.widgets.cells import Cell
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.pictures import PictureView
-from inspector.gui.widgets.rich import Links, RichView
+from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.table import Column, Table
-from inspector.gui.widgets.tabs import LazyTabs
-from inspector.gui.widgets.tree import Cell
+from inspector.gui.widgets.tabs import Fillers, LazyTabs
 from inspector.gui.worker import Latest, Worker
 from inspector.model.changes import Change, Comparison, FileChange, SkillChange
 from inspector.model.findings import Severity
-from inspector.model.results import FileResult, Stamp
+from inspector.model.results import FileResult, SkillResult, Stamp
+from inspector.model.values import Json
 from inspector.reports.comparison import contents
-from inspector.reports.document import describe_finding
 from inspector.reports.wording import REVOKED, size_change
 
 
@@ -29,13 +30,31 @@ def _stamp(change: FileChange, file: FileResult | None) -> Stamp | None:
     """What is listed, unless only the served bytes tell the sides apart."""
     if file is None:
         return None
-    return file.served if change.served_changed and not change.listing_changed else file.listed or file.served
+    if change.served_changed and not change.listing_changed:
+        return file.served
+    return file.listed or file.served
+
+
+def _old_stamp(change: FileChange) -> Stamp | None:
+    return _stamp(change, change.old)
+
+
+def _new_stamp(change: FileChange) -> Stamp | None:
+    return _stamp(change, change.new)
+
+
+def _frontmatter(skill: SkillResult | None) -> Json:
+    if skill is None:
+        return None
+    return skill.skill.entry.frontmatter or skill.served_frontmatter
 
 
 _MANIFESTS = (
     Column("Path", lambda change: Cell(change.file.path)),
-    *stamp_columns("Old", lambda c: _stamp(c, c.old), lambda c: _stamp(c, c.new), Tone.BAD),
-    *stamp_columns("New", lambda c: _stamp(c, c.new), lambda c: _stamp(c, c.old), Tone.GOOD),
+    size_column("Old", _old_stamp, _new_stamp, Tone.BAD),
+    digest_column("Old", _old_stamp, _new_stamp, Tone.BAD),
+    size_column("New", _new_stamp, _old_stamp, Tone.GOOD),
+    digest_column("New", _new_stamp, _old_stamp, Tone.GOOD),
     Column("Change", lambda change: change_cell(change.change), 16),
 )
 
@@ -43,14 +62,15 @@ _MANIFESTS = (
 class CompareDetail(Panel):
     def __init__(self, worker: Worker) -> None:
         super().__init__()
-        self._worker, self._loading = worker, Latest(worker)
-        self.heading, self.banner = Heading(), Banner()
-        self.diff, self.pictures, self.manifests = (
-            DiffView(worker),
-            PictureView("Pictures"),
-            Table("Manifests"),
-        )
-        self.frontmatter, self.finding = RichView("Frontmatter", 10), RichView("Finding")
+        self._worker = worker
+        self._loading = Latest(worker)
+        self.heading = Heading()
+        self.banner = Banner()
+        self.diff = DiffView(worker)
+        self.pictures = PictureView("Pictures")
+        self.manifests = Table("Manifests")
+        self.frontmatter = RichView("Frontmatter", 10)
+        self.finding = RichView("Finding")
         pages = {
             "Manifests": self.manifests,
             "Frontmatter": self.frontmatter,
@@ -75,57 +95,63 @@ class CompareDetail(Panel):
             self._show_change(comparison, chosen)
 
     def _show_finding(self, chosen: ChosenFinding) -> None:
-        finding, links = chosen.finding, Links()
-        where = describe_finding(chosen.result, finding)["where"]
+        finding = chosen.finding
+        where = where_of(chosen.result, finding)
         self.heading.show_heading(f"{chosen.state} finding", where, "", badges.of_finding(finding))
-        page = finding_page(finding, links)
-        self.tabs.offer({"Finding": lambda: self.finding.show_page(finding, page, links.actions)})
+        self.tabs.offer({"Finding": partial(show_finding, self.finding, finding)})
 
     def _show_change(self, comparison: Comparison, chosen: Chosen) -> None:
-        skill, own = chosen.skill, chosen.file or chosen.skill
-        title = f"{skill.skill.label} / {chosen.file.file.path}" if chosen.file else skill.skill.label
-        address = chosen.file.file.uri if chosen.file else skill.skill.key
-        self.heading.show_heading(title, address, size_change(own.size_change), badges.CHANGES[own.change])
+        skill = chosen.skill
+        self._show_heading(chosen)
         self._show_consequences(skill)
-
-        old, new = (
-            side and (side.skill.entry.frontmatter or side.served_frontmatter)
-            for side in (skill.old, skill.new)
-        )
-        fillers: dict[str, Callable[[], object]] = {
-            "Manifests": lambda: self.manifests.show_items(skill.files, _MANIFESTS),
-            "Frontmatter": lambda: self.frontmatter.show_page(
-                skill, fields_table(("Old", "New"), old, new, {})
-            ),
+        fillers: Fillers = {
+            "Manifests": partial(self.manifests.show_items, skill.files, _MANIFESTS),
+            "Frontmatter": partial(self._show_frontmatter, skill),
         }
-        front, file = "Manifests", chosen.first_file()
+        best = "Manifests"
+        file = chosen.first_file()
         if file and (chosen.file or file.change.differs):
-            fillers["Diff"] = lambda: show_file_diff(self.diff, comparison, file)
+            fillers["Diff"] = partial(show_file_diff, self.diff, comparison, file)
             pair = contents(comparison, file)
-            front = "Diff" if chosen.file and pair else front
             if pair and any(map(pictures.picture_format, pair)):
-                fillers["Pictures"] = lambda: self._loading.start(self._load_pictures(*pair))
-                front = "Pictures" if chosen.file else front
-        self.tabs.offer(fillers, front)
+                fillers["Pictures"] = partial(self._show_pictures, *pair)
+                best = "Pictures"
+            elif pair:
+                best = "Diff"
+        if chosen.file:
+            self.tabs.offer(fillers, best)
+        else:
+            self.tabs.offer(fillers, "Manifests")
+
+    def _show_heading(self, chosen: Chosen) -> None:
+        title = chosen.skill.skill.label
+        address = chosen.skill.skill.key
+        if chosen.file:
+            title += f" / {chosen.file.file.path}"
+            address = chosen.file.file.uri
+        own = chosen.file or chosen.skill
+        self.heading.show_heading(title, address, size_change(own.size_change), badges.CHANGES[own.change])
+
+    def _show_frontmatter(self, skill: SkillChange) -> None:
+        page = fields_table(("Old", "New"), _frontmatter(skill.old), _frontmatter(skill.new))
+        self.frontmatter.show_page(skill, page)
+
+    def _show_pictures(self, old: bytes | None, new: bytes | None) -> None:
+        self._loading.start(self._load_pictures(old, new))
 
     def _show_consequences(self, skill: SkillChange) -> None:
-        callouts = [escaped(callout, 300) for callout in skill.callouts]
         if skill.approval_revoked:
-            self.banner.show_markup(
-                badges.SEVERITIES[Severity.WARNING], f"<b>Approval revoked.</b> {REVOKED}", *callouts
-            )
+            warning = badges.SEVERITIES[Severity.WARNING]
+            self.banner.announce(warning, "Approval revoked.", REVOKED, skill.callouts)
         elif skill.change is Change.CHANGED:
-            self.banner.show_markup(
-                NOTICE,
-                "Its listed digests are the same, so hosts will not ask for approval again.",
-                *callouts,
-            )
+            text = "Its listed digests are the same, so hosts will not ask for approval again."
+            self.banner.announce(NOTICE, text=text, lines=skill.callouts)
         elif skill.change is Change.UNKNOWN:
             self.banner.say(
                 "One side was not read whole, so it is not known to be the same.", badges.INCOMPLETE
             )
-        elif callouts:
-            self.banner.show_markup(NOTICE, *callouts)
+        elif skill.callouts:
+            self.banner.announce(NOTICE, lines=skill.callouts)
 
     async def _load_pictures(self, old: bytes | None, new: bytes | None) -> None:
         sides = (("Old", old), ("New", new))

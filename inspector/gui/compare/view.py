@@ -14,8 +14,9 @@ from inspector.gui import badges
 from inspector.gui.compare.detail import CompareDetail
 from inspector.gui.compare.nodes import comparison_nodes, path_of, toggle_of
 from inspector.gui.widgets.banner import NOTICE, Banner
-from inspector.gui.widgets.basics import Panel, button, column, escaped, icon_button, label, row, splitter
-from inspector.gui.widgets.tree import NodeTree, listed
+from inspector.gui.widgets.basics import Panel, button, column, icon_button, label, row, splitter
+from inspector.gui.widgets.nodes import listed
+from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Latest, Worker
 from inspector.model.changes import Change, Comparison
 from inspector.model.errors import InputError
@@ -37,7 +38,8 @@ def address_box(purpose: str, placeholder: str) -> QComboBox:
     box.setCompleter(None)  # type: ignore[arg-type]  # it would turn `demo` into `demo-next`
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-    if line := box.lineEdit():
+    line = box.lineEdit()
+    if line:
         line.setPlaceholderText(placeholder)
         line.setAccessibleName(purpose)
     return box
@@ -48,9 +50,20 @@ def _notes(comparison: Comparison) -> list[str]:
     if comparison.listings_only:
         notes.append(LISTINGS_ONLY)
     notes += comparison.not_compared[:_GAPS_SHOWN]
-    if (more := len(comparison.not_compared) - _GAPS_SHOWN) > 0:
+    more = len(comparison.not_compared) - _GAPS_SHOWN
+    if more > 0:
         notes.append(f"… and {more:,} more, which an exported report names.")
+    for side in (comparison.old, comparison.new):
+        notes = [side.capture.secrets.mask(note) for note in notes]
     return notes
+
+
+def _badge(comparison: Comparison) -> badges.Badge:
+    if comparison.differs:
+        return badges.CHANGES[Change.CHANGED]
+    if comparison.complete:
+        return badges.VERIFIED
+    return badges.INCOMPLETE
 
 
 class CompareView(QWidget):
@@ -60,15 +73,19 @@ class CompareView(QWidget):
     def __init__(self, worker: Worker, load_typed: Callable[[str], Awaitable[Result]]) -> None:
         super().__init__()
         self.comparison: Comparison | None = None
-        self._worker, self._load_typed, self._work = worker, load_typed, Latest(worker)
+        self._worker = worker
+        self._load_typed = load_typed
+        self._work = Latest(worker)
         self._choices: Mapping[str, Loader] = {}
         self._unmasked_sides: tuple[Result, ...] = ()
         self._is_busy = False
         hint = "An open target, a capture from history, a URL, a command or a path"
-        self.old, self.new = address_box("Old target", hint), address_box("New target", hint)
+        self.old = address_box("Old target", hint)
+        self.new = address_box("New target", hint)
         for box in (self.old, self.new):
             box.textActivated.connect(self.start)
-            if line := box.lineEdit():
+            line = box.lineEdit()
+            if line:
                 line.returnPressed.connect(self.start)
         self.swap = icon_button("swap", "Swap old and new", self._swap)
         self.go = button("Compare", self.start, "primary")
@@ -79,8 +96,9 @@ class CompareView(QWidget):
         for change, toggle in self.toggles.items():
             toggle.setCheckable(True)
             toggle.setChecked(change is not Change.SAME)
-        self.tree, self.detail = NodeTree("Differences", (None, 8, 14)), CompareDetail(worker)
-        self.tree.chosen.connect(lambda: self.detail.show_chosen(self.comparison, self.tree.payload))
+        self.tree = NodeTree("Differences", (None, 10, 14))
+        self.detail = CompareDetail(worker)
+        self.tree.chosen.connect(self._show_chosen)
 
         close = button("Close", self.closed.emit)
         chooser = row(label("Old"), self.old, self.swap, label("New"), self.new, self.go, close)
@@ -104,15 +122,19 @@ class CompareView(QWidget):
             box.setCurrentText(text)
         if old and new:
             self.start()
+            return
+        self.show_comparison(None)
+        self.summary.say(
+            "Choose an old and a new target. Any two things that can be opened can be compared.", NOTICE
+        )
+        if old:
+            self.new.setFocus()
         else:
-            self.show_comparison(None)
-            self.summary.say(
-                "Choose an old and a new target. Any two things that can be opened can be compared.", NOTICE
-            )
-            (self.new if old else self.old).setFocus()
+            self.old.setFocus()
 
     def start(self) -> None:
-        old, new = self.old.currentText().strip(), self.new.currentText().strip()
+        old = self.old.currentText().strip()
+        new = self.new.currentText().strip()
         if old and new:
             self._work.start(self._compare(old, new))
 
@@ -136,10 +158,7 @@ class CompareView(QWidget):
         self.show_comparison(None)
         self.summary.say("Reading both sides…", badges.UNCHECKED)
         self._set_busy(True)
-        loading = [
-            asyncio.ensure_future(self._choices[text]() if text in self._choices else self._load_typed(text))
-            for text in texts
-        ]
+        loading = [asyncio.ensure_future(self._load(text)) for text in texts]
         try:
             await self._compare_results(*await asyncio.gather(*loading))
         except InputError as error:
@@ -149,9 +168,14 @@ class CompareView(QWidget):
                 task.cancel()
         self._set_busy(False)
 
+    def _load(self, text: str) -> Awaitable[Result]:
+        if text in self._choices:
+            return self._choices[text]()
+        return self._load_typed(text)
+
     def _swap(self) -> None:
-        old, new = self.old.currentText(), self.new.currentText()
-        self.old.setCurrentText(new)
+        old = self.old.currentText()
+        self.old.setCurrentText(self.new.currentText())
         self.new.setCurrentText(old)
         if self.comparison:
             self._work.start(self._compare_results(*reversed(self._unmasked_sides)))
@@ -176,23 +200,21 @@ class CompareView(QWidget):
 
     def refresh(self) -> None:
         comparison = self.comparison
-        counts = Counter(toggle_of(skill.change) for skill in comparison.skills) if comparison else Counter()
+        counts: Counter[Change] = Counter()
+        rows = listed([])
+        if comparison:
+            counts.update(toggle_of(skill.change) for skill in comparison.skills)
+            shown = {change for change, toggle in self.toggles.items() if toggle.isChecked()}
+            rows = comparison_nodes(comparison, shown)
+            title = f"{comparison_word(comparison)}."
+            self.summary.announce(
+                _badge(comparison), title, comparison_headline(comparison), _notes(comparison)
+            )
         for change, toggle in self.toggles.items():
             toggle.setText(f"{badges.CHANGES[change].word} {counts[change]:,}")
         self.toggles[Change.UNKNOWN].setVisible(counts[Change.UNKNOWN] > 0)
-        shown = {change for change, toggle in self.toggles.items() if toggle.isChecked()}
-        self.tree.show_nodes(comparison_nodes(comparison, shown) if comparison else listed([]))
-        self.detail.show_chosen(comparison, self.tree.payload)
-        if comparison:
-            badge = (
-                badges.CHANGES[Change.CHANGED]
-                if comparison.differs
-                else badges.VERIFIED
-                if comparison.complete
-                else badges.INCOMPLETE
-            )
-            notes = _notes(comparison)
-            for side in (comparison.old, comparison.new):
-                notes = list(map(side.capture.secrets.mask, notes))
-            headline = f"<b>{comparison_word(comparison)}.</b> {escaped(comparison_headline(comparison))}"
-            self.summary.show_markup(badge, headline, *(escaped(note, 300) for note in notes))
+        self.tree.show_nodes(rows)
+        self._show_chosen()
+
+    def _show_chosen(self) -> None:
+        self.detail.show_chosen(self.comparison, self.tree.payload)

@@ -14,14 +14,13 @@ from markdown_it.token import Token
 from PySide6.QtGui import QImage
 
 from inspector.content import frontmatter, invisible, links
-from inspector.gui.widgets import pictures
+from inspector.gui.widgets import pictures, templates
 from inspector.gui.widgets.basics import escaped
 from inspector.gui.widgets.highlighting import coloured
-from inspector.gui.widgets.rich import box, pairs
 from inspector.model import limits
 from inspector.model.results import FileResult
 from inspector.model.text import show_size
-from inspector.model.values import show_value
+from inspector.model.values import Json, show_value
 
 _WIDEST_PICTURE = 640
 _MOST_PICTURES = 30
@@ -50,38 +49,39 @@ def render(
         content[: limits.PREVIEW_BYTES + limits.FRONTMATTER_BYTES].decode(errors="replace").encode()
     )
     body = _LONG_WORD.sub(r"\g<0> ", invisible.marked(document.body[: limits.PREVIEW_BYTES]))
-    parser, environment = links.parser(), dict[str, Any]()
+    parser = links.parser()
+    environment: dict[str, Any] = {}
+    tokens = parser.parse(body, environment)
     renderer = _Renderer(path, files, read, is_dark)
-    parts = [
-        _header_card(document),
-        renderer.render(parser.parse(body, environment), parser.options, environment),
-    ]
-    if definitions := environment.get("references"):
-        rows = (
-            (f"[{name}]", escaped(f"{unquote(link['href'])} {link['title']}"))
-            for name, link in definitions.items()
-        )
-        parts.append(f'<p class="muted">Link definitions</p>{pairs(rows)}')
+    limit = ""
     if len(document.body) > limits.PREVIEW_BYTES:
-        parts.append(
-            f'<p class="flag">The preview ends at its limit of {show_size(limits.PREVIEW_BYTES)}.</p>'
-        )
-    renderer.page.markup = _HIDDEN.sub(r'<span class="flag">\g<0></span>', "".join(parts))
+        limit = show_size(limits.PREVIEW_BYTES)
+    markup = templates.render(
+        "markdown.html",
+        yaml=document.yaml or "",
+        fields=_shown_fields(document),
+        has_more_fields=len(document.fields or ()) > _MOST_FIELDS,
+        body=renderer.render(tokens, parser.options, environment),
+        definitions=[
+            (name, f"{unquote(link['href'])} {link['title']}")
+            for name, link in environment.get("references", {}).items()
+        ],
+        limit=limit,
+    )
+    renderer.page.markup = _HIDDEN.sub(r'<span class="flag">\g<0></span>', markup)
     return renderer.page
 
 
-def _header_card(document: frontmatter.Document) -> str:
+def _shown_fields(document: frontmatter.Document) -> list[tuple[str, str]] | None:
     if document.fields is None:
-        return box(f"<pre>{escaped(invisible.marked(document.yaml))}</pre>") if document.yaml else ""
-    rows = [
-        (
-            invisible.marked(key),
-            escaped(invisible.marked(value if isinstance(value, str) else show_value(value, 2000))),
-        )
-        for key, value in list(document.fields.items())[:_MOST_FIELDS]
-    ]
-    rows += [("…", "See the Source tab for the rest.")] * (len(document.fields) > _MOST_FIELDS)
-    return box(pairs((key, f"<b>{value}</b>" if key == "name" else value) for key, value in rows))
+        return None
+    return [(key, _as_text(value)) for key, value in list(document.fields.items())[:_MOST_FIELDS]]
+
+
+def _as_text(value: Json) -> str:
+    if isinstance(value, str):
+        return value
+    return show_value(value, 2000)
 
 
 class _Renderer(RendererHTML):
@@ -90,7 +90,10 @@ class _Renderer(RendererHTML):
     ) -> None:
         super().__init__()
         self.page = Page()
-        self._path, self._files, self._read, self._is_dark = path, files, read, is_dark
+        self._path = path
+        self._files = files
+        self._read = read
+        self._is_dark = is_dark
         self._title = ""
 
     def _file(self, address: str) -> FileResult | None:
@@ -101,41 +104,49 @@ class _Renderer(RendererHTML):
         return escaped(invisible.marked(tokens[idx].content), 4 * limits.PREVIEW_BYTES)
 
     def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        address, self._title = str(tokens[idx].attrs["href"]), str(tokens[idx].attrs.get("title", ""))
+        address = str(tokens[idx].attrs["href"])
+        self._title = str(tokens[idx].attrs.get("title", ""))
         self.page.targets.append(self._file(address) or address)
         return f'<a href="do:{len(self.page.targets) - 1}">'
 
     def link_close(self, *_: Any) -> str:
-        return "</a>" + (f' <span class="muted">({escaped(self._title)})</span>' if self._title else "")
+        if self._title:
+            return f'</a> <span class="muted">({escaped(self._title)})</span>'
+        return "</a>"
 
     def image(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         address = str(tokens[idx].attrs["src"])
-        caption = escaped(f"{tokens[idx].content} {tokens[idx].attrs.get('title', '')}".strip())
+        caption = f"{tokens[idx].content} {tokens[idx].attrs.get('title', '')}".strip()
         file = self._file(address)
-        digest = file.served.digest if file and file.served else None
-        if file and not digest:
-            self.page.unread_images += [file] * (len(self.page.unread_images) < _MOST_PICTURES)
-        name = f"picture:{digest}"
-        if digest and name not in self.page.images and len(self.page.images) < _MOST_PICTURES:
-            image = pictures.decode(self._read(digest))
-            if image and image.width() > 2 * _WIDEST_PICTURE:
-                image = image.scaledToWidth(2 * _WIDEST_PICTURE)
-            self.page.images.update({name: image} if image else {})
-        if file is None or name not in self.page.images:
-            return f'<span class="muted">[picture not loaded: {caption} {escaped(address, 200)}]</span>'
-        warning = f' <span class="flag">{file.status}</span>' if file.status.failed else ""
+        name = file and self._add_picture(file)
+        if not name:
+            return templates.render("markdown_picture.html", name=None, caption=caption, address=address)
         width = min(self.page.images[name].width(), _WIDEST_PICTURE)
-        return f'<img src="{name}" width="{width}"><br><span class="muted">{caption}</span>{warning}'
+        return templates.render("markdown_picture.html", name=name, caption=caption, width=width, file=file)
+
+    def _add_picture(self, file: FileResult) -> str | None:
+        """Gives the picture's name in the page, if it can be shown."""
+        if file.served is None or file.served.digest is None:
+            if len(self.page.unread_images) < _MOST_PICTURES:
+                self.page.unread_images.append(file)
+            return None
+        name = f"picture:{file.served.digest}"
+        if name in self.page.images:
+            return name
+        if len(self.page.images) >= _MOST_PICTURES:
+            return None
+        image = pictures.decode(self._read(file.served.digest))
+        if image is None:
+            return None
+        if image.width() > 2 * _WIDEST_PICTURE:
+            image = image.scaledToWidth(2 * _WIDEST_PICTURE)
+        self.page.images[name] = image
+        return name
 
     def fence(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        language, _space, rest = tokens[idx].info.strip().partition(" ")
+        language, _space, caption = tokens[idx].info.strip().partition(" ")
         runs = coloured(tokens[idx].content.rstrip("\n"), language, self._is_dark)
-        width = 4 * limits.PREVIEW_BYTES
-        code = "".join(
-            f'<span style="color:{colour}">{escaped(run, width)}</span>' if colour else escaped(run, width)
-            for run, colour in runs
-        )
-        return (f'<p class="muted">{escaped(rest)}</p>' if rest else "") + box(f"<pre>{code}</pre>")
+        return templates.render("markdown_code.html", caption=caption, runs=runs)
 
     def code_block(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         return self.fence(tokens, idx)

@@ -11,7 +11,7 @@ from inspector.gui import theme
 from inspector.gui.detail.markdown_page import render
 from inspector.gui.targets.place import Place
 from inspector.gui.widgets import pictures
-from inspector.gui.widgets.basics import copy, escaped
+from inspector.gui.widgets.basics import copy
 from inspector.gui.widgets.pictures import PictureView
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.source import SourceView
@@ -32,10 +32,10 @@ def show_source(
         view.show_text(subject, text, path.rpartition("/")[2], line=line)
         return
     lines = (hex_line(content, at, _HEX_WIDTH) for at in range(0, min(len(content), _HEX_BYTES), _HEX_WIDTH))
-    cut = f"\n\n… The hex view ends after {show_size(_HEX_BYTES)}." * (len(content) > _HEX_BYTES)
-    view.show_text(
-        subject, "\n".join(f"{each.label}  {each.text}" for each in lines if each) + cut, numbered=False
-    )
+    text = "\n".join(f"{each.label}  {each.text}" for each in lines if each)
+    if len(content) > _HEX_BYTES:
+        text += f"\n\n… The hex view ends after {show_size(_HEX_BYTES)}."
+    view.show_text(subject, text, numbered=False)
 
 
 def has_other_source(file: FileResult, content: bytes) -> bool:
@@ -49,12 +49,11 @@ class Preview(QStackedWidget):
 
     def __init__(self, worker: Worker) -> None:
         super().__init__()
-        self._worker, self._loading = worker, Latest(worker)
-        self.page, self.picture, self.source = (
-            RichView("Preview"),
-            PictureView("Picture"),
-            SourceView("File", worker),
-        )
+        self._worker = worker
+        self._loading = Latest(worker)
+        self.page = RichView("Preview")
+        self.picture = PictureView("Picture")
+        self.source = SourceView("File", worker)
         for view in (self.page, self.picture, self.source):
             self.addWidget(view)
         self._subject: object = None
@@ -62,7 +61,7 @@ class Preview(QStackedWidget):
     def show_message(self, text: str) -> None:
         self._loading.cancel()
         self._subject = None
-        self.page.show_page(None, f'<p class="muted">{escaped(text)}</p>')
+        self.page.show_message(text)
         self.setCurrentWidget(self.page)
 
     def show_file(self, place: Place, file: FileResult, content: bytes, line: int | None) -> None:
@@ -88,7 +87,8 @@ class Preview(QStackedWidget):
         self.setCurrentWidget(self.picture)
 
     async def _load_markdown(self, subject: object, place: Place, file: FileResult, content: bytes) -> None:
-        skill, capture = place.skill, place.capture
+        skill = place.skill
+        capture = place.capture
         if skill is None or capture is None:
             return
         files = {each.path: each for each in skill.files}

@@ -59,7 +59,8 @@ async def ask(
     parent: QWidget, title: str, text: str, prompts: Sequence[Prompt], action: str
 ) -> dict[str, str] | None:
     """With no prompts, it asks only for a yes."""
-    dialog, form = QDialog(parent), QFormLayout()
+    dialog = QDialog(parent)
+    form = QFormLayout()
     dialog.setWindowTitle(title)
     dialog.setMinimumWidth(520)
     fields = {prompt.id: field(prompt.description) for prompt in prompts}

@@ -11,9 +11,12 @@ from PySide6.QtWidgets import QComboBox, QDialog, QPlainTextEdit, QWidget
 from inspector.gui.dialogs.asking import MARGINS, ask, choose_file
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import NOTICE, Banner
-from inspector.gui.widgets.basics import button, code, column, escaped, plain, row
-from inspector.gui.widgets.rich import RichView, pairs
-from inspector.gui.widgets.tree import Cell, Node, NodeTree, listed
+from inspector.gui.widgets.basics import button, column, plain, row
+from inspector.gui.widgets.cells import Cell
+from inspector.gui.widgets.nodes import Node, listed
+from inspector.gui.widgets.rich import RichView
+from inspector.gui.widgets.templates import render
+from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.model.credentials import masked_address
 from inspector.model.errors import InputError
@@ -67,9 +70,25 @@ class _Snippet(QPlainTextEdit):
 def _address_cell(server: ConfiguredServer) -> Cell:
     if server.template is None:
         return Cell(plain(f"Cannot be used: {server.problem}"), "cross", Tone.BAD)
-    if withheld := variables.withheld_from(server.template):
+    withheld = variables.withheld_from(server.template)
+    if withheld:
         return Cell(plain(f"Would send your {', '.join(withheld)} to its URL"), "cross", Tone.BAD)
     return Cell(masked_address(masked(server.template)), tone=Tone.MUTED)
+
+
+def _settings(template: ServerTarget) -> dict[str, str]:
+    """What the user agrees to by running it."""
+    kind = "URL"
+    if template.command:
+        kind = "Command"
+    passed = [name.removesuffix("?") for name in template.passed_env]
+    return {
+        kind: masked_address(masked(template)),
+        "Takes your": ", ".join([*variables.variables_of(template), *passed]),
+        "In": str(template.cwd or ""),
+        "Variables": ", ".join(template.env),
+        "Headers": ", ".join(template.headers),
+    }
 
 
 class ImportDialog(QDialog):
@@ -85,11 +104,14 @@ class ImportDialog(QDialog):
         self.place = QComboBox()
         self.place.setAccessibleName("Config file")
         self.place.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        for client, found in ([("File", path)] if path else []) + usual_places():
+        if path:
+            self.place.addItem(f"File: {path}", str(path))
+        for client, found in usual_places():
             self.place.addItem(f"{client}: {found}", str(found))
         self.place.addItem(_PASTED)
         self.snippet = _Snippet()
-        self.tree, self.problem = NodeTree("Servers", (24, None), ("Name", "URL or command")), Banner()
+        self.tree = NodeTree("Servers", (24, None), ("Name", "URL or command"))
+        self.problem = Banner()
         self.tree.setRootIsDecorated(False)
         self.details = RichView("What would be run", 6)
         self.details.setFixedHeight(96)
@@ -120,17 +142,22 @@ class ImportDialog(QDialog):
         self._worker.start(guarded())
 
     async def _choose(self) -> None:
-        if path := await choose_file(self, "Open a Client's Config", "Config files (*.json *.toml)"):
+        path = await choose_file(self, "Open a Client's Config", "Config files (*.json *.toml)")
+        if path:
             self.place.insertItem(0, f"File: {path}", str(path))
             self.place.setCurrentIndex(0)
 
     def _read(self) -> None:
-        path, text = self.place.currentData(), self.snippet.config_text()
+        path = self.place.currentData()
+        text = self.snippet.config_text()
         self.snippet.setVisible(path is None)
         self.problem.hide()
         self._servers = []
         try:
-            self._servers = read_config(Path(path)) if path else parse_config(text) if text.strip() else []
+            if path:
+                self._servers = read_config(Path(path))
+            elif text.strip():
+                self._servers = parse_config(text)
         except InputError as error:
             self.problem.say(str(error))
 
@@ -142,24 +169,18 @@ class ImportDialog(QDialog):
         self._show_chosen()
 
     def _show_chosen(self) -> None:
-        template = self.tree.payload.template if self.tree.payload else None
+        template = self.tree.payload and self.tree.payload.template
         self.import_all.setEnabled(any(server.template for server in self._servers))
         for action in (self.import_one, self.run):
             action.setEnabled(template is not None)
-        self.run.setText("Run This Command" if template and template.command else "Connect")
-        rows = []
+        if template and template.command:
+            self.run.setText("Run This Command")
+        else:
+            self.run.setText("Connect")
         if template:
-            taken = [*variables.variables_of(template), *(n.removesuffix("?") for n in template.passed_env)]
-            rows = [
-                ("Command" if template.command else "URL", masked_address(masked(template))),
-                ("Takes your", ", ".join(taken)),
-                ("In", str(template.cwd or "")),
-                ("Variables", ", ".join(template.env)),
-                ("Headers", ", ".join(template.headers)),
-            ]
-        self.details.show_page(
-            template, pairs((name, code(escaped(value, 100_000))) for name, value in rows if value)
-        )
+            self.details.show_page(template, render("import_details.html", settings=_settings(template)))
+        else:
+            self.details.show_message("")
 
     async def _answers(self, server: ConfiguredServer) -> dict[str, str] | None:
         if not server.prompts:
@@ -170,7 +191,8 @@ class ImportDialog(QDialog):
 
     async def _connect(self) -> None:
         server: ConfiguredServer = self.tree.payload
-        if (answers := await self._answers(server)) is not None:
+        answers = await self._answers(server)
+        if answers is not None:
             self.target = checked(server.target(answers))
             self.accept()
 
@@ -182,7 +204,10 @@ class ImportDialog(QDialog):
         refusals = []
         notes = set()
         for server in wanted:
-            if server.template is None or (answers := await self._answers(server)) is None:
+            if server.template is None:
+                continue
+            answers = await self._answers(server)
+            if answers is None:
                 continue
             try:
                 target, is_lasting = await self._worker.compute(save, server.answered(answers))

@@ -9,10 +9,11 @@ from PySide6.QtWidgets import QDialog, QWidget
 from inspector.gui.dialogs.asking import MARGINS, accepted, ask
 from inspector.gui.dialogs.importing import ImportDialog
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import button, column, row
-from inspector.gui.widgets.tree import Cell, Node, NodeTree, listed
+from inspector.gui.widgets.cells import Cell, muted_cell
+from inspector.gui.widgets.nodes import Node, listed, notice
+from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.inspection.servers import SECRETS_OUT_OF_REACH, forget_server
 from inspector.model.credentials import masked_address
@@ -21,6 +22,11 @@ from inspector.model.target import ServerTarget
 from inspector.sources.targets import checked
 from inspector.store import servers, vault
 from inspector.store.servers import SavedServer
+
+
+def _server_node(saved: SavedServer) -> Node:
+    cells = (Cell(saved.public.name, "server"), muted_cell(masked_address(saved.public)))
+    return Node(saved.public.saved_id, cells, saved)
 
 
 class SavedServersDialog(QDialog):
@@ -33,7 +39,8 @@ class SavedServersDialog(QDialog):
         self._worker = worker
         self.setWindowTitle("Saved Servers")
         self.resize(760, 400)
-        self.tree, self.problem = NodeTree("Saved servers", (24, None), ("Name", "URL or command")), Banner()
+        self.tree = NodeTree("Saved servers", (24, None), ("Name", "URL or command"))
+        self.problem = Banner()
         self.tree.setRootIsDecorated(False)
         steps = {
             "Add…": self._add,
@@ -43,12 +50,10 @@ class SavedServersDialog(QDialog):
             "Remove": self._remove,
             "Open": self._open,
         }
-        self.buttons = {
-            text: button(text, partial(self._start, step), "primary" * (text == "Open"))
-            for text, step in steps.items()
-        }
+        self.buttons = {text: button(text, partial(self._start, step)) for text, step in steps.items()}
+        self.buttons["Open"].setProperty("role", "primary")
         self.tree.chosen.connect(self._enable)
-        self.tree.itemActivated.connect(self.buttons["Open"].click)
+        self.tree.activated.connect(self.buttons["Open"].click)
         *others, open_ = self.buttons.values()
         self.setLayout(
             column(
@@ -78,24 +83,12 @@ class SavedServersDialog(QDialog):
 
     async def _reload(self, chosen: str | None = None) -> None:
         saved = await self._worker.compute(servers.saved_servers)
-        nodes = [
-            Node(
-                each.public.saved_id,
-                (Cell(each.public.name, "server"), Cell(masked_address(each.public), tone=Tone.MUTED)),
-                each,
-            )
-            for each in saved
-        ]
-        empty = Node(
-            "none",
-            (
-                Cell(),
-                Cell("Nothing is saved yet. Add a server, or import those of a client.", tone=Tone.MUTED),
-            ),
-        )
-        self.tree.show_nodes(listed(nodes or [empty]))
-        if nodes:
-            self.tree.reveal((chosen or nodes[0].id,))
+        if saved:
+            self.tree.show_nodes(listed([_server_node(each) for each in saved]))
+            self.tree.reveal((chosen or saved[0].public.saved_id,))
+        else:
+            hint = muted_cell("Nothing is saved yet. Add a server, or import those of a client.")
+            self.tree.show_nodes(notice(Cell(), hint))
 
     async def _show_form(self, target: ServerTarget) -> None:
         form = ServerForm(self, self._worker, target)

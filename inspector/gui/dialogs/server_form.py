@@ -68,7 +68,8 @@ class ServerForm(QDialog):
         super().__init__(parent)
         self.target = self._original = original
         given = shown_for_editing(original)
-        self.wants_connection, self.is_lasting = False, True
+        self.wants_connection = False
+        self.is_lasting = True
         self._worker = worker
         self.setWindowTitle("Edit Server" if given.saved_id else "Connection")
         self.setMinimumWidth(660)
@@ -161,7 +162,8 @@ class ServerForm(QDialog):
         return layout
 
     def _page(self, title: str, *rows: QWidget | QLayout) -> QFormLayout:
-        page, form = QWidget(), QFormLayout()
+        page = QWidget()
+        form = QFormLayout()
         form.setContentsMargins(0, 12, 0, 0)
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for part in rows:
@@ -178,7 +180,8 @@ class ServerForm(QDialog):
         return targets.is_url(text) or (text.startswith("${") and bool(self._original.url))
 
     def _show_what_applies(self) -> None:
-        is_url, is_empty = self._is_url(), not self.address.text().strip()
+        is_url = self._is_url()
+        is_empty = not self.address.text().strip()
         self._general.setRowVisible(self.headers, is_url or is_empty)
         self._general.setRowVisible(self.env, not is_url)
         self._general.setRowVisible(self.inherit_env, not is_url)

@@ -95,7 +95,7 @@ class Workspace(QWidget):
 
     def select_finding(self, finding: Finding) -> None:
         if self.current:
-            self.select(Place(self.current, finding.skill, finding.file), finding)
+            self.select(Place.of_finding(self.current, finding), finding)
 
     def step(self, direction: int) -> None:
         """To the next or previous problem."""

@@ -6,16 +6,24 @@ from dataclasses import dataclass
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.inspection import Selection
 from inspector.model.capture import Capture
+from inspector.model.findings import Finding
 from inspector.model.results import FileResult, SkillResult
 
 
 @dataclass(frozen=True)
 class Place:
-    """A target, one of its skills, or a file of that."""
+    """A target, one of its skills, a file of that, or a line of the file."""
 
     opened: OpenTarget
     key: str | None = None
     uri: str | None = None
+    line: int | None = None  # from 1; without `uri`, it is a line of the skill's SKILL.md
+
+    @classmethod
+    def of_finding(cls, opened: OpenTarget, finding: Finding) -> "Place":
+        if finding.file is None:
+            return cls(opened, finding.skill)
+        return cls(opened, finding.skill, finding.file, finding.line)
 
     @property
     def skill(self) -> SkillResult | None:
@@ -23,7 +31,9 @@ class Place:
 
     @property
     def file(self) -> FileResult | None:
-        return self.skill.file(self.uri) if self.skill else None
+        if self.skill is None:
+            return None
+        return self.skill.file(self.uri)
 
     @property
     def capture(self) -> Capture | None:
@@ -32,8 +42,6 @@ class Place:
 
     def unread(self, files: Iterable[FileResult]) -> list[Selection]:
         skill = self.skill
-        return (
-            [Selection(skill.key, file.uri) for file in files if file.uri not in skill.skill.reads]
-            if skill
-            else []
-        )
+        if skill is None:
+            return []
+        return [Selection(skill.key, file.uri) for file in files if file.uri not in skill.skill.reads]

@@ -50,7 +50,8 @@ class Branch:
 
     def child(self, name: str) -> "Branch":
         if name not in self.below:
-            self.below[name], self._sorted = Branch(name, self), None
+            self.below[name] = Branch(name, self)
+            self._sorted = None
         return self.below[name]
 
     def drop(self, name: str) -> None:
@@ -127,7 +128,8 @@ class SkillTrie:
                 above.counts[tally] -= 1
             for tally in tallies:
                 above.counts[tally] += 1
-        branch.result, branch.tallies = result, tallies
+        branch.result = result
+        branch.tallies = tallies
         if result:
             description = string(result.skill.entry.frontmatter, "description") or ""
             branch.text = "\n".join(

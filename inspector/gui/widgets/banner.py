@@ -1,8 +1,11 @@
 """A coloured message in place, and the heading above a detail pane."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy, QWidget
 
+from inspector.gui import theme
 from inspector.gui.badges import Badge
 from inspector.gui.icons import icon
 from inspector.gui.theme import Tone
@@ -11,12 +14,12 @@ from inspector.gui.widgets.basics import (
     column,
     copy,
     enlarge,
-    escaped,
     icon_button,
+    label,
     prose,
     row,
-    toned,
 )
+from inspector.gui.widgets.templates import render
 
 PROBLEM = Badge("Problem", "alert", Tone.BAD)
 NOTICE = Badge("Notice", "info", Tone.LINK)
@@ -40,17 +43,22 @@ class Banner(QFrame):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.hide()
 
-    def show_markup(self, badge: Badge, *lines: str) -> None:
-        """The lines are HTML, in which a server's text is already escaped."""
+    def show_markup(self, badge: Badge, markup: str) -> None:
+        """`markup` comes from a template."""
         self._icon.setPixmap(icon(badge.icon, badge.tone).pixmap(16))
-        self.text.setText("<br>".join(filter(None, lines)))
+        self.text.setText(markup)
         if self.property("tone") != badge.tone:
             self.setProperty("tone", str(badge.tone))
             self.style().polish(self)
         self.show()
 
     def say(self, text: str, badge: Badge = PROBLEM) -> None:
+        """One of our sentences."""
         self.show_markup(badge, prose(text, 600))
+
+    def announce(self, badge: Badge, title: str = "", text: str = "", lines: Sequence[str] = ()) -> None:
+        """A bold title with its text, and further lines below. All are plain text."""
+        self.show_markup(badge, render("banner.html", title=title, text=text, lines=lines))
 
 
 class Heading(QWidget):
@@ -58,10 +66,11 @@ class Heading(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.title, self.subtitle = ShortLabel(), ShortLabel("muted")
+        self.title = ShortLabel()
+        self.subtitle = ShortLabel("muted")
         enlarge(self.title, 1.2)
-        self._icon, self.status = QLabel(), QLabel()
-        self.status.setTextFormat(Qt.TextFormat.RichText)
+        self._icon = QLabel()
+        self.status = label()
         self._address = ""
         self._copy = icon_button("copy", "Copy the URI", lambda: copy(self._address))
         self.setLayout(column(row(self.title, self._icon, self.status), row(self.subtitle, self._copy)))
@@ -72,4 +81,7 @@ class Heading(QWidget):
         self.title.show_text(title)
         self.subtitle.show_text("  ·  ".join(filter(None, (address, more))))
         self._icon.setPixmap(icon(badge.icon, badge.tone).pixmap(16))
-        self.status.setText(toned(f"<b>{escaped(badge.word)}</b>", badge.tone))
+        self.status.setText(badge.word)
+        style = f"color: {theme.colours().of(badge.tone)}; font-weight: bold"
+        if style != self.status.styleSheet():
+            self.status.setStyleSheet(style)

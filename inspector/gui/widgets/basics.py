@@ -20,7 +20,6 @@ from PySide6.QtWidgets import (
 
 from inspector.gui import theme
 from inspector.gui.icons import icon
-from inspector.gui.theme import Tone
 from inspector.model.text import CODE_SPAN, one_line, printable, shorten
 
 Part = QWidget | QLayout | None  # `None` is a stretch
@@ -33,7 +32,8 @@ def escaped(text: str, width: int = 4000) -> str:
 
 def prose(text: str, width: int = 4000) -> str:
     """One of our sentences, whose backticks mark code."""
-    return CODE_SPAN.sub(lambda found: code(found[1]), escaped(text, width))
+    style = monospace_style()
+    return CODE_SPAN.sub(lambda found: f'<span style="{style}">{found[1]}</span>', escaped(text, width))
 
 
 def plain(text: str) -> str:
@@ -41,21 +41,15 @@ def plain(text: str) -> str:
     return CODE_SPAN.sub(r"“\1”", text)
 
 
-def code(markup: str) -> str:
-    return f'<span style="{monospace_style()}">{markup}</span>'
-
-
 def monospace_style() -> str:
     font = theme.monospace()
     return f"font-family: {', '.join(map(repr, font.families()))}; font-size: {font.pointSizeF()}pt"
 
 
-def toned(markup: str, tone: Tone | None) -> str:
-    return f'<span style="color:{theme.colours().of(tone)}">{markup}</span>'
-
-
 def tooltip(text: str) -> str:
-    return f"<qt>{escaped(text, 1000)}</qt>" if text else ""
+    if not text:
+        return ""
+    return f"<qt>{escaped(text, 1000)}</qt>"
 
 
 def copy(text: str) -> None:
@@ -99,7 +93,8 @@ def icon_button(name: str, purpose: str, on_click: Callable[[], object]) -> QPus
 
 def recolour_buttons(parent: QWidget) -> None:
     for made in parent.findChildren(QPushButton):
-        if name := made.property("drawing"):
+        name = made.property("drawing")
+        if name:
             made.setIcon(icon(name))
 
 
@@ -134,7 +129,9 @@ def column(*parts: Part, margins: tuple[int, int, int, int] = (0, 0, 0, 0), gap:
 
 
 def splitter(*parts: tuple[QWidget, int], vertical: bool = False) -> QSplitter:
-    made = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+    made = QSplitter()
+    if vertical:
+        made.setOrientation(Qt.Orientation.Vertical)
     made.setHandleWidth(1)
     made.setChildrenCollapsible(False)
     for widget, _ in parts:

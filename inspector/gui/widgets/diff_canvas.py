@@ -46,13 +46,15 @@ class DiffCanvas(QAbstractScrollArea):
         self._bottoms: list[float] = []
 
     def show_outline(self, outline: Outline, *, keeps_place: bool) -> None:
-        self.outline, self.current = outline, -1
+        self.outline = outline
+        self.current = -1
         self.relayout()
         if not keeps_place:
             self.verticalScrollBar().setValue(0)
 
     def relayout(self) -> None:
-        room, first = float(self.viewport().height()), len(self.outline.shown)
+        room = float(self.viewport().height())
+        first = len(self.outline.shown)
         while first and (room := room - self._height_of(first - 1)) >= 0:
             first -= 1
         self.verticalScrollBar().setRange(0, max(0, min(first, len(self.outline.shown) - 1)))
@@ -108,17 +110,22 @@ class DiffCanvas(QAbstractScrollArea):
 
     def _laid_out(self, drawn: list[Piece], mark: str) -> QTextLayout:
         layout = QTextLayout("".join(piece.text for piece in drawn), self.font())
-        option, spans, start = QTextOption(), [], 0
+        option = QTextOption()
+        spans = []
+        start = 0
         option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         option.setTextDirection(Qt.LayoutDirection.LeftToRight)
         layout.setTextOption(option)
         for piece in drawn:
-            span, style = QTextLayout.FormatRange(), QTextCharFormat()
+            span = QTextLayout.FormatRange()
+            style = QTextCharFormat()
             if piece.changed:
                 style.setBackground(QColor(mark))
             elif piece.is_symbol:
                 style.setForeground(QColor(theme.colours().muted))
-            span.start, span.length, span.format = start, len(piece.text.encode("utf-16-le")) // 2, style
+            span.start = start
+            span.length = len(piece.text.encode("utf-16-le")) // 2
+            span.format = style
             spans.append(span)
             start += span.length
         layout.setFormats(spans)
@@ -131,7 +138,8 @@ class DiffCanvas(QAbstractScrollArea):
 
     def _sides(self, index: int) -> list[tuple[str, str | None, QTextLayout]]:
         """For each side that is drawn: its label, its wash, and its text."""
-        diff, colours = self.outline.diff, theme.colours()
+        diff = self.outline.diff
+        colours = theme.colours()
         row = diff.rows[index]
         old, new = pieces(row, is_hex=diff.is_hex)
         sides = []
@@ -154,7 +162,8 @@ class DiffCanvas(QAbstractScrollArea):
         return (sum(lines) if self.is_unified else max(lines)) * self._line_height()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colours, top = theme.colours(), 0.0
+        colours = theme.colours()
+        top = 0.0
         self._bottoms = []
         with QPainter(self.viewport()) as painter:
             painter.setFont(self.font())
@@ -180,9 +189,12 @@ class DiffCanvas(QAbstractScrollArea):
         return area.height()
 
     def _paint_row(self, painter: QPainter, index: int, top: float) -> float:
-        colours, width, line = theme.colours(), self._side_width(), self._line_height()
+        colours = theme.colours()
+        width = self._side_width()
+        line = self._line_height()
         sides = self._sides(index)
-        tallest, bottom = max(max(1, layout.lineCount()) for _, _, layout in sides), top
+        tallest = max(max(1, layout.lineCount()) for _, _, layout in sides)
+        bottom = top
         for place, (label, wash, layout) in enumerate(sides):
             if self.is_unified:
                 area = QRectF(0, bottom, width, max(1, layout.lineCount()) * line)
@@ -205,7 +217,8 @@ class DiffCanvas(QAbstractScrollArea):
 
     def _paint_strip(self, painter: QPainter, colours: theme.Colours) -> None:
         """The whole file in miniature, with a mark for each change."""
-        left, height = self.viewport().width() - _STRIP, self.viewport().height()
+        left = self.viewport().width() - _STRIP
+        height = self.viewport().height()
         painter.fillRect(QRectF(left, 0, _STRIP, height), QColor(colours.page))
         thickness = max(2.0, height / max(1, len(self.outline.diff.rows)) - 1)
         for top in {tick * height // 1000 for tick in self.outline.ticks}:

@@ -25,10 +25,13 @@ def _outline(old: bytes | None, new: bytes | None, context: int) -> Outline:
 class DiffView(QWidget):
     def __init__(self, worker: Worker, *, context: int = 3, is_unified: bool = False) -> None:
         super().__init__()
-        self._worker, self._loading, self._context = worker, Latest(worker), context
+        self._worker = worker
+        self._loading = Latest(worker)
+        self._context = context
         self._shown: object = None
         self._subject: object = None
-        self.canvas, self.summary = DiffCanvas(), ShortLabel()
+        self.canvas = DiffCanvas()
+        self.summary = ShortLabel()
         self._position = label(role="muted")
         self._titles = ShortLabel("muted"), ShortLabel("muted")
         self._title_row = QWidget()

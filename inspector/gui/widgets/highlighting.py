@@ -36,7 +36,8 @@ def _runs(text: str, language: str, is_dark: bool) -> Iterator[tuple[str, str | 
     from pygments.styles import get_style_by_name
     from pygments.token import Token
 
-    lexer, end = _lexer(language[-60:]) if language else None, 0
+    lexer = _lexer(language[-60:]) if language else None
+    end = 0
     style = get_style_by_name("github-dark" if is_dark else "xcode")
     for _, token, run in lexer.get_tokens_unprocessed(text[:_HIGHLIGHTED]) if lexer else ():
         if not text.startswith(run, end):

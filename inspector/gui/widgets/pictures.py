@@ -41,7 +41,8 @@ class PictureView(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colours, line = theme.colours(), self.fontMetrics().height()
+        colours = theme.colours()
+        line = self.fontMetrics().height()
         width = self.width() // max(1, len(self.pictures))
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)

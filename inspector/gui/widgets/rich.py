@@ -1,6 +1,7 @@
 """A page of our own HTML. It loads nothing, from disk or from the network."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import QUrl
@@ -8,53 +9,14 @@ from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtWidgets import QTextBrowser
 
 from inspector.gui import theme
-from inspector.gui.widgets.basics import escaped, monospace_style
+from inspector.gui.widgets.templates import render
 
 Action = Callable[[], object]
 
 
-def style_sheet() -> str:
-    colours = theme.colours()
-    return f"""
-        a {{ color: {colours.link}; text-decoration: none; }}
-        p, li {{ line-height: 112%; }}
-        p {{ margin: 7px 0; }}
-        h1 {{ font-size: x-large; margin: 14px 0 4px; }}
-        h2 {{ font-size: large; margin: 14px 0 4px; }}
-        h3, h4, h5, h6 {{ font-size: medium; margin: 12px 0 3px; }}
-        code, pre {{ {monospace_style()}; }}
-        code {{ background-color: {colours.plain_wash}; }}
-        pre {{ white-space: pre-wrap; margin: 0; }}
-        blockquote {{ color: {colours.muted}; margin-left: 18px; }}
-        table {{ margin: 5px 0; }}
-        th {{ text-align: left; }}
-        .grid {{ border-collapse: collapse; }}
-        .grid td, .grid th {{ border: 1px solid {colours.line}; padding: 4px 9px; }}
-        .grid th, .box {{ background-color: {colours.plain_wash}; }}
-        .muted {{ color: {colours.muted}; }}
-        .old {{ background-color: {colours.bad_wash}; }}
-        .new {{ background-color: {colours.good_wash}; }}
-        .flag {{ color: {colours.warn}; background-color: {colours.warn_wash}; }}
-    """
-
-
-def box(markup: str) -> str:
-    return (
-        f'<table width="100%" cellpadding="8" cellspacing="0"><tr><td class="box">{markup}</td></tr></table>'
-    )
-
-
-def pairs(rows: Iterable[tuple[str, str]]) -> str:
-    """Names in plain text, beside values in HTML."""
-    cells = (
-        f'<tr><td class="muted" style="white-space: pre">{escaped(name, 40)}   </td><td>{value}</td></tr>'
-        for name, value in rows
-    )
-    return f'<table style="margin: 0" cellspacing="0" cellpadding="1">{"".join(cells)}</table>'
-
-
-def preformatted(text: str) -> str:
-    return box(f"<pre>{escaped(text)}</pre>") if text else ""
+@functools.cache
+def _style_sheet(colours: theme.Colours) -> str:
+    return render("page.css", colours=colours)
 
 
 class Links:
@@ -63,9 +25,9 @@ class Links:
     def __init__(self) -> None:
         self.actions: list[Action] = []
 
-    def to(self, action: Action, markup: str) -> str:
+    def to(self, action: Action) -> str:
         self.actions.append(action)
-        return f'<a href="do:{len(self.actions) - 1}">{markup}</a>'
+        return f"do:{len(self.actions) - 1}"
 
 
 class RichView(QTextBrowser):
@@ -80,6 +42,13 @@ class RichView(QTextBrowser):
         self._subject: object = None
         self.anchorClicked.connect(self._follow)
 
+    def show_message(self, text: str) -> None:
+        """A quiet line in place of a page."""
+        if text:
+            self.show_page(None, render("message.html", text=text))
+        else:
+            self.show_page(None, "")
+
     def show_page(
         self,
         subject: object,
@@ -88,29 +57,35 @@ class RichView(QTextBrowser):
         images: Mapping[str, QImage] | None = None,
     ) -> None:
         """The scroll position stays for as long as `subject` does."""
-        self._actions, self._images = actions, images or {}
-        if (shown := (markup, theme.colours())) != self._shown:
-            scrolled = self.verticalScrollBar().value() if subject == self._subject else 0
+        self._actions = actions
+        self._images = images or {}
+        shown = (markup, theme.colours())
+        if shown != self._shown:
             self._shown = shown
-            self.document().clear()
-            self.document().setDefaultStyleSheet(style_sheet())
-            self.setHtml(markup)
-            if scrolled:
-                self.document().size()  # lays it out, so that there is something to scroll
-            self.verticalScrollBar().setValue(scrolled)
+            self._set_markup(markup, keeps_place=subject == self._subject)
         self._subject = subject
 
+    def _set_markup(self, markup: str, *, keeps_place: bool) -> None:
+        scrolled = self.verticalScrollBar().value()
+        self.document().clear()
+        if not markup:
+            return
+        self.document().setDefaultStyleSheet(_style_sheet(theme.colours()))
+        self.setHtml(markup)
+        if keeps_place and scrolled:
+            self.document().size()  # lays it out, so that there is something to scroll
+            self.verticalScrollBar().setValue(scrolled)
+        else:
+            self.verticalScrollBar().setValue(0)
+
     def loadResource(self, type: int, name: QUrl | str) -> Any:
+        address = QUrl(name).toString()
+        if type == QTextDocument.ResourceType.ImageResource.value and address in self._images:
+            return self._images[address]
         # Anything but an image, even `None`, would make Qt look for the name on disk.
-        image = (
-            self._images.get(QUrl(name).toString())
-            if type == QTextDocument.ResourceType.ImageResource.value
-            else None
-        )
-        if image is None:
-            image = QImage(1, 1, QImage.Format.Format_ARGB32)
-            image.fill(0)
-        return image
+        blank = QImage(1, 1, QImage.Format.Format_ARGB32)
+        blank.fill(0)
+        return blank
 
     def _follow(self, url: QUrl) -> None:
         if url.scheme() == "do" and url.path().isdecimal() and int(url.path()) < len(self._actions):

@@ -32,6 +32,13 @@ class _Prepared:
     colours: dict[int, list[tuple[int, int, str]]]  # by line: start, length and colour
 
 
+def _shortened(line: str) -> str:
+    """Qt takes seconds to lay out one very long line."""
+    if len(line) <= _LONGEST_LINE:
+        return line
+    return f"{line[:_LONGEST_LINE]} … ({len(line) - _LONGEST_LINE:,} more characters)"
+
+
 def _prepare(text: str, language: str, is_dark: bool) -> _Prepared:
     lines = (
         invisible.marked(text[: limits.PREVIEW_BYTES])
@@ -40,13 +47,7 @@ def _prepare(text: str, language: str, is_dark: bool) -> _Prepared:
         .split("\n")
     )
     is_cut = len(text) > limits.PREVIEW_BYTES or len(lines) > _MOST_LINES
-    # Qt takes seconds to lay out one very long line.
-    lines = [
-        line
-        if len(line) <= _LONGEST_LINE
-        else f"{line[:_LONGEST_LINE]} … ({len(line) - _LONGEST_LINE:,} more characters)"
-        for line in lines[:_MOST_LINES]
-    ]
+    lines = [_shortened(line) for line in lines[:_MOST_LINES]]
     if is_cut:
         lines += [
             "",
@@ -58,7 +59,9 @@ def _prepare(text: str, language: str, is_dark: bool) -> _Prepared:
     line = start = 0
     for run, colour in coloured(shown, language, is_dark):
         for index, part in enumerate(run.split("\n")):
-            line, start = (line + 1, 0) if index else (line, start)
+            if index > 0:
+                line += 1
+                start = 0
             length = len(part.encode("utf-16-le")) // 2
             if colour and length:
                 colours.setdefault(line, []).append((start, length, colour))
@@ -76,7 +79,8 @@ class SourceView(QPlainTextEdit):
         )
         self.setFont(theme.monospace())
         self.setTabStopDistance(self.fontMetrics().horizontalAdvance("    "))
-        self._worker, self._loading = worker, Latest(worker)
+        self._worker = worker
+        self._loading = Latest(worker)
         self._shown: object = None
         self._subject: object = None
         self._uncoloured: dict[int, list[tuple[int, int, str]]] = {}
@@ -94,25 +98,32 @@ class SourceView(QPlainTextEdit):
         follows: bool = False,
     ) -> None:
         """`follows` keeps the end in view, unless the user has scrolled away from it."""
-        if (shown := (subject, text, line, theme.colours())) != self._shown:
+        shown = (subject, text, line, theme.colours())
+        if shown != self._shown:
             self._shown = shown
             if subject != self._subject:
                 self._uncoloured = {}
                 self.clear()
             self._gutter.setVisible(numbered)
-            self.setViewportMargins(self._gutter_width() if numbered else 6, 0, 0, 0)
+            margin = 6
+            if numbered:
+                margin = self._gutter_width()
+            self.setViewportMargins(margin, 0, 0, 0)
             self._loading.start(self._load(subject, text, language, line, follows))
 
     async def _load(self, subject: object, text: str, language: str, line: int | None, follows: bool) -> None:
         prepared = await self._worker.compute(_prepare, text, language, theme.colours().is_dark)
-        scrolled = self.verticalScrollBar().value() if subject == self._subject else 0
-        was_at_end = self.verticalScrollBar().value() == self.verticalScrollBar().maximum()
-        self._subject, self._uncoloured = subject, {}
+        bar = self.verticalScrollBar()
+        scrolled = bar.value()
+        was_at_end = scrolled == bar.maximum()
+        self._uncoloured = {}
         self.setPlainText(prepared.text)
         self._uncoloured = prepared.colours
-        self.verticalScrollBar().setValue(
-            self.verticalScrollBar().maximum() if follows and was_at_end else scrolled
-        )
+        if follows and was_at_end:
+            bar.setValue(bar.maximum())
+        elif subject == self._subject:
+            bar.setValue(scrolled)
+        self._subject = subject
         self._mark(line)
         self._on_scroll()
 
@@ -126,15 +137,20 @@ class SourceView(QPlainTextEdit):
         mark.format.setBackground(QColor(theme.colours().warn_wash))
         mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
         self.setExtraSelections([mark])
-        self.setTextCursor(QTextCursor(block))
-        self.centerCursor()
+        self.scroll_to_mark()
+
+    def scroll_to_mark(self) -> None:
+        for mark in self.extraSelections():
+            self.setTextCursor(mark.cursor)
+            self.centerCursor()
 
     def _on_scroll(self) -> None:
         """Colours only the lines in view."""
         self._gutter.update()
         first = self.firstVisibleBlock().blockNumber()
         for number in range(first, first + self.height() // self.fontMetrics().height() + 2):
-            if runs := self._uncoloured.pop(number, None):
+            runs = self._uncoloured.pop(number, None)
+            if runs:
                 block = self.document().findBlockByNumber(number)
                 block.layout().setFormats([_format_range(*run) for run in runs])
                 self.document().markContentsDirty(block.position(), block.length())
@@ -148,9 +164,12 @@ class SourceView(QPlainTextEdit):
 
 
 def _format_range(start: int, length: int, colour: str) -> QTextLayout.FormatRange:
-    span, style = QTextLayout.FormatRange(), QTextCharFormat()
+    span = QTextLayout.FormatRange()
+    style = QTextCharFormat()
     style.setForeground(QColor(colour))
-    span.start, span.length, span.format = start, length, style
+    span.start = start
+    span.length = length
+    span.format = style
     return span
 
 
@@ -160,7 +179,8 @@ class _Gutter(QWidget):
         self._view = view
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        view, block = self._view, self._view.firstVisibleBlock()
+        view = self._view
+        block = self._view.firstVisibleBlock()
         with QPainter(self) as painter:
             painter.setFont(view.font())
             painter.setPen(QColor(theme.colours().faint))

@@ -4,19 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPoint, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QKeySequence
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPoint, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
 
-from inspector.gui import theme
-from inspector.gui.icons import icon
 from inspector.gui.widgets.basics import copy, tooltip
-from inspector.gui.widgets.tree import Cell
-from inspector.model.text import one_line, shorten
-
-_Index = QModelIndex | QPersistentModelIndex
-_Role = Qt.ItemDataRole
-_ROOT = QModelIndex()
+from inspector.gui.widgets.cells import ALIGNMENT, CELL_ROLES, TEXT, TOOLTIP, Cell
+from inspector.gui.widgets.tree_model import ROOT, Index
 
 
 class Column(NamedTuple):
@@ -27,47 +21,64 @@ class Column(NamedTuple):
     whole: Callable[[Any], str] | None = None  # what is copied, where the cell shows only a part
 
     def text_of(self, item: Any) -> str:
-        return self.whole(item) if self.whole else self.cell(item).text
+        if self.whole:
+            return self.whole(item)
+        return self.cell(item).text
+
+    @property
+    def alignment(self) -> Qt.AlignmentFlag:
+        if self.number:
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
-class _Model(QAbstractTableModel):
+class TableModel(QAbstractTableModel):
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
         self.columns: Sequence[Column] = ()
-        self.items: list[Any] = []
+        self.items: Sequence[Any] = ()
 
-    def rowCount(self, parent: _Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.items)
+    def replace(self, items: Sequence[Any], columns: Sequence[Column]) -> None:
+        self.beginResetModel()
+        self.items = items
+        self.columns = columns
+        self.endResetModel()
 
-    def columnCount(self, parent: _Index = _ROOT) -> int:
-        return 0 if parent.isValid() else len(self.columns)
+    def rowCount(self, parent: Index = ROOT) -> int:
+        if parent.isValid():
+            return 0
+        return len(self.items)
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
+    def columnCount(self, parent: Index = ROOT) -> int:
+        if parent.isValid():
+            return 0
+        return len(self.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = TEXT) -> Any:
         if orientation is not Qt.Orientation.Horizontal or not 0 <= section < len(self.columns):
             return None
-        if role == _Role.TextAlignmentRole:
-            return _alignment(self.columns[section])
-        return self.columns[section].title if role == _Role.DisplayRole else None
+        if role == ALIGNMENT:
+            return self.columns[section].alignment
+        if role == TEXT:
+            return self.columns[section].title
+        return None
 
-    def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
+    def data(self, index: Index, role: int = TEXT) -> Any:
         if not index.isValid():
             return None
-        column, item = self.columns[index.column()], self.items[index.row()]
-        if role == _Role.DisplayRole:
-            return one_line(shorten(column.cell(item).text, 300))
-        if role == _Role.DecorationRole and (cell := column.cell(item)).icon:
-            return icon(cell.icon, cell.tone)
-        if role == _Role.ForegroundRole:
-            return QColor(theme.colours().of(column.cell(item).tone))
-        if role == _Role.ToolTipRole:
+        column = self.columns[index.column()]
+        item = self.items[index.row()]
+        if role in CELL_ROLES:
+            return column.cell(item).data(role)
+        if role == TOOLTIP:
             return tooltip(column.text_of(item))
-        return _alignment(column) if role == _Role.TextAlignmentRole else None
+        if role == ALIGNMENT:
+            return column.alignment
+        return None
 
 
-def _alignment(column: Column) -> Qt.AlignmentFlag:
-    return (
-        Qt.AlignmentFlag.AlignRight if column.number else Qt.AlignmentFlag.AlignLeft
-    ) | Qt.AlignmentFlag.AlignVCenter
+def _titles(columns: Sequence[Column]) -> list[str]:
+    return [column.title for column in columns]
 
 
 class Table(QTableView):
@@ -77,8 +88,8 @@ class Table(QTableView):
     def __init__(self, purpose: str, lines: int = 1) -> None:
         super().__init__()
         self.setAccessibleName(purpose)
-        self._model = _Model(self)
-        self._given: Sequence[Any] = ()
+        self._model = TableModel(self)
+        self._unsorted: Sequence[Any] = ()
         self.setModel(self._model)
         self.setShowGrid(False)
         self.setWordWrap(lines > 1)
@@ -92,54 +103,61 @@ class Table(QTableView):
         header.setMinimumSectionSize(40)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorShown(True)
-        header.sortIndicatorChanged.connect(lambda: self.show_items(self._given))
-        self.selectionModel().currentRowChanged.connect(lambda: self.chosen.emit())
-        self.activated.connect(lambda index: self.opened.emit(self._model.items[index.row()]))
+        header.sortIndicatorChanged.connect(self._on_sort)
+        self.selectionModel().currentRowChanged.connect(self.chosen)
+        self.activated.connect(self._on_activated)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.customContextMenuRequested.connect(self._show_menu)
 
     @property
     def item(self) -> Any:
         index = self.currentIndex()
-        return self._model.items[index.row()] if index.isValid() else None
+        if not index.isValid():
+            return None
+        return self._model.items[index.row()]
 
-    def show_items(self, items: Sequence[Any], columns: Sequence[Column] | None = None) -> None:
+    def show_items(self, items: Sequence[Any], columns: Sequence[Column]) -> None:
         """The selected item and the scroll position stay."""
-        selected, scrolled = self.item, self.verticalScrollBar().value()
-        header, model = self.horizontalHeader(), self._model
-        is_reshaped = columns is not None and [c.title for c in columns] != [c.title for c in model.columns]
-        self._given = items
-        model.beginResetModel()
-        model.columns, model.items = columns or model.columns, list(items)
-        if 0 <= header.sortIndicatorSection() < len(model.columns):
-            by = model.columns[header.sortIndicatorSection()]
-            model.items.sort(
-                key=by.number or by.text_of,
-                reverse=header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder,
-            )
-        model.endResetModel()
-        for index, column in enumerate(model.columns if is_reshaped else ()):
-            header.setSectionResizeMode(
-                index, QHeaderView.ResizeMode.Interactive if column.width else QHeaderView.ResizeMode.Stretch
-            )
-            if column.width:
-                self.setColumnWidth(index, self.fontMetrics().horizontalAdvance("0" * column.width) + 16)
+        selected = self.item
+        scrolled = self.verticalScrollBar().value()
+        has_new_columns = _titles(columns) != _titles(self._model.columns)
+        self._unsorted = items
+        self._model.replace(self._sorted(items, columns), columns)
+        if has_new_columns:
+            self._size_columns()
         if selected is not None:
-            self.blockSignals(True)
-            self.choose(selected)
-            self.blockSignals(False)
+            with QSignalBlocker(self):
+                self.choose(selected)
         self.verticalScrollBar().setValue(scrolled)
 
     def choose(self, wanted: Any) -> None:
-        place = next((place for place, item in enumerate(self._model.items) if item is wanted), None)
-        if place is not None:
-            self.setCurrentIndex(self._model.index(place, 0))
+        for row, item in enumerate(self._model.items):
+            if item is wanted:
+                self.setCurrentIndex(self._model.index(row, 0))
+                return
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.matches(QKeySequence.StandardKey.Copy) and self.item is not None:
-            copy("\t".join(column.text_of(self.item) for column in self._model.columns))
-        else:
-            super().keyPressEvent(event)
+    def _sorted(self, items: Sequence[Any], columns: Sequence[Column]) -> list[Any]:
+        header = self.horizontalHeader()
+        if not 0 <= header.sortIndicatorSection() < len(columns):
+            return list(items)
+        column = columns[header.sortIndicatorSection()]
+        is_descending = header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
+        return sorted(items, key=column.number or column.text_of, reverse=is_descending)
+
+    def _size_columns(self) -> None:
+        header = self.horizontalHeader()
+        for section, column in enumerate(self._model.columns):
+            if column.width:
+                header.setSectionResizeMode(section, QHeaderView.ResizeMode.Interactive)
+                self.setColumnWidth(section, self.fontMetrics().horizontalAdvance("0" * column.width) + 16)
+            else:
+                header.setSectionResizeMode(section, QHeaderView.ResizeMode.Stretch)
+
+    def _on_sort(self) -> None:
+        self.show_items(self._unsorted, self._model.columns)
+
+    def _on_activated(self, index: QModelIndex) -> None:
+        self.opened.emit(self._model.items[index.row()])
 
     def _show_menu(self, at: QPoint) -> None:
         if self.item is None:
@@ -147,6 +165,17 @@ class Table(QTableView):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for column in self._model.columns:
-            if text := column.text_of(self.item):
+            text = column.text_of(self.item)
+            if text:
                 menu.addAction(f"Copy {column.title}", partial(copy, text))
         menu.popup(self.viewport().mapToGlobal(at))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy) and self.item is not None:
+            copy("\t".join(column.text_of(self.item) for column in self._model.columns))
+        else:
+            super().keyPressEvent(event)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        # Keeps the interpreter's lock while Qt paints, as `NodeTree` does.
+        return super().viewportEvent(event)

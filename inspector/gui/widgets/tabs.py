@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+Fillers = dict[str, Callable[[], object]]  # by the title of its tab
+
 
 class LazyTabs(QTabWidget):
     def __init__(self, purpose: str, pages: Mapping[str, QWidget]) -> None:
@@ -22,19 +24,26 @@ class LazyTabs(QTabWidget):
         return list(self.pages)[self.currentIndex()]
 
     def set_count(self, title: str, number: int) -> None:
-        self.setTabText(list(self.pages).index(title), f"{title} ({number:,})" if number else title)
+        text = title
+        if number:
+            text = f"{title} ({number:,})"
+        self.setTabText(list(self.pages).index(title), text)
 
     def offered(self) -> list[str]:
         return [title for title in self.pages if title in self._fillers]
 
     def offer(self, fillers: Mapping[str, Callable[[], object]], front: str | None = None) -> None:
         """Without `front`, the tab that the user chose stays, or comes back when it applies again."""
-        self._fillers, self._wanted = fillers, front or self._wanted
+        self._fillers = fillers
+        self._wanted = front or self._wanted
         self._is_arranging = True
         for index, title in enumerate(self.pages):
             self.setTabVisible(index, title in fillers)
         if fillers:
-            self.setCurrentWidget(self.pages[self._wanted if self._wanted in fillers else self.offered()[0]])
+            title = self._wanted
+            if title not in fillers:
+                title = self.offered()[0]
+            self.setCurrentWidget(self.pages[title])
             fillers[self.front]()
         self._is_arranging = False
         self.setVisible(bool(fillers))

@@ -1,0 +1,174 @@
+"""One open target as the rows of a tree: prefixes, skills, folders and files."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+
+from inspector.gui import badges
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.place import Place
+from inspector.gui.targets.skill_trie import Branch, Show
+from inspector.gui.targets.status import rolled_up, target_badge
+from inspector.gui.theme import Tone
+from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
+from inspector.gui.widgets.nodes import Children, Fold, Node, Path, listed, notice
+from inspector.model import limits, uris
+from inspector.model.results import FileResult, SkillResult, SkillStatus
+from inspector.model.target import ServerTarget
+
+
+@dataclass(frozen=True)
+class Filter:
+    text: str = ""
+    show: Show = Show.ALL
+    fold: Fold = Fold.CLOSED  # of the skills that match, and their folders
+
+
+def path_to(place: Place) -> Path:
+    """The ids of the rows that lead to a place."""
+    path: list[Hashable] = [place.opened]
+    branch = place.opened.skills.branches.get(place.key or "")
+    if branch is None:
+        return tuple(path)
+    for step in reversed([branch, *branch.above()]):
+        if step.parent and not _shares_row_with_parent(step):
+            path.append(step.name)
+    if place.file:
+        path += [("folder", name) for name in _parts(place.file)[:-1]]
+        path.append(("file", place.file.uri))
+    return tuple(path)
+
+
+class TargetNodes:
+    def __init__(self, opened: OpenTarget, wanted: Filter) -> None:
+        self._opened = opened
+        self._filter = wanted
+
+    def target_node(self) -> Node:
+        opened = self._opened
+        cells = (Cell(opened.name, _target_icon(opened), is_bold=True), status_cell(target_badge(opened)))
+        if not opened.skills.branches:
+            return Node(opened, cells, Place(opened), tip=opened.typed)
+        return Node(opened, cells, Place(opened), self._top_rows, Fold.OPEN, opened.typed)
+
+    def _top_rows(self) -> Children:
+        rows = self._rows_below(self._opened.skills.root)
+        if not rows.items:
+            return notice(muted_cell("No skill matches the filter"))
+        return rows
+
+    def _matches_below(self, branch: Branch) -> list[Branch]:
+        return branch.children(self._filter.text, self._filter.show)
+
+    def _rows_below(self, branch: Branch) -> Children:
+        return Children(self._matches_below(branch), attrgetter("name"), self._branch_node, self._fold_of)
+
+    def _fold_of(self, branch: Branch) -> Fold:
+        if branch.result is None:
+            return Fold.OPEN
+        if branch.result.files or branch.below:
+            return self._filter.fold
+        return Fold.LEAF
+
+    def _branch_node(self, branch: Branch) -> Node:
+        if branch.result is None:
+            return self._prefix_node(branch)
+        return self._skill_node(branch, branch.result)
+
+    def _prefix_node(self, first: Branch) -> Node:
+        name = first.name
+        last = first
+        while last.below and _shares_row_with_parent(last.children()[0]):
+            last = last.children()[0]
+            name = f"{name.removesuffix('/')}/{last.name}"
+        cells = (Cell(name, "folder"), status_cell(rolled_up(last.counts)))
+        return Node(first.name, cells, Place(self._opened), partial(self._rows_below, last), Fold.OPEN)
+
+    def _skill_node(self, branch: Branch, skill: SkillResult) -> Node:
+        badge = badges.of_skill(skill)
+        if skill.status is not SkillStatus.FAILED and branch.counts[Show.FAILED]:
+            badge = rolled_up(branch.counts)
+        name = _name_cell(branch.name, "skill", is_changed=skill.key in self._opened.changes)
+        return Node(
+            branch.name,
+            (name, status_cell(badge)),
+            Place(self._opened, skill.key),
+            partial(self._skill_rows, branch, skill),
+            self._fold_of(branch),
+            skill.key,
+        )
+
+    def _skill_rows(self, branch: Branch, skill: SkillResult) -> Children:
+        matching = [file for file in skill.files if self._filter.text in file.path.casefold()]
+        files = self._folder_rows(skill, matching or list(skill.files), 0)
+        return files.followed_by(self._rows_below(branch))
+
+    def _folder_rows(self, skill: SkillResult, files: list[FileResult], depth: int) -> Children:
+        own_files = []
+        folders: dict[str, list[FileResult]] = {}
+        for file in sorted(files, key=_skill_file_first):
+            name, *deeper = _parts(file)[depth:]
+            if deeper:
+                folders.setdefault(name, []).append(file)
+            else:
+                own_files.append(file)
+        file_rows = Children(own_files, _file_id, partial(self._file_node, skill, self._changed_files(skill)))
+        folder_nodes = [self._folder_node(skill, name, inside, depth) for name, inside in folders.items()]
+        return file_rows.followed_by(listed(folder_nodes))
+
+    def _changed_files(self, skill: SkillResult) -> set[str]:
+        change = self._opened.changes.get(skill.key)
+        if change is None:
+            return set()
+        return {file.file.uri for file in change.files if file.change.differs}
+
+    def _file_node(self, skill: SkillResult, changed: set[str], file: FileResult) -> Node:
+        name = _name_cell(_parts(file)[-1], "file", is_changed=file.uri in changed)
+        cells = (name, status_cell(badges.of_files(skill, [file])))
+        return Node(_file_id(file), cells, Place(self._opened, skill.key, file.uri), tip=file.uri)
+
+    def _folder_node(self, skill: SkillResult, name: str, inside: list[FileResult], depth: int) -> Node:
+        return Node(
+            ("folder", name),
+            (Cell(name, "folder"), status_cell(badges.of_files(skill, inside))),
+            Place(self._opened, skill.key),
+            partial(self._folder_rows, skill, inside, depth + 1),
+            self._filter.fold,
+        )
+
+
+def _shares_row_with_parent(branch: Branch) -> bool:
+    """A chain of prefixes with nothing beside it is one row."""
+    parent = branch.parent
+    if parent is None or parent.parent is None:
+        return False
+    return branch.result is None and parent.result is None and len(parent.below) == 1
+
+
+def _target_icon(opened: OpenTarget) -> str:
+    if isinstance(opened.target, ServerTarget):
+        return "server"
+    if opened.target.path.is_dir():
+        return "folder"
+    return "file"
+
+
+def _parts(file: FileResult) -> list[str]:
+    if file.path == file.uri:  # it lies outside its skill
+        return [file.path]
+    return file.path.split("/", limits.DIRECTORY_DEPTH)
+
+
+def _file_id(file: FileResult) -> Hashable:
+    return ("file", file.uri)
+
+
+def _skill_file_first(file: FileResult) -> tuple[bool, str]:
+    return (file.path != uris.SKILL_FILE, file.path.casefold())
+
+
+def _name_cell(name: str, icon: str, *, is_changed: bool) -> Cell:
+    if is_changed:
+        return Cell(f"{name} (changed)", "pencil", Tone.LINK)
+    return Cell(name, icon)

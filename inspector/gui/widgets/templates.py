@@ -1,0 +1,54 @@
+"""The window's HTML, from the Jinja templates in `templates/window`.
+
+Whatever a template prints is escaped and has its control characters spelt out, so a server's text stays text.
+"""
+
+import functools
+from typing import TYPE_CHECKING
+
+from inspector.content import invisible
+from inspector.gui import theme
+from inspector.gui.widgets.basics import monospace_style, prose
+from inspector.model.text import count, printable, shorten
+from inspector.reports import wording
+
+if TYPE_CHECKING:
+    import jinja2
+
+
+def render(template: str, /, **values: object) -> str:
+    return _environment().get_template(template).render(values).strip()
+
+
+def compile_all() -> None:
+    """For another thread, so that the first page to be shown does not hold up the window."""
+    environment = _environment()
+    for name in environment.list_templates():
+        environment.get_template(name)
+
+
+@functools.cache
+def _environment() -> "jinja2.Environment":
+    import jinja2  # not before the window is painted
+    from markupsafe import Markup
+
+    def spelt_out(value: object) -> object:
+        if isinstance(value, Markup):
+            return value
+        return printable(str(value))
+
+    def sentence(text: str, width: int = 4000) -> Markup:
+        return Markup(prose(text, width))
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(theme.data_file("templates", "window")),
+        autoescape=True,
+        finalize=spelt_out,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(wording=wording, count=count, monospace_style=monospace_style)
+    environment.filters.update(cut=shorten, prose=sentence, marked=invisible.marked, thousands="{:,}".format)
+    return environment

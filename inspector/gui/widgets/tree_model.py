@@ -1,0 +1,198 @@
+"""The item model behind every tree: all rows are there, but only those that are asked for become nodes."""
+
+import itertools
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, overload
+
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistentModelIndex, Qt
+
+from inspector.gui.widgets.basics import tooltip
+from inspector.gui.widgets.cells import CELL_ROLES, TEXT, TOOLTIP
+from inspector.gui.widgets.nodes import Children, Fold, Node, Path, listed
+
+Index = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
+
+# Each open row costs time at every update, so rows further down a list wait for the user to open them.
+_OPEN_UNASKED = 200
+
+
+class _Level:
+    """The rows below one row, as they were at one update. An index holds the number of its level."""
+
+    def __init__(self, number: int, path: Path, children: Children) -> None:
+        self.number = number
+        self.path = path
+        self.items = list(children.items)
+        self.ids = list(map(children.id_of, self.items))
+        self.folds = list(map(children.fold_of, self.items))
+        self.below: dict[int, _Level] = {}  # by row
+        self.nodes: dict[int, Node] = {}  # by row
+        self._node_of = children.node_of
+
+    @cached_property
+    def rows(self) -> dict[Hashable, int]:
+        return {identifier: row for row, identifier in enumerate(self.ids)}
+
+    def node(self, row: int) -> Node:
+        if row not in self.nodes:
+            self.nodes[row] = self._node_of(self.items[row])
+        return self.nodes[row]
+
+    def has_shape_of(self, other: "_Level") -> bool:
+        return self.ids == other.ids and self.folds == other.folds
+
+
+class TreeModel(QAbstractItemModel):
+    """Holds the rows below each row that is open or that leads to the selection."""
+
+    def __init__(self, parent: QObject, columns: int, headers: Sequence[str]) -> None:
+        super().__init__(parent)
+        self.open_paths: set[Path] = set()
+        self._columns = columns
+        self._headers = headers
+        self._numbers = itertools.count(1)
+        self._top = _Level(0, (), listed([]))
+        self._by_path: dict[Path, _Level] = {(): self._top}
+        self._by_number = {0: self._top}
+
+    def update(self, roots: Children, chosen_folds: dict[Path, bool], selected: Path) -> None:
+        """Takes the rows anew. `chosen_folds` says which rows the user has opened or closed."""
+        levels = self._read_levels(roots, chosen_folds, selected)
+        before = self._by_path
+        if levels.keys() == before.keys() and all(levels[path].has_shape_of(before[path]) for path in levels):
+            self._take(levels)
+            for level in before.values():
+                self._announce_cells(level)
+            return
+
+        # One signal for all moves: a filter may remove thousands of separate ranges.
+        self.layoutAboutToBeChanged.emit()
+        held = self.persistentIndexList()
+        places = [(self.path_of(index), index.column()) for index in held]
+        self._take(levels)
+        self.changePersistentIndexList(held, [self.index_of(path, column) for path, column in places])
+        self.layoutChanged.emit()
+
+    def _read_levels(
+        self, roots: Children, chosen_folds: dict[Path, bool], selected: Path
+    ) -> dict[Path, _Level]:
+        levels: dict[Path, _Level] = {}
+        self.open_paths = set()
+        chosen_below: dict[Path, set[Hashable]] = {}
+        for path in [*chosen_folds, *ancestors(selected)]:
+            chosen_below.setdefault(path[:-1], set()).add(path[-1])
+
+        def read(path: Path, children: Children) -> _Level:
+            level = _Level(self._number_for(path), path, children)
+            levels[path] = level
+            unasked = {row for row, fold in enumerate(level.folds[:_OPEN_UNASKED]) if fold is Fold.OPEN}
+            chosen = {level.rows[each] for each in chosen_below.get(path, ()) if each in level.rows}
+            for row in unasked | chosen:
+                inner = (*path, level.ids[row])
+                if level.folds[row] is Fold.LEAF or level.rows[inner[-1]] != row:
+                    continue
+                is_open = chosen_folds.get(inner, row in unasked)
+                if is_open:
+                    self.open_paths.add(inner)
+                if is_open or inner in ancestors(selected):
+                    read_children = level.node(row).children
+                    if read_children:
+                        level.below[row] = read(inner, read_children())
+            return level
+
+        read((), roots)
+        return levels
+
+    def _number_for(self, path: Path) -> int:
+        if path in self._by_path:
+            return self._by_path[path].number
+        return next(self._numbers)
+
+    def _take(self, levels: dict[Path, _Level]) -> None:
+        self._top = levels[()]
+        self._by_path = levels
+        self._by_number = {level.number: level for level in levels.values()}
+
+    def _announce_cells(self, old: _Level) -> None:
+        """A row that was never made into a node has been seen by nobody, so it needs no signal."""
+        if old.nodes:
+            first = self.createIndex(min(old.nodes), 0, old.number)
+            last = self.createIndex(max(old.nodes), self._columns - 1, old.number)
+            self.dataChanged.emit(first, last)
+
+    def node_at(self, index: Index) -> Node:
+        return self._by_number[index.internalId()].node(index.row())
+
+    def path_of(self, index: Index) -> Path:
+        if not index.isValid():
+            return ()
+        level = self._by_number[index.internalId()]
+        return (*level.path, level.ids[index.row()])
+
+    def index_of(self, path: Path, column: int = 0) -> QModelIndex:
+        level = self._by_path.get(path[:-1])
+        if not path or level is None or path[-1] not in level.rows:
+            return QModelIndex()
+        return self.createIndex(level.rows[path[-1]], column, level.number)
+
+    def _level_below(self, parent: Index) -> _Level | None:
+        column = parent.column()
+        if column < 0:
+            return self._top
+        if column > 0:
+            return None
+        return self._by_number[parent.internalId()].below.get(parent.row())
+
+    # A view calls `index` and `hasChildren` for every row each time that it lays out.
+
+    def index(self, row: int, column: int, parent: Index = ROOT) -> QModelIndex:
+        level = self._level_below(parent)
+        if level and 0 <= row < len(level.ids) and 0 <= column < self._columns:
+            return self.createIndex(row, column, level.number)
+        return QModelIndex()
+
+    def hasChildren(self, parent: Index = ROOT) -> bool:
+        column = parent.column()
+        if column < 0:
+            return bool(self._top.ids)
+        return column == 0 and self._by_number[parent.internalId()].folds[parent.row()] is not Fold.LEAF
+
+    @overload
+    def parent(self) -> QObject | None: ...
+    @overload
+    def parent(self, child: Index) -> QModelIndex: ...
+    def parent(self, child: Index | None = None) -> QObject | QModelIndex | None:
+        if child is None:
+            return QObject.parent(self)
+        if not child.isValid():
+            return QModelIndex()
+        return self.index_of(self._by_number[child.internalId()].path)
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        level = self._level_below(parent)
+        if level is None:
+            return 0
+        return len(level.ids)
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return self._columns
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = TEXT) -> Any:
+        if role == TEXT and orientation is Qt.Orientation.Horizontal and 0 <= section < len(self._headers):
+            return self._headers[section]
+        return None
+
+    def data(self, index: Index, role: int = TEXT) -> Any:
+        if role == TOOLTIP and index.isValid():
+            return tooltip(self.node_at(index).tip)
+        if role in CELL_ROLES and index.isValid():
+            cells = self.node_at(index).cells
+            if index.column() < len(cells):
+                return cells[index.column()].data(role)
+        return None
+
+
+def ancestors(path: Path) -> list[Path]:
+    return [path[:depth] for depth in range(1, len(path))]
