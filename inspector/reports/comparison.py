@@ -8,8 +8,9 @@ from inspector.model.changes import Change, Comparison, FileChange, SkillChange
 from inspector.model.masking import masked_comparison
 from inspector.model.results import FileResult, Result
 from inspector.model.values import ABSENT, FieldDifference, show_path
+from inspector.reports.diff_rows import diff_start
 from inspector.reports.document import describe_finding, describe_stamp, describe_target
-from inspector.reports.excerpts import diff_start, no_diff
+from inspector.reports.excerpts import no_diff
 from inspector.reports.types import (
     FORMAT_VERSION,
     ComparisonDocument,
