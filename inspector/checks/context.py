@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TypeAlias
 
+from inspector.checks import memory
 from inspector.checks.tool_names import ToolNames
 from inspector.content import frontmatter
 from inspector.model import uris
@@ -14,18 +15,23 @@ from inspector.model.findings import Finding
 from inspector.model.matching import match_skills, private_digests, rows_on_disk
 from inspector.model.omissions import Omissions
 from inspector.model.replies import Reply
-from inspector.model.values import Json, items, member, string
+from inspector.model.results import SkillResult
+from inspector.model.values import Json, items, member, same, string
 
 
 class Catalog:
     """A capture with indexes across its skills, each built once and only when a check asks.
 
-    While a run streams, the capture has the whole listing but few reads. A skill that fails is
-    judged again at the end, so only the explanation of a failure may rest on other skills' reads.
+    While a run streams, the capture has the whole listing but few reads. The result of a skill whose
+    files did not fail is remembered, so only the explanation of a failure may rest on other skills' reads.
     """
 
     def __init__(self, capture: Capture) -> None:
         self.capture = capture
+
+    @cached_property
+    def remembered(self) -> dict[str, SkillResult]:
+        return memory.results_for(self.capture)
 
     @cached_property
     def replies(self) -> Mapping[str, list[Reply]]:
@@ -37,7 +43,7 @@ class Catalog:
     @cached_property
     def by_root(self) -> Mapping[str, Skill]:
         """Skills by the canonical URI of their directory."""
-        return {uris.canonical(root): skill for skill in self.capture.skills if (root := skill.entry.root)}
+        return {uris.canonical(skill.entry.root): skill for skill in self.capture.skills if skill.entry.root}
 
     @cached_property
     def names(self) -> frozenset[str | None]:
@@ -70,7 +76,7 @@ class Catalog:
         if not pages or pages[-1].failure or member(pages[-1].result, "nextCursor") is not None:
             return ToolNames({})
         tools = (tool for page in pages for tool in items(page.result, "tools"))
-        return ToolNames({name: tool for tool in tools if (name := string(tool, "name"))})
+        return ToolNames({tool["name"]: tool for tool in tools if string(tool, "name")})
 
     @cached_property
     def on_disk(self) -> Mapping[str, Skill]:
@@ -101,6 +107,9 @@ class SkillContext:
         self.entry = skill.entry
         self.catalog = catalog
         self.capture = catalog.capture
+        self.skill_file = skill.skill_file_uri
+        # For each file's URI, how it is shown.
+        self.paths = {uri: skill.entry.path_of(uri) for uri in skill.file_uris()}
 
     @property
     def entry_is_the_servers(self) -> bool:
@@ -108,22 +117,21 @@ class SkillContext:
         return self.capture.origin.kind is not Kind.FOLDER and self.skill.found is not Found.DRAFT
 
     @cached_property
-    def paths(self) -> Mapping[str, str]:
-        """For each file's URI, how it is shown."""
-        return {uri: self.entry.path_of(uri) for uri in self.skill.file_uris()}
-
-    @cached_property
-    def skill_file(self) -> str | None:
-        return self.skill.skill_file_uri
-
-    @cached_property
     def fresh(self) -> Entry | None:
-        """What `skills/get` said after the reads."""
-        raw = member(self.skill.fresh.result, "skill") if self.skill.fresh else None
-        return Entry.of(raw) if isinstance(raw, dict) else None
+        """What `skills/get` said after the reads. It is `entry` itself if it said the same."""
+        if self.skill.fresh is None:
+            return None
+        raw = member(self.skill.fresh.result, "skill")
+        if not isinstance(raw, dict):
+            return None
+        if same(raw, self.entry.raw):
+            return self.entry
+        return Entry.of(raw)
 
     def fresh_row(self, uri: str) -> Row | None:
-        return self.fresh.row_for(uri) if self.fresh else None
+        if self.fresh is None:
+            return None
+        return self.fresh.row_for(uri)
 
     @cached_property
     def directory_pages(self) -> Mapping[str, Reply]:
@@ -148,12 +156,15 @@ class SkillContext:
     def content(self, uri: str | None) -> bytes | None:
         """The served bytes of a file, if it was read."""
         read = self.skill.reads.get(uri or "")
-        return self.capture.blobs.get(read.digest) if read else None
+        if read is None:
+            return None
+        return self.capture.blobs.get(read.digest)
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """The URI and text of each file that was read and is UTF-8."""
         for uri in self.paths:
-            if content := self.content(uri):
+            content = self.content(uri)
+            if content:
                 try:
                     yield uri, content.decode()
                 except UnicodeDecodeError:
@@ -163,16 +174,21 @@ class SkillContext:
     def document(self) -> frontmatter.Document | None:
         """The served SKILL.md, if it was read."""
         content = self.content(self.skill_file)
-        return None if content is None else frontmatter.parse(content)
+        if content is None:
+            return None
+        return frontmatter.parse(content)
 
     @property
     def fields(self) -> dict[str, Json] | None:
         """The file's own frontmatter, or the listed one until that is known."""
-        own = self.document.fields if self.document else None
-        return self.entry.frontmatter if own is None else own
+        if self.document is None or self.document.fields is None:
+            return self.entry.frontmatter
+        return self.document.fields
 
     def line_of(self, *path: str | int) -> int | None:
-        return self.document.line_of(path) if self.document else None
+        if self.document is None:
+            return None
+        return self.document.line_of(path)
 
 
 SkillCheck: TypeAlias = Callable[[SkillContext], Iterable[Finding]]

@@ -1,11 +1,13 @@
 """Would this host load it? Each profile is a data file with its source and date."""
 
 import functools
+import math
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
+from operator import attrgetter
 from typing import Any
 
 from inspector.checks.rule import SKILLS_SPEC, Rule
@@ -55,10 +57,15 @@ class Profile:
     all_or_nothing: bool = False
     refuses_rules: Sequence[str] = ()  # findings that this host does not put up with
 
+    @functools.cached_property
+    def lowest_file_limit(self) -> float:
+        limits = (self.file_bytes, self.text_file_bytes, self.skill_file_bytes)
+        return min((limit for limit in limits if limit is not None), default=math.inf)
+
 
 @functools.cache
 def profiles() -> Mapping[str, Profile]:
-    files = sorted((resources.files("skills_inspector_data") / "hosts").iterdir(), key=lambda file: file.name)
+    files = sorted((resources.files("skills_inspector_data") / "hosts").iterdir(), key=attrgetter("name"))
     loaded: list[dict[str, Any]] = [tomllib.loads(file.read_text("utf-8")) for file in files]
     return {fields["name"]: Profile(**fields) for fields in loaded}
 
@@ -66,30 +73,57 @@ def profiles() -> Mapping[str, Profile]:
 def judge_hosts(
     capture: Capture, skills: Sequence[SkillResult], server: Iterable[Finding]
 ) -> list[HostResult]:
+    if not skills:
+        return []
     server_rules = {finding.rule for finding in server if finding.skill is None}
-    return [_judge(profile, capture, skills, server_rules) for profile in profiles().values()]
+    measures = _Measures(
+        names=Counter(skill.entry.name for skill in capture.skills),
+        positions={skill.key: index for index, skill in enumerate(capture.skills, 1)},
+        sizes={skill.key: _file_sizes(skill) for skill in skills},
+        undecided=frozenset(skill.key for skill in skills if skill.status is SkillStatus.UNCHECKED),
+    )
+    return [_judge(profile, capture, skills, server_rules, measures) for profile in profiles().values()]
+
+
+@dataclass(frozen=True)
+class _Measures:
+    """What every host's limits are held against."""
+
+    names: Counter[str | None]
+    positions: Mapping[str, int]  # by key, from 1
+    sizes: Mapping[str, list[int]]  # by key, of each file
+    undecided: frozenset[str]
+
+
+def _file_sizes(skill: SkillResult) -> list[int]:
+    stamps = [file.listed or file.served for file in skill.files]
+    return [(stamp and stamp.size) or 0 for stamp in stamps]
 
 
 def _judge(
-    host: Profile, capture: Capture, skills: Sequence[SkillResult], server_rules: set[str]
+    host: Profile,
+    capture: Capture,
+    skills: Sequence[SkillResult],
+    server_rules: set[str],
+    measures: _Measures,
 ) -> HostResult:
-    names = Counter(skill.entry.name for skill in capture.skills) if host.distinct_names else Counter()
-    position = {skill.key: index for index, skill in enumerate(capture.skills, 1)}
     refusals = {}
     for skill in skills:
-        reasons = [*_skill_limits(host, skill)]
-        if names[skill.skill.entry.name] > 1:
+        key = skill.key
+        reasons = [*_skill_limits(host, skill, measures.sizes[key])]
+        if host.distinct_names and measures.names[skill.skill.entry.name] > 1:
             reasons.append("another skill has the same name")
-        if host.skills is not None and position[skill.key] > host.skills:
+        if host.skills is not None and measures.positions[key] > host.skills:
             reasons.append(f"it takes only {host.skills:,} skills")
         if reasons:
-            refusals[skill.key] = tuple(reasons)
+            refusals[key] = tuple(reasons)
 
     whole = [*_server_limits(host, capture, server_rules)]
     if host.all_or_nothing and refusals:
         whole.append("one refusal blocks all skills")
-    undecided = frozenset(skill.key for skill in skills if skill.status is SkillStatus.UNCHECKED)
-    return HostResult(host.name, host.title, host.source, host.date, tuple(whole), refusals, undecided)
+    return HostResult(
+        host.name, host.title, host.source, host.date, tuple(whole), refusals, measures.undecided
+    )
 
 
 def _server_limits(host: Profile, capture: Capture, server_rules: set[str]) -> Iterator[str]:
@@ -111,7 +145,7 @@ def _server_limits(host: Profile, capture: Capture, server_rules: set[str]) -> I
     yield from (f"it does not accept {rule}" for rule in host.refuses_rules if rule in server_rules)
 
 
-def _skill_limits(host: Profile, result: SkillResult) -> Iterator[str]:
+def _skill_limits(host: Profile, result: SkillResult, sizes: list[int]) -> Iterator[str]:
     skill = result.skill
     if result.status is SkillStatus.FAILED:
         yield _FAILS
@@ -119,27 +153,33 @@ def _skill_limits(host: Profile, result: SkillResult) -> Iterator[str]:
         yield "it is dynamic"
     if host.files is not None and len(result.files) > host.files:
         yield f"it has over {host.files:,} files"
-    sizes = {file.uri: stamp.size or 0 for file in result.files if (stamp := file.listed or file.served)}
-    if host.skill_bytes is not None and sum(sizes.values()) > host.skill_bytes:
+    if host.skill_bytes is not None and sum(sizes) > host.skill_bytes:
         yield f"it is over {show_size(host.skill_bytes)}"
-    for uri, size in sizes.items():
-        read = skill.reads.get(uri)
-        for limit, applies in (
-            (host.file_bytes, True),
-            (host.text_file_bytes, read is not None and not read.as_blob),
-            (host.skill_file_bytes, uri == skill.entry.uri),
-        ):
-            if limit is not None and applies and size > limit:
-                yield f"{skill.entry.path_of(uri)} is over {show_size(limit)}"
-                break
+    if max(sizes, default=0) > host.lowest_file_limit:
+        yield from _file_limits(host, result, sizes)
     if host.one_item_a_read and any(
         len(items(read.reply.result, "contents")) > 1 for read in skill.reads.values()
     ):
         yield "a read returns several items"
     if host.frontmatter_characters is not None and result.frontmatter_length > host.frontmatter_characters:
         yield f"its frontmatter has over {host.frontmatter_characters:,} characters"
-    rules = {finding.rule for finding in (*result.findings, *result.ignored)}
-    yield from (f"it does not accept {rule}" for rule in host.refuses_rules if rule in rules)
+    if result.findings or result.ignored:
+        rules = {finding.rule for finding in (*result.findings, *result.ignored)}
+        yield from (f"it does not accept {rule}" for rule in host.refuses_rules if rule in rules)
+
+
+def _file_limits(host: Profile, result: SkillResult, sizes: list[int]) -> Iterator[str]:
+    skill = result.skill
+    for file, size in zip(result.files, sizes, strict=True):
+        read = skill.reads.get(file.uri)
+        for limit, applies in (
+            (host.file_bytes, True),
+            (host.text_file_bytes, read is not None and not read.as_blob),
+            (host.skill_file_bytes, file.uri == skill.entry.uri),
+        ):
+            if limit is not None and applies and size > limit:
+                yield f"{file.path} is over {show_size(limit)}"
+                break
 
 
 def host_findings(host: HostResult, skills: Sequence[SkillResult]) -> Iterator[Finding]:
@@ -150,7 +190,8 @@ def host_findings(host: HostResult, skills: Sequence[SkillResult]) -> Iterator[F
         )
         yield HOST_REFUSES.finding(message, fix="Bring the server within the host's limits.")
     for skill in skills:
-        if reasons := [reason for reason in host.refusals.get(skill.key, ()) if reason != _FAILS]:
+        reasons = [reason for reason in host.refusals.get(skill.key, ()) if reason != _FAILS]
+        if reasons:
             yield HOST_REFUSES.finding(
                 f"{host.title} would refuse it: {'; '.join(reasons)}.", skill=skill.skill
             )

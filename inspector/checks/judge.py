@@ -1,6 +1,6 @@
 """From evidence to statuses and a verdict. The same capture always gets the same answer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ from inspector.model.capture import Capture, Depth, Found, Kind, Skill
 from inspector.model.findings import Finding, Severity
 from inspector.model.results import FileStatus, Policy, Result, SkillResult, SkillStatus, Verdict
 from inspector.model.text import count, show_time
+from inspector.model.values import Json
 
 # A host loads no skill with one of these, so hiding the finding does not make the skill verified.
 _BREAK_VERIFICATION = {"frontmatter-mismatch", "frontmatter-invalid", "entry-malformed"}
@@ -29,8 +30,14 @@ def judge(capture: Capture, policy: Policy, checkpoint: Callable[[], None] | Non
 
 def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
     """With every finding kept; `weigh` applies a policy to it."""
+    result = catalog.remembered.get(skill.key)
+    if result and result.skill is skill:
+        return result
     with catalog.capture.secrets.in_force():
-        return _judge_skill(skill, catalog)
+        result = _judge_skill(skill, catalog)
+    if result.status is not SkillStatus.FAILED or not any(file.status.failed for file in result.files):
+        catalog.remembered[skill.key] = result
+    return result
 
 
 def _judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
@@ -42,18 +49,24 @@ def _judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
     for check in SKILL_CHECKS:
         findings += check(context)
 
-    document = context.document
-    served = document.fields if document else None
     result = SkillResult(
         skill=skill,
         status=SkillStatus.UNCHECKED,
         files=tuple(files),
         findings=tuple(findings),
-        served_frontmatter=served if drift or served is None else skill.entry.frontmatter or served,
-        frontmatter_length=len(document.yaml) if document else 0,
+        served_frontmatter=_served_frontmatter(context, has_drift=bool(drift)),
+        frontmatter_length=len(context.document.yaml) if context.document else 0,
         drift=tuple(drift),
     )
     return replace(result, status=_status(result, catalog.capture))
+
+
+def _served_frontmatter(context: SkillContext, *, has_drift: bool) -> dict[str, Json] | None:
+    if context.document is None or context.document.fields is None:
+        return None
+    if has_drift or not context.entry.frontmatter:
+        return context.document.fields
+    return context.entry.frontmatter  # it is equal, and need not be held twice
 
 
 def weigh(result: SkillResult, capture: Capture, policy: Policy, more: Sequence[Finding] = ()) -> SkillResult:
@@ -69,15 +82,14 @@ def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) ->
     capture = catalog.capture
     with capture.secrets.in_force():
         of_server = [finding for check in SERVER_CHECKS for finding in check(catalog)]
-    if whole := integrity.all_reads_failed(catalog):
-        of_server.append(whole)
-        judged = [
-            replace(one, findings=tuple(f for f in one.findings if f.rule != whole.rule)) for one in judged
-        ]
+    for_all_files = integrity.all_reads_failed(catalog)
+    if for_all_files:
+        of_server.append(for_all_files)
+        judged = [_without_rule(result, for_all_files.rule) for result in judged]
     by_skill = _by_skill(of_server)
-    skills = [weigh(result, capture, policy, by_skill[result.key]) for result in judged]
+    skills = [weigh(result, capture, policy, by_skill.get(result.key, ())) for result in judged]
 
-    hosts = judge_hosts(capture, skills, of_server) if skills else []
+    hosts = judge_hosts(capture, skills, of_server)
     refusals = _by_skill(
         f for host in hosts if host.name in policy.hosts for f in host_findings(host, skills)
     )
@@ -99,6 +111,10 @@ def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) ->
     )
 
 
+def _without_rule(result: SkillResult, rule: str) -> SkillResult:
+    return replace(result, findings=tuple(finding for finding in result.findings if finding.rule != rule))
+
+
 def _by_skill(findings: Iterable[Finding]) -> defaultdict[str | None, list[Finding]]:
     groups = defaultdict(list)
     for finding in findings:
@@ -107,7 +123,7 @@ def _by_skill(findings: Iterable[Finding]) -> defaultdict[str | None, list[Findi
 
 
 def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(findings, key=lambda finding: (finding.severity.rank, not finding.incomplete)))
+    return tuple(sorted(findings, key=Finding.rank))
 
 
 def _split(findings: list[Finding], policy: Policy) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
@@ -149,21 +165,26 @@ def _may_hide_files(skill: Skill, capture: Capture) -> bool:
 def verdict_of(
     capture: Capture, kept: Sequence[Finding], ignored: Sequence[Finding], policy: Policy
 ) -> Verdict:
-    failing = (Severity.ERROR, Severity.WARNING) if policy.strict else (Severity.ERROR,)
+    failing = [Severity.ERROR]
+    if policy.strict:
+        failing.append(Severity.WARNING)
     if any(finding.severity in failing and not finding.incomplete for finding in kept):
         return Verdict.FAILED
     # Hiding the reason why a listing broke off does not make the rest of it checked.
-    has_gap = any(finding.incomplete for finding in (*kept, *ignored)) or not (
-        capture.listed_whole or capture.only
-    )
-    return Verdict.INCOMPLETE if has_gap else Verdict.PASSED
+    if any(finding.incomplete for finding in (*kept, *ignored)):
+        return Verdict.INCOMPLETE
+    if capture.listed_whole or capture.only:
+        return Verdict.PASSED
+    return Verdict.INCOMPLETE
 
 
 def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[str]:
     if capture.depth is Depth.LISTING:
         yield "Only the listing was judged: digests, sizes and the files' own frontmatter are not checked."
-    elif unread := sum(file.status is FileStatus.UNCHECKED for skill in skills for file in skill.files):
-        yield f"{count(unread, 'file')} could not be read, so nothing is known of the bytes."
+    else:
+        unread = Counter(file.status for skill in skills for file in skill.files)[FileStatus.UNCHECKED]
+        if unread:
+            yield f"{count(unread, 'file')} could not be read, so nothing is known of the bytes."
     if capture.carried_from:
         yield (
             "Only a selection and the changed entries were read again."
@@ -174,8 +195,9 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
             f"The run was narrowed to {count(len(capture.only), 'skill')}:"
             " other skills and the probes are left out."
         )
-    if dynamic := sum(skill.skill.entry.dynamic for skill in skills):
-        yield f"The files of {count(dynamic, 'dynamic skill')} have no digests to be checked against."
+    dynamic = [skill for skill in skills if skill.skill.entry.dynamic]
+    if dynamic:
+        yield f"The files of {count(len(dynamic), 'dynamic skill')} have no digests to be checked against."
     if capture.origin.kind is not Kind.SERVER:
         yield "No server was asked, so the rules on the protocol do not apply."
     elif skills and capture.handshake and not capture.handshake.reads_directories:

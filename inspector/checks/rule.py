@@ -36,18 +36,22 @@ class Rule:
         reply: Reply | None = None,
         about: str = "",
     ) -> Finding:
+        if cause:
+            fix = fix or cause.fix
+        if skill:
+            reply = reply or skill.listed_in
         return Finding(
             rule=self.name,
             severity=self.severity,
             message=message,
-            fix=fix or (cause.fix if cause else self.fix),
+            fix=fix or self.fix,
             skill=skill.key if skill else None,
             file=file,
             line=line,
             cause=cause,
             count=count,
             evidence=evidence,
-            reply=reply or (skill.listed_in if skill else None),
+            reply=reply,
             incomplete=self.incomplete,
             about=about,
         )

@@ -27,7 +27,8 @@ class ToolNames:
         self._by_words: dict[tuple[str, ...], str] = {}
         self._by_verb: dict[str, list[str]] = defaultdict(list)
         for tool in tools:
-            if words := _words(tool):
+            words = _words(tool)
+            if words:
                 self._by_words.setdefault(tuple(sorted(words)), tool)
                 self._by_verb[words[0]].append(tool)
         # A first word that all tools share is the server's prefix, which older skills lack.
@@ -39,9 +40,11 @@ class ToolNames:
         return bool(self._known)
 
     def nearly(self, name: str) -> str | None:
-        if name in self._known or len(words := _words(name)) < 2:
+        words = _words(name)
+        if name in self._known or len(words) < 2:
             return None
-        if tool := self._by_words.get(tuple(sorted(words))):
+        tool = self._by_words.get(tuple(sorted(words)))
+        if tool:
             return tool
         if len(name) < _SHORTEST_SLIP or words[0] not in self._by_verb:
             return None

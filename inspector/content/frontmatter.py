@@ -25,6 +25,7 @@ _CONSTANTS: dict[str, Json] = {
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
 # libyaml scans YAML 1.1, in which these break lines; it is shown private characters in their place.
 _OLD_BREAKS = "\x85\u2028\u2029"
+_OLD_BREAK = re.compile(f"[{_OLD_BREAKS}]")
 _HIDE_BREAKS = str.maketrans(_OLD_BREAKS, "\U0010fff0\U0010fff1\U0010fff2")
 _SHOW_BREAKS = {hidden: shown for shown, hidden in _HIDE_BREAKS.items()}
 _PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
@@ -97,24 +98,32 @@ def parse(content: bytes) -> Document:
         )
 
     opening = _OPENING.match(text)
-    closing = opening and _CLOSING.search(text, opening.end())
-    if not opening or not closing:
-        message = "no `---` line closes the frontmatter" if opening else "it does not begin with a `---` line"
-        return Document(text.removeprefix("\ufeff"), problem=Problem(ProblemKind.MISSING, message, 1))
+    if opening is None:
+        return _without_frontmatter(text, "it does not begin with a `---` line")
+    closing = _CLOSING.search(text, opening.end())
+    if closing is None:
+        return _without_frontmatter(text, "no `---` line closes the frontmatter")
 
-    source, body = text[opening.end() : closing.start()], text[closing.end() :]
+    source = text[opening.end() : closing.start()]
+    body = text[closing.end() :]
     body_line = text.count("\n", 0, closing.end()) + 1
     document = _read(source, body, body_line)
     if document.problem and "tab character where" in document.problem.message:
         # A block scalar's text may begin with a tab, which libyaml alone takes for indentation.
         retried = _read(source, body, body_line, yaml.BaseLoader)
-        document = document if retried.problem else retried
-    if document.problem and "escape" in document.problem.message and (pair := _PAIR.search(source)):
+        if not retried.problem:
+            document = retried
+    pair = _PAIR.search(source)
+    if pair and document.problem and "escape" in document.problem.message:
         # JSON's way to write an emoji is valid YAML 1.2, but libyaml knows only the long escape.
         joined = _PAIR.sub(_long_escape, source)
         document = _read(joined, body, body_line)
         document.features[Feature.SURROGATE_PAIR] = source.count("\n", 0, pair.start()) + _FIRST_LINE
     return document
+
+
+def _without_frontmatter(text: str, why: str) -> Document:
+    return Document(text.removeprefix("\ufeff"), problem=Problem(ProblemKind.MISSING, why, 1))
 
 
 def _long_escape(pair: re.Match[str]) -> str:
@@ -141,7 +150,9 @@ def plain_value(text: str) -> Json:
         return int(text, 0)
     if _FLOAT.fullmatch(text):
         return float(text)
-    return float(text.replace(".", "")) if _NOT_FINITE.fullmatch(text) else text
+    if _NOT_FINITE.fullmatch(text):
+        return float(text.replace(".", ""))
+    return text
 
 
 def _with_breaks_shown(event: Json) -> Json:
@@ -171,7 +182,8 @@ class _Reader:
     """Builds values from libyaml's events, and counts what aliases would expand to."""
 
     def __init__(self, source: str, loader: Json) -> None:
-        self._source, self._loader = source, loader
+        self._source = source
+        self._loader = loader
         self._anchors: dict[str, _Anchored] = {}
         self._values = self._characters = self._deepest = 0
         self.lines: dict[FieldPath, int] = {}
@@ -179,13 +191,16 @@ class _Reader:
         self.features: dict[Feature, int] = {}
 
     def read(self) -> dict[str, Json]:
-        if found := re.search(f"[{_OLD_BREAKS}]", self._source):
-            self.features[Feature.OLD_LINE_BREAK] = self._source.count("\n", 0, found.start()) + _FIRST_LINE
-        encoded = (self._source.translate(_HIDE_BREAKS) if found else self._source).encode()
+        source = self._source
+        old_break = _OLD_BREAK.search(source)
+        if old_break:
+            self.features[Feature.OLD_LINE_BREAK] = source.count("\n", 0, old_break.start()) + _FIRST_LINE
+            source = source.translate(_HIDE_BREAKS)
+        encoded = source.encode()
         self._spend(0, len(encoded), 0)
         self._characters = 0
         self._events = yaml.parse(encoded, self._loader)
-        if found:
+        if old_break:
             self._events = map(_with_breaks_shown, self._events)
         try:
             documents = [
@@ -197,8 +212,10 @@ class _Reader:
             if "nesting" in str(error.problem):  # libyaml looks ahead, so its own limit can come before ours
                 self._spend(0, 0, limits.FRONTMATTER_DEPTH + 1)
             mark = error.problem_mark
-            place = (mark.line + _FIRST_LINE, mark.column + 1) if mark else ()
-            raise _Refused(ProblemKind.INVALID, str(error.problem), *place) from error
+            if mark is None:
+                raise _Refused(ProblemKind.INVALID, str(error.problem)) from error
+            line = mark.line + _FIRST_LINE
+            raise _Refused(ProblemKind.INVALID, str(error.problem), line, mark.column + 1) from error
         except yaml.reader.ReaderError as error:
             line = encoded.count(b"\n", 0, error.position) + _FIRST_LINE
             raise _Refused(ProblemKind.INVALID, error.reason, line) from error
@@ -227,16 +244,16 @@ class _Reader:
         if event.tag:
             self.features.setdefault(Feature.TAG, line)
 
-        values, characters, deepest = self._values, self._characters, self._deepest
+        values = self._values
+        characters = self._characters
+        deepest = self._deepest
         self._deepest = 0
         self._spend(1, 0, len(path))
         value: Json
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event, path, line)
         elif isinstance(event, yaml.SequenceStartEvent):
-            value = []
-            while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
-                value.append(self._value(item, (*path, len(value))))
+            value = self._sequence(path)
         else:
             value = self._mapping(path)
         if event.anchor:
@@ -247,7 +264,8 @@ class _Reader:
 
     def _alias(self, name: str, line: int, depth: int) -> Json:
         self.features.setdefault(Feature.ALIAS, line)
-        if (anchored := self._anchors.get(name)) is None:
+        anchored = self._anchors.get(name)
+        if anchored is None:
             raise _Refused(ProblemKind.INVALID, f"the alias *{name} names no earlier anchor", line)
         self._spend(anchored.values, anchored.characters, depth + anchored.height)
         return anchored.value
@@ -257,15 +275,27 @@ class _Reader:
         self.scalars[path] = Scalar(
             event.value, event.style or "", event.start_mark.index, event.end_mark.index
         )
-        typed = event.tag in _TYPED_TAGS if event.tag else not event.style
-        value = plain_value(event.value) if typed else event.value
+        is_plain = not event.tag and not event.style
+        if not is_plain and event.tag not in _TYPED_TAGS:
+            return event.value
+        value = plain_value(event.value)
         if isinstance(value, float) and not math.isfinite(value):
             raise _Refused(ProblemKind.INVALID, "it holds a number that JSON cannot hold", line)
         return value
 
+    def _sequence(self, path: FieldPath) -> list[Json]:
+        sequence: list[Json] = []
+        for item in self._events:
+            if isinstance(item, yaml.SequenceEndEvent):
+                break
+            sequence.append(self._value(item, (*path, len(sequence))))
+        return sequence
+
     def _mapping(self, path: FieldPath) -> dict[str, Json]:
         mapping: dict[str, Json] = {}
-        while not isinstance(key := next(self._events), yaml.MappingEndEvent):
+        for key in self._events:
+            if isinstance(key, yaml.MappingEndEvent):
+                break
             line = _line_of(key)
             if not isinstance(key, yaml.ScalarEvent):
                 raise _Refused(ProblemKind.INVALID, "a key is not plain text", line)

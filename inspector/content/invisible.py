@@ -16,6 +16,7 @@ _ONE_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _JOINING = re.compile("\ufe0f?[\u034f\u115f\u1160\u180e\u200b-\u200d\u2060]{1,2}")
 _DIRECTIONS = re.compile("[\u200c\u200e\u200f\u202a-\u202c\u2066-\u2069]{1,3}")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_ASCII = bytes(range(128))
 _NAMES = {
     "\n": "LF",
     "\r": "CR",
@@ -33,8 +34,9 @@ _NAMES = {
 
 def hidden_runs(text: str) -> Iterator[re.Match[str]]:
     """Runs that can hide something. Those that emoji and ordinary scripts need are left out."""
-    for run in _SUSPECT.finditer(text):
-        before, after = text[max(0, run.start() - 1) : run.start()], text[run.end() : run.end() + 1]
+    for run in _suspect_runs(text):
+        before = text[max(0, run.start() - 1) : run.start()]
+        after = text[run.end() : run.end() + 1]
         if run.start() == 0 and run[0] == "\ufeff":
             continue
         if before == "\U0001f3f4" and _FLAG_TAGS.fullmatch(run[0]):
@@ -47,6 +49,15 @@ def hidden_runs(text: str) -> Iterator[re.Match[str]]:
         if _DIRECTIONS.fullmatch(run[0]) and _RIGHT_TO_LEFT.search(nearby):
             continue
         yield run
+
+
+def _suspect_runs(text: str) -> Iterator[re.Match[str]]:
+    if text.isascii():
+        return
+    # Searching the few foreign characters alone is many times quicker, and most texts end here.
+    foreign = text.encode(errors="ignore").translate(None, _ASCII).decode()
+    if _SUSPECT.search(foreign):
+        yield from _SUSPECT.finditer(text)
 
 
 def takes_no_room(character: str) -> bool:
@@ -64,13 +75,17 @@ def describe(run: str) -> str:
     if spelled:
         return f"hidden text: {spelled}"
     name = unicodedata.name(run[0], "unnamed").lower()
-    return f"U+{ord(run[0]):04X} {name}" + (f" and {len(run) - 1:,} more" if len(run) > 1 else "")
+    first = f"U+{ord(run[0]):04X} {name}"
+    if len(run) == 1:
+        return first
+    return f"{first} and {len(run) - 1:,} more"
 
 
 def marked(text: str) -> str:
     """The text with each hidden run spelled out between ⟦ and ⟧."""
-    parts, end = [], 0
-    for run in () if text.isascii() else hidden_runs(text):
+    parts = []
+    end = 0
+    for run in hidden_runs(text):
         parts += [text[end : run.start()], f"⟦{describe(run[0])}⟧"]
         end = run.end()
     return "".join([*parts, text[end:]])

@@ -44,7 +44,8 @@ def candidates(link: str, from_path: str) -> list[str]:
     target = unquote(link.partition("#")[0].partition("?")[0])
     if not target or _ELSEWHERE.match(target):
         return []
-    if variable := _ROOT_VARIABLE.match(target):
+    variable = _ROOT_VARIABLE.match(target)
+    if variable:
         return [posixpath.normpath(target[variable.end() :])]
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(from_path), target))
     return list(dict.fromkeys([beside, posixpath.normpath(target)]))
@@ -56,6 +57,8 @@ def resolve(link: str, from_path: str, paths: Container[str]) -> str | None:
 
 def link_like(text: str) -> list[str]:
     """Quickly, every link and some things that only look like one."""
+    if "]" not in text:
+        return []
     return [angled or bare for angled, bare in _LINK_LIKE.findall(text)]
 
 
@@ -66,7 +69,8 @@ def links(text: str) -> Iterator[tuple[str, int]]:
         if block.map:
             line = block.map[0]
         for token in block.children or ():
+            target = token.attrs.get("href") or token.attrs.get("src")
             if token.type in ("softbreak", "hardbreak"):
                 line += 1
-            elif target := token.attrs.get("href") or token.attrs.get("src"):
+            elif target:
                 yield str(target), line

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 
 from inspector.model import limits
 from inspector.model.values import Json
@@ -13,11 +14,13 @@ class TooDeep(ValueError):
 
 
 def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+    number = float(text)
+    if not math.isfinite(number):
         raise ValueError(f"{text[:20]} is not a JSON number")
     return number
 
 
+_CONTAINERS = (dict, list)
 _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
@@ -31,16 +34,18 @@ def load(text: str, depth: int = limits.JSON_DEPTH) -> Json:
         return value
     level = [value]
     for _ in range(depth):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
+        level = [child for parent in level for child in _children(parent) if isinstance(child, _CONTAINERS)]
         if not level:
             return value
     raise TooDeep
+
+
+def _children(value: Json) -> Iterable[Json]:
+    if isinstance(value, dict):
+        return value.values()
+    if isinstance(value, list):
+        return value
+    return ()
 
 
 def load_file(content: bytes) -> Json:

@@ -10,6 +10,7 @@ import yaml
 from inspector.content.frontmatter import Document, Scalar
 from inspector.model.values import ABSENT, FieldPath, Json
 
+_COMMENT = re.compile(r"[ \t]+#[^\r\n]*")
 _RESOLVER = yaml.resolver.Resolver()
 
 
@@ -43,7 +44,9 @@ def keys_lost_in_1_1(document: Document) -> list[FieldPath]:
     suspects = [
         path for path in document.lines if path and str(path[-1]).lower() in ("yes", "no", "on", "off", "<<")
     ]
-    old = whole_as_yaml_1_1(document) if suspects else None
+    if not suspects:
+        return []
+    old = whole_as_yaml_1_1(document)
     return [path for path in suspects if value_at(old, path) is ABSENT]
 
 
@@ -60,16 +63,20 @@ def line_by_line(document: Document) -> dict[str, list[str]]:
 
 def value_at(fields: Json, path: FieldPath) -> Json:
     for step in path:
-        if isinstance(fields, list):
-            fields = fields[step] if isinstance(step, int) and step < len(fields) else ABSENT
+        if isinstance(fields, list) and isinstance(step, int) and step < len(fields):
+            fields = fields[step]
+        elif isinstance(fields, dict):
+            fields = fields.get(step, ABSENT)
         else:
-            fields = fields.get(step, ABSENT) if isinstance(fields, dict) else ABSENT
+            return ABSENT
     return fields
 
 
 def portable_spelling(path: FieldPath, scalar: Scalar) -> str:
     """The field, written so that every parser reads it alike."""
-    key = "- " if isinstance(path[-1], int) else f"{path[-1]}: "
+    key = f"{path[-1]}: "
+    if isinstance(path[-1], int):
+        key = "- "
     if scalar.style in ("|", ">") and "\n" in scalar.text.rstrip("\n"):
         return f"{key}{scalar.style}-"
     return key + json.dumps(scalar.text.rstrip("\n"), ensure_ascii=False)
@@ -77,5 +84,7 @@ def portable_spelling(path: FieldPath, scalar: Scalar) -> str:
 
 def comment_after(document: Document, scalar: Scalar) -> str | None:
     """The comment that ended an unquoted value."""
-    found = None if scalar.style else re.compile(r"[ \t]+#[^\r\n]*").match(document.yaml, scalar.end)
-    return found[0] if found else None
+    found = _COMMENT.match(document.yaml, scalar.end)
+    if scalar.style or found is None:
+        return None
+    return found[0]

@@ -82,7 +82,7 @@ class Found(StrEnum):
     DRAFT = "draft"  # the entry was put together from a shape that predates the extension
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Skill:
     """All evidence on one skill. Maps are keyed by the URI as it was listed."""
 
@@ -92,9 +92,8 @@ class Skill:
     listed_in: Reply | None = None  # the page, or the `skills/get`, that held the entry
     reads: Mapping[str, Read] = field(default_factory=dict)
     rereads: Mapping[str, Read] = field(default_factory=dict)  # of files that did not match
-    respellings: Mapping[str, Read] = field(
-        default_factory=dict
-    )  # a spelling that reads where the listed fails
+    # Of a spelling that reads where the listed one fails.
+    respellings: Mapping[str, Read] = field(default_factory=dict)
     directories: tuple[Reply, ...] = ()  # every page of every directory read
     walk_failure: Failure | None = None  # the limit or loop that ended the directory reads
     fresh: Reply | None = None  # `skills/get`, asked after the reads and directory reads
@@ -108,31 +107,43 @@ class Skill:
     @property
     def skill_file_uri(self) -> str | None:
         """The SKILL.md as the manifest spells it, which is the key of its read."""
-        row = self.entry.row_for(self.entry.uri) if self.entry.uri else None
-        return row.uri if row else self.entry.uri
+        if self.entry.uri is None:
+            return None
+        wanted = uris.canonical(self.entry.uri)
+        for row in self.entry.rows:
+            if uris.canonical(row.uri) == wanted:
+                return row.uri
+        return self.entry.uri
 
     def file_uris(self) -> list[str]:
         """Each file once: the SKILL.md, the manifest's rows, then what only directory reads showed."""
-        listed = (self.skill_file_uri, *(row.uri for row in self.entry.rows))
+        return list(self._file_uris)
+
+    @cached_property
+    def _file_uris(self) -> tuple[str, ...]:
         found: dict[str, str] = {}
-        for uri in listed:
+        for uri in (self.skill_file_uri, *(row.uri for row in self.entry.rows)):
             if uri:
                 found.setdefault(uris.canonical(uri), uri)
         others = [
             uri
-            for reply in self.directories
-            for child in items(reply.result, "resources")
-            if (uri := string(child, "uri"))
-            and child.get("mimeType") != DIRECTORY_TYPE
-            and uris.canonical(uri) not in found
-            and uris.relative_path(self.entry.root or "", uri)
+            for uri in self._files_in_directories()
+            if uris.canonical(uri) not in found and uris.relative_path(self.entry.root or "", uri)
         ]
-        # A folder that lacks its type is not a file.
-        folders = self.entry.folders() if others else set()
-        for uri in others:
-            if uris.canonical(uri) not in folders:
-                found.setdefault(uris.canonical(uri), uri)
-        return list(found.values())
+        if others:
+            # A folder that lacks its type is not a file.
+            folders = self.entry.folders()
+            for uri in others:
+                if uris.canonical(uri) not in folders:
+                    found.setdefault(uris.canonical(uri), uri)
+        return tuple(found.values())
+
+    def _files_in_directories(self) -> Iterator[str]:
+        for reply in self.directories:
+            for child in items(reply.result, "resources"):
+                uri = string(child, "uri")
+                if uri and child.get("mimeType") != DIRECTORY_TYPE:
+                    yield uri
 
 
 class Probe(StrEnum):

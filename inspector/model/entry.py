@@ -29,26 +29,36 @@ class Entry:
     @classmethod
     def of(cls, raw: Json) -> "Entry":
         frontmatter = member(raw, "frontmatter")
+        if not isinstance(frontmatter, dict):
+            frontmatter = None
+        rows = []
+        for row in items(raw, "resources"):
+            uri = string(row, "uri")
+            if uri:
+                rows.append(Row(uri, string(row, "digest"), whole_number(row.get("size")), row))
         return cls(
             raw=raw,
             uri=string(raw, "uri") or None,
-            frontmatter=frontmatter if isinstance(frontmatter, dict) else None,
-            rows=tuple(
-                Row(uri, string(row, "digest"), whole_number(row.get("size")), row)
-                for row in items(raw, "resources")
-                if (uri := string(row, "uri"))
-            ),
+            frontmatter=frontmatter,
+            rows=tuple(rows),
             dynamic=member(raw, "resources") == "dynamic",
         )
 
-    @property
+    @cached_property
     def root(self) -> str | None:
-        return uris.skill_root(self.uri) if self.uri else None
+        if self.uri is None:
+            return None
+        return uris.skill_root(self.uri)
 
     @property
     def name(self) -> str | None:
         """The listed name, or else the name of the skill's directory."""
-        return string(self.frontmatter, "name") or (uris.segments(self.root)[-1] if self.root else None)
+        listed = string(self.frontmatter, "name")
+        if listed:
+            return listed
+        if self.root:
+            return uris.segments(self.root)[-1]
+        return None
 
     def path_of(self, uri: str) -> str:
         """How to show a file: its path inside the skill, or the whole URI if it lies outside."""

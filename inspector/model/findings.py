@@ -45,6 +45,10 @@ class Finding:
     incomplete: bool = False  # says what could not be checked, not that something is wrong
     about: str = ""  # the link, field or name that tells it from others of its rule in the same place
 
+    def rank(self) -> tuple[int, bool]:
+        """Lower is worse. Of one severity, what could not be checked comes first."""
+        return self.severity.rank, not self.incomplete
+
 
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
     """The things to fix, worst first: findings with one rule and one cause stand together."""
@@ -52,4 +56,4 @@ def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
     for finding in findings:
         cause = finding.cause and (finding.cause.name, finding.cause.summary, finding.cause.proven)
         groups.setdefault((finding.rule, finding.severity, cause), []).append(finding)
-    return sorted(groups.values(), key=lambda group: (group[0].severity.rank, not group[0].incomplete))
+    return sorted(groups.values(), key=lambda group: group[0].rank())

@@ -53,7 +53,9 @@ class Masker:
             return value
         if isinstance(value, str):
             masked = self._mask_text(value)
-            return value if masked == value else masked
+            if masked == value:
+                return value
+            return masked
         if isinstance(value, dict):
             keys = self._masked(list(value))
             items = self._masked(list(value.values()))
@@ -62,7 +64,9 @@ class Masker:
             return dict(zip(keys, items, strict=True))
         if isinstance(value, list | tuple | frozenset):
             items = [self._masked(item) for item in value]
-            return value if _are_same(items, value) else type(value)(items)
+            if _are_same(items, value):
+                return value
+            return type(value)(items)
         if isinstance(value, Recovery):
             return Recovery(functools.partial(_masked_content, value, self.secrets))
         if isinstance(value, _SHARED):
@@ -83,7 +87,9 @@ class Masker:
         if isinstance(value, Capture):
             changes["blobs"] = _MaskedBlobs(value.blobs, self.secrets)
             changes["secrets"] = Secrets()
-        return dataclasses.replace(value, **changes) if changes else value
+        if not changes:
+            return value
+        return dataclasses.replace(value, **changes)
 
 
 def masked_result(result: Result) -> Result:

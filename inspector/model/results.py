@@ -145,7 +145,9 @@ class SkillResult:
         """Its directory with any prefix, such as `acme/billing/refunds`."""
         entry = self.skill.entry
         if entry.root is None or entry.uri is None:
-            return f"{entry.name} {self.key}" if entry.name else self.key
+            if entry.name:
+                return f"{entry.name} {self.key}"
+            return self.key
         return uris.canonical(entry.root).removeprefix("skill://") + self.key.removeprefix(entry.uri)
 
     def file(self, uri: str | None) -> FileResult | None:
@@ -185,8 +187,10 @@ class HostResult:
         if self.server_refusals:
             return f"loads none: {self.server_refusals[0]}"
         passing = [key for key in keys if key not in self.refusals]
-        verb = "within its limits:" if self.undecided.intersection(passing) else "loads"
-        return f"{verb} {len(passing):,} of {len(keys):,}"
+        share = f"{len(passing):,} of {len(keys):,}"
+        if self.undecided.intersection(passing):
+            return f"within its limits: {share}"
+        return f"loads {share}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,7 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TypeAlias
 
-DEMO, NEXT_DEMO = "demo", "demo-next"
+DEMO = "demo"
+NEXT_DEMO = "demo-next"
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_CONCURRENCY = 16
 DEFAULT_WATCH_SECONDS = 30.0

@@ -29,7 +29,9 @@ def shorten(text: str, width: int) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     """Such as `1 file` and `2,000 files`."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {plural or noun + 's'}"
 
 
 def show_size(size: int) -> str:

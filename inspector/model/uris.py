@@ -17,7 +17,9 @@ def canonical(uri: str) -> str:
     if "%" not in uri and uri.startswith("skill://"):
         return uri
     scheme, separator, rest = uri.partition("://")
-    return scheme.lower() + separator + unquote(rest) if separator else unquote(uri)
+    if not separator:
+        return unquote(uri)
+    return scheme.lower() + separator + unquote(rest)
 
 
 def composed(path: str) -> str:
@@ -38,7 +40,8 @@ def ancestors(uri: str) -> list[str]:
     found: list[str] = []
     path = canonical(uri)
     while "/" in path.partition("://")[2] and len(found) < 2 * limits.DIRECTORY_DEPTH:
-        found.append(path := path.rpartition("/")[0])
+        path = path.rpartition("/")[0]
+        found.append(path)
     return found
 
 
@@ -49,8 +52,12 @@ def segments(uri: str) -> list[str]:
 
 def relative_path(root: str, uri: str) -> str | None:
     """The decoded path of `uri` below the directory `root`, or `None` if it is not inside."""
-    prefix, full = canonical(root) + "/", canonical(uri)
+    prefix = canonical(root) + "/"
+    full = canonical(uri)
     if not full.startswith(prefix):
         return None
     path = full[len(prefix) :]
-    return None if _LEAVES_OR_STAYS.search(path) else path
+    is_plain_name = "/" not in path and "\\" not in path and path not in ("", ".", "..")
+    if is_plain_name or not _LEAVES_OR_STAYS.search(path):
+        return path
+    return None

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from types import NoneType
 from typing import Any, TypeAlias
 
 from inspector.model.text import shorten
@@ -31,33 +32,50 @@ class FieldDifference:
 def member(value: Json, *keys: str) -> Json:
     """Follow keys through nested objects, or give `None` where the shape is another."""
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 
 def items(value: Json, *keys: str) -> list[Json]:
     """The array under these keys, or an empty one."""
     found = member(value, *keys)
-    return found if isinstance(found, list) else []
+    if isinstance(found, list):
+        return found
+    return []
 
 
 def string(value: Json, *keys: str) -> str | None:
     # `member`, spelled out: this is the function that a run calls most.
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, str) else None
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    if isinstance(value, str):
+        return value
+    return None
 
 
 def whole_number(value: Json) -> int | None:
     """A count, as JSON Schema sees one: `3.0` is 3, and `true` and `-1` are none."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return value if type(value) is int and value >= 0 else None
+    if type(value) is int and value >= 0:
+        return value
+    return None
 
 
 def type_name(value: Json) -> str:
-    names = {Absent: "absent", bool: "boolean", str: "string", list: "array", dict: "object"}
-    return "null" if value is None else names.get(type(value), "number")
+    names = {
+        NoneType: "null",
+        Absent: "absent",
+        bool: "boolean",
+        str: "string",
+        list: "array",
+        dict: "object",
+    }
+    return names.get(type(value), "number")
 
 
 def differences(left: Json, right: Json, path: FieldPath = ()) -> Iterator[FieldDifference]:
@@ -74,18 +92,40 @@ def differences(left: Json, right: Json, path: FieldPath = ()) -> Iterator[Field
 
 def same(left: Json, right: Json) -> bool:
     # Python's own comparison is quick, and wrong only in taking true for 1.
-    return left == right and next(differences(left, right), None) is None
+    return left is right or (left == right and _booleans_agree(left, right))
+
+
+def _booleans_agree(left: Json, right: Json) -> bool:
+    """For two values that Python calls equal."""
+    if isinstance(left, dict):
+        for key, value in left.items():
+            if not isinstance(value, str) and not _booleans_agree(value, right[key]):
+                return False
+        return True
+    if isinstance(left, list):
+        return all(map(_booleans_agree, left, right))
+    return isinstance(left, bool) == isinstance(right, bool)
 
 
 def show_path(path: FieldPath) -> str:
     """Such as `metadata.tags[2]`."""
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+    shown = ""
+    for step in path:
+        if isinstance(step, int):
+            shown += f"[{step}]"
+        else:
+            shown += f".{step}"
+    return shown.removeprefix(".")
 
 
 def show_member(owner: dict[str, Json], key: str) -> str:
-    return show_value(owner[key]) if key in owner else "missing"
+    if key not in owner:
+        return "missing"
+    return show_value(owner[key])
 
 
 def show_value(value: Json, width: int = 80) -> str:
     """One short line of JSON, for a message."""
-    return "nothing" if value is ABSENT else shorten(json.dumps(value, ensure_ascii=False), width)
+    if value is ABSENT:
+        return "nothing"
+    return shorten(json.dumps(value, ensure_ascii=False), width)

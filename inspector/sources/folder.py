@@ -5,6 +5,7 @@ import stat
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from urllib.parse import quote
 
@@ -29,7 +30,7 @@ def open_folder(
     scan = _Scan(folder.resolve(), blobs, checkpoint)
     index = SkillIndex()
     skills = [scan.skill(root, index) for root in scan.skill_folders()]
-    left_out = tuple(sorted(set(scan.left_out), key=lambda item: item.path))
+    left_out = tuple(sorted(set(scan.left_out), key=attrgetter("path")))
     return Capture(
         Origin(Kind.FOLDER, name, str(folder), has_own_uris=False),
         blobs,
@@ -87,8 +88,8 @@ class _Scan:
         first = self._read(root / uris.SKILL_FILE)
         assert first is not None
         self._links_followed = 0
-        found = [read for file in self._files(root, ()) if (read := self._read(file))]
-        reads = {read.uri: read for read in (first, *found)}
+        found = map(self._read, self._files(root, ()))
+        reads = {read.uri: read for read in (first, *found) if read}
         raw = {
             "uri": first.uri,
             "frontmatter": frontmatter.parse(self._blobs.get(first.digest) or b"").fields,

@@ -51,9 +51,10 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
 
     result = member(document, "result") or document
     if not isinstance(member(result, "skills"), list):
-        is_config = member(document, "mcpServers") or member(document, "servers")
-        hint = f" It is a client's config: use --config {path} NAME." if is_config else ""
-        raise InputError(f'{path} is not a saved listing: it has no "skills" array.{hint}')
+        message = f'{path} is not a saved listing: it has no "skills" array.'
+        if member(document, "mcpServers") or member(document, "servers"):
+            message += f" It is a client's config: use --config {path} NAME."
+        raise InputError(message)
 
     if len(result["skills"]) > limits.ENTRIES:
         raise InputError(f"{path} goes on past the limit of {limits.ENTRIES:,} entries for a listing.")
@@ -62,7 +63,8 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
     has_own_uris = True
     only: tuple[str, ...] = ()
     if "format_version" in result:
-        if (version := result["format_version"]) != LISTING_FORMAT_VERSION:
+        version = result["format_version"]
+        if version != LISTING_FORMAT_VERSION:
             raise InputError(
                 f"{path} has the format_version {show_value(version)}, not {LISTING_FORMAT_VERSION}."
                 " If a newer Skills Inspector wrote it, update to open it."
@@ -73,7 +75,8 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
             failure = Failure(FailureKind.LIMIT, "The listing was not whole when it was saved.")
         only = tuple(map(str, items(result, "options", "skills")))
         has_own_uris = member(result, "server", "kind") != Kind.FOLDER
-        if gaps := _gaps_when_saved(result):
+        gaps = _gaps_when_saved(result)
+        if gaps:
             failure = Failure(FailureKind.LIMIT, f"The listing was not whole when it was saved. {gaps}")
         result = {"skills": [skill["entry"] for skill in result["skills"]]}
     elif string(result, "nextCursor") is not None:

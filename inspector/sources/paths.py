@@ -30,8 +30,10 @@ def open_path(
 ) -> Capture:
     path = target.path
     try:
-        if path.is_dir() or path.name == uris.SKILL_FILE:
-            folder = path if path.is_dir() else path.parent
+        if path.is_dir():
+            capture = open_folder(path, path.resolve().name, depth, TemporaryBlobs(), checkpoint)
+        elif path.name == uris.SKILL_FILE:
+            folder = path.parent
             capture = open_folder(folder, folder.resolve().name, depth, TemporaryBlobs(), checkpoint)
         elif path.exists() and not path.is_file():
             raise InputError(f"{path} is neither a folder nor an ordinary file.")

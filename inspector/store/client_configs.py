@@ -123,11 +123,9 @@ def read_config(path: Path) -> list[ConfiguredServer]:
 def parse_config(text: str, path: Path | None = None) -> list[ConfiguredServer]:
     """`path` is `None` for a pasted snippet."""
     origin = str(path or "The text")
-    document = _parse(
-        text, origin, is_toml=path.suffix.lower() == ".toml" if path else bool(_TOML_TABLE.search(text))
-    )
+    document = _parse(text, origin, is_toml=_is_toml(text, path))
     document = member(document, "mcp") or document  # VS Code's settings.json
-    declared = {name: row for row in items(document, "inputs") if (name := string(row, "id"))}
+    declared = {row["id"]: row for row in items(document, "inputs") if string(row, "id")}
     servers: dict[str, ConfiguredServer] = {}
     for name, raw, workspace in _rows(document, path):
         if name in servers:
@@ -141,18 +139,28 @@ def parse_config(text: str, path: Path | None = None) -> list[ConfiguredServer]:
     return list(servers.values())
 
 
+def _is_toml(text: str, path: Path | None) -> bool:
+    if path:
+        return path.suffix.lower() == ".toml"
+    return bool(_TOML_TABLE.search(text))
+
+
 def _parse(text: str, origin: str, *, is_toml: bool) -> Json:
     try:
         if is_toml:
             return tomllib.loads(text)
         # A snippet is often copied without its outer braces.
-        return pyjson5.decode("{" + text + "\n}" if text.lstrip().startswith('"') else text, maxdepth=64)
+        if text.lstrip().startswith('"'):
+            return pyjson5.decode("{" + text + "\n}", maxdepth=64)
+        return pyjson5.decode(text, maxdepth=64)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{origin} is not valid TOML: {error}.") from error
     except pyjson5.Json5Exception as error:
         near = re.search(r"near (\d+)", str(error.args[0]))
-        line = text.count("\n", 0, max(0, int(near[1]) - 1)) + 1 if near else None
-        raise InputError(f"{origin} is not valid JSON" + (f": see line {line}." if line else ".")) from None
+        if near is None:
+            raise InputError(f"{origin} is not valid JSON.") from None
+        line = text.count("\n", 0, max(0, int(near[1]) - 1)) + 1
+        raise InputError(f"{origin} is not valid JSON: see line {line}.") from None
 
 
 def _rows(document: Json, path: Path | None) -> Iterator[tuple[str, Json, Path]]:
@@ -164,16 +172,17 @@ def _rows(document: Json, path: Path | None) -> Iterator[tuple[str, Json, Path]]
 
     # Claude Code keeps each project's own servers in the user's file; those of this folder come first.
     projects = member(document, "projects")
-    tables = [
-        (member(row, "mcpServers"), Path(key))
-        for key, row in (projects.items() if isinstance(projects, dict) else ())
-    ]
+    tables = []
+    if isinstance(projects, dict):
+        tables = [(member(row, "mcpServers"), Path(key)) for key, row in projects.items()]
     tables += [(member(document, key), workspace) for key in ("mcpServers", "servers", "mcp_servers")]
     tables.sort(key=lambda table: table[1] not in (Path.cwd(), workspace))
     if not any(table for table, _ in tables):
-        bare = (
-            {"server": document} if _is_server(document) else document if isinstance(document, dict) else {}
-        )
+        bare = {}
+        if _is_server(document):
+            bare = {"server": document}
+        elif isinstance(document, dict):
+            bare = document
         tables = [({name: raw for name, raw in bare.items() if _is_server(raw)}, workspace)]
     for table, folder in tables:
         if isinstance(table, dict):
@@ -187,7 +196,9 @@ def _is_server(raw: Json) -> bool:
 def _text(value: Json, what: str) -> str:
     if isinstance(value, dict | list):
         raise ValueError(f"{what} must be text")
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
 
 
 def _pairs(raw: Json, key: str) -> dict[str, str]:
@@ -222,7 +233,8 @@ def _server(name: str, raw: Json, workspace: Path, path: Path | None, declared: 
     else:
         target = _local(name, raw, workspace, known)
         target = replace(target, env={**target.env, **plugin})
-    if type(seconds := raw.get("startup_timeout_sec", 0)) not in (int, float):
+    seconds = raw.get("startup_timeout_sec", 0)
+    if type(seconds) not in (int, float):
         raise ValueError("`startup_timeout_sec` must be a number")
     target = replace(target, timeout=max(DEFAULT_TIMEOUT, seconds))
 
@@ -233,7 +245,9 @@ def _server(name: str, raw: Json, workspace: Path, path: Path | None, declared: 
         for key in variables.inputs_of(target)
         for row in [declared.get(key)]
     )
-    folders = (Path(plugin["PLUGIN_DATA"]),) if plugin and target.command else ()
+    folders: tuple[Path, ...] = ()
+    if plugin and target.command:
+        folders = (Path(plugin["PLUGIN_DATA"]),)
     target = replace(target, is_literal=is_plugin, is_from_project=not _is_users_own(path))
     return ConfiguredServer(name, target, None, prompts, folders)
 
@@ -241,7 +255,8 @@ def _server(name: str, raw: Json, workspace: Path, path: Path | None, declared: 
 def _remote(name: str, raw: Json, transport: Transport) -> ServerTarget:
     headers = _pairs(raw, "headers") | _pairs(raw, "http_headers")
     headers |= {header: f"${{{variable}}}" for header, variable in _pairs(raw, "env_http_headers").items()}
-    if variable := string(raw, "bearer_token_env_var"):
+    variable = string(raw, "bearer_token_env_var")
+    if variable:
         headers["Authorization"] = f"Bearer ${{{variable}}}"
     oauth = OAuth(
         client_id=string(raw, "oauth", "clientId")
@@ -266,7 +281,8 @@ def _local(name: str, raw: Json, workspace: Path, known: Mapping[str, str]) -> S
     command = (raw["command"].strip(), *(_text(word, "each of `args`") for word in items(raw, "args")))
     given = ServerTarget(name, command=command, env=_pairs(raw, "env"), cwd=Path(string(raw, "cwd") or "."))
     target = variables.with_values(given, known)
-    if env_file := string(raw, "envFile"):
+    env_file = string(raw, "envFile")
+    if env_file:
         file = workspace / variables.VARIABLE.sub(lambda found: known.get(found[2], found[0]), env_file)
         try:
             with file.expanduser().open(encoding="utf-8-sig") as stream:
@@ -278,4 +294,6 @@ def _local(name: str, raw: Json, workspace: Path, known: Mapping[str, str]) -> S
         target = replace(target, env={**values, **target.env})
     target = replace(target, passed_env=_passed_env(raw, target.env))
     cwd = target.cwd or Path()
-    return replace(target, cwd=cwd if str(cwd).startswith("${") else workspace / cwd.expanduser())
+    if not str(cwd).startswith("${"):
+        cwd = workspace / cwd.expanduser()
+    return replace(target, cwd=cwd)

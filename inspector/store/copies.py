@@ -41,7 +41,8 @@ class Copies:
         for part in uris.segments(entry.root or ""):
             if place != self._folder and (place / SIDECAR).exists():
                 raise InputError(f"{place} is the copy of another skill.")
-            if twins := self._spellings_in(place, part) - {part}:
+            twins = self._spellings_in(place, part) - {part}
+            if twins:
                 raise InputError(f"{place / min(twins)} is in the way: its name differs only by case.")
             place /= part
             if place.is_symlink() or (place.exists() and not place.is_dir()):
@@ -105,7 +106,8 @@ class Copies:
         paths = [entry.path_of(row.uri).split("/") for row in entry.rows]
         check_names([root])
         check_names(paths)
-        if both := entry.folders().intersection(uris.canonical(row.uri) for row in entry.rows):
+        both = entry.folders().intersection(uris.canonical(row.uri) for row in entry.rows)
+        if both:
             raise InputError(f"{min(both)} is both a file and a folder.")
         if any(folded(part) == SIDECAR for parts in (root, *paths) for part in parts):
             raise InputError(f"The skill uses the name {SIDECAR}, which is our record of a copy.")
@@ -114,7 +116,8 @@ class Copies:
         sidecar = read_sidecar(place)
         if uris.canonical(sidecar.uri) != uris.canonical(entry.uri or ""):
             raise InputError(f"{place} is in the way: it is a copy of another skill.")
-        if other := sidecar.other_provider(self._provider):
+        other = sidecar.other_provider(self._provider)
+        if other:
             raise InputError(
                 f"{place} is in the way: it is a copy from {other}. Remove it, or pull elsewhere."
             )

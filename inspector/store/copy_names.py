@@ -51,7 +51,8 @@ def check_names(paths: Iterable[list[str]]) -> None:
     for parts in paths:
         for depth, part in enumerate(parts, 1):
             path = "/".join(parts[:depth])
-            if objection := objection_to(part):
+            objection = objection_to(part)
+            if objection:
                 raise InputError(f"{one_line(path)} is not a safe name for a file: {objection}.")
             first = spellings.setdefault(folded(path), path)
             if first != path:

@@ -32,7 +32,9 @@ def server_key(target: ServerTarget) -> str:
     settings = sorted(
         pair for pair in (*target.headers.items(), *target.env.items()) if not may_be_credential(*pair)
     )
-    folder = str(target.cwd or Path.cwd()) if target.command and not target.shown_as else None
+    folder = None
+    if target.command and not target.shown_as:
+        folder = str(target.cwd or Path.cwd())
     described = ascii((target.name, masked_address(target), folder, settings))
     return target.saved_id or hashlib.sha256(described.encode()).hexdigest()[:32]
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from inspector.model.credential_signs import is_credential
@@ -39,9 +40,11 @@ def rewritten(target: ServerTarget, rewrite: Callable[[str], str]) -> ServerTarg
 
 def with_values(target: ServerTarget, values: Mapping[str, str]) -> ServerTarget:
     """Fills in only these variables, such as `workspaceFolder` and `input:token`."""
-    return rewritten(
-        target, lambda text: VARIABLE.sub(lambda found: values.get(found[0][2:-1], found[0]), text)
-    )
+
+    def value_of(found: re.Match[str]) -> str:
+        return values.get(found[0][2:-1], found[0])
+
+    return rewritten(target, partial(VARIABLE.sub, value_of))
 
 
 def texts_of(target: ServerTarget) -> list[str]:
@@ -80,7 +83,8 @@ def withheld_from(target: ServerTarget) -> list[str]:
 
 
 def refuse_withheld(target: ServerTarget) -> None:
-    if names := withheld_from(target):
+    names = withheld_from(target)
+    if names:
         raise InputError(
             f"The server {target.name} comes from a project's config, which may not send your"
             f" {' or '.join(names)} to a URL. If you trust that URL, give the header yourself with --header,"
@@ -119,16 +123,20 @@ def expanded(target: ServerTarget) -> ServerTarget:
 
     def value_of(found: re.Match[str]) -> str:
         kind, name, default = found.groups()
-        value = None if kind == "input" else os.environ.get(name)
+        value = None
+        wanted = f"the input {name}"
+        if kind != "input":
+            value = os.environ.get(name)
+            wanted = f"the variable {name}"
         if value and is_credential(name, value) and "://" not in value:
             secrets.append(value)
         if default is not None:
             return value or default
         if value is None:
-            missing[f"the input {name}" if kind == "input" else f"the variable {name}"] = None
+            missing[wanted] = None
         return value or ""
 
-    target = rewritten(target, lambda text: VARIABLE.sub(value_of, text))
+    target = rewritten(target, partial(VARIABLE.sub, value_of))
     if missing:
         raise InputError(f"The server {target.name} needs {' and '.join(missing)}, which is not set.")
     return with_passed_values(replace(target, known_secrets=tuple(dict.fromkeys(secrets))))

@@ -1,11 +1,17 @@
 import gc
 import tracemalloc
+import weakref
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from inspector.checks.judge import judge
+from inspector.checks.context import Catalog
+from inspector.checks.judge import judge, judge_skill
+from inspector.checks.memory import UNSEEN_BY_SKILL_CHECKS
 from inspector.model.masking import masked_result
 from inspector.model.results import Policy
+from inspector.store.snapshots import open_snapshot
 from tests.servers.scripted import digest, skill_md
 from tests.support import one_file_capture, verify
 
@@ -59,3 +65,53 @@ def test_a_checkpoint_stops_judging_between_skills(serve):
     with pytest.raises(InterruptedError):
         judge(capture, Policy(), checkpoint=stop_at_second)
     assert len(calls) == 2
+
+
+@pytest.fixture
+def demo():
+    return open_snapshot(Path(__file__).parents[1] / "data" / "demo-v1.skillsnap")
+
+
+def rules_of(capture):
+    return [finding.rule for skill in judge(capture, Policy()).skills for finding in skill.findings]
+
+
+def test_a_skill_is_judged_once_for_its_preview_and_the_result(greeter):
+    capture = verify(greeter.stdio()).capture
+    preview = judge_skill(capture.skills[0], Catalog(replace(capture, probes={}, seconds=0.0)))
+    assert judge(capture, Policy(strict=True)).skills[0] is preview
+
+
+def test_a_skill_is_judged_anew_when_it_or_its_surroundings_change(serve):
+    body = "Call `get_tree_states`, then see [that](../other/SKILL.md).\n"
+    server = serve({"greet/SKILL.md": skill_md("greet", body), "other/SKILL.md": skill_md("other")})
+    server.tools = ["get_tree_state"]
+    capture = verify(server.stdio()).capture
+    greet, other = capture.skills
+    for changed, expected in [
+        (replace(capture, tool_pages=()), []),
+        (replace(capture, skills=(greet,)), ["broken-link", "tool-nearly-exists"]),
+        (replace(capture, skills=(replace(greet, reads={}), other)), []),
+    ]:
+        assert rules_of(capture) == ["tool-nearly-exists"]
+        assert rules_of(changed) == expected
+
+
+def test_no_check_of_a_skill_reads_what_the_memory_passes_over(demo):
+    class Untouchable:
+        def __bool__(self):
+            raise AssertionError("It was read.")
+
+    catalog = Catalog(replace(demo, **{name: Untouchable() for name in UNSEEN_BY_SKILL_CHECKS}))
+    results = [judge_skill(skill, catalog) for skill in demo.skills]
+    assert any(result.findings for result in results)
+
+
+def test_the_memory_goes_with_the_capture():
+    capture = open_snapshot(Path(__file__).parents[1] / "data" / "demo-v1.skillsnap")
+    judge(capture, Policy())
+    gone = [weakref.ref(capture.blobs), *map(weakref.ref, capture.skills)]
+    del capture
+    gc.collect()
+    gc.collect()
+    assert not any(reference() for reference in gone)

@@ -4,14 +4,13 @@ Each entry says how to get from the served bytes back toward the hashed ones, wh
 developer, and how to fix it. The search takes at most one entry of each stage, in stage order.
 """
 
-import base64
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
 from inspector.checks.causes import undoing
-from inspector.checks.causes.undoing import BOM, Undo, split_frontmatter
+from inspector.checks.causes.undoing import Undo
 from inspector.model.values import Json
 
 
@@ -25,6 +24,10 @@ class Stage(IntEnum):
     FORM = 7  # what the digest was taken over
 
 
+def _no_size(_size: int, _characters: int) -> tuple[int, int]:
+    return -99, -99
+
+
 @dataclass(frozen=True)
 class Change:
     name: str
@@ -34,7 +37,7 @@ class Change:
     undo: Undo  # yields nothing, or raises ValueError, where it does not apply
     # For a FORM: the least and most bytes that it makes of so many bytes and characters. Without
     # this, it is tried only among the simplest guesses, which do not go by the listed size.
-    sizes: Callable[[int, int], tuple[int, int]] = lambda *_: (-99, -99)
+    sizes: Callable[[int, int], tuple[int, int]] = _no_size
 
     def attempts(self, content: bytes) -> Iterator[bytes]:
         with contextlib.suppress(ValueError):
@@ -54,6 +57,22 @@ _FIX_FORM = "Take the digest over the file's raw bytes, before any encoding or p
 
 def _one_byte_each(_: int, characters: int) -> tuple[int, int]:
     return characters, characters
+
+
+def _two_bytes_each(size: int, characters: int) -> tuple[int, int]:
+    return 2 * characters, 2 * characters + (size - characters)
+
+
+def _foreign_bytes_widened(size: int, characters: int) -> tuple[int, int]:
+    return size + (size - characters), size + 6 * (size - characters)
+
+
+def _four_for_three(size: int, _: int) -> tuple[int, int]:
+    return size * 4 // 3, size * 4 // 3
+
+
+def _less_a_head(size: int, _: int) -> tuple[int, int]:
+    return size - 4096, size
 
 
 CHANGES: tuple[Change, ...] = (
@@ -132,21 +151,21 @@ CHANGES: tuple[Change, ...] = (
         Stage.LINE_ENDINGS,
         "The listing hashed CRLF line endings; the server sends LF",
         _FIX_NEWLINES,
-        lambda content: [undoing.with_lf(content).replace(b"\n", b"\r\n")],
+        undoing.with_crlf,
     ),
     Change(
         "line-endings",
         Stage.LINE_ENDINGS,
         "The listing hashed LF line endings; the server sends CRLF",
         _FIX_NEWLINES,
-        lambda content: [undoing.with_lf(content)],
+        undoing.with_lf,
     ),
     Change(
         "line-endings",
         Stage.LINE_ENDINGS,
         "The listing hashed CRLF line endings; the server converted them again, to CR CR LF",
         _FIX_NEWLINES,
-        lambda content: [content.replace(b"\r\r\n", b"\r\n")] if b"\r" in content else [],
+        undoing.with_single_cr,
     ),
     Change(
         "trailing-spaces",
@@ -160,7 +179,7 @@ CHANGES: tuple[Change, ...] = (
         Stage.ENDS,
         "The listing hashed a final newline that the server does not send",
         "Do not trim the text or join it from lines. " + SAME_BYTES,
-        lambda content: [content + b"\n", content + b"\r\n"],
+        undoing.with_final_newline,
     ),
     Change(
         "final-newline",
@@ -181,31 +200,28 @@ CHANGES: tuple[Change, ...] = (
         Stage.ENDS,
         "The listing hashed the text trimmed; the server sends it whole",
         _FIX_TRIM,
-        lambda content: [
-            content.rstrip(),
-            *([content.strip(), content.lstrip()] if content[:1].isspace() else []),
-        ],
+        undoing.trimmed,
     ),
     Change(
         "buffer-padding",
         Stage.ENDS,
         "The server sends a whole buffer, with NUL bytes after the file",
         "Send only the bytes that were read, not the buffer (in C#, `ToArray`, not `GetBuffer`).",
-        lambda content: [content.rstrip(b"\0")],
+        undoing.without_padding,
     ),
     Change(
         "bom",
         Stage.BOM,
         "The listing hashed a UTF-8 byte order mark (BOM); the server drops it",
         _FIX_BOM,
-        lambda content: [] if content.startswith(BOM) else [BOM + content],
+        undoing.with_bom,
     ),
     Change(
         "bom",
         Stage.BOM,
         "The server sends a UTF-8 byte order mark (BOM) that the listing did not hash",
         _FIX_BOM,
-        lambda content: [content.removeprefix(BOM)],
+        undoing.without_bom,
     ),
     Change(
         "transcoded",
@@ -222,15 +238,15 @@ CHANGES: tuple[Change, ...] = (
         "The listing hashed the text as UTF-16; the server sends UTF-8",
         "Save the file as UTF-8 and hash those bytes, not the string in memory.",
         undoing.written_in("utf-16-le", "utf-16-be"),
-        lambda size, characters: (2 * characters, 2 * characters + (size - characters)),
+        _two_bytes_each,
     ),
     Change(
         "utf-16",
         Stage.FORM,
         "The file is UTF-16 with a byte order mark; the server sends it as UTF-8",
         "Save the file as UTF-8, or send it as a blob.",
-        lambda content: undoing.written_in("utf-16-le", "utf-16-be")(BOM + content),
-        lambda size, characters: (2 * characters, 2 * characters + (size - characters)),
+        undoing.as_utf16_with_bom,
+        _two_bytes_each,
     ),
     Change(
         "hashed-wrong-codec",
@@ -238,21 +254,21 @@ CHANGES: tuple[Change, ...] = (
         "The listing hashed the text after decoding it as Windows-1252 or Latin-1",
         _FIX_FORM,
         undoing.read_as("cp1252", "latin-1"),
-        lambda size, characters: (size + (size - characters), size + 6 * (size - characters)),
+        _foreign_bytes_widened,
     ),
     Change(
         "hashed-lossy-text",
         Stage.FORM,
         "The listing hashed the file after decoding it as text, which replaced some bytes",
         _FIX_FORM,
-        lambda content: [] if content.isascii() else [content.decode(errors="replace").encode()],
+        undoing.as_lossy_text,
     ),
     Change(
         "hashed-as-ascii",
         Stage.FORM,
         "The listing hashed the text as ASCII, with ? for every other character",
         _FIX_FORM,
-        lambda content: [] if content.isascii() else [content.decode().encode("ascii", "replace")],
+        undoing.as_ascii,
         _one_byte_each,
     ),
     Change(
@@ -260,8 +276,8 @@ CHANGES: tuple[Change, ...] = (
         Stage.FORM,
         "The digest was taken over the file's base64, not over its bytes",
         _FIX_FORM,
-        lambda content: [base64.b64encode(content)],
-        lambda size, _: (size * 4 // 3, size * 4 // 3),
+        undoing.as_base64,
+        _four_for_three,
     ),
     Change(
         "hashed-body-only",
@@ -269,14 +285,14 @@ CHANGES: tuple[Change, ...] = (
         "The digest was taken over the body, without the frontmatter",
         _FIX_FORM,
         undoing.body,
-        lambda size, _: (size - 4096, size),
+        _less_a_head,
     ),
     Change(
         "hashed-frontmatter-only",
         Stage.FORM,
         "The digest was taken over the frontmatter, without the body",
         _FIX_FORM,
-        lambda content: [parts[0], parts[0].strip()] if (parts := split_frontmatter(content)) else [],
+        undoing.frontmatter,
     ),
     Change(
         "hashed-json",
@@ -290,7 +306,7 @@ CHANGES: tuple[Change, ...] = (
         Stage.FORM,
         "The digest is git's object id, which covers a header as well as the file",
         "Hash the file's bytes alone, as `sha256sum` does.",
-        lambda content: [b"blob %d\0" % len(content) + content],
+        undoing.as_git_object,
     ),
 )
 

@@ -3,12 +3,15 @@
 import base64
 import contextlib
 import hashlib
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
+from typing import Any
 
+from inspector.checks import memory
 from inspector.checks.causes.changes import CHANGES, SAME_BYTES, Change, frontmatter_removed
 from inspector.checks.causes.search import search, undo_again
 from inspector.checks.causes.undoing import split_frontmatter
@@ -25,15 +28,16 @@ WELL_FORMED = re.compile(r"sha256:[0-9a-f]{64}")
 
 _FIX_DIGEST = "List `sha256:` and the 64 lower-case hex digits of the SHA-256 of the file's bytes."
 _FIX_STALE = "Rebuild the listing whenever a file changes, in the same step that deploys the file."
-_ALGORITHMS: dict[str, tuple[int, Callable[[bytes], bytes]]] = {
-    "MD5": (16, lambda content: hashlib.md5(content, usedforsecurity=False).digest()),
-    "SHA-1": (20, lambda content: hashlib.sha1(content, usedforsecurity=False).digest()),
-    "SHA-512": (64, lambda content: hashlib.sha512(content).digest()),
-    "SHA-512 cut to 256 bits": (32, lambda content: hashlib.sha512(content).digest()[:32]),
-    "SHA-512/256": (32, lambda content: hashlib.new("sha512_256", content).digest()),
-    "SHA3-256": (32, lambda content: hashlib.sha3_256(content).digest()),
-    "BLAKE2s": (32, lambda content: hashlib.blake2s(content).digest()),
-    "BLAKE2b-256": (32, lambda content: hashlib.blake2b(content, digest_size=32).digest()),
+# For each name: what hashlib calls it, its options, and how many bytes of its hash are listed.
+_ALGORITHMS: dict[str, tuple[str, dict[str, Any], int]] = {
+    "MD5": ("md5", {}, 16),
+    "SHA-1": ("sha1", {}, 20),
+    "SHA-512": ("sha512", {}, 64),
+    "SHA-512 cut to 256 bits": ("sha512", {}, 32),
+    "SHA-512/256": ("sha512_256", {}, 32),
+    "SHA3-256": ("sha3_256", {}, 32),
+    "BLAKE2s": ("blake2s", {}, 32),
+    "BLAKE2b-256": ("blake2b", {"digest_size": 32}, 32),
 }
 
 STALE_LISTING = Cause(
@@ -59,7 +63,9 @@ class Mismatch:
         with contextlib.suppress(ValueError):
             digits = text.replace("-", "").replace(":", "")
             # Java's BigInteger drops leading zeros.
-            return bytes.fromhex(digits.zfill(64) if 60 < len(digits) < 64 else digits)
+            if 60 < len(digits) < 64:
+                digits = digits.zfill(64)
+            return bytes.fromhex(digits)
         with contextlib.suppress(ValueError):
             return base64.urlsafe_b64decode(text + "==")
         return b""
@@ -104,7 +110,8 @@ def _cause(mismatch: Mismatch, reproduced: Cause | None) -> Cause | None:
 
 def _joined(parts: Sequence[Cause | Change], proof: str) -> Cause:
     sentences = (sentence for part in parts for sentence in re.split(r"(?<=\.) (?=[A-Z])", part.fix))
-    name, summary = "+".join(part.name for part in parts), ". ".join(part.summary for part in parts)
+    name = "+".join(part.name for part in parts)
+    summary = ". ".join(part.summary for part in parts)
     return Cause(name, summary, True, " ".join(dict.fromkeys(sentences)), proof)
 
 
@@ -128,10 +135,12 @@ def _around_addition(mismatch: Mismatch) -> Recovery | None:
 
 
 def _time(mismatch: Mismatch) -> Cause | None:
-    skill, row = mismatch.context.skill, mismatch.row
-    again = skill.rereads.get(row.uri)
+    row = mismatch.row
+    again = mismatch.context.skill.rereads.get(row.uri)
     if again and again.digest not in (None, mismatch.read.digest):
-        gave = "the listed bytes" if again.digest == row.digest else "other bytes again"
+        gave = "other bytes again"
+        if again.digest == row.digest:
+            gave = "the listed bytes"
         return Cause(
             "unstable-bytes",
             "The bytes change between reads",
@@ -140,7 +149,9 @@ def _time(mismatch: Mismatch) -> Cause | None:
             f"A second read gave {gave}.",
         )
     fresh_row = mismatch.context.fresh_row(row.uri)
-    return STALE_LISTING if fresh_row and fresh_row.digest == mismatch.read.digest else None
+    if fresh_row and fresh_row.digest == mismatch.read.digest:
+        return STALE_LISTING
+    return None
 
 
 def _notation(mismatch: Mismatch) -> Explanation | None:
@@ -155,24 +166,39 @@ def _notation(mismatch: Mismatch) -> Explanation | None:
 
 
 def _known_changes(mismatch: Mismatch) -> Explanation | None:
-    context = mismatch.context
-    if len(listed := mismatch.listed) != hashlib.sha256().digest_size:
+    if len(mismatch.listed) != hashlib.sha256().digest_size:
         return None
-    changes = CHANGES
+    context = mismatch.context
+    candidates = CHANGES
+    fields = None
     if mismatch.row.uri == context.skill_file:
-        changes = (frontmatter_removed(context.entry.frontmatter), *CHANGES)
-    guess = search(mismatch.served, listed, mismatch.row.size, changes)
-    if guess is None or (mismatch.served.strip() and not guess.content):
+        fields = context.entry.frontmatter
+        candidates = (frontmatter_removed(fields), *CHANGES)
+
+    searches = memory.searches_in(context.capture.blobs)
+    asked = (mismatch.read.digest, mismatch.listed, mismatch.row.size, json.dumps(fields))
+    if asked not in searches:
+        searches[asked] = _search(mismatch, candidates)
+    changes = searches[asked]
+    if not changes:
         return None
     proof = "Undoing these gives the listed digest."
-    if len(guess.changes) == 1:
+    if len(changes) == 1:
         proof = "Undoing that gives the listed digest."
-    recovery = _recovery(mismatch, partial(undo_again, guess.changes, listed))
-    return Explanation(_joined(guess.changes, proof), recovery)
+    recovery = _recovery(mismatch, partial(undo_again, changes, mismatch.listed))
+    return Explanation(_joined(changes, proof), recovery)
+
+
+def _search(mismatch: Mismatch, candidates: Sequence[Change]) -> tuple[Change, ...]:
+    guess = search(mismatch.served, mismatch.listed, mismatch.row.size, candidates)
+    if guess is None or (mismatch.served.strip() and not guess.content):
+        return ()
+    return guess.changes
 
 
 def _other_inputs(mismatch: Mismatch) -> Iterator[tuple[str, str | bytes]]:
-    uri, entry = mismatch.row.uri, mismatch.context.entry
+    uri = mismatch.row.uri
+    entry = mismatch.context.entry
     right = str(mismatch.read.digest).removeprefix("sha256:")
     yield "no bytes at all, as when a stream was already read to its end", b""
     yield "the file's URI", uri
@@ -193,10 +219,9 @@ def _other_inputs(mismatch: Mismatch) -> Iterator[tuple[str, str | bytes]]:
 def _wrong_input(mismatch: Mismatch) -> Cause | None:
     listed = mismatch.listed
     for what, given in _other_inputs(mismatch):
-        if (
-            hashlib.sha256(given.encode(errors="replace") if isinstance(given, str) else given).digest()
-            == listed
-        ):
+        if isinstance(given, str):
+            given = given.encode(errors="replace")
+        if hashlib.sha256(given).digest() == listed:
             fix = "Take the digest over all of the file's raw bytes, and nothing else."
             proof = "Hashing that gives the listed digest."
             # With a size of 0 too, the file may simply have been empty when it was listed.
@@ -211,20 +236,24 @@ def _other_algorithm(mismatch: Mismatch) -> Cause | None:
     # Another algorithm would have been given the right bytes, and so the right size.
     if mismatch.row.size not in (None, len(mismatch.served)):
         return None
-    for name, (length, algorithm) in _ALGORITHMS.items():
+    for name, (algorithm, options, length) in _ALGORITHMS.items():
+        if length != len(listed):
+            continue
         with contextlib.suppress(ValueError):  # not every build of Python has every algorithm
-            if length == len(listed) and algorithm(mismatch.served) == listed:
+            hashed = hashlib.new(algorithm, mismatch.served, usedforsecurity=False, **options)
+            if hashed.digest()[:length] == listed:
+                summary = f"The digest is {name}, not SHA-256"
                 proof = f"{name} of the served bytes gives the listed digest."
-                return Cause(
-                    "wrong-algorithm", f"The digest is {name}, not SHA-256", True, _FIX_DIGEST, proof
-                )
+                return Cause("wrong-algorithm", summary, True, _FIX_DIGEST, proof)
     return None
 
 
 def _on_disk(mismatch: Mismatch) -> str | None:
     context = mismatch.context
     row = context.on_disk.get(context.entry.path_of(mismatch.row.uri))
-    return row.digest if row else None
+    if row is None:
+        return None
+    return row.digest
 
 
 def _known_version(mismatch: Mismatch) -> Cause | None:
@@ -236,7 +265,8 @@ def _known_version(mismatch: Mismatch) -> Cause | None:
             "Deploy the files and the listing together, and clear any cache between them.",
             "The file on disk has the listed digest.",
         )
-    if earlier := mismatch.context.capture.recovered.get(mismatch.row.uri):
+    earlier = mismatch.context.capture.recovered.get(mismatch.row.uri)
+    if earlier:
         summary = "The manifest is stale: the file changed, but its row did not"
         return Cause("stale-manifest", summary, True, _FIX_STALE, f"The listed bytes were served {earlier}.")
     return None
@@ -277,13 +307,17 @@ def _wrong_file(mismatch: Mismatch, other: str | None, summary: str, fix: str, p
 
 
 def _likely(mismatch: Mismatch) -> Cause | None:
-    served, context = mismatch.served, mismatch.context
-    gap = 0 if mismatch.row.size is None else mismatch.row.size - len(served)
+    served = mismatch.served
+    context = mismatch.context
+    gap = 0
+    if mismatch.row.size is not None:
+        gap = mismatch.row.size - len(served)
 
     if mismatch.row.uri == context.skill_file and served and gap >= 0 and not split_frontmatter(served):
         change = frontmatter_removed(None)
         return Cause(change.name, change.summary, False, change.fix, "The served file has no frontmatter.")
-    if (lost := served.count("\ufffd".encode())) and not mismatch.read.as_blob:
+    lost = served.count("\ufffd".encode())
+    if lost and not mismatch.read.as_blob:
         return Cause(
             "lossy-decoding",
             "Bytes that are not UTF-8 were lost when the server decoded the file as text",
@@ -298,7 +332,10 @@ def _likely(mismatch: Mismatch) -> Cause | None:
         fix = "Check that the file is deployed, and that hashing it did not use up the stream that you serve."
         return Cause("empty-read", "The server sends an empty file", False, fix, "No bytes were served.")
     lines = served.count(b"\n")
-    if lines > 1 and gap == (-lines if served.count(b"\r\n") == lines else lines):
+    gap_of_other_endings = lines
+    if served.count(b"\r\n") == lines:
+        gap_of_other_endings = -lines
+    if lines > 1 and gap == gap_of_other_endings:
         return Cause(
             "line-endings",
             "The line endings differ, and so does something else",

@@ -96,30 +96,71 @@ def _block_newline(field: _Field) -> Iterator[Json]:
         yield from (field.scalar.text.rstrip("\n"), field.scalar.text + "\n")
 
 
-def _text(make: Callable[[str, str], Iterable[Json]]) -> Callable[[_Field], Iterable[Json]]:
-    """For a mistake that turns one string into another."""
-    return lambda field: (
-        make(field.served, field.listed)
-        if isinstance(field.served, str) and isinstance(field.listed, str)
-        else ()
-    )
+def _typed_despite_quotes(field: _Field) -> Iterator[Json]:
+    if field.scalar:
+        yield plain_value(field.scalar.text)
 
 
-def _cut(served: str, listed: str) -> Iterator[str]:
+def _with_other_white_space(field: _Field) -> Iterator[Json]:
+    if isinstance(field.served, str):
+        yield field.served.strip()
+        yield " ".join(field.served.split())
+        yield field.served.replace("\n", "\r\n")
+
+
+def _wrongly_decoded(field: _Field) -> Iterator[Json]:
+    if isinstance(field.served, str) and isinstance(field.listed, str):
+        for codec in ("cp1252", "latin-1"):
+            yield field.served.encode().decode(codec, "replace")
+
+
+def _split(field: _Field) -> Iterator[Json]:
+    if isinstance(field.served, str):
+        yield field.served.split()
+        yield [part.strip() for part in field.served.split(",")]
+
+
+def _flattened(field: _Field) -> Iterator[Json]:
+    if not isinstance(field.served, list | dict):
+        return
+    for separators in ((",", ":"), (", ", ": ")):
+        yield json.dumps(field.served, separators=separators)
+    for gap in (" ", ",", ", "):
+        yield gap.join(map(str, field.served))
+    yield str(field.served)
+    yield "[object Object]"
+
+
+def _dropped(_: _Field) -> Iterator[Json]:
+    yield ABSENT
+
+
+def _invented(field: _Field) -> Iterator[Json]:
+    if field.served is ABSENT:
+        yield field.listed
+
+
+def _cut(field: _Field) -> Iterator[Json]:
+    listed = field.listed
+    if not isinstance(listed, str) or not isinstance(field.served, str):
+        return
     # A listing that is merely a shorter text is an edit; a round length or an ellipsis is a cut.
     kept = listed.removesuffix("...").removesuffix("…")
     is_round = len(listed) >= 50 and (len(listed) % 50 == 0 or len(listed).bit_count() == 1)
-    if kept and served.startswith(kept) and (kept != listed or is_round):
+    if kept and field.served.startswith(kept) and (kept != listed or is_round):
         yield listed
 
 
 def _renamed(field: _Field) -> Iterator[Json]:
     *parents, key = field.difference.path
-    if ABSENT not in (field.listed, field.served):
+    if field.listed is ABSENT:
+        own = field.served
+        siblings = value_at(field.sides.listed, tuple(parents))
+    elif field.served is ABSENT:
+        own = field.listed
+        siblings = value_at(field.sides.document.fields, tuple(parents))
+    else:
         return
-    other_side = field.sides.listed if field.listed is ABSENT else field.sides.document.fields
-    own = field.served if field.listed is ABSENT else field.listed
-    siblings = value_at(other_side, tuple(parents))
     for name in field.sides.spellings_in(siblings, str(key))[:_MOST_SPELLINGS]:
         if same(siblings[name], own):
             yield field.listed
@@ -162,47 +203,32 @@ MISREADINGS = (
         "quotes-ignored",
         "The server gave a type to a value that is quoted",
         _VERBATIM,
-        lambda field: [plain_value(field.scalar.text)] if field.scalar else (),
+        _typed_despite_quotes,
     ),
     Misreading(
         "white-space-changed",
         "The server changed the white space in the value",
         _VERBATIM,
-        _text(lambda served, _: (served.strip(), " ".join(served.split()), served.replace("\n", "\r\n"))),
+        _with_other_white_space,
     ),
     Misreading(
         "wrong-codec",
         "The server decoded SKILL.md as Windows-1252 or Latin-1",
         "Name UTF-8 when you read the file.",
-        _text(
-            lambda served, _: (served.encode().decode(codec, "replace") for codec in ("cp1252", "latin-1"))
-        ),
+        _wrongly_decoded,
     ),
-    Misreading("value-cut", "The server cut the value short", _VERBATIM, _text(_cut)),
+    Misreading("value-cut", "The server cut the value short", _VERBATIM, _cut),
     Misreading(
         "split-into-list",
         "The server split the text into a list",
         _VERBATIM,
-        lambda field: (
-            [field.served.split(), [part.strip() for part in field.served.split(",")]]
-            if isinstance(field.served, str)
-            else ()
-        ),
+        _split,
     ),
     Misreading(
         "flattened",
         "The server turned a list or a map into one string",
         _VERBATIM,
-        lambda field: (
-            [
-                *(json.dumps(field.served, separators=gaps) for gaps in ((",", ":"), (", ", ": "))),
-                *(gap.join(map(str, field.served)) for gap in (" ", ",", ", ")),
-                str(field.served),
-                "[object Object]",
-            ]
-            if isinstance(field.served, list | dict)
-            else ()
-        ),
+        _flattened,
     ),
     Misreading(
         "key-renamed",
@@ -210,12 +236,12 @@ MISREADINGS = (
         "Switch off the naming policy for frontmatter. " + _VERBATIM,
         _renamed,
     ),
-    Misreading("field-dropped", "The listing drops a field that the file has", _VERBATIM, lambda _: [ABSENT]),
+    Misreading("field-dropped", "The listing drops a field that the file has", _VERBATIM, _dropped),
     Misreading(
         "field-invented",
         "The listing adds a field that the file lacks",
         "Leave out defaults and nulls; a server's own data belongs in the entry's `_meta`.",
-        lambda field: [field.listed] if field.served is ABSENT else (),
+        _invented,
     ),
 )
 
@@ -239,8 +265,10 @@ def explain_fields(
 
     drift = []
     for field, fit in zip(fields, fits, strict=True):
-        path, mistake = field.difference.path, next(iter(common or fit), None)
-        cause, spelling = None, None
+        path = field.difference.path
+        mistake = next(iter(common or fit), None)
+        cause = None
+        spelling = None
         if is_stale:
             cause = STALE_LISTING
         elif mistake:

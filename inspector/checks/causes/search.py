@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 
 from inspector.checks.causes.changes import Change, Stage
 from inspector.model.limits import MIB
@@ -26,21 +26,23 @@ class Guess:
 
 def search(served: bytes, listed: bytes, size: int | None, changes: Sequence[Change]) -> Guess | None:
     """`listed` is the raw SHA-256. Of the explanations with the listed size, the shortest wins."""
+    for guess in _guesses(served, size, changes):
+        if hashlib.sha256(guess.content).digest() == listed:
+            return guess
+    return None
+
+
+def _guesses(served: bytes, size: int | None, changes: Sequence[Change]) -> Iterator[Guess]:
     searcher = _Searcher(served, changes)
-    blind = _BLIND_BYTES // max(len(served), 1)
-    guesses: Iterator[Guess] = islice(
-        searcher.simplest_first(None), blind if size is None else min(blind, _BLIND_GUESSES)
-    )
-    if size is not None and len(served) <= MIB:
-        everyday = [change for change in changes if change.name in _EVERYDAY]
-        guesses = chain(
-            guesses, (g for g in _Searcher(served, everyday).simplest_first(None) if len(g.changes) > 1)
-        )
-    if size is not None:
-        guesses = chain(
-            (guess for guess in searcher.simplest_first(size) if len(guess.content) == size), guesses
-        )
-    return next((guess for guess in guesses if hashlib.sha256(guess.content).digest() == listed), None)
+    affordable = _BLIND_BYTES // max(len(served), 1)
+    if size is None:
+        yield from islice(searcher.simplest_first(None), affordable)
+        return
+    yield from (guess for guess in searcher.simplest_first(size) if len(guess.content) == size)
+    yield from islice(searcher.simplest_first(None), min(affordable, _BLIND_GUESSES))
+    if len(served) <= MIB:
+        everyday = _Searcher(served, [change for change in changes if change.name in _EVERYDAY])
+        yield from (guess for guess in everyday.simplest_first(None) if len(guess.changes) > 1)
 
 
 def undo_again(changes: Sequence[Change], listed: bytes, served: bytes) -> bytes | None:
@@ -56,7 +58,9 @@ def undo_again(changes: Sequence[Change], listed: bytes, served: bytes) -> bytes
 
 class _Searcher:
     def __init__(self, served: bytes, changes: Sequence[Change]) -> None:
-        self._most = MOST_CHANGES if len(served) <= _COMBINED_BYTES else 1
+        self._most = MOST_CHANGES
+        if len(served) > _COMBINED_BYTES:
+            self._most = 1
         self._whole = [change for change in changes if change.stage < Stage.ENDS]
         self._ends = [change for change in changes if change.stage in (Stage.ENDS, Stage.BOM)]
         self._forms = [change for change in changes if change.stage is Stage.FORM]
@@ -87,26 +91,33 @@ class _Searcher:
             # Here the size rules no form out, and trying each with each ending takes too long.
             if more > 1 and len(body.content) > MIB:
                 return
-        if forms := [form for form in self._forms if size is None or self._can_reach(form, body, size)]:
+        forms = [form for form in self._forms if size is None or self._can_reach(form, body, size)]
+        if forms:
             for guess in self._with_ends(body, more - 1):
                 yield from _extended(guess, forms)
 
     def _with_ends(self, guess: Guess, more: int) -> Iterator[Guess]:
         if more == 0:
             yield guess
-        elif more <= 2:
-            ends = self._ends if more == 1 else [end for end in self._ends if end.stage is Stage.ENDS]
-            for extended in _extended(guess, ends):
-                yield from self._with_ends(extended, more - 1)
+        elif more == 1:
+            yield from _extended(guess, self._ends)
+        elif more == 2:
+            before_bom = [end for end in self._ends if end.stage is Stage.ENDS]
+            for extended in _extended(guess, before_bom):
+                yield from _extended(extended, self._ends)
 
     def _can_reach(self, form: Change, body: Guess, size: int) -> bool:
         content = body.content
         if id(body) not in self._characters:
-            self._characters[id(body)] = len(
-                content if content.isascii() else content.decode(errors="replace")
-            )
+            self._characters[id(body)] = _count_characters(content)
         least, most = form.sizes(len(content), self._characters[id(body)])
         return least - _MOVED_BY_ENDS <= size <= most + _MOVED_BY_ENDS
+
+
+def _count_characters(content: bytes) -> int:
+    if content.isascii():
+        return len(content)
+    return len(content.decode(errors="replace"))
 
 
 def _is_padded(content: bytes) -> bool:

@@ -17,7 +17,8 @@ def _measures(content: bytes) -> Iterator[tuple[str, int, bool]]:
     size = len(content)
     text = content.decode(errors="replace")
     units = len(text.encode("utf-16-le")) // 2
-    bare_newlines = content.count(b"\n") - (returns := content.count(b"\r\n"))
+    returns = content.count(b"\r\n")
+    bare_newlines = content.count(b"\n") - returns
     yield "characters, not bytes", len(text), True
     yield "UTF-16 code units, as a string's length does in JavaScript, C# and Java", units, True
     yield "the base64 of the file", (size + 2) // 3 * 4, True
@@ -26,7 +27,8 @@ def _measures(content: bytes) -> Iterator[tuple[str, int, bool]]:
     yield "the file with LF line endings", size - returns, returns > 1
     yield "characters after CRLF became LF", len(text) - returns, True
     yield "the file without its byte order mark", len(content.removeprefix(BOM)), True
-    if parts := split_frontmatter(content):
+    parts = split_frontmatter(content)
+    if parts:
         yield "the body, without the frontmatter", len(parts[1]), True
         yield "the body, without the frontmatter", len(parts[1].strip()), True
     yield "the text as a JSON string", len(json.dumps(text, ensure_ascii=False).encode()), size > 16

@@ -29,29 +29,36 @@ _FENCED = re.compile(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n(.*?\n)---[ \t]*(?:\r?\n|
 def split_frontmatter(content: bytes) -> tuple[bytes, bytes] | None:
     """The YAML between the fences, and the body."""
     fenced = _FENCED.match(content)
-    return (fenced[1], content[fenced.end() :]) if fenced else None
+    if fenced is None:
+        return None
+    return fenced[1], content[fenced.end() :]
 
 
 def _encode(text: str, codec: str) -> bytes:
-    return codecs.charmap_encode(text, "strict", _TO_WINDOWS)[0] if codec == "cp1252" else text.encode(codec)
+    if codec.startswith("utf-16"):
+        return text.encode(codec)
+    text = text.removeprefix("\ufeff")
+    if codec == "cp1252":
+        return codecs.charmap_encode(text, "strict", _TO_WINDOWS)[0]
+    return text.encode(codec)
 
 
 def _decode(content: bytes, codec: str) -> str:
-    return (
-        codecs.charmap_decode(content, "strict", _WINDOWS)[0] if codec == "cp1252" else content.decode(codec)
-    )
+    if codec == "cp1252":
+        return codecs.charmap_decode(content, "strict", _WINDOWS)[0]
+    return content.decode(codec)
 
 
 def written_in(*names: str) -> Undo:
     """UTF-8 text, in each of these codecs that can hold it."""
 
     def undo(content: bytes) -> Iterator[bytes]:
-        if content.isascii() and "16" not in names[0]:
+        if content.isascii() and not names[0].startswith("utf-16"):
             return
         text = content.decode()
         for name in names:
             with contextlib.suppress(UnicodeError):
-                yield _encode(text.removeprefix("\ufeff") if "16" not in name else text, name)
+                yield _encode(text, name)
 
     return undo
 
@@ -60,7 +67,9 @@ def read_as(*names: str) -> Undo:
     """These bytes decoded with each codec, as UTF-8."""
 
     def undo(content: bytes) -> Iterator[bytes]:
-        for name in () if content.isascii() else names:
+        if content.isascii():
+            return
+        for name in names:
             with contextlib.suppress(UnicodeError):
                 yield _decode(content, name).encode()
 
@@ -77,9 +86,13 @@ def _is_utf8(content: bytes) -> bool:
 
 def unmangled(*names: str) -> Undo:
     def undo(content: bytes) -> Iterator[bytes]:
-        added = BOM if content.startswith(BOM) else b""
+        if content.isascii():
+            return
+        added = b""
+        if content.startswith(BOM):
+            added = BOM
         # One stretch of foreign letters rules a codec out, which spares a pass over a large file.
-        sample = None if content.isascii() else _FOREIGN.search(content, len(added))
+        sample = _FOREIGN.search(content, len(added))
         for name in names:
             recoded = written_in(name)
             if sample is None or any(map(_is_utf8, recoded(sample[0]))):
@@ -91,15 +104,18 @@ def unmangled(*names: str) -> Undo:
 def from_other_encoding(content: bytes) -> Iterator[bytes]:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         yield content.decode("utf-16").encode()
-    elif b"\0" in content[:2]:
-        yield content.decode("utf-16-le" if content[0] else "utf-16-be").encode()
+    elif content[:1] == b"\0":
+        yield content.decode("utf-16-be").encode()
+    elif content[1:2] == b"\0":
+        yield content.decode("utf-16-le").encode()
     elif not content.isascii() and not _is_utf8(content):
         yield from read_as("cp1252", "latin-1")(content)
 
 
 def from_base64(content: bytes) -> Iterator[bytes]:
     content = content.removeprefix(BOM)
-    if start := _BASE64_START.match(content):
+    start = _BASE64_START.match(content)
+    if start:
         packed = content[start.end() :].translate(bytes.maketrans(b"-_", b"+/"), b"\r\n")
         yield base64.b64decode(packed + b"=" * (-len(packed) % 4), validate=True)
 
@@ -120,16 +136,16 @@ def from_printed_bytes(content: bytes) -> Iterator[bytes]:
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:
     code = escape[1]
-    return (
-        bytes.fromhex(code[1:].decode())
-        if len(code) > 1
-        else {b"n": b"\n", b"r": b"\r", b"t": b"\t"}.get(code, code)
-    )
+    if len(code) > 1:
+        return bytes.fromhex(code[1:].decode())
+    return {b"n": b"\n", b"r": b"\r", b"t": b"\t"}.get(code, code)
 
 
 def from_json_string(content: bytes) -> Iterator[bytes]:
     if b"\n" not in content.rstrip() and b"\\" in content:
-        yield json.loads(content if content.startswith(b'"') else b'"' + content + b'"').encode()
+        if not content.startswith(b'"'):
+            content = b'"' + content + b'"'
+        yield json.loads(content).encode()
 
 
 def from_entities(content: bytes) -> Iterator[bytes]:
@@ -139,14 +155,27 @@ def from_entities(content: bytes) -> Iterator[bytes]:
 
 def normalised(form: Literal["NFC", "NFD"]) -> Undo:
     def undo(content: bytes) -> Iterator[bytes]:
-        if not content.isascii() and not unicodedata.is_normalized(form, text := content.decode()):
+        if content.isascii():
+            return
+        text = content.decode()
+        if not unicodedata.is_normalized(form, text):
             yield unicodedata.normalize(form, text).encode()
 
     return undo
 
 
-def with_lf(content: bytes) -> bytes:
-    return content.replace(b"\r\n", b"\n") if b"\r" in content else content
+def with_lf(content: bytes) -> Iterator[bytes]:
+    if b"\r" in content:
+        yield content.replace(b"\r\n", b"\n")
+
+
+def with_crlf(content: bytes) -> Iterator[bytes]:
+    yield next(with_lf(content), content).replace(b"\n", b"\r\n")
+
+
+def with_single_cr(content: bytes) -> Iterator[bytes]:
+    if b"\r" in content:
+        yield content.replace(b"\r\r\n", b"\r\n")
 
 
 def without_trailing_spaces(content: bytes) -> Iterator[bytes]:
@@ -162,8 +191,22 @@ def without_final_newline(content: bytes) -> Iterator[bytes]:
             yield content.removesuffix(ending)
 
 
+def with_final_newline(content: bytes) -> Iterator[bytes]:
+    yield content + b"\n"
+    yield content + b"\r\n"
+
+
 def _line_end(content: bytes) -> bytes:
-    return b"\r\n" if b"\r\n" in content[:4096] else b"\n"
+    if b"\r\n" in content[:4096]:
+        return b"\r\n"
+    return b"\n"
+
+
+def trimmed(content: bytes) -> Iterator[bytes]:
+    yield content.rstrip()
+    if content[:1].isspace():
+        yield content.strip()
+        yield content.lstrip()
 
 
 def untrimmed(content: bytes) -> Iterator[bytes]:
@@ -174,14 +217,58 @@ def untrimmed(content: bytes) -> Iterator[bytes]:
         yield from (end + content, end * 2 + content)
 
 
+def without_padding(content: bytes) -> Iterator[bytes]:
+    yield content.rstrip(b"\0")
+
+
+def with_bom(content: bytes) -> Iterator[bytes]:
+    if not content.startswith(BOM):
+        yield BOM + content
+
+
+def without_bom(content: bytes) -> Iterator[bytes]:
+    yield content.removeprefix(BOM)
+
+
+def as_utf16_with_bom(content: bytes) -> Iterable[bytes]:
+    return written_in("utf-16-le", "utf-16-be")(BOM + content)
+
+
+def as_lossy_text(content: bytes) -> Iterator[bytes]:
+    if not content.isascii():
+        yield content.decode(errors="replace").encode()
+
+
+def as_ascii(content: bytes) -> Iterator[bytes]:
+    if not content.isascii():
+        yield content.decode().encode("ascii", "replace")
+
+
+def as_base64(content: bytes) -> Iterator[bytes]:
+    yield base64.b64encode(content)
+
+
+def as_git_object(content: bytes) -> Iterator[bytes]:
+    yield b"blob %d\0" % len(content) + content
+
+
+def frontmatter(content: bytes) -> Iterator[bytes]:
+    parts = split_frontmatter(content)
+    if parts:
+        yield parts[0]
+        yield parts[0].strip()
+
+
 def body(content: bytes) -> Iterator[bytes]:
-    if parts := split_frontmatter(content):
+    parts = split_frontmatter(content)
+    if parts:
         yield from dict.fromkeys((parts[1], parts[1].lstrip(), parts[1].strip()))
 
 
 def as_json_string(content: bytes) -> Iterator[bytes]:
-    for escaped in (False,) if content.isascii() else (False, True):
-        yield json.dumps(content.decode(), ensure_ascii=escaped).encode()
+    yield json.dumps(content.decode(), ensure_ascii=False).encode()
+    if not content.isascii():
+        yield json.dumps(content.decode()).encode()
 
 
 def with_frontmatter(fields: dict[str, Json] | None) -> Undo:
@@ -190,7 +277,9 @@ def with_frontmatter(fields: dict[str, Json] | None) -> Undo:
             return
         end = _line_end(content)
         known_first = {key: fields[key] for key in ("name", "description") if key in fields} | fields
-        orders = [fields] if list(fields) == list(known_first) else [fields, known_first]
+        orders = [fields]
+        if list(known_first) != list(fields):
+            orders.append(known_first)
         for order in orders:
             for quoted in ((), ("description",), tuple(fields)):
                 head = (
@@ -208,8 +297,7 @@ def _yaml_lines(fields: dict[str, Json], quoted: tuple[str, ...], indent: str) -
         if isinstance(value, dict):
             yield f"{indent}{key}:"
             yield from _yaml_lines(value, quoted, indent + "  ")
+        elif isinstance(value, str) and key not in quoted and not re.fullmatch(r"\d+(\.\d+)?", value):
+            yield f"{indent}{key}: {value}"
         else:
-            is_plain = (
-                isinstance(value, str) and key not in quoted and not re.fullmatch(r"\d+(\.\d+)?", value)
-            )
-            yield f"{indent}{key}: {value if is_plain else json.dumps(value, ensure_ascii=False)}"
+            yield f"{indent}{key}: {json.dumps(value, ensure_ascii=False)}"

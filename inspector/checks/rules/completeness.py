@@ -79,7 +79,8 @@ BYTES_UNAVAILABLE = _gap(
 
 
 def _of_failure(failure: Failure, message: str, rule: Rule = NO_ANSWER, **place: object) -> Finding:
-    rule = LIMIT_REACHED if failure.kind is FailureKind.LIMIT else rule
+    if failure.kind is FailureKind.LIMIT:
+        rule = LIMIT_REACHED
     return rule.finding(message, fix=failure.next_step, evidence=failure.evidence, **place)  # type: ignore[arg-type]
 
 
@@ -93,9 +94,11 @@ def _is_own_failure(reply: Reply, catalog: Catalog) -> bool:
 def _run(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     is_server = capture.origin.kind is Kind.SERVER
-    if failure := capture.failure:
-        never_opened = is_server and not capture.handshake and failure.kind is not FailureKind.STOPPED
-        yield _of_failure(failure, failure.message, CONNECTION_FAILED if never_opened else RUN_CUT_SHORT)
+    if capture.failure:
+        rule = RUN_CUT_SHORT
+        if is_server and not capture.handshake and capture.failure.kind is not FailureKind.STOPPED:
+            rule = CONNECTION_FAILED
+        yield _of_failure(capture.failure, capture.failure.message, rule)
         return
     # The failure of a page is told with its request.
     of_pages = [page.failure for page in (*capture.pages, *capture.resource_pages, *capture.tool_pages)]
@@ -126,14 +129,17 @@ def _requests(catalog: Catalog) -> Iterator[Finding]:
     for lookup in capture.lookups:
         reply = lookup.reply
         if lookup.wanted_by is Found.REQUESTED and not (reply.failure and not reply.failure.answered):
-            said = f"; skills/get gave {reply.failure}" if reply.failure else "."
+            said = "."
+            if reply.failure:
+                said = f"; skills/get gave {reply.failure}"
             yield SKILL_NOT_FOUND.finding(f"There is no skill at {reply.params['uri']}{said}", reply=reply)
 
     asked = {method: [*replies] for method, replies in catalog.replies.items() if method != "resources/read"}
     for reply in capture.probes.values():
         asked.setdefault(reply.method, []).append(reply)
     for method, replies in sorted(asked.items()):
-        if silent := [reply for reply in replies if _is_own_failure(reply, catalog)]:
+        silent = [reply for reply in replies if reply.failure and _is_own_failure(reply, catalog)]
+        if silent:
             failure = silent[0].failure
             assert failure is not None
             message = f"{method} ({count(len(silent), 'request')}): {failure}"
@@ -142,7 +148,9 @@ def _requests(catalog: Catalog) -> Iterator[Finding]:
 
 def _skipped(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
-    fix_for_gaps = MAKE_READABLE if capture.origin.kind is Kind.FOLDER else None
+    fix_for_gaps = None
+    if capture.origin.kind is Kind.FOLDER:
+        fix_for_gaps = MAKE_READABLE
     for gap in catalog.omissions.other_gaps(is_narrowed=bool(capture.only)):
         yield BYTES_UNAVAILABLE.finding(str(gap), fix=fix_for_gaps, about=gap.path)
     if capture.draft and not capture.only:
@@ -157,11 +165,9 @@ def _skipped(catalog: Catalog) -> Iterator[Finding]:
     if capture.depth is Depth.FULL and not capture.failure:
         unread = sum(len(set(skill.file_uris()) - skill.reads.keys()) for skill in capture.selected_skills())
         if unread:
-            why = (
-                "a saved listing holds no bytes"
-                if capture.origin.kind is Kind.LISTING
-                else "no read of them was kept"
-            )
+            why = "no read of them was kept"
+            if capture.origin.kind is Kind.LISTING:
+                why = "a saved listing holds no bytes"
             yield BYTES_UNAVAILABLE.finding(
                 f"{count(unread, 'file')} could not be checked: {why}.", count=unread
             )
@@ -186,7 +192,7 @@ def _skill(context: SkillContext) -> Iterator[Finding]:
             )
     if skill.walk_failure and not skill.walk_failure.answered:
         yield _of_failure(skill.walk_failure, skill.walk_failure.message, skill=skill)
-    problem = context.document.problem if context.document else None
+    problem = context.document and context.document.problem
     if problem and problem.kind is ProblemKind.LIMIT:
         message = f"The frontmatter was not compared: {problem.message}, which is the limit."
         yield LIMIT_REACHED.finding(message, skill=skill, file=context.skill_file)

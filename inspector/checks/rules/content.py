@@ -96,7 +96,8 @@ def _files(context: SkillContext) -> Iterator[Finding]:
 
 
 def _invisible(context: SkillContext, uri: str, text: str) -> Iterator[Finding]:
-    if runs := list(invisible.hidden_runs(text)):
+    runs = list(invisible.hidden_runs(text))
+    if runs:
         worst = max(runs, key=lambda run: len(run[0]))
         yield INVISIBLE_CHARACTERS.finding(
             f"Found in {count(len(runs), 'place')}; {shorten(invisible.describe(worst[0]), 160)}.",
@@ -138,25 +139,27 @@ def _links(context: SkillContext, uri: str, text: str, known: _KnownPaths) -> It
     path = context.paths[uri]
 
     def is_dead(link: str) -> bool:
-        if link.startswith(own := f"{context.entry.root}/"):
+        own = f"{context.entry.root}/"
+        if link.startswith(own):
             link = "{baseDir}/" + link.removeprefix(own)
         meant = links.candidates(link, path)
-        if (
-            not meant
-            or _HOST_LIKE.match(link)
-            or not _FILE_LIKE.fullmatch(meant[-1] + "/" * link.endswith("/"))
-        ):
+        if not meant or _HOST_LIKE.match(link):
+            return False
+        written = meant[-1]
+        if link.endswith("/"):
+            written += "/"
+        if not _FILE_LIKE.fullmatch(written):
             return False
         return not any(candidate in known for candidate in meant)
 
     # Parsing Markdown is slow, and most files have nothing that even looks like a dead link.
-    if not any(map(is_dead, links.link_like(text))):
+    if not any(map(is_dead, set(links.link_like(text)))):
         return
     first_line = 1
     if uri == context.skill_file and context.document:
         text = context.document.body
         first_line = context.document.body_line
-    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+    text = _COMMENT.sub(_its_line_breaks, text)
     parsed, rest = _cut_at_a_line(text, limits.LINK_CHECK_BYTES)
 
     seen = set()
@@ -178,6 +181,10 @@ def _links(context: SkillContext, uri: str, text: str, known: _KnownPaths) -> It
             return
 
 
+def _its_line_breaks(comment: re.Match[str]) -> str:
+    return "\n" * comment[0].count("\n")
+
+
 def _cut_at_a_line(text: str, most: int) -> tuple[str, str]:
     end = len(text)
     if end > most:
@@ -197,11 +204,16 @@ def _yaml(context: SkillContext) -> Iterator[Finding]:
 
     def disagreements() -> Iterator[Finding]:
         for path, scalar in document.scalars.items():
-            value, old = yaml_dialects.value_at(document.fields, path), yaml_dialects.as_yaml_1_1(scalar)
+            value = yaml_dialects.value_at(document.fields, path)
+            old = yaml_dialects.as_yaml_1_1(scalar)
+            if scalar.style or same(old[0], value):
+                continue
             listed = yaml_dialects.value_at(context.entry.frontmatter or document.fields, path)
             # Where the listing already differs, that error says more.
-            if not scalar.style and not same(old[0], value) and same(listed, value):
-                reading = "a date" if len(old) > 1 else show_value(old[0])
+            if same(listed, value):
+                reading = show_value(old[0])
+                if len(old) > 1:
+                    reading = "a date"
                 message = f"`{show_path(path)}` is {show_value(value)} in YAML 1.2 and {reading} in YAML 1.1."
                 fix = f"Quote the value: `{yaml_dialects.portable_spelling(path, scalar)}`"
                 yield finding(YAML_VERSIONS_DISAGREE, message, show_path(path), document.line_of(path), fix)
@@ -224,13 +236,15 @@ def _yaml(context: SkillContext) -> Iterator[Finding]:
                 message = f"`{show_path(path)}` holds {shorten(invisible.describe(run[0]), 160)}."
                 yield finding(INVISIBLE_CHARACTERS, message, show_path(path), document.line_of(path))
     description = document.scalars.get(("description",))
-    if description and (comment := yaml_dialects.comment_after(document, description)):
+    comment = description and yaml_dialects.comment_after(document, description)
+    if comment:
         message = f"It ends before {show_value(comment.strip())}, which YAML reads as a comment."
         yield finding(DESCRIPTION_CUT, message, "description", document.line_of(("description",)))
 
 
 def _tools(context: SkillContext) -> Iterator[Finding]:
-    tools, document = context.catalog.tools, context.document
+    tools = context.catalog.tools
+    document = context.document
     if not tools or document is None:
         return
     seen = set()
@@ -245,7 +259,8 @@ def _tools(context: SkillContext) -> Iterator[Finding]:
         if not ("_" in name or in_code) or name.isupper():
             continue
         seen.add(name)
-        if near := tools.nearly(name):
+        near = tools.nearly(name)
+        if near:
             line += body.count("\n", counted_to, found.start())
             counted_to = found.start()
             yield TOOL_NEARLY_EXISTS.finding(

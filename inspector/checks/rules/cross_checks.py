@@ -11,7 +11,7 @@ from inspector.model.entry import Entry
 from inspector.model.findings import Finding, Severity
 from inspector.model.replies import METHOD_NOT_FOUND, Reply
 from inspector.model.text import count, shorten
-from inspector.model.values import Json, differences, items, member, show_path, show_value, string
+from inspector.model.values import Json, differences, items, show_path, show_value, string
 
 GET_FAILED = Rule(
     "get-failed",
@@ -117,27 +117,28 @@ def _methods(catalog: Catalog) -> Iterator[Finding]:
 
 def _comparable(entry: Entry) -> Json:
     """The order of rows is free, and so is `_meta`."""
-    rows = {row.uri: {"digest": row.digest, "size": row.size} for row in entry.rows}
+    resources: Json = {row.uri: {"digest": row.digest, "size": row.size} for row in entry.rows}
+    if entry.dynamic:
+        resources = "dynamic"
     return {
         "uri": entry.uri,
         "frontmatter": entry.frontmatter,
-        "resources": "dynamic" if entry.dynamic else rows,
+        "resources": resources,
         "number of rows": len(items(entry.raw, "resources")),
     }
 
 
 def _get(context: SkillContext) -> Iterator[Finding]:
-    reply = context.skill.fresh
-    if reply is None or member(reply.result, "skill") is context.entry.raw:
+    if context.fresh is None or context.fresh is context.entry:
         return
-    fresh = context.fresh
-    if fresh and (found := list(differences(_comparable(context.entry), _comparable(fresh)))):
+    found = list(differences(_comparable(context.entry), _comparable(context.fresh)))
+    if found:
         first = found[0]
         message = (
             f"`{shorten(show_path(first.path), 120)}` is {show_value(first.left, 40)} in the listing"
             f" and {show_value(first.right, 40)} in skills/get ({count(len(found), 'difference')})."
         )
-        yield GET_DIFFERS.finding(message, skill=context.skill, reply=reply)
+        yield GET_DIFFERS.finding(message, skill=context.skill, reply=context.skill.fresh)
 
 
 def _child_problem(child: Json, folder: str, known_folders: set[str]) -> str | None:
@@ -163,9 +164,11 @@ def _directories(context: SkillContext) -> Iterator[Finding]:
 
     folders = skill.entry.folders()
     children = [(page, child) for page in skill.directories for child in items(page.result, "resources")]
-    problems = [
-        (page, why) for page, child in children if (why := _child_problem(child, page.params["uri"], folders))
-    ]
+    problems = []
+    for page, child in children:
+        problem = _child_problem(child, page.params["uri"], folders)
+        if problem:
+            problems.append((page, problem))
     if problems:
         page, problem = problems[0]
         yield DIRECTORY_CHILD_INVALID.finding(
@@ -193,7 +196,8 @@ def _nested(context: SkillContext) -> Iterator[Finding]:
     known = {uris.canonical(uri) for uri in context.paths}
     for inner in nested:
         wanted = dict.fromkeys([inner.entry.uri or "", *(row.uri for row in inner.entry.rows)])
-        if missing := [uri for uri in wanted if uris.canonical(uri) not in known]:
+        missing = [uri for uri in wanted if uris.canonical(uri) not in known]
+        if missing:
             message = (
                 f"It lacks {count(len(missing), 'file')} of a nested skill,"
                 f" such as {shorten(missing[0], 200)}."
@@ -209,7 +213,8 @@ def _resources_by_skill(catalog: Catalog) -> dict[str, dict[str, Reply]]:
             uri = string(resource, "uri")
             if uri is None or resource.get("mimeType") == DIRECTORY_TYPE or _NOT_A_FILE.search(uri):
                 continue
-            if root := next((up for up in uris.ancestors(uri) if up in catalog.by_root), None):
+            root = next((up for up in uris.ancestors(uri) if up in catalog.by_root), None)
+            if root:
                 by_root.setdefault(root, {})[uri] = page
     return by_root
 
@@ -232,7 +237,8 @@ def _resources(catalog: Catalog) -> Iterator[Finding]:
 
 def _mentions(catalog: Catalog) -> Iterator[Finding]:
     for lookup in catalog.capture.lookups:
-        reply, failure = lookup.reply, lookup.reply.failure
+        reply = lookup.reply
+        failure = reply.failure
         is_refusal = failure is None or (failure.answered and failure.code != METHOD_NOT_FOUND)
         if lookup.wanted_by is Found.INSTRUCTIONS and is_refusal:
             message = f"skills/get for {reply.params['uri']} gave {failure or 'no entry for it'}"

@@ -99,10 +99,12 @@ def offers_skills(capture: Capture) -> bool:
 
 
 def _declaration(catalog: Catalog) -> Iterator[Finding]:
-    capture, handshake = catalog.capture, catalog.capture.handshake
+    capture = catalog.capture
+    handshake = capture.handshake
     if handshake is None:
         return
-    reply, declared = handshake.reply, handshake.declaration
+    reply = handshake.reply
+    declared = handshake.declaration
     if handshake.era is Era.MODERN:
         versions = items(reply.result, "supportedVersions")
         if not versions or not all(isinstance(version, str) for version in versions):
@@ -119,7 +121,8 @@ def _declaration(catalog: Catalog) -> Iterator[Finding]:
         message = f"The server follows {_DRAFT_NAMES[capture.draft.shape]}. {_INVISIBLE}"
         yield DRAFT_SERVER.finding(message, reply=capture.draft.reads[0].reply)
         return
-    if declared is None and (place := misplaced_declaration(handshake)):
+    place = misplaced_declaration(handshake)
+    if declared is None and place:
         message = f"The server follows a draft that declared skills under capabilities.{place}. {_INVISIBLE}"
         yield DRAFT_SERVER.finding(message, fix=_DECLARE, reply=reply)
     elif declared is None:
@@ -156,7 +159,9 @@ def _methods(catalog: Catalog) -> Iterator[Finding]:
     if catalog.capture.draft or not offers_skills(catalog.capture):
         return
     for method in _PROMISED:
-        if missing := [reply for reply in catalog.replies[method] if reply.error_code == METHOD_NOT_FOUND]:
+        failed = [reply for reply in catalog.replies[method] if reply.failure]
+        missing = [reply for reply in failed if reply.error_code == METHOD_NOT_FOUND]
+        if missing:
             message = f"{method} answers {missing[0].failure} ({count(len(missing), 'request')})."
             yield METHOD_MISSING.finding(message, count=len(missing), reply=missing[0])
 

@@ -136,7 +136,8 @@ def _shape(context: SkillContext) -> Iterator[Finding]:
             yield ENTRY_MALFORMED.finding(
                 f"`{key}` must be {wanted}; it is {show_member(raw, key)}.", skill=context.skill
             )
-    if nameless := [row for row in items(resources) if not string(row, "uri")]:
+    if len(items(resources)) > len(context.entry.rows):
+        nameless = [row for row in items(resources) if not string(row, "uri")]
         message = f"A row of the manifest has no URI: {show_value(nameless[0])}."
         yield ENTRY_MALFORMED.finding(message, skill=context.skill, count=len(nameless))
 
@@ -150,7 +151,9 @@ def _uri(context: SkillContext) -> Iterator[Finding]:
     if not is_clean or len(path) < 2 or path[-1] != uris.SKILL_FILE:
         message = f"{show_value(uri, 200)} does not have the form <scheme>://…/<name>/SKILL.md."
         yield SKILL_URI_INVALID.finding(message, skill=context.skill)
-    elif (name := string(context.entry.frontmatter or context.fields, "name")) and name != path[-2]:
+        return
+    name = string(context.entry.frontmatter or context.fields, "name")
+    if name and name != path[-2]:
         message = f"The skill is named {show_value(name)}, but its directory is {show_value(path[-2])}."
         yield NAME_MISMATCH.finding(
             message, skill=context.skill, file=context.skill_file, line=context.line_of("name")
@@ -162,24 +165,27 @@ def _manifest(context: SkillContext) -> Iterator[Finding]:
     if not context.entry_is_the_servers:
         return
 
-    def once(rule: Rule, rows: list[Row], message: str) -> Iterator[Finding]:
-        if rows:
-            more = f" The same goes for {count(len(rows) - 1, 'more row')}." if len(rows) > 1 else ""
-            yield rule.finding(message + more, skill=context.skill, file=rows[0].uri, count=len(rows))
+    def once(rule: Rule, rows: list[Row], message: str) -> Finding:
+        if len(rows) > 1:
+            message += f" The same goes for {count(len(rows) - 1, 'more row')}."
+        return rule.finding(message, skill=context.skill, file=rows[0].uri, count=len(rows))
 
-    if bad := [row for row in entry.rows if not WELL_FORMED.fullmatch(row.digest or "")]:
-        yield from once(DIGEST_MALFORMED, bad, f"The digest is {show_member(bad[0].raw, 'digest')}.")
-    if bad := [row for row in entry.rows if row.size is None]:
-        yield from once(SIZE_MALFORMED, bad, f"The size is {show_member(bad[0].raw, 'size')}.")
+    bad = [row for row in entry.rows if not WELL_FORMED.fullmatch(row.digest or "")]
+    if bad:
+        yield once(DIGEST_MALFORMED, bad, f"The digest is {show_member(bad[0].raw, 'digest')}.")
+    bad = [row for row in entry.rows if row.size is None]
+    if bad:
+        yield once(SIZE_MALFORMED, bad, f"The size is {show_member(bad[0].raw, 'size')}.")
     if len(entry.rows) > len({uris.canonical(row.uri) for row in entry.rows}):
         times = Counter(uris.canonical(row.uri) for row in entry.rows)
         repeated = {uris.canonical(row.uri): row for row in entry.rows if times[uris.canonical(row.uri)] > 1}
-        yield from once(FILE_LISTED_TWICE, list(repeated.values()), "The file has more than one row.")
+        yield once(FILE_LISTED_TWICE, list(repeated.values()), "The file has more than one row.")
     if entry.uri and entry.root:
         outside = [
             row for row in entry.rows if row.uri != entry.uri and not uris.relative_path(entry.root, row.uri)
         ]
-        yield from once(FILE_OUTSIDE_SKILL, outside, f"It is not a file below {shorten(entry.root, 200)}.")
+        if outside:
+            yield once(FILE_OUTSIDE_SKILL, outside, f"It is not a file below {shorten(entry.root, 200)}.")
         if isinstance(entry.raw.get("resources"), list) and all(row.uri != entry.uri for row in entry.rows):
             message = "No row has the URI of the entry."
             yield SKILL_FILE_UNLISTED.finding(message, skill=context.skill, file=context.skill_file)
@@ -194,7 +200,8 @@ def _limits(context: SkillContext) -> Iterator[Finding]:
         yield SKILL_TOO_LARGE.finding(
             f"It has {len(rows):,} files; the limit is {MOST_FILES}.", skill=context.skill
         )
-    if (size := sum(row.size or 0 for row in rows)) > MOST_BYTES:
+    size = sum(row.size or 0 for row in rows)
+    if size > MOST_BYTES:
         message = f"Its files add up to {size:,} bytes; the limit is {MOST_BYTES:,}."
         yield SKILL_TOO_LARGE.finding(message, skill=context.skill)
 

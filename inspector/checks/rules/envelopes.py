@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
@@ -143,31 +144,62 @@ def _once(
     rule: Rule, replies: Iterable[Reply], problem_of: Callable[[Json], str | None]
 ) -> Iterator[Finding]:
     results = [reply for reply in replies if not reply.failure]
-    faulty = [(reply, problem) for reply in results if (problem := problem_of(reply.result))]
+    faulty = [reply for reply in results if problem_of(reply.result)]
     if faulty:
-        reply, problem = faulty[0]
-        message = f"{reply.method}: {problem} ({len(faulty):,} of {count(len(results), 'result')})."
-        yield rule.finding(message, count=len(faulty), reply=reply)
+        first = faulty[0]
+        share = f"{len(faulty):,} of {count(len(results), 'result')}"
+        message = f"{first.method}: {problem_of(first.result)} ({share})."
+        yield rule.finding(message, count=len(faulty), reply=first)
 
 
 def _describe(result: Json, key: str) -> str:
     return f"`{key}` is {show_member(result, key)}"
 
 
+def _shape_problem(key: str, kind: type, result: Json) -> str | None:
+    if not isinstance(result, dict):
+        return f"the result is {show_value(result)}"
+    if not isinstance(result.get(key), kind):
+        return _describe(result, key)
+    return None
+
+
 def _type_problem(result: Json) -> str | None:
-    return (
-        _describe(result, "resultType")
-        if isinstance(result, dict) and result.get("resultType") != "complete"
-        else None
-    )
+    if isinstance(result, dict) and result.get("resultType") != "complete":
+        return _describe(result, "resultType")
+    return None
 
 
 def _hint_problem(result: Json) -> str | None:
     if not isinstance(result, dict):
         return None
-    wrong = ["ttlMs"] * (whole_number(result.get("ttlMs")) is None)
-    wrong += ["cacheScope"] * (result.get("cacheScope") not in ("public", "private"))
-    return " and ".join(_describe(result, key) for key in wrong) or None
+    problems = []
+    if whole_number(result.get("ttlMs")) is None:
+        problems.append(_describe(result, "ttlMs"))
+    if result.get("cacheScope") not in ("public", "private"):
+        problems.append(_describe(result, "cacheScope"))
+    return " and ".join(problems) or None
+
+
+def _cursor_problem(result: Json) -> str | None:
+    if member(result, "nextCursor") is None:
+        return None
+    return _describe(result, "nextCursor")
+
+
+def _contents_problem(result: Json) -> str | None:
+    contents = items(result, "contents")
+    if len(contents) > 1:
+        return f"{len(contents)} items came for one URI"
+    return None
+
+
+def _repeat_problem(result: Json) -> str | None:
+    times = Counter(string(entry, "uri") for entry in items(result, "skills"))
+    for uri, number in times.items():
+        if uri and number > 1:
+            return f"{shorten(uri, 200)} is listed {number} times"
+    return None
 
 
 def _results(catalog: Catalog) -> Iterator[Finding]:
@@ -175,34 +207,22 @@ def _results(catalog: Catalog) -> Iterator[Finding]:
     if handshake is None or not offers_skills(catalog.capture):
         return
     for method, (key, kind) in _PAYLOADS.items():
+        yield from _once(RESULT_MALFORMED, catalog.replies[method], partial(_shape_problem, key, kind))
+    if handshake.era is Era.MODERN:
+        for method in _ENVELOPED:
+            yield from _envelopes_of(method, catalog.replies[method])
+    yield from _once(GET_HAS_CURSOR, catalog.replies["skills/get"], _cursor_problem)
+    yield from _once(SEVERAL_CONTENTS, catalog.replies["resources/read"], _contents_problem)
 
-        def shape_problem(result: Json, key: str = key, kind: type = kind) -> str | None:
-            if not isinstance(result, dict):
-                return f"the result is {show_value(result)}"
-            return None if isinstance(result.get(key), kind) else _describe(result, key)
 
-        yield from _once(RESULT_MALFORMED, catalog.replies[method], shape_problem)
-
-    for method in _ENVELOPED if handshake.era is Era.MODERN else ():
-        replies = catalog.replies[method]
-        if method == "resources/read":
-            replies = [reply for reply in replies if member(reply.result, "resultType") != "input_required"]
-        yield from _once(RESULT_TYPE_MISSING, replies, _type_problem)
-        rule = DIRECTORY_HINTS_MISSING if method == "resources/directory/read" else CACHE_HINTS_MISSING
-        yield from _once(rule, replies, _hint_problem)
-
-    yield from _once(
-        GET_HAS_CURSOR,
-        catalog.replies["skills/get"],
-        lambda result: None if member(result, "nextCursor") is None else _describe(result, "nextCursor"),
-    )
-    yield from _once(
-        SEVERAL_CONTENTS,
-        catalog.replies["resources/read"],
-        lambda result: (
-            f"{found} items came for one URI" if (found := len(items(result, "contents"))) > 1 else None
-        ),
-    )
+def _envelopes_of(method: str, replies: list[Reply]) -> Iterator[Finding]:
+    if method == "resources/read":
+        replies = [reply for reply in replies if member(reply.result, "resultType") != "input_required"]
+    yield from _once(RESULT_TYPE_MISSING, replies, _type_problem)
+    if method == "resources/directory/read":
+        yield from _once(DIRECTORY_HINTS_MISSING, replies, _hint_problem)
+    else:
+        yield from _once(CACHE_HINTS_MISSING, replies, _hint_problem)
 
 
 def _pages(catalog: Catalog) -> Iterator[Finding]:
@@ -215,9 +235,9 @@ def _pages(catalog: Catalog) -> Iterator[Finding]:
     for pages in (
         capture.pages,
         capture.resource_pages,
-        *(pages for pages in directories.values() if pages[1:]),
+        *(pages for pages in directories.values() if len(pages) > 1),
     ):
-        scopes = {scope: page for page in pages if (scope := string(page.result, "cacheScope"))}
+        scopes = {string(page.result, "cacheScope"): page for page in pages}
         if {"public", "private"} <= scopes.keys():
             message = f'Some pages of {pages[0].method} are "public" and others "private".'
             yield CACHE_SCOPE_VARIES.finding(message, reply=scopes["public"])
@@ -239,51 +259,55 @@ def _pages(catalog: Catalog) -> Iterator[Finding]:
         CURSOR_BROKEN.finding(failure.message) for failure in capture.other_list_failures if failure.answered
     )
 
-    def repeat(result: Json) -> str | None:
-        times = Counter(uri for entry in items(result, "skills") if (uri := string(entry, "uri")))
-        return next((f"{shorten(uri, 200)} is listed {n} times" for uri, n in times.items() if n > 1), None)
-
-    yield from _once(ENTRY_REPEATED, capture.pages, repeat)
+    yield from _once(ENTRY_REPEATED, capture.pages, _repeat_problem)
 
 
-def _skill_resources(catalog: Catalog) -> Iterator[Finding]:
+def _mime_types(catalog: Catalog) -> Iterator[Finding]:
     skills = catalog.capture.skills
-    reads = [read for skill in skills if (read := skill.reads.get(skill.entry.uri or ""))]
-    if other := [
-        r for r in reads if r.mime_type and r.mime_type.partition(";")[0].strip().lower() != "text/markdown"
-    ]:
-        message = (
-            f"Served as {show_value(other[0].mime_type)} ({len(other):,} of {count(len(reads), 'skill')})."
-        )
-        yield SKILL_MIME_TYPE.finding(message, count=len(other), reply=other[0].reply)
+    found = (skill.reads.get(skill.entry.uri or "") for skill in skills)
+    reads = [read for read in found if read]
+    others = [read for read in reads if read.mime_type and not _is_markdown(read.mime_type)]
+    if others:
+        share = f"{len(others):,} of {count(len(reads), 'skill')}"
+        message = f"Served as {show_value(others[0].mime_type)} ({share})."
+        yield SKILL_MIME_TYPE.finding(message, count=len(others), reply=others[0].reply)
 
+
+def _is_markdown(mime_type: str) -> bool:
+    return mime_type.partition(";")[0].strip().lower() == "text/markdown"
+
+
+def _resource_metadata(catalog: Catalog) -> Iterator[Finding]:
+    skills = catalog.capture.skills
     listed = {
         uris.canonical(skill.key): skill.entry.frontmatter for skill in skills if skill.entry.frontmatter
     }
-    bare = [
-        (page, uri)
-        for page in catalog.capture.resource_pages
-        for resource in items(page.result, "resources")
-        if (fields := listed.get(uris.canonical(uri := string(resource, "uri") or "")))
-        and any(resource.get(key) != fields.get(key) for key in ("name", "description"))
-    ]
+    bare = []
+    for page in catalog.capture.resource_pages:
+        for resource in items(page.result, "resources"):
+            uri = string(resource, "uri") or ""
+            fields = listed.get(uris.canonical(uri))
+            if fields and any(resource.get(key) != fields.get(key) for key in ("name", "description")):
+                bare.append((page, uri))
     if bare:
-        message = f"They differ from the frontmatter for {count(len(bare), 'skill')}, such as {bare[0][1]}."
-        yield RESOURCE_METADATA.finding(message, count=len(bare), reply=bare[0][0])
+        page, uri = bare[0]
+        message = f"They differ from the frontmatter for {count(len(bare), 'skill')}, such as {uri}."
+        yield RESOURCE_METADATA.finding(message, count=len(bare), reply=page)
 
 
 def _strays(catalog: Catalog) -> Iterator[Finding]:
     # Until it has answered once, the other side may not be an MCP server at all.
-    for stray in catalog.capture.strays if catalog.capture.handshake else ():
+    if catalog.capture.handshake is None:
+        return
+    for stray in catalog.capture.strays:
         if stray.kind is StrayKind.NOT_A_MESSAGE:
-            rule, message = (
-                STRAY_OUTPUT,
-                f"{count(stray.count, 'line')} of output could not be read as JSON-RPC.",
-            )
+            rule = STRAY_OUTPUT
+            message = f"{count(stray.count, 'line')} of output could not be read as JSON-RPC."
         else:
-            rule, message = STRAY_RESPONSE, f"{count(stray.count, 'response')} matched no waiting request."
+            rule = STRAY_RESPONSE
+            message = f"{count(stray.count, 'response')} matched no waiting request."
         yield rule.finding(message, count=stray.count, evidence=stray.sample)
 
 
 SKILL_CHECKS = ()
-SERVER_CHECKS = (_results, _pages, _skill_resources, _strays)
+SERVER_CHECKS = (_results, _pages, _mime_types, _resource_metadata, _strays)

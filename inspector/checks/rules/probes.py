@@ -55,7 +55,8 @@ _ASKED = {
 
 def _serves(probe: Probe, reply: Reply) -> bool:
     """Whether the result is a valid answer for the very URI that was made up."""
-    uri, result = reply.params["uri"], reply.result
+    uri = reply.params["uri"]
+    result = reply.result
     if probe is Probe.UNKNOWN_SKILL:
         return bool(string(result, "skill", "uri") == uri)
     if probe is Probe.UNKNOWN_FILE:
@@ -68,7 +69,7 @@ def _serves(probe: Probe, reply: Reply) -> bool:
 
 
 def _outcome(reply: Reply) -> str:
-    return str(reply.failure) if reply.failure else "a result in place of an error."
+    return str(reply.failure or "a result in place of an error.")
 
 
 def _probes(catalog: Catalog) -> Iterator[Finding]:
@@ -79,7 +80,9 @@ def _probes(catalog: Catalog) -> Iterator[Finding]:
         if code == INVALID_PARAMS or (reply.failure and not reply.failure.answered):
             continue
         if probe is Probe.BAD_CURSOR:
-            rule = BAD_CURSOR_ACCEPTED if len(capture.pages) > 1 else CURSOR_IGNORED
+            rule = CURSOR_IGNORED
+            if len(capture.pages) > 1:
+                rule = BAD_CURSOR_ACCEPTED
             yield rule.finding(f"skills/list with a made-up cursor gave {_outcome(reply)}", reply=reply)
             continue
         is_missing = any(other.error_code == METHOD_NOT_FOUND for other in catalog.replies[reply.method])

@@ -102,15 +102,19 @@ def _readable(context: SkillContext) -> Iterator[Finding]:
 
     problem = document.problem
     if problem and problem.kind is ProblemKind.INVALID:
-        place = f"line {problem.line}" + (f", column {problem.column}" if problem.column else "")
+        place = f"line {problem.line}"
+        if problem.column:
+            place += f", column {problem.column}"
         fix = "Correct the YAML there. Quote a value that holds `: ` or ` #`, or that starts with a symbol."
         yield finding(f"The frontmatter is not valid YAML at {place}: {problem.message}.", problem.line, fix)
     elif problem and problem.kind is not ProblemKind.LIMIT:
         yield finding(f"SKILL.md has no readable frontmatter: {problem.message}.", problem.line)
-    elif line := document.features.get(Feature.REPEATED_KEY):
+    elif Feature.REPEATED_KEY in document.features:
+        line = document.features[Feature.REPEATED_KEY]
         yield finding(f"Line {line} repeats a key, which YAML forbids.", line, "Keep one of the two.")
 
-    if (lines := document.body_line + len(document.body.rstrip().split("\n")) - 1) > _MOST_LINES:
+    lines = document.body_line + document.body.rstrip().count("\n")
+    if lines > _MOST_LINES:
         yield SKILL_FILE_LONG.finding(
             f"It has {lines:,} lines.", skill=context.skill, file=context.skill_file
         )
@@ -123,50 +127,71 @@ def _text_problem(value: Json, most: int) -> str | None:
         return f"must be a string; it is {show_value(value)}"
     if len(value) > most:
         return f"has {len(value):,} characters; the limit is {most:,}"
-    return None if value.strip() else "is empty"
+    if not value.strip():
+        return "is empty"
+    return None
 
 
-def _fields(context: SkillContext) -> Iterator[Finding]:
+def _name_problem(name: Json) -> str | None:
+    problem = _text_problem(name, 64)
+    if problem is None and not _NAME.fullmatch(name):
+        return f"is {show_value(name)}; only a-z, 0-9 and single inner hyphens are allowed"
+    return problem
+
+
+def _field_finding(context: SkillContext, rule: Rule, problem: str, *path: str) -> Finding:
+    message = f"`{'.'.join(path)}` {problem}."
+    return rule.finding(
+        message, skill=context.skill, file=context.skill_file, line=context.line_of(*path), about=path[0]
+    )
+
+
+def _texts(context: SkillContext) -> Iterator[Finding]:
     fields = context.fields
     if fields is None:
         return
+    problem = _name_problem(fields.get("name", ABSENT))
+    if problem:
+        yield _field_finding(context, NAME_INVALID, problem, "name")
+    problem = _text_problem(fields.get("description", ABSENT), 1024)
+    if problem:
+        yield _field_finding(context, DESCRIPTION_INVALID, problem, "description")
+    if "compatibility" in fields:
+        problem = _text_problem(fields["compatibility"], 500)
+        if problem:
+            yield _field_finding(context, COMPATIBILITY_INVALID, problem, "compatibility")
 
-    def finding(rule: Rule, problem: str, *path: str) -> Finding:
-        message = f"`{'.'.join(path)}` {problem}."
-        return rule.finding(
-            message, skill=context.skill, file=context.skill_file, line=context.line_of(*path), about=path[0]
-        )
 
-    name = fields.get("name", ABSENT)
-    if problem := _text_problem(name, 64):
-        yield finding(NAME_INVALID, problem, "name")
-    elif not _NAME.fullmatch(name):
-        yield finding(
-            NAME_INVALID, f"is {show_value(name)}; only a-z, 0-9 and single inner hyphens are allowed", "name"
-        )
-    if problem := _text_problem(fields.get("description", ABSENT), 1024):
-        yield finding(DESCRIPTION_INVALID, problem, "description")
-    if "compatibility" in fields and (problem := _text_problem(fields["compatibility"], 500)):
-        yield finding(COMPATIBILITY_INVALID, problem, "compatibility")
-
-    metadata = fields.get("metadata", {})
+def _metadata(context: SkillContext) -> Iterator[Finding]:
+    fields = context.fields or {}
+    if "metadata" not in fields:
+        return
+    metadata = fields["metadata"]
     if not isinstance(metadata, dict):
-        yield finding(METADATA_NOT_STRINGS, f"must be a map; it is {show_value(metadata)}", "metadata")
-    else:
-        if others := [key for key, value in metadata.items() if not isinstance(value, str)]:
-            value = metadata[others[0]]
-            more = f", like {count(len(others) - 1, 'other value')}" if len(others) > 1 else ""
-            problem = f"is the {type_name(value)} {show_value(value)}, not a string{more}"
-            yield finding(METADATA_NOT_STRINGS, problem, "metadata", others[0])
-        if reserved := [key for key in metadata if key.startswith("io.modelcontextprotocol/")]:
-            yield finding(METADATA_KEY_RESERVED, "is a reserved key", "metadata", reserved[0])
+        problem = f"must be a map; it is {show_value(metadata)}"
+        yield _field_finding(context, METADATA_NOT_STRINGS, problem, "metadata")
+        return
+    others = [key for key, value in metadata.items() if not isinstance(value, str)]
+    if others:
+        value = metadata[others[0]]
+        problem = f"is the {type_name(value)} {show_value(value)}, not a string"
+        if len(others) > 1:
+            problem += f", like {count(len(others) - 1, 'other value')}"
+        yield _field_finding(context, METADATA_NOT_STRINGS, problem, "metadata", others[0])
+    reserved = [key for key in metadata if key.startswith("io.modelcontextprotocol/")]
+    if reserved:
+        yield _field_finding(context, METADATA_KEY_RESERVED, "is a reserved key", "metadata", reserved[0])
 
-    if not isinstance(tools := fields.get("allowed-tools", ""), str):
-        yield finding(ALLOWED_TOOLS_NOT_STRING, f"is {show_value(tools)}", "allowed-tools")
+
+def _permissions(context: SkillContext) -> Iterator[Finding]:
+    fields = context.fields or {}
+    tools = fields.get("allowed-tools", "")
+    if not isinstance(tools, str):
+        yield _field_finding(context, ALLOWED_TOOLS_NOT_STRING, f"is {show_value(tools)}", "allowed-tools")
     for key in PERMISSION_FIELDS:
         if fields.get(key):
-            yield finding(REQUESTS_PERMISSIONS, f"asks for {show_value(fields[key])}", key)
+            yield _field_finding(context, REQUESTS_PERMISSIONS, f"asks for {show_value(fields[key])}", key)
 
 
-SKILL_CHECKS = (_readable, _fields)
+SKILL_CHECKS = (_readable, _texts, _metadata, _permissions)
 SERVER_CHECKS = ()

@@ -63,15 +63,16 @@ def compare_with_disk(
     compared = []
     findings = []
     for file in files:
-        left_out = None if file.path in context.on_disk else omissions.hiding(twin, file.path)
-        if left_out:
+        left_out = omissions.hiding(twin, file.path)
+        if left_out and file.path not in context.on_disk:
             unnamed_gaps.pop(left_out, None)
             findings.append(_not_compared(left_out, skill, file.uri))
             compared.append(file)
             continue
         disk = _on_disk(context, twin, file)
         compared.append(replace(file, disk=disk))
-        if difference := _difference(file, disk):
+        difference = _difference(file, disk)
+        if difference:
             findings.append(SOURCE_DIFFERS.finding(difference, skill=skill, file=file.uri))
     findings += [_not_compared(gap, skill) for gap in unnamed_gaps]
     findings += _only_on_disk(context, {file.path for file in files})
@@ -163,7 +164,8 @@ def _unserved(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _left_out(catalog: Catalog) -> Iterator[Finding]:
-    if items := [item for item in catalog.capture.left_out if not item.is_gap]:
+    items = [item for item in catalog.capture.left_out if not item.is_gap]
+    if items:
         lines = [f"{item.path}: {item.reason}" for item in items[:_MOST_NAMED]]
         if len(items) > _MOST_NAMED:
             lines.append(f"… and {len(items) - _MOST_NAMED:,} more")
