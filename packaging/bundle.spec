@@ -12,7 +12,7 @@ analysis = Analysis(
     [str(root / "packaging" / "launcher.py")],
     pathex=[str(root), str(root / "resources")],
     datas=[(str(data), "skills_inspector_data"), *copy_metadata("mcp", recursive=True)],
-    # Renderers and the HTTP carrier are imported by name.
+    # Renderers, the HTTP transport and the sign-in are imported by name.
     hiddenimports=[*collect_submodules("inspector"), "skills_inspector_data"],
     excludes=["tkinter", "pytest", "mypy", "hypothesis", "setuptools", "PySide6.QtQml", "PySide6.QtQuick"],
 )

@@ -61,13 +61,19 @@ def beside_peer(work, target):
     print(f"{work}: {ours:.2f} s, the official Inspector {theirs:.2f} s, {theirs / ours:.1f} times as fast")
 
 
-def peer():
-    with subprocess.Popen(server(50, 10, 4096, port := free_port(), 0.05)) as process:
+def over_http(work, skills, files, latency):
+    port = free_port()
+    with subprocess.Popen(server(skills, files, 4096, port, latency)) as process:
         try:
             wait_for(lambda: is_listening(port))
-            beside_peer("50 skills, 500 files, HTTP with 50 ms latency", [f"http://127.0.0.1:{port}/mcp"])
+            beside_peer(work, [f"http://127.0.0.1:{port}/mcp"])
         finally:
             process.kill()
+
+
+def peer():
+    over_http("250 skills, 5,000 files, local HTTP", 250, 20, latency=0)
+    over_http("50 skills, 500 files, HTTP with 50 ms latency", 50, 10, latency=0.05)
     beside_peer("250 skills, 5,000 files, stdio", server(250, 20, 4096))
 
 

@@ -84,6 +84,7 @@ class ScriptedServer:
         }
         self.requests = []  # (method, params)
         self.http_headers = []
+        self.on_http = lambda request, message: None  # may give an `Http` in place of the usual response
         self._answers = {}
         self._edits = []
         self._listeners = []
@@ -281,7 +282,8 @@ class _HttpHandler(BaseHTTPRequestHandler):
     def do_POST(self):
         scripted = self.server.scripted
         scripted.http_headers.append(dict(self.headers))
-        body = scripted.respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = scripted.on_http(self, message) or scripted.respond(message)
         if body is SILENCE:
             scripted._closing.wait()
             self.close_connection = True
@@ -292,7 +294,9 @@ class _HttpHandler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.scripted.http_headers.append(dict(self.headers))
-        self._send(Http(405))
+        self._send(self.server.scripted.on_http(self, None) or Http(405))
+
+    do_DELETE = do_GET
 
     def _send(self, response):
         self.send_response(response.status)
