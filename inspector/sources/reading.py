@@ -13,9 +13,10 @@ def read_of(reply: Reply, blobs: Blobs) -> Read:
     if reply.failure:
         return Read(reply)
     contents = items(reply.result, "contents")
-    kept = (
-        replace(reply, result={**reply.result, "contents": [*map(_elided, contents)]}) if contents else reply
-    )
+    kept = reply
+    if contents:
+        result = {**reply.result, "contents": [_elided(item) for item in contents]}
+        kept = Reply(reply.method, reply.params, result, exchange=reply.exchange)
     if member(reply.result, "resultType") == "input_required":
         return Read(kept, problem=ReadProblem.INPUT_REQUIRED)
     if not contents:
@@ -25,7 +26,8 @@ def read_of(reply: Reply, blobs: Blobs) -> Read:
         return Read(kept, problem=ReadProblem.OTHER_URI)
 
     content = _bytes_of(item)
-    mime_type, as_blob = string(item, "mimeType"), string(item, "text") is None
+    mime_type = string(item, "mimeType")
+    as_blob = string(item, "text") is None
     if isinstance(content, ReadProblem):
         return Read(kept, as_blob=as_blob, mime_type=mime_type, problem=content)
     try:
@@ -43,18 +45,24 @@ def disk_failure(error: OSError) -> Failure:
 
 
 def _item_for(uri: str, contents: list[Json]) -> Json:
-    named = [(name, item) for item in contents if (name := string(item, "uri"))]
-    exact = (item for name, item in named if name == uri)
-    respelled = (item for name, item in named if uris.canonical(name) == uris.canonical(uri))
-    return next(exact, None) or next(respelled, None)
+    for item in contents:
+        if member(item, "uri") == uri:
+            return item
+    for item in contents:
+        name = string(item, "uri")
+        if name and uris.canonical(name) == uris.canonical(uri):
+            return item
+    return None
 
 
 def _bytes_of(item: Json) -> bytes | ReadProblem:
+    text = string(item, "text")
+    blob = string(item, "blob")
     payloads = []
     try:
-        if (text := string(item, "text")) is not None:
+        if text is not None:
             payloads.append(text.encode())
-        if (blob := string(item, "blob")) is not None:
+        if blob is not None:
             # Decoders skip the line breaks of MIME's base64, so hosts see the same bytes.
             payloads.append(base64.b64decode(blob.replace("\r", "").replace("\n", ""), validate=True))
     except UnicodeEncodeError:
@@ -63,11 +71,17 @@ def _bytes_of(item: Json) -> bytes | ReadProblem:
         return ReadProblem.BAD_BASE64
     if not payloads:
         return ReadProblem.NO_PAYLOAD
-    return payloads[0] if payloads[0] == payloads[-1] else ReadProblem.TWO_PAYLOADS
+    if payloads[0] != payloads[-1]:
+        return ReadProblem.TWO_PAYLOADS
+    return payloads[0]
 
 
 def _elided(item: Json) -> Json:
     if not isinstance(item, dict):
         return item
-    notes = {key: f"({len(text):,} characters)" for key in ("text", "blob") if (text := string(item, key))}
-    return item | notes
+    elided = dict(item)
+    for key in ("text", "blob"):
+        payload = item.get(key)
+        if payload and isinstance(payload, str):
+            elided[key] = f"({len(payload):,} characters)"
+    return elided

@@ -78,7 +78,8 @@ class ServerSource:
         for reply in await asyncio.gather(
             *(self.client.request("skills/get", {"uri": uri}) for uri in missing)
         ):
-            raw, uri = member(reply.result, "skill"), reply.params["uri"]
+            raw = member(reply.result, "skill")
+            uri = reply.params["uri"]
             answered_for = member(raw, "uri")
             if isinstance(answered_for, str) and uris.canonical(answered_for) == uris.canonical(uri):
                 self._lookups.pop(uri, None)

@@ -1,8 +1,7 @@
 """Gathers the evidence on one skill: its files, its directories, and a fresh entry."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from urllib.parse import quote, unquote
 
@@ -24,23 +23,19 @@ class SkillReader:
         self._room = asyncio.Event()
 
     async def read(self, uri: str, listed_size: int | None = None) -> Read:
-        async with self._reserving(listed_size or 0):
-            read = read_of(await self._client.request("resources/read", {"uri": uri}), self._blobs)
-        if read.reply.failure and read.reply.result is not None:
-            self._client.end(read.reply.failure)  # the disk is full, so no later read can be kept
-        return read
-
-    @contextlib.asynccontextmanager
-    async def _reserving(self, size: int) -> AsyncIterator[None]:
+        size = listed_size or 0
         while self._bytes_in_flight and self._bytes_in_flight + size > limits.BYTES_IN_FLIGHT:
             self._room.clear()
             await self._room.wait()
         self._bytes_in_flight += size
         try:
-            yield
+            read = read_of(await self._client.request("resources/read", {"uri": uri}), self._blobs)
         finally:
             self._bytes_in_flight -= size
             self._room.set()
+        if read.reply.failure and read.reply.result is not None:
+            self._client.end(read.reply.failure)  # the disk is full, so no later read can be kept
+        return read
 
     async def gather(
         self,
@@ -52,7 +47,10 @@ class SkillReader:
         """Read a whole skill, or only one file. `keep` gets the evidence, also when this is cancelled."""
         gathering = _Gathering(self, self._client, skill, on_read)
         try:
-            await (gathering.one_file(only) if only else gathering.everything())
+            if only:
+                await gathering.one_file(only)
+            else:
+                await gathering.everything()
         finally:
             keep(gathering.evidence())
 
@@ -109,15 +107,13 @@ class _Gathering:
         size = row.size if row else None
         read = self._reads[uri] = await self._reader.read(uri, size)
         self._on_read()
+        failure = read.reply.failure
         if read.digest and row and row.digest not in (None, read.digest):
             self._rereads[uri] = await self._reader.read(uri, size)
-        elif (
-            read.reply.failure
-            and read.reply.failure.kind is FailureKind.ERROR
-            and read.reply.failure.answered
-        ):
+        elif failure and failure.kind is FailureKind.ERROR and failure.answered:
             for spelling in _other_spellings(uri):
-                if (other := await self._reader.read(spelling, size)).digest:
+                other = await self._reader.read(spelling, size)
+                if other.digest:
                     self._respellings[uri] = other
                     break
 
@@ -137,21 +133,24 @@ class _Gathering:
             return
         pages: dict[str, list[Reply]] = {}
         failures: list[Failure] = []
-        level, seen, children = [root], {uris.canonical(root)}, 0
+        level = [root]
+        seen = {uris.canonical(root)}
+        children = 0
 
         async def read_directory(uri: str) -> None:
             nonlocal children
             if failures:
                 return
             own = pages[uri] = []
-            method, most = "resources/directory/read", limits.DIRECTORY_CHILDREN
+            most = limits.DIRECTORY_CHILDREN
             failure = await follow_pages(
-                self._client.request, method, {"uri": uri}, "resources", own.append, most
+                self._client.request, "resources/directory/read", {"uri": uri}, "resources", own.append, most
             )
             children += sum(len(items(page.result, "resources")) for page in own)
             if children > most:
                 failure = _past_limit(f"{most:,} files and folders in one skill")
-            failures.extend(filter(None, [failure]))
+            if failure:
+                failures.append(failure)
 
         for _ in range(limits.DIRECTORY_DEPTH):
             await self._for_each(level, read_directory)

@@ -126,12 +126,13 @@ class Client:
         era = self._era
         if self.transport is Transport.SSE and era is Era.AUTO:
             era = Era.LEGACY
-        outcome = await self._attempt(era, may_overlap=True)
-        while isinstance(outcome, StartAgain):  # at most twice: only `AUTO` can be spoiled
-            outcome = await self._attempt(outcome.era, may_overlap=False)
+        outcome = await self._attempt(era)
+        if isinstance(outcome, StartAgain):
+            outcome = await self._attempt(outcome.era)
+        assert not isinstance(outcome, StartAgain)
         return outcome
 
-    async def _attempt(self, era: Era, *, may_overlap: bool) -> Handshake | Failure | StartAgain:
+    async def _attempt(self, era: Era) -> Handshake | Failure | StartAgain:
         if self._is_closed:
             return CLOSED_BY_US
         rpc = self._rpc = JsonRpc(self.target, self.identity, self._recorder, self._make_transport)
@@ -140,7 +141,7 @@ class Client:
             await rpc.transport.start()
             asked = time.monotonic()
             with self._recorder.secrets.in_force():
-                outcome = await Negotiation(rpc, self._pacing).open(era, may_overlap=may_overlap)
+                outcome = await Negotiation(rpc, self._pacing).open(era)
         except ConnectionFailed as error:
             outcome = error.failure
         rpc.raise_own_fault()

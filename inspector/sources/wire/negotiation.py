@@ -24,7 +24,7 @@ _PAUSES_AFTER_SERVER_ERRORS = (0.25, 0.75)
 
 @dataclass(frozen=True)
 class StartAgain:
-    """This connection is spoiled. A new one should ask for this era, with one opening at a time."""
+    """This connection is spoiled. A new one should ask for this era alone."""
 
     era: Era
 
@@ -34,13 +34,11 @@ class Negotiation:
         self._rpc = rpc
         self._pacing = pacing
 
-    async def open(self, era: Era, *, may_overlap: bool) -> Handshake | Failure | StartAgain:
+    async def open(self, era: Era) -> Handshake | Failure | StartAgain:
         if era is Era.LEGACY:
             return await self.open_legacy(LEGACY_REVISIONS[0])
         if era is Era.MODERN:
             return self._modern(await self._discover())
-        if not may_overlap:
-            return await self._after_discovery(await self._discover())
 
         discovery = asyncio.create_task(self._discover())
         try:
@@ -89,19 +87,17 @@ class Negotiation:
             return self._modern(await self._discover())
         if self._has_exited(opened.failure):
             return StartAgain(Era.LEGACY)
-        refused: tuple[Reply, ...] = ()
-        unheard = None
-        if discovery.done():
-            refused = (discovery.result(),)
-            unheard = discovery.result().failure
+        if not discovery.done():
+            return await self._legacy(opened, ())
+        discovered = discovery.result()
         if opened.failure and opened.failure.answered:
-            # A bridge that is still connecting refuses a second request, whatever it is.
-            if not refused or (unheard and unheard.kind is FailureKind.TIMEOUT):
+            # A bridge that is still connecting refuses a second request, so ask again with nothing beside it.
+            if discovered.failure and discovered.failure.kind is FailureKind.TIMEOUT:
                 return StartAgain(Era.LEGACY)
-            return StartAgain(Era.AUTO)
-        if unheard and _is_server_error(unheard):
-            return StartAgain(Era.AUTO)
-        return await self._legacy(opened, refused)
+            return await self._after_discovery(discovered)
+        if discovered.failure and _is_server_error(discovered.failure):
+            return _unknown_era(discovered, discovered.failure)
+        return await self._legacy(opened, (discovered,))
 
     def _has_exited(self, failure: Failure | None) -> bool:
         """Some legacy servers exit on any request before `initialize`."""
