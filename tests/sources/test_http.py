@@ -2,15 +2,21 @@
 
 import asyncio
 import base64
+import contextlib
 import gzip
+import select
 import socket
+import ssl
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import trustme
 
 from inspector.model.target import Era, ServerTarget
 from inspector.reports.traffic import json_line
@@ -215,6 +221,48 @@ def test_proxy_from_the_environment(greeter, serve, named_host, monkeypatch):
     assert verify(local).verdict == "passed"
     monkeypatch.setenv("NO_PROXY", "other.test, .test")
     assert verify(named).verdict == "passed" and not proxy.requests
+
+
+class Tunnel(BaseHTTPRequestHandler):
+    """A proxy that leads to loopback, for the user `me` with the password `pw`."""
+
+    def do_CONNECT(self):
+        is_known = self.headers["Proxy-Authorization"] == "Basic bWU6cHc="
+        self.send_response_only(200 if is_known else 407)
+        self.end_headers()
+        if not is_known:
+            return
+        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as server:
+            other = {server: self.connection, self.connection: server}
+            with contextlib.suppress(OSError):
+                while True:
+                    ready = select.select(list(other), [], [])[0][0]
+                    chunk = ready.recv(65536)
+                    if not chunk:
+                        return
+                    other[ready].sendall(chunk)
+
+
+def test_tls_through_a_proxy_with_credentials(greeter, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    target = greeter.http(tls, ca_file=tmp_path / "ca.pem")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        passed = verify(replace(target, proxy=f"http://me:pw@127.0.0.1:{proxy.server_port}"))
+        refused = verify(replace(target, proxy=f"http://me:other@127.0.0.1:{proxy.server_port}"))
+        proxy.shutdown()
+    assert passed.verdict == "passed" and "bWU6cHc=" not in str(greeter.http_headers)
+    found = finding(refused, "connection-failed")
+    assert "proxy would not connect" in found.message and found.evidence.startswith("407")
+
+
+def test_https_to_a_plain_server_is_named(greeter):
+    target = greeter.http()
+    result = verify(replace(target, url=target.url.replace("http:", "https:"), timeout=2))
+    assert finding(result, "connection-failed").message.startswith(("The TLS handshake", "No connection"))
 
 
 @pytest.mark.parametrize(

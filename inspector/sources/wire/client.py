@@ -262,7 +262,7 @@ async def _listen(rpc: JsonRpc) -> None:
     while not rpc.ended.is_set():
         wanted = {"notifications": {"resourcesListChanged": True}}
         call = await rpc.ask("subscriptions/listen", wanted, rpc.terms, has_time_limit=False)
-        if call.failure and call.failure.answered:
+        if call.failure and (call.failure.answered or call.failure.kind is FailureKind.UNAUTHORIZED):
             return
         await asyncio.sleep(pause)
         pause = min(2 * pause, _LONGEST_SUBSCRIPTION_PAUSE)

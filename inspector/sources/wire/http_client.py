@@ -54,6 +54,7 @@ class HttpClient:
         self._mask = HeaderMask(recorder.secrets, target.headers)
         self._session: aiohttp.ClientSession | None = None
         self._proxies: dict[str, URL | None] = {}  # by scheme: a redirect may lead from http to https
+        self._trust: ssl.SSLContext | None = None
         self._needs_sign_in = False
         self._sign_in: SignIn | None = None
 
@@ -67,7 +68,7 @@ class HttpClient:
             message = f"The URL or the proxy cannot be used: {error}"
             raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, message)) from error
         if self.target.ca_file:
-            self._trust  # noqa: B018 - a bad file is named at once
+            self._load_trust()  # so that a bad file is named at once
         if given.user or given.password:
             pair = utf8(f"{given.user or ''}:{given.password or ''}")
             self._headers["authorization"] = f"Basic {base64.b64encode(pair).decode()}"
@@ -95,9 +96,10 @@ class HttpClient:
             return None
         return URL(proxy)
 
-    @functools.cached_property
-    def _trust(self) -> ssl.SSLContext:
-        return network.trust_of(self.target)
+    def _load_trust(self) -> ssl.SSLContext:
+        if self._trust is None:
+            self._trust = network.trust_of(self.target)
+        return self._trust
 
     async def send(
         self, verb: str, url: URL, headers: Mapping[str, str], call: Call
@@ -164,7 +166,7 @@ class HttpClient:
             raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, message))
         trust: ssl.SSLContext | bool = True
         if url.scheme == "https" or (proxy and proxy.scheme == "https"):
-            trust = self._trust
+            trust = self._load_trust()
         shown_url = self.recorder.secrets.mask(_without_credentials(url))
         try:
             response = await self._session.request(
@@ -225,8 +227,10 @@ def within_origin(base: URL, reference: str | None) -> URL | None:
         url = _as_written(urljoin(str(base), reference))
     except ValueError:
         return None
-    step = (base.scheme, base.port, url.scheme, url.port)
-    if url.raw_host == base.raw_host and (step[:2] == step[2:] or step == ("http", 80, "https", 443)):
+    before = (base.scheme, base.port)
+    after = (url.scheme, url.port)
+    is_upgrade = before == ("http", 80) and after == ("https", 443)
+    if url.raw_host == base.raw_host and (before == after or is_upgrade):
         return url
     return None
 

@@ -119,7 +119,12 @@ class SignIn:
     def _make_client(self) -> httpx2.AsyncClient:
         """For the SDK's own requests: the target's network settings, and none of its credentials."""
         uses_environment = not network.is_loopback(self._target.url or "")
-        return httpx2.AsyncClient(verify=self._trust, proxy=self._target.proxy, trust_env=uses_environment)
+        try:
+            return httpx2.AsyncClient(
+                verify=self._trust, proxy=self._target.proxy, trust_env=uses_environment
+            )
+        except (httpx2.InvalidURL, ValueError, ImportError) as error:  # the last is for a SOCKS proxy
+            raise oauth.OAuthError("the proxy cannot be used") from error
 
     async def _prepare(self) -> oauth.UserAuth:
         given = self._target.oauth
