@@ -3,9 +3,11 @@ import tracemalloc
 import weakref
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from inspector.checks.causes import digests
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
 from inspector.checks.memory import UNSEEN_BY_SKILL_CHECKS
@@ -115,3 +117,10 @@ def test_the_memory_goes_with_the_capture():
     gc.collect()
     gc.collect()
     assert not any(reference() for reference in gone)
+
+
+def test_listed_bytes_are_searched_for_once():
+    capture = one_file_capture(TEXT, b"one\r\ntwo\r\n")
+    with mock.patch.object(digests, "search", wraps=digests.search) as search:
+        assert listed_bytes(judge(capture, Policy())) == listed_bytes(judge(capture, Policy())) == TEXT
+    assert search.call_count == 1

@@ -1,0 +1,47 @@
+"""Each quick way gives what the plain way gives."""
+
+import re
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from inspector.content import invisible
+from inspector.model import uris
+from inspector.model.values import differences, same
+
+VALUES = st.recursive(
+    st.sampled_from([None, True, False, 0, 1, 1.0, "1"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner),
+    max_leaves=4,
+)
+
+
+def with_numbers_for_booleans(value):
+    if isinstance(value, dict):
+        return {key: with_numbers_for_booleans(item) for key, item in reversed(value.items())}
+    if isinstance(value, list):
+        return [with_numbers_for_booleans(item) for item in value]
+    if isinstance(value, bool):
+        return int(value)
+    return value
+
+
+@settings(max_examples=300)
+@given(VALUES, VALUES)
+def test_values_are_the_same_when_they_have_no_difference(left, right):
+    for other in (right, with_numbers_for_booleans(left)):
+        assert same(left, other) == (not list(differences(left, other)))
+
+
+@given(st.lists(st.sampled_from(["a", " ", "é", "文", "😀", "\ud800"])), st.sampled_from("\u202e\U000e0041"))
+def test_a_hidden_character_is_found_among_any_others(characters, hidden):
+    text = "".join(characters)
+    assert not list(invisible.hidden_runs(text))
+    assert [run.span() for run in invisible.hidden_runs(text + hidden + text)] == [(len(text), len(text) + 1)]
+
+
+@settings(max_examples=300)
+@given(st.text("a./\\", max_size=5))
+def test_a_path_is_inside_unless_a_segment_leaves_or_stays(path):
+    is_inside = not {"", "."} & set(path.split("/")) and ".." not in re.split(r"[/\\]", path)
+    assert (uris.relative_path("skill://a", f"skill://a/{path}") == path) == is_inside
