@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from inspector.checks import memory
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.hosts import host_findings, judge_hosts
 from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder
@@ -35,7 +36,7 @@ def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
         return result
     with catalog.capture.secrets.in_force():
         result = _judge_skill(skill, catalog)
-    if result.status is not SkillStatus.FAILED or not any(file.status.failed for file in result.files):
+    if memory.may_remember(result):
         catalog.remembered[skill.key] = result
     return result
 

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from inspector.checks.causes.changes import Change
 from inspector.model.blobs import Blobs
 from inspector.model.capture import Capture
-from inspector.model.results import SkillResult
+from inspector.model.results import SkillResult, SkillStatus
 
-# No check of a single skill reads these, but to explain a file that failed. Any other field counts.
+# No check of a skill reads these, unless it is one that `may_remember` refuses. Any other field counts.
 UNSEEN_BY_SKILL_CHECKS = (
+    "failure",
     "seconds",
     "pages",
     "listing_failure",
@@ -53,6 +54,13 @@ def results_for(capture: Capture) -> dict[str, SkillResult]:
         memory = _Memory(surroundings, searches=memory.searches)
         _memories[capture.blobs] = memory
     return memory.results
+
+
+def may_remember(result: SkillResult) -> bool:
+    """Why a file or a request failed may show only when the whole run is in."""
+    if any(read.reply.failure for read in result.skill.reads.values()):
+        return False
+    return result.status is not SkillStatus.FAILED or not any(file.status.failed for file in result.files)
 
 
 def _surroundings(capture: Capture) -> object:

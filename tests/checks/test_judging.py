@@ -12,10 +12,11 @@ from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
 from inspector.checks.memory import UNSEEN_BY_SKILL_CHECKS
 from inspector.model.masking import masked_result
+from inspector.model.replies import Failure, FailureKind, Read, Reply
 from inspector.model.results import Policy
 from inspector.store.snapshots import open_snapshot
 from tests.servers.scripted import digest, skill_md
-from tests.support import one_file_capture, verify
+from tests.support import one_file_capture, rules, verify
 
 TEXT = b"one\ntwo\n"
 
@@ -124,3 +125,15 @@ def test_listed_bytes_are_searched_for_once():
     with mock.patch.object(digests, "search", wraps=digests.search) as search:
         assert listed_bytes(judge(capture, Policy())) == listed_bytes(judge(capture, Policy())) == TEXT
     assert search.call_count == 1
+
+
+def test_when_a_run_ends_early_only_the_skills_that_it_cut_off_are_judged_anew(serve):
+    capture = verify(serve({f"{name}/SKILL.md": skill_md(name) for name in "ab"}).stdio()).capture
+    whole, other = capture.skills
+    closed = Failure(FailureKind.CLOSED, "The server closed the connection.")
+    unanswered = Read(Reply("resources/read", {"uri": other.key}, failure=closed))
+    running = replace(capture, skills=(whole, replace(other, reads={other.key: unanswered})))
+    before = judge(running, Policy())
+    after = judge(replace(running, failure=closed), Policy())
+    assert after.skills[0] is before.skills[0]
+    assert (rules(before), rules(after)) == (["no-answer"], ["run-cut-short"])

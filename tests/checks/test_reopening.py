@@ -1,5 +1,6 @@
 """A live run and its reopened snapshot give the same report."""
 
+import asyncio
 import itertools
 import unicodedata
 from dataclasses import dataclass, replace
@@ -8,9 +9,12 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from inspector.checks.judge import judge
+from inspector.inspection import Session
+from inspector.model.capture import Depth
 from inspector.model.results import Policy
 from inspector.model.target import PathTarget
 from inspector.reports.document import verification
+from inspector.store.history import History
 from inspector.store.snapshots import open_snapshot, save_snapshot
 from tests.servers.scripted import RpcError, ScriptedServer, digest, skill_md
 from tests.support import cause, verify, write_tree
@@ -53,7 +57,7 @@ class Scene:
         self.server = ScriptedServer({f"{root}/SKILL.md": skill_md(root.split("/")[-1]) for root in skills})
         self.disk = dict(self.server.files)
         self.disk["alpha/private.txt"] = PRIVATE
-        self.earlier = {}  # URI -> bytes that an earlier capture had
+        self._stale = []
         self._unstable = set()
         self._counter = itertools.count()
         self.server.edit("resources/read", self._vary)
@@ -87,7 +91,7 @@ class Scene:
         elif fault == "unlisted" and not path.endswith("SKILL.md"):
             server.served[path] = server.files.pop(path)
         if fault == "stale":
-            self.earlier[server.uri(path)] = listed
+            self._stale.append(path)
 
     def _write_to_disk(self, path, listed, file):
         content = listed
@@ -103,10 +107,20 @@ class Scene:
         if file.disk_fault != "missing":
             self.disk[path] = content
 
-    def with_earlier_bytes(self, capture):
-        for content in self.earlier.values():
-            capture.blobs.put(content)
-        return replace(capture, recovered=dict.fromkeys(self.earlier, "at 2026-01-02 03:04:05"))
+    def run(self, source, history):
+        """After an earlier run, in which the rows that are stale now were still true."""
+        if self._stale:
+            edits = {path: self.server.served.pop(path) for path in self._stale}
+            history.add(verify(self.server.stdio()).capture, "earlier")
+            self.server.served |= edits
+        return asyncio.run(self._verify(source, history))
+
+    async def _verify(self, source, history):
+        session = Session(self.server.stdio(source=source), Policy(), history=history)
+        try:
+            return await session.verify(Depth.FULL)
+        finally:
+            await session.close()
 
 
 class ReadOnly:
@@ -161,7 +175,7 @@ def test_live_run_equals_its_snapshot(tmp_path_factory, skills, has_source, oddi
     if has_source:
         source = write_tree(folder / "source", scene.disk)
     try:
-        live = verify(scene.server.stdio(source=source))
+        live = scene.run(source, History(folder.name))
     finally:
         scene.server.close()
 
@@ -169,8 +183,6 @@ def test_live_run_equals_its_snapshot(tmp_path_factory, skills, has_source, oddi
     assert PRIVATE not in path.read_bytes()
     without_writing = replace(live.capture, blobs=ReadOnly(live.capture.blobs))
     assert report_of(judge(without_writing, Policy())) == report_of(live)
-    if scene.earlier:
-        assert_reopens_the_same(judge(scene.with_earlier_bytes(live.capture), Policy()), path)
 
 
 def test_disk_bytes_of_a_decomposed_name_are_saved(serve, tmp_path):
