@@ -53,7 +53,7 @@ def test_identity_is_an_argument(greeter, era):
     assert '{"name": "cursor", "version": "9"}' in opening and '{"roots": {}}' in opening
     assert "skills" not in opening and not greeter.asked("tools/call")
     assert greeter.asked("made/up")[0]["_meta"].items() >= {"x/y": 1, "mine": 2}.items()
-    assert {headers["user-agent"] for headers in greeter.http_headers} == {"cursor/9"}
+    assert {headers["User-Agent"] for headers in greeter.http_headers} == {"cursor/9"}
 
 
 # Opening

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, urljoin, urlsplit
 
 import aiohttp
+from multidict import CIMultiDict
 from yarl import URL
 
 from inspector.model import limits
@@ -49,8 +50,8 @@ class HttpClient:
     def __init__(self, target: ServerTarget, recorder: Recorder, user_agent: str) -> None:
         self.target = target
         self.recorder = recorder
-        self._headers = {"user-agent": user_agent}
-        self._headers.update({name.lower(): value for name, value in target.headers.items()})
+        self._headers = CIMultiDict({"User-Agent": user_agent})
+        self._headers.update(target.headers)
         self._mask = HeaderMask(recorder.secrets, target.headers)
         self._session: aiohttp.ClientSession | None = None
         self._proxies: dict[str, URL | None] = {}  # by scheme: a redirect may lead from http to https
@@ -71,9 +72,9 @@ class HttpClient:
             self._load_trust()  # so that a bad file is named at once
         if given.user or given.password:
             pair = utf8(f"{given.user or ''}:{given.password or ''}")
-            self._headers["authorization"] = f"Basic {base64.b64encode(pair).decode()}"
-        if "authorization" in self._headers:
-            self.recorder.secrets.add(self._headers["authorization"].partition(" ")[2])
+            self._headers["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
+        if "Authorization" in self._headers:
+            self.recorder.secrets.add(self._headers["Authorization"].partition(" ")[2])
         else:
             self._needs_sign_in = self.target.oauth.client_credentials or accounts.has_signed_in(self.target)
         # A little ahead of a request's own time limit, so that the failure names the step.
@@ -105,12 +106,12 @@ class HttpClient:
         self, verb: str, url: URL, headers: Mapping[str, str], call: Call
     ) -> aiohttp.ClientResponse:
         """Gives a successful response with its body unread, which goes to `release` in the end."""
-        headers = {**self._headers, **headers}
+        headers = _overlaid(self._headers, headers)
         if self._needs_sign_in:
             response = await self._send_signed_in(verb, url, headers, call)
         else:
             response = await self._follow(verb, url, headers, call)
-            if response.status == 401 and "authorization" not in headers:
+            if response.status == 401 and "Authorization" not in headers:
                 response.close()
                 self._needs_sign_in = True
                 response = await self._send_signed_in(verb, url, headers, call)
@@ -135,7 +136,7 @@ class HttpClient:
             self._sign_in = self._sign_in or module.SignIn(self.target, self.recorder)
 
         async def send_with(credentials: Mapping[str, str]) -> aiohttp.ClientResponse:
-            return await self._follow(verb, url, {**headers, **credentials}, call)
+            return await self._follow(verb, url, _overlaid(headers, credentials), call)
 
         return await self._sign_in.send(verb, headers, call, send_with)
 
@@ -208,6 +209,13 @@ class HttpClient:
             response.release()
         else:
             asyncio.get_running_loop().call_later(_LINGER_SECONDS, response.close)
+
+
+def _overlaid(headers: Mapping[str, str], stronger: Mapping[str, str]) -> Mapping[str, str]:
+    """Names are matched in any case, and sent as they were written."""
+    merged = CIMultiDict(headers)
+    merged.update(stronger)
+    return merged
 
 
 async def read_chunk(response: aiohttp.ClientResponse) -> bytes:

@@ -110,7 +110,7 @@ class SignIn:
             return {}
         self._recorder.secrets.add(credential.partition(" ")[2])
         self._recorder.signed_in = True
-        return {"authorization": credential}
+        return {"Authorization": credential}
 
     @cached_property
     def _trust(self) -> SSLContext:
