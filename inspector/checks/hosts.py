@@ -40,7 +40,10 @@ class Profile:
     title: str
     source: str
     date: str
-    modern_only: bool = False
+    client_name: str  # its `clientInfo.name`
+    declares_extension: bool
+    era: Era  # AUTO if it takes either
+    is_tested: bool  # against the reader itself; otherwise it is expected from its docs
     startup_seconds: float | None = None
     skills: int | None = None
     pages: int | None = None
@@ -67,7 +70,7 @@ class Profile:
 def profiles() -> Mapping[str, Profile]:
     files = sorted((resources.files("skills_inspector_data") / "hosts").iterdir(), key=attrgetter("name"))
     loaded: list[dict[str, Any]] = [tomllib.loads(file.read_text("utf-8")) for file in files]
-    return {fields["name"]: Profile(**fields) for fields in loaded}
+    return {fields["name"]: Profile(**fields | {"era": Era(fields["era"])}) for fields in loaded}
 
 
 def judge_hosts(
@@ -130,7 +133,7 @@ def _server_limits(host: Profile, capture: Capture, server_rules: set[str]) -> I
     handshake = capture.handshake
     if server_rules.intersection(_INVISIBLE):
         yield "it sees no skills on this server"
-    if handshake and host.modern_only and handshake.era is Era.LEGACY and not handshake.era_was_chosen:
+    if handshake and host.era is Era.MODERN and handshake.era is Era.LEGACY and not handshake.era_was_chosen:
         yield "it asks for skills only on 2026-07-28"
     is_slow = handshake and host.startup_seconds and handshake.startup_seconds > host.startup_seconds
     if is_slow and capture.origin.transport == "stdio":

@@ -1,0 +1,53 @@
+// Loads every skill with the TypeScript SDK, as it is set by default. One URL in, one line of JSON out.
+import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
+
+const require = createRequire(process.argv[2] + "/");
+const { Client, StreamableHTTPClientTransport } = require("@modelcontextprotocol/client");
+const { SkillsClient } = require("@modelcontextprotocol/client/ext/skills");
+
+async function walk(skills, directory, depth = 0) {
+  const files = [];
+  for (const child of (await skills.readDirectory(directory)).resources) {
+    if (child.mimeType !== "inode/directory") files.push(child.uri);
+    else if (depth < 8) files.push(...(await walk(skills, child.uri, depth + 1)));
+  }
+  return files;
+}
+
+async function load(skills, skill, outcome) {
+  await skills.read(skill);
+  const lost = (outcome.loaded[skill.uri] = {});
+  const root = skill.uri.slice(0, -"/SKILL.md".length);
+  const isDynamic = skill.resources === "dynamic";
+  let files = isDynamic ? [] : skill.resources.map((row) => row.uri);
+  await skills.get(skill.uri).catch((error) => outcome.asides.push(String(error)));
+  if (skills.directoryRead) {
+    try {
+      const found = await walk(skills, root);
+      if (isDynamic) files = found;
+    } catch (error) {
+      if (isDynamic) lost[root] = String(error);
+      else outcome.asides.push(String(error));
+    }
+  }
+  for (const uri of files.filter((uri) => uri !== skill.uri)) {
+    await skills.read(skill, uri).catch((error) => (lost[uri] = String(error)));
+  }
+}
+
+for await (const url of createInterface({ input: process.stdin })) {
+  const outcome = { loaded: {}, errors: [], asides: [] };
+  const client = new Client({ name: "typescript-sdk", version: "1.0" }, { versionNegotiation: { mode: "auto" } });
+  try {
+    await client.connect(new StreamableHTTPClientTransport(new URL(url)));
+    const skills = new SkillsClient(client);
+    for (const skill of (await skills.list()).skills) {
+      await load(skills, skill, outcome).catch((error) => outcome.errors.push(String(error)));
+    }
+  } catch (error) {
+    outcome.errors.push(String(error));
+  }
+  await client.close();
+  console.log(JSON.stringify(outcome));
+}

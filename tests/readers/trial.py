@@ -1,0 +1,68 @@
+"""One server, as the real readers and the inspector each see it."""
+
+from dataclasses import dataclass
+
+from tests.support import verify
+
+WHOLE = "whole"
+IN_PART = "in part"
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: object
+    skill_count: int
+    outcomes: dict  # by reader
+    result: object
+
+    def really_loaded(self, reader):
+        loaded = self.outcomes[reader]["loaded"]
+        return {uri: IN_PART if lost_files else WHOLE for uri, lost_files in loaded.items()}
+
+    def said_to_load(self, reader):
+        loaded = {}
+        for host in self.result.hosts:
+            if host.name == reader:
+                for skill in self.result.skills:
+                    if not host.reasons(skill.key):
+                        loaded[skill.skill.entry.uri] = WHOLE
+        return loaded
+
+    @property
+    def misjudged(self):
+        return [reader for reader in self.outcomes if self.really_loaded(reader) != self.said_to_load(reader)]
+
+    @property
+    def has_loss(self):
+        wholes = [[*self.really_loaded(reader).values()].count(WHOLE) for reader in self.outcomes]
+        return min(wholes) < self.skill_count or any(outcome["asides"] for outcome in self.outcomes.values())
+
+    @property
+    def is_silent_loss(self):
+        is_flagged = any(finding.severity in ("error", "warning") for finding in self.result.findings)
+        return self.has_loss and self.result.verdict == "passed" and not is_flagged
+
+    @property
+    def is_false_alarm(self):
+        return self.case.conforms and self.result.verdict != "passed"
+
+    def __str__(self):
+        found = sorted({f"{finding.severity} {finding.rule}" for finding in self.result.findings})
+        lines = [self.case.name, f"    we: {self.result.verdict}; {', '.join(found)}"]
+        for reader in self.misjudged or self.outcomes:
+            outcome = self.outcomes[reader]
+            errors = [*outcome["errors"], *outcome["asides"]]
+            errors += [error for lost in outcome["loaded"].values() for error in lost.values()]
+            lines.append(f"    {reader} loaded {self.really_loaded(reader)}: {ascii(errors)[:300]}")
+            if reader in self.misjudged:
+                lines.append(f"      we said {self.said_to_load(reader)}")
+        return "\n".join(lines)
+
+
+def run_trial(case, load_from):
+    server = case.server()
+    try:
+        target = server.http()
+        return Trial(case, server.skill_count, load_from(target.url), verify(target))
+    finally:
+        server.close()
