@@ -53,13 +53,17 @@ CHANGES = {
 
 
 def of_finding(finding: Finding) -> Badge:
-    return INCOMPLETE._replace(word="Not checked") if finding.incomplete else SEVERITIES[finding.severity]
+    if finding.incomplete:
+        return INCOMPLETE._replace(word="Not checked")
+    return SEVERITIES[finding.severity]
 
 
 def of_result(result: Result) -> Badge:
     word = verdict_word(result)
     badge = {Verdict.PASSED: VERIFIED, Verdict.FAILED: FAILED, Verdict.INCOMPLETE: INCOMPLETE}[result.verdict]
-    return (UNCHECKED if word == "Listed" else badge)._replace(word=word)
+    if word == "Listed":
+        badge = UNCHECKED
+    return badge._replace(word=word)
 
 
 def _with_findings(badge: Badge, findings: Sequence[Finding]) -> Badge:
@@ -67,8 +71,9 @@ def _with_findings(badge: Badge, findings: Sequence[Finding]) -> Badge:
     severities = [finding.severity for finding in findings if not finding.incomplete]
     if badge.tone is not Tone.BAD and Severity.ERROR in severities:
         rules = {finding.rule for finding in findings if finding.severity is Severity.ERROR}
-        errors = count(severities.count(Severity.ERROR), "error")
-        return FAILED._replace(word="Disk differs" if rules == {"source-differs"} else errors)
+        if rules == {"source-differs"}:
+            return FAILED._replace(word="Disk differs")
+        return FAILED._replace(word=count(severities.count(Severity.ERROR), "error"))
     if badge is VERIFIED and any(finding.incomplete for finding in findings):
         return INCOMPLETE
     if badge is VERIFIED and Severity.WARNING in severities:

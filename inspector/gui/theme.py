@@ -67,7 +67,9 @@ def data_file(*parts: str) -> Path:
 
 
 def colours() -> Colours:
-    return DARK if QApplication.palette().base().color().name() == DARK.card else LIGHT
+    if QApplication.palette().base().color().name() == DARK.card:
+        return DARK
+    return LIGHT
 
 
 @functools.cache
@@ -84,7 +86,9 @@ def apply(choice: str) -> None:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     system_is_dark = application.styleHints().colorScheme() is Qt.ColorScheme.Dark
-    chosen = {"light": LIGHT, "dark": DARK}.get(choice, DARK if system_is_dark else LIGHT)
+    chosen = LIGHT
+    if choice == "dark" or (choice != "light" and system_is_dark):
+        chosen = DARK
     if application.styleSheet() and chosen is colours():
         return
 

@@ -8,7 +8,7 @@ from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.targets.skill_trie import Show
 from inspector.gui.widgets.basics import Panel, button, column, field, row
-from inspector.gui.widgets.nodes import Fold, listed
+from inspector.gui.widgets.nodes import Children, Fold, listed
 from inspector.gui.widgets.tree import NodeTree
 
 _OPENED_BY_FILTER = 12
@@ -37,25 +37,34 @@ class Navigator(Panel):
         self.setLayout(column(controls, self.tree))
 
     def refresh(self) -> None:
+        self._show_counts()
+        self.tree.show_nodes(self._rows())
+
+    def _show_counts(self) -> None:
         for show, chip in self.chips.items():
             number = sum(opened.skills.root.counts[show] for opened in self._targets)
             chip.setText(f"{show} {_short_number(number)}")
             chip.setVisible(number > 0 or show in (Show.ALL, Show.FAILED, self._wanted.show))
-        nodes = [TargetNodes(opened, self._wanted).target_node() for opened in self._targets]
-        self.tree.show_nodes(listed(nodes))
+
+    def _rows(self) -> Children:
+        return listed([TargetNodes(opened, self._wanted).target_node() for opened in self._targets])
 
     def reveal(self, place: Place) -> None:
         """Selects its row, and lifts a filter that would hide it."""
         branch = place.opened.skills.branches.get(place.key or "")
         if branch and not branch.matches(self._wanted.text, self._wanted.show):
+            self._wanted = Filter()
             self.chips[Show.ALL].setChecked(True)
             self.filter.clear()
-            self._on_filter()
-        self.tree.reveal(path_to(place))
+            self.tree.forget_folds()
+        self._show_counts()
+        self.tree.reveal(path_to(place), self._rows())
 
     def _on_filter(self) -> None:
         text = self.filter.text().strip().casefold()
         show = next(show for show, chip in self.chips.items() if chip.isChecked())
+        if text == self._wanted.text and show is self._wanted.show:
+            return
         fold = Fold.CLOSED
         if (text or show is Show.FAILED) and self._count_matches(text, show) <= _OPENED_BY_FILTER:
             fold = Fold.OPEN

@@ -1,6 +1,7 @@
 """Small questions, awaited."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,7 +17,12 @@ MARGINS = (18, 16, 18, 14)
 async def accepted(dialog: QDialog) -> bool:
     """The dialog can still be read until control returns to the event loop."""
     answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-    dialog.finished.connect(lambda code: None if answer.done() else answer.set_result(code))
+
+    def on_finished(code: int) -> None:
+        if not answer.done():
+            answer.set_result(code)
+
+    dialog.finished.connect(on_finished)
     dialog.open()
     try:
         return await answer == QDialog.DialogCode.Accepted
@@ -25,17 +31,23 @@ async def accepted(dialog: QDialog) -> bool:
         dialog.deleteLater()
 
 
+async def _chosen_path(dialog: QFileDialog) -> Path | None:
+    if not await accepted(dialog):
+        return None
+    return Path(dialog.selectedFiles()[0])
+
+
 async def choose_folder(parent: QWidget, title: str) -> Path | None:
     dialog = QFileDialog(parent, title)
     dialog.setFileMode(QFileDialog.FileMode.Directory)
     dialog.setOption(QFileDialog.Option.ShowDirsOnly)
-    return Path(dialog.selectedFiles()[0]) if await accepted(dialog) else None
+    return await _chosen_path(dialog)
 
 
 async def choose_file(parent: QWidget, title: str, kinds: str) -> Path | None:
     dialog = QFileDialog(parent, title, filter=f"{kinds};;All files (*)")
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    return Path(dialog.selectedFiles()[0]) if await accepted(dialog) else None
+    return await _chosen_path(dialog)
 
 
 async def choose_destination(
@@ -48,11 +60,13 @@ async def choose_destination(
     dialog.setNameFilters(filters)
     dialog.setDefaultSuffix(kinds[0][1])
     dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(kinds[filters.index(chosen)][1]))
-    dialog.selectFile("".join(letter if letter.isalnum() else "-" for letter in name[:60]) + kinds[0][1])
-    if not await accepted(dialog):
+    dialog.selectFile(re.sub(r"[\W_]", "-", name[:60]) + kinds[0][1])
+    path = await _chosen_path(dialog)
+    if path is None:
         return None
-    chosen = dialog.selectedNameFilter()
-    return Path(dialog.selectedFiles()[0]), filters.index(chosen) if chosen in filters else 0
+    if dialog.selectedNameFilter() not in filters:
+        return path, 0
+    return path, filters.index(dialog.selectedNameFilter())
 
 
 async def ask(
@@ -66,12 +80,13 @@ async def ask(
     fields = {prompt.id: field(prompt.description) for prompt in prompts}
     for prompt in prompts:
         fields[prompt.id].setText(prompt.default or "")
-        fields[prompt.id].setEchoMode(
-            QLineEdit.EchoMode.Password if prompt.is_secret else QLineEdit.EchoMode.Normal
-        )
+        if prompt.is_secret:
+            fields[prompt.id].setEchoMode(QLineEdit.EchoMode.Password)
         form.addRow(label(one_line(shorten(prompt.description, 60))), fields[prompt.id])
     confirm = button(action, dialog.accept, "primary")
     confirm.setDefault(True)
     buttons = row(None, button("Cancel", dialog.reject), confirm)
     dialog.setLayout(column(label(text, wraps=True), form, buttons, margins=MARGINS, gap=12))
-    return {name: line.text() for name, line in fields.items()} if await accepted(dialog) else None
+    if not await accepted(dialog):
+        return None
+    return {name: line.text() for name, line in fields.items()}

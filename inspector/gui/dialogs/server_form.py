@@ -1,5 +1,6 @@
 """How to reach one server: to connect once, or to save it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,11 +48,14 @@ def _lines(purpose: str, placeholder: str, lines: list[str]) -> QPlainTextEdit:
     return box
 
 
-def _choice(purpose: str, options: list[str], index: int) -> QComboBox:
+def _choice(purpose: str, options: Mapping[str, object], chosen: object) -> QComboBox:
+    """The first option stands if none has the chosen value."""
     box = QComboBox()
     box.setAccessibleName(purpose)
-    box.addItems(options)
-    box.setCurrentIndex(index)
+    for title, value in options.items():
+        box.addItem(title)
+        if value == chosen:
+            box.setCurrentText(title)
     return box
 
 
@@ -71,7 +75,10 @@ class ServerForm(QDialog):
         self.wants_connection = False
         self.is_lasting = True
         self._worker = worker
-        self.setWindowTitle("Edit Server" if given.saved_id else "Connection")
+        if given.saved_id:
+            self.setWindowTitle("Edit Server")
+        else:
+            self.setWindowTitle("Connection")
         self.setMinimumWidth(660)
 
         self.name = _filled("Name", "Needed only to save it", given.name)
@@ -89,9 +96,8 @@ class ServerForm(QDialog):
         self.inherit_env.setChecked(given.inherit_env)
         self.cwd = _filled("Working directory", "The current folder", given.cwd)
         self.source = _filled("Source folder", "The folder that the server is meant to serve", given.source)
-        transport = given.transport if given.transport in _TRANSPORTS.values() else Transport.AUTO
-        self.transport = _choice("Transport", list(_TRANSPORTS), list(_TRANSPORTS.values()).index(transport))
-        self.era = _choice("Protocol", list(_ERAS), list(_ERAS.values()).index(given.era))
+        self.transport = _choice("Transport", _TRANSPORTS, given.transport)
+        self.era = _choice("Protocol", _ERAS, given.era)
         self.timeout = QDoubleSpinBox(
             minimum=0.1, maximum=86_400, decimals=1, suffix=" s", value=given.timeout
         )
@@ -147,11 +153,10 @@ class ServerForm(QDialog):
     def _with_chooser(self, line: QLineEdit, *, is_folder: bool) -> QLayout:
         async def choose() -> None:
             title = line.accessibleName()
-            path = await (
-                choose_folder(self, title)
-                if is_folder
-                else choose_file(self, title, "Certificates (*.pem *.crt)")
-            )
+            if is_folder:
+                path = await choose_folder(self, title)
+            else:
+                path = await choose_file(self, title, "Certificates (*.pem *.crt)")
             if path:
                 line.setText(str(path))
 
@@ -195,7 +200,10 @@ class ServerForm(QDialog):
             return line.text().strip() or None
 
         def path(line: QLineEdit) -> Path | None:
-            return Path(typed).expanduser() if (typed := text(line)) else None
+            typed = text(line)
+            if typed is None:
+                return None
+            return Path(typed).expanduser()
 
         address = text(self.address)
         if address is None:
@@ -242,7 +250,9 @@ class ServerForm(QDialog):
                 if "${" not in (target.url or ""):
                     targets.checked(target)
                 target, self.is_lasting = await self._worker.compute(servers.save_server, target)
-            self.target = target if saves else targets.checked(variables.expanded(target))
+            if not saves:
+                target = targets.checked(variables.expanded(target))
+            self.target = target
         except (InputError, OSError) as error:
             self.problem.say(str(error))
             return

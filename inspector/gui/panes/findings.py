@@ -76,7 +76,7 @@ class FindingsPane(Panel):
         super().__init__()
         self._result: Result | None = None
         self._groups: list[_Group] = []
-        self.tree = NodeTree("Findings", (16, None, 33))
+        self.tree = NodeTree("Findings", (15, None, 33))
         self.tree.chosen.connect(self._on_chosen)
         self.page = RichView("Details of the finding", 8)
         self.request = button("Show request", self._show_request, "quiet")

@@ -32,6 +32,12 @@ def _tallies(result: SkillResult) -> list[str]:
     return tallies
 
 
+def _searched_text(result: SkillResult) -> str:
+    description = string(result.skill.entry.frontmatter, "description") or ""
+    paths = [file.path for file in result.files]
+    return "\n".join([result.key, description, *paths]).casefold()
+
+
 class Branch:
     """A prefix, a skill, or both where skills nest."""
 
@@ -57,6 +63,24 @@ class Branch:
     def drop(self, name: str) -> None:
         del self.below[name]
         self._sorted = None
+
+    def take(self, result: SkillResult) -> None:
+        before = self.result
+        self.result = result
+        self.tally(_tallies(result))
+        if before is None or before.skill is not result.skill or len(before.files) != len(result.files):
+            self.text = _searched_text(result)
+
+    def tally(self, tallies: Sequence[str]) -> None:
+        """Counts its skill under these, in every branch above."""
+        if tallies == self.tallies:
+            return
+        for above in self.above():
+            for tally in self.tallies:
+                above.counts[tally] -= 1
+            for tally in tallies:
+                above.counts[tally] += 1
+        self.tallies = tallies
 
     def matches(self, text: str, show: Show) -> bool:
         return show in self.tallies and text in self.text
@@ -86,18 +110,22 @@ class SkillTrie:
 
     def result(self, key: str | None) -> SkillResult | None:
         branch = self.branches.get(key or "")
-        return branch.result if branch else None
+        if branch is None:
+            return None
+        return branch.result
 
     def capture(self, key: str | None) -> Capture | None:
         branch = self.branches.get(key or "")
-        return branch.capture if branch else None
+        if branch is None:
+            return None
+        return branch.capture
 
     def update(self, results: Iterable[SkillResult], capture: Capture | None) -> None:
         for result in results:
             branch = self.branches.get(result.skill.key) or self._place(result)
             branch.capture = capture
             if branch.result is not result:
-                self._set(branch, result)
+                branch.take(result)
 
     def replace(self, results: Sequence[SkillResult], capture: Capture | None) -> None:
         self.update(results, capture)
@@ -105,7 +133,8 @@ class SkillTrie:
             return
         for key in self.branches.keys() - {result.key for result in results}:
             branch = self.branches.pop(key)
-            self._set(branch, None)
+            branch.result = None
+            branch.tally(())
             while branch.parent and not branch.below and not branch.result:
                 branch.parent.drop(branch.name)
                 branch = branch.parent
@@ -114,24 +143,12 @@ class SkillTrie:
         scheme, separator, path = result.label.rpartition("://")
         *prefix, name = path.lstrip("/").split("/", limits.DIRECTORY_DEPTH)
         parent = self.root
-        for part in ([scheme + separator] if scheme else []) + prefix:
+        if scheme:
+            parent = parent.child(scheme + separator)
+        for part in prefix:
             parent = parent.child(part)
-        # Two spellings of one URI have one label.
-        branch = parent.child(name if not parent.child(name).result else result.key)
+        branch = parent.child(name)
+        if branch.result:  # two spellings of one URI have one label
+            branch = parent.child(result.key)
         self.branches[result.key] = branch
         return branch
-
-    def _set(self, branch: Branch, result: SkillResult | None) -> None:
-        tallies = _tallies(result) if result else []
-        for above in branch.above():
-            for tally in branch.tallies:
-                above.counts[tally] -= 1
-            for tally in tallies:
-                above.counts[tally] += 1
-        branch.result = result
-        branch.tallies = tallies
-        if result:
-            description = string(result.skill.entry.frontmatter, "description") or ""
-            branch.text = "\n".join(
-                [result.key, description, *(file.path for file in result.files)]
-            ).casefold()

@@ -35,6 +35,12 @@ class Outline(NamedTuple):
     ticks: frozenset[int]  # where changes are, in thousandths of the file
 
 
+def _first_row(item: int | Fold) -> int:
+    if isinstance(item, Fold):
+        return item.start
+    return item
+
+
 class DiffCanvas(QAbstractScrollArea):
     def __init__(self) -> None:
         super().__init__()
@@ -55,21 +61,27 @@ class DiffCanvas(QAbstractScrollArea):
     def relayout(self) -> None:
         room = float(self.viewport().height())
         first = len(self.outline.shown)
-        while first and (room := room - self._height_of(first - 1)) >= 0:
+        while first > 0:
+            room -= self._height_of(first - 1)
+            if room < 0:
+                break
             first -= 1
         self.verticalScrollBar().setRange(0, max(0, min(first, len(self.outline.shown) - 1)))
         self.verticalScrollBar().setPageStep(max(1, self.viewport().height() // self._line_height() - 1))
         self.viewport().update()
 
     def step(self, direction: int) -> None:
-        if starts := self.outline.starts:
-            self.current = (max(self.current, 0 if direction < 0 else -1) + direction) % len(starts)
-            self._scroll_to_row(starts[self.current])
+        starts = self.outline.starts
+        if not starts:
+            return
+        if self.current < 0 and direction < 0:
+            self.current = len(starts) - 1
+        else:
+            self.current = (self.current + direction) % len(starts)
+        self._scroll_to_row(starts[self.current])
 
     def _scroll_to_row(self, row: int) -> None:
-        place = bisect.bisect_left(
-            self.outline.shown, row, key=lambda item: item if isinstance(item, int) else item.start
-        )
+        place = bisect.bisect_left(self.outline.shown, row, key=_first_row)
         self.verticalScrollBar().setValue(place - _CONTEXT)
         self.viewport().update()
 
@@ -95,7 +107,10 @@ class DiffCanvas(QAbstractScrollArea):
 
     def _unfold(self, place: int) -> None:
         shown = self.outline.shown
-        if place < len(shown) and isinstance(fold := shown[place], Fold):
+        if place >= len(shown):
+            return
+        fold = shown[place]
+        if isinstance(fold, Fold):
             shown[place : place + 1] = range(fold.start, fold.end)
             self.relayout()
 
@@ -103,10 +118,16 @@ class DiffCanvas(QAbstractScrollArea):
         return self.fontMetrics().height() + 3
 
     def _gutter(self) -> int:
-        return self.fontMetrics().horizontalAdvance("00000000" if self.outline.diff.is_hex else "0000000")
+        digits = 7
+        if self.outline.diff.is_hex:
+            digits = 8
+        return self.fontMetrics().horizontalAdvance("0" * digits)
 
     def _side_width(self) -> float:
-        return (self.viewport().width() - _STRIP) / (1 if self.is_unified else 2)
+        width = self.viewport().width() - _STRIP
+        if self.is_unified:
+            return width
+        return width / 2
 
     def _laid_out(self, drawn: list[Piece], mark: str) -> QTextLayout:
         layout = QTextLayout("".join(piece.text for piece in drawn), self.font())
@@ -142,24 +163,29 @@ class DiffCanvas(QAbstractScrollArea):
         colours = theme.colours()
         row = diff.rows[index]
         old, new = pieces(row, is_hex=diff.is_hex)
-        sides = []
+        sides: list[tuple[str, str | None, QTextLayout]] = []
         for line, drawn, sign, wash, mark in (
             (row.old, old, "-", colours.bad_wash, colours.old_mark),
             (row.new, new, "+", colours.good_wash, colours.new_mark),
         ):
-            if line:
-                label = f"{line.label} {sign if row.changed else ' '}"
-                sides.append((label, wash if row.changed else None, self._laid_out(drawn, mark)))
+            if line and row.changed:
+                sides.append((f"{line.label} {sign}", wash, self._laid_out(drawn, mark)))
+            elif line:
+                sides.append((f"{line.label}  ", None, self._laid_out(drawn, mark)))
             elif not self.is_unified:
                 sides.append(("", colours.page, self._laid_out([], mark)))
-        return sides[1:] if self.is_unified and not row.changed else sides
+        if self.is_unified and not row.changed:
+            return sides[1:]
+        return sides
 
     def _height_of(self, place: int) -> int:
         item = self.outline.shown[place]
         if isinstance(item, Fold):
             return self._line_height() + 4
         lines = [max(1, layout.lineCount()) for _, _, layout in self._sides(item)]
-        return (sum(lines) if self.is_unified else max(lines)) * self._line_height()
+        if self.is_unified:
+            return sum(lines) * self._line_height()
+        return max(lines) * self._line_height()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours = theme.colours()
@@ -171,11 +197,10 @@ class DiffCanvas(QAbstractScrollArea):
                 if top > self.viewport().height():
                     break
                 item = self.outline.shown[place]
-                top += (
-                    self._paint_fold(painter, item, top)
-                    if isinstance(item, Fold)
-                    else self._paint_row(painter, item, top)
-                )
+                if isinstance(item, Fold):
+                    top += self._paint_fold(painter, item, top)
+                else:
+                    top += self._paint_row(painter, item, top)
                 self._bottoms.append(top)
             self._paint_strip(painter, colours)
 

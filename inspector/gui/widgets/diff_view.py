@@ -63,7 +63,8 @@ class DiffView(QWidget):
         for title, sign, text in zip(self._titles, "-+", titles, strict=True):
             title.show_text(f"{sign} {text}")
         self._title_row.setVisible(any(titles))
-        if (shown := (subject, old, new)) != self._shown:
+        shown = (subject, old, new)
+        if shown != self._shown:
             self._shown = shown
             if subject != self._subject:
                 self._show(Outline(ContentDiff("Comparing…"), [], [], frozenset()), keeps_place=False)
@@ -90,7 +91,8 @@ class DiffView(QWidget):
 
     def step(self, direction: int) -> None:
         self.canvas.step(direction)
-        if starts := self.canvas.outline.starts:
+        starts = self.canvas.outline.starts
+        if starts:
             self._position.setText(f"{self.canvas.current + 1:,} of {len(starts):,}")
 
     def _on_unified(self) -> None:

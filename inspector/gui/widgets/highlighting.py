@@ -36,14 +36,21 @@ def _runs(text: str, language: str, is_dark: bool) -> Iterator[tuple[str, str | 
     from pygments.styles import get_style_by_name
     from pygments.token import Token
 
-    lexer = _lexer(language[-60:]) if language else None
+    lexer = language and _lexer(language[-60:])
+    if not lexer:
+        yield text, None
+        return
+    style = get_style_by_name("xcode")
+    if is_dark:
+        style = get_style_by_name("github-dark")
     end = 0
-    style = get_style_by_name("github-dark" if is_dark else "xcode")
-    for _, token, run in lexer.get_tokens_unprocessed(text[:_HIGHLIGHTED]) if lexer else ():
+    for _, token, run in lexer.get_tokens_unprocessed(text[:_HIGHLIGHTED]):
         if not text.startswith(run, end):
             break  # a lexer that drops or adds text must not change what is shown
         is_plain = token in Token.Error or token in Token.Text or not style.styles_token(token)
-        colour = None if is_plain else style.style_for_token(token)["color"]
-        yield run, f"#{colour}" if colour else None
+        if is_plain or not style.style_for_token(token)["color"]:
+            yield run, None
+        else:
+            yield run, f"#{style.style_for_token(token)['color']}"
         end += len(run)
     yield text[end:], None

@@ -18,14 +18,19 @@ def picture_format(content: bytes | None) -> bytes | None:
 
 
 def decode(content: bytes | None) -> QImage | None:
-    if content is None or (name := picture_format(content)) is None:
+    name = picture_format(content)
+    if content is None or name is None:
         return None
     buffer = QBuffer()
     buffer.setData(QByteArray(content))
     reader = QImageReader(buffer, QByteArray(name))
     reader.setAutoDetectImageFormat(False)
-    image = reader.read() if reader.size().width() * reader.size().height() <= _MOST_PIXELS else QImage()
-    return None if image.isNull() else image
+    if reader.size().width() * reader.size().height() > _MOST_PIXELS:
+        return None
+    image = reader.read()
+    if image.isNull():
+        return None
+    return image
 
 
 class PictureView(QWidget):
@@ -49,17 +54,16 @@ class PictureView(QWidget):
             for index, (caption, image) in enumerate(self.pictures):
                 room = QRect(index * width + 14, 14, width - 28, self.height() - 36 - line)
                 area = QRect(room.center().x(), room.center().y(), 0, 0)
+                about = "no picture can be shown"
                 if image:
-                    fits = image.width() <= room.width() and image.height() <= room.height()
-                    area.setSize(
-                        image.size()
-                        if fits
-                        else image.size().scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio)
-                    )
+                    about = f"{image.width()} by {image.height()} pixels"
+                    size = image.size()
+                    if size.width() > room.width() or size.height() > room.height():
+                        size = size.scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio)
+                    area.setSize(size)
                     area.moveCenter(room.center())
                     painter.fillRect(area.adjusted(-1, -1, 1, 1), QColor(colours.line))
                     painter.drawImage(area, image)
-                about = f"{image.width()} by {image.height()} pixels" if image else "no picture can be shown"
                 painter.setPen(QColor(colours.muted))
                 below = QRect(room.x(), area.bottom() + 8, room.width(), line)
                 painter.drawText(below, Qt.AlignmentFlag.AlignCenter, f"{caption}: {about}")

@@ -60,9 +60,10 @@ class NodeTree(QTreeView):
         finally:
             self._is_refreshing = False
 
-    def reveal(self, path: Path) -> None:
+    def reveal(self, path: Path, roots: Children | None = None) -> None:
+        """Selects a row and scrolls to it. New rows that come with it are laid out only once."""
         self._select(path)
-        self.refresh()
+        self.show_nodes(roots or self._roots)
         self.scrollTo(self._model.index_of(path))
 
     def forget_folds(self) -> None:

@@ -29,6 +29,7 @@ class _Level:
         self.folds = list(map(children.fold_of, self.items))
         self.below: dict[int, _Level] = {}  # by row
         self.nodes: dict[int, Node] = {}  # by row
+        self.indexes: dict[int, QModelIndex] = {}  # by row; finding one is quicker than making it
         self._node_of = children.node_of
 
     @cached_property
@@ -85,7 +86,7 @@ class TreeModel(QAbstractItemModel):
             chosen_below.setdefault(path[:-1], set()).add(path[-1])
 
         def read(path: Path, children: Children) -> _Level:
-            level = _Level(self._number_for(path), path, children)
+            level = self._new_level(path, children)
             levels[path] = level
             unasked = {row for row, fold in enumerate(level.folds[:_OPEN_UNASKED]) if fold is Fold.OPEN}
             chosen = {level.rows[each] for each in chosen_below.get(path, ()) if each in level.rows}
@@ -105,10 +106,14 @@ class TreeModel(QAbstractItemModel):
         read((), roots)
         return levels
 
-    def _number_for(self, path: Path) -> int:
-        if path in self._by_path:
-            return self._by_path[path].number
-        return next(self._numbers)
+    def _new_level(self, path: Path, children: Children) -> _Level:
+        """A level that was there before keeps its number, and so its indexes."""
+        old = self._by_path.get(path)
+        if old is None:
+            return _Level(next(self._numbers), path, children)
+        level = _Level(old.number, path, children)
+        level.indexes = old.indexes
+        return level
 
     def _take(self, levels: dict[Path, _Level]) -> None:
         self._top = levels[()]
@@ -145,13 +150,17 @@ class TreeModel(QAbstractItemModel):
             return None
         return self._by_number[parent.internalId()].below.get(parent.row())
 
-    # A view calls `index` and `hasChildren` for every row each time that it lays out.
+    # A view calls `index` and `hasChildren` for every row each time that it lays out: keep them short.
 
     def index(self, row: int, column: int, parent: Index = ROOT) -> QModelIndex:
         level = self._level_below(parent)
-        if level and 0 <= row < len(level.ids) and 0 <= column < self._columns:
+        if level is None or not 0 <= row < len(level.ids) or not 0 <= column < self._columns:
+            return QModelIndex()
+        if column > 0:
             return self.createIndex(row, column, level.number)
-        return QModelIndex()
+        if row not in level.indexes:
+            level.indexes[row] = self.createIndex(row, 0, level.number)
+        return level.indexes[row]
 
     def hasChildren(self, parent: Index = ROOT) -> bool:
         column = parent.column()
