@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTreeView
 
 from inspector.gui.widgets.nodes import Children, Path, listed
-from inspector.gui.widgets.tree_model import TreeModel, ancestors
+from inspector.gui.widgets.tree_model import Index, TreeModel, ancestors
 
 
 class NodeTree(QTreeView):
@@ -116,7 +116,14 @@ class NodeTree(QTreeView):
         else:
             super().keyPressEvent(event)
 
+    # These three put thousands of questions to the model. Entered from Python, Qt keeps the interpreter's
+    # lock throughout; from the event loop or a signal, it would wait for the worker's thread at each one.
+
     def viewportEvent(self, event: QEvent) -> bool:
-        # Entered from Python, Qt keeps the interpreter's lock. It would otherwise wait for
-        # the worker's thread at each of the thousand questions that a paint puts to the model.
         return super().viewportEvent(event)
+
+    def doItemsLayout(self) -> None:
+        super().doItemsLayout()
+
+    def dataChanged(self, first: Index, last: Index, roles: Sequence[int] = ()) -> None:
+        super().dataChanged(first, last, list(roles))
