@@ -70,7 +70,9 @@ class Profile:
 def profiles() -> Mapping[str, Profile]:
     files = sorted((resources.files("skills_inspector_data") / "hosts").iterdir(), key=attrgetter("name"))
     loaded: list[dict[str, Any]] = [tomllib.loads(file.read_text("utf-8")) for file in files]
-    return {fields["name"]: Profile(**fields | {"era": Era(fields["era"])}) for fields in loaded}
+    for fields in loaded:
+        fields["era"] = Era(fields["era"])
+    return {fields["name"]: Profile(**fields) for fields in loaded}
 
 
 def judge_hosts(
