@@ -29,6 +29,13 @@ class Case:
     def is_heavy(self):
         return any(bend.is_heavy for bend in self.bends)
 
+    @property
+    def patience(self):
+        """In seconds. A reader drops some malformed replies unseen, and then waits."""
+        if self.is_heavy:
+            return 60
+        return 5
+
     def server(self):
         server = BentServer(Random(self.name), modern=self.modern)
         for bend in self.bends:

@@ -40,14 +40,14 @@ class Readers(contextlib.ExitStack):
             self.callback(process.kill)
         return self
 
-    def load_from(self, url):
-        """What each reader made of a server.
+    def load_from(self, url, seconds):
+        """What each reader made of a server, when it waits so many seconds for a reply.
 
         `loaded` has the URI of each skill that it loaded, with the error for each file that it did not.
         `asides` are failures of calls that it can load a skill without, such as `skills/get`.
         """
         for process in self._processes.values():
-            print(url, file=process.stdin, flush=True)
+            print(url, seconds, file=process.stdin, flush=True)
         outcomes = {}
         for name, process in self._processes.items():
             line = process.stdout.readline()

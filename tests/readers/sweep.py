@@ -38,9 +38,9 @@ class Remembering:
         if path and path.exists():
             self._known = dict(json.loads(line) for line in path.read_text().splitlines())
 
-    def load_from(self, case, url):
+    def load_from(self, case, url, seconds):
         if case.name not in self._known:
-            self._known[case.name] = self._readers.load_from(url)
+            self._known[case.name] = self._readers.load_from(url, seconds)
             if self._path:
                 with self._path.open("a") as file:
                     print(json.dumps([case.name, self._known[case.name]]), file=file)

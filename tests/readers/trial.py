@@ -63,6 +63,6 @@ def run_trial(case, load_from):
     server = case.server()
     try:
         target = server.http()
-        return Trial(case, server.skill_count, load_from(target.url), verify(target))
+        return Trial(case, server.skill_count, load_from(target.url, case.patience), verify(target))
     finally:
         server.close()

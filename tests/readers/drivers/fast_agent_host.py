@@ -1,4 +1,4 @@
-"""Installs every skill with fast-agent's own connection and registry. One URL in, one line of JSON out."""
+"""Installs every skill with fast-agent's own connection and registry. A line in, a line of JSON out."""
 
 import asyncio
 import json
@@ -13,8 +13,8 @@ from fast_agent.mcp_server_registry import ServerRegistry
 from fast_agent.skills.mcp_registry import install_mcp_registry_skill
 
 
-async def install_all(url, folder, outcome):
-    server = MCPServerSettings(transport="http", url=url, read_timeout_seconds=20)
+async def install_all(url, seconds, folder, outcome):
+    server = MCPServerSettings(transport="http", url=url, read_timeout_seconds=int(seconds))
     settings.mcp = MCPSettings(servers={"bent": server})
     context = Context(config=settings, server_registry=ServerRegistry(settings))
     async with MCPAggregator(["bent"], context=context) as aggregator:
@@ -34,7 +34,7 @@ for line in sys.stdin:
     outcome = {"loaded": {}, "errors": [], "asides": []}
     try:
         with tempfile.TemporaryDirectory() as folder:
-            asyncio.run(install_all(line.strip(), Path(folder), outcome))
+            asyncio.run(install_all(*line.split(), Path(folder), outcome))
     except Exception as error:
         outcome["errors"].append(repr(error))
     print(json.dumps(outcome), file=answers, flush=True)

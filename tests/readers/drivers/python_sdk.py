@@ -1,4 +1,4 @@
-"""Loads every skill with the Python SDK, as it is set by default. One URL in, one line of JSON out."""
+"""Loads every skill with the Python SDK, as it is set by default. A line in, a line of JSON out."""
 
 import asyncio
 import json
@@ -26,8 +26,10 @@ async def load(client, skill, outcome):
         outcome["asides"].append(repr(error))
 
 
-async def load_all(url, outcome):
-    async with Client(url, extensions=[SkillsClientExtension()], read_timeout_seconds=20) as client:
+async def load_all(url, seconds, outcome):
+    async with Client(
+        url, extensions=[SkillsClientExtension()], read_timeout_seconds=float(seconds)
+    ) as client:
         for skill in (await client.extension(SkillsClientExtension).list_skills()).skills:
             try:
                 await load(client, skill, outcome)
@@ -38,7 +40,7 @@ async def load_all(url, outcome):
 for line in sys.stdin:
     outcome = {"loaded": {}, "errors": [], "asides": []}
     try:
-        asyncio.run(load_all(line.strip(), outcome))
+        asyncio.run(load_all(*line.split(), outcome))
     except Exception as error:
         outcome["errors"].append(repr(error))
     print(json.dumps(outcome), flush=True)

@@ -1,4 +1,4 @@
-// Loads every skill with the TypeScript SDK, as it is set by default. One URL in, one line of JSON out.
+// Loads every skill with the TypeScript SDK, as it is set by default. A line in, a line of JSON out.
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 
@@ -6,9 +6,12 @@ const require = createRequire(process.argv[2] + "/");
 const { Client, StreamableHTTPClientTransport } = require("@modelcontextprotocol/client");
 const { SkillsClient } = require("@modelcontextprotocol/client/ext/skills");
 
+console.debug = console.info = console.error; // stdout is for the outcomes
+const patience = {};
+
 async function walk(skills, directory, depth = 0) {
   const files = [];
-  for (const child of (await skills.readDirectory(directory)).resources) {
+  for (const child of (await skills.readDirectory(directory, patience)).resources) {
     if (child.mimeType !== "inode/directory") files.push(child.uri);
     else if (depth < 8) files.push(...(await walk(skills, child.uri, depth + 1)));
   }
@@ -16,12 +19,12 @@ async function walk(skills, directory, depth = 0) {
 }
 
 async function load(skills, skill, outcome) {
-  await skills.read(skill);
+  await skills.read(skill, undefined, patience);
   const lost = (outcome.loaded[skill.uri] = {});
   const root = skill.uri.slice(0, -"/SKILL.md".length);
   const isDynamic = skill.resources === "dynamic";
   let files = isDynamic ? [] : skill.resources.map((row) => row.uri);
-  await skills.get(skill.uri).catch((error) => outcome.asides.push(String(error)));
+  await skills.get(skill.uri, patience).catch((error) => outcome.asides.push(String(error)));
   if (skills.directoryRead) {
     try {
       const found = await walk(skills, root);
@@ -32,17 +35,20 @@ async function load(skills, skill, outcome) {
     }
   }
   for (const uri of files.filter((uri) => uri !== skill.uri)) {
-    await skills.read(skill, uri).catch((error) => (lost[uri] = String(error)));
+    await skills.read(skill, uri, patience).catch((error) => (lost[uri] = String(error)));
   }
 }
 
-for await (const url of createInterface({ input: process.stdin })) {
+for await (const line of createInterface({ input: process.stdin })) {
+  const [url, seconds] = line.split(" ");
+  patience.timeout = 1000 * seconds;
   const outcome = { loaded: {}, errors: [], asides: [] };
-  const client = new Client({ name: "typescript-sdk", version: "1.0" }, { versionNegotiation: { mode: "auto" } });
+  const versionNegotiation = { mode: "auto", probe: { timeoutMs: patience.timeout } };
+  const client = new Client({ name: "typescript-sdk", version: "1.0" }, { versionNegotiation });
   try {
-    await client.connect(new StreamableHTTPClientTransport(new URL(url)));
+    await client.connect(new StreamableHTTPClientTransport(new URL(url)), patience);
     const skills = new SkillsClient(client);
-    for (const skill of (await skills.list()).skills) {
+    for (const skill of (await skills.list({}, patience)).skills) {
       await load(skills, skill, outcome).catch((error) => outcome.errors.push(String(error)));
     }
   } catch (error) {
