@@ -176,7 +176,7 @@ class SkillContext:
         content = self.content(self.skill_file)
         if content is None:
             return None
-        return frontmatter.parse(content)
+        return frontmatter.parse(content, self.entry.frontmatter)
 
     @property
     def fields(self) -> dict[str, Json] | None:

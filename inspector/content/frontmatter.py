@@ -1,15 +1,16 @@
 """The frontmatter of a SKILL.md, typed by the YAML 1.2 core schema as the official SDKs type it."""
 
+import json
 import math
 import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-import yaml
-
+from inspector.content import yaml_events
+from inspector.content.yaml_events import Event
 from inspector.model import limits
 from inspector.model.text import show_size
-from inspector.model.values import FieldPath, Json
+from inspector.model.values import FieldPath, Json, value_at
 
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?$\n?", re.MULTILINE)
@@ -22,15 +23,12 @@ _CONSTANTS: dict[str, Json] = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
-# libyaml scans YAML 1.1, in which these break lines; it is shown private characters in their place.
-_OLD_BREAKS = "\x85\u2028\u2029"
-_OLD_BREAK = re.compile(f"[{_OLD_BREAKS}]")
-_HIDE_BREAKS = str.maketrans(_OLD_BREAKS, "\U0010fff0\U0010fff1\U0010fff2")
-_SHOW_BREAKS = {hidden: shown for shown, hidden in _HIDE_BREAKS.items()}
-_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
-# libyaml counts from 0, and the opening `---` is line 1.
-_FIRST_LINE = 2
+_TYPED_TAG = re.compile(r"!!(null|bool|int|float)|!<tag:yaml\.org,2002:(null|bool|int|float)>")
+_ANCHOR_LIKE = re.compile(r"(?<![^\s\[{,:])&\S")
+# The parser's time grows with the square of the anchors on a line.
+_MOST_ANCHORS = 1_000
+_INDENTATION = re.compile(r"[\r\n]( *+)(?![\r\n])")
+_LINES_BEFORE = 1  # the opening `---`
 
 
 class ProblemKind(StrEnum):
@@ -46,16 +44,6 @@ class Problem:
     message: str
     line: int | None = None
     column: int | None = None
-
-
-class Feature(StrEnum):
-    """YAML that some hosts refuse."""
-
-    ALIAS = "an alias"
-    TAG = "a tag"
-    REPEATED_KEY = "a repeated key"
-    OLD_LINE_BREAK = "a character that only YAML 1.1 takes for a line break"
-    SURROGATE_PAIR = "an escaped surrogate pair"
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +65,10 @@ class Document:
     problem: Problem | None = None
     lines: dict[FieldPath, int] = field(default_factory=dict)
     scalars: dict[FieldPath, Scalar] = field(default_factory=dict)
-    features: dict[Feature, int] = field(default_factory=dict)  # the first line of each
+    keys: list[Scalar] = field(default_factory=list)
+    repeated_key_line: int | None = None
+    has_tags: bool = False
+    opening: str = ""  # the first line, as it is written
 
     def line_of(self, path: FieldPath) -> int | None:
         """The line of a field, or of the nearest one around it."""
@@ -86,8 +77,12 @@ class Document:
         return self.lines.get(path)
 
 
-def parse(content: bytes) -> Document:
-    """Never raises: what is wrong is in `problem`."""
+def parse(content: bytes, listed: Json = None) -> Document:
+    """Never raises: what is wrong is in `problem`.
+
+    A key such as `True` is no string, and JSON has no one spelling for it. It keeps its text, unless the
+    `listed` frontmatter spells it by its value.
+    """
     try:
         text = content.decode()
     except UnicodeDecodeError as error:
@@ -107,37 +102,27 @@ def parse(content: bytes) -> Document:
     source = text[opening.end() : closing.start()]
     body = text[closing.end() :]
     body_line = text.count("\n", 0, closing.end()) + 1
-    document = _read(source, body, body_line)
-    if document.problem and "tab character where" in document.problem.message:
-        # A block scalar's text may begin with a tab, which libyaml alone takes for indentation.
-        retried = _read(source, body, body_line, yaml.BaseLoader)
-        if not retried.problem:
-            document = retried
-    pair = _PAIR.search(source)
-    if pair and document.problem and "escape" in document.problem.message:
-        # JSON's way to write an emoji is valid YAML 1.2, but libyaml knows only the long escape.
-        joined = _PAIR.sub(_long_escape, source)
-        document = _read(joined, body, body_line)
-        document.features[Feature.SURROGATE_PAIR] = source.count("\n", 0, pair.start()) + _FIRST_LINE
-    return document
+    reader = _Reader(source, listed)
+    try:
+        fields = reader.read()
+    except _Refused as refusal:
+        return Document(body, body_line, source, problem=refusal.problem, opening=opening[0])
+    return Document(
+        body,
+        body_line,
+        source,
+        fields,
+        lines=reader.lines,
+        scalars=reader.scalars,
+        keys=reader.keys,
+        repeated_key_line=reader.repeated_key_line,
+        has_tags=reader.has_tags,
+        opening=opening[0],
+    )
 
 
 def _without_frontmatter(text: str, why: str) -> Document:
     return Document(text.removeprefix("\ufeff"), problem=Problem(ProblemKind.MISSING, why, 1))
-
-
-def _long_escape(pair: re.Match[str]) -> str:
-    character = bytes.fromhex(pair[0].replace("\\u", "")).decode("utf-16-be")
-    return f"\\U{ord(character):08x}"
-
-
-def _read(source: str, body: str, body_line: int, loader: Json = yaml.CBaseLoader) -> Document:
-    reader = _Reader(source, loader)
-    try:
-        fields = reader.read()
-    except _Refused as refusal:
-        return Document(body, body_line, source, problem=refusal.problem, features=reader.features)
-    return Document(body, body_line, source, fields, None, reader.lines, reader.scalars, reader.features)
 
 
 def plain_value(text: str) -> Json:
@@ -155,19 +140,27 @@ def plain_value(text: str) -> Json:
     return text
 
 
-def _with_breaks_shown(event: Json) -> Json:
-    if isinstance(event, yaml.ScalarEvent):
-        event.value = event.value.translate(_SHOW_BREAKS)
-    return event
-
-
-def _line_of(event: Json) -> int:
-    return int(event.start_mark.line) + _FIRST_LINE
+def _spelled_by_value(key: str) -> str:
+    """A plain key as JavaScript writes it into JSON."""
+    value = plain_value(key)
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value).removesuffix(".0")
 
 
 class _Refused(Exception):
     def __init__(self, kind: ProblemKind, message: str, line: int | None = None, column: int | None = None):
         self.problem = Problem(kind, message, line, column)
+
+
+def _too_deep() -> _Refused:
+    return _Refused(ProblemKind.LIMIT, f"it nests deeper than {limits.FRONTMATTER_DEPTH} levels")
+
+
+def _invalid(event: Event, message: str) -> _Refused:
+    return _Refused(ProblemKind.INVALID, message, event.line + _LINES_BEFORE)
 
 
 @dataclass(frozen=True)
@@ -179,50 +172,36 @@ class _Anchored:
 
 
 class _Reader:
-    """Builds values from libyaml's events, and counts what aliases would expand to."""
+    """Builds values from the parser's events, and counts what aliases would expand to."""
 
-    def __init__(self, source: str, loader: Json) -> None:
+    def __init__(self, source: str, listed: Json) -> None:
         self._source = source
-        self._loader = loader
+        self._listed = listed
+        self._events = yaml_events.events(source)
         self._anchors: dict[str, _Anchored] = {}
         self._values = self._characters = self._deepest = 0
         self.lines: dict[FieldPath, int] = {}
         self.scalars: dict[FieldPath, Scalar] = {}
-        self.features: dict[Feature, int] = {}
+        self.keys: list[Scalar] = []
+        self.repeated_key_line: int | None = None
+        self.has_tags = False
 
     def read(self) -> dict[str, Json]:
-        source = self._source
-        old_break = _OLD_BREAK.search(source)
-        if old_break:
-            self.features[Feature.OLD_LINE_BREAK] = source.count("\n", 0, old_break.start()) + _FIRST_LINE
-            source = source.translate(_HIDE_BREAKS)
-        encoded = source.encode()
-        self._spend(0, len(encoded), 0)
+        self._spend(0, len(self._source.encode()), 0)
         self._characters = 0
-        self._events = yaml.parse(encoded, self._loader)
-        if old_break:
-            self._events = map(_with_breaks_shown, self._events)
+        if "&" in self._source and len(_ANCHOR_LIKE.findall(self._source)) > _MOST_ANCHORS:
+            raise _Refused(ProblemKind.LIMIT, f"it holds over {_MOST_ANCHORS:,} anchors")
         try:
-            documents = [
-                self._value(next(self._events), ())
-                for event in self._events
-                if isinstance(event, yaml.DocumentStartEvent)
-            ]
-        except yaml.MarkedYAMLError as error:
-            if "nesting" in str(error.problem):  # libyaml looks ahead, so its own limit can come before ours
-                self._spend(0, 0, limits.FRONTMATTER_DEPTH + 1)
-            mark = error.problem_mark
-            if mark is None:
-                raise _Refused(ProblemKind.INVALID, str(error.problem)) from error
-            line = mark.line + _FIRST_LINE
-            raise _Refused(ProblemKind.INVALID, str(error.problem), line, mark.column + 1) from error
-        except yaml.reader.ReaderError as error:
-            line = encoded.count(b"\n", 0, error.position) + _FIRST_LINE
-            raise _Refused(ProblemKind.INVALID, error.reason, line) from error
-        except (ValueError, OverflowError) as error:
-            raise _Refused(ProblemKind.INVALID, "an escape names no character", _FIRST_LINE) from error
+            documents = [self._value(next(self._events), (), 0) for _document_start in self._events]
+        except yaml_events.TooDeep as error:
+            raise _too_deep() from error
+        except yaml_events.Invalid as error:
+            line = error.line + _LINES_BEFORE
+            raise _Refused(ProblemKind.INVALID, str(error), line, error.column) from error
         if len(documents) != 1 or not isinstance(documents[0], dict):
-            raise _Refused(ProblemKind.INVALID, "it is not one mapping of fields to values", _FIRST_LINE)
+            raise _Refused(
+                ProblemKind.INVALID, "it is not one mapping of fields to values", _LINES_BEFORE + 1
+            )
         return documents[0]
 
     def _spend(self, values: int, characters: int, depth: int) -> None:
@@ -230,19 +209,19 @@ class _Reader:
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > limits.FRONTMATTER_DEPTH:
-            raise _Refused(ProblemKind.LIMIT, f"it nests deeper than {limits.FRONTMATTER_DEPTH} levels")
+            raise _too_deep()
         if self._values > limits.FRONTMATTER_VALUES:
             raise _Refused(ProblemKind.LIMIT, f"it holds over {limits.FRONTMATTER_VALUES:,} values")
         if self._characters > limits.FRONTMATTER_BYTES:
             raise _Refused(ProblemKind.LIMIT, f"it holds over {show_size(limits.FRONTMATTER_BYTES)} of text")
 
-    def _value(self, event: Json, path: FieldPath) -> Json:
-        line = _line_of(event)
-        self.lines.setdefault(path, line)
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(str(event.anchor), line, len(path))
+    def _value(self, event: Event, path: FieldPath, indent: int) -> Json:
+        """`indent` is how many spaces each further line of the value needs."""
+        self.lines.setdefault(path, event.line + _LINES_BEFORE)
+        if event.kind == "alias":
+            return self._alias(event, len(path))
         if event.tag:
-            self.features.setdefault(Feature.TAG, line)
+            self.has_tags = True
 
         values = self._values
         characters = self._characters
@@ -250,58 +229,88 @@ class _Reader:
         self._deepest = 0
         self._spend(1, 0, len(path))
         value: Json
-        if isinstance(event, yaml.ScalarEvent):
-            value = self._scalar(event, path, line)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = self._sequence(path)
+        if event.kind == "scalar":
+            value = self._scalar(event, path, indent)
+        elif event.kind == "sequence_start":
+            value = self._sequence(path, indent)
         else:
-            value = self._mapping(path)
+            value = self._mapping(event, path, indent)
         if event.anchor:
             spent = (self._values - values, self._characters - characters, self._deepest - len(path))
             self._anchors[event.anchor] = _Anchored(value, *spent)
         self._deepest = max(self._deepest, deepest)
         return value
 
-    def _alias(self, name: str, line: int, depth: int) -> Json:
-        self.features.setdefault(Feature.ALIAS, line)
-        anchored = self._anchors.get(name)
+    def _alias(self, event: Event, depth: int) -> Json:
+        anchored = self._anchors.get(event.text)
         if anchored is None:
-            raise _Refused(ProblemKind.INVALID, f"the alias *{name} names no earlier anchor", line)
+            raise _invalid(event, f"the alias *{event.text} names no earlier anchor")
         self._spend(anchored.values, anchored.characters, depth + anchored.height)
         return anchored.value
 
-    def _scalar(self, event: Json, path: FieldPath, line: int) -> Json:
-        self._spend(0, len(event.value), len(path))
-        self.scalars[path] = Scalar(
-            event.value, event.style or "", event.start_mark.index, event.end_mark.index
-        )
-        is_plain = not event.tag and not event.style
-        if not is_plain and event.tag not in _TYPED_TAGS:
-            return event.value
-        value = plain_value(event.value)
+    def _scalar(self, event: Event, path: FieldPath, indent: int) -> Json:
+        self._spend(0, len(event.text), len(path))
+        self._check_indentation(event, indent)
+        self.scalars[path] = Scalar(event.text, event.style, event.start, event.end)
+        if event.tag and not _TYPED_TAG.fullmatch(event.tag):
+            return event.text
+        if event.style and not event.tag:
+            return event.text
+        value = plain_value(event.text)
         if isinstance(value, float) and not math.isfinite(value):
-            raise _Refused(ProblemKind.INVALID, "it holds a number that JSON cannot hold", line)
+            raise _invalid(event, "it holds a number that JSON cannot hold")
         return value
 
-    def _sequence(self, path: FieldPath) -> list[Json]:
+    def _check_indentation(self, scalar: Event, indent: int) -> None:
+        """The parser lets this pass between brackets, and before a closing quote."""
+        if not scalar.text or scalar.style in ("|", ">"):
+            return
+        further_lines = _INDENTATION.findall(self._source, scalar.start, scalar.end)
+        if scalar.column < indent or any(len(spaces) < indent for spaces in further_lines):
+            raise _invalid(scalar, "a line of this value is not indented")
+
+    def _sequence(self, path: FieldPath, indent: int) -> list[Json]:
         sequence: list[Json] = []
         for item in self._events:
-            if isinstance(item, yaml.SequenceEndEvent):
+            if item.kind == "sequence_end":
                 break
-            sequence.append(self._value(item, (*path, len(sequence))))
+            sequence.append(self._value(item, (*path, len(sequence)), indent))
         return sequence
 
-    def _mapping(self, path: FieldPath) -> dict[str, Json]:
+    def _mapping(self, start: Event, path: FieldPath, indent: int) -> dict[str, Json]:
+        is_in_braces = self._source.startswith("{", start.start)
+        if not path and not is_in_braces:
+            if "\t" in self._source[start.start - start.column : start.start]:
+                raise _invalid(start, "a tab cannot indent a key")
+            indent = 1
         mapping: dict[str, Json] = {}
         for key in self._events:
-            if isinstance(key, yaml.MappingEndEvent):
+            if key.kind == "mapping_end":
                 break
-            line = _line_of(key)
-            if not isinstance(key, yaml.ScalarEvent):
-                raise _Refused(ProblemKind.INVALID, "a key is not plain text", line)
-            if key.value in mapping:
-                self.features.setdefault(Feature.REPEATED_KEY, line)
-            self._spend(0, len(key.value), len(path))
-            self.lines[(*path, key.value)] = line
-            mapping[key.value] = self._value(next(self._events), (*path, key.value))
+            if is_in_braces:
+                self._check_indentation(key, indent)
+            name = self._key(key, path)
+            if name in mapping and self.repeated_key_line is None:
+                self.repeated_key_line = key.line + _LINES_BEFORE
+            self.lines[(*path, name)] = key.line + _LINES_BEFORE
+            mapping[name] = self._value(next(self._events), (*path, name), indent)
         return mapping
+
+    def _key(self, key: Event, path: FieldPath) -> str:
+        name = key.text
+        if key.kind == "alias":
+            name = self._alias(key, len(path))
+        if key.kind not in ("scalar", "alias") or not isinstance(name, str):
+            raise _invalid(key, "a key is not plain text")
+        self._spend(0, len(name), len(path))
+        if key.kind == "alias":
+            return name
+        self.keys.append(Scalar(name, key.style, key.start, key.end))
+        if key.anchor:
+            self._anchors[key.anchor] = _Anchored(name, 1, len(name), 0)
+        listed = value_at(self._listed, path)
+        if isinstance(listed, dict) and name not in listed and not key.style:
+            by_value = _spelled_by_value(name)
+            if by_value in listed:
+                return by_value
+        return name

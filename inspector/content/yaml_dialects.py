@@ -8,7 +8,7 @@ import re
 import yaml
 
 from inspector.content.frontmatter import Document, Scalar
-from inspector.model.values import ABSENT, FieldPath, Json
+from inspector.model.values import ABSENT, FieldPath, Json, value_at
 
 _COMMENT = re.compile(r"[ \t]+#[^\r\n]*")
 _RESOLVER = yaml.resolver.Resolver()
@@ -58,17 +58,6 @@ def line_by_line(document: Document) -> dict[str, list[str]]:
         if colon:
             value = rest.strip()
             fields[key.strip()] = [value, value.strip("\"'"), value.partition(":")[0].strip().strip("\"'")]
-    return fields
-
-
-def value_at(fields: Json, path: FieldPath) -> Json:
-    for step in path:
-        if isinstance(fields, list) and isinstance(step, int) and step < len(fields):
-            fields = fields[step]
-        elif isinstance(fields, dict):
-            fields = fields.get(step, ABSENT)
-        else:
-            return ABSENT
     return fields
 
 

@@ -57,6 +57,17 @@ def string(value: Json, *keys: str) -> str | None:
     return None
 
 
+def value_at(fields: Json, path: FieldPath) -> Json:
+    for step in path:
+        if isinstance(fields, list) and isinstance(step, int) and step < len(fields):
+            fields = fields[step]
+        elif isinstance(fields, dict):
+            fields = fields.get(step, ABSENT)
+        else:
+            return ABSENT
+    return fields
+
+
 def whole_number(value: Json) -> int | None:
     """A count, as JSON Schema sees one: `3.0` is 3, and `true` and `-1` are none."""
     if isinstance(value, float) and value.is_integer():

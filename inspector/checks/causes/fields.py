@@ -9,10 +9,9 @@ from functools import cached_property
 from inspector.checks.causes.digests import STALE_LISTING
 from inspector.content import yaml_dialects
 from inspector.content.frontmatter import Document, Scalar, plain_value
-from inspector.content.yaml_dialects import value_at
 from inspector.model.findings import Cause
 from inspector.model.results import FieldDrift
-from inspector.model.values import ABSENT, FieldDifference, Json, differences, same
+from inspector.model.values import ABSENT, FieldDifference, Json, differences, same, value_at
 
 _VERBATIM = "List the frontmatter exactly as it is parsed, as a plain map with no model class in between."
 _MOST_SPELLINGS = 20

@@ -9,13 +9,13 @@ from urllib.parse import unquote
 
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
-from inspector.content import invisible, links, yaml_dialects
-from inspector.content.frontmatter import Feature
+from inspector.content import invisible, links, yaml_dialects, yaml_readers
+from inspector.content.frontmatter import Document
 from inspector.model import limits, uris
 from inspector.model.findings import Finding, Severity
 from inspector.model.omissions import folders_above
 from inspector.model.text import count, shorten, show_size
-from inspector.model.values import ABSENT, same, show_path, show_value
+from inspector.model.values import ABSENT, same, show_path, show_value, value_at
 
 BROKEN_LINK = Rule(
     "broken-link",
@@ -40,7 +40,7 @@ YAML_VERSIONS_DISAGREE = Rule(
     Severity.WARNING,
     "YAML 1.1 and 1.2 read a value differently",
     "No spec names a YAML version."
-    " A host with the other parser finds that the entry differs, and refuses it.",
+    " A host with the other parser, such as fast-agent, finds that the entry differs, and refuses it.",
     "Quote the value.",
     f"{SKILLS_SPEC}#frontmatter-verification",
 )
@@ -48,8 +48,8 @@ YAML_FEATURE = Rule(
     "yaml-feature",
     Severity.WARNING,
     "The frontmatter uses YAML that not every parser takes",
-    "It is valid YAML, but the official Python SDK refuses it.",
-    "Write the value out plainly, without an alias, a tag or an unusual escape or line break.",
+    "It is valid YAML 1.2, but an official SDK or fast-agent refuses or misreads it, and loses the skill.",
+    "Write each field as `key: value` on one line, or as a `>-` block.",
     f"{FORMAT_SPEC}#frontmatter",
 )
 DESCRIPTION_CUT = Rule(
@@ -204,11 +204,11 @@ def _yaml(context: SkillContext) -> Iterator[Finding]:
 
     def disagreements() -> Iterator[Finding]:
         for path, scalar in document.scalars.items():
-            value = yaml_dialects.value_at(document.fields, path)
+            value = value_at(document.fields, path)
             old = yaml_dialects.as_yaml_1_1(scalar)
             if scalar.style or same(old[0], value):
                 continue
-            listed = yaml_dialects.value_at(context.entry.frontmatter or document.fields, path)
+            listed = value_at(context.entry.frontmatter or document.fields, path)
             # Where the listing already differs, that error says more.
             if same(listed, value):
                 reading = show_value(old[0])
@@ -218,17 +218,18 @@ def _yaml(context: SkillContext) -> Iterator[Finding]:
                 fix = f"Quote the value: `{yaml_dialects.portable_spelling(path, scalar)}`"
                 yield finding(YAML_VERSIONS_DISAGREE, message, show_path(path), document.line_of(path), fix)
 
-    if Feature.TAG not in document.features:
-        yield from disagreements()
+    versions_disagree: list[Finding] = []
+    if not document.has_tags:
+        versions_disagree.extend(disagreements())
     for path in yaml_dialects.keys_lost_in_1_1(document):
-        if not same(yaml_dialects.value_at(context.entry.frontmatter or document.fields, path), ABSENT):
+        if not same(value_at(context.entry.frontmatter or document.fields, path), ABSENT):
             message = f"YAML 1.1 does not read `{show_path(path)}` as a key of that name."
-            yield finding(
-                YAML_VERSIONS_DISAGREE, message, show_path(path), document.line_of(path), "Quote the key."
+            line = document.line_of(path)
+            versions_disagree.append(
+                finding(YAML_VERSIONS_DISAGREE, message, show_path(path), line, "Quote the key.")
             )
-    for feature, line in document.features.items():
-        if feature is not Feature.REPEATED_KEY:
-            yield finding(YAML_FEATURE, f"Line {line} has {feature}.", feature, line)
+    yield from versions_disagree
+    yield from _lost_by_readers(context, document, bool(versions_disagree))
     for path, scalar in document.scalars.items():
         # The file's own characters are checked with the file; these were written as escapes.
         if scalar.style == '"' and document.yaml[scalar.start : scalar.end].isascii():
@@ -240,6 +241,30 @@ def _yaml(context: SkillContext) -> Iterator[Finding]:
     if comment:
         message = f"It ends before {show_value(comment.strip())}, which YAML reads as a comment."
         yield finding(DESCRIPTION_CUT, message, "description", document.line_of(("description",)))
+
+
+def _lost_by_readers(context: SkillContext, document: Document, versions_disagree: bool) -> Iterator[Finding]:
+    if document.repeated_key_line:
+        return
+    listed = context.entry.frontmatter
+    is_listed_rightly = same(listed, document.fields)
+    if not is_listed_rightly:
+        listed = None
+    readers_by_loss: dict[yaml_readers.Loss, list[str]] = {}
+    for reader, loss in yaml_readers.losses(document, listed).items():
+        # Another finding already names that value.
+        if loss.is_misreading and (versions_disagree or not is_listed_rightly):
+            continue
+        readers_by_loss.setdefault(loss, []).append(reader.title_in_text)
+    for loss, readers in readers_by_loss.items():
+        yield YAML_FEATURE.finding(
+            f"The skill does not load in {' or '.join(readers)}: {loss.why}.",
+            skill=context.skill,
+            file=context.skill_file,
+            line=loss.line,
+            fix=loss.fix,
+            about=loss.kind,
+        )
 
 
 def _tools(context: SkillContext) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
-from inspector.content.frontmatter import Feature, ProblemKind
+from inspector.content.frontmatter import ProblemKind
 from inspector.model.findings import Finding, Severity
 from inspector.model.text import count
 from inspector.model.values import ABSENT, Json, show_value, type_name
@@ -109,8 +109,8 @@ def _readable(context: SkillContext) -> Iterator[Finding]:
         yield finding(f"The frontmatter is not valid YAML at {place}: {problem.message}.", problem.line, fix)
     elif problem and problem.kind is not ProblemKind.LIMIT:
         yield finding(f"SKILL.md has no readable frontmatter: {problem.message}.", problem.line)
-    elif Feature.REPEATED_KEY in document.features:
-        line = document.features[Feature.REPEATED_KEY]
+    elif document.repeated_key_line:
+        line = document.repeated_key_line
         yield finding(f"Line {line} repeats a key, which YAML forbids.", line, "Keep one of the two.")
 
     lines = document.body_line + document.body.rstrip().count("\n")
