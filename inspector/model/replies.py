@@ -1,7 +1,7 @@
 """What came back for one request."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from inspector.model.values import Json
@@ -9,7 +9,9 @@ from inspector.model.values import Json
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 LEGACY_RESOURCE_NOT_FOUND = -32002
+HEADER_MISMATCH = -32020  # an HTTP header is absent, or does not repeat the body
 MISSING_CAPABILITY = -32021  # the server wants a client that can do more than we declare
+COMMAND_NOT_FOUND = 127  # the exit code of a shell, or of `env`, that lacks a program
 
 # A gateway's word that it could not reach the server, which says nothing of a skill.
 _GATEWAY_STATUSES = (502, 503, 504)
@@ -31,6 +33,23 @@ class FailureKind(StrEnum):
     STOPPED = "stopped"  # by the user
 
 
+class Step(StrEnum):
+    """What was tried on the way to a failure, or after it."""
+
+    LEGACY_OPENING = "legacy-opening"
+    OLD_TRANSPORT = "old-transport"
+    MESSAGE_ENDPOINT = "message-endpoint"  # the one that the old transport's event stream named
+    OAUTH_METADATA = "oauth-metadata"  # one URL
+    OAUTH_DISCOVERY = "oauth-discovery"  # all of it; the SDK's reason is the failure's `data`
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    step: Step
+    failure: "Failure | None" = None
+    url: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Failure:
     """`message` is the server's own for an ERROR, and otherwise a plain sentence of ours."""
@@ -42,6 +61,9 @@ class Failure:
     http_status: int | None = None
     evidence: str = ""  # such as the last lines of stderr, or the start of an HTML page
     next_step: str = ""
+    exit_code: int | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)  # the telling ones of the response, masked
+    attempts: tuple[Attempt, ...] = ()
 
     @property
     def answered(self) -> bool:

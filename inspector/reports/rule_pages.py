@@ -1,9 +1,36 @@
 """The reference pages of the docs, made from the rules and the tables of causes."""
 
+from collections.abc import Sequence
+from typing import Protocol
+
+from inspector.checks.causes.access import ACCESS
 from inspector.checks.causes.changes import CHANGES, frontmatter_removed
+from inspector.checks.causes.commands import COMMANDS
 from inspector.checks.causes.fields import MISREADINGS
+from inspector.checks.causes.no_skills import NO_SKILLS
+from inspector.checks.causes.proxies import ON_THE_WAY
+from inspector.checks.causes.traits import TRAITS
+from inspector.checks.causes.unreadable import OF_LAST_RESORT, OF_ONE_FILE
 from inspector.checks.rule import Rule
 from inspector.checks.rules import RULE_GROUPS, rules_in
+
+
+class _Known(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def summary(self) -> str: ...
+    @property
+    def fix(self) -> str: ...
+
+
+_CAUSES: tuple[tuple[str, Sequence[_Known]], ...] = (
+    ("Known changes to a file's bytes", (frontmatter_removed(None), *CHANGES)),
+    ("Known misreadings of frontmatter", MISREADINGS),
+    ("Known causes of no skills", (*NO_SKILLS, *COMMANDS)),
+    ("Known causes of a refused request", (*ON_THE_WAY, *ACCESS)),
+    ("Known causes of an unreadable file", (*OF_ONE_FILE, *TRAITS, *OF_LAST_RESORT)),
+)
 
 
 def kind_of(rule: Rule) -> str:
@@ -35,10 +62,7 @@ def rules_page() -> str:
             lines.append(
                 f"| [`{rule.name}`]({rule.spec}) | {kind_of(rule)} | {meaning} | {_cell(rule.fix)} |"
             )
-    for title, causes in (
-        ("Known changes to a file's bytes", (frontmatter_removed(None), *CHANGES)),
-        ("Known misreadings of frontmatter", MISREADINGS),
-    ):
+    for title, causes in _CAUSES:
         lines += ["", f"## {title}", "", "See [Causes](causes.md) for how these are proven.", ""]
         lines += ["| Cause | What happened | Fix |", "|---|---|---|"]
         lines += [f"| `{cause.name}` | {_cell(cause.summary)}. | {_cell(cause.fix)} |" for cause in causes]

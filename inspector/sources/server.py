@@ -110,7 +110,8 @@ class ServerSource:
         return [uri for uri in dict.fromkeys(wanted) if uris.canonical(uri) not in known]
 
     async def list_tools(self) -> None:
-        if self._offers("tools") and self._index.skills:
+        """Skills may name tools, and a server with no skills may serve them through tools."""
+        if self._offers("tools"):
             await self._list_other("tools", self._tool_pages)
 
     async def probe(self) -> None:

@@ -1,6 +1,7 @@
 """Gathers the evidence on one skill: its files, its directories, and a fresh entry."""
 
 import asyncio
+import unicodedata
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from urllib.parse import quote, unquote
@@ -8,11 +9,15 @@ from urllib.parse import quote, unquote
 from inspector.model import limits, uris
 from inspector.model.blobs import Blobs
 from inspector.model.capture import DIRECTORY_TYPE, Found, Skill
-from inspector.model.replies import Failure, FailureKind, Read, Reply
+from inspector.model.replies import METHOD_NOT_FOUND, Failure, FailureKind, Read, Reply
 from inspector.model.values import items, member, same, string
 from inspector.sources.paging import follow_pages
 from inspector.sources.reading import read_of
 from inspector.sources.wire.client import Client
+
+# Two in a row reach both instances behind a load balancer that takes turns.
+_TRIES_OF_A_REFUSED_READ = 2
+_TRIES_AGAINST_A_RESPELLING = 8
 
 
 class SkillReader:
@@ -110,12 +115,23 @@ class _Gathering:
         failure = read.reply.failure
         if read.digest and row and row.digest not in (None, read.digest):
             self._rereads[uri] = await self._reader.read(uri, size)
-        elif failure and failure.kind is FailureKind.ERROR and failure.answered:
-            for spelling in _other_spellings(uri):
-                other = await self._reader.read(spelling, size)
-                if other.digest:
-                    self._respellings[uri] = other
-                    break
+        elif failure and failure.answered and failure.code != METHOD_NOT_FOUND:
+            await self._look_into_refusal(uri, size)
+
+    async def _look_into_refusal(self, uri: str, size: int | None) -> None:
+        """The listed spelling is asked for last, so that a passing fault is not taken for one of spelling."""
+        for spelling in _other_spellings(uri, self._skill.entry.root or ""):
+            other = await self._reader.read(spelling, size)
+            if other.digest:
+                self._respellings[uri] = other
+                break
+        tries = _TRIES_OF_A_REFUSED_READ
+        if uri in self._respellings:
+            tries = _TRIES_AGAINST_A_RESPELLING
+        for _ in range(tries):
+            self._rereads[uri] = await self._reader.read(uri, size)
+            if self._rereads[uri].digest:
+                break
 
     async def _ask_again(self) -> None:
         """After the reads, so that it tells a stale listing from a steady fault."""
@@ -177,10 +193,16 @@ def _new_folders(pages: list[Reply], root: str, seen: set[str]) -> Iterator[str]
                 yield uri
 
 
-def _other_spellings(uri: str) -> list[str]:
+def _other_spellings(uri: str, root: str) -> list[str]:
     scheme, separator, rest = uri.partition("://")
     if not separator:
         return []
     decoded = unquote(rest)
-    paths = (decoded, quote(decoded, errors="replace"), decoded.replace(" ", "%20"), rest.replace("%", "%25"))
-    return [f"{scheme}://{path}" for path in dict.fromkeys(paths) if path != rest]
+    paths = [decoded, quote(decoded, errors="replace"), decoded.replace(" ", "%20"), rest.replace("%", "%25")]
+    for form in ("NFC", "NFD"):
+        paths.append(quote(unicodedata.normalize(form, decoded), errors="replace"))
+    spellings = [f"{scheme}://{path}" for path in paths]
+    if uri.startswith(f"{root}/"):
+        # A variable of a URI template takes no slash, but takes an escaped one.
+        spellings.append(f"{root}/" + uri.removeprefix(f"{root}/").replace("/", "%2F"))
+    return [spelling for spelling in dict.fromkeys(spellings) if spelling != uri]

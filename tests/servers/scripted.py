@@ -54,6 +54,12 @@ class Http:
     body: object = b""
     headers: dict = field(default_factory=dict)
 
+    @classmethod
+    def error(cls, message, status, code, words):
+        """A JSON-RPC error in answer to this message."""
+        body = {"jsonrpc": "2.0", "id": message["id"], "error": {"code": code, "message": words}}
+        return cls(status, json.dumps(body).encode())
+
 
 SILENCE = object()
 

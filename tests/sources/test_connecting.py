@@ -97,7 +97,8 @@ def test_every_refusal_of_discover_leads_to_initialize(greeter, refusal):
 def test_modern_errors_never_fall_back(greeter, code):
     greeter.answer("server/discover", lambda _: RpcError(code, "No", {"supported": ["2031-01-01"]}))
     assert rules(verify(greeter.stdio())) == ["connection-failed"]
-    assert not greeter.asked("initialize")
+    assert not greeter.asked("skills/list")
+    assert bool(greeter.asked("initialize")) == (code == -32020)  # only as evidence of the cause
 
 
 def test_late_discover_result_means_modern(greeter):

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from inspector.checks.causes.failures import explain_failure
+from inspector.checks.causes.no_skills import explain_no_skills
+from inspector.checks.causes.unreadable import explain_unreadable
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.checks.rules.integrity import is_unanswered
 from inspector.content.frontmatter import ProblemKind
 from inspector.model.capture import EXTENSION, Depth, Found, Kind
-from inspector.model.findings import Finding, Severity
+from inspector.model.findings import Cause, Finding, Severity
 from inspector.model.replies import Failure, FailureKind, Reply
 from inspector.model.text import count
 
@@ -44,7 +47,9 @@ NOTHING_LISTED = _gap(
     "nothing-listed",
     "No skills were found",
     "An empty listing is legal, but leaves nothing to check.",
-    "If the server has skills that it does not list, name them by URI (--skill).",
+    "See that the skills folder is in the package or the image, that its path does not depend on the working"
+    " directory, and that this caller may see skills. --source and the server's log can tell more. If the"
+    " server has skills that it does not list, name them by URI (--skill).",
     f"{SKILLS_SPEC}#listing-skills",
 )
 SKILL_NOT_FOUND = _gap(
@@ -78,10 +83,13 @@ BYTES_UNAVAILABLE = _gap(
 )
 
 
-def _of_failure(failure: Failure, message: str, rule: Rule = NO_ANSWER, **place: object) -> Finding:
+def _of_failure(
+    failure: Failure, message: str, rule: Rule = NO_ANSWER, cause: Cause | None = None, **place: object
+) -> Finding:
     if failure.kind is FailureKind.LIMIT:
         rule = LIMIT_REACHED
-    return rule.finding(message, fix=failure.next_step, evidence=failure.evidence, **place)  # type: ignore[arg-type]
+    fix = cause.fix if cause else failure.next_step
+    return rule.finding(message, cause=cause, fix=fix, evidence=failure.evidence, **place)  # type: ignore[arg-type]
 
 
 def _is_own_failure(reply: Reply, catalog: Catalog) -> bool:
@@ -98,7 +106,9 @@ def _run(catalog: Catalog) -> Iterator[Finding]:
         rule = RUN_CUT_SHORT
         if is_server and not capture.handshake and capture.failure.kind is not FailureKind.STOPPED:
             rule = CONNECTION_FAILED
-        yield _of_failure(capture.failure, capture.failure.message, rule)
+        yield _of_failure(
+            capture.failure, capture.failure.message, rule, explain_failure(capture.failure, capture)
+        )
         return
     # The failure of a page is told with its request.
     of_pages = [page.failure for page in (*capture.pages, *capture.resource_pages, *capture.tool_pages)]
@@ -110,9 +120,11 @@ def _run(catalog: Catalog) -> Iterator[Finding]:
     if last and last.failure and not last.failure.answered:
         return
     if is_server and not offers_skills(capture):
-        yield NO_SKILLS_EXTENSION.finding(f"The server does not declare {EXTENSION}.", reply=last)
+        message = f"The server does not declare {EXTENSION}."
+        yield NO_SKILLS_EXTENSION.finding(message, cause=explain_no_skills(capture), reply=last)
     elif last and last.failure and last.failure.kind is FailureKind.HTTP and not capture.draft:
-        yield _of_failure(last.failure, f"skills/list failed: {last.failure}", reply=last)
+        cause = explain_failure(last.failure, capture)
+        yield _of_failure(last.failure, f"skills/list failed: {last.failure}", cause=cause, reply=last)
     elif capture.draft and capture.draft.skipped:
         return
     elif not capture.skills and not capture.only and capture.listed_whole:
@@ -121,7 +133,9 @@ def _run(catalog: Catalog) -> Iterator[Finding]:
                 "The folder holds no SKILL.md.", fix="Open a skill, or a folder above it."
             )
         else:
-            yield NOTHING_LISTED.finding("The listing is empty.", reply=last)
+            yield NOTHING_LISTED.finding(
+                "The listing is empty.", cause=explain_no_skills(capture), reply=last
+            )
 
 
 def _requests(catalog: Catalog) -> Iterator[Finding]:
@@ -143,7 +157,8 @@ def _requests(catalog: Catalog) -> Iterator[Finding]:
             failure = silent[0].failure
             assert failure is not None
             message = f"{method} ({count(len(silent), 'request')}): {failure}"
-            yield _of_failure(failure, message, count=len(silent), reply=silent[0])
+            cause = explain_failure(failure, capture)
+            yield _of_failure(failure, message, cause=cause, count=len(silent), reply=silent[0])
 
 
 def _skipped(catalog: Catalog) -> Iterator[Finding]:
@@ -187,9 +202,9 @@ def _skill(context: SkillContext) -> Iterator[Finding]:
                 message, skill=skill, file=uri, fix="Check it in a host.", reply=read.reply
             )
         elif _is_own_failure(read.reply, context.catalog):
-            yield _of_failure(
-                read.reply.failure, str(read.reply.failure), skill=skill, file=uri, reply=read.reply
-            )
+            failure = read.reply.failure
+            cause = explain_unreadable(context, uri)
+            yield _of_failure(failure, str(failure), cause=cause, skill=skill, file=uri, reply=read.reply)
     if skill.walk_failure and not skill.walk_failure.answered:
         yield _of_failure(skill.walk_failure, skill.walk_failure.message, skill=skill)
     problem = context.document and context.document.problem

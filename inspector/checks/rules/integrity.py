@@ -3,6 +3,7 @@
 from inspector.checks.causes.digests import STALE_LISTING, Mismatch, explain_digest
 from inspector.checks.causes.fields import explain_fields
 from inspector.checks.causes.sizes import explain_size
+from inspector.checks.causes.unreadable import explain_unreadable
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model import uris
@@ -179,24 +180,15 @@ def _size_mismatch(context: SkillContext, row: Row, read: Read) -> Finding:
 
 def _unreadable(context: SkillContext, read: Read) -> Finding:
     failure = read.reply.failure
-    cause = None
     fix = None
     if read.problem:
         problem, fix = _PROBLEMS[read.problem]
         message = f"The read gave no bytes: {problem}."
     else:
         message = f"The read failed: {failure}"
-    other = context.skill.respellings.get(read.uri)
-    if other:
-        cause = Cause(
-            "uri-spelling",
-            f"The server answers only to another spelling of the URI: {other.uri}",
-            True,
-            "Accept each URI exactly as you list it: encode and decode paths in one place.",
-            "A read of that spelling succeeded.",
-        )
-    elif context.entry.rows and context.fresh and context.fresh.rows and not context.fresh_row(read.uri):
-        cause = STALE_LISTING
+    cause = explain_unreadable(context, read.uri)
+    if cause:
+        fix = None
     evidence = failure.evidence if failure else ""
     return FILE_UNREADABLE.finding(
         message, skill=context.skill, file=read.uri, cause=cause, fix=fix, evidence=evidence, reply=read.reply
@@ -225,8 +217,10 @@ def all_reads_failed(catalog: Catalog) -> Finding | None:
         return None
     if any(skill.respellings for skill in catalog.capture.skills):
         return None
+    first = next(skill for skill in catalog.capture.skills if skill.reads)
+    cause = explain_unreadable(SkillContext(first, catalog), next(iter(first.reads)))
     message = f"All {len(reads):,} requests for resources/read failed: {reads[0].failure}"
-    return FILE_UNREADABLE.finding(message, count=len(reads), reply=reads[0])
+    return FILE_UNREADABLE.finding(message, cause=cause, count=len(reads), reply=reads[0])
 
 
 def judge_frontmatter(context: SkillContext) -> tuple[list[FieldDrift], list[Finding]]:

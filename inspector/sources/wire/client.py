@@ -9,12 +9,15 @@ from dataclasses import replace
 from inspector.model.capture import Handshake, Stray
 from inspector.model.errors import InputError
 from inspector.model.replies import (
+    COMMAND_NOT_FOUND,
     INVALID_PARAMS,
     LEGACY_RESOURCE_NOT_FOUND,
     METHOD_NOT_FOUND,
+    Attempt,
     Failure,
     FailureKind,
     Reply,
+    Step,
 )
 from inspector.model.secrets import Secrets
 from inspector.model.target import Era, ServerTarget, Transport
@@ -22,6 +25,7 @@ from inspector.model.values import Json, member, string
 from inspector.sources.wire import accounts
 from inspector.sources.wire.identity import OURSELVES, Identity
 from inspector.sources.wire.json_rpc import JsonRpc
+from inspector.sources.wire.launch import login_path_adds_folders
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.negotiation import Negotiation, StartAgain
 from inspector.sources.wire.pacing import Pacing, ask_patiently
@@ -37,6 +41,10 @@ _MOST_CONTINUATIONS = 8  # of one request, with its `requestState`
 _CONTINUATION_PAUSE = 0.05
 _UNANSWERED_ROUNDS = 2
 _LONGEST_SUBSCRIPTION_PAUSE = 30.0
+_NEEDED_LOGIN_PATH = (
+    "The command ran only with your login shell's PATH. A host that is started from the desktop may"
+    " need PATH in the server's `env`."
+)
 _UNSENDABLE = Failure(FailureKind.MALFORMED, "The request cannot be sent: it holds a lone surrogate.")
 
 
@@ -61,6 +69,7 @@ class Client:
         self._rpc: JsonRpc | None = None
         self._failure_to_open: Failure | None = None
         self._is_closed = False
+        self._uses_login_path = False
         self._listening: asyncio.Task[None] | None = None
         self._renewing = asyncio.Lock()
         self._unanswered = 0
@@ -105,12 +114,9 @@ class Client:
             await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http")
         outcome = await self._connect()
         if isinstance(outcome, Failure) and self._may_have_old_transport(outcome):
-            self.transport = Transport.SSE
-            second = await self._connect()
-            if isinstance(second, Failure):
-                self.transport = Transport.HTTP
-            if isinstance(second, Handshake) or second.kind is FailureKind.UNAUTHORIZED:
-                outcome = second
+            outcome = await self._connect_by_old_transport(outcome)
+        elif isinstance(outcome, Failure) and outcome.exit_code == COMMAND_NOT_FOUND:
+            outcome = await self._connect_with_login_path(outcome)
         if isinstance(outcome, Failure):
             self._failure_to_open = outcome
             return replace(outcome, evidence=outcome.evidence or self.last_stderr())
@@ -121,6 +127,28 @@ class Client:
 
     def _may_have_old_transport(self, failure: Failure) -> bool:
         return self.target.transport is Transport.AUTO and failure.http_status in _SUGGESTS_OLD_TRANSPORT
+
+    async def _connect_by_old_transport(self, first: Failure) -> Handshake | Failure:
+        self.transport = Transport.SSE
+        second = await self._connect()
+        if isinstance(second, Handshake) or any(
+            each.step is Step.MESSAGE_ENDPOINT for each in second.attempts
+        ):
+            return second
+        self.transport = Transport.HTTP
+        if second.kind is FailureKind.UNAUTHORIZED:
+            return second
+        return replace(first, attempts=(*first.attempts, Attempt(Step.OLD_TRANSPORT, second)))
+
+    async def _connect_with_login_path(self, first: Failure) -> Handshake | Failure:
+        """The command was found, but not a program that it starts, as `npx` starts `node`."""
+        if not await login_path_adds_folders(self.target):
+            return first
+        self._uses_login_path = True
+        second = await self._connect()
+        if isinstance(second, Handshake):
+            self._recorder.monitor.tell(_NEEDED_LOGIN_PATH)
+        return second
 
     async def _connect(self) -> Handshake | Failure:
         era = self._era
@@ -153,7 +181,9 @@ class Client:
 
     def _make_transport(self, receiver: Receiver) -> ByteTransport:
         if self.transport is Transport.STDIO:
-            return StdioTransport(self.target, self._recorder, receiver)
+            return StdioTransport(
+                self.target, self._recorder, receiver, uses_login_path=self._uses_login_path
+            )
         from inspector.sources.wire import http, http_client, sse
 
         web = http_client.HttpClient(self.target, self._recorder, self.identity.user_agent)

@@ -112,6 +112,7 @@ class HttpClient:
         else:
             response = await self._follow(verb, url, headers, call)
             if response.status == 401 and "Authorization" not in headers:
+                await self._refuse_lost_session(response, headers, call)
                 response.close()
                 self._needs_sign_in = True
                 response = await self._send_signed_in(verb, url, headers, call)
@@ -119,6 +120,16 @@ class HttpClient:
             call.retry_after = _retry_after(response)
             raise await self.refusal(response, call)
         return response
+
+    async def _refuse_lost_session(
+        self, response: aiohttp.ClientResponse, headers: Mapping[str, str], call: Call
+    ) -> None:
+        """Some servers answer 401 to a session that they do not know, which no sign-in would mend."""
+        if "mcp-session-id" in headers and "www-authenticate" not in response.headers:
+            refusal = await self.refusal(response, call)
+            if "session not found" in refusal.failure.evidence.lower():
+                raise refusal
+            call.response = b""
 
     async def refusal(self, response: aiohttp.ClientResponse, call: Call) -> ConnectionFailed:
         """For a response that is not what was asked for."""
@@ -184,6 +195,7 @@ class HttpClient:
             if isinstance(error, http_failures.NETWORK_ERRORS):
                 raise ConnectionFailed(http_failures.of_network(error, url)) from error
             raise
+        call.response_headers = response.headers
         sent = Headers(response.request_info.headers, self._mask)
         call.http = HttpDetails(verb, shown_url, sent, response.status, Headers(response.headers, self._mask))
         return response

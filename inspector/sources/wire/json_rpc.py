@@ -125,6 +125,7 @@ class JsonRpc:
         finally:
             del self._under_way[call.number]
             call.settle(failure=_ABANDONED)
+            self._recorder.add_headers_to_failure(call)
             self._recorder.record(call)
         self.raise_own_fault()
 

@@ -38,11 +38,13 @@ class Launch:
     environment: dict[str, str] = field(repr=False)
 
 
-async def launch_of(target: ServerTarget) -> Launch:
+async def launch_of(target: ServerTarget, *, uses_login_path: bool = False) -> Launch:
     """Raises `CannotStart`."""
     if target.cwd and not target.cwd.is_dir():
         raise CannotStart(f"The working directory {target.cwd} does not exist.", "Correct its path.")
     environment = server_environment(target)
+    if uses_login_path:
+        await _add_login_path(environment)
     program = await _find_program(target, environment)
     words = (program, *target.command[1:])
     # Windows ignores dots and spaces at the end of a file's name.
@@ -119,13 +121,27 @@ async def _find_program(target: ServerTarget, environment: dict[str, str]) -> st
         found = _program_at((target.cwd or Path()).absolute() / name)
     else:
         found = shutil.which(name, path=environment.get("PATH"))
-        if not found and sys.platform != "win32" and os.environ.get("SHELL"):
-            login_path = await asyncio.to_thread(_login_path, os.environ["SHELL"])
-            found = shutil.which(name, path=login_path)
-            environment["PATH"] = os.pathsep.join([login_path, environment.get("PATH", "")])
+        if not found and await _add_login_path(environment):
+            found = shutil.which(name, path=environment["PATH"])
     if not found:
         raise CannotStart(f"The command {name} was not found.", "Check its spelling, or give its full path.")
     return str(Path(found).absolute())
+
+
+async def login_path_adds_folders(target: ServerTarget) -> bool:
+    return await _add_login_path(server_environment(target))
+
+
+async def _add_login_path(environment: dict[str, str]) -> bool:
+    """Gives whether that changed anything."""
+    if sys.platform == "win32" or not os.environ.get("SHELL"):
+        return False
+    own = environment.get("PATH", "").split(os.pathsep)
+    of_login = (await asyncio.to_thread(_login_path, os.environ["SHELL"])).split(os.pathsep)
+    if set(of_login) <= {"", *own}:
+        return False
+    environment["PATH"] = os.pathsep.join(folder for folder in (*of_login, *own) if folder)
+    return True
 
 
 def _program_at(path: Path) -> str | None:

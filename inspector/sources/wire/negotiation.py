@@ -4,7 +4,15 @@ import asyncio
 from dataclasses import dataclass, replace
 
 from inspector.model.capture import MODERN_REVISION, Handshake
-from inspector.model.replies import MISSING_CAPABILITY, Failure, FailureKind, Reply
+from inspector.model.replies import (
+    HEADER_MISMATCH,
+    MISSING_CAPABILITY,
+    Attempt,
+    Failure,
+    FailureKind,
+    Reply,
+    Step,
+)
 from inspector.model.target import Era
 from inspector.model.values import Json, items, member, show_value, string
 from inspector.sources.wire.call import Call
@@ -14,7 +22,6 @@ from inspector.sources.wire.terms import MODERN, Terms
 
 LEGACY_REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 
-_HEADER_MISMATCH = -32020
 _UNSUPPORTED_REVISION = -32022
 _NO_ERA_WOULD_HELP = (FailureKind.UNREACHABLE, FailureKind.UNAUTHORIZED, FailureKind.THROTTLED)
 _PATIENCE_SECONDS = 2.0
@@ -44,10 +51,16 @@ class Negotiation:
         try:
             await asyncio.wait([discovery], timeout=min(_PATIENCE_SECONDS, self._rpc.target.timeout / 2))
             if discovery.done():
-                return await self._after_discovery(discovery.result())
-            return await self._during_silence(discovery)
+                outcome = await self._after_discovery(discovery.result())
+            else:
+                outcome = await self._during_silence(discovery)
         finally:
             await _withdraw(discovery)
+        if isinstance(outcome, Failure) and outcome.code == HEADER_MISMATCH:
+            # Only as evidence: the legacy era needs no such headers, but this is a modern server.
+            opened = await self._initialize(LEGACY_REVISIONS[0])
+            return replace(outcome, attempts=(Attempt(Step.LEGACY_OPENING, opened.failure),))
+        return outcome
 
     async def open_legacy(self, revision: str, refused: tuple[Reply, ...] = ()) -> Handshake | Failure:
         return await self._legacy(await self._initialize(revision), refused)
@@ -174,7 +187,7 @@ def _is_modern(discovered: Reply) -> bool:
     if _legacy_offer(discovered):
         return False
     if discovered.failure:
-        return discovered.error_code in (_HEADER_MISMATCH, MISSING_CAPABILITY, _UNSUPPORTED_REVISION)
+        return discovered.error_code in (HEADER_MISMATCH, MISSING_CAPABILITY, _UNSUPPORTED_REVISION)
     return True
 
 

@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 
 from inspector.model.credentials import utf8
+from inspector.model.replies import FailureKind
 from inspector.model.secrets import Secrets
 from inspector.model.traffic import Body, Exchange, excerpt
 from inspector.model.values import Json, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.monitor import Monitor
+from inspector.sources.wire.telling_headers import telling_headers
 
 
 class Recorder:
@@ -39,6 +42,10 @@ class Recorder:
                 http=call.http,
             )
         )
+
+    def add_headers_to_failure(self, call: Call) -> None:
+        if call.failure and call.response_headers and call.failure.kind is not FailureKind.STOPPED:
+            call.failure = replace(call.failure, headers=telling_headers(call.response_headers, self.secrets))
 
     def excerpt(self, raw: bytes, width: int) -> str:
         return excerpt(raw, width, self.secrets)

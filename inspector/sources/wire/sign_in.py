@@ -6,6 +6,7 @@ import secrets
 import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from ssl import SSLContext
 
@@ -14,8 +15,8 @@ import httpx2
 from filelock import FileLock
 from mcp.client import oauth
 
-from inspector.model.credentials import utf8
-from inspector.model.replies import Failure, FailureKind
+from inspector.model.credentials import masked_url, utf8
+from inspector.model.replies import Attempt, Failure, FailureKind, Step
 from inspector.model.target import ServerTarget
 from inspector.sources.wire import accounts, network
 from inspector.sources.wire.call import Call
@@ -30,6 +31,7 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 logging.getLogger("mcp").propagate = False
 
 _KEY_NAME = "sign-in key"
+_MISMATCHES = ("resource_mismatch", "issuer_mismatch")
 
 
 def _lasting_key() -> str | None:
@@ -66,6 +68,8 @@ class SignIn:
         self._recorder = recorder
         self._auth: oauth.UserAuth | None = None
         self._preparing = asyncio.Lock()
+        self._metadata_asked: dict[str, Attempt] = {}  # by URL
+        self._has_discovered = False
 
     async def send(
         self,
@@ -102,7 +106,42 @@ class SignIn:
                         raise
                     response.close()
         except (oauth.OAuthError, vault.KeyringUnusable) as error:
-            raise ConnectionFailed(_failure_of(error)) from error
+            raise ConnectionFailed(await self._failure_with_discovery(error)) from error
+
+    async def _failure_with_discovery(self, error: oauth.OAuthError | vault.KeyringUnusable) -> Failure:
+        """With no browser the SDK looks for no metadata, yet that tells whether any sign-in could work."""
+        of_discovery = error
+        if isinstance(error, oauth.AuthorizationRequiredError) and self._auth and not self._has_discovered:
+            self._has_discovered = True
+            try:
+                await self._auth.discover()
+            except oauth.OAuthError as other:
+                of_discovery = other
+        attempts = list(self._metadata_asked.values())
+        if isinstance(of_discovery, oauth.OAuthError) and of_discovery.reason in _MISMATCHES:
+            mismatch = Failure(FailureKind.MALFORMED, str(of_discovery), data=of_discovery.reason)
+            attempts.append(Attempt(Step.OAUTH_DISCOVERY, mismatch))
+        failure = replace(_failure_of(error), attempts=tuple(attempts))
+        has_no_metadata = bool(attempts) and all(attempt.failure for attempt in attempts)
+        if has_no_metadata and isinstance(error, oauth.PreRegistrationRequiredError):
+            # The SDK has guessed that the server is its own authorization server.
+            return replace(
+                failure, message="The server answered HTTP 401, and names no authorization server."
+            )
+        return failure
+
+    async def _note_metadata(self, response: httpx2.Response) -> None:
+        """The SDK's only GET requests are those of discovery."""
+        if response.request.method != "GET":
+            return
+        url = self._recorder.secrets.mask(masked_url(str(response.request.url)))
+        status = response.status_code
+        failure = None
+        if not response.is_success:
+            failure = Failure(FailureKind.HTTP, f"HTTP {status}", http_status=status)
+        elif "html" in response.headers.get("content-type", ""):
+            failure = Failure(FailureKind.MALFORMED, "an HTML page", http_status=status)
+        self._metadata_asked[url] = Attempt(Step.OAUTH_METADATA, failure, url)
 
     def _credentials_in(self, outline: httpx2.Request) -> dict[str, str]:
         credential = outline.headers.get("authorization")
@@ -121,7 +160,10 @@ class SignIn:
         uses_environment = not network.is_loopback(self._target.url or "")
         try:
             return httpx2.AsyncClient(
-                verify=self._trust, proxy=self._target.proxy, trust_env=uses_environment
+                verify=self._trust,
+                proxy=self._target.proxy,
+                trust_env=uses_environment,
+                event_hooks={"response": [self._note_metadata]},
             )
         except (httpx2.InvalidURL, ValueError, ImportError) as error:  # the last is for a SOCKS proxy
             raise oauth.OAuthError("the proxy cannot be used") from error

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 
 from yarl import URL
 
-from inspector.model.replies import Failure, FailureKind
+from inspector.model.credentials import masked_url
+from inspector.model.replies import Attempt, Failure, FailureKind, Step
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http import POST_HEADERS, open_stream
 from inspector.sources.wire.http_client import HttpClient, within_origin
@@ -20,6 +22,7 @@ class SseTransport:
         self._receiver = receiver
         self._opening = web.recorder.begin("GET")  # settled when the endpoint is known
         self._endpoint: URL | None = None
+        self._named = ""  # the endpoint, as the stream gave it
         self._reading: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
@@ -33,6 +36,7 @@ class SseTransport:
             self._opening.settle(failure=timed_out("the opening of the event stream", seconds))
         finally:
             self._opening.settle(failure=CLOSED_BY_US)
+        self._web.recorder.add_headers_to_failure(self._opening)
         if self._opening.failure:
             raise ConnectionFailed(self._opening.failure)
 
@@ -56,15 +60,23 @@ class SseTransport:
         if name == "message":
             self._receiver.receive(data)
         elif name == "endpoint" and not self._opening.settled:
-            self._endpoint = within_origin(self._web.url, data.decode(errors="replace"))
+            self._named = data.decode(errors="replace")
+            self._endpoint = within_origin(self._web.url, self._named)
             if self._endpoint is None:
-                self._opening.settle(failure=_NO_ENDPOINT)
+                self._opening.settle(failure=self._at_endpoint(_NO_ENDPOINT))
             self._opening.settle()
 
     async def send(self, call: Call) -> None:
         assert self._endpoint
-        response = await self._web.send("POST", self._endpoint, {**POST_HEADERS, **call.headers}, call)
+        try:
+            response = await self._web.send("POST", self._endpoint, {**POST_HEADERS, **call.headers}, call)
+        except ConnectionFailed as error:
+            raise ConnectionFailed(self._at_endpoint(error.failure)) from error
         self._web.release(response)
+
+    def _at_endpoint(self, failure: Failure) -> Failure:
+        url = self._web.recorder.secrets.mask(masked_url(self._named.partition("?")[0]))
+        return replace(failure, attempts=(*failure.attempts, Attempt(Step.MESSAGE_ENDPOINT, url=url)))
 
     async def listen(self, headers: Mapping[str, str]) -> bool:
         return False

@@ -33,7 +33,10 @@ _FEW_VARIABLES = (
 
 
 class StdioTransport(asyncio.SubprocessProtocol):
-    def __init__(self, target: ServerTarget, recorder: Recorder, receiver: Receiver) -> None:
+    def __init__(
+        self, target: ServerTarget, recorder: Recorder, receiver: Receiver, *, uses_login_path: bool = False
+    ) -> None:
+        self._uses_login_path = uses_login_path
         self._target = target
         self._recorder = recorder
         self._receiver = receiver
@@ -50,7 +53,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
 
     async def start(self) -> None:
         try:
-            launch = await launch_of(self._target)
+            launch = await launch_of(self._target, uses_login_path=self._uses_login_path)
             if self._is_closing:
                 raise ConnectionFailed(CLOSED_BY_US)
             # Cancelled halfway, this would leave a child that `close` knows nothing of.
@@ -155,7 +158,8 @@ class StdioTransport(asyncio.SubprocessProtocol):
         next_step = "Run the command in a terminal to see why it ends. It must keep reading standard input."
         if not self._has_answered and not self._target.inherit_env:
             next_step += _FEW_VARIABLES
-        return Failure(FailureKind.CLOSED, message, evidence=self.last_stderr(12), next_step=next_step)
+        evidence = self.last_stderr(12)
+        return Failure(FailureKind.CLOSED, message, evidence=evidence, next_step=next_step, exit_code=code)
 
     async def close(self, session_headers: Mapping[str, str]) -> None:
         """Close its input, then ask, then insist; the last step also takes the children that it left."""

@@ -1,0 +1,19 @@
+"""Shorthands for the tests of causes."""
+
+import asyncio
+
+from inspector.checks.judge import judge
+from inspector.inspection import inspect_once
+from inspector.model.capture import Depth
+from inspector.model.results import Policy
+from inspector.store.snapshots import open_snapshot, save_snapshot
+
+
+def reopened(result, folder):
+    """The result of its snapshot."""
+    save_snapshot(result.capture, folder / "again.skillsnap")
+    return judge(open_snapshot(folder / "again.skillsnap"), Policy())
+
+
+def with_source(server, folder):
+    return asyncio.run(inspect_once(server.http(), Depth.FULL, Policy(), source_folder=folder))
