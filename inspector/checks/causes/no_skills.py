@@ -67,21 +67,29 @@ class Absence:
 
     def log_says(self, pattern: str) -> str | None:
         about_skills = [line for line in self.capture.stderr.splitlines() if "skill" in line.lower()]
+        if self.listing_failure and not self.lacks_method:
+            about_skills.append(Refusal(self.listing_failure, self.capture).words)
         return line_with(pattern, "\n".join(about_skills))
 
 
 def explain_no_skills(capture: Capture) -> Cause | None:
     if capture.handshake is None or not capture.pages:
         return None
-    failure = capture.pages[0].failure
+    failure = capture.pages[-1].failure
     cause = None
     if failure:
         cause = explain_failure(failure, capture)
     return cause or first_cause(NO_SKILLS, Absence(capture, capture.handshake))
 
 
+def explain_missing_method(capture: Capture, method: str) -> Cause | None:
+    if method == "skills/list":
+        return explain_no_skills(capture)
+    return None
+
+
 def _declaration_dropped(absence: Absence) -> Sign | None:
-    if absence.is_declared or not absence.capture.skills:
+    if absence.is_declared or not absence.capture.skills or absence.capture.pages[-1].failure:
         return None
     if member(absence.handshake.capabilities, "extensions") is not None:
         return None
@@ -124,9 +132,8 @@ def _plain_resources(absence: Absence) -> Sign | None:
 
 
 def _skills_rejected(absence: Absence) -> Sign | None:
-    words = absence.log_says(r"frontmatter|yaml|invalid|malformed|(must|does not) match|failed to parse")
-    # An SDK logs our own request, when it knows no such method, as invalid.
-    if words and not absence.capture.skills and "skills/list" not in words:
+    words = absence.log_says(r"frontmatter|yaml|(invalid|malformed) skill|skill\.md.{0,200}(invalid|malformed|must|pars)")
+    if words and not absence.capture.skills:
         return Sign(f"The server wrote {words}.")
     return None
 
