@@ -85,3 +85,28 @@ def test_the_source_folder_has_skills_that_are_not_listed(serve, greeter, tmp_pa
     folder = write_tree(tmp_path, greeter.files)
     result = with_source(serve({}), folder)
     assert cause(result, EMPTY) == ("skills-not-deployed", False)
+
+
+@pytest.mark.parametrize(
+    ("extensions", "expected"), [(None, ("declaration-dropped", False)), ({"com.example/ui": {}}, None)]
+)
+def test_skills_that_are_listed_without_a_declaration(greeter, extensions, expected):
+    del greeter.capabilities["extensions"]
+    if extensions:
+        greeter.capabilities["extensions"] = extensions
+    assert cause(verify(greeter.http()), "declaration-missing") == expected
+
+
+@pytest.mark.parametrize(
+    ("method", "error", "rule", "expected"),
+    [
+        ("skills/list", RpcError(-32601), "method-missing", ("methods-not-routed", False)),
+        ("skills/get", RpcError(-32601), "method-missing", None),
+        ("skills/list", RpcError(-32602), "listing-failed", ("methods-not-routed", False)),
+        ("skills/list", RpcError(-32603, "ENOENT: scandir 'x'"), "listing-failed", ("folder-missing", False)),
+        ("skills/list", RpcError(-32603), "listing-failed", None),
+    ],
+)
+def test_a_declared_method_that_fails(greeter, method, error, rule, expected):
+    greeter.answer(method, lambda _: error)
+    assert cause(verify(greeter.http()), rule) == expected

@@ -132,7 +132,9 @@ def _plain_resources(absence: Absence) -> Sign | None:
 
 
 def _skills_rejected(absence: Absence) -> Sign | None:
-    words = absence.log_says(r"frontmatter|yaml|(invalid|malformed) skill|skill\.md.{0,200}(invalid|malformed|must|pars)")
+    words = absence.log_says(
+        r"frontmatter|yaml|(invalid|malformed) skill|skill\.md.{0,200}(invalid|malformed|must|pars)"
+    )
     if words and not absence.capture.skills:
         return Sign(f"The server wrote {words}.")
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from inspector.checks.causes.no_skills import explain_missing_method, explain_no_skills
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.model.capture import EXTENSION, MODERN_REVISION, Capture, DraftShape, Handshake
@@ -127,7 +128,9 @@ def _declaration(catalog: Catalog) -> Iterator[Finding]:
         yield DRAFT_SERVER.finding(message, fix=_DECLARE, reply=reply)
     elif declared is None:
         yield DECLARATION_MISSING.finding(
-            f"skills/list answers, but nothing declares it. {_INVISIBLE}", reply=reply
+            f"skills/list answers, but nothing declares it. {_INVISIBLE}",
+            cause=explain_no_skills(capture),
+            reply=reply,
         )
     elif not isinstance(declared, dict):
         message = (
@@ -163,7 +166,8 @@ def _methods(catalog: Catalog) -> Iterator[Finding]:
         missing = [reply for reply in failed if reply.error_code == METHOD_NOT_FOUND]
         if missing:
             message = f"{method} answers {missing[0].failure} ({count(len(missing), 'request')})."
-            yield METHOD_MISSING.finding(message, count=len(missing), reply=missing[0])
+            cause = explain_missing_method(catalog.capture, method)
+            yield METHOD_MISSING.finding(message, cause=cause, count=len(missing), reply=missing[0])
 
 
 SKILL_CHECKS = ()

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from inspector.checks.causes.no_skills import explain_no_skills
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
@@ -250,7 +251,10 @@ def _pages(catalog: Catalog) -> Iterator[Finding]:
             and failure.code != METHOD_NOT_FOUND
         ):
             yield LISTING_FAILED.finding(
-                f"Page {number} failed: {failure}", evidence=failure.evidence, reply=page
+                f"Page {number} failed: {failure}",
+                cause=explain_no_skills(capture),
+                evidence=failure.evidence,
+                reply=page,
             )
     if capture.listing_failure and capture.listing_failure.answered:
         yield CURSOR_BROKEN.finding(capture.listing_failure.message, reply=capture.pages[-1])
