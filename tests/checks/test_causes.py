@@ -187,7 +187,7 @@ def test_spelling_that_reads_is_named(greeter):
     greeter.files["greet/my notes.md"] = b"x"
     greeter.answer("resources/read", lambda params: RpcError(-32602) if "%20" in params["uri"] else None)
     result = verify(greeter.stdio())
-    assert finding(result, "file-unreadable").cause.summary.endswith("skill://greet/my notes.md")
+    assert finding(result, "file-unreadable").cause.proof.startswith("A read of skill://greet/my notes.md")
     assert statuses(result)["greet/my%20notes.md"] == "unreadable"
 
 

@@ -106,7 +106,9 @@ def test_no_check_of_a_skill_reads_what_the_memory_passes_over(demo):
             raise AssertionError("It was read.")
 
     catalog = Catalog(replace(demo, **{name: Untouchable() for name in UNSEEN_BY_SKILL_CHECKS}))
-    results = [judge_skill(skill, catalog) for skill in demo.skills]
+    # Why a read failed rests on the whole capture, so such a skill is never remembered.
+    readable = [skill for skill in demo.skills if all(read.digest for read in skill.reads.values())]
+    results = [judge_skill(skill, catalog) for skill in readable]
     assert any(result.findings for result in results)
 
 
