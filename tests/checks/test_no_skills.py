@@ -73,6 +73,8 @@ def test_an_empty_listing_beside_skill_resources(greeter):
         ("Skills directory not found: /app/skills", ("folder-missing", False)),
         ("Loaded 0 skills", ("folder-missing", False)),
         ("Skipping skills/a/SKILL.md: no frontmatter", ("skills-rejected", False)),
+        ("Failed to set up the skills provider: denied", ("loading-failed", False)),
+        ("Failed to load the cache", None),
         ("Config directory not found: /app/config", None),
         ("Loaded 10 skills", None),
     ],

@@ -60,6 +60,7 @@ def behind(server, response, **options):
         (rpc(503, -32603, "The database is down"), None),
         (Http(500, b"boom", NGINX), None),
         (Http(404, b"<h1>Not Found</h1>", PAGE | NGINX), ("path-not-forwarded", False)),
+        (Http(404, b"", {"Server": "cloudflare"}), ("path-not-forwarded", False)),
         (Http(404, b"<pre>Cannot POST /mcp</pre>", PAGE), None),
         (rpc(404, -32001, "Session not found"), None),
     ],
@@ -165,7 +166,8 @@ def challenge(status, value, body=b""):
         (Http(401, b"Missing Authorization header"), ("token-lost", False)),
         (Http(401, b"Authorization is missing or invalid"), None),
         (challenge(401, 'Bearer error_description="Token expired"'), ("token-refused", False)),
-        (Http(401, b"The token is invalid or expired"), None),
+        (challenge(401, 'Bearer error="invalid_token"'), ("token-refused", False)),
+        (Http(401, b"Unauthorized"), None),
     ],
 )
 def test_a_token_that_is_not_taken(greeter, response, expected):

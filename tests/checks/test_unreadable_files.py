@@ -120,6 +120,7 @@ def test_only_what_resources_list_has_is_served(serve, listed, expected):
 
 
 BY_WORDS = {
+    "gateway-cannot-route": "The URI is ambiguous across servers",
     "read-as-text": "'utf-8' codec can't decode byte 0x89 in position 0",
     "size-limit": "Resource is too large",
     "folder-listed": "EISDIR: illegal operation on a directory, read",
@@ -241,6 +242,20 @@ def test_no_read_works(serve, prefix, name):
     server.edit("resources/list", rename)
     server.answer("resources/read", lambda _: NOT_FOUND)
     assert causes(verify(server.http())) == {(name, False)}
+
+
+def test_a_gateway_that_refuses_every_read_with_a_status(serve):
+    server = serve(skills("a", "b"))
+    server.answer("resources/read", lambda _: Http(400, b"invalid resource name", {"Server": "envoy"}))
+    found = finding(verify(server.http()), "file-unreadable")
+    assert (found.cause.name, found.evidence) == ("reads-not-routed", "invalid resource name")
+    assert "envoy" in found.cause.proof
+
+
+@pytest.mark.parametrize(("contents", "expected"), [([], ("error-hidden", False)), ("text", None)])
+def test_an_empty_result(serve, contents, expected):
+    server = refusing(serve, ["a/n.md"], ["a/m.md"], {"contents": contents})
+    assert causes(verify(server.http())) == {expected}
 
 
 def test_reads_that_all_crash_are_not_said_to_lack_a_route(serve):

@@ -50,9 +50,7 @@ def _token_lost(refusal: Refusal) -> Sign | None:
 
 
 def _token_refused(refusal: Refusal) -> Sign | None:
-    words = refusal.says(r"expired|audience|\baud\b|issuer")
-    if refusal.says("invalid or|or invalid|or expired"):
-        return None  # the server does not say which
+    words = refusal.says(r"expired|audience|\baud\b|issuer|invalid[_ ]token")
     if words and refusal.status == 401 and _was_given_token(refusal):
         return Sign(f"The server says {words}.")
     return None
@@ -130,7 +128,7 @@ ACCESS: tuple[Suspect[Refusal], ...] = (
     ),
     Suspect(
         "token-refused",
-        "The token has expired, or was issued for another server",
+        "The token arrives, but has expired or was not issued for this server",
         "Get a new token whose audience is this URL, from the issuer that the server trusts.",
         _token_refused,
     ),

@@ -150,6 +150,15 @@ def _folder_missing(absence: Absence) -> Sign | None:
     return None
 
 
+def _loading_failed(absence: Absence) -> Sign | None:
+    words = absence.log_says(
+        r"\b(failed|unable|could not|cannot) (to )?(load|set ?up|register|read|init|scan)"
+    )
+    if words and not absence.capture.skills:
+        return Sign(f"The server wrote {words}.")
+    return None
+
+
 def _skills_as_tools(absence: Absence) -> Sign | None:
     tools = (tool for page in absence.capture.tool_pages for tool in items(page.result, "tools"))
     names = [string(tool, "name") or "" for tool in tools]
@@ -223,6 +232,12 @@ NO_SKILLS: tuple[Suspect[Absence], ...] = (
     ),
     Suspect(
         "folder-missing", "The server finds no skills where it looks for them", _PACKAGE_IT, _folder_missing
+    ),
+    Suspect(
+        "loading-failed",
+        "The server failed to load its skills, and went on without them",
+        "Mend what its log names, and have it refuse to start when that fails.",
+        _loading_failed,
     ),
     Suspect(
         "skills-as-tools",

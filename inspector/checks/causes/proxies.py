@@ -183,8 +183,10 @@ def _upstream_down(refusal: Refusal) -> Sign | None:
 
 def _path_not_forwarded(refusal: Refusal) -> Sign | None:
     is_opening = refusal.capture.handshake is None
-    if is_opening and refusal.status in (200, 404, 405) and refusal.is_web_page and refusal.proxy:
-        return Sign(f"HTTP {refusal.status} came as a web page.{refusal.about_proxy}")
+    if not is_opening or not refusal.proxy or refusal.failure.code is not None:
+        return None
+    if refusal.status in (404, 405) or (refusal.status == 200 and refusal.is_web_page):
+        return Sign(f"HTTP {refusal.status} came with no JSON-RPC message.{refusal.about_proxy}")
     return None
 
 
@@ -288,8 +290,8 @@ ON_THE_WAY: tuple[Suspect[Refusal], ...] = (
     ),
     Suspect(
         "path-not-forwarded",
-        "A web server answers this path itself, and does not pass it to the MCP server",
-        "Check the path, which is usually /mcp. If it is right, add a route for it to the proxy, ahead of"
+        "The request does not reach the MCP server: the path is wrong, or the proxy has no route for it",
+        "Check the path, which is usually /mcp. If it is right, add a route to the proxy or tunnel, ahead of"
         " any static site, and keep the path as it is.",
         _path_not_forwarded,
     ),

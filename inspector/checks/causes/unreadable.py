@@ -16,7 +16,9 @@ from inspector.model import uris
 from inspector.model.findings import Cause
 from inspector.model.replies import HEADER_MISMATCH, Read, ReadProblem
 from inspector.model.text import count, shorten
-from inspector.model.values import items, string
+from inspector.model.values import items, member, string
+
+_INTERNAL_ERROR = -32603
 
 
 @dataclass(frozen=True)
@@ -196,15 +198,20 @@ def _file_missing(case: Unreadable) -> Sign | None:
 
 
 def _reads_not_routed(case: Unreadable) -> Sign | None:
-    survey = case.survey
-    failing = survey.failing.get(case.file.symptom, ())
-    if (
-        survey.working
-        or len(failing) < 2
-        or not case.says(r"not found|unknown|no (such )?(resource|handler)")
-    ):
+    refusal = case.refusal
+    failing = case.survey.failing.get(case.file.symptom, ())
+    if refusal is None or not refusal.failure.answered or case.survey.working or len(failing) < 2:
         return None
-    return Sign(f"The listing works, and each of {len(failing):,} reads is refused as unknown.")
+    is_crash = refusal.failure.code == _INTERNAL_ERROR or (refusal.status or 0) >= 500
+    if is_crash and not case.says(r"not found|unknown|no (such )?(resource|handler)"):
+        return None
+    return Sign(f"The listing works, and each of {len(failing):,} reads is refused.{refusal.about_proxy}")
+
+
+def _error_hidden(case: Unreadable) -> Sign | None:
+    if member(case.file.read.reply.result, "contents") == []:
+        return Sign("The read succeeds with `contents: []`, as if a failure had been caught and dropped.")
+    return None
 
 
 OF_ONE_FILE: tuple[Suspect[Unreadable], ...] = (
@@ -247,6 +254,15 @@ OF_ONE_FILE: tuple[Suspect[Unreadable], ...] = (
         "Turn off the gateway's prefix for these URIs, or have it rewrite skills/list and skills/get alike."
         " Without a gateway, build both URIs with one function.",
         _uris_rewritten,
+    ),
+    Suspect(
+        "gateway-cannot-route",
+        "A gateway over several servers cannot tell which of them has this URI",
+        "Connect to the skills server directly, or through a route of the gateway that has only that server."
+        " If two servers list the URI, give each a prefix of its own.",
+        _error_says(
+            r"multiplex|ambiguous|multiple (mcp )?(servers|backends)|(no|unknown) (backend|upstream)"
+        ),
     ),
     Suspect(
         "read-as-text",
@@ -296,10 +312,16 @@ OF_LAST_RESORT: tuple[Suspect[Unreadable], ...] = (
         _file_missing,
     ),
     Suspect(
+        "error-hidden",
+        "The handler, or a gateway, turns a failed read into an empty result",
+        "Return the error, and see what it says. If there is a gateway, read the file without it.",
+        _error_hidden,
+    ),
+    Suspect(
         "reads-not-routed",
         "The skills are listed, but resources/read does not know their URIs",
-        "Register the files with the handler of resources/read too. If they are, a gateway may be routing"
-        " only the URIs that it knows: connect without it.",
+        "Register the files with the handler of resources/read too. If they are, a gateway may be unable to"
+        " route these URIs: connect without it.",
         _reads_not_routed,
     ),
 )

@@ -212,15 +212,19 @@ def all_reads_failed(catalog: Catalog) -> Finding | None:
     skills = len(catalog.capture.selected_skills())
     if skills < 2 or len(reads) < skills:
         return None
-    code = reads[0].error_code
-    if code in (None, METHOD_NOT_FOUND) or any(reply.error_code != code for reply in reads):
+    failures = [reply.failure for reply in reads if reply.failure and reply.failure.answered]
+    if len(failures) < len(reads) or failures[0].code == METHOD_NOT_FOUND:
+        return None
+    if len({(failure.kind, failure.code, failure.http_status) for failure in failures}) > 1:
         return None
     if any(skill.respellings for skill in catalog.capture.skills):
         return None
     first = next(skill for skill in catalog.capture.skills if skill.reads)
     cause = explain_unreadable(SkillContext(first, catalog), next(iter(first.reads)))
     message = f"All {len(reads):,} requests for resources/read failed: {reads[0].failure}"
-    return FILE_UNREADABLE.finding(message, cause=cause, count=len(reads), reply=reads[0])
+    return FILE_UNREADABLE.finding(
+        message, cause=cause, count=len(reads), evidence=failures[0].evidence, reply=reads[0]
+    )
 
 
 def judge_frontmatter(context: SkillContext) -> tuple[list[FieldDrift], list[Finding]]:
