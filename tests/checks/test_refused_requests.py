@@ -21,6 +21,7 @@ FAILED = "connection-failed"
 PAGE = {"Content-Type": "text/html"}
 NGINX = {"Server": "nginx/1.27"}
 TOKEN = {"Authorization": "Bearer abcdefgh12345678"}
+RENAMED = {"x-amzn-Remapped-WWW-Authenticate": "Bearer"}
 ABSENT = "the body names method server/discover but the required Mcp-Method header is absent"
 
 
@@ -61,6 +62,7 @@ def behind(server, response, **options):
         (Http(500, b"boom", NGINX), None),
         (Http(404, b"<h1>Not Found</h1>", PAGE | NGINX), ("path-not-forwarded", False)),
         (Http(404, b"", {"Server": "cloudflare"}), ("path-not-forwarded", False)),
+        (Http(403, b'{"message":"Missing Authentication Token"}'), ("path-not-forwarded", False)),
         (Http(404, b"<pre>Cannot POST /mcp</pre>", PAGE), None),
         (rpc(404, -32001, "Session not found"), None),
     ],
@@ -167,6 +169,8 @@ def challenge(status, value, body=b""):
         (Http(401, b"Authorization is missing or invalid"), None),
         (challenge(401, 'Bearer error_description="Token expired"'), ("token-refused", False)),
         (challenge(401, 'Bearer error="invalid_token"'), ("token-refused", False)),
+        (Http(401, b"", RENAMED), ("challenge-renamed", True)),
+        (Http(401, b"", RENAMED | {"WWW-Authenticate": "Bearer"}), None),
         (Http(401, b"Unauthorized"), None),
     ],
 )
@@ -214,6 +218,17 @@ def test_oauth_without_metadata_names_the_urls(greeter, tmp_path, response, expe
     assert cause(result, FAILED) == expected and "does not register" not in found.message
     for path in ("protected-resource/mcp gave", "protected-resource gave", "authorization-server gave"):
         assert f"/.well-known/oauth-{path}" in found.cause.proof
+
+
+def test_both_openings_wait_for_a_slow_search_for_metadata(greeter):
+    def respond(request, message):
+        if request.path == "/mcp":
+            return challenge(401, "Bearer")
+        time.sleep(0.8)
+        return Http(404)
+
+    greeter.on_http = respond
+    assert cause(verify(greeter.http()), FAILED) == ("no-oauth-metadata", True)
 
 
 WELL_KNOWN = "/.well-known/oauth-protected-resource"

@@ -7,6 +7,8 @@ from inspector.checks.causes.suspects import Sign, Suspect
 from inspector.model.replies import Attempt, FailureKind, Step
 from inspector.model.text import shorten
 
+_RENAMED_CHALLENGE = "x-amzn-remapped-www-authenticate"
+
 
 def _challenge_value(refusal: Refusal, name: str) -> str:
     found = re.search(rf'\b{name}=(?:"([^"]*)"|([^\s,]+))', refusal.header("www-authenticate"))
@@ -29,6 +31,12 @@ def _scope_missing(refusal: Refusal) -> Sign | None:
     words = refusal.says(r"(insufficient|missing|required?s?)[ _]scope|scope.{0,60}(required|missing)")
     if words:
         return Sign(f"The server says {words}.")
+    return None
+
+
+def _challenge_renamed(refusal: Refusal) -> Sign | None:
+    if refusal.header(_RENAMED_CHALLENGE) and not refusal.header("www-authenticate"):
+        return Sign(f"The response has `{_RENAMED_CHALLENGE}`, and no WWW-Authenticate.", proven=True)
     return None
 
 
@@ -131,6 +139,13 @@ ACCESS: tuple[Suspect[Refusal], ...] = (
         "The token arrives, but has expired or was not issued for this server",
         "Get a new token whose audience is this URL, from the issuer that the server trusts.",
         _token_refused,
+    ),
+    Suspect(
+        "challenge-renamed",
+        "AWS renames the WWW-Authenticate header, from which hosts learn how to sign in",
+        "Set the header in the gateway's own response for 401, or rename it back in CloudFront. Also serve"
+        " /.well-known/oauth-protected-resource, where hosts look when there is no challenge.",
+        _challenge_renamed,
     ),
     Suspect(
         "oauth-metadata-guarded",

@@ -183,6 +183,8 @@ def _upstream_down(refusal: Refusal) -> Sign | None:
 
 def _path_not_forwarded(refusal: Refusal) -> Sign | None:
     is_opening = refusal.capture.handshake is None
+    if is_opening and refusal.status == 403 and refusal.says("missing authentication token"):
+        return Sign('AWS API Gateway answers "Missing Authentication Token" where it has no route.')
     if not is_opening or not refusal.proxy or refusal.failure.code is not None:
         return None
     if refusal.status in (404, 405) or (refusal.status == 200 and refusal.is_web_page):

@@ -320,8 +320,8 @@ OF_LAST_RESORT: tuple[Suspect[Unreadable], ...] = (
     Suspect(
         "reads-not-routed",
         "The skills are listed, but resources/read does not know their URIs",
-        "Register the files with the handler of resources/read too. If they are, a gateway may be unable to"
-        " route these URIs: connect without it.",
+        "Register the files with the handler of resources/read too, and look up the URI as a string, not as"
+        " a URL object. If that is so, a gateway may be unable to route these URIs: connect without it.",
         _reads_not_routed,
     ),
 )

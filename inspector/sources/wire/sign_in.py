@@ -70,6 +70,7 @@ class SignIn:
         self._preparing = asyncio.Lock()
         self._metadata_asked: dict[str, Attempt] = {}  # by URL
         self._has_discovered = False
+        self._discovery_error: Exception | None = None
 
     async def send(
         self,
@@ -109,14 +110,9 @@ class SignIn:
             raise ConnectionFailed(await self._failure_with_discovery(error)) from error
 
     async def _failure_with_discovery(self, error: oauth.OAuthError | vault.KeyringUnusable) -> Failure:
-        """With no browser the SDK looks for no metadata, yet that tells whether any sign-in could work."""
-        of_discovery = error
-        if isinstance(error, oauth.AuthorizationRequiredError) and self._auth and not self._has_discovered:
-            self._has_discovered = True
-            try:
-                await self._auth.discover()
-            except oauth.OAuthError as other:
-                of_discovery = other
+        of_discovery: Exception | None = error
+        if isinstance(error, oauth.AuthorizationRequiredError):
+            of_discovery = await self._discover()
         attempts = list(self._metadata_asked.values())
         if isinstance(of_discovery, oauth.OAuthError) and of_discovery.reason in _MISMATCHES:
             mismatch = Failure(FailureKind.MALFORMED, str(of_discovery), data=of_discovery.reason)
@@ -129,6 +125,19 @@ class SignIn:
                 failure, message="The server answered HTTP 401, and names no authorization server."
             )
         return failure
+
+    async def _discover(self) -> Exception | None:
+        """With no browser the SDK looks for no metadata, yet that tells whether any sign-in could work."""
+        assert self._auth
+        async with self._preparing:
+            if not self._has_discovered:
+                try:
+                    async with asyncio.timeout(self._target.timeout):
+                        await self._auth.discover()
+                except (oauth.OAuthError, TimeoutError) as error:
+                    self._discovery_error = error
+                self._has_discovered = True
+        return self._discovery_error
 
     async def _note_metadata(self, response: httpx2.Response) -> None:
         """The SDK's only GET requests are those of discovery."""

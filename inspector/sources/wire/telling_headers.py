@@ -11,6 +11,7 @@ _TELLING = (
     "via",
     "content-type",
     "www-authenticate",
+    "x-amzn-remapped-www-authenticate",
     "location",
     "cf-mitigated",
     "x-amzn-waf-action",
