@@ -16,7 +16,7 @@ from inspector.model.text import show_time
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.store.history import History, server_key
-from inspector.store.keeping import is_whole
+from inspector.store.keeping import has_no_gap
 
 
 class TerminalWatch:
@@ -78,7 +78,7 @@ class TerminalWatch:
 
     def _is_news(self, run: Run, result: Result) -> bool:
         before = self._published
-        if before is None or before.verdict is not result.verdict or is_whole(before) != is_whole(result):
+        if before is None or before.verdict is not result.verdict or has_no_gap(before) != has_no_gap(result):
             return True
         changes = run.comparison
         if changes is None:

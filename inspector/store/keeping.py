@@ -14,12 +14,12 @@ class Destination:
 
 def destination_of(result: Result, wanted: Path) -> Destination:
     """An incomplete run goes beside a file that is already there. An empty file has nothing to lose."""
-    if is_whole(result) or not wanted.is_file() or wanted.stat().st_size == 0:
+    if has_no_gap(result) or not wanted.is_file() or wanted.stat().st_size == 0:
         return Destination(wanted)
     return Destination(beside(wanted), f"The run is incomplete, so {wanted} is left as it was.")
 
 
-def is_whole(result: Result) -> bool:
+def has_no_gap(result: Result) -> bool:
     """Whether the run saw all that it set out to. The verdict cannot tell, since an error outranks a gap."""
     if result.verdict is Verdict.INCOMPLETE or not result.skills:
         return False

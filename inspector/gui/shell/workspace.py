@@ -35,8 +35,11 @@ class Workspace(QWidget):
         super().__init__()
         self.targets: list[OpenTarget] = []
         self.place: Place | None = None
-        self.navigator, self.detail = Navigator(self.targets), DetailPane(worker)
-        self.findings, self.traffic, self.changes = FindingsPane(), TrafficPane(worker), ChangesPane(worker)
+        self.navigator = Navigator(self.targets)
+        self.detail = DetailPane(worker)
+        self.findings = FindingsPane()
+        self.traffic = TrafficPane(worker)
+        self.changes = ChangesPane(worker)
         self.log = SourceView("Server log", worker)
         pages = {
             "Findings": self.findings,
@@ -47,8 +50,8 @@ class Workspace(QWidget):
         self.panes = LazyTabs("Findings, changes, traffic and log", pages)
         self.across = splitter((self.navigator, 390), (self.detail, 890))
         self.down = splitter((self.across, 455), (self.panes, 175), vertical=True)
-        for divider, grows in ((self.across, 1), (self.down, 0)):
-            divider.setStretchFactor(grows, 1)
+        self.across.setStretchFactor(1, 1)
+        self.down.setStretchFactor(0, 1)
         self.setLayout(column(self.down))
 
         self._user_chose = False
@@ -62,9 +65,7 @@ class Workspace(QWidget):
         self._soon = QTimer(self, singleShot=True, interval=_REFRESH_MILLISECONDS)
         self._soon.timeout.connect(self.refresh)
         logs = QTimer(self, interval=_LOG_MILLISECONDS)
-        logs.timeout.connect(
-            lambda: self._offer_panes() if self.panes.front in ("Traffic", "Server log") else None
-        )
+        logs.timeout.connect(self._follow_logs)
         logs.start()
 
     @property
@@ -76,7 +77,7 @@ class Workspace(QWidget):
         names = chain([opened.name], (f"{opened.name} ({number})" for number in count(2)))
         opened.name = next(name for name in names if name not in taken)
         self.targets.append(opened)
-        opened.changed.connect(lambda: self._soon.isActive() or self._soon.start())
+        opened.changed.connect(self._refresh_soon)
         opened.finished.connect(lambda: self._on_finished(opened))
         opened.differed.connect(lambda: self._on_differed(opened))
         self.select(Place(opened))
@@ -100,10 +101,11 @@ class Workspace(QWidget):
     def step(self, direction: int) -> None:
         """To the next or previous problem."""
         problems = [finding for finding in self.findings.in_order() if finding.severity is not Severity.NOTE]
-        if problems:
-            now = self.findings.finding
-            index = problems.index(now) if now in problems else -1 if direction > 0 else 0
-            self.select_finding(problems[(index + direction) % len(problems)])
+        if self.findings.finding in problems:
+            index = problems.index(self.findings.finding) + direction
+            self.select_finding(problems[index % len(problems)])
+        elif problems:
+            self.select_finding(problems[0] if direction > 0 else problems[-1])
 
     def refresh(self) -> None:
         self._soon.stop()
@@ -111,6 +113,14 @@ class Workspace(QWidget):
         self.detail.refresh()
         self._offer_panes()
         self.changed.emit()
+
+    def _refresh_soon(self) -> None:
+        if not self._soon.isActive():
+            self._soon.start()
+
+    def _follow_logs(self) -> None:
+        if self.panes.front in ("Traffic", "Server log"):
+            self._offer_panes()
 
     def _on_tree(self, place: Place) -> None:
         self._show(place, None)
@@ -122,11 +132,8 @@ class Workspace(QWidget):
             place.opened.allow_stopped_reads()
         self.detail.show_place(place, finding)
         self._offer_panes()
-        skill = place.skill if place else None
-        related = (
-            each for each in (skill.findings if skill else ()) if place and place.uri in (None, each.file)
-        )
-        if (wanted := finding or next(related, None)) is not self.findings.finding:
+        wanted = finding or _first_finding_at(place)
+        if wanted is not self.findings.finding:
             self.findings.reveal(wanted)
         self.changed.emit()
 
@@ -146,9 +153,9 @@ class Workspace(QWidget):
         self.panes.set_count("Findings", len(result.findings) if result else 0)
 
     def _show_log(self, opened: OpenTarget) -> None:
-        text = "\n".join(opened.monitor.log.last(_LOG_LINES)) or (
-            opened.result.capture.stderr if opened.result else ""
-        )
+        text = "\n".join(opened.monitor.log.last(_LOG_LINES))
+        if not text and opened.result:
+            text = opened.result.capture.stderr
         self.log.show_text(opened, text[-limits.PREVIEW_BYTES :], numbered=False, follows=True)
 
     def _show_request(self, number: int) -> None:
@@ -160,11 +167,9 @@ class Workspace(QWidget):
     def _on_finished(self, opened: OpenTarget) -> None:
         self.refresh()
         if opened is self.current and opened.result and not self._user_chose:
-            first = next(
-                (finding for finding in opened.result.findings if finding.severity is Severity.ERROR), None
-            )
-            if first:
-                self.select_finding(first)
+            errors = [finding for finding in opened.result.findings if finding.severity is Severity.ERROR]
+            if errors:
+                self.select_finding(errors[0])
 
     def _on_differed(self, opened: OpenTarget) -> None:
         self.refresh()
@@ -179,3 +184,9 @@ class Workspace(QWidget):
     def _make_room(self, height: int) -> None:
         above, below = self.down.sizes()
         self.down.setSizes([above + below - max(below, height), max(below, height)])
+
+
+def _first_finding_at(place: Place | None) -> Finding | None:
+    if place is None or place.skill is None:
+        return None
+    return next((finding for finding in place.skill.findings if place.uri in (None, finding.file)), None)
