@@ -20,6 +20,7 @@ UNSEEN_BY_SKILL_CHECKS = (
     "listing_failure",
     "lookups",
     "probes",
+    "looks",
     "resource_pages",
     "other_list_failures",
     "strays",

@@ -29,6 +29,8 @@ class Options:
     config: Path | None = None
     protocol: str | None = None
     transport: str | None = None
+    client_name: str | None = None
+    second_look: bool | None = None
     timeout: float | None = None
     concurrency: int | None = None
     ca_file: Path | None = None
@@ -98,6 +100,12 @@ connection = _together(
     click.option(
         "--protocol", type=click.Choice([era.value for era in Era]), help="The era to speak. [auto]"
     ),
+    click.option("--client-name", metavar="NAME", help="Connect under this name and User-Agent."),
+    click.option(
+        "--second-look/--no-second-look",
+        default=None,
+        help="Also ask as other clients would, which starts a command once more. [on]",
+    ),
     click.option("--transport", type=click.Choice(["auto", "http", "sse"]), help="For a URL. [auto]"),
     click.option(
         "--timeout",
@@ -146,7 +154,12 @@ report = _together(
     ),
 )
 judgement = _together(
-    click.option("--host", multiple=True, metavar="NAME", help="Hold to this host's limits. Repeatable."),
+    click.option(
+        "--host",
+        multiple=True,
+        metavar="NAME",
+        help="Connect as this host too, and fail if it loses a skill. Repeatable.",
+    ),
     click.option("--ignore", multiple=True, metavar="RULE", help="Silence a rule. Repeatable."),
     click.option("--strict", is_flag=True, help="Warnings fail too."),
 )

@@ -128,6 +128,8 @@ def configured(target: Target, options: Options) -> Target:
             headers={**target.headers, **targets.parse_headers(options.header)},
             era=Era(options.protocol or target.era),
             transport=Transport(options.transport or target.transport),
+            client_name=options.client_name or target.client_name,
+            looks_again=target.looks_again if options.second_look is None else options.second_look,
             oauth=_oauth(target.oauth, options),
             inherit_env=options.inherit_env or target.inherit_env,
             cwd=options.cwd or target.cwd,

@@ -1,8 +1,9 @@
 """The thread on which inspections run, and the bridge between it and the window."""
 
 import asyncio
+import contextlib
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, ParamSpec, TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -15,6 +16,8 @@ from inspector.store.debug_log import report_own_fault
 
 T = TypeVar("T")
 P = ParamSpec("P")
+
+_LONGEST_PAUSE_SECONDS = 0.25
 
 
 class Worker(QObject):
@@ -37,6 +40,17 @@ class Worker(QObject):
     async def compute(self, function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
         """Run blocking work where it holds up neither the window nor a connection."""
         return await self.call(asyncio.to_thread(function, *arguments, **named))
+
+    @contextlib.contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Holds the worker's loop for a moment. Drawing is slow while it shares the interpreter."""
+        done = threading.Event()
+        if self._loop.is_running():
+            self._loop.call_soon_threadsafe(done.wait, _LONGEST_PAUSE_SECONDS)
+        try:
+            yield
+        finally:
+            done.set()
 
     def soon(self, function: Callable[[], object]) -> None:
         self._loop.call_soon_threadsafe(function)

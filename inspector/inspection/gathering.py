@@ -3,33 +3,51 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from inspector.inspection.second_look import Plan, for_a_round, plan_looks
 from inspector.inspection.server_pass import ServerPass
 from inspector.inspection.state import Progress, Selection
 from inspector.inspection.turns import Checkpoint, on_thread
 from inspector.model.blobs import Blobs
-from inspector.model.capture import Capture, Depth, Found, Kind, Origin, Skill
+from inspector.model.capture import Caller, Capture, Depth, Found, Handshake, Kind, Look, Origin, Skill
 from inspector.model.credentials import credentials_of, identity_of, masked_address
 from inspector.model.errors import InputError
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.results import SkillResult
 from inspector.model.secrets import Secrets
-from inspector.model.target import PathTarget, ServerTarget, Target
+from inspector.model.target import OUR_CLIENT_NAME, Era, PathTarget, ServerTarget, Target
 from inspector.sources.folder import open_folder
+from inspector.sources.looking import identity_for, look_on_own_connection, look_on_same_connection
 from inspector.sources.paths import open_path
 from inspector.sources.server import ServerSource
 from inspector.sources.wire.client import Client
+from inspector.sources.wire.identity import Identity
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.blobs import TemporaryBlobs
 
 STOPPED = Failure(FailureKind.STOPPED, "The run was stopped before it had checked everything.")
 
 _REPORT_SECONDS = 0.1
+_LEAST_PATIENCE_SECONDS = 3.0
 
 Report = Callable[[Progress, Capture, Sequence[SkillResult]], None]
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a run sets out to gather."""
+
+    depth: Depth
+    source_folder: Path | None
+    hosts: tuple[str, ...]  # to connect as
+    previous: Capture | None
+    again: Selection | None  # with this, what is unchanged since `previous` is carried over
+    is_watched: bool
+    is_round: bool
+    makes_previews: bool
 
 
 class Gatherer:
@@ -43,31 +61,24 @@ class Gatherer:
         self._only = only
         self._requested: list[str] = []  # skills that the user opened by URI
         self._so_far: Capture | None = None
+        self._looking: Client | None = None
 
-    async def capture(
-        self,
-        depth: Depth,
-        source_folder: Path | None,
-        previous: Capture | None,
-        again: Selection | None,
-        report: Report,
-        *,
-        makes_previews: bool,
-    ) -> Capture:
+    async def capture(self, order: Order, report: Report) -> Capture:
         """Always on a new connection: a stdio server is restarted, so that it runs the edited code.
 
         Raises `InputError` for a path that cannot be opened.
         """
         started = time.monotonic()
-        self._so_far = begun = self._begin(depth, previous if again else None)
+        begun = self._so_far = self._begin(order.depth, order.previous if order.again else None)
         try:
             if isinstance(self.target, PathTarget):
-                self._so_far = await on_thread(partial(_open, self.target, depth, self._only, source_folder))
+                opening = partial(_open, self.target, order.depth, self._only, order.source_folder)
+                self._so_far = await on_thread(opening)
             else:
-                if source_folder:
-                    source = await on_thread(partial(_read_source, source_folder, begun.blobs))
+                if order.source_folder:
+                    source = await on_thread(partial(_read_source, order.source_folder, begun.blobs))
                     begun = replace(begun, source=source)
-                await self._pass_over_server(begun, previous, again, report, makes_previews)
+                await self._pass_over_server(begun, order, report)
         finally:
             if not self._so_far.reopened_from:
                 self._so_far = replace(self._so_far, seconds=time.monotonic() - started)
@@ -117,6 +128,7 @@ class Gatherer:
 
     async def disconnect(self) -> None:
         """If this is cancelled, the next call waits for the same server to end."""
+        await self._end_look()
         if self.client:
             self.client.end(STOPPED)
             await self.client.close()
@@ -126,7 +138,12 @@ class Gatherer:
         if not isinstance(self.target, ServerTarget):
             raise InputError("Only a live server can be asked.")
         await self.disconnect()
-        self.client = Client(self.target, self._monitor, self.secrets)
+        self.client = Client(
+            self.target,
+            self._monitor,
+            self.secrets,
+            Identity(name=self.target.client_name or OUR_CLIENT_NAME),
+        )
         return self.client
 
     def _begin(self, depth: Depth, carried: Capture | None) -> Capture:
@@ -139,6 +156,7 @@ class Gatherer:
             self.secrets.mask(masked_address(target)),
             header_names=tuple(target.headers),
             env_names=tuple(target.env),
+            client_name=target.client_name,
         )
         only = self._only and tuple(dict.fromkeys([*self._only, *self._requested]))
         if carried is None:
@@ -146,30 +164,83 @@ class Gatherer:
         carried_from = carried.carried_from or carried.started
         return Capture(origin, carried.blobs, depth, only, secrets=self.secrets, carried_from=carried_from)
 
-    async def _pass_over_server(
-        self,
-        begun: Capture,
-        previous: Capture | None,
-        again: Selection | None,
-        report: Report,
-        makes_previews: bool,
-    ) -> None:
+    async def _pass_over_server(self, begun: Capture, order: Order, report: Report) -> None:
         client = await self._new_client()
         capture = begun
+        looks: dict[Caller, Look] = {}
+        plan = Plan()
+        stderr = None
         try:
             failure = await client.open()
             if failure:
                 capture = replace(begun, failure=failure)
                 return
+            if order.is_watched:
+                client.listen()  # a change during the run must not be missed
+            plan = _plan(client, begun, order)
+            # A second session can upset a server that keeps one, so only a stateless one is asked meanwhile.
+            is_stateless = bool(client.target.url) and client.handshake.era is Era.MODERN
             source = ServerSource(client, begun.blobs)
-            server_pass = ServerPass(begun, source, previous, makes_previews=makes_previews)
+            server_pass = ServerPass(begun, source, order.previous, makes_previews=order.makes_previews)
             try:
-                await _reporting(server_pass, server_pass.gather(self._requested, again), begun, report)
+                async with asyncio.TaskGroup() as group:
+                    gathering = server_pass.gather(self._requested, order.again)
+                    group.create_task(_reporting(server_pass, gathering, begun, report))
+                    if is_stateless:
+                        group.create_task(self._look(client, plan, looks))
             finally:
                 capture = server_pass.capture()
+            stderr = client.last_stderr()
+            if not is_stateless and plan.callers and not capture.failure:
+                report(Progress("Looking as other clients"), begun, server_pass.previews)
+                await self._look(client, plan, looks)
         finally:
-            origin = replace(begun.origin, transport=client.transport, identity=_identity_of(client))
-            self._so_far = replace(capture, origin=origin, stderr=client.last_stderr())
+            self._so_far = replace(
+                capture,
+                origin=replace(begun.origin, transport=client.transport, identity=_identity_of(client)),
+                stderr=stderr or client.last_stderr(),
+                looks=tuple(looks[caller] for caller in plan.callers if caller in looks),
+            )
+
+    async def _look(self, client: Client, plan: Plan, looks: dict[Caller, Look]) -> None:
+        """Fills `looks` as it goes, so that a stopped run keeps them."""
+        for caller in plan.on_same_connection:
+            looks[caller] = await look_on_same_connection(client, caller)
+        for caller in plan.on_own_connections:
+            looks[caller] = await self.look_as(caller, client.handshake)
+
+    async def look_as(self, caller: Caller, known: Handshake) -> Look:
+        """A command is ended first, since two copies of a server may fight over its files and ports."""
+        assert isinstance(self.target, ServerTarget)
+        target = self.target
+        if caller.era not in (Era.AUTO, known.era):
+            # Silence is one way of not offering an era, and must not cost the whole timeout.
+            patience = _LEAST_PATIENCE_SECONDS + 3 * known.startup_seconds
+        else:
+            patience = None
+        if target.command:
+            await self.disconnect()
+        monitor = replace(self._monitor, open_browser=None)
+        self._looking = Client(target, monitor, self.secrets, identity_for(caller))
+        try:
+            return await look_on_own_connection(self._looking, caller, patience)
+        finally:
+            await self._end_look()
+
+    async def _end_look(self) -> None:
+        if self._looking:
+            await self._looking.close()
+            self._looking = None
+
+
+def _plan(client: Client, begun: Capture, order: Order) -> Plan:
+    """Only a whole verification looks again. Any run connects as the hosts that the user named."""
+    is_audit = begun.depth is Depth.FULL and not begun.only and order.again is None
+    target = replace(client.target, looks_again=client.target.looks_again and is_audit)
+    plan = plan_looks(target, client.handshake, order.hosts)
+    if target.command and order.is_round and order.previous:
+        return for_a_round(plan, order.previous)
+    return plan
 
 
 async def _reporting(server_pass: ServerPass, work: Awaitable[None], begun: Capture, report: Report) -> None:

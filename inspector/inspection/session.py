@@ -9,7 +9,7 @@ from pathlib import Path
 
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
-from inspector.inspection.gathering import STOPPED, Gatherer
+from inspector.inspection.gathering import STOPPED, Gatherer, Order
 from inspector.inspection.pull import Pulled, pull
 from inspector.inspection.runs import conclude_run, state_after, without_reads
 from inspector.inspection.state import Preview, Progress, Run, Selection, State, is_whole
@@ -94,9 +94,9 @@ class Session:
         triggers = self._triggers = Triggers(interval, ignored)
         try:
             triggers.follow(self.target, self.state.source_folder)
-            self._publish(replace(self.state, is_watching=True))
-            if not self._turns.is_busy:
-                self._wait_for_triggers()
+            self.state = replace(self.state, is_watching=True)  # published as the next operation is queued
+            with contextlib.suppress(Stopped):
+                await self._turns.take(self._connect_for_notices)
             while True:
                 trigger = await triggers.next()
                 with contextlib.suppress(Stopped, InputError):  # the state tells of both
@@ -138,6 +138,7 @@ class Session:
         self._end_work(state_after(self.state, run))
         assert run.result is not None
         with contextlib.suppress(asyncio.CancelledError):  # it is too late to stop this run
+            await self._connect_for_notices()
             await self._keep_in_history(run, run.result)
         return run.result
 
@@ -153,16 +154,19 @@ class Session:
             preview = Preview(masker.masked(capture), known + new) if new else self.state.preview
             self._publish(replace(self.state, preview=preview))
 
+        order = Order(
+            depth,
+            self.state.source_folder,
+            self.state.policy.hosts,
+            previous,
+            again and self._unmasked(again),
+            is_watched=self._triggers is not None,
+            is_round=trigger is not None,
+            makes_previews=self._makes_previews and self.state.is_being_replaced,
+        )
         try:
             with self._gatherer.secrets.in_force():
-                return await self._gatherer.capture(
-                    depth,
-                    self.state.source_folder,
-                    previous,
-                    again and self._unmasked(again),
-                    report,
-                    makes_previews=self._makes_previews and self.state.is_being_replaced,
-                )
+                return await self._gatherer.capture(order, report)
         except asyncio.CancelledError:
             capture = self._gatherer.take_so_far()
             self._show_progress(Progress("Stopping"))
@@ -184,6 +188,13 @@ class Session:
             carry_on()
             # Judging the bytes is what takes long.
             return conclude_run(replace(without_reads(capture), failure=STOPPED), None, self.state, None)
+
+    async def _connect_for_notices(self) -> None:
+        """A second look ends the command that the run had started, and a watch needs one to listen to."""
+        result = self.state.result
+        if self._triggers and result and result.capture.looks and not result.capture.failure:
+            with contextlib.suppress(InputError):  # the next round will say why
+                await self._gatherer.source(result.capture)
 
     async def _keep_in_history(self, run: Run, result: Result) -> None:
         if self._history is None or not is_whole(result) or result.capture.carried_from:

@@ -38,6 +38,7 @@ class Origin:
     header_names: tuple[str, ...] = ()
     env_names: tuple[str, ...] = ()
     identity: str | None = None  # equal for equal credentials; `None` for an anonymous caller
+    client_name: str | None = None  # if we connected under another name than our own
     has_own_uris: bool = True  # not so for a folder or its saved listing, whose URIs we made up
 
 
@@ -71,6 +72,26 @@ class Handshake:
     @property
     def instructions(self) -> str:
         return string(self.reply.result, "instructions") or ""
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who we said that we were, for a second look."""
+
+    name: str
+    era: Era
+    declares_extension: bool
+    is_host: bool = False  # it stands for the host of that name
+
+
+@dataclass(frozen=True)
+class Look:
+    """The opening and the first pages of the listing, as another client got them."""
+
+    caller: Caller
+    failure: Failure | None = None  # why there is no handshake
+    handshake: Handshake | None = None
+    pages: tuple[Reply, ...] = ()
 
 
 class Found(StrEnum):
@@ -235,6 +256,7 @@ class Capture:
     resource_pages: tuple[Reply, ...] = ()
     tool_pages: tuple[Reply, ...] = ()
     other_list_failures: tuple[Failure, ...] = ()  # what ended those two, or the lookups, early
+    looks: tuple[Look, ...] = ()
     draft: Draft | None = None
     strays: tuple[Stray, ...] = ()
     stderr: str = ""  # its last lines

@@ -8,8 +8,9 @@ from typing import TypeAlias
 
 DEMO = "demo"
 NEXT_DEMO = "demo-next"
+OUR_CLIENT_NAME = "skills-inspector"
 DEFAULT_TIMEOUT = 30.0
-DEFAULT_CONCURRENCY = 16
+DEFAULT_CONCURRENCY = 24
 DEFAULT_WATCH_SECONDS = 30.0
 
 
@@ -51,6 +52,8 @@ class ServerTarget:
     inherit_env: bool = False  # the command gets all of the caller's variables
     cwd: Path | None = None
     era: Era = Era.AUTO
+    client_name: str | None = None  # in place of our own
+    looks_again: bool = True  # as other clients would
     timeout: float = DEFAULT_TIMEOUT
     concurrency: int = DEFAULT_CONCURRENCY
     source: Path | None = None

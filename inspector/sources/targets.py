@@ -184,6 +184,8 @@ def checked(target: ServerTarget) -> ServerTarget:
             raise InputError("A header's name holds a character that HTTP does not allow.")
         if re.search(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]|^\s|\s$", value):
             raise InputError(f"The value of the header {name} holds a line break, or a space at one end.")
+    if target.client_name and not re.fullmatch(r"[!-~]([ -~]*[!-~])?", target.client_name):
+        raise InputError("A client's name goes into a header, so it must be plain ASCII on one line.")
     if target.oauth.client_credentials and not (target.oauth.client_id and target.oauth.client_secret):
         raise InputError("Client credentials need a client id and a client secret.")
     return target

@@ -8,7 +8,7 @@ import pytest
 from inspector.checks.rules import RULES
 from inspector.model.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
-from tests.servers.scripted import EXTENSION, SILENCE, Raw, RpcError, digest, skill_md
+from tests.servers.scripted import EXTENSION, SILENCE, Http, Raw, RpcError, digest, skill_md
 from tests.support import finding, rules, run_cli, verify, write_tree
 
 MAIN, NOTES = "greet/SKILL.md", "greet/notes.md"
@@ -485,6 +485,48 @@ def bytes_unavailable(server, trips, folder):
         == 0
     )
     return verify(PathTarget("saved", path))
+
+
+def hiding_skills(is_hidden_from):
+    def edit(result, params):
+        if is_hidden_from(params.get("_meta")):
+            result["skills"].clear()
+
+    return lambda server: server.edit("skills/list", edit)
+
+
+simple(
+    "client-must-declare",
+    hiding_skills(lambda meta: meta and not meta["io.modelcontextprotocol/clientCapabilities"]),
+    hiding_skills(lambda meta: meta is None),
+)
+simple(
+    "eras-differ",
+    hiding_skills(lambda meta: meta is None),
+    lambda server: server.answer("initialize", lambda _: RpcError(-32601)),
+)
+
+
+@case
+def client_names_differ(server, trips, _):
+    hidden = "mine" if trips else "another"
+    hiding_skills(lambda meta: meta and meta["io.modelcontextprotocol/clientInfo"]["name"] == hidden)(server)
+    return verify(server.stdio(client_name="mine"))
+
+
+@case
+def entries_vary(server, trips, _):
+    def edit(result, params):
+        if "_meta" not in params:
+            result["skills"][0]["frontmatter" if trips else "_meta"] = {"a/b": "c"}
+
+    server.edit("skills/list", edit)
+
+
+@case
+def look_unanswered(server, trips, _):
+    server.answer("skills/list", lambda params: None if "_meta" in params else Http(503 if trips else 400))
+    return verify(server.http())
 
 
 @pytest.mark.parametrize("name", RULES)

@@ -112,6 +112,10 @@ class User:
         assert action.isEnabled()
         self.click(tool) if (tool := self.window.toolbar.widgetForAction(action)) else self.do(action.trigger)
 
+    def watch(self):
+        self.press("watch")
+        self.until(lambda: self.space.current.state.is_watching and not self.window.is_busy)
+
     def rows(self, tree=None):
         """The visible rows, each as its cells."""
         return [cells_of(index) for index in visible_rows(tree or self.tree)]

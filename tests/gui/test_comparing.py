@@ -60,7 +60,7 @@ def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_p
     user.choose_path(folder)
     user.until(lambda: user.space.current.result.capture.source)
     user.pick("other")
-    user.press("watch")
+    user.watch()
     user.until(lambda: "Watching" in user.window.status_bar.connection.text())
 
     def saved_and_seen():
@@ -102,7 +102,7 @@ def test_namesakes_are_told_apart_and_compared_with_each_other(user, tmp_path):
 def test_watch_keeps_the_result_while_the_server_is_down(user, greeter, tmp_path):
     down = tmp_path / "down"
     user.open(gated(greeter, down))
-    user.press("watch")
+    user.watch()
     down.touch()
     greeter.notify("notifications/resources/list_changed")
     user.until(lambda: [status for _, status in user.rows()] == ["Retrying", "Verified"])

@@ -114,7 +114,7 @@ def test_new_settings_keep_the_watch_and_the_source_folder(user, greeter, tmp_pa
     user.press("source")
     user.choose_path(write_tree(tmp_path, {**greeter.files, "greet/notes.md": b"edited\n"}))
     user.until(lambda: ("greet", "Disk differs") in user.rows())
-    user.press("watch")
+    user.watch()
     before = user.space.current
     user.press("edit")
     user.click(user.dialog(ServerForm).connect_now)

@@ -102,7 +102,7 @@ def test_a_read_on_demand_keeps_the_result_of_a_server_that_is_down(user, greete
     down = tmp_path / "down"
     user.open(gated(greeter, down), "browse")
     opened = user.space.current
-    user.press("watch")
+    user.watch()
     down.touch()
     greeter.notify("notifications/resources/list_changed")
     user.until(lambda: opened.problem)
@@ -132,7 +132,7 @@ def test_stop_ends_a_read_that_hangs_and_the_run_behind_it(user, greeter):
 def test_hiding_a_rule_after_a_stopped_round_keeps_the_tree(user, greeter):
     user.open(with_wrong_digests(greeter).stdio())
     rows = user.rows()
-    user.press("watch")
+    user.watch()
     greeter.answer("skills/list", lambda _: SILENCE)
     greeter.notify("notifications/resources/list_changed")
     user.until(user.window.commands["stop"].isEnabled)

@@ -45,7 +45,7 @@ def on_session(target, scenario, **options):
 async def watching(session, interval=600):
     task = asyncio.create_task(session.watch(interval))
     try:
-        await until(lambda: session.state.is_watching)
+        await until(lambda: session.state.is_watching and not session.state.is_busy)
         yield
     finally:
         task.cancel()

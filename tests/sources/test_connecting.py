@@ -120,7 +120,7 @@ def test_server_that_exits_on_discover_is_started_again(greeter):
 
 
 def test_modern_headers_and_lazy_listing(greeter):
-    target = greeter.http(headers={"X-Team": "blue"})
+    target = greeter.http(headers={"X-Team": "blue"}, era=Era.MODERN)
     browse(target)
     assert [method for method, _ in greeter.requests] == ["server/discover", "skills/list"]
     verify(target)

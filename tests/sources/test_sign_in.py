@@ -84,5 +84,5 @@ def test_client_credentials_go_only_to_a_named_issuer(guarded, tmp_path, monkeyp
     issuer = guarded.url.removesuffix("/mcp")
     assert issuer in json.loads(run_cli(*command).stdout)["findings"][0]["message"]
     assert not (tmp_path / "grants").exists()
-    assert run_cli(*command, "--issuer", issuer).returncode == 0
+    assert run_cli(*command, "--issuer", issuer, "--protocol=modern").returncode == 0
     assert (tmp_path / "grants").read_text().split() == ["client_credentials"]

@@ -10,6 +10,7 @@ from inspector.gui.targets.skill_trie import Show
 from inspector.gui.widgets.basics import Panel, button, column, field, row
 from inspector.gui.widgets.nodes import Children, Fold, listed
 from inspector.gui.widgets.tree import NodeTree
+from inspector.gui.worker import Worker
 
 _OPENED_BY_FILTER = 12
 
@@ -17,7 +18,7 @@ _OPENED_BY_FILTER = 12
 class Navigator(Panel):
     chosen = Signal(object)
 
-    def __init__(self, targets: list[OpenTarget]) -> None:
+    def __init__(self, targets: list[OpenTarget], worker: Worker) -> None:
         super().__init__()
         self._targets = targets
         self._wanted = Filter()
@@ -31,7 +32,7 @@ class Navigator(Panel):
             chip.setCheckable(True)
             group.addButton(chip)
         self.chips[Show.ALL].setChecked(True)
-        self.tree = NodeTree("Skills", (None, 14))
+        self.tree = NodeTree("Skills", (None, 14), laying_out=worker.giving_way)
         self.tree.chosen.connect(self._on_chosen)
         controls = column(self.filter, row(*self.chips.values(), None, gap=4), margins=(8, 8, 8, 6), gap=6)
         self.setLayout(column(controls, self.tree))

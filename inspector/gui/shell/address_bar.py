@@ -27,7 +27,8 @@ def _opens_again_as_typed(target: Target) -> bool:
     if isinstance(target, PathTarget) or target.saved_id:
         return True
     has_settings = target.headers or target.env or target.passed_env or target.inherit_env or target.cwd
-    return not has_settings and not credentials_of(target)
+    is_as_ourselves = target.client_name is None and target.looks_again
+    return is_as_ourselves and not has_settings and not credentials_of(target)
 
 
 class AddressBar(QObject):

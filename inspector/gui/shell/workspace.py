@@ -35,7 +35,7 @@ class Workspace(QWidget):
         super().__init__()
         self.targets: list[OpenTarget] = []
         self.place: Place | None = None
-        self.navigator = Navigator(self.targets)
+        self.navigator = Navigator(self.targets, worker)
         self.detail = DetailPane(worker)
         self.findings = FindingsPane()
         self.traffic = TrafficPane(worker)
@@ -89,9 +89,10 @@ class Workspace(QWidget):
         self.select(Place(self.targets[-1]) if self.targets else None)
 
     def select(self, place: Place | None, finding: Finding | None = None) -> None:
-        self.navigator.refresh()
         if place:
             self.navigator.reveal(place)
+        else:
+            self.navigator.refresh()
         self._show(place, finding)
 
     def select_finding(self, finding: Finding) -> None:

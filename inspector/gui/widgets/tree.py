@@ -1,6 +1,7 @@
 """A tree whose selection, folds and scroll position stay while its rows change."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from PySide6.QtCore import QEvent, QModelIndex, QPoint, Qt, Signal
@@ -15,10 +16,17 @@ class NodeTree(QTreeView):
     chosen = Signal()  # the selection moved, other than by a refresh
     menu_wanted = Signal(QPoint)
 
-    def __init__(self, purpose: str, widths: Sequence[int | None], headers: Sequence[str] = ()) -> None:
-        """A width is in characters; `None` takes the rest."""
+    def __init__(
+        self,
+        purpose: str,
+        widths: Sequence[int | None],
+        headers: Sequence[str] = (),
+        laying_out: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        """A width is in characters; `None` takes the rest. Each layout runs inside `laying_out`."""
         super().__init__()
         self._model = TreeModel(self, len(widths), headers)
+        self._laying_out = laying_out
         self._roots = listed([])
         self._chosen_folds: dict[Path, bool] = {}
         self._selected: Path = ()
@@ -55,8 +63,9 @@ class NodeTree(QTreeView):
     def refresh(self) -> None:
         self._is_refreshing = True
         try:
-            self._update_rows()
-            self._restore_selection()
+            with self._laying_out():
+                self._update_rows()
+                self._restore_selection()
         finally:
             self._is_refreshing = False
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from inspector import __version__
 from inspector.model.capture import EXTENSION, MODERN_REVISION
-from inspector.model.target import Era
+from inspector.model.target import OUR_CLIENT_NAME, Era
 from inspector.model.values import Json
 
 
@@ -17,7 +17,7 @@ def _our_capabilities() -> Json:
 @dataclass(frozen=True)
 class Identity:
     era: Era | None = None  # `None` leaves it to the target
-    name: str = "skills-inspector"
+    name: str = OUR_CLIENT_NAME
     version: str = __version__
     capabilities: Json = field(default_factory=_our_capabilities)
     meta: Mapping[str, Json] = field(default_factory=dict)  # joins the `_meta` of each request

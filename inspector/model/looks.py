@@ -1,0 +1,68 @@
+"""What a server offers to one client: its declaration and its listing, from a run or from a second look."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from inspector.model.capture import Capture, Handshake, Look
+from inspector.model.replies import Reply
+from inspector.model.target import Era
+from inspector.model.values import Json, items, member, string
+
+
+@dataclass(frozen=True)
+class Offer:
+    declaration: Json
+    entries: Mapping[str, Json]  # by URI
+    is_whole: bool  # as against cut short, or broken off with no answer
+
+    @classmethod
+    def of(cls, handshake: Handshake | None, pages: tuple[Reply, ...]) -> "Offer":
+        entries = (entry for page in pages for entry in items(page.result, "skills"))
+        by_uri = {string(entry, "uri") or "": entry for entry in entries}
+        is_whole = False
+        if pages and pages[-1].failure:
+            is_whole = pages[-1].failure.answered
+        elif pages:
+            is_whole = member(pages[-1].result, "nextCursor") is None
+        return cls(handshake.declaration if handshake else None, by_uri, is_whole)
+
+    @property
+    def has_skills(self) -> bool:
+        """A host asks for the listing only if it has seen the declaration."""
+        return isinstance(self.declaration, dict) and bool(self.entries)
+
+    @property
+    def has_none(self) -> bool:
+        """As against unknown."""
+        return not isinstance(self.declaration, dict) or (self.is_whole and not self.entries)
+
+
+def offer_in(look: Look) -> Offer | None:
+    """`None` if the server did not open a connection for that client."""
+    return Offer.of(look.handshake, look.pages) if look.handshake else None
+
+
+def look_like(capture: Capture, name: str, era: Era, *, declares_extension: bool) -> Look | None:
+    """The look that best tells what a host is offered. `None` if the run itself tells as well as any."""
+    as_itself = (look for look in capture.looks if look.caller.is_host and look.caller.name == name)
+    own = next(as_itself, None)
+    if own or capture.handshake is None:
+        return own
+    if era is Era.AUTO:
+        era = capture.handshake.era
+    if declares_extension and era is capture.handshake.era:
+        return None
+    alike = (
+        look
+        for look in capture.looks
+        if look.caller.era is era and look.caller.declares_extension == declares_extension
+    )
+    return next((look for look in alike if look.handshake and not look.caller.is_host), None)
+
+
+def describe(look: Look) -> str:
+    """Such as `a legacy client that does not declare the extension`."""
+    caller = look.caller
+    if caller.is_host or caller.declares_extension:
+        return f"a client named {caller.name}"
+    return f"a {caller.era} client that does not declare the extension"

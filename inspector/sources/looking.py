@@ -1,0 +1,54 @@
+"""A short look at a server as another client: the opening, and the first pages of the listing."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+
+from inspector.model import limits
+from inspector.model.capture import MODERN_REVISION, Caller, Handshake, Look
+from inspector.model.replies import Failure, FailureKind, Reply
+from inspector.model.target import Era
+from inspector.model.values import Json, string
+from inspector.sources.wire.client import Client
+from inspector.sources.wire.identity import OURSELVES, Identity
+
+
+def identity_for(caller: Caller) -> Identity:
+    capabilities = OURSELVES.capabilities if caller.declares_extension else {}
+    return Identity(caller.era, caller.name, capabilities=capabilities)
+
+
+async def look_on_own_connection(client: Client, caller: Caller, patience: float | None) -> Look:
+    """`client` has the caller's identity and is not open yet. `patience` limits the wait for its opening."""
+    try:
+        async with asyncio.timeout(patience):
+            failure = await client.open()
+    except TimeoutError:
+        failure = Failure(FailureKind.TIMEOUT, f"There was no answer within {patience:.0f} s.")
+    if failure:
+        return Look(caller, failure)
+    return Look(caller, None, client.handshake, await _first_pages(client, {}))
+
+
+async def look_on_same_connection(client: Client, caller: Caller) -> Look:
+    """In the modern era each request says who is calling, so no second connection is needed."""
+    params = {"_meta": identity_for(caller).modern_meta}
+    discovered = _without_meta(await client.request("server/discover", params))
+    if discovered.failure:
+        return Look(caller, discovered.failure)
+    handshake = Handshake(Era.MODERN, MODERN_REVISION, discovered)
+    return Look(caller, None, handshake, await _first_pages(client, params))
+
+
+async def _first_pages(client: Client, params: Mapping[str, Json]) -> tuple[Reply, ...]:
+    pages = [await client.request("skills/list", params)]
+    while len(pages) < limits.LOOK_PAGES:
+        cursor = string(pages[-1].result, "nextCursor")
+        if cursor is None:
+            break
+        pages.append(await client.request("skills/list", {**params, "cursor": cursor}))
+    return tuple(map(_without_meta, pages))
+
+
+def _without_meta(reply: Reply) -> Reply:
+    return replace(reply, params={name: value for name, value in reply.params.items() if name != "_meta"})

@@ -1,0 +1,208 @@
+"""The second look: what the other era, a client that declares nothing, and a named client are offered."""
+
+import asyncio
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from inspector.checks.judge import judge
+from inspector.inspection import Session
+from inspector.model.results import Policy
+from inspector.model.target import Era, ServerTarget
+from inspector.store.snapshots import open_snapshot, save_snapshot
+from tests.servers.scripted import EXTENSION, SILENCE, Http, RpcError, skill_md
+from tests.support import arguments, browse, finding, rules, run_cli, verify, write_tree
+
+CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
+CLIENT_INFO = "io.modelcontextprotocol/clientInfo"
+SDK_SERVER = Path(__file__).parents[1] / "servers" / "sdk_server.py"
+over_each = pytest.mark.parametrize("transport", ["stdio", "http"])
+
+
+def declares(params):
+    capabilities = params.get("capabilities") or params.get("_meta", {}).get(CAPABILITIES, {})
+    return EXTENSION in capabilities.get("extensions", {})
+
+
+def name_in(params):
+    return (params.get("clientInfo") or params.get("_meta", {}).get(CLIENT_INFO, {})).get("name")
+
+
+def hide_declaration(server, method, when):
+    server.edit(method, lambda result, params: when(params) and result["capabilities"].pop("extensions"))
+
+
+def callers(result):
+    return [(look.caller.era, look.caller.declares_extension) for look in result.capture.looks]
+
+
+@over_each
+def test_a_server_that_treats_all_alike_has_no_finding(greeter, transport):
+    result = verify(getattr(greeter, transport)())
+    assert callers(result) == [("modern", False), ("legacy", False)]
+    assert all(look.pages[0].result["skills"] for look in result.capture.looks)
+    assert (result.verdict, rules(result)) == ("passed", [])
+
+
+def test_the_python_sdks_server_has_no_finding(tmp_path):
+    folder = write_tree(tmp_path, {"greet/SKILL.md": skill_md("greet")})
+    result = verify(ServerTarget("sdk", command=(sys.executable, str(SDK_SERVER), str(folder))))
+    assert all(look.handshake for look in result.capture.looks) and len(result.capture.looks) == 2
+    assert not {"eras-differ", "client-must-declare", "entries-vary"} & set(rules(result))
+
+
+@over_each
+@pytest.mark.parametrize("refusal", [RpcError(-32601), RpcError(-32022, data={"supported": []}), SILENCE])
+def test_an_era_that_is_not_offered_is_no_fault(greeter, transport, refusal, monkeypatch):
+    monkeypatch.setattr("inspector.inspection.gathering._LEAST_PATIENCE_SECONDS", 0.3)
+    greeter.answer("initialize", lambda _: refusal)
+    result = verify(getattr(greeter, transport)())
+    assert result.capture.looks[1].handshake is None and (result.verdict, rules(result)) == ("passed", [])
+
+
+@over_each
+def test_declared_in_discover_but_not_in_initialize(greeter, transport):
+    hide_declaration(greeter, "initialize", lambda _: True)
+    result = verify(getattr(greeter, transport)())
+    assert rules(result) == ["eras-differ"]
+    assert "A legacy client" in finding(result, "eras-differ").message
+
+
+@over_each
+@pytest.mark.parametrize("is_modern", [True, False])
+def test_skills_only_for_a_client_that_declares_them(greeter, transport, is_modern):
+    greeter.modern = is_modern
+    for method in ("server/discover", "initialize"):
+        hide_declaration(greeter, method, lambda params: not declares(params))
+    result = verify(getattr(greeter, transport)())
+    assert "eras-differ" not in rules(result)
+    message = finding(result, "client-must-declare").message
+    assert "fast-agent" in message and "Python SDK" not in message
+
+
+def test_a_listing_that_needs_the_declaration(greeter):
+    def refuse(params):
+        return RpcError(-32021) if "_meta" in params and not declares(params) else None
+
+    greeter.answer("skills/list", refuse)
+    assert "-32021" in finding(verify(greeter.http()), "client-must-declare").message
+
+
+def test_a_skill_that_the_legacy_era_lacks(greeter):
+    greeter.files["other/SKILL.md"] = skill_md("other")
+    greeter.edit("skills/list", lambda result, params: "_meta" in params or result["skills"].pop())
+    assert "1 skill, such as skill://other/SKILL.md" in finding(verify(greeter.http()), "eras-differ").message
+
+
+def test_other_entries_in_the_legacy_era(greeter):
+    def drop_size(result, params):
+        if "_meta" not in params:
+            del result["skills"][0]["resources"][0]["size"]
+
+    greeter.edit("skills/list", drop_size)
+    assert "size" in finding(verify(greeter.http()), "entries-vary").message
+
+
+def test_another_order_and_a_long_listing_are_no_difference(serve):
+    server = serve({f"s{number}/SKILL.md": skill_md(f"s{number}") for number in range(9)}, page_size=1)
+    server.edit("skills/list", lambda result, params: "_meta" in params or result.update(_meta={"a/b": 1}))
+    server.edit("initialize", lambda *_: setattr(server, "files", dict(reversed(server.files.items()))))
+    result = verify(server.stdio())
+    assert [len(look.pages) for look in result.capture.looks] == [5, 5] and rules(result) == []
+
+
+def test_a_look_that_gets_no_answer_is_not_a_pass(greeter):
+    greeter.answer("skills/list", lambda params: None if "_meta" in params else SILENCE)
+    result = verify(greeter.http(timeout=1))
+    assert (result.verdict, rules(result)) == ("incomplete", ["look-unanswered"])
+    assert verify(greeter.http(timeout=1, looks_again=False)).verdict == "passed"
+
+
+def test_a_server_with_room_for_one_session_has_no_finding(greeter):
+    greeter.modern = False
+    taken = Http(400, b'{"jsonrpc": "2.0", "error": {"code": -32600, "message": "Already initialized"}}')
+    greeter.answer("initialize", lambda _: taken if len(greeter.asked("initialize")) > 1 else None)
+    result = verify(greeter.http())
+    assert (result.verdict, rules(result)) == ("passed", ["legacy-era-only"])
+
+
+def test_no_skills_for_one_client_name(greeter):
+    greeter.edit(
+        "skills/list",
+        lambda result, params: name_in(params) == "skills-inspector" or result["skills"].clear(),
+    )
+    done = run_cli("verify", "--format=json", "--client-name", "cursor-vscode", greeter.http().url)
+    messages = {each["rule"]: each["message"] for each in json.loads(done.stdout)["findings"]}
+    assert done.returncode == 3 and set(messages) == {"nothing-listed", "client-names-differ"}
+    assert "skills-inspector is offered 1 skill" in messages["client-names-differ"]
+    assert greeter.http_headers[0]["User-Agent"].startswith("cursor-vscode/")
+
+
+def test_a_client_name_that_cannot_be_a_header_is_refused():
+    assert run_cli("verify", "--client-name", "a\nb", "demo").returncode == 2
+
+
+def test_a_host_that_is_named_is_connected_as(greeter):
+    done = run_cli("list", "--host", "fast-agent", *arguments(greeter.stdio()))
+    openings = greeter.asked("server/discover") + greeter.asked("initialize")
+    (opening,) = [params for params in openings if name_in(params) == "fast-agent-mcp"]
+    assert done.returncode == 0 and not declares(opening)
+
+
+@pytest.mark.parametrize(
+    ("settings", "looks"),
+    [
+        ({"era": Era.MODERN}, [("modern", False)]),
+        ({"era": Era.LEGACY}, [("legacy", False)]),
+        ({"looks_again": False}, []),
+    ],
+)
+def test_the_settings_decide_as_whom_it_looks(greeter, settings, looks):
+    assert callers(verify(greeter.http(**settings))) == looks
+
+
+def test_browsing_and_a_narrowed_run_look_once(greeter):
+    assert not callers(browse(greeter.http()))
+    assert not callers(verify(greeter.http(), only=["skill://greet/SKILL.md"]))
+
+
+def alone(server, folder):
+    """Each start is noted, and a start while another copy runs is noted as a clash."""
+    script = f"""kill -0 "$(cat {folder}/pid)" 2>/dev/null && touch {folder}/clash
+    echo $$ > {folder}/pid; echo start >> {folder}/starts; exec "$@" """
+    return replace(server.stdio(), command=("sh", "-c", script, "sh", *server.stdio().command))
+
+
+def test_two_copies_of_a_command_never_run_at_once(greeter, tmp_path):
+    verify(replace(alone(greeter, tmp_path), client_name="mine"), hosts=("fast-agent", "python-sdk"))
+    assert len((tmp_path / "starts").read_text().split()) == 5 and not (tmp_path / "clash").exists()
+
+
+@pytest.mark.parametrize("differs", [False, True])
+def test_a_round_starts_a_command_again_only_for_a_look_that_found_something(greeter, tmp_path, differs):
+    hide_declaration(greeter, "initialize", lambda _: differs)
+
+    async def first_round():
+        session = Session(alone(greeter, tmp_path), Policy())
+        await session.verify()
+        watch = asyncio.create_task(session.watch(interval=0.01))
+        while session.state.last_run.trigger is None:
+            await asyncio.sleep(0.01)
+        watch.cancel()
+        await session.close()
+        return session.state.last_run
+
+    run = asyncio.run(first_round())
+    assert (("legacy", False) in callers(run.result)) == differs
+    assert not run.comparison.fixed_findings and not (tmp_path / "clash").exists()
+
+
+def test_a_snapshot_keeps_the_looks(greeter, tmp_path):
+    hide_declaration(greeter, "initialize", lambda _: True)
+    live = verify(greeter.http())
+    save_snapshot(live.capture, tmp_path / "a.skillsnap")
+    reopened = judge(open_snapshot(tmp_path / "a.skillsnap"), Policy())
+    assert finding(reopened, "eras-differ").message == finding(live, "eras-differ").message
