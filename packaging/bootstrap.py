@@ -4,7 +4,8 @@ bootstrap.py demo         open the window on the demo; with no display, verify i
 bootstrap.py run ARG...   run skills-inspector
 bootstrap.py test [ARG]   run the tests
 bootstrap.py lint         ruff, mypy and import-linter
-bootstrap.py peers        install Chromium and the other servers that some tests need
+bootstrap.py peers        install Chromium and the other servers and readers that some tests need
+bootstrap.py readers      compare the host verdicts with the real readers, on thousands of servers
 bootstrap.py bench        run the benchmarks
 bootstrap.py bundle       build the desktop app in dist/, and smoke-test it
 """
@@ -30,7 +31,12 @@ QT_PACKAGES = """libegl1 libgl1 libx11-6 libdbus-1-3 libfontconfig1 libfreetype6
 X11_PACKAGES = """libx11-xcb1 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1
     libxcb-randr0 libxcb-render-util0 libxcb-render0 libxcb-shape0 libxcb-shm0 libxcb-sync1 libxcb-util1
     libxcb-xfixes0 libxcb-xkb1"""
-TYPESCRIPT_SDK = ("@modelcontextprotocol/server@2.6.0", "@modelcontextprotocol/node@2.1.2")
+TYPESCRIPT_SDK = (
+    "@modelcontextprotocol/client@2.6.0",
+    "@modelcontextprotocol/server@2.6.0",
+    "@modelcontextprotocol/node@2.1.2",
+)
+FAST_AGENT = "fast-agent-mcp==0.10.48"
 OFFICIAL_INSPECTOR = "@modelcontextprotocol/inspector@2.19.0"
 
 
@@ -133,11 +139,53 @@ def npm_install(*packages: str) -> None:
     run(shutil.which("npm") or "npm", "install", "--prefix", PEERS, *quietly, *packages)
 
 
-def peers() -> None:
+def is_python_312(python: object) -> bool:
+    """Or later. A shim of pyenv is on the PATH even for a version that it will not run."""
+    check = [str(python), "-c", "import ensurepip, sys; sys.exit(sys.version_info < (3, 12))"]
+    return subprocess.run(check, capture_output=True, check=False).returncode == 0
+
+
+def find_python_312() -> object:
+    on_path = [shutil.which(f"python3.{minor}") for minor in range(12, 16)]
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    for python in (sys.executable, *on_path, *sorted(pyenv.glob("versions/3.*/bin/python"))):
+        if python and is_python_312(python):
+            return python
+    if shutil.which("uv"):
+        run("uv", "python", "install", "3.12")
+        return subprocess.check_output(["uv", "python", "find", "--system", "3.12"], text=True).strip()
+    if shutil.which("micromamba"):
+        run("micromamba", "create", "-qy", "-p", PEERS / "python", "-c", "conda-forge", "python=3.12")
+        return PEERS / "python" / "bin" / "python"
+    sys.exit("fast-agent needs Python 3.12 or later. Install one, or uv or micromamba, and run this again.")
+
+
+def install_readers() -> None:
     install("dev")
+    npm_install(*TYPESCRIPT_SDK)
+    folder = PEERS / "fast-agent"
+    if not (folder / "pyvenv.cfg").exists():
+        run(find_python_312(), "-m", "venv", folder)
+    run(
+        folder / SCRIPTS / "python",
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--disable-pip-version-check",
+        FAST_AGENT,
+    )
+
+
+def readers(*words: str) -> None:
+    install_readers()
+    tool("tests.readers.sweep", *words)
+
+
+def peers() -> None:
+    install_readers()
     if not (shutil.which("chromium") or shutil.which("chromium-browser")):
         need_packages("chromium")
-    npm_install(*TYPESCRIPT_SDK)
     # FastMCP 3 needs an older `mcp` than ours.
     make_environment(PEERS / "fastmcp")
     run(PEERS / "fastmcp" / SCRIPTS / "python", "-m", "pip", "install", "--quiet", "fastmcp==3.4.18")
@@ -163,6 +211,7 @@ COMMANDS = {
     "test": test,
     "lint": lint,
     "peers": peers,
+    "readers": readers,
     "bench": bench,
     "bundle": bundle,
 }

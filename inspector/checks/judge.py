@@ -6,7 +6,10 @@ from dataclasses import replace
 
 from inspector.checks import memory
 from inspector.checks.context import Catalog, SkillContext
-from inspector.checks.hosts import host_findings, judge_hosts
+from inspector.checks.hosts import profiles
+from inspector.checks.hosts.findings import host_findings
+from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
+from inspector.checks.hosts.verdicts import host_verdict, undecided_skills
 from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder
 from inspector.model.capture import Capture, Depth, Found, Kind, Skill
 from inspector.model.findings import Finding, Severity
@@ -56,8 +59,8 @@ def _judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
         files=tuple(files),
         findings=tuple(findings),
         served_frontmatter=_served_frontmatter(context, has_drift=bool(drift)),
-        frontmatter_length=len(context.document.yaml) if context.document else 0,
         drift=tuple(drift),
+        losses=losses_of_skill(context, files),
     )
     return replace(result, status=_status(result, catalog.capture))
 
@@ -90,14 +93,16 @@ def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) ->
     by_skill = _by_skill(of_server)
     skills = [weigh(result, capture, policy, by_skill.get(result.key, ())) for result in judged]
 
-    hosts = judge_hosts(capture, skills, of_server)
-    refusals = _by_skill(
-        f for host in hosts if host.name in policy.hosts for f in host_findings(host, skills)
-    )
-    if refusals:
-        skills = [weigh(skill, capture, policy, [*skill.ignored, *refusals[skill.key]]) for skill in skills]
+    with capture.secrets.in_force():
+        losses = losses_by_host(capture, skills, policy.hosts)
+    undecided = undecided_skills(skills)
+    hosts = [host_verdict(profiles()[name], own, capture, undecided) for name, own in losses.items()]
+    of_hosts = _by_skill(host_findings(losses, policy.hosts, skills, of_server))
+    for position, skill in enumerate(skills):
+        if skill.key in of_hosts:
+            skills[position] = weigh(skill, capture, policy, [*skill.ignored, *of_hosts[skill.key]])
 
-    kept, ignored = _split([*by_skill[None], *refusals[None]], policy)
+    kept, ignored = _split([*by_skill[None], *of_hosts[None]], policy)
     kept += tuple(finding for skill in skills for finding in skill.findings)
     ignored += tuple(finding for skill in skills for finding in skill.ignored)
     return Result(

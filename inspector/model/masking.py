@@ -24,7 +24,7 @@ _OWN_WORDS: dict[type, tuple[str, ...]] = {
     Cause: ("name",),
     Finding: ("rule",),
     Handshake: ("revision",),
-    HostResult: ("name", "title", "source", "date"),
+    HostResult: ("name", "title", "source", "date", "version"),
     Origin: ("transport", "identity"),
     Reply: ("method",),
     Result: ("policy",),

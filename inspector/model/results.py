@@ -125,6 +125,30 @@ class FieldDrift:
     portable_spelling: str | None = None  # YAML that every parser reads alike
 
 
+class Extent(StrEnum):
+    """How much a host loses."""
+
+    EVERY_SKILL = "every-skill"
+    SKILL = "skill"
+    FILE = "file"
+    PERHAPS = "perhaps"  # every skill, but one run cannot tell
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    fix: str
+    rules: tuple[str, ...] = ()  # the warnings that tell of the same loss
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    host: str
+    extent: Extent
+    reason: str  # in the host's terms, such as "it takes only 5 skills"
+    remedy: Remedy
+    file: str | None = None  # a URI
+
+
 @dataclass(frozen=True)
 class SkillResult:
     skill: Skill
@@ -133,8 +157,8 @@ class SkillResult:
     findings: tuple[Finding, ...]
     ignored: tuple[Finding, ...] = ()
     served_frontmatter: dict[str, Json] | None = None  # `None` if unread or not parsable
-    frontmatter_length: int = 0
     drift: tuple[FieldDrift, ...] = ()
+    losses: tuple[Loss, ...] = ()  # of every host, whatever the policy
 
     @property
     def key(self) -> str:
@@ -176,21 +200,50 @@ class HostResult:
     title: str
     source: str
     date: str
-    server_refusals: tuple[str, ...] = ()  # limits that keep the host from loading any skill
-    refusals: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # skill key -> limits it breaks
-    undecided: frozenset[str] = frozenset()  # keys of skills that break no limit but were not read
+    is_tested: bool = False  # against the reader itself
+    version: str = ""
+    server_refusals: tuple[str, ...] = ()  # why it loses every skill
+    # By key, why it does not load a skill whole.
+    refusals: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    in_part: frozenset[str] = frozenset()  # of those, the skills that it loads without some files
+    risks: tuple[str, ...] = ()  # why it may miss every skill, which one run cannot tell
+    undecided: frozenset[str] = frozenset()  # keys of skills whose bytes were not all seen
+
+    @property
+    def basis(self) -> str:
+        if self.is_tested:
+            return f"tested against {self.version}"
+        return "expected from its docs"
 
     def reasons(self, key: str) -> tuple[str, ...]:
-        return (*self.refusals.get(key, ()), *self.server_refusals)
+        return (*self.server_refusals, *self.refusals.get(key, ()))
+
+    def extent(self, key: str) -> Extent | None:
+        """What it loses of a skill."""
+        if self.server_refusals:
+            return Extent.EVERY_SKILL
+        if key in self.in_part:
+            return Extent.FILE
+        if key in self.refusals:
+            return Extent.SKILL
+        if self.risks:
+            return Extent.PERHAPS
+        return None
 
     def summary(self, keys: Collection[str]) -> str:
         if self.server_refusals:
             return f"loads none: {self.server_refusals[0]}"
-        passing = [key for key in keys if key not in self.refusals]
-        share = f"{len(passing):,} of {len(keys):,}"
-        if self.undecided.intersection(passing):
-            return f"within its limits: {share}"
-        return f"loads {share}"
+        whole = [key for key in keys if key not in self.refusals]
+        share = f"{len(whole):,} of {len(keys):,}"
+        text = f"loads {share}"
+        if self.undecided.intersection(whole):
+            text = f"within its limits: {share}"
+        in_part = self.in_part.intersection(keys)
+        if in_part:
+            text += f", and {len(in_part):,} without some files"
+        if self.risks:
+            text += f", but may miss them: {self.risks[0]}"
+        return text
 
 
 @dataclass(frozen=True, eq=False, repr=False)

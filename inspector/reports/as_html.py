@@ -11,7 +11,7 @@ from inspector.model.findings import Severity
 from inspector.model.text import CODE_SPAN, count, printable, short_digest, show_size
 from inspector.model.values import ABSENT, Json, member, show_value
 from inspector.reports import views, wording
-from inspector.reports.types import Document, StampRow, VerificationDocument
+from inspector.reports.types import Document, RefusalRow, StampRow, VerificationDocument
 
 
 def render(document: Document) -> str:
@@ -23,12 +23,12 @@ def render(document: Document) -> str:
     return printable(page) + "\n"
 
 
-def _refusals(document: VerificationDocument) -> dict[str, dict[str, list[str]]]:
-    """The reasons, by skill and then by host."""
-    refusals: dict[str, dict[str, list[str]]] = defaultdict(dict)
+def _refusals(document: VerificationDocument) -> dict[str, dict[str, RefusalRow]]:
+    """By skill and then by host."""
+    refusals: dict[str, dict[str, RefusalRow]] = defaultdict(dict)
     for host in document["hosts"]:
         for row in host["refused"]:
-            refusals[row["skill"]][host["name"]] = row["reasons"]
+            refusals[row["skill"]][host["name"]] = row
     return refusals
 
 

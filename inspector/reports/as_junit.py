@@ -47,6 +47,8 @@ def _server_suite(
     for prefix, server in servers_by_prefix.items():
         pairs += [(prefix + name, value) for name, value in facts(server, document["inspector_version"])]
     pairs += [("Verdict", document["verdict"]), ("Notice", document["notice"])]
+    if document["report"] != "comparison":
+        pairs += [(host["title"], f"{host['summary']} ({host['basis']})") for host in document["hosts"]]
     pairs += [("Not checked", sentence) for sentence in left_out]
     properties = SubElement(suite, "properties")
     for name, value in pairs:

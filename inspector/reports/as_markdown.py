@@ -19,7 +19,6 @@ from inspector.reports.types import (
     ComparisonDocument,
     Document,
     FindingRow,
-    HostRow,
     ProblemRow,
     SkillChangeRow,
     SkillRow,
@@ -28,7 +27,15 @@ from inspector.reports.types import (
 )
 from inspector.reports.unified import unified_text
 from inspector.reports.views import findings_of, with_renames_joined
-from inspector.reports.wording import callouts, cause_label, facts, omissions, problem_kind, size_change
+from inspector.reports.wording import (
+    callouts,
+    cause_label,
+    facts,
+    host_details,
+    omissions,
+    problem_kind,
+    size_change,
+)
 
 MOST_CHARACTERS = 60_000
 
@@ -116,7 +123,7 @@ def _verification(document: VerificationDocument) -> str:
     skills = sorted(document["skills"], key=_is_verified)
     sections = {
         "problem": _titled("What to fix", problems),
-        "host": _titled("Hosts", [_host(host) for host in document["hosts"]]),
+        "host": _titled("Hosts", _hosts(document)),
         "skill": _titled("Skills", [_skill(skill) for skill in skills]),
     }
     head = [*_head(document, code(server["name"])), _facts(server, document["inspector_version"])]
@@ -127,8 +134,9 @@ def _is_verified(skill: SkillRow) -> bool:
     return skill["status"] == SkillStatus.VERIFIED
 
 
-def _host(host: HostRow) -> str:
-    return f"- {host['title']}: {plain(host['summary'])} ({plain(host['source'])}, {host['date']})"
+def _hosts(document: VerificationDocument) -> list[str]:
+    lines = [f"- {host['title']}: {plain(host['summary'])} ({host['basis']})" for host in document["hosts"]]
+    return lines + [f"- {plain(detail)}" for detail in host_details(document)]
 
 
 def _skill(skill: SkillRow) -> str:

@@ -33,12 +33,12 @@ def render(document: Document) -> str:
         rules = _change_rules()
         alerts = _change_alerts(document)
         left_out = [*document["not_checked"], *document["warnings"]]
-        servers = {"old": document["old"], "new": document["new"]}
+        about: _Object = {"old": document["old"], "new": document["new"]}
     else:
         rules = _finding_rules(document)
         alerts = _finding_alerts(document)
         left_out = omissions(document)
-        servers = {"server": document["server"]}
+        about = {"server": document["server"], "hosts": document["hosts"]}
     driver = {"name": "Skills Inspector", "version": document["inspector_version"], "rules": list(rules)}
     invocation = {
         "executionSuccessful": document["verdict"] != "incomplete",
@@ -48,7 +48,7 @@ def render(document: Document) -> str:
         "tool": {"driver": driver},
         "invocations": [invocation],
         "results": list(_results(alerts)),
-        "properties": {"verdict": document["verdict"], "notice": document["notice"], **servers},
+        "properties": {"verdict": document["verdict"], "notice": document["notice"], **about},
     }
     return as_json.render({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 

@@ -28,7 +28,15 @@ from inspector.reports.types import (
 )
 from inspector.reports.unified import unified
 from inspector.reports.views import findings_of, with_renames_joined
-from inspector.reports.wording import callouts, cause_label, facts, omissions, problem_kind, size_change
+from inspector.reports.wording import (
+    callouts,
+    cause_label,
+    facts,
+    host_details,
+    omissions,
+    problem_kind,
+    size_change,
+)
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -153,7 +161,9 @@ def _verification(document: VerificationDocument) -> Iterator[_Line]:
         yield _line()
         yield _line(("Hosts", "bold"))
         for host in document["hosts"]:
-            yield _line(f"  {host['title']:<16}{host['summary']}", (f"  (as of {host['date']})", "dim"))
+            yield _line(f"  {host['title']:<16}{host['summary']}", (f"  ({host['basis']})", "dim"))
+        for detail in host_details(document):
+            yield _wrapped(4, detail)
     yield from _ending(document, omissions(document))
 
 

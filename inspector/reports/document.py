@@ -33,6 +33,7 @@ from inspector.reports.types import (
     HostRow,
     IgnoredRow,
     ProblemRow,
+    RefusalRow,
     SkillRow,
     StampRow,
     TargetRow,
@@ -269,11 +270,18 @@ def _host(host: HostResult, result: Result) -> HostRow:
         "title": host.title,
         "source": host.source,
         "date": host.date,
+        "version": host.version,
+        "tested": host.is_tested,
+        "basis": host.basis,
         "summary": host.summary(result.by_key),
         "server_refusals": list(host.server_refusals),
-        "refused": [
-            {"skill": key, "reasons": list(reasons)}
-            for key, reasons in sorted(host.refusals.items())
-            if key in result.by_key
-        ],
+        "risks": list(host.risks),
+        "refused": [_refusal(host, key) for key in sorted(host.refusals) if key in result.by_key],
     }
+
+
+def _refusal(host: HostResult, key: str) -> RefusalRow:
+    row: RefusalRow = {"skill": key, "loses": "skill", "reasons": list(host.refusals[key])}
+    if key in host.in_part:
+        row["loses"] = "files"
+    return row

@@ -146,6 +146,7 @@ class SkillRow(TypedDict):
 
 class RefusalRow(TypedDict):
     skill: str
+    loses: Literal["skill", "files"]
     reasons: list[str]
 
 
@@ -154,8 +155,12 @@ class HostRow(TypedDict):
     title: str
     source: str
     date: str
+    version: str
+    tested: bool
+    basis: str
     summary: str
     server_refusals: list[str]
+    risks: list[str]
     refused: list[RefusalRow]
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from inspector.model.capture import Depth
 from inspector.model.changes import Change, Comparison
 from inspector.model.findings import Severity
-from inspector.model.results import FileStatus, Result, Verdict
+from inspector.model.results import FileStatus, HostResult, Result, Verdict
 from inspector.model.text import count, show_size
 from inspector.reports.types import (
     ComparisonVerdict,
@@ -24,6 +24,8 @@ LISTINGS_ONLY = (
 )
 REVOKED = "Hosts will ask their users to approve it again."
 
+_HOST_DETAILS = 12
+_LOST = {"skill": "lost", "files": "partly lost"}
 _CHANGE_WORDS = {
     Change.ADDED: "added",
     Change.REMOVED: "removed",
@@ -50,7 +52,67 @@ def headline(result: Result) -> str:
     gaps = [finding for finding in result.findings if finding.incomplete]
     if gaps and result.skills:
         parts.append(f"{count(len(gaps), 'part')} not checked")
+    if result.verdict is Verdict.PASSED:
+        parts += _host_losses(result)
     return " · ".join(parts)
+
+
+def _host_losses(result: Result) -> list[str]:
+    """Hosts that lose as much share a phrase."""
+    titles_by_loss: dict[str, list[str]] = {}
+    for host in result.hosts:
+        loss = _loss_in(host, result)
+        if loss:
+            titles_by_loss.setdefault(loss, []).append(host.title)
+    return [f"{_joined(titles)} {loss}" for loss, titles in titles_by_loss.items()]
+
+
+def _loss_in(host: HostResult, result: Result) -> str | None:
+    if host.server_refusals:
+        return "would load no skill"
+    refused = {key for key in host.refusals if key in result.by_key}
+    losses = []
+    if refused - host.in_part:
+        losses.append(count(len(refused - host.in_part), "skill"))
+    if refused & host.in_part:
+        losses.append(f"files of {count(len(refused & host.in_part), 'skill')}")
+    if losses:
+        return f"would lose {' and '.join(losses)}"
+    if host.risks:
+        return "may miss the skills"
+    return None
+
+
+def host_details(document: VerificationDocument) -> list[str]:
+    """What the hosts' summaries leave out: the skills that are lost, and why. Each loss is told once."""
+    labels = {skill["key"]: skill["label"] for skill in document["skills"]}
+    titles_by_loss: dict[tuple[str, str, str], list[str]] = {}
+    details = []
+    for host in document["hosts"]:
+        details += [f"{host['title']}, also: {reason}" for reason in host["server_refusals"][1:]]
+        for row in host["refused"]:
+            loss = (labels[row["skill"]], row["loses"], "; ".join(row["reasons"]))
+            titles_by_loss.setdefault(loss, []).append(host["title"])
+    labels_by_words: dict[tuple[str, str], list[str]] = {}
+    for (label, loses, reasons), titles in sorted(titles_by_loss.items()):
+        hosts = _joined(titles)
+        if len(titles) == len(document["hosts"]):
+            hosts = "every host"
+        labels_by_words.setdefault((loses, f"{hosts}: {reasons}"), []).append(label)
+    for (loses, words), alike in labels_by_words.items():
+        skills = alike[0]
+        if len(alike) > 1:
+            skills += f" and {count(len(alike) - 1, 'other skill')}"
+        details.append(f"{skills}, {_LOST[loses]} in {words}")
+    if len(details) > _HOST_DETAILS:
+        details[_HOST_DETAILS:] = [f"and {len(details) - _HOST_DETAILS:,} more, in the JSON and HTML reports"]
+    return details
+
+
+def _joined(names: list[str]) -> str:
+    if len(names) == 1:
+        return names[0]
+    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def _what_was_verified(result: Result) -> str:

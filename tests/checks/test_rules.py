@@ -452,6 +452,11 @@ def files_left_out(server, trips, folder):
 
 
 @case
+def host_loses(server, trips, folder):
+    server.files["greet/.skill-source.json" if trips else "greet/source.json"] = b"{}"
+
+
+@case
 def host_refuses(server, trips, folder):
     server.dynamic = {"greet"}
     return verify(server.http(), hosts=("fast-agent",) if trips else ("claude-code",))
@@ -614,19 +619,6 @@ def test_directory_reads_are_never_sent_unasked(greeter):
     declaring({})(greeter)
     assert verify(greeter.stdio()).verdict == "passed"
     assert not greeter.asked("resources/directory/read")
-
-
-def test_hosts_name_their_limit_and_leave_the_verdict_alone(serve):
-    server = serve(
-        {"big/SKILL.md": skill_md("big"), "big/a.txt": b"x" * 100_001, "small/SKILL.md": skill_md("small")}
-    )
-    result = verify(server.http())
-    hosts = {host.name: host for host in result.hosts}
-    assert result.verdict == "passed" and set(hosts) == {"claude-code", "openai", "fast-agent", "python-sdk"}
-    assert hosts["claude-code"].refusals == {"skill://big/SKILL.md": ("a.txt is over 100,000 B",)}
-    assert hosts["openai"].summary(result.by_key) == "loads 2 of 2"
-    held = verify(server.http(), hosts=("claude-code",))
-    assert held.verdict == "failed" and held.skills[0].status == "verified"
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from inspector.model.results import Extent
 from tests.support import verify
 
 WHOLE = "whole"
@@ -24,8 +25,11 @@ class Trial:
         for host in self.result.hosts:
             if host.name == reader:
                 for skill in self.result.skills:
-                    if not host.reasons(skill.key):
+                    extent = host.extent(skill.key)
+                    if extent in (None, Extent.PERHAPS):
                         loaded[skill.skill.entry.uri] = WHOLE
+                    elif extent is Extent.FILE:
+                        loaded[skill.skill.entry.uri] = IN_PART
         return loaded
 
     @property
@@ -46,6 +50,10 @@ class Trial:
     def is_false_alarm(self):
         return self.case.conforms and self.result.verdict != "passed"
 
+    def _reasons(self, reader):
+        hosts = [host for host in self.result.hosts if host.name == reader]
+        return [(host.server_refusals, host.refusals, host.risks) for host in hosts]
+
     def __str__(self):
         found = sorted({f"{finding.severity} {finding.rule}" for finding in self.result.findings})
         lines = [self.case.name, f"    we: {self.result.verdict}; {', '.join(found)}"]
@@ -55,7 +63,7 @@ class Trial:
             errors += [error for lost in outcome["loaded"].values() for error in lost.values()]
             lines.append(f"    {reader} loaded {self.really_loaded(reader)}: {ascii(errors)[:300]}")
             if reader in self.misjudged:
-                lines.append(f"      we said {self.said_to_load(reader)}")
+                lines.append(f"      we said {self.said_to_load(reader)}: {self._reasons(reader)}")
         return "\n".join(lines)
 
 

@@ -71,7 +71,9 @@ def test_slow_sdk_server_is_still_modern(folder):
         ServerTarget("slow", command=("sh", "-c", 'sleep 3; exec "$@"', "sh", *SDK_SERVER, str(folder)))
     )
     assert result.capture.handshake.era == "modern"
-    assert "over 3 s" in next(host for host in result.hosts if host.name == "claude-code").server_refusals[0]
+    host = next(host for host in result.hosts if host.name == "claude-code")
+    assert "may miss" in host.summary(result.by_key) and "only 3 s" in host.risks[0]
+    assert not host.server_refusals
 
 
 @pytest.mark.parametrize(

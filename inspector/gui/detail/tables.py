@@ -9,7 +9,7 @@ from inspector.gui import badges
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.table import Column
-from inspector.model.results import FileResult, HostResult, Odd, SkillResult, Stamp
+from inspector.model.results import Extent, FileResult, HostResult, Odd, SkillResult, Stamp
 from inspector.model.text import shorten, show_size
 
 ODD_ONES = {Odd.DISK: "Disk", Odd.LISTING: "Listing", Odd.SERVED: "Served", Odd.ALL: "All differ"}
@@ -91,6 +91,8 @@ def host_columns(hosts: Iterable[HostResult]) -> list[Column]:
 
 def _host_cell(host: HostResult, skill: SkillResult) -> Cell:
     reasons = host.reasons(skill.key)
+    if host.extent(skill.key) is Extent.FILE:
+        return Cell("Loses files: " + "; ".join(reasons), "cross", Tone.WARN)
     if reasons:
         return Cell("Refused: " + "; ".join(reasons), "cross", Tone.BAD)
     if skill.key in host.undecided:

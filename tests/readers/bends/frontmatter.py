@@ -37,7 +37,6 @@ DESCRIPTIONS = (
     (" one\u2028two", "one\u2028two"),
     (" one\x85two", "one\x85two"),
     (" one\xa0", "one\xa0"),
-    (' " "', " "),
     (' " one "', " one "),
     (" " + "x" * 1024, "x" * 1024),
     (" " + "😀" * 1024, "😀" * 1024),
@@ -61,6 +60,7 @@ BAD_DESCRIPTIONS = (
     (" 7", "7"),
     ("", None),
     (' ""', ""),
+    (' " "', " "),  # unclear: the format asks for "non-empty"
     (" " + "x" * 1025, "x" * 1025),
 )
 # Lines after the usual two, and the fields that they hold.

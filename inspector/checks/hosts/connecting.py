@@ -1,0 +1,76 @@
+"""What a host is offered when it connects in its own way, which may not be what we were offered."""
+
+from collections.abc import Iterator
+
+from inspector.checks.hosts import remedies
+from inspector.checks.hosts.reader import Fault, Reader
+from inspector.model.capture import MODERN_REVISION, Capture, Found, Handshake, Look
+from inspector.model.looks import look_like, offer_in
+from inspector.model.results import Extent, Loss
+from inspector.model.target import Era
+from inspector.model.text import shorten
+
+
+def connection_losses(reader: Reader, capture: Capture) -> Iterator[tuple[str | None, Loss]]:
+    """Each with the key of the skill that it is about, if any."""
+    host = reader.profile
+    handshake = capture.handshake
+    if handshake is None:
+        return
+    if host.era is Era.MODERN and handshake.era is Era.LEGACY and not handshake.era_was_chosen:
+        fault = Fault(f"it asks for skills only on {MODERN_REVISION}", remedies.OFFER)
+        yield None, reader.loss(Extent.EVERY_SKILL, fault)
+        return
+    loss = _opening_loss(reader, capture, handshake)
+    if loss:
+        yield None, loss
+        return
+    look = look_like(capture, host.client_name, host.era, declares_extension=host.declares_extension)
+    if look:
+        yield from _withheld(reader, capture, look)
+    is_slow = host.startup_seconds and handshake.startup_seconds > host.startup_seconds
+    if is_slow and capture.origin.transport == "stdio":
+        took = f"{handshake.startup_seconds:.1f} s"
+        reason = f"the server took {took} to start, and it waits only {host.startup_seconds:g} s"
+        yield None, Loss(host.name, Extent.PERHAPS, reason, remedies.STARTUP)
+
+
+def _opening_loss(reader: Reader, capture: Capture, handshake: Handshake) -> Loss | None:
+    fault = reader.opening_fault(handshake)
+    if fault and handshake.era is Era.MODERN:
+        return _after_falling_back(reader, capture, fault)
+    fault = fault or reader.declaration_fault(handshake)
+    if fault:
+        return reader.loss(Extent.EVERY_SKILL, fault)
+    return None
+
+
+def _after_falling_back(reader: Reader, capture: Capture, fault: Fault) -> Loss | None:
+    """It tries the legacy era instead, so what it loses depends on what that era offers."""
+    looks = [look for look in capture.looks if look.caller.era is Era.LEGACY]
+    if not looks:
+        reason = f"{fault.reason}, so it needs the legacy era"
+        return reader.loss(Extent.PERHAPS, Fault(reason, fault.remedy))
+    legacy = looks[0].handshake
+    if legacy is None or reader.opening_fault(legacy) or reader.declaration_fault(legacy):
+        return reader.loss(Extent.EVERY_SKILL, fault)
+    return None
+
+
+def _withheld(reader: Reader, capture: Capture, look: Look) -> Iterator[tuple[str | None, Loss]]:
+    offer = offer_in(look)
+    if offer is None:
+        if look.failure and look.failure.answered:
+            reason = f"the server does not let it connect ({shorten(str(look.failure), 100).rstrip('.')})"
+            yield None, reader.loss(Extent.EVERY_SKILL, Fault(reason, remedies.OFFER))
+        return
+    client = "a client that does not declare the extension, as it does not"
+    if look.caller.is_host:
+        client = f"a client that connects as it does, named {look.caller.name}"
+    if offer.has_none:
+        yield None, reader.loss(Extent.EVERY_SKILL, Fault(f"no skill is offered to {client}", remedies.OFFER))
+    elif offer.is_whole:
+        fault = Fault(f"the skill is not offered to {client}", remedies.OFFER)
+        for skill in capture.skills:
+            if skill.found is Found.LISTED and skill.entry.uri and skill.entry.uri not in offer.entries:
+                yield skill.key, reader.loss(Extent.SKILL, fault)

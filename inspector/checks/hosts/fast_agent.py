@@ -1,0 +1,195 @@
+"""fast-agent installs a skill as a folder, whole or not at all. One invalid entry empties its listing."""
+
+import json
+import re
+from collections.abc import Iterator
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from inspector.checks.hosts import remedies, schemas
+from inspector.checks.hosts.evidence import WINDOWS_DEVICE, Evidence, base64_length, payload_length
+from inspector.checks.hosts.reader import Fault, Reader, failed, show_uri, unfit
+from inspector.checks.hosts.web_urls import respelled
+from inspector.model import uris
+from inspector.model.capture import Capture, Handshake
+from inspector.model.entry import Entry
+from inspector.model.replies import Read
+from inspector.model.results import Extent, FileResult, Remedy
+from inspector.model.values import Json, items, member, show_value, string
+
+_MOST_ENTRIES = 10_000
+_MOST_ROWS = 10_000
+_LONGEST_PATH = 1_024
+_LONGEST_NAME_BYTES = 255  # on the common file systems
+_OWN_FILE = ".skill-source.json"
+_NAME = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,62}[a-z0-9])?")
+_SEPARATOR = re.compile(r"\\|%2f|%5c", re.IGNORECASE)
+_NOT_ON_WINDOWS = re.compile(r'[\x00-\x1f<>:"|?*]|[ .]\Z')
+_FILE_SCHEME = Remedy("Serve the skill under `skill://`.", remedies.URI.rules)
+
+
+class FastAgent(Reader):
+    modern = schemas.FAST_AGENT_MODERN
+    legacy = schemas.FAST_AGENT_LEGACY
+    entry_shape = schemas.FAST_AGENT_ENTRY
+    invalid_entry_costs = Extent.EVERY_SKILL
+    bad_file_costs = Extent.SKILL
+
+    def declaration_fault(self, handshake: Handshake) -> Fault | None:
+        fault = super().declaration_fault(handshake)
+        if not fault and member(handshake.capabilities, "resources") is None:
+            return Fault(
+                "it reads no file of a server without the `resources` capability", remedies.DECLARATION
+            )
+        return fault
+
+    def listing_faults(self, capture: Capture) -> Iterator[Fault]:
+        for page in capture.tool_pages[:1]:
+            fault = failed(page, "tools/list")
+            if fault:
+                yield Fault(f"it drops a server whose {fault.reason}", fault.remedy)
+        yield from super().listing_faults(capture)
+        listed = [string(raw, "uri") for page in capture.pages for raw in items(page.result, "skills")]
+        if len(listed) > _MOST_ENTRIES:
+            yield Fault(f"it rejects a listing of over {_MOST_ENTRIES:,} skills", remedies.CATALOG_SIZE)
+        seen = set()
+        for uri in filter(None, listed):
+            if uri in seen:
+                yield Fault(f"it rejects a listing that has {show_uri(uri)} twice", remedies.REPEAT)
+                return
+            seen.add(uri)
+
+    def entry_fault(self, entry: Entry) -> Fault | None:
+        if len(entry.rows) > _MOST_ROWS:
+            return Fault(f"it has over {_MOST_ROWS:,} files", remedies.SKILL_SIZE)
+        return super().entry_fault(entry)
+
+    def field_fault(self, fields: dict[str, Json]) -> Fault | None:
+        name = fields["name"]
+        if not _NAME.fullmatch(name):
+            return super().field_fault(fields)
+        if WINDOWS_DEVICE.match(name):
+            return Fault(f"Windows reserves the name {show_value(name)}", remedies.SKILL_NAME)
+        if not fields["description"].strip():
+            return Fault("its description is blank", remedies.FIELD)
+        return None
+
+    def uri_fault(self, entry: Entry) -> Fault | None:
+        uri = entry.uri or ""
+        own = _split(uri)
+        if isinstance(own, Fault):
+            return own
+        root = own.path.removesuffix("/SKILL.md")
+        segments = [segment for segment in (own.netloc, *root.split("/")) if segment]
+        if root == own.path or segments[-1:] != [entry.name]:
+            return self.misnamed(entry)
+        fault = self.manifest_fault(entry, [row.uri for row in entry.rows], uri)
+        if fault:
+            return fault
+        paths: dict[str, str] = {}
+        for row in entry.rows:
+            parts = _split(row.uri)
+            if isinstance(parts, Fault):
+                return parts
+            if (parts.scheme, parts.netloc) != (own.scheme, own.netloc) or not parts.path.startswith(
+                root + "/"
+            ):
+                return self.outside(row.uri)
+            path = unquote(parts.path.removeprefix(root + "/"))
+            folded = uris.composed(path).casefold()
+            if folded in paths:
+                reason = f"{show_uri(paths[folded])} and {show_uri(path)} are one file on Windows or macOS"
+                return Fault(reason, remedies.FILE_NAME)
+            paths[folded] = path
+            fault = _path_fault(path)
+            if fault:
+                return fault
+        return None
+
+    def skill_fault(self, evidence: Evidence) -> Fault | None:
+        fault = super().skill_fault(evidence)
+        if not fault and not evidence.has_ordinary_get:
+            fault = self._get_fault(evidence)
+        if not fault and not evidence.has_ordinary_entry:
+            fault = _writing_fault(evidence)
+        return fault
+
+    def _get_fault(self, evidence: Evidence) -> Fault | None:
+        """It asks for the entry again before it installs."""
+        reply = evidence.skill.fresh
+        assert reply is not None
+        fault = unfit(reply, self.results_in(evidence.capture).get, "skills/get")
+        if fault or reply.failure:
+            return fault
+        fresh = Entry.of(reply.result["skill"])
+        fault = self.entry_fault(fresh)
+        if fault:
+            return Fault(f"it rejects what skills/get gives: {fault.reason}", fault.remedy)
+        if _revision(fresh) != _revision(evidence.entry):
+            return Fault("skills/get gives another entry than the listing", remedies.MANIFEST)
+        return None
+
+    def file_fault(self, evidence: Evidence, file: FileResult) -> Fault | None:
+        asked = respelled(file.uri)
+        if asked is None:
+            return Fault(f"{show_uri(file.uri)} does not parse as a URL", remedies.URI)
+        if asked != file.uri:
+            reason = f"it asks for {show_uri(asked)}, and then wants the reply to say {show_uri(file.uri)}"
+            return Fault(reason, remedies.URI)
+        return super().file_fault(evidence, file)
+
+    def item_fault(self, file: FileResult, read: Read) -> Fault | None:
+        fault = super().item_fault(file, read)
+        if fault or not read.as_blob or read.size is None:
+            return fault
+        if payload_length(read.reply.result["contents"][0], "blob") != base64_length(read.size):
+            return Fault(f"the base64 of {show_uri(file.path)} has line breaks", remedies.PAYLOAD)
+        return None
+
+    def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
+        return [item for item in contents if item["uri"] == uri]
+
+
+def _split(uri: str) -> SplitResult | Fault:
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
+        return Fault(f"{show_uri(uri)} is not a valid absolute URI", remedies.URI)
+    if not parts.scheme:
+        return Fault(f"{show_uri(uri)} has no scheme", remedies.URI)
+    if parts.scheme == "file":
+        return Fault("it takes no `file:` URI", _FILE_SCHEME)
+    if parts.query or parts.fragment:
+        return Fault(f"{show_uri(uri)} has a query or a fragment", remedies.URI)
+    if _SEPARATOR.search(parts.path):
+        return Fault(f"{show_uri(uri)} has a backslash or an encoded slash", remedies.FILE_NAME)
+    return parts
+
+
+def _path_fault(path: str) -> Fault | None:
+    if len(path) > _LONGEST_PATH:
+        return Fault(f"{show_uri(path)} has over {_LONGEST_PATH:,} characters", remedies.FILE_NAME)
+    if path.casefold() == _OWN_FILE:
+        return Fault(f"it keeps the name {show_uri(_OWN_FILE)} for itself", remedies.FILE_NAME)
+    for name in path.split("/"):
+        if name in ("", ".", ".."):
+            return Fault(f"{show_uri(path)} has an empty, `.` or `..` segment", remedies.URI)
+        if _NOT_ON_WINDOWS.search(name) or WINDOWS_DEVICE.match(name):
+            return Fault(f"{show_uri(path)} cannot exist on Windows", remedies.FILE_NAME)
+    return None
+
+
+def _writing_fault(evidence: Evidence) -> Fault | None:
+    folders = evidence.entry.folders()
+    for file in evidence.files:
+        if uris.canonical(file.uri) in folders:
+            return Fault(f"{show_uri(file.path)} is both a file and a folder", remedies.FILE_NAME)
+        if any(len(name.encode(errors="replace")) > _LONGEST_NAME_BYTES for name in file.path.split("/")):
+            reason = f"a name in {show_uri(file.path)} has over {_LONGEST_NAME_BYTES} bytes"
+            return Fault(reason, remedies.FILE_NAME)
+    return None
+
+
+def _revision(entry: Entry) -> object:
+    """What it compares. To it, 1 is not 1.0."""
+    rows = {(row.uri, row.digest, row.size) for row in entry.rows}
+    return entry.uri, json.dumps(entry.frontmatter, sort_keys=True), rows

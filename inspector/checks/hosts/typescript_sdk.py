@@ -1,0 +1,116 @@
+"""The TypeScript SDK's `SkillsClient`, with its defaults. One invalid entry fails its whole listing."""
+
+from collections.abc import Iterator, Sequence
+from urllib.parse import unquote
+
+from inspector.checks.hosts import remedies, schemas
+from inspector.checks.hosts.evidence import Evidence
+from inspector.checks.hosts.fitting import BOOLEAN, STRING, Kind, MapOf, Record, misfit
+from inspector.checks.hosts.reader import Fault, Reader, show_uri, unfit
+from inspector.checks.hosts.web_urls import respelled
+from inspector.model.capture import Capture, Handshake
+from inspector.model.entry import Entry
+from inspector.model.replies import Reply
+from inspector.model.results import Extent, Loss
+from inspector.model.values import Json, items, member, string
+
+_COMPATIBILITY = Kind(
+    "a string of 1 to 500 characters", lambda value: isinstance(value, str) and 1 <= len(value) <= 500
+)
+_OTHER_FIELDS = Record(optional={"compatibility": _COMPATIBILITY, "metadata": MapOf(STRING)})
+_DECLARATION = Record(optional={"directoryRead": BOOLEAN})
+
+
+class TypeScriptSdk(Reader):
+    modern = schemas.TYPESCRIPT_MODERN
+    legacy = schemas.TYPESCRIPT_LEGACY
+    entry_shape = schemas.TYPESCRIPT_ENTRY
+    invalid_entry_costs = Extent.EVERY_SKILL
+
+    def declaration_fault(self, handshake: Handshake) -> Fault | None:
+        fault = super().declaration_fault(handshake)
+        found = misfit(handshake.declaration, _DECLARATION)
+        if found and not fault:
+            return Fault(f"in the declaration, {found}", remedies.SHAPE)
+        return fault
+
+    def listing_faults(self, capture: Capture) -> Iterator[Fault]:
+        yield from super().listing_faults(capture)
+        pages = capture.pages
+        if _is_stuck(pages) and items(pages[-1].result, "skills") == items(pages[-2].result, "skills"):
+            pages = pages[:-1]
+        seen = set()
+        for page in pages:
+            for raw in items(page.result, "skills"):
+                uri = string(raw, "uri")
+                if uri and uri in seen:
+                    yield Fault(f"it rejects a listing that has {show_uri(uri)} twice", remedies.REPEAT)
+                    return
+                seen.add(uri)
+
+    def loops(self, pages: Sequence[Reply]) -> bool:
+        """It stops, with what it has, when a cursor gives the same page again."""
+        return super().loops(pages) and not _is_stuck(pages)
+
+    def field_fault(self, fields: dict[str, Json]) -> Fault | None:
+        found = misfit(fields, _OTHER_FIELDS)
+        if found:
+            return Fault(found, remedies.FIELD)
+        return super().field_fault(fields)
+
+    def uri_fault(self, entry: Entry) -> Fault | None:
+        own = respelled(entry.uri or "")
+        if own is None:
+            return _not_a_url(entry.uri or "")
+        root = own.removesuffix("/SKILL.md")
+        if root == own or unquote(root.rpartition("/")[2]) != entry.name:
+            return self.misnamed(entry)
+        keys = []
+        for row in entry.rows:
+            uri = respelled(row.uri)
+            if uri is None:
+                return _not_a_url(row.uri)
+            if "#" in uri or "?" in uri:
+                return Fault(f"{show_uri(row.uri)} has a query or a fragment", remedies.URI)
+            if not uri.startswith(root + "/") or not _has_plain_segments(uri.removeprefix(root + "/")):
+                return self.outside(row.uri)
+            keys.append(unquote(uri))
+        return self.manifest_fault(entry, keys, unquote(own))
+
+    def skill_fault(self, evidence: Evidence) -> Fault | None:
+        uri = evidence.entry.uri or ""
+        if not uri.partition(":")[2].startswith("/"):
+            return Fault(f"it cannot resolve a file against {show_uri(uri)}, which lacks `//`", remedies.URI)
+        return super().skill_fault(evidence)
+
+    def file_losses(self, evidence: Evidence) -> Iterator[Loss]:
+        yield from super().file_losses(evidence)
+        if not evidence.entry.dynamic:
+            return
+        shape = self.results_in(evidence.capture).directory
+        for page in evidence.skill.directories:
+            fault = unfit(page, shape, "a directory read", remedies.DIRECTORY)
+            if fault:
+                reason = f"it cannot find the files of a dynamic skill: {fault.reason}"
+                yield self.loss(Extent.FILE, Fault(reason, fault.remedy))
+                return
+
+    def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
+        return [item for item in contents if _file_key(item["uri"]) == _file_key(uri)]
+
+
+def _is_stuck(pages: Sequence[Reply]) -> bool:
+    return len(pages) > 1 and member(pages[-1].result, "nextCursor") == pages[-1].params.get("cursor")
+
+
+def _not_a_url(uri: str) -> Fault:
+    return Fault(f"{show_uri(uri)} does not parse as a URL", remedies.URI)
+
+
+def _has_plain_segments(path: str) -> bool:
+    segments = map(unquote, path.split("/"))
+    return not any(name in ("", ".", "..") or "/" in name or "\0" in name for name in segments)
+
+
+def _file_key(uri: str) -> str:
+    return unquote((respelled(uri) or uri).partition("#")[0])

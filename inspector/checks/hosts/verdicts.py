@@ -1,0 +1,81 @@
+"""From a host's losses to its verdict: how much is lost, and the root reasons."""
+
+from collections.abc import Sequence
+
+from inspector.checks.hosts.losses import Placed
+from inspector.checks.hosts.profile import Profile
+from inspector.model.capture import Capture
+from inspector.model.results import Extent, HostResult, SkillResult, SkillStatus
+from inspector.model.text import count
+
+_MOST_REASONS = 10
+
+
+def undecided_skills(skills: Sequence[SkillResult]) -> frozenset[str]:
+    """The keys of those with bytes that were not seen, so that no host can be said to load them."""
+    return frozenset(skill.key for skill in skills if _is_undecided(skill))
+
+
+def _is_undecided(skill: SkillResult) -> bool:
+    if skill.status is SkillStatus.VERIFIED:
+        return False
+    return skill.status is SkillStatus.UNCHECKED or any(file.served is None for file in skill.files)
+
+
+def host_verdict(
+    host: Profile, losses: Sequence[Placed], capture: Capture, undecided: frozenset[str]
+) -> HostResult:
+    refusals: dict[str, list[str]] = {}
+    lost_whole = set()
+    for key, loss in losses:
+        if key is not None and loss.extent is not Extent.EVERY_SKILL:
+            refusals.setdefault(key, []).append(loss.reason)
+            if loss.extent is Extent.SKILL:
+                lost_whole.add(key)
+
+    server_refusals = _server_refusals(host, losses, capture)
+    if not server_refusals and len(lost_whole) == len(capture.skills) > 1:
+        first_reasons = {reasons[0] for reasons in refusals.values()}
+        if len(first_reasons) == 1:
+            server_refusals = list(first_reasons)
+            refusals = {}
+    return HostResult(
+        name=host.name,
+        title=host.title,
+        source=host.source,
+        date=host.date,
+        is_tested=host.is_tested,
+        version=host.version,
+        server_refusals=_first(server_refusals),
+        refusals={key: _first(reasons) for key, reasons in refusals.items()},
+        in_part=frozenset(refusals.keys() - lost_whole),
+        risks=tuple(loss.reason for _, loss in losses if loss.extent is Extent.PERHAPS),
+        undecided=undecided,
+    )
+
+
+def _server_refusals(host: Profile, losses: Sequence[Placed], capture: Capture) -> list[str]:
+    """Skills with the same fault share one reason."""
+    reasons = []
+    culprits: dict[str, list[str]] = {}
+    for key, loss in losses:
+        if loss.extent is Extent.EVERY_SKILL and key is None:
+            reasons.append(loss.reason)
+        elif loss.extent is Extent.EVERY_SKILL and key is not None:
+            culprits.setdefault(loss.reason, []).append(key)
+    if not culprits:
+        return reasons
+    names = {skill.key: skill.entry.name or skill.key for skill in capture.skills}
+    whole = "import" if host.all_or_nothing else "listing"
+    for reason, keys in culprits.items():
+        who = names[keys[0]]
+        if len(keys) > 1:
+            who += f" and {count(len(keys) - 1, 'other skill')}"
+        reasons.append(f"it rejects the whole {whole} over {who}: {reason}")
+    return reasons
+
+
+def _first(reasons: Sequence[str]) -> tuple[str, ...]:
+    if len(reasons) <= _MOST_REASONS:
+        return tuple(reasons)
+    return (*reasons[:_MOST_REASONS], f"and {len(reasons) - _MOST_REASONS:,} more")

@@ -1,0 +1,126 @@
+"""What a host verdict says. Whether it is right is for tests/readers."""
+
+import json
+
+import pytest
+
+from inspector.reports.document import verification
+from inspector.reports.wording import headline
+from tests.servers.scripted import RpcError, skill_md
+from tests.support import browse, finding, rules, run_cli, verify, write_tree
+
+
+def skills(count, **options):
+    return {f"s{number}/SKILL.md": skill_md(f"s{number}", **options) for number in range(count)}
+
+
+def rows(result):
+    return {host["name"]: host for host in verification(result)["hosts"]}
+
+
+def test_a_healthy_server_loads_everywhere_and_openai_is_shown_only_on_request(greeter):
+    result = verify(greeter.http())
+    assert {name: (row["summary"], row["basis"]) for name, row in rows(result).items()} == {
+        "claude-code": ("loads 1 of 1", "expected from its docs"),
+        "fast-agent": ("loads 1 of 1", "tested against 0.10.48"),
+        "python-sdk": ("loads 1 of 1", "tested against 2.4.1"),
+        "typescript-sdk": ("loads 1 of 1", "tested against 2.6.0"),
+    }
+    assert headline(result) == "2 of 2 files verified in 1 skill"
+    assert "openai" in rows(verify(greeter.http(), hosts=("openai",)))
+
+
+def test_all_or_nothing_gives_the_root_reason(serve):
+    result = verify(serve(skills(6)).http(), hosts=("openai",))
+    assert rows(result)["openai"]["server_refusals"] == ["it takes only 5 skills"]
+    assert result.verdict == "failed"
+    assert finding(result, "host-refuses").message.endswith("would load no skill: it takes only 5 skills.")
+
+    big = serve(skills(2) | {"s1/a.txt": b"x" * (1024 * 1024 + 1)})
+    (reason,) = rows(verify(big.http(), hosts=("openai",)))["openai"]["server_refusals"]
+    assert "s1" in reason and "`a.txt` is over its limit of 1.0 MiB" in reason
+
+
+def test_one_bad_file_costs_a_file_in_the_sdks_and_the_skill_in_fast_agent(greeter):
+    greeter.served["greet/notes.md"] = b"other"
+    hosts = rows(verify(greeter.http()))
+    refusal = {"skill": "skill://greet/SKILL.md", "reasons": ["`notes.md` does not have its listed digest"]}
+    assert hosts["python-sdk"]["refused"] == [refusal | {"loses": "files"}]
+    assert hosts["python-sdk"]["summary"] == "loads 0 of 1, and 1 without some files"
+    assert hosts["fast-agent"]["refused"] == [refusal | {"loses": "skill"}]
+
+
+def test_one_entry_can_cost_every_skill_even_when_the_run_leaves_it_out(serve):
+    server = serve(skills(1) | {"odd/SKILL.md": skill_md("odd", extra="metadata:\n  version: 1.5\n")})
+    for only in ((), ("skill://s0/SKILL.md",)):
+        hosts = rows(verify(server.http(), only=only))
+        assert hosts["typescript-sdk"]["server_refusals"] == [
+            "it rejects the whole listing over odd: `metadata.version` is 1.5, not a string"
+        ]
+        assert not hosts["python-sdk"]["refused"] and not hosts["python-sdk"]["server_refusals"]
+
+
+def test_a_host_that_tolerates_an_error_loads_the_skill(greeter):
+    greeter.answer("skills/get", lambda params: RpcError(-32603))
+    result = verify(greeter.http())
+    assert result.verdict == "failed"
+    assert rows(result)["python-sdk"]["summary"] == "loads 1 of 1"
+    assert "skills/get fails" in rows(result)["fast-agent"]["refused"][0]["reasons"][0]
+
+
+def test_the_verdict_line_of_a_pass_says_what_is_lost(serve):
+    server = serve(skills(2))
+    server.dynamic = {"s0"}
+    result = verify(server.http())
+    assert (result.verdict, rules(result)) == ("passed", ["dynamic-skill"])
+    assert headline(result).endswith(" · fast-agent and Python SDK would lose 1 skill")
+    assert rules(verify(server.http(), ignore=frozenset({"dynamic-skill"}))) == []
+    assert "Claude Code would load no skill" in headline(verify(serve(skills(2), modern=False).http()))
+
+
+def test_a_loss_that_no_other_rule_tells_of_is_a_warning_with_a_fix(greeter):
+    greeter.files["greet/.skill-source.json"] = b"{}"
+    warning = finding(verify(greeter.http()), "host-loses")
+    assert warning.message.startswith("fast-agent would load no skill: it keeps the name")
+    assert (warning.skill, warning.fix) == ("skill://greet/SKILL.md", "Rename the file.")
+    named = verify(greeter.http(), hosts=("fast-agent",))
+    assert (named.verdict, rules(named), named.skills[0].status) == ("failed", ["host-refuses"], "verified")
+
+
+@pytest.mark.parametrize(
+    ("files", "kept", "reason"),
+    [
+        (skills(101), 100, "it takes only 100 skills"),
+        (skills(12, extra=f"x: {'a' * 50_000}\n"), 10, "it keeps only 524,288 B of a listing"),
+    ],
+)
+def test_claude_code_keeps_the_start_of_a_long_listing(serve, files, kept, reason):
+    host = rows(browse(serve(files).http()))["claude-code"]
+    assert host["summary"] == f"within its limits: {kept} of {len(files)}"
+    assert {tuple(row["reasons"]) for row in host["refused"]} == {(reason,)}
+
+
+def test_skills_for_those_who_declare_reach_only_the_python_sdk(greeter):
+    def hide(result, params):
+        if not params["_meta"]["io.modelcontextprotocol/clientCapabilities"]:
+            del result["capabilities"]["extensions"]
+
+    greeter.edit("server/discover", hide)
+    result = verify(greeter.http())
+    assert [name for name, row in rows(result).items() if not row["server_refusals"]] == ["python-sdk"]
+    assert "does not declare" in rows(result)["typescript-sdk"]["summary"]
+    assert rules(result) == ["client-must-declare"]
+
+
+def test_a_folder_s_broken_frontmatter_costs_only_its_skill(tmp_path):
+    folder = write_tree(tmp_path, skills(1) | {"odd/SKILL.md": b"No frontmatter\n"})
+    for host in json.loads(run_cli("verify", folder, "--format", "json").stdout)["hosts"]:
+        assert host["summary"] == "loads 1 of 2"
+        assert "does not begin with" in host["refused"][0]["reasons"][0]
+
+
+@pytest.mark.parametrize("name", ["text", "markdown", "html", "json", "junit", "sarif"])
+def test_each_format_has_the_verdict_and_its_basis(name):
+    report = " ".join(run_cli("verify", "demo", "--format", name).stdout.split())
+    assert "tested against 2.6.0" in report.lower() and "without some files" in report
+    assert name == "junit" or "it takes no dynamic skill" in report
