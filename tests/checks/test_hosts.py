@@ -78,13 +78,18 @@ def test_the_verdict_line_of_a_pass_says_what_is_lost(serve):
     assert "Claude Code would load no skill" in headline(verify(serve(skills(2), modern=False).http()))
 
 
-def test_a_loss_that_no_other_rule_tells_of_is_a_warning_with_a_fix(greeter):
-    greeter.files["greet/.skill-source.json"] = b"{}"
-    warning = finding(verify(greeter.http()), "host-loses")
-    assert warning.message.startswith("fast-agent would load no skill: it keeps the name")
-    assert (warning.skill, warning.fix) == ("skill://greet/SKILL.md", "Rename the file.")
-    named = verify(greeter.http(), hosts=("fast-agent",))
-    assert (named.verdict, rules(named), named.skills[0].status) == ("failed", ["host-refuses"], "verified")
+def test_a_loss_that_no_other_rule_tells_of_is_a_warning_with_a_fix(serve):
+    server = serve(skills(14))
+    server.edit_entries(lambda entry: entry["resources"][0].update(size=15 * 1024 * 1024))
+    warning = finding(browse(server.http()), "host-loses")
+    assert warning.message == "fast-agent would not load the skill: it takes only 200.0 MiB from one server."
+    assert (warning.skill, warning.fix) == (
+        "skill://s13/SKILL.md",
+        "Serve fewer or smaller skills from one server.",
+    )
+    named = browse(server.http(), hosts=("fast-agent",))
+    assert (named.verdict, rules(named)) == ("failed", ["host-refuses"])
+    assert not named.skill_counts["failed"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from inspector.checks.rules import RULES
 from inspector.model.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
 from tests.servers.scripted import EXTENSION, SILENCE, Http, Raw, RpcError, digest, skill_md
-from tests.support import finding, rules, run_cli, verify, write_tree
+from tests.support import browse, finding, rules, run_cli, verify, write_tree
 
 MAIN, NOTES = "greet/SKILL.md", "greet/notes.md"
 CASES = {}
@@ -453,7 +453,11 @@ def files_left_out(server, trips, folder):
 
 @case
 def host_loses(server, trips, folder):
-    server.files["greet/.skill-source.json" if trips else "greet/source.json"] = b"{}"
+    for number in range(14 if trips else 13):
+        server.files[f"s{number}/SKILL.md"] = skill_md(f"s{number}")
+    server.hidden = {"greet"}
+    server.edit_entries(lambda entry: entry["resources"][0].update(size=15 * 1024 * 1024))
+    return browse(server.http())
 
 
 @case

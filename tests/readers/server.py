@@ -1,5 +1,6 @@
 """A conforming server with a skill to bend and one that stays healthy. Our own parser has no say in it."""
 
+import contextlib
 from urllib.parse import quote, unquote
 
 from tests.servers.scripted import RpcError, ScriptedServer, skill_md
@@ -43,6 +44,15 @@ class BentServer(ScriptedServer):
         self.name = name
         self.files = {path.replace(old + "/", self.root + "/"): data for path, data in self.files.items()}
         self.add_skill(self.root)
+
+    def edit(self, method, function):
+        """Of two bends, one may have taken away what the other would change."""
+
+        def edit_if_there(result, params):
+            with contextlib.suppress(LookupError, TypeError, AttributeError):
+                function(result, params)
+
+        super().edit(method, edit_if_there)
 
     def edit_entry(self, function, methods=("skills/list", "skills/get")):
         """`function(entry)` changes the bent skill's entry in place."""

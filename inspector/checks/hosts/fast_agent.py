@@ -9,6 +9,7 @@ from inspector.checks.hosts import remedies, schemas
 from inspector.checks.hosts.evidence import WINDOWS_DEVICE, Evidence, base64_length, payload_length
 from inspector.checks.hosts.reader import Fault, Reader, failed, show_uri, unfit
 from inspector.checks.hosts.web_urls import respelled
+from inspector.content import frontmatter, yaml_readers
 from inspector.model import uris
 from inspector.model.capture import Capture, Handshake
 from inspector.model.entry import Entry
@@ -24,6 +25,7 @@ _OWN_FILE = ".skill-source.json"
 _NAME = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,62}[a-z0-9])?")
 _SEPARATOR = re.compile(r"\\|%2f|%5c", re.IGNORECASE)
 _NOT_ON_WINDOWS = re.compile(r'[\x00-\x1f<>:"|?*]|[ .]\Z')
+_BOUNDARY = re.compile(rb"^-{3,}", re.MULTILINE)
 _FILE_SCHEME = Remedy("Serve the skill under `skill://`.", remedies.URI.rules)
 
 
@@ -60,7 +62,7 @@ class FastAgent(Reader):
 
     def entry_fault(self, entry: Entry) -> Fault | None:
         if len(entry.rows) > _MOST_ROWS:
-            return Fault(f"it has over {_MOST_ROWS:,} files", remedies.SKILL_SIZE)
+            return Fault(f"it has over {_MOST_ROWS:,} files", Remedy(remedies.SKILL_SIZE.fix))
         return super().entry_fault(entry)
 
     def field_fault(self, fields: dict[str, Json]) -> Fault | None:
@@ -144,6 +146,16 @@ class FastAgent(Reader):
         if payload_length(read.reply.result["contents"][0], "blob") != base64_length(read.size):
             return Fault(f"the base64 of {show_uri(file.path)} has line breaks", remedies.PAYLOAD)
         return None
+
+    def frontmatter_fault(self, evidence: Evidence) -> Fault | None:
+        """It trims the file first, and takes any longer row of hyphens for a `---` line."""
+        document = evidence.context.document
+        if document and document.problem and document.problem.kind is frontmatter.ProblemKind.MISSING:
+            content = evidence.context.content(evidence.context.skill_file) or b""
+            tidied = frontmatter.parse(_BOUNDARY.sub(b"---", content.strip()))
+            if yaml_readers.Reader.FAST_AGENT not in yaml_readers.losses(tidied, evidence.entry.frontmatter):
+                return None
+        return super().frontmatter_fault(evidence)
 
     def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
         return [item for item in contents if item["uri"] == uri]

@@ -10,4 +10,4 @@ class Bend:
     apply: Callable  # takes a `BentServer`
     conforms: bool = False  # by the specs' own words; left false where they are unclear
     modern: bool | None = None  # the only era that it applies to
-    is_heavy: bool = False  # it takes seconds, so it is run in one era and never in a sample or a pair
+    is_heavy: bool = False  # it takes seconds, so it is never in a sample or a pair

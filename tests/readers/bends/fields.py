@@ -92,16 +92,12 @@ DIRECTORY = (
 
 
 def put(path, value, owner):
-    """Does nothing where another bend has taken the place away."""
-    try:
-        for step in path[:-1]:
-            owner = owner[step]
-        if value == ABSENT:
-            del owner[path[-1]]
-        else:
-            owner[path[-1]] = copy.deepcopy(value)
-    except (LookupError, TypeError):
-        pass
+    for step in path[:-1]:
+        owner = owner[step]
+    if value == ABSENT:
+        del owner[path[-1]]
+    else:
+        owner[path[-1]] = copy.deepcopy(value)
 
 
 def in_listing(server, change):
