@@ -1,13 +1,14 @@
 """Takes a target's captures, and holds the connection to it in between."""
 
 import asyncio
+import importlib
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from inspector.inspection.second_look import Plan, for_a_round, plan_looks
+from inspector.inspection.second_look import Plan, caller_for_host, for_a_round, plan_looks
 from inspector.inspection.server_pass import ServerPass
 from inspector.inspection.state import Progress, Selection
 from inspector.inspection.turns import Checkpoint, on_thread
@@ -16,9 +17,10 @@ from inspector.model.capture import Caller, Capture, Depth, Found, Handshake, Ki
 from inspector.model.credentials import credentials_of, identity_of, masked_address
 from inspector.model.errors import InputError
 from inspector.model.replies import Failure, FailureKind
-from inspector.model.results import SkillResult
+from inspector.model.results import Result, SkillResult
 from inspector.model.secrets import Secrets
 from inspector.model.target import OUR_CLIENT_NAME, Era, PathTarget, ServerTarget, Target
+from inspector.model.trial import Trial
 from inspector.sources.folder import open_folder
 from inspector.sources.looking import identity_for, look_on_own_connection, look_on_same_connection
 from inspector.sources.paths import open_path
@@ -111,6 +113,25 @@ class Gatherer:
         await source.reader.gather(found[0], gathered.append, _do_nothing)
         self._requested.append(uri)
         return gathered[0]
+
+    async def with_host_looks(self, result: Result) -> Capture:
+        """The result's capture, with a new look as each of its hosts."""
+        capture = result.capture
+        assert capture.handshake is not None
+        looks = {look.caller: look for look in capture.looks}
+        for host in result.hosts:
+            caller = caller_for_host(host.name)
+            looks[caller] = await self._look_as(caller, capture.handshake)
+        return replace(capture, looks=tuple(looks.values()))
+
+    async def trial(self, capture: Capture) -> Trial:
+        assert isinstance(self.target, ServerTarget)
+        # The SDK takes a second to load, which on a thread does not hold up Stop.
+        await asyncio.to_thread(importlib.import_module, "inspector.sources.python_sdk")
+        from inspector.sources.python_sdk import try_python_sdk
+
+        await self.disconnect()
+        return await try_python_sdk(self.target, capture.origin.transport, self.secrets)
 
     async def source(self, capture: Capture) -> ServerSource:
         """For further requests. Connects again if the connection has ended, or raises `InputError`."""
@@ -207,9 +228,9 @@ class Gatherer:
         for caller in plan.on_same_connection:
             looks[caller] = await look_on_same_connection(client, caller)
         for caller in plan.on_own_connections:
-            looks[caller] = await self.look_as(caller, client.handshake)
+            looks[caller] = await self._look_as(caller, client.handshake)
 
-    async def look_as(self, caller: Caller, known: Handshake) -> Look:
+    async def _look_as(self, caller: Caller, known: Handshake) -> Look:
         """A command is ended first, since two copies of a server may fight over its files and ports."""
         assert isinstance(self.target, ServerTarget)
         target = self.target

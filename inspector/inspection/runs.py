@@ -41,7 +41,9 @@ def state_after(state: State, run: Run) -> State:
     keeps_result = run.trigger is not None and state.result is not None and bool(state.result.skills)
     if run.is_outage and keeps_result:
         return replace(state, problem=_describe_outage(run))
-    state = replace(state, result=run.result, shown=run.shown, problem=run.problem, is_in_history=False)
+    state = replace(
+        state, result=run.result, shown=run.shown, problem=run.problem, trial=None, is_in_history=False
+    )
     if run.comparison and run.comparison.differs:
         state = replace(state, changes=run.comparison, before_changes=state.last_whole)
     if run.result and is_whole(run.result):

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -84,6 +84,13 @@ class Session:
         if self._triggers:
             self._triggers.follow(self.target, folder)
         return await self.verify()
+
+    async def look_as_hosts(self) -> None:
+        """Connects as each host of the result, and judges again with what they were offered."""
+        await self._turns.take(partial(self._aside, "Connecting as each host", self._look_as_hosts))
+
+    async def try_python_sdk(self) -> None:
+        await self._turns.take(partial(self._aside, "Running the Python SDK", self._try_python_sdk))
 
     async def sign_out(self) -> bool:
         """Gives whether there was a sign-in to end."""
@@ -192,7 +199,8 @@ class Session:
     async def _connect_for_notices(self) -> None:
         """A second look ends the command that the run had started, and a watch needs one to listen to."""
         result = self.state.result
-        if self._triggers and result and result.capture.looks and not result.capture.failure:
+        is_live = isinstance(self.target, ServerTarget)
+        if self._triggers and is_live and result and not result.capture.failure and not self.state.problem:
             with contextlib.suppress(InputError):  # the next round will say why
                 await self._gatherer.source(result.capture)
 
@@ -276,6 +284,26 @@ class Session:
                     on_pulled(Masker(capture.secrets).masked(pulled))
         finally:
             self._show_progress(None)
+
+    async def _aside(self, phase: str, work: Callable[[Result], Awaitable[None]]) -> None:
+        """Work on other connections than the run's own."""
+        result = self.state.result
+        if result is None or result.capture.handshake is None:
+            raise InputError("Verify or browse the server first.")
+        self._show_progress(Progress(phase))
+        try:
+            with result.capture.secrets.in_force():
+                await work(result)
+            await self._connect_for_notices()
+        finally:
+            self._show_progress(None)
+
+    async def _look_as_hosts(self, result: Result) -> None:
+        await self._replace_result(await self._gatherer.with_host_looks(result))
+
+    async def _try_python_sdk(self, result: Result) -> None:
+        trial = await self._gatherer.trial(result.capture)
+        self._publish(replace(self.state, trial=Masker(result.capture.secrets).masked(trial)))
 
     async def _sign_out(self) -> bool:
         await self._gatherer.disconnect()

@@ -7,6 +7,7 @@ from inspector.model.capture import Capture, Depth
 from inspector.model.changes import Comparison
 from inspector.model.replies import FailureKind
 from inspector.model.results import Policy, Result, SkillResult
+from inspector.model.trial import Trial
 from inspector.store.history import Past
 
 
@@ -69,6 +70,8 @@ class State:
     is_being_replaced: bool = False  # the user has asked for a new result, and its run is under way
     problem: str | None = None  # why there is no result, or why it no longer speaks for the target
     last_run: Run | None = None  # a failed round of a watch is here, and leaves `result` as it was
+
+    trial: Trial | None = None  # the Python SDK's, since the run that gave `result`; masked
 
     last_whole: Result | None = None
     changes: Comparison | None = None  # the latest difference between two whole results, masked

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from inspector.model.capture import Capture, Handshake, Look
 from inspector.model.replies import Reply
 from inspector.model.target import Era
+from inspector.model.text import count
 from inspector.model.values import Json, items, member, string
 
 
@@ -66,3 +67,19 @@ def describe(look: Look) -> str:
     if caller.is_host or caller.declares_extension:
         return f"a client named {caller.name}"
     return f"a {caller.era} client that does not declare the extension"
+
+
+def describe_offer(look: Look) -> str:
+    """Such as `12 skills on 2026-07-28`."""
+    offer = offer_in(look)
+    if offer is None or look.handshake is None:
+        return f"no connection: {str(look.failure).rstrip('.')}"
+    if not isinstance(offer.declaration, dict):
+        return f"no declaration on {look.handshake.revision}"
+    failure = look.pages[-1].failure
+    if failure and not offer.entries:
+        return f"no listing: {str(failure).rstrip('.')}"
+    skills = count(len(offer.entries), "skill")
+    if not offer.is_whole:
+        skills = f"the first {skills}"
+    return f"{skills} on {look.handshake.revision}"

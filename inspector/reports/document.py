@@ -6,7 +6,8 @@ from operator import attrgetter
 
 from inspector.checks.judge import verdict_of
 from inspector.checks.rules import RULES
-from inspector.model.capture import Capture, Depth
+from inspector.model import looks
+from inspector.model.capture import Capture, Depth, Look
 from inspector.model.credentials import MASK
 from inspector.model.findings import Cause, Finding, Severity, by_cause
 from inspector.model.masking import masked_result
@@ -20,6 +21,7 @@ from inspector.model.results import (
     SkillStatus,
     Stamp,
 )
+from inspector.model.target import Era
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import ABSENT, show_path, string
 from inspector.reports.excerpts import excerpt_of
@@ -32,6 +34,7 @@ from inspector.reports.types import (
     FindingRow,
     HostRow,
     IgnoredRow,
+    LookRow,
     ProblemRow,
     RefusalRow,
     SkillRow,
@@ -107,6 +110,8 @@ def describe_target(capture: Capture) -> TargetRow:
         "env": dict.fromkeys(origin.env_names, MASK),
         "listed_whole": capture.listed_whole,
         "reopened_from": capture.reopened_from,
+        "client_name": origin.client_name,
+        "looks": [_look(look, capture) for look in capture.looks],
     }
     handshake = capture.handshake
     if handshake:
@@ -120,6 +125,14 @@ def describe_target(capture: Capture) -> TargetRow:
         target["checked_at"] = capture.started.isoformat(timespec="seconds")
         target["seconds"] = round(capture.seconds, 2)
     return target
+
+
+def _look(look: Look, capture: Capture) -> LookRow:
+    offered = looks.describe_offer(look)
+    is_other_era = capture.handshake and look.caller.era not in (Era.AUTO, capture.handshake.era)
+    if look.failure and is_other_era:
+        offered = "that era is not offered"
+    return {"client": looks.describe(look), "offered": offered}
 
 
 def describe_finding(result: Result, finding: Finding) -> FindingRow:

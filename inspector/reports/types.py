@@ -14,6 +14,11 @@ from inspector.model.values import Json
 FORMAT_VERSION = 1
 
 
+class LookRow(TypedDict):
+    client: str
+    offered: str
+
+
 class TargetRow(TypedDict):
     name: str
     kind: Kind
@@ -27,6 +32,8 @@ class TargetRow(TypedDict):
     env: dict[str, str]
     listed_whole: bool
     reopened_from: str | None
+    client_name: str | None
+    looks: list[LookRow]
     checked_at: NotRequired[str]
     seconds: NotRequired[float]
 

@@ -12,6 +12,8 @@ from inspector.checks.judge import judge
 from inspector.inspection import Session
 from inspector.model.results import Policy
 from inspector.model.target import Era, ServerTarget
+from inspector.reports import FORMATS
+from inspector.reports.document import verification
 from inspector.store.snapshots import open_snapshot, save_snapshot
 from tests.servers.scripted import EXTENSION, SILENCE, Http, RpcError, skill_md
 from tests.support import arguments, browse, finding, rules, run_cli, verify, write_tree
@@ -80,7 +82,7 @@ def test_skills_only_for_a_client_that_declares_them(greeter, transport, is_mode
     result = verify(getattr(greeter, transport)())
     assert "eras-differ" not in rules(result)
     message = finding(result, "client-must-declare").message
-    assert "fast-agent" in message and "Python SDK" not in message
+    assert "TypeScript SDK" in message and "Python SDK" not in message
 
 
 def test_a_listing_that_needs_the_declaration(greeter):
@@ -198,6 +200,15 @@ def test_a_round_starts_a_command_again_only_for_a_look_that_found_something(gre
     run = asyncio.run(first_round())
     assert (("legacy", False) in callers(run.result)) == differs
     assert not run.comparison.fixed_findings and not (tmp_path / "clash").exists()
+
+
+def test_every_report_says_what_it_looked_at(greeter):
+    greeter.answer("initialize", lambda _: RpcError(-32601))
+    document = verification(verify(greeter.http()))
+    for format in FORMATS.values():
+        text = format.render(document)
+        assert "does not declare the extension" in text and "1 skill on 2026-07-28" in text, format.name
+        assert "that era is not offered" in text, format.name
 
 
 def test_a_snapshot_keeps_the_looks(greeter, tmp_path):

@@ -11,6 +11,7 @@ from inspector.gui.detail import tables
 from inspector.gui.detail.drift import DriftView, has_drift
 from inspector.gui.detail.finding import title_of
 from inspector.gui.detail.frontmatter import frontmatter_page
+from inspector.gui.detail.hosts import HostsView
 from inspector.gui.detail.overview import overview_page
 from inspector.gui.detail.preview import Preview, has_other_source, show_source
 from inspector.gui.targets.open_target import OpenTarget
@@ -55,7 +56,7 @@ class DetailPane(Panel):
         self.source = SourceView("Source", worker)
         self.json = SourceView("JSON", worker)
         self.manifest = Table("Manifest")
-        self.hosts = Table("Skills against hosts", lines=3)
+        self.hosts = HostsView(worker)
         pages = {
             "Overview": self.overview,
             "Hosts": self.hosts,
@@ -134,9 +135,7 @@ class DetailPane(Panel):
 
         fillers: Fillers = {"Overview": partial(self._show_overview, opened, result)}
         if result.hosts:
-            fillers["Hosts"] = partial(
-                self.hosts.show_items, result.skills, tables.host_columns(result.hosts)
-            )
+            fillers["Hosts"] = partial(self.hosts.show_target, opened, result)
         if result.capture.handshake:
             fillers["JSON"] = partial(self._show_json, opened, result.capture.handshake.reply.result)
         return fillers

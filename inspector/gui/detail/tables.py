@@ -1,7 +1,6 @@
-"""The columns of the manifest and of the hosts' table."""
+"""The columns of a manifest."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
@@ -9,7 +8,7 @@ from inspector.gui import badges
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.table import Column
-from inspector.model.results import Extent, FileResult, HostResult, Odd, SkillResult, Stamp
+from inspector.model.results import FileResult, Odd, SkillResult, Stamp
 from inspector.model.text import shorten, show_size
 
 ODD_ONES = {Odd.DISK: "Disk", Odd.LISTING: "Listing", Odd.SERVED: "Served", Odd.ALL: "All differ"}
@@ -82,19 +81,3 @@ def _odd_cell(file: FileResult) -> Cell:
     if file.disk and file.disk.odd:
         return Cell(ODD_ONES[file.disk.odd], tone=Tone.BAD)
     return _NOTHING
-
-
-def host_columns(hosts: Iterable[HostResult]) -> list[Column]:
-    columns = [Column(host.title, partial(_host_cell, host)) for host in hosts]
-    return [Column("Skill", lambda skill: Cell(skill.label)), *columns]
-
-
-def _host_cell(host: HostResult, skill: SkillResult) -> Cell:
-    reasons = host.reasons(skill.key)
-    if host.extent(skill.key) is Extent.FILE:
-        return Cell("Loses files: " + "; ".join(reasons), "cross", Tone.WARN)
-    if reasons:
-        return Cell("Refused: " + "; ".join(reasons), "cross", Tone.BAD)
-    if skill.key in host.undecided:
-        return Cell("Within its limits", "ring", Tone.MUTED)
-    return Cell("Loads", "check", Tone.GOOD)

@@ -25,7 +25,7 @@ from inspector.gui.widgets.basics import button, column, field, label, row
 from inspector.gui.worker import Worker
 from inspector.model.credentials import MASK
 from inspector.model.errors import InputError
-from inspector.model.target import Era, OAuth, ServerTarget, Transport
+from inspector.model.target import OUR_CLIENT_NAME, Era, OAuth, ServerTarget, Transport
 from inspector.sources import targets
 from inspector.store import servers, variables
 from inspector.store.masked_settings import shown_for_editing, unmasked
@@ -101,6 +101,9 @@ class ServerForm(QDialog):
         self.timeout = QDoubleSpinBox(
             minimum=0.1, maximum=86_400, decimals=1, suffix=" s", value=given.timeout
         )
+        self.client_name = _filled("Client name", OUR_CLIENT_NAME, given.client_name)
+        self.second_look = QCheckBox("Also look as other clients would, which starts a command once more")
+        self.second_look.setChecked(given.looks_again)
         self.concurrency = QSpinBox(minimum=1, maximum=256, value=given.concurrency)
         for box, purpose in ((self.timeout, "Timeout"), (self.concurrency, "Requests in flight")):
             box.setAccessibleName(purpose)
@@ -130,7 +133,15 @@ class ServerForm(QDialog):
             self._cwd_row,
             self._with_chooser(self.source, is_folder=True),
         )
-        self._page("Protocol", self.era, self.transport, self.timeout, self.concurrency)
+        self._page(
+            "Protocol",
+            self.era,
+            self.transport,
+            self.client_name,
+            self.timeout,
+            self.concurrency,
+            self.second_look,
+        )
         self._page("Network", self._with_chooser(self.ca_file, is_folder=False), self.proxy)
         self._page("Sign-in", self.client_id, self.client_secret, self.issuer, self.scope, self.machine)
 
@@ -236,6 +247,8 @@ class ServerForm(QDialog):
             era=_ERAS[self.era.currentText()],
             timeout=self.timeout.value(),
             concurrency=self.concurrency.value(),
+            client_name=self.client_name.text().strip() or None,
+            looks_again=self.second_look.isChecked(),
             source=path(self.source),
             saved_id=self._original.saved_id,
             is_literal=self._original.is_literal,

@@ -72,6 +72,11 @@ class SignIn:
         self._has_discovered = False
         self._discovery_error: Exception | None = None
 
+    async def auth(self) -> oauth.UserAuth:
+        async with self._preparing:
+            self._auth = self._auth or await self._prepare()
+        return self._auth
+
     async def send(
         self,
         verb: str,
@@ -82,12 +87,11 @@ class SignIn:
         """Send a request with a token, and again with a better one for as long as the SDK can get one."""
         try:
             call.stop_clock()
-            async with self._preparing:
-                self._auth = self._auth or await self._prepare()
+            auth = await self.auth()
             # The SDK sees only an outline of the request and of each response, and we do the sending.
             raw_headers = [(utf8(name), utf8(value)) for name, value in headers.items()]
             outline = httpx2.Request(verb, self._target.url or "", headers=raw_headers)
-            async with aclosing(self._auth.async_auth_flow(outline)) as flow:
+            async with aclosing(auth.async_auth_flow(outline)) as flow:
                 outline = await anext(flow)
                 while True:
                     call.restart_clock()

@@ -1,0 +1,147 @@
+"""The Hosts tab: what each host would do with the skills, and what it was really offered."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from inspector.checks.hosts import profiles
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.theme import Tone
+from inspector.gui.widgets.basics import ShortLabel, button, column, row
+from inspector.gui.widgets.cells import Cell, muted_cell
+from inspector.gui.widgets.table import Column, Table
+from inspector.gui.worker import Worker
+from inspector.model.capture import Look
+from inspector.model.looks import describe_offer, offer_in
+from inspector.model.results import Extent, HostResult, Result, SkillResult
+from inspector.model.target import ServerTarget
+from inspector.model.text import count
+from inspector.model.trial import Trial
+
+_LOSSES = {
+    Extent.EVERY_SKILL: Cell("Loads no skill", "cross", Tone.BAD),
+    Extent.SKILL: Cell("Refused", "cross", Tone.BAD),
+    Extent.FILE: Cell("Loses files", "alert", Tone.WARN),
+    Extent.PERHAPS: Cell("May miss it", "question", Tone.WARN),
+}
+
+
+class HostsView(QWidget):
+    opened = Signal(object)  # a skill
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self._worker = worker
+        self._target: OpenTarget | None = None
+        self.verdicts = Table("Hosts")
+        self.skills = Table("Skills against hosts", lines=2)
+        self.skills.opened.connect(self.opened)
+        self.look = button("Connect as each host", self._look, "quiet")
+        self.look.setToolTip(
+            "Opens a connection with each host's name, era and capabilities, and lists the skills."
+        )
+        self.run_sdk = button("Run the Python SDK", self._run_sdk, "quiet")
+        self.run_sdk.setToolTip(
+            "The official client lists the skills and reads their files. It calls no tool."
+        )
+        self.trial = ShortLabel("muted")
+        self._tools = QWidget()
+        self._tools.setLayout(row(self.look, self.run_sdk, self.trial, margins=(6, 2, 10, 2)))
+        self.setLayout(column(self.verdicts, self._tools, self.skills))
+
+    def show_target(self, opened: OpenTarget, result: Result) -> None:
+        self._target = opened
+        trial = opened.state.trial
+        self.verdicts.show_items(result.hosts, _verdict_columns(result))
+        rows_height = len(result.hosts) * self.verdicts.verticalHeader().defaultSectionSize()
+        self.verdicts.setFixedHeight(self.verdicts.horizontalHeader().sizeHint().height() + rows_height + 2)
+        self.skills.show_items(result.skills, _skill_columns(result, trial))
+        self.trial.show_text(_sum_up(trial, result) if trial else "")
+        self._tools.setVisible(isinstance(opened.target, ServerTarget))
+        for action in (self.look, self.run_sdk):
+            action.setEnabled(opened.progress is None and not opened.is_outdated)
+
+    def _look(self) -> None:
+        if self._target:
+            self._worker.start(self._worker.call(self._target.session.look_as_hosts()))
+
+    def _run_sdk(self) -> None:
+        if self._target:
+            self._worker.start(self._worker.call(self._target.session.try_python_sdk()))
+
+
+def _verdict_columns(result: Result) -> list[Column]:
+    columns = [
+        Column("Host", lambda host: Cell(host.title), 14),
+        Column("Verdict", partial(_verdict_cell, result)),
+    ]
+    if result.capture.handshake:
+        columns.append(Column("Really offered", partial(_offer_cell, result), 24))
+    return [*columns, Column("Basis", lambda host: muted_cell(_capital(host.basis)), 22, whole=_sources)]
+
+
+def _verdict_cell(result: Result, host: HostResult) -> Cell:
+    text = _capital(host.summary(result.by_key))
+    if host.server_refusals:
+        return Cell(text, "cross", Tone.BAD)
+    if host.refusals or host.risks:
+        return Cell(text, "alert", Tone.WARN)
+    if host.undecided:
+        return Cell(text, "ring", Tone.MUTED)
+    return Cell(text, "check", Tone.GOOD)
+
+
+def _offer_cell(result: Result, host: HostResult) -> Cell:
+    look = _look_as(result, host)
+    if look is None:
+        return muted_cell("Not asked as this host")
+    offer = offer_in(look)
+    return Cell(_capital(describe_offer(look)), tone=None if offer and offer.has_skills else Tone.BAD)
+
+
+def _look_as(result: Result, host: HostResult) -> Look | None:
+    name = profiles()[host.name].client_name
+    return next(
+        (look for look in result.capture.looks if look.caller.is_host and look.caller.name == name), None
+    )
+
+
+def _sources(host: HostResult) -> str:
+    return f"{_capital(host.basis)}. Source: {host.source} ({host.date})."
+
+
+def _skill_columns(result: Result, trial: Trial | None) -> list[Column]:
+    columns = [Column("Skill", lambda skill: Cell(skill.label))]
+    columns += [Column(host.title, partial(_skill_cell, host)) for host in result.hosts]
+    if trial:
+        columns.append(Column("Python SDK, as run", partial(_trial_cell, trial)))
+    return columns
+
+
+def _skill_cell(host: HostResult, skill: SkillResult) -> Cell:
+    extent = host.extent(skill.key)
+    if extent:
+        reasons = host.reasons(skill.key) or host.risks
+        return _LOSSES[extent]._replace(text=f"{_LOSSES[extent].text}: {'; '.join(reasons)}")
+    if skill.key in host.undecided:
+        return Cell("Within its limits", "ring", Tone.MUTED)
+    return Cell("Loads", "check", Tone.GOOD)
+
+
+def _trial_cell(trial: Trial, skill: SkillResult) -> Cell:
+    if skill.key not in trial.outcomes:
+        return Cell(trial.error or "Not in its listing", "cross", Tone.BAD)
+    refusal = trial.outcomes[skill.key]
+    if refusal:
+        return Cell(refusal, "cross", Tone.BAD)
+    return Cell("Loaded", "check", Tone.GOOD)
+
+
+def _sum_up(trial: Trial, result: Result) -> str:
+    summary = f"mcp {trial.version} loaded {trial.loaded:,} of {count(len(result.capture.skills), 'skill')}."
+    return f"{summary} {trial.error}" if trial.error else summary
+
+
+def _capital(phrase: str) -> str:
+    return phrase[:1].upper() + phrase[1:]

@@ -1,0 +1,104 @@
+"""Runs the official Python SDK's own client on a server: it lists the skills, and reads every file."""
+
+import contextlib
+import logging
+import os
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.extensions.skills.client import SkillsClientExtension
+
+from inspector.model.secrets import Secrets
+from inspector.model.target import ServerTarget, Transport
+from inspector.model.text import shorten
+from inspector.model.trial import Trial
+from inspector.sources.wire import accounts, network
+from inspector.sources.wire.launch import launch_of
+from inspector.sources.wire.monitor import Monitor
+from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.sign_in import SignIn
+
+# The SDK logs what a server sent, unmasked, and Python would print that on stderr.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+logging.getLogger("mcp").propagate = False
+
+
+async def try_python_sdk(target: ServerTarget, transport: str | None, secrets: Secrets) -> Trial:
+    """With the SDK's own defaults. `transport` is the one that the server was found to have."""
+    outcomes: dict[str, str | None] = {}
+    error = None
+    try:
+        async with (
+            _connection(target, transport, secrets) as connection,
+            Client(
+                connection, extensions=[SkillsClientExtension()], read_timeout_seconds=target.timeout
+            ) as client,
+        ):
+            skills = client.extension(SkillsClientExtension)
+            for skill in (await skills.list_skills()).skills:
+                outcomes[skill.uri] = await _load(skills, skill)
+    except Exception as raised:  # whatever the SDK raises is its answer
+        error = _words_of(raised)
+    return Trial(version("mcp"), error, outcomes)
+
+
+async def _load(skills: Any, skill: Any) -> str | None:
+    try:
+        await skills.read_file(skill)
+        for row in skill.resources:
+            if row.uri != skill.uri:
+                await skills.read_file(skill, row.uri)
+    except Exception as raised:
+        return _words_of(raised)
+    return None
+
+
+def _words_of(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return shorten(str(error) or type(error).__name__, 600)
+
+
+@contextlib.asynccontextmanager
+async def _connection(target: ServerTarget, transport: str | None, secrets: Secrets) -> AsyncIterator[Any]:
+    if target.url is None:
+        launch = await launch_of(target)
+        command, *arguments = launch.words
+        server = StdioServerParameters(
+            command=command, args=arguments, env=launch.environment, cwd=target.cwd
+        )
+        with Path(os.devnull).open("w") as nowhere:
+            yield stdio_client(server, errlog=nowhere)
+        return
+    client = await _http_client(target, secrets)
+    if transport == Transport.SSE:
+        yield sse_client(target.url, httpx_client_factory=lambda **_: client)  # type: ignore[arg-type]
+        return
+    async with client:
+        yield streamable_http_client(target.url, http_client=client)
+
+
+async def _http_client(target: ServerTarget, secrets: Secrets) -> httpx2.AsyncClient:
+    async def note_token(request: httpx2.Request) -> None:
+        secrets.add(request.headers.get("authorization", "").partition(" ")[2])
+
+    headers = httpx2.Headers({name.encode(): value.encode() for name, value in target.headers.items()})
+    auth = None
+    if "authorization" not in headers and (target.oauth.client_credentials or accounts.has_signed_in(target)):
+        auth = await SignIn(target, Recorder(Monitor(), secrets)).auth()
+    return httpx2.AsyncClient(
+        headers=headers,
+        auth=auth,
+        verify=network.trust_of(target),
+        proxy=network.proxy_for(target, target.url or ""),
+        trust_env=False,
+        timeout=httpx2.Timeout(None, connect=target.timeout),
+        event_hooks={"request": [note_token]},
+    )

@@ -1,0 +1,102 @@
+"""The Hosts tab: verdicts, what each host is really offered, and the Python SDK's own answer."""
+
+import pytest
+from PySide6.QtCore import Qt
+
+from inspector.gui.application import Launch
+from inspector.gui.dialogs.server_form import ServerForm
+from tests.servers.scripted import SILENCE, RpcError, skill_md
+
+CLIENT_INFO = "io.modelcontextprotocol/clientInfo"
+SECRET = "q7Z2hunter81Qq7xYw"
+
+
+def table(view, role=Qt.ItemDataRole.DisplayRole):
+    """By the first cell of each row, its cells under their titles."""
+    model = view.model()
+    titles = [model.headerData(n, Qt.Orientation.Horizontal) for n in range(model.columnCount())]
+    return {
+        model.index(row, 0).data(): {title: model.index(row, n).data(role) for n, title in enumerate(titles)}
+        for row in range(model.rowCount())
+    }
+
+
+def on_hosts_tab(user, target):
+    user.quit()
+    user.launch(Launch(target))
+    user.settle()
+    user.pick("scripted")
+    user.tab("Hosts")
+    return user.detail.hosts
+
+
+def test_each_verdict_says_what_it_rests_on(user, greeter):
+    hosts = on_hosts_tab(user, greeter.http())
+    assert {name: row["Basis"].split()[0] for name, row in table(hosts.verdicts).items()} == {
+        "Claude Code": "Expected",
+        "fast-agent": "Tested",
+        "Python SDK": "Tested",
+        "TypeScript SDK": "Tested",
+    }
+    assert "Source: " in table(hosts.verdicts, Qt.ItemDataRole.ToolTipRole)["fast-agent"]["Basis"]
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_connecting_as_each_host_shows_one_that_is_offered_nothing(user, greeter, transport):
+    def hide(result, params):
+        if params.get("_meta", {}).get(CLIENT_INFO, {}).get("name") == "fast-agent-mcp":
+            result["skills"].clear()
+
+    greeter.edit("skills/list", hide)
+    hosts = on_hosts_tab(user, getattr(greeter, transport)())
+    assert table(hosts.verdicts)["fast-agent"]["Verdict"] == "Loads 1 of 1"
+    user.click(hosts.look)
+    user.settle()
+    verdicts = table(hosts.verdicts)
+    assert verdicts["Python SDK"]["Really offered"] == "1 skill on 2026-07-28"
+    assert verdicts["fast-agent"]["Really offered"] == "0 skills on 2026-07-28"
+    assert verdicts["fast-agent"]["Verdict"].startswith("Loads none")
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_the_python_sdk_gives_its_own_answer(user, greeter, transport):
+    greeter.files |= {"drifting/SKILL.md": skill_md("drifting"), "locked/SKILL.md": skill_md("locked")}
+    greeter.served["drifting/SKILL.md"] = skill_md("drifting", "Edited")
+    greeter.answer(
+        "resources/read", lambda params: RpcError(-32603, SECRET) if "locked" in params["uri"] else None
+    )
+    settings = {"env" if transport == "stdio" else "headers": {"X-Token": SECRET}}
+    hosts = on_hosts_tab(user, getattr(greeter, transport)(**settings))
+    user.click(hosts.run_sdk)
+    user.settle()
+    outcomes = {name: row["Python SDK, as run"] for name, row in table(hosts.skills).items()}
+    assert outcomes["greet"] == "Loaded" and "drifting/SKILL.md" in outcomes["drifting"]
+    assert "***" in outcomes["locked"] and "loaded 1 of 3 skills" in hosts.trial.text()
+    assert not greeter.asked("tools/call")
+
+    user.press("again")
+    user.settle()
+    assert hosts.trial.text() == ""
+
+
+def test_stop_ends_the_python_sdk(user, greeter):
+    hosts = on_hosts_tab(user, greeter.stdio())
+    greeter.answer("resources/read", lambda _: SILENCE)
+    greeter.requests.clear()
+    user.click(hosts.run_sdk)
+    user.until(lambda: greeter.asked("resources/read"))
+    user.press("stop")
+    user.settle()
+    assert hosts.trial.text() == "" and hosts.run_sdk.isEnabled()
+
+
+def test_the_form_sets_the_client_name_and_the_second_look(user, greeter):
+    user.press("connection")
+    form = user.dialog(ServerForm)
+    user.type(form.address, greeter.http().url)
+    user.type(form.client_name, "cursor-vscode")
+    form.second_look.setChecked(False)
+    user.click(form.connect_now)
+    user.settle()
+    assert {headers["User-Agent"].partition("/")[0] for headers in greeter.http_headers} == {"cursor-vscode"}
+    assert not greeter.asked("initialize")
