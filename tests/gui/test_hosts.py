@@ -41,6 +41,18 @@ def test_each_verdict_says_what_it_rests_on(user, greeter):
     assert "Source: " in table(hosts.verdicts, Qt.ItemDataRole.ToolTipRole)["fast-agent"]["Basis"]
 
 
+def test_the_selected_hosts_losses_come_first_with_their_reasons(user, greeter):
+    greeter.files["report/SKILL.md"] = skill_md("report")
+    greeter.dynamic = {"report"}
+    hosts = on_hosts_tab(user, greeter.http())
+    assert [row["In fast-agent"] for row in table(hosts.skills).values()] == [
+        "Refused: it takes no dynamic skill",
+        "Loads",
+    ]
+    user.do(lambda: hosts.verdicts.selectRow(3))
+    assert [row["In TypeScript SDK"] for row in table(hosts.skills).values()] == ["Loads", "Loads"]
+
+
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_connecting_as_each_host_shows_one_that_is_offered_nothing(user, greeter, transport):
     def hide(result, params):
@@ -69,8 +81,8 @@ def test_the_python_sdk_gives_its_own_answer(user, greeter, transport):
     hosts = on_hosts_tab(user, getattr(greeter, transport)(**settings))
     user.click(hosts.run_sdk)
     user.settle()
-    outcomes = {name: row["Python SDK, as run"] for name, row in table(hosts.skills).items()}
-    assert outcomes["greet"] == "Loaded" and "drifting/SKILL.md" in outcomes["drifting"]
+    outcomes = {name: row["As it ran"] for name, row in table(hosts.skills).items()}
+    assert outcomes["greet"] == "Loaded" and "SKILL.md" in outcomes["drifting"]
     assert "***" in outcomes["locked"] and "loaded 1 of 3 skills" in hosts.trial.text()
     assert not greeter.asked("tools/call")
 

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QWidget
 
 from inspector.checks.hosts import profiles
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.theme import Tone
-from inspector.gui.widgets.basics import ShortLabel, button, column, row
+from inspector.gui.widgets.basics import ShortLabel, button, column, plain, row
 from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.worker import Worker
@@ -19,6 +19,7 @@ from inspector.model.target import ServerTarget
 from inspector.model.text import count
 from inspector.model.trial import Trial
 
+_PYTHON_SDK = "python-sdk"
 _LOSSES = {
     Extent.EVERY_SKILL: Cell("Loads no skill", "cross", Tone.BAD),
     Extent.SKILL: Cell("Refused", "cross", Tone.BAD),
@@ -34,8 +35,11 @@ class HostsView(QWidget):
         super().__init__()
         self._worker = worker
         self._target: OpenTarget | None = None
+        self._result: Result | None = None
+        self._chosen_name: str | None = None
         self.verdicts = Table("Hosts")
-        self.skills = Table("Skills against hosts", lines=2)
+        self.skills = Table("What the selected host does with each skill")
+        self.verdicts.chosen.connect(self._on_chosen)
         self.skills.opened.connect(self.opened)
         self.look = button("Connect as each host", self._look, "quiet")
         self.look.setToolTip(
@@ -52,23 +56,52 @@ class HostsView(QWidget):
 
     def show_target(self, opened: OpenTarget, result: Result) -> None:
         self._target = opened
+        self._result = result
         trial = opened.state.trial
         self.verdicts.show_items(result.hosts, _verdict_columns(result))
         rows_height = len(result.hosts) * self.verdicts.verticalHeader().defaultSectionSize()
         self.verdicts.setFixedHeight(self.verdicts.horizontalHeader().sizeHint().height() + rows_height + 2)
-        self.skills.show_items(result.skills, _skill_columns(result, trial))
+        named = (host for host in result.hosts if host.name == self._chosen_name)
+        with QSignalBlocker(self.verdicts):
+            self.verdicts.choose(next(named, None) or max(result.hosts, key=_losses))
+        self._show_skills()
         self.trial.show_text(_sum_up(trial, result) if trial else "")
         self._tools.setVisible(isinstance(opened.target, ServerTarget))
         for action in (self.look, self.run_sdk):
             action.setEnabled(opened.progress is None and not opened.is_outdated)
+
+    def _on_chosen(self) -> None:
+        if self.verdicts.item:
+            self._chosen_name = self.verdicts.item.name
+            self._show_skills()
+
+    def _show_skills(self) -> None:
+        """Those that the selected host loses come first."""
+        host: HostResult | None = self.verdicts.item
+        if host is None or self._target is None or self._result is None:
+            return
+        columns = [
+            Column("Skill", lambda skill: Cell(skill.label), 22),
+            Column(f"In {host.title}", partial(_skill_cell, host)),
+        ]
+        trial = self._target.state.trial
+        if trial and host.name == _PYTHON_SDK:
+            columns.append(Column("As it ran", partial(_trial_cell, trial)))
+        skills = sorted(self._result.skills, key=lambda skill: skill.key not in host.refusals)
+        self.skills.show_items(skills, columns)
 
     def _look(self) -> None:
         if self._target:
             self._worker.start(self._worker.call(self._target.session.look_as_hosts()))
 
     def _run_sdk(self) -> None:
+        self._chosen_name = _PYTHON_SDK
         if self._target:
             self._worker.start(self._worker.call(self._target.session.try_python_sdk()))
+
+
+def _losses(host: HostResult) -> tuple[int, int]:
+    return len(host.server_refusals), len(host.refusals)
 
 
 def _verdict_columns(result: Result) -> list[Column]:
@@ -82,7 +115,7 @@ def _verdict_columns(result: Result) -> list[Column]:
 
 
 def _verdict_cell(result: Result, host: HostResult) -> Cell:
-    text = _capital(host.summary(result.by_key))
+    text = _capital(plain(host.summary(result.by_key)))
     if host.server_refusals:
         return Cell(text, "cross", Tone.BAD)
     if host.refusals or host.risks:
@@ -111,19 +144,11 @@ def _sources(host: HostResult) -> str:
     return f"{_capital(host.basis)}. Source: {host.source} ({host.date})."
 
 
-def _skill_columns(result: Result, trial: Trial | None) -> list[Column]:
-    columns = [Column("Skill", lambda skill: Cell(skill.label))]
-    columns += [Column(host.title, partial(_skill_cell, host)) for host in result.hosts]
-    if trial:
-        columns.append(Column("Python SDK, as run", partial(_trial_cell, trial)))
-    return columns
-
-
 def _skill_cell(host: HostResult, skill: SkillResult) -> Cell:
     extent = host.extent(skill.key)
     if extent:
         reasons = host.reasons(skill.key) or host.risks
-        return _LOSSES[extent]._replace(text=f"{_LOSSES[extent].text}: {'; '.join(reasons)}")
+        return _LOSSES[extent]._replace(text=f"{_LOSSES[extent].text}: {plain('; '.join(reasons))}")
     if skill.key in host.undecided:
         return Cell("Within its limits", "ring", Tone.MUTED)
     return Cell("Loads", "check", Tone.GOOD)
@@ -134,7 +159,8 @@ def _trial_cell(trial: Trial, skill: SkillResult) -> Cell:
         return Cell(trial.error or "Not in its listing", "cross", Tone.BAD)
     refusal = trial.outcomes[skill.key]
     if refusal:
-        return Cell(refusal, "cross", Tone.BAD)
+        # The row names the skill already, and the cell is narrow.
+        return Cell(refusal.replace(f"{skill.skill.entry.root}/", ""), "cross", Tone.BAD)
     return Cell("Loaded", "check", Tone.GOOD)
 
 

@@ -96,7 +96,13 @@ class DetailPane(Panel):
         opened = place.opened
         if place.skill is None:
             self.heading.show_heading(opened.name, _address(opened), "", target_badge(opened))
-        shown = (place.skill or opened.result, opened.problem, opened.progress is None, theme.colours())
+        shown = (
+            place.skill or opened.result,
+            opened.problem,
+            opened.state.trial,
+            opened.progress is None,
+            theme.colours(),
+        )
         if self._shown and all(one is other for one, other in zip(shown, self._shown, strict=True)):
             return
         self._shown = shown
