@@ -112,7 +112,7 @@ class Skill:
     found: Found = Found.LISTED
     listed_in: Reply | None = None  # the page, or the `skills/get`, that held the entry
     reads: Mapping[str, Read] = field(default_factory=dict)
-    rereads: Mapping[str, Read] = field(default_factory=dict)  # of files that did not match
+    rereads: Mapping[str, Read] = field(default_factory=dict)  # of files that did not match, or were refused
     # Of a spelling that reads where the listed one fails.
     respellings: Mapping[str, Read] = field(default_factory=dict)
     directories: tuple[Reply, ...] = ()  # every page of every directory read

@@ -112,3 +112,15 @@ def test_skills_that_are_listed_without_a_declaration(greeter, extensions, expec
 def test_a_declared_method_that_fails(greeter, method, error, rule, expected):
     greeter.answer(method, lambda _: error)
     assert cause(verify(greeter.http()), rule) == expected
+
+
+@pytest.mark.parametrize(
+    ("legacy_has_skills", "name"), [(True, "offered-to-others"), (False, "listing-not-filled")]
+)
+def test_a_second_look_that_is_offered_skills(greeter, tmp_path, legacy_has_skills, name):
+    def hide(result, _):
+        if "resultType" in result or not legacy_has_skills:
+            result["skills"] = []
+
+    greeter.edit("skills/list", hide)
+    assert cause(reopened(verify(greeter.http()), tmp_path), EMPTY) == (name, False)

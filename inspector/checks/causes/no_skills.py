@@ -11,11 +11,12 @@ from inspector.checks.causes.suspects import Sign, Suspect, first_cause, line_wi
 from inspector.model import uris
 from inspector.model.capture import EXTENSION, Capture, Handshake
 from inspector.model.findings import Cause
+from inspector.model.looks import describe, offer_in
 from inspector.model.replies import INVALID_PARAMS, METHOD_NOT_FOUND, Failure
 from inspector.model.text import count, shorten
 from inspector.model.values import items, member, string
 
-_BRIDGE = re.compile(r"[\w-]{0,40}(proxy|gateway|bridge|mcp-remote|metamcp)[\w-]{0,40}", re.IGNORECASE)
+_BRIDGE = re.compile(r"[\w-]{0,40}(?:proxy|gateway|bridge|mcp-remote|metamcp)[\w-]{0,40}", re.IGNORECASE)
 _DECLARE = f'declare capabilities.extensions["{EXTENSION}"], and answer skills/list and skills/get'
 
 
@@ -58,9 +59,9 @@ class Absence:
         """A sentence on what shows a bridge or a gateway, or nothing."""
         name = string(self.handshake.server_info, "name") or ""
         for place, text in (("The server's name", name), ("The address", self.capture.origin.address)):
-            found = _BRIDGE.search(text[:2000])
+            found = _BRIDGE.findall(text[:2000])
             if found:
-                return f" {place} has `{found[0]}` in it."
+                return f" {place} has `{found[-1]}` in it."  # a program comes after its folders
         if self.listing_failure:
             return Refusal(self.listing_failure, self.capture).about_proxy
         return ""
@@ -85,6 +86,18 @@ def explain_no_skills(capture: Capture) -> Cause | None:
 def explain_missing_method(capture: Capture, method: str) -> Cause | None:
     if method == "skills/list":
         return explain_no_skills(capture)
+    return None
+
+
+def _offered_to_others(absence: Absence) -> Sign | None:
+    if absence.capture.skills:
+        return None
+    for look in absence.capture.looks:
+        offer = offer_in(look)
+        if offer and offer.has_skills:
+            return Sign(
+                f"A second look, as {describe(look)}, was offered {count(len(offer.entries), 'skill')}."
+            )
     return None
 
 
@@ -190,6 +203,13 @@ _PACKAGE_IT = (
 )
 
 NO_SKILLS: tuple[Suspect[Absence], ...] = (
+    Suspect(
+        "offered-to-others",
+        "The server has skills, but offers them only to some clients, or only some time after its start",
+        "Offer the same skills in both eras, whatever the client's name and capabilities, and finish loading"
+        " them before the first answer.",
+        _offered_to_others,
+    ),
     Suspect(
         "declaration-dropped",
         "The declaration was never made, or a gateway or an older SDK drops `extensions` on the way",

@@ -231,8 +231,8 @@ OF_ONE_FILE: tuple[Suspect[Unreadable], ...] = (
     ),
     Suspect(
         "template-stops-at-slash",
-        "The route for a skill's files matches only one segment of the path",
-        FIX_NESTED,
+        "A file in a subfolder is found only with its slashes escaped, as by a template of one segment",
+        FIX_NESTED + " When you build a URI, escape each segment, not the whole path.",
         _template_stops_at_slash,
     ),
     Suspect(
