@@ -63,7 +63,12 @@ def test_every_format_version_opens(version):
         result.file_counts.total(),
         result.capture.handshake.revision,
     ) == (15, 20, "2026-07-28")
-    assert {each.cause.name for each in result.findings if each.cause} == {"bom", "line-endings", "yaml-1.1"}
+    assert {each.cause.name for each in result.findings if each.cause} == {
+        "bom",
+        "file-missing",
+        "line-endings",
+        "yaml-1.1",
+    }
 
 
 @pytest.mark.parametrize(
