@@ -35,7 +35,10 @@ class BentServer(ScriptedServer):
 
     def write_skill_file(self, text, fields):
         """NAME stands for the skill's name. `fields` are what the listing says beside the usual two."""
-        self.files[f"{self.root}/SKILL.md"] = text.replace("NAME", self.name).encode(errors="surrogateescape")
+        name = self.name
+        if name.isdigit() and '"NAME"' not in text:
+            name = f'"{name}"'
+        self.files[f"{self.root}/SKILL.md"] = text.replace("NAME", name).encode(errors="surrogateescape")
         self.frontmatter[self.root] = {"name": self.name, "description": DESCRIPTION} | fields
 
     def rename(self, name):

@@ -6,6 +6,7 @@ from inspector.checks.hosts import remedies
 from inspector.checks.hosts.reader import Fault, Reader
 from inspector.model.capture import MODERN_REVISION, Capture, Found, Handshake, Look
 from inspector.model.looks import look_like, offer_in
+from inspector.model.replies import MISSING_CAPABILITY
 from inspector.model.results import Extent, Loss
 from inspector.model.target import Era
 from inspector.model.text import shorten
@@ -64,10 +65,10 @@ def _withheld(reader: Reader, capture: Capture, look: Look) -> Iterator[tuple[st
             reason = f"the server does not let it connect ({shorten(str(look.failure), 100).rstrip('.')})"
             yield None, reader.loss(Extent.EVERY_SKILL, Fault(reason, remedies.OFFER))
         return
-    client = "a client that does not declare the extension, as it does not"
+    client = "a client that does not declare the extension, and it declares none"
     if look.caller.is_host:
         client = f"a client that connects as it does, named {look.caller.name}"
-    if offer.has_none:
+    if offer.has_none or any(page.error_code == MISSING_CAPABILITY for page in look.pages):
         yield None, reader.loss(Extent.EVERY_SKILL, Fault(f"no skill is offered to {client}", remedies.OFFER))
     elif offer.is_whole:
         fault = Fault(f"the skill is not offered to {client}", remedies.OFFER)

@@ -7,7 +7,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from inspector.checks.hosts import remedies, schemas
 from inspector.checks.hosts.evidence import WINDOWS_DEVICE, Evidence, base64_length, payload_length
-from inspector.checks.hosts.reader import Fault, Reader, failed, show_uri, unfit
+from inspector.checks.hosts.reader import Fault, Reader, show_uri, unfit
 from inspector.checks.hosts.web_urls import respelled
 from inspector.content import frontmatter, yaml_readers
 from inspector.model import uris
@@ -46,9 +46,9 @@ class FastAgent(Reader):
 
     def listing_faults(self, capture: Capture) -> Iterator[Fault]:
         for page in capture.tool_pages[:1]:
-            fault = failed(page, "tools/list")
+            fault = unfit(page, schemas.FAST_AGENT_TOOLS, "tools/list")
             if fault:
-                yield Fault(f"it drops a server whose {fault.reason}", fault.remedy)
+                yield Fault(f"it drops the whole server, since {fault.reason}", fault.remedy)
         yield from super().listing_faults(capture)
         listed = [string(raw, "uri") for page in capture.pages for raw in items(page.result, "skills")]
         if len(listed) > _MOST_ENTRIES:

@@ -75,7 +75,10 @@ class TypeScriptSdk(Reader):
             if not uri.startswith(root + "/") or not _has_plain_segments(uri.removeprefix(root + "/")):
                 return self.outside(row.uri)
             keys.append(unquote(uri))
-        return self.manifest_fault(entry, keys, unquote(own))
+        fault = self.manifest_fault(entry, keys, unquote(own))
+        if not fault and entry.rows and own not in [respelled(row.uri) for row in entry.rows]:
+            return Fault("its manifest spells its SKILL.md otherwise than its URI does", remedies.URI)
+        return fault
 
     def skill_fault(self, evidence: Evidence) -> Fault | None:
         uri = evidence.entry.uri or ""

@@ -84,6 +84,7 @@ def frontmatter(random):
             for key, item in fields.items()
         )
     else:
+        fields["metadata"] = {"by": "us"}  # with a collection inside, the whole stays in block style
         lines = yaml.safe_dump(
             fields,
             allow_unicode=random.random() < 0.7,
