@@ -70,11 +70,18 @@ class Catalog:
         return {read.digest: uri for skill in skills for uri, read in skill.reads.items()}
 
     @cached_property
-    def tools(self) -> ToolNames:
-        """Empty unless the whole list was read: only then is a name known to be missing."""
-        pages = self.capture.tool_pages
-        if not pages or pages[-1].failure or member(pages[-1].result, "nextCursor") is not None:
+    def tools(self) -> ToolNames | None:
+        """`None` unless they are all known: only then is a name known to be missing."""
+        handshake = self.capture.handshake
+        if handshake is None:
+            return None
+        if member(handshake.capabilities, "tools") is None:
             return ToolNames({})
+        pages = self.capture.tool_pages
+        if not pages or member(pages[-1].result, "nextCursor") is not None:
+            return None
+        if not all(isinstance(member(page.result, "tools"), list) for page in pages):
+            return None
         tools = (tool for page in pages for tool in items(page.result, "tools"))
         return ToolNames({tool["name"]: tool for tool in tools if string(tool, "name")})
 

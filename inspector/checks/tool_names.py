@@ -2,18 +2,30 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from inspector.model.values import Json, member
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SHORTEST_SLIP = 10
+_SHORTEST_STEM = 4
+_LONGEST_ENDING = 2
+_MOST_WORDS = 8
 
 
 def _words(name: str) -> list[str]:
     """Without case, plural or version, none of which makes it another tool."""
     words = (word.lower().removesuffix("s") for word in _WORD.findall(name))
     return [word for word in words if word != "v" and not word.isdigit()]
+
+
+def _stemmed(name: str) -> Iterator[tuple[str, ...]]:
+    """Its words, for each way to take a short ending off one: `state` and `status` both give `stat`."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    for index in range(1, min(len(words), _MOST_WORDS)):
+        word = words[index]
+        for length in range(max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING), len(word) + 1):
+            yield (*words[:index], word[:length] + "*", *words[index + 1 :])
 
 
 class ToolNames:
@@ -23,9 +35,11 @@ class ToolNames:
             for tool in tools.values()
             for schema in ("inputSchema", "outputSchema")
         )
+        self._names = set(tools)
         self._known = {*tools, *(name for schema in schemas if isinstance(schema, dict) for name in schema)}
         self._by_words: dict[tuple[str, ...], str] = {}
         self._by_verb: dict[str, list[str]] = defaultdict(list)
+        self._by_stem = {stem: tool for tool in tools for stem in _stemmed(tool)}
         for tool in tools:
             words = _words(tool)
             if words:
@@ -39,6 +53,9 @@ class ToolNames:
     def __bool__(self) -> bool:
         return bool(self._known)
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._names
+
     def nearly(self, name: str) -> str | None:
         words = _words(name)
         if name in self._known or len(words) < 2:
@@ -48,6 +65,9 @@ class ToolNames:
             return tool
         if len(name) < _SHORTEST_SLIP or words[0] not in self._by_verb:
             return None
+        for stem in _stemmed(name):
+            if stem in self._by_stem:
+                return self._by_stem[stem]
         from rapidfuzz.distance import DamerauLevenshtein
 
         # A slip of one letter; not in the verb, where `get` and `set` are different tools.

@@ -10,6 +10,9 @@ SKILL_FILE = "SKILL.md"
 
 # An empty, `.` or `..` segment; the last also between backslashes, which separate on Windows.
 _LEAVES_OR_STAYS = re.compile(r"(?:^|/)\.?(?:/|\Z)|(?:^|[/\\])\.\.(?:[/\\]|\Z)")
+_ABSOLUTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x1f?#\\]+")
+# User, host and port. What merely lacks its percent-encoding, such as `é`, still parses.
+_AUTHORITY = re.compile(r"([^\[\]]*@)?(\[[0-9A-Fa-f:.]+\]|[^ <>^|\[\]:@\x7f]*)(:[0-9]*)?")
 
 
 def canonical(uri: str) -> str:
@@ -48,6 +51,18 @@ def ancestors(uri: str) -> list[str]:
 def segments(uri: str) -> list[str]:
     """The decoded path after the scheme. The authority is its first segment, never a host."""
     return canonical(uri).split("://", 1)[-1].lstrip("/").split("/")
+
+
+def is_skill_uri(uri: str) -> bool:
+    """Whether it is the absolute URI of a SKILL.md in a named directory."""
+    if not _ABSOLUTE.fullmatch(uri) or not has_valid_authority(uri):
+        return False
+    path = segments(uri)
+    return len(path) >= 2 and path[-1] == SKILL_FILE and not {"", ".", ".."} & set(path)
+
+
+def has_valid_authority(uri: str) -> bool:
+    return bool(_AUTHORITY.fullmatch(uri.partition("://")[2].partition("/")[0]))
 
 
 def relative_path(root: str, uri: str) -> str | None:

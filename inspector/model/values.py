@@ -77,6 +77,11 @@ def whole_number(value: Json) -> int | None:
     return None
 
 
+def length_note(length: int) -> str:
+    """What stands for a file's text or blob in a reply that is kept."""
+    return f"({length:,} characters)"
+
+
 def type_name(value: Json) -> str:
     names = {
         NoneType: "null",

@@ -6,7 +6,7 @@ from dataclasses import replace
 from inspector.model import uris
 from inspector.model.blobs import Blobs
 from inspector.model.replies import Failure, FailureKind, Read, ReadProblem, Reply
-from inspector.model.values import Json, items, member, string
+from inspector.model.values import Json, items, length_note, member, string
 
 
 def read_of(reply: Reply, blobs: Blobs) -> Read:
@@ -83,5 +83,5 @@ def _elided(item: Json) -> Json:
     for key in ("text", "blob"):
         payload = item.get(key)
         if payload and isinstance(payload, str):
-            elided[key] = f"({len(payload):,} characters)"
+            elided[key] = length_note(len(payload))
     return elided

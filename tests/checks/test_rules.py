@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
@@ -271,10 +272,7 @@ simple(
 simple(
     "entry-repeated",
     editing("skills/list", lambda result: result["skills"].append(result["skills"][0])),
-    lambda server: (
-        two_pages(server),
-        editing("skills/list", lambda result: result.update(skills=[server.entry("greet")]))(server),
-    ),
+    two_pages,
 )
 simple(
     "get-has-cursor", with_result("skills/get", nextCursor="2"), with_result("skills/get", nextCursor=None)
@@ -317,6 +315,42 @@ simple(
     "links-not-checked",
     with_file(NOTES, (b"x" * 999 + b"\n") * 1100 + b"[a](gone.md)\n"),
     with_file(NOTES, (b"x" * 999 + b"\n") * 1100 + b"[a](SKILL.md)\n"),
+)
+simple("file-uri-invalid", adding_row("skill://greet/C#.md"), with_file("greet/C#.md", b"x"))
+simple("uri-not-encoded", adding_row("skill://greet/a b.md"), adding_row("skill://greet/[a]%20b.md"))
+simple("uri-refused", setting(scheme="file"), setting(scheme="files"))
+simple("name-not-portable", with_file("greet/aux.md", b"x"), with_file("greet/auxiliary.md", b"x"))
+simple("paths-collide", with_file("greet/Notes.md", b"x"), with_file("greet/a/Notes.md", b"x"))
+simple("value-refused", with_row(size=8.0), untouched)
+simple("many-pages", both(many_files(65), setting(page_size=1)), both(many_files(64), setting(page_size=1)))
+simple(
+    "directory-child-repeated",
+    editing("resources/directory/read", lambda result: result["resources"].append(result["resources"][0])),
+    untouched,
+)
+simple(
+    "reply-uri-respelled",
+    both(
+        with_file("greet/a b.md", b"x"),
+        editing(
+            "resources/read",
+            lambda result: result["contents"][0].update(uri=unquote(result["contents"][0]["uri"])),
+        ),
+    ),
+    with_file("greet/a b.md", b"x"),
+)
+simple(
+    "blob-wrapped",
+    both(
+        with_file("greet/a.bin", b"\xff"),
+        editing("resources/read", lambda result: result["contents"][0].update(blob="/w==\n")),
+    ),
+    with_file("greet/a.bin", b"\xff"),
+)
+simple(
+    "tool-missing",
+    both(with_skill(body="Call the `agent_run` tool of this server.\n"), setting(tools=["search"])),
+    both(with_skill(body="Call the `agent_run` tool of this server.\n"), setting(tools=["agent_run"])),
 )
 simple("get-failed", refusing("skills/get", -32603, only="greet/"), untouched)
 simple(

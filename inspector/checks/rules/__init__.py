@@ -8,6 +8,7 @@ from inspector.checks import hosts
 from inspector.checks.context import Catalog, ServerCheck, SkillCheck, SkillContext
 from inspector.checks.rule import Rule
 from inspector.checks.rules import (
+    addresses,
     completeness,
     content,
     cross_checks,
@@ -17,18 +18,23 @@ from inspector.checks.rules import (
     integrity,
     other_clients,
     probes,
+    result_shapes,
     skill_format,
     source_folder,
+    tools,
 )
 from inspector.model.findings import Finding
 
 RULE_GROUPS: Mapping[str, ModuleType] = {
     "Bytes and frontmatter": integrity,
     "Entries": entries,
+    "URIs and file names": addresses,
     "The skill format": skill_format,
     "Legal, but it bites": content,
+    "Tools": tools,
     "The declaration": declaration,
-    "Results and pages": envelopes,
+    "The shapes of results": result_shapes,
+    "Pages and reads": envelopes,
     "Cross-checks": cross_checks,
     "Probes": probes,
     "Other clients": other_clients,

@@ -68,21 +68,10 @@ INVISIBLE_CHARACTERS = Rule(
     "Remove them. The preview shows where they are.",
     f"{SKILLS_SPEC}#security-considerations",
 )
-TOOL_NEARLY_EXISTS = Rule(
-    "tool-nearly-exists",
-    Severity.WARNING,
-    "The skill names a tool that this server nearly has",
-    "After a tool is renamed, a skill that uses the old name sends the model to a tool that is not there.",
-    "Use the name that tools/list gives.",
-    f"{FORMAT_SPEC}#body-content",
-)
 
 # `[text](url)` and `[name]({path})` show what to write; they are not meant to lead anywhere.
 _FILE_LIKE = re.compile(r"[^{}<>$*\[\]…]*(\.[A-Za-z]\w{0,11}|/)|(scripts|references|assets)/[\w/-]+")
 _HOST_LIKE = re.compile(r"www\.|[\w.-]+\.(com|org|net|io|dev|gov|edu)(/|$)|[^/]*@")
-_IDENTIFIER = re.compile(
-    r"(?<![\w./$-])(?:mcp__\w+?__)?([A-Za-z][A-Za-z0-9]*(?:[_-][A-Za-z0-9]+)*)(?![\w/-]|\.\w)"
-)
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 
 
@@ -267,36 +256,5 @@ def _lost_by_readers(context: SkillContext, document: Document, versions_disagre
         )
 
 
-def _tools(context: SkillContext) -> Iterator[Finding]:
-    tools = context.catalog.tools
-    document = context.document
-    if not tools or document is None:
-        return
-    seen = set()
-    body = document.body
-    line = document.body_line
-    counted_to = 0
-    for found in _IDENTIFIER.finditer(body):
-        name = found[1]
-        in_code = body[found.start() - 1 : found.start()] == "`"
-        if name in seen or name in context.catalog.names:
-            continue
-        if not ("_" in name or in_code) or name.isupper():
-            continue
-        seen.add(name)
-        near = tools.nearly(name)
-        if near:
-            line += body.count("\n", counted_to, found.start())
-            counted_to = found.start()
-            yield TOOL_NEARLY_EXISTS.finding(
-                f"It names `{shorten(name, 80)}`; the server has no such tool,"
-                f" but has `{shorten(near, 80)}`.",
-                skill=context.skill,
-                file=context.skill_file,
-                line=line,
-                about=name,
-            )
-
-
-SKILL_CHECKS = (_files, _yaml, _tools)
+SKILL_CHECKS = (_files, _yaml)
 SERVER_CHECKS = ()

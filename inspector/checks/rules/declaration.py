@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from inspector.checks.causes.no_skills import explain_missing_method, explain_no_skills
 from inspector.checks.context import Catalog
-from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
+from inspector.checks.rule import SKILLS_SPEC, Rule
+from inspector.checks.shapes import DECLARATION
 from inspector.model.capture import EXTENSION, MODERN_REVISION, Capture, DraftShape, Handshake
 from inspector.model.findings import Finding, Severity
 from inspector.model.replies import METHOD_NOT_FOUND
 from inspector.model.target import Era
 from inspector.model.text import count
-from inspector.model.values import items, member, show_value
+from inspector.model.values import member, show_value
 
 _NEGOTIATION = f"{SKILLS_SPEC}#capability-negotiation"
 _DECLARE = f'Set capabilities.extensions["{EXTENSION}"] to {{}}, or to {{"directoryRead": true}}.'
@@ -52,17 +53,9 @@ METHOD_MISSING = Rule(
     "method-missing",
     Severity.ERROR,
     "A method that the declaration promises is missing",
-    "Declaring the extension promises skills/list, skills/get and reads; directoryRead promises one more.",
+    "The extension promises skills/list, skills/get and the resource methods; directoryRead adds one.",
     "Implement the method, or stop promising it.",
     _NEGOTIATION,
-)
-DISCOVERY_MALFORMED = Rule(
-    "discovery-malformed",
-    Severity.ERROR,
-    "The result of server/discover is malformed",
-    "Clients then fall back to the legacy era, on which some hosts do not ask for skills.",
-    "Answer with `supportedVersions`, an array of strings, and `capabilities`, an object.",
-    f"{BASE_SPEC}/server/discover#discoverresult",
 )
 LEGACY_ERA_ONLY = Rule(
     "legacy-era-only",
@@ -77,7 +70,7 @@ _DRAFT_NAMES = {
     DraftShape.INDEX: "the draft that published skill://index.json",
     DraftShape.FASTMCP: "FastMCP 3's draft, with a _manifest resource in each skill",
 }
-_PROMISED = ("skills/list", "skills/get", "resources/read", "resources/directory/read")
+_PROMISED = ("skills/list", "skills/get", "resources/list", "resources/read", "resources/directory/read")
 
 
 def misplaced_declaration(handshake: Handshake) -> str | None:
@@ -106,15 +99,6 @@ def _declaration(catalog: Catalog) -> Iterator[Finding]:
         return
     reply = handshake.reply
     declared = handshake.declaration
-    if handshake.era is Era.MODERN:
-        versions = items(reply.result, "supportedVersions")
-        if not versions or not all(isinstance(version, str) for version in versions):
-            found = show_value(member(reply.result, "supportedVersions"))
-            yield DISCOVERY_MALFORMED.finding(f"`supportedVersions` is {found}.", reply=reply)
-        if not isinstance(handshake.capabilities, dict):
-            yield DISCOVERY_MALFORMED.finding(
-                f"`capabilities` is {show_value(handshake.capabilities)}.", reply=reply
-            )
     if not offers_skills(capture):
         return
 
@@ -137,9 +121,9 @@ def _declaration(catalog: Catalog) -> Iterator[Finding]:
             f"The declaration is {show_value(declared)}, as in an early draft, not an object. {_INVISIBLE}"
         )
         yield DECLARATION_MALFORMED.finding(message, reply=reply)
-    elif not isinstance(declared.get("directoryRead", False), bool):
-        message = f"`directoryRead` is {show_value(declared['directoryRead'])}, not a boolean."
-        yield DECLARATION_MALFORMED.finding(message, reply=reply)
+    else:
+        for fault in DECLARATION.faults(declared):
+            yield DECLARATION_MALFORMED.finding(f"In the declaration, {fault}.", reply=reply)
 
     if not isinstance(member(handshake.capabilities, "resources"), dict):
         yield RESOURCES_NOT_DECLARED.finding("The capabilities have no `resources` object.", reply=reply)

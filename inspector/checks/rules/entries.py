@@ -1,19 +1,19 @@
 """The shape of an entry, its URIs and its limits. None of this needs a read."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from inspector.checks.causes.digests import WELL_FORMED
+from inspector.checks import shapes
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
+from inspector.checks.shapes import Fault
 from inspector.model import uris
 from inspector.model.capture import Kind
 from inspector.model.entry import Row
 from inspector.model.findings import Finding, Severity
 from inspector.model.limits import MIB
 from inspector.model.text import count, shorten
-from inspector.model.values import items, show_member, show_value, string
+from inspector.model.values import show_value, string
 
 MOST_FILES = 512
 MOST_BYTES = 16 * MIB
@@ -115,43 +115,44 @@ DUPLICATE_NAME = Rule(
     f"{SKILLS_SPEC}#names",
 )
 
-_VALID_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x1f?#]+")
+_ROW_RULES: dict[str | int, Rule] = {"digest": DIGEST_MALFORMED, "size": SIZE_MALFORMED}
 
 
 def _shape(context: SkillContext) -> Iterator[Finding]:
-    raw = context.entry.raw
     if not context.entry_is_the_servers:
         return
-    if not isinstance(raw, dict):
-        yield ENTRY_MALFORMED.finding(f"The entry is {show_value(raw)}, not an object.", skill=context.skill)
-        return
-    resources = raw.get("resources")
-    for key, is_valid, wanted in (
-        ("uri", context.entry.uri, "a URI"),
-        ("frontmatter", context.entry.frontmatter is not None, "an object"),
-        ("resources", context.entry.dynamic or isinstance(resources, list), 'an array or "dynamic"'),
-        ("_meta", isinstance(raw.get("_meta"), dict | None), "an object"),
-    ):
-        if not is_valid:
-            yield ENTRY_MALFORMED.finding(
-                f"`{key}` must be {wanted}; it is {show_member(raw, key)}.", skill=context.skill
-            )
-    if len(items(resources)) > len(context.entry.rows):
-        nameless = [row for row in items(resources) if not string(row, "uri")]
-        message = f"A row of the manifest has no URI: {show_value(nameless[0])}."
-        yield ENTRY_MALFORMED.finding(message, skill=context.skill, count=len(nameless))
+    raw = context.entry.raw
+    in_rows: dict[Rule, list[Fault]] = defaultdict(list)
+    for fault in shapes.ENTRY.faults(raw):
+        if len(fault.path) <= 1:
+            yield ENTRY_MALFORMED.finding(f"In the entry, {fault}.", skill=context.skill)
+        # The rules of the skill format judge the frontmatter's fields.
+        elif fault.path[0] == "resources":
+            rule = _ROW_RULES.get(fault.path[-1], ENTRY_MALFORMED)
+            if rule is ENTRY_MALFORMED or string(raw["resources"][fault.path[1]], "uri"):
+                in_rows[rule].append(fault)
+    for rule, faults in in_rows.items():
+        message = f"In the entry, {faults[0]}."
+        if len(faults) > 1:
+            message += f" The same goes for {count(len(faults) - 1, 'more row')}."
+        file = string(raw["resources"][faults[0].path[1]], "uri") or None
+        yield rule.finding(message, skill=context.skill, file=file, count=len(faults))
 
 
 def _uri(context: SkillContext) -> Iterator[Finding]:
     uri = context.entry.uri
     if uri is None:
         return
-    path = uris.segments(uri)
-    is_clean = _VALID_URI.fullmatch(uri) and not {"", ".", ".."} & set(path)
-    if not is_clean or len(path) < 2 or path[-1] != uris.SKILL_FILE:
+    if not uris.is_skill_uri(uri):
         message = f"{show_value(uri, 200)} does not have the form <scheme>://…/<name>/SKILL.md."
+        if not uris.has_valid_authority(uri):
+            message = (
+                f"In {show_value(uri, 200)}, the part after // does not parse as an authority,"
+                " which has no space or bracket, and only digits after a colon."
+            )
         yield SKILL_URI_INVALID.finding(message, skill=context.skill)
         return
+    path = uris.segments(uri)
     name = string(context.entry.frontmatter or context.fields, "name")
     if name and name != path[-2]:
         message = f"The skill is named {show_value(name)}, but its directory is {show_value(path[-2])}."
@@ -170,12 +171,6 @@ def _manifest(context: SkillContext) -> Iterator[Finding]:
             message += f" The same goes for {count(len(rows) - 1, 'more row')}."
         return rule.finding(message, skill=context.skill, file=rows[0].uri, count=len(rows))
 
-    bad = [row for row in entry.rows if not WELL_FORMED.fullmatch(row.digest or "")]
-    if bad:
-        yield once(DIGEST_MALFORMED, bad, f"The digest is {show_member(bad[0].raw, 'digest')}.")
-    bad = [row for row in entry.rows if row.size is None]
-    if bad:
-        yield once(SIZE_MALFORMED, bad, f"The size is {show_member(bad[0].raw, 'size')}.")
     if len(entry.rows) > len({uris.canonical(row.uri) for row in entry.rows}):
         times = Counter(uris.canonical(row.uri) for row in entry.rows)
         repeated = {uris.canonical(row.uri): row for row in entry.rows if times[uris.canonical(row.uri)] > 1}

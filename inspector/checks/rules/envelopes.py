@@ -1,8 +1,8 @@
-"""What every result of a method owes, and how pages follow each other. Each fault is said once."""
+"""How pages follow each other, and what a read holds. Each fault is said once."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 
 from inspector.checks.causes.no_skills import explain_no_skills
 from inspector.checks.context import Catalog
@@ -11,46 +11,19 @@ from inspector.checks.rules.declaration import offers_skills
 from inspector.model import uris
 from inspector.model.capture import StrayKind
 from inspector.model.findings import Finding, Severity
-from inspector.model.replies import METHOD_NOT_FOUND, FailureKind, Reply
-from inspector.model.target import Era
+from inspector.model.replies import METHOD_NOT_FOUND, FailureKind, Read, Reply
 from inspector.model.text import count, shorten
-from inspector.model.values import Json, items, member, show_member, show_value, string, whole_number
+from inspector.model.values import (
+    Json,
+    items,
+    length_note,
+    member,
+    show_value,
+    string,
+)
 
 _CACHING = f"{BASE_SPEC}/server/utilities/caching"
-_HINTS_FIX = 'Add `ttlMs`, an integer from 0 up, and `cacheScope`, "public" or "private".'
 
-RESULT_MALFORMED = Rule(
-    "result-malformed",
-    Severity.ERROR,
-    "A result does not have the shape of its method",
-    "Clients validate results and throw away one that does not fit.",
-    "Answer with an object that holds the method's array or entry.",
-    f"{SKILLS_SPEC}#listing-skills",
-)
-RESULT_TYPE_MISSING = Rule(
-    "result-type-missing",
-    Severity.ERROR,
-    "A result lacks its resultType",
-    'On 2026-07-28 every result must say that it is "complete".',
-    'Add `resultType: "complete"`.',
-    f"{BASE_SPEC}/basic#resulttype",
-)
-CACHE_HINTS_MISSING = Rule(
-    "cache-hints-missing",
-    Severity.ERROR,
-    "A result lacks a valid ttlMs or cacheScope",
-    "On 2026-07-28 both are required, and the official clients refuse a result without them.",
-    _HINTS_FIX,
-    f"{_CACHING}#cacheable-results",
-)
-DIRECTORY_HINTS_MISSING = Rule(
-    "directory-hints-missing",
-    Severity.WARNING,
-    "A directory read lacks a valid ttlMs or cacheScope",
-    "The extension's prose does not ask for them, but its beta schema and the official Inspector do.",
-    _HINTS_FIX,
-    f"{SKILLS_SPEC}#reading-directories",
-)
 CACHE_SCOPE_VARIES = Rule(
     "cache-scope-varies",
     Severity.ERROR,
@@ -78,10 +51,26 @@ CURSOR_BROKEN = Rule(
 ENTRY_REPEATED = Rule(
     "entry-repeated",
     Severity.WARNING,
-    "One page lists a skill twice",
-    "The official Python client refuses such a page. Across pages, a repeat is normal.",
+    "The listing has a skill twice",
+    "The TypeScript SDK and fast-agent then list no skills, even if the two are on different pages.",
     "List each URI once.",
     f"{SKILLS_SPEC}#listing-skills",
+)
+CHILD_REPEATED = Rule(
+    "directory-child-repeated",
+    Severity.WARNING,
+    "A directory read has a child twice",
+    "The Python SDK refuses such a result.",
+    "List each child once.",
+    f"{SKILLS_SPEC}#reading-directories",
+)
+MANY_PAGES = Rule(
+    "many-pages",
+    Severity.WARNING,
+    "A list has over 64 pages",
+    "By default the TypeScript SDK gives up after 64 pages and the Python SDK after 100, and they keep none.",
+    "Put more items on each page.",
+    f"{BASE_SPEC}/server/utilities/pagination#implementation-guidelines",
 )
 GET_HAS_CURSOR = Rule(
     "get-has-cursor",
@@ -98,6 +87,22 @@ SEVERAL_CONTENTS = Rule(
     "Some hosts take the first item, and some refuse the result.",
     "Return only the file that was asked for.",
     f"{BASE_SPEC}/server/resources#reading-resources",
+)
+REPLY_URI_RESPELLED = Rule(
+    "reply-uri-respelled",
+    Severity.WARNING,
+    "A read answers with another spelling of the URI",
+    "The Python SDK and fast-agent look for the very URI that they asked for, and fail the read.",
+    "Copy the request's URI into the item, without decoding it.",
+    f"{BASE_SPEC}/server/resources#reading-resources",
+)
+BLOB_WRAPPED = Rule(
+    "blob-wrapped",
+    Severity.WARNING,
+    "A blob's base64 has line breaks",
+    "Most decoders skip them, but fast-agent refuses the skill.",
+    "Encode on one line, not as MIME does: in Python, `b64encode` and not `encodebytes`.",
+    f"{BASE_SPEC}/server/resources#binary-content",
 )
 SKILL_MIME_TYPE = Rule(
     "skill-mime-type",
@@ -132,13 +137,7 @@ STRAY_RESPONSE = Rule(
     f"{BASE_SPEC}/basic#responses",
 )
 
-_PAYLOADS: dict[str, tuple[str, type]] = {
-    "skills/list": ("skills", list),
-    "skills/get": ("skill", dict),
-    "resources/list": ("resources", list),
-    "resources/directory/read": ("resources", list),
-}
-_ENVELOPED = ("server/discover", "resources/read", *_PAYLOADS)
+_MOST_PAGES = 64
 
 
 def _once(
@@ -153,39 +152,10 @@ def _once(
         yield rule.finding(message, count=len(faulty), reply=first)
 
 
-def _describe(result: Json, key: str) -> str:
-    return f"`{key}` is {show_member(result, key)}"
-
-
-def _shape_problem(key: str, kind: type, result: Json) -> str | None:
-    if not isinstance(result, dict):
-        return f"the result is {show_value(result)}"
-    if not isinstance(result.get(key), kind):
-        return _describe(result, key)
-    return None
-
-
-def _type_problem(result: Json) -> str | None:
-    if isinstance(result, dict) and result.get("resultType") != "complete":
-        return _describe(result, "resultType")
-    return None
-
-
-def _hint_problem(result: Json) -> str | None:
-    if not isinstance(result, dict):
-        return None
-    problems = []
-    if whole_number(result.get("ttlMs")) is None:
-        problems.append(_describe(result, "ttlMs"))
-    if result.get("cacheScope") not in ("public", "private"):
-        problems.append(_describe(result, "cacheScope"))
-    return " and ".join(problems) or None
-
-
 def _cursor_problem(result: Json) -> str | None:
     if member(result, "nextCursor") is None:
         return None
-    return _describe(result, "nextCursor")
+    return f"`nextCursor` is {show_value(result['nextCursor'])}"
 
 
 def _contents_problem(result: Json) -> str | None:
@@ -195,8 +165,8 @@ def _contents_problem(result: Json) -> str | None:
     return None
 
 
-def _repeat_problem(result: Json) -> str | None:
-    times = Counter(string(entry, "uri") for entry in items(result, "skills"))
+def _repeated_child(result: Json) -> str | None:
+    times = Counter(string(child, "uri") for child in items(result, "resources"))
     for uri, number in times.items():
         if uri and number > 1:
             return f"{shorten(uri, 200)} is listed {number} times"
@@ -204,26 +174,67 @@ def _repeat_problem(result: Json) -> str | None:
 
 
 def _results(catalog: Catalog) -> Iterator[Finding]:
-    handshake = catalog.capture.handshake
-    if handshake is None or not offers_skills(catalog.capture):
+    if not offers_skills(catalog.capture):
         return
-    for method, (key, kind) in _PAYLOADS.items():
-        yield from _once(RESULT_MALFORMED, catalog.replies[method], partial(_shape_problem, key, kind))
-    if handshake.era is Era.MODERN:
-        for method in _ENVELOPED:
-            yield from _envelopes_of(method, catalog.replies[method])
     yield from _once(GET_HAS_CURSOR, catalog.replies["skills/get"], _cursor_problem)
     yield from _once(SEVERAL_CONTENTS, catalog.replies["resources/read"], _contents_problem)
+    yield from _once(CHILD_REPEATED, catalog.replies["resources/directory/read"], _repeated_child)
 
 
-def _envelopes_of(method: str, replies: list[Reply]) -> Iterator[Finding]:
-    if method == "resources/read":
-        replies = [reply for reply in replies if member(reply.result, "resultType") != "input_required"]
-    yield from _once(RESULT_TYPE_MISSING, replies, _type_problem)
-    if method == "resources/directory/read":
-        yield from _once(DIRECTORY_HINTS_MISSING, replies, _hint_problem)
-    else:
-        yield from _once(CACHE_HINTS_MISSING, replies, _hint_problem)
+def _reads(catalog: Catalog) -> Iterator[Finding]:
+    respelled = []
+    wrapped = []
+    for skill in catalog.capture.skills:
+        for read in skill.reads.values():
+            if read.digest is None or catalog.capture.handshake is None:
+                continue
+            item = _item_as_asked(read)
+            if item is None:
+                respelled.append(read)
+            elif read.as_blob and read.size and item["blob"] != length_note(4 * math.ceil(read.size / 3)):
+                wrapped.append(read)
+    if respelled:
+        read = respelled[0]
+        given = member(items(read.reply.result, "contents")[0], "uri")
+        message = (
+            f"Asked for {shorten(read.uri, 200)}, and got {show_value(given, 200)}"
+            f" ({count(len(respelled), 'read')})."
+        )
+        yield REPLY_URI_RESPELLED.finding(message, count=len(respelled), reply=read.reply)
+    if wrapped:
+        message = (
+            f"So it is in {count(len(wrapped), 'read')}, such as that of {shorten(wrapped[0].uri, 200)}."
+        )
+        yield BLOB_WRAPPED.finding(message, count=len(wrapped), reply=wrapped[0].reply)
+
+
+def _item_as_asked(read: Read) -> Json:
+    for item in items(read.reply.result, "contents"):
+        if member(item, "uri") == read.uri:
+            return item
+    return None
+
+
+def _repeated_entries(catalog: Catalog) -> Iterator[Finding]:
+    capture = catalog.capture
+    if capture.listing_failure and capture.listing_failure.answered:
+        return  # cursors that go round repeat their pages
+    first_pages: dict[str, int] = {}
+    repeats = []
+    for number, page in enumerate(capture.pages, 1):
+        for entry in items(page.result, "skills"):
+            uri = string(entry, "uri")
+            if uri in first_pages:
+                repeats.append((uri, number))
+            elif uri:
+                first_pages[uri] = number
+    if repeats:
+        uri, number = repeats[0]
+        where = f"on page {first_pages[uri]} and on page {number}"
+        if first_pages[uri] == number:
+            where = f"twice on page {number}"
+        message = f"{shorten(uri, 200)} is {where} ({count(len(repeats), 'repeat')} in all)."
+        yield ENTRY_REPEATED.finding(message, count=len(repeats), reply=capture.pages[number - 1])
 
 
 def _pages(catalog: Catalog) -> Iterator[Finding]:
@@ -231,8 +242,9 @@ def _pages(catalog: Catalog) -> Iterator[Finding]:
     if capture.draft or not offers_skills(capture):
         return
     directories = defaultdict(list)
-    for page in catalog.replies["resources/directory/read"]:
-        directories[page.params["uri"]].append(page)
+    for skill in capture.skills:
+        for page in skill.directories:
+            directories[skill.key, page.params["uri"]].append(page)
     for pages in (
         capture.pages,
         capture.resource_pages,
@@ -263,7 +275,11 @@ def _pages(catalog: Catalog) -> Iterator[Finding]:
         CURSOR_BROKEN.finding(failure.message) for failure in capture.other_list_failures if failure.answered
     )
 
-    yield from _once(ENTRY_REPEATED, capture.pages, _repeat_problem)
+    longest = max(capture.pages, *directories.values(), (), key=len)
+    if len(longest) > _MOST_PAGES and member(longest[-1].result, "nextCursor") is None:
+        yield MANY_PAGES.finding(
+            f"{longest[0].method} took {len(longest):,} pages.", reply=longest[_MOST_PAGES]
+        )
 
 
 def _mime_types(catalog: Catalog) -> Iterator[Finding]:
@@ -314,4 +330,4 @@ def _strays(catalog: Catalog) -> Iterator[Finding]:
 
 
 SKILL_CHECKS = ()
-SERVER_CHECKS = (_results, _pages, _mime_types, _resource_metadata, _strays)
+SERVER_CHECKS = (_results, _reads, _repeated_entries, _pages, _mime_types, _resource_metadata, _strays)

@@ -46,9 +46,9 @@ COMPATIBILITY_INVALID = Rule(
 )
 METADATA_NOT_STRINGS = Rule(
     "metadata-not-strings",
-    Severity.WARNING,
+    Severity.ERROR,
     "The metadata is not a map of strings to strings",
-    "The format allows only strings there, and the official SDKs refuse to serve anything else.",
+    "The format allows only strings there, and the TypeScript SDK then lists no skills at all.",
     "Quote numbers and booleans, and join lists into one string.",
     f"{FORMAT_SPEC}#metadata-field",
 )
