@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
@@ -114,7 +114,8 @@ def _encoding_problem(uri: str) -> str | None:
 def _root_problem(root: str) -> str | None:
     if root.lower().startswith("file:"):
         return "fast-agent refuses the scheme file:"
-    if "%" in root.rpartition("/")[2]:
+    name = root.rpartition("/")[2]
+    if "%" in name and _ORDINARY.fullmatch(unquote(name)):
         return "The Python SDK and fast-agent do not decode the skill's name"
     if _ENCODED_SEPARATOR.search(root):
         return "fast-agent refuses an encoded slash or backslash"

@@ -106,6 +106,8 @@ def _declaration(catalog: Catalog) -> Iterator[Finding]:
         message = f"The server follows {_DRAFT_NAMES[capture.draft.shape]}. {_INVISIBLE}"
         yield DRAFT_SERVER.finding(message, reply=capture.draft.reads[0].reply)
         return
+    if not isinstance(handshake.capabilities, dict):
+        return  # the result is reported as malformed
     place = misplaced_declaration(handshake)
     if declared is None and place:
         message = f"The server follows a draft that declared skills under capabilities.{place}. {_INVISIBLE}"
