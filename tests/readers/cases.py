@@ -3,7 +3,16 @@
 from dataclasses import dataclass
 from random import Random
 
-from tests.readers.bends import catalogs, composed, connections, exchanges, fields, frontmatter, names
+from tests.readers.bends import (
+    catalogs,
+    composed,
+    connections,
+    exchanges,
+    fields,
+    frontmatter,
+    names,
+    serialisers,
+)
 from tests.readers.server import BentServer
 
 # In the order in which two bends are applied, so that the first does not undo the second.
@@ -13,6 +22,7 @@ FAMILIES = {
     "composed": composed,
     "catalogs": catalogs,
     "exchanges": exchanges,
+    "serialisers": serialisers,
     "fields": fields,
     "connections": connections,
 }
