@@ -24,7 +24,7 @@ def test_demo_has_each_of_its_faults():
         (each["rule"], each["file"], each["cause"] and each["cause"]["name"]) for each in report["findings"]
     ] == [
         ("digest-mismatch", "skill://device-triage/references/error-codes.md", "line-endings"),
-        ("file-unreadable", "skill://incident-review/templates/timeline.md", None),
+        ("file-unreadable", "skill://incident-review/templates/timeline.md", "file-missing"),
         ("digest-mismatch", "skill://release-notes/SKILL.md", "bom"),
         ("frontmatter-mismatch", "skill://shipping-forms/SKILL.md", "yaml-1.1"),
         ("dynamic-skill", None, None),

@@ -54,7 +54,7 @@ def test_demo_flags_each_fault_and_selects_the_first(user):
         "+1: # Error codes[LF]",
     ]
     for words, tab in (
-        ("cannot be read", "Drift"),
+        ("server does not have", "Drift"),
         ("byte order mark", "Drift"),
         ("YAML 1.1", "Frontmatter"),
     ):
@@ -149,7 +149,9 @@ def test_filters(user):
     user.type(user.space.navigator.filter, "")
     user.click(user.space.navigator.chips["Warnings"])
     assert [name for name, _ in user.rows()] == ["demo", "daily-report"]
-    user.pick("A file of the skill cannot be read", tree=user.space.findings.tree)
+    user.pick(
+        "The manifest lists a file that the running server does not have", tree=user.space.findings.tree
+    )
     assert user.tree.currentIndex().siblingAtColumn(0).data() == "timeline.md"
 
 
