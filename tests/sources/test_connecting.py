@@ -53,7 +53,8 @@ def test_official_python_sdk_passes(folder, listening, transport, era, revision)
         {"verified"},
         5,
     )
-    assert set(rules(result)) <= {"cursor-ignored", "legacy-era-only"}
+    assert set(rules(result)) <= {"cursor-ignored", "legacy-era-only", "yaml-feature"}
+    assert "byte order mark" in finding(result, "yaml-feature").message  # which a reader does not take
 
 
 def test_skill_at_exactly_the_limits(tmp_path):
@@ -253,7 +254,7 @@ def test_throttling_slows_down_and_is_no_fault(greeter):
         return Http(429, headers={"Retry-After": "1"}) if len(asked) == 1 else None
 
     greeter.answer("skills/list", throttled)
-    assert rules(verify(greeter.http())) == []
+    assert rules(verify(greeter.http(looks_again=False))) == []  # a second look would list meanwhile
     assert asked[1] - asked[0] >= 1
 
 
