@@ -167,6 +167,24 @@ IMPLEMENTATION = Object({"name": STRING, "version": STRING}).allowing(
     title=STRING, description=STRING, websiteUrl=STRING, icons=ICONS
 )
 
+_HINTS = dict.fromkeys(("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"), BOOLEAN)
+_TOOL = Object({"name": STRING}).allowing(
+    title=STRING,
+    description=STRING,
+    annotations=Object(optional={"title": STRING, **_HINTS}),
+    icons=ICONS,
+    _meta=OBJECT,
+)
+_SCHEMA = Object(optional={"$schema": STRING})
+_OBJECT_SCHEMA = _SCHEMA.requiring(type=_one_of("object"))
+_SUBSCHEMA = Value("an object or a boolean", lambda value: isinstance(value, dict | bool))
+_LEGACY_SCHEMA = _OBJECT_SCHEMA.allowing(properties=Object(others=_SUBSCHEMA), required=Array(STRING))
+MODERN_TOOL = _TOOL.requiring(inputSchema=_OBJECT_SCHEMA).allowing(outputSchema=_SCHEMA)
+LEGACY_TOOL = _TOOL.requiring(inputSchema=_LEGACY_SCHEMA).allowing(
+    outputSchema=_LEGACY_SCHEMA,
+    execution=Object(optional={"taskSupport": _one_of("forbidden", "optional", "required")}),
+)
+
 ENVELOPE = {"resultType": _one_of("complete"), "ttlMs": COUNT, "cacheScope": _one_of("public", "private")}
 
 
@@ -181,10 +199,12 @@ def results(era: Era, *, with_entries: bool = True) -> dict[str, Object]:
     if era is Era.MODERN:
         core = bare.requiring(**ENVELOPE)
         extension = core
+        tool = MODERN_TOOL
         opening_method = "server/discover"
         opening = core.requiring(supportedVersions=Array(STRING), capabilities=CAPABILITIES)
     else:
         core = bare
+        tool = LEGACY_TOOL
         extension = bare.allowing(**ENVELOPE)
         opening_method = "initialize"
         opening = core.requiring(
@@ -197,6 +217,7 @@ def results(era: Era, *, with_entries: bool = True) -> dict[str, Object]:
         "skills/list": extension.requiring(skills=Array(listed)).allowing(nextCursor=STRING),
         "skills/get": extension.requiring(skill=fetched),
         "resources/list": core.requiring(resources=Array(RESOURCE)).allowing(nextCursor=STRING),
+        "tools/list": core.requiring(tools=Array(tool)).allowing(nextCursor=STRING),
         "resources/read": core.requiring(contents=Array(CONTENT)),
         "resources/directory/read": extension.requiring(resources=Array(RESOURCE)).allowing(
             nextCursor=STRING

@@ -15,7 +15,7 @@ from inspector.content.frontmatter import Document, ProblemKind, plain_value
 from inspector.content.yaml_spellings import Spelling, spellings_in
 from inspector.model import limits
 from inspector.model.text import shorten
-from inspector.model.values import FieldPath, Json, differences, show_path
+from inspector.model.values import FieldPath, Json, differences, same, show_path
 
 
 class Reader(StrEnum):
@@ -52,10 +52,16 @@ _PYTHON_DEEPEST = 32
 _FAST_AGENT_RESERVED_KEYS = ("content", "handler", "self")
 _FAST_AGENT_BOUNDARY = re.compile(r"^-{3,}\s*$", re.MULTILINE)
 _REWRITE = 'Write the field as `key: "value"` on one line.'
-# Most frontmatter is only this, which all three read alike.
-_PLAINEST = re.compile(
-    r"(?:(?:name|description|license|compatibility|allowed-tools): (?!(?i:yes|no|on|off) *\r?\n)"
-    r"[A-Za-z][ -~\xa0-\u2027\u202a-\ufefe]{0,5000}+\r?\n){1,5}"
+# Most frontmatter is only words, in fields and lists that all three read alike. Parsing it again is slow.
+_TEXT = r"[ -~\xa0-\u2027\u202a-\ufefe]*+"
+_KEY = r"(?!(?i:yes|no|on|off|true|false|null|content|handler|self):)[A-Za-z][A-Za-z0-9_-]{0,99}:"
+_WORDS = rf"(?!(?i:yes|no|on|off)\b)[A-Za-z]{_TEXT}"
+_QUOTED = r"""(?:"[ !#-\[\]-~]*+"|'[ -&(-~]*+')"""
+_END = r"\r?\n"
+_ORDINARY = re.compile(
+    rf"(?: {{0,8}}{_KEY}(?: (?:{_WORDS}|{_QUOTED}))?{_END}"
+    rf"| {{0,8}}- (?![^\n]*:){_WORDS}{_END}"
+    rf"|{_KEY} [>|]-?{_END}(?:  [!-~]{_TEXT}{_END})++)++"
 )
 
 
@@ -72,8 +78,7 @@ def losses(document: Document, listed: Json = None) -> dict[Reader, Loss]:
         listed = document.fields
     if problem and (problem.kind is not ProblemKind.INVALID or listed is None):
         return dict.fromkeys(Reader, _unreadable(document))
-    is_plainest = document.opening in ("---\n", "---\r\n") and _PLAINEST.fullmatch(document.yaml)
-    if is_plainest and not document.repeated_key_line and _is_all_text(listed) and listed == document.fields:
+    if _is_ordinary(document) and same(listed, document.fields):
         return {}
     spellings = spellings_in(document)
     found = {
@@ -84,8 +89,10 @@ def losses(document: Document, listed: Json = None) -> dict[Reader, Loss]:
     return {reader: loss for reader, loss in found.items() if loss}
 
 
-def _is_all_text(fields: dict[str, Json]) -> bool:
-    return all(isinstance(value, str) for value in fields.values())
+def _is_ordinary(document: Document) -> bool:
+    if document.problem or document.repeated_key_line or document.opening not in ("---\n", "---\r\n"):
+        return False
+    return len(document.yaml) < _PYTHON_MOST_CHARACTERS // 2 and bool(_ORDINARY.fullmatch(document.yaml))
 
 
 def _in_typescript(document: Document, spellings: dict[Spelling, int], listed: Json) -> Loss | None:
@@ -128,7 +135,7 @@ def _in_fast_agent(document: Document, spellings: dict[Spelling, int], listed: J
             fix = "Rename the field, or move it under `metadata`."
             return Loss("reserved key", f"a field is named `{key}`", document.line_of((key,)), fix)
     # Nothing has counted what the merges of an invalid document expand to.
-    if document.problem and "<<" in document.yaml:
+    if document.problem and "<<" in document.yaml and "*" in document.yaml:
         return _unreadable(document)
     text = "\n" + _FAST_AGENT_BOUNDARY.split(document.yaml.replace("\r\n", "\n"), maxsplit=1)[0]
     try:

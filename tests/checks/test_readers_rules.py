@@ -32,6 +32,7 @@ def respell(server, old, new):
         ("server/discover", ("instructions",), "discovery-malformed"),
         ("server/discover", ("capabilities", "resources", "subscribe"), "discovery-malformed"),
         ("server/discover", ("capabilities", "resources"), "resources-not-declared"),
+        ("tools/list", ("tools", 0, "inputSchema"), "result-malformed"),
         ("initialize", ("serverInfo", "title"), "result-malformed"),
     ],
 )
@@ -42,6 +43,7 @@ def test_a_null_is_an_error_under_one_rule(greeter, method, path, rule):
         result[path[-1]] = None
 
     greeter.modern = method != "initialize"
+    greeter.tools = ["search"]
     greeter.edit(method, put_null)
     result = verify(greeter.stdio())
     assert result.verdict == "failed"
@@ -65,6 +67,7 @@ def test_a_null_is_an_error_under_one_rule(greeter, method, path, rule):
         ("a.md", "//greet/a", "//gr%65et/a", "uri-refused"),
         ("a.md", "skill://", "SKILL://", "uri-refused"),
         ("a.md", "//greet/", "//Team/greet/", None),
+        ("a.md", "//greet/", "//@org/greet/", "uri-refused"),
         ("a.md", "//greet/", "//me@team:80/greet/", None),
         ("[a].md", "%5Ba%5D", "[a]", None),
     ],

@@ -29,17 +29,36 @@ MODELS = {
         "server/discover": modern.DiscoverResult,
         "resources/list": modern.ListResourcesResult,
         "resources/read": modern.ReadResourceResult,
+        "tools/list": modern.ListToolsResult,
         **EXTENSION_MODELS,
     },
     Era.LEGACY: {
         "initialize": legacy.InitializeResult,
         "resources/list": legacy.ListResourcesResult,
         "resources/read": legacy.ReadResourceResult,
+        "tools/list": legacy.ListToolsResult,
         **EXTENSION_MODELS,
     },
 }
 RESULTS = [(era, method) for era, models in MODELS.items() for method in models]
-TRIED = [ABSENT, None, True, 0, 7, 7.0, -1, 0.5, "text", [], ["text"], [7], {}, {"a": 7}, {"a": {}}]
+TRIED = [
+    ABSENT,
+    None,
+    True,
+    0,
+    7,
+    7.0,
+    -1,
+    0.5,
+    "text",
+    [],
+    ["text"],
+    [7],
+    {},
+    {"a": 7},
+    {"a": {}},
+    {"a": True},
+]
 WORDS = {"digest": "sha256:" + "0" * 64, "resultType": "complete"}
 
 
@@ -65,7 +84,10 @@ def typescript():
 def published(era, method, typescript):
     """A result must fit both. TypeScript's public types leave the era's envelope to the transport."""
     in_python = as_on_the_wire(MODELS[era][method].model_json_schema())
-    in_typescript = copy.deepcopy(typescript[method])
+    if method == "tools/list":  # its public TypeScript type is a blend of both eras
+        in_typescript = {"type": "object", "properties": {}}
+    else:
+        in_typescript = copy.deepcopy(typescript[method])
     capabilities = in_typescript["properties"].get("capabilities", {}).get("properties")
     if capabilities:
         capabilities["extensions"]["properties"] = {EXTENSION: typescript["declaration"]}
@@ -88,6 +110,8 @@ def fullest(schema, root, key=None):
         return fullest(schema["anyOf"][0], root, key)
     if key in WORDS:
         return WORDS[key]
+    if "const" in schema:
+        return schema["const"]
     if "enum" in schema:
         return schema["enum"][0]
     if schema["type"] == "object":

@@ -29,6 +29,7 @@ VALUES = [
     *(" [x, y]", " [x,\n  y]", ' {b: c, "d": 1}', " [{b: [c]}, 'd']", " {b}", " [b: c]", " []"),
     *("\n  b: c\n  d: 1", "\n- x\n- y", "\n  - b: c\n    d: e", "\n  'b': c", "\n  b: [x,\n   y]"),
     *(" &x b\nz: *x", " !!str 1", ' "x\\n\\u00e9"', ' "\\ud83d\\ude80"', "\n  1: b", "\n  ? b\n  : c"),
+    *("\n  b: c\n  on: d", "\n  - x\n  - no", "\n  - on: x", " Yes # c", "\n  b: '1'\n  null: c", " >-\n  x"),
     *(" no", " 010", " 1.0", " 1e3", " 2026-05-06", " 12:30", " ~", "", " =", " true", "\n  <<: {b: c}"),
 ]
 KEYS = [*("license", "compatibility-x", "k", "m", "allowed-tools") * 6, "on", "True", "content", '"q"']

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from urllib.parse import quote, unquote
 
+from pydantic_core import Url
+
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.model import uris
@@ -65,11 +67,6 @@ _NOT_IN_A_PATH = {
 _NOT_ENCODED = re.compile(r"[^A-Za-z0-9._~!$&'()*+,;=:@/%\[\]|-]|%(?![0-9A-Fa-f]{2})")
 _ENCODED_SEPARATOR = re.compile("%2[fF]|%5[cC]")
 _ORDINARY = re.compile(r"[A-Za-z0-9._/-]+")
-_PORT = re.compile(r"[^/]*://[^/]*:(\d+)/")
-_NOT_NORMAL = re.compile(
-    r"[^:]*[A-Z][^:]*:|https?://[^/@]*[A-Z][^/@]*/|http://[^/]*:80/|https://[^/]*:443/|[^/]*://[^/]*:(0\d+)?/"
-)
-_HIGHEST_PORT = 65_535
 
 _DEVICE = re.compile(r"(^|/)(con|prn|aux|nul|(com|lpt)[1-9¹²³])([./]|\Z)", re.IGNORECASE)
 _NOT_ON_WINDOWS = {
@@ -77,6 +74,9 @@ _NOT_ON_WINDOWS = {
     re.compile(r"[. ](/|\Z)"): "Windows drops a final dot or space",
     _DEVICE: "Windows takes it for a device",
 }
+# Nearly every URI is of this kind, which breaks no rule but by a collision.
+_PLAIN_NAME = r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)\b)[A-Za-z0-9_-][A-Za-z0-9._-]{0,99}+(?<!\.)"
+_PLAIN_URI = re.compile(rf"skill:/(?:/{_PLAIN_NAME}){{2,10}}")
 _MOST_NAME_BYTES = 255
 _MOST_PATH_CHARACTERS = 1_024
 _FAST_AGENT_SIDECAR = ".skill-source.json"
@@ -119,11 +119,15 @@ def _root_problem(root: str) -> str | None:
         return "The Python SDK and fast-agent do not decode the skill's name"
     if _ENCODED_SEPARATOR.search(root):
         return "fast-agent refuses an encoded slash or backslash"
-    if _NOT_NORMAL.match(root + "/"):
-        return "fast-agent asks for another spelling, with no capitals or needless port before the path"
-    port = _PORT.match(root + "/")
-    if port and float(port[1]) > _HIGHEST_PORT:
-        return "The TypeScript SDK takes the number after the colon for a port, and it is too high"
+    uri = f"{root}/{uris.SKILL_FILE}"
+    if _NOT_ENCODED.search(uri):
+        return None
+    try:
+        normal = str(Url(uri))
+    except ValueError:
+        return "The TypeScript SDK and fast-agent cannot parse it as a URL"
+    if normal != uri:
+        return f"fast-agent asks for it in another spelling, {shorten(normal, 200)}"
     return None
 
 
@@ -154,6 +158,9 @@ def _addresses(context: SkillContext) -> Iterator[Finding]:
     root = entry.root
     # A file outside the skill has a rule of its own.
     paths = {uri: path for uri, path in context.paths.items() if path != uri}
+    if _PLAIN_URI.fullmatch(entry.uri) and all(map(_PLAIN_URI.fullmatch, paths)):
+        yield from _collisions(context, paths)
+        return
     if context.entry_is_the_servers:
         depth = root.count("/") + 1
         spelled = {uri: uri.split("/", depth)[-1] for uri in paths}
@@ -199,7 +206,8 @@ def _collisions(context: SkillContext, paths: dict[str, str]) -> Iterator[Findin
                 file = first_with.get(folder.removesuffix("/"))
                 if file:
                     problems[uri] = f"{show_value(paths[file], 120)} is both a file and a folder"
-    yield from _once(context, PATHS_COLLIDE, list(problems), problems.get)
+    if problems:
+        yield from _once(context, PATHS_COLLIDE, list(problems), problems.get)
 
 
 SKILL_CHECKS = (_addresses,)

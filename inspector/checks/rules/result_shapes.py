@@ -14,7 +14,7 @@ from inspector.model.findings import Finding, Severity
 from inspector.model.replies import Reply
 from inspector.model.target import Era
 from inspector.model.text import count
-from inspector.model.values import items, member, show_value, string
+from inspector.model.values import items, member, show_value, string, whole_number
 
 _HINTS_FIX = 'Add `ttlMs`, an integer from 0 up, and `cacheScope`, "public" or "private".'
 
@@ -174,20 +174,23 @@ def _no_versions(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _sizes_with_a_point(catalog: Catalog) -> Iterator[Finding]:
-    found = [
-        (skill, row)
-        for skill in catalog.capture.skills
-        for row in skill.entry.rows
-        if row.size is not None and isinstance(row.raw["size"], float)
-    ]
+    found = []
+    for skill in catalog.capture.skills:
+        accounts = [(skill.listed_in, skill.entry.raw)]
+        if skill.fresh and member(skill.fresh.result, "skill") is not skill.entry.raw:
+            accounts.append((skill.fresh, member(skill.fresh.result, "skill")))
+        for reply, entry in accounts:
+            for row in items(entry, "resources"):
+                size = member(row, "size")
+                if isinstance(size, float) and whole_number(size) is not None:
+                    found.append((reply, size))
     if found:
-        skill, row = found[0]
+        reply, size = found[0]
         yield VALUE_REFUSED.finding(
-            f"A size is written as {row.raw['size']} ({count(len(found), 'row')})."
-            " fast-agent then lists no skills.",
+            f"A size is written as {size} ({count(len(found), 'row')}). fast-agent refuses the result.",
             fix="Write each size as an integer, with no decimal point.",
             count=len(found),
-            reply=skill.listed_in,
+            reply=reply,
             about="size",
         )
 
