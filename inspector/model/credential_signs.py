@@ -36,7 +36,7 @@ _DESCRIBING_NAME = re.compile(
 )
 _IDENTIFYING_NAME = re.compile(
     r"(?i)(tenant|org|organi[sz]ation|project|workspace|team|account|client|app)[-_]?id$"
-    r"|(?<![a-z])(commit|sha|ref|rev|revision|version|branch|tag|tenant|skills?)$"
+    r"|(?<![a-z])(commit|sha|ref|rev|revision|version|branch|tag|tenant|skills?|name|dir)$"
 )
 _SWITCHES = {"true", "false", "none", "off", "enabled", "disabled", "required", "optional", "oauth", "bearer"}
 _PLAIN_VALUE = re.compile(
@@ -49,6 +49,7 @@ _WORD = re.compile(r"[^\W_]+")
 _READABLE_WORD = re.compile(
     r"[a-z]{1,15}|[A-Z]{1,15}|[A-Z]{0,4}[a-z]{1,15}([A-Z][a-z]{2,15})*[A-Z]{0,4}|[^\x00-\x7f]+|\d{1,10}"
     r"|[a-z]{0,10}\d{1,4}[a-z]{0,3}|[A-Z]{0,10}\d{1,4}[A-Z]{0,3}"
+    r"|[a-z]{2,12}[24][a-z]{2,12}|(?:[b-df-hj-np-tv-xz]{0,3}[aeiouy]{1,2}){5,12}[a-z]{0,3}"
     r"|([A-Z][a-z]{2,15}|V?\d{1,2}(?!\d))+"
 )
 
@@ -82,7 +83,9 @@ def is_credential(name: str, value: str) -> bool:
         return False
     if is_secret_name(name) and _SURELY_SECRET_NAME.search(name) and not _DESCRIBING_NAME.search(name):
         return True
-    if KNOWN_TOKEN.search(value) or PRIVATE_KEY.search(value) or SCHEME.match(value):
+    if KNOWN_TOKEN.search(value) or PRIVATE_KEY.search(value):
+        return True
+    if SCHEME.match(value) and not value.islower():
         return True
     if _IDENTIFYING_NAME.search(name):
         return False

@@ -23,6 +23,7 @@ from inspector.model.target import ServerTarget
 
 MASK = "***"
 
+_LONGEST_URL = 2500
 _URL = re.compile(r"[A-Za-z][\w+.:-]*://")
 # People do not escape a password, so it may hold `#`, `/`, `?` and `@`. It is not a port.
 _USER_AND_COLON = r"[^/?#\s:\[]*:(?!\d{1,5}(?:[/?]|$))"
@@ -30,14 +31,17 @@ _WEB_USERINFO = re.compile(rf"(?<=://)(?:{_USER_AND_COLON}.*?(?=@[\w.:\[\]-]*(?:
 _OTHER_USERINFO = re.compile(rf"(?<=://)(?:{_USER_AND_COLON}.*|[^/?#\s]+)(?=@)")
 # With no scheme, as in `user:password@tcp(host)/db` and `user:password@host:5432`.
 _BARE_USERINFO = re.compile(r"^[\w.-]+:.+(?=@(?:\w*\(|/|[\w.-]+:\d{1,5}(?:/|$)))")
-_QUERY_PAIR = re.compile(r"(?<=[?&#])([^=&#\s]+)=([^&#\s]*)")
+_QUERY_PAIR = re.compile(r"(?<=[?&#])([^=?&#\s]{1,200})=([^&#\s]*)")
 # Pairs inside JSON, or inside a connection string.
 _EMBEDDED = re.compile(r""""([\w.-]{1,60})"\s*:\s*"((?:[^"\\]|\\.)+)"|(?<=;)\s*([\w .-]{1,60})=([^;]+)""")
+# The same in single quotes, or with the escapes of JSON inside a string.
+_EMBEDDED_OTHERWISE = re.compile(r"""(?:'|\\+")([\w.-]{1,60})(?:'|\\+")\s*:\s*(?:'|\\+")([^'"\\]+)""")
 # A word that stands alone: in both cases with digits, or a vendor's prefix and a long tail.
 _BARE_TOKEN = re.compile(r"(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z])\w[\w+=-]{19,}|[a-z]+(?:_[a-z]+)?_[^\W_]{20,})")
-_HEADER_NAME = re.compile(r"(?i)x-[\w-]+|authorization")
+_HEADER_NAME = re.compile(r"(?i)x-[\w-]+:?|authorization:?|bearer")
 _PASSING_ON = ("-e", "--env", "-H", "--header")
-_SHELL_WORD = re.compile(r""""[^"]*"|'[^']*'|\S+""")
+_SHELL_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s;&|]|[&;|](?=[^\s&|]))+""")
+_SHELL_MARKS = "\"';&|() "
 _NAMED_ARGUMENT = re.compile(r"([\w.-]+)(=|:\s*(?!//))(.+)", re.DOTALL)
 
 
@@ -66,6 +70,7 @@ class _Finder:
             return MASK
         argument = PRIVATE_KEY.sub(self._hide, argument)
         argument = _EMBEDDED.sub(self._hide_embedded, argument)
+        argument = _EMBEDDED_OTHERWISE.sub(self._hide_embedded, argument)
         if _URL.match(argument):
             return self.url(argument)
         argument = _BARE_USERINFO.sub(self._hide_userinfo, argument)
@@ -87,7 +92,7 @@ class _Finder:
         self.argument(value)
         if not self._counts(name, value) or is_switch(value):
             return
-        self._note(value, SCHEME.sub("", value, count=1))
+        self._note(value, SCHEME.sub("", value, count=1), value.strip(_SHELL_MARKS))
         if _URL.match(value) or value.startswith("{"):
             return
         if name.lower() == "cookie":
@@ -99,14 +104,16 @@ class _Finder:
     def _named(self, name: str, separator: str, value: str, *, is_passed_on: bool) -> str:
         if is_secret_name(name) or (is_passed_on and may_be_credential(name, value)):
             self.pair(name, value)
+            words = _SHELL_WORD.findall(value)
+            if separator == "=" and len(words) > 1:  # a variable before a command
+                self.pair(name, words[0])
             return name + separator + MASK
         return name + separator + self.argument(value, name)
 
     def _command_line(self, line: str) -> str:
         """A whole command line in one argument, as `sh -c` takes it."""
-        words = [word.strip("\"'") for word in _SHELL_WORD.findall(line)]
-        masked = iter(self.command(words))
-        return _SHELL_WORD.sub(lambda word: word[0].replace(word[0].strip("\"'"), next(masked)), line)
+        masked = iter(self.command([_unquoted(word) for word in _SHELL_WORD.findall(line)]))
+        return _SHELL_WORD.sub(lambda word: word[0].replace(_unquoted(word[0]), next(masked)), line)
 
     def _note(self, *values: str) -> None:
         self.found += [value for value in values if value and value != MASK]
@@ -138,6 +145,12 @@ class _Finder:
         return match[0].replace(value, MASK)
 
 
+def _unquoted(word: str) -> str:
+    if word[0] in "\"'" and word[0] == word[-1]:
+        return word[1:-1]
+    return word
+
+
 def _is_secret_label(word: str) -> bool:
     is_option = word.startswith("-") and "=" not in word
     return is_secret_name(word) and (is_option or bool(_HEADER_NAME.fullmatch(word)))
@@ -159,6 +172,8 @@ def split_command_line(command: Sequence[str]) -> list[tuple[str, list[str]]]:
 
 
 def masked_url(url: str) -> str:
+    if len(url) > _LONGEST_URL:  # a server may send one, and the patterns take the square of its length
+        return f"(a URL of {len(url):,} characters)"
     return _Finder().url(url)
 
 

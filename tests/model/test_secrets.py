@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from inspector.model import uris
-from inspector.model.credentials import masked_address
+from inspector.model.credentials import masked_address, masked_url
 from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget
 from inspector.model.text import shorten
@@ -32,6 +34,13 @@ SECRET = "Zx81-hunter2-Qq7"
         {"command": ("server", f"host=db password={SECRET}")},
         {"command": ("server", "--proxy", f"me:{SECRET}@proxy:3128")},
         {"command": ("server",), "env": {"TOKEN": f" {SECRET}\r\n"}},
+        {"command": ("sh", "-c", f"export API_TOKEN={SECRET}; exec server")},
+        {"command": ("sh", "-c", f'API_KEY="{SECRET}" server')},
+        {"command": ("sh", "-c", f'cd x && server --token="{SECRET}"')},
+        {"command": ("server", "--header", "Authorization:", "Bearer", SECRET)},
+        {"command": ("server", f"Bearer {SECRET}")},
+        {"command": ("server", f"{{'api_key': '{SECRET}'}}")},
+        {"command": ("server", json.dumps({"config": json.dumps({"api_key": SECRET})}))},
         {"command": ("server", "-u", f"me:{SECRET}")},
         {"command": ("server", "--headers", "X-Api-Key", SECRET)},
         {"command": ("server", SECRET), "known_secrets": (SECRET,)},
@@ -100,6 +109,10 @@ def test_only_the_secret_is_taken_out_of_escaped_text():
         ("SKILL", "k8s-deploy"),
         ("ONLY", "k8s-deploy,s3-sync,i18n-a11y"),
         ("ONLY", "token-optimizer"),
+        ("ONLY", "pdf2image,html2text,log4shell-scan"),
+        ("ONLY", "internationalization"),
+        ("SKILLS_DIR", "skills/text2speech"),
+        ("MODE", "basic skills"),
         ("SKILL_KEY", "oauth2-setup"),
         ("AUTH_LEVEL", "verified"),
         ("TOKEN_TYPE", "personal"),
@@ -133,6 +146,19 @@ def test_a_setting_is_not_masked_in_the_servers_text(name, value):
 )
 def test_ordinary_argument_is_shown(word):
     assert masked_address(ServerTarget("a", command=("run", word))) == f"run {word}"
+
+
+def test_a_plain_password_in_a_shell_line_is_masked_without_its_marks():
+    for line in (
+        "export API_TOKEN=abcdefgh1234; server",
+        'API_KEY="abcdefgh1234" server',
+        "x --token='abcdefgh1234'",
+    ):
+        assert Secrets.of(ServerTarget("a", command=("sh", "-c", line))).mask("abcdefgh1234") == "***"
+
+
+def test_a_url_of_any_length_is_not_searched():
+    assert masked_url("/x" + "?" * 100_000) == "(a URL of 100,002 characters)"
 
 
 def test_a_stripe_key_and_passwords_with_symbols_are_masked():
