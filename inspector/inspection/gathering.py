@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from inspector.inspection.second_look import Plan, caller_for_host, for_a_round, plan_looks
+from inspector.inspection.second_look import Plan, caller_for_host, plan_looks
 from inspector.inspection.server_pass import ServerPass
 from inspector.inspection.state import Progress, Selection
 from inspector.inspection.turns import Checkpoint, on_thread
@@ -48,7 +48,6 @@ class Order:
     previous: Capture | None
     again: Selection | None  # with this, what is unchanged since `previous` is carried over
     is_watched: bool
-    is_round: bool
     makes_previews: bool
 
 
@@ -189,7 +188,6 @@ class Gatherer:
         client = await self._new_client()
         capture = begun
         looks: dict[Caller, Look] = {}
-        plan = Plan()
         stderr = None
         try:
             failure = await client.open()
@@ -212,7 +210,7 @@ class Gatherer:
             finally:
                 capture = server_pass.capture()
             stderr = client.last_stderr()
-            if not is_stateless and plan.callers and not capture.failure:
+            if not is_stateless and not plan.is_empty and not capture.failure:
                 report(Progress("Looking as other clients"), begun, server_pass.previews)
                 await self._look(client, plan, looks)
         finally:
@@ -220,7 +218,7 @@ class Gatherer:
                 capture,
                 origin=replace(begun.origin, transport=client.transport, identity=_identity_of(client)),
                 stderr=stderr or client.last_stderr(),
-                looks=tuple(looks[caller] for caller in plan.callers if caller in looks),
+                looks=tuple(looks.values()),
             )
 
     async def _look(self, client: Client, plan: Plan, looks: dict[Caller, Look]) -> None:
@@ -229,6 +227,14 @@ class Gatherer:
             looks[caller] = await look_on_same_connection(client, caller)
         for caller in plan.on_own_connections:
             looks[caller] = await self._look_as(caller, client.handshake)
+        if (
+            client.handshake.era is Era.LEGACY
+            and looks
+            and not any(each.handshake for each in looks.values())
+        ):
+            # Were they refused for who they were, or for coming second?
+            control = Caller(client.identity.name, Era.LEGACY, declares_extension=True)
+            looks[control] = await self._look_as(control, client.handshake)
 
     async def _look_as(self, caller: Caller, known: Handshake) -> Look:
         """A command is ended first, since two copies of a server may fight over its files and ports."""
@@ -239,12 +245,15 @@ class Gatherer:
             patience = _LEAST_PATIENCE_SECONDS + 3 * known.startup_seconds
         else:
             patience = None
-        if target.command:
+        if target.command and self.client:
+            await self.client.let_end()
             await self.disconnect()
         monitor = replace(self._monitor, open_browser=None)
         self._looking = Client(target, monitor, self.secrets, identity_for(caller))
         try:
-            return await look_on_own_connection(self._looking, caller, patience)
+            look = await look_on_own_connection(self._looking, caller, patience)
+            await self._looking.let_end()
+            return look
         finally:
             await self._end_look()
 
@@ -256,12 +265,9 @@ class Gatherer:
 
 def _plan(client: Client, begun: Capture, order: Order) -> Plan:
     """Only a whole verification looks again. Any run connects as the hosts that the user named."""
-    is_audit = begun.depth is Depth.FULL and not begun.only and order.again is None
+    is_audit = begun.depth is Depth.FULL and not begun.only
     target = replace(client.target, looks_again=client.target.looks_again and is_audit)
-    plan = plan_looks(target, client.handshake, order.hosts)
-    if target.command and order.is_round and order.previous:
-        return for_a_round(plan, order.previous)
-    return plan
+    return plan_looks(target, client.handshake, order.hosts)
 
 
 async def _reporting(server_pass: ServerPass, work: Awaitable[None], begun: Capture, report: Report) -> None:

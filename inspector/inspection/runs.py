@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from inspector.checks.judge import judge
 from inspector.inspection.recovery import with_recovered_bytes
-from inspector.inspection.state import Run, State, is_whole
+from inspector.inspection.state import Run, State, is_whole, outage_in
 from inspector.inspection.turns import Checkpoint
 from inspector.model.capture import Capture, Kind, Skill
 from inspector.model.masking import masked_comparison, masked_result
@@ -57,8 +57,9 @@ def without_reads(capture: Capture) -> Capture:
 
 
 def _describe_outage(run: Run) -> str | None:
-    if run.shown is None or run.shown.capture.failure is None:
+    failure = outage_in(run.shown.capture) if run.shown else None
+    if run.shown is None or failure is None:
         return run.problem
-    message = run.shown.capture.failure.message
+    message = failure.message
     log = run.shown.capture.stderr.strip().splitlines()
     return f"{message} Its log ends with `{log[-1]}`." if log else message

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.checks.hosts import profiles
-from inspector.checks.rules.other_clients import shows_difference
-from inspector.model.capture import Caller, Capture, Handshake
+from inspector.model.capture import Caller, Handshake
 from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
 
 
@@ -15,8 +14,8 @@ class Plan:
     on_own_connections: tuple[Caller, ...] = ()
 
     @property
-    def callers(self) -> tuple[Caller, ...]:
-        return (*self.on_same_connection, *self.on_own_connections)
+    def is_empty(self) -> bool:
+        return not self.on_same_connection and not self.on_own_connections
 
 
 def plan_looks(target: ServerTarget, handshake: Handshake, hosts: Sequence[str]) -> Plan:
@@ -37,10 +36,3 @@ def plan_looks(target: ServerTarget, handshake: Handshake, hosts: Sequence[str])
 def caller_for_host(name: str) -> Caller:
     host = profiles()[name]
     return Caller(host.client_name, host.era, host.declares_extension, is_host=True)
-
-
-def for_a_round(plan: Plan, previous: Capture) -> Plan:
-    """A watch starts a command again only for a look that found something, or as a host that was named."""
-    telling = {look.caller for look in previous.looks if shows_difference(previous, look)}
-    own = (caller for caller in plan.on_own_connections if caller.is_host or caller in telling)
-    return Plan(plan.on_same_connection, tuple(own))

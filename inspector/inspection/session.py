@@ -56,7 +56,6 @@ class Session:
         self._turns = Turns(self._publish_queue)
         self._progress: Progress | None = None
         self._triggers: Triggers | None = None
-        self._is_closed = False
 
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> Result:
         """If it is stopped under way, it gives what it had learned. Raises `InputError` for a bad path."""
@@ -80,10 +79,7 @@ class Session:
         await self._turns.take(self._judge_again)
 
     async def set_source(self, folder: Path | None) -> Result:
-        self._publish(replace(self.state, source_folder=folder))
-        if self._triggers:
-            self._triggers.follow(self.target, folder)
-        return await self.verify()
+        return await self._turns.take(partial(self._run_with_source, folder))
 
     async def look_as_hosts(self) -> None:
         """Connects as each host of the result, and judges again with what they were offered."""
@@ -102,9 +98,9 @@ class Session:
         try:
             triggers.follow(self.target, self.state.source_folder)
             self.state = replace(self.state, is_watching=True)  # published as the next operation is queued
-            with contextlib.suppress(Stopped):
-                await self._turns.take(self._connect_for_notices)
             while True:
+                with contextlib.suppress(Stopped):
+                    await self._turns.take(self._connect_for_notices)
                 trigger = await triggers.next()
                 with contextlib.suppress(Stopped, InputError):  # the state tells of both
                     await self._turns.take(partial(self._run, Depth.FULL, None, trigger))
@@ -119,10 +115,14 @@ class Session:
 
     async def close(self) -> None:
         """Ends all operations, and the server. Cancel a watch first."""
-        self._is_closed = True
-        self.stop()
-        await self._turns.emptied()
+        await self._turns.close()
         await self._gatherer.disconnect()
+
+    async def _run_with_source(self, folder: Path | None) -> Result:
+        self.state = replace(self.state, source_folder=folder)  # published as the run begins
+        if self._triggers:
+            self._triggers.follow(self.target, folder)
+        return await self._run(Depth.FULL, None, None)
 
     async def _run(self, depth: Depth, again: Selection | None, trigger: str | None) -> Result:
         if self._triggers:
@@ -168,7 +168,6 @@ class Session:
             previous,
             again and self._unmasked(again),
             is_watched=self._triggers is not None,
-            is_round=trigger is not None,
             makes_previews=self._makes_previews and self.state.is_being_replaced,
         )
         try:
@@ -179,7 +178,7 @@ class Session:
             self._show_progress(Progress("Stopping"))
             with contextlib.suppress(asyncio.CancelledError):
                 await self._gatherer.disconnect()
-            if trigger or self._is_closed:
+            if trigger or self._turns.is_closed:
                 raise
             carry_on()
             return replace(capture, failure=STOPPED)
@@ -190,7 +189,7 @@ class Session:
         try:
             return await on_thread(partial(conclude_run, capture, trigger, self.state, self._history))
         except asyncio.CancelledError:
-            if trigger or self._is_closed:
+            if trigger or self._turns.is_closed:
                 raise
             carry_on()
             # Judging the bytes is what takes long.
@@ -332,8 +331,7 @@ class Session:
 
     def _wait_for_triggers(self) -> None:
         if self._triggers:
-            run = self.state.last_run
-            self._triggers.wait_again(self._gatherer.client, is_down=bool(run and run.is_outage))
+            self._triggers.wait_again(self._gatherer.client, self.state.last_run)
 
     def _publish(self, state: State) -> None:
         self.state = replace(state, is_busy=self._turns.is_busy, progress=self._progress)

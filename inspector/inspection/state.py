@@ -5,7 +5,7 @@ from pathlib import Path
 
 from inspector.model.capture import Capture, Depth
 from inspector.model.changes import Comparison
-from inspector.model.replies import FailureKind
+from inspector.model.replies import Failure, FailureKind
 from inspector.model.results import Policy, Result, SkillResult
 from inspector.model.trial import Trial
 from inspector.store.history import Past
@@ -49,10 +49,7 @@ class Run:
 
     @property
     def is_outage(self) -> bool:
-        if self.result is None:
-            return True
-        failure = self.result.capture.failure
-        return failure is not None and failure.kind is not FailureKind.STOPPED
+        return self.result is None or outage_in(self.result.capture) is not None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +81,20 @@ class State:
         return self.is_being_replaced or self.problem is not None
 
 
+def outage_in(capture: Capture) -> Failure | None:
+    """How the server went away: before the run, during it, or behind a gateway that still answers."""
+    if capture.failure:
+        return None if capture.failure.kind is FailureKind.STOPPED else capture.failure
+    last_page = capture.pages[-1].failure if capture.pages else None
+    if last_page and not last_page.answered and last_page.kind is not FailureKind.LIMIT:
+        return last_page
+    return None
+
+
 def is_whole(result: Result) -> bool:
-    """Whether a run listed and read to its end, so that a later one can be held against it."""
+    """Whether a run listed to its end and had each read answered, so that another can be held against it."""
     capture = result.capture
-    return capture.depth is Depth.FULL and capture.failure is None and capture.listed_whole
+    if capture.depth is not Depth.FULL or capture.failure or not capture.listed_whole:
+        return False
+    failures = (read.reply.failure for skill in capture.skills for read in skill.reads.values())
+    return all(failure.is_refusal for failure in failures if failure)

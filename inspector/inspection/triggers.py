@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import os
 import random
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from inspector.inspection.state import Run
 from inspector.model.replies import FailureKind
 from inspector.model.target import PathTarget, Target
 from inspector.sources.wire.client import Client
@@ -14,8 +16,8 @@ from inspector.store.files import is_draft
 
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 8.0
-# A server that gives notice of a change on every connection must not be verified without pause.
-_REST_SECONDS = 0.3
+_REST_SECONDS = 0.3  # for what comes in a burst
+_NOTICE = "The server changed"
 # Not any file among the arguments: a log or a database changes with every run.
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".php", ".go", ".cs", ".dll", ".jar", ".sh")
 
@@ -28,6 +30,8 @@ class Triggers:
         self._interval = interval
         self._ignored = ignored
         self._retry_seconds = _FIRST_RETRY_SECONDS
+        self._calm_seconds = 0.0
+        self._calm_until = 0.0
         self._trigger: str | None = None
         self._fault: BaseException | None = None
         self._woken = asyncio.Event()
@@ -65,17 +69,28 @@ class Triggers:
         if covers_all:
             self._trigger = None
 
-    def wait_again(self, client: Client | None, *, is_down: bool) -> None:
+    def wait_again(self, client: Client | None, last_run: Run | None) -> None:
         """For each time that the session falls idle. Only a run sets the clock back."""
+        is_down = last_run is not None and last_run.is_outage
         self._listen_to(None if is_down else client)
         if self._clock:
             return
+        self._calm_notices(last_run)
         if is_down:
             self._set_clock(min(self._interval, self._retry_seconds), "Trying again")
             self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
         else:
             self._set_clock(self._interval, "Checking again")
             self._retry_seconds = _FIRST_RETRY_SECONDS
+
+    def _calm_notices(self, last_run: Run | None) -> None:
+        """A server that gives notice on every connection must not be verified without pause."""
+        comparison = last_run.comparison if last_run and last_run.trigger == _NOTICE else None
+        if comparison and not comparison.differs:
+            self._calm_seconds = min(2 * self._calm_seconds or _FIRST_RETRY_SECONDS, self._interval)
+        else:
+            self._calm_seconds = 0.0
+        self._calm_until = time.monotonic() + self._calm_seconds
 
     def _listen_to(self, client: Client | None) -> None:
         if client is self._heard:
@@ -120,10 +135,11 @@ class Triggers:
 
     async def _notice_change(self, client: Client) -> None:
         await client.wait_for_change()
-        self._heard = None
         is_our_doing = client.failure is not None and client.failure.kind is FailureKind.STOPPED
         if not is_our_doing:
-            self._set_off("The server changed")
+            await asyncio.sleep(self._calm_until - time.monotonic())
+            self._set_off(_NOTICE)
+        self._heard = None
 
     async def _notice_saves(self, paths: list[Path], stop: asyncio.Event) -> None:
         import watchfiles

@@ -18,6 +18,7 @@ class Stopped(Exception):
 class Turns:
     def __init__(self, on_change: Callable[[], None]) -> None:
         """`on_change` is called when an operation joins the queue or leaves it."""
+        self.is_closed = False
         self._on_change = on_change
         self._lock = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -28,6 +29,8 @@ class Turns:
 
     async def take(self, operation: Callable[[], Awaitable[T]]) -> T:
         """Raises `Stopped` if the operation is cancelled and does not carry on to an end of its own."""
+        if self.is_closed:
+            raise Stopped
 
         async def in_turn() -> T:
             async with self._lock:
@@ -49,7 +52,10 @@ class Turns:
         for task in self._tasks:
             task.cancel()
 
-    async def emptied(self) -> None:
+    async def close(self) -> None:
+        """Stops all operations, waits for their end, and takes no more."""
+        self.is_closed = True
+        self.stop()
         while self._tasks:
             await asyncio.wait(self._tasks)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from inspector.model.capture import Capture, Handshake, Look
-from inspector.model.replies import Reply
+from inspector.model.replies import Failure, Reply
 from inspector.model.target import Era
 from inspector.model.text import count
 from inspector.model.values import Json, items, member, string
@@ -58,7 +58,7 @@ def look_like(capture: Capture, name: str, era: Era, *, declares_extension: bool
         for look in capture.looks
         if look.caller.era is era and look.caller.declares_extension == declares_extension
     )
-    return next((look for look in alike if look.handshake and not look.caller.is_host), None)
+    return next((look for look in alike if not look.caller.is_host), None)
 
 
 def describe(look: Look) -> str:
@@ -83,3 +83,25 @@ def describe_offer(look: Look) -> str:
     if not offer.is_whole:
         skills = f"the first {skills}"
     return f"{skills} on {look.handshake.revision}"
+
+
+def is_turned_away(capture: Capture, look: Look) -> bool:
+    """Whether the server refused this client for who it was, and not for its era or for coming second."""
+    if look.failure is None or not look.failure.is_refusal or capture.handshake is None:
+        return False
+    if capture.handshake.era is Era.MODERN:
+        return look.caller.era is not Era.LEGACY
+    # A legacy server may have room for one session only, so it must have let another client in after ours.
+    is_let_in = any(other.handshake for other in capture.looks)
+    return is_let_in and look.caller.era is not Era.MODERN
+
+
+def silence_in(capture: Capture, look: Look) -> Failure | None:
+    """A server that does not offer an era may refuse it, exit or keep silent, and none of that is a fault."""
+    failure = look.failure or look.pages[-1].failure
+    if failure is None or failure.is_refusal:
+        return None
+    is_other_era = capture.handshake and look.caller.era not in (Era.AUTO, capture.handshake.era)
+    if look.failure and is_other_era and failure.http_status is None:
+        return None
+    return failure

@@ -8,12 +8,14 @@ from inspector.model.values import Json
 
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
 LEGACY_RESOURCE_NOT_FOUND = -32002
 HEADER_MISMATCH = -32020  # an HTTP header is absent, or does not repeat the body
 MISSING_CAPABILITY = -32021  # the server wants a client that can do more than we declare
 COMMAND_NOT_FOUND = 127  # the exit code of a shell, or of `env`, that lacks a program
 
 # A gateway's word that it could not reach the server, which says nothing of a skill.
+_FIRST_SERVER_ERROR = 500
 _GATEWAY_STATUSES = (502, 503, 504)
 _REQUEST_TIMEOUT = 408
 
@@ -73,6 +75,16 @@ class Failure:
         if self.kind is FailureKind.HTTP:
             return self.http_status not in _GATEWAY_STATUSES
         return self.kind in (FailureKind.ERROR, FailureKind.MALFORMED)
+
+    @property
+    def is_breakdown(self) -> bool:
+        """Whether the server says that something went wrong on its side, which may pass."""
+        return self.code == INTERNAL_ERROR or (self.http_status or 0) >= _FIRST_SERVER_ERROR
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the server itself said no."""
+        return self.answered or (self.code is not None and self.http_status not in _GATEWAY_STATUSES)
 
     def __str__(self) -> str:
         return f"error {self.code}: {self.message}" if self.kind is FailureKind.ERROR else self.message

@@ -130,7 +130,7 @@ def describe_target(capture: Capture) -> TargetRow:
 def _look(look: Look, capture: Capture) -> LookRow:
     offered = looks.describe_offer(look)
     is_other_era = capture.handshake and look.caller.era not in (Era.AUTO, capture.handshake.era)
-    if look.failure and is_other_era:
+    if look.failure and is_other_era and not looks.silence_in(capture, look):
         offered = "that era is not offered"
     return {"client": looks.describe(look), "offered": offered}
 

@@ -115,6 +115,8 @@ class _Scan:
                 if not _is_folder(child):
                     if child.name.lower() == "skill.md":
                         yield child
+                    elif folder == start and child.is_symlink() and not os.path.exists(child):  # noqa: PTH110
+                        self._leave_out(child, "a symbolic link that leads nowhere")
                 elif not child.is_symlink():
                     waiting.append(child)
                 elif self._stays_inside(child):

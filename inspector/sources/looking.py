@@ -33,7 +33,7 @@ async def look_on_own_connection(client: Client, caller: Caller, patience: float
 async def look_on_same_connection(client: Client, caller: Caller) -> Look:
     """In the modern era each request says who is calling, so no second connection is needed."""
     params = {"_meta": identity_for(caller).modern_meta}
-    discovered = _without_meta(await client.request("server/discover", params))
+    discovered = await _ask(client, "server/discover", params)
     if discovered.failure:
         return Look(caller, discovered.failure)
     handshake = Handshake(Era.MODERN, MODERN_REVISION, discovered)
@@ -41,14 +41,18 @@ async def look_on_same_connection(client: Client, caller: Caller) -> Look:
 
 
 async def _first_pages(client: Client, params: Mapping[str, Json]) -> tuple[Reply, ...]:
-    pages = [await client.request("skills/list", params)]
+    pages = [await _ask(client, "skills/list", params)]
     while len(pages) < limits.LOOK_PAGES:
         cursor = string(pages[-1].result, "nextCursor")
         if cursor is None:
             break
-        pages.append(await client.request("skills/list", {**params, "cursor": cursor}))
-    return tuple(map(_without_meta, pages))
+        pages.append(await _ask(client, "skills/list", {**params, "cursor": cursor}))
+    return tuple(pages)
 
 
-def _without_meta(reply: Reply) -> Reply:
+async def _ask(client: Client, method: str, params: Mapping[str, Json]) -> Reply:
+    """A breakdown counts against a kind of client only if it comes twice."""
+    reply = await client.request(method, params)
+    if reply.failure and reply.failure.is_breakdown:
+        reply = await client.request(method, params)
     return replace(reply, params={name: value for name, value in reply.params.items() if name != "_meta"})

@@ -25,6 +25,9 @@ def has_no_gap(result: Result) -> bool:
         return False
     if not result.capture.listed_whole and not result.capture.only:
         return False
+    failures = (read.reply.failure for skill in result.capture.skills for read in skill.reads.values())
+    if any(failure.is_breakdown for failure in failures if failure):
+        return False
     return not any(finding.incomplete for finding in (*result.findings, *result.ignored))
 
 

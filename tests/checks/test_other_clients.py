@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from inspector.checks.judge import judge
-from inspector.inspection import Session
+from inspector.inspection import Selection, Session
 from inspector.model.results import Policy
 from inspector.model.target import Era, ServerTarget
 from inspector.reports import FORMATS
@@ -183,23 +183,54 @@ def test_two_copies_of_a_command_never_run_at_once(greeter, tmp_path):
     assert len((tmp_path / "starts").read_text().split()) == 5 and not (tmp_path / "clash").exists()
 
 
-@pytest.mark.parametrize("differs", [False, True])
-def test_a_round_starts_a_command_again_only_for_a_look_that_found_something(greeter, tmp_path, differs):
-    hide_declaration(greeter, "initialize", lambda _: differs)
+def test_a_round_and_a_selection_look_again_too(greeter):
+    hide_declaration(greeter, "initialize", lambda _: True)
 
-    async def first_round():
-        session = Session(alone(greeter, tmp_path), Policy())
+    async def later_runs():
+        session = Session(greeter.stdio(), Policy())
         await session.verify()
+        again = await session.verify(again=Selection("skill://greet/SKILL.md"))
         watch = asyncio.create_task(session.watch(interval=0.01))
         while session.state.last_run.trigger is None:
             await asyncio.sleep(0.01)
         watch.cancel()
         await session.close()
-        return session.state.last_run
+        return again, session.state.last_run.result
 
-    run = asyncio.run(first_round())
-    assert (("legacy", False) in callers(run.result)) == differs
-    assert not run.comparison.fixed_findings and not (tmp_path / "clash").exists()
+    assert [rules(result) for result in asyncio.run(later_runs())] == [["eras-differ"]] * 2
+
+
+def test_a_command_gets_time_to_free_its_lock(greeter, tmp_path):
+    script = f'mkdir {tmp_path}/lock || exit 1; "$@"; sleep 0.8; rmdir {tmp_path}/lock'
+    greeter.modern = False
+    result = verify(ServerTarget("locking", command=("sh", "-c", script, "sh", *greeter.stdio().command)))
+    assert result.verdict == "passed" and result.capture.looks[0].handshake
+
+
+@over_each
+@pytest.mark.parametrize("is_modern", [True, False])
+def test_a_server_that_turns_away_a_client_that_declares_nothing(greeter, transport, is_modern):
+    greeter.modern = is_modern
+    for method in ("server/discover", "initialize")[not is_modern :]:
+        greeter.answer(method, lambda params: None if declares(params) else RpcError(-32602))
+    result = verify(getattr(greeter, transport)())
+    assert "cannot connect" in finding(result, "client-must-declare").message
+    losers = {host.name for host in result.hosts if host.server_refusals}
+    assert "fast-agent" in losers and "python-sdk" not in losers
+
+
+def test_a_gateways_error_is_not_an_era_that_is_not_offered(greeter):
+    greeter.answer("initialize", lambda _: Http(502))
+    result = verify(greeter.http())
+    assert rules(result) == ["look-unanswered"] and "not offered" not in str(verification(result))
+
+
+def test_one_breakdown_is_not_blamed_on_the_client(greeter):
+    breakdowns = [Http(500)]
+    greeter.answer(
+        "skills/list", lambda params: breakdowns.pop() if breakdowns and not declares(params) else None
+    )
+    assert rules(verify(greeter.http())) == [] and not breakdowns
 
 
 def test_every_report_says_what_it_looked_at(greeter):

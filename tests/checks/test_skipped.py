@@ -344,3 +344,9 @@ def test_name_in_another_unicode_form_is_one_file(greeter, folder):
 def test_two_servers_do_differ_by_the_unicode_form_of_a_uri(serve, greeter):
     greeter.files["greet/caf\xe9.md"] = b"x"
     assert compare(verify(greeter.http()), verify(serve(decomposed(greeter.files)).http())).differs
+
+
+def test_a_dangling_link_in_place_of_a_skill_is_named(greeter, tmp_path):
+    folder = write_tree(tmp_path, greeter.files)
+    (folder / "other").symlink_to("../gone/other")
+    assert "other: a symbolic link that leads nowhere" in run_cli("verify", folder).stdout

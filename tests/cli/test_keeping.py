@@ -130,3 +130,12 @@ def test_listing_of_version_1_is_still_a_baseline(greeter):
     greeter.files[NOTES] = b"edited"
     done = run_cli("diff", DATA / "listing-v1.json", url)
     assert done.returncode == 1 and "notes.md" in done.stdout
+
+
+def test_snapshot_is_kept_when_the_server_breaks_down_on_its_reads(greeter, tmp_path):
+    path = tmp_path / "a.skillsnap"
+    run_cli("verify", "--save", path, greeter.http().url)
+    good = path.read_bytes()
+    greeter.answer("resources/read", lambda _: RpcError(-32603))
+    assert run_cli("verify", "--save", path, greeter.http().url).returncode == 1
+    assert path.read_bytes() == good and (tmp_path / "a.incomplete.skillsnap").exists()

@@ -17,7 +17,7 @@ from inspector.model.errors import InputError
 from inspector.model.results import Policy
 from inspector.reports.document import verification
 from inspector.store.history import History
-from tests.servers.scripted import SILENCE, skill_md
+from tests.servers.scripted import SILENCE, Http, skill_md
 from tests.support import gated, is_alive, statuses, write_tree
 
 NOTES = Selection("skill://greet/SKILL.md", "skill://greet/notes.md")
@@ -179,6 +179,63 @@ def test_a_second_stop_gives_up_the_judging_and_keeps_the_listing(greeter, monke
         assert result.verdict == "incomplete" and set(statuses(result).values()) == {"unchecked"}
 
     on_session(greeter.http(), scenario)
+
+
+def test_a_gateways_error_is_an_outage_and_no_whole_result(greeter):
+    async def scenario(session):
+        good = await session.verify()
+        greeter.answer("resources/read", lambda _: Http(502))
+        await session.verify()
+        assert session.state.last_whole is good
+        greeter.answer("skills/list", lambda _: Http(502))
+        async with watching(session, interval=0.01):
+            await until(lambda: session.state.problem)
+        assert session.state.result.skills and "502" in session.state.problem
+
+    on_session(greeter.http(), scenario)
+
+
+def test_a_source_folder_that_was_stopped_before_its_turn_is_not_set(greeter, tmp_path):
+    async def scenario(session):
+        await session.verify(Depth.LISTING)
+        greeter.answer("resources/read", lambda _: SILENCE)
+        operations = asyncio.gather(
+            session.fetch(NOTES), session.set_source(tmp_path), return_exceptions=True
+        )
+        await until(lambda: greeter.asked("resources/read"))
+        session.stop()
+        await operations
+        assert session.state.source_folder is None
+
+    on_session(greeter.http(), scenario)
+
+
+def test_a_watch_still_hears_notices_after_a_stopped_round(greeter):
+    async def scenario(session):
+        await session.verify()
+        async with watching(session):
+            greeter.answer("skills/list", lambda _: SILENCE)
+            greeter.requests.clear()
+            greeter.notify(CHANGED)
+            await until(lambda: greeter.asked("skills/list"))
+            session.stop()
+            greeter.answer("skills/list", lambda _: None)
+            await until(lambda: len(greeter.asked("server/discover")) == 2 and not session.state.is_busy)
+            greeter.files["greet/notes.md"] = b"edited"
+            greeter.notify(CHANGED)
+            await until(lambda: session.state.changes)
+
+    on_session(greeter.stdio(), scenario)
+
+
+def test_a_closed_session_starts_nothing(greeter):
+    async def scenario(session):
+        await session.close()
+        with pytest.raises(Stopped):
+            await session.verify()
+
+    on_session(greeter.stdio(), scenario)
+    assert not greeter.requests
 
 
 OPERATIONS = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from inspector.checks.hosts import remedies
 from inspector.checks.hosts.reader import Fault, Reader
 from inspector.model.capture import MODERN_REVISION, Capture, Found, Handshake, Look
-from inspector.model.looks import look_like, offer_in
+from inspector.model.looks import is_turned_away, look_like, offer_in
 from inspector.model.replies import MISSING_CAPABILITY
 from inspector.model.results import Extent, Loss
 from inspector.model.target import Era
@@ -61,7 +61,7 @@ def _after_falling_back(reader: Reader, capture: Capture, fault: Fault) -> Loss 
 def _withheld(reader: Reader, capture: Capture, look: Look) -> Iterator[tuple[str | None, Loss]]:
     offer = offer_in(look)
     if offer is None:
-        if look.failure and look.failure.answered:
+        if is_turned_away(capture, look):
             reason = f"the server does not let it connect ({shorten(str(look.failure), 100).rstrip('.')})"
             yield None, reader.loss(Extent.EVERY_SKILL, Fault(reason, remedies.OFFER))
         return

@@ -7,9 +7,8 @@ from inspector.checks.hosts import profiles
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model.capture import Capture, Look
 from inspector.model.findings import Finding, Severity
-from inspector.model.looks import Offer, describe, offer_in
-from inspector.model.replies import MISSING_CAPABILITY, Failure
-from inspector.model.target import OUR_CLIENT_NAME, Era
+from inspector.model.looks import Offer, describe, is_turned_away, offer_in, silence_in
+from inspector.model.target import OUR_CLIENT_NAME
 from inspector.model.text import count, shorten
 from inspector.model.values import Json, differences, items, member, same, show_path, show_value, string
 
@@ -58,10 +57,6 @@ LOOK_UNANSWERED = Rule(
 )
 
 
-def shows_difference(capture: Capture, look: Look) -> bool:
-    return _finding_of(capture, look) is not None
-
-
 def _looks(catalog: Catalog) -> Iterator[Finding]:
     """Each kind once, from the first look that shows it."""
     capture = catalog.capture
@@ -77,9 +72,11 @@ def _finding_of(capture: Capture, look: Look) -> Finding | None:
     own = Offer.of(capture.handshake, capture.pages)
     other = offer_in(look)
     who = describe(look)
-    if look.failure and look.failure.code == MISSING_CAPABILITY and own.has_skills:
-        return CLIENT_MUST_DECLARE.finding(f"{_start(who)} is refused with {look.failure}{_losers()}")
-    silence = _silence_in(capture, look)
+    if own.has_skills and not look.caller.is_host and is_turned_away(capture, look):
+        rule = CLIENT_NAMES_DIFFER if look.caller.declares_extension else CLIENT_MUST_DECLARE
+        message = f"{_start(who)} cannot connect: {str(look.failure).rstrip('.')}."
+        return rule.finding(message + _losers() if rule is CLIENT_MUST_DECLARE else message)
+    silence = silence_in(capture, look)
     if silence:
         return LOOK_UNANSWERED.finding(f"The look as {who} broke off: {silence}", evidence=silence.evidence)
     if other is None or look.handshake is None or not (own.has_skills or other.has_skills):
@@ -98,19 +95,6 @@ def _finding_of(capture: Capture, look: Look) -> Finding | None:
         message += _losers()
     reply = look.pages[0] if same(own.declaration, other.declaration) else look.handshake.reply
     return rule.finding(message, reply=reply)
-
-
-def _silence_in(capture: Capture, look: Look) -> Failure | None:
-    """A server that does not offer an era may refuse it, exit or keep silent, and none of that is a fault."""
-    if look.failure is None:
-        failure = look.pages[-1].failure
-    elif capture.handshake and look.caller.era in (Era.AUTO, capture.handshake.era):
-        failure = look.failure
-    else:
-        return None
-    if failure and not failure.answered and failure.code is None:
-        return failure
-    return None
 
 
 def _rule_for(capture: Capture, own: Offer, look: Look) -> Rule:

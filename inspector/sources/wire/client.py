@@ -101,6 +101,11 @@ class Client:
         if self._rpc:
             self._rpc.end(failure)
 
+    async def let_end(self) -> None:
+        """Before a command is started again: gives it time to free its locks and ports by itself."""
+        if self._rpc and isinstance(self._rpc.transport, StdioTransport):
+            await self._rpc.transport.let_end()
+
     async def close(self) -> None:
         self._is_closed = True
         if self._rpc:

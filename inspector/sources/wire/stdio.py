@@ -22,6 +22,7 @@ _STDIN = 0
 _STDOUT = 1
 _STDERR = 2
 _GRACE_SECONDS = 0.3
+_OWN_END_SECONDS = 2.0  # as the official SDKs give
 _KILL_SECONDS = 2.0
 _STDERR_LINE_BYTES = 4000
 _STDERR_LINES_PER_CHUNK = 1000
@@ -160,6 +161,12 @@ class StdioTransport(asyncio.SubprocessProtocol):
             next_step += _FEW_VARIABLES
         evidence = self.last_stderr(12)
         return Failure(FailureKind.CLOSED, message, evidence=evidence, next_step=next_step, exit_code=code)
+
+    async def let_end(self) -> None:
+        self._is_closing = True
+        if self._process:
+            self._stdin.close()
+            await self._wait_for_exit(_OWN_END_SECONDS)
 
     async def close(self, session_headers: Mapping[str, str]) -> None:
         """Close its input, then ask, then insist; the last step also takes the children that it left."""
