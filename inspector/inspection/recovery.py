@@ -23,7 +23,7 @@ def with_recovered_bytes(
         for uri in skill.rereads:
             checkpoint()
             row = skill.entry.row_for(uri)
-            if row is None or row.digest is None:
+            if row is None or row.digest is None or skill.reads[uri].digest is None:
                 continue
             finds = (
                 _in_capture(old, skills.get(skill.key), uri, row.digest) for old, skills in skills_before

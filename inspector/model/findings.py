@@ -45,9 +45,10 @@ class Finding:
     incomplete: bool = False  # says what could not be checked, not that something is wrong
     about: str = ""  # the link, field or name that tells it from others of its rule in the same place
 
-    def rank(self) -> tuple[int, bool]:
-        """Lower is worse. Of one severity, what could not be checked comes first."""
-        return self.severity.rank, not self.incomplete
+    def rank(self) -> tuple[int, bool, bool]:
+        """Lower is worse. Within a severity, a cause in the whole server leads, then what was not checked."""
+        explains_server = self.cause is not None and self.skill is None
+        return self.severity.rank, not explains_server, not self.incomplete
 
 
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -166,8 +166,8 @@ def describe_stamp(stamp: Stamp | None) -> StampRow:
     return {"digest": stamp.digest, "size": stamp.size}
 
 
-def _worst_first(finding: Finding) -> tuple[int, bool, str]:
-    return finding.severity.rank, not finding.incomplete, finding.skill or ""
+def _worst_first(finding: Finding) -> tuple[tuple[int, bool, bool], str]:
+    return finding.rank(), finding.skill or ""
 
 
 def _path_of(finding: Finding, skill: SkillResult | None) -> str:
