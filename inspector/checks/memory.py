@@ -22,6 +22,7 @@ UNSEEN_BY_SKILL_CHECKS = (
     "probes",
     "looks",
     "resource_pages",
+    "first_prompts",
     "other_list_failures",
     "strays",
     "stderr",

@@ -200,6 +200,17 @@ class Draft:
 class StrayKind(StrEnum):
     NOT_A_MESSAGE = "not-a-message"  # text on stdout, or an event, that is not JSON-RPC
     UNKNOWN_ID = "unknown-id"  # a response with a wrong, repeated or missing id
+    # These are responses that we can use, and some hosts cannot.
+    BOM = "bom"
+    NULL_ERROR = "null-error"  # `"error": null` beside a result
+    FURTHER_MEMBER = "further-member"  # one that JSON-RPC does not define
+
+
+RESPONSE_FLAWS = {
+    StrayKind.BOM: "a byte order mark",
+    StrayKind.NULL_ERROR: '`"error": null` beside the result',
+    StrayKind.FURTHER_MEMBER: "a member beside `jsonrpc`, `id` and `result`",
+}
 
 
 @dataclass(frozen=True)
@@ -255,6 +266,7 @@ class Capture:
     probes: Mapping[Probe, Reply] = field(default_factory=dict)
     resource_pages: tuple[Reply, ...] = ()
     tool_pages: tuple[Reply, ...] = ()
+    first_prompts: Reply | None = None  # of `prompts/list`, which one host needs before it takes any skill
     other_list_failures: tuple[Failure, ...] = ()  # what ended those two, or the lookups, early
     looks: tuple[Look, ...] = ()
     draft: Draft | None = None

@@ -32,6 +32,7 @@ class ServerSource:
         self._listing_failure: Failure | None = None
         self._resource_pages: list[Reply] = []
         self._tool_pages: list[Reply] = []
+        self._first_prompts: Reply | None = None
         self._other_list_failures: list[Failure] = []
         self._lookups: dict[str, Lookup] = {}
         self._probes: dict[Probe, Reply] = {}
@@ -49,6 +50,7 @@ class ServerSource:
             probes={probe: self._probes[probe] for probe in Probe if probe in self._probes},
             resource_pages=tuple(self._resource_pages),
             tool_pages=tuple(self._tool_pages),
+            first_prompts=self._first_prompts,
             other_list_failures=tuple(self._other_list_failures),
             draft=self._draft,
             source=source_with_served_files(capture),
@@ -139,6 +141,8 @@ class ServerSource:
         await asyncio.gather(*(ask(probe, *question) for probe, question in questions.items()))
         if self._offers("resources"):
             await self._list_other("resources", self._resource_pages)
+        if self._offers("prompts"):
+            self._first_prompts = await self.client.request("prompts/list", {})
 
     def _offers(self, capability: str) -> bool:
         return member(self.client.handshake.capabilities, capability) is not None

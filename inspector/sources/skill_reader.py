@@ -139,7 +139,7 @@ class _Gathering:
         if skill.found is Found.DRAFT or not skill.entry.uri or self._client.failure:
             return
         fresh = await self._client.request("skills/get", {"uri": skill.entry.uri})
-        if same(member(fresh.result, "skill"), skill.entry.raw):
+        if same(member(fresh.result, "skill"), skill.entry.raw) and not _has_float_size(fresh):
             fresh = replace(fresh, result=fresh.result | {"skill": skill.entry.raw})  # share its memory
         self._skill = replace(self._skill, fresh=fresh)
 
@@ -177,6 +177,11 @@ class _Gathering:
             failures.append(_past_limit(f"{limits.DIRECTORY_DEPTH} levels of folders"))
         replies = tuple(page for own in pages.values() for page in own)
         self._skill = replace(self._skill, directories=replies, walk_failure=next(iter(failures), None))
+
+
+def _has_float_size(fresh: Reply) -> bool:
+    """8.0 is the same as 8, but not to every host."""
+    return any(isinstance(member(row, "size"), float) for row in items(fresh.result, "skill", "resources"))
 
 
 def _past_limit(limit: str) -> Failure:

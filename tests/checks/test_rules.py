@@ -457,6 +457,14 @@ def stray_output(server, trips, folder):
 
 
 @case
+def response_malformed(server, trips, folder):
+    result = {"skills": [server.entry("greet")], "resultType": "complete", "ttlMs": 0, "cacheScope": "public"}
+    error = b',"error":null' if trips else b""
+    response = Raw(b'{"jsonrpc":"2.0","id":{id},"result":%s%s}' % (json.dumps(result).encode(), error))
+    server.answer("skills/list", lambda params: None if params.get("cursor") else response)
+
+
+@case
 def stray_response(server, trips, folder):
     return before_each_listing(
         server, b'{"jsonrpc":"2.0","id":999,%s}' % (b'"result":{}' if trips else b'"method":"ping"')

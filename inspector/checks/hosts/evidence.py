@@ -12,7 +12,7 @@ from inspector.model.entry import Entry
 from inspector.model.replies import Read
 from inspector.model.results import FileResult, FileStatus
 from inspector.model.target import Era
-from inspector.model.values import Json, items, same, string
+from inspector.model.values import Json, items, string
 
 NAME_PATTERN = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com[1-9]|lpt[1-9])(?:\.|\Z)", re.IGNORECASE)
@@ -115,7 +115,8 @@ class Evidence:
             return True
         if not is_ordinary_result(fresh.result, is_modern=self.is_modern):
             return False
-        return same(fresh.result.get("skill"), self.entry.raw)
+        # The source keeps one object for both where nothing at all differs.
+        return fresh.result.get("skill") is self.entry.raw
 
     def _is_ordinary_file(self, file: FileResult) -> bool:
         if not self.has_ordinary_entry:

@@ -11,7 +11,7 @@ from inspector.checks.hosts.reader import Fault, Reader, show_uri, unfit
 from inspector.checks.hosts.web_urls import respelled
 from inspector.content import frontmatter, yaml_readers
 from inspector.model import uris
-from inspector.model.capture import Capture, Handshake
+from inspector.model.capture import Capture, Handshake, StrayKind
 from inspector.model.entry import Entry
 from inspector.model.replies import Read
 from inspector.model.results import Extent, FileResult, Remedy
@@ -35,6 +35,7 @@ class FastAgent(Reader):
     entry_shape = schemas.FAST_AGENT_ENTRY
     invalid_entry_costs = Extent.EVERY_SKILL
     bad_file_costs = Extent.SKILL
+    refused_responses = (StrayKind.BOM,)
 
     def declaration_fault(self, handshake: Handshake) -> Fault | None:
         fault = super().declaration_fault(handshake)
@@ -45,8 +46,8 @@ class FastAgent(Reader):
         return fault
 
     def listing_faults(self, capture: Capture) -> Iterator[Fault]:
-        for page in capture.tool_pages[:1]:
-            fault = unfit(page, schemas.FAST_AGENT_TOOLS, "tools/list")
+        for page in filter(None, (*capture.tool_pages[:1], capture.first_prompts)):
+            fault = unfit(page, schemas.FAST_AGENT_LISTS[page.method], page.method)
             if fault:
                 yield Fault(f"it drops the whole server, since {fault.reason}", fault.remedy)
         yield from super().listing_faults(capture)

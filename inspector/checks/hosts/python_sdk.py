@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from inspector.checks.hosts import remedies, schemas
 from inspector.checks.hosts.evidence import Evidence
 from inspector.checks.hosts.reader import Fault, Reader, show_uri
-from inspector.model.capture import Capture
+from inspector.model.capture import Capture, StrayKind
 from inspector.model.entry import Entry
 from inspector.model.replies import Read
 from inspector.model.results import FileResult
@@ -22,6 +22,7 @@ class PythonSdk(Reader):
     modern = schemas.PYTHON_MODERN
     legacy = schemas.PYTHON_LEGACY
     entry_shape = schemas.PYTHON_ENTRY
+    refused_responses = (StrayKind.BOM,)
 
     def listing_faults(self, capture: Capture) -> Iterator[Fault]:
         yield from super().listing_faults(capture)

@@ -9,7 +9,15 @@ from inspector.checks.hosts.fitting import STRING, Record, misfit
 from inspector.checks.hosts.profile import Profile
 from inspector.content.frontmatter import ProblemKind
 from inspector.model import uris
-from inspector.model.capture import MODERN_REVISION, Capture, Found, Handshake, Skill
+from inspector.model.capture import (
+    MODERN_REVISION,
+    RESPONSE_FLAWS,
+    Capture,
+    Found,
+    Handshake,
+    Skill,
+    StrayKind,
+)
 from inspector.model.entry import Entry
 from inspector.model.replies import Read, ReadProblem, Reply
 from inspector.model.results import Extent, FileResult, Loss, Remedy
@@ -60,6 +68,7 @@ class Reader:
     entry_shape = schemas.ANY_ENTRY
     invalid_entry_costs = Extent.SKILL
     bad_file_costs = Extent.FILE
+    refused_responses: tuple[StrayKind, ...] = ()
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
@@ -92,6 +101,9 @@ class Reader:
         return None
 
     def listing_faults(self, capture: Capture) -> Iterator[Fault]:
+        for stray in capture.strays:
+            if stray.kind in self.refused_responses:
+                yield Fault(f"it throws away a response with {RESPONSE_FLAWS[stray.kind]}", remedies.RESPONSE)
         shape = self.results_in(capture).page
         for page in capture.pages:
             fault = unfit(page, shape, "skills/list")

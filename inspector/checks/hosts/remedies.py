@@ -5,6 +5,7 @@ from inspector.model.results import Remedy
 SHAPE = Remedy(
     "Give the field the type that the schema names, or leave an optional one out.", ("value-refused",)
 )
+RESPONSE = Remedy("Send only `jsonrpc`, `id` and `result`. Put anything else in the result's `_meta`.")
 ANSWER = Remedy("Answer that request with a result.")
 DECLARATION = Remedy("Declare the extension as an object, and the `resources` capability beside it.")
 OFFER = Remedy(

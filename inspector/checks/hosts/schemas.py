@@ -153,7 +153,10 @@ _FA_GET = _PY_RESULT | Record({"skill": OBJECT}, _COMPLETE)
 _FA_SIZE = Kind("an integer", lambda value: type(value) is int and value >= 0)
 
 FAST_AGENT_ENTRY = _PY_META | _entry(_FA_SIZE, _DIGEST)
-FAST_AGENT_TOOLS = Record({"tools": ArrayOf(Record({"name": STRING, "inputSchema": OBJECT}))})
+FAST_AGENT_LISTS = {
+    "tools/list": Record({"tools": ArrayOf(Record({"name": STRING, "inputSchema": OBJECT}))}),
+    "prompts/list": Record({"prompts": ArrayOf(Record({"name": STRING}))}),
+}
 FAST_AGENT_MODERN = Results(_PY_DISCOVERY, _FA_PAGE, _PY_MODERN_READ, _FA_GET)
 FAST_AGENT_LEGACY = Results(_PY_INITIALIZATION, _FA_PAGE, _PY_READ, _FA_GET)
 

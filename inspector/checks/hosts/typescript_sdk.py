@@ -8,7 +8,7 @@ from inspector.checks.hosts.evidence import Evidence
 from inspector.checks.hosts.fitting import BOOLEAN, STRING, Kind, MapOf, Record, misfit
 from inspector.checks.hosts.reader import Fault, Reader, show_uri, unfit
 from inspector.checks.hosts.web_urls import respelled
-from inspector.model.capture import Capture, Handshake
+from inspector.model.capture import Capture, Handshake, StrayKind
 from inspector.model.entry import Entry
 from inspector.model.replies import Reply
 from inspector.model.results import Extent, Loss
@@ -26,6 +26,7 @@ class TypeScriptSdk(Reader):
     legacy = schemas.TYPESCRIPT_LEGACY
     entry_shape = schemas.TYPESCRIPT_ENTRY
     invalid_entry_costs = Extent.EVERY_SKILL
+    refused_responses = (StrayKind.NULL_ERROR, StrayKind.FURTHER_MEMBER)
 
     def declaration_fault(self, handshake: Handshake) -> Fault | None:
         fault = super().declaration_fault(handshake)

@@ -9,7 +9,7 @@ from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.model import uris
-from inspector.model.capture import StrayKind
+from inspector.model.capture import RESPONSE_FLAWS, StrayKind
 from inspector.model.findings import Finding, Severity
 from inspector.model.replies import METHOD_NOT_FOUND, FailureKind, Read, Reply
 from inspector.model.text import count, shorten
@@ -127,6 +127,14 @@ STRAY_OUTPUT = Rule(
     "Standard output, like an event stream, carries only JSON-RPC. Some clients disconnect on anything else.",
     "Send logs and banners to standard error.",
     f"{BASE_SPEC}/basic/transports/stdio#receiving-messages",
+)
+RESPONSE_MALFORMED = Rule(
+    "response-malformed",
+    Severity.ERROR,
+    'A response has a byte order mark, or `"error": null` beside its result',
+    "JSON and JSON-RPC forbid these, and an official SDK throws such a response away.",
+    "Write UTF-8 without a byte order mark, and leave `error` out of a response that has a result.",
+    f"{BASE_SPEC}/basic#responses",
 )
 STRAY_RESPONSE = Rule(
     "stray-response",
@@ -323,9 +331,14 @@ def _strays(catalog: Catalog) -> Iterator[Finding]:
         if stray.kind is StrayKind.NOT_A_MESSAGE:
             rule = STRAY_OUTPUT
             message = f"{count(stray.count, 'line')} of output could not be read as JSON-RPC."
-        else:
+        elif stray.kind is StrayKind.UNKNOWN_ID:
             rule = STRAY_RESPONSE
             message = f"{count(stray.count, 'response')} matched no waiting request."
+        elif stray.kind is StrayKind.FURTHER_MEMBER:
+            continue  # no spec forbids it, so it is left to the hosts
+        else:
+            rule = RESPONSE_MALFORMED
+            message = f"{count(stray.count, 'response')} had {RESPONSE_FLAWS[stray.kind]}."
         yield rule.finding(message, count=stray.count, evidence=stray.sample)
 
 

@@ -39,7 +39,7 @@ class HttpTransport:
         call.issued_session_id = response.headers.get("mcp-session-id")
         if not call.expects_reply:
             web.release(response)
-        elif response.status == 200 and has_type(response, "application/json"):
+        elif response.status in (200, 201) and has_type(response, "application/json"):
             body = await web.read(response)
             self._receiver.receive(body, call)
             if not call.settled:

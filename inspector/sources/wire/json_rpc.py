@@ -154,7 +154,7 @@ class JsonRpc:
             self._stray(StrayKind.NOT_A_MESSAGE, raw)
             return False
         try:
-            message = strict_json.load(raw.decode())
+            message = strict_json.load(raw.decode().removeprefix("\ufeff"))
         except ValueError as error:
             return self._receive_unparsable(raw, error, answering)
 
@@ -174,6 +174,9 @@ class JsonRpc:
 
         call.response = raw
         if messages.is_result_for(message, call.number):
+            flaw = messages.flaw_in(message, raw)
+            if flaw:
+                self._count(flaw, raw)
             call.settle(message["result"])
         else:
             with self._recorder.secrets.in_force():
@@ -214,13 +217,17 @@ class JsonRpc:
         return is_interrupted or number in self._abandoned
 
     def _stray(self, kind: StrayKind, raw: bytes) -> None:
+        if kind not in self.strays:
+            failure = Failure(FailureKind.MALFORMED, "This answers no request.")
+            self._record_unasked("(stray output)", raw, failure)
+        self._count(kind, raw)
+
+    def _count(self, kind: StrayKind, raw: bytes) -> None:
         known = self.strays.get(kind)
         if known:
             self.strays[kind] = Stray(kind, known.sample, known.count + 1)
-            return
-        self.strays[kind] = Stray(kind, self._recorder.excerpt(raw, 300).rstrip())
-        failure = Failure(FailureKind.MALFORMED, "This answers no request.")
-        self._record_unasked("(stray output)", raw, failure)
+        else:
+            self.strays[kind] = Stray(kind, self._recorder.excerpt(raw, 300).rstrip())
 
     def _record_unasked(self, label: str, raw: bytes, failure: Failure | None = None) -> None:
         call = self._recorder.begin(label)

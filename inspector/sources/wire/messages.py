@@ -1,9 +1,11 @@
 """The parts of a JSON-RPC message, and what can be wrong with a response."""
 
+import codecs
 import json
 import re
 
 from inspector.content import strict_json
+from inspector.model.capture import StrayKind
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.text import shorten
 from inspector.model.values import Json, member, show_value, string
@@ -46,9 +48,20 @@ def is_result_for(message: Json, number: int) -> bool:
     return (
         member(message, "jsonrpc") == "2.0"
         and "result" in message
-        and "error" not in message
+        and message.get("error") is None
         and number_of(message.get("id")) == number
     )
+
+
+def flaw_in(message: Json, raw: bytes) -> StrayKind | None:
+    """What keeps some hosts from using a result that we can use."""
+    if raw.startswith(codecs.BOM_UTF8):
+        return StrayKind.BOM
+    if len(message) == len(("jsonrpc", "id", "result")):
+        return None
+    if "error" in message:
+        return StrayKind.NULL_ERROR
+    return StrayKind.FURTHER_MEMBER
 
 
 def failure_in(message: Json) -> Failure:
