@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from inspector.checks import memory
 from inspector.checks.tool_names import ToolNames
-from inspector.content import frontmatter
+from inspector.content import frontmatter, yaml_readers
 from inspector.model import uris
 from inspector.model.capture import Capture, Found, Kind, Skill
 from inspector.model.entry import Entry, Row
@@ -184,6 +184,13 @@ class SkillContext:
         if content is None:
             return None
         return frontmatter.parse(content, self.entry.frontmatter)
+
+    @cached_property
+    def yaml_losses(self) -> Mapping[yaml_readers.Reader, yaml_readers.Loss]:
+        """The readers that refuse the frontmatter, or read it as other than it is listed."""
+        if self.document is None:
+            return {}
+        return yaml_readers.losses(self.document, self.entry.frontmatter)
 
     @property
     def fields(self) -> dict[str, Json] | None:

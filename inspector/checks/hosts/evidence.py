@@ -1,12 +1,11 @@
 """One skill as all hosts get it. What is ordinary is found once, so that each host looks only at the rest."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from inspector.checks.context import SkillContext
 from inspector.checks.hosts.schemas import DIGEST_PATTERN
-from inspector.content import yaml_readers
 from inspector.model.capture import Kind
 from inspector.model.entry import Entry
 from inspector.model.replies import Read
@@ -101,12 +100,6 @@ class Evidence:
         """Of each file."""
         stamps = [file.listed or file.served for file in self.files]
         return [(stamp and stamp.size) or 0 for stamp in stamps]
-
-    @cached_property
-    def yaml_losses(self) -> Mapping[yaml_readers.Reader, yaml_readers.Loss]:
-        if self.context.document is None:
-            return {}
-        return yaml_readers.losses(self.context.document, self.entry.frontmatter)
 
     @property
     def has_ordinary_get(self) -> bool:

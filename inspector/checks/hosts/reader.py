@@ -294,7 +294,7 @@ class Reader:
         if document is None:
             return None
         if self.profile.is_tested:
-            for reader, loss in evidence.yaml_losses.items():
+            for reader, loss in evidence.context.yaml_losses.items():
                 if reader == self.profile.name:
                     return Fault(f"in its SKILL.md, {loss.why}", Remedy(loss.fix, remedies.YAML_RULES))
             return None

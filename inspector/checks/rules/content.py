@@ -235,12 +235,12 @@ def _yaml(context: SkillContext) -> Iterator[Finding]:
 def _lost_by_readers(context: SkillContext, document: Document, versions_disagree: bool) -> Iterator[Finding]:
     if document.repeated_key_line:
         return
-    listed = context.entry.frontmatter
-    is_listed_rightly = same(listed, document.fields)
+    is_listed_rightly = same(context.entry.frontmatter, document.fields)
+    losses = context.yaml_losses
     if not is_listed_rightly:
-        listed = None
+        losses = yaml_readers.losses(document)
     readers_by_loss: dict[yaml_readers.Loss, list[str]] = {}
-    for reader, loss in yaml_readers.losses(document, listed).items():
+    for reader, loss in losses.items():
         # Another finding already names that value.
         if loss.is_misreading and (versions_disagree or not is_listed_rightly):
             continue
