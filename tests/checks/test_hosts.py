@@ -129,3 +129,12 @@ def test_each_format_has_the_verdict_and_its_basis(name):
     report = " ".join(run_cli("verify", "demo", "--format", name).stdout.split())
     assert "tested against 2.6.0" in report.lower() and "without some files" in report
     assert name == "junit" or "it takes no dynamic skill" in report
+
+
+def test_prompts_that_cannot_be_listed_cost_fast_agent_every_skill_in_a_snapshot_too(greeter, tmp_path):
+    greeter.capabilities["prompts"] = {}
+    snapshot = tmp_path / "a.skillsnap"
+    live = json.loads(run_cli("verify", greeter.http().url, "--save", snapshot, "--format", "json").stdout)
+    assert [row["rule"] for row in live["findings"]] == ["host-loses"]
+    assert live["headline"].endswith("fast-agent would load no skill")
+    assert json.loads(run_cli("verify", snapshot, "--format", "json").stdout)["hosts"] == live["hosts"]
