@@ -23,6 +23,7 @@ UNSEEN_BY_SKILL_CHECKS = (
     "looks",
     "resource_pages",
     "first_prompts",
+    "undeclared_tools",
     "other_list_failures",
     "strays",
     "stderr",

@@ -266,8 +266,12 @@ class Capture:
     probes: Mapping[Probe, Reply] = field(default_factory=dict)
     resource_pages: tuple[Reply, ...] = ()
     tool_pages: tuple[Reply, ...] = ()
-    first_prompts: Reply | None = None  # of `prompts/list`, which one host needs before it takes any skill
-    other_list_failures: tuple[Failure, ...] = ()  # what ended those two, or the lookups, early
+    # One host asks for these before it takes any skill, for tools even if the server declares none.
+    first_prompts: Reply | None = None
+    undeclared_tools: Reply | None = None
+    other_list_failures: tuple[
+        Failure, ...
+    ] = ()  # what ended the lists of resources and tools, or the lookups, early
     looks: tuple[Look, ...] = ()
     draft: Draft | None = None
     strays: tuple[Stray, ...] = ()

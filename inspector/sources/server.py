@@ -33,6 +33,7 @@ class ServerSource:
         self._resource_pages: list[Reply] = []
         self._tool_pages: list[Reply] = []
         self._first_prompts: Reply | None = None
+        self._undeclared_tools: Reply | None = None
         self._other_list_failures: list[Failure] = []
         self._lookups: dict[str, Lookup] = {}
         self._probes: dict[Probe, Reply] = {}
@@ -51,6 +52,7 @@ class ServerSource:
             resource_pages=tuple(self._resource_pages),
             tool_pages=tuple(self._tool_pages),
             first_prompts=self._first_prompts,
+            undeclared_tools=self._undeclared_tools,
             other_list_failures=tuple(self._other_list_failures),
             draft=self._draft,
             source=source_with_served_files(capture),
@@ -143,6 +145,8 @@ class ServerSource:
             await self._list_other("resources", self._resource_pages)
         if self._offers("prompts"):
             self._first_prompts = await self.client.request("prompts/list", {})
+        if not self._offers("tools"):
+            self._undeclared_tools = await self.client.request("tools/list", {})
 
     def _offers(self, capability: str) -> bool:
         return member(self.client.handshake.capabilities, capability) is not None

@@ -138,3 +138,10 @@ def test_prompts_that_cannot_be_listed_cost_fast_agent_every_skill_in_a_snapshot
     assert [row["rule"] for row in live["findings"]] == ["host-loses"]
     assert live["headline"].endswith("fast-agent would load no skill")
     assert json.loads(run_cli("verify", snapshot, "--format", "json").stdout)["hosts"] == live["hosts"]
+
+
+@pytest.mark.parametrize(("code", "rules"), [(-32601, []), (-32600, ["host-loses"])])
+def test_a_server_without_tools_must_refuse_them_as_fast_agent_expects(greeter, code, rules):
+    greeter.answer("tools/list", lambda _: RpcError(code))
+    report = json.loads(run_cli("verify", greeter.http().url, "--format", "json").stdout)
+    assert [row["rule"] for row in report["findings"]] == rules

@@ -13,8 +13,9 @@ from inspector.content import frontmatter, yaml_readers
 from inspector.model import uris
 from inspector.model.capture import Capture, Handshake, StrayKind
 from inspector.model.entry import Entry
-from inspector.model.replies import Read
+from inspector.model.replies import METHOD_NOT_FOUND, Read
 from inspector.model.results import Extent, FileResult, Remedy
+from inspector.model.target import Era
 from inspector.model.values import Json, items, member, show_value, string
 
 _MOST_ENTRIES = 10_000
@@ -50,6 +51,7 @@ class FastAgent(Reader):
             fault = unfit(page, schemas.FAST_AGENT_LISTS[page.method], page.method)
             if fault:
                 yield Fault(f"it drops the whole server, since {fault.reason}", fault.remedy)
+        yield from _faults_of_undeclared_tools(capture)
         yield from super().listing_faults(capture)
         listed = [string(raw, "uri") for page in capture.pages for raw in items(page.result, "skills")]
         if len(listed) > _MOST_ENTRIES:
@@ -206,3 +208,19 @@ def _revision(entry: Entry) -> object:
     """What it compares. To it, 1 is not 1.0."""
     rows = {(row.uri, row.digest, row.size) for row in entry.rows}
     return entry.uri, json.dumps(entry.frontmatter, sort_keys=True), rows
+
+
+def _faults_of_undeclared_tools(capture: Capture) -> Iterator[Fault]:
+    reply = capture.undeclared_tools
+    if reply is None or reply.error_code == METHOD_NOT_FOUND:
+        return
+    # Outside a session, its SDK takes a bare 404 for that error.
+    is_modern = capture.handshake and capture.handshake.era is Era.MODERN
+    if is_modern and reply.failure and reply.failure.http_status == 404 and reply.error_code is None:
+        return
+    fault = unfit(reply, schemas.FAST_AGENT_LISTS[reply.method], reply.method)
+    if fault:
+        reason = (
+            f"it asks for tools though none are declared, and drops the whole server, since {fault.reason}"
+        )
+        yield Fault(reason, remedies.UNKNOWN_METHOD)

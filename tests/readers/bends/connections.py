@@ -74,6 +74,10 @@ def with_capability(server, name, answer):
     server.answer(f"{name}/list", lambda _: answer | envelope if isinstance(answer, dict) else answer)
 
 
+def undeclared_tools(server, answer):
+    server.answer("tools/list", lambda _: answer)
+
+
 def declares(params):
     capabilities = params.get("_meta", {}).get("io.modelcontextprotocol/clientCapabilities", {})
     return EXTENSION in capabilities.get("extensions", {})
@@ -117,6 +121,8 @@ def bends(random):
         ("prompts", RpcError(-32601), False),
     ):
         yield Bend(f"{name}/list: {answer}", partial(with_capability, name=name, answer=answer), conforms)
+    for answer in (RpcError(-32600), RpcError(-32603), Http(400), Http(404), Http(405), Http(500), {}):
+        yield Bend(f"undeclared tools/list: {answer}", partial(undeclared_tools, answer=answer))
     yield Bend(
         "resources/list fails", lambda server: server.answer("resources/list", lambda _: RpcError(-32603))
     )
