@@ -117,6 +117,7 @@ def test_resources_list_is_owed(greeter):
     greeter.answer("resources/list", lambda _: RpcError(-32601))
     result = verify(greeter.stdio())
     assert result.verdict == "failed" and "resources/list" in finding(result, "method-missing").message
+    assert [each.rule for each in result.findings] == ["method-missing"]
 
 
 @pytest.mark.parametrize(("time", "found"), [("2026-01-12", ["value-refused"]), ("2026-01-12T15:00:58Z", [])])

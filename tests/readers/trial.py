@@ -38,13 +38,21 @@ class Trial:
 
     @property
     def has_loss(self):
-        wholes = [[*self.really_loaded(reader).values()].count(WHOLE) for reader in self.outcomes]
-        return min(wholes) < self.skill_count or any(outcome["asides"] for outcome in self.outcomes.values())
+        return any(self._is_lost_by(reader) for reader in self.outcomes)
+
+    def _is_lost_by(self, reader):
+        wholes = [*self.really_loaded(reader).values()].count(WHOLE)
+        return wholes < self.skill_count or bool(self.outcomes[reader]["asides"])
 
     @property
     def is_silent_loss(self):
-        is_flagged = any(finding.severity in ("error", "warning") for finding in self.result.findings)
-        return self.has_loss and self.result.verdict == "passed" and not is_flagged
+        flagged = {finding.rule for finding in self.result.findings if finding.severity != "note"}
+        # Every legacy server gets this warning, and none of these readers loses a skill by it.
+        flagged.discard("legacy-era-only")
+        if flagged == {"dynamic-skill"}:
+            # That tells of the readers that take no dynamic skill, and of no other loss.
+            return self._is_lost_by("typescript-sdk")
+        return self.has_loss and self.result.verdict == "passed" and not flagged
 
     @property
     def is_false_alarm(self):

@@ -12,7 +12,7 @@ from inspector.checks.rules.integrity import is_unanswered
 from inspector.content.frontmatter import ProblemKind
 from inspector.model.capture import EXTENSION, Depth, Found, Kind
 from inspector.model.findings import Cause, Finding, Severity
-from inspector.model.replies import Failure, FailureKind, Reply
+from inspector.model.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
 from inspector.model.text import count
 
 MAKE_READABLE = "Make it readable. For a link, put the file itself there, or open a folder that holds both."
@@ -173,6 +173,8 @@ def _skipped(catalog: Catalog) -> Iterator[Finding]:
             fix = "Serve its files one by one, with the skills extension."
             yield BYTES_UNAVAILABLE.finding(f"Skipped: {phrase}.", fix=fix, about=phrase)
     for page in (*capture.resource_pages, *capture.tool_pages):
+        if page.method == "resources/list" and page.error_code == METHOD_NOT_FOUND:
+            continue  # `method-missing` tells of it, and there is no list to check
         if capture.skills and page.failure and page.failure.answered:
             message = f"What rests on {page.method} was skipped, since it failed: {page.failure}"
             fix = f"Answer {page.method}, as the server's capabilities promise."
