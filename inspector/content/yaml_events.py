@@ -48,6 +48,8 @@ def events(source: str) -> Iterator[Event]:
         raise _refusal(error) from error
     assert parsed is not None
     line_starts = [0, *(found.end() for found in _LINE_BREAK.finditer(source)), len(source)]
+    if source.startswith("\ufeff"):
+        line_starts[0] = 1  # the parser counts columns from after a byte order mark
     for raw in parsed:
         if raw is None or raw["type"] in _UNUSED:
             continue

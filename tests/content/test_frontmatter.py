@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from mcp.extensions.skills._frontmatter import parse_frontmatter
 
@@ -92,3 +92,24 @@ def test_portable_spelling_reads_alike_in_both_versions(text):
     if scalar := document.scalars.get(("x",)):
         spelling = yaml_dialects.portable_spelling(("x",), scalar)
         assert yaml.safe_load(spelling) == fields_of(spelling) == {"x": scalar.text}
+
+
+PIECES = [
+    *"a:é[]{},'\"\\# \t\r\n~\ufeff\u2028",
+    ": ",
+    "\n  ",
+    "- ",
+    "? ",
+    "&a ",
+    "*a",
+    "!!str ",
+    "|\n  ",
+    "''",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+@example("\ufeff: ''")
+def test_any_text_gives_fields_or_a_problem(source):
+    document = frontmatter.parse(f"---\n{source}\n---\n".encode())
+    assert document.fields is not None or document.problem
