@@ -192,12 +192,12 @@ def facts(server: TargetRow, version: str) -> list[tuple[str, str]]:
         ("Software", server["software"]),
         ("Protocol", protocol),
         ("Client name", server["client_name"]),
-        *(("Second look", f"as {look['client']}: {look['offered']}") for look in server["looks"]),
         ("Headers", ", ".join(f"{name}: {value}" for name, value in server["headers"].items())),
         ("Environment", ", ".join(f"{name}={value}" for name, value in server["env"].items())),
         ("Reopened from", server["reopened_from"]),
         ("Checked", checked),
         ("Inspector", f"Skills Inspector {version}"),
+        ("Second look", "; ".join(f"as {look['client']}: {look['offered']}" for look in server["looks"])),
     ]
     return [(name, value) for name, value in pairs if value]
 
