@@ -36,6 +36,7 @@ TYPESCRIPT_SDK = (
     "@modelcontextprotocol/server@2.6.0",
     "@modelcontextprotocol/node@2.1.2",
 )
+NPM_YAML = "yaml@2.9.1"  # what our reading of YAML 1.2 is held to
 FAST_AGENT = "fast-agent-mcp==0.10.48"
 OFFICIAL_INSPECTOR = "@modelcontextprotocol/inspector@2.19.0"
 
@@ -162,7 +163,7 @@ def find_python_312() -> object:
 
 def install_readers() -> None:
     install("dev")
-    npm_install(*TYPESCRIPT_SDK)
+    npm_install(*TYPESCRIPT_SDK, NPM_YAML)
     folder = PEERS / "fast-agent"
     if not (folder / "pyvenv.cfg").exists():
         run(find_python_312(), "-m", "venv", folder)

@@ -65,7 +65,9 @@ def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_p
 
     def saved_and_seen():
         if not user.window.is_busy and not user.space.current.comparison:
-            write_tree(folder, {"greet/SKILL.md": skill_md("greet", "Say goodbye.\n")})
+            # Saved in one step, so that a round which is just starting cannot read half a file.
+            write_tree(tmp_path, {"saved.md": skill_md("greet", "Say goodbye.\n")})
+            (tmp_path / "saved.md").replace(folder / "greet/SKILL.md")
         return user.space.panes.front == "Changes" and user.space.changes.diff.changed_lines()
 
     assert user.until(saved_and_seen) == ["-5: Say hello.", "+5: Say goodbye."]

@@ -109,6 +109,9 @@ def test_released_servers_are_saved_again_as_they_were(data_home, released_serve
     assert plain
     for saved in plain:
         save_server(saved.public)
+    for row in released_servers["servers"]:
+        if not row["has_secrets"]:
+            row["server"] |= {"client_name": None, "looks_again": True}  # settings that version 0.1.0 lacks
     assert json.loads((data_home / "servers.json").read_text()) == released_servers
 
 
