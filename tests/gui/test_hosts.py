@@ -96,7 +96,7 @@ def test_stop_ends_the_python_sdk(user, greeter):
     greeter.answer("resources/read", lambda _: SILENCE)
     greeter.requests.clear()
     user.click(hosts.run_sdk)
-    user.until(lambda: greeter.asked("resources/read"))
+    user.until(lambda: greeter.asked("resources/read") and user.window.commands["stop"].isEnabled())
     user.press("stop")
     user.settle()
     assert hosts.trial.text() == "" and hosts.run_sdk.isEnabled()

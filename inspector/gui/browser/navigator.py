@@ -21,6 +21,7 @@ class Navigator(Panel):
     def __init__(self, targets: list[OpenTarget], worker: Worker) -> None:
         super().__init__()
         self._targets = targets
+        self._worker = worker
         self._wanted = Filter()
         self.filter = field("Filter", "Filter by name, description or file")
         self.filter.setClearButtonEnabled(True)
@@ -39,7 +40,9 @@ class Navigator(Panel):
 
     def refresh(self) -> None:
         self._show_counts()
-        self.tree.show_nodes(self._rows())
+        with self._worker.giving_way():
+            self.tree.show_nodes(self._rows())
+            self.tree.viewport().repaint()  # now, while the worker waits
 
     def _show_counts(self) -> None:
         for show, chip in self.chips.items():

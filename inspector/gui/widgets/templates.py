@@ -3,6 +3,7 @@
 Whatever a template prints is escaped and has its control characters spelt out, so a server's text stays text.
 """
 
+import asyncio
 import functools
 from typing import TYPE_CHECKING
 
@@ -20,11 +21,12 @@ def render(template: str, /, **values: object) -> str:
     return _environment().get_template(template).render(values).strip()
 
 
-def compile_all() -> None:
-    """For another thread, so that the first page to be shown does not hold up the window."""
+async def compile_all() -> None:
+    """For the worker, so that the first page to be shown does not hold up the window."""
     environment = _environment()
     for name in environment.list_templates():
         environment.get_template(name)
+        await asyncio.sleep(0)
 
 
 @functools.cache
