@@ -50,6 +50,7 @@ class Handshake:
     refused: tuple[Reply, ...] = ()  # attempts before it
     startup_seconds: float = 0.0
     era_was_chosen: bool = False  # by the user
+    has_session: bool = False  # the server gave a session id
 
     @property
     def capabilities(self) -> Json:

@@ -219,6 +219,12 @@ def test_a_server_that_turns_away_a_client_that_declares_nothing(greeter, transp
     assert "fast-agent" in losers and "python-sdk" not in losers
 
 
+def test_a_host_that_is_turned_away_in_one_era_may_get_in_by_the_other(greeter):
+    greeter.answer("server/discover", lambda params: None if declares(params) else RpcError(-32021))
+    result = verify(greeter.http())
+    assert {host.name for host in result.hosts if host.server_refusals} == {"claude-code"}
+
+
 def test_a_gateways_error_is_not_an_era_that_is_not_offered(greeter):
     greeter.answer("initialize", lambda _: Http(502))
     result = verify(greeter.http())

@@ -27,6 +27,8 @@ def connection_losses(reader: Reader, capture: Capture) -> Iterator[tuple[str | 
         yield None, loss
         return
     look = look_like(capture, host.client_name, host.era, declares_extension=host.declares_extension)
+    if look and look.handshake is None and look.caller.era is Era.MODERN and host.era is Era.AUTO:
+        look = _legacy_look_that_connected(capture) or look  # it tries `initialize` next
     if look:
         yield from _withheld(reader, capture, look)
     is_slow = host.startup_seconds and handshake.startup_seconds > host.startup_seconds
@@ -34,6 +36,10 @@ def connection_losses(reader: Reader, capture: Capture) -> Iterator[tuple[str | 
         took = f"{handshake.startup_seconds:.1f} s"
         reason = f"the server took {took} to start, and it waits only {host.startup_seconds:g} s"
         yield None, Loss(host.name, Extent.PERHAPS, reason, remedies.STARTUP)
+
+
+def _legacy_look_that_connected(capture: Capture) -> Look | None:
+    return next((look for look in capture.looks if look.caller.era is Era.LEGACY and look.handshake), None)
 
 
 def _opening_loss(reader: Reader, capture: Capture, handshake: Handshake) -> Loss | None:

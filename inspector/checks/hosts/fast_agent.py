@@ -15,7 +15,6 @@ from inspector.model.capture import Capture, Handshake, StrayKind
 from inspector.model.entry import Entry
 from inspector.model.replies import METHOD_NOT_FOUND, Read
 from inspector.model.results import Extent, FileResult, Remedy
-from inspector.model.target import Era
 from inspector.model.values import Json, items, member, show_value, string
 
 _MOST_ENTRIES = 10_000
@@ -215,8 +214,8 @@ def _faults_of_undeclared_tools(capture: Capture) -> Iterator[Fault]:
     if reply is None or reply.error_code == METHOD_NOT_FOUND:
         return
     # Outside a session, its SDK takes a bare 404 for that error.
-    is_modern = capture.handshake and capture.handshake.era is Era.MODERN
-    if is_modern and reply.failure and reply.failure.http_status == 404 and reply.error_code is None:
+    is_bare_404 = reply.failure and reply.failure.http_status == 404 and reply.error_code is None
+    if is_bare_404 and capture.handshake and not capture.handshake.has_session:
         return
     fault = unfit(reply, schemas.FAST_AGENT_LISTS[reply.method], reply.method)
     if fault:

@@ -157,7 +157,7 @@ class Negotiation:
         terms = Terms(revision, self._rpc.newest_session_id)
         await self._rpc.notify("notifications/initialized", terms)
         self._rpc.terms = terms
-        return Handshake(Era.LEGACY, revision, reply, refused)
+        return Handshake(Era.LEGACY, revision, reply, refused, has_session=bool(terms.session_id))
 
 
 async def _withdraw(task: asyncio.Task[Reply]) -> None:
