@@ -143,6 +143,8 @@ def test_watch_follows_a_notice_a_save_and_a_restart(greeter, tmp_path):
             greeter.notify("notifications/resources/list_changed")
             wait_for(lambda: "approve it again" in log.read_text())
             assert "source-differs" in log.read_text() and "+    2  edited" in log.read_text()
+            # After a round the command is started anew, and a failure of that would set off the next one.
+            wait_for(lambda: greeter.requests[-1][0] == "subscriptions/listen")
             (tmp_path / "down").touch()
             write_tree(source, greeter.files)
             wait_for(lambda: "INCOMPLETE" in log.read_text())

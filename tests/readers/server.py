@@ -15,6 +15,7 @@ class BentServer(ScriptedServer):
             {}, modern=modern, directory_read=random.random() < 0.7, page_size=random.choice([1, 100, 100])
         )
         self.random = random
+        self.left_out = 0  # skills that the listing lacks
         self.spellings = {}  # the start of a path -> how URIs spell it, with the scheme
         self.name = random.choice(["greet", "pdf-forms", "a1"])
         self.root = random.choice(["", "", "acme/", "acme/billing/"]) + self.name
@@ -89,7 +90,7 @@ class BentServer(ScriptedServer):
 
     @property
     def skill_count(self):
-        return len(self._roots())
+        return len(self._roots()) - self.left_out
 
     def uri(self, path):
         for start in sorted(self.spellings, key=len, reverse=True):

@@ -77,7 +77,10 @@ class DetailPane(Panel):
         QTimer.singleShot(_AFTER_FIRST_PAINT_MILLISECONDS, self, self._compile_templates)
 
     def _compile_templates(self) -> None:
-        self._worker.start(self._worker.call(compile_all()))
+        async def compile_on_worker() -> None:
+            await self._worker.call(compile_all())
+
+        self._worker.start(compile_on_worker())
 
     def show_place(self, place: Place | None, finding: Finding | None = None) -> None:
         """`finding` is the one that the user came for."""

@@ -105,6 +105,12 @@ def in_listing(server, change):
     server.page_size = 100
 
 
+def partial_listing(server):
+    """A skill that is left out is not offered, so no reader can lose it."""
+    in_listing(server, partial(put, ("skills", 0), ABSENT))
+    server.left_out = 1
+
+
 def in_directory(server, change, *, is_dynamic):
     server.capabilities["extensions"][EXTENSION] = {"directoryRead": True}
     server.page_size = 100
@@ -139,9 +145,12 @@ def bends(random):
     for place, (fields, install) in PLACES.items():
         for field in fields:
             for value in (*VALUES, *field.more):
+                apply = partial(install, change=partial(put, field.path, value))
+                if (field.path, value) == (("skills", 0), ABSENT):
+                    apply = partial_listing
                 yield Bend(
                     f"{place}: {'.'.join(map(str, field.path))} = {value!r}",
-                    partial(install, change=partial(put, field.path, value)),
+                    apply,
                     conforms=repr(value) in map(repr, field.legal),
                     modern=field.modern,
                 )
