@@ -134,12 +134,6 @@ def show_path(path: FieldPath) -> str:
     return shown.removeprefix(".")
 
 
-def show_member(owner: dict[str, Json], key: str) -> str:
-    if key not in owner:
-        return "missing"
-    return show_value(owner[key])
-
-
 def show_value(value: Json, width: int = 80) -> str:
     """One short line of JSON, for a message."""
     if value is ABSENT:

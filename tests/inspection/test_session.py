@@ -53,6 +53,14 @@ async def watching(session, interval=600):
             await task
 
 
+async def stop_a_round(session, greeter):
+    greeter.answer("skills/list", lambda _: SILENCE)
+    greeter.requests.clear()
+    greeter.notify(CHANGED)
+    await until(lambda: greeter.asked("skills/list"))
+    session.stop()
+
+
 def test_stop_ends_a_read_that_hangs_and_the_run_that_waits_for_it(greeter):
     async def scenario(session):
         listed = await session.verify(Depth.LISTING)
@@ -71,11 +79,7 @@ def test_a_stopped_round_and_a_new_policy_keep_the_skills(greeter):
     async def scenario(session):
         await session.verify()
         async with watching(session):
-            greeter.answer("skills/list", lambda _: SILENCE)
-            greeter.requests.clear()
-            greeter.notify(CHANGED)
-            await until(lambda: greeter.asked("skills/list"))
-            session.stop()
+            await stop_a_round(session, greeter)
             await session.set_policy(Policy(ignore=frozenset({"broken-link"})))
             assert session.state.is_watching and session.state.problem is None
         assert session.state.result.policy.ignore and session.state.result is session.state.last_whole
@@ -214,11 +218,7 @@ def test_a_watch_still_hears_notices_after_a_stopped_round(greeter):
     async def scenario(session):
         await session.verify()
         async with watching(session):
-            greeter.answer("skills/list", lambda _: SILENCE)
-            greeter.requests.clear()
-            greeter.notify(CHANGED)
-            await until(lambda: greeter.asked("skills/list"))
-            session.stop()
+            await stop_a_round(session, greeter)
             greeter.answer("skills/list", lambda _: None)
             await until(lambda: len(greeter.asked("server/discover")) == 2 and not session.state.is_busy)
             greeter.files["greet/notes.md"] = b"edited"

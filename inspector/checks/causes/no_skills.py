@@ -144,32 +144,33 @@ def _plain_resources(absence: Absence) -> Sign | None:
     return Sign(f"resources/list has {some_of(alike)}. They lack a URI that ends in /NAME/SKILL.md, {lacks}.")
 
 
-def _skills_rejected(absence: Absence) -> Sign | None:
-    words = absence.log_says(
-        r"frontmatter|yaml|(invalid|malformed) skill|skill\.md.{0,200}(invalid|malformed|must|pars)"
-    )
+def _sign_in_log(absence: Absence, pattern: str) -> Sign | None:
+    words = absence.log_says(pattern)
     if words and not absence.capture.skills:
         return Sign(f"The server wrote {words}.")
     return None
+
+
+def _skills_rejected(absence: Absence) -> Sign | None:
+    return _sign_in_log(
+        absence,
+        r"frontmatter|yaml|(invalid|malformed) skill|skill\.md.{0,200}(invalid|malformed|must|pars)",
+    )
 
 
 def _folder_missing(absence: Absence) -> Sign | None:
-    words = absence.log_says(
+    return _sign_in_log(
+        absence,
         rf"{NO_SUCH_FILE}|(dir|directory|folder|path)\b.{{0,200}}(not found|not exist|missing|is empty)"
-        r"|no skills? (were )?(found|dir|folder)|\b(loaded|found|discovered) 0 skills"
+        r"|no skills? (were )?(found|dir|folder)|\b(loaded|found|discovered) 0 skills",
     )
-    if words and not absence.capture.skills:
-        return Sign(f"The server wrote {words}.")
-    return None
 
 
 def _loading_failed(absence: Absence) -> Sign | None:
-    words = absence.log_says(
-        r"\b(failed|unable|could not|cannot) (to )?(load|set ?up|register|read|init|scan)"
+    return _sign_in_log(
+        absence,
+        r"\b(failed|unable|could not|cannot) (to )?(load|set ?up|register|read|init|scan)",
     )
-    if words and not absence.capture.skills:
-        return Sign(f"The server wrote {words}.")
-    return None
 
 
 def _skills_as_tools(absence: Absence) -> Sign | None:
