@@ -112,3 +112,11 @@ def test_the_form_sets_the_client_name_and_the_second_look(user, greeter):
     user.settle()
     assert {headers["User-Agent"].partition("/")[0] for headers in greeter.http_headers} == {"cursor-vscode"}
     assert not greeter.asked("initialize")
+
+
+def test_the_overview_says_what_the_second_look_saw(user, greeter):
+    on_hosts_tab(user, greeter.stdio())
+    user.tab("Overview")
+    text = user.detail.overview.toPlainText()
+    assert "as a legacy client that does not declare the extension: 1 skill" in text
+    assert "Skills Inspector" not in text

@@ -35,14 +35,14 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
     declaration = ""
     if capture.handshake and server["declaration"] is not None:
         declaration = show_value(server["declaration"])
-    about = facts(server, capture.inspector_version)[:-1]
+    about = facts(server, capture.inspector_version)
     return render(
         "overview.html",
         result=result,
         capture=capture,
         problems=[_problem(result, group, links.to(partial(go_to, group[0]))) for group in groups[:_WORST]],
         more_problems=len(groups) - _WORST,
-        facts=[(name, value) for name, value in about if name != "Checked"],
+        facts=[(name, value) for name, value in about if name not in ("Checked", "Inspector")],
         declaration=declaration,
         skill_counts=_skill_counts(result),
         checked=show_time(capture.started),
