@@ -28,6 +28,7 @@ UNSEEN_BY_SKILL_CHECKS = (
     "strays",
     "stderr",
     "recovered",
+    "git",
 )
 _SEEN_IN_PART = ("origin", "blobs", "skills", "secrets")
 

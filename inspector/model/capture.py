@@ -9,6 +9,7 @@ from functools import cached_property
 from inspector import __version__
 from inspector.model import uris
 from inspector.model.blobs import Blobs
+from inspector.model.commits import GitTraces
 from inspector.model.entry import Entry
 from inspector.model.replies import Failure, Read, Reply
 from inspector.model.secrets import Secrets
@@ -281,6 +282,7 @@ class Capture:
     source: "Capture | None" = None  # the folder that the server is meant to serve; it shares `blobs`
     # For a URI whose listed bytes an earlier capture had: when that was.
     recovered: Mapping[str, str] = field(default_factory=dict)
+    git: GitTraces | None = None  # of a source folder that is in a repository
     carried_from: datetime | None = None  # when the files were read that this run did not read again
     # The last two are never saved.
     secrets: Secrets = field(default_factory=Secrets)

@@ -27,6 +27,7 @@ class Cause:
     proven: bool
     fix: str
     proof: str = ""  # what was reproduced, or the evidence that makes it likely
+    commit: str | None = None  # the full hash, where git supplied the listed bytes
 
 
 @dataclass(frozen=True, slots=True, eq=False)
