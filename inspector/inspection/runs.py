@@ -8,6 +8,7 @@ from inspector.inspection.state import Run, State, is_whole, outage_in
 from inspector.inspection.turns import Checkpoint
 from inspector.model.capture import Capture, Kind, Skill
 from inspector.model.masking import masked_comparison, masked_result
+from inspector.model.replies import FailureKind
 from inspector.store.history import History
 
 
@@ -26,6 +27,12 @@ def conclude_run(
     if capture.origin.kind is Kind.SERVER and not capture.reopened_from:
         earlier = [result.capture for result in (before.result, before.last_whole) if result]
         capture = with_recovered_bytes(capture, earlier, history, checkpoint)
+    # Without a folder of this session's, `capture.source` is that of a snapshot, from any machine.
+    if before.source_folder and not _was_stopped(capture):
+        from inspector.sources.git.search import search_history
+
+        with capture.secrets.in_force():
+            capture = replace(capture, git=search_history(capture, checkpoint) or capture.git)
     result = judge(capture, before.policy, checkpoint)
     comparison = None
     if before.last_whole and is_whole(result):
@@ -54,6 +61,10 @@ def state_after(state: State, run: Run) -> State:
 def without_reads(capture: Capture) -> Capture:
     skills = (Skill(skill.key, skill.entry, skill.found, skill.listed_in) for skill in capture.skills)
     return replace(capture, skills=tuple(skills), source=None)
+
+
+def _was_stopped(capture: Capture) -> bool:
+    return capture.failure is not None and capture.failure.kind is FailureKind.STOPPED
 
 
 def _describe_outage(run: Run) -> str | None:

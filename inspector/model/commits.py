@@ -35,7 +35,7 @@ class Commit:
 class Trace:
     """Where git holds one version of a file."""
 
-    commit: Commit | None  # the newest that has it; `None` if only the index does
+    commit: Commit | None  # the one that has all files, or else the newest; `None` if only the index has it
     is_converted: bool = False  # git holds it with the other line endings, as a checkout may convert them
 
     @property
@@ -45,10 +45,49 @@ class Trace:
         return self.commit.phrase
 
 
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """The commit that comes closest to all listed files together, or to all served ones."""
+
+    commit: Commit
+    files: int  # how many were compared
+    differing: int = 0  # of those, how many the commit lacks or has in another version
+    is_uncommitted: bool = False  # the commit is HEAD, and each differing file is as on disk
+    converted: int = 0  # how many it has with the other line endings
+    omitted: int = 0  # files that the commit and the disk have, and the server lacks
+
+    @property
+    def phrase(self) -> str:
+        """Such as "commit 3f2a1c9, which is HEAD, with 2 files uncommitted"."""
+        if self.differing and not self.is_uncommitted:
+            held = f"{self.files - self.differing:,} of {count(self.files, 'file')}"
+            return f"no one commit; the closest, with {held}, is {self.commit.phrase}"
+        parts = [self.commit.phrase]
+        if self.differing:
+            parts.append(f"with {count(self.differing, 'file')} uncommitted")
+        if self.omitted:
+            parts.append(f"without {self.omitted:,} of its files")
+        if self.converted:
+            parts.append(f"with other line endings in {count(self.converted, 'file')}")
+        return ", ".join(parts)
+
+
 @dataclass(frozen=True)
 class GitTraces:
-    """By the URI as it was listed. The bytes of each listed version are among the capture's blobs."""
+    """Traces are by the URI as it was listed, for the files on which disk, listing and server disagree.
+
+    The bytes of each listed version are among the capture's blobs, unless they hold a credential.
+    """
 
     listed: Mapping[str, Trace] = field(default_factory=dict)
     served: Mapping[str, Trace] = field(default_factory=dict)
     gap: str | None = None  # why a version may be in the history and not here, as a sentence
+    manifest: Revision | None = None
+    serving: Revision | None = None
+
+    @property
+    def served_commit(self) -> Commit | None:
+        """The commit that has every served file, if one does."""
+        if self.serving is None or self.serving.differing:
+            return None
+        return self.serving.commit

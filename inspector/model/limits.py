@@ -18,6 +18,13 @@ FRONTMATTER_DEPTH = 64
 FRONTMATTER_VALUES = 100_000
 LINK_CHECK_BYTES = 1 * MIB
 
+# Past one of these, a search of git's history says what it left out.
+GIT_SECONDS = 60
+GIT_COMMITS = 100_000
+GIT_RENAMES = 32  # of one file
+GIT_SEARCH_BYTES = 1024 * MIB
+GIT_OUTPUT_BYTES = MESSAGE_BYTES + 1 * MIB  # of one command
+
 # Not a refusal: reads wait while this many listed bytes are on their way.
 BYTES_IN_FLIGHT = 32 * MIB
 

@@ -91,6 +91,10 @@ def private_digests(capture: Capture) -> set[str | None]:
     private = {row.digest for skill in capture.source.skills for row in skill.entry.rows}
     private.difference_update(digests_on_disk(capture))
     private.difference_update(read.digest for read in capture.reads())
+    recovered = set(capture.recovered)
+    if capture.git:
+        recovered.update(capture.git.listed)
     for skill in capture.skills:
-        private.difference_update(row.digest for row in skill.entry.rows if row.uri in capture.recovered)
+        rows = map(skill.entry.row_for, recovered.intersection(skill.file_uris()))
+        private.difference_update(row.digest for row in rows if row)
     return private

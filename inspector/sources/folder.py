@@ -40,6 +40,11 @@ def open_folder(
     )
 
 
+def is_skill_content(name: str) -> bool:
+    """Whether a file or folder of this name belongs in a skill's manifest."""
+    return not name.startswith(".") and name not in _NEVER_SKILL_CONTENT
+
+
 def _real(path: Path) -> Path:
     # Unlike Path.resolve, it does not raise on a loop of links.
     return Path(os.path.realpath(path))

@@ -1,0 +1,132 @@
+"""A repository's commits, numbered so that those which inherit a version of a file stand side by side.
+
+Each commit hangs from its first parent, which makes a forest. A commit's number is its place in a depth-first
+walk of that. So what a commit changes holds from its own number to its `end`, unless it is changed again.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from inspector.model import limits
+from inspector.sources.git import refs
+from inspector.sources.git.repository import Repository
+
+HEAD = "HEAD"
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    id: str
+    age: int  # 0 for the newest; a parent is always older than its child
+    parents: list["Node"]
+    number: int = 0
+    end: int = 0  # the number after its last descendant
+    ref: str = ""  # the most telling name that leads to it
+    rank: int = 0  # 0 for the commit that we would soonest name
+
+
+class Graph:
+    def __init__(self, parents: Mapping[str, Sequence[str]], tips: Mapping[str, str]) -> None:
+        """`parents` has the newest commit first. `tips` has the most telling name first."""
+        self.by_id = {commit: Node(commit, age, []) for age, commit in enumerate(parents)}
+        self.is_cut_short = False
+        for commit, node in self.by_id.items():
+            node.parents = [self.by_id[parent] for parent in parents[commit] if parent in self.by_id]
+            if len(node.parents) < len(parents[commit]):
+                self.is_cut_short = True
+        self.head = self.by_id.get(tips.get(HEAD, ""))
+        self.nodes = self._numbered()
+        self._name(tips)
+        self._sizes: dict[Node, int] = {}
+
+    def behind(self, node: Node) -> int | None:
+        """How many commits HEAD has that this one lacks; `None` if HEAD does not contain it."""
+        if self.head is None or node.ref != HEAD:
+            return None
+        return self._size(self.head) - self._size(node)
+
+    def _size(self, node: Node) -> int:
+        """The number of its ancestors, with itself."""
+        line = []
+        while node not in self._sizes and len(node.parents) == 1:
+            line.append(node)
+            node = node.parents[0]
+        if node not in self._sizes:
+            self._sizes[node] = len(_ancestors(node))
+        size = self._sizes[node]
+        for child in reversed(line):
+            size += 1
+            self._sizes[child] = size
+        return size
+
+    def _numbered(self) -> list[Node]:
+        children = defaultdict(list)
+        waiting = []
+        for node in self.by_id.values():
+            if node.parents:
+                children[node.parents[0]].append(node)
+            else:
+                waiting.append(node)
+        nodes: list[Node] = []
+        while waiting:
+            node = waiting.pop()
+            node.number = len(nodes)
+            node.end = node.number + 1
+            nodes.append(node)
+            waiting += children[node]
+        for node in reversed(nodes):
+            if node.parents:
+                node.parents[0].end = max(node.parents[0].end, node.end)
+        return nodes
+
+    def _name(self, tips: Mapping[str, str]) -> None:
+        for name, commit in tips.items():
+            waiting = [self.by_id[commit]] if commit in self.by_id else []
+            while waiting:
+                node = waiting.pop()
+                if not node.ref:
+                    node.ref = name
+                    waiting += node.parents
+        for rank, node in enumerate(sorted(self.nodes, key=_preference)):
+            node.rank = rank
+
+
+def _preference(node: Node) -> tuple[bool, bool, int]:
+    return node.ref != HEAD, node.ref.startswith("stash@"), node.age
+
+
+def _ancestors(node: Node) -> set[Node]:
+    found = {node}
+    waiting = [node]
+    while waiting:
+        for parent in waiting.pop().parents:
+            if parent not in found:
+                found.add(parent)
+                waiting.append(parent)
+    return found
+
+
+def head_alone(repository: Repository) -> Graph:
+    head = repository.resolve(HEAD)
+    if head is None:
+        return Graph({}, {})
+    return Graph({head: ()}, {HEAD: head})
+
+
+def whole_history(repository: Repository) -> Graph:
+    """All that HEAD, a branch, a tag or a stash leads to, up to the limit."""
+    tips = {}
+    head = repository.resolve(HEAD)
+    if head:
+        tips[HEAD] = head
+    for kind in (refs.BRANCHES, refs.REMOTE_BRANCHES, refs.TAGS):
+        tips |= refs.named_commits(repository, kind)
+    tips |= refs.stashes(repository)
+    parents = {}
+    if tips:
+        options = ("--date-order", "--parents", f"--max-count={limits.GIT_COMMITS}", "--stdin")
+        for line in repository.git.lines("rev-list", *options, given=tips.values()):
+            commit, *its_parents = line.split()
+            parents[commit] = its_parents
+    return Graph(parents, tips)

@@ -1,0 +1,63 @@
+"""Which commits hold a version of a file, and which commit comes closest to holding many."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from operator import attrgetter
+
+from inspector.sources.git.graph import Graph, Node
+from inspector.sources.git.timeline import Span
+
+
+@dataclass(frozen=True)
+class Holding:
+    """Where git has one version of one file."""
+
+    exact: Sequence[Span] = ()
+    converted: Sequence[Span] = ()  # with the other line endings
+    is_staged: bool = False
+    is_staged_converted: bool = False
+
+    def is_in(self, node: Node) -> bool:
+        return covers(self.exact, node) or covers(self.converted, node)
+
+    def is_converted_in(self, node: Node) -> bool:
+        return covers(self.converted, node) and not covers(self.exact, node)
+
+    def newest(self, graph: Graph) -> Node | None:
+        """One that has the very bytes, if any does."""
+        nodes = (node for span in self.exact or self.converted for node in graph.nodes[span.start : span.end])
+        return min(nodes, key=attrgetter("rank"), default=None)
+
+
+def covers(spans: Iterable[Span], node: Node) -> bool:
+    return any(span.start <= node.number < span.end for span in spans)
+
+
+def closest_commit(
+    graph: Graph, holdings: Collection[Holding], unwanted: Iterable[Sequence[Span]]
+) -> Node | None:
+    """The one with most of these versions, then with fewest unwanted files, then the newest."""
+    held = _tally(graph, ([*holding.exact, *holding.converted] for holding in holdings))
+    held_exactly = _tally(graph, (holding.exact for holding in holdings))
+    surplus = _tally(graph, unwanted)
+
+    def distance(node: Node) -> tuple[int, ...]:
+        return -held[node.number], surplus[node.number], -held_exactly[node.number], node.rank
+
+    if not any(held):
+        return None
+    return min(graph.nodes, key=distance)
+
+
+def _tally(graph: Graph, files: Iterable[Sequence[Span]]) -> list[int]:
+    """For each commit by its number, how many of the files have a span that covers it."""
+    steps = [0] * (len(graph.nodes) + 1)
+    for spans in files:
+        counted_to = 0  # a file may be in one commit under two of its names
+        for span in sorted(spans, key=attrgetter("start")):
+            if span.end > counted_to:
+                steps[max(span.start, counted_to)] += 1
+                steps[span.end] -= 1
+                counted_to = span.end
+    return list(accumulate(steps))

@@ -1,0 +1,116 @@
+"""Where in the repository each of a server's files belongs. Only the history of that place is searched."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from inspector.model import uris
+from inspector.model.capture import Capture, Skill
+from inspector.model.matching import match_skills, rows_on_disk
+from inspector.model.omissions import folder_path
+from inspector.sources.folder import is_skill_content
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    """One of the server's files, with the digest that each side gives it."""
+
+    uri: str
+    skill: Skill
+    path: str  # within the skill
+    listed: str | None
+    served: str | None
+    on_disk: str | None
+
+    @property
+    def is_in_dispute(self) -> bool:
+        return any(digest not in (None, self.on_disk) for digest in (self.listed, self.served))
+
+    @property
+    def is_private(self) -> bool:
+        """A server must not get a `.env` that was once committed into a report by listing one."""
+        return not all(map(is_skill_content, self.path.split("/")))
+
+
+class Places:
+    def __init__(self, capture: Capture, source: Capture, top: Path) -> None:
+        self._capture = capture
+        self._source = source
+        self._top = top
+        self._on_disk = Path(os.path.realpath(source.origin.address))
+        self._twins = match_skills(capture, source)
+        self._former_folders: dict[str, str] = {}
+        self._real_folder = cache(os.path.realpath)
+        self.folder = "/".join(self._on_disk.relative_to(top).parts)
+
+    def files(self) -> list[File]:
+        found: dict[object, File] = {}
+        for skill in self._capture.selected_skills():
+            on_disk = self._digests_on_disk(skill)
+            for uri in skill.file_uris():
+                row = skill.entry.row_for(uri)
+                read = skill.reads.get(uri)
+                listed = row.digest if row else None
+                served = read.digest if read else None
+                path = skill.entry.path_of(uri)
+                # A nested skill's files are also its parent's.
+                file = File(uri, skill, path, listed, served, on_disk.get(path))
+                found.setdefault((uri, listed, served), file)
+        return list(found.values())
+
+    def find_former_skills(self, known_paths: Collection[str]) -> None:
+        """Places each skill that the disk no longer has, if one folder of its name once held a skill."""
+        folders = defaultdict(list)
+        for path in known_paths:
+            folder, _, name = path.removeprefix(self.folder + "/").rpartition("/")
+            if name == uris.SKILL_FILE:
+                folders[folder.rpartition("/")[2]].append(folder + "/")
+        for skill in self._capture.skills:
+            namesakes = folders[uris.composed(skill.entry.name or "/")]
+            if skill.key not in self._twins and len(namesakes) == 1:
+                self._former_folders[skill.key] = namesakes[0]
+
+    def paths_of(self, file: File) -> list[str]:
+        """Its own path, and the one that it has once links are followed."""
+        twin = self._twins.get(file.skill.key)
+        folder = folder_path(twin) if twin else self._former_folders.get(file.skill.key)
+        if folder is None or not {"", ".", ".."}.isdisjoint(file.path.split("/")):
+            return []
+        return self._paths(folder + file.path, is_on_disk=file.on_disk is not None)
+
+    def unserved_paths(self) -> Iterator[list[str]]:
+        """Those of each file that the disk has and the server is known to lack."""
+        if self._capture.lists_only_skill_files:
+            return
+        served_as = {twin.key: key for key, twin in self._twins.items()}
+        skills = {skill.key: skill for skill in self._capture.skills}
+        for twin in self._source.skills:
+            rows = {twin.entry.path_of(row.uri) for row in twin.entry.rows}
+            if twin.key in served_as:
+                skill = skills[served_as[twin.key]]
+                if skill.entry.dynamic and not skill.walked_whole:
+                    continue
+                rows = set(rows_on_disk(skill, twin)) - set(map(skill.entry.path_of, skill.file_uris()))
+            for path in rows:
+                yield self._paths(folder_path(twin) + path, is_on_disk=True)
+
+    def _digests_on_disk(self, skill: Skill) -> dict[str, str | None]:
+        if skill.key not in self._twins:
+            return {}
+        return {path: row.digest for path, row in rows_on_disk(skill, self._twins[skill.key]).items()}
+
+    def _paths(self, within_source: str, *, is_on_disk: bool) -> list[str]:
+        paths = [f"{self.folder}/{within_source}".removeprefix("/")]
+        if is_on_disk:
+            real = self._real(self._on_disk / within_source)
+            if real.is_relative_to(self._on_disk):
+                paths.append(real.relative_to(self._top).as_posix())
+        return list(dict.fromkeys(map(uris.composed, paths)))
+
+    def _real(self, file: Path) -> Path:
+        if os.path.islink(file):  # noqa: PTH114 - unlike Path.is_symlink, it never raises
+            return Path(os.path.realpath(file))
+        return Path(self._real_folder(file.parent), file.name)

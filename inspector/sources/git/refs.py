@@ -1,0 +1,53 @@
+"""The names that a repository has for its commits, and what those commits say of themselves."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from inspector.model.commits import Commit
+from inspector.model.text import shorten
+from inspector.sources.git.repository import Repository
+
+BRANCHES = "refs/heads"
+TAGS = "refs/tags"
+REMOTE_BRANCHES = "refs/remotes"
+
+_SUBJECT_CHARACTERS = 200
+_LAST_SECOND = 32_503_680_000  # of the year 2999; a commit may claim any date
+
+
+def named_commits(repository: Repository, kind: str) -> dict[str, str]:
+    """From each short name of one kind to its commit's id, newest first."""
+    shape = "--format=%(refname:short) %(objecttype):%(objectname) %(*objecttype):%(*objectname) %(symref)"
+    found = {}
+    for line in repository.git.lines("for-each-ref", "--sort=-creatordate", shape, kind):
+        name, direct, tagged, alias_of = line.split(" ")
+        for target in (direct, tagged):
+            if target.startswith("commit:") and not alias_of:
+                found[name] = target.removeprefix("commit:")
+    return found
+
+
+def stashes(repository: Repository) -> dict[str, str]:
+    if repository.resolve("refs/stash") is None:
+        return {}
+    ids = repository.git.lines("rev-list", "--walk-reflogs", "refs/stash", "--")
+    return {f"stash@{{{number}}}": commit for number, commit in enumerate(ids)}
+
+
+def describe(repository: Repository, ids: Collection[str]) -> dict[str, Commit]:
+    """By id, each with its subject and date."""
+    if not ids:
+        return {}
+    options = ("--no-walk", "--encoding=UTF-8", "--format=%H %ct %s", "--stdin")
+    commits = {}
+    for line in repository.git.lines("rev-list", *options, given=ids):
+        if not line.startswith("commit "):
+            commit, seconds, subject = line.split(" ", 2)
+            commits[commit] = Commit(commit, shorten(subject, _SUBJECT_CHARACTERS), _moment(seconds))
+    return commits
+
+
+def _moment(seconds: str) -> datetime:
+    if not seconds.isdecimal():
+        seconds = "0"
+    return datetime.fromtimestamp(min(int(seconds), _LAST_SECOND), UTC)

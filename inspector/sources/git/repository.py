@@ -1,0 +1,56 @@
+"""Finds the repository that a folder is in, and what kind of clone it is."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspector.sources.git.program import Git, GitRefusal
+
+
+@dataclass(frozen=True)
+class Repository:
+    git: Git  # it runs in the top folder, so every path is from there
+    store: Path  # the `.git` folder that all worktrees share
+    hash_name: str
+    is_shallow: bool
+    config: dict[str, str]
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it was cloned without some objects, which git would fetch when it needs them."""
+        return any(name.endswith((".promisor", ".partialclone")) for name in self.config)
+
+    def resolve(self, name: str) -> str | None:
+        """The id of the commit that a branch, a tag or any other revision names."""
+        if name.startswith(("-", "^")):
+            return None
+        try:
+            # In two steps, since a suffix would become a part of some names.
+            found = self.git.lines("rev-parse", "--verify", "--quiet", name)[0]
+            return self.git.lines("rev-parse", "--verify", "--quiet", found + "^{commit}")[0]
+        except GitRefusal:
+            return None
+
+
+def top_of(path: Path) -> Path | None:
+    """The nearest folder, from this one upwards, that has a `.git`. It takes no git to tell."""
+    for folder in (path, *path.parents):
+        if os.path.exists(folder / ".git"):  # noqa: PTH110 - unlike Path.exists, it never raises
+            return folder
+    return None
+
+
+def open_repository(top: Path, checkpoint: Callable[[], None]) -> Repository:
+    """Raises `GitError`."""
+    git = Git(top, checkpoint)
+    answer = git.run("rev-parse", "--is-shallow-repository", "--git-common-dir")
+    shallow, _, store = os.fsdecode(answer).removesuffix("\n").partition("\n")
+    config = {}
+    for setting in git.fields("config", "--list", "-z"):
+        name, has_value, value = setting.partition("\n")
+        config[name] = value if has_value else "true"
+    hash_name = "sha1"
+    if config.get("extensions.objectformat") == "sha256":
+        hash_name = "sha256"
+    return Repository(git, top / store, hash_name, shallow == "true", config)

@@ -1,0 +1,189 @@
+"""Which version each path has in each commit, and which names a file had before."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+from inspector.model import limits, uris
+from inspector.sources.git.graph import Graph, Node
+from inspector.sources.git.repository import Repository
+
+_ORDINARY_FILE = "100"  # how its mode starts, unlike that of a link or a submodule
+_MOST_FOLDERS = 64  # on one command line
+_NOW = -1  # an age below that of any commit
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The commits, by number, in which a path has one version."""
+
+    start: int
+    end: int
+    blob: str
+    born: int  # the age of the commit that put a file at this path
+
+
+@dataclass(slots=True)
+class _Change:
+    node: Node
+    blob: str | None  # `None` if no file is there afterwards
+    is_new: bool = False
+    born: int = 0
+
+    @property
+    def number(self) -> int:
+        return self.node.number
+
+
+class Timeline:
+    """Paths are from the top of the repository, in composed Unicode."""
+
+    def __init__(self, repository: Repository, graph: Graph, folder: str) -> None:
+        self._repository = repository
+        self._git = repository.git
+        self._graph = graph
+        self._folders: list[str] = []
+        self._changes: dict[str, list[_Change]] = {}
+        self._old_names: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)  # each with an age
+        self._searched_for_renames: set[Node] = set()
+        self._read([folder])
+
+    def paths(self) -> Collection[str]:
+        return self._changes.keys()
+
+    def versions(self, paths: Iterable[str]) -> list[Span]:
+        """Those of one file, under these names and its earlier ones."""
+        spans = []
+        for name, given_up in self._names(paths).items():
+            # A file that took the name afterwards is another one.
+            spans += [span for span in _spans(self._changes.get(name, [])) if span.born > given_up]
+        return spans
+
+    def follow_renames(self, paths: Collection[str]) -> None:
+        """Reads the history of each earlier name of these files, wherever in the repository it was."""
+        if self._graph.head:
+            staged = self._git.fields("diff-index", "--cached", *self._rename_options(), self._graph.head.id)
+            self._note_renames(staged)
+        for _ in range(limits.GIT_RENAMES):
+            names = self._names(paths)
+            self._read_outside(names)
+            changes = (change for name in names for change in self._changes.get(name, ()))
+            adding = {change.node for change in changes if change.is_new} - self._searched_for_renames
+            if not adding:
+                return
+            self._searched_for_renames |= adding
+            self._note_renames(self._diffs(adding, *self._rename_options()))
+
+    def _names(self, paths: Iterable[str]) -> dict[str, int]:
+        """Each with the age of the commit in which the file gave it up."""
+        names = dict.fromkeys(paths, _NOW)
+        waiting = list(names)
+        while waiting:
+            name = waiting.pop()
+            for old_name, age in self._old_names.get(name, ()):
+                came_later = age < names[name]
+                if not came_later and (old_name not in names or age < names[old_name]):
+                    names[old_name] = age
+                    waiting.append(old_name)
+        return names
+
+    def _rename_options(self) -> tuple[str, ...]:
+        # To find a file that was edited as it moved, git needs blobs, which a partial clone may lack.
+        likeness = "-M100%" if self._repository.is_partial else "-M"
+        return "-z", "--raw", "--diff-filter=R", "--ignore-submodules", likeness
+
+    def _note_renames(self, output: list[str]) -> None:
+        age = _NOW
+        fields = iter(output)
+        for field in fields:
+            if field.startswith(":"):
+                old_name = uris.composed(next(fields))
+                new_name = uris.composed(next(fields))
+                self._old_names[new_name].append((old_name, age))
+            else:
+                age = self._graph.by_id[field].age
+
+    def _read_outside(self, names: Iterable[str]) -> None:
+        outside = [name for name in names if not any(_holds(folder, name) for folder in self._folders)]
+        folders = {posixpath.dirname(name) or name for name in outside}
+        if len(folders) > _MOST_FOLDERS:
+            folders = {posixpath.commonpath(list(folders))}
+        if folders:
+            self._read(sorted(folders))
+
+    def _read(self, folders: Sequence[str]) -> None:
+        self._folders += folders
+        within = ["--", *(folder or "." for folder in folders)]
+        changes = defaultdict(list)
+        for node in self._graph.nodes:
+            if not node.parents:
+                for entry in self._git.fields("ls-tree", "-r", "-z", node.id, *within):
+                    about, _, path = entry.partition("\t")
+                    mode, _, blob = about.split()
+                    changes[uris.composed(path)].append(_Change(node, _if_ordinary(mode, blob)))
+        children = [node for node in self._graph.nodes if node.parents]
+        fields = iter(self._diffs(children, "-z", "--raw", "--no-renames", *within))
+        for field in fields:
+            if field.startswith(":"):
+                _, mode, _, blob, status = field.split()
+                change = _Change(node, _if_ordinary(mode, blob), is_new=status == "A")
+                changes[uris.composed(next(fields))].append(change)
+            else:
+                node = self._graph.by_id[field]
+        self._changes |= changes
+
+    def _diffs(self, nodes: Collection[Node], *options: str) -> list[str]:
+        """Each commit's id, and then how it differs from its first parent."""
+        if not nodes:
+            return []
+        pairs = (f"{node.id} {node.parents[0].id}\n" for node in nodes)
+        return self._git.fields("diff-tree", "--stdin", "-r", "--no-abbrev", *options, given=pairs)
+
+
+def staged_blobs(repository: Repository, folder: str) -> dict[str, list[str]]:
+    """What the index has for each path: one blob, or several during a merge."""
+    blobs = defaultdict(list)
+    for entry in repository.git.fields("ls-files", "--stage", "-z", "--", folder or "."):
+        about, _, path = entry.partition("\t")
+        mode, blob, _ = about.split()
+        if _if_ordinary(mode, blob):
+            blobs[uris.composed(path)].append(blob)
+    return blobs
+
+
+def _holds(folder: str, path: str) -> bool:
+    return folder in ("", path) or path.startswith(folder + "/")
+
+
+def _if_ordinary(mode: str, blob: str) -> str | None:
+    if mode.startswith(_ORDINARY_FILE):
+        return blob
+    return None
+
+
+def _spans(changes: list[_Change]) -> Iterator[Span]:
+    """A change holds for its commit's descendants, except where a later change lies within it."""
+    in_force: list[_Change] = []
+    start = 0
+    for change in sorted(changes, key=attrgetter("number")):
+        while in_force and in_force[-1].node.end <= change.number:
+            ended = in_force.pop()
+            yield from _span(start, ended.node.end, ended)
+            start = ended.node.end
+        change.born = change.node.age
+        if in_force:
+            yield from _span(start, change.number, in_force[-1])
+            if in_force[-1].blob:
+                change.born = in_force[-1].born
+        start = change.number
+        in_force.append(change)
+    for ended in reversed(in_force):
+        yield from _span(start, ended.node.end, ended)
+        start = ended.node.end
+
+
+def _span(start: int, end: int, change: _Change) -> Iterator[Span]:
+    if change.blob and start < end:
+        yield Span(start, end, change.blob, change.born)
