@@ -14,6 +14,7 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.nodes import Children, Fold, Node, Path, listed, notice
 from inspector.model import limits, uris
+from inspector.model.changes import FileChange, SkillChange
 from inspector.model.results import FileResult, SkillResult, SkillStatus
 from inspector.model.target import ServerTarget
 
@@ -89,7 +90,7 @@ class TargetNodes:
         badge = badges.of_skill(skill)
         if skill.status is not SkillStatus.FAILED and branch.counts[Show.FAILED]:
             badge = rolled_up(branch.counts)
-        name = _name_cell(branch.name, "skill", is_changed=skill.key in self._opened.changes)
+        name = _name_cell(branch.name, "skill", self._opened.changes.get(skill.key))
         return Node(
             branch.name,
             (name, status_cell(badge)),
@@ -117,14 +118,14 @@ class TargetNodes:
         folder_nodes = [self._folder_node(skill, name, inside, depth) for name, inside in folders.items()]
         return file_rows.followed_by(listed(folder_nodes))
 
-    def _changed_files(self, skill: SkillResult) -> set[str]:
+    def _changed_files(self, skill: SkillResult) -> dict[str, FileChange]:
         change = self._opened.changes.get(skill.key)
         if change is None:
-            return set()
-        return {file.file.uri for file in change.files if file.change.differs}
+            return {}
+        return {file.file.uri: file for file in change.files if file.change.differs}
 
-    def _file_node(self, skill: SkillResult, changed: set[str], file: FileResult) -> Node:
-        name = _name_cell(_parts(file)[-1], "file", is_changed=file.uri in changed)
+    def _file_node(self, skill: SkillResult, changed: dict[str, FileChange], file: FileResult) -> Node:
+        name = _name_cell(_parts(file)[-1], "file", changed.get(file.uri))
         cells = (name, status_cell(badges.of_files(skill, [file])))
         return Node(_file_id(file), cells, Place(self._opened, skill.key, file.uri), tip=file.uri)
 
@@ -168,7 +169,7 @@ def _skill_file_first(file: FileResult) -> tuple[bool, str]:
     return (file.path != uris.SKILL_FILE, file.path.casefold())
 
 
-def _name_cell(name: str, icon: str, *, is_changed: bool) -> Cell:
-    if is_changed:
-        return Cell(f"{name} (changed)", "pencil", Tone.LINK)
+def _name_cell(name: str, icon: str, change: SkillChange | FileChange | None) -> Cell:
+    if change:
+        return Cell(f"{name} ({change.change})", badges.CHANGES[change.change].icon, Tone.LINK)
     return Cell(name, icon)
