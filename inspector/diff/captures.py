@@ -5,16 +5,17 @@ from dataclasses import replace
 
 from inspector.checks.judge import judge
 from inspector.diff.findings import with_findings
-from inspector.diff.sides import Side, some_of
-from inspector.diff.skills import SkillComparer, digest_of, is_unpaired, only_new, only_old
+from inspector.diff.renames import renamed_skills
+from inspector.diff.sides import Side
+from inspector.diff.skills import SkillComparer, is_unpaired, only_new, only_old
 from inspector.model import uris
 from inspector.model.capture import Capture, Kind, Skill
 from inspector.model.changes import Change, Comparison, SkillChange
 from inspector.model.entry import Entry
 from inspector.model.masking import secrets_of
 from inspector.model.matching import match_skills
-from inspector.model.results import Result, SkillResult
-from inspector.model.text import count
+from inspector.model.results import Result
+from inspector.model.text import count, some_of
 from inspector.model.values import string
 
 
@@ -40,7 +41,7 @@ def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
     both_whole = old.capture.listed_whole and new.capture.listed_whole
     moved = {}
     if both_whole:
-        moved = _moved_skills(gone, come)
+        moved = renamed_skills(gone, come, left, right)
     arrived = set(moved.values())
 
     changes = []
@@ -50,7 +51,7 @@ def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
         change = comparer.compare(left.skills[old_key], right.skills[new_key])
         changes.append(replace(change, change=Change.RENAMED, approval_revoked=True))
     changes += [only_old(skill, right) for skill in gone if skill.key not in moved]
-    changes += [only_new(skill, left) for skill in come if skill.key not in arrived]
+    changes += [only_new(skill, left, right) for skill in come if skill.key not in arrived]
     if only:
         wanted = set(map(uris.canonical, only))
         changes = [change for change in changes if wanted & _keys(change)]
@@ -88,21 +89,6 @@ def _keys(change: SkillChange) -> set[str]:
 
 def _comparable(side: Side) -> Capture:
     return replace(side.capture, skills=tuple(result.skill for result in side.skills.values()))
-
-
-def _moved_skills(gone: list[SkillResult], come: list[SkillResult]) -> dict[str, str]:
-    """The old and new keys of skills whose SKILL.md has the same digest under another URI."""
-    arrivals = {_skill_file_digest(skill): skill.key for skill in come}
-    moved = {}
-    for skill in gone:
-        digest = _skill_file_digest(skill)
-        if digest and digest in arrivals:
-            moved[skill.key] = arrivals.pop(digest)
-    return moved
-
-
-def _skill_file_digest(skill: SkillResult) -> str | None:
-    return digest_of(skill.file(skill.skill.skill_file_uri))
 
 
 def _not_compared(

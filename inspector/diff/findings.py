@@ -1,18 +1,19 @@
 """Which findings are new, which are fixed, and which both sides have."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
 from inspector.diff.skills import is_unpaired
 from inspector.model import uris
 from inspector.model.capture import Depth, Kind
-from inspector.model.changes import Comparison
+from inspector.model.changes import Change, Comparison
 from inspector.model.findings import Finding
 from inspector.model.results import Result
 
 _Identity: TypeAlias = tuple[str | None, ...]
+_Place: TypeAlias = tuple[str, str]  # a skill's key, and a path in it
 
 
 def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrowed: bool) -> Comparison:
@@ -30,8 +31,9 @@ def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrow
             return [finding for finding in findings if finding.skill in shown]
         return findings
 
-    had = {finding: _identity(finding, old, pairs) for finding in compared(old, old_unpaired)}
-    has = {finding: _identity(finding, new, {}) for finding in compared(new, new_unpaired)}
+    new_paths = dict(_renamed_files(comparison))
+    had = {finding: _identity(finding, old, pairs, new_paths) for finding in compared(old, old_unpaired)}
+    has = {finding: _identity(finding, new, {}, {}) for finding in compared(new, new_unpaired)}
     added = _unmatched(has, had)
     # A finding is fixed only if the newer side looked for it.
     has_looked = new.capture.depth is Depth.FULL and not any(finding.incomplete for finding in new.findings)
@@ -48,7 +50,17 @@ def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrow
     )
 
 
-def _identity(finding: Finding, result: Result, new_keys: Mapping[str, str]) -> _Identity:
+def _renamed_files(comparison: Comparison) -> Iterator[tuple[_Place, str]]:
+    """The old place of each, and its new path."""
+    for skill in comparison.skills:
+        for file in skill.files:
+            if file.change is Change.RENAMED and skill.old and file.old:
+                yield (skill.old.key, file.old.path), file.file.path
+
+
+def _identity(
+    finding: Finding, result: Result, new_keys: Mapping[str, str], new_paths: Mapping[_Place, str]
+) -> _Identity:
     """Without its line and its words, which an edit elsewhere can change."""
     skill = result.by_key.get(finding.skill or "")
     if skill is None:
@@ -56,7 +68,8 @@ def _identity(finding: Finding, result: Result, new_keys: Mapping[str, str]) -> 
         return finding.rule, finding.skill, method, finding.about
     path = None
     if finding.file:
-        path = uris.composed(skill.skill.entry.path_of(finding.file))
+        path = skill.skill.entry.path_of(finding.file)
+        path = uris.composed(new_paths.get((skill.key, path), path))
     return finding.rule, new_keys.get(skill.key, skill.key), path, finding.about
 
 

@@ -5,17 +5,8 @@ from collections.abc import Iterator, Sequence
 from inspector.model import uris
 from inspector.model.capture import Found, Kind, LeftOut
 from inspector.model.omissions import Omissions
-from inspector.model.results import Result, SkillResult
-from inspector.model.text import count, show_time
-
-_MOST_NAMED = 10
-
-
-def some_of(names: Sequence[str]) -> str:
-    shown = ", ".join(names[:_MOST_NAMED])
-    if len(names) > _MOST_NAMED:
-        return f"{shown} and {len(names) - _MOST_NAMED:,} more"
-    return shown
+from inspector.model.results import FileResult, Result, SkillResult
+from inspector.model.text import count, show_time, some_of
 
 
 class Side:
@@ -27,7 +18,7 @@ class Side:
             for skill in result.skills
             if not (listings_only and skill.skill.found is Found.INSTRUCTIONS)
         }
-        self._listings_only = listings_only
+        self.listings_only = listings_only
         self._omissions = Omissions(self.capture)
         self._only = set(map(uris.canonical, self.capture.only))
         self._refusals = {
@@ -45,6 +36,9 @@ class Side:
             return False
         return self.capture.listed_whole and (not self._only or key in self._only)
 
+    def content(self, file: FileResult) -> bytes | None:
+        return file.content(file.served or file.listed, self.capture.blobs)
+
     def hiding(self, skill: SkillResult, path: str) -> LeftOut | None:
         return self._omissions.hiding(skill.skill, path)
 
@@ -52,7 +46,7 @@ class Side:
         record = skill.skill
         if self._omissions.gaps_in(record) or self.capture.lists_only_skill_files:
             return False
-        if self._listings_only or record.walked_whole:
+        if self.listings_only or record.walked_whole:
             return True
         # Where directory reads were tried and broke off, they might have shown a file that no row has.
         is_unanswered = any(page.failure and not page.failure.answered for page in record.directories)
@@ -70,7 +64,7 @@ class Side:
         if not capture.listed_whole and not is_explained:
             reason = next((finding.message for finding in self.result.findings if finding.incomplete), "")
             yield f"The listing of {name} could not be read whole. {reason}".strip()
-        if capture.carried_from and not self._listings_only:
+        if capture.carried_from and not self.listings_only:
             yield (
                 f"In {name}, only a selection and the changed entries were read again."
                 f" The other files were carried over from {show_time(capture.carried_from)} or later."

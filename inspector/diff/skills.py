@@ -1,19 +1,25 @@
 """What changed in one skill: its files, its frontmatter, and what that means for its users."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
+from inspector.diff.permissions import new_permissions
+from inspector.diff.renames import renamed_files
+from inspector.diff.scripts import is_script
 from inspector.diff.sides import Side
 from inspector.model import uris
 from inspector.model.capture import Found
-from inspector.model.changes import Change, FileChange, SkillChange
+from inspector.model.changes import Change, Concern, FileChange, Permission, SkillChange
 from inspector.model.entry import Entry
 from inspector.model.matching import respellings
 from inspector.model.results import FileResult, FileStatus, SkillResult
-from inspector.model.text import count, shorten
-from inspector.model.values import Json, differences, member, same, show_value, string
+from inspector.model.secrets import start_of
+from inspector.model.text import count
+from inspector.model.values import Json, differences, member, same, string
+
+_WIDEST_CALLOUT = 200
 
 
 def only_old(skill: SkillResult, new_side: Side) -> SkillChange:
@@ -26,14 +32,21 @@ def only_old(skill: SkillResult, new_side: Side) -> SkillChange:
     )
 
 
-def only_new(skill: SkillResult, old_side: Side) -> SkillChange:
+def only_new(skill: SkillResult, old_side: Side, new_side: Side) -> SkillChange:
     if not old_side.would_have(skill):
         files = tuple(FileChange(Change.UNKNOWN, None, file) for file in skill.files)
         return SkillChange(Change.UNKNOWN, None, skill, files)
-    files = tuple(_added(file) for file in skill.files)
-    callouts = tuple(_new_permissions({}, _fields(skill)))
-    size_change = sum(file.size_change for file in files)
-    return SkillChange(Change.ADDED, None, skill, files, callouts=callouts, size_change=size_change)
+    permissions = new_permissions(None, skill)
+    files = tuple(_with_concerns(_added(file), permissions, old_side, new_side) for file in skill.files)
+    return SkillChange(
+        Change.ADDED,
+        None,
+        skill,
+        files,
+        callouts=tuple(_permission_callouts(permissions)),
+        size_change=sum(file.size_change for file in files),
+        permissions=permissions,
+    )
 
 
 def is_unpaired(change: SkillChange) -> bool:
@@ -51,11 +64,12 @@ class SkillComparer:
         self._has_folder = not (left.capture.origin.has_own_uris and right.capture.origin.has_own_uris)
 
     def compare(self, old: SkillResult, new: SkillResult) -> SkillChange:
-        files = self._files(old, new)
+        permissions = new_permissions(old, new)
+        files = [_with_concerns(file, permissions, self._left, self._right) for file in self._files(old, new)]
         before = old.skill.entry
         after = new.skill.entry
         if self._has_folder or Found.DRAFT in (old.skill.found, new.skill.found):
-            fields = tuple(differences(_fields(old), _fields(new)))
+            fields = tuple(differences(old.fields, new.fields))
         else:
             fields = tuple(differences(before.frontmatter or {}, after.frontmatter or {}))
 
@@ -79,9 +93,11 @@ class SkillComparer:
             change = Change.SAME
         else:
             change = Change.UNKNOWN
-        callouts = tuple(_callouts(_fields(old), _fields(new), files))
+        callouts = tuple(_callouts(old, new, permissions, files))
         size_change = sum(file.size_change for file in files)
-        return SkillChange(change, old, new, tuple(files), fields, revoked, callouts, size_change)
+        return SkillChange(
+            change, old, new, tuple(files), fields, revoked, callouts, size_change, permissions
+        )
 
     def _files(self, old: SkillResult, new: SkillResult) -> list[FileChange]:
         left = self._by_path(old)
@@ -98,7 +114,7 @@ class SkillComparer:
         come, unsure_new = self._lacking(only_right, self._left, old)
         files += [FileChange(Change.UNKNOWN, file, None) for file in unsure_old]
         files += [FileChange(Change.UNKNOWN, None, file) for file in unsure_new]
-        files += self._moves(gone, come)
+        files += self._moves(gone, come, old)
         files.sort(key=lambda file: (file.file.path != uris.SKILL_FILE, file.file.path))
         return files
 
@@ -126,25 +142,21 @@ class SkillComparer:
                 unsure.append(file)
         return lacking, unsure
 
-    def _moves(self, gone: list[FileResult], come: list[FileResult]) -> Iterator[FileChange]:
-        """Removals and additions; a pair with the same bytes is a rename."""
-        by_digest: dict[str | None, list[FileResult]] = defaultdict(list)
-        for file in reversed(come):
-            stamp = file.listed or file.served
-            if stamp and stamp.digest and stamp.size:
-                by_digest[stamp.digest].append(file)
-        renamed = set()
+    def _moves(
+        self, gone: list[FileResult], come: list[FileResult], old: SkillResult
+    ) -> Iterator[FileChange]:
+        """Removals, additions and renames."""
+        renamed = {}
+        if gone and come:
+            renamed = renamed_files(gone, come, old, self._left, self._right)
+        arrivals = {file.path: file for file in come}
         for file in gone:
-            twins = by_digest[digest_of(file)]
-            if twins:
-                twin = twins.pop()
-                renamed.add(twin.path)
+            if file.path in renamed:
+                twin = arrivals.pop(renamed[file.path])
                 yield replace(_file(file, twin, self._listings_only), change=Change.RENAMED)
             else:
                 yield _removed(file)
-        for file in come:
-            if file.path not in renamed:
-                yield _added(file)
+        yield from map(_added, arrivals.values())
 
 
 def _rows(entry: Entry) -> Counter[tuple[str, str | None]]:
@@ -181,34 +193,45 @@ def _was_read(file: FileResult) -> bool:
     return file.served is not None or file.status is FileStatus.UNREADABLE
 
 
-def _grants(value: Json) -> list[str]:
-    if isinstance(value, str):
-        return value.replace(",", " ").split()
-    if not isinstance(value, list):
-        value = [value]
-    return [show_value(item, 10_000) for item in value if item]
+def _with_concerns(
+    change: FileChange, permissions: tuple[Permission, ...], left: Side, right: Side
+) -> FileChange:
+    if change.new is None or not change.change.differs:
+        return change
+    if permissions and change.new.path == uris.SKILL_FILE:
+        return replace(change, concerns=(Concern.NEW_PERMISSIONS,))
+    if not is_script(change.new.path, right.content(change.new)):
+        return change
+    if change.old is None or not is_script(change.old.path, left.content(change.old)):
+        return replace(change, concerns=(Concern.NEW_SCRIPT,))
+    # Under another name, the same code can be run or imported in place of another.
+    if change.is_edited or change.change is Change.RENAMED:
+        return replace(change, concerns=(Concern.CHANGED_SCRIPT,))
+    return change
 
 
-def _new_permissions(old: dict[str, Json], new: dict[str, Json]) -> Iterator[str]:
-    for key in PERMISSION_FIELDS:
-        held = set(_grants(old.get(key)))
-        added = [grant for grant in _grants(new.get(key)) if grant not in held]
-        if added:
-            yield f"It asks for new permissions in {key}: {shorten(' '.join(added), 200)}."
+def _permission_callouts(permissions: tuple[Permission, ...]) -> Iterator[str]:
+    for field in PERMISSION_FIELDS:
+        grants = " ".join(permission.grant for permission in permissions if permission.field == field)
+        if len(grants) > _WIDEST_CALLOUT:
+            more = count(len(grants) - _WIDEST_CALLOUT, "more character")
+            grants = f"{start_of(grants, _WIDEST_CALLOUT)}… and {more}, which its frontmatter shows"
+        if grants:
+            yield f"It asks for new permissions in {field}: {grants}."
 
 
-def _callouts(old: dict[str, Json], new: dict[str, Json], files: list[FileChange]) -> Iterator[str]:
-    if not same(old.get("description"), new.get("description")):
+def _callouts(
+    old: SkillResult, new: SkillResult, permissions: tuple[Permission, ...], files: list[FileChange]
+) -> Iterator[str]:
+    yield from _permission_callouts(permissions)
+    if not same(old.fields.get("description"), new.fields.get("description")):
         yield "Its description changed, which affects when a model picks the skill."
-    yield from _new_permissions(old, new)
     quiet = [file for file in files if file.served_changed and not file.listing_changed and file.file.listed]
     if quiet:
         yield f"What is served changed for {count(len(quiet), 'file')} under an unchanged listing."
-
-
-def digest_of(file: FileResult | None) -> str | None:
-    stamp = file and (file.listed or file.served)
-    return stamp.digest if stamp else None
+    resized = [file for file in files if file.only_size_changed]
+    if resized:
+        yield f"For {count(len(resized), 'file')}, only the listed size changed, not the digest."
 
 
 def _size(file: FileResult) -> int:
@@ -224,7 +247,3 @@ def _removed(file: FileResult) -> FileChange:
 
 def _added(file: FileResult) -> FileChange:
     return FileChange(Change.ADDED, None, file, size_change=_size(file))
-
-
-def _fields(skill: SkillResult) -> dict[str, Json]:
-    return skill.skill.entry.frontmatter or skill.served_frontmatter or {}

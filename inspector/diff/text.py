@@ -1,9 +1,10 @@
 """Two versions of a file as aligned rows: lines of text, or lines of a hex dump."""
 
 import re
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, zip_longest
+from itertools import groupby, islice, zip_longest
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -21,7 +22,12 @@ _HEX_ROWS = 2048
 # Aligning takes a bit of memory for each pair of lines.
 _MOST_PAIRS = 30_000**2
 _MOST_LINES = 200_000
-_MARKED_CHARACTERS = 1200
+_BYTES_OF_CONTEXT = 2000
+_LONGEST_WHOLE_LINE = 2000
+_LONGEST_PART = 1000
+_WORDS_IN_A_PART = 50  # on average
+_ELSEWHERE = "To see them, save both versions and use a diff tool."
+_GAP_AND_WORD = re.compile(r"\W{0,200}+\w{0,200}")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _WORD = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
 _NO_LETTER = re.compile(b"[^ -~]")
@@ -32,6 +38,7 @@ _BAD_BYTE = re.compile("[\udc80-\udcff]")
 class Line:
     label: str  # its number, or its offset
     text: str  # with its ending
+    is_part: bool = False  # of a line that is too long for one row
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,13 +57,16 @@ class Fold:
 
     start: int
     end: int
+    amount: str  # such as "12 unchanged lines"
 
 
 @dataclass(frozen=True)
 class ContentDiff:
-    summary: str  # names the kind of difference, and any cut
+    summary: str  # names the kind of difference
     rows: Sequence[Row] = ()
     is_hex: bool = False
+    cut: str | None = None  # how much the rows leave out that may differ, and where to see it
+    only_endings_differ: bool = False
 
 
 class Piece(NamedTuple):
@@ -77,26 +87,81 @@ def compare_content(old: bytes | None, new: bytes | None) -> ContentDiff:
     """`None` stands for a side that has no such file."""
     left = old or b""
     right = new or b""
-    is_too_large = max(len(left), len(right)) > limits.DIFF_BYTES
-    offset = 0
-    if is_too_large:
-        # What is compared begins at a line shortly before the first difference.
-        offset = left.rfind(b"\n", 0, max(0, first_difference(left, right) - 2000)) + 1
-    old_text = as_text(left[offset : offset + limits.DIFF_BYTES])
-    new_text = as_text(right[offset : offset + limits.DIFF_BYTES])
+    start, tail = _equal_ends(left, right)
+    old_bytes = left[start : len(left) - tail]
+    new_bytes = right[start : len(right) - tail]
+    old_text = as_text(old_bytes[: limits.DIFF_BYTES])
+    new_text = as_text(new_bytes[: limits.DIFF_BYTES])
     if old_text is None or new_text is None:
-        return _compare_bytes(left, right)
+        return _compare_bytes(old, new)
 
-    first_number = left.count(b"\n", 0, offset) + 1
-    rows, is_aligned = _align(_lines(old_text, first_number), _lines(new_text, first_number))
+    first_number = left.count(b"\n", 0, start) + 1
+    old_lines = list(islice(_lines(old_text, first_number), _MOST_LINES))
+    new_lines = list(islice(_lines(new_text, first_number), _MOST_LINES))
+    rows, is_aligned = _align(old_lines, new_lines)
     summary = _name_difference(old, new, rows)
     if not is_aligned:
         summary += " There are too many lines to align, so they are paired by their numbers."
-    if is_too_large:
-        summary += f" The comparison is cut at the limit of {show_size(limits.DIFF_BYTES)}."
-    elif len(rows) >= _MOST_LINES:
-        summary += f" The comparison is cut at the limit of {_MOST_LINES:,} lines."
-    return ContentDiff(summary, rows)
+    if start or tail:
+        summary += f" The equal start and end, {show_size(start + tail)}, are left out."
+    cut = None
+    rest = max(len(old_bytes) - _size_of(old_lines), len(new_bytes) - _size_of(new_lines))
+    if rest and old != new:
+        limit = f"{show_size(limits.DIFF_BYTES)} or {_MOST_LINES:,} lines"
+        cut = f"Cut at the limit of {limit}: {show_size(rest)} more are not shown. {_ELSEWHERE}"
+    only_endings_differ = left.replace(b"\r\n", b"\n") == right.replace(b"\r\n", b"\n")
+    return ContentDiff(summary, rows, cut=cut, only_endings_differ=only_endings_differ)
+
+
+def _equal_ends(old: bytes, new: bytes) -> tuple[int, int]:
+    """How many equal bytes to pass over at the start and at the end, where files are too large to align."""
+    is_small = max(len(old), len(new)) <= limits.DIFF_BYTES
+    if is_small and max(old.count(b"\n"), new.count(b"\n")) < _MOST_LINES:
+        return 0, 0
+    first = first_difference(old, new)
+    equal_tail = first_difference(old[first:][::-1], new[first:][::-1])
+    start = _line_start_near(old, first - _BYTES_OF_CONTEXT)
+    end = _line_start_near(old, len(old) - equal_tail + 2 * _BYTES_OF_CONTEXT)
+    return start, len(old) - end
+
+
+def _line_start_near(content: bytes, offset: int) -> int:
+    """At or shortly before the offset. Within a long line, it is the start of a character."""
+    if offset <= _BYTES_OF_CONTEXT:
+        return 0
+    if offset >= len(content):
+        return len(content)
+    line_end = content.rfind(b"\n", offset - _BYTES_OF_CONTEXT, offset)
+    if line_end >= 0:
+        return line_end + 1
+    for start in range(offset, offset - 4, -1):
+        if content[start] not in range(0x80, 0xC0):
+            return start
+    return offset
+
+
+def _size_of(lines: list[Line]) -> int:
+    return len("".join(line.text for line in lines).encode(errors="surrogateescape"))
+
+
+def lines_in(rows: Iterable[Row]) -> int:
+    """The parts of a long line count as one line."""
+    whole = 0
+    old_parted = set()
+    new_parted = set()
+    for row in rows:
+        if row.old and row.old.is_part:
+            old_parted.add(row.old.label)
+        if row.new and row.new.is_part:
+            new_parted.add(row.new.label)
+        if not any(line and line.is_part for line in (row.old, row.new)):
+            whole += 1
+    return whole + max(len(old_parted), len(new_parted))
+
+
+def characters_in(row: Row) -> int:
+    """Those of its longer side."""
+    return max(len(_text_of(row.old)), len(_text_of(row.new)))
 
 
 def first_difference(old: bytes, new: bytes) -> int:
@@ -112,14 +177,16 @@ def first_difference(old: bytes, new: bytes) -> int:
 
 def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[Row]) -> str:
     if old is None or new is None:
-        if not rows:
+        content = old or new
+        if not content:
             return "The file is empty."
-        return f"The file has {count(len(rows), 'line')}."
+        lines = content.removesuffix(b"\n").count(b"\n") + 1
+        return f"The file has {count(lines, 'line')}."
     if old == new and MASK.encode() in old:
         return "What is shown is the same. A credential that is masked may differ."
     if old == new:
         return "The bytes are the same."
-    changed = count(sum(row.changed for row in rows), "line")
+    changed = count(lines_in(row for row in rows if row.changed), "line")
     if old.replace(b"\r", b"") == new.replace(b"\r", b""):
         return f"Only line endings differ, in {changed}."
     if old.removeprefix(b"\xef\xbb\xbf") == new.removeprefix(b"\xef\xbb\xbf"):
@@ -129,9 +196,25 @@ def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[Row]) 
     return f"The text differs in {changed}."
 
 
-def _lines(text: str, first_number: int) -> list[Line]:
-    lines = _LINE.findall(text)[:_MOST_LINES]
-    return [Line(str(number), line) for number, line in enumerate(lines, first_number)]
+def _lines(text: str, first_number: int) -> Iterator[Line]:
+    for number, line in enumerate(_LINE.findall(text), first_number):
+        if len(line) <= _LONGEST_WHOLE_LINE:
+            yield Line(str(number), line)
+        else:
+            yield from (Line(str(number), part, is_part=True) for part in _parts(line))
+
+
+def _parts(line: str) -> Iterator[str]:
+    """The words themselves say where a part ends, so that after an edit both sides part alike again."""
+    part = ""
+    for word in _GAP_AND_WORD.findall(line):
+        part += word
+        ends_a_part = zlib.crc32(part[-12:].encode(errors="surrogateescape")) % _WORDS_IN_A_PART == 0
+        if part and (ends_a_part or len(part) >= _LONGEST_PART):
+            yield part
+            part = ""
+    if part:
+        yield part
 
 
 def _align(old: list[Line], new: list[Line]) -> tuple[list[Row], bool]:
@@ -169,19 +252,25 @@ def hex_line(content: bytes, offset: int, width: int = _HEX_WIDTH) -> Line | Non
     return Line(f"{offset:06x}", f"{chunk.hex(' '):<{3 * width}} {letters}")
 
 
-def _compare_bytes(old: bytes, new: bytes) -> ContentDiff:
-    if old == new:
-        start = 0
+def _compare_bytes(old: bytes | None, new: bytes | None) -> ContentDiff:
+    left = old or b""
+    right = new or b""
+    size = max(len(left), len(right))
+    start = 0
+    if old is None or new is None:
+        summary = f"The file is binary, of {show_size(size)}."
+    elif old == new:
         summary = "The bytes are the same."
     else:
         first = first_difference(old, new)
         start = max(0, first // _HEX_WIDTH - CONTEXT) * _HEX_WIDTH
         summary = f"Binary; the first differing byte is at offset {first:,} (0x{first:x})."
-    size = max(len(old), len(new))
-    offsets = range(start, min(size, start + _HEX_ROWS * _HEX_WIDTH), _HEX_WIDTH)
-    if offsets.stop < size:
-        summary += f" The comparison is cut after {show_size(_HEX_ROWS * _HEX_WIDTH)}."
-    return ContentDiff(summary, [Row(hex_line(old, at), hex_line(new, at)) for at in offsets], is_hex=True)
+    end = min(size, start + _HEX_ROWS * _HEX_WIDTH)
+    cut = None
+    if left[end:] != right[end:]:
+        cut = f"Cut after {show_size(end - start)}: {show_size(size - end)} more are not shown. {_ELSEWHERE}"
+    rows = [Row(hex_line(left, at), hex_line(right, at)) for at in range(start, end, _HEX_WIDTH)]
+    return ContentDiff(summary, rows, is_hex=True, cut=cut)
 
 
 def folded(rows: Sequence[Row], context: int = CONTEXT) -> list[int | Fold]:
@@ -201,22 +290,25 @@ def folded(rows: Sequence[Row], context: int = CONTEXT) -> list[int | Fold]:
         if changed or fold_end - fold_start < 2:
             shown += range(start, end)
         else:
-            shown += [*range(start, fold_start), Fold(fold_start, fold_end), *range(fold_end, end)]
+            fold = Fold(fold_start, fold_end, _unchanged_amount(rows[fold_start:fold_end]))
+            shown += [*range(start, fold_start), fold, *range(fold_end, end)]
     return shown
+
+
+def _unchanged_amount(rows: Sequence[Row]) -> str:
+    if any(row.new and row.new.is_part for row in rows):
+        return count(sum(map(characters_in, rows)), "unchanged character")
+    return count(len(rows), "unchanged line")
 
 
 def pieces(row: Row, *, is_hex: bool = False) -> tuple[list[Piece], list[Piece]]:
     """Both sides of a row, with changed words marked and invisible characters drawn."""
     old = _text_of(row.old)
     new = _text_of(row.new)
-    if max(len(old), len(new)) > _MARKED_CHARACTERS:
-        start = 0
-        if row.changed:
-            start = max(0, Prefix.similarity(old, new) - 40)
-        old = _window(old, start)
-        new = _window(new, start)
-    if not (row.changed and row.old and row.new):
+    if not row.changed:
         return _drawn([Piece(old)], shows_ending=False), _drawn([Piece(new)], shows_ending=False)
+    if not (row.old and row.new):
+        return _drawn_alone(old), _drawn_alone(new)
 
     if is_hex:
         old_marked = _marked_bytes(old, new)
@@ -227,22 +319,17 @@ def pieces(row: Row, *, is_hex: bool = False) -> tuple[list[Piece], list[Piece]]
     return _drawn(old_marked, shows_ending=endings_differ), _drawn(new_marked, shows_ending=endings_differ)
 
 
+def _drawn_alone(text: str) -> list[Piece]:
+    """A line that only one side has. No word of it is marked, but nothing in it stays invisible."""
+    return [piece._replace(changed=False) for piece in _drawn([Piece(text, True)], shows_ending=False)]
+
+
 def _text_of(line: Line | None) -> str:
     return line.text if line else ""
 
 
 def _ending(text: str) -> str:
     return text[len(text.rstrip("\r\n")) :]
-
-
-def _window(text: str, start: int) -> str:
-    end = start + _MARKED_CHARACTERS
-    shown = text[start:end]
-    if 0 < start < len(text):
-        shown = "…" + shown
-    if end < len(text):
-        shown += "…"
-    return shown
 
 
 def _marked_bytes(own: str, other: str) -> list[Piece]:
@@ -270,14 +357,14 @@ def _drawn(marked: list[Piece], *, shows_ending: bool) -> list[Piece]:
     drawn = []
     position = 0
     for piece in marked:
-        is_visible = piece.text.isprintable() and (piece.text.isascii() or not piece.changed)
-        if is_visible and position + len(piece.text) <= trailing_from:
-            drawn.append(piece)
-        else:
-            drawn += _joined(
-                _character(character, at >= trailing_from, piece.changed, shows_ending)
-                for at, character in enumerate(piece.text, position)
-            )
+        plain = piece.text[: max(0, trailing_from - position)]
+        if not plain.isprintable() or (piece.changed and not plain.isascii()):
+            plain = ""
+        drawn.append(Piece(plain, piece.changed))
+        drawn += _joined(
+            _character(character, at >= trailing_from, piece.changed, shows_ending)
+            for at, character in enumerate(piece.text[len(plain) :], position + len(plain))
+        )
         position += len(piece.text)
     return [piece for piece in drawn if piece.text]
 

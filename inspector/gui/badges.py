@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.gui.theme import Tone
-from inspector.model.changes import Change
+from inspector.model.changes import Change, Concern
 from inspector.model.findings import Finding, Severity
 from inspector.model.results import FileResult, FileStatus, Result, SkillResult, SkillStatus, Verdict
 from inspector.model.text import count
-from inspector.reports.wording import verdict_word
+from inspector.reports import wording
 
 
 class Badge(NamedTuple):
@@ -50,6 +50,15 @@ CHANGES = {
     Change.UNKNOWN: Badge("Not compared", "question", Tone.MUTED),
     Change.SAME: Badge("Same", "equal", Tone.MUTED),
 }
+CONCERNS = {
+    concern: Badge(wording.CONCERNS[concern], drawing, tone)
+    for concern, drawing, tone in (
+        (Concern.NEW_PERMISSIONS, "key", Tone.BAD),
+        (Concern.NEW_SCRIPT, "script", Tone.BAD),
+        (Concern.CHANGED_SCRIPT, "script", Tone.WARN),
+        (Concern.APPROVAL_REVOKED, "shield", Tone.WARN),
+    )
+}
 
 
 def of_finding(finding: Finding) -> Badge:
@@ -59,7 +68,7 @@ def of_finding(finding: Finding) -> Badge:
 
 
 def of_result(result: Result) -> Badge:
-    word = verdict_word(result)
+    word = wording.verdict_word(result)
     badge = {Verdict.PASSED: VERIFIED, Verdict.FAILED: FAILED, Verdict.INCOMPLETE: INCOMPLETE}[result.verdict]
     if word == "Listed":
         badge = UNCHECKED

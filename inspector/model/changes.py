@@ -1,5 +1,6 @@
 """What differs between two judged captures."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -21,6 +22,26 @@ class Change(StrEnum):
         return self not in (Change.SAME, Change.UNKNOWN)
 
 
+class Concern(StrEnum):
+    """What a reviewer must not miss, the weightiest first."""
+
+    NEW_PERMISSIONS = "new-permissions"
+    NEW_SCRIPT = "new-script"
+    CHANGED_SCRIPT = "changed-script"
+    APPROVAL_REVOKED = "approval-revoked"
+
+
+def review_order(concerns: Collection[Concern]) -> list[bool]:
+    """A key that sorts the weightiest first."""
+    return [concern not in concerns for concern in Concern]
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    field: str  # of the frontmatter
+    grant: str  # one tool or one hook
+
+
 @dataclass(frozen=True, slots=True)
 class FileChange:
     change: Change
@@ -29,6 +50,19 @@ class FileChange:
     listing_changed: bool = False
     served_changed: bool = False
     size_change: int = 0
+    concerns: tuple[Concern, ...] = ()
+
+    @property
+    def only_size_changed(self) -> bool:
+        """Whether the listing gives another size for the same digest, and what is served is as it was."""
+        if self.served_changed or not (self.old and self.new and self.old.listed and self.new.listed):
+            return False
+        return self.old.listed.digest == self.new.listed.digest and self.old.listed != self.new.listed
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether both sides have it, with other bytes listed or served."""
+        return (self.listing_changed or self.served_changed) and not self.only_size_changed
 
     @property
     def file(self) -> FileResult:
@@ -48,6 +82,16 @@ class SkillChange:
     approval_revoked: bool = False
     callouts: tuple[str, ...] = ()  # a changed description, new permissions: a sentence each
     size_change: int = 0
+    permissions: tuple[Permission, ...] = ()  # the new ones
+
+    @property
+    def concerns(self) -> tuple[Concern, ...]:
+        found = {concern for file in self.files for concern in file.concerns}
+        if self.permissions:
+            found.add(Concern.NEW_PERMISSIONS)
+        if self.approval_revoked:
+            found.add(Concern.APPROVAL_REVOKED)
+        return tuple(concern for concern in Concern if concern in found)
 
     @property
     def skill(self) -> SkillResult:

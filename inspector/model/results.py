@@ -174,6 +174,11 @@ class SkillResult:
             return self.key
         return uris.canonical(entry.root).removeprefix("skill://") + self.key.removeprefix(entry.uri)
 
+    @property
+    def fields(self) -> dict[str, Json]:
+        """Its frontmatter as it is listed, or else as it is served."""
+        return self.skill.entry.frontmatter or self.served_frontmatter or {}
+
     def file(self, uri: str | None) -> FileResult | None:
         return self._files_by_uri.get(uri)
 

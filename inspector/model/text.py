@@ -1,6 +1,7 @@
 """Wording that all front ends share, and the one place where control characters are escaped."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 from inspector.model.secrets import start_of
@@ -32,6 +33,13 @@ def count(number: int, noun: str, plural: str = "") -> str:
     if number == 1:
         return f"1 {noun}"
     return f"{number:,} {plural or noun + 's'}"
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    shown = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{shown} and {len(names) - most:,} more"
+    return shown
 
 
 def show_size(size: int) -> str:

@@ -1,6 +1,7 @@
 """One self-contained page. It has no script, and its policy forbids every request."""
 
 import functools
+import hashlib
 from collections import defaultdict
 from importlib import resources
 
@@ -47,12 +48,17 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(wording=wording, views=views, count=count, fields=_fields, ABSENT=ABSENT)
-    environment.filters.update(value=_value, stamp=_stamp, prose=_prose, json=_json)
+    environment.filters.update(value=_value, stamp=_stamp, prose=_prose, json=_json, anchor=_anchor)
     return environment
 
 
 def _template_text(name: str) -> str:
     return (resources.files("skills_inspector_data") / "templates" / name).read_text("utf-8")
+
+
+def _anchor(uri: str) -> str:
+    """An id that holds none of a server's text."""
+    return "skill-" + hashlib.sha256(ascii(uri).encode()).hexdigest()[:12]
 
 
 def _json(value: Json) -> str:

@@ -3,11 +3,28 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from inspector.model.changes import review_order
 from inspector.model.findings import Severity
 from inspector.model.results import FileStatus, SkillStatus, Verdict
 from inspector.model.text import one_line, printable
-from inspector.reports.types import ComparisonDocument, Document, FindingRow, TargetRow, VerificationDocument
-from inspector.reports.wording import LISTINGS_ONLY, callouts, cause_label, facts, omissions
+from inspector.reports.types import (
+    ChangeRow,
+    ComparisonDocument,
+    Document,
+    FindingRow,
+    TargetRow,
+    VerificationDocument,
+)
+from inspector.reports.views import field_text, file_text
+from inspector.reports.wording import (
+    LISTINGS_ONLY,
+    callouts,
+    cause_label,
+    facts,
+    marks,
+    omissions,
+    what_happened,
+)
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -128,12 +145,41 @@ def _add_comparison(root: Element, document: ComparisonDocument) -> None:
         _case(server, "both sides read", "error", " ".join(gaps), warnings)
     else:
         _case(server, "both sides read", detail=warnings)
-    for skill in document["skills"]:
+    for skill in sorted(document["skills"], key=lambda skill: review_order(skill["concerns"])):
         suite = _suite(root, skill["uri"])
-        _case(suite, "entry", "failure", skill["change"], "\n".join(callouts(skill)))
+        details = [*callouts(skill), *map(field_text, skill["frontmatter"])]
+        _case(suite, "entry", "failure", _change(skill), "\n".join(details))
         for file in skill["files"]:
-            _case(suite, file["path"], "failure", file["change"])
+            _case(suite, file["path"], "failure", _change(file), file_text(file))
+    _add_finding_changes(root, document)
     for uri in document["same"]:
         _case(_suite(root, uri), "entry")
     for uri in document["not_compared"]:
         _case(_suite(root, uri), "entry", "skipped", "not compared")
+
+
+def _change(row: ChangeRow) -> str:
+    remarks = []
+    if "renamed_from" in row or "renamed_to" in row:
+        remarks.append(what_happened(row))
+    if row["concerns"]:
+        remarks.append(marks(row))
+    if remarks:
+        return f"{row['change']}: {', '.join(remarks)}"
+    return row["change"]
+
+
+def _add_finding_changes(root: Element, document: ComparisonDocument) -> None:
+    """A new error fails only where the sides differ, so that the file agrees with the exit status."""
+    for state, findings in (("new", document["findings"]["new"]), ("fixed", document["findings"]["fixed"])):
+        if not findings:
+            continue
+        suite = _suite(root, f"{state} findings")
+        for finding in findings:
+            name = f"{finding['rule']} {finding['where']}"
+            if state == "fixed":
+                _case(suite, name, detail=_detail(finding))
+            elif document["verdict"] == "different" and _fails(finding, strict=False):
+                _case(suite, name, "failure", finding["message"], _detail(finding))
+            else:
+                _case(suite, name, "skipped", finding["message"], _detail(finding))

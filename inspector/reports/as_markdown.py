@@ -9,15 +9,18 @@ from inspector.model.masking import Masker
 from inspector.model.replies import Reply
 from inspector.model.results import Result, SkillResult, SkillStatus
 from inspector.model.text import count, one_line, shorten
-from inspector.model.values import ABSENT, Json, show_value
+from inspector.model.values import Json
 from inspector.reports.document import describe_finding, describe_target
 from inspector.reports.excerpts import excerpt_of
-from inspector.reports.markdown_text import block, code, plain
+from inspector.reports.markdown_text import block, code, plain, whole_block
 from inspector.reports.types import (
     CauseRow,
     ChangeRow,
     ComparisonDocument,
     Document,
+    Excerpt,
+    FieldChangeRow,
+    FileChangeRow,
     FindingRow,
     ProblemRow,
     SkillChangeRow,
@@ -26,15 +29,19 @@ from inspector.reports.types import (
     VerificationDocument,
 )
 from inspector.reports.unified import unified_text
-from inspector.reports.views import findings_of, with_renames_joined
+from inspector.reports.views import Point, findings_of, for_review, review_points, short_values
 from inspector.reports.wording import (
+    CONCERNS,
     callouts,
     cause_label,
     facts,
     host_details,
+    marks,
     omissions,
     problem_kind,
+    side_names,
     size_change,
+    skill_versions,
 )
 
 MOST_CHARACTERS = 60_000
@@ -42,6 +49,11 @@ MOST_CHARACTERS = 60_000
 _PLACES_SHOWN = 15
 _OMISSIONS_SHOWN = 10
 _EVIDENCE_SHOWN = 6000  # characters, for all the places of a problem
+_DIFF_SHOWN = 15_000  # characters
+_PLURALS = {
+    "permission or script": "permissions or scripts",
+    "changed field or file": "changed fields or files",
+}
 _SIGNS = {"Passed": "✅", "Same": "✅", "Listed": "📋", "Failed": "❌", "Different": "🔶", "Incomplete": "⚠️"}
 
 
@@ -68,14 +80,14 @@ def _within_limit(head: list[str], sections: dict[str, list[str]], foot: list[st
     for noun, parts in sections.items():
         for index, part in enumerate(parts):
             if _size(part) > room:
-                cut.append(count(len(parts) - index, noun))
+                cut.append(count(len(parts) - index, noun, _PLURALS.get(noun, "")))
                 break
             room -= _size(part)
             body.append(part)
     if cut:
         body.append(
             f"**Cut to fit {MOST_CHARACTERS:,} characters:** {', '.join(cut)}."
-            " The HTML and JSON reports are whole."
+            " The HTML and JSON reports have them."
         )
     return _joined([*head, *body, *foot]) + "\n"
 
@@ -168,54 +180,80 @@ def _problem(problem: ProblemRow, findings: list[FindingRow]) -> str:
         if finding["evidence"]:
             parts.append(block(shorten(finding["evidence"], _EVIDENCE_SHOWN // len(shown))))
         if finding is shown[0] and problem["excerpt"]:
-            parts.append(block(unified_text(problem["excerpt"]), "diff"))
+            parts.append(_diff(problem["excerpt"]))
     if len(findings) > _PLACES_SHOWN:
         parts.append(_and_more(len(findings) - _PLACES_SHOWN))
     return _joined(parts)
 
 
+def _diff(excerpt: Excerpt) -> str:
+    return whole_block(unified_text(excerpt, _DIFF_SHOWN), "diff")
+
+
 def _comparison(document: ComparisonDocument) -> str:
     version = document["inspector_version"]
-    head = _head(document, f"{code(document['old']['name'])} → {code(document['new']['name'])}")
-    head += ["**Old**", _facts(document["old"], version), "**New**", _facts(document["new"], version)]
+    head = _head(document, " → ".join(map(code, side_names(document))))
     head += [f"> ⚠️ {plain(warning)}" for warning in document["warnings"]]
+    skills = for_review(document["skills"])
     findings = document["findings"]
     sections = {
-        "changed skill": [_skill_change(skill) for skill in with_renames_joined(document["skills"])],
+        "permission or script": _titled("Review first", [_point(each) for each in review_points(document)]),
+        "changed skill": _titled("Skills", [f"- {_skill_summary(skill)}" for skill in skills]),
         "new finding": _titled("New findings", [_finding(finding) for finding in findings["new"]]),
         "fixed finding": _titled("Fixed findings", [_finding(finding) for finding in findings["fixed"]]),
+        "changed field or file": _titled(
+            "What changed", [part for each in skills for part in _details(each)]
+        ),
     }
-    return _within_limit(head, sections, _foot(document, document["not_checked"]))
+    sides = ["### Old", _facts(document["old"], version), "### New", _facts(document["new"], version)]
+    return _within_limit(head, sections, [*sides, *_foot(document, document["not_checked"])])
+
+
+def _point(point: Point) -> str:
+    return f"- ⚠️ **{CONCERNS[point.concern]}** in {code(point.skill['label'])}: {code(point.subject)}"
 
 
 def _finding(finding: FindingRow) -> str:
     return f"- {problem_kind(finding)} `{finding['rule']}` in {_place(finding)}"
 
 
-def _change(row: ChangeRow, name: str) -> str:
+def _change(row: ChangeRow, name: str, versions: str = "") -> str:
     text = f"{code(name)} {row['change']}"
     if "renamed_from" in row:
         text += f" from {code(row['renamed_from'])}"
-    return f"{text} {size_change(row['size_change'])}".rstrip()
+    if versions:
+        text += f", version {code(versions)}"
+    if row["size_change"]:
+        text += f", {size_change(row['size_change'])}"
+    if row["concerns"]:
+        text += f": **{marks(row)}**"
+    return text
 
 
-def _skill_change(skill: SkillChangeRow) -> str:
-    parts = [f"### {_change(skill, skill['label'])}"]
-    parts += [f"**{plain(sentence)}**" for sentence in callouts(skill)]
-    fields = skill["frontmatter"]
-    for field in fields[:_PLACES_SHOWN]:
-        old = code(show_value(field.get("old", ABSENT), 300))
-        new = code(show_value(field.get("new", ABSENT), 300))
-        parts.append(f"- {code(field['path'])}: {old} → {new}")
-    files = with_renames_joined(skill["files"])
-    for file in files[:_PLACES_SHOWN]:
-        parts.append(f"- {_change(file, file['path'])}")
-        if file["excerpt"]:
-            parts.append(block(shorten(unified_text(file["excerpt"]), 2000), "diff"))
-    not_shown = len(fields[_PLACES_SHOWN:]) + len(files[_PLACES_SHOWN:])
-    if not_shown:
-        parts.append(f"- … and {count(not_shown, 'more change')}")
-    return _joined(parts)
+def _skill_summary(skill: SkillChangeRow) -> str:
+    return _change(skill, skill["label"], skill_versions(skill))
+
+
+def _details(skill: SkillChangeRow) -> list[str]:
+    """A part for each field and file. The first has the skill's heading too."""
+    heading = [f"#### {code(skill['label'])}", *map(plain, callouts(skill))]
+    parts = [*map(_field_change, skill["frontmatter"]), *map(_file_change, for_review(skill["files"]))]
+    return [_joined([*heading, *parts[:1]]), *parts[1:]]
+
+
+def _field_change(field: FieldChangeRow) -> str:
+    if field["excerpt"]:
+        return _joined([f"- {code(field['path'])}:", _diff(field["excerpt"])])
+    return f"- {code(field['path'])}: {' → '.join(map(code, short_values(field)))}"
+
+
+def _file_change(file: FileChangeRow) -> str:
+    line = f"- {_change(file, file['path'])}"
+    if file["note"]:
+        line += f". {file['note']}"
+    if file["excerpt"]:
+        return _joined([line, _diff(file["excerpt"])])
+    return line
 
 
 def bug_report(result: Result, finding: Finding) -> str:
@@ -233,7 +271,7 @@ def bug_report(result: Result, finding: Finding) -> str:
         parts.append(block(finding.evidence))
     excerpt = excerpt_of(result, finding)
     if excerpt:
-        parts.append(block(unified_text(excerpt), "diff"))
+        parts.append(_diff(excerpt))
     if finding.reply and capture.handshake:
         request = {"method": finding.reply.method, "params": dict(finding.reply.params)}
         response = _response(finding.reply, result.by_key.get(finding.skill or ""))

@@ -3,18 +3,25 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 from urllib.parse import quote
 
 from inspector.checks.rules import RULES
+from inspector.model.changes import Concern
 from inspector.model.text import printable
 from inspector.reports import as_json
-from inspector.reports.types import ComparisonDocument, Document, VerificationDocument
-from inspector.reports.wording import callouts, cause_label, omissions
+from inspector.reports.types import ComparisonDocument, Document, FindingRow, SkillChangeRow, TargetRow
+from inspector.reports.views import field_text, file_text, review_points
+from inspector.reports.wording import CONCERNS, callouts, cause_label, omissions, what_happened
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_ADVICE = {
+    Concern.NEW_PERMISSIONS: "A skill asks for a further tool or hook. Check that it needs it.",
+    Concern.NEW_SCRIPT: "A skill brings new code, which a host may run. Read it.",
+    Concern.CHANGED_SCRIPT: "Code that a host may run was edited or renamed. Read the change.",
+}
 
 _Object: TypeAlias = dict[str, object]
 
@@ -26,20 +33,28 @@ class _Alert:
     sentences: list[str]
     location: _Object
     identity: list[str | None]  # what stays the same from run to run, as long as the fault does
+    related: Sequence[_Object] = ()
 
 
 def render(document: Document) -> str:
     if document["report"] == "comparison":
-        rules = _change_rules()
+        rules = [*_change_rules(), *_finding_rules(document["findings"]["new"])]
         alerts = _change_alerts(document)
         left_out = [*document["not_checked"], *document["warnings"]]
-        about: _Object = {"old": document["old"], "new": document["new"]}
+        about: _Object = {
+            "old": document["old"],
+            "new": document["new"],
+            "oldRelease": document["old_release"],
+            "newRelease": document["new_release"],
+            # As results, code scanning would open an alert for each.
+            "fixedFindings": document["findings"]["fixed"],
+        }
     else:
-        rules = _finding_rules(document)
-        alerts = _finding_alerts(document)
+        rules = list(_finding_rules(document["findings"]))
+        alerts = (_finding_alert(finding, document["server"]) for finding in document["findings"])
         left_out = omissions(document)
         about = {"server": document["server"], "hosts": document["hosts"]}
-    driver = {"name": "Skills Inspector", "version": document["inspector_version"], "rules": list(rules)}
+    driver = {"name": "Skills Inspector", "version": document["inspector_version"], "rules": rules}
     invocation = {
         "executionSuccessful": document["verdict"] != "incomplete",
         "toolExecutionNotifications": [{"level": "note", "message": _message(text)} for text in left_out],
@@ -64,13 +79,16 @@ def _results(alerts: Iterator[_Alert]) -> Iterator[_Object]:
         identity = ascii(alert.identity)
         seen[identity] += 1
         fingerprint = hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()[:32]
-        yield {
+        result: _Object = {
             "ruleId": alert.rule,
             "level": alert.level,
             "message": _message(" ".join(alert.sentences)),
             "locations": [alert.location],
             "partialFingerprints": {"skillsInspector/v1": fingerprint},
         }
+        if alert.related:
+            result["relatedLocations"] = alert.related
+        yield result
 
 
 def _location(name: str, source_path: str | None = None, line: int | None = None) -> _Object:
@@ -84,8 +102,8 @@ def _location(name: str, source_path: str | None = None, line: int | None = None
     return {"physicalLocation": physical, "logicalLocations": [{"fullyQualifiedName": printable(name)}]}
 
 
-def _finding_rules(document: VerificationDocument) -> Iterator[_Object]:
-    for name in sorted({problem["rule"] for problem in document["problems"]}):
+def _finding_rules(findings: list[FindingRow]) -> Iterator[_Object]:
+    for name in sorted({finding["rule"] for finding in findings}):
         rule = RULES[name]
         yield {
             "id": rule.name,
@@ -97,19 +115,18 @@ def _finding_rules(document: VerificationDocument) -> Iterator[_Object]:
         }
 
 
-def _finding_alerts(document: VerificationDocument) -> Iterator[_Alert]:
-    for finding in document["findings"]:
-        sentences = [finding["message"]]
-        if finding["evidence"]:
-            sentences.append(f"\n{finding['evidence']}\n")
-        cause = finding["cause"]
-        if cause:
-            sentences.append(f"{cause_label(cause['proven'])}: {cause['summary']}.")
-        sentences.append(f"Fix: {finding['fix']}")
-        name = finding["file"] or finding["skill"] or document["server"]["name"]
-        location = _location(name, finding["source_path"], finding["line"])
-        identity = [finding["rule"], finding["skill"], finding["file"], finding["method"]]
-        yield _Alert(finding["rule"], finding["severity"], sentences, location, identity)
+def _finding_alert(finding: FindingRow, server: TargetRow) -> _Alert:
+    sentences = [finding["message"]]
+    if finding["evidence"]:
+        sentences.append(f"\n{finding['evidence']}\n")
+    cause = finding["cause"]
+    if cause:
+        sentences.append(f"{cause_label(cause['proven'])}: {cause['summary']}.")
+    sentences.append(f"Fix: {finding['fix']}")
+    name = finding["file"] or finding["skill"] or server["name"]
+    location = _location(name, finding["source_path"], finding["line"])
+    identity = [finding["rule"], finding["skill"], finding["file"], finding["method"]]
+    return _Alert(finding["rule"], finding["severity"], sentences, location, identity)
 
 
 def _change_rules() -> Iterator[_Object]:
@@ -119,12 +136,34 @@ def _change_rules() -> Iterator[_Object]:
             "shortDescription": {"text": f"A skill was {change}"},
             "help": {"text": "Any added, removed or changed file revokes a user's approval of the skill."},
         }
+    for concern, advice in _ADVICE.items():
+        yield {"id": concern, "shortDescription": {"text": CONCERNS[concern]}, "help": {"text": advice}}
 
 
 def _change_alerts(document: ComparisonDocument) -> Iterator[_Alert]:
-    for skill in document["skills"]:
-        change = skill["change"].value
-        level = "warning" if skill["approval_revoked"] else "note"
-        sentences = [f"{skill['label']} was {change}.", *callouts(skill)]
-        sentences += [f"{file['path']}: {file['change']}." for file in skill["files"]]
-        yield _Alert(f"skill-{change}", level, sentences, _location(skill["uri"]), [skill["uri"], change])
+    for point in review_points(document):
+        sentence = f"{CONCERNS[point.concern]} in {point.skill['label']}: {point.subject}"
+        identity: list[str | None] = [point.concern.value, point.uri, point.subject]
+        yield _Alert(point.concern, "warning", [sentence], _location(point.uri), identity)
+    yield from map(_skill_alert, document["skills"])
+    for finding in document["findings"]["new"]:
+        yield _finding_alert(finding, document["new"])
+
+
+def _skill_alert(skill: SkillChangeRow) -> _Alert:
+    change = skill["change"].value
+    level = "note"
+    if skill["approval_revoked"]:
+        level = "warning"
+    sentences = [f"{skill['label']} was {what_happened(skill)}.", *callouts(skill)]
+    sentences += [f"{file['path']}: {what_happened(file)}." for file in skill["files"]]
+    texts = [(skill["uri"], field_text(field)) for field in skill["frontmatter"]]
+    texts += [(file["uri"], file_text(file)) for file in skill["files"]]
+    related = [
+        _location(uri) | {"id": number, "message": _message(text)}
+        for number, (uri, text) in enumerate(texts)
+        if text
+    ]
+    return _Alert(
+        f"skill-{change}", level, sentences, _location(skill["uri"]), [skill["uri"], change], related
+    )

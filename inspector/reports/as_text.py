@@ -10,9 +10,10 @@ from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeAlias
 
+from inspector.model.changes import Concern
 from inspector.model.results import SkillStatus
-from inspector.model.text import count, one_line, printable, shorten, show_size
-from inspector.model.values import ABSENT, show_value, string
+from inspector.model.text import count, one_line, printable, shorten, show_size, some_of
+from inspector.model.values import string
 from inspector.reports.types import (
     ChangeRow,
     ComparisonDocument,
@@ -27,15 +28,20 @@ from inspector.reports.types import (
     VerificationDocument,
 )
 from inspector.reports.unified import unified
-from inspector.reports.views import findings_of, with_renames_joined
+from inspector.reports.views import findings_of, for_review, review_points, revoked_labels, short_values
 from inspector.reports.wording import (
+    CONCERNS,
     callouts,
     cause_label,
     facts,
     host_details,
+    marks,
     omissions,
     problem_kind,
+    side_names,
     size_change,
+    skill_versions,
+    what_happened,
 )
 
 if TYPE_CHECKING:
@@ -67,6 +73,7 @@ _SIGN_STYLES = {"-": "red", "+": "green", " ": "dim"}
 _PLACES_SHOWN = 8
 _VERIFIED_SHOWN = 40
 _CHANGED_FINDINGS_SHOWN = 40
+_POINTS_SHOWN = 40
 _PAGE_WIDTH = 110
 
 _Words: TypeAlias = str | tuple[str, str]  # bare, or with a style
@@ -226,16 +233,24 @@ def _excerpt(excerpt: Excerpt) -> Iterator[_Line]:
     old = (f"- {excerpt['old']}", "red")
     new = (f"+ {excerpt['new']}", "green")
     yield _line("    ", old, "  ", new, (f"  {excerpt['summary']}", "dim"))
+    yield from _diff_lines(excerpt)
+
+
+def _diff_lines(excerpt: Excerpt) -> Iterator[_Line]:
     for line in unified(excerpt):
         style = _SIGN_STYLES[line.sign]
         drawn = [(text, f"{style} reverse" if changed else style) for text, changed, _ in line.pieces]
         yield _line("    ", (f"{line.sign} {line.number:>4}  ", style), *drawn)
+    if excerpt["cut"]:
+        yield _wrapped(4, (f"… {excerpt['cut']}", "yellow"))
 
 
 def _comparison(document: ComparisonDocument) -> Iterator[_Line]:
-    yield from _target(f"Old: {document['old']['name']}", document["old"], document["inspector_version"])
-    yield from _target(f"New: {document['new']['name']}", document["new"], document["inspector_version"])
-    for skill in with_renames_joined(document["skills"]):
+    old_name, new_name = side_names(document)
+    yield from _target(f"Old: {old_name}", document["old"], document["inspector_version"])
+    yield from _target(f"New: {new_name}", document["new"], document["inspector_version"])
+    yield from _review_first(document)
+    for skill in for_review(document["skills"]):
         yield _line()
         yield from _skill_change(skill)
     yield from _findings(("New findings", "bold red"), document["findings"]["new"])
@@ -258,33 +273,56 @@ def _findings(title: _Words, findings: list[FindingRow]) -> Iterator[_Line]:
         yield _and_more(len(findings) - _CHANGED_FINDINGS_SHOWN)
 
 
+def _review_first(document: ComparisonDocument) -> Iterator[_Line]:
+    points = review_points(document)
+    revoked = revoked_labels(document)
+    if points or revoked:
+        yield _line()
+        yield _line(("Review first", "bold"))
+    for point in points[:_POINTS_SHOWN]:
+        yield _line(_concern(point.concern), (point.skill["label"], "cyan"), "  ", point.subject)
+    if len(points) > _POINTS_SHOWN:
+        yield _line((f"  … and {len(points) - _POINTS_SHOWN:,} more, each marked below", "dim"))
+    if revoked:
+        yield _line(_concern(Concern.APPROVAL_REVOKED), (some_of(revoked), "cyan"))
+
+
+def _concern(concern: Concern) -> _Words:
+    return f"  ! {CONCERNS[concern]:<18}", "bold yellow"
+
+
 def _skill_change(skill: SkillChangeRow) -> Iterator[_Line]:
-    yield _change("", skill, skill["label"], _former_name(skill))
+    versions = skill_versions(skill)
+    yield _change("", skill, skill["label"], versions and f"version {versions}")
     for sentence in callouts(skill):
         yield _wrapped(2, (sentence, "yellow"))
     for field in skill["frontmatter"]:
-        old = show_value(field.get("old", ABSENT), 200)
-        new = show_value(field.get("new", ABSENT), 200)
-        yield _wrapped(2, (f"{field['path']}: ", "cyan"), (old, "red"), " → ", (new, "green"))
-    for file in with_renames_joined(skill["files"]):
-        yield _change("  ", file, file["path"], _former_status(file) or _former_name(file))
+        name = (f"{field['path']}: ", "cyan")
+        if field["excerpt"]:
+            yield _line("  ", name)
+            yield from _diff_lines(field["excerpt"])
+        else:
+            old, new = short_values(field)
+            yield _line("  ", name, (old, "red"), " → ", (new, "green"))
+    for file in for_review(skill["files"]):
+        yield _change("  ", file, file["path"], _former_status(file))
+        if file["note"]:
+            yield _wrapped(4, (file["note"], "dim"))
         if file["excerpt"]:
-            yield from _excerpt(file["excerpt"])
-
-
-def _former_name(row: ChangeRow) -> str:
-    if "renamed_from" in row:
-        return f" from {row['renamed_from']}"
-    return ""
+            yield _wrapped(4, (file["excerpt"]["summary"], "dim"))
+            yield from _diff_lines(file["excerpt"])
 
 
 def _former_status(file: FileChangeRow) -> str:
     if file["old"] and file["new"] and file["old"]["status"] != file["new"]["status"]:
-        return f" (was {file['old']['status']}, now {file['new']['status']})"
+        return f"(was {file['old']['status']}, now {file['new']['status']})"
     return ""
 
 
 def _change(indent: str, row: ChangeRow, name: str, remark: str) -> _Line:
     mark, style = _MARKS[row["change"]]
-    size = size_change(row["size_change"])
-    return _line(indent, (f"{mark} {name}", f"bold {style}"), f"  {row['change']}{remark}  ", (size, "dim"))
+    parts: list[_Words] = [indent, (f"{mark} {name}", f"bold {style}"), f"  {what_happened(row)}"]
+    parts += [(f"  {detail}", "dim") for detail in (remark, size_change(row["size_change"])) if detail]
+    if row["concerns"]:
+        parts.append((f"  ! {marks(row)}", "bold yellow"))
+    return _line(*parts)

@@ -4,13 +4,18 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector import __version__
-from inspector.model.changes import Change, Comparison, FileChange, SkillChange
+from inspector.model.capture import Capture
+from inspector.model.changes import Change, Comparison, FileChange, SkillChange, review_order
 from inspector.model.masking import masked_comparison
-from inspector.model.results import FileResult, Result
-from inspector.model.values import ABSENT, FieldDifference, show_path
-from inspector.reports.diff_rows import diff_start
+from inspector.model.results import FileResult
+from inspector.model.text import count, show_size
+from inspector.model.values import ABSENT, FieldDifference, show_path, show_value
+from inspector.model.versions import commit_of, server_version, skill_version
+from inspector.reports.changed_text import Texts, contents, has_text_to_show, note_on, value_text
+from inspector.reports.diff_rows import Room, diff_start
 from inspector.reports.document import describe_finding, describe_stamp, describe_target
 from inspector.reports.excerpts import no_diff
+from inspector.reports.source_paths import SourcePaths
 from inspector.reports.types import (
     FORMAT_VERSION,
     ComparisonDocument,
@@ -18,8 +23,11 @@ from inspector.reports.types import (
     FieldChangeRow,
     FileChangeRow,
     FileSide,
+    FindingRow,
+    ReleaseRow,
     SkillChangeRow,
 )
+from inspector.reports.views import WIDEST_SHORT_VALUE
 from inspector.reports.wording import (
     LISTINGS_ONLY,
     NOTICE,
@@ -28,8 +36,8 @@ from inspector.reports.wording import (
     comparison_word,
 )
 
-_EXCERPT_ROWS = 40
-_MOST_EXCERPTS = 200
+_ROWS_OF_A_FILE = 5000
+_ROWS_OF_A_REPORT = 50_000
 
 
 def comparison_document(comparison: Comparison) -> ComparisonDocument:
@@ -50,66 +58,71 @@ def comparison_document(comparison: Comparison) -> ComparisonDocument:
         "inspector_version": __version__,
         "old": describe_target(old.capture),
         "new": describe_target(new.capture),
+        "old_release": describe_release(old.capture),
+        "new_release": describe_release(new.capture),
         "listings_only": comparison.listings_only,
         "not_checked": not_checked,
         "warnings": list(comparison.warnings),
         "summary": {change: changes[change] for change in Change},
-        "skills": list(_ChangeRows(comparison).of_skills()),
+        "skills": _ChangeRows(comparison).of_skills(),
         "same": [skill.skill.key for skill in comparison.skills if skill.change is Change.SAME],
         "not_compared": [skill.skill.key for skill in comparison.skills if skill.change is Change.UNKNOWN],
         "findings": {
-            "new": [describe_finding(new, finding) for finding in comparison.new_findings],
+            "new": _new_findings(comparison),
             "fixed": [describe_finding(old, finding) for finding in comparison.fixed_findings],
             "unchanged": [describe_finding(new, finding) for finding in comparison.unchanged_findings],
         },
     }
 
 
-def contents(comparison: Comparison, change: FileChange) -> tuple[bytes | None, bytes | None] | None:
-    """Both sides of a changed file, or `None` if the bytes of one are not known."""
-    is_served_alike = (
-        all(side and side.served for side in (change.old, change.new)) and not change.served_changed
-    )
-    listed = change.listing_changed and is_served_alike
-    old = _content_of(comparison.old, change.old, listed=listed)
-    new = _content_of(comparison.new, change.new, listed=listed)
-    if (change.old and old is None) or (change.new and new is None):
-        return None
-    return old, new
+def _new_findings(comparison: Comparison) -> list[FindingRow]:
+    if not comparison.new_findings:
+        return []
+    source_paths = SourcePaths(comparison.new)
+    return [
+        describe_finding(comparison.new, finding) | {"source_path": source_paths.path_of(finding)}
+        for finding in comparison.new_findings
+    ]
 
 
-def _content_of(result: Result, file: FileResult | None, *, listed: bool) -> bytes | None:
-    """The served bytes; or, where only the listing changed, the listed ones if they are known."""
-    if file is None:
-        return None
-    if listed:
-        return file.content(file.listed, result.capture.blobs)
-    return file.content(file.served or file.listed, result.capture.blobs)
+def describe_release(capture: Capture) -> ReleaseRow:
+    return {"version": server_version(capture), "commit": commit_of(capture)}
 
 
 class _ChangeRows:
-    """Makes the rows of what differs, and counts the diffs that they hold."""
+    """Makes the rows of what differs. The room for diffs goes first to what matters most."""
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._excerpts = 0
+        self._rows_left = _ROWS_OF_A_REPORT
+        self._waiting: list[tuple[FileChange, FileChangeRow]] = []
 
-    def of_skills(self) -> Iterator[SkillChangeRow]:
-        for change in self._comparison.skills:
-            if change.change is Change.RENAMED and change.old:
-                row = self._skill(change)
-                yield row | {
-                    "uri": change.old.key,
-                    "label": change.old.label,
-                    "change": Change.REMOVED,
-                    "callouts": [],
-                    "frontmatter": [],
-                    "files": [],
-                    "renamed_to": row["uri"],
-                }
-                yield row | {"change": Change.ADDED, "renamed_from": change.old.key}
-            elif change.change.differs:
-                yield self._skill(change)
+    def of_skills(self) -> list[SkillChangeRow]:
+        rows = [row for change in self._comparison.skills for row in self._of_skill(change)]
+        for change, row in sorted(self._waiting, key=lambda pair: _weight(pair[0])):
+            texts = contents(self._comparison, change)
+            row["note"] = note_on(change, texts)
+            if texts and has_text_to_show(change):
+                row["excerpt"] = self._excerpt(texts)
+        return rows
+
+    def _of_skill(self, change: SkillChange) -> Iterator[SkillChangeRow]:
+        if change.change is Change.RENAMED and change.old:
+            row = self._skill(change)
+            yield row | {
+                "uri": change.old.key,
+                "label": change.old.label,
+                "change": Change.REMOVED,
+                "concerns": [],
+                "new_permissions": [],
+                "callouts": [],
+                "frontmatter": [],
+                "files": [],
+                "renamed_to": row["uri"],
+            }
+            yield row | {"change": Change.ADDED, "renamed_from": change.old.key}
+        elif change.change.differs:
+            yield self._skill(change)
 
     def _skill(self, change: SkillChange) -> SkillChangeRow:
         return {
@@ -118,60 +131,77 @@ class _ChangeRows:
             "change": change.change,
             "approval_revoked": change.approval_revoked,
             "size_change": change.size_change,
+            "concerns": list(change.concerns),
+            "old_version": skill_version(change.old),
+            "new_version": skill_version(change.new),
+            "new_permissions": [{"field": each.field, "grant": each.grant} for each in change.permissions],
             "callouts": list(change.callouts),
-            "frontmatter": [_field(field) for field in change.fields],
+            "frontmatter": [self._field(field) for field in change.fields],
             "files": list(self._of_files(change)),
         }
 
     def _of_files(self, skill: SkillChange) -> Iterator[FileChangeRow]:
         for change in skill.files:
+            if not change.change.differs:
+                continue
+            row = _file(change)
             if change.change is Change.RENAMED and change.old:
-                row = self._file(change)
                 yield row | {
                     "uri": change.old.uri,
                     "path": change.old.path,
                     "change": Change.REMOVED,
+                    "concerns": [],
                     "new": None,
                     "renamed_to": row["path"],
                 }
-                yield row | {"change": Change.ADDED, "old": None, "renamed_from": change.old.path}
-            elif change.change.differs:
-                yield self._file(change)
+                row = row | {"change": Change.ADDED, "old": None, "renamed_from": change.old.path}
+            self._waiting.append((change, row))
+            yield row
 
-    def _file(self, change: FileChange) -> FileChangeRow:
-        return {
-            "uri": change.file.uri,
-            "path": change.file.path,
-            "change": change.change,
-            "listing_changed": change.listing_changed,
-            "served_changed": change.served_changed,
-            "size_change": change.size_change,
-            "old": _side(change.old),
-            "new": _side(change.new),
-            "excerpt": self._excerpt(change),
-        }
+    def _field(self, field: FieldDifference) -> FieldChangeRow:
+        row: FieldChangeRow = {"path": show_path(field.path), "excerpt": None}
+        if field.left is not ABSENT:
+            row["old"] = field.left
+        if field.right is not ABSENT:
+            row["new"] = field.right
+        shown = (show_value(value, WIDEST_SHORT_VALUE + 1) for value in (field.left, field.right))
+        if max(map(len, shown)) > WIDEST_SHORT_VALUE:
+            row["excerpt"] = self._excerpt((value_text(field.left), value_text(field.right)))
+        return row
 
-    def _excerpt(self, change: FileChange) -> Excerpt | None:
-        if change.change is not Change.CHANGED:
-            return None
-        sides = contents(self._comparison, change)
-        if sides is None:
-            return None
-        self._excerpts += 1
-        if self._excerpts > _MOST_EXCERPTS:
-            start = no_diff(_MOST_EXCERPTS)
+    def _excerpt(self, texts: Texts) -> Excerpt:
+        if self._rows_left <= 0:
+            size = show_size(max(len(text or b"") for text in texts))
+            where = f"Not shown: a text of {size}. The window shows it, and so does `diff --skill URI`."
+            start = no_diff(f"a report shows {count(_ROWS_OF_A_REPORT, 'line')}", where)
         else:
-            start = diff_start(*sides, _EXCERPT_ROWS, context=2)
+            granted = min(self._rows_left, _ROWS_OF_A_FILE)
+            room = Room(granted)
+            start = diff_start(*texts, room, context=2)
+            self._rows_left -= granted - room.rows
         return {**start, "old": "old", "new": "new"}
 
 
-def _field(field: FieldDifference) -> FieldChangeRow:
-    row: FieldChangeRow = {"path": show_path(field.path)}
-    if field.left is not ABSENT:
-        row["old"] = field.left
-    if field.right is not ABSENT:
-        row["new"] = field.right
-    return row
+def _weight(change: FileChange) -> tuple[list[bool], bool, bool]:
+    """Permissions and scripts, then edits, then additions, and last removals."""
+    return review_order(change.concerns), change.new is None, change.old is None
+
+
+def _file(change: FileChange) -> FileChangeRow:
+    return {
+        "uri": change.file.uri,
+        "path": change.file.path,
+        "change": change.change,
+        "listing_changed": change.listing_changed,
+        "served_changed": change.served_changed,
+        "only_size_changed": change.only_size_changed,
+        "size_change": change.size_change,
+        "concerns": list(change.concerns),
+        "old": _side(change.old),
+        "new": _side(change.new),
+        "note": None,
+        "excerpt": None,
+    }
 
 
 def _side(file: FileResult | None) -> FileSide | None:

@@ -1,58 +1,86 @@
-"""The start of a file's diff, short enough for a report."""
+"""A file's diff as a report holds it: every changed line whole, up to a limit that is announced."""
 
-from inspector.diff.text import ContentDiff, Fold, Line, Piece, compare_content, folded, pieces
-from inspector.reports.types import DiffStart, ExcerptLine, ExcerptPiece, LinePair, SkippedLines
+from dataclasses import dataclass
 
-_ROWS_OF_HEX = 5
-_WIDEST_PIECE = 200
-_WIDEST_LINE = 600
-_KEPT_BEFORE_A_CHANGE = 50
+from inspector.diff.text import (
+    ContentDiff,
+    Fold,
+    Line,
+    Piece,
+    Row,
+    characters_in,
+    compare_content,
+    folded,
+    lines_in,
+    pieces,
+)
+from inspector.model.text import count
+from inspector.reports.types import DiffStart, ExcerptLine, LinePair, SkippedLines
+
+# A few rows show where binary files part, or how lines end, and more would tell nothing.
+_ROWS_OF_A_SAMPLE = 5
+_CHARACTERS_PER_ROW = 100
 
 
-def diff_start(old: bytes | None, new: bytes | None, most_rows: int, context: int) -> DiffStart:
+@dataclass
+class Room:
+    """How much more may be shown. A long row takes the room of several."""
+
+    rows: int
+
+    def take(self, row: Row) -> None:
+        self.rows -= 1 + characters_in(row) // _CHARACTERS_PER_ROW
+
+
+def diff_start(old: bytes | None, new: bytes | None, room: Room, context: int) -> DiffStart:
     diff = compare_content(old, new)
-    if diff.is_hex:
-        # A few lines of hex show where binary files part, and more would tell nothing.
+    is_sample = diff.is_hex or diff.only_endings_differ
+    if is_sample:
         context = 1
-        most_rows = min(most_rows, _ROWS_OF_HEX)
-    shown = folded(diff.rows, context)
-    if shown and isinstance(shown[-1], Fold):
-        shown.pop()
-    if shown and isinstance(shown[0], Fold):
-        shown.pop(0)
-    cut = [index for index in shown[most_rows:] if isinstance(index, int) and diff.rows[index].changed]
+    items = folded(diff.rows, context)
+    if items and isinstance(items[-1], Fold):
+        items.pop()
+    if items and isinstance(items[0], Fold):
+        items.pop(0)
+
+    rows: list[LinePair | SkippedLines] = []
+    for item in items:
+        if room.rows <= 0 or (is_sample and len(rows) == _ROWS_OF_A_SAMPLE):
+            break
+        if isinstance(item, Fold):
+            rows.append({"skipped": item.end - item.start, "text": item.amount})
+        else:
+            room.take(diff.rows[item])
+            rows.append(_pair(diff.rows[item], is_hex=diff.is_hex))
+    rest = [diff.rows[item] for item in items[len(rows) :] if isinstance(item, int)]
+    changed = [row for row in rest if row.changed]
     return {
         "summary": diff.summary,
-        "rows": [_row(diff, index) for index in shown[:most_rows]],
-        "more_changed_rows": len(cut),
+        "rows": rows,
+        "more_changed_rows": len(changed),
+        "cut": _cut(diff, changed),
     }
 
 
-def _row(diff: ContentDiff, index: int | Fold) -> LinePair | SkippedLines:
-    if isinstance(index, Fold):
-        return {"skipped": index.end - index.start}
-    row = diff.rows[index]
-    old_pieces, new_pieces = pieces(row, is_hex=diff.is_hex)
+def _cut(diff: ContentDiff, left_out: list[Row]) -> str | None:
+    if not left_out:
+        return diff.cut
+    amount = count(lines_in(left_out), "more changed line")
+    if diff.is_hex:
+        amount += " of hex"
+    elif diff.only_endings_differ:
+        amount += ", of which only the ending differs"
+    else:
+        amount += f" ({count(sum(map(characters_in, left_out)), 'character')})"
+    return f"Not shown: {amount}. The window shows them. {diff.cut or ''}".strip()
+
+
+def _pair(row: Row, *, is_hex: bool) -> LinePair:
+    old_pieces, new_pieces = pieces(row, is_hex=is_hex)
     return {"changed": row.changed, "old": _line(row.old, old_pieces), "new": _line(row.new, new_pieces)}
 
 
 def _line(line: Line | None, drawn: list[Piece]) -> ExcerptLine | None:
     if line is None:
         return None
-    return {"line": line.label, "pieces": _near_change(drawn)}
-
-
-def _near_change(drawn: list[Piece]) -> list[ExcerptPiece]:
-    """Shortens a long line around what changed in it."""
-    kept: list[ExcerptPiece] = []
-    width = 0
-    for place, (text, changed, is_symbol) in enumerate(drawn, 1):
-        if len(text) > _WIDEST_PIECE:
-            leads_to_change = not changed and place < len(drawn)
-            text = "…" + text[-_KEPT_BEFORE_A_CHANGE:] if leads_to_change else text[:_WIDEST_PIECE] + "…"
-        kept.append((text, changed, is_symbol))
-        width += len(text)
-        if width > _WIDEST_LINE:
-            kept.append(("…", False, True))
-            break
-    return kept
+    return {"line": line.label, "pieces": list(drawn)}

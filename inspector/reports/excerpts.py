@@ -4,7 +4,7 @@ from inspector.model.findings import Finding
 from inspector.model.results import Result
 from inspector.reports.types import DiffStart, Excerpt
 
-_ROWS_OF_A_FINDING = 5
+_ROWS_OF_A_FINDING = 200
 
 
 def excerpt_of(result: Result, finding: Finding, *, cut_after: int | None = None) -> Excerpt | None:
@@ -31,12 +31,16 @@ def excerpt_of(result: Result, finding: Finding, *, cut_after: int | None = None
     if old is None or new is None:
         return None
     if cut_after is not None:
-        return {"old": side, "new": "served", **no_diff(cut_after)}
+        return {
+            "old": side,
+            "new": "served",
+            **no_diff(f"a report shows the first {cut_after}", "The window shows it."),
+        }
     # Most runs have no file that differs, and need not load the code that aligns lines.
-    from inspector.reports.diff_rows import diff_start
+    from inspector.reports.diff_rows import Room, diff_start
 
-    return {"old": side, "new": "served", **diff_start(old, new, _ROWS_OF_A_FINDING, context=1)}
+    return {"old": side, "new": "served", **diff_start(old, new, Room(_ROWS_OF_A_FINDING), context=1)}
 
 
-def no_diff(limit: int) -> DiffStart:
-    return {"summary": f"No diff: a report shows the first {limit}.", "rows": [], "more_changed_rows": 0}
+def no_diff(reason: str, where: str) -> DiffStart:
+    return {"summary": f"No diff: {reason}.", "rows": [], "more_changed_rows": 0, "cut": where}

@@ -2,7 +2,7 @@
 
 import re
 
-from inspector.model.text import CODE_SPAN, one_line, printable, shorten
+from inspector.model.text import CODE_SPAN, count, one_line, printable, shorten
 
 # GitHub turns these into links, mentions and references even without any markup.
 _SELF_LINKING = re.compile(r"\S*(?:://|www\.|@|#\d|\bGH-\d)\S*", re.IGNORECASE)
@@ -11,7 +11,7 @@ _MARKUP = re.compile(r"[\\`*_{}\[\]<>|~!&$#]")
 
 def code(text: str) -> str:
     """A code span. Never put one in a table, where a pipe would end the cell even inside code."""
-    text = one_line(shorten(text, 600))
+    text = one_line(_within(text, 600))
     if "`" in text or not text.strip():
         fence = _fence(text, 1)
         return f"{fence} {text} {fence}"
@@ -21,7 +21,7 @@ def code(text: str) -> str:
 def plain(text: str) -> str:
     """Text that stays text. What stands between backticks is kept as code."""
     written = ""
-    for index, part in enumerate(CODE_SPAN.split(one_line(shorten(text, 1500)))):
+    for index, part in enumerate(CODE_SPAN.split(one_line(_within(text, 1500)))):
         is_code = index % 2 == 1
         escaped = code(part) if is_code else " ".join(map(_plain_word, part.split(" ")))
         # Two code spans that touch would be read as one longer fence.
@@ -32,9 +32,20 @@ def plain(text: str) -> str:
 
 
 def block(text: str, language: str = "text") -> str:
-    text = printable(shorten(text, 6000))
+    return whole_block(_within(text, 6000), language)
+
+
+def whole_block(text: str, language: str) -> str:
+    """For text that has been cut to size."""
+    text = printable(text)
     fence = _fence(text, 3)
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _within(text: str, width: int) -> str:
+    if len(text) <= width:
+        return text
+    return f"{shorten(text, width)} ({count(len(text) - width + 1, 'more character')})"
 
 
 def _plain_word(word: str) -> str:

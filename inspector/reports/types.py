@@ -6,7 +6,7 @@ Only what a server sent, and may be of any shape, is `Json`.
 from typing import Literal, NotRequired, TypeAlias, TypedDict, final
 
 from inspector.model.capture import Found, Kind
-from inspector.model.changes import Change
+from inspector.model.changes import Change, Concern
 from inspector.model.findings import Severity
 from inspector.model.results import FileStatus, Odd, SkillStatus, Verdict
 from inspector.model.values import Json
@@ -59,7 +59,7 @@ class FindingRow(TypedDict):
     evidence: str
     method: str | None
     incomplete: bool
-    source_path: NotRequired[str | None]  # in a verification
+    source_path: NotRequired[str | None]  # in a verification, and of a new finding
 
 
 # Text, whether it changed, and whether it stands for a character that cannot be seen.
@@ -81,12 +81,14 @@ class LinePair(TypedDict):
 @final
 class SkippedLines(TypedDict):
     skipped: int
+    text: str
 
 
 class DiffStart(TypedDict):
     summary: str
     rows: list[LinePair | SkippedLines]
     more_changed_rows: int
+    cut: str | None  # how much is not shown, and where to see it
 
 
 class Excerpt(DiffStart):
@@ -216,6 +218,7 @@ class ChangeRow(TypedDict):
     uri: str
     change: Change
     size_change: int
+    concerns: list[Concern]
     renamed_from: NotRequired[str]
     renamed_to: NotRequired[str]
 
@@ -232,6 +235,8 @@ class FileChangeRow(ChangeRow):
     served_changed: bool
     old: FileSide | None
     new: FileSide | None
+    only_size_changed: bool
+    note: str | None
     excerpt: Excerpt | None
 
 
@@ -241,10 +246,19 @@ class FieldChangeRow(TypedDict):
     path: str
     old: NotRequired[Json]
     new: NotRequired[Json]
+    excerpt: Excerpt | None  # of a value that is too long to take in at a glance
+
+
+class PermissionRow(TypedDict):
+    field: str
+    grant: str
 
 
 class SkillChangeRow(ChangeRow):
     label: str
+    old_version: str | None
+    new_version: str | None
+    new_permissions: list[PermissionRow]
     approval_revoked: bool
     callouts: list[str]
     frontmatter: list[FieldChangeRow]
@@ -257,6 +271,11 @@ class FindingChanges(TypedDict):
     unchanged: list[FindingRow]
 
 
+class ReleaseRow(TypedDict):
+    version: str | None
+    commit: str | None
+
+
 ComparisonVerdict: TypeAlias = Literal["same", "different", "incomplete"]
 
 
@@ -265,6 +284,8 @@ class ComparisonDocument(_AnyDocument):
     verdict: ComparisonVerdict
     old: TargetRow
     new: TargetRow
+    old_release: ReleaseRow
+    new_release: ReleaseRow
     listings_only: bool
     warnings: list[str]
     summary: dict[Change, int]

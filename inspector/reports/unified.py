@@ -14,16 +14,20 @@ class DiffLine(NamedTuple):
 
 
 def unified(excerpt: Excerpt) -> Iterator[DiffLine]:
+    """Of each run of changed rows, the old lines come first and then the new, so that each can be read."""
+    new_lines: list[DiffLine] = []
     for row in excerpt["rows"]:
-        if "skipped" in row:
-            yield _cut(count(row["skipped"], "unchanged line"))
-        elif row["changed"]:
+        if "skipped" not in row and row["changed"]:
             yield from _signed("-", row["old"])
-            yield from _signed("+", row["new"])
+            new_lines += _signed("+", row["new"])
+            continue
+        yield from new_lines
+        new_lines = []
+        if "skipped" in row:
+            yield DiffLine(" ", "", [(f"… {row['text']}", False, True)])
         else:
             yield from _signed(" ", row["new"])
-    if excerpt["more_changed_rows"]:
-        yield _cut(count(excerpt["more_changed_rows"], "more changed line"))
+    yield from new_lines
 
 
 def _signed(sign: str, line: ExcerptLine | None) -> Iterator[DiffLine]:
@@ -31,15 +35,23 @@ def _signed(sign: str, line: ExcerptLine | None) -> Iterator[DiffLine]:
         yield DiffLine(sign, line["line"], line["pieces"])
 
 
-def _cut(amount: str) -> DiffLine:
-    return DiffLine(" ", "", [(f"… {amount}", False, True)])
-
-
-def unified_text(excerpt: Excerpt) -> str:
+def unified_text(excerpt: Excerpt, most_characters: int | None = None) -> str:
     if not excerpt["rows"]:
-        return excerpt["summary"]
-    lines = [f"--- {excerpt['old']}", f"+++ {excerpt['new']}"]
+        return f"{excerpt['summary']} {excerpt['cut'] or ''}".strip()
+    written = [f"--- {excerpt['old']}", f"+++ {excerpt['new']}", f"@@ {excerpt['summary']} @@"]
+    size = 0
+    changed_left_out = 0
     for line in unified(excerpt):
         text = "".join(text for text, _, _ in line.pieces)
-        lines.append(f"{line.sign} {line.number:>4}  {text}")
-    return "\n".join(lines)
+        text = f"{line.sign} {line.number:>4}  {text}"
+        size += len(text) + 1
+        if most_characters is None or size <= most_characters:
+            written.append(text)
+        elif line.sign != " ":
+            changed_left_out += 1
+    if changed_left_out:
+        amount = count(changed_left_out, "more changed line")
+        written.append(f"… Not shown: {amount}. The HTML and JSON reports show them.")
+    if excerpt["cut"]:
+        written.append(f"… {excerpt['cut']}")
+    return "\n".join(written)

@@ -1,29 +1,101 @@
 """A document's rows as a person reads them, where its JSON is laid out for programs."""
 
-from typing import TypeVar
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
 
-from inspector.model.changes import Change
+from inspector.model.changes import Change, Concern, review_order
+from inspector.model.values import ABSENT, show_value
 from inspector.reports.types import (
+    ComparisonDocument,
+    Excerpt,
+    FieldChangeRow,
     FileChangeRow,
     FindingRow,
     ProblemRow,
     SkillChangeRow,
     VerificationDocument,
 )
+from inspector.reports.unified import unified_text
 
 _Row = TypeVar("_Row", SkillChangeRow, FileChangeRow)
+
+WIDEST_SHORT_VALUE = 60  # a field with a longer one has an excerpt
+
+
+class Point(NamedTuple):
+    """One thing that a reviewer must look at."""
+
+    concern: Concern
+    skill: SkillChangeRow
+    uri: str
+    subject: str  # a permission, or the path of a script
 
 
 def findings_of(document: VerificationDocument, problem: ProblemRow) -> list[FindingRow]:
     return [document["findings"][index] for index in problem["findings"]]
 
 
-def with_renames_joined(rows: list[_Row]) -> list[_Row]:
-    """In JSON a rename is a removal and an addition. Here it is one row again."""
+def for_review(rows: list[_Row]) -> list[_Row]:
+    """The weightiest first. In JSON a rename is a removal and an addition; here it is one row again."""
     joined = []
     for row in rows:
         if "renamed_from" in row:
             joined.append(row | {"change": Change.RENAMED})
         elif "renamed_to" not in row:
             joined.append(row)
-    return joined
+    return sorted(joined, key=lambda row: review_order(row["concerns"]))
+
+
+def review_points(document: ComparisonDocument) -> list[Point]:
+    """New permissions, then new scripts, then changed ones."""
+    points = [point for skill in for_review(document["skills"]) for point in _points_of(skill)]
+    return sorted(points, key=lambda point: review_order([point.concern]))
+
+
+def _points_of(skill: SkillChangeRow) -> Iterator[Point]:
+    for permission in skill["new_permissions"]:
+        yield Point(
+            Concern.NEW_PERMISSIONS, skill, skill["uri"], f"{permission['field']}: {permission['grant']}"
+        )
+    for file in skill["files"]:
+        for concern in file["concerns"]:
+            if concern is not Concern.NEW_PERMISSIONS:
+                yield Point(concern, skill, file["uri"], file["path"])
+
+
+def revoked_labels(document: ComparisonDocument) -> list[str]:
+    return [skill["label"] for skill in document["skills"] if Concern.APPROVAL_REVOKED in skill["concerns"]]
+
+
+def sides_of(excerpt: Excerpt) -> list[str]:
+    """The keys of the sides that have lines. An added file has no old side."""
+    pairs = [row for row in excerpt["rows"] if "skipped" not in row]
+    sides = []
+    if any(row["old"] for row in pairs):
+        sides.append("old")
+    if any(row["new"] for row in pairs):
+        sides.append("new")
+    return sides
+
+
+def short_values(field: FieldChangeRow) -> tuple[str, str]:
+    """The old and the new value of a field that has no excerpt."""
+    old = show_value(field.get("old", ABSENT), WIDEST_SHORT_VALUE)
+    new = show_value(field.get("new", ABSENT), WIDEST_SHORT_VALUE)
+    return old, new
+
+
+def field_text(field: FieldChangeRow) -> str:
+    if field["excerpt"]:
+        return f"{field['path']}:\n{unified_text(field['excerpt'])}"
+    return f"{field['path']}: {' → '.join(short_values(field))}"
+
+
+def file_text(file: FileChangeRow) -> str:
+    """What is known of a change to a file, for a format that has only plain text."""
+    parts = []
+    if file["note"]:
+        parts.append(file["note"])
+    if file["excerpt"]:
+        parts.append(unified_text(file["excerpt"]))
+    return "\n".join(parts)

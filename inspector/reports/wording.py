@@ -3,14 +3,17 @@
 from collections import Counter
 
 from inspector.model.capture import Depth
-from inspector.model.changes import Change, Comparison
+from inspector.model.changes import Change, Comparison, Concern
 from inspector.model.findings import Severity
 from inspector.model.results import FileStatus, HostResult, Result, Verdict
-from inspector.model.text import count, show_size
+from inspector.model.text import count, shorten, show_size
 from inspector.reports.types import (
+    ChangeRow,
+    ComparisonDocument,
     ComparisonVerdict,
     FindingRow,
     ProblemRow,
+    ReleaseRow,
     SkillChangeRow,
     TargetRow,
     VerificationDocument,
@@ -23,7 +26,14 @@ LISTINGS_ONLY = (
     "One side is a saved listing, so only the listings were compared, not the bytes that are served."
 )
 REVOKED = "Hosts will ask their users to approve it again."
+CONCERNS = {
+    Concern.NEW_PERMISSIONS: "New permissions",
+    Concern.NEW_SCRIPT: "New script",
+    Concern.CHANGED_SCRIPT: "Changed script",
+    Concern.APPROVAL_REVOKED: "Approval revoked",
+}
 
+_WIDEST_VERSION = 40
 _HOST_DETAILS = 12
 _LOST = {"skill": "lost", "files": "partly lost"}
 _CHANGE_WORDS = {
@@ -146,12 +156,75 @@ def comparison_headline(comparison: Comparison) -> str:
     skills = Counter(skill.change for skill in comparison.skills)
     parts = [f"{skills[change]:,} {words}" for change, words in _CHANGE_WORDS.items() if skills[change]]
     text = f"{count(skills.total(), 'skill')}: {', '.join(parts)}"
-    revoked = [skill for skill in comparison.skills if skill.approval_revoked]
-    if revoked:
-        text += f" · {count(len(revoked), 'approval')} revoked"
+    concerns = _counted_concerns(comparison)
+    if concerns:
+        text += f" · {', '.join(concerns)}"
     if not comparison.complete and not skills[Change.UNKNOWN]:
         text += " · not everything was compared"
     return text
+
+
+def _counted_concerns(comparison: Comparison) -> list[str]:
+    skills = comparison.skills
+    files = Counter(concern for skill in skills for file in skill.files for concern in file.concerns)
+    permissions = sum(len(skill.permissions) for skill in skills)
+    revoked = [skill for skill in skills if skill.approval_revoked]
+    parts = []
+    if permissions:
+        parts.append(count(permissions, "new permission"))
+    if files[Concern.NEW_SCRIPT]:
+        parts.append(count(files[Concern.NEW_SCRIPT], "new script"))
+    if files[Concern.CHANGED_SCRIPT]:
+        parts.append(count(files[Concern.CHANGED_SCRIPT], "changed script"))
+    if revoked:
+        parts.append(f"{count(len(revoked), 'approval')} revoked")
+    return parts
+
+
+def what_happened(row: ChangeRow) -> str:
+    """Such as "added", or "renamed from notes.md"."""
+    if "renamed_from" in row:
+        return f"renamed from {row['renamed_from']}"
+    if "renamed_to" in row:
+        return f"renamed to {row['renamed_to']}"
+    return row["change"]
+
+
+def marks(row: ChangeRow) -> str:
+    return ", ".join(CONCERNS[concern].lower() for concern in row["concerns"])
+
+
+def version_change(old: str | None, new: str | None) -> str:
+    """Such as "2.3 → 2.4", or the one version that there is."""
+    versions = dict.fromkeys(shorten(version, _WIDEST_VERSION) for version in (old, new) if version)
+    return " → ".join(versions)
+
+
+def skill_versions(skill: SkillChangeRow) -> str:
+    return version_change(skill["old_version"], skill["new_version"])
+
+
+def release_name(release: ReleaseRow) -> str:
+    """Such as "version 1.1.0, commit 3f2a1c9". It is empty if neither is known."""
+    parts = []
+    if release["version"]:
+        parts.append(f"version {shorten(release['version'], _WIDEST_VERSION)}")
+    if release["commit"]:
+        parts.append(f"commit {release['commit'][:7]}")
+    return ", ".join(parts)
+
+
+def side_names(document: ComparisonDocument) -> tuple[str, str]:
+    """The old and the new side, each with its version and commit."""
+    old = _side_name(document["old"], document["old_release"])
+    new = _side_name(document["new"], document["new_release"])
+    return old, new
+
+
+def _side_name(target: TargetRow, release: ReleaseRow) -> str:
+    if release_name(release):
+        return f"{target['name']} ({release_name(release)})"
+    return target["name"]
 
 
 def size_change(size: int) -> str:

@@ -46,8 +46,8 @@ def test_files_added_changed_and_renamed(greeter, after):
         "greet": ("changed", True, {"SKILL.md": "changed", "moved.md": "renamed", "new.md": "added"})
     }
     assert [
-        "description" in comparison.skills[0].callouts[0],
-        "Bash" in comparison.skills[0].callouts[1],
+        "description" in comparison.skills[0].callouts[1],
+        "Bash" in comparison.skills[0].callouts[0],
     ] == [True, True]
     files = comparison_document(comparison)["skills"][0]["files"]
     assert {(file["path"], file["change"]) for file in files} >= {

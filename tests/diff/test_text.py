@@ -36,7 +36,7 @@ def test_binary_opens_at_the_first_differing_byte():
 def test_large_text_is_cut_around_its_first_difference_and_says_so():
     old = b"line\n" * 2_000_000
     diff = compare_content(old, old[:9_000_000] + b"LINE" + old[9_000_004:])
-    assert "cut at the limit" in diff.summary
+    assert "The equal start and end, 9.5 MiB, are left out." in diff.summary and diff.cut is None
     assert [row.new.label for row in diff.rows if row.changed and row.new][:1] == ["1800001"]
 
 

@@ -27,7 +27,7 @@ def test_demo_offers_its_next_release(user, tmp_path):
     assert (
         rows["firmware-rollout"],
         rows["meeting-notes"],
-        rows["examples/refund-email.md (was examples/email.md)"],
+        rows["examples/refund-email.md"],
     ) == ("Added", "Removed", "Renamed")
     assert "Fixed findings (4)" in rows and "daily-report" not in rows
     assert all(
@@ -36,7 +36,7 @@ def test_demo_offers_its_next_release(user, tmp_path):
     )
     user.pick("assets/example.png", tree=view.tree)
     user.until(lambda: [bool(image) for _, image in view.detail.pictures.pictures] == [True, True])
-    user.click(view.toggles["same"])
+    user.click(view.filters.toggles["same"])
     assert ("daily-report", "", "Same") in user.rows(view.tree)
     user.click(view.swap)
     user.until(lambda: ("meeting-notes", "+223 B", "Added") in user.rows(view.tree))

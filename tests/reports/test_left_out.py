@@ -55,11 +55,11 @@ def test_new_findings_say_what_they_are_and_a_cut_is_announced(tmp_path):
 @pytest.mark.parametrize("name", ["text", "markdown", "html", "json"])
 def test_diffs_past_the_limit_are_announced(monkeypatch, name):
     monkeypatch.setattr("inspector.reports.document._MOST_EXCERPTS", 1)
-    monkeypatch.setattr("inspector.reports.comparison._MOST_EXCERPTS", 1)
+    monkeypatch.setattr("inspector.reports.comparison._ROWS_OF_A_REPORT", 1)
     demo = verify(demo_target())
     releases = compare(demo, verify(demo_target("demo-next")))
-    for document in (verification(demo), comparison_document(releases)):
-        assert "No diff: a report shows the first 1." in FORMATS[name].render(document)
+    assert "No diff: a report shows the first 1." in FORMATS[name].render(verification(demo))
+    assert "No diff: a report shows 1 line." in FORMATS[name].render(comparison_document(releases))
 
 
 def test_markdown_shows_the_evidence_of_each_place(linked):

@@ -3,9 +3,15 @@
 from functools import partial
 
 from inspector.gui import badges
-from inspector.gui.compare.nodes import Chosen, ChosenFinding, change_cell, show_file_diff
+from inspector.gui.compare.nodes import (
+    Chosen,
+    ChosenFinding,
+    change_cell,
+    former_name,
+    show_file_diff,
+    size_text,
+)
 from inspector.gui.detail.finding import show_finding, where_of
-from inspector.gui.detail.frontmatter import fields_table
 from inspector.gui.detail.tables import digest_column, size_column
 from inspector.gui.theme import Tone
 from inspector.gui.widgets import pictures
@@ -18,12 +24,13 @@ from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.widgets.tabs import Fillers, LazyTabs
 from inspector.gui.worker import Latest, Worker
-from inspector.model.changes import Change, Comparison, FileChange, SkillChange
+from inspector.model.changes import Change, Comparison, Concern, FileChange, SkillChange
 from inspector.model.findings import Severity
-from inspector.model.results import FileResult, SkillResult, Stamp
-from inspector.model.values import Json
-from inspector.reports.comparison import contents
-from inspector.reports.wording import REVOKED, size_change
+from inspector.model.results import FileResult, Stamp
+from inspector.model.text import some_of
+from inspector.model.versions import skill_version
+from inspector.reports.changed_text import contents, frontmatter_text
+from inspector.reports.wording import CONCERNS, REVOKED, version_change
 
 
 def _stamp(change: FileChange, file: FileResult | None) -> Stamp | None:
@@ -43,20 +50,29 @@ def _new_stamp(change: FileChange) -> Stamp | None:
     return _stamp(change, change.new)
 
 
-def _frontmatter(skill: SkillResult | None) -> Json:
-    if skill is None:
-        return None
-    return skill.skill.entry.frontmatter or skill.served_frontmatter
-
-
+_FIELDS_UNFOLDED = 100
 _MANIFESTS = (
     Column("Path", lambda change: Cell(change.file.path)),
     size_column("Old", _old_stamp, _new_stamp, Tone.BAD),
     digest_column("Old", _old_stamp, _new_stamp, Tone.BAD),
     size_column("New", _new_stamp, _old_stamp, Tone.GOOD),
     digest_column("New", _new_stamp, _old_stamp, Tone.GOOD),
-    Column("Change", lambda change: change_cell(change.change), 16),
+    Column("Change", lambda change: change_cell(change.change), 14),
 )
+
+
+def _remarks(chosen: Chosen) -> list[str]:
+    skill = chosen.skill
+    lines = list(skill.callouts)
+    for concern in (Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT):
+        paths = [file.file.path for file in skill.files if concern in file.concerns]
+        if paths:
+            lines.append(f"{CONCERNS[concern]}: {some_of(paths, 3)}.")
+    if former_name(skill):
+        lines.append(f"The skill was renamed from {former_name(skill)}.")
+    if chosen.file and former_name(chosen.file):
+        lines.append(f"The file was renamed from {former_name(chosen.file)}.")
+    return lines
 
 
 class CompareDetail(Panel):
@@ -69,7 +85,7 @@ class CompareDetail(Panel):
         self.diff = DiffView(worker)
         self.pictures = PictureView("Pictures")
         self.manifests = Table("Manifests")
-        self.frontmatter = RichView("Frontmatter", 10)
+        self.frontmatter = DiffView(worker, context=_FIELDS_UNFOLDED)
         self.finding = RichView("Finding")
         pages = {
             "Manifests": self.manifests,
@@ -103,7 +119,7 @@ class CompareDetail(Panel):
     def _show_change(self, comparison: Comparison, chosen: Chosen) -> None:
         skill = chosen.skill
         self._show_heading(chosen)
-        self._show_consequences(skill)
+        self._show_consequences(chosen)
         fillers: Fillers = {
             "Manifests": partial(self.manifests.show_items, skill.files, _MANIFESTS),
             "Frontmatter": partial(self._show_frontmatter, skill),
@@ -112,46 +128,53 @@ class CompareDetail(Panel):
         file = chosen.first_file()
         if file and (chosen.file or file.change.differs):
             fillers["Diff"] = partial(show_file_diff, self.diff, comparison, file)
-            pair = contents(comparison, file)
-            if pair and any(map(pictures.picture_format, pair)):
-                fillers["Pictures"] = partial(self._show_pictures, *pair)
+            texts = contents(comparison, file)
+            if texts and any(map(pictures.picture_format, texts)):
+                fillers["Pictures"] = partial(self._show_pictures, *texts)
                 best = "Pictures"
-            elif pair:
+            elif texts:
                 best = "Diff"
-        if chosen.file:
-            self.tabs.offer(fillers, best)
-        else:
-            self.tabs.offer(fillers, "Manifests")
+        if not chosen.file and best == "Pictures":
+            best = "Manifests"
+        self.tabs.offer(fillers, best)
 
     def _show_heading(self, chosen: Chosen) -> None:
-        title = chosen.skill.skill.label
-        address = chosen.skill.skill.key
+        skill = chosen.skill
+        own = chosen.file or skill
+        title = skill.skill.label
+        address = skill.skill.key
+        remarks = [size_text(own)]
+        versions = version_change(skill_version(skill.old), skill_version(skill.new))
         if chosen.file:
             title += f" / {chosen.file.file.path}"
             address = chosen.file.file.uri
-        own = chosen.file or chosen.skill
-        self.heading.show_heading(title, address, size_change(own.size_change), badges.CHANGES[own.change])
+        elif versions:
+            remarks.insert(0, f"version {versions}")
+        remark = "  ·  ".join(filter(None, remarks))
+        self.heading.show_heading(title, address, remark, badges.CHANGES[own.change])
 
     def _show_frontmatter(self, skill: SkillChange) -> None:
-        page = fields_table(("Old", "New"), _frontmatter(skill.old), _frontmatter(skill.new))
-        self.frontmatter.show_page(skill, page)
+        texts = (frontmatter_text(skill.old), frontmatter_text(skill.new))
+        self.frontmatter.show_diff(id(skill), *texts, ("Old", "New"))
 
     def _show_pictures(self, old: bytes | None, new: bytes | None) -> None:
         self._loading.start(self._load_pictures(old, new))
 
-    def _show_consequences(self, skill: SkillChange) -> None:
+    def _show_consequences(self, chosen: Chosen) -> None:
+        skill = chosen.skill
+        lines = _remarks(chosen)
+        warning = badges.SEVERITIES[Severity.WARNING]
         if skill.approval_revoked:
-            warning = badges.SEVERITIES[Severity.WARNING]
-            self.banner.announce(warning, "Approval revoked.", REVOKED, skill.callouts)
+            self.banner.announce(warning, "Approval revoked.", REVOKED, lines)
         elif skill.change is Change.CHANGED:
             text = "Its listed digests are the same, so hosts will not ask for approval again."
-            self.banner.announce(NOTICE, text=text, lines=skill.callouts)
+            self.banner.announce(NOTICE, text=text, lines=lines)
         elif skill.change is Change.UNKNOWN:
             self.banner.say(
                 "One side was not read whole, so it is not known to be the same.", badges.INCOMPLETE
             )
-        elif skill.callouts:
-            self.banner.announce(NOTICE, lines=skill.callouts)
+        elif skill.concerns:
+            self.banner.announce(warning, lines=lines)
 
     async def _load_pictures(self, old: bytes | None, new: bytes | None) -> None:
         sides = (("Old", old), ("New", new))

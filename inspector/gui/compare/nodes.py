@@ -1,20 +1,21 @@
 """A comparison as one merged tree."""
 
-from collections.abc import Hashable, Set
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 
 from inspector.gui import badges
-from inspector.gui.detail.drift import stamp_title
+from inspector.gui.compare.filters import Wanted
 from inspector.gui.detail.finding import title_of, where_of
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.nodes import Children, Fold, Node, Path, listed, notice
-from inspector.model.changes import Change, Comparison, FileChange, SkillChange
+from inspector.model.changes import Change, Comparison, FileChange, SkillChange, review_order
 from inspector.model.findings import Finding
-from inspector.model.results import FileResult, Result, Stamp
-from inspector.reports.comparison import contents
+from inspector.model.results import FileResult, Result, SkillResult
+from inspector.model.text import show_size
+from inspector.reports.changed_text import contents, note_on
 from inspector.reports.wording import size_change
 
 _MOST_OPEN_SKILLS = 30
@@ -27,7 +28,7 @@ class Chosen:
 
     def first_file(self) -> FileChange | None:
         """The chosen file, or else the one that best shows what happened to the skill."""
-        return self.file or min(self.skill.files, key=_changed_first, default=None)
+        return self.file or min(self.skill.files, key=_best_first, default=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,65 +38,93 @@ class ChosenFinding:
     finding: Finding
 
 
-def _changed_first(file: FileChange) -> tuple[bool, bool]:
-    return (file.change is not Change.CHANGED, not file.change.differs)
+def _best_first(file: FileChange) -> tuple[list[bool], bool, bool]:
+    return review_order(file.concerns), not file.is_edited, not file.change.differs
+
+
+def in_review_order(comparison: Comparison) -> list[SkillChange]:
+    return sorted(comparison.skills, key=lambda skill: review_order(skill.concerns))
 
 
 def change_cell(change: Change) -> Cell:
     return status_cell(badges.CHANGES[change])
 
 
-def toggle_of(change: Change) -> Change:
-    """The toggle that shows and hides this kind of change."""
-    if change is Change.RENAMED:
-        return Change.CHANGED
-    return change
+def marked_cell(name: str, icon: str, change: SkillChange | FileChange) -> Cell:
+    return Cell(name, icon, marks=tuple(badges.CONCERNS[concern] for concern in change.concerns))
+
+
+def size_text(change: SkillChange | FileChange) -> str:
+    if isinstance(change, FileChange) and change.only_size_changed:
+        return "size only"
+    return size_change(change.size_change)
+
+
+def former_name(change: SkillChange | FileChange) -> str | None:
+    if change.change is not Change.RENAMED or change.old is None:
+        return None
+    if isinstance(change.old, SkillResult):
+        return change.old.label
+    return change.old.path
+
+
+def tip_of(name: str, change: SkillChange | FileChange) -> str:
+    parts = [name, *(badges.CONCERNS[concern].word for concern in change.concerns)]
+    if former_name(change):
+        parts.append(f"Renamed from {former_name(change)}")
+    return " · ".join(parts)
 
 
 def path_of(skill: SkillChange) -> Path:
     return (_skill_id(skill),)
 
 
-def comparison_nodes(comparison: Comparison, shown: Set[Change]) -> Children:
-    states = (
-        ("New", comparison.new, comparison.new_findings, Tone.BAD),
-        ("Fixed", comparison.old, comparison.fixed_findings, Tone.GOOD),
-        ("Unchanged", comparison.new, comparison.unchanged_findings, Tone.MUTED),
-    )
-    groups = [_findings_node(state, result, found, tone) for state, result, found, tone in states if found]
-    rows = listed(groups).followed_by(_skill_rows(comparison, shown))
+def comparison_nodes(comparison: Comparison, wanted: Wanted) -> Children:
+    rows = _skill_rows(comparison, wanted)
+    if not wanted.concerns:
+        rows = _finding_rows(comparison).followed_by(rows)
     if not rows.items:
         return notice(muted_cell("Nothing to show with these toggles"))
     return rows
 
 
-def _skill_rows(comparison: Comparison, shown: Set[Change]) -> Children:
-    kinds = {change for change in Change if toggle_of(change) in shown}
-    differences = kinds - {Change.SAME}
-    skills = [skill for skill in comparison.skills if skill.change in kinds or _has_file(skill, differences)]
+def _finding_rows(comparison: Comparison) -> Children:
+    states = (
+        ("New", comparison.new, comparison.new_findings, Tone.BAD),
+        ("Fixed", comparison.old, comparison.fixed_findings, Tone.GOOD),
+        ("Unchanged", comparison.new, comparison.unchanged_findings, Tone.MUTED),
+    )
+    return listed(
+        [_findings_node(state, result, found, tone) for state, result, found, tone in states if found]
+    )
+
+
+def _skill_rows(comparison: Comparison, wanted: Wanted) -> Children:
+    skills = [skill for skill in in_review_order(comparison) if wanted.has_skill(skill)]
 
     def fold_of(skill: SkillChange) -> Fold:
-        if not _has_file(skill, kinds):
+        if not any(wanted.has_file(skill, file) for file in skill.files):
             return Fold.LEAF
-        if skill.change is Change.CHANGED and len(skills) <= _MOST_OPEN_SKILLS:
+        if len(skills) <= _MOST_OPEN_SKILLS and (skill.change is Change.CHANGED or skill.concerns):
             return Fold.OPEN
         return Fold.CLOSED
 
     def file_rows(skill: SkillChange) -> Children:
-        files = [file for file in skill.files if file.change in kinds]
+        files = [file for file in skill.files if wanted.has_file(skill, file)]
+        files.sort(key=lambda file: review_order(file.concerns))
         return Children(files, _file_id, partial(_file_node, skill))
 
     def skill_node(skill: SkillChange) -> Node:
-        size = muted_cell(size_change(skill.size_change))
-        cells = (Cell(skill.skill.label, "skill"), size, change_cell(skill.change))
+        cells = _cells(skill.skill.label, "skill", skill)
         children = partial(file_rows, skill)
-        return Node(_skill_id(skill), cells, Chosen(skill), children, fold_of(skill), skill.skill.key)
+        tip = tip_of(skill.skill.key, skill)
+        return Node(_skill_id(skill), cells, Chosen(skill), children, fold_of(skill), tip)
 
     return Children(skills, _skill_id, skill_node, fold_of)
 
 
-def _has_file(skill: SkillChange, kinds: Set[Change]) -> bool:
-    return any(file.change in kinds for file in skill.files)
+def _cells(name: str, icon: str, change: SkillChange | FileChange) -> tuple[Cell, ...]:
+    return marked_cell(name, icon, change), muted_cell(size_text(change)), change_cell(change.change)
 
 
 def _skill_id(skill: SkillChange) -> Hashable:
@@ -107,11 +136,8 @@ def _file_id(file: FileChange) -> Hashable:
 
 
 def _file_node(skill: SkillChange, file: FileChange) -> Node:
-    name = file.file.path
-    if file.change is Change.RENAMED and file.old:
-        name += f" (was {file.old.path})"
-    cells = (Cell(name, "file"), muted_cell(size_change(file.size_change)), change_cell(file.change))
-    return Node(_file_id(file), cells, Chosen(skill, file), tip=name)
+    path = file.file.path
+    return Node(_file_id(file), _cells(path, "file", file), Chosen(skill, file), tip=tip_of(path, file))
 
 
 def _findings_node(state: str, result: Result, findings: tuple[Finding, ...], tone: Tone) -> Node:
@@ -128,19 +154,24 @@ def _findings_node(state: str, result: Result, findings: tuple[Finding, ...], to
 def show_file_diff(
     view: DiffView, comparison: Comparison, change: FileChange | None, *, with_titles: bool = True
 ) -> None:
-    pair = None
-    if change:
-        pair = contents(comparison, change)
-    if change is None or pair is None:
-        view.show_message("The bytes of one side are not known, so there is no text to compare.")
+    if change is None:
+        view.show_message("It has no files, so there is no text to compare.")
+        return
+    texts = contents(comparison, change)
+    note = note_on(change, texts)
+    if texts is None:
+        view.show_message(note or "The bytes of one side are not known, so there is no text to show.")
         return
     titles = ("", "")
     if with_titles:
-        titles = (stamp_title("Old", _stamp_of(change.old)), stamp_title("New", _stamp_of(change.new)))
-    view.show_diff((comparison, change.file.uri), *pair, titles)
+        titles = (_title("Old", change.old), _title("New", change.new))
+    view.show_diff((comparison, change.file.uri), *texts, titles, note)
 
 
-def _stamp_of(file: FileResult | None) -> Stamp | None:
+def _title(side: str, file: FileResult | None) -> str:
     if file is None:
-        return None
-    return file.served or file.listed
+        return side
+    stamp = file.served or file.listed
+    if stamp is None or stamp.size is None:
+        return f"{side}: {file.path}"
+    return f"{side}: {file.path} · {show_size(stamp.size)}"

@@ -1,7 +1,6 @@
 """Choose two targets, and see one merged tree of what differs."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeAlias
 
@@ -12,22 +11,24 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 from inspector.diff.captures import compare
 from inspector.gui import badges
 from inspector.gui.compare.detail import CompareDetail
-from inspector.gui.compare.nodes import comparison_nodes, path_of, toggle_of
+from inspector.gui.compare.filters import Filters
+from inspector.gui.compare.nodes import comparison_nodes, in_review_order, path_of, size_text
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import Panel, button, column, icon_button, label, row, splitter
 from inspector.gui.widgets.nodes import listed
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Latest, Worker
-from inspector.model.changes import Change, Comparison
+from inspector.model.changes import Change, Comparison, FileChange, SkillChange
 from inspector.model.errors import InputError
 from inspector.model.masking import masked_comparison
 from inspector.model.results import Result
-from inspector.reports.wording import LISTINGS_ONLY, comparison_headline, comparison_word
+from inspector.reports.comparison import describe_release
+from inspector.reports.wording import LISTINGS_ONLY, comparison_headline, comparison_word, release_name
 
 Loader: TypeAlias = Callable[[], Awaitable[Result]]
 
 _GAPS_SHOWN = 5
-_TOGGLES = (Change.CHANGED, Change.ADDED, Change.REMOVED, Change.UNKNOWN, Change.SAME)
+_SIZES_MEASURED = 100
 
 
 def address_box(purpose: str, placeholder: str) -> QComboBox:
@@ -45,8 +46,16 @@ def address_box(purpose: str, placeholder: str) -> QComboBox:
     return box
 
 
+def _releases(comparison: Comparison) -> list[str]:
+    old = release_name(describe_release(comparison.old.capture))
+    new = release_name(describe_release(comparison.new.capture))
+    if not old and not new:
+        return []
+    return [f"Old: {old or 'no known version'}  →  New: {new or 'no known version'}"]
+
+
 def _notes(comparison: Comparison) -> list[str]:
-    notes = list(comparison.warnings)
+    notes = [*_releases(comparison), *comparison.warnings]
     if comparison.listings_only:
         notes.append(LISTINGS_ONLY)
     notes += comparison.not_compared[:_GAPS_SHOWN]
@@ -90,22 +99,19 @@ class CompareView(QWidget):
         self.swap = icon_button("swap", "Swap old and new", self._swap)
         self.go = button("Compare", self.start, "primary")
         self.summary = Banner()
-        self.toggles = {
-            change: button(badges.CHANGES[change].word, self.refresh, "chip") for change in _TOGGLES
-        }
-        for change, toggle in self.toggles.items():
-            toggle.setCheckable(True)
-            toggle.setChecked(change is not Change.SAME)
+        self.filters = Filters()
+        self.filters.changed.connect(self.refresh)
         self.tree = NodeTree("Differences", (None, 10, 14))
+        self.tree.show_marks()
         self.detail = CompareDetail(worker)
         self.tree.chosen.connect(self._show_chosen)
 
         close = button("Close", self.closed.emit)
         chooser = row(label("Old"), self.old, self.swap, label("New"), self.new, self.go, close)
-        left = Panel(column(row(*self.toggles.values(), None, margins=(8, 8, 8, 6), gap=4), self.tree))
+        left = Panel(column(self.filters, self.tree))
         layout = column(
             column(chooser, self.summary, margins=(10, 8, 10, 8), gap=8),
-            splitter((left, 470), (self.detail, 810)),
+            splitter((left, 500), (self.detail, 780)),
         )
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -189,30 +195,35 @@ class CompareView(QWidget):
         self.comparison = comparison
         self.tree.forget_folds()
         if comparison and comparison.skills:
-            first = next((skill for skill in comparison.skills if skill.change.differs), comparison.skills[0])
-            self.toggles[Change.SAME].setChecked(False)
-            for change in (Change.UNKNOWN, toggle_of(first.change)):
-                self.toggles[change].setChecked(True)
+            skills = in_review_order(comparison)
+            first = next((skill for skill in skills if skill.change.differs), skills[0])
+            self.filters.start_with(first)
+            self._fit_columns(comparison)
             self.refresh()
             self.tree.reveal(path_of(first))
         self.refresh()
         self.changed.emit()
 
+    def _fit_columns(self, comparison: Comparison) -> None:
+        changes: list[SkillChange | FileChange] = [*comparison.skills]
+        changes += [file for skill in comparison.skills for file in skill.files]
+        sizes = sorted(map(size_text, changes), key=len)
+        self.tree.fit_column(1, sizes[-_SIZES_MEASURED:])
+        words = [badges.CHANGES[change.change].word for change in changes]
+        findings = (*comparison.new_findings, *comparison.fixed_findings, *comparison.unchanged_findings)
+        words += [badges.of_finding(finding).word for finding in findings]
+        self.tree.fit_column(2, words, has_icon=True)
+
     def refresh(self) -> None:
         comparison = self.comparison
-        counts: Counter[Change] = Counter()
         rows = listed([])
         if comparison:
-            counts.update(toggle_of(skill.change) for skill in comparison.skills)
-            shown = {change for change, toggle in self.toggles.items() if toggle.isChecked()}
-            rows = comparison_nodes(comparison, shown)
+            rows = comparison_nodes(comparison, self.filters.wanted)
             title = f"{comparison_word(comparison)}."
             self.summary.announce(
                 _badge(comparison), title, comparison_headline(comparison), _notes(comparison)
             )
-        for change, toggle in self.toggles.items():
-            toggle.setText(f"{badges.CHANGES[change].word} {counts[change]:,}")
-        self.toggles[Change.UNKNOWN].setVisible(counts[Change.UNKNOWN] > 0)
+        self.filters.show_counts(comparison)
         self.tree.show_nodes(rows)
         self._show_chosen()
 

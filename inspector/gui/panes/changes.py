@@ -4,7 +4,14 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 
-from inspector.gui.compare.nodes import Chosen, change_cell, show_file_diff
+from inspector.gui.compare.nodes import (
+    Chosen,
+    change_cell,
+    in_review_order,
+    marked_cell,
+    show_file_diff,
+    tip_of,
+)
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, row, splitter
 from inspector.gui.widgets.cells import Cell
@@ -24,7 +31,8 @@ class ChangesPane(Panel):
         super().__init__()
         self._comparison: Comparison | None = None
         self.headline = ShortLabel()
-        self.tree = NodeTree("Changes", (None, 11))
+        self.tree = NodeTree("Changes", (None, 13))
+        self.tree.show_marks()
         self.tree.chosen.connect(self._show_chosen)
         self.diff = DiffView(worker, context=1, is_unified=True)
         compare = button("Open in Compare", self.compare_wanted.emit, "quiet")
@@ -38,7 +46,7 @@ class ChangesPane(Panel):
         if comparison is None:
             self.tree.show_nodes(listed([]))
             return
-        changed = [skill for skill in comparison.skills if skill.change.differs]
+        changed = [skill for skill in in_review_order(comparison) if skill.change.differs]
         self.tree.show_nodes(Children(changed, _skill_id, _skill_node, lambda skill: Fold.OPEN))
         if changed:
             self.headline.show_text(_headline(comparison))
@@ -66,8 +74,9 @@ def _skill_id(skill: SkillChange) -> str:
 
 
 def _skill_node(skill: SkillChange) -> Node:
-    cells = (Cell(skill.skill.label, "skill"), change_cell(skill.change))
-    return Node(_skill_id(skill), cells, Chosen(skill), partial(_notes_and_files, skill), Fold.OPEN)
+    cells = (marked_cell(skill.skill.label, "skill", skill), change_cell(skill.change))
+    tip = tip_of(skill.skill.key, skill)
+    return Node(_skill_id(skill), cells, Chosen(skill), partial(_notes_and_files, skill), Fold.OPEN, tip)
 
 
 def _notes_and_files(skill: SkillChange) -> Children:
@@ -77,6 +86,6 @@ def _notes_and_files(skill: SkillChange) -> Children:
     nodes = [Node(note, (Cell(note, "alert", Tone.WARN),), Chosen(skill), tip=note) for note in notes]
     for file in skill.files:
         if file.change.differs:
-            cells = (Cell(file.file.path, "file"), change_cell(file.change))
-            nodes.append(Node(file.file.uri, cells, Chosen(skill, file)))
+            cells = (marked_cell(file.file.path, "file", file), change_cell(file.change))
+            nodes.append(Node(file.file.uri, cells, Chosen(skill, file), tip=tip_of(file.file.path, file)))
     return listed(nodes)

@@ -18,7 +18,8 @@ COLOUR = Qt.ItemDataRole.ForegroundRole.value
 FONT = Qt.ItemDataRole.FontRole.value
 TOOLTIP = Qt.ItemDataRole.ToolTipRole.value
 ALIGNMENT = Qt.ItemDataRole.TextAlignmentRole.value
-CELL_ROLES = (TEXT, ICON, COLOUR, FONT)
+DESCRIPTION = Qt.ItemDataRole.AccessibleDescriptionRole.value
+CELL_ROLES = (TEXT, ICON, COLOUR, FONT, DESCRIPTION)
 
 
 class Cell(NamedTuple):
@@ -26,6 +27,7 @@ class Cell(NamedTuple):
     icon: str | None = None
     tone: Tone | None = None
     is_bold: bool = False
+    marks: tuple[Badge, ...] = ()  # drawn by a `MarksDelegate`
 
     def data(self, role: int) -> Any:
         """The answer of an item model, for one of `CELL_ROLES`."""
@@ -39,6 +41,8 @@ class Cell(NamedTuple):
             font = QFont()
             font.setBold(True)
             return font
+        if role == DESCRIPTION and self.marks:
+            return ", ".join(mark.word for mark in self.marks)
         return None
 
 

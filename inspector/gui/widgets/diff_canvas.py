@@ -17,13 +17,13 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea
 
-from inspector.diff.text import ContentDiff, Fold, Piece, pieces
+from inspector.diff.text import ContentDiff, Fold, Piece, characters_in, pieces
 from inspector.gui import theme
-from inspector.model.text import count
 
 _STRIP = 10
 _PADDING = 6
 _CONTEXT = 2
+_CHARACTERS_PER_STOP = 60
 
 
 class Outline(NamedTuple):
@@ -50,24 +50,49 @@ class DiffCanvas(QAbstractScrollArea):
         self.is_unified = False
         self.current = -1  # among `outline.starts`
         self._bottoms: list[float] = []
+        self._stops = [
+            0
+        ]  # where each item of `outline.shown` begins on the scroll bar, and where the last ends
 
     def show_outline(self, outline: Outline, *, keeps_place: bool) -> None:
         self.outline = outline
         self.current = -1
+        self._count_stops()
         self.relayout()
         if not keeps_place:
             self.verticalScrollBar().setValue(0)
 
-    def relayout(self) -> None:
+    def _count_stops(self) -> None:
+        """A long row may be taller than the view, so the scroll bar stops in it several times."""
+        self._stops = [0]
+        for item in self.outline.shown:
+            further = 0
+            if not isinstance(item, Fold):
+                further = characters_in(self.outline.diff.rows[item]) // _CHARACTERS_PER_STOP
+            self._stops.append(self._stops[-1] + 1 + further)
+
+    def _first_in_view(self) -> tuple[int, float]:
+        """Its place among what is shown, and the share of it that is scrolled out of view."""
+        if not self.outline.shown:
+            return 0, 0
+        stop = min(self.verticalScrollBar().value(), self._stops[-1] - 1)
+        place = bisect.bisect_right(self._stops, stop) - 1
+        return place, (stop - self._stops[place]) / (self._stops[place + 1] - self._stops[place])
+
+    def _last_stop(self) -> int:
+        """The first from which all the rest is in view."""
         room = float(self.viewport().height())
-        first = len(self.outline.shown)
-        while first > 0:
-            room -= self._height_of(first - 1)
-            if room < 0:
-                break
-            first -= 1
-        self.verticalScrollBar().setRange(0, max(0, min(first, len(self.outline.shown) - 1)))
-        self.verticalScrollBar().setPageStep(max(1, self.viewport().height() // self._line_height() - 1))
+        for place in reversed(range(len(self.outline.shown))):
+            height = self._height_of(place)
+            if height > room:
+                stops = self._stops[place + 1] - self._stops[place]
+                return min(self._stops[place + 1] - int(stops * room / height), self._stops[-1] - 1)
+            room -= height
+        return 0
+
+    def relayout(self) -> None:
+        self.verticalScrollBar().setRange(0, self._last_stop())
+        self.verticalScrollBar().setPageStep(max(1, self.viewport().height() // self._line_height() // 2))
         self.viewport().update()
 
     def step(self, direction: int) -> None:
@@ -82,7 +107,7 @@ class DiffCanvas(QAbstractScrollArea):
 
     def _scroll_to_row(self, row: int) -> None:
         place = bisect.bisect_left(self.outline.shown, row, key=_first_row)
-        self.verticalScrollBar().setValue(place - _CONTEXT)
+        self.verticalScrollBar().setValue(self._stops[place] - _CONTEXT)
         self.viewport().update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -90,7 +115,7 @@ class DiffCanvas(QAbstractScrollArea):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Space):
-            first = self.verticalScrollBar().value()
+            first, _ = self._first_in_view()
             in_view = range(first, first + len(self._bottoms))
             self._unfold(
                 next((place for place in in_view if isinstance(self.outline.shown[place], Fold)), first)
@@ -103,7 +128,8 @@ class DiffCanvas(QAbstractScrollArea):
         if at.x() >= self.viewport().width() - _STRIP:
             self._scroll_to_row(int(at.y() / self.viewport().height() * len(self.outline.diff.rows)))
         else:
-            self._unfold(self.verticalScrollBar().value() + bisect.bisect(self._bottoms, at.y()))
+            first, _ = self._first_in_view()
+            self._unfold(first + bisect.bisect(self._bottoms, at.y()))
 
     def _unfold(self, place: int) -> None:
         shown = self.outline.shown
@@ -112,6 +138,7 @@ class DiffCanvas(QAbstractScrollArea):
         fold = shown[place]
         if isinstance(fold, Fold):
             shown[place : place + 1] = range(fold.start, fold.end)
+            self._count_stops()
             self.relayout()
 
     def _line_height(self) -> int:
@@ -189,11 +216,14 @@ class DiffCanvas(QAbstractScrollArea):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours = theme.colours()
+        first, share_above = self._first_in_view()
         top = 0.0
+        if share_above:
+            top -= round(share_above * self._height_of(first))
         self._bottoms = []
         with QPainter(self.viewport()) as painter:
             painter.setFont(self.font())
-            for place in range(self.verticalScrollBar().value(), len(self.outline.shown)):
+            for place in range(first, len(self.outline.shown)):
                 if top > self.viewport().height():
                     break
                 item = self.outline.shown[place]
@@ -208,9 +238,7 @@ class DiffCanvas(QAbstractScrollArea):
         area = QRectF(0, top, self.viewport().width() - _STRIP, self._line_height() + 4)
         painter.fillRect(area, QColor(theme.colours().plain_wash))
         painter.setPen(QColor(theme.colours().link))
-        painter.drawText(
-            area, Qt.AlignmentFlag.AlignCenter, f"Show {count(fold.end - fold.start, 'unchanged line')}"
-        )
+        painter.drawText(area, Qt.AlignmentFlag.AlignCenter, f"Show {fold.amount}")
         return area.height()
 
     def _paint_row(self, painter: QPainter, index: int, top: float) -> float:

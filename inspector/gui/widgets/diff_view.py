@@ -2,10 +2,11 @@
 
 from PySide6.QtWidgets import QWidget
 
-from inspector.diff.text import ContentDiff, compare_content, folded, pieces
+from inspector.diff.text import ContentDiff, compare_content, folded, lines_in, pieces
 from inspector.gui.widgets.basics import ShortLabel, button, column, copy, icon_button, label, row
 from inspector.gui.widgets.diff_canvas import DiffCanvas, Outline
 from inspector.gui.worker import Latest, Worker
+from inspector.model.text import count
 
 _COPIED_ROWS = 5000
 
@@ -30,8 +31,13 @@ class DiffView(QWidget):
         self._context = context
         self._shown: object = None
         self._subject: object = None
+        self._is_one_sided = False
         self.canvas = DiffCanvas()
         self.summary = ShortLabel()
+        self.note = label(role="muted", wraps=True)
+        self.note.setContentsMargins(14, 0, 10, 3)
+        self.note.hide()
+        self._remark: str | None = None
         self._position = label(role="muted")
         self._titles = ShortLabel("muted"), ShortLabel("muted")
         self._title_row = QWidget()
@@ -55,13 +61,22 @@ class DiffView(QWidget):
             margins=(14, 3, 8, 1),
             gap=2,
         )
-        self.setLayout(column(tools, self._title_row, self.canvas))
+        self.setLayout(column(tools, self.note, self._title_row, self.canvas))
 
     def show_diff(
-        self, subject: object, old: bytes | None, new: bytes | None, titles: tuple[str, str]
+        self,
+        subject: object,
+        old: bytes | None,
+        new: bytes | None,
+        titles: tuple[str, str],
+        remark: str | None = None,
     ) -> None:
+        self._remark = remark
+        self._is_one_sided = old is None or new is None
         for title, sign, text in zip(self._titles, "-+", titles, strict=True):
             title.show_text(f"{sign} {text}")
+        for title, content in zip(self._titles, (old, new), strict=True):
+            title.setVisible(content is not None)
         self._title_row.setVisible(any(titles))
         shown = (subject, old, new)
         if shown != self._shown:
@@ -72,7 +87,9 @@ class DiffView(QWidget):
 
     def show_message(self, text: str) -> None:
         self._loading.cancel()
-        self._shown = self._subject = None
+        self._shown = None
+        self._subject = None
+        self._remark = None
         self._title_row.hide()
         self._show(Outline(ContentDiff(text), [], [], frozenset()), keeps_place=False)
 
@@ -83,6 +100,10 @@ class DiffView(QWidget):
 
     def _show(self, outline: Outline, *, keeps_place: bool) -> None:
         self.summary.show_text(outline.diff.summary)
+        self.note.setText(" ".join(filter(None, (self._remark, outline.diff.cut))))
+        self.note.setVisible(bool(self.note.text()))
+        self.unified.setEnabled(not self._is_one_sided)
+        self.canvas.is_unified = self.unified.isChecked() or self._is_one_sided
         self.canvas.setAccessibleDescription(outline.diff.summary)
         self.canvas.show_outline(outline, keeps_place=keeps_place)
         self._position.clear()
@@ -101,14 +122,18 @@ class DiffView(QWidget):
 
     def changed_lines(self) -> list[str]:
         diff = self.canvas.outline.diff
-        return [
-            f"{sign}{line.label}: {''.join(piece.text for piece in drawn)}"
-            for each in [each for each in diff.rows if each.changed][:_COPIED_ROWS]
-            for sign, line, drawn in zip(
-                "-+", (each.old, each.new), pieces(each, is_hex=diff.is_hex), strict=True
-            )
-            if line
-        ]
+        changed = [each for each in diff.rows if each.changed]
+        lines = []
+        for each in changed[:_COPIED_ROWS]:
+            sides = zip("-+", (each.old, each.new), pieces(each, is_hex=diff.is_hex), strict=True)
+            for sign, line, drawn in sides:
+                if line:
+                    lines.append(f"{sign}{line.label}: {''.join(piece.text for piece in drawn)}")
+        if len(changed) > _COPIED_ROWS:
+            lines.append(f"… Not copied: {count(lines_in(changed[_COPIED_ROWS:]), 'more changed line')}.")
+        if diff.cut:
+            lines.append(f"… {diff.cut}")
+        return lines
 
     def _copy(self) -> None:
         copy("\n".join(self.changed_lines()))

@@ -1,6 +1,6 @@
 """A tree whose selection, folds and scroll position stay while its rows change."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -8,8 +8,12 @@ from PySide6.QtCore import QEvent, QModelIndex, QPoint, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTreeView
 
+from inspector.gui.widgets.marks import MarksDelegate
 from inspector.gui.widgets.nodes import Children, Path, listed
 from inspector.gui.widgets.tree_model import Index, TreeModel, ancestors
+
+_CELL_PADDING = 18
+_ICON_WIDTH = 24
 
 
 class NodeTree(QTreeView):
@@ -55,6 +59,18 @@ class NodeTree(QTreeView):
         if not index.isValid():
             return None
         return self._model.node_at(index).payload
+
+    def show_marks(self) -> None:
+        """For a tree of paths whose first cells have marks."""
+        self.setItemDelegateForColumn(0, MarksDelegate(self))
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+
+    def fit_column(self, column: int, texts: Iterable[str], *, has_icon: bool = False) -> None:
+        """Makes it as wide as the widest of these texts, without a look at every row."""
+        width = max(map(self.fontMetrics().horizontalAdvance, set(texts)), default=0) + _CELL_PADDING
+        if has_icon:
+            width += _ICON_WIDTH
+        self.setColumnWidth(column, width)
 
     def show_nodes(self, roots: Children) -> None:
         self._roots = roots

@@ -1,0 +1,104 @@
+"""The chips above the tree of a comparison, which choose its rows."""
+
+from collections import Counter
+from collections.abc import Set
+from dataclasses import dataclass
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from inspector.gui import badges
+from inspector.gui.icons import icon
+from inspector.gui.widgets.basics import button, column, label, row
+from inspector.model.changes import Change, Comparison, Concern, FileChange, SkillChange
+
+_TOGGLES = (Change.CHANGED, Change.ADDED, Change.REMOVED, Change.UNKNOWN, Change.SAME)
+_FILTERS = {
+    "Permissions": {Concern.NEW_PERMISSIONS},
+    "Scripts": {Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT},
+    "Revoked": {Concern.APPROVAL_REVOKED},
+}
+_PURPOSES = {
+    "Permissions": "Show only skills that ask for new permissions",
+    "Scripts": "Show only skills with new or changed scripts",
+    "Revoked": "Show only skills whose approval is revoked",
+}
+
+
+def toggle_of(change: Change) -> Change:
+    """The toggle that shows and hides this kind of change."""
+    if change is Change.RENAMED:
+        return Change.CHANGED
+    return change
+
+
+@dataclass(frozen=True)
+class Wanted:
+    changes: Set[Change]
+    concerns: Set[Concern]  # if there are any, they alone choose the rows
+
+    def has_skill(self, skill: SkillChange) -> bool:
+        if self.concerns:
+            return not self.concerns.isdisjoint(skill.concerns)
+        if skill.change in self.changes:
+            return True
+        return any(file.change is not Change.SAME and self.has_file(skill, file) for file in skill.files)
+
+    def has_file(self, skill: SkillChange, file: FileChange) -> bool:
+        if not self.concerns:
+            return file.change in self.changes
+        if Concern.APPROVAL_REVOKED in self.concerns and skill.approval_revoked:
+            return file.change.differs
+        return not self.concerns.isdisjoint(file.concerns)
+
+
+class Filters(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.toggles = {change: self._chip(badges.CHANGES[change].word) for change in _TOGGLES}
+        self.only = {name: self._chip(name) for name in _FILTERS}
+        for change, toggle in self.toggles.items():
+            toggle.setChecked(change is not Change.SAME)
+        for name, chip in self.only.items():
+            drawing = badges.CONCERNS[max(_FILTERS[name])].icon
+            chip.setProperty("drawing", drawing)
+            chip.setIcon(icon(drawing))
+            chip.setToolTip(_PURPOSES[name])
+        only = row(label("Only", "muted"), *self.only.values(), None, gap=4)
+        self.setLayout(column(row(*self.toggles.values(), None, gap=4), only, margins=(8, 8, 8, 6), gap=5))
+
+    def _chip(self, text: str) -> QPushButton:
+        chip = button(text, self.changed.emit, "chip")
+        chip.setCheckable(True)
+        return chip
+
+    @property
+    def wanted(self) -> Wanted:
+        changes = {change for change in Change if self.toggles[toggle_of(change)].isChecked()}
+        concerns = {each for name, chip in self.only.items() if chip.isChecked() for each in _FILTERS[name]}
+        return Wanted(changes, concerns)
+
+    def start_with(self, first: SkillChange) -> None:
+        """Chooses so that this skill is among the rows."""
+        for chip in (self.toggles[Change.SAME], *self.only.values()):
+            chip.setChecked(False)
+        for change in (Change.UNKNOWN, toggle_of(first.change)):
+            self.toggles[change].setChecked(True)
+
+    def show_counts(self, comparison: Comparison | None) -> None:
+        """Each is a number of skills."""
+        skills: tuple[SkillChange, ...] = ()
+        if comparison:
+            skills = comparison.skills
+        counts = Counter(toggle_of(skill.change) for skill in skills)
+        for change, toggle in self.toggles.items():
+            toggle.setText(f"{badges.CHANGES[change].word} {counts[change]:,}")
+            toggle.setEnabled(not self.wanted.concerns)
+        self.toggles[Change.UNKNOWN].setVisible(counts[Change.UNKNOWN] > 0)
+        concerns = [skill.concerns for skill in skills if skill.change.differs]
+        for name, chip in self.only.items():
+            number = len([each for each in concerns if _FILTERS[name].intersection(each)])
+            chip.setText(f"{name} {number:,}")
+            chip.setEnabled(number > 0)

@@ -1,0 +1,26 @@
+"""The names by which people know a release: of a server, of a skill, and its commit."""
+
+from inspector.model.capture import Capture
+from inspector.model.results import SkillResult
+from inspector.model.values import member, show_value, string
+
+
+def server_version(capture: Capture) -> str | None:
+    if capture.handshake is None:
+        return None
+    return string(capture.handshake.server_info, "version")
+
+
+def commit_of(capture: Capture) -> str | None:
+    """The full hash of the commit whose files the capture holds, where that is known."""
+    return None
+
+
+def skill_version(skill: SkillResult | None) -> str | None:
+    """Its `metadata.version`."""
+    if skill is None:
+        return None
+    version = member(skill.fields, "metadata", "version")
+    if version is None or isinstance(version, str):
+        return version
+    return show_value(version)
