@@ -138,6 +138,12 @@ class CompareView(QWidget):
         else:
             self.old.setFocus()
 
+    def offer_more(self, choices: Mapping[str, Loader]) -> None:
+        """What is typed or chosen stays."""
+        self._choices = {**self._choices, **choices}
+        for box in (self.old, self.new):
+            box.addItems(list(choices))
+
     def start(self) -> None:
         old = self.old.currentText().strip()
         new = self.new.currentText().strip()
