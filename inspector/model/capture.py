@@ -9,7 +9,7 @@ from functools import cached_property
 from inspector import __version__
 from inspector.model import uris
 from inspector.model.blobs import Blobs
-from inspector.model.commits import GitTraces
+from inspector.model.commits import Commit, GitTraces
 from inspector.model.entry import Entry
 from inspector.model.replies import Failure, Read, Reply
 from inspector.model.secrets import Secrets
@@ -41,6 +41,7 @@ class Origin:
     identity: str | None = None  # equal for equal credentials; `None` for an anonymous caller
     client_name: str | None = None  # if we connected under another name than our own
     has_own_uris: bool = True  # not so for a folder or its saved listing, whose URIs we made up
+    commit: Commit | None = None  # of a folder that was read from git; its `ref` is what the user named
 
 
 @dataclass(frozen=True)

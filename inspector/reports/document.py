@@ -25,6 +25,7 @@ from inspector.model.target import Era
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import ABSENT, show_path, string
 from inspector.reports.excerpts import excerpt_of
+from inspector.reports.git_rows import describe_commit, describe_git
 from inspector.reports.source_paths import SourcePaths
 from inspector.reports.types import (
     FORMAT_VERSION,
@@ -120,6 +121,12 @@ def describe_target(capture: Capture) -> TargetRow:
         target["era"] = handshake.era
         target["software"] = " ".join(filter(None, software)) or None
         target["declaration"] = handshake.declaration
+    if origin.commit:
+        target["commit"] = describe_commit(origin.commit)
+    if capture.source:
+        target["source_folder"] = capture.source.origin.address
+    if capture.git:
+        target["git"] = describe_git(capture.git)
     # A listing is meant to be committed as a baseline, so it holds no time.
     if capture.depth is not Depth.LISTING:
         target["checked_at"] = capture.started.isoformat(timespec="seconds")

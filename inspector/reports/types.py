@@ -19,6 +19,38 @@ class LookRow(TypedDict):
     offered: str
 
 
+class CommitRow(TypedDict):
+    id: str
+    subject: str
+    date: str
+    behind: int | None
+    ref: str | None
+
+
+class RevisionRow(TypedDict):
+    summary: str
+    commit: CommitRow
+    files: int
+    differing: int
+    uncommitted: bool
+    converted: int
+    omitted: int
+
+
+class TraceRow(TypedDict):
+    uri: str
+    side: Literal["listed", "served"]
+    commit: CommitRow | None
+    converted: bool
+
+
+class GitRow(TypedDict):
+    serving: RevisionRow | None
+    manifest: RevisionRow | None
+    traces: list[TraceRow]
+    gap: str | None
+
+
 class TargetRow(TypedDict):
     name: str
     kind: Kind
@@ -34,6 +66,9 @@ class TargetRow(TypedDict):
     reopened_from: str | None
     client_name: str | None
     looks: list[LookRow]
+    commit: NotRequired[CommitRow]
+    source_folder: NotRequired[str]
+    git: NotRequired[GitRow]
     checked_at: NotRequired[str]
     seconds: NotRequired[float]
 

@@ -7,6 +7,7 @@ from inspector.model.changes import Change, Comparison, Concern
 from inspector.model.findings import Severity
 from inspector.model.results import FileStatus, HostResult, Result, Verdict
 from inspector.model.text import count, shorten, show_size
+from inspector.reports.git_rows import git_facts
 from inspector.reports.types import (
     ChangeRow,
     ComparisonDocument,
@@ -267,6 +268,7 @@ def facts(server: TargetRow, version: str) -> list[tuple[str, str]]:
         ("Client name", server["client_name"]),
         ("Headers", ", ".join(f"{name}: {value}" for name, value in server["headers"].items())),
         ("Environment", ", ".join(f"{name}={value}" for name, value in server["env"].items())),
+        *git_facts(server),
         ("Reopened from", server["reopened_from"]),
         ("Checked", checked),
         ("Inspector", f"Skills Inspector {version}"),

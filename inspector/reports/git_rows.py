@@ -1,0 +1,69 @@
+"""What git knows of a capture, as rows of a report and as facts to read."""
+
+from datetime import datetime
+from typing import Literal
+
+from inspector.model.commits import Commit, GitTraces, Revision, Trace
+from inspector.reports.types import CommitRow, GitRow, RevisionRow, TargetRow, TraceRow
+
+
+def describe_commit(commit: Commit) -> CommitRow:
+    return {
+        "id": commit.id,
+        "subject": commit.subject,
+        "date": commit.date.isoformat(timespec="seconds"),
+        "behind": commit.behind,
+        "ref": commit.ref,
+    }
+
+
+def describe_git(git: GitTraces) -> GitRow:
+    traces = [_trace(uri, "listed", trace) for uri, trace in sorted(git.listed.items())]
+    traces += [_trace(uri, "served", trace) for uri, trace in sorted(git.served.items())]
+    return {
+        "serving": _revision(git.serving),
+        "manifest": _revision(git.manifest),
+        "traces": traces,
+        "gap": git.gap,
+    }
+
+
+def git_facts(target: TargetRow) -> list[tuple[str, str | None]]:
+    facts: list[tuple[str, str | None]] = []
+    if "commit" in target:
+        commit = target["commit"]
+        facts.append(("Commit", f"{commit['id'][:7]}, as {commit['ref']} {_in_brief(commit)}"))
+    facts.append(("Source folder", target.get("source_folder")))
+    if "git" in target:
+        git = target["git"]
+        for name, revision in (("Serving", git["serving"]), ("Manifest from", git["manifest"])):
+            if revision:
+                facts.append((name, f"{revision['summary']} {_in_brief(revision['commit'])}"))
+        facts.append(("Git", git["gap"]))
+    return facts
+
+
+def _in_brief(commit: CommitRow) -> str:
+    day = datetime.fromisoformat(commit["date"]).astimezone().date()
+    return f"({day}, “{commit['subject']}”)"
+
+
+def _revision(revision: Revision | None) -> RevisionRow | None:
+    if revision is None:
+        return None
+    return {
+        "summary": revision.phrase,
+        "commit": describe_commit(revision.commit),
+        "files": revision.files,
+        "differing": revision.differing,
+        "uncommitted": revision.is_uncommitted,
+        "converted": revision.converted,
+        "omitted": revision.omitted,
+    }
+
+
+def _trace(uri: str, side: Literal["listed", "served"], trace: Trace) -> TraceRow:
+    commit = None
+    if trace.commit:
+        commit = describe_commit(trace.commit)
+    return {"uri": uri, "side": side, "commit": commit, "converted": trace.is_converted}
