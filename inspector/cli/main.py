@@ -32,6 +32,7 @@ def cli(context: click.Context) -> int | None:
       https://host/mcp       a server over HTTP
       -- COMMAND ARG...      a server over stdio, last on the line
       PATH                   a folder of skills, a plugin, a snapshot or a saved listing
+      git:REF:PATH           a folder of this repository, at a branch, a tag or a commit
       NAME                   a saved server; `demo` and `demo-next` are built in
 
     Exit status: 0 passed, 1 errors or differences, 2 wrong usage, 3 could not check everything.

@@ -19,7 +19,7 @@ from inspector.model.errors import InputError
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.results import Result, SkillResult
 from inspector.model.secrets import Secrets
-from inspector.model.target import OUR_CLIENT_NAME, Era, PathTarget, ServerTarget, Target
+from inspector.model.target import OUR_CLIENT_NAME, Era, GitTarget, PathTarget, ServerTarget, Target
 from inspector.model.trial import Trial
 from inspector.sources.folder import open_folder
 from inspector.sources.looking import identity_for, look_on_own_connection, look_on_same_connection
@@ -72,7 +72,7 @@ class Gatherer:
         started = time.monotonic()
         begun = self._so_far = self._begin(order.depth, order.previous if order.again else None)
         try:
-            if isinstance(self.target, PathTarget):
+            if not isinstance(self.target, ServerTarget):
                 opening = partial(_open, self.target, order.depth, self._only, order.source_folder)
                 self._so_far = await on_thread(opening)
             else:
@@ -168,7 +168,7 @@ class Gatherer:
 
     def _begin(self, depth: Depth, carried: Capture | None) -> Capture:
         target = self.target
-        if isinstance(target, PathTarget):
+        if not isinstance(target, ServerTarget):
             return Capture(Origin(Kind.FOLDER, target.name, target.name), TemporaryBlobs(), depth)
         origin = Origin(
             Kind.SERVER,
@@ -292,7 +292,7 @@ def _identity_of(client: Client) -> str | None:
 
 
 def _open(
-    target: PathTarget,
+    target: PathTarget | GitTarget,
     depth: Depth,
     only: tuple[str, ...],
     source_folder: Path | None,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from inspector.inspection.state import Run
 from inspector.model.replies import FailureKind
-from inspector.model.target import PathTarget, Target
+from inspector.model.target import GitTarget, PathTarget, Target
 from inspector.sources.wire.client import Client
 from inspector.store.files import is_draft
 
@@ -55,11 +55,14 @@ class Triggers:
                 return trigger
 
     def follow(self, target: Target, source_folder: Path | None) -> None:
-        """Notices saves in the source folder and in the target: a path, or the script that a command runs."""
+        """Notices saves in the source folder and in the target: a path, git's refs, or a command's script."""
         self._stop_following.set()
         self._stop_following = asyncio.Event()
         paths = [path.resolve() for path in (*_own_paths(target), source_folder) if path]
-        task = asyncio.create_task(self._notice_saves(paths, self._stop_following))
+        trigger = "A file was saved"
+        if isinstance(target, GitTarget):
+            trigger = "The repository changed"
+        task = asyncio.create_task(self._notice_saves(paths, trigger, self._stop_following))
         self._following.add(task)
         task.add_done_callback(self._following.discard)
         task.add_done_callback(self._note_fault)
@@ -141,7 +144,7 @@ class Triggers:
             self._set_off(_NOTICE)
         self._heard = None
 
-    async def _notice_saves(self, paths: list[Path], stop: asyncio.Event) -> None:
+    async def _notice_saves(self, paths: list[Path], trigger: str, stop: asyncio.Event) -> None:
         import watchfiles
 
         folders = {path for path in paths if path.is_dir()}
@@ -170,7 +173,7 @@ class Triggers:
                     recursive=recursive,
                     ignore_permission_denied=True,
                 ):
-                    self._set_off("A file was saved")
+                    self._set_off(trigger)
 
         # A file is watched through its folder, since editors save by replacing it.
         around_files = {path.parent for path in files}
@@ -180,5 +183,9 @@ class Triggers:
 def _own_paths(target: Target) -> list[Path]:
     if isinstance(target, PathTarget):
         return [target.path]
+    if isinstance(target, GitTarget):
+        # Where git notes that a ref has moved. In a linked worktree they are elsewhere, and the clock tells.
+        places = (target.repository / ".git" / name for name in ("HEAD", "refs", "packed-refs", "reftable"))
+        return [place for place in places if os.path.exists(place)]  # noqa: PTH110
     arguments = ((target.cwd or Path()) / word for word in target.command[1:])
     return [path for path in arguments if path.suffix in _SCRIPTS and os.path.isfile(path)]  # noqa: PTH113

@@ -1,5 +1,6 @@
 """What the user asked to open. A target can hold secrets; a capture's `Origin` never does."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -8,6 +9,7 @@ from typing import TypeAlias
 
 DEMO = "demo"
 NEXT_DEMO = "demo-next"
+GIT_PREFIX = "git:"
 OUR_CLIENT_NAME = "skills-inspector"
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_CONCURRENCY = 24
@@ -75,4 +77,24 @@ class PathTarget:
     path: Path
 
 
-Target: TypeAlias = ServerTarget | PathTarget
+@dataclass(frozen=True)
+class GitTarget:
+    """A folder as it is at a branch, a tag or a commit."""
+
+    name: str
+    ref: str
+    path: Path  # where a checkout has the folder
+    repository: Path  # the top of its working tree
+
+    @property
+    def whole_path(self) -> Path:
+        """No link on disk is followed, since the commit may have others."""
+        return Path(os.path.normpath(self.path.absolute()))
+
+    @property
+    def address(self) -> str:
+        """It opens the same target from any directory."""
+        return f"{GIT_PREFIX}{self.ref}:{self.whole_path}"
+
+
+Target: TypeAlias = ServerTarget | PathTarget | GitTarget

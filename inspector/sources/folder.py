@@ -1,7 +1,6 @@
 """A folder as a capture: the entries that a correct server would publish for it."""
 
 import os
-import stat
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -17,6 +16,7 @@ from inspector.model.errors import InputError
 from inspector.model.replies import Read, Reply
 from inspector.model.text import show_size
 from inspector.sources.listing import SkillIndex
+from inspector.sources.trees import Disk, Tree
 
 _NEVER_SKILL_CONTENT = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
 
@@ -27,7 +27,15 @@ def open_folder(
     """One skill, a tree of skills, or an Agent Plugin. `checkpoint` may raise, to end the scan."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    scan = _Scan(folder.resolve(), blobs, checkpoint)
+    capture = scan_folder(Disk(), folder.resolve(), name, depth, blobs, checkpoint)
+    return replace(capture, origin=replace(capture.origin, address=str(folder)))
+
+
+def scan_folder(
+    tree: Tree, folder: Path, name: str, depth: Depth, blobs: Blobs, checkpoint: Callable[[], None]
+) -> Capture:
+    """`folder` is a real path in the tree."""
+    scan = _Scan(tree, folder, blobs, checkpoint)
     index = SkillIndex()
     skills = [scan.skill(root, index) for root in scan.skill_folders()]
     left_out = tuple(sorted(set(scan.left_out), key=attrgetter("path")))
@@ -45,22 +53,14 @@ def is_skill_content(name: str) -> bool:
     return not name.startswith(".") and name not in _NEVER_SKILL_CONTENT
 
 
-def _real(path: Path) -> Path:
-    # Unlike Path.resolve, it does not raise on a loop of links.
-    return Path(os.path.realpath(path))
-
-
-def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 - unlike Path.is_dir, it never raises
-
-
 class _Scan:
-    def __init__(self, top: Path, blobs: Blobs, checkpoint: Callable[[], None]) -> None:
+    def __init__(self, tree: Tree, top: Path, blobs: Blobs, checkpoint: Callable[[], None]) -> None:
         self._checkpoint = checkpoint
+        self._tree = tree
         self._top = top
         self._blobs = blobs
-        is_one_skill = (top / uris.SKILL_FILE).exists()
-        self._is_plugin = (top / "plugin.json").is_file() and not is_one_skill
+        is_one_skill = tree.exists(top / uris.SKILL_FILE)
+        self._is_plugin = tree.is_file(top / "plugin.json") and not is_one_skill
         # The directory that URIs start from: a skill's own name is always part of them.
         self._base = top
         if self._is_plugin:
@@ -73,7 +73,7 @@ class _Scan:
 
     def skill_folders(self) -> list[Path]:
         start = self._base if self._is_plugin else self._top
-        if not start.is_dir() or not self._stays_inside(start):
+        if not self._tree.is_folder(start) or not self._stays_inside(start):
             return []
         files = sorted(self._skill_files(start))
         found = [file.parent for file in files if file.name == uris.SKILL_FILE]
@@ -110,36 +110,36 @@ class _Scan:
         waiting = deque([start])
         while waiting:
             folder = waiting.pop()
-            first = searched.setdefault(_real(folder), folder)
+            first = searched.setdefault(self._tree.real(folder), folder)
             if first != folder:
                 self._leave_out(folder, f"another way to {self._name(first)}, which is read once")
                 continue
             for child in self._children(folder, len(folder.relative_to(start).parts)):
                 if child.name in _NEVER_SKILL_CONTENT:
                     continue
-                if not _is_folder(child):
+                if not self._tree.is_folder(child):
                     if child.name.lower() == "skill.md":
                         yield child
-                    elif folder == start and child.is_symlink() and not os.path.exists(child):  # noqa: PTH110
+                    elif folder == start and self._tree.is_link(child) and not self._tree.exists(child):
                         self._leave_out(child, "a symbolic link that leads nowhere")
-                elif not child.is_symlink():
+                elif not self._tree.is_link(child):
                     waiting.append(child)
                 elif self._stays_inside(child):
                     waiting.appendleft(child)
 
     def _files(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         """A skill's files, as a server that follows links would find them."""
-        above = (*above, _real(folder))
+        above = (*above, self._tree.real(folder))
         for child in self._children(folder, len(above) - 1):
             if child.name.startswith("."):
                 self._leave_out(child, "hidden, so the official SDKs do not serve it")
             elif child.name in _NEVER_SKILL_CONTENT:
                 self._leave_out(child, "made by a tool")
-            elif not _is_folder(child):
+            elif not self._tree.is_folder(child):
                 yield child
-            elif _real(child) in above:
+            elif self._tree.real(child) in above:
                 self._leave_out(child, "a symbolic link to a folder that holds it")
-            elif not child.is_symlink() or self._may_follow(child):
+            elif not self._tree.is_link(child) or self._may_follow(child):
                 yield from self._files(child, above)
 
     def _may_follow(self, link: Path) -> bool:
@@ -157,7 +157,7 @@ class _Scan:
             self._miss(folder, f"deeper than the limit of {limits.DIRECTORY_DEPTH} levels")
             return
         try:
-            children = sorted(folder.iterdir())
+            children = sorted(self._tree.children(folder))
         except OSError as error:
             self._miss(folder, str(error.strerror))
             return
@@ -172,7 +172,7 @@ class _Scan:
         return path.relative_to(self._top).as_posix()
 
     def _stays_inside(self, link: Path) -> bool:
-        if _real(link).is_relative_to(self._top):
+        if self._tree.real(link).is_relative_to(self._top):
             return True
         self._miss(link, LINK_LEADS_OUT)
         return False
@@ -183,7 +183,7 @@ class _Scan:
 
     def _miss(self, path: Path, reason: str) -> None:
         """For what a server might serve, so that the capture is incomplete without it."""
-        hides_skills = path.name == uris.SKILL_FILE or _is_folder(path)
+        hides_skills = path.name == uris.SKILL_FILE or self._tree.is_folder(path)
         self.left_out.append(LeftOut(self._name(path), reason, unreadable=True, hides_skills=hides_skills))
 
     def _read(self, file: Path) -> Read | None:
@@ -196,20 +196,20 @@ class _Scan:
         return self._reads[file]
 
     def _read_anew(self, file: Path) -> Read | None:
-        if file.is_symlink():
+        if self._tree.is_link(file):
             if not self._stays_inside(file):
                 return None
-            if not file.exists():
+            if not self._tree.exists(file):
                 self._miss(file, "a symbolic link that leads to nothing")
                 return None
-        status = file.stat()
-        if not stat.S_ISREG(status.st_mode):
+        size = self._tree.size(file)
+        if not self._tree.is_file(file):
             self._leave_out(file, "not an ordinary file")
             return None
-        if status.st_size > limits.MESSAGE_BYTES:
+        if size > limits.MESSAGE_BYTES:
             self._miss(file, f"larger than the limit of {show_size(limits.MESSAGE_BYTES)}")
             return None
-        content = file.read_bytes()
+        content = self._tree.read(file)
         uri = "skill://" + quote(os.fsencode("/".join(self._parts(file))))
         reply = Reply("read", {"uri": uri, "path": self._name(file)})
         return Read(reply, self._blobs.put(content), len(content))

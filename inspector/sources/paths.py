@@ -7,7 +7,7 @@ from inspector.model import uris
 from inspector.model.capture import Capture, Depth, Found, Kind, Lookup
 from inspector.model.errors import InputError
 from inspector.model.replies import Reply
-from inspector.model.target import PathTarget, Target
+from inspector.model.target import GitTarget, PathTarget, Target
 from inspector.sources.folder import open_folder
 from inspector.sources.listing import open_listing
 from inspector.store.blobs import TemporaryBlobs
@@ -25,9 +25,11 @@ def _is_other_file(target: PathTarget) -> bool:
     return target.path.name == uris.SKILL_FILE or is_snapshot(target.path)
 
 
-def open_path(
-    target: PathTarget, depth: Depth, only: tuple[str, ...], checkpoint: Callable[[], None]
-) -> Capture:
+def _read(target: PathTarget | GitTarget, depth: Depth, checkpoint: Callable[[], None]) -> Capture:
+    if isinstance(target, GitTarget):
+        from inspector.sources.git.opening import open_commit
+
+        return open_commit(target, depth, TemporaryBlobs(), checkpoint)
     path = target.path
     try:
         if path.is_dir():
@@ -43,7 +45,13 @@ def open_path(
             capture = open_listing(path, target.name, depth)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    return capture
 
+
+def open_path(
+    target: PathTarget | GitTarget, depth: Depth, only: tuple[str, ...], checkpoint: Callable[[], None]
+) -> Capture:
+    capture = _read(target, depth, checkpoint)
     if depth is Depth.LISTING and capture.origin.kind is Kind.SERVER:
         bare = (replace(skill, reads={}, directories=(), fresh=None) for skill in capture.skills)
         capture = replace(capture, skills=tuple(bare), probes={})

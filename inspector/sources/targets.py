@@ -13,7 +13,7 @@ import mslex
 
 from inspector.model.credentials import MASK, masked_command, masked_url
 from inspector.model.errors import InputError
-from inspector.model.target import DEMO, NEXT_DEMO, PathTarget, ServerTarget, Target, Transport
+from inspector.model.target import DEMO, GIT_PREFIX, NEXT_DEMO, PathTarget, ServerTarget, Target, Transport
 
 DEMO_SERVER_FLAG = "--demo-server"
 
@@ -63,7 +63,7 @@ def command_target(command: Sequence[str]) -> ServerTarget:
 
 
 def named_target(word: str) -> Target | None:
-    """A URL, a path, a saved server or the demo."""
+    """A URL, a path, a saved server, a folder in git or the demo."""
     word = word.strip()
     if is_url(word):
         return url_target(word)
@@ -75,6 +75,10 @@ def named_target(word: str) -> Target | None:
 
     if saved := find_saved(word):
         return checked(saved.target())
+    if word.startswith(GIT_PREFIX):
+        from inspector.sources.git.addresses import git_target
+
+        return git_target(word)
     return url_target(f"http://{word}") if _LOCAL_ADDRESS.fullmatch(word) else None
 
 

@@ -7,10 +7,12 @@ import time
 import pytest
 
 from inspector.inspection.turns import Stopped
+from inspector.sources.git.addresses import target_at
+from inspector.sources.git.offers import versions_of
 from inspector.sources.git.program import Git
 from tests.repositories import Repo, verify_against
 from tests.servers.scripted import skill_md
-from tests.support import is_alive, write_tree
+from tests.support import is_alive, verify, write_tree
 
 OLD = b"".join(b"line %d\n" % number for number in range(20))
 NEW = OLD + b"more\n"
@@ -110,6 +112,17 @@ def test_a_search_starts_no_program_and_writes_nothing(rigged, markers, serve, i
     before = everything_in(rigged.top)
     traces = verify_against(stale_server(serve), rigged.skills).capture.git
     assert traces.listed[URI].commit.behind == 1
+    assert list(markers.iterdir()) == []
+    assert everything_in(rigged.top) == before
+
+
+def test_reading_a_commit_starts_no_program_and_writes_nothing(rigged, markers):
+    before = everything_in(rigged.top)
+    left_out = verify(target_at("HEAD~3", rigged.skills)).capture.left_out
+    assert {item.reason for item in left_out} == {
+        "a checkout passes it through the filter `marked`, which is not run"
+    }
+    assert "skills at branch main" in versions_of(rigged.skills, lambda: None)
     assert list(markers.iterdir()) == []
     assert everything_in(rigged.top) == before
 

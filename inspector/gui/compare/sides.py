@@ -1,16 +1,20 @@
 """What can stand on a side of a comparison, and how each becomes a result."""
 
 from functools import partial
+from pathlib import Path
 
 from inspector.checks.judge import judge
 from inspector.gui.compare.view import Loader
 from inspector.gui.targets.open_target import OpenTarget, browser_opener
 from inspector.gui.worker import Worker
 from inspector.inspection import inspect_once
+from inspector.inspection.turns import on_thread
 from inspector.model.capture import Depth
 from inspector.model.results import Policy, Result
-from inspector.model.target import DEMO, NEXT_DEMO, Target
+from inspector.model.target import DEMO, NEXT_DEMO, ServerTarget, Target
 from inspector.model.text import show_time
+from inspector.model.uris import SKILL_FILE
+from inspector.sources.git.offers import versions_of
 from inspector.sources.targets import typed_target
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, Past
@@ -34,6 +38,16 @@ def earlier(opened: OpenTarget) -> list[Past]:
     return history[1:] if opened.state.is_in_history else history
 
 
+def _folder_of(opened: OpenTarget | None) -> Path | None:
+    if opened is None:
+        return None
+    if opened.state.source_folder or isinstance(opened.target, ServerTarget):
+        return opened.state.source_folder
+    if opened.target.path.name == SKILL_FILE:
+        return opened.target.path.parent
+    return opened.target.path
+
+
 class Sides:
     def __init__(self, worker: Worker, targets: list[OpenTarget]) -> None:
         self._worker = worker
@@ -50,6 +64,14 @@ class Sides:
         if current and current.state.before_changes:
             choices[before_change(current)] = partial(_known, current.state.before_changes)
         return choices | {name: partial(self.typed, name) for name in (*names, DEMO, NEXT_DEMO)}
+
+    async def versions_in_git(self, current: OpenTarget | None) -> dict[str, Loader]:
+        """Branches, tags and recent commits of the open folder, or of the source folder."""
+        folder = _folder_of(current)
+        if folder is None:
+            return {}
+        versions = await self._worker.call(on_thread(partial(versions_of, folder)))
+        return {label: partial(self._fresh, target, Policy()) for label, target in versions.items()}
 
     async def typed(self, text: str) -> Result:
         return await self._fresh(await self._worker.compute(typed_target, text), Policy())

@@ -7,7 +7,7 @@ from inspector.gui.shell.preferences import Preferences
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.worker import Worker
 from inspector.model.credentials import credentials_of, masked_address
-from inspector.model.target import DEMO, NEXT_DEMO, PathTarget, Target
+from inspector.model.target import DEMO, NEXT_DEMO, GitTarget, PathTarget, Target
 from inspector.store.servers import saved_servers
 
 _PURPOSE = "URL, command, path or saved server"
@@ -17,6 +17,8 @@ def address_of(target: Target) -> str:
     """How a target reads in the box. It holds no secret."""
     if isinstance(target, PathTarget):
         return str(target.path.absolute())
+    if isinstance(target, GitTarget):
+        return target.address
     if target.saved_id or target.shown_as:
         return target.name
     return masked_address(target)
@@ -24,7 +26,7 @@ def address_of(target: Target) -> str:
 
 def _opens_again_as_typed(target: Target) -> bool:
     """Whether its address alone brings it back, with no secret and no setting lost."""
-    if isinstance(target, PathTarget) or target.saved_id:
+    if isinstance(target, PathTarget | GitTarget) or target.saved_id:
         return True
     has_settings = target.headers or target.env or target.passed_env or target.inherit_env or target.cwd
     is_as_ourselves = target.client_name is None and target.looks_again

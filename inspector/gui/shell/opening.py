@@ -16,7 +16,7 @@ from inspector.gui.worker import Worker
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
 from inspector.model.results import Policy
-from inspector.model.target import PathTarget, ServerTarget, Target
+from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
 from inspector.sources import targets
 from inspector.store import servers, vault
 from inspector.store.client_configs import is_config
@@ -67,6 +67,8 @@ class Opening:
         target = await self._worker.compute(targets.typed_target, text)
         if isinstance(target, PathTarget):
             await self.path(target.path, depth)
+        elif isinstance(target, GitTarget):
+            await self.open(replace(target, path=target.whole_path), depth)
         else:
             await self.open(target, depth)
 

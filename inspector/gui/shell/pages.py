@@ -9,7 +9,7 @@ from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.welcome import Welcome
 from inspector.gui.shell.workspace import Workspace
 from inspector.gui.widgets.diff_view import DiffView
-from inspector.gui.worker import Worker
+from inspector.gui.worker import Latest, Worker
 from inspector.model.target import DEMO, NEXT_DEMO
 
 
@@ -22,6 +22,7 @@ class Pages(QStackedWidget):
         self.welcome = Welcome()
         self.workspace = Workspace(worker)
         self._sides = Sides(worker, self.workspace.targets)
+        self._offering = Latest(worker)
         self.compare = CompareView(worker, self._sides.typed)
         for page in (self.welcome, self.workspace, self.compare):
             self.addWidget(page)
@@ -109,4 +110,8 @@ class Pages(QStackedWidget):
         self.setCurrentWidget(self.compare)
         self.compare.tree.setFocus()
         self.compare.offer(self._sides.choices(self.workspace.current, self._address.saved_names), old, new)
+        self._offering.start(self._offer_versions_in_git())
         self.changed.emit()
+
+    async def _offer_versions_in_git(self) -> None:
+        self.compare.offer_more(await self._sides.versions_in_git(self.workspace.current))

@@ -1,0 +1,49 @@
+"""From `git:REF:PATH` to a target."""
+
+import os
+from pathlib import Path
+
+from inspector.model.errors import InputError
+from inspector.model.target import GIT_PREFIX, GitTarget
+from inspector.sources.git.repository import top_of
+
+
+def git_target(address: str) -> GitTarget:
+    """As in git, PATH is from the top of the current repository, unless it starts with `./` or `../`.
+
+    An absolute PATH names its own repository.
+    """
+    ref, _, typed = address.removeprefix(GIT_PREFIX).partition(":")
+    if not ref or "\0" in address:
+        raise InputError("A folder in git is written as `git:REF:PATH`, such as `git:main:skills`.")
+    path = Path(os.path.expanduser(typed))  # noqa: PTH111 - unlike Path.expanduser, it never raises
+    if path.is_absolute():
+        return target_at(ref, path)
+    top = top_of(Path.cwd())
+    if top is None:
+        raise InputError(
+            f"The current directory, {Path.cwd()}, is not in a git repository."
+            " Give the folder's full path after the ref, as in `git:main:/path/to/skills`."
+        )
+    if typed.replace(os.sep, "/").partition("/")[0] not in (".", ".."):
+        path = top / path
+    return _target(ref, top, Path(os.path.relpath(path)))
+
+
+def target_at(ref: str, folder: Path) -> GitTarget:
+    """The folder need not be on disk any more."""
+    folder = Path(os.path.normpath(folder.absolute()))
+    top = top_of(folder)
+    if top is None:
+        folder = Path(os.path.realpath(folder))  # a link from elsewhere may lead into one
+        top = top_of(folder)
+    if top is None:
+        raise InputError(f"{folder} is not in a git repository.")
+    return _target(ref, top, folder)
+
+
+def _target(ref: str, top: Path, folder: Path) -> GitTarget:
+    whole = Path(os.path.normpath(folder.absolute()))
+    if not whole.is_relative_to(top):
+        raise InputError(f"{folder} is outside the repository {top}.")
+    return GitTarget(f"{whole.name} at {ref}", ref, folder, top)

@@ -1,0 +1,211 @@
+"""A commit's files, at the paths that a checkout would give them. Nothing is read from those paths."""
+
+import errno
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspector.model import limits, uris
+from inspector.sources.folder import is_skill_content
+from inspector.sources.git import checkout, objects
+from inspector.sources.git.repository import Repository
+from inspector.store.blobs import TemporaryBlobs
+
+_FOLDER = "040000"
+_LINK = "120000"
+_SUBMODULE = "160000"
+_MOST_LINKS = 40  # on the way to one file, as on Linux
+_NOT_DOWNLOADED = "not in this clone, and nothing is ever fetched"
+
+
+@dataclass(slots=True)
+class _Entry:
+    mode: str
+    id: str
+    children: dict[str, "_Entry"] | None = None  # of a folder, once it has been listed
+
+    @property
+    def is_folder(self) -> bool:
+        return self.mode in (_FOLDER, _SUBMODULE)
+
+    @property
+    def is_file(self) -> bool:
+        return not self.is_folder and self.mode != _LINK
+
+
+class CommitTree:
+    """Any method may raise `GitError`."""
+
+    def __init__(self, repository: Repository, commit: str) -> None:
+        self._repository = repository
+        self._top = repository.git.folder
+        self._root = _Entry(_FOLDER, commit)
+        self._sizes: dict[str, int] = {}  # by blob
+        self._digests: dict[str, str] = {}  # by blob, of those that are in `_fetched`
+        self._fetched = TemporaryBlobs()
+        self._attributes: dict[Path, checkout.Attributes] = {}
+        self._real_paths: dict[Path, Path] = {}
+
+    def prepare(self, folder: Path) -> None:
+        """Reads in a few calls what a scan of this folder would ask for one by one."""
+        entry = self._entry(folder)
+        assert entry is not None
+        self._list(entry, "-r", "-t")
+        wanted = list(self._skill_content(folder, entry))
+        self._fetch([entry.id for _, entry in wanted])
+        self._learn_attributes([path for path, entry in wanted if entry.is_file])
+
+    def real(self, path: Path) -> Path:
+        if path not in self._real_paths:
+            self._real_paths[path] = self._resolved(path)
+        return self._real_paths[path]
+
+    def exists(self, path: Path) -> bool:
+        return self.is_folder(path) or self.is_file(path)
+
+    def is_folder(self, path: Path) -> bool:
+        entry = self._entry(self.real(path))
+        return entry is not None and entry.is_folder
+
+    def is_file(self, path: Path) -> bool:
+        entry = self._entry(self.real(path))
+        return entry is not None and entry.is_file
+
+    def is_link(self, path: Path) -> bool:
+        entry = self._entry(self.real(path.parent) / path.name)
+        return entry is not None and entry.mode == _LINK
+
+    def is_submodule(self, path: Path) -> bool:
+        entry = self._entry(self.real(path))
+        return entry is not None and entry.mode == _SUBMODULE
+
+    def children(self, folder: Path) -> list[Path]:
+        if self.is_submodule(folder):
+            raise OSError(errno.ENOENT, "a submodule, whose files are in another repository")
+        return [folder / name for name in self._children(self._found(folder))]
+
+    def size(self, file: Path) -> int:
+        blob = self._found(file).id
+        self._fetch([blob])
+        if blob not in self._sizes:
+            raise OSError(errno.ENOENT, _NOT_DOWNLOADED)
+        return self._sizes[blob]
+
+    def read(self, file: Path) -> bytes:
+        real = self.real(file)
+        if real not in self._attributes:
+            self._learn_attributes([real])
+        return checkout.checked_out(self._repository, self._stored(self._found(real)), self._attributes[real])
+
+    def _resolved(self, path: Path) -> Path:
+        """A loop of links ends at one of them, which is neither a file nor a folder."""
+        real = Path(path.anchor)
+        rest = list(reversed(path.parts[1:]))
+        if path != self._top and path.is_relative_to(self._top):
+            real = self.real(path.parent)
+            rest = [path.name]
+        followed = 0
+        while rest:
+            name = rest.pop()
+            if name == "..":
+                real = real.parent
+                continue
+            entry = self._entry(real / name)
+            if entry and entry.mode == _LINK and followed < _MOST_LINKS and self._is_at_hand(entry):
+                followed += 1
+                rest += reversed(Path(self._stored(entry).decode(errors="surrogateescape")).parts)
+            else:
+                real /= name
+        return real
+
+    def _found(self, path: Path) -> _Entry:
+        entry = self._entry(self.real(path))
+        if entry is None:
+            raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
+        return entry
+
+    def _entry(self, path: Path) -> _Entry | None:
+        """It follows no link."""
+        top = self._top.parts
+        if path.parts[: len(top)] != top:
+            return None
+        entry = self._root
+        for name in path.parts[len(top) :]:
+            child = self._children(entry).get(name)
+            if child is None:
+                return None
+            entry = child
+        return entry
+
+    def _children(self, entry: _Entry) -> dict[str, _Entry]:
+        if entry.mode == _FOLDER and entry.children is None:
+            self._list(entry)
+        return entry.children or {}
+
+    def _list(self, top: _Entry, *options: str) -> None:
+        top.children = {}
+        folders = {"": top.children}
+        for line in self._repository.git.fields("ls-tree", "-z", *options, top.id):
+            about, _, path = line.partition("\t")
+            mode, _, object_id = about.split()
+            parent, _, name = path.rpartition("/")
+            if parent not in folders or not _can_be_checked_out(name):
+                continue
+            entry = _Entry(mode, object_id)
+            folders[parent][name] = entry
+            if mode == _FOLDER and "-r" in options:
+                entry.children = {}
+                folders[path] = entry.children
+
+    def _skill_content(self, top: Path, top_entry: _Entry) -> Iterator[tuple[Path, _Entry]]:
+        """The files and links that are in a skill, and not hidden there."""
+        waiting = [(top, top_entry, False)]
+        while waiting:
+            folder, entry, is_in_skill = waiting.pop()
+            children = self._children(entry)
+            is_in_skill = is_in_skill or uris.SKILL_FILE in children
+            for name, child in children.items():
+                is_content = is_in_skill and is_skill_content(name)
+                if child.is_folder:
+                    waiting.append((folder / name, child, is_content))
+                elif is_content or child.mode == _LINK:
+                    yield folder / name, child
+
+    def _fetch(self, blobs: Collection[str]) -> None:
+        sizes = objects.blob_sizes(self._repository, {blob for blob in blobs if blob not in self._sizes})
+        self._sizes |= sizes
+        readable = {blob: size for blob, size in sizes.items() if size <= limits.MESSAGE_BYTES}
+        for blob, content in objects.read_blobs(self._repository, readable):
+            self._digests[blob] = self._fetched.put(content)
+
+    def _is_at_hand(self, entry: _Entry) -> bool:
+        self._fetch([entry.id])
+        return entry.id in self._digests
+
+    def _stored(self, entry: _Entry) -> bytes:
+        if not self._is_at_hand(entry):
+            raise OSError(errno.ENOENT, _NOT_DOWNLOADED)
+        return self._fetched.get(self._digests[entry.id]) or b""
+
+    def _learn_attributes(self, files: Collection[Path]) -> None:
+        entries = {}
+        for folder in {
+            above for parent in {file.parent for file in files} for above in (parent, *parent.parents)
+        }:
+            entry = self._entry(folder / checkout.ATTRIBUTES_FILE)
+            if entry and entry.is_file:
+                entries[self._name(folder / checkout.ATTRIBUTES_FILE)] = entry
+        self._fetch([entry.id for entry in entries.values()])
+        attribute_files = {name: self._stored(entry) for name, entry in entries.items()}
+        names = {self._name(file): file for file in files}
+        found = checkout.attributes_of(self._repository, names, attribute_files)
+        self._attributes |= {file: found.get(name, {}) for name, file in names.items()}
+
+    def _name(self, path: Path) -> str:
+        return "/".join(path.parts[len(self._top.parts) :])
+
+
+def _can_be_checked_out(name: str) -> bool:
+    """A tree can be made by hand, with names that would lead out of its folder."""
+    return name not in ("", "..") and name.lower() != ".git" and Path(name).name == name

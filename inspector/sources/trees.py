@@ -1,0 +1,45 @@
+"""Files and folders as the scan of a folder sees them, be they on disk or in a commit."""
+
+import os
+from pathlib import Path
+from typing import Protocol
+
+
+class Tree(Protocol):
+    """All but `is_link` follow symbolic links. Only the last three raise `OSError`."""
+
+    def real(self, path: Path, /) -> Path: ...
+
+    def exists(self, path: Path, /) -> bool: ...
+
+    def is_folder(self, path: Path, /) -> bool: ...
+
+    def is_file(self, path: Path, /) -> bool: ...
+
+    def is_link(self, path: Path, /) -> bool: ...
+
+    def children(self, folder: Path) -> list[Path]: ...
+
+    def size(self, file: Path) -> int: ...
+
+    def read(self, file: Path) -> bytes: ...
+
+
+class Disk:
+    # Unlike the methods of Path, these never raise, not even on a loop of links.
+    exists = staticmethod(os.path.exists)
+    is_folder = staticmethod(os.path.isdir)
+    is_file = staticmethod(os.path.isfile)
+    is_link = staticmethod(os.path.islink)
+
+    def real(self, path: Path) -> Path:
+        return Path(os.path.realpath(path))
+
+    def children(self, folder: Path) -> list[Path]:
+        return list(folder.iterdir())
+
+    def size(self, file: Path) -> int:
+        return file.stat().st_size
+
+    def read(self, file: Path) -> bytes:
+        return file.read_bytes()
