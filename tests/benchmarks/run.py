@@ -1,6 +1,6 @@
 """Times whole processes, beside the official Inspector.
 
-run.py [peer] [scale] [window] [causes] [reports] [growth] [copies]
+run.py [peer] [scale] [window] [causes] [reports] [growth] [copies] [git]
 """
 
 import json
@@ -19,6 +19,7 @@ from inspector.model.target import ServerTarget
 from inspector.reports import FORMATS
 from inspector.reports.document import verification
 from tests.benchmarks.copies import copies
+from tests.benchmarks.git_history import git
 from tests.benchmarks.growth import growth
 from tests.support import free_port, is_listening, one_file_capture, verify, wait_for
 
@@ -142,6 +143,6 @@ def window():
 
 
 if __name__ == "__main__":
-    for benchmark in (peer, scale, window, causes, reports, growth, copies):
+    for benchmark in (peer, scale, window, causes, reports, growth, copies, git):
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()
