@@ -262,7 +262,9 @@ class TestAllFilesTogether:
     def test_a_skill_that_was_deleted_since(self, repo, serve):
         files = SKILL | {"other/SKILL.md": skill_md("other")}
         deployed = repo.commit(files)
-        repo.git("rm", "-r", "skills/other")
+        repo.git("mv", "skills/other", "skills/greet/other")
+        repo.commit()
+        repo.git("rm", "-r", "skills/greet/other")
         repo.commit()
         assert verify_against(serve(files), repo.skills).capture.git.served_commit.id == deployed
 

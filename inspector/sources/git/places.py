@@ -42,7 +42,7 @@ class Places:
         self._top = top
         self._on_disk = Path(os.path.realpath(source.origin.address))
         self._twins = match_skills(capture, source)
-        self._former_folders: dict[str, str] = {}
+        self._former_folders: dict[str, list[str]] = {}
         self._real_folder = cache(os.path.realpath)
         self.folder = "/".join(self._on_disk.relative_to(top).parts)
 
@@ -62,24 +62,26 @@ class Places:
         return list(found.values())
 
     def find_former_skills(self, known_paths: Collection[str]) -> None:
-        """Places each skill that the disk no longer has, if one folder of its name once held a skill."""
+        """Places each skill that the disk no longer has in the folders of its name that once held a skill."""
+        taken = {uris.composed(folder_path(skill)) for skill in self._source.skills}
         folders = defaultdict(list)
         for path in known_paths:
-            folder, _, name = path.removeprefix(self.folder + "/").rpartition("/")
-            if name == uris.SKILL_FILE:
+            folder, _, name = path.removeprefix(uris.composed(self.folder) + "/").rpartition("/")
+            if name == uris.SKILL_FILE and folder + "/" not in taken:
                 folders[folder.rpartition("/")[2]].append(folder + "/")
         for skill in self._capture.skills:
-            namesakes = folders[uris.composed(skill.entry.name or "/")]
-            if skill.key not in self._twins and len(namesakes) == 1:
-                self._former_folders[skill.key] = namesakes[0]
+            if skill.entry.root:
+                self._former_folders[skill.key] = folders[uris.composed(uris.segments(skill.entry.root)[-1])]
 
     def paths_of(self, file: File) -> list[str]:
         """Its own path, and the one that it has once links are followed."""
-        twin = self._twins.get(file.skill.key)
-        folder = folder_path(twin) if twin else self._former_folders.get(file.skill.key)
-        if folder is None or not {"", ".", ".."}.isdisjoint(file.path.split("/")):
+        if not {"", ".", ".."}.isdisjoint(file.path.split("/")):
             return []
-        return self._paths(folder + file.path, is_on_disk=file.on_disk is not None)
+        twin = self._twins.get(file.skill.key)
+        if twin:
+            return self._paths(folder_path(twin) + file.path, is_on_disk=file.on_disk is not None)
+        folders = self._former_folders.get(file.skill.key, ())
+        return [path for folder in folders for path in self._paths(folder + file.path, is_on_disk=False)]
 
     def unserved_paths(self) -> Iterator[list[str]]:
         """Those of each file that the disk has and the server is known to lack."""
