@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -8,7 +9,13 @@ from typing import Any, TypeAlias
 
 import click
 
-from inspector.model.target import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, DEFAULT_WATCH_SECONDS, Era
+from inspector.model.target import (
+    DEFAULT_CONCURRENCY,
+    DEFAULT_TIMEOUT,
+    DEFAULT_WATCH_SECONDS,
+    GIT_PREFIX,
+    Era,
+)
 from inspector.reports import FORMATS
 
 Command: TypeAlias = Callable[..., Any]
@@ -132,8 +139,23 @@ connection = _together(
 skills = click.option(
     "--skill", multiple=True, metavar="URI", help="Only this skill, listed or not. Repeatable."
 )
+
+
+class _SourceFolder(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if str(value).startswith(GIT_PREFIX) and not os.path.exists(value):  # noqa: PTH110 - it never raises
+            self.fail(
+                "Give the folder on disk, whose history is searched too."
+                " To compare with one ref, use `diff git:REF:PATH TARGET`."
+            )
+        return super().convert(value, param, ctx)
+
+
 source = click.option(
-    "--source", type=_FOLDER, metavar="DIR", help="The folder that the server is meant to serve."
+    "--source",
+    type=_SourceFolder(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The folder that the server is meant to serve.",
 )
 watch = click.option("--watch", is_flag=True, help="Verify again on each change.")
 interval = click.option(

@@ -61,7 +61,7 @@ class Revision:
         """Such as "commit 3f2a1c9, which is HEAD, with 2 files uncommitted"."""
         if self.differing and not self.is_uncommitted:
             held = f"{self.files - self.differing:,} of {count(self.files, 'file')}"
-            return f"no one commit; the closest, with {held}, is {self.commit.phrase}"
+            return f"no one commit found; the closest, with {held}, is {self.commit.phrase}"
         parts = [self.commit.phrase]
         if self.differing:
             parts.append(f"with {count(self.differing, 'file')} uncommitted")

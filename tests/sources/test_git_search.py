@@ -263,7 +263,7 @@ class TestAllFilesTogether:
         files = SKILL | {"other/SKILL.md": skill_md("other")}
         deployed = repo.commit(files)
         repo.git("mv", "skills/other", "skills/greet/other")
-        repo.commit()
+        repo.commit({"greet/other/SKILL.md": NEW})
         repo.git("rm", "-r", "skills/greet/other")
         repo.commit()
         assert verify_against(serve(files), repo.skills).capture.git.served_commit.id == deployed
@@ -280,9 +280,38 @@ class TestAllFilesTogether:
         traces = verify_against(server, repo.skills).capture.git
         assert traces.served_commit is None
         assert traces.serving.phrase.startswith(
-            f"no one commit; the closest, with 2 of 3 files, is commit {last[:7]}"
+            f"no one commit found; the closest, with 2 of 3 files, is commit {last[:7]}"
         )
         assert traces.served[URI].commit.id == first
+
+    def test_a_hidden_file_counts_though_its_bytes_are_not_kept(self, repo, stale):
+        built = repo.commit(SKILL | {"greet/.env": SECRET})
+        repo.commit({"greet/.env": NEW})
+        manifest = stale(repo.skills, SECRET, path="greet/.env").git.manifest
+        assert (manifest.commit.id, manifest.differing) == (built, 0)
+
+    def test_the_files_of_a_submodule_are_not_called_uncommitted(self, repo, serve):
+        inner = Repo(repo.skills / "other")
+        write_tree(inner.top, {"SKILL.md": skill_md("other")})
+        inner.commit()
+        repo.commit(SKILL)
+        traces = verify_against(serve(SKILL | {"other/SKILL.md": skill_md("other")}), repo.skills).capture.git
+        assert traces.serving is None
+        assert "skills/other is a repository of its own" in traces.gap
+
+    def test_a_credential_in_an_old_version_or_a_subject_is_in_no_snapshot(self, repo, serve, tmp_path):
+        token = "s3cr3t-t0ken-0f-the-caller"
+        files = SKILL | {NOTES: token.encode()}
+        repo.commit(files, f"Use {token}")
+        repo.commit({NOTES: NEW})
+        server = serve(files)
+        server.served[NOTES] = NEW
+        target = server.http(headers={"Authorization": f"Bearer {token}"})
+        result = asyncio.run(inspect_once(target, Depth.FULL, Policy(), source_folder=repo.skills))
+        save_snapshot(result.capture, tmp_path / "s.skillsnap")
+        reopened = verify(PathTarget("s", tmp_path / "s.skillsnap")).capture
+        assert reopened.git.listed[URI].commit.subject == "Use ***"
+        assert token.encode() not in (tmp_path / "s.skillsnap").read_bytes()
 
     def test_a_run_that_saw_a_part_says_nothing_of_the_whole(self, repo, serve):
         repo.commit(SKILL)

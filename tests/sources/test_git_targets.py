@@ -192,6 +192,11 @@ def test_outside_a_repository_and_without_git(repo, tmp_path):
     assert (without.returncode, "git is not installed" in without.stderr) == (2, True)
 
 
+def test_as_a_source_folder_it_is_refused_with_what_to_do():
+    refused = run_cli("verify", "demo", "--source", "git:main:skills")
+    assert (refused.returncode, "diff git:REF:PATH" in refused.stderr) == (2, True)
+
+
 def test_every_command_takes_it(repo, tmp_path):
     first = repo.commit(SKILL | {"greet/SKILL.md": skill_md("greet", "[x](gone.md)\n")}, "First")
     repo.commit(SKILL)

@@ -131,7 +131,9 @@ class CompareView(QWidget):
             return
         self.show_comparison(None)
         self.summary.say(
-            "Choose an old and a new target. Any two things that can be opened can be compared.", NOTICE
+            "Choose an old and a new target. Any two things that can be opened can be compared,"
+            " and the lists offer the branches, tags and recent commits of a folder in git.",
+            NOTICE,
         )
         if old:
             self.new.setFocus()

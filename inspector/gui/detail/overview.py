@@ -17,6 +17,7 @@ from inspector.reports.document import describe_target
 from inspector.reports.wording import facts
 
 _WORST = 6
+_SHOWN_APART = ("Checked", "Inspector", "Serving", "Manifest from", "Git")
 
 
 class _Problem(NamedTuple):
@@ -42,10 +43,11 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
         capture=capture,
         problems=[_problem(result, group, links.to(partial(go_to, group[0]))) for group in groups[:_WORST]],
         more_problems=len(groups) - _WORST,
-        facts=[(name, value) for name, value in about if name not in ("Checked", "Inspector")],
+        facts=[(name, value) for name, value in about if name not in _SHOWN_APART],
         declaration=declaration,
         skill_counts=_skill_counts(result),
         checked=show_time(capture.started),
+        show_time=show_time,
     )
 
 

@@ -17,6 +17,7 @@ class Holding:
     converted: Sequence[Span] = ()  # with the other line endings
     is_staged: bool = False
     is_staged_converted: bool = False
+    is_as_on_disk: bool = False
 
     def is_in(self, node: Node) -> bool:
         return covers(self.exact, node) or covers(self.converted, node)

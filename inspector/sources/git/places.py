@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from inspector.model.capture import Capture, Skill
 from inspector.model.matching import match_skills, rows_on_disk
 from inspector.model.omissions import folder_path
 from inspector.sources.folder import is_skill_content
+from inspector.sources.git.repository import top_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +99,18 @@ class Places:
                 rows = set(rows_on_disk(skill, twin)) - set(map(skill.entry.path_of, skill.file_uris()))
             for path in rows:
                 yield self._paths(folder_path(twin) + path, is_on_disk=True)
+
+    def inner_repository(self, files: Iterable[File]) -> str | None:
+        """A submodule, or any other repository below the top, that has one of these files."""
+        folders: set[Path] = set()
+        for file in files:
+            if file.on_disk:
+                folders.update((self._top / path).parent for path in self.paths_of(file))
+        for folder in sorted(folders):
+            top = top_of(folder)
+            if top and top != self._top:
+                return top.relative_to(self._top).as_posix()
+        return None
 
     def _digests_on_disk(self, skill: Skill) -> dict[str, str | None]:
         if skill.key not in self._twins:

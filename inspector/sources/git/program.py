@@ -16,6 +16,7 @@ from typing import IO
 
 from inspector.model import limits
 from inspector.model.text import show_size
+from inspector.sources.wire.environment import caller_environment
 
 _OPTIONS = (
     "--no-pager",
@@ -142,7 +143,7 @@ def _find_program() -> str:
 def _environment() -> dict[str, str]:
     inherited = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in caller_environment().items()
         if not name.startswith("GIT_") or name.startswith(_INHERITED)
     }
     return inherited | _VARIABLES

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from inspector.sources.git.program import Git, GitRefusal
@@ -14,7 +14,7 @@ class Repository:
     store: Path  # the `.git` folder that all worktrees share
     hash_name: str
     is_shallow: bool
-    config: dict[str, str]
+    config: dict[str, str] = field(repr=False)  # it may hold credentials
 
     @property
     def is_partial(self) -> bool:
