@@ -1,9 +1,9 @@
 """What a check gets to look at."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from inspector.checks import memory
 from inspector.checks.tool_names import ToolNames
@@ -18,6 +18,9 @@ from inspector.model.replies import Reply
 from inspector.model.results import SkillResult
 from inspector.model.values import Json, items, member, same, string
 
+T = TypeVar("T")
+_MOST_NAMESAKES = 20
+
 
 class Catalog:
     """A capture with indexes across its skills, each built once and only when a check asks.
@@ -28,6 +31,15 @@ class Catalog:
 
     def __init__(self, capture: Capture) -> None:
         self.capture = capture
+        self._worked_out: dict[object, Any] = {}
+
+    def once(self, work: Callable[..., T], *arguments: Hashable) -> T:
+        """`work(catalog, *arguments)`, for what many files ask of all others."""
+        key = (work, *arguments)
+        if key not in self._worked_out:
+            self._worked_out[key] = work(self, *arguments)
+        outcome: T = self._worked_out[key]
+        return outcome
 
     @cached_property
     def remembered(self) -> dict[str, SkillResult]:
@@ -44,6 +56,15 @@ class Catalog:
     def by_root(self) -> Mapping[str, Skill]:
         """Skills by the canonical URI of their directory."""
         return {uris.canonical(skill.entry.root): skill for skill in self.capture.skills if skill.entry.root}
+
+    @cached_property
+    def by_uri(self) -> Mapping[str, list[Skill]]:
+        """Skills by their canonical URI, which a faulty listing gives to several."""
+        by_uri = defaultdict(list)
+        for skill in self.capture.skills:
+            if skill.entry.uri:
+                by_uri[uris.canonical(skill.entry.uri)].append(skill)
+        return dict(by_uri)
 
     @cached_property
     def names(self) -> frozenset[str | None]:
@@ -134,6 +155,20 @@ class SkillContext:
         if same(raw, self.entry.raw):
             return self.entry
         return Entry.of(raw)
+
+    @cached_property
+    def namesakes(self) -> list[Skill]:
+        """Other entries of the listing that have its URI."""
+        skills = self.catalog.by_uri.get(uris.canonical(self.entry.uri or ""), [])
+        return [skill for skill in skills[:_MOST_NAMESAKES] if skill.key != self.skill.key]
+
+    @cached_property
+    def is_shadowed(self) -> bool:
+        """Whether `skills/get` for its URI gave another entry of the listing."""
+        fresh = self.fresh
+        if fresh is None or fresh is self.entry:
+            return False
+        return any(same(skill.entry.raw, fresh.raw) for skill in self.namesakes)
 
     def fresh_row(self, uri: str) -> Row | None:
         if self.fresh is None:

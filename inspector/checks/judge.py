@@ -12,6 +12,7 @@ from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
 from inspector.checks.hosts.verdicts import host_verdict, undecided_skills
 from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder
 from inspector.model.capture import Capture, Depth, Found, Kind, Skill
+from inspector.model.edits import Budget
 from inspector.model.findings import Finding, Severity
 from inspector.model.results import FileStatus, Policy, Result, SkillResult, SkillStatus, Verdict
 from inspector.model.text import count, show_time
@@ -47,7 +48,7 @@ def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
 def _judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
     context = SkillContext(skill, catalog)
     files, findings = integrity.judge_files(context)
-    drift, drift_findings = integrity.judge_frontmatter(context)
+    drift, drift_findings = integrity.judge_frontmatter(context, files)
     files, disk_findings = source_folder.compare_with_disk(context, files)
     findings += drift_findings + disk_findings
     for check in SKILL_CHECKS:
@@ -191,6 +192,13 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
         unread = Counter(file.status for skill in skills for file in skill.files)[FileStatus.UNCHECKED]
         if unread:
             yield f"{count(unread, 'file')} could not be read, so nothing is known of the bytes."
+    cut_short = [search for search in capture.edit_searches.values() if search.ended_by is Budget.RUN]
+    if cut_short:
+        yield (
+            f"The search for edits used up the run's budget,"
+            f" so it stopped early in {count(len(cut_short), 'file')}."
+            " Each finding says where. Narrow the run to a skill, or give the source folder."
+        )
     if capture.carried_from:
         yield (
             "Only a selection and the changed entries were read again."

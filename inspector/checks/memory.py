@@ -29,6 +29,7 @@ UNSEEN_BY_SKILL_CHECKS = (
     "stderr",
     "recovered",
     "git",
+    "edit_searches",
 )
 _SEEN_IN_PART = ("origin", "blobs", "skills", "secrets")
 
@@ -61,8 +62,8 @@ def results_for(capture: Capture) -> dict[str, SkillResult]:
 
 
 def may_remember(result: SkillResult) -> bool:
-    """Why a file or a request failed may show only when the whole run is in."""
-    if any(read.reply.failure for read in result.skill.reads.values()):
+    """Why a file, a field or a request failed may show only when the whole run is in."""
+    if result.drift or any(read.reply.failure for read in result.skill.reads.values()):
         return False
     return result.status is not SkillStatus.FAILED or not any(file.status.failed for file in result.files)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from inspector.checks.causes.digests import WELL_FORMED
+from inspector.model.blobs import WELL_FORMED
 from inspector.model.capture import EXTENSION
 from inspector.model.target import Era
 from inspector.model.text import shorten

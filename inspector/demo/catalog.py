@@ -11,6 +11,8 @@ import yaml
 
 _DYNAMIC = "daily-report"
 _NOT_DEPLOYED = "incident-review/templates/timeline.md"
+_EDITED = "device-triage/references/power.md"
+_ADDED_LINE = "- Below -20 °C, a full battery can read as empty.\n".encode()
 _GONE_IN_NEXT = ("meeting-notes/", "acme/billing/refunds/examples/email.md")
 
 
@@ -43,7 +45,7 @@ class Catalog:
                 "digest": f"sha256:{hashlib.sha256(content).hexdigest()}",
                 "size": len(content),
             }
-            for path, content in self.files.items()
+            for path, content in self._as_listed()
             if path.startswith(root + "/")
         ]
         # A mistake: `safe_load` follows YAML 1.1, in which the country code NO is false.
@@ -53,6 +55,14 @@ class Catalog:
             "frontmatter": frontmatter,
             "resources": "dynamic" if root == _DYNAMIC else rows,
         }
+
+    def _as_listed(self) -> Iterator[tuple[str, bytes]]:
+        for path, content in self.files.items():
+            # A mistake: a line was added to one file, and the listing was not rebuilt.
+            if path == _EDITED and not self.is_next:
+                yield path, content.replace(_ADDED_LINE, b"")
+            else:
+                yield path, content
 
     def deployed(self) -> list[str]:
         # A mistake: the listing was built from the repository, and one file never reached the server.

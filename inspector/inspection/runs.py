@@ -16,23 +16,25 @@ def _never_stop() -> None:
     pass
 
 
-def conclude_run(
-    capture: Capture,
-    trigger: str | None,
-    before: State,
-    history: History | None,
-    checkpoint: Checkpoint = _never_stop,
-) -> Run:
-    """Judges a capture, and compares it with the last whole result. Call it on a thread."""
+def with_other_versions(
+    capture: Capture, before: State, history: History | None, checkpoint: Checkpoint
+) -> Capture:
+    """With what earlier captures and git know of its files. Call it on a thread."""
     if capture.origin.kind is Kind.SERVER and not capture.reopened_from:
-        earlier = [result.capture for result in (before.result, before.last_whole) if result]
-        capture = with_recovered_bytes(capture, earlier, history, checkpoint)
+        capture = with_recovered_bytes(capture, before.earlier_captures, history, checkpoint)
     # Without a folder of this session's, `capture.source` is that of a snapshot, from any machine.
     if before.source_folder and not _was_stopped(capture):
         from inspector.sources.git.search import search_history
 
         with capture.secrets.in_force():
             capture = replace(capture, git=search_history(capture, checkpoint) or capture.git)
+    return capture
+
+
+def conclude_run(
+    capture: Capture, trigger: str | None, before: State, checkpoint: Checkpoint = _never_stop
+) -> Run:
+    """Judges a capture, and compares it with the last whole result. Call it on a thread."""
     result = judge(capture, before.policy, checkpoint)
     comparison = None
     if before.last_whole and is_whole(result):

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
+from inspector.inspection.edit_hunt import EditHunt
 from inspector.inspection.gathering import STOPPED, Gatherer, Order
 from inspector.inspection.pull import Pulled, pull
-from inspector.inspection.runs import conclude_run, state_after, without_reads
+from inspector.inspection.runs import conclude_run, state_after, with_other_versions, without_reads
 from inspector.inspection.state import Preview, Progress, Run, Selection, State, is_whole
 from inspector.inspection.triggers import Triggers
 from inspector.inspection.turns import Checkpoint, Stopped, Turns, carry_on, on_thread
@@ -24,6 +25,8 @@ from inspector.reports.wording import headline, verdict_word
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History
+
+_SEARCHING = "Searching for edits"
 
 
 class Session:
@@ -80,6 +83,10 @@ class Session:
 
     async def set_source(self, folder: Path | None) -> Result:
         return await self._turns.take(partial(self._run_with_source, folder))
+
+    async def search_longer(self, key: str) -> None:
+        """Spends more on the edit behind one mismatch, named by its `search_key`, and judges again."""
+        await self._turns.take(partial(self._search_longer, key))
 
     async def look_as_hosts(self) -> None:
         """Connects as each host of the result, and judges again with what they were offered."""
@@ -187,13 +194,40 @@ class Session:
         if capture.failure is not STOPPED:
             self._show_progress(Progress("Checking"))
         try:
-            return await on_thread(partial(conclude_run, capture, trigger, self.state, self._history))
+            capture = await self._with_listed_bytes(capture, trigger)
+            return await on_thread(partial(conclude_run, capture, trigger, self.state))
         except asyncio.CancelledError:
             if trigger or self._turns.is_closed:
                 raise
             carry_on()
             # Judging the bytes is what takes long.
-            return conclude_run(replace(without_reads(capture), failure=STOPPED), None, self.state, None)
+            return conclude_run(replace(without_reads(capture), failure=STOPPED), None, self.state)
+
+    async def _with_listed_bytes(self, capture: Capture, trigger: str | None) -> Capture:
+        """No verdict rests on the search for edits, so Stop ends that and keeps the run."""
+        capture = await on_thread(partial(with_other_versions, capture, self.state, self._history))
+        if capture.failure is STOPPED or not any(skill.rereads for skill in capture.skills):
+            return capture
+        hunt = EditHunt(capture)
+        self._show_progress(Progress(_SEARCHING))
+        try:
+            await on_thread(partial(hunt.search, self.state.earlier_captures))
+        except asyncio.CancelledError:
+            if trigger or self._turns.is_closed:
+                raise
+            carry_on()
+        return hunt.capture()
+
+    async def _search_longer(self, key: str) -> None:
+        if self.state.result is None:
+            return
+        hunt = EditHunt(self.state.result.capture)
+        self._show_progress(Progress(_SEARCHING))
+        try:
+            await on_thread(partial(hunt.search_longer, key))
+            await self._replace_result(hunt.capture())
+        finally:
+            self._show_progress(None)
 
     async def _connect_for_notices(self) -> None:
         """A second look ends the command that the run had started, and a watch needs one to listen to."""
@@ -248,8 +282,11 @@ class Session:
                 judged = await asyncio.to_thread(judge_skill, skill, Catalog(capture))
                 preview = Masker(capture.secrets).masked(Preview(capture, (judged,)))
                 self._publish(replace(self.state, preview=preview))
+            if skill.rereads:
+                capture = await self._with_listed_bytes(capture, None)
             await self._replace_result(capture)
         finally:
+            self._progress = None
             self._publish(replace(self.state, preview=None))
 
     async def _judge_again(self) -> None:

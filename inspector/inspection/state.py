@@ -77,6 +77,11 @@ class State:
     is_in_history: bool = False  # the first of `history` stands for `result`
 
     @property
+    def earlier_captures(self) -> list[Capture]:
+        """For a run under way, those that the session still holds, newest first."""
+        return [result.capture for result in (self.result, self.last_whole) if result]
+
+    @property
     def is_outdated(self) -> bool:
         return self.is_being_replaced or self.problem is not None
 

@@ -1,7 +1,10 @@
 """Bytes, named by their digest."""
 
 import hashlib
+import re
 from typing import Protocol
+
+WELL_FORMED = re.compile(r"sha256:[0-9a-f]{64}")
 
 
 def digest_of(content: bytes) -> str:

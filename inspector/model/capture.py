@@ -10,6 +10,7 @@ from inspector import __version__
 from inspector.model import uris
 from inspector.model.blobs import Blobs
 from inspector.model.commits import Commit, GitTraces
+from inspector.model.edits import EditSearch
 from inspector.model.entry import Entry
 from inspector.model.replies import Failure, Read, Reply
 from inspector.model.secrets import Secrets
@@ -284,6 +285,7 @@ class Capture:
     # For a URI whose listed bytes an earlier capture had: when that was.
     recovered: Mapping[str, str] = field(default_factory=dict)
     git: GitTraces | None = None  # of a source folder that is in a repository
+    edit_searches: Mapping[str, EditSearch] = field(default_factory=dict)  # by `search_key`
     carried_from: datetime | None = None  # when the files were read that this run did not read again
     # The last two are never saved.
     secrets: Secrets = field(default_factory=Secrets)

@@ -1,8 +1,10 @@
 """What a check says."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Protocol
 
 from inspector.model.replies import Reply
 
@@ -28,6 +30,25 @@ class Cause:
     fix: str
     proof: str = ""  # what was reproduced, or the evidence that makes it likely
     commit: str | None = None  # the full hash, where git supplied the listed bytes
+
+
+class Story(Protocol):
+    """A cause, or an entry in a table of them."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def summary(self) -> str: ...
+    @property
+    def fix(self) -> str: ...
+
+
+def joined(parts: Sequence[Story], proof: str, *, proven: bool = True) -> Cause:
+    """One cause of several steps. Its fix has each sentence once."""
+    sentences = (sentence for part in parts for sentence in re.split(r"(?<=\.) (?=[A-Z])", part.fix))
+    name = "+".join(part.name for part in parts)
+    summary = ". ".join(part.summary for part in parts)
+    return Cause(name, summary, proven, " ".join(dict.fromkeys(sentences)), proof)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

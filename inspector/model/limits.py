@@ -25,6 +25,11 @@ GIT_RENAMES = 32  # of one file
 GIT_SEARCH_BYTES = 1024 * MIB
 GIT_OUTPUT_BYTES = MESSAGE_BYTES + 1 * MIB  # of one command
 
+# The search for an edit: how many bytes it may hash, and the largest file that it looks inside.
+EDIT_SEARCH_FILE = 2432 * MIB
+EDIT_SEARCH_RUN = 10 * EDIT_SEARCH_FILE
+EDIT_SEARCH_BYTES = 1 * MIB
+
 # Not a refusal: reads wait while this many listed bytes are on their way.
 BYTES_IN_FLIGHT = 32 * MIB
 

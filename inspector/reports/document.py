@@ -189,7 +189,15 @@ def _path_of(finding: Finding, skill: SkillResult | None) -> str:
 def _cause(cause: Cause | None) -> CauseRow | None:
     if cause is None:
         return None
-    return {"name": cause.name, "summary": cause.summary, "proven": cause.proven, "proof": cause.proof}
+    row: CauseRow = {
+        "name": cause.name,
+        "summary": cause.summary,
+        "proven": cause.proven,
+        "proof": cause.proof,
+    }
+    if cause.commit:
+        row["commit"] = cause.commit
+    return row
 
 
 def _ignored(result: Result) -> list[IgnoredRow]:

@@ -1,7 +1,6 @@
 """The reference pages of the docs, made from the rules and the tables of causes."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 from inspector.checks.causes.access import ACCESS
 from inspector.checks.causes.changes import CHANGES, frontmatter_removed
@@ -9,23 +8,16 @@ from inspector.checks.causes.commands import COMMANDS
 from inspector.checks.causes.fields import MISREADINGS
 from inspector.checks.causes.no_skills import NO_SKILLS
 from inspector.checks.causes.proxies import ON_THE_WAY
+from inspector.checks.causes.rewrites import PATTERNS, STEPS
 from inspector.checks.causes.traits import TRAITS
 from inspector.checks.causes.unreadable import OF_LAST_RESORT, OF_ONE_FILE
 from inspector.checks.rule import Rule
 from inspector.checks.rules import RULE_GROUPS, rules_in
+from inspector.model.findings import Story
 
-
-class _Known(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def summary(self) -> str: ...
-    @property
-    def fix(self) -> str: ...
-
-
-_CAUSES: tuple[tuple[str, Sequence[_Known]], ...] = (
+_CAUSES: tuple[tuple[str, Sequence[Story]], ...] = (
     ("Known changes to a file's bytes", (frontmatter_removed(None), *CHANGES)),
+    ("Known rewrites of a file", (*STEPS, *PATTERNS)),
     ("Known misreadings of frontmatter", MISREADINGS),
     ("Known causes of no skills", (*NO_SKILLS, *COMMANDS)),
     ("Known causes of a refused request", (*ON_THE_WAY, *ACCESS)),

@@ -78,6 +78,7 @@ class CauseRow(TypedDict):
     summary: str
     proven: bool
     proof: str
+    commit: NotRequired[str]
 
 
 class FindingRow(TypedDict):

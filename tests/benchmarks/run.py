@@ -13,7 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from inspector.checks.causes.digests import Mismatch, explain_digest
+from inspector.checks.causes.digests import explain_digest
+from inspector.checks.causes.mismatch import Mismatch
 from inspector.checks.context import Catalog, SkillContext
 from inspector.model.target import ServerTarget
 from inspector.reports import FORMATS
@@ -93,7 +94,7 @@ def search_seconds(listed, served):
     capture = one_file_capture(listed, served)
     (skill,) = capture.skills
     (row,) = skill.entry.rows
-    mismatch = Mismatch(SkillContext(skill, Catalog(capture)), row, skill.reads[row.uri], served)
+    mismatch = Mismatch(SkillContext(skill, Catalog(capture)), row, skill.reads[row.uri])
     seconds = []
     for _ in range(ROUNDS):
         started = time.perf_counter()

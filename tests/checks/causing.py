@@ -4,6 +4,7 @@ import asyncio
 
 from inspector.checks.judge import judge
 from inspector.inspection import inspect_once
+from inspector.inspection.edit_hunt import EditHunt
 from inspector.model.capture import Depth
 from inspector.model.results import Policy
 from inspector.store.snapshots import open_snapshot, save_snapshot
@@ -13,6 +14,13 @@ def reopened(result, folder):
     """The result of its snapshot."""
     save_snapshot(result.capture, folder / "again.skillsnap")
     return judge(open_snapshot(folder / "again.skillsnap"), Policy())
+
+
+def with_edits(capture):
+    """After the search for edits that a run makes."""
+    hunt = EditHunt(capture)
+    hunt.search((), lambda: None)
+    return hunt.capture()
 
 
 def with_source(server, folder):

@@ -7,14 +7,15 @@ from unittest import mock
 
 import pytest
 
-from inspector.checks.causes import digests
+from inspector.checks.causes import undone
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
-from inspector.checks.memory import UNSEEN_BY_SKILL_CHECKS
+from inspector.checks.memory import UNSEEN_BY_SKILL_CHECKS, may_remember
 from inspector.model.masking import masked_result
 from inspector.model.replies import Failure, FailureKind, Read, Reply
 from inspector.model.results import Policy
 from inspector.store.snapshots import open_snapshot
+from tests.checks.causing import with_edits
 from tests.servers.scripted import digest, skill_md
 from tests.support import one_file_capture, rules, verify
 
@@ -31,7 +32,7 @@ def listed_bytes(result):
     "served", [b"one\r\ntwo\r\n", b"\xef\xbb\xbfone\r\ntwo", TEXT + b"more", b"more" + TEXT]
 )
 def test_listed_bytes_are_recovered_and_the_blobs_stay_as_they_were(served):
-    capture = one_file_capture(TEXT, served)
+    capture = with_edits(one_file_capture(TEXT, served))
     assert listed_bytes(judge(capture, Policy())) == TEXT
     assert digest(TEXT) not in capture.blobs
 
@@ -106,9 +107,8 @@ def test_no_check_of_a_skill_reads_what_the_memory_passes_over(demo):
             raise AssertionError("It was read.")
 
     catalog = Catalog(replace(demo, **{name: Untouchable() for name in UNSEEN_BY_SKILL_CHECKS}))
-    # Why a read failed rests on the whole capture, so such a skill is never remembered.
-    readable = [skill for skill in demo.skills if all(read.digest for read in skill.reads.values())]
-    results = [judge_skill(skill, catalog) for skill in readable]
+    remembered = [result.skill for result in judge(demo, Policy()).skills if may_remember(result)]
+    results = [judge_skill(skill, catalog) for skill in remembered]
     assert any(result.findings for result in results)
 
 
@@ -124,7 +124,7 @@ def test_the_memory_goes_with_the_capture():
 
 def test_listed_bytes_are_searched_for_once():
     capture = one_file_capture(TEXT, b"one\r\ntwo\r\n")
-    with mock.patch.object(digests, "search", wraps=digests.search) as search:
+    with mock.patch.object(undone, "search", wraps=undone.search) as search:
         assert listed_bytes(judge(capture, Policy())) == listed_bytes(judge(capture, Policy())) == TEXT
     assert search.call_count == 1
 

@@ -24,6 +24,7 @@ def test_demo_has_each_of_its_faults():
         (each["rule"], each["file"], each["cause"] and each["cause"]["name"]) for each in report["findings"]
     ] == [
         ("digest-mismatch", "skill://device-triage/references/error-codes.md", "line-endings"),
+        ("digest-mismatch", "skill://device-triage/references/power.md", "text-added"),
         ("file-unreadable", "skill://incident-review/templates/timeline.md", "file-missing"),
         ("digest-mismatch", "skill://release-notes/SKILL.md", "bom"),
         ("frontmatter-mismatch", "skill://shipping-forms/SKILL.md", "yaml-1.1"),
@@ -35,7 +36,7 @@ def test_text_has_cause_excerpt_and_fix():
     text = run_cli("verify", "demo").stdout
     assert all(
         words in text
-        for words in ("Proven: The listing hashed CRLF", "# Error codes[CR][LF]", "Fix: ", "FAILED  15 of 20")
+        for words in ("Proven: The listing hashed CRLF", "# Error codes[CR][LF]", "Fix: ", "FAILED  14 of 20")
     )
 
 

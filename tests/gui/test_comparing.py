@@ -29,7 +29,7 @@ def test_demo_offers_its_next_release(user, tmp_path):
         rows["meeting-notes"],
         rows["examples/refund-email.md"],
     ) == ("Added", "Removed", "Renamed")
-    assert "Fixed findings (4)" in rows and "daily-report" not in rows
+    assert "Fixed findings (5)" in rows and "daily-report" not in rows
     assert all(
         words in view.detail.banner.text.text()
         for words in ("Approval revoked", "description changed", "new permissions")

@@ -54,6 +54,7 @@ def test_demo_flags_each_fault_and_selects_the_first(user):
         "+1: # Error codes[LF]",
     ]
     for words, tab in (
+        ("Text was added", "Drift"),
         ("server does not have", "Drift"),
         ("byte order mark", "Drift"),
         ("YAML 1.1", "Frontmatter"),
@@ -181,7 +182,7 @@ def test_malformed_and_markup_entries_are_shown_as_they_came(user, greeter):
 def test_verify_one_file_again_reads_only_that(user, greeter):
     greeter.served[NOTES] = b"wrong"
     user.open(greeter.stdio())
-    assert "recovered if the source folder" in user.detail.drift.known.toPlainText()
+    assert "With the source folder, they are looked for" in user.detail.drift.known.toPlainText()
     greeter.served.clear()
     greeter.requests.clear()
     user.press("again-selected")

@@ -170,7 +170,7 @@ def releases():
 def test_reports_lead_with_what_matters_and_name_versions(releases, name):
     page = FORMATS[name].render(releases)
     order = ["version 1.1.0", "Review first", "Bash(billing:refund)", "scripts/next_stage.sh", "2.3 → 2.4"]
-    places = [page.index(words) for words in (*order, "device-triage")]
+    places = [page.index(words) for words in (*order, "incident-review")]
     assert places == sorted(places)
 
 

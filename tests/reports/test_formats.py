@@ -145,7 +145,7 @@ def test_json_follows_its_schema(demo, releases, hostile, tmp_path):
 
 def test_junit_is_read_back_and_unchecked_is_never_a_pass(demo, releases, hostile):
     suites = {suite.name: suite for suite in junitparser.JUnitXml.fromstring(render("junit", demo).encode())}
-    assert len(suites) == len(demo.skills) + 1 and sum(suite.failures for suite in suites.values()) == 4
+    assert len(suites) == len(demo.skills) + 1 and sum(suite.failures for suite in suites.values()) == 5
     assert not any(case.is_passed for case in suites["skill://daily-report/SKILL.md"])
     listed = junitparser.JUnitXml.fromstring(render("junit", browse(demo_target())).encode())
     assert not any(case.is_passed for suite in listed for case in suite if suite.name.startswith("skill://"))

@@ -2,15 +2,19 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
-from inspector.checks.causes.digests import STALE_LISTING
-from inspector.content import yaml_dialects
+from inspector.checks.causes.timing import outdated_entry
+from inspector.checks.context import Catalog, SkillContext
+from inspector.content import frontmatter, yaml_dialects
 from inspector.content.frontmatter import Document, Scalar, plain_value
+from inspector.model.capture import Found
 from inspector.model.findings import Cause
-from inspector.model.results import FieldDrift
+from inspector.model.results import FieldDrift, FileResult
 from inspector.model.values import ABSENT, FieldDifference, Json, differences, same, value_at
 
 _VERBATIM = "List the frontmatter exactly as it is parsed, as a plain map with no model class in between."
@@ -78,7 +82,7 @@ def _as_yaml_1_1(field: _Field) -> Iterator[Json]:
 
 
 def _as_strings(field: _Field) -> Iterator[Json]:
-    if field.scalar:
+    if field.scalar and not isinstance(field.served, str):
         yield from (field.scalar.text, json.dumps(field.served), str(field.served))
         if isinstance(field.served, float) and field.served.is_integer():
             yield str(int(field.served))
@@ -245,40 +249,98 @@ MISREADINGS = (
 )
 
 
-def explain_fields(
-    listed: dict[str, Json], document: Document, fresh: dict[str, Json] | None
-) -> list[FieldDrift]:
-    sides = _Sides(listed, document)
-    fields = [_Field(difference, sides) for difference in differences(listed, document.fields)]
-    fits = [
-        [
-            mistake
-            for mistake in MISREADINGS
-            if any(same(value, field.listed) for value in mistake.gives(field))
-        ]
-        for field in fields
-    ]
-    # One mistake that explains every field is a better answer than a different one for each.
-    common = [mistake for mistake in MISREADINGS if all(mistake in fit for fit in fits)]
-    is_stale = fresh is not None and same(fresh, document.fields)
-
+def explain_fields(context: SkillContext, file: FileResult) -> list[FieldDrift]:
+    """Each field in which the listing and the SKILL.md differ. `file` is that SKILL.md."""
+    document = context.document
+    fits = _fits(context)
+    if document is None or not fits:
+        return []
+    is_outdated = (
+        context.fresh is not None
+        and context.skill.found is Found.LISTED
+        and same(context.fresh.frontmatter, document.fields)
+    )
+    as_hashed = _fields_as_hashed(context, file)
     drift = []
-    for field, fit in zip(fields, fits, strict=True):
+    for field, mistakes in fits:
         path = field.difference.path
-        mistake = next(iter(common or fit), None)
         cause = None
         spelling = None
-        if is_stale:
-            cause = STALE_LISTING
-        elif mistake:
-            cause = Cause(
-                mistake.name,
-                mistake.summary,
-                True,
-                mistake.fix,
-                "Reading the file that way gives the listed value.",
-            )
-            if mistake.cured_by_spelling and field.scalar and field.listed is not ABSENT:
-                spelling = yaml_dialects.portable_spelling(path, field.scalar)
+        if is_outdated:
+            cause = outdated_entry(context)
+        elif as_hashed is not None and same(value_at(as_hashed, path), field.listed):
+            cause = file.cause  # the entry is true to the version that it was made from
+        elif mistakes:
+            mistake = _likeliest(mistakes, fits, context.catalog)
+            cause = _cause(mistake, as_hashed is not None and same(value_at(as_hashed, path), field.served))
+            spelling = _curing_spelling(mistake, field)
         drift.append(FieldDrift(path, field.listed, field.served, document.line_of(path), cause, spelling))
     return drift
+
+
+_Fits: TypeAlias = list[tuple[_Field, list[Misreading]]]
+
+
+def _fits(context: SkillContext) -> _Fits:
+    listed = context.entry.frontmatter
+    document = context.document
+    if listed is None or document is None or document.fields is None or same(listed, document.fields):
+        return []
+    sides = _Sides(listed, document)
+    fits = []
+    for difference in differences(listed, document.fields):
+        field = _Field(difference, sides)
+        fits.append((field, [mistake for mistake in MISREADINGS if _gives_listed(mistake, field)]))
+    return fits
+
+
+def _gives_listed(mistake: Misreading, field: _Field) -> bool:
+    return any(same(value, field.listed) for value in mistake.gives(field))
+
+
+def _likeliest(mistakes: list[Misreading], of_skill: _Fits, catalog: Catalog) -> Misreading:
+    """One mistake that explains many fields is a better answer than a different one for each."""
+    if len(mistakes) == 1:
+        return mistakes[0]
+    # While a run streams, the catalog has not yet seen this skill's file.
+    support = catalog.once(_support) or Counter(mistake for _, fit in of_skill for mistake in fit)
+    return max(mistakes, key=support.__getitem__)
+
+
+def _support(catalog: Catalog) -> Counter[Misreading]:
+    support: Counter[Misreading] = Counter()
+    for skill in catalog.capture.selected_skills():
+        for _, mistakes in _fits(SkillContext(skill, catalog)):
+            support.update(mistakes)
+    return support
+
+
+def _fields_as_hashed(context: SkillContext, file: FileResult) -> dict[str, Json] | None:
+    """Those of the version that has the listed digest, if that is known."""
+    if file.listed is None or file.served is None or file.listed.digest in (None, file.served.digest):
+        return context.fields
+    content = file.content(file.listed, context.capture.blobs)
+    if content is not None:
+        return frontmatter.parse(content, context.entry.frontmatter).fields or context.fields
+    if file.cause and file.cause.proven:
+        return context.fields  # the digest is at fault, and there is no other version
+    return None
+
+
+def _cause(mistake: Misreading, is_unedited: bool) -> Cause:
+    proof = "Reading the file that way gives the listed value."
+    if not is_unedited:
+        proof += " But SKILL.md fails its digest too, so the field may have been edited."
+    return Cause(mistake.name, mistake.summary, is_unedited, mistake.fix, proof)
+
+
+def _curing_spelling(mistake: Misreading, field: _Field) -> str | None:
+    scalar = field.scalar
+    if (
+        not mistake.cured_by_spelling
+        or scalar is None
+        or field.listed is ABSENT
+        or scalar.style in ("'", '"')
+    ):
+        return None
+    return yaml_dialects.portable_spelling(field.difference.path, scalar)

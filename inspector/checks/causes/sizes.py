@@ -1,10 +1,14 @@
 """What a wrong size counted, when the digest is right."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 
+from inspector.checks.causes.survey import survey_of
 from inspector.checks.causes.undoing import BOM, split_frontmatter
+from inspector.checks.context import Catalog
 from inspector.model.findings import Cause
+from inspector.model.text import count
 
 _FIX = (
     "List the number of bytes that the digest covers: `Buffer.byteLength` in Node,"
@@ -41,11 +45,36 @@ def _measures(content: bytes) -> Iterator[tuple[str, int, bool]]:
     yield "kilobytes", round(size / 1024), False
 
 
-def explain_size(content: bytes, listed: int) -> Cause | None:
-    for what, number, is_proof in _measures(content):
-        if number == listed:
-            summary = f"The content is right; the size counts {what}"
-            return Cause(
-                "size-counted-wrongly", summary, is_proof, _FIX, f"That count is {number:,}, as listed."
-            )
-    return None
+def explain_size(catalog: Catalog, content: bytes, listed: int) -> Cause | None:
+    """Of the measures that give the listed size, the one that explains the most files."""
+    fits = _fits(content, listed)
+    if not fits:
+        return None
+    support = catalog.once(_support)
+    what = max(fits, key=support.__getitem__)
+    proof = f"That count is {listed:,}, as listed."
+    if support[what] > 1:
+        proof += f" It fits {count(support[what] - 1, 'other file')} too."
+    summary = f"The content is right; the size counts {what}"
+    return Cause("size-counted-wrongly", summary, fits[what] or what in catalog.once(_proven), _FIX, proof)
+
+
+def _fits(content: bytes, listed: int) -> dict[str, bool]:
+    return {what: is_proof for what, number, is_proof in _measures(content) if number == listed}
+
+
+def _fits_of_each_file(catalog: Catalog) -> list[dict[str, bool]]:
+    fits = []
+    for file in survey_of(catalog).working:
+        row = file.skill.entry.row_for(file.uri)
+        if row and row.digest == file.read.digest and row.size is not None and row.size != file.read.size:
+            fits.append(_fits(catalog.capture.blobs.get(row.digest) or b"", row.size))
+    return fits
+
+
+def _support(catalog: Catalog) -> Counter[str]:
+    return Counter(what for fits in catalog.once(_fits_of_each_file) for what in fits)
+
+
+def _proven(catalog: Catalog) -> set[str]:
+    return {what for fits in catalog.once(_fits_of_each_file) for what in fits if fits[what]}

@@ -1,7 +1,6 @@
 """All reads of a capture side by side, so that the files that fail can be held against those that work."""
 
 import re
-import weakref
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -160,10 +159,9 @@ def _shown_by_directories(skill: Skill) -> set[str]:
     return {uris.canonical(string(child, "uri") or "") for child in children}
 
 
-_surveys: weakref.WeakKeyDictionary[Catalog, Survey] = weakref.WeakKeyDictionary()
-
-
 def survey_of(catalog: Catalog) -> Survey:
-    if catalog not in _surveys:
-        _surveys[catalog] = Survey(catalog.capture)
-    return _surveys[catalog]
+    return catalog.once(_survey)
+
+
+def _survey(catalog: Catalog) -> Survey:
+    return Survey(catalog.capture)

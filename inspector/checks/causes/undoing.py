@@ -212,7 +212,8 @@ def trimmed(content: bytes) -> Iterator[bytes]:
 def untrimmed(content: bytes) -> Iterator[bytes]:
     end = _line_end(content)
     if not content[-1:].isspace():
-        yield from (content + end * 2, content + end * 3, content + b" " + end, end + content + end)
+        yield from (content + end, content + end * 2, content + end * 3)
+        yield from (content + b" " + end, end + content + end)
     if not content[:1].isspace():
         yield from (end + content, end * 2 + content)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from inspector.checks.causes.commands import CANNOT_DECODE
-from inspector.checks.causes.digests import STALE_LISTING
 from inspector.checks.causes.failures import explain_failure
 from inspector.checks.causes.proxies import ABSENT
 from inspector.checks.causes.refusal import Refusal
 from inspector.checks.causes.survey import File, Survey, survey_of, was_served_later
 from inspector.checks.causes.suspects import Sign, Suspect, first_cause
+from inspector.checks.causes.timing import SHARED_URI, STALE_LISTING
 from inspector.checks.causes.traits import FIX_BINARY, FIX_NESTED, FIX_SIZE, is_large, shared_trait
 from inspector.checks.context import SkillContext
 from inspector.model import uris
@@ -107,6 +107,12 @@ def _other_spelling(case: Unreadable) -> Sign | None:
     if case.respelling_is_the_file:
         return Sign(f"A read of {other.uri} gave the listed bytes.", proven=True)
     return Sign(f"A read of {other.uri} succeeded, though no listed digest confirms its bytes.")
+
+
+def _shared_uri(case: Unreadable) -> Sign | None:
+    if case.context.is_shadowed and _stale_listing(case):
+        return Sign(SHARED_URI.proof, proven=True)
+    return None
 
 
 def _stale_listing(case: Unreadable) -> Sign | None:
@@ -241,6 +247,7 @@ OF_ONE_FILE: tuple[Suspect[Unreadable], ...] = (
         "Accept each URI exactly as you list it: encode and decode paths in one place.",
         _other_spelling,
     ),
+    Suspect(SHARED_URI.name, SHARED_URI.summary, SHARED_URI.fix, _shared_uri),
     Suspect(STALE_LISTING.name, STALE_LISTING.summary, STALE_LISTING.fix, _stale_listing),
     Suspect(
         "reply-renamed",

@@ -1,19 +1,21 @@
 """Served bytes and frontmatter against the entry: what gives each file its status."""
 
-from inspector.checks.causes.digests import STALE_LISTING, Mismatch, explain_digest
+from inspector.checks.causes.digests import explain_digest
 from inspector.checks.causes.fields import explain_fields
+from inspector.checks.causes.mismatch import Mismatch
+from inspector.checks.causes.revisions import what_was_not_searched
 from inspector.checks.causes.sizes import explain_size
+from inspector.checks.causes.timing import outdated_entry
 from inspector.checks.causes.unreadable import explain_unreadable
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model import uris
-from inspector.model.capture import Found
 from inspector.model.entry import Row
 from inspector.model.findings import Cause, Finding, Severity
 from inspector.model.replies import METHOD_NOT_FOUND, Read, ReadProblem
 from inspector.model.results import FieldDrift, FileResult, FileStatus, Stamp
 from inspector.model.text import short_digest
-from inspector.model.values import ABSENT, Json, same, show_path, show_value, type_name
+from inspector.model.values import ABSENT, Json, show_path, show_value, type_name
 
 DIGEST_MISMATCH = Rule(
     "digest-mismatch",
@@ -97,8 +99,9 @@ def _judge_file(
         finding = _unreadable(context, read)
     elif status is FileStatus.MISMATCH and row and read:
         if row.digest not in (None, read.digest):
-            explanation = explain_digest(Mismatch(context, row, read, context.content(uri) or b""))
-            finding = _digest_mismatch(context, row, read, explanation.cause)
+            mismatch = Mismatch(context, row, read)
+            explanation = explain_digest(mismatch)
+            finding = _digest_mismatch(mismatch, explanation.cause)
             recovery = explanation.recovery
         elif row.size is not None:
             finding = _size_mismatch(context, row, read)
@@ -153,7 +156,9 @@ def _status(context: SkillContext, row: Row | None, read: Read | None) -> FileSt
     return FileStatus.VERIFIED
 
 
-def _digest_mismatch(context: SkillContext, row: Row, read: Read, cause: Cause | None) -> Finding:
+def _digest_mismatch(mismatch: Mismatch, cause: Cause | None) -> Finding:
+    row = mismatch.row
+    read = mismatch.read
     listed_size = "no size"
     if row.size is not None:
         listed_size = f"{row.size:,} bytes"
@@ -163,7 +168,10 @@ def _digest_mismatch(context: SkillContext, row: Row, read: Read, cause: Cause |
     )
     if cause is None:
         message += " The content differs, and no known change explains it."
-    return DIGEST_MISMATCH.finding(message, skill=context.skill, file=row.uri, cause=cause, reply=read.reply)
+    if cause is None or not cause.proven:
+        message = " ".join([message, *what_was_not_searched(mismatch)])
+    skill = mismatch.context.skill
+    return DIGEST_MISMATCH.finding(message, skill=skill, file=row.uri, cause=cause, reply=read.reply)
 
 
 def _size_mismatch(context: SkillContext, row: Row, read: Read) -> Finding:
@@ -171,10 +179,10 @@ def _size_mismatch(context: SkillContext, row: Row, read: Read) -> Finding:
     cause = None
     if row.digest:
         message += " The digest matches, so the content is right."
-        cause = explain_size(context.content(row.uri) or b"", row.size or 0)
+        cause = explain_size(context.catalog, context.content(row.uri) or b"", row.size or 0)
     fresh_row = context.fresh_row(row.uri)
     if cause is None and fresh_row and fresh_row.size == read.size:
-        cause = STALE_LISTING
+        cause = outdated_entry(context)
     return SIZE_MISMATCH.finding(message, skill=context.skill, file=row.uri, cause=cause, reply=read.reply)
 
 
@@ -199,7 +207,7 @@ def _unlisted(context: SkillContext, uri: str) -> Finding:
     message = "A directory read shows this file, but the manifest lacks it"
     cause = None
     if context.fresh_row(uri):
-        cause = STALE_LISTING
+        cause = outdated_entry(context)
     elif context.fresh:
         message += ", and so does a fresh entry"
     shown_by = context.directory_pages.get(uris.canonical(uri).rpartition("/")[0])
@@ -227,17 +235,12 @@ def all_reads_failed(catalog: Catalog) -> Finding | None:
     )
 
 
-def judge_frontmatter(context: SkillContext) -> tuple[list[FieldDrift], list[Finding]]:
-    listed = context.entry.frontmatter
-    document = context.document
-    if listed is None or document is None or document.fields is None:
+def judge_frontmatter(
+    context: SkillContext, files: list[FileResult]
+) -> tuple[list[FieldDrift], list[Finding]]:
+    if context.skill_file is None:
         return [], []
-    if same(listed, document.fields):
-        return [], []
-    fresh = None
-    if context.fresh and context.skill.found is Found.LISTED:
-        fresh = context.fresh.frontmatter
-    drift = explain_fields(listed, document, fresh)
+    drift = explain_fields(context, files[0])  # the SKILL.md always comes first
     findings: list[Finding] = []
     for field in drift:
         message = f"`{show_path(field.path)}` is {_typed(field.listed)} in the listing"

@@ -1,20 +1,36 @@
 """Listed beside served, and beside the source folder where there is one."""
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from inspector.gui.detail.tables import ODD_ONES
-from inspector.gui.widgets.basics import column, label, row
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.widgets.basics import button, column, label, row
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.templates import render
 from inspector.gui.worker import Worker
+from inspector.model import limits
 from inspector.model.capture import Capture
+from inspector.model.edits import EditSearch, search_key
 from inspector.model.results import FileResult, Stamp
 from inspector.model.text import short_digest, show_size
+
+_SECONDS_OF_A_SEARCH = 2
 
 
 def has_drift(file: FileResult) -> bool:
     return file.status.failed or bool(file.disk and file.disk.odd)
+
+
+def _search_key(file: FileResult) -> str:
+    if file.served is None or file.listed is None:
+        return ""
+    return search_key(file.served.digest, file.listed.digest, file.listed.size)
+
+
+def _is_searchable(file: FileResult) -> bool:
+    return file.served is not None and (file.served.size or 0) <= limits.EDIT_SEARCH_BYTES
 
 
 def _stamps(file: FileResult) -> dict[str, Stamp | None]:
@@ -48,8 +64,11 @@ def stamp_title(name: str, stamp: Stamp | None) -> str:
 
 
 class DriftView(QWidget):
+    source_wanted = Signal()
+
     def __init__(self, worker: Worker) -> None:
         super().__init__()
+        self._worker = worker
         self.diff = DiffView(worker)
         self.known = RichView("What is known")
         self._stack = QStackedWidget()
@@ -62,10 +81,17 @@ class DriftView(QWidget):
         self.odd = label()
         self._chooser = QWidget()
         self._chooser.setLayout(row(self.odd, None, self.pair, margins=(14, 4, 8, 0)))
-        self.setLayout(column(self._chooser, self._stack))
+        self.choose_source = button("Choose the source folder…", self.source_wanted.emit)
+        self.search_longer = button("Search longer", self._search_longer)
+        self._remedies = QWidget()
+        self._remedies.setLayout(
+            row(self.choose_source, self.search_longer, None, margins=(14, 8, 8, 0), gap=8)
+        )
+        self.setLayout(column(self._chooser, self._remedies, self._stack))
         self._pairs: list[tuple[str, str]] = []
 
-    def show_file(self, capture: Capture, file: FileResult) -> None:
+    def show_file(self, opened: OpenTarget, capture: Capture, file: FileResult) -> None:
+        self._opened = opened
         self._capture = capture
         self._file = file
         pairs = _differing_pairs(capture, file)
@@ -77,13 +103,47 @@ class DriftView(QWidget):
         self.pair.setVisible(len(pairs) > 1)
         if file.disk and file.disk.odd:
             self.odd.setText(f"Odd one out of disk, listing and served: {ODD_ONES[file.disk.odd].lower()}")
+        self._offer_remedies()
         self._show_pair()
+
+    def _offer_remedies(self) -> None:
+        """The ways to find listed bytes that are not known."""
+        opened = self._opened
+        search = self._edit_search()
+        lacks_source = search is not None and opened.state.source_folder is None
+        can_go_on = search is not None and search.can_go_on and _is_searchable(self._file)
+        self.choose_source.setVisible(lacks_source)
+        self.search_longer.setVisible(can_go_on)
+        self._remedies.setVisible(lacks_source or can_go_on)
+        self._remedies.setEnabled(opened.progress is None and not opened.is_outdated)
+        if search:
+            seconds = search.longer_effort * _SECONDS_OF_A_SEARCH
+            self.search_longer.setToolTip(
+                f"Tries more kinds of edit, for up to about {seconds} s. Stop ends it."
+            )
+
+    def _edit_search(self) -> EditSearch | None:
+        """One that has not found the listed bytes."""
+        if self._file.has_content(self._file.listed, self._capture.blobs):
+            return None
+        return self._capture.edit_searches.get(_search_key(self._file))
+
+    def _search_longer(self) -> None:
+        self._worker.start(self._worker.call(self._opened.session.search_longer(_search_key(self._file))))
 
     def _show_pair(self) -> None:
         file = self._file
         stamps = _stamps(file)
         if not self._pairs:
-            self.known.show_page(file.uri, render("drift.html", file=file, stamps=stamps))
+            page = render(
+                "drift.html",
+                file=file,
+                stamps=stamps,
+                capture=self._capture,
+                search=self._edit_search(),
+                is_searching=self._opened.progress is not None,
+            )
+            self.known.show_page(file.uri, page)
             self._stack.setCurrentWidget(self.known)
             return
         old, new = self._pairs[self.pair.currentIndex()]

@@ -193,7 +193,7 @@ class DetailPane(Panel):
         fillers |= self._content_tabs(place, file, capture, _marked_line(place, file, finding))
         drifting = next(filter(has_drift, files), None)
         if drifting:
-            fillers["Drift"] = partial(self.drift.show_file, capture, drifting)
+            fillers["Drift"] = partial(self.drift.show_file, place.opened, capture, drifting)
         return fillers, self._front_tab(place, finding, fillers)
 
     def _front_tab(self, place: Place, finding: Finding | None, fillers: Fillers) -> str:

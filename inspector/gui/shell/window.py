@@ -138,6 +138,7 @@ class Window(QMainWindow):
         space.findings.hide_wanted.connect(
             lambda rule: self.worker.start(self._target_commands.hide_rule(rule))
         )
+        space.detail.drift.source_wanted.connect(self.commands["source"].trigger)
         space.traffic.export_wanted.connect(self.commands["export-traffic"].trigger)
         for speaker in (space.findings, space.traffic, space.detail.preview):
             speaker.said.connect(self.status_bar.say)

@@ -1,0 +1,74 @@
+"""What a search for the edit between a listed digest and the served bytes came to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+_LONGER = 12  # a longer search has this many times the budget of the one before
+_LONGEST = _LONGER**2
+
+
+@dataclass(frozen=True, slots=True)
+class Splice:
+    """The served bytes from `start` to `end`, and the text that stood there when they were listed."""
+
+    start: int
+    end: int
+    old: str = ""
+
+
+class Budget(StrEnum):
+    """What can end a search before it has tried every guess."""
+
+    FILE = "file"
+    RUN = "run"
+    PATIENCE = "patience"  # the user stopped it
+
+
+_ENDINGS = {
+    Budget.FILE: "reached its limit for one file",
+    Budget.RUN: "used up this file's share of the run's budget",
+    Budget.PATIENCE: "was stopped",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class EditSearch:
+    effort: int = 1  # in ordinary budgets
+    splices: tuple[Splice, ...] = ()  # in order; none unless the edit was found
+    ended_by: Budget | None = None
+    ended_in: str = ""  # the first kind of edit that was not tried in full
+
+    @property
+    def ending(self) -> str | None:
+        """Where it stopped short, as a sentence."""
+        if self.ended_by is None:
+            return None
+        return f"The search for an edit {_ENDINGS[self.ended_by]}, at: {self.ended_in}."
+
+    @property
+    def longer_effort(self) -> int:
+        return min(self.effort * _LONGER, _LONGEST)
+
+    @property
+    def can_go_on(self) -> bool:
+        """The first search leaves out the costliest kinds of edit, so it can always be followed."""
+        if self.splices or self.effort >= _LONGEST:
+            return False
+        return self.effort == 1 or self.ended_by is not None
+
+
+def search_key(served: str | None, listed: str | None, listed_size: int | None) -> str:
+    """An outcome holds for these digests wherever they meet, in copies of the file and in later runs."""
+    return f"{served} {listed} {listed_size}"
+
+
+def undo_splices(served: bytes, splices: Iterable[Splice]) -> bytes:
+    parts = []
+    position = 0
+    for splice in splices:
+        parts.append(served[position : splice.start])
+        parts.append(splice.old.encode(errors="replace"))
+        position = splice.end
+    parts.append(served[position:])
+    return b"".join(parts)

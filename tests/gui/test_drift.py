@@ -1,0 +1,29 @@
+from tests.checks.test_edits import GUIDE, NOTES, THREE_BLOCKS
+from tests.repositories import Repo
+
+
+def test_a_longer_search_is_a_click_away(user, greeter):
+    greeter.files[NOTES] = GUIDE.encode()
+    greeter.served[NOTES] = THREE_BLOCKS.encode()
+    user.open(greeter.http())
+    user.pick("greet", "notes.md")
+    drift = user.detail.drift
+    assert "No added text" in drift.known.toPlainText()
+    user.click(drift.search_longer)
+    user.until(lambda: "Text was added" in user.banner)
+    user.settle()
+    assert drift.diff.isVisible() and not drift.search_longer.isVisible()
+
+
+def test_the_source_folder_is_offered_and_names_the_commit(user, greeter, tmp_path):
+    repo = Repo(tmp_path / "repo")
+    built = repo.commit(greeter.files)
+    greeter.served[NOTES] = b"Quite other words.\n"
+    repo.commit(greeter.served)
+    user.open(greeter.http())
+    user.pick("greet", "notes.md")
+    user.click(user.detail.drift.choose_source)
+    user.choose_path(repo.skills)
+    user.until(lambda: f"built from commit {built[:7]}, 1 commit ago" in user.banner)
+    user.settle()
+    assert user.detail.drift.diff.isVisible()
