@@ -1,5 +1,6 @@
 """Work that must grow no faster than its input, at one and ten times the size."""
 
+import random
 import tempfile
 import time
 from dataclasses import replace
@@ -89,6 +90,27 @@ def diff_of_skills_that_were_looked_up_in_vain(folder, size):
     return lambda: compare(old, new)
 
 
+def diff_of_skills_that_were_all_renamed_and_edited(folder, size):
+    def words(seed, number):
+        return " ".join(map("w{}".format, random.Random(seed).choices(range(5000), k=number)))
+
+    def side(prefix):
+        template = words(-1, 200)
+        files = {
+            f"{prefix}{n}/SKILL.md": skill_md(f"{prefix}{n}", f"{template} {words(n + 2, 400)} {prefix}")
+            for n in range(size)
+        }
+        return verify(PathTarget(prefix, write_tree(folder / prefix, files)))
+
+    old = side("old")
+    new = side("new")
+
+    def work():
+        assert [skill.change for skill in compare(old, new).skills] == ["renamed"] * size
+
+    return work
+
+
 CASES = (
     (dead_link_in_each_file, 750),
     (report_of_a_dead_link_in_each_file, 750),
@@ -97,6 +119,7 @@ CASES = (
     (unlisted_file_in_each_directory, 1000),
     (source_with_a_hidden_file_in_each_skill, 1000),
     (diff_of_skills_that_were_looked_up_in_vain, 1000),
+    (diff_of_skills_that_were_all_renamed_and_edited, 1000),
 )
 
 
