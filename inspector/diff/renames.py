@@ -16,7 +16,7 @@ _Thing = TypeVar("_Thing", SkillResult, FileResult)
 
 # So many of those that stay are enough to tell what is boilerplate.
 _MOST_STAYING = 500
-_LEAST_SHARED_FILES = 2
+_LEAST_SHARED_FILES = 3  # unrelated skills often share a licence and a notice
 
 
 def renamed_skills(

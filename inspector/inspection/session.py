@@ -21,7 +21,7 @@ from inspector.model.errors import InputError
 from inspector.model.masking import Masker, masked_result
 from inspector.model.results import Policy, Result, SkillResult
 from inspector.model.target import DEFAULT_WATCH_SECONDS, ServerTarget, Target
-from inspector.reports.wording import headline, verdict_word
+from inspector.reports.wording import history_summary
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History
@@ -240,7 +240,7 @@ class Session:
     async def _keep_in_history(self, run: Run, result: Result) -> None:
         if self._history is None or not is_whole(result) or result.capture.carried_from:
             return
-        summary = f"{verdict_word(result)}: {headline(result)}"
+        summary = history_summary(result)
         try:
             if run.trigger is None:
                 await asyncio.to_thread(self._history.add, result.capture, summary)

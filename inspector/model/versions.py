@@ -13,6 +13,10 @@ def server_version(capture: Capture) -> str | None:
 
 def commit_of(capture: Capture) -> str | None:
     """The full hash of the commit whose files the capture holds, where that is known."""
+    if capture.origin.commit:
+        return capture.origin.commit.id
+    if capture.git and capture.git.served_commit:
+        return capture.git.served_commit.id
     return None
 
 

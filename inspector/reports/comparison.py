@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector import __version__
-from inspector.model.capture import Capture
 from inspector.model.changes import Change, Comparison, FileChange, SkillChange, review_order
 from inspector.model.masking import masked_comparison
 from inspector.model.results import FileResult
 from inspector.model.text import count, show_size
 from inspector.model.values import ABSENT, FieldDifference, show_path, show_value
-from inspector.model.versions import commit_of, server_version, skill_version
+from inspector.model.versions import skill_version
 from inspector.reports.changed_text import Texts, contents, has_text_to_show, note_on, value_text
 from inspector.reports.diff_rows import Room, diff_start
 from inspector.reports.document import describe_finding, describe_stamp, describe_target
@@ -24,7 +23,6 @@ from inspector.reports.types import (
     FileChangeRow,
     FileSide,
     FindingRow,
-    ReleaseRow,
     SkillChangeRow,
 )
 from inspector.reports.views import WIDEST_SHORT_VALUE
@@ -34,6 +32,7 @@ from inspector.reports.wording import (
     comparison_headline,
     comparison_verdict,
     comparison_word,
+    describe_release,
 )
 
 _ROWS_OF_A_FILE = 5000
@@ -83,10 +82,6 @@ def _new_findings(comparison: Comparison) -> list[FindingRow]:
         describe_finding(comparison.new, finding) | {"source_path": source_paths.path_of(finding)}
         for finding in comparison.new_findings
     ]
-
-
-def describe_release(capture: Capture) -> ReleaseRow:
-    return {"version": server_version(capture), "commit": commit_of(capture)}
 
 
 class _ChangeRows:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from inspector.model.capture import Depth
+from inspector.model.capture import Capture, Depth
 from inspector.model.changes import Change, Comparison, Concern
 from inspector.model.findings import Severity
 from inspector.model.results import FileStatus, HostResult, Result, Verdict
-from inspector.model.text import count, shorten, show_size
+from inspector.model.text import count, one_line, shorten, show_size
+from inspector.model.versions import commit_of, server_version
 from inspector.reports.git_rows import git_facts
 from inspector.reports.types import (
     ChangeRow,
@@ -203,6 +204,20 @@ def version_change(old: str | None, new: str | None) -> str:
 
 def skill_versions(skill: SkillChangeRow) -> str:
     return version_change(skill["old_version"], skill["new_version"])
+
+
+def describe_release(capture: Capture) -> ReleaseRow:
+    return {"version": server_version(capture), "commit": commit_of(capture)}
+
+
+def history_summary(result: Result) -> str:
+    """Such as "Passed, version 1.1.0, commit 3f2a1c9: 7 of 7 files verified in 2 skills"."""
+    title = verdict_word(result)
+    with result.capture.secrets.in_force():
+        release = release_name(describe_release(result.capture))
+    if release:
+        title += f", {one_line(result.capture.secrets.mask(release))}"
+    return f"{title}: {headline(result)}"
 
 
 def release_name(release: ReleaseRow) -> str:

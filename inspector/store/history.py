@@ -26,6 +26,11 @@ class Past:
     started: datetime
     summary: str
 
+    @property
+    def title(self) -> str:
+        """The verdict, with the version and the commit where the run recorded them."""
+        return self.summary.rsplit(": ", 1)[0]
+
 
 def server_key(target: ServerTarget) -> str:
     """A server is what the user named, never what it calls itself."""

@@ -3,8 +3,11 @@
 from PySide6.QtCore import Qt
 
 from tests.gui.conftest import visible_rows
+from tests.repositories import Repo
 from tests.servers.scripted import skill_md
 from tests.support import write_tree
+
+SERVER_INFO = "io.modelcontextprotocol/serverInfo"
 
 
 def compared(user):
@@ -82,3 +85,22 @@ def test_an_added_skill_is_called_added(user, greeter):
     greeter.files["other/SKILL.md"] = skill_md("other")
     user.press("again")
     user.until(lambda: ("other (added)", "Verified") in user.rows())
+
+
+def test_history_rows_have_verdict_version_and_commit(user, greeter, tmp_path):
+    repo = Repo(tmp_path / "repo")
+    commit = repo.commit(greeter.files)
+    greeter.edit("server/discover", lambda result, _: result["_meta"][SERVER_INFO].update(version="2: beta"))
+    user.open(greeter.stdio())
+    user.press("source")
+    user.choose_path(repo.skills)
+    user.until(lambda: user.space.current.result.capture.source)
+    for _ in range(2):
+        user.settle()
+        user.press("again")
+    user.settle()
+    user.press("since")
+    view = user.window.compare
+    assert view.old.currentText().endswith(f"Passed, version 2: beta, commit {commit[:7]}")
+    user.until(lambda: view.comparison)
+    assert f"Old: version 2: beta, commit {commit[:7]}" in view.summary.text.text()

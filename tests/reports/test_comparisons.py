@@ -21,8 +21,9 @@ from inspector.reports.diff_rows import Room, diff_start
 from inspector.reports.document import verification
 from inspector.reports.unified import unified_text
 from inspector.sources.targets import demo_target
+from tests.repositories import Repo
 from tests.servers.scripted import skill_md
-from tests.support import verify, write_tree
+from tests.support import run_cli, verify, write_tree
 
 MAIN = {"a/SKILL.md": skill_md("a")}
 
@@ -198,3 +199,12 @@ def test_junit_and_sarif_have_concerns_and_findings(releases, tmp_path):
     broken = between(tmp_path, {}, {"a/SKILL.md": skill_md("Bad")})
     suites = junitparser.JUnitXml.fromstring(FORMATS["junit"].render(broken).encode())
     assert next(suite for suite in suites if suite.name == "new findings").failures
+
+
+def test_two_commits_are_named(tmp_path):
+    repo = Repo(tmp_path / "repo")
+    old = repo.commit(MAIN)
+    new = repo.commit({"a/run.sh": b"true\n"})
+    done = run_cli("diff", f"git:HEAD~1:{repo.skills}", f"git:HEAD:{repo.skills}", "--format", "html")
+    title = re.search("<h1>.*</h1>", done.stdout)[0]
+    assert done.returncode == 1 and re.findall(r"commit (\w+)", title) == [old[:7], new[:7]]

@@ -4,9 +4,12 @@ import sqlite3
 import zlib
 from pathlib import Path
 
+import pytest
+
 from inspector.checks.judge import judge
 from inspector.model.results import Policy
 from inspector.model.target import ServerTarget
+from inspector.reports.wording import history_summary
 from inspector.store.history import KEPT, History, server_key
 from tests.servers.scripted import RpcError, digest
 from tests.support import verify
@@ -38,6 +41,7 @@ def test_history_of_version_1_opens_whole_and_outlasts_a_watch(greeter, data_hom
     history = History("key")
     stored = history.past()
     assert summaries(history) == ["Passed: run 2", "Passed: run 1", "Passed: run 0"]
+    assert [past.title for past in stored] == ["Passed"] * 3
 
     capture = verify(greeter.stdio()).capture
     for _ in range(KEPT + 1):
@@ -65,3 +69,11 @@ def test_history_holds_no_credential(greeter, data_home):
         (packed,) = database.execute("SELECT evidence FROM captures").fetchone()
     evidence = zlib.decompress(packed)
     assert b"bad ***" in evidence and SECRET.encode() not in evidence + path.read_bytes()
+
+
+@pytest.mark.parametrize("start", ["1.0-", "1.0-" + "x" * 25])
+def test_summary_holds_no_credential_from_the_servers_version(greeter, start):
+    info = {"io.modelcontextprotocol/serverInfo": {"name": "a", "version": start + SECRET}}
+    greeter.edit("server/discover", lambda result, _: result["_meta"].update(info))
+    summary = history_summary(verify(greeter.stdio(env={"API_TOKEN": SECRET})))
+    assert summary.startswith(f"Passed, version {start}***") and "tok-" not in summary

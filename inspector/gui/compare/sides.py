@@ -21,8 +21,9 @@ from inspector.store.history import History, Past
 
 
 def label_of(opened: OpenTarget, past: Past | None = None) -> str:
-    name = opened.name
-    return f"{name}, {show_time(past.started)} (#{past.number})" if past else f"{name}, as open now"
+    if past is None:
+        return f"{opened.name}, as open now"
+    return f"#{past.number}  {show_time(past.started)}  {past.title}"
 
 
 def before_change(opened: OpenTarget) -> str:

@@ -22,8 +22,13 @@ from inspector.model.changes import Change, Comparison, FileChange, SkillChange
 from inspector.model.errors import InputError
 from inspector.model.masking import masked_comparison
 from inspector.model.results import Result
-from inspector.reports.comparison import describe_release
-from inspector.reports.wording import LISTINGS_ONLY, comparison_headline, comparison_word, release_name
+from inspector.reports.wording import (
+    LISTINGS_ONLY,
+    comparison_headline,
+    comparison_word,
+    describe_release,
+    release_name,
+)
 
 Loader: TypeAlias = Callable[[], Awaitable[Result]]
 
