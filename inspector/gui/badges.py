@@ -54,7 +54,7 @@ CONCERNS = {
     concern: Badge(wording.CONCERNS[concern], drawing, tone)
     for concern, drawing, tone in (
         (Concern.NEW_PERMISSIONS, "key", Tone.BAD),
-        (Concern.NEW_SCRIPT, "script", Tone.BAD),
+        (Concern.NEW_SCRIPT, "new-script", Tone.BAD),
         (Concern.CHANGED_SCRIPT, "script", Tone.WARN),
         (Concern.APPROVAL_REVOKED, "shield", Tone.WARN),
     )

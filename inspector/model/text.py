@@ -7,6 +7,7 @@ from datetime import datetime
 from inspector.model.secrets import start_of
 
 CODE_SPAN = re.compile(r"`([^`]+)`")  # how our own sentences mark code
+_MOST_NAMED = 10
 
 # C0 and C1 controls but tab and line feed, bidirectional overrides, line separators, lone
 # surrogates, and the two code points that XML forbids.
@@ -35,10 +36,10 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {plural or noun + 's'}"
 
 
-def some_of(names: Sequence[str], most: int = 10) -> str:
-    shown = ", ".join(names[:most])
-    if len(names) > most:
-        return f"{shown} and {len(names) - most:,} more"
+def some_of(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:_MOST_NAMED])
+    if len(names) > _MOST_NAMED:
+        return f"{shown} and {len(names) - _MOST_NAMED:,} more"
     return shown
 
 

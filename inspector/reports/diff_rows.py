@@ -71,7 +71,8 @@ def _cut(diff: ContentDiff, left_out: list[Row]) -> str | None:
     elif diff.only_endings_differ:
         amount += ", of which only the ending differs"
     else:
-        amount += f" ({count(sum(map(characters_in, left_out)), 'character')})"
+        characters = sum(len(line.text) for row in left_out for line in (row.old, row.new) if line)
+        amount += f" ({count(characters, 'character')})"
     return f"Not shown: {amount}. The window shows them. {diff.cut or ''}".strip()
 
 

@@ -19,6 +19,7 @@ from inspector.reports.unified import unified_text
 
 _Row = TypeVar("_Row", SkillChangeRow, FileChangeRow)
 
+_MOST_OPEN_ROWS = 200
 WIDEST_SHORT_VALUE = 60  # a field with a longer one has an excerpt
 
 
@@ -65,6 +66,13 @@ def _points_of(skill: SkillChangeRow) -> Iterator[Point]:
 
 def revoked_labels(document: ComparisonDocument) -> list[str]:
     return [skill["label"] for skill in document["skills"] if Concern.APPROVAL_REVOKED in skill["concerns"]]
+
+
+def starts_folded(file: FileChangeRow) -> bool:
+    """A long file that came or went whole would push the edits far down the page. A script never folds."""
+    if file["concerns"] or file["excerpt"] is None:
+        return False
+    return file["change"] in (Change.ADDED, Change.REMOVED) and len(file["excerpt"]["rows"]) > _MOST_OPEN_ROWS
 
 
 def sides_of(excerpt: Excerpt) -> list[str]:

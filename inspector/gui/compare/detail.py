@@ -1,5 +1,6 @@
 """The selected row of a comparison: manifests, frontmatter, text or pictures, side by side."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from inspector.gui import badges
@@ -27,7 +28,7 @@ from inspector.gui.worker import Latest, Worker
 from inspector.model.changes import Change, Comparison, Concern, FileChange, SkillChange
 from inspector.model.findings import Severity
 from inspector.model.results import FileResult, Stamp
-from inspector.model.text import some_of
+from inspector.model.text import count
 from inspector.model.versions import skill_version
 from inspector.reports.changed_text import contents, frontmatter_text
 from inspector.reports.wording import CONCERNS, REVOKED, version_change
@@ -51,23 +52,32 @@ def _new_stamp(change: FileChange) -> Stamp | None:
 
 
 _FIELDS_UNFOLDED = 100
+_NARROW = 10  # characters, which leaves the path its room
 _MANIFESTS = (
     Column("Path", lambda change: Cell(change.file.path)),
-    size_column("Old", _old_stamp, _new_stamp, Tone.BAD),
-    digest_column("Old", _old_stamp, _new_stamp, Tone.BAD),
-    size_column("New", _new_stamp, _old_stamp, Tone.GOOD),
-    digest_column("New", _new_stamp, _old_stamp, Tone.GOOD),
+    size_column("Old", _old_stamp, _new_stamp, Tone.BAD)._replace(width=_NARROW),
+    digest_column("Old", _old_stamp, _new_stamp, Tone.BAD)._replace(width=_NARROW),
+    size_column("New", _new_stamp, _old_stamp, Tone.GOOD)._replace(width=_NARROW),
+    digest_column("New", _new_stamp, _old_stamp, Tone.GOOD)._replace(width=_NARROW),
     Column("Change", lambda change: change_cell(change.change), 14),
 )
+
+
+def _scripts_in(skill: SkillChange) -> Iterator[str]:
+    for concern in (Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT):
+        paths = [file.file.path for file in skill.files if concern in file.concerns]
+        if len(paths) == 1:
+            yield f"{CONCERNS[concern]}: {paths[0]}."
+        elif paths:
+            yield f"It has {count(len(paths), CONCERNS[concern].lower())}."
 
 
 def _remarks(chosen: Chosen) -> list[str]:
     skill = chosen.skill
     lines = list(skill.callouts)
-    for concern in (Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT):
-        paths = [file.file.path for file in skill.files if concern in file.concerns]
-        if paths:
-            lines.append(f"{CONCERNS[concern]}: {some_of(paths, 3)}.")
+    scripts = " ".join(_scripts_in(skill))
+    if scripts and not chosen.file:
+        lines.append(scripts)
     if former_name(skill):
         lines.append(f"The skill was renamed from {former_name(skill)}.")
     if chosen.file and former_name(chosen.file):
@@ -173,7 +183,7 @@ class CompareDetail(Panel):
             self.banner.say(
                 "One side was not read whole, so it is not known to be the same.", badges.INCOMPLETE
             )
-        elif skill.concerns:
+        elif lines:
             self.banner.announce(warning, lines=lines)
 
     async def _load_pictures(self, old: bytes | None, new: bytes | None) -> None:

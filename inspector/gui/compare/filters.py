@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPushButton, QWidget
@@ -13,15 +14,18 @@ from inspector.gui.widgets.basics import button, column, label, row
 from inspector.model.changes import Change, Comparison, Concern, FileChange, SkillChange
 
 _TOGGLES = (Change.CHANGED, Change.ADDED, Change.REMOVED, Change.UNKNOWN, Change.SAME)
+
+
+class _Filter(NamedTuple):
+    concerns: set[Concern]
+    icon: str
+    purpose: str
+
+
 _FILTERS = {
-    "Permissions": {Concern.NEW_PERMISSIONS},
-    "Scripts": {Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT},
-    "Revoked": {Concern.APPROVAL_REVOKED},
-}
-_PURPOSES = {
-    "Permissions": "Show only skills that ask for new permissions",
-    "Scripts": "Show only skills with new or changed scripts",
-    "Revoked": "Show only skills whose approval is revoked",
+    "Permissions": _Filter({Concern.NEW_PERMISSIONS}, "key", "Only skills that ask for new permissions"),
+    "Scripts": _Filter({Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT}, "script", "Only new or changed scripts"),
+    "Revoked": _Filter({Concern.APPROVAL_REVOKED}, "shield", "Only skills whose approval is revoked"),
 }
 
 
@@ -62,10 +66,10 @@ class Filters(QWidget):
         for change, toggle in self.toggles.items():
             toggle.setChecked(change is not Change.SAME)
         for name, chip in self.only.items():
-            drawing = badges.CONCERNS[max(_FILTERS[name])].icon
+            drawing = _FILTERS[name].icon
             chip.setProperty("drawing", drawing)
             chip.setIcon(icon(drawing))
-            chip.setToolTip(_PURPOSES[name])
+            chip.setToolTip(_FILTERS[name].purpose)
         only = row(label("Only", "muted"), *self.only.values(), None, gap=4)
         self.setLayout(column(row(*self.toggles.values(), None, gap=4), only, margins=(8, 8, 8, 6), gap=5))
 
@@ -77,7 +81,10 @@ class Filters(QWidget):
     @property
     def wanted(self) -> Wanted:
         changes = {change for change in Change if self.toggles[toggle_of(change)].isChecked()}
-        concerns = {each for name, chip in self.only.items() if chip.isChecked() for each in _FILTERS[name]}
+        concerns: set[Concern] = set()
+        for name, chip in self.only.items():
+            if chip.isChecked():
+                concerns |= _FILTERS[name].concerns
         return Wanted(changes, concerns)
 
     def start_with(self, first: SkillChange) -> None:
@@ -99,6 +106,6 @@ class Filters(QWidget):
         self.toggles[Change.UNKNOWN].setVisible(counts[Change.UNKNOWN] > 0)
         concerns = [skill.concerns for skill in skills if skill.change.differs]
         for name, chip in self.only.items():
-            number = len([each for each in concerns if _FILTERS[name].intersection(each)])
+            number = len([each for each in concerns if _FILTERS[name].concerns.intersection(each)])
             chip.setText(f"{name} {number:,}")
             chip.setEnabled(number > 0)

@@ -34,6 +34,8 @@ Loader: TypeAlias = Callable[[], Awaitable[Result]]
 
 _GAPS_SHOWN = 5
 _SIZES_MEASURED = 100
+_WIDEST_TREE = 0.44  # of the window, unless the user widens it
+_ROOM_BESIDE_A_PATH = 120  # for its indent, its icon, a mark and the scroll bar
 
 
 def address_box(purpose: str, placeholder: str) -> QComboBox:
@@ -114,9 +116,10 @@ class CompareView(QWidget):
         close = button("Close", self.closed.emit)
         chooser = row(label("Old"), self.old, self.swap, label("New"), self.new, self.go, close)
         left = Panel(column(self.filters, self.tree))
+        self._splitter = splitter((left, 500), (self.detail, 780))
         layout = column(
             column(chooser, self.summary, margins=(10, 8, 10, 8), gap=8),
-            splitter((left, 500), (self.detail, 780)),
+            self._splitter,
         )
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -226,6 +229,17 @@ class CompareView(QWidget):
         findings = (*comparison.new_findings, *comparison.fixed_findings, *comparison.unchanged_findings)
         words += [badges.of_finding(finding).word for finding in findings]
         self.tree.fit_column(2, words, has_icon=True)
+        paths = [file.file.path for skill in comparison.skills for file in skill.files if file.change.differs]
+        self._widen_tree_for(max(paths, key=len, default=""))
+
+    def _widen_tree_for(self, path: str) -> None:
+        others = self.tree.columnWidth(1) + self.tree.columnWidth(2) + _ROOM_BESIDE_A_PATH
+        left, right = self._splitter.sizes()
+        wanted = min(
+            self.tree.fontMetrics().horizontalAdvance(path) + others, int(_WIDEST_TREE * (left + right))
+        )
+        if wanted > left:
+            self._splitter.setSizes([wanted, left + right - wanted])
 
     def refresh(self) -> None:
         comparison = self.comparison

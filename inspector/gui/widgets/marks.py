@@ -31,7 +31,7 @@ class MarksDelegate(QStyledItemDelegate):
         if _width_of(marks, metrics) + metrics.horizontalAdvance(cell.text) > room:
             marks = [mark._replace(word="") for mark in marks]
         width = _width_of(marks, metrics)
-        cell.text = metrics.elidedText(cell.text, cell.textElideMode, room - width)
+        cell.text = metrics.elidedText(cell.text, Qt.TextElideMode.ElideLeft, room - width)
         style.drawControl(QStyle.ControlElement.CE_ItemViewItem, cell, painter, cell.widget)
 
         left = cell.rect.right() - width
