@@ -19,7 +19,7 @@ from inspector.model.secrets import start_of
 from inspector.model.text import count
 from inspector.model.values import Json, differences, member, same, string
 
-_WIDEST_CALLOUT = 200
+_WIDEST_CALLOUT = 180
 
 
 def only_old(skill: SkillResult, new_side: Side) -> SkillChange:

@@ -5,23 +5,23 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice, zip_longest
-from operator import attrgetter
-from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
-from inspector.content import invisible
 from inspector.model import limits
 from inspector.model.credentials import MASK
 from inspector.model.text import count, show_size
 
 CONTEXT = 3
 
-_HEX_WIDTH = 8
+HEX_WIDTH = 8
 _HEX_ROWS = 2048
 # Aligning takes a bit of memory for each pair of lines.
 _MOST_PAIRS = 30_000**2
 _MOST_LINES = 200_000
+_MOST_PAIRS_IN_A_BLOCK = 400
+_CHARACTERS_LIKENED = 200
+_LEAST_LIKENESS = 0.6
 _BYTES_OF_CONTEXT = 2000
 _LONGEST_WHOLE_LINE = 2000
 _LONGEST_PART = 1000
@@ -29,9 +29,8 @@ _WORDS_IN_A_PART = 50  # on average
 _ELSEWHERE = "To see them, save both versions and use a diff tool."
 _GAP_AND_WORD = re.compile(r"\W{0,200}+\w{0,200}")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_WORD = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
 _NO_LETTER = re.compile(b"[^ -~]")
-_BAD_BYTE = re.compile("[\udc80-\udcff]")
+BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,16 +68,10 @@ class ContentDiff:
     only_endings_differ: bool = False
 
 
-class Piece(NamedTuple):
-    text: str
-    changed: bool = False
-    is_symbol: bool = False  # stands for a character that cannot be seen
-
-
 def as_text(content: bytes) -> str | None:
     """`None` for a binary file. Stray bytes of another encoding stay, as lone surrogates."""
     start = content[:8192].decode(errors="surrogateescape")
-    if "\0" in start.rstrip("\0") or len(_BAD_BYTE.findall(start)) > max(4, len(start) // 5):
+    if "\0" in start.rstrip("\0") or len(BAD_BYTE.findall(start)) > max(4, len(start) // 5):
         return None
     return content.decode(errors="surrogateescape")
 
@@ -159,9 +152,15 @@ def lines_in(rows: Iterable[Row]) -> int:
     return whole + max(len(old_parted), len(new_parted))
 
 
+def text_of(line: Line | None) -> str:
+    if line is None:
+        return ""
+    return line.text
+
+
 def characters_in(row: Row) -> int:
     """Those of its longer side."""
-    return max(len(_text_of(row.old)), len(_text_of(row.new)))
+    return max(len(text_of(row.old)), len(text_of(row.new)))
 
 
 def first_difference(old: bytes, new: bytes) -> int:
@@ -236,15 +235,37 @@ def _align(old: list[Line], new: list[Line]) -> tuple[list[Row], bool]:
         steps = list(group)
         old_block = old[steps[0].src_start : steps[-1].src_end]
         new_block = new[steps[0].dest_start : steps[-1].dest_end]
-        rows += _side_by_side(old_block, new_block)
+        rows += _alike_side_by_side(old_block, new_block)
     return rows, True
+
+
+def _alike_side_by_side(old: list[Line], new: list[Line]) -> list[Row]:
+    """Where lines came or went among edited ones, each edited line stays beside its new version."""
+    if len(old) == len(new) or len(old) * len(new) > _MOST_PAIRS_IN_A_BLOCK:
+        return _side_by_side(old, new)
+    rows = []
+    old_done = 0
+    new_done = 0
+    for old_index, line in enumerate(old):
+        likenesses = [_likeness(line, other) for other in new[new_done:]]
+        if likenesses and max(likenesses) >= _LEAST_LIKENESS:
+            new_index = new_done + likenesses.index(max(likenesses))
+            rows += _side_by_side(old[old_done:old_index], new[new_done:new_index])
+            rows.append(Row(line, new[new_index]))
+            old_done = old_index + 1
+            new_done = new_index + 1
+    return rows + _side_by_side(old[old_done:], new[new_done:])
+
+
+def _likeness(one: Line, other: Line) -> float:
+    return Indel.normalized_similarity(one.text[:_CHARACTERS_LIKENED], other.text[:_CHARACTERS_LIKENED])
 
 
 def _side_by_side(old: list[Line], new: list[Line]) -> list[Row]:
     return [Row(*pair) for pair in zip_longest(old, new)]
 
 
-def hex_line(content: bytes, offset: int, width: int = _HEX_WIDTH) -> Line | None:
+def hex_line(content: bytes, offset: int, width: int = HEX_WIDTH) -> Line | None:
     chunk = content[offset : offset + width]
     if not chunk:
         return None
@@ -263,13 +284,13 @@ def _compare_bytes(old: bytes | None, new: bytes | None) -> ContentDiff:
         summary = "The bytes are the same."
     else:
         first = first_difference(old, new)
-        start = max(0, first // _HEX_WIDTH - CONTEXT) * _HEX_WIDTH
+        start = max(0, first // HEX_WIDTH - CONTEXT) * HEX_WIDTH
         summary = f"Binary; the first differing byte is at offset {first:,} (0x{first:x})."
-    end = min(size, start + _HEX_ROWS * _HEX_WIDTH)
+    end = min(size, start + _HEX_ROWS * HEX_WIDTH)
     cut = None
     if left[end:] != right[end:]:
         cut = f"Cut after {show_size(end - start)}: {show_size(size - end)} more are not shown. {_ELSEWHERE}"
-    rows = [Row(hex_line(left, at), hex_line(right, at)) for at in range(start, end, _HEX_WIDTH)]
+    rows = [Row(hex_line(left, at), hex_line(right, at)) for at in range(start, end, HEX_WIDTH)]
     return ContentDiff(summary, rows, is_hex=True, cut=cut)
 
 
@@ -299,94 +320,3 @@ def _unchanged_amount(rows: Sequence[Row]) -> str:
     if any(row.new and row.new.is_part for row in rows):
         return count(sum(map(characters_in, rows)), "unchanged character")
     return count(len(rows), "unchanged line")
-
-
-def pieces(row: Row, *, is_hex: bool = False) -> tuple[list[Piece], list[Piece]]:
-    """Both sides of a row, with changed words marked and invisible characters drawn."""
-    old = _text_of(row.old)
-    new = _text_of(row.new)
-    if not row.changed:
-        return _drawn([Piece(old)], shows_ending=False), _drawn([Piece(new)], shows_ending=False)
-    if not (row.old and row.new):
-        return _drawn_alone(old), _drawn_alone(new)
-
-    if is_hex:
-        old_marked = _marked_bytes(old, new)
-        new_marked = _marked_bytes(new, old)
-    else:
-        old_marked, new_marked = _marked_words(old, new)
-    endings_differ = _ending(old) != _ending(new)
-    return _drawn(old_marked, shows_ending=endings_differ), _drawn(new_marked, shows_ending=endings_differ)
-
-
-def _drawn_alone(text: str) -> list[Piece]:
-    """A line that only one side has. No word of it is marked, but nothing in it stays invisible."""
-    return [piece._replace(changed=False) for piece in _drawn([Piece(text, True)], shows_ending=False)]
-
-
-def _text_of(line: Line | None) -> str:
-    return line.text if line else ""
-
-
-def _ending(text: str) -> str:
-    return text[len(text.rstrip("\r\n")) :]
-
-
-def _marked_bytes(own: str, other: str) -> list[Piece]:
-    """A line of hex, cut into its numbers and then its letters."""
-    numbers = [slice(at, at + 3) for at in range(0, 3 * _HEX_WIDTH, 3)]
-    letters = [slice(at, at + 1) for at in range(3 * _HEX_WIDTH, len(own))]
-    return [Piece(own[span], own[span] != other[span]) for span in numbers + letters]
-
-
-def _marked_words(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
-    old_words = _WORD.findall(old)
-    new_words = _WORD.findall(new)
-    old_marked = []
-    new_marked = []
-    for step in Indel.opcodes(old_words, new_words):
-        changed = step.tag != "equal"
-        old_marked.append(Piece("".join(old_words[step.src_start : step.src_end]), changed))
-        new_marked.append(Piece("".join(new_words[step.dest_start : step.dest_end]), changed))
-    return old_marked, new_marked
-
-
-def _drawn(marked: list[Piece], *, shows_ending: bool) -> list[Piece]:
-    """The same text, with a symbol for each character that cannot be seen."""
-    trailing_from = len("".join(piece.text for piece in marked).rstrip(" \t\r\n"))
-    drawn = []
-    position = 0
-    for piece in marked:
-        plain = piece.text[: max(0, trailing_from - position)]
-        if not plain.isprintable() or (piece.changed and not plain.isascii()):
-            plain = ""
-        drawn.append(Piece(plain, piece.changed))
-        drawn += _joined(
-            _character(character, at >= trailing_from, piece.changed, shows_ending)
-            for at, character in enumerate(piece.text[len(plain) :], position + len(plain))
-        )
-        position += len(piece.text)
-    return [piece for piece in drawn if piece.text]
-
-
-def _joined(characters: Iterator[Piece]) -> Iterator[Piece]:
-    for (changed, is_symbol), run in groupby(characters, key=attrgetter("changed", "is_symbol")):
-        yield Piece("".join(piece.text for piece in run), changed, is_symbol)
-
-
-def _character(character: str, is_trailing: bool, changed: bool, shows_ending: bool) -> Piece:
-    if character in "\r\n" and is_trailing and not shows_ending:
-        return Piece("", changed, True)
-    if character == " " and is_trailing:
-        return Piece("·", changed, True)
-    if character == " ":
-        return Piece(" ", changed)
-    if character == "\t" and (changed or is_trailing):
-        return Piece("→   ", changed, True)
-    if character == "\t":
-        return Piece("    ")
-    if _BAD_BYTE.match(character):
-        return Piece(f"[{ord(character) - 0xDC00:02X}]", changed, True)
-    if character.isprintable() and not (changed and invisible.takes_no_room(character)):
-        return Piece(character, changed)
-    return Piece(f"[{invisible.label(character)}]", changed, True)

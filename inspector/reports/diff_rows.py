@@ -2,18 +2,8 @@
 
 from dataclasses import dataclass
 
-from inspector.diff.text import (
-    ContentDiff,
-    Fold,
-    Line,
-    Piece,
-    Row,
-    characters_in,
-    compare_content,
-    folded,
-    lines_in,
-    pieces,
-)
+from inspector.diff.drawing import Piece, pieces
+from inspector.diff.text import ContentDiff, Fold, Line, Row, characters_in, compare_content, folded, lines_in
 from inspector.model.text import count
 from inspector.reports.types import DiffStart, ExcerptLine, LinePair, SkippedLines
 

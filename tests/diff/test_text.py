@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.diff.text import Fold, compare_content, first_difference, folded, pieces
+from inspector.diff.drawing import pieces
+from inspector.diff.text import Fold, compare_content, first_difference, folded
 
 texts = st.text("ab \t\r\n\ufeff\xa0é", max_size=60)
 
@@ -67,3 +68,10 @@ def test_first_difference(common, one, other):
     at = first_difference(common + one, common + other)
     assert (common + one)[:at] == (common + other)[:at]
     assert one == other or (common + one)[at : at + 1] != (common + other)[at : at + 1]
+
+
+def test_an_edited_line_stays_beside_its_new_version():
+    old = b"description: Decide on a refund.\n"
+    new = b"allowed-tools: Bash\ndescription: Decide on a refund, and issue it.\n"
+    assert drawn(old, new) == ["", "allowed-tools: Bash"]
+    assert drawn(old, new, 1)[1] == "description: Decide on a refund<, and issue it>."

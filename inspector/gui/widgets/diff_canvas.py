@@ -17,7 +17,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea
 
-from inspector.diff.text import ContentDiff, Fold, Piece, characters_in, pieces
+from inspector.diff.drawing import Piece, pieces
+from inspector.diff.text import ContentDiff, Fold, characters_in
 from inspector.gui import theme
 
 _STRIP = 10

@@ -2,7 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
-from inspector.diff.text import ContentDiff, compare_content, folded, lines_in, pieces
+from inspector.diff.drawing import pieces
+from inspector.diff.text import ContentDiff, compare_content, folded, lines_in
 from inspector.gui.widgets.basics import ShortLabel, button, column, copy, icon_button, label, row
 from inspector.gui.widgets.diff_canvas import DiffCanvas, Outline
 from inspector.gui.worker import Latest, Worker
