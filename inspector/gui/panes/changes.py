@@ -37,7 +37,7 @@ class ChangesPane(Panel):
         self.diff = DiffView(worker, context=1, is_unified=True)
         compare = button("Open in Compare", self.compare_wanted.emit, "quiet")
         top = row(self.headline, compare, margins=(10, 3, 4, 1))
-        self.setLayout(column(splitter((Panel(column(top, self.tree)), 560), (self.diff, 720))))
+        self.setLayout(column(top, splitter((self.tree, 640), (self.diff, 640))))
 
     def show_comparison(self, comparison: Comparison | None) -> None:
         if comparison is self._comparison:
