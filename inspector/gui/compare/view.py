@@ -42,6 +42,7 @@ def address_box(purpose: str, placeholder: str) -> QComboBox:
     box = QComboBox()
     box.setAccessibleName(purpose)
     box.setEditable(True)
+    box.setMaxVisibleItems(24)
     box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
     box.setCompleter(None)  # type: ignore[arg-type]  # it would turn `demo` into `demo-next`
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from itertools import islice
 from pathlib import Path
 
 from inspector.model.target import GitTarget
@@ -12,9 +11,8 @@ from inspector.sources.git.addresses import target_at
 from inspector.sources.git.program import GitError
 from inspector.sources.git.repository import Repository, open_repository, top_of
 
-_MOST_OF_A_KIND = 15
+_MOST_OF_A_KIND = 10
 _SUBJECT_CHARACTERS = 60
-_KINDS = {refs.BRANCHES: "branch", refs.TAGS: "tag", refs.REMOTE_BRANCHES: "branch"}
 
 
 def versions_of(folder: Path, checkpoint: Callable[[], None]) -> dict[str, GitTarget]:
@@ -36,17 +34,26 @@ def _names(repository: Repository, folder: str) -> dict[str, str]:
     head = repository.resolve("HEAD")
     if head and _having(repository, {"HEAD": head}, folder):
         names["HEAD"] = "HEAD"
-    for kind, word in _KINDS.items():
-        having = _having(repository, refs.named_commits(repository, kind), folder)
-        names |= {f"{word} {name}": name for name in islice(having, _MOST_OF_A_KIND)}
+    names |= _named(repository, refs.BRANCHES, "branch", folder)
+    names |= _named(repository, refs.TAGS, "tag", folder)
     if head:
-        recent = repository.git.lines("rev-list", f"--max-count={_MOST_OF_A_KIND}", head, "--", folder or ".")
-        described = refs.describe(repository, recent)
-        for commit in map(
-            described.__getitem__, _having(repository, {each: each for each in recent}, folder)
-        ):
-            subject = shorten(one_line(commit.subject), _SUBJECT_CHARACTERS)
-            names[f"{commit.short_id}, {commit.date.astimezone():%Y-%m-%d}: {subject}"] = commit.id[:12]
+        names |= _recent(repository, head, folder)
+    return names | _named(repository, refs.REMOTE_BRANCHES, "branch", folder)
+
+
+def _named(repository: Repository, kind: str, word: str, folder: str) -> dict[str, str]:
+    having = _having(repository, refs.named_commits(repository, kind), folder)
+    return {f"{word} {name}": name for name in having[:_MOST_OF_A_KIND]}
+
+
+def _recent(repository: Repository, head: str, folder: str) -> dict[str, str]:
+    ids = repository.git.lines("rev-list", f"--max-count={_MOST_OF_A_KIND}", head, "--", folder or ".")
+    described = refs.describe(repository, ids)
+    names = {}
+    for commit_id in _having(repository, {each: each for each in ids}, folder):
+        commit = described[commit_id]
+        subject = shorten(one_line(commit.subject), _SUBJECT_CHARACTERS)
+        names[f"{commit.short_id}, {commit.date.astimezone():%Y-%m-%d}: {subject}"] = commit.id[:12]
     return names
 
 

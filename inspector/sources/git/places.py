@@ -1,6 +1,7 @@
 """Where in the repository each of a server's files belongs. Only the history of that place is searched."""
 
 import os
+import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -44,7 +45,7 @@ class Places:
         self._on_disk = Path(os.path.realpath(source.origin.address))
         self._twins = match_skills(capture, source)
         self._former_folders: dict[str, list[str]] = {}
-        self._real_folder = cache(os.path.realpath)
+        self._without_links = cache(self._follow_links)
         self.folder = "/".join(self._on_disk.relative_to(top).parts)
 
     def files(self) -> list[File]:
@@ -118,14 +119,19 @@ class Places:
         return {path: row.digest for path, row in rows_on_disk(skill, self._twins[skill.key]).items()}
 
     def _paths(self, within_source: str, *, is_on_disk: bool) -> list[str]:
-        paths = [f"{self.folder}/{within_source}".removeprefix("/")]
+        paths = [within_source]
         if is_on_disk:
-            real = self._real(self._on_disk / within_source)
-            if real.is_relative_to(self._on_disk):
-                paths.append(real.relative_to(self._top).as_posix())
-        return list(dict.fromkeys(map(uris.composed, paths)))
+            paths.append(self._without_links(within_source))
+        return [uris.composed(posixpath.join(self.folder, path)) for path in dict.fromkeys(paths)]
 
-    def _real(self, file: Path) -> Path:
-        if os.path.islink(file):  # noqa: PTH114 - unlike Path.is_symlink, it never raises
-            return Path(os.path.realpath(file))
-        return Path(self._real_folder(file.parent), file.name)
+    def _follow_links(self, within_source: str) -> str:
+        """A link that leads out of the source folder is not followed."""
+        folder, _, name = within_source.rpartition("/")
+        if folder:
+            within_source = posixpath.join(self._without_links(folder), name)
+        whole = f"{self._on_disk}/{within_source}"
+        if os.path.islink(whole):  # noqa: PTH114 - unlike Path.is_symlink, it never raises
+            real = Path(os.path.realpath(whole))
+            if real.is_relative_to(self._on_disk):
+                return "/".join(real.relative_to(self._on_disk).parts)
+        return within_source
