@@ -21,7 +21,7 @@ from inspector.sources.git.timeline import Timeline
 from inspector.store.snapshots import open_snapshot, save_snapshot
 from tests.repositories import FIRST_SECOND, Repo, verify_against
 from tests.servers.scripted import digest, skill_md
-from tests.support import verify, write_tree
+from tests.support import finding, verify, write_tree
 
 NOTES = "greet/notes.md"
 URI = f"skill://{NOTES}"
@@ -229,6 +229,20 @@ def test_a_snapshot_keeps_the_traces_and_the_bytes(repo, stale, tmp_path):
     reopened = verify(PathTarget("s", tmp_path / "s.skillsnap")).capture
     assert reopened.git == capture.git
     assert reopened.blobs.get(digest(OLD)) == OLD
+
+
+def test_a_snapshot_gives_the_same_findings_without_the_repository(repo, serve, tmp_path):
+    built = repo.commit(SKILL | {NOTES: OLD})
+    repo.commit({NOTES: b"All new."})
+    server = serve(SKILL | {NOTES: OLD})
+    server.served[NOTES] = b"All new."
+    live = verify_against(server, repo.skills)
+    save_snapshot(live.capture, tmp_path / "s.skillsnap")
+    shutil.rmtree(repo.top)
+    before = finding(live, "digest-mismatch")
+    after = finding(verify(PathTarget("s", tmp_path / "s.skillsnap")), "digest-mismatch")
+    assert (before.cause.proven, before.cause.commit) == (True, built)
+    assert (after.message, after.cause) == (before.message, before.cause)
 
 
 def test_a_snapshot_is_traced_in_a_source_folder_that_is_given_later(repo, stale, tmp_path):
