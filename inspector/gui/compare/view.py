@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeAlias
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
@@ -153,6 +153,7 @@ class CompareView(QWidget):
         """What is typed or chosen stays."""
         self._choices = {**self._choices, **choices}
         for box in (self.old, self.new):
+            box.view().setTextElideMode(Qt.TextElideMode.ElideRight)
             box.addItems(list(choices))
 
     def start(self) -> None:
