@@ -1,6 +1,6 @@
 """Times whole processes, beside the official Inspector.
 
-run.py [peer] [scale] [window] [causes] [reports] [growth] [copies] [git]
+run.py [peer] [scale] [window] [causes] [edits] [reports] [growth] [copies] [git]
 """
 
 import json
@@ -22,6 +22,7 @@ from inspector.reports.document import verification
 from tests.benchmarks.copies import copies
 from tests.benchmarks.git_history import git
 from tests.benchmarks.growth import growth
+from tests.checks.causing import with_edits
 from tests.support import free_port, is_listening, one_file_capture, verify, wait_for
 
 HERE = Path(__file__).parent
@@ -121,6 +122,20 @@ def causes():
         print(f"Cause search, {size:,} bytes: at most {max(times) * 1000:,.1f} ms over {len(times)} cases")
 
 
+def edits():
+    """As with causes, the longest search is one that finds nothing."""
+    lines = (b"Line %d of a reference file, as of version 1.%d.\n" % (number, number) for number in range(30_000))
+    text = b"".join(lines)
+    for size in (5_000, 64 * 1024, MIB):
+        times = []
+        for added in (-1, 0, 1, 900):
+            capture = one_file_capture(b"?" * (size - added), text[:size])
+            started = time.perf_counter()
+            with_edits(capture)
+            times.append(time.perf_counter() - started)
+        print(f"Edit search, {size:,} bytes: at most {max(times):.2f} s over {len(times)} cases")
+
+
 def reports():
     result = verify(ServerTarget("bench", command=server(1000, 10, 512)))
     times = {}
@@ -144,6 +159,6 @@ def window():
 
 
 if __name__ == "__main__":
-    for benchmark in (peer, scale, window, causes, reports, growth, copies, git):
+    for benchmark in (peer, scale, window, causes, edits, reports, growth, copies, git):
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()

@@ -8,7 +8,7 @@ def test_a_longer_search_is_a_click_away(user, greeter):
     user.open(greeter.http())
     user.pick("greet", "notes.md")
     drift = user.detail.drift
-    assert "No added text" in drift.known.toPlainText()
+    assert "found none" in drift.known.toPlainText()
     user.click(drift.search_longer)
     user.until(lambda: "Text was added" in user.banner)
     user.settle()
