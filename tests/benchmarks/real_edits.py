@@ -41,7 +41,11 @@ def edits_in(clone):
             clone, "diff", "--name-only", "-z", "--no-renames", "--diff-filter=M", f"{commit}^", commit
         )
         edited = set(changed.decode().split("\0"))
-        git(clone, "checkout", "--quiet", "--force", commit)
+        try:
+            git(clone, "checkout", "--quiet", "--force", commit)
+        except subprocess.CalledProcessError:
+            print(f"  {commit[:7]} is left out: the clone lacks some of its files")
+            continue
         files = {}
         old = {}
         for root, paths in skills_at(clone).items():
