@@ -134,6 +134,7 @@ class Session:
     async def _run(self, depth: Depth, again: Selection | None, trigger: str | None) -> Result:
         if self._triggers:
             self._triggers.run_began(covers_all=depth is Depth.FULL and again is None)
+        self._monitor.begin_run(_run_title(depth, again, trigger))
         replaces_all = again is None and trigger is None
         self._progress = Progress("Connecting" if isinstance(self.target, ServerTarget) else "Reading")
         self._publish(replace(self.state, is_being_replaced=replaces_all))
@@ -313,6 +314,7 @@ class Session:
         skills = [
             skill for skill in capture.selected_skills() if key in (None, capture.secrets.mask(skill.key))
         ]
+        self._monitor.begin_run("Saving copies")
         self._show_progress(Progress("Saving copies"))
         try:
             with capture.secrets.in_force():
@@ -326,6 +328,7 @@ class Session:
         result = self.state.result
         if result is None or result.capture.handshake is None:
             raise InputError("Verify or browse the server first.")
+        self._monitor.begin_run(phase)
         self._show_progress(Progress(phase))
         try:
             with result.capture.secrets.in_force():
@@ -374,6 +377,16 @@ class Session:
         self.state = replace(state, is_busy=self._turns.is_busy, progress=self._progress)
         if self._on_state:
             self._on_state(self.state)
+
+
+def _run_title(depth: Depth, again: Selection | None, trigger: str | None) -> str:
+    if trigger:
+        return f"Watch: {trigger[0].lower()}{trigger[1:]}"
+    if again:
+        return "Verify a selection again"
+    if depth is Depth.FULL:
+        return "Verify"
+    return "Browse"
 
 
 async def inspect_once(

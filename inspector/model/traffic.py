@@ -1,20 +1,24 @@
 """What crossed the wire, and what a server wrote on stderr. Both are bounded, and read only masked."""
 
 import threading
+import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
 from inspector.model.credential_signs import is_secret_name
 from inspector.model.credentials import MASK, masked_url
 from inspector.model.limits import KIB, MIB
 from inspector.model.secrets import Secrets
+from inspector.model.target import ServerTarget
+from inspector.model.values import Json
 
 BODY_CHARACTERS = 64 * KIB
 _LOG_CHARACTERS = 24 * MIB
 _LOG_EXCHANGES = 20_000
 _STDERR_LINES = 5_000
+_RECENT_RUNS = 100
 
 
 def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
@@ -81,6 +85,24 @@ class HttpDetails:
     response_headers: Iterable[tuple[str, str]] = ()
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class RunMark:
+    """Where a run begins in a log. Its title is shown, so it holds no secret."""
+
+    title: str
+    started: float  # seconds since the epoch
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Connection:
+    """Who a client said that it was, and what it takes to connect in the same way again."""
+
+    number: int
+    client_name: str
+    capabilities: Json = None
+    target: ServerTarget | None = field(default=None, repr=False)  # not masked
+
+
 @dataclass(frozen=True, slots=True)
 class Exchange:
     """A request and its response; a notification has one side. Bodies are cut at `BODY_CHARACTERS`."""
@@ -95,6 +117,9 @@ class Exchange:
     response_size: int  # in bytes, before any cut
     error: str | None = None
     http: HttpDetails | None = None
+    code: int | None = None  # of a JSON-RPC error
+    run: RunMark | None = None  # if none is given, the log fills in the newest
+    connection: Connection | None = None
 
     @property
     def request(self) -> str:
@@ -111,6 +136,8 @@ class TrafficLog:
     def __init__(self) -> None:
         self.on_exchange: Callable[[Exchange], None] | None = None
         self._numbers = count(1)
+        self._connection_numbers = count(1)
+        self._runs: deque[RunMark] = deque(maxlen=_RECENT_RUNS)
         self._exchanges: OrderedDict[int, Exchange] = OrderedDict()
         self._characters = 0
         self._lock = threading.Lock()
@@ -119,8 +146,27 @@ class TrafficLog:
     def next_number(self) -> int:
         return next(self._numbers)
 
+    def next_connection_number(self) -> int:
+        return next(self._connection_numbers)
+
+    def begin_run(self, title: str, started: float | None = None) -> RunMark:
+        """Later exchanges belong to this run, unless they name another."""
+        run = RunMark(title, started or time.time())
+        with self._lock:
+            self._runs.appendleft(run)
+        return run
+
+    def run_at(self, moment: float) -> RunMark | None:
+        with self._lock:
+            for run in self._runs:
+                if run.started <= moment:
+                    return run
+        return None
+
     def add(self, exchange: Exchange) -> None:
         with self._lock:
+            if exchange.run is None and self._runs:
+                exchange = replace(exchange, run=self._runs[0])
             self._exchanges[exchange.number] = exchange
             self._characters += len(exchange.request_body) + len(exchange.response_body)
             self.total += 1
@@ -140,19 +186,35 @@ class TrafficLog:
             return list(self._exchanges.values())
 
 
+@dataclass(frozen=True, slots=True)
+class LogLine:
+    text: str
+    written: float  # seconds since the epoch
+    run: RunMark | None
+
+
 class ServerLog:
     """The last lines of a stdio server's stderr."""
 
     def __init__(self) -> None:
-        self._lines: deque[str] = deque(maxlen=_STDERR_LINES)
+        self._lines: deque[LogLine] = deque(maxlen=_STDERR_LINES)
+        self._run: RunMark | None = None
         self._lock = threading.Lock()
         self.total = 0
 
-    def add(self, *lines: str) -> None:
+    def begin_run(self, title: str, started: float | None = None) -> None:
+        """Later lines belong to this run."""
+        self._run = RunMark(title, started or time.time())
+
+    def add(self, *lines: str, written: float | None = None) -> None:
+        written = written or time.time()
         with self._lock:
-            self._lines.extend(lines)
+            self._lines.extend(LogLine(text, written, self._run) for text in lines[-_STDERR_LINES:])
             self.total += len(lines)
 
     def last(self, number: int) -> list[str]:
+        return [line.text for line in self.last_lines(number)]
+
+    def last_lines(self, number: int) -> list[LogLine]:
         with self._lock:
             return list(islice(reversed(self._lines), number))[::-1]

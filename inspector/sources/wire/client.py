@@ -21,6 +21,7 @@ from inspector.model.replies import (
 )
 from inspector.model.secrets import Secrets
 from inspector.model.target import Era, ServerTarget, Transport
+from inspector.model.traffic import Connection
 from inspector.model.values import Json, member, string
 from inspector.sources.wire import accounts
 from inspector.sources.wire.identity import OURSELVES, Identity
@@ -64,7 +65,9 @@ class Client:
         elif target.transport is Transport.AUTO:
             self.transport = Transport.HTTP
         self._era = identity.era or target.era
-        self._recorder = Recorder(monitor, secrets)
+        number = monitor.traffic.next_connection_number()
+        connection = Connection(number, identity.name, identity.capabilities, target)
+        self._recorder = Recorder(monitor, secrets, connection)
         self._pacing = Pacing(target.concurrency, monitor.tell)
         self._rpc: JsonRpc | None = None
         self._failure_to_open: Failure | None = None

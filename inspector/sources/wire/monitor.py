@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from inspector.model.traffic import ServerLog, TrafficLog
+from inspector.model.traffic import RunMark, ServerLog, TrafficLog
 
 
 @dataclass(frozen=True)
@@ -12,3 +12,9 @@ class Monitor:
     log: ServerLog = field(default_factory=ServerLog)
     tell: Callable[[str], None] = lambda _: None
     open_browser: Callable[[str], None] | None = None  # `None` where nobody is there to sign in
+
+    def begin_run(self, title: str, started: float | None = None) -> RunMark:
+        """In both logs."""
+        run = self.traffic.begin_run(title, started)
+        self.log.begin_run(title, run.started)
+        return run

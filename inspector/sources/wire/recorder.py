@@ -7,7 +7,7 @@ from dataclasses import replace
 from inspector.model.credentials import utf8
 from inspector.model.replies import FailureKind
 from inspector.model.secrets import Secrets
-from inspector.model.traffic import Body, Exchange, excerpt
+from inspector.model.traffic import Body, Connection, Exchange, excerpt
 from inspector.model.values import Json, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.monitor import Monitor
@@ -15,9 +15,10 @@ from inspector.sources.wire.telling_headers import telling_headers
 
 
 class Recorder:
-    def __init__(self, monitor: Monitor, secrets: Secrets) -> None:
+    def __init__(self, monitor: Monitor, secrets: Secrets, connection: Connection | None = None) -> None:
         self.monitor = monitor
         self.secrets = secrets
+        self._connection = connection
         self.signed_in = False  # a token from a sign-in has been sent
 
     def begin(self, method: str, params: Mapping[str, Json] | None = None) -> Call:
@@ -26,8 +27,10 @@ class Recorder:
     def record(self, call: Call) -> None:
         uri = string(call.params, "uri")
         error = None
+        code = None
         if call.failure:
             error = self.excerpt(utf8(str(call.failure)), 500)
+            code = call.failure.code
         self.monitor.traffic.add(
             Exchange(
                 number=call.number,
@@ -40,6 +43,9 @@ class Recorder:
                 response_size=len(call.response),
                 error=error,
                 http=call.http,
+                code=code,
+                run=self.monitor.traffic.run_at(call.started),
+                connection=self._connection,
             )
         )
 
