@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from inspector import __version__
-from inspector.cli import commands, saved
+from inspector.cli import commands, saved, send
 from inspector.cli.exits import Exit
 from inspector.cli.streams import outlast_readers
 from inspector.model.credentials import credentials_in_command
@@ -40,7 +40,7 @@ def cli(context: click.Context) -> int | None:
     return None if context.invoked_subcommand else commands.launch_window(None)
 
 
-for command in (*commands.COMMANDS, *saved.COMMANDS):
+for command in (*commands.COMMANDS, send.send, *saved.COMMANDS):
     cli.add_command(command)
 
 

@@ -62,7 +62,7 @@ class Gatherer:
         self._only = only
         self._requested: list[str] = []  # skills that the user opened by URI
         self._so_far: Capture | None = None
-        self._looking: Client | None = None
+        self.aside: Client | None = None  # of a second look, or of requests by hand
 
     async def capture(self, order: Order, report: Report) -> Capture:
         """Always on a new connection: a stdio server is restarted, so that it runs the edited code.
@@ -148,7 +148,7 @@ class Gatherer:
 
     async def disconnect(self) -> None:
         """If this is cancelled, the next call waits for the same server to end."""
-        await self._end_look()
+        await self.end_aside()
         if self.client:
             self.client.end(STOPPED)
             await self.client.close()
@@ -237,30 +237,34 @@ class Gatherer:
             looks[control] = await self._look_as(control, client.handshake)
 
     async def _look_as(self, caller: Caller, known: Handshake) -> Look:
-        """A command is ended first, since two copies of a server may fight over its files and ports."""
         assert isinstance(self.target, ServerTarget)
-        target = self.target
         if caller.era not in (Era.AUTO, known.era):
             # Silence is one way of not offering an era, and must not cost the whole timeout.
             patience = _LEAST_PATIENCE_SECONDS + 3 * known.startup_seconds
         else:
             patience = None
-        if target.command and self.client:
-            await self.client.let_end()
-            await self.disconnect()
         monitor = replace(self._monitor, open_browser=None)
-        self._looking = Client(target, monitor, self.secrets, identity_for(caller))
+        client = await self.begin_aside(Client(self.target, monitor, self.secrets, identity_for(caller)))
         try:
-            look = await look_on_own_connection(self._looking, caller, patience)
-            await self._looking.let_end()
+            look = await look_on_own_connection(client, caller, patience)
+            await client.let_end()
             return look
         finally:
-            await self._end_look()
+            await self.end_aside()
 
-    async def _end_look(self) -> None:
-        if self._looking:
-            await self._looking.close()
-            self._looking = None
+    async def begin_aside(self, client: Client) -> Client:
+        """A command is ended first, since two copies of a server may fight over its files and ports."""
+        await self.end_aside()
+        if client.target.command and self.client:
+            await self.client.let_end()
+            await self.disconnect()
+        self.aside = client
+        return client
+
+    async def end_aside(self) -> None:
+        if self.aside:
+            await self.aside.close()
+            self.aside = None
 
 
 def _plan(client: Client, begun: Capture, order: Order) -> Plan:

@@ -13,9 +13,11 @@ from inspector.inspection.edit_hunt import EditHunt
 from inspector.inspection.gathering import STOPPED, Gatherer, Order
 from inspector.inspection.pull import Pulled, pull
 from inspector.inspection.runs import conclude_run, state_after, with_other_versions, without_reads
+from inspector.inspection.sending import Sender
 from inspector.inspection.state import Preview, Progress, Run, Selection, State, is_whole
 from inspector.inspection.triggers import Triggers
 from inspector.inspection.turns import Checkpoint, Stopped, Turns, carry_on, on_thread
+from inspector.model.by_hand import Answer, Request
 from inspector.model.capture import Capture, Depth, Skill
 from inspector.model.errors import InputError
 from inspector.model.masking import Masker, masked_result
@@ -59,6 +61,7 @@ class Session:
         self._turns = Turns(self._publish_queue)
         self._progress: Progress | None = None
         self._triggers: Triggers | None = None
+        self._sender: Sender | None = None
 
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> Result:
         """If it is stopped under way, it gives what it had learned. Raises `InputError` for a bad path."""
@@ -87,6 +90,10 @@ class Session:
     async def search_longer(self, key: str) -> None:
         """Spends more on the edit behind one mismatch, named by its `search_key`, and judges again."""
         await self._turns.take(partial(self._search_longer, key))
+
+    async def send(self, request: Request) -> Answer:
+        """It changes no result and no history. Raises `InputError` for a request that may not be sent."""
+        return await self._turns.take(partial(self._send, request))
 
     async def look_as_hosts(self) -> None:
         """Connects as each host of the result, and judges again with what they were offered."""
@@ -343,6 +350,22 @@ class Session:
     async def _try_python_sdk(self, result: Result) -> None:
         trial = await self._gatherer.trial(result.capture)
         self._publish(replace(self.state, trial=Masker(result.capture.secrets).masked(trial)))
+
+    async def _send(self, request: Request) -> Answer:
+        if not isinstance(self.target, ServerTarget):
+            raise InputError("Only a live server can be sent a request.")
+        self._sender = self._sender or Sender(self.target, self._gatherer, self._monitor)
+        run = None
+        if self.state.result:
+            run = self.state.result.capture
+        self._show_progress(Progress("Sending"))
+        try:
+            answer = await self._sender.send(request, run, self.state.policy)
+            if not request.keeps_connection:
+                await self._connect_for_notices()
+            return answer
+        finally:
+            self._show_progress(None)
 
     async def _sign_out(self) -> bool:
         await self._gatherer.disconnect()

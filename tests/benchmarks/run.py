@@ -124,7 +124,9 @@ def causes():
 
 def edits():
     """As with causes, the longest search is one that finds nothing."""
-    lines = (b"Line %d of a reference file, as of version 1.%d.\n" % (number, number) for number in range(30_000))
+    lines = (
+        b"Line %d of a reference file, as of version 1.%d.\n" % (number, number) for number in range(30_000)
+    )
     text = b"".join(lines)
     for size in (5_000, 64 * 1024, MIB):
         times = []

@@ -6,8 +6,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
+from inspector.model.by_hand import refuse_tool_call
 from inspector.model.capture import Handshake, Stray
-from inspector.model.errors import InputError
 from inspector.model.replies import (
     COMMAND_NOT_FOUND,
     INVALID_PARAMS,
@@ -24,6 +24,7 @@ from inspector.model.target import Era, ServerTarget, Transport
 from inspector.model.traffic import Connection
 from inspector.model.values import Json, member, string
 from inspector.sources.wire import accounts
+from inspector.sources.wire.call import Call
 from inspector.sources.wire.identity import OURSELVES, Identity
 from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.launch import login_path_adds_folders
@@ -32,7 +33,7 @@ from inspector.sources.wire.negotiation import Negotiation, StartAgain
 from inspector.sources.wire.pacing import Pacing, ask_patiently
 from inspector.sources.wire.recorder import Recorder
 from inspector.sources.wire.stdio import StdioTransport
-from inspector.sources.wire.terms import Terms
+from inspector.sources.wire.terms import MODERN, Terms
 from inspector.sources.wire.transport import CLOSED_BY_US, ByteTransport, ConnectionFailed, Receiver
 
 _SUGGESTS_OLD_TRANSPORT = (400, 404, 405)
@@ -117,9 +118,7 @@ class Client:
     # Opening
 
     async def open(self) -> Failure | None:
-        if self.target.url:
-            # On a thread, the import does not hold up Stop.
-            await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http")
+        await self._load_transport()
         outcome = await self._connect()
         if isinstance(outcome, Failure) and self._may_have_old_transport(outcome):
             outcome = await self._connect_by_old_transport(outcome)
@@ -132,6 +131,22 @@ class Client:
         if self._connected().terms.session_id:
             self.listen()  # such a server may ask things of us there
         return None
+
+    async def start_unopened(self) -> None:
+        """For an opening that is sent by hand. `failure` says whether this worked."""
+        await self._load_transport()
+        rpc = self._rpc = JsonRpc(self.target, self.identity, self._recorder, self._make_transport)
+        if self._era is Era.MODERN:
+            rpc.terms = MODERN
+        try:
+            await rpc.transport.start()
+        except ConnectionFailed as error:
+            self._failure_to_open = error.failure
+
+    async def _load_transport(self) -> None:
+        if self.target.url:
+            # On a thread, the import does not hold up Stop.
+            await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http")
 
     def _may_have_old_transport(self, failure: Failure) -> bool:
         return self.target.transport is Transport.AUTO and failure.http_status in _SUGGESTS_OLD_TRANSPORT
@@ -207,8 +222,7 @@ class Client:
 
     async def request(self, method: str, params: Mapping[str, Json]) -> Reply:
         """Raises `InputError` for `tools/call`."""
-        if method == "tools/call":
-            raise InputError("Skills Inspector never calls a server's tools.")
+        refuse_tool_call(method)
         if _has_lone_surrogate(params):
             return Reply(method, params, failure=_UNSENDABLE)
         rpc = self._connected()
@@ -224,6 +238,19 @@ class Client:
             self._pacing.release_slot()
         self._notice_silence(reply.failure)
         return reply
+
+    async def send_once(
+        self, method: str, params: Mapping[str, Json], headers: Mapping[str, str], expects_reply: bool
+    ) -> Call:
+        """As it is written, with no second try. Raises `InputError` for `tools/call`."""
+        refuse_tool_call(method)
+        rpc = self._connected()
+        if not expects_reply:
+            return await rpc.notify_by_hand(method, params, headers)
+        call = await rpc.ask(method, params, rpc.terms, headers=headers)
+        if method == "initialize":
+            rpc.newest_session_id = call.issued_session_id  # so that closing ends it
+        return call
 
     async def _outlive_session(self, reply: Reply, terms: Terms) -> Reply:
         """If the session has expired, ask again in a new one."""

@@ -62,7 +62,13 @@ class JsonRpc:
     # Sending
 
     async def ask(
-        self, method: str, params: Mapping[str, Json], terms: Terms, *, has_time_limit: bool = True
+        self,
+        method: str,
+        params: Mapping[str, Json],
+        terms: Terms,
+        *,
+        has_time_limit: bool = True,
+        headers: Mapping[str, str] | None = None,
     ) -> Call:
         """Send one request, once. What a server does is in the call; only a fault of ours is raised."""
         call = self._recorder.begin(method, params)
@@ -72,7 +78,7 @@ class JsonRpc:
         call.expects_reply = True
         call.may_resume = not terms.is_modern
         if self.target.url:
-            call.headers = terms.headers_for(method, params)
+            call.headers = _overridden(terms.headers_for(method, params), headers)
         try:
             await self._carry(call, self.target.timeout if has_time_limit else None)
         finally:
@@ -83,12 +89,25 @@ class JsonRpc:
     async def notify(self, method: str, terms: Terms) -> None:
         await self._send_unanswered(method, {"method": method}, terms)
 
+    async def notify_by_hand(
+        self, method: str, params: Mapping[str, Json], headers: Mapping[str, str]
+    ) -> Call:
+        call = self._recorder.begin(method, params)
+        call.request = messages.encode({"method": method, "params": dict(params)})
+        call.headers = _overridden(self.terms.headers_for(method, params), headers)
+        await self._carry(call, self.target.timeout)
+        return call
+
     def _with_meta(self, params: Mapping[str, Json], terms: Terms) -> Json:
         meta = self._modern_meta if terms.is_modern else self.identity.meta
         given = params.get("_meta", {})
-        if meta and isinstance(given, dict):
-            return {**params, "_meta": {**meta, **given}}
-        return dict(params)
+        if not meta or not isinstance(given, dict):
+            return dict(params)
+        merged = {**meta, **given}
+        for key, value in given.items():
+            if value is None and key in meta:
+                del merged[key]
+        return {**params, "_meta": merged}
 
     async def _send_unanswered(self, label: str, fields: Json, terms: Terms) -> None:
         call = self._recorder.begin(label)
@@ -297,3 +316,10 @@ class JsonRpc:
             await asyncio.gather(*self._background, return_exceptions=True)
         finally:
             await self.transport.close(session_headers)
+
+
+def _overridden(ours: dict[str, str], given: Mapping[str, str] | None) -> dict[str, str]:
+    """An empty value takes a header out, as it does for curl."""
+    if not given:
+        return ours
+    return {name: value for name, value in {**ours, **given}.items() if value}

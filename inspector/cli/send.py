@@ -1,0 +1,73 @@
+"""send: one request by hand."""
+
+from functools import partial
+
+import click
+
+from inspector.cli import options as given
+from inspector.cli.exits import Exit
+from inspector.cli.options import Options
+from inspector.cli.reading_options import policy_of, target_of
+from inspector.model.target import ServerTarget
+from inspector.model.values import Json
+
+
+class _JsonObject(click.ParamType[Json]):
+    name = "JSON"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Json:
+        from inspector.content.typed_json import InvalidJson, typed_object
+
+        try:
+            return typed_object(value)
+        except InvalidJson as error:
+            self.fail(str(error))
+
+
+@click.command()
+@click.argument("target", required=False)
+@click.option("--method", required=True, metavar="M", help="Such as skills/list. Any but tools/call.")
+@click.option(
+    "--params", type=_JsonObject(), help="An object. A key in its _meta replaces ours; null removes it."
+)
+@click.option(
+    "--capabilities", type=_JsonObject(), help="What the client declares, in place of the extension."
+)
+@given.trace
+@given.connection
+@given.gathered
+def send(target: str | None, method: str, params: Json, capabilities: Json, options: Options) -> int:
+    """Send one request, and print the reply.
+
+    What the rules find in it goes to standard error. Exit status: 0 a result, 1 an error reply, 3 no reply.
+    """
+    from inspector.cli.terminal import Terminal, say
+    from inspector.model.by_hand import Outcome, Request
+    from inspector.reports.answers import finding_lines, reply_text, summary_of
+
+    server = target_of(target, options)
+    if not isinstance(server, ServerTarget):
+        raise click.UsageError("Only a live server can be sent a request: give a URL, a name or a command.")
+    terminal = Terminal(options)
+    session = terminal.session(server, policy_of(options), ())
+    answer = terminal.run(
+        partial(session.send, Request(method.strip(), params or {}, capabilities=capabilities))
+    )
+
+    if answer.raw:
+        click.echo(reply_text(answer))
+    for finding in answer.findings:
+        for line in finding_lines(finding):
+            say(line)
+    failure = answer.reply.failure
+    if failure and not answer.raw:
+        for line in (*failure.evidence.splitlines(), *failure.next_step.splitlines()):
+            say(line)
+    summary = summary_of(answer)
+    say(f"{summary.word}: {summary.text}")
+
+    if answer.outcome in (Outcome.RESULT, Outcome.DELIVERED):
+        return terminal.status(Exit.PASSED)
+    if answer.outcome is Outcome.ERROR:
+        return Exit.FAILED
+    return Exit.INCOMPLETE

@@ -1,0 +1,185 @@
+"""Sends a request that the user wrote, on a connection of its own, so that no run is touched by it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from inspector.inspection.gathering import Gatherer
+from inspector.inspection.one_reply import HELD_TO_THE_LISTING, Judged, judge_reply
+from inspector.inspection.turns import on_thread
+from inspector.model.by_hand import OPENINGS, Answer, Outcome, Request, refuse_tool_call
+from inspector.model.capture import MODERN_REVISION, Capture, Depth, Handshake, Kind, Origin, Skill
+from inspector.model.errors import InputError
+from inspector.model.findings import Severity
+from inspector.model.masking import Masker
+from inspector.model.replies import Reply
+from inspector.model.results import Policy
+from inspector.model.secrets import Secrets
+from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
+from inspector.model.unmasking import HeaderKeeper, ParameterFiller, is_for_one_request
+from inspector.model.values import Json, string
+from inspector.sources.server import ServerSource
+from inspector.sources.targets import checked
+from inspector.sources.wire.call import Call
+from inspector.sources.wire.client import Client
+from inspector.sources.wire.identity import Identity
+from inspector.sources.wire.monitor import Monitor
+from inspector.store.blobs import TemporaryBlobs
+
+RUN_TITLE = "By hand"
+
+
+class Sender:
+    def __init__(self, target: ServerTarget, gatherer: Gatherer, monitor: Monitor) -> None:
+        self._target = target
+        self._gatherer = gatherer
+        self._monitor = monitor
+        self._secrets = gatherer.secrets
+        self._headers = HeaderKeeper(target.headers)
+        self._cursors: list[str] = []
+
+    async def send(self, request: Request, run: Capture | None, policy: Policy) -> Answer:
+        """`run` has the listing that the user was looking at. Raises `InputError` if it may not be sent."""
+        headers = self._target.headers
+        if request.headers is not None:
+            headers = self._headers.filled(request.headers)
+        for_request = {name.lower(): value for name, value in headers.items() if is_for_one_request(name)}
+        _check(request, for_request)
+        target = self._target_for(request, headers)
+        self._secrets.add(*Secrets.of(target))
+        params = ParameterFiller(self._seen(run), self._secrets).filled(dict(request.params))
+        shown = replace(request, headers=self._headers.masked(headers))
+
+        self._monitor.begin_run(RUN_TITLE)
+        is_kept = False
+        try:
+            client = await self._client(target, request)
+            if client.failure:
+                failure = replace(client.failure, evidence=client.failure.evidence or client.last_stderr())
+                return self._masked(
+                    Answer(shown, Outcome.NOT_SENT, Reply(request.method, params, failure=failure))
+                )
+            call = await client.send_once(request.method, params, for_request, not request.is_notification)
+            cursor = string(call.result, "nextCursor")
+            if cursor:
+                self._cursors.append(cursor)
+            is_plain = not for_request and set(params) <= {"uri"}
+            judged = await self._judge(client, call.reply, is_plain, run, policy)
+            is_kept = request.keeps_connection and request.method not in OPENINGS
+            if not is_kept:
+                await client.let_end()
+            return self._answer(shown, call, judged)
+        finally:
+            if not is_kept:
+                await self._gatherer.end_aside()
+
+    def _target_for(self, request: Request, headers: Mapping[str, str]) -> ServerTarget:
+        return checked(
+            replace(
+                self._target,
+                headers={name: value for name, value in headers.items() if not is_for_one_request(name)},
+                era=OPENINGS.get(request.method) or request.era or self._target.era,
+                client_name=request.client_name or self._target.client_name,
+            )
+        )
+
+    def _seen(self, run: Capture | None) -> Iterator[str]:
+        if not self._secrets:
+            return
+        yield from self._cursors
+        if run:
+            for skill in run.skills:
+                yield from (*skill.file_uris(), *skill.entry.folders())
+            for reply in (*run.pages, *run.resource_pages, *run.tool_pages):
+                yield string(reply.result, "nextCursor") or ""
+
+    async def _client(self, target: ServerTarget, request: Request) -> Client:
+        """A command is started anew, so that it runs the edited code. Its `failure` says if that failed."""
+        identity = Identity(name=target.client_name or OUR_CLIENT_NAME)
+        if request.capabilities is not None:
+            identity = replace(identity, capabilities=request.capabilities)
+        kept = self._gatherer.aside
+        is_opening = request.method in OPENINGS
+        may_reuse = request.keeps_connection and not is_opening
+        if kept and may_reuse and (kept.target, kept.identity, kept.failure) == (target, identity, None):
+            return kept
+        client = await self._gatherer.begin_aside(Client(target, self._monitor, self._secrets, identity))
+        if is_opening:
+            await client.start_unopened()
+        else:
+            await client.open()
+        return client
+
+    async def _judge(
+        self, client: Client, reply: Reply, is_plain: bool, run: Capture | None, policy: Policy
+    ) -> Judged:
+        """An error may be the right answer to a bent request, so only that to a plain one is judged."""
+        if reply.failure and (reply.method in OPENINGS or not (is_plain and reply.failure.answered)):
+            return Judged(False, ())
+        connection = Capture(
+            Origin(Kind.SERVER, self._target.name, "", client.transport),
+            TemporaryBlobs(),
+            Depth.LISTING,
+            handshake=_opened_by(reply) or client.handshake,
+            strays=client.strays,
+            secrets=self._secrets,
+        )
+        listing: Sequence[Skill] = ()
+        if run:
+            listing = run.skills
+        judged = await on_thread(partial(judge_reply, reply, connection, listing, policy))
+        has_errors = any(finding.severity is Severity.ERROR for finding in judged.findings)
+        if reply.method in HELD_TO_THE_LISTING and (has_errors or not judged.is_listed):
+            # The manifest may have been mended since the run.
+            fresh: list[Skill] = []
+            await ServerSource(client, connection.blobs).list_skills(fresh.extend)
+            by_key = {skill.key: skill for skill in (*listing, *fresh)}
+            judged = await on_thread(partial(judge_reply, reply, connection, list(by_key.values()), policy))
+        return judged
+
+    def _answer(self, shown: Request, call: Call, judged: Judged) -> Answer:
+        answer = Answer(
+            shown,
+            _outcome(call),
+            replace(call.reply, result=None),  # `raw` has it
+            self._secrets.mask_bytes(call.response),
+            self._monitor.traffic.get(call.number),
+            judged.has_rules,
+            judged.findings,
+            judged.file,
+            judged.served and self._secrets.mask_bytes(judged.served),
+            judged.listed and self._secrets.mask_bytes(judged.listed),
+        )
+        return self._masked(answer)
+
+    def _masked(self, answer: Answer) -> Answer:
+        return Masker(self._secrets).masked(answer)
+
+
+def _check(request: Request, headers: Mapping[str, str]) -> None:
+    if not request.method.strip():
+        raise InputError("Give a method, such as skills/list.")
+    refuse_tool_call(request.method)
+    refuse_tool_call(headers.get("mcp-method", ""))  # a gateway may go by the header alone
+    if not all(value.isascii() and value.isprintable() for value in headers.values()):
+        raise InputError("A header holds only printable ASCII. Write other text as =?base64?…?=.")
+
+
+def _opened_by(reply: Reply) -> Handshake | None:
+    if reply.method not in OPENINGS:
+        return None
+    era = OPENINGS[reply.method]
+    revision: Json = MODERN_REVISION
+    if era is Era.LEGACY:
+        revision = string(reply.result, "protocolVersion") or ""
+    return Handshake(era, revision, reply, era_was_chosen=True)
+
+
+def _outcome(call: Call) -> Outcome:
+    if call.failure is None and call.expects_reply:
+        return Outcome.RESULT
+    if call.failure is None:
+        return Outcome.DELIVERED
+    if call.failure.is_refusal or call.failure.http_status:
+        return Outcome.ERROR
+    return Outcome.NO_REPLY
