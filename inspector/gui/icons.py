@@ -42,6 +42,8 @@ _PATHS = {
     "copy": "M5.5 5.5h8v8h-8zM10.5 3V2.5h-8v8H3",
     "up": "M4 10l4-4 4 4",
     "down": "M4 6l4 4 4-4",
+    "enlarge": "M9.5 2.5h4v4M13.5 2.5L9 7M6.5 13.5h-4v-4M2.5 13.5L7 9",
+    "shrink": "M13 7H9V3M9 7l4.5-4.5M3 9h4v4M7 9l-4.5 4.5",
     "close": "M4 4l8 8m0-8l-8 8",
 }
 _PIXELS = 48

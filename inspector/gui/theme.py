@@ -41,6 +41,7 @@ class Colours:
     plain_wash: str
     old_mark: str
     new_mark: str
+    match: str
 
     def of(self, tone: Tone | None) -> str:
         return str(getattr(self, tone or "ink"))
@@ -51,13 +52,13 @@ LIGHT = Colours(
     False, page="#f5f6f8", card="#ffffff", ink="#1c2128", muted="#5b6573", faint="#a3abb7", line="#dadee5",
     accent="#2f62e0", link="#2457d6", selection="#e2ebfd", good="#187a3c", bad="#c62a30", warn="#8f5f00",
     good_wash="#e6f6eb", bad_wash="#fdecec", warn_wash="#fff4d9", plain_wash="#eef0f4",
-    old_mark="#f9c0c0", new_mark="#aee8bd",
+    old_mark="#f9c0c0", new_mark="#aee8bd", match="#ffdf70",
 )
 DARK = Colours(
     True, page="#16191e", card="#1e2229", ink="#e4e8ee", muted="#9aa4b2", faint="#5d6775", line="#333a45",
     accent="#3d70ec", link="#84aaff", selection="#27365a", good="#5ccb82", bad="#ff8583", warn="#e8b648",
     good_wash="#1a3025", bad_wash="#3a2226", warn_wash="#362e19", plain_wash="#2a2f38",
-    old_mark="#73333a", new_mark="#25603b",
+    old_mark="#73333a", new_mark="#25603b", match="#7a5c0c",
 )
 # fmt: on
 

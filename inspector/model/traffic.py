@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
 from inspector.model.credential_signs import is_secret_name
-from inspector.model.credentials import MASK, masked_url
+from inspector.model.credentials import MASK, masked_url, utf8
 from inspector.model.limits import KIB, MIB
 from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget
@@ -19,6 +19,7 @@ _LOG_CHARACTERS = 24 * MIB
 _LOG_EXCHANGES = 20_000
 _STDERR_LINES = 5_000
 _RECENT_RUNS = 100
+_NO_SECRETS = Secrets()
 
 
 def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
@@ -32,13 +33,28 @@ def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
 class Body:
     """The start of a message. Masking is dear and few bodies are looked at, so `str` does it."""
 
-    __slots__ = ("_raw", "_secrets")
+    __slots__ = ("_raw", "_secrets", "size")
 
     def __init__(self, raw: bytes, secrets: Secrets) -> None:
+        self.size = len(raw)  # before any cut
         if len(raw) > BODY_CHARACTERS:
             raw = raw[: BODY_CHARACTERS + secrets.reach + 1]
         self._raw = raw
         self._secrets = secrets
+
+    @classmethod
+    def of(cls, body: "Body | str") -> "Body":
+        """A string has been masked already."""
+        if isinstance(body, str):
+            return cls(utf8(body), _NO_SECRETS)
+        return body
+
+    @property
+    def is_cut(self) -> bool:
+        return self.size > BODY_CHARACTERS
+
+    def masked(self) -> bytes:
+        return self._secrets.mask_bytes(self._raw, BODY_CHARACTERS)
 
     def __len__(self) -> int:
         return len(self._raw)

@@ -37,6 +37,31 @@ def json_line(exchange: Exchange) -> str:
     return json.dumps(fields) + "\n"
 
 
+def status_of(exchange: Exchange) -> str:
+    """An HTTP status is named where it is the news. A 200 that carries a JSON-RPC error is not."""
+    status = exchange.http and exchange.http.status
+    is_http_failure = status and not 200 <= status < 300
+    if exchange.code is not None and is_http_failure:
+        return f"Error {exchange.code}, HTTP {status}"
+    if exchange.code is not None:
+        return f"Error {exchange.code}"
+    if is_http_failure:
+        return f"HTTP {status}"
+    if exchange.error and exchange.response_size:
+        return "Malformed"
+    if exchange.error:
+        return "No reply"
+    return "OK"
+
+
+def show_duration(seconds: float) -> str:
+    if seconds < 0.01:
+        return f"{seconds * 1000:.1f} ms"
+    if seconds < 10:
+        return f"{seconds * 1000:,.0f} ms"
+    return f"{seconds:,.1f} s"
+
+
 def _rewritten(body: str, **layout: Json) -> str:
     """A body that is not JSON, such as one that was cut, stays as it is."""
     with contextlib.suppress(ValueError):

@@ -1,0 +1,258 @@
+"""One exchange, with its request beside its response; and one side of it alone."""
+
+import json
+from dataclasses import dataclass
+
+import pydantic_core
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+
+from inspector.content import strict_json
+from inspector.gui import theme
+from inspector.gui.widgets.basics import Panel, ShortLabel, column, copy, icon_button, label, row, splitter
+from inspector.gui.widgets.bytes_view import BytesView
+from inspector.gui.widgets.cells import Cell, muted_cell
+from inspector.gui.widgets.json_tree import JsonTree
+from inspector.gui.widgets.matches import MatchDelegate, Search
+from inspector.gui.widgets.table import Column, Table
+from inspector.model.replies import FailureKind, Reply
+from inspector.model.text import one_line, shorten, show_size
+from inspector.model.traffic import BODY_CHARACTERS, Body, Exchange
+from inspector.model.values import Json
+from inspector.reports.traffic import show_duration, status_of
+
+TREE = "Tree"
+RAW = "Raw"
+HEADERS = "Headers"
+_VIEWS = (TREE, RAW, HEADERS)
+_HEADER_COLUMNS = (
+    Column("Name", lambda header: muted_cell(header[0]), 18),
+    Column("Value", lambda header: Cell(header[1])),
+)
+
+
+@dataclass(frozen=True)
+class Message:
+    """One side of an exchange, already masked."""
+
+    summary: str = ""
+    headers: tuple[tuple[str, str], ...] = ()
+    content: bytes = b""
+    value: Json = None  # for the tree, where it is known better than `content` tells
+    note: str = ""
+    is_failure: bool = False
+    is_cut: bool = False
+
+    @classmethod
+    def request_of(cls, exchange: Exchange) -> "Message":
+        body = Body.of(exchange.request_body)
+        summary = exchange.method
+        headers: tuple[tuple[str, str], ...] = ()
+        note = _cut(body)
+        if exchange.http:
+            summary = f"{exchange.http.verb} {exchange.http.url}"
+            headers = tuple(exchange.http.request_headers)
+        elif not body.size and exchange.response_body:
+            note = "The server sent this unasked."
+        return cls(summary, headers, body.masked(), note=note, is_cut=body.is_cut)
+
+    @classmethod
+    def response_of(cls, exchange: Exchange) -> "Message":
+        body = Body.of(exchange.response_body)
+        summary = [status_of(exchange), show_size(exchange.response_size), show_duration(exchange.seconds)]
+        headers: tuple[tuple[str, str], ...] = ()
+        if exchange.http:
+            headers = tuple(exchange.http.response_headers)
+        notes = [exchange.error or "", _cut(body)]
+        if not body.size and exchange.response_size:
+            notes.append("Its body was not recorded.")
+        note = " ".join(filter(None, notes))
+        return cls(
+            " · ".join(summary),
+            headers,
+            body.masked(),
+            note=note,
+            is_failure=bool(exchange.error),
+            is_cut=body.is_cut,
+        )
+
+    @classmethod
+    def recorded_in(cls, reply: Reply) -> "Message":
+        """The response as far as a capture keeps it, which is without its bytes."""
+        summary = "as the capture keeps it"
+        failure = reply.failure
+        if failure is None:
+            return cls(summary, value={"result": reply.result})
+        if failure.http_status:
+            summary = f"HTTP {failure.http_status} · {summary}"
+        value: Json = None
+        if failure.kind is FailureKind.ERROR:
+            value = {"error": {"code": failure.code, "message": failure.message}}
+            if failure.data is not None:
+                value["error"]["data"] = failure.data
+        elif failure.evidence:
+            value = {"evidence": failure.evidence}
+        return cls(summary, tuple(failure.headers.items()), value=value, note=str(failure), is_failure=True)
+
+
+def _cut(body: Body) -> str:
+    if not body.is_cut:
+        return ""
+    return f"Cut: the log keeps the first {show_size(BODY_CHARACTERS)} of {show_size(body.size)}."
+
+
+def _parsed(message: Message) -> Json:
+    """`None` for what is not JSON. Of a body that was cut, it is what came before the cut."""
+    if message.value is not None:
+        return message.value
+    try:
+        if not message.is_cut:
+            return strict_json.load(message.content.decode("utf-8-sig"))
+        return pydantic_core.from_json(message.content, allow_inf_nan=False, allow_partial="trailing-strings")
+    except ValueError:
+        return None
+
+
+class MessageView(Panel):
+    """A request or a response: as a tree, as bytes, or its headers. The user's choice of these stays."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.message = Message()
+        self._value: Json = None
+        self._search: Search = None
+        self._shown: object = None
+        self._wanted = TREE
+        self._is_arranging = False
+        self.summary = ShortLabel("muted")
+        self.note = label(role="note", wraps=True)
+        self.note.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.tree = JsonTree(f"{title} as a tree")
+        self.raw = BytesView(f"{title} as bytes")
+        self.headers = Table(f"{title} headers")
+        self._header_matches = MatchDelegate(self.headers)
+        self.headers.setItemDelegate(self._header_matches)
+        self.headers.horizontalHeader().hide()
+        self._nothing = label(role="muted", wraps=True)
+        self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._pages = QStackedWidget()
+        for page in (self.tree, self.raw, self.headers, self._nothing):
+            self._pages.addWidget(page)
+        self.views = QTabBar()
+        self.views.setAccessibleName(f"How the {title.lower()} is shown")
+        self.views.setProperty("role", "small")
+        self.views.setDrawBase(False)
+        self.views.setUsesScrollButtons(False)
+        for name in _VIEWS:
+            self.views.addTab(name)
+        self.views.currentChanged.connect(self._on_switch)
+        self.copy = icon_button("copy", f"Copy the {title.lower()}", self._copy)
+        self.copy.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+        head = Panel(row(label(title, "title"), self.summary, self.views, self.copy, margins=(10, 0, 2, 0)))
+        head.setProperty("role", "head")
+        head.setFixedHeight(self.fontMetrics().height() + 12)
+        layout = column(head, self.note, self._pages)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self.show_message(None)
+
+    @property
+    def front(self) -> str:
+        return _VIEWS[self.views.currentIndex()]
+
+    def show_message(self, message: Message | None, search: Search = None, nothing: str = "") -> None:
+        """`nothing` is said where there is no message."""
+        shown = (message, search, nothing, theme.colours())
+        if shown == self._shown:
+            return
+        self._shown = shown
+        self._nothing.setText("No body")
+        if message is None:
+            self._nothing.setText(nothing)
+            message = Message()
+        self.message = message
+        self._value = _parsed(message)
+        self._search = search
+        self.summary.show_text(message.summary)
+        self._show_note()
+        self.copy.setVisible(bool(message.content) or self._value is not None)
+        self._offer_views()
+
+    def focus_content(self) -> None:
+        page = self._pages.currentWidget()
+        if page and page is not self._nothing:
+            page.setFocus(Qt.FocusReason.TabFocusReason)
+
+    def _show_note(self) -> None:
+        note = one_line(shorten(self.message.note, 400))
+        if self.message.content and self._value is None and not note:
+            note = "This is not JSON."
+        self.note.setText(note)
+        self.note.setVisible(bool(note))
+        self.note.setProperty("failed", self.message.is_failure)
+        self.note.style().polish(self.note)
+
+    def _offer_views(self) -> None:
+        message = self.message
+        applies = {TREE: self._value is not None, RAW: bool(message.content), HEADERS: bool(message.headers)}
+        offered = [name for name in _VIEWS if applies[name]]
+        self._is_arranging = True
+        for index, name in enumerate(_VIEWS):
+            self.views.setTabVisible(index, applies[name])
+        self.views.setVisible(bool(offered))
+        if self._wanted in offered:
+            self.views.setCurrentIndex(_VIEWS.index(self._wanted))
+        elif offered:
+            self.views.setCurrentIndex(_VIEWS.index(offered[0]))
+        self._is_arranging = False
+        if offered:
+            self._fill()
+        else:
+            self._pages.setCurrentWidget(self._nothing)
+
+    def _on_switch(self) -> None:
+        if not self._is_arranging:
+            self._wanted = self.front
+            self._fill()
+
+    def _fill(self) -> None:
+        self._pages.setCurrentIndex(self.views.currentIndex())
+        if self.front == TREE:
+            self.tree.show_value(self._value, self._search)
+        elif self.front == RAW:
+            self.raw.show_bytes(self.message.content, self._search)
+        else:
+            self._header_matches.search = self._search
+            self.headers.show_items(self.message.headers, _HEADER_COLUMNS)
+
+    def _copy(self) -> None:
+        if self.front == HEADERS:
+            copy("\n".join(map(": ".join, self.message.headers)))
+        elif self.message.content:
+            copy(self.message.content.decode(errors="backslashreplace"))
+        else:
+            copy(json.dumps(self._value, indent=2))
+
+
+class ExchangeView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.request = MessageView("Request")
+        self.response = MessageView("Response")
+        self.sides = splitter((self.request, 450), (self.response, 550))
+        self.setLayout(column(self.sides))
+
+    def show_exchange(self, exchange: Exchange | None, search: Search = None, nothing: str = "") -> None:
+        if exchange is None:
+            self.request.show_message(None)
+            self.response.show_message(None, nothing=nothing)
+        else:
+            self.request.show_message(Message.request_of(exchange), search)
+            self.response.show_message(Message.response_of(exchange), search)
+
+    def show_reply(self, reply: Reply) -> None:
+        """For an exchange that is not in a log, as in a snapshot. The reply must be masked."""
+        asked = {"method": reply.method, "params": dict(reply.params)}
+        self.request.show_message(Message(reply.method, value=asked))
+        self.response.show_message(Message.recorded_in(reply))
