@@ -54,7 +54,8 @@ def unexplained_files(catalog: Catalog) -> Iterator[Unexplained]:
             continue
         if over_time(mismatch) is SHARED_URI or _undone(mismatch).cause:
             continue
-        if hashing.wrong_input(mismatch) or hashing.other_algorithm(mismatch):
+        slip = hashing.wrong_input(mismatch) or hashing.other_algorithm(mismatch)
+        if slip and slip.proven:
             continue
         old_fields = None
         if mismatch.is_skill_file:

@@ -21,7 +21,7 @@ _ALGORITHMS: dict[str, tuple[str, dict[str, Any], int]] = {
     "BLAKE2s": ("blake2s", {}, 32),
     "BLAKE2b-256": ("blake2b", {"digest_size": 32}, 32),
 }
-_ORDINARY_CONTENTS = (b"", b"null", b"None", b"undefined")
+_ORDINARY_CONTENTS = (b"null", b"None", b"undefined")
 
 
 def notation(mismatch: Mismatch) -> Cause | None:
@@ -64,7 +64,8 @@ def wrong_input(mismatch: Mismatch) -> Cause | None:
             fix = "Take the digest over all of the file's raw bytes, and nothing else."
             proof = "Hashing that gives the listed digest."
             summary = f"The digest was taken over {what}"
-            if given in _ORDINARY_CONTENTS and mismatch.row.size == len(given):
+            could_be_content = given in _ORDINARY_CONTENTS or mismatch.served.startswith(given)
+            if could_be_content and mismatch.row.size == len(given):
                 proof += " The size is that too, so the file may simply have held it when it was listed."
                 return Cause("hashed-wrong-input", summary, False, fix, proof)
             return Cause("hashed-wrong-input", summary, True, fix, proof)

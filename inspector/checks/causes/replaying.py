@@ -11,8 +11,9 @@ from urllib.parse import unquote
 
 from inspector.checks.causes.undoing import BOM, split_frontmatter
 from inspector.content import frontmatter
+from inspector.content.yaml_dialects import as_yaml_1_1
 from inspector.model.text import count, shorten
-from inspector.model.values import same
+from inspector.model.values import differences, same, value_at
 
 _PLACEHOLDER = re.compile(
     rb"(\$?\{\{[^{}\n]{1,80}\}\}|<%=[^%\n]{1,80}%>|\$\{[\w.]{1,60}\}|\{[A-Za-z_][\w.]{1,60}\}"
@@ -36,7 +37,8 @@ class Fit:
     detail: str  # a sentence
     mark: bytes = b""  # equal for files that were rewritten alike
     is_weak: bool = False  # an ordinary edit looks the same
-    is_mechanical: bool = False  # no edit does
+    is_suggestive: bool = False  # weak, but likelier a server's doing than an author's
+    is_mechanical: bool = False  # no edit looks the same
 
 
 def decoded_lossily(content: bytes) -> Iterator[bytes]:
@@ -176,6 +178,19 @@ def _leads_to_same_file(old: bytes, new: bytes) -> bool:
     return unquote(new.decode(errors="replace")).rstrip("/").endswith(path.rstrip("/"))
 
 
+def with_links_as_served(listed: bytes, served: bytes) -> Iterator[bytes]:
+    """A banner may have links of its own, so they are paired in order and not by number."""
+    parts = _LINK.split(listed)
+    news = (found[2] for found in _LINK.finditer(served))
+    for index in range(2, len(parts), 3):
+        if not _ABSOLUTE.match(parts[index]):
+            new = next((new for new in news if _leads_to_same_file(parts[index], new)), None)
+            if new is None:
+                return
+            parts[index] = new
+    yield b"".join(parts)
+
+
 def has_relative_link(content: bytes, _mark: bytes) -> bool:
     return any(not _ABSOLUTE.match(found[2]) for found in _LINK.finditer(content))
 
@@ -189,6 +204,14 @@ def frontmatter_removed(listed: bytes, served: bytes) -> Fit | None:
     return Fit("The served bytes are the listed ones without their frontmatter.", is_weak=not is_skill_file)
 
 
+def without_frontmatter(listed: bytes, served: bytes) -> Iterator[bytes]:
+    parts = split_frontmatter(listed)
+    if parts and not split_frontmatter(served):
+        yield parts[1]
+        yield parts[1].lstrip()
+        yield parts[1].strip()
+
+
 def has_frontmatter(content: bytes, _mark: bytes) -> bool:
     return split_frontmatter(content) is not None
 
@@ -198,10 +221,29 @@ def frontmatter_rewritten(listed: bytes, served: bytes) -> Fit | None:
     new = split_frontmatter(served)
     if old is None or new is None or old[0] == new[0] or old[1].strip() != new[1].strip():
         return None
-    fields = frontmatter.parse(listed).fields
-    if fields is None or not same(fields, frontmatter.parse(served).fields):
+    document = frontmatter.parse(listed)
+    fields = frontmatter.parse(served).fields
+    if document.fields is None or fields is None:
         return None
-    return Fit("The fields and the body are the same; only the spelling of the YAML differs.")
+    if same(document.fields, fields):
+        return Fit("The fields and the body are the same; only the spelling of the YAML differs.")
+    # gray-matter writes a date back as a timestamp, and PyYAML writes `yes` back as `true`.
+    for difference in differences(document.fields, fields):
+        scalar = document.scalars.get(difference.path)
+        new_value = value_at(fields, difference.path)
+        if scalar is None or not any(same(new_value, value) for value in as_yaml_1_1(scalar)):
+            return None
+    return Fit("The body is the same, and the fields are as a YAML 1.1 library reads and writes them.")
+
+
+def with_frontmatter_as_served(listed: bytes, served: bytes) -> Iterator[bytes]:
+    old = split_frontmatter(listed)
+    new = split_frontmatter(served)
+    if old and new:
+        served_head = served.removesuffix(new[1])
+        if frontmatter_rewritten(listed.removesuffix(old[1]), served_head):
+            yield served_head + old[1]
+            yield served.removesuffix(new[1].lstrip()) + old[1].strip() + served[len(served.rstrip()) :]
 
 
 def json_rewritten(listed: bytes, served: bytes) -> Fit | None:
@@ -234,13 +276,29 @@ def truncated(listed: bytes, served: bytes) -> Fit | None:
     sizes = {"bytes": len(kept), "characters": len(text), "UTF-16 units": units}
     for unit, size in sizes.items():
         if size >= 256 and (size % 500 == 0 or size % 1024 == 0 or size.bit_count() == 1):
-            ends_a_line = kept.endswith(b"\n")
-            return Fit(f"{detail}: exactly {size:,} {unit}.", b"%d" % size, is_mechanical=not ends_a_line)
+            detail += f": exactly {size:,} {unit}."
+            if kept.endswith(b"\n"):
+                return Fit(detail, b"%d" % size, is_weak=True, is_suggestive=True)
+            return Fit(detail, b"%d" % size, is_mechanical=True)
     # An older revision, to which lines were since added, is a start of the file too.
     is_whole_lines = kept.endswith(b"\n") or listed[len(kept) :].startswith((b"\n", b"\r\n"))
     if is_whole_lines:
-        return Fit(f"{detail}, which are whole lines.", b"%d lines" % kept.count(b"\n"), is_weak=True)
-    return Fit(f"{detail}, and end inside a line.", b"%d" % len(kept))
+        lines = len(kept.splitlines())
+        # Among many old revisions, two have the same number of lines by chance.
+        if lines % 50 and lines not in (64, 128, 256, 512, 1024):
+            return None
+        return Fit(f"{detail}, which are {lines:,} whole lines.", b"%d lines" % lines, is_weak=True)
+    # So is one without a final newline, whose last line was since continued.
+    detail += ", and end inside a line."
+    if listed[len(kept) - 1 : len(kept) + 1].isalnum():
+        return Fit(detail, b"%d" % len(kept))
+    return Fit(detail, b"%d" % len(kept), is_weak=True, is_suggestive=True)
+
+
+def is_longer_than_the_cut(content: bytes, mark: bytes) -> bool:
+    if mark.endswith(b" lines"):
+        return len(content.splitlines()) > int(mark.split()[0])
+    return mark.isdigit() and len(content.decode(errors="replace")) > int(mark)
 
 
 def banner_added(listed: bytes, served: bytes) -> Fit | None:
@@ -269,8 +327,32 @@ def banner_added(listed: bytes, served: bytes) -> Fit | None:
         f"The served bytes are the listed ones, with {count(len(before + after), 'byte')} {place} the text."
     )
     # A banner may go on to name the file or the time.
-    return Fit(detail, banner[:16], is_weak=True)
+    return Fit(detail, banner[:16], is_weak=True, is_suggestive=_NOTICE.match(banner) is not None)
 
 
-def looks_like_a_notice(mark: bytes) -> bool:
-    return _NOTICE.match(mark) is not None
+def with_banner_as_served(listed: bytes, served: bytes) -> Iterator[bytes]:
+    """Only a notice, and only beside a first or last line that is served as it is."""
+    body = listed
+    served_body = served
+    old = split_frontmatter(listed)
+    new = split_frontmatter(served)
+    if old and new:
+        body = old[1]
+        served_body = new[1]
+    lines = body.strip().splitlines()
+    if not lines:
+        return
+    opening = body[: body.index(lines[0]) + len(lines[0])]
+    closing = body[body.rindex(lines[-1]) :]
+    before = b""
+    after = b""
+    if opening in served_body:
+        before = served_body.partition(opening)[0]
+    if closing in served_body:
+        after = served_body.rpartition(closing)[2]
+    if _NOTICE.match(before) or _NOTICE.match(after):
+        yield listed.removesuffix(body) + before + body + after
+
+
+def lacks_the_banner(content: bytes, mark: bytes) -> bool:
+    return mark not in content

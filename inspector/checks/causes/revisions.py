@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from inspector.checks.causes.mismatch import Mismatch, mismatches_in
 from inspector.checks.context import Catalog
 from inspector.model.blobs import digest_of
-from inspector.model.commits import Trace
+from inspector.model.commits import Commit, Trace
 from inspector.model.edits import Splice, undo_splices
 from inspector.model.findings import Cause
 from inspector.model.text import count, shorten
@@ -47,11 +47,20 @@ def _built_from(mismatch: Mismatch, listed: Trace) -> Cause:
     elif mismatch.digest_on_disk == mismatch.read.digest:
         proof += " The served bytes are those on disk, which are not committed."
     summary = f"The listing was built from {listed.phrase}"
-    if served and served.commit and listed.commit and served.commit.date < listed.commit.date:
+    if served and _is_older(served.commit, listed.commit):
         return Cause(
             "served-copy-differs", f"{summary}; the server sends an older file", True, _FIX_DEPLOY, proof
         )
     return Cause("stale-manifest", summary, True, FIX_STALE, proof)
+
+
+def _is_older(one: Commit | None, other: Commit | None) -> bool:
+    """Dates come second, since a rebase can give commits the same one, or any order."""
+    if one is None or other is None:
+        return False
+    if one.behind is not None and other.behind is not None:
+        return one.behind > other.behind
+    return one.date < other.date
 
 
 def _described(trace: Trace, *, in_short: bool = False) -> str:

@@ -5,6 +5,7 @@ Most of these lose something, so they cannot be undone from the served bytes alo
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from inspector.checks.causes import replaying
 from inspector.checks.causes.changes import SAME_BYTES
@@ -13,6 +14,7 @@ from inspector.model.limits import MIB
 
 _MOST_STEPS = 3
 _COMBINED_BYTES = 1 * MIB  # a larger file gets one rewrite at a time
+_MOST_BYTES_KEPT = 16 * MIB  # of texts on the way from the listed bytes to the served ones
 _LARGEST = 32 * MIB
 _HASH_LAST = "Serve the file as it is, or take the digest and the size after the change."
 
@@ -30,9 +32,20 @@ class Step:
     def would_change(self, content: bytes, _mark: bytes) -> bool:
         return next(iter(self.results(content)), content) != content
 
+    def may_have_made(self, served: bytes) -> bool:
+        """Text that still has tabs, say, did not have its tabs expanded."""
+        if self.is_mechanical:
+            return True
+        results = list(self.results(served))
+        return not results or served in results
+
 
 def _cannot_tell(_content: bytes, _mark: bytes) -> bool:
     return False
+
+
+def _only_last(_listed: bytes, _served: bytes) -> Iterable[bytes]:
+    return ()
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,8 @@ class Pattern:
     fix: str
     fit: Callable[[bytes, bytes], Fit | None]
     would_change: Callable[[bytes, bytes], bool] = _cannot_tell
+    # The listed bytes with this rewrite alone, where the served ones show a further pattern too.
+    alone: Callable[[bytes, bytes], Iterable[bytes]] = _only_last
 
 
 # In the order in which a server would do them.
@@ -79,12 +94,6 @@ STEPS = (
     ),
     Step("trimmed", "The server trims the white space around the text", _HASH_LAST, replaying.trimmed),
 )
-BANNER = Pattern(
-    "banner-added",
-    "The server adds a banner after hashing",
-    "Leave the banner out, or take the digest and the size after adding it.",
-    replaying.banner_added,
-)
 PATTERNS = (
     Pattern(
         "frontmatter-removed",
@@ -92,12 +101,14 @@ PATTERNS = (
         "Serve the whole file, frontmatter included: hosts compare it with the listing.",
         replaying.frontmatter_removed,
         replaying.has_frontmatter,
+        replaying.without_frontmatter,
     ),
     Pattern(
         "frontmatter-rewritten",
         "The server parses the frontmatter and writes it out again",
         "Parse the frontmatter only for the entry, and serve the file's own bytes.",
         replaying.frontmatter_rewritten,
+        alone=replaying.with_frontmatter_as_served,
     ),
     Pattern(
         "json-rewritten",
@@ -119,22 +130,34 @@ PATTERNS = (
         "Leave relative links as they are: hosts resolve them against the skill. Or hash after rewriting.",
         replaying.links_rewritten,
         replaying.has_relative_link,
+        replaying.with_links_as_served,
     ),
     Pattern(
         "truncated",
         "The file is cut short",
         "Serve the whole file: read the stream to its end, and lift any limit on the size of a reply.",
         replaying.truncated,
+        replaying.is_longer_than_the_cut,
     ),
-    BANNER,
+    Pattern(
+        "banner-added",
+        "The server adds a banner after hashing",
+        "Leave the banner out, or take the digest and the size after adding it.",
+        replaying.banner_added,
+        replaying.lacks_the_banner,
+        replaying.with_banner_as_served,
+    ),
 )
+
+
+Rewrites: TypeAlias = tuple[Step | Pattern, ...]
 
 
 @dataclass(frozen=True)
 class Replay:
     """Rewrites that turn the listed bytes into the served ones."""
 
-    rewrites: tuple[Step | Pattern, ...]
+    rewrites: Rewrites
     fit: Fit
 
 
@@ -154,32 +177,52 @@ def _replays(listed: bytes, served: bytes) -> Iterator[Replay]:
     most = _MOST_STEPS
     if len(listed) > _COMBINED_BYTES:
         most = 1
-    level: dict[bytes, tuple[Step, ...]] = {listed: ()}
-    for _ in range(most):
-        further: dict[bytes, tuple[Step, ...]] = {}
-        for content, steps in level.items():
-            for step, result in _steps_after(steps, content):
+    steps = [step for step in STEPS if step.may_have_made(served)]
+    room = _MOST_BYTES_KEPT
+    seen = {listed}
+    sufficient = set()  # a pattern that ends a story needs no further one
+    level: dict[bytes, Rewrites] = {listed: ()}
+    for depth in range(1, most + 1):
+        further: dict[bytes, Rewrites] = {}
+        for content, done in level.items():
+            for step, result in _after_a_step(steps, done, content):
                 if result == served:
-                    is_mechanical = any(each.is_mechanical for each in (*steps, step))
-                    fit = Fit(
-                        "Doing that to the listed bytes gives the served ones.", is_mechanical=is_mechanical
-                    )
-                    yield Replay((*steps, step), fit)
-                elif len(steps) + 1 < most:
-                    further.setdefault(result, (*steps, step))
-        for content, steps in level.items():
+                    yield _by_steps_alone((*done, step))
+                elif depth < most:
+                    further.setdefault(result, (*done, step))
+        for content, done in level.items():
             for pattern in PATTERNS:
-                found = pattern.fit(content, served)
-                if found:
-                    yield Replay((*steps, pattern), found)
-        level = further
+                if pattern in done:
+                    continue
+                fit = pattern.fit(content, served)
+                if fit:
+                    sufficient.add(pattern)
+                    yield Replay((*done, pattern), fit)
+                elif depth < most and pattern not in sufficient:
+                    for result in pattern.alone(content, served):
+                        further.setdefault(result, (*done, pattern))
+        level = {}
+        for content, done in further.items():
+            if content not in seen and content != served and len(content) <= room:
+                room -= len(content)
+                seen.add(content)
+                level[content] = done
 
 
-def _steps_after(steps: tuple[Step, ...], content: bytes) -> Iterator[tuple[Step, bytes]]:
-    first = 0
-    if steps:
-        first = STEPS.index(steps[-1]) + 1
-    for step in STEPS[first:]:
+def _after_a_step(steps: list[Step], done: Rewrites, content: bytes) -> Iterator[tuple[Step, bytes]]:
+    """Steps keep their order, and come before any pattern."""
+    if done:
+        last = done[-1]
+        if isinstance(last, Pattern):
+            return
+        steps = steps[steps.index(last) + 1 :]
+    for step in steps:
         for result in step.results(content):
             if result != content:
                 yield step, result
+
+
+def _by_steps_alone(steps: Rewrites) -> Replay:
+    is_mechanical = any(isinstance(step, Step) and step.is_mechanical for step in steps)
+    detail = "Doing that to the listed bytes gives the served ones."
+    return Replay(steps, Fit(detail, is_mechanical=is_mechanical))

@@ -6,8 +6,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from inspector.checks.causes.mismatch import Mismatch, mismatches_in
-from inspector.checks.causes.replaying import looks_like_a_notice
-from inspector.checks.causes.rewrites import BANNER, Pattern, Replay, Step, replay
+from inspector.checks.causes.rewrites import Pattern, Replay, Step, replay
 from inspector.checks.causes.survey import survey_of
 from inspector.checks.context import Catalog
 from inspector.model import uris
@@ -45,14 +44,15 @@ def rewrite_cause(mismatch: Mismatch) -> Cause | None:
     catalog = mismatch.context.catalog
     last = found.rewrites[-1]
     alike = len(catalog.once(_rewritten_alike).get((last, fit.mark), ())) - 1
-    is_notice = last is BANNER and looks_like_a_notice(fit.mark)
     has_source = mismatch.listed_is_authored
-    if fit.is_weak and not (has_source and (alike > 0 or is_notice)):
+    if fit.is_weak and not (has_source and (alike > 0 or fit.is_suggestive)):
         return None
 
     if not has_source:
         return joined(found.rewrites, f"{fit.detail} An edit could have done the same.", proven=False)
     spared = catalog.once(_spared, last, fit.mark, _kind(mismatch.row.uri))
+    if spared and fit.is_weak and not fit.is_suggestive:
+        return None
     if spared:
         return joined(found.rewrites, f"{fit.detail} But {spared} is served unchanged.", proven=False)
     if alike > 0:

@@ -109,8 +109,10 @@ class _Blocks:
     def _last_blocks(self, length: int, after: int) -> Iterator[Guess]:
         if length not in self._starts_by_length:
             self._allowance.spend(len(self._edges) * STEP_COST // 2)
-            starts = [start for start in self._edges if start + length in self._ends]
-            self._starts_by_length[length] = starts[::-1]
+            starts = {start for start in self._edges if start + length in self._ends}
+            # After a last line without a newline, what is added begins with that newline.
+            starts.add(self._edges[-1] - length)
+            self._starts_by_length[length] = sorted(starts, reverse=True)
         for start in self._starts_by_length[length]:
             if start <= after:
                 return

@@ -1,17 +1,18 @@
 """Guesses that a version, a date or another number has changed."""
 
-import contextlib
-import datetime
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product, zip_longest
 
+from inspector.checks.causes.edits.dates import DATE, old_dates
 from inspector.checks.causes.edits.puzzle import STEP_COST, Guess, Puzzle
 
-_NUMBER = re.compile(rb"(?<![\d.])(?:\d{4}-\d\d-\d\d|\d{1,9}(?:\.\d{1,9}){0,3})(?!\d)")
-_DAYS_BACK = 3 * 366
-_DAYS_AHEAD = 31
+_LABELS = ("beta", "rc", "alpha", "dev", "next")
+_DATE = re.compile(DATE)
+_RELEASE = re.compile(r"\d{1,9}(?:\.\d{1,9}){0,3}")
+_PRERELEASE = rf"-(?:{'|'.join(_LABELS)})(?:\.?\d{{1,9}})?"
+_NUMBER = re.compile(rf"(?<![\d.])(?:{DATE}|{_RELEASE.pattern}(?:{_PRERELEASE})?)(?!\d)".encode())
 _NEAR = 12  # how far a part of a version may have moved
 _SMALL = 31  # what a part that was reset, or a plain number, may have been
 
@@ -34,6 +35,7 @@ def _changed(puzzle: Puzzle, *, are_plain: bool) -> Iterator[Guess]:
     for found in _NUMBER.finditer(puzzle.served):
         if found[0].isdigit() == are_plain:
             places[found[0]].append(found.start())
+    puzzle.allowance.spend(len(places) * 200 * STEP_COST)
     olds = [_old_values(number.decode()) for number in places]
     for row in zip_longest(*olds):
         puzzle.allowance.spend(len(row) * 8 * STEP_COST)
@@ -53,18 +55,32 @@ def _replacements(added: int, number: bytes, old: bytes, starts: list[int]) -> I
 
 
 def _old_values(number: str) -> Iterator[str]:
-    if "-" in number:
-        return _old_dates(number)
-    return _old_versions(number.split("."))
+    if _DATE.fullmatch(number):
+        yield from old_dates(number)
+    release, _, label = number.partition("-")
+    if not _RELEASE.fullmatch(release):
+        return
+    if label.startswith(_LABELS):
+        yield from _before_prerelease(release, label)
+    elif not label:
+        yield from _old_versions(release.split("."))
+        if release.count(".") == 2:
+            yield from _prereleases(release)
 
 
-def _old_dates(text: str) -> Iterator[str]:
-    with contextlib.suppress(ValueError, OverflowError):
-        date = datetime.date.fromisoformat(text)
-        for days in range(1, _DAYS_BACK):
-            yield str(date - datetime.timedelta(days))
-            if days <= _DAYS_AHEAD:
-                yield str(date + datetime.timedelta(days))
+def _before_prerelease(release: str, label: str) -> Iterator[str]:
+    """Its count, its label or its release has moved, or it followed a full release."""
+    yield from _prereleases(release)
+    for old in _old_versions(release.split(".")):
+        yield old
+        yield f"{old}-{label}"
+
+
+def _prereleases(release: str) -> Iterator[str]:
+    for label in _LABELS:
+        yield f"{release}-{label}"
+    for number, label, mark in product(range(_SMALL), _LABELS, (".", "")):
+        yield f"{release}-{label}{mark}{number}"
 
 
 def _old_versions(parts: list[str]) -> Iterator[str]:
