@@ -1,5 +1,7 @@
 """What crossed the wire, and what a server wrote on stderr. Both are bounded, and read only masked."""
 
+import json
+import re
 import threading
 import time
 from collections import OrderedDict, deque
@@ -11,7 +13,7 @@ from inspector.model.credential_signs import is_secret_name
 from inspector.model.credentials import MASK, masked_url, utf8
 from inspector.model.limits import KIB, MIB
 from inspector.model.secrets import Secrets
-from inspector.model.target import ServerTarget
+from inspector.model.target import Era, ServerTarget, Transport
 from inspector.model.values import Json
 
 BODY_CHARACTERS = 64 * KIB
@@ -20,6 +22,7 @@ _LOG_EXCHANGES = 20_000
 _STDERR_LINES = 5_000
 _RECENT_RUNS = 100
 _NO_SECRETS = Secrets()
+_TYPEABLE_ESCAPES = re.compile(r'(?:\\["/\\]|\\u[0-9a-fA-F]{4})+')
 
 
 def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
@@ -30,17 +33,30 @@ def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
     return text
 
 
+def _holds(raw: bytes, pattern: re.Pattern[str]) -> bool:
+    """As it was sent, or as a reader of JSON sees it."""
+    text = raw.decode(errors="replace")
+    if pattern.search(text):
+        return True
+    unescaped, escapes = _TYPEABLE_ESCAPES.subn(lambda found: json.loads(f'"{found[0]}"'), text)
+    return bool(escapes and pattern.search(unescaped))
+
+
+def _may_match_a_mask(pattern: re.Pattern[str]) -> bool:
+    return "*" in pattern.pattern
+
+
 class Body:
     """The start of a message. Masking is dear and few bodies are looked at, so `str` does it."""
 
-    __slots__ = ("_raw", "_secrets", "size")
+    __slots__ = ("_raw", "secrets", "size")
 
     def __init__(self, raw: bytes, secrets: Secrets) -> None:
         self.size = len(raw)  # before any cut
         if len(raw) > BODY_CHARACTERS:
             raw = raw[: BODY_CHARACTERS + secrets.reach + 1]
         self._raw = raw
-        self._secrets = secrets
+        self.secrets = secrets
 
     @classmethod
     def of(cls, body: "Body | str") -> "Body":
@@ -54,13 +70,23 @@ class Body:
         return self.size > BODY_CHARACTERS
 
     def masked(self) -> bytes:
-        return self._secrets.mask_bytes(self._raw, BODY_CHARACTERS)
+        return self.secrets.mask_bytes(self._raw, BODY_CHARACTERS)
+
+    def unmasked(self) -> bytes:
+        """For sending it again. It is never shown."""
+        return self._raw
+
+    def holds(self, pattern: re.Pattern[str]) -> bool:
+        """Whether some literal text is in the masked body. Only a body that may hold it is masked."""
+        if not _may_match_a_mask(pattern) and not _holds(self._raw, pattern):
+            return False
+        return _holds(self.masked(), pattern)
 
     def __len__(self) -> int:
         return len(self._raw)
 
     def __str__(self) -> str:
-        return excerpt(self._raw, BODY_CHARACTERS, self._secrets)
+        return excerpt(self._raw, BODY_CHARACTERS, self.secrets)
 
 
 class HeaderMask:
@@ -91,6 +117,14 @@ class Headers:
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return (self._mask.shown(name, value) for name, value in self._raw.items())
 
+    def holds(self, pattern: re.Pattern[str]) -> bool:
+        """Whether some literal text is in a masked header. Only one that may hold it is masked."""
+        for name, value in self._raw.items():
+            may_hold = _may_match_a_mask(pattern) or pattern.search(f"{name}: {value}")
+            if may_hold and pattern.search(": ".join(self._mask.shown(name, value))):
+                return True
+        return False
+
 
 @dataclass(frozen=True, slots=True)
 class HttpDetails:
@@ -117,6 +151,7 @@ class Connection:
     client_name: str
     capabilities: Json = None
     target: ServerTarget | None = field(default=None, repr=False)  # not masked
+    era: Era = Era.AUTO  # the one that it asked for
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +171,9 @@ class Exchange:
     code: int | None = None  # of a JSON-RPC error
     run: RunMark | None = None  # if none is given, the log fills in the newest
     connection: Connection | None = None
+    transport: Transport | None = None
+    is_modern: bool = False
+    edited_headers: Mapping[str, str] | None = field(default=None, repr=False)  # by hand; not masked
 
     @property
     def request(self) -> str:

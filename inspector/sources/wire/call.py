@@ -19,6 +19,8 @@ class Call:
 
     request: bytes = b""
     headers: Mapping[str, str] = field(default_factory=dict)
+    edited_headers: Mapping[str, str] | None = None  # those of `headers` that were written by hand
+    is_modern: bool = False
     expects_reply: bool = False
     may_resume: bool = False  # an event stream that breaks off can be taken up again
 

@@ -67,7 +67,7 @@ class Client:
             self.transport = Transport.HTTP
         self._era = identity.era or target.era
         number = monitor.traffic.next_connection_number()
-        connection = Connection(number, identity.name, identity.capabilities, target)
+        connection = Connection(number, identity.name, identity.capabilities, target, self._era)
         self._recorder = Recorder(monitor, secrets, connection)
         self._pacing = Pacing(target.concurrency, monitor.tell)
         self._rpc: JsonRpc | None = None
@@ -203,6 +203,7 @@ class Client:
         return outcome
 
     def _make_transport(self, receiver: Receiver) -> ByteTransport:
+        self._recorder.transport = self.transport
         if self.transport is Transport.STDIO:
             return StdioTransport(
                 self.target, self._recorder, receiver, uses_login_path=self._uses_login_path

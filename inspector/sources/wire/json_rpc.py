@@ -76,6 +76,8 @@ class JsonRpc:
             {"id": call.number, "method": method, "params": self._with_meta(params, terms)}
         )
         call.expects_reply = True
+        call.is_modern = terms.is_modern
+        call.edited_headers = headers
         call.may_resume = not terms.is_modern
         if self.target.url:
             call.headers = _overridden(terms.headers_for(method, params), headers)
@@ -95,6 +97,8 @@ class JsonRpc:
         call = self._recorder.begin(method, params)
         call.request = messages.encode({"method": method, "params": dict(params)})
         call.headers = _overridden(self.terms.headers_for(method, params), headers)
+        call.is_modern = self.terms.is_modern
+        call.edited_headers = headers
         await self._carry(call, self.target.timeout)
         return call
 
@@ -113,6 +117,7 @@ class JsonRpc:
         call = self._recorder.begin(label)
         call.request = messages.encode(fields)
         call.headers = terms.headers()
+        call.is_modern = terms.is_modern
         await self._carry(call, self.target.timeout)
 
     def _send_aside(self, label: str, fields: Json, terms: Terms) -> None:

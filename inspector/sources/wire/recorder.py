@@ -7,8 +7,9 @@ from dataclasses import replace
 from inspector.model.credentials import utf8
 from inspector.model.replies import FailureKind
 from inspector.model.secrets import Secrets
+from inspector.model.target import Transport
 from inspector.model.traffic import Body, Connection, Exchange, excerpt
-from inspector.model.values import Json, string
+from inspector.model.values import Json, member, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.telling_headers import telling_headers
@@ -19,6 +20,7 @@ class Recorder:
         self.monitor = monitor
         self.secrets = secrets
         self._connection = connection
+        self.transport: Transport | None = None
         self.signed_in = False  # a token from a sign-in has been sent
 
     def begin(self, method: str, params: Mapping[str, Json] | None = None) -> Call:
@@ -45,9 +47,26 @@ class Recorder:
                 http=call.http,
                 code=code,
                 run=self.monitor.traffic.run_at(call.started),
-                connection=self._connection,
+                connection=self._connection_of(call),
+                transport=self.transport,
+                is_modern=call.is_modern,
+                edited_headers=call.edited_headers,
             )
         )
+
+    def _connection_of(self, call: Call) -> Connection | None:
+        """A modern request may speak as another client than the one that opened the connection."""
+        connection = self._connection
+        meta = call.params.get("_meta")
+        if connection is None or meta is None or not call.is_modern:
+            return connection
+        name = string(member(meta, "io.modelcontextprotocol/clientInfo"), "name")
+        if name and name.isascii() and name.isprintable():
+            connection = replace(connection, client_name=self.secrets.mask(name))
+        capabilities = member(meta, "io.modelcontextprotocol/clientCapabilities")
+        if isinstance(capabilities, dict):
+            connection = replace(connection, capabilities=capabilities)
+        return connection
 
     def add_headers_to_failure(self, call: Call) -> None:
         if call.failure and call.response_headers and call.failure.kind is not FailureKind.STOPPED:
