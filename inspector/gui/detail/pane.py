@@ -20,6 +20,7 @@ from inspector.gui.targets.status import target_badge, target_summary
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner, Heading
 from inspector.gui.widgets.basics import Panel, column
+from inspector.gui.widgets.exchange import ExchangeView
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.widgets.table import Table
@@ -30,6 +31,7 @@ from inspector.inspection import Selection
 from inspector.model.capture import Capture
 from inspector.model.errors import InputError
 from inspector.model.findings import Finding, Severity
+from inspector.model.replies import Reply
 from inspector.model.results import FileResult, FileStatus, Result, SkillResult, Verdict
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json
@@ -55,12 +57,14 @@ class DetailPane(Panel):
         self.drift = DriftView(worker)
         self.source = SourceView("Source", worker)
         self.json = SourceView("JSON", worker)
+        self.exchange = ExchangeView()
         self.manifest = Table("Manifest")
         self.hosts = HostsView(worker)
         pages = {
             "Overview": self.overview,
             "Hosts": self.hosts,
             "Preview": self.preview,
+            "Exchange": self.exchange,
             "Source": self.source,
             "Frontmatter": self.frontmatter,
             "Manifest": self.manifest,
@@ -208,6 +212,8 @@ class DetailPane(Panel):
             return "Frontmatter"
         if rule == "entry-malformed":
             return "JSON"
+        if "Exchange" in fillers:
+            return "Exchange"
         if "Drift" in fillers and place.file and place.file.status is not FileStatus.UNLISTED:
             return "Drift"
         return "Preview"
@@ -251,7 +257,10 @@ class DetailPane(Panel):
                 subject = (place.opened, file.uri)
                 fillers["Source"] = partial(show_source, self.source, subject, file.path, content, line)
             return fillers
-        message = "There are no bytes to show."
+        read = place.skill and place.skill.skill.reads.get(file.uri)
+        if read:
+            return {"Exchange": partial(self._show_exchange, place.opened, read.reply)}
+        message = "This file was not read."
         can_read = isinstance(place.opened.target, ServerTarget) and not place.opened.problem
         unread = place.unread([file])
         if can_read and unread:
@@ -259,6 +268,13 @@ class DetailPane(Panel):
             if place.opened.progress is None:
                 self._worker.start(self._fetch(place, unread[0]))
         return {"Preview": partial(self.preview.show_message, message)}
+
+    def _show_exchange(self, opened: OpenTarget, reply: Reply) -> None:
+        exchange = opened.monitor.traffic.get(reply.exchange)
+        if exchange and exchange.method == reply.method:
+            self.exchange.show_exchange(exchange)
+        else:
+            self.exchange.show_reply(reply)
 
     async def _fetch(self, place: Place, selection: Selection) -> None:
         try:
