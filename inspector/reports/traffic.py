@@ -1,15 +1,14 @@
-"""An exchange as a line of JSON, as text to read, and as a curl command."""
+"""An exchange as a line of JSON, and the words for the traffic and the server's log."""
 
-import contextlib
 import json
-import shlex
+from collections.abc import Iterable
+from datetime import datetime
 
-from inspector.content import strict_json
-from inspector.model.text import printable
-from inspector.model.traffic import Exchange
-from inspector.model.values import Json
-
-_SET_BY_CURL = ("host", "content-length", "connection", "accept-encoding")
+from inspector.model.capture import EXTENSION
+from inspector.model.target import OUR_CLIENT_NAME, Era
+from inspector.model.text import one_line, show_clock, show_time
+from inspector.model.traffic import Exchange, LogLine, RunMark
+from inspector.model.values import member
 
 
 def json_line(exchange: Exchange) -> str:
@@ -22,6 +21,12 @@ def json_line(exchange: Exchange) -> str:
             "status": exchange.http.status,
             "response_headers": list(exchange.http.response_headers),
         }
+    run = None
+    if exchange.run:
+        run = {"title": exchange.run.title, "started": exchange.run.started}
+    connection = None
+    if exchange.connection:
+        connection = {"number": exchange.connection.number, "client_name": exchange.connection.client_name}
     fields = {
         "number": exchange.number,
         "started": exchange.started,
@@ -33,6 +38,9 @@ def json_line(exchange: Exchange) -> str:
         "response_size": exchange.response_size,
         "error": exchange.error,
         "http": http,
+        "code": exchange.code,
+        "run": run,
+        "connection": connection,
     }
     return json.dumps(fields) + "\n"
 
@@ -62,37 +70,40 @@ def show_duration(seconds: float) -> str:
     return f"{seconds:,.1f} s"
 
 
-def _rewritten(body: str, **layout: Json) -> str:
-    """A body that is not JSON, such as one that was cut, stays as it is."""
-    with contextlib.suppress(ValueError):
-        return json.dumps(strict_json.load(body), **layout)
-    return body
+def show_instant(seconds_since_epoch: float) -> str:
+    return f"{datetime.fromtimestamp(seconds_since_epoch).astimezone():%H:%M:%S.%f}"[:-3]
 
 
-def _indented(body: str) -> str:
-    return _rewritten(body, indent=2, ensure_ascii=False)
+def client_of(exchange: Exchange) -> str:
+    """The number of its connection, and how that client differs from ourselves."""
+    connection = exchange.connection
+    if connection is None:
+        return ""
+    traits = []
+    if connection.client_name != OUR_CLIENT_NAME:
+        traits.append(connection.client_name)
+    if connection.era is Era.LEGACY:
+        traits.append("legacy")
+    extensions = member(connection.capabilities, "extensions")
+    if connection.capabilities is not None and member(extensions, EXTENSION) is None:
+        traits.append("no extension")
+    return f"{connection.number}: {', '.join(traits) or OUR_CLIENT_NAME}"
 
 
-def request_text(exchange: Exchange) -> str:
-    http = exchange.http
-    head = [f"{http.verb} {http.url}", *map(": ".join, http.request_headers), ""] if http else []
-    return "\n".join([*head, _indented(exchange.request)])
+def run_heading(run: RunMark) -> str:
+    started = datetime.fromtimestamp(run.started).astimezone()
+    if started.date() == datetime.now().astimezone().date():
+        return f"{one_line(run.title)} · {show_clock(started)}"
+    return f"{one_line(run.title)} · {show_time(started)}"
 
 
-def response_text(exchange: Exchange) -> str:
-    http = exchange.http
-    head = [f"HTTP {http.status}", *map(": ".join, http.response_headers), ""] if http and http.status else []
-    return "\n".join([*head, _indented(exchange.response) or exchange.error or ""])
-
-
-def curl(exchange: Exchange) -> str | None:
-    """For a POSIX shell. Each secret is a mask that the user fills in."""
-    if (http := exchange.http) is None:
-        return None
-    words = ["curl", "--globoff", "--request", http.verb]
-    for name, value in http.request_headers:
-        if name not in _SET_BY_CURL:
-            words += ["--header", f"{name}: {value}"]
-    if exchange.request:
-        words += ["--data-raw", _rewritten(exchange.request)]
-    return printable(shlex.join([*words, "--url", http.url]))
+def server_log_text(lines: Iterable[LogLine]) -> str:
+    """Each of the server's lines starts with its time, so none can pass for the heading of a run."""
+    written = []
+    run = None
+    for line in lines:
+        if line.run and line.run is not run:
+            written.append(f"── {run_heading(line.run)} ──")
+        run = line.run
+        written += [f"{show_instant(line.written)}  {part}" for part in line.text.split("\n")]
+    return "\n".join(written)

@@ -236,7 +236,7 @@ def test_finding_leads_to_its_exchange_and_can_be_hidden(user, greeter):
     user.click(user.space.findings.copy)
     assert "### Response" in QApplication.clipboard().text()
     user.click(user.space.findings.request)
-    user.until(lambda: "Unknown resource" in user.space.traffic.body.toPlainText())
+    user.until(lambda: "Unknown resource" in user.space.traffic.view.response.note.text())
     user.click(user.space.traffic.curl)
     assert (
         QApplication.clipboard().text().startswith("curl ")

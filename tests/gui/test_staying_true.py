@@ -72,7 +72,7 @@ def test_a_refused_probe_is_no_error_in_the_traffic(user, greeter):
     user.open(greeter.stdio())
     user.tab("Traffic", user.space.panes)
     model = user.space.traffic.table.model()
-    assert {model.index(row, 3).data() for row in range(model.rowCount())} == {"OK", "Refused (a probe)"}
+    assert {model.index(row, 5).data() for row in range(1, model.rowCount())} == {"OK", "Refused probe"}
     user.click(user.space.traffic.errors)
     assert model.rowCount() == 0
 

@@ -2,7 +2,6 @@ import html
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 from importlib import resources
@@ -15,12 +14,11 @@ from sarif_pydantic import Sarif
 
 from inspector.diff.captures import compare
 from inspector.model.target import PathTarget, ServerTarget
-from inspector.model.traffic import Exchange, HttpDetails, TrafficLog
+from inspector.model.traffic import Exchange, TrafficLog
 from inspector.reports import FORMATS
 from inspector.reports.as_markdown import MOST_CHARACTERS, bug_report
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import narrowed, verification
-from inspector.reports.traffic import curl
 from inspector.sources.targets import demo_target
 from tests.servers.scripted import Http, RpcError, skill_md
 from tests.support import browse, finding, needs, run_cli, verify, write_tree
@@ -261,12 +259,6 @@ def test_no_secret_in_any_output(greeter, tmp_path):
         )
         assert b"***" in written and not re.search(b"tok-9f8e|url-secret|abc12", written)
     assert {path.name for path in tmp_path.iterdir()} == {*names, "trace", "snap", "snap.incomplete"}
-
-
-def test_curl_line_is_quoted():
-    http = HttpDetails("POST", "http://127.0.0.1/a'b;c", (("x-a", "$(id) 'q'"), ("content-length", "9")))
-    words = shlex.split(curl(Exchange(1, 0, 0, "m", None, '{"a": "\'; rm"}', "", 0, http=http)))
-    assert words[4:] == ["--header", "x-a: $(id) 'q'", "--data-raw", '{"a": "\'; rm"}', "--url", http.url]
 
 
 def test_traffic_log_is_bounded():

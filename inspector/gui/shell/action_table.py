@@ -224,6 +224,14 @@ def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> l
         item("next-change", "Next Change in a Diff", partial(pages.step_change, 1), "F7"),
         item("previous-change", "Previous Change in a Diff", partial(pages.step_change, -1), "Shift+F7"),
         item("focus", "Next Pane", pages.focus_next_pane, "F6", now.has_target),
+        item(
+            "traffic",
+            "Traffic in the Whole Window",
+            pages.toggle_large_traffic,
+            "Ctrl+T",
+            lambda: space.has_traffic,
+            lambda: space.is_traffic_large,
+        ),
         item("copy-uri", "Copy URI", lambda: copy(now.uri()), "Ctrl+Shift+C", now.uri, starts_group=True),
         item("copy-digest", "Copy Digest", lambda: copy(now.digest()), enabled=now.digest),
         item(

@@ -77,8 +77,17 @@ class Pages(QStackedWidget):
 
     def focus_filter(self) -> None:
         self.show_workspace()
-        self.workspace.navigator.filter.setFocus()
-        self.workspace.navigator.filter.selectAll()
+        space = self.workspace
+        field = space.navigator.filter
+        focused = QApplication.focusWidget()
+        if space.is_traffic_large or (focused and space.traffic.isAncestorOf(focused)):
+            field = space.traffic.filter
+        field.setFocus()
+        field.selectAll()
+
+    def toggle_large_traffic(self) -> None:
+        self.show_workspace()
+        self.workspace.toggle_large_traffic()
 
     def focus_next_pane(self) -> None:
         space = self.workspace
@@ -87,6 +96,9 @@ class Pages(QStackedWidget):
             space.detail: space.detail.tabs.tabBar(),
             space.panes: space.findings.tree if space.panes.front == "Findings" else space.panes.tabBar(),
         }
+        if space.is_traffic_large:
+            stops = {space.traffic.table: space.traffic.table}
+            stops |= {side: side.views for side in (space.traffic.view.request, space.traffic.view.response)}
         focused = QApplication.focusWidget()
         holding = (place for place, pane in enumerate(stops) if focused and pane.isAncestorOf(focused))
         following = (next(holding, -1) + 1) % len(stops)

@@ -3,29 +3,33 @@
 from collections.abc import Callable
 from itertools import chain, count
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from inspector.gui.browser.navigator import Navigator
 from inspector.gui.detail.pane import DetailPane
 from inspector.gui.panes.changes import ChangesPane
 from inspector.gui.panes.findings import FindingsPane
-from inspector.gui.panes.traffic import TrafficPane
+from inspector.gui.panes.traffic.pane import TrafficPane
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.widgets.basics import column, splitter
+from inspector.gui.widgets.highlighting import SERVER_LOG
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.widgets.tabs import LazyTabs
 from inspector.gui.worker import Worker
 from inspector.model import limits
 from inspector.model.findings import Finding, Severity
 from inspector.model.target import ServerTarget
+from inspector.reports.traffic import server_log_text
 
 _REFRESH_MILLISECONDS = 50
 _LOG_MILLISECONDS = 500
 _LOG_LINES = 1000
 _CHANGES_HEIGHT = 200
 _TRAFFIC_HEIGHT = 280
+_LOGS = ("Traffic", "Server log")
 
 
 class Workspace(QWidget):
@@ -61,6 +65,10 @@ class Workspace(QWidget):
         self.findings.chosen.connect(self.select_finding)
         self.findings.request_wanted.connect(self._show_request)
         self.panes.tabBarClicked.connect(self._on_pane_clicked)
+        self.panes.currentChanged.connect(self._on_pane_changed)
+        self.traffic.resize_wanted.connect(self.toggle_large_traffic)
+        self._escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self, self.shrink_traffic)
+        self._escape.setEnabled(False)
         # Updates come faster than anyone can read them, so they are drawn together.
         self._soon = QTimer(self, singleShot=True, interval=_REFRESH_MILLISECONDS)
         self._soon.timeout.connect(self.refresh)
@@ -71,6 +79,33 @@ class Workspace(QWidget):
     @property
     def current(self) -> OpenTarget | None:
         return self.place.opened if self.place else None
+
+    @property
+    def has_traffic(self) -> bool:
+        return self.current is not None and _has_traffic(self.current)
+
+    @property
+    def is_traffic_large(self) -> bool:
+        return self.across.isHidden()
+
+    def toggle_large_traffic(self) -> None:
+        if self.is_traffic_large:
+            self.shrink_traffic()
+        elif self.has_traffic:
+            self._offer_panes("Traffic")
+            self._make_room(_TRAFFIC_HEIGHT)
+            self._set_traffic_large(True)
+            self.traffic.focus_table()
+
+    def shrink_traffic(self) -> None:
+        if self.is_traffic_large:
+            self._set_traffic_large(False)
+
+    def _set_traffic_large(self, is_large: bool) -> None:
+        self.across.setHidden(is_large)
+        self.traffic.set_large(is_large)
+        self._escape.setEnabled(is_large)
+        self.changed.emit()
 
     def add(self, opened: OpenTarget) -> None:
         taken = {other.name for other in self.targets}
@@ -89,6 +124,7 @@ class Workspace(QWidget):
         self.select(Place(self.targets[-1]) if self.targets else None)
 
     def select(self, place: Place | None, finding: Finding | None = None) -> None:
+        self.shrink_traffic()
         if place:
             self.navigator.reveal(place)
         else:
@@ -120,7 +156,7 @@ class Workspace(QWidget):
             self._soon.start()
 
     def _follow_logs(self) -> None:
-        if self.panes.front in ("Traffic", "Server log"):
+        if self.panes.front in _LOGS:
             self._offer_panes()
 
     def _on_tree(self, place: Place) -> None:
@@ -146,7 +182,7 @@ class Workspace(QWidget):
         fillers: dict[str, Callable[[], object]] = {"Findings": lambda: None}
         if opened and opened.comparison:
             fillers["Changes"] = lambda: None
-        if opened and isinstance(opened.target, ServerTarget):
+        if opened and _has_traffic(opened):
             fillers["Traffic"] = lambda: self.traffic.show_log(opened.monitor.traffic, opened.refused_probes)
         if opened and (opened.monitor.log.total or (result and result.capture.stderr)):
             fillers["Server log"] = lambda: self._show_log(opened)
@@ -154,10 +190,10 @@ class Workspace(QWidget):
         self.panes.set_count("Findings", len(result.findings) if result else 0)
 
     def _show_log(self, opened: OpenTarget) -> None:
-        text = "\n".join(opened.monitor.log.last(_LOG_LINES))
+        text = server_log_text(opened.monitor.log.last_lines(_LOG_LINES))
         if not text and opened.result:
             text = opened.result.capture.stderr
-        self.log.show_text(opened, text[-limits.PREVIEW_BYTES :], numbered=False, follows=True)
+        self.log.show_text(opened, text[-limits.PREVIEW_BYTES :], SERVER_LOG, numbered=False, follows=True)
 
     def _show_request(self, number: int) -> None:
         if self.current:
@@ -167,14 +203,15 @@ class Workspace(QWidget):
 
     def _on_finished(self, opened: OpenTarget) -> None:
         self.refresh()
-        if opened is self.current and opened.result and not self._user_chose:
+        is_left_alone = not self._user_chose and not self.is_traffic_large
+        if opened is self.current and opened.result and is_left_alone:
             errors = [finding for finding in opened.result.findings if finding.severity is Severity.ERROR]
             if errors:
                 self.select_finding(errors[0])
 
     def _on_differed(self, opened: OpenTarget) -> None:
         self.refresh()
-        if opened is self.current and opened.is_watching:
+        if opened is self.current and opened.is_watching and not self.is_traffic_large:
             self._offer_panes("Changes")
             self._make_room(_CHANGES_HEIGHT)
 
@@ -182,9 +219,19 @@ class Workspace(QWidget):
         if self.panes.widget(index) is self.traffic:
             self._make_room(_TRAFFIC_HEIGHT)
 
+    def _on_pane_changed(self) -> None:
+        if self.panes.front not in _LOGS:
+            self.shrink_traffic()
+
     def _make_room(self, height: int) -> None:
+        if self.is_traffic_large:
+            return
         above, below = self.down.sizes()
         self.down.setSizes([above + below - max(below, height), max(below, height)])
+
+
+def _has_traffic(opened: OpenTarget) -> bool:
+    return isinstance(opened.target, ServerTarget) or opened.monitor.traffic.total > 0
 
 
 def _first_finding_at(place: Place | None) -> Finding | None:

@@ -1,7 +1,7 @@
 """One exchange, with its request beside its response; and one side of it alone."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pydantic_core
 from PySide6.QtCore import Qt
@@ -24,6 +24,7 @@ from inspector.reports.traffic import show_duration, status_of
 TREE = "Tree"
 RAW = "Raw"
 HEADERS = "Headers"
+_PROBE = "A probe, which the server was right to refuse."
 _VIEWS = (TREE, RAW, HEADERS)
 _HEADER_COLUMNS = (
     Column("Name", lambda header: muted_cell(header[0]), 18),
@@ -199,7 +200,9 @@ class MessageView(Panel):
         offered = [name for name in _VIEWS if applies[name]]
         self._is_arranging = True
         for index, name in enumerate(_VIEWS):
-            self.views.setTabVisible(index, applies[name])
+            if self.views.isTabVisible(index) != applies[name]:  # or Qt forgets to lay the tabs out
+                self.views.setTabVisible(index, applies[name])
+        self.views.updateGeometry()
         self.views.setVisible(bool(offered))
         if self._wanted in offered:
             self.views.setCurrentIndex(_VIEWS.index(self._wanted))
@@ -243,13 +246,19 @@ class ExchangeView(QWidget):
         self.sides = splitter((self.request, 450), (self.response, 550))
         self.setLayout(column(self.sides))
 
-    def show_exchange(self, exchange: Exchange | None, search: Search = None, nothing: str = "") -> None:
+    def show_exchange(
+        self, exchange: Exchange | None, search: Search = None, *, is_probe: bool = False
+    ) -> None:
+        """`is_probe` says that its error was the right answer."""
         if exchange is None:
             self.request.show_message(None)
-            self.response.show_message(None, nothing=nothing)
-        else:
-            self.request.show_message(Message.request_of(exchange), search)
-            self.response.show_message(Message.response_of(exchange), search)
+            self.response.show_message(None)
+            return
+        response = Message.response_of(exchange)
+        if is_probe:
+            response = replace(response, note=_PROBE, is_failure=False)
+        self.request.show_message(Message.request_of(exchange), search)
+        self.response.show_message(response, search)
 
     def show_reply(self, reply: Reply) -> None:
         """For an exchange that is not in a log, as in a snapshot. The reply must be masked."""

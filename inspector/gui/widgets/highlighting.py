@@ -1,13 +1,18 @@
 """Syntax colours from Pygments. This runs off the window's thread."""
 
 import functools
+import re
 import threading
 from collections.abc import Iterator
 from typing import Any
 
+from inspector.gui import theme
 from inspector.model.limits import KIB
 
+SERVER_LOG = "server log"  # a language of our own
+
 _HIGHLIGHTED = 64 * KIB
+_OURS_IN_A_LOG = re.compile(r"^(── .*|\d\d:\d\d:\d\d\.\d+)", re.MULTILINE)
 # Pygments compiles a lexer's rules into its class on first use, and some lexers keep state as they go.
 _PYGMENTS = threading.Lock()
 
@@ -28,8 +33,25 @@ def _lexer(language: str) -> Any:
 
 def coloured(text: str, language: str, is_dark: bool) -> list[tuple[str, str | None]]:
     """The whole text in runs, each with its colour."""
+    if language == SERVER_LOG:
+        return list(_log_runs(text, is_dark))
     with _PYGMENTS:
         return list(_runs(text, language, is_dark))
+
+
+def _log_runs(text: str, is_dark: bool) -> Iterator[tuple[str, str | None]]:
+    colours = theme.LIGHT
+    if is_dark:
+        colours = theme.DARK
+    end = 0
+    for found in _OURS_IN_A_LOG.finditer(text):
+        yield text[end : found.start()], None
+        if found[0].startswith("──"):
+            yield found[0], colours.link
+        else:
+            yield found[0], colours.muted
+        end = found.end()
+    yield text[end:], None
 
 
 def _runs(text: str, language: str, is_dark: bool) -> Iterator[tuple[str, str | None]]:

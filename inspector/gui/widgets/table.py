@@ -116,13 +116,18 @@ class Table(QTableView):
             return None
         return self._model.items[index.row()]
 
+    @property
+    def items(self) -> Sequence[Any]:
+        """One for each row."""
+        return self._model.items
+
     def show_items(self, items: Sequence[Any], columns: Sequence[Column]) -> None:
         """The selected item and the scroll position stay."""
         selected = self.item
         scrolled = self.verticalScrollBar().value()
         has_new_columns = _titles(columns) != _titles(self._model.columns)
         self._unsorted = items
-        self._model.replace(self._sorted(items, columns), columns)
+        self._model.replace(self.arranged(items, columns), columns)
         if has_new_columns:
             self._size_columns()
         if selected is not None:
@@ -133,10 +138,10 @@ class Table(QTableView):
     def choose(self, wanted: Any) -> None:
         for row, item in enumerate(self._model.items):
             if item is wanted:
-                self.setCurrentIndex(self._model.index(row, 0))
+                self.setCurrentIndex(self._model.index(row, max(self.columnAt(0), 0)))
                 return
 
-    def _sorted(self, items: Sequence[Any], columns: Sequence[Column]) -> list[Any]:
+    def arranged(self, items: Sequence[Any], columns: Sequence[Column]) -> list[Any]:
         header = self.horizontalHeader()
         if not 0 <= header.sortIndicatorSection() < len(columns):
             return list(items)
@@ -164,11 +169,14 @@ class Table(QTableView):
             return
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.fill_menu(menu)
+        menu.popup(self.viewport().mapToGlobal(at))
+
+    def fill_menu(self, menu: QMenu) -> None:
         for column in self._model.columns:
             text = column.text_of(self.item)
             if text:
                 menu.addAction(f"Copy {column.title}", partial(copy, text))
-        menu.popup(self.viewport().mapToGlobal(at))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy) and self.item is not None:

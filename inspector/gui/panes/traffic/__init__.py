@@ -1,0 +1,1 @@
+"""Every request and response as it crossed the wire."""

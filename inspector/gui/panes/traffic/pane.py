@@ -1,0 +1,250 @@
+"""The list of exchanges with the selected one beside it, or below it while the pane is large."""
+
+from collections.abc import Callable, Set
+from operator import attrgetter
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QKeySequence, QShortcut
+from PySide6.QtWidgets import QPushButton
+
+from inspector.gui import theme
+from inspector.gui.icons import icon
+from inspector.gui.panes.traffic.search import TrafficSearch
+from inspector.gui.panes.traffic.table import TrafficTable
+from inspector.gui.widgets.basics import (
+    Panel,
+    ShortLabel,
+    button,
+    column,
+    copy,
+    field,
+    icon_button,
+    label,
+    row,
+    splitter,
+)
+from inspector.gui.widgets.exchange import ExchangeView
+from inspector.gui.widgets.matches import Search, search_for
+from inspector.gui.worker import Latest, Worker
+from inspector.model.text import count
+from inspector.model.traffic import Exchange, RunMark, TrafficLog
+from inspector.reports.commands import curl_command, is_repeatable, send_command
+from inspector.reports.shell import Script
+from inspector.reports.traffic import client_of, show_instant
+
+_SMALL_SIZES = [620, 660]
+_LARGE_SIZES = [300, 310]
+
+
+class TrafficPane(Panel):
+    export_wanted = Signal()
+    edit_wanted = Signal(object)  # an `Exchange`
+    resize_wanted = Signal()
+    said = Signal(str)
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self._log = TrafficLog()
+        self._refused_probes: Set[int] = frozenset()
+        self._drawn: object = None
+        self._newest_run: RunMark | None = None
+        self._search: TrafficSearch | None = None
+        self._searching = Latest(worker)
+        self._is_searching = False
+        self._shown_exchange: object = None
+
+        self.filter = field("Search the traffic", "Search, bodies too")
+        self.filter.setClearButtonEnabled(True)
+        self.filter.textChanged.connect(self._search_anew)
+        self.errors = button("Errors only", self._filter_anew, "chip")
+        self.errors.setCheckable(True)
+        self.tally = label(role="muted")
+        export = icon_button("export", "Export the traffic…", self.export_wanted.emit)
+        self.enlarge = button("", self.resize_wanted.emit, "quiet")
+        self.table = TrafficTable()
+        tools = row(self.filter, self.errors, self.tally, export, self.enlarge, margins=(8, 4, 4, 2))
+        listing = Panel(column(tools, self.table))
+
+        self.about = ShortLabel("muted")
+        self._table_actions: dict[QPushButton, QAction] = {}
+        self.edit = self._command("Edit and send", "Edit and Send", self._edit)
+        self.send = self._command("Copy as send", "Copy as send", self._copy_send)
+        self.curl = self._command("Copy as curl", "Copy as curl", self._copy_curl)
+        self.view = ExchangeView()
+        bar = row(self.about, self.edit, self.send, self.curl, margins=(10, 3, 4, 3), gap=2)
+        details = column(bar, self.view)
+        details.setStretch(1, 1)
+        self._details = Panel(details)
+        self._halves = splitter((listing, 1), (self._details, 1))
+        self.setLayout(column(self._halves))
+
+        self.table.chosen.connect(self._show_exchange)
+        self.table.opened.connect(self.view.response.focus_content)
+        self.filter.returnPressed.connect(self.focus_table)
+        down = QShortcut(QKeySequence("Down"), self.filter, self.focus_table)
+        down.setContext(Qt.ShortcutContext.WidgetShortcut)
+        self.set_large(False)
+        self._show_exchange()
+
+    @property
+    def exchange(self) -> Exchange | None:
+        """The selected one."""
+        if isinstance(self.table.item, Exchange):
+            return self.table.item
+        return None
+
+    def set_large(self, is_large: bool) -> None:
+        if is_large:
+            self._halves.setOrientation(Qt.Orientation.Vertical)
+            self._halves.setSizes(_LARGE_SIZES)
+            self._label_enlarge("shrink", "Back", "Go back (Esc)")
+        else:
+            self._halves.setOrientation(Qt.Orientation.Horizontal)
+            self._halves.setSizes(_SMALL_SIZES)
+            self._label_enlarge("enlarge", "Enlarge", "Let the traffic fill the window")
+        self.table.keep_current_in_view()
+
+    def show_log(self, log: TrafficLog, refused_probes: Set[int]) -> None:
+        self._refused_probes = refused_probes
+        if log is not self._log:
+            self._log = log
+            self._search_anew()
+        elif not self._is_searching:  # or a growing log would start it over and over
+            self._refresh()
+
+    def reveal(self, number: int) -> None:
+        self.errors.setChecked(False)
+        self.filter.clear()
+        self._refresh()
+        exchange = self._log.get(number)
+        if exchange:
+            self.table.choose(exchange)
+            self.table.keep_current_in_view()
+        else:
+            self.said.emit("That exchange is no longer in the log, which keeps only the newest.")
+
+    def focus_table(self) -> None:
+        if self.exchange is None:
+            self.table.choose_first_in_view()
+        self.table.setFocus()
+
+    def _command(self, text: str, menu_text: str, run: Callable[[], None]) -> QPushButton:
+        """A button, and its twin in the table's menu."""
+        made = button(text, run, "quiet")
+        action = QAction(menu_text, self.table)
+        action.triggered.connect(run)
+        self.table.addAction(action)
+        self._table_actions[made] = action
+        return made
+
+    def _label_enlarge(self, drawing: str, text: str, purpose: str) -> None:
+        self.enlarge.setProperty("drawing", drawing)
+        self.enlarge.setIcon(icon(drawing))
+        self.enlarge.setText(text)
+        self.enlarge.setToolTip(purpose)
+
+    # The list
+
+    @property
+    def _pattern(self) -> Search:
+        return self._search.pattern if self._search else None
+
+    def _search_anew(self) -> None:
+        pattern = search_for(self.filter.text().strip())
+        self._search = None
+        if pattern:
+            self._search = TrafficSearch(pattern)
+        self._filter_anew()
+
+    def _filter_anew(self) -> None:
+        self._drawn = None
+        self._refresh()
+
+    def _refresh(self) -> None:
+        drawn = (self._log.total, len(self._refused_probes), theme.colours())
+        if drawn == self._drawn:
+            return
+        self._drawn = drawn
+        self._searching.cancel()
+        held = sorted(self._log.exchanges(), key=attrgetter("started", "number"))
+        dropped = self._log.total - len(held)
+        wanted = held
+        if self.errors.isChecked():
+            wanted = [each for each in held if each.error and each.number not in self._refused_probes]
+        if self._search:
+            self._is_searching = True
+            self.tally.setText("Searching…")
+            self._searching.start(self._show_found(self._search, held, wanted, dropped))
+        else:
+            self._show(held, wanted, dropped)
+
+    async def _show_found(
+        self, search: TrafficSearch, held: list[Exchange], wanted: list[Exchange], dropped: int
+    ) -> None:
+        self._show(held, await search.among(wanted), dropped)
+
+    def _show(self, held: list[Exchange], wanted: list[Exchange], dropped: int) -> None:
+        self._is_searching = False
+        self.table.show_exchanges(held, wanted, self._refused_probes, self._pattern)
+        tally = count(len(held), "exchange")
+        if len(wanted) < len(held):
+            tally = f"{len(wanted):,} of {len(held):,}"
+        if dropped > 0:
+            tally += f", {dropped:,} older dropped"
+        self.tally.setText(tally)
+        if held and held[-1].run is not self._newest_run:
+            self._newest_run = held[-1].run
+            if self._newest_run and self.exchange is None:
+                self.table.scroll_to_run(self._newest_run)
+        self._show_exchange()
+
+    # The selected exchange
+
+    def _show_exchange(self) -> None:
+        exchange = self.exchange
+        is_probe = exchange is not None and exchange.number in self._refused_probes
+        shown = (exchange, is_probe, self._pattern, theme.colours())
+        if shown == self._shown_exchange:
+            return
+        self._shown_exchange = shown
+        self._offer(self.edit, exchange is not None and is_repeatable(exchange))
+        self._offer(self.send, exchange is not None and send_command(exchange) is not None)
+        self._offer(self.curl, exchange is not None and curl_command(exchange) is not None)
+        self.curl.setVisible(exchange is not None and exchange.http is not None)
+        self.about.show_text(_about(exchange))
+        self.view.show_exchange(exchange, self._pattern, is_probe=is_probe)
+
+    def _offer(self, made: QPushButton, applies: bool) -> None:
+        made.setEnabled(applies)
+        self._table_actions[made].setEnabled(applies)
+
+    def _edit(self) -> None:
+        self.edit_wanted.emit(self.exchange)
+
+    def _copy_send(self) -> None:
+        if self.exchange:
+            self._copy(send_command(self.exchange))
+
+    def _copy_curl(self) -> None:
+        if self.exchange:
+            self._copy(curl_command(self.exchange))
+
+    def _copy(self, script: Script | None) -> None:
+        if script is None:
+            return
+        copy(script.text)
+        if script.needed:
+            self.said.emit(
+                f"Copied, with no credential in it. Set {', '.join(script.needed)} before you run it."
+            )
+        else:
+            self.said.emit("Copied.")
+
+
+def _about(exchange: Exchange | None) -> str:
+    if exchange is None:
+        return "Select an exchange to see it here."
+    parts = [f"#{exchange.number}", show_instant(exchange.started)]
+    if exchange.connection:
+        parts.append(f"connection {client_of(exchange)}")
+    return " · ".join(parts)

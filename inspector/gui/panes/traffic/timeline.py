@@ -1,0 +1,42 @@
+"""When each exchange of a run was under way, and the bar that shows it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from inspector.model.traffic import Exchange
+
+_LONGEST_PAUSE = 1.0  # seconds
+_OPEN_ENDED = "subscriptions/listen"  # it lasts as long as its connection, and is not slow
+
+
+class Bar(NamedTuple):
+    """As parts of the whole width."""
+
+    start: float
+    end: float
+
+
+class Timeline:
+    """One run. A long pause, in which nothing was asked, is left out, or it would dwarf the bars."""
+
+    def __init__(self, exchanges: Iterable[Exchange]) -> None:
+        """`exchanges` are in the order in which they started."""
+        self.seconds = 0.0
+        self._starts: dict[int, float] = {}
+        origin = None
+        for exchange in exchanges:
+            if origin is None or exchange.started - origin > self.seconds + _LONGEST_PAUSE:
+                origin = exchange.started - self.seconds
+            start = exchange.started - origin
+            self._starts[exchange.number] = start
+            if exchange.method != _OPEN_ENDED:
+                self.seconds = max(self.seconds, start + exchange.seconds)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def bar_of(self, exchange: Exchange) -> Bar:
+        if self.seconds <= 0:
+            return Bar(0, 0)
+        start = self._starts[exchange.number]
+        return Bar(min(start / self.seconds, 1), min((start + exchange.seconds) / self.seconds, 1))
