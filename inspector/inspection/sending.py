@@ -15,7 +15,7 @@ from inspector.model.masking import Masker
 from inspector.model.replies import Reply
 from inspector.model.results import Policy
 from inspector.model.secrets import Secrets
-from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
+from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget, Transport
 from inspector.model.unmasking import HeaderKeeper, ParameterFiller, is_for_one_request
 from inspector.model.values import Json, string
 from inspector.sources.server import ServerSource
@@ -45,7 +45,7 @@ class Sender:
             headers = self._headers.filled(request.headers)
         for_request = {name.lower(): value for name, value in headers.items() if is_for_one_request(name)}
         _check(request, for_request)
-        target = self._target_for(request, headers)
+        target = self._target_for(request, headers, run)
         self._secrets.add(*Secrets.of(target))
         params = ParameterFiller(self._seen(run), self._secrets).filled(dict(request.params))
         shown = replace(request, headers=self._headers.masked(headers))
@@ -73,11 +73,15 @@ class Sender:
             if not is_kept:
                 await self._gatherer.end_aside()
 
-    def _target_for(self, request: Request, headers: Mapping[str, str]) -> ServerTarget:
+    def _target_for(self, request: Request, headers: Mapping[str, str], run: Capture | None) -> ServerTarget:
+        transport = self._target.transport
+        if run and run.handshake and run.origin.transport == Transport.SSE:
+            transport = Transport.SSE  # an opening that is sent alone would not find that out
         return checked(
             replace(
                 self._target,
                 headers={name: value for name, value in headers.items() if not is_for_one_request(name)},
+                transport=transport,
                 era=OPENINGS.get(request.method) or request.era or self._target.era,
                 client_name=request.client_name or self._target.client_name,
             )

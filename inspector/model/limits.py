@@ -35,4 +35,9 @@ BYTES_IN_FLIGHT = 32 * MIB
 
 # These cut what is shown, with a notice; all of the bytes are still verified.
 PREVIEW_BYTES = 256 * KIB
+REPLY_SHOWN_BYTES = 2 * MIB
 DIFF_BYTES = 4 * MIB
+
+# The console forgets its oldest replies past either.
+REPLIES_KEPT = 100
+REPLIES_KEPT_BYTES = 64 * MIB

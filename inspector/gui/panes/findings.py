@@ -69,6 +69,7 @@ class _Group:
 class FindingsPane(Panel):
     chosen = Signal(object)
     request_wanted = Signal(int)
+    edit_wanted = Signal(object)
     hide_wanted = Signal(str)
     said = Signal(str)
 
@@ -80,9 +81,11 @@ class FindingsPane(Panel):
         self.tree.chosen.connect(self._on_chosen)
         self.page = RichView("Details of the finding", 8)
         self.request = button("Show request", self._show_request, "quiet")
-        self.copy = button("Copy as Markdown", self.copy_as_markdown, "quiet")
+        self.edit = button("Edit and send", lambda: self.edit_wanted.emit(self.finding), "quiet")
+        self.copy = button("Copy", self.copy_as_markdown, "quiet")
+        self.copy.setToolTip("Copy a bug report as Markdown, with the request and the response")
         self.hide_rule = button("Hide this rule", self._hide_rule, "quiet")
-        buttons = row(self.request, self.copy, self.hide_rule, None, margins=(2, 0, 2, 2), gap=0)
+        buttons = row(self.request, self.edit, self.copy, self.hide_rule, None, margins=(2, 0, 2, 2), gap=0)
         self.setLayout(column(splitter((self.tree, 840), (Panel(column(self.page, buttons)), 440))))
         self._show_details()
 
@@ -146,5 +149,6 @@ class FindingsPane(Panel):
             self.page.show_message("")
         is_live = bool(self._result and not self._result.capture.reopened_from)
         self.request.setVisible(bool(finding and finding.reply and finding.reply.exchange and is_live))
+        self.edit.setVisible(self.request.isVisibleTo(self))
         self.copy.setVisible(finding is not None)
         self.hide_rule.setVisible(finding is not None and not finding.incomplete)

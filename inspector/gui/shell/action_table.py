@@ -7,6 +7,7 @@ from inspector.gui.compare.sides import earlier
 from inspector.gui.shell.actions import Action
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
+from inspector.gui.shell.editing import Editing
 from inspector.gui.shell.exports import Exports
 from inspector.gui.shell.opening import Opening
 from inspector.gui.shell.pages import Pages
@@ -15,10 +16,11 @@ from inspector.gui.widgets.basics import copy
 from inspector.model.capture import Depth
 from inspector.model.target import ServerTarget
 
-TOOLBAR = ("connection", "verify", "browse", "stop", "|", "watch", "since", "compare", "export")
+TOOLBAR = ("connection", "verify", "browse", "stop", "|", "watch", "since", "compare", "console", "export")
 TREE_MENU = (
     "again-selected",
     "again",
+    "edit-and-send",
     "copy-uri",
     "copy-digest",
     "export-skill",
@@ -65,7 +67,10 @@ class _Now:
 
     def can_step(self) -> bool:
         opened = self._space.current
-        return opened is not None and opened.result is not None and not self._pages.is_comparing
+        return opened is not None and opened.result is not None and self.is_browsing()
+
+    def is_browsing(self) -> bool:
+        return self._pages.currentWidget() is self._space
 
     def is_live(self) -> bool:
         opened = self._space.current
@@ -144,7 +149,7 @@ def file_menu(
     ]
 
 
-def server_menu(pages: Pages, opening: Opening, commands: TargetCommands) -> list[Action]:
+def server_menu(pages: Pages, opening: Opening, commands: TargetCommands, editing: Editing) -> list[Action]:
     now = _Now(pages)
     item = partial(Action, "Server")
     browse = partial(opening.address, Depth.LISTING)
@@ -161,6 +166,19 @@ def server_menu(pages: Pages, opening: Opening, commands: TargetCommands) -> lis
         ),
         item("stop", "Stop", pages.stop, "Ctrl+.", lambda: pages.is_busy, icon="stop"),
         item("watch", "Watch", commands.toggle_watch, "Ctrl+Shift+W", now.has_target, now.is_watching, "eye"),
+        item(
+            "console",
+            "Console",
+            pages.toggle_console,
+            "Ctrl+Shift+R",
+            now.is_live,
+            lambda: pages.is_in_console,
+            "send",
+            starts_group=True,
+        ),
+        item(
+            "edit-and-send", "Edit and Send", editing.selection, "Ctrl+R", _both(now.is_live, now.is_browsing)
+        ),
         item(
             "skill",
             "Open Skill by URI…",

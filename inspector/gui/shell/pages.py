@@ -1,15 +1,17 @@
-"""The main area, in which one of three pages is in front: the welcome, the workspace or Compare."""
+"""The main area, in which one page is in front: the welcome, the workspace, Compare or the console."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
 from inspector.gui.compare.sides import Sides, before_change, earlier, label_of
 from inspector.gui.compare.view import CompareView
+from inspector.gui.console.view import ConsoleView
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.welcome import Welcome
 from inspector.gui.shell.workspace import Workspace
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.worker import Latest, Worker
+from inspector.model.by_hand import Request
 from inspector.model.target import DEMO, NEXT_DEMO
 
 
@@ -24,17 +26,24 @@ class Pages(QStackedWidget):
         self._sides = Sides(worker, self.workspace.targets)
         self._offering = Latest(worker)
         self.compare = CompareView(worker, self._sides.typed)
-        for page in (self.welcome, self.workspace, self.compare):
+        self.console = ConsoleView(worker)
+        for page in (self.welcome, self.workspace, self.compare, self.console):
             self.addWidget(page)
         address.reloaded.connect(self._offer_on_welcome)
         self.workspace.changed.connect(self.changed)
         self.workspace.changes.compare_wanted.connect(self._compare_changes)
         self.compare.changed.connect(self.changed)
         self.compare.closed.connect(self.show_workspace)
+        self.console.closed.connect(self.show_workspace)
+        self.workspace.changed.connect(self.console.refresh)
 
     @property
     def is_comparing(self) -> bool:
         return self.currentWidget() is self.compare
+
+    @property
+    def is_in_console(self) -> bool:
+        return self.currentWidget() is self.console
 
     @property
     def is_busy(self) -> bool:
@@ -48,13 +57,26 @@ class Pages(QStackedWidget):
     def show_workspace(self) -> None:
         """Or the welcome, while nothing is open."""
         self.compare.stop()
-        was_comparing = self.is_comparing
+        was_elsewhere = self.is_comparing or self.is_in_console
         self.setCurrentWidget(self.workspace if self.workspace.targets else self.welcome)
-        if was_comparing and self.workspace.targets:
+        if was_elsewhere and self.workspace.targets:
             self.workspace.navigator.tree.setFocus()
-        elif was_comparing:
+        elif was_elsewhere:
             self._address.focus()
         self.changed.emit()
+
+    def show_console(self, request: Request | None) -> None:
+        if self.workspace.current:
+            self.compare.stop()
+            self.setCurrentWidget(self.console)
+            self.console.show_for(self.workspace.current, request)
+            self.changed.emit()
+
+    def toggle_console(self) -> None:
+        if self.is_in_console:
+            self.show_workspace()
+        else:
+            self.show_console(None)
 
     def toggle_compare(self) -> None:
         current = self.workspace.current

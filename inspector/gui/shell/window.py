@@ -11,6 +11,7 @@ from inspector.gui.shell import action_table
 from inspector.gui.shell.actions import Action, Actions
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
+from inspector.gui.shell.editing import Editing
 from inspector.gui.shell.exports import Exports
 from inspector.gui.shell.opening import Opening
 from inspector.gui.shell.pages import Pages
@@ -40,6 +41,7 @@ class Window(QMainWindow):
         self.pages = Pages(self.worker, self._address_bar)
         self.workspace = self.pages.workspace
         self.compare = self.pages.compare
+        self.console = self.pages.console
         self.status_bar = StatusBar()
         self._target_commands = TargetCommands(
             self.workspace, self.worker, self.preferences, policy, self.tell
@@ -47,6 +49,7 @@ class Window(QMainWindow):
         self.opening = Opening(
             self.pages, self._address_bar, self.worker, self._target_commands.policy, self.tell
         )
+        self._editing = Editing(self.pages, self.tell)
         self.commands = Actions(self, self._all_actions(), self._perform)
         self.toolbar = self._make_toolbar()
 
@@ -91,7 +94,7 @@ class Window(QMainWindow):
         exports = Exports(self.pages, self.worker, self.tell)
         return [
             *action_table.file_menu(self.pages, self._address_bar, self.opening, exports, self.close),
-            *action_table.server_menu(self.pages, self.opening, self._target_commands),
+            *action_table.server_menu(self.pages, self.opening, self._target_commands, self._editing),
             *action_table.compare_menu(self.pages),
             *action_table.view_menu(self.pages, self._target_commands, self.scheme),
         ]
@@ -138,6 +141,8 @@ class Window(QMainWindow):
         space.findings.hide_wanted.connect(
             lambda rule: self.worker.start(self._target_commands.hide_rule(rule))
         )
+        space.findings.edit_wanted.connect(self._editing.finding)
+        space.traffic.edit_wanted.connect(self._editing.exchange)
         space.detail.drift.source_wanted.connect(self.commands["source"].trigger)
         space.traffic.export_wanted.connect(self.commands["export-traffic"].trigger)
         for speaker in (space.findings, space.traffic, space.detail.preview):
@@ -155,6 +160,7 @@ class Window(QMainWindow):
         recolour_buttons(self)
         self.workspace.refresh()
         self.compare.refresh()
+        self.console.recolour()
 
     def _refresh(self) -> None:
         opened = self.workspace.current

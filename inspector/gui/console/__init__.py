@@ -1,0 +1,1 @@
+"""The console: a request that the user writes, beside its reply."""

@@ -1,0 +1,214 @@
+"""The request as the user edits it."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPlainTextEdit, QSizePolicy, QWidget
+
+from inspector.gui import theme
+from inspector.gui.console.json_editor import JsonEditor
+from inspector.gui.icons import icon
+from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, field, label, row
+from inspector.inspection.request_drafts import TEMPLATES, from_template, uris_for
+from inspector.model.by_hand import Request, refuse_tool_call
+from inspector.model.capture import MODERN_REVISION, Capture
+from inspector.model.credentials import MASK
+from inspector.model.errors import InputError
+from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
+from inspector.model.text import count, one_line
+from inspector.model.values import string
+from inspector.sources.targets import parse_headers
+from inspector.sources.wire.identity import OURSELVES
+
+_ERAS = {Era.AUTO: "Automatic", Era.MODERN: f"Modern ({MODERN_REVISION})", Era.LEGACY: "Legacy"}
+_HINT = "Ctrl+Space completes a URI. A key in _meta replaces ours; null removes it."
+
+
+class RequestForm(Panel):
+    send_wanted = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._target = ServerTarget("")
+        self._capture: Capture | None = None
+        self._uris: dict[str, list[str]] = {}  # by method
+        self.method = QComboBox(
+            editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert, maxVisibleItems=20
+        )
+        self.method.setAccessibleName("Method")
+        self.method.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.method.addItems(list(TEMPLATES))
+        self.send = button("Send", self.send_wanted.emit, "primary")
+        self.send.setToolTip("Send (Ctrl+Enter)")
+        self.params = JsonEditor("Parameters", self._listed_uris)
+        self.hint = label(role="muted", wraps=True)
+
+        self.era = QComboBox()
+        self.era.setAccessibleName("Era")
+        self.era.addItems(list(_ERAS.values()))
+        self.client_name = field("Client name")
+        self.capabilities = JsonEditor("Capabilities")
+        self.headers = QPlainTextEdit(tabChangesFocus=True)
+        self.headers.setAccessibleName("Headers")
+        self.headers.setProperty("role", "field")
+        self.headers.setFont(theme.monospace())
+        self.headers.setPlaceholderText("Name: value. With no value, an Mcp- header is left out.")
+        self.keeps = QCheckBox("Keep the connection for the next request")
+        self.keeps.setToolTip("Otherwise each request connects anew, so a command runs your latest code.")
+        self.unfold = button("Client", self._fold, "quiet")
+        self.unfold.setCheckable(True)
+        self.unfold.setToolTip("The era, the client's name, its capabilities and headers")
+        self._client_summary = ShortLabel("muted")
+        self._client = QWidget()
+        self._lay_out()
+        self._connect()
+
+    def _lay_out(self) -> None:
+        for editor in (self.capabilities, self.headers):
+            editor.setFixedHeight(2 * editor.fontMetrics().height() + 20)
+        self._rows = QFormLayout(self._client)
+        self._rows.setContentsMargins(0, 0, 0, 0)
+        self._rows.setVerticalSpacing(5)
+        self._rows.addRow("Era", row(self.era, label("Name"), self.client_name, gap=8))
+        self._rows.addRow("Capabilities", self.capabilities)
+        self._rows.addRow("Headers", self.headers)
+        self._rows.addRow("", self.keeps)
+        self.params.setMinimumHeight(70)
+        layout = column(
+            row(self.method, self.send),
+            self.params,
+            self.hint,
+            row(self.unfold, self._client_summary),
+            self._client,
+            margins=(12, 10, 12, 6),
+            gap=6,
+        )
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        order = (
+            self.method,
+            self.params,
+            self.unfold,
+            self.era,
+            self.client_name,
+            self.capabilities,
+            self.headers,
+        )
+        for one, following in zip((*order, self.keeps), (*order[1:], self.keeps, self.send), strict=True):
+            self.setTabOrder(one, following)
+
+    def _connect(self) -> None:
+        self.method.textActivated.connect(self._use_template)
+        self.method.editTextChanged.connect(self._show_problem)
+        for editor in (self.params, self.capabilities):
+            editor.checked.connect(self._show_problem)
+        self.headers.textChanged.connect(self._show_problem)
+        self.era.currentIndexChanged.connect(self._show_problem)
+        self.client_name.textChanged.connect(self._show_problem)
+        self._fold()
+
+    def set_target(self, target: ServerTarget, capture: Capture | None) -> None:
+        """`capture` is masked, and supplies the URIs."""
+        self._target = target
+        self._rows.setRowVisible(self.headers, bool(target.url))
+        if capture is not self._capture:
+            self._capture = capture
+            self._uris = {}
+
+    def show_request(self, request: Request) -> None:
+        target = self._target
+        self.method.setCurrentIndex(self.method.findText(request.method))
+        self.method.setEditText(one_line(request.method))
+        self.params.show_value(request.params)
+        self.era.setCurrentIndex(list(_ERAS).index(request.era or target.era))
+        self.client_name.setText(request.client_name or target.client_name or OUR_CLIENT_NAME)
+        capabilities = request.capabilities
+        if capabilities is None:
+            capabilities = OURSELVES.capabilities
+        self.capabilities.show_value(capabilities, indent=None)
+        if request.headers is None:
+            self.show_headers(dict.fromkeys(target.headers, MASK))
+        else:
+            self.show_headers(request.headers)
+
+    def show_headers(self, headers: Mapping[str, str]) -> None:
+        """With no undo, which would bring back a credential as it was typed."""
+        self.headers.setPlainText("\n".join(f"{name}: {value}" for name, value in headers.items()))
+
+    def request(self) -> Request | None:
+        """`None` if it cannot be sent. The cursor is then put on the fault."""
+        if self._problem() is None:
+            return Request(
+                self.method.currentText().strip(),
+                self.params.value(),
+                self._typed_headers(),
+                list(_ERAS)[self.era.currentIndex()],
+                self.client_name.text().strip() or None,
+                self.capabilities.value(),
+                self.keeps.isChecked(),
+            )
+        if self.capabilities.problem:
+            self.unfold.setChecked(True)
+            self._fold()
+        self.capabilities.go_to_problem()
+        self.params.go_to_problem()
+        return None
+
+    def recolour(self) -> None:
+        self.params.recolour()
+        self.capabilities.recolour()
+        self._fold()
+
+    def _typed_headers(self) -> dict[str, str]:
+        if not self._target.url:
+            return {}
+        return parse_headers(self.headers.toPlainText().splitlines())
+
+    def _problem(self) -> str | None:
+        if self.params.problem:
+            return str(self.params.problem)
+        if self.capabilities.problem:
+            return f"Capabilities: {self.capabilities.problem}"
+        try:
+            refuse_tool_call(self.method.currentText())
+            self._typed_headers()
+        except InputError as error:
+            return str(error)
+        return None
+
+    def _show_problem(self) -> None:
+        problem = self._problem()
+        self.hint.setText(problem or _HINT)
+        colour = theme.colours().muted
+        if problem:
+            colour = theme.colours().bad
+        self.hint.setStyleSheet(f"color: {colour}")
+        facts = [self.client_name.text(), f"{self.era.currentText().split()[0].lower()} era"]
+        lines = self.headers.toPlainText().strip().splitlines()
+        if lines:
+            facts.append(count(len(lines), "header"))
+        self._client_summary.show_text("  ·  ".join(facts))
+
+    def _fold(self) -> None:
+        self._client.setVisible(self.unfold.isChecked())
+        if self.unfold.isChecked():
+            self.unfold.setIcon(icon("up"))
+        else:
+            self.unfold.setIcon(icon("down"))
+
+    def _listed_uris(self) -> list[str]:
+        method = self.method.currentText().strip()
+        if method not in self._uris:
+            self._uris[method] = uris_for(method, self._capture)
+        return self._uris[method]
+
+    def _use_template(self, method: str) -> None:
+        if method not in TEMPLATES:
+            return
+        near = ""
+        if self.params.problem is None:
+            near = string(self.params.value(), "uri") or ""
+        self.params.show_value(from_template(method, self._capture, near).params)
+
+    def focus_parameters(self) -> None:
+        self.params.setFocus(Qt.FocusReason.ShortcutFocusReason)

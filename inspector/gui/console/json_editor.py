@@ -1,0 +1,181 @@
+"""A field for a JSON object, which marks a fault in place and completes URIs."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QStringListModel, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QTextEdit
+
+from inspector.content.typed_json import InvalidJson, typed_object
+from inspector.gui import theme
+from inspector.model.text import printable_json
+from inspector.model.values import Json
+
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_TOKEN = re.compile(
+    rf"(?P<key>{_STRING}(?=\s*:))|(?P<text>{_STRING})|(?P<other>-?\d[\d.eE+-]*|true|false|null)"
+)
+_URI_VALUE = re.compile(r'"uri"\s*:\s*"((?:[^"\\]|\\.)*+)"?')
+_MOST_CHOICES = 200
+_TAKEN_BY_THE_POPUP = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab, Qt.Key.Key_Escape)
+
+
+def _units(text: str) -> int:
+    """Qt counts in UTF-16."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+class _Colours(QSyntaxHighlighter):
+    def highlightBlock(self, text: str) -> None:
+        colours = theme.colours()
+        inks = {"key": colours.link, "text": colours.good, "other": colours.warn}
+        for token in _TOKEN.finditer(text[:2000]):
+            self.setFormat(
+                _units(text[: token.start()]), _units(token[0]), QColor(inks[str(token.lastgroup)])
+            )
+
+
+class JsonEditor(QPlainTextEdit):
+    checked = Signal()
+
+    def __init__(self, purpose: str, uris: Callable[[], Sequence[str]] = tuple) -> None:
+        super().__init__()
+        self.setAccessibleName(purpose)
+        self.setProperty("role", "field")
+        self.setFont(theme.monospace())
+        self.setTabChangesFocus(True)
+        self.problem: InvalidJson | None = None
+        self._uris = uris
+        self._colours = _Colours(self.document())
+        self._choices = QStringListModel(self)
+        self.completer = QCompleter(self._choices, self)
+        self.completer.setWidget(self)
+        self.completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+        self.completer.activated.connect(self._complete)
+        self.textChanged.connect(self._check)
+
+    def value(self) -> dict[str, Json]:
+        """Raises `InvalidJson`."""
+        # `toPlainText` would turn a no-break space in a URI into a plain one.
+        return typed_object(self._text())
+
+    def show_value(self, value: Json, indent: int | None = 2) -> None:
+        """Undo brings back what was there."""
+        cursor = self.textCursor()
+        cursor.select(QTextCursor.SelectionType.Document)
+        cursor.insertText(printable_json(json.dumps(value, indent=indent, ensure_ascii=False)))
+        self.moveCursor(QTextCursor.MoveOperation.Start)
+        found = _URI_VALUE.search(self._text())
+        if found:
+            self._place_cursor(found.end(1))
+
+    def go_to_problem(self) -> None:
+        if self.problem:
+            self._place_cursor(self.problem.position)
+            self.setFocus()
+
+    def recolour(self) -> None:
+        self._colours.rehighlight()
+        self._check()
+
+    def _text(self) -> str:
+        return self.document().toRawText().replace("\u2029", "\n")
+
+    def _place_cursor(self, position: int) -> None:
+        cursor = self.textCursor()
+        cursor.setPosition(_units(self._text()[:position]))
+        self.setTextCursor(cursor)
+
+    def _check(self) -> None:
+        try:
+            self.value()
+        except InvalidJson as problem:
+            self.problem = problem
+            self.setExtraSelections([self._mark(problem.position)])
+        else:
+            self.problem = None
+            self.setExtraSelections([])
+        self.checked.emit()
+
+    def _mark(self, position: int) -> QTextEdit.ExtraSelection:
+        text = self._text()
+        # Where the text just ends, or a line does, the last character before that is marked.
+        if not text[position : position + 1].strip(" \n"):
+            position = max(0, len(text[:position].rstrip(" \n")) - 1)
+        cursor = QTextCursor(self.document())
+        cursor.setPosition(_units(text[:position]))
+        cursor.movePosition(QTextCursor.MoveOperation.NextCharacter, QTextCursor.MoveMode.KeepAnchor)
+        style = QTextCharFormat()
+        style.setBackground(QColor(theme.colours().old_mark))
+        style.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
+        style.setUnderlineColor(QColor(theme.colours().bad))
+        mark = QTextEdit.ExtraSelection()
+        mark.cursor = cursor
+        mark.format = style
+        return mark
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        popup = self.completer.popup()
+        if popup and popup.isVisible() and event.key() in _TAKEN_BY_THE_POPUP:
+            event.ignore()
+            return
+        if event.key() == Qt.Key.Key_Space and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self._offer(shows_all=True)
+            return
+        before = self._text()
+        super().keyPressEvent(event)
+        if self._text() != before:
+            self._offer(shows_all=False)
+        elif popup:
+            popup.hide()
+
+    def _uri_at_cursor(self) -> tuple[QTextCursor, str] | None:
+        """A selection of the URI that the cursor is in, and its text."""
+        cursor = self.textCursor()
+        block = cursor.block()
+        line = block.text()
+        for found in _URI_VALUE.finditer(line):
+            start = block.position() + _units(line[: found.start(1)])
+            end = start + _units(found[1])
+            if start <= cursor.position() <= end:
+                cursor.setPosition(start)
+                cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
+                return cursor, found[1]
+        return None
+
+    def _offer(self, *, shows_all: bool) -> None:
+        popup = self.completer.popup()
+        at_cursor = self._uri_at_cursor()
+        if popup is None:
+            return
+        choices = []
+        if at_cursor:
+            choices = _choices(self._uris(), at_cursor[1], shows_all)
+        if not choices:
+            popup.hide()
+            return
+        self._choices.setStringList(choices)
+        area = self.cursorRect()
+        area.setLeft(0)
+        area.setWidth(self.viewport().width())
+        self.completer.complete(area.translated(0, 6))
+        popup.setCurrentIndex(self.completer.completionModel().index(0, 0))
+
+    def _complete(self, choice: str) -> None:
+        at_cursor = self._uri_at_cursor()
+        if at_cursor:
+            at_cursor[0].insertText(choice)
+            self.setTextCursor(at_cursor[0])
+
+
+def _choices(uris: Sequence[str], typed: str, shows_all: bool) -> list[str]:
+    """As they are written inside a JSON string. Each typed word may stand anywhere in a URI."""
+    words = typed.casefold().split()
+    matches = [uri for uri in uris if all(word in uri.casefold() for word in words)]
+    if matches in ([], [typed]):
+        matches = []
+        if shows_all:
+            matches = list(uris)
+    return [printable_json(json.dumps(uri, ensure_ascii=False)[1:-1]) for uri in matches[:_MOST_CHOICES]]

@@ -1,0 +1,63 @@
+"""The requests that were sent by hand to one target."""
+
+from dataclasses import dataclass
+
+from inspector.gui import badges
+from inspector.gui.badges import Badge
+from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
+from inspector.gui.widgets.table import Column
+from inspector.model import limits
+from inspector.model.by_hand import Answer
+from inspector.model.findings import Severity
+from inspector.model.results import Verdict
+from inspector.model.values import string
+from inspector.reports.answers import summary_of
+
+_BADGES = {
+    Verdict.PASSED: badges.VERIFIED,
+    Verdict.FAILED: badges.FAILED,
+    Verdict.INCOMPLETE: badges.INCOMPLETE,
+    None: badges.SEVERITIES[Severity.NOTE],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Sent:
+    number: int
+    answer: Answer
+
+    @property
+    def what(self) -> str:
+        request = self.answer.request
+        return f"{request.method}  {string(request.params, 'uri') or ''}".strip()
+
+    @property
+    def title(self) -> str:
+        return f"#{self.number}  {self.what}  ·  {badge_of(self.answer).word}"
+
+
+def badge_of(answer: Answer) -> Badge:
+    summary = summary_of(answer)
+    return _BADGES[summary.verdict]._replace(word=summary.word)
+
+
+COLUMNS = (
+    Column("#", lambda sent: muted_cell(str(sent.number)), 2),
+    Column("Sent", lambda sent: Cell(sent.what)),
+    Column("Outcome", lambda sent: status_cell(badge_of(sent.answer)), 14),
+)
+
+
+def with_newest(earlier: list[Sent], answer: Answer) -> list[Sent]:
+    """Newest first. The oldest give way."""
+    number = 1
+    if earlier:
+        number = earlier[0].number + 1
+    kept = [Sent(number, answer)]
+    size = len(answer.raw)
+    for sent in earlier[: limits.REPLIES_KEPT - 1]:
+        size += len(sent.answer.raw)
+        if size > limits.REPLIES_KEPT_BYTES and len(kept) > 1:
+            break
+        kept.append(sent)
+    return kept

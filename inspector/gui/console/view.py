@@ -1,0 +1,133 @@
+"""The console's page: the request and what was sent before on the left, the reply on the right."""
+
+import weakref
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QWidget
+
+from inspector.gui.console.answer import AnswerView
+from inspector.gui.console.form import RequestForm
+from inspector.gui.console.sent import COLUMNS, Sent, with_newest
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, enlarge, label, row, splitter
+from inspector.gui.widgets.table import Table
+from inspector.gui.worker import Worker
+from inspector.inspection.request_drafts import from_template
+from inspector.model.by_hand import Request
+from inspector.model.errors import InputError
+from inspector.model.target import ServerTarget
+
+
+class ConsoleView(QWidget):
+    closed = Signal()
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self._worker = worker
+        self._target: weakref.ref[OpenTarget] | None = None  # a closed target must not be held
+        self._sent: weakref.WeakKeyDictionary[OpenTarget, list[Sent]] = weakref.WeakKeyDictionary()
+        self.form = RequestForm()
+        self.sent = Table("Requests that were sent")
+        self.answer = AnswerView(worker)
+        self._name = ShortLabel("muted")
+        title = label("Console")
+        enlarge(title, 1.1)
+        back = button("Back to the skills", self.closed.emit, "quiet")
+        back.setToolTip("Back to the skills (Esc)")
+        head = Panel(row(title, self._name, back, margins=(14, 4, 6, 4), gap=10))
+        head.setProperty("role", "head")
+        left = splitter((self.form, 430), (self.sent, 170), vertical=True)
+        left.setStretchFactor(0, 1)
+        layout = column(head, splitter((left, 540), (self.answer, 740)))
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+        self.form.send_wanted.connect(self.send)
+        self.sent.chosen.connect(self._show_chosen)
+        self.sent.opened.connect(self._edit_again)
+        for widget in self.findChildren(QWidget):
+            if widget.focusPolicy() != Qt.FocusPolicy.NoFocus:
+                widget.installEventFilter(self)
+
+    @property
+    def opened(self) -> OpenTarget | None:
+        if self._target is None:
+            return None
+        return self._target()
+
+    def show_for(self, opened: OpenTarget, request: Request | None) -> None:
+        """Without a request, what was being written for this target stays."""
+        is_new = opened is not self.opened
+        self._target = weakref.ref(opened)
+        self._name.show_text(f"One request to {opened.name}")
+        self.refresh()
+        if request is None and is_new:
+            request = from_template("skills/list", None)
+        if request:
+            self.form.show_request(request)
+            self.sent.setCurrentIndex(self.sent.rootIndex())
+        self.sent.show_items(self._sent.get(opened, []), COLUMNS)
+        self._show_chosen()
+        self.form.focus_parameters()
+
+    def refresh(self) -> None:
+        opened = self.opened
+        if opened and isinstance(opened.target, ServerTarget):
+            capture = None
+            if opened.result:
+                capture = opened.result.capture
+            self.form.set_target(opened.target, capture)
+
+    def recolour(self) -> None:
+        self.form.recolour()
+        self._show_chosen()
+
+    def send(self) -> None:
+        opened = self.opened
+        request = self.form.request()
+        if opened and request and self.form.send.text() == "Send":
+            self._worker.start(self._send(opened, request))
+
+    async def _send(self, opened: OpenTarget, request: Request) -> None:
+        self.form.send.setText("Sending…")
+        try:
+            answer = await self._worker.call(opened.session.send(request))
+        except InputError as error:
+            self.answer.banner.say(str(error))
+            return
+        finally:
+            self.form.send.setText("Send")
+        self._sent[opened] = with_newest(self._sent.get(opened, []), answer)
+        if opened is self.opened:
+            self.form.show_headers(answer.request.headers or {})
+            self.sent.show_items(self._sent[opened], COLUMNS)
+            self.sent.choose(self._sent[opened][0])
+
+    def _show_chosen(self) -> None:
+        chosen: Sent | None = self.sent.item
+        everything = []
+        if self.opened:
+            everything = self._sent.get(self.opened, [])
+        self.answer.show_sent(chosen, [each for each in everything if each is not chosen and each.answer.raw])
+
+    def _edit_again(self, sent: Sent) -> None:
+        self.form.show_request(sent.answer.request)
+        self.form.focus_parameters()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.closed.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """In the console Ctrl+Enter sends, though everywhere else it verifies."""
+        if not isinstance(event, QKeyEvent) or event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            return False
+        if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            return False
+        if event.type() is QEvent.Type.KeyPress:
+            self.send()
+        event.accept()
+        return True
