@@ -54,6 +54,11 @@ def edited(old, new):
         (edited("Open the", "Open only the"), "text-added", "5 bytes in line 5"),
         (edited("gently", "genXYtly"), "text-added", "2 bytes in line 7"),
         (edited("- Open", "- Sit.\n- Open") + "End.\n", "text-added", "in line 5 and line 11"),
+        (
+            edited("the lid", "the big lid").replace("big lid —", "lid now —"),
+            "text-added",
+            "in line 5 and line 7",
+        ),
         (edited("](", "](docs/"), "text-added", "10 bytes in line 9"),
         (edited("1.4.2", "1.5.0"), "text-changed", "in line 3 and line 9"),
         (edited("Version 1.4.2", "Version 2.0.0"), "text-changed", "in line 3,"),

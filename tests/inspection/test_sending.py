@@ -99,7 +99,11 @@ def test_masks_are_filled_in_at_sending_and_stay_masks(serve):
 
 @pytest.mark.parametrize("transport", ["stdio", "streamable-http", "sse"])
 def test_each_template_gets_a_sound_result_from_the_official_sdk(listening, tmp_path, transport):
-    command = (sys.executable, str(SDK_SERVER), str(write_tree(tmp_path, {"greet/SKILL.md": skill_md("greet")})))
+    command = (
+        sys.executable,
+        str(SDK_SERVER),
+        str(write_tree(tmp_path, {"greet/SKILL.md": skill_md("greet")})),
+    )
     target = ServerTarget("sdk", command=command)
     methods = ["skills/list", "skills/get", "resources/read", "resources/list"]
     if transport == "sse":

@@ -36,7 +36,7 @@ KINDS = (
     Kind("swapped, doubled or capital letters", slips.likely_slips),
     Kind("any one character", slips.any_character),
     Kind("two blocks of lines added", insertions.two_blocks_of_lines, 1536 * MIB),
-    Kind("two runs of words added", insertions.two_runs_of_words, 1024 * MIB, is_on_request=True),
+    Kind("two runs of words added", insertions.two_runs_of_words, 2048 * MIB),
     Kind("three blocks of lines added", insertions.three_blocks_of_lines, is_on_request=True),
 )
 
