@@ -93,7 +93,6 @@ def test_a_typed_credential_leaves_the_screen_and_is_sent_again(user, greeter):
     open_active(user, greeter.http())
     user.press("console")
     form = user.window.console.form
-    user.click(form.unfold)
     user.type(form.headers, f"Authorization: Bearer {TOKEN}")
     user.do(lambda: form.era.setCurrentText("Legacy"))
     send(user)

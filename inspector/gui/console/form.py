@@ -3,19 +3,18 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPlainTextEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPlainTextEdit, QSizePolicy
 
 from inspector.gui import theme
 from inspector.gui.console.json_editor import JsonEditor
-from inspector.gui.icons import icon
-from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, field, label, row
+from inspector.gui.widgets.basics import Panel, button, column, field, label, row
 from inspector.inspection.request_drafts import TEMPLATES, from_template, uris_for
 from inspector.model.by_hand import Request, refuse_tool_call
 from inspector.model.capture import MODERN_REVISION, Capture
 from inspector.model.credentials import MASK
 from inspector.model.errors import InputError
 from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
-from inspector.model.text import count, one_line
+from inspector.model.text import one_line
 from inspector.model.values import string
 from inspector.sources.targets import parse_headers
 from inspector.sources.wire.identity import OURSELVES
@@ -55,21 +54,16 @@ class RequestForm(Panel):
         self.headers.setPlaceholderText("Name: value. With no value, an Mcp- header is left out.")
         self.keeps = QCheckBox("Keep the connection for the next request")
         self.keeps.setToolTip("Otherwise each request connects anew, so a command runs your latest code.")
-        self.unfold = button("Client", self._fold, "quiet")
-        self.unfold.setCheckable(True)
-        self.unfold.setToolTip("The era, the client's name, its capabilities and headers")
-        self._client_summary = ShortLabel("muted")
-        self._client = QWidget()
         self._lay_out()
         self._connect()
 
     def _lay_out(self) -> None:
         for editor in (self.capabilities, self.headers):
             editor.setFixedHeight(2 * editor.fontMetrics().height() + 20)
-        self._rows = QFormLayout(self._client)
+        self._rows = QFormLayout()
         self._rows.setContentsMargins(0, 0, 0, 0)
         self._rows.setVerticalSpacing(5)
-        self._rows.addRow("Era", row(self.era, label("Name"), self.client_name, gap=8))
+        self._rows.addRow("Era", row(self.era, label("Client name"), self.client_name, gap=8))
         self._rows.addRow("Capabilities", self.capabilities)
         self._rows.addRow("Headers", self.headers)
         self._rows.addRow("", self.keeps)
@@ -78,8 +72,7 @@ class RequestForm(Panel):
             row(self.method, self.send),
             self.params,
             self.hint,
-            row(self.unfold, self._client_summary),
-            self._client,
+            self._rows,
             margins=(12, 10, 12, 6),
             gap=6,
         )
@@ -88,7 +81,6 @@ class RequestForm(Panel):
         order = (
             self.method,
             self.params,
-            self.unfold,
             self.era,
             self.client_name,
             self.capabilities,
@@ -103,9 +95,6 @@ class RequestForm(Panel):
         for editor in (self.params, self.capabilities):
             editor.checked.connect(self._show_problem)
         self.headers.textChanged.connect(self._show_problem)
-        self.era.currentIndexChanged.connect(self._show_problem)
-        self.client_name.textChanged.connect(self._show_problem)
-        self._fold()
 
     def set_target(self, target: ServerTarget, capture: Capture | None) -> None:
         """`capture` is masked, and supplies the URIs."""
@@ -147,9 +136,6 @@ class RequestForm(Panel):
                 self.capabilities.value(),
                 self.keeps.isChecked(),
             )
-        if self.capabilities.problem:
-            self.unfold.setChecked(True)
-            self._fold()
         self.capabilities.go_to_problem()
         self.params.go_to_problem()
         return None
@@ -157,7 +143,6 @@ class RequestForm(Panel):
     def recolour(self) -> None:
         self.params.recolour()
         self.capabilities.recolour()
-        self._fold()
 
     def _typed_headers(self) -> dict[str, str]:
         if not self._target.url:
@@ -183,18 +168,6 @@ class RequestForm(Panel):
         if problem:
             colour = theme.colours().bad
         self.hint.setStyleSheet(f"color: {colour}")
-        facts = [self.client_name.text(), f"{self.era.currentText().split()[0].lower()} era"]
-        lines = self.headers.toPlainText().strip().splitlines()
-        if lines:
-            facts.append(count(len(lines), "header"))
-        self._client_summary.show_text("  ·  ".join(facts))
-
-    def _fold(self) -> None:
-        self._client.setVisible(self.unfold.isChecked())
-        if self.unfold.isChecked():
-            self.unfold.setIcon(icon("up"))
-        else:
-            self.unfold.setIcon(icon("down"))
 
     def _listed_uris(self) -> list[str]:
         method = self.method.currentText().strip()

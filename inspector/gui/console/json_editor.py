@@ -53,6 +53,10 @@ class JsonEditor(QPlainTextEdit):
         self.completer = QCompleter(self._choices, self)
         self.completer.setWidget(self)
         self.completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+        popup = self.completer.popup()
+        if popup:
+            popup.setFont(theme.monospace())
+            popup.setProperty("role", "popup")
         self.completer.activated.connect(self._complete)
         self.textChanged.connect(self._check)
 

@@ -29,7 +29,8 @@ class Sent:
     @property
     def what(self) -> str:
         request = self.answer.request
-        return f"{request.method}  {string(request.params, 'uri') or ''}".strip()
+        uri = string(request.params, "uri") or ""
+        return f"{request.method}  {uri.removeprefix('skill://')}".strip()
 
     @property
     def title(self) -> str:
