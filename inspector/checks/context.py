@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 from inspector.checks import memory
 from inspector.checks.tool_names import ToolNames
 from inspector.content import frontmatter, yaml_readers
+from inspector.content.mentions import SkillFiles
 from inspector.model import uris
 from inspector.model.capture import Capture, Found, Kind, Skill
 from inspector.model.entry import Entry, Row
@@ -194,6 +195,10 @@ class SkillContext:
         if twin is None:
             return {}
         return rows_on_disk(self.skill, twin)
+
+    @cached_property
+    def files(self) -> SkillFiles:
+        return SkillFiles(self.paths.values(), self.entry.root or "")
 
     def content(self, uri: str | None) -> bytes | None:
         """The served bytes of a file, if it was read."""

@@ -156,6 +156,9 @@ def _links(context: SkillContext, uri: str, text: str, known: _KnownPaths) -> It
         target = unquote(link)
         if target not in seen and is_dead(link):
             message = f"The link to {show_value(target, 120)} leads to no file of the skill."
+            near = context.files.resolve(link, path)
+            if near:
+                message += f" It has `{shorten(near[0], 120)}`."
             yield BROKEN_LINK.finding(
                 message, skill=context.skill, file=uri, line=first_line + line, about=target
             )
