@@ -99,6 +99,8 @@ def test_a_search_sees_through_escapes_and_not_through_masks(user, greeter):
     assert {each.uri for each in found(user, '"grüße"')} == {f"skill://{NOTES}"}
     assert {each.uri for each in found(user, "with ***")} == {f"skill://{NOTES}"}
     assert found(user, "mcp-method: skills/list")
+    user.do(user.space.traffic.focus_table)
+    assert user.space.traffic.view.request.headers.isVisible()
     assert not found(user, "with tok") and not found(user, SECRET[4:])
 
 

@@ -12,7 +12,7 @@ from inspector.gui import theme
 from inspector.gui.widgets.basics import Panel, ShortLabel, column, copy, icon_button, label, row, splitter
 from inspector.gui.widgets.bytes_view import BytesView
 from inspector.gui.widgets.cells import Cell, muted_cell
-from inspector.gui.widgets.json_tree import JsonTree
+from inspector.gui.widgets.json_tree import JsonTree, has_match
 from inspector.gui.widgets.matches import MatchDelegate, Search
 from inspector.gui.widgets.table import Column, Table
 from inspector.model.replies import FailureKind, Reply
@@ -204,15 +204,29 @@ class MessageView(Panel):
                 self.views.setTabVisible(index, applies[name])
         self.views.updateGeometry()
         self.views.setVisible(bool(offered))
-        if self._wanted in offered:
+        best = self._views_with_a_match() or offered
+        if self._wanted in best:
             self.views.setCurrentIndex(_VIEWS.index(self._wanted))
-        elif offered:
-            self.views.setCurrentIndex(_VIEWS.index(offered[0]))
+        elif best:
+            self.views.setCurrentIndex(_VIEWS.index(best[0]))
         self._is_arranging = False
         if offered:
             self._fill()
         else:
             self._pages.setCurrentWidget(self._nothing)
+
+    def _views_with_a_match(self) -> list[str]:
+        search = self._search
+        if search is None:
+            return []
+        views = []
+        if self._value is not None and has_match(self._value, search):
+            views.append(TREE)
+        if search.search(self.message.content.decode(errors="replace")):
+            views.append(RAW)
+        if any(search.search(": ".join(header)) for header in self.message.headers):
+            views.append(HEADERS)
+        return views
 
     def _on_switch(self) -> None:
         if not self._is_arranging:

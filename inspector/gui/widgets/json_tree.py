@@ -95,8 +95,8 @@ class _Node:
     def holds(self, search: Search) -> bool:
         """Whether a row under this one has a match."""
         if self.group:
-            return any(_has_match({node.key: node.value}, search) for node in self.group)
-        return _has_match(self.value, search)
+            return any(has_match({node.key: node.value}, search) for node in self.group)
+        return has_match(self.value, search)
 
 
 def _visible(text: str) -> str:
@@ -129,13 +129,13 @@ def _grouped(nodes: list[_Node]) -> list[_Node]:
     return nodes
 
 
-def _has_match(value: Json, search: Search) -> bool:
+def has_match(value: Json, search: Search) -> bool:
     if search is None:
         return False
     if isinstance(value, dict):
-        return any(search.search(key) or _has_match(item, search) for key, item in value.items())
+        return any(search.search(key) or has_match(item, search) for key, item in value.items())
     if isinstance(value, list):
-        return any(_has_match(item, search) for item in value)
+        return any(has_match(item, search) for item in value)
     if isinstance(value, str):
         return bool(search.search(value))
     return bool(search.search(json.dumps(value)))
