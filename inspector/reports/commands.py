@@ -39,7 +39,9 @@ _SESSION_FROM_HEADERS = """| tr -d '\\r' | awk -F ': *' 'tolower($1) == "mcp-ses
 
 
 def is_repeatable(exchange: Exchange) -> bool:
-    """Whether it holds a whole request or notification that we would send."""
+    """Whether it holds a whole request or notification that we would send, to a server that we can reach."""
+    if exchange.connection is None or exchange.connection.target is None:
+        return False
     request = _loaded(Body.of(exchange.request_body).masked())
     return string(request, "method") not in (None, "tools/call")
 
@@ -99,21 +101,21 @@ class _Command:
             return self.writer.variable("URL", place, url)
         return self.writer.filled(masked, url, place, "URL_SECRET")
 
-    def setting(self, name: str, value: str, kind: str) -> str:
-        """The value of a header or of a variable."""
+    def setting(self, name: str, value: str, kind: str, lead: str) -> str:
+        """`lead`, and the value of a header or of a variable."""
         is_harmless = self.mask(value) == value and masked_command([value]) == (value,)
         if not value or (is_harmless and not may_be_credential(name, value)):
-            return quoted(value)
+            return quoted(lead + value)
         scheme = SCHEME.match(value)
         if scheme and name.lower() == "authorization":
             meaning = f"what follows {scheme[0].strip()} in the {kind} {name}"
-            return quoted(scheme[0]) + self.writer.variable("TOKEN", meaning, value[scheme.end() :])
-        return self.writer.variable(name, f"the value of the {kind} {name}", value)
+            return quoted(lead + scheme[0]) + self.writer.variable("TOKEN", meaning, value[scheme.end() :])
+        return quoted(lead) + self.writer.variable(name, f"the value of the {kind} {name}", value)
 
     def header_options(self, headers: Mapping[str, str]) -> list[str]:
         phrases = []
         for name, value in headers.items():
-            word = quoted(f"{name}: ") + self.setting(name, value, "header")
+            word = self.setting(name, value, "header", f"{name}: ")
             phrases.append(f"--header {word}")
         return phrases
 
@@ -214,7 +216,8 @@ class _Send(_Command):
         passed = {entry.removesuffix("?") for entry in target.passed_env}
         for name, value in target.env.items():
             if name not in passed:
-                phrases.append(f"--env {quoted(name + '=')}{self.setting(name, value, 'variable')}")
+                word = self.setting(name, value, "variable", f"{name}=")
+                phrases.append(f"--env {word}")
         if target.inherit_env:
             phrases.append("--inherit-env")
         folder = (target.cwd or Path()).absolute()

@@ -75,6 +75,8 @@ def test_with_the_keyboard_alone(user, greeter):
     press(user, Qt.Key.Key_Backtab)
     press(user, Qt.Key.Key_Right)
     assert pane.view.response.raw.isVisible() and r"one\ntwo\n" in pane.view.response.raw.toPlainText()
+    press(user, Qt.Key.Key_F6)
+    assert pane.table.hasFocus()
     press(user, Qt.Key.Key_Escape)
     assert user.tree.isVisible() and pane.isVisible()
 

@@ -103,6 +103,7 @@ class Pages(QStackedWidget):
         field = space.navigator.filter
         focused = QApplication.focusWidget()
         if space.is_traffic_large or (focused and space.traffic.isAncestorOf(focused)):
+            space.panes.setCurrentWidget(space.traffic)
             field = space.traffic.filter
         field.setFocus()
         field.selectAll()
@@ -119,8 +120,7 @@ class Pages(QStackedWidget):
             space.panes: space.findings.tree if space.panes.front == "Findings" else space.panes.tabBar(),
         }
         if space.is_traffic_large:
-            stops = {space.traffic.table: space.traffic.table}
-            stops |= {side: side.views for side in (space.traffic.view.request, space.traffic.view.response)}
+            stops = space.traffic.stops() or {space.panes: space.panes.tabBar()}
         focused = QApplication.focusWidget()
         holding = (place for place, pane in enumerate(stops) if focused and pane.isAncestorOf(focused))
         following = (next(holding, -1) + 1) % len(stops)

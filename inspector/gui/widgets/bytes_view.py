@@ -11,7 +11,6 @@ from inspector.gui import theme
 from inspector.gui.widgets.matches import Search, match_ranges, qt_length, styled_range
 
 _ROW_CHARACTERS = 4096  # Qt takes seconds to lay out one very long line
-_MOST_RANGES = 500  # in one row
 _NOT_PLAIN = re.compile("[^ -~]")
 _NAME = re.compile(r"(?:⟦[^⟦⟧]+⟧)+")
 _NAMES = {"\t": "TAB", "\n": "LF", "\r": "CR", "\ufeff": "BOM"}
@@ -106,7 +105,7 @@ class BytesView(QPlainTextEdit):
                     )
                     for name in _NAME.finditer(text)
                 ]
-                ranges += match_ranges(text, self._search)[:_MOST_RANGES]
+                ranges += match_ranges(text, self._search)
                 if ranges:
                     block.layout().setFormats(ranges)
                     self.document().markContentsDirty(block.position(), block.length())

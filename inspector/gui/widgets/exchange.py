@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import pydantic_core
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+from PySide6.QtGui import QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from inspector.content import strict_json
 from inspector.gui import theme
@@ -25,9 +26,11 @@ TREE = "Tree"
 RAW = "Raw"
 HEADERS = "Headers"
 _PROBE = "A probe, which the server was right to refuse."
+_LEAST_SUMMARY = 14  # characters
+_LEAST_WIDTH = 160
 _VIEWS = (TREE, RAW, HEADERS)
 _HEADER_COLUMNS = (
-    Column("Name", lambda header: muted_cell(header[0]), 18),
+    Column("Name", lambda header: muted_cell(header[0]), 10),
     Column("Value", lambda header: Cell(header[1])),
 )
 
@@ -114,6 +117,13 @@ def _parsed(message: Message) -> Json:
         return None
 
 
+class _Summary(ShortLabel):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """A few letters of it would say nothing."""
+        if self.width() >= self.fontMetrics().horizontalAdvance(self.text()[:_LEAST_SUMMARY]):
+            super().paintEvent(event)
+
+
 class MessageView(Panel):
     """A request or a response: as a tree, as bytes, or its headers. The user's choice of these stays."""
 
@@ -125,7 +135,8 @@ class MessageView(Panel):
         self._shown: object = None
         self._wanted = TREE
         self._is_arranging = False
-        self.summary = ShortLabel("muted")
+        self.summary = _Summary("muted")
+        self.summary.setMinimumWidth(1)
         self.note = label(role="note", wraps=True)
         self.note.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.tree = JsonTree(f"{title} as a tree")
@@ -142,6 +153,7 @@ class MessageView(Panel):
         self.views = QTabBar()
         self.views.setAccessibleName(f"How the {title.lower()} is shown")
         self.views.setProperty("role", "small")
+        self.views.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.views.setDrawBase(False)
         self.views.setUsesScrollButtons(False)
         for name in _VIEWS:
@@ -156,6 +168,7 @@ class MessageView(Panel):
         layout = column(head, self.note, self._pages)
         layout.setStretch(2, 1)
         self.setLayout(layout)
+        self.setMinimumWidth(_LEAST_WIDTH)
         self.show_message(None)
 
     @property
@@ -184,6 +197,14 @@ class MessageView(Panel):
         page = self._pages.currentWidget()
         if page and page is not self._nothing:
             page.setFocus(Qt.FocusReason.TabFocusReason)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_header_names()
+
+    def _fit_header_names(self) -> None:
+        wanted = self.fontMetrics().horizontalAdvance("mcp-protocol-version") + 24
+        self.headers.setColumnWidth(0, min(wanted, self.width() * 2 // 5))
 
     def _show_note(self) -> None:
         note = one_line(shorten(self.message.note, 400))
@@ -242,6 +263,7 @@ class MessageView(Panel):
         else:
             self._header_matches.search = self._search
             self.headers.show_items(self.message.headers, _HEADER_COLUMNS)
+            self._fit_header_names()
 
     def _copy(self) -> None:
         if self.front == HEADERS:

@@ -150,7 +150,7 @@ class _Delegate(MatchDelegate):
         node = self._tree.nodes[index.data(_NUMBER)]
         text = index.data()
         value = styled_range(qt_length(node.prefix), qt_length(text), node.colour)
-        self.paint_text(painter, option, index, text, [value])
+        self.paint_text(painter, option, index, text, [value], len(node.prefix))
 
 
 class JsonTree(QTreeWidget):

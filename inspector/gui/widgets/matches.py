@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import TypeAlias
 
 from PySide6.QtCore import QPointF, Qt
@@ -14,6 +15,7 @@ from inspector.gui.widgets.tree_model import Index
 Search: TypeAlias = re.Pattern[str] | None
 
 _PADDING = 3
+_MOST_MARKS = 100  # in one line, since each slows its layout
 _BEFORE_A_FAR_MATCH = 12  # characters
 
 
@@ -47,7 +49,8 @@ def match_ranges(text: str, search: Search) -> list[QTextLayout.FormatRange]:
     ranges = []
     position = 0
     end = 0
-    for found in search.finditer(text):
+    side_by_side = re.compile(f"(?:{search.pattern})+", search.flags)
+    for found in islice(side_by_side.finditer(text), _MOST_MARKS):
         position += qt_length(text[end : found.start()])
         ranges.append(styled_range(position, qt_length(found[0]), colours.ink, colours.match))
         position += qt_length(found[0])
@@ -72,8 +75,9 @@ class MatchDelegate(QStyledItemDelegate):
         index: Index,
         text: str,
         ranges: Sequence[QTextLayout.FormatRange] = (),
+        kept: int = 0,
     ) -> None:
-        """One line. If its first match would lie beyond the cell, it is shown from just before that."""
+        """One line. If its first match would lie beyond the cell, the way there is left out, after `kept`."""
         cell = QStyleOptionViewItem(option)
         self.initStyleOption(cell, index)
         style = cell.widget.style() or QApplication.style()
@@ -85,9 +89,8 @@ class MatchDelegate(QStyledItemDelegate):
         metrics = cell.fontMetrics
         found = self.search and self.search.search(text)
         is_far = found and metrics.horizontalAdvance(text[: found.end()] + "…") > area.width()
-        if found and is_far and found.start() > _BEFORE_A_FAR_MATCH:
-            text = "…" + text[found.start() - _BEFORE_A_FAR_MATCH :]
-            ranges = ()
+        if found and is_far and found.start() > kept + _BEFORE_A_FAR_MATCH:
+            text = text[:kept] + "…" + text[found.start() - _BEFORE_A_FAR_MATCH :]
         text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
         layout = QTextLayout(text, cell.font)
         one_line = QTextOption()

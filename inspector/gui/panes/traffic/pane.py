@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence, QShortcut
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from inspector.gui import theme
 from inspector.gui.icons import icon
@@ -32,6 +32,7 @@ from inspector.reports.commands import curl_command, is_repeatable, send_command
 from inspector.reports.shell import Script
 from inspector.reports.traffic import client_of, show_instant
 
+_LEAST_WIDTH = 330
 _SMALL_SIZES = [620, 660]
 _LARGE_SIZES = [300, 310]
 
@@ -74,8 +75,10 @@ class TrafficPane(Panel):
         bar = row(self.about, self.edit, self.send, self.curl, margins=(10, 3, 4, 3), gap=2)
         details = column(bar, self.view)
         details.setStretch(1, 1)
-        self._details = Panel(details)
-        self._halves = splitter((listing, 1), (self._details, 1))
+        beside = Panel(details)
+        for half in (listing, beside):
+            half.setMinimumWidth(_LEAST_WIDTH)  # or the pane would keep the window wide
+        self._halves = splitter((listing, 1), (beside, 1))
         self.setLayout(column(self._halves))
 
         self.table.chosen.connect(self._show_exchange)
@@ -127,6 +130,17 @@ class TrafficPane(Panel):
         if self.exchange is None:
             self.table.choose_first_in_view()
         self.table.setFocus()
+
+    def stops(self) -> dict[QWidget, QWidget]:
+        """Its parts that are on screen, each with what takes the focus there."""
+        request = self.view.request
+        response = self.view.response
+        stops: dict[QWidget, QWidget] = {
+            self.table: self.table,
+            request: request.views,
+            response: response.views,
+        }
+        return {part: stop for part, stop in stops.items() if stop.isVisible()}
 
     def _command(self, text: str, menu_text: str, run: Callable[[], None]) -> QPushButton:
         """A button, and its twin in the table's menu."""

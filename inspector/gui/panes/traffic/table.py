@@ -1,6 +1,7 @@
 """The list of exchanges, under a heading for each run."""
 
 from collections.abc import Callable, Sequence, Set
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QMenu, QStyle, QStyleOptionViewItem
 from inspector.gui import theme
 from inspector.gui.panes.traffic.timeline import Timeline
 from inspector.gui.theme import Tone
+from inspector.gui.widgets.basics import copy
 from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.matches import MatchDelegate, Search
 from inspector.gui.widgets.table import Column, Table
@@ -102,8 +104,8 @@ class TrafficTable(Table):
         slowest.setChecked(self.horizontalHeader().sortIndicatorSection() == self._titles.index("Time"))
         slowest.toggled.connect(self._sort_by_time)
         menu.addSeparator()
-        if isinstance(self.item, Exchange):
-            super().fill_menu(menu)
+        if isinstance(self.item, Exchange) and self.item.uri:
+            menu.addAction("Copy URI", partial(copy, self.item.uri))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
