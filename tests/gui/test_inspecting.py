@@ -55,7 +55,7 @@ def test_demo_flags_each_fault_and_selects_the_first(user):
     ]
     for words, tab in (
         ("Text was added", "Drift"),
-        ("server does not have", "Drift"),
+        ("server does not have", "Exchange"),
         ("byte order mark", "Drift"),
         ("YAML 1.1", "Frontmatter"),
     ):

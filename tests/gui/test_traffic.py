@@ -144,3 +144,14 @@ def test_the_timeline_is_not_stretched_by_a_pause_or_a_subscription():
 
     exchanges = [exchange(1, 100, 1), exchange(2, 100.5, 900, "subscriptions/listen"), exchange(3, 700, 3)]
     assert list(map(Timeline(exchanges).bar_of, exchanges)) == [(0, 0.25), (0.125, 1), (0.25, 1)]
+
+
+def test_a_round_of_a_watch_names_its_trigger(user, greeter):
+    user.open(greeter.stdio())
+    user.watch()
+    user.press("traffic")
+    greeter.files[NOTES] = b"three\n"
+    greeter.notify("notifications/resources/list_changed")
+    user.until(lambda: any(text.startswith("Watch: the server changed · ") for text in column(user, "#")))
+    user.until(lambda: user.space.current.comparison)
+    assert user.space.traffic.isVisible() and user.space.is_traffic_large
