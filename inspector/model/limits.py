@@ -30,6 +30,15 @@ EDIT_SEARCH_FILE = 2432 * MIB
 EDIT_SEARCH_RUN = 10 * EDIT_SEARCH_FILE
 EDIT_SEARCH_BYTES = 1 * MIB
 
+# Past one of these, a recording says what it left out.
+RECORDED_MESSAGE_BYTES = 24 * MIB  # a file of 16 MiB fits, in base64
+RECORDED_LOG_BYTES = 1 * MIB  # of one connection, as are the next two
+RECORDED_BODIES_BYTES = 56 * MIB
+RECORDED_CONNECTION_BYTES = 64 * MIB
+RECORDING_SET_ASIDE_BYTES = 64 * MIB  # the next connection starts a new file
+RECORDING_BYTES = 256 * MIB
+RECORDED_CONNECTIONS = 50  # the latest, whose stories are told
+
 # Not a refusal: reads wait while this many listed bytes are on their way.
 BYTES_IN_FLIGHT = 32 * MIB
 

@@ -55,11 +55,15 @@ def url_target(url: str) -> ServerTarget:
 
 
 def command_target(command: Sequence[str]) -> ServerTarget:
+    return checked(ServerTarget(name_of_command(command), command=tuple(command)))
+
+
+def name_of_command(command: Sequence[str]) -> str:
     names = [
         PureWindowsPath(word).name for word in masked_command(tuple(command)) if not word.startswith("-")
     ]
     telling = (name for name in names if name not in ("", MASK) and not _LAUNCHERS.fullmatch(name))
-    return checked(ServerTarget(next(telling, names[0] if names else "server")[:60], command=tuple(command)))
+    return next(telling, names[0] if names else "server")[:60]
 
 
 def named_target(word: str) -> Target | None:
@@ -105,7 +109,7 @@ def command_line_target(words: list[str]) -> ServerTarget:
 
 
 def _is_program(path: Path) -> bool:
-    if not path.is_file() or path.suffix.lower() in (".json", ".skillsnap", ".toml", ".md"):
+    if not path.is_file() or path.suffix.lower() in (".json", ".skillsnap", ".skillsrec", ".toml", ".md"):
         return False
     return (
         path.suffix.lower() in (".exe", ".cmd", ".bat")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.cli.main import run
+from inspector.cli.program import run
 from tests.support import arguments
 
 SECRET = "q7Z2hunter81Qq7xYw"

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from inspector.cli.main import run
+from inspector.cli.program import run
 from inspector.reports import FORMATS
 from inspector.reports.as_markdown import bug_report
 from inspector.store.history import History

@@ -8,7 +8,7 @@ import pytest
 from keyring.backends import fail, null
 from keyring.errors import KeyringLocked, PasswordDeleteError
 
-from inspector.cli.main import run
+from inspector.cli.program import run
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 from inspector.sources.wire.client import sign_out

@@ -49,11 +49,11 @@ async def launch_of(target: ServerTarget, *, uses_login_path: bool = False) -> L
     words = (program, *target.command[1:])
     # Windows ignores dots and spaces at the end of a file's name.
     if sys.platform == "win32" and program.rstrip(". ").lower().endswith(_BATCH_SUFFIXES):
-        return await asyncio.to_thread(_through_cmd, words, environment)
+        return await asyncio.to_thread(through_cmd, words, environment)
     return Launch(words, environment)
 
 
-def _through_cmd(words: Sequence[str], environment: dict[str, str]) -> Launch:
+def through_cmd(words: Sequence[str], environment: dict[str, str]) -> Launch:
     """No quoting hides `%NAME%` from cmd.exe, but it does not look into the value of a variable for more."""
     fragile = fragile_characters(Path(words[0]).read_bytes())
     if any("%" in word for word in words) and _cmd_expands_twice():

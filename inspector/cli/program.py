@@ -1,0 +1,91 @@
+"""The command line. Each command imports what it needs, so that none pays for another."""
+
+import gc
+import io
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from inspector import __version__
+from inspector.cli import commands, relay, saved, send
+from inspector.cli.exits import Exit
+from inspector.cli.streams import outlast_readers
+from inspector.model.credentials import credentials_in_command
+from inspector.model.errors import InputError
+from inspector.model.secrets import Secrets
+from inspector.model.text import printable
+
+
+@click.group(
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="skills-inspector")
+@click.pass_context
+def cli(context: click.Context) -> int | None:
+    """Debug and verify MCP servers that serve Agent Skills. With no command, opens the window.
+
+    \b
+    A TARGET is one of:
+      https://host/mcp       a server over HTTP
+      -- COMMAND ARG...      a server over stdio, last on the line
+      PATH                   a folder of skills, a plugin, a snapshot, a recording or a saved listing
+      git:REF:PATH           a folder of this repository, at a branch, a tag or a commit
+      NAME                   a saved server; `demo` and `demo-next` are built in
+
+    Exit status: 0 passed, 1 errors or differences, 2 wrong usage, 3 could not check everything.
+    """
+    return None if context.invoked_subcommand else commands.launch_window(None)
+
+
+for command in (*commands.COMMANDS, send.send, relay.relay, *saved.COMMANDS):
+    cli.add_command(command)
+
+
+def run(words: Sequence[str]) -> int:
+    # click drops `--`, after which a command could not be told from a path.
+    split = words.index("--") if "--" in words else len(words)
+    server_command = tuple(words[split + 1 :]) if split < len(words) else None
+    try:
+        return int(
+            cli.main(list(words[:split]), "skills-inspector", obj=server_command, standalone_mode=False) or 0
+        )
+    except click.ClickException as error:
+        message = _masked(error.format_message(), words)
+        if message.startswith("Got unexpected extra argument"):
+            # They may be the rest of a header, and so a token.
+            message = "There are extra arguments. Quote a header, and put a command after `--`."
+        click.UsageError(message, getattr(error, "ctx", None)).show()
+        return Exit.USAGE
+    except InputError as error:
+        click.echo(f"Error: {_masked(str(error), words)}", err=True)
+        return Exit.USAGE
+    except OSError as error:
+        click.echo(f"Error: {_masked(str(error), words)}", err=True)
+        return Exit.INCOMPLETE
+    except click.Abort:
+        return Exit.INCOMPLETE
+    except Exception as error:
+        from inspector.store.debug_log import report_own_fault
+
+        click.echo(report_own_fault(error), err=True)
+        return Exit.INCOMPLETE
+
+
+def _masked(message: str, words: Sequence[str]) -> str:
+    secrets = Secrets.of_process()
+    secrets.add(*credentials_in_command(words))
+    return printable(secrets.mask(message))
+
+
+def run_and_exit() -> NoReturn:
+    # A run keeps a million objects and makes almost no cycles. Full collections would stall the window.
+    gc.set_threshold(20_000, 2, 100)
+    outlast_readers()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    status = run(sys.argv[1:])
+    gc.freeze()  # nor is there any need to collect them on the way out
+    sys.exit(status)

@@ -1,0 +1,116 @@
+"""Appends one connection's lines to a recording, beside other relays, and keeps the file within bounds."""
+
+import contextlib
+import errno
+import json
+import os
+import stat
+import sys
+from pathlib import Path
+
+from inspector import __version__
+from inspector.model import limits
+from inspector.model.text import show_size
+from inspector.model.values import Json
+from inspector.store import recordings
+
+_BATCH_BYTES = 1 * limits.MIB
+_LAST_WORDS_BYTES = 1 * limits.MIB  # room in a full file for connections to say that they were cut
+
+
+class Journal:
+    def __init__(self, path: Path, at: float, about: dict[str, Json]) -> None:
+        self.written = 0
+        self.is_cut = False
+        self._connection = os.urandom(6).hex()
+        self._count = 0
+        self._batch = bytearray()
+        recordings.make_folder_for(path)
+        self._file = _open(path)
+        older = _set_aside_if_full(path, self._file)
+        if not os.path.samestat(os.fstat(self._file), path.stat()):
+            os.close(self._file)
+            self._file = _open(path)
+        if os.fstat(self._file).st_size:
+            self._batch += b"\n"  # the last line may be torn
+        self._append(
+            {recordings.VERSION_KEY: recordings.FORMAT_VERSION}
+            | self._line("start", at, {"inspector_version": __version__, "older": older, **about})
+        )
+        self.flush()
+
+    def add(self, event: str, at: float, **fields: Json) -> int:
+        """Gives the number of the line."""
+        if not self.is_cut:
+            self._append(self._line(event, at, fields))
+        if self.written > limits.RECORDED_CONNECTION_BYTES:
+            self.cut(at, f"it reached the limit of {show_size(limits.RECORDED_CONNECTION_BYTES)}")
+        elif len(self._batch) > _BATCH_BYTES:
+            self.flush()
+        return self._count
+
+    def cut(self, at: float, reason: str) -> None:
+        if not self.is_cut:
+            self._append(self._line("cut", at, {"reason": reason}))
+            self.is_cut = True
+
+    def flush(self) -> None:
+        """In one write, so that the lines of two relays never mix."""
+        if not self._batch:
+            return
+        size = os.fstat(self._file).st_size
+        if size > limits.RECORDING_BYTES + limits.RECORDED_CONNECTION_BYTES + _LAST_WORDS_BYTES:
+            raise OSError(errno.EFBIG, "the recording is full")
+        if size > limits.RECORDING_BYTES:
+            self.cut(self._last_at, f"the file reached the limit of {show_size(limits.RECORDING_BYTES)}")
+        if os.write(self._file, self._batch) < len(self._batch):
+            raise OSError(errno.ENOSPC, "there is no room for the recording")
+        self._batch.clear()
+
+    def _line(self, event: str, at: float, fields: dict[str, Json]) -> dict[str, Json]:
+        self._count += 1
+        self._last_at = at
+        line = {"connection": self._connection, "n": self._count, "at": round(at, 4), "event": event}
+        return line | {name: value for name, value in fields.items() if value is not None}
+
+    def _append(self, line: dict[str, Json]) -> None:
+        encoded = json.dumps(line, separators=(",", ":")).encode() + b"\n"
+        self._batch += encoded
+        self.written += len(encoded)
+
+
+def _open(path: Path) -> int:
+    """Never a file that holds something else, such as the server's own script."""
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "it is not an ordinary file", str(path))
+    if sys.platform == "win32":
+        from inspector.relay.windows import open_to_append
+
+        file = open_to_append(str(path))
+    else:
+        file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+    start = os.read(file, recordings.START_BYTES)
+    if start and not recordings.starts_as_recording(start):
+        os.close(file)
+        raise OSError(errno.EEXIST, "it holds something other than a recording", str(path))
+    if sys.platform != "win32" and stat.S_IMODE(os.fstat(file).st_mode) != 0o600:
+        os.fchmod(file, 0o600)
+    return file
+
+
+def _set_aside_if_full(path: Path, file: int) -> str | None:
+    """Gives the name that the older connections now have. Relays that still run write on there."""
+    if os.fstat(file).st_size < limits.RECORDING_SET_ASIDE_BYTES:
+        return None
+    older = path.with_name(f"{path.stem}.older{path.suffix}")
+    if older.exists() and not recordings.is_recording(older):
+        return None
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX)  # until it is closed; of relays that start at once, one moves it
+    with contextlib.suppress(OSError):
+        if os.path.samestat(os.fstat(file), path.stat()):
+            path.replace(older)
+    path.touch(0o600)
+    return older.name

@@ -1,0 +1,111 @@
+"""Hands copies of the streams to the thread that records. Whatever befalls that thread, the bytes flow on."""
+
+import contextlib
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+_REST_SECONDS = 0.02  # so that recording a request does not compete with answering it
+_LAST_WAIT_SECONDS = 1.5  # hosts give a server two seconds to end
+_BACKLOG_BYTES = 256 * 1024 * 1024
+
+
+class Chunk(NamedTuple):
+    stream: str  # host, server or log
+    at: float
+    content: bytes  # none at the end of the stream
+
+
+class Signalled(NamedTuple):
+    at: float
+    name: str
+
+
+class Ended(NamedTuple):
+    at: float
+    status: int  # negative for a signal
+    problem: str  # why the server could not be started
+
+
+class Overrun(NamedTuple):
+    at: float
+
+
+Happening = Chunk | Signalled | Ended | Overrun
+
+
+class Tap(threading.Thread):
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str], file: str | None) -> None:
+        super().__init__(daemon=True)
+        self._command = command
+        self._environment = environment
+        self._file = file
+        self._began = time.time()
+        self._waiting: deque[Happening] = deque()
+        self._woken = threading.Event()
+        self._is_recording = True
+        # Each stream has one thread that counts it in, and one that counts it out.
+        self._bytes_in = {"host": 0, "server": 0, "log": 0}
+        self._bytes_out = dict(self._bytes_in)
+
+    def copy(self, stream: str, content: bytes) -> None:
+        self._bytes_in[stream] += len(content)
+        if self._bytes_in[stream] - self._bytes_out[stream] > _BACKLOG_BYTES:
+            self._add(Overrun(time.time()))
+            self._is_recording = False
+        self._add(Chunk(stream, time.time(), content))
+
+    def note_signal(self, name: str) -> None:
+        """It takes no lock, since a signal's handler may have interrupted the holder."""
+        self._waiting.append(Signalled(time.time(), name))
+
+    def finish(self, status: int, problem: str = "") -> None:
+        self._add(Ended(time.time(), status, problem))
+        self.join(_LAST_WAIT_SECONDS)
+
+    def run(self) -> None:
+        try:
+            self._record()
+        except Exception as error:
+            self._is_recording = False
+            self._waiting.clear()
+            complain(f"nothing more is recorded: {_describe(error)}. The server is not affected.")
+
+    def _add(self, happening: Happening) -> None:
+        if self._is_recording:
+            self._waiting.append(happening)
+            self._woken.set()
+
+    def _record(self) -> None:
+        from inspector.relay.transcript import Transcript
+
+        transcript = Transcript(self._command, self._environment, self._file, self._began)
+        while not transcript.is_over:
+            self._woken.wait()
+            time.sleep(_REST_SECONDS)
+            self._woken.clear()
+            while self._waiting and not transcript.is_over:
+                happening = self._waiting.popleft()
+                transcript.add(happening)
+                if isinstance(happening, Chunk):
+                    self._bytes_out[happening.stream] += len(happening.content)
+            transcript.flush()
+        self._is_recording = False
+        self._waiting.clear()
+
+
+def complain(text: str) -> None:
+    """On stderr, which hosts keep as the server's log."""
+    with contextlib.suppress(OSError):
+        os.write(2, f"skills-inspector relay: {text}\n".encode(errors="backslashreplace"))
+
+
+def _describe(error: Exception) -> str:
+    if not isinstance(error, OSError):
+        return f"a fault of its own ({type(error).__name__})"  # its text may quote a message
+    if error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error.strerror)
