@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from inspector.checks import memory
 from inspector.checks.context import Catalog, SkillContext
@@ -11,6 +12,7 @@ from inspector.checks.hosts.findings import host_findings
 from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
 from inspector.checks.hosts.verdicts import host_verdict, undecided_skills
 from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder
+from inspector.checks.stories import tell
 from inspector.model.capture import Capture, Depth, Found, Kind, Skill
 from inspector.model.edits import Budget
 from inspector.model.findings import Finding, Severity
@@ -24,6 +26,15 @@ _BREAK_VERIFICATION = {"frontmatter-mismatch", "frontmatter-invalid", "entry-mal
 
 def judge(capture: Capture, policy: Policy, checkpoint: Callable[[], None] | None = None) -> Result:
     """`checkpoint` is called before each skill, and may raise to stop."""
+    result = _judge(capture, policy, checkpoint)
+    if capture.visit is None:
+        return result
+    connections = capture.connections or (capture,)
+    stories = tell(connections, capture.visit.number, partial(_judge, policy=Policy(), checkpoint=checkpoint))
+    return replace(result, stories=stories)
+
+
+def _judge(capture: Capture, policy: Policy, checkpoint: Callable[[], None] | None) -> Result:
     catalog = Catalog(capture)
     judged = []
     for skill in capture.selected_skills():
@@ -163,6 +174,8 @@ def _may_hide_files(skill: Skill, capture: Capture) -> bool:
     """Directory reads were due and got no answer, so an unlisted file may have been missed."""
     if any(page.failure and not page.failure.answered for page in skill.directories):
         return True
+    if capture.visit:
+        return False  # a host has no need of them
     is_due = (
         capture.depth is Depth.FULL and capture.handshake is not None and capture.handshake.reads_directories
     )
@@ -185,13 +198,28 @@ def verdict_of(
     return Verdict.INCOMPLETE
 
 
+def _not_recorded(capture: Capture) -> Iterator[str]:
+    visit = capture.visit
+    if visit is None or not visit.number:
+        return
+    yield (
+        "Only what the host asked for is judged. Files that it did not read, the probes"
+        " and the other era are not checked: verify the server itself for those."
+    )
+    if len(capture.connections) > 1:
+        yield f"The skills and findings are those of connection {visit.number}. The others have a story."
+    if visit.earlier:
+        yield visit.earlier
+
+
 def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[str]:
     if capture.depth is Depth.LISTING:
         yield "Only the listing was judged: digests, sizes and the files' own frontmatter are not checked."
     else:
         unread = Counter(file.status for skill in skills for file in skill.files)[FileStatus.UNCHECKED]
-        if unread:
+        if unread and not capture.visit:
             yield f"{count(unread, 'file')} could not be read, so nothing is known of the bytes."
+    yield from _not_recorded(capture)
     cut_short = [search for search in capture.edit_searches.values() if search.ended_by is Budget.RUN]
     if cut_short:
         yield (

@@ -30,6 +30,7 @@ UNSEEN_BY_SKILL_CHECKS = (
     "recovered",
     "git",
     "edit_searches",
+    "connections",
 )
 _SEEN_IN_PART = ("origin", "blobs", "skills", "secrets")
 

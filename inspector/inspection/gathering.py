@@ -24,6 +24,7 @@ from inspector.model.trial import Trial
 from inspector.sources.folder import open_folder
 from inspector.sources.looking import identity_for, look_on_own_connection, look_on_same_connection
 from inspector.sources.paths import open_path
+from inspector.sources.recording.reader import RecordingReader
 from inspector.sources.server import ServerSource
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.identity import Identity
@@ -63,6 +64,9 @@ class Gatherer:
         self._requested: list[str] = []  # skills that the user opened by URI
         self._so_far: Capture | None = None
         self.aside: Client | None = None  # of a second look, or of requests by hand
+        self._recording: RecordingReader | None = None
+        if isinstance(target, PathTarget):
+            self._recording = RecordingReader(target.path, monitor)
 
     async def capture(self, order: Order, report: Report) -> Capture:
         """Always on a new connection: a stdio server is restarted, so that it runs the edited code.
@@ -73,7 +77,9 @@ class Gatherer:
         begun = self._so_far = self._begin(order.depth, order.previous if order.again else None)
         try:
             if not isinstance(self.target, ServerTarget):
-                opening = partial(_open, self.target, order.depth, self._only, order.source_folder)
+                opening = partial(
+                    _open, self.target, order.depth, self._only, order.source_folder, self._recording
+                )
                 self._so_far = await on_thread(opening)
             else:
                 if order.source_folder:
@@ -300,9 +306,10 @@ def _open(
     depth: Depth,
     only: tuple[str, ...],
     source_folder: Path | None,
+    recording: RecordingReader | None,
     checkpoint: Checkpoint,
 ) -> Capture:
-    capture = open_path(target, depth, only, checkpoint)
+    capture = open_path(target, depth, only, checkpoint, recording)
     if source_folder:
         return replace(capture, source=_read_source(source_folder, capture.blobs, checkpoint))
     return capture

@@ -88,6 +88,8 @@ class State:
 
 def outage_in(capture: Capture) -> Failure | None:
     """How the server went away: before the run, during it, or behind a gateway that still answers."""
+    if capture.visit:
+        return None  # whatever befell the recorded server, the recording is there
     if capture.failure:
         return None if capture.failure.kind is FailureKind.STOPPED else capture.failure
     last_page = capture.pages[-1].failure if capture.pages else None

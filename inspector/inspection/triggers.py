@@ -13,6 +13,7 @@ from inspector.model.replies import FailureKind
 from inspector.model.target import GitTarget, PathTarget, Target
 from inspector.sources.wire.client import Client
 from inspector.store.files import is_draft
+from inspector.store.recordings import is_recording
 
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 8.0
@@ -62,6 +63,8 @@ class Triggers:
         trigger = "A file was saved"
         if isinstance(target, GitTarget):
             trigger = "The repository changed"
+        elif isinstance(target, PathTarget) and is_recording(target.path):
+            trigger = "The recording grew"
         task = asyncio.create_task(self._notice_saves(paths, trigger, self._stop_following))
         self._following.add(task)
         task.add_done_callback(self._following.discard)

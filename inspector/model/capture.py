@@ -12,6 +12,7 @@ from inspector.model.blobs import Blobs
 from inspector.model.commits import Commit, GitTraces
 from inspector.model.edits import EditSearch
 from inspector.model.entry import Entry
+from inspector.model.recording import Visit
 from inspector.model.replies import Failure, Read, Reply
 from inspector.model.secrets import Secrets
 from inspector.model.target import Era
@@ -122,10 +123,13 @@ class Skill:
     directories: tuple[Reply, ...] = ()  # every page of every directory read
     walk_failure: Failure | None = None  # the limit or loop that ended the directory reads
     fresh: Reply | None = None  # `skills/get`, asked after the reads and directory reads
+    is_walked_in_part: bool = False  # `directories` are only those that a host chose to read
 
     @property
     def walked_whole(self) -> bool:
         """Whether directory reads showed all of its files."""
+        if self.is_walked_in_part:
+            return False
         has_arrays = all(isinstance(member(page.result, "resources"), list) for page in self.directories)
         return bool(self.directories) and has_arrays and not self.walk_failure
 
@@ -287,7 +291,9 @@ class Capture:
     git: GitTraces | None = None  # of a source folder that is in a repository
     edit_searches: Mapping[str, EditSearch] = field(default_factory=dict)  # by `search_key`
     carried_from: datetime | None = None  # when the files were read that this run did not read again
-    # The last two are never saved.
+    visit: Visit | None = None  # if it is what a host received through the relay
+    # The last three are never saved.
+    connections: tuple["Capture", ...] = ()  # all of a recording; they share `blobs`
     secrets: Secrets = field(default_factory=Secrets)
     reopened_from: str | None = None
 

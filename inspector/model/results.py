@@ -10,6 +10,7 @@ from inspector.model import uris
 from inspector.model.blobs import Blobs
 from inspector.model.capture import Capture, Skill
 from inspector.model.findings import Cause, Finding, Severity
+from inspector.model.recording import Story
 from inspector.model.values import FieldPath, Json
 
 
@@ -261,6 +262,7 @@ class Result:
     ignored: tuple[Finding, ...] = ()
     not_checked: tuple[str, ...] = ()  # what this run did not check and why, a sentence each
     hosts: tuple[HostResult, ...] = ()
+    stories: tuple[Story, ...] = ()  # of each connection of a recording, in its order
 
     @cached_property
     def by_key(self) -> Mapping[str, SkillResult]:

@@ -260,10 +260,10 @@ class ServerLog:
         """Later lines belong to this run."""
         self._run = RunMark(title, started or time.time())
 
-    def add(self, *lines: str, written: float | None = None) -> None:
+    def add(self, *lines: str, written: float | None = None, run: RunMark | None = None) -> None:
         written = written or time.time()
         with self._lock:
-            self._lines.extend(LogLine(text, written, self._run) for text in lines[-_STDERR_LINES:])
+            self._lines.extend(LogLine(text, written, run or self._run) for text in lines[-_STDERR_LINES:])
             self.total += len(lines)
 
     def last(self, number: int) -> list[str]:

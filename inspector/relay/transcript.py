@@ -18,6 +18,7 @@ from inspector.model.credentials import (
     credentials_in_environment,
     masked_command,
 )
+from inspector.model.recording import OPENINGS
 from inspector.model.secrets import Secrets
 from inspector.model.text import show_size
 from inspector.model.values import Json, member, string
@@ -163,7 +164,7 @@ class Transcript:
             self._is_private = True  # such as the user's answer to a question of the server's
             self._note("notice", sender="host", method="(response)", size=line.size)
             return
-        keeps_body = method in recordings.OPENINGS or method.startswith(_WITH_BODIES)
+        keeps_body = method in OPENINGS or method.startswith(_WITH_BODIES)
         if not keeps_body and method not in _IMPERSONAL:
             self._is_private = True
         name = self._name(method)

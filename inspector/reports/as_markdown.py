@@ -10,6 +10,7 @@ from inspector.model.replies import Reply
 from inspector.model.results import Result, SkillResult, SkillStatus
 from inspector.model.text import count, one_line, shorten
 from inspector.model.values import Json
+from inspector.reports import stories
 from inspector.reports.document import describe_finding, describe_target
 from inspector.reports.excerpts import excerpt_of
 from inspector.reports.markdown_text import block, code, plain, whole_block
@@ -17,6 +18,7 @@ from inspector.reports.types import (
     CauseRow,
     ChangeRow,
     ComparisonDocument,
+    ConnectionRow,
     Document,
     Excerpt,
     FieldChangeRow,
@@ -54,6 +56,7 @@ _PLURALS = {
     "permission or script": "permissions or scripts",
     "changed field or file": "changed fields or files",
 }
+_STEP_SIGNS = {"fine": "✅ ", "faulty": "❌ ", "neutral": ""}
 _SIGNS = {"Passed": "✅", "Same": "✅", "Listed": "📋", "Failed": "❌", "Different": "🔶", "Incomplete": "⚠️"}
 
 
@@ -133,13 +136,31 @@ def _verification(document: VerificationDocument) -> str:
     server = document["server"]
     problems = [_problem(problem, findings_of(document, problem)) for problem in document["problems"]]
     skills = sorted(document["skills"], key=_is_verified)
+    connections = [_connection(each) for each in stories.for_reading(document.get("connections", []))]
     sections = {
+        "connection": _titled("What the host did", connections),
         "problem": _titled("What to fix", problems),
         "host": _titled("Hosts", _hosts(document)),
         "skill": _titled("Skills", [_skill(skill) for skill in skills]),
     }
     head = [*_head(document, code(server["name"])), _facts(server, document["inspector_version"])]
     return _within_limit(head, sections, _foot(document, omissions(document)))
+
+
+def _connection(connection: ConnectionRow) -> str:
+    parts = [f"#### {plain(stories.title(connection))}", plain(stories.introduction(connection))]
+    for step in connection["steps"]:
+        sign = _STEP_SIGNS[step["mark"]]
+        seconds = stories.show_seconds(step["seconds"])
+        parts.append(f"- {seconds}: {plain(step['asked'])} → {sign}{plain(step['got'])}")
+    parts.append(plain(connection["stopped"]))
+    for cause in connection["causes"]:
+        label = cause_label(cause["proven"])
+        parts.append(f"**{label}:** {plain(cause['summary'])}. {plain(cause['proof'])}")
+        parts.append(f"**Fix:** {plain(cause['fix'])}")
+    if connection["remark"]:
+        parts.append(plain(connection["remark"]))
+    return _joined(parts)
 
 
 def _is_verified(skill: SkillRow) -> bool:

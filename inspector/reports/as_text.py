@@ -14,9 +14,11 @@ from inspector.model.changes import Concern
 from inspector.model.results import SkillStatus
 from inspector.model.text import count, one_line, printable, shorten, show_size, some_of
 from inspector.model.values import string
+from inspector.reports import stories
 from inspector.reports.types import (
     ChangeRow,
     ComparisonDocument,
+    ConnectionRow,
     Document,
     Excerpt,
     FileChangeRow,
@@ -60,6 +62,9 @@ _MARKS = {
     "removed": ("-", "red"),
     "changed": ("~", "yellow"),
     "renamed": ("→", "blue"),
+    "fine": ("✓", "green"),
+    "faulty": ("✗", "red"),
+    "neutral": ("·", "dim"),
 }
 _VERDICT_STYLES = {
     "Listed": "bold",
@@ -158,6 +163,9 @@ def _ending(document: Document, left_out: list[str]) -> Iterator[_Line]:
 
 def _verification(document: VerificationDocument) -> Iterator[_Line]:
     yield from _target(document["server"]["name"], document["server"], document["inspector_version"])
+    for connection in document.get("connections", ()):
+        yield _line()
+        yield from _connection(connection)
     if document["skills"]:
         yield _line()
         yield from _skills(document)
@@ -172,6 +180,21 @@ def _verification(document: VerificationDocument) -> Iterator[_Line]:
         for detail in host_details(document):
             yield _wrapped(4, detail)
     yield from _ending(document, omissions(document))
+
+
+def _connection(connection: ConnectionRow) -> Iterator[_Line]:
+    yield _line(_MARKS[connection["mark"]], " ", (stories.title(connection), "bold"))
+    yield _wrapped(2, (stories.introduction(connection), "dim"))
+    for step in connection["steps"]:
+        time = (f"{stories.show_seconds(step['seconds']):>10}  ", "dim")
+        yield _line(time, _MARKS[step["mark"]], f" {step['asked']}", (f" → {step['got']}", "dim"))
+    yield _wrapped(2, connection["stopped"])
+    for cause in connection["causes"]:
+        label = (f"{cause_label(cause['proven'])}: ", "red")
+        yield _wrapped(2, label, f"{cause['summary']}. ", (cause["proof"], "dim"))
+        yield _wrapped(2, ("Fix: ", "bold"), cause["fix"])
+    if connection["remark"]:
+        yield _wrapped(2, connection["remark"])
 
 
 def _skills(document: VerificationDocument) -> Iterator[_Line]:

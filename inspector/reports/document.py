@@ -27,6 +27,7 @@ from inspector.model.values import ABSENT, show_path, string
 from inspector.reports.excerpts import excerpt_of
 from inspector.reports.git_rows import describe_commit, describe_git
 from inspector.reports.source_paths import SourcePaths
+from inspector.reports.stories import describe_story
 from inspector.reports.types import (
     FORMAT_VERSION,
     CauseRow,
@@ -52,7 +53,7 @@ def verification(result: Result) -> VerificationDocument:
     result = masked_result(result)
     capture = result.capture
     findings = sorted(result.findings, key=_worst_first)
-    return {
+    document: VerificationDocument = {
         "format_version": FORMAT_VERSION,
         "report": "listing" if capture.depth is Depth.LISTING else "verification",
         "verdict": result.verdict,
@@ -78,6 +79,9 @@ def verification(result: Result) -> VerificationDocument:
         "hosts": [_host(host, result) for host in result.hosts],
         "skills": [_skill(skill) for skill in sorted(result.skills, key=attrgetter("key"))],
     }
+    if capture.visit:
+        document["connections"] = [describe_story(story) for story in result.stories]
+    return document
 
 
 def narrowed(result: Result, key: str) -> Result:

@@ -8,6 +8,7 @@ from typing import Literal, NotRequired, TypeAlias, TypedDict, final
 from inspector.model.capture import Found, Kind
 from inspector.model.changes import Change, Concern
 from inspector.model.findings import Severity
+from inspector.model.recording import Mark, Reach
 from inspector.model.results import FileStatus, Odd, SkillStatus, Verdict
 from inspector.model.values import Json
 
@@ -209,6 +210,46 @@ class HostRow(TypedDict):
     refused: list[RefusalRow]
 
 
+class StepRow(TypedDict):
+    seconds: float
+    mark: Mark
+    asked: str
+    got: str
+
+
+class StopCauseRow(TypedDict):
+    name: str
+    summary: str
+    proven: bool
+    proof: str
+    fix: str
+
+
+class ConnectionRow(TypedDict):
+    """The story of one connection of a recording."""
+
+    number: int
+    judged: bool
+    started: str
+    host: str
+    client_name: str | None
+    client_version: str | None
+    era: str | None
+    protocol: str | None
+    capabilities: Json
+    declared: str
+    asked_for_skills: bool
+    reach: Reach
+    mark: Mark
+    summary: str
+    steps: list[StepRow]
+    pages: int
+    files: list[str]
+    stopped: str
+    causes: list[StopCauseRow]
+    remark: str
+
+
 class RunOptions(TypedDict):
     strict: bool
     hosts: list[str]
@@ -246,6 +287,7 @@ class VerificationDocument(_AnyDocument):
     findings: list[FindingRow]
     hosts: list[HostRow]
     skills: list[SkillRow]
+    connections: NotRequired[list[ConnectionRow]]  # of a recording
 
 
 class ChangeRow(TypedDict):

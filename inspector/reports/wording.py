@@ -58,6 +58,11 @@ def headline(result: Result) -> str:
     findings = result.severity_counts
     problems = [count(findings[severity], severity) for severity in Severity if findings[severity]]
     parts = [_what_was_verified(result)]
+    for story in result.stories:
+        if story.is_judged:
+            parts = [f"The host {story.summary}"]  # not its name: a headline is all our own words
+    if result.stories and result.file_counts[FileStatus.VERIFIED]:
+        parts.append(f"{result.file_counts[FileStatus.VERIFIED]:,} verified")
     if problems:
         parts.append(", ".join(problems))
     # What was left out is in no count of files, so "7 of 7 files verified" alone would read as whole.
@@ -128,6 +133,8 @@ def _joined(names: list[str]) -> str:
 
 
 def _what_was_verified(result: Result) -> str:
+    if result.capture.visit and not result.capture.visit.number:
+        return "No host has connected yet"
     if not result.skills:
         return "Nothing was verified"
     skills = count(len(result.skills), "skill")

@@ -10,7 +10,10 @@ from inspector.model.replies import Reply
 from inspector.model.target import GitTarget, PathTarget, Target
 from inspector.sources.folder import open_folder
 from inspector.sources.listing import open_listing
+from inspector.sources.recording.reader import RecordingReader
+from inspector.sources.wire.monitor import Monitor
 from inspector.store.blobs import TemporaryBlobs
+from inspector.store.recordings import is_recording
 from inspector.store.snapshots import is_snapshot, open_snapshot
 
 
@@ -22,10 +25,15 @@ def is_saved_listing(target: Target) -> bool:
 
 
 def _is_other_file(target: PathTarget) -> bool:
-    return target.path.name == uris.SKILL_FILE or is_snapshot(target.path)
+    return target.path.name == uris.SKILL_FILE or is_snapshot(target.path) or is_recording(target.path)
 
 
-def _read(target: PathTarget | GitTarget, depth: Depth, checkpoint: Callable[[], None]) -> Capture:
+def _read(
+    target: PathTarget | GitTarget,
+    depth: Depth,
+    checkpoint: Callable[[], None],
+    recording: RecordingReader | None,
+) -> Capture:
     if isinstance(target, GitTarget):
         from inspector.sources.git.opening import open_commit
 
@@ -39,6 +47,9 @@ def _read(target: PathTarget | GitTarget, depth: Depth, checkpoint: Callable[[],
             capture = open_folder(folder, folder.resolve().name, depth, TemporaryBlobs(), checkpoint)
         elif path.exists() and not path.is_file():
             raise InputError(f"{path} is neither a folder nor an ordinary file.")
+        elif is_recording(path):
+            recording = recording or RecordingReader(path, Monitor())
+            capture = replace(recording.read(checkpoint), depth=depth)
         elif is_snapshot(path):
             capture = replace(open_snapshot(path), depth=depth)
         else:
@@ -49,9 +60,14 @@ def _read(target: PathTarget | GitTarget, depth: Depth, checkpoint: Callable[[],
 
 
 def open_path(
-    target: PathTarget | GitTarget, depth: Depth, only: tuple[str, ...], checkpoint: Callable[[], None]
+    target: PathTarget | GitTarget,
+    depth: Depth,
+    only: tuple[str, ...],
+    checkpoint: Callable[[], None],
+    recording: RecordingReader | None = None,
 ) -> Capture:
-    capture = _read(target, depth, checkpoint)
+    """`recording` has read the path before, if it is a recording, and reads only what is new."""
+    capture = _read(target, depth, checkpoint, recording)
     if depth is Depth.LISTING and capture.origin.kind is Kind.SERVER:
         bare = (replace(skill, reads={}, directories=(), fresh=None) for skill in capture.skills)
         capture = replace(capture, skills=tuple(bare), probes={})

@@ -50,7 +50,12 @@ class _Writer:
             Reply: make_dict_unstructure_fn(Reply, converter),
             Skill: make_dict_unstructure_fn(Skill, converter),
             Capture: make_dict_unstructure_fn(
-                Capture, converter, blobs=_OMITTED, secrets=_OMITTED, reopened_from=_OMITTED
+                Capture,
+                converter,
+                blobs=_OMITTED,
+                secrets=_OMITTED,
+                reopened_from=_OMITTED,
+                connections=_OMITTED,
             ),
         }
 
@@ -97,7 +102,12 @@ class _Reader:
             Reply: make_dict_structure_fn(Reply, converter),
             Skill: make_dict_structure_fn(Skill, converter),
             Capture: make_dict_structure_fn(
-                Capture, converter, blobs=given, secrets=_OMITTED, reopened_from=_OMITTED
+                Capture,
+                converter,
+                blobs=given,
+                secrets=_OMITTED,
+                reopened_from=_OMITTED,
+                connections=_OMITTED,
             ),
         }
 

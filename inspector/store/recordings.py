@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from inspector.model.credentials import masked_command, utf8
+from inspector.model.errors import InputError
 from inspector.store.files import data_path
 
 SUFFIX = ".skillsrec"
 VERSION_KEY = "skills_inspector_recording"
 FORMAT_VERSION = 1
-OPENINGS = ("server/discover", "initialize")
 
 _MARK = f'"{VERSION_KEY}"'.encode()
 START_BYTES = 64
@@ -52,6 +52,15 @@ def make_folder_for(path: Path) -> None:
     if path.parent == recordings_path():
         data_path().mkdir(mode=0o700, parents=True, exist_ok=True)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def begin(path: Path) -> None:
+    """Makes an empty recording if there is none, so that it can be watched. Raises `InputError`."""
+    try:
+        make_folder_for(path)
+        path.touch(0o600)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def kept_recordings() -> list[Path]:

@@ -1,6 +1,6 @@
 """Times whole processes, beside the official Inspector.
 
-run.py [peer] [scale] [window] [causes] [edits] [reports] [growth] [copies] [git]
+run.py [peer] [scale] [window] [causes] [edits] [reports] [growth] [copies] [git] [relay]
 """
 
 import json
@@ -22,6 +22,7 @@ from inspector.reports.document import verification
 from tests.benchmarks.copies import copies
 from tests.benchmarks.git_history import git
 from tests.benchmarks.growth import growth
+from tests.benchmarks.relaying import relay
 from tests.checks.causing import with_edits
 from tests.support import free_port, is_listening, one_file_capture, verify, wait_for
 
@@ -161,6 +162,6 @@ def window():
 
 
 if __name__ == "__main__":
-    for benchmark in (peer, scale, window, causes, edits, reports, growth, copies, git):
+    for benchmark in (peer, scale, window, causes, edits, reports, growth, copies, git, relay):
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             benchmark()

@@ -33,13 +33,21 @@ def test_a_file_is_named(text, written, path):
 
 @pytest.mark.parametrize(
     "text",
-    ["https://x.test/pdf/forms.md", "skill://other/forms.md", "platforms.md", "forms.md.bak", "the LICENSE says"],
+    [
+        "https://x.test/pdf/forms.md",
+        "skill://other/forms.md",
+        "platforms.md",
+        "forms.md.bak",
+        "the LICENSE says",
+    ],
 )
 def test_no_file_is_named(text):
     assert FILES.mentions(text, "SKILL.md") == []
 
 
-@given(st.lists(st.sampled_from([*PATHS, " ", "`", "/", ".", "\n", "é", "://", "..", "%20", "pdf"])).map("".join))
+@given(
+    st.lists(st.sampled_from([*PATHS, " ", "`", "/", ".", "\n", "é", "://", "..", "%20", "pdf"])).map("".join)
+)
 def test_mentions_lie_in_order_and_lead_to_files(text):
     reached = 0
     for mention in FILES.mentions(text, "references/guide.md"):
@@ -51,7 +59,10 @@ def test_mentions_lie_in_order_and_lead_to_files(text):
 @pytest.fixture
 def saying(serve):
     def result(body):
-        files = {f"pdf/{path}": b"x" for path in ("forms.md", "references/guide.md", "assets/README.md", "assets/ci.yml")}
+        files = {
+            f"pdf/{path}": b"x"
+            for path in ("forms.md", "references/guide.md", "assets/README.md", "assets/ci.yml")
+        }
         return verify(serve({"pdf/SKILL.md": skill_md("pdf", body), **files}).http(looks_again=False))
 
     return result

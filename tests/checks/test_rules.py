@@ -9,6 +9,7 @@ import pytest
 from inspector.checks.rules import RULES
 from inspector.model.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
+from tests.relay.hosting import visit
 from tests.servers.scripted import EXTENSION, SILENCE, Http, Raw, RpcError, digest, skill_md
 from tests.support import browse, finding, rules, run_cli, verify, write_tree
 
@@ -572,6 +573,20 @@ def entries_vary(server, trips, _):
             result["skills"][0]["frontmatter" if trips else "_meta"] = {"a/b": "c"}
 
     server.edit("skills/list", edit)
+
+
+@case
+def host_never_asked(server, trips, folder):
+    visit(server, folder / "recording", *([MAIN] if trips else [MAIN, NOTES]))
+    return verify(PathTarget("recording", folder / "recording"))
+
+
+@case
+def recording_has_gaps(server, trips, folder):
+    visit(server, folder / "recording", MAIN, NOTES)
+    with (folder / "recording").open("a") as file:
+        file.write('{"connection":' if trips else "\r\n")
+    return verify(PathTarget("recording", folder / "recording"))
 
 
 @case

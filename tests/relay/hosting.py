@@ -26,7 +26,7 @@ class Host:
             relayed(command, file), stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options
         )
         self._info = {"name": name, "version": "1.2"}
-        self._modern = modern
+        self.modern = modern
         self._count = 0
 
     def __enter__(self):
@@ -37,7 +37,7 @@ class Host:
 
     def send(self, method, **params):
         self._count += 1
-        if self._modern:
+        if self.modern:
             params["_meta"] = {
                 "io.modelcontextprotocol/protocolVersion": MODERN,
                 "io.modelcontextprotocol/clientInfo": self._info,
@@ -52,7 +52,7 @@ class Host:
         return self.process.stdout.readline()
 
     def open(self):
-        if self._modern:
+        if self.modern:
             return self.ask("server/discover")
         return self.ask("initialize", protocolVersion=LEGACY, clientInfo=self._info, capabilities={})
 

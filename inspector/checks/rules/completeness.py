@@ -14,6 +14,7 @@ from inspector.model.capture import EXTENSION, Depth, Found, Kind
 from inspector.model.findings import Cause, Finding, Severity
 from inspector.model.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
 from inspector.model.text import count
+from inspector.model.values import member
 
 MAKE_READABLE = "Make it readable. For a link, put the file itself there, or open a folder that holds both."
 
@@ -81,6 +82,20 @@ BYTES_UNAVAILABLE = _gap(
     "Verify the live server, or make the files readable.",
     f"{SKILLS_SPEC}#verification-on-read",
 )
+HOST_NEVER_ASKED = _gap(
+    "host-never-asked",
+    "The host did not ask for everything",
+    "A recording holds only what the host asked for, and hosts read a file only when they need it.",
+    "Use the skill in the host, or verify the server itself.",
+    f"{SKILLS_SPEC}#verification-on-read",
+)
+RECORDING_HAS_GAPS = _gap(
+    "recording-has-gaps",
+    "A part of the recording is missing",
+    "The file is damaged, or the relay reached a limit. What the host did there is not known.",
+    "Restart the host, so that it connects again.",
+    f"{BASE_SPEC}/basic/transports/stdio#receiving-messages",
+)
 
 
 def _of_failure(
@@ -119,6 +134,8 @@ def _run(catalog: Catalog) -> Iterator[Finding]:
     last = capture.pages[-1] if capture.pages else None
     if last and last.failure and not last.failure.answered:
         return
+    if capture.visit and not capture.handshake:
+        return  # `_recorded` tells of it
     if is_server and not offers_skills(capture):
         message = f"The server does not declare {EXTENSION}."
         yield NO_SKILLS_EXTENSION.finding(message, cause=explain_no_skills(capture), reply=last)
@@ -181,13 +198,41 @@ def _skipped(catalog: Catalog) -> Iterator[Finding]:
             yield NO_ANSWER.finding(message, fix=fix, reply=page)
     if capture.depth is Depth.FULL and not capture.failure:
         unread = sum(len(set(skill.file_uris()) - skill.reads.keys()) for skill in capture.selected_skills())
-        if unread:
+        if unread and capture.visit:
+            yield HOST_NEVER_ASKED.finding(
+                f"The host did not read {count(unread, 'file')}.", count=unread, about="files"
+            )
+        elif unread:
             why = "no read of them was kept"
             if capture.origin.kind is Kind.LISTING:
                 why = "a saved listing holds no bytes"
             yield BYTES_UNAVAILABLE.finding(
                 f"{count(unread, 'file')} could not be checked: {why}.", count=unread
             )
+
+
+def _recorded(catalog: Catalog) -> Iterator[Finding]:
+    capture = catalog.capture
+    visit = capture.visit
+    if visit is None:
+        return
+    for gap in visit.gaps:
+        yield RECORDING_HAS_GAPS.finding(gap, about=gap)
+    if capture.failure:
+        return
+    if not visit.number:
+        fix = "Put the relay in the host's config, and restart the host."
+        yield HOST_NEVER_ASKED.finding("No host has connected yet.", fix=fix)
+        return
+    fix = "Verify the server itself."
+    if not capture.handshake:
+        message = "No opening is recorded, so what the server declares is not known."
+        yield HOST_NEVER_ASKED.finding(message, fix=fix, about="opening")
+    if not capture.pages:
+        yield HOST_NEVER_ASKED.finding("The host did not list the skills.", fix=fix, about="listing")
+    elif member(capture.pages[-1].result, "nextCursor") is not None and not capture.listing_failure:
+        message = f"The host did not ask for page {len(capture.pages) + 1:,} of the listing."
+        yield HOST_NEVER_ASKED.finding(message, fix=fix, reply=capture.pages[-1], about="listing")
 
 
 def _skill(context: SkillContext) -> Iterator[Finding]:
@@ -216,4 +261,4 @@ def _skill(context: SkillContext) -> Iterator[Finding]:
 
 
 SKILL_CHECKS = (_skill,)
-SERVER_CHECKS = (_run, _requests, _skipped)
+SERVER_CHECKS = (_run, _requests, _skipped, _recorded)

@@ -1,0 +1,320 @@
+"""Puts the lines of one connection together: each request with its answer, the log, and how it ended."""
+
+import contextlib
+import signal
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from inspector.content import strict_json
+from inspector.model.blobs import Blobs
+from inspector.model.capture import Stray, StrayKind
+from inspector.model.recording import OPENINGS
+from inspector.model.replies import Failure, FailureKind, Read, Reply
+from inspector.model.secrets import Secrets
+from inspector.model.text import count, shorten
+from inspector.model.traffic import Body, Exchange, RunMark, excerpt
+from inspector.model.values import Json, member, same, string
+from inspector.sources.reading import read_of
+from inspector.sources.recording.lines import Line
+from inspector.sources.wire import messages
+from inspector.sources.wire.monitor import Monitor
+
+META = "io.modelcontextprotocol/"
+ASK_THE_SERVER = "Verify the server itself to check it."
+
+_LOG_LINES = 40
+_LAST_NOTICES = 100
+_NO_SECRETS = Secrets()  # the relay has masked them
+_NO_BODY = "(The relay records only the method and the time.)"
+_NOT_KEPT = "(not recorded: it may hold private data)"
+# Masked, these still say all that is judged of them. Entries are sorted out one by one.
+_USABLE_WHEN_MASKED = (*OPENINGS, "skills/list")
+
+
+@dataclass
+class Call:
+    """A request of the host's. `reply` is `None` until it is answered or given up."""
+
+    request: Line
+    exchange: int
+    params: dict[str, Json]
+    reply: Reply | None = None
+    read: Read | None = None
+    answered_at: float | None = None
+    is_masked: bool = False
+    is_given_up: bool = False
+
+    @property
+    def method(self) -> str:
+        return self.request.method
+
+    @property
+    def uri(self) -> str | None:
+        return string(self.params, "uri")
+
+    @property
+    def outcome(self) -> Reply:
+        return self.reply or self.failing(not_seen("No answer is recorded so far."))
+
+    def failing(self, failure: Failure) -> Reply:
+        return Reply(self.method, self.params, failure=failure, exchange=self.exchange)
+
+
+def not_seen(message: str) -> Failure:
+    """It says nothing of the server."""
+    return Failure(FailureKind.STOPPED, message, next_step=ASK_THE_SERVER)
+
+
+def last_listing(calls: Sequence[Call], method: str) -> list[Call]:
+    """The pages of the last time that the host listed, in which each follows from the one before."""
+    pages: list[Call] = []
+    for call in calls:
+        if call.method != method or not call.request.body:
+            continue
+        cursor = call.params.get("cursor")
+        if cursor is None:
+            pages = [call]
+        elif pages and same(cursor, member(pages[-1].outcome.result, "nextCursor")):
+            pages.append(call)
+    return pages
+
+
+class Connection:
+    def __init__(self, number: int, first: Line, blobs: Blobs, monitor: Monitor) -> None:
+        self.number = number
+        self.first = first
+        self.last = first
+        self.calls: dict[int, Call] = {}  # by the number of the request's line
+        self.client: Json = None
+        self.capabilities: Json = None
+        self.modern_revision: str | None = None
+        self.change_notices: deque[float] = deque(maxlen=_LAST_NOTICES)  # their times
+        self.strays: dict[StrayKind, Stray] = {}
+        self.log: deque[str] = deque(maxlen=_LOG_LINES)
+        self.ending: str | None = None
+        self.crash: Failure | None = None  # the server ended, and the host had not asked it to
+        self.lines_seen = 0
+        self._blobs = blobs
+        self._monitor = monitor
+        self._cut: str | None = None
+        self._farewell: str | None = None  # how the host asked for the end
+        self._run: RunMark | None = None
+        self._unshown: list[Exchange] = []
+        self._unshown_log: list[tuple[str, float]] = []
+
+    @property
+    def gaps(self) -> tuple[str, ...]:
+        gaps = []
+        if self.last.n > self.lines_seen:
+            lost = count(self.last.n - self.lines_seen, "line")
+            gaps.append(f"The recording is damaged: it lacks {lost} of this connection.")
+        if self._cut:
+            gaps.append(f"The relay stopped recording this connection, since {self._cut}.")
+        return tuple(gaps)
+
+    def add(self, line: Line) -> None:
+        if self.lines_seen and line.n <= self.last.n:
+            return  # it is there twice
+        self.lines_seen += 1
+        self.last = line
+        match line.event:
+            case "request":
+                self._add_request(line)
+            case "response":
+                self._add_response(line)
+            case "notice":
+                self._add_notice(line)
+            case "stray":
+                self._add_stray(line)
+            case "log":
+                self._add_log(line)
+            case "closed":
+                self._farewell = self._farewell or "closed the connection"
+            case "signal":
+                self._farewell = self._farewell or f"sent {line.name}"
+            case "cut":
+                self._cut = line.reason
+            case "end":
+                self._end(line)
+
+    def show_news(self) -> None:
+        """Passes what has been added on to the monitor, once the host has had the chance to give its name."""
+        if not self.calls and self.ending is None:
+            return
+        if self._run is None:
+            title = (
+                f"Connection {self.number}: {shorten(string(self.client, 'name') or 'an unnamed host', 60)}"
+            )
+            self._run = self._monitor.traffic.begin_run(title, self.first.at)
+        for exchange in self._unshown:
+            self._monitor.traffic.add(replace(exchange, run=self._run))
+        for text, written in self._unshown_log:
+            self._monitor.log.add(text, written=written, run=self._run)
+        self._unshown.clear()
+        self._unshown_log.clear()
+
+    def _add_request(self, line: Line) -> None:
+        params: Json = None
+        with contextlib.suppress(ValueError):
+            params = member(_loaded(line), "params")
+        if not isinstance(params, dict):
+            params = {}
+        meta = params.pop("_meta", None)
+        if line.method == "initialize":
+            self.client = params.get("clientInfo")
+            self.capabilities = params.get("capabilities")
+        elif string(meta, f"{META}protocolVersion"):
+            self.modern_revision = meta[f"{META}protocolVersion"]
+            self.client = meta.get(f"{META}clientInfo") or self.client
+            self.capabilities = meta.get(f"{META}clientCapabilities")
+        self.calls[line.n] = Call(line, self._monitor.traffic.next_number(), params)
+
+    def _add_response(self, line: Line) -> None:
+        call = self.calls.get(line.to)
+        if call is None or call.reply:
+            return
+        call.answered_at = line.at
+        call.is_masked = line.masked
+        reply = self._reply_in(line, call)
+        if call.method == "resources/read" and call.uri:
+            call.read = read_of(reply, self._blobs)
+            reply = call.read.reply
+        self._settle(call, reply, line)
+
+    def _reply_in(self, line: Line, call: Call) -> Reply:
+        if line.withheld:
+            return call.failing(not_seen(f"The answer was not recorded: {line.withheld}."))
+        if line.code is not None:
+            return call.failing(Failure(FailureKind.ERROR, _NOT_KEPT, line.code))
+        if not line.body and not call.request.body:
+            return Reply(call.method, call.params, exchange=call.exchange)
+        if not line.body:
+            return call.failing(not_seen("The answer was not recorded, since it may hold private data."))
+        masked = call.failing(not_seen("The answer holds a credential, so it was recorded masked."))
+        try:
+            message = _loaded(line)
+        except ValueError as error:
+            if line.masked:
+                return masked
+            return call.failing(messages.failure_to_parse(error, excerpt(line.content, 300, _NO_SECRETS)))
+        if member(message, "jsonrpc") != "2.0" or "result" not in message or message.get("error") is not None:
+            return call.failing(messages.failure_in(message))
+        if line.masked and call.method not in _USABLE_WHEN_MASKED:
+            return masked
+        flaw = messages.flaw_in(message, line.content)
+        if flaw:
+            self._count_stray(flaw, line.body)
+        return Reply(call.method, call.params, message["result"], exchange=call.exchange)
+
+    def _settle(self, call: Call, reply: Reply, line: Line) -> None:
+        call.reply = reply
+        error = None
+        if reply.failure:
+            error = shorten(str(reply.failure), 500)
+        response: Body | str = ""
+        if line.event == "response":
+            response = _shown(line)
+        self._unshown.append(
+            Exchange(
+                number=call.exchange,
+                started=call.request.at,
+                seconds=max(0.0, line.at - call.request.at),
+                method=call.method,
+                uri=call.uri,
+                request_body=_shown(call.request),
+                response_body=response,
+                response_size=line.size if response else 0,
+                error=error,
+                code=reply.error_code,
+            )
+        )
+
+    def _add_notice(self, line: Line) -> None:
+        if line.sender == "host":
+            self._show_one_side(line, line.method, _NO_BODY, "")
+        else:
+            self._show_one_side(line, line.method, "", _NO_BODY)
+            if line.method.startswith("notifications/resources/"):
+                self.change_notices.append(line.at)
+        call = self.calls.get(line.to)
+        if call and call.reply is None and line.method == "notifications/cancelled":
+            waited = line.at - call.request.at
+            message = f"The host cancelled the request after {waited:.1f} s without an answer."
+            call.is_given_up = True
+            self._settle(call, call.failing(not_seen(message)), line)
+
+    def _add_stray(self, line: Line) -> None:
+        kind = StrayKind.NOT_A_MESSAGE
+        if line.kind == StrayKind.UNKNOWN_ID:
+            kind = StrayKind.UNKNOWN_ID
+        self._count_stray(kind, line.text or _NOT_KEPT)
+        self._show_one_side(line, "(stray output)", "", line.text or _NOT_KEPT, "This answers no request.")
+
+    def _count_stray(self, kind: StrayKind, sample: str) -> None:
+        known = self.strays.get(kind, Stray(kind, shorten(sample, 300), 0))
+        self.strays[kind] = replace(known, count=known.count + 1)
+
+    def _show_one_side(
+        self, line: Line, method: str, request: str, response: str, error: str | None = None
+    ) -> None:
+        number = self._monitor.traffic.next_number()
+        size = line.size if response else 0
+        self._unshown.append(Exchange(number, line.at, 0.0, method, None, request, response, size, error))
+
+    def _add_log(self, line: Line) -> None:
+        if line.withheld:
+            self._unshown_log.append(
+                (f"({count(line.lines, 'line')} not recorded: {line.withheld})", line.at)
+            )
+        else:
+            self.log.append(line.text)
+            self._unshown_log.append((line.text, line.at))
+
+    def _end(self, line: Line) -> None:
+        after = f"{line.at - self.first.at:,.1f} s"
+        if line.problem:
+            self.ending = f"{line.problem}."
+            next_step = "Give the program's full path: a desktop host has a short PATH."
+            self.crash = Failure(FailureKind.UNREACHABLE, self.ending, next_step=next_step)
+        elif self._farewell:
+            self.ending = (
+                f"The host {self._farewell}, and the server {_how_it_ended(line.status)} after {after}."
+            )
+        else:
+            self.ending = f"The server {_how_it_ended(line.status)} after {after}, unasked."
+            self.crash = Failure(
+                FailureKind.CLOSED,
+                f"The server {_how_it_ended(line.status)}.",
+                evidence="\n".join(self.log),
+                next_step="See the server's log.",
+                exit_code=line.status,
+            )
+        for call in self.calls.values():
+            if call.reply is None:
+                waited = line.at - call.request.at
+                left = not_seen(f"The host left, and no answer had come in {waited:.1f} s.")
+                call.is_given_up = self.crash is None
+                if self.gaps:
+                    left = not_seen("No answer is recorded.")
+                self._settle(call, call.failing(self.crash or left), line)
+
+
+def _loaded(line: Line) -> Json:
+    return strict_json.load(line.content.decode().removeprefix("\ufeff"))
+
+
+def _shown(line: Line) -> Body | str:
+    if line.withheld:
+        return f"(Not recorded: {line.withheld}.)"
+    if line.body:
+        return Body(line.content, _NO_SECRETS)
+    return _NO_BODY
+
+
+def _how_it_ended(status: int | None) -> str:
+    if status is None or status >= 0:
+        return f"exited with code {status}"
+    with contextlib.suppress(ValueError):
+        return f"ended by {signal.Signals(-status).name}"
+    return f"ended by signal {-status}"

@@ -1,0 +1,170 @@
+"""What the host received on one connection, as a capture. What it never asked for is simply not there."""
+
+import json
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from inspector.model.blobs import Blobs
+from inspector.model.capture import (
+    EXTENSION,
+    MODERN_REVISION,
+    Capture,
+    Handshake,
+    Kind,
+    LeftOut,
+    Origin,
+)
+from inspector.model.credentials import MASK
+from inspector.model.recording import OPENINGS, Request, Visit
+from inspector.model.replies import Failure, FailureKind, Reply
+from inspector.model.target import Era
+from inspector.model.text import shorten
+from inspector.model.values import items, member, show_value, string
+from inspector.sources.recording.connection import Call, Connection, last_listing, not_seen
+from inspector.sources.recording.skills import skills_of
+
+
+def capture_of(connection: Connection, probe: Connection | None, blobs: Blobs) -> Capture:
+    """`probe` is an earlier connection, on which the same host asked only for `server/discover`."""
+    calls = list(connection.calls.values())
+    openings = [call for call in calls if call.method in OPENINGS]
+    if probe and any(call.method == "server/discover" for call in openings):
+        probe = None
+    if probe:
+        openings = [*probe.calls.values(), *openings]
+    handshake = _handshake(openings, connection)
+    pages, left_out = _without_masked_entries(last_listing(calls, "skills/list"))
+    skills = skills_of(connection, pages)
+    first = connection.first
+    return Capture(
+        Origin(Kind.SERVER, first.name or "server", shlex.join(map(str, first.command)), "stdio"),
+        blobs,
+        started=datetime.fromtimestamp(first.at, UTC),
+        seconds=max(0.0, connection.last.at - first.at),
+        failure=_failure(connection, handshake, openings),
+        handshake=handshake,
+        pages=tuple(pages),
+        listing_failure=_cursor_failure(pages),
+        skills=tuple(skills),
+        resource_pages=tuple(call.outcome for call in last_listing(calls, "resources/list")),
+        strays=tuple(connection.strays.values()),
+        stderr="\n".join(connection.log),
+        left_out=tuple(left_out),
+        visit=_visit(connection, probe, handshake),
+    )
+
+
+def _visit(connection: Connection, probe: Connection | None, handshake: Handshake | None) -> Visit:
+    era = None
+    revision = None
+    if handshake:
+        era = handshake.era
+        revision = handshake.revision
+    elif connection.modern_revision:
+        era = Era.MODERN
+        revision = connection.modern_revision
+    return Visit(
+        number=connection.number,
+        client_name=_short(string(connection.client, "name")),
+        client_version=_short(string(connection.client, "version")),
+        capabilities=connection.capabilities,
+        declares_extension=member(connection.capabilities, "extensions", EXTENSION) is not None,
+        era=era,
+        revision=_short(revision),
+        requests=tuple(_request(call, connection.first.at) for call in connection.calls.values()),
+        opened_in=probe.number if probe else None,
+        ending=connection.ending,
+        gaps=connection.gaps,
+    )
+
+
+def _short(text: str | None) -> str | None:
+    return text and shorten(text, 80)
+
+
+def _request(call: Call, began: float) -> Request:
+    reply = call.outcome
+    request = Request(call.method, max(0.0, call.request.at - began), call.uri, exchange=call.exchange)
+    if reply.failure:
+        return replace(
+            request,
+            error=shorten(str(reply.failure), 300),
+            is_answered=reply.failure.answered,
+            is_given_up=call.is_given_up,
+        )
+    if call.method == "skills/list":
+        return replace(request, entries=len(items(reply.result, "skills")))
+    return request
+
+
+def _handshake(openings: Sequence[Call], connection: Connection) -> Handshake | None:
+    """The last opening that the server accepted."""
+    accepted = [call for call in openings if not call.outcome.failure]
+    if not accepted:
+        return None
+    call = accepted[-1]
+    refused = tuple(each.outcome for each in openings if each.outcome.failure)
+    # Only the first answer of a connection tells how long the server took to start.
+    first_answer = next((each.answered_at for each in connection.calls.values() if each.answered_at), None)
+    startup = 0.0
+    if first_answer and next(iter(connection.calls.values())).request.at - connection.first.at < 1:
+        startup = max(0.0, first_answer - connection.first.at)
+    if call.method == "server/discover":
+        revision = shorten(connection.modern_revision or MODERN_REVISION, 40)
+        return Handshake(Era.MODERN, revision, call.outcome, refused, startup)
+    revision = string(call.outcome.result, "protocolVersion") or string(call.params, "protocolVersion") or ""
+    # Unless the server said no to the modern era, nothing is known of whether it speaks it.
+    was_refused = any(
+        reply.method == "server/discover" and reply.failure and reply.failure.answered for reply in refused
+    )
+    return Handshake(
+        Era.LEGACY, shorten(revision, 40), call.outcome, refused, startup, era_was_chosen=not was_refused
+    )
+
+
+def _failure(connection: Connection, handshake: Handshake | None, openings: Sequence[Call]) -> Failure | None:
+    if connection.crash or handshake:
+        return connection.crash
+    if openings and all(call.method in OPENINGS for call in connection.calls.values()):
+        return openings[-1].outcome.failure
+    return None
+
+
+def _cursor_failure(pages: Sequence[Reply]) -> Failure | None:
+    seen = set()
+    for page in pages:
+        cursor = member(page.result, "nextCursor")
+        if cursor is None:
+            continue
+        if not isinstance(cursor, str):
+            message = f"skills/list gave {show_value(cursor)} as its cursor, not a string."
+            return Failure(FailureKind.MALFORMED, message)
+        if cursor in seen and MASK in cursor:
+            return not_seen("The cursors hold a credential, so they were recorded masked.")
+        if cursor in seen:
+            message = f"skills/list gave the cursor {show_value(cursor)} a second time."
+            return Failure(FailureKind.MALFORMED, message)
+        seen.add(cursor)
+    return None
+
+
+def _without_masked_entries(calls: Sequence[Call]) -> tuple[list[Reply], list[LeftOut]]:
+    """A masked entry would be judged as if the server had sent it so."""
+    pages = []
+    left_out = []
+    for call in calls:
+        page = call.outcome
+        if call.is_masked and items(page.result, "skills"):
+            kept = []
+            for raw in page.result["skills"]:
+                if MASK in json.dumps(raw):
+                    name = shorten(string(raw, "uri") or "An entry", 200)
+                    reason = "its entry holds a credential"
+                    left_out.append(LeftOut(name, reason, unreadable=True, hides_skills=True))
+                else:
+                    kept.append(raw)
+            page = replace(page, result=page.result | {"skills": kept})
+        pages.append(page)
+    return pages, left_out

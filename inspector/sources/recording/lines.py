@@ -1,0 +1,73 @@
+"""One line of a recording. A file may be torn, damaged or made up, so each field is held to its type."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+
+from inspector.model.values import Json, show_value
+from inspector.store.recordings import FORMAT_VERSION, VERSION_KEY
+
+_LATEST_TIME = 10_000_000_000  # every system can show a time before this
+
+
+class OtherVersion(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A text that the line lacks is empty."""
+
+    connection: str
+    n: int
+    at: float
+    event: str
+    name: str = ""
+    command: list[Json] = field(default_factory=list)
+    older: str = ""
+    sender: str = ""
+    method: str = ""
+    to: int = 0  # the `n` of the request that it answers or cancels
+    size: int = 0
+    body: str = ""
+    masked: bool = False
+    withheld: str = ""
+    code: int | None = None
+    kind: str = ""
+    text: str = ""
+    lines: int = 0
+    reason: str = ""
+    status: int | None = None
+    problem: str = ""
+
+    @property
+    def content(self) -> bytes:
+        """The message as it crossed the pipe, unless it is `masked`."""
+        return self.body.encode(errors="surrogateescape")
+
+
+_TYPES: dict[str, Json] = {each.name: each.type for each in dataclasses.fields(Line)}
+_TYPES |= {"at": int | float, "command": list}
+
+
+def parse_line(raw: bytes) -> Line | None:
+    """`None` for a damaged one. Raises `OtherVersion`."""
+    try:
+        fields = json.loads(raw)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(fields, dict):
+        return None
+    if fields.get(VERSION_KEY, FORMAT_VERSION) != FORMAT_VERSION:
+        raise OtherVersion(show_value(fields[VERSION_KEY], 20))
+    known = {name: value for name, value in fields.items() if name in _TYPES}
+    if not all(isinstance(value, _TYPES[name]) for name, value in known.items()):
+        return None
+    try:
+        line = Line(**known)
+        _ = line.content
+    except (TypeError, UnicodeEncodeError):
+        return None
+    if not 100_000 < line.at < _LATEST_TIME:
+        return None
+    return line

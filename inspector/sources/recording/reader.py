@@ -1,0 +1,159 @@
+"""Reads a recording, and then only what is added to it."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from inspector.model import limits
+from inspector.model.capture import Capture, Kind, Origin
+from inspector.model.errors import InputError
+from inspector.model.recording import Visit
+from inspector.model.replies import FailureKind
+from inspector.model.text import count, show_size
+from inspector.model.values import string
+from inspector.sources.recording.connection import Connection
+from inspector.sources.recording.evidence import capture_of
+from inspector.sources.recording.lines import Line, OtherVersion, parse_line
+from inspector.sources.wire.monitor import Monitor
+from inspector.store.blobs import TemporaryBlobs
+from inspector.store.recordings import FORMAT_VERSION, START_BYTES, starts_as_recording
+
+_MOST_BYTES = 2 * limits.RECORDING_BYTES
+_PROBE_SECONDS = 60  # from a probe to the connection that it was for
+
+
+class RecordingReader:
+    def __init__(self, path: Path, monitor: Monitor) -> None:
+        self._path = path
+        self._monitor = monitor
+        self._lock = threading.Lock()  # a reading that was stopped may still be on its thread
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._blobs = TemporaryBlobs()
+        self._offset = 0
+        self._beginning = b""
+        self._connections: dict[str, Connection] = {}
+        self._captures: dict[str, Capture] = {}  # of those to which nothing has been added since
+        self._forgotten: set[str] = set()
+        self._older_file = ""
+        self._damaged_lines = 0
+        self._tail = b""
+
+    def read(self, checkpoint: Callable[[], None]) -> Capture:
+        """The last connection on which a host asked for skills, with all of them in `connections`."""
+        with self._lock:
+            try:
+                with self._path.open("rb") as file:
+                    self._read_on(file, checkpoint)
+            except OtherVersion as error:
+                raise InputError(
+                    f"{self._path} has a connection in the format {error}, not {FORMAT_VERSION}."
+                    " If a newer Skills Inspector recorded it, update to open it."
+                ) from error
+            for connection in self._connections.values():
+                connection.show_news()
+            return self._capture()
+
+    def _read_on(self, file: BinaryIO, checkpoint: Callable[[], None]) -> None:
+        size = os.fstat(file.fileno()).st_size
+        if size > _MOST_BYTES:
+            raise InputError(f"{self._path} is larger than the limit of {show_size(_MOST_BYTES)}.")
+        beginning = file.read(2 * START_BYTES)
+        if size < self._offset or not beginning.startswith(self._beginning):
+            self._start_over()  # it was emptied or replaced
+        self._beginning = beginning
+        self._tail = b""
+        file.seek(self._offset)
+        for raw in file:
+            checkpoint()
+            line = parse_line(raw)
+            if line is None and not raw.endswith(b"\n"):
+                self._tail = raw  # the relay may be writing it now
+                break
+            self._offset += len(raw)
+            if line:
+                self._add(line)
+            elif raw.strip():
+                self._damaged_lines += 1
+        if self._damaged_lines and not self._connections and not starts_as_recording(beginning):
+            raise InputError(f"{self._path} is not a recording of the relay.")
+
+    def _add(self, line: Line) -> None:
+        key = line.connection
+        if key in self._forgotten:
+            return
+        if key not in self._connections:
+            number = len(self._connections) + len(self._forgotten) + 1
+            self._connections[key] = Connection(number, line, self._blobs, self._monitor)
+            self._older_file = self._older_file or line.older
+        self._connections[key].add(line)
+        self._captures.pop(key, None)
+        if len(self._connections) > limits.RECORDED_CONNECTIONS:
+            self._forget_one()
+
+    def _forget_one(self) -> None:
+        """The oldest that has ended, since a host may keep its first connection for days."""
+        earlier = list(self._connections)[: limits.RECORDED_CONNECTIONS // 2]
+        key = next((key for key in earlier if self._connections[key].ending), earlier[0])
+        self._forgotten.add(key)
+        del self._connections[key]
+        self._captures.pop(key, None)
+
+    def _capture(self) -> Capture:
+        probes: list[Connection] = []
+        for key, connection in self._connections.items():
+            if key not in self._captures:
+                probe = next((each for each in reversed(probes) if _was_for(each, connection)), None)
+                self._captures[key] = capture_of(connection, probe, self._blobs)
+            if {call.method for call in connection.calls.values()} == {"server/discover"}:
+                probes.append(connection)
+        captures = tuple(self._captures[key] for key in self._connections)
+        if captures:
+            judged = max(reversed(captures), key=_worth_judging)
+        else:
+            origin = Origin(Kind.SERVER, self._path.stem, str(self._path))
+            judged = Capture(origin, self._blobs, visit=Visit(0))
+        assert judged.visit is not None
+        visit = replace(judged.visit, gaps=judged.visit.gaps + self._damage(), earlier=self._earlier())
+        return replace(judged, visit=visit, connections=captures, reopened_from=self._path.name)
+
+    def _damage(self) -> tuple[str, ...]:
+        """What may belong to any connection."""
+        if not self._damaged_lines and not self._tail.strip():
+            return ()
+        if not self._damaged_lines:
+            return ("The last line of the recording is not whole.",)
+        connections = self._connections.values()
+        if all(each.ending for each in connections) and any(each.gaps for each in connections):
+            return ()  # each tells of its own loss
+        return (f"{count(self._damaged_lines, 'line')} of the recording cannot be read.",)
+
+    def _earlier(self) -> str | None:
+        sentences = []
+        if self._forgotten:
+            sentences.append(
+                f"The file has {count(len(self._forgotten), 'earlier connection')},"
+                f" past the limit of {limits.RECORDED_CONNECTIONS} that are told."
+            )
+        if self._older_file:
+            sentences.append(f"The file was full, so older connections were moved to {self._older_file}.")
+        return " ".join(sentences) or None
+
+
+def _was_for(probe: Connection, connection: Connection) -> bool:
+    """The TypeScript SDK starts the command once to learn its era, and again to use it."""
+    is_same_host = string(probe.client, "name") == string(connection.client, "name")
+    is_soon_after = connection.first.at - probe.last.at < _PROBE_SECONDS
+    return is_same_host and is_soon_after and probe.first.command == connection.first.command
+
+
+def _worth_judging(capture: Capture) -> bool:
+    """A start that failed after one that worked is the news, so it counts as well."""
+    assert capture.visit is not None
+    if capture.visit.asked_for_skills:
+        return True
+    return capture.failure is not None and capture.failure.kind is not FailureKind.STOPPED

@@ -1,0 +1,139 @@
+"""Each skill as the host last knew it, with what it was given since.
+
+A connection may last for days, and a skill may rightly change meanwhile. So nothing is held to an entry
+that the host got later, or that the server had said was out of date.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from inspector.model import uris
+from inspector.model.capture import Found, Skill
+from inspector.model.entry import Entry
+from inspector.model.replies import Read, ReadProblem, Reply
+from inspector.model.values import Json, items, member, same, string
+from inspector.sources.listing import SkillIndex
+from inspector.sources.recording.connection import Call, Connection, last_listing
+
+_SAME_MOMENT_SECONDS = 30  # within this, `skills/get` and the listing must agree
+
+
+@dataclass(frozen=True)
+class _Version:
+    raw: Json
+    first: Call  # that gave this entry
+    last: Call
+
+
+def skills_of(connection: Connection, pages: Sequence[Reply]) -> list[Skill]:
+    history = _History(connection)
+    index = SkillIndex()
+    for page in pages:
+        index.add(items(page.result, "skills"), Found.LISTED, page)
+    listed = {uris.canonical(key) for key in index.skills}
+    for uri, version in history.versions.items():
+        if uri not in listed and version.last.method == "skills/get":
+            index.add([version.raw], Found.REQUESTED, version.last.outcome)
+    return [history.with_evidence(skill) for skill in index.skills.values()]
+
+
+class _History:
+    """Its maps are keyed by canonical URIs."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.versions: dict[str, _Version] = {}
+        self._notices = connection.change_notices
+        self._gets: dict[str, Call] = {}
+        self._reads: dict[str, list[Call]] = defaultdict(list)
+        directories: dict[str, list[Call]] = defaultdict(list)
+        for call in connection.calls.values():
+            uri = uris.canonical(call.uri or "")
+            if call.method == "skills/list":
+                for raw in items(call.outcome.result, "skills"):
+                    self._note_entry(raw, call)
+            elif uri and call.method == "skills/get":
+                self._note_get(uri, call)
+            elif uri and call.method == "resources/read":
+                self._reads[uri].append(call)
+            elif uri and call.method == "resources/directory/read":
+                directories[uri].append(call)
+        self._directories_below: dict[str, list[Call]] = defaultdict(list)
+        for folder, calls in directories.items():
+            for root in (folder, *uris.ancestors(folder)):
+                self._directories_below[root] += last_listing(calls, "resources/directory/read")
+
+    def _note_entry(self, raw: Json, call: Call) -> None:
+        uri = uris.canonical(string(raw, "uri") or "")
+        known = self.versions.get(uri)
+        if known and same(known.raw, raw):
+            self.versions[uri] = replace(known, last=call)
+        else:
+            self.versions[uri] = _Version(raw, call, call)
+
+    def _note_get(self, uri: str, call: Call) -> None:
+        self._gets[uri] = call
+        raw = member(call.outcome.result, "skill")
+        if uris.canonical(string(raw, "uri") or "") != uri:
+            return
+        known = self.versions.get(uri)
+        if known is None or self._may_have_changed(known, call):
+            self._note_entry(raw, call)
+
+    def _may_have_changed(self, version: _Version, call: Call) -> bool:
+        is_later = call.request.at - version.last.request.at > _SAME_MOMENT_SECONDS
+        return is_later or self._was_withdrawn(version, call)
+
+    def _was_withdrawn(self, version: _Version, call: Call) -> bool:
+        return any(version.last.request.at < at <= (call.answered_at or 0) for at in self._notices)
+
+    def with_evidence(self, skill: Skill) -> Skill:
+        uri = uris.canonical(skill.entry.uri or "")
+        version = self.versions.get(uri)
+        if not uri or version is None:
+            return skill
+        if version.first.method == "skills/get" and not same(version.raw, skill.entry.raw):
+            skill = replace(skill, entry=Entry.of(version.raw), listed_in=version.first.outcome)
+        get = self._gets.get(uri)
+        if get and get.exchange >= version.first.exchange and not self._may_have_changed(version, get):
+            skill = replace(skill, fresh=get.outcome)
+        skill = self._with_directories(skill, version)
+        reads = {file: self._telling_read(skill, file, version) for file in skill.file_uris()}
+        return replace(skill, reads={file: read for file, read in reads.items() if read})
+
+    def _with_directories(self, skill: Skill, version: _Version) -> Skill:
+        root = uris.canonical(skill.entry.root or "")
+        folders = {root, *skill.entry.folders()}
+        pages = []
+        for call in self._directories_below.get(root, ()):
+            if call.exchange < version.first.exchange or self._may_have_changed(version, call):
+                continue
+            # A server is right to refuse a folder that the host made up, or wrote with a slash at its end.
+            is_owed = uris.canonical(call.uri or "") in folders and not str(call.uri).endswith("/")
+            if is_owed or not call.outcome.failure:
+                pages.append(call.outcome)
+        return replace(skill, directories=tuple(pages), is_walked_in_part=bool(pages))
+
+    def _telling_read(self, skill: Skill, uri: str, version: _Version) -> Read | None:
+        """The first that went wrong, else one that went well, else one with no answer."""
+        row = skill.entry.row_for(uri)
+        good = None
+        unanswered = None
+        for call in self._reads.get(uris.canonical(uri), ()):
+            read = call.read or Read(call.outcome)
+            # A server need not know another spelling than the one that it listed.
+            if call.exchange < version.first.exchange or (read.uri != uri and not read.digest):
+                continue
+            if not _is_answered(read):
+                unanswered = read
+            elif read.digest and (row is None or row.digest in (None, read.digest)):
+                good = good or read
+            elif not self._was_withdrawn(version, call):
+                return read
+        return good or unanswered
+
+
+def _is_answered(read: Read) -> bool:
+    if read.reply.failure:
+        return read.reply.failure.answered
+    return read.problem is not ReadProblem.INPUT_REQUIRED
