@@ -37,7 +37,8 @@ def open_window(launch: Launch) -> Window:
         opened = window.opening.add(launch.target, launch.only, launch.source)
         window.workspace.navigator.tree.setFocus()
         window.worker.start(opened.verify())
-        opened.set_watching(launch.watch)
+        if launch.watch:
+            opened.set_watching(True)
     return window
 
 

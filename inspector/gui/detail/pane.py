@@ -14,6 +14,7 @@ from inspector.gui.detail.frontmatter import frontmatter_page
 from inspector.gui.detail.hosts import HostsView
 from inspector.gui.detail.overview import overview_page
 from inspector.gui.detail.preview import Preview, has_other_source, show_source
+from inspector.gui.detail.story import StoryView
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.targets.status import target_badge, target_summary
@@ -51,6 +52,7 @@ class DetailPane(Panel):
         self._shown: tuple[object, ...] = ()
         self.heading = Heading()
         self.banner = Banner()
+        self.story = StoryView()
         self.overview = RichView("Overview")
         self.frontmatter = RichView("Frontmatter", 10)
         self.preview = Preview(worker)
@@ -61,6 +63,7 @@ class DetailPane(Panel):
         self.manifest = Table("Manifest")
         self.hosts = HostsView(worker)
         pages = {
+            "Story": self.story,
             "Overview": self.overview,
             "Hosts": self.hosts,
             "Preview": self.preview,
@@ -118,6 +121,8 @@ class DetailPane(Panel):
         else:
             fillers = self._show_target(opened)
             front = "Overview"
+            if opened.is_recording or "Story" in fillers:
+                front = "Story"
         if is_new:
             self.tabs.offer(fillers, front)
         else:
@@ -147,6 +152,8 @@ class DetailPane(Panel):
             return {}
 
         fillers: Fillers = {"Overview": partial(self._show_overview, opened, result)}
+        if result.capture.visit:
+            fillers["Story"] = partial(self.story.show_result, opened, result)
         if result.hosts:
             fillers["Hosts"] = partial(self.hosts.show_target, opened, result)
         if result.capture.handshake:
@@ -154,7 +161,11 @@ class DetailPane(Panel):
         return fillers
 
     def _sum_up(self, opened: OpenTarget, result: Result) -> None:
-        finding = self._chosen_among(result.findings) or _blocking(result.findings)
+        finding = self._chosen_among(result.findings)
+        if not finding and result.capture.visit:
+            self.banner.hide()  # the story says it
+            return
+        finding = finding or _blocking(result.findings)
         if finding:
             self._explain(finding)
             return
@@ -261,6 +272,8 @@ class DetailPane(Panel):
         if read:
             return {"Exchange": partial(self._show_exchange, place.opened, read.reply)}
         message = "This file was not read."
+        if capture.visit and place.skill and file.uri not in place.skill.skill.reads:
+            message = "The host did not read this file, so the recording does not have it."
         can_read = isinstance(place.opened.target, ServerTarget) and not place.opened.problem
         unread = place.unread([file])
         if can_read and unread:

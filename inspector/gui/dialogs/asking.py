@@ -44,8 +44,8 @@ async def choose_folder(parent: QWidget, title: str) -> Path | None:
     return await _chosen_path(dialog)
 
 
-async def choose_file(parent: QWidget, title: str, kinds: str) -> Path | None:
-    dialog = QFileDialog(parent, title, filter=f"{kinds};;All files (*)")
+async def choose_file(parent: QWidget, title: str, kinds: str, folder: str = "") -> Path | None:
+    dialog = QFileDialog(parent, title, folder, filter=f"{kinds};;All files (*)")
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     return await _chosen_path(dialog)
 

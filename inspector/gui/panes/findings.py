@@ -147,7 +147,8 @@ class FindingsPane(Panel):
             self.page.show_message("Select a finding to see why it matters and how to fix it.")
         else:
             self.page.show_message("")
-        is_live = bool(self._result and not self._result.capture.reopened_from)
+        capture = self._result.capture if self._result else None
+        is_live = bool(capture and (capture.connections or not capture.reopened_from))
         self.request.setVisible(bool(finding and finding.reply and finding.reply.exchange and is_live))
         self.edit.setVisible(self.request.isVisibleTo(self))
         self.copy.setVisible(finding is not None)

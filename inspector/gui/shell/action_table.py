@@ -76,6 +76,10 @@ class _Now:
         opened = self._space.current
         return opened is not None and isinstance(opened.target, ServerTarget)
 
+    def has_traffic(self) -> bool:
+        opened = self._space.current
+        return opened is not None and (self.is_live() or opened.is_recording)
+
     def is_idle(self) -> bool:
         opened = self._space.current
         return opened is not None and opened.progress is None
@@ -119,9 +123,11 @@ def file_menu(
         ),
         item("open-folder", "Open Folder…", opening.folder, "Ctrl+Shift+O"),
         item("open-file", "Open Snapshot or Listing…", opening.file, "Ctrl+O"),
+        item("open-recording", "Open Recording…", opening.recording),
         item("demo", "Open the Demo", opening.demo),
         item("saved", "Saved Servers…", opening.saved, "Ctrl+Shift+S", starts_group=True),
         item("import", "Import from a Client…", opening.config, "Ctrl+I"),
+        item("record", "Record a Host…", opening.record_host),
         item(
             "export",
             "Export Report…",
@@ -139,7 +145,7 @@ def file_menu(
             "Ctrl+Shift+E",
             now.has_skill,
         ),
-        item("export-traffic", "Export Traffic…", exports.traffic, enabled=now.is_live),
+        item("export-traffic", "Export Traffic…", exports.traffic, enabled=now.has_traffic),
         item("snapshot", "Save Snapshot…", exports.snapshot, "Ctrl+S", now.has_result),
         item(
             "pull", "Save Verified Copy…", exports.verified_copies, enabled=_both(now.is_idle, now.has_result)

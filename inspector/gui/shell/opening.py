@@ -6,6 +6,7 @@ from pathlib import Path
 
 from inspector.gui.dialogs.asking import accepted, choose_file, choose_folder
 from inspector.gui.dialogs.importing import ImportDialog
+from inspector.gui.dialogs.relay_setup import RelaySetup
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.shell.address_bar import AddressBar, address_of
@@ -17,8 +18,9 @@ from inspector.model.capture import Depth
 from inspector.model.errors import InputError
 from inspector.model.results import Policy
 from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
+from inspector.relay.snippets import recording_path
 from inspector.sources import targets
-from inspector.store import servers, vault
+from inspector.store import recordings, servers, vault
 from inspector.store.client_configs import is_config
 
 
@@ -44,6 +46,8 @@ class Opening:
         self._space.add(opened)
         self._pages.show_workspace()
         self._address.remember(target)
+        if opened.is_recording:
+            opened.set_watching(True)
         return opened
 
     async def open(self, target: Target, depth: Depth = Depth.FULL, *, watch: bool = False) -> None:
@@ -93,6 +97,23 @@ class Opening:
         kinds = "Snapshots and listings (*.skillsnap *.json)"
         path = await choose_file(self._pages, "Open a Snapshot or a Saved Listing", kinds)
         if path:
+            await self.path(path)
+
+    async def recording(self) -> None:
+        kinds = f"Recordings (*{recordings.SUFFIX})"
+        path = await choose_file(self._pages, "Open a Recording", kinds, str(recordings.recordings_path()))
+        if path:
+            await self.path(path)
+
+    async def record_host(self) -> None:
+        current = self._space.current
+        known = None
+        if current and isinstance(current.target, ServerTarget) and current.target.command:
+            known = current.target
+        dialog = RelaySetup(self._pages, self._worker, known)
+        if await accepted(dialog) and dialog.target:
+            path = recording_path(dialog.target)
+            await self._worker.compute(recordings.begin, path)
             await self.path(path)
 
     async def config(self, path: Path | None = None) -> None:

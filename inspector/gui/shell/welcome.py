@@ -1,17 +1,25 @@
 """What an empty window offers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QWidget
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
 from inspector.gui.icons import application_icon
 from inspector.gui.widgets.basics import Panel, button, column, label, row
 from inspector.model.text import one_line, shorten
+from inspector.store.recordings import kept_recordings
 
 _SHOWN = 5
-_ACTIONS = {"Open a folder…": "open-folder", "Import from a client…": "import", "Saved servers…": "saved"}
+_RECORDINGS_SHOWN = 3
+_ACTIONS = {
+    "Open a folder…": "open-folder",
+    "Import from a client…": "import",
+    "Saved servers…": "saved",
+    "Record a host…": "record",
+}
 
 
 class Welcome(Panel):
@@ -30,14 +38,16 @@ class Welcome(Panel):
         )
         drop = QFrame()
         drop.setProperty("role", "drop")
-        hint = label("Drop a skills folder, a snapshot or a client's config file here", "muted")
+        hint = label("Drop a skills folder, a snapshot, a recording or a client's config file here", "muted")
         hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         drop.setLayout(column(hint, margins=(12, 26, 12, 26)))
         self._lists = column(gap=2)
         self._rows: list[QWidget] = []
+        self._recent: Sequence[str] = ()
+        self._saved: Sequence[str] = ()
 
         card = QWidget()
-        card.setFixedWidth(640)
+        card.setFixedWidth(720)
         heading = row(logo, column(label("Skills Inspector", scale=1.8), pitch, gap=2), gap=16)
         heading.setStretch(1, 1)
         others = [button(text, partial(self.action_wanted.emit, name)) for text, name in _ACTIONS.items()]
@@ -48,20 +58,33 @@ class Welcome(Panel):
         self.setLayout(layout)
 
     def offer(self, recent: Sequence[str], saved: Sequence[str]) -> None:
+        self._recent = recent
+        self._saved = saved
+        self._fill_lists()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._fill_lists()  # a relay may have begun a recording
+        super().showEvent(event)
+
+    def _fill_lists(self) -> None:
         while self._rows:
             self._rows.pop().deleteLater()
-        for title, texts in (
-            ("Recent", [text for text in recent if text not in saved]),
-            ("Saved servers", saved),
-        ):
-            if texts:
-                heading = label(title, "muted")
-                if self._rows:
-                    heading.setContentsMargins(0, 12, 0, 0)
-                self._rows.append(heading)
-            self._rows += [self._row(text) for text in texts[:_SHOWN]]
+        recordings = {str(path): path.stem for path in kept_recordings()[:_RECORDINGS_SHOWN]}
+        recent = [text for text in self._recent if text not in self._saved and text not in recordings]
+        self._add_list("Recent", {text: text for text in recent[:_SHOWN]})
+        self._add_list("Saved servers", {text: text for text in self._saved[:_SHOWN]})
+        self._add_list("Recordings", recordings)
         for widget in self._rows:
             self._lists.addWidget(widget)
 
-    def _row(self, text: str) -> QPushButton:
-        return button(one_line(shorten(text, 80)).replace("&", "&&"), partial(self.chosen.emit, text), "row")
+    def _add_list(self, title: str, names: Mapping[str, str]) -> None:
+        """`names` has what to show for each target."""
+        if not names:
+            return
+        heading = label(title, "muted")
+        if self._rows:
+            heading.setContentsMargins(0, 12, 0, 0)
+        self._rows.append(heading)
+        for target, name in names.items():
+            text = one_line(shorten(name, 80)).replace("&", "&&")
+            self._rows.append(button(text, partial(self.chosen.emit, target), "row"))

@@ -64,6 +64,7 @@ class Workspace(QWidget):
         self.detail.go_to_finding.connect(self.select_finding)
         self.findings.chosen.connect(self.select_finding)
         self.findings.request_wanted.connect(self._show_request)
+        self.detail.story.request_wanted.connect(self._show_request)
         self.panes.tabBarClicked.connect(self._on_pane_clicked)
         self.panes.currentChanged.connect(self._on_pane_changed)
         self.traffic.resize_wanted.connect(self.toggle_large_traffic)
@@ -203,7 +204,7 @@ class Workspace(QWidget):
 
     def _on_finished(self, opened: OpenTarget) -> None:
         self.refresh()
-        is_left_alone = not self._user_chose and not self.is_traffic_large
+        is_left_alone = not self._user_chose and not self.is_traffic_large and not opened.is_recording
         if opened is self.current and opened.result and is_left_alone:
             errors = [finding for finding in opened.result.findings if finding.severity is Severity.ERROR]
             if errors:
@@ -211,7 +212,8 @@ class Workspace(QWidget):
 
     def _on_differed(self, opened: OpenTarget) -> None:
         self.refresh()
-        if opened is self.current and opened.is_watching and not self.is_traffic_large:
+        is_awaited = opened.is_watching and not opened.is_recording  # of which the story is the news
+        if opened is self.current and is_awaited and not self.is_traffic_large:
             self._offer_panes("Changes")
             self._make_room(_CHANGES_HEIGHT)
 

@@ -15,9 +15,10 @@ from inspector.model.capture import Depth
 from inspector.model.changes import Comparison, SkillChange
 from inspector.model.errors import InputError
 from inspector.model.results import Policy, Result
-from inspector.model.target import ServerTarget, Target
+from inspector.model.target import PathTarget, ServerTarget, Target
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, server_key
+from inspector.store.recordings import is_recording
 
 
 class OpenTarget(QObject):
@@ -41,6 +42,7 @@ class OpenTarget(QObject):
         self.target = target
         self.name = target.name  # the workspace tells namesakes apart
         self.typed = typed
+        self.is_recording = isinstance(target, PathTarget) and is_recording(target.path)
         self.skills = SkillTrie()
         self.changes: dict[str, SkillChange] = {}
         self.refused_probes: set[int] = set()  # exchanges in which an error was the right answer

@@ -1,0 +1,96 @@
+"""Gives the entry that puts the relay into a client's config. The client's files are never touched."""
+
+from dataclasses import replace
+
+from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QWidget
+
+from inspector.gui.dialogs.asking import MARGINS
+from inspector.gui.widgets.basics import button, column, copy, field, label, row
+from inspector.gui.widgets.source import SourceView
+from inspector.gui.worker import Worker
+from inspector.model.credentials import MASK
+from inspector.model.errors import InputError
+from inspector.model.target import ServerTarget
+from inspector.relay import snippets
+from inspector.sources.targets import command_line_target, is_url, join_command, split_command
+
+_PITCH = (
+    "The relay stands between a host and your stdio server. It changes nothing, and records what the host"
+    " asks for and gets. Of tool calls it keeps only the method and the time."
+)
+
+
+class RelaySetup(QDialog):
+    """It is accepted when the user wants to watch the recording of `target`."""
+
+    def __init__(self, parent: QWidget, worker: Worker, known: ServerTarget | None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Record a Host")
+        self.resize(780, 600)
+        self.target: ServerTarget | None = None
+        self._known = known
+        self._text = ""
+        self.command = field("The server's command", "npx -y my-server, or python /path/to/server.py")
+        self.client = QComboBox()
+        self.client.setAccessibleName("Host")
+        self.client.addItems([client.title for client in snippets.CLIENTS])
+        self.snippet = SourceView("The entry to paste", worker)
+        self.advice = label(wraps=True)
+        self._copy = button("Copy", self._copy_snippet)
+        self._watch = button("Copy and watch the recording", self._copy_and_watch, "primary")
+        self._watch.setDefault(True)
+        if known:
+            self.command.setText(join_command(snippets.server_words(known)))
+
+        form = QFormLayout()
+        form.addRow("&Server's command", self.command)
+        form.addRow("&Host", self.client)
+        buttons = row(self._copy, None, button("Close", self.reject), self._watch)
+        pitch = label(_PITCH, "muted", wraps=True)
+        layout = column(pitch, form, self.advice, self.snippet, buttons, margins=MARGINS, gap=12)
+        layout.setStretchFactor(self.snippet, 1)
+        self.setLayout(layout)
+        self.command.textChanged.connect(self._refresh)
+        self.client.currentIndexChanged.connect(self._refresh)
+        self._refresh()
+
+    def _typed_target(self) -> ServerTarget:
+        text = self.command.text().strip()
+        if not text:
+            raise InputError("Enter the command that starts your server, as the host's config has it now.")
+        if is_url(text):
+            raise InputError("The relay stands before a command. It cannot record a server over HTTP.")
+        typed = command_line_target(split_command(text))
+        if self._known and list(typed.command) == snippets.server_words(self._known):
+            return replace(self._known, env={**self._known.env, **typed.env})
+        return typed
+
+    def _refresh(self) -> None:
+        client = snippets.CLIENTS[self.client.currentIndex()]
+        try:
+            self.target = self._typed_target()
+        except InputError as error:
+            self.target = None
+            self._text = ""
+            advice = str(error)
+        else:
+            self._text = snippets.snippet(client, self.target)
+            advice = (
+                f"Paste this into {client.place}, in place of the server's entry, and restart {client.title}."
+                " Keep the entry's other settings."
+            )
+            if MASK in self._text:
+                advice += f" Put your own values where {MASK} stands."
+        self.advice.setText(advice)
+        self.snippet.show_text(client, self._text, client.language, numbered=False)
+        self._copy.setText("Copy")
+        for action in (self._copy, self._watch):
+            action.setEnabled(self.target is not None)
+
+    def _copy_snippet(self) -> None:
+        copy(self._text)
+        self._copy.setText("Copied")
+
+    def _copy_and_watch(self) -> None:
+        self._copy_snippet()
+        self.accept()

@@ -1,0 +1,110 @@
+"""The entry to paste into a client's config, which puts the relay before a server. It holds no secret."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspector.model.credential_signs import may_be_credential
+from inspector.model.credentials import MASK, masked_command, without_known
+from inspector.model.secrets import Secrets
+from inspector.model.target import ServerTarget
+from inspector.model.values import Json
+from inspector.sources.targets import name_of_command
+from inspector.store.recordings import default_path
+
+_PROGRAM = "skills-inspector"
+
+
+@dataclass(frozen=True)
+class Client:
+    title: str
+    place: str  # of its config
+    key: str = "mcpServers"
+    names_type: bool = False
+    language: str = "json"
+
+
+CLIENTS = (
+    Client("Claude Desktop", "claude_desktop_config.json (Settings, Developer, Edit Config)"),
+    Client("Claude Code", ".mcp.json in the project", names_type=True),
+    Client("Cursor", "~/.cursor/mcp.json, or .cursor/mcp.json in the project", names_type=True),
+    Client("VS Code", ".vscode/mcp.json in the workspace", key="servers", names_type=True),
+    Client("Codex", "~/.codex/config.toml", key="mcp_servers", language="toml"),
+    Client("Gemini CLI", "~/.gemini/settings.json"),
+)
+
+
+def own_command() -> list[str]:
+    """By its whole path, since a desktop host has a short PATH."""
+    if getattr(sys, "frozen", False):
+        folder = str(Path(sys.executable).parent)  # the program that opens no console has no stdio
+    else:
+        folder = sysconfig.get_path("scripts")
+    for name in (f"{_PROGRAM}.exe", _PROGRAM):
+        if Path(folder, name).is_file():
+            return [str(Path(folder, name))]
+    return [sys.executable, "-P", "-m", "inspector"]
+
+
+def server_words(target: ServerTarget) -> list[str]:
+    """Masked, and with whole paths: the host starts it in a folder of its own choice."""
+    secrets = Secrets.of(target)
+    program, *arguments = masked_command(
+        [secrets.mask(without_known(word, target)) for word in target.command]
+    )
+    folder = (target.cwd or Path()).absolute()
+    if Path(program).name == program:
+        program = shutil.which(program, path=target.env.get("PATH")) or program
+    return [_whole_path(word, folder) for word in (program, *arguments)]
+
+
+def _whole_path(word: str, folder: Path) -> str:
+    """A bare word such as `skills` may be a module or a subcommand, whatever folder has that name."""
+    looks_like_path = re.search(r"[./\\]", word) is not None
+    if looks_like_path and os.path.exists(folder / word):  # noqa: PTH110 - this never raises
+        return str(folder / word)
+    return word
+
+
+def server_variables(target: ServerTarget) -> dict[str, str]:
+    variables = {name.removesuffix("?"): MASK for name in target.passed_env}
+    for name, value in target.env.items():
+        variables[name] = without_known(value, target)
+        if may_be_credential(name, value):
+            variables[name] = MASK
+    return variables
+
+
+def recording_path(target: ServerTarget) -> Path:
+    words = server_words(target)
+    return default_path(name_of_command(words), words).absolute()
+
+
+def snippet(client: Client, target: ServerTarget) -> str:
+    program, *arguments = own_command()
+    arguments += ["relay", "--record", str(recording_path(target)), "--", *server_words(target)]
+    entry: dict[str, Json] = {"command": program, "args": arguments}
+    if client.names_type:
+        entry = {"type": "stdio", **entry}
+    variables = server_variables(target)
+    if variables:
+        entry["env"] = variables
+    name = re.sub(r"[^A-Za-z0-9_]+", "-", target.name).strip("-") or "server"
+    if client.language == "toml":
+        lines = [f"{key} = {_toml(value)}" for key, value in entry.items()]
+        return "\n".join([f"[{client.key}.{name}]", *lines])
+    return json.dumps({client.key: {name: entry}}, indent=2, ensure_ascii=False)
+
+
+def _toml(value: Json) -> str:
+    """JSON's strings and arrays are TOML's too."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return "[\n" + "".join(f"  {_toml(item)},\n" for item in value) + "]"
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,32 @@
+"""The entry for each client is one that its config reader takes, and that runs."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from inspector.model.target import ServerTarget
+from inspector.relay.snippets import CLIENTS, recording_path, snippet
+from inspector.store.client_configs import parse_config
+from tests.relay.hosting import lines_of
+
+
+@pytest.mark.parametrize("client", CLIENTS, ids=lambda client: client.title)
+def test_it_runs_from_any_folder_with_no_path(client, tmp_path):
+    (tmp_path / 'é "notes".txt').write_text("hello\n")
+    target = ServerTarget("my server", command=("cat", 'é "notes".txt'), cwd=tmp_path, env={"MODE": "fast"})
+    (entry,) = parse_config(snippet(client, target), tmp_path / f"config.{client.language}")
+    configured = entry.target({})
+    assert Path(configured.command[0]).is_absolute() and configured.env == {"MODE": "fast"}
+    environment = {"PATH": "/nowhere", "PYTHONPATH": str(Path(__file__).parents[2])}
+    done = subprocess.run(configured.command, input=b"", capture_output=True, check=True, env=environment)
+    assert done.stdout == b"hello\n"
+    assert lines_of(recording_path(target))[-1]["event"] == "end"
+
+
+@pytest.mark.parametrize("client", CLIENTS, ids=lambda client: client.title)
+def test_it_holds_no_secret(client):
+    command = ("server", "--token", "hunter2", "postgres://me:hunter3@db/x", "--plain=hunter4hunter4")
+    target = ServerTarget("server", command=command, env={"API_KEY": "hunter4hunter4"})
+    text = snippet(client, target)
+    assert "hunter" not in text and "API_KEY" in text
