@@ -24,6 +24,7 @@ from inspector.model.results import (
 from inspector.model.target import Era
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import ABSENT, show_path, string
+from inspector.reports.cost import add_costs
 from inspector.reports.excerpts import excerpt_of
 from inspector.reports.git_rows import describe_commit, describe_git
 from inspector.reports.source_paths import SourcePaths
@@ -49,8 +50,16 @@ from inspector.reports.wording import NOTICE, headline, verdict_word
 _MOST_EXCERPTS = 100
 
 
-def verification(result: Result) -> VerificationDocument:
+def verification(result: Result, *, reads_files: bool = True) -> VerificationDocument:
+    """Without `reads_files` it lacks what takes a pass over every file, which only JSON and HTML show."""
     result = masked_result(result)
+    document = _verification(result)
+    if reads_files:
+        add_costs(document, result)
+    return document
+
+
+def _verification(result: Result) -> VerificationDocument:
     capture = result.capture
     findings = sorted(result.findings, key=_worst_first)
     document: VerificationDocument = {

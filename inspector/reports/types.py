@@ -178,6 +178,19 @@ class DriftRow(TypedDict):
     served: NotRequired[Json]
 
 
+class TokensRow(TypedDict):
+    listed: int
+    loaded: int
+    on_demand: int
+
+
+class TokenBasisRow(TypedDict):
+    files_by_size: int
+    files_binary: int
+    files_unknown: int
+    dynamic_skills: int
+
+
 class SkillRow(TypedDict):
     uri: str | None
     key: str
@@ -188,6 +201,8 @@ class SkillRow(TypedDict):
     entry: Json
     files: list[FileRow]
     frontmatter_drift: list[DriftRow]
+    tokens: NotRequired[TokensRow]
+    token_basis: NotRequired[TokenBasisRow]
 
 
 class RefusalRow(TypedDict):
@@ -282,6 +297,8 @@ class VerificationDocument(_AnyDocument):
     server: TargetRow
     options: RunOptions
     summary: Counts
+    tokens: NotRequired[TokensRow]
+    token_basis: NotRequired[TokenBasisRow]
     ignored: list[IgnoredRow]
     problems: list[ProblemRow]
     findings: list[FindingRow]

@@ -1,0 +1,176 @@
+"""What skills cost a model's context, in estimated tokens: for each skill, and for their server."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from inspector.content import tokens
+from inspector.model import limits, uris
+from inspector.model.blobs import Blobs
+from inspector.model.capture import Found
+from inspector.model.results import FileResult, Result, SkillResult
+from inspector.model.text import count
+from inspector.model.values import string
+from inspector.reports.types import TokenBasisRow, TokensRow, VerificationDocument
+
+_START_BYTES = 8000  # a NUL in these makes a file binary, as in git
+# An unread file is told by its name.
+_BINARY_NAME = re.compile(
+    r"\.(png|jpe?g|gif|webp|avif|bmp|ico|tiff?|mp[34]|mov|ogg|wav|webm|[ot]tf|woff2?|pdf|docx?|pptx?|xlsx?"
+    r"|zip|tar|t?gz|bz2|xz|7z|jar|whl|bin|exe|dll|so|dylib|pyc|wasm|db|sqlite|parquet|np[yz])\Z",
+    re.IGNORECASE,
+)
+
+
+class Basis(Enum):
+    """What the figure of one file rests on."""
+
+    CONTENT = auto()
+    SIZE = auto()
+    BINARY = auto()
+    UNKNOWN = auto()
+
+
+class FileCost(NamedTuple):
+    tokens: int
+    basis: Basis
+
+
+@dataclass(slots=True)
+class Cost:
+    listed: int = 0  # name and description, which are always in context
+    loaded: int = 0  # the SKILL.md
+    on_demand: int = 0  # every other text file
+    files_by_size: int = 0
+    files_binary: int = 0
+    files_unknown: int = 0
+    dynamic_skills: int = 0
+
+    def add_file(self, file: FileCost, *, is_skill_file: bool) -> None:
+        if is_skill_file:
+            self.loaded += file.tokens
+        else:
+            self.on_demand += file.tokens
+        if file.basis is Basis.SIZE:
+            self.files_by_size += 1
+        elif file.basis is Basis.BINARY:
+            self.files_binary += 1
+        elif file.basis is Basis.UNKNOWN:
+            self.files_unknown += 1
+
+    def tokens(self) -> TokensRow:
+        return {"listed": self.listed, "loaded": self.loaded, "on_demand": self.on_demand}
+
+    def basis(self) -> TokenBasisRow:
+        return {
+            "files_by_size": self.files_by_size,
+            "files_binary": self.files_binary,
+            "files_unknown": self.files_unknown,
+            "dynamic_skills": self.dynamic_skills,
+        }
+
+
+@dataclass
+class Costs:
+    """Adds skills up one by one. A file that nested skills share counts for each, and once for the server."""
+
+    blobs: Blobs
+    by_digest: dict[str, FileCost] = field(default_factory=dict)  # may come from an earlier run
+    server: Cost = field(default_factory=Cost)
+    skills: dict[str, Cost] = field(default_factory=dict)
+    _counted: dict[str, FileCost] = field(default_factory=dict)  # by canonical URI
+    _skill_files: set[str] = field(default_factory=set)
+
+    def add(self, skill: SkillResult) -> Cost:
+        cost = Cost(listed=_listed_tokens(skill), dynamic_skills=int(skill.skill.entry.dynamic))
+        self.server.listed += cost.listed
+        self.server.dynamic_skills += cost.dynamic_skills
+        own_uri = skill.skill.skill_file_uri
+        for file in skill.files:
+            file_cost = self._cost_of(file)
+            is_skill_file = file.uri == own_uri
+            cost.add_file(file_cost, is_skill_file=is_skill_file)
+            self._add_to_server(uris.canonical(file.uri), file_cost, is_skill_file=is_skill_file)
+        self.skills[skill.key] = cost
+        return cost
+
+    def _add_to_server(self, uri: str, file: FileCost, *, is_skill_file: bool) -> None:
+        if uri not in self._counted:
+            self._counted[uri] = file
+            self.server.add_file(file, is_skill_file=is_skill_file)
+        elif is_skill_file and uri not in self._skill_files:
+            # The skill around it came first, and had it as one of its other files.
+            self.server.on_demand -= self._counted[uri].tokens
+            self.server.loaded += self._counted[uri].tokens
+        if is_skill_file:
+            self._skill_files.add(uri)
+
+    def _cost_of(self, file: FileResult) -> FileCost:
+        digest = file.served and file.served.digest
+        if not digest:
+            return _cost_of_unread(file)
+        if digest not in self.by_digest:
+            content = self.blobs.get(digest)
+            if content is None:
+                return _cost_of_unread(file)
+            self.by_digest[digest] = _cost_of_content(content)
+        return self.by_digest[digest]
+
+
+def costs_of(skills: Iterable[SkillResult], blobs: Blobs) -> Costs:
+    costs = Costs(blobs)
+    for skill in skills:
+        costs.add(skill)
+    return costs
+
+
+def add_costs(document: VerificationDocument, result: Result) -> None:
+    costs = costs_of(result.skills, result.capture.blobs)
+    document["tokens"] = costs.server.tokens()
+    document["token_basis"] = costs.server.basis()
+    for row in document["skills"]:
+        row["tokens"] = costs.skills[row["key"]].tokens()
+        row["token_basis"] = costs.skills[row["key"]].basis()
+
+
+def caveats(basis: TokenBasisRow) -> list[str]:
+    """Where the figures do not rest on a file's text, a sentence each."""
+    sentences = []
+    if basis["files_by_size"]:
+        sentences.append(f"Goes by listed size for {count(basis['files_by_size'], 'unread file')}.")
+    if basis["files_binary"]:
+        sentences.append(f"Leaves out {count(basis['files_binary'], 'binary file')}.")
+    if basis["files_unknown"]:
+        sentences.append(f"Leaves out {count(basis['files_unknown'], 'unread file')} of unknown size.")
+    if basis["dynamic_skills"]:
+        sentences.append(f"{count(basis['dynamic_skills'], 'dynamic skill')} may serve more.")
+    return sentences
+
+
+def rounded(number: int) -> str:
+    """Three digits at most, since more would claim a precision that an estimate lacks."""
+    return f"{round(number, 3 - len(str(number))):,}"
+
+
+def _listed_tokens(skill: SkillResult) -> int:
+    if skill.skill.found not in (Found.LISTED, Found.DRAFT):
+        return 0
+    text = f"{skill.skill.entry.name or ''}: {string(skill.fields, 'description') or ''}"
+    return tokens.estimate(text.encode(errors="replace"))
+
+
+def _cost_of_content(content: bytes) -> FileCost:
+    # A PDF may begin with nothing but ASCII.
+    if content.startswith(b"%PDF-") or b"\0" in content[:_START_BYTES]:
+        return FileCost(0, Basis.BINARY)
+    return FileCost(tokens.estimate(content), Basis.CONTENT)
+
+
+def _cost_of_unread(file: FileResult) -> FileCost:
+    if _BINARY_NAME.search(file.path):
+        return FileCost(0, Basis.BINARY)
+    if file.listed is None or file.listed.size is None or file.listed.size > limits.MESSAGE_BYTES:
+        return FileCost(0, Basis.UNKNOWN)
+    return FileCost(tokens.estimate_by_size(file.listed.size), Basis.SIZE)
