@@ -113,6 +113,11 @@ class Latest:
         self.cancel()
         self._task = self._worker.start(work)
 
+    async def wait(self) -> None:
+        """Until the newest work has ended, in whichever way."""
+        while self._task and not self._task.done():
+            await asyncio.wait([self._task])
+
     def cancel(self) -> None:
         if self._task:
             self._task.cancel()

@@ -44,6 +44,8 @@ BYTES_IN_FLIGHT = 32 * MIB
 
 # These cut what is shown, with a notice; all of the bytes are still verified.
 PREVIEW_BYTES = 256 * KIB
+SEARCH_LINES = 10_000
+SEARCH_LINES_OF_A_FILE = 200
 REPLY_SHOWN_BYTES = 2 * MIB
 DIFF_BYTES = 4 * MIB
 

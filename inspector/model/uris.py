@@ -1,5 +1,6 @@
 """Skill URIs. They are sent exactly as listed, and decoded only to show, compare and contain."""
 
+import posixpath
 import re
 import unicodedata
 from urllib.parse import unquote
@@ -76,3 +77,11 @@ def relative_path(root: str, uri: str) -> str | None:
     if is_plain_name or not _LEAVES_OR_STAYS.search(path):
         return path
     return None
+
+
+def joined(base: str, link: str) -> str:
+    """The URI that a link in the file `base` leads to."""
+    scheme, separator, path = base.partition("://")
+    if "://" in link or not separator:
+        return link
+    return scheme + separator + posixpath.normpath(posixpath.join(posixpath.dirname(path), link))

@@ -102,6 +102,22 @@ class User:
         self.enter(target, action)
         self.settle()
 
+    def open_active(self, target, action=None):
+        """Shortcuts work only in the active window."""
+        self.do(self.window.activateWindow)
+        self.until(self.window.isActiveWindow)
+        self.open(target, action)
+
+    def key(self, which, modifiers=Qt.KeyboardModifier.NoModifier, times=1):
+        """To whatever has the keyboard."""
+        for _ in range(times):
+            receiver = QApplication.activePopupWidget() or QApplication.focusWidget()
+            self.do(partial(QTest.keyClick, receiver, which, modifiers))
+
+    def write(self, text):
+        for character in text:
+            self.key(character)
+
     def click(self, widget):
         assert widget.isVisible() and widget.isEnabled()
         self.do(lambda: QTest.mouseClick(widget, Qt.MouseButton.LeftButton))

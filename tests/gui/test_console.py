@@ -1,79 +1,56 @@
 from PySide6.QtCore import Qt
-from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.servers.scripted import RpcError
 
 CTRL = Qt.KeyboardModifier.ControlModifier
-PLAIN = Qt.KeyboardModifier.NoModifier
 TOKEN = "tok_8f3a9c2e71b64d05a1"
-
-
-def key(user, which, modifiers=PLAIN, times=1):
-    """To whatever has the keyboard."""
-    for _ in range(times):
-        user.do(lambda: QTest.keyClick(receiver(), which, modifiers))
-
-
-def receiver():
-    return QApplication.activePopupWidget() or QApplication.focusWidget()
-
-
-def write(user, text):
-    for character in text:
-        key(user, character)
 
 
 def send(user):
     sent = user.window.console.sent.model().rowCount()
-    key(user, Qt.Key.Key_Return, CTRL)
+    user.key(Qt.Key.Key_Return, CTRL)
     user.until(lambda: user.window.console.sent.model().rowCount() > sent)
     user.settle()
     return user.window.console.answer.banner.text.text()
 
 
-def open_active(user, target):
-    user.do(user.window.activateWindow)
-    user.until(user.window.isActiveWindow)
-    user.open(target)
-
-
 def test_a_failing_read_is_edited_and_seen_to_pass_with_the_keyboard_alone(user, greeter):
     greeter.files["greet/my notes.md"] = b"x"
     greeter.answer("resources/read", lambda params: RpcError(-32602) if "%20" in params["uri"] else None)
-    open_active(user, greeter.stdio())
+    user.open_active(greeter.stdio())
     verdict = user.space.current.result
-    key(user, Qt.Key.Key_R, CTRL)
+    user.key(Qt.Key.Key_R, CTRL)
     assert user.window.console.isVisible()
     assert "cannot be read" in send(user)
 
-    key(user, Qt.Key.Key_Left, times=len("notes.md"))
-    key(user, Qt.Key.Key_Backspace, times=len("%20"))
-    write(user, " ")
+    user.key(Qt.Key.Key_Left, times=len("notes.md"))
+    user.key(Qt.Key.Key_Backspace, times=len("%20"))
+    user.write(" ")
     if QApplication.activePopupWidget():
-        key(user, Qt.Key.Key_Escape)
+        user.key(Qt.Key.Key_Escape)
     assert "Verified" in send(user)
     assert greeter.asked("resources/read")[-1]["uri"] == "skill://greet/my notes.md"
 
-    key(user, Qt.Key.Key_Escape)
+    user.key(Qt.Key.Key_Escape)
     assert user.space.isVisible() and user.space.current.result is verdict
 
 
 def test_a_template_completes_its_uri_from_the_listing(user, greeter):
-    open_active(user, greeter.http())
+    user.open_active(greeter.http())
     user.press("console")
     form = user.window.console.form
     user.type(form.method.lineEdit(), "resources/read\r")
     assert form.params.value() == {"uri": "skill://greet/SKILL.md"}
     user.do(form.params.setFocus)
-    key(user, Qt.Key.Key_Backspace, times=len("SKILL.md"))
-    write(user, "no")
-    key(user, Qt.Key.Key_Return)
+    user.key(Qt.Key.Key_Backspace, times=len("SKILL.md"))
+    user.write("no")
+    user.key(Qt.Key.Key_Return)
     assert form.params.value() == {"uri": "skill://greet/notes.md"}
 
 
 def test_invalid_json_is_marked_in_place_and_not_sent(user, greeter):
-    open_active(user, greeter.http())
+    user.open_active(greeter.http())
     user.press("console")
     form = user.window.console.form
     user.do(lambda: form.params.setPlainText("{\n \"a🙂\": 'b'\n}"))
@@ -90,7 +67,7 @@ def test_invalid_json_is_marked_in_place_and_not_sent(user, greeter):
 
 
 def test_a_typed_credential_leaves_the_screen_and_is_sent_again(user, greeter):
-    open_active(user, greeter.http())
+    user.open_active(greeter.http())
     user.press("console")
     form = user.window.console.form
     user.type(form.headers, f"Authorization: Bearer {TOKEN}")
@@ -105,7 +82,7 @@ def test_a_typed_credential_leaves_the_screen_and_is_sent_again(user, greeter):
 
 
 def test_two_replies_are_diffed(user, greeter):
-    open_active(user, greeter.http())
+    user.open_active(greeter.http())
     user.pick("greet", "notes.md")
     user.press("edit-and-send")
     send(user)
@@ -120,7 +97,7 @@ def test_two_replies_are_diffed(user, greeter):
 
 def test_a_finding_and_an_exchange_open_as_the_client_that_sent_them(user, greeter):
     greeter.edit("skills/get", lambda result, _: result.pop("ttlMs"))
-    open_active(user, greeter.http())
+    user.open_active(greeter.http())
     user.click(user.space.findings.edit)
     form = user.window.console.form
     assert form.method.currentText() == "skills/get"

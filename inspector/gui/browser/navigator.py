@@ -7,7 +7,7 @@ from inspector.gui.browser.nodes import Filter, TargetNodes, path_to
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.targets.skill_trie import Show
-from inspector.gui.widgets.basics import Panel, button, column, field, row
+from inspector.gui.widgets.basics import Panel, button, column, field, icon_button, row
 from inspector.gui.widgets.nodes import Children, Fold, listed
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
@@ -17,6 +17,7 @@ _OPENED_BY_FILTER = 12
 
 class Navigator(Panel):
     chosen = Signal(object)
+    search_wanted = Signal(str)
 
     def __init__(self, targets: list[OpenTarget], worker: Worker) -> None:
         super().__init__()
@@ -35,7 +36,13 @@ class Navigator(Panel):
         self.chips[Show.ALL].setChecked(True)
         self.tree = NodeTree("Skills", (None, 14), laying_out=worker.giving_way)
         self.tree.chosen.connect(self._on_chosen)
-        controls = column(self.filter, row(*self.chips.values(), None, gap=4), margins=(8, 8, 8, 6), gap=6)
+        self.search = icon_button("search", "Search in all skills (Ctrl+Shift+F)", self._search)
+        controls = column(
+            row(self.filter, self.search, gap=2),
+            row(*self.chips.values(), None, gap=4),
+            margins=(8, 8, 8, 6),
+            gap=6,
+        )
         self.setLayout(column(controls, self.tree))
 
     def refresh(self) -> None:
@@ -79,6 +86,9 @@ class Navigator(Panel):
     def _count_matches(self, text: str, show: Show) -> int:
         branches = (branch for opened in self._targets for branch in opened.skills.branches.values())
         return sum(1 for branch in branches if branch.matches(text, show))
+
+    def _search(self) -> None:
+        self.search_wanted.emit(self.filter.text())
 
     def _on_chosen(self) -> None:
         if self.tree.payload:

@@ -4,21 +4,23 @@ Links and images never keep their own address: they become numbers that only the
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
+from markupsafe import Markup
 from PySide6.QtGui import QImage
 
 from inspector.content import frontmatter, invisible, links
+from inspector.content.mentions import Match, SkillFiles
 from inspector.gui.widgets import pictures, templates
 from inspector.gui.widgets.basics import escaped
 from inspector.gui.widgets.highlighting import coloured
-from inspector.model import limits
-from inspector.model.results import FileResult
+from inspector.model import limits, uris
+from inspector.model.results import FileResult, SkillResult
 from inspector.model.text import show_size
 from inspector.model.values import Json, show_value
 
@@ -30,10 +32,17 @@ _LONG_WORD = re.compile(r"\S{1000}(?=\S)")
 _HIDDEN = re.compile(r"⟦[^⟦⟧<]*⟧|&lt;!--(?:(?!&lt;!--)[^<])*?--&gt;")
 
 
+class Target(NamedTuple):
+    """Where a link leads: a file of the skill, or else only its address."""
+
+    address: str
+    file: FileResult | None
+
+
 @dataclass
 class Page:
     markup: str = ""
-    targets: list[FileResult | str] = field(default_factory=list)  # a file of the skill, or an address
+    targets: list[Target] = field(default_factory=list)
     images: dict[str, QImage] = field(default_factory=dict)
     unread_images: list[FileResult] = field(default_factory=list)
 
@@ -41,7 +50,7 @@ class Page:
 def render(
     content: bytes,
     path: str,
-    files: Mapping[str, FileResult],
+    skill: SkillResult,
     read: Callable[[str], bytes | None],
     is_dark: bool,
 ) -> Page:
@@ -52,7 +61,7 @@ def render(
     parser = links.parser()
     environment: dict[str, Any] = {}
     tokens = parser.parse(body, environment)
-    renderer = _Renderer(path, files, read, is_dark)
+    renderer = _Renderer(path, skill, read, is_dark)
     limit = ""
     if len(document.body) > limits.PREVIEW_BYTES:
         limit = show_size(limits.PREVIEW_BYTES)
@@ -84,32 +93,75 @@ def _as_text(value: Json) -> str:
     return show_value(value, 2000)
 
 
+def _escaped(text: str) -> str:
+    return escaped(text, 4 * limits.PREVIEW_BYTES)
+
+
 class _Renderer(RendererHTML):
     def __init__(
-        self, path: str, files: Mapping[str, FileResult], read: Callable[[str], bytes | None], is_dark: bool
+        self, path: str, skill: SkillResult, read: Callable[[str], bytes | None], is_dark: bool
     ) -> None:
         super().__init__()
         self.page = Page()
         self._path = path
-        self._files = files
+        self._files = {each.path: each for each in skill.files}
+        self._root = skill.skill.entry.root or ""
+        self._names = SkillFiles(self._files, self._root)
+        self._is_in_link = False
         self._read = read
         self._is_dark = is_dark
         self._title = ""
 
     def _file(self, address: str) -> FileResult | None:
-        return self._files.get(links.resolve(address, self._path, self._files) or "")
+        if address.startswith("#"):
+            return self._files.get(self._path)
+        if address.rstrip("/") == self._root:
+            return self._files.get(uris.SKILL_FILE)
+        found = self._names.resolve(address, self._path)
+        if found is None or found[1] is not Match.EXACT:
+            return None
+        return self._files[found[0]]
+
+    def _anchor(self, target: Target) -> str:
+        self.page.targets.append(target)
+        return f'<a href="do:{len(self.page.targets) - 1}">'
+
+    def _with_links(self, text: str) -> str:
+        """Escaped, with a link on each name of one of the skill's files."""
+        if self._is_in_link:
+            return _escaped(text)
+        parts = []
+        reached = 0
+        for mention in self._names.mentions(text, self._path):
+            # With another folder before it, the name is more likely that of a file of the user's.
+            is_elsewhere = mention.match is Match.OTHER_FOLDER and not mention.path.endswith(mention.written)
+            if not is_elsewhere and (mention.path != self._path or "://" in mention.written):
+                anchor = self._anchor(Target("", self._files[mention.path]))
+                parts += [_escaped(text[reached : mention.start]), anchor, _escaped(mention.written), "</a>"]
+                reached = mention.end
+        return "".join([*parts, _escaped(text[reached:])])
 
     def text(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         # A character reference such as &#xE0041; has only now become a character.
-        return escaped(invisible.marked(tokens[idx].content), 4 * limits.PREVIEW_BYTES)
+        return self._with_links(invisible.marked(tokens[idx].content))
+
+    def code_inline(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        code = tokens[idx].content
+        file = self._files.get(code)
+        if code.rstrip("/") == self._root:
+            file = self._file(code)
+        if file and file.path != self._path and not self._is_in_link:
+            return f"<code>{self._anchor(Target('', file))}{_escaped(code)}</a></code>"
+        return f"<code>{self._with_links(code)}</code>"
 
     def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         address = str(tokens[idx].attrs["href"])
         self._title = str(tokens[idx].attrs.get("title", ""))
-        self.page.targets.append(self._file(address) or address)
-        return f'<a href="do:{len(self.page.targets) - 1}">'
+        self._is_in_link = True
+        return self._anchor(Target(address, self._file(address)))
 
     def link_close(self, *_: Any) -> str:
+        self._is_in_link = False
         if self._title:
             return f'</a> <span class="muted">({escaped(self._title)})</span>'
         return "</a>"
@@ -146,7 +198,8 @@ class _Renderer(RendererHTML):
     def fence(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         language, _space, caption = tokens[idx].info.strip().partition(" ")
         runs = coloured(tokens[idx].content.rstrip("\n"), language, self._is_dark)
-        return templates.render("markdown_code.html", caption=caption, runs=runs)
+        linked = [(Markup(self._with_links(text)), colour) for text, colour in runs]
+        return templates.render("markdown_code.html", caption=caption, runs=linked)
 
     def code_block(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         return self.fence(tokens, idx)

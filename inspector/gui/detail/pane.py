@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QAbstractScrollArea
 
 from inspector.gui import badges, theme
 from inspector.gui.detail import tables
@@ -14,10 +15,12 @@ from inspector.gui.detail.frontmatter import frontmatter_page
 from inspector.gui.detail.hosts import HostsView
 from inspector.gui.detail.overview import overview_page
 from inspector.gui.detail.preview import Preview, has_other_source, show_source
+from inspector.gui.detail.referrers import ReferrersView
 from inspector.gui.detail.story import StoryView
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.targets.status import target_badge, target_summary
+from inspector.gui.targets.trail import Position
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner, Heading
 from inspector.gui.widgets.basics import Panel, column
@@ -27,7 +30,7 @@ from inspector.gui.widgets.source import SourceView
 from inspector.gui.widgets.table import Table
 from inspector.gui.widgets.tabs import Fillers, LazyTabs
 from inspector.gui.widgets.templates import compile_all, render
-from inspector.gui.worker import Worker
+from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Selection
 from inspector.model.capture import Capture
 from inspector.model.errors import InputError
@@ -61,6 +64,8 @@ class DetailPane(Panel):
         self.json = SourceView("JSON", worker)
         self.exchange = ExchangeView()
         self.manifest = Table("Manifest")
+        self.referrers = ReferrersView(worker)
+        self._restoring = Latest(worker)
         self.hosts = HostsView(worker)
         pages = {
             "Story": self.story,
@@ -72,10 +77,12 @@ class DetailPane(Panel):
             "Frontmatter": self.frontmatter,
             "Manifest": self.manifest,
             "Drift": self.drift,
+            "Used by": self.referrers,
             "JSON": self.json,
         }
         self.tabs = LazyTabs("Details", pages)
         self.preview.go.connect(self.go)
+        self.referrers.go.connect(self.go)
         self.manifest.opened.connect(self._go_to_file)
         self.hosts.opened.connect(self._go_to_skill)
         layout = column(column(self.heading, self.banner, margins=(14, 9, 14, 3), gap=4), self.tabs, None)
@@ -91,6 +98,7 @@ class DetailPane(Panel):
 
     def show_place(self, place: Place | None, finding: Finding | None = None) -> None:
         """`finding` is the one that the user came for."""
+        self._restoring.cancel()
         self._place = place
         self._finding = finding
         self._shown = ()
@@ -98,6 +106,46 @@ class DetailPane(Panel):
         if place and place.line:
             self.source.scroll_to_mark()
             self.preview.source.scroll_to_mark()
+
+    def position(self) -> Position:
+        view = self._view_in_front()
+        if view is None:
+            return Position(self.tabs.front, 0)
+        return Position(self.tabs.front, view.verticalScrollBar().value())
+
+    def restore(self, position: Position) -> None:
+        if position.tab in self.tabs.offered():
+            self.tabs.setCurrentWidget(self.tabs.pages[position.tab])
+            self._restoring.start(self._scroll_when_loaded(position.scrolled))
+
+    async def _scroll_when_loaded(self, scrolled: int) -> None:
+        for loading in (self.preview, self.source, self.json, self.drift.diff):
+            await loading.loaded()
+        view = self._view_in_front()
+        if isinstance(view, RichView):
+            view.document().size()  # lays it out, so that there is something to scroll
+        if view:
+            view.verticalScrollBar().setValue(scrolled)
+
+    def _view_in_front(self) -> QAbstractScrollArea | None:
+        page = self.tabs.currentWidget()
+        if isinstance(page, QAbstractScrollArea):
+            return page
+        views = [view for view in page.findChildren(QAbstractScrollArea) if view.isVisibleTo(page)]
+        return max(views, key=lambda view: view.width() * view.height(), default=None)
+
+    def focus_content(self) -> None:
+        (self._view_in_front() or self.tabs).setFocus()
+
+    def line_in_view(self) -> int:
+        view = self._view_in_front()
+        if isinstance(view, SourceView) and view is not self.json:
+            return view.line_in_view()
+        return (self._place and self._place.line) or 1
+
+    def set_zoom(self, zoom: float) -> None:
+        for view in (self.preview.page, self.preview.source, self.source, self.json):
+            view.set_zoom(zoom)
 
     def refresh(self, *, is_new: bool = False) -> None:
         place = self._place
@@ -206,6 +254,8 @@ class DetailPane(Panel):
         if file is None:
             return fillers, "JSON"
         fillers |= self._content_tabs(place, file, capture, _marked_line(place, file, finding))
+        if len(skill.files) > 1 and file is not own_file:
+            fillers["Used by"] = partial(self.referrers.show_file, place, file)
         drifting = next(filter(has_drift, files), None)
         if drifting:
             fillers["Drift"] = partial(self.drift.show_file, place.opened, capture, drifting)
@@ -215,6 +265,8 @@ class DetailPane(Panel):
         rule = finding and finding.rule
         if rule == "frontmatter-mismatch" and self._finding:
             return "Frontmatter"
+        if place.anchor:
+            return "Preview"
         if place.line and "Source" in fillers:
             return "Source"
         if place.line:

@@ -1,5 +1,6 @@
 """A file as it is best seen: rendered Markdown, a picture, highlighted source, or hex."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -8,15 +9,15 @@ from PySide6.QtWidgets import QStackedWidget
 from inspector.content import links
 from inspector.diff.text import as_text, hex_line
 from inspector.gui import theme
-from inspector.gui.detail.markdown_page import render
+from inspector.gui.detail.markdown_page import Target, render
+from inspector.gui.detail.reading import ReadingView
 from inspector.gui.targets.place import Place
 from inspector.gui.widgets import pictures
 from inspector.gui.widgets.basics import copy
 from inspector.gui.widgets.pictures import PictureView
-from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.worker import Latest, Worker
-from inspector.model import limits
+from inspector.model import limits, uris
 from inspector.model.results import FileResult
 from inspector.model.text import shorten, show_size
 
@@ -51,10 +52,14 @@ class Preview(QStackedWidget):
         super().__init__()
         self._worker = worker
         self._loading = Latest(worker)
-        self.page = RichView("Preview")
+        self.reading = ReadingView()
+        self.page = self.reading.page
+        self.reading.heading_chosen.connect(self._go_to_heading)
+        self._place: Place | None = None
+        self._followed: Place | None = None  # the last one whose heading was scrolled to
         self.picture = PictureView("Picture")
         self.source = SourceView("File", worker)
-        for view in (self.page, self.picture, self.source):
+        for view in (self.reading, self.picture, self.source):
             self.addWidget(view)
         self._subject: object = None
 
@@ -62,10 +67,11 @@ class Preview(QStackedWidget):
         self._loading.cancel()
         self._subject = None
         self.page.show_message(text)
-        self.setCurrentWidget(self.page)
+        self.setCurrentWidget(self.reading)
 
     def show_file(self, place: Place, file: FileResult, content: bytes, line: int | None) -> None:
         subject = (place.opened, file.uri)
+        self._place = place
         if not content:
             self.show_message("The file is empty.")
         elif pictures.picture_format(content):
@@ -91,25 +97,47 @@ class Preview(QStackedWidget):
         capture = place.capture
         if skill is None or capture is None:
             return
-        files = {each.path: each for each in skill.files}
         page = await self._worker.compute(
-            render, content, file.path, files, capture.blobs.get, theme.colours().is_dark
+            render, content, file.path, skill, capture.blobs.get, theme.colours().is_dark
         )
         self.page.show_page(
             subject,
             page.markup,
-            [partial(self._follow, place, target) for target in page.targets],
+            [partial(self._follow, place, file, target) for target in page.targets],
             page.images,
         )
-        self.setCurrentWidget(self.page)
+        self.setCurrentWidget(self.reading)
+        if place is not self._followed:
+            self._followed = place
+            self._show_heading(place.anchor)
         for selection in place.unread(page.unread_images):
             self._worker.start(place.opened.fetch(selection))
 
-    def _follow(self, place: Place, target: FileResult | str) -> None:
-        if isinstance(target, FileResult):
-            self.go.emit(Place(place.opened, place.key, target.uri))
-        elif not target.startswith("#"):
-            copy(target)
-            self.said.emit(
-                f"{shorten(target, 120)} is not a file of this skill, so it was copied, not opened."
-            )
+    async def loaded(self) -> None:
+        await self._loading.wait()
+        await self.source.loaded()
+
+    def _show_heading(self, anchor: str | None) -> None:
+        if anchor and not self.reading.scroll_to(anchor):
+            self.said.emit(f"This file has no heading #{shorten(anchor, 120)}.")
+
+    def _go_to_heading(self, anchor: str) -> None:
+        if self._place:
+            self.go.emit(replace(self._place, line=None, anchor=anchor))
+
+    def _follow(self, place: Place, shown: FileResult, target: Target) -> None:
+        anchor = target.address.partition("#")[2] or None
+        if target.file is shown:
+            self.go.emit(replace(place, line=None, anchor=anchor))
+        elif target.file:
+            self.go.emit(Place(place.opened, place.key, target.file.uri, anchor=anchor))
+        else:
+            self._follow_outward(place, shown, target.address)
+
+    def _follow_outward(self, place: Place, shown: FileResult, address: str) -> None:
+        other = place.opened.skills.find(uris.joined(shown.uri, address.partition("#")[0]))
+        if other:
+            self.go.emit(Place(place.opened, *other, anchor=address.partition("#")[2] or None))
+            return
+        copy(address)
+        self.said.emit(f"{shorten(address, 120)} is no file of these skills, so it was copied, not opened.")

@@ -20,6 +20,7 @@ TOOLBAR = ("connection", "verify", "browse", "stop", "|", "watch", "since", "com
 TREE_MENU = (
     "again-selected",
     "again",
+    "editor",
     "edit-and-send",
     "copy-uri",
     "copy-digest",
@@ -193,7 +194,7 @@ def server_menu(pages: Pages, opening: Opening, commands: TargetCommands, editin
             _both(now.is_live, now.has_result),
             starts_group=True,
         ),
-        item("source", "Source Folder…", commands.choose_source, "Ctrl+Shift+F", now.is_idle),
+        item("source", "Source Folder…", commands.choose_source, "Ctrl+Shift+K", now.is_idle),
         item(
             "no-source",
             "Clear Source Folder",
@@ -242,7 +243,6 @@ def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> l
         )
 
     return [
-        item("filter", "Filter", pages.focus_filter, "Ctrl+F", now.has_target),
         item("next", "Next Problem", partial(space.step, 1), "F8", now.can_step),
         item("previous", "Previous Problem", partial(space.step, -1), "Shift+F8", now.can_step),
         item("next-change", "Next Change in a Diff", partial(pages.step_change, 1), "F7"),

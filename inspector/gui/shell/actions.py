@@ -16,7 +16,7 @@ class Action:
     name: str
     text: str
     run: Callable[[], object]  # may give a coroutine
-    shortcut: str = ""
+    shortcut: str = ""  # several are parted by "; "
     enabled: Callable[[], object] = lambda: True
     checked: Callable[[], object] | None = None
     icon: str | None = None
@@ -36,7 +36,7 @@ class Actions(QObject):
             if action.menu not in menus:
                 menus[action.menu] = window.menuBar().addMenu(f"&{action.menu}")
             made = QAction(action.text, window)
-            made.setShortcut(QKeySequence(action.shortcut))
+            made.setShortcuts(QKeySequence.listFromString(action.shortcut))
             made.setCheckable(action.checked is not None)
             made.setIconText(action.short_text or action.text.rstrip("…"))
             made.setIconVisibleInMenu(False)
@@ -53,6 +53,9 @@ class Actions(QObject):
     def __getitem__(self, name: str) -> QAction:
         return self._made[name][1]
 
+    def enabled(self) -> list[QAction]:
+        return [made for _, made in self._made.values() if made.isEnabled()]
+
     def outrank_fields(self) -> None:
         """On Linux, a text field would take Ctrl+D, Ctrl+E and Ctrl+U for editing."""
         for field in (*self._window.findChildren(QLineEdit), *self._window.findChildren(QComboBox)):
@@ -61,8 +64,10 @@ class Actions(QObject):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() is not QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
             return False
+        if event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right):
+            return False  # with Alt, macOS moves by words
         keys = QKeySequence(event.keyCombination())
-        return any(made.shortcut() == keys for _, made in self._made.values())
+        return any(keys in made.shortcuts() for _, made in self._made.values())
 
     def draw_icons(self) -> None:
         for action, made in self._made.values():

@@ -97,17 +97,6 @@ class Pages(QStackedWidget):
         if current and earlier(current):
             self._show_compare(label_of(current, earlier(current)[0]), label_of(current))
 
-    def focus_filter(self) -> None:
-        self.show_workspace()
-        space = self.workspace
-        field = space.navigator.filter
-        focused = QApplication.focusWidget()
-        if space.is_traffic_large or (focused and space.traffic.isAncestorOf(focused)):
-            space.panes.setCurrentWidget(space.traffic)
-            field = space.traffic.filter
-        field.setFocus()
-        field.selectAll()
-
     def toggle_large_traffic(self) -> None:
         self.show_workspace()
         self.workspace.toggle_large_traffic()
@@ -115,7 +104,7 @@ class Pages(QStackedWidget):
     def focus_next_pane(self) -> None:
         space = self.workspace
         stops: dict[QWidget, QWidget] = {
-            space.navigator: space.navigator.tree,
+            space.side: space.side_tree,
             space.detail: space.detail.tabs.tabBar(),
             space.panes: space.findings.tree if space.panes.front == "Findings" else space.panes.tabBar(),
         }

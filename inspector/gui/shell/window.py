@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QMainWindow, QToolBar, QWidget
 
 from inspector.gui.shell import action_table
@@ -13,6 +13,7 @@ from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
 from inspector.gui.shell.editing import Editing
 from inspector.gui.shell.exports import Exports
+from inspector.gui.shell.going import Going
 from inspector.gui.shell.opening import Opening
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.preferences import Preferences
@@ -49,6 +50,7 @@ class Window(QMainWindow):
         self.opening = Opening(
             self.pages, self._address_bar, self.worker, self._target_commands.policy, self.tell
         )
+        self.going = Going(self, self.pages, self.worker, self.preferences, lambda: self.commands.enabled())
         self._editing = Editing(self.pages, self.tell)
         self.commands = Actions(self, self._all_actions(), self._perform)
         self.toolbar = self._make_toolbar()
@@ -74,6 +76,9 @@ class Window(QMainWindow):
         await asyncio.gather(*(opened.close() for opened in self.workspace.targets), return_exceptions=True)
         await self.worker.shut_down()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self.going.follow_mouse_buttons()
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             event.acceptProposedAction()
@@ -97,6 +102,8 @@ class Window(QMainWindow):
             *action_table.server_menu(self.pages, self.opening, self._target_commands, self._editing),
             *action_table.compare_menu(self.pages),
             *action_table.view_menu(self.pages, self._target_commands, self.scheme),
+            *self.going.zoom_menu(),
+            *self.going.menu(),
         ]
 
     def _make_toolbar(self) -> QToolBar:
@@ -116,7 +123,7 @@ class Window(QMainWindow):
     def _lay_out(self) -> None:
         self.addToolBar(self.toolbar)
         centre = QWidget()
-        layout = column(self.notice, self.pages)
+        layout = column(self.notice, self.pages, self.going.find_bar)
         layout.setStretch(1, 1)
         centre.setLayout(layout)
         self.setCentralWidget(centre)

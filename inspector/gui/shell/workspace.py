@@ -5,15 +5,17 @@ from itertools import chain, count
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from inspector.gui.browser.navigator import Navigator
 from inspector.gui.detail.pane import DetailPane
 from inspector.gui.panes.changes import ChangesPane
 from inspector.gui.panes.findings import FindingsPane
 from inspector.gui.panes.traffic.pane import TrafficPane
+from inspector.gui.seeking.search_panel import SearchPanel
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
+from inspector.gui.targets.trail import Trail, Visit
 from inspector.gui.widgets.basics import column, splitter
 from inspector.gui.widgets.highlighting import SERVER_LOG
 from inspector.gui.widgets.source import SourceView
@@ -52,7 +54,12 @@ class Workspace(QWidget):
             "Server log": self.log,
         }
         self.panes = LazyTabs("Findings, changes, traffic and log", pages)
-        self.across = splitter((self.navigator, 390), (self.detail, 890))
+        self.search = SearchPanel(worker)
+        self.side = QStackedWidget()
+        self.side.addWidget(self.navigator)
+        self.side.addWidget(self.search)
+        self.trail = Trail()
+        self.across = splitter((self.side, 390), (self.detail, 890))
         self.down = splitter((self.across, 455), (self.panes, 175), vertical=True)
         self.across.setStretchFactor(1, 1)
         self.down.setStretchFactor(0, 1)
@@ -60,7 +67,11 @@ class Workspace(QWidget):
 
         self._user_chose = False
         self.navigator.chosen.connect(self._on_tree)
+        self.navigator.search_wanted.connect(self._search_for)
+        self.search.chosen.connect(self.select)
+        self.search.closed.connect(self.show_tree)
         self.detail.go.connect(self.select)
+        self.detail.heading.step_wanted.connect(self.retrace)
         self.detail.go_to_finding.connect(self.select_finding)
         self.findings.chosen.connect(self.select_finding)
         self.findings.request_wanted.connect(self._show_request)
@@ -123,6 +134,46 @@ class Workspace(QWidget):
         self.targets.remove(opened)
         self.navigator.tree.forget_folds()
         self.select(Place(self.targets[-1]) if self.targets else None)
+        self.trail.forget(opened)
+        self._show_trail()
+
+    @property
+    def side_tree(self) -> QWidget:
+        if self.side.currentWidget() is self.search:
+            return self.search.tree
+        return self.navigator.tree
+
+    def show_search(self) -> None:
+        self.shrink_traffic()
+        self.side.setCurrentWidget(self.search)
+        self.search.follow(self.current)
+
+    def show_tree(self) -> None:
+        self.shrink_traffic()
+        self.side.setCurrentWidget(self.navigator)
+        self.navigator.tree.setFocus()
+
+    def _search_for(self, text: str) -> None:
+        self.show_search()
+        self.search.begin(text)
+
+    def retrace(self, direction: int) -> None:
+        """Back or forward, to a place as it was left."""
+        if self.place is None:
+            return
+        now = Visit(self.place, self.detail.position())
+        if direction < 0 and self.trail.behind:
+            visit = self.trail.back(now)
+        elif direction > 0 and self.trail.ahead:
+            visit = self.trail.forward(now)
+        else:
+            return
+        self.place = None  # so that this step leaves no trail of its own
+        self.select(visit.place)
+        self.detail.restore(visit.position)
+
+    def _show_trail(self) -> None:
+        self.detail.heading.offer_steps(back=bool(self.trail.behind), forward=bool(self.trail.ahead))
 
     def select(self, place: Place | None, finding: Finding | None = None) -> None:
         self.shrink_traffic()
@@ -149,6 +200,7 @@ class Workspace(QWidget):
         self._soon.stop()
         self.navigator.refresh()
         self.detail.refresh()
+        self.search.follow(self.current)
         self._offer_panes()
         self.changed.emit()
 
@@ -164,7 +216,11 @@ class Workspace(QWidget):
         self._show(place, None)
 
     def _show(self, place: Place | None, finding: Finding | None) -> None:
+        if self.place and place != self.place:
+            self.trail.leave(Visit(self.place, self.detail.position()))
         self.place = place
+        self._show_trail()
+        self.search.follow(self.current)
         self._user_chose = True
         if place:
             place.opened.allow_stopped_reads()

@@ -12,12 +12,13 @@ from inspector.model.results import FileResult, SkillResult
 
 @dataclass(frozen=True)
 class Place:
-    """A target, one of its skills, a file of that, or a line of the file."""
+    """A target, one of its skills, a file of that, or a line or a heading of the file."""
 
     opened: OpenTarget
     key: str | None = None
     uri: str | None = None
     line: int | None = None  # from 1; without `uri`, it is a line of the skill's SKILL.md
+    anchor: str | None = None  # of a heading
 
     @classmethod
     def of_finding(cls, opened: OpenTarget, finding: Finding) -> "Place":

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 
-from inspector.model import limits
+from inspector.model import limits, uris
 from inspector.model.capture import Capture
 from inspector.model.findings import Severity
 from inspector.model.results import SkillResult, SkillStatus
@@ -119,6 +119,18 @@ class SkillTrie:
         if branch is None:
             return None
         return branch.capture
+
+    def find(self, uri: str) -> tuple[str, str | None] | None:
+        """The key of the skill that has this file or directory, and the file's URI as it is listed."""
+        wanted = uris.canonical(uri.rstrip("/"))
+        for above in sorted([wanted, *uris.ancestors(wanted)], key=len, reverse=True):
+            result = self.result(f"{above}/{uris.SKILL_FILE}")
+            if result and above == wanted:
+                return result.key, None
+            row = result and result.skill.entry.row_for(wanted)
+            if result and row:
+                return result.key, row.uri
+        return None
 
     def update(self, results: Iterable[SkillResult], capture: Capture | None) -> None:
         for result in results:

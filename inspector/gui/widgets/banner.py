@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy, QWidget
 
 from inspector.gui import theme
@@ -64,6 +64,8 @@ class Banner(QFrame):
 class Heading(QWidget):
     """A title with its status, and below it the URI, which can be copied."""
 
+    step_wanted = Signal(int)  # back or forward
+
     def __init__(self) -> None:
         super().__init__()
         self.title = ShortLabel()
@@ -73,8 +75,18 @@ class Heading(QWidget):
         self.status = label()
         self._address = ""
         self._copy = icon_button("copy", "Copy the URI", lambda: copy(self._address))
-        self.setLayout(column(row(self.title, self._icon, self.status), row(self.subtitle, self._copy)))
+        self.back = icon_button("left", "Back (Alt+Left)", lambda: self.step_wanted.emit(-1))
+        self.forward = icon_button("right", "Forward (Alt+Right)", lambda: self.step_wanted.emit(1))
+        self.back.hide()
+        self.forward.hide()
+        below = row(self.subtitle, self.back, self.forward, self._copy, gap=0)
+        self.setLayout(column(row(self.title, self._icon, self.status), below))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+
+    def offer_steps(self, *, back: bool, forward: bool) -> None:
+        for step, is_possible in ((self.back, back), (self.forward, forward)):
+            step.show()
+            step.setEnabled(is_possible)
 
     def show_heading(self, title: str, address: str, more: str, badge: Badge) -> None:
         self._address = address

@@ -74,6 +74,12 @@ def enlarge(widget: QWidget, scale: float) -> None:
     widget.setFont(font)
 
 
+def set_font_size(view: QWidget, points: float) -> None:
+    """Under the window's style sheet, a size from `setFont` is lost when the view is styled again."""
+    view.setStyleSheet(f"QTextEdit, QPlainTextEdit {{ font-size: {points:.1f}pt; }}")
+    view.ensurePolished()
+
+
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
     made = QPushButton(text)
     made.setProperty("role", role)

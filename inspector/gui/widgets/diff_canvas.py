@@ -20,6 +20,7 @@ from PySide6.QtWidgets import QAbstractScrollArea
 from inspector.diff.drawing import Piece, pieces
 from inspector.diff.text import ContentDiff, Fold, characters_in
 from inspector.gui import theme
+from inspector.gui.widgets.matches import Search, match_ranges
 
 _STRIP = 10
 _PADDING = 6
@@ -51,6 +52,8 @@ class DiffCanvas(QAbstractScrollArea):
         self.is_unified = False
         self.current = -1  # among `outline.starts`
         self._bottoms: list[float] = []
+        self._search: Search = None
+        self._found_row: int | None = None
         self._stops = [
             0
         ]  # where each item of `outline.shown` begins on the scroll bar, and where the last ends
@@ -105,6 +108,23 @@ class DiffCanvas(QAbstractScrollArea):
         else:
             self.current = (self.current + direction) % len(starts)
         self._scroll_to_row(starts[self.current])
+
+    @property
+    def first_row_in_view(self) -> int:
+        if not self.outline.shown:
+            return 0
+        return _first_row(self.outline.shown[self._first_in_view()[0]])
+
+    def mark(self, search: Search) -> None:
+        self._search = search
+        self._found_row = None
+        self.viewport().update()
+
+    def show_match(self, row: int) -> None:
+        """Opens the fold that hides it."""
+        self._unfold(bisect.bisect_right(self.outline.shown, row, key=_first_row) - 1)
+        self._found_row = row
+        self._scroll_to_row(row)
 
     def _scroll_to_row(self, row: int) -> None:
         place = bisect.bisect_left(self.outline.shown, row, key=_first_row)
@@ -177,7 +197,7 @@ class DiffCanvas(QAbstractScrollArea):
             span.format = style
             spans.append(span)
             start += span.length
-        layout.setFormats(spans)
+        layout.setFormats([*spans, *match_ranges(layout.text(), self._search)])
         layout.beginLayout()
         while (line := layout.createLine()).isValid():
             line.setLineWidth(max(40, self._side_width() - self._gutter() - 2 * _PADDING))
@@ -265,7 +285,8 @@ class DiffCanvas(QAbstractScrollArea):
             )
             painter.setPen(QColor(colours.ink))
             layout.draw(painter, QPointF(area.x() + self._gutter() + _PADDING, area.y() + 1))
-        if self.current >= 0 and self.outline.starts[self.current] == index:
+        is_current_change = self.current >= 0 and self.outline.starts[self.current] == index
+        if is_current_change or index == self._found_row:
             painter.fillRect(QRectF(0, top, 3, bottom - top), QColor(colours.accent))
         return bottom - top
 

@@ -111,6 +111,9 @@ class DiffView(QWidget):
         for stepper in (self.previous, self.next):
             stepper.setEnabled(bool(outline.starts))
 
+    async def loaded(self) -> None:
+        await self._loading.wait()
+
     def step(self, direction: int) -> None:
         self.canvas.step(direction)
         starts = self.canvas.outline.starts

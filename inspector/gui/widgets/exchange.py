@@ -193,6 +193,15 @@ class MessageView(Panel):
         self.copy.setVisible(bool(message.content) or self._value is not None)
         self._offer_views()
 
+    def show_text(self) -> QWidget | None:
+        """Turns from the tree to the bytes, and gives the view that then has all of the text."""
+        if self.front == HEADERS:
+            return self.headers
+        if not self.message.content:
+            return None
+        self.views.setCurrentIndex(_VIEWS.index(RAW))
+        return self.raw
+
     def focus_content(self) -> None:
         page = self._pages.currentWidget()
         if page and page is not self._nothing:

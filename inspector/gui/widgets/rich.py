@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtWidgets import QTextBrowser
 
@@ -31,6 +31,8 @@ class Links:
 
 
 class RichView(QTextBrowser):
+    markup_changed = Signal()
+
     def __init__(self, purpose: str, margin: int = 14) -> None:
         super().__init__()
         self.setAccessibleName(purpose)
@@ -38,7 +40,7 @@ class RichView(QTextBrowser):
         self.document().setDocumentMargin(margin)
         self._actions: Sequence[Action] = ()
         self._images: Mapping[str, QImage] = {}
-        self._shown: object = None
+        self._shown: tuple[str, theme.Colours] | None = None
         self._subject: object = None
         self.anchorClicked.connect(self._follow)
 
@@ -68,15 +70,23 @@ class RichView(QTextBrowser):
     def _set_markup(self, markup: str, *, keeps_place: bool) -> None:
         scrolled = self.verticalScrollBar().value()
         self.document().clear()
-        if not markup:
-            return
-        self.document().setDefaultStyleSheet(_style_sheet(theme.colours()))
-        self.setHtml(markup)
+        if markup:
+            self.document().setDefaultStyleSheet(self._style())
+            self.setHtml(markup)
         if keeps_place and scrolled:
             self.document().size()  # lays it out, so that there is something to scroll
             self.verticalScrollBar().setValue(scrolled)
         else:
             self.verticalScrollBar().setValue(0)
+        self.markup_changed.emit()
+
+    def _style(self) -> str:
+        return _style_sheet(theme.colours())
+
+    def show_again(self) -> None:
+        """After a change of style."""
+        if self._shown:
+            self._set_markup(self._shown[0], keeps_place=True)
 
     def loadResource(self, type: int, name: QUrl | str) -> Any:
         address = QUrl(name).toString()

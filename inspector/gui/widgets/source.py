@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
 from inspector.content import invisible
 from inspector.gui import theme
+from inspector.gui.widgets.basics import set_font_size
 from inspector.gui.widgets.highlighting import coloured
 from inspector.gui.worker import Latest, Worker
 from inspector.model import limits
@@ -141,8 +142,25 @@ class SourceView(QPlainTextEdit):
 
     def scroll_to_mark(self) -> None:
         for mark in self.extraSelections():
-            self.setTextCursor(mark.cursor)
-            self.centerCursor()
+            if mark.format.hasProperty(QTextFormat.Property.FullWidthSelection):
+                self.setTextCursor(mark.cursor)
+                self.centerCursor()
+
+    async def loaded(self) -> None:
+        await self._loading.wait()
+
+    def set_zoom(self, zoom: float) -> None:
+        set_font_size(self, theme.monospace().pointSizeF() * zoom)
+        self.setTabStopDistance(self.fontMetrics().horizontalAdvance("    "))
+        self._gutter.resize(self._gutter_width(), self.height())
+        if self._gutter.isVisibleTo(self):
+            self.setViewportMargins(self._gutter_width(), 0, 0, 0)
+
+    def line_in_view(self) -> int:
+        """That of the cursor, unless the user has scrolled away from it."""
+        if self.viewport().rect().intersects(self.cursorRect()):
+            return self.textCursor().blockNumber() + 1
+        return self.firstVisibleBlock().blockNumber() + 1
 
     def _on_scroll(self) -> None:
         """Colours only the lines in view."""

@@ -1,6 +1,6 @@
 """A sortable table over any list."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -120,6 +120,14 @@ class Table(QTableView):
     def items(self) -> Sequence[Any]:
         """One for each row."""
         return self._model.items
+
+    @property
+    def shown_items(self) -> Sequence[Any]:
+        return self._model.items
+
+    def row_texts(self) -> Iterator[str]:
+        for item in self._model.items:
+            yield "\t".join(column.text_of(item) for column in self._model.columns)
 
     def show_items(self, items: Sequence[Any], columns: Sequence[Column]) -> None:
         """The selected item and the scroll position stay."""

@@ -1,0 +1,139 @@
+"""Searches the files of skills for a text or an expression, a slice of time at a time."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import re2
+
+from inspector.content import invisible
+from inspector.model import limits
+from inspector.model.blobs import Blobs
+from inspector.model.errors import InputError
+from inspector.model.results import FileResult, SkillResult
+from inspector.model.text import one_line
+
+_SLICE_SECONDS = 0.03
+_BYTES_BEFORE = 20
+_BYTES_AFTER = 200
+_SNIFFED_BYTES = 8192
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    matches_case: bool = False
+    is_expression: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class LineMatch:
+    """A line's first match with what stands around it, all ready to be shown."""
+
+    line: int
+    before: str
+    found: str
+    after: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FileMatches:
+    skill: SkillResult
+    file: FileResult
+    lines: tuple[LineMatch, ...]
+    has_more: bool
+
+
+class TextSearch:
+    """RE2 takes time in proportion to the text, whatever the expression. Give it masked blobs."""
+
+    def __init__(self, query: Query, skills: Iterable[tuple[SkillResult, Blobs]]) -> None:
+        """Raises `InputError` for an expression that cannot be used."""
+        self.found: list[FileMatches] = []
+        self.lines = 0
+        self.unread = 0
+        self.binary = 0
+        self.is_done = False
+        self.is_cut = False
+        self._pattern = _compiled(query)
+        self._files = ((skill, file, blobs) for skill, blobs in skills for file in skill.files)
+
+    def advance(self) -> None:
+        deadline = time.monotonic() + _SLICE_SECONDS
+        for skill, file, blobs in self._files:
+            self._search(skill, file, blobs)
+            if self.lines >= limits.SEARCH_LINES:
+                self.is_cut = True
+                break
+            if time.monotonic() > deadline:
+                return
+        self.is_done = True
+
+    def _search(self, skill: SkillResult, file: FileResult, blobs: Blobs) -> None:
+        content = None
+        if file.served:
+            content = blobs.get(file.served.digest)
+        if content is None:
+            self.unread += 1
+            return
+        if b"\0" in content[:_SNIFFED_BYTES]:
+            self.binary += 1
+            return
+        lines: list[LineMatch] = []
+        has_more = False
+        for match in self._matching_lines(content):
+            if len(lines) == limits.SEARCH_LINES_OF_A_FILE:
+                has_more = True
+                break
+            lines.append(match)
+        if lines:
+            self.found.append(FileMatches(skill, file, tuple(lines), has_more))
+            self.lines += len(lines)
+
+    def _matching_lines(self, content: bytes) -> Iterator[LineMatch]:
+        position = 0
+        line = 1
+        while position < len(content):
+            found = self._pattern.search(content, position)
+            if found is None:
+                return
+            start, end = found.span()
+            if start == len(content) and content.endswith(b"\n"):
+                return
+            line += content.count(b"\n", position, start)
+            line_start = content.rfind(b"\n", 0, start) + 1
+            line_end = content.find(b"\n", start)
+            if line_end < 0:
+                line_end = len(content)
+            end = min(end, line_end, start + _BYTES_AFTER)
+            before = _shown(content[max(line_start, start - _BYTES_BEFORE) : start]).lstrip()
+            if content[line_start : max(line_start, start - _BYTES_BEFORE)].strip():
+                before = f"…{before}"
+            after = content[end : min(line_end, end + _BYTES_AFTER)].rstrip()
+            yield LineMatch(line, before, _shown(content[start:end]), _shown(after))
+            position = line_end + 1
+            line += 1
+
+
+def _compiled(query: Query) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    options.case_sensitive = query.matches_case
+    options.never_capture = True
+    options.never_nl = True
+    options.literal = not query.is_expression
+    expression = query.text
+    if query.is_expression:
+        expression = f"(?m){expression}"
+    try:
+        return re2.compile(expression.encode(errors="replace"), options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace").replace("(?m)", "")
+        if "perl operator" in reason or "escape sequence" in reason:
+            reason += ". Lookaround and backreferences are not offered"
+        raise InputError(f"The expression cannot be used: {reason}.") from error
+
+
+def _shown(part: bytes) -> str:
+    return one_line(invisible.marked(part.decode(errors="ignore").replace("\t", " ")))

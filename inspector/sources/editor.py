@@ -1,0 +1,86 @@
+"""Opens a file of the source folder in a text editor.
+
+The system's own "open" is never used: for a script or a launcher, that would run it.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from inspector.model.errors import InputError
+from inspector.model.target import ServerTarget
+from inspector.sources.targets import split_command
+from inspector.sources.wire.launch import CannotStart, launch_of
+
+EDITOR_VARIABLE = "SKILLS_INSPECTOR_EDITOR"
+_LIKE_VS_CODE = ("--goto", "{path}:{line}")
+_BY_PLUS = ("+{line}", "{path}")
+# In the order in which they are looked for, with what takes each to a line.
+_EDITORS: dict[str, tuple[str, ...]] = {
+    "code": _LIKE_VS_CODE,
+    "cursor": _LIKE_VS_CODE,
+    "codium": _LIKE_VS_CODE,
+    "zed": ("{path}:{line}",),
+    "subl": ("{path}:{line}",),
+    "kate": ("--line", "{line}", "{path}"),
+    "gedit": _BY_PLUS,
+    "gnome-text-editor": ("{path}",),
+    "xed": _BY_PLUS,
+    "mousepad": ("{path}",),
+    "gvim": _BY_PLUS,
+}
+
+
+def file_in(folder: Path, relative: str) -> Path:
+    """Raises `InputError` unless it is a file inside the folder."""
+    path = (folder / relative).resolve()
+    if not path.is_relative_to(folder.resolve()) or not path.is_file():
+        raise InputError(f"{folder} has no file {relative}.")
+    return path
+
+
+async def open_in_editor(path: Path, line: int) -> None:
+    """`path` is absolute, so that no editor takes it for an option. Raises `InputError`."""
+    editor = next(_editors(), None)
+    if editor is None:
+        raise InputError(f"No text editor was found. Name one in the variable {EDITOR_VARIABLE}.")
+    forms = _EDITORS.get(Path(editor[0]).stem.lower(), ("{path}",))
+    words = (*editor, *(form.format(path=path, line=line) for form in forms))
+    try:
+        launch = await launch_of(ServerTarget("editor", command=words, inherit_env=True))
+        _start(launch.words, launch.environment)
+    except (CannotStart, OSError) as error:
+        raise InputError(f"The editor could not be started. {error}") from error
+
+
+def _editors() -> Iterator[Sequence[str]]:
+    chosen = os.environ.get(EDITOR_VARIABLE, "").strip()
+    if chosen:
+        yield split_command(chosen)
+    # Most that $VISUAL and $EDITOR name need a terminal, so only a known one counts.
+    preferred = [(os.environ.get(name, "").split() or [""])[0] for name in ("VISUAL", "EDITOR")]
+    for name in (*preferred, *_EDITORS):
+        if Path(name).stem.lower() in _EDITORS and shutil.which(name):
+            yield [name]
+    if sys.platform == "darwin":
+        yield ["open", "-t"]
+    elif sys.platform == "win32":
+        yield ["notepad.exe"]
+
+
+def _start(words: Sequence[str], environment: dict[str, str]) -> None:
+    """It outlives us, and a thread waits for it so that it leaves no zombie."""
+    process = subprocess.Popen(
+        words,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    threading.Thread(target=process.wait, daemon=True).start()
