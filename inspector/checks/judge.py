@@ -203,7 +203,7 @@ def _not_recorded(capture: Capture) -> Iterator[str]:
     if visit is None or not visit.number:
         return
     yield (
-        "Only what the host asked for is judged. Files that it did not read, the probes"
+        "Only what the host asked for is judged. Files and folders that it did not read, the probes"
         " and the other era are not checked: verify the server itself for those."
     )
     if len(capture.connections) > 1:

@@ -105,6 +105,7 @@ class Transcript:
         self._lines = {"host": _Lines(), "server": _Lines(), "log": _Lines()}
         self._asked: dict[str, _Asked] = {}  # by id
         self._is_private = False
+        self._is_server_gone = False
         self._has_ended = False
         self._strays = 0
         self._log_bytes = 0
@@ -120,7 +121,7 @@ class Transcript:
         if isinstance(happening, Chunk):
             self._add_chunk(happening)
         elif isinstance(happening, Signalled):
-            self._note("signal", name=happening.name)
+            self._note_from_host("signal", name=happening.name)
         elif isinstance(happening, Ended):
             self._add_line("log", self._lines["log"].take())
             self._note_withheld_lines()
@@ -136,6 +137,11 @@ class Transcript:
     def _note(self, event: str, **fields: Json) -> int:
         return self._journal.add(event, self._at, **fields)
 
+    def _note_from_host(self, event: str, **fields: Json) -> None:
+        """A host that tidies up after a crash has not asked for the end."""
+        if not self._is_server_gone:
+            self._note(event, **fields)
+
     def _add_chunk(self, chunk: Chunk) -> None:
         lines = self._lines[chunk.stream]
         for line in lines.add(chunk.content):
@@ -143,8 +149,9 @@ class Transcript:
         if chunk.content:
             return
         if chunk.stream == "host":
-            self._note("closed")
+            self._note_from_host("closed")
         elif chunk.stream == "server":
+            self._is_server_gone = True
             self._add_stray(lines.take(), "not-a-message")  # no host reads a line that never ends
 
     def _add_line(self, stream: str, line: _Line) -> None:

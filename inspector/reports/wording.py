@@ -69,6 +69,9 @@ def headline(result: Result) -> str:
     gaps = [finding for finding in result.findings if finding.incomplete]
     if gaps and result.skills:
         parts.append(f"{count(len(gaps), 'part')} not checked")
+    troubled = [story for story in result.stories if story.causes and not story.is_judged]
+    if troubled:
+        parts.append(f"a likely fault in {count(len(troubled), 'other connection')}")
     if result.verdict is Verdict.PASSED:
         parts += _host_losses(result)
     return " · ".join(parts)

@@ -74,7 +74,7 @@ def test_python_gives_up_a_skill_over_a_second_item(serve, through_relay):
     outcome, _, story = through_relay(PYTHON, server)
     assert outcome["error"] and not outcome["loaded"]
     (cause,) = story["causes"]
-    assert "cannot use greet" in cause["summary"] and "2 items" in cause["summary"]
+    assert "cannot use greet" in cause["summary"] and "has the file twice" in cause["summary"]
     assert "Python SDK" in cause["proof"]
 
 

@@ -113,6 +113,26 @@ def test_the_hosts_own_slips_are_no_faults_of_the_server(serve, file):
     assert (result.verdict, rules(result), causes(result)) == (Verdict.PASSED, [], [])
 
 
+def test_a_directory_read_that_was_not_promised_may_be_refused(serve, file):
+    server = serve({"greet/SKILL.md": skill_md("greet")}, directory_read=False)
+    server.answer("resources/directory/read", lambda _: RpcError(-32601))
+    with Host(server.stdio().command, file) as host:
+        host.load("greet/SKILL.md")
+        host.ask("resources/directory/read", uri="skill://greet")
+    assert rules(judged(file)) == []
+
+
+@pytest.mark.parametrize(("paths", "expected"), [(BOTH, []), (BOTH[:1], ["skill-refused"])])
+def test_what_only_some_readers_mind_is_a_cause_only_if_the_host_stopped(greeter, file, paths, expected):
+    def repeat_item(result, params):
+        if params["uri"].endswith("SKILL.md"):
+            result["contents"] *= 2
+
+    greeter.edit("resources/read", repeat_item)
+    visit(greeter, file, *paths)
+    assert causes(judged(file)) == expected
+
+
 def test_a_skill_that_changes_with_notice_is_no_fault(greeter, file):
     with Host(greeter.stdio().command, file) as host:
         host.load(*BOTH)
@@ -159,11 +179,34 @@ def test_a_server_that_does_not_answer(greeter, file):
 
 def test_a_server_that_dies_at_the_start(file):
     with Host(script("import sys; sys.stdin.readline(); sys.exit('No config.')"), file) as host:
-        host.open()
-        host.process.wait()
+        host.open()  # and it closes its end as soon as the server has
     result = judged(file)
     assert rules(result) == ["connection-failed"] and causes(result) == ["server-ended"]
     assert "No config." in result.stories[0].causes[0].proof
+
+
+def test_a_pass_tells_of_a_fault_on_another_connection(greeter, file):
+    greeter.served["greet/notes.md"] = b"other"
+    visit(greeter, file, *BOTH)
+    greeter.served.clear()
+    visit(greeter, file, *BOTH)
+    document = verification(judged(file))
+    assert document["verdict"] == "passed" and "fault in 1 other connection" in document["headline"]
+
+
+def test_of_connections_at_once_the_one_that_read_is_judged(greeter, file):
+    greeter.served["greet/notes.md"] = b"other"
+    with Host(greeter.stdio().command, file) as first:
+        first.load(*BOTH)
+        visit(greeter, file)
+    assert rules(judged(file)) == ["digest-mismatch"]
+
+
+def test_a_password_that_is_a_word_of_the_protocol_raises_no_alarm(greeter, file):
+    visit(greeter, file, *BOTH, env=os.environ | {"DB_PASSWORD": "listChanged"})
+    visit(greeter, file, *BOTH, env=os.environ | {"DB_PASSWORD": "extensions"})
+    result = judged(file)
+    assert only_gaps(result) and not any(story.causes for story in result.stories)
 
 
 def test_nothing_of_a_tool_call_is_kept(file):

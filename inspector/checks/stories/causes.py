@@ -180,15 +180,19 @@ def _of_skills(progress: Progress) -> list[Cause]:
 
 
 def _agrees(progress: Progress, skill: SkillResult, loss: Loss, hosts: Sequence[Profile]) -> bool:
+    """If only some readers mind the fault, the host must have stopped where they do."""
     read = [file.uri for file in progress.read_of(skill)]
+    is_minded_by_all = len(hosts) == len(_suspects(progress))
     if loss.file:
-        return loss.file in read
+        return loss.file in read and (is_minded_by_all or loss.file == _last_read(skill))
     if any(uri != skill.skill.skill_file_uri for uri in read):
         return False
-    if len(hosts) == len(_suspects(progress)):
-        return True
-    # Only some readers mind this, so the host must have behaved as they do.
-    return 0 < len(read) < len(skill.files)
+    return is_minded_by_all or 0 < len(read) < len(skill.files)
+
+
+def _last_read(skill: SkillResult) -> str | None:
+    by_exchange = {read.reply.exchange or 0: uri for uri, read in skill.skill.reads.items()}
+    return by_exchange.get(max(by_exchange, default=0))
 
 
 def _with_cause_of_file(cause: Cause, skill: SkillResult, loss: Loss) -> Cause:
@@ -213,7 +217,7 @@ def _suspects(progress: Progress) -> list[Profile]:
 
 
 def _losses(progress: Progress) -> list[tuple[str | None, Loss, list[Profile]]]:
-    """Each with the suspects that lose as much in the same place, for whatever reason."""
+    """Each with the suspects that meet a fault in the same place."""
     suspects = _suspects(progress)
     result = progress.result
     by_host = losses_by_host(result.capture, result.skills, [host.name for host in suspects])
@@ -227,7 +231,11 @@ def _losses(progress: Progress) -> list[tuple[str | None, Loss, list[Profile]]]:
                 for each in reader.listing_faults(result.capture)
             ]
         for key, loss in placed:
-            alike.setdefault((key, loss.file, loss.extent), []).append((key, loss))
+            group = alike.setdefault((key, loss.file or loss.extent), [])
+            if loss.extent is Extent.FILE:
+                group.insert(0, (key, loss))  # the least that is lost speaks for the group
+            else:
+                group.append((key, loss))
     return [
         (*placed[0], [profiles()[name] for name in dict.fromkeys(loss.host for _, loss in placed)])
         for placed in alike.values()

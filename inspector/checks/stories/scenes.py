@@ -35,8 +35,9 @@ def scenes_of(progress: Progress) -> tuple[Scene, ...]:
         cut = scenes[middle]
         faulty = [scene for scene in cut if scene.mark is Mark.FAULTY]
         mark = Mark.FAULTY if faulty else Mark.NEUTRAL
-        got = f"{len(faulty):,} of them went wrong; the traffic has each request"
-        scenes[middle] = [Scene(cut[0].seconds, mark, f"… {count(len(cut), 'more step')}", got)]
+        got = f"{len(faulty):,} of them went wrong"
+        exchange = (faulty or cut)[0].exchange
+        scenes[middle] = [Scene(cut[0].seconds, mark, f"… {count(len(cut), 'more step')}", got, exchange)]
     return tuple(scenes)
 
 
@@ -85,8 +86,10 @@ def _scene(progress: Progress, requests: Sequence[Request]) -> Scene:
 
 
 def _mark_of_error(progress: Progress, request: Request) -> Mark:
-    """A legacy server is right to refuse `server/discover`, and any server a URI that it never listed."""
-    is_owed = request.method in ("initialize", "skills/list")
+    """A legacy server is right to refuse `server/discover`, and any server what it never offered."""
+    is_owed = request.method == "initialize"
+    if request.method == "skills/list":
+        is_owed = any(page.exchange == request.exchange for page in progress.capture.pages)
     if request.method == "skills/get":
         is_owed = request.uri in progress.result.by_key
     if is_owed and request.is_answered:

@@ -1,6 +1,7 @@
 """Puts the lines of one connection together: each request with its answer, the log, and how it ended."""
 
 import contextlib
+import json
 import signal
 from collections import deque
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from dataclasses import dataclass, replace
 from inspector.content import strict_json
 from inspector.model.blobs import Blobs
 from inspector.model.capture import Stray, StrayKind
+from inspector.model.credentials import MASK
 from inspector.model.recording import OPENINGS
 from inspector.model.replies import Failure, FailureKind, Read, Reply
 from inspector.model.secrets import Secrets
@@ -23,13 +25,12 @@ from inspector.sources.wire.monitor import Monitor
 META = "io.modelcontextprotocol/"
 ASK_THE_SERVER = "Verify the server itself to check it."
 
+_ENDING_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGBREAK")
 _LOG_LINES = 40
 _LAST_NOTICES = 100
 _NO_SECRETS = Secrets()  # the relay has masked them
 _NO_BODY = "(The relay records only the method and the time.)"
 _NOT_KEPT = "(not recorded: it may hold private data)"
-# Masked, these still say all that is judged of them. Entries are sorted out one by one.
-_USABLE_WHEN_MASKED = (*OPENINGS, "skills/list")
 
 
 @dataclass
@@ -131,7 +132,7 @@ class Connection:
                 self._add_log(line)
             case "closed":
                 self._farewell = self._farewell or "closed the connection"
-            case "signal":
+            case "signal" if line.name in _ENDING_SIGNALS:
                 self._farewell = self._farewell or f"sent {line.name}"
             case "cut":
                 self._cut = line.reason
@@ -200,7 +201,7 @@ class Connection:
             return call.failing(messages.failure_to_parse(error, excerpt(line.content, 300, _NO_SECRETS)))
         if member(message, "jsonrpc") != "2.0" or "result" not in message or message.get("error") is not None:
             return call.failing(messages.failure_in(message))
-        if line.masked and call.method not in _USABLE_WHEN_MASKED:
+        if line.masked and not _is_usable_masked(call.method, message["result"]):
             return masked
         flaw = messages.flaw_in(message, line.content)
         if flaw:
@@ -272,7 +273,7 @@ class Connection:
             self._unshown_log.append((line.text, line.at))
 
     def _end(self, line: Line) -> None:
-        after = f"{line.at - self.first.at:,.1f} s"
+        after = f"{line.at - self.first.at:,.2f} s"
         if line.problem:
             self.ending = f"{line.problem}."
             next_step = "Give the program's full path: a desktop host has a short PATH."
@@ -302,6 +303,14 @@ class Connection:
 
 def _loaded(line: Line) -> Json:
     return strict_json.load(line.content.decode().removeprefix("\ufeff"))
+
+
+def _is_usable_masked(method: str, result: Json) -> bool:
+    """Whether the mask lies only in free text of an opening, or in entries, which are sorted out later."""
+    if method not in (*OPENINGS, "skills/list") or not isinstance(result, dict):
+        return False
+    free = ("instructions", "serverInfo", "_meta", "skills", "nextCursor")
+    return MASK not in json.dumps({key: value for key, value in result.items() if key not in free})
 
 
 def _shown(line: Line) -> Body | str:

@@ -36,7 +36,7 @@ def capture_of(connection: Connection, probe: Connection | None, blobs: Blobs) -
         openings = [*probe.calls.values(), *openings]
     handshake = _handshake(openings, connection)
     pages, left_out = _without_masked_entries(last_listing(calls, "skills/list"))
-    skills = skills_of(connection, pages)
+    skills = skills_of(connection, pages, handshake)
     first = connection.first
     return Capture(
         Origin(Kind.SERVER, first.name or "server", shlex.join(map(str, first.command)), "stdio"),

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -44,7 +44,7 @@ class RecordingReader:
         self._tail = b""
 
     def read(self, checkpoint: Callable[[], None]) -> Capture:
-        """The last connection on which a host asked for skills, with all of them in `connections`."""
+        """The connection to judge, with all of them in `connections`."""
         with self._lock:
             try:
                 with self._path.open("rb") as file:
@@ -113,7 +113,7 @@ class RecordingReader:
                 probes.append(connection)
         captures = tuple(self._captures[key] for key in self._connections)
         if captures:
-            judged = max(reversed(captures), key=_worth_judging)
+            judged = _to_judge(captures)
         else:
             origin = Origin(Kind.SERVER, self._path.stem, str(self._path))
             judged = Capture(origin, self._blobs, visit=Visit(0))
@@ -151,9 +151,26 @@ def _was_for(probe: Connection, connection: Connection) -> bool:
     return is_same_host and is_soon_after and probe.first.command == connection.first.command
 
 
-def _worth_judging(capture: Capture) -> bool:
+def _to_judge(captures: Sequence[Capture]) -> Capture:
+    """The latest with something to judge. Of several that ran at once, the one that read most."""
+    telling = [capture for capture in captures if _is_telling(capture)]
+    if not telling:
+        return captures[-1]
+    latest = telling[-1]
+    at_once = [each for each in telling if (latest.started - each.started).total_seconds() < each.seconds]
+    return max([latest, *at_once], key=_count_reads)
+
+
+def _is_telling(capture: Capture) -> bool:
     """A start that failed after one that worked is the news, so it counts as well."""
     assert capture.visit is not None
     if capture.visit.asked_for_skills:
         return True
-    return capture.failure is not None and capture.failure.kind is not FailureKind.STOPPED
+    return capture.failure is not None and capture.failure.kind in (
+        FailureKind.CLOSED,
+        FailureKind.UNREACHABLE,
+    )
+
+
+def _count_reads(capture: Capture) -> int:
+    return sum(len(skill.reads) for skill in capture.skills)

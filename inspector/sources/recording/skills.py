@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from inspector.model import uris
-from inspector.model.capture import Found, Skill
+from inspector.model.capture import Found, Handshake, Skill
 from inspector.model.entry import Entry
 from inspector.model.replies import Read, ReadProblem, Reply
 from inspector.model.values import Json, items, member, same, string
@@ -26,8 +26,8 @@ class _Version:
     last: Call
 
 
-def skills_of(connection: Connection, pages: Sequence[Reply]) -> list[Skill]:
-    history = _History(connection)
+def skills_of(connection: Connection, pages: Sequence[Reply], handshake: Handshake | None) -> list[Skill]:
+    history = _History(connection, reads_directories=bool(handshake and handshake.reads_directories))
     index = SkillIndex()
     for page in pages:
         index.add(items(page.result, "skills"), Found.LISTED, page)
@@ -41,7 +41,7 @@ def skills_of(connection: Connection, pages: Sequence[Reply]) -> list[Skill]:
 class _History:
     """Its maps are keyed by canonical URIs."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, *, reads_directories: bool) -> None:
         self.versions: dict[str, _Version] = {}
         self._notices = connection.change_notices
         self._gets: dict[str, Call] = {}
@@ -56,7 +56,7 @@ class _History:
                 self._note_get(uri, call)
             elif uri and call.method == "resources/read":
                 self._reads[uri].append(call)
-            elif uri and call.method == "resources/directory/read":
+            elif uri and reads_directories and call.method == "resources/directory/read":
                 directories[uri].append(call)
         self._directories_below: dict[str, list[Call]] = defaultdict(list)
         for folder, calls in directories.items():
