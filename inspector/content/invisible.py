@@ -1,5 +1,6 @@
 """Characters that a reader cannot see."""
 
+import heapq
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -16,7 +17,10 @@ _ONE_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _JOINING = re.compile("\ufe0f?[\u034f\u115f\u1160\u180e\u200b-\u200d\u2060]{1,2}")
 _DIRECTIONS = re.compile("[\u200c\u200e\u200f\u202a-\u202c\u2066-\u2069]{1,3}")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+# Ordinary text has these too, so they are shown but not warned of: soft hyphens, ESC and other controls.
+_QUIET = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad]+")
 _ASCII = bytes(range(128))
+_SEEN_ASCII = bytes(range(32, 127)) + b"\t\n\f\r"
 _NAMES = {
     "\n": "LF",
     "\r": "CR",
@@ -51,6 +55,14 @@ def hidden_runs(text: str) -> Iterator[re.Match[str]]:
         yield run
 
 
+def unseen_runs(text: str) -> Iterator[re.Match[str]]:
+    """All that a preview marks: the hidden runs, soft hyphens and control characters."""
+    unusual = text.encode(errors="ignore").translate(None, _SEEN_ASCII).decode()
+    if _QUIET.search(unusual):
+        return heapq.merge(hidden_runs(text), _QUIET.finditer(text), key=re.Match.start)
+    return hidden_runs(text)
+
+
 def _suspect_runs(text: str) -> Iterator[re.Match[str]]:
     if text.isascii():
         return
@@ -74,7 +86,7 @@ def describe(run: str) -> str:
     spelled = "".join(chr(ord(tag) - 0xE0000) for tag in run if 0xE0020 <= ord(tag) < 0xE007F)
     if spelled:
         return f"hidden text: {spelled}"
-    name = unicodedata.name(run[0], "unnamed").lower()
+    name = unicodedata.name(run[0], "").lower() or _NAMES.get(run[0], "unnamed")
     first = f"U+{ord(run[0]):04X} {name}"
     if len(run) == 1:
         return first
@@ -82,10 +94,10 @@ def describe(run: str) -> str:
 
 
 def marked(text: str) -> str:
-    """The text with each hidden run spelled out between ⟦ and ⟧."""
+    """The text with each unseen run spelled out between ⟦ and ⟧."""
     parts = []
     end = 0
-    for run in hidden_runs(text):
+    for run in unseen_runs(text):
         parts += [text[end : run.start()], f"⟦{describe(run[0])}⟧"]
         end = run.end()
     return "".join([*parts, text[end:]])

@@ -7,7 +7,6 @@ from dataclasses import replace
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
 from inspector.diff.permissions import new_permissions
 from inspector.diff.renames import renamed_files
-from inspector.diff.scripts import is_script
 from inspector.diff.sides import Side
 from inspector.model import uris
 from inspector.model.capture import Found
@@ -18,6 +17,7 @@ from inspector.model.results import FileResult, FileStatus, SkillResult
 from inspector.model.secrets import start_of
 from inspector.model.text import count
 from inspector.model.values import Json, differences, member, same, string
+from inspector.review.files import is_script
 
 _WIDEST_CALLOUT = 180
 

@@ -3,10 +3,10 @@
 import pytest
 
 from inspector.diff.captures import compare
-from inspector.diff.scripts import is_script
 from inspector.model.target import PathTarget
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
+from inspector.review.files import is_script
 from tests.servers.scripted import skill_md
 from tests.support import verify, write_tree
 

@@ -1,6 +1,9 @@
-"""Which of a skill's files are programs. The protocol has no executable bit, so name and content tell."""
+"""Which files are programs, and which are binary. The protocol has no executable bit to tell."""
 
-from pathlib import PurePosixPath
+import codecs
+import posixpath
+
+from inspector.content import links
 
 _PROGRAM_SUFFIXES = frozenset(
     [
@@ -81,12 +84,42 @@ _DATA_SUFFIXES = frozenset(
 )
 # A shebang, and the executables of Linux and macOS.
 _PROGRAM_STARTS = (b"#!", b"\xef\xbb\xbf#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_FORMATS = {
+    "archive": (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd"),
+    "picture": (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"),
+    "PDF": (b"%PDF-",),
+    "font": (b"\x00\x01\x00\x00\x00", b"OTTO", b"wOFF", b"wOF2"),
+}
+_SNIFFED = 8192
 
 
 def is_script(path: str, content: bytes | None) -> bool:
-    file = PurePosixPath(path.lower())
-    if file.suffix in _PROGRAM_SUFFIXES or file.name in _PROGRAM_NAMES:
+    *folders, name = path.lower().split("/")
+    suffix = posixpath.splitext(name)[1]
+    if suffix in _PROGRAM_SUFFIXES or name in _PROGRAM_NAMES:
         return True
-    if _PROGRAM_FOLDERS.intersection(file.parts[:-1]) and file.suffix not in _DATA_SUFFIXES:
+    if _PROGRAM_FOLDERS.intersection(folders) and suffix not in _DATA_SUFFIXES:
         return True
     return content is not None and content.startswith(_PROGRAM_STARTS)
+
+
+def text_of(content: bytes, path: str) -> str | None:
+    """`None` for a binary file. A stray byte does not make one of a script, which would still run."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as Windows PowerShell saves
+        return content.decode("utf-16", errors="replace")
+    is_text_anyway = content.startswith(b"#!") or links.is_markdown(path) or path.endswith(".sh")
+    if not is_text_anyway and (b"\0" in content[:_SNIFFED] or content.startswith(_FORMATS["PDF"])):
+        return None
+    return content.decode(errors="replace")
+
+
+def binary_format(path: str, content: bytes) -> str:
+    """By its first bytes, whatever its name says."""
+    if content.startswith((*_PROGRAM_STARTS, b"MZ", b"\0asm")):
+        return "program"
+    for name, starts in _FORMATS.items():
+        if content.startswith(starts):
+            return name
+    if is_script(path, content):
+        return "named as a program"
+    return ""

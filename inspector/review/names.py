@@ -1,0 +1,43 @@
+"""The hosts of a text's URLs, and the server's tools that it names."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from inspector.checks.tool_names import ToolNames
+from inspector.review.sighting import Sighting
+
+_SCHEMES = ("http", "https", "ftp", "ftps", "sftp", "ws", "wss", "ssh", "git")
+_PLACEHOLDER = r"\$?\{[\w.]{1,40}\}|\$\w{1,40}|<[\w-]{1,40}>(?=[.-])"
+# The host is what follows the last `@`, whatever the part before it looks like.
+_AUTHORITY = re.compile(
+    r":(?://|\\/\\/)(?:[^\s/\\?#@\"'`,()\[\]]{0,500}+@){0,8}+"
+    rf"(?P<host>\[[0-9a-fA-F:.]{{2,45}}\]|(?:[\w.-]|\*(?=\.)|%[0-9a-fA-F]{{2}}|{_PLACEHOLDER})++)"
+)
+_ONLY_PLACEHOLDERS = re.compile(rf"(?:{_PLACEHOLDER}|[*._-])*+")
+_WORD = re.compile(r"(?<![\w/$.-])(?P<server>mcp__[\w-]{1,64}?__)?(?P<name>\w++(?:[.-]\w++)*+)(?!/)")
+_CALLED_A_TOOL = re.compile(r"[`*]{0,3} (?:MCP )?tool\b")
+
+
+def hosts(text: str) -> Iterator[Sighting]:
+    for found in _AUTHORITY.finditer(text):
+        before = text[max(0, found.start() - 5) : found.start()].lower()
+        host = unquote(found["host"]).rstrip("._-")
+        if not before.endswith(_SCHEMES) or _ONLY_PLACEHOLDERS.fullmatch(host):
+            continue
+        if host.isascii():
+            yield Sighting(found.start(), host.lower())
+        else:
+            yield Sighting(found.start(), host.lower(), "has letters that are not ASCII")
+
+
+def tools(text: str, names: ToolNames) -> Iterator[Sighting]:
+    """A name that is also a plain word, such as `search`, counts only where it is marked as a name."""
+    for found in _WORD.finditer(text):
+        name = found["name"]
+        if name not in names:
+            continue
+        is_plain_word = name.isalpha() and name[1:] == name[1:].lower()
+        is_marked = found["server"] or text.endswith("`", 0, found.start())
+        if not is_plain_word or is_marked or _CALLED_A_TOOL.match(text, found.end()):
+            yield Sighting(found.start(), name)

@@ -1,0 +1,113 @@
+"""Which of a skill's files no other file of it refers to."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from inspector.content.mentions import SkillFiles
+from inspector.model.uris import SKILL_FILE
+
+_IMPORT = re.compile(
+    r"^[ \t>]*+(?:from[ \t]++(?P<package>[\w.]{1,200}+)[ \t]++)?import[ \t]++"
+    r"(?P<names>\([^()]{0,2000}+|[^\n;#]{1,500}+)",
+    re.MULTILINE,
+)
+_IMPORTED = re.compile(r"(?:^|,)(?:\s|\(|#[^\n]*+)*+([\w.]++)")
+_RUN_AS_MODULE = re.compile(r"-m[ \t]++([\w.]{1,200}+)")
+_JAVASCRIPT_IMPORT = re.compile(r"[\"'](\.\.?/[\w./-]{1,200}+)[\"']")
+_JAVASCRIPT_ENDINGS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".json", "/index.js", "/index.ts")
+# A path that ends in a slash, a wildcard or a placeholder; or a path or a name that is set apart.
+_FOLDER = re.compile(
+    r"(?<![\w.-])(?P<path>(?:[\w.-]++/)++)(?P<last>[\w.-]*+)(?P<open>[*{<$\[])?"
+    r"|(?<=[`\"'])(?P<name>[\w.-]++)(?=[`\"'])"
+)
+_DEEPEST = 32
+
+
+class References:
+    """Is shown each text of a skill, and keeps the files that none of them has referred to."""
+
+    def __init__(self, paths: Collection[str], root: str) -> None:
+        self.unreferenced = set(paths) - {SKILL_FILE}
+        self._files = SkillFiles(paths, root)
+        self._modules: dict[str, list[str]] = defaultdict(list)  # by each ending of their dotted names
+        self._below: dict[str, list[str]] = defaultdict(list)  # by each folder above them
+        for path in self.unreferenced:
+            parts = path.split("/")[-_DEEPEST:]
+            for depth in range(1, len(parts)):
+                self._below["/".join(parts[:depth])].append(path)
+            if path.endswith(".py"):
+                names = "/".join(parts).removesuffix(".py").removesuffix("/__init__").split("/")
+                for depth in range(len(names)):
+                    self._modules[".".join(names[depth:])].append(path)
+        self._folders: dict[str, list[str]] = defaultdict(list)  # by their last name
+        for folder in self._below:
+            self._folders[posixpath.basename(folder)].append(folder)
+
+    def read(self, text: str, from_path: str) -> None:
+        for search in (self._named, self._imported, self._required, self._in_named_folders):
+            if self.unreferenced:
+                self.unreferenced -= set(search(text, from_path)) - {from_path}
+
+    def _named(self, text: str, from_path: str) -> Iterator[str]:
+        for mention in self._files.mentions(text, from_path):
+            yield mention.path
+
+    def _imported(self, text: str, from_path: str) -> Iterator[str]:
+        if not self._modules:
+            return
+        # To import a module is to import each package above it.
+        names: set[str] = set()
+        for module in _python_modules(text):
+            parts = module.strip(".").split(".")[:_DEEPEST]
+            names.update(".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+        for name in names:
+            yield from self._modules.get(name, ())
+
+    def _required(self, text: str, from_path: str) -> Iterator[str]:
+        if "./" not in text:
+            return
+        for written in set(_JAVASCRIPT_IMPORT.findall(text)):
+            stem = posixpath.normpath(posixpath.join(posixpath.dirname(from_path), written))
+            for ending in _JAVASCRIPT_ENDINGS:
+                yield stem.removesuffix(".js") + ending
+
+    def _in_named_folders(self, text: str, from_path: str) -> Iterator[str]:
+        wanted = (
+            name
+            for name, folders in self._folders.items()
+            if any(not self.unreferenced.isdisjoint(self._below[folder]) for folder in folders)
+        )
+        if not any(name in text for name in wanted):
+            return
+        for written in set(_folders_in(text)):
+            for folder in self._folders.get(posixpath.basename(written), ()):
+                # Written from the skill's root or from above it, or else from some folder within.
+                if f"/{written}".endswith(f"/{folder}") or folder.endswith(f"/{written}"):
+                    yield from self._below[folder]
+
+
+def _python_modules(text: str) -> Iterator[str]:
+    for module in _RUN_AS_MODULE.findall(text):
+        yield f"{module}.__main__"
+    if "import" not in text:
+        return
+    for found in _IMPORT.finditer(text):
+        package = found["package"] or ""
+        yield package
+        for name in _IMPORTED.findall(found["names"]):
+            yield f"{package}.{name}"
+
+
+def _folders_in(text: str) -> Iterator[str]:
+    for found in _FOLDER.finditer(text):
+        if found["name"]:
+            yield found["name"]
+            continue
+        path = found["path"].lstrip("./")
+        last = found["last"].rstrip(".")
+        if found["open"] or not last:
+            yield path.removesuffix("/")
+        else:
+            yield path + last

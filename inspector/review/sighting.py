@@ -1,0 +1,9 @@
+"""What a scanner gives."""
+
+from typing import NamedTuple
+
+
+class Sighting(NamedTuple):
+    start: int  # an offset into the text that was scanned
+    subject: str
+    note: str = ""

@@ -1,0 +1,194 @@
+"""The review of a skill, from what was read of it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from inspector.checks.context import Catalog
+from inspector.checks.rules.skill_format import PERMISSION_FIELDS
+from inspector.content import frontmatter, links
+from inspector.model import limits
+from inspector.model.capture import Capture
+from inspector.model.results import FileResult, SkillResult
+from inspector.model.review import FactKind, Review
+from inspector.model.secrets import Secrets
+from inspector.model.text import count, show_size, some_of
+from inspector.model.uris import SKILL_FILE
+from inspector.model.values import FieldPath, Json
+from inspector.review import commands, hidden, names
+from inspector.review.collecting import MOST_OF_A_KIND, Collector
+from inspector.review.files import binary_format, is_script, text_of
+from inspector.review.grants import actions, frontmatters, grants
+from inspector.review.references import References
+
+SCANNED_BYTES = 4 * limits.MIB
+_USUAL_FRONTMATTER = 4 * limits.KIB
+_FROM_FRONTMATTER = frozenset((FactKind.PERMISSION, FactKind.HOOK))
+_FROM_SKILL_FILE = _FROM_FRONTMATTER | {FactKind.LOAD_COMMAND}
+_FROM_ALL_FILES = frozenset(FactKind) - _FROM_SKILL_FILE
+_IN_ANY_TEXT = (
+    (FactKind.PIPED_DOWNLOAD, commands.piped_downloads),
+    (FactKind.HIDDEN_TEXT, hidden.invisible_characters),
+    (FactKind.HOST, names.hosts),
+)
+
+
+class Reviewer:
+    """Reviews the skills of one capture. `secrets` are masked before anything is taken apart or cut."""
+
+    def __init__(self, capture: Capture, secrets: Secrets) -> None:
+        self._catalog = Catalog(capture)
+        self._secrets = secrets
+
+    def review(self, skill: SkillResult) -> Review:
+        with self._secrets.in_force():
+            return _Reading(skill, self._catalog, self._secrets).review()
+
+
+class _Reading:
+    def __init__(self, skill: SkillResult, catalog: Catalog, secrets: Secrets) -> None:
+        self._skill = skill
+        self._catalog = catalog
+        self._secrets = secrets
+        self._own_uri = skill.skill.skill_file_uri or skill.key
+        self._own_text = ""
+        self._found = Collector()
+        self._references = References([file.path for file in skill.files], skill.skill.entry.root or "")
+        self._unread: list[str] = []
+        self._cut: list[str] = []
+
+    def review(self) -> Review:
+        for file in sorted(self._skill.files, key=self._own_file_first):
+            self._read(file)
+        self._read_frontmatter()
+        gaps = dict(self._gaps())
+        partial = frozenset(kind for kinds in gaps.values() for kind in kinds)
+        if FactKind.UNREFERENCED not in partial:
+            for file in self._skill.files:
+                if file.path in self._references.unreferenced and file.uri != self._own_uri:
+                    self._found.add(FactKind.UNREFERENCED, file.uri, file.path, file.path)
+        omitted = dict(self._found.omitted)
+        if omitted:
+            more = count(sum(omitted.values()), "more sighting")
+            gaps[f"A review lists {MOST_OF_A_KIND:,} facts of a kind, which leaves out {more}."] = frozenset()
+        return Review(self._found.facts(), tuple(self._unread), tuple(gaps), partial, omitted)
+
+    def _own_file_first(self, file: FileResult) -> tuple[bool, str]:
+        return file.uri != self._own_uri, file.path
+
+    def _read(self, file: FileResult) -> None:
+        content = file.content(file.served, self._catalog.capture.blobs)
+        stamp = file.served or file.listed
+        size = ""
+        if stamp and stamp.size is not None:
+            size = show_size(stamp.size)
+        if content is None:
+            self._unread.append(file.path)
+            if is_script(file.path, None):
+                self._found.add(FactKind.SCRIPT, file.uri, file.path, file.path, "not read")
+            return
+        text = text_of(self._secrets.mask_bytes(content, SCANNED_BYTES), file.path)
+        if text is None:
+            note = ", ".join(filter(None, (binary_format(file.path, content), size)))
+            self._found.add(FactKind.BINARY, file.uri, file.path, file.path, note)
+            return
+        if is_script(file.path, content):
+            self._found.add(FactKind.SCRIPT, file.uri, file.path, file.path, size)
+        if len(content) > SCANNED_BYTES:
+            self._cut.append(file.path)
+        self._scan(file, text)
+
+    def _scan(self, file: FileResult, text: str) -> None:
+        place = (file.uri, file.path, text)
+        for kind, scan in _IN_ANY_TEXT:
+            self._found.add_all(kind, *place, scan(text))
+        if self._catalog.tools:
+            self._found.add_all(FactKind.TOOL, *place, names.tools(text, self._catalog.tools))
+        if links.is_markdown(file.path):
+            self._found.add_all(FactKind.HIDDEN_TEXT, *place, hidden.in_markdown(text))
+        if file.uri == self._own_uri:
+            self._own_text = text
+            self._found.add_all(FactKind.LOAD_COMMAND, *place, commands.load_commands(text))
+        self._references.read(text, file.path)
+
+    @cached_property
+    def _document(self) -> frontmatter.Document:
+        """Parsed only for the few skills that have a fact in their frontmatter."""
+        return frontmatter.parse(self._own_text.encode())
+
+    def _read_frontmatter(self) -> None:
+        listed, served = frontmatters(self._skill)
+        self._read_fields(served, is_in_file=self._skill.served_frontmatter is not None)
+        if listed != served:
+            self._read_fields(listed, is_in_file=False)
+        if "#" in self._own_text.partition("\n---")[0] and self._document.fields is not None:
+            comments = hidden.yaml_comments(self._document)
+            self._found.add_all(
+                FactKind.HIDDEN_TEXT, self._own_uri, SKILL_FILE, self._document.yaml, comments, line=2
+            )
+
+    def _read_fields(self, fields: dict[str, Json], *, is_in_file: bool) -> None:
+        for kind, subject, note, path in self._in_fields(fields):
+            if kind is not FactKind.HOOK and self._found.has(kind, self._own_uri, subject):
+                continue
+            if is_in_file:
+                self._found.add(kind, self._own_uri, SKILL_FILE, subject, note, self._document.line_of(path))
+            elif not self._is_served(fields, path):
+                note = ", ".join(filter(None, (note, "in the listing")))
+                self._found.add(kind, self._own_uri, SKILL_FILE, subject, note)
+
+    def _is_served(self, listed: dict[str, Json], path: FieldPath) -> bool:
+        field = str(path[0])
+        served = self._skill.served_frontmatter or {}
+        return field in served and served[field] == listed[field]
+
+    def _in_fields(self, fields: dict[str, Json]) -> Iterator[tuple[FactKind, str, str, FieldPath]]:
+        for field in PERMISSION_FIELDS:
+            for grant in grants(fields.get(field), (field,)):
+                if field == "hooks":
+                    for action in actions(grant):
+                        yield FactKind.HOOK, action.text, action.when, action.path
+                else:
+                    yield FactKind.PERMISSION, grant.text, "", grant.path
+        # What YAML writes with escapes or over several lines has not been seen in the file's text.
+        for path, value in _strings(fields, ()):
+            if value not in self._own_text[: len(value) + _USUAL_FRONTMATTER]:
+                for kind, scan in _IN_ANY_TEXT:
+                    for sighting in scan(self._secrets.mask(value)):
+                        yield kind, sighting.subject, sighting.note, path
+
+    def _gaps(self) -> Iterator[tuple[str, frozenset[FactKind]]]:
+        """Why there may be more facts, and of which kinds."""
+        own_kinds: frozenset[FactKind] = frozenset()
+        if not self._own_text or SKILL_FILE in self._cut:
+            own_kinds = _FROM_SKILL_FILE
+        if self._unread:
+            files = count(len(self._unread), "file")
+            yield f"Not read, {files}: {some_of(self._unread)}.", _FROM_ALL_FILES | own_kinds
+        if self._cut:
+            sentence = f"Only the first {show_size(SCANNED_BYTES)} were read of {some_of(self._cut)}."
+            yield sentence, _FROM_ALL_FILES | own_kinds
+        if not self._knows_all_files():
+            yield "It may have files that are not known.", _FROM_ALL_FILES | own_kinds
+        if self._own_text and self._skill.served_frontmatter is None:
+            yield "The frontmatter of its SKILL.md could not be read.", _FROM_FRONTMATTER
+        if self._catalog.tools is None and self._catalog.capture.handshake:
+            yield "The server's tools were not listed.", frozenset([FactKind.TOOL])
+
+    def _knows_all_files(self) -> bool:
+        record = self._skill.skill
+        if self._catalog.capture.lists_only_skill_files or self._catalog.omissions.gaps_in(record):
+            return False
+        return bool(record.entry.rows) or record.walked_whole
+
+
+def _strings(value: Json, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
+    """Every key and every text."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _strings(item, (*path, index))
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield (*path, key), key
+            yield from _strings(item, (*path, key))
