@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.checks.judge import judge
+from inspector.diff.facts import with_new_facts
 from inspector.diff.findings import with_findings
 from inspector.diff.renames import renamed_skills
 from inspector.diff.sides import Side
@@ -17,6 +18,7 @@ from inspector.model.matching import match_skills
 from inspector.model.results import Result
 from inspector.model.text import count, some_of
 from inspector.model.values import string
+from inspector.review.skills import Reviewer
 
 
 def compare(old: Result, new: Result, only: tuple[str, ...] = ()) -> Comparison:
@@ -55,6 +57,9 @@ def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
     if only:
         wanted = set(map(uris.canonical, only))
         changes = [change for change in changes if wanted & _keys(change)]
+    secrets = secrets_of(old, new)
+    reviewers = (Reviewer(old.capture, secrets), Reviewer(new.capture, secrets))
+    changes = [with_new_facts(change, *reviewers) for change in changes]
     changes.sort(key=lambda change: uris.segments(change.skill.key))
 
     comparison = Comparison(

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from inspector.model.findings import Finding
 from inspector.model.results import FileResult, Result, SkillResult
+from inspector.model.review import Fact, FactKind
 from inspector.model.values import FieldDifference
 
 
@@ -26,9 +27,18 @@ class Concern(StrEnum):
     """What a reviewer must not miss, the weightiest first."""
 
     NEW_PERMISSIONS = "new-permissions"
+    NEW_COMMAND = "new-command"
+    NEW_HIDDEN_TEXT = "new-hidden-text"
     NEW_SCRIPT = "new-script"
     CHANGED_SCRIPT = "changed-script"
     APPROVAL_REVOKED = "approval-revoked"
+
+
+CONCERN_OF_FACT = {
+    FactKind.LOAD_COMMAND: Concern.NEW_COMMAND,
+    FactKind.PIPED_DOWNLOAD: Concern.NEW_COMMAND,
+    FactKind.HIDDEN_TEXT: Concern.NEW_HIDDEN_TEXT,
+}
 
 
 def review_order(concerns: Collection[Concern]) -> list[bool]:
@@ -83,6 +93,8 @@ class SkillChange:
     callouts: tuple[str, ...] = ()  # a changed description, new permissions: a sentence each
     size_change: int = 0
     permissions: tuple[Permission, ...] = ()  # the new ones
+    new_facts: tuple[Fact, ...] = ()  # of its review
+    fact_gaps: tuple[str, ...] = ()  # why there may be more of them, a sentence each
 
     @property
     def concerns(self) -> tuple[Concern, ...]:

@@ -49,6 +49,7 @@ class Review:
     gaps: tuple[str, ...] = ()  # why there may be more facts, a sentence each
     partial: frozenset[FactKind] = frozenset()  # the kinds that were not looked for everywhere
     omitted: Mapping[FactKind, int] = field(default_factory=dict)  # found, but past the limit
+    has_server: bool = True  # a folder has none, and so no tools to name
 
     def of_kind(self, kind: FactKind) -> list[Fact]:
         return [fact for fact in self.facts if fact.kind is kind]

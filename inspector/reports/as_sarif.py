@@ -19,6 +19,8 @@ from inspector.reports.wording import CONCERNS, callouts, cause_label, omissions
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _ADVICE = {
     Concern.NEW_PERMISSIONS: "A skill asks for a further tool or hook. Check that it needs it.",
+    Concern.NEW_COMMAND: "A skill has a new command that runs on loading, or that runs a download. Read it.",
+    Concern.NEW_HIDDEN_TEXT: "A skill has new text that a model reads and a rendered page hides. Read it.",
     Concern.NEW_SCRIPT: "A skill brings new code, which a host may run. Read it.",
     Concern.CHANGED_SCRIPT: "Code that a host may run was edited or renamed. Read the change.",
 }

@@ -14,6 +14,7 @@ from inspector.reports.changed_text import Texts, contents, has_text_to_show, no
 from inspector.reports.diff_rows import Room, diff_start
 from inspector.reports.document import describe_finding, describe_stamp, describe_target
 from inspector.reports.excerpts import no_diff
+from inspector.reports.review_rows import describe_fact
 from inspector.reports.source_paths import SourcePaths
 from inspector.reports.types import (
     FORMAT_VERSION,
@@ -110,6 +111,8 @@ class _ChangeRows:
                 "change": Change.REMOVED,
                 "concerns": [],
                 "new_permissions": [],
+                "new_facts": [],
+                "facts_not_compared": [],
                 "callouts": [],
                 "frontmatter": [],
                 "files": [],
@@ -130,6 +133,8 @@ class _ChangeRows:
             "old_version": skill_version(change.old),
             "new_version": skill_version(change.new),
             "new_permissions": [{"field": each.field, "grant": each.grant} for each in change.permissions],
+            "new_facts": [describe_fact(fact) for fact in change.new_facts],
+            "facts_not_compared": list(change.fact_gaps),
             "callouts": list(change.callouts),
             "frontmatter": [self._field(field) for field in change.fields],
             "files": list(self._of_files(change)),

@@ -27,6 +27,8 @@ from inspector.model.values import ABSENT, show_path, string
 from inspector.reports.cost import add_costs
 from inspector.reports.excerpts import excerpt_of
 from inspector.reports.git_rows import describe_commit, describe_git
+from inspector.reports.review_rows import describe_review
+from inspector.review.skills import Reviewer
 from inspector.reports.source_paths import SourcePaths
 from inspector.reports.stories import describe_story
 from inspector.reports.types import (
@@ -52,10 +54,14 @@ _MOST_EXCERPTS = 100
 
 def verification(result: Result, *, reads_files: bool = True) -> VerificationDocument:
     """Without `reads_files` it lacks what takes a pass over every file, which only JSON and HTML show."""
+    secrets = result.capture.secrets
     result = masked_result(result)
     document = _verification(result)
     if reads_files:
         add_costs(document, result)
+        reviewer = Reviewer(result.capture, secrets)
+        for skill, row in zip(sorted(result.skills, key=attrgetter("key")), document["skills"], strict=True):
+            row["review"] = describe_review(reviewer.review(skill))
     return document
 
 

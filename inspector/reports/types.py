@@ -11,6 +11,7 @@ from inspector.model.findings import Severity
 from inspector.model.recording import Mark, Reach
 from inspector.model.results import FileStatus, Odd, SkillStatus, Verdict
 from inspector.model.values import Json
+from inspector.reports.review_rows import FactRow, ReviewRow
 
 FORMAT_VERSION = 1
 
@@ -203,6 +204,7 @@ class SkillRow(TypedDict):
     frontmatter_drift: list[DriftRow]
     tokens: NotRequired[TokensRow]
     token_basis: NotRequired[TokenBasisRow]
+    review: NotRequired[ReviewRow]
 
 
 class RefusalRow(TypedDict):
@@ -354,6 +356,8 @@ class SkillChangeRow(ChangeRow):
     old_version: str | None
     new_version: str | None
     new_permissions: list[PermissionRow]
+    new_facts: list[FactRow]
+    facts_not_compared: list[str]
     approval_revoked: bool
     callouts: list[str]
     frontmatter: list[FieldChangeRow]

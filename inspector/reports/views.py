@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
-from inspector.model.changes import Change, Concern, review_order
+from inspector.content import invisible
+from inspector.model.changes import CONCERN_OF_FACT, Change, Concern, review_order
+from inspector.model.text import one_line
 from inspector.model.values import ABSENT, show_value
 from inspector.reports.types import (
     ComparisonDocument,
@@ -29,7 +31,7 @@ class Point(NamedTuple):
     concern: Concern
     skill: SkillChangeRow
     uri: str
-    subject: str  # a permission, or the path of a script
+    subject: str  # a permission, a fact with its file, or the path of a script
 
 
 def findings_of(document: VerificationDocument, problem: ProblemRow) -> list[FindingRow]:
@@ -48,7 +50,7 @@ def for_review(rows: list[_Row]) -> list[_Row]:
 
 
 def review_points(document: ComparisonDocument) -> list[Point]:
-    """New permissions, then new scripts, then changed ones."""
+    """New permissions, commands and hidden text, then new scripts, then changed ones."""
     points = [point for skill in for_review(document["skills"]) for point in _points_of(skill)]
     return sorted(points, key=lambda point: review_order([point.concern]))
 
@@ -58,9 +60,13 @@ def _points_of(skill: SkillChangeRow) -> Iterator[Point]:
         yield Point(
             Concern.NEW_PERMISSIONS, skill, skill["uri"], f"{permission['field']}: {permission['grant']}"
         )
+    for fact in skill["new_facts"]:
+        if fact["kind"] in CONCERN_OF_FACT:
+            subject = f"{fact['path']}: {one_line(invisible.marked(fact['subject']))}"
+            yield Point(CONCERN_OF_FACT[fact["kind"]], skill, fact["uri"], subject)
     for file in skill["files"]:
         for concern in file["concerns"]:
-            if concern is not Concern.NEW_PERMISSIONS:
+            if concern in (Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT):
                 yield Point(concern, skill, file["uri"], file["path"])
 
 

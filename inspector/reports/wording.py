@@ -3,12 +3,13 @@
 from collections import Counter
 
 from inspector.model.capture import Capture, Depth
-from inspector.model.changes import Change, Comparison, Concern
+from inspector.model.changes import CONCERN_OF_FACT, Change, Comparison, Concern
 from inspector.model.findings import Severity
 from inspector.model.results import FileStatus, HostResult, Result, Verdict
 from inspector.model.text import count, one_line, shorten, show_size
 from inspector.model.versions import commit_of, server_version
 from inspector.reports.git_rows import git_facts
+from inspector.reports.review_views import news
 from inspector.reports.types import (
     ChangeRow,
     ComparisonDocument,
@@ -30,6 +31,8 @@ LISTINGS_ONLY = (
 REVOKED = "Hosts will ask their users to approve it again."
 CONCERNS = {
     Concern.NEW_PERMISSIONS: "New permissions",
+    Concern.NEW_COMMAND: "New command",
+    Concern.NEW_HIDDEN_TEXT: "New hidden text",
     Concern.NEW_SCRIPT: "New script",
     Concern.CHANGED_SCRIPT: "Changed script",
     Concern.APPROVAL_REVOKED: "Approval revoked",
@@ -184,6 +187,10 @@ def _counted_concerns(comparison: Comparison) -> list[str]:
     parts = []
     if permissions:
         parts.append(count(permissions, "new permission"))
+    facts = Counter(CONCERN_OF_FACT.get(fact.kind) for skill in skills for fact in skill.new_facts)
+    for concern in (Concern.NEW_COMMAND, Concern.NEW_HIDDEN_TEXT):
+        if facts[concern]:
+            parts.append(count(facts[concern], CONCERNS[concern].lower()))
     if files[Concern.NEW_SCRIPT]:
         parts.append(count(files[Concern.NEW_SCRIPT], "new script"))
     if files[Concern.CHANGED_SCRIPT]:
@@ -273,9 +280,10 @@ def problem_kind(row: ProblemRow | FindingRow) -> str:
 
 def callouts(skill: SkillChangeRow) -> list[str]:
     """What a change to a skill means for its users."""
+    sentences = [*skill["callouts"], *news(skill["new_facts"])]
     if skill["approval_revoked"]:
-        return [REVOKED, *skill["callouts"]]
-    return skill["callouts"]
+        return [REVOKED, *sentences]
+    return sentences
 
 
 def facts(server: TargetRow, version: str) -> list[tuple[str, str]]:

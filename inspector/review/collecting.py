@@ -7,6 +7,7 @@ from dataclasses import replace
 from inspector.model.review import Fact, FactKind
 from inspector.model.secrets import start_of
 from inspector.model.text import count
+from inspector.model.uris import SKILL_FILE
 from inspector.review.sighting import Sighting
 
 MOST_OF_A_KIND = 1_000
@@ -21,15 +22,22 @@ class Collector:
         self._kept: Counter[FactKind] = Counter()
         self.omitted: Counter[FactKind] = Counter()
 
-    def has(self, kind: FactKind, uri: str, subject: str) -> bool:
-        return (kind, uri, hash(subject)) in self._facts
+    def add_from_fields(
+        self, kind: FactKind, uri: str, subject: str, note: str, line: int | None, *, is_served: bool
+    ) -> None:
+        """Unless it is known already: the file's text, its fields and the listing mostly say the same."""
+        key = (kind, uri, _fingerprint(kind, subject, note))
+        if key in self._facts:
+            return
+        self.add(kind, uri, SKILL_FILE, subject, note, line)
+        if not is_served and key in self._facts:
+            fact = self._facts[key]
+            self._facts[key] = replace(fact, note=f"{fact.note}, in the listing".removeprefix(", "))
 
     def add(
         self, kind: FactKind, uri: str, path: str, subject: str, note: str = "", line: int | None = None
     ) -> None:
-        fingerprint = hash(subject)
-        if kind is FactKind.HOOK:  # on another event, the same command is another hook
-            fingerprint = hash((subject, note))
+        fingerprint = _fingerprint(kind, subject, note)
         key = (kind, uri, fingerprint)
         lines: tuple[int, ...] = ()
         if line:
@@ -56,6 +64,12 @@ class Collector:
 
     def facts(self) -> tuple[Fact, ...]:
         return tuple(sorted(self._facts.values(), key=lambda fact: _ORDER[fact.kind]))
+
+
+def _fingerprint(kind: FactKind, subject: str, note: str) -> int:
+    if kind is FactKind.HOOK:  # on another event, the same command is another hook
+        return hash((subject, note))
+    return hash(subject)
 
 
 def _cut(text: str) -> str:

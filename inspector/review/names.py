@@ -23,7 +23,7 @@ def hosts(text: str) -> Iterator[Sighting]:
     for found in _AUTHORITY.finditer(text):
         before = text[max(0, found.start() - 5) : found.start()].lower()
         host = unquote(found["host"]).rstrip("._-")
-        if not before.endswith(_SCHEMES) or _ONLY_PLACEHOLDERS.fullmatch(host):
+        if not before.endswith(_SCHEMES) or host.startswith("..") or _ONLY_PLACEHOLDERS.fullmatch(host):
             continue
         if host.isascii():
             yield Sighting(found.start(), host.lower())

@@ -23,6 +23,7 @@ _FOLDER = re.compile(
     r"|(?<=[`\"'])(?P<name>[\w.-]++)(?=[`\"'])"
 )
 _DEEPEST = 32
+_FEW_FOLDERS = 50  # to look for each name is then quicker than to look at each path
 
 
 class References:
@@ -63,7 +64,7 @@ class References:
             parts = module.strip(".").split(".")[:_DEEPEST]
             names.update(".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
         for name in names:
-            yield from self._modules.get(name, ())
+            yield from _taken(self._modules, name, from_path)
 
     def _required(self, text: str, from_path: str) -> Iterator[str]:
         if "./" not in text:
@@ -74,18 +75,21 @@ class References:
                 yield stem.removesuffix(".js") + ending
 
     def _in_named_folders(self, text: str, from_path: str) -> Iterator[str]:
-        wanted = (
-            name
-            for name, folders in self._folders.items()
-            if any(not self.unreferenced.isdisjoint(self._below[folder]) for folder in folders)
-        )
-        if not any(name in text for name in wanted):
+        if len(self._folders) <= _FEW_FOLDERS and not any(name in text for name in self._folders):
             return
         for written in set(_folders_in(text)):
             for folder in self._folders.get(posixpath.basename(written), ()):
                 # Written from the skill's root or from above it, or else from some folder within.
                 if f"/{written}".endswith(f"/{folder}") or folder.endswith(f"/{written}"):
-                    yield from self._below[folder]
+                    yield from _taken(self._below, folder, from_path)
+
+
+def _taken(files: dict[str, list[str]], name: str, from_path: str) -> list[str]:
+    """Each is given once, however many texts use the name. A file does not refer to itself, so it stays."""
+    paths = files.pop(name, [])
+    if from_path in paths:
+        files[name] = [from_path]
+    return paths
 
 
 def _python_modules(text: str) -> Iterator[str]:

@@ -70,7 +70,8 @@ class _Reading:
         if omitted:
             more = count(sum(omitted.values()), "more sighting")
             gaps[f"A review lists {MOST_OF_A_KIND:,} facts of a kind, which leaves out {more}."] = frozenset()
-        return Review(self._found.facts(), tuple(self._unread), tuple(gaps), partial, omitted)
+        has_server = self._catalog.capture.handshake is not None
+        return Review(self._found.facts(), tuple(self._unread), tuple(gaps), partial, omitted, has_server)
 
     def _own_file_first(self, file: FileResult) -> tuple[bool, str]:
         return file.uri != self._own_uri, file.path
@@ -117,29 +118,21 @@ class _Reading:
 
     def _read_frontmatter(self) -> None:
         listed, served = frontmatters(self._skill)
-        self._read_fields(served, is_in_file=self._skill.served_frontmatter is not None)
+        self._read_fields(served, is_served=self._skill.served_frontmatter is not None)
         if listed != served:
-            self._read_fields(listed, is_in_file=False)
+            self._read_fields(listed, is_served=False)
         if "#" in self._own_text.partition("\n---")[0] and self._document.fields is not None:
             comments = hidden.yaml_comments(self._document)
             self._found.add_all(
                 FactKind.HIDDEN_TEXT, self._own_uri, SKILL_FILE, self._document.yaml, comments, line=2
             )
 
-    def _read_fields(self, fields: dict[str, Json], *, is_in_file: bool) -> None:
+    def _read_fields(self, fields: dict[str, Json], *, is_served: bool) -> None:
         for kind, subject, note, path in self._in_fields(fields):
-            if kind is not FactKind.HOOK and self._found.has(kind, self._own_uri, subject):
-                continue
-            if is_in_file:
-                self._found.add(kind, self._own_uri, SKILL_FILE, subject, note, self._document.line_of(path))
-            elif not self._is_served(fields, path):
-                note = ", ".join(filter(None, (note, "in the listing")))
-                self._found.add(kind, self._own_uri, SKILL_FILE, subject, note)
-
-    def _is_served(self, listed: dict[str, Json], path: FieldPath) -> bool:
-        field = str(path[0])
-        served = self._skill.served_frontmatter or {}
-        return field in served and served[field] == listed[field]
+            line = None
+            if is_served:
+                line = self._document.line_of(path)
+            self._found.add_from_fields(kind, self._own_uri, subject, note, line, is_served=is_served)
 
     def _in_fields(self, fields: dict[str, Json]) -> Iterator[tuple[FactKind, str, str, FieldPath]]:
         for field in PERMISSION_FIELDS:

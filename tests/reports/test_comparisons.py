@@ -152,7 +152,7 @@ def test_markdown_keeps_its_size_and_its_lead(tmp_path):
     files = {f"a/{number}.md": b"some words\n" * 2000 for number in range(8)} | {"a/z.sh": b"s1z"}
     page = FORMATS["markdown"].render(between(tmp_path, {}, files))
     assert len(page) < MOST_CHARACTERS and page.index("**New script**") < page.index("s1z") < page.index(
-        "0.md"
+        "some words"
     )
     assert re.search(r"Cut to fit.* \d changed fields or files", page)
 

@@ -1,0 +1,50 @@
+"""A skill's review as plain data: `review` in the JSON report, and what the window draws."""
+
+from typing import TypedDict
+
+from inspector.model.review import Fact, FactKind, Review
+
+
+class FactRow(TypedDict):
+    kind: FactKind
+    subject: str
+    note: str
+    uri: str
+    path: str
+    lines: list[int]
+    count: int
+
+
+class ReviewRow(TypedDict):
+    complete: bool
+    facts: list[FactRow]
+    not_checked: list[str]
+    none_found: list[FactKind]
+    not_known: list[FactKind]
+    omitted: dict[FactKind, int]
+
+
+def describe_fact(fact: Fact) -> FactRow:
+    return {
+        "kind": fact.kind,
+        "subject": fact.subject,
+        "note": fact.note,
+        "uri": fact.uri,
+        "path": fact.path,
+        "lines": list(fact.lines),
+        "count": fact.count,
+    }
+
+
+def describe_review(review: Review) -> ReviewRow:
+    not_none = {fact.kind for fact in review.facts} | review.partial
+    if not review.has_server:
+        not_none.add(FactKind.TOOL)
+    return {
+        "complete": not review.gaps,
+        "facts": [describe_fact(fact) for fact in review.facts],
+        "not_checked": list(review.gaps),
+        "none_found": [kind for kind in FactKind if kind not in not_none],
+        "not_known": [kind for kind in FactKind if kind in review.partial],
+        "omitted": dict(review.omitted),
+    }
