@@ -23,13 +23,14 @@ from inspector.model import limits, uris
 from inspector.model.results import FileResult, SkillResult
 from inspector.model.text import show_size
 from inspector.model.values import Json, show_value
+from inspector.review.hidden import yaml_comments
 
 _WIDEST_PICTURE = 640
 _MOST_PICTURES = 30
 _MOST_FIELDS = 60
 _LONG_WORD = re.compile(r"\S{1000}(?=\S)")
 # Text that a model reads, and that a rendered page would normally hide.
-_HIDDEN = re.compile(r"⟦[^⟦⟧<]*⟧|&lt;!--(?:(?!&lt;!--)[^<])*?--&gt;")
+_HIDDEN = re.compile(r"⟦[^⟦⟧<]*⟧|&lt;!--(?:(?:(?!&lt;!--)[^<])*?--&gt;)?")
 
 
 class Target(NamedTuple):
@@ -69,16 +70,21 @@ def render(
         "markdown.html",
         yaml=document.yaml or "",
         fields=_shown_fields(document),
+        comments=[comment.subject for comment in yaml_comments(document)],
         has_more_fields=len(document.fields or ()) > _MOST_FIELDS,
         body=renderer.render(tokens, parser.options, environment),
-        definitions=[
-            (name, f"{unquote(link['href'])} {link['title']}")
-            for name, link in environment.get("references", {}).items()
-        ],
+        definitions=_definitions(environment),
         limit=limit,
     )
     renderer.page.markup = _HIDDEN.sub(r'<span class="flag">\g<0></span>', markup)
     return renderer.page
+
+
+def _definitions(environment: dict[str, Any]) -> list[tuple[str, str]]:
+    """Repeated ones too, since every comment of the form `[//]: # (text)` has the same name."""
+    named = list(environment.get("references", {}).items())
+    named += [(link["label"], link) for link in environment.get("duplicate_refs", ())]
+    return [(name, f"{unquote(link['href'])} {link['title']}") for name, link in named]
 
 
 def _shown_fields(document: frontmatter.Document) -> list[tuple[str, str]] | None:
