@@ -54,6 +54,8 @@ CONCERNS = {
     concern: Badge(wording.CONCERNS[concern], drawing, tone)
     for concern, drawing, tone in (
         (Concern.NEW_PERMISSIONS, "key", Tone.BAD),
+        (Concern.NEW_COMMAND, "bolt", Tone.BAD),
+        (Concern.NEW_HIDDEN_TEXT, "eye", Tone.BAD),
         (Concern.NEW_SCRIPT, "new-script", Tone.BAD),
         (Concern.CHANGED_SCRIPT, "script", Tone.WARN),
         (Concern.APPROVAL_REVOKED, "shield", Tone.WARN),

@@ -28,7 +28,6 @@ from inspector.reports.cost import add_costs
 from inspector.reports.excerpts import excerpt_of
 from inspector.reports.git_rows import describe_commit, describe_git
 from inspector.reports.review_rows import describe_review
-from inspector.review.skills import Reviewer
 from inspector.reports.source_paths import SourcePaths
 from inspector.reports.stories import describe_story
 from inspector.reports.types import (
@@ -48,6 +47,7 @@ from inspector.reports.types import (
     VerificationDocument,
 )
 from inspector.reports.wording import NOTICE, headline, verdict_word
+from inspector.review.skills import Reviewer
 
 _MOST_EXCERPTS = 100
 

@@ -13,6 +13,7 @@ from inspector.gui.compare.nodes import (
     size_text,
 )
 from inspector.gui.detail.finding import show_finding, where_of
+from inspector.gui.detail.review_pages import FactsPage
 from inspector.gui.detail.tables import digest_column, size_column
 from inspector.gui.theme import Tone
 from inspector.gui.widgets import pictures
@@ -28,9 +29,12 @@ from inspector.gui.worker import Latest, Worker
 from inspector.model.changes import Change, Comparison, Concern, FileChange, SkillChange
 from inspector.model.findings import Severity
 from inspector.model.results import FileResult, Stamp
+from inspector.model.review import FactKind
 from inspector.model.text import count
 from inspector.model.versions import skill_version
 from inspector.reports.changed_text import contents, frontmatter_text
+from inspector.reports.review_rows import describe_fact
+from inspector.reports.review_views import Section, sections
 from inspector.reports.wording import CONCERNS, REVOKED, version_change
 
 
@@ -72,12 +76,20 @@ def _scripts_in(skill: SkillChange) -> Iterator[str]:
             yield f"It has {count(len(paths), CONCERNS[concern].lower())}."
 
 
+def _new_facts(skill: SkillChange) -> list[Section]:
+    return sections(map(describe_fact, skill.new_facts))
+
+
 def _remarks(chosen: Chosen) -> list[str]:
     skill = chosen.skill
     lines = list(skill.callouts)
     scripts = " ".join(_scripts_in(skill))
     if scripts and not chosen.file:
         lines.append(scripts)
+    told_apart = (FactKind.PERMISSION, FactKind.HOOK, FactKind.SCRIPT)
+    amounts = [section.amount for section in _new_facts(skill) if section.kind not in told_apart]
+    if amounts and not chosen.file:
+        lines.append(f"New facts: {', '.join(amounts)}.")
     if former_name(skill):
         lines.append(f"The skill was renamed from {former_name(skill)}.")
     if chosen.file and former_name(chosen.file):
@@ -97,11 +109,15 @@ class CompareDetail(Panel):
         self.manifests = Table("Manifests")
         self.frontmatter = DiffView(worker, context=_FIELDS_UNFOLDED)
         self.finding = RichView("Finding")
+        self.facts = FactsPage()
+        self.facts.fact_chosen.connect(self._show_file_of_fact)
+        self._shown: tuple[Comparison, SkillChange] | None = None
         pages = {
             "Manifests": self.manifests,
             "Frontmatter": self.frontmatter,
             "Pictures": self.pictures,
             "Diff": self.diff,
+            "New facts": self.facts,
             "Finding": self.finding,
         }
         self.tabs = LazyTabs("Details of the change", pages)
@@ -134,6 +150,9 @@ class CompareDetail(Panel):
             "Manifests": partial(self.manifests.show_items, skill.files, _MANIFESTS),
             "Frontmatter": partial(self._show_frontmatter, skill),
         }
+        self._shown = (comparison, skill)
+        if skill.new and skill.change.differs:
+            fillers["New facts"] = partial(self._show_facts, skill)
         best = "Manifests"
         file = chosen.first_file()
         if file and (chosen.file or file.change.differs):
@@ -162,6 +181,17 @@ class CompareDetail(Panel):
             remarks.insert(0, f"version {versions}")
         remark = "  ·  ".join(filter(None, remarks))
         self.heading.show_heading(title, address, remark, badges.CHANGES[own.change])
+
+    def _show_facts(self, skill: SkillChange) -> None:
+        self.facts.show_facts(id(skill), "review_new.html", sections=_new_facts(skill), gaps=skill.fact_gaps)
+
+    def _show_file_of_fact(self, uri: str) -> None:
+        if self._shown is None:
+            return
+        comparison, skill = self._shown
+        for file in skill.files:
+            if file.new and file.new.uri == uri:
+                self.show_chosen(comparison, Chosen(skill, file))
 
     def _show_frontmatter(self, skill: SkillChange) -> None:
         texts = (frontmatter_text(skill.old), frontmatter_text(skill.new))

@@ -25,8 +25,13 @@ class _Filter(NamedTuple):
 _FILTERS = {
     "Permissions": _Filter({Concern.NEW_PERMISSIONS}, "key", "Only skills that ask for new permissions"),
     "Scripts": _Filter({Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT}, "script", "Only new or changed scripts"),
+    "Commands": _Filter(
+        {Concern.NEW_COMMAND}, "bolt", "Only new commands that run on loading, or that run a download"
+    ),
+    "Hidden": _Filter({Concern.NEW_HIDDEN_TEXT}, "eye", "Only new text that a rendered page hides"),
     "Revoked": _Filter({Concern.APPROVAL_REVOKED}, "shield", "Only skills whose approval is revoked"),
 }
+_RARE = ("Commands", "Hidden")  # shown only when they have something, or are in force
 
 
 def toggle_of(change: Change) -> Change:
@@ -70,8 +75,13 @@ class Filters(QWidget):
             chip.setProperty("drawing", drawing)
             chip.setIcon(icon(drawing))
             chip.setToolTip(_FILTERS[name].purpose)
-        only = row(label("Only", "muted"), *self.only.values(), None, gap=4)
-        self.setLayout(column(row(*self.toggles.values(), None, gap=4), only, margins=(8, 8, 8, 6), gap=5))
+        usual = [chip for name, chip in self.only.items() if name not in _RARE]
+        rows = (
+            row(*self.toggles.values(), None, gap=4),
+            row(label("Only", "muted"), *usual, None, gap=4),
+            row(*(self.only[name] for name in _RARE), None, gap=4),
+        )
+        self.setLayout(column(*rows, margins=(8, 8, 8, 6), gap=5))
 
     def _chip(self, text: str) -> QPushButton:
         chip = button(text, self.changed.emit, "chip")
@@ -109,3 +119,4 @@ class Filters(QWidget):
             number = len([each for each in concerns if _FILTERS[name].concerns.intersection(each)])
             chip.setText(f"{name} {number:,}")
             chip.setEnabled(number > 0)
+            chip.setVisible(number > 0 or chip.isChecked() or name not in _RARE)

@@ -27,7 +27,7 @@ class _Problem(NamedTuple):
     link: str
 
 
-def overview_page(result: Result, go_to: Callable[[Finding], object], links: Links) -> str:
+def overview_page(result: Result, go_to: Callable[[Finding], object], links: Links, review: str) -> str:
     capture = result.capture
     groups = []
     if capture.handshake or result.skills:
@@ -41,6 +41,7 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
         "overview.html",
         result=result,
         capture=capture,
+        review=review,
         problems=[_problem(result, group, links.to(partial(go_to, group[0]))) for group in groups[:_WORST]],
         more_problems=len(groups) - _WORST,
         facts=[(name, value) for name, value in about if name not in _SHOWN_APART],

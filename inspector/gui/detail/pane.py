@@ -16,6 +16,7 @@ from inspector.gui.detail.hosts import HostsView
 from inspector.gui.detail.overview import overview_page
 from inspector.gui.detail.preview import Preview, has_other_source, show_source
 from inspector.gui.detail.referrers import ReferrersView
+from inspector.gui.detail.review import Reviews
 from inspector.gui.detail.story import StoryView
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
@@ -67,11 +68,13 @@ class DetailPane(Panel):
         self.referrers = ReferrersView(worker)
         self._restoring = Latest(worker)
         self.hosts = HostsView(worker)
+        self.reviews = Reviews(worker, self)
         pages = {
             "Story": self.story,
             "Overview": self.overview,
             "Hosts": self.hosts,
             "Preview": self.preview,
+            "Review": self.reviews.page,
             "Exchange": self.exchange,
             "Source": self.source,
             "Frontmatter": self.frontmatter,
@@ -85,7 +88,11 @@ class DetailPane(Panel):
         self.referrers.go.connect(self.go)
         self.manifest.opened.connect(self._go_to_file)
         self.hosts.opened.connect(self._go_to_skill)
-        layout = column(column(self.heading, self.banner, margins=(14, 9, 14, 3), gap=4), self.tabs, None)
+        self.reviews.go.connect(self.go)
+        self.reviews.wanted.connect(partial(self.tabs.setCurrentWidget, self.reviews.page))
+        self.reviews.added_up.connect(self.tabs.fill_again)
+        top = column(self.heading, self.banner, self.reviews.brief, margins=(14, 9, 14, 3), gap=4)
+        layout = column(top, self.tabs, None)
         layout.setStretch(1, 1000)
         self.setLayout(layout)
         QTimer.singleShot(_AFTER_FIRST_PAINT_MILLISECONDS, self, self._compile_templates)
@@ -164,6 +171,7 @@ class DetailPane(Panel):
         if self._shown and all(one is other for one, other in zip(shown, self._shown, strict=True)):
             return
         self._shown = shown
+        self.reviews.follow(place)
         if place.skill and place.capture:
             fillers, front = self._show_skill(place, place.skill, place.capture)
         else:
@@ -202,6 +210,8 @@ class DetailPane(Panel):
         fillers: Fillers = {"Overview": partial(self._show_overview, opened, result)}
         if result.capture.visit:
             fillers["Story"] = partial(self.story.show_result, opened, result)
+        if result.skills:
+            fillers["Review"] = self.reviews.fill
         if result.hosts:
             fillers["Hosts"] = partial(self.hosts.show_target, opened, result)
         if result.capture.handshake:
@@ -225,7 +235,8 @@ class DetailPane(Panel):
 
     def _show_overview(self, opened: OpenTarget, result: Result) -> None:
         links = Links()
-        page = overview_page(result, self.go_to_finding.emit, links)
+        review = self.reviews.overview_section(opened, result, links)
+        page = overview_page(result, self.go_to_finding.emit, links, review)
         self.overview.show_page(opened, page, links.actions)
 
     def _show_frontmatter(self, place: Place, skill: SkillResult) -> None:
@@ -245,6 +256,7 @@ class DetailPane(Panel):
         self._show_skill_banner(place, skill, file, finding, len(findings) - 1)
 
         fillers: Fillers = {"JSON": partial(self._show_json, place, skill.skill.entry.raw)}
+        fillers["Review"] = self.reviews.fill
         if skill.files:
             fillers["Manifest"] = partial(
                 self.manifest.show_items, skill.files, tables.manifest_columns(skill)

@@ -48,6 +48,10 @@ class LazyTabs(QTabWidget):
         self._is_arranging = False
         self.setVisible(bool(fillers))
 
+    def fill_again(self) -> None:
+        if self.front in self._fillers:
+            self._fillers[self.front]()
+
     def _on_switch(self) -> None:
         if not self._is_arranging and self.front in self._fillers:
             self._wanted = self.front

@@ -11,7 +11,7 @@ from inspector.content import invisible
 from inspector.gui import theme
 from inspector.gui.widgets.basics import monospace_style, prose
 from inspector.model.text import count, printable, shorten
-from inspector.reports import wording
+from inspector.reports import review_views, wording
 
 if TYPE_CHECKING:
     import jinja2
@@ -52,5 +52,6 @@ def _environment() -> "jinja2.Environment":
         auto_reload=False,
     )
     environment.globals.update(wording=wording, count=count, monospace_style=monospace_style)
+    environment.globals.update(reviews=review_views)
     environment.filters.update(cut=shorten, prose=sentence, marked=invisible.marked, thousands="{:,}".format)
     return environment

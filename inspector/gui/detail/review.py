@@ -1,0 +1,145 @@
+"""The Review tab of a skill or a target, a skill's facts in brief, and their sums in the overview."""
+
+from collections.abc import Callable
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from inspector.gui import theme
+from inspector.gui.badges import Badge
+from inspector.gui.detail.review_pages import FactsPage
+from inspector.gui.detail.review_store import ReviewStore
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.place import Place
+from inspector.gui.theme import Tone
+from inspector.gui.widgets.banner import Banner
+from inspector.gui.widgets.rich import Links
+from inspector.gui.widgets.templates import render
+from inspector.gui.worker import Latest, Worker
+from inspector.inspection import Selection
+from inspector.model.results import Result
+from inspector.model.review import FactKind
+from inspector.model.target import ServerTarget
+from inspector.reports.review_rows import ReviewRow
+from inspector.reports.review_views import sections
+
+_BRIEF = Badge("Review", "eye", Tone.MUTED)
+
+
+class Reviews(QObject):
+    go = Signal(object)
+    wanted = Signal()  # the tab should come to the front
+    added_up = Signal()  # the overview and the tab can now show a target's sums
+
+    def __init__(self, worker: Worker, parent: QObject) -> None:
+        super().__init__(parent)
+        self._worker = worker
+        self._stores: WeakKeyDictionary[OpenTarget, ReviewStore] = WeakKeyDictionary()
+        self._work = Latest(worker)
+        self._place: Place | None = None
+        self.page = FactsPage()
+        self.brief = Banner()
+        self.brief.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.brief.text.linkActivated.connect(self.wanted)
+        self.page.fact_chosen.connect(self._go_to_fact)
+        self.page.skill_chosen.connect(self._go_to_skill)
+
+    def follow(self, place: Place) -> None:
+        """Call it whenever the selection or its result changes."""
+        is_same_skill = self._place == place
+        self._place = place
+        self._work.cancel()
+        store = self._store(place.opened)
+        if place.skill and place.capture:
+            review = store.known(place.skill, place.capture)
+            if review or place.file:
+                self._show_brief(place, review)
+            elif not is_same_skill:
+                self.brief.text.setText("…")
+            if review is None:
+                self._work.start(self._review_skill(place))
+            return
+        self.brief.hide()
+        result = place.opened.result
+        if result and place.opened.progress is None and store.known_tally(result) is None:
+            self._work.start(self._add_up(store, result))
+
+    def fill(self) -> None:
+        """Fills the tab."""
+        place = self._place
+        if place is None:
+            return
+        store = self._store(place.opened)
+        result = place.opened.result
+        review = place.skill and place.capture and store.known(place.skill, place.capture)
+        tally = result and store.known_tally(result)
+        about = (id(place.opened), place.key)
+        if review:
+            facts = sections(review["facts"])
+            self.page.show_facts(about, "review.html", self._reading(place), review=review, sections=facts)
+        elif tally and place.skill is None:
+            self.page.show_facts(
+                about, "review_server.html", result=result, totals=tally.totals, unfinished=tally.unfinished
+            )
+        else:
+            self.page.show_message("Reading…")
+
+    def overview_section(self, opened: OpenTarget, result: Result, links: Links) -> str:
+        if not result.skills:
+            return ""
+        tally = self._store(opened).known_tally(result)
+        totals = None
+        if tally:
+            totals = tally.totals
+        kind_links = {kind: links.to(partial(self._go_to_kind, kind)) for kind in FactKind}
+        return render("review_overview.html", totals=totals, kind_links=kind_links)
+
+    def _store(self, opened: OpenTarget) -> ReviewStore:
+        if opened not in self._stores:
+            self._stores[opened] = ReviewStore(self._worker)
+        return self._stores[opened]
+
+    async def _review_skill(self, place: Place) -> None:
+        if place.skill and place.capture:
+            self._show_brief(place, await self._store(place.opened).of_skill(place.skill, place.capture))
+            self._fill_if_in_front()
+
+    async def _add_up(self, store: ReviewStore, result: Result) -> None:
+        await store.tally(result)
+        self.added_up.emit()
+
+    def _fill_if_in_front(self) -> None:
+        if not self.page.isHidden():
+            self.fill()
+
+    def _show_brief(self, place: Place, review: ReviewRow | None) -> None:
+        if review is None or place.file or not review["facts"]:
+            self.brief.hide()
+            return
+        facts = sections(review["facts"])
+        markup = render("review_brief.html", review=review, sections=facts, colours=theme.colours())
+        self.brief.show_markup(_BRIEF, markup)
+
+    def _reading(self, place: Place) -> Callable[[], object] | None:
+        """What reads the rest of a skill, if that can be done now."""
+        opened = place.opened
+        if not (place.skill and opened.result and isinstance(opened.target, ServerTarget)):
+            return None
+        if opened.progress or not place.unread(place.skill.files):
+            return None
+        again = partial(opened.verify, opened.result.capture.depth, Selection(place.skill.key))
+        return lambda: self._worker.start(again())
+
+    def _go_to_fact(self, uri: str, line: int | None) -> None:
+        if self._place:
+            self.go.emit(Place(self._place.opened, self._place.key, uri, line))
+
+    def _go_to_skill(self, key: str) -> None:
+        if self._place:
+            self.go.emit(Place(self._place.opened, key))
+            self.wanted.emit()
+
+    def _go_to_kind(self, kind: FactKind) -> None:
+        self.wanted.emit()
+        self.page.scrollToAnchor(kind)

@@ -1,0 +1,64 @@
+"""A page of facts: each leads to its line, and a long list opens in steps."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Signal
+
+from inspector.gui.widgets.rich import Links, RichView
+from inspector.gui.widgets.templates import render
+from inspector.reports.review_rows import FactRow
+
+_FIRST_ROWS = 8
+_FURTHER_ROWS = 100
+
+
+class FactsPage(RichView):
+    fact_chosen = Signal(str, object)  # the URI of a file, and a line or `None`
+    skill_chosen = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__("Review", 12)
+        self._about: object = None
+        self._steps: Counter[str] = Counter()  # how often each list was opened further
+        self._links = Links()
+        self._draw: Callable[[], None] | None = None
+
+    def show_facts(
+        self, about: object, template: str, read: Callable[[], object] | None = None, **values: object
+    ) -> None:
+        """What was opened stays open for as long as `about` stays. `read` reads what is unread."""
+        if about != self._about:
+            self._steps.clear()
+        self._about = about
+        self._draw = partial(self.show_facts, about, template, read, **values)
+        self._links = Links()
+        read_link = ""
+        if read:
+            read_link = self._links.to(read)
+        markup = render(template, go=self, read=read_link, **values)
+        self.show_page(about, markup, self._links.actions)
+
+    # The templates call the rest.
+
+    def rows_of(self, name: str, at_first: int = _FIRST_ROWS) -> int:
+        return at_first + _FURTHER_ROWS * self._steps[name]
+
+    def is_open(self, name: str) -> bool:
+        return name in self._steps
+
+    def to_open(self, name: str) -> str:
+        return self._links.to(partial(self._open, name))
+
+    def to_fact(self, fact: FactRow, line: int | None = None) -> str:
+        line = line or next(iter(fact["lines"]), None)
+        return self._links.to(partial(self.fact_chosen.emit, fact["uri"], line))
+
+    def to_skill(self, key: str) -> str:
+        return self._links.to(partial(self.skill_chosen.emit, key))
+
+    def _open(self, name: str) -> None:
+        self._steps[name] += 1
+        if self._draw:
+            self._draw()

@@ -1,0 +1,68 @@
+"""The reviews of an open target's skills, worked out off the window's thread and then remembered."""
+
+import time
+from collections.abc import Iterator
+
+from inspector.gui.worker import Worker
+from inspector.model.capture import Capture
+from inspector.model.results import Result, SkillResult
+from inspector.model.secrets import Secrets
+from inspector.reports.review_rows import ReviewRow, describe_review
+from inspector.reports.review_views import Tally
+from inspector.review.skills import Reviewer
+
+_SECONDS_AT_A_TIME = 0.03
+
+
+class ReviewStore:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._by_key: dict[str, tuple[SkillResult, object, ReviewRow]] = {}
+        self._tallied: tuple[Result, Tally] | None = None
+
+    def known(self, skill: SkillResult, capture: Capture) -> ReviewRow | None:
+        kept = self._by_key.get(skill.key)
+        if kept and kept[0] is skill and kept[1] is capture.tool_pages:
+            return kept[2]
+        return None
+
+    def known_tally(self, result: Result) -> Tally | None:
+        if self._tallied and self._tallied[0] is result:
+            return self._tallied[1]
+        return None
+
+    async def of_skill(self, skill: SkillResult, capture: Capture) -> ReviewRow:
+        return await self._worker.compute(self._review, skill, capture, _reviewer(capture))
+
+    async def tally(self, result: Result) -> Tally:
+        """In short turns, so that it can be cancelled, and the window gets the interpreter in between."""
+        tally = Tally()
+        reviewer = _reviewer(result.capture)
+        waiting = iter(result.skills)
+        while await self._worker.compute(self._add_some, tally, waiting, result.capture, reviewer):
+            pass
+        self._tallied = (result, tally)
+        return tally
+
+    def _add_some(
+        self, tally: Tally, waiting: Iterator[SkillResult], capture: Capture, reviewer: Reviewer
+    ) -> bool:
+        """Gives whether any may be left."""
+        until = time.monotonic() + _SECONDS_AT_A_TIME
+        for skill in waiting:
+            tally.add(skill.key, self._review(skill, capture, reviewer))
+            if time.monotonic() > until:
+                return True
+        return False
+
+    def _review(self, skill: SkillResult, capture: Capture, reviewer: Reviewer) -> ReviewRow:
+        review = self.known(skill, capture)
+        if review is None:
+            review = describe_review(reviewer.review(skill))
+            self._by_key[skill.key] = (skill, capture.tool_pages, review)
+        return review
+
+
+def _reviewer(capture: Capture) -> Reviewer:
+    # The capture is masked and knows no secrets, but invisible characters may spell one.
+    return Reviewer(capture, Secrets.of_process())
