@@ -39,6 +39,31 @@ def painted_after(window, action):
     return time.perf_counter() - started
 
 
+async def seek(window):
+    search = window.workspace.search
+    stalls = []
+    window.commands["search"].trigger()
+    for name, text in (("a common word", "name"), ("a word that no file has", "nowhere")):
+        started = time.perf_counter()
+        search.summary.clear()
+        search.text.setText(text)
+        await until(search.summary.text, stalls)
+        first = time.perf_counter() - started
+        await until(lambda: "so far" not in search.summary.text(), stalls)
+        figures[f"search for {name}"] = (
+            f"first answer {first:.2f} s, all {time.perf_counter() - started:.2f} s"
+        )
+    window.workspace.show_tree()
+
+    go_to = window.going.go_to
+    started = time.perf_counter()
+    go_to.begin(window.workspace.targets, [], "s9999p3")
+    await until(lambda: go_to.choices.item, stalls)
+    figures["go to"] = f"{time.perf_counter() - started:.2f} s"
+    go_to.finish()
+    figures["longest stall in these"] = f"{max(stalls) * 1000:.0f} ms"
+
+
 async def drive(window):
     space, stalls, filters, selections = window.workspace, [], [], []
     opened = space.current
@@ -55,6 +80,8 @@ async def drive(window):
     for name, seconds in (("longest stall", stalls), ("filter", filters), ("selection", selections)):
         figures[name] = f"{max(seconds) * 1000:.0f} ms"
     figures["memory"] = f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6:.0f} MB"
+
+    await seek(window)
 
     window.commands["again"].trigger()
     await until(lambda: opened.progress and opened.progress.done > 25_000, [])

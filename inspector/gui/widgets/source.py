@@ -24,6 +24,7 @@ from inspector.model import limits
 from inspector.model.text import printable, show_size
 
 _LONGEST_LINE = 2000
+_ONE_ROW = 80
 _MOST_LINES = 10_000
 
 
@@ -135,6 +136,8 @@ class SourceView(QPlainTextEdit):
             return
         mark = QTextEdit.ExtraSelection()
         mark.cursor = QTextCursor(block)
+        if block.length() > _ONE_ROW:  # without a selection, only the first row of a wrapped line is marked
+            mark.cursor.movePosition(QTextCursor.MoveOperation.EndOfBlock, QTextCursor.MoveMode.KeepAnchor)
         mark.format.setBackground(QColor(theme.colours().warn_wash))
         mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
         self.setExtraSelections([mark])
@@ -143,7 +146,7 @@ class SourceView(QPlainTextEdit):
     def scroll_to_mark(self) -> None:
         for mark in self.extraSelections():
             if mark.format.hasProperty(QTextFormat.Property.FullWidthSelection):
-                self.setTextCursor(mark.cursor)
+                self.setTextCursor(QTextCursor(mark.cursor.block()))
                 self.centerCursor()
 
     async def loaded(self) -> None:
