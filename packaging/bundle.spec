@@ -14,6 +14,7 @@ analysis = Analysis(
     datas=[(str(data), "skills_inspector_data"), *copy_metadata("mcp", recursive=True)],
     # Renderers, the HTTP transport and the sign-in are imported by name.
     hiddenimports=[*collect_submodules("inspector"), "skills_inspector_data"],
+    runtime_hooks=[str(root / "packaging" / "relay_first.py")],
     excludes=["tkinter", "pytest", "mypy", "hypothesis", "setuptools", "PySide6.QtQml", "PySide6.QtQuick"],
 )
 modules = PYZ(analysis.pure)
