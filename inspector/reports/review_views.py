@@ -159,12 +159,17 @@ def labels_of(skills: Iterable[SkillRow]) -> dict[str, str]:
     return {skill["key"]: skill["label"] for skill in skills}
 
 
-def some_subjects(subjects: Iterable[str]) -> str:
+def first_subjects(subjects: Iterable[str], width: int) -> list[str]:
+    """Each on one line, and last how many more there are."""
     names = list(subjects)
-    text = ", ".join(one_line(shorten(name, 60)) for name in names[:_NAMED_IN_BRIEF])
+    shown = [one_line(shorten(name, width)) for name in names[:_NAMED_IN_BRIEF]]
     if len(names) > _NAMED_IN_BRIEF:
-        text += f" and {len(names) - _NAMED_IN_BRIEF:,} more"
-    return text
+        shown.append(f"and {len(names) - _NAMED_IN_BRIEF:,} more")
+    return shown
+
+
+def some_subjects(subjects: Iterable[str]) -> str:
+    return ", ".join(first_subjects(subjects, 60))
 
 
 def kinds_in_words(kinds: Sequence[FactKind]) -> str:

@@ -90,7 +90,7 @@ class DetailPane(Panel):
         self.hosts.opened.connect(self._go_to_skill)
         self.reviews.go.connect(self.go)
         self.reviews.wanted.connect(partial(self.tabs.setCurrentWidget, self.reviews.page))
-        self.reviews.added_up.connect(self.tabs.fill_again)
+        self.reviews.added_up.connect(partial(self.tabs.fill_again, "Overview", "Review"))
         top = column(self.heading, self.banner, self.reviews.brief, margins=(14, 9, 14, 3), gap=4)
         layout = column(top, self.tabs, None)
         layout.setStretch(1, 1000)

@@ -48,8 +48,9 @@ class LazyTabs(QTabWidget):
         self._is_arranging = False
         self.setVisible(bool(fillers))
 
-    def fill_again(self) -> None:
-        if self.front in self._fillers:
+    def fill_again(self, *titles: str) -> None:
+        """If one of these is in front."""
+        if self.front in titles and self.front in self._fillers:
             self._fillers[self.front]()
 
     def _on_switch(self) -> None:
