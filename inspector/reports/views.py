@@ -96,7 +96,7 @@ def short_values(field: FieldChangeRow) -> tuple[str, str]:
     """The old and the new value of a field that has no excerpt."""
     old = show_value(field.get("old", ABSENT), WIDEST_SHORT_VALUE)
     new = show_value(field.get("new", ABSENT), WIDEST_SHORT_VALUE)
-    return old, new
+    return invisible.marked(old), invisible.marked(new)
 
 
 def field_text(field: FieldChangeRow) -> str:

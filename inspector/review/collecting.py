@@ -63,7 +63,11 @@ class Collector:
             self.add(kind, uri, path, sighting.subject, sighting.note, line)
 
     def facts(self) -> tuple[Fact, ...]:
-        return tuple(sorted(self._facts.values(), key=lambda fact: _ORDER[fact.kind]))
+        return tuple(sorted(self._facts.values(), key=_reading_order))
+
+
+def _reading_order(fact: Fact) -> tuple[int, bool, str, tuple[int, ...]]:
+    return _ORDER[fact.kind], fact.path != SKILL_FILE, fact.path, fact.lines[:1]
 
 
 def _fingerprint(kind: FactKind, subject: str, note: str) -> int:

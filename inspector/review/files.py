@@ -68,6 +68,7 @@ _DATA_SUFFIXES = frozenset(
         ".jpeg",
         ".jpg",
         ".json",
+        ".lock",
         ".md",
         ".pdf",
         ".png",

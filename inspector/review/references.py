@@ -15,6 +15,7 @@ _IMPORT = re.compile(
 )
 _IMPORTED = re.compile(r"(?:^|,)(?:\s|\(|#[^\n]*+)*+([\w.]++)")
 _RUN_AS_MODULE = re.compile(r"-m[ \t]++([\w.]{1,200}+)")
+_RUN_WITHOUT_ENDING = re.compile(r"python3?[ \t]++(\w{1,99}+(?:/\w{1,99}+){1,9}+)(?![./-])")
 _JAVASCRIPT_IMPORT = re.compile(r"[\"'](\.\.?/[\w./-]{1,200}+)[\"']")
 _JAVASCRIPT_ENDINGS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".json", "/index.js", "/index.ts")
 # A path that ends in a slash, a wildcard or a placeholder; or a path or a name that is set apart.
@@ -95,6 +96,8 @@ def _taken(files: dict[str, list[str]], name: str, from_path: str) -> list[str]:
 def _python_modules(text: str) -> Iterator[str]:
     for module in _RUN_AS_MODULE.findall(text):
         yield f"{module}.__main__"
+    for path in _RUN_WITHOUT_ENDING.findall(text):
+        yield path.replace("/", ".")
     if "import" not in text:
         return
     for found in _IMPORT.finditer(text):

@@ -1,5 +1,6 @@
 """The review of a skill, from what was read of it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -7,7 +8,8 @@ from inspector.checks.context import Catalog
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
 from inspector.content import frontmatter, links
 from inspector.model import limits
-from inspector.model.capture import Capture
+from inspector.model.capture import Capture, Kind
+from inspector.model.omissions import folder_path, folders_above
 from inspector.model.results import FileResult, SkillResult
 from inspector.model.review import FactKind, Review
 from inspector.model.secrets import Secrets
@@ -40,12 +42,26 @@ class Reviewer:
         self._secrets = secrets
 
     def review(self, skill: SkillResult) -> Review:
+        left_out = []
+        if self._left_out:
+            left_out = self._left_out.get(folder_path(skill.skill), [])
         with self._secrets.in_force():
-            return _Reading(skill, self._catalog, self._secrets).review()
+            return _Reading(skill, self._catalog, self._secrets, left_out).review()
+
+    @cached_property
+    def _left_out(self) -> dict[str, list[str]]:
+        """For each folder on disk, the paths within it that no manifest has, such as hidden files."""
+        by_folder = defaultdict(list)
+        if self._catalog.capture.origin.kind is Kind.FOLDER:
+            for item in self._catalog.capture.left_out:
+                for folder in folders_above(item.path):
+                    by_folder[folder].append(item.path.removeprefix(folder))
+        return by_folder
 
 
 class _Reading:
-    def __init__(self, skill: SkillResult, catalog: Catalog, secrets: Secrets) -> None:
+    def __init__(self, skill: SkillResult, catalog: Catalog, secrets: Secrets, left_out: list[str]) -> None:
+        self._left_out = left_out
         self._skill = skill
         self._catalog = catalog
         self._secrets = secrets
@@ -160,6 +176,11 @@ class _Reading:
         if self._cut:
             sentence = f"Only the first {show_size(SCANNED_BYTES)} were read of {some_of(self._cut)}."
             yield sentence, _FROM_ALL_FILES | own_kinds
+        if self._left_out:
+            yield (
+                f"Not read, since the folder's manifest leaves them out: {some_of(self._left_out)}.",
+                frozenset(),
+            )
         if not self._knows_all_files():
             yield "It may have files that are not known.", _FROM_ALL_FILES | own_kinds
         if self._own_text and self._skill.served_frontmatter is None:

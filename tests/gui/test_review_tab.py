@@ -79,7 +79,11 @@ def test_the_preview_shows_what_the_review_calls_hidden(user, serve):
 
 
 def test_compare_shows_new_facts(user, tmp_path):
-    for name, body in (("old", "<!-- kept -->\n"), ("new", "<!-- kept -->\n<!-- fresh -->\n")):
+    filler = "A line.\n" * 200
+    for name, body in (
+        ("old", "<!-- kept -->\n"),
+        ("new", "<!-- kept -->\n" + filler + "<!-- fresh -->\n" + filler),
+    ):
         user.open(str(write_tree(tmp_path / name, {"a/SKILL.md": skill_md("a", body)})))
     user.press("compare")
     view = user.window.compare
@@ -89,5 +93,7 @@ def test_compare_shows_new_facts(user, tmp_path):
     user.tab("New facts", view.detail.tabs)
     assert "fresh" in view.detail.facts.toPlainText()
     assert "kept" not in view.detail.facts.toPlainText()
-    follow(user, view.detail.facts, "SKILL.md:6")
+    follow(user, view.detail.facts, "SKILL.md:206")
     assert view.detail.tabs.front == "Diff"
+    assert view.tree.payload.file.file.path == "SKILL.md"
+    assert view.detail.diff.canvas.first_row_in_view > 150

@@ -121,6 +121,7 @@ def test_hidden_markdown(text, found):
         ("from lib.deep import x", "scripts/lib/__init__.py"),
         ("python -m scripts.helper", "scripts/helper.py"),
         ("python -m scripts.lib", "scripts/lib/__main__.py"),
+        ("python scripts/helper <file>", "scripts/helper.py"),
         ("require('./util')", "scripts/util.js"),
         ("Fonts are in `assets/fonts`.", "assets/fonts/a.ttf"),
         ("See {baseDir}/assets/ for more.", "assets/fonts/a.ttf"),

@@ -110,8 +110,6 @@ class CompareDetail(Panel):
         self.frontmatter = DiffView(worker, context=_FIELDS_UNFOLDED)
         self.finding = RichView("Finding")
         self.facts = FactsPage()
-        self.facts.fact_chosen.connect(self._show_file_of_fact)
-        self._shown: tuple[Comparison, SkillChange] | None = None
         pages = {
             "Manifests": self.manifests,
             "Frontmatter": self.frontmatter,
@@ -150,7 +148,6 @@ class CompareDetail(Panel):
             "Manifests": partial(self.manifests.show_items, skill.files, _MANIFESTS),
             "Frontmatter": partial(self._show_frontmatter, skill),
         }
-        self._shown = (comparison, skill)
         if skill.new and skill.change.differs:
             fillers["New facts"] = partial(self._show_facts, skill)
         best = "Manifests"
@@ -185,13 +182,19 @@ class CompareDetail(Panel):
     def _show_facts(self, skill: SkillChange) -> None:
         self.facts.show_facts(id(skill), "review_new.html", sections=_new_facts(skill), gaps=skill.fact_gaps)
 
-    def _show_file_of_fact(self, uri: str) -> None:
-        if self._shown is None:
-            return
-        comparison, skill = self._shown
-        for file in skill.files:
-            if file.new and file.new.uri == uri:
-                self.show_chosen(comparison, Chosen(skill, file))
+    def show_line(self, line: int) -> None:
+        """Of the new side of the file that is shown."""
+        if "Diff" in self.tabs.offered():
+            self.tabs.setCurrentWidget(self.diff)
+            self._loading.start(self._scroll_to(line))
+
+    async def _scroll_to(self, line: int) -> None:
+        await self.diff.loaded()
+        diff = self.diff.canvas.outline.diff
+        for index, row in enumerate(diff.rows):
+            if row.new and row.new.label == str(line) and not diff.is_hex:
+                self.diff.canvas.show_match(index)
+                return
 
     def _show_frontmatter(self, skill: SkillChange) -> None:
         texts = (frontmatter_text(skill.old), frontmatter_text(skill.new))

@@ -79,6 +79,10 @@ def path_of(skill: SkillChange) -> Path:
     return (_skill_id(skill),)
 
 
+def path_of_file(skill: SkillChange, file: FileChange) -> Path:
+    return (_skill_id(skill), _file_id(file))
+
+
 def comparison_nodes(comparison: Comparison, wanted: Wanted) -> Children:
     rows = _skill_rows(comparison, wanted)
     if not wanted.concerns:

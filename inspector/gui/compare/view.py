@@ -11,8 +11,15 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 from inspector.diff.captures import compare
 from inspector.gui import badges
 from inspector.gui.compare.detail import CompareDetail
-from inspector.gui.compare.filters import Filters
-from inspector.gui.compare.nodes import comparison_nodes, in_review_order, path_of, size_text
+from inspector.gui.compare.filters import Filters, toggle_of
+from inspector.gui.compare.nodes import (
+    Chosen,
+    comparison_nodes,
+    in_review_order,
+    path_of,
+    path_of_file,
+    size_text,
+)
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import Panel, button, column, icon_button, label, row, splitter
 from inspector.gui.widgets.nodes import listed
@@ -113,6 +120,7 @@ class CompareView(QWidget):
         self.tree.show_marks()
         self.detail = CompareDetail(worker)
         self.tree.chosen.connect(self._show_chosen)
+        self.detail.facts.fact_chosen.connect(self._go_to_fact)
 
         close = button("Close", self.closed.emit)
         chooser = row(label("Old"), self.old, self.swap, label("New"), self.new, self.go, close)
@@ -255,6 +263,23 @@ class CompareView(QWidget):
         self.filters.show_counts(comparison)
         self.tree.show_nodes(rows)
         self._show_chosen()
+
+    def _go_to_fact(self, uri: str, line: int | None) -> None:
+        chosen = self.tree.payload
+        if not isinstance(chosen, Chosen):
+            return
+        skill = chosen.skill
+        file = next((file for file in skill.files if file.new and file.new.uri == uri), None)
+        if file is None:
+            return
+        if not self.filters.wanted.has_file(skill, file):
+            self.filters.start_with(skill)
+            self.filters.toggles[toggle_of(file.change)].setChecked(True)
+            self.refresh()
+        self.tree.reveal(path_of_file(skill, file))
+        self._show_chosen()
+        if line:
+            self.detail.show_line(line)
 
     def _show_chosen(self) -> None:
         self.detail.show_chosen(self.comparison, self.tree.payload)
