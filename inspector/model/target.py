@@ -38,6 +38,8 @@ class OAuth:
     issuer: str | None = None  # the only authorization server that may get the secret
     scope: str | None = None
     client_credentials: bool = False
+    redirect_uri: str | None = None
+    client_metadata_url: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,13 @@ class ServerTarget:
     timeout: float = DEFAULT_TIMEOUT
     concurrency: int = DEFAULT_CONCURRENCY
     source: Path | None = None
+    build: tuple[str, ...] = field(default=(), repr=False)  # a command that runs before each run
+    watched: tuple[Path, ...] = ()  # what a watch follows beside the server's own code
     ca_file: Path | None = None
     proxy: str | None = field(default=None, repr=False)
     oauth: OAuth = OAuth()
     known_secrets: tuple[str, ...] = field(default=(), repr=False)  # filled in from a variable or a prompt
+    project_file: Path | None = None  # that names it
     is_literal: bool = False  # an Agent Plugin's server, in whose settings no variable is expanded
     is_from_project: bool = False  # someone else may have written it, so it gets no well-known credential
     saved_id: str | None = None  # stays when a saved server is renamed or edited

@@ -1,0 +1,44 @@
+"""Settings files as users save them: with a byte order mark, CRLF, comments or a trailing comma."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pyjson5
+
+from inspector.model.errors import InputError
+from inspector.model.values import Json
+
+_MOST_BYTES = 64 * 1024 * 1024
+
+
+def read_text(path: Path) -> str:
+    """Raises `InputError`, as do the others."""
+    try:
+        if not path.is_file():
+            raise InputError(f"Cannot read {path}: there is no such file.")
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path} is larger than the limit of 64 MiB.")
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from error
+
+
+def parse_toml(text: str, origin: object) -> dict[str, Json]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{origin} is not valid TOML: {error}.") from error
+
+
+def parse_json(text: str, origin: object) -> Json:
+    try:
+        return pyjson5.decode(text, maxdepth=64)
+    except pyjson5.Json5Exception as error:
+        near = re.search(r"near (\d+)", str(error.args[0]))
+        if near is None:
+            raise InputError(f"{origin} is not valid JSON.") from None
+        line = text.count("\n", 0, max(0, int(near[1]) - 1)) + 1
+        raise InputError(f"{origin} is not valid JSON: see line {line}.") from None
