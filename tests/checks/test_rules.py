@@ -179,6 +179,11 @@ simple(
 )
 simple("skill-file-long", with_skill(body="x\n" * 497), with_skill(body="x\n" * 496))
 simple(
+    "file-nearly-exists",
+    with_skill(body="See `NOTES.md`.\n"),
+    with_skill(body="See `notes.md`, and `x.md`.\n"),
+)
+simple(
     "broken-link",
     with_skill(body="See [it](gone.md).\n"),
     both(
