@@ -11,7 +11,11 @@ icon = str(data / "icons" / "skills-inspector.png")
 analysis = Analysis(
     [str(root / "packaging" / "launcher.py")],
     pathex=[str(root), str(root / "resources")],
-    datas=[(str(data), "skills_inspector_data"), *copy_metadata("mcp", recursive=True)],
+    datas=[
+        (str(data), "skills_inspector_data"),
+        (str(root / "docs"), "skills_inspector_data/manual"),
+        *copy_metadata("mcp", recursive=True),
+    ],
     # Renderers, the HTTP transport and the sign-in are imported by name.
     hiddenimports=[*collect_submodules("inspector"), "skills_inspector_data"],
     runtime_hooks=[str(root / "packaging" / "relay_first.py")],

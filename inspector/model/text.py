@@ -8,6 +8,7 @@ from inspector.model.secrets import start_of
 
 CODE_SPAN = re.compile(r"`([^`]+)`")  # how our own sentences mark code
 _MOST_NAMED = 10
+_DIGITS = re.compile("[0-9]+")
 
 # C0 and C1 controls but tab and line feed, bidirectional overrides, line separators, lone
 # surrogates, and the two code points that XML forbids.
@@ -46,6 +47,11 @@ def some_of(names: Sequence[str]) -> str:
     if len(names) > _MOST_NAMED:
         return f"{shown} and {len(names) - _MOST_NAMED:,} more"
     return shown
+
+
+def natural_order(name: str) -> str:
+    """A key to sort by, with which `skill-2` comes before `skill-10`."""
+    return _DIGITS.sub(lambda found: found[0].zfill(20), name.casefold())
 
 
 def show_size(size: int) -> str:

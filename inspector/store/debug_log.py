@@ -29,6 +29,11 @@ def report_own_fault(error: BaseException) -> str:
     return f"{message} Please report it, with the debug log {path}, in which secrets are masked."
 
 
+def kept_logs() -> list[Path]:
+    """The oldest first."""
+    return sorted((data_folder() / "logs").glob("fault-*.log"))
+
+
 def _describe(error: BaseException) -> str:
     secrets = Secrets.of_process()
     secrets.add(*credentials_in_command(sys.argv[1:]))
@@ -47,6 +52,6 @@ def _write(text: str) -> Path:
     folder.mkdir(exist_ok=True)
     path = folder / f"fault-{datetime.now():%Y%m%d-%H%M%S-%f}.log"
     write_text(path, text, 0o600)
-    for old in sorted(folder.glob("fault-*.log"))[:-_KEPT]:
+    for old in kept_logs()[:-_KEPT]:
         old.unlink(missing_ok=True)
     return path

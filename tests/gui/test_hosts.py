@@ -118,5 +118,5 @@ def test_the_overview_says_what_the_second_look_saw(user, greeter):
     on_hosts_tab(user, greeter.stdio())
     user.tab("Overview")
     text = user.detail.overview.toPlainText()
-    assert "as a legacy client that does not declare the extension: 1 skill" in text
+    assert "As a legacy client that does not declare the extension: 1 skill" in text
     assert "Skills Inspector" not in text

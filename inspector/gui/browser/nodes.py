@@ -17,6 +17,7 @@ from inspector.model import limits, uris
 from inspector.model.changes import FileChange, SkillChange
 from inspector.model.results import FileResult, SkillResult, SkillStatus
 from inspector.model.target import ServerTarget
+from inspector.model.text import natural_order
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,7 @@ def _file_id(file: FileResult) -> Hashable:
 
 
 def _skill_file_first(file: FileResult) -> tuple[bool, str]:
-    return (file.path != uris.SKILL_FILE, file.path.casefold())
+    return (file.path != uris.SKILL_FILE, natural_order(file.path))
 
 
 def _name_cell(name: str, icon: str, change: SkillChange | FileChange | None) -> Cell:

@@ -107,14 +107,14 @@ def _losses(host: HostResult) -> tuple[int, int]:
 def _verdict_columns(result: Result) -> list[Column]:
     columns = [
         Column("Host", lambda host: Cell(host.title), 14),
-        Column("Verdict", partial(_verdict_cell, result)),
+        Column("Verdict", partial(verdict_cell, result)),
     ]
     if result.capture.handshake:
         columns.append(Column("Really offered", partial(_offer_cell, result), 24))
     return [*columns, Column("Basis", lambda host: muted_cell(_capital(host.basis)), 22, whole=_sources)]
 
 
-def _verdict_cell(result: Result, host: HostResult) -> Cell:
+def verdict_cell(result: Result, host: HostResult) -> Cell:
     text = _capital(plain(host.summary(result.by_key)))
     if host.server_refusals:
         return Cell(text, "cross", Tone.BAD)

@@ -7,17 +7,18 @@ from typing import NamedTuple
 from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.detail.finding import title_of, where_of
+from inspector.gui.detail.hosts import verdict_cell
+from inspector.gui.theme import Tone
 from inspector.gui.widgets.rich import Links
 from inspector.gui.widgets.templates import render
 from inspector.model.findings import Finding, by_cause
 from inspector.model.results import Result, SkillStatus
 from inspector.model.text import count, show_time
-from inspector.model.values import show_value
 from inspector.reports.document import describe_target
 from inspector.reports.wording import facts
 
-_WORST = 6
-_SHOWN_APART = ("Checked", "Inspector", "Serving", "Manifest from", "Git")
+_WORST = 3
+_SHOWN_APART = ("Checked", "Inspector", "Serving", "Manifest from", "Git", "Second look")
 
 
 class _Problem(NamedTuple):
@@ -33,9 +34,6 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
     if capture.handshake or result.skills:
         groups = by_cause(result.findings)
     server = describe_target(capture)
-    declaration = ""
-    if capture.handshake and server["declaration"] is not None:
-        declaration = show_value(server["declaration"])
     about = facts(server, capture.inspector_version)
     return render(
         "overview.html",
@@ -45,9 +43,9 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
         problems=[_problem(result, group, links.to(partial(go_to, group[0]))) for group in groups[:_WORST]],
         more_problems=len(groups) - _WORST,
         facts=[(name, value) for name, value in about if name not in _SHOWN_APART],
-        declaration=declaration,
-        skill_counts=_skill_counts(result),
-        checked=show_time(capture.started),
+        tiles=_tiles(result),
+        hosts=[(host.title, verdict_cell(result, host)) for host in result.hosts],
+        looks=server["looks"],
         show_time=show_time,
     )
 
@@ -60,6 +58,12 @@ def _problem(result: Result, group: list[Finding], link: str) -> _Problem:
     return _Problem(badges.of_finding(first), title_of(first), where, link)
 
 
-def _skill_counts(result: Result) -> list[str]:
-    counts = result.skill_counts
-    return [f"{counts[each]:,} {badges.SKILLS[each].word.lower()}" for each in SkillStatus if counts[each]]
+def _tiles(result: Result) -> list[tuple[int, Badge]]:
+    """How many skills there are, and how they stand."""
+    if not result.skills:
+        return []
+    tiles = [(len(result.skills), Badge("Skills", "skill", Tone.MUTED))]
+    for status in SkillStatus:
+        if result.skill_counts[status]:
+            tiles.append((result.skill_counts[status], badges.SKILLS[status]))
+    return tiles

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractScrollArea
 
 from inspector.gui import badges, theme
 from inspector.gui.detail import tables
+from inspector.gui.detail.cost import CostLine, CostPanel
 from inspector.gui.detail.drift import DriftView, has_drift
 from inspector.gui.detail.finding import title_of
 from inspector.gui.detail.frontmatter import frontmatter_page
@@ -24,7 +25,7 @@ from inspector.gui.targets.status import target_badge, target_summary
 from inspector.gui.targets.trail import Position
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner, Heading
-from inspector.gui.widgets.basics import Panel, column
+from inspector.gui.widgets.basics import Panel, column, splitter
 from inspector.gui.widgets.exchange import ExchangeView
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.source import SourceView
@@ -58,6 +59,10 @@ class DetailPane(Panel):
         self.banner = Banner()
         self.story = StoryView()
         self.overview = RichView("Overview")
+        self.costs = CostPanel(worker)
+        self.costs.opened.connect(self._go_to_skill)
+        self.costs.opened.connect(self.focus_content)
+        self.cost_line = CostLine(worker)
         self.frontmatter = RichView("Frontmatter", 10)
         self.preview = Preview(worker)
         self.drift = DriftView(worker)
@@ -71,7 +76,7 @@ class DetailPane(Panel):
         self.reviews = Reviews(worker, self)
         pages = {
             "Story": self.story,
-            "Overview": self.overview,
+            "Overview": splitter((self.overview, 420), (self.costs, 470)),
             "Hosts": self.hosts,
             "Preview": self.preview,
             "Review": self.reviews.page,
@@ -91,7 +96,9 @@ class DetailPane(Panel):
         self.reviews.go.connect(self.go)
         self.reviews.wanted.connect(partial(self.tabs.setCurrentWidget, self.reviews.page))
         self.reviews.added_up.connect(partial(self.tabs.fill_again, "Overview", "Review"))
-        top = column(self.heading, self.banner, self.reviews.brief, margins=(14, 9, 14, 3), gap=4)
+        top = column(
+            self.heading, self.cost_line, self.banner, self.reviews.brief, margins=(14, 9, 14, 3), gap=4
+        )
         layout = column(top, self.tabs, None)
         layout.setStretch(1, 1000)
         self.setLayout(layout)
@@ -172,6 +179,7 @@ class DetailPane(Panel):
             return
         self._shown = shown
         self.reviews.follow(place)
+        self.cost_line.show_place(place)
         if place.skill and place.capture:
             fillers, front = self._show_skill(place, place.skill, place.capture)
         else:
@@ -238,6 +246,7 @@ class DetailPane(Panel):
         review = self.reviews.overview_section(opened, result, links)
         page = overview_page(result, self.go_to_finding.emit, links, review)
         self.overview.show_page(opened, page, links.actions)
+        self.costs.show_result(result)
 
     def _show_frontmatter(self, place: Place, skill: SkillResult) -> None:
         self.frontmatter.show_page(place, frontmatter_page(skill))

@@ -14,10 +14,15 @@ from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.nodes import Children, Fold, Node, Path, notice
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.tree import NodeTree
+from inspector.gui.widgets.wrapping import wrap_rows
 from inspector.model.findings import Finding, by_cause
 from inspector.model.results import Result
 from inspector.model.text import count
 from inspector.reports.as_markdown import bug_report
+
+_TALLEST = 150
+_WIDEST_PLACE = 290
+_MEASURED_ROWS = 50
 
 
 class _Group:
@@ -72,12 +77,15 @@ class FindingsPane(Panel):
     edit_wanted = Signal(object)
     hide_wanted = Signal(str)
     said = Signal(str)
+    height_changed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self._result: Result | None = None
         self._groups: list[_Group] = []
+        self._is_running = False
         self.tree = NodeTree("Findings", (15, None, 33))
+        wrap_rows(self.tree)
         self.tree.chosen.connect(self._on_chosen)
         self.page = RichView("Details of the finding", 8)
         self.request = button("Show request", self._show_request, "quiet")
@@ -86,7 +94,11 @@ class FindingsPane(Panel):
         self.copy.setToolTip("Copy a bug report as Markdown, with the request and the response")
         self.hide_rule = button("Hide this rule", self._hide_rule, "quiet")
         buttons = row(self.request, self.edit, self.copy, self.hide_rule, None, margins=(2, 0, 2, 2), gap=0)
-        self.setLayout(column(splitter((self.tree, 840), (Panel(column(self.page, buttons)), 440))))
+        self._details = Panel(column(self.page, buttons))
+        self.setLayout(column(splitter((self.tree, 840), (self._details, 440))))
+        self.tree.expanded.connect(self.height_changed)
+        self.tree.collapsed.connect(self.height_changed)
+        self.tree.header().sectionResized.connect(self.height_changed)
         self._show_details()
 
     @property
@@ -97,17 +109,43 @@ class FindingsPane(Panel):
     def in_order(self) -> list[Finding]:
         return [finding for group in self._groups for finding in group.findings]
 
-    def show_result(self, result: Result | None) -> None:
-        if result is not self._result:
+    def needed_height(self) -> int:
+        if self.finding:
+            return _TALLEST
+        height = 2
+        index = self.tree.model().index(0, 0)
+        while index.isValid() and height < _TALLEST:
+            height += self.tree.indexRowSizeHint(index)
+            index = self.tree.indexBelow(index)
+        return min(height, _TALLEST)
+
+    def show_result(self, result: Result | None, *, is_running: bool = False) -> None:
+        if result is not self._result or is_running != self._is_running:
             self._result = result
+            self._is_running = is_running
             self._groups = []
             if result:
                 self._groups = [_Group(result, findings) for findings in by_cause(result.findings)]
+            self._fit_columns()
             self.tree.show_nodes(self._rows())
         self._show_details()
 
+    def _fit_columns(self) -> None:
+        """The titles get what the first rows' kinds and places leave over."""
+        nodes = [group.node() for group in self._groups[:_MEASURED_ROWS]]
+        kinds = {badges.of_finding(group.findings[0]).word for group in self._groups}
+        self.tree.fit_column(0, kinds, has_icon=bool(kinds))
+        self.tree.setColumnWidth(0, self.tree.columnWidth(0) + self.tree.indentation())
+        self.tree.fit_column(2, [node.cells[2].text for node in nodes])
+        if len(nodes) < len(self._groups) or self.tree.columnWidth(2) > _WIDEST_PLACE:
+            self.tree.setColumnWidth(2, _WIDEST_PLACE)
+
     def _rows(self) -> Children:
-        if self._result and not self._groups:
+        if self._result is None and self._is_running:
+            return notice(Cell(), muted_cell("Findings appear here when the run ends."))
+        if self._result is None:
+            return notice(Cell(), muted_cell("Nothing has been checked."))
+        if not self._groups:
             return notice(Cell(), muted_cell("No findings"))
         return Children(self._groups, attrgetter("id"), _Group.node, attrgetter("fold"))
 
@@ -143,13 +181,13 @@ class FindingsPane(Panel):
         finding = self.finding
         if finding:
             show_finding(self.page, finding)
-        elif self._groups:
-            self.page.show_message("Select a finding to see why it matters and how to fix it.")
         else:
             self.page.show_message("")
+        self._details.setVisible(finding is not None)
         capture = self._result.capture if self._result else None
         is_live = bool(capture and (capture.connections or not capture.reopened_from))
         self.request.setVisible(bool(finding and finding.reply and finding.reply.exchange and is_live))
         self.edit.setVisible(self.request.isVisibleTo(self))
         self.copy.setVisible(finding is not None)
         self.hide_rule.setVisible(finding is not None and not finding.incomplete)
+        self.height_changed.emit()

@@ -73,6 +73,9 @@ class _Now:
     def is_browsing(self) -> bool:
         return self._pages.currentWidget() is self._space
 
+    def is_bottom_open(self) -> bool:
+        return not self._space.down.is_folded
+
     def is_live(self) -> bool:
         opened = self._space.current
         return opened is not None and isinstance(opened.target, ServerTarget)
@@ -256,6 +259,8 @@ def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> l
             lambda: space.has_traffic,
             lambda: space.is_traffic_large,
         ),
+        item("bottom", "Bottom Pane", space.down.toggle, "Ctrl+J", now.is_browsing, now.is_bottom_open),
+        item("fit", "Fit the Bottom Pane", space.down.forget_drag, enabled=lambda: space.down.dragged_height),
         item("copy-uri", "Copy URI", lambda: copy(now.uri()), "Ctrl+Shift+C", now.uri, starts_group=True),
         item("copy-digest", "Copy Digest", lambda: copy(now.digest()), enabled=now.digest),
         item(

@@ -69,6 +69,9 @@ class Actions(QObject):
         keys = QKeySequence(event.keyCombination())
         return any(keys in made.shortcuts() for _, made in self._made.values())
 
+    def with_menus(self) -> list[tuple[str, QAction]]:
+        return [(action.menu, made) for action, made in self._made.values()]
+
     def draw_icons(self) -> None:
         for action, made in self._made.values():
             if action.icon:

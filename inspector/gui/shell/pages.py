@@ -108,6 +108,8 @@ class Pages(QStackedWidget):
             space.detail: space.detail.tabs.tabBar(),
             space.panes: space.findings.tree if space.panes.front == "Findings" else space.panes.tabBar(),
         }
+        if space.down.is_folded:
+            stops[space.panes] = space.panes.tabBar()
         if space.is_traffic_large:
             stops = space.traffic.stops() or {space.panes: space.panes.tabBar()}
         focused = QApplication.focusWidget()

@@ -7,10 +7,13 @@ from dataclasses import replace
 from inspector.gui.dialogs.asking import ask, choose_folder
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.workspace import Workspace
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.pasted import pasted_uri, skill_files_for
 from inspector.gui.targets.place import Place
 from inspector.gui.worker import Worker
 from inspector.inspection import Selection
 from inspector.model import uris
+from inspector.model.errors import InputError
 from inspector.model.results import Policy
 from inspector.model.target import ServerTarget
 from inspector.store.client_configs import Prompt
@@ -47,15 +50,32 @@ class TargetCommands:
 
     async def open_skill(self) -> None:
         opened = self._space.current
-        question = "A server may serve skills that it does not list. Give the URI of a SKILL.md."
-        prompts = [Prompt("uri", "URI", False, "skill://")]
+        question = "A server may serve skills that it does not list. Paste the URI of a skill or its file."
+        prompts = [Prompt("uri", "URI", False, None)]
         answers = await ask(self._space, "Open Skill by URI", question, prompts, "Open")
         if opened is None or answers is None:
             return
-        uri = answers["uri"].strip()
-        known = (key for key in opened.skills.branches if uris.canonical(key) == uris.canonical(uri))
-        key = next(known, None) or await self._worker.call(opened.session.open_skill(uri))
-        self._space.select(Place(opened, key))
+        uri = pasted_uri(answers["uri"])
+        key, file = opened.skills.find(uri) or await self._look_up(opened, uri)
+        self._space.select(Place(opened, key, file))
+
+    async def _look_up(self, opened: OpenTarget, uri: str) -> tuple[str, str | None]:
+        """Asks for each skill that the URI may belong to, the nearest first."""
+        refusals = []
+        for candidate in skill_files_for(uri):
+            known = (
+                key for key in opened.skills.branches if uris.canonical(key) == uris.canonical(candidate)
+            )
+            try:
+                key = next(known, None) or await self._worker.call(opened.session.open_skill(candidate))
+            except InputError as refusal:
+                refusals.append(refusal)
+                continue
+            found = opened.skills.find(uri)
+            if found or not refusals:
+                return found or (key, None)
+            break
+        raise refusals[0]
 
     async def choose_source(self) -> None:
         opened = self._space.current

@@ -14,6 +14,7 @@ from inspector.gui.shell.colour_scheme import ColourScheme
 from inspector.gui.shell.editing import Editing
 from inspector.gui.shell.exports import Exports
 from inspector.gui.shell.going import Going
+from inspector.gui.shell.help_menu import help_menu
 from inspector.gui.shell.opening import Opening
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.preferences import Preferences
@@ -26,6 +27,7 @@ from inspector.model.results import Policy
 from inspector.model.text import one_line
 
 TITLE = "Skills Inspector"
+_FRAME = QSize(16, 48)  # room for borders and a title bar, whose size is not known before they are drawn
 
 
 class Window(QMainWindow):
@@ -92,7 +94,7 @@ class Window(QMainWindow):
         self.preferences.keep("geometry", self.saveGeometry())
         if self.workspace.targets:
             self.preferences.keep("across", self.workspace.across.saveState())
-            self.preferences.keep("down", self.workspace.down.saveState())
+        self.preferences.keep("bottom_pane", self.workspace.down.remembered())
         self.closing.emit()
 
     def _all_actions(self) -> list[Action]:
@@ -104,6 +106,7 @@ class Window(QMainWindow):
             *action_table.view_menu(self.pages, self._target_commands, self.scheme),
             *self.going.zoom_menu(),
             *self.going.menu(),
+            *help_menu(self, lambda: self.commands.with_menus()),
         ]
 
     def _make_toolbar(self) -> QToolBar:
@@ -129,10 +132,10 @@ class Window(QMainWindow):
         self.setCentralWidget(centre)
         self.setStatusBar(self.status_bar)
         # Not `self.screen()`: PySide would make the screen a child of the window, and delete it.
-        self.resize(QSize(1280, 720).boundedTo(QGuiApplication.primaryScreen().availableSize()))
+        self.resize(QSize(1280, 720).boundedTo(QGuiApplication.primaryScreen().availableSize() - _FRAME))
         self.restoreGeometry(self.preferences.layout("geometry"))
         self.workspace.across.restoreState(self.preferences.layout("across"))
-        self.workspace.down.restoreState(self.preferences.layout("down"))
+        self.workspace.down.restore(self.preferences.lines("bottom_pane"))
 
     def _connect(self) -> None:
         space = self.workspace

@@ -17,6 +17,7 @@ from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.targets.trail import Trail, Visit
 from inspector.gui.widgets.basics import column, splitter
+from inspector.gui.widgets.drawer import Drawer
 from inspector.gui.widgets.highlighting import SERVER_LOG
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.widgets.tabs import LazyTabs
@@ -29,8 +30,7 @@ from inspector.reports.traffic import server_log_text
 _REFRESH_MILLISECONDS = 50
 _LOG_MILLISECONDS = 500
 _LOG_LINES = 1000
-_CHANGES_HEIGHT = 200
-_TRAFFIC_HEIGHT = 280
+_PANE_HEIGHTS = {"Changes": 172, "Traffic": 252, "Server log": 150}
 _LOGS = ("Traffic", "Server log")
 
 
@@ -60,9 +60,8 @@ class Workspace(QWidget):
         self.side.addWidget(self.search)
         self.trail = Trail()
         self.across = splitter((self.side, 390), (self.detail, 890))
-        self.down = splitter((self.across, 455), (self.panes, 175), vertical=True)
+        self.down = Drawer(self.across, self.panes)
         self.across.setStretchFactor(1, 1)
-        self.down.setStretchFactor(0, 1)
         self.setLayout(column(self.down))
 
         self._user_chose = False
@@ -76,7 +75,8 @@ class Workspace(QWidget):
         self.findings.chosen.connect(self.select_finding)
         self.findings.request_wanted.connect(self._show_request)
         self.detail.story.request_wanted.connect(self._show_request)
-        self.panes.tabBarClicked.connect(self._on_pane_clicked)
+        self.findings.height_changed.connect(self._fit_panes)
+        self.down.changed.connect(self._on_folded)
         self.panes.currentChanged.connect(self._on_pane_changed)
         self.traffic.resize_wanted.connect(self.toggle_large_traffic)
         self._escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self, self.shrink_traffic)
@@ -105,7 +105,7 @@ class Workspace(QWidget):
             self.shrink_traffic()
         elif self.has_traffic:
             self._offer_panes("Traffic")
-            self._make_room(_TRAFFIC_HEIGHT)
+            self.down.unfold()
             self._set_traffic_large(True)
             self.traffic.focus_table()
 
@@ -234,7 +234,7 @@ class Workspace(QWidget):
     def _offer_panes(self, front: str | None = None) -> None:
         opened = self.current
         result = opened.result if opened else None
-        self.findings.show_result(result)
+        self.findings.show_result(result, is_running=bool(opened and opened.progress))
         self.changes.show_comparison(opened.comparison if opened else None)
         fillers: dict[str, Callable[[], object]] = {"Findings": lambda: None}
         if opened and opened.comparison:
@@ -256,7 +256,7 @@ class Workspace(QWidget):
         if self.current:
             self._offer_panes("Traffic")
             self.traffic.reveal(number)
-            self._make_room(_TRAFFIC_HEIGHT)
+            self.down.unfold()
 
     def _on_finished(self, opened: OpenTarget) -> None:
         self.refresh()
@@ -271,21 +271,19 @@ class Workspace(QWidget):
         is_awaited = opened.is_watching and not opened.is_recording  # of which the story is the news
         if opened is self.current and is_awaited and not self.is_traffic_large:
             self._offer_panes("Changes")
-            self._make_room(_CHANGES_HEIGHT)
 
-    def _on_pane_clicked(self, index: int) -> None:
-        if self.panes.widget(index) is self.traffic:
-            self._make_room(_TRAFFIC_HEIGHT)
+    def _on_folded(self) -> None:
+        if self.down.is_folded:
+            self.shrink_traffic()
+        self.changed.emit()
 
     def _on_pane_changed(self) -> None:
+        self._fit_panes()
         if self.panes.front not in _LOGS:
             self.shrink_traffic()
 
-    def _make_room(self, height: int) -> None:
-        if self.is_traffic_large:
-            return
-        above, below = self.down.sizes()
-        self.down.setSizes([above + below - max(below, height), max(below, height)])
+    def _fit_panes(self) -> None:
+        self.down.need(_PANE_HEIGHTS.get(self.panes.front) or self.findings.needed_height())
 
 
 def _has_traffic(opened: OpenTarget) -> bool:

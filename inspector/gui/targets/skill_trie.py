@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
+from operator import attrgetter
 
 from inspector.model import limits, uris
 from inspector.model.capture import Capture
 from inspector.model.findings import Severity
 from inspector.model.results import SkillResult, SkillStatus
+from inspector.model.text import natural_order
 from inspector.model.values import string
 
 
@@ -41,10 +43,22 @@ def _searched_text(result: SkillResult) -> str:
 class Branch:
     """A prefix, a skill, or both where skills nest."""
 
-    __slots__ = ("_sorted", "below", "capture", "counts", "name", "parent", "result", "tallies", "text")
+    __slots__ = (
+        "_sorted",
+        "below",
+        "capture",
+        "counts",
+        "name",
+        "order",
+        "parent",
+        "result",
+        "tallies",
+        "text",
+    )
 
     def __init__(self, name: str, parent: "Branch | None") -> None:
         self.name = name
+        self.order = natural_order(name)
         self.parent = parent
         self.below: dict[str, Branch] = {}
         self.counts: Counter[str] = Counter()  # of the skills below, without its own
@@ -87,7 +101,7 @@ class Branch:
 
     def children(self, text: str = "", show: Show = Show.ALL) -> list["Branch"]:
         if self._sorted is None:
-            self._sorted = [self.below[name] for name in sorted(self.below, key=str.casefold)]
+            self._sorted = sorted(self.below.values(), key=attrgetter("order"))
         if not text and show is Show.ALL:
             return self._sorted
         return [

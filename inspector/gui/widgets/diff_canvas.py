@@ -20,6 +20,7 @@ from PySide6.QtWidgets import QAbstractScrollArea
 from inspector.diff.drawing import Piece, pieces
 from inspector.diff.text import ContentDiff, Fold, characters_in
 from inspector.gui import theme
+from inspector.gui.widgets.diff_transcript import DiffTranscript
 from inspector.gui.widgets.matches import Search, match_ranges
 
 _STRIP = 10
@@ -49,6 +50,7 @@ class DiffCanvas(QAbstractScrollArea):
         self.setAccessibleName("Differences")
         self.setFont(theme.monospace())
         self.outline = Outline(ContentDiff(""), [], [], frozenset())
+        self.transcript = DiffTranscript(self.viewport())
         self.is_unified = False
         self.current = -1  # among `outline.starts`
         self._bottoms: list[float] = []
@@ -60,6 +62,7 @@ class DiffCanvas(QAbstractScrollArea):
 
     def show_outline(self, outline: Outline, *, keeps_place: bool) -> None:
         self.outline = outline
+        self.transcript.follow(outline.diff, outline.shown)
         self.current = -1
         self._count_stops()
         self.relayout()

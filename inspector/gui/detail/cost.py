@@ -1,0 +1,207 @@
+"""What skills cost in tokens: the overview's table of them all, and the line on a skill's own page."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import attrgetter
+from typing import NamedTuple
+
+from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QLabel, QStyledItemDelegate, QStyleOptionViewItem
+
+from inspector.gui import theme
+from inspector.gui.targets.place import Place
+from inspector.gui.widgets.basics import Panel, column, label, row
+from inspector.gui.widgets.cells import Cell
+from inspector.gui.widgets.table import Column, Table
+from inspector.gui.widgets.tree_model import Index
+from inspector.gui.worker import Latest, Worker
+from inspector.model.blobs import Blobs
+from inspector.model.results import Result, SkillResult
+from inspector.model.text import natural_order
+from inspector.reports.cost import Cost, Costs, FileCost, caveats, costs_of, rounded
+
+_TURN_SECONDS = 0.005
+
+
+class _Row(NamedTuple):
+    skill: SkillResult
+    cost: Cost
+
+
+class _Figure(NamedTuple):
+    title: str
+    meaning: str
+    tip: str
+    width: int
+    of: Callable[[Cost], int]
+
+
+_FIGURES = (
+    _Figure("Listed", "always in context", "Names and descriptions", 7, attrgetter("listed")),
+    _Figure("Loaded", "if all are used", "Each SKILL.md, once its skill is used", 8, attrgetter("loaded")),
+    _Figure("On demand", "if all is read", "Every other text file", 11, attrgetter("on_demand")),
+)
+_LOADED_COLUMN = 2
+
+
+class _Sheet(NamedTuple):
+    costs: Costs
+    rows: list[_Row]
+
+
+async def _add_up(result: Result, known: dict[str, FileCost]) -> _Sheet:
+    """On the worker's loop, in short turns, so that it gives way to drawing and can be cancelled."""
+    costs = Costs(result.capture.blobs, known)
+    rows = []
+    turn_ends = time.monotonic() + _TURN_SECONDS
+    for skill in result.skills:
+        rows.append(_Row(skill, costs.add(skill)))
+        if time.monotonic() > turn_ends:
+            await asyncio.sleep(0)
+            turn_ends = time.monotonic() + _TURN_SECONDS
+    return _Sheet(costs, rows)
+
+
+def _number(figure: _Figure, item: _Row) -> int:
+    return figure.of(item.cost)
+
+
+def _number_cell(figure: _Figure, item: _Row) -> Cell:
+    return Cell(rounded(figure.of(item.cost)))
+
+
+def _name_cell(item: _Row) -> Cell:
+    return Cell(item.skill.label, tone=theme.Tone.LINK)
+
+
+class _CostTable(Table):
+    def __init__(self) -> None:
+        super().__init__("Estimated tokens of each skill")
+        self._largest: dict[_Figure, int] = {}
+        self.setItemDelegate(_Bars(self))
+        self.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        self.horizontalHeader().setSortIndicator(_LOADED_COLUMN, Qt.SortOrder.DescendingOrder)
+
+    def show_rows(self, rows: Sequence[_Row]) -> None:
+        columns = [Column("Skill", _name_cell)]
+        for figure in _FIGURES:
+            self._largest[figure] = max((figure.of(item.cost) for item in rows), default=0)
+            cell = partial(_number_cell, figure)
+            columns.append(Column(figure.title, cell, figure.width, partial(_number, figure)))
+        self.show_items(rows, columns)
+
+    def arranged(self, items: Sequence[_Row], columns: Sequence[Column]) -> list[_Row]:
+        header = self.horizontalHeader()
+        if header.sortIndicatorSection() != 0:
+            return super().arranged(items, columns)
+        is_descending = header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
+        return sorted(items, key=lambda item: natural_order(item.skill.label), reverse=is_descending)
+
+    def share_at(self, index: Index) -> float:
+        """Of the largest figure in its column."""
+        if index.column() == 0:
+            return 0
+        figure = _FIGURES[index.column() - 1]
+        return _number(figure, self.items[index.row()]) / max(1, self._largest[figure])
+
+
+class _Bars(QStyledItemDelegate):
+    def __init__(self, table: _CostTable) -> None:
+        super().__init__(table)
+        self._table = table
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        share = self._table.share_at(index)
+        if not share:
+            return
+        bar = QRectF(option.rect).adjusted(6, 3, -3, -3)
+        bar.setLeft(bar.right() - max(1, share * bar.width()))
+        colour = QColor(theme.colours().link)
+        colour.setAlphaF(0.22)
+        painter.fillRect(bar, colour)
+
+
+class CostPanel(Panel):
+    opened = Signal(object)  # a skill
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self._worker = worker
+        self._adding = Latest(worker)
+        self._result: Result | None = None
+        self._known: dict[str, FileCost] = {}
+        self.totals = [label(scale=1.4) for _ in _FIGURES]
+        self.note = label(role="muted", wraps=True)
+        self.note.setContentsMargins(12, 4, 12, 5)
+        self.table = _CostTable()
+        self.table.opened.connect(self._open)
+        self.table.clicked.connect(self._on_click)
+        tiles = row(*map(_tile, _FIGURES, self.totals))
+        top = column(label("Estimated tokens", "title"), tiles, margins=(12, 12, 12, 2), gap=6)
+        self.setLayout(column(top, self.table, self.note))
+
+    def show_result(self, result: Result) -> None:
+        self.setVisible(bool(result.skills))
+        if result is self._result:
+            return
+        if self._result is None or self._result.capture.origin != result.capture.origin:
+            self._known = {}
+            self.table.show_rows([])
+            self.note.hide()
+            for total in self.totals:
+                total.setText("…")
+        self._result = result
+        self._adding.start(self._fill(result))
+
+    async def _fill(self, result: Result) -> None:
+        costs, rows = await self._worker.call(_add_up(result, self._known))
+        self._known = costs.by_digest
+        self.table.show_rows(rows)
+        for figure, total in zip(_FIGURES, self.totals, strict=True):
+            total.setText(rounded(figure.of(costs.server)))
+        self.note.setText(" ".join(caveats(costs.server.basis())))
+        self.note.setVisible(bool(self.note.text()))
+
+    def _on_click(self, index: QModelIndex) -> None:
+        self._open(self.table.items[index.row()])
+
+    def _open(self, item: _Row) -> None:
+        self.opened.emit(item.skill)
+
+
+def _tile(figure: _Figure, total: QLabel) -> Panel:
+    tile = Panel(column(label(figure.title), total, label(figure.meaning, "muted"), margins=(9, 5, 6, 6)))
+    tile.setProperty("role", "tile")
+    tile.setToolTip(figure.tip)
+    return tile
+
+
+class CostLine(QLabel):
+    """The three figures of one skill."""
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self._worker = worker
+        self._adding = Latest(worker)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", "muted")
+        self.setWordWrap(True)
+        self.hide()
+
+    def show_place(self, place: Place) -> None:
+        if place.skill is None or place.capture is None or place.file:
+            self.hide()
+            return
+        self.setText("Estimated tokens: …")
+        self.show()
+        self._adding.start(self._fill(place.skill, place.capture.blobs))
+
+    async def _fill(self, skill: SkillResult, blobs: Blobs) -> None:
+        cost = (await self._worker.compute(costs_of, [skill], blobs)).skills[skill.key]
+        figures = " · ".join(f"{rounded(figure.of(cost))} {figure.title.lower()}" for figure in _FIGURES)
+        self.setText(" ".join([f"Estimated tokens: {figures}.", *caveats(cost.basis())]))

@@ -1,0 +1,1 @@
+"""The Help window: the manual, the rules, the keys, the debug log and About."""

@@ -1,0 +1,125 @@
+"""The manual, which is the pages of `docs/`. Wheels and the bundle carry them, so it works offline."""
+
+import html
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QImage, QTextCursor
+from PySide6.QtWidgets import QListWidget
+
+from inspector.content import links
+from inspector.gui import theme
+from inspector.gui.widgets.basics import Panel, column, field, splitter
+from inspector.gui.widgets.rich import Links, RichView
+
+_FIRST = "window.md"
+_PICTURE_WIDTH = 680
+
+
+class Chapter(NamedTuple):
+    name: str  # of its file
+    title: str
+    text: str
+
+
+def manual_folder() -> Path:
+    packaged = theme.data_file("manual")
+    if packaged.is_dir():
+        return packaged
+    return theme.data_file().parents[1] / "docs"  # in a checkout
+
+
+def chapters() -> list[Chapter]:
+    found = []
+    for path in manual_folder().glob("*.md"):
+        text = path.read_text("utf-8")
+        found.append(Chapter(path.name, text.partition("\n")[0].lstrip("# "), text))
+    return sorted(found, key=lambda chapter: (chapter.name != _FIRST, chapter.name))
+
+
+class _Renderer(RendererHTML):
+    def __init__(self, follow: Callable[[str], None]) -> None:
+        super().__init__()
+        self.links = Links()
+        self.images: dict[str, QImage] = {}
+        self._follow = follow
+
+    def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        action = partial(self._follow, str(tokens[idx].attrs["href"]))
+        return f'<a href="{self.links.to(action)}">'
+
+    def heading_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        anchor = re.sub(r"[^\w -]", "", tokens[idx + 1].content.lower()).replace(" ", "-")
+        return f'<{tokens[idx].tag}><a name="{anchor}"></a>'
+
+    def image(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        name = str(tokens[idx].attrs["src"])
+        image = QImage(manual_folder() / name)
+        if image.width() > _PICTURE_WIDTH:
+            image = image.scaledToWidth(_PICTURE_WIDTH, Qt.TransformationMode.SmoothTransformation)
+        self.images[name] = image
+        return f'<img src="{html.escape(name)}">'
+
+    def table_open(self, *_: Any) -> str:
+        return '<table class="grid" cellspacing="0">'
+
+
+class ManualView(Panel):
+    def __init__(self) -> None:
+        super().__init__()
+        self._chapters = chapters()
+        self.search = field("Search the manual", "Search the manual")
+        self.search.setClearButtonEnabled(True)
+        self.contents = QListWidget()
+        self.contents.setAccessibleName("Contents")
+        self.contents.setWordWrap(True)
+        self.contents.addItems([chapter.title for chapter in self._chapters])
+        self.page = RichView("Manual", 18)
+        self.contents.currentRowChanged.connect(self.refresh)
+        self.search.textChanged.connect(self._on_search)
+        self.search.returnPressed.connect(self._find_next)
+        side = Panel(column(self.search, self.contents, margins=(8, 8, 8, 8), gap=6))
+        self.setLayout(column(splitter((side, 220), (self.page, 780))))
+        self.contents.setCurrentRow(0)
+
+    def refresh(self) -> None:
+        if self.contents.currentRow() < 0:
+            self.page.show_message("No page of the manual has that text.")
+            return
+        chapter = self._chapters[self.contents.currentRow()]
+        parser = links.parser()
+        renderer = _Renderer(self.follow)
+        markup = renderer.render(parser.parse(chapter.text), parser.options, {})
+        self.page.show_page(chapter.name, markup, renderer.links.actions, renderer.images)
+        self.page.moveCursor(QTextCursor.MoveOperation.Start)
+        self.page.find(self.search.text().strip())
+
+    def follow(self, address: str) -> None:
+        if address.startswith("https://"):
+            QDesktopServices.openUrl(QUrl(address))
+            return
+        name, _, anchor = address.partition("#")
+        self.search.clear()
+        for row, chapter in enumerate(self._chapters):
+            if chapter.name == name:
+                self.contents.setCurrentRow(row)
+        self.page.scrollToAnchor(anchor)
+
+    def _on_search(self) -> None:
+        wanted = self.search.text().strip().casefold()
+        rows = [row for row, chapter in enumerate(self._chapters) if wanted in chapter.text.casefold()]
+        for row in range(len(self._chapters)):
+            self.contents.setRowHidden(row, row not in rows)
+        if self.contents.currentRow() not in rows:
+            self.contents.setCurrentRow(min(rows, default=-1))
+        self.refresh()
+
+    def _find_next(self) -> None:
+        if not self.page.find(self.search.text().strip()):
+            self.refresh()

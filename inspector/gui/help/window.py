@@ -1,0 +1,89 @@
+"""The Help window, which stays open beside the main one."""
+
+import platform
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6 import __version__ as pyside_version
+from PySide6.QtCore import QSize, QUrl
+from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
+from PySide6.QtWidgets import QDialog, QWidget
+
+from inspector import __version__
+from inspector.gui.help.manual import ManualView
+from inspector.gui.help.rules import RulesView
+from inspector.gui.widgets.basics import column, copy
+from inspector.gui.widgets.rich import Links, RichView
+from inspector.gui.widgets.tabs import LazyTabs
+from inspector.gui.widgets.templates import render
+from inspector.store.debug_log import kept_logs
+from inspector.store.files import data_folder
+
+
+class HelpWindow(QDialog):
+    def __init__(self, parent: QWidget, actions: Sequence[tuple[str, QAction]]) -> None:
+        """Each action comes with the name of its menu."""
+        super().__init__(parent)
+        self.setWindowTitle("Help")
+        self._actions = actions
+        self.manual = ManualView()
+        self.rules = RulesView()
+        self.keys = RichView("Keys", 18)
+        self.log = RichView("Debug log", 18)
+        self.about = RichView("About", 18)
+        pages = {
+            "Manual": self.manual,
+            "Rules": self.rules,
+            "Keys": self.keys,
+            "Debug log": self.log,
+            "About": self.about,
+        }
+        self.tabs = LazyTabs("Help", pages)
+        self.setLayout(column(self.tabs, margins=(0, 4, 0, 0)))
+        self.resize(QSize(1000, 620).boundedTo(parent.size()))
+
+    def show_tab(self, title: str) -> None:
+        fillers = {
+            "Manual": self.manual.refresh,
+            "Rules": self.rules.refresh,
+            "Keys": self._show_keys,
+            "Debug log": self._show_log,
+            "About": self._show_about,
+        }
+        self.tabs.offer(fillers, title)
+        self.show()
+        self.activateWindow()
+        self.tabs.currentWidget().setFocus()
+
+    def _show_keys(self) -> None:
+        menus: dict[str, list[tuple[str, list[str]]]] = {}
+        for menu, action in self._actions:
+            keys = [each.toString(QKeySequence.SequenceFormat.NativeText) for each in action.shortcuts()]
+            if any(keys):
+                menus.setdefault(menu, []).append((action.text().rstrip("…"), keys))
+        self.keys.show_page("keys", render("help_keys.html", menus=menus))
+
+    def _show_log(self) -> None:
+        links = Links()
+        logs = []
+        for path in reversed(kept_logs()):
+            text = path.read_text("utf-8", errors="replace")
+            logs.append((path, text, links.to(partial(copy, text))))
+        self.log.show_page("log", render("help_log.html", logs=logs), links.actions)
+
+    def _show_about(self) -> None:
+        facts = {
+            "Version": __version__,
+            "Python": platform.python_version(),
+            "PySide": pyside_version,
+            "System": platform.platform(),
+        }
+        links = Links()
+        page = render(
+            "help_about.html",
+            facts=facts,
+            folder=data_folder(),
+            open_folder=links.to(partial(QDesktopServices.openUrl, QUrl.fromLocalFile(data_folder()))),
+            copy=links.to(partial(copy, "\n".join(f"{name}: {value}" for name, value in facts.items()))),
+        )
+        self.about.show_page("about", page, links.actions)

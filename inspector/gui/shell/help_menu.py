@@ -1,0 +1,26 @@
+"""The Help menu."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from inspector.gui.shell.actions import Action
+
+
+def help_menu(window: QWidget, all_actions: Callable[[], Sequence[tuple[str, QAction]]]) -> list[Action]:
+    def show(title: str) -> None:
+        from inspector.gui.help.window import HelpWindow  # not before it is asked for
+
+        helping = window.findChild(HelpWindow) or HelpWindow(window, all_actions())
+        helping.show_tab(title)
+
+    item = partial(Action, "Help")
+    return [
+        item("manual", "Manual", partial(show, "Manual"), "F1"),
+        item("rules", "Rules", partial(show, "Rules"), "Shift+F1"),
+        item("keys", "Keys", partial(show, "Keys"), "Ctrl+/"),
+        item("debug-log", "Debug Log", partial(show, "Debug log"), starts_group=True),
+        item("about", "About Skills Inspector", partial(show, "About")),
+    ]

@@ -1,0 +1,84 @@
+"""A diff as plain text, for a screen reader, which gets nothing from what is painted."""
+
+from collections.abc import Iterator, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAccessible, QFocusEvent
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from inspector.diff.drawing import Piece, pieces
+from inspector.diff.text import ContentDiff, Fold, Row
+from inspector.gui import theme
+
+_MOST_ROWS = 2000
+
+
+class DiffTranscript(QPlainTextEdit):
+    """The next stop of Tab after the painted diff. It covers that only while it has the focus."""
+
+    def __init__(self, viewport: QWidget) -> None:
+        super().__init__(viewport)
+        self._covered = viewport
+        self._diff = ContentDiff("")
+        self._shown: Sequence[int | Fold] = ()
+        self.setAccessibleName("Differences as text")
+        self.setFont(theme.monospace())
+        self.setReadOnly(True)
+        self.setTextInteractionFlags(
+            Qt.TextInteractionFlag.TextSelectableByKeyboard | Qt.TextInteractionFlag.TextSelectableByMouse
+        )
+        self._step_aside()
+
+    def follow(self, diff: ContentDiff, shown: Sequence[int | Fold]) -> None:
+        self._diff = diff
+        self._shown = shown
+        if self.hasFocus() or QAccessible.isActive():
+            self._write()
+        else:
+            self.clear()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self._write()
+        self.setGeometry(self._covered.rect())
+        super().focusInEvent(event)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        if event.reason() not in (Qt.FocusReason.PopupFocusReason, Qt.FocusReason.ActiveWindowFocusReason):
+            self._step_aside()
+        super().focusOutEvent(event)
+
+    def _step_aside(self) -> None:
+        """A hidden widget would be hidden from a screen reader too."""
+        self.setGeometry(0, 0, 1, 1)
+
+    def _write(self) -> None:
+        text = "\n".join(self._lines())
+        if text != self.toPlainText():
+            self.setPlainText(text)
+
+    def _lines(self) -> Iterator[str]:
+        yield self._diff.summary
+        for item in self._shown[:_MOST_ROWS]:
+            if isinstance(item, Fold):
+                yield f"{item.amount}."
+            else:
+                yield from _spoken(self._diff.rows[item], is_hex=self._diff.is_hex)
+        if len(self._shown) > _MOST_ROWS:
+            yield f"This text ends after {_MOST_ROWS:,} rows of {len(self._shown):,}."
+        if self._diff.cut:
+            yield self._diff.cut
+
+
+def _spoken(row: Row, *, is_hex: bool) -> Iterator[str]:
+    old, new = pieces(row, is_hex=is_hex)
+    if row.new and not row.changed:
+        yield f"Same {row.new.label}: {_text_of(new)}"
+        return
+    if row.old:
+        yield f"Removed {row.old.label}: {_text_of(old)}"
+    if row.new:
+        yield f"Added {row.new.label}: {_text_of(new)}"
+
+
+def _text_of(drawn: list[Piece]) -> str:
+    return "".join(piece.text for piece in drawn)

@@ -1,0 +1,94 @@
+"""Tabs below the main area, which are only as tall as they need to be, and fold away."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QWidget
+
+from inspector.gui.icons import icon
+from inspector.gui.widgets.basics import icon_button
+
+_LARGEST_SHARE = 0.45  # unless the user drags it further
+_SMALLEST_PAGE = 24
+
+
+class Drawer(QSplitter):
+    changed = Signal()  # it was folded or unfolded
+
+    def __init__(self, above: QWidget, tabs: QTabWidget) -> None:
+        super().__init__(Qt.Orientation.Vertical)
+        self.is_folded = False
+        self.dragged_height = 0  # once the user has chosen a height, it stays
+        self._needed = 0
+        self._above = above
+        self._tabs = tabs
+        self.button = icon_button("down", "", self.toggle)
+        tabs.setCornerWidget(self.button)
+        tabs.tabBarClicked.connect(self.unfold)
+        self.setHandleWidth(1)
+        self.setChildrenCollapsible(False)
+        self.addWidget(above)
+        self.addWidget(tabs)
+        self.setStretchFactor(0, 1)
+        self.splitterMoved.connect(self._on_drag)
+        self.set_folded(False)
+
+    def need(self, height: int) -> None:
+        """The height that the page in front asks for."""
+        if height != self._needed:
+            self._needed = height
+            self._fit()
+
+    def toggle(self) -> None:
+        self.set_folded(not self.is_folded)
+
+    def unfold(self) -> None:
+        if self.is_folded:
+            self.set_folded(False)
+
+    def remembered(self) -> list[str]:
+        if self.is_folded:
+            return [str(self.dragged_height), "folded"]
+        return [str(self.dragged_height)]
+
+    def restore(self, remembered: list[str]) -> None:
+        self.dragged_height = next((int(word) for word in remembered if word.isdecimal()), 0)
+        self.set_folded("folded" in remembered)
+
+    def forget_drag(self) -> None:
+        self.restore([])
+
+    def set_folded(self, is_folded: bool) -> None:
+        self.is_folded = is_folded
+        drawing = "down"
+        purpose = "Fold the bottom pane"
+        if is_folded:
+            drawing = "up"
+            purpose = "Unfold the bottom pane"
+        self.button.setProperty("drawing", drawing)
+        self.button.setIcon(icon(drawing))
+        self.button.setToolTip(purpose)
+        self.button.setAccessibleName(purpose)
+        pages = self._tabs.findChild(QStackedWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        assert pages
+        pages.setHidden(is_folded)
+        self._fit()
+        self.changed.emit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        bar = self._tabs.tabBar().sizeHint().height() + 1
+        if self.is_folded:
+            self._tabs.setMinimumHeight(bar)
+            height = bar
+        else:
+            self._tabs.setMinimumHeight(bar + _SMALLEST_PAGE)
+            height = self.dragged_height or min(bar + self._needed, int(self.height() * _LARGEST_SHARE))
+        if not self._above.isHidden():
+            self.setSizes([max(1, self.height() - self.handleWidth() - height), height])
+
+    def _on_drag(self) -> None:
+        self.dragged_height = self.sizes()[1]
+        self.unfold()

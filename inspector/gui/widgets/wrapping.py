@@ -1,0 +1,30 @@
+"""Lets the rows of a tree grow to hold their text, where cutting it would lose its point."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTreeView
+
+from inspector.gui.widgets.tree_model import Index
+
+_SIDE_PADDING = 12
+_PADDING = 8
+
+
+class _Wrapping(QStyledItemDelegate):
+    def __init__(self, tree: QTreeView) -> None:
+        super().__init__(tree)
+        self._tree = tree
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        width = self._tree.columnWidth(index.column())
+        text = self._tree.fontMetrics().boundingRect(
+            0, 0, width - _SIDE_PADDING, 0, Qt.TextFlag.TextWordWrap, index.data() or " "
+        )
+        return QSize(width, text.height() + _PADDING)
+
+
+def wrap_rows(tree: QTreeView) -> None:
+    """Qt measures only the rows in view, so a long list costs no more."""
+    tree.setUniformRowHeights(False)
+    tree.setWordWrap(True)
+    tree.setItemDelegate(_Wrapping(tree))
+    tree.header().sectionResized.connect(tree.scheduleDelayedItemsLayout)

@@ -1,0 +1,154 @@
+"""Room to read: the bottom pane, text that is not cut, pasted URIs, and what a screen reader gets."""
+
+import threading
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAccessible, QGuiApplication
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+
+from inspector.gui.shell.window import Window
+from inspector.model.results import Policy
+from tests.servers.scripted import skill_md
+
+
+def test_the_bottom_pane_is_as_tall_as_its_findings(user, greeter):
+    user.open(greeter.stdio())
+    clean = user.space.panes.height()
+    assert clean < 70
+    greeter.served["greet/SKILL.md"] = skill_md("greet", "Other words.\n")
+    user.press("again")
+    user.settle()
+    user.press("next")
+    assert user.space.findings.page.isVisible() and user.space.panes.height() > 2 * clean
+
+
+def test_it_folds_by_button_and_key_and_stays_folded(user):
+    user.open("demo")
+    user.click(user.space.down.button)
+    assert user.space.panes.height() < 40 and not user.space.findings.isVisible()
+    assert not user.window.commands["bottom"].isChecked()
+    user.quit()
+    user.launch()
+    user.open("demo")
+    assert user.space.panes.height() < 40 and not user.space.findings.isVisible()
+    user.do(lambda: QTest.keyClick(user.window, Qt.Key.Key_J, Qt.KeyboardModifier.ControlModifier))
+    assert user.space.findings.isVisible()
+    user.press("bottom")
+    user.tab("Traffic", user.space.panes)
+    assert user.space.traffic.isVisible() and user.space.panes.height() > 200
+
+
+def test_a_dragged_height_outranks_the_needed_one(user, greeter):
+    user.open(greeter.stdio())
+    handle = user.space.down.handle(1)
+    user.do(lambda: QTest.mousePress(handle, Qt.MouseButton.LeftButton))
+    user.do(lambda: QTest.mouseMove(handle, QPoint(10, -150)))
+    user.do(lambda: QTest.mouseRelease(handle, Qt.MouseButton.LeftButton))
+    dragged = user.space.panes.height()
+    assert dragged > 180
+    user.quit()
+    user.launch()
+    user.open(greeter.stdio())
+    assert user.space.panes.height() == dragged
+    user.press("fit")
+    assert user.space.panes.height() < 70
+
+
+def test_a_long_title_of_a_finding_wraps(user):
+    user.open("demo")
+    tree = user.space.findings.tree
+    user.do(lambda: user.window.resize(1000, 720))
+    for row in range(tree.model().rowCount()):
+        title = tree.model().index(row, 1)
+        lines = tree.visualRect(title).height() // tree.fontMetrics().height()
+        assert tree.fontMetrics().horizontalAdvance(title.data()) < lines * tree.columnWidth(1)
+
+
+def test_the_first_launch_leaves_room_for_a_frame(user, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(Window, "resize", lambda _, size: sizes.append(size))
+    window = user.do(lambda: Window(Policy()))
+    room = QGuiApplication.primaryScreen().availableSize()
+    user.do(lambda: user.window.worker.start(window.shut_down()))
+    user.until(lambda: not user.window.worker._tasks)
+    window.deleteLater()
+    assert sizes[0].height() <= room.height() - 40 and sizes[0].width() < room.width()
+
+
+def test_the_findings_pane_speaks_during_a_first_run(user, greeter):
+    gate = threading.Event()
+    greeter.edit("skills/list", lambda *_: gate.wait(20))
+    user.enter(greeter.stdio())
+    try:
+        user.until(lambda: "when the run ends" in str(user.rows(user.space.findings.tree)))
+    finally:
+        gate.set()
+    user.settle()
+    assert "No findings" in str(user.rows(user.space.findings.tree))
+
+
+def test_skills_sort_by_their_numbers_and_an_added_one_says_so(user, serve):
+    server = serve({f"skill-{n}/SKILL.md": skill_md(f"skill-{n}") for n in (10, 2)})
+    user.open(server.stdio())
+    server.files["skill-3/SKILL.md"] = skill_md("skill-3")
+    user.press("again")
+    user.settle()
+    assert [name for name, _ in user.rows()][1:] == ["skill-2", "skill-3 (added)", "skill-10"]
+
+
+def paste(user, text):
+    user.press("skill")
+    dialog = user.dialog(QDialog)
+    user.do(lambda: dialog.findChild(QLineEdit).insert(text))
+    user.button(dialog, "Open")
+    user.settle()
+
+
+@pytest.mark.parametrize(
+    ("text", "file"),
+    [
+        ("skill://a/secret/SKILL.md", "SKILL.md"),
+        (' "skill://a/secret/", ', None),
+        ("skill://skill://a/secret", None),
+        ("a/secret", None),
+        ("`skill://a/secret/docs/notes.md`", "docs/notes.md"),
+    ],
+)
+def test_a_pasted_uri_opens_its_skill(user, greeter, text, file):
+    greeter.files |= {"a/secret/SKILL.md": skill_md("secret"), "a/secret/docs/notes.md": b"Notes\n"}
+    greeter.hidden = {"a/secret"}
+    user.open(greeter.stdio())
+    paste(user, text)
+    place = user.space.place
+    assert place.key == "skill://a/secret/SKILL.md"
+    assert (place.file and place.file.path) == file
+
+
+@pytest.mark.parametrize(("text", "said"), [("''", "Give the URI"), ("greet/none", "greet/none/SKILL.md")])
+def test_a_uri_of_nothing_is_refused_in_words(user, greeter, text, said):
+    user.open(greeter.stdio())
+    paste(user, text)
+    assert said in user.window.notice.text.text()
+
+
+def heard(widget):
+    interface = QAccessible.queryAccessibleInterface(widget)
+    kinds = (QAccessible.Text.Name, QAccessible.Text.Description, QAccessible.Text.Value)
+    return "\n".join(interface.text(kind) for kind in kinds)
+
+
+def test_a_screen_reader_gets_the_text_of_a_diff_and_no_markup(user):
+    user.open("demo")
+    canvas = user.detail.drift.diff.canvas
+    user.until(lambda: canvas.isVisible() and canvas.outline.shown)
+    user.do(canvas.setFocus)
+    user.do(lambda: QTest.keyClick(canvas, Qt.Key.Key_Tab))
+    text = heard(user.window.focusWidget())
+    assert "Removed 1: # Error codes[CR][LF]" in text and "Added 1: # Error codes[LF]" in text
+    user.do(lambda: QTest.keyClick(canvas.transcript, Qt.Key.Key_Backtab))
+    assert canvas.transcript.width() == 1
+    for widget in user.window.findChildren(QWidget):
+        if widget.isVisible():
+            assert "<qt>" not in heard(widget) and "<span" not in heard(widget)
