@@ -33,6 +33,7 @@ class Options:
     env: tuple[str, ...] = ()
     inherit_env: bool = False
     cwd: Path | None = None
+    build: str | None = None
     config: Path | None = None
     protocol: str | None = None
     transport: str | None = None
@@ -51,6 +52,7 @@ class Options:
     skill: tuple[str, ...] = ()
     source: Path | None = None
     watch: bool = False
+    watch_path: tuple[Path, ...] = ()
     interval: float = DEFAULT_WATCH_SECONDS
     host: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
@@ -101,6 +103,14 @@ connection = _together(
     ),
     click.option("--inherit-env", is_flag=True, help="Give the command all of your variables."),
     click.option("--cwd", type=_FOLDER, metavar="DIR", help="Where to run the command."),
+    click.option("--build", metavar="'COMMAND'", help="Run this first, and again after each save."),
+    click.option(
+        "--watch-path",
+        multiple=True,
+        type=click.Path(exists=True, path_type=Path),
+        metavar="PATH",
+        help="For a watch to follow, beside the server's own code. Repeatable.",
+    ),
     click.option(
         "--config", type=_EXISTING_FILE, help="A client's config file; TARGET names a server in it."
     ),

@@ -60,7 +60,7 @@ def target_of(word: str | None, options: Options) -> Target:
             "Give one TARGET: a URL, a path, a name, or `-- COMMAND ARG...` last on the line."
         )
     if not isinstance(target, ServerTarget):
-        _refuse(_for_urls(options) | _for_commands(options), "a path")
+        _refuse(_for_urls(options) | _for_commands(options) | _for_servers(options), "a path")
     return configured(target, options)
 
 
@@ -114,7 +114,11 @@ def configured(target: Target, options: Options) -> Target:
     """The target with what the options say on top of its own settings."""
     if not isinstance(target, ServerTarget):
         return target
-    if target.url:
+    if options.build is not None:
+        target = replace(target, build=tuple(targets.split_command(options.build)))
+    if target.url and target.build:
+        _refuse({"--env": options.env, "--inherit-env": options.inherit_env}, "a URL")
+    elif target.url:
         _refuse(_for_commands(options), "a URL")
     else:
         _refuse(_for_urls(options), "a command")
@@ -138,6 +142,7 @@ def configured(target: Target, options: Options) -> Target:
             ca_file=options.ca_file or target.ca_file,
             proxy=options.proxy or target.proxy,
             source=options.source or target.source,
+            watched=(*target.watched, *options.watch_path),
         )
     )
 
@@ -146,6 +151,7 @@ def refuse_for_two_servers(options: Options) -> None:
     """These options could carry a credential, or lead one elsewhere."""
     given = _for_urls(options) | _for_commands(options) | {"--client-secret": options.client_secret}
     del given["--ca-file"], given["--transport"]
+    _refuse({"--build": options.build}, "two live targets, which are verified side by side")
     _refuse(given, "two live targets, since a token could go to the wrong one. Use saved servers or --config")
 
 
@@ -184,6 +190,10 @@ def _for_urls(options: Options) -> dict[str, object]:
 
 def _for_commands(options: Options) -> dict[str, object]:
     return {"--env": options.env, "--inherit-env": options.inherit_env, "--cwd": options.cwd}
+
+
+def _for_servers(options: Options) -> dict[str, object]:
+    return {"--build": options.build, "--watch-path": options.watch_path}
 
 
 def _refuse(given: dict[str, object], what: str) -> None:

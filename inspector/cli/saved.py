@@ -60,9 +60,9 @@ def add(name: str, target: str | None, options: Options) -> None:
         raise click.UsageError("To save the servers of a config file, use `servers import`.")
     server = _server(target, options)
     # A command's relative paths must mean the same from wherever it is run later.
-    _save(
-        replace(server, name=name, saved_id=None, cwd=server.cwd or (Path.cwd() if server.command else None))
-    )
+    if server.command or server.build:
+        server = replace(server, cwd=server.cwd or Path.cwd())
+    _save(replace(server, name=name, saved_id=None))
 
 
 @servers.command("import")

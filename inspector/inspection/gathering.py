@@ -26,6 +26,7 @@ from inspector.sources.looking import identity_for, look_on_own_connection, look
 from inspector.sources.paths import open_path
 from inspector.sources.recording.reader import RecordingReader
 from inspector.sources.server import ServerSource
+from inspector.sources.wire.build import run_build
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.identity import Identity
 from inspector.sources.wire.monitor import Monitor
@@ -50,6 +51,7 @@ class Order:
     again: Selection | None  # with this, what is unchanged since `previous` is carried over
     is_watched: bool
     makes_previews: bool
+    code_may_differ: bool  # a save or the user set it off, and not the clock or a notice
 
 
 class Gatherer:
@@ -63,6 +65,7 @@ class Gatherer:
         self._only = only
         self._requested: list[str] = []  # skills that the user opened by URI
         self._so_far: Capture | None = None
+        self._is_built = False
         self.aside: Client | None = None  # of a second look, or of requests by hand
         self._recording: RecordingReader | None = None
         if isinstance(target, PathTarget):
@@ -81,7 +84,7 @@ class Gatherer:
                     _open, self.target, order.depth, self._only, order.source_folder, self._recording
                 )
                 self._so_far = await on_thread(opening)
-            else:
+            elif await self._build(self.target, begun, order, report):
                 if order.source_folder:
                     source = await on_thread(partial(_read_source, order.source_folder, begun.blobs))
                     begun = replace(begun, source=source)
@@ -90,6 +93,21 @@ class Gatherer:
             if not self._so_far.reopened_from:
                 self._so_far = replace(self._so_far, seconds=time.monotonic() - started)
         return self.take_so_far()
+
+    async def _build(self, target: ServerTarget, begun: Capture, order: Order, report: Report) -> bool:
+        """Gives whether the server may be asked. After a failed or stopped build it would run stale code."""
+        if not target.build or (self._is_built and not order.code_may_differ):
+            return True
+        self._is_built = False
+        report(Progress("Building"), begun, ())
+        await self.disconnect()  # on Windows, a running server locks its files
+        failure = await run_build(target, self._monitor.log, self.secrets)
+        if failure:
+            self._so_far = replace(begun, failure=failure)
+            return False
+        self._is_built = True
+        report(Progress("Connecting"), begun, ())
+        return True
 
     def take_so_far(self) -> Capture:
         """What the last call of `capture` had gathered when it ended or was cancelled."""

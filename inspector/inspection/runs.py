@@ -7,8 +7,10 @@ from inspector.inspection.recovery import with_recovered_bytes
 from inspector.inspection.state import Run, State, is_whole, outage_in
 from inspector.inspection.turns import Checkpoint
 from inspector.model.capture import Capture, Kind, Skill
+from inspector.model.logs import telling_line
 from inspector.model.masking import masked_comparison, masked_result
 from inspector.model.replies import FailureKind
+from inspector.model.text import shorten
 from inspector.store.history import History
 
 
@@ -45,10 +47,10 @@ def conclude_run(
 
 
 def state_after(state: State, run: Run) -> State:
-    """A round of a watch that meets an outage leaves the skills of the run before on show."""
+    """A failed build, or a round of a watch that meets an outage, leaves the earlier skills on show."""
     state = replace(state, last_run=run)
-    keeps_result = run.trigger is not None and state.result is not None and bool(state.result.skills)
-    if run.is_outage and keeps_result:
+    has_skills = state.result is not None and bool(state.result.skills)
+    if has_skills and (run.build_failed or (run.trigger and run.is_outage)):
         return replace(state, problem=_describe_outage(run))
     state = replace(
         state, result=run.result, shown=run.shown, problem=run.problem, trial=None, is_in_history=False
@@ -73,6 +75,7 @@ def _describe_outage(run: Run) -> str | None:
     failure = outage_in(run.shown.capture) if run.shown else None
     if run.shown is None or failure is None:
         return run.problem
-    message = failure.message
-    log = run.shown.capture.stderr.strip().splitlines()
-    return f"{message} Its log ends with `{log[-1]}`." if log else message
+    line = telling_line(run.shown.capture.stderr)
+    if not line:
+        return failure.message
+    return f"{failure.message} Its log says `{shorten(line, 300)}`."

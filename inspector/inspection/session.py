@@ -15,7 +15,7 @@ from inspector.inspection.pull import Pulled, pull
 from inspector.inspection.runs import conclude_run, state_after, with_other_versions, without_reads
 from inspector.inspection.sending import Sender
 from inspector.inspection.state import Preview, Progress, Run, Selection, State, is_whole
-from inspector.inspection.triggers import Triggers
+from inspector.inspection.triggers import SAVED, Triggers
 from inspector.inspection.turns import Checkpoint, Stopped, Turns, carry_on, on_thread
 from inspector.model.by_hand import Answer, Request
 from inspector.model.capture import Capture, Depth, Skill
@@ -184,6 +184,7 @@ class Session:
             again and self._unmasked(again),
             is_watched=self._triggers is not None,
             makes_previews=self._makes_previews and self.state.is_being_replaced,
+            code_may_differ=trigger in (None, SAVED),
         )
         try:
             with self._gatherer.secrets.in_force():

@@ -51,6 +51,11 @@ class Run:
     def is_outage(self) -> bool:
         return self.result is None or outage_in(self.result.capture) is not None
 
+    @property
+    def build_failed(self) -> bool:
+        failure = self.result and self.result.capture.failure
+        return isinstance(failure, Failure) and failure.kind is FailureKind.BUILD
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class State:

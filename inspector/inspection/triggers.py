@@ -18,6 +18,7 @@ from inspector.store.recordings import is_recording
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 8.0
 _REST_SECONDS = 0.3  # for what comes in a burst
+SAVED = "A file was saved"
 _NOTICE = "The server changed"
 # Not any file among the arguments: a log or a database changes with every run.
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".php", ".go", ".cs", ".dll", ".jar", ".sh")
@@ -60,7 +61,7 @@ class Triggers:
         self._stop_following.set()
         self._stop_following = asyncio.Event()
         paths = [path.resolve() for path in (*_own_paths(target), source_folder) if path]
-        trigger = "A file was saved"
+        trigger = SAVED
         if isinstance(target, GitTarget):
             trigger = "The repository changed"
         elif isinstance(target, PathTarget) and is_recording(target.path):

@@ -203,6 +203,7 @@ def credentials_of(target: ServerTarget, counts: Callable[[str, str], bool] = ma
     for url in (target.url, target.proxy):
         finder.url(url or "")
     finder.command(target.command)
+    finder.command(target.build)
     for name, value in (*target.headers.items(), *target.env.items()):
         finder.pair(name, value)
     finder.pair("client secret", target.oauth.client_secret or "")

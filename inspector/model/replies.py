@@ -32,6 +32,7 @@ class FailureKind(StrEnum):
     UNAUTHORIZED = "unauthorized"
     THROTTLED = "throttled"
     LIMIT = "limit"  # one of `model.limits`, or a full disk
+    BUILD = "build"  # the build command failed, so the server was not asked
     STOPPED = "stopped"  # by the user
 
 

@@ -37,6 +37,7 @@ def masked(target: ServerTarget) -> ServerTarget:
         url=target.url and _unless_reference(target.url, split_url(target.url)),
         proxy=target.proxy and _unless_reference(target.proxy, split_url(target.proxy)),
         command=tuple(map(_unless_reference, target.command, split_command_line(target.command))),
+        build=tuple(map(_unless_reference, target.build, split_command_line(target.build))),
         headers=_masked_pairs(target.headers),
         env=_masked_pairs(target.env),
         oauth=replace(target.oauth, client_secret=client_secret),
@@ -93,6 +94,7 @@ def unmasked(edited: ServerTarget, original: ServerTarget) -> ServerTarget:
         edited,
         url=_restored(edited.url, shown.url, original.url, "the URL"),
         command=_restored_command(edited.command, shown.command, original.command),
+        build=_restored_command(edited.build, shown.build, original.build),
         headers=_restored_pairs(edited.headers, shown.headers, original.headers),
         env=_restored_pairs(edited.env, shown.env, original.env),
         oauth=replace(

@@ -101,6 +101,7 @@ def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
         saved_id=target.saved_id or uuid.uuid4().hex,
         cwd=_absolute(target.cwd),
         source=_absolute(target.source),
+        watched=tuple(path.absolute() for path in target.watched),
         ca_file=_absolute(target.ca_file),
     )
     if not target.name:

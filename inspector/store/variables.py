@@ -26,6 +26,7 @@ def rewritten(target: ServerTarget, rewrite: Callable[[str], str]) -> ServerTarg
         target,
         url=text(target.url),
         command=tuple(map(rewrite, target.command)),
+        build=tuple(map(rewrite, target.build)),
         headers={name: rewrite(value) for name, value in target.headers.items()},
         env={name: rewrite(value) for name, value in target.env.items()},
         cwd=target.cwd and Path(rewrite(str(target.cwd))),

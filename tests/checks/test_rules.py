@@ -515,6 +515,11 @@ def host_refuses(server, trips, folder):
 
 
 @case
+def build_failed(server, trips, _):
+    return verify(server.stdio(build=("false",) if trips else ("true",)))
+
+
+@case
 def connection_failed(server, trips, folder):
     return verify(ServerTarget("gone", command=(str(folder / "gone"),)) if trips else server.stdio())
 

@@ -44,7 +44,7 @@ def test_from_the_snippet_to_a_live_story(user, greeter):
 
     with Host(script("import sys; sys.exit('No config.')"), file) as host:
         host.process.wait()
-    tells(user, "Its log ends with No config.")
+    tells(user, "Its log says No config.")
     assert user.space.current.problem is None
 
     user.press("close")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from inspector.checks.causes.refusal import Refusal
 from inspector.checks.causes.suspects import Sign, Suspect, line_with
+from inspector.model.logs import telling_line
 from inspector.model.replies import COMMAND_NOT_FOUND, FailureKind
 
 NO_SUCH_FILE = r"ENOENT|no such file|FileNotFound|NoSuchFile|cannot find the (file|path)"
@@ -14,7 +15,9 @@ _LAST_LINES = 20
 
 
 def _last_words(refusal: Refusal, pattern: str) -> str | None:
-    return line_with(pattern, "\n".join(refusal.capture.stderr.splitlines()[-_LAST_LINES:]))
+    log = refusal.capture.stderr
+    last_lines = "\n".join(log.splitlines()[-_LAST_LINES:])
+    return line_with(pattern, telling_line(log)) or line_with(pattern, last_lines)
 
 
 def _ended_with(pattern: str) -> Callable[[Refusal], Sign | None]:

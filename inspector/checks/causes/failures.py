@@ -11,6 +11,6 @@ from inspector.model.replies import Failure, FailureKind
 
 
 def explain_failure(failure: Failure, capture: Capture, names: tuple[str, ...] = ()) -> Cause | None:
-    if failure.kind in (FailureKind.STOPPED, FailureKind.LIMIT):
+    if failure.kind in (FailureKind.STOPPED, FailureKind.LIMIT, FailureKind.BUILD):
         return None
     return first_cause((*COMMANDS, *ON_THE_WAY, *ACCESS), Refusal(failure, capture, names))

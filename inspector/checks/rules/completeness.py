@@ -23,6 +23,13 @@ def _gap(name: str, title: str, reason: str, fix: str, spec: str) -> Rule:
     return Rule(name, Severity.WARNING, title, reason, fix, spec, incomplete=True)
 
 
+BUILD_FAILED = _gap(
+    "build-failed",
+    "The build failed",
+    "The server was not asked, since it would answer with the code of an earlier build.",
+    "Mend the error that the build names. A watch builds again on the next save.",
+    f"{BASE_SPEC}/basic/transports/stdio",
+)
 CONNECTION_FAILED = _gap(
     "connection-failed",
     "Could not connect",
@@ -119,7 +126,9 @@ def _run(catalog: Catalog) -> Iterator[Finding]:
     is_server = capture.origin.kind is Kind.SERVER
     if capture.failure:
         rule = RUN_CUT_SHORT
-        if is_server and not capture.handshake and capture.failure.kind is not FailureKind.STOPPED:
+        if capture.failure.kind is FailureKind.BUILD:
+            rule = BUILD_FAILED
+        elif is_server and not capture.handshake and capture.failure.kind is not FailureKind.STOPPED:
             rule = CONNECTION_FAILED
         yield _of_failure(
             capture.failure, capture.failure.message, rule, explain_failure(capture.failure, capture)

@@ -14,6 +14,7 @@ from inspector.checks.hosts.profile import Profile, profiles
 from inspector.checks.stories.progress import Progress
 from inspector.model.capture import MODERN_REVISION, StrayKind
 from inspector.model.findings import Cause, Severity
+from inspector.model.logs import telling_line
 from inspector.model.recording import OPENINGS, Reach
 from inspector.model.replies import FailureKind
 from inspector.model.results import Extent, Loss, SkillResult
@@ -86,7 +87,7 @@ def _of_server_end(progress: Progress) -> Iterator[Cause]:
     else:
         proof = ""
         if capture.stderr.strip():
-            proof = f"Its log ends with `{shorten(capture.stderr.strip().splitlines()[-1], 200)}`."
+            proof = f"Its log says `{shorten(telling_line(capture.stderr), 200)}`."
         yield Cause("server-ended", failure.message.rstrip("."), False, failure.next_step, proof)
 
 

@@ -11,6 +11,7 @@ from inspector.content import strict_json
 from inspector.model.blobs import Blobs
 from inspector.model.capture import Stray, StrayKind
 from inspector.model.credentials import MASK
+from inspector.model.logs import telling_end
 from inspector.model.recording import OPENINGS
 from inspector.model.replies import Failure, FailureKind, Read, Reply
 from inspector.model.secrets import Secrets
@@ -287,7 +288,7 @@ class Connection:
             self.crash = Failure(
                 FailureKind.CLOSED,
                 f"The server {_how_it_ended(line.status)}.",
-                evidence="\n".join(self.log),
+                evidence="\n".join(telling_end(list(self.log), 12)),
                 next_step="See the server's log.",
                 exit_code=line.status,
             )

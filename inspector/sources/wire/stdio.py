@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping
 from typing import cast
 
-from inspector.model import limits
+from inspector.model import limits, logs
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.target import ServerTarget
 from inspector.sources.wire.call import Call
@@ -26,7 +26,7 @@ _OWN_END_SECONDS = 2.0  # as the official SDKs give
 _KILL_SECONDS = 2.0
 _STDERR_LINE_BYTES = 4000
 _STDERR_LINES_PER_CHUNK = 1000
-_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _FEW_VARIABLES = (
     " It gets only a few of your environment variables, as from a host. If it needs another, pass that with"
     " --env NAME or all with --inherit-env; in the window, see the connection's settings."
@@ -71,7 +71,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
                 cwd=self._target.cwd,
                 env=launch.environment,
                 start_new_session=sys.platform != "win32",
-                creationflags=_NO_WINDOW,
+                creationflags=NO_WINDOW,
             )
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", error)
@@ -91,7 +91,8 @@ class StdioTransport(asyncio.SubprocessProtocol):
 
     def last_stderr(self, lines: int) -> str:
         log = self._recorder.monitor.log
-        return "\n".join(log.last(min(lines, log.total - self._stderr_start)))
+        own = log.last(min(logs.SEARCHED_LINES, log.total - self._stderr_start))
+        return "\n".join(logs.telling_end(own, lines))
 
     # What the event loop calls. It would only log an exception, so each is handed to the receiver.
 
@@ -179,14 +180,14 @@ class StdioTransport(asyncio.SubprocessProtocol):
         with self._watchdog, contextlib.closing(self._process):
             self._stdin.close()
             if sys.platform == "win32":
-                await _kill_tree(pid)  # the tree can be found only while its root lives
+                await kill_tree(pid)  # the tree can be found only while its root lives
             else:
                 try:
                     await self._wait_for_exit(_GRACE_SECONDS)
-                    _signal_group(pid, signal.SIGTERM)
+                    signal_group(pid, signal.SIGTERM)
                     await self._wait_for_exit(_GRACE_SECONDS)
                 finally:
-                    _signal_group(pid, signal.SIGKILL)
+                    signal_group(pid, signal.SIGKILL)
             await self._wait_for_exit(_KILL_SECONDS)
 
     async def _wait_for_exit(self, seconds: float) -> None:
@@ -195,15 +196,15 @@ class StdioTransport(asyncio.SubprocessProtocol):
                 await self._exited.wait()
 
 
-def _signal_group(pid: int, number: int) -> None:
+def signal_group(pid: int, number: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, number)
 
 
-async def _kill_tree(pid: int) -> None:
+async def kill_tree(pid: int) -> None:
     command = ["taskkill", "/T", "/F", "/PID", str(pid)]
     await asyncio.to_thread(
-        subprocess.run, command, stdin=subprocess.DEVNULL, capture_output=True, creationflags=_NO_WINDOW
+        subprocess.run, command, stdin=subprocess.DEVNULL, capture_output=True, creationflags=NO_WINDOW
     )
 
 

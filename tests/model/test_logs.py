@@ -1,0 +1,66 @@
+"""The line that matters, in what real programs write as they fail."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inspector.model.logs import telling_end, telling_line
+from inspector.model.target import ServerTarget
+from tests.support import finding, verify
+
+JAVA = """class a { public static void main(String[] words) {
+throw new RuntimeException("outer", new IllegalStateException("the point")); } }"""
+CHAINED = "try:\n 1/0\nexcept Exception:\n raise KeyError('the point')"
+GROUPED = "raise ExceptionGroup('tasks', [ValueError('the point')])"
+RUST = 'fn main() { panic!("the point"); }'
+
+FAILURES = [
+    ("node a.js", "console.error('Error: lived through'); null.x", "TypeError: Cannot read properties"),
+    ("node a.js", "require('./gone')", "Error: Cannot find module './gone'"),
+    ("node a.mjs", "import 'gone'", "Error [ERR_MODULE_NOT_FOUND]: Cannot find package 'gone'"),
+    ("node a.js", "let let = 1", "SyntaxError: "),
+    ("node a.js", "require('fs').readFileSync('gone')", "Error: ENOENT"),
+    ("node a.js", "throw new Error('a', {cause: new Error('the point')})", "[cause]: Error: the point"),
+    ("node a.js", "throw 'the point'", "the point"),
+    ("node a.js", "Promise.reject(new RangeError('the point'))", "RangeError: the point"),
+    ("npm run gone --prefix . package.json", "{}", 'npm error Missing script: "gone"'),
+    (f"{sys.executable} a.py", CHAINED, "KeyError: 'the point'"),
+    (f"{sys.executable} a.py", GROUPED, "ValueError: the point"),
+    (f"{sys.executable} a.py", "class Odd(Exception): pass\nraise Odd('the point\\nmore')", "Odd: the point"),
+    (f"{sys.executable} a.py", "def (", "SyntaxError: "),
+    (f"{sys.executable} a.py", "raise SystemExit('Set API_URL first')", "Set API_URL first"),
+    ("java a.java", JAVA, "Caused by: java.lang.IllegalStateException: the point"),
+    ("java a.java", "class a { int x = y; }", "a.java:1: error: cannot find symbol"),
+    ("perl a.pl", "die 'the point'", "the point at a.pl"),
+    ("gcc -c a.c", "int a = b;\nint c = d;", "a.c:1:9: error: "),
+    ("rustc a.rs", "fn main() { x; y; }", "error[E0425]: cannot find value `x`"),
+    ("sh a.sh", f"echo '{RUST}' > a.rs; rustc a.rs && RUST_BACKTRACE=1 ./a", "the point"),
+    ("sh a.sh", "no-such-program", "a.sh: "),
+]
+
+
+@pytest.mark.parametrize(("command", "source", "start"), FAILURES, ids=range(len(FAILURES)))
+def test_the_telling_line_of_a_real_failure(command, source, start, tmp_path):
+    words = command.split()
+    if not shutil.which(words[0]) or ("rustc" in source and not shutil.which("rustc")):
+        pytest.skip(f"{words[0]} is not installed")
+    (tmp_path / words[-1]).write_text(source)
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode and telling_line(done.stderr).startswith(start), done.stderr
+
+
+def test_a_long_stack_does_not_push_the_error_out_of_the_finding():
+    script = "import sys; sys.exit('Error: Cannot find module x\\n' + ' at f (a:1)\\n' * 80 + 'Node.js v26')"
+    found = finding(verify(ServerTarget("a", command=(sys.executable, "-c", script))), "connection-failed")
+    assert found.evidence.startswith("Error: Cannot find module x") and found.cause.name == "module-missing"
+
+
+@given(st.lists(st.sampled_from(["", "Error: x", "  at f (a:1)", "|", "Traceback (most recent call last):"])))
+def test_the_end_of_a_log_is_short_and_holds_the_telling_line(lines):
+    end = telling_end(lines, 4)
+    assert len(end) <= 4 and end[-1:] == lines[-1:]
+    assert telling_line("\n".join(lines)) in "\n".join(end)
