@@ -59,7 +59,7 @@ def verification(result: Result, *, reads_files: bool = True) -> VerificationDoc
     document = _verification(result)
     if reads_files:
         add_costs(document, result)
-        reviewer = Reviewer(result.capture, secrets)
+        reviewer = Reviewer(result.capture, secrets, is_masked=True)
         for skill, row in zip(sorted(result.skills, key=attrgetter("key")), document["skills"], strict=True):
             row["review"] = describe_review(reviewer.review(skill))
     return document

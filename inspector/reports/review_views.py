@@ -12,7 +12,7 @@ from inspector.reports.review_rows import FactRow, ReviewRow
 from inspector.reports.types import SkillRow
 
 NOTICE = "These are facts found by pattern, with no verdict. A skill can do harm without any of them."
-_NAMED_IN_BRIEF = 4
+_NAMED_IN_BRIEF = 6
 
 
 class Words(NamedTuple):
@@ -164,7 +164,7 @@ def first_subjects(subjects: Iterable[str], width: int) -> list[str]:
     names = list(subjects)
     shown = [one_line(shorten(name, width)) for name in names[:_NAMED_IN_BRIEF]]
     if len(names) > _NAMED_IN_BRIEF:
-        shown.append(f"and {len(names) - _NAMED_IN_BRIEF:,} more")
+        shown[-1] = f"and {len(names) - _NAMED_IN_BRIEF + 1:,} more"
     return shown
 
 

@@ -37,16 +37,19 @@ _IN_ANY_TEXT = (
 class Reviewer:
     """Reviews the skills of one capture. `secrets` are masked before anything is taken apart or cut."""
 
-    def __init__(self, capture: Capture, secrets: Secrets) -> None:
+    def __init__(self, capture: Capture, secrets: Secrets, *, is_masked: bool = False) -> None:
         self._catalog = Catalog(capture)
         self._secrets = secrets
+        self._in_files = secrets  # those that the capture's texts may still hold
+        if is_masked:
+            self._in_files = Secrets()
 
     def review(self, skill: SkillResult) -> Review:
         left_out = []
         if self._left_out:
             left_out = self._left_out.get(folder_path(skill.skill), [])
         with self._secrets.in_force():
-            return _Reading(skill, self._catalog, self._secrets, left_out).review()
+            return _Reading(skill, self._catalog, self._in_files, left_out).review()
 
     @cached_property
     def _left_out(self) -> dict[str, list[str]]:

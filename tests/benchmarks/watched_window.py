@@ -64,6 +64,21 @@ async def seek(window):
     figures["longest stall in these"] = f"{max(stalls) * 1000:.0f} ms"
 
 
+async def add_up_reviews(window):
+    space = window.workspace
+    stalls = []
+    done = []
+    space.detail.reviews.added_up.connect(lambda: done.append(True))
+    started = time.perf_counter()
+    space.select(Place(space.current))
+    await until(lambda: done, stalls)
+    seconds = time.perf_counter() - started
+    tab = painted_after(window, space.detail.reviews.wanted.emit)
+    figures["reviews"] = (
+        f"added up in {seconds:.1f} s, longest stall {max(stalls) * 1000:.0f} ms, tab {tab * 1000:.0f} ms"
+    )
+
+
 async def drive(window):
     space, stalls, filters, selections = window.workspace, [], [], []
     opened = space.current
@@ -81,6 +96,7 @@ async def drive(window):
         figures[name] = f"{max(seconds) * 1000:.0f} ms"
     figures["memory"] = f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6:.0f} MB"
 
+    await add_up_reviews(window)
     await seek(window)
 
     window.commands["again"].trigger()

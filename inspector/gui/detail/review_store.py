@@ -65,4 +65,4 @@ class ReviewStore:
 
 def _reviewer(capture: Capture) -> Reviewer:
     # The capture is masked and knows no secrets, but invisible characters may spell one.
-    return Reviewer(capture, Secrets.of_process())
+    return Reviewer(capture, Secrets.of_process(), is_masked=True)
