@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from inspector.checks import memory
+from inspector.checks import allowing, memory
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.hosts import profiles
 from inspector.checks.hosts.findings import host_findings
@@ -88,7 +88,7 @@ def _served_frontmatter(context: SkillContext, *, has_drift: bool) -> dict[str, 
 def weigh(result: SkillResult, capture: Capture, policy: Policy, more: Sequence[Finding] = ()) -> SkillResult:
     if not result.findings and not more:
         return result
-    kept, ignored = _split([*result.findings, *more], policy)
+    kept, ignored = _split([*result.findings, *more], result, capture, policy)
     kept = source_folder.without_repeats(kept, result)
     result = replace(result, findings=kept, ignored=ignored)
     return replace(result, status=_status(result, capture))
@@ -114,10 +114,10 @@ def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) ->
         if skill.key in of_hosts:
             skills[position] = weigh(skill, capture, policy, [*skill.ignored, *of_hosts[skill.key]])
 
-    kept, ignored = _split([*by_skill[None], *of_hosts[None]], policy)
+    kept, ignored = _split([*by_skill[None], *of_hosts[None]], None, capture, policy)
     kept += tuple(finding for skill in skills for finding in skill.findings)
     ignored += tuple(finding for skill in skills for finding in skill.ignored)
-    return Result(
+    result = Result(
         capture=capture,
         policy=policy,
         verdict=verdict_of(capture, kept, ignored, policy),
@@ -127,6 +127,7 @@ def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) ->
         not_checked=tuple(_not_checked(capture, skills)),
         hosts=tuple(hosts),
     )
+    return replace(result, fixed=tuple(allowing.fixed_since_baseline(result)))
 
 
 def _without_rule(result: SkillResult, rule: str) -> SkillResult:
@@ -144,9 +145,18 @@ def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=Finding.rank))
 
 
-def _split(findings: list[Finding], policy: Policy) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    kept = _worst_first(finding for finding in findings if finding.rule not in policy.ignore)
-    return kept, tuple(finding for finding in findings if finding.rule in policy.ignore)
+def _split(
+    findings: list[Finding], skill: SkillResult | None, capture: Capture, policy: Policy
+) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+    """Those that are kept, and those that are ignored."""
+    kept = []
+    ignored = []
+    for finding in findings:
+        if allowing.is_ignored(finding, skill, policy):
+            ignored.append(finding)
+        else:
+            kept.append(finding)
+    return _worst_first(allowing.with_known_marked(kept, skill, capture, policy)), tuple(ignored)
 
 
 def _status(result: SkillResult, capture: Capture) -> SkillStatus:
@@ -188,7 +198,8 @@ def verdict_of(
     failing = [Severity.ERROR]
     if policy.strict:
         failing.append(Severity.WARNING)
-    if any(finding.severity in failing and not finding.incomplete for finding in kept):
+    new = (finding for finding in kept if not finding.is_known)
+    if any(finding.severity in failing and not finding.incomplete for finding in new):
         return Verdict.FAILED
     # Hiding the reason why a listing broke off does not make the rest of it checked.
     if any(finding.incomplete for finding in (*kept, *ignored)):

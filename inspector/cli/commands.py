@@ -5,6 +5,7 @@ import contextlib
 import os
 import sys
 import textwrap
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,11 +17,13 @@ from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options
 from inspector.cli.reading_options import (
     configured,
+    given_settings,
+    ignored_rules,
     known,
-    policy_of,
     refuse_for_two_servers,
     resolve,
     server_command,
+    setup_of,
     target_of,
 )
 from inspector.model.capture import Depth
@@ -42,7 +45,7 @@ def _terminal(options: Options) -> "Terminal":
     return Terminal(options)
 
 
-def launch_window(target: Target | None, options: Options | None = None) -> int:
+def launch_window(target: Target | None, options: Options) -> int:
     has_display = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
     if sys.platform not in ("win32", "darwin") and not has_display:
         click.echo(
@@ -58,9 +61,17 @@ def launch_window(target: Target | None, options: Options | None = None) -> int:
             err=True,
         )
         return Exit.INCOMPLETE
-    if target is None or options is None:
-        return run_window(Launch())
-    return run_window(Launch(target, policy_of(options), options.only, options.source, options.watch))
+    launch = Launch(
+        target,
+        given_settings(options),
+        ignored_rules(options),
+        options.only,
+        options.watch,
+        options.project,
+        uses_project=not options.no_project,
+        uses_baseline=not options.no_baseline,
+    )
+    return run_window(launch)
 
 
 @click.command("open")
@@ -74,7 +85,7 @@ def launch_window(target: Target | None, options: Options | None = None) -> int:
 def open_(target: str | None, options: Options) -> int:
     """Open the window on a target, and verify it."""
     if target is None and server_command() is None:
-        return launch_window(None)
+        return launch_window(None, options)
     return launch_window(target_of(target, options), options)
 
 
@@ -94,15 +105,7 @@ def list_(target: str | None, options: Options) -> int:
 
 @click.command()
 @_target
-@given.report
-@given.skills
-@given.save
-@given.trace
-@given.source
-@given.watch
-@given.interval
-@given.judgement
-@given.connection
+@given.of_verify
 @given.gathered
 def verify(target: str | None, options: Options) -> int:
     """Read and check everything."""
@@ -110,12 +113,22 @@ def verify(target: str | None, options: Options) -> int:
 
 
 def _inspect(target: Target, depth: Depth, options: Options) -> int:
+    setup = setup_of(target, options)
+    if depth is Depth.FULL:
+        options = replace(options, source=setup.source)
     terminal = _terminal(options)
+    terminal.protect(setup.policy.project_file)
+    if setup.policy.baseline:
+        terminal.protect(setup.policy.baseline.path)
+    if options.update_baseline:
+        from inspector.cli.baseline import update_baseline
+
+        return update_baseline(terminal, target, setup.policy, options)
     if options.watch:
         from inspector.cli.watching import TerminalWatch
 
-        return terminal.status(terminal.run(TerminalWatch(terminal, target, options).run))
-    session = terminal.session(target, policy_of(options), options.only)
+        return terminal.status(terminal.run(TerminalWatch(terminal, target, setup.policy, options).run))
+    session = terminal.session(target, setup.policy, options.only)
     result = terminal.run(partial(session.verify, depth))
     terminal.publish(result)
     return terminal.status(exit_for([result.verdict]))

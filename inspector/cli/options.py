@@ -56,7 +56,12 @@ class Options:
     interval: float = DEFAULT_WATCH_SECONDS
     host: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
-    strict: bool = False
+    strict: bool | None = None
+    baseline: Path | None = None
+    no_baseline: bool = False
+    update_baseline: bool = False
+    project: Path | None = None
+    no_project: bool = False
     # What to write
     format: str | None = None
     output: tuple[Path, ...] = ()
@@ -114,6 +119,8 @@ connection = _together(
     click.option(
         "--config", type=_EXISTING_FILE, help="A client's config file; TARGET names a server in it."
     ),
+    click.option("--project", type=FILE, help="In place of the nearest skills-inspector.toml."),
+    click.option("--no-project", is_flag=True, help="Use no project file."),
     click.option(
         "--protocol", type=click.Choice([era.value for era in Era]), help="The era to speak. [auto]"
     ),
@@ -193,5 +200,19 @@ judgement = _together(
         help="Connect as this host too, and fail if it loses a skill. Repeatable.",
     ),
     click.option("--ignore", multiple=True, metavar="RULE", help="Silence a rule. Repeatable."),
-    click.option("--strict", is_flag=True, help="Warnings fail too."),
+    click.option("--strict/--no-strict", default=None, help="Warnings fail too."),
+    click.option("--baseline", type=FILE, help="Fail only on findings that this file lacks."),
+    click.option("--no-baseline", is_flag=True, help="Leave out the project's baseline."),
+)
+of_verify = _together(
+    report,
+    skills,
+    save,
+    trace,
+    source,
+    watch,
+    interval,
+    judgement,
+    click.option("--update-baseline", is_flag=True, help="Write the baseline, with this run's findings."),
+    connection,
 )

@@ -9,8 +9,9 @@ from typing import NoReturn
 import click
 
 from inspector import __version__
-from inspector.cli import commands, relay, saved, send
+from inspector.cli import commands, init, relay, saved, send
 from inspector.cli.exits import Exit
+from inspector.cli.options import Options
 from inspector.cli.streams import outlast_readers
 from inspector.model.credentials import credentials_in_command
 from inspector.model.errors import InputError
@@ -33,14 +34,14 @@ def cli(context: click.Context) -> int | None:
       -- COMMAND ARG...      a server over stdio, last on the line
       PATH                   a folder of skills, a plugin, a snapshot, a recording or a saved listing
       git:REF:PATH           a folder of this repository, at a branch, a tag or a commit
-      NAME                   a saved server; `demo` and `demo-next` are built in
+      NAME                   a saved server, one of skills-inspector.toml, `demo` or `demo-next`
 
     Exit status: 0 passed, 1 errors or differences, 2 wrong usage, 3 could not check everything.
     """
-    return None if context.invoked_subcommand else commands.launch_window(None)
+    return None if context.invoked_subcommand else commands.launch_window(None, Options())
 
 
-for command in (*commands.COMMANDS, send.send, relay.relay, *saved.COMMANDS):
+for command in (*commands.COMMANDS, init.init, send.send, relay.relay, *saved.COMMANDS):
     cli.add_command(command)
 
 

@@ -6,20 +6,22 @@ import os
 import sys
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from inspector.cli.options import SECRET_VARIABLE, Options
 from inspector.model.credentials import masked_command
-from inspector.model.results import Policy
 from inspector.model.target import Era, OAuth, ServerTarget, Target, Transport
 from inspector.model.text import one_line
 from inspector.sources import targets
 from inspector.store.variables import with_passed_values
 
 if TYPE_CHECKING:
+    from inspector.inspection.projects import Setup
     from inspector.store.client_configs import ConfiguredServer
+    from inspector.store.project import Project, Settings
 
 
 def known(name: str, names: Collection[str], what: str) -> str:
@@ -30,16 +32,37 @@ def known(name: str, names: Collection[str], what: str) -> str:
     raise click.UsageError(one_line(f"There is no {what} named {name}. {hint}"))
 
 
-def policy_of(options: Options) -> Policy:
-    from inspector.checks.hosts import profiles
+def ignored_rules(options: Options) -> frozenset[str]:
     from inspector.checks.rules import RULES
 
-    hosts = (known(name.strip(), profiles(), "host") for name in options.host)
-    return Policy(
-        ignore=frozenset(known(name.strip(), RULES, "rule") for name in options.ignore),
-        strict=options.strict,
-        hosts=tuple(dict.fromkeys(hosts)),
-    )
+    return frozenset(known(name.strip(), RULES, "rule") for name in options.ignore)
+
+
+def given_settings(options: Options) -> "Settings":
+    from inspector.checks.hosts import profiles
+    from inspector.store.project import Settings
+
+    hosts = tuple(dict.fromkeys(known(name.strip(), profiles(), "host") for name in options.host))
+    return Settings(options.source, hosts or None, options.baseline, options.strict)
+
+
+def project_of(options: Options) -> "Project | None":
+    from inspector.inspection.projects import open_project, project_at
+
+    if options.no_project:
+        return None
+    if options.project:
+        return open_project(options.project)
+    return project_at(Path.cwd())
+
+
+def setup_of(target: Target, options: Options) -> "Setup":
+    from inspector.inspection.projects import setup_for
+
+    setup = setup_for(target, project_of(options), given_settings(options), ignored_rules(options))
+    if options.no_baseline:
+        return replace(setup, policy=replace(setup.policy, baseline=None))
+    return setup
 
 
 def server_command() -> tuple[str, ...] | None:
@@ -58,6 +81,7 @@ def target_of(word: str | None, options: Options) -> Target:
     else:
         raise click.UsageError(
             "Give one TARGET: a URL, a path, a name, or `-- COMMAND ARG...` last on the line."
+            + _project_names(options)
         )
     if not isinstance(target, ServerTarget):
         _refuse(_for_urls(options) | _for_commands(options) | _for_servers(options), "a path")
@@ -66,7 +90,7 @@ def target_of(word: str | None, options: Options) -> Target:
 
 def resolve(word: str, options: Options, *, only_in_config: bool = True) -> Target:
     if options.config is None:
-        return _named(word)
+        return _named(word, options)
     from inspector.store.client_configs import read_config
 
     servers = {server.name: server for server in read_config(options.config)}
@@ -81,12 +105,30 @@ def resolve(word: str, options: Options, *, only_in_config: bool = True) -> Targ
     return targets.checked(server.target(answers_for(server)))
 
 
-def _named(word: str) -> Target:
+def _project_names(options: Options) -> str:
+    project = project_of(options)
+    if project is None or not project.servers:
+        return ""
+    return one_line(f" {project.path.name} names: {', '.join(project.servers)}.")
+
+
+def _named(word: str, options: Options) -> Target:
+    """A path or a saved server comes first, so that no project can make a familiar name run its command."""
+    from inspector.inspection.projects import server_of
+
     target = targets.named_target(word)
+    project = project_of(options)
+    if project and word.strip() in project.servers:
+        if target is None:
+            return server_of(_without_given_headers(project.servers[word.strip()].template, options))
+        click.echo(
+            one_line(f"{word} is a path or a saved server, so that of {project.path} is not used."), err=True
+        )
     if target is None:
         shown = one_line(" ".join(masked_command(word.split())))
         raise click.UsageError(
             f"{shown} is not a URL, a path or a saved server. To run a command, put it after `--`."
+            + _project_names(options)
         )
     return target
 

@@ -7,7 +7,7 @@ import click
 from inspector.cli import options as given
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options
-from inspector.cli.reading_options import policy_of, target_of
+from inspector.cli.reading_options import setup_of, target_of
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json
 
@@ -49,7 +49,7 @@ def send(target: str | None, method: str, params: Json, capabilities: Json, opti
     if not isinstance(server, ServerTarget):
         raise click.UsageError("Only a live server can be sent a request: give a URL, a name or a command.")
     terminal = Terminal(options)
-    session = terminal.session(server, policy_of(options), ())
+    session = terminal.session(server, setup_of(server, options).policy, ())
     answer = terminal.run(
         partial(session.send, Request(method.strip(), params or {}, capabilities=capabilities))
     )

@@ -52,15 +52,15 @@ class Terminal:
         self._options = options
         self._outputs = _outputs(options)
         self.files = _files_to_write(self._outputs, options)
-        self._protect(options.config)
-        self._protect(options.ca_file)
+        self.protect(options.config)
+        self.protect(options.ca_file)
         self.interrupted = asyncio.Event()
         self._sessions: list[Session] = []
         self._bar = ProgressBar()
         self._traffic = TrafficLog()
         self._has_fallen_short = False
 
-    def _protect(self, given: Path | None) -> None:
+    def protect(self, given: Path | None) -> None:
         if given and given.resolve() in self.files:
             raise click.UsageError(f"{given} is read by this command, so it cannot be written too.")
 
@@ -74,7 +74,7 @@ class Terminal:
     ) -> Session:
         """It is stopped by Ctrl-C, and closed when `run` ends."""
         if isinstance(target, PathTarget):
-            self._protect(target.path)
+            self.protect(target.path)
 
         def draw(state: State) -> None:
             self._bar.show(state.progress)

@@ -6,11 +6,10 @@ import click
 
 from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options
-from inspector.cli.reading_options import policy_of
 from inspector.cli.streams import reader_has_gone
 from inspector.cli.terminal import Terminal, say
 from inspector.inspection import Run, State
-from inspector.model.results import Result, Verdict
+from inspector.model.results import Policy, Result, Verdict
 from inspector.model.target import ServerTarget, Target
 from inspector.model.text import show_time
 from inspector.reports import FORMATS
@@ -20,14 +19,14 @@ from inspector.store.keeping import has_no_gap
 
 
 class TerminalWatch:
-    def __init__(self, terminal: Terminal, target: Target, options: Options) -> None:
+    def __init__(self, terminal: Terminal, target: Target, policy: Policy, options: Options) -> None:
         self._terminal = terminal
         self._options = options
         self._last_run: Run | None = None
         self._unprinted: asyncio.Queue[Run] = asyncio.Queue()
         self._published: Result | None = None
         history = History(server_key(target)) if isinstance(target, ServerTarget) else None
-        self._session = terminal.session(target, policy_of(options), options.only, self._note_run, history)
+        self._session = terminal.session(target, policy, options.only, self._note_run, history)
 
     async def run(self) -> Exit:
         """Ends on Ctrl-C or when nobody reads on, with the status of the last round that finished."""

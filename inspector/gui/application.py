@@ -4,7 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Coroutine
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,8 +15,10 @@ from PySide6.QtWidgets import QApplication
 from inspector import __version__
 from inspector.gui.icons import application_icon
 from inspector.gui.shell.window import TITLE, Window
-from inspector.model.results import Policy
-from inspector.model.target import Target
+from inspector.inspection.projects import open_project, project_at
+from inspector.model.errors import InputError
+from inspector.model.target import ServerTarget, Target
+from inspector.store.project import Settings
 
 T = TypeVar("T")
 
@@ -24,22 +26,47 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Launch:
     target: Target | None = None
-    policy: Policy = field(default_factory=Policy)
+    given: Settings = field(default_factory=Settings)  # on the command line, so they outrank a project's
+    ignored_rules: frozenset[str] = frozenset()
     only: tuple[str, ...] = ()
-    source: Path | None = None
     watch: bool = False
+    project_file: Path | None = None  # in place of the nearest
+    uses_project: bool = True
+    uses_baseline: bool = True
 
 
 def open_window(launch: Launch) -> Window:
-    window = Window(launch.policy)
+    window = Window(launch.given, launch.ignored_rules)
     window.show()
-    if launch.target:
-        opened = window.opening.add(launch.target, launch.only, launch.source)
-        window.workspace.navigator.tree.setFocus()
-        window.worker.start(opened.verify())
-        if launch.watch:
-            opened.set_watching(True)
+    try:
+        if launch.project_file and launch.uses_project:
+            window.projects.use(open_project(launch.project_file))
+        elif launch.uses_project:
+            window.projects.use(project_at(Path.cwd()))
+    except InputError as error:
+        window.notice.say(str(error))
+    target = launch.target
+    if isinstance(target, ServerTarget) and target.project_file:
+        window.worker.start(_open_if_agreed(window, launch, target))
+    elif target:
+        _open(window, launch, target)
     return window
+
+
+async def _open_if_agreed(window: Window, launch: Launch, target: ServerTarget) -> None:
+    if await window.projects.is_agreed(target.name):
+        _open(window, launch, target)
+
+
+def _open(window: Window, launch: Launch, target: Target) -> None:
+    setup = window.projects.setup_for(target, is_from_command_line=True)
+    if not launch.uses_baseline:
+        setup = replace(setup, policy=replace(setup.policy, baseline=None))
+    opened = window.opening.add(target, launch.only, setup)
+    window.workspace.navigator.tree.setFocus()
+    window.worker.start(opened.verify())
+    if launch.watch:
+        opened.set_watching(True)
 
 
 def make_application() -> QApplication:

@@ -22,6 +22,7 @@ FAILED = Badge("Failed", "cross", Tone.BAD)
 UNVERIFIABLE = Badge("Unverifiable", "wave", Tone.WARN)
 UNCHECKED = Badge("Not checked", "ring", Tone.MUTED)
 INCOMPLETE = Badge("Incomplete", "question", Tone.WARN)
+KNOWN = Badge("Known", "equal", Tone.MUTED)
 
 SKILLS = {
     SkillStatus.FAILED: FAILED,
@@ -66,6 +67,8 @@ CONCERNS = {
 def of_finding(finding: Finding) -> Badge:
     if finding.incomplete:
         return INCOMPLETE._replace(word="Not checked")
+    if finding.is_known:
+        return KNOWN._replace(word=f"Known {finding.severity}")
     return SEVERITIES[finding.severity]
 
 
@@ -79,7 +82,14 @@ def of_result(result: Result) -> Badge:
 
 def _with_findings(badge: Badge, findings: Sequence[Finding]) -> Badge:
     """Matching bytes must not hide that something else is wrong with them."""
-    severities = [finding.severity for finding in findings if not finding.incomplete]
+    known = [finding for finding in findings if finding.is_known]
+    severities = [finding.severity for finding in findings if not finding.incomplete and not finding.is_known]
+    has_known_error = any(finding.severity is Severity.ERROR for finding in known)
+    if known and set(severities) <= {Severity.NOTE} and not any(finding.incomplete for finding in findings):
+        if has_known_error:
+            return KNOWN._replace(word="Known error", tone=Tone.WARN)
+        if badge is VERIFIED:
+            return KNOWN._replace(word=f"{len(known):,} known")
     if badge.tone is not Tone.BAD and Severity.ERROR in severities:
         rules = {finding.rule for finding in findings if finding.severity is Severity.ERROR}
         if rules == {"source-differs"}:

@@ -55,7 +55,7 @@ def judge_reply(
 
     hunt = EditHunt(capture or connection)
     hunt.search((), checkpoint)
-    result = judge(hunt.capture(), replace(policy, hosts=()), checkpoint)
+    result = judge(hunt.capture(), replace(policy, hosts=(), baseline=None), checkpoint)
     file = None
     if reply.method == READ and owner:
         file = result.by_key[owner.key].file(listed_uri)

@@ -11,6 +11,7 @@ from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
 from inspector.inspection.edit_hunt import EditHunt
 from inspector.inspection.gathering import STOPPED, Gatherer, Order
+from inspector.inspection.projects import with_baseline_read
 from inspector.inspection.pull import Pulled, pull
 from inspector.inspection.runs import conclude_run, state_after, with_other_versions, without_reads
 from inspector.inspection.sending import Sender
@@ -146,6 +147,7 @@ class Session:
         self._progress = Progress("Connecting" if isinstance(self.target, ServerTarget) else "Reading")
         self._publish(replace(self.state, is_being_replaced=replaces_all))
         try:
+            self.state = replace(self.state, policy=with_baseline_read(self.state.policy))
             capture = await self._gather(depth, again, trigger)
             run = await self._conclude(capture, trigger)
         except InputError as error:

@@ -66,11 +66,12 @@ class Finding:
     reply: Reply | None = None
     incomplete: bool = False  # says what could not be checked, not that something is wrong
     about: str = ""  # the link, field or name that tells it from others of its rule in the same place
+    is_known: bool = False  # the baseline has it, so it fails no run
 
-    def rank(self) -> tuple[int, bool, bool]:
+    def rank(self) -> tuple[bool, int, bool, bool]:
         """Lower is worse. Within a severity, a cause in the whole server leads, then what was not checked."""
         explains_server = self.cause is not None and self.skill is None
-        return self.severity.rank, not explains_server, not self.incomplete
+        return self.is_known, self.severity.rank, not explains_server, not self.incomplete
 
 
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
@@ -78,5 +79,5 @@ def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
     groups: dict[tuple[object, ...], list[Finding]] = {}
     for finding in findings:
         cause = finding.cause and (finding.cause.name, finding.cause.summary, finding.cause.proven)
-        groups.setdefault((finding.rule, finding.severity, cause), []).append(finding)
+        groups.setdefault((finding.rule, finding.severity, finding.is_known, cause), []).append(finding)
     return sorted(groups.values(), key=lambda group: group[0].rank())

@@ -5,8 +5,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
 
 from inspector.model import uris
+from inspector.model.allowances import Baseline, Ignore, Known
 from inspector.model.blobs import Blobs
 from inspector.model.capture import Capture, Skill
 from inspector.model.findings import Cause, Finding, Severity
@@ -47,6 +49,9 @@ class Policy:
     ignore: frozenset[str] = frozenset()
     strict: bool = False
     hosts: tuple[str, ...] = ()
+    ignores: tuple[Ignore, ...] = ()  # of a project file; `ignore` has whole rules
+    baseline: Baseline | None = None
+    project_file: Path | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -262,6 +267,7 @@ class Result:
     ignored: tuple[Finding, ...] = ()
     not_checked: tuple[str, ...] = ()  # what this run did not check and why, a sentence each
     hosts: tuple[HostResult, ...] = ()
+    fixed: tuple[Known, ...] = ()  # what the baseline has, and this run no longer finds
     stories: tuple[Story, ...] = ()  # of each connection of a recording, in its order
 
     @cached_property

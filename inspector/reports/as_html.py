@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 from inspector.model.findings import Severity
 from inspector.model.text import CODE_SPAN, count, printable, short_digest, show_size
 from inspector.model.values import ABSENT, Json, member, show_value
-from inspector.reports import cost, review_views, stories, views, wording
+from inspector.reports import allowances, cost, review_views, stories, views, wording
 from inspector.reports.types import Document, RefusalRow, StampRow, VerificationDocument
 
 
@@ -48,7 +48,14 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        wording=wording, views=views, stories=stories, cost=cost, count=count, fields=_fields, ABSENT=ABSENT
+        wording=wording,
+        allowances=allowances,
+        views=views,
+        stories=stories,
+        cost=cost,
+        count=count,
+        fields=_fields,
+        ABSENT=ABSENT,
     )
     environment.globals.update(reviews=review_views)
     environment.filters.update(value=_value, stamp=_stamp, prose=_prose, json=_json, anchor=_anchor)

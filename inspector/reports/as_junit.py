@@ -7,6 +7,7 @@ from inspector.model.changes import review_order
 from inspector.model.findings import Severity
 from inspector.model.results import FileStatus, SkillStatus, Verdict
 from inspector.model.text import one_line, printable
+from inspector.reports.allowances import allowance_facts, fixed_lines
 from inspector.reports.types import (
     ChangeRow,
     ComparisonDocument,
@@ -23,6 +24,7 @@ from inspector.reports.wording import (
     facts,
     marks,
     omissions,
+    problem_label,
     what_happened,
 )
 
@@ -66,6 +68,8 @@ def _server_suite(
     pairs += [("Verdict", document["verdict"]), ("Notice", document["notice"])]
     if document["report"] != "comparison":
         pairs += [(host["title"], f"{host['summary']} ({host['basis']})") for host in document["hosts"]]
+        pairs += allowance_facts(document)
+        pairs += [("Fixed", line) for line in fixed_lines(document)]
     pairs += [("Not checked", sentence) for sentence in left_out]
     properties = SubElement(suite, "properties")
     for name, value in pairs:
@@ -74,7 +78,7 @@ def _server_suite(
 
 
 def _detail(finding: FindingRow) -> str:
-    lines = [f"{finding['severity']} {finding['rule']}: {finding['message']}"]
+    lines = [f"{problem_label(finding)} {finding['rule']}: {finding['message']}"]
     cause = finding["cause"]
     if cause:
         lines.append(f"{cause_label(cause['proven'])}: {cause['summary']}. {cause['proof']}")
@@ -85,7 +89,7 @@ def _detail(finding: FindingRow) -> str:
 
 
 def _fails(finding: FindingRow, strict: bool) -> bool:
-    if finding["incomplete"]:
+    if finding["incomplete"] or finding.get("known"):
         return False
     return finding["severity"] == Severity.ERROR or (strict and finding["severity"] == Severity.WARNING)
 

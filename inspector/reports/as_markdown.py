@@ -11,6 +11,7 @@ from inspector.model.results import Result, SkillResult, SkillStatus
 from inspector.model.text import count, one_line, shorten
 from inspector.model.values import Json
 from inspector.reports import stories
+from inspector.reports.allowances import allowance_facts, fixed_lines
 from inspector.reports.document import describe_finding, describe_target
 from inspector.reports.excerpts import excerpt_of
 from inspector.reports.markdown_text import block, code, plain, whole_block
@@ -41,6 +42,7 @@ from inspector.reports.wording import (
     marks,
     omissions,
     problem_kind,
+    problem_label,
     side_names,
     size_change,
     skill_versions,
@@ -134,16 +136,21 @@ def _titled(title: str, parts: list[str]) -> list[str]:
 
 def _verification(document: VerificationDocument) -> str:
     server = document["server"]
-    problems = [_problem(problem, findings_of(document, problem)) for problem in document["problems"]]
+    new = [problem for problem in document["problems"] if not problem.get("known")]
+    problems = [_problem(problem, findings_of(document, problem)) for problem in new]
+    known = [_known(problem) for problem in document["problems"] if problem.get("known")]
     skills = sorted(document["skills"], key=_is_verified)
     connections = [_connection(each) for each in stories.for_reading(document.get("connections", []))]
     sections = {
         "connection": _titled("What the host did", connections),
         "problem": _titled("What to fix", problems),
+        "known problem": _titled("Known", known),
+        "fixed finding": _titled("Fixed", [f"- {code(line)}" for line in fixed_lines(document)]),
         "host": _titled("Hosts", _hosts(document)),
         "skill": _titled("Skills", [_skill(skill) for skill in skills]),
     }
     head = [*_head(document, code(server["name"])), _facts(server, document["inspector_version"])]
+    head += [f"- {name}: {code(value)}" for name, value in allowance_facts(document)]
     return _within_limit(head, sections, _foot(document, omissions(document)))
 
 
@@ -190,7 +197,7 @@ def _place(finding: FindingRow) -> str:
 
 
 def _problem(problem: ProblemRow, findings: list[FindingRow]) -> str:
-    kind = problem_kind(problem).capitalize()
+    kind = problem_label(problem).capitalize()
     parts = [
         f"#### {kind}: {plain(problem['title'])} ([{problem['rule']}]({problem['spec']}))",
         *_explanation(problem["cause"], problem["fix"]),
@@ -205,6 +212,11 @@ def _problem(problem: ProblemRow, findings: list[FindingRow]) -> str:
     if len(findings) > _PLACES_SHOWN:
         parts.append(_and_more(len(findings) - _PLACES_SHOWN))
     return _joined(parts)
+
+
+def _known(problem: ProblemRow) -> str:
+    places = count(len(problem["findings"]), problem["severity"])
+    return f"- {plain(problem['title'])} ({code(problem['rule'])}): {places}"
 
 
 def _diff(excerpt: Excerpt) -> str:

@@ -36,6 +36,7 @@ class _Alert:
     location: _Object
     identity: list[str | None]  # what stays the same from run to run, as long as the fault does
     related: Sequence[_Object] = ()
+    is_known: bool | None = None  # with a baseline
 
 
 def render(document: Document) -> str:
@@ -56,6 +57,7 @@ def render(document: Document) -> str:
         alerts = (_finding_alert(finding, document["server"]) for finding in document["findings"])
         left_out = omissions(document)
         about = {"server": document["server"], "hosts": document["hosts"]}
+        about |= {"project": document.get("project"), "baseline": document.get("baseline")}
     driver = {"name": "Skills Inspector", "version": document["inspector_version"], "rules": rules}
     invocation = {
         "executionSuccessful": document["verdict"] != "incomplete",
@@ -88,6 +90,10 @@ def _results(alerts: Iterator[_Alert]) -> Iterator[_Object]:
             "locations": [alert.location],
             "partialFingerprints": {"skillsInspector/v1": fingerprint},
         }
+        if alert.is_known:
+            result["baselineState"] = "unchanged"
+        elif alert.is_known is not None:
+            result["baselineState"] = "new"
         if alert.related:
             result["relatedLocations"] = alert.related
         yield result
@@ -128,7 +134,9 @@ def _finding_alert(finding: FindingRow, server: TargetRow) -> _Alert:
     name = finding["file"] or finding["skill"] or server["name"]
     location = _location(name, finding["source_path"], finding["line"])
     identity = [finding["rule"], finding["skill"], finding["file"], finding["method"]]
-    return _Alert(finding["rule"], finding["severity"], sentences, location, identity)
+    return _Alert(
+        finding["rule"], finding["severity"], sentences, location, identity, is_known=finding.get("known")
+    )
 
 
 def _change_rules() -> Iterator[_Object]:

@@ -15,6 +15,7 @@ from inspector.model.results import SkillStatus
 from inspector.model.text import count, one_line, printable, shorten, show_size, some_of
 from inspector.model.values import string
 from inspector.reports import stories
+from inspector.reports.allowances import allowance_facts, fixed_lines
 from inspector.reports.types import (
     ChangeRow,
     ComparisonDocument,
@@ -40,6 +41,7 @@ from inspector.reports.wording import (
     marks,
     omissions,
     problem_kind,
+    problem_label,
     side_names,
     size_change,
     skill_versions,
@@ -163,6 +165,8 @@ def _ending(document: Document, left_out: list[str]) -> Iterator[_Line]:
 
 def _verification(document: VerificationDocument) -> Iterator[_Line]:
     yield from _target(document["server"]["name"], document["server"], document["inspector_version"])
+    for name, value in allowance_facts(document):
+        yield _line((f"  {name:<14}{value}", "dim"))
     for connection in document.get("connections", ()):
         yield _line()
         yield from _connection(connection)
@@ -170,8 +174,10 @@ def _verification(document: VerificationDocument) -> Iterator[_Line]:
         yield _line()
         yield from _skills(document)
     for problem in document["problems"]:
-        yield _line()
-        yield from _problem(problem, findings_of(document, problem))
+        if not problem.get("known"):
+            yield _line()
+            yield from _problem(problem, findings_of(document, problem))
+    yield from _baseline(document)
     if document["hosts"]:
         yield _line()
         yield _line(("Hosts", "bold"))
@@ -180,6 +186,24 @@ def _verification(document: VerificationDocument) -> Iterator[_Line]:
         for detail in host_details(document):
             yield _wrapped(4, detail)
     yield from _ending(document, omissions(document))
+
+
+def _baseline(document: VerificationDocument) -> Iterator[_Line]:
+    known = [problem for problem in document["problems"] if problem.get("known")]
+    if known:
+        yield _line()
+        yield _line(("Known", "bold"))
+    for problem in known:
+        places = count(len(problem["findings"]), problem["severity"])
+        yield _line(f"  · {problem['title']}", (f"  {problem['rule']}, {places}", "dim"))
+    fixed = fixed_lines(document)
+    if fixed:
+        yield _line()
+        yield _line(("Fixed", "bold"), ("  --update-baseline takes these out of the baseline", "dim"))
+    for line in fixed[:_CHANGED_FINDINGS_SHOWN]:
+        yield _line("  ", _MARKS["fine"], f" {line}")
+    if len(fixed) > _CHANGED_FINDINGS_SHOWN:
+        yield _and_more(len(fixed) - _CHANGED_FINDINGS_SHOWN)
 
 
 def _connection(connection: ConnectionRow) -> Iterator[_Line]:
@@ -232,7 +256,12 @@ def _problem(problem: ProblemRow, findings: list[FindingRow]) -> Iterator[_Line]
     title = problem["title"]
     if len(findings) > 1:
         title += f" ({len(findings):,} times)"
-    yield _line((f"{mark} {kind}", f"bold {style}"), "  ", (title, "bold"), (f"  {problem['rule']}", "dim"))
+    yield _line(
+        (f"{mark} {problem_label(problem)}", f"bold {style}"),
+        "  ",
+        (title, "bold"),
+        (f"  {problem['rule']}", "dim"),
+    )
     cause = problem["cause"]
     if cause:
         label = f"{cause_label(cause['proven'])}: "

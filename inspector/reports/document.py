@@ -24,6 +24,7 @@ from inspector.model.results import (
 from inspector.model.target import Era
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import ABSENT, show_path, string
+from inspector.reports.allowances import describe_allowances
 from inspector.reports.cost import add_costs
 from inspector.reports.excerpts import excerpt_of
 from inspector.reports.git_rows import describe_commit, describe_git
@@ -94,6 +95,11 @@ def _verification(result: Result) -> VerificationDocument:
         "hosts": [_host(host, result) for host in result.hosts],
         "skills": [_skill(skill) for skill in sorted(result.skills, key=attrgetter("key"))],
     }
+    allowances = describe_allowances(result)
+    if "project" in allowances:
+        document["project"] = allowances["project"]
+    if "baseline" in allowances:
+        document["baseline"] = allowances["baseline"]
     if capture.visit:
         document["connections"] = [describe_story(story) for story in result.stories]
     return document
@@ -192,7 +198,7 @@ def describe_stamp(stamp: Stamp | None) -> StampRow:
     return {"digest": stamp.digest, "size": stamp.size}
 
 
-def _worst_first(finding: Finding) -> tuple[tuple[int, bool, bool], str]:
+def _worst_first(finding: Finding) -> tuple[tuple[bool, int, bool, bool], str]:
     return finding.rank(), finding.skill or ""
 
 
@@ -221,7 +227,7 @@ def _cause(cause: Cause | None) -> CauseRow | None:
 
 def _ignored(result: Result) -> list[IgnoredRow]:
     counts = Counter(finding.rule for finding in result.ignored)
-    return [{"rule": rule, "count": counts[rule]} for rule in sorted({*result.policy.ignore, *counts})]
+    return [{"rule": rule, "count": counts[rule]} for rule in sorted(result.policy.ignore)]
 
 
 def _findings(result: Result, findings: list[Finding]) -> list[FindingRow]:
@@ -232,6 +238,8 @@ def _findings(result: Result, findings: list[Finding]) -> list[FindingRow]:
     for finding in findings:
         row = describe_finding(result, finding)
         row["source_path"] = source_paths.path_of(finding)
+        if result.policy.baseline:
+            row["known"] = finding.is_known
         rows.append(row)
     return rows
 
@@ -263,6 +271,8 @@ def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:
                 "excerpt": excerpt,
             }
         )
+        if result.policy.baseline:
+            problems[-1]["known"] = first.is_known
     return problems
 
 

@@ -98,6 +98,7 @@ class FindingRow(TypedDict):
     method: str | None
     incomplete: bool
     source_path: NotRequired[str | None]  # in a verification, and of a new finding
+    known: NotRequired[bool]  # with a baseline
 
 
 # Text, whether it changed, and whether it stands for a character that cannot be seen.
@@ -149,6 +150,7 @@ class ProblemRow(TypedDict):
     spec: str
     findings: list[int]  # indexes into the report's findings
     excerpt: Excerpt | None
+    known: NotRequired[bool]  # with a baseline
 
 
 class StampRow(TypedDict):
@@ -284,6 +286,33 @@ class IgnoredRow(TypedDict):
     count: int
 
 
+class IgnoreRow(TypedDict):
+    rule: str | None
+    skill: str | None
+    path: str | None
+    reason: str
+    count: int
+
+
+class ProjectRow(TypedDict):
+    file: str
+    ignores: list[IgnoreRow]
+
+
+class FixedRow(TypedDict):
+    rule: str
+    skill: str
+    file: str
+    about: str
+
+
+class BaselineRow(TypedDict):
+    file: str
+    known: int
+    new: int
+    fixed: list[FixedRow]
+
+
 class _AnyDocument(TypedDict):
     format_version: int
     verdict_text: str
@@ -293,7 +322,12 @@ class _AnyDocument(TypedDict):
     not_checked: list[str]
 
 
-class VerificationDocument(_AnyDocument):
+class Allowances(TypedDict):
+    project: NotRequired[ProjectRow]
+    baseline: NotRequired[BaselineRow]
+
+
+class VerificationDocument(_AnyDocument, Allowances):
     report: Literal["verification", "listing"]
     verdict: Verdict
     server: TargetRow

@@ -2,12 +2,14 @@
 
 from collections import Counter
 
+from inspector.checks.allowing import is_new
 from inspector.model.capture import Capture, Depth
 from inspector.model.changes import CONCERN_OF_FACT, Change, Comparison, Concern
 from inspector.model.findings import Severity
 from inspector.model.results import FileStatus, HostResult, Result, Verdict
 from inspector.model.text import count, one_line, shorten, show_size
 from inspector.model.versions import commit_of, server_version
+from inspector.reports.allowances import ignore_sentences
 from inspector.reports.git_rows import git_facts
 from inspector.reports.review_views import news
 from inspector.reports.types import (
@@ -58,8 +60,7 @@ def verdict_word(result: Result) -> str:
 
 
 def headline(result: Result) -> str:
-    findings = result.severity_counts
-    problems = [count(findings[severity], severity) for severity in Severity if findings[severity]]
+    problems = _counted_findings(result)
     parts = [_what_was_verified(result)]
     for story in result.stories:
         if story.is_judged:
@@ -78,6 +79,19 @@ def headline(result: Result) -> str:
     if result.verdict is Verdict.PASSED:
         parts += _host_losses(result)
     return " · ".join(parts)
+
+
+def _counted_findings(result: Result) -> list[str]:
+    if result.policy.baseline is None:
+        counts = result.severity_counts
+        return [count(counts[severity], severity) for severity in Severity if counts[severity]]
+    new = Counter(finding.severity for finding in filter(is_new, result.findings))
+    known = Counter(finding.severity for finding in result.findings if finding.is_known)
+    parts = [count(new[severity], f"new {severity}") for severity in Severity if new[severity]]
+    parts += [count(known[severity], f"known {severity}") for severity in Severity if known[severity]]
+    if result.fixed:
+        parts.append(f"{len(result.fixed):,} fixed")
+    return parts
 
 
 def _host_losses(result: Result) -> list[str]:
@@ -278,6 +292,16 @@ def problem_kind(row: ProblemRow | FindingRow) -> str:
     return row["severity"]
 
 
+def problem_label(row: ProblemRow | FindingRow) -> str:
+    """With a baseline, it tells new from known."""
+    kind = problem_kind(row)
+    if "known" not in row or kind not in (Severity.ERROR, Severity.WARNING):
+        return kind
+    if row["known"]:
+        return f"known {kind}"
+    return f"new {kind}"
+
+
 def callouts(skill: SkillChangeRow) -> list[str]:
     """What a change to a skill means for its users."""
     sentences = [*skill["callouts"], *news(skill["new_facts"])]
@@ -316,4 +340,4 @@ def omissions(document: VerificationDocument) -> list[str]:
         f"The rule {row['rule']} was ignored on request ({count(row['count'], 'finding')})."
         for row in document["ignored"]
     )
-    return [*document["not_checked"], *ignored]
+    return [*document["not_checked"], *ignored, *ignore_sentences(document)]

@@ -11,9 +11,9 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from inspector.model.command_lines import split_command
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
-from inspector.sources.targets import split_command
 from inspector.sources.wire.launch import CannotStart, launch_of
 
 EDITOR_VARIABLE = "SKILLS_INSPECTOR_EDITOR"

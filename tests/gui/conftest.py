@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton
 from inspector.gui.application import Launch, open_window, run_until_done
 from inspector.gui.widgets.table import TableModel
 from inspector.gui.widgets.tree_model import TreeModel
-from inspector.sources.targets import join_command
+from inspector.model.command_lines import join_command
 
 
 def visible_rows(tree):

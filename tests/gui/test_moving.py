@@ -9,8 +9,8 @@ from PySide6.QtGui import QMouseEvent, QTextCursor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from inspector.model.command_lines import join_command
 from inspector.sources.editor import EDITOR_VARIABLE
-from inspector.sources.targets import join_command
 from tests.servers.scripted import skill_md
 from tests.support import write_tree
 

@@ -5,9 +5,10 @@ import os
 
 import pytest
 
+from inspector.model.command_lines import split_command
 from inspector.model.errors import InputError
 from inspector.model.target import PathTarget
-from inspector.sources.targets import split_command, typed_target
+from inspector.sources.targets import typed_target
 from tests.servers.scripted import digest, skill_md
 from tests.support import browse, finding, rules, statuses, verify, write_tree
 

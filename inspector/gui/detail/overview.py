@@ -14,6 +14,7 @@ from inspector.gui.widgets.templates import render
 from inspector.model.findings import Finding, by_cause
 from inspector.model.results import Result, SkillStatus
 from inspector.model.text import count, show_time
+from inspector.reports.allowances import allowance_facts, describe_allowances, fixed_lines, ignore_sentences
 from inspector.reports.document import describe_target
 from inspector.reports.wording import facts
 
@@ -35,6 +36,7 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
         groups = by_cause(result.findings)
     server = describe_target(capture)
     about = facts(server, capture.inspector_version)
+    allowances = describe_allowances(result)
     return render(
         "overview.html",
         result=result,
@@ -42,7 +44,10 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
         review=review,
         problems=[_problem(result, group, links.to(partial(go_to, group[0]))) for group in groups[:_WORST]],
         more_problems=len(groups) - _WORST,
-        facts=[(name, value) for name, value in about if name not in _SHOWN_APART],
+        facts=[(name, value) for name, value in about if name not in _SHOWN_APART]
+        + allowance_facts(allowances),
+        fixed=fixed_lines(allowances),
+        ignores=ignore_sentences(allowances),
         tiles=_tiles(result),
         hosts=[(host.title, verdict_cell(result, host)) for host in result.hosts],
         looks=server["looks"],

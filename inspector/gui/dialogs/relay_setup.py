@@ -8,11 +8,12 @@ from inspector.gui.dialogs.asking import MARGINS
 from inspector.gui.widgets.basics import button, column, copy, field, label, row
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.worker import Worker
+from inspector.model.command_lines import join_command, split_command
 from inspector.model.credentials import MASK
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 from inspector.relay import snippets
-from inspector.sources.targets import command_line_target, is_url, join_command, split_command
+from inspector.sources.targets import command_line_target, is_url
 
 _PITCH = (
     "The relay stands between a host and your stdio server. It changes nothing, and records what the host"

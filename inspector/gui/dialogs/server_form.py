@@ -23,6 +23,7 @@ from inspector.gui.dialogs.asking import MARGINS, choose_file, choose_folder
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.basics import button, column, field, label, row
 from inspector.gui.worker import Worker
+from inspector.model.command_lines import join_command, split_command
 from inspector.model.credentials import MASK
 from inspector.model.errors import InputError
 from inspector.model.target import OUR_CLIENT_NAME, Era, OAuth, ServerTarget, Transport
@@ -82,7 +83,7 @@ class ServerForm(QDialog):
         self.setMinimumWidth(660)
 
         self.name = _filled("Name", "Needed only to save it", given.name)
-        address = given.url or targets.join_command(given.command)
+        address = given.url or join_command(given.command)
         self.address = _filled("URL or command", "https://example.com/mcp   or   python server.py", address)
         self.headers = _lines(
             "Headers", "Authorization: Bearer ${TOKEN}", [f"{k}: {v}" for k, v in given.headers.items()]
@@ -237,7 +238,7 @@ class ServerForm(QDialog):
                 oauth=oauth,
             )
         else:
-            typed = targets.command_line_target(targets.split_command(address))
+            typed = targets.command_line_target(split_command(address))
             assignments = [f"{name}={value}" for name, value in typed.env.items()]
             target = targets.with_env(typed, [*self.env.toPlainText().splitlines(), *assignments])
             target = replace(target, inherit_env=self.inherit_env.isChecked(), cwd=path(self.cwd))

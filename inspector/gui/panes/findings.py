@@ -33,7 +33,7 @@ class _Group:
         self.findings = findings
         first = findings[0]
         cause = first.cause and (first.cause.name, first.cause.summary, first.cause.proven)
-        self.id = (first.rule, first.severity, cause)
+        self.id = (first.rule, first.severity, first.is_known, cause)
         self.fold = Fold.LEAF
         if len(findings) > 1:
             self.fold = Fold.CLOSED

@@ -51,6 +51,10 @@ class _Now:
             return self._pages.compare.comparison is not None
         return self.has_result()
 
+    def has_baseline(self) -> bool:
+        opened = self._space.current
+        return opened is not None and opened.state.policy.baseline is not None and self.has_result()
+
     def has_skill(self) -> bool:
         place = self._space.place
         return place is not None and place.skill is not None and self.has_result()
@@ -204,6 +208,7 @@ def server_menu(pages: Pages, opening: Opening, commands: TargetCommands, editin
             commands.clear_source,
             enabled=_both(now.is_idle, now.has_source),
         ),
+        item("baseline", "Update the Baseline…", commands.update_baseline, enabled=now.has_baseline),
         item("edit", "Edit This Connection…", opening.edit_current, enabled=now.is_live),
         item("sign-out", "Sign Out", commands.sign_out, enabled=_both(now.is_live, now.is_idle)),
     ]

@@ -7,7 +7,7 @@ from inspector.gui.shell.preferences import Preferences
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.worker import Worker
 from inspector.model.credentials import credentials_of, masked_address
-from inspector.model.target import DEMO, NEXT_DEMO, GitTarget, PathTarget, Target
+from inspector.model.target import DEMO, NEXT_DEMO, GitTarget, PathTarget, ServerTarget, Target
 from inspector.store.servers import saved_servers
 
 _PURPOSE = "URL, command, path or saved server"
@@ -19,7 +19,7 @@ def address_of(target: Target) -> str:
         return str(target.path.absolute())
     if isinstance(target, GitTarget):
         return target.address
-    if target.saved_id or target.shown_as:
+    if target.saved_id or target.shown_as or target.project_file:
         return target.name
     return masked_address(target)
 
@@ -41,6 +41,7 @@ class AddressBar(QObject):
         super().__init__(worker)
         self.box = address_box(_PURPOSE, _PURPOSE)
         self.saved_names: list[str] = []
+        self.project_names: list[str] = []
         self._worker = worker
         self._preferences = preferences
         self._followed: OpenTarget | None = None
@@ -68,8 +69,13 @@ class AddressBar(QObject):
             self.box.setCurrentText(opened.typed if opened else "")
 
     def remember(self, target: Target) -> None:
-        if _opens_again_as_typed(target):
+        is_of_a_project = isinstance(target, ServerTarget) and target.project_file is not None
+        if _opens_again_as_typed(target) and not is_of_a_project:
             self._preferences.add_recent(address_of(target))
+        self.reload()
+
+    def offer_project(self, names: list[str]) -> None:
+        self.project_names = names
         self.reload()
 
     def reload(self) -> None:
@@ -81,7 +87,9 @@ class AddressBar(QObject):
         finally:  # a damaged file of saved servers does not cost the rest
             typed = self.box.currentText()
             self.box.clear()
-            self.box.addItems(list(dict.fromkeys([*self.recent, *self.saved_names, DEMO, NEXT_DEMO])))
+            self.box.addItems(
+                list(dict.fromkeys([*self.project_names, *self.recent, *self.saved_names, DEMO, NEXT_DEMO]))
+            )
             self.box.setCurrentIndex(-1)
             self.box.setCurrentText(typed)
             self.reloaded.emit()

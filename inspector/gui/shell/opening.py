@@ -11,17 +11,21 @@ from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.shell.address_bar import AddressBar, address_of
 from inspector.gui.shell.pages import Pages
+from inspector.gui.shell.projects import Projects
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.worker import Worker
+from inspector.inspection.projects import Setup
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
 from inspector.model.results import Policy
 from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
+from inspector.model.text import some_of
 from inspector.relay.snippets import recording_path
 from inspector.sources import targets
 from inspector.store import recordings, servers, vault
 from inspector.store.client_configs import is_config
+from inspector.store.project import FILE_NAME
 
 
 class Opening:
@@ -30,18 +34,24 @@ class Opening:
         pages: Pages,
         address: AddressBar,
         worker: Worker,
-        policy: Callable[[], Policy],
+        projects: Projects,
+        policy: Callable[[Policy], Policy],
         tell: Callable[[str], None],
     ) -> None:
         self._pages = pages
         self._space = pages.workspace
         self._address = address
         self._worker = worker
+        self._projects = projects
         self._policy = policy
         self._tell = tell
 
-    def add(self, target: Target, only: tuple[str, ...] = (), source: Path | None = None) -> OpenTarget:
-        opened = OpenTarget(target, address_of(target), self._policy(), self._worker, only, source)
+    def add(self, target: Target, only: tuple[str, ...] = (), setup: Setup | None = None) -> OpenTarget:
+        setup = setup or self._projects.setup_for(target)
+        source = setup.source
+        opened = OpenTarget(
+            target, address_of(target), self._policy(setup.policy), self._worker, only, source
+        )
         opened.said.connect(self._tell)
         self._space.add(opened)
         self._pages.show_workspace()
@@ -63,6 +73,10 @@ class Opening:
             raise InputError(
                 "Enter a URL, a command, a path or the name of a saved server. To look around, try `demo`."
             )
+        # A path or a saved server comes first, so that no project can make a familiar name run its command.
+        if text in self._projects.server_names and not await self._worker.compute(targets.named_target, text):
+            await self._open_of_project(text, depth)
+            return
         # What is open keeps its headers and other settings, which its address does not show.
         for opened in (self._space.current, *self._space.targets):
             if opened and opened.typed == text:
@@ -83,7 +97,12 @@ class Opening:
         await self.open(targets.demo_target())
 
     async def path(self, path: Path, depth: Depth = Depth.FULL) -> None:
-        if await self._worker.compute(is_config, path):
+        if path.name == FILE_NAME:
+            await self._look_for_project(path.parent)
+        elif path.is_dir():
+            await self._look_for_project(path)
+            await self.open(PathTarget(path.resolve().name, path.absolute()), depth)
+        elif await self._worker.compute(is_config, path):
             await self.config(path)
         else:
             await self.open(PathTarget(path.resolve().name, path.absolute()), depth)
@@ -148,6 +167,30 @@ class Opening:
     async def close_current(self) -> None:
         if self._space.current:
             await self._close(self._space.current)
+
+    async def _look_for_project(self, folder: Path) -> None:
+        before = self._projects.project
+        await self._projects.look_in(folder)
+        project = self._projects.project
+        if project and project.servers and project != before:
+            names = some_of(list(project.servers))
+            self._tell(f"{project.path} names {names}. None runs until you choose it in the address list.")
+
+    async def _open_of_project(self, name: str, depth: Depth) -> None:
+        """As the file has it now."""
+        before = self._projects.project
+        await self._projects.read_again()
+        target = self._projects.server(name)
+        if not await self._projects.is_agreed(name):
+            return
+        known = next((opened for opened in self._space.targets if opened.typed == name), None)
+        if known and before == self._projects.project:
+            await self._verify(known, depth)
+            return
+        was_watching = known is not None and known.is_watching
+        if known:
+            await self._close(known)
+        await self.open(target, depth, watch=was_watching)
 
     async def _verify(self, opened: OpenTarget, depth: Depth) -> None:
         self._pages.show_workspace()

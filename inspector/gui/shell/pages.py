@@ -124,7 +124,7 @@ class Pages(QStackedWidget):
             max(shown, key=lambda view: view.canvas.hasFocus()).step(direction)
 
     def _offer_on_welcome(self) -> None:
-        self.welcome.offer(self._address.recent, self._address.saved_names)
+        self.welcome.offer(self._address.recent, self._address.saved_names, self._address.project_names)
 
     def _compare_changes(self) -> None:
         current = self.workspace.current

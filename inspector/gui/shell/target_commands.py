@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
+from inspector.checks.allowing import is_new
+from inspector.checks.judge import judge
 from inspector.gui.dialogs.asking import ask, choose_folder
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.workspace import Workspace
@@ -12,10 +14,13 @@ from inspector.gui.targets.pasted import pasted_uri, skill_files_for
 from inspector.gui.targets.place import Place
 from inspector.gui.worker import Worker
 from inspector.inspection import Selection
+from inspector.inspection.projects import baseline_after
 from inspector.model import uris
 from inspector.model.errors import InputError
 from inspector.model.results import Policy
 from inspector.model.target import ServerTarget
+from inspector.model.text import count
+from inspector.store.baselines import write_baseline
 from inspector.store.client_configs import Prompt
 
 
@@ -25,19 +30,38 @@ class TargetCommands:
         space: Workspace,
         worker: Worker,
         preferences: Preferences,
-        policy: Policy,
+        ignored_rules: frozenset[str],
         tell: Callable[[str], None],
     ) -> None:
         self.hidden_rules = frozenset(preferences.lines("hidden_rules"))
         self._space = space
         self._worker = worker
         self._preferences = preferences
-        self._given_policy = policy
+        self._ignored_rules = ignored_rules
         self._tell = tell
 
-    def policy(self) -> Policy:
-        """That of the command line, with the rules that the user has hidden."""
-        return replace(self._given_policy, ignore=self._given_policy.ignore | self.hidden_rules)
+    def policy(self, own: Policy) -> Policy:
+        """A target's own, with the rules that the user has hidden."""
+        return replace(own, ignore=self._ignored_rules | self.hidden_rules)
+
+    async def update_baseline(self) -> None:
+        opened = self._space.current
+        if opened is None:
+            return
+        result = opened.state.result
+        if result is None or result.policy.baseline is None:
+            return
+        # What is hidden here still fails in CI, so the baseline must have it.
+        unhidden = replace(result.policy, ignore=self._ignored_rules)
+        judged = await self._worker.compute(judge, result.capture, unhidden)
+        baseline = baseline_after(judged, result.policy.baseline.path)
+        if baseline is None:
+            raise InputError("This run did not check everything, so the baseline is left as it was.")
+        new = count(len(list(filter(is_new, judged.findings))), "new finding")
+        question = f"{baseline.path} gains {new}, and loses {len(judged.fixed):,} fixed."
+        if await ask(self._space, "Update the Baseline", question, (), "Update") is not None:
+            await self._worker.compute(write_baseline, baseline)
+            await self._worker.call(opened.session.set_policy(replace(result.policy, baseline=baseline)))
 
     async def verify_again(self) -> None:
         if self._space.current:
@@ -113,5 +137,7 @@ class TargetCommands:
     async def _hide_only(self, rules: frozenset[str]) -> None:
         self.hidden_rules = rules
         self._preferences.keep("hidden_rules", sorted(rules))
-        changes = (opened.session.set_policy(self.policy()) for opened in self._space.targets)
+        changes = (
+            opened.session.set_policy(self.policy(opened.state.policy)) for opened in self._space.targets
+        )
         await asyncio.gather(*map(self._worker.call, changes))

@@ -45,6 +45,7 @@ class Welcome(Panel):
         self._rows: list[QWidget] = []
         self._recent: Sequence[str] = ()
         self._saved: Sequence[str] = ()
+        self._of_project: Sequence[str] = ()
 
         card = QWidget()
         card.setFixedWidth(720)
@@ -57,7 +58,8 @@ class Welcome(Panel):
         layout.setStretch(2, 2)
         self.setLayout(layout)
 
-    def offer(self, recent: Sequence[str], saved: Sequence[str]) -> None:
+    def offer(self, recent: Sequence[str], saved: Sequence[str], of_project: Sequence[str]) -> None:
+        self._of_project = of_project
         self._recent = recent
         self._saved = saved
         self._fill_lists()
@@ -71,6 +73,7 @@ class Welcome(Panel):
             self._rows.pop().deleteLater()
         recordings = {str(path): path.stem for path in kept_recordings()[:_RECORDINGS_SHOWN]}
         recent = [text for text in self._recent if text not in self._saved and text not in recordings]
+        self._add_list("This project", {text: text for text in self._of_project[:_SHOWN]})
         self._add_list("Recent", {text: text for text in recent[:_SHOWN]})
         self._add_list("Saved servers", {text: text for text in self._saved[:_SHOWN]})
         self._add_list("Recordings", recordings)

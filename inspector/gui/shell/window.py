@@ -18,13 +18,14 @@ from inspector.gui.shell.help_menu import help_menu
 from inspector.gui.shell.opening import Opening
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.preferences import Preferences
+from inspector.gui.shell.projects import Projects
 from inspector.gui.shell.status_bar import StatusBar
 from inspector.gui.shell.target_commands import TargetCommands
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import column, recolour_buttons
 from inspector.gui.worker import Worker
-from inspector.model.results import Policy
 from inspector.model.text import one_line
+from inspector.store.project import Settings
 
 TITLE = "Skills Inspector"
 _FRAME = QSize(16, 48)  # room for borders and a title bar, whose size is not known before they are drawn
@@ -33,7 +34,7 @@ _FRAME = QSize(16, 48)  # room for borders and a title bar, whose size is not kn
 class Window(QMainWindow):
     closing = Signal()
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, given: Settings, ignored_rules: frozenset[str]) -> None:
         super().__init__()
         self.preferences = Preferences()
         self.worker = Worker(self)
@@ -46,11 +47,12 @@ class Window(QMainWindow):
         self.compare = self.pages.compare
         self.console = self.pages.console
         self.status_bar = StatusBar()
+        self.projects = Projects(self, self.worker, self.preferences, given, ignored_rules)
         self._target_commands = TargetCommands(
-            self.workspace, self.worker, self.preferences, policy, self.tell
+            self.workspace, self.worker, self.preferences, ignored_rules, self.tell
         )
         self.opening = Opening(
-            self.pages, self._address_bar, self.worker, self._target_commands.policy, self.tell
+            self.pages, self._address_bar, self.worker, self.projects, self._target_commands.policy, self.tell
         )
         self.going = Going(self, self.pages, self.worker, self.preferences, lambda: self.commands.enabled())
         self._editing = Editing(self.pages, self.tell)
@@ -142,6 +144,7 @@ class Window(QMainWindow):
         self.worker.failed.connect(self.notice.say)
         self.scheme.changed.connect(self._recolour)
         self._address_bar.entered.connect(self.commands["verify"].trigger)
+        self.projects.changed.connect(lambda: self._address_bar.offer_project(self.projects.server_names))
         self.pages.changed.connect(self._refresh)
         self.pages.welcome.chosen.connect(lambda text: self.worker.start(self.opening.typed(text)))
         self.pages.welcome.action_wanted.connect(lambda name: self.commands[name].trigger())

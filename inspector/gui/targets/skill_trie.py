@@ -24,6 +24,8 @@ class Show(StrEnum):
 
 def _tallies(result: SkillResult) -> list[str]:
     severities = {finding.severity for finding in result.findings if not finding.incomplete}
+    if not any(finding.severity is Severity.WARNING and not finding.is_known for finding in result.findings):
+        severities.discard(Severity.WARNING)
     tallies: list[str] = [Show.ALL, result.status]
     if result.status is SkillStatus.FAILED or Severity.ERROR in severities:
         tallies.append(Show.FAILED)

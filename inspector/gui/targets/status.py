@@ -6,6 +6,7 @@ from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.skill_trie import Show
+from inspector.model.results import Verdict
 from inspector.model.text import show_clock
 from inspector.reports.wording import headline
 
@@ -17,7 +18,8 @@ def target_badge(opened: OpenTarget) -> Badge:
         return badges.INCOMPLETE._replace(word=_why_no_verdict(opened))
     # A hidden rule changes the verdict, but a host would still refuse the skill.
     counts = opened.skills.root.counts
-    if counts[Show.FAILED]:
+    are_errors_known = opened.result.verdict is Verdict.PASSED and not opened.result.ignored
+    if counts[Show.FAILED] and not are_errors_known:
         return rolled_up(counts)
     return badges.of_result(opened.result)
 

@@ -1,0 +1,51 @@
+"""`verify --update-baseline`."""
+
+from dataclasses import replace
+from functools import partial
+
+import click
+
+from inspector.cli.exits import Exit, exit_for
+from inspector.cli.options import Options
+from inspector.cli.terminal import Terminal, say
+from inspector.inspection import Session
+from inspector.inspection.projects import baseline_after
+from inspector.model.allowances import Baseline
+from inspector.model.results import Policy, Result
+from inspector.model.target import Target
+from inspector.model.text import count
+from inspector.store.baselines import baseline_to_update, write_baseline
+from inspector.store.files import check_writable
+
+
+def update_baseline(terminal: Terminal, target: Target, policy: Policy, options: Options) -> Exit:
+    if policy.baseline is None:
+        raise click.UsageError(
+            "--update-baseline needs --baseline FILE, or a `baseline` in the project file."
+        )
+    if options.watch or options.skill:
+        raise click.UsageError("--update-baseline needs one run over all skills, so not --watch or --skill.")
+    old = baseline_to_update(policy.baseline.path)
+    check_writable(old.path)
+    if not old.counts:
+        policy = replace(policy, baseline=None)
+    result, new = terminal.run(partial(_run, terminal.session(target, policy, ()), old))
+    terminal.publish(result)
+    if new is None:
+        say(f"The run is incomplete, so {old.path} is left as it was.")
+        return Exit.INCOMPLETE
+    added = len(new.counts.keys() - old.counts.keys())
+    removed = len(old.counts.keys() - new.counts.keys())
+    known = count(len(new.counts), "known finding")
+    say(f"Wrote {old.path}: {known}, {added:,} added and {removed:,} removed.")
+    return terminal.status(exit_for([result.verdict]))
+
+
+async def _run(session: Session, old: Baseline) -> tuple[Result, Baseline | None]:
+    result = await session.verify()
+    new = baseline_after(result, old.path)
+    if new is None:
+        return result, None
+    write_baseline(new)
+    await session.set_policy(replace(result.policy, baseline=new))
+    return session.state.result or result, new

@@ -1,0 +1,92 @@
+"""init: a project file from a command line."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from inspector.cli import options as given
+from inspector.cli.options import Options
+from inspector.cli.reading_options import given_settings, ignored_rules, target_of
+from inspector.model.errors import InputError
+from inspector.model.target import PathTarget, ServerTarget, Target
+from inspector.model.text import one_line
+
+
+@click.command()
+@click.argument("target", required=False)
+@click.option(
+    "--name", metavar="NAME", help="What to call the server. [local for a command, remote for a URL]"
+)
+@given.of_verify
+@given.gathered
+def init(target: str | None, name: str | None, options: Options) -> None:
+    """Write skills-inspector.toml from a command line that works: put init in place of verify.
+
+    If the file is there, the server is added to it. Nothing is started.
+    """
+    from inspector.store.files import write_text
+    from inspector.store.project import FILE_NAME, parse_project
+    from inspector.store.project_secrets import with_variables
+    from inspector.store.project_writing import new_project, with_server
+    from inspector.store.user_files import read_text
+
+    path = (options.project or Path(FILE_NAME)).resolve()
+    wanted = _as_typed(target, options)
+    settings = given_settings(options)
+    variables: list[str] = []
+    if path.exists() and (isinstance(wanted, PathTarget) or options.ignore):
+        raise InputError(f"{path} is there already, and init only adds a server to it. Edit it for the rest.")
+    if isinstance(wanted, PathTarget):
+        word = str(wanted.path)
+        text = new_project(
+            path.parent, replace(settings, source=wanted.path), tuple(sorted(ignored_rules(options)))
+        )
+    else:
+        word = (name or _default_name(wanted)).strip()
+        server, variables = with_variables(replace(wanted, name=word))
+        if path.exists():
+            text = read_text(path)
+            _check_is_free(word, parse_project(text, path).servers)
+        else:
+            _check_is_free(word, ())
+            text = new_project(path.parent, settings, tuple(sorted(ignored_rules(options))))
+            settings = type(settings)()
+        text = with_server(text, path.parent, server, settings)
+    parse_project(text, path)  # what could not be read back is not written
+    write_text(path, text)
+
+    click.echo(one_line(f"Wrote {path}"))
+    if variables:
+        click.echo(one_line(f"It holds no secret. Set {', '.join(variables)} wherever it is used."))
+    if options.output or options.format or options.save or options.trace or options.skill or options.watch:
+        click.echo("It does not keep --skill, --watch or what to write: give those to each run.")
+    if options.baseline and not options.baseline.exists():
+        click.echo(one_line(f"Next: skills-inspector verify {word} --update-baseline"))
+    else:
+        click.echo(one_line(f"Next: skills-inspector verify {word}"))
+
+
+def _as_typed(word: str | None, options: Options) -> ServerTarget | PathTarget:
+    from inspector.sources.targets import is_demo
+
+    target: Target = target_of(word, replace(options, project=None, no_project=True))
+    if isinstance(target, PathTarget) and target.path.is_dir():
+        return target
+    if not isinstance(target, ServerTarget) or is_demo(target):
+        raise click.UsageError("The target must be a server of your own, or a folder of skills.")
+    return target
+
+
+def _default_name(target: ServerTarget) -> str:
+    if target.url:
+        return "remote"
+    return "local"
+
+
+def _check_is_free(name: str, taken: Collection[str]) -> None:
+    from inspector.sources.targets import named_target
+
+    if not name or name in taken or named_target(name):
+        raise InputError(f"The name {name} already stands for a server or a path. Give another with --name.")

@@ -1,0 +1,87 @@
+"""The project file as the window uses it: its servers by name, and the policy of each target."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from inspector.gui.dialogs.asking import accepted
+from inspector.gui.dialogs.project_server import ProjectServerDialog, consequences
+from inspector.gui.shell.preferences import Preferences
+from inspector.gui.worker import Worker
+from inspector.inspection.projects import Setup, open_project, project_at, server_of, setup_for
+from inspector.model.errors import InputError
+from inspector.model.target import ServerTarget, Target
+from inspector.store.project import Project, Settings
+
+_AGREEMENTS_KEPT = 200
+
+
+class Projects(QObject):
+    """One at a time: that of the working directory, or of the folder that was opened last."""
+
+    changed = Signal()
+
+    def __init__(
+        self,
+        window: QWidget,
+        worker: Worker,
+        preferences: Preferences,
+        given: Settings,
+        ignored_rules: frozenset[str],
+    ) -> None:
+        """`given` and `ignored_rules` are from the command line."""
+        super().__init__(window)
+        self.project: Project | None = None
+        self._window = window
+        self._worker = worker
+        self._preferences = preferences
+        self._given = given
+        self._ignored_rules = ignored_rules
+
+    @property
+    def server_names(self) -> list[str]:
+        if self.project is None:
+            return []
+        return list(self.project.servers)
+
+    def use(self, project: Project | None) -> None:
+        if project:
+            self.project = project
+            self.changed.emit()
+
+    async def look_in(self, folder: Path) -> None:
+        """Raises `InputError` for a file that cannot be used."""
+        self.use(await self._worker.compute(project_at, folder))
+
+    async def read_again(self) -> None:
+        if self.project:
+            self.use(await self._worker.compute(open_project, self.project.path))
+
+    def setup_for(self, target: Target, *, is_from_command_line: bool = False) -> Setup:
+        given = self._given
+        if not is_from_command_line:
+            given = replace(given, source=None, baseline=None)
+        return setup_for(target, self.project, given, self._ignored_rules)
+
+    def server(self, name: str) -> ServerTarget:
+        """Raises `InputError`."""
+        if self.project is None or name not in self.project.servers:
+            raise InputError(f"The project no longer has a server {name}.")
+        return server_of(self.project.servers[name].template)
+
+    async def is_agreed(self, name: str) -> bool:
+        """Shows what the server does, unless the user has seen and agreed to just that."""
+        assert self.project
+        template = self.project.servers[name].template
+        agreement = hashlib.sha256(
+            ascii((template.project_file, consequences(template))).encode()
+        ).hexdigest()
+        agreements = self._preferences.lines("agreed_servers")
+        if agreement not in agreements:
+            if not await accepted(ProjectServerDialog(self._window, template)):
+                return False
+            self._preferences.keep("agreed_servers", [agreement, *agreements][:_AGREEMENTS_KEPT])
+        return True

@@ -1,0 +1,125 @@
+"""What a project file means for a run: which target a name stands for, and by which policy it is judged."""
+
+import difflib
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from inspector.checks.allowing import next_baseline
+from inspector.checks.hosts import profiles
+from inspector.checks.rules import RULES
+from inspector.model.allowances import Baseline
+from inspector.model.capture import Depth
+from inspector.model.errors import InputError
+from inspector.model.results import Policy, Result
+from inspector.model.target import ServerTarget, Target
+from inspector.sources import targets
+from inspector.store.baselines import read_baseline
+from inspector.store.keeping import has_no_gap
+from inspector.store.project import Project, Settings, find_project_file, read_project
+from inspector.store.variables import expanded
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How one target is to be run."""
+
+    policy: Policy  # its baseline has not been read yet
+    source: Path | None = None
+
+
+def open_project(path: Path) -> Project:
+    """Raises `InputError`, also for a rule or a host that there is not."""
+    project = read_project(path)
+    for settings in (project.settings, *(server.settings for server in project.servers.values())):
+        for host in settings.hosts or ():
+            _check_name(host, profiles(), "host", project)
+    for ignore in project.ignores:
+        if ignore.rule:
+            _check_name(ignore.rule, RULES, "rule", project)
+    return project
+
+
+def project_at(folder: Path) -> Project | None:
+    path = find_project_file(folder)
+    if path is None:
+        return None
+    return open_project(path)
+
+
+def _check_name(name: str, names: Collection[str], what: str, project: Project) -> None:
+    if name in names:
+        return
+    hint = ""
+    for close in difflib.get_close_matches(name, names, 1):
+        hint = f" Did you mean {close}?"
+    raise InputError(f"In {project.path}, there is no {what} named {name}.{hint}")
+
+
+def server_of(template: ServerTarget) -> ServerTarget:
+    """With its variables filled in. Raises `InputError`."""
+    return targets.checked(expanded(template))
+
+
+def setup_for(
+    target: Target, project: Project | None, given: Settings, ignored_rules: frozenset[str]
+) -> Setup:
+    """What is `given` outranks the project."""
+    policy = Policy(ignored_rules)
+    settings = given
+    if project and not (isinstance(target, ServerTarget) and targets.is_demo(target)):
+        policy = replace(policy, project_file=project.path)
+        own = _own_settings(target, project)
+        if own:
+            policy = replace(policy, ignores=project.ignores)
+        # Somebody else's server is held to the project's standards, but gets none of its allowances.
+        settings = given.over(own or Settings(hosts=project.settings.hosts, strict=project.settings.strict))
+    policy = replace(policy, strict=bool(settings.strict), hosts=settings.hosts or ())
+    if settings.baseline:
+        policy = replace(policy, baseline=Baseline(settings.baseline))
+    return Setup(policy, settings.source)
+
+
+def _own_settings(target: Target, project: Project) -> Settings | None:
+    """`None` for a target that is not the project's."""
+    common = project.settings
+    if not isinstance(target, ServerTarget):
+        path = target.path.resolve()
+        if common.source and path == common.source.resolve():
+            return replace(common, source=None)
+        if not path.is_relative_to(project.path.parent):
+            return None
+        # Of a part of the skills, most of the baseline would seem to be fixed.
+        if path.is_dir() and path != project.path.parent and common.source:
+            return replace(common, source=None, baseline=None)
+        return replace(common, source=None)
+    if not project.servers:
+        return common
+    if target.project_file == project.path and target.name in project.servers:
+        return project.servers[target.name].settings.over(common)
+    for server in project.servers.values():
+        if _is_same(server.template, target):
+            return server.settings.over(common)
+    return None
+
+
+def _is_same(template: ServerTarget, target: ServerTarget) -> bool:
+    if target.url:
+        return template.url == target.url
+    return template.command == target.command and template.cwd == (target.cwd or Path()).resolve()
+
+
+def with_baseline_read(policy: Policy) -> Policy:
+    """As the file is now. Raises `InputError`."""
+    if policy.baseline is None:
+        return policy
+    return replace(policy, baseline=read_baseline(policy.baseline.path))
+
+
+def baseline_after(result: Result, path: Path) -> Baseline | None:
+    """`None` unless the run saw everything, since a finding that was not looked for would be dropped."""
+    capture = result.capture
+    is_partial = capture.depth is not Depth.FULL or capture.only or capture.carried_from or capture.visit
+    if is_partial or not has_no_gap(result):
+        return None
+    return Baseline(path, next_baseline(result))

@@ -1,0 +1,83 @@
+"""The baseline and the project file in a report."""
+
+import os
+from pathlib import Path
+
+from inspector.checks.allowing import covers, is_new
+from inspector.model.allowances import Ignore
+from inspector.model.results import Result
+from inspector.model.text import count
+from inspector.reports.types import Allowances, FixedRow, IgnoreRow
+
+
+def describe_allowances(result: Result) -> Allowances:
+    document: Allowances = {}
+    policy = result.policy
+    if policy.project_file:
+        ignores = [_ignore(ignore, result) for ignore in policy.ignores]
+        document["project"] = {"file": show_path(policy.project_file), "ignores": ignores}
+    if policy.baseline:
+        document["baseline"] = {
+            "file": show_path(policy.baseline.path),
+            "known": len([finding for finding in result.findings if finding.is_known]),
+            "new": len(list(filter(is_new, result.findings))),
+            "fixed": [
+                {"rule": known.rule, "skill": known.skill, "file": known.file, "about": known.about}
+                for known in result.fixed
+            ],
+        }
+    return document
+
+
+def show_path(path: Path) -> str:
+    """From the working directory if the two lie on one line, so that reports read alike everywhere."""
+    here = Path.cwd()
+    path = path.resolve()
+    if path.is_relative_to(here) or here.is_relative_to(path.parent):
+        return Path(os.path.relpath(path, here)).as_posix()
+    return str(path)
+
+
+def _ignore(ignore: Ignore, result: Result) -> IgnoreRow:
+    covered = [each for each in result.ignored if covers(ignore, each, result.by_key.get(each.skill or ""))]
+    return {
+        "rule": ignore.rule,
+        "skill": ignore.skill,
+        "path": ignore.path,
+        "reason": ignore.reason,
+        "count": len(covered),
+    }
+
+
+def allowance_facts(document: Allowances) -> list[tuple[str, str]]:
+    facts = []
+    if "project" in document:
+        facts.append(("Project file", document["project"]["file"]))
+    if "baseline" in document:
+        baseline = document["baseline"]
+        counts = f"{baseline['new']:,} new, {baseline['known']:,} known, {len(baseline['fixed']):,} fixed"
+        facts.append(("Baseline", f"{baseline['file']}: {counts}"))
+    return facts
+
+
+def fixed_lines(document: Allowances) -> list[str]:
+    if "baseline" not in document:
+        return []
+    return [fixed_line(row) for row in document["baseline"]["fixed"]]
+
+
+def fixed_line(row: FixedRow) -> str:
+    where = "/".join(filter(None, (row["skill"], row["file"]))) or "the server"
+    if row["about"]:
+        return f"{row['rule']} in {where} ({row['about']})"
+    return f"{row['rule']} in {where}"
+
+
+def ignore_sentences(document: Allowances) -> list[str]:
+    if "project" not in document:
+        return []
+    sentences = []
+    for row in document["project"]["ignores"]:
+        scope = Ignore(row["reason"], row["rule"], row["skill"], row["path"]).scope
+        sentences.append(f"The project ignores {scope} ({count(row['count'], 'finding')}): {row['reason']}")
+    return sentences

@@ -1,0 +1,162 @@
+"""A table of the project file, whose every error names the file and the key."""
+
+import difflib
+import os
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TypeVar
+
+from inspector.model.command_lines import split_command
+from inspector.model.errors import InputError
+from inspector.model.text import shorten
+from inspector.model.values import Json
+
+E = TypeVar("E", bound=StrEnum)
+
+# What other tools, and our own options, call the same thing.
+_OTHER_NAMES = {
+    "args": "command",
+    "environment": "env",
+    "era": "protocol",
+    "exclude": "ignore",
+    "file": "path",
+    "mcpservers": "servers",
+    "mcp_servers": "servers",
+    "version": "format_version",
+    "why": "reason",
+}
+
+
+def _nowhere(_key: str) -> str | None:
+    return None
+
+
+class Table:
+    def __init__(
+        self,
+        values: Json,
+        file: Path,
+        place: str,
+        keys: Sequence[str],
+        elsewhere: Callable[[str], str | None] = _nowhere,
+    ) -> None:
+        """Raises `InputError` for a key that is not among `keys`."""
+        self.folder = file.parent
+        self._file = file
+        self._place = place
+        if not isinstance(values, dict):
+            raise self.error("", "must be a table")
+        self._values: dict[str, Json] = values
+        for key in values:
+            if key not in keys:
+                raise self.error(key, "is not a known key", elsewhere(key) or _suggestion(key, keys))
+
+    def error(self, key: str, problem: str, hint: str = "") -> InputError:
+        return InputError(f"In {self._file}, `{shorten(self._dotted(key), 120)}` {problem}. {hint}".strip())
+
+    def has(self, key: str) -> bool:
+        return key in self._values
+
+    def text(self, key: str) -> str | None:
+        value = self._values.get(key)
+        if value is None:
+            return None
+        if not isinstance(value, str):
+            raise self.error(key, "must be a text in quotes")
+        return value.strip() or None
+
+    def switch(self, key: str) -> bool | None:
+        value = self._values.get(key)
+        if value is not None and not isinstance(value, bool):
+            raise self.error(key, "must be true or false, without quotes")
+        return value
+
+    def number(self, key: str, most: int) -> float | None:
+        value = self._values.get(key)
+        if value is None:
+            return None
+        if type(value) not in (int, float) or not 0 < value <= most:
+            raise self.error(key, f"must be a number above 0 and up to {most:,}")
+        return float(value)
+
+    def choice(self, key: str, kind: type[E]) -> E | None:
+        value = self.text(key)
+        if value is None:
+            return None
+        if value not in list(kind):
+            raise self.error(key, f"must be one of {', '.join(kind)}")
+        return kind(value)
+
+    def texts(self, key: str) -> tuple[str, ...] | None:
+        """One text stands for a list of one."""
+        if not self.has(key):
+            return None
+        return tuple(each.strip() for each in self._list(key) if each.strip())
+
+    def words(self, key: str) -> tuple[str, ...]:
+        """A command, as a list or as one line."""
+        if not self.has(key):
+            return ()
+        if isinstance(self._values[key], str):
+            return tuple(split_command(self._values[key], windows=False))
+        return tuple(self._list(key))
+
+    def path(self, key: str) -> Path | None:
+        value = self.text(key)
+        if value is None:
+            return None
+        return self._located(value)
+
+    def paths(self, key: str) -> tuple[Path, ...]:
+        return tuple(map(self._located, self.texts(key) or ()))
+
+    def pairs(self, key: str) -> dict[str, str]:
+        values = self._values.get(key, {})
+        if not isinstance(values, dict):
+            raise self.error(key, 'must be a table, such as { NAME = "value" }')
+        for name, value in values.items():
+            if not isinstance(value, str):
+                raise self.error(f"{key}.{name}", "must be a text in quotes")
+        return {name.strip(): value.strip() for name, value in values.items()}
+
+    def table(self, key: str, keys: Sequence[str]) -> "Table":
+        return Table(self._values.get(key, {}), self._file, self._dotted(key), keys)
+
+    def tables(self, key: str, keys: Sequence[str]) -> list["Table"]:
+        values = self._values.get(key, [])
+        if not isinstance(values, list) or not all(isinstance(value, dict) for value in values):
+            raise self.error(key, f"must be a list of tables: begin each with [[{key}]]")
+        return [Table(value, self._file, f"{key}[{number}]", keys) for number, value in enumerate(values, 1)]
+
+    def named_tables(self, key: str, keys: Sequence[str]) -> dict[str, "Table"]:
+        values = self._values.get(key, {})
+        if not isinstance(values, dict) or not all(isinstance(value, dict) for value in values.values()):
+            raise self.error(key, f"must hold named tables: begin each with [{key}.NAME]")
+        return {
+            name.strip(): Table(value, self._file, f"{key}.{name}", keys) for name, value in values.items()
+        }
+
+    def _list(self, key: str) -> list[str]:
+        value = self._values[key]
+        if isinstance(value, str):
+            return [value]
+        if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+            raise self.error(key, 'must be a list of texts, such as ["a", "b"]')
+        return value
+
+    def _located(self, path: str) -> Path:
+        """From the file's folder, whichever system wrote it."""
+        expanded = os.path.expanduser(path.replace("\\", "/"))  # noqa: PTH111 - it never raises
+        return Path(os.path.normpath(self.folder / expanded))
+
+    def _dotted(self, key: str) -> str:
+        return ".".join(filter(None, (self._place, key)))
+
+
+def _suggestion(key: str, keys: Sequence[str]) -> str:
+    plain = key.strip().lower().replace("-", "_")
+    close = difflib.get_close_matches(_OTHER_NAMES.get(plain, plain), keys, 1)
+    if close:
+        return f"Did you mean `{close[0]}`?"
+    return f"These are: {', '.join(keys)}."

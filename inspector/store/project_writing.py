@@ -1,0 +1,88 @@
+"""Writes a project file, or adds a server to one, with its comments and order kept."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from inspector.model.target import ServerTarget
+from inspector.store.project import FORMAT_VERSION, Settings
+from inspector.store.variables import without_passed_values
+
+_HEAD = "Shared by the window, the terminal and CI. Options outrank it. Write secrets as ${VARIABLE}."
+_REASON = "It was given with --ignore when this file was made."
+
+
+def new_project(folder: Path, settings: Settings, ignored_rules: tuple[str, ...]) -> str:
+    document = tomlkit.document()
+    document.add(tomlkit.comment(_HEAD))
+    document.update({"format_version": FORMAT_VERSION, **_settings(settings, folder)})
+    if ignored_rules:
+        document["ignore"] = [{"rule": rule, "reason": _REASON} for rule in ignored_rules]
+    return tomlkit.dumps(document)
+
+
+def with_server(text: str, folder: Path, target: ServerTarget, settings: Settings) -> str:
+    """`target` holds no secret, and `settings` are those that hold for it alone."""
+    document = tomlkit.parse(text)
+    table = tomlkit.table()
+    for key, value in {**_server(target, folder), **_settings(settings, folder)}.items():
+        if isinstance(value, dict):
+            pairs = tomlkit.inline_table()
+            pairs.update(value)
+            table[key] = pairs
+        else:
+            table[key] = value
+    document.setdefault("servers", tomlkit.table(is_super_table=True))[target.name] = table
+    return tomlkit.dumps(document)
+
+
+def _settings(settings: Settings, folder: Path) -> dict[str, Any]:
+    values = {
+        "source": _relative(settings.source, folder),
+        "hosts": settings.hosts and list(settings.hosts),
+        "baseline": _relative(settings.baseline, folder),
+        "strict": settings.strict,
+    }
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _server(target: ServerTarget, folder: Path) -> dict[str, Any]:
+    """Only what is not the default."""
+    written = _all_of(without_passed_values(target), folder)
+    defaults = _all_of(ServerTarget("", cwd=folder), folder)
+    return {key: value for key, value in written.items() if value != defaults[key] and value is not None}
+
+
+def _all_of(target: ServerTarget, folder: Path) -> dict[str, Any]:
+    return {
+        "url": target.url,
+        "command": list(target.command),
+        "cwd": _relative(target.cwd, folder),
+        "build": list(target.build),
+        "watch": [_relative(path, folder) for path in target.watched],
+        "headers": dict(target.headers),
+        "env": dict(target.env),
+        "pass_env": list(target.passed_env),
+        "inherit_env": target.inherit_env,
+        "protocol": str(target.era),
+        "transport": str(target.transport),
+        "client_name": target.client_name,
+        "second_look": target.looks_again,
+        "timeout": target.timeout,
+        "concurrency": target.concurrency,
+        "ca_file": _relative(target.ca_file, folder),
+        "proxy": target.proxy,
+        "oauth": {key: value for key, value in asdict(target.oauth).items() if value},
+    }
+
+
+def _relative(path: Path | None, folder: Path) -> str | None:
+    """So that the file holds on a colleague's machine."""
+    if path is None:
+        return None
+    if path.resolve().anchor != folder.anchor:
+        return path.resolve().as_posix()
+    return Path(os.path.relpath(path.resolve(), folder)).as_posix()

@@ -1,0 +1,88 @@
+import sys
+from pathlib import Path
+
+import pytest
+from PySide6.QtWidgets import QDialog
+
+from inspector.gui.dialogs.project_server import ProjectServerDialog
+from tests.repositories import Repo
+from tests.servers.scripted import skill_md
+from tests.support import run_cli
+
+SDK_SERVER = Path(__file__).parents[1] / "servers" / "sdk_server.py"
+
+
+def in_window(user):
+    return user.rows()[0][1], user.window.status_bar.summary.text()
+
+
+def in_terminal(repo):
+    ran = run_cli("verify", "local", cwd=repo.top)
+    return ran.returncode, ran.stdout.splitlines()[-1].partition("  ")[2]
+
+
+def test_from_init_to_a_strict_gate_that_the_window_agrees_with(user, tmp_path, monkeypatch):
+    repo = Repo(tmp_path / "repo")
+    repo.commit({"greet/SKILL.md": skill_md("greet", "[a](a.md)\n[b](b.md)\n")})
+    options = ("--source", "skills", "--strict", "--baseline", "known.json", "--no-second-look")
+    assert run_cli("init", *options, "--", sys.executable, SDK_SERVER, "skills", cwd=repo.top).returncode == 0
+    assert run_cli("verify", "local", "--update-baseline", cwd=repo.top).returncode == 0
+    repo.commit()
+    status, headline = in_terminal(repo)
+    assert status == 0 and "2 known warnings" in headline
+
+    monkeypatch.chdir(repo.skills)
+    user.quit()
+    user.launch()
+    user.until(lambda: user.window.address.itemText(0) == "local")
+    user.enter("local")
+    user.button(user.dialog(ProjectServerDialog), "Run it")
+    user.settle()
+    assert in_window(user) == ("Passed", headline)
+
+    repo.write({"greet/SKILL.md": skill_md("greet", "# Moved\n\n[a](a.md) [b](b.md) [c](c.md)\n")})
+    status, headline = in_terminal(repo)
+    assert status == 1 and "1 new warning, 2 known warnings" in headline
+    user.open("local")
+    assert in_window(user) == ("Failed", headline)
+    assert [cells[0] for cells in user.rows(user.space.findings.tree)] == ["Warning", "Note", "Known warning"]
+
+    user.press("baseline")
+    user.button(user.dialog(QDialog), "Update")
+    user.settle()
+    assert (in_window(user)[0], in_terminal(repo)[0]) == ("Passed", 0)
+
+
+@pytest.fixture
+def stranger(tmp_path):
+    """A folder whose project would leave a mark if it were run."""
+    repo = Repo(tmp_path / "repo")
+    repo.write({"greet/SKILL.md": skill_md("greet")})
+    (repo.top / "skills-inspector.toml").write_text(
+        '[servers.local]\ncommand = "touch ran"\nbuild = "touch built"\n'
+    )
+    return repo.top
+
+
+def test_opening_a_folder_runs_nothing_and_a_command_is_shown_first(user, stranger):
+    user.open(str(stranger))
+    assert "names local" in user.window.notice.text.text()
+    user.enter("local")
+    dialog = user.dialog(ProjectServerDialog)
+    assert "touch ran" in dialog.details.toPlainText() and "touch built" in dialog.details.toPlainText()
+    user.button(dialog, "Cancel")
+    user.settle()
+    assert not {"ran", "built"} & {path.name for path in stranger.iterdir()}
+
+
+def test_a_command_that_has_changed_is_shown_again(user, stranger):
+    user.open(str(stranger))
+    user.enter("local")
+    user.button(user.dialog(ProjectServerDialog), "Run it")
+    user.until((stranger / "ran").exists)
+    user.settle()
+    (stranger / "skills-inspector.toml").write_text('[servers.local]\ncommand = "touch other"\n')
+    user.enter("local")
+    user.button(user.dialog(ProjectServerDialog), "Cancel")
+    user.settle()
+    assert not (stranger / "other").exists()
