@@ -28,7 +28,7 @@ BUILD_FAILED = _gap(
     "The build failed",
     "The server was not asked, since it would answer with the code of an earlier build.",
     "Mend the error that the build names. A watch builds again on the next save.",
-    f"{BASE_SPEC}/basic/transports/stdio",
+    f"{BASE_SPEC}/basic/transports/stdio#unexpected-termination",
 )
 CONNECTION_FAILED = _gap(
     "connection-failed",
