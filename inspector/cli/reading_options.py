@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from inspector.cli.options import SECRET_VARIABLE, Options
+from inspector.model.command_lines import split_command
 from inspector.model.credentials import masked_command
 from inspector.model.target import Era, OAuth, ServerTarget, Target, Transport
 from inspector.model.text import one_line
@@ -157,7 +158,7 @@ def configured(target: Target, options: Options) -> Target:
     if not isinstance(target, ServerTarget):
         return target
     if options.build is not None:
-        target = replace(target, build=tuple(targets.split_command(options.build)))
+        target = replace(target, build=tuple(split_command(options.build)))
     if target.url and target.build:
         _refuse({"--env": options.env, "--inherit-env": options.inherit_env}, "a URL")
     elif target.url:

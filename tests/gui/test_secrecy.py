@@ -12,8 +12,11 @@ SECRET = "q7Z2hunter81Qq7xYw"
 
 
 def cells(model, parent):
+    columns = 1  # a list's model does not say
+    if not model.inherits("QAbstractListModel"):
+        columns = model.columnCount(parent)
     for row in range(model.rowCount(parent)):
-        for column in range(model.columnCount(parent)):
+        for column in range(columns):
             for role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
                 yield str(model.index(row, column, parent).data(role))
         yield from cells(model, model.index(row, 0, parent))
