@@ -48,6 +48,9 @@ class Options:
     issuer: str | None = None
     scope: str | None = None
     client_credentials: bool = False
+    redirect_uri: str | None = None
+    client_metadata_url: str | None = None
+    oauth_resource: str | None = None
     # What to check
     skill: tuple[str, ...] = ()
     source: Path | None = None
@@ -151,6 +154,11 @@ connection = _together(
     click.option(
         "--scope", metavar="'A B'", help="OAuth scopes, in place of those that the server suggests."
     ),
+    click.option(
+        "--redirect-uri", metavar="URI", help="A fixed one, such as http://localhost:8080/callback."
+    ),
+    click.option("--client-metadata-url", metavar="URL", help="A client ID metadata document to sign in as."),
+    click.option("--oauth-resource", metavar="URI", help="What to ask a token for, if not the server's URL."),
     click.option("--client-credentials", is_flag=True, help="Sign in as the client, with no browser."),
 )
 skills = click.option(

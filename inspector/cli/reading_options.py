@@ -202,8 +202,17 @@ def _oauth(own: OAuth, options: Options) -> OAuth:
     secret = options.client_secret or own.client_secret
     if options.client_id and not secret:
         secret = os.environ.get(SECRET_VARIABLE) or None
+    # Either option names the client, in place of the one that the target has.
+    if options.client_metadata_url:
+        own = replace(own, client_id=None)
+        secret = None
+    if options.client_id:
+        own = replace(own, client_metadata_url=None)
     return replace(
         own,
+        redirect_uri=options.redirect_uri or own.redirect_uri,
+        client_metadata_url=options.client_metadata_url or own.client_metadata_url,
+        resource=options.oauth_resource or own.resource,
         client_id=options.client_id or own.client_id,
         client_secret=secret,
         issuer=options.issuer or own.issuer,
@@ -228,6 +237,9 @@ def _for_urls(options: Options) -> dict[str, object]:
         "--client-credentials": options.client_credentials,
         "--issuer": options.issuer,
         "--scope": options.scope,
+        "--redirect-uri": options.redirect_uri,
+        "--client-metadata-url": options.client_metadata_url,
+        "--oauth-resource": options.oauth_resource,
     }
 
 

@@ -38,8 +38,9 @@ class OAuth:
     issuer: str | None = None  # the only authorization server that may get the secret
     scope: str | None = None
     client_credentials: bool = False
-    redirect_uri: str | None = None
-    client_metadata_url: str | None = None
+    redirect_uri: str | None = None  # on loopback, in place of one on a free port
+    client_metadata_url: str | None = None  # of a client ID metadata document
+    resource: str | None = None  # what a token is asked for, in place of what the server names
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class ServerTarget:
     known_secrets: tuple[str, ...] = field(default=(), repr=False)  # filled in from a variable or a prompt
     project_file: Path | None = None  # that names it
     is_literal: bool = False  # an Agent Plugin's server, in whose settings no variable is expanded
+    text_variables: tuple[str, ...] = ()  # such as `NAME` or `env:NAME`, which its client does not expand
+    keeps_unset_variables: bool = False  # as text, where otherwise they are an error
     is_from_project: bool = False  # someone else may have written it, so it gets no well-known credential
     saved_id: str | None = None  # stays when a saved server is renamed or edited
     shown_as: str | None = None  # in place of a command line that would mean nothing to the user

@@ -194,7 +194,14 @@ class _Send(_Command):
 
     def _sign_in_options(self) -> list[str]:
         oauth = self.target.oauth
-        given = {"--client-id": oauth.client_id, "--issuer": oauth.issuer, "--scope": oauth.scope}
+        given = {
+            "--client-id": oauth.client_id,
+            "--issuer": oauth.issuer,
+            "--scope": oauth.scope,
+            "--redirect-uri": oauth.redirect_uri,
+            "--client-metadata-url": oauth.client_metadata_url,
+            "--oauth-resource": oauth.resource,
+        }
         phrases = [f"{option} {self.text(value, option)}" for option, value in given.items() if value]
         if oauth.client_secret:
             secret = self.writer.variable(

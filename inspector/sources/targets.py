@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from inspector.model.command_lines import split_command
 from inspector.model.credentials import MASK, masked_command, masked_url
 from inspector.model.errors import InputError
+from inspector.model.oauth_settings import check_oauth
 from inspector.model.target import DEMO, GIT_PREFIX, NEXT_DEMO, PathTarget, ServerTarget, Target, Transport
 
 DEMO_SERVER_FLAG = "--demo-server"
@@ -173,6 +174,5 @@ def checked(target: ServerTarget) -> ServerTarget:
             raise InputError(f"The value of the header {name} holds a line break, or a space at one end.")
     if target.client_name and not re.fullmatch(r"[!-~]([ -~]*[!-~])?", target.client_name):
         raise InputError("A client's name goes into a header, so it must be plain ASCII on one line.")
-    if target.oauth.client_credentials and not (target.oauth.client_id and target.oauth.client_secret):
-        raise InputError("Client credentials need a client id and a client secret.")
+    check_oauth(target.oauth)
     return target

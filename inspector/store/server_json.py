@@ -14,7 +14,9 @@ _CONVERTER = new_converter(detailed_validation=True)
 _ONLY_IF_SET = override(omit_if_default=True)
 _CONVERTER.register_unstructure_hook(
     OAuth,
-    make_dict_unstructure_fn(OAuth, _CONVERTER, redirect_uri=_ONLY_IF_SET, client_metadata_url=_ONLY_IF_SET),
+    make_dict_unstructure_fn(
+        OAuth, _CONVERTER, redirect_uri=_ONLY_IF_SET, client_metadata_url=_ONLY_IF_SET, resource=_ONLY_IF_SET
+    ),
 )
 _fields_of = make_dict_unstructure_fn(
     ServerTarget,
@@ -25,6 +27,8 @@ _fields_of = make_dict_unstructure_fn(
     watched=_ONLY_IF_SET,
     passed_env=_ONLY_IF_SET,
     inherit_env=_ONLY_IF_SET,
+    text_variables=_ONLY_IF_SET,
+    keeps_unset_variables=_ONLY_IF_SET,
     is_from_project=_ONLY_IF_SET,
 )
 
