@@ -18,7 +18,8 @@ from inspector.model.credentials import (
 )
 from inspector.model.errors import InputError
 from inspector.model.secrets import SHORTEST_ECHO
-from inspector.model.target import ServerTarget
+from inspector.model.target import OAuth, ServerTarget
+from inspector.model.values import Json
 from inspector.store.variables import VARIABLE, rewritten, texts_of, without_passed_values
 
 _SCHEME = re.compile(r"(?i)^(bearer|basic|token) ")
@@ -97,23 +98,12 @@ def unmasked(edited: ServerTarget, original: ServerTarget) -> ServerTarget:
         build=_restored_command(edited.build, shown.build, original.build),
         headers=_restored_pairs(edited.headers, shown.headers, original.headers),
         env=_restored_pairs(edited.env, shown.env, original.env),
-        oauth=replace(
-            edited.oauth,
-            client_id=_restored(
-                edited.oauth.client_id, shown.oauth.client_id, original.oauth.client_id, "the client id"
-            ),
-            client_secret=_restored(
-                edited.oauth.client_secret,
-                shown.oauth.client_secret,
-                original.oauth.client_secret,
-                "the client secret",
-            ),
-        ),
+        oauth=_restored_oauth(edited.oauth, shown.oauth, original.oauth),
     )
     if restored != edited and not _origins(restored) <= _origins(original):
         raise _goes_elsewhere("address")
     keeps_client_secret = restored.oauth.client_secret != edited.oauth.client_secret
-    if keeps_client_secret and original.oauth.issuer not in (None, edited.oauth.issuer):
+    if keeps_client_secret and original.oauth.issuer not in (None, restored.oauth.issuer):
         raise _goes_elsewhere("issuer")
 
     proxy = _restored(edited.proxy, shown.proxy, original.proxy, "the proxy")
@@ -142,6 +132,15 @@ def _restored_command(edited: tuple[str, ...], *before: tuple[str, ...]) -> tupl
     if not line:
         return edited
     return tuple(line.split(_BETWEEN_WORDS))
+
+
+def _restored_oauth(edited: OAuth, shown: OAuth, real: OAuth) -> OAuth:
+    for name, value in vars(edited).items():
+        if isinstance(value, str):
+            what = "the " + name.replace("_", " ")
+            restored: Json = _restored(value, getattr(shown, name), getattr(real, name), what)
+            edited = replace(edited, **{name: restored})
+    return edited
 
 
 def _restored_pairs(

@@ -35,6 +35,11 @@ def rewritten(target: ServerTarget, rewrite: Callable[[str], str]) -> ServerTarg
             target.oauth,
             client_id=text(target.oauth.client_id),
             client_secret=text(target.oauth.client_secret),
+            issuer=text(target.oauth.issuer),
+            scope=text(target.oauth.scope),
+            redirect_uri=text(target.oauth.redirect_uri),
+            client_metadata_url=text(target.oauth.client_metadata_url),
+            resource=text(target.oauth.resource),
         ),
     )
 

@@ -1,9 +1,12 @@
 """The official SDK's server behind its own OAuth endpoints: oauth_server.py FOLDER PORT
 
 It approves every request. Each token request is noted in FOLDER/../grants, and an access token is
-accepted only while it is in FOLDER/../valid.
+accepted only while it is in FOLDER/../valid. FOLDER/../asked gets each authorization request, and
+FOLDER/../metadata.json amends its metadata. FOLDER/../clients.json gives the redirect URI of each client
+that is known beforehand; it also stands in for fetching a client ID metadata document.
 """
 
+import json
 import secrets
 import sys
 import time
@@ -13,8 +16,9 @@ import uvicorn
 from mcp.extensions.skills.server import Skills
 from mcp.server import MCPServer
 from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
+from mcp.server.auth.routes import build_metadata
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
-from mcp.shared.auth import OAuthToken
+from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
@@ -28,6 +32,13 @@ def note(path, line):
         print(line, file=file)
 
 
+def prepared(name):
+    path = folder.parent / name
+    if path.exists():
+        return json.loads(path.read_text())
+    return {}
+
+
 def issue(grant):
     note(grants, grant)
     note(valid, token := secrets.token_hex(16))
@@ -39,6 +50,14 @@ class Provider:
         self.clients, self.codes = {}, {}
 
     async def get_client(self, client_id):
+        known = prepared("clients.json")
+        if client_id in known:
+            return OAuthClientInformationFull(
+                client_id=client_id,
+                redirect_uris=[known[client_id]],
+                token_endpoint_auth_method="none",
+                scope="read write",
+            )
         return self.clients.get(client_id)
 
     async def register_client(self, client):
@@ -49,10 +68,17 @@ class Provider:
         given = params.model_dump(
             include={"code_challenge", "redirect_uri", "redirect_uri_provided_explicitly", "resource"}
         )
+        asked = params.model_dump(mode="json", include={"redirect_uri", "scopes", "resource"})
+        note(folder.parent / "asked", json.dumps(asked | {"client_id": client.client_id}))
         self.codes[code] = AuthorizationCode(
             code=code, scopes=[], expires_at=time.time() + 60, client_id=client.client_id, **given
         )
-        return construct_redirect_uri(str(params.redirect_uri), code=code, state=params.state)
+        return construct_redirect_uri(
+            str(params.redirect_uri),
+            code=code,
+            state=params.state,
+            iss=prepared("metadata.json").get("issuer"),
+        )
 
     async def load_authorization_code(self, client, code):
         return self.codes.pop(code, None)
@@ -104,6 +130,12 @@ async def app(scope, receive, send):
             else {"error": "invalid_client"}
         )
         await JSONResponse(body, 200 if is_known else 401)(scope, receive, send)
+    elif scope.get("path") == "/.well-known/oauth-authorization-server" and prepared("metadata.json"):
+        metadata = build_metadata(
+            settings.issuer_url, None, settings.client_registration_options, settings.revocation_options
+        )
+        body = metadata.model_dump(mode="json", exclude_none=True) | prepared("metadata.json")
+        await JSONResponse(body)(scope, receive, send)
     else:
         await sdk_app(scope, receive, send)
 

@@ -118,6 +118,17 @@ class ServerForm(QDialog):
             "Issuer", "The authorization server that may get the secret", given.oauth.issuer
         )
         self.scope = _filled("Scopes", "As the server suggests", given.oauth.scope)
+        self.metadata_url = _filled(
+            "Client metadata URL",
+            "In place of a client id: https://example.com/client.json",
+            given.oauth.client_metadata_url,
+        )
+        self.redirect_uri = _filled(
+            "Redirect URI",
+            "On a free port, unless you give one: http://localhost:8080/callback",
+            given.oauth.redirect_uri,
+        )
+        self.resource = _filled("Resource", "As the server names itself", given.oauth.resource)
         self.machine = QCheckBox("Sign in as the client, with no browser (client credentials)")
         self.machine.setChecked(given.oauth.client_credentials)
 
@@ -144,7 +155,17 @@ class ServerForm(QDialog):
             self.second_look,
         )
         self._page("Network", self._with_chooser(self.ca_file, is_folder=False), self.proxy)
-        self._page("Sign-in", self.client_id, self.client_secret, self.issuer, self.scope, self.machine)
+        self._page(
+            "Sign-in",
+            self.client_id,
+            self.client_secret,
+            self.issuer,
+            self.metadata_url,
+            self.redirect_uri,
+            self.scope,
+            self.resource,
+            self.machine,
+        )
 
         self.problem = Banner()
         self.save = button("Save", lambda: worker.start(self._finish(saves=True)))
@@ -222,11 +243,14 @@ class ServerForm(QDialog):
             raise InputError("Enter a URL or a command.")
         if self._is_url():
             oauth = OAuth(
-                text(self.client_id),
-                text(self.client_secret),
-                text(self.issuer),
-                text(self.scope),
-                self.machine.isChecked(),
+                client_id=text(self.client_id),
+                client_secret=text(self.client_secret),
+                issuer=text(self.issuer),
+                scope=text(self.scope),
+                client_credentials=self.machine.isChecked(),
+                redirect_uri=text(self.redirect_uri),
+                client_metadata_url=text(self.metadata_url),
+                resource=text(self.resource),
             )
             target = ServerTarget(
                 targets.name_of_url(address),
@@ -253,6 +277,8 @@ class ServerForm(QDialog):
             source=path(self.source),
             saved_id=self._original.saved_id,
             is_literal=self._original.is_literal,
+            text_variables=self._original.text_variables,
+            keeps_unset_variables=self._original.keeps_unset_variables,
             is_from_project=self._original.is_from_project,
         )
         return unmasked(edited, self._original)

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from ssl import SSLContext
 
 import aiohttp
@@ -17,8 +17,8 @@ from mcp.client import oauth
 
 from inspector.model.credentials import masked_url, utf8
 from inspector.model.replies import Attempt, Failure, FailureKind, Step
-from inspector.model.target import ServerTarget
-from inspector.sources.wire import accounts, network
+from inspector.model.target import OAuth, ServerTarget
+from inspector.sources.wire import accounts, fixed_redirect, network
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http_failures import causes
 from inspector.sources.wire.recorder import Recorder
@@ -207,32 +207,63 @@ class SignIn:
         grant = None
         if given.client_credentials:
             grant = oauth.client_credentials
-        try:
-            settings = oauth.ServerSettings(client=client, scopes=scopes, grant=grant)
-        except ValueError as error:
-            raise oauth.OAuthError(str(error)) from error
-        return self._user_auth(store, settings)
+        return self._user_auth(store, client=client, scopes=scopes, grant=grant)
 
     def _user_auth(
-        self, store: oauth.OAuthStore, settings: oauth.ServerSettings | None = None
+        self,
+        store: oauth.OAuthStore,
+        *,
+        client: oauth.RegisteredClient | None = None,
+        scopes: list[str] | None = None,
+        grant: oauth.Grant | None = None,
     ) -> oauth.UserAuth:
+        given = self._target.oauth
+        url = self._target.url or ""
+        handler = None
+        if self._recorder.monitor.open_browser:
+            handler = self._authorize_in_browser
+        try:
+            settings = oauth.ServerSettings(
+                client=client,
+                scopes=scopes,
+                grant=grant,
+                resource=given.resource,
+                redirect_uri=given.redirect_uri,
+                allow_fixed_redirect_uri=bool(given.redirect_uri),
+            )
+            app = oauth.OAuthApp(
+                "Skills Inspector",
+                store=store,
+                authorization_handler=handler,
+                client_metadata_url=given.client_metadata_url,
+                server_settings={url: settings},
+                http_client_factory=self._make_client,
+            )
+        except ValueError as error:
+            raise oauth.OAuthError(str(error)) from error
+        return app.auth(url, user_id="local")
+
+    async def _authorize_in_browser(self, auth: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
+        given = self._target.oauth
         open_browser = self._recorder.monitor.open_browser
+        assert open_browser
 
         async def open_url(url: str) -> None:
-            assert open_browser
             open_browser(url)
 
-        handler = None
-        if open_browser:
-            handler = partial(oauth.authorize_in_browser, open_url=open_url)
-        url = self._target.url or ""
-        return oauth.OAuthApp(
-            "Skills Inspector",
-            store=store,
-            authorization_handler=handler,
-            server_settings={url: settings} if settings else None,
-            http_client_factory=self._make_client,
-        ).auth(url, user_id="local")
+        if given.client_metadata_url:
+            await self._tell_if_document_is_passed_over(auth)
+        if given.redirect_uri:
+            await fixed_redirect.authorize(auth, challenge, given.redirect_uri, open_browser)
+        else:
+            await oauth.authorize_in_browser(auth, challenge, open_url=open_url)
+
+    async def _tell_if_document_is_passed_over(self, auth: oauth.UserAuth) -> None:
+        with suppress(oauth.OAuthError):  # the sign-in itself will say what is wrong
+            server = (await auth.discover()).authorization_server
+            obstacle = _obstacle_to_document(server, self._target.oauth)
+            if obstacle:
+                self._recorder.monitor.tell(f"The client metadata document is not used: {obstacle}.")
 
     async def sign_out(self) -> bool:
         """Revoke and delete the tokens. Gives whether there were any."""
@@ -246,11 +277,33 @@ class SignIn:
         return had_tokens
 
 
+def _obstacle_to_document(server: oauth.AuthorizationServerMetadata, given: OAuth) -> str | None:
+    """Why the SDK will register a client instead, which it does without a word."""
+    if not server.client_id_metadata_document_supported:
+        return "the authorization server does not declare `client_id_metadata_document_supported`"
+    if not server.authorization_response_iss_parameter_supported and not given.redirect_uri:
+        return (
+            "the authorization server does not declare that it sends `iss` (RFC 9207)."
+            " If you trust this server, give a redirect URI that the document lists (--redirect-uri)"
+        )
+    methods = server.token_endpoint_auth_methods_supported
+    if methods and "none" not in methods and server.registration_endpoint:
+        return "the authorization server's token endpoint takes no client without a secret"
+    return None
+
+
 def _failure_of(cause: oauth.OAuthError | vault.KeyringUnusable) -> Failure:
     for each in causes(cause):
         if isinstance(each, vault.KeyringUnusable):
             return Failure(
                 FailureKind.UNAUTHORIZED, "The saved sign-in cannot be opened.", next_step=str(each)
+            )
+        if isinstance(each, fixed_redirect.CannotListen):
+            return Failure(
+                FailureKind.UNAUTHORIZED,
+                f"The server needs a sign-in. {each}.",
+                next_step="Close the program that has the port, such as another client that is signing in,"
+                " or give another redirect URI (--redirect-uri).",
             )
     assert isinstance(cause, oauth.OAuthError)
     message = f"The server answered HTTP 401, and signing in failed: {cause}."
