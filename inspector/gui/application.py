@@ -13,6 +13,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from inspector import __version__
+from inspector.gui import theme
 from inspector.gui.icons import application_icon
 from inspector.gui.shell.window import TITLE, Window
 from inspector.inspection.projects import open_project, project_at
@@ -36,6 +37,7 @@ class Launch:
 
 
 def open_window(launch: Launch) -> Window:
+    theme.prepare()
     window = Window(launch.given, launch.ignored_rules)
     window.show()
     try:

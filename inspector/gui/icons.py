@@ -76,4 +76,15 @@ def _drawn(name: str, colour: str) -> QIcon:
             QSvgRenderer(QByteArray(svg.encode())).render(painter)
         for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
             drawn.addPixmap(pixmap, mode)
+        drawn.addPixmap(_faded(pixmap), QIcon.Mode.Disabled)
     return drawn
+
+
+def _faded(pixmap: QPixmap) -> QPixmap:
+    """Qt's own grey for what is disabled is as bright as the icon, in the dark scheme."""
+    faded = QPixmap(pixmap.size())
+    faded.fill(Qt.GlobalColor.transparent)
+    with QPainter(faded) as painter:
+        painter.setOpacity(0.35)
+        painter.drawPixmap(0, 0, pixmap)
+    return faded

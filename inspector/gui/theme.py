@@ -82,6 +82,17 @@ def monospace() -> QFont:
     return font
 
 
+def prepare() -> None:
+    """Before any widget is made, since a window keeps the font that it was made with."""
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    if not application.styleSheet():
+        application.setStyle("Fusion")
+        font = application.font()
+        font.setPointSizeF(max(font.pointSizeF(), 10))
+        application.setFont(font)
+
+
 def apply(choice: str) -> None:
     """`choice` is `light`, `dark`, or anything else to follow the system."""
     application = QApplication.instance()
@@ -108,11 +119,16 @@ def apply(choice: str) -> None:
             palette.setColor(each, QColor(colour))
     for each in (role.Text, role.WindowText, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(chosen.faint))
-    if not application.styleSheet():
-        application.setStyle("Fusion")
-        font = application.font()
-        font.setPointSizeF(max(font.pointSizeF(), 10))
-        application.setFont(font)
     application.setPalette(palette)
+    if application.styleSheet():
+        set_style_sheet()
+
+
+def set_style_sheet() -> None:
+    """At the start, call it once the window is built: under a sheet, each new parent restyles a widget."""
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
     sheet = Template(data_file("templates", "window.qss").read_text("utf-8"))
-    application.setStyleSheet(sheet.substitute(asdict(chosen), icons=data_file("icons").as_posix()))
+    filled = sheet.substitute(asdict(colours()), icons=data_file("icons").as_posix())
+    if filled != application.styleSheet():
+        application.setStyleSheet(filled)

@@ -1,5 +1,6 @@
 """What can stand on a side of a comparison, and how each becomes a result."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from inspector.model.target import DEMO, NEXT_DEMO, ServerTarget, Target
 from inspector.model.text import show_time
 from inspector.model.uris import SKILL_FILE
 from inspector.sources.git.offers import versions_of
-from inspector.sources.targets import typed_target
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, Past
 
@@ -50,7 +50,10 @@ def _folder_of(opened: OpenTarget | None) -> Path | None:
 
 
 class Sides:
-    def __init__(self, worker: Worker, targets: list[OpenTarget]) -> None:
+    def __init__(
+        self, worker: Worker, targets: list[OpenTarget], target_of: Callable[[str], Awaitable[Target]]
+    ) -> None:
+        self._target_of = target_of
         self._worker = worker
         self._targets = targets
 
@@ -75,7 +78,7 @@ class Sides:
         return {label: partial(self._fresh, target, Policy()) for label, target in versions.items()}
 
     async def typed(self, text: str) -> Result:
-        return await self._fresh(await self._worker.compute(typed_target, text), Policy())
+        return await self._fresh(await self._target_of(text), Policy())
 
     async def _fresh(self, target: Target, policy: Policy) -> Result:
         monitor = Monitor(open_browser=browser_opener(self._worker, self._worker.failed.emit))

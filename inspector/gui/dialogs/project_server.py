@@ -30,7 +30,7 @@ def consequences(template: ServerTarget) -> str:
         *(("Sends", f"{name}: {value}") for name, value in template.headers.items()),
         ("Your variables", ", ".join(passed)),
     ]
-    return "\n".join(f"{title:<16}{one_line(invisible.marked(str(text)))}" for title, text in lines if text)
+    return "\n".join(f"{title}:\n  {one_line(invisible.marked(str(text)))}" for title, text in lines if text)
 
 
 class ProjectServerDialog(QDialog):

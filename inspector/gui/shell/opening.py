@@ -73,8 +73,7 @@ class Opening:
             raise InputError(
                 "Enter a URL, a command, a path or the name of a saved server. To look around, try `demo`."
             )
-        # A path or a saved server comes first, so that no project can make a familiar name run its command.
-        if text in self._projects.server_names and not await self._worker.compute(targets.named_target, text):
+        if await self._projects.names_server(text):
             await self._open_of_project(text, depth)
             return
         # What is open keeps its headers and other settings, which its address does not show.
@@ -156,7 +155,9 @@ class Opening:
         if current and current.typed == text and isinstance(current.target, ServerTarget):
             await self.edit_current()
             return
-        target = await self._worker.compute(targets.typed_target, text) if text else None
+        target = None
+        if text:
+            target = await self._projects.target_of(text)
         await self._show_form(target if isinstance(target, ServerTarget) else ServerTarget(""), None)
 
     async def edit_current(self) -> None:

@@ -7,6 +7,7 @@ from inspector.gui.compare.sides import Sides, before_change, earlier, label_of
 from inspector.gui.compare.view import CompareView
 from inspector.gui.console.view import ConsoleView
 from inspector.gui.shell.address_bar import AddressBar
+from inspector.gui.shell.projects import Projects
 from inspector.gui.shell.welcome import Welcome
 from inspector.gui.shell.workspace import Workspace
 from inspector.gui.widgets.diff_view import DiffView
@@ -18,12 +19,12 @@ from inspector.model.target import DEMO, NEXT_DEMO
 class Pages(QStackedWidget):
     changed = Signal()
 
-    def __init__(self, worker: Worker, address: AddressBar) -> None:
+    def __init__(self, worker: Worker, address: AddressBar, projects: Projects) -> None:
         super().__init__()
         self._address = address
         self.welcome = Welcome()
         self.workspace = Workspace(worker)
-        self._sides = Sides(worker, self.workspace.targets)
+        self._sides = Sides(worker, self.workspace.targets, projects.target_of)
         self._offering = Latest(worker)
         self.compare = CompareView(worker, self._sides.typed)
         self.console = ConsoleView(worker)
@@ -134,7 +135,8 @@ class Pages(QStackedWidget):
     def _show_compare(self, old: str, new: str) -> None:
         self.setCurrentWidget(self.compare)
         self.compare.tree.setFocus()
-        self.compare.offer(self._sides.choices(self.workspace.current, self._address.saved_names), old, new)
+        names = [*self._address.project_names, *self._address.saved_names]
+        self.compare.offer(self._sides.choices(self.workspace.current, names), old, new)
         self._offering.start(self._offer_versions_in_git())
         self.changed.emit()
 

@@ -14,6 +14,7 @@ from inspector.gui.worker import Worker
 from inspector.inspection.projects import Setup, open_project, project_at, server_of, setup_for
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget, Target
+from inspector.sources.targets import named_target, typed_target
 from inspector.store.project import Project, Settings
 
 _AGREEMENTS_KEPT = 200
@@ -65,6 +66,18 @@ class Projects(QObject):
         if not is_from_command_line:
             given = replace(given, source=None, baseline=None)
         return setup_for(target, self.project, given, self._ignored_rules)
+
+    async def names_server(self, text: str) -> bool:
+        """A path or a saved server comes first, so that no project can take over a familiar name."""
+        return text in self.server_names and not await self._worker.compute(named_target, text)
+
+    async def target_of(self, text: str) -> Target:
+        """Whatever was typed. Raises `InputError`, also for a server that the user would rather not run."""
+        if not await self.names_server(text):
+            return await self._worker.compute(typed_target, text)
+        if not await self.is_agreed(text):
+            raise InputError(f"{text} was not started.")
+        return self.server(text)
 
     def server(self, name: str) -> ServerTarget:
         """Raises `InputError`."""

@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QMainWindow, QToolBar, QWidget
 
+from inspector.gui import theme
 from inspector.gui.shell import action_table
 from inspector.gui.shell.actions import Action, Actions
 from inspector.gui.shell.address_bar import AddressBar
@@ -42,12 +43,12 @@ class Window(QMainWindow):
         self._address_bar = AddressBar(self.worker, self.preferences)
         self.address = self._address_bar.box
         self.notice = Banner(closable=True)
-        self.pages = Pages(self.worker, self._address_bar)
+        self.projects = Projects(self, self.worker, self.preferences, given, ignored_rules)
+        self.pages = Pages(self.worker, self._address_bar, self.projects)
         self.workspace = self.pages.workspace
         self.compare = self.pages.compare
         self.console = self.pages.console
         self.status_bar = StatusBar()
-        self.projects = Projects(self, self.worker, self.preferences, given, ignored_rules)
         self._target_commands = TargetCommands(
             self.workspace, self.worker, self.preferences, ignored_rules, self.tell
         )
@@ -60,6 +61,7 @@ class Window(QMainWindow):
         self.toolbar = self._make_toolbar()
 
         self._lay_out()
+        theme.set_style_sheet()
         self._connect()
         self.commands.outrank_fields()
         self.setAcceptDrops(True)
