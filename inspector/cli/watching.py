@@ -9,6 +9,8 @@ from inspector.cli.options import Options
 from inspector.cli.streams import reader_has_gone
 from inspector.cli.terminal import Terminal, say
 from inspector.inspection import Run, State
+from inspector.inspection.saves import what_is_watched
+from inspector.model.logs import telling_line
 from inspector.model.results import Policy, Result, Verdict
 from inspector.model.target import ServerTarget, Target
 from inspector.model.text import show_time
@@ -35,6 +37,8 @@ class TerminalWatch:
         try:
             await self._session.verify()
             self._print(self._unprinted.get_nowait())
+            if isinstance(self._session.target, ServerTarget):
+                say(what_is_watched(self._session.state.watched, "--source or --watch-path"))
             say("Watching for changes. Ctrl-C ends.")
             tasks += map(asyncio.create_task, (self._print_rounds(), self._wait_for_interruption()))
             ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -79,10 +83,20 @@ class TerminalWatch:
         before = self._published
         if before is None or before.verdict is not result.verdict or has_no_gap(before) != has_no_gap(result):
             return True
+        if _why_it_failed(before) != _why_it_failed(result):
+            return True
         changes = run.comparison
         if changes is None:
             return _rules_in(before) != _rules_in(result)
         return changes.differs or bool(changes.new_findings or changes.fixed_findings)
+
+
+def _why_it_failed(result: Result) -> str:
+    """A build or a start that now fails for another reason is news."""
+    failure = result.capture.failure
+    if failure is None or failure.exit_code is None:
+        return ""
+    return f"{failure.message} {telling_line(failure.evidence)}"
 
 
 def _rules_in(result: Result) -> set[str]:

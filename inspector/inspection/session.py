@@ -16,7 +16,7 @@ from inspector.inspection.pull import Pulled, pull
 from inspector.inspection.runs import conclude_run, state_after, with_other_versions, without_reads
 from inspector.inspection.sending import Sender
 from inspector.inspection.state import Preview, Progress, Run, Selection, State, is_whole
-from inspector.inspection.triggers import SAVED, Triggers
+from inspector.inspection.triggers import Triggers, code_may_differ
 from inspector.inspection.turns import Checkpoint, Stopped, Turns, carry_on, on_thread
 from inspector.model.by_hand import Answer, Request
 from inspector.model.capture import Capture, Depth, Skill
@@ -109,10 +109,13 @@ class Session:
 
     async def watch(self, interval: float = DEFAULT_WATCH_SECONDS, ignored: Sequence[Path] = ()) -> None:
         """Verifies again on each change, until it is cancelled. Stop ends a round, and not the watch."""
-        triggers = self._triggers = Triggers(interval, ignored)
+        triggers = self._triggers = Triggers(interval, ignored, self._monitor.tell)
         try:
-            triggers.follow(self.target, self.state.source_folder)
-            self.state = replace(self.state, is_watching=True)  # published as the next operation is queued
+            watched = triggers.follow(self.target, self.state.source_folder)
+            if self._progress:
+                triggers.join_run()
+            # Published as the next operation is queued.
+            self.state = replace(self.state, is_watching=True, watched=watched)
             while True:
                 with contextlib.suppress(Stopped):
                     await self._turns.take(self._connect_for_notices)
@@ -136,12 +139,12 @@ class Session:
     async def _run_with_source(self, folder: Path | None) -> Result:
         self.state = replace(self.state, source_folder=folder)  # published as the run begins
         if self._triggers:
-            self._triggers.follow(self.target, folder)
+            self.state = replace(self.state, watched=self._triggers.follow(self.target, folder))
         return await self._run(Depth.FULL, None, None)
 
     async def _run(self, depth: Depth, again: Selection | None, trigger: str | None) -> Result:
         if self._triggers:
-            self._triggers.run_began(covers_all=depth is Depth.FULL and again is None)
+            await self._triggers.begin_run(trigger, covers_all=depth is Depth.FULL and again is None)
         self._monitor.begin_run(_run_title(depth, again, trigger))
         replaces_all = again is None and trigger is None
         self._progress = Progress("Connecting" if isinstance(self.target, ServerTarget) else "Reading")
@@ -186,7 +189,7 @@ class Session:
             again and self._unmasked(again),
             is_watched=self._triggers is not None,
             makes_previews=self._makes_previews and self.state.is_being_replaced,
-            code_may_differ=trigger in (None, SAVED),
+            code_may_differ=code_may_differ(trigger),
         )
         try:
             with self._gatherer.secrets.in_force():

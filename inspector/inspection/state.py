@@ -62,6 +62,7 @@ class State:
     policy: Policy
     source_folder: Path | None = None
     is_watching: bool = False
+    watched: tuple[Path, ...] = ()  # the folders and files in which a save counts
 
     is_busy: bool = False  # an operation is under way, or waits for its turn
     progress: Progress | None = None  # of a run or a pull

@@ -1,36 +1,43 @@
 """What starts a round of a watch: a save, a notice from the server, or the clock."""
 
 import asyncio
-import contextlib
-import os
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from inspector.inspection.state import Run
 from inspector.model.replies import FailureKind
 from inspector.model.target import GitTarget, PathTarget, Target
 from inspector.sources.wire.client import Client
-from inspector.store.files import is_draft
 from inspector.store.recordings import is_recording
+
+if TYPE_CHECKING:
+    from inspector.inspection.saves import Saves
 
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 8.0
 _REST_SECONDS = 0.3  # for what comes in a burst
 SAVED = "A file was saved"
 _NOTICE = "The server changed"
-# Not any file among the arguments: a log or a database changes with every run.
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".php", ".go", ".cs", ".dll", ".jar", ".sh")
+
+
+def code_may_differ(trigger: str | None) -> bool:
+    """Whether a save or the user set a run off, and not the clock or a notice."""
+    return trigger in (None, SAVED)
 
 
 class Triggers:
     """Saves are noticed all the time, so one that comes during a run is not lost."""
 
-    def __init__(self, interval: float, ignored: Sequence[Path]) -> None:
+    def __init__(self, interval: float, ignored: Sequence[Path], tell: Callable[[str], None]) -> None:
         """`ignored` are the run's own outputs, which must not set off another run."""
         self._interval = interval
         self._ignored = ignored
+        self._tell = tell
+        self._saves: Saves | None = None
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self._calm_seconds = 0.0
         self._calm_until = 0.0
@@ -41,7 +48,6 @@ class Triggers:
         self._heard: Client | None = None
         self._listening: asyncio.Task[None] | None = None
         self._following: set[asyncio.Task[None]] = set()
-        self._stop_following = asyncio.Event()
 
     async def next(self) -> str:
         """Waits, and says what happened."""
@@ -56,28 +62,46 @@ class Triggers:
             if trigger:
                 return trigger
 
-    def follow(self, target: Target, source_folder: Path | None) -> None:
-        """Notices saves in the source folder and in the target: a path, git's refs, or a command's script."""
-        self._stop_following.set()
-        self._stop_following = asyncio.Event()
-        paths = [path.resolve() for path in (*_own_paths(target), source_folder) if path]
+    def follow(self, target: Target, source_folder: Path | None) -> tuple[Path, ...]:
+        """Notices saves in the source folder and in the target, and gives where that is."""
+        from inspector.inspection.saves import Saves
+
         trigger = SAVED
         if isinstance(target, GitTarget):
             trigger = "The repository changed"
         elif isinstance(target, PathTarget) and is_recording(target.path):
             trigger = "The recording grew"
-        task = asyncio.create_task(self._notice_saves(paths, trigger, self._stop_following))
+        for earlier in self._following:
+            earlier.cancel()
+        self._saves = Saves(target, source_folder, self._ignored, partial(self._set_off, trigger), self._tell)
+        task = asyncio.create_task(self._saves.follow())
         self._following.add(task)
         task.add_done_callback(self._following.discard)
         task.add_done_callback(self._note_fault)
+        return tuple(self._saves.places)
 
-    def run_began(self, *, covers_all: bool) -> None:
+    def join_run(self) -> None:
+        """For a watch that starts while a run is under way."""
+        if self._saves:
+            self._saves.run_began(code_may_differ=False)
+
+    async def begin_run(self, trigger: str | None, *, covers_all: bool) -> None:
         self._disarm()
-        if covers_all:
+        if self._saves is None:
+            return
+        await self._saves.before_run()
+        self._saves.run_began(code_may_differ=code_may_differ(trigger))
+        # A round that the clock set off does not build, so it does not cover a save.
+        if covers_all and (code_may_differ(trigger) or self._trigger != SAVED):
             self._trigger = None
 
     def wait_again(self, client: Client | None, last_run: Run | None) -> None:
         """For each time that the session falls idle. Only a run sets the clock back."""
+        if self._saves:
+            self._saves.run_ended(last_run)
+        if last_run and last_run.build_failed:
+            self._disarm()  # only a save can mend it
+            return
         is_down = last_run is not None and last_run.is_outage
         self._listen_to(None if is_down else client)
         if self._clock:
@@ -112,7 +136,8 @@ class Triggers:
 
     async def close(self) -> None:
         self._disarm()
-        self._stop_following.set()
+        for task in self._following:
+            task.cancel()
         if self._following:
             await asyncio.wait(self._following, timeout=1)
 
@@ -132,7 +157,8 @@ class Triggers:
         self._set_off(trigger)
 
     def _set_off(self, trigger: str) -> None:
-        self._trigger = self._trigger or trigger
+        if self._trigger is None or trigger == SAVED:
+            self._trigger = trigger
         self._woken.set()
 
     def _note_fault(self, task: asyncio.Task[None]) -> None:
@@ -147,49 +173,3 @@ class Triggers:
             await asyncio.sleep(self._calm_until - time.monotonic())
             self._set_off(_NOTICE)
         self._heard = None
-
-    async def _notice_saves(self, paths: list[Path], trigger: str, stop: asyncio.Event) -> None:
-        import watchfiles
-
-        folders = {path for path in paths if path.is_dir()}
-        files = set(paths) - folders
-        is_work = watchfiles.DefaultFilter()  # as against .git, caches and editors' backups
-
-        def is_relevant(change: watchfiles.Change, name: str) -> bool:
-            path = Path(name)
-            if path in self._ignored or is_draft(path):
-                return False
-            if change is watchfiles.Change.modified and path.is_dir():
-                return False
-            tops = (folder for folder in folders if path.is_relative_to(folder))
-            return path in files or any(is_work(change, str(path.relative_to(top))) for top in tops)
-
-        async def follow(places: set[Path], *, recursive: bool) -> None:
-            if not places:
-                return
-            # If the system has no watches left, the clock still finds each change.
-            with contextlib.suppress(OSError, RuntimeError):
-                async for _ in watchfiles.awatch(
-                    *places,
-                    watch_filter=is_relevant,
-                    stop_event=stop,
-                    debounce=300,
-                    recursive=recursive,
-                    ignore_permission_denied=True,
-                ):
-                    self._set_off(trigger)
-
-        # A file is watched through its folder, since editors save by replacing it.
-        around_files = {path.parent for path in files}
-        await asyncio.gather(follow(folders, recursive=True), follow(around_files, recursive=False))
-
-
-def _own_paths(target: Target) -> list[Path]:
-    if isinstance(target, PathTarget):
-        return [target.path]
-    if isinstance(target, GitTarget):
-        # Where git notes that a ref has moved. In a linked worktree they are elsewhere, and the clock tells.
-        places = (target.repository / ".git" / name for name in ("HEAD", "refs", "packed-refs", "reftable"))
-        return [place for place in places if os.path.exists(place)]  # noqa: PTH110
-    arguments = ((target.cwd or Path()) / word for word in target.command[1:])
-    return [path for path in arguments if path.suffix in _SCRIPTS and os.path.isfile(path)]  # noqa: PTH113

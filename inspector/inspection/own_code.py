@@ -1,0 +1,211 @@
+"""Where a server's own code is, as far as its command line tells."""
+
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from inspector.model.target import ServerTarget
+from inspector.sources.targets import is_demo
+
+INSTALLED = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", "venv"})
+BUILT = frozenset({"dist", "build", "out", "target", "obj"})
+# Not any file among the arguments: a log or a database changes with every run.
+SCRIPTS = frozenset(
+    {".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".rb", ".php", ".pl", ".go"}
+    | {".cs", ".java", ".dll", ".jar", ".sh"}
+)
+_MANIFEST = re.compile(
+    r"package\.json|deno\.jsonc?|pyproject\.toml|setup\.py|requirements\.txt|Pipfile|go\.mod|Cargo\.toml"
+    r"|pom\.xml|build\.gradle(\.kts)?|Gemfile|composer\.json|mix\.exs|Package\.swift|.+\.[cf]sproj"
+)
+_INTERPRETER = re.compile(r"python[\d.]*|py|node|tsx|ts-node|vite-node|nodemon|bun|deno|ruby|php|perl|java")
+_SHELLS = ("sh", "bash", "zsh", "dash")
+_FETCHERS = ("npx", "pnpx", "bunx", "uvx", "pipx")
+_FETCHING = ("dlx", "exec", "x", "tool", "dnx")
+_PROJECT_TOOLS = re.compile(
+    r"uv|poetry|pdm|hatch|pipenv|pixi|npm|pnpm|yarn|bun|deno|dotnet|go|cargo|mvnw?|gradlew?|bundle|mix|swift"
+    r"|make|just"
+)
+_OF_ANOTHER = re.compile(r"(npm|jsr|https?):.*|[\w.-]+\.\w+/\S+@\S+")  # as Deno and Go name a package
+_FOLDER_OPTIONS = ("--directory", "--project", "--prefix", "--cwd", "--dir", "-C", "--manifest-path")
+
+
+def own_code(target: ServerTarget) -> list[Path]:
+    """Folders and files. None is a home folder, or a package that someone else wrote."""
+    if is_demo(target):
+        return []
+    cwd = (target.cwd or Path()).resolve()
+    module_folders = target.env.get("PYTHONPATH", "").split(os.pathsep)
+    places = list(_Command(cwd, module_folders).places(target.command))
+    if target.build:
+        # What the command runs is the build's output, and what it is made from lies in the project.
+        places += _Command(cwd, []).places(target.build)
+        places = [_project_of(place) or place for place in (*places, cwd)]
+    return [place for place in dict.fromkeys(places) if not is_too_broad(place)]
+
+
+def is_too_broad(folder: Path) -> bool:
+    """Whether it holds much else beside one project."""
+    home = Path.home().resolve()
+    shared = [home / name for name in ("Desktop", "Documents", "Downloads")]
+    shared.append(Path(tempfile.gettempdir()).resolve())
+    return folder == folder.parent or any(place.is_relative_to(folder) for place in shared)
+
+
+class _Command:
+    def __init__(self, cwd: Path, module_folders: Sequence[str]) -> None:
+        self._cwd = cwd
+        self._module_folders = module_folders
+
+    def places(self, words: Sequence[str]) -> Iterator[Path]:
+        if not words:
+            return
+        program = Path(words[0]).name.lower().removesuffix(".exe").removesuffix(".cmd")
+        arguments = [part for word in words[1:] for part in _option_and_value(word)]
+        operands = [word for word in arguments if not word.startswith("-")]
+        if program in _SHELLS and operands and re.fullmatch(r"-\w*c", arguments[0]):
+            yield from self._of_shell_line(operands[0])
+            yield from self._of_scripts(operands[1:])
+        elif program in _FETCHERS or (_PROJECT_TOOLS.fullmatch(program) and _is_fetching(operands)):
+            yield from self._of_fetched([word for word in operands if word not in _FETCHING])
+        elif _PROJECT_TOOLS.fullmatch(program):
+            yield from self._of_project_tool(arguments)
+        elif _INTERPRETER.fullmatch(program):
+            yield from self._of_interpreter(arguments, operands)
+        else:
+            yield from self._of_program(words[0])
+            yield from self._of_scripts(words)
+
+    def _of_shell_line(self, line: str) -> Iterator[Path]:
+        for part in re.split(r"&&|\|\||[;|\n]", line):
+            try:
+                words = shlex.split(part)
+            except ValueError:
+                continue
+            while words and re.fullmatch(r"exec|env|\w+=.*", words[0]):
+                del words[0]
+            if len(words) == 2 and words[0] == "cd":
+                self._cwd = self._path(words[1])
+            else:
+                yield from self.places(words)
+
+    def _of_fetched(self, operands: list[str]) -> Iterator[Path]:
+        """The package is the user's own only if it is given by a path."""
+        if not operands:
+            return
+        if operands[0].startswith((".", "/")) or Path(operands[0]).is_absolute():
+            yield from _around(self._path(operands[0]))
+        elif _INTERPRETER.fullmatch(operands[0].partition("@")[0]):
+            yield from self._of_scripts(operands[1:])
+        else:
+            yield from self._scripts_in(operands[1:])
+
+    def _of_project_tool(self, arguments: list[str]) -> Iterator[Path]:
+        for option, value in pairwise(arguments):
+            if option in _FOLDER_OPTIONS and os.path.exists(self._path(value)):
+                self._cwd = _folder_at(self._path(value))
+                break
+        of_scripts = list(self._of_scripts(arguments))
+        project = _project_of(self._cwd)
+        if of_scripts:
+            yield from of_scripts
+        elif project and not _is_installed(project):
+            yield project
+
+    def _of_interpreter(self, arguments: list[str], operands: list[str]) -> Iterator[Path]:
+        if self._scripts_in(arguments) and "-m" not in arguments[:2]:
+            yield from self._of_scripts(arguments)
+        elif "-m" in arguments[:-1]:
+            package = arguments[arguments.index("-m") + 1].partition(".")[0]
+            for folder in (".", "src", *self._module_folders):
+                yield from _around(self._path(folder) / package)
+                yield from _around(self._path(folder) / f"{package}.py")
+            yield from self._of_scripts(arguments)
+        elif operands:  # `node .`, `node dist/server`
+            yield from _around(self._path(operands[0]))
+            yield from _around(self._path(f"{operands[0]}.js"))
+
+    def _of_program(self, name: str) -> Iterator[Path]:
+        """One that a project builds, or installs in an environment of its own."""
+        path = self._path(name)
+        if Path(name).name == name:
+            path = self._path(shutil.which(name) or name)
+        folder = path.parent
+        if path.parent.parent.name in INSTALLED - {"node_modules"}:
+            folder = path.parent.parent.parent
+        elif os.path.isfile(path) and not _is_installed(path) and path.is_relative_to(self._cwd):
+            yield path
+        project = _project_of(folder)
+        if project and not _is_installed(folder):
+            yield project
+
+    def _of_scripts(self, words: Sequence[str]) -> Iterator[Path]:
+        for script in self._scripts_in(words):
+            yield from _around(script)
+
+    def _scripts_in(self, words: Sequence[str]) -> list[Path]:
+        paths = (self._path(word) for word in words if Path(word).suffix in SCRIPTS)
+        return [path for path in paths if os.path.isfile(path) and not _is_installed(path)]
+
+    def _path(self, word: str) -> Path:
+        return Path(os.path.realpath(self._cwd / os.path.expanduser(word)))
+
+
+def _option_and_value(word: str) -> list[str]:
+    if word.startswith("--"):
+        return word.split("=", 1)
+    return [word]
+
+
+def _is_fetching(operands: list[str]) -> bool:
+    if operands and operands[0] in _FETCHING:
+        return True
+    return any(_OF_ANOTHER.fullmatch(word) for word in operands[:2])
+
+
+def _around(path: Path) -> Iterator[Path]:
+    """The file or folder, the folder of a file even if it is ignored, as `dist` is, and the project."""
+    if not os.path.exists(path) or _is_installed(path):
+        return
+    yield path
+    yield _folder_at(path)
+    project = _project_of(path)
+    if project:
+        yield project
+
+
+def _folder_at(path: Path) -> Path:
+    if os.path.isdir(path):
+        return path
+    return path.parent
+
+
+def _is_installed(path: Path) -> bool:
+    """In an environment, in a version manager's folder or in a cache of packages."""
+    home = Path.home().resolve()
+    if path.parent.is_relative_to(home) and path.relative_to(home).parts[0] in (".nvm", ".npm", ".cache"):
+        return True
+    return not INSTALLED.isdisjoint(path.parts)
+
+
+def _project_of(path: Path) -> Path | None:
+    """The nearest folder with a manifest, within the repository."""
+    start = _folder_at(path)
+    for folder in (start, *start.parents):
+        if is_too_broad(folder):
+            break
+        try:
+            names = os.listdir(folder)
+        except OSError:
+            continue
+        # A build may leave a manifest in its output.
+        if any(map(_MANIFEST.fullmatch, names)) and (folder.name not in BUILT or ".git" in names):
+            return folder
+        if ".git" in names:
+            break
+    return None

@@ -1,0 +1,219 @@
+"""A save anywhere in a server's own code sets off a round, and nothing that a round writes does."""
+
+import asyncio
+import shlex
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from inspector.inspection import saves
+from inspector.inspection.file_scan import scan
+from inspector.inspection.own_code import own_code
+from inspector.inspection.triggers import SAVED
+from inspector.model.target import ServerTarget
+from inspector.sources.wire.monitor import Monitor
+from tests.inspection.test_session import CHANGED, on_session, until, watching
+from tests.support import write_tree
+
+FILES = (
+    "app/package.json app/dist/server.js app/dist/package.json app/src/x.ts app/pkg/__main__.py app/run"
+    " app/node_modules/other/package.json app/node_modules/other/cli.js app/.venv/bin/mine"
+    " package.json loose.py plain/a.py"
+)
+
+
+@pytest.mark.parametrize(
+    ("folder", "command", "expected"),
+    [
+        ("app", "node dist/server.js", "app"),
+        ("", "node --import tsx app/src/x.ts", "app"),
+        ("app", "node .", "app"),
+        ("app", "node dist/server", "app"),
+        ("app", "python3 -u -m pkg.main", "app"),
+        ("app/src", "npm start", "app"),
+        ("", "uv --directory app run mine", "app"),
+        ("", "dotnet run --project=app", "app"),
+        ("app", "npx -y tsx src/x.ts", "app"),
+        ("app", "pnpm exec tsx src/x.ts", "app"),
+        ("app", "uvx --from . mine", "app"),
+        ("", "app/run", "app"),
+        ("", "app/.venv/bin/mine", "app"),
+        ("", "sh -c 'cd app && A=1 exec npm start'", "app"),
+        ("", "python plain/a.py", "plain"),
+        ("", "python loose.py", "loose.py"),
+        ("", "npm start", ""),
+        ("app", "npx -y @other/server .", ""),
+        ("app", "pnpm dlx other", ""),
+        ("app", "uv tool run other", ""),
+        ("app", "deno run -A npm:other", ""),
+        ("app", "python -m other", ""),
+        ("app", "node node_modules/other/cli.js", ""),
+        ("app", "docker run -i other", ""),
+    ],
+)
+def test_the_code_of_a_command(folder, command, expected, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_tree(tmp_path, dict.fromkeys(FILES.split(), b""))
+    places = own_code(ServerTarget("a", command=tuple(shlex.split(command)), cwd=tmp_path / folder))
+    outermost = [place for place in places if set(place.parents).isdisjoint(places)]
+    assert outermost == [tmp_path / name for name in expected.split()]
+
+
+def test_a_scan_leaves_out_what_git_does_with_or_without_a_repository(tmp_path):
+    names = "a.ts a.gen b/a.gen b/keep.gen b/c/d.ts b/e.ts out/a.ts b/out/a.ts top.ts b/top.ts x/y/z.ts"
+    write_tree(tmp_path, dict.fromkeys(names.split(), b""))
+    rules = {".gitignore": b"\xef\xbb\xbf*.gen\r\n# no\r\nout/\r\n/top.ts\n!out/a.ts\n!\nx/**/z.*\n"}
+    write_tree(tmp_path, rules | {"b/.gitignore": b"!keep.gen\nc\n"})
+    found = {str(Path(path).relative_to(tmp_path)) for path in scan([tmp_path], (), lambda: None).files}
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    of_git = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=tmp_path, text=True)
+    assert found == set(of_git.split())
+    inner = scan([tmp_path / "b"], (), lambda: None).files
+    assert set(inner) == {str(tmp_path / name) for name in found if name.startswith("b/")}
+
+
+def test_installed_packages_are_not_entered_and_a_skill_counts_whole(tmp_path):
+    names = "node_modules/a/b.js env/pyvenv.cfg env/lib/a.py server.log skill/SKILL.md skill/data.db"
+    found = scan([write_tree(tmp_path, dict.fromkeys(names.split(), b""))], (), lambda: None)
+    assert found.folders == {str(tmp_path), str(tmp_path / "skill")}
+    assert sorted(Path(path).name for path in found.files) == ["SKILL.md", "data.db"]
+
+
+class Project:
+    """A server that is started by a script of its project, and a record of what its watch does."""
+
+    def __init__(self, server, root):
+        self.folder = write_tree(
+            root / "app", {"package.json": b"{}", "src/a.ts": b"", ".gitignore": b"*.gen"}
+        )
+        self.rounds = []
+        self.told = []
+        self.notes = root / "builds"
+        self._server = server
+
+    @property
+    def builds(self):
+        return len(self.notes.read_text()) if self.notes.exists() else 0
+
+    def save(self, name, text="new"):
+        write_tree(self.folder, {name: text.encode()})
+
+    def run(self, scenario, *, start=":", build=None, interval=600, **settings):
+        self.save("run.sh", f"{start}\nexec {shlex.join(self._server.stdio().command)}")
+        target = ServerTarget("a", command=("sh", "run.sh"), cwd=self.folder, looks_again=False, **settings)
+        if build:
+            target = replace(target, build=("sh", "-c", f"printf x >> {self.notes}; {build}"))
+
+        def note(state):
+            if state.last_run and state.last_run not in self.rounds:
+                self.rounds.append(state.last_run)
+
+        async def watched(session):
+            self.session = session
+            async with watching(session, interval):
+                await session.verify()
+                await scenario()
+
+        on_session(target, watched, on_state=note, monitor=Monitor(tell=self.told.append))
+
+    async def rest(self, seconds=1.0):
+        """Until nothing has happened for so long."""
+        async with asyncio.timeout(40):
+            while True:
+                before = self.session.state
+                await asyncio.sleep(seconds)
+                if self.session.state is before and not before.is_busy:
+                    return
+
+    async def round_after(self, name, text="new"):
+        before = len(self.rounds)
+        self.save(name, text)
+        await until(lambda: len(self.rounds) > before and not self.session.state.is_busy)
+        assert self.rounds[before].trigger == SAVED
+
+
+@pytest.fixture
+def project(greeter, tmp_path):
+    return Project(greeter, tmp_path)
+
+
+@pytest.mark.parametrize("means", ["each folder", "trees", "polling"])
+def test_saves_count_in_new_folders_and_named_paths_but_not_in_ignored_ones(
+    project, tmp_path, monkeypatch, means
+):
+    def exhausted(*_, **__):
+        raise OSError("OS file watch limit reached")
+
+    monkeypatch.setattr(saves, "_WATCHES_TREES", means == "trees")
+    if means == "polling":
+        monkeypatch.setattr("watchfiles.awatch", exhausted)
+
+    async def scenario():
+        for name in ("a.gen", "node_modules/a/b.js", "server.log", "src/.a.ts.swp"):
+            project.save(name)
+        await project.rest()
+        assert len(project.rounds) == 1
+        await project.round_after("src/new/deep/b.ts")
+        await project.round_after("src/new/deep/b.ts", "again")
+        await project.round_after("../settings.json")
+
+    project.run(scenario, watched=(tmp_path / "settings.json",))
+
+
+def test_a_save_builds_once_and_the_clock_and_a_notice_do_not(project, greeter):
+    async def scenario():
+        await project.rest(0.7)
+        await project.round_after("src/a.ts")
+        greeter.notify(CHANGED)
+        await until(
+            lambda: {"The server changed", "Checking again"} <= {r.trigger for r in project.rounds[2:]}
+        )
+        assert project.builds == 2
+
+    project.run(scenario, build="mkdir -p dist; date +%N > dist/a.js", interval=2.5)
+
+
+@pytest.mark.parametrize(
+    ("start", "build", "most"),
+    [
+        ("echo started >> state.json", None, 2),
+        ("mkdir -p runs/$$; touch runs/$$/$$.txt", None, 3),
+        (":", "echo $$ > src/version.ts", 3),
+        ("(sleep 0.8; echo $$ > state.json) >/dev/null 2>&1 &", None, 3),
+    ],
+)
+def test_what_a_run_writes_causes_no_loop(project, start, build, most):
+    async def scenario():
+        await project.rest(2.8)
+        assert len(project.rounds) <= most
+        await project.round_after("src/a.ts")
+
+    project.run(scenario, start=start, build=build)
+
+
+def test_saves_during_builds_in_a_row_are_not_lost(project):
+    async def scenario():
+        await project.rest(0.5)
+        for number in range(1, 5):
+            project.save("src/a.ts", str(number))
+            await until(lambda: project.builds > number)  # noqa: B023
+            await asyncio.sleep(0.2)
+        project.save("src/a.ts", "last")
+        await until(lambda: project.builds == 6 and not project.session.state.is_busy)
+        assert (project.folder / "a.gen").read_text() == "last"
+
+    project.run(scenario, build="cp src/a.ts a.gen; sleep 0.6")
+
+
+def test_after_a_failed_build_only_a_save_sets_off_a_round(project):
+    async def scenario():
+        project.save("src/a.ts", "broken")
+        await until(lambda: project.session.state.problem)
+        await project.rest(1.5)
+        assert project.builds == 2 and project.session.state.result.skills
+        await project.round_after("src/a.ts", "mended")
+        assert not project.session.state.is_outdated
+
+    project.run(scenario, build="! grep broken src/a.ts", interval=0.8)
