@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from pathspec import GitIgnoreSpec, Pattern
+from pathspec import GitIgnoreSpec
 
 from inspector.inspection.own_code import INSTALLED, is_too_broad
 from inspector.inspection.turns import Checkpoint
