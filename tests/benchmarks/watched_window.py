@@ -6,7 +6,7 @@ import os
 import resource
 import time
 
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QEvent, QObject, Qt
 
 from inspector.cli.main import main
 from inspector.gui import application
@@ -79,6 +79,19 @@ async def add_up_reviews(window):
     )
 
 
+async def add_up_costs(window):
+    space = window.workspace
+    table = space.detail.costs.table
+    stalls = []
+    started = time.perf_counter()
+    stalls.append(painted_after(window, lambda: space.select(Place(space.current))))
+    await until(lambda: table.items, stalls)
+    figures["tokens added up"] = f"{time.perf_counter() - started:.1f} s"
+    stalls.append(painted_after(window, lambda: table.sortByColumn(0, Qt.SortOrder.AscendingOrder)))
+    figures["longest stall in that"] = f"{max(stalls) * 1000:.0f} ms"
+    space.retrace(-1)
+
+
 async def drive(window):
     space, stalls, filters, selections = window.workspace, [], [], []
     opened = space.current
@@ -98,6 +111,7 @@ async def drive(window):
 
     await add_up_reviews(window)
     await seek(window)
+    await add_up_costs(window)
 
     window.commands["again"].trigger()
     await until(lambda: opened.progress and opened.progress.done > 25_000, [])

@@ -1,7 +1,7 @@
 """A credential that a server repeats is nowhere in the window."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractItemView, QLabel, QLineEdit, QPlainTextEdit, QTextEdit
+from PySide6.QtWidgets import QAbstractItemView, QLabel, QLineEdit, QListWidget, QPlainTextEdit, QTextEdit
 
 from inspector.gui.application import Launch
 from inspector.gui.targets.place import Place
@@ -31,7 +31,9 @@ def all_text(window):
     for view in window.findChildren(DiffView):
         texts += view.changed_lines()
     for view in window.findChildren(QAbstractItemView):
-        if view.accessibleName():
+        if isinstance(view, QListWidget):
+            texts += [view.item(row).text() + view.item(row).toolTip() for row in range(view.count())]
+        elif view.accessibleName():
             texts += cells(view.model(), view.rootIndex())
     return "\n".join(texts)
 

@@ -63,7 +63,7 @@ _MANIFESTS = (
     digest_column("Old", _old_stamp, _new_stamp, Tone.BAD)._replace(width=_NARROW),
     size_column("New", _new_stamp, _old_stamp, Tone.GOOD)._replace(width=_NARROW),
     digest_column("New", _new_stamp, _old_stamp, Tone.GOOD)._replace(width=_NARROW),
-    Column("Change", lambda change: change_cell(change.change), 14),
+    Column("Change", lambda change: change_cell(change.change), 16),
 )
 
 

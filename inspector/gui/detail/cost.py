@@ -29,6 +29,7 @@ _TURN_SECONDS = 0.005
 class _Row(NamedTuple):
     skill: SkillResult
     cost: Cost
+    order: str  # of its name, worked out off the window's thread
 
 
 class _Figure(NamedTuple):
@@ -58,7 +59,7 @@ async def _add_up(result: Result, known: dict[str, FileCost]) -> _Sheet:
     rows = []
     turn_ends = time.monotonic() + _TURN_SECONDS
     for skill in result.skills:
-        rows.append(_Row(skill, costs.add(skill)))
+        rows.append(_Row(skill, costs.add(skill), natural_order(skill.label)))
         if time.monotonic() > turn_ends:
             await asyncio.sleep(0)
             turn_ends = time.monotonic() + _TURN_SECONDS
@@ -99,7 +100,7 @@ class _CostTable(Table):
         if header.sortIndicatorSection() != 0:
             return super().arranged(items, columns)
         is_descending = header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
-        return sorted(items, key=lambda item: natural_order(item.skill.label), reverse=is_descending)
+        return sorted(items, key=attrgetter("order"), reverse=is_descending)
 
     def share_at(self, index: Index) -> float:
         """Of the largest figure in its column."""
@@ -161,7 +162,8 @@ class CostPanel(Panel):
     async def _fill(self, result: Result) -> None:
         costs, rows = await self._worker.call(_add_up(result, self._known))
         self._known = costs.by_digest
-        self.table.show_rows(rows)
+        with self._worker.giving_way():
+            self.table.show_rows(rows)
         for figure, total in zip(_FIGURES, self.totals, strict=True):
             total.setText(rounded(figure.of(costs.server)))
         self.note.setText(" ".join(caveats(costs.server.basis())))

@@ -38,7 +38,7 @@ class HostsView(QWidget):
         self._result: Result | None = None
         self._chosen_name: str | None = None
         self.verdicts = Table("Hosts")
-        self.skills = Table("What the selected host does with each skill")
+        self.skills = Table("What the selected host does with each skill", lines=2)
         self.verdicts.chosen.connect(self._on_chosen)
         self.skills.opened.connect(self.opened)
         self.look = button("Connect as each host", self._look, "quiet")

@@ -4,6 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 
+from inspector.gui import badges
 from inspector.gui.compare.nodes import (
     Chosen,
     change_cell,
@@ -33,6 +34,7 @@ class ChangesPane(Panel):
         self.headline = ShortLabel()
         self.tree = NodeTree("Changes", (None, 13))
         self.tree.show_marks()
+        self.tree.fit_column(1, [badge.word for badge in badges.CHANGES.values()], has_icon=True)
         self.tree.chosen.connect(self._show_chosen)
         self.diff = DiffView(worker, context=1, is_unified=True)
         compare = button("Open in Compare", self.compare_wanted.emit, "quiet")

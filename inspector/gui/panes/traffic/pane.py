@@ -33,7 +33,7 @@ from inspector.reports.shell import Script
 from inspector.reports.traffic import client_of, show_instant
 
 _LEAST_WIDTH = 330
-_SMALL_SIZES = [620, 660]
+_SMALL_SIZES = [680, 600]
 _LARGE_SIZES = [300, 310]
 
 
