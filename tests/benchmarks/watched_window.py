@@ -64,32 +64,24 @@ async def seek(window):
     figures["longest stall in these"] = f"{max(stalls) * 1000:.0f} ms"
 
 
-async def add_up_reviews(window):
+async def add_up_overview(window):
     space = window.workspace
     stalls = []
     done = []
     space.detail.reviews.added_up.connect(lambda: done.append(True))
     started = time.perf_counter()
     space.select(Place(space.current))
+    table = space.detail.costs.table
+    await until(lambda: table.items, stalls)
+    figures["tokens"] = f"added up in {time.perf_counter() - started:.1f} s"
     await until(lambda: done, stalls)
     seconds = time.perf_counter() - started
+    sorting = painted_after(window, lambda: table.sortByColumn(0, Qt.SortOrder.AscendingOrder))
+    figures["tokens"] += f", sorted in {sorting * 1000:.0f} ms"
     tab = painted_after(window, space.detail.reviews.wanted.emit)
     figures["reviews"] = (
         f"added up in {seconds:.1f} s, longest stall {max(stalls) * 1000:.0f} ms, tab {tab * 1000:.0f} ms"
     )
-
-
-async def add_up_costs(window):
-    space = window.workspace
-    table = space.detail.costs.table
-    stalls = []
-    started = time.perf_counter()
-    stalls.append(painted_after(window, lambda: space.select(Place(space.current))))
-    await until(lambda: table.items, stalls)
-    figures["tokens added up"] = f"{time.perf_counter() - started:.1f} s"
-    stalls.append(painted_after(window, lambda: table.sortByColumn(0, Qt.SortOrder.AscendingOrder)))
-    figures["longest stall in that"] = f"{max(stalls) * 1000:.0f} ms"
-    space.retrace(-1)
 
 
 async def drive(window):
@@ -109,9 +101,8 @@ async def drive(window):
         figures[name] = f"{max(seconds) * 1000:.0f} ms"
     figures["memory"] = f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6:.0f} MB"
 
-    await add_up_reviews(window)
+    await add_up_overview(window)
     await seek(window)
-    await add_up_costs(window)
 
     window.commands["again"].trigger()
     await until(lambda: opened.progress and opened.progress.done > 25_000, [])
