@@ -103,6 +103,7 @@ def resolve(word: str, options: Options, *, only_in_config: bool = True) -> Targ
     if server.template:
         # The variables of a header that is not sent are neither needed nor withheld.
         server = replace(server, template=_without_given_headers(server.template, options))
+    tell_notes(server)
     return targets.checked(server.target(answers_for(server)))
 
 
@@ -132,6 +133,11 @@ def _named(word: str, options: Options) -> Target:
             + _project_names(options)
         )
     return target
+
+
+def tell_notes(server: "ConfiguredServer") -> None:
+    for note in server.notes:
+        click.echo(one_line(f"{server.name}: {note}"), err=True)
 
 
 def answers_for(server: "ConfiguredServer") -> dict[str, str]:

@@ -9,7 +9,7 @@ import click
 from inspector.cli import options as given
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options
-from inspector.cli.reading_options import answers_for, known, target_of
+from inspector.cli.reading_options import answers_for, known, target_of, tell_notes
 from inspector.model.credentials import masked_address
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
@@ -73,8 +73,12 @@ def import_(file: Path) -> int:
 
     status = Exit.PASSED
     for server in read_config(file):
+        if server.is_built_in:
+            click.echo(one_line(f"Skipped {server.name}: {server.problem}."))
+            continue
         try:
             _save(server.answered(answers_for(server)))
+            tell_notes(server)
         except InputError as error:
             click.echo(one_line(str(error)), err=True)
             status = Exit.FAILED

@@ -30,3 +30,10 @@ _GUARDED = re.compile(
 
 def is_well_known_credential(name: str) -> bool:
     return bool(_GUARDED.fullmatch(name))
+
+
+def is_blanked_by_claude_code(name: str) -> bool:
+    """Whether it reads as empty toward a URL. Its docs give only examples, so the real list is longer."""
+    if name in ("AWS_BEARER_TOKEN_BEDROCK", "HTTPS_PROXY", "NPM_TOKEN"):
+        return True
+    return name.startswith(("ANTHROPIC_", "CLAUDE_CODE_")) and is_well_known_credential(name)

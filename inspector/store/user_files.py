@@ -42,3 +42,22 @@ def parse_json(text: str, origin: object) -> Json:
             raise InputError(f"{origin} is not valid JSON.") from None
         line = text.count("\n", 0, max(0, int(near[1]) - 1)) + 1
         raise InputError(f"{origin} is not valid JSON: see line {line}.") from None
+
+
+def parse_yaml(text: str, origin: object) -> Json:
+    """A plain value is text unless it is null, true or false, so `007` and `no` stay as they were typed."""
+    import yaml  # slow to load, and few runs need it
+
+    class Loader(yaml.SafeLoader):
+        pass
+
+    Loader.yaml_implicit_resolvers = {}
+    Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("(~|null|Null|NULL|)$"), None)
+    Loader.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile("(?i)(true|false)$"), None)
+    try:
+        return yaml.load(text, Loader)
+    except yaml.MarkedYAMLError as error:  # whose message quotes the line, which may hold a secret
+        line = getattr(error.problem_mark, "line", 0) + 1
+        raise InputError(f"{origin} is not valid YAML: see line {line}.") from None
+    except (yaml.YAMLError, ValueError, RecursionError):
+        raise InputError(f"{origin} is not valid YAML.") from None

@@ -65,20 +65,32 @@ def texts_of(target: ServerTarget) -> list[str]:
     return texts
 
 
-def _names_in(target: ServerTarget, *, inputs: bool) -> list[str]:
+def key_of(found: re.Match[str]) -> str:
+    """`NAME`, `env:NAME` or `input:ID`: a variable without its default."""
+    if found[1]:
+        return f"{found[1]}:{found[2]}"
+    return found[2]
+
+
+def _mentions(target: ServerTarget) -> list[re.Match[str]]:
     mentions = (found for text in texts_of(target) for found in VARIABLE.finditer(text))
-    return list(dict.fromkeys(found[2] for found in mentions if (found[1] == "input") == inputs))
+    as_text = set(target.text_variables)
+    return [found for found in mentions if key_of(found) not in as_text]
+
+
+def keys_in(target: ServerTarget) -> list[str]:
+    return list(dict.fromkeys(map(key_of, _mentions(target))))
 
 
 def inputs_of(target: ServerTarget) -> list[str]:
-    return _names_in(target, inputs=True)
+    return list(dict.fromkeys(found[2] for found in _mentions(target) if found[1] == "input"))
 
 
 def variables_of(target: ServerTarget) -> list[str]:
     """The names of the environment variables that are filled in to its settings."""
     if target.is_literal:
         return []
-    return _names_in(target, inputs=False)
+    return list(dict.fromkeys(found[2] for found in _mentions(target) if found[1] != "input"))
 
 
 def withheld_from(target: ServerTarget) -> list[str]:
@@ -126,8 +138,11 @@ def expanded(target: ServerTarget) -> ServerTarget:
     refuse_withheld(target)
     missing: dict[str, None] = {}
     secrets = list(target.known_secrets)
+    as_text = set(target.text_variables)
 
     def value_of(found: re.Match[str]) -> str:
+        if key_of(found) in as_text:
+            return found[0]
         kind, name, default = found.groups()
         value = None
         wanted = f"the input {name}"
@@ -138,11 +153,25 @@ def expanded(target: ServerTarget) -> ServerTarget:
             secrets.append(value)
         if default is not None:
             return value or default
+        if value is None and kind is None and target.keeps_unset_variables:
+            return found[0]
         if value is None:
             missing[wanted] = None
         return value or ""
 
-    target = rewritten(target, partial(VARIABLE.sub, value_of))
+    filled = rewritten(target, partial(VARIABLE.sub, value_of))
     if missing:
         raise InputError(f"The server {target.name} needs {' and '.join(missing)}, which is not set.")
-    return with_passed_values(replace(target, known_secrets=tuple(dict.fromkeys(secrets))))
+    headers = _tidied(filled.headers, target.headers)
+    return with_passed_values(replace(filled, headers=headers, known_secrets=tuple(dict.fromkeys(secrets))))
+
+
+def _tidied(filled: Mapping[str, str], written: Mapping[str, str]) -> dict[str, str]:
+    """An empty variable leaves no space at a header's end, and no header if it was all of it."""
+    headers = {}
+    for name, value in filled.items():
+        if value == written[name]:
+            headers[name] = value
+        elif value.strip(" "):
+            headers[name] = value.strip(" ")
+    return headers

@@ -21,7 +21,7 @@ def home(tmp_path, monkeypatch):
     return tmp_path
 
 
-def config(home, server, name="project/.mcp.json"):
+def config(home, server, name="project/servers.json"):
     inputs = [{"id": "key", "default": "${ANTHROPIC_API_KEY}"}]
     text = json.dumps({"mcpServers": {"a": server}, "inputs": inputs})
     return write_tree(home, {name: text.encode()}) / name
