@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from inspector.inspection.session import Session
 from inspector.model.by_hand import Request
 from inspector.model.results import Policy
-from inspector.model.target import Era, ServerTarget
+from inspector.model.target import Era, OAuth, ServerTarget
 from inspector.model.text import printable
 from inspector.reports.commands import curl_command, send_command
 from inspector.reports.shell import quoted
@@ -152,6 +152,14 @@ def test_a_token_from_a_sign_in(listening, shell, tmp_path):
     token = (tmp_path / "valid").read_text().strip()
     for command in (send_command, curl_command):
         assert "greet/SKILL.md" in shell(command(exchange), MCP_ACCESS_TOKEN=token)
+
+
+def test_the_settings_of_a_sign_in(greeter, shell):
+    document = "https://client.example/a.json"
+    oauth = OAuth(redirect_uri="http://localhost:8080/cb", client_metadata_url=document, resource="api://a")
+    script = send_command(exchange_of(replace(greeter.http(), oauth=oauth), "skills/list"))
+    assert f"--redirect-uri {oauth.redirect_uri}" in script.text and "--oauth-resource api://a" in script.text
+    assert f"--client-metadata-url {document}" in script.text and "greet/SKILL.md" in shell(script)
 
 
 def test_credentials_of_a_command(greeter, shell, tmp_path):

@@ -342,7 +342,8 @@ def test_a_real_command_gets_a_variable_as_its_client_would_give_it(greeter, hom
 
 
 SETTINGS = """type command cmd args url httpUrl serverUrl uri env envs env_keys env_vars environment headers
-    http_headers cwd envFile timeout startup_timeout_sec oauth auth clientId callbackPort scopes path enabled"""
+    http_headers cwd envFile timeout startup_timeout_sec oauth auth clientId callbackPort scopes path
+    enabled"""
 KEYS = st.sampled_from(SETTINGS.split())
 TEXTS = st.sampled_from(["x", URL, "${WORD}", "$WORD", "{env:WORD}", "${input:i}", "~nobody-x", "\0", "nan"])
 VALUES = st.recursive(

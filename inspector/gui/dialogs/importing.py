@@ -64,31 +64,52 @@ class _Snippet(QPlainTextEdit):
 
     def _show_all(self) -> None:
         self._hidden = ""
-        self.setPlaceholderText('Paste JSON or TOML, such as "docs": {"url": "https://example.com/mcp"}')
+        self.setPlaceholderText(
+            'Paste JSON, TOML or YAML, such as "docs": {"url": "https://example.com/mcp"}'
+        )
 
 
 def _address_cell(server: ConfiguredServer) -> Cell:
+    if server.is_built_in:
+        return Cell(plain(f"Nothing to connect to: {server.problem}"), "minus", Tone.MUTED)
     if server.template is None:
         return Cell(plain(f"Cannot be used: {server.problem}"), "cross", Tone.BAD)
     withheld = variables.withheld_from(server.template)
     if withheld:
         return Cell(plain(f"Would send your {', '.join(withheld)} to its URL"), "cross", Tone.BAD)
-    return Cell(masked_address(masked(server.template)), tone=Tone.MUTED)
+    address = masked_address(masked(server.template))
+    if server.is_disabled:
+        return Cell(f"Disabled in its client: {address}", "minus", Tone.MUTED)
+    if server.notes:
+        return Cell(address, "info", Tone.MUTED)
+    return Cell(address, "check", Tone.MUTED)
 
 
-def _settings(template: ServerTarget) -> dict[str, str]:
+def _settings(server: ConfiguredServer) -> dict[str, str]:
     """What the user agrees to by running it."""
+    if server.template is None:
+        return {}
+    template = masked(server.template)
     kind = "URL"
     if template.command:
         kind = "Command"
     passed = [name.removesuffix("?") for name in template.passed_env]
     return {
-        kind: masked_address(masked(template)),
+        kind: masked_address(template),
         "Takes your": ", ".join([*variables.variables_of(template), *passed]),
         "In": str(template.cwd or ""),
         "Variables": ", ".join(template.env),
         "Headers": ", ".join(template.headers),
+        "Asks for": ", ".join(prompt.description for prompt in server.prompts),
+        "Client id": template.oauth.client_id or "",
+        "Redirect URI": template.oauth.redirect_uri or "",
+        "Scopes": template.oauth.scope or "",
+        "Resource": template.oauth.resource or "",
     }
+
+
+def _details(server: ConfiguredServer) -> str:
+    return render("import_details.html", server=server, settings=_settings(server))
 
 
 class ImportDialog(QDialog):
@@ -100,7 +121,7 @@ class ImportDialog(QDialog):
         self._worker = worker
         self._servers: list[ConfiguredServer] = []
         self.setWindowTitle("Servers from a Client's Config")
-        self.resize(800, 500)
+        self.resize(860, 600)
         self.place = QComboBox()
         self.place.setAccessibleName("Config file")
         self.place.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -114,7 +135,7 @@ class ImportDialog(QDialog):
         self.problem = Banner()
         self.tree.setRootIsDecorated(False)
         self.details = RichView("What would be run", 6)
-        self.details.setFixedHeight(96)
+        self.details.setFixedHeight(170)
         self.import_all = button("Save All", lambda: self._start(self._save(self._servers)))
         self.import_one = button("Save", lambda: self._start(self._save([self.tree.payload])))
         self.run = button("Connect", lambda: self._start(self._connect()), "primary")
@@ -142,7 +163,11 @@ class ImportDialog(QDialog):
         self._worker.start(guarded())
 
     async def _choose(self) -> None:
-        path = await choose_file(self, "Open a Client's Config", "Config files (*.json *.toml)")
+        path = await choose_file(
+            self,
+            "Open a Client's Config",
+            "Config files (*.json *.jsonc *.toml *.yaml *.yml *.code-workspace)",
+        )
         if path:
             self.place.insertItem(0, f"File: {path}", str(path))
             self.place.setCurrentIndex(0)
@@ -177,8 +202,8 @@ class ImportDialog(QDialog):
             self.run.setText("Run This Command")
         else:
             self.run.setText("Connect")
-        if template:
-            self.details.show_page(template, render("import_details.html", settings=_settings(template)))
+        if self.tree.payload:
+            self.details.show_page(self.tree.payload, _details(self.tree.payload))
         else:
             self.details.show_message("")
 
@@ -201,13 +226,15 @@ class ImportDialog(QDialog):
             return servers.save_server(replace(target, name=servers.free_name(target.name)))
 
         names = []
+        left_out = []
         refusals = []
         notes = set()
         for server in wanted:
-            if server.template is None:
-                continue
-            answers = await self._answers(server)
+            answers = None
+            if server.template:
+                answers = await self._answers(server)
             if answers is None:
+                left_out.append(server.name)
                 continue
             try:
                 target, is_lasting = await self._worker.compute(save, server.answered(answers))
@@ -220,6 +247,8 @@ class ImportDialog(QDialog):
         report = [*notes, *dict.fromkeys(refusals)]
         if names:
             report.insert(0, f"Saved {count(len(names), 'server')}: {', '.join(names)}.")
+        if left_out:
+            report.append(f"Not saved: {', '.join(left_out)}.")
         if refusals:
             self.problem.say(" ".join(report))
         elif report:

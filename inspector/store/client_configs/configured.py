@@ -24,7 +24,7 @@ class Client(StrEnum):
     OPENCODE = "OpenCode"
     ZED = "Zed"
     GOOSE = "Goose"
-    PLUGIN = "Agent Plugin"
+    PLUGIN = "Agent Plugins"
     ANY = "no particular client"
 
 
