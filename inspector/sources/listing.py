@@ -52,7 +52,7 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
     result = member(document, "result") or document
     if not isinstance(member(result, "skills"), list):
         message = f'{path} is not a saved listing: it has no "skills" array.'
-        if member(document, "mcpServers") or member(document, "servers"):
+        if any(member(document, key) for key in ("mcpServers", "servers", "mcp", "context_servers")):
             message += f" It is a client's config: use --config {path} NAME."
         raise InputError(message)
 
