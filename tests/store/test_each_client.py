@@ -283,6 +283,11 @@ def test_what_is_passed_over_is_named():
     assert "only VS Code" in one("p/.vscode/mcp.json", {"command": "${config:a.b}"}, "servers").problem
 
 
+def test_a_snippet_in_a_markdown_fence_and_a_port_with_a_point():
+    (server,) = parse_config('```json\n"a": {"url": "https://a", "oauth": {"callbackPort": 80.0}}\n```\n')
+    assert server.target({}).oauth.redirect_uri == "http://localhost:80/callback"
+
+
 def test_one_name_under_many_keys_is_listed_each_time():
     document = {key: {"a": {"command": key}} for key in ("mcpServers", "servers", "context_servers")}
     assert len(read("p/all.json", document)) == 3

@@ -82,7 +82,7 @@ def _address_cell(server: ConfiguredServer) -> Cell:
         return Cell(f"Disabled in its client: {address}", "minus", Tone.MUTED)
     if server.notes:
         return Cell(address, "info", Tone.MUTED)
-    return Cell(address, "check", Tone.MUTED)
+    return Cell(address, "arrow", Tone.MUTED)
 
 
 def _settings(server: ConfiguredServer) -> dict[str, str]:
@@ -109,7 +109,13 @@ def _settings(server: ConfiguredServer) -> dict[str, str]:
 
 
 def _details(server: ConfiguredServer) -> str:
-    return render("import_details.html", server=server, settings=_settings(server))
+    return render(
+        "import_details.html",
+        problem=plain(server.problem or ""),
+        settings=_settings(server),
+        notes=list(map(plain, server.notes)),
+        client=str(server.client),
+    )
 
 
 class ImportDialog(QDialog):
@@ -135,7 +141,7 @@ class ImportDialog(QDialog):
         self.problem = Banner()
         self.tree.setRootIsDecorated(False)
         self.details = RichView("What would be run", 6)
-        self.details.setFixedHeight(170)
+        self.details.setFixedHeight(190)
         self.import_all = button("Save All", lambda: self._start(self._save(self._servers)))
         self.import_one = button("Save", lambda: self._start(self._save([self.tree.payload])))
         self.run = button("Connect", lambda: self._start(self._connect()), "primary")

@@ -234,7 +234,7 @@ def _zed(entry: Entry) -> ServerTarget:
 
 
 def _goose(entry: Entry) -> ServerTarget:
-    if entry.text("type") in ("builtin", "platform", "frontend"):
+    if (entry.text("type") or "").lower() in ("builtin", "platform", "frontend"):
         raise BuiltIn("it is built into Goose")
     if entry.text("type") == "sse":
         entry.notes.append("Goose no longer connects over SSE.")

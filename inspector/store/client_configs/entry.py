@@ -117,6 +117,8 @@ def _quoted(keys: tuple[str, ...]) -> str:
 def as_text(value: Json, what: str) -> str:
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))  # as JavaScript prints it
     if not isinstance(value, str | int | float):
         raise Unusable(f"{what} must be text")
     if "\0" in str(value):

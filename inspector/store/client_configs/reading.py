@@ -17,6 +17,7 @@ from inspector.store.client_configs.tables import entries_of
 
 _YAML_SUFFIXES = (".yaml", ".yml")
 _TOML_TABLE = re.compile(r"^[ \t]*(\[[ \t]*)?mcp_servers[ \t]*[.\]=]", re.MULTILINE)
+_FENCED = re.compile(r"```\w*(.*)```", re.DOTALL)
 _YAML_TABLE = re.compile(r"^extensions:[ \t\r]*(#.*)?$", re.MULTILINE)
 
 
@@ -56,6 +57,9 @@ def parse_config(text: str, path: Path | None = None) -> list[ConfiguredServer]:
 
 
 def _parse(text: str, origin: str, path: Path | None) -> Json:
+    fenced = _FENCED.fullmatch(text.strip())
+    if fenced:  # as it is copied from a README
+        text = fenced[1]
     if not text.strip():
         return {}
     if path:
