@@ -151,6 +151,8 @@ def expanded(target: ServerTarget) -> ServerTarget:
             wanted = f"the variable {name}"
         if value and is_credential(name, value) and "://" not in value:
             secrets.append(value)
+        if value == "" and target.keeps_unset_variables:
+            return ""  # to such a client it is set, so no default applies
         if default is not None:
             return value or default
         if value is None and kind is None and target.keeps_unset_variables:

@@ -24,6 +24,8 @@ def test_every_entry_is_listed_with_its_reason(user, tmp_path):
         "Disabled in its client",
         "Cannot be used",
     ]
+    assert dialog.tree.payload.name == "resting"
+    user.pick("developer", tree=dialog.tree)
     assert "built into Goose" in dialog.details.toPlainText() and not dialog.run.isEnabled()
     user.pick("resting", tree=dialog.tree)
     assert "Not used here: <b>odd</b>." in dialog.details.toPlainText() and dialog.run.isEnabled()

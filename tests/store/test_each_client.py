@@ -94,6 +94,12 @@ def test_claude_code_blanks_its_key_even_in_the_users_own_file():
     assert server.target({}).headers == {"A": "Bearer", "B": "set"} and "left empty" in server.notes[0]
 
 
+def test_to_claude_code_an_empty_variable_is_set(monkeypatch):
+    monkeypatch.setenv("WORD", "")
+    entry = {"command": "x", "args": ["${WORD:-default}", "${UNSET:-default}"]}
+    assert one("p/.mcp.json", entry).target({}).command == ("x", "", "default")
+
+
 def test_codex():
     servers = read(
         ".codex/config.toml",
@@ -123,7 +129,7 @@ def test_gemini_beside_its_global_rules():
     written(".gemini/mcp-server-enablement.json", {"off": {"enabled": False}})
     remote = {"httpUrl": URL, "headers": {"A": "x$WORD$UNSET"}, "timeout": 60000}
     document = {
-        "mcp": {"excluded": ["barred"], "serverCommand": "run 'a b'"},
+        "mcp": {"excluded": [" Barred"], "serverCommand": "run 'a b'"},
         "mcpServers": {"a": remote, "barred": {"url": URL}, "Off": {"command": "x"}},
     }
     servers = read(".gemini/settings.json", document)

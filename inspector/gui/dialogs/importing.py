@@ -196,7 +196,8 @@ class ImportDialog(QDialog):
             return Node(server.name, (Cell(server.name, "server"), _address_cell(server)), server)
 
         self.tree.show_nodes(listed([node(server) for server in self._servers]))
-        self.tree.reveal(tuple(server.name for server in self._servers[:1]))
+        usable = [server for server in self._servers if server.template] or self._servers
+        self.tree.reveal(tuple(server.name for server in usable[:1]))
         self._show_chosen()
 
     def _show_chosen(self) -> None:

@@ -197,15 +197,19 @@ def _gemini(entry: Entry) -> ServerTarget:
 
 
 def _is_off_in_gemini(entry: Entry) -> bool:
-    allowed = items(entry.file.document, "mcp", "allowed")
-    if entry.name in items(entry.file.document, "mcp", "excluded") or (allowed and entry.name not in allowed):
+    def names_under(key: str) -> list[str]:
+        return [str(each).strip().lower() for each in items(entry.file.document, "mcp", key)]
+
+    name = entry.name.strip().lower()
+    allowed = names_under("allowed")
+    if name in names_under("excluded") or (allowed and name not in allowed):
         return True
     if entry.file.path is None:
         return False
     switches = entry.file.path.with_name("mcp-server-enablement.json")
     with contextlib.suppress(InputError):
         states = user_files.parse_json(user_files.read_text(switches), switches)
-        return member(states, entry.name.lower(), "enabled") is False
+        return member(states, name, "enabled") is False
     return False
 
 

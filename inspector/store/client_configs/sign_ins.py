@@ -42,8 +42,14 @@ def codex(entry: Entry) -> OAuth:
     port = member(entry.file.document, "mcp_oauth_callback_port")
     if port and not redirect:
         redirect = f"http://127.0.0.1:{port}/callback"
+    client_id = entry.text("oauth", "client_id")
+    if client_id and redirect:
+        entry.notes.append(
+            "Codex adds an id to the redirect URI for a provider that sends no `iss`."
+            " If yours has that longer URI, give it with --redirect-uri."
+        )
     return OAuth(
-        client_id=entry.text("oauth", "client_id"),
+        client_id=client_id,
         scope=entry.scope("scopes"),
         resource=entry.text("oauth_resource"),
         redirect_uri=redirect,
