@@ -9,7 +9,6 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
 from inspector.gui.shell.window import Window
-from inspector.model.results import Policy
 from tests.servers.scripted import skill_md
 
 
@@ -68,13 +67,12 @@ def test_a_long_title_of_a_finding_wraps(user):
 
 def test_the_first_launch_leaves_room_for_a_frame(user, monkeypatch):
     sizes = []
-    monkeypatch.setattr(Window, "resize", lambda _, size: sizes.append(size))
-    window = user.do(lambda: Window(Policy()))
+    monkeypatch.setattr(Window, "resize", lambda _, *size: sizes.append(size))
+    user.quit()
+    user.launch()
+    (first,) = sizes[0]
     room = QGuiApplication.primaryScreen().availableSize()
-    user.do(lambda: user.window.worker.start(window.shut_down()))
-    user.until(lambda: not user.window.worker._tasks)
-    window.deleteLater()
-    assert sizes[0].height() <= room.height() - 40 and sizes[0].width() < room.width()
+    assert first.height() <= room.height() - 40 and first.width() < room.width()
 
 
 def test_the_findings_pane_speaks_during_a_first_run(user, greeter):
