@@ -65,6 +65,13 @@ def test_a_long_title_of_a_finding_wraps(user):
         assert tree.fontMetrics().horizontalAdvance(title.data()) < lines * tree.columnWidth(1)
 
 
+def test_hundreds_of_findings_are_not_measured_one_by_one(user, serve):
+    server = serve({"a/SKILL.md": skill_md("a"), **{f"a/{n}.md": b"Text\n" for n in range(310)}})
+    server.served = {f"a/{n}.md": b"Text\r\n" for n in range(310)}
+    user.open(server.stdio())
+    assert user.space.findings.tree.uniformRowHeights()
+
+
 def test_the_first_launch_leaves_room_for_a_frame(user, monkeypatch):
     sizes = []
     monkeypatch.setattr(Window, "resize", lambda _, *size: sizes.append(size))

@@ -14,7 +14,7 @@ from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.nodes import Children, Fold, Node, Path, notice
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.tree import NodeTree
-from inspector.gui.widgets.wrapping import wrap_rows
+from inspector.gui.widgets.wrapping import MOST_WRAPPED_ROWS, wrap_rows
 from inspector.model.findings import Finding, by_cause
 from inspector.model.results import Result
 from inspector.model.text import count
@@ -60,7 +60,7 @@ class _Group:
         else:
             where = count(len(self.findings), "place")
         cells = (status_cell(badges.of_finding(first)), Cell(plain(title_of(first))), muted_cell(where))
-        return Node(self.id, cells, first, self._rows, self.fold)
+        return Node(self.id, cells, first, self._rows, self.fold, cells[1].text)
 
     def _rows(self) -> Children:
         return Children(range(len(self.findings)), self._ids.__getitem__, self._finding_node)
@@ -126,6 +126,7 @@ class FindingsPane(Panel):
             self._groups = []
             if result:
                 self._groups = [_Group(result, findings) for findings in by_cause(result.findings)]
+            self.tree.setUniformRowHeights(result is not None and len(result.findings) > MOST_WRAPPED_ROWS)
             self._fit_columns()
             self.tree.show_nodes(self._rows())
         self._show_details()

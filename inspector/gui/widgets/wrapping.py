@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTreeVi
 
 from inspector.gui.widgets.tree_model import Index
 
+MOST_WRAPPED_ROWS = 300
 _SIDE_PADDING = 12
 _PADDING = 8
 
@@ -23,7 +24,7 @@ class _Wrapping(QStyledItemDelegate):
 
 
 def wrap_rows(tree: QTreeView) -> None:
-    """Qt measures only the rows in view, so a long list costs no more."""
+    """For up to `MOST_WRAPPED_ROWS`. To scroll to a row, Qt measures every row above it."""
     tree.setUniformRowHeights(False)
     tree.setWordWrap(True)
     tree.setItemDelegate(_Wrapping(tree))
