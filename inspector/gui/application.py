@@ -18,7 +18,8 @@ from inspector.gui.icons import application_icon
 from inspector.gui.shell.window import TITLE, Window
 from inspector.inspection.projects import open_project, project_at
 from inspector.model.errors import InputError
-from inspector.model.target import ServerTarget, Target
+from inspector.model.target import PathTarget, ServerTarget, Target
+from inspector.store.client_configs import is_config
 from inspector.store.project import Settings
 
 T = TypeVar("T")
@@ -50,6 +51,8 @@ def open_window(launch: Launch) -> Window:
     target = launch.target
     if isinstance(target, ServerTarget) and target.project_file:
         window.worker.start(_open_if_agreed(window, launch, target))
+    elif isinstance(target, PathTarget) and is_config(target.path):
+        window.worker.start(window.opening.path(target.path))
     elif target:
         _open(window, launch, target)
     return window

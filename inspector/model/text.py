@@ -7,7 +7,6 @@ from datetime import datetime
 from inspector.model.secrets import start_of
 
 CODE_SPAN = re.compile(r"`([^`]+)`")  # how our own sentences mark code
-_MOST_NAMED = 10
 _DIGITS = re.compile("[0-9]+")
 
 # C0 and C1 controls but tab and line feed, bidirectional overrides, line separators, lone
@@ -42,10 +41,11 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {plural or noun + 's'}"
 
 
-def some_of(names: Sequence[str]) -> str:
-    shown = ", ".join(names[:_MOST_NAMED])
-    if len(names) > _MOST_NAMED:
-        return f"{shown} and {len(names) - _MOST_NAMED:,} more"
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    """Such as `a, b, c and 4 more`."""
+    shown = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{shown} and {len(names) - most:,} more"
     return shown
 
 

@@ -1,9 +1,10 @@
 """Other clients' servers, and the settings of a sign-in, in the window."""
 
+from inspector.gui.application import Launch
 from inspector.gui.dialogs.importing import ImportDialog
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.model.target import OAuth
+from inspector.model.target import OAuth, PathTarget
 from inspector.store.client_configs import parse_config
 from inspector.store.servers import find_saved, save_server
 
@@ -31,6 +32,14 @@ def test_every_entry_is_listed_with_its_reason(user, tmp_path):
     assert "Not used here: <b>odd</b>." in dialog.details.toPlainText() and dialog.run.isEnabled()
     user.click(dialog.import_all)
     user.until(lambda: dialog.problem.text.text() == "Saved 1 server: resting. Not saved: developer, broken.")
+
+
+def test_a_config_on_the_command_line_offers_its_servers(user, tmp_path):
+    path = tmp_path / "config.yaml"
+    path.write_text(GOOSE)
+    user.quit()
+    user.launch(Launch(PathTarget(path.name, path)))
+    assert user.dialog(ImportDialog).tree.payload.name == "resting"
 
 
 def test_the_form_checks_and_saves_a_sign_in_and_keeps_a_clients_rules(user):

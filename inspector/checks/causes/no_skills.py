@@ -7,7 +7,7 @@ from functools import cached_property
 from inspector.checks.causes.commands import NO_SUCH_FILE
 from inspector.checks.causes.failures import explain_failure
 from inspector.checks.causes.refusal import Refusal
-from inspector.checks.causes.suspects import Sign, Suspect, first_cause, line_with, some_of
+from inspector.checks.causes.suspects import Sign, Suspect, a_few_of, first_cause, line_with
 from inspector.model import uris
 from inspector.model.capture import EXTENSION, Capture, Handshake
 from inspector.model.findings import Cause
@@ -123,14 +123,14 @@ def _extension_dropped(absence: Absence) -> Sign | None:
     if absence.is_declared or not absence.listing_failure or not absence.skill_files:
         return None
     return Sign(
-        f"resources/list has {some_of(absence.skill_files)}, but there is no declaration, and skills/list"
+        f"resources/list has {a_few_of(absence.skill_files)}, but there is no declaration, and skills/list"
         f" is refused.{absence.about_bridge}"
     )
 
 
 def _listing_not_filled(absence: Absence) -> Sign | None:
     if absence.lists_nothing and absence.skill_files:
-        return Sign(f"resources/list has {some_of(absence.skill_files)}.")
+        return Sign(f"resources/list has {a_few_of(absence.skill_files)}.")
     return None
 
 
@@ -141,7 +141,9 @@ def _plain_resources(absence: Absence) -> Sign | None:
     lacks = "an entry in skills/list"
     if not absence.is_declared:
         lacks += ", and the server's declaration of the extension"
-    return Sign(f"resources/list has {some_of(alike)}. They lack a URI that ends in /NAME/SKILL.md, {lacks}.")
+    return Sign(
+        f"resources/list has {a_few_of(alike)}. They lack a URI that ends in /NAME/SKILL.md, {lacks}."
+    )
 
 
 def _sign_in_log(absence: Absence, pattern: str) -> Sign | None:
@@ -181,7 +183,7 @@ def _skills_as_tools(absence: Absence) -> Sign | None:
     )
     alike = [name for name in names if re.search(pattern, name, re.IGNORECASE)]
     if alike and absence.listing_failure:
-        return Sign(f"tools/list has {some_of(alike)}.")
+        return Sign(f"tools/list has {a_few_of(alike)}.")
     return None
 
 

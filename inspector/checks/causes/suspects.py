@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from inspector.model.findings import Cause
-from inspector.model.text import shorten
+from inspector.model.text import shorten, some_of
 
 Evidence = TypeVar("Evidence")
 
@@ -51,9 +51,6 @@ def line_with(pattern: str, text: str, apart_from: Sequence[str] = ()) -> str | 
     return None
 
 
-def some_of(names: Sequence[str]) -> str:
-    """Such as `a, b, c and 4 more`."""
-    shown = ", ".join(shorten(name, 120) for name in names[:_NAMED])
-    if len(names) > _NAMED:
-        return f"{shown} and {len(names) - _NAMED:,} more"
-    return shown
+def a_few_of(names: Sequence[str]) -> str:
+    """Short enough for a cause's proof."""
+    return some_of([shorten(name, 120) for name in names], _NAMED)

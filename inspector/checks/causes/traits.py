@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from inspector.checks.causes.survey import File, Survey
-from inspector.checks.causes.suspects import some_of
+from inspector.checks.causes.suspects import a_few_of
 from inspector.model import limits, uris
 from inspector.model.capture import Depth
 from inspector.model.findings import Cause
@@ -238,6 +238,6 @@ def _contrast(trait: Trait, covered: list[File], survey: Survey) -> str:
         return (
             f"Files up to {survey.largest_working:,} bytes are served, and those from {smallest:,} on fail."
         )
-    paths = some_of(list(dict.fromkeys(file.path for file in covered)))
+    paths = a_few_of(list(dict.fromkeys(file.path for file in covered)))
     failing = count(len(covered), "failing file")
     return f"That holds for {failing} ({paths}), and not for the {working} that the server did serve."

@@ -11,7 +11,6 @@ from inspector.gui import badges, theme
 from inspector.gui.detail import tables
 from inspector.gui.detail.cost import CostLine, CostPanel
 from inspector.gui.detail.drift import DriftView, has_drift
-from inspector.gui.detail.finding import title_of
 from inspector.gui.detail.frontmatter import frontmatter_page
 from inspector.gui.detail.hosts import HostsView
 from inspector.gui.detail.overview import overview_page
@@ -19,26 +18,26 @@ from inspector.gui.detail.preview import Preview, has_other_source, show_source
 from inspector.gui.detail.referrers import ReferrersView
 from inspector.gui.detail.review import Reviews
 from inspector.gui.detail.story import StoryView
+from inspector.gui.detail.verdict_banner import VerdictBanner
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.targets.status import target_badge, target_summary
 from inspector.gui.targets.trail import Position
-from inspector.gui.theme import Tone
-from inspector.gui.widgets.banner import Banner, Heading
+from inspector.gui.widgets.banner import Heading
 from inspector.gui.widgets.basics import Panel, column, splitter
 from inspector.gui.widgets.exchange import ExchangeView
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.widgets.table import Table
 from inspector.gui.widgets.tabs import Fillers, LazyTabs
-from inspector.gui.widgets.templates import compile_all, render
+from inspector.gui.widgets.templates import compile_all
 from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Selection
 from inspector.model.capture import Capture
 from inspector.model.errors import InputError
 from inspector.model.findings import Finding, Severity
 from inspector.model.replies import Reply
-from inspector.model.results import FileResult, FileStatus, Result, SkillResult, Verdict
+from inspector.model.results import FileResult, FileStatus, Result, SkillResult
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json
 
@@ -56,7 +55,7 @@ class DetailPane(Panel):
         self._finding: Finding | None = None
         self._shown: tuple[object, ...] = ()
         self.heading = Heading()
-        self.banner = Banner()
+        self.banner = VerdictBanner()
         self.story = StoryView()
         self.overview = RichView("Overview")
         self.costs = CostPanel(worker)
@@ -211,7 +210,7 @@ class DetailPane(Panel):
             self.banner.say("Skills appear on the left as they arrive.", badges.UNCHECKED)
             return {}
         else:
-            self._sum_up(opened, result)
+            self.banner.show_result(opened, result, self._chosen_among(result.findings))
         if result is None:
             return {}
 
@@ -225,21 +224,6 @@ class DetailPane(Panel):
         if result.capture.handshake:
             fillers["JSON"] = partial(self._show_json, opened, result.capture.handshake.reply.result)
         return fillers
-
-    def _sum_up(self, opened: OpenTarget, result: Result) -> None:
-        finding = self._chosen_among(result.findings)
-        if not finding and result.capture.visit:
-            self.banner.hide()  # the story says it
-            return
-        finding = finding or _blocking(result.findings)
-        if finding:
-            self._explain(finding)
-            return
-        badge = target_badge(opened)
-        hints = []
-        if result.verdict is Verdict.PASSED and badge.tone is Tone.MUTED:
-            hints.append("A file is read when you select it. Verify reads and checks them all.")
-        self.banner.announce(badge, target_summary(opened), lines=hints)
 
     def _show_overview(self, opened: OpenTarget, result: Result) -> None:
         links = Links()
@@ -262,7 +246,7 @@ class DetailPane(Panel):
             files = [place.file]
         finding = self._chosen_among(findings) or _first_problem(findings)
         self._show_skill_heading(place, skill)
-        self._show_skill_banner(place, skill, file, finding, len(findings) - 1)
+        self.banner.show_skill(place, skill, file, finding, len(findings) - 1)
 
         fillers: Fillers = {"JSON": partial(self._show_json, place, skill.skill.entry.raw)}
         fillers["Review"] = self.reviews.fill
@@ -315,22 +299,6 @@ class DetailPane(Panel):
             badge = badges.INCOMPLETE._replace(word="Out of date")
         self.heading.show_heading(title, address, f"on {place.opened.name}", badge)
 
-    def _show_skill_banner(
-        self, place: Place, skill: SkillResult, file: FileResult | None, finding: Finding | None, others: int
-    ) -> None:
-        is_partly_checked = place.file is None and badges.of_skill(skill) is badges.UNCHECKED
-        if place.opened.problem:
-            self.banner.say(target_summary(place.opened))
-        elif finding and finding.file and place.file is None:
-            self._explain(finding, others, skill.skill.entry.path_of(finding.file))
-        elif finding:
-            self._explain(finding, others)
-        elif file and file.status is FileStatus.VERIFIED and is_partly_checked:
-            text = f"{file.path} is verified. The rest of the skill has not been checked."
-            self.banner.say(text, badges.UNCHECKED)
-        else:
-            self._warn_if_unverified(file)
-
     def _content_tabs(self, place: Place, file: FileResult, capture: Capture, line: int | None) -> Fillers:
         content = None
         if file.served:
@@ -374,30 +342,6 @@ class DetailPane(Panel):
             return self._finding
         return None
 
-    def _explain(self, finding: Finding, others: int = 0, path: str = "") -> None:
-        markup = render(
-            "finding_banner.html",
-            finding=finding,
-            title=title_of(finding),
-            path=path,
-            others=others,
-            colours=theme.colours(),
-        )
-        self.banner.show_markup(badges.of_finding(finding), markup)
-
-    def _warn_if_unverified(self, file: FileResult | None) -> None:
-        """Content that was not verified is still shown, but never without a word."""
-        if file is None or file.status is FileStatus.VERIFIED:
-            self.banner.hide()
-        elif file.status is FileStatus.UNVERIFIABLE:
-            self.banner.say(
-                "This content has no listed digest, so it cannot be verified.", badges.UNVERIFIABLE
-            )
-        elif file.status is FileStatus.UNCHECKED:
-            self.banner.say("This file has not been checked.", badges.UNCHECKED)
-        else:
-            self.banner.say("This file failed verification. A host would not use it.", badges.FAILED)
-
 
 def _address(opened: OpenTarget) -> str:
     if opened.result:
@@ -416,8 +360,3 @@ def _marked_line(place: Place, file: FileResult, finding: Finding | None) -> int
 
 def _first_problem(findings: Sequence[Finding]) -> Finding | None:
     return next((finding for finding in findings if finding.severity is not Severity.NOTE), None)
-
-
-def _blocking(findings: Sequence[Finding]) -> Finding | None:
-    """What kept the whole run from checking, which matters more than any count."""
-    return next((finding for finding in findings if finding.incomplete and finding.skill is None), None)

@@ -1,0 +1,73 @@
+"""The banner above the tabs: what matters most about whatever is selected."""
+
+from collections.abc import Sequence
+
+from inspector.gui import badges, theme
+from inspector.gui.detail.finding import title_of
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.place import Place
+from inspector.gui.targets.status import target_badge, target_summary
+from inspector.gui.theme import Tone
+from inspector.gui.widgets.banner import Banner
+from inspector.gui.widgets.templates import render
+from inspector.model.findings import Finding
+from inspector.model.results import FileResult, FileStatus, Result, SkillResult, Verdict
+
+
+class VerdictBanner(Banner):
+    def show_result(self, opened: OpenTarget, result: Result, chosen: Finding | None) -> None:
+        if not chosen and result.capture.visit:
+            self.hide()  # the story says it
+            return
+        finding = chosen or _blocking(result.findings)
+        if finding:
+            self._explain(finding)
+            return
+        badge = target_badge(opened)
+        hints = []
+        if result.verdict is Verdict.PASSED and badge.tone is Tone.MUTED:
+            hints.append("A file is read when you select it. Verify reads and checks them all.")
+        self.announce(badge, target_summary(opened), lines=hints)
+
+    def show_skill(
+        self, place: Place, skill: SkillResult, file: FileResult | None, finding: Finding | None, others: int
+    ) -> None:
+        is_partly_checked = place.file is None and badges.of_skill(skill) is badges.UNCHECKED
+        if place.opened.problem:
+            self.say(target_summary(place.opened))
+        elif finding and finding.file and place.file is None:
+            self._explain(finding, others, skill.skill.entry.path_of(finding.file))
+        elif finding:
+            self._explain(finding, others)
+        elif file and file.status is FileStatus.VERIFIED and is_partly_checked:
+            text = f"{file.path} is verified. The rest of the skill has not been checked."
+            self.say(text, badges.UNCHECKED)
+        else:
+            self._warn_if_unverified(file)
+
+    def _explain(self, finding: Finding, others: int = 0, path: str = "") -> None:
+        markup = render(
+            "finding_banner.html",
+            finding=finding,
+            title=title_of(finding),
+            path=path,
+            others=others,
+            colours=theme.colours(),
+        )
+        self.show_markup(badges.of_finding(finding), markup)
+
+    def _warn_if_unverified(self, file: FileResult | None) -> None:
+        """Content that was not verified is still shown, but never without a word."""
+        if file is None or file.status is FileStatus.VERIFIED:
+            self.hide()
+        elif file.status is FileStatus.UNVERIFIABLE:
+            self.say("This content has no listed digest, so it cannot be verified.", badges.UNVERIFIABLE)
+        elif file.status is FileStatus.UNCHECKED:
+            self.say("This file has not been checked.", badges.UNCHECKED)
+        else:
+            self.say("This file failed verification. A host would not use it.", badges.FAILED)
+
+
+def _blocking(findings: Sequence[Finding]) -> Finding | None:
+    """What kept the whole run from checking, which matters more than any count."""
+    return next((finding for finding in findings if finding.incomplete and finding.skill is None), None)
