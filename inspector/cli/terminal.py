@@ -175,7 +175,7 @@ class Terminal:
             if path != _STDOUT and format.name == "json" and result.capture.depth is Depth.LISTING:
                 path = _destination(result, path)
             outputs.append((path, format))
-        reads_files = any(format.name in ("json", "html") for _, format in outputs)
+        reads_files = any(format.reads_files for _, format in outputs)
         self._write_reports(verification(result, reads_files=reads_files), outputs)
         if self._options.save:
             self._save(result, _destination(result, self._options.save))

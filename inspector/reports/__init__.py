@@ -15,6 +15,7 @@ class Format:
     title: str
     suffixes: tuple[str, ...]
     render: Callable[["Document"], str]
+    reads_files: bool = False  # for reviews and costs
 
 
 def _html(document: "Document") -> str:
@@ -56,9 +57,9 @@ def _text(document: "Document") -> str:
 FORMATS = {
     format.name: format
     for format in (
-        Format("html", "HTML page", (".html", ".htm"), _html),
+        Format("html", "HTML page", (".html", ".htm"), _html, reads_files=True),
         Format("markdown", "Markdown", (".md", ".markdown"), _markdown),
-        Format("json", "JSON", (".json",), _json),
+        Format("json", "JSON", (".json",), _json, reads_files=True),
         Format("junit", "JUnit XML", (".xml",), _junit),
         Format("sarif", "SARIF", (".sarif", ".sarif.json"), _sarif),
         Format("text", "Plain text", (".txt", ".log"), _text),

@@ -104,7 +104,7 @@ class Exports:
         destination = Destination(path)
         if format.name == "json" and result.capture.depth is Depth.LISTING:
             destination = destination_of(result, path)
-        await self._worker.compute(lambda: write_text(destination.path, format.render(verification(result))))
+        await self._worker.compute(_write_report, result, format, destination.path)
         self._tell_written(destination)
 
     async def _comparison_report(self, comparison: Comparison) -> None:
@@ -126,3 +126,8 @@ class Exports:
 
     def _tell_written(self, destination: Destination, remark: str = "") -> None:
         self._tell(f"{destination.notice} Wrote {destination.path}. {remark}".strip())
+
+
+def _write_report(result: Result, format: Format, path: Path) -> None:
+    document = verification(result, reads_files=format.reads_files)
+    write_text(path, format.render(document))
