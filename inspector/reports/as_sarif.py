@@ -11,12 +11,11 @@ from urllib.parse import quote
 from inspector.checks.rules import RULES
 from inspector.model.changes import Concern
 from inspector.model.text import printable
-from inspector.reports import as_json
+from inspector.reports import sarif_limits
 from inspector.reports.types import ComparisonDocument, Document, FindingRow, SkillChangeRow, TargetRow
 from inspector.reports.views import field_text, file_text, review_points
 from inspector.reports.wording import CONCERNS, callouts, cause_label, omissions, what_happened
 
-_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _ADVICE = {
     Concern.NEW_PERMISSIONS: "A skill asks for a further tool or hook. Check that it needs it.",
     Concern.NEW_COMMAND: "A skill has a new command that runs on loading, or that runs a download. Read it.",
@@ -69,7 +68,7 @@ def render(document: Document) -> str:
         "results": list(_results(alerts)),
         "properties": {"verdict": document["verdict"], "notice": document["notice"], **about},
     }
-    return as_json.render({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+    return sarif_limits.render_within_limits(run)
 
 
 def _message(text: str) -> _Object:
@@ -174,6 +173,12 @@ def _skill_alert(skill: SkillChangeRow) -> _Alert:
         for number, (uri, text) in enumerate(texts)
         if text
     ]
+    room = sarif_limits.MOST_LOCATIONS - 1
+    if len(related) > room:
+        sentences.append(
+            f"The lines of {len(related) - room:,} more changes are left out, for GitHub's limit."
+        )
+        del related[room:]
     return _Alert(
         f"skill-{change}", level, sentences, _location(skill["uri"]), [skill["uri"], change], related
     )
