@@ -1,0 +1,71 @@
+name: Skills Inspector
+description: Verify an MCP server that serves Agent Skills, or a folder of skills
+branding: {icon: check-circle, color: blue}
+
+inputs:
+  target:
+    description: A server of skills-inspector.toml, a URL or a folder. Without it or a command, `local`
+    default: ""
+  command:
+    description: In place of a target, the command of a stdio server
+    default: ""
+  options:
+    description: Further options of `verify`, quoted as in a shell. Nothing in them is expanded
+    default: ""
+  working-directory:
+    description: Where to run
+    default: .
+  upload-sarif:
+    description: "`true` sends the findings to code scanning, which needs `security-events: write`"
+    default: "false"
+  category:
+    description: Tells this upload from others of the same commit
+    default: skills-inspector
+  python:
+    description: A Python of version 3.11 or later, to install with
+    default: python3
+
+outputs:
+  status:
+    description: 0 passed, 1 failed, 2 wrong usage, 3 could not check everything
+    value: ${{ steps.verify.outputs.status }}
+  reports:
+    description: The folder with report.html, report.json, report.md and report.sarif
+    value: ${{ steps.verify.outputs.reports }}
+
+# An input reaches a shell only through `env`, so that no input can become code.
+runs:
+  using: composite
+  steps:
+    - name: Install Skills Inspector
+      id: install
+      shell: bash
+      env:
+        INSPECTOR_PYTHON: ${{ inputs.python }}
+      run: |
+        home="$RUNNER_TEMP/skills-inspector"
+        "$INSPECTOR_PYTHON" -m venv "$home"
+        python="$home/bin/python"
+        [ -e "$python" ] || python="$home/Scripts/python.exe"
+        "$python" -m pip install --quiet --disable-pip-version-check \
+          --constraint "$GITHUB_ACTION_PATH/packaging/pins.txt" "$GITHUB_ACTION_PATH"
+        echo "python=$python" >> "$GITHUB_OUTPUT"
+
+    - name: Verify
+      id: verify
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INSPECTOR_PYTHON: ${{ steps.install.outputs.python }}
+        INSPECTOR_TARGET: ${{ inputs.target }}
+        INSPECTOR_COMMAND: ${{ inputs.command }}
+        INSPECTOR_OPTIONS: ${{ inputs.options }}
+      run: |
+        "$INSPECTOR_PYTHON" -P "$GITHUB_ACTION_PATH/packaging/action.py"
+
+    - name: Upload the findings
+      if: ${{ !cancelled() && inputs.upload-sarif == 'true' && steps.verify.outputs.sarif != '' }}
+      uses: github/codeql-action/upload-sarif@v4
+      with:
+        sarif_file: ${{ steps.verify.outputs.sarif }}
+        category: ${{ inputs.category }}

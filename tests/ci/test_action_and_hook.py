@@ -1,0 +1,88 @@
+"""The GitHub Action's own shell step and the pre-commit hook's command, as far as they run without either."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.servers.scripted import skill_md
+from tests.support import run_cli, write_tree
+
+ROOT = Path(__file__).parents[2]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+STEPS = {step.get("id"): step for step in ACTION["runs"]["steps"]}
+
+
+@pytest.fixture
+def act(tmp_path):
+    """Runs the step that verifies as the runner does, and gives its outputs."""
+
+    def run(**inputs):
+        values = {
+            f"inputs.{name}": inputs.get(name, each["default"]) for name, each in ACTION["inputs"].items()
+        }
+        values["steps.install.outputs.python"] = sys.executable
+        step = STEPS["verify"]
+        env = {name: values[text.strip("${} ")] for name, text in step["env"].items()}
+        env |= {"GITHUB_ACTION_PATH": ROOT, "RUNNER_TEMP": tmp_path, "PYTHONPATH": os.pathsep.join(sys.path)}
+        env |= {"GITHUB_OUTPUT": tmp_path / "output", "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
+        shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+        done = subprocess.run(
+            shell, cwd=tmp_path, env=os.environ | env, capture_output=True, text=True, check=False
+        )
+        outputs = dict(line.split("=", 1) for line in (tmp_path / "output").read_text().splitlines())
+        (tmp_path / "output").unlink()
+        assert outputs["status"] == str(done.returncode), done.stderr
+        return outputs | {"log": done.stdout}
+
+    return run
+
+
+def test_no_expression_is_written_into_a_script():
+    assert not [step["name"] for step in STEPS.values() if "${{" in step.get("run", "")]
+
+
+def test_by_default_it_gates_the_local_server_of_the_project(act, greeter, tmp_path):
+    (tmp_path / "skills-inspector.toml").write_text(f'[servers.local]\nurl = "{greeter.http().url}"\n')
+    assert act()["status"] == "0"
+    greeter.served["greet/notes.md"] = b"other\n"
+    failed = act()
+    assert failed["status"] == "1" and "digest-mismatch" in (tmp_path / "summary").read_text()
+    assert json.loads(Path(failed["sarif"]).read_text())["runs"][0]["results"]
+    assert (Path(failed["reports"]) / "report.html").exists()
+    assert re.fullmatch(r"::stop-commands::(\w+)\n.*digest-mismatch.*\n::\1::\n", failed["log"], re.DOTALL)
+
+
+def test_a_command_and_options_are_split_and_never_expanded(act, greeter, tmp_path):
+    options = "--build 'touch built $(id)'\n--strict"
+    assert act(command=shlex.join(greeter.stdio().command), options=options)["status"] == "0"
+    assert (tmp_path / "built").exists() and (tmp_path / "$(id)").exists()
+    assert act(target="$(touch ran); touch ran")["status"] == "2" and not (tmp_path / "ran").exists()
+
+
+def test_an_incomplete_run_fails_and_is_not_uploaded(act, greeter, tmp_path):
+    outputs = act(target=greeter.http().url, options="--build false")
+    assert outputs["status"] == "3" and "sarif" not in outputs
+    assert "The build failed" in (tmp_path / "summary").read_text()
+
+
+@pytest.mark.parametrize("inputs", [{"target": "a", "command": "b"}, {"options": "'open"}])
+def test_inputs_that_cannot_be_used_are_named(act, inputs):
+    outputs = act(**inputs)
+    assert outputs["status"] == "2" and outputs["log"].startswith("::error::The inputs cannot be used.")
+
+
+def test_the_hook_passes_a_good_folder_and_fails_a_bad_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    program, *words = [*hook["entry"].split(), *hook["args"]]
+    write_tree(tmp_path, {"skills/greet/SKILL.md": skill_md("greet")})
+    assert program == "skills-inspector" and run_cli(*words, cwd=tmp_path).returncode == 0
+    write_tree(tmp_path, {"skills/greet/SKILL.md": b"no frontmatter"})
+    assert run_cli(*words, cwd=tmp_path).returncode == 1
