@@ -39,13 +39,13 @@ _ERAS = {
 }
 
 
-def _lines(purpose: str, placeholder: str, lines: list[str]) -> QPlainTextEdit:
+def _lines(purpose: str, placeholder: str, lines: list[str], rows: int = 4) -> QPlainTextEdit:
     box = QPlainTextEdit("\n".join(lines))
     box.setAccessibleName(purpose)
     box.setProperty("role", "field")
     box.setPlaceholderText(placeholder)
     box.setTabChangesFocus(True)
-    box.setFixedHeight(4 * box.fontMetrics().height() + 16)
+    box.setFixedHeight(rows * box.fontMetrics().height() + 16)
     return box
 
 
@@ -97,6 +97,15 @@ class ServerForm(QDialog):
         self.inherit_env.setChecked(given.inherit_env)
         self.cwd = _filled("Working directory", "The current folder", given.cwd)
         self.source = _filled("Source folder", "The folder that the server is meant to serve", given.source)
+        self.build = _filled(
+            "Build command", "Runs first, and after each save: npm run build", join_command(given.build)
+        )
+        self.watched = _lines(
+            "Also watch",
+            "Folders and files beside the server's own code, one to a line",
+            [str(path) for path in given.watched],
+            rows=2,
+        )
         self.transport = _choice("Transport", _TRANSPORTS, given.transport)
         self.era = _choice("Protocol", _ERAS, given.era)
         self.timeout = QDoubleSpinBox(
@@ -142,8 +151,10 @@ class ServerForm(QDialog):
             self.headers,
             self.env,
             self.inherit_env,
+            self.build,
             self._cwd_row,
             self._with_chooser(self.source, is_folder=True),
+            self.watched,
         )
         self._page(
             "Protocol",
@@ -180,6 +191,7 @@ class ServerForm(QDialog):
         buttons = row(None, button("Cancel", self.reject), self.save, self.connect_now)
         self.setLayout(column(self._tabs, self.problem, note, buttons, margins=MARGINS, gap=10))
         self.address.textChanged.connect(self._show_what_applies)
+        self.build.textChanged.connect(self._show_what_applies)
         self._show_what_applies()
         self.address.setFocus()
 
@@ -223,7 +235,7 @@ class ServerForm(QDialog):
         self._general.setRowVisible(self.headers, is_url or is_empty)
         self._general.setRowVisible(self.env, not is_url)
         self._general.setRowVisible(self.inherit_env, not is_url)
-        self._general.setRowVisible(self._cwd_row, not is_url)
+        self._general.setRowVisible(self._cwd_row, not is_url or bool(self.build.text().strip()))
         self.transport.setEnabled(is_url)
         for index in (2, 3):
             self._tabs.setTabVisible(index, is_url or is_empty)
@@ -265,7 +277,11 @@ class ServerForm(QDialog):
             typed = targets.command_line_target(split_command(address))
             assignments = [f"{name}={value}" for name, value in typed.env.items()]
             target = targets.with_env(typed, [*self.env.toPlainText().splitlines(), *assignments])
-            target = replace(target, inherit_env=self.inherit_env.isChecked(), cwd=path(self.cwd))
+            target = replace(target, inherit_env=self.inherit_env.isChecked())
+        build = tuple(split_command(self.build.text()))
+        if target.command or build:
+            target = replace(target, cwd=path(self.cwd))
+        watched = filter(None, map(str.strip, self.watched.toPlainText().splitlines()))
         edited = replace(
             target,
             name=text(self.name) or target.name,
@@ -275,6 +291,8 @@ class ServerForm(QDialog):
             client_name=self.client_name.text().strip() or None,
             looks_again=self.second_look.isChecked(),
             source=path(self.source),
+            build=build,
+            watched=tuple(Path(line).expanduser() for line in watched),
             saved_id=self._original.saved_id,
             is_literal=self._original.is_literal,
             text_variables=self._original.text_variables,

@@ -4,11 +4,13 @@ from PySide6.QtCore import QObject, Signal
 
 from inspector.gui.compare.view import address_box
 from inspector.gui.shell.preferences import Preferences
+from inspector.gui.shell.typed_settings import TypedSettings, is_typed
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.worker import Worker
 from inspector.model.credentials import credentials_of, masked_address
 from inspector.model.target import DEMO, NEXT_DEMO, GitTarget, PathTarget, ServerTarget, Target
 from inspector.store.servers import saved_servers
+from inspector.store.typed_servers import TypedServer
 
 _PURPOSE = "URL, command, path or saved server"
 
@@ -25,12 +27,12 @@ def address_of(target: Target) -> str:
 
 
 def _opens_again_as_typed(target: Target) -> bool:
-    """Whether its address alone brings it back, with no secret and no setting lost."""
+    """Whether its address brings it back whole. Its settings are remembered, but no secret."""
     if isinstance(target, PathTarget | GitTarget) or target.saved_id:
         return True
-    has_settings = target.headers or target.env or target.passed_env or target.inherit_env or target.cwd
-    is_as_ourselves = target.client_name is None and target.looks_again
-    return is_as_ourselves and not has_settings and not credentials_of(target)
+    if target.shown_as:
+        return True
+    return is_typed(target) and not credentials_of(target) and not TypedServer.of(target).left_out
 
 
 class AddressBar(QObject):
@@ -42,6 +44,7 @@ class AddressBar(QObject):
         self.box = address_box(_PURPOSE, _PURPOSE)
         self.saved_names: list[str] = []
         self.project_names: list[str] = []
+        self.settings = TypedSettings(preferences)
         self._worker = worker
         self._preferences = preferences
         self._followed: OpenTarget | None = None
@@ -69,8 +72,10 @@ class AddressBar(QObject):
             self.box.setCurrentText(opened.typed if opened else "")
 
     def remember(self, target: Target) -> None:
-        is_of_a_project = isinstance(target, ServerTarget) and target.project_file is not None
-        if _opens_again_as_typed(target) and not is_of_a_project:
+        # A command line with no options must not wipe what was set in the window.
+        if isinstance(target, ServerTarget) and not TypedServer.of(target).is_empty:
+            self.settings.keep(target)
+        if _opens_again_as_typed(target):
             self._preferences.add_recent(address_of(target))
         self.reload()
 

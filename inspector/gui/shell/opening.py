@@ -12,6 +12,7 @@ from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.shell.address_bar import AddressBar, address_of
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.projects import Projects
+from inspector.gui.shell.typed_settings import what_came_back
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.worker import Worker
@@ -26,6 +27,7 @@ from inspector.sources import targets
 from inspector.store import recordings, servers, vault
 from inspector.store.client_configs import is_config
 from inspector.store.project import FILE_NAME
+from inspector.store.variables import with_passed_values
 
 
 class Opening:
@@ -87,7 +89,14 @@ class Opening:
         elif isinstance(target, GitTarget):
             await self.open(replace(target, path=target.whole_path), depth)
         else:
-            await self.open(target, depth)
+            await self._open_as_last_time(target, depth)
+
+    async def _open_as_last_time(self, target: ServerTarget, depth: Depth) -> None:
+        last = self._address.settings.recall(target)
+        if last:
+            target = with_passed_values(last.applied_to(target))
+            self._tell(what_came_back(last))
+        await self.open(target, depth)
 
     async def address(self, depth: Depth) -> None:
         await self.typed(self._address.text, depth)
@@ -158,6 +167,9 @@ class Opening:
         target = None
         if text:
             target = await self._projects.target_of(text)
+            last = self._address.settings.recall(target)
+            if last and isinstance(target, ServerTarget):
+                target = last.applied_to(target)
         await self._show_form(target if isinstance(target, ServerTarget) else ServerTarget(""), None)
 
     async def edit_current(self) -> None:
@@ -218,6 +230,7 @@ class Opening:
         elif not form.wants_connection:
             self._tell(f"Saved as {form.target.name}.")
         if form.wants_connection:
+            self._address.settings.keep(form.target)
             await self.open(form.target, watch=was_watching)
         else:
             self._address.box.setCurrentText(form.target.name)

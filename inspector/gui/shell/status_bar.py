@@ -1,5 +1,7 @@
 """The bar along the bottom: progress or the verdict, and how the target is connected."""
 
+import html
+
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from inspector.gui.targets.open_target import OpenTarget
@@ -39,6 +41,7 @@ class StatusBar(QStatusBar):
         else:
             self.summary.show_text(plain(target_summary(opened)) if opened else "")
         self.connection.setText(one_line("  ·  ".join(_connection_facts(opened))) if opened else "")
+        self.connection.setToolTip(_watched_places(opened))
 
     def _show_progress(self, progress: Progress) -> None:
         self.progress.setRange(0, progress.total)
@@ -47,6 +50,14 @@ class StatusBar(QStatusBar):
             self.summary.show_text(f"{progress.phase}: {progress.done:,} of {progress.total:,} files")
         else:
             self.summary.show_text(f"{progress.phase}…")
+
+
+def _watched_places(opened: OpenTarget | None) -> str:
+    if opened is None or not opened.is_watching:
+        return ""
+    from inspector.inspection.saves import what_is_watched
+
+    return f"<qt>{html.escape(what_is_watched(opened.state.watched, 'Server → Source Folder'))}</qt>"
 
 
 def _connection_facts(opened: OpenTarget) -> list[str]:

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from inspector.checks.allowing import is_new
 from inspector.checks.judge import judge
 from inspector.gui.dialogs.asking import ask, choose_folder
 from inspector.gui.shell.preferences import Preferences
+from inspector.gui.shell.typed_settings import TypedSettings
 from inspector.gui.shell.workspace import Workspace
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.pasted import pasted_uri, skill_files_for
@@ -105,18 +107,29 @@ class TargetCommands:
         opened = self._space.current
         folder = await choose_folder(self._space, "The Folder That the Server Is Meant to Serve")
         if opened and folder:
-            await opened.set_source(folder)
+            await self._set_source(opened, folder)
 
     async def clear_source(self) -> None:
         if self._space.current:
-            await self._space.current.set_source(None)
+            await self._set_source(self._space.current, None)
+
+    async def _set_source(self, opened: OpenTarget, folder: Path | None) -> None:
+        if isinstance(opened.target, ServerTarget):
+            TypedSettings(self._preferences).keep(replace(opened.target, source=folder))
+        await opened.set_source(folder)
 
     def toggle_watch(self) -> None:
         opened = self._space.current
         if opened is None:
             return
         opened.set_watching(not opened.is_watching)
-        if opened.is_watching and isinstance(opened.target, ServerTarget) and not opened.state.source_folder:
+        if opened.is_watching and isinstance(opened.target, ServerTarget):
+            self._worker.start(self._tell_if_no_save_counts(opened))
+
+    async def _tell_if_no_save_counts(self, opened: OpenTarget) -> None:
+        from inspector.inspection.saves import places_of
+
+        if not await self._worker.compute(places_of, opened.target, opened.state.source_folder):
             self._tell(
                 "Watching for the server's notices, and every 30 s."
                 " To verify on each save, set Server → Source Folder."

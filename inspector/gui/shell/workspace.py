@@ -127,6 +127,7 @@ class Workspace(QWidget):
         opened.changed.connect(self._refresh_soon)
         opened.finished.connect(lambda: self._on_finished(opened))
         opened.differed.connect(lambda: self._on_differed(opened))
+        opened.build_failed.connect(lambda: self._on_build_failed(opened))
         self.select(Place(opened))
         self._user_chose = False
 
@@ -271,6 +272,10 @@ class Workspace(QWidget):
         is_awaited = opened.is_watching and not opened.is_recording  # of which the story is the news
         if opened is self.current and is_awaited and not self.is_traffic_large:
             self._offer_panes("Changes")
+
+    def _on_build_failed(self, opened: OpenTarget) -> None:
+        if opened is self.current and not self.is_traffic_large:
+            self._offer_panes("Server log")
 
     def _on_folded(self) -> None:
         if self.down.is_folded:

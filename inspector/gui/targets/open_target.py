@@ -27,6 +27,7 @@ class OpenTarget(QObject):
     changed = Signal()
     finished = Signal()  # a run gave a new result
     differed = Signal()  # and that differs from the whole result before it
+    build_failed = Signal()  # and the result before it stays on show
     said = Signal(str)
 
     def __init__(
@@ -82,6 +83,10 @@ class OpenTarget(QObject):
         return None if self.state.is_being_replaced else self.state.problem
 
     @property
+    def has_failed_build(self) -> bool:
+        return self.state.last_run is not None and self.state.last_run.build_failed
+
+    @property
     def comparison(self) -> Comparison | None:
         return self.state.changes
 
@@ -131,7 +136,7 @@ class OpenTarget(QObject):
 
     def release(self) -> None:
         """Qt would otherwise hold it, and with it every byte that was read."""
-        for signal in (self.changed, self.finished, self.differed, self.said):
+        for signal in (self.changed, self.finished, self.differed, self.build_failed, self.said):
             signal.disconnect()
         self.setParent(None)
 
@@ -170,6 +175,8 @@ class OpenTarget(QObject):
             self.finished.emit()
         if state.changes is not before.changes:
             self.differed.emit()
+        if state.last_run is not before.last_run and self.has_failed_build and state.problem:
+            self.build_failed.emit()
 
     def _update_skills(self, before: State) -> None:
         shown = self.state.shown

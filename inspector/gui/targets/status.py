@@ -14,6 +14,8 @@ from inspector.reports.wording import headline
 def target_badge(opened: OpenTarget) -> Badge:
     if opened.progress and not (opened.is_watching and opened.result):
         return badges.UNCHECKED._replace(word=opened.progress.phase + "…")
+    if opened.has_failed_build:
+        return badges.INCOMPLETE._replace(word="Build failed")
     if opened.problem or opened.result is None:
         return badges.INCOMPLETE._replace(word=_why_no_verdict(opened))
     # A hidden rule changes the verdict, but a host would still refuse the skill.
