@@ -78,4 +78,4 @@ def _describe_outage(run: Run) -> str | None:
     line = telling_line(run.shown.capture.stderr)
     if not line:
         return failure.message
-    return f"{failure.message} Its log says `{shorten(line, 300)}`."
+    return f"{failure.message} Its log says `{shorten(line, 300).removesuffix('.')}`."

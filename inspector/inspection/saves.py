@@ -5,6 +5,7 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -44,6 +45,12 @@ def what_is_watched(places: Sequence[Path], settings: str) -> str:
     return f"A save counts in {', '.join(map(str, outermost))}."
 
 
+def _as_at(moment: int, first: Scan) -> Scan:
+    """Without what was saved while this first scan was under way."""
+    since = range(moment, time.time_ns())
+    return replace(first, files={path: facts for path, facts in first.files.items() if facts[0] not in since})
+
+
 class Saves:
     def __init__(
         self,
@@ -60,6 +67,7 @@ class Saves:
         self._has_build = isinstance(target, ServerTarget) and bool(target.build)
         self._writes_files = isinstance(target, ServerTarget)
         self._own_writes = OwnWrites(self.places, has_build=self._has_build)
+        self._began = time.time_ns()
         self._scan: Scan | None = None
         self._scanning = asyncio.Lock()
         self._stirred = asyncio.Event()
@@ -163,7 +171,9 @@ class Saves:
                     " List what does not matter in .gitignore."
                 )
             if before is None:
-                return
+                before = _as_at(self._began, after)
+                if was_running:
+                    return
             if after.folders != before.folders:
                 self._stirred.set()
             if was_running:

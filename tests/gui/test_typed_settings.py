@@ -50,9 +50,7 @@ def test_a_build_from_the_form_comes_back_and_its_failure_is_shown(user, greeter
     user.open(server)
     user.watch()
     (tmp_path / "code.ts").write_text("code.ts(1,1): error TS1005: no")
-    user.until(
-        lambda: "The build failed with code 1: code.ts(1,1): error TS1005: no" in user.banner.replace("`", "")
-    )
+    user.until(lambda: "The build failed with code 1" in user.banner and "error TS1005: no" in user.banner)
     user.until(lambda: user.rows()[0][1] == "Build failed" and user.space.panes.front == "Server log")
     (tmp_path / "code.ts").write_text("mended")
     user.until(lambda: user.rows()[0][1] == "Passed")

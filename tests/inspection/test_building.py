@@ -52,7 +52,8 @@ def test_the_output_is_masked_in_the_log_and_in_the_failure(greeter, tmp_path, m
     target = replace(greeter.http(), build=("sh", "-c", script, "sh", "--token", "given-as-argument-1"))
     log = ServerLog()
     failure = asyncio.run(run_build(target, log, Secrets()))
-    assert log.last(5) == ["one ***", "error ***"] and failure.message.endswith("`error ***`.")
+    assert log.last(2) == ["one ***", "error ***"] and "given" not in log.last(3)[0]
+    assert failure.message.endswith("`error ***`.")
 
 
 def test_a_failed_build_leaves_the_last_result_out_of_date(greeter, tmp_path):

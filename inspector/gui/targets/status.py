@@ -12,7 +12,8 @@ from inspector.reports.wording import headline
 
 
 def target_badge(opened: OpenTarget) -> Badge:
-    if opened.progress and not (opened.is_watching and opened.result):
+    keeps_its_badge = opened.is_watching and opened.result and not opened.has_failed_build
+    if opened.progress and not keeps_its_badge:
         return badges.UNCHECKED._replace(word=opened.progress.phase + "…")
     if opened.has_failed_build:
         return badges.INCOMPLETE._replace(word="Build failed")

@@ -9,6 +9,8 @@ import sys
 from dataclasses import replace
 
 from inspector.model import logs
+from inspector.model.command_lines import join_command
+from inspector.model.credentials import masked_command
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget
@@ -27,7 +29,9 @@ _EVIDENCE_LINES = 12
 async def run_build(target: ServerTarget, log: ServerLog, secrets: Secrets) -> Failure | None:
     """Gives why it failed, if it did. No host ever runs a build, so it gets all of the user's variables."""
     as_command = replace(target, command=target.build, inherit_env=True)
-    output = _Output(log, Secrets([*secrets, *Secrets.of(as_command)]))
+    secrets = Secrets([*secrets, *Secrets.of(as_command)])
+    output = _Output(log, secrets)
+    log.add(secrets.mask(f"$ {join_command(masked_command(target.build))}"))
     try:
         launch = await launch_of(as_command)
         code = await _run(launch, target, output)
@@ -40,7 +44,7 @@ async def run_build(target: ServerTarget, log: ServerLog, secrets: Secrets) -> F
         message = f"The build was ended by signal {-code}"
     line = logs.telling_line("\n".join(output.lines))
     if line:
-        message += f": `{shorten(line, 300)}`"
+        message += f": `{shorten(line, 300).removesuffix('.')}`"
     evidence = "\n".join(logs.telling_end(output.lines, _EVIDENCE_LINES)).strip("\n")
     return Failure(FailureKind.BUILD, f"{message}.", evidence=evidence, exit_code=code)
 
