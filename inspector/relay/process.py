@@ -12,6 +12,7 @@ from typing import NoReturn
 from inspector.relay.environment import host_environment
 from inspector.relay.pumps import Pump
 from inspector.relay.tap import Tap, complain
+from inspector.relay.witness import Witness
 
 _NOT_FOUND = 127  # as in a shell
 _NOT_RUNNABLE = 126
@@ -55,6 +56,7 @@ def relay(command: Sequence[str], file: str | None) -> NoReturn:
             for thread in (Pump(0, to_server, partial(tap.copy, "host")), *outputs, tap):
                 thread.start()
         status = server.wait()
+    signals.dismiss_witness()
     for pump in outputs:
         pump.drain()
     signals.is_ending = True
@@ -102,6 +104,7 @@ class _Signals:
         self.is_ending = False
         self._tap = tap
         self._server: subprocess.Popen[bytes] | None = None
+        self._witness: Witness | None = None
         self._early: list[int] = []
         if sys.platform == "win32":
             self._numbers = [signal.SIGINT, signal.SIGBREAK]
@@ -117,6 +120,13 @@ class _Signals:
             signal.signal(number, self._receive)
         for early in self._early:
             self._receive(early, None)
+        if sys.platform != "win32":
+            self._witness = Witness()
+
+    def dismiss_witness(self) -> None:
+        """A host may wait for the whole process group to end."""
+        if self._witness:
+            self._witness.dismiss()
 
     @contextlib.contextmanager
     def held_back(self) -> Iterator[None]:
@@ -135,12 +145,21 @@ class _Signals:
             self._tap.note_signal(signal.Signals(number).name)
             if sys.platform != "win32":  # there, the console tells each of its processes
                 with contextlib.suppress(ProcessLookupError):
-                    os.kill(self._server.pid, number)
+                    is_in_our_group = os.getpgid(self._server.pid) == os.getpgrp()
+                    if not (self._went_to_group(number) and is_in_our_group):
+                        os.kill(self._server.pid, number)
         elif not self.is_ending and number in (signal.SIGINT, signal.SIGTERM):
             # The host does not read the rest of the output, and wants an end.
             self.is_ending = True
             self._tap.finish(self._server.returncode)
             _end_with(self._server.returncode)
+
+    def _went_to_group(self, number: int) -> bool:
+        witness = self._witness
+        if witness is None:
+            return False
+        self._witness = Witness()  # first, since another signal may come meanwhile
+        return witness.dismiss() == number
 
 
 def _ending_with_us(server: "subprocess.Popen[bytes]") -> contextlib.ExitStack:

@@ -206,3 +206,26 @@ def test_usage(file):
     assert run_cli("relay", "--").stdout == ""
     assert run_cli("relay", f"--record={file}", "--", "echo", "--help").stdout
     assert json.loads(file.read_text().splitlines()[0])["command"] == ["echo", "--help"]
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGQUIT"])
+def test_a_signal_reaches_the_server_once_also_through_the_group(file, name):
+    """The wake-up pipe gets a byte for each signal, however soon the next one comes."""
+    number = getattr(signal, name)
+    code = (
+        f"import os, signal\nsignal.signal({number:d}, lambda *_: None)\n"
+        "os.set_blocking(1, False); signal.set_wakeup_fd(1)\n"
+        "while os.read(0, 1): os.write(1, b'.')"
+    )
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0, "start_new_session": True}
+    with subprocess.Popen(relayed(script(code), file), **options) as process:
+        process.stdin.write(b"?")
+        assert process.stdout.read(1) == b"."
+        for kill in (os.killpg, os.kill, os.killpg, os.killpg, os.kill):
+            kill(process.pid, number)
+            assert process.stdout.read(1) == bytes([number])
+            time.sleep(0.2)
+            process.stdin.write(b"?")
+            assert process.stdout.read(1) == b"."
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
