@@ -1,67 +1,83 @@
 """Puts one reply where a run would have it, so that the same rules judge it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from inspector.checks.judge import judge
-from inspector.checks.rules import envelopes
+from inspector.checks.rules import completeness, cross_checks, declaration, envelopes
 from inspector.inspection.edit_hunt import EditHunt
 from inspector.inspection.turns import Checkpoint
 from inspector.model import uris
 from inspector.model.capture import Capture, Found, Skill
 from inspector.model.entry import Entry
 from inspector.model.findings import Finding
-from inspector.model.replies import Reply
+from inspector.model.replies import Failure, FailureKind, Reply
 from inspector.model.results import FileResult, Policy
 from inspector.model.values import Json, items, member, string
 from inspector.sources.listing import SkillIndex
 from inspector.sources.reading import read_of
 
 READ = "resources/read"
-HELD_TO_THE_LISTING = (READ, "skills/get", "resources/directory/read")
+DIRECTORY_READ = "resources/directory/read"
+HELD_TO_THE_LISTING = (READ, "skills/get", DIRECTORY_READ)
 _OF_THE_CONNECTION = (
     envelopes.STRAY_OUTPUT.name,
     envelopes.STRAY_RESPONSE.name,
     envelopes.RESPONSE_MALFORMED.name,
 )
+_OF_LISTING_AT_ALL = (declaration.DECLARATION_MISSING.name, declaration.DRAFT_SERVER.name)
 
 
 @dataclass(frozen=True)
 class Judged:
     has_rules: bool
     findings: tuple[Finding, ...]
-    is_listed: bool = False
+    is_unlisted: bool = False
     file: FileResult | None = None
     served: bytes | None = None
     listed: bytes | None = None
 
 
 def judge_reply(
-    reply: Reply, connection: Capture, listing: Sequence[Skill], policy: Policy, checkpoint: Checkpoint
+    reply: Reply,
+    connection: Capture,
+    listing: Sequence[Skill],
+    run: Capture | None,
+    policy: Policy,
+    checkpoint: Checkpoint,
 ) -> Judged:
-    """`connection` has the handshake, and the stray output so far."""
-    skills = {each.key: Skill(each.key, each.entry, each.found) for each in listing}
+    """`connection` has the handshake and the stray output. `run` tells which requests are probes."""
     uri = string(reply.params, "uri") or ""
-    owner, listed_uri = _owner(reply.method, uri, list(skills.values()))
+    owner, listed_uri = _owner(reply.method, uri, listing)
+    if listed_uri != uri and not _gives_what_was_asked(reply, connection):
+        owner = None  # a server need not know another spelling than the one that it listed
+        listed_uri = None
     skill = None
-    capture = None
-    if reply.method in HELD_TO_THE_LISTING:
+    capture = _with_probe(reply, connection, run)
+    if capture is None and reply.method in HELD_TO_THE_LISTING:
         skill = _skill_with(reply, owner, listed_uri or uri, connection)
-    if skill:
-        skills[skill.key] = skill
-        capture = replace(connection, skills=tuple(skills.values()), only=(skill.entry.uri or "",))
-    elif reply.method not in HELD_TO_THE_LISTING:
+    elif capture is None:
         capture = _with_page(reply, connection)
+    if skill:
+        skills = {each.key: each for each in (*listing, skill)}
+        capture = replace(connection, skills=tuple(skills.values()), only=(skill.entry.uri or "",))
 
     hunt = EditHunt(capture or connection)
     hunt.search((), checkpoint)
     result = judge(hunt.capture(), replace(policy, hosts=(), baseline=None), checkpoint)
     file = None
-    if reply.method == READ and owner:
+    if reply.method == READ and owner and skill:
         file = result.by_key[owner.key].file(listed_uri)
-    findings = tuple(each for each in result.findings if _is_about(each, reply, file))
+    findings = [each for each in result.findings if _is_about(each, reply, file)]
+    if (
+        reply.method == DIRECTORY_READ
+        and owner
+        and cross_checks.DIRECTORY_LACKS_FILE.name not in policy.ignore
+    ):
+        findings += _lacking_files(reply, owner)
 
-    judged = Judged(capture is not None, findings, owner is not None, file)
+    is_unlisted = reply.method in HELD_TO_THE_LISTING and owner is None
+    judged = Judged(capture is not None, tuple(findings), is_unlisted, file)
     if reply.method == READ and skill:
         judged = replace(judged, served=connection.blobs.get(skill.reads[listed_uri or uri].digest))
     if file and file.served and file.listed and file.listed.digest != file.served.digest:
@@ -69,11 +85,17 @@ def judge_reply(
     return judged
 
 
+def skills_around(uri: str, skills: Sequence[Skill]) -> list[Skill]:
+    """Those in whose folder the URI lies, the innermost first."""
+    path = uris.canonical(uri) + "/"
+    around = [each for each in skills if path.startswith(uris.canonical(each.entry.root or "?") + "/")]
+    return sorted(around, key=_depth, reverse=True)
+
+
 def _owner(method: str, uri: str, skills: Sequence[Skill]) -> tuple[Skill | None, str | None]:
     """The innermost skill that the URI belongs to, and how its entry spells the URI."""
     wanted = uris.canonical(uri)
-    below = [each for each in skills if f"{wanted}/".startswith(uris.canonical(each.entry.root or "?") + "/")]
-    for skill in sorted(below, key=_depth, reverse=True):
+    for skill in skills_around(uri, skills):
         known = skill.file_uris()
         if method == "skills/get":
             known = [skill.entry.uri or ""]
@@ -87,6 +109,36 @@ def _owner(method: str, uri: str, skills: Sequence[Skill]) -> tuple[Skill | None
 
 def _depth(skill: Skill) -> int:
     return len(skill.entry.root or "")
+
+
+def _gives_what_was_asked(reply: Reply, connection: Capture) -> bool:
+    if reply.method == READ and string(reply.params, "uri"):
+        return read_of(reply, connection.blobs).digest is not None
+    return reply.failure is None
+
+
+def _with_probe(reply: Reply, connection: Capture, run: Capture | None) -> Capture | None:
+    """If the run sent the same request as one that a server must refuse."""
+    if run is None:
+        return None
+    for probe, earlier in run.probes.items():
+        if (earlier.method, earlier.params) == (reply.method, reply.params):
+            return replace(connection, pages=run.pages, probes={probe: reply})
+    return None
+
+
+def _lacking_files(reply: Reply, owner: Skill) -> Iterator[Finding]:
+    """A run says this after it has walked the skill. A folder that fits on one page shows it too."""
+    is_whole = "cursor" not in reply.params and member(reply.result, "nextCursor") is None
+    children = member(reply.result, "resources")
+    if not is_whole or not isinstance(children, list):
+        return
+    shown = {uris.canonical(string(child, "uri") or "") for child in children}
+    for row in owner.entry.rows:
+        path = uris.relative_path(reply.params["uri"], row.uri)
+        if path and "/" not in path and uris.canonical(row.uri) not in shown:
+            message = "The manifest lists the file, but its folder's read does not show it."
+            yield cross_checks.DIRECTORY_LACKS_FILE.finding(message, skill=owner, file=row.uri, reply=reply)
 
 
 def _skill_with(reply: Reply, owner: Skill | None, uri: str, connection: Capture) -> Skill | None:
@@ -112,7 +164,7 @@ def _stand_in(uri: str, resources: Json) -> Skill:
 def _with_page(reply: Reply, connection: Capture) -> Capture | None:
     if reply.method == "skills/list":
         skills = SkillIndex().add(items(reply.result, "skills"), Found.LISTED, reply)
-        return replace(connection, pages=(reply,), skills=tuple(skills))
+        return replace(connection, pages=(reply,), skills=tuple(skills), listing_failure=_loop_in(reply))
     if reply.method == "resources/list":
         return replace(connection, resource_pages=(reply,))
     if reply.method == "tools/list" and not reply.failure:
@@ -122,9 +174,18 @@ def _with_page(reply: Reply, connection: Capture) -> Capture | None:
     return None
 
 
+def _loop_in(page: Reply) -> Failure | None:
+    cursor = string(page.result, "nextCursor")
+    if cursor is None or cursor != page.params.get("cursor"):
+        return None
+    return Failure(FailureKind.MALFORMED, f"{page.method} gave back the cursor that it was sent.")
+
+
 def _is_about(finding: Finding, reply: Reply, file: FileResult | None) -> bool:
-    if finding.incomplete:
-        return False
+    if finding.rule == completeness.NOTHING_LISTED.name and "cursor" in reply.params:
+        return False  # a last page may be empty
+    if finding.reply is not None and finding.reply.exchange == reply.exchange:
+        return True
     if finding.rule in _OF_THE_CONNECTION or (file and finding.file == file.uri):
         return True
-    return finding.reply is not None and finding.reply.exchange == reply.exchange
+    return reply.method == "skills/list" and finding.rule in _OF_LISTING_AT_ALL

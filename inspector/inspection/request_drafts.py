@@ -10,8 +10,8 @@ from inspector.model.capture import EXTENSION, Capture
 from inspector.model.errors import InputError
 from inspector.model.target import OUR_CLIENT_NAME, Era
 from inspector.model.traffic import Exchange
-from inspector.model.values import Json, member, string
-from inspector.sources.wire.identity import OURSELVES
+from inspector.model.values import Json, string
+from inspector.reports.commands import own_params
 from inspector.sources.wire.negotiation import LEGACY_REVISIONS
 
 TEMPLATES: dict[str, dict[str, Json]] = {
@@ -76,19 +76,13 @@ def from_exchange(exchange: Exchange, usual_era: Era | None) -> Request:
     method = string(message, "method")
     if method is None:
         raise InputError("That exchange holds no whole request to edit.")
-    params = member(message, "params")
+    params = own_params(message, exchange)
     if not isinstance(params, dict):
         params = {}
-
+    request = Request(method, params, copied_from=exchange.number)
     era = Era.LEGACY
-    if isinstance(params.get("_meta"), dict):
-        meta = params.pop("_meta")
-        if any(key in meta for key in OURSELVES.modern_meta):
-            era = Era.MODERN
-        own = {key: value for key, value in meta.items() if key not in OURSELVES.modern_meta}
-        if own:
-            params["_meta"] = own
-    request = Request(method, params)
+    if exchange.is_modern:
+        era = Era.MODERN
     if era is not usual_era:
         request = replace(request, era=era)
     if exchange.connection:

@@ -1,18 +1,17 @@
 """Sends a request that the user wrote, on a connection of its own, so that no run is touched by it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
 from inspector.inspection.gathering import Gatherer
-from inspector.inspection.one_reply import HELD_TO_THE_LISTING, Judged, judge_reply
+from inspector.inspection.one_reply import HELD_TO_THE_LISTING, Judged, judge_reply, skills_around
 from inspector.inspection.turns import on_thread
 from inspector.model.by_hand import OPENINGS, Answer, Outcome, Request, refuse_tool_call
-from inspector.model.capture import MODERN_REVISION, Capture, Depth, Handshake, Kind, Origin, Skill
+from inspector.model.capture import MODERN_REVISION, Capture, Depth, Found, Handshake, Kind, Origin, Skill
 from inspector.model.errors import InputError
-from inspector.model.findings import Severity
 from inspector.model.masking import Masker
-from inspector.model.replies import Reply
+from inspector.model.replies import Failure, Reply
 from inspector.model.results import Policy
 from inspector.model.secrets import Secrets
 from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget, Transport
@@ -20,6 +19,7 @@ from inspector.model.unmasking import HeaderKeeper, ParameterFiller, is_for_one_
 from inspector.model.values import Json, string
 from inspector.sources.server import ServerSource
 from inspector.sources.targets import checked
+from inspector.sources.wire.build import run_build
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.identity import Identity
@@ -39,7 +39,7 @@ class Sender:
         self._cursors: list[str] = []
 
     async def send(self, request: Request, run: Capture | None, policy: Policy) -> Answer:
-        """`run` has the listing that the user was looking at. Raises `InputError` if it may not be sent."""
+        """`run` is the one that the user was looking at. Raises `InputError` if it may not be sent."""
         headers = self._target.headers
         if request.headers is not None:
             headers = self._headers.filled(request.headers)
@@ -53,12 +53,10 @@ class Sender:
         self._monitor.begin_run(RUN_TITLE)
         is_kept = False
         try:
-            client = await self._client(target, request)
-            if client.failure:
-                failure = replace(client.failure, evidence=client.failure.evidence or client.last_stderr())
-                return self._masked(
-                    Answer(shown, Outcome.NOT_SENT, Reply(request.method, params, failure=failure))
-                )
+            client = await self._connect(target, request)
+            if isinstance(client, Failure):
+                unsent = Reply(request.method, params, failure=client)
+                return self._masked(Answer(shown, Outcome.NOT_SENT, unsent))
             call = await client.send_once(request.method, params, for_request, not request.is_notification)
             cursor = string(call.result, "nextCursor")
             if cursor:
@@ -97,8 +95,8 @@ class Sender:
             for reply in (*run.pages, *run.resource_pages, *run.tool_pages):
                 yield string(reply.result, "nextCursor") or ""
 
-    async def _client(self, target: ServerTarget, request: Request) -> Client:
-        """A command is started anew, so that it runs the edited code. Its `failure` says if that failed."""
+    async def _connect(self, target: ServerTarget, request: Request) -> Client | Failure:
+        """A server is built and started anew, so that it runs the edited code."""
         identity = Identity(name=target.client_name or OUR_CLIENT_NAME)
         if request.capabilities is not None:
             identity = replace(identity, capabilities=request.capabilities)
@@ -107,11 +105,18 @@ class Sender:
         may_reuse = request.keeps_connection and not is_opening
         if kept and may_reuse and (kept.target, kept.identity, kept.failure) == (target, identity, None):
             return kept
+        if target.build:
+            await self._gatherer.disconnect()  # on Windows, a running server locks its files
+            failure = await run_build(target, self._monitor.log, self._secrets)
+            if failure:
+                return failure
         client = await self._gatherer.begin_aside(Client(target, self._monitor, self._secrets, identity))
         if is_opening:
             await client.start_unopened()
         else:
             await client.open()
+        if client.failure:
+            return replace(client.failure, evidence=client.failure.evidence or client.last_stderr())
         return client
 
     async def _judge(
@@ -128,18 +133,11 @@ class Sender:
             strays=client.strays,
             secrets=self._secrets,
         )
-        listing: Sequence[Skill] = ()
-        if run:
-            listing = run.skills
-        judged = await on_thread(partial(judge_reply, reply, connection, listing, policy))
-        has_errors = any(finding.severity is Severity.ERROR for finding in judged.findings)
-        if reply.method in HELD_TO_THE_LISTING and (has_errors or not judged.is_listed):
-            # The manifest may have been mended since the run.
-            fresh: list[Skill] = []
-            await ServerSource(client, connection.blobs).list_skills(fresh.extend)
-            by_key = {skill.key: skill for skill in (*listing, *fresh)}
-            judged = await on_thread(partial(judge_reply, reply, connection, list(by_key.values()), policy))
-        return judged
+        listing = []
+        if reply.method in HELD_TO_THE_LISTING:
+            uri = string(reply.params, "uri") or ""
+            listing = await _listing_now(ServerSource(client, connection.blobs), uri, run)
+        return await on_thread(partial(judge_reply, reply, connection, listing, run, policy))
 
     def _answer(self, shown: Request, call: Call, judged: Judged) -> Answer:
         answer = Answer(
@@ -149,6 +147,7 @@ class Sender:
             self._secrets.mask_bytes(call.response),
             self._monitor.traffic.get(call.number),
             judged.has_rules,
+            judged.is_unlisted,
             judged.findings,
             judged.file,
             judged.served and self._secrets.mask_bytes(judged.served),
@@ -158,6 +157,16 @@ class Sender:
 
     def _masked(self, answer: Answer) -> Answer:
         return Masker(self._secrets).masked(answer)
+
+
+async def _listing_now(source: ServerSource, uri: str, run: Capture | None) -> list[Skill]:
+    """The run's entries would pass a read that the server's manifest has since moved away from."""
+    skills: list[Skill] = []
+    await source.list_skills(skills.extend)
+    if run:
+        known = [skill.entry.uri for skill in skills_around(uri, run.skills) if skill.entry.uri]
+        skills += await source.look_up(known, Found.REQUESTED)
+    return skills
 
 
 def _check(request: Request, headers: Mapping[str, str]) -> None:

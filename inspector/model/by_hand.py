@@ -32,6 +32,7 @@ class Request:
     client_name: str | None = None
     capabilities: Json = None
     keeps_connection: bool = False  # the next request of the same client uses it, and no new process
+    copied_from: int | None = None  # the number of an exchange
 
     @property
     def is_notification(self) -> bool:
@@ -56,6 +57,7 @@ class Answer:
     raw: bytes = b""  # the whole reply as it came
     exchange: Exchange | None = None
     is_judged: bool = False  # whether any rule applies to it
+    is_unlisted: bool = False  # it asks for a URI that the listing lacks
     findings: tuple[Finding, ...] = ()
     file: FileResult | None = None  # a read, beside its manifest row
     served: bytes | None = None  # of a read

@@ -9,6 +9,8 @@ from inspector.model.secrets import Secrets
 from inspector.model.text import shorten
 from inspector.model.values import Json
 
+_NEVER_SECRET = ("accept", "content-type", "mcp-method", "mcp-name", "mcp-protocol-version")
+
 
 class HeaderKeeper:
     """Holds the headers that were typed, so that the screen needs only a numbered mask for each."""
@@ -35,7 +37,7 @@ class HeaderKeeper:
         for name, value in headers.items():
             if value == self._own.get(name.lower()):
                 value = MASK
-            elif value and may_be_credential(name, value) and not is_for_one_request(name):
+            elif value and may_be_credential(name, value) and name.lower() not in _NEVER_SECRET:
                 if value not in self._typed:
                     self._typed.append(value)
                 value = self._mask_of(value)
@@ -47,8 +49,9 @@ class HeaderKeeper:
 
 
 def is_for_one_request(header: str) -> bool:
-    """The protocol's own headers. Any other goes with the opening too, which may need it."""
-    return header.lower().startswith("mcp-") or header.lower() in ("accept", "content-type")
+    """The protocol's own headers. Any other, such as `MCP-API-Key`, goes with the opening too."""
+    name = header.lower()
+    return name in (*_NEVER_SECRET, "mcp-session-id") or name.startswith("mcp-param-")
 
 
 class ParameterFiller:

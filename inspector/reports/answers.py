@@ -8,6 +8,7 @@ from inspector.checks.rules import RULES
 from inspector.content import strict_json
 from inspector.model.by_hand import Answer, Outcome
 from inspector.model.findings import Finding, Severity
+from inspector.model.replies import FailureKind
 from inspector.model.results import FileStatus, Verdict
 from inspector.model.text import count, printable, printable_json
 from inspector.reports.wording import cause_label
@@ -22,6 +23,8 @@ class Summary(NamedTuple):
 def summary_of(answer: Answer) -> Summary:
     failure = answer.reply.failure
     if answer.outcome is Outcome.NOT_SENT:
+        if failure and failure.kind is FailureKind.BUILD:
+            return Summary(Verdict.INCOMPLETE, "Not sent", str(failure))
         return Summary(Verdict.INCOMPLETE, "Not sent", f"The connection could not be opened. {failure}")
     if answer.outcome is Outcome.NO_REPLY:
         return Summary(Verdict.INCOMPLETE, "No reply", str(failure))
@@ -33,6 +36,9 @@ def summary_of(answer: Answer) -> Summary:
         return Summary(Verdict.FAILED, "Error", failure.message)
     if answer.errors:
         return Summary(Verdict.FAILED, "Failed", f"The result has {count(len(answer.errors), 'error')}.")
+    for finding in answer.findings:
+        if finding.incomplete:
+            return Summary(Verdict.INCOMPLETE, "Incomplete", finding.message)
     return _of_sound_result(answer)
 
 
@@ -51,13 +57,18 @@ def _of_sound_result(answer: Answer) -> Summary:
         )
     if answer.request.method == "resources/read":
         return Summary(None, "Not verified", f"No listed digest was there to hold these bytes to.{rest}")
+    if answer.is_unlisted:
+        return Summary(None, "Not listed", f"The listing lacks this URI, so only the form was judged.{rest}")
     if answer.is_judged:
         return Summary(Verdict.PASSED, "Passed", f"No rule finds an error in this result.{rest}")
     return Summary(None, "Result", "No rule applies to this method.")
 
 
 def finding_lines(finding: Finding) -> list[str]:
-    lines = [f"{finding.severity}  {RULES[finding.rule].title}  {finding.rule}"]
+    severity = str(finding.severity)
+    if finding.incomplete:
+        severity = "not checked"
+    lines = [f"{severity}  {RULES[finding.rule].title}  {finding.rule}"]
     where = finding.file or finding.skill
     if where:
         lines.append(f"  {where}")

@@ -66,6 +66,26 @@ def curl_command(exchange: Exchange) -> Script | None:
     return _Curl(exchange, connection, connection.target).script(http)
 
 
+def own_params(request: Json, exchange: Exchange) -> Json:
+    """The parameters of an exchange's request, without what a request by hand adds by itself."""
+    params = member(request, "params")
+    meta = member(params, "_meta")
+    connection = exchange.connection
+    if connection is None or not exchange.is_modern or not isinstance(meta, dict):
+        return params
+    added = {
+        _REVISION_KEY: MODERN_REVISION,
+        _CAPABILITIES_KEY: connection.capabilities,
+        _CLIENT_KEY: {"name": connection.client_name, "version": __version__},
+    }
+    own = {key: value for key, value in params.items() if key != "_meta"}
+    own_meta = {key: value for key, value in meta.items() if key not in added or added[key] != value}
+    own_meta |= {key: None for key in added if key not in meta}  # which takes ours out
+    if own_meta:
+        own["_meta"] = own_meta
+    return own
+
+
 def _loaded(content: bytes) -> Json:
     with contextlib.suppress(ValueError):
         return strict_json.load(content.decode())
@@ -146,7 +166,7 @@ class _Send(_Command):
     def _request(self) -> list[str]:
         connection = self.connection
         phrases = [f"--method {self.text(self.request['method'], 'the method')}"]
-        params = self._own_params()
+        params = own_params(self.request, self.exchange)
         if params:
             phrases.append(f"--params {self.text(_compact(params), 'the request')}")
         era = Era.LEGACY
@@ -162,24 +182,6 @@ class _Send(_Command):
         if self.target.timeout != DEFAULT_TIMEOUT:
             phrases.append(f"--timeout {self.target.timeout:g}")
         return phrases
-
-    def _own_params(self) -> Json:
-        """Without what `send` would add by itself."""
-        params = member(self.request, "params")
-        meta = member(params, "_meta")
-        if not self.exchange.is_modern or not isinstance(meta, dict):
-            return params
-        added = {
-            _REVISION_KEY: MODERN_REVISION,
-            _CAPABILITIES_KEY: self.connection.capabilities,
-            _CLIENT_KEY: {"name": self.connection.client_name, "version": __version__},
-        }
-        own = {key: value for key, value in params.items() if key != "_meta"}
-        own_meta = {key: value for key, value in meta.items() if key not in added or added[key] != value}
-        own_meta |= {key: None for key in added if key not in meta}  # which takes ours out
-        if own_meta:
-            own["_meta"] = own_meta
-        return own
 
     def _url_options(self) -> list[str]:
         target = self.target

@@ -109,3 +109,17 @@ def test_a_finding_and_an_exchange_open_as_the_client_that_sent_them(user, greet
     user.do(lambda: user.space.findings.request_wanted.emit(legacy.number))
     user.click(user.space.traffic.edit)
     assert (form.era.currentText(), form.capabilities.value()) == ("Legacy", {})
+
+
+def test_a_request_by_hand_opens_from_the_traffic_with_its_headers(user, greeter):
+    user.open_active(greeter.http())
+    user.press("console")
+    form = user.window.console.form
+    form.headers.setPlainText(f"Authorization: Bearer {TOKEN}\nMcp-Method:")
+    send(user)
+    number = user.window.console.sent.item.answer.exchange.number
+    form.headers.clear()
+    user.press("console")
+    user.do(lambda: user.space.findings.request_wanted.emit(number))
+    user.click(user.space.traffic.edit)
+    assert form.headers.toPlainText() == "Authorization: *** (1)\nMcp-Method: "

@@ -27,6 +27,7 @@ class ConsoleView(QWidget):
         self._worker = worker
         self._target: weakref.ref[OpenTarget] | None = None  # a closed target must not be held
         self._sent: weakref.WeakKeyDictionary[OpenTarget, list[Sent]] = weakref.WeakKeyDictionary()
+        self._is_sending = False
         self.form = RequestForm()
         self.sent = Table("Requests that were sent")
         self.answer = AnswerView(worker)
@@ -65,11 +66,19 @@ class ConsoleView(QWidget):
         if request is None and is_new:
             request = from_template("skills/list", None)
         if request:
-            self.form.show_request(request)
+            self.form.show_request(self._as_written(opened, request))
             self.sent.setCurrentIndex(self.sent.rootIndex())
         self.sent.show_items(self._sent.get(opened, []), COLUMNS)
         self._show_chosen()
         self.form.focus_parameters()
+
+    def _as_written(self, opened: OpenTarget, request: Request) -> Request:
+        """Only the list knows which headers were typed for a request by hand."""
+        for sent in self._sent.get(opened, []):
+            exchange = sent.answer.exchange
+            if exchange and exchange.number == request.copied_from:
+                return sent.answer.request
+        return request
 
     def refresh(self) -> None:
         opened = self.opened
@@ -86,7 +95,8 @@ class ConsoleView(QWidget):
     def send(self) -> None:
         opened = self.opened
         request = self.form.request()
-        if opened and request and self.form.send.text() == "Send":
+        if opened and request and not self._is_sending:
+            self._is_sending = True
             self._worker.start(self._send(opened, request))
 
     async def _send(self, opened: OpenTarget, request: Request) -> None:
@@ -97,6 +107,7 @@ class ConsoleView(QWidget):
             self.answer.banner.say(str(error))
             return
         finally:
+            self._is_sending = False
             self.form.send.setText("Send")
         self._sent[opened] = with_newest(self._sent.get(opened, []), answer)
         if opened is self.opened:
