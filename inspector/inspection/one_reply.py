@@ -11,7 +11,7 @@ from inspector.model import uris
 from inspector.model.capture import Capture, Found, Skill
 from inspector.model.entry import Entry
 from inspector.model.findings import Finding
-from inspector.model.replies import Failure, FailureKind, Reply
+from inspector.model.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
 from inspector.model.results import FileResult, Policy
 from inspector.model.values import Json, items, member, string
 from inspector.sources.listing import SkillIndex
@@ -119,7 +119,7 @@ def _gives_what_was_asked(reply: Reply, connection: Capture) -> bool:
 
 def _with_probe(reply: Reply, connection: Capture, run: Capture | None) -> Capture | None:
     """If the run sent the same request as one that a server must refuse."""
-    if run is None:
+    if run is None or reply.error_code == METHOD_NOT_FOUND:
         return None
     for probe, earlier in run.probes.items():
         if (earlier.method, earlier.params) == (reply.method, reply.params):

@@ -1,3 +1,4 @@
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
@@ -123,3 +124,15 @@ def test_a_request_by_hand_opens_from_the_traffic_with_its_headers(user, greeter
     user.do(lambda: user.space.findings.request_wanted.emit(number))
     user.click(user.space.traffic.edit)
     assert form.headers.toPlainText() == "Authorization: *** (1)\nMcp-Method: "
+
+
+@pytest.mark.parametrize("field", ["method", "era", "client_name", "capabilities", "keeps"])
+def test_control_enter_sends_from_any_field_and_does_not_verify(user, greeter, field):
+    user.open_active(greeter.http())
+    result = user.space.current.result
+    user.press("console")
+    getattr(user.window.console.form, field).setFocus()
+    user.key(Qt.Key.Key_Return, CTRL)
+    user.settle()
+    assert user.space.current.result is result
+    user.until(lambda: user.window.console.sent.model().rowCount() == 1)

@@ -146,3 +146,9 @@ def test_an_exchange_is_edited_with_its_meta_as_it_was_bent(greeter):
     exchange = sent(greeter.http(), Request("skills/list", {"_meta": meta})).exchange
     again = from_exchange(exchange, Era.MODERN)
     assert (again.params, again.era) == ({"_meta": meta}, None)
+
+
+def test_a_probe_of_a_missing_method_has_no_wrong_code(greeter):
+    greeter.answer("resources/directory/read", lambda _: RpcError(-32601))
+    probe = Request("resources/directory/read", {"uri": "skill://greet/SKILL.md"})
+    assert said(sent_after(greeter.http(), lambda: None, probe)) == ("Error -32601", [])

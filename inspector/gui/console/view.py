@@ -47,6 +47,7 @@ class ConsoleView(QWidget):
         self.form.send_wanted.connect(self.send)
         self.sent.chosen.connect(self._show_chosen)
         self.sent.opened.connect(self._edit_again)
+        self.installEventFilter(self)  # the window has a field hand up each key that is a shortcut
         for widget in self.findChildren(QWidget):
             if widget.focusPolicy() != Qt.FocusPolicy.NoFocus:
                 widget.installEventFilter(self)
