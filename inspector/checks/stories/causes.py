@@ -30,9 +30,9 @@ def causes_of(progress: Progress) -> tuple[Cause, ...]:
     if progress.reach is Reach.NEVER_ASKED and not progress.visit.gaps:
         found = found or list(_of_never_asking(progress))
     elif progress.reach is Reach.ASKED:
-        found += list(_of_listing(progress)) or _of_skills(progress)
+        found += list(_of_no_listing(progress)) or list(_of_listing(progress)) or _of_skills(progress)
     elif progress.reach is Reach.READ:
-        found += _of_skills(progress)
+        found += list(_of_no_listing(progress)) or _of_skills(progress)
     found += _of_silence(progress)
     if len(found) > _MOST_CAUSES:
         more = f"There are {len(found) - _MOST_CAUSES + 1:,} more of the kind"
@@ -142,19 +142,21 @@ def _of_never_asking(progress: Progress) -> Iterator[Cause]:
             return
 
 
-def _of_listing(progress: Progress) -> Iterator[Cause]:
-    """What costs a host every skill. It has read none, which agrees with that."""
+def _of_no_listing(progress: Progress) -> Iterator[Cause]:
+    """The last listing gave the host nothing, whatever it had read before."""
     capture = progress.capture
     last = capture.pages[-1] if capture.pages else None
     if last and last.failure and last.failure.answered:
         said = shorten(str(last.failure), 200).rstrip(".")
         summary = f"Page {len(capture.pages):,} of the listing failed ({said})"
         yield Cause("listing-failed", summary, False, remedies.ANSWER.fix)
-        return
-    if capture.listed_whole and not capture.skills:
+    elif capture.listed_whole and not capture.skills:
         fix = "See that the server finds its skills from the host's working directory and environment."
         yield Cause("nothing-listed", "The listing is empty", False, fix)
-        return
+
+
+def _of_listing(progress: Progress) -> Iterator[Cause]:
+    """What costs a host every skill. It has read none, which agrees with that."""
     for key, loss, hosts in _losses(progress):
         if loss.extent is Extent.EVERY_SKILL and loss.remedy not in (remedies.OFFER, remedies.DECLARATION):
             summary = f"It rejected the whole listing: {loss.reason}"

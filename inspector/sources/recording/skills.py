@@ -115,7 +115,7 @@ class _History:
         return replace(skill, directories=tuple(pages), is_walked_in_part=bool(pages))
 
     def _telling_read(self, skill: Skill, uri: str, version: _Version) -> Read | None:
-        """The first that went wrong, else one that went well, else one with no answer."""
+        """The first that went wrong, else a good one, unless the host has since given up on another."""
         row = skill.entry.row_for(uri)
         good = None
         unanswered = None
@@ -126,6 +126,8 @@ class _History:
                 continue
             if not _is_answered(read):
                 unanswered = read
+                if call.is_given_up:
+                    good = None
             elif read.digest and (row is None or row.digest in (None, read.digest)):
                 good = good or read
             elif not self._was_withdrawn(version, call):
