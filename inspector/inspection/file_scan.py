@@ -50,7 +50,7 @@ def scan(places: Sequence[Path], outputs: Collection[Path], checkpoint: Checkpoi
         if os.path.isdir(place):
             walk.enter(str(place), _rules_above(place))
         else:
-            # Through its folder, since editors save a file by replacing it.
+            # Through its folder, since editors save a file by replacing it, and it may not be there yet.
             walk.note_file(str(place))
             if os.path.isdir(place.parent):
                 walk.found.folders.add(str(place.parent))

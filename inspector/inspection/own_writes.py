@@ -37,7 +37,9 @@ class OwnWrites:
         """`is_whole` says that the run did all that any run does."""
         changed = after.changed_since(before)
         if is_whole:
-            self._quiet |= after.files.keys() - changed
+            untouched = after.files.keys() - changed
+            self._quiet |= untouched
+            self._of_runs -= untouched  # it was someone typing after all
         names = {path: _names_for(path, before, after) for path in changed - self._of_timers}
         self._streaks = Counter({name: self._streaks[name] + 1 for each in names.values() for name in each})
         saves = set()

@@ -69,12 +69,18 @@ def test_no_secret_is_remembered_and_the_window_says_so(user, greeter, data_home
     assert "it lacks Authorization, the build command" in user.window.notice.text.text()
 
 
-def test_a_command_in_another_folder_is_another_server(qapp, tmp_path, monkeypatch):
+def test_a_command_in_another_project_is_another_server(qapp, tmp_path, monkeypatch):
+    write_tree(tmp_path, {"one/package.json": b"{}", "two/package.json": b"{}"})
+    monkeypatch.chdir(tmp_path / "one")
     settings = TypedSettings(Preferences())
     typed = ServerTarget("npm", command=("npm", "start"))
     settings.keep(replace(typed, build=("make",)))
     assert settings.recall(typed).applied_to(typed).build == ("make",)
+    monkeypatch.chdir(tmp_path / "two")
+    assert settings.recall(typed) is None
     monkeypatch.chdir(tmp_path)
+    assert settings.recall(typed).settings.cwd == tmp_path / "one"
+    settings.keep(typed)
     assert settings.recall(typed) is None
 
 

@@ -5,9 +5,9 @@ import json
 import sys
 from dataclasses import replace
 
+from inspector.model.command_lines import join_command
 from inspector.model.secrets import Secrets
 from inspector.model.traffic import ServerLog
-from inspector.sources.targets import join_command
 from inspector.sources.wire.build import run_build
 from inspector.store import servers
 from tests.inspection.test_session import on_session, until

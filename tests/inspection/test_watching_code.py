@@ -1,21 +1,26 @@
 """A save anywhere in a server's own code sets off a round, and nothing that a round writes does."""
 
 import asyncio
+import os
 import shlex
+import shutil
+import signal
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from inspector.inspection import saves
-from inspector.inspection.file_scan import scan
+from inspector.inspection.file_scan import Scan, scan
 from inspector.inspection.own_code import own_code
+from inspector.inspection.own_writes import OwnWrites
 from inspector.inspection.triggers import SAVED
 from inspector.model.target import ServerTarget
 from inspector.sources.wire.monitor import Monitor
 from tests.inspection.test_session import CHANGED, on_session, until, watching
-from tests.support import write_tree
+from tests.support import is_alive, wait_for, write_tree
 
 FILES = (
     "app/package.json app/dist/server.js app/dist/package.json app/src/x.ts app/pkg/__main__.py app/run"
@@ -217,3 +222,47 @@ def test_after_a_failed_build_only_a_save_sets_off_a_round(project):
         assert not project.session.state.is_outdated
 
     project.run(scenario, build="! grep broken src/a.ts", interval=0.8)
+
+
+def test_in_the_terminal_each_new_error_is_told_and_ctrl_c_ends_a_build(project, greeter):
+    build = "sh -c 'grep error src/a.ts && exit 1; grep slow src/a.ts || exit 0; echo $$ >pid.gen; sleep 60'"
+    command = [sys.executable, "-m", "inspector", "verify", "--watch", "--build", build, greeter.http().url]
+    log = project.folder / "output.md"  # where it is watched
+    noted = project.folder / "pid.gen"
+    with log.open("w") as output:
+        env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        process = subprocess.Popen(command, cwd=project.folder, env=env, stdout=output, stderr=output)
+    try:
+        wait_for(lambda: f"A save counts in {project.folder}." in log.read_text())
+        project.save("src/a.ts", "error one")
+        wait_for(lambda: "error one" in log.read_text())
+        project.save("src/a.ts", "error two")
+        wait_for(lambda: "error two" in log.read_text())
+        project.save("src/a.ts", "slow")
+        wait_for(lambda: noted.exists() and noted.read_text())
+    finally:
+        process.send_signal(signal.SIGINT)
+        status = process.wait(20)
+    assert status == 3 and not is_alive(int(noted.read_text()))
+    assert log.read_text().count(SAVED) == 2
+
+
+def test_a_folder_that_is_removed_and_made_anew_is_still_watched(project, tmp_path):
+    async def scenario():
+        shutil.rmtree(tmp_path / "shared")
+        await until(lambda: len(project.rounds) > 1)
+        await project.rest()
+        await project.round_after("../shared/deep/b.ts")
+
+    project.run(scenario, watched=(write_tree(tmp_path / "shared", {"a.ts": b""}),))
+
+
+def test_a_file_that_was_taken_for_output_counts_again_once_a_run_leaves_it_alone():
+    writes = OwnWrites([], has_build=True)
+
+    def counts(before, after):
+        scans = (Scan({"a.ts": (written, 1)}) for written in (before, after))
+        return bool(writes.saves_during_run(*scans, is_whole=True))
+
+    assert [counts(0, 1), counts(1, 2), counts(2, 3)] == [True, True, False]
+    assert [counts(3, 3), counts(3, 4)] == [False, True]

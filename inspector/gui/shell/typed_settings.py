@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from inspector.gui.shell.preferences import Preferences
+from inspector.inspection.own_code import own_code
 from inspector.model.command_lines import join_command
 from inspector.model.credentials import masked_address
 from inspector.model.target import ServerTarget, Target
@@ -31,7 +32,8 @@ class TypedSettings:
         if known is None or not isinstance(target, ServerTarget) or not is_typed(target):
             return
         new = TypedServer.of(target)
-        kept = [old for old in known if not _is_for(old, target)]
+        replaced = _last_time(known, target)
+        kept = [old for old in known if old is not replaced]
         if not new.is_empty:
             kept.insert(0, new)
         self._preferences.keep(_KEY, typed_servers.encode(kept))
@@ -40,16 +42,23 @@ class TypedSettings:
         if not isinstance(typed, ServerTarget) or not is_typed(typed):
             return None
         known = typed_servers.decode(self._preferences.text(_KEY)) or []
-        last = next((old for old in known if _is_for(old, typed)), None)
-        if last and last.settings.build and last.settings.cwd is None and last.folder != Path.cwd():
+        last = _last_time(known, typed)
+        if last is None or last.settings.cwd or last.folder == Path.cwd():
+            return last
+        if last.settings.build or own_code(replace(typed, cwd=last.folder)):
             return replace(last, settings=replace(last.settings, cwd=last.folder))
         return last
 
 
-def _is_for(old: TypedServer, target: ServerTarget) -> bool:
-    """In another project's folder, `npm start` is another server."""
-    is_same_place = bool(target.url) or old.folder == Path.cwd()
-    return old.address == masked_address(target) and is_same_place
+def _last_time(known: list[TypedServer], target: ServerTarget) -> TypedServer | None:
+    alike = [old for old in known if old.address == masked_address(target)]
+    here = [old for old in alike if old.folder == Path.cwd()]
+    if here:
+        return here[0]
+    # In another project's folder, `npm start` is another server.
+    if alike and not own_code(ServerTarget("", command=target.command)):
+        return alike[0]
+    return None
 
 
 def what_came_back(last: TypedServer) -> str:
@@ -59,7 +68,9 @@ def what_came_back(last: TypedServer) -> str:
         parts.append(f"the source folder {settings.source.name}")
     if settings.build:
         parts.append(f"the build `{join_command(settings.build)}`")
-    if settings != ServerTarget("", source=settings.source, build=settings.build):
+    if settings.cwd:
+        parts.append(f"the working directory {settings.cwd}")
+    if settings != ServerTarget("", source=settings.source, build=settings.build, cwd=settings.cwd):
         parts.append("its connection settings")
     sentence = f"Opened as last time, with {' and '.join(parts)}."
     if last.left_out:
