@@ -28,8 +28,8 @@ _WRITTEN_BY_PROGRAMS = re.compile(
     r".*\.(log(\.\d+)?|pid|tmp|tsbuildinfo|skillsnap|skillsrec|(db|sqlite3?|duckdb)([-.](wal|shm|journal))?)"
 )
 
-# Each .gitignore that bears on a folder, outermost first, with the folder that it stands in.
-_Rules: TypeAlias = tuple[tuple[str, GitIgnoreSpec], ...]
+# Each .gitignore that bears on a folder, outermost first: the folder that it stands in, and its text.
+_Rules: TypeAlias = tuple[tuple[str, str], ...]
 
 
 @dataclass
@@ -134,9 +134,10 @@ def _our_streams() -> set[tuple[int, int]]:
     return streams
 
 
+@functools.lru_cache(maxsize=MOST_ENTRIES)  # matching takes most of a scan's time
 def _is_ignored(path: str, rules: _Rules) -> bool:
-    for folder, patterns in reversed(rules):
-        answer = patterns.check_file(path[len(folder) :].lstrip(os.sep)).include
+    for folder, text in reversed(rules):
+        answer = _patterns(text).check_file(path[len(folder) :].lstrip(os.sep)).include
         if answer is not None:
             return answer
     return False
@@ -162,7 +163,7 @@ def _rules_in(folder: str, name: str) -> _Rules:
     path = Path(folder, name)
     with contextlib.suppress(OSError):
         if path.is_file():
-            return ((folder, _patterns(path.read_text("utf-8-sig", "surrogateescape"))),)
+            return ((folder, path.read_text("utf-8-sig", "surrogateescape")),)
     return ()
 
 

@@ -71,7 +71,8 @@ def _telling_place(whole_lines: Sequence[str]) -> int | None:
     advice = [place for place in said if lines[place].startswith(("npm error", "npm ERR!"))][1:]
     said = [place for place in said if place not in advice]
     complaints = [place for place in said if _COMPLAINT.search(lines[place])]
-    return max(complaints or said or written, default=None)
+    labelled = [place for place in complaints if lines[place].lower().startswith(("error", "fatal"))]
+    return max(labelled or complaints or said or written, default=None)
 
 
 def _announced(whole_lines: Sequence[str], lines: list[str], said: list[int]) -> list[int]:

@@ -64,3 +64,7 @@ def test_the_end_of_a_log_is_short_and_holds_the_telling_line(lines):
     end = telling_end(lines, 4)
     assert len(end) <= 4 and end[-1:] == lines[-1:]
     assert telling_line("\n".join(lines)) in "\n".join(end)
+
+
+def test_a_labelled_error_outranks_the_detail_below_it():
+    assert telling_line("error: Failed to spawn: a\n  cause: No such file") == "error: Failed to spawn: a"
