@@ -14,7 +14,7 @@ from inspector.inspection.gathering import STOPPED, Gatherer, Order
 from inspector.inspection.projects import with_baseline_read
 from inspector.inspection.pull import Pulled, pull
 from inspector.inspection.runs import conclude_run, state_after, with_other_versions, without_reads
-from inspector.inspection.sending import Sender
+from inspector.inspection.sending import RUN_TITLE, Sender
 from inspector.inspection.state import Preview, Progress, Run, Selection, State, is_whole
 from inspector.inspection.triggers import Triggers, code_may_differ
 from inspector.inspection.turns import Checkpoint, Stopped, Turns, carry_on, on_thread
@@ -114,6 +114,8 @@ class Session:
             watched = triggers.follow(self.target, self.state.source_folder)
             if self._progress:
                 triggers.join_run()
+            else:
+                self._gatherer.forget_build()  # nobody has been watching for saves
             # Published as the next operation is queued.
             self.state = replace(self.state, is_watching=True, watched=watched)
             while True:
@@ -364,6 +366,8 @@ class Session:
         run = None
         if self.state.result:
             run = self.state.result.capture
+        if self._triggers:  # what its build and its server write is no save
+            await self._triggers.begin_run(RUN_TITLE, covers_all=False)
         self._show_progress(Progress("Sending"))
         try:
             answer = await self._sender.send(request, run, self.state.policy)

@@ -17,6 +17,7 @@ from inspector.inspection.file_scan import Scan, scan
 from inspector.inspection.own_code import own_code
 from inspector.inspection.own_writes import OwnWrites
 from inspector.inspection.triggers import SAVED
+from inspector.model.by_hand import Request
 from inspector.model.target import ServerTarget
 from inspector.sources.wire.monitor import Monitor
 from tests.inspection.test_session import CHANGED, on_session, until, watching
@@ -266,3 +267,28 @@ def test_a_file_that_was_taken_for_output_counts_again_once_a_run_leaves_it_alon
 
     assert [counts(0, 1), counts(1, 2), counts(2, 3)] == [True, True, False]
     assert [counts(3, 3), counts(3, 4)] == [False, True]
+
+
+def test_what_a_request_by_hand_builds_sets_off_no_round(project):
+    async def scenario():
+        await project.rest()
+        before = len(project.rounds)
+        await project.session.send(Request("skills/list"))
+        await project.rest()
+        assert (len(project.rounds), project.builds) == (before, 2)
+        await project.round_after("src/a.ts")
+
+    project.run(scenario, build="mkdir -p dist; date +%N > dist/server.js")
+
+
+def test_a_watch_builds_what_was_saved_before_it_began(greeter, tmp_path):
+    builds = tmp_path / "builds"
+    target = replace(greeter.http(), cwd=tmp_path, build=("sh", "-c", "printf x >> builds"))
+
+    async def scenario(session):
+        first = await session.verify()
+        async with watching(session, 0.1):
+            await until(lambda: session.state.result is not first)
+        assert builds.read_text().startswith("xx")
+
+    on_session(target, scenario)

@@ -188,7 +188,7 @@ class FindingsPane(Panel):
         capture = self._result.capture if self._result else None
         is_live = bool(capture and (capture.connections or not capture.reopened_from))
         self.request.setVisible(bool(finding and finding.reply and finding.reply.exchange and is_live))
-        self.edit.setVisible(self.request.isVisibleTo(self))
+        self.edit.setVisible(self.request.isVisibleTo(self) and not (capture and capture.reopened_from))
         self.copy.setVisible(finding is not None)
         self.hide_rule.setVisible(finding is not None and not finding.incomplete)
         self.height_changed.emit()
