@@ -89,6 +89,7 @@ def test_a_near_miss_names_the_file(saying, written, path):
         "Write `report.md` and `out/data.json`.",
         "Read `references/guide.md`. Later, guide.md says more.",
         "## References\n- `guide.md`: all of it",
+        pytest.param("Copy from `references/`." + " Then wait." * 300 + " Write `guide.md`.", id="far"),
         "Update the project's `README.md`.",
         "Copy it to `.github/ci.yml`, or to `ci.yml`.",
     ],

@@ -1,6 +1,7 @@
 """Mentions of a file that nearly match one. Half of all file names in skills are not the skill's own."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from inspector.checks.context import SkillContext
@@ -48,6 +49,7 @@ _EVERYDAY_STEMS = frozenset(
 _READ_OR_RUN = (".md", ".py", ".sh", ".js", ".mjs")  # other bare names are mostly what the skill writes
 _USUAL_FOLDERS = ("assets", "reference", "references", "script", "scripts")
 _CONTEXT_CHARACTERS = 2000
+_FOLDER_ALONE = re.compile(r"`([\w.-]+)/`")
 
 
 def _near_misses(context: SkillContext) -> Iterator[Finding]:
@@ -78,18 +80,19 @@ def _misleading(context: SkillContext, text: str, mentions: list[Mention]) -> It
     """The first of each spelling, with its line. A link is left to the rule on links."""
     seen = set(links.link_like(text))
     folders = {path.partition("/")[0] for path in context.paths.values()}.union(_USUAL_FOLDERS)
+    named_folders = set(_FOLDER_ALONE.findall(text[: limits.LINK_CHECK_BYTES]))
     line = 1
     reached = 0
     for mention in mentions:
         line += text.count("\n", reached, mention.start)
         reached = mention.start
         around = text[max(0, mention.start - _CONTEXT_CHARACTERS) : mention.end + 200]
-        if mention.written not in seen and _misleads(mention, around, folders):
+        if mention.written not in seen and _misleads(mention, around, folders, named_folders):
             yield mention, line
         seen.add(mention.written)
 
 
-def _misleads(mention: Mention, around: str, own_folders: set[str]) -> bool:
+def _misleads(mention: Mention, around: str, own_folders: set[str], named_folders: set[str]) -> bool:
     written = posixpath.normpath(mention.written)
     folder, name = posixpath.split(written)
     is_everyday = name.partition(".")[0].lower() in _EVERYDAY_STEMS
@@ -100,9 +103,9 @@ def _misleads(mention: Mention, around: str, own_folders: set[str]) -> bool:
         if not folder:
             return not is_everyday
         return folder.lstrip("./").partition("/")[0] in own_folders
-    # Lists of files stand under a heading that names their folder.
+    # Lists of files stand under a heading that names their folder, or the text says where they all are.
     left_out = mention.path.removesuffix(f"/{written}").rpartition("/")[2]
-    if is_everyday or left_out.lower().removesuffix("s") in around.lower():
+    if is_everyday or left_out in named_folders or left_out.lower().removesuffix("s") in around.lower():
         return False
     return bool(folder) or name.endswith(_READ_OR_RUN)
 
