@@ -6,6 +6,7 @@ Links and images never keep their own address: they become numbers that only the
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -46,6 +47,7 @@ class Page:
     targets: list[Target] = field(default_factory=list)
     images: dict[str, QImage] = field(default_factory=dict)
     unread_images: list[FileResult] = field(default_factory=list)
+    heading_lines: list[int] = field(default_factory=list)  # in the file, of each heading that has text
 
 
 def render(
@@ -77,6 +79,9 @@ def render(
         limit=limit,
     )
     renderer.page.markup = _HIDDEN.sub(r'<span class="flag">\g<0></span>', markup)
+    for opening, inline in pairwise(tokens):
+        if opening.type == "heading_open" and opening.map and inline.content:
+            renderer.page.heading_lines.append(document.body_line + opening.map[0])
     return renderer.page
 
 

@@ -154,6 +154,8 @@ class DetailPane(Panel):
         view = self._view_in_front()
         if isinstance(view, SourceView) and view is not self.json:
             return view.line_in_view()
+        if view is self.preview.page:
+            return self.preview.line_of_heading_in_view()
         return (self._place and self._place.line) or 1
 
     def set_zoom(self, zoom: float) -> None:

@@ -62,6 +62,7 @@ class Preview(QStackedWidget):
         for view in (self.reading, self.picture, self.source):
             self.addWidget(view)
         self._subject: object = None
+        self._heading_lines: list[int] = []
 
     def show_message(self, text: str) -> None:
         self._loading.cancel()
@@ -100,6 +101,7 @@ class Preview(QStackedWidget):
         page = await self._worker.compute(
             render, content, file.path, skill, capture.blobs.get, theme.colours().is_dark
         )
+        self._heading_lines = page.heading_lines
         self.page.show_page(
             subject,
             page.markup,
@@ -112,6 +114,10 @@ class Preview(QStackedWidget):
             self._show_heading(place.anchor)
         for selection in place.unread(page.unread_images):
             self._worker.start(place.opened.fetch(selection))
+
+    def line_of_heading_in_view(self) -> int:
+        passed = self._heading_lines[: self.reading.headings_passed()]
+        return max(passed, default=1)
 
     async def loaded(self) -> None:
         await self._loading.wait()

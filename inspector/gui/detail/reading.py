@@ -116,6 +116,10 @@ class ReadingView(Panel):
                 return True
         return False
 
+    def headings_passed(self) -> int:
+        """How many lie at or above the top of the view."""
+        return bisect.bisect(self._headings, self.page.verticalScrollBar().value() + 20, key=self._top_of)
+
     def _read_headings(self) -> None:
         self._headings = headings_of(self.page.document())
         self._listed = [heading for heading in self._headings if heading.level <= _DEEPEST_LEVEL]

@@ -20,6 +20,9 @@ def selected_text() -> str:
     view = QApplication.focusWidget()
     if not isinstance(view, QPlainTextEdit | QTextEdit):
         return ""
+    # Qt selects a link that is clicked, and a search for it would scroll back to there.
+    if not view.viewport().rect().intersects(view.cursorRect()):
+        return ""
     text = view.textCursor().selectedText()
     if "\u2029" in text or len(text) > 200:
         return ""
