@@ -5,30 +5,70 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from inspector.checks.hosts.findings import HOST_REFUSES
-from inspector.checks.rules import other_clients, rules_in, source_folder
+from inspector.checks.hosts.findings import HOST_LOSES, HOST_REFUSES
+from inspector.checks.rules import (
+    cross_checks,
+    declaration,
+    entries,
+    envelopes,
+    integrity,
+    other_clients,
+    probes,
+    result_shapes,
+    rules_in,
+    source_folder,
+    tools,
+)
 from inspector.model import uris
 from inspector.model.allowances import Ignore, Known
-from inspector.model.capture import Capture, Depth
-from inspector.model.findings import Finding, Severity
+from inspector.model.capture import Capture, Depth, Kind
+from inspector.model.findings import Finding, Part, Severity
 from inspector.model.results import Policy, Result, SkillResult
+
+_OF_OTHER_CLIENTS = frozenset(rule.name for rule in rules_in(other_clients))
+_OF_THE_PROTOCOL = (integrity, tools, declaration, result_shapes, envelopes, cross_checks, probes)
+_OF_SERVED_ENTRIES = (
+    entries.ENTRY_MALFORMED,
+    entries.DIGEST_MALFORMED,
+    entries.SIZE_MALFORMED,
+    entries.SKILL_FILE_UNLISTED,
+    entries.FILE_LISTED_TWICE,
+    entries.FILE_OUTSIDE_SKILL,
+    entries.DYNAMIC_SKILL,
+)
+_ONLY_A_SERVER_SHOWS = frozenset(
+    [rule.name for module in _OF_THE_PROTOCOL for rule in rules_in(module)]
+    + [rule.name for rule in _OF_SERVED_ENTRIES]
+)
 
 
 def is_ignored(finding: Finding, skill: SkillResult | None, policy: Policy) -> bool:
-    return finding.rule in policy.ignore or any(covers(each, finding, skill) for each in policy.ignores)
+    """A finding of several parts is ignored only if each of them is."""
+    if finding.rule in policy.ignore:
+        return True
+    for part in _parts_of(finding):
+        if not any(_covers_part(ignore, finding.rule, part, skill, policy) for ignore in policy.ignores):
+            return False
+    return True
 
 
-def covers(ignore: Ignore, finding: Finding, skill: SkillResult | None) -> bool:
-    if ignore.rule not in (None, finding.rule):
+def covers(ignore: Ignore, finding: Finding, skill: SkillResult | None, policy: Policy) -> bool:
+    """Whether it holds for any part of the finding."""
+    return any(_covers_part(ignore, finding.rule, part, skill, policy) for part in _parts_of(finding))
+
+
+def _covers_part(ignore: Ignore, rule: str, part: Part, skill: SkillResult | None, policy: Policy) -> bool:
+    if ignore.rule not in (None, rule):
         return False
     if skill is None:
         return ignore.skill is None and ignore.path is None
-    if ignore.skill and not _fits(ignore.skill, (skill.label, skill.skill.entry.name or "", skill.key)):
+    label = _label_of(skill, policy)
+    if ignore.skill and not _fits(ignore.skill, (label, skill.skill.entry.name or "", skill.key)):
         return False
     if ignore.path is None:
         return True
-    path = _path_of(finding, skill)
-    return bool(path) and _fits(ignore.path, (path, f"{skill.label}/{path}"))
+    path = _path_of(part, skill)
+    return bool(path) and _fits(ignore.path, (path, f"{label}/{path}"))
 
 
 def _fits(glob: str, names: Iterable[str]) -> bool:
@@ -37,27 +77,40 @@ def _fits(glob: str, names: Iterable[str]) -> bool:
     return any(name == glob or fnmatchcase(name, glob) or fnmatchcase(name, f"{glob}/*") for name in names)
 
 
-def _path_of(finding: Finding, skill: SkillResult) -> str:
-    if finding.file is None:
+def _parts_of(finding: Finding) -> Sequence[Part]:
+    return finding.parts or [Part(finding.file, finding.about)]
+
+
+def _label_of(skill: SkillResult, policy: Policy) -> str:
+    return skill.label.removeprefix(policy.source_prefix)
+
+
+def _path_of(part: Part, skill: SkillResult) -> str:
+    if part.file is None:
         return ""
-    return uris.composed(skill.skill.entry.path_of(finding.file))
+    return uris.composed(skill.skill.entry.path_of(part.file))
 
 
-def _identity(finding: Finding, skill: SkillResult | None, capture: Capture) -> Known:
+def _identities(finding: Finding, skill: SkillResult | None, capture: Capture, policy: Policy) -> list[Known]:
+    """One for each fault that the finding stands for."""
     mask = capture.secrets.mask
-    if skill:
-        return Known(mask(skill.label), mask(_path_of(finding, skill)), finding.rule, mask(finding.about))
-    about = finding.about
-    if finding.reply and not about.startswith(finding.reply.method):
-        about = f"{finding.reply.method} {about}".strip()
-    return Known("", "", finding.rule, mask(about))
+    if skill is None:
+        # A fault of the whole server shows in every reply, so it is not one more with each new file.
+        return [Known("", "", finding.rule, mask(_with_method(part, finding))) for part in _parts_of(finding)]
+    label = mask(_label_of(skill, policy))
+    identities = [
+        Known(label, mask(_path_of(part, skill)), finding.rule, mask(part.about))
+        for part in _parts_of(finding)
+    ]
+    if finding.parts:
+        return identities
+    return identities * finding.count
 
 
-def _weight(finding: Finding) -> int:
-    """A fault of the whole server shows in every reply, so it is not one more with each new file."""
-    if finding.skill is None:
-        return 1
-    return finding.count
+def _with_method(part: Part, finding: Finding) -> str:
+    if finding.reply is None or part.about.startswith(finding.reply.method):
+        return part.about
+    return f"{finding.reply.method} {part.about}".strip()
 
 
 def _can_be_known(finding: Finding) -> bool:
@@ -79,9 +132,10 @@ def with_known_marked(
     marked = []
     for finding in findings:
         if _can_be_known(finding):
-            identity = _identity(finding, skill, capture)
-            seen[identity] += _weight(finding)
-            finding = replace(finding, is_known=seen[identity] <= policy.baseline.counts.get(identity, 0))
+            identities = _identities(finding, skill, capture, policy)
+            seen.update(identities)
+            is_known = all(seen[each] <= policy.baseline.counts.get(each, 0) for each in identities)
+            finding = replace(finding, is_known=is_known)
         marked.append(finding)
     return marked
 
@@ -90,7 +144,7 @@ def _counted(findings: Iterable[Finding], result: Result) -> Counter[Known]:
     counts: Counter[Known] = Counter()
     for finding in filter(_can_be_known, findings):
         skill = result.by_key.get(finding.skill or "")
-        counts[_identity(finding, skill, result.capture)] += _weight(finding)
+        counts.update(_identities(finding, skill, result.capture, result.policy))
     return counts
 
 
@@ -103,11 +157,10 @@ def fixed_since_baseline(result: Result) -> Iterator[Known]:
     if any(finding.incomplete for finding in findings) or not (capture.listed_whole or capture.only):
         return
     found = _counted(findings, result)
-    unasked = _rules_not_asked(result)
-    selected = {capture.secrets.mask(skill.label) for skill in result.skills}
+    selected = {capture.secrets.mask(_label_of(skill, result.policy)) for skill in result.skills}
     for known, number in sorted(result.policy.baseline.counts.items()):
-        is_looked_at = known.rule not in unasked and (not capture.only or known.skill in selected)
-        if is_looked_at and found[known] < number:
+        is_selected = not capture.only or known.skill in selected
+        if is_selected and found[known] < number and _was_looked_for(known, result):
             yield known
 
 
@@ -115,19 +168,25 @@ def next_baseline(result: Result) -> Counter[Known]:
     """The findings of a whole run, with those of the old baseline that this run did not look for."""
     counts = _counted(result.findings, result)
     if result.policy.baseline:
-        unasked = _rules_not_asked(result)
         for known, number in result.policy.baseline.counts.items():
-            if known.rule in unasked:
-                counts[known] = number
+            if not _was_looked_for(known, result):
+                counts[known] = max(number, counts[known])
     return counts
 
 
-def _rules_not_asked(result: Result) -> set[str]:
-    names = set()
-    if result.capture.source is None:
-        names.add(source_folder.SOURCE_DIFFERS.name)
-    if not result.capture.looks:
-        names.update(rule.name for rule in rules_in(other_clients))
-    if not result.policy.hosts:
-        names.add(HOST_REFUSES.name)
-    return names
+def _was_looked_for(known: Known, result: Result) -> bool:
+    capture = result.capture
+    is_server = capture.origin.kind is Kind.SERVER
+    if known.rule == source_folder.SOURCE_DIFFERS.name:
+        return capture.source is not None
+    if known.rule in _OF_OTHER_CLIENTS:
+        return any(not look.caller.is_host for look in capture.looks)
+    if known.rule in (HOST_REFUSES.name, HOST_LOSES.name):
+        if not known.skill and not is_server:
+            return False
+        # A host that is named gets the error, and any other the warning.
+        is_named = known.about.partition(" ")[0] in result.policy.hosts
+        if known.rule == HOST_REFUSES.name:
+            return is_named
+        return not is_named
+    return is_server or known.rule not in _ONLY_A_SERVER_SHOWS

@@ -1,9 +1,10 @@
 """What a rule is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from inspector.model.capture import Skill
-from inspector.model.findings import Cause, Finding, Severity
+from inspector.model.findings import Cause, Finding, Part, Severity
 from inspector.model.replies import Reply
 
 SKILLS_SPEC = "https://github.com/modelcontextprotocol/ext-skills/blob/2905a4c7eca759de7c22f9fe3ff6fbbe1ccfcce9/specification/stable/skills.mdx"
@@ -35,6 +36,7 @@ class Rule:
         evidence: str = "",
         reply: Reply | None = None,
         about: str = "",
+        parts: Iterable[Part] = (),
     ) -> Finding:
         if cause:
             fix = fix or cause.fix
@@ -54,4 +56,5 @@ class Rule:
             reply=reply,
             incomplete=self.incomplete,
             about=about,
+            parts=tuple(parts),
         )

@@ -27,7 +27,7 @@ def init(target: str | None, name: str | None, options: Options) -> None:
     If the file is there, the server is added to it. Nothing is started.
     """
     from inspector.store.files import write_text
-    from inspector.store.project import FILE_NAME, parse_project
+    from inspector.store.project import FILE_NAME, Settings, parse_project
     from inspector.store.project_secrets import with_variables
     from inspector.store.project_writing import new_project, with_server
     from inspector.store.user_files import read_text
@@ -45,6 +45,8 @@ def init(target: str | None, name: str | None, options: Options) -> None:
         )
     else:
         word = (name or _default_name(wanted)).strip()
+        if wanted.command or wanted.build:
+            wanted = replace(wanted, cwd=wanted.cwd or Path.cwd())
         server, variables = with_variables(replace(wanted, name=word))
         if path.exists():
             text = read_text(path)
@@ -52,7 +54,7 @@ def init(target: str | None, name: str | None, options: Options) -> None:
         else:
             _check_is_free(word, ())
             text = new_project(path.parent, settings, tuple(sorted(ignored_rules(options))))
-            settings = type(settings)()
+            settings = Settings()  # they stand at the top
         text = with_server(text, path.parent, server, settings)
     parse_project(text, path)  # what could not be read back is not written
     write_text(path, text)

@@ -16,7 +16,7 @@ from inspector import __version__
 from inspector.gui import theme
 from inspector.gui.icons import application_icon
 from inspector.gui.shell.window import TITLE, Window
-from inspector.inspection.projects import open_project, project_at
+from inspector.inspection.projects import Setup, open_project, project_at
 from inspector.model.errors import InputError
 from inspector.model.target import PathTarget, ServerTarget, Target
 from inspector.store.client_configs import is_config
@@ -64,10 +64,13 @@ async def _open_if_agreed(window: Window, launch: Launch, target: ServerTarget) 
 
 
 def _open(window: Window, launch: Launch, target: Target) -> None:
-    setup = window.projects.setup_for(target, is_from_command_line=True)
-    if not launch.uses_baseline:
-        setup = replace(setup, policy=replace(setup.policy, baseline=None))
-    opened = window.opening.add(target, launch.only, setup)
+    def setup_for(target: Target) -> Setup:
+        setup = window.projects.setup_for(target, is_from_command_line=True)
+        if launch.uses_baseline:
+            return setup
+        return replace(setup, policy=replace(setup.policy, baseline=None))
+
+    opened = window.opening.add(target, launch.only, setup_for)
     window.workspace.navigator.tree.setFocus()
     window.worker.start(opened.verify())
     if launch.watch:

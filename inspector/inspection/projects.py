@@ -1,12 +1,14 @@
 """What a project file means for a run: which target a name stands for, and by which policy it is judged."""
 
 import difflib
+import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspector.checks.allowing import next_baseline
 from inspector.checks.hosts import profiles
+from inspector.checks.judge import judge
 from inspector.checks.rules import RULES
 from inspector.model.allowances import Baseline
 from inspector.model.capture import Depth
@@ -58,7 +60,20 @@ def _check_name(name: str, names: Collection[str], what: str, project: Project) 
 
 def server_of(template: ServerTarget) -> ServerTarget:
     """With its variables filled in. Raises `InputError`."""
-    return targets.checked(expanded(template))
+    assert template.project_file
+    folder = template.project_file.parent
+
+    def located(path: Path) -> Path:
+        return Path(os.path.normpath(folder / path))
+
+    server = expanded(template)
+    server = replace(
+        server,
+        cwd=server.cwd and located(server.cwd),
+        ca_file=server.ca_file and located(server.ca_file),
+        watched=tuple(map(located, server.watched)),
+    )
+    return targets.checked(server)
 
 
 def setup_for(
@@ -71,7 +86,7 @@ def setup_for(
         policy = replace(policy, project_file=project.path)
         own = _own_settings(target, project)
         if own:
-            policy = replace(policy, ignores=project.ignores)
+            policy = replace(policy, ignores=project.ignores, source_prefix=_source_prefix(target, project))
         # Somebody else's server is held to the project's standards, but gets none of its allowances.
         settings = given.over(own or Settings(hosts=project.settings.hosts, strict=project.settings.strict))
     policy = replace(policy, strict=bool(settings.strict), hosts=settings.hosts or ())
@@ -103,10 +118,25 @@ def _own_settings(target: Target, project: Project) -> Settings | None:
     return None
 
 
+def _source_prefix(target: Target, project: Project) -> str:
+    """What stands before each skill's name when the project's top folder is open, and not its source."""
+    source = project.settings.source
+    top = project.path.parent
+    if isinstance(target, ServerTarget) or source is None or target.path.resolve() != top:
+        return ""
+    if source == top or not source.is_relative_to(top):
+        return ""
+    return f"{source.relative_to(top).as_posix()}/"
+
+
 def _is_same(template: ServerTarget, target: ServerTarget) -> bool:
+    try:
+        server = server_of(template)
+    except InputError:
+        server = template  # an address without variables can still be compared
     if target.url:
-        return template.url == target.url
-    return template.command == target.command and template.cwd == (target.cwd or Path()).resolve()
+        return server.url == target.url
+    return server.command == target.command and server.cwd == (target.cwd or Path()).resolve()
 
 
 def with_baseline_read(policy: Policy) -> Policy:
@@ -122,4 +152,9 @@ def baseline_after(result: Result, path: Path) -> Baseline | None:
     is_partial = capture.depth is not Depth.FULL or capture.only or capture.carried_from or capture.visit
     if is_partial or not has_no_gap(result):
         return None
-    return Baseline(path, next_baseline(result))
+    baseline = Baseline(path, next_baseline(result))
+    if result.policy.hosts:
+        # Once a skill's error is known, it no longer speaks for the hosts that refuse the skill.
+        result = judge(capture, replace(result.policy, baseline=baseline))
+        baseline = Baseline(path, next_baseline(result))
+    return baseline

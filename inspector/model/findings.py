@@ -51,6 +51,14 @@ def joined(parts: Sequence[Story], proof: str, *, proven: bool = True) -> Cause:
     return Cause(name, summary, proven, " ".join(dict.fromkeys(sentences)), proof)
 
 
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One of several faults that a finding tells of together. A baseline and an ignore go by each."""
+
+    file: str | None  # a URI
+    about: str = ""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Finding:
     rule: str
@@ -66,6 +74,7 @@ class Finding:
     reply: Reply | None = None
     incomplete: bool = False  # says what could not be checked, not that something is wrong
     about: str = ""  # the link, field or name that tells it from others of its rule in the same place
+    parts: tuple[Part, ...] = ()  # where `file` and `about` do not say all that it stands for
     is_known: bool = False  # the baseline has it, so it fails no run
 
     def rank(self) -> tuple[bool, int, bool, bool]:

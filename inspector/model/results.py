@@ -52,6 +52,7 @@ class Policy:
     ignores: tuple[Ignore, ...] = ()  # of a project file; `ignore` has whole rules
     baseline: Baseline | None = None
     project_file: Path | None = None
+    source_prefix: str = ""  # such as `skills/`, where the folder that is open holds the project's source
 
 
 @dataclass(frozen=True, slots=True)

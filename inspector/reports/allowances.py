@@ -39,7 +39,11 @@ def show_path(path: Path) -> str:
 
 
 def _ignore(ignore: Ignore, result: Result) -> IgnoreRow:
-    covered = [each for each in result.ignored if covers(ignore, each, result.by_key.get(each.skill or ""))]
+    covered = [
+        each
+        for each in result.ignored
+        if covers(ignore, each, result.by_key.get(each.skill or ""), result.policy)
+    ]
     return {
         "rule": ignore.rule,
         "skill": ignore.skill,

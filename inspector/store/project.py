@@ -1,11 +1,11 @@
 """The project file, `skills-inspector.toml`: where it is, and what it says. Reading it runs nothing."""
 
 import os
+import re
 import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
 
 from inspector.model.allowances import Ignore
 from inspector.model.errors import InputError
@@ -98,6 +98,9 @@ def _where_it_belongs(key: str) -> str | None:
 
 
 def _settings(table: Table) -> Settings:
+    for key in ("source", "baseline"):
+        if "${" in (table.text(key) or ""):
+            raise table.error(key, "takes no variable", f"For another place, give --{key}.")
     baseline = table.path("baseline")
     # --update-baseline writes there, and the project may be a stranger's.
     if baseline and not baseline.resolve().is_relative_to(table.folder):
@@ -108,13 +111,16 @@ def _settings(table: Table) -> Settings:
 def _server(name: str, table: Table, path: Path) -> ServerTarget:
     if name in (DEMO, NEXT_DEMO):
         raise table.error("", "has the name of a server that is built in")
+    # Such a name would run its command for someone who meant a path that is not there.
+    if re.search(r"[/\\]|^[.~]|\.(json|md|skillsnap|skillsrec)$", name):
+        raise table.error("", "has a name that reads as a path")
     if table.has("url") == table.has("command"):
         raise table.error("", "needs either `command` or `url`")
-    unfit: tuple[str, ...] = _OF_A_URL
-    if table.has("url"):
-        unfit = _OF_A_COMMAND
-    for key in filter(table.has, unfit):
-        raise table.error(key, f"applies only to a server with `{unfit[0]}`")
+    for key in filter(table.has, (*_OF_A_URL, *_OF_A_COMMAND)):
+        if key in _OF_A_URL and not table.has("url"):
+            raise table.error(key, "applies only to a server with `url`")
+        if key in _OF_A_COMMAND and not table.has("command"):
+            raise table.error(key, "applies only to a server with `command`")
 
     plain = ServerTarget(name)
     target = ServerTarget(
@@ -145,8 +151,16 @@ def _server(name: str, table: Table, path: Path) -> ServerTarget:
 
 
 def _oauth(table: Table) -> OAuth:
-    texts: dict[str, Any] = {key: table.text(key) for key in _OF_OAUTH if key != "client_credentials"}
-    return OAuth(client_credentials=bool(table.switch("client_credentials")), **texts)
+    return OAuth(
+        client_id=table.text("client_id"),
+        client_secret=table.text("client_secret"),
+        issuer=table.text("issuer"),
+        scope=" ".join(table.texts("scope") or ()) or None,
+        client_credentials=bool(table.switch("client_credentials")),
+        redirect_uri=table.text("redirect_uri"),
+        client_metadata_url=table.text("client_metadata_url"),
+        resource=table.text("resource"),
+    )
 
 
 def _ignore(table: Table) -> Ignore:

@@ -146,8 +146,10 @@ class Table:
         return value
 
     def _located(self, path: str) -> Path:
-        """From the file's folder, whichever system wrote it."""
+        """From the file's folder, whichever system wrote it. One with a variable waits for its value."""
         expanded = os.path.expanduser(path.replace("\\", "/"))  # noqa: PTH111 - it never raises
+        if "${" in expanded:
+            return Path(expanded)
         return Path(os.path.normpath(self.folder / expanded))
 
     def _dotted(self, key: str) -> str:

@@ -30,6 +30,8 @@ def rewritten(target: ServerTarget, rewrite: Callable[[str], str]) -> ServerTarg
         headers={name: rewrite(value) for name, value in target.headers.items()},
         env={name: rewrite(value) for name, value in target.env.items()},
         cwd=target.cwd and Path(rewrite(str(target.cwd))),
+        watched=tuple(Path(rewrite(str(path))) for path in target.watched),
+        ca_file=target.ca_file and Path(rewrite(str(target.ca_file))),
         proxy=text(target.proxy),
         oauth=replace(
             target.oauth,

@@ -126,7 +126,7 @@ def test_a_login_inside_a_url_or_a_variable_is_taken_out():
 
 @given(
     st.lists(st.text("ab \"'\\#=\n\té[", min_size=1), min_size=1, max_size=4),
-    st.text('a." é', min_size=1).map(str.strip),
+    st.text('a." é').map(lambda rest: f"a{rest}".strip()),
 )
 def test_any_command_and_name_survive_the_file(words, name):
     text = with_server("", Path("/p"), ServerTarget(name, command=tuple(words)), Settings())

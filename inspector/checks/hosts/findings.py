@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from inspector.checks.hosts.losses import Placed
 from inspector.checks.hosts.profile import profiles
 from inspector.checks.rule import SKILLS_SPEC, Rule
-from inspector.model.findings import Finding, Severity
+from inspector.model.findings import Finding, Part, Severity
 from inspector.model.results import Extent, Loss, SkillResult
 
 HOST_REFUSES = Rule(
@@ -51,8 +51,9 @@ def host_findings(
                 continue
             own = (*skill.findings, *skill.ignored) if skill else ()
             if name in named:
-                # The skill's own error fails the run already, and says more.
-                if loss.extent is Extent.EVERY_SKILL or not _has_error(own):
+                # The skill's own error fails the run already, and says more. A known one fails no run.
+                is_told = _has_error(own) and not _has_error(each for each in own if each.is_known)
+                if loss.extent is Extent.EVERY_SKILL or not is_told:
                     yield _finding(HOST_REFUSES, [loss], skill, key)
             elif profiles()[name].is_tested and not _is_told(loss, [*own, *server_findings]):
                 untold.setdefault((key, loss.extent, loss.reason), []).append((key, loss))
@@ -88,4 +89,5 @@ def _finding(rule: Rule, losses: Sequence[Loss], skill: SkillResult | None, key:
         file=loss.file,
         fix=loss.remedy.fix,
         about=hosts,
+        parts=[Part(each.file, f"{each.host} {each.extent}") for each in losses],
     )

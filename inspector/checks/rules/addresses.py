@@ -9,7 +9,7 @@ from pydantic_core import Url
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.model import uris
-from inspector.model.findings import Finding, Severity
+from inspector.model.findings import Finding, Part, Severity
 from inspector.model.omissions import folders_above
 from inspector.model.text import count, shorten
 from inspector.model.values import show_value
@@ -91,7 +91,9 @@ def _once(
     message = f"{problem_of(faulty[0])}."
     if len(faulty) > 1:
         message += f" The same rule goes for {count(len(faulty) - 1, 'more file')}."
-    yield rule.finding(message, skill=context.skill, file=faulty[0], count=len(faulty))
+    yield rule.finding(
+        message, skill=context.skill, file=faulty[0], count=len(faulty), parts=map(Part, faulty)
+    )
 
 
 def _syntax_problem(path: str) -> str | None:

@@ -1,10 +1,11 @@
 """What bites although it is legal."""
 
+import hashlib
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 from urllib.parse import unquote
 
 from inspector.checks.context import SkillContext
@@ -12,7 +13,7 @@ from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
 from inspector.content import invisible, links, yaml_dialects, yaml_readers
 from inspector.content.frontmatter import Document
 from inspector.model import limits, uris
-from inspector.model.findings import Finding, Severity
+from inspector.model.findings import Finding, Part, Severity
 from inspector.model.omissions import folders_above
 from inspector.model.text import count, shorten, show_size
 from inspector.model.values import ABSENT, same, show_path, show_value, value_at
@@ -93,7 +94,14 @@ def _invisible(context: SkillContext, uri: str, text: str) -> Iterator[Finding]:
             skill=context.skill,
             file=uri,
             line=text.count("\n", 0, worst.start()) + 1,
+            parts=[_hidden_part(uri, run[0]) for run in runs],
         )
+
+
+def _hidden_part(uri: str | None, run: str) -> Part:
+    """The checksum tells apart runs whose descriptions read alike."""
+    checksum = hashlib.sha256(ascii(run).encode()).hexdigest()[:12]
+    return Part(uri, f"{shorten(invisible.describe(run), 60)} ({checksum})")
 
 
 class _KnownPaths:
@@ -225,9 +233,11 @@ def _yaml(context: SkillContext) -> Iterator[Finding]:
     for path, scalar in document.scalars.items():
         # The file's own characters are checked with the file; these were written as escapes.
         if scalar.style == '"' and document.yaml[scalar.start : scalar.end].isascii():
-            for run in islice(invisible.hidden_runs(scalar.text), 1):
-                message = f"`{show_path(path)}` holds {shorten(invisible.describe(run[0]), 160)}."
-                yield finding(INVISIBLE_CHARACTERS, message, show_path(path), document.line_of(path))
+            runs = [run[0] for run in invisible.hidden_runs(scalar.text)]
+            if runs:
+                message = f"`{show_path(path)}` holds {shorten(invisible.describe(runs[0]), 160)}."
+                found = finding(INVISIBLE_CHARACTERS, message, show_path(path), document.line_of(path))
+                yield replace(found, parts=tuple(_hidden_part(context.skill_file, run) for run in runs))
     description = document.scalars.get(("description",))
     comment = description and yaml_dialects.comment_after(document, description)
     if comment:

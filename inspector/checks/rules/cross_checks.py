@@ -8,7 +8,7 @@ from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model import uris
 from inspector.model.capture import DIRECTORY_TYPE, Found, Skill
 from inspector.model.entry import Entry
-from inspector.model.findings import Finding, Severity
+from inspector.model.findings import Finding, Part, Severity
 from inspector.model.replies import METHOD_NOT_FOUND, Reply
 from inspector.model.text import count, shorten
 from inspector.model.values import Json, differences, items, show_path, show_value, string
@@ -138,7 +138,8 @@ def _get(context: SkillContext) -> Iterator[Finding]:
             f"`{shorten(show_path(first.path), 120)}` is {show_value(first.left, 40)} in the listing"
             f" and {show_value(first.right, 40)} in skills/get ({count(len(found), 'difference')})."
         )
-        yield GET_DIFFERS.finding(message, skill=context.skill, reply=context.skill.fresh)
+        parts = [Part(None, field) for field in sorted({show_path(each.path[:2]) for each in found})]
+        yield GET_DIFFERS.finding(message, skill=context.skill, reply=context.skill.fresh, parts=parts)
 
 
 def _child_problem(child: Json, folder: str, known_folders: set[str]) -> str | None:
@@ -202,7 +203,9 @@ def _nested(context: SkillContext) -> Iterator[Finding]:
                 f"It lacks {count(len(missing), 'file')} of a nested skill,"
                 f" such as {shorten(missing[0], 200)}."
             )
-            yield NESTED_FILE_UNLISTED.finding(message, skill=context.skill, count=len(missing))
+            yield NESTED_FILE_UNLISTED.finding(
+                message, skill=context.skill, count=len(missing), parts=map(Part, missing)
+            )
 
 
 def _resources_by_skill(catalog: Catalog) -> dict[str, dict[str, Reply]]:

@@ -10,7 +10,7 @@ from inspector.checks.shapes import Fault
 from inspector.model import uris
 from inspector.model.capture import Kind
 from inspector.model.entry import Row
-from inspector.model.findings import Finding, Severity
+from inspector.model.findings import Finding, Part, Severity
 from inspector.model.limits import MIB
 from inspector.model.text import count, shorten
 from inspector.model.values import show_value, string
@@ -125,7 +125,11 @@ def _shape(context: SkillContext) -> Iterator[Finding]:
     in_rows: dict[Rule, list[Fault]] = defaultdict(list)
     for fault in shapes.ENTRY.faults(raw):
         if len(fault.path) <= 1:
-            yield ENTRY_MALFORMED.finding(f"In the entry, {fault}.", skill=context.skill)
+            yield ENTRY_MALFORMED.finding(
+                f"In the entry, {fault}.",
+                skill=context.skill,
+                parts=[Part(None, ".".join(map(str, fault.path)))],
+            )
         # The rules of the skill format judge the frontmatter's fields.
         elif fault.path[0] == "resources":
             rule = _ROW_RULES.get(fault.path[-1], ENTRY_MALFORMED)
@@ -135,8 +139,8 @@ def _shape(context: SkillContext) -> Iterator[Finding]:
         message = f"In the entry, {faults[0]}."
         if len(faults) > 1:
             message += f" The same goes for {count(len(faults) - 1, 'more row')}."
-        file = string(raw["resources"][faults[0].path[1]], "uri") or None
-        yield rule.finding(message, skill=context.skill, file=file, count=len(faults))
+        parts = [Part(string(raw["resources"][fault.path[1]], "uri") or None) for fault in faults]
+        yield rule.finding(message, skill=context.skill, file=parts[0].file, count=len(faults), parts=parts)
 
 
 def _uri(context: SkillContext) -> Iterator[Finding]:
@@ -169,7 +173,8 @@ def _manifest(context: SkillContext) -> Iterator[Finding]:
     def once(rule: Rule, rows: list[Row], message: str) -> Finding:
         if len(rows) > 1:
             message += f" The same goes for {count(len(rows) - 1, 'more row')}."
-        return rule.finding(message, skill=context.skill, file=rows[0].uri, count=len(rows))
+        parts = [Part(row.uri) for row in rows]
+        return rule.finding(message, skill=context.skill, file=rows[0].uri, count=len(rows), parts=parts)
 
     if len(entry.rows) > len({uris.canonical(row.uri) for row in entry.rows}):
         times = Counter(uris.canonical(row.uri) for row in entry.rows)
@@ -193,12 +198,12 @@ def _limits(context: SkillContext) -> Iterator[Finding]:
         yield DYNAMIC_SKILL.finding(message, skill=context.skill)
     if len(rows) > MOST_FILES:
         yield SKILL_TOO_LARGE.finding(
-            f"It has {len(rows):,} files; the limit is {MOST_FILES}.", skill=context.skill
+            f"It has {len(rows):,} files; the limit is {MOST_FILES}.", skill=context.skill, about="files"
         )
     size = sum(row.size or 0 for row in rows)
     if size > MOST_BYTES:
         message = f"Its files add up to {size:,} bytes; the limit is {MOST_BYTES:,}."
-        yield SKILL_TOO_LARGE.finding(message, skill=context.skill)
+        yield SKILL_TOO_LARGE.finding(message, skill=context.skill, about="bytes")
 
 
 def _names(catalog: Catalog) -> Iterator[Finding]:

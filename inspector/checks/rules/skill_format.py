@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
 from inspector.content.frontmatter import ProblemKind
-from inspector.model.findings import Finding, Severity
+from inspector.model.findings import Finding, Part, Severity
 from inspector.model.text import count
 from inspector.model.values import ABSENT, Json, show_value, type_name
 
@@ -146,6 +147,12 @@ def _field_finding(context: SkillContext, rule: Rule, problem: str, *path: str) 
     )
 
 
+def _keys_finding(context: SkillContext, rule: Rule, problem: str, keys: list[str]) -> Finding:
+    """One for several keys of `metadata`, which names the first."""
+    finding = _field_finding(context, rule, problem, "metadata", keys[0])
+    return replace(finding, parts=tuple(Part(finding.file, f"metadata.{key}") for key in keys))
+
+
 def _texts(context: SkillContext) -> Iterator[Finding]:
     fields = context.fields
     if fields is None:
@@ -177,10 +184,10 @@ def _metadata(context: SkillContext) -> Iterator[Finding]:
         problem = f"is the {type_name(value)} {show_value(value)}, not a string"
         if len(others) > 1:
             problem += f", like {count(len(others) - 1, 'other value')}"
-        yield _field_finding(context, METADATA_NOT_STRINGS, problem, "metadata", others[0])
+        yield _keys_finding(context, METADATA_NOT_STRINGS, problem, others)
     reserved = [key for key in metadata if key.startswith("io.modelcontextprotocol/")]
     if reserved:
-        yield _field_finding(context, METADATA_KEY_RESERVED, "is a reserved key", "metadata", reserved[0])
+        yield _keys_finding(context, METADATA_KEY_RESERVED, "is a reserved key", reserved)
 
 
 def _permissions(context: SkillContext) -> Iterator[Finding]:

@@ -18,6 +18,9 @@ def consequences(template: ServerTarget) -> str:
     passed = [*template.passed_env, *variables_of(template)]
     if template.inherit_env:
         passed = ["all of them"]
+    folder = None
+    if template.build or template.command:
+        folder = template.cwd
     lines = [
         ("Builds with", join_command(template.build)),
         ("Runs", join_command(template.command)),
@@ -25,7 +28,11 @@ def consequences(template: ServerTarget) -> str:
         ("Through", template.proxy),
         ("Trusts", template.ca_file),
         ("Signs in at", oauth.issuer),
-        ("In", (template.build or template.command) and template.cwd),
+        ("Signs in as", oauth.client_id or oauth.client_metadata_url),
+        ("Asks for the scopes", oauth.scope),
+        ("Asks for a token for", oauth.resource),
+        ("Returns to", oauth.redirect_uri),
+        ("In", folder),
         *(("Sets", f"{name}={value}") for name, value in template.env.items()),
         *(("Sends", f"{name}: {value}") for name, value in template.headers.items()),
         ("Your variables", ", ".join(passed)),

@@ -1,8 +1,9 @@
 """The ways to open a target in the window, and to close one."""
 
 from collections.abc import Callable, Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from inspector.gui.dialogs.asking import accepted, choose_file, choose_folder
 from inspector.gui.dialogs.importing import ImportDialog
@@ -26,8 +27,22 @@ from inspector.relay.snippets import recording_path
 from inspector.sources import targets
 from inspector.store import recordings, servers, vault
 from inspector.store.client_configs import is_config
-from inspector.store.project import FILE_NAME
+from inspector.store.project import FILE_NAME, Project
 from inspector.store.variables import with_passed_values
+
+
+@dataclass(frozen=True)
+class _Opened:
+    """How a target was opened, so that it can be opened alike when the project file has changed."""
+
+    project: Project | None
+    only: tuple[str, ...]
+    setup_for: Callable[[Target], Setup]
+
+
+def _is_same_entry(one: Target, other: ServerTarget) -> bool:
+    """Two projects may each have a server of one name."""
+    return isinstance(one, ServerTarget) and (one.project_file, one.name) == (other.project_file, other.name)
 
 
 class Opening:
@@ -47,13 +62,17 @@ class Opening:
         self._projects = projects
         self._policy = policy
         self._tell = tell
+        self._how: WeakKeyDictionary[OpenTarget, _Opened] = WeakKeyDictionary()
 
-    def add(self, target: Target, only: tuple[str, ...] = (), setup: Setup | None = None) -> OpenTarget:
-        setup = setup or self._projects.setup_for(target)
-        source = setup.source
+    def add(
+        self, target: Target, only: tuple[str, ...] = (), setup_for: Callable[[Target], Setup] | None = None
+    ) -> OpenTarget:
+        setup_for = setup_for or self._projects.setup_for
+        setup = setup_for(target)
         opened = OpenTarget(
-            target, address_of(target), self._policy(setup.policy), self._worker, only, source
+            target, address_of(target), self._policy(setup.policy), self._worker, only, setup.source
         )
+        self._how[opened] = _Opened(self._projects.project, only, setup_for)
         opened.said.connect(self._tell)
         self._space.add(opened)
         self._pages.show_workspace()
@@ -64,7 +83,10 @@ class Opening:
 
     async def open(self, target: Target, depth: Depth = Depth.FULL, *, watch: bool = False) -> None:
         known = next((opened for opened in self._space.targets if opened.target == target), None)
-        opened = known or self.add(target)
+        if known:
+            opened = await self._following_project(known)
+        else:
+            opened = self.add(target)
         if watch:
             opened.set_watching(True)
         await self._verify(opened, depth)
@@ -81,7 +103,7 @@ class Opening:
         # What is open keeps its headers and other settings, which its address does not show.
         for opened in (self._space.current, *self._space.targets):
             if opened and opened.typed == text:
-                await self._verify(opened, depth)
+                await self._verify(await self._following_project(opened), depth)
                 return
         target = await self._worker.compute(targets.typed_target, text)
         if isinstance(target, PathTarget):
@@ -191,19 +213,41 @@ class Opening:
 
     async def _open_of_project(self, name: str, depth: Depth) -> None:
         """As the file has it now."""
-        before = self._projects.project
         await self._projects.read_again()
         target = self._projects.server(name)
         if not await self._projects.is_agreed(name):
             return
-        known = next((opened for opened in self._space.targets if opened.typed == name), None)
-        if known and before == self._projects.project:
-            await self._verify(known, depth)
-            return
-        was_watching = known is not None and known.is_watching
-        if known:
-            await self._close(known)
-        await self.open(target, depth, watch=was_watching)
+        known = next(
+            (opened for opened in self._space.targets if _is_same_entry(opened.target, target)), None
+        )
+        if known is None:
+            opened = self.add(target)
+        else:
+            opened = await self._renewed(known, target)
+        await self._verify(opened, depth)
+
+    async def _following_project(self, opened: OpenTarget) -> OpenTarget:
+        """With the project's settings as they are now. Its own servers change only by `_open_of_project`."""
+        project = self._how[opened].project
+        current = self._projects.project
+        if project is None or current is None or project.path != current.path:
+            return opened
+        if isinstance(opened.target, ServerTarget) and opened.target.project_file:
+            return opened
+        await self._projects.read_again()
+        return await self._renewed(opened, opened.target)
+
+    async def _renewed(self, opened: OpenTarget, target: Target) -> OpenTarget:
+        """`target` in its place, if the project file has changed since it was opened."""
+        how = self._how[opened]
+        if how.project == self._projects.project:
+            return opened
+        was_watching = opened.is_watching
+        await self._close(opened)
+        renewed = self.add(target, how.only, how.setup_for)
+        if was_watching:
+            renewed.set_watching(True)
+        return renewed
 
     async def _verify(self, opened: OpenTarget, depth: Depth) -> None:
         self._pages.show_workspace()
