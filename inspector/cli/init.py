@@ -78,6 +78,11 @@ def _as_typed(word: str | None, options: Options) -> ServerTarget | PathTarget:
         return target
     if not isinstance(target, ServerTarget) or is_demo(target):
         raise click.UsageError("The target must be a server of your own, or a folder of skills.")
+    if target.text_variables:
+        raise InputError(
+            f"A project file would fill in ${{{target.text_variables[0]}}}, which this config's client sends"
+            " as text. Give init the command or the URL itself."
+        )
     return target
 
 

@@ -59,12 +59,12 @@ def _server(target: ServerTarget, folder: Path) -> dict[str, Any]:
 def _all_of(target: ServerTarget, folder: Path) -> dict[str, Any]:
     return {
         "url": target.url,
-        "command": list(target.command),
+        "command": [_portable(word, target, folder) for word in target.command],
         "cwd": _relative(target.cwd, folder),
-        "build": list(target.build),
+        "build": [_portable(word, target, folder) for word in target.build],
         "watch": [_relative(path, folder) for path in target.watched],
         "headers": dict(target.headers),
-        "env": dict(target.env),
+        "env": {name: _portable(value, target, folder) for name, value in target.env.items()},
         "pass_env": list(target.passed_env),
         "inherit_env": target.inherit_env,
         "protocol": str(target.era),
@@ -77,6 +77,16 @@ def _all_of(target: ServerTarget, folder: Path) -> dict[str, Any]:
         "proxy": target.proxy,
         "oauth": {key: value for key, value in asdict(target.oauth).items() if value},
     }
+
+
+def _portable(word: str, target: ServerTarget, folder: Path) -> str:
+    """A path into the project, as the command finds it from its working directory on any machine."""
+    if not Path(word).is_relative_to(folder) or not os.path.lexists(word):
+        return word
+    relative = Path(os.path.relpath(word, (target.cwd or folder).resolve())).as_posix()
+    if relative == "." or relative.startswith(".."):
+        return relative
+    return f"./{relative}"
 
 
 def _relative(path: Path | None, folder: Path) -> str | None:

@@ -94,7 +94,7 @@ def test_wrong_digest_with_the_right_size(greeter, listed, expected):
         (b"one two", b"", ("empty-read", False)),
         (b"", b"no longer empty", ("hashed-wrong-input", False)),
         (b"one two", b"uno dos", None),
-        (b"one two", b"one, two and three", None),
+        (b"one two", b"two, one and three", None),
     ],
 )
 def test_evidence_short_of_proof(greeter, listed, served, expected):

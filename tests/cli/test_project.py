@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 
 import pytest
 
@@ -107,3 +108,21 @@ def test_a_folder_alone_makes_a_project(tmp_path):
     assert run_cli("verify", "skills", "--update-baseline", cwd=tmp_path).returncode == 0
     assert run_cli("verify", "skills", cwd=tmp_path).returncode == 0
     assert run_cli("verify", "skills", "--no-baseline", cwd=tmp_path).returncode == 1
+
+
+def test_a_project_still_works_when_its_folder_moves(greeter, tmp_path):
+    first = tmp_path / "first"
+    script = f'test -d "$SKILLS" && exec {shlex.join(greeter.stdio().command)}'
+    write_tree(first, {"run.sh": script.encode(), "skills/a.txt": b""})
+    words = ("--env", f"SKILLS={first / 'skills'}", "--", "sh", first / "run.sh")
+    assert run_cli("init", *words, cwd=first).returncode == 0
+    moved = first.rename(tmp_path / "moved")
+    assert report(moved / "skills", "local")[0] == 0
+
+
+def test_init_does_not_bring_to_life_a_variable_that_a_client_sends_as_text(tmp_path):
+    config = {"mcpServers": {"a": {"command": "server", "args": ["${env:HOME}"]}}}
+    (tmp_path / ".mcp.json").write_text(json.dumps(config))
+    ran = run_cli("init", "--config", ".mcp.json", "a", cwd=tmp_path)
+    assert ran.returncode == 2 and "would fill in ${env:HOME}" in ran.stderr
+    assert not (tmp_path / FILE).exists()

@@ -250,12 +250,12 @@ def test_in_the_terminal_each_new_error_is_told_and_ctrl_c_ends_a_build(project,
 
 def test_a_folder_that_is_removed_and_made_anew_is_still_watched(project, tmp_path):
     async def scenario():
-        shutil.rmtree(tmp_path / "shared")
+        shutil.rmtree(tmp_path / "common")
         await until(lambda: len(project.rounds) > 1)
         await project.rest()
-        await project.round_after("../shared/deep/b.ts")
+        await project.round_after("../common/deep/b.ts")
 
-    project.run(scenario, watched=(write_tree(tmp_path / "shared", {"a.ts": b""}),))
+    project.run(scenario, watched=(write_tree(tmp_path / "common", {"a.ts": b""}),))
 
 
 def test_a_file_that_was_taken_for_output_counts_again_once_a_run_leaves_it_alone():

@@ -164,10 +164,10 @@ def test_a_source_folder_that_is_the_top_or_one_skill_or_a_worktree(repo, stale,
 
 
 def test_a_file_that_is_a_link_has_the_history_of_what_it_leads_to(repo, stale):
-    repo.write(SKILL | {"shared.md": OLD})
-    (repo.skills / NOTES).symlink_to("../shared.md")
+    repo.write(SKILL | {"common.md": OLD})
+    (repo.skills / NOTES).symlink_to("../common.md")
     built = repo.commit()
-    repo.commit({"shared.md": NEW})
+    repo.commit({"common.md": NEW})
     assert stale(repo.skills).git.listed[URI].commit.id == built
 
 

@@ -50,17 +50,17 @@ def assert_as_checked_out(repo, path, *options):
 @pytest.mark.parametrize("path", ["", "skills", "skills/greet", "skills/greet/SKILL.md", "alias", "plugin"])
 def test_links_hidden_files_and_odd_names(repo, path):
     repo.write(SKILL | {"greet/.env": b"x", "greet/node_modules/x.js": b"x", "greet/é \n*.md": b"odd"})
-    repo.write({"greet/inner/SKILL.md": skill_md("inner"), "lower/skill.md": b"x", "shared/a.md": b"shared"})
+    repo.write({"greet/inner/SKILL.md": skill_md("inner"), "lower/skill.md": b"x", "common/a.md": b"shared"})
     write_tree(
         repo.top, {"plugin/plugin.json": b"{}", "plugin/skills/p/SKILL.md": skill_md("p"), "top.md": b"t"}
     )
     links = {
         "alias": "skills",
-        "back": "skills/shared",
+        "back": "skills/common",
         "skills/again": "greet",
         "skills/broken": "nothing",
-        "skills/greet/file.md": "../shared/a.md",
-        "skills/greet/folder": "../shared/",
+        "skills/greet/file.md": "../common/a.md",
+        "skills/greet/folder": "../common/",
         "skills/greet/out-and-back": "../../back",
         "skills/greet/out.md": "../../top.md",
         "skills/greet/far": "/nowhere/at/all",
