@@ -144,7 +144,7 @@ def reports():
     times = {}
     for name, format in FORMATS.items():
         started = time.perf_counter()
-        format.render(verification(result))
+        format.render(verification(result, reads_files=format.reads_files))
         times[name] = f"{time.perf_counter() - started:.2f} s"
     print(f"Reports of 1,000 skills, 10,000 files: {times}")
 
