@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from inspector.inspection import inspect_once
@@ -16,6 +17,7 @@ from inspector.model.replies import Read, Reply
 from inspector.model.results import Policy
 from inspector.model.target import ServerTarget
 from inspector.store.blobs import TemporaryBlobs
+from tests.platforms import IS_WINE
 from tests.servers.scripted import digest
 
 
@@ -45,9 +47,7 @@ def arguments(target):
 
 def gated(server, marker):
     """A stdio server that exits at once while the file `marker` exists."""
-    return ServerTarget(
-        "gate", command=("sh", "-c", f'test ! -e {marker} && exec "$@"', "sh", *server.stdio().command)
-    )
+    return ServerTarget("gate", command=(*server.stdio().command, str(marker)))
 
 
 def run_cli(*words, **options):
@@ -103,15 +103,18 @@ def is_listening(port):
 
 
 def is_alive(pid):
-    state = subprocess.run(
-        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False
-    ).stdout
-    return bool(state.strip()) and not state.strip().startswith("Z")
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def needs(is_there, what):
     """CI installs everything, so there nothing is skipped."""
-    if not is_there and os.environ.get("CI"):
+    if is_there:
+        return
+    if IS_WINE:
+        pytest.skip(f"Not under Wine: {what} is not installed there")
+    if os.environ.get("CI"):
         pytest.fail(f"{what} is not installed")
-    elif not is_there:
-        pytest.skip(f"{what} is not installed")
+    pytest.skip(f"{what} is not installed")

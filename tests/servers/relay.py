@@ -1,9 +1,15 @@
-"""A stdio server that hands each byte to a scripted server on a loopback port, and back."""
+"""A stdio server that hands each byte to a scripted server on a loopback port, and back.
+
+With a second argument, it fails at once while that file exists.
+"""
 
 import os
 import socket
 import sys
 import threading
+
+if sys.argv[2:] and os.access(sys.argv[2], os.F_OK):
+    sys.exit(1)
 
 connection = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
