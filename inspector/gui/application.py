@@ -3,13 +3,14 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import qasync
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from inspector import __version__
@@ -77,10 +78,35 @@ def _open(window: Window, launch: Launch, target: Target) -> None:
         opened.set_watching(True)
 
 
-def make_application() -> QApplication:
+class Application(QApplication):
+    def __init__(self) -> None:
+        # From the Finder or the Dock. The file that starts the app comes before there is a window.
+        self.files_to_open: asyncio.Queue[Path] = asyncio.Queue()
+        super().__init__(arguments_for_qt(sys.platform, sys.orig_argv[1:]))
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent) and event.file():
+            self.files_to_open.put_nowait(Path(event.file()))
+            return True
+        return super().event(event)
+
+
+def arguments_for_qt(platform: str, words: Sequence[str]) -> list[str]:
+    """macOS sends each word of the command line as a file to open, and Qt drops only those that it knows.
+
+    Qt gets no option, since it would act on a server's `--style`. Elsewhere it gets no word at all, since X11
+    would publish them.
+    """
+    arguments = ["skills-inspector"]
+    if platform == "darwin":
+        arguments += [word.encode(errors="replace").decode() for word in words if not word.startswith("-")]
+    return arguments
+
+
+def make_application() -> Application:
     # Each callback from Qt waits this long for the worker's thread to let go of the interpreter.
     sys.setswitchinterval(0.0005)
-    application = QApplication(["skills-inspector"])
+    application = Application()
     application.setApplicationName(TITLE)
     application.setApplicationVersion(__version__)
     application.setDesktopFileName("skills-inspector")
@@ -100,8 +126,16 @@ def run_until_done(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]
     return task.result()
 
 
-async def _live(launch: Launch) -> None:
+async def _open_each(window: Window, files: asyncio.Queue[Path]) -> None:
+    while True:
+        path = await files.get()
+        window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+        window.worker.start(window.opening.path(path))
+
+
+async def _live(application: Application, launch: Launch) -> None:
     window = open_window(launch)
+    opening_files = asyncio.create_task(_open_each(window, application.files_to_open))
     closed = asyncio.Event()
     window.closing.connect(closed.set)
     sys.excepthook = lambda _kind, error, _traceback: window.worker.report_fault(error)
@@ -114,12 +148,14 @@ async def _live(launch: Launch) -> None:
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()
     await closed.wait()
+    opening_files.cancel()
     window.close()
     await window.shut_down()
 
 
 def run_window(launch: Launch) -> int:
-    with qasync.QEventLoop(make_application()) as loop:
+    application = make_application()
+    with qasync.QEventLoop(application) as loop:
         asyncio.set_event_loop(loop)
-        run_until_done(loop, _live(launch))
+        run_until_done(loop, _live(application, launch))
     return 0

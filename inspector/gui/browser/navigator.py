@@ -8,6 +8,7 @@ from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.targets.skill_trie import Show
 from inspector.gui.widgets.basics import Panel, button, column, field, icon_button, row
+from inspector.gui.widgets.keys import with_key
 from inspector.gui.widgets.nodes import Children, Fold, listed
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
@@ -36,7 +37,7 @@ class Navigator(Panel):
         self.chips[Show.ALL].setChecked(True)
         self.tree = NodeTree("Skills", (None, 14), laying_out=worker.giving_way)
         self.tree.chosen.connect(self._on_chosen)
-        self.search = icon_button("search", "Search in all skills (Ctrl+Shift+F)", self._search)
+        self.search = icon_button("search", with_key("Search in all skills", "Ctrl+Shift+F"), self._search)
         controls = column(
             row(self.filter, self.search, gap=2),
             row(*self.chips.values(), None, gap=4),

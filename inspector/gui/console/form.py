@@ -6,8 +6,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPlainTextEdit, QSizePolicy
 
 from inspector.gui import theme
-from inspector.gui.console.json_editor import JsonEditor
+from inspector.gui.console.json_editor import COMPLETION_KEY, JsonEditor
 from inspector.gui.widgets.basics import Panel, button, column, field, label, row
+from inspector.gui.widgets.keys import key_name, with_key
 from inspector.inspection.request_drafts import TEMPLATES, from_template, uris_for
 from inspector.model.by_hand import Request, refuse_tool_call
 from inspector.model.capture import MODERN_REVISION, Capture
@@ -20,7 +21,7 @@ from inspector.sources.targets import parse_headers
 from inspector.sources.wire.identity import OURSELVES
 
 _ERAS = {Era.AUTO: "Automatic", Era.MODERN: f"Modern ({MODERN_REVISION})", Era.LEGACY: "Legacy"}
-_HINT = "Ctrl+Space completes a URI. A key in _meta replaces ours; null removes it."
+_HINT = "{key} completes a URI. A key in _meta replaces ours; null removes it."
 
 
 class RequestForm(Panel):
@@ -38,7 +39,7 @@ class RequestForm(Panel):
         self.method.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.method.addItems(list(TEMPLATES))
         self.send = button("Send", self.send_wanted.emit, "primary")
-        self.send.setToolTip("Send (Ctrl+Enter)")
+        self.send.setToolTip(with_key("Send", "Ctrl+Return"))
         self.params = JsonEditor("Parameters", self._listed_uris)
         self.hint = label(role="muted", wraps=True)
 
@@ -163,7 +164,7 @@ class RequestForm(Panel):
 
     def _show_problem(self) -> None:
         problem = self._problem()
-        self.hint.setText(problem or _HINT)
+        self.hint.setText(problem or _HINT.format(key=key_name(COMPLETION_KEY)))
         colour = theme.colours().muted
         if problem:
             colour = theme.colours().bad

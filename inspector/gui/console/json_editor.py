@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QSyntaxHighlighter, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QTextEdit
 
 from inspector.content.typed_json import InvalidJson, typed_object
 from inspector.gui import theme
+from inspector.gui.widgets.keys import sequences
 from inspector.model.text import printable_json
 from inspector.model.values import Json
 
@@ -19,6 +20,7 @@ _TOKEN = re.compile(
 )
 _URI_VALUE = re.compile(r'"uri"\s*:\s*"((?:[^"\\]|\\.)*+)"?')
 _MOST_CHOICES = 200
+COMPLETION_KEY = "Ctrl+Space"
 _TAKEN_BY_THE_POPUP = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab, Qt.Key.Key_Escape)
 
 
@@ -125,7 +127,7 @@ class JsonEditor(QPlainTextEdit):
         if popup and popup.isVisible() and event.key() in _TAKEN_BY_THE_POPUP:
             event.ignore()
             return
-        if event.key() == Qt.Key.Key_Space and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        if QKeySequence(event.keyCombination()) in sequences(COMPLETION_KEY):
             self._offer(shows_all=True)
             return
         before = self._text()

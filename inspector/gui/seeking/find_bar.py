@@ -10,6 +10,7 @@ from inspector.gui import theme
 from inspector.gui.seeking.finders import MOST_MATCHES, Finder, finder_for
 from inspector.gui.widgets.basics import Panel, ShortLabel, field, icon_button, label, row
 from inspector.gui.widgets.exchange import MessageView
+from inspector.gui.widgets.keys import with_key
 from inspector.gui.widgets.matches import search_for
 
 _FOLLOW_MILLISECONDS = 150
@@ -46,8 +47,8 @@ class FindBar(Panel):
         self.text.setFixedWidth(280)
         self.position = label()
         self._where = ShortLabel("muted")
-        previous = icon_button("up", "Previous match (Shift+F3)", lambda: self.step(-1))
-        following = icon_button("down", "Next match (F3)", lambda: self.step(1))
+        previous = icon_button("up", with_key("Previous match", "Shift+F3"), lambda: self.step(-1))
+        following = icon_button("down", with_key("Next match", "F3"), lambda: self.step(1))
         close = icon_button("close", "Close (Esc)", self.finish)
         self.setLayout(
             row(self.text, previous, following, self.position, self._where, close, margins=(8, 4, 8, 4))

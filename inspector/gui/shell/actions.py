@@ -8,6 +8,10 @@ from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QComboBox, QLineEdit, QMainWindow, QMenu
 
 from inspector.gui.icons import icon
+from inspector.gui.widgets.keys import sequences, with_key
+
+# macOS moves these to the application's menu. Left to itself, Qt would pick them by their first words.
+_ROLES = {"about": QAction.MenuRole.AboutRole, "quit": QAction.MenuRole.QuitRole}
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,12 @@ class Actions(QObject):
             if action.menu not in menus:
                 menus[action.menu] = window.menuBar().addMenu(f"&{action.menu}")
             made = QAction(action.text, window)
-            made.setShortcuts(QKeySequence.listFromString(action.shortcut))
+            made.setShortcuts(sequences(action.shortcut))
+            made.setMenuRole(_ROLES.get(action.name, QAction.MenuRole.NoRole))
             made.setCheckable(action.checked is not None)
             made.setIconText(action.short_text or action.text.rstrip("…"))
             made.setIconVisibleInMenu(False)
-            keys = made.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-            title = action.text.rstrip("…")
-            made.setToolTip(f"{title} ({keys})" if keys else title)
+            made.setToolTip(with_key(action.text.rstrip("…"), action.shortcut))
             made.triggered.connect(lambda _=False, action=action: perform(action))
             if action.starts_group:
                 menus[action.menu].addSeparator()

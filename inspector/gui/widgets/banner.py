@@ -19,6 +19,7 @@ from inspector.gui.widgets.basics import (
     prose,
     row,
 )
+from inspector.gui.widgets.keys import with_key
 from inspector.gui.widgets.templates import render
 
 PROBLEM = Badge("Problem", "alert", Tone.BAD)
@@ -75,8 +76,10 @@ class Heading(QWidget):
         self.status = label()
         self._address = ""
         self._copy = icon_button("copy", "Copy the URI", lambda: copy(self._address))
-        self.back = icon_button("left", "Back (Alt+Left)", lambda: self.step_wanted.emit(-1))
-        self.forward = icon_button("right", "Forward (Alt+Right)", lambda: self.step_wanted.emit(1))
+        self.back = icon_button("left", with_key("Back", "Alt+Left"), lambda: self.step_wanted.emit(-1))
+        self.forward = icon_button(
+            "right", with_key("Forward", "Alt+Right"), lambda: self.step_wanted.emit(1)
+        )
         self.back.hide()
         self.forward.hide()
         below = row(self.subtitle, self.back, self.forward, self._copy, gap=0)

@@ -1,0 +1,33 @@
+"""Shortcuts as this system presses and writes them. On macOS, Qt takes "Ctrl" to mean Command."""
+
+import sys
+
+from PySide6.QtGui import QKeySequence
+
+IS_MACOS = sys.platform == "darwin"
+# There Command+Space is Spotlight's, Option and an arrow move by words, and F3 is Mission Control's.
+_FIRST_ON_MACOS = {
+    "Ctrl+Space": "Alt+Esc",
+    "Alt+Left": "Ctrl+[",
+    "Alt+Right": "Ctrl+]",
+    "F3": "Ctrl+G",
+    "Shift+F3": "Ctrl+Shift+G",
+}
+
+
+def sequences(shortcut: str) -> list[QKeySequence]:
+    """The ways to press it, the best first. Several in `shortcut` are parted by "; "."""
+    if IS_MACOS and shortcut in _FIRST_ON_MACOS:
+        return [QKeySequence(_FIRST_ON_MACOS[shortcut]), QKeySequence(shortcut)]
+    return QKeySequence.listFromString(shortcut)
+
+
+def key_name(shortcut: str) -> str:
+    return sequences(shortcut)[0].toString(QKeySequence.SequenceFormat.NativeText)
+
+
+def with_key(title: str, shortcut: str) -> str:
+    """For a tooltip."""
+    if not shortcut:
+        return title
+    return f"{title} ({key_name(shortcut)})"
