@@ -1,8 +1,13 @@
 # PyInstaller's recipe. `bootstrap.py bundle` runs it.
 import sys
+import sysconfig
+from importlib.metadata import distributions
 from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_submodules, copy_metadata
+
+sys.path.insert(0, SPECPATH)
+from info_plist import WINDOWED_PROGRAM, info_plist, minimum_system
 
 root = Path(SPECPATH).parent
 data = root / "resources" / "skills_inspector_data"
@@ -30,8 +35,10 @@ def program(name, *, console):
 
 
 # Windows and macOS need a second program that opens no console, to start from the desktop.
-programs = [] if sys.platform == "linux" else [program("Skills Inspector", console=False)]
+# Their file names ignore case, so the two differ by more.
+programs = [] if sys.platform == "linux" else [program(WINDOWED_PROGRAM, console=False)]
 programs.append(program("skills-inspector", console=True))
 folder = COLLECT(*programs, analysis.binaries, analysis.datas, name="skills-inspector")
 if sys.platform == "darwin":
-    BUNDLE(folder, name="Skills Inspector.app", icon=icon, info_plist={"LSBackgroundOnly": False})
+    minimum = minimum_system(distributions(), str(sysconfig.get_config_var("MACOSX_DEPLOYMENT_TARGET")))
+    BUNDLE(folder, name=f"{WINDOWED_PROGRAM}.app", icon=icon, info_plist=info_plist(minimum))

@@ -25,7 +25,8 @@ def imported_names():
 
 def test_the_declared_packages_are_those_that_are_imported():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    declared = {normal(re.match(r"[\w.-]+", line)[0]) for line in project["dependencies"]}
+    # A line with a marker holds a version back on one platform.
+    declared = {normal(re.match(r"[\w.-]+", line)[0]) for line in project["dependencies"] if ";" not in line}
     modules = {name.partition(".")[0] for name in imported_names()}
     modules -= {*sys.stdlib_module_names, "inspector", "_typeshed"}
     providers = packages_distributions()
