@@ -1,68 +1,41 @@
 """Adds the launcher entry to the built bundle, then checks that the bundle works away from the checkout."""
 
-import contextlib
-import json
-import os
+import plistlib
 import shutil
-import sqlite3
-import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
+from info_plist import WINDOWED_PROGRAM
+from smoke import Installed, smoke_test
+
 HERE = Path(__file__).resolve().parent
-BUNDLE = HERE.parent / "dist" / "skills-inspector"
-PROGRAM = BUNDLE / "skills-inspector"
-DEMO_HEADLINE = "15 of 20 files verified"
+DIST = HERE.parent / "dist"
 
 
-def check(condition: object, what: str) -> None:
-    if not condition:
-        sys.exit(f"Smoke test failed: {what}")
-    print(f"ok: {what}")
+def built_bundle() -> Installed:
+    folder = DIST / "skills-inspector"
+    if sys.platform == "darwin":
+        folder = DIST / f"{WINDOWED_PROGRAM}.app"
+        info = plistlib.loads((folder / "Contents" / "Info.plist").read_bytes())
+        program = folder / "Contents" / "MacOS" / "skills-inspector"
+        windowed = program.with_name(info["CFBundleExecutable"])
+    elif sys.platform == "win32":
+        program = folder / "skills-inspector.exe"
+        windowed = folder / f"{WINDOWED_PROGRAM}.exe"
+    else:
+        program = windowed = folder / "skills-inspector"
+    return Installed(folder, program, windowed, (program, "--demo-server", "demo"))
 
 
-def check_terminal(folder: Path) -> None:
-    outputs = [word for name in ("r.json", "r.html", "r.md", "r.xml", "r.sarif") for word in ("-o", name)]
-    status = subprocess.run([PROGRAM, "verify", "demo", *outputs], cwd=folder, check=False).returncode
-    check(status == 1 and DEMO_HEADLINE in (folder / "r.html").read_text("utf-8"), "the demo is verified")
-    # Nothing listens on port 1, but getting that far takes the SDK's HTTP transport.
-    command = [PROGRAM, "list", "--format=json", "http://127.0.0.1:1/mcp"]
-    report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    check("refused" in report["findings"][0]["message"], "HTTP works")
-
-
-def window_summary(home: Path) -> str:
-    """The window adds to its history only when a run has finished on screen."""
-    for path in home.glob("history/*.sqlite"):
-        with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(path)) as history:
-            return "".join(summary for (summary,) in history.execute("SELECT summary FROM captures"))
-    return ""
-
-
-def check_window(folder: Path) -> None:
-    environment = os.environ | {"SKILLS_INSPECTOR_HOME": str(folder)}
-    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & environment.keys():
-        environment["QT_QPA_PLATFORM"] = "offscreen"
-    with subprocess.Popen(
-        [PROGRAM, "open", "demo"], cwd=folder, env=environment, stderr=subprocess.PIPE
-    ) as window:
-        deadline = time.monotonic() + 60
-        while not window_summary(folder) and window.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.2)
-        window.terminate()
-        errors = window.communicate()[1].decode(errors="replace")
-    check(DEMO_HEADLINE in window_summary(folder), "the window opens and verifies the demo")
-    check("Traceback" not in errors, "the window raised nothing" + f"\n{errors}" * ("Traceback" in errors))
-
-
-if __name__ == "__main__":
+def main() -> None:
+    bundle = built_bundle()
     if sys.platform == "linux":
         icon = HERE.parent / "resources" / "skills_inspector_data" / "icons" / "skills-inspector.svg"
         for path in (HERE / "skills-inspector.desktop", HERE / "install-launcher.sh", icon):
-            shutil.copy(path, BUNDLE)
-    with tempfile.TemporaryDirectory() as scratch:
-        check_terminal(Path(scratch))
-        check_window(Path(scratch))
-    print(f"The bundle is in {BUNDLE}")
+            shutil.copy(path, bundle.folder)
+    smoke_test(bundle)
+    print(f"The bundle is in {bundle.folder}")
+
+
+if __name__ == "__main__":
+    main()
