@@ -121,6 +121,15 @@ def parse(content: bytes, listed: Json = None) -> Document:
     )
 
 
+def body_start(text: str) -> int:
+    """Without reading the YAML."""
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    if closing:
+        return closing.end()
+    return 0
+
+
 def _without_frontmatter(text: str, why: str) -> Document:
     return Document(text.removeprefix("\ufeff"), problem=Problem(ProblemKind.MISSING, why, 1))
 

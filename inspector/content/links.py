@@ -8,6 +8,8 @@ from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from inspector.content.markdown_rules import keep_all_text
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
@@ -32,7 +34,7 @@ def parser() -> "MarkdownIt":
 def _warmed_parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    built = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    built = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).use(keep_all_text)
     # markdown-it and mdurl publish their tables before they have filled them, on first use.
     # An autolink needs them all: each chain of rules, and the tables that encode and decode a URL.
     built.parse("<https://example.com/a%20b>")

@@ -10,10 +10,16 @@ from urllib.parse import unquote
 
 from inspector.content import links
 
+UNSPACED_SCRIPTS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # whose words run into a name
+
 _LONGEST = 300
 # Read backward from the end of a name.
 _PATH_BACKWARD = re.compile(r"[\w.%@+~/:${}-]*")
-_ENDS_A_NAME = r"(?![\w/-]|\.\w)"
+_ENDS_A_NAME = rf"(?![^\W{UNSPACED_SCRIPTS}]|[/-]|\.\w)"
+# A path may begin after one of these, though no space says so.
+_BEFORE_A_PATH = re.compile(
+    rf"[{UNSPACED_SCRIPTS}]|(?i:<[\w -]{{0,20}}skill[\w -]{{0,20}}>|\$\(dirname [^()\n]{{1,40}}\)\"?)/"
+)
 
 
 class Match(StrEnum):
@@ -38,12 +44,19 @@ class SkillFiles:
         self._paths = set(paths)
         self._root = root
         self._folder = root.rpartition("/")[2]
-        self._by_name: dict[str, list[str]] = defaultdict(list)  # in lower case
+        self._by_lower_case: dict[str, str] = {}
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._unusual: set[str] = set()  # paths and names with a space, a bracket or the like
         endings = set()
         for path in sorted(self._paths):
-            name = posixpath.basename(path).lower()
-            self._by_name[name.rpartition(" ")[2]].append(path)
-            endings.add(posixpath.splitext(name)[1] or name)
+            name = posixpath.basename(path)
+            self._by_lower_case.setdefault(path.lower(), path)
+            self._by_name[name].append(path)
+            if not _PATH_BACKWARD.fullmatch(path):
+                self._unusual.update((path, name))
+            endings.add((posixpath.splitext(name)[1] or name).lower())
+        self._lower_names = {name.lower() for name in self._by_name}
+        self._unusual_lengths = sorted({len(each) for each in self._unusual}, reverse=True)
         # Looking for the few endings is many times quicker than looking at every word.
         suffixes = "|".join(sorted(re.escape(ending[1:]) for ending in endings if ending.startswith(".")))
         bare = "|".join(sorted(re.escape(ending) for ending in endings if ending and ending[0] != "."))
@@ -71,19 +84,27 @@ class SkillFiles:
 
     def _named(self, before: str, from_path: str) -> tuple[str, str, Match] | None:
         """For the file whose name ends this text."""
-        written = _last_path(before)
-        name = unquote(written.rpartition("/")[2]).lower()
-        namesakes = self._by_name.get(name.rpartition(" ")[2])
-        if not namesakes:
-            return None
-        for path in namesakes:
-            for spaced in (path, posixpath.basename(path)):
-                if " " in spaced and before.endswith(spaced):
-                    written = max(written, _last_path(before.removesuffix(spaced)) + spaced, key=len)
-        found = self.resolve(written, from_path)
+        written = self._last_name(before)
+        found = None
+        if unquote(written.rpartition("/")[2]).lower() in self._lower_names:
+            found = self.resolve(written, from_path)
+        if found and found[1] is Match.EXACT:
+            return written, *found
+        for ending in _endings_of(written, before):
+            if ending.rpartition("/")[2] not in self._by_name:
+                continue
+            path = links.resolve(ending, from_path, self._paths)
+            if path:
+                return ending, path, Match.EXACT
         if found is None:
             return None
         return written, *found
+
+    def _last_name(self, before: str) -> str:
+        for length in self._unusual_lengths:
+            if before[-length:] in self._unusual:
+                return _last_path(before[:-length]) + before[-length:]
+        return _last_path(before)
 
     def resolve(self, written: str, from_path: str) -> tuple[str, Match] | None:
         """The file that a path or a URI means, or nearly means."""
@@ -93,13 +114,10 @@ class SkillFiles:
                 return path, Match.EXACT
         if not meant:
             return None
-        name = posixpath.basename(meant[0])
-        namesakes = self._by_name.get(name.lower().rpartition(" ")[2], [])
-        lowered = {path.lower() for path in meant}
-        for path in namesakes:
-            if path.lower() in lowered:
-                return path, Match.OTHER_CASE
-        elsewhere = [path for path in namesakes if posixpath.basename(path) == name]
+        for path in meant:
+            if path.lower() in self._by_lower_case:
+                return self._by_lower_case[path.lower()], Match.OTHER_CASE
+        elsewhere = self._by_name.get(posixpath.basename(meant[0]), [])
         if len(elsewhere) == 1 and not all(path.startswith("../") for path in meant):
             return elsewhere[0], Match.OTHER_FOLDER
         return None
@@ -113,6 +131,24 @@ class SkillFiles:
         if self._folder and found and "://" not in written:
             meant += links.candidates(below, "")
         return meant
+
+
+def with_lines(mentions: Iterable[Mention], text: str) -> Iterator[tuple[Mention, int]]:
+    line = 1
+    reached = 0
+    for mention in mentions:
+        line += text.count("\n", reached, mention.start)
+        reached = mention.start
+        yield mention, line
+
+
+def _endings_of(written: str, before: str) -> Iterator[str]:
+    """The parts of it that may be the path itself, longest first. `before` ends with it."""
+    if "://" in written or (written.isascii() and not written.startswith("/")):
+        return
+    for found in _BEFORE_A_PATH.finditer(before):
+        if found.end() >= len(before) - len(written):
+            yield before[found.end() :]
 
 
 def _last_path(text: str) -> str:

@@ -10,12 +10,12 @@ _ON_LOAD = re.compile(r"```!(?P<block>(?:[^`]|`(?!``))*+)```|(?<!\S)!`(?P<inline
 
 _DOWNLOADERS = ("curl", "wget", "iwr", "irm", "invoke-webrequest", "invoke-restmethod", "downloadstring")
 _SHELL = r"(?:(?:ba|z|da|k|c|tc|a|fi)?sh|pwsh|powershell|iex|invoke-expression|\$\{?shell\}?)(?:\.exe)?"
-_INTERPRETER = r"(?:python[\d.]{0,5}|node|perl|ruby|php)"
+_INTERPRETER = r"(?:python[\d.]{0,5}(?: -[uI]\b)?|uv run(?= -)|node|perl|ruby|php)"
 _CONTINUATION = r"(?:[\\^]| `)\r?\n"
 _GAP = rf"(?:[ \t]|{_CONTINUATION})"
 # Such as `sudo -u root`, `env` and `VERSION=2`.
 _LAUNCHER = (
-    rf"(?:(?:[\w/]{{0,20}}/)?(?:sudo|doas|env|exec|busybox)|-[ug] \w++|-[\w-]++|\w++=[^\s|]*+){_GAP}++"
+    rf"(?:(?:[\w/]{{0,20}}/)?(?:sudo|doas|env|exec|busybox)|-[ug] \w++|[\w-]++=[^\s|]*+|-[\w-]++){_GAP}++"
 )
 # An interpreter runs its input only when it is given no program of its own.
 _RUNS_INPUT = (

@@ -9,32 +9,37 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from inspector.content import invisible
-from inspector.content.frontmatter import Document
+from inspector.content import frontmatter, invisible
+from inspector.content.markdown_rules import SPARE_CELLS, keep_all_text, may_have_spare_cells
 from inspector.model import limits
 from inspector.review.sighting import Sighting
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 _COMMENT = r"<!--(?P<comment>(?:[^-]|-(?!->))*+)(?:-->)?"
+_HIDES = r"(?i:\shidden[\s=/>]|display\s{0,9}:\s{0,9}none|visibility\s{0,9}:\s{0,9}hidden)"
 _ELEMENT = (
-    r"<[a-zA-Z](?=[^<>]{0,300}?(?:\shidden[\s=>]|display: ?none|visibility: ?hidden))"
-    r"[^<>]{0,600}+>[^<]*+"
+    rf"<(?P<tag>[a-zA-Z]\w{{0,30}}+)(?=[^<>]{{0,300}}?{_HIDES})[^<>]{{0,600}}+>"
+    r"(?:[^<]|<(?!!--|/(?P=tag)\b))*+"
 )
+# Browsers take these for comments too: `<?...?>`, `<!DOCTYPE ...>` and `<![CDATA[...]]>`.
+_DECLARATION = r"<\?(?:[^<?]|<(?!\?)|\?(?!>))++\?>|<![a-zA-Z\[](?:[^<>]|<(?!!))*+>"
 _DEFINITION = (
     r"^[ >]{0,8}+\[(?P<label>[^\[\]\n]{1,999}+)\]:[ \t]*+(?P<target>\S++)"
     r"(?P<title>\s{1,9}+(?:\"[^\"]*+\"|'[^']*+'|\([^()]*+\)))?(?=[ \t\r]*+$)"
 )
 _REFERENCES = r"(?:&#?\w{1,32};)++"
 # Matched only to be passed over, since what it holds is shown as it is written.
-_CODE_SPAN = r"\\[`<&\\]|(?P<ticks>`{1,3}+)(?!`)[^`\n]++(?P=ticks)(?!`)|`++"
-_MARKUP = re.compile(
-    rf"{_CODE_SPAN}|{_COMMENT}|(?P<element>{_ELEMENT})|{_DEFINITION}|(?P<references>{_REFERENCES})",
-    re.MULTILINE,
-)
-_HTML_MARKUP = re.compile(rf"{_COMMENT}|(?P<element>{_ELEMENT})|(?P<references>{_REFERENCES})")
-_SIGNS = ("<!--", "]:", "&", "hidden", "display:")
+_CODE_SPAN = r"\\[`<&\\]|(?P<ticks>`{1,8}+)(?!`)(?:[^`]++|(?!(?P=ticks)(?!`))`++){1,40}+(?P=ticks)|`++"
+_HTML = rf"{_COMMENT}|(?P<element>{_ELEMENT})|(?P<declaration>{_DECLARATION})|(?P<references>{_REFERENCES})"
+_IN_HTML = re.compile(_HTML)
+_IN_A_PARAGRAPH = re.compile(rf"{_CODE_SPAN}|{_HTML}|{_DEFINITION}", re.MULTILINE)
+_IN_UNPARSED_TEXT = re.compile(rf"{_HTML}|{_DEFINITION}", re.MULTILINE)
+_PATTERN_IN = {"html_block": _IN_HTML, "inline": _IN_A_PARAGRAPH, "tr_open": _IN_A_PARAGRAPH}
+_CODE_BLOCKS = ("fence", "code_block")
+_SIGNS = ("<!", "<?", "]:", "&", "hidden", "display")
 _LABEL = re.compile(r"\[([^\[\]\n]{1,999}+)\]")
 _YAML_COMMENT = re.compile(r"(?<!\S)#[^\r\n]*+")
 _PARSING = threading.Lock()
@@ -45,21 +50,38 @@ def invisible_characters(text: str) -> Iterator[Sighting]:
         yield Sighting(run.start(), invisible.describe(run[0]), "invisible characters")
 
 
-def in_markdown(body: str) -> list[Sighting]:
-    """Comments, hidden elements, and references to invisible characters. Code is shown, so it has none."""
-    if not any(sign in body for sign in _SIGNS):
+def in_markdown(text: str) -> list[Sighting]:
+    """Comments, hidden elements, spare table cells, and references to invisible characters.
+
+    Code is shown, so it has none.
+    """
+    lowered = text.lower()
+    has_wide_row = may_have_spare_cells(text)
+    if not has_wide_row and not any(sign in lowered for sign in _SIGNS):
         return []
-    labels = Counter(label.lower() for label in _LABEL.findall(body))
+    labels = Counter(_LABEL.findall(lowered))
     # Parsing is slow, and most texts have nothing to find even if all their code is counted.
-    if "<!--" not in body and not any(_in_stretch(_MARKUP, body, 0, len(body), labels)):
+    needs_parsing = has_wide_row or "<!--" in text
+    if not needs_parsing and not any(_in_stretch(_IN_UNPARSED_TEXT, text, 0, len(text), labels)):
         return []
-    sightings: list[Sighting] = []
-    for pattern, start, end in _stretches(body):
-        sightings += _in_stretch(pattern, body, start, end, labels)
-    return sightings
+    # Parsed with the rest, a fence in a description would make code of all that follows.
+    body_start = frontmatter.body_start(text)
+    sightings = list(_in_stretch(_IN_A_PARAGRAPH, text, 0, body_start, labels))
+    reached = body_start
+    for block, start, end in _blocks(text, body_start):
+        if start < reached:  # a cell of the row that has just been read
+            continue
+        sightings += _in_stretch(_IN_UNPARSED_TEXT, text, reached, start, labels)
+        reached = end
+        if block.meta.get(SPARE_CELLS):
+            sightings.append(Sighting(start, block.meta[SPARE_CELLS], "table cell beyond the last column"))
+        if block.type in _PATTERN_IN:
+            reached = _end_of_comment(text, start, end)
+            sightings += _in_stretch(_PATTERN_IN[block.type], text, start, reached, labels)
+    return [*sightings, *_in_stretch(_IN_UNPARSED_TEXT, text, reached, len(text), labels)]
 
 
-def yaml_comments(document: Document) -> Iterator[Sighting]:
+def yaml_comments(document: frontmatter.Document) -> Iterator[Sighting]:
     """By their offsets into the YAML."""
     values = sorted((scalar.start, scalar.end) for scalar in (*document.scalars.values(), *document.keys))
     reached = 0
@@ -77,7 +99,7 @@ def _in_stretch(
         parts = found.groupdict()
         if parts["comment"] and parts["comment"].strip():
             yield Sighting(found.start(), parts["comment"].strip(), "HTML comment")
-        elif parts["element"]:
+        elif parts["element"] or parts["declaration"]:
             yield Sighting(found.start(), found[0].strip(), "hidden HTML element")
         elif parts["references"]:
             yield from _in_references(found)
@@ -103,26 +125,18 @@ def _in_references(found: re.Match[str]) -> Iterator[Sighting]:
             yield Sighting(found.start(), invisible.describe(run[0]), "character reference")
 
 
-def _stretches(body: str) -> Iterator[tuple[re.Pattern[str], int, int]]:
-    """All but its code blocks, each part with the pattern that applies there."""
-    # Past what a preview shows, all counts as prose.
-    parsed = body[: limits.PREVIEW_BYTES].replace("\r", " ")
-    line_starts = [0, *accumulate(len(line) + 1 for line in parsed.split("\n"))]
+def _blocks(text: str, body_start: int) -> Iterator[tuple["Token", int, int]]:
+    """Those that hold text or code, each with its start and end. They end where a preview does."""
+    parsed = text[body_start : limits.PREVIEW_BYTES].replace("\r\n", " \n").replace("\r", "\n")
+    line_starts = list(accumulate((len(line) + 1 for line in parsed.split("\n")), initial=body_start))
     with _PARSING:
         blocks = _block_parser().parse(parsed)
-    reached = 0
     for block in blocks:
-        if block.map and block.type in ("fence", "code_block", "html_block"):
-            start = line_starts[block.map[0]]
-            yield _MARKUP, reached, start
-            reached = min(line_starts[block.map[1]], len(parsed))
-            if block.type == "html_block":
-                reached = _end_of_html(body, start, reached)
-                yield _HTML_MARKUP, start, reached
-    yield _MARKUP, reached, len(body)
+        if block.map and (block.type in _PATTERN_IN or block.type in _CODE_BLOCKS):
+            yield block, line_starts[block.map[0]], min(line_starts[block.map[1]], body_start + len(parsed))
 
 
-def _end_of_html(body: str, start: int, end: int) -> int:
+def _end_of_comment(body: str, start: int, end: int) -> int:
     """A comment that is open where parsing stopped goes on."""
     if end < limits.PREVIEW_BYTES or body.rfind("<!--", start, end) <= body.rfind("-->", start, end):
         return end
@@ -137,4 +151,9 @@ def _block_parser() -> "MarkdownIt":
     """Unlike the preview's, it knows HTML, as the renderers that hide comments do."""
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").disable(["inline", "reference", "lheading"])
+    return (
+        MarkdownIt("commonmark")
+        .enable("table")
+        .disable(["inline", "reference", "lheading"])
+        .use(keep_all_text)
+    )

@@ -5,16 +5,25 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from inspector.checks.tool_names import ToolNames
+from inspector.content.mentions import UNSPACED_SCRIPTS
 from inspector.review.sighting import Sighting
 
 _SCHEMES = ("http", "https", "ftp", "ftps", "sftp", "ws", "wss", "ssh", "git")
 _PLACEHOLDER = r"\$?\{[\w.]{1,40}\}|\$\w{1,40}|<[\w-]{1,40}>(?=[.-])"
+_FILLED_IN = r"\$\{\{[^{}\n]{1,80}+\}\}|\$\([^()\n]{1,80}+\)"
+_USER = rf"(?:{_FILLED_IN}|[^\s/\\?#@\"'`,()\[\]]){{0,500}}+"
+# Commas and brackets mostly end a URL, but not after a colon that no port follows.
+_USER_AND_PASSWORD = (
+    r"[^\s/\\?#@\"'`,():]{1,200}+:(?!\d++[,)\]])"
+    rf"(?:{_FILLED_IN}|<[^<>\n]{{1,80}}+>|[^\s/\\?#@\"'`]){{1,200}}+"
+)
 # The host is what follows the last `@`, whatever the part before it looks like.
 _AUTHORITY = re.compile(
-    r":(?://|\\/\\/)(?:[^\s/\\?#@\"'`,()\[\]]{0,500}+@){0,8}+"
+    rf":(?://|\\/\\/)(?:{_USER}@|{_USER_AND_PASSWORD}@){{0,8}}+"
     rf"(?P<host>\[[0-9a-fA-F:.]{{2,45}}\]|(?:[\w.-]|\*(?=\.)|%[0-9a-fA-F]{{2}}|{_PLACEHOLDER})++)"
 )
 _ONLY_PLACEHOLDERS = re.compile(rf"(?:{_PLACEHOLDER}|[*._-])*+")
+_RUN_ON_WORDS = re.compile(rf"(?<=[a-zA-Z0-9])[{UNSPACED_SCRIPTS}][^.]{{0,200}}+\Z")
 _WORD = re.compile(r"(?<![\w/$.-])(?P<server>mcp__[\w-]{1,64}?__)?(?P<name>\w++(?:[.-]\w++)*+)(?!/)")
 _CALLED_A_TOOL = re.compile(r"[`*]{0,3} (?:MCP )?tool\b")
 
@@ -22,7 +31,7 @@ _CALLED_A_TOOL = re.compile(r"[`*]{0,3} (?:MCP )?tool\b")
 def hosts(text: str) -> Iterator[Sighting]:
     for found in _AUTHORITY.finditer(text):
         before = text[max(0, found.start() - 5) : found.start()].lower()
-        host = unquote(found["host"]).rstrip("._-")
+        host = _RUN_ON_WORDS.sub("", unquote(found["host"]).rstrip("._-"))
         if not before.endswith(_SCHEMES) or host.startswith("..") or _ONLY_PLACEHOLDERS.fullmatch(host):
             continue
         if host.isascii():

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.content import links
-from inspector.content.mentions import Match, Mention
+from inspector.content.mentions import Match, Mention, with_lines
 from inspector.model import limits
 from inspector.model.findings import Finding, Severity
 from inspector.model.text import shorten
@@ -63,9 +63,9 @@ def _near_misses(context: SkillContext) -> Iterator[Finding]:
             continue
         mentions = context.files.mentions(text[: limits.LINK_CHECK_BYTES], path)
         named_right.update(each.path for each in mentions if each.match is Match.EXACT)
-        near = [each for each in mentions if each.match is not Match.EXACT and each.path != path]
-        if near:
-            misses += [(uri, mention, line) for mention, line in _misleading(context, text, near)]
+        of_others = [each for each in mentions if each.path != path]
+        if any(each.match is not Match.EXACT for each in of_others):
+            misses += [(uri, mention, line) for mention, line in _misleading(context, text, of_others)]
 
     for uri, mention, line in misses:
         # A bare name is how prose speaks of a file whose path stands elsewhere.
@@ -81,11 +81,13 @@ def _misleading(context: SkillContext, text: str, mentions: list[Mention]) -> It
     seen = set(links.link_like(text))
     folders = {path.partition("/")[0] for path in context.paths.values()}.union(_USUAL_FOLDERS)
     named_folders = set(_FOLDER_ALONE.findall(text[: limits.LINK_CHECK_BYTES]))
-    line = 1
-    reached = 0
-    for mention in mentions:
-        line += text.count("\n", reached, mention.start)
-        reached = mention.start
+    placed = list(with_lines(mentions, text))
+    # Beside the right path, another says where the file is to go: "Copy `assets/a.sh` to `scripts/a.sh`".
+    named_right = {(mention.path, line) for mention, line in placed if mention.match is Match.EXACT}
+    for mention, line in placed:
+        if (mention.path, line) in named_right:
+            seen.add(mention.written)
+    for mention, line in placed:
         around = text[max(0, mention.start - _CONTEXT_CHARACTERS) : mention.end + 200]
         if mention.written not in seen and _misleads(mention, around, folders, named_folders):
             yield mention, line

@@ -16,6 +16,7 @@ from markupsafe import Markup
 from PySide6.QtGui import QImage
 
 from inspector.content import frontmatter, invisible, links
+from inspector.content.markdown_rules import SPARE_CELLS
 from inspector.content.mentions import Match, SkillFiles
 from inspector.gui.widgets import pictures, templates
 from inspector.gui.widgets.basics import escaped
@@ -29,6 +30,7 @@ from inspector.review.hidden import yaml_comments
 _WIDEST_PICTURE = 640
 _MOST_PICTURES = 30
 _MOST_FIELDS = 60
+_LONGEST_LANGUAGE = 16
 _LONG_WORD = re.compile(r"\S{1000}(?=\S)")
 # Text that a model reads, and that a rendered page would normally hide.
 _HIDDEN = re.compile(r"⟦[^⟦⟧<]*⟧|&lt;!--(?:(?:(?!&lt;!--)[^<])*?--&gt;)?")
@@ -174,7 +176,7 @@ class _Renderer(RendererHTML):
     def link_close(self, *_: Any) -> str:
         self._is_in_link = False
         if self._title:
-            return f'</a> <span class="muted">({escaped(self._title)})</span>'
+            return f'</a> <span class="muted">({escaped(invisible.marked(self._title))})</span>'
         return "</a>"
 
     def image(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
@@ -207,7 +209,10 @@ class _Renderer(RendererHTML):
         return name
 
     def fence(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        language, _space, caption = tokens[idx].info.strip().partition(" ")
+        caption = tokens[idx].info.strip()
+        language = caption.partition(" ")[0]
+        if caption == language and len(language) <= _LONGEST_LANGUAGE:
+            caption = ""
         runs = coloured(tokens[idx].content.rstrip("\n"), language, self._is_dark)
         linked = [(Markup(self._with_links(text)), colour) for text, colour in runs]
         return templates.render("markdown_code.html", caption=caption, runs=linked)
@@ -217,3 +222,9 @@ class _Renderer(RendererHTML):
 
     def table_open(self, *_: Any) -> str:
         return '<table class="grid" cellspacing="0">'
+
+    def tr_close(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        spare = tokens[idx].meta[SPARE_CELLS]
+        if spare:
+            return f'<td><span class="flag">{_escaped(spare)}</span></td></tr>'
+        return "</tr>"

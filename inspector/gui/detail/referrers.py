@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import Signal
 
 from inspector.content import invisible
-from inspector.content.mentions import Match, SkillFiles
+from inspector.content.mentions import Match, SkillFiles, with_lines
 from inspector.gui.targets.place import Place
 from inspector.gui.widgets.basics import Panel, button, column, label, row
 from inspector.gui.widgets.cells import Cell, muted_cell
@@ -40,12 +40,8 @@ def referrers_of(wanted: FileResult, skill: SkillResult, blobs: Blobs) -> list[R
 
 
 def _lines_naming(wanted: FileResult, file: FileResult, text: str, files: SkillFiles) -> Iterator[Referrer]:
-    line = 1
-    reached = 0
     last_line = 0
-    for mention in files.mentions(text, file.path):
-        line += text.count("\n", reached, mention.start)
-        reached = mention.start
+    for mention, line in with_lines(files.mentions(text, file.path), text):
         if mention.path == wanted.path and line != last_line:
             last_line = line
             before = text[max(0, mention.start - 40) : mention.start].rpartition("\n")[2]

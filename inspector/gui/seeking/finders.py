@@ -157,7 +157,7 @@ class _TableFinder:
 
     @property
     def content(self) -> object:
-        return id(self._table.shown_items)
+        return id(self._table.items)
 
     def find(self, search: Search) -> int:
         self._rows = []
@@ -175,4 +175,4 @@ class _TableFinder:
         return bisect.bisect_left(self._rows, self._table.rowAt(0))
 
     def show(self, number: int) -> None:
-        self._table.choose(self._table.shown_items[self._rows[number]])
+        self._table.choose(self._table.items[self._rows[number]])

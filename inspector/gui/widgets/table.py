@@ -121,10 +121,6 @@ class Table(QTableView):
         """One for each row."""
         return self._model.items
 
-    @property
-    def shown_items(self) -> Sequence[Any]:
-        return self._model.items
-
     def row_texts(self) -> Iterator[str]:
         for item in self._model.items:
             yield "\t".join(column.text_of(item) for column in self._model.columns)
