@@ -6,7 +6,7 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from pathlib import Path
 
 from inspector.model.target import ServerTarget
@@ -23,8 +23,10 @@ _MANIFEST = re.compile(
     r"package\.json|deno\.jsonc?|pyproject\.toml|setup\.py|requirements\.txt|Pipfile|go\.mod|Cargo\.toml"
     r"|pom\.xml|build\.gradle(\.kts)?|Gemfile|composer\.json|mix\.exs|Package\.swift|.+\.[cf]sproj"
 )
-_INTERPRETER = re.compile(r"python[\d.]*|py|node|tsx|ts-node|vite-node|nodemon|bun|deno|ruby|php|perl|java")
+_INTERPRETER = re.compile(r"pythonw?[\d.]*|py|node|tsx|ts-node|vite-node|nodemon|bun|deno|ruby|php|perl|java")
 _SHELLS = ("sh", "bash", "zsh", "dash")
+_SETS_THE_SCENE = re.compile(r"exec|env|\w+=.*")
+_CMD_SWITCH = re.compile(r"/[a-zA-Z](:\w+)?")
 _FETCHERS = ("npx", "pnpx", "bunx", "uvx", "pipx")
 _FETCHING = ("dlx", "exec", "x", "tool", "dnx")
 _PROJECT_TOOLS = re.compile(
@@ -52,7 +54,9 @@ def own_code(target: ServerTarget) -> list[Path]:
 def is_too_broad(folder: Path) -> bool:
     """Whether it holds much else beside one project."""
     home = Path.home().resolve()
-    shared = [home / name for name in ("Desktop", "Documents", "Downloads")]
+    shared = [
+        top / name for top in (home, home / "OneDrive") for name in ("Desktop", "Documents", "Downloads")
+    ]
     shared.append(Path(tempfile.gettempdir()).resolve())
     return folder == folder.parent or any(place.is_relative_to(folder) for place in shared)
 
@@ -71,6 +75,10 @@ class _Command:
         if program in _SHELLS and operands and re.fullmatch(r"-\w*c", arguments[0]):
             yield from self._of_shell_line(operands[0])
             yield from self._of_scripts(operands[1:])
+        elif program == "cmd":
+            yield from self._of_cmd(words[1:])
+        elif program == "env":
+            yield from self.places(list(dropwhile(_SETS_THE_SCENE.fullmatch, words[1:])))
         elif program in _FETCHERS or (_PROJECT_TOOLS.fullmatch(program) and _is_fetching(operands)):
             yield from self._of_fetched([word for word in operands if word not in _FETCHING])
         elif _PROJECT_TOOLS.fullmatch(program):
@@ -87,12 +95,19 @@ class _Command:
                 words = shlex.split(part)
             except ValueError:
                 continue
-            while words and re.fullmatch(r"exec|env|\w+=.*", words[0]):
-                del words[0]
+            words = list(dropwhile(_SETS_THE_SCENE.fullmatch, words))
             if len(words) == 2 and words[0] == "cd":
                 self._cwd = self._path(words[1])
             else:
                 yield from self.places(words)
+
+    def _of_cmd(self, arguments: Sequence[str]) -> Iterator[Path]:
+        """Configs on Windows put `cmd /c` before `npm` and `npx`."""
+        words = list(dropwhile(_CMD_SWITCH.fullmatch, arguments))
+        if len(words) == 1 and not os.path.isfile(self._path(words[0])):
+            yield from self._of_shell_line(words[0].replace("\\", "/"))
+        else:
+            yield from self.places(words)
 
     def _of_fetched(self, operands: list[str]) -> Iterator[Path]:
         """The package is the user's own only if it is given by a path."""

@@ -57,6 +57,8 @@ class TextSearch:
         self.is_done = False
         self.is_cut = False
         self._pattern = _compiled(query)
+        # `$` knows only LF as the end of a line. One who asks for CR must find it.
+        self._drops_cr = query.is_expression and "\\r" not in query.text
         self._files = ((skill, file, blobs) for skill, blobs in skills for file in skill.files)
 
     def advance(self) -> None:
@@ -80,6 +82,8 @@ class TextSearch:
         if b"\0" in content[:_SNIFFED_BYTES]:
             self.binary += 1
             return
+        if self._drops_cr:
+            content = content.replace(b"\r\n", b"\n")
         lines: list[LineMatch] = []
         has_more = False
         for match in self._matching_lines(content):

@@ -84,7 +84,9 @@ class Costs:
     _skill_files: set[str] = field(default_factory=set)
 
     def add(self, skill: SkillResult) -> Cost:
-        cost = Cost(listed=_listed_tokens(skill), dynamic_skills=int(skill.skill.entry.dynamic))
+        cost = Cost(listed=_listed_tokens(skill))
+        if skill.skill.entry.dynamic:
+            cost.dynamic_skills = 1
         self.server.listed += cost.listed
         self.server.dynamic_skills += cost.dynamic_skills
         own_uri = skill.skill.skill_file_uri

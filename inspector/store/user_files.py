@@ -29,7 +29,7 @@ def read_text(path: Path) -> str:
 def parse_toml(text: str, origin: object) -> dict[str, Json]:
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{origin} is not valid TOML: {error}.") from error
 
 
@@ -59,5 +59,6 @@ def parse_yaml(text: str, origin: object) -> Json:
     except yaml.MarkedYAMLError as error:  # whose message quotes the line, which may hold a secret
         line = getattr(error.problem_mark, "line", 0) + 1
         raise InputError(f"{origin} is not valid YAML: see line {line}.") from None
-    except (yaml.YAMLError, ValueError, RecursionError):
+    # A value that does not fit its tag, as in `!!bool x`, raises whatever its constructor meets.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):
         raise InputError(f"{origin} is not valid YAML.") from None

@@ -30,7 +30,8 @@ def test_text_case_and_expression():
     assert lines(text, "café") == [(1, "Café"), (2, "CAFÉ")]
     assert lines(text, "Café", matches_case=True) == [(1, "Café")]
     assert lines(text, "a.c") == [(1, "a.c")]
-    assert lines(text, "a.c$|^e", is_expression=True) == [(2, "abc"), (4, "e")]
+    assert lines(text, "a.c$|^e", is_expression=True) == [(1, "a.c"), (2, "abc"), (4, "e")]
+    assert lines(text, r"c\r$", is_expression=True) == [(1, "c\\r")]
 
 
 def test_an_expression_that_would_backtrack_for_ever_ends():

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,7 +18,7 @@ from inspector.store import user_files
 from inspector.store.client_configs import sign_ins, spellings
 from inspector.store.client_configs.configured import Client, Prompt
 from inspector.store.client_configs.entry import BuiltIn, Entry, Unusable, as_text
-from inspector.store.variables import rewritten
+from inspector.store.variables import VARIABLE, rewritten
 
 _TRANSPORTS = {
     "stdio": Transport.STDIO,
@@ -73,13 +74,21 @@ def _with_env_file(entry: Entry, target: ServerTarget, spelling: spellings.Spell
     name = target.command and entry.text("envFile")
     if not name:
         return target
+    path = entry.workspace / Path(VARIABLE.sub(_from_environment, spelling(name))).expanduser()
     try:
-        text = user_files.read_text(entry.workspace / Path(spelling(name)).expanduser())
+        text = user_files.read_text(path)
     except InputError as error:
-        raise Unusable(f"its envFile is of no use. {str(error).removesuffix('.')}") from error
-    values = dotenv_values(stream=io.StringIO(text))
+        why = str(error).replace(str(path), name)  # the path may hold a variable's value
+        raise Unusable(f"its envFile is of no use. {why.removesuffix('.')}") from None
+    # VS Code fills in no variable there, and a saved server must not keep one's value.
+    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
     given = {key: value for key, value in values.items() if value is not None}
     return replace(target, env={**given, **target.env})
+
+
+def _from_environment(variable: re.Match[str]) -> str:
+    _kind, name, default = variable.groups()
+    return os.environ.get(name) or default or ""
 
 
 def _with_shell_variables(entry: Entry, target: ServerTarget, *, empties_pairs: bool) -> ServerTarget:
@@ -123,8 +132,11 @@ def _claude_desktop(entry: Entry) -> ServerTarget:
 def _claude_code(entry: Entry) -> ServerTarget:
     if entry.text("type") == "sdk":
         raise BuiltIn("it runs inside a program that is built on the Claude Agent SDK")
-    project = member(entry.file.document, "projects", str(entry.workspace))
-    entry.is_disabled |= entry.name in items(project, "disabledMcpServers")
+    # On Windows it spells a project's folder with either kind of slash.
+    for folder in (str(entry.workspace), entry.workspace.as_posix()):
+        entry.is_disabled |= entry.name in items(
+            entry.file.document, "projects", folder, "disabledMcpServers"
+        )
     sign_in = sign_ins.claude_code
     if member(entry.raw, "oauthClientId"):  # Copilot reads `.mcp.json` too
         sign_in = sign_ins.copilot
