@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -19,6 +20,8 @@ from inspector.model.target import ServerTarget
 from inspector.store.blobs import TemporaryBlobs
 from tests.platforms import IS_WINE
 from tests.servers.scripted import digest
+
+PEERS = Path(sys.prefix) / "peers"  # what `bootstrap.py peers` installs
 
 
 def verify(target, *, only=(), **policy):

@@ -14,7 +14,7 @@ import click
 
 from inspector.cli import options as given
 from inspector.cli.exits import Exit, exit_for
-from inspector.cli.options import Options
+from inspector.cli.options import Options, TypedPath
 from inspector.cli.reading_options import (
     configured,
     given_settings,
@@ -181,7 +181,7 @@ def diff(old: str, new: str | None, options: Options) -> int:
 @click.option(
     "--into",
     required=True,
-    type=click.Path(file_okay=False, path_type=Path),
+    type=TypedPath(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Where the copies go.",
 )

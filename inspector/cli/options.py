@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import click
 
+from inspector.model.command_lines import with_home
 from inspector.model.target import (
     DEFAULT_CONCURRENCY,
     DEFAULT_TIMEOUT,
@@ -87,9 +88,17 @@ def gathered(command: Command) -> Command:
     return with_options
 
 
-FILE = click.Path(dir_okay=False, path_type=Path)
-_EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+class TypedPath(click.Path):
+    """No shell expands the `~` of `--source=~/skills`, and on Windows few expand any."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        (expanded,) = with_home([os.fspath(value)])
+        return super().convert(expanded, param, ctx)
+
+
+FILE = TypedPath(dir_okay=False, path_type=Path)
+_EXISTING_FILE = TypedPath(exists=True, dir_okay=False, path_type=Path)
+_FOLDER = TypedPath(exists=True, file_okay=False, path_type=Path)
 
 
 def _together(*options: Decorator) -> Decorator:
@@ -115,7 +124,7 @@ connection = _together(
     click.option(
         "--watch-path",
         multiple=True,
-        type=click.Path(exists=True, path_type=Path),
+        type=TypedPath(exists=True, path_type=Path),
         metavar="PATH",
         help="For a watch to follow, beside the server's own code. Repeatable.",
     ),
@@ -166,7 +175,7 @@ skills = click.option(
 )
 
 
-class _SourceFolder(click.Path):
+class _SourceFolder(TypedPath):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if str(value).startswith(GIT_PREFIX) and not os.path.exists(value):  # noqa: PTH110 - it never raises
             self.fail(

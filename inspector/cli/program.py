@@ -47,8 +47,11 @@ for command in (*commands.COMMANDS, init.init, send.send, relay.relay, *saved.CO
 
 def run(words: Sequence[str]) -> int:
     # click drops `--`, after which a command could not be told from a path.
-    split = words.index("--") if "--" in words else len(words)
-    server_command = tuple(words[split + 1 :]) if split < len(words) else None
+    split = len(words)
+    server_command = None
+    if "--" in words:
+        split = words.index("--")
+        server_command = tuple(words[split + 1 :])
     try:
         return int(
             cli.main(list(words[:split]), "skills-inspector", obj=server_command, standalone_mode=False) or 0
@@ -85,8 +88,9 @@ def run_and_exit() -> NoReturn:
     # A run keeps a million objects and makes almost no cycles. Full collections would stall the window.
     gc.set_threshold(20_000, 2, 100)
     outlast_readers()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     status = run(sys.argv[1:])
     gc.freeze()  # nor is there any need to collect them on the way out
     sys.exit(status)

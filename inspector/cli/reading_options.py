@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 import click
 
 from inspector.cli.options import SECRET_VARIABLE, Options
-from inspector.model.command_lines import split_command
+from inspector.model.command_lines import split_command, with_home
 from inspector.model.credentials import masked_command
 from inspector.model.target import Era, OAuth, ServerTarget, Target, Transport
 from inspector.model.text import one_line
 from inspector.sources import targets
 from inspector.store.variables import with_passed_values
+from inspector.system import native
 
 if TYPE_CHECKING:
     from inspector.inspection.projects import Setup
@@ -69,6 +70,8 @@ def setup_of(target: Target, options: Options) -> "Setup":
 def server_command() -> tuple[str, ...] | None:
     """What followed `--`."""
     command: tuple[str, ...] | None = click.get_current_context().obj
+    if command and not native.SHELL_EXPANDS_HOME:
+        return tuple(with_home(command))
     return command
 
 

@@ -2,8 +2,6 @@
 
 import click
 
-from inspector.cli.reading_options import server_command
-
 
 @click.command(options_metavar="[--record FILE] -- COMMAND [ARG...]")
 @click.option("--record", metavar="FILE", help="Where to record. By default, in the data folder.")
@@ -15,7 +13,7 @@ def relay(record: str | None) -> None:
     """
     from inspector.relay import process
 
-    command = server_command()
+    command = click.get_current_context().obj  # what followed `--`, as the host gave it
     if not command:
         raise click.UsageError("Give the server's command after `--`.")
     process.relay(command, record)

@@ -8,7 +8,7 @@ import click
 
 from inspector.cli import options as given
 from inspector.cli.exits import Exit
-from inspector.cli.options import Options
+from inspector.cli.options import Options, TypedPath
 from inspector.cli.reading_options import answers_for, known, target_of, tell_notes
 from inspector.model.credentials import masked_address
 from inspector.model.errors import InputError
@@ -66,7 +66,7 @@ def add(name: str, target: str | None, options: Options) -> None:
 
 
 @servers.command("import")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=TypedPath(exists=True, dir_okay=False, path_type=Path))
 def import_(file: Path) -> int:
     """Save the servers of a client's config file. Nothing is started."""
     from inspector.store.client_configs import read_config

@@ -1,29 +1,51 @@
 """A command as one line, and as words."""
 
+import os
+import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import mslex
 
 from inspector.model.errors import InputError
+from inspector.system import native
+
+_OPERATORS = ("&&", "||", "|", ";", ">", "<")
+_FROM_HOME = re.compile(rf"~(/|{re.escape(os.sep)}|\Z)")
 
 
 def split_command(text: str, *, windows: bool = sys.platform == "win32") -> list[str]:
     try:
-        words = (
-            mslex.split(text.strip(), like_cmd=False) if windows else shlex.split(text.replace("\\\n", ""))
-        )
+        if windows:
+            words = mslex.split(text.strip(), like_cmd=False)
+        else:
+            words = shlex.split(text.replace("\\\n", ""))
     except ValueError as error:
         raise InputError(f"The command cannot be split into words: {str(error).lower()}.") from error
-    if operator := next((word for word in words if word in ("&&", "||", "|", ";", ">", "<")), None):
-        raise InputError(
-            f"No shell runs the command, so `{operator}` has no meaning. Wrap it in `sh -c '…'`."
-        )
-    words = words[1:] if words[:1] == ["--"] else words
-    return [str(Path.home()) + word[1:] if word.startswith("~/") else word for word in words]
+    for word in words:
+        if word in _OPERATORS:
+            raise InputError(
+                f"No shell runs the command, so `{word}` has no meaning. Wrap it in `{native.SHELL_EXAMPLE}`."
+            )
+    if words[:1] == ["--"]:
+        del words[0]
+    return with_home(words)
 
 
-def join_command(words: Sequence[str]) -> str:
-    return mslex.join(list(words), for_cmd=False) if sys.platform == "win32" else shlex.join(words)
+def with_home(words: Iterable[str]) -> list[str]:
+    """With the home folder in place of a leading `~`, as a POSIX shell has it."""
+    return [_with_home(word) for word in words]
+
+
+def _with_home(word: str) -> str:
+    if _FROM_HOME.match(word):
+        return str(Path.home()) + word[1:]
+    return word
+
+
+def join_command(words: Sequence[str], *, windows: bool = sys.platform == "win32") -> str:
+    if windows:
+        return mslex.join(list(words), for_cmd=False)
+    return shlex.join(words)

@@ -4,10 +4,11 @@ import base64
 import hashlib
 import os
 import re
-import shlex
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from urllib.parse import unquote
 
+from inspector.model.command_lines import join_command
 from inspector.model.credential_signs import (
     KNOWN_TOKEN,
     PATH_TOKEN,
@@ -181,14 +182,14 @@ def masked_command(command: Sequence[str]) -> tuple[str, ...]:
     return tuple(_Finder().command(command))
 
 
-def masked_address(target: ServerTarget) -> str:
+def masked_address(target: ServerTarget, *, windows: bool = sys.platform == "win32") -> str:
     """The URL or the command line, safe to show."""
     if target.shown_as:
         return target.shown_as
     if target.url:
         return masked_url(without_known(target.url, target))
     words = masked_command([without_known(word, target) for word in target.command])
-    return shlex.join(words).replace(f"'{MASK}'", MASK)
+    return join_command(words, windows=windows).replace(f"'{MASK}'", MASK)
 
 
 def without_known(text: str, target: ServerTarget) -> str:

@@ -71,3 +71,10 @@ def show_time(moment: datetime) -> str:
 
 def show_clock(moment: datetime) -> str:
     return f"{moment.astimezone():%H:%M:%S}"
+
+
+def show_exit_code(code: int) -> str:
+    """A crash on Windows is known by its code in hexadecimal, such as 0xC0000005."""
+    if code >= 0x8000_0000:
+        return f"0x{code:X}"
+    return str(code)

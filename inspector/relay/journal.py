@@ -4,14 +4,13 @@ import contextlib
 import errno
 import json
 import os
-import stat
-import sys
 from pathlib import Path
 
 from inspector import __version__
 from inspector.model import limits
 from inspector.model.text import show_size
 from inspector.model.values import Json
+from inspector.relay.system import native
 from inspector.store import recordings
 
 _BATCH_BYTES = 1 * limits.MIB
@@ -83,18 +82,12 @@ def _open(path: Path) -> int:
     """Never a file that holds something else, such as the server's own script."""
     if path.exists() and not path.is_file():
         raise OSError(errno.EINVAL, "it is not an ordinary file", str(path))
-    if sys.platform == "win32":
-        from inspector.relay.windows import open_to_append
-
-        file = open_to_append(str(path))
-    else:
-        file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+    file = native.open_to_append(str(path))
     start = os.read(file, recordings.START_BYTES)
     if start and not recordings.starts_as_recording(start):
         os.close(file)
         raise OSError(errno.EEXIST, "it holds something other than a recording", str(path))
-    if sys.platform != "win32" and stat.S_IMODE(os.fstat(file).st_mode) != 0o600:
-        os.fchmod(file, 0o600)
+    native.make_private(file)
     return file
 
 
@@ -105,10 +98,7 @@ def _set_aside_if_full(path: Path, file: int) -> str | None:
     older = path.with_name(f"{path.stem}.older{path.suffix}")
     if older.exists() and not recordings.is_recording(older):
         return None
-    if sys.platform != "win32":
-        import fcntl
-
-        fcntl.flock(file, fcntl.LOCK_EX)  # until it is closed; of relays that start at once, one moves it
+    native.lock_until_closed(file)  # of relays that start at once, one moves it
     with contextlib.suppress(OSError):
         if os.path.samestat(os.fstat(file), path.stat()):
             path.replace(older)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import sys
 import sysconfig
 from dataclasses import dataclass
@@ -15,7 +14,9 @@ from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json
 from inspector.sources.targets import name_of_command
+from inspector.sources.wire.environment import server_environment
 from inspector.store.recordings import default_path
+from inspector.system import native
 
 _PROGRAM = "skills-inspector"
 
@@ -59,7 +60,7 @@ def server_words(target: ServerTarget) -> list[str]:
     )
     folder = (target.cwd or Path()).absolute()
     if Path(program).name == program:
-        program = shutil.which(program, path=target.env.get("PATH")) or program
+        program = native.program_named(program, server_environment(target), folder) or program
     return [_whole_path(word, folder) for word in (program, *arguments)]
 
 

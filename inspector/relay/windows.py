@@ -1,72 +1,79 @@
-"""What the relay does otherwise on Windows."""
+"""What the relay does on Windows, where the console passes signals on, and a job ends the server."""
 
+import contextlib
 import errno
 import os
-import shutil
+import signal
+import subprocess
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from inspector.system import native, win32
+from inspector.system.launch import CannotStart, Launch
 
 assert sys.platform == "win32"
 
-import _winapi  # noqa: E402
-import ctypes  # noqa: E402
-import msvcrt  # noqa: E402
-from ctypes import wintypes  # noqa: E402
+import nt  # noqa: E402
 
-_EXTENDED_LIMITS = 9
-_KILL_ON_JOB_CLOSE = 0x2000
-_SILENT_BREAKAWAY_OK = 0x1000  # the server's own children stay out of the job
-_APPEND_DATA = 0x4
-_SHARE_ALL = 0x7
-_OPEN_ALWAYS = 4
+SIGNALS = (signal.SIGINT, signal.SIGBREAK)
+
+open_to_append = win32.open_to_append
+signals_held_back = contextlib.nullcontext
 
 
-class _JobLimits(ctypes.Structure):
-    _fields_ = (
-        ("times", ctypes.c_int64 * 2),
-        ("flags", wintypes.DWORD),
-        ("working_sets", ctypes.c_size_t * 2),
-        ("processes", wintypes.DWORD),
-        ("affinity", ctypes.c_size_t),
-        ("classes", wintypes.DWORD * 2),
-        ("counters", ctypes.c_uint64 * 6),
-        ("memory", ctypes.c_size_t * 4),
-    )
+def environment_as_started() -> dict[str, str]:
+    return dict(nt.environ)  # `os.environ` has the names in upper case
 
 
-def prepare(command: Sequence[str], environment: dict[str, str]) -> tuple[Sequence[str], dict[str, str]]:
-    """Finds the program as hosts do, by PATHEXT, and sends a batch file through cmd.exe."""
-    if getattr(sys, "frozen", False):
-        ctypes.windll.kernel32.SetDllDirectoryW(None)  # the server would inherit the bundle's
-    name = command[0]
-    # Beside `npx.cmd` lies `npx`, a script for other systems.
-    found = (shutil.which(name + suffix) for suffix in (".exe", ".cmd", ".bat", ""))
-    program = next(filter(None, found), name)
-    words = (program, *command[1:])
-    if not program.rstrip(". ").lower().endswith((".cmd", ".bat")):
-        return words, environment
-    from inspector.sources.wire.launch import CannotStart, through_cmd
-
+def start(
+    command: Sequence[str], environment: dict[str, str], stdin: int, stdout: int, stderr: int
+) -> "subprocess.Popen[bytes]":
+    """Finds the program as hosts do, and sends a batch file through cmd.exe."""
+    name, *arguments = command
+    if Path(name).name == name:
+        program = native.program_named(name, environment, Path.cwd())
+    else:
+        program = native.program_at(Path(name).absolute())
     try:
-        launch = through_cmd(words, environment)
+        launch = native.prepared(Launch((program or name, *arguments), environment))
     except CannotStart as error:
         raise OSError(errno.EINVAL, f"{error} {error.next_step}") from error
-    return launch.words, launch.environment
+    options = {}
+    if not win32.has_console():
+        options = native.IN_BACKGROUND  # or the server would open one
+    with native.without_our_libraries():
+        return subprocess.Popen(
+            launch.words, stdin=stdin, stdout=stdout, stderr=stderr, env=launch.environment, **options
+        )
 
 
-def end_with_us(pid: int) -> None:
-    """Puts the process in a job, which the system ends when our handle to it closes."""
-    kernel = ctypes.WinDLL("kernel32")
-    kernel.CreateJobObjectW.restype = wintypes.HANDLE
-    job = wintypes.HANDLE(kernel.CreateJobObjectW(None, None))
-    limits = _JobLimits(flags=_KILL_ON_JOB_CLOSE | _SILENT_BREAKAWAY_OK)
-    kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits))
-    process = _winapi.OpenProcess(_winapi.PROCESS_ALL_ACCESS, False, pid)
-    kernel.AssignProcessToJobObject(job, wintypes.HANDLE(process))
+class Messenger:
+    """Has nothing to do, since a console tells each of its processes."""
+
+    def __init__(self, pid: int) -> None: ...
+
+    def watch_group(self) -> None: ...
+
+    def pass_on(self, number: int) -> None: ...
+
+    def dismiss(self) -> None: ...
 
 
-def open_to_append(path: str) -> int:
-    """`O_APPEND` is a seek and then a write here, between which another relay could write."""
-    access = _winapi.GENERIC_READ | _APPEND_DATA
-    handle = _winapi.CreateFile(path, access, _SHARE_ALL, _winapi.NULL, _OPEN_ALWAYS, 0, _winapi.NULL)
-    return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+def end_with_us(pid: int, until: contextlib.ExitStack) -> None:
+    job = win32.Job(takes_children=False)  # a host that killed the server would leave those too
+    job.add(pid)
+    until.callback(job.release)
+
+
+def end_with(status: int) -> NoReturn:
+    os._exit(int.from_bytes(status.to_bytes(4), signed=True))
+
+
+def make_private(file: int) -> None:
+    """A file has the permissions of its folder here, and the default one is the user's alone."""
+
+
+def lock_until_closed(file: int) -> None:
+    """A lock here would make the writes of other relays fail."""

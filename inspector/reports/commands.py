@@ -24,7 +24,8 @@ from inspector.model.target import (
 )
 from inspector.model.traffic import Body, Connection, Exchange, HttpDetails
 from inspector.model.values import Json, member, string
-from inspector.reports.shell import Script, ScriptWriter, quoted
+from inspector.reports.scripts import Script, ScriptWriter
+from inspector.reports.shells import USUAL_SHELL, Shell
 
 _REVISION_KEY = "io.modelcontextprotocol/protocolVersion"
 _CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
@@ -35,7 +36,6 @@ _REVISION = "mcp-protocol-version"
 # Curl makes the first four itself. The others belong to a connection that has ended.
 _NOT_REPEATED = ("host", "content-length", "connection", "accept-encoding", "cookie", "last-event-id")
 _POST_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
-_SESSION_FROM_HEADERS = """| tr -d '\\r' | awk -F ': *' 'tolower($1) == "mcp-session-id" { print $2 }')"""
 
 
 def is_repeatable(exchange: Exchange) -> bool:
@@ -46,14 +46,14 @@ def is_repeatable(exchange: Exchange) -> bool:
     return string(request, "method") not in (None, "tools/call")
 
 
-def send_command(exchange: Exchange) -> Script | None:
+def send_command(exchange: Exchange, shell: Shell = USUAL_SHELL) -> Script | None:
     connection = exchange.connection
     if connection is None or connection.target is None or not is_repeatable(exchange):
         return None
-    return _Send(exchange, connection, connection.target).script()
+    return _Send(exchange, connection, connection.target, shell).script()
 
 
-def curl_command(exchange: Exchange) -> Script | None:
+def curl_command(exchange: Exchange, shell: Shell = USUAL_SHELL) -> Script | None:
     """There is none for the old SSE transport, whose replies come on a stream that has ended."""
     connection = exchange.connection
     http = exchange.http
@@ -63,7 +63,7 @@ def curl_command(exchange: Exchange) -> Script | None:
         return None
     if Body.of(exchange.request_body).is_cut:
         return None
-    return _Curl(exchange, connection, connection.target).script(http)
+    return _Curl(exchange, connection, connection.target, shell).script(http)
 
 
 def own_params(request: Json, exchange: Exchange) -> Json:
@@ -99,12 +99,15 @@ def _compact(value: Json) -> str:
 class _Command:
     """What both commands need: the target's settings as words, with variables for credentials."""
 
-    def __init__(self, exchange: Exchange, connection: Connection, target: ServerTarget) -> None:
+    def __init__(
+        self, exchange: Exchange, connection: Connection, target: ServerTarget, shell: Shell
+    ) -> None:
         self.exchange = exchange
         self.connection = connection
         self.target = target
         self.headers = {**target.headers, **(exchange.edited_headers or {})}
-        self.writer = ScriptWriter()
+        self.shell = shell
+        self.writer = ScriptWriter(shell)
         self.body = Body.of(exchange.request_body)
         self.request = _loaded(self.body.unmasked())
         self._secrets = Secrets([*Secrets.of(target), *self.body.secrets])
@@ -125,12 +128,15 @@ class _Command:
         """`lead`, and the value of a header or of a variable."""
         is_harmless = self.mask(value) == value and masked_command([value]) == (value,)
         if not value or (is_harmless and not may_be_credential(name, value)):
-            return quoted(lead + value)
+            return self.shell.quoted(lead + value)
         scheme = SCHEME.match(value)
         if scheme and name.lower() == "authorization":
             meaning = f"what follows {scheme[0].strip()} in the {kind} {name}"
-            return quoted(lead + scheme[0]) + self.writer.variable("TOKEN", meaning, value[scheme.end() :])
-        return quoted(lead) + self.writer.variable(name, f"the value of the {kind} {name}", value)
+            return self.secret_after(lead + scheme[0], "TOKEN", meaning, value[scheme.end() :])
+        return self.secret_after(lead, name, f"the value of the {kind} {name}", value)
+
+    def secret_after(self, lead: str, name: str, meaning: str, value: str) -> str:
+        return self.shell.joined([self.shell.quoted(lead), self.writer.variable(name, meaning, value)])
 
     def header_options(self, headers: Mapping[str, str]) -> list[str]:
         phrases = []
@@ -159,7 +165,12 @@ class _Send(_Command):
         elif is_demo:
             phrases = [target.command[-1], *self._request()]
         else:
-            phrases = [*self._request(), *self._command_options(), "--", *self._command()]
+            phrases = [
+                *self._request(),
+                *self._command_options(),
+                self.shell.end_of_options,
+                *self._command(),
+            ]
         self.writer.add("skills-inspector send", *phrases)
         return self.writer.script()
 
@@ -189,7 +200,7 @@ class _Send(_Command):
         if target.transport is not Transport.AUTO:
             phrases.append(f"--transport {target.transport}")
         if target.ca_file:
-            phrases.append(f"--ca-file {quoted(str(target.ca_file.absolute()))}")
+            phrases.append(f"--ca-file {self.shell.quoted(str(target.ca_file.absolute()))}")
         if target.proxy:
             phrases.append(f"--proxy {self.url(target.proxy, 'the URL of the proxy')}")
         return phrases + self._sign_in_options()
@@ -216,12 +227,12 @@ class _Send(_Command):
             self.writer.remark(
                 "Set MCP_ACCESS_TOKEN to an access token, or leave it unset to use your sign-in."
             )
-            phrases.append('${MCP_ACCESS_TOKEN:+"--header=Authorization: Bearer $MCP_ACCESS_TOKEN"}')
+            phrases.append(self.shell.if_set("MCP_ACCESS_TOKEN", "--header=Authorization: Bearer "))
         return phrases
 
     def _command_options(self) -> list[str]:
         target = self.target
-        phrases = [f"--env {quoted(entry)}" for entry in target.passed_env]
+        phrases = [f"--env {self.shell.quoted(entry)}" for entry in target.passed_env]
         passed = {entry.removesuffix("?") for entry in target.passed_env}
         for name, value in target.env.items():
             if name not in passed:
@@ -237,8 +248,8 @@ class _Send(_Command):
         words: list[str] = []
         for place, masked in enumerate(masked_command(command)):
             masked = self.mask(masked)
-            if masked == MASK and words and re.fullmatch(r"--?[a-z][a-z-]*", words[-1]):
-                option = words[-1]
+            if masked == MASK and words and re.fullmatch(r"--?[a-z][a-z-]*", command[place - 1]):
+                option = command[place - 1]
                 words.append(self.writer.variable(option, f"the value of {option}", command[place]))
             else:
                 words.append(self.writer.filled(masked, command[place], f"argument {place} of the command"))
@@ -257,7 +268,7 @@ class _Curl(_Command):
             common = [f'--header "{_SESSION}: $session"', *common]
         phrases = ["curl --silent --show-error --no-buffer"]
         if http.verb != "POST":
-            phrases.append(f"--request {quoted(http.verb)}")
+            phrases.append(f"--request {self.shell.quoted(http.verb)}")
         phrases += self._headers(own)
         phrases += self.header_options(self.exchange.edited_headers or {})
         if self.body.size:
@@ -269,10 +280,12 @@ class _Curl(_Command):
         target = self.target
         phrases = self.header_options(target.headers)
         if self.is_signed_in:
-            token = self.writer.variable("ACCESS_TOKEN", "an access token for this server", "")
-            phrases.append(f"--header 'authorization: Bearer '{token}")
+            header = self.secret_after(
+                "authorization: Bearer ", "ACCESS_TOKEN", "an access token for this server", ""
+            )
+            phrases.append(f"--header {header}")
         if target.ca_file:
-            phrases.append(f"--cacert {quoted(str(target.ca_file.absolute()))}")
+            phrases.append(f"--cacert {self.shell.quoted(str(target.ca_file.absolute()))}")
         if target.proxy:
             phrases.append(f"--proxy {self.url(target.proxy, 'the URL of the proxy')}")
         return [*phrases, f"--globoff --url {self._address(http)}"]
@@ -299,15 +312,18 @@ class _Curl(_Command):
         }
         first = {name: value for name, value in agreed.items() if name != _REVISION}
         self.writer.remark("This server keeps sessions, so the first two commands open one.")
+        quietly = f"--silent --show-error --output {self.shell.nowhere}"
+        start, end = self.shell.keeping_header(_SESSION, "session")
         self.writer.add(
-            "session=$(curl --silent --show-error --output /dev/null --dump-header -",
+            start,
+            quietly,
             *self._headers(_POST_HEADERS | first),
             self._data(_compact({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})),
             *common,
-            _SESSION_FROM_HEADERS,
+            end,
         )
         self.writer.add(
-            "curl --silent --show-error --output /dev/null",
+            f"curl {quietly}",
             *self._headers(_POST_HEADERS | agreed),
             self._data(_compact({"jsonrpc": "2.0", "method": "notifications/initialized"})),
             f'--header "{_SESSION}: $session"',

@@ -4,9 +4,7 @@ The system's own "open" is never used: for a script or a launcher, that would ru
 """
 
 import os
-import shutil
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,7 +12,9 @@ from pathlib import Path
 from inspector.model.command_lines import split_command
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
-from inspector.sources.wire.launch import CannotStart, launch_of
+from inspector.sources.wire.launch import launch_of
+from inspector.system import native
+from inspector.system.launch import CannotStart
 
 EDITOR_VARIABLE = "SKILLS_INSPECTOR_EDITOR"
 _LIKE_VS_CODE = ("--goto", "{path}:{line}")
@@ -52,7 +52,8 @@ async def open_in_editor(path: Path, line: int) -> None:
     words = (*editor, *(form.format(path=path, line=line) for form in forms))
     try:
         launch = await launch_of(ServerTarget("editor", command=words, inherit_env=True))
-        _start(launch.words, launch.environment)
+        with native.without_our_libraries():
+            _start(launch.words, launch.environment)
     except (CannotStart, OSError) as error:
         raise InputError(f"The editor could not be started. {error}") from error
 
@@ -64,12 +65,10 @@ def _editors() -> Iterator[Sequence[str]]:
     # Most that $VISUAL and $EDITOR name need a terminal, so only a known one counts.
     preferred = [(os.environ.get(name, "").split() or [""])[0] for name in ("VISUAL", "EDITOR")]
     for name in (*preferred, *_EDITORS):
-        if Path(name).stem.lower() in _EDITORS and shutil.which(name):
-            yield [name]
-    if sys.platform == "darwin":
-        yield ["open", "-t"]
-    elif sys.platform == "win32":
-        yield ["notepad.exe"]
+        if Path(name).stem.lower() in _EDITORS and (program := native.program_named(name, os.environ)):
+            yield [program]
+    if native.TEXT_EDITOR:
+        yield native.TEXT_EDITOR
 
 
 def _start(words: Sequence[str], environment: dict[str, str]) -> None:
@@ -80,7 +79,6 @@ def _start(words: Sequence[str], environment: dict[str, str]) -> None:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        **native.IN_BACKGROUND,
     )
     threading.Thread(target=process.wait, daemon=True).start()

@@ -13,6 +13,7 @@ from inspector.model.credentials import MASK, masked_command, masked_url
 from inspector.model.errors import InputError
 from inspector.model.oauth_settings import check_oauth
 from inspector.model.target import DEMO, GIT_PREFIX, NEXT_DEMO, PathTarget, ServerTarget, Target, Transport
+from inspector.system import native
 
 DEMO_SERVER_FLAG = "--demo-server"
 
@@ -110,11 +111,7 @@ def command_line_target(words: list[str]) -> ServerTarget:
 def _is_program(path: Path) -> bool:
     if not path.is_file() or path.suffix.lower() in (".json", ".skillsnap", ".skillsrec", ".toml", ".md"):
         return False
-    return (
-        path.suffix.lower() in (".exe", ".cmd", ".bat")
-        if sys.platform == "win32"
-        else os.access(path, os.X_OK)
-    )
+    return native.is_program(path)
 
 
 def parse_headers(lines: Iterable[str]) -> dict[str, str]:

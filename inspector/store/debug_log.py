@@ -1,13 +1,13 @@
 """What to do about a fault of our own: one plain message, and a masked log for a bug report."""
 
 import platform
-import shlex
 import sys
 import traceback
 from datetime import datetime
 from pathlib import Path
 
 from inspector import __version__
+from inspector.model.command_lines import join_command
 from inspector.model.credentials import credentials_in_command, masked_command
 from inspector.model.errors import InputError
 from inspector.model.secrets import Secrets
@@ -40,7 +40,7 @@ def _describe(error: BaseException) -> str:
     lines = [
         f"Skills Inspector {__version__}",
         f"Python {platform.python_version()} on {platform.platform()}",
-        f"Command: skills-inspector {shlex.join(masked_command(sys.argv[1:]))}",
+        f"Command: skills-inspector {join_command(masked_command(sys.argv[1:]))}",
         "",
         "".join(traceback.format_exception(error)),
     ]

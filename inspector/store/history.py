@@ -40,7 +40,9 @@ def server_key(target: ServerTarget) -> str:
     folder = None
     if target.command and not target.shown_as:
         folder = str(target.cwd or Path.cwd())
-    described = ascii((target.name, masked_address(target), folder, settings))
+    # This names a stored file, so its quoting cannot change.
+    address = masked_address(target, windows=False)
+    described = ascii((target.name, address, folder, settings))
     return target.saved_id or hashlib.sha256(described.encode()).hexdigest()[:32]
 
 

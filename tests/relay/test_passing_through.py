@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from inspector.relay.environment import without_bundle, without_coercion
+from inspector.relay.environment import without_bundle
 from tests.relay.hosting import Host, lines_of, relayed, script
 from tests.support import is_alive, run_cli, wait_for
 
@@ -60,6 +60,8 @@ def test_the_whole_environment(file, locale):
 
 
 def test_what_python_and_the_bundle_add_is_taken_back():
+    from inspector.relay.posix import without_coercion
+
     assert without_coercion({"LC_CTYPE": "UTF-8", "A": "1"}, is_utf8_mode=True) == {"A": "1"}
     assert without_coercion({"LC_CTYPE": "UTF-8"}, is_utf8_mode=False) == {"LC_CTYPE": "UTF-8"}
     assert without_bundle({"_PYI_ARCHIVE_FILE": "x", "A": "1"}) == {"A": "1"}

@@ -12,6 +12,7 @@ CANNOT_DECODE = r"UnicodeDecodeError|codec can't decode|(invalid|not( contain)? 
 
 # An earlier line may be a warning that the server lived through.
 _LAST_LINES = 20
+_COMMAND_NOT_FOUND_ON_WINDOWS = 9009  # of cmd.exe, and of the stand-in for a Python that is not installed
 
 
 def _last_words(refusal: Refusal, pattern: str) -> str | None:
@@ -31,12 +32,14 @@ def _ended_with(pattern: str) -> Callable[[Refusal], Sign | None]:
 
 
 def _program_missing(refusal: Refusal) -> Sign | None:
-    if refusal.failure.exit_code != COMMAND_NOT_FOUND:
-        return None
-    words = _last_words(refusal, r"not found|no such file")
+    code = refusal.failure.exit_code
+    if code not in (COMMAND_NOT_FOUND, _COMMAND_NOT_FOUND_ON_WINDOWS):
+        # A batch file often turns that code into 1.
+        return _ended_with("is not recognized as an internal or external command")(refusal)
+    words = _last_words(refusal, r"not found|no such file|not recognized")
     if words:
-        return Sign(f"It exited with {COMMAND_NOT_FOUND}, after {words}.")
-    return Sign(f"It exited with {COMMAND_NOT_FOUND}, as a shell does that cannot find a program.")
+        return Sign(f"It exited with {code}, after {words}.")
+    return Sign(f"It exited with {code}, as a shell does that cannot find a program.")
 
 
 def _serves_http(refusal: Refusal) -> Sign | None:

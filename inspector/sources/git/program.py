@@ -5,9 +5,7 @@ diff or signature check, and no alias can replace them. What is left is switched
 """
 
 import os
-import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -17,6 +15,7 @@ from typing import IO
 from inspector.model import limits
 from inspector.model.text import show_size
 from inspector.sources.wire.environment import caller_environment
+from inspector.system import native
 
 _OPTIONS = (
     "--no-pager",
@@ -82,7 +81,7 @@ class Git:
                     stdin=stdin,
                     stdout=stdout,
                     stderr=stderr,
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                    **native.IN_BACKGROUND,
                 )
                 self._wait(process, stdout)
                 if process.returncode:
@@ -130,14 +129,11 @@ def _ends_soon(process: subprocess.Popen[bytes]) -> bool:
 
 
 def _find_program() -> str:
-    """Never in the current directory, where Windows looks first, and which may be the repository."""
-    name = "git"
-    if sys.platform == "win32":
-        name = "git.exe"
-    for folder in map(Path, os.get_exec_path()):
-        if folder.is_absolute() and shutil.which(folder / name):
-            return str(folder / name)
-    raise GitError("git is not installed, or not on the PATH")
+    """Never in the current directory, which may be the repository."""
+    program = native.program_named(native.GIT, os.environ)
+    if program is None:
+        raise GitError("git is not installed, or not on the PATH")
+    return program
 
 
 def _environment() -> dict[str, str]:

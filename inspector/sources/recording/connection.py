@@ -15,7 +15,7 @@ from inspector.model.logs import telling_end
 from inspector.model.recording import OPENINGS
 from inspector.model.replies import Failure, FailureKind, Read, Reply
 from inspector.model.secrets import Secrets
-from inspector.model.text import count, shorten
+from inspector.model.text import count, shorten, show_exit_code
 from inspector.model.traffic import Body, Exchange, RunMark, excerpt
 from inspector.model.values import Json, member, same, string
 from inspector.sources.reading import read_of
@@ -323,8 +323,10 @@ def _shown(line: Line) -> Body | str:
 
 
 def _how_it_ended(status: int | None) -> str:
-    if status is None or status >= 0:
-        return f"exited with code {status}"
+    if status is None:
+        return "exited"
+    if status >= 0:
+        return f"exited with code {show_exit_code(status)}"
     with contextlib.suppress(ValueError):
         return f"ended by {signal.Signals(-status).name}"
     return f"ended by signal {-status}"

@@ -1,7 +1,6 @@
 """What the host received on one connection, as a capture. What it never asked for is simply not there."""
 
 import json
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,6 +15,7 @@ from inspector.model.capture import (
     LeftOut,
     Origin,
 )
+from inspector.model.command_lines import join_command
 from inspector.model.credentials import MASK
 from inspector.model.recording import OPENINGS, Request, Visit
 from inspector.model.replies import Failure, FailureKind, Reply
@@ -39,7 +39,7 @@ def capture_of(connection: Connection, probe: Connection | None, blobs: Blobs) -
     skills = skills_of(connection, pages, handshake)
     first = connection.first
     return Capture(
-        Origin(Kind.SERVER, first.name or "server", shlex.join(map(str, first.command)), "stdio"),
+        Origin(Kind.SERVER, first.name or "server", join_command(list(map(str, first.command))), "stdio"),
         blobs,
         started=datetime.fromtimestamp(first.at, UTC),
         seconds=max(0.0, connection.last.at - first.at),

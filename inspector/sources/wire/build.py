@@ -2,10 +2,7 @@
 
 import asyncio
 import contextlib
-import os
-import signal
 import subprocess
-import sys
 from dataclasses import replace
 
 from inspector.model import logs
@@ -14,14 +11,13 @@ from inspector.model.credentials import masked_command
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget
-from inspector.model.text import shorten
+from inspector.model.text import shorten, show_exit_code
 from inspector.model.traffic import ServerLog, excerpt
-from inspector.sources.wire.launch import CannotStart, Launch, launch_of
-from inspector.sources.wire.stdio import NO_WINDOW, kill_tree, signal_group
-from inspector.sources.wire.watchdog import ending_with_us
+from inspector.sources.wire.child import start_child, wait_for
+from inspector.sources.wire.launch import launch_of
+from inspector.system.launch import CannotStart, Launch
 
 _GRACE_SECONDS = 0.3
-_KILL_SECONDS = 2.0
 _LINE_BYTES = 4000
 _EVIDENCE_LINES = 12
 
@@ -34,12 +30,12 @@ async def run_build(target: ServerTarget, log: ServerLog, secrets: Secrets) -> F
     log.add(secrets.mask(f"$ {join_command(masked_command(target.build))}"))
     try:
         launch = await launch_of(as_command)
-        code = await _run(launch, target, output)
+        code = await _run(launch, as_command, output)
     except CannotStart as error:
         return Failure(FailureKind.BUILD, f"The build could not start. {error}", next_step=error.next_step)
     if code == 0:
         return None
-    message = f"The build failed with code {code}"
+    message = f"The build failed with code {show_exit_code(code)}"
     if code < 0:
         message = f"The build was ended by signal {-code}"
     line = logs.telling_line("\n".join(output.lines))
@@ -85,59 +81,19 @@ class _Output(asyncio.SubprocessProtocol):
 
 
 async def _run(launch: Launch, target: ServerTarget, output: _Output) -> int:
-    # Cancelled halfway, the start would leave children that nothing ends.
-    starting = asyncio.create_task(_start(launch, target, output))
+    starting = asyncio.create_task(
+        start_child(target, launch, output, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
+    )
     try:
-        process = await asyncio.shield(starting)
+        child = await asyncio.shield(starting)
+        await output.exited.wait()
     except asyncio.CancelledError:
-        with contextlib.suppress(CannotStart), contextlib.closing(await starting) as process:
-            await _end(process, output)
+        with contextlib.suppress(CannotStart), contextlib.closing(await starting) as child:
+            await child.end(output.drained)
+            await wait_for(output.exited, _GRACE_SECONDS)
         raise
-    with contextlib.closing(process), ending_with_us(process.get_pid()):
-        try:
-            await output.exited.wait()
-        except asyncio.CancelledError:
-            await _end(process, output)
-            raise
+    with contextlib.closing(child):
         # A compiler's daemon may hold the pipe open. It is left to speed up the next build.
-        await _wait_for(output.drained, _GRACE_SECONDS)
+        await wait_for(output.drained, _GRACE_SECONDS)
     output.finish_line()
-    return process.get_returncode() or 0
-
-
-async def _start(launch: Launch, target: ServerTarget, output: _Output) -> asyncio.SubprocessTransport:
-    try:
-        process, _ = await asyncio.get_running_loop().subprocess_exec(
-            lambda: output,
-            *launch.words,
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.STDOUT,
-            cwd=target.cwd,
-            env=launch.environment,
-            start_new_session=os.name == "posix",
-            creationflags=NO_WINDOW,
-        )
-    except (OSError, ValueError) as error:
-        raise CannotStart(
-            f"{target.build[0]}: {getattr(error, 'strerror', error)}.",
-            "Make the file executable, or name its interpreter first, as in `sh build.sh`.",
-        ) from error
-    return process
-
-
-async def _end(process: asyncio.SubprocessTransport, output: _Output) -> None:
-    if sys.platform == "win32":
-        await kill_tree(process.get_pid())
-    else:
-        try:
-            signal_group(process.get_pid(), signal.SIGTERM)
-            await _wait_for(output.drained, _GRACE_SECONDS)
-        finally:
-            signal_group(process.get_pid(), signal.SIGKILL)
-    await _wait_for(output.exited, _KILL_SECONDS)
-
-
-async def _wait_for(event: asyncio.Event, seconds: float) -> None:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
+    return child.process.get_returncode() or 0

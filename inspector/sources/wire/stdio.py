@@ -2,31 +2,28 @@
 
 import asyncio
 import contextlib
-import os
-import signal
-import subprocess
-import sys
 from collections.abc import Mapping
 from typing import cast
 
 from inspector.model import limits, logs
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.target import ServerTarget
+from inspector.model.text import show_exit_code
 from inspector.sources.wire.call import Call
-from inspector.sources.wire.launch import CannotStart, Launch, launch_of
+from inspector.sources.wire.child import Child, start_child, wait_for
+from inspector.sources.wire.launch import launch_of
 from inspector.sources.wire.recorder import Recorder
 from inspector.sources.wire.transport import CLOSED_BY_US, TOO_LARGE, ConnectionFailed, Receiver
-from inspector.sources.wire.watchdog import ending_with_us
+from inspector.system import native
+from inspector.system.launch import CannotStart, Launch
 
 _STDIN = 0
 _STDOUT = 1
 _STDERR = 2
 _GRACE_SECONDS = 0.3
 _OWN_END_SECONDS = 2.0  # as the official SDKs give
-_KILL_SECONDS = 2.0
 _STDERR_LINE_BYTES = 4000
 _STDERR_LINES_PER_CHUNK = 1000
-NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _FEW_VARIABLES = (
     " It gets only a few of your environment variables, as from a host. If it needs another, pass that with"
     " --env NAME or all with --inherit-env; in the window, see the connection's settings."
@@ -42,8 +39,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
         self._recorder = recorder
         self._receiver = receiver
         self._spawning: asyncio.Task[None] | None = None
-        self._process: asyncio.SubprocessTransport | None = None
-        self._watchdog = contextlib.ExitStack()
+        self._child: Child | None = None
         self._line = bytearray()
         self._stderr_line = b""
         self._stderr_start = recorder.monitor.log.total
@@ -61,26 +57,12 @@ class StdioTransport(asyncio.SubprocessProtocol):
             self._spawning = asyncio.create_task(self._spawn(launch))
             await asyncio.shield(self._spawning)
         except CannotStart as error:
-            raise _cannot_start(str(error), error.next_step) from error
+            failure = Failure(FailureKind.UNREACHABLE, str(error), next_step=error.next_step)
+            raise ConnectionFailed(failure) from error
 
     async def _spawn(self, launch: Launch) -> None:
-        try:
-            self._process, _ = await asyncio.get_running_loop().subprocess_exec(
-                lambda: self,
-                *launch.words,
-                cwd=self._target.cwd,
-                env=launch.environment,
-                start_new_session=sys.platform != "win32",
-                creationflags=NO_WINDOW,
-            )
-        except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", error)
-            raise _cannot_start(
-                f"The command {self._target.command[0]} could not be started: {reason}.",
-                "Make the file executable, or name its interpreter first, as in `python server.py`.",
-            ) from error
-        self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(_STDIN))
-        self._watchdog.enter_context(ending_with_us(self._process.get_pid()))
+        self._child = await start_child(self._target, launch, self)
+        self._stdin = cast(asyncio.WriteTransport, self._child.process.get_pipe_transport(_STDIN))
 
     async def send(self, call: Call) -> None:
         if not self._stdin.is_closing():
@@ -124,8 +106,8 @@ class StdioTransport(asyncio.SubprocessProtocol):
 
     def _report_end(self) -> None:
         try:
-            if self._process and not self._is_closing:
-                self._receiver.end(self._why_it_ended(self._process.get_returncode()))
+            if self._child and not self._is_closing:
+                self._receiver.end(self._why_it_ended(self._child.process.get_returncode()))
         except Exception as error:
             self._receiver.crash(error)
 
@@ -156,7 +138,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
         elif code < 0:
             message = f"The server was ended by signal {-code}."
         else:
-            message = f"The server exited with code {code}."
+            message = f"The server exited with code {show_exit_code(code)}."
         next_step = "Run the command in a terminal to see why it ends. It must keep reading standard input."
         if not self._has_answered and not self._target.inherit_env:
             next_step += _FEW_VARIABLES
@@ -165,48 +147,19 @@ class StdioTransport(asyncio.SubprocessProtocol):
 
     async def let_end(self) -> None:
         self._is_closing = True
-        if self._process:
+        if self._child:
             self._stdin.close()
-            await self._wait_for_exit(_OWN_END_SECONDS)
+            await wait_for(self._exited, _OWN_END_SECONDS)
 
     async def close(self, session_headers: Mapping[str, str]) -> None:
-        """Close its input, then ask, then insist; the last step also takes the children that it left."""
         self._is_closing = True
         if self._spawning:
             await asyncio.gather(self._spawning, return_exceptions=True)
-        if self._process is None:
+        if self._child is None:
             return
-        pid = self._process.get_pid()
-        with self._watchdog, contextlib.closing(self._process):
+        with contextlib.closing(self._child):
             self._stdin.close()
-            if sys.platform == "win32":
-                await kill_tree(pid)  # the tree can be found only while its root lives
-            else:
-                try:
-                    await self._wait_for_exit(_GRACE_SECONDS)
-                    signal_group(pid, signal.SIGTERM)
-                    await self._wait_for_exit(_GRACE_SECONDS)
-                finally:
-                    signal_group(pid, signal.SIGKILL)
-            await self._wait_for_exit(_KILL_SECONDS)
-
-    async def _wait_for_exit(self, seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._exited.wait()
-
-
-def signal_group(pid: int, number: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, number)
-
-
-async def kill_tree(pid: int) -> None:
-    command = ["taskkill", "/T", "/F", "/PID", str(pid)]
-    await asyncio.to_thread(
-        subprocess.run, command, stdin=subprocess.DEVNULL, capture_output=True, creationflags=NO_WINDOW
-    )
-
-
-def _cannot_start(message: str, next_step: str) -> ConnectionFailed:
-    return ConnectionFailed(Failure(FailureKind.UNREACHABLE, message, next_step=next_step))
+            try:
+                await wait_for(self._exited, native.SECONDS_TO_END_UNASKED)
+            finally:
+                await self._child.end(self._exited)

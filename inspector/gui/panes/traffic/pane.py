@@ -29,7 +29,7 @@ from inspector.gui.worker import Latest, Worker
 from inspector.model.text import count
 from inspector.model.traffic import Exchange, RunMark, TrafficLog
 from inspector.reports.commands import curl_command, is_repeatable, send_command
-from inspector.reports.shell import Script
+from inspector.reports.scripts import Script
 from inspector.reports.traffic import client_of, show_instant
 
 _LEAST_WIDTH = 330

@@ -1,28 +1,15 @@
-"""Writes commands for a POSIX shell, with a variable wherever a credential was."""
+"""Writes commands for a shell, with a variable wherever a credential was."""
 
 import re
-import shlex
 from dataclasses import dataclass
 
-from inspector.model.credentials import MASK, utf8
-from inspector.model.text import printable
+from inspector.model.credentials import MASK
+from inspector.reports.shells import Shell
 
 # Our own, so that no server's settings can name a variable that the user has set for something else.
 _PREFIX = "MCP_"
 _WIDTH = 100
 _NAME_BEFORE = re.compile(r"""([A-Za-z][\w.-]*)\\?["']?\s*[=:]\s*\\?["']?$""")
-
-
-def quoted(text: str) -> str:
-    """One word. What could steer a terminal that it is pasted into is spelled in octal."""
-    parts = []
-    for piece in re.split(r"([^ -~\n]+)", text):
-        if printable(piece) != piece or "\t" in piece:
-            octal = "".join(f"\\{byte:03o}" for byte in utf8(piece))
-            parts.append(f"\"$(printf '{octal}')\"")
-        elif piece:
-            parts.append(shlex.quote(piece))
-    return "".join(parts) or "''"
 
 
 @dataclass(frozen=True)
@@ -34,10 +21,11 @@ class Script:
 class ScriptWriter:
     """Its methods give words that are ready for the shell."""
 
-    def __init__(self) -> None:
+    def __init__(self, shell: Shell) -> None:
+        self.shell = shell
         self._meanings: dict[str, str] = {}
         self._by_value: dict[str, str] = {}
-        self._remarks: list[str] = []
+        self._remarks = list(shell.remarks)
         self._commands: list[str] = []
 
     def variable(self, name: str, meaning: str, value: str) -> str:
@@ -51,29 +39,30 @@ class ScriptWriter:
                 unique = f"{stem}_{number}"
             self._meanings[unique] = meaning
             self._by_value[value] = unique
-        return f'"${{{self._by_value[value]}:?}}"'
+        return self.shell.needed(self._by_value[value])
 
     def filled(self, masked: str, original: str, place: str, name: str = "SECRET") -> str:
         """`masked` with a variable for each mask that hides a part of `original`."""
+        quoted = self.shell.quoted
         if masked == original:
             return quoted(masked)
         pieces = masked.split(MASK)
-        word = ""
+        parts = []
         for before, value in zip(pieces, _hidden_parts(pieces, original), strict=False):
             if before:
-                word += quoted(before)
+                parts.append(quoted(before))
             named = _NAME_BEFORE.search(before[-80:])
             if value == MASK:
-                word += quoted(MASK)
+                parts.append(quoted(MASK))
             elif before.endswith("://"):
-                word += self.variable("LOGIN", f"the user:password in {place}", value)
+                parts.append(self.variable("LOGIN", f"the user:password in {place}", value))
             elif named:
-                word += self.variable(named[1], f"the value of {named[1]} in {place}", value)
+                parts.append(self.variable(named[1], f"the value of {named[1]} in {place}", value))
             else:
-                word += self.variable(name, f"the secret in {place}", value)
-        if pieces[-1]:
-            word += quoted(pieces[-1])
-        return word
+                parts.append(self.variable(name, f"the secret in {place}", value))
+        if pieces[-1] or not parts:
+            parts.append(quoted(pieces[-1]))
+        return self.shell.joined(parts)
 
     def remark(self, text: str) -> None:
         self._remarks.append(text)
@@ -86,7 +75,7 @@ class ScriptWriter:
                 lines[-1] += f" {phrase}"
             else:
                 lines.append(f"  {phrase}")
-        self._commands.append(" \\\n".join(lines))
+        self._commands.append(f" {self.shell.continuation}\n".join(lines))
 
     def script(self) -> Script:
         remarks = [f"Set {name} to {meaning}." for name, meaning in self._meanings.items()] + self._remarks

@@ -1,0 +1,68 @@
+"""A server or a build as a child process, held together with all that it starts."""
+
+import asyncio
+import contextlib
+from typing import Any
+
+from inspector.model.target import ServerTarget
+from inspector.system import native
+from inspector.system.launch import CannotStart, Launch
+
+_GRACE_SECONDS = 0.3
+_KILL_SECONDS = 2.0
+
+
+class Child:
+    """Until it is closed, its whole tree ends with this program, even in a crash."""
+
+    def __init__(self, process: asyncio.SubprocessTransport) -> None:
+        self.process = process
+        try:
+            self._tree = native.ProcessTree(process.get_pid())
+        except OSError:
+            process.close()
+            raise
+
+    async def end(self, gone: asyncio.Event) -> None:
+        """Asks, then insists. The last step also takes the children that it left."""
+        try:
+            if self._tree.ask_to_end():
+                await wait_for(gone, _GRACE_SECONDS)
+        finally:
+            self._tree.kill()
+        await wait_for(gone, _KILL_SECONDS)
+
+    def close(self) -> None:
+        """The children that are left live on."""
+        self.process.close()
+        self._tree.release()
+
+
+async def start_child(
+    target: ServerTarget, launch: Launch, protocol: asyncio.SubprocessProtocol, **streams: Any
+) -> Child:
+    """Raises `CannotStart`. Shield it: cancelled halfway, it would leave children that nothing ends."""
+    loop = asyncio.get_running_loop()
+    program, *arguments = launch.words
+    try:
+        with native.without_our_libraries():
+            process, _ = await loop.subprocess_exec(
+                lambda: protocol,
+                program,
+                *arguments,
+                cwd=target.cwd,
+                env=launch.environment,
+                **streams,
+                **native.AS_TREE,
+            )
+        return Child(process)
+    except (OSError, ValueError) as error:
+        reason = str(getattr(error, "strerror", error)).replace("%1", "it").rstrip(". ")
+        message = f"The command {target.command[0]} could not be started: {reason}."
+        raise CannotStart(message, native.TO_MAKE_IT_RUN) from error
+
+
+async def wait_for(event: asyncio.Event, seconds: float) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

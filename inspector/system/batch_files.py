@@ -1,0 +1,48 @@
+"""Quotes a command for a .cmd or .bat file, or refuses one that would not arrive unchanged."""
+
+import re
+from collections.abc import Sequence
+
+from inspector.system.launch import CannotStart
+
+_BATCH_LINE_CHARACTERS = 8000  # cmd.exe takes 8,191, and a shim adds words of its own
+_NEEDS_NO_QUOTES = re.compile(r"[A-Za-z0-9_@+./:\\-]+")
+# What a batch file can do that makes cmd.exe read its arguments once more, and the characters that suffer.
+_SECOND_READINGS = (
+    (re.compile(rb"(?im)(^|[&|(])[ \t@]*call\b[^\n&|]*%\*"), "%^"),
+    (re.compile(rb"(?i)enabledelayedexpansion"), "!"),
+)
+_AVOID_THE_BATCH_FILE = "Name the program that it starts, as in `node server.js`, or use a variable."
+
+
+def fragile_characters(batch_file: bytes) -> str:
+    """Those that this batch file would alter in an argument, however it is quoted."""
+    return "".join(characters for pattern, characters in _SECOND_READINGS if pattern.search(batch_file))
+
+
+def batch_line(words: Sequence[str], fragile: str = "") -> str:
+    """A batch file and its arguments, quoted so that they survive cmd.exe and the file's own `%*`."""
+    for position, word in enumerate(words, 1):
+        for character in "\r\n\x00\x1a" + fragile:
+            if character in word:
+                raise CannotStart(
+                    f"Word {position} of the command holds {character!r}, which would not pass through"
+                    " this batch file unchanged.",
+                    _AVOID_THE_BATCH_FILE,
+                )
+    line = " ".join(map(_quoted, words))
+    if len(line) > _BATCH_LINE_CHARACTERS:
+        raise CannotStart(
+            f"The command has {len(line):,} characters, and a batch file takes {_BATCH_LINE_CHARACTERS:,}.",
+            _AVOID_THE_BATCH_FILE,
+        )
+    return line
+
+
+def _quoted(word: str) -> str:
+    if _NEEDS_NO_QUOTES.fullmatch(word):
+        return word
+    # The C runtime halves the backslashes before a quote.
+    word = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word)
+    # To cmd.exe, `\"` would end the quotes. `""` leaves them open, and the C runtime reads it as one quote.
+    return '"' + word.replace('"', '""') + '"'

@@ -1,0 +1,17 @@
+"""What the system is asked to start."""
+
+from typing import NamedTuple
+
+
+class Launch(NamedTuple):
+    words: tuple[str, ...]
+    environment: dict[str, str]
+
+    def __repr__(self) -> str:
+        return "Launch(…)"  # both hold secrets
+
+
+class CannotStart(Exception):
+    def __init__(self, message: str, next_step: str) -> None:
+        super().__init__(message)
+        self.next_step = next_step
