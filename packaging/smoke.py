@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-DEMO_HEADLINE = "15 of 20 files verified"
+_VERIFIED_FILES = 14
+DEMO_HEADLINE = f"{_VERIFIED_FILES} of 20 files verified"
 _PATIENCE = 300  # seconds, for any one step
 
 
@@ -54,8 +55,8 @@ def run(home: Path, *command: str | Path) -> subprocess.CompletedProcess[str]:
 def check_demo(app: Installed, home: Path) -> None:
     outputs = [word for name in ("r.json", "r.html", "r.md", "r.xml", "r.sarif") for word in ("-o", name)]
     done = run(home, app.program, "verify", "demo", *outputs)
-    is_verified = done.returncode == 1 and DEMO_HEADLINE in done.stdout
-    check(is_verified, "the demo is verified", done.stdout + done.stderr)
+    output = done.stdout + done.stderr
+    check(done.returncode == 1 and DEMO_HEADLINE in output, "the demo is verified", output)
     check(DEMO_HEADLINE in (home / "r.html").read_text("utf-8"), "reports are written")
 
 
@@ -69,10 +70,13 @@ def check_http(app: Installed, home: Path) -> None:
 
 
 def check_project(app: Installed, home: Path) -> None:
-    written = run(home, app.program, "init", "--", *app.demo_server)
-    done = run(home, app.program, "verify", "local")
+    skill = home / "skills" / "greet"
+    skill.mkdir(parents=True)
+    (skill / "SKILL.md").write_bytes(b"---\nname: greet\ndescription: Use it to greet.\n---\nSay hello.\n")
+    written = run(home, app.program, "init", "skills")
+    done = run(home, app.program, "verify", "--project", "skills-inspector.toml", "skills")
     output = written.stderr + done.stdout + done.stderr
-    check(DEMO_HEADLINE in done.stdout, "a project file is written and read", output)
+    check(done.returncode == 0, "a project file is written and read", output)
 
 
 def check_relay(app: Installed, home: Path) -> None:
@@ -80,7 +84,9 @@ def check_relay(app: Installed, home: Path) -> None:
     done = run(home, app.program, "verify", "--no-second-look", "--", *relay)
     check(DEMO_HEADLINE in done.stdout, "the relay passes the demo on", done.stdout + done.stderr)
     done = run(home, app.program, "verify", "host.skillsrec")
-    check(DEMO_HEADLINE in done.stdout, "its recording is verified", done.stdout + done.stderr)
+    check(
+        f"{_VERIFIED_FILES} verified" in done.stdout, "its recording is verified", done.stdout + done.stderr
+    )
     if sys.platform == "linux":
         # The relay's child prints what its parent has loaded. A host waits for all of that.
         loaded = run(home, app.program, "relay", "--", "sh", "-c", "cat /proc/$PPID/maps").stdout

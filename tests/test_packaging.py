@@ -1,4 +1,4 @@
-"""The macOS bundle's Info.plist, and the versions that each platform is given."""
+"""The macOS bundle's Info.plist, the versions that each platform is given, and the smoke test."""
 
 import importlib
 import plistlib
@@ -12,14 +12,20 @@ import pytest
 from packaging.requirements import Requirement
 
 from inspector import __version__
+from tests.support import run_cli
 
 ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture
-def mac(monkeypatch):
+def script(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "packaging")
-    return importlib.import_module("info_plist")
+    return importlib.import_module
+
+
+@pytest.fixture
+def mac(script):
+    return script("info_plist")
 
 
 @pytest.fixture
@@ -89,3 +95,7 @@ def test_each_platform_has_one_pin_for_each_requirement_and_it_fits(system, mach
     assert set(Counter(pin.name for pin in pins).values()) == {1}
     versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
     assert [each for each in applying(wanted, environment) if versions[each.name] not in each.specifier] == []
+
+
+def test_the_smoke_test_expects_what_the_demo_gives(script):
+    assert script("smoke").DEMO_HEADLINE in run_cli("verify", "demo").stdout
