@@ -8,29 +8,33 @@ bootstrap.py peers        install Chromium and the other servers and readers tha
 bootstrap.py readers      compare the host verdicts with the real readers, on thousands of servers
 bootstrap.py bench        run the benchmarks
 bootstrap.py bundle       build the desktop app in dist/, and smoke-test it
+bootstrap.py installs     install from a wheel and from a git URL, and smoke-test each
+bootstrap.py wheels       check that every supported platform has wheels for all that we need
+bootstrap.py windows ...  under Wine: subset, test [ARG], run ARG..., bundle or python ARG...
 """
 
-import hashlib
 import os
-import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-VENV = ROOT / ".venv"
-PEERS = VENV / "peers"
-PINS = ROOT / "packaging" / "pins.txt"
-SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"
-PYTHON = VENV / SCRIPTS / "python"
+import wine
+from provisioning import (
+    PEERS,
+    PYTHON,
+    QT_PACKAGES,
+    ROOT,
+    SCRIPTS,
+    VENV,
+    X11_PACKAGES,
+    install,
+    make_environment,
+    need_packages,
+    run,
+    tool,
+)
 
-# Without these, Qt aborts.
-QT_PACKAGES = """libegl1 libgl1 libx11-6 libdbus-1-3 libfontconfig1 libfreetype6 libglib2.0-0 libxkbcommon0
-    fonts-dejavu-core"""
-X11_PACKAGES = """libx11-xcb1 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1
-    libxcb-randr0 libxcb-render-util0 libxcb-render0 libxcb-shape0 libxcb-shm0 libxcb-sync1 libxcb-util1
-    libxcb-xfixes0 libxcb-xkb1"""
 TYPESCRIPT_SDK = (
     "@modelcontextprotocol/client@2.6.0",
     "@modelcontextprotocol/server@2.6.0",
@@ -38,58 +42,8 @@ TYPESCRIPT_SDK = (
 )
 NPM_YAML = "yaml@2.9.1"  # what our reading of YAML 1.2 is held to
 FAST_AGENT = "fast-agent-mcp==0.10.48"
+POWERSHELL = "powershell=7"  # in which the commands that are copied on Windows are tested
 OFFICIAL_INSPECTOR = "@modelcontextprotocol/inspector@2.19.0"
-
-
-def run(*command: object) -> None:
-    if status := subprocess.run([str(word) for word in command], check=False).returncode:
-        sys.exit(status)
-
-
-def tool(*words: object) -> None:
-    os.chdir(ROOT)
-    run(PYTHON, "-m", *words)
-
-
-def need_packages(names: str) -> None:
-    """On Debian and Ubuntu, installs what is missing, or prints the line that does."""
-    if not shutil.which("dpkg-query"):
-        return
-    query = ["dpkg-query", "-W", "-f", "${db:Status-Status} ${Package}\n"]
-    lines = set(subprocess.run(query, capture_output=True, text=True, check=False).stdout.splitlines())
-    missing = [name for name in names.split() if not {f"installed {name}", f"installed {name}t64"} & lines]
-    if not missing:
-        return
-    install = ["apt-get", "install", "-y", "--no-install-recommends", *missing]
-    if os.geteuid() != 0:
-        sys.exit(
-            "Install these first, then run this again:\n\n  sudo"
-            f" apt-get update && sudo {shlex.join(install)}"
-        )
-    os.environ["DEBIAN_FRONTEND"] = "noninteractive"
-    run("apt-get", "update", "-qq")
-    run(*install, "-qq")
-
-
-def make_environment(folder: Path) -> None:
-    try:
-        import ensurepip  # noqa: F401 - Debian ships it apart from Python
-    except ImportError:
-        need_packages(f"python3.{sys.version_info.minor}-venv")
-    if not (folder / "pyvenv.cfg").exists():
-        run(sys.executable, "-m", "venv", folder)
-
-
-def install(extra: str = "") -> None:
-    wanted = hashlib.sha256(PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    stamp = VENV / f"installed-{extra or 'app'}"
-    if stamp.exists() and stamp.read_text() == wanted:
-        return
-    print("Installing into .venv; this takes a minute, once.", file=sys.stderr)
-    make_environment(VENV)
-    project = f"{ROOT}[{extra}]" if extra else ROOT
-    run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-c", PINS, "-e", project)
-    stamp.write_text(wanted)
 
 
 def has_display() -> bool:
@@ -119,7 +73,7 @@ def demo() -> None:
 
 
 def test(*words: str) -> None:
-    need_packages(f"{QT_PACKAGES} procps")
+    need_packages(f"{QT_PACKAGES} procps curl git")
     install("dev")
     tool("pytest", "-q", *(words or ("-n", "auto", "--maxprocesses", "4")))
 
@@ -128,7 +82,8 @@ def lint() -> None:
     install("dev")
     tool("ruff", "check")
     tool("ruff", "format", "--check")
-    tool("mypy")
+    for platform in ("linux", "win32", "darwin"):
+        tool("mypy", "--platform", platform, "--cache-dir", f".mypy_cache/{platform}")
     run(VENV / SCRIPTS / "lint-imports")
 
 
@@ -187,6 +142,8 @@ def peers() -> None:
     install_readers()
     if not (shutil.which("chromium") or shutil.which("chromium-browser")):
         need_packages("chromium")
+    if not shutil.which("pwsh") and shutil.which("micromamba") and not (PEERS / "powershell").exists():
+        run("micromamba", "create", "-qy", "-p", PEERS / "powershell", "-c", "conda-forge", POWERSHELL)
     # FastMCP 3 needs an older `mcp` than ours.
     make_environment(PEERS / "fastmcp")
     run(PEERS / "fastmcp" / SCRIPTS / "python", "-m", "pip", "install", "--quiet", "fastmcp==3.4.18")
@@ -206,6 +163,46 @@ def bundle() -> None:
     run(PYTHON, ROOT / "packaging" / "finish_bundle.py")
 
 
+def installs() -> None:
+    need_packages(f"{QT_PACKAGES} {X11_PACKAGES} git")
+    install("dev")
+    run(PYTHON, ROOT / "packaging" / "installs.py")
+
+
+def wheels() -> None:
+    install("dev")
+    run(PYTHON, ROOT / "packaging" / "wheels.py")
+
+
+def windows(*words: str) -> None:
+    subset = ROOT / "tests" / "windows_subset.txt"
+    test = ("-m", "pytest", "-q", "-rs")
+    match words:
+        case ["subset"]:
+            commands = [(*test, "-n", "2", *subset.read_text().split())]
+        case ["test"]:
+            commands = [(*test, "-n", "2")]
+        case ["test", *rest]:
+            commands = [(*test, *rest)]
+        case ["run", *rest]:
+            commands = [("-m", "inspector", *rest)]
+        case ["python", *rest]:
+            commands = [tuple(rest)]
+        case ["bundle"]:
+            print("This bundle holds stand-ins for parts of Windows. It is for tests; do not ship it.")
+            build = ("-m", "PyInstaller", "--noconfirm", "--log-level=WARN", "packaging/bundle.spec")
+            commands = [build, ("packaging/finish_bundle.py",)]
+        case _:
+            sys.exit(__doc__)
+    install("dev")
+    npm_install(*TYPESCRIPT_SDK, NPM_YAML)
+    wine.set_up()
+    if words[0] not in ("run", "python"):
+        os.chdir(ROOT)
+    for command in commands:
+        wine.run_python(*command)
+
+
 COMMANDS = {
     "demo": demo,
     "run": inspect,
@@ -215,6 +212,9 @@ COMMANDS = {
     "readers": readers,
     "bench": bench,
     "bundle": bundle,
+    "installs": installs,
+    "wheels": wheels,
+    "windows": windows,
 }
 
 if __name__ == "__main__":

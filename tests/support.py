@@ -18,7 +18,7 @@ from inspector.model.replies import Read, Reply
 from inspector.model.results import Policy
 from inspector.model.target import ServerTarget
 from inspector.store.blobs import TemporaryBlobs
-from tests.platforms import IS_WINE
+from tests.platforms import IS_WINDOWS, IS_WINE
 from tests.servers.scripted import digest
 
 PEERS = Path(sys.prefix) / "peers"  # what `bootstrap.py peers` installs
@@ -110,6 +110,12 @@ def is_alive(pid):
         return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def peer_python(name):
+    if IS_WINDOWS:
+        return PEERS / name / "Scripts" / "python.exe"
+    return PEERS / name / "bin" / "python"
 
 
 def needs(is_there, what):

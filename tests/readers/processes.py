@@ -8,9 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.support import PEERS, peer_python
+
 DRIVERS = Path(__file__).with_name("drivers")
-PEERS = Path(sys.prefix) / "peers"
-FAST_AGENT_PYTHON = PEERS / "fast-agent" / Path(sys.executable).parent.name / "python"
+FAST_AGENT_PYTHON = peer_python("fast-agent")
 COMMANDS = {
     "typescript-sdk": ("node", DRIVERS / "typescript_sdk.mjs", PEERS),
     "python-sdk": (sys.executable, DRIVERS / "python_sdk.py"),

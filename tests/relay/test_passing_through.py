@@ -12,10 +12,11 @@ import time
 import pytest
 
 from inspector.relay.environment import without_bundle
+from tests.platforms import linux_only, posix_only
 from tests.relay.hosting import Host, lines_of, relayed, script
 from tests.support import is_alive, run_cli, wait_for
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="It uses the programs and signals of POSIX")
+pytestmark = posix_only("it uses its programs and signals")
 
 ECHO_TWICE = """
 import os, sys
@@ -50,7 +51,7 @@ def test_every_byte_and_the_exit_status(file):
     assert file.stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="macOS adds variables to every process")
+@linux_only("macOS adds variables to every process")
 @pytest.mark.parametrize("locale", [{}, {b"LC_CTYPE": b"C"}, {b"LC_CTYPE": b"C.UTF-8"}])
 def test_the_whole_environment(file, locale):
     environment = {b"ODD": b"\xff=\n", b"EMPTY": b"", b"SKILLS_INSPECTOR_X": b"1", **locale}
@@ -70,7 +71,7 @@ def test_what_python_and_the_bundle_add_is_taken_back():
         assert without_bundle(bundled) == {"LD_LIBRARY_PATH": "/mine"}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc")
+@linux_only("it reads /proc")
 def test_ignored_and_blocked_signals_are_inherited(file):
     command = ["grep", "-E", "Sig(Ign|Blk)", "/proc/self/status"]
     assert run(["nohup", *relayed(command, file)]).stdout == run(["nohup", *command]).stdout != b""

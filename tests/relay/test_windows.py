@@ -5,11 +5,10 @@ import os
 import subprocess
 import sys
 
-import pytest
-
+from tests.platforms import windows_only
 from tests.relay.hosting import lines_of, relayed, script
 
-pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="It is about Windows")
+pytestmark = windows_only("it is about that")
 
 
 def test_bytes_and_a_wide_exit_code(tmp_path):

@@ -41,7 +41,7 @@ def misbehave():
 
 
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
-child = subprocess.Popen(["sleep", "600"])
+child = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"])
 for line in sys.stdin:
     request = json.loads(line)
     params = request.get("params", {})

@@ -186,10 +186,13 @@ def test_request_that_hangs_can_be_ended(greeter, transport, ending):
     assert not run(scenario())
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 def test_child_ends_though_open_and_close_are_both_cancelled(tmp_path):
     marker = tmp_path / "pid"
-    target = ServerTarget("deaf", command=("sh", "-c", f"trap '' TERM; echo $$ > {marker}; exec sleep 600"))
+    script = (
+        "import os, pathlib, signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
+        "pathlib.Path('pid').write_text(str(os.getpid())); time.sleep(600)"
+    )
+    target = ServerTarget("deaf", command=(sys.executable, "-c", script), cwd=tmp_path)
 
     async def scenario():
         client = Client(target, Monitor(), Secrets())
@@ -201,7 +204,7 @@ def test_child_ends_though_open_and_close_are_both_cancelled(tmp_path):
             await asyncio.sleep(0.05)
             closing.cancel()
         assert opening.cancelled() and closing.cancelled()
-        assert not is_alive(marker.read_text().strip())
+        await until(lambda: not is_alive(marker.read_text()))
         await client.close()
 
     run(scenario())

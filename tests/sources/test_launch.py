@@ -9,15 +9,17 @@ from hypothesis import strategies as st
 
 from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget
-from inspector.sources.wire import launch
-from inspector.sources.wire.launch import CannotStart, batch_line, fragile_characters
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.recorder import Recorder
 from inspector.sources.wire.stdio import StdioTransport
+from inspector.system import native
+from inspector.system.batch_files import batch_line, fragile_characters
+from inspector.system.launch import CannotStart
+from tests.platforms import windows_only
 from tests.servers.scripted import RELAY
 from tests.support import finding, verify
 
-on_windows = pytest.mark.skipif(sys.platform != "win32", reason="needs cmd.exe")
+on_windows = windows_only("it runs cmd.exe")
 
 AWKWARD = [
     "http://h/x?a=1&b=2",
@@ -117,7 +119,7 @@ def test_arguments_pass_through_a_real_shim(through_a_shim):
 @on_windows
 def test_percent_signs_pass_through_a_real_shim_or_nothing_starts(through_a_shim):
     result, got = through_a_shim(PERCENTS)
-    if launch._cmd_expands_twice():
+    if native.cmd_expands_twice():
         assert got is None and "'%'" in finding(result, "connection-failed").message
     else:
         assert (got, result.verdict) == (PERCENTS, "passed")

@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.platforms import IS_WINDOWS, posix_only
 from tests.servers.scripted import SILENCE, Http, Raw, skill_md
 from tests.support import arguments, is_alive, run_cli, wait_for
 
@@ -20,10 +20,16 @@ MEMORY = 1024**3
 EVENTS = {"Content-Type": "text/event-stream"}
 
 
-def capped(file_size=resource.RLIM_INFINITY):
+def capped(file_size=None):
+    """Windows has no such limits, so there the command runs without them."""
+    if IS_WINDOWS:
+        return None
+    import resource
+
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (file_size, file_size))
+        if file_size:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (file_size, file_size))
 
     return cap
 
@@ -56,7 +62,7 @@ def said(report):
 
 
 def ended(pid_file):
-    return wait_for(lambda: not any(map(is_alive, pid_file.read_text().split())), 5)
+    return wait_for(lambda: not any(map(is_alive, pid_file.read_text().split())))
 
 
 @pytest.mark.parametrize(
@@ -84,6 +90,7 @@ def test_process(inspect, tmp_path, mode, words):
     assert ended(tmp_path / "pids")
 
 
+@posix_only("it sends signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_interrupt_reports_what_it_has(tmp_path, number):
     command = [
@@ -197,11 +204,13 @@ def test_aliases_that_multiply(inspect, greeter):
     assert "100,000 values" in said(report) and report["skills"][0]["status"] == "unchecked"
 
 
+@posix_only("it limits the size of files")
 def test_full_disk(inspect, greeter):
     greeter.files["greet/notes.md"] = b"x" * 100_000
     assert "could not be kept" in said(inspect(*arguments(greeter.stdio()), file_size=50_000))
 
 
+@posix_only("it limits the size of files")
 @pytest.mark.parametrize("option", ["--output", "--save", "--trace"])
 def test_full_disk_keeps_the_earlier_file(tmp_path, option):
     (path := tmp_path / "kept.json").write_text("earlier")

@@ -7,10 +7,9 @@ import pytest
 
 from inspector.model.target import Era, ServerTarget
 from tests.servers.scripted import skill_md
-from tests.support import cause, finding, needs, statuses, verify, write_tree
+from tests.support import PEERS, cause, finding, needs, peer_python, statuses, verify, write_tree
 
 SERVERS = Path(__file__).parents[1] / "servers"
-PEERS = Path(__file__).parents[2] / ".venv" / "peers"
 
 
 @pytest.fixture
@@ -43,7 +42,8 @@ def test_official_typescript_sdk_passes(folder, listening, transport, era):
 
 
 def test_fastmcp_3_is_recognised_browsed_and_explained(folder):
-    needs((python := PEERS / "fastmcp" / "bin" / "python").exists(), "FastMCP 3")
+    python = peer_python("fastmcp")
+    needs(python.exists(), "FastMCP 3")
     command = (str(python), str(SERVERS / "fastmcp_server.py"), str(folder))
     result = verify(ServerTarget("fastmcp", command=command, env={"FASTMCP_CHECK_FOR_UPDATES": "off"}))
     assert "FastMCP 3" in finding(result, "draft-server").message and cause(result) == ("line-endings", True)
