@@ -4,7 +4,7 @@ import functools
 import posixpath
 import re
 import threading
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -12,6 +12,7 @@ from inspector.content.markdown_rules import keep_all_text
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_inline import StateInline
 
 # Hosts put the skill's root in place of these.
 _ROOT_VARIABLE = re.compile(r"(\{baseDir\}|\$\{?(CLAUDE_)?SKILL_(DIR|ROOT)\}?)/")
@@ -32,13 +33,26 @@ def parser() -> "MarkdownIt":
 
 @functools.cache
 def _warmed_parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
+    from markdown_it import MarkdownIt, rules_inline
 
     built = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).use(keep_all_text)
+    for name in ("link", "image", "autolink"):
+        built.inline.ruler.at(name, functools.partial(_noting_start, getattr(rules_inline, name)))
     # markdown-it and mdurl publish their tables before they have filled them, on first use.
     # An autolink needs them all: each chain of rules, and the tables that encode and decode a URL.
     built.parse("<https://example.com/a%20b>")
     return built
+
+
+def _noting_start(rule: Callable[["StateInline", bool], bool], state: "StateInline", silent: bool) -> bool:
+    """Only blocks know their lines, and a break inside a code span or a title leaves no token to count."""
+    start = state.pos
+    first = len(state.tokens)
+    if not rule(state, silent):
+        return False
+    for token in state.tokens[first:]:
+        token.meta.setdefault("start", start)
+    return True
 
 
 def candidates(link: str, from_path: str) -> list[str]:
@@ -70,9 +84,10 @@ def links(text: str) -> Iterator[tuple[str, int]]:
     for block in parser().parse(text):
         if block.map:
             line = block.map[0]
+        counted_to = 0
         for token in block.children or ():
             target = token.attrs.get("href") or token.attrs.get("src")
-            if token.type in ("softbreak", "hardbreak"):
-                line += 1
-            elif target:
+            if target:
+                line += block.content.count("\n", counted_to, token.meta["start"])
+                counted_to = token.meta["start"]
                 yield str(target), line
