@@ -30,12 +30,13 @@ def read_baseline(path: Path) -> Baseline:
         raise InputError(f"{path} is not a baseline of findings: it has no list `{_KEY}`.")
     counts: Counter[Known] = Counter()
     for number, row in enumerate(rows, 1):
-        rule = string(row, "rule")
-        if rule is None or type(row.get("count", 1)) is not int:
+        rule = (string(row, "rule") or "").strip()
+        if not rule or type(row.get("count", 1)) is not int:
             raise InputError(f"In {path}, finding {number} needs a `rule`, and any `count` must be a number.")
         skill, file, about = (string(row, key) or "" for key in ("skill", "file", "about"))
-        counts[Known(skill, file, rule.strip(), about)] += row.get("count", 1)
-    return Baseline(path, counts)
+        counts[Known(skill, file, rule, about)] += row.get("count", 1)
+    # A count below 1 allows nothing, and written again it would allow one.
+    return Baseline(path, +counts)
 
 
 def baseline_to_update(path: Path) -> Baseline:

@@ -106,10 +106,10 @@ class Table:
         value = self.text(key)
         if value is None:
             return None
-        return self._located(value)
+        return self._located(key, value)
 
     def paths(self, key: str) -> tuple[Path, ...]:
-        return tuple(map(self._located, self.texts(key) or ()))
+        return tuple(self._located(key, path) for path in self.texts(key) or ())
 
     def pairs(self, key: str) -> dict[str, str]:
         values = self._values.get(key, {})
@@ -145,8 +145,10 @@ class Table:
             raise self.error(key, 'must be a list of texts, such as ["a", "b"]')
         return value
 
-    def _located(self, path: str) -> Path:
+    def _located(self, key: str, path: str) -> Path:
         """From the file's folder, whichever system wrote it. One with a variable waits for its value."""
+        if "\0" in path:
+            raise self.error(key, "holds a NUL character")
         expanded = os.path.expanduser(path.replace("\\", "/"))  # noqa: PTH111 - it never raises
         if "${" in expanded:
             return Path(expanded)

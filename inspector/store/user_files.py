@@ -28,20 +28,31 @@ def read_text(path: Path) -> str:
 
 def parse_toml(text: str, origin: object) -> dict[str, Json]:
     try:
-        return tomllib.loads(text)
+        document = tomllib.loads(text)
+        _check_numbers(document)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{origin} is not valid TOML: {error}.") from error
+    return document
 
 
 def parse_json(text: str, origin: object) -> Json:
     try:
-        return pyjson5.decode(text, maxdepth=64)
+        document = pyjson5.decode(text, maxdepth=64)
+        _check_numbers(document)
     except pyjson5.Json5Exception as error:
         near = re.search(r"near (\d+)", str(error.args[0]))
         if near is None:
             raise InputError(f"{origin} is not valid JSON.") from None
         line = text.count("\n", 0, max(0, int(near[1]) - 1)) + 1
         raise InputError(f"{origin} is not valid JSON: see line {line}.") from None
+    except ValueError:
+        raise InputError(f"{origin} is not valid JSON: a number is too long.") from None
+    return document
+
+
+def _check_numbers(document: Json) -> None:
+    """Raises `ValueError` for one of thousands of digits, which Python reads in hex but cannot write."""
+    repr(document)
 
 
 def parse_yaml(text: str, origin: object) -> Json:

@@ -1,6 +1,7 @@
 """One server's settings as they stand in a config, and what is learnt while they are read."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from inspector.model.values import Json, member
 from inspector.store.client_configs.configured import Client, Prompt
 
 _LONGEST_TIMEOUT = 86_400
+_SURROGATE = re.compile("[\ud800-\udfff]")
 # These describe a server or govern its tools, and have no bearing on a connection.
 _BESIDE_THE_POINT = """
     alwaysAllow alwaysLoad approval_mode autoApprove available_tools bundled default_tools_approval_mode
@@ -123,4 +125,6 @@ def as_text(value: Json, what: str) -> str:
         raise Unusable(f"{what} must be text")
     if "\0" in str(value):
         raise Unusable(f"{what} holds a NUL character")
+    if _SURROGATE.search(str(value)):
+        raise Unusable(f"{what} holds half of a surrogate pair, which is no character")
     return str(value)
