@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit
 from inspector.gui.dialogs.importing import ImportDialog
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.store.servers import save_server, saved_servers
+from inspector.store.servers import find_saved, save_server, saved_servers
 from tests.servers.scripted import skill_md
 from tests.support import write_tree
 
@@ -37,6 +37,19 @@ def test_connection_settings_reach_the_server_and_no_secret_is_kept(user, greete
     user.settle()
     assert {headers["Authorization"] for headers in greeter.http_headers} == {f"Bearer {SECRET}"}
     assert SECRET.encode() not in stored(data_home) and b"url-secret" not in stored(data_home)
+
+
+def test_a_tilde_that_names_no_user_is_part_of_a_path(user, greeter):
+    user.press("saved")
+    manager = user.dialog(SavedServersDialog)
+    user.button(manager, "Add…")
+    form = user.dialog(ServerForm)
+    user.type(form.name, "staging")
+    user.type(form.address, greeter.http().url)
+    user.type(form.source, "~my-skills")
+    user.click(form.save)
+    user.until(lambda: find_saved("staging"))
+    assert find_saved("staging").target().source.name.endswith("my-skills")
 
 
 def test_add_duplicate_edit_open_and_remove(user, greeter, data_home):

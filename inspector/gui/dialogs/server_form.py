@@ -1,5 +1,6 @@
 """How to reach one server: to connect once, or to save it."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -248,7 +249,7 @@ class ServerForm(QDialog):
             typed = text(line)
             if typed is None:
                 return None
-            return Path(typed).expanduser()
+            return _typed_path(typed)
 
         address = text(self.address)
         if address is None:
@@ -292,7 +293,7 @@ class ServerForm(QDialog):
             looks_again=self.second_look.isChecked(),
             source=path(self.source),
             build=build,
-            watched=tuple(Path(line).expanduser() for line in watched),
+            watched=tuple(map(_typed_path, watched)),
             saved_id=self._original.saved_id,
             is_literal=self._original.is_literal,
             text_variables=self._original.text_variables,
@@ -316,3 +317,7 @@ class ServerForm(QDialog):
             return
         self.wants_connection = not saves
         self.accept()
+
+
+def _typed_path(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - `Path.expanduser` raises for `~skills`
