@@ -46,7 +46,12 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
+      - name: Install uv, which fetches a Python that is new enough for fast-agent
+        run: python -m pip install --constraint packaging/pins.txt uv
       - run: python packaging/bootstrap.py peers
+        env:
+          # The peers have no pins, and the newest cryptography has no wheel for Intel Macs.
+          PIP_PREFER_BINARY: "1"
       - run: python packaging/bootstrap.py test
 
   bundle:

@@ -16,5 +16,5 @@ runs:
       working-directory: packaging
       run: |
         sudo apt-get update -qq
-        python -c 'import bootstrap; print(bootstrap.QT_PACKAGES, bootstrap.X11_PACKAGES)' |
+        python -c 'from provisioning import QT_PACKAGES, X11_PACKAGES; print(QT_PACKAGES, X11_PACKAGES)' |
           xargs sudo apt-get install -qq -y --no-install-recommends xvfb
