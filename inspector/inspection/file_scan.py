@@ -52,8 +52,7 @@ def scan(places: Sequence[Path], outputs: Collection[Path], checkpoint: Checkpoi
         else:
             # Through its folder, since editors save a file by replacing it, and it may not be there yet.
             walk.note_file(str(place))
-            if os.path.isdir(place.parent):
-                walk.found.folders.add(str(place.parent))
+            walk.note_folder_of(str(place))
     walk.found.left_out -= walk.found.folders | walk.found.files.keys()
     return walk.found
 
@@ -88,6 +87,13 @@ class _Walk:
                     waiting.append((entry.path, rules, is_in_skill))
                 else:
                     self.note_file(entry.path)
+                    if entry.is_symlink():  # the system tells of its saves where it really is
+                        self.note_folder_of(os.path.realpath(entry))
+
+    def note_folder_of(self, path: str) -> None:
+        folder = os.path.dirname(path)
+        if os.path.isdir(folder):
+            self.found.folders.add(folder)
 
     def note_file(self, path: str) -> None:
         with contextlib.suppress(OSError):

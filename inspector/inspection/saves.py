@@ -51,6 +51,11 @@ def _as_at(moment: int, first: Scan) -> Scan:
     return replace(first, files={path: facts for path, facts in first.files.items() if facts[0] not in since})
 
 
+async def _pause(stop: asyncio.Event) -> None:
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(stop.wait(), _POLL_SECONDS)
+
+
 class Saves:
     def __init__(
         self,
@@ -124,32 +129,48 @@ class Saves:
             await listening
 
     async def _listen(self, folders: set[str], stop: asyncio.Event) -> None:
+        """Until it is stopped, or the system's watches have to be set again."""
+        must_poll = False
+        try:
+            await self._hear_events(folders, stop)
+        except* FileNotFoundError:  # it may soon be back
+            await _pause(stop)
+        # The system has no watches left, or the library cannot spell a name that is not UTF-8.
+        except* (OSError, RuntimeError, UnicodeError):
+            must_poll = True
+        while must_poll and not stop.is_set():
+            self._stirred.set()
+            await _pause(stop)
+
+    async def _hear_events(self, folders: set[str], stop: asyncio.Event) -> None:
         import watchfiles
 
+        if not folders:
+            await _pause(stop)
+            return
         watched = folders
         if _WATCHES_TREES:
             watched = {folder for folder in folders if str(Path(folder).parent) not in folders}
+        events = watchfiles.awatch(
+            *watched,
+            watch_filter=lambda _, path: self._may_matter(path),
+            stop_event=stop,
+            debounce=300,
+            rust_timeout=_READY_MILLISECONDS,
+            yield_on_timeout=True,
+            recursive=_WATCHES_TREES,
+            ignore_permission_denied=False,  # or it hides every failure to set a watch
+        )
         is_first = True
-        with contextlib.suppress(OSError, RuntimeError):
-            async for changes in watchfiles.awatch(
-                *watched,
-                watch_filter=lambda _, path: self._may_matter(path),
-                stop_event=stop,
-                debounce=300,
-                rust_timeout=_READY_MILLISECONDS,
-                yield_on_timeout=True,
-                recursive=_WATCHES_TREES,
-                ignore_permission_denied=True,
-            ):
+        async with contextlib.aclosing(events):
+            async for changes in events:
+                # A watch goes with its folder, though a build or a checkout puts another in its place.
+                if any(path in watched for change, path in changes if change != watchfiles.Change.modified):
+                    return
                 # The first look finds what was saved while the watches were being set.
                 if changes or is_first:
                     self._stirred.set()
                 is_first = False
-        # The system has no watches left, or a folder has just gone.
-        while not stop.is_set():
-            self._stirred.set()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), _POLL_SECONDS)
 
     def _may_matter(self, path: str) -> bool:
         assert self._scan is not None
