@@ -8,6 +8,7 @@ from inspector.model.findings import Cause, Finding, Part, Severity
 from inspector.model.replies import Reply
 
 SKILLS_SPEC = "https://github.com/modelcontextprotocol/ext-skills/blob/2905a4c7eca759de7c22f9fe3ff6fbbe1ccfcce9/specification/stable/skills.mdx"
+NEGOTIATION_SPEC = f"{SKILLS_SPEC}#capability-negotiation"
 BASE_SPEC = "https://modelcontextprotocol.io/specification/2026-07-28"
 FORMAT_SPEC = "https://agentskills.io/specification"
 

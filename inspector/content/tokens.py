@@ -4,6 +4,7 @@ Each byte becomes the mark of its kind, and a few patterns of marks are counted 
 `tests/benchmarks/token_estimates.py` fits the weights to a real tokenizer, and measures the error.
 """
 
+import operator
 import string
 
 BYTES_PER_TOKEN = 4.1  # for a text of which only the size is known
@@ -61,8 +62,7 @@ def estimate(text: bytes) -> int:
     if not text:
         return 0
     sample = _sample_of(text)
-    marks = sample.translate(_MARKS)
-    tokens = sum(weight * marks.count(pattern) for pattern, weight in WEIGHTS.items())
+    tokens = sum(map(operator.mul, WEIGHTS.values(), pattern_counts(sample)))
     return max(1, round(tokens * len(text) / len(sample)))
 
 
@@ -71,7 +71,7 @@ def estimate_by_size(size: int) -> int:
 
 
 def pattern_counts(text: bytes) -> list[int]:
-    """What the weights are fitted to."""
+    """In the order of `WEIGHTS`."""
     marks = text.translate(_MARKS)
     return [marks.count(pattern) for pattern in WEIGHTS]
 

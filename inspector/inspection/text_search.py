@@ -8,6 +8,7 @@ from typing import Any
 import re2
 
 from inspector.content import invisible
+from inspector.content.binary import is_binary
 from inspector.model import limits
 from inspector.model.blobs import Blobs
 from inspector.model.errors import InputError
@@ -17,7 +18,6 @@ from inspector.model.text import one_line
 _SLICE_SECONDS = 0.03
 _BYTES_BEFORE = 20
 _BYTES_AFTER = 200
-_SNIFFED_BYTES = 8192
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class TextSearch:
         if content is None:
             self.unread += 1
             return
-        if b"\0" in content[:_SNIFFED_BYTES]:
+        if is_binary(content):
             self.binary += 1
             return
         if self._drops_cr:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from inspector.content import tokens
+from inspector.content.binary import is_binary
 from inspector.model import limits, uris
 from inspector.model.blobs import Blobs
 from inspector.model.capture import Found
@@ -15,7 +16,6 @@ from inspector.model.text import count
 from inspector.model.values import string
 from inspector.reports.types import TokenBasisRow, TokensRow, VerificationDocument
 
-_START_BYTES = 8000  # a NUL in these makes a file binary, as in git
 # An unread file is told by its name.
 _BINARY_NAME = re.compile(
     r"\.(png|jpe?g|gif|webp|avif|bmp|ico|tiff?|mp[34]|mov|ogg|wav|webm|[ot]tf|woff2?|pdf|docx?|pptx?|xlsx?"
@@ -164,8 +164,7 @@ def _listed_tokens(skill: SkillResult) -> int:
 
 
 def _cost_of_content(content: bytes) -> FileCost:
-    # A PDF may begin with nothing but ASCII.
-    if content.startswith(b"%PDF-") or b"\0" in content[:_START_BYTES]:
+    if is_binary(content):
         return FileCost(0, Basis.BINARY)
     return FileCost(tokens.estimate(content), Basis.CONTENT)
 

@@ -4,6 +4,7 @@ import codecs
 import posixpath
 
 from inspector.content import links
+from inspector.content.binary import is_binary
 
 _PROGRAM_SUFFIXES = frozenset(
     [
@@ -91,7 +92,6 @@ _FORMATS = {
     "PDF": (b"%PDF-",),
     "font": (b"\x00\x01\x00\x00\x00", b"OTTO", b"wOFF", b"wOF2"),
 }
-_SNIFFED = 8192
 
 
 def is_script(path: str, content: bytes | None) -> bool:
@@ -109,7 +109,7 @@ def text_of(content: bytes, path: str) -> str | None:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as Windows PowerShell saves
         return content.decode("utf-16", errors="replace")
     is_text_anyway = content.startswith(b"#!") or links.is_markdown(path) or path.endswith(".sh")
-    if not is_text_anyway and (b"\0" in content[:_SNIFFED] or content.startswith(_FORMATS["PDF"])):
+    if not is_text_anyway and is_binary(content):
         return None
     return content.decode(errors="replace")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from inspector.checks.causes.no_skills import explain_missing_method, explain_no_skills
 from inspector.checks.context import Catalog
-from inspector.checks.rule import SKILLS_SPEC, Rule
+from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.shapes import DECLARATION
 from inspector.model.capture import EXTENSION, MODERN_REVISION, Capture, DraftShape, Handshake
 from inspector.model.findings import Finding, Severity
@@ -13,7 +13,6 @@ from inspector.model.target import Era
 from inspector.model.text import count
 from inspector.model.values import member, show_value
 
-_NEGOTIATION = f"{SKILLS_SPEC}#capability-negotiation"
 _DECLARE = f'Set capabilities.extensions["{EXTENSION}"] to {{}}, or to {{"directoryRead": true}}.'
 _INVISIBLE = "Current hosts will see no skills."
 
@@ -23,7 +22,7 @@ DECLARATION_MISSING = Rule(
     "The server lists skills without declaring the extension",
     "Hosts call skills/list only after they have seen the declaration.",
     _DECLARE,
-    _NEGOTIATION,
+    NEGOTIATION_SPEC,
 )
 DECLARATION_MALFORMED = Rule(
     "declaration-malformed",
@@ -31,7 +30,7 @@ DECLARATION_MALFORMED = Rule(
     "The declaration is not an object with an optional boolean",
     "Hosts take any other value for no declaration, or refuse the server.",
     _DECLARE,
-    _NEGOTIATION,
+    NEGOTIATION_SPEC,
 )
 DRAFT_SERVER = Rule(
     "draft-server",
@@ -39,7 +38,7 @@ DRAFT_SERVER = Rule(
     "The server follows a draft from before the extension",
     "Current hosts look only for the final declaration, methods and entries, so they see no skills.",
     "Declare the extension, and answer skills/list and skills/get with the digest and size of each file.",
-    _NEGOTIATION,
+    NEGOTIATION_SPEC,
 )
 RESOURCES_NOT_DECLARED = Rule(
     "resources-not-declared",
@@ -47,7 +46,7 @@ RESOURCES_NOT_DECLARED = Rule(
     "The server does not declare the resources capability",
     "Skill files are read with resources/read, which clients refuse to send without it.",
     "Add `resources: {}` to the capabilities.",
-    _NEGOTIATION,
+    NEGOTIATION_SPEC,
 )
 METHOD_MISSING = Rule(
     "method-missing",
@@ -55,7 +54,7 @@ METHOD_MISSING = Rule(
     "A method that the declaration promises is missing",
     "The extension promises skills/list, skills/get and the resource methods; directoryRead adds one.",
     "Implement the method, or stop promising it.",
-    _NEGOTIATION,
+    NEGOTIATION_SPEC,
 )
 LEGACY_ERA_ONLY = Rule(
     "legacy-era-only",

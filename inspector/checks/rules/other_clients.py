@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from inspector.checks.context import Catalog
 from inspector.checks.hosts import profiles
-from inspector.checks.rule import SKILLS_SPEC, Rule
+from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
 from inspector.model.capture import Capture, Look
 from inspector.model.findings import Finding, Severity
 from inspector.model.looks import Offer, describe, is_turned_away, offer_in, silence_in
@@ -12,15 +12,13 @@ from inspector.model.target import OUR_CLIENT_NAME
 from inspector.model.text import count, shorten
 from inspector.model.values import Json, differences, items, member, same, show_path, show_value, string
 
-_NEGOTIATION = f"{SKILLS_SPEC}#capability-negotiation"
-
 CLIENT_MUST_DECLARE = Rule(
     "client-must-declare",
     Severity.WARNING,
     "What is offered depends on whether the client declares the extension",
     "The extension defines no declaration for clients, and most hosts make none.",
     "Declare the extension and list the skills whatever capabilities the client has.",
-    _NEGOTIATION,
+    NEGOTIATION_SPEC,
 )
 ERAS_DIFFER = Rule(
     "eras-differ",
@@ -36,7 +34,7 @@ CLIENT_NAMES_DIFFER = Rule(
     "What is offered depends on the client's name",
     "A host whose name is treated otherwise gets other skills than those that were verified, or none.",
     "Look for a test of `clientInfo.name` or of the User-Agent, in the server or in a gateway before it.",
-    _NEGOTIATION,
+    NEGOTIATION_SPEC,
 )
 ENTRIES_VARY = Rule(
     "entries-vary",
@@ -52,7 +50,7 @@ LOOK_UNANSWERED = Rule(
     "A second look got no answer",
     "What other clients are offered could not be compared.",
     "Verify again. If the server cannot be opened twice in a row, give --no-second-look.",
-    _NEGOTIATION,
+    NEGOTIATION_SPEC,
     incomplete=True,
 )
 

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QTextEdit
 from inspector.content.typed_json import InvalidJson, typed_object
 from inspector.gui import theme
 from inspector.gui.widgets.keys import sequences
+from inspector.gui.widgets.matches import qt_length
 from inspector.model.text import printable_json
 from inspector.model.values import Json
 
@@ -24,18 +25,13 @@ COMPLETION_KEY = "Ctrl+Space"
 _TAKEN_BY_THE_POPUP = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab, Qt.Key.Key_Escape)
 
 
-def _units(text: str) -> int:
-    """Qt counts in UTF-16."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
 class _Colours(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
         colours = theme.colours()
         inks = {"key": colours.link, "text": colours.good, "other": colours.warn}
         for token in _TOKEN.finditer(text[:2000]):
             self.setFormat(
-                _units(text[: token.start()]), _units(token[0]), QColor(inks[str(token.lastgroup)])
+                qt_length(text[: token.start()]), qt_length(token[0]), QColor(inks[str(token.lastgroup)])
             )
 
 
@@ -91,7 +87,7 @@ class JsonEditor(QPlainTextEdit):
 
     def _place_cursor(self, position: int) -> None:
         cursor = self.textCursor()
-        cursor.setPosition(_units(self._text()[:position]))
+        cursor.setPosition(qt_length(self._text()[:position]))
         self.setTextCursor(cursor)
 
     def _check(self) -> None:
@@ -111,7 +107,7 @@ class JsonEditor(QPlainTextEdit):
         if not text[position : position + 1].strip(" \n"):
             position = max(0, len(text[:position].rstrip(" \n")) - 1)
         cursor = QTextCursor(self.document())
-        cursor.setPosition(_units(text[:position]))
+        cursor.setPosition(qt_length(text[:position]))
         cursor.movePosition(QTextCursor.MoveOperation.NextCharacter, QTextCursor.MoveMode.KeepAnchor)
         style = QTextCharFormat()
         style.setBackground(QColor(theme.colours().old_mark))
@@ -143,8 +139,8 @@ class JsonEditor(QPlainTextEdit):
         block = cursor.block()
         line = block.text()
         for found in _URI_VALUE.finditer(line):
-            start = block.position() + _units(line[: found.start(1)])
-            end = start + _units(found[1])
+            start = block.position() + qt_length(line[: found.start(1)])
+            end = start + qt_length(found[1])
             if start <= cursor.position() <= end:
                 cursor.setPosition(start)
                 cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)

@@ -49,7 +49,6 @@ def search_history(capture: Capture, checkpoint: Callable[[], None]) -> GitTrace
 class _Search:
     def __init__(self, capture: Capture, places: Places, repository: Repository) -> None:
         self._capture = capture
-        self._places = places
         self._repository = repository
         self._files = places.files()
         self._finds = Finds(repository)

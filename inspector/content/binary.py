@@ -1,0 +1,8 @@
+"""Tells which files have no text to search, to review or to count."""
+
+_START_BYTES = 8000  # a NUL in these makes a file binary, as in git
+
+
+def is_binary(content: bytes) -> bool:
+    # A PDF may begin with nothing but ASCII.
+    return content.startswith(b"%PDF-") or b"\0" in content[:_START_BYTES]
