@@ -39,7 +39,7 @@ def test_any_commit_is_read_as_a_folder(tmp_path):
             f"skills/{name}/SKILL.md": (100644, skill_md("b")),
             "skills/.gitattributes": (100644, utf8(attributes)),
         }
-        seconds = chance.choice([0, FIRST_SECOND, 2**40, 2**63])
+        seconds = chance.choice([0, FIRST_SECOND, 2**32 - 1])  # git on Windows takes no later date
         commit(repo, spoil_text("commit a\n\nBody", chance), seconds, files)
         try:
             result = verify(target_at("odd", repo.skills))

@@ -143,7 +143,7 @@ def test_a_damaged_recording_is_told_or_refused(tmp_path):
 
 
 CRASHES = [
-    'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\nImportError: No module named a\n',
+    'Traceback (most recent call last):\n  File "a.py", line 1, in f\nImportError: No module named a\n',
     "Error: Cannot find module 'a'\n    at f (a.js:1:2) {\n  code: 'NOT_FOUND'\n}\n\nNode.js v22\n",
     f"\x1b[31mthread 'main' panicked at a.rs:1:2:\x1b[0m\nconnection refused for {SECRET}\nnote: a\n",
     "  + Exception Group Traceback (most recent call last):\n  | UnicodeDecodeError: codec can't decode\n",
