@@ -50,11 +50,11 @@ def _source_in(folder: Path) -> Path:
     query = ["apt-get", "indextargets", "--no-release-info", "--format=$(REPO_URI) $(RELEASE)"]
     targets = subprocess.check_output([*query, "Identifier: Packages", "Release: bookworm"], text=True)
     (folder / "sources.list").write_text(f"deb-src {targets.splitlines()[0]} main\n")
-    (folder / "partial").mkdir()
+    (folder / "lists" / "partial").mkdir(parents=True)
     settings = {
         "Dir::Etc::SourceList": folder / "sources.list",
         "Dir::Etc::SourceParts": os.devnull,
-        "Dir::State::Lists": folder,
+        "Dir::State::Lists": folder / "lists",
         "Dir::Cache": folder,
     }
     apt = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in settings.items())]

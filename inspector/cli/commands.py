@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import os
-import sys
 import textwrap
 from dataclasses import replace
 from functools import partial
@@ -31,6 +29,7 @@ from inspector.model.results import Policy, Result, Verdict
 from inspector.model.target import ServerTarget, Target
 from inspector.model.text import count, one_line
 from inspector.sources.targets import command_target
+from inspector.system import native
 
 if TYPE_CHECKING:
     from inspector.cli.terminal import Terminal
@@ -46,8 +45,7 @@ def _terminal(options: Options) -> "Terminal":
 
 
 def launch_window(target: Target | None, options: Options) -> int:
-    has_display = any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
-    if sys.platform not in ("win32", "darwin") and not has_display:
+    if not native.has_display():
         click.echo(
             "There is no display to open the window on. Use `skills-inspector verify TARGET` instead.",
             err=True,

@@ -33,6 +33,12 @@ if sys.platform == "darwin":
 _WATCHDOG = 'read _; kill -s TERM -- "-$1"; sleep 1; kill -s KILL -- "-$1"'
 
 
+def has_display() -> bool:
+    if sys.platform == "darwin":
+        return True
+    return any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+
+
 def is_program(path: Path) -> bool:
     return os.access(path, os.X_OK)
 

@@ -35,6 +35,10 @@ _SUFFIXES = (".com", ".exe", *_BATCH_SUFFIXES)  # in the order of the usual PATH
 _LINE_VARIABLE = "SKILLS_INSPECTOR_BATCH_LINE"
 
 
+def has_display() -> bool:
+    return True
+
+
 def is_program(path: Path) -> bool:
     return _suffix_of(path) in _SUFFIXES
 
