@@ -44,6 +44,14 @@ def _terminal(options: Options) -> "Terminal":
     return Terminal(options)
 
 
+def _cannot_start(reason: str) -> int:
+    click.echo(
+        f"The window cannot start: {reason}\nInstall that library, or use `skills-inspector verify`.",
+        err=True,
+    )
+    return Exit.INCOMPLETE
+
+
 def launch_window(target: Target | None, options: Options) -> int:
     if not native.has_display():
         click.echo(
@@ -52,13 +60,12 @@ def launch_window(target: Target | None, options: Options) -> int:
         )
         return Exit.INCOMPLETE
     try:
-        from inspector.gui.application import Launch, run_window
+        from inspector.gui.application import Launch, missing_x11_library, run_window
     except ImportError as error:
-        click.echo(
-            f"The window cannot start: {error}\nInstall that library, or use `skills-inspector verify`.",
-            err=True,
-        )
-        return Exit.INCOMPLETE
+        return _cannot_start(str(error))
+    missing = missing_x11_library()
+    if missing:
+        return _cannot_start(missing)
     launch = Launch(
         target,
         given_settings(options),

@@ -14,7 +14,7 @@ from inspector.model.target import PathTarget, ServerTarget, Target
 from inspector.model.text import one_line
 
 
-@click.command()
+@click.command(short_help="Write a project file from a command line that works.")
 @click.argument("target", required=False)
 @click.option(
     "--name", metavar="NAME", help="What to call the server. [local for a command, remote for a URL]"

@@ -61,6 +61,8 @@ def run(words: Sequence[str]) -> int:
         if message.startswith("Got unexpected extra argument"):
             # They may be the rest of a header, and so a token.
             message = "There are extra arguments. Quote a header, and put a command after `--`."
+        elif message.startswith("No such command") and "Did you mean" not in message:
+            message += " To check a server or a folder, put `verify` or `open` before it."
         click.UsageError(message, getattr(error, "ctx", None)).show()
         return Exit.USAGE
     except InputError as error:

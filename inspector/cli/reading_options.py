@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 def known(name: str, names: Collection[str], what: str) -> str:
     if name in names:
         return name
-    close = difflib.get_close_matches(name, names, 1)
-    hint = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(names)}."
+    close = difflib.get_close_matches(name, names, 1) or [each for each in names if name in each.split("-")]
+    hint = f"Did you mean {' or '.join(close)}?" if close else f"There are: {', '.join(names)}."
     raise click.UsageError(one_line(f"There is no {what} named {name}. {hint}"))
 
 

@@ -3,7 +3,10 @@
 import click
 
 
-@click.command(options_metavar="[--record FILE] -- COMMAND [ARG...]")
+@click.command(
+    options_metavar="[--record FILE] -- COMMAND [ARG...]",
+    short_help="Record what a host asks of its stdio server.",
+)
 @click.option("--record", metavar="FILE", help="Where to record. By default, in the data folder.")
 def relay(record: str | None) -> None:
     """Stand between a host and its stdio server, and record what the host does.

@@ -1,6 +1,7 @@
 """Starting and ending the window's process."""
 
 import asyncio
+import os
 import signal
 import sys
 from collections.abc import Coroutine, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import qasync
-from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtCore import QEvent, QPluginLoader, Qt, QTimer
 from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
@@ -101,6 +102,17 @@ def arguments_for_qt(platform: str, words: Sequence[str]) -> list[str]:
     if platform == "darwin":
         arguments += [word.encode(errors="replace").decode() for word in words if not word.startswith("-")]
     return arguments
+
+
+def missing_x11_library() -> str | None:
+    """Qt aborts over it, and blames libxcb-cursor whichever one it is."""
+    default = "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
+    if sys.platform != "linux" or os.environ.get("QT_QPA_PLATFORM", default) != "xcb":
+        return None
+    plugin = QPluginLoader("platforms/libqxcb")
+    if not plugin.fileName() or plugin.load():
+        return None
+    return plugin.errorString().rpartition(f"{plugin.fileName()}: ")[2]
 
 
 def make_application() -> Application:

@@ -157,8 +157,9 @@ def _ending(document: Document, left_out: list[str]) -> Iterator[_Line]:
         for sentence in left_out:
             yield _wrapped(2, sentence)
         yield _line()
-    yield _wrapped(0, (document["notice"], "dim"))
-    yield _line()
+    if document["report"] == "comparison" or document["skills"]:
+        yield _wrapped(0, (document["notice"], "dim"))
+        yield _line()
     verdict = document["verdict_text"]
     yield _line((verdict.upper(), _VERDICT_STYLES[verdict]), "  ", document["headline"])
 

@@ -14,6 +14,14 @@ from inspector.model.values import Json, items, member, same, show_value, string
 from inspector.store.blobs import TemporaryBlobs
 
 LISTING_FORMAT_VERSION = 1
+_RUNNERS = {
+    ".js": "node",
+    ".mjs": "node",
+    ".cjs": "node",
+    ".ts": "npx tsx",
+    ".py": "python",
+    ".jar": "java -jar",
+}
 
 
 class SkillIndex:
@@ -47,6 +55,11 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
     try:
         document = strict_json.load_file(path.read_bytes())
     except ValueError as error:
+        if path.suffix in _RUNNERS:
+            raise InputError(
+                f"{path} is a program. Give the command that starts the server, such as"
+                f" `{_RUNNERS[path.suffix]} {path.name}`; in a terminal, after `--`."
+            ) from error
         raise InputError(f"{path} is neither a snapshot nor a saved listing in JSON: {error}.") from error
 
     result = member(document, "result") or document
