@@ -44,7 +44,7 @@ class EditSearch:
         """Where it stopped short, as a sentence."""
         if self.ended_by is None:
             return None
-        return f"The search for an edit {_ENDINGS[self.ended_by]}, at: {self.ended_in}."
+        return f"The search for an edit {_ENDINGS[self.ended_by]} while looking for {self.ended_in}."
 
     @property
     def longer_effort(self) -> int:

@@ -278,3 +278,11 @@ def test_the_demo_has_a_stale_edit_that_is_explained():
     output = run_cli("verify", "demo").stdout
     assert "Text was added after the digest was taken" in output
     assert "+    4  - Below -20 °C" in output
+
+
+def test_no_edit_is_looked_for_in_a_picture_that_was_sent_as_text(greeter):
+    picture = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
+    greeter.files["greet/flow.png"] = picture
+    greeter.served["greet/flow.png"] = picture.decode(errors="replace").encode()
+    result = verify(greeter.http())
+    assert cause(result) == ("lossy-decoding", False) and not result.capture.edit_searches

@@ -52,7 +52,7 @@ def unexplained_files(catalog: Catalog) -> Iterator[Unexplained]:
             continue
         if len(mismatch.listed) != hashlib.sha256().digest_size or mismatch.stored_listed_bytes() is not None:
             continue
-        if over_time(mismatch) is SHARED_URI or _undone(mismatch).cause:
+        if over_time(mismatch) is SHARED_URI or _undone(mismatch).cause or _is_ruined_binary(mismatch):
             continue
         slip = hashing.wrong_input(mismatch) or hashing.other_algorithm(mismatch)
         if slip and slip.proven:
@@ -61,6 +61,11 @@ def unexplained_files(catalog: Catalog) -> Iterator[Unexplained]:
         if mismatch.is_skill_file:
             old_fields = mismatch.context.entry.frontmatter
         yield Unexplained(mismatch.search_key, read.digest, mismatch.listed, read.size, row.size, old_fields)
+
+
+def _is_ruined_binary(mismatch: Mismatch) -> bool:
+    """Such as a picture that was sent as text. No edit brings it back, and looking for one takes seconds."""
+    return not mismatch.read.as_blob and b"\0" in mismatch.served and "\ufffd".encode() in mismatch.served
 
 
 def _undone(mismatch: Mismatch) -> Explanation:

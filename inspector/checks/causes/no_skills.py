@@ -215,7 +215,7 @@ NO_SKILLS: tuple[Suspect[Absence], ...] = (
     ),
     Suspect(
         "declaration-dropped",
-        "The declaration was never made, or a gateway or an older SDK drops `extensions` on the way",
+        "The skills extension is not declared, or a gateway or an older SDK drops `extensions` on the way",
         f'Set capabilities.extensions["{EXTENSION}"] to {{}}. If the server already does, connect to it'
         " without the gateway; update whichever of the gateway and the SDK loses it.",
         _declaration_dropped,

@@ -19,7 +19,7 @@ def connection_losses(reader: Reader, capture: Capture) -> Iterator[tuple[str | 
     if handshake is None:
         return
     if host.era is Era.MODERN and handshake.era is Era.LEGACY and not handshake.era_was_chosen:
-        fault = Fault(f"it asks for skills only on {MODERN_REVISION}", remedies.OFFER)
+        fault = Fault(f"it asks for skills only on {MODERN_REVISION}", remedies.ERA)
         yield None, reader.loss(Extent.EVERY_SKILL, fault)
         return
     loss = _opening_loss(reader, capture, handshake)

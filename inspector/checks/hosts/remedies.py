@@ -1,9 +1,11 @@
 """For each kind of loss, the fix and the warnings that already tell of it."""
 
+from inspector.model.capture import MODERN_REVISION
 from inspector.model.results import Remedy
 
 SHAPE = Remedy(
-    "Give the field the type that the schema names, or leave an optional one out.", ("value-refused",)
+    "Send the field with the type that the schema names. Leave out an optional one that has no value.",
+    ("value-refused",),
 )
 RESPONSE = Remedy("Send only `jsonrpc`, `id` and `result`. Put anything else in the result's `_meta`.")
 ANSWER = Remedy("Answer that request with a result.")
@@ -13,6 +15,7 @@ OFFER = Remedy(
     "Offer the same skills to every client.",
     ("client-must-declare", "eras-differ", "client-names-differ", "legacy-era-only"),
 )
+ERA = Remedy(f"Update the server's SDK to one that speaks {MODERN_REVISION}.", ("legacy-era-only",))
 STARTUP = Remedy("Answer the first request sooner, and build the catalog afterwards.")
 PAGES = Remedy("Put more entries on each page, and give each page a new cursor.", ("many-pages",))
 REPEAT = Remedy("List each skill once, on one page.", ("entry-repeated",))
