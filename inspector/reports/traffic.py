@@ -65,8 +65,10 @@ def status_of(exchange: Exchange) -> str:
 def show_duration(seconds: float) -> str:
     if seconds < 0.01:
         return f"{seconds * 1000:.1f} ms"
+    if round(seconds, 3) < 1:
+        return f"{seconds * 1000:.0f} ms"
     if seconds < 10:
-        return f"{seconds * 1000:,.0f} ms"
+        return f"{seconds:.2f} s"
     return f"{seconds:,.1f} s"
 
 

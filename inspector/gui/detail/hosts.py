@@ -109,7 +109,7 @@ def _verdict_columns(result: Result) -> list[Column]:
         Column("Host", lambda host: Cell(host.title), 14),
         Column("Verdict", partial(verdict_cell, result)),
     ]
-    if result.capture.handshake:
+    if any(_look_as(result, host) for host in result.hosts):
         columns.append(Column("Really offered", partial(_offer_cell, result), 24))
     return [*columns, Column("Basis", lambda host: muted_cell(_capital(host.basis)), 22, whole=_sources)]
 

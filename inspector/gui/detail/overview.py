@@ -67,7 +67,8 @@ def _tiles(result: Result) -> list[tuple[int, Badge]]:
     """How many skills there are, and how they stand."""
     if not result.skills:
         return []
-    tiles = [(len(result.skills), Badge("Skills", "skill", Tone.MUTED))]
+    word = "Skill" if len(result.skills) == 1 else "Skills"
+    tiles = [(len(result.skills), Badge(word, "skill", Tone.MUTED))]
     for status in SkillStatus:
         if result.skill_counts[status]:
             tiles.append((result.skill_counts[status], badges.SKILLS[status]))

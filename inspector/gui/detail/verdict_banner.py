@@ -10,7 +10,7 @@ from inspector.gui.targets.status import target_badge, target_summary
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.templates import render
-from inspector.model.findings import Finding
+from inspector.model.findings import Finding, Severity
 from inspector.model.results import FileResult, FileStatus, Result, SkillResult, Verdict
 
 
@@ -27,6 +27,8 @@ class VerdictBanner(Banner):
         hints = []
         if result.verdict is Verdict.PASSED and badge.tone is Tone.MUTED:
             hints.append("A file is read when you select it. Verify reads and checks them all.")
+        if _fails_by_strictness(result):
+            hints.append("This run is strict, so a warning fails it.")
         self.announce(badge, target_summary(opened), lines=hints)
 
     def show_skill(
@@ -71,3 +73,9 @@ class VerdictBanner(Banner):
 def _blocking(findings: Sequence[Finding]) -> Finding | None:
     """What kept the whole run from checking, which matters more than any count."""
     return next((finding for finding in findings if finding.incomplete and finding.skill is None), None)
+
+
+def _fails_by_strictness(result: Result) -> bool:
+    new = {finding.severity for finding in result.findings if not finding.is_known}
+    is_strict_failure = result.policy.strict and result.verdict is Verdict.FAILED
+    return is_strict_failure and Severity.WARNING in new and Severity.ERROR not in new

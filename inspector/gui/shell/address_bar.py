@@ -69,7 +69,10 @@ class AddressBar(QObject):
         """What the user is typing stays until another target is selected."""
         if opened is not self._followed:
             self._followed = opened
-            self.box.setCurrentText(opened.typed if opened else "")
+            if opened:
+                self.box.setCurrentText(opened.typed)
+            elif not self._line.isModified():
+                self.box.setCurrentText("")
 
     def remember(self, target: Target) -> None:
         # A command line with no options must not wipe what was set in the window.

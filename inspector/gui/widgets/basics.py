@@ -182,9 +182,12 @@ class ShortLabel(QLabel):
     def minimumSizeHint(self) -> QSize:
         return QSize(40, super().minimumSizeHint().height())
 
+    def text_that_fits(self) -> str:
+        return self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideMiddle, self.contentsRect().width()
+        )
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        area = self.contentsRect()
         with QPainter(self) as painter:
             painter.setPen(self.palette().color(self.foregroundRole()))
-            text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, area.width())
-            painter.drawText(area, self.alignment(), text)
+            painter.drawText(self.contentsRect(), self.alignment(), self.text_that_fits())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pydantic_core
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPaintEvent, QResizeEvent
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from inspector.content import strict_json
@@ -118,10 +118,18 @@ def _parsed(message: Message) -> Json:
 
 
 class _Summary(ShortLabel):
-    def paintEvent(self, event: QPaintEvent) -> None:
-        """A few letters of it would say nothing."""
-        if self.width() >= self.fontMetrics().horizontalAdvance(self.text()[:_LEAST_SUMMARY]):
-            super().paintEvent(event)
+    def text_that_fits(self) -> str:
+        """Whole parts give way, since "2…405 ms" reads as a range. A few letters would say nothing."""
+        width_of = self.fontMetrics().horizontalAdvance
+        parts = self.text().split(" · ")
+        while parts:
+            text = " · ".join(parts)
+            if width_of(text) <= self.contentsRect().width():
+                return text
+            parts.pop()
+        if self.width() >= width_of(self.text()[:_LEAST_SUMMARY]):
+            return super().text_that_fits()
+        return ""
 
 
 class MessageView(Panel):

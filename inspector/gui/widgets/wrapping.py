@@ -27,5 +27,7 @@ def wrap_rows(tree: QTreeView) -> None:
     """For up to `MOST_WRAPPED_ROWS`. To scroll to a row, Qt measures every row above it."""
     tree.setUniformRowHeights(False)
     tree.setWordWrap(True)
+    # Where heights differ, scrolling by rows stops short of the wanted one.
+    tree.setVerticalScrollMode(QTreeView.ScrollMode.ScrollPerPixel)
     tree.setItemDelegate(_Wrapping(tree))
     tree.header().sectionResized.connect(tree.scheduleDelayedItemsLayout)

@@ -1,0 +1,95 @@
+"""What someone meets in the first minutes with a broken server of their own."""
+
+from PySide6.QtGui import QTextDocument
+
+from inspector.gui.application import Launch
+from inspector.gui.widgets.exchange import Message, MessageView
+from inspector.reports.traffic import show_duration
+from inspector.store.project import Settings
+from tests.gui.test_review_tab import follow
+from tests.review.test_reviews import FILES
+from tests.servers.scripted import skill_md
+
+
+def as_text(markup):
+    document = QTextDocument()
+    document.setHtml(markup)
+    return document.toPlainText()
+
+
+def test_each_next_problem_is_scrolled_wholly_into_view(user, serve):
+    files = {f"greet/references/a-rather-long-name-{n}.md": b"text\n" for n in range(6)}
+    server = serve(files | {"greet/SKILL.md": skill_md("greet") + b"[gone](gone.md)\n"})
+    server.served |= dict.fromkeys(files, b"text")
+    user.open(server.http())
+    tree = user.space.findings.tree
+    for _ in range(7):
+        user.press("next")
+        user.settle()
+        row = tree.visualRect(tree.currentIndex())
+        assert 0 <= row.top() < row.bottom() <= tree.viewport().height()
+
+
+def test_the_banner_shows_code_as_code(user, greeter):
+    del greeter.capabilities["extensions"]
+    user.open(greeter.http())
+    user.press("next")
+    assert "SDK drops extensions on the way" in as_text(user.banner)
+
+
+def test_a_run_that_fails_on_a_warning_says_why(user, greeter):
+    greeter.files["greet/SKILL.md"] += b"[gone](gone.md)\n"
+    user.quit()
+    user.launch(Launch(greeter.http(), Settings(strict=True)))
+    user.settle()
+    user.pick("scripted")
+    assert "This run is strict" in user.banner
+    greeter.served["greet/notes.md"] = b"one\ntwo"
+    user.press("again")
+    user.settle()
+    user.pick("scripted")
+    assert "1 error" in user.banner and "strict" not in user.banner
+
+
+def test_the_verdicts_have_the_room_until_a_host_has_been_asked(user, greeter):
+    user.open(greeter.http())
+    user.pick(user.space.current.name)
+    user.tab("Hosts")
+    columns = user.detail.hosts.verdicts.model().columns
+    assert [column.title for column in columns] == ["Host", "Verdict", "Basis"]
+
+
+def test_what_is_being_typed_outlasts_a_target_that_closes(user, greeter):
+    user.open(greeter.http())
+    user.press("close")
+    user.until(lambda: user.space.current is None)
+    assert user.window.address.currentText() == ""
+    user.open(greeter.http())
+    user.type(user.window.address.lineEdit(), "demo")
+    user.press("close")
+    user.until(lambda: user.space.current is None)
+    assert user.window.address.currentText() == "demo"
+
+
+def test_a_narrow_summary_leaves_out_whole_parts(qtbot):
+    view = MessageView("Response")
+    qtbot.addWidget(view)
+    view.show_message(Message("OK · 244 B · 405 ms"))
+    width_of = view.summary.fontMetrics().horizontalAdvance
+    for fitting in ("OK · 244 B · 405 ms", "OK · 244 B", "OK"):
+        view.summary.resize(width_of(fitting) + 4, 20)
+        assert view.summary.text_that_fits() == fitting
+
+
+def test_a_duration_is_short_enough_for_its_column():
+    shown = [show_duration(seconds) for seconds in (0.0042, 0.999, 0.9996, 1.234, 30)]
+    assert shown == ["4.2 ms", "999 ms", "1.00 s", "1.23 s", "30.0 s"]
+
+
+def test_a_sum_in_the_overview_leads_to_its_heading(user, serve):
+    user.open(serve(FILES).http())
+    user.pick(user.space.current.name)
+    user.do(lambda: user.window.resize(1280, 480))
+    page = user.detail.reviews.page
+    follow(user, user.detail.overview, "1 in 1 skill")
+    assert user.detail.tabs.front == "Review" and page.verticalScrollBar().value() > 0
