@@ -15,7 +15,7 @@ def helping(user, name):
 
 def test_the_manual_is_searched_and_its_links_are_followed(user):
     manual = helping(user, "manual").manual
-    assert manual.page.toPlainText().startswith("The window")
+    assert manual.page.toPlainText().startswith("From a broken server")
     user.do(lambda: manual.follow("limits.md#platforms"))
     assert manual.page.toPlainText().startswith("Limits and figures")
     assert manual.page.verticalScrollBar().value() > 0
@@ -23,6 +23,26 @@ def test_the_manual_is_searched_and_its_links_are_followed(user):
     assert manual.page.textCursor().selectedText() == "PyInstaller"
     user.type(manual.search, "zzzz")
     assert "No page" in manual.page.toPlainText()
+
+
+def test_the_contents_have_sections_which_a_search_narrows(user):
+    manual = helping(user, "manual").manual
+
+    def shown():
+        items = map(manual.contents.item, range(manual.contents.count()))
+        return [item.text() for item in items if not item.isHidden()]
+
+    assert shown()[:3] == ["Start here", "From a broken server to a gate in CI", "My host shows no skills"]
+    user.type(manual.search, "SmolLM3")
+    assert shown() == ["Read and compare", "What skills cost"]
+
+
+def test_the_welcome_page_leads_to_the_guides(user):
+    user.button(user.window.pages.welcome, "My host shows no skills")
+    page = user.dialog(HelpWindow).manual.page
+    assert page.toPlainText().startswith("My host shows no skills")
+    user.button(user.window.pages.welcome, "Read the walk-through")
+    assert page.toPlainText().startswith("From a broken server")
 
 
 def test_every_rule_is_there_and_can_be_searched_for(user):

@@ -9,21 +9,30 @@ from typing import Any, NamedTuple
 
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QSize, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QTextCursor
-from PySide6.QtWidgets import QListWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from inspector.content import links
 from inspector.gui import theme
 from inspector.gui.widgets.basics import Panel, column, field, splitter
+from inspector.gui.widgets.highlighting import coloured
 from inspector.gui.widgets.rich import Links, RichView
+from inspector.gui.widgets.templates import render
 
-_FIRST = "window.md"
+SECTIONS = {
+    "Start here": "walk-through no-skills window command-line",
+    "Debug a server": "connecting client-configs watching traffic console relay git",
+    "Read and compare": "browsing review cost comparing",
+    "Gate a build": "project ci",
+    "Look up": "rules causes hosts formats platforms limits architecture",
+}
 _PICTURE_WIDTH = 680
 
 
 class Chapter(NamedTuple):
     name: str  # of its file
+    section: str
     title: str
     text: str
 
@@ -36,11 +45,14 @@ def manual_folder() -> Path:
 
 
 def chapters() -> list[Chapter]:
+    """In the order of `SECTIONS`."""
+    paths = {path.stem: path for path in manual_folder().glob("*.md")}
     found = []
-    for path in manual_folder().glob("*.md"):
-        text = path.read_text("utf-8")
-        found.append(Chapter(path.name, text.partition("\n")[0].lstrip("# "), text))
-    return sorted(found, key=lambda chapter: (chapter.name != _FIRST, chapter.name))
+    for section, names in SECTIONS.items():
+        for path in filter(None, map(paths.get, names.split())):
+            text = path.read_text("utf-8")
+            found.append(Chapter(path.name, section, text.partition("\n")[0].lstrip("# "), text))
+    return found
 
 
 class _Renderer(RendererHTML):
@@ -66,6 +78,11 @@ class _Renderer(RendererHTML):
         self.images[name] = image
         return f'<img src="{html.escape(name)}">'
 
+    def fence(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        code = tokens[idx].content.rstrip("\n")
+        runs = coloured(code, tokens[idx].info, theme.colours() is theme.DARK)
+        return render("markdown_code.html", caption="", runs=runs)
+
     def table_open(self, *_: Any) -> str:
         return '<table class="grid" cellspacing="0">'
 
@@ -73,26 +90,27 @@ class _Renderer(RendererHTML):
 class ManualView(Panel):
     def __init__(self) -> None:
         super().__init__()
-        self._chapters = chapters()
+        self._chapters: dict[int, Chapter] = {}  # by their rows in the contents
+        self._headings: dict[str, QListWidgetItem] = {}
         self.search = field("Search the manual", "Search the manual")
         self.search.setClearButtonEnabled(True)
         self.contents = QListWidget()
         self.contents.setAccessibleName("Contents")
         self.contents.setWordWrap(True)
-        self.contents.addItems([chapter.title for chapter in self._chapters])
+        self._fill_contents()
         self.page = RichView("Manual", 18)
         self.contents.currentRowChanged.connect(self.refresh)
         self.search.textChanged.connect(self._on_search)
         self.search.returnPressed.connect(self._find_next)
         side = Panel(column(self.search, self.contents, margins=(8, 8, 8, 8), gap=6))
-        self.setLayout(column(splitter((side, 220), (self.page, 780))))
-        self.contents.setCurrentRow(0)
+        self.setLayout(column(splitter((side, 230), (self.page, 770))))
+        self.contents.setCurrentRow(min(self._chapters))
 
     def refresh(self) -> None:
-        if self.contents.currentRow() < 0:
+        chapter = self._chapters.get(self.contents.currentRow())
+        if chapter is None:
             self.page.show_message("No page of the manual has that text.")
             return
-        chapter = self._chapters[self.contents.currentRow()]
         parser = links.parser()
         renderer = _Renderer(self.follow)
         markup = renderer.render(parser.parse(chapter.text), parser.options, {})
@@ -106,16 +124,33 @@ class ManualView(Panel):
             return
         name, _, anchor = address.partition("#")
         self.search.clear()
-        for row, chapter in enumerate(self._chapters):
+        for row, chapter in self._chapters.items():
             if chapter.name == name:
                 self.contents.setCurrentRow(row)
         self.page.scrollToAnchor(anchor)
 
+    def _fill_contents(self) -> None:
+        bold = self.contents.font()
+        bold.setBold(True)
+        for chapter in chapters():
+            if chapter.section not in self._headings:
+                heading = QListWidgetItem(chapter.section, self.contents)
+                heading.setFlags(Qt.ItemFlag.NoItemFlags)
+                heading.setFont(bold)
+                heading.setTextAlignment(Qt.AlignmentFlag.AlignBottom)
+                heading.setSizeHint(QSize(0, self.fontMetrics().height() + 14))
+                self._headings[chapter.section] = heading
+            self._chapters[self.contents.count()] = chapter
+            self.contents.addItem(chapter.title)
+
     def _on_search(self) -> None:
         wanted = self.search.text().strip().casefold()
-        rows = [row for row, chapter in enumerate(self._chapters) if wanted in chapter.text.casefold()]
-        for row in range(len(self._chapters)):
+        rows = [row for row, chapter in self._chapters.items() if wanted in chapter.text.casefold()]
+        for row in self._chapters:
             self.contents.setRowHidden(row, row not in rows)
+        sections = {self._chapters[row].section for row in rows}
+        for section, heading in self._headings.items():
+            heading.setHidden(section not in sections)
         if self.contents.currentRow() not in rows:
             self.contents.setCurrentRow(min(rows, default=-1))
         self.refresh()

@@ -21,6 +21,8 @@ _ACTIONS = {
     "Record a host…": "record",
 }
 
+_GUIDES = {"Read the walk-through": "walk-through", "My host shows no skills": "no-skills"}
+
 
 class Welcome(Panel):
     chosen = Signal(str)  # a recent target or a saved server
@@ -53,7 +55,11 @@ class Welcome(Panel):
         heading.setStretch(1, 1)
         others = [button(text, partial(self.action_wanted.emit, name)) for text, name in _ACTIONS.items()]
         choices = row(self.demo, *others, None)
-        card.setLayout(column(heading, choices, drop, self._lists, gap=20))
+        guides = [
+            button(text, partial(self.action_wanted.emit, name), "quiet") for text, name in _GUIDES.items()
+        ]
+        new_here = row(label("New here?", "muted"), *guides, None)
+        card.setLayout(column(heading, choices, column(drop, new_here, gap=10), self._lists, gap=20))
         layout = column(None, row(None, card, None), None)
         layout.setStretch(2, 2)
         self.setLayout(layout)
