@@ -136,7 +136,12 @@ def _is_same(template: ServerTarget, target: ServerTarget) -> bool:
         server = template  # an address without variables can still be compared
     if target.url:
         return server.url == target.url
-    return server.command == target.command and server.cwd == (target.cwd or Path()).resolve()
+    is_same_command = _with_slashes(server.command) == _with_slashes(target.command)
+    return is_same_command and server.cwd == (target.cwd or Path()).resolve()
+
+
+def _with_slashes(command: tuple[str, ...]) -> list[str]:
+    return [word.replace(os.sep, "/") for word in command]
 
 
 def with_baseline_read(policy: Policy) -> Policy:

@@ -19,6 +19,8 @@ from inspector.sources.listing import SkillIndex
 from inspector.sources.trees import Disk, Tree
 
 _NEVER_SKILL_CONTENT = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
+# Windows compares paths without regard to case. Their parts sort and differ alike on every system.
+_PARTS = attrgetter("parts")
 
 
 def open_folder(
@@ -67,7 +69,7 @@ class _Scan:
             self._base = top / "skills"
         elif is_one_skill:
             self._base = top.parent
-        self._reads: dict[Path, Read | None] = {}
+        self._reads: dict[tuple[str, ...], Read | None] = {}
         self._links_followed = 0  # in the skill that is being read
         self.left_out: list[LeftOut] = []
 
@@ -75,7 +77,7 @@ class _Scan:
         start = self._base if self._is_plugin else self._top
         if not self._tree.is_folder(start) or not self._stays_inside(start):
             return []
-        files = sorted(self._skill_files(start))
+        files = sorted(self._skill_files(start), key=_PARTS)
         found = [file.parent for file in files if file.name == uris.SKILL_FILE]
         roots = set(found)
         for file in files:
@@ -106,11 +108,11 @@ class _Scan:
 
     def _skill_files(self, start: Path) -> Iterator[Path]:
         """Each SKILL.md, in any case. A folder is searched once, and by its own path if that leads to it."""
-        searched: dict[Path, Path] = {}
+        searched: dict[tuple[str, ...], Path] = {}
         waiting = deque([start])
         while waiting:
             folder = waiting.pop()
-            first = searched.setdefault(self._tree.real(folder), folder)
+            first = searched.setdefault(self._tree.real(folder).parts, folder)
             if first != folder:
                 self._leave_out(folder, f"another way to {self._name(first)}, which is read once")
                 continue
@@ -157,7 +159,7 @@ class _Scan:
             self._miss(folder, f"deeper than the limit of {limits.DIRECTORY_DEPTH} levels")
             return
         try:
-            children = sorted(self._tree.children(folder))
+            children = sorted(self._tree.children(folder), key=_PARTS)
         except OSError as error:
             self._miss(folder, str(error.strerror))
             return
@@ -187,13 +189,13 @@ class _Scan:
         self.left_out.append(LeftOut(self._name(path), reason, unreadable=True, hides_skills=hides_skills))
 
     def _read(self, file: Path) -> Read | None:
-        if file not in self._reads:
+        if file.parts not in self._reads:
             try:
-                self._reads[file] = self._read_anew(file)
+                self._reads[file.parts] = self._read_anew(file)
             except OSError as error:
-                self._reads[file] = None
+                self._reads[file.parts] = None
                 self._miss(file, str(error.strerror))
-        return self._reads[file]
+        return self._reads[file.parts]
 
     def _read_anew(self, file: Path) -> Read | None:
         if self._tree.is_link(file):

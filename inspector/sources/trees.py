@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Protocol
 
+from inspector.store import files
+
 
 class Tree(Protocol):
     """All but `is_link` follow symbolic links. Only the last three raise `OSError`."""
@@ -30,7 +32,7 @@ class Disk:
     exists = staticmethod(os.path.exists)
     is_folder = staticmethod(os.path.isdir)
     is_file = staticmethod(os.path.isfile)
-    is_link = staticmethod(os.path.islink)
+    is_link = staticmethod(files.is_link)
 
     def real(self, path: Path) -> Path:
         return Path(os.path.realpath(path))

@@ -16,6 +16,7 @@ from inspector.model.entry import Entry
 from inspector.model.errors import InputError
 from inspector.model.target import Target
 from inspector.store.copy_names import check_names, folded
+from inspector.store.files import is_link, move
 from inspector.store.sidecars import SIDECAR, Provider, read_sidecar, write_sidecar
 
 # What file managers and Python leave in a folder unasked. It is nobody's work.
@@ -45,7 +46,7 @@ class Copies:
             if twins:
                 raise InputError(f"{place / min(twins)} is in the way: its name differs only by case.")
             place /= part
-            if place.is_symlink() or (place.exists() and not place.is_dir()):
+            if is_link(place) or (place.exists() and not place.is_dir()):
                 raise InputError(f"{place} is in the way.")
         if place.exists():
             self._check_replaceable(place, entry)
@@ -70,11 +71,11 @@ class Copies:
             write_sidecar(new, self._provider, entry)
             place.parent.mkdir(parents=True, exist_ok=True)
             if place.exists():
-                place.rename(old)
-            new.rename(place)
+                move(place, old)
+            move(new, place)
         finally:
             if old.exists() and not place.exists():
-                old.rename(place)
+                move(old, place)
             shutil.rmtree(staging, ignore_errors=True)
         self._note_written(place)
         return place
@@ -126,11 +127,11 @@ class Copies:
         recorded = {unicodedata.normalize("NFC", path): digest for path, digest in sidecar.digests.items()}
         for file in sorted(place.rglob("*")):
             path = unicodedata.normalize("NFC", file.relative_to(place).as_posix())
-            if path == SIDECAR or (file.is_dir() and not file.is_symlink()):
+            if path == SIDECAR or (file.is_dir() and not is_link(file)):
                 continue
             if path not in recorded and _LITTER.search(path):
                 continue
-            is_ordinary = file.is_file() and not file.is_symlink()
+            is_ordinary = file.is_file() and not is_link(file)
             if not is_ordinary or recorded.pop(path, None) != digest_of(file.read_bytes()):
                 raise InputError(f"{file} was added or changed since the last pull.")
         if recorded:

@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import stat
+import sys
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +15,7 @@ import platformdirs
 from inspector.model.errors import InputError
 
 HOME_VARIABLE = "SKILLS_INSPECTOR_HOME"
+_PAUSES_WHILE_IN_USE = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 def data_path() -> Path:
@@ -24,6 +28,17 @@ def data_folder() -> Path:
     folder = data_path()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def is_link(path: Path | str) -> bool:
+    """A symbolic link, or a junction, which links folders on Windows. It never raises."""
+    try:
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return False
+    if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+        return True
+    return stat.S_ISLNK(status.st_mode)
 
 
 def _draft_beside(path: Path) -> Path:
@@ -52,6 +67,21 @@ def check_writable(path: Path) -> None:
         raise _cannot_write(path, error) from error
 
 
+def move(source: Path, destination: Path) -> None:
+    """Windows refuses while any program has either open, as a virus scanner or an editor has for a moment."""
+    pauses = list(_PAUSES_WHILE_IN_USE)
+    while True:
+        try:
+            source.replace(destination)
+            return
+        except PermissionError as error:
+            if sys.platform != "win32":
+                raise
+            if not pauses:
+                raise PermissionError(error.errno, "it is read-only, or open in another program") from error
+        time.sleep(pauses.pop(0))
+
+
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """Give an empty file to fill. It takes the place of `path` whole, or not at all."""
@@ -63,9 +93,10 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
-        if destination.exists():
+        # The only mode on Windows is read-only, and such a draft could not be removed.
+        if sys.platform != "win32" and destination.exists():
             shutil.copymode(destination, draft)
-        draft.replace(destination)
+        move(draft, destination)
     except OSError as error:
         raise _cannot_write(path, error) from error
     finally:

@@ -1,6 +1,8 @@
 """Writes a project file, or adds a server to one, with its comments and order kept."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from inspector.store.variables import without_passed_values
 
 _HEAD = "Shared by the window, the terminal and CI. Options outrank it. Write secrets as ${VARIABLE}."
 _REASON = "It was given with --ignore when this file was made."
+_SCRIPT = re.compile(r"[\w.@-]+(\\[\w.@-]+)*\\[\w.@-]*\w\.([cm]?[jt]s|py|jar|dll)")
 
 
 def new_project(folder: Path, settings: Settings, ignored_rules: tuple[str, ...]) -> str:
@@ -59,9 +62,9 @@ def _server(target: ServerTarget, folder: Path) -> dict[str, Any]:
 def _all_of(target: ServerTarget, folder: Path) -> dict[str, Any]:
     return {
         "url": target.url,
-        "command": [_portable(word, target, folder) for word in target.command],
+        "command": _portable_command(target.command, target, folder),
         "cwd": _relative(target.cwd, folder),
-        "build": [_portable(word, target, folder) for word in target.build],
+        "build": _portable_command(target.build, target, folder),
         "watch": [_relative(path, folder) for path in target.watched],
         "headers": dict(target.headers),
         "env": {name: _portable(value, target, folder) for name, value in target.env.items()},
@@ -79,14 +82,29 @@ def _all_of(target: ServerTarget, folder: Path) -> dict[str, Any]:
     }
 
 
+def _portable_command(words: Sequence[str], target: ServerTarget, folder: Path) -> list[str]:
+    if words and Path(words[0]).stem.lower() == "cmd":  # it takes a slash for the start of an option
+        return list(words)
+    return [_portable(word, target, folder) for word in words]
+
+
 def _portable(word: str, target: ServerTarget, folder: Path) -> str:
     """A path into the project, as the command finds it from its working directory on any machine."""
+    if _is_relative_path(word, target.cwd or folder):
+        return word.replace(os.sep, "/")
     if not Path(word).is_relative_to(folder) or not os.path.lexists(word):
         return word
     relative = Path(os.path.relpath(word, (target.cwd or folder).resolve())).as_posix()
     if relative == "." or relative.startswith(".."):
         return relative
     return f"./{relative}"
+
+
+def _is_relative_path(word: str, cwd: Path) -> bool:
+    """A script counts before it is built. Any other backslash may be that of a pattern or an account."""
+    if Path(word).anchor:
+        return False
+    return bool(_SCRIPT.fullmatch(word)) or os.path.lexists(cwd / word)
 
 
 def _relative(path: Path | None, folder: Path) -> str | None:

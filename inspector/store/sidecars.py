@@ -110,7 +110,7 @@ def write_sidecar(place: Path, provider: Provider, entry: Entry) -> None:
         "uri": entry.uri,
         "manifest": manifest,
     }
-    with (place / SIDECAR).open("x", encoding="utf-8") as stream:
+    with (place / SIDECAR).open("x", encoding="utf-8", newline="\n") as stream:
         stream.write(json.dumps(record, indent=2) + "\n")
         stream.flush()
         os.fsync(stream.fileno())

@@ -44,8 +44,9 @@ class CommitTree:
         self._sizes: dict[str, int] = {}  # by blob
         self._digests: dict[str, str] = {}  # by blob, of those that are in `_fetched`
         self._fetched = TemporaryBlobs()
-        self._attributes: dict[Path, checkout.Attributes] = {}
-        self._real_paths: dict[Path, Path] = {}
+        # Not by path: a commit may hold names that differ only by case, whose paths are equal on Windows.
+        self._attributes: dict[str, checkout.Attributes] = {}
+        self._real_paths: dict[tuple[str, ...], Path] = {}
 
     def prepare(self, folder: Path) -> None:
         """Reads in a few calls what a scan of this folder would ask for one by one."""
@@ -57,9 +58,9 @@ class CommitTree:
         self._learn_attributes([path for path, entry in wanted if entry.is_file])
 
     def real(self, path: Path) -> Path:
-        if path not in self._real_paths:
-            self._real_paths[path] = self._resolved(path)
-        return self._real_paths[path]
+        if path.parts not in self._real_paths:
+            self._real_paths[path.parts] = self._resolved(path)
+        return self._real_paths[path.parts]
 
     def exists(self, path: Path) -> bool:
         return self.is_folder(path) or self.is_file(path)
@@ -94,9 +95,10 @@ class CommitTree:
 
     def read(self, file: Path) -> bytes:
         real = self.real(file)
-        if real not in self._attributes:
+        name = self._name(real)
+        if name not in self._attributes:
             self._learn_attributes([real])
-        return checkout.checked_out(self._repository, self._stored(self._found(real)), self._attributes[real])
+        return checkout.checked_out(self._repository, self._stored(self._found(real)), self._attributes[name])
 
     def _resolved(self, path: Path) -> Path:
         """A loop of links ends at one of them, which is neither a file nor a folder."""
@@ -190,17 +192,17 @@ class CommitTree:
 
     def _learn_attributes(self, files: Collection[Path]) -> None:
         entries = {}
-        for folder in {
-            above for parent in {file.parent for file in files} for above in (parent, *parent.parents)
-        }:
+        parents = {file.parts[:-1]: file.parent for file in files}
+        folders = {above.parts: above for parent in parents.values() for above in (parent, *parent.parents)}
+        for folder in folders.values():
             entry = self._entry(folder / checkout.ATTRIBUTES_FILE)
             if entry and entry.is_file:
                 entries[self._name(folder / checkout.ATTRIBUTES_FILE)] = entry
         self._fetch([entry.id for entry in entries.values()])
         attribute_files = {name: self._stored(entry) for name, entry in entries.items()}
-        names = {self._name(file): file for file in files}
+        names = [self._name(file) for file in files]
         found = checkout.attributes_of(self._repository, names, attribute_files)
-        self._attributes |= {file: found.get(name, {}) for name, file in names.items()}
+        self._attributes |= {name: found.get(name, {}) for name in names}
 
     def _name(self, path: Path) -> str:
         return "/".join(path.parts[len(self._top.parts) :])

@@ -14,6 +14,7 @@ from inspector.model.matching import match_skills, rows_on_disk
 from inspector.model.omissions import folder_path
 from inspector.sources.folder import is_skill_content
 from inspector.sources.git.repository import top_of
+from inspector.store.files import is_link
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +131,7 @@ class Places:
         if folder:
             within_source = posixpath.join(self._without_links(folder), name)
         whole = f"{self._on_disk}/{within_source}"
-        if os.path.islink(whole):  # noqa: PTH114 - unlike Path.is_symlink, it never raises
+        if is_link(whole):
             real = Path(os.path.realpath(whole))
             if real.is_relative_to(self._on_disk):
                 return "/".join(real.relative_to(self._on_disk).parts)
