@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import subprocess
 
 from inspector.inspection import inspect_once
@@ -18,6 +19,8 @@ _PLAIN = {
     "GIT_COMMITTER_EMAIL": "author@example.com",
 }
 FIRST_SECOND = 1_700_000_000
+# In each repository's own config, since the product also reads the machine's, where Windows has CRLF.
+_LINE_ENDINGS = ("core.autocrlf=false", "core.eol=lf")
 
 
 class Repo:
@@ -30,6 +33,8 @@ class Repo:
         if not top.exists():
             top.mkdir(parents=True)
             self.git("init", "--initial-branch=main", *options)
+            with (top / ".git/config").open("a", encoding="utf-8") as config:
+                config.writelines(f"[core]\n{each.removeprefix('core.')}\n" for each in _LINE_ENDINGS)
 
     def git(self, *words, given=None):
         self._second += 60
@@ -56,9 +61,15 @@ class Repo:
         self.git("commit", "--allow-empty", "--message", subject)
         return self.git("rev-parse", "HEAD")
 
+    def remove(self):
+        for file in self.top.rglob("*"):
+            file.chmod(0o700)  # git's objects are read-only, and Windows deletes no such file
+        shutil.rmtree(self.top)
+
     def clone(self, top, *options):
         self.git("config", "uploadpack.allowFilter", "true")
-        self.git("clone", *options, self.top.as_uri(), top)
+        settings = [f"--config={each}" for each in _LINE_ENDINGS]
+        self.git("clone", *settings, *options, self.top.as_uri(), top)
         return Repo(top)
 
 

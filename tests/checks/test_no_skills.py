@@ -1,7 +1,5 @@
 """Why a server that answers has no skills: each cause, and a near miss of it."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.checks.causing import reopened, with_source
@@ -19,8 +17,8 @@ def without_extension(server, *uris, refusal=None):
     return server
 
 
-def logging(target, words):
-    return replace(target, command=("sh", "-c", 'echo "$0" >&2; exec "$@"', words, *target.command))
+def logging(server, words):
+    return server.stdio_after(f"sys.stderr.buffer.write({words.encode()!r} + b'\\n'); sys.stderr.flush()")
 
 
 @pytest.mark.parametrize("run", [verify, browse])
@@ -80,7 +78,7 @@ def test_an_empty_listing_beside_skill_resources(greeter):
     ],
 )
 def test_the_log_of_a_server_that_lists_nothing(serve, words, expected):
-    assert cause(verify(logging(serve({}).stdio(), words)), EMPTY) == expected
+    assert cause(verify(logging(serve({}), words)), EMPTY) == expected
 
 
 def test_the_source_folder_has_skills_that_are_not_listed(serve, greeter, tmp_path):

@@ -15,7 +15,7 @@ from inspector.model.target import Era, ServerTarget
 from inspector.reports import FORMATS
 from inspector.reports.document import verification
 from inspector.store.snapshots import open_snapshot, save_snapshot
-from tests.servers.scripted import EXTENSION, SILENCE, Http, RpcError, skill_md
+from tests.servers.scripted import EXTENSION, SILENCE, Http, RpcError, python, skill_md
 from tests.support import arguments, browse, finding, rules, run_cli, verify, write_tree
 
 CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
@@ -118,9 +118,9 @@ def test_another_order_and_a_long_listing_are_no_difference(serve):
 
 def test_a_look_that_gets_no_answer_is_not_a_pass(greeter):
     greeter.answer("skills/list", lambda params: None if "_meta" in params else SILENCE)
-    result = verify(greeter.http(timeout=1))
+    result = greeter.until_silence(lambda timeout: verify(greeter.http(timeout=timeout)))
     assert (result.verdict, rules(result)) == ("incomplete", ["look-unanswered"])
-    assert verify(greeter.http(timeout=1, looks_again=False)).verdict == "passed"
+    assert verify(greeter.http(looks_again=False)).verdict == "passed"
 
 
 def test_a_server_with_room_for_one_session_has_no_finding(greeter):
@@ -173,14 +173,21 @@ def test_browsing_and_a_narrowed_run_look_once(greeter):
 
 def alone(server, folder):
     """Each start is noted, and a start while another copy runs is noted as a clash."""
-    script = f"""kill -0 "$(cat {folder}/pid)" 2>/dev/null && touch {folder}/clash
-    echo $$ > {folder}/pid; echo start >> {folder}/starts; exec "$@" """
-    return replace(server.stdio(), command=("sh", "-c", script, "sh", *server.stdio().command))
+    first = f"""import sqlite3
+os.chdir({str(folder)!r})
+with open("starts", "a") as starts:
+    print("start", file=starts)
+lock = sqlite3.connect("lock", timeout=0)  # held for as long as this process lives
+try:
+    lock.execute("BEGIN EXCLUSIVE")
+except sqlite3.OperationalError:
+    Path("clash").touch()"""
+    return server.stdio_after(first)
 
 
 def test_two_copies_of_a_command_never_run_at_once(greeter, tmp_path):
     verify(replace(alone(greeter, tmp_path), client_name="mine"), hosts=("fast-agent", "python-sdk"))
-    assert len((tmp_path / "starts").read_text().split()) == 5 and not (tmp_path / "clash").exists()
+    assert len((tmp_path / "starts").read_text("utf-8").split()) == 5 and not (tmp_path / "clash").exists()
 
 
 def test_a_round_and_a_selection_look_again_too(greeter):
@@ -201,9 +208,11 @@ def test_a_round_and_a_selection_look_again_too(greeter):
 
 
 def test_a_command_gets_time_to_free_its_lock(greeter, tmp_path):
-    script = f'mkdir {tmp_path}/lock || exit 1; "$@"; sleep 0.8; rmdir {tmp_path}/lock'
+    code = (
+        "import subprocess; os.mkdir('lock'); subprocess.run(sys.argv[1:]); time.sleep(0.5); os.rmdir('lock')"
+    )
     greeter.modern = False
-    result = verify(ServerTarget("locking", command=("sh", "-c", script, "sh", *greeter.stdio().command)))
+    result = verify(ServerTarget("locking", command=python(code, *greeter.stdio().command), cwd=tmp_path))
     assert result.verdict == "passed" and result.capture.looks[0].handshake
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import shlex
 import sys
 import time
 from dataclasses import replace
@@ -14,6 +15,7 @@ from inspector.model.results import Policy
 from inspector.model.target import Era, ServerTarget
 from inspector.sources.wire.monitor import Monitor
 from tests.checks.causing import reopened
+from tests.platforms import posix_only
 from tests.servers.scripted import Http, RpcError
 from tests.support import browse, cause, finding, rules, verify, write_tree
 
@@ -125,7 +127,7 @@ def test_a_lost_session_that_is_answered_with_401_starts_no_sign_in(greeter):
 
 def stream(*chunks):
     yield from chunks
-    for _ in range(40):
+    while True:
         time.sleep(0.05)
         yield b":\n"
 
@@ -133,7 +135,7 @@ def stream(*chunks):
 @pytest.mark.parametrize(("headers", "expected"), [(NGINX, ("stream-buffered", False)), ({}, None)])
 def test_an_event_stream_that_stays_empty(greeter, headers, expected):
     greeter.on_http = lambda *_: Http(200, stream(), {"Content-Type": "text/event-stream"} | headers)
-    assert cause(verify(greeter.http(timeout=0.5)), FAILED) == expected
+    assert cause(verify(greeter.http(timeout=2)), FAILED) == expected
 
 
 @pytest.mark.parametrize("endpoint", [b"http://127.0.0.1:1/messages", b"/messages"])
@@ -260,9 +262,9 @@ def test_reads_that_need_credentials(greeter, headers, expected):
     assert cause(verify(greeter.http(headers=headers)), "file-unreadable") == expected
 
 
-def command(words, ending):
+def command(words, ending, **options):
     script = f"import sys, time; print({words!r}, file=sys.stderr, flush=True); {ending}"
-    return ServerTarget("command", command=(sys.executable, "-S", "-c", script), timeout=1)
+    return ServerTarget("command", command=(sys.executable, "-S", "-c", script), **options)
 
 
 LAST_WORDS = {
@@ -284,7 +286,11 @@ def test_last_words_explain_only_a_crash(name, code):
     [("Uvicorn running on http://127.0.0.1:8000", ("serves-http", False)), ("Server running on stdio", None)],
 )
 def test_a_command_that_stays_silent(words, expected):
-    assert cause(browse(command(words, "time.sleep(30)")), FAILED) == expected
+    for timeout in (1, 4, 16):  # until it has had the time to start
+        result = browse(command(words, "time.sleep(100)", timeout=timeout))
+        if words in finding(result, FAILED).evidence:
+            break
+    assert words in finding(result, FAILED).evidence and cause(result, FAILED) == expected
 
 
 @pytest.fixture
@@ -293,7 +299,7 @@ def npx(greeter, tmp_path, monkeypatch):
     target = greeter.stdio()
     scripts = {
         "nvm/npx": b"#!/usr/bin/env the-node\n",
-        "nvm/the-node": f"#!/bin/sh\nexec {' '.join(target.command)}\n".encode(),
+        "nvm/the-node": f"#!/bin/sh\nexec {shlex.join(target.command)}\n".encode(),
         "good-shell": f"#!/bin/sh\necho PATH={tmp_path}/nvm\n".encode(),
         "poor-shell": f"#!/bin/sh\necho PATH={tmp_path}/other\n".encode(),
     }
@@ -304,12 +310,14 @@ def npx(greeter, tmp_path, monkeypatch):
     return replace(target, command=(str(tmp_path / "nvm/npx"),))
 
 
+@posix_only("it needs `#!` and a login shell")
 def test_npx_by_its_full_path_starts_with_the_login_shells_path(npx, tmp_path, monkeypatch):
     monkeypatch.setenv("SHELL", str(tmp_path / "good-shell"))
     result = verify(npx)
     assert (rules(result), result.capture.handshake.era) == ([], "modern")
 
 
+@posix_only("it needs `#!` and a login shell")
 def test_a_program_that_no_path_has_is_named(npx, tmp_path, monkeypatch):
     monkeypatch.setenv("SHELL", str(tmp_path / "poor-shell"))
     found = finding(verify(npx), FAILED).cause

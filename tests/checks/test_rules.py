@@ -7,6 +7,7 @@ from urllib.parse import unquote
 import pytest
 
 from inspector.checks.rules import RULES
+from inspector.model import limits
 from inspector.model.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
 from tests.relay.hosting import visit
@@ -486,7 +487,8 @@ def source_differs(server, trips, folder):
 @case
 def source_not_compared(server, trips, folder):
     write_tree(folder, server.files)
-    (folder / "greet" / ("guide.md" if trips else ".guide.md")).symlink_to("gone.md")
+    with (folder / "greet" / ("guide.md" if trips else ".guide.md")).open("wb") as file:
+        file.truncate(limits.MESSAGE_BYTES + 1)
     return verify(server.http(source=folder))
 
 
@@ -528,7 +530,7 @@ def connection_failed(server, trips, folder):
 def run_cut_short(server, trips, folder):
     many_files(40 if trips else 3)(server)
     server.answer("resources/read", lambda params: SILENCE if ".txt" in params["uri"] else None)
-    return verify(server.stdio(timeout=1, concurrency=4))
+    return server.until_silence(lambda timeout: verify(server.http(timeout=timeout, concurrency=4)))
 
 
 @case

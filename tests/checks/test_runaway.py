@@ -3,12 +3,14 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.target import PathTarget
+from tests.platforms import needs_links
 from tests.servers.scripted import RpcError, skill_md
 from tests.support import finding, rules, verify, write_tree
 
@@ -95,12 +97,13 @@ def test_saved_listing_past_the_limit_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(("number", "verdict"), [(3, "passed"), (7, "incomplete")])
+@needs_links
 def test_skills_that_link_to_each_other(tmp_path, number, verdict):
     names = [f"s{n}" for n in range(number)]
     write_tree(tmp_path, {f"{name}/SKILL.md": skill_md(name) for name in names})
     for name in names:
         for other in set(names) - {name}:
-            (tmp_path / name / other).symlink_to(f"../{other}")
+            (tmp_path / name / other).symlink_to(Path("..", other))
     result = verify(PathTarget("skills", tmp_path))
     assert ([skill.label for skill in result.skills], result.verdict) == (names, verdict)
     assert all(len(skill.files) <= limits.FOLDER_LINKS + 1 for skill in result.skills)

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import subprocess
 import unicodedata
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +20,7 @@ from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification
 from inspector.store.snapshots import save_snapshot
+from tests.platforms import needs_links, not_under_wine, windows_only
 from tests.servers.scripted import RpcError, skill_md
 from tests.support import browse, finding, rules, run_cli, statuses, verify, write_tree
 
@@ -47,11 +50,11 @@ def folder(greeter, tmp_path):
     return write_tree(tmp_path / "skills", greeter.files)
 
 
-@pytest.fixture(params=LINKS)
+@pytest.fixture(params=[pytest.param(name, marks=needs_links) for name in LINKS])
 def linked(request, folder, tmp_path):
     """The greeter's folder, with a guide that cannot be read."""
     (tmp_path / "outside.md").write_bytes(b"guide")
-    (folder / GUIDE).symlink_to(LINKS[request.param])
+    (folder / GUIDE).symlink_to(Path(LINKS[request.param]))
     return folder
 
 
@@ -83,6 +86,7 @@ def test_hidden_file_is_compared_if_it_is_served(
     assert b"local-only" not in (tmp_path / "a.skillsnap").read_bytes()
 
 
+@needs_links
 def test_served_hidden_link_is_not_followed_out(greeter, folder, tmp_path):
     greeter.files["greet/.config"] = b"same"
     (tmp_path / "outside").write_bytes(b"same")
@@ -90,6 +94,7 @@ def test_served_hidden_link_is_not_followed_out(greeter, folder, tmp_path):
     assert rules(verify(greeter.http(source=folder))) == ["source-not-compared"]
 
 
+@needs_links
 def test_what_no_server_would_serve_is_harmless(greeter, folder, tmp_path):
     extras = ("greet/.DS_Store", "greet/.cache/a", "greet/node_modules/a.js", ".git/HEAD", "../outside.md")
     write_tree(folder, dict.fromkeys(extras, b"x"))
@@ -107,6 +112,7 @@ def test_what_no_server_would_serve_is_harmless(greeter, folder, tmp_path):
     assert comparison.complete and not comparison.differs
 
 
+@needs_links
 def test_skill_behind_a_link_that_leads_out_is_not_called_missing(greeter, folder, tmp_path):
     other = {"other/SKILL.md": skill_md("other")}
     greeter.files |= other
@@ -116,6 +122,15 @@ def test_skill_behind_a_link_that_leads_out_is_not_called_missing(greeter, folde
     assert opened(folder, only=["skill://greet/SKILL.md"]).verdict == "passed"
     comparison = compare(opened(folder), verify(greeter.http()))
     assert not comparison.complete and not comparison.differs
+
+
+@windows_only("junctions")
+@not_under_wine("it makes no junctions")
+def test_a_junction_that_leads_out_is_a_link(folder, tmp_path):
+    outside = write_tree(tmp_path / "outside", {"private.md": b"x"})
+    subprocess.run(["cmd", "/c", "mklink", "/J", folder / "greet/more", outside], check=True)
+    (left_out,) = opened(folder).capture.left_out
+    assert (left_out.path, left_out.reason) == ("greet/more", LINK_LEADS_OUT)
 
 
 def test_folder_with_such_a_link_does_not_pass(linked):
@@ -308,17 +323,19 @@ def test_what_a_draft_skips_is_neither_passed_nor_the_same(greeter):
     ("link", "target"),
     [(".agents/skills", "../skills"), (".agents/a", "../skills/a"), ("z/a", "../skills/a")],
 )
+@needs_links
 def test_skill_that_a_link_also_leads_to_is_found_once(tmp_path, link, target):
     write_tree(tmp_path, {"skills/a/SKILL.md": skill_md("a"), "skills/b/SKILL.md": skill_md("b")})
     (tmp_path / link).parent.mkdir()
-    (tmp_path / link).symlink_to(target)
+    (tmp_path / link).symlink_to(Path(target))
     result = opened(tmp_path, strict=True)
     assert ([skill.label for skill in result.skills], result.verdict) == (["skills/a", "skills/b"], "passed")
 
 
+@needs_links
 def test_links_inside_the_folder_are_still_followed(tmp_path):
     write_tree(tmp_path, {"node_modules/kit/a/SKILL.md": skill_md("a"), "shared/b.md": b"b"})
-    (tmp_path / "a").symlink_to("node_modules/kit/a")
+    (tmp_path / "a").symlink_to(Path("node_modules/kit/a"))
     for name in ("one", "two"):
         (tmp_path / "a" / name).symlink_to(tmp_path / "shared")
     assert statuses(opened(tmp_path)) == dict.fromkeys(("a/SKILL.md", "a/one/b.md", "a/two/b.md"), "verified")
@@ -346,6 +363,7 @@ def test_two_servers_do_differ_by_the_unicode_form_of_a_uri(serve, greeter):
     assert compare(verify(greeter.http()), verify(serve(decomposed(greeter.files)).http())).differs
 
 
+@needs_links
 def test_a_dangling_link_in_place_of_a_skill_is_named(greeter, tmp_path):
     folder = write_tree(tmp_path, greeter.files)
     (folder / "other").symlink_to("../gone/other")

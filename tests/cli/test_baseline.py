@@ -10,7 +10,7 @@ from tests.support import arguments, run_cli, write_tree
 
 MAIN = "greet/SKILL.md"
 ROOT = Path(__file__).parents[2]
-SCHEMA = json.loads((ROOT / "resources/skills_inspector_data/schemas/report.schema.json").read_text())
+SCHEMA = json.loads((ROOT / "resources/skills_inspector_data/schemas/report.schema.json").read_text("utf-8"))
 TOKEN = "tok_8f3a9c2e71b64d05a1"
 
 
@@ -44,7 +44,7 @@ def gate(greeter, tmp_path):
 
 
 def test_the_file_is_small_sorted_and_as_the_sample(gate):
-    assert gate.path.read_text() == (ROOT / "tests/data/baseline-v1.json").read_text()
+    assert gate.path.read_bytes() == (ROOT / "tests/data/baseline-v1.json").read_bytes()
 
 
 def test_known_findings_pass_wherever_their_lines_move(gate):
@@ -93,20 +93,20 @@ def test_every_format_tells_new_from_known_and_names_the_fixed(gate, tmp_path):
     outputs = [tmp_path / f"report.{suffix}" for suffix in ("txt", "md", "html", "xml", "sarif")]
     gate.run(*(word for path in outputs for word in ("-o", path)))
     for path in outputs[:4]:
-        text = path.read_text().lower()
+        text = path.read_text("utf-8").lower()
         assert "new warning" in text and "broken-link in greet/skill.md (b.md)" in text, path
         assert "1 new, 2 known, 1 fixed" in text
     assert JUnitXml.fromfile(str(outputs[3])).failures == 1
-    results = json.loads(outputs[4].read_text())["runs"][0]["results"]
+    results = json.loads(outputs[4].read_text("utf-8"))["runs"][0]["results"]
     assert [each["baselineState"] for each in results] == ["new", "unchanged", "unchanged"]
 
 
 def test_an_incomplete_run_neither_passes_nor_rewrites_nor_fixes(gate):
     before = gate.path.read_bytes()
     gate.server.answer("resources/read", lambda params: SILENCE if "notes" in params["uri"] else None)
-    status, report = gate.report("--timeout", "1")
+    status, report = gate.server.until_silence(lambda timeout: gate.report("--timeout", timeout))
     assert (status, report["baseline"]["fixed"]) == (3, [])
-    ran = gate.run("--timeout", "1", "--update-baseline")
+    ran = gate.server.until_silence(lambda timeout: gate.run("--timeout", timeout, "--update-baseline"))
     assert (ran.returncode, gate.path.read_bytes()) == (3, before) and "left as it was" in ran.stderr
 
 
@@ -121,14 +121,14 @@ def test_what_a_run_did_not_look_for_is_neither_fixed_nor_dropped(gate, tmp_path
 def test_a_missing_or_foreign_file_is_refused_and_kept(gate):
     gate.path.write_text('{"name": "my-package"}')
     ran = gate.run("--update-baseline")
-    assert (ran.returncode, gate.path.read_text()) == (2, '{"name": "my-package"}')
+    assert (ran.returncode, gate.path.read_text("utf-8")) == (2, '{"name": "my-package"}')
     gate.path.unlink()
     ran = gate.run()
     assert ran.returncode == 2 and "--update-baseline" in ran.stderr
 
 
 def test_a_file_as_an_editor_saves_it(gate):
-    text = gate.path.read_text().replace("[\n", "[ // ours\n").replace("}\n  ]", "},\n  ]")
+    text = gate.path.read_text("utf-8").replace("[\n", "[ // ours\n").replace("}\n  ]", "},\n  ]")
     gate.path.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     assert gate.run().returncode == 0
 
@@ -137,5 +137,5 @@ def test_a_secret_in_a_finding_stays_out_of_the_file(gate):
     gate.say(f"[a]({TOKEN}.md)")
     header = ("--header", f"X-Api-Key: {TOKEN}")
     gate.run(*header, "--update-baseline")
-    assert TOKEN not in gate.path.read_text()
+    assert TOKEN not in gate.path.read_text("utf-8")
     assert gate.run(*header).returncode == 0

@@ -97,7 +97,7 @@ def test_a_known_error_does_not_hide_that_a_named_host_now_refuses_the_skill(gat
 def test_a_run_for_one_host_leaves_the_findings_of_another(gate):
     gate.server.files |= many_files("greet")
     accept(gate, "--host", "openai")
-    assert "host-refuses" in gate.path.read_text()
+    assert "host-refuses" in gate.path.read_text("utf-8")
     assert gate.report("--host", "python-sdk")[1]["baseline"]["fixed"] == []
     accept(gate, "--host", "python-sdk")
     assert gate.run("--host", "openai").returncode == 0
@@ -106,12 +106,12 @@ def test_a_run_for_one_host_leaves_the_findings_of_another(gate):
 def test_a_run_on_the_folder_leaves_what_only_the_server_shows(gate, tmp_path):
     gate.server.served["greet/notes.md"] = b"other"
     accept(gate)
-    before = gate.path.read_text()
+    before = gate.path.read_text("utf-8")
     folder = write_tree(tmp_path / "skills", gate.server.files)
     ran = run_cli("verify", folder, "--baseline", gate.path, "--format", "json")
     assert json.loads(ran.stdout)["baseline"]["fixed"] == []
     run_cli("verify", folder, "--baseline", gate.path, "--update-baseline")
-    assert gate.path.read_text() == before
+    assert gate.path.read_text("utf-8") == before
 
 
 def test_the_projects_top_folder_knows_the_skills_as_its_source_does(tmp_path):
@@ -121,7 +121,7 @@ def test_the_projects_top_folder_knows_the_skills_as_its_source_does(tmp_path):
     with (tmp_path / "skills-inspector.toml").open("a") as file:
         file.write('[[ignore]]\npath = "a/out"\nreason = "Output."\n')
     run_cli("verify", "skills", "--update-baseline", cwd=tmp_path)
-    before = (tmp_path / "known.json").read_text()
+    before = (tmp_path / "known.json").read_text("utf-8")
     assert run_cli("verify", ".", cwd=tmp_path).returncode == 0
     run_cli("verify", ".", "--update-baseline", cwd=tmp_path)
-    assert (tmp_path / "known.json").read_text() == before
+    assert (tmp_path / "known.json").read_text("utf-8") == before

@@ -1,14 +1,14 @@
 import json
 import os
-import pty
-import signal
 import subprocess
 import sys
 
 import pytest
 
+from tests.platforms import linux_only, posix_only
 from tests.servers.scripted import skill_md
-from tests.support import arguments, run_cli, wait_for, write_tree
+from tests.support import arguments, gated, run_cli, wait_for, write_tree
+from tests.terminals import running
 
 
 def test_demo_has_each_of_its_faults():
@@ -82,11 +82,10 @@ def test_several_outputs_and_a_bad_path_before_the_run(greeter, tmp_path):
         ).returncode
         == 0
     )
-    assert (
-        json.loads((tmp_path / "a.json").read_text())["verdict"] == "passed"
-        and "<testsuites" in (tmp_path / "a.xml").read_text()
-    )
-    exchanges = [json.loads(line) for line in (tmp_path / "t").read_text().splitlines()]
+    assert json.loads((tmp_path / "a.json").read_text("utf-8"))["verdict"] == "passed" and "<testsuites" in (
+        tmp_path / "a.xml"
+    ).read_text("utf-8")
+    exchanges = [json.loads(line) for line in (tmp_path / "t").read_text("utf-8").splitlines()]
     assert len(exchanges) == len(greeter.requests) and exchanges[0]["http"]["status"] == 200
 
 
@@ -97,7 +96,7 @@ def test_terminal_keeps_no_history_and_loads_no_qt(data_home):
     )
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can be without a display")
+@linux_only("no other system can be without a display")
 def test_open_without_a_display_names_verify():
     done = run_cli(
         "open",
@@ -109,8 +108,9 @@ def test_open_without_a_display_names_verify():
     assert done.returncode == 3 and "no display" in done.stderr and "verify" in done.stderr
 
 
+@posix_only("it needs a pseudo-terminal")
 def test_progress_goes_to_a_terminal_on_stderr():
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     command = [sys.executable, "-m", "inspector", "verify", "demo", "--format", "json"]
     done = subprocess.run(
         command, stdout=subprocess.PIPE, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=False
@@ -121,39 +121,24 @@ def test_progress_goes_to_a_terminal_on_stderr():
 
 
 def test_watch_follows_a_notice_a_save_and_a_restart(greeter, tmp_path):
-    source, log = write_tree(tmp_path / "source", greeter.files), tmp_path / "log"
-    target = greeter.stdio()
-    gate = ("sh", "-c", f'test ! -e {tmp_path}/down && exec "$@"', "sh", *target.command)
-    command = [
-        sys.executable,
-        "-m",
-        "inspector",
-        "verify",
-        "--watch",
-        "--source",
-        source,
-        "--trace",
-        source / "trace",
-        "--",
-        *gate,
-    ]
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
-        try:
-            wait_for(lambda: "Watching" in log.read_text())
-            greeter.files["greet/notes.md"] = b"one\nedited\n"
-            greeter.notify("notifications/resources/list_changed")
-            wait_for(lambda: "approve it again" in log.read_text())
-            assert "source-differs" in log.read_text() and "+    2  edited" in log.read_text()
-            # After a round the command is started anew, and a failure of that would set off the next one.
-            wait_for(lambda: greeter.requests[-1][0] == "subscriptions/listen")
-            (tmp_path / "down").touch()
-            write_tree(source, greeter.files)
-            wait_for(lambda: "INCOMPLETE" in log.read_text())
-            (tmp_path / "down").unlink()
-            wait_for(lambda: log.read_text().count("PASSED") == 2)
-        finally:
-            process.send_signal(signal.SIGINT)
-    assert process.returncode == 0 and log.read_text().count("A file was saved") == 1
+    source = write_tree(tmp_path / "source", greeter.files)
+    down = tmp_path / "down"
+    words = ["--watch", "--source", source, "--trace", source / "trace", *arguments(gated(greeter, down))]
+    with running(tmp_path / "log", "verify", *words) as terminal:
+        terminal.wait_for("Watching")
+        wait_for(lambda: greeter.requests[-1][0] == "subscriptions/listen")
+        greeter.files["greet/notes.md"] = b"one\nedited\n"
+        greeter.notify("notifications/resources/list_changed")
+        for shown in ("approve it again", "source-differs", "+    2  edited"):
+            terminal.wait_for(shown)
+        # After a round the command is started anew, and a failure of that would set off the next one.
+        wait_for(lambda: greeter.requests[-1][0] == "subscriptions/listen")
+        down.touch()
+        (source / "greet/notes.md").write_bytes(greeter.files["greet/notes.md"])
+        terminal.wait_for("INCOMPLETE")
+        down.unlink()
+        terminal.wait_for("PASSED", times=2)
+    assert terminal.process.returncode == 0 and terminal.text.count("A file was saved") == 1
 
 
 def test_unlisted_skill_is_verified_by_its_uri(greeter):
@@ -168,9 +153,9 @@ def test_unlisted_skill_is_verified_by_its_uri(greeter):
 
 def test_output_never_replaces_an_input(tmp_path):
     run_cli("list", "demo", "-o", baseline := tmp_path / "baseline.json")
-    before = baseline.read_text()
+    before = baseline.read_text("utf-8")
     assert run_cli("diff", baseline, "demo-next", "-o", baseline).returncode == 2
-    assert baseline.read_text() == before
+    assert baseline.read_text("utf-8") == before
 
 
 def test_header_that_lost_its_quotes_is_not_echoed():

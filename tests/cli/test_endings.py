@@ -2,17 +2,15 @@
 
 import json
 import os
-import pty
 import signal
 import subprocess
-import sys
 
 import pytest
 
-from tests.servers.scripted import SILENCE
+from tests.platforms import posix_only
+from tests.servers.scripted import SILENCE, python
 from tests.support import is_alive, wait_for
-
-INSPECTOR = (sys.executable, "-m", "inspector")
+from tests.terminals import INSPECTOR, press_ctrl_c, start
 
 
 def run_unread(words, folder, *, errors_too=False):
@@ -20,9 +18,7 @@ def run_unread(words, folder, *, errors_too=False):
     os.close(reading)
     with os.fdopen(writing, "wb") as pipe:
         errors = pipe if errors_too else subprocess.PIPE
-        return subprocess.run(
-            [*INSPECTOR, *words], stdout=pipe, stderr=errors, cwd=folder, timeout=60, check=False
-        )
+        return subprocess.run([*INSPECTOR, *words], stdout=pipe, stderr=errors, cwd=folder, check=False)
 
 
 @pytest.mark.parametrize(
@@ -54,15 +50,17 @@ def test_files_are_written_though_both_pipes_are_closed(greeter, tmp_path):
     assert (tmp_path / "copies/greet/notes.md").read_bytes() == greeter.files["greet/notes.md"]
 
 
+@posix_only("a shell closes the descriptor")
 def test_output_that_was_never_open(greeter):
     command = ["sh", "-c", 'exec "$@" >&-', "sh", *INSPECTOR, "verify", greeter.http().url]
     done = subprocess.run(command, capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+@posix_only("it needs a pseudo-terminal and SIGHUP")
 def test_report_is_written_after_the_terminal_has_closed(greeter, tmp_path):
     greeter.answer("resources/read", lambda _: SILENCE)
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     command = [*INSPECTOR, "verify", greeter.http().url, "-o", "-", "-o", tmp_path / "a.json"]
     with subprocess.Popen(command, stdout=theirs, stderr=theirs) as process:
         os.close(theirs)
@@ -70,15 +68,22 @@ def test_report_is_written_after_the_terminal_has_closed(greeter, tmp_path):
         os.close(ours)
         process.send_signal(signal.SIGHUP)
     assert process.returncode == 3
-    assert json.loads((tmp_path / "a.json").read_text())["verdict"] == "incomplete"
+    assert json.loads((tmp_path / "a.json").read_text("utf-8"))["verdict"] == "incomplete"
 
 
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGQUIT"])
-def test_signal_ends_a_child_that_ignores_its_input(name, tmp_path):
-    record = tmp_path / "pid"
-    child = ["sh", "-c", f"echo $$ > {record}; exec sleep 60"]
-    with subprocess.Popen([*INSPECTOR, "verify", "--", *child], stdout=subprocess.PIPE) as process:
-        pid = int(wait_for(lambda: record.exists() and record.read_text()))
+def by_signal(name):
+    def send(process):
         process.send_signal(getattr(signal, name))
+
+    return pytest.param(send, id=name, marks=posix_only(f"there is no {name} to catch"))
+
+
+@pytest.mark.parametrize("end", [press_ctrl_c, by_signal("SIGTERM"), by_signal("SIGQUIT")])
+def test_signal_ends_a_child_that_ignores_its_input(end, tmp_path):
+    record = tmp_path / "pid"
+    child = python("Path(sys.argv[1]).write_text(str(os.getpid())); time.sleep(100)", record)
+    with start([*INSPECTOR, "verify", "--", *child], stdout=subprocess.PIPE) as process:
+        pid = int(wait_for(lambda: record.exists() and record.read_bytes()))
+        end(process)
         output, _ = process.communicate()
     assert process.returncode == 3 and b"INCOMPLETE" in output and not is_alive(pid)

@@ -1,9 +1,6 @@
 """An incomplete run never takes the place of a listing or a snapshot."""
 
 import json
-import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +8,7 @@ import pytest
 from inspector.store.snapshots import open_snapshot
 from tests.servers.scripted import SILENCE, RpcError, skill_md
 from tests.support import arguments, gated, run_cli, wait_for, write_tree
+from tests.terminals import running
 
 DATA = Path(__file__).parents[1] / "data"
 NOTES = "greet/notes.md"
@@ -44,8 +42,8 @@ def test_listing_outlasts_a_server_that_does_not_start(tmp_path):
     done = run_cli("list", "-o", baseline, "-o", report, "--", "no-such-command")
     assert done.returncode == 3 and f"{baseline} is left as it was" in done.stderr
     assert baseline.read_bytes() == (DATA / "listing-v1.json").read_bytes()
-    assert json.loads((tmp_path / "skills.incomplete.json").read_text())["verdict"] == "incomplete"
-    assert "skills.incomplete.json" in done.stderr and "connection-failed" in report.read_text()
+    assert json.loads((tmp_path / "skills.incomplete.json").read_text("utf-8"))["verdict"] == "incomplete"
+    assert "skills.incomplete.json" in done.stderr and "connection-failed" in report.read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -61,10 +59,14 @@ def test_listing_outlasts_a_server_that_does_not_start(tmp_path):
     ],
 )
 def test_incomplete_run_goes_beside_the_old_files(command, spoil, status, greeter, tmp_path):
-    words = [*command.split(), greeter.http().url, "--timeout=1", "-o", "a.json", "--save", "a.skillsnap"]
+    words = [*command.split(), greeter.http().url, "-o", "a.json", "--save", "a.skillsnap"]
     write_tree(tmp_path, {"a.json": b"old", "a.skillsnap": b"old"})
     spoil(greeter)
-    assert run_cli(*words, cwd=tmp_path).returncode == status
+    if spoil in (breaks_off_after_a_faulty_page, fails_and_then_hangs):
+        done = greeter.until_silence(lambda timeout: run_cli(*words, "--timeout", timeout, cwd=tmp_path))
+    else:
+        done = run_cli(*words, cwd=tmp_path)
+    assert done.returncode == status
     assert (tmp_path / "a.skillsnap").read_bytes() == b"old"
     assert open_snapshot(tmp_path / "a.incomplete.skillsnap").handshake
     is_listing = command.startswith("list")
@@ -75,8 +77,15 @@ def test_incomplete_run_goes_beside_the_old_files(command, spoil, status, greete
 def test_snapshot_outlasts_a_server_that_dies_in_mid_run(greeter, tmp_path):
     path = tmp_path / "a.skillsnap"
     path.write_bytes(b"old")
-    script = 'for _ in 1 2; do read -r line; printf \'%s\\n\' "$line"; done | { "$@"; }'
-    done = run_cli("verify", "--save", path, "--", "sh", "-c", script, "sh", *greeter.stdio().command)
+    down = tmp_path / "down"
+    greeter.answer("skills/list", lambda _: down.touch() or SILENCE)
+    dies = f"""import threading
+def die():
+    while not Path({str(down)!r}).exists():
+        time.sleep(0.02)
+    os._exit(1)
+threading.Thread(target=die).start()"""
+    done = run_cli("verify", "--save", path, *arguments(greeter.stdio_after(dies)))
     assert done.returncode == 3 and path.read_bytes() == b"old"
     partial = open_snapshot(tmp_path / "a.incomplete.skillsnap")
     assert partial.failure and partial.handshake
@@ -87,7 +96,7 @@ def test_whole_run_replaces_though_it_fails(greeter, tmp_path):
     greeter.edit_entries(lambda entry: entry.pop("frontmatter"))
     done = run_cli("list", greeter.http().url, "-o", "a.json", "--save", "a.skillsnap", cwd=tmp_path)
     assert done.returncode == 1 and not list(tmp_path.glob("*incomplete*"))
-    assert json.loads((tmp_path / "a.json").read_text())["verdict"] == "failed"
+    assert json.loads((tmp_path / "a.json").read_text("utf-8"))["verdict"] == "failed"
     assert open_snapshot(tmp_path / "a.skillsnap").skills
 
 
@@ -95,7 +104,7 @@ def test_incomplete_run_is_written_where_nothing_can_be_lost(tmp_path):
     (tmp_path / "a.json").touch()
     run_cli("list", "-o", "a.json", "--save", "a.skillsnap", "--", "no-such-command", cwd=tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.json", "a.skillsnap"]
-    assert json.loads((tmp_path / "a.json").read_text())["verdict"] == "incomplete"
+    assert json.loads((tmp_path / "a.json").read_text("utf-8"))["verdict"] == "incomplete"
 
 
 def test_watch_keeps_its_snapshot_through_an_outage(greeter, tmp_path):
@@ -103,25 +112,19 @@ def test_watch_keeps_its_snapshot_through_an_outage(greeter, tmp_path):
     path, log, down = source / "a.skillsnap", tmp_path / "log", tmp_path / "down"
     greeter.served[NOTES] = b"other"
     words = ["verify", "--watch", "--source", source, "--save", path, *arguments(gated(greeter, down))]
-    with (
-        log.open("w") as output,
-        subprocess.Popen(
-            [sys.executable, "-m", "inspector", *words], stdout=output, stderr=output
-        ) as process,
-    ):
-        try:
-            wait_for(lambda: "Watching" in log.read_text())
-            good = path.read_bytes()
-            down.touch()
-            greeter.notify("notifications/resources/list_changed")
-            wait_for(lambda: "Trying again" in log.read_text())
-            assert path.read_bytes() == good and open_snapshot(source / "a.incomplete.skillsnap").failure
-            greeter.served.clear()
-            down.unlink()
-            wait_for(lambda: path.read_bytes() != good)
-        finally:
-            process.send_signal(signal.SIGINT)
-    assert process.returncode == 0 and "A file was saved" not in log.read_text()
+    with running(log, *words) as terminal:
+        terminal.wait_for("Watching")
+        wait_for(lambda: greeter.requests[-1][0] == "subscriptions/listen")
+        good = path.read_bytes()
+        down.touch()
+        greeter.notify("notifications/resources/list_changed")
+        terminal.wait_for("Trying again")
+        assert path.read_bytes() == good and open_snapshot(source / "a.incomplete.skillsnap").failure
+        greeter.served.clear()
+        down.unlink()
+        terminal.wait_for("PASSED")
+    assert path.read_bytes() != good
+    assert terminal.process.returncode == 0 and "A file was saved" not in terminal.text
 
 
 def test_listing_of_version_1_is_still_a_baseline(greeter):

@@ -27,5 +27,5 @@ def test_one_plain_message_exit_3_and_a_masked_log(greeter, monkeypatch, capsys,
     printed = capsys.readouterr()
     (message,) = printed.err.splitlines()
     assert "a fault of its own (RuntimeError)" in message and not printed.out
-    log = Path(re.search(r"debug log (.+\.log)", message)[1]).read_text()
+    log = Path(re.search(r"debug log (.+\.log)", message)[1]).read_text("utf-8")
     assert "RuntimeError: tripped over ***" in log and "Traceback" in log and SECRET not in log

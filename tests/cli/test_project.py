@@ -1,6 +1,6 @@
 import json
 import os
-import shlex
+import sys
 
 import pytest
 
@@ -87,13 +87,13 @@ def test_a_second_server_is_added_with_a_variable_for_its_secret(team, tmp_path)
     append(tmp_path, "# Our own remark\n")
     words = ("init", "--header", f"Authorization: Bearer {TOKEN}", "--no-strict", team.http().url)
     assert "Set MCP_TOKEN" in run_cli(*words, cwd=tmp_path).stdout
-    text = (tmp_path / FILE).read_text()
+    text = (tmp_path / FILE).read_text("utf-8")
     assert TOKEN not in text and "# Our own remark" in text
     assert "needs the variable MCP_TOKEN" in run_cli("verify", "remote", cwd=tmp_path).stderr
     assert report(tmp_path, "remote", env=os.environ | {"MCP_TOKEN": TOKEN})[0] == 0
     assert team.http_headers[-1]["Authorization"] == f"Bearer {TOKEN}"
     assert run_cli(*words, cwd=tmp_path).returncode == 2
-    assert (tmp_path / FILE).read_text() == text
+    assert (tmp_path / FILE).read_text("utf-8") == text
 
 
 def test_a_project_cannot_send_a_well_known_credential(team, tmp_path):
@@ -112,9 +112,9 @@ def test_a_folder_alone_makes_a_project(tmp_path):
 
 def test_a_project_still_works_when_its_folder_moves(greeter, tmp_path):
     first = tmp_path / "first"
-    script = f'test -d "$SKILLS" && exec {shlex.join(greeter.stdio().command)}'
-    write_tree(first, {"run.sh": script.encode(), "skills/a.txt": b""})
-    words = ("--env", f"SKILLS={first / 'skills'}", "--", "sh", first / "run.sh")
+    script = greeter.script("import os; assert os.path.isdir(os.environ['SKILLS'])")
+    write_tree(first, {"bin/run.py": script.encode(), "skills/a.txt": b""})
+    words = ("--env", f"SKILLS={first / 'skills'}", "--", sys.executable, first / "bin/run.py")
     assert run_cli("init", *words, cwd=first).returncode == 0
     moved = first.rename(tmp_path / "moved")
     assert report(moved / "skills", "local")[0] == 0

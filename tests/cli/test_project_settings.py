@@ -10,7 +10,8 @@ from inspector.inspection.projects import open_project, server_of, setup_for
 from inspector.model.errors import InputError
 from inspector.model.target import OAuth, ServerTarget
 from inspector.store.project import FILE_NAME, Settings
-from tests.support import run_cli
+from tests.platforms import windows_only
+from tests.support import run_cli, write_tree
 
 URL = "http://127.0.0.1:9/mcp"
 
@@ -23,7 +24,7 @@ def project(folder, text):
 def written(folder, *words, **options):
     ran = run_cli("init", *words, cwd=folder, **options)
     assert ran.returncode == 0, ran.stderr
-    return (folder / FILE_NAME).read_text()
+    return (folder / FILE_NAME).read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,23 @@ def test_a_command_runs_where_it_was_typed_if_the_file_lies_elsewhere(tmp_path):
     (tmp_path / "server").mkdir()
     run_cli("init", "--project", f"../{FILE_NAME}", "--", sys.executable, "s.py", cwd=tmp_path / "server")
     assert open_project(tmp_path / FILE_NAME).servers["local"].template.cwd == tmp_path / "server"
+
+
+def test_init_writes_paths_that_every_system_reads_and_knows_them_as_typed(tmp_path):
+    write_tree(tmp_path, {"data/skills/a.txt": b""})
+    command = ("node", f"dist{os.sep}server.js", f"data{os.sep}skills", r"CORP\me", r".+\.js")
+    written(tmp_path, "--baseline", "b.json", "--", *command)
+    opened = open_project(tmp_path / FILE_NAME)
+    assert opened.servers["local"].template.command == ("node", "dist/server.js", "data/skills", *command[3:])
+    typed = ServerTarget("", command=command, cwd=tmp_path)
+    assert setup_for(typed, opened, Settings(), frozenset()).policy.baseline
+
+
+@windows_only("it is about cmd")
+def test_init_gives_cmd_no_slash(tmp_path):
+    write_tree(tmp_path, {"bin/run.cmd": b""})
+    written(tmp_path, "--", "cmd", "/c", r"bin\run.cmd")
+    assert open_project(tmp_path / FILE_NAME).servers["local"].template.command[-1] == r"bin\run.cmd"
 
 
 def test_variables_are_filled_in_to_paths_the_build_and_the_sign_in(tmp_path, monkeypatch):

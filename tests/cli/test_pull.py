@@ -3,6 +3,7 @@ import json
 import pytest
 
 from inspector.store.sidecars import SIDECAR
+from tests.platforms import needs_links
 from tests.servers.scripted import RpcError, digest, skill_md
 from tests.support import arguments, run_cli, write_tree
 
@@ -32,7 +33,8 @@ def tree(folder):
 def test_copy_is_exact_and_has_a_sidecar(greeter, pull, into):
     greeter.files |= {"greet/a b/ü.bin": b"\xff\r\n", "greet/inner/SKILL.md": skill_md("inner")}
     assert pull().returncode == 0 and tree(into) == greeter.files
-    record = json.loads((into / "greet" / SIDECAR).read_text())
+    assert b"\r" not in (into / "greet" / SIDECAR).read_bytes()
+    record = json.loads((into / "greet" / SIDECAR).read_text("utf-8"))
     assert (record["uri"], len(record["manifest"])) == ("skill://greet/SKILL.md", 4) and "relay.py" in record[
         "server"
     ]["address"]
@@ -75,11 +77,16 @@ def test_touched_copy_is_refused_by_name(pull, into, name):
     assert done.returncode == 1 and name in done.stdout and tree(into) == before
 
 
-def test_other_things_in_the_way(greeter, pull, into, tmp_path):
+def test_other_things_in_the_way(greeter, pull, into):
     assert run_cli("pull", "--into", into, greeter.http().url).returncode == 0
     assert "another server" in pull().stdout
     (into / "greet" / SIDECAR).unlink()
     assert "not a copy" in pull().stdout
+
+
+@needs_links
+def test_a_link_in_the_way(pull, into, tmp_path):
+    pull()
     (into / "greet").rename(tmp_path / "outside")
     (into / "greet").symlink_to(tmp_path / "outside")
     assert "in the way" in pull().stdout

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from inspector.store.sidecars import FORMAT_VERSION, SIDECAR
+from tests.platforms import posix_only
 from tests.servers.scripted import skill_md
 from tests.support import arguments, run_cli, write_tree
 
@@ -74,15 +75,15 @@ def test_project_that_was_moved_keeps_its_copies(greeter, tmp_path):
 )
 def test_nothing_in_the_sidecar_depends_on_a_token(option, setting, pull, into):
     assert pull(option, setting.format(TOKEN)).returncode == 0
-    before = (into / "greet" / SIDECAR).read_text()
+    before = (into / "greet" / SIDECAR).read_text("utf-8")
     assert pull(option, setting.format(NEXT_TOKEN)).returncode == 0
-    assert (into / "greet" / SIDECAR).read_text() == before and TOKEN not in before
+    assert (into / "greet" / SIDECAR).read_text("utf-8") == before and TOKEN not in before
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_sidecar_of_every_version_is_usable(version, greeter, into):
     url = greeter.http().url
-    sample = (DATA / f"sidecar-v{version}.json").read_text()
+    sample = (DATA / f"sidecar-v{version}.json").read_text("utf-8")
     write_tree(into, greeter.files | {f"greet/{SIDECAR}": sample.encode()})
     greeter.files[NOTES] = b"edited"
     words = ["pull", "--into", into, url, "--header", "X-Team: red"]
@@ -90,22 +91,22 @@ def test_sidecar_of_every_version_is_usable(version, greeter, into):
 
     (into / "greet" / SIDECAR).write_text(sample.replace(json.loads(sample)["server"]["address"], url))
     assert run_cli(*words).returncode == 0 and (into / NOTES).read_bytes() == b"edited"
-    assert json.loads((into / "greet" / SIDECAR).read_text())["format_version"] == FORMAT_VERSION
+    assert json.loads((into / "greet" / SIDECAR).read_text("utf-8"))["format_version"] == FORMAT_VERSION
 
 
 def test_sidecar_of_version_1_loses_a_credential_that_it_held(greeter, into):
     url = f"{greeter.http().url}?token={TOKEN}"
-    record = json.loads((DATA / "sidecar-v1.json").read_text())
+    record = json.loads((DATA / "sidecar-v1.json").read_text("utf-8"))
     record["server"]["address"] = url
     write_tree(into, greeter.files | {f"greet/{SIDECAR}": json.dumps(record).encode()})
     assert run_cli("pull", "--into", into, url).returncode == 0
-    assert TOKEN not in (into / "greet" / SIDECAR).read_text()
+    assert TOKEN not in (into / "greet" / SIDECAR).read_text("utf-8")
 
 
 def test_sidecar_of_a_later_version_is_left_alone(pull, into):
     pull()
     path = into / "greet" / SIDECAR
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | {"format_version": 99}))
     done = pull()
     assert done.returncode == 1 and "update" in done.stdout
 
@@ -120,7 +121,7 @@ def test_snapshot_replaces_only_what_it_can_vouch_for(greeter, into, tmp_path):
         assert run_cli("pull", "--into", folder, snapshot).returncode == status
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no executable bit")
+@posix_only("Windows has no executable bit")
 def test_executable_bit_stays(greeter, pull, into):
     greeter.files["greet/scripts/run.sh"] = b"echo one\n"
     pull()

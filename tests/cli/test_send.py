@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.servers.scripted import SILENCE, Http, Raw, RpcError, skill_md
+from tests.servers.scripted import SILENCE, Http, Raw, RpcError, python, skill_md
 from tests.support import arguments, run_cli
 
 NOTES = "skill://greet/notes.md"
@@ -38,18 +38,23 @@ def test_a_result_that_breaks_a_rule_is_still_a_result(greeter):
         (RpcError(-32602, "No"), 1, '"code": -32602'),
         (Http(502, b"<html>\x1b[2J"), 1, "<html>\\x1b[2J"),
         (Raw(b'{"jsonrpc":"2.0","id":{id}}'), 1, '"jsonrpc"'),
-        (SILENCE, 3, ""),
     ],
 )
 def test_exit_status(greeter, answer, status, printed):
     greeter.answer("ping", lambda _: answer)
-    ran = send(greeter.http(), "ping", None, "--timeout", "1")
+    ran = send(greeter.http(), "ping")
     assert ran.returncode == status and printed in ran.stdout
     assert len(greeter.asked("ping")) == 1
 
 
+def test_silence_exits_3(greeter):
+    greeter.answer("ping", lambda _: SILENCE)
+    ran = greeter.until_silence(lambda timeout: send(greeter.http(), "ping", None, "--timeout", timeout))
+    assert (ran.returncode, len(greeter.asked("ping"))) == (3, 1)
+
+
 def test_a_server_that_does_not_start_gives_no_reply():
-    ran = run_cli("send", "--method", "skills/list", "--", "sh", "-c", "echo broken >&2; exit 1")
+    ran = run_cli("send", "--method", "skills/list", "--", *python("sys.exit('broken')"))
     assert (ran.returncode, ran.stdout) == (3, "")
     assert "broken" in ran.stderr and "Not sent" in ran.stderr
 

@@ -123,7 +123,7 @@ def test_the_build_runs_first_unless_the_connection_is_kept(greeter, tmp_path):
             await session.send(Request("skills/list", keeps_connection=keeps))
 
     drive(greeter.stdio(build=build), steps)
-    assert builds.read_text() == "xx"
+    assert builds.read_text("utf-8") == "xx"
 
 
 def test_nothing_is_sent_after_a_failed_build(greeter):

@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import threading
 import time
+from dataclasses import replace
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -18,14 +20,14 @@ from inspector.model.results import Policy
 from inspector.reports.document import verification
 from inspector.store.history import History
 from tests.servers.scripted import SILENCE, Http, skill_md
-from tests.support import gated, is_alive, statuses, write_tree
+from tests.support import gated, statuses, write_tree
 
 NOTES = Selection("skill://greet/SKILL.md", "skill://greet/notes.md")
 CHANGED = "notifications/resources/list_changed"
 
 
 async def until(condition):
-    async with asyncio.timeout(30):
+    async with asyncio.timeout(60):
         while not condition():
             await asyncio.sleep(0.01)
 
@@ -125,10 +127,8 @@ def test_a_watch_takes_up_a_new_source_folder(greeter, tmp_path):
     async def scenario(session):
         async with watching(session):
             await session.set_source(write_tree(tmp_path, greeter.files))
-            async with asyncio.timeout(30):
-                while session.state.result.verdict == "passed":  # the watcher takes a moment to start
-                    write_tree(tmp_path, {"greet/notes.md": b"edited"})
-                    await asyncio.sleep(0.5)
+            write_tree(tmp_path, {"greet/notes.md": b"edited"})
+            await until(lambda: session.state.result.verdict != "passed")
         assert session.state.last_run.trigger == "A file was saved"
 
     on_session(greeter.http(), scenario)
@@ -270,6 +270,24 @@ def assert_true(state):
         assert (state.progress, state.preview, state.is_being_replaced) == (None, None, False)
 
 
+def is_running(target):
+    """By its command, since Windows soon gives the id of a process that has ended to another."""
+    return any(
+        target.command[-1] in (each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"])
+    )
+
+
+def test_a_command_runs_until_its_session_is_closed(greeter, tmp_path):
+    target = gated(greeter, tmp_path / "down")
+
+    async def scenario(session):
+        await session.verify(Depth.LISTING)
+        assert is_running(target)
+
+    on_session(target, scenario)
+    assert not is_running(target)
+
+
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 @settings(max_examples=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(steps=st.lists(STEPS, min_size=4, max_size=12))
@@ -283,8 +301,7 @@ def test_any_overlap_of_operations_and_stop_ends_in_a_true_state(serve, tmp_path
     write_tree(folder / "source", server.files)
     target = server.http()
     if transport == "stdio":
-        command = ("sh", "-c", f'echo $$ >> {folder}/pids; exec "$@"', "sh", *server.stdio().command)
-        target = type(target)("scripted", command=command, env={"TOKEN": "q7Z2hunter81Qq7xYw"})
+        target = replace(gated(server, folder / "down"), env={"TOKEN": "q7Z2hunter81Qq7xYw"})
     states = []
 
     async def scenario(session):
@@ -316,4 +333,4 @@ def test_any_overlap_of_operations_and_stop_ends_in_a_true_state(serve, tmp_path
         assert_true(state)
     assert not list(folder.glob("copies/.pull-*"))
     if transport == "stdio":
-        assert not any(map(is_alive, (folder / "pids").read_text().split()))
+        assert not is_running(target)

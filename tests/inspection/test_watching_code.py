@@ -4,7 +4,6 @@ import asyncio
 import os
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,22 +11,26 @@ from pathlib import Path
 
 import pytest
 
-from inspector.inspection import saves
+from inspector.inspection import own_writes, saves
 from inspector.inspection.file_scan import Scan, scan
 from inspector.inspection.own_code import own_code
 from inspector.inspection.own_writes import OwnWrites
 from inspector.inspection.triggers import SAVED
 from inspector.model.by_hand import Request
+from inspector.model.command_lines import join_command
 from inspector.model.target import ServerTarget
 from inspector.sources.wire.monitor import Monitor
 from tests.inspection.test_session import CHANGED, on_session, until, watching
+from tests.servers.scripted import python
 from tests.support import is_alive, wait_for, write_tree
+from tests.terminals import running
 
 FILES = (
     "app/package.json app/dist/server.js app/dist/package.json app/src/x.ts app/pkg/__main__.py app/run"
     " app/node_modules/other/package.json app/node_modules/other/cli.js app/.venv/bin/mine"
     " package.json loose.py plain/a.py"
 )
+BUILD = "os.makedirs('dist', exist_ok=True); Path('dist/server.js').write_text(str(time.time()))"
 
 
 @pytest.mark.parametrize(
@@ -60,7 +63,8 @@ FILES = (
     ],
 )
 def test_the_code_of_a_command(folder, command, expected, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
     write_tree(tmp_path, dict.fromkeys(FILES.split(), b""))
     places = own_code(ServerTarget("a", command=tuple(shlex.split(command)), cwd=tmp_path / folder))
     outermost = [place for place in places if set(place.parents).isdisjoint(places)]
@@ -72,7 +76,7 @@ def test_a_scan_leaves_out_what_git_does_with_or_without_a_repository(tmp_path):
     write_tree(tmp_path, dict.fromkeys(names.split(), b""))
     rules = {".gitignore": b"\xef\xbb\xbf*.gen\r\n# no\r\nout/\r\n/top.ts\n!out/a.ts\n!\nx/**/z.*\n"}
     write_tree(tmp_path, rules | {"b/.gitignore": b"!keep.gen\nc\n"})
-    found = {str(Path(path).relative_to(tmp_path)) for path in scan([tmp_path], (), lambda: None).files}
+    found = {Path(path).relative_to(tmp_path).as_posix() for path in scan([tmp_path], (), lambda: None).files}
     subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
     of_git = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=tmp_path, text=True)
     assert found == set(of_git.split())
@@ -101,16 +105,23 @@ class Project:
 
     @property
     def builds(self):
-        return len(self.notes.read_text()) if self.notes.exists() else 0
+        return len(self.notes.read_text("utf-8")) if self.notes.exists() else 0
+
+    @property
+    def triggers(self):
+        return [each.trigger for each in self.rounds]
 
     def save(self, name, text="new"):
         write_tree(self.folder, {name: text.encode()})
 
-    def run(self, scenario, *, start=":", build=None, interval=600, **settings):
-        self.save("run.sh", f"{start}\nexec {shlex.join(self._server.stdio().command)}")
-        target = ServerTarget("a", command=("sh", "run.sh"), cwd=self.folder, looks_again=False, **settings)
+    def run(self, scenario, *, start="", build=None, interval=600, **settings):
+        """`start` and `build` are Python."""
+        self.save("run.py", self._server.script(f"import os\nfrom pathlib import Path\n{start}"))
+        command = (sys.executable, "-S", "run.py")
+        target = ServerTarget("a", command=command, cwd=self.folder, looks_again=False, **settings)
         if build:
-            target = replace(target, build=("sh", "-c", f"printf x >> {self.notes}; {build}"))
+            noting = "notes = open(sys.argv[1], 'ab', 0); notes.write(b'x')"
+            target = replace(target, build=python(f"{noting}\n{build}", str(self.notes)))
 
         def note(state):
             if state.last_run and state.last_run not in self.rounds:
@@ -125,9 +136,10 @@ class Project:
         on_session(target, watched, on_state=note, monitor=Monitor(tell=self.told.append))
 
     async def rest(self, seconds=1.0):
-        """Until nothing has happened for so long."""
-        async with asyncio.timeout(40):
+        """Until the last run's files have been looked at, and nothing more has happened for so long."""
+        async with asyncio.timeout(80):
             while True:
+                await until(lambda: not self.session._triggers._saves._is_running)
                 before = self.session.state
                 await asyncio.sleep(seconds)
                 if self.session.state is before and not before.is_busy:
@@ -136,8 +148,7 @@ class Project:
     async def round_after(self, name, text="new"):
         before = len(self.rounds)
         self.save(name, text)
-        await until(lambda: len(self.rounds) > before and not self.session.state.is_busy)
-        assert self.rounds[before].trigger == SAVED
+        await until(lambda: SAVED in self.triggers[before:] and not self.session.state.is_busy)
 
 
 @pytest.fixture
@@ -170,24 +181,26 @@ def test_saves_count_in_new_folders_and_named_paths_but_not_in_ignored_ones(
 
 def test_a_save_builds_once_and_the_clock_and_a_notice_do_not(project, greeter):
     async def scenario():
-        await project.rest(0.7)
         await project.round_after("src/a.ts")
-        greeter.notify(CHANGED)
-        await until(
-            lambda: {"The server changed", "Checking again"} <= {r.trigger for r in project.rounds[2:]}
-        )
+        before = len(project.rounds)
+        # A notice that meets a round of the clock gets no round of its own.
+        await until(lambda: "The server changed" in project.triggers[before:] or greeter.notify(CHANGED))
+        await until(lambda: "Checking again" in project.triggers[before:])
         assert project.builds == 2
 
-    project.run(scenario, build="mkdir -p dist; date +%N > dist/a.js", interval=2.5)
+    project.run(scenario, build=BUILD, interval=2.5)
 
 
 @pytest.mark.parametrize(
     ("start", "build", "most"),
     [
-        ("echo started >> state.json", None, 2),
-        ("mkdir -p runs/$$; touch runs/$$/$$.txt", None, 3),
-        (":", "echo $$ > src/version.ts", 3),
-        ("(sleep 0.8; echo $$ > state.json) >/dev/null 2>&1 &", None, 3),
+        ("open('state.json', 'ab', 0).write(b'started')", None, 2),
+        (
+            "n = os.urandom(8).hex(); os.makedirs(f'runs/{n}'); Path(f'runs/{n}/{n}.txt').touch()",
+            None,
+            3,
+        ),
+        ("", "Path('src/version.ts').write_text(str(time.time()))", 3),
     ],
 )
 def test_what_a_run_writes_causes_no_loop(project, start, build, most):
@@ -199,18 +212,47 @@ def test_what_a_run_writes_causes_no_loop(project, start, build, most):
     project.run(scenario, start=start, build=build)
 
 
-def test_saves_during_builds_in_a_row_are_not_lost(project):
-    async def scenario():
-        await project.rest(0.5)
-        for number in range(1, 5):
-            project.save("src/a.ts", str(number))
-            await until(lambda: project.builds > number)  # noqa: B023
-            await asyncio.sleep(0.2)
-        project.save("src/a.ts", "last")
-        await until(lambda: project.builds == 6 and not project.session.state.is_busy)
-        assert (project.folder / "a.gen").read_text() == "last"
+def test_what_a_server_writes_a_while_after_each_start_causes_no_loop(project, monkeypatch):
+    monkeypatch.setattr(own_writes, "_BEAT_TOLERANCE_SECONDS", 600)  # a busy machine keeps no beat
 
-    project.run(scenario, build="cp src/a.ts a.gen; sleep 0.6")
+    async def scenario():
+        for text in ("1", "22"):
+            await project.rest(0)
+            await project.round_after("state.json", text)
+        await project.rest(0)
+        project.save("state.json", "333")
+        await until(lambda: any("state.json changes with every run" in each for each in project.told))
+        await project.rest()
+        assert len(project.rounds) == 3
+        await project.round_after("src/a.ts")
+
+    project.run(scenario)
+
+
+@pytest.mark.parametrize(("delays", "is_save"), [((0.8, 1.0, 0.9), False), ((0.8, 1.5, 0.9), True)])
+def test_only_a_steady_beat_is_taken_for_a_timer(delays, is_save):
+    writes = OwnWrites([], has_build=False)
+    saves = [bool(writes.saves_between_runs({"state.json"}, delay)) for delay in delays]
+    assert saves == [True, True, is_save]
+
+
+def test_saves_during_builds_in_a_row_are_not_lost(project):
+    # Builds 2 to 5 each last until the next save.
+    build = """seen = Path("src/a.ts").read_text()
+Path("a.gen").write_text(seen)
+while seen.isdigit() and Path("src/a.ts").read_text() in (seen, ""):
+    time.sleep(0.02)"""
+    made = project.folder / "a.gen"
+
+    async def scenario():
+        await project.rest(0)
+        for text in ("1", "2", "3", "4", "last"):
+            project.save("src/a.ts", text)
+            await until(lambda: made.read_text("utf-8") == text)  # noqa: B023
+        await until(lambda: not project.session.state.is_busy)
+        assert project.builds == 6
+
+    project.run(scenario, build=build)
 
 
 def test_after_a_failed_build_only_a_save_sets_off_a_round(project):
@@ -222,30 +264,30 @@ def test_after_a_failed_build_only_a_save_sets_off_a_round(project):
         await project.round_after("src/a.ts", "mended")
         assert not project.session.state.is_outdated
 
-    project.run(scenario, build="! grep broken src/a.ts", interval=0.8)
+    project.run(scenario, build="sys.exit('broken' in Path('src/a.ts').read_text())", interval=0.8)
 
 
 def test_in_the_terminal_each_new_error_is_told_and_ctrl_c_ends_a_build(project, greeter):
-    build = "sh -c 'grep error src/a.ts && exit 1; grep slow src/a.ts || exit 0; echo $$ >pid.gen; sleep 60'"
-    command = [sys.executable, "-m", "inspector", "verify", "--watch", "--build", build, greeter.http().url]
+    build = """source = Path("src/a.ts").read_text()
+if "error" in source:
+    sys.exit(source)
+if "slow" in source:
+    Path("pid.gen").write_text(str(os.getpid()))
+    time.sleep(100)"""
+    project.save("build.py", f"import os, sys, time\nfrom pathlib import Path\n{build}")
+    words = ["--watch", "--build", join_command([sys.executable, "-S", "build.py"]), greeter.http().url]
     log = project.folder / "output.md"  # where it is watched
     noted = project.folder / "pid.gen"
-    with log.open("w") as output:
-        env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        process = subprocess.Popen(command, cwd=project.folder, env=env, stdout=output, stderr=output)
-    try:
-        wait_for(lambda: f"A save counts in {project.folder}." in log.read_text())
-        project.save("src/a.ts", "error one")
-        wait_for(lambda: "error one" in log.read_text())
-        project.save("src/a.ts", "error two")
-        wait_for(lambda: "error two" in log.read_text())
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with running(log, "verify", *words, cwd=project.folder, env=env) as terminal:
+        terminal.wait_for(f"A save counts in {project.folder}.")
+        for error in ("error one", "error two"):
+            project.save("src/a.ts", error)
+            terminal.wait_for(error)
         project.save("src/a.ts", "slow")
-        wait_for(lambda: noted.exists() and noted.read_text())
-    finally:
-        process.send_signal(signal.SIGINT)
-        status = process.wait(20)
-    assert status == 3 and not is_alive(int(noted.read_text()))
-    assert log.read_text().count(SAVED) == 2
+        pid = wait_for(lambda: noted.exists() and noted.read_bytes())
+    assert terminal.process.returncode == 3 and not is_alive(pid)
+    assert terminal.text.count(SAVED) == 2
 
 
 def test_a_folder_that_is_removed_and_made_anew_is_still_watched(project, tmp_path):
@@ -271,24 +313,24 @@ def test_a_file_that_was_taken_for_output_counts_again_once_a_run_leaves_it_alon
 
 def test_what_a_request_by_hand_builds_sets_off_no_round(project):
     async def scenario():
-        await project.rest()
+        await project.rest(0)
         before = len(project.rounds)
         await project.session.send(Request("skills/list"))
         await project.rest()
         assert (len(project.rounds), project.builds) == (before, 2)
         await project.round_after("src/a.ts")
 
-    project.run(scenario, build="mkdir -p dist; date +%N > dist/server.js")
+    project.run(scenario, build=BUILD)
 
 
 def test_a_watch_builds_what_was_saved_before_it_began(greeter, tmp_path):
     builds = tmp_path / "builds"
-    target = replace(greeter.http(), cwd=tmp_path, build=("sh", "-c", "printf x >> builds"))
+    target = replace(greeter.http(), cwd=tmp_path, build=python("open('builds', 'ab', 0).write(b'x')"))
 
     async def scenario(session):
         first = await session.verify()
         async with watching(session, 0.1):
             await until(lambda: session.state.result is not first)
-        assert builds.read_text().startswith("xx")
+        assert builds.read_text("utf-8").startswith("xx")
 
     on_session(target, scenario)

@@ -72,6 +72,11 @@ def digest(content):
     return "sha256:" + hashlib.sha256(content).hexdigest()
 
 
+def python(code, *words):
+    """A command that runs on any system, where a line for a shell would not."""
+    return (sys.executable, "-S", "-c", f"import os, sys, time; from pathlib import Path; {code}", *words)
+
+
 class ScriptedServer:
     def __init__(self, files, *, modern=True, directory_read=True, page_size=100, scheme="skill"):
         self.files = dict(files)  # path -> the bytes that are listed
@@ -91,6 +96,7 @@ class ScriptedServer:
         self.requests = []  # (method, params)
         self.http_headers = []
         self.on_http = lambda request, message: None  # may give an `Http` in place of the usual response
+        self._has_kept_silent = False
         self._answers = {}
         self._edits = []
         self._listeners = []
@@ -112,6 +118,15 @@ class ScriptedServer:
 
     def asked(self, method):
         return [params for asked, params in self.requests if asked == method]
+
+    def until_silence(self, run):
+        """Gives `run(timeout)`, with as short a timeout as lets a busy machine get as far as a `SILENCE`."""
+        self._has_kept_silent = False
+        for timeout in (1, 4, 16):
+            outcome = run(timeout)
+            if self._has_kept_silent:
+                return outcome
+        raise AssertionError("No request was met with silence.")
 
     def uri(self, path):
         return f"{self.scheme}://{quote(path)}"
@@ -143,6 +158,14 @@ class ScriptedServer:
         port = self._listen(socketserver.ThreadingTCPServer, _LineHandler).server_address[1]
         return ServerTarget("scripted", command=(sys.executable, "-S", str(RELAY), str(port)), **options)
 
+    def script(self, first):
+        """The Python source of a stdio server that runs the code `first` as it starts."""
+        arguments = list(self.stdio().command[2:])
+        return f"{first}\nimport runpy, sys\nsys.argv = {arguments!a}\nrunpy.run_path(sys.argv[0])\n"
+
+    def stdio_after(self, first, **options):
+        return ServerTarget("scripted", command=python(self.script(first)), **options)
+
     def close(self):
         self._closing.set()
         for listener in self._listeners:
@@ -168,6 +191,8 @@ class ScriptedServer:
         outcome = self._answers.get(method, lambda _: None)(params)
         if outcome is None:
             outcome = self._conforming(method, params)
+        if outcome is SILENCE:
+            self._has_kept_silent = True
         if outcome is SILENCE or isinstance(outcome, Http):
             return outcome
         if isinstance(outcome, Raw):

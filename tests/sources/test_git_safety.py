@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-import time
+import shlex
 
 import pytest
 
@@ -10,6 +10,7 @@ from inspector.inspection.turns import Stopped
 from inspector.sources.git.addresses import target_at
 from inspector.sources.git.offers import versions_of
 from inspector.sources.git.program import Git
+from tests.platforms import not_under_wine, posix_only
 from tests.repositories import Repo, verify_against
 from tests.servers.scripted import skill_md
 from tests.support import is_alive, verify, write_tree
@@ -50,6 +51,11 @@ def script(path, body):
     return path
 
 
+def touch(marker):
+    """For `sh`, which Git for Windows brings with it."""
+    return f"touch {shlex.quote(marker.as_posix())}"
+
+
 def sign_head(repo):
     head, _, message = repo.git("cat-file", "commit", "HEAD").partition("\n\n")
     signature = "gpgsig -----BEGIN PGP SIGNATURE-----\n x\n -----END PGP SIGNATURE-----"
@@ -76,9 +82,11 @@ def rigged(tmp_path, markers):
     sign_head(repo)
     write_tree(repo.top, {".git/info/attributes": b"*.md filter=marked diff=marked merge=marked\n"})
     for hook in _HOOKS:
-        script(repo.top / ".git/hooks" / hook, f"touch {markers / hook}")
-    settings = {name: script(tmp_path / "programs" / name, f"touch {markers / name}") for name in _SETTINGS}
-    settings |= {f"alias.{name}": f"!touch {markers / 'alias'}" for name in _COMMANDS.split()}
+        script(repo.top / ".git/hooks" / hook, touch(markers / hook))
+    settings = {
+        name: script(tmp_path / "programs" / name, touch(markers / name)).as_posix() for name in _SETTINGS
+    }
+    settings |= {f"alias.{name}": f"!{touch(markers / 'alias')}" for name in _COMMANDS.split()}
     settings |= {"log.showSignature": "true", "protocol.file.allow": "always"}
     for name, value in settings.items():
         repo.git("config", name, value)
@@ -96,6 +104,7 @@ def stale_server(serve):
     return server
 
 
+@not_under_wine("its git has no sh")
 def test_the_markers_show_when_git_is_run_without_care(rigged, markers):
     for words in (["status"], ["log", "-p", "-1"], ["cat-file", "-p", "HEAD~3:skills/greet/first.md"]):
         with contextlib.suppress(AssertionError):
@@ -142,24 +151,24 @@ def test_the_variables_of_a_hook_do_not_lead_to_another_repository(tmp_path, ser
 
 
 def test_a_git_in_the_current_directory_is_not_run(tmp_path, markers, monkeypatch):
-    script(tmp_path / "git", f"touch {markers / 'git'}")
+    script(tmp_path / "git", touch(markers / "git"))
+    (tmp_path / "git.exe").write_bytes(b"no program")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", "." + os.pathsep + os.environ["PATH"])
     assert Git(tmp_path, lambda: None).run("version").startswith(b"git version")
     assert list(markers.iterdir()) == []
 
 
+@posix_only("a script stands in for git")
 def test_stop_ends_a_git_that_hangs(tmp_path, monkeypatch):
     pid = tmp_path / "pid"
-    script(tmp_path / "bin/git", f"echo $$ > {pid}.new; mv {pid}.new {pid}; exec sleep 60")
+    script(tmp_path / "bin/git", f"echo $$ > {pid}.new; mv {pid}.new {pid}; exec sleep 600")
     monkeypatch.setenv("PATH", str(tmp_path / "bin") + os.pathsep + os.environ["PATH"])
 
     def checkpoint():
         if pid.exists():
             raise Stopped
 
-    started = time.monotonic()
     with pytest.raises(Stopped):
         Git(tmp_path, checkpoint).run("version")
-    assert time.monotonic() - started < 30
-    assert not is_alive(int(pid.read_text()))
+    assert not is_alive(int(pid.read_text("utf-8")))

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -19,6 +19,7 @@ from inspector.sources.git.holdings import covers
 from inspector.sources.git.repository import open_repository
 from inspector.sources.git.timeline import Timeline
 from inspector.store.snapshots import open_snapshot, save_snapshot
+from tests.platforms import IS_WINDOWS, needs_links, posix_only
 from tests.repositories import FIRST_SECOND, Repo, verify_against
 from tests.servers.scripted import digest, skill_md
 from tests.support import finding, verify, write_tree
@@ -146,9 +147,15 @@ def test_across_line_endings(repo, stale, stored, listed):
     assert capture.git.manifest.phrase.endswith("with other line endings in 1 file")
 
 
-@pytest.mark.parametrize("name", ['a b\t"c".md', "*.md", ":(top)x", "new\nline", "é.md", "-p"])
+NOT_ON_WINDOWS = [
+    pytest.param(name, marks=posix_only("Windows refuses the name"))
+    for name in ('a b\t"c".md', "*.md", ":(top)x", "new\nline")
+]
+
+
+@pytest.mark.parametrize("name", ["é.md", "-p", "[a] b.md", *NOT_ON_WINDOWS])
 def test_odd_names(repo, stale, name):
-    repo.skills = repo.top / ":[odd] földer*"
+    repo.skills = repo.top / ("[odd] földer" if IS_WINDOWS else ":[odd] földer*")
     repo.commit(SKILL | {f"greet/{name}": OLD})
     repo.commit({f"greet/{name}": NEW})
     assert len(stale(repo.skills, path=f"greet/{name}").git.listed) == 1
@@ -158,14 +165,22 @@ def test_a_source_folder_that_is_the_top_or_one_skill_or_a_worktree(repo, stale,
     built = repo.commit(SKILL | {NOTES: OLD})
     repo.commit({NOTES: NEW})
     repo.git("worktree", "add", tmp_path / "second")
-    (tmp_path / "link").symlink_to(repo.skills)
-    for folder in (repo.top, repo.skills / "greet", tmp_path / "second" / "skills", tmp_path / "link"):
+    for folder in (repo.top, repo.skills / "greet", tmp_path / "second" / "skills"):
         assert stale(folder).git.listed[URI].commit.id == built
 
 
+@needs_links
+def test_a_source_folder_that_is_a_link(repo, stale, tmp_path):
+    built = repo.commit(SKILL | {NOTES: OLD})
+    repo.commit({NOTES: NEW})
+    (tmp_path / "link").symlink_to(repo.skills)
+    assert stale(tmp_path / "link").git.listed[URI].commit.id == built
+
+
+@needs_links
 def test_a_file_that_is_a_link_has_the_history_of_what_it_leads_to(repo, stale):
     repo.write(SKILL | {"common.md": OLD})
-    (repo.skills / NOTES).symlink_to("../common.md")
+    (repo.skills / NOTES).symlink_to(Path("../common.md"))
     built = repo.commit()
     repo.commit({"common.md": NEW})
     assert stale(repo.skills).git.listed[URI].commit.id == built
@@ -225,7 +240,7 @@ def test_a_snapshot_keeps_the_traces_and_the_bytes(repo, stale, tmp_path):
     repo.commit({NOTES: NEW})
     capture = stale(repo.skills)
     save_snapshot(capture, tmp_path / "s.skillsnap")
-    shutil.rmtree(repo.top)
+    repo.remove()
     reopened = verify(PathTarget("s", tmp_path / "s.skillsnap")).capture
     assert reopened.git == capture.git
     assert reopened.blobs.get(digest(OLD)) == OLD
@@ -238,7 +253,7 @@ def test_a_snapshot_gives_the_same_findings_without_the_repository(repo, serve, 
     server.served[NOTES] = b"All new."
     live = verify_against(server, repo.skills)
     save_snapshot(live.capture, tmp_path / "s.skillsnap")
-    shutil.rmtree(repo.top)
+    repo.remove()
     before = finding(live, "digest-mismatch")
     after = finding(verify(PathTarget("s", tmp_path / "s.skillsnap")), "digest-mismatch")
     assert (before.cause.proven, before.cause.commit) == (True, built)

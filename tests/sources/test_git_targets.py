@@ -2,10 +2,8 @@
 
 import json
 import os
-import signal
-import subprocess
-import sys
 from importlib import resources
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -15,12 +13,16 @@ from inspector.sources.git import objects
 from inspector.sources.git.addresses import target_at
 from inspector.sources.targets import named_target
 from inspector.store.snapshots import open_snapshot
+from tests.platforms import posix_only
 from tests.repositories import Repo
 from tests.servers.scripted import digest, skill_md
-from tests.support import run_cli, verify, wait_for, write_tree
+from tests.support import run_cli, verify, write_tree
+from tests.terminals import running
 
 SKILL = {"greet/SKILL.md": skill_md("greet"), "greet/notes.md": b"one\ntwo\n"}
-SCHEMA = json.loads((resources.files("skills_inspector_data") / "schemas/report.schema.json").read_text())
+SCHEMA = json.loads(
+    (resources.files("skills_inspector_data") / "schemas/report.schema.json").read_text("utf-8")
+)
 
 
 @pytest.fixture
@@ -48,6 +50,7 @@ def assert_as_checked_out(repo, path, *options):
 
 
 @pytest.mark.parametrize("path", ["", "skills", "skills/greet", "skills/greet/SKILL.md", "alias", "plugin"])
+@posix_only("Windows refuses these names, and its links are of two kinds")
 def test_links_hidden_files_and_odd_names(repo, path):
     repo.write(SKILL | {"greet/.env": b"x", "greet/node_modules/x.js": b"x", "greet/é \n*.md": b"odd"})
     repo.write({"greet/inner/SKILL.md": skill_md("inner"), "lower/skill.md": b"x", "common/a.md": b"shared"})
@@ -144,6 +147,28 @@ def test_a_tree_that_was_made_by_hand_writes_nothing_outside(repo, tmp_path, mon
     assert not (tmp_path / ".gitattributes").exists()
 
 
+def test_names_that_differ_only_by_case_are_all_read_in_one_order(repo):
+    files = {
+        "SKILL.md": skill_md("greet"),
+        "Z.md": b"1",
+        "a.md": b"2",
+        "z.md": b"3",
+        "B/a": b"4",
+        "b/a": b"5",
+    }
+    rows = [
+        f"100644 {repo.git('hash-object', '-w', '--stdin', given=content)}\tgreet/{name}\n"
+        for name, content in files.items()
+    ]
+    repo.git("-c", "core.ignorecase=false", "update-index", "--index-info", given="".join(rows).encode())
+    commit = repo.git("commit-tree", "-m", "By hand", repo.git("write-tree"))
+    (skill,) = verify(target_at(commit, repo.top)).capture.skills
+    assert [(row.uri, row.digest) for row in skill.entry.rows] == [
+        (f"skill://greet/{name}", digest(files[name]))
+        for name in ("SKILL.md", "B/a", "Z.md", "a.md", "b/a", "z.md")
+    ]
+
+
 def test_ways_to_write_it(repo, monkeypatch, tmp_path):
     first = repo.commit(SKILL)
     repo.git("tag", "-a", "-m", "One", "release/1.0")
@@ -173,7 +198,7 @@ def test_ways_to_write_it(repo, monkeypatch, tmp_path):
         ("git:main:skills/greet/notes.md", "is a file at `main`"),
         ("git:main:../..", "outside the repository"),
         ("git::skills", "is written as `git:REF:PATH`"),
-        ("git:main:/", "not in a git repository"),
+        (f"git:main:{Path.home().anchor}", "not in a git repository"),
     ],
 )
 def test_errors_name_their_cause(repo, monkeypatch, address, words):
@@ -219,21 +244,12 @@ def test_every_command_takes_it(repo, tmp_path):
 
 def test_a_watch_follows_the_branch(repo, tmp_path):
     repo.commit(SKILL)
-    log = tmp_path / "log"
-    command = [sys.executable, "-m", "inspector", "verify", "git:main:skills", "--watch", "--interval", "600"]
-    with (
-        log.open("w") as output,
-        subprocess.Popen(command, cwd=repo.top, stdout=output, stderr=output) as watch,
-    ):
-        try:
-            wait_for(lambda: "Watching for changes" in log.read_text())
-            wait_for(
-                lambda: (
-                    repo.commit({"greet/notes.md": b"new"}) and "The repository changed" in log.read_text()
-                )
-            )
-        finally:
-            watch.send_signal(signal.SIGINT)
+    with running(
+        tmp_path / "log", "verify", "git:main:skills", "--watch", "--interval=600", cwd=repo.top
+    ) as terminal:
+        terminal.wait_for("Watching for changes")
+        repo.commit({"greet/notes.md": b"new"})
+        terminal.wait_for("The repository changed")
 
 
 def test_reports_name_the_source_folder_and_the_commits(repo, serve):

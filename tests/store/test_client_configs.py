@@ -58,7 +58,7 @@ def test_claude_code_user_file_prefers_this_project(config):
     assert {name: server.target({}).command[0] for name, server in servers.items()} == {
         "a": "mine",
         "b": "user",
-        "a (/elsewhere)": "other",
+        f"a ({Path('/elsewhere')})": "other",
     }
 
 
@@ -153,9 +153,9 @@ def test_syntax_error_names_its_line():
 
 
 def test_usual_places(tmp_path, monkeypatch):
-    monkeypatch.setenv(
-        "HOME", str(write_tree(tmp_path, {".cursor/mcp.json": b"{}", "work/.mcp.json": b"{}"}))
-    )
+    write_tree(tmp_path, {".cursor/mcp.json": b"{}", "work/.mcp.json": b"{}"})
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(tmp_path))
     for name in ("XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path / "work")
@@ -171,7 +171,7 @@ def test_importing_starts_nothing_and_config_runs_only_the_named_server(greeter,
     (path := tmp_path / "mcp.json").write_text(before := json.dumps({"mcpServers": servers}))
     assert run_cli("servers", "import", path).returncode == 0 and not greeter.requests
     assert run_cli("verify", "--config", path, "good").returncode == 0
-    assert not (tmp_path / "ran").exists() and path.read_text() == before
+    assert not (tmp_path / "ran").exists() and path.read_text("utf-8") == before
 
 
 def test_what_a_prompt_or_a_secret_variable_fills_in_is_a_secret(monkeypatch, data_home):
@@ -182,7 +182,7 @@ def test_what_a_prompt_or_a_secret_variable_fills_in_is_a_secret(monkeypatch, da
     )
     assert masked_address(server.target({"k": "typed"})) == "x *** ***"
     save_server(server.answered({"k": "typed"}))
-    assert "typed" not in (data_home / "servers.json").read_text()
+    assert "typed" not in (data_home / "servers.json").read_text("utf-8")
 
 
 def test_imported_plugin_still_gets_no_variable(config, tmp_path):

@@ -100,7 +100,12 @@ def test_a_long_page_and_a_lone_surrogate_come_back(tmp_path):
 
 @pytest.fixture
 def released_servers():
-    return json.loads((DATA / "servers-v1.json").read_text())
+    """With the paths that this system would have written."""
+    released = json.loads((DATA / "servers-v1.json").read_text("utf-8"))
+    for row in released["servers"]:
+        server = row["server"]
+        server |= {key: str(Path(server[key])) for key in ("cwd", "source") if server[key]}
+    return released
 
 
 def test_released_servers_are_saved_again_as_they_were(data_home, released_servers):
@@ -112,7 +117,7 @@ def test_released_servers_are_saved_again_as_they_were(data_home, released_serve
     for row in released_servers["servers"]:
         if not row["has_secrets"]:
             row["server"] |= {"client_name": None, "looks_again": True}  # settings that version 0.1.0 lacks
-    assert json.loads((data_home / "servers.json").read_text()) == released_servers
+    assert json.loads((data_home / "servers.json").read_text("utf-8")) == released_servers
 
 
 def test_a_setting_of_a_later_release_opens_and_outlasts_another_edit(data_home, released_servers):
@@ -122,7 +127,7 @@ def test_a_setting_of_a_later_release_opens_and_outlasts_another_edit(data_home,
     (data_home / "servers.json").write_text(json.dumps(released_servers))
     save_server(ServerTarget("another", command=("x",)))
     assert saved_servers()[0].public.name == later["server"]["name"]
-    assert json.loads((data_home / "servers.json").read_text())["servers"][0] == later
+    assert json.loads((data_home / "servers.json").read_text("utf-8"))["servers"][0] == later
 
 
 @pytest.mark.parametrize(

@@ -278,7 +278,7 @@ def test_a_file_that_the_users_own_config_names_is_a_secret(home, data_home):
     server = one(".codeium/windsurf/mcp_config.json", {"serverUrl": URL, "headers": {"A": "${file:~/key}"}})
     save_server(server.answered({}))
     assert find_saved("a").target().headers == {"A": "plain words"}
-    assert "plain words" not in (data_home / "servers.json").read_text()
+    assert "plain words" not in (data_home / "servers.json").read_text("utf-8")
 
 
 def test_what_is_passed_over_is_named():
@@ -349,7 +349,7 @@ def test_a_real_command_gets_a_variable_as_its_client_would_give_it(greeter, hom
     path = written("p/claude_desktop_config.json", {"mcpServers": {"a": entry}})
     done = run_cli("verify", "--config", path, "a")
     assert done.returncode == 0 and "Sent as text" in done.stderr
-    assert (home / "p/seen").read_text() == "${WORD}"
+    assert (home / "p/seen").read_text("utf-8") == "${WORD}"
 
 
 SETTINGS = """type command cmd args url httpUrl serverUrl uri env envs env_keys env_vars environment headers

@@ -124,7 +124,7 @@ def test_a_write_that_fails_half_way_keeps_the_old_secret(system_keyring, monkey
 
 @pytest.mark.parametrize("sample", ["servers-with-keyring-v1.json", "servers-with-keyring-parts-v1.json"])
 def test_stored_entries_open_whole(sample, system_keyring, data_home):
-    stored = json.loads((Path(__file__).parents[1] / "data" / sample).read_text())
+    stored = json.loads((Path(__file__).parents[1] / "data" / sample).read_text("utf-8"))
     (data_home / "servers.json").write_text(json.dumps(stored["servers.json"]))
     system_keyring.update(stored["keyring"])
     assert find_saved("remote").target().headers == {"Authorization": "Bearer " + "t0k3n" * 180}

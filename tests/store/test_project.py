@@ -11,6 +11,7 @@ from inspector.store.project import FILE_NAME, Settings, find_project_file, pars
 from inspector.store.project_secrets import with_variables
 from inspector.store.project_writing import with_server
 from inspector.store.variables import expanded
+from tests.platforms import posix_only
 
 SAMPLE = Path(__file__).parents[1] / "data" / "project-v1.toml"
 TOKEN = "tok_8f3a9c2e71b64d05a1"
@@ -32,9 +33,11 @@ def test_the_sample_opens_whole():
 
 def test_a_file_as_an_editor_on_windows_saves_it(tmp_path):
     clean = tmp_path / FILE_NAME
-    clean.write_text(SAMPLE.read_text())
+    clean.write_text(SAMPLE.read_text("utf-8"))
     expected = open_project(clean)
-    typed = SAMPLE.read_text().replace('"skills"', "' .\\skills\\ '  # ours").replace('"pdf"', '" pdf "')
+    typed = (
+        SAMPLE.read_text("utf-8").replace('"skills"', "' .\\skills\\ '  # ours").replace('"pdf"', '" pdf "')
+    )
     clean.write_bytes(b"\xef\xbb\xbf" + typed.replace("\n", " \r\n").encode())
     assert open_project(clean) == expected
 
@@ -139,5 +142,10 @@ def test_it_is_found_upward_as_far_as_the_top_of_a_repository(tmp_path):
     assert find_project_file(tmp_path / "a" / "b") == tmp_path / FILE_NAME
     (tmp_path / "a" / ".git").mkdir()
     assert find_project_file(tmp_path / "a" / "b") is None
+
+
+@posix_only("Windows has no sticky folders")
+def test_one_that_anybody_could_have_put_there_is_not_found(tmp_path):
+    (tmp_path / FILE_NAME).touch()
     tmp_path.chmod(0o1777)
     assert find_project_file(tmp_path) is None

@@ -89,7 +89,7 @@ def test_the_users_own_file_may_send_it_and_a_pasted_snippet_may_not(home):
     path = config(home, {"url": URL, "headers": {"X": "${ANTHROPIC_API_KEY}"}}, ".cursor/mcp.json")
     assert read_config(path)[0].target({}).headers == {"X": KEY}
     with pytest.raises(InputError, match="may not send"):
-        parse_config(path.read_text())[0].target({})
+        parse_config(path.read_text("utf-8"))[0].target({})
 
 
 def test_a_command_may_be_given_it(home):

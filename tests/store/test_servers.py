@@ -30,7 +30,7 @@ SECRET = "tok-9f8e7d6c5b4a"
 def test_secret_goes_to_the_keyring_and_not_to_the_file(settings, system_keyring, data_home):
     saved, is_lasting = save_server(ServerTarget("a", **settings))
     assert is_lasting and find_saved("a").editable() == saved
-    assert SECRET not in (data_home / "servers.json").read_text()
+    assert SECRET not in (data_home / "servers.json").read_text("utf-8")
     remove_server(find_saved("a"))
     assert not system_keyring and not saved_servers()
 
@@ -38,7 +38,7 @@ def test_secret_goes_to_the_keyring_and_not_to_the_file(settings, system_keyring
 def test_without_a_keyring_the_secret_lasts_for_this_process_only(data_home):
     saved, is_lasting = save_server(ServerTarget("a", command=("server",), env={"API_KEY": SECRET}))
     assert not is_lasting and find_saved("a").target() == saved
-    assert SECRET not in (data_home / "servers.json").read_text()
+    assert SECRET not in (data_home / "servers.json").read_text("utf-8")
     vault._in_memory.clear()
     with pytest.raises(InputError, match="Enter them again"):
         find_saved("a").target()
@@ -81,7 +81,7 @@ def test_damaged_file_is_reported_and_never_overwritten(data_home, text):
     (data_home / "servers.json").write_text(text)
     with pytest.raises(InputError, match=r"servers\.json"):
         save_server(ServerTarget("a", command=("x",)))
-    assert (data_home / "servers.json").read_text() == text
+    assert (data_home / "servers.json").read_text("utf-8") == text
 
 
 def test_first_format_version_opens(data_home):

@@ -19,6 +19,7 @@ from inspector.sources.targets import demo_target
 from inspector.store import archive
 from inspector.store.history import KEPT, History
 from inspector.store.snapshots import open_snapshot, save_snapshot
+from tests.platforms import posix_only
 from tests.servers.scripted import RpcError, digest, skill_md
 from tests.support import cause, finding, statuses, verify, write_tree
 
@@ -111,16 +112,22 @@ def test_no_secret_is_saved_and_the_file_that_holds_one_is_named(greeter, tmp_pa
 
 
 def test_history_keeps_twenty_and_each_file_once(greeter, data_home):
-    history, target = History("key"), greeter.stdio()
+    history, target = History("key"), greeter.http(looks_again=False)
     for number in range(KEPT + 2):
         greeter.files[NOTES] = b"version %d" % number
         history.add(verify(target).capture, str(number))
     assert [past.summary for past in history.past()] == [str(number) for number in range(KEPT + 1, 1, -1)]
     path = data_home / "history" / "key.sqlite"
-    assert execute(path, "SELECT count(*) FROM blobs") == [(KEPT + 1,)] and path.stat().st_mode & 0o077 == 0
+    assert execute(path, "SELECT count(*) FROM blobs") == [(KEPT + 1,)]
     assert judge(history.load(history.past()[-1]), Policy()).verdict == "passed"
     assert history.find("skill://greet/notes.md", digest(b"version 5"))[0] == b"version 5"
     assert history.find("skill://greet/SKILL.md", digest(b"version 5")) is None
+
+
+@posix_only("Windows guards the user's folder by other means")
+def test_history_is_for_this_user_alone(greeter, data_home):
+    History("key").add(verify(greeter.http()).capture, "")
+    assert (data_home / "history" / "key.sqlite").stat().st_mode & 0o077 == 0
 
 
 def test_history_proves_a_stale_manifest(greeter):
@@ -140,7 +147,7 @@ def test_history_proves_a_stale_manifest(greeter):
 
 
 KILLED_SAVE = """
-import os, signal, sys
+import os, sys
 from pathlib import Path
 from inspector.sources.folder import open_folder
 from inspector.store.blobs import TemporaryBlobs
@@ -151,7 +158,7 @@ class Fatal(TemporaryBlobs):
     left = None
     def get(self, digest):
         if self.left is not None and not self.left.pop():
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)  # as a kill does, it cleans up nothing
         return super().get(digest)
 
 capture = open_folder(Path(sys.argv[1]), "big", "full", blobs := Fatal())
@@ -170,7 +177,7 @@ def test_being_killed_during_a_save_loses_nothing(tmp_path):
     for destination in ([], [path]):
         assert (
             subprocess.run([sys.executable, "-c", KILLED_SAVE, big, *destination], check=False).returncode
-            == -9
+            == 9
         )
     (past,) = History("key").past()
     assert len(History("key").load(past).skills) == len(open_snapshot(path).skills) == len(earlier.skills)
