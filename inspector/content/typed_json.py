@@ -38,6 +38,8 @@ def typed_object(text: str) -> dict[str, Json]:
 
 def _problem(error: json.JSONDecodeError) -> str:
     found = error.doc[error.pos : error.pos + 1]
-    if found in ("}", "]") and error.doc[: error.pos].rstrip().endswith(","):
+    follows_a_comma = error.doc[: error.pos].rstrip().endswith(",")
+    # From 3.13 on, Python says so itself, and points at the comma.
+    if "trailing comma" in error.msg or (found in ("}", "]") and follows_a_comma):
         return "JSON takes no comma after the last item."
     return _HINTS.get(found, f"{error.msg.removesuffix(' at')}.")

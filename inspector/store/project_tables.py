@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -26,6 +27,14 @@ _OTHER_NAMES = {
     "version": "format_version",
     "why": "reason",
 }
+_QUOTED_OR_ESCAPED = re.compile(r"""'[^']*'|"(\\.|[^"\\])*"|\\(?P<of_a_name>[\w.@])|\\.""", re.DOTALL)
+
+
+def _keep_separator(found: re.Match[str]) -> str:
+    """Every system splits a line as a POSIX shell does, but `dist\\server.js` is a path and no escape."""
+    if found["of_a_name"]:
+        return "\\" + found[0]
+    return found[0]
 
 
 def _nowhere(_key: str) -> str | None:
@@ -99,7 +108,8 @@ class Table:
         if not self.has(key):
             return ()
         if isinstance(self._values[key], str):
-            return tuple(split_command(self._values[key], windows=False))
+            line = _QUOTED_OR_ESCAPED.sub(_keep_separator, self._values[key])
+            return tuple(split_command(line, windows=False))
         return tuple(self._list(key))
 
     def path(self, key: str) -> Path | None:
