@@ -5,9 +5,12 @@ import os
 import shutil
 import subprocess
 
+import pytest
+
 from inspector.inspection import inspect_once
 from inspector.model.capture import Depth
 from inspector.model.results import Policy
+from tests.platforms import IS_WINE
 from tests.support import write_tree
 
 _PLAIN = {
@@ -67,6 +70,8 @@ class Repo:
         shutil.rmtree(self.top)
 
     def clone(self, top, *options):
+        if IS_WINE:
+            pytest.skip("Not under Wine: its git has no sh, which a clone needs")
         self.git("config", "uploadpack.allowFilter", "true")
         settings = [f"--config={each}" for each in _LINE_ENDINGS]
         self.git("clone", *settings, *options, self.top.as_uri(), top)

@@ -74,7 +74,7 @@ def test_touched_copy_is_refused_by_name(pull, into, name):
     pull()
     before = tree(write_tree(into, {name: b"my work"}))
     done = pull()
-    assert done.returncode == 1 and name in done.stdout and tree(into) == before
+    assert done.returncode == 1 and str(into / name) in done.stdout and tree(into) == before
 
 
 def test_other_things_in_the_way(greeter, pull, into):

@@ -41,12 +41,13 @@ def outcome(target):
     )
 
 
-def assert_as_checked_out(repo, path, *options):
-    clone = repo.clone(repo.top.with_name("clone"), *options)
-    expected = outcome(named_target(str(clone.top / path)))
+def assert_as_checked_out(repo, path):
+    top = repo.top.with_name("checkout")
+    repo.git("worktree", "add", "--detach", top)
+    expected = outcome(named_target(str(top / path)))
     assert expected[1]
-    clone.git("rm", "-r", "--force", ".")
-    assert outcome(target_at("main", clone.top / path)) == expected
+    Repo(top).git("rm", "-r", "--force", ".")
+    assert outcome(target_at("main", top / path)) == expected
 
 
 @pytest.mark.parametrize("path", ["", "skills", "skills/greet", "skills/greet/SKILL.md", "alias", "plugin"])
@@ -78,7 +79,8 @@ def test_links_hidden_files_and_odd_names(repo, path):
 
 
 @pytest.mark.parametrize(
-    "setting", ["core.autocrlf=false", "core.autocrlf=true", "core.autocrlf=input", "core.eol=crlf"]
+    "setting",
+    ["core.autocrlf=false", "core.autocrlf=true", "core.autocrlf=input", "core.eol=crlf", "core.eol=native"],
 )
 def test_line_endings_are_converted_as_a_checkout_converts_them(repo, setting):
     contents = [
@@ -100,7 +102,8 @@ def test_line_endings_are_converted_as_a_checkout_converts_them(repo, setting):
     repo.write({"greet/.gitattributes": b"notes.md eol=crlf\n"})
     repo.git("add", ".gitattributes", "skills/greet/.gitattributes")
     repo.git("commit", "-m", "Attributes")
-    assert_as_checked_out(repo, "skills", "--config", setting)
+    repo.git("config", *setting.split("="))
+    assert_as_checked_out(repo, "skills")
 
 
 def gaps(target):

@@ -104,7 +104,7 @@ def released_servers():
     released = json.loads((DATA / "servers-v1.json").read_text("utf-8"))
     for row in released["servers"]:
         server = row["server"]
-        server |= {key: str(Path(server[key])) for key in ("cwd", "source") if server[key]}
+        server |= {key: str(Path(server[key]).absolute()) for key in ("cwd", "source") if server[key]}
     return released
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -344,8 +343,8 @@ def test_import_accounts_for_every_entry():
 
 
 def test_a_real_command_gets_a_variable_as_its_client_would_give_it(greeter, home):
-    wrapper = "import os, sys; open('seen', 'w').write(sys.argv[1]); os.execv(sys.argv[2], sys.argv[2:])"
-    entry = {"command": sys.executable, "args": ["-c", wrapper, "${WORD}", *greeter.stdio().command]}
+    program, *words = greeter.stdio_after("Path('seen').write_text(sys.argv[1])").command
+    entry = {"command": program, "args": [*words, "${WORD}"]}
     path = written("p/claude_desktop_config.json", {"mcpServers": {"a": entry}})
     done = run_cli("verify", "--config", path, "a")
     assert done.returncode == 0 and "Sent as text" in done.stderr

@@ -43,6 +43,19 @@ def test_a_file_as_an_editor_on_windows_saves_it(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        (r".venv\Scripts\python ..\server.py", [r".venv\Scripts\python", r"..\server.py"]),
+        (r'"C:\Program Files\node" my\ server.js \"', [r"C:\Program Files\node", "my server.js", '"']),
+        (r"x a\\b", ["x", r"a\b"]),
+    ],
+)
+def test_a_command_on_one_line_keeps_the_backslashes_of_its_paths(tmp_path, line, words):
+    project = parse_project(f"[servers.a]\ncommand = '''{line}'''", tmp_path / FILE_NAME)
+    assert list(project.servers["a"].template.command) == words
+
+
+@pytest.mark.parametrize(
     ("text", "words"),
     [
         ("strcit = true", "`strcit` is not a known key. Did you mean `strict`?"),

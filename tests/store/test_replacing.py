@@ -6,7 +6,7 @@ import pytest
 
 from inspector.model.errors import InputError
 from inspector.store.files import write_text
-from tests.platforms import posix_only, windows_only
+from tests.platforms import not_under_wine, posix_only, windows_only
 
 
 @pytest.fixture
@@ -35,6 +35,7 @@ def test_a_reader_that_stays_is_named(report):
 
 
 @windows_only("no other system minds the mode of what it replaces")
+@not_under_wine("as root, it replaces the file")
 def test_a_read_only_file_is_named(report):
     report.chmod(stat.S_IREAD)
     assert_refused_and_kept(report)
