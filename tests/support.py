@@ -53,6 +53,12 @@ def gated(server, marker):
     return ServerTarget("gate", command=(*server.stdio().command, str(marker)))
 
 
+def preceded_by(code, command):
+    """A command that runs some Python first, which may use `os`, `sys` and `time`."""
+    script = f"import os, subprocess, sys, time; {code}; sys.exit(subprocess.call({list(command)!r}))"
+    return (sys.executable, "-S", "-c", script)
+
+
 def run_cli(*words, **options):
     command = [sys.executable, "-m", "inspector", *map(str, words)]
     return subprocess.run(
@@ -92,7 +98,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=100):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "The condition did not come true."

@@ -24,7 +24,7 @@ from inspector.sources.wire.monitor import Monitor
 from tests.relay.hosting import Host, lines_of, script, visit
 from tests.reports.test_types import SCHEMA
 from tests.servers.scripted import SILENCE, Raw, RpcError, skill_md
-from tests.support import arguments, rules, run_cli, statuses, verify, wait_for
+from tests.support import arguments, preceded_by, rules, run_cli, statuses, verify, wait_for
 
 SAMPLE = Path(__file__).parents[1] / "data" / "recording-v1.skillsrec"
 BOTH = ("greet/SKILL.md", "greet/notes.md")
@@ -245,9 +245,11 @@ def test_a_credential_is_masked_and_causes_no_false_alarm(serve, file, path):
         "greet/logo.bin": b"\xff" + TOKEN.encode(),
         "wave/SKILL.md": skill_md("wave", description=f"Uses {TOKEN}."),
     }[path]
-    command = ["sh", "-c", 'echo "$API_TOKEN $0" >&2; exec "$@"', "--password=hunter2hunter2"]
+    command = preceded_by(
+        "print(os.environ['API_TOKEN'], sys.argv, file=sys.stderr)", serve(files).stdio().command
+    )
     environment = os.environ | {"API_TOKEN": TOKEN}
-    with Host([*command, *serve(files).stdio().command], file, env=environment) as host:
+    with Host([*command, "--password=hunter2hunter2"], file, env=environment) as host:
         host.load(*files)
     assert TOKEN not in file.read_text() and "hunter2" not in file.read_text()
     result = judged(file)

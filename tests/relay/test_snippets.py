@@ -1,6 +1,8 @@
 """The entry for each client is one that its config reader takes, and that runs."""
 
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,15 +14,17 @@ from tests.relay.hosting import lines_of
 
 
 @pytest.mark.parametrize("client", CLIENTS, ids=lambda client: client.title)
-def test_it_runs_from_any_folder_with_no_path(client, tmp_path):
-    (tmp_path / 'é "notes".txt').write_text("hello\n")
-    target = ServerTarget("my server", command=("cat", 'é "notes".txt'), cwd=tmp_path, env={"MODE": "fast"})
+def test_it_runs_from_any_folder_with_no_path(client, tmp_path, monkeypatch):
+    (tmp_path / "é notes.py").write_text("import sys; print(sys.argv[1], end='')")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    command = ("python", "é notes.py", 'say "hello"')
+    target = ServerTarget("my server", command=command, cwd=tmp_path, env={"MODE": "fast"})
     (entry,) = parse_config(snippet(client, target), tmp_path / f"config.{client.language}")
     configured = entry.target({})
     assert Path(configured.command[0]).is_absolute() and configured.env == {"MODE": "fast"}
-    environment = {"PATH": "/nowhere", "PYTHONPATH": str(Path(__file__).parents[2])}
+    environment = os.environ | {"PATH": "/nowhere"}
     done = subprocess.run(configured.command, input=b"", capture_output=True, check=True, env=environment)
-    assert done.stdout == b"hello\n"
+    assert done.stdout == b'say "hello"'
     assert lines_of(recording_path(target))[-1]["event"] == "end"
 
 

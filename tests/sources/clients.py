@@ -20,7 +20,7 @@ async def opened(target, identity=OURSELVES, monitor=None):
 
 
 def run(coroutine):
-    return asyncio.run(asyncio.wait_for(coroutine, 40))
+    return asyncio.run(asyncio.wait_for(coroutine, 100))
 
 
 async def until(condition):

@@ -4,7 +4,6 @@ import asyncio
 import json
 import sys
 import threading
-import time
 
 import pytest
 
@@ -84,16 +83,21 @@ def test_refusal_that_offers_only_legacy_revisions_is_taken_up(greeter, transpor
 
 @pytest.mark.parametrize(("modern", "era"), [(False, "legacy"), (True, "modern")])
 def test_bridge_that_refuses_a_second_request_while_it_connects(greeter, modern, era):
-    connecting = threading.Lock()
+    refused = threading.Event()
 
     def slowly(_):
-        with connecting:
-            time.sleep(1.8)
+        assert refused.wait(100)
+
+    def refuse_the_first(_):
+        if refused.is_set():
+            return None
+        refused.set()
+        return RpcError(-32000, "Not connected")
 
     greeter.modern = modern
     greeter.answer("server/discover", slowly)
-    greeter.answer("initialize", lambda _: RpcError(-32000, "Not connected") if connecting.locked() else None)
-    result = verify(greeter.stdio(timeout=3))
+    greeter.answer("initialize", refuse_the_first)
+    result = verify(greeter.stdio())
     assert (result.verdict, result.capture.handshake.era) == ("passed", era)
 
 

@@ -11,8 +11,19 @@ import pytest
 import trustme
 
 from inspector.model.target import Era, ServerTarget, Transport
-from tests.servers.scripted import EXTENSION, SILENCE, Http, RpcError, skill_md
-from tests.support import browse, finding, free_port, rules, statuses, verify, write_tree
+from tests.platforms import posix_only
+from tests.servers.scripted import EXTENSION, RELAY, SILENCE, Http, RpcError, skill_md
+from tests.support import (
+    browse,
+    finding,
+    free_port,
+    preceded_by,
+    rules,
+    statuses,
+    verify,
+    wait_for,
+    write_tree,
+)
 
 SDK_SERVER = (sys.executable, str(Path(__file__).parents[1] / "servers" / "sdk_server.py"))
 MIB = 1024 * 1024
@@ -68,9 +79,7 @@ def test_skill_at_exactly_the_limits(tmp_path):
 
 
 def test_slow_sdk_server_is_still_modern(folder):
-    result = browse(
-        ServerTarget("slow", command=("sh", "-c", 'sleep 3; exec "$@"', "sh", *SDK_SERVER, str(folder)))
-    )
+    result = browse(ServerTarget("slow", command=preceded_by("time.sleep(3)", (*SDK_SERVER, str(folder)))))
     assert result.capture.handshake.era == "modern"
     host = next(host for host in result.hosts if host.name == "claude-code")
     assert "may miss" in host.summary(result.by_key) and "only 3 s" in host.risks[0]
@@ -97,7 +106,9 @@ def test_every_refusal_of_discover_leads_to_initialize(greeter, refusal):
 
 
 @pytest.mark.parametrize("code", [-32020, -32021, -32022])
-def test_modern_errors_never_fall_back(greeter, code):
+def test_modern_errors_never_fall_back(greeter, code, monkeypatch):
+    # A slow start would look like silence, after which both eras are tried.
+    monkeypatch.setattr("inspector.sources.wire.negotiation._PATIENCE_SECONDS", 60)
     greeter.answer("server/discover", lambda _: RpcError(code, "No", {"supported": ["2031-01-01"]}))
     assert rules(verify(greeter.stdio())) == ["connection-failed"]
     assert not greeter.asked("skills/list")
@@ -105,21 +116,22 @@ def test_modern_errors_never_fall_back(greeter, code):
 
 
 def test_late_discover_result_means_modern(greeter):
-    greeter.answer("server/discover", lambda _: time.sleep(2.3))
+    def once_initialize_has_come(_):
+        wait_for(lambda: greeter.asked("initialize"))
+
+    greeter.answer("server/discover", once_initialize_has_come)
     greeter.answer("initialize", lambda _: RpcError(-32022))
     result = verify(greeter.stdio())
     assert (result.capture.handshake.era, rules(result)) == ("modern", [])
 
 
 def test_server_that_exits_on_discover_is_started_again(greeter):
-    wrapper = (
-        'read -r line; case "$line" in *discover*) exit 1;; esac; { printf "%s\\n" "$line"; cat; } | "$@"'
-    )
     target = greeter.stdio()
-    assert (
-        browse(replace(target, command=("sh", "-c", wrapper, "sh", *target.command))).capture.handshake.era
-        == "legacy"
-    )
+    wrapper = (
+        "import os, sys\nfirst = os.read(0, 65536)\nif b'discover' in first: sys.exit(1)\n"
+    ) + RELAY.read_text().replace("\n\ndef forward", "connection.sendall(first)\n\ndef forward")
+    result = browse(replace(target, command=(sys.executable, "-c", wrapper, target.command[-1])))
+    assert result.capture.handshake.era == "legacy"
 
 
 def test_modern_headers_and_lazy_listing(greeter):
@@ -138,8 +150,10 @@ def test_requests_in_flight_are_bounded(serve):
 
     def slowly(params):
         active.add(params["uri"])
-        time.sleep(0.1)
         peaks.append(len(active))
+        if params["uri"].endswith(".txt"):
+            wait_for(lambda: max(peaks) >= 5)
+        time.sleep(0.05)  # in which a sixth could come
         active.remove(params["uri"])
 
     server.answer("resources/read", slowly)
@@ -148,10 +162,9 @@ def test_requests_in_flight_are_bounded(serve):
 
 
 def test_environment_and_directory_reach_the_command(tmp_path):
+    script = "import os, sys; print(os.environ['WHO'], 'in', os.getcwd(), file=sys.stderr); sys.exit(7)"
     result = verify(
-        ServerTarget(
-            "a", command=("sh", "-c", 'echo "$WHO in $PWD" >&2; exit 7'), env={"WHO": "me"}, cwd=tmp_path
-        )
+        ServerTarget("a", command=(sys.executable, "-c", script), env={"WHO": "me"}, cwd=tmp_path)
     )
     found = finding(result, "connection-failed")
     assert (found.message, found.evidence, result.verdict) == (
@@ -161,6 +174,7 @@ def test_environment_and_directory_reach_the_command(tmp_path):
     )
 
 
+@posix_only("it has login shells")
 def test_command_is_found_on_the_login_shells_path(greeter, tmp_path, monkeypatch):
     target = greeter.stdio()
     write_tree(
@@ -195,7 +209,10 @@ def test_command_is_found_on_the_login_shells_path(greeter, tmp_path, monkeypatc
 def test_failure_names_its_step(greeter, response, words):
     for method in ("server/discover", "initialize"):
         greeter.answer(method, lambda _: response)
-    result = verify(greeter.http(timeout=2))
+    target = greeter.http()
+    if response is SILENCE:
+        target = replace(target, timeout=2)
+    result = verify(target)
     assert words in finding(result, "connection-failed").message and result.verdict == "incomplete"
 
 

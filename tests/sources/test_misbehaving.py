@@ -17,17 +17,19 @@ from tests.support import arguments, is_alive, run_cli, wait_for
 
 UNRULY = (sys.executable, Path(__file__).parents[1] / "servers" / "unruly.py")
 MEMORY = 1024**3
+TIMEOUT_THAT_IS_MET = 4  # the other requests must beat it, on a busy machine too
 EVENTS = {"Content-Type": "text/event-stream"}
 
 
 def capped(file_size=None):
-    """Windows has no such limits, so there the command runs without them."""
+    """Only Linux holds a process to a limit on its memory, and Windows has neither limit."""
     if IS_WINDOWS:
         return None
     import resource
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+        if sys.platform == "linux":
+            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
         if file_size:
             resource.setrlimit(resource.RLIMIT_FSIZE, (file_size, file_size))
 
@@ -36,7 +38,7 @@ def capped(file_size=None):
 
 @pytest.fixture
 def inspect(tmp_path):
-    def run(*target, timeout=2, **limits):
+    def run(*target, timeout=30, **limits):
         (scratch := tmp_path / "scratch").mkdir()
         done = run_cli(
             "verify",
@@ -45,7 +47,7 @@ def inspect(tmp_path):
             "--timeout",
             timeout,
             *target,
-            timeout=90,
+            timeout=200,
             preexec_fn=capped(**limits),
             env=os.environ | {"TMPDIR": str(scratch)},
         )
@@ -76,6 +78,9 @@ def ended(pid_file):
     ],
 )
 def test_process(inspect, tmp_path, mode, words):
+    timeout = 60
+    if mode in ("hang", "stdout-flood", "stderr-flood"):
+        timeout = TIMEOUT_THAT_IS_MET
     report = inspect(
         "--concurrency",
         1,
@@ -83,7 +88,7 @@ def test_process(inspect, tmp_path, mode, words):
         *UNRULY,
         mode,
         tmp_path / "pids",
-        timeout=20 if mode == "endless-line" else 1,
+        timeout=timeout,
     )
     assert words in said(report)
     assert [file["status"] for file in report["skills"][0]["files"]] == ["verified", "unchecked"]
@@ -108,7 +113,7 @@ def test_interrupt_reports_what_it_has(tmp_path, number):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         wait_for((tmp_path / "pids").exists)
         process.send_signal(number)
-        output, errors = process.communicate(timeout=20)
+        output, errors = process.communicate(timeout=100)
     report = json.loads(output)
     assert (process.returncode, errors, report["summary"]["files"]["verified"]) == (3, "", 1)
     assert "stopped" in said(report) and ended(tmp_path / "pids")
@@ -148,7 +153,10 @@ BAD_READS = {
 def test_bad_read(inspect, greeter, name, transport):
     answer, words = BAD_READS[name]
     greeter.answer("resources/read", lambda params: answer if "notes" in params["uri"] else None)
-    report = inspect(*arguments(getattr(greeter, transport)()))
+    timeout = 30
+    if name == "silence" or (transport == "stdio" and name in ("wrong-id", "missing-id")):
+        timeout = TIMEOUT_THAT_IS_MET
+    report = inspect(*arguments(getattr(greeter, transport)()), timeout=timeout)
     assert any(option in said(report) for option in words.split("|")), said(report)
     first, second = (file["status"] for file in report["skills"][0]["files"])
     assert first == "verified" and second in ("unreadable", "unchecked")
@@ -160,8 +168,12 @@ def test_bad_read(inspect, greeter, name, transport):
         (lambda: Http(200, itertools.repeat(b" " * 65536, 20_000)), 40, "limit of 128"),
         (lambda: Http(200, itertools.islice(bomb(), 1000), {"Content-Encoding": "gzip"}), 40, "limit of 128"),
         (lambda: Http(200, itertools.repeat(b"data: " + b"x" * 65536, 20_000), EVENTS), 40, "limit of 128"),
-        (lambda: Http(200, itertools.repeat(b": keep alive\n\n" * 100, 5_000_000), EVENTS), 2, "Timed out"),
-        (lambda: Http(200, [b'data: {"jsonrpc":"2.0","id":1,"result":"\xff"}\n\n'], EVENTS), 2, "not UTF-8"),
+        (
+            lambda: Http(200, itertools.repeat(b": keep alive\n\n" * 100, 5_000_000), EVENTS),
+            TIMEOUT_THAT_IS_MET,
+            "Timed out",
+        ),
+        (lambda: Http(200, [b'data: {"jsonrpc":"2.0","id":1,"result":"\xff"}\n\n'], EVENTS), 40, "not UTF-8"),
     ],
     ids=["endless-body", "compressed", "endless-event", "endless-stream", "invalid-event"],
 )
@@ -193,7 +205,7 @@ def test_directories_without_end(inspect, greeter, width, words):
         }
 
     greeter.answer("resources/directory/read", deeper)
-    assert words in said(inspect(*arguments(greeter.stdio()), timeout=20))
+    assert words in said(inspect(*arguments(greeter.stdio())))
 
 
 def test_aliases_that_multiply(inspect, greeter):

@@ -9,6 +9,7 @@ from inspector.model.command_lines import split_command
 from inspector.model.errors import InputError
 from inspector.model.target import PathTarget
 from inspector.sources.targets import typed_target
+from tests.platforms import posix_only
 from tests.servers.scripted import digest, skill_md
 from tests.support import browse, finding, rules, statuses, verify, write_tree
 
@@ -52,6 +53,7 @@ def test_plugin_has_only_the_direct_children_of_skills(tmp_path):
     assert [skill.key for skill in opened(tmp_path).skills] == ["skill://a/SKILL.md"]
 
 
+@posix_only("it makes a named pipe")
 def test_no_link_leads_out_and_what_is_left_out_is_named(tmp_path):
     write_tree(tmp_path, {"secret": b"x", "top/a/SKILL.md": skill_md("a"), "top/common.md": b"y"})
     skill = tmp_path / "top" / "a"
