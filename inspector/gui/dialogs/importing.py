@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData
-from PySide6.QtWidgets import QComboBox, QDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
 
 from inspector.gui.dialogs.asking import MARGINS, ask, choose_file
+from inspector.gui.dialogs.working import WorkingDialog
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import button, column, plain, row
@@ -118,13 +119,12 @@ def _details(server: ConfiguredServer) -> str:
     )
 
 
-class ImportDialog(QDialog):
+class ImportDialog(WorkingDialog):
     """If it is accepted, `target` is the server that the user chose to run."""
 
     def __init__(self, parent: QWidget, worker: Worker, path: Path | None = None) -> None:
-        super().__init__(parent)
+        super().__init__(parent, worker)
         self.target: ServerTarget | None = None
-        self._worker = worker
         self._servers: list[ConfiguredServer] = []
         self.setWindowTitle("Servers from a Client's Config")
         self.resize(860, 600)
@@ -166,7 +166,7 @@ class ImportDialog(QDialog):
             except (InputError, OSError) as error:
                 self.problem.say(str(error))
 
-        self._worker.start(guarded())
+        self.start(guarded())
 
     async def _choose(self) -> None:
         path = await choose_file(

@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from inspector.gui.dialogs.asking import MARGINS, accepted, ask
 from inspector.gui.dialogs.importing import ImportDialog
 from inspector.gui.dialogs.server_form import ServerForm
+from inspector.gui.dialogs.working import WorkingDialog
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import button, column, row
 from inspector.gui.widgets.cells import Cell, muted_cell
@@ -29,14 +30,13 @@ def _server_node(saved: SavedServer) -> Node:
     return Node(saved.public.saved_id, cells, saved)
 
 
-class SavedServersDialog(QDialog):
+class SavedServersDialog(WorkingDialog):
     """If it is accepted, `target` is the server to open."""
 
     def __init__(self, parent: QWidget, worker: Worker) -> None:
-        super().__init__(parent)
+        super().__init__(parent, worker)
         self.target: ServerTarget | None = None
         self.outdated: set[str | None] = set()  # the ids of those that were edited or removed
-        self._worker = worker
         self.setWindowTitle("Saved Servers")
         self.resize(760, 400)
         self.tree = NodeTree("Saved servers", (24, None), ("Name", "URL or command"))
@@ -64,10 +64,11 @@ class SavedServersDialog(QDialog):
                 gap=10,
             )
         )
+        self._enable()
         self._start(self._reload)
 
     def _start(self, step: Callable[[], Awaitable[None]]) -> None:
-        self._worker.start(self._guarded(step))
+        self.start(self._guarded(step))
 
     async def _guarded(self, step: Callable[[], Awaitable[None]]) -> None:
         self.problem.hide()

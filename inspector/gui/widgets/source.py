@@ -83,6 +83,7 @@ class SourceView(QPlainTextEdit):
         self.setTabStopDistance(self.fontMetrics().horizontalAdvance("    "))
         self._worker = worker
         self._loading = Latest(worker)
+        self.destroyed.connect(self._loading.cancel)  # with its dialog
         self._shown: object = None
         self._subject: object = None
         self._uncoloured: dict[int, list[tuple[int, int, str]]] = {}

@@ -1,0 +1,57 @@
+"""A user who is quicker than the worker, as when the keyring is slow or the machine is busy."""
+
+import asyncio
+import json
+
+from PySide6.QtWidgets import QApplication, QDialog
+
+from inspector.gui.dialogs.importing import ImportDialog
+from inspector.gui.dialogs.relay_setup import RelaySetup
+from inspector.gui.dialogs.saved_servers import SavedServersDialog
+from inspector.store.servers import saved_servers
+
+URL = "http://127.0.0.1:1/mcp"
+
+
+def close_and_let_go(user, dialog, gate):
+    user.do(dialog.reject)
+    gate.set()
+    user.until(lambda: not user.window.worker._tasks and not user.window.findChildren(QDialog))
+    assert user.window.notice.text.text() == ""
+
+
+def test_saved_servers_offers_nothing_to_edit_before_its_list_and_can_be_closed(user, gate):
+    user.window.worker.soon(gate.wait)
+    user.press("saved")
+    manager = user.dialog(SavedServersDialog)
+    assert [text for text, each in manager.buttons.items() if each.isEnabled()] == ["Add…", "Import…"]
+    close_and_let_go(user, manager, gate)
+
+
+def test_save_all_goes_on_when_its_dialog_is_closed(user, gate, tmp_path):
+    path = tmp_path / "mcp.json"
+    path.write_text(json.dumps({"mcpServers": {"a": {"url": URL}, "b": {"url": URL}}}))
+    user.enter(str(path))
+    dialog = user.dialog(ImportDialog)
+    user.window.worker.soon(gate.wait)
+    user.click(dialog.import_all)
+    close_and_let_go(user, dialog, gate)
+    assert [saved.public.name for saved in saved_servers()] == ["a", "b"]
+
+
+def test_a_dialog_is_closed_while_its_source_is_being_coloured(user, gate):
+    user.press("record")
+    dialog = user.dialog(RelaySetup)
+    user.window.worker.soon(gate.wait)
+    user.type(dialog.command, "node server.js")
+    close_and_let_go(user, dialog, gate)
+
+
+def test_a_task_goes_on_when_pytest_handles_events(user):
+    async def needs_the_loop():
+        await asyncio.sleep(0.001)
+
+    task = user.window.worker.start(needs_the_loop())
+    QApplication.instance().processEvents()
+    user.until(task.done)
+    assert user.window.notice.text.text() == ""
