@@ -7,16 +7,32 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from string import Template
 
 import pytest
 import yaml
 
+from inspector.model.command_lines import join_command
+from tests.platforms import IS_WINDOWS
 from tests.servers.scripted import skill_md
 from tests.support import run_cli, write_tree
 
 ROOT = Path(__file__).parents[2]
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))
 STEPS = {step.get("id"): step for step in ACTION["runs"]["steps"]}
+
+
+def command_of(step):
+    if not IS_WINDOWS:
+        return ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+    # There `bash` is missing, or is that of WSL. The script is one command, so Python can read it.
+    assert len(step["run"].splitlines()) == 1
+    places = {"INSPECTOR_PYTHON": sys.executable, "GITHUB_ACTION_PATH": ROOT}
+    return [Template(word).substitute(places) for word in shlex.split(step["run"])]
+
+
+def build_option(code, *words):
+    return f"--build {shlex.quote(join_command([sys.executable, '-S', '-c', code, *words]))}"
 
 
 @pytest.fixture
@@ -32,11 +48,11 @@ def act(tmp_path):
         env = {name: values[text.strip("${} ")] for name, text in step["env"].items()}
         env |= {"GITHUB_ACTION_PATH": ROOT, "RUNNER_TEMP": tmp_path, "PYTHONPATH": os.pathsep.join(sys.path)}
         env |= {"GITHUB_OUTPUT": tmp_path / "output", "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
-        shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+        env = os.environ | {name: str(value) for name, value in env.items()}
         done = subprocess.run(
-            shell, cwd=tmp_path, env=os.environ | env, capture_output=True, text=True, check=False
+            command_of(step), cwd=tmp_path, env=env, capture_output=True, encoding="utf-8", check=False
         )
-        outputs = dict(line.split("=", 1) for line in (tmp_path / "output").read_text().splitlines())
+        outputs = dict(line.split("=", 1) for line in (tmp_path / "output").read_text("utf-8").splitlines())
         (tmp_path / "output").unlink()
         assert outputs["status"] == str(done.returncode), done.stderr
         return outputs | {"log": done.stdout}
@@ -53,23 +69,24 @@ def test_by_default_it_gates_the_local_server_of_the_project(act, greeter, tmp_p
     assert act()["status"] == "0"
     greeter.served["greet/notes.md"] = b"other\n"
     failed = act()
-    assert failed["status"] == "1" and "digest-mismatch" in (tmp_path / "summary").read_text()
-    assert json.loads(Path(failed["sarif"]).read_text())["runs"][0]["results"]
+    assert failed["status"] == "1" and "digest-mismatch" in (tmp_path / "summary").read_text("utf-8")
+    assert json.loads(Path(failed["sarif"]).read_text("utf-8"))["runs"][0]["results"]
     assert (Path(failed["reports"]) / "report.html").exists()
     assert re.fullmatch(r"::stop-commands::(\w+)\n.*digest-mismatch.*\n::\1::\n", failed["log"], re.DOTALL)
 
 
 def test_a_command_and_options_are_split_and_never_expanded(act, greeter, tmp_path):
-    options = "--build 'touch built $(id)'\n--strict"
+    touch = "import pathlib, sys; [pathlib.Path(name).touch() for name in sys.argv[1:]]"
+    options = build_option(touch, "built", "$(id)") + "\n--strict"
     assert act(command=shlex.join(greeter.stdio().command), options=options)["status"] == "0"
     assert (tmp_path / "built").exists() and (tmp_path / "$(id)").exists()
     assert act(target="$(touch ran); touch ran")["status"] == "2" and not (tmp_path / "ran").exists()
 
 
 def test_an_incomplete_run_fails_and_is_not_uploaded(act, greeter, tmp_path):
-    outputs = act(target=greeter.http().url, options="--build false")
+    outputs = act(target=greeter.http().url, options=build_option("raise SystemExit(1)"))
     assert outputs["status"] == "3" and "sarif" not in outputs
-    assert "The build failed" in (tmp_path / "summary").read_text()
+    assert "The build failed" in (tmp_path / "summary").read_text("utf-8")
 
 
 @pytest.mark.parametrize("inputs", [{"target": "a", "command": "b"}, {"options": "'open"}])
@@ -80,7 +97,7 @@ def test_inputs_that_cannot_be_used_are_named(act, inputs):
 
 def test_the_hook_passes_a_good_folder_and_fails_a_bad_one(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
-    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text("utf-8"))
     program, *words = [*hook["entry"].split(), *hook["args"]]
     write_tree(tmp_path, {"skills/greet/SKILL.md": skill_md("greet")})
     assert program == "skills-inspector" and run_cli(*words, cwd=tmp_path).returncode == 0

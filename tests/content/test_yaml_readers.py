@@ -159,7 +159,7 @@ def test_many_anchors_are_past_the_limit():
 def test_a_key_that_is_no_string_may_be_listed_by_its_text_or_its_value(greeter, spelled):
     greeter.files["greet/SKILL.md"] = skill_md("greet", description="d", extra="True: x\n")
     greeter.frontmatter["greet"] = {"name": "greet", "description": "d", spelled: "x"}
-    result = verify(greeter.stdio())
+    result = verify(greeter.http())
     assert result.verdict == "passed" and rules(result) == ["yaml-feature"]
 
 
@@ -174,10 +174,10 @@ def test_a_key_that_is_no_string_may_be_listed_by_its_text_or_its_value(greeter,
 )
 def test_the_warning_names_the_reader_and_a_spelling_that_works(greeter, extra, readers, line, fix):
     greeter.files["greet/SKILL.md"] = skill_md("greet", extra=extra)
-    found = finding(verify(greeter.stdio()), "yaml-feature")
+    found = finding(verify(greeter.http()), "yaml-feature")
     assert f"in {readers}:" in found.message and found.line == line and fix in found.fix
 
 
 def test_a_value_that_yaml_1_1_misreads_is_reported_once(greeter):
     greeter.files["greet/SKILL.md"] = skill_md("greet", extra="country: no\n")
-    assert rules(verify(greeter.stdio())) == ["yaml-versions-disagree"]
+    assert rules(verify(greeter.http())) == ["yaml-versions-disagree"]

@@ -6,9 +6,19 @@ from inspector.diff.captures import compare
 from inspector.model.target import PathTarget, ServerTarget
 from inspector.reports.comparison import comparison_document
 from tests.servers.scripted import SILENCE, skill_md
-from tests.support import browse, cause, run_cli, verify, write_tree
+from tests.support import browse, cause, run_cli, statuses, verify, write_tree
 
 MAIN, NOTES = "greet/SKILL.md", "greet/notes.md"
+
+
+def with_silence(server):
+    """A run in which only the silence times out. On a busy machine, that takes a longer timeout."""
+    for seconds in (0.5, 5, 30):
+        result = verify(server.http(timeout=seconds))
+        if statuses(result).get(MAIN) == "verified":
+            break
+    assert statuses(result)[MAIN] == "verified"
+    return result
 
 
 def changes(comparison):
@@ -25,7 +35,7 @@ def changes(comparison):
 @pytest.fixture
 def after(greeter):
     """Compares the server as it is then with the server as it was."""
-    target = greeter.stdio()
+    target = greeter.http()
     old = verify(target)
     return lambda: compare(old, verify(target))
 
@@ -77,11 +87,11 @@ def test_other_spelling_is_the_same_file(greeter, after):
 
 
 def test_unread_is_never_the_same(greeter):
-    old = verify(greeter.stdio())
+    old = verify(greeter.http())
     greeter.answer("resources/read", lambda params: SILENCE if "notes" in params["uri"] else None)
     for new in (
-        verify(greeter.stdio(timeout=1)),
-        browse(greeter.stdio()),
+        with_silence(greeter),
+        browse(greeter.http()),
         verify(ServerTarget("gone", command=("no-such-command",))),
     ):
         comparison = compare(old, new)
@@ -101,7 +111,7 @@ def test_folder_matches_by_path_and_then_by_name(serve, tmp_path):
     server = serve(
         {path.replace("solo/", "deep/solo/"): content for path, content in files.items()}, scheme="docs"
     )
-    comparison = compare(verify(PathTarget("folder", write_tree(tmp_path, files))), verify(server.stdio()))
+    comparison = compare(verify(PathTarget("folder", write_tree(tmp_path, files))), verify(server.http()))
     assert [skill.change for skill in comparison.skills] == ["same"] * 3 and comparison.complete
 
 
@@ -134,7 +144,7 @@ def test_public_listing_that_differs_by_caller(greeter, scope, second, warns):
 )
 def test_odd_one_out(greeter, tmp_path, disk, listed, served, odd):
     greeter.files[NOTES], greeter.served[NOTES] = listed, served
-    result = verify(greeter.stdio(source=write_tree(tmp_path, greeter.files | {NOTES: disk})))
+    result = verify(greeter.http(source=write_tree(tmp_path, greeter.files | {NOTES: disk})))
     assert result.skills[0].file("skill://greet/notes.md").disk.odd == odd
     if odd == "served":
         assert cause(result) == ("served-copy-differs", True)
@@ -142,7 +152,7 @@ def test_odd_one_out(greeter, tmp_path, disk, listed, served, odd):
 
 def test_diff_against_a_saved_listing(greeter, tmp_path):
     url, baseline = greeter.http().url, tmp_path / "baseline.json"
-    baseline.write_text(first := run_cli("list", url, "--format", "json").stdout)
+    baseline.write_text(first := run_cli("list", url, "--format", "json").stdout, "utf-8")
     assert run_cli("list", url, "--format", "json").stdout == first
     greeter.served[NOTES] = b"not looked at"
     equal = run_cli("diff", baseline, url)
@@ -160,9 +170,9 @@ def test_diff_against_a_saved_listing(greeter, tmp_path):
 @pytest.mark.parametrize("had_unlisted_file", [True, False])
 def test_unanswered_directory_read_is_neither_the_same_nor_a_removal(greeter, had_unlisted_file):
     greeter.served = {"greet/extra.md": b"x"} if had_unlisted_file else {}
-    old = verify(greeter.stdio())
+    old = verify(greeter.http())
     greeter.answer("resources/directory/read", lambda _: SILENCE)
-    comparison = compare(old, new := verify(greeter.stdio(timeout=1)))
+    comparison = compare(old, new := with_silence(greeter))
     assert (comparison.differs, comparison.complete, new.skills[0].status) == (False, False, "unchecked")
 
 

@@ -43,9 +43,9 @@ def test_only_the_hook_that_came_is_named(tmp_path):
 
 
 def test_permission_that_only_the_served_file_asks_for(greeter):
-    old = verify(greeter.stdio())
+    old = verify(greeter.http())
     greeter.served["greet/SKILL.md"] = skill_md("greet", extra="allowed-tools: Bash\n")
-    assert compare(old, verify(greeter.stdio())).skills[0].concerns == ("new-permissions",)
+    assert compare(old, verify(greeter.http())).skills[0].concerns == ("new-permissions",)
 
 
 def test_credential_in_a_permission_is_masked_before_it_is_taken_apart(greeter):
@@ -75,11 +75,11 @@ def test_what_is_a_script(path, content, expected):
 
 def test_scripts_that_came_changed_moved_and_went(greeter):
     greeter.files |= {f"greet/{name}.py": name.encode() for name in ("edited", "moved", "gone", "kept")}
-    old = verify(greeter.stdio())
+    old = verify(greeter.http())
     del greeter.files["greet/gone.py"]
     greeter.files["greet/os.py"] = greeter.files.pop("greet/moved.py")
     greeter.files |= {"greet/edited.py": b"other", "greet/new.py": b"x", "greet/notes.md": b"#!/bin/sh\n"}
-    (skill,) = compare(old, verify(greeter.stdio())).skills
+    (skill,) = compare(old, verify(greeter.http())).skills
     assert {file.file.path: file.concerns for file in skill.files if file.concerns} == {
         "edited.py": ("changed-script",),
         "os.py": ("changed-script",),
@@ -91,12 +91,12 @@ def test_scripts_that_came_changed_moved_and_went(greeter):
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_says_when_only_a_size_changed(greeter, name):
     greeter.files["greet/run.py"] = b"pass\n"
-    old = verify(greeter.stdio())
+    old = verify(greeter.http())
 
     def resize(entry):
         next(row for row in entry["resources"] if row["uri"].endswith(".py"))["size"] = 6
 
     greeter.edit_entries(resize)
-    document = comparison_document(compare(old, verify(greeter.stdio())))
+    document = comparison_document(compare(old, verify(greeter.http())))
     assert (document["verdict"], document["skills"][0]["concerns"]) == ("different", [])
     assert "Only the listed size changed, from 5 B to 6 B." in FORMATS[name].render(document)

@@ -25,7 +25,7 @@ def between(serve):
         def encoded(files):
             return {path: text if isinstance(text, bytes) else text.encode() for path, text in files.items()}
 
-        return compare(verify(serve(encoded(old)).stdio()), verify(serve(encoded(new)).stdio()))
+        return compare(verify(serve(encoded(old)).http()), verify(serve(encoded(new)).http()))
 
     return compared
 

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 from functools import partial
 
@@ -8,10 +9,13 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QAbstractItemModelTester, QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton
 
-from inspector.gui.application import Launch, open_window, run_until_done
+from inspector.gui.application import Launch, make_application, open_window, run_until_done
 from inspector.gui.widgets.table import TableModel
 from inspector.gui.widgets.tree_model import TreeModel
 from inspector.model.command_lines import join_command
+
+# Enough for a task to start and for Qt to deliver what was posted. What the worker does needs `until`.
+TURNS_AFTER_AN_ACTION = 6
 
 
 def visible_rows(tree):
@@ -25,8 +29,18 @@ def cells_of(index):
     return tuple(index.siblingAtColumn(n).data() or "" for n in range(index.model().columnCount()))
 
 
+async def let_events_pass():
+    for _ in range(TURNS_AFTER_AN_ACTION):
+        await asyncio.sleep(0)
+
+
 def click_at(view, place):
     QTest.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=place)
+
+
+@pytest.fixture(scope="session")
+def qapp():
+    return make_application()
 
 
 @pytest.fixture(autouse=True)
@@ -67,20 +81,28 @@ class User:
         run_until_done(self._loop, self.window.shut_down())
         self.window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        # As in a new process. A window takes several times as long to build under a style sheet.
+        QApplication.instance().setStyleSheet("")
 
     def do(self, action):
         async def act():
             outcome = action()
-            await asyncio.sleep(0.01)
+            await let_events_pass()
             return outcome
 
         return run_until_done(self._loop, act())
 
-    def until(self, condition, seconds=30):
-        deadline = time.monotonic() + seconds
-        while not (value := self.do(condition)):
-            assert time.monotonic() < deadline, f"Waited in vain. Notice: {self.window.notice.text.text()}"
-        return value
+    def until(self, condition, seconds=120):
+        async def poll():
+            deadline = time.monotonic() + seconds
+            while not (value := condition()):
+                notice = self.window.notice.text.text()
+                assert time.monotonic() < deadline, f"Waited in vain. Notice: {notice}"
+                await asyncio.sleep(0.02)
+            await let_events_pass()
+            return value
+
+        return run_until_done(self._loop, poll())
 
     def settle(self):
         self.until(lambda: self.space.current and not self.window.is_busy and not self.window.worker._tasks)
@@ -186,14 +208,24 @@ class User:
 
 
 @pytest.fixture
-def user(qapp, qtbot):
-    qapp.setQuitOnLastWindowClosed(False)
+def user(qapp, qtbot, monkeypatch):
     loop = qasync.QEventLoop(qapp)
     asyncio.set_event_loop(loop)
     person = User(loop)
+    # pytest-qt calls this around each test. Python 3.14 drops a task's step that comes while the loop is
+    # not running, and the window would wait for that task for ever as it closes.
+    monkeypatch.setattr(qapp, "processEvents", partial(person.do, lambda: None))
     yield person
     notice = person.window.notice.text.text()
     person.quit()
     loop.close()
     asyncio.set_event_loop(None)
     assert "fault of its own" not in notice
+
+
+@pytest.fixture
+def gate(user):
+    """For another thread to wait at. It opens before the window closes, if the test has not opened it."""
+    event = threading.Event()
+    yield event
+    event.set()

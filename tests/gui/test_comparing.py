@@ -42,12 +42,8 @@ def test_demo_offers_its_next_release(user, tmp_path):
     user.until(lambda: ("meeting-notes", "+223 B", "Added") in user.rows(view.tree))
     user.press("export")
     user.choose_path(tmp_path / "diff.json")
-    assert (
-        json.loads(
-            user.until(lambda: (tmp_path / "diff.json").exists() and (tmp_path / "diff.json").read_text())
-        )["old"]["name"]
-        == "demo-next"
-    )
+    user.until(lambda: "diff.json" in user.window.notice.text.text())
+    assert json.loads((tmp_path / "diff.json").read_bytes())["old"]["name"] == "demo-next"
 
 
 def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_path):
@@ -63,14 +59,11 @@ def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_p
     user.watch()
     user.until(lambda: "Watching" in user.window.status_bar.connection.text())
 
-    def saved_and_seen():
-        if not user.window.is_busy and not user.space.current.comparison:
-            # Saved in one step, so that a round which is just starting cannot read half a file.
-            write_tree(tmp_path, {"saved.md": skill_md("greet", "Say goodbye.\n")})
-            (tmp_path / "saved.md").replace(folder / "greet/SKILL.md")
-        return user.space.panes.front == "Changes" and user.space.changes.diff.changed_lines()
-
-    assert user.until(saved_and_seen) == ["-5: Say hello.", "+5: Say goodbye."]
+    # Saved in one step, so that a round which is just starting cannot read half a file.
+    write_tree(tmp_path, {"saved.md": skill_md("greet", "Say goodbye.\n")})
+    (tmp_path / "saved.md").replace(folder / "greet/SKILL.md")
+    user.until(lambda: user.space.panes.front == "Changes")
+    assert user.until(user.space.changes.diff.changed_lines) == ["-5: Say hello.", "+5: Say goodbye."]
     assert user.rows(user.space.changes.tree)[1][0].startswith("Approval revoked")
     assert ("greet (changed)", "Verified") in user.rows() and user.tree.currentIndex().siblingAtColumn(
         0
@@ -144,10 +137,12 @@ def test_snapshot_report_and_copy_from_the_window(user, greeter, tmp_path):
         user.press(action)
         user.choose_path(tmp_path / name)
         user.until(lambda name=name: name in user.window.notice.text.text())
-    assert [skill["name"] for skill in json.loads((tmp_path / "one.json").read_text())["skills"]] == ["greet"]
-    assert (
-        "other" in (tmp_path / "all.html").read_text() and "skills/list" in (tmp_path / "t.jsonl").read_text()
-    )
+    assert [skill["name"] for skill in json.loads((tmp_path / "one.json").read_text("utf-8"))["skills"]] == [
+        "greet"
+    ]
+    assert "other" in (tmp_path / "all.html").read_text("utf-8") and "skills/list" in (
+        tmp_path / "t.jsonl"
+    ).read_text("utf-8")
     user.press("pull")
     user.choose_path(tmp_path)
     user.until(lambda: "Saved 1 of 1" in user.window.notice.text.text())

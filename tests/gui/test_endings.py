@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from inspector.gui.widgets.source import SourceView
+from tests.platforms import posix_only
 from tests.support import is_alive, wait_for
 
 UNRULY = Path(__file__).parents[1] / "servers" / "unruly.py"
@@ -21,15 +22,18 @@ signal.signal(signal.SIGUSR1, quit_event)
 main()"""
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="It sends POSIX signals.")
+@posix_only("it sends signals")
 @pytest.mark.parametrize("name", ["SIGUSR1", "SIGQUIT", "SIGTERM", "SIGKILL"])
 def test_the_server_and_its_child_end(tmp_path, name):
     pids = tmp_path / "pids"
     command = [sys.executable, "-c", WITH_DOCK, "open", "--", sys.executable, UNRULY, "hang", pids]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as window:
-        wait_for(lambda: pids.exists() and pids.read_text())
-        os.kill(window.pid, getattr(signal, name))
-        assert "Traceback" not in window.communicate(timeout=60)[1]
+        try:
+            wait_for(lambda: pids.exists() and pids.read_text(), 120)
+            os.kill(window.pid, getattr(signal, name))
+            assert "Traceback" not in window.communicate()[1]
+        finally:
+            window.kill()
     assert window.returncode == (-9 if name == "SIGKILL" else 0)
     wait_for(lambda: not any(map(is_alive, pids.read_text().split())))
 

@@ -8,7 +8,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, QComboBox, QDialog, QLineEdit
 
 from inspector.gui import theme
+from inspector.model.command_lines import join_command
 from inspector.model.target import ServerTarget
+from tests.gui.programs import python
 from tests.servers.scripted import SILENCE, skill_md
 from tests.support import is_alive, wait_for, write_tree
 
@@ -209,11 +211,11 @@ def test_stop_keeps_what_was_learned(user, greeter):
 
 
 def test_failure_is_shown_in_place_with_the_servers_log(user):
-    user.open("sh -c 'echo Missing config >&2; exit 4'")
+    user.open(join_command(python("import sys; print('Missing', 'config', file=sys.stderr); sys.exit(4)")))
     assert "exited with code 4" in user.banner and "Missing config" in user.detail.overview.toPlainText()
     user.tab("Server log", user.space.panes)
     user.until(lambda: "Missing config" in user.space.log.toPlainText())
-    user.enter("node 'unclosed")
+    user.enter('node "unclosed')
     user.until(lambda: "cannot be split" in user.window.notice.text.text())
 
 
@@ -225,7 +227,7 @@ def test_no_child_outlives_the_window(user, tmp_path):
     )
     pids = user.until(lambda: (tmp_path / "pids").exists() and (tmp_path / "pids").read_text().split())
     user.quit()
-    assert wait_for(lambda: not any(map(is_alive, pids)), 5)
+    assert wait_for(lambda: not any(map(is_alive, pids)))
     user.launch()
 
 

@@ -1,7 +1,10 @@
 """The window names what was left out."""
 
+from tests.platforms import needs_links
 from tests.servers.scripted import skill_md
 from tests.support import write_tree
+
+pytestmark = needs_links
 
 
 def with_dangling_links(folder, number):

@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pytest
 from PySide6.QtWidgets import QDialog
 
 from inspector.gui.dialogs.project_server import ProjectServerDialog
+from tests.gui.programs import touch_in_toml
 from tests.repositories import Repo
 from tests.servers.scripted import skill_md
 from tests.support import run_cli
@@ -59,7 +61,7 @@ def stranger(tmp_path):
     repo = Repo(tmp_path / "repo")
     repo.write({"greet/SKILL.md": skill_md("greet")})
     (repo.top / "skills-inspector.toml").write_text(
-        '[servers.local]\ncommand = "touch ran"\nbuild = "touch built"\n'
+        f"[servers.local]\ncommand = {touch_in_toml('ran')}\nbuild = {touch_in_toml('built')}\n", "utf-8"
     )
     return repo.top
 
@@ -69,7 +71,7 @@ def test_opening_a_folder_runs_nothing_and_a_command_is_shown_first(user, strang
     assert "names local" in user.window.notice.text.text()
     user.enter("local")
     dialog = user.dialog(ProjectServerDialog)
-    assert "touch ran" in dialog.details.toPlainText() and "touch built" in dialog.details.toPlainText()
+    assert re.findall(r"touch\(\)['\"] (\w+)", dialog.details.toPlainText()) == ["built", "ran"]
     user.button(dialog, "Cancel")
     user.settle()
     assert not {"ran", "built"} & {path.name for path in stranger.iterdir()}
@@ -81,7 +83,9 @@ def test_a_command_that_has_changed_is_shown_again(user, stranger):
     user.button(user.dialog(ProjectServerDialog), "Run it")
     user.until((stranger / "ran").exists)
     user.settle()
-    (stranger / "skills-inspector.toml").write_text('[servers.local]\ncommand = "touch other"\n')
+    (stranger / "skills-inspector.toml").write_text(
+        f"[servers.local]\ncommand = {touch_in_toml('other')}\n", "utf-8"
+    )
     user.enter("local")
     user.button(user.dialog(ProjectServerDialog), "Cancel")
     user.settle()

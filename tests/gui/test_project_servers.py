@@ -1,5 +1,6 @@
 from inspector.gui.dialogs.project_server import ProjectServerDialog, consequences
 from inspector.model.target import OAuth, ServerTarget
+from tests.gui.programs import touch_in_toml
 from tests.servers.scripted import skill_md
 from tests.support import write_tree
 
@@ -12,7 +13,7 @@ def repository(folder, text):
 
 def test_the_server_that_is_agreed_to_is_the_one_that_runs(user, tmp_path):
     for name in ("one", "two"):
-        folder = repository(tmp_path / name, b'[servers.local]\ncommand = "touch ran"\n')
+        folder = repository(tmp_path / name, f"[servers.local]\ncommand = {touch_in_toml('ran')}\n".encode())
         user.open(str(folder))
         user.enter("local")
         user.button(user.dialog(ProjectServerDialog), "Run it")

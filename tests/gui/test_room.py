@@ -1,7 +1,5 @@
 """Room to read: the bottom pane, text that is not cut, pasted URIs, and what a screen reader gets."""
 
-import threading
-
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible, QGuiApplication
@@ -82,14 +80,11 @@ def test_the_first_launch_leaves_room_for_a_frame(user, monkeypatch):
     assert first.height() <= room.height() - 40 and first.width() < room.width()
 
 
-def test_the_findings_pane_speaks_during_a_first_run(user, greeter):
-    gate = threading.Event()
-    greeter.edit("skills/list", lambda *_: gate.wait(20))
+def test_the_findings_pane_speaks_during_a_first_run(user, greeter, gate):
+    greeter.edit("skills/list", lambda *_: gate.wait())
     user.enter(greeter.stdio())
-    try:
-        user.until(lambda: "when the run ends" in str(user.rows(user.space.findings.tree)))
-    finally:
-        gate.set()
+    user.until(lambda: "when the run ends" in str(user.rows(user.space.findings.tree)))
+    gate.set()
     user.settle()
     assert "No findings" in str(user.rows(user.space.findings.tree))
 

@@ -1,7 +1,6 @@
 """What the window shows once a result has aged, been carried over or been filtered."""
 
 import gc
-import threading
 import weakref
 
 from inspector.inspection import Selection, gathering
@@ -39,14 +38,12 @@ def test_hiding_a_rule_does_not_turn_failed_skills_green(user, greeter):
     assert user.rows()[0][1] == "1 failed" and user.window.status_bar.summary.text().endswith("2 hidden")
 
 
-def test_the_last_verdict_is_gone_while_a_new_run_is_under_way(user, greeter):
+def test_the_last_verdict_is_gone_while_a_new_run_is_under_way(user, greeter, gate):
     user.open(greeter.stdio())
-    gate = threading.Event()
-    greeter.edit("skills/list", lambda *_: gate.wait(30) and None)
+    greeter.edit("skills/list", lambda *_: gate.wait())
     user.press("again")
     user.until(lambda: "as they arrive" in user.banner)
     assert not user.window.commands["export"].isEnabled()
-    gate.set()
 
 
 def test_the_selected_finding_stays_over_a_run(user, greeter):
@@ -77,14 +74,13 @@ def test_a_refused_probe_is_no_error_in_the_traffic(user, greeter):
     assert model.rowCount() == 0
 
 
-def test_stop_ends_the_scan_of_a_folder(user, tmp_path, monkeypatch):
-    gate, open_path = threading.Event(), gathering.open_path
-    monkeypatch.setattr(gathering, "open_path", lambda *given: gate.wait(30) and open_path(*given))
+def test_stop_ends_the_scan_of_a_folder(user, tmp_path, monkeypatch, gate):
+    open_path = gathering.open_path
+    monkeypatch.setattr(gathering, "open_path", lambda *given: gate.wait() and open_path(*given))
     user.enter(str(write_tree(tmp_path, {"greet/SKILL.md": skill_md("greet")})))
     user.until(user.window.commands["stop"].isEnabled)
     user.press("stop")
     user.settle()
-    gate.set()
     assert user.rows() == [(tmp_path.name, "Incomplete")] and "stopped" in user.banner
 
 
@@ -95,7 +91,7 @@ def test_a_closed_target_is_freed(user, greeter):
     user.press("close")
     user.open("demo")
     user.pick("daily-report")
-    assert user.until(lambda: gc.collect() >= 0 and closed() is None, seconds=10)
+    assert user.until(lambda: gc.collect() >= 0 and closed() is None)
 
 
 def test_a_read_on_demand_keeps_the_result_of_a_server_that_is_down(user, greeter, tmp_path):

@@ -150,6 +150,7 @@ def test_a_round_of_a_watch_names_its_trigger(user, greeter):
     user.open(greeter.stdio())
     user.watch()
     user.press("traffic")
+    user.until(lambda: greeter.asked("subscriptions/listen"))
     greeter.files[NOTES] = b"three\n"
     greeter.notify("notifications/resources/list_changed")
     user.until(lambda: any(text.startswith("Watch: the server changed · ") for text in column(user, "#")))

@@ -8,11 +8,14 @@ from inspector.gui.application import Launch
 from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.typed_settings import TypedSettings
+from inspector.model.command_lines import join_command
 from inspector.model.target import ServerTarget
 from inspector.store import typed_servers
+from tests.gui.programs import python
 from tests.support import write_tree
 
 SAMPLE = Path(__file__).parents[1] / "data" / "typed-servers-v1.json"
+BUILD = "code = open('code.ts').read(); print(code); raise SystemExit('error' in code)"
 
 
 def restart(user, launch=Launch()):  # noqa: B008
@@ -41,7 +44,7 @@ def test_a_build_from_the_form_comes_back_and_its_failure_is_shown(user, greeter
     server = greeter.http()
     user.enter(server, "connection")
     form = user.dialog(ServerForm)
-    user.type(form.build, "sh -c '! grep error code.ts'")
+    user.type(form.build, join_command(python(BUILD)))
     assert form.cwd.isVisible()
     user.type(form.cwd, str(write_tree(tmp_path, {"code.ts": b"fine"})))
     user.click(form.connect_now)
@@ -59,11 +62,11 @@ def test_a_build_from_the_form_comes_back_and_its_failure_is_shown(user, greeter
 def test_no_secret_is_remembered_and_the_window_says_so(user, greeter, data_home):
     server = greeter.http()
     headers = {"Authorization": "Bearer very-secret-1", "X-Team": "blue"}
-    target = replace(server, headers=headers, build=("true", "--token", "very-secret-2"))
+    target = replace(server, headers=headers, build=python("pass", "--token", "very-secret-2"))
     restart(user, Launch(target))
     user.settle()
     restart(user)
-    assert "very-secret" not in (data_home / "window.ini").read_text()
+    assert "very-secret" not in (data_home / "window.ini").read_text("utf-8")
     user.open(server)
     assert greeter.http_headers[-1]["X-Team"] == "blue"
     assert "it lacks Authorization, the build command" in user.window.notice.text.text()
@@ -85,7 +88,7 @@ def test_a_command_in_another_project_is_another_server(qapp, tmp_path, monkeypa
 
 
 def test_version_1_opens_and_a_later_one_is_left_alone(qapp):
-    (server,) = typed_servers.decode(SAMPLE.read_text())
+    (server,) = typed_servers.decode(SAMPLE.read_text("utf-8"))
     assert (server.address, server.left_out) == ("node dist/server.js", ("API_KEY",))
     assert server.settings.build == ("npm", "run", "build") and server.settings.source == Path("/app/skills")
     preferences = Preferences()

@@ -28,11 +28,11 @@ FAILURES = [
     ("node a.js", "throw 'the point'", "the point"),
     ("node a.js", "Promise.reject(new RangeError('the point'))", "RangeError: the point"),
     ("npm run gone --prefix . package.json", "{}", 'npm error Missing script: "gone"'),
-    (f"{sys.executable} a.py", CHAINED, "KeyError: 'the point'"),
-    (f"{sys.executable} a.py", GROUPED, "ValueError: the point"),
-    (f"{sys.executable} a.py", "class Odd(Exception): pass\nraise Odd('the point\\nmore')", "Odd: the point"),
-    (f"{sys.executable} a.py", "def (", "SyntaxError: "),
-    (f"{sys.executable} a.py", "raise SystemExit('Set API_URL first')", "Set API_URL first"),
+    ("python a.py", CHAINED, "KeyError: 'the point'"),
+    ("python a.py", GROUPED, "ValueError: the point"),
+    ("python a.py", "class Odd(Exception): pass\nraise Odd('the point\\nmore')", "Odd: the point"),
+    ("python a.py", "def (", "SyntaxError: "),
+    ("python a.py", "raise SystemExit('Set API_URL first')", "Set API_URL first"),
     ("java a.java", JAVA, "Caused by: java.lang.IllegalStateException: the point"),
     ("java a.java", "class a { int x = y; }", "a.java:1: error: cannot find symbol"),
     ("perl a.pl", "die 'the point'", "the point at a.pl"),
@@ -46,10 +46,13 @@ FAILURES = [
 @pytest.mark.parametrize(("command", "source", "start"), FAILURES, ids=range(len(FAILURES)))
 def test_the_telling_line_of_a_real_failure(command, source, start, tmp_path):
     words = command.split()
-    if not shutil.which(words[0]) or ("rustc" in source and not shutil.which("rustc")):
+    program = sys.executable if words[0] == "python" else shutil.which(words[0])
+    if not program or ("rustc" in source and not shutil.which("rustc")):
         pytest.skip(f"{words[0]} is not installed")
     (tmp_path / words[-1]).write_text(source)
-    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [program, *words[1:]], cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False
+    )
     assert done.returncode and telling_line(done.stderr).startswith(start), done.stderr
 
 

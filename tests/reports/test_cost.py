@@ -104,8 +104,8 @@ def test_the_command_line_puts_tokens_in_json_and_html(serve, tmp_path):
     target = arguments(serve({"a/SKILL.md": skill_md("a")}).http())
     for name in ("r.json", "r.html"):
         assert run_cli("verify", "-o", tmp_path / name, *target).returncode == 0
-    assert json.loads((tmp_path / "r.json").read_text())["tokens"]["loaded"] == estimate(skill_md("a"))
-    assert "Estimated tokens" in (tmp_path / "r.html").read_text()
+    assert json.loads((tmp_path / "r.json").read_text("utf-8"))["tokens"]["loaded"] == estimate(skill_md("a"))
+    assert "Estimated tokens" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_a_figure_is_shown_with_three_digits():

@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import subprocess
+import sys
+from dataclasses import replace
 from importlib import resources
 
 import jsonschema
@@ -12,7 +14,9 @@ import pytest
 from markdown_it import MarkdownIt
 from sarif_pydantic import Sarif
 
+from inspector.checks.judge import judge
 from inspector.diff.captures import compare
+from inspector.model.results import Policy
 from inspector.model.target import PathTarget, ServerTarget
 from inspector.model.traffic import Exchange, TrafficLog
 from inspector.reports import FORMATS
@@ -26,9 +30,20 @@ from tests.support import browse, finding, needs, run_cli, verify, write_tree
 SECRET = "tok-9f8e7d6c5b4a"
 
 
+def run_of_demo():
+    """As if it had started at once: a slow start on a busy machine is rightly reported."""
+    capture = verify(demo_target()).capture
+    return judge(replace(capture, handshake=replace(capture.handshake, startup_seconds=0)), Policy())
+
+
 @pytest.fixture(scope="module")
 def demo():
-    return verify(demo_target())
+    return run_of_demo()
+
+
+@pytest.fixture(scope="module")
+def demo_again():
+    return run_of_demo()
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +95,7 @@ def test_html_runs_no_script_and_makes_no_request(hostile, tmp_path):
             "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
             " --disable-component-update --disable-sync"
         )
-        as_root = ["--no-sandbox"] * (os.geteuid() == 0)
+        as_root = ["--no-sandbox"] if sys.platform == "linux" and os.geteuid() == 0 else []
         command = [
             browser,
             *flags.split(),
@@ -90,7 +105,8 @@ def test_html_runs_no_script_and_makes_no_request(hostile, tmp_path):
             (tmp_path / "page.html").as_uri(),
         ]
         return re.search(
-            "<title>(.*?)</title>", subprocess.run(command, capture_output=True, text=True, check=True).stdout
+            "<title>(.*?)</title>",
+            subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout,
         )[1]
 
     for document in documents:
@@ -128,7 +144,7 @@ def test_no_control_character_reaches_any_format(hostile, name):
 
 def test_json_follows_its_schema(demo, releases, hostile, tmp_path):
     schema = json.loads(
-        (resources.files("skills_inspector_data") / "schemas" / "report.schema.json").read_text()
+        (resources.files("skills_inspector_data") / "schemas" / "report.schema.json").read_bytes()
     )
     unreachable = verify(ServerTarget("gone", command=(str(tmp_path / "gone"),)))
     documents = [
@@ -176,14 +192,14 @@ def test_sarif_is_read_back_with_repository_paths(greeter, tmp_path, releases):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_every_report_says_what_was_checked_and_is_stable(demo, name):
+def test_every_report_says_what_was_checked_and_is_stable(demo, demo_again, name):
     def timeless(result):
         return re.sub(r'\d{4}-\d\d-\d\dT[\d:+]+|in [\d.]+ s|"seconds": [\d.]+', "", render(name, result))
 
     page = render(name, demo)
     assert all(words in page for words in ("2026-07-28", "stdio", "0.1.0", "dynamic skill", "trust"))
-    assert timeless(demo) == timeless(verify(demo_target()))
-    assert "dynamic-skill" in render(name, verify(demo_target(), ignore=frozenset({"dynamic-skill"})))
+    assert timeless(demo) == timeless(demo_again)
+    assert "dynamic-skill" in render(name, judge(demo.capture, Policy(ignore=frozenset({"dynamic-skill"}))))
 
 
 def test_one_cause_is_said_once_and_markdown_says_what_it_cut(serve):
@@ -246,9 +262,9 @@ def test_no_secret_in_any_output(greeter, tmp_path):
             "--env",
             f"KEY={SECRET}",
             "--",
-            "sh",
+            sys.executable,
             "-c",
-            'echo "bad $KEY" >&2; exit 1',
+            "import os, sys; sys.exit('bad ' + os.environ['KEY'])",
             "--password",
             "url-secret-77",
         ],

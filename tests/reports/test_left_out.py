@@ -8,6 +8,7 @@ from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification
 from inspector.sources.targets import demo_target
+from tests.platforms import needs_links
 from tests.servers.scripted import skill_md
 from tests.support import verify, write_tree
 
@@ -23,12 +24,14 @@ def linked(tmp_path):
     return verified(folder, {"a/SKILL.md": skill_md("a")})
 
 
+@needs_links
 @pytest.mark.parametrize("name", FORMATS)
 def test_links_and_hidden_files_are_named(linked, name):
     page = FORMATS[name].render(verification(linked))
     assert "a/guide.md" in page and "a/.env" in page
 
 
+@needs_links
 def test_headlines_do_not_read_as_whole(linked, tmp_path):
     assert verification(linked)["headline"].endswith("· 1 note · 1 part not checked")
     other = verified(tmp_path / "other", {"a/SKILL.md": skill_md("a", "Other words")})
@@ -62,6 +65,7 @@ def test_diffs_past_the_limit_are_announced(monkeypatch, name):
     assert "No diff: a report shows 1 line." in FORMATS[name].render(comparison_document(releases))
 
 
+@needs_links
 def test_markdown_shows_the_evidence_of_each_place(linked):
     document = verification(linked)
     (problem,) = [problem for problem in document["problems"] if problem["rule"] == "files-left-out"]

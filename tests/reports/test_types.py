@@ -9,7 +9,9 @@ from importlib import resources
 from inspector.model.changes import Change
 from inspector.reports.types import Document
 
-SCHEMA = json.loads((resources.files("skills_inspector_data") / "schemas/report.schema.json").read_text())
+SCHEMA = json.loads(
+    (resources.files("skills_inspector_data") / "schemas/report.schema.json").read_text("utf-8")
+)
 
 
 def keys_of_type(kind, path=""):

@@ -102,8 +102,8 @@ def test_secrets_stay_masked_when_they_are_cut_lowered_or_spelled(serve):
 def test_the_command_line_writes_reviews(tmp_path):
     folder = write_tree(tmp_path / "skills", FILES)
     run_cli("verify", str(folder), "-o", str(tmp_path / "r.html"), "-o", str(tmp_path / "r.json"))
-    assert "<code>tell nobody</code>" in (tmp_path / "r.html").read_text()
-    review = json.loads((tmp_path / "r.json").read_text())["skills"][0]["review"]
+    assert "<code>tell nobody</code>" in (tmp_path / "r.html").read_text("utf-8")
+    review = json.loads((tmp_path / "r.json").read_text("utf-8"))["skills"][0]["review"]
     assert "tool" not in review["none_found"] + review["not_known"]
 
 

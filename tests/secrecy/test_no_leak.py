@@ -18,6 +18,7 @@ from inspector.cli.program import run
 from inspector.reports import FORMATS
 from inspector.reports.as_markdown import bug_report
 from inspector.store.history import History
+from tests.platforms import IS_WINE
 from tests.servers.echoing import echo_everywhere
 from tests.servers.scripted import skill_md
 from tests.support import arguments, run_cli, verify
@@ -25,6 +26,7 @@ from tests.support import arguments, run_cli, verify
 PIECE = 7
 # A random secret has no simpler form, and each example runs five commands.
 UNSHRUNK = settings(phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+EXAMPLES_OF_A_WAY = 1 if IS_WINE else 5  # each starts a dozen programs, which is slow there
 # Writes its variable and its arguments on stderr, and then becomes the relay.
 CHATTY = """import os, runpy, sys
 print("starting with", os.environ.get("SERVICE_KEY"), *sys.argv[3:], file=sys.stderr, flush=True)
@@ -98,7 +100,7 @@ def test_the_finder_of_leaks_finds_them():
 
 
 @pytest.mark.parametrize("way", WAYS)
-@settings(UNSHRUNK, max_examples=5)
+@settings(UNSHRUNK, max_examples=EXAMPLES_OF_A_WAY)
 @given(data=st.data())
 def test_no_generated_credential_is_written(way, serve, tmp_path_factory, data_home, capfd, data):
     kind, words_for = WAYS[way]
