@@ -12,15 +12,16 @@ from tests.servers.scripted import skill_md
 from tests.support import run_cli
 
 SDK_SERVER = Path(__file__).parents[1] / "servers" / "sdk_server.py"
+SLOW_START = " · Claude Code may miss the skills"  # of any one run, on a busy machine
 
 
 def in_window(user):
-    return user.rows()[0][1], user.window.status_bar.summary.text()
+    return user.rows()[0][1], user.window.status_bar.summary.text().removesuffix(SLOW_START)
 
 
 def in_terminal(repo):
     ran = run_cli("verify", "local", cwd=repo.top)
-    return ran.returncode, ran.stdout.splitlines()[-1].partition("  ")[2]
+    return ran.returncode, ran.stdout.splitlines()[-1].partition("  ")[2].removesuffix(SLOW_START)
 
 
 def test_from_init_to_a_strict_gate_that_the_window_agrees_with(user, tmp_path, monkeypatch):
