@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 from inspector.gui.dialogs.importing import ImportDialog
 from inspector.gui.dialogs.relay_setup import RelaySetup
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
+from inspector.gui.dialogs.server_form import ServerForm
 from inspector.store.servers import saved_servers
 
 URL = "http://127.0.0.1:1/mcp"
@@ -37,6 +38,16 @@ def test_save_all_goes_on_when_its_dialog_is_closed(user, gate, tmp_path):
     user.click(dialog.import_all)
     close_and_let_go(user, dialog, gate)
     assert [saved.public.name for saved in saved_servers()] == ["a", "b"]
+
+
+def test_the_form_is_closed_while_it_saves(user, gate):
+    user.press("connection")
+    form = user.dialog(ServerForm)
+    user.type(form.address, URL)
+    user.window.worker.soon(gate.wait)
+    user.click(form.save)
+    close_and_let_go(user, form, gate)
+    assert [saved.public.url for saved in saved_servers()] == [URL]
 
 
 def test_a_dialog_is_closed_while_its_source_is_being_coloured(user, gate):

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
     QComboBox,
-    QDialog,
     QDoubleSpinBox,
     QFormLayout,
     QLayout,
@@ -21,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from inspector.gui.dialogs.asking import MARGINS, choose_file, choose_folder
+from inspector.gui.dialogs.working import WorkingDialog
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.basics import button, column, field, label, row
 from inspector.gui.worker import Worker
@@ -67,16 +67,15 @@ def _filled(purpose: str, placeholder: str, value: object) -> QLineEdit:
     return line
 
 
-class ServerForm(QDialog):
+class ServerForm(WorkingDialog):
     """After it is accepted, `target` is set, and `wants_connection` and `is_lasting` say the rest."""
 
     def __init__(self, parent: QWidget, worker: Worker, original: ServerTarget) -> None:
-        super().__init__(parent)
+        super().__init__(parent, worker)
         self.target = self._original = original
         given = shown_for_editing(original)
         self.wants_connection = False
         self.is_lasting = True
-        self._worker = worker
         if given.saved_id:
             self.setWindowTitle("Edit Server")
         else:
@@ -180,8 +179,8 @@ class ServerForm(QDialog):
         )
 
         self.problem = Banner()
-        self.save = button("Save", lambda: worker.start(self._finish(saves=True)))
-        self.connect_now = button("Connect", lambda: worker.start(self._finish(saves=False)), "primary")
+        self.save = button("Save", lambda: self.start(self._finish(saves=True)))
+        self.connect_now = button("Connect", lambda: self.start(self._finish(saves=False)), "primary")
         self.connect_now.setDefault(True)
         note = label(
             f"Leave {MASK} as it is to keep a hidden secret. Secrets are saved in the system keyring."
@@ -206,7 +205,7 @@ class ServerForm(QDialog):
             if path:
                 line.setText(str(path))
 
-        chooser = button("Choose…", lambda: self._worker.start(choose()))
+        chooser = button("Choose…", lambda: self.start(choose()))
         chooser.setAccessibleName(f"Choose the {line.accessibleName().lower()}")
         layout = row(line, chooser)
         layout.setObjectName(line.accessibleName())
