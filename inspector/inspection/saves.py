@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -19,8 +20,8 @@ from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
 _POLL_SECONDS = 1.0
 _DOUBT_SECONDS = 2.0
 _READY_MILLISECONDS = 200
-# These systems watch a tree at no cost. Linux would walk it, ignored folders and all.
-_WATCHES_TREES = sys.platform in ("darwin", "win32")
+# These systems watch a tree at no cost. Linux, or polling, would walk it, ignored folders and all.
+_WATCHES_TREES = sys.platform in ("darwin", "win32") and not os.environ.get("WATCHFILES_FORCE_POLLING")
 
 
 def places_of(target: Target, source_folder: Path | None) -> list[Path]:
