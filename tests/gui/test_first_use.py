@@ -93,3 +93,11 @@ def test_a_sum_in_the_overview_leads_to_its_heading(user, serve):
     page = user.detail.reviews.page
     follow(user, user.detail.overview, "1 in 1 skill")
     assert user.detail.tabs.front == "Review" and page.verticalScrollBar().value() > 0
+
+
+def test_a_full_welcome_page_does_not_make_the_window_taller(user):
+    before = user.window.minimumSizeHint().height()
+    recent, saved, of_project = ([f"{kind}-{n}" for n in range(5)] for kind in ("recent", "saved", "own"))
+    user.do(lambda: user.window.pages.welcome.offer(recent, saved, of_project))
+    user.do(lambda: None)
+    assert user.window.minimumSizeHint().height() == before

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QLabel, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 
 from inspector.gui.icons import application_icon
 from inspector.gui.widgets.basics import Panel, button, column, label, row
@@ -60,9 +60,13 @@ class Welcome(Panel):
         ]
         new_here = row(label("New here?", "muted"), *guides, None)
         card.setLayout(column(heading, choices, column(drop, new_here, gap=10), self._lists, gap=20))
-        layout = column(None, row(None, card, None), None)
+        layout = column(None, row(None, card, None), None, margins=(0, 16, 0, 16))
         layout.setStretch(2, 2)
-        self.setLayout(layout)
+        scrolling = QScrollArea()
+        scrolling.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scrolling.setWidgetResizable(True)
+        scrolling.setWidget(Panel(layout))
+        self.setLayout(column(scrolling))
 
     def offer(self, recent: Sequence[str], saved: Sequence[str], of_project: Sequence[str]) -> None:
         self._of_project = of_project
