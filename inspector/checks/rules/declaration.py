@@ -53,7 +53,7 @@ METHOD_MISSING = Rule(
     Severity.ERROR,
     "A method that the declaration promises is missing",
     "The extension promises skills/list, skills/get and the resource methods; directoryRead adds one.",
-    "Implement the method, or stop promising it.",
+    "Implement the method. Only directory reads are optional: to do without, leave out `directoryRead`.",
     NEGOTIATION_SPEC,
 )
 LEGACY_ERA_ONLY = Rule(
