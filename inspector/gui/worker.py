@@ -53,7 +53,8 @@ class Worker(QObject):
             done.set()
 
     def soon(self, function: Callable[[], object]) -> None:
-        self._loop.call_soon_threadsafe(function)
+        """After the first step of each earlier `call`, which takes a turn of the loop to begin."""
+        self._loop.call_soon_threadsafe(self._loop.call_soon, function)
 
     def to_window(self, function: Callable[[], object]) -> None:
         """From any thread."""
