@@ -3,6 +3,7 @@ import json
 import pytest
 
 from inspector.model import uris
+from inspector.model.command_lines import split_command
 from inspector.model.credentials import masked_address, masked_url
 from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget
@@ -165,7 +166,12 @@ def test_a_stripe_key_and_passwords_with_symbols_are_masked():
     key = "sk_live_" + "a1b2c3d4" * 3
     command = ("run", key, "postgres://u:pa#ss/w@rd?1@h/db", "--dsn=u:pass:word1@tcp(h)/db")
     target = ServerTarget("a", command=command)
-    assert masked_address(target) == "run *** 'postgres://***@h/db' '--dsn=***@tcp(h)/db'"
+    assert split_command(masked_address(target)) == [
+        "run",
+        "***",
+        "postgres://***@h/db",
+        "--dsn=***@tcp(h)/db",
+    ]
     assert Secrets.of(target).mask(f"{key} pa#ss/w@rd?1 pass:word1") == "*** *** ***"
 
 
