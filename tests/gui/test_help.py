@@ -16,7 +16,7 @@ def helping(user, name):
 def test_the_manual_is_searched_and_its_links_are_followed(user):
     manual = helping(user, "manual").manual
     assert manual.page.toPlainText().startswith("From a broken server")
-    user.do(lambda: manual.follow("limits.md#platforms"))
+    user.do(lambda: manual.follow("limits.md#figures"))
     assert manual.page.toPlainText().startswith("Limits and figures")
     assert manual.page.verticalScrollBar().value() > 0
     user.type(manual.search, "pyinstaller")
