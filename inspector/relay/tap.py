@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 _REST_SECONDS = 0.02  # so that recording a request does not compete with answering it
 _LAST_WAIT_SECONDS = 1.5  # hosts give a server two seconds to end
+_MOST_WAITS = 20
+_SIGN_OF_WORK_SECONDS = 0.005
 _BACKLOG_BYTES = 256 * 1024 * 1024
 
 
@@ -64,7 +66,12 @@ class Tap(threading.Thread):
 
     def finish(self, status: int, problem: str = "") -> None:
         self._add(Ended(time.time(), status, problem))
-        self.join(_LAST_WAIT_SECONDS)
+        # A busy machine gets more time, or a short connection would be lost. A disk that hangs does not.
+        for _ in range(_MOST_WAITS):
+            worked = time.process_time()
+            self.join(_LAST_WAIT_SECONDS)
+            if not self.is_alive() or time.process_time() - worked < _SIGN_OF_WORK_SECONDS:
+                return
 
     def run(self) -> None:
         try:
