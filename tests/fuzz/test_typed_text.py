@@ -5,6 +5,7 @@ import re
 import shlex
 
 import mslex
+import pytest
 import re2
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,6 +22,7 @@ from inspector.sources.git.addresses import git_target
 from inspector.sources.wire import messages
 from tests.fuzz.damage import ODD_PIECES, damaged, damaged_text, joined
 from tests.fuzz.properties import examples, share_of
+from tests.platforms import windows_only
 from tests.servers.scripted import skill_md
 from tests.support import verify, write_tree
 
@@ -83,6 +85,13 @@ def test_a_git_address_stays_in_its_repository_and_opens_again(tmp_path):
 
     samples = ["git:main:skills", "git:HEAD~1:./skills/../a", "git:v1.0:~/skills/a/SKILL.md", "git:main"]
     assert share_of(is_taken, damaged_text(samples), 200) > 0.4
+
+
+@windows_only("other systems have no drives")
+def test_a_git_address_on_another_drive(tmp_path):
+    write_tree(tmp_path, {".git/HEAD": b""})
+    with pytest.raises(InputError, match="outside the repository"):
+        git_target("git:main:Q:skills")
 
 
 def test_an_expression_finds_the_lines_that_it_matches_one_by_one(tmp_path):

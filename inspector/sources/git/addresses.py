@@ -27,7 +27,11 @@ def git_target(address: str) -> GitTarget:
         )
     if typed.replace(os.sep, "/").partition("/")[0] not in (".", ".."):
         path = top / path
-    return _target(ref, top, Path(os.path.relpath(path)))
+    try:
+        relative = os.path.relpath(path)
+    except ValueError:  # Windows takes `D:skills` for another drive, and `nul` for a device
+        raise InputError(f"{typed} is outside the repository {top}.") from None
+    return _target(ref, top, Path(relative))
 
 
 def target_at(ref: str, folder: Path) -> GitTarget:
