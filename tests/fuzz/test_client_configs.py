@@ -33,7 +33,9 @@ GOOSE = {
 CONFIGS = {
     "claude_desktop_config.json": SERVERS,
     ".claude.json": {"projects": {"app": SERVERS | {"disabledMcpServers": ["a"]}}},
-    ".mcp.json": {"mcpServers": {"a": COMMAND | {"args": ["${CLAUDE_PLUGIN_ROOT}", "${user_config.key}"]}}},
+    ".mcp.json": {
+        "mcpServers": {"a": COMMAND | {"args": ["${CLAUDE_PLUGIN_ROOT}", "${user_config.key}"]}, "b": REMOTE}
+    },
     ".vscode/mcp.json": {
         "inputs": [{"id": "key", "description": "Key", "password": True, "options": ["a"], "default": "a"}],
         "servers": {"a": COMMAND | {"args": ["${input:key}", "${workspaceFolder}"], "envFile": "a.env"}},

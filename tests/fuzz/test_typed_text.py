@@ -87,6 +87,11 @@ def test_a_git_address_stays_in_its_repository_and_opens_again(tmp_path):
     assert share_of(is_taken, damaged_text(samples), 200) > 0.4
 
 
+def test_a_git_address_with_half_a_character():
+    with pytest.raises(InputError, match="is written as"):
+        git_target("git:main:~\ud800")
+
+
 @windows_only("other systems have no drives")
 def test_a_git_address_on_another_drive(tmp_path):
     write_tree(tmp_path, {".git/HEAD": b""})

@@ -1,11 +1,14 @@
 """From `git:REF:PATH` to a target."""
 
 import os
+import re
 from pathlib import Path
 
 from inspector.model.errors import InputError
 from inspector.model.target import GIT_PREFIX, GitTarget
 from inspector.sources.git.repository import top_of
+
+_IN_NO_PATH = re.compile("[\0\ud800-\udc7f]")  # the later surrogates stand for bytes of a file's name
 
 
 def git_target(address: str) -> GitTarget:
@@ -14,7 +17,7 @@ def git_target(address: str) -> GitTarget:
     An absolute PATH names its own repository.
     """
     ref, _, typed = address.removeprefix(GIT_PREFIX).partition(":")
-    if not ref or "\0" in address:
+    if not ref or _IN_NO_PATH.search(address):
         raise InputError("A folder in git is written as `git:REF:PATH`, such as `git:main:skills`.")
     path = Path(os.path.expanduser(typed))  # noqa: PTH111 - unlike Path.expanduser, it never raises
     if path.is_absolute():
