@@ -48,11 +48,15 @@ def events(source: str) -> Iterator[Event]:
         raise _refusal(error) from error
     assert parsed is not None
     line_starts = [0, *(found.end() for found in _LINE_BREAK.finditer(source)), len(source)]
-    if source.startswith("\ufeff"):
-        line_starts[0] = 1  # the parser counts columns from after a byte order mark
+    is_first_node = False
     for raw in parsed:
         if raw is None or raw["type"] in _UNUSED:
             continue
+        # The parser counts columns from after the byte order marks that stand before a document.
+        is_block_text = raw["style"] in ("literal", "folded")  # in which such a mark is content
+        while is_first_node and not is_block_text and source.startswith("\ufeff", line_starts[raw["line"]]):
+            line_starts[raw["line"]] += 1
+        is_first_node = raw["type"] == "document_start"
         start = line_starts[raw["line"]] + raw["column"]
         event = Event(
             raw["type"],

@@ -87,6 +87,18 @@ def test_the_readers_of_yaml_name_lines_of_the_frontmatter():
     assert share_of(is_parsed, damaged_text(FRONTMATTERS, YAML), 500) > 0.2
 
 
+@pytest.mark.parametrize("before", ["", "\ufeff", "\n", "# a remark\n", "...\n"])
+def test_a_byte_order_mark_before_the_first_field(before):
+    document = frontmatter.parse(f'---\n{before}\ufeffname: "a"\n---\n'.encode())
+    scalar = document.scalars["name",]
+    assert document.yaml[scalar.start : scalar.end] == '"a"'
+    assert losses(document)
+
+
+def test_a_byte_order_mark_in_block_text():
+    assert "not one mapping" in frontmatter.parse("---\n|\n\ufeffa\n---\n".encode()).problem.message
+
+
 def test_a_link_is_on_the_line_that_is_named():
     def has_link(text):
         lines = text.split("\n")
