@@ -47,7 +47,7 @@ def is_url(text: str) -> bool:
 
 
 def name_of_url(url: str) -> str:
-    return masked_url(url).split("://", 1)[-1].partition("?")[0].removeprefix(MASK + "@")
+    return masked_url(url).split("://", 1)[-1].partition("?")[0].removeprefix(MASK + "@") or "server"
 
 
 def url_target(url: str) -> ServerTarget:
@@ -63,7 +63,7 @@ def name_of_command(command: Sequence[str]) -> str:
         PureWindowsPath(word).name for word in masked_command(tuple(command)) if not word.startswith("-")
     ]
     telling = (name for name in names if name not in ("", MASK) and not _LAUNCHERS.fullmatch(name))
-    return next(telling, names[0] if names else "server")[:60]
+    return next(telling, next(filter(None, names), "server"))[:60]
 
 
 def named_target(word: str) -> Target | None:
@@ -88,13 +88,16 @@ def named_target(word: str) -> Target | None:
 
 def typed_target(text: str) -> Target:
     """What was typed in the window: any named target, or else a command line."""
+    if re.search("[\0\ud800-\udc7f]", text):  # the later surrogates stand for bytes of a file's name
+        raise InputError("The address holds a NUL, or half of a character.")
+    text = text.strip()  # also of a pasted no-break space, which would stay a part of its word
     target = named_target(text)
     if isinstance(target, PathTarget) and _is_program(target.path):
         return command_target([str(target.path.absolute())])
     if target:
         return target
     words = split_command(text)
-    if len(words) == 1 and words[0] != text.strip():
+    if len(words) == 1 and words[0] != text:
         return typed_target(words[0])  # a path in quotes, as file managers copy it
     return command_line_target(words)
 
