@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import platform
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -20,8 +21,8 @@ from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
 _POLL_SECONDS = 1.0
 _DOUBT_SECONDS = 2.0
 _READY_MILLISECONDS = 200
-# These systems watch a tree at no cost. Linux, or polling, would walk it, ignored folders and all.
-_WATCHES_TREES = sys.platform in ("darwin", "win32") and not os.environ.get("WATCHFILES_FORCE_POLLING")
+# These systems watch a tree at no cost. Linux would walk it, ignored folders and all.
+_WATCHES_TREES = sys.platform in ("darwin", "win32")
 
 
 def places_of(target: Target, source_folder: Path | None) -> list[Path]:
@@ -44,6 +45,14 @@ def what_is_watched(places: Sequence[Path], settings: str) -> str:
     if not outermost:
         return f"No code of the server's own was found. To verify on each save, use {settings}."
     return f"A save counts in {', '.join(map(str, outermost))}."
+
+
+def _gets_no_events() -> bool:
+    """Where the library would poll. It counts in whole seconds, and so would miss a quick second save."""
+    forced = os.environ.get("WATCHFILES_FORCE_POLLING")
+    if forced:
+        return forced.lower() not in ("false", "disable", "disabled")
+    return sys.platform == "linux" and "microsoft-standard" in platform.release().lower()  # WSL
 
 
 def _as_at(moment: int, first: Scan) -> Scan:
@@ -131,9 +140,10 @@ class Saves:
 
     async def _listen(self, folders: set[str], stop: asyncio.Event) -> None:
         """Until it is stopped, or the system's watches have to be set again."""
-        must_poll = False
+        must_poll = _gets_no_events()
         try:
-            await self._hear_events(folders, stop)
+            if not must_poll:
+                await self._hear_events(folders, stop)
         except* FileNotFoundError:  # it may soon be back
             await _pause(stop)
         # The system has no watches left, or the library cannot spell a name that is not UTF-8.

@@ -63,6 +63,17 @@ def remove_the_project(skills):
     shutil.rmtree(skills.parent)
 
 
+def test_polling_notices_a_save_in_the_same_second_as_the_last(skills, monkeypatch):
+    def save_within_one_second(skills):
+        file = skills / "a" / "SKILL.md"
+        written = file.stat().st_mtime_ns
+        save(skills)
+        os.utime(file, ns=(written, written))
+
+    monkeypatch.setenv("WATCHFILES_FORCE_POLLING", "1")
+    follow(skills, *[save_within_one_second] * 2)
+
+
 def test_a_folder_that_is_made_again(skills):
     follow(skills, make_a_folder_again)
 
