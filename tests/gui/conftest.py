@@ -1,6 +1,8 @@
 import asyncio
+import shutil
 import threading
 import time
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -221,6 +223,18 @@ def user(qapp, qtbot, monkeypatch):
     loop.close()
     asyncio.set_event_loop(None)
     assert "fault of its own" not in notice
+
+
+@pytest.fixture
+def apart(tmp_path_factory):
+    """Gives a server a folder of its own. A watch would otherwise follow every file of this repository."""
+
+    def with_script_copied(target):
+        script = next(word for word in target.command if word.endswith(".py"))
+        copy = str(shutil.copy(script, tmp_path_factory.mktemp("server")))
+        return replace(target, command=tuple(copy if word == script else word for word in target.command))
+
+    return with_script_copied
 
 
 @pytest.fixture

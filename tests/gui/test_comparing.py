@@ -46,12 +46,12 @@ def test_demo_offers_its_next_release(user, tmp_path):
     assert json.loads((tmp_path / "diff.json").read_bytes())["old"]["name"] == "demo-next"
 
 
-def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_path):
+def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_path, apart):
     folder = write_tree(
         tmp_path / "skills",
         {"greet/SKILL.md": skill_md("greet", "Say hello.\n"), "other/SKILL.md": skill_md("other")},
     )
-    user.open(ServerTarget("sdk", command=(*SDK_SERVER, str(folder))))
+    user.open(apart(ServerTarget("sdk", command=(*SDK_SERVER, str(folder)))))
     user.press("source")
     user.choose_path(folder)
     user.until(lambda: user.space.current.result.capture.source)
@@ -94,9 +94,9 @@ def test_namesakes_are_told_apart_and_compared_with_each_other(user, tmp_path):
     assert compared(user).comparison.differs
 
 
-def test_watch_keeps_the_result_while_the_server_is_down(user, greeter, tmp_path):
+def test_watch_keeps_the_result_while_the_server_is_down(user, greeter, tmp_path, apart):
     down = tmp_path / "down"
-    user.open(gated(greeter, down))
+    user.open(apart(gated(greeter, down)))
     user.watch()
     down.touch()
     greeter.notify("notifications/resources/list_changed")

@@ -94,9 +94,9 @@ def test_a_closed_target_is_freed(user, greeter):
     assert user.until(lambda: gc.collect() >= 0 and closed() is None)
 
 
-def test_a_read_on_demand_keeps_the_result_of_a_server_that_is_down(user, greeter, tmp_path):
+def test_a_read_on_demand_keeps_the_result_of_a_server_that_is_down(user, greeter, tmp_path, apart):
     down = tmp_path / "down"
-    user.open(gated(greeter, down), "browse")
+    user.open(apart(gated(greeter, down)), "browse")
     opened = user.space.current
     user.watch()
     down.touch()
@@ -125,8 +125,8 @@ def test_stop_ends_a_read_that_hangs_and_the_run_behind_it(user, greeter):
     user.until(lambda: "Title" in user.preview)
 
 
-def test_hiding_a_rule_after_a_stopped_round_keeps_the_tree(user, greeter):
-    user.open(with_wrong_digests(greeter).stdio())
+def test_hiding_a_rule_after_a_stopped_round_keeps_the_tree(user, greeter, apart):
+    user.open(apart(with_wrong_digests(greeter).stdio()))
     rows = user.rows()
     user.watch()
     greeter.answer("skills/list", lambda _: SILENCE)

@@ -146,8 +146,8 @@ def test_the_timeline_is_not_stretched_by_a_pause_or_a_subscription():
     assert list(map(Timeline(exchanges).bar_of, exchanges)) == [(0, 0.25), (0.125, 1), (0.25, 1)]
 
 
-def test_a_round_of_a_watch_names_its_trigger(user, greeter):
-    user.open(greeter.stdio())
+def test_a_round_of_a_watch_names_its_trigger(user, greeter, apart):
+    user.open(apart(greeter.stdio()))
     user.watch()
     user.press("traffic")
     user.until(lambda: greeter.asked("subscriptions/listen"))
