@@ -1,5 +1,7 @@
 """Nothing of our own is cut short on a screen of 1280x720."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -14,7 +16,9 @@ from PySide6.QtWidgets import (
 from inspector.gui.help.window import HelpWindow
 from inspector.gui.widgets.table import Table
 from inspector.model.traffic import RunMark
+from inspector.store.snapshots import save_snapshot
 from tests.gui.conftest import visible_rows
+from tests.support import verify
 
 INSIDE_FRAME = (1264, 672)
 SERVERS_COLUMNS = ("URI", "Skill")  # these may be of any length, and a tooltip has them whole
@@ -62,6 +66,18 @@ def cut_in_tabs(user, tabs):
         user.settle()
         cut += cut_in(tabs.window())
     return cut
+
+
+def test_the_reason_of_a_hosts_verdict_fits(user, greeter, tmp_path):
+    capture = verify(greeter.stdio()).capture
+    slow = replace(capture, handshake=replace(capture.handshake, startup_seconds=12.5))
+    save_snapshot(slow, tmp_path / "slow.skillsnap")
+    user.open(str(tmp_path / "slow.skillsnap"))
+    user.tab("Hosts")
+    user.do(lambda: user.window.resize(1000, 672))
+    verdicts = user.detail.hosts.verdicts
+    assert "took 12.5 s to start" in "".join(verdicts.row_texts())
+    assert list(cut_cells(verdicts)) == [] and not verdicts.verticalScrollBar().isVisible()
 
 
 def test_every_page_and_dialog_fits(user):

@@ -32,7 +32,7 @@ def test_reading_a_selection_again_is_no_fresh_pass_of_the_rest(user, greeter):
 
 
 def test_hiding_a_rule_does_not_turn_failed_skills_green(user, greeter):
-    user.open(with_wrong_digests(greeter).stdio())
+    user.open(with_wrong_digests(greeter).http())
     user.click(user.space.findings.hide_rule)
     user.settle()
     assert user.rows()[0][1] == "1 failed" and user.window.status_bar.summary.text().endswith("2 hidden")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from inspector.checks.hosts import profiles
@@ -19,6 +19,7 @@ from inspector.model.target import ServerTarget
 from inspector.model.text import count
 from inspector.model.trial import Trial
 
+_MOST_LINES = 3
 _PYTHON_SDK = "python-sdk"
 _LOSSES = {
     Extent.EVERY_SKILL: Cell("Loads no skill", "cross", Tone.BAD),
@@ -38,6 +39,10 @@ class HostsView(QWidget):
         self._result: Result | None = None
         self._chosen_name: str | None = None
         self.verdicts = Table("Hosts")
+        self.verdicts.setWordWrap(True)
+        # Queued, since Qt tells of a stretched column before it has its new width.
+        resized = self.verdicts.horizontalHeader().sectionResized
+        resized.connect(self._fit_verdicts, Qt.ConnectionType.QueuedConnection)
         self.skills = Table("What the selected host does with each skill", lines=2)
         self.verdicts.chosen.connect(self._on_chosen)
         self.skills.opened.connect(self.opened)
@@ -59,8 +64,7 @@ class HostsView(QWidget):
         self._result = result
         trial = opened.state.trial
         self.verdicts.show_items(result.hosts, _verdict_columns(result))
-        rows_height = len(result.hosts) * self.verdicts.verticalHeader().defaultSectionSize()
-        self.verdicts.setFixedHeight(self.verdicts.horizontalHeader().sizeHint().height() + rows_height + 2)
+        self._fit_verdicts()
         named = (host for host in result.hosts if host.name == self._chosen_name)
         with QSignalBlocker(self.verdicts):
             self.verdicts.choose(next(named, None) or max(result.hosts, key=_losses))
@@ -69,6 +73,15 @@ class HostsView(QWidget):
         self._tools.setVisible(isinstance(opened.target, ServerTarget))
         for action in (self.look, self.run_sdk):
             action.setEnabled(opened.progress is None and not opened.is_outdated)
+
+    def _fit_verdicts(self) -> None:
+        """A verdict with a reason, such as a slow start, takes more than one line."""
+        rows = self.verdicts.verticalHeader()
+        least = rows.defaultSectionSize()
+        for number in range(rows.count()):
+            wanted = max(least, self.verdicts.sizeHintForRow(number))
+            rows.resizeSection(number, min(wanted, _MOST_LINES * least))
+        self.verdicts.setFixedHeight(self.verdicts.horizontalHeader().sizeHint().height() + rows.length() + 2)
 
     def _on_chosen(self) -> None:
         if self.verdicts.item:

@@ -42,7 +42,7 @@ class TrafficTable(Table):
             Column("#", self._first_cell, 4, attrgetter("number")),
             _column("Started", lambda each: muted_cell(show_instant(each.started)), 11),
             _column("Connection", lambda each: muted_cell(client_of(each)), 18),
-            _column("Method", lambda each: Cell(each.method), 20),
+            _column("Method", lambda each: Cell(each.method), 22),
             _column("URI", lambda each: Cell(each.uri or "")),
             _column("Status", self._status, 13),
             _column("Size", lambda each: Cell(show_size(each.response_size)), 8, attrgetter("response_size")),
