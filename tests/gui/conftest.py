@@ -155,6 +155,7 @@ class User:
     def watch(self):
         self.press("watch")
         self.until(lambda: self.space.current.state.is_watching and not self.window.is_busy)
+        self.do(self.space.refresh)
 
     def rows(self, tree=None):
         """The visible rows, each as its cells."""
