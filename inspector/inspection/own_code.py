@@ -150,6 +150,8 @@ class _Command:
         path = self._path(name)
         if Path(name).name == name:
             path = self._path(shutil.which(name) or name)
+            if not os.path.isfile(path):  # it is on another PATH than ours, and so not the project's
+                return
         folder = path.parent
         if path.parent.parent.name in INSTALLED - {"node_modules"}:
             folder = path.parent.parent.parent

@@ -60,6 +60,7 @@ BUILD = "os.makedirs('dist', exist_ok=True); Path('dist/server.js').write_text(s
         ("app", "python -m other", ""),
         ("app", "node node_modules/other/cli.js", ""),
         ("app", "docker run -i other", ""),
+        ("app", "not-on-our-path serve", ""),
     ],
 )
 def test_the_code_of_a_command(folder, command, expected, tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ from inspector.sources.git.holdings import covers
 from inspector.sources.git.repository import open_repository
 from inspector.sources.git.timeline import Timeline
 from inspector.store.snapshots import open_snapshot, save_snapshot
-from tests.platforms import IS_WINDOWS, needs_links, posix_only
+from tests.platforms import IS_WINDOWS, needs_links, not_under_wine, posix_only
 from tests.repositories import FIRST_SECOND, Repo, verify_against
 from tests.servers.scripted import digest, skill_md
 from tests.support import finding, verify, write_tree
@@ -390,6 +390,7 @@ class TestWhatIsMissing:
         clone.commit({NOTES: NEW})
         assert stale(clone.skills, b"local").git.listed[URI].commit.behind == 1
 
+    @not_under_wine("its git has no sh, which `git submodule` needs")
     def test_a_submodule(self, repo, stale, tmp_path):
         outer = Repo(tmp_path / "outer")
         outer.git("-c", "protocol.file.allow=always", "submodule", "add", repo.top, "vendor")
