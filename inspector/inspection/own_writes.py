@@ -55,7 +55,7 @@ class OwnWrites:
     def saves_between_runs(self, changed: set[str], seconds_since_run: float) -> set[str]:
         saves = set()
         for path in changed - self._of_timers:
-            if _is_code(path):
+            if is_code(path):
                 del self._streaks[path]
                 saves.add(path)
             elif path in self._of_runs and seconds_since_run < _AFTERMATH_SECONDS:
@@ -75,7 +75,7 @@ class OwnWrites:
         needed = _RUNS_FOR_DATA
         if path in self._quiet:
             needed = _RUNS_AFTER_QUIET
-        elif _is_code(path):
+        elif is_code(path):
             needed = _RUNS_FOR_CODE
         learned = {name for name in names if self._streaks[name] >= needed} - self._of_runs
         self._of_runs |= learned
@@ -98,7 +98,7 @@ class OwnWrites:
         return any(BUILT.intersection(relative.parts[:1]) for relative in within)
 
 
-def _is_code(path: str) -> bool:
+def is_code(path: str) -> bool:
     return Path(path).suffix in _WRITTEN_BY_HAND
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from inspector.inspection.file_scan import MOST_ENTRIES, Scan, scan
 from inspector.inspection.own_code import own_code
-from inspector.inspection.own_writes import OwnWrites
+from inspector.inspection.own_writes import OwnWrites, is_code
 from inspector.inspection.state import Run
 from inspector.inspection.turns import on_thread
 from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
@@ -90,6 +90,7 @@ class Saves:
         self._run_does_all = False
         self._ended_run: Run | None = None
         self._run_has_ended = False
+        self._ended_at: int | None = None  # by the clock that files are dated with
         self._idle_since = time.monotonic()
         self._doubt: asyncio.TimerHandle | None = None
 
@@ -104,11 +105,13 @@ class Saves:
         self._is_running = self._writes_files
         self._run_does_all = code_may_differ or not self._has_build
         self._run_has_ended = False
+        self._ended_at = None
 
     def run_ended(self, run: Run | None) -> None:
         if self._is_running and not self._run_has_ended:
             self._run_has_ended = True
             self._ended_run = run
+            self._ended_at = time.time_ns()
             self._idle_since = time.monotonic()
             self._stirred.set()
 
@@ -211,6 +214,7 @@ class Saves:
             if was_running:
                 self._is_running = False
                 self._judge_run(before, after)
+                self._judge_rest(self._code_saved_since_run(before, after))
             else:
                 self._judge_rest(after.changed_since(before))
             while self._own_writes.unexpected:
@@ -229,6 +233,14 @@ class Saves:
             self._doubt = asyncio.get_running_loop().call_later(_DOUBT_SECONDS, self._end_doubt)
         else:
             self._on_save()
+
+    def _code_saved_since_run(self, before: Scan, after: Scan) -> set[str]:
+        """On a busy machine the look comes late, and finds saves that the run cannot have made."""
+        if self._ended_at is None:
+            return set()
+        since = range(self._ended_at, time.time_ns() + 1)
+        changed = after.changed_since(before) & after.files.keys()
+        return {path for path in changed if is_code(path) and after.files[path][0] in since}
 
     def _judge_rest(self, changed: set[str]) -> None:
         if self._writes_files:

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -310,6 +311,25 @@ def test_a_file_that_was_taken_for_output_counts_again_once_a_run_leaves_it_alon
 
     assert [counts(0, 1), counts(1, 2), counts(2, 3)] == [True, True, False]
     assert [counts(3, 3), counts(3, 4)] == [False, True]
+
+
+def test_saves_that_come_before_a_run_s_files_are_looked_at_are_not_its_output(tmp_path):
+    target = ServerTarget("a", url="http://127.0.0.1:9/mcp", watched=(write_tree(tmp_path, {"a.ts": b""}),))
+    noticed = []
+
+    async def save_after_each_run():
+        watch = saves.Saves(target, None, [], lambda: noticed.append(number), print)
+        number = 0
+        await watch.before_run()
+        for number in range(1, 5):
+            watch.run_began(code_may_differ=True)
+            watch.run_ended(None)
+            write_tree(tmp_path, {"a.ts": b"x" * number})
+            os.utime(tmp_path / "a.ts", ns=(0, time.time_ns()))  # the file system's own clock lags
+            await watch.before_run()
+
+    asyncio.run(save_after_each_run())
+    assert set(noticed) >= {1, 2, 3, 4}
 
 
 def test_what_a_request_by_hand_builds_sets_off_no_round(project):
