@@ -1,4 +1,5 @@
 import asyncio
+import re
 import shutil
 import threading
 import time
@@ -34,6 +35,11 @@ def cells_of(index):
 async def let_events_pass():
     for _ in range(TURNS_AFTER_AN_ACTION):
         await asyncio.sleep(0)
+
+
+def copied_command():
+    """Without the remark that one for PowerShell begins with."""
+    return re.sub(r"\A# For PowerShell.*\n", "", QApplication.clipboard().text())
 
 
 def click_at(view, place):

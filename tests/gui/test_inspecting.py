@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, 
 from inspector.gui import theme
 from inspector.model.command_lines import join_command
 from inspector.model.target import ServerTarget
+from tests.gui.conftest import copied_command
 from tests.gui.programs import python
 from tests.servers.scripted import SILENCE, skill_md
 from tests.support import is_alive, wait_for, write_tree
@@ -215,8 +216,8 @@ def test_failure_is_shown_in_place_with_the_servers_log(user):
     assert "exited with code 4" in user.banner and "Missing config" in user.detail.overview.toPlainText()
     user.tab("Server log", user.space.panes)
     user.until(lambda: "Missing config" in user.space.log.toPlainText())
-    user.enter('node "unclosed')
-    user.until(lambda: "cannot be split" in user.window.notice.text.text())
+    user.enter("node a.js && node b.js")
+    user.until(lambda: "No shell runs the command" in user.window.notice.text.text())
 
 
 def test_no_child_outlives_the_window(user, tmp_path):
@@ -240,10 +241,7 @@ def test_finding_leads_to_its_exchange_and_can_be_hidden(user, greeter):
     user.click(user.space.findings.request)
     user.until(lambda: "Unknown resource" in user.space.traffic.view.response.note.text())
     user.click(user.space.traffic.curl)
-    assert (
-        QApplication.clipboard().text().startswith("curl ")
-        and "greet/notes.md" in QApplication.clipboard().text()
-    )
+    assert copied_command().startswith("curl ") and "greet/notes.md" in copied_command()
     user.tab("Findings", user.space.panes)
     user.pick("Warning", tree=user.space.findings.tree)
     user.click(user.space.findings.hide_rule)

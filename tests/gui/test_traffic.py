@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QTreeWidgetItemIterator
 from inspector.gui.panes.traffic.timeline import Timeline
 from inspector.model.traffic import Exchange, RunMark
 from inspector.reports.traffic import json_line
+from tests.gui.conftest import copied_command
 from tests.servers.scripted import Http
 from tests.support import run_cli
 
@@ -84,7 +85,7 @@ def test_with_the_keyboard_alone(user, greeter):
     pane.table.fill_menu(menu)
     items = {action.text(): action for action in menu.actions()}
     user.do(items["Copy as send"].trigger)
-    assert QApplication.clipboard().text().startswith("skills-inspector send http://127.0.0.1")
+    assert re.match(r"skills-inspector send '?http://127\.0\.0\.1", copied_command())
     found(user, "")
     user.do(items["Slowest First"].trigger)
     assert pane.table.items[0].seconds == max(each.seconds for each in pane.table.items)
