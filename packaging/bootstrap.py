@@ -174,33 +174,28 @@ def wheels() -> None:
     run(PYTHON, ROOT / "packaging" / "wheels.py")
 
 
-def windows(*words: str) -> None:
-    subset = ROOT / "tests" / "windows_subset.txt"
+def windows(action: str = "", *words: str) -> None:
     test = ("-m", "pytest", "-q", "-rs")
-    match words:
-        case ["subset"]:
-            commands = [(*test, "-n", "2", *subset.read_text().split())]
-        case ["test"]:
-            commands = [(*test, "-n", "2")]
-        case ["test", *rest]:
-            commands = [(*test, *rest)]
-        case ["run", *rest]:
-            commands = [("-m", "inspector", *rest)]
-        case ["python", *rest]:
-            commands = [tuple(rest)]
-        case ["bundle"]:
-            print("This bundle holds stand-ins for parts of Windows. It is for tests; do not ship it.")
-            build = ("-m", "PyInstaller", "--noconfirm", "--log-level=WARN", "packaging/bundle.spec")
-            commands = [build, ("packaging/finish_bundle.py",)]
-        case _:
-            sys.exit(__doc__)
+    subset = (ROOT / "tests" / "windows_subset.txt").read_text().split()
+    build = ("-m", "PyInstaller", "--noconfirm", "--log-level=WARN", "packaging/bundle.spec")
+    commands = {
+        "subset": [(*test, "-n", "2", *subset, *words)],
+        "test": [(*test, *(words or ("-n", "2")))],
+        "run": [("-m", "inspector", *words)],
+        "python": [words],
+        "bundle": [build, ("packaging/finish_bundle.py",)],
+    }
+    if action not in commands:
+        sys.exit(__doc__)
     install("dev")
     npm_install(*TYPESCRIPT_SDK, NPM_YAML)
     wine.set_up()
-    if words[0] not in ("run", "python"):
+    if action not in ("run", "python"):
         os.chdir(ROOT)
-    for command in commands:
+    for command in commands[action]:
         wine.run_python(*command)
+    if action == "bundle":
+        print("This bundle holds stand-ins for parts of Windows. It is for tests; do not ship it.")
 
 
 COMMANDS = {

@@ -92,8 +92,7 @@ class TypedPath(click.Path):
     """No shell expands the `~` of `--source=~/skills`, and on Windows few expand any."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        (expanded,) = with_home([os.fspath(value)])
-        return super().convert(expanded, param, ctx)
+        return super().convert(with_home(os.fspath(value)), param, ctx)
 
 
 FILE = TypedPath(dir_okay=False, path_type=Path)

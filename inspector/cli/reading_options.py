@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from inspector.cli.options import SECRET_VARIABLE, Options
-from inspector.model.command_lines import split_command, with_home
+from inspector.model.command_lines import command_with_home, split_command
 from inspector.model.credentials import masked_command
 from inspector.model.target import Era, OAuth, ServerTarget, Target, Transport
 from inspector.model.text import one_line
@@ -71,7 +71,7 @@ def server_command() -> tuple[str, ...] | None:
     """What followed `--`."""
     command: tuple[str, ...] | None = click.get_current_context().obj
     if command and not native.SHELL_EXPANDS_HOME:
-        return tuple(with_home(command))
+        return tuple(command_with_home(command))
     return command
 
 

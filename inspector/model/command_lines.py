@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import mslex
@@ -31,15 +31,17 @@ def split_command(text: str, *, windows: bool = sys.platform == "win32") -> list
             )
     if words[:1] == ["--"]:
         del words[0]
-    return with_home(words)
+    return command_with_home(words)
 
 
-def with_home(words: Iterable[str]) -> list[str]:
+def command_with_home(words: Sequence[str]) -> list[str]:
+    if words and Path(words[0]).stem.lower() in native.HAVE_ANOTHER_HOME:
+        return list(words)
+    return [with_home(word) for word in words]
+
+
+def with_home(word: str) -> str:
     """With the home folder in place of a leading `~`, as a POSIX shell has it."""
-    return [_with_home(word) for word in words]
-
-
-def _with_home(word: str) -> str:
     if _FROM_HOME.match(word):
         return str(Path.home()) + word[1:]
     return word

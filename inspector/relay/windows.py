@@ -30,7 +30,7 @@ def environment_as_started() -> dict[str, str]:
 def start(
     command: Sequence[str], environment: dict[str, str], stdin: int, stdout: int, stderr: int
 ) -> "subprocess.Popen[bytes]":
-    """Finds the program as hosts do, and sends a batch file through cmd.exe."""
+    """Finds the program, also without its suffix, and sends a batch file through cmd.exe."""
     name, *arguments = command
     if Path(name).name == name:
         program = native.program_named(name, environment, Path.cwd())

@@ -9,7 +9,7 @@ _BATCH_LINE_CHARACTERS = 8000  # cmd.exe takes 8,191, and a shim adds words of i
 _NEEDS_NO_QUOTES = re.compile(r"[A-Za-z0-9_@+./:\\-]+")
 # What a batch file can do that makes cmd.exe read its arguments once more, and the characters that suffer.
 _SECOND_READINGS = (
-    (re.compile(rb"(?im)(^|[&|(])[ \t@]*call\b[^\n&|]*%\*"), "%^"),
+    (re.compile(rb"(?im)^(?![ \t@]*(rem\b|::)).*\bcall\b[^\n&|]*%(\*|~?[1-9])"), "%^"),
     (re.compile(rb"(?i)enabledelayedexpansion"), "!"),
 )
 _AVOID_THE_BATCH_FILE = "Name the program that it starts, as in `node server.js`, or use a variable."

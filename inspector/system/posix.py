@@ -23,6 +23,7 @@ SECONDS_TO_END_UNASKED = 0.3  # once its input is closed; a signal follows
 TO_MAKE_IT_RUN = "Make the file executable, or name its interpreter first, as in `python server.py`."
 SHELL_EXAMPLE = "sh -c '…'"
 SHELL_EXPANDS_HOME = True
+HAVE_ANOTHER_HOME: tuple[str, ...] = ()  # a shell expands `~` for any program
 GIT = "git"
 
 TEXT_EDITOR: tuple[str, ...] = ()
@@ -113,6 +114,10 @@ class ProcessTree:
 
     def kill(self) -> None:
         self._signal(signal.SIGKILL)
+
+    def is_dying(self) -> bool:
+        """Whether `kill` has yet to free their files and ports. Here it does so at once."""
+        return False
 
     def release(self) -> None:
         with self._watchdog:

@@ -12,6 +12,7 @@ import _winapi  # noqa: E402
 import msvcrt  # noqa: E402
 from ctypes import wintypes  # noqa: E402
 
+_ACCOUNTING = 1
 _EXTENDED_LIMITS = 9
 _KILL_ON_JOB_CLOSE = 0x2000
 _SILENT_BREAKAWAY_OK = 0x1000
@@ -22,6 +23,7 @@ _KILLED = 1  # the exit code, as from taskkill
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateJobObjectW.restype = wintypes.HANDLE
+_kernel.CreateFileW.restype = wintypes.HANDLE
 
 
 class _JobLimits(ctypes.Structure):
@@ -34,6 +36,16 @@ class _JobLimits(ctypes.Structure):
         ("classes", wintypes.DWORD * 2),
         ("counters", ctypes.c_uint64 * 6),
         ("memory", ctypes.c_size_t * 4),
+    )
+
+
+class _JobAccounts(ctypes.Structure):
+    _fields_ = (
+        ("times", ctypes.c_int64 * 4),
+        ("page_faults", wintypes.DWORD),
+        ("started", wintypes.DWORD),
+        ("running", wintypes.DWORD),
+        ("terminated", wintypes.DWORD),
     )
 
 
@@ -53,6 +65,14 @@ class Job:
 
     def terminate(self) -> None:
         _checked(_kernel.TerminateJobObject(self._handle, _KILLED))
+
+    def count_running(self) -> int:
+        accounts = _JobAccounts()
+        size = ctypes.sizeof(accounts)
+        _checked(
+            _kernel.QueryInformationJobObject(self._handle, _ACCOUNTING, ctypes.byref(accounts), size, None)
+        )
+        return int(accounts.running)
 
     def release(self) -> None:
         """What still runs lives on."""
@@ -86,7 +106,10 @@ def set_dll_directory(folder: str | None) -> None:
 def open_to_append(path: str) -> int:
     """`O_APPEND` is a seek and then a write here, between which another process could write."""
     access = _winapi.GENERIC_READ | _APPEND_DATA
-    handle = _winapi.CreateFile(path, access, _SHARE_ALL, _winapi.NULL, _OPEN_ALWAYS, 0, _winapi.NULL)
+    # In early releases of Python 3.11, `_winapi.CreateFile` garbles a path that is not ASCII.
+    handle = _kernel.CreateFileW(path, wintypes.DWORD(access), _SHARE_ALL, None, _OPEN_ALWAYS, 0, None)
+    if handle == wintypes.HANDLE(-1).value:
+        raise ctypes.WinError(ctypes.get_last_error())
     return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
 
 

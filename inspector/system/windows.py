@@ -26,6 +26,7 @@ TO_MAKE_IT_RUN = (
 )
 SHELL_EXAMPLE = 'cmd /c "…"'
 SHELL_EXPANDS_HOME = False  # neither cmd.exe nor Windows PowerShell does
+HAVE_ANOTHER_HOME: tuple[str, ...] = ("wsl", "bash", "ssh", "docker", "podman")
 GIT = "git.exe"  # cmd.exe would read the arguments of a batch file
 
 TEXT_EDITOR: tuple[str, ...] = ("notepad.exe",)
@@ -133,7 +134,8 @@ class ProcessTree:
     def __init__(self, pid: int) -> None:
         self._job = win32.Job()
         # It was started suspended, so it has no child yet that the job would miss.
-        self._job.add(pid)
+        with contextlib.suppress(PermissionError):  # a packaged program may refuse, and must still run
+            self._job.add(pid)
         win32.resume(pid)
 
     def ask_to_end(self) -> bool:
@@ -142,6 +144,10 @@ class ProcessTree:
 
     def kill(self) -> None:
         self._job.terminate()
+
+    def is_dying(self) -> bool:
+        """Whether `kill` has yet to free their files and ports."""
+        return self._job.count_running() > 0
 
     def release(self) -> None:
         self._job.release()

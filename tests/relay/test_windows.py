@@ -45,7 +45,7 @@ def test_a_kill_leaves_no_server(tmp_path):
 
 
 def test_relays_at_once_each_keep_their_connection(tmp_path):
-    command = relayed(script("import sys; sys.stdin.read()"), tmp_path / "a")
+    command = relayed(script("import sys; sys.stdin.read()"), tmp_path / "é日本")
     processes = [subprocess.Popen(command, stdin=subprocess.PIPE) for _ in range(3)]
     for _ in range(200):
         for process in processes:
@@ -53,5 +53,5 @@ def test_relays_at_once_each_keep_their_connection(tmp_path):
             process.stdin.flush()
     for process in processes:
         process.communicate()
-    events = [line["event"] for line in lines_of(tmp_path / "a")]
+    events = [line["event"] for line in lines_of(tmp_path / "é日本")]
     assert (events.count("notice"), events.count("end")) == (600, 3)

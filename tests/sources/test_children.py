@@ -125,3 +125,9 @@ def test_errors_are_utf_8_whatever_the_code_page():
 def test_a_command_is_shown_so_that_it_can_be_typed_again():
     command = ("C:\\Program Files\\node.exe", "it's", 'say "hi"', "a\\b")
     assert tuple(split_command(masked_address(ServerTarget("a", command=command)))) == command
+
+
+@windows_only("elsewhere the shell decides")
+def test_a_program_with_another_home_keeps_its_tildes():
+    assert split_command("wsl.exe --cd ~ node ~/s.js")[2:] == ["~", "node", "~/s.js"]
+    assert split_command("node ~/s.js")[1] == f"{Path.home()}/s.js"

@@ -71,7 +71,11 @@ def test_what_cmd_cannot_carry_is_refused(word):
 
 @pytest.mark.parametrize(
     ("batch_file", "word"),
-    [(b"@echo off\r\ncall pyenv exec %~n0 %*", "pkg@^1"), (b"setlocal EnableDelayedExpansion", "hi!")],
+    [
+        (b"@echo off\r\ncall pyenv exec %~n0 %*", "pkg@^1"),
+        (b"if exist x call y.cmd %1 %2", "pkg@^1"),
+        (b"setlocal EnableDelayedExpansion", "hi!"),
+    ],
 )
 def test_a_batch_file_that_reads_its_arguments_twice_is_not_given_what_it_would_alter(batch_file, word):
     with pytest.raises(CannotStart, match="Word 2"):

@@ -4,6 +4,7 @@ Callers keep to plumbing commands that never read the working tree. Those apply 
 diff or signature check, and no alias can replace them. What is left is switched off here.
 """
 
+import contextlib
 import os
 import subprocess
 import tempfile
@@ -74,15 +75,16 @@ class Git:
             ):
                 stdin.writelines(map(os.fsencode, given))
                 stdin.seek(0)
-                process = subprocess.Popen(
-                    [self._program, *_OPTIONS, *arguments],
-                    cwd=self.folder,
-                    env=_environment() | dict(variables or {}),
-                    stdin=stdin,
-                    stdout=stdout,
-                    stderr=stderr,
-                    **native.IN_BACKGROUND,
-                )
+                with native.without_our_libraries():
+                    process = subprocess.Popen(
+                        [self._program, *_OPTIONS, *arguments],
+                        cwd=self.folder,
+                        env=_environment() | dict(variables or {}),
+                        stdin=stdin,
+                        stdout=stdout,
+                        stderr=stderr,
+                        **native.AS_TREE,
+                    )
                 self._wait(process, stdout)
                 if process.returncode:
                     raise GitRefusal(_complaint(stderr))
@@ -108,16 +110,18 @@ class Git:
             raise GitError(f"git took longer than the limit of {limits.GIT_SECONDS} seconds")
 
     def _wait(self, process: subprocess.Popen[bytes], output: IO[bytes]) -> None:
-        try:
+        with contextlib.ExitStack() as ending:
+            ending.callback(process.wait)
+            ending.callback(process.kill)
+            tree = native.ProcessTree(process.pid)  # on Windows, `git.exe` only starts the real one
+            ending.callback(tree.release)
+            ending.callback(tree.kill)
             has_ended = False
             while not has_ended:
                 self.keep_time()
                 has_ended = _ends_soon(process)
                 if os.fstat(output.fileno()).st_size > limits.GIT_OUTPUT_BYTES:
                     raise GitError(f"git said more than the limit of {show_size(limits.GIT_OUTPUT_BYTES)}")
-        finally:
-            process.kill()
-            process.wait()
 
 
 def _ends_soon(process: subprocess.Popen[bytes]) -> bool:

@@ -89,8 +89,7 @@ async def _run(launch: Launch, target: ServerTarget, output: _Output) -> int:
         await output.exited.wait()
     except asyncio.CancelledError:
         with contextlib.suppress(CannotStart), contextlib.closing(await starting) as child:
-            await child.end(output.drained)
-            await wait_for(output.exited, _GRACE_SECONDS)
+            await child.end(output.exited, has_tidied_up=output.drained)
         raise
     with contextlib.closing(child):
         # A compiler's daemon may hold the pipe open. It is left to speed up the next build.

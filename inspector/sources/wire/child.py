@@ -10,6 +10,7 @@ from inspector.system.launch import CannotStart, Launch
 
 _GRACE_SECONDS = 0.3
 _KILL_SECONDS = 2.0
+_GLANCE_SECONDS = 0.01
 
 
 class Child:
@@ -23,14 +24,18 @@ class Child:
             process.close()
             raise
 
-    async def end(self, gone: asyncio.Event) -> None:
+    async def end(self, exited: asyncio.Event, has_tidied_up: asyncio.Event) -> None:
         """Asks, then insists. The last step also takes the children that it left."""
         try:
             if self._tree.ask_to_end():
-                await wait_for(gone, _GRACE_SECONDS)
+                await wait_for(has_tidied_up, _GRACE_SECONDS)
         finally:
             self._tree.kill()
-        await wait_for(gone, _KILL_SECONDS)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_KILL_SECONDS):
+                await exited.wait()
+                while self._tree.is_dying():
+                    await asyncio.sleep(_GLANCE_SECONDS)
 
     def close(self) -> None:
         """The children that are left live on."""

@@ -45,6 +45,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
         self._stderr_start = recorder.monitor.log.total
         self._exited = asyncio.Event()
         self._is_closing = False
+        self._has_had_time_to_end = False
         self._is_overwhelmed = False
         self._has_answered = False
 
@@ -150,6 +151,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
         if self._child:
             self._stdin.close()
             await wait_for(self._exited, _OWN_END_SECONDS)
+            self._has_had_time_to_end = True
 
     async def close(self, session_headers: Mapping[str, str]) -> None:
         self._is_closing = True
@@ -158,8 +160,9 @@ class StdioTransport(asyncio.SubprocessProtocol):
         if self._child is None:
             return
         with contextlib.closing(self._child):
-            self._stdin.close()
             try:
-                await wait_for(self._exited, native.SECONDS_TO_END_UNASKED)
+                if not self._has_had_time_to_end:
+                    self._stdin.close()
+                    await wait_for(self._exited, native.SECONDS_TO_END_UNASKED)
             finally:
-                await self._child.end(self._exited)
+                await self._child.end(self._exited, has_tidied_up=self._exited)
