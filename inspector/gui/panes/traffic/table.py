@@ -44,7 +44,7 @@ class TrafficTable(Table):
             _column("Connection", lambda each: muted_cell(client_of(each)), 18),
             _column("Method", lambda each: Cell(each.method), 22),
             _column("URI", lambda each: Cell(each.uri or "")),
-            _column("Status", self._status, 13),
+            _column("Status", self._status, 14),
             _column("Size", lambda each: Cell(show_size(each.response_size)), 8, attrgetter("response_size")),
             _column("Time", lambda each: Cell(show_duration(each.seconds)), 7, attrgetter("seconds")),
             _column("Timeline", lambda each: Cell(), 10),
