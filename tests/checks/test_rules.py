@@ -11,7 +11,7 @@ from inspector.model import limits
 from inspector.model.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
 from tests.relay.hosting import visit
-from tests.servers.scripted import EXTENSION, SILENCE, Http, Raw, RpcError, digest, skill_md
+from tests.servers.scripted import EXTENSION, SILENCE, Http, Raw, RpcError, digest, python, skill_md
 from tests.support import browse, finding, rules, run_cli, verify, write_tree
 
 MAIN, NOTES = "greet/SKILL.md", "greet/notes.md"
@@ -518,7 +518,7 @@ def host_refuses(server, trips, folder):
 
 @case
 def build_failed(server, trips, _):
-    return verify(server.stdio(build=("false",) if trips else ("true",)))
+    return verify(server.stdio(build=python(f"sys.exit({trips})")))
 
 
 @case
