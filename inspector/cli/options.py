@@ -14,8 +14,8 @@ from inspector.model.target import (
     DEFAULT_CONCURRENCY,
     DEFAULT_TIMEOUT,
     DEFAULT_WATCH_SECONDS,
-    GIT_PREFIX,
     Era,
+    is_git_address,
 )
 from inspector.reports import FORMATS
 
@@ -176,7 +176,7 @@ skills = click.option(
 
 class _SourceFolder(TypedPath):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if str(value).startswith(GIT_PREFIX) and not os.path.exists(value):  # noqa: PTH110 - it never raises
+        if is_git_address(str(value)):
             self.fail(
                 "Give the folder on disk, whose history is searched too."
                 " To compare with one ref, use `diff git:REF:PATH TARGET`."

@@ -141,7 +141,8 @@ class Terminal:
                 errors[:] = [error]
 
         with contextlib.ExitStack() as files:
-            stream = files.enter_context(files.enter_context(replacing(path)).open("w", encoding="utf-8"))
+            draft = files.enter_context(replacing(path))
+            stream = files.enter_context(draft.open("w", encoding="utf-8", newline="\n"))
             self._traffic.on_exchange = write
             yield
             with self._writing(path), files.pop_all():

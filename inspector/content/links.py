@@ -91,3 +91,8 @@ def links(text: str) -> Iterator[tuple[str, int]]:
                 line += block.content.count("\n", counted_to, token.meta["start"])
                 counted_to = token.meta["start"]
                 yield str(target), line
+
+
+def anchor_of(heading: str) -> str:
+    """What follows `#` in a link to it, as on GitHub."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")

@@ -106,3 +106,9 @@ class GitTarget:
 
 
 Target: TypeAlias = ServerTarget | PathTarget | GitTarget
+
+
+def is_git_address(word: str) -> bool:
+    """Unless a file has such a name. Only the first part tells, since Windows finds `git:x/..` anywhere."""
+    first_part = word.replace(os.sep, "/").partition("/")[0]
+    return word.startswith(GIT_PREFIX) and not os.path.exists(first_part)  # noqa: PTH110 - it never raises

@@ -26,6 +26,7 @@ SIGNALS = (
     signal.SIGWINCH,
     signal.SIGABRT,
 )
+HOSTS_WARN_BEFORE_KILLING = True
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 
 

@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from inspector.relay.system import native
+
 _REST_SECONDS = 0.02  # so that recording a request does not compete with answering it
 _LAST_WAIT_SECONDS = 1.5  # hosts give a server two seconds to end
 _MOST_WAITS = 20
@@ -49,6 +51,10 @@ class Tap(threading.Thread):
         self._waiting: deque[Happening] = deque()
         self._woken = threading.Event()
         self._is_recording = True
+        self._ended = threading.Event()
+        # A host may start the server only to ask for its era, and end it as soon as the reply comes.
+        self._holds_first_reply = not native.HOSTS_WARN_BEFORE_KILLING
+        self._caught_up = threading.Event()
         # Each stream has one thread that counts it in, and one that counts it out.
         self._bytes_in = {"host": 0, "server": 0, "log": 0}
         self._bytes_out = dict(self._bytes_in)
@@ -59,6 +65,10 @@ class Tap(threading.Thread):
             self._add(Overrun(time.time()))
             self._is_recording = False
         self._add(Chunk(stream, time.time(), content))
+        if self._holds_first_reply and stream == "server" and b"\n" in content:
+            self._holds_first_reply = False
+            self._woken.set()
+            _wait_while_we_work(self._caught_up)
 
     def note_signal(self, name: str) -> None:
         """It takes no lock, since a signal's handler may have interrupted the holder."""
@@ -66,12 +76,7 @@ class Tap(threading.Thread):
 
     def finish(self, status: int, problem: str = "") -> None:
         self._add(Ended(time.time(), status, problem))
-        # A busy machine gets more time, or a short connection would be lost. A disk that hangs does not.
-        for _ in range(_MOST_WAITS):
-            worked = time.process_time()
-            self.join(_LAST_WAIT_SECONDS)
-            if not self.is_alive() or time.process_time() - worked < _SIGN_OF_WORK_SECONDS:
-                return
+        _wait_while_we_work(self._ended)
 
     def run(self) -> None:
         try:
@@ -80,6 +85,9 @@ class Tap(threading.Thread):
             self._is_recording = False
             self._waiting.clear()
             complain(f"nothing more is recorded: {_describe(error)}. The server is not affected.")
+        finally:
+            self._caught_up.set()
+            self._ended.set()
 
     def _add(self, happening: Happening) -> None:
         if self._is_recording:
@@ -94,14 +102,25 @@ class Tap(threading.Thread):
             self._woken.wait()
             time.sleep(_REST_SECONDS)
             self._woken.clear()
+            has_first_reply = not self._holds_first_reply
             while self._waiting and not transcript.is_over:
                 happening = self._waiting.popleft()
                 transcript.add(happening)
                 if isinstance(happening, Chunk):
                     self._bytes_out[happening.stream] += len(happening.content)
             transcript.flush()
+            if has_first_reply:
+                self._caught_up.set()
         self._is_recording = False
         self._waiting.clear()
+
+
+def _wait_while_we_work(event: threading.Event) -> None:
+    """A busy machine gets more time, or a short connection would be lost. A disk that hangs does not."""
+    for _ in range(_MOST_WAITS):
+        worked = time.process_time()
+        if event.wait(_LAST_WAIT_SECONDS) or time.process_time() - worked < _SIGN_OF_WORK_SECONDS:
+            return
 
 
 def complain(text: str) -> None:

@@ -18,6 +18,7 @@ assert sys.platform == "win32"
 import nt  # noqa: E402
 
 SIGNALS = (signal.SIGINT, signal.SIGBREAK)
+HOSTS_WARN_BEFORE_KILLING = False
 
 open_to_append = win32.open_to_append
 signals_held_back = contextlib.nullcontext

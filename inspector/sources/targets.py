@@ -12,7 +12,16 @@ from inspector.model.command_lines import split_command
 from inspector.model.credentials import MASK, masked_command, masked_url
 from inspector.model.errors import InputError
 from inspector.model.oauth_settings import check_oauth
-from inspector.model.target import DEMO, GIT_PREFIX, NEXT_DEMO, PathTarget, ServerTarget, Target, Transport
+from inspector.model.target import (
+    DEMO,
+    GIT_PREFIX,
+    NEXT_DEMO,
+    PathTarget,
+    ServerTarget,
+    Target,
+    Transport,
+    is_git_address,
+)
 from inspector.system import native
 
 DEMO_SERVER_FLAG = "--demo-server"
@@ -71,7 +80,8 @@ def named_target(word: str) -> Target | None:
     word = word.strip()
     if is_url(word):
         return url_target(word)
-    if word and os.path.exists(path := os.path.expanduser(word)):  # noqa: PTH110, PTH111 - these never raise
+    path = os.path.expanduser(word)  # noqa: PTH111 - it never raises
+    if word and not is_git_address(word) and os.path.exists(path):  # noqa: PTH110 - nor does this
         return PathTarget(Path(path).resolve().name or word, Path(path))
     if word in (DEMO, NEXT_DEMO):
         return demo_target(word)

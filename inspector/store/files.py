@@ -45,10 +45,6 @@ def _draft_beside(path: Path) -> Path:
     return path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.tmp")
 
 
-def is_draft(path: Path) -> bool:
-    return path.name.startswith(".") and path.suffix == ".tmp"
-
-
 def _cannot_write(path: Path, error: OSError) -> InputError:
     return InputError(f"Cannot write {path}: {error.strerror or error}.")
 

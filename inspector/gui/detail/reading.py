@@ -1,7 +1,6 @@
 """A rendered document at a readable width, with an outline of its headings beside it."""
 
 import bisect
-import re
 from collections import Counter
 from dataclasses import dataclass
 from urllib.parse import unquote
@@ -10,6 +9,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QResizeEvent, QTextBlock, QTextDocument, QWheelEvent
 from PySide6.QtWidgets import QApplication, QListWidget, QListWidgetItem
 
+from inspector.content.links import anchor_of
 from inspector.gui import theme
 from inspector.gui.widgets.basics import Panel, row, set_font_size, tooltip
 from inspector.gui.widgets.rich import RichView
@@ -39,7 +39,7 @@ def headings_of(document: QTextDocument) -> list[Heading]:
     while block.isValid() and len(headings) < _MOST_HEADINGS:
         level = block.blockFormat().headingLevel()
         if level and block.text().strip():
-            anchor = re.sub(r"[^\w -]", "", block.text().lower()).replace(" ", "-")
+            anchor = anchor_of(block.text())
             seen[anchor] += 1
             if seen[anchor] > 1:
                 anchor += f"-{seen[anchor] - 1}"

@@ -1,7 +1,6 @@
 """The manual, which is the pages of `docs/`. Wheels and the bundle carry them, so it works offline."""
 
 import html
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from PySide6.QtGui import QDesktopServices, QImage, QTextCursor
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from inspector.content import links
+from inspector.content.links import anchor_of
 from inspector.gui import theme
 from inspector.gui.widgets.basics import Panel, column, field, splitter
 from inspector.gui.widgets.highlighting import coloured
@@ -67,7 +67,7 @@ class _Renderer(RendererHTML):
         return f'<a href="{self.links.to(action)}">'
 
     def heading_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        anchor = re.sub(r"[^\w -]", "", tokens[idx + 1].content.lower()).replace(" ", "-")
+        anchor = anchor_of(tokens[idx + 1].content)
         return f'<{tokens[idx].tag}><a name="{anchor}"></a>'
 
     def image(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:

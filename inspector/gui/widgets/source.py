@@ -8,10 +8,8 @@ from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
     QResizeEvent,
-    QTextCharFormat,
     QTextCursor,
     QTextFormat,
-    QTextLayout,
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
@@ -19,6 +17,7 @@ from inspector.content import invisible
 from inspector.gui import theme
 from inspector.gui.widgets.basics import set_font_size
 from inspector.gui.widgets.highlighting import coloured
+from inspector.gui.widgets.matches import styled_range
 from inspector.gui.worker import Latest, Worker
 from inspector.model import limits
 from inspector.model.text import printable, show_size
@@ -174,7 +173,7 @@ class SourceView(QPlainTextEdit):
             runs = self._uncoloured.pop(number, None)
             if runs:
                 block = self.document().findBlockByNumber(number)
-                block.layout().setFormats([_format_range(*run) for run in runs])
+                block.layout().setFormats([styled_range(*run) for run in runs])
                 self.document().markContentsDirty(block.position(), block.length())
 
     def _gutter_width(self) -> int:
@@ -183,16 +182,6 @@ class SourceView(QPlainTextEdit):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._gutter.setGeometry(0, 0, self._gutter_width(), self.height())
-
-
-def _format_range(start: int, length: int, colour: str) -> QTextLayout.FormatRange:
-    span = QTextLayout.FormatRange()
-    style = QTextCharFormat()
-    style.setForeground(QColor(colour))
-    span.start = start
-    span.length = length
-    span.format = style
-    return span
 
 
 class _Gutter(QWidget):
