@@ -6,7 +6,7 @@ from inspector.model.credentials import masked_address
 from inspector.model.errors import InputError
 from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget
-from inspector.sources.targets import typed_target
+from inspector.sources.targets import command_target, typed_target
 from tests.fuzz.damage import damaged_text
 from tests.fuzz.properties import SECRET, share_of
 from tests.support import write_tree
@@ -44,4 +44,4 @@ def test_a_nul_is_named():
 
 
 def test_a_command_of_dots_has_a_name():
-    assert typed_target(". .").name == "server"
+    assert command_target([".", "."]).name == "server"
