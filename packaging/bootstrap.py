@@ -72,9 +72,15 @@ def demo() -> None:
     sys.exit(0 if status == 1 else status or 1)
 
 
+def compile_sources() -> None:
+    """As an install does. Where PYTHONDONTWRITEBYTECODE is set, each start would compile them anew."""
+    tool("compileall", "-q", "inspector")
+
+
 def test(*words: str) -> None:
     need_packages(f"{QT_PACKAGES} procps curl git")
     install("dev")
+    compile_sources()
     tool("pytest", "-q", *(words or ("-n", "auto", "--maxprocesses", "4")))
 
 
@@ -153,6 +159,7 @@ def bench(*words: str) -> None:
     need_packages(QT_PACKAGES)
     install("dev")
     npm_install(OFFICIAL_INSPECTOR)
+    compile_sources()
     tool("tests.benchmarks.run", *words)
 
 
