@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 
 import pytest
@@ -12,6 +13,11 @@ from tests.support import free_port, is_listening, wait_for
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 # No test may touch the keyring of the person who runs it.
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+
+# After `&` or `nohup` these are ignored, and every child would inherit that. A handler is not inherited.
+for name in ("SIGINT", "SIGQUIT", "SIGHUP"):
+    if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_IGN:
+        signal.signal(getattr(signal, name), lambda *_: None)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]

@@ -1,5 +1,6 @@
 """The host and the server cannot tell that the relay is there."""
 
+import contextlib
 import json
 import os
 import random
@@ -9,6 +10,7 @@ import sys
 import threading
 import time
 
+import psutil
 import pytest
 
 from inspector.relay.environment import without_bundle
@@ -211,6 +213,18 @@ def test_usage(file):
     assert json.loads(file.read_text().splitlines()[0])["command"] == ["echo", "--help"]
 
 
+def witness_of(relay):
+    """The id of its only `cat`, which it replaces as it deals with each signal."""
+    cats = []
+    for child in psutil.Process(relay.pid).children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if child.name() == "cat":
+                cats.append(child.pid)
+    if len(cats) == 1:
+        return cats[0]
+    return None
+
+
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGQUIT"])
 def test_a_signal_reaches_the_server_once_also_through_the_group(file, name):
     """The wake-up pipe gets a byte for each signal, however soon the next one comes."""
@@ -225,9 +239,10 @@ def test_a_signal_reaches_the_server_once_also_through_the_group(file, name):
         process.stdin.write(b"?")
         assert process.stdout.read(1) == b"."
         for kill in (os.killpg, os.kill, os.killpg, os.killpg, os.kill):
+            witness = wait_for(lambda: witness_of(process))
             kill(process.pid, number)
             assert process.stdout.read(1) == bytes([number])
-            time.sleep(0.2)
+            wait_for(lambda: witness_of(process) not in (None, witness))  # noqa: B023
             process.stdin.write(b"?")
             assert process.stdout.read(1) == b"."
     with pytest.raises(ProcessLookupError):
