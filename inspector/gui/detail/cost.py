@@ -1,8 +1,7 @@
 """What skills cost in tokens: the overview's table of them all, and the line on a skill's own page."""
 
-import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from inspector.model.results import Result, SkillResult
 from inspector.model.text import natural_order
 from inspector.reports.cost import Cost, Costs, FileCost, caveats, costs_of, rounded
 
-_TURN_SECONDS = 0.005
+_TURN_SECONDS = 0.03
 
 
 class _Row(NamedTuple):
@@ -53,17 +52,14 @@ class _Sheet(NamedTuple):
     rows: list[_Row]
 
 
-async def _add_up(result: Result, known: dict[str, FileCost]) -> _Sheet:
-    """On the worker's loop, in short turns, so that it gives way to drawing and can be cancelled."""
-    costs = Costs(result.capture.blobs, known)
-    rows = []
+def _add_some(sheet: _Sheet, waiting: Iterator[SkillResult]) -> bool:
+    """Gives whether any may be left."""
     turn_ends = time.monotonic() + _TURN_SECONDS
-    for skill in result.skills:
-        rows.append(_Row(skill, costs.add(skill), natural_order(skill.label)))
+    for skill in waiting:
+        sheet.rows.append(_Row(skill, sheet.costs.add(skill), natural_order(skill.label)))
         if time.monotonic() > turn_ends:
-            await asyncio.sleep(0)
-            turn_ends = time.monotonic() + _TURN_SECONDS
-    return _Sheet(costs, rows)
+            return True
+    return False
 
 
 def _number(figure: _Figure, item: _Row) -> int:
@@ -160,7 +156,12 @@ class CostPanel(Panel):
         self._adding.start(self._fill(result))
 
     async def _fill(self, result: Result) -> None:
-        costs, rows = await self._worker.call(_add_up(result, self._known))
+        sheet = _Sheet(Costs(result.capture.blobs, self._known), [])
+        waiting = iter(result.skills)
+        # The window asks for each turn, so while it draws it has the interpreter to itself.
+        while await self._worker.compute(_add_some, sheet, waiting):
+            pass
+        costs, rows = sheet
         self._known = costs.by_digest
         with self._worker.giving_way():
             self.table.show_rows(rows)
