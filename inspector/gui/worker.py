@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import threading
-from collections.abc import Callable, Coroutine, Iterator
+import time
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -18,6 +19,17 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 _LONGEST_PAUSE_SECONDS = 0.25
+_TURN_SECONDS = 0.03
+
+
+def _take_turn(step: Callable[[T], None], waiting: Iterator[T]) -> bool:
+    """Gives whether any may be left."""
+    turn_ends = time.monotonic() + _TURN_SECONDS
+    for item in waiting:
+        step(item)
+        if time.monotonic() > turn_ends:
+            return True
+    return False
 
 
 class Worker(QObject):
@@ -40,6 +52,12 @@ class Worker(QObject):
     async def compute(self, function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
         """Run blocking work where it holds up neither the window nor a connection."""
         return await self.call(asyncio.to_thread(function, *arguments, **named))
+
+    async def in_turns(self, step: Callable[[T], None], items: Iterable[T]) -> None:
+        """Long work that can be cancelled. The window asks for each turn, so it draws with no rival."""
+        waiting = iter(items)
+        while await self.compute(_take_turn, step, waiting):
+            pass
 
     @contextlib.contextmanager
     def giving_way(self) -> Iterator[None]:

@@ -3,7 +3,6 @@
 import copy
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,9 +15,8 @@ from inspector.checks import shapes
 from inspector.model.capture import EXTENSION
 from inspector.model.target import Era
 from inspector.model.values import ABSENT
-from tests.support import needs
+from tests.support import PEERS, needs
 
-PEERS = Path(sys.prefix) / "peers"
 EXTENSION_MODELS = {
     "skills/list": extension.ListSkillsResult,
     "skills/get": extension.GetSkillResult,

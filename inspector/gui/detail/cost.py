@@ -1,7 +1,6 @@
 """What skills cost in tokens: the overview's table of them all, and the line on a skill's own page."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
@@ -21,8 +20,6 @@ from inspector.model.blobs import Blobs
 from inspector.model.results import Result, SkillResult
 from inspector.model.text import natural_order
 from inspector.reports.cost import Cost, Costs, FileCost, caveats, costs_of, rounded
-
-_TURN_SECONDS = 0.03
 
 
 class _Row(NamedTuple):
@@ -45,21 +42,6 @@ _FIGURES = (
     _Figure("On demand", "if all is read", "Every other text file", 11, attrgetter("on_demand")),
 )
 _LOADED_COLUMN = 2
-
-
-class _Sheet(NamedTuple):
-    costs: Costs
-    rows: list[_Row]
-
-
-def _add_some(sheet: _Sheet, waiting: Iterator[SkillResult]) -> bool:
-    """Gives whether any may be left."""
-    turn_ends = time.monotonic() + _TURN_SECONDS
-    for skill in waiting:
-        sheet.rows.append(_Row(skill, sheet.costs.add(skill), natural_order(skill.label)))
-        if time.monotonic() > turn_ends:
-            return True
-    return False
 
 
 def _number(figure: _Figure, item: _Row) -> int:
@@ -156,12 +138,13 @@ class CostPanel(Panel):
         self._adding.start(self._fill(result))
 
     async def _fill(self, result: Result) -> None:
-        sheet = _Sheet(Costs(result.capture.blobs, self._known), [])
-        waiting = iter(result.skills)
-        # The window asks for each turn, so while it draws it has the interpreter to itself.
-        while await self._worker.compute(_add_some, sheet, waiting):
-            pass
-        costs, rows = sheet
+        costs = Costs(result.capture.blobs, self._known)
+        rows: list[_Row] = []
+
+        def add(skill: SkillResult) -> None:
+            rows.append(_Row(skill, costs.add(skill), natural_order(skill.label)))
+
+        await self._worker.in_turns(add, result.skills)
         self._known = costs.by_digest
         with self._worker.giving_way():
             self.table.show_rows(rows)

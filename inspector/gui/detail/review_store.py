@@ -1,8 +1,5 @@
 """The reviews of an open target's skills, worked out off the window's thread and then remembered."""
 
-import time
-from collections.abc import Iterator
-
 from inspector.gui.worker import Worker
 from inspector.model.capture import Capture
 from inspector.model.results import Result, SkillResult
@@ -10,8 +7,6 @@ from inspector.model.secrets import Secrets
 from inspector.reports.review_rows import ReviewRow, describe_review
 from inspector.reports.review_views import Tally
 from inspector.review.skills import Reviewer
-
-_SECONDS_AT_A_TIME = 0.03
 
 
 class ReviewStore:
@@ -35,25 +30,15 @@ class ReviewStore:
         return await self._worker.compute(self._review, skill, capture, _reviewer(capture))
 
     async def tally(self, result: Result) -> Tally:
-        """In short turns, so that it can be cancelled, and the window gets the interpreter in between."""
         tally = Tally()
         reviewer = _reviewer(result.capture)
-        waiting = iter(result.skills)
-        while await self._worker.compute(self._add_some, tally, waiting, result.capture, reviewer):
-            pass
+
+        def add(skill: SkillResult) -> None:
+            tally.add(skill.key, self._review(skill, result.capture, reviewer))
+
+        await self._worker.in_turns(add, result.skills)
         self._tallied = (result, tally)
         return tally
-
-    def _add_some(
-        self, tally: Tally, waiting: Iterator[SkillResult], capture: Capture, reviewer: Reviewer
-    ) -> bool:
-        """Gives whether any may be left."""
-        until = time.monotonic() + _SECONDS_AT_A_TIME
-        for skill in waiting:
-            tally.add(skill.key, self._review(skill, capture, reviewer))
-            if time.monotonic() > until:
-                return True
-        return False
 
     def _review(self, skill: SkillResult, capture: Capture, reviewer: Reviewer) -> ReviewRow:
         review = self.known(skill, capture)
