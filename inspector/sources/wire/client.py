@@ -280,7 +280,10 @@ class Client:
             self.listen()
 
     async def _continue(self, first: Reply) -> Reply:
-        """Repeat a request for as long as the server wants nothing but its own state back."""
+        """Repeat a request for as long as the server wants nothing but its own state back.
+
+        The reply keeps `requestState` in its params, since most methods may not ask for it.
+        """
         rpc = self._connected()
         reply = first
         for earlier in range(_MOST_CONTINUATIONS):
@@ -290,7 +293,7 @@ class Client:
             await asyncio.sleep(earlier * _CONTINUATION_PAUSE)
             params = {**first.params, "requestState": state}
             reply = (await ask_patiently(rpc, self._pacing, first.method, params, rpc.terms)).reply
-        return replace(reply, params=first.params)
+        return reply
 
     def _notice_silence(self, failure: Failure | None) -> None:
         """Give up on a server that no longer answers, rather than wait for each of its files."""
