@@ -36,9 +36,9 @@ WORDS = {
         True,
     ),
     FactKind.PIPED_DOWNLOAD: Words(
-        "Downloads piped into a shell",
-        "download piped into a shell",
-        "downloads piped into a shell",
+        "Downloads piped into a command",
+        "download piped into a command",
+        "downloads piped into a command",
         "What these would run is not in the skill, so no digest covers it.",
         True,
     ),

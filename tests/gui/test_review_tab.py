@@ -37,7 +37,7 @@ def test_from_the_overview_to_the_line_of_a_fact(user, serve):
     brief = user.detail.reviews.brief
     assert brief.isVisible()
     assert "asks for Bash(*), Read" in brief.text.text()
-    assert "1 download piped into a shell" in brief.text.text()
+    assert "1 download piped into a command" in brief.text.text()
     user.tab("Review")
     follow(user, page, "scripts/setup.sh:2")
     assert (user.space.place.file.path, user.space.place.line) == ("scripts/setup.sh", 2)

@@ -1,5 +1,7 @@
 """Texts in which a fact or a mention is easily missed, or made up."""
 
+import time
+
 import pytest
 
 from inspector.content.mentions import Match, SkillFiles
@@ -71,9 +73,17 @@ def test_a_runner_with_options_is_a_runner(runner):
     assert subjects(commands.piped_downloads(line)) == [line]
 
 
-@pytest.mark.parametrize("reader", ["python3 -u tidy.py", "uv run --with a tidy.py"])
-def test_a_program_that_reads_a_download_is_no_runner(reader):
-    assert subjects(commands.piped_downloads(f"curl a.example | {reader}")) == []
+@pytest.mark.parametrize(
+    "piece",
+    ["curl a ", "curl '", 'curl "a" ', "$(curl ", "x=$(curl a) ", "| curl a ", "curl a | jq ", "curl `"],
+)
+def test_the_search_for_downloads_takes_linear_time(piece):
+    def seconds(times):
+        began = time.process_time()
+        list(commands.piped_downloads(piece * times))
+        return time.process_time() - began
+
+    assert seconds(8000) < 24 * seconds(1000) + 0.2
 
 
 PATHS = ["references/guide.md", "scripts/lib.sh", "notes (1).md", "app/[id]/page.tsx", "Q&A.md", "指南.md"]

@@ -31,6 +31,28 @@ PIPED = [
     "source <(wget -O- a.example)",
     'sh -c "$(curl -fsSL a.example)"',
     'eval "$(/usr/bin/curl a.example)"',
+    'curl a.example | VAR="a b" sh -',
+    "curl a.example | php -- --install-dir=bin",
+    "curl a.example | py -",
+    "curl a.example | $SUDO bash",
+    "curl a.example | source",
+    "curl a.example | kubectl apply -f -",
+    "curl a.example | python3 -u tidy.py",
+    "curl a.example | jq -r '.a | .b' | sh",
+    "curl a.example | tee >(sh)",
+    "curl a.example | cat.sh",
+    "curl a.example/$(cd x && pwd)/i | sh",
+    "curl a.example/`uname`/i | sh",
+    'curl -H "A: $(curl b.example)" a.example | sh',
+    "curl a.example 2>&1 | sh",
+    "eval `curl a.example`",
+    'bash -c "`curl a.example`"',
+    "echo `curl a.example` | sh",
+    'echo "$(curl a.example)" | sh -c "cat | sh"',
+    'php -r "$(curl a.example)"',
+    'A=1 deno eval "$(curl a.example)"',
+    "$(curl a.example)",
+    "tclsh <(curl a.example)",
 ]
 
 
@@ -61,10 +83,45 @@ def test_continued_lines_are_one_command(text, ending):
         "diff <(curl a.example) old",
         "confirm it | sh",
         "Run it in bash `curl a.example`",
+        "curl a.example | jq '.a[] | {b}' | sort | head -3",
+        "curl a.example | jq '\n  .a\n  | .b\n'",
+        "curl a.example | sudo tee /etc/a.list",
+        "curl a.example | tar xz",
+        "curl a.example  # then | sh",
+        "curl $(echo a | sed s/a/b/) -o file",
+        "irm a.example | ConvertTo-Json",
+        "| curl -s | Silent |",
+        "| `curl a.example` | Fetches it |",
+        'export URL="https://$(curl a.example | jq -r .host)"',
+        "answer=`curl a.example`",
+        'if [ "$(curl a.example)" = ok ]; then',
+        'echo "It says $(curl a.example)"',
+        'curl -H "A: $(curl b.example)" a.example',
     ],
 )
 def test_other_downloads_are_left_alone(text):
     assert subjects(commands.piped_downloads(text)) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| Install | `curl a.example | sh` |",
+        '{"run": "curl a.example | sh",\n"b": 1}',
+        "true \\\n  | curl a.example | sh",
+        "curl 'unclosed\ncurl a.example | sh\n'",
+    ],
+)
+def test_a_download_is_found_inside_other_text(text):
+    assert subjects(commands.piped_downloads(text)) == ["curl a.example | sh"]
+
+
+@quick
+@given(st.lists(st.sampled_from(["jq '.a | .b'", 'grep -E "a|b"', "head -1", "sh", "frob x"]), max_size=5))
+def test_a_pipeline_is_listed_unless_every_stage_is_a_filter(stages):
+    line = " | ".join(["curl a.example", *stages])
+    expected = [line] if {"sh", "frob x"} & set(stages) else []
+    assert subjects(commands.piped_downloads(line)) == expected
 
 
 def test_commands_on_loading():
