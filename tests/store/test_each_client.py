@@ -378,3 +378,22 @@ def test_any_entry_gives_a_server_or_a_reason(file, kind, entry):
     name, key = file
     (server,) = parse_config(json.dumps({key: {"a": {kind: "x"} | entry}}), Path(os.sep, "nowhere", name))
     assert server.name == "a" and bool(server.template) != bool(server.problem)
+
+
+def test_devin_desktop_is_offered_beside_windsurf(home, monkeypatch):
+    entry = {"url": URL, "transport": "sse", "oauthClientId": "id", "headers": {"A": "${env:WORD}"}}
+    names = ["p/.devin/mcp_config.json", "p/.devin/mcp_config.local.json", ".config/devin/mcp_config.json"]
+    for name in names:
+        server = one(name, entry)
+        target = server.target({})
+        assert (server.client, server.notes) == ("Devin Desktop", ())
+        assert (target.transport, target.oauth.client_id, target.headers) == (
+            Transport.SSE,
+            "id",
+            {"A": "set"},
+        )
+    monkeypatch.chdir(home / "p")
+    assert [title for title, _ in usual_places()].count("Devin Desktop, this folder") == 2
+    assert own_places("linux")[home / names[2]] == own_places("darwin")[home / names[2]] == "Devin Desktop"
+    assert own_places("win32")[home / "AppData/Roaming/devin/mcp_config.json"] == "Devin Desktop"
+    assert own_places()[home / ".codeium/windsurf/mcp_config.json"] == "Windsurf"

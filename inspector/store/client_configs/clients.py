@@ -15,7 +15,7 @@ from inspector.model.errors import InputError
 from inspector.model.target import OAuth, ServerTarget, Transport
 from inspector.model.values import items, member, string
 from inspector.store import user_files
-from inspector.store.client_configs import sign_ins, spellings
+from inspector.store.client_configs import plugins, sign_ins, spellings
 from inspector.store.client_configs.configured import Client, Prompt
 from inspector.store.client_configs.entry import BuiltIn, Entry, Unusable, as_text
 from inspector.store.variables import VARIABLE, rewritten
@@ -146,7 +146,7 @@ def _claude_code(entry: Entry) -> ServerTarget:
 
     known = {"CLAUDE_PROJECT_DIR": str(entry.workspace)}
     # A plugin needs no manifest, so its variables tell too.
-    if (entry.workspace / ".claude-plugin" / "plugin.json").is_file() or "${CLAUDE_PLUGIN_" in str(entry.raw):
+    if (entry.workspace / plugins.CLAUDE_MANIFEST).is_file() or "${CLAUDE_PLUGIN_" in str(entry.raw):
         known = {
             "CLAUDE_PROJECT_DIR": str(Path.cwd()),
             "CLAUDE_PLUGIN_ROOT": str(entry.workspace),
@@ -159,10 +159,9 @@ def _claude_code(entry: Entry) -> ServerTarget:
 
 
 def _agent_plugin(entry: Entry) -> ServerTarget:
-    known = {"PLUGIN_ROOT": str(entry.workspace.resolve()), "PLUGIN_DATA": spellings.plugin_data(entry)}
-    target = rewritten(_usual(entry, sign_ins.any_client), spellings.only(known))
+    target = _usual(entry, sign_ins.any_client)
     if target.command:
-        target = replace(target, env={**target.env, **known})
+        target = plugins.agent_plugin_command(entry, target)
     return replace(target, is_literal=True)
 
 
@@ -229,6 +228,13 @@ def _windsurf(entry: Entry) -> ServerTarget:
     return rewritten(_usual(entry, url_keys=("serverUrl", "url")), spellings.windsurf(entry))
 
 
+def _devin(entry: Entry) -> ServerTarget:
+    target = _usual(entry, sign_ins.devin, ("serverUrl", "url"))
+    if entry.text("transport") == "sse" and target.url:
+        target = replace(target, transport=Transport.SSE)
+    return rewritten(target, spellings.windsurf(entry))
+
+
 def _opencode(entry: Entry) -> ServerTarget:
     if entry.raw.keys() == {"enabled"}:
         raise BuiltIn("this entry only switches a server that is defined in another file")
@@ -285,6 +291,7 @@ READERS: dict[Client, Callable[[Entry], ServerTarget]] = {
     Client.COPILOT: _copilot,
     Client.CURSOR: _cursor,
     Client.GEMINI: _gemini,
+    Client.DEVIN: _devin,
     Client.WINDSURF: _windsurf,
     Client.OPENCODE: _opencode,
     Client.ZED: _zed,

@@ -20,6 +20,7 @@ class Client(StrEnum):
     COPILOT = "Copilot CLI"
     CURSOR = "Cursor"
     GEMINI = "Gemini CLI"
+    DEVIN = "Devin Desktop"
     WINDSURF = "Windsurf"
     OPENCODE = "OpenCode"
     ZED = "Zed"

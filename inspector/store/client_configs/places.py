@@ -14,6 +14,8 @@ _IN_A_PROJECT = {
     ".cursor/mcp.json": Client.CURSOR,
     ".codex/config.toml": Client.CODEX,
     ".gemini/settings.json": Client.GEMINI,
+    ".devin/mcp_config.json": Client.DEVIN,
+    ".devin/mcp_config.local.json": Client.DEVIN,
     "opencode.json": Client.OPENCODE,
     "opencode.jsonc": Client.OPENCODE,
     ".opencode/opencode.json": Client.OPENCODE,
@@ -28,6 +30,7 @@ _KNOWN_BY_NAME = _IN_A_PROJECT | {
     "User/mcp.json": Client.VS_CODE,
     "User/settings.json": Client.VS_CODE,
     ".copilot/mcp-config.json": Client.COPILOT,
+    "devin/mcp_config.json": Client.DEVIN,
     "windsurf/mcp_config.json": Client.WINDSURF,
 }
 _CLIENT_FOLDERS = {name.partition("/")[0] for name in _IN_A_PROJECT if "/" in name}
@@ -42,10 +45,12 @@ def own_places(platform: str = sys.platform) -> dict[Path, Client]:
     home = Path.home()
     xdg = _folder("XDG_CONFIG_HOME", home / ".config")
     desktops = []
+    devin = xdg / "devin"
     if platform == "win32":
         apps = _folder("APPDATA", home / "AppData/Roaming")
         store = _folder("LOCALAPPDATA", home / "AppData/Local") / "Packages"
         desktops = sorted(store.glob("Claude_*/LocalCache/Roaming/Claude"))
+        devin = apps / "devin"
         zed = apps / "Zed"
         goose = apps / "Block/goose/config"
         managed_claude = Path("C:/Program Files/ClaudeCode")
@@ -81,6 +86,7 @@ def own_places(platform: str = sys.platform) -> dict[Path, Client]:
             _folder("GEMINI_CLI_HOME", home) / ".gemini/settings.json",
             managed_gemini / "settings.json",
         ],
+        Client.DEVIN: [devin / "mcp_config.json"],
         Client.WINDSURF: [home / ".codeium/windsurf/mcp_config.json"],
         Client.OPENCODE: [xdg / "opencode/opencode.json", xdg / "opencode/opencode.jsonc"],
         Client.ZED: [zed / "settings.json"],

@@ -113,6 +113,8 @@ def _server(entry: Entry, name: str) -> ConfiguredServer:
 
 
 def _template(entry: Entry) -> ServerTarget:
+    if isinstance(entry.raw, Unusable):  # it stands for a file of servers that could not be read
+        raise entry.raw
     if not isinstance(entry.raw, dict):
         raise Unusable("it is not a map of settings")
     entry.is_disabled = entry.text("enabled") == "false"

@@ -27,6 +27,14 @@ def copilot(entry: Entry) -> OAuth:
     return OAuth(client_id=entry.text("oauthClientId"), scope=entry.scope("oauthScopes"))
 
 
+def devin(entry: Entry) -> OAuth:
+    return OAuth(
+        client_id=entry.text("oauthClientId"),
+        client_secret=entry.text("oauthClientSecret"),
+        resource=entry.text("oauthResource"),
+    )
+
+
 def cursor(entry: Entry) -> OAuth:
     client_id = entry.text("auth", "CLIENT_ID")
     return OAuth(

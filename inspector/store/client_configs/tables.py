@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.model.values import Json, items, member, string
+from inspector.store.client_configs import plugins
 from inspector.store.client_configs.configured import Client
 from inspector.store.client_configs.entry import ConfigFile, Entry
 
@@ -32,6 +33,10 @@ _TELLING_SETTINGS = {
 
 def entries_of(file: ConfigFile) -> list[Entry]:
     """Those that apply in the current folder come first."""
+    if file.path and file.path.match(plugins.CLAUDE_MANIFEST):
+        root = file.path.parent.parent
+        servers = plugins.claude_servers(member(file.document, "mcpServers"), root)
+        return [Entry(name, raw, file, Client.CLAUDE_CODE, root) for name, raw in servers.items()]
     entries = [*_project_entries(file), *_usual_entries(file), *_section_entries(file)]
     if not entries:
         entries = list(_bare_entries(file))
