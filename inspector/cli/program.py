@@ -83,7 +83,7 @@ def run(words: Sequence[str]) -> int:
 def _masked(message: str, words: Sequence[str]) -> str:
     secrets = Secrets.of_process()
     secrets.add(*credentials_in_command(words))
-    return printable(secrets.mask(message))
+    return printable(secrets.mask_log(message))
 
 
 def run_and_exit() -> NoReturn:

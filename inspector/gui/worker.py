@@ -94,7 +94,7 @@ class Worker(QObject):
             except Stopped:
                 pass
             except (InputError, OSError) as error:
-                self.failed.emit(Secrets.of_process().mask(str(error)))
+                self.failed.emit(Secrets.of_process().mask_log(str(error)))
             except Exception as error:
                 self.report_fault(error)
 

@@ -18,6 +18,7 @@ PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----E
 PATH_TOKEN = re.compile(r"(?<=/)(?=[\w=-]*\d)(?=[\w=-]*[A-Za-z])(?=[\w=-]*[^\W_]{12})[\w=-]{24,}(?=[/?#]|$)")
 SCHEME = re.compile(r"(?i)(bearer|basic|token)\s+")
 
+ABBREVIATED_NAME = re.compile(r"(?i:(?<![a-z])(pw|psk|creds?|db(pass|pwd?))(?![a-z]))|(?<=[a-z])(Pass|Pwd?)$")
 _SECRET_NAME = re.compile(
     r"(?i)token(?!iz)|secret|passw|passphrase|credential|cookie|bearer|signature|authorization"
     r"|(api|access|private)key|(?<![a-z])(key|auth|pass|pwd|pat|sig|jwt)(?![a-z])|(?-i:[a-z]Key\b)"
@@ -32,48 +33,76 @@ _SURELY_SECRET_NAME = re.compile(
 # `TOKEN_TYPE` says something about a secret, and holds none.
 _DESCRIBING_NAME = re.compile(
     r"(?i)(type|kind|mode|level|method|scheme|policy|backend|provider|store|source|name|header|prefix|format"
-    r"|scopes?|audience|issuer|url|uri|endpoint|region|limit|budget|ttl|timeout|user|skills?)$"
+    r"|scopes?|audience|issuer|url|uri|endpoint|region|limit|budget|ttl|timeout|user|skills?"
+    r"|count|length|size|seconds|expiry|expires(.?in|.?at)?|error)$|(?<![a-z])(max|min|num|input|output|total)[-_]?tokens$"
 )
 _IDENTIFYING_NAME = re.compile(
     r"(?i)(tenant|org|organi[sz]ation|project|workspace|team|account|client|app)[-_]?id$"
-    r"|(?<![a-z])(commit|sha|ref|rev|revision|version|branch|tag|tenant|skills?|name|dir)$"
+    r"|(?<![a-z])(commit|sha|ref|rev|revision|version|branch|tag|tenant|skills?|name|dir)$|(version|hostname)$"
 )
-_SWITCHES = {"true", "false", "none", "off", "enabled", "disabled", "required", "optional", "oauth", "bearer"}
+_SWITCH = re.compile(r"(?i)true|false|yes|none|off|enabled|disabled|required|optional|oauth|bearer")
 _PLAIN_VALUE = re.compile(
     r".{0,7}|v?\d+(\.\d+)+(-[a-z]+[.\d]*)?|[A-Za-z]{1,15}([-_ ,./]([A-Za-z]{1,15}|v?\d{1,2}))*"
     r"|[\d.:-]{1,15}|[a-z]{2}_[A-Z]{2}\.[\w-]+"
     r"|(\.{0,2}/|~/|[A-Za-z]:\\)[^+=]*|[a-z]+://[^@?]*|(text|application)/[\w.+-]+"
 )
-_WORD = re.compile(r"[^\W_]+")
-# Such as `deploy`, `GitHub`, `k8s`, `oauth2` and `2026`.
+# Text that no password generator makes: several words, another alphabet, an option, a path or a glob.
+_TEXT_LIKE = re.compile(r"\S\s+\S|[^\x00-\x7f]|^-|^[\w.*-]+(/[\w.*-]+)+$")
+_WORD = re.compile(r"[A-Za-z0-9]+")
+_LONG_WORD = 8
+# Such as `deploy`, `GitHub`, `k8s`, `oauth2`, `2026` and `Xmx512m`.
 _READABLE_WORD = re.compile(
-    r"[a-z]{1,15}|[A-Z]{1,15}|[A-Z]{0,4}[a-z]{1,15}([A-Z][a-z]{2,15})*[A-Z]{0,4}|[^\x00-\x7f]+|\d{1,10}"
-    r"|[a-z]{0,10}\d{1,4}[a-z]{0,3}|[A-Z]{0,10}\d{1,4}[A-Z]{0,3}"
+    r"[a-z]{1,15}|[A-Z]{1,15}|[A-Z]{0,4}[a-z]{1,15}([A-Z][a-z]{2,15}|No|Of|To|In|On|Is|Id|By)*[A-Z]{0,4}"
+    r"|\d{1,15}|[a-z]{0,10}\d{1,4}[a-z]{0,3}|[A-Z]{0,10}\d{1,4}[A-Z]{0,3}|[A-Z][a-z]{2,15}\d{1,4}[kmgKMG]"
     r"|[a-z]{2,12}[24][a-z]{2,12}|(?:[b-df-hj-np-tv-xz]{0,3}[aeiouy]{1,2}){5,12}[a-z]{0,3}"
     r"|([A-Z][a-z]{2,15}|V?\d{1,2}(?!\d))+"
 )
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not _PLACE_NAME.search(name)
+    return bool(_SECRET_NAME.search(name) or ABBREVIATED_NAME.search(name)) and not _PLACE_NAME.search(name)
 
 
 def is_switch(value: str) -> bool:
-    return value.lower() in _SWITCHES
+    return bool(_SWITCH.fullmatch(value))
 
 
 def looks_generated(text: str) -> bool:
-    """As against a name that a person chose, such as `k8s-deploy`."""
-    return not all(_READABLE_WORD.fullmatch(word) for word in _WORD.findall(text))
+    """Whether any word of the text is unlike a name that a person chose, such as `k8s-deploy`."""
+    return bool(_odd_words(text))
+
+
+def looks_random(text: str) -> bool:
+    """Whether the text holds a generated string. One short odd word, such as `UseG1GC`, is not enough."""
+    for part in text.split():
+        odd = _odd_words(part)
+        if len(odd) > 1 or any(len(word) >= _LONG_WORD for word in odd):
+            return True
+    return False
+
+
+def _odd_words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(text) if not _READABLE_WORD.fullmatch(word)]
+
+
+def is_plain_setting(name: str, value: str) -> bool:
+    """Whether both are plainly harmless: a word, a number, a path or a bare URL, under an ordinary name."""
+    if is_secret_name(name) or not _PLAIN_VALUE.fullmatch(value) or KNOWN_TOKEN.search(value):
+        return False
+    if "://" in value:
+        return not PATH_TOKEN.search(value)
+    return "/" in value or not _SECRET_NAME.search(value)
 
 
 def may_be_credential(name: str, value: str) -> bool:
-    """True unless both the name and the value look harmless."""
-    if is_secret_name(name) or not _PLAIN_VALUE.fullmatch(value) or KNOWN_TOKEN.search(value):
+    """True unless the value is a plain setting or ordinary text, under an ordinary name."""
+    if is_plain_setting(name, value):
+        return False
+    if is_secret_name(name) or not _TEXT_LIKE.search(value) or looks_random(value):
         return True
-    if "://" in value:
-        return bool(PATH_TOKEN.search(value))
-    return "/" not in value and bool(_SECRET_NAME.search(value))
+    return bool(
+        is_secret_name(value) or KNOWN_TOKEN.search(value) or re.search(r"://|:\S*@|(?i:^basic )", value)
+    )
 
 
 def is_credential(name: str, value: str) -> bool:
@@ -81,12 +110,15 @@ def is_credential(name: str, value: str) -> bool:
     value = value.strip()
     if is_switch(value):
         return False
-    if is_secret_name(name) and _SURELY_SECRET_NAME.search(name) and not _DESCRIBING_NAME.search(name):
+    is_password_name = _SURELY_SECRET_NAME.search(name) or ABBREVIATED_NAME.search(name)
+    if is_secret_name(name) and is_password_name and not _DESCRIBING_NAME.search(name):
         return True
     if KNOWN_TOKEN.search(value) or PRIVATE_KEY.search(value):
         return True
-    if SCHEME.match(value) and not value.islower():
+    if SCHEME.match(value) and len(value.split()) == 2 and not value.islower():
         return True
     if _IDENTIFYING_NAME.search(name):
         return False
-    return may_be_credential(name, value) and looks_generated(value)
+    if is_secret_name(name):
+        return looks_generated(value)
+    return may_be_credential(name, value) and looks_random(value)

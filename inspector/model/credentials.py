@@ -18,6 +18,7 @@ from inspector.model.credential_signs import (
     is_secret_name,
     is_switch,
     looks_generated,
+    looks_random,
     may_be_credential,
 )
 from inspector.model.target import ServerTarget
@@ -43,15 +44,26 @@ _HEADER_NAME = re.compile(r"(?i)x-[\w-]+:?|authorization:?|bearer")
 _PASSING_ON = ("-e", "--env", "-H", "--header")
 _SHELL_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s;&|]|[&;|](?=[^\s&|]))+""")
 _SHELL_MARKS = "\"';&|() "
+_SCRIPT_OPTION = re.compile(r"(?i)-[a-z]{0,3}c|/[ck]|-command")  # as in `sh -c` and `cmd /c`
+# The shell fills these in, so they only say where a secret is.
+_SHELL_REFERENCE = re.compile(r"""["']?(\$(env:)?[A-Za-z_]\w*|%\w+%|\$\(.*|`.*)["']?""")
+# As mysql takes it. A port, a build property and a long option with one dash are none.
+_ATTACHED_PASSWORD = re.compile(
+    r"-p(?![\d:./]+(tcp|udp)?$|[:=]|[a-z][a-z-]*=|(ort|ath|rofile|roject|roxy|roto|rint|arallel|aram|lugin|refix|id|ackage"
+    r"|retty|review|rod|rocess|ull|ublic|ool|oll|olicy|latform|prof|attern|ermi|ass)[a-z-]*$)(\S{4,})"
+)
+# What may be a key after an option of any name. A path, a package and a container's id are none.
+_OPTION_VALUE = re.compile(r"(?![0-9a-f]{1,12}$|-)[^\s/\\.:,]{8,}")
 _NAMED_ARGUMENT = re.compile(r"([\w.-]+)(=|:\s*(?!//))(.+)", re.DOTALL)
 
 
 class _Finder:
-    """Its methods give a text with its credentials masked, and note those in `found`."""
+    """The one detector for settings. A method returns its text masked, and adds to `found`."""
 
     def __init__(self, counts: Callable[[str, str], bool] = may_be_credential) -> None:
         self.found: list[str] = []
         self._counts = counts
+        self._is_in_script = False
 
     def url(self, url: str) -> str:
         userinfo = _WEB_USERINFO if url.lower().startswith("http") else _OTHER_USERINFO
@@ -66,15 +78,23 @@ class _Finder:
         if previous in ("-u", "--user") and ":" in argument and not re.fullmatch(r"\d+:\d+", argument):
             self._note(argument, argument.partition(":")[2])
             return MASK
-        if _is_secret_label(previous) and not is_switch(argument) and not argument.startswith("--"):
+        if self._is_in_script and _SHELL_REFERENCE.fullmatch(argument):
+            return argument
+        if _is_secret_value_of(previous, argument):
             self.pair(previous, argument)
             return MASK
+        attached = _ATTACHED_PASSWORD.fullmatch(argument)
+        if attached:
+            self.pair("-pw", argument[2:])
+            return f"-p{MASK}"
         argument = PRIVATE_KEY.sub(self._hide, argument)
         argument = _EMBEDDED.sub(self._hide_embedded, argument)
         argument = _EMBEDDED_OTHERWISE.sub(self._hide_embedded, argument)
         if _URL.match(argument):
             return self.url(argument)
         argument = _BARE_USERINFO.sub(self._hide_userinfo, argument)
+        if is_script(argument, previous):
+            return self._script(argument)
         named = _NAMED_ARGUMENT.fullmatch(argument)
         if named:
             return self._named(*named.groups(), is_passed_on=previous in _PASSING_ON)
@@ -100,9 +120,11 @@ class _Finder:
             self._note(*(cookie.partition("=")[2] for cookie in value.split(";")))
         elif "=" in value.rstrip("="):  # the first value of a connection string
             self._note(re.split(r"[;\s]", value)[0])
-        self._note(*(part for part in re.split(r"[\s:;,]", value) if looks_generated(part)))
+        self._note(*(part for part in re.split(r"[\s:;,]", value) if looks_random(part)))
 
     def _named(self, name: str, separator: str, value: str, *, is_passed_on: bool) -> str:
+        if self._is_in_script and _SHELL_REFERENCE.fullmatch(SCHEME.sub("", value)):
+            return name + separator + value
         if is_secret_name(name) or (is_passed_on and may_be_credential(name, value)):
             self.pair(name, value)
             words = _SHELL_WORD.findall(value)
@@ -110,6 +132,13 @@ class _Finder:
                 self.pair(name, words[0])
             return name + separator + MASK
         return name + separator + self.argument(value, name)
+
+    def _script(self, script: str) -> str:
+        was_in_script = self._is_in_script
+        self._is_in_script = True
+        masked = self._command_line(script)
+        self._is_in_script = was_in_script
+        return masked
 
     def _command_line(self, line: str) -> str:
         """A whole command line in one argument, as `sh -c` takes it."""
@@ -124,6 +153,8 @@ class _Finder:
         return MASK
 
     def _hide_userinfo(self, match: re.Match[str]) -> str:
+        if match[0] == "git":  # the same user for everyone, in `ssh://git@host`
+            return MASK
         user, _, password = match[0].partition(":")
         as_header = base64.b64encode(utf8(unquote(f"{user}:{password}"))).decode()
         self._note(password or user, unquote(password or user), as_header)
@@ -152,9 +183,21 @@ def _unquoted(word: str) -> str:
     return word
 
 
-def _is_secret_label(word: str) -> bool:
-    is_option = word.startswith("-") and "=" not in word
-    return is_secret_name(word) and (is_option or bool(_HEADER_NAME.fullmatch(word)))
+def _is_secret_value_of(label: str, value: str) -> bool:
+    """Whether an argument is a credential, by the option or header name before it."""
+    is_option = label.startswith("-") and "=" not in label
+    if is_switch(value) or value.startswith("--") or not (is_option or _HEADER_NAME.fullmatch(label)):
+        return False
+    if is_secret_name(label):
+        return True
+    return (
+        "=" not in value.rstrip("=") and bool(_OPTION_VALUE.fullmatch(value)) and is_credential(label, value)
+    )
+
+
+def is_script(argument: str, previous: str) -> bool:
+    """Whether an argument is a command line for a shell."""
+    return bool(_SCRIPT_OPTION.fullmatch(previous)) and len(_SHELL_WORD.findall(argument)) > 1
 
 
 def split_url(url: str) -> tuple[str, list[str]]:
@@ -218,16 +261,8 @@ def credentials_in_command(words: Sequence[str]) -> list[str]:
 
 
 def credentials_in_environment(variables: Mapping[str, str] = os.environ) -> list[str]:
-    """Most of an environment is ids and paths, so an odd look alone does not count here."""
-    finder = _Finder(is_credential)
-    for name, value in variables.items():
-        if is_secret_name(name):
-            finder.pair(name, value)
-        elif "@" in value and _URL.match(value):
-            finder.url(value)
-        else:
-            finder.found += KNOWN_TOKEN.findall(value) + PRIVATE_KEY.findall(value)
-    return finder.found
+    """Find the credentials in inherited variables, by the same rules as in those that the user gave."""
+    return credentials_of(ServerTarget("", env=variables), is_credential)
 
 
 def identity_of(credentials: Iterable[str]) -> str | None:

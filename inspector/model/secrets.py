@@ -5,19 +5,21 @@ import contextlib
 import html
 import json
 import os
+import re
 import weakref
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any
 from urllib.parse import quote, unquote
 
-from inspector.model import escapes
+from inspector.model import escapes, log_secrets
 from inspector.model.credential_signs import is_credential, looks_generated
 from inspector.model.credentials import MASK, credentials_in_environment, credentials_of, utf8
 from inspector.model.target import ServerTarget
 
-# Shorter values turn up in ordinary text by chance, so they are masked only where they were given.
+# Shorter values turn up in ordinary text by chance, so they are masked only in logs, as whole words.
 SHORTEST_ECHO = 8
+_SHORTEST_IN_LOGS = 3
 
 _in_force: ContextVar["Secrets | None"] = ContextVar("secrets in force", default=None)
 _all: "weakref.WeakSet[Secrets]" = weakref.WeakSet()
@@ -29,6 +31,7 @@ class Secrets:
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._values: frozenset[str] = frozenset()
         self._spellings: frozenset[bytes] = frozenset()
+        self._short: tuple[re.Pattern[bytes], ...] = ()
         self.add(*values)
         _all.add(self)
 
@@ -50,6 +53,11 @@ class Secrets:
         new = set(values) - self._values
         self._values |= new
         self._spellings |= {spelling for value in new for spelling in _spellings_of(value)}
+        self._short += tuple(
+            re.compile(rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))%s(?![A-Za-z0-9])" % re.escape(utf8(value)))
+            for value in new
+            if _SHORTEST_IN_LOGS <= len(value) < SHORTEST_ECHO
+        )
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)
@@ -60,7 +68,7 @@ class Secrets:
     @property
     def reach(self) -> int:
         """How many bytes past a cut must be seen to recognise a secret that the cut goes through."""
-        return escapes.LONGEST_ESCAPE * max(map(len, self._spellings), default=0)
+        return max(log_secrets.REACH, escapes.LONGEST_ESCAPE * max(map(len, self._spellings), default=0))
 
     @contextlib.contextmanager
     def in_force(self) -> Iterator[None]:
@@ -90,14 +98,32 @@ class Secrets:
             return content[:length]
         if length is None:
             length = len(content)
-        parts = []
-        kept_from = 0
-        for start, end in sorted(escapes.find_all(self._spellings, content[: length + self.reach])):
-            if kept_from <= start < length:
-                parts += [content[kept_from:start], MASK.encode()]
-            if start < length:
-                kept_from = max(kept_from, end)
-        return b"".join([*parts, content[kept_from:length]])
+        return _without(content, escapes.find_all(self._spellings, content[: length + self.reach]), length)
+
+    def mask_log_bytes(self, content: bytes, length: int) -> bytes:
+        """Mask the start of a log or an error text: also short secrets, and whatever looks like a secret."""
+        seen = content[: length + self.reach]
+        spans = log_secrets.find_secrets(seen)
+        spans += [found.span() for pattern in self._short for found in pattern.finditer(seen)]
+        if self:
+            spans += escapes.find_all(self._spellings, seen)
+        return _without(content, spans, length)
+
+    def mask_log(self, text: str) -> str:
+        content = utf8(text)
+        return self.mask_log_bytes(content, len(content)).decode("utf-8", "surrogatepass")
+
+    def mask_log_json(self, value: Any, name: str = "") -> Any:
+        """Mask the JSON of an error. `name` is the key that holds the value."""
+        if isinstance(value, str) and log_secrets.is_secret_field(name, value):
+            return MASK
+        if isinstance(value, str):
+            return self.mask_log(value)
+        if isinstance(value, dict):
+            return {self.mask_log(key): self.mask_log_json(item, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.mask_log_json(item, name) for item in value]
+        return value
 
     def mask_json(self, value: Any) -> Any:
         """JSON that a server sent, keys and all."""
@@ -110,6 +136,18 @@ class Secrets:
         if isinstance(value, list | tuple):
             return [self.mask_json(item) for item in value]
         return value
+
+
+def _without(content: bytes, spans: list[escapes.Span], length: int) -> bytes:
+    """Return the first `length` bytes, with a mask in place of each span."""
+    parts = []
+    kept_from = 0
+    for start, end in sorted(spans):
+        if kept_from <= start < length:
+            parts += [content[kept_from:start], MASK.encode()]
+        if start < length:
+            kept_from = max(kept_from, end)
+    return b"".join([*parts, content[kept_from:length]])
 
 
 def start_of(text: str, length: int) -> str:

@@ -12,11 +12,13 @@ from itertools import count, islice
 from inspector.model.credential_signs import is_secret_name
 from inspector.model.credentials import MASK, masked_url, utf8
 from inspector.model.limits import KIB, MIB
+from inspector.model.logs import without_colours
 from inspector.model.secrets import Secrets
 from inspector.model.target import Era, ServerTarget, Transport
 from inspector.model.values import Json
 
 BODY_CHARACTERS = 64 * KIB
+LOG_LINE_BYTES = 4000
 _LOG_CHARACTERS = 24 * MIB
 _LOG_EXCHANGES = 20_000
 _STDERR_LINES = 5_000
@@ -26,11 +28,18 @@ _TYPEABLE_ESCAPES = re.compile(r'(?:\\["/\\]|\\u[0-9a-fA-F]{4})+')
 
 
 def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
-    """The start of some bytes as text, masked before it is cut."""
-    text = secrets.mask_bytes(raw, width).decode(errors="backslashreplace")
+    """Return the start of a log line or an error text, masked before it is cut."""
+    text = secrets.mask_log_bytes(raw, width).decode(errors="backslashreplace")
     if len(raw) > width:
         return text + "…"
     return text
+
+
+def log_line(raw: bytes, secrets: Secrets) -> str:
+    """Return a line that a server or a build printed, masked and cut to length."""
+    # A colour may stand in the middle of a secret, or between it and its name.
+    plain = without_colours(raw[: 2 * LOG_LINE_BYTES + secrets.reach].decode("latin-1")).encode("latin-1")
+    return excerpt(plain, LOG_LINE_BYTES, secrets).rstrip()
 
 
 def _holds(raw: bytes, pattern: re.Pattern[str]) -> bool:
@@ -49,9 +58,11 @@ def _may_match_a_mask(pattern: re.Pattern[str]) -> bool:
 class Body:
     """The start of a message. Masking is dear and few bodies are looked at, so `str` does it."""
 
-    __slots__ = ("_raw", "secrets", "size")
+    __slots__ = ("_is_log", "_raw", "secrets", "size")
 
-    def __init__(self, raw: bytes, secrets: Secrets) -> None:
+    def __init__(self, raw: bytes, secrets: Secrets, *, is_log: bool = False) -> None:
+        """`is_log` marks an error or a log message, which is also masked by pattern."""
+        self._is_log = is_log
         self.size = len(raw)  # before any cut
         if len(raw) > BODY_CHARACTERS:
             raw = raw[: BODY_CHARACTERS + secrets.reach + 1]
@@ -70,6 +81,8 @@ class Body:
         return self.size > BODY_CHARACTERS
 
     def masked(self) -> bytes:
+        if self._is_log:
+            return self.secrets.mask_log_bytes(self._raw, BODY_CHARACTERS)
         return self.secrets.mask_bytes(self._raw, BODY_CHARACTERS)
 
     def unmasked(self) -> bytes:
@@ -86,7 +99,10 @@ class Body:
         return len(self._raw)
 
     def __str__(self) -> str:
-        return excerpt(self._raw, BODY_CHARACTERS, self.secrets)
+        text = self.masked().decode(errors="backslashreplace")
+        if self.is_cut:
+            return text + "…"
+        return text
 
 
 class HeaderMask:

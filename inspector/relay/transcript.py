@@ -1,6 +1,6 @@
 """Decides what is kept of a connection, and masks it.
 
-Only the opening and the skills and resources methods keep their bodies. Once the host has sent anything
+Only the opening, listings and the files of skills keep their bodies. Once the host has asked for anything
 that may be private, the server's log may repeat it at any time, so of that only the amount is kept.
 """
 
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.model import limits
-from inspector.model.credential_signs import KNOWN_TOKEN
 from inspector.model.credentials import (
     MASK,
     credentials_in_command,
@@ -21,8 +20,10 @@ from inspector.model.credentials import (
 from inspector.model.recording import OPENINGS
 from inspector.model.secrets import Secrets
 from inspector.model.text import show_size
+from inspector.model.traffic import LOG_LINE_BYTES, log_line
 from inspector.model.values import Json, member, string
 from inspector.relay.journal import Journal
+from inspector.relay.skill_files import SkillFiles
 from inspector.relay.tap import Chunk, Ended, Happening, Signalled
 from inspector.sources.targets import name_of_command
 from inspector.store import recordings
@@ -40,11 +41,11 @@ _IMPERSONAL = {
     "notifications/roots/list_changed",
 }
 _ID = re.compile(rb'"id"\s*:\s*(-?\d{1,18}|"[\w-]{1,100}")')
-_TEXT_BYTES = 4000  # of a line of the log, or of stray output
 _NAME_CHARACTERS = 100
 _MOST_WAITING = 10_000
 _MOST_STRAYS = 1000
 _TOO_LONG = f"it is over the limit of {show_size(limits.RECORDED_MESSAGE_BYTES)} for a recorded message"
+_NOT_OF_A_SKILL = "it is not a file of a listed skill, and may be private"
 _NO_ROOM = f"the connection had reached the limit of {show_size(limits.RECORDED_BODIES_BYTES)} for bodies"
 
 
@@ -89,6 +90,8 @@ class _Lines:
 class _Asked(NamedTuple):
     line: int
     keeps_body: bool
+    method: str
+    uri: str
 
 
 class Transcript:
@@ -104,6 +107,7 @@ class Transcript:
         self._journal = Journal(path, began, {"name": name, "command": shown})
         self._lines = {"host": _Lines(), "server": _Lines(), "log": _Lines()}
         self._asked: dict[str, _Asked] = {}  # by id
+        self._skill_files = SkillFiles()
         self._is_private = False
         self._is_server_gone = False
         self._has_ended = False
@@ -174,6 +178,10 @@ class Transcript:
         keeps_body = method in OPENINGS or method.startswith(_WITH_BODIES)
         if not keeps_body and method not in _IMPERSONAL:
             self._is_private = True
+        uri = string(member(message, "params"), "uri") or ""
+        # A host that guesses at a path in a skill has shown the server nothing private.
+        if method == "resources/read" and uri not in self._skill_files and not uri.startswith("skill://"):
+            self._is_private = True
         name = self._name(method)
         if "id" not in message:
             cancelled = self._asked.get(_key(member(message, "params", "requestId")))
@@ -189,7 +197,7 @@ class Transcript:
         key = _key(message["id"])
         if key in self._asked:
             keeps_body = False  # the answer may be to the other request with this id
-        self._asked[key] = _Asked(number, keeps_body)
+        self._asked[key] = _Asked(number, keeps_body, method, uri)
         if len(self._asked) > _MOST_WAITING:
             del self._asked[next(iter(self._asked))]
 
@@ -208,7 +216,7 @@ class Transcript:
         if asked is None:
             self._add_stray(line, "unknown-id" if is_response else "not-a-message")
         elif asked.keeps_body:
-            self._note("response", to=asked.line, size=line.size, **self._body(line))
+            self._note("response", to=asked.line, size=line.size, **self._response_body(line, message, asked))
         else:
             code = member(message, "error", "code")
             self._note("response", to=asked.line, size=line.size, code=code if type(code) is int else None)
@@ -224,6 +232,20 @@ class Transcript:
             if asked:
                 return asked
         return None
+
+    def _response_body(self, line: _Line, message: Json, asked: _Asked) -> dict[str, Json]:
+        result = member(message, "result")
+        if asked.method.startswith("skills/"):
+            self._skill_files.add_entries(result)
+        error = member(message, "error")
+        is_error = error is not None and result is None
+        if asked.method == "resources/read" and not is_error and asked.uri not in self._skill_files:
+            return {"withheld": _NOT_OF_A_SKILL}
+        masked = self._secrets.mask_log_json(error)
+        if masked == error:
+            return self._body(line)
+        content = json.dumps(message | {"error": masked}).encode()
+        return self._body(_Line(content, len(content))) | {"masked": True}
 
     def _body(self, line: _Line) -> dict[str, Json]:
         if not line.is_whole:
@@ -262,11 +284,9 @@ class Transcript:
         self._withheld_lines = 0
 
     def _text(self, line: _Line) -> str:
-        """A server may print a token that it read from a file, which only its look gives away."""
-        text = self._secrets.mask_bytes(line.content, _TEXT_BYTES).decode(errors="backslashreplace")
-        text = KNOWN_TOKEN.sub(MASK, text).rstrip("\r")
-        if line.size > _TEXT_BYTES:
-            return f"{text}… (cut from {show_size(line.size)})"
+        text = log_line(line.content, self._secrets)
+        if line.size > LOG_LINE_BYTES:
+            return f"{text} (cut from {show_size(line.size)})"
         return text
 
     def _name(self, method: str) -> str:

@@ -44,7 +44,7 @@ def _describe(error: BaseException) -> str:
         "",
         "".join(traceback.format_exception(error)),
     ]
-    return printable(secrets.mask("\n".join(lines)))
+    return printable(secrets.mask_log("\n".join(lines)))
 
 
 def _write(text: str) -> Path:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from inspector.model.blobs import digest_of
 from inspector.model.capture import Capture
-from inspector.model.credential_signs import may_be_credential
+from inspector.model.credential_signs import is_plain_setting
 from inspector.model.credentials import masked_address
 from inspector.model.target import ServerTarget
 from inspector.model.text import show_time
@@ -35,7 +35,7 @@ class Past:
 def server_key(target: ServerTarget) -> str:
     """A server is what the user named, never what it calls itself."""
     settings = sorted(
-        pair for pair in (*target.headers.items(), *target.env.items()) if not may_be_credential(*pair)
+        pair for pair in (*target.headers.items(), *target.env.items()) if is_plain_setting(*pair)
     )
     folder = None
     if target.command and not target.shown_as:

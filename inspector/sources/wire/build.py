@@ -12,13 +12,12 @@ from inspector.model.replies import Failure, FailureKind
 from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget
 from inspector.model.text import shorten, show_exit_code
-from inspector.model.traffic import ServerLog, excerpt
+from inspector.model.traffic import LOG_LINE_BYTES, ServerLog, log_line
 from inspector.sources.wire.child import start_child, wait_for
 from inspector.sources.wire.launch import launch_of
 from inspector.system.launch import CannotStart, Launch
 
 _GRACE_SECONDS = 0.3
-_LINE_BYTES = 4000
 _EVIDENCE_LINES = 12
 
 
@@ -57,17 +56,12 @@ class _Output(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         assert not isinstance(data, str)
         *lines, rest = (self._unfinished + data).split(b"\n")
-        self._unfinished = rest[: _LINE_BYTES + self._secrets.reach + 1]
-        masked = [self._masked(line) for line in lines]
+        self._unfinished = rest[: LOG_LINE_BYTES + self._secrets.reach + 1]
+        masked = [log_line(line, self._secrets) for line in lines]
         self._log.add(*masked)
         self.lines += masked
         half = logs.SEARCHED_LINES // 2
         del self.lines[half:-half]
-
-    def _masked(self, line: bytes) -> str:
-        # A colour may stand in the middle of a secret.
-        plain = logs.without_colours(line.decode(errors="replace"))
-        return excerpt(plain.encode(), _LINE_BYTES, self._secrets).rstrip()
 
     def finish_line(self) -> None:
         if self._unfinished:

@@ -14,6 +14,8 @@ from inspector.sources.wire.call import Call
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.telling_headers import telling_headers
 
+_LOG_NOTICES = ("notifications/message", "notifications/progress")
+
 
 class Recorder:
     def __init__(self, monitor: Monitor, secrets: Secrets, connection: Connection | None = None) -> None:
@@ -30,6 +32,7 @@ class Recorder:
         uri = string(call.params, "uri")
         error = None
         code = None
+        is_log = call.failure is not None or call.method in _LOG_NOTICES
         if call.failure:
             error = self.excerpt(utf8(str(call.failure)), 500)
             code = call.failure.code
@@ -41,7 +44,7 @@ class Recorder:
                 method=self.secrets.mask(call.method),
                 uri=uri and self.secrets.mask(uri),
                 request_body=Body(call.request, self.secrets),
-                response_body=Body(call.response, self.secrets),
+                response_body=Body(call.response, self.secrets, is_log=is_log),
                 response_size=len(call.response),
                 error=error,
                 http=call.http,
@@ -69,8 +72,20 @@ class Recorder:
         return connection
 
     def add_headers_to_failure(self, call: Call) -> None:
-        if call.failure and call.response_headers and call.failure.kind is not FailureKind.STOPPED:
-            call.failure = replace(call.failure, headers=telling_headers(call.response_headers, self.secrets))
+        """Complete the call's failure, which goes on to findings and snapshots: add headers, and mask it."""
+        failure = call.failure
+        if failure is None or failure.kind is FailureKind.STOPPED:
+            return
+        masked = replace(
+            failure,
+            message=self.secrets.mask_log(failure.message),
+            evidence=self.secrets.mask_log(failure.evidence),
+            data=self.secrets.mask_log_json(failure.data),
+        )
+        if call.response_headers:
+            masked = replace(masked, headers=telling_headers(call.response_headers, self.secrets))
+        if masked != failure:  # a constant keeps its identity
+            call.failure = masked
 
     def excerpt(self, raw: bytes, width: int) -> str:
         return excerpt(raw, width, self.secrets)
