@@ -42,6 +42,7 @@ _IMPERSONAL = {
 }
 _ID = re.compile(rb'"id"\s*:\s*(-?\d{1,18}|"[\w-]{1,100}")')
 _NAME_CHARACTERS = 100
+_URI_CHARACTERS = 2000
 _MOST_WAITING = 10_000
 _MOST_STRAYS = 1000
 _TOO_LONG = f"it is over the limit of {show_size(limits.RECORDED_MESSAGE_BYTES)} for a recorded message"
@@ -205,7 +206,8 @@ class Transcript:
         message = _parsed(line)
         method = string(message, "method")
         if method is not None:
-            self._note("notice", sender="server", method=self._name(method), size=line.size)
+            uri = self._skill_uri_in(message)
+            self._note("notice", sender="server", method=self._name(method), size=line.size, uri=uri)
             return
         is_response = isinstance(message, dict) and ("jsonrpc" in message or "result" in message)
         asked = None
@@ -220,6 +222,13 @@ class Transcript:
         else:
             code = member(message, "error", "code")
             self._note("response", to=asked.line, size=line.size, code=code if type(code) is int else None)
+
+    def _skill_uri_in(self, notification: Json) -> str | None:
+        """Return the URI that a notification names, if it is of a skill. Any other may be private."""
+        uri = string(notification, "params", "uri") or ""
+        if uri in self._skill_files or uri.startswith("skill://"):
+            return self._secrets.masked_start(uri, _URI_CHARACTERS)
+        return None
 
     def _asked_in_unparsable(self, line: _Line) -> _Asked | None:
         ends = line.content[:200] + line.content[-200:]

@@ -25,7 +25,9 @@ from inspector.sources.wire.monitor import Monitor
 
 META = "io.modelcontextprotocol/"
 ASK_THE_SERVER = "Verify the server itself to check it."
+LIST_CHANGED = "notifications/resources/list_changed"
 
+_UPDATED = "notifications/resources/updated"
 _ENDING_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGBREAK")
 _LOG_LINES = 40
 _LAST_NOTICES = 100
@@ -91,7 +93,7 @@ class Connection:
         self.client: Json = None
         self.capabilities: Json = None
         self.modern_revision: str | None = None
-        self.change_notices: deque[float] = deque(maxlen=_LAST_NOTICES)  # their times
+        self.change_notices: deque[Line] = deque(maxlen=_LAST_NOTICES)
         self.strays: dict[StrayKind, Stray] = {}
         self.log: deque[str] = deque(maxlen=_LOG_LINES)
         self.ending: str | None = None
@@ -237,8 +239,8 @@ class Connection:
             self._show_one_side(line, line.method, _NO_BODY, "")
         else:
             self._show_one_side(line, line.method, "", _NO_BODY)
-            if line.method.startswith("notifications/resources/"):
-                self.change_notices.append(line.at)
+            if line.method in (LIST_CHANGED, _UPDATED):
+                self.change_notices.append(line)
         call = self.calls.get(line.to)
         if call and call.reply is None and line.method == "notifications/cancelled":
             waited = line.at - call.request.at

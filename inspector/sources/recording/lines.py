@@ -27,6 +27,7 @@ class Line:
     older: str = ""
     sender: str = ""
     method: str = ""
+    uri: str = ""  # of the resource that a notification says was updated
     to: int = 0  # the `n` of the request that it answers or cancels
     size: int = 0
     body: str = ""

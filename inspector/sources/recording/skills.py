@@ -1,7 +1,7 @@
 """Each skill as the host last knew it, with what it was given since.
 
 A connection may last for days, and a skill may rightly change meanwhile. So nothing is held to an entry
-that the host got later, or that the server had said was out of date.
+that the host got later, and a notification excuses only the change that it announces.
 """
 
 from collections import defaultdict
@@ -14,9 +14,10 @@ from inspector.model.entry import Entry
 from inspector.model.replies import Read, ReadProblem, Reply
 from inspector.model.values import Json, items, member, same, string
 from inspector.sources.listing import SkillIndex
-from inspector.sources.recording.connection import Call, Connection, last_listing
+from inspector.sources.recording.connection import LIST_CHANGED, Call, Connection, last_listing, not_seen
 
 _SAME_MOMENT_SECONDS = 30  # within this, `skills/get` and the listing must agree
+_ANNOUNCED = "The server announced a change of this file, and the host did not fetch its entry again."
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class _History:
 
     def __init__(self, connection: Connection, *, reads_directories: bool) -> None:
         self.versions: dict[str, _Version] = {}
-        self._notices = connection.change_notices
+        self._notices = [(line, uris.canonical(line.uri)) for line in connection.change_notices]
         self._gets: dict[str, Call] = {}
         self._reads: dict[str, list[Call]] = defaultdict(list)
         directories: dict[str, list[Call]] = defaultdict(list)
@@ -81,11 +82,27 @@ class _History:
             self._note_entry(raw, call)
 
     def _may_have_changed(self, version: _Version, call: Call) -> bool:
-        is_later = call.request.at - version.last.request.at > _SAME_MOMENT_SECONDS
-        return is_later or self._was_withdrawn(version, call)
+        """Whether the skill's entry may rightly be another one by the time of this call."""
+        if call.request.at - version.last.request.at > _SAME_MOMENT_SECONDS:
+            return True
+        list_changed, updated = self._announced(version, call)
+        folders = uris.ancestors(string(version.raw, "uri") or "")
+        if list_changed or not updated.isdisjoint(folders):
+            return True
+        return bool(folders) and any(uri.startswith(f"{folders[0]}/") for uri in updated)
 
-    def _was_withdrawn(self, version: _Version, call: Call) -> bool:
-        return any(version.last.request.at < at <= (call.answered_at or 0) for at in self._notices)
+    def _announced(self, version: _Version, call: Call) -> tuple[bool, set[str]]:
+        """Return whether the list changed between the entry and the call's answer, and the updated URIs."""
+        since = version.last.request.at
+        notices = [(line, uri) for line, uri in self._notices if since < line.at <= (call.answered_at or 0)]
+        return any(line.method == LIST_CHANGED for line, _ in notices), {uri for _, uri in notices}
+
+    def _explains(self, version: _Version, call: Call, read: Read) -> bool:
+        """Whether a notification explains a bad read. `list_changed` explains a removal, not other bytes."""
+        list_changed, updated = self._announced(version, call)
+        if list_changed and read.reply.failure:
+            return True
+        return not updated.isdisjoint((uris.canonical(read.uri), *uris.ancestors(read.uri)))
 
     def with_evidence(self, skill: Skill) -> Skill:
         uri = uris.canonical(skill.entry.uri or "")
@@ -130,7 +147,11 @@ class _History:
                     good = None
             elif read.digest and (row is None or row.digest in (None, read.digest)):
                 good = good or read
-            elif not self._was_withdrawn(version, call):
+            elif self._explains(version, call, read):
+                # The host had no digest for these bytes, so an earlier good read does not cover them.
+                good = None
+                unanswered = Read(call.failing(not_seen(_ANNOUNCED)))
+            else:
                 return read
         return good or unanswered
 
