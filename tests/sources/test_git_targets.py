@@ -129,6 +129,19 @@ def test_what_only_a_checkout_has_makes_the_result_incomplete(repo, tmp_path):
     assert verify(target).capture.skills[0].reads["skill://greet/a.bin"].digest == digest(b"a")
 
 
+@pytest.mark.parametrize("storage", ["", "large", "../../large", "{tmp}/shared store"])
+def test_lfs_objects_are_read_from_the_configured_storage(repo, tmp_path, storage):
+    storage = storage.format(tmp=tmp_path)
+    write_tree(repo.top, {".gitattributes": b"*.bin filter=lfs\n"})
+    repo.commit(SKILL | {"greet/a.bin": objects.lfs_pointer(digest(b"a"), 1)})
+    repo.git("config", "lfs.storage", storage)
+    name = digest(b"a").removeprefix("sha256:")
+    write_tree(repo.top / ".git" / (storage or "lfs"), {f"objects/{name[:2]}/{name[2:4]}/{name}": b"a"})
+    result = verify(target_at("main", repo.skills))
+    assert result.verdict == "passed"
+    assert result.capture.skills[0].reads["skill://greet/a.bin"].digest == digest(b"a")
+
+
 def test_a_partial_clone_names_what_it_lacks(repo, tmp_path):
     repo.commit(SKILL)
     repo.commit({"greet/notes.md": b"new"})

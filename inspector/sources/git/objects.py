@@ -88,7 +88,7 @@ def lfs_digest(content: bytes) -> str | None:
 def lfs_content(repository: Repository, digest: str) -> bytes | None:
     """The file, if Git LFS has downloaded it."""
     name = digest.removeprefix("sha256:")
-    file = repository.store / "lfs" / "objects" / name[:2] / name[2:4] / name
+    file = repository.lfs_objects / name[:2] / name[2:4] / name
     try:
         if not file.is_file() or file.stat().st_size > limits.MESSAGE_BYTES:
             return None

@@ -21,6 +21,11 @@ class Repository:
         """Whether it was cloned without some objects, which git would fetch when it needs them."""
         return any(name.endswith((".promisor", ".partialclone")) for name in self.config)
 
+    @property
+    def lfs_objects(self) -> Path:
+        """The folder of Git LFS's downloads. A relative `lfs.storage` starts at the `.git` folder."""
+        return self.store / (self.config.get("lfs.storage") or "lfs") / "objects"
+
     def resolve(self, name: str) -> str | None:
         """The id of the commit that a branch, a tag or any other revision names."""
         if name.startswith(("-", "^")):
