@@ -92,7 +92,7 @@ class SavedServersDialog(WorkingDialog):
             self.tree.show_nodes(notice(Cell(), hint))
 
     async def _show_form(self, target: ServerTarget) -> None:
-        form = ServerForm(self, self._worker, target)
+        form = ServerForm(self, self._worker, target, is_for_saving=True)
         if not await accepted(form):
             return
         self.outdated.add(target.saved_id)

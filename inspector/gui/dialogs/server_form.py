@@ -70,14 +70,20 @@ def _filled(purpose: str, placeholder: str, value: object) -> QLineEdit:
 class ServerForm(WorkingDialog):
     """After it is accepted, `target` is set, and `wants_connection` and `is_lasting` say the rest."""
 
-    def __init__(self, parent: QWidget, worker: Worker, original: ServerTarget) -> None:
+    def __init__(
+        self, parent: QWidget, worker: Worker, original: ServerTarget, *, is_for_saving: bool = False
+    ) -> None:
+        """With `is_for_saving`, Enter saves the server, and connecting saves it too."""
         super().__init__(parent, worker)
+        self._always_saves = is_for_saving or bool(original.saved_id)
         self.target = self._original = original
         given = shown_for_editing(original)
         self.wants_connection = False
         self.is_lasting = True
         if given.saved_id:
             self.setWindowTitle("Edit Server")
+        elif is_for_saving:
+            self.setWindowTitle("Add Server")
         else:
             self.setWindowTitle("Connection")
         self.setMinimumWidth(660)
@@ -180,15 +186,21 @@ class ServerForm(WorkingDialog):
 
         self.problem = Banner()
         self.save = button("Save", lambda: self.start(self._finish(saves=True)))
-        self.connect_now = button("Connect", lambda: self.start(self._finish(saves=False)), "primary")
-        self.connect_now.setDefault(True)
+        self.connect_now = button("Connect", lambda: self.start(self._finish(saves=False)))
+        if self._always_saves:
+            self.connect_now.setText("Save and Connect")
+        other, default = self.save, self.connect_now
+        if is_for_saving:
+            other, default = default, other
+        default.setProperty("role", "primary")
+        default.setDefault(True)
         note = label(
             f"Leave {MASK} as it is to keep a hidden secret. Secrets are saved in the system keyring."
             " ${NAME} takes a value from the environment.",
             "muted",
             wraps=True,
         )
-        buttons = row(None, button("Cancel", self.reject), self.save, self.connect_now)
+        buttons = row(None, button("Cancel", self.reject), other, default)
         self.setLayout(column(self._tabs, self.problem, note, buttons, margins=MARGINS, gap=10))
         self.address.textChanged.connect(self._show_what_applies)
         self.build.textChanged.connect(self._show_what_applies)
@@ -304,7 +316,7 @@ class ServerForm(WorkingDialog):
     async def _finish(self, *, saves: bool) -> None:
         try:
             target = self._read()
-            if saves or target.saved_id:
+            if saves or self._always_saves:
                 if "${" not in (target.url or ""):
                     targets.checked(target)
                 target, self.is_lasting = await self._worker.compute(servers.save_server, target)

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QGuiApplication, QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QGuiApplication, QHelpEvent, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -81,8 +81,18 @@ def set_font_size(view: QWidget, points: float) -> None:
     view.ensurePolished()
 
 
+class _EnterButton(QPushButton):
+    """A button that Enter presses while it has the focus. Qt would press the dialog's default button."""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.click()
+        else:
+            super().keyPressEvent(event)
+
+
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
-    made = QPushButton(text)
+    made = _EnterButton(text)
     made.setProperty("role", role)
     made.setAutoDefault(False)
     made.clicked.connect(lambda: on_click())
