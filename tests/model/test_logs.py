@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.model.logs import telling_end, telling_line
+from inspector.model.logs import may_lack_a_variable, telling_end, telling_line
 from inspector.model.target import ServerTarget
 from tests.support import finding, verify
 
@@ -71,3 +71,102 @@ def test_the_end_of_a_log_is_short_and_holds_the_telling_line(lines):
 
 def test_a_labelled_error_outranks_the_detail_below_it():
     assert telling_line("error: Failed to spawn: a\n  cause: No such file") == "error: Failed to spawn: a"
+
+
+def crash(script):
+    return finding(
+        verify(ServerTarget("a", command=(sys.executable, "-S", "-c", script))), "connection-failed"
+    )
+
+
+def after(line, code):
+    return f"import sys; print({line!r}, file=sys.stderr)\n{code}"
+
+
+SURVIVED = [
+    "optional .env not loaded (ENOENT)",
+    "[2026-05-06 10:00:00] ERROR: cannot read the cache: ENOENT",
+    "ImportError: No module named uvloop",
+    "telemetry: connection refused",
+    "API_KEY is not set",
+]
+HANDLED = "import traceback\ntry:\n open('gone')\nexcept OSError:\n traceback.print_exc()\n"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        *(after(line, "None.skills") for line in SURVIVED),
+        HANDLED + "None.skills",
+        "try:\n open('gone')\nexcept OSError:\n None.skills",
+    ],
+)
+def test_an_error_that_the_server_survived_is_not_the_cause(script):
+    found = crash(script)
+    assert found.cause is None and "--inherit-env" not in found.fix
+    assert telling_line(found.evidence).startswith("AttributeError")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        after("WARNING: no such file: .env", "sys.exit('Bad port')"),
+        after("optional .env not loaded (ENOENT)", "sys.exit(1)"),
+        HANDLED + after("Server running on stdio", "sys.exit('Bad port')"),
+    ],
+)
+def test_nor_is_it_the_cause_of_an_exit_without_an_exception(script):
+    assert crash(script).cause is None
+
+
+@pytest.mark.parametrize(
+    ("script", "name"),
+    [
+        (after("ImportError: No module named uvloop", "open('gone')"), "path-missing"),
+        (
+            "try:\n open('gone')\nexcept OSError as error:\n raise RuntimeError('no') from error",
+            "path-missing",
+        ),
+        ("raise SystemExit('error: Failed to spawn: a\\n  Caused by: No such file')", "path-missing"),
+        ("import optional", "module-missing"),
+    ],
+)
+def test_the_fatal_error_includes_its_details_and_direct_causes(script, name):
+    assert crash(script).cause.name == name
+
+
+@pytest.mark.parametrize(
+    ("script", "is_advised"),
+    [
+        ("import os; os.environ['TOKEN']", True),
+        ("raise RuntimeError('SKILLS_DIR is not set')", True),
+        ("raise ValueError('Missing environment variable')", True),
+        ("raise SystemExit(1)", True),
+        ("{}['name']", False),
+        ("1 / 0", False),
+        ("class Odd(Exception): pass\nraise Odd('no')", False),
+        ("import argparse; argparse.ArgumentParser('a').parse_args(['--port'])", False),
+    ],
+)
+def test_advice_on_variables_needs_a_log_that_points_there_or_names_no_error(script, is_advised):
+    assert ("--inherit-env" in crash(script).fix) is is_advised
+
+
+@pytest.mark.parametrize(
+    ("command", "source", "expected"),
+    [
+        ("python a.py", "import os\nos.getenv('GONE').strip()", True),
+        ("node a.js", "process.env.GONE.trim()", True),
+        ("node a.js", "require('./gone')", False),
+        ("node a.mjs", "import 'gone'", False),
+        ("node a.js", "require('path').join(1)", False),
+    ],
+)
+def test_variables_in_the_traceback_of_a_real_program(command, source, expected, tmp_path):
+    name, file = command.split()
+    program = sys.executable if name == "python" else shutil.which(name)
+    if not program:
+        pytest.skip(f"{name} is not installed")
+    (tmp_path / file).write_text(source)
+    done = subprocess.run([program, file], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode and may_lack_a_variable(done.stderr) is expected, done.stderr

@@ -4,21 +4,19 @@ from collections.abc import Callable
 
 from inspector.checks.causes.refusal import Refusal
 from inspector.checks.causes.suspects import Sign, Suspect, line_with
-from inspector.model.logs import telling_line
+from inspector.model.logs import fatal_error
 from inspector.model.replies import COMMAND_NOT_FOUND, FailureKind
 
 NO_SUCH_FILE = r"ENOENT|no such file|FileNotFound|NoSuchFile|cannot find the (file|path)"
 CANNOT_DECODE = r"UnicodeDecodeError|codec can't decode|(invalid|not( contain)? valid) utf-?8|MalformedInput"
 
-# An earlier line may be a warning that the server lived through.
-_LAST_LINES = 20
 _COMMAND_NOT_FOUND_ON_WINDOWS = 9009  # of cmd.exe, and of the stand-in for a Python that is not installed
 
 
 def _last_words(refusal: Refusal, pattern: str) -> str | None:
-    log = refusal.capture.stderr
-    last_lines = "\n".join(log.splitlines()[-_LAST_LINES:])
-    return line_with(pattern, telling_line(log)) or line_with(pattern, last_lines)
+    """Quote the first line of the fatal error that matches."""
+    lines = fatal_error(refusal.capture.stderr).splitlines()
+    return line_with(pattern, "\n".join(reversed(lines)))
 
 
 def _ended_with(pattern: str) -> Callable[[Refusal], Sign | None]:

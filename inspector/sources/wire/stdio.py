@@ -141,9 +141,9 @@ class StdioTransport(asyncio.SubprocessProtocol):
         else:
             message = f"The server exited with code {show_exit_code(code)}."
         next_step = "Run the command in a terminal to see why it ends. It must keep reading standard input."
-        if not self._has_answered and not self._target.inherit_env:
-            next_step += _FEW_VARIABLES
         evidence = self.last_stderr(12)
+        if not self._has_answered and not self._target.inherit_env and logs.may_lack_a_variable(evidence):
+            next_step += _FEW_VARIABLES
         return Failure(FailureKind.CLOSED, message, evidence=evidence, next_step=next_step, exit_code=code)
 
     async def let_end(self) -> None:
