@@ -38,6 +38,9 @@ class Change:
     # For a FORM: the least and most bytes that it makes of so many bytes and characters. Without
     # this, it is tried only among the simplest guesses, which do not go by the listed size.
     sizes: Callable[[int, int], tuple[int, int]] = _no_size
+    # How the hashed bytes differ from the served file, with no word on who changed them. It replaces
+    # the summary when the server is known to send the file untouched. Empty if the summary holds then too.
+    hashed: str = ""
 
     def attempts(self, content: bytes) -> Iterator[bytes]:
         with contextlib.suppress(ValueError):
@@ -82,6 +85,7 @@ CHANGES: tuple[Change, ...] = (
         "The server sends the file's base64: as text, or encoded twice in a blob",
         "Put the base64 in `blob`, once. Most SDKs encode for you when they are given bytes.",
         undoing.from_base64,
+        hashed="decoded from base64",
     ),
     Change(
         "wrong-codec",
@@ -89,6 +93,7 @@ CHANGES: tuple[Change, ...] = (
         "The file is UTF-8, but the server decoded it as Windows-1252 or Latin-1",
         _FIX_CODEC,
         undoing.unmangled("cp1252", "latin-1"),
+        hashed="without its garbled characters",
     ),
     Change(
         "wrong-code-page",
@@ -96,6 +101,7 @@ CHANGES: tuple[Change, ...] = (
         "The file is UTF-8, but the server decoded it with a system code page",
         _FIX_CODEC,
         undoing.unmangled("cp1250", "cp1251", "cp437", "mac-roman", "gbk"),
+        hashed="without its garbled characters",
     ),
     Change(
         "served-in-other-encoding",
@@ -103,6 +109,7 @@ CHANGES: tuple[Change, ...] = (
         "The listing hashed the text as UTF-8; the server sends it in another encoding",
         "Save the file as UTF-8. " + SAME_BYTES,
         undoing.from_other_encoding,
+        hashed="converted to UTF-8",
     ),
     Change(
         "compressed",
@@ -110,6 +117,7 @@ CHANGES: tuple[Change, ...] = (
         "The server sends the file compressed with gzip",
         "Send the file's own bytes, and leave compression to HTTP.",
         undoing.from_gzip,
+        hashed="decompressed",
     ),
     Change(
         "bytes-as-string",
@@ -117,6 +125,7 @@ CHANGES: tuple[Change, ...] = (
         "The server turned the byte array into a string, in place of decoding it",
         "Decode the bytes as UTF-8, or send them as a blob.",
         undoing.from_printed_bytes,
+        hashed="parsed as a printed byte array",
     ),
     Change(
         "json-escaped",
@@ -124,13 +133,15 @@ CHANGES: tuple[Change, ...] = (
         "The server escaped the text for JSON twice",
         "Hand the SDK the text itself; it does the JSON encoding.",
         undoing.from_json_string,
+        hashed="parsed as a JSON string",
     ),
     Change(
         "html-escaped",
         Stage.TRANSFER,
         "The server escaped the text for HTML",
-        "Serve the file without passing it through a template or a sanitiser.",
+        "Serve the file without passing it through a template or a sanitiser. " + SAME_BYTES,
         undoing.from_entities,
+        hashed="with its HTML entities decoded",
     ),
     Change(
         "unicode-normalisation",
@@ -138,6 +149,7 @@ CHANGES: tuple[Change, ...] = (
         "The listing hashed composed characters (NFC); the server sends them decomposed",
         "Do not normalise the text. " + SAME_BYTES,
         undoing.normalised("NFC"),
+        hashed="with composed characters (NFC)",
     ),
     Change(
         "unicode-normalisation",
@@ -145,6 +157,7 @@ CHANGES: tuple[Change, ...] = (
         "The listing hashed decomposed characters (NFD); the server sends them composed",
         "Do not normalise the text. " + SAME_BYTES,
         undoing.normalised("NFD"),
+        hashed="with decomposed characters (NFD)",
     ),
     Change(
         "line-endings",
@@ -166,6 +179,7 @@ CHANGES: tuple[Change, ...] = (
         "The listing hashed CRLF line endings; the server converted them again, to CR CR LF",
         _FIX_NEWLINES,
         undoing.with_single_cr,
+        hashed="with CRLF in place of CR CR LF",
     ),
     Change(
         "trailing-spaces",
@@ -173,6 +187,7 @@ CHANGES: tuple[Change, ...] = (
         "The listing hashed the file without the spaces at the ends of its lines",
         "Build the listing after any formatter has run. " + SAME_BYTES,
         undoing.without_trailing_spaces,
+        hashed="without the spaces at the ends of its lines",
     ),
     Change(
         "final-newline",
@@ -180,6 +195,7 @@ CHANGES: tuple[Change, ...] = (
         "The listing hashed a final newline that the server does not send",
         "Do not trim the text or join it from lines. " + SAME_BYTES,
         undoing.with_final_newline,
+        hashed="with a final newline added",
     ),
     Change(
         "final-newline",
@@ -187,6 +203,7 @@ CHANGES: tuple[Change, ...] = (
         "The server sends a final newline that the listing did not hash",
         _FIX_TRIM,
         undoing.without_final_newline,
+        hashed="without its final newline",
     ),
     Change(
         "trimmed",
@@ -194,6 +211,7 @@ CHANGES: tuple[Change, ...] = (
         "The server trims white space that the listing hashed",
         _FIX_TRIM,
         undoing.untrimmed,
+        hashed="with more white space around it",
     ),
     Change(
         "trimmed",
@@ -201,6 +219,7 @@ CHANGES: tuple[Change, ...] = (
         "The listing hashed the text trimmed; the server sends it whole",
         _FIX_TRIM,
         undoing.trimmed,
+        hashed="without the white space around it",
     ),
     Change(
         "buffer-padding",
@@ -208,6 +227,7 @@ CHANGES: tuple[Change, ...] = (
         "The server sends a whole buffer, with NUL bytes after the file",
         "Send only the bytes that were read, not the buffer (in C#, `ToArray`, not `GetBuffer`).",
         undoing.without_padding,
+        hashed="without the NUL bytes at its end",
     ),
     Change(
         "bom",
@@ -215,6 +235,7 @@ CHANGES: tuple[Change, ...] = (
         "The listing hashed a UTF-8 byte order mark (BOM); the server drops it",
         _FIX_BOM,
         undoing.with_bom,
+        hashed="with a byte order mark (BOM) added",
     ),
     Change(
         "bom",
@@ -222,6 +243,7 @@ CHANGES: tuple[Change, ...] = (
         "The server sends a UTF-8 byte order mark (BOM) that the listing did not hash",
         _FIX_BOM,
         undoing.without_bom,
+        hashed="without its byte order mark (BOM)",
     ),
     Change(
         "transcoded",
@@ -231,6 +253,7 @@ CHANGES: tuple[Change, ...] = (
         "Send the file as a blob, or save it as UTF-8 if it is text.",
         undoing.written_in("latin-1", "cp1252"),
         _one_byte_each,
+        hashed="converted to Latin-1 or Windows-1252",
     ),
     Change(
         "utf-16",
@@ -247,6 +270,7 @@ CHANGES: tuple[Change, ...] = (
         "Save the file as UTF-8, or send it as a blob.",
         undoing.as_utf16_with_bom,
         _two_bytes_each,
+        hashed="converted to UTF-16",
     ),
     Change(
         "hashed-wrong-codec",
@@ -320,4 +344,5 @@ def frontmatter_removed(fields: dict[str, Json] | None) -> Change:
         "The server removes the frontmatter before it serves SKILL.md",
         "Serve the whole file, frontmatter included: hosts compare it with the listing.",
         undoing.with_frontmatter(fields),
+        hashed="with the listed frontmatter added",
     )

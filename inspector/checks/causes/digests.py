@@ -79,6 +79,8 @@ def _undone(mismatch: Mismatch) -> Explanation:
     if len(changes) == 1:
         proof = "Undoing that gives the listed digest."
     recovery = _recovery(mismatch, partial(undo_again, changes, mismatch.listed))
+    if mismatch.is_served_untouched:
+        return Explanation(revisions.blame_listing(mismatch, changes, proof), recovery)
     return Explanation(joined(changes, proof), recovery)
 
 

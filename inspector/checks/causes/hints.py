@@ -2,13 +2,15 @@
 
 from inspector.checks.causes.changes import SAME_BYTES, frontmatter_removed
 from inspector.checks.causes.mismatch import Mismatch
-from inspector.checks.causes.revisions import FIX_STALE
+from inspector.checks.causes.revisions import likely_stale
 from inspector.checks.causes.undoing import split_frontmatter
 from inspector.model.findings import Cause
 from inspector.model.text import count
 
 
 def likely_cause(mismatch: Mismatch) -> Cause | None:
+    if mismatch.is_served_untouched:
+        return likely_stale("Only the listing disagrees.")
     served = mismatch.served
     gap = 0
     if mismatch.row.size is not None:
@@ -47,7 +49,4 @@ def likely_cause(mismatch: Mismatch) -> Cause | None:
     if gap > 0 and len(served) >= 1024 and len(served).bit_count() == 1:
         fix = "Read the stream to its end; one call to read may return only a part."
         return Cause("truncated", "The file is cut short", False, fix, f"Exactly {len(served):,} bytes came.")
-    if mismatch.digest_on_disk == mismatch.read.digest:
-        summary = "The manifest is stale: the server sends the file as it is on disk"
-        return Cause("stale-manifest", summary, False, FIX_STALE, "Only the listing disagrees.")
     return None

@@ -77,6 +77,15 @@ class Mismatch:
         return self.digest_on_disk == self.read.digest or self.served_in_git is not None
 
     @property
+    def is_served_untouched(self) -> bool:
+        """Whether the source shows that the server sends the file as it is, so the listing is at fault."""
+        if self.digest_on_disk == self.read.digest:
+            return True
+        # If the source has the listed bytes too, a server's change may have recreated an old version.
+        trace = self.served_in_git
+        return trace is not None and not trace.is_converted and not self.listed_is_authored
+
+    @property
     def listed_is_authored(self) -> bool:
         return self.digest_on_disk == self.row.digest or self.listed_in_git is not None
 

@@ -2,16 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from inspector.checks.causes.changes import SAME_BYTES, Change
 from inspector.checks.causes.mismatch import Mismatch, mismatches_in
+from inspector.checks.causes.search import undo_again
 from inspector.checks.context import Catalog
 from inspector.model.blobs import digest_of
 from inspector.model.commits import Commit, Trace
 from inspector.model.edits import Splice, undo_splices
-from inspector.model.findings import Cause
+from inspector.model.findings import Cause, joined
 from inspector.model.text import count, shorten
 
-FIX_STALE = "Rebuild the listing whenever a file changes, in the same step that deploys the file."
+_FIX_STALE = (
+    "Rebuild the listing whenever a file changes, in the same step that deploys the file."
+    " If the digest stays the same, hash the file's raw bytes, with no change to the text."
+)
 _FIX_DEPLOY = "Deploy the files and the listing together, and clear any cache between them."
 _MOST_PLACES = 3
 
@@ -23,10 +29,45 @@ def known_revision(mismatch: Mismatch) -> Cause | None:
     if mismatch.listed_in_git:
         return _built_from(mismatch, mismatch.listed_in_git)
     if mismatch.listed_was_served:
-        summary = "The manifest is stale: the file changed, but its row did not"
-        proof = f"The listed bytes were served {mismatch.listed_was_served}."
-        return Cause("stale-manifest", summary, True, FIX_STALE, proof)
+        return _served_earlier(mismatch)
     return None
+
+
+def likely_stale(detail: str) -> Cause:
+    """Return the cause for a file that is served untouched, when no earlier version of it is known."""
+    summary = "The manifest is stale: the server sends the file as it is in the source"
+    return Cause("stale-manifest", summary, False, _FIX_STALE, detail)
+
+
+def blame_listing(mismatch: Mismatch, changes: Sequence[Change], proof: str) -> Cause:
+    """Explain known changes in a file that is served untouched.
+
+    Either the file was edited after it was listed, or the code that lists it changes the text first.
+    """
+    hashed = undo_again(changes, mismatch.listed, mismatch.served) or b""
+    # A stale row would have the old size as well.
+    has_current_size = mismatch.row.size == mismatch.read.size != len(hashed)
+    if has_current_size or not all(change.hashed for change in changes):
+        return joined([_as_listing_change(change) for change in changes], proof)
+    if mismatch.listed_was_served:
+        return _served_earlier(mismatch)
+    difference = " and ".join(change.hashed for change in changes)
+    return likely_stale(
+        f"The listed digest is that of the file {difference}."
+        " The file was edited since, or the code that lists it makes that change."
+    )
+
+
+def _as_listing_change(change: Change) -> Change:
+    if not change.hashed:
+        return change
+    return replace(change, summary=f"The listing hashed the file {change.hashed}", fix=SAME_BYTES)
+
+
+def _served_earlier(mismatch: Mismatch) -> Cause:
+    summary = "The manifest is stale: the file changed, but its row did not"
+    proof = f"The listed bytes were served {mismatch.listed_was_served}."
+    return Cause("stale-manifest", summary, True, _FIX_STALE, proof)
 
 
 def _served_copy_differs(mismatch: Mismatch) -> Cause:
@@ -51,7 +92,7 @@ def _built_from(mismatch: Mismatch, listed: Trace) -> Cause:
         return Cause(
             "served-copy-differs", f"{summary}; the server sends an older file", True, _FIX_DEPLOY, proof
         )
-    return Cause("stale-manifest", summary, True, FIX_STALE, proof)
+    return Cause("stale-manifest", summary, True, _FIX_STALE, proof)
 
 
 def _is_older(one: Commit | None, other: Commit | None) -> bool:
@@ -109,7 +150,7 @@ def found_edit(mismatch: Mismatch, splices: Sequence[Splice]) -> Cause:
         if others > 0:
             proof += f" The same text was added to {count(others, 'other file')}."
     if mismatch.served_is_authored:
-        return Cause(name, summary, True, FIX_STALE, f"{proof} The source has the edit too.")
+        return Cause(name, summary, True, _FIX_STALE, f"{proof} The source has the edit too.")
     fix = "If you edited the file, rebuild the listing. If the server changes the text, hash it after that."
     return Cause(name, summary, True, fix, proof)
 

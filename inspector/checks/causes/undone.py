@@ -55,6 +55,9 @@ def _may_be_an_edit(mismatch: Mismatch, changes: tuple[Change, ...]) -> bool:
     is_on_disk = mismatch.digest_on_disk == mismatch.read.digest and "line-endings" not in names
     if listed and not listed.is_converted and (is_on_disk or (served and not served.is_converted)):
         return True
+    # An edit that is listed, but neither committed nor deployed.
+    if served and not served.is_converted and mismatch.digest_on_disk == mismatch.row.digest:
+        return "line-endings" not in names
     if names != ["hashed-body-only"] or mismatch.row.size == mismatch.read.size:
         return False
     # Unless the entry shows that the file had frontmatter when it was listed, that may have been added since.
