@@ -36,7 +36,8 @@ _FILLER = re.compile(
     r"|g?make(\[\d+\])?: |error: could not compile|Found \d+ errors?"
 )
 _ABOUT_VARIABLES = re.compile(
-    r"(?i:environment var|\benv[ _-]?var|api[ _-]?key|credentials|validation errors? for \w*(settings|config))"
+    r"(?i:environment var|\benv[ _-]?var|api[ _-]?key|credentials)"
+    r"|validation errors? for \w*(Settings|Config)"  # pydantic-settings
     r"|KeyError: '[A-Z][A-Z\d_]+'"
     # A name such as API_URL, but no error code or file name.
     r"|(?<![\w/\\])(?<!code: ')(?!ERR_)[A-Z][A-Z\d]*(_[A-Z\d]+)+(?![\w/\\\]]|\.\w)"

@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inspector.model.logs import may_lack_a_variable, telling_end, telling_line
+from inspector.model.logs import fatal_error, may_lack_a_variable, telling_end, telling_line
 from inspector.model.target import ServerTarget
 from tests.support import finding, verify
 
@@ -90,6 +90,15 @@ SURVIVED = [
     "telemetry: connection refused",
     "API_KEY is not set",
 ]
+
+
+@settings(derandomize=True)
+@given(st.lists(st.sampled_from([*SURVIVED, "", "  at f (a:1)", "Server running on stdio", "Error: ENOENT"])))
+def test_nothing_that_came_before_a_traceback_is_part_of_its_error(earlier):
+    traceback = ["Traceback (most recent call last):", '  File "a.py", line 1', "AttributeError: skills"]
+    assert fatal_error("\n".join(earlier + traceback)) == "AttributeError: skills"
+
+
 HANDLED = "import traceback\ntry:\n open('gone')\nexcept OSError:\n traceback.print_exc()\n"
 
 
