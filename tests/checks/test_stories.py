@@ -145,7 +145,7 @@ def test_a_server_that_is_behind_its_listing_needs_a_deploy(greeter, tmp_path):
         assert f"served bytes are those of commit {first[:7]}" in found.proof
 
 
-def test_a_committed_final_newline_is_an_edit_unless_other_files_show_the_same(greeter, tmp_path):
+def test_a_committed_final_newline_is_a_proven_edit_unless_other_files_show_the_same(greeter, tmp_path):
     repo = Repo(tmp_path / "repo")
     greeter.files[NOTES] = b"one\ntwo"
     repo.commit(greeter.files)
@@ -154,7 +154,8 @@ def test_a_committed_final_newline_is_an_edit_unless_other_files_show_the_same(g
     assert cause(verify_against(greeter, repo.skills)) == ("stale-manifest", True)
     greeter.served[MAIN] = greeter.files[MAIN]
     greeter.files[MAIN] = greeter.files[MAIN].rstrip()
-    assert causes(verify_against(greeter, repo.skills)) == [("final-newline", True)] * 2
+    # Both are served as on disk. A formatter, or a listing that trims, would each do this.
+    assert causes(verify_against(greeter, repo.skills)) == [("stale-manifest", False)] * 2
 
 
 def test_a_stale_row_of_a_file_that_is_also_rewritten(greeter, tmp_path):
