@@ -9,9 +9,10 @@ from typing import Protocol
 
 from inspector.model.blobs import WELL_FORMED
 from inspector.model.capture import EXTENSION
+from inspector.model.replies import Reply
 from inspector.model.target import Era
 from inspector.model.text import shorten
-from inspector.model.values import ABSENT, FieldPath, Json, show_path, show_value, whole_number
+from inspector.model.values import ABSENT, FieldPath, Json, member, show_path, show_value, whole_number
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,6 +187,16 @@ LEGACY_TOOL = _TOOL.requiring(inputSchema=_LEGACY_SCHEMA).allowing(
 )
 
 ENVELOPE = {"resultType": _one_of("complete"), "ttlMs": COUNT, "cacheScope": _one_of("public", "private")}
+
+
+def is_input_required(reply: Reply) -> bool:
+    """Whether the result only asks for input, and so has none of its method's fields."""
+    return bool(member(reply.result, "resultType") == "input_required")
+
+
+def needed_input(reply: Reply) -> bool:
+    """Whether the server answered `input_required`, here or in an earlier round of the same request."""
+    return is_input_required(reply) or "requestState" in reply.params or "inputResponses" in reply.params
 
 
 def results(era: Era, *, with_entries: bool = True) -> dict[str, Object]:

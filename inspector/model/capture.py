@@ -21,6 +21,7 @@ from inspector.model.values import Json, items, member, string
 EXTENSION = "io.modelcontextprotocol/skills"
 MODERN_REVISION = "2026-07-28"
 DIRECTORY_TYPE = "inode/directory"
+MISPLACED_IN_PLUGIN = "no client loads it, since a plugin's skills must be at skills/NAME/SKILL.md"
 LINK_LEADS_OUT = "a symbolic link that leads out of the folder"
 
 

@@ -11,7 +11,17 @@ from urllib.parse import quote
 from inspector.content import frontmatter
 from inspector.model import limits, uris
 from inspector.model.blobs import Blobs
-from inspector.model.capture import LINK_LEADS_OUT, Capture, Depth, Found, Kind, LeftOut, Origin, Skill
+from inspector.model.capture import (
+    LINK_LEADS_OUT,
+    MISPLACED_IN_PLUGIN,
+    Capture,
+    Depth,
+    Found,
+    Kind,
+    LeftOut,
+    Origin,
+    Skill,
+)
 from inspector.model.errors import InputError
 from inspector.model.replies import Read, Reply
 from inspector.model.text import show_size
@@ -79,17 +89,26 @@ class _Scan:
             return []
         files = sorted(self._skill_files(start), key=_PARTS)
         found = [file.parent for file in files if file.name == uris.SKILL_FILE]
+        if self._is_plugin:
+            found = self._without_misplaced(found)
         roots = set(found)
         for file in files:
             if file.name != uris.SKILL_FILE and roots.isdisjoint(file.parents):
                 self._leave_out(file, f"a skill's file must be named exactly {uris.SKILL_FILE}")
         # What counts inside a skill is decided when its files are read.
         self.left_out = [item for item in self.left_out if roots.isdisjoint((self._top / item.path).parents)]
-        if self._is_plugin:
-            found = [
-                root for root in found if root.parent == start or (start / self._parts(root)[0]) in roots
-            ]
         return [root for root in found if self._read(root / uris.SKILL_FILE)]
+
+    def _without_misplaced(self, roots: list[Path]) -> list[Path]:
+        """Keep a plugin's skills: the direct children of `skills`, and those that ship inside one."""
+        children = {root for root in roots if root.parent == self._base}
+        kept = []
+        for root in roots:
+            if root in children or not children.isdisjoint(root.parents):
+                kept.append(root)
+            else:
+                self._leave_out(root / uris.SKILL_FILE, MISPLACED_IN_PLUGIN)
+        return kept
 
     def skill(self, root: Path, index: SkillIndex) -> Skill:
         first = self._read(root / uris.SKILL_FILE)

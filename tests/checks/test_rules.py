@@ -296,6 +296,14 @@ simple(
         "resources/read", lambda result: result["contents"][0].update(mimeType="text/markdown; charset=utf-8")
     ),
 )
+
+POINTER = f"version https://git-lfs.github.com/spec/v1\noid {digest(b'image')}\nsize 48213\n".encode()
+simple("lfs-pointer", with_file("greet/a.png", POINTER), with_file("greet/a.txt", b"Such as:\n" + POINTER))
+simple(
+    "input-required-not-allowed",
+    with_result("skills/list", resultType="input_required"),
+    with_result("resources/read", resultType="input_required"),
+)
 simple(
     "resource-metadata",
     editing("resources/list", lambda result: result["resources"][0].pop("description")),
@@ -499,6 +507,21 @@ def files_left_out(server, trips, folder):
             "skills", write_tree(folder, server.files | {"greet/.env" if trips else ".gitignore": b"x"})
         )
     )
+
+
+@case
+def plugin_skill_misplaced(server, trips, folder):
+    files = {"plugin.json": b"{}", "skills/a/SKILL.md": skill_md("a")}
+    files["skills/group/b/SKILL.md" if trips else "skills/a/b/SKILL.md"] = skill_md("b")
+    return verify(PathTarget("plugin", write_tree(folder, files)))
+
+
+@pytest.mark.parametrize("path", ["skills/SKILL.md", "skills/group/deep/b/SKILL.md"])
+def test_a_misplaced_plugin_skill_is_named_and_fails_a_strict_run(tmp_path, path):
+    files = {"plugin.json": b"{}", "skills/a/SKILL.md": skill_md("a"), path: skill_md("b")}
+    result = verify(PathTarget("plugin", write_tree(tmp_path, files)), strict=True)
+    assert (result.verdict, [skill.label for skill in result.skills]) == ("failed", ["a"])
+    assert path in finding(result, "plugin-skill-misplaced").message
 
 
 @case
@@ -712,6 +735,25 @@ def test_directory_reads_are_never_sent_unasked(greeter):
             "directory-lacks-file",
         ),
         (with_entry(_meta=[]), "entry-malformed"),
+        (declaring({"config": {"directoryRead": True}}), "declaration-malformed"),
+        (declaring({"settings": {"directoryRead": True}}), "declaration-malformed"),
+        (declaring({"specVersion": "1", "directoryRead": True}), "declaration-malformed"),
+        (declaring({"directoryRead": True, "com.example/cache": {"on": True}}), None),
+        (
+            editing("resources/list", lambda result: result["resources"][0].update(mimeType="text/plain")),
+            "skill-mime-type",
+        ),
+        (editing("resources/list", lambda result: result["resources"][0].pop("mimeType")), None),
+        (
+            editing(
+                "resources/list",
+                lambda result: result["resources"].append(
+                    {"uri": "skill://greet/notes.md", "name": "notes", "mimeType": "text/plain"}
+                ),
+            ),
+            None,
+        ),
+        (with_file("greet/a.png", POINTER.replace(b"\n", b"\r\n")), "lfs-pointer"),
         (with_skill(extra="on: push\n"), "yaml-versions-disagree"),
         (with_skill(extra="until: 9999-12-31T23:59:59-05:00\n"), None),
         (with_skill(description='"Hi\\U000E0041"'), "invisible-characters"),

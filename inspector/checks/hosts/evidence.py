@@ -6,6 +6,7 @@ from functools import cached_property
 
 from inspector.checks.context import SkillContext
 from inspector.checks.hosts.schemas import DIGEST_PATTERN
+from inspector.checks.shapes import needed_input
 from inspector.model.capture import Kind
 from inspector.model.entry import Entry
 from inspector.model.replies import Read
@@ -106,7 +107,7 @@ class Evidence:
         fresh = self.skill.fresh
         if fresh is None:
             return True
-        if not is_ordinary_result(fresh.result, is_modern=self.is_modern):
+        if needed_input(fresh) or not is_ordinary_result(fresh.result, is_modern=self.is_modern):
             return False
         # The source keeps one object for both where nothing at all differs.
         return fresh.result.get("skill") is self.entry.raw

@@ -47,7 +47,8 @@ class FastAgent(Reader):
 
     def listing_faults(self, capture: Capture) -> Iterator[Fault]:
         for page in filter(None, (*capture.tool_pages[:1], capture.first_prompts)):
-            fault = unfit(page, schemas.FAST_AGENT_LISTS[page.method], page.method)
+            fault = self.input_fault(page, capture)
+            fault = fault or unfit(page, schemas.FAST_AGENT_LISTS[page.method], page.method)
             if fault:
                 yield Fault(f"it drops the whole server, since {fault.reason}", fault.remedy)
         yield from _faults_of_undeclared_tools(capture)
@@ -121,7 +122,8 @@ class FastAgent(Reader):
         """It asks for the entry again before it installs."""
         reply = evidence.skill.fresh
         assert reply is not None
-        fault = unfit(reply, self.results_in(evidence.capture).get, "skills/get")
+        fault = self.input_fault(reply, evidence.capture)
+        fault = fault or unfit(reply, self.results_in(evidence.capture).get, "skills/get")
         if fault or reply.failure:
             return fault
         fresh = Entry.of(reply.result["skill"])

@@ -7,6 +7,7 @@ from inspector.checks.hosts import remedies, schemas
 from inspector.checks.hosts.evidence import NAME_PATTERN, Evidence, is_ordinary_entry, payload_length
 from inspector.checks.hosts.fitting import STRING, Record, misfit
 from inspector.checks.hosts.profile import Profile
+from inspector.checks.shapes import needed_input
 from inspector.content.frontmatter import ProblemKind
 from inspector.model import uris
 from inspector.model.capture import (
@@ -106,7 +107,7 @@ class Reader:
                 yield Fault(f"it throws away a response with {RESPONSE_FLAWS[stray.kind]}", remedies.RESPONSE)
         shape = self.results_in(capture).page
         for page in capture.pages:
-            fault = unfit(page, shape, "skills/list")
+            fault = self.input_fault(page, capture) or unfit(page, shape, "skills/list")
             if fault:
                 yield fault
                 return
@@ -114,6 +115,12 @@ class Reader:
             yield Fault(f"it takes only {self.profile.pages:,} pages of the listing", remedies.PAGES)
         if self.loops(capture.pages):
             yield Fault("the listing gives a cursor a second time", remedies.PAGES)
+
+    def input_fault(self, reply: Reply, capture: Capture) -> Fault | None:
+        """Return the fault of an `input_required` answer to a method that may not ask for input."""
+        if self.profile.is_tested and needed_input(reply):
+            return Fault(f"{reply.method} answers `input_required`", remedies.NO_INPUT)
+        return None
 
     def loops(self, pages: Sequence[Reply]) -> bool:
         cursors = [string(page.result, "nextCursor") for page in pages]

@@ -9,6 +9,7 @@ SHAPE = Remedy(
 )
 RESPONSE = Remedy("Send only `jsonrpc`, `id` and `result`. Put anything else in the result's `_meta`.")
 ANSWER = Remedy("Answer that request with a result.")
+NO_INPUT = Remedy("Answer the first request with the full result, not with `input_required`.")
 UNKNOWN_METHOD = Remedy("Answer a method that the server does not have with the error -32601.")
 DECLARATION = Remedy("Declare the extension as an object, and the `resources` capability beside it.")
 OFFER = Remedy(

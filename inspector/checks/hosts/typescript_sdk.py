@@ -49,6 +49,12 @@ class TypeScriptSdk(Reader):
                     return
                 seen.add(uri)
 
+    def input_fault(self, reply: Reply, capture: Capture) -> Fault | None:
+        """In the modern era it repeats any request with the server's `requestState`."""
+        if self.results_in(capture) is self.modern:
+            return None
+        return super().input_fault(reply, capture)
+
     def loops(self, pages: Sequence[Reply]) -> bool:
         """It stops, with what it has, when a cursor gives the same page again."""
         return super().loops(pages) and not _is_stuck(pages)
@@ -93,7 +99,8 @@ class TypeScriptSdk(Reader):
             return
         shape = self.results_in(evidence.capture).directory
         for page in evidence.skill.directories:
-            fault = unfit(page, shape, "a directory read", remedies.DIRECTORY)
+            fault = self.input_fault(page, evidence.capture)
+            fault = fault or unfit(page, shape, "a directory read", remedies.DIRECTORY)
             if fault:
                 reason = f"it cannot find the files of a dynamic skill: {fault.reason}"
                 yield self.loss(Extent.FILE, Fault(reason, fault.remedy))

@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import cached_property
 from urllib.parse import unquote
 
-from inspector.checks.context import SkillContext
+from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
 from inspector.content import invisible, links, yaml_dialects, yaml_readers
 from inspector.content.frontmatter import Document
 from inspector.model import limits, uris
+from inspector.model.capture import MISPLACED_IN_PLUGIN
 from inspector.model.findings import Finding, Part, Severity
 from inspector.model.omissions import folders_above
 from inspector.model.text import count, shorten, show_size
@@ -69,7 +70,28 @@ INVISIBLE_CHARACTERS = Rule(
     "Remove them. The preview shows where they are.",
     f"{SKILLS_SPEC}#security-considerations",
 )
+LFS_POINTER = Rule(
+    "lfs-pointer",
+    Severity.WARNING,
+    "A file is a Git LFS pointer",
+    "The repository was checked out without Git LFS, so hosts get a short stub in place of the file.",
+    "Run `git lfs pull` before you build. In GitHub Actions, set `lfs: true` on actions/checkout.",
+    f"{SKILLS_SPEC}#resources",
+)
+PLUGIN_SKILL_MISPLACED = Rule(
+    "plugin-skill-misplaced",
+    Severity.WARNING,
+    "No client loads a skill of the plugin",
+    "Clients look only in the direct children of a plugin's `skills` folder. The skill was not checked.",
+    "Move the skill to skills/NAME/SKILL.md.",
+    "https://github.com/agentplugins/agent-plugins-spec/blob/main/spec/1.0.0.md#71-skills",
+)
 
+# A checkout may have changed the line endings.
+_POINTER = re.compile(
+    r"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*"
+    r"oid sha256:[0-9a-f]{64}\r?\nsize (?P<size>[0-9]{1,18})\s*"
+)
 # `[text](url)` and `[name]({path})` show what to write; they are not meant to lead anywhere.
 _FILE_LIKE = re.compile(r"[^{}<>$*\[\]…]*(\.[A-Za-z]\w{0,11}|/)|(scripts|references|assets)/[\w/-]+")
 _HOST_LIKE = re.compile(r"www\.|[\w.-]+\.(com|org|net|io|dev|gov|edu)(/|$)|[^/]*@")
@@ -79,6 +101,10 @@ _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 def _files(context: SkillContext) -> Iterator[Finding]:
     known = _KnownPaths(context)
     for uri, text in context.texts():
+        pointer = _POINTER.fullmatch(text)
+        if pointer:
+            message = f"It is a Git LFS pointer, not the file of {show_size(int(pointer['size']))}."
+            yield LFS_POINTER.finding(message, skill=context.skill, file=uri)
         if not text.isascii():
             yield from _invisible(context, uri, text)
         if links.is_markdown(context.paths[uri]) and context.knows_all_files:
@@ -269,5 +295,12 @@ def _lost_by_readers(context: SkillContext, document: Document, versions_disagre
         )
 
 
+def _misplaced_in_plugin(catalog: Catalog) -> Iterator[Finding]:
+    for item in catalog.capture.left_out:
+        if item.reason == MISPLACED_IN_PLUGIN:
+            message = f"{shorten(item.path, 200)} is not at skills/NAME/SKILL.md, so no client loads it."
+            yield PLUGIN_SKILL_MISPLACED.finding(message, about=item.path)
+
+
 SKILL_CHECKS = (_files, _yaml)
-SERVER_CHECKS = ()
+SERVER_CHECKS = (_misplaced_in_plugin,)

@@ -11,7 +11,7 @@ from inspector.model.findings import Finding, Severity
 from inspector.model.replies import METHOD_NOT_FOUND
 from inspector.model.target import Era
 from inspector.model.text import count
-from inspector.model.values import member, show_value
+from inspector.model.values import Json, member, show_value
 
 _DECLARE = f'Set capabilities.extensions["{EXTENSION}"] to {{}}, or to {{"directoryRead": true}}.'
 _INVISIBLE = "Current hosts will see no skills."
@@ -28,7 +28,7 @@ DECLARATION_MALFORMED = Rule(
     "declaration-malformed",
     Severity.ERROR,
     "The declaration is not an object with an optional boolean",
-    "Hosts take any other value for no declaration, or refuse the server.",
+    "Hosts take any other value for no declaration or refuse the server, and never see a nested setting.",
     _DECLARE,
     NEGOTIATION_SPEC,
 )
@@ -69,6 +69,8 @@ _DRAFT_NAMES = {
     DraftShape.INDEX: "the draft that published skill://index.json",
     DraftShape.FASTMCP: "FastMCP 3's draft, with a _manifest resource in each skill",
 }
+# The official conformance suite fails a declaration with any of these.
+_WRAPPER_KEYS = ("config", "id", "specVersion", "stability")
 _PROMISED = ("skills/list", "skills/get", "resources/list", "resources/read", "resources/directory/read")
 
 
@@ -125,11 +127,22 @@ def _declaration(catalog: Catalog) -> Iterator[Finding]:
     else:
         for fault in DECLARATION.faults(declared):
             yield DECLARATION_MALFORMED.finding(f"In the declaration, {fault}.", reply=reply)
+        wrappers = [key for key in declared if key in _WRAPPER_KEYS or _hides_setting(declared, key)]
+        if wrappers:
+            message = (
+                f"The declaration has the wrapper key {show_value(wrappers[0])}."
+                " Settings such as `directoryRead` belong directly under the extension's name."
+            )
+            yield DECLARATION_MALFORMED.finding(message, reply=reply, about="wrapper")
 
     if not isinstance(member(handshake.capabilities, "resources"), dict):
         yield RESOURCES_NOT_DECLARED.finding("The capabilities have no `resources` object.", reply=reply)
     if handshake.era is Era.LEGACY and not handshake.era_was_chosen:
         yield LEGACY_ERA_ONLY.finding(f"The connection fell back to {handshake.revision}.", reply=reply)
+
+
+def _hides_setting(declared: dict[str, Json], key: str) -> bool:
+    return "directoryRead" not in declared and member(declared, key, "directoryRead") is not None
 
 
 def _rows_without_size(catalog: Catalog) -> Iterator[Finding]:

@@ -109,7 +109,7 @@ SKILL_MIME_TYPE = Rule(
     Severity.WARNING,
     "A SKILL.md is not served as text/markdown",
     "Hosts may pick how to handle a resource by its type.",
-    'Set `mimeType` to "text/markdown".',
+    'Set `mimeType` to "text/markdown", in resources/read and in resources/list.',
     f"{SKILLS_SPEC}#resource-metadata",
 )
 RESOURCE_METADATA = Rule(
@@ -299,6 +299,20 @@ def _mime_types(catalog: Catalog) -> Iterator[Finding]:
         share = f"{len(others):,} of {count(len(reads), 'skill')}"
         message = f"Served as {show_value(others[0].mime_type)} ({share})."
         yield SKILL_MIME_TYPE.finding(message, count=len(others), reply=others[0].reply)
+        return
+    # Clients that browse resources go by the type in the listing, before any read.
+    listed = {}
+    for page in catalog.capture.resource_pages:
+        for resource in items(page.result, "resources"):
+            mime_type = string(resource, "mimeType")
+            uri = uris.canonical(string(resource, "uri") or "")
+            if mime_type and not _is_markdown(mime_type) and uri in catalog.by_uri:
+                listed[uri] = (page, mime_type)
+    if listed:
+        page, mime_type = next(iter(listed.values()))
+        share = f"{len(listed):,} of {count(len(skills), 'skill')}"
+        message = f"Listed as {show_value(mime_type)} in resources/list ({share})."
+        yield SKILL_MIME_TYPE.finding(message, count=len(listed), reply=page)
 
 
 def _is_markdown(mime_type: str) -> bool:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
+from inspector.checks.shapes import is_input_required
 from inspector.model.capture import Probe
 from inspector.model.findings import Finding, Severity
 from inspector.model.replies import INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND, METHOD_NOT_FOUND, Reply
 from inspector.model.target import Era
-from inspector.model.values import items, member, string
+from inspector.model.values import items, string
 
 _PAGINATION = f"{BASE_SPEC}/server/utilities/pagination#error-handling"
 
@@ -61,10 +62,7 @@ def _serves(probe: Probe, reply: Reply) -> bool:
         return bool(string(result, "skill", "uri") == uri)
     if probe is Probe.UNKNOWN_FILE:
         own = (item for item in items(result, "contents") if string(item, "uri") == uri)
-        return (
-            any("text" in item or "blob" in item for item in own)
-            or member(result, "resultType") == "input_required"
-        )
+        return any("text" in item or "blob" in item for item in own) or is_input_required(reply)
     return probe is Probe.UNKNOWN_DIRECTORY and bool(items(result, "resources"))
 
 
@@ -79,6 +77,8 @@ def _probes(catalog: Catalog) -> Iterator[Finding]:
         code = reply.error_code
         if code == INVALID_PARAMS or (reply.failure and not reply.failure.answered):
             continue
+        if is_input_required(reply) and probe is not Probe.UNKNOWN_FILE:
+            continue  # it has a rule of its own, and does not show what the server would answer
         if probe is Probe.BAD_CURSOR:
             rule = CURSOR_IGNORED
             if len(capture.pages) > 1:

@@ -42,6 +42,14 @@ RESULT_TYPE_MISSING = Rule(
     'Add `resultType: "complete"`.',
     f"{BASE_SPEC}/basic#resulttype",
 )
+INPUT_NOT_ALLOWED = Rule(
+    "input-required-not-allowed",
+    Severity.ERROR,
+    "The server answers input_required where that is not allowed",
+    "Only resources/read, prompts/get and tools/call may ask for input. Elsewhere the Python SDK raises.",
+    'Answer the first request with the full result and `resultType: "complete"`.',
+    f"{BASE_SPEC}/basic/patterns/mrtr#supported-requests",
+)
 CACHE_HINTS_MISSING = Rule(
     "cache-hints-missing",
     Severity.ERROR,
@@ -88,17 +96,19 @@ def _results(catalog: Catalog) -> Iterator[Finding]:
         return
     has_skills = offers_skills(catalog.capture)
     for method, shape in shapes.results(handshake.era, with_entries=False).items():
-        for finding in _of_method(method, shape, _complete(catalog.replies[method]), handshake.era):
+        replies = catalog.replies[method]
+        asking = [reply for reply in replies if shapes.needed_input(reply)]
+        if asking and has_skills and method != "resources/read":
+            share = f"{len(asking):,} of {count(len(replies), 'request')}"
+            message = f"{method} answered `input_required` ({share})."
+            yield INPUT_NOT_ALLOWED.finding(message, count=len(asking), reply=asking[0], about=method)
+        for finding in _of_method(method, shape, _complete(replies), handshake.era):
             if has_skills or finding.rule == DISCOVERY_MALFORMED.name:
                 yield finding
 
 
 def _complete(replies: list[Reply]) -> list[Reply]:
-    return [reply for reply in replies if not reply.failure and not _asks_for_input(reply)]
-
-
-def _asks_for_input(reply: Reply) -> bool:
-    return reply.method == "resources/read" and member(reply.result, "resultType") == "input_required"
+    return [reply for reply in replies if not reply.failure and not shapes.is_input_required(reply)]
 
 
 def _of_method(method: str, shape: shapes.Shape, replies: list[Reply], era: Era) -> Iterator[Finding]:

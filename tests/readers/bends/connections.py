@@ -95,9 +95,9 @@ def refused_to_others(server, method):
     server.answer(method, lambda params: None if declares(params) else refusal)
 
 
-def state_first(server):
+def state_first(server, method="resources/read"):
     asking = {"resultType": "input_required", "requestState": "again"}
-    server.answer("resources/read", lambda params: None if "requestState" in params else asking)
+    server.answer(method, lambda params: None if "requestState" in params else asking)
 
 
 def bends(random):
@@ -133,3 +133,5 @@ def bends(random):
             f"{method} refused unless declared", partial(refused_to_others, method=method), modern=True
         )
     yield Bend("a read asks for its state first", state_first, True, modern=True)
+    for method in ("skills/list", "skills/get"):
+        yield Bend(f"{method} asks for its state first", partial(state_first, method=method))
