@@ -2,9 +2,7 @@
 
 import os
 import re
-import shutil
 import unicodedata
-import uuid
 from collections import defaultdict
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from inspector.model.target import Target
 from inspector.store.copy_names import check_names, folded
 from inspector.store.files import is_link, move
 from inspector.store.sidecars import SIDECAR, Provider, read_sidecar, write_sidecar
+from inspector.store.temporary import remove_abandoned, temporary_path
 
 # What file managers and Python leave in a folder unasked. It is nobody's work.
 _LITTER = re.compile(
@@ -34,6 +33,7 @@ class Copies:
         self._capture = capture
         self._provider = Provider.of(target, capture, folder)
         self._children: dict[Path, defaultdict[str, set[str]]] = {}
+        remove_abandoned(folder)
 
     def place_for(self, entry: Entry) -> Path:
         """Raises `InputError` if the skill cannot be written there, so ask before reading it."""
@@ -55,7 +55,13 @@ class Copies:
     def write(self, entry: Entry) -> Path:
         """The caller has verified every row, so its bytes are in the blobs under the listed digest."""
         place = self.place_for(entry)
-        staging = self._folder / f".pull-{uuid.uuid4().hex[:8]}"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with temporary_path(self._folder / "pull") as staging:
+            self._write_through(staging, place, entry)
+        self._note_written(place)
+        return place
+
+    def _write_through(self, staging: Path, place: Path, entry: Entry) -> None:
         new = staging / "new"
         old = staging / "old"
         try:
@@ -76,9 +82,6 @@ class Copies:
         finally:
             if old.exists() and not place.exists():
                 move(old, place)
-            shutil.rmtree(staging, ignore_errors=True)
-        self._note_written(place)
-        return place
 
     def _spellings_in(self, parent: Path, name: str) -> set[str]:
         """The names in `parent` that some file system takes for `name`. Each folder is listed once."""

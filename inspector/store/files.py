@@ -5,7 +5,6 @@ import shutil
 import stat
 import sys
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 import platformdirs
 
 from inspector.model.errors import InputError
+from inspector.store.temporary import remove_abandoned, temporary_path
 
 HOME_VARIABLE = "SKILLS_INSPECTOR_HOME"
 _PAUSES_WHILE_IN_USE = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
@@ -41,10 +41,6 @@ def is_link(path: Path | str) -> bool:
     return stat.S_ISLNK(status.st_mode)
 
 
-def _draft_beside(path: Path) -> Path:
-    return path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.tmp")
-
-
 def _cannot_write(path: Path, error: OSError) -> InputError:
     return InputError(f"Cannot write {path}: {error.strerror or error}.")
 
@@ -55,10 +51,9 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: it is a folder.")
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it is not an ordinary file.")
-    draft = _draft_beside(path.resolve())
     try:
-        draft.touch(exist_ok=False)
-        draft.unlink()
+        with temporary_path(path.resolve()) as draft:
+            draft.touch(exist_ok=False)
     except OSError as error:
         raise _cannot_write(path, error) from error
 
@@ -83,20 +78,19 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """Give an empty file to fill. It takes the place of `path` whole, or not at all."""
     check_writable(path)
     destination = path.resolve()
-    draft = _draft_beside(destination)
+    remove_abandoned(destination.parent)
     try:
-        draft.touch(mode, exist_ok=False)
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
-        # The only mode on Windows is read-only, and such a draft could not be removed.
-        if sys.platform != "win32" and destination.exists():
-            shutil.copymode(destination, draft)
-        move(draft, destination)
+        with temporary_path(destination) as draft:
+            draft.touch(mode, exist_ok=False)
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            # The only mode on Windows is read-only, and such a draft could not be removed.
+            if sys.platform != "win32" and destination.exists():
+                shutil.copymode(destination, draft)
+            move(draft, destination)
     except OSError as error:
         raise _cannot_write(path, error) from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str, mode: int = 0o666) -> None:

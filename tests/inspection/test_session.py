@@ -331,6 +331,6 @@ def test_any_overlap_of_operations_and_stop_ends_in_a_true_state(serve, tmp_path
     on_session(target, scenario, on_state=states.append, history=History(folder.name), makes_previews=True)
     for state in {(id(state.result), state.is_busy, state.is_in_history): state for state in states}.values():
         assert_true(state)
-    assert not list(folder.glob("copies/.pull-*"))
+    assert not list(folder.glob("copies/.pull*"))
     if transport == "stdio":
         assert not is_running(target)
