@@ -1,5 +1,6 @@
 """Settings files as users save them: with a byte order mark, CRLF, comments or a trailing comma."""
 
+import json
 import re
 import tomllib
 from pathlib import Path
@@ -10,6 +11,8 @@ from inspector.model.errors import InputError
 from inspector.model.values import Json
 
 _MOST_BYTES = 64 * 1024 * 1024
+# An escaped backslash is matched too, so that a `u` after it is not taken for an escape.
+_SURROGATE_ESCAPES = re.compile(r"\\\\|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})+")
 
 
 def read_text(path: Path) -> str:
@@ -35,7 +38,13 @@ def parse_toml(text: str, origin: object) -> dict[str, Json]:
     return document
 
 
+def _unescape_surrogates(match: re.Match[str]) -> str:
+    return str(json.loads(f'"{match[0]}"')) if match[1] else match[0]
+
+
 def parse_json(text: str, origin: object) -> Json:
+    # JSON allows a lone surrogate as an escape, but pyjson5 accepts it only as a character.
+    text = _SURROGATE_ESCAPES.sub(_unescape_surrogates, text)
     try:
         document = pyjson5.decode(text, maxdepth=64)
         _check_numbers(document)
