@@ -68,6 +68,7 @@ def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
         tuple(changes),
         listings_only=listings_only,
         not_compared=tuple(dict.fromkeys(_not_compared(left, right, changes, only))),
+        left_out=tuple(dict.fromkeys(_left_out(left, right, changes, is_narrowed=bool(only)))),
         warnings=tuple(_cache_leak(old.capture, new.capture, changes)),
     )
     if listings_only or not both_whole:
@@ -94,6 +95,11 @@ def _keys(change: SkillChange) -> set[str]:
 
 def _comparable(side: Side) -> Capture:
     return replace(side.capture, skills=tuple(result.skill for result in side.skills.values()))
+
+
+def _left_out(left: Side, right: Side, changes: list[SkillChange], *, is_narrowed: bool) -> Iterator[str]:
+    yield from left.unused_left_out([each.old for each in changes if each.old], is_narrowed=is_narrowed)
+    yield from right.unused_left_out([each.new for each in changes if each.new], is_narrowed=is_narrowed)
 
 
 def _not_compared(

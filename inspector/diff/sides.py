@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from inspector.diff.left_out import left_out_by_skill, used_by
 from inspector.model import uris
 from inspector.model.capture import Found, Kind, LeftOut
 from inspector.model.omissions import Omissions
 from inspector.model.results import FileResult, Result, SkillResult
 from inspector.model.text import count, show_time, some_of
+
+_MOST_NAMED = 50
 
 
 class Side:
@@ -20,6 +23,13 @@ class Side:
         }
         self.listings_only = listings_only
         self._omissions = Omissions(self.capture)
+        self._left_out = left_out_by_skill(result)
+        # A saved listing has no bytes, so a file outside the manifest cannot make it differ.
+        self._used = {
+            key: used_by(skill, self._left_out[key], self.capture)
+            for key, skill in self.skills.items()
+            if key in self._left_out and not listings_only
+        }
         self._only = set(map(uris.canonical, self.capture.only))
         self._refusals = {
             uris.canonical(lookup.reply.params["uri"]): lookup.reply.failure
@@ -44,7 +54,11 @@ class Side:
 
     def knows_all_files(self, skill: SkillResult) -> bool:
         record = skill.skill
-        if self._omissions.gaps_in(record) or self.capture.lists_only_skill_files:
+        if (
+            self._omissions.gaps_in(record)
+            or self._used.get(skill.key)
+            or self.capture.lists_only_skill_files
+        ):
             return False
         if self.listings_only or record.walked_whole:
             return True
@@ -55,11 +69,14 @@ class Side:
     def left_out(self, compared: Sequence[SkillResult], *, is_narrowed: bool) -> Iterator[str]:
         """What it keeps from the comparison of these skills of its own, a sentence each."""
         capture = self.capture
-        name = capture.reopened_from or capture.origin.name
+        name = self._name
         gaps = list(self._omissions.other_gaps(is_narrowed=is_narrowed))
         gaps += [gap for skill in compared for gap in self._omissions.gaps_in(skill.skill)]
         for gap in dict.fromkeys(gaps):
             yield f"In {name}, {gap}"
+        for skill in compared:
+            for item, user in self._used.get(skill.key, {}).items():
+                yield f"In {name}, {item.path} was not compared ({item.reason}), but {user} names it."
         is_explained = capture.failure is None and any(item.hides_skills for item in capture.left_out)
         if not capture.listed_whole and not is_explained:
             reason = next((finding.message for finding in self.result.findings if finding.incomplete), "")
@@ -71,6 +88,20 @@ class Side:
             )
         if not is_narrowed:
             yield from self._skills_left_out(name)
+
+    def unused_left_out(self, compared: Sequence[SkillResult], *, is_narrowed: bool) -> Iterator[str]:
+        """Name the hidden files and tool folders that no skill uses. They leave the verdict as it is."""
+        items = [item for skill in compared for item in self._left_out.get(skill.key, ())]
+        if not is_narrowed:
+            items += self._left_out.get(None, ())
+        used = {item for skill in compared for item in self._used.get(skill.key, ())}
+        paths = sorted({item.path for item in items if item not in used})
+        if paths:
+            yield f"Left out of {self._name}, as in no skill's manifest: {some_of(paths, _MOST_NAMED)}."
+
+    @property
+    def _name(self) -> str:
+        return self.capture.reopened_from or self.capture.origin.name
 
     def _skills_left_out(self, name: str) -> Iterator[str]:
         capture = self.capture

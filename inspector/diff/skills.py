@@ -15,7 +15,7 @@ from inspector.model.entry import Entry
 from inspector.model.matching import respellings
 from inspector.model.results import FileResult, FileStatus, SkillResult
 from inspector.model.secrets import start_of
-from inspector.model.text import count
+from inspector.model.text import count, some_of
 from inspector.model.values import Json, differences, member, same, string
 from inspector.review.files import is_script
 
@@ -200,6 +200,9 @@ def _with_concerns(
         return change
     if permissions and change.new.path == uris.SKILL_FILE:
         return replace(change, concerns=(Concern.NEW_PERMISSIONS,))
+    # Whether it is a script, or was one, may show only in the bytes that could not be read.
+    if change.unreadable_side and change.change is Change.CHANGED and not change.is_edited:
+        return change
     if not is_script(change.new.path, right.content(change.new)):
         return change
     if change.old is None or not is_script(change.old.path, left.content(change.old)):
@@ -226,7 +229,12 @@ def _callouts(
     yield from _permission_callouts(permissions)
     if not same(old.fields.get("description"), new.fields.get("description")):
         yield "Its description changed, which affects when a model picks the skill."
-    quiet = [file for file in files if file.served_changed and not file.listing_changed and file.file.listed]
+    for side in ("old", "new"):
+        paths = [file.file.path for file in files if file.unreadable_side == side]
+        if paths:
+            yield f"On the {side} side, {some_of(paths, 3)} could not be read."
+    served = [file for file in files if file.served_changed and (file.is_edited or not file.unreadable_side)]
+    quiet = [file for file in served if not file.listing_changed and file.file.listed]
     if quiet:
         yield f"What is served changed for {count(len(quiet), 'file')} under an unchanged listing."
     resized = [file for file in files if file.only_size_changed]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from inspector.model.findings import Finding
-from inspector.model.results import FileResult, Result, SkillResult
+from inspector.model.results import FileResult, FileStatus, Result, SkillResult
 from inspector.model.review import Fact, FactKind
 from inspector.model.values import FieldDifference
 
@@ -70,8 +70,21 @@ class FileChange:
         return self.old.listed.digest == self.new.listed.digest and self.old.listed != self.new.listed
 
     @property
+    def unreadable_side(self) -> str | None:
+        """Return "old" or "new" if both sides have the file and only the other could read it."""
+        if self.old and self.new:
+            if self.old.status is FileStatus.UNREADABLE and self.new.served:
+                return "old"
+            if self.new.status is FileStatus.UNREADABLE and self.old.served:
+                return "new"
+        return None
+
+    @property
     def is_edited(self) -> bool:
         """Whether both sides have it, with other bytes listed or served."""
+        if self.unreadable_side:
+            stamps = [file.served or file.listed for file in (self.old, self.new) if file]
+            return len({stamp.digest for stamp in stamps if stamp and stamp.digest}) > 1
         return (self.listing_changed or self.served_changed) and not self.only_size_changed
 
     @property
@@ -123,6 +136,7 @@ class Comparison:
     unchanged_findings: tuple[Finding, ...] = ()
     listings_only: bool = False  # a side is a saved listing, so no bytes were compared
     not_compared: tuple[str, ...] = ()  # why a side could not be read whole, a sentence each
+    left_out: tuple[str, ...] = ()  # sentences that name a folder's hidden files, where no skill uses them
     warnings: tuple[str, ...] = ()  # such as a public cache scope on listings that differ by caller
 
     @property

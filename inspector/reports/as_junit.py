@@ -143,7 +143,8 @@ def _add_verification(root: Element, document: VerificationDocument) -> None:
 def _add_comparison(root: Element, document: ComparisonDocument) -> None:
     servers = {"Old ": document["old"], "New ": document["new"]}
     server = _server_suite(root, document, servers, document["not_checked"])
-    gaps = [sentence for sentence in document["not_checked"] if sentence != LISTINGS_ONLY]
+    remarks = (LISTINGS_ONLY, *document["left_out"])
+    gaps = [sentence for sentence in document["not_checked"] if sentence not in remarks]
     warnings = "\n".join(document["warnings"])
     if gaps:
         _case(server, "both sides read", "error", " ".join(gaps), warnings)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from inspector.model.changes import Change, Comparison, Concern, FileChange
-from inspector.model.results import FileResult, FileStatus, Result, SkillResult
+from inspector.model.results import FileResult, Result, SkillResult
 from inspector.model.text import show_size
 from inspector.model.values import ABSENT, FieldPath, Json, show_path
 
@@ -16,12 +16,17 @@ def contents(comparison: Comparison, change: FileChange) -> Texts | None:
     is_served_alike = (
         all(side and side.served for side in (change.old, change.new)) and not change.served_changed
     )
+    # The bytes of a listed digest must not pass for those of a file that was not read.
+    if not comparison.listings_only and (_is_unread(change.new) or _is_unread(change.old)):
+        if change.unreadable_side == "old":
+            return None, _content_of(comparison.new, change.new, listed=False)
+        return None
     listed = change.listing_changed and is_served_alike and not change.only_size_changed
     old = _content_of(comparison.old, change.old, listed=listed)
     new = _content_of(comparison.new, change.new, listed=listed)
     if change.new and new is None:
         return None
-    if _became_a_script(change) or (old is None and _was_unreadable(change)):
+    if _became_a_script(change):
         return None, new
     if change.old and old is None:
         return None
@@ -41,19 +46,25 @@ def _became_a_script(change: FileChange) -> bool:
     return change.change is Change.RENAMED and Concern.NEW_SCRIPT in change.concerns
 
 
-def _was_unreadable(change: FileChange) -> bool:
-    return bool(change.old and change.new and change.old.status is FileStatus.UNREADABLE)
+def _is_unread(file: FileResult | None) -> bool:
+    return file is not None and file.served is None
 
 
 def has_text_to_show(change: FileChange) -> bool:
     """Not so where only a name or a listed size changed."""
-    return change.is_edited or change.old is None or change.new is None or _became_a_script(change)
+    if change.old is None or change.new is None or change.unreadable_side:
+        return True
+    return change.is_edited or _became_a_script(change)
 
 
 def note_on(change: FileChange, texts: Texts | None) -> str | None:
     """What the diff of a file does not say, or why there is none."""
     if _became_a_script(change):
         return "It was no script under its old name, so all of it is new code."
+    if change.unreadable_side == "old" and texts:
+        return "It could not be read before, so all of it is shown."
+    if change.unreadable_side:
+        return f"It could not be read on the {change.unreadable_side} side, so there is no text to compare."
     if change.only_size_changed:
         sizes = f"from {_listed_size(change.old)} to {_listed_size(change.new)}"
         return f"Only the listed size changed, {sizes}. The digest is the same."
@@ -61,8 +72,6 @@ def note_on(change: FileChange, texts: Texts | None) -> str | None:
         return None
     if texts is None:
         return "The bytes of one side are not known, so there is no text to show."
-    if texts[0] is None and _was_unreadable(change):
-        return "It could not be read before, so all of it is shown."
     return None
 
 

@@ -45,7 +45,7 @@ def comparison_document(comparison: Comparison) -> ComparisonDocument:
     old = comparison.old
     new = comparison.new
     changes = Counter(skill.change for skill in comparison.skills)
-    not_checked = list(comparison.not_compared)
+    not_checked = [*comparison.not_compared, *comparison.left_out]
     if comparison.listings_only:
         not_checked.insert(0, LISTINGS_ONLY)
     return {
@@ -62,6 +62,7 @@ def comparison_document(comparison: Comparison) -> ComparisonDocument:
         "new_release": describe_release(new.capture),
         "listings_only": comparison.listings_only,
         "not_checked": not_checked,
+        "left_out": list(comparison.left_out),
         "warnings": list(comparison.warnings),
         "summary": {change: changes[change] for change in Change},
         "skills": _ChangeRows(comparison).of_skills(),

@@ -420,6 +420,7 @@ class ComparisonDocument(_AnyDocument):
     old_release: ReleaseRow
     new_release: ReleaseRow
     listings_only: bool
+    left_out: list[str]  # the sentences of `not_checked` that name unused hidden files
     warnings: list[str]
     summary: dict[Change, int]
     skills: list[SkillChangeRow]  # only those that differ

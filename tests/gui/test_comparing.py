@@ -5,6 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel
 
 from inspector.model.target import ServerTarget
 from tests.servers.scripted import skill_md
@@ -161,3 +162,18 @@ def test_snapshot_report_and_copy_from_the_window(user, greeter, tmp_path):
         user.rows() == [("a.skillsnap", "Passed"), ("greet", "Verified"), ("other", "Verified")]
         and not greeter.requests
     )
+
+
+def test_a_script_that_one_side_could_not_read_says_so(user, greeter):
+    greeter.files |= {"greet/run.sh": b"echo hi\n", "greet/copy.txt": b"echo hi\n"}
+    user.open(greeter.http().url)
+    greeter.served["greet/run.sh"] = None
+    user.press("again")
+    user.settle()
+    user.press("compare")
+    view = compared(user)
+    assert "Changed script" not in str(user.rows(view.tree))
+    user.pick("run.sh", tree=view.tree)
+    assert "run.sh could not be read" in view.detail.banner.text.text()
+    shown = " ".join(label.text() for label in view.detail.diff.findChildren(QLabel))
+    assert "could not be read on the new side" in shown and "are the same" not in shown

@@ -77,6 +77,7 @@ def _notes(comparison: Comparison) -> list[str]:
     more = len(comparison.not_compared) - _GAPS_SHOWN
     if more > 0:
         notes.append(f"… and {more:,} more, which an exported report names.")
+    notes += comparison.left_out
     for side in (comparison.old, comparison.new):
         notes = [side.capture.secrets.mask(note) for note in notes]
     return notes
