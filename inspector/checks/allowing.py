@@ -4,42 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 
 from inspector.checks.hosts.findings import HOST_LOSES, HOST_REFUSES
-from inspector.checks.rules import (
-    cross_checks,
-    declaration,
-    entries,
-    envelopes,
-    integrity,
-    other_clients,
-    probes,
-    result_shapes,
-    rules_in,
-    source_folder,
-    tools,
-)
+from inspector.checks.rules import other_clients, rules_in, source_folder
 from inspector.model import uris
-from inspector.model.allowances import Ignore, Known
-from inspector.model.capture import Capture, Depth, Kind
+from inspector.model.allowances import Baseline, Ignore, Known
+from inspector.model.capture import Capture, Depth
 from inspector.model.findings import Finding, Part, Severity
 from inspector.model.results import Policy, Result, SkillResult
 
 _OF_OTHER_CLIENTS = frozenset(rule.name for rule in rules_in(other_clients))
-_OF_THE_PROTOCOL = (integrity, tools, declaration, result_shapes, envelopes, cross_checks, probes)
-_OF_SERVED_ENTRIES = (
-    entries.ENTRY_MALFORMED,
-    entries.DIGEST_MALFORMED,
-    entries.SIZE_MALFORMED,
-    entries.SKILL_FILE_UNLISTED,
-    entries.FILE_LISTED_TWICE,
-    entries.FILE_OUTSIDE_SKILL,
-    entries.DYNAMIC_SKILL,
-)
-_ONLY_A_SERVER_SHOWS = frozenset(
-    [rule.name for module in _OF_THE_PROTOCOL for rule in rules_in(module)]
-    + [rule.name for rule in _OF_SERVED_ENTRIES]
-)
 
 
 def is_ignored(finding: Finding, skill: SkillResult | None, policy: Policy) -> bool:
@@ -78,7 +53,7 @@ def _fits(glob: str, names: Iterable[str]) -> bool:
 
 
 def _parts_of(finding: Finding) -> Sequence[Part]:
-    return finding.parts or [Part(finding.file, finding.about)]
+    return finding.parts or [Part(finding.file, finding.about, finding.difference)]
 
 
 def _label_of(skill: SkillResult, policy: Policy) -> str:
@@ -93,18 +68,26 @@ def _path_of(part: Part, skill: SkillResult) -> str:
 
 def _identities(finding: Finding, skill: SkillResult | None, capture: Capture, policy: Policy) -> list[Known]:
     """One for each fault that the finding stands for."""
-    mask = capture.secrets.mask
+    mask = partial(_as_stored, capture)
     if skill is None:
         # A fault of the whole server shows in every reply, so it is not one more with each new file.
-        return [Known("", "", finding.rule, mask(_with_method(part, finding))) for part in _parts_of(finding)]
+        return [
+            Known("", "", finding.rule, mask(_with_method(part, finding)), part.difference)
+            for part in _parts_of(finding)
+        ]
     label = mask(_label_of(skill, policy))
     identities = [
-        Known(label, mask(_path_of(part, skill)), finding.rule, mask(part.about))
+        Known(label, mask(_path_of(part, skill)), finding.rule, mask(part.about), part.difference)
         for part in _parts_of(finding)
     ]
     if finding.parts:
         return identities
     return identities * finding.count
+
+
+def _as_stored(capture: Capture, text: str) -> str:
+    """Mask a text, and join surrogates that form a pair, as reading them from JSON does."""
+    return capture.secrets.mask(text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
 
 
 def _with_method(part: Part, finding: Finding) -> str:
@@ -134,7 +117,7 @@ def with_known_marked(
         if _can_be_known(finding):
             identities = _identities(finding, skill, capture, policy)
             seen.update(identities)
-            is_known = all(seen[each] <= policy.baseline.counts.get(each, 0) for each in identities)
+            is_known = all(seen[each] <= policy.baseline.accepted[each] for each in identities)
             finding = replace(finding, is_known=is_known)
         marked.append(finding)
     return marked
@@ -149,44 +132,54 @@ def _counted(findings: Iterable[Finding], result: Result) -> Counter[Known]:
 
 
 def fixed_since_baseline(result: Result) -> Iterator[Known]:
-    """Only a run that saw everything can tell."""
+    """Yield this target's known findings that are gone. Only a run that saw everything can tell."""
     capture = result.capture
     findings = (*result.findings, *result.ignored)
     if result.policy.baseline is None or capture.depth is not Depth.FULL or capture.visit:
         return
     if any(finding.incomplete for finding in findings) or not (capture.listed_whole or capture.only):
         return
-    found = _counted(findings, result)
-    selected = {capture.secrets.mask(_label_of(skill, result.policy)) for skill in result.skills}
-    for known, number in sorted(result.policy.baseline.counts.items()):
+    # A mismatch that has become another mismatch is not fixed.
+    found = Counter(known.place for known in _counted(findings, result).elements())
+    selected = {_as_stored(capture, _label_of(skill, result.policy)) for skill in result.skills}
+    for known, number in sorted(result.policy.baseline.own.items()):
         is_selected = not capture.only or known.skill in selected
-        if is_selected and found[known] < number and _was_looked_for(known, result):
+        if is_selected and found[known.place] < number and _was_looked_for(known, result):
             yield known
 
 
-def next_baseline(result: Result) -> Counter[Known]:
-    """The findings of a whole run, with those of the old baseline that this run did not look for."""
+def changed_since_baseline(result: Result) -> list[Known]:
+    """Return the accepted mismatches in whose place this run found a new one."""
+    if result.policy.baseline is None:
+        return []
+    accepted = result.policy.baseline.accepted
+    new = _counted(filter(is_new, result.findings), result)
+    places = {known.place for known in new if known not in accepted}
+    return sorted(known for known in accepted if known.place in places)
+
+
+def next_baseline(result: Result, old: Baseline) -> Baseline:
+    """Replace this target's findings with those of a whole run. Keep those that it did not look for."""
     counts = _counted(result.findings, result)
-    if result.policy.baseline:
-        for known, number in result.policy.baseline.counts.items():
-            if not _was_looked_for(known, result):
-                counts[known] = max(number, counts[known])
-    return counts
+    shown = Counter(known.place for known in counts.elements())
+    counts |= Counter({known: n for known, n in old.own.items() if not _was_looked_for(known, result)})
+    by_target = {target: others for target, others in old.by_target.items() if not old.owns(target)}
+    if "" in by_target:
+        # A line of version 1 goes to the first target that shows its finding.
+        by_target[""] = {known: n for known, n in by_target[""].items() if shown[known] < n}
+    return replace(old, by_target=by_target | {old.target: counts})
 
 
 def _was_looked_for(known: Known, result: Result) -> bool:
     capture = result.capture
-    is_server = capture.origin.kind is Kind.SERVER
     if known.rule == source_folder.SOURCE_DIFFERS.name:
         return capture.source is not None
     if known.rule in _OF_OTHER_CLIENTS:
         return any(not look.caller.is_host for look in capture.looks)
-    if known.rule in (HOST_REFUSES.name, HOST_LOSES.name):
-        if not known.skill and not is_server:
-            return False
-        # A host that is named gets the error, and any other the warning.
-        is_named = known.about.partition(" ")[0] in result.policy.hosts
-        if known.rule == HOST_REFUSES.name:
-            return is_named
+    # A host that is named gets the error, and any other the warning.
+    is_named = known.about.partition(" ")[0] in result.policy.hosts
+    if known.rule == HOST_REFUSES.name:
+        return is_named
+    if known.rule == HOST_LOSES.name:
         return not is_named
-    return is_server or known.rule not in _ONLY_A_SERVER_SHOWS
+    return True

@@ -37,6 +37,7 @@ class Rule:
         evidence: str = "",
         reply: Reply | None = None,
         about: str = "",
+        difference: str = "",
         parts: Iterable[Part] = (),
     ) -> Finding:
         if cause:
@@ -57,5 +58,6 @@ class Rule:
             reply=reply,
             incomplete=self.incomplete,
             about=about,
+            difference=difference,
             parts=tuple(parts),
         )

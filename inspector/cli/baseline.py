@@ -25,25 +25,30 @@ def update_baseline(terminal: Terminal, target: Target, policy: Policy, options:
         )
     if options.watch or options.skill:
         raise click.UsageError("--update-baseline needs one run over all skills, so not --watch or --skill.")
-    old = baseline_to_update(policy.baseline.path)
+    old = baseline_to_update(policy.baseline)
     check_writable(old.path)
-    if not old.counts:
+    if not old.by_target:
         policy = replace(policy, baseline=None)
     result, new = terminal.run(partial(_run, terminal.session(target, policy, ()), old))
     terminal.publish(result)
     if new is None:
         say(f"The run is incomplete, so {old.path} is left as it was.")
         return Exit.INCOMPLETE
-    added = len(new.counts.keys() - old.counts.keys())
-    removed = len(old.counts.keys() - new.counts.keys())
-    known = count(len(new.counts), "known finding")
+    added = len(new.accepted.keys() - old.accepted.keys())
+    removed = len(old.accepted.keys() - new.accepted.keys())
+    known = count(len(new.accepted), "known finding")
     say(f"Wrote {old.path}: {known}, {added:,} added and {removed:,} removed.")
+    if new.by_target.get(""):
+        say(
+            f"Kept {count(len(new.by_target['']), 'line')} from format 1, which another target may show."
+            ' Update from each target, then delete any line that still has no "target".'
+        )
     return terminal.status(exit_for([result.verdict]))
 
 
 async def _run(session: Session, old: Baseline) -> tuple[Result, Baseline | None]:
     result = await session.verify()
-    new = baseline_after(result, old.path)
+    new = baseline_after(result, old)
     if new is None:
         return result, None
     write_baseline(new)

@@ -10,13 +10,14 @@ from inspector.checks.allowing import next_baseline
 from inspector.checks.hosts import profiles
 from inspector.checks.judge import judge
 from inspector.checks.rules import RULES
-from inspector.model.allowances import Baseline
+from inspector.model import uris
+from inspector.model.allowances import OUTSIDE_PATH, UNNAMED_SERVER, Baseline
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
 from inspector.model.results import Policy, Result
 from inspector.model.target import ServerTarget, Target
 from inspector.sources import targets
-from inspector.store.baselines import read_baseline
+from inspector.store.baselines import baseline_to_update, read_baseline
 from inspector.store.keeping import has_no_gap
 from inspector.store.project import Project, Settings, find_project_file, read_project
 from inspector.store.variables import expanded
@@ -91,8 +92,33 @@ def setup_for(
         settings = given.over(own or Settings(hosts=project.settings.hosts, strict=project.settings.strict))
     policy = replace(policy, strict=bool(settings.strict), hosts=settings.hosts or ())
     if settings.baseline:
-        policy = replace(policy, baseline=Baseline(settings.baseline))
+        policy = replace(policy, baseline=_baseline_for(target, settings.baseline, project, given))
     return Setup(policy, settings.source)
+
+
+def _baseline_for(target: Target, path: Path, project: Project | None, given: Settings) -> Baseline:
+    """Name the target in a way that is the same on every machine, so never by an address or a command."""
+    if not isinstance(target, ServerTarget):
+        place = target.path.resolve()
+        if place.name == uris.SKILL_FILE:
+            place = place.parent
+        if project and _source_prefix(target, project):
+            place /= _source_prefix(target, project)
+        folder = path.resolve().parent
+        if not place.is_relative_to(folder):
+            return Baseline(path, OUTSIDE_PATH)
+        return Baseline(path, "./" + uris.composed("/".join(place.relative_to(folder).parts)))
+    if project is None:
+        return Baseline(path, UNNAMED_SERVER, is_only_server=True)
+    name = _server_name(target, project) or UNNAMED_SERVER
+    others = [
+        given.over(server.settings.over(project.settings)).baseline
+        for other, server in project.servers.items()
+        if other != name
+    ]
+    return Baseline(
+        path, name, is_only_server=path.resolve() not in [each.resolve() for each in others if each]
+    )
 
 
 def _own_settings(target: Target, project: Project) -> Settings | None:
@@ -110,11 +136,19 @@ def _own_settings(target: Target, project: Project) -> Settings | None:
         return replace(common, source=None)
     if not project.servers:
         return common
+    name = _server_name(target, project)
+    if name is None:
+        return None
+    return project.servers[name].settings.over(common)
+
+
+def _server_name(target: ServerTarget, project: Project) -> str | None:
+    """Return the project's name for a server, whether the user gave that name or typed its address."""
     if target.project_file == project.path and target.name in project.servers:
-        return project.servers[target.name].settings.over(common)
-    for server in project.servers.values():
+        return target.name
+    for name, server in project.servers.items():
         if _is_same(server.template, target):
-            return server.settings.over(common)
+            return name
     return None
 
 
@@ -148,18 +182,18 @@ def with_baseline_read(policy: Policy) -> Policy:
     """As the file is now. Raises `InputError`."""
     if policy.baseline is None:
         return policy
-    return replace(policy, baseline=read_baseline(policy.baseline.path))
+    return replace(policy, baseline=read_baseline(policy.baseline))
 
 
-def baseline_after(result: Result, path: Path) -> Baseline | None:
-    """`None` unless the run saw everything, since a finding that was not looked for would be dropped."""
+def baseline_after(result: Result, baseline: Baseline) -> Baseline | None:
+    """Return the updated baseline, or `None` unless the run saw everything. Raises `InputError`."""
     capture = result.capture
     is_partial = capture.depth is not Depth.FULL or capture.only or capture.carried_from or capture.visit
     if is_partial or not has_no_gap(result):
         return None
-    baseline = Baseline(path, next_baseline(result))
+    # Another target may have updated the file since this run read it.
+    baseline = next_baseline(result, baseline_to_update(baseline))
     if result.policy.hosts:
         # Once a skill's error is known, it no longer speaks for the hosts that refuse the skill.
-        result = judge(capture, replace(result.policy, baseline=baseline))
-        baseline = Baseline(path, next_baseline(result))
+        baseline = next_baseline(judge(capture, replace(result.policy, baseline=baseline)), baseline)
     return baseline

@@ -1,28 +1,64 @@
 """The findings that a team has agreed to live with: a baseline of known ones, and ignores with a reason."""
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+
+UNNAMED_SERVER = "(server)"
+OUTSIDE_PATH = "(path)"  # a folder or a file that is not below the baseline's folder
 
 
 @dataclass(frozen=True, order=True, slots=True)
 class Known:
-    """What a finding stays while lines move and its words change. It is masked."""
+    """The identity of a finding, which stays while lines move and its words change. It is masked."""
 
     skill: str  # its label; empty for the server as a whole
     file: str  # its path in the skill
     rule: str
     about: str  # the link, field, name or method that tells it from others
+    difference: str = ""  # of a mismatch: its cause, or a hash of the two sides
 
     @property
-    def where(self) -> str:
-        return "/".join(filter(None, (self.skill, self.file)))
+    def place(self) -> "Known":
+        """The same finding, whatever the difference is."""
+        return replace(self, difference="")
 
 
 @dataclass(frozen=True)
 class Baseline:
+    """A baseline file, as one target uses it."""
+
     path: Path
-    counts: Mapping[Known, int] = field(default_factory=dict)
+    target: str = UNNAMED_SERVER  # a project's server, a path that starts with `./`, or one of the above
+    is_only_server: bool = False  # no other server of the project uses this file
+    # For each target, how often it showed each finding. Version 1 named no target, so its key is "".
+    by_target: Mapping[str, Mapping[Known, int]] = field(default_factory=dict)
+
+    def owns(self, target: str) -> bool:
+        """Return whether this target may call the findings of `target` fixed, and remove them."""
+        if target == self.target:
+            return True
+        if self.is_only_server and self.target == UNNAMED_SERVER:
+            return not target
+        # The only server keeps its findings when it gets a name, or a new one.
+        return self.is_only_server and target != OUTSIDE_PATH and not target.startswith("./")
+
+    @cached_property
+    def accepted(self) -> Counter[Known]:
+        """The findings of all targets. Each target that shares the file accepts them all."""
+        accepted: Counter[Known] = Counter()
+        for counts in self.by_target.values():
+            accepted |= Counter(counts)
+        return accepted
+
+    @cached_property
+    def own(self) -> Counter[Known]:
+        own: Counter[Known] = Counter()
+        for target in filter(self.owns, self.by_target):
+            own |= Counter(self.by_target[target])
+        return own
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,7 @@ class Part:
 
     file: str | None  # a URI
     about: str = ""
+    difference: str = ""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -74,6 +75,7 @@ class Finding:
     reply: Reply | None = None
     incomplete: bool = False  # says what could not be checked, not that something is wrong
     about: str = ""  # the link, field or name that tells it from others of its rule in the same place
+    difference: str = ""  # of a mismatch: its identity in a baseline
     parts: tuple[Part, ...] = ()  # where `file` and `about` do not say all that it stands for
     is_known: bool = False  # the baseline has it, so it fails no run
 

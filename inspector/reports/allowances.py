@@ -1,12 +1,13 @@
 """The baseline and the project file in a report."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
-from inspector.checks.allowing import covers, is_new
-from inspector.model.allowances import Ignore
+from inspector.checks.allowing import changed_since_baseline, covers, is_new
+from inspector.model.allowances import Ignore, Known
 from inspector.model.results import Result
-from inspector.model.text import count
+from inspector.model.text import count, some_of
 from inspector.reports.types import Allowances, FixedRow, IgnoreRow
 
 
@@ -17,16 +18,23 @@ def describe_allowances(result: Result) -> Allowances:
         ignores = [_ignore(ignore, result) for ignore in policy.ignores]
         document["project"] = {"file": show_path(policy.project_file), "ignores": ignores}
     if policy.baseline:
+        changed = changed_since_baseline(result)
         document["baseline"] = {
             "file": show_path(policy.baseline.path),
             "known": len([finding for finding in result.findings if finding.is_known]),
             "new": len(list(filter(is_new, result.findings))),
-            "fixed": [
-                {"rule": known.rule, "skill": known.skill, "file": known.file, "about": known.about}
-                for known in result.fixed
-            ],
+            "fixed": _rows(result.fixed),
+            "changed": _rows(known for known in changed if known.difference),
+            "outdated": _rows(known for known in changed if not known.difference),
         }
     return document
+
+
+def _rows(findings: Iterable[Known]) -> list[FixedRow]:
+    return [
+        {"rule": known.rule, "skill": known.skill, "file": known.file, "about": known.about}
+        for known in dict.fromkeys(known.place for known in findings)
+    ]
 
 
 def show_path(path: Path) -> str:
@@ -61,7 +69,20 @@ def allowance_facts(document: Allowances) -> list[tuple[str, str]]:
         baseline = document["baseline"]
         counts = f"{baseline['new']:,} new, {baseline['known']:,} known, {len(baseline['fixed']):,} fixed"
         facts.append(("Baseline", f"{baseline['file']}: {counts}"))
+        if baseline["changed"]:
+            facts.append(
+                ("Changed", f"{_mismatches(baseline['changed'])}: not the difference that was accepted")
+            )
+        if baseline["outdated"]:
+            advice = "format 1 does not say which difference was accepted. Review, then update the baseline"
+            facts.append(
+                ("Accept again", f"{_mismatches(baseline['outdated'])}: {advice} (--update-baseline)")
+            )
     return facts
+
+
+def _mismatches(rows: list[FixedRow]) -> str:
+    return some_of([fixed_line(row) for row in rows], 3)
 
 
 def fixed_lines(document: Allowances) -> list[str]:

@@ -311,6 +311,8 @@ class BaselineRow(TypedDict):
     known: int
     new: int
     fixed: list[FixedRow]
+    changed: list[FixedRow]  # accepted mismatches that are now other ones
+    outdated: list[FixedRow]  # mismatches of format 1, which does not say what was accepted
 
 
 class _AnyDocument(TypedDict):

@@ -44,7 +44,7 @@ def gate(greeter, tmp_path):
 
 
 def test_the_file_is_small_sorted_and_as_the_sample(gate):
-    assert gate.path.read_bytes() == (ROOT / "tests/data/baseline-v1.json").read_bytes()
+    assert gate.path.read_bytes() == (ROOT / "tests/data/baseline-v2.json").read_bytes()
 
 
 def test_known_findings_pass_wherever_their_lines_move(gate):

@@ -2,7 +2,6 @@
 
 import json
 import tomllib
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 
 from inspector.checks.judge import judge
 from inspector.inspection.projects import open_project, server_of, setup_for
+from inspector.model.allowances import Baseline
 from inspector.model.errors import InputError
 from inspector.model.results import Policy
 from inspector.model.secrets import Secrets
@@ -102,12 +102,14 @@ def test_what_no_system_can_use_is_named(tmp_path, line, words):
 
 
 def baseline_with(folder, row):
-    return read_baseline(write_tree(folder, {"a.json": b'{"known_findings": [%s]}' % row}) / "a.json")
+    return read_baseline(
+        Baseline(write_tree(folder, {"a.json": b'{"known_findings": [%s]}' % row}) / "a.json")
+    )
 
 
 @pytest.mark.parametrize("count", [0, -1])
 def test_a_finding_that_is_known_no_times_is_not_kept(tmp_path, count):
-    assert not baseline_with(tmp_path, b'{"rule": "broken-link", "count": %d}' % count).counts
+    assert not baseline_with(tmp_path, b'{"rule": "broken-link", "count": %d}' % count).by_target
 
 
 def test_a_baseline_that_could_not_be_written_again_is_refused(tmp_path):
@@ -117,23 +119,24 @@ def test_a_baseline_that_could_not_be_written_again_is_refused(tmp_path):
         baseline_with(tmp_path, b'{"rule": "a", "count": 0x%s}' % (b"f" * 5000))
 
 
-def test_a_baseline_can_be_applied_and_written_again(tmp_path, skills):
+@pytest.mark.parametrize("name", ["baseline-v1.json", "baseline-v2.json"])
+def test_a_baseline_can_be_applied_and_written_again(tmp_path, skills, name):
     capture = verify(skills).capture
     file = tmp_path / "baseline.json"
-    document = sample("baseline-v1.json")
+    document = sample(name)
     for row in document["known_findings"][:2]:
         row["count"] = 2
 
     def is_read(text):
         file.write_bytes(utf8(text))
         try:
-            baseline = read_baseline(file)
+            baseline = read_baseline(Baseline(file))
         except InputError as error:
             assert file.name in str(error)
             return False
         check_reports(judge(capture, Policy(baseline=baseline)))
         write_baseline(baseline)
-        assert Counter(read_baseline(file).counts) == Counter(baseline.counts)
+        assert read_baseline(baseline) == baseline
         return True
 
     assert share_of(is_read, damaged(document), 100) > 0.3

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from inspector.checks.context import Catalog, SkillContext
+from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model import uris
 from inspector.model.capture import DIRECTORY_TYPE, Found, Skill
@@ -138,7 +139,11 @@ def _get(context: SkillContext) -> Iterator[Finding]:
             f"`{shorten(show_path(first.path), 120)}` is {show_value(first.left, 40)} in the listing"
             f" and {show_value(first.right, 40)} in skills/get ({count(len(found), 'difference')})."
         )
-        parts = [Part(None, field) for field in sorted({show_path(each.path[:2]) for each in found})]
+        values: dict[str, list[Json]] = {}
+        for each in sorted(found, key=lambda each: show_path(each.path)):
+            values.setdefault(show_path(each.path[:2]), []).extend([list(each.path), each.left, each.right])
+        secrets = context.capture.secrets
+        parts = [Part(None, field, fingerprint(secrets, *sides)) for field, sides in values.items()]
         yield GET_DIFFERS.finding(message, skill=context.skill, reply=context.skill.fresh, parts=parts)
 
 

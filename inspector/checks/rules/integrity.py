@@ -8,6 +8,7 @@ from inspector.checks.causes.sizes import explain_size
 from inspector.checks.causes.timing import outdated_entry
 from inspector.checks.causes.unreadable import explain_unreadable
 from inspector.checks.context import Catalog, SkillContext
+from inspector.checks.mismatch_identity import fingerprint, same_content_cause
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model import uris
 from inspector.model.entry import Row
@@ -170,8 +171,7 @@ def _digest_mismatch(mismatch: Mismatch, cause: Cause | None) -> Finding:
         message += " The content differs, and no known change explains it."
     if cause is None or not cause.proven:
         message = " ".join([message, *what_was_not_searched(mismatch)])
-    skill = mismatch.context.skill
-    return DIGEST_MISMATCH.finding(message, skill=skill, file=row.uri, cause=cause, reply=read.reply)
+    return _mismatch_finding(DIGEST_MISMATCH, message, mismatch.context, row, read, cause)
 
 
 def _size_mismatch(context: SkillContext, row: Row, read: Read) -> Finding:
@@ -183,7 +183,17 @@ def _size_mismatch(context: SkillContext, row: Row, read: Read) -> Finding:
     fresh_row = context.fresh_row(row.uri)
     if cause is None and fresh_row and fresh_row.size == read.size:
         cause = outdated_entry(context)
-    return SIZE_MISMATCH.finding(message, skill=context.skill, file=row.uri, cause=cause, reply=read.reply)
+    return _mismatch_finding(SIZE_MISMATCH, message, context, row, read, cause)
+
+
+def _mismatch_finding(
+    rule: Rule, message: str, context: SkillContext, row: Row, read: Read, cause: Cause | None
+) -> Finding:
+    sides = (row.digest, row.size, read.digest)
+    difference = same_content_cause(cause) or fingerprint(context.capture.secrets, *sides)
+    return rule.finding(
+        message, skill=context.skill, file=row.uri, cause=cause, reply=read.reply, difference=difference
+    )
 
 
 def _unreadable(context: SkillContext, read: Read) -> Finding:
@@ -257,9 +267,19 @@ def judge_frontmatter(
                 cause=field.cause,
                 fix=fix,
                 about=show_path(field.path),
+                difference=_field_difference(context, field, files[0]),
             )
         )
     return drift, findings
+
+
+def _field_difference(context: SkillContext, field: FieldDrift, file: FileResult) -> str:
+    name = same_content_cause(field.cause)
+    # In a stale file, the proof depends on which older versions this machine has.
+    is_stale = file.status is FileStatus.MISMATCH and not same_content_cause(file.cause)
+    if name and not is_stale and field.listed is not ABSENT and field.served is not ABSENT:
+        return name
+    return fingerprint(context.capture.secrets, field.listed, field.served)
 
 
 def _typed(value: Json) -> str:

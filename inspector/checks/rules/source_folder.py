@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.checks.context import Catalog, SkillContext
+from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.rules import completeness, integrity
 from inspector.model.capture import Depth, LeftOut, Skill
@@ -53,7 +54,10 @@ def compare_with_disk(
     skill = context.skill
     twin = context.catalog.on_disk.get(skill.key)
     if twin is None and source.listed_whole:
-        return files, [SOURCE_DIFFERS.finding("The source folder has no such skill.", skill=skill)]
+        digests = {file.path: _server_digest(file) for file in files}
+        difference = fingerprint(context.capture.secrets, digests)
+        message = "The source folder has no such skill."
+        return files, [SOURCE_DIFFERS.finding(message, skill=skill, difference=difference)]
     if twin is None:
         message = "The skill is not in the part of the source folder that could be read."
         return files, [SOURCE_NOT_COMPARED.finding(message, skill=skill)]
@@ -71,12 +75,21 @@ def compare_with_disk(
             continue
         disk = _on_disk(context, twin, file)
         compared.append(replace(file, disk=disk))
-        difference = _difference(file, disk)
-        if difference:
-            findings.append(SOURCE_DIFFERS.finding(difference, skill=skill, file=file.uri))
+        problem = _difference(file, disk)
+        if problem:
+            sides = (disk.stamp and disk.stamp.digest, _server_digest(file))
+            difference = fingerprint(context.capture.secrets, *sides)
+            findings.append(
+                SOURCE_DIFFERS.finding(problem, skill=skill, file=file.uri, difference=difference)
+            )
     findings += [_not_compared(gap, skill) for gap in unnamed_gaps]
     findings += _only_on_disk(context, {file.path for file in files})
     return compared, findings
+
+
+def _server_digest(file: FileResult) -> str | None:
+    stamp = file.served or file.listed
+    return stamp.digest if stamp else None
 
 
 def _not_compared(item: LeftOut, skill: Skill | None = None, file: str | None = None) -> Finding:

@@ -56,7 +56,7 @@ class TargetCommands:
         # What is hidden here still fails in CI, so the baseline must have it.
         unhidden = replace(result.policy, ignore=self._ignored_rules)
         judged = await self._worker.compute(judge, result.capture, unhidden)
-        baseline = baseline_after(judged, result.policy.baseline.path)
+        baseline = await self._worker.compute(baseline_after, judged, result.policy.baseline)
         if baseline is None:
             raise InputError("This run did not check everything, so the baseline is left as it was.")
         new = count(len(list(filter(is_new, judged.findings))), "new finding")
