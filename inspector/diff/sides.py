@@ -97,7 +97,7 @@ class Side:
         used = {item for skill in compared for item in self._used.get(skill.key, ())}
         paths = sorted({item.path for item in items if item not in used})
         if paths:
-            yield f"Left out of {self._name}, as in no skill's manifest: {some_of(paths, _MOST_NAMED)}."
+            yield f"In {self._name}, left out as no part of a skill: {some_of(paths, _MOST_NAMED)}."
 
     @property
     def _name(self) -> str:

@@ -5,7 +5,6 @@ from pathlib import Path
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel
 
 from inspector.model.target import ServerTarget
 from tests.servers.scripted import skill_md
@@ -170,10 +169,10 @@ def test_a_script_that_one_side_could_not_read_says_so(user, greeter):
     greeter.served["greet/run.sh"] = None
     user.press("again")
     user.settle()
-    user.press("compare")
+    user.press("since")
     view = compared(user)
-    assert "Changed script" not in str(user.rows(view.tree))
+    assert ("run.sh", "", "Unreadable") in user.rows(view.tree)
     user.pick("run.sh", tree=view.tree)
     assert "run.sh could not be read" in view.detail.banner.text.text()
-    shown = " ".join(label.text() for label in view.detail.diff.findChildren(QLabel))
-    assert "could not be read on the new side" in shown and "are the same" not in shown
+    user.tab("Diff", view.detail.tabs)
+    assert "could not be read on the new side" in view.detail.diff.canvas.outline.diff.summary

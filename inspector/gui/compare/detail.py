@@ -7,6 +7,7 @@ from inspector.gui import badges
 from inspector.gui.compare.nodes import (
     Chosen,
     ChosenFinding,
+    change_badge,
     change_cell,
     former_name,
     show_file_diff,
@@ -63,7 +64,7 @@ _MANIFESTS = (
     digest_column("Old", _old_stamp, _new_stamp, Tone.BAD)._replace(width=_NARROW),
     size_column("New", _new_stamp, _old_stamp, Tone.GOOD)._replace(width=_NARROW),
     digest_column("New", _new_stamp, _old_stamp, Tone.GOOD)._replace(width=_NARROW),
-    Column("Change", lambda change: change_cell(change.change), 16),
+    Column("Change", lambda change: change_cell(change), 16),
 )
 
 
@@ -177,7 +178,7 @@ class CompareDetail(Panel):
         elif versions:
             remarks.insert(0, f"version {versions}")
         remark = "  ·  ".join(filter(None, remarks))
-        self.heading.show_heading(title, address, remark, badges.CHANGES[own.change])
+        self.heading.show_heading(title, address, remark, change_badge(own))
 
     def _show_facts(self, skill: SkillChange) -> None:
         self.facts.show_facts(id(skill), "review_new.html", sections=_new_facts(skill), gaps=skill.fact_gaps)

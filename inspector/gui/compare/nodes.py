@@ -13,7 +13,7 @@ from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.nodes import Children, Fold, Node, Path, listed, notice
 from inspector.model.changes import Change, Comparison, FileChange, SkillChange, review_order
 from inspector.model.findings import Finding
-from inspector.model.results import FileResult, Result, SkillResult
+from inspector.model.results import FileResult, FileStatus, Result, SkillResult
 from inspector.model.text import show_size
 from inspector.reports.changed_text import contents, note_on
 from inspector.reports.wording import size_change
@@ -46,8 +46,14 @@ def in_review_order(comparison: Comparison) -> list[SkillChange]:
     return sorted(comparison.skills, key=lambda skill: review_order(skill.concerns))
 
 
-def change_cell(change: Change) -> Cell:
-    return status_cell(badges.CHANGES[change])
+def change_badge(change: SkillChange | FileChange) -> badges.Badge:
+    if isinstance(change, FileChange) and change.unreadable_side == "new":
+        return badges.FILES[FileStatus.UNREADABLE]
+    return badges.CHANGES[change.change]
+
+
+def change_cell(change: SkillChange | FileChange) -> Cell:
+    return status_cell(change_badge(change))
 
 
 def marked_cell(name: str, icon: str, change: SkillChange | FileChange) -> Cell:
@@ -128,7 +134,7 @@ def _skill_rows(comparison: Comparison, wanted: Wanted) -> Children:
 
 
 def _cells(name: str, icon: str, change: SkillChange | FileChange) -> tuple[Cell, ...]:
-    return marked_cell(name, icon, change), muted_cell(size_text(change)), change_cell(change.change)
+    return marked_cell(name, icon, change), muted_cell(size_text(change)), change_cell(change)
 
 
 def _skill_id(skill: SkillChange) -> Hashable:

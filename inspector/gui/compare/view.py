@@ -14,6 +14,7 @@ from inspector.gui.compare.detail import CompareDetail
 from inspector.gui.compare.filters import Filters, toggle_of
 from inspector.gui.compare.nodes import (
     Chosen,
+    change_badge,
     comparison_nodes,
     in_review_order,
     path_of,
@@ -236,7 +237,7 @@ class CompareView(QWidget):
         changes += [file for skill in comparison.skills for file in skill.files]
         sizes = sorted(map(size_text, changes), key=len)
         self.tree.fit_column(1, sizes[-_SIZES_MEASURED:])
-        words = [badges.CHANGES[change.change].word for change in changes]
+        words = [change_badge(change).word for change in changes]
         findings = (*comparison.new_findings, *comparison.fixed_findings, *comparison.unchanged_findings)
         words += [badges.of_finding(finding).word for finding in findings]
         self.tree.fit_column(2, words, has_icon=True)

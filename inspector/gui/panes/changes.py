@@ -76,7 +76,7 @@ def _skill_id(skill: SkillChange) -> str:
 
 
 def _skill_node(skill: SkillChange) -> Node:
-    cells = (marked_cell(skill.skill.label, "skill", skill), change_cell(skill.change))
+    cells = (marked_cell(skill.skill.label, "skill", skill), change_cell(skill))
     tip = tip_of(skill.skill.key, skill)
     return Node(_skill_id(skill), cells, Chosen(skill), partial(_notes_and_files, skill), Fold.OPEN, tip)
 
@@ -88,6 +88,6 @@ def _notes_and_files(skill: SkillChange) -> Children:
     nodes = [Node(note, (Cell(note, "alert", Tone.WARN),), Chosen(skill), tip=note) for note in notes]
     for file in skill.files:
         if file.change.differs:
-            cells = (marked_cell(file.file.path, "file", file), change_cell(file.change))
+            cells = (marked_cell(file.file.path, "file", file), change_cell(file))
             nodes.append(Node(file.file.uri, cells, Chosen(skill, file), tip=tip_of(file.file.path, file)))
     return listed(nodes)
