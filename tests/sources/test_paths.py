@@ -51,6 +51,7 @@ def test_plugin_has_only_the_direct_children_of_skills(tmp_path):
         },
     )
     assert [skill.key for skill in opened(tmp_path).skills] == ["skill://a/SKILL.md"]
+    assert [finding.rule for finding in opened(tmp_path).findings] == ["plugin-skill-misplaced"]
 
 
 @posix_only("it makes a named pipe")

@@ -7,7 +7,7 @@ from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.rules import completeness, integrity
-from inspector.model.capture import Depth, LeftOut, Skill
+from inspector.model.capture import MISPLACED_IN_PLUGIN, Depth, LeftOut, Skill
 from inspector.model.findings import Finding, Severity
 from inspector.model.omissions import folder_path
 from inspector.model.results import FileResult, FileStatus, Odd, OnDisk, SkillResult, Stamp
@@ -178,6 +178,7 @@ def _unserved(catalog: Catalog) -> Iterator[Finding]:
 
 def _left_out(catalog: Catalog) -> Iterator[Finding]:
     items = [item for item in catalog.capture.left_out if not item.is_gap]
+    items = [item for item in items if item.reason != MISPLACED_IN_PLUGIN]  # it has a rule of its own
     if items:
         lines = [f"{item.path}: {item.reason}" for item in items[:_MOST_NAMED]]
         if len(items) > _MOST_NAMED:
