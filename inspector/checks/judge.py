@@ -16,7 +16,7 @@ from inspector.checks.stories import tell
 from inspector.model.capture import Capture, Depth, Found, Kind, Skill
 from inspector.model.edits import Budget
 from inspector.model.findings import Finding, Severity
-from inspector.model.results import FileStatus, Policy, Result, SkillResult, SkillStatus, Verdict
+from inspector.model.results import FileStatus, Policy, Result, SkillResult, SkillStatus, Verdict, is_complete
 from inspector.model.text import count, show_time
 from inspector.model.values import Json
 
@@ -202,9 +202,7 @@ def verdict_of(
     if any(finding.severity in failing and not finding.incomplete for finding in new):
         return Verdict.FAILED
     # Hiding the reason why a listing broke off does not make the rest of it checked.
-    if any(finding.incomplete for finding in (*kept, *ignored)):
-        return Verdict.INCOMPLETE
-    if capture.listed_whole or capture.only:
+    if is_complete(capture, (*kept, *ignored)):
         return Verdict.PASSED
     return Verdict.INCOMPLETE
 

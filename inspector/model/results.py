@@ -1,7 +1,7 @@
 """A capture, judged."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -10,9 +10,10 @@ from pathlib import Path
 from inspector.model import uris
 from inspector.model.allowances import Baseline, Ignore, Known
 from inspector.model.blobs import Blobs
-from inspector.model.capture import Capture, Skill
+from inspector.model.capture import Capture, Found, Skill
 from inspector.model.findings import Cause, Finding, Severity
 from inspector.model.recording import Story
+from inspector.model.text import count
 from inspector.model.values import FieldPath, Json
 
 
@@ -204,6 +205,21 @@ class SkillResult:
         return by_file
 
 
+def unlisted_keys(capture: Capture) -> frozenset[str]:
+    """Return the keys of the skills that only `skills/get` knows. A partial listing cannot show that."""
+    if not capture.listed_whole:
+        return frozenset()
+    by_uri = (Found.REQUESTED, Found.INSTRUCTIONS)
+    return frozenset(skill.key for skill in capture.skills if skill.found in by_uri)
+
+
+def is_complete(capture: Capture, findings: Iterable[Finding]) -> bool:
+    """Return whether the run checked all that it set out to. `findings` must include the ignored ones."""
+    if any(finding.incomplete for finding in findings):
+        return False
+    return capture.listed_whole or bool(capture.only)
+
+
 @dataclass(frozen=True)
 class HostResult:
     """Whether one host would load the skills."""
@@ -220,6 +236,7 @@ class HostResult:
     in_part: frozenset[str] = frozenset()  # of those, the skills that it loads without some files
     risks: tuple[str, ...] = ()  # why it may miss every skill, which one run cannot tell
     undecided: frozenset[str] = frozenset()  # keys of skills whose bytes were not all seen
+    unlisted: frozenset[str] = frozenset()  # keys of skills that it cannot find in the listing
 
     @property
     def basis(self) -> str:
@@ -245,6 +262,10 @@ class HostResult:
     def summary(self, keys: Collection[str]) -> str:
         if self.server_refusals:
             return f"loads none: {self.server_refusals[0]}"
+        unlisted = len(self.unlisted.intersection(keys))
+        keys = [key for key in keys if key not in self.unlisted]
+        if unlisted and not keys:
+            return f"does not find {count(unlisted, 'unlisted skill')}"
         whole = [key for key in keys if key not in self.refusals]
         share = f"{len(whole):,} of {len(keys):,}"
         text = f"loads {share}"
@@ -255,6 +276,8 @@ class HostResult:
             text += f", and {len(in_part):,} without some files"
         if self.risks:
             text += f", but may miss them: {self.risks[0]}"
+        if unlisted:
+            text += f" ({unlisted:,} more not listed)"
         return text
 
 
@@ -274,6 +297,10 @@ class Result:
     @cached_property
     def by_key(self) -> Mapping[str, SkillResult]:
         return {skill.key: skill for skill in self.skills}
+
+    @cached_property
+    def unlisted(self) -> frozenset[str]:
+        return unlisted_keys(self.capture)
 
     @cached_property
     def skill_counts(self) -> Counter[SkillStatus]:

@@ -35,6 +35,7 @@ from inspector.reports.unified import unified_text
 from inspector.reports.views import Point, findings_of, for_review, review_points, short_values
 from inspector.reports.wording import (
     CONCERNS,
+    NOT_LISTED,
     callouts,
     cause_label,
     facts,
@@ -180,7 +181,10 @@ def _hosts(document: VerificationDocument) -> list[str]:
 
 
 def _skill(skill: SkillRow) -> str:
-    return f"- {code(skill['label'])}: {skill['status']}, {count(len(skill['files']), 'file')}"
+    line = f"- {code(skill['label'])}: {skill['status']}, {count(len(skill['files']), 'file')}"
+    if skill["unlisted"]:
+        line += f", {NOT_LISTED}"
+    return line
 
 
 def _explanation(cause: CauseRow | None, fix: str) -> list[str]:

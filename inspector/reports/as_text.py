@@ -34,6 +34,7 @@ from inspector.reports.unified import unified
 from inspector.reports.views import findings_of, for_review, review_points, revoked_labels, short_values
 from inspector.reports.wording import (
     CONCERNS,
+    NOT_LISTED,
     callouts,
     cause_label,
     facts,
@@ -225,18 +226,22 @@ def _connection(connection: ConnectionRow) -> Iterator[_Line]:
 def _skills(document: VerificationDocument) -> Iterator[_Line]:
     skills = document["skills"]
     is_listing = document["report"] == "listing"
-    verified = document["summary"]["skills"][SkillStatus.VERIFIED]
+    notable = [skill for skill in skills if skill["status"] != SkillStatus.VERIFIED or skill["unlisted"]]
+    verified = len(skills) - len(notable)
     if verified > _VERIFIED_SHOWN and not is_listing:
-        skills = [skill for skill in skills if skill["status"] != SkillStatus.VERIFIED]
+        skills = notable
         yield _line("  ", _MARKS["verified"], f" {count(verified, 'skill')} verified")
     width = min(50, max((len(skill["label"]) for skill in skills), default=0))
     for skill in skills:
         mark, style = _MARKS[skill["status"]]
         status: str = skill["status"]
-        if is_listing and status == SkillStatus.UNCHECKED:
+        amount = _amount(skill)
+        if skill["unlisted"]:
+            amount += f", {NOT_LISTED}"
+        elif is_listing and status == SkillStatus.UNCHECKED:
             status = "listed"
         label = f" {skill['label']:<{width}}  "
-        yield _line("  ", (mark, style), label, (f"{status:<14}", style), (_amount(skill), "dim"))
+        yield _line("  ", (mark, style), label, (f"{status:<14}", style), (amount, "dim"))
         if is_listing:
             yield _line((f"    {skill['key']}", "dim"))
             description = string(skill["entry"], "frontmatter", "description")

@@ -20,6 +20,7 @@ from inspector.model.results import (
     SkillResult,
     SkillStatus,
     Stamp,
+    is_complete,
 )
 from inspector.model.target import Era
 from inspector.model.uris import SKILL_FILE
@@ -73,6 +74,7 @@ def _verification(result: Result) -> VerificationDocument:
         "format_version": FORMAT_VERSION,
         "report": "listing" if capture.depth is Depth.LISTING else "verification",
         "verdict": result.verdict,
+        "complete": is_complete(capture, (*result.findings, *result.ignored)),
         "verdict_text": verdict_word(result),
         "headline": headline(result),
         "notice": NOTICE,
@@ -93,7 +95,7 @@ def _verification(result: Result) -> VerificationDocument:
         "problems": _problems(result, findings),
         "findings": _findings(result, findings),
         "hosts": [_host(host, result) for host in result.hosts],
-        "skills": [_skill(skill) for skill in sorted(result.skills, key=attrgetter("key"))],
+        "skills": [_skill(skill, result.unlisted) for skill in sorted(result.skills, key=attrgetter("key"))],
     }
     allowances = describe_allowances(result)
     if "project" in allowances:
@@ -276,7 +278,7 @@ def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:
     return problems
 
 
-def _skill(result: SkillResult) -> SkillRow:
+def _skill(result: SkillResult, unlisted: frozenset[str]) -> SkillRow:
     entry = result.skill.entry
     return {
         "uri": entry.uri,
@@ -285,6 +287,7 @@ def _skill(result: SkillResult) -> SkillRow:
         "label": result.label,
         "status": result.status,
         "found": result.skill.found,
+        "unlisted": result.key in unlisted,
         "entry": entry.raw,
         "files": [_file(file) for file in sorted(result.files, key=_skill_file_first)],
         "frontmatter_drift": [_drift(field) for field in result.drift],

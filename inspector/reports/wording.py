@@ -30,6 +30,7 @@ NOTICE = (
 LISTINGS_ONLY = (
     "One side is a saved listing, so only the listings were compared, not the bytes that are served."
 )
+NOT_LISTED = "not listed"
 REVOKED = "Hosts will ask their users to approve it again."
 CONCERNS = {
     Concern.NEW_PERMISSIONS: "New permissions",
@@ -107,7 +108,7 @@ def _host_losses(result: Result) -> list[str]:
 def _loss_in(host: HostResult, result: Result) -> str | None:
     if host.server_refusals:
         return "would load no skill"
-    refused = {key for key in host.refusals if key in result.by_key}
+    refused = {key for key in host.refusals if key in result.by_key} - result.unlisted
     losses = []
     if refused - host.in_part:
         losses.append(count(len(refused - host.in_part), "skill"))
@@ -158,6 +159,9 @@ def _what_was_verified(result: Result) -> str:
     if not result.skills:
         return "Nothing was verified"
     skills = count(len(result.skills), "skill")
+    unlisted = result.unlisted.intersection(result.by_key)
+    if unlisted:
+        skills += f" ({len(unlisted):,} {NOT_LISTED})"
     files = count(result.file_counts.total(), "file")
     if result.capture.depth is Depth.LISTING:
         return f"{skills} and {files} listed, not verified"

@@ -3,6 +3,7 @@
 import functools
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 from inspector.checks.context import SkillContext
@@ -15,7 +16,7 @@ from inspector.checks.hosts.python_sdk import PythonSdk
 from inspector.checks.hosts.reader import Fault, Reader
 from inspector.checks.hosts.typescript_sdk import TypeScriptSdk
 from inspector.model.capture import Capture, Found, Kind
-from inspector.model.results import Extent, FileResult, Loss, SkillResult
+from inspector.model.results import Extent, FileResult, Loss, SkillResult, unlisted_keys
 from inspector.model.text import show_size
 
 # A loss, and the key of the skill that causes it, if one does.
@@ -58,8 +59,14 @@ def _losses(reader: Reader, capture: Capture, skills: Sequence[SkillResult]) -> 
     ]
     if capture.only:
         found += _caused_by_others(reader, capture, skills)
+    # A skill that is not listed takes no room in a host, and cannot cost it the listed ones.
+    unlisted = unlisted_keys(capture)
+    for position, (key, loss) in enumerate(found):
+        if key in unlisted and loss.extent is Extent.EVERY_SKILL:
+            found[position] = key, replace(loss, extent=Extent.SKILL)
     found += _past_the_listing(reader, capture)
-    found += _past_the_store(reader, capture, {key for key, loss in found if loss.extent is Extent.SKILL})
+    lost = {key for key, loss in found if loss.extent is Extent.SKILL}
+    found += _past_the_store(reader, capture, lost | unlisted)
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from inspector.checks.hosts.losses import Placed
 from inspector.checks.hosts.profile import Profile
 from inspector.model.capture import Capture
-from inspector.model.results import Extent, HostResult, SkillResult, SkillStatus
+from inspector.model.results import Extent, HostResult, SkillResult, SkillStatus, unlisted_keys
 from inspector.model.text import count
 
 _MOST_REASONS = 10
@@ -34,8 +34,10 @@ def host_verdict(
                 lost_whole.add(key)
 
     server_refusals = _server_refusals(host, losses, capture)
-    if not server_refusals and len(lost_whole) == len(capture.skills) > 1:
-        first_reasons = {reasons[0] for reasons in refusals.values()}
+    unlisted = unlisted_keys(capture)
+    lost_listed = lost_whole - unlisted
+    if not server_refusals and len(lost_listed) == len(capture.skills) - len(unlisted) > 1:
+        first_reasons = {refusals[key][0] for key in lost_listed}
         if len(first_reasons) == 1:
             server_refusals = list(first_reasons)
             refusals = {}
@@ -51,6 +53,7 @@ def host_verdict(
         in_part=frozenset(refusals.keys() - lost_whole),
         risks=tuple(loss.reason for _, loss in losses if loss.extent is Extent.PERHAPS),
         undecided=undecided,
+        unlisted=unlisted,
     )
 
 

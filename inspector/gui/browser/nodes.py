@@ -18,6 +18,7 @@ from inspector.model.changes import FileChange, SkillChange
 from inspector.model.results import FileResult, SkillResult, SkillStatus
 from inspector.model.target import ServerTarget
 from inspector.model.text import natural_order
+from inspector.reports.wording import NOT_LISTED
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,8 @@ class TargetNodes:
         if skill.status is not SkillStatus.FAILED and branch.counts[Show.FAILED]:
             badge = rolled_up(branch.counts)
         name = _name_cell(branch.name, "skill", self._opened.changes.get(skill.key))
+        if self._opened.result and skill.key in self._opened.result.unlisted:
+            name = Cell(f"{branch.name} ({NOT_LISTED})", "skill", Tone.MUTED)
         return Node(
             branch.name,
             (name, status_cell(badge)),

@@ -131,9 +131,9 @@ def verdict_cell(result: Result, host: HostResult) -> Cell:
     text = _capital(plain(host.summary(result.by_key)))
     if host.server_refusals:
         return Cell(text, "cross", Tone.BAD)
-    if host.refusals or host.risks:
+    if host.refusals.keys() - host.unlisted or host.risks:
         return Cell(text, "alert", Tone.WARN)
-    if host.undecided:
+    if host.undecided - host.unlisted or host.unlisted.issuperset(result.by_key):
         return Cell(text, "ring", Tone.MUTED)
     return Cell(text, "check", Tone.GOOD)
 
@@ -162,6 +162,8 @@ def _skill_cell(host: HostResult, skill: SkillResult) -> Cell:
     if extent:
         reasons = host.reasons(skill.key) or host.risks
         return _LOSSES[extent]._replace(text=f"{_LOSSES[extent].text}: {plain('; '.join(reasons))}")
+    if skill.key in host.unlisted:
+        return Cell("Not listed: found only by its URI", "minus", Tone.MUTED)
     if skill.key in host.undecided:
         return Cell("Within its limits", "ring", Tone.MUTED)
     return Cell("Loads", "check", Tone.GOOD)
@@ -178,7 +180,8 @@ def _trial_cell(trial: Trial, skill: SkillResult) -> Cell:
 
 
 def _sum_up(trial: Trial, result: Result) -> str:
-    summary = f"mcp {trial.version} loaded {trial.loaded:,} of {count(len(result.capture.skills), 'skill')}."
+    listed = len(result.capture.skills) - len(result.unlisted)
+    summary = f"mcp {trial.version} loaded {trial.loaded:,} of {count(listed, 'skill')}."
     return f"{summary} {trial.error}" if trial.error else summary
 
 

@@ -299,7 +299,10 @@ class DetailPane(Panel):
             badge = badges.of_skill(skill)
         if place.opened.problem:
             badge = badges.INCOMPLETE._replace(word="Out of date")
-        self.heading.show_heading(title, address, f"on {place.opened.name}", badge)
+        where = f"on {place.opened.name}"
+        if place.opened.result and skill.key in place.opened.result.unlisted:
+            where += ", but not listed: a host finds it only by its URI"
+        self.heading.show_heading(title, address, where, badge)
 
     def _content_tabs(self, place: Place, file: FileResult, capture: Capture, line: int | None) -> Fillers:
         content = None
