@@ -16,7 +16,9 @@ inputs:
     description: Where to run
     default: .
   upload-sarif:
-    description: "`true` sends the findings to code scanning, which needs `security-events: write`"
+    description: >-
+      `true` sends the findings of a complete run to code scanning. That needs `security-events: write`,
+      and in a private repository also `actions: read` and `contents: read`
     default: "false"
   category:
     description: Tells this upload from others of the same commit

@@ -55,8 +55,7 @@ def is_fit_to_upload(sarif: Path) -> bool:
     for notice in invocation["toolExecutionNotifications"]:
         if notice["level"] == "warning":  # of our own words: what was cut
             print(f"::warning::{notice['message']['text']}")
-    findings = json.loads(sarif.with_suffix(".json").read_bytes())["findings"]
-    return not any(finding["incomplete"] for finding in findings)
+    return bool(invocation["executionSuccessful"])
 
 
 def append(variable: str, text: str) -> None:

@@ -42,6 +42,7 @@ def render(document: Document) -> str:
     if document["report"] == "comparison":
         rules = [*_change_rules(), *_finding_rules(document["findings"]["new"])]
         alerts = _change_alerts(document)
+        is_complete = document["verdict"] != "incomplete"
         left_out = [*document["not_checked"], *document["warnings"]]
         about: _Object = {
             "old": document["old"],
@@ -54,12 +55,13 @@ def render(document: Document) -> str:
     else:
         rules = list(_finding_rules(document["findings"]))
         alerts = (_finding_alert(finding, document["server"]) for finding in document["findings"])
+        is_complete = document["complete"]
         left_out = omissions(document)
         about = {"server": document["server"], "hosts": document["hosts"]}
         about |= {"project": document.get("project"), "baseline": document.get("baseline")}
     driver = {"name": "Skills Inspector", "version": document["inspector_version"], "rules": rules}
     invocation = {
-        "executionSuccessful": document["verdict"] != "incomplete",
+        "executionSuccessful": is_complete,
         "toolExecutionNotifications": [{"level": "note", "message": _message(text)} for text in left_out],
     }
     run = {

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ import yaml
 
 from inspector.model.command_lines import join_command
 from tests.platforms import IS_WINDOWS
-from tests.servers.scripted import skill_md
+from tests.servers.scripted import Http, RpcError, skill_md
 from tests.support import run_cli, write_tree
 
 ROOT = Path(__file__).parents[2]
@@ -87,6 +88,49 @@ def test_an_incomplete_run_fails_and_is_not_uploaded(act, greeter, tmp_path):
     outputs = act(target=greeter.http().url, options=build_option("raise SystemExit(1)"))
     assert outputs["status"] == "3" and "sarif" not in outputs
     assert "The build failed" in (tmp_path / "summary").read_text("utf-8")
+
+
+def breaks_off_its_listing(server):
+    """The run fails on the first page's skill, and never sees the second page."""
+    server.served["greet/notes.md"] = b"other\n"
+    server.edit("skills/list", lambda result, _: result.update(nextCursor="more"))
+    server.answer("skills/list", lambda params: RpcError(-32603) if params.get("cursor") else None)
+
+
+def fails_a_read(server):
+    server.answer("resources/read", lambda params: Http(503) if "notes" in params["uri"] else None)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "options"), [(breaks_off_its_listing, ""), (fails_a_read, "--ignore no-answer")]
+)
+def test_a_run_that_missed_something_is_not_uploaded_whatever_its_findings(act, greeter, spoil, options):
+    spoil(greeter)
+    outputs = act(target=greeter.http().url, options=options)
+    assert outputs["status"] in ("1", "3") and "sarif" not in outputs
+
+
+def recipes():
+    text = (ROOT / "docs/ci.md").read_text("utf-8")
+    return [yaml.safe_load(block) for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)]
+
+
+def test_the_workflow_has_the_permissions_of_an_upload_in_a_private_repository():
+    assert recipes()[0]["permissions"] == {"actions": "read", "contents": "read", "security-events": "write"}
+
+
+@pytest.mark.skipif(IS_WINDOWS or not shutil.which("jq"), reason="The recipe needs bash and jq")
+@pytest.mark.parametrize("is_complete", [True, False])
+def test_the_recipe_without_the_action_uploads_only_a_complete_run(greeter, tmp_path, is_complete):
+    greeter.served["greet/notes.md"] = b"other\n"
+    if not is_complete:
+        breaks_off_its_listing(greeter)
+    assert run_cli("verify", greeter.http().url, "-o", tmp_path / "report.sarif").returncode == 1
+    *_, step, upload = recipes()[1]
+    env = os.environ | {"GITHUB_OUTPUT": str(tmp_path / "output")}
+    subprocess.run(command_of(step), cwd=tmp_path, env=env, check=True)
+    assert (tmp_path / "output").read_text("utf-8") == f"complete={json.dumps(is_complete)}\n"
+    assert f"steps.{step['id']}.outputs.complete == 'true'" in upload["if"]
 
 
 @pytest.mark.parametrize("inputs", [{"target": "a", "command": "b"}, {"options": "'open"}])
