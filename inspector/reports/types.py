@@ -201,6 +201,7 @@ class SkillRow(TypedDict):
     label: str
     status: SkillStatus
     found: Found
+    unlisted: bool
     entry: Json
     files: list[FileRow]
     frontmatter_drift: list[DriftRow]
@@ -332,6 +333,7 @@ class Allowances(TypedDict):
 class VerificationDocument(_AnyDocument, Allowances):
     report: Literal["verification", "listing"]
     verdict: Verdict
+    complete: bool
     server: TargetRow
     options: RunOptions
     summary: Counts
