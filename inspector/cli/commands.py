@@ -118,6 +118,7 @@ def verify(target: str | None, options: Options) -> int:
 
 
 def _inspect(target: Target, depth: Depth, options: Options) -> int:
+    given_options = options
     setup = setup_of(target, options)
     if depth is Depth.FULL:
         options = replace(options, source=setup.source)
@@ -132,7 +133,8 @@ def _inspect(target: Target, depth: Depth, options: Options) -> int:
     if options.watch:
         from inspector.cli.watching import TerminalWatch
 
-        return terminal.status(terminal.run(TerminalWatch(terminal, target, setup.policy, options).run))
+        watch = TerminalWatch(terminal, target, setup.policy, given_options)
+        return terminal.status(terminal.run(watch.run))
     session = terminal.session(target, setup.policy, options.only)
     result = terminal.run(partial(session.verify, depth))
     terminal.publish(result)

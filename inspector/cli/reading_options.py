@@ -59,9 +59,13 @@ def project_of(options: Options) -> "Project | None":
 
 
 def setup_of(target: Target, options: Options) -> "Setup":
+    return setup_in(project_of(options), target, options)
+
+
+def setup_in(project: "Project | None", target: Target, options: Options) -> "Setup":
     from inspector.inspection.projects import setup_for
 
-    setup = setup_for(target, project_of(options), given_settings(options), ignored_rules(options))
+    setup = setup_for(target, project, given_settings(options), ignored_rules(options))
     if options.no_baseline:
         return replace(setup, policy=replace(setup.policy, baseline=None))
     return setup

@@ -17,6 +17,7 @@ from inspector.cli.options import Options
 from inspector.cli.progress_bar import ProgressBar
 from inspector.cli.reading_options import is_interactive
 from inspector.inspection import Session, State, Stopped
+from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.turns import on_stray_fault
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
@@ -71,6 +72,7 @@ class Terminal:
         only: tuple[str, ...],
         on_state: Callable[[State], None] | None = None,
         history: "History | None" = None,
+        project: ProjectReloader | None = None,
     ) -> Session:
         """It is stopped by Ctrl-C, and closed when `run` ends."""
         if isinstance(target, PathTarget):
@@ -83,7 +85,9 @@ class Terminal:
 
         monitor = Monitor(self._traffic, tell=say, open_browser=_open_browser if is_interactive() else None)
         source = self._options.source
-        session = Session(target, policy, monitor, draw, only=only, source_folder=source, history=history)
+        session = Session(
+            target, policy, monitor, draw, only=only, source_folder=source, history=history, project=project
+        )
         self._sessions.append(session)
         return session
 

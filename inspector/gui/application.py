@@ -22,7 +22,7 @@ from inspector.inspection.projects import Setup, open_project, project_at
 from inspector.model.errors import InputError
 from inspector.model.target import PathTarget, ServerTarget, Target
 from inspector.store.client_configs import is_config
-from inspector.store.project import Settings
+from inspector.store.project import Project, Settings
 
 T = TypeVar("T")
 
@@ -66,17 +66,17 @@ async def _open_if_agreed(window: Window, launch: Launch, target: ServerTarget) 
 
 
 def _open(window: Window, launch: Launch, target: Target) -> None:
-    def setup_for(target: Target) -> Setup:
-        setup = window.projects.setup_for(target, is_from_command_line=True)
+    def setup_for(target: Target, project: Project | None) -> Setup:
+        setup = window.projects.setup_for(target, project, is_from_command_line=True)
         if launch.uses_baseline:
             return setup
         return replace(setup, policy=replace(setup.policy, baseline=None))
 
     opened = window.opening.add(target, launch.only, setup_for)
     window.workspace.navigator.tree.setFocus()
-    window.worker.start(opened.verify())
-    if launch.watch:
+    if launch.watch:  # first, so that it notices a save during the first run
         opened.set_watching(True)
+    window.worker.start(opened.verify())
 
 
 class Application(QApplication):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from inspector.checks.judge import judge
 from inspector.inspection.recovery import with_recovered_bytes
-from inspector.inspection.state import Run, State, is_whole, outage_in
+from inspector.inspection.state import Run, State, Trigger, is_whole, outage_in
 from inspector.inspection.turns import Checkpoint
 from inspector.model.capture import Capture, Kind, Skill
 from inspector.model.logs import telling_line
@@ -34,7 +34,7 @@ def with_other_versions(
 
 
 def conclude_run(
-    capture: Capture, trigger: str | None, before: State, checkpoint: Checkpoint = _never_stop
+    capture: Capture, trigger: Trigger | None, before: State, checkpoint: Checkpoint = _never_stop
 ) -> Run:
     """Judges a capture, and compares it with the last whole result. Call it on a thread."""
     result = judge(capture, before.policy, checkpoint)
@@ -47,10 +47,10 @@ def conclude_run(
 
 
 def state_after(state: State, run: Run) -> State:
-    """A failed build, or a round of a watch that meets an outage, leaves the earlier skills on show."""
+    """Keep the earlier skills on show after a failed build, a bad project file or an outage in a watch."""
     state = replace(state, last_run=run)
     has_skills = state.result is not None and bool(state.result.skills)
-    if has_skills and (run.build_failed or (run.trigger and run.is_outage)):
+    if has_skills and (run.needs_a_save or (run.trigger and run.is_outage)):
         return replace(state, problem=_describe_outage(run))
     state = replace(
         state, result=run.result, shown=run.shown, problem=run.problem, trial=None, is_in_history=False

@@ -11,19 +11,22 @@ from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
 from inspector.inspection.edit_hunt import EditHunt
 from inspector.inspection.gathering import STOPPED, Gatherer, Order
+from inspector.inspection.project_reloading import ProjectReloader, ProjectReloadError
 from inspector.inspection.projects import with_baseline_read
 from inspector.inspection.pull import Pulled, pull
 from inspector.inspection.runs import conclude_run, state_after, with_other_versions, without_reads
-from inspector.inspection.sending import RUN_TITLE, Sender
-from inspector.inspection.state import Preview, Progress, Run, Selection, State, is_whole
-from inspector.inspection.triggers import Triggers, code_may_differ
+from inspector.inspection.sending import Sender
+from inspector.inspection.state import Preview, Progress, Run, Selection, State, Trigger, is_whole
 from inspector.inspection.turns import Checkpoint, Stopped, Turns, carry_on, on_thread
+from inspector.inspection.watch.roots import watch_roots
+from inspector.inspection.watch.triggers import RunCause, Triggers
 from inspector.model.by_hand import Answer, Request
 from inspector.model.capture import Capture, Depth, Skill
 from inspector.model.errors import InputError
 from inspector.model.masking import Masker, masked_result
 from inspector.model.results import Policy, Result, SkillResult
 from inspector.model.target import DEFAULT_WATCH_SECONDS, ServerTarget, Target
+from inspector.model.text import some_of
 from inspector.reports.wording import history_summary
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor
@@ -49,6 +52,7 @@ class Session:
         source_folder: Path | None = None,
         history: History | None = None,
         makes_previews: bool = False,
+        project: ProjectReloader | None = None,
     ) -> None:
         if isinstance(target, ServerTarget):
             source_folder = source_folder or target.source
@@ -57,6 +61,7 @@ class Session:
         self._monitor = monitor or Monitor()
         self._on_state = on_state
         self._history = history
+        self._project = project
         self._makes_previews = makes_previews
         self._gatherer = Gatherer(target, self._monitor, only)
         self._turns = Turns(self._publish_queue)
@@ -108,26 +113,28 @@ class Session:
         return await self._turns.take(self._sign_out)
 
     async def watch(self, interval: float = DEFAULT_WATCH_SECONDS, ignored: Sequence[Path] = ()) -> None:
-        """Verifies again on each change, until it is cancelled. Stop ends a round, and not the watch."""
-        triggers = self._triggers = Triggers(interval, ignored, self._monitor.tell)
+        """Verify again on each change, until cancelled. Stop ends a round, and not the watch."""
+        roots = self._update_roots()
+        triggers = self._triggers = Triggers(self.target, roots, ignored, interval, self._monitor.tell)
         try:
-            watched = triggers.follow(self.target, self.state.source_folder)
             if self._progress:
                 triggers.join_run()
-            else:
-                self._gatherer.forget_build()  # nobody has been watching for saves
-            # Published as the next operation is queued.
-            self.state = replace(self.state, is_watching=True, watched=watched)
+            self.state = replace(self.state, is_watching=True)  # published as the next operation is queued
             while True:
                 with contextlib.suppress(Stopped):
                     await self._turns.take(self._connect_for_notices)
                 trigger = await triggers.next()
-                with contextlib.suppress(Stopped, InputError):  # the state tells of both
-                    await self._turns.take(partial(self._run, Depth.FULL, None, trigger))
+                try:
+                    await self._turns.take(partial(self._watch_round, triggers, trigger))
+                except InputError:
+                    pass  # the state reports it
+                except Stopped:
+                    self._publish(_with_unverified(self.state, triggers.unverified_files))
         finally:
             if self._triggers is triggers:
                 self._triggers = None
-                self._publish(replace(self.state, is_watching=False))
+                state = _with_unverified(self.state, triggers.unverified_files)
+                self._publish(replace(state, is_watching=False, is_paused=False))
             await triggers.close()
 
     def stop(self) -> None:
@@ -138,25 +145,46 @@ class Session:
         await self._turns.close()
         await self._gatherer.disconnect()
 
+    def _update_roots(self) -> tuple[Path, ...]:
+        """Return all that a watch must follow. The state leaves out the project file, which is no code."""
+        roots = watch_roots(self.target, self.state.source_folder)
+        self.state = replace(self.state, watched=roots)
+        return (*roots, self._project.path) if self._project else roots
+
+    async def _watch_round(self, triggers: Triggers, trigger: Trigger) -> None:
+        if triggers.must_pause:
+            await self._gatherer.disconnect()  # or the server's own writes would resume the watch
+            problem = await triggers.pause()
+            self._publish(replace(self.state, problem=problem, is_paused=True))
+        else:
+            await self._run(Depth.FULL, None, trigger)
+
     async def _run_with_source(self, folder: Path | None) -> Result:
         self.state = replace(self.state, source_folder=folder)  # published as the run begins
-        if self._triggers:
-            self.state = replace(self.state, watched=self._triggers.follow(self.target, folder))
         return await self._run(Depth.FULL, None, None)
 
-    async def _run(self, depth: Depth, again: Selection | None, trigger: str | None) -> Result:
-        if self._triggers:
-            await self._triggers.begin_run(trigger, covers_all=depth is Depth.FULL and again is None)
+    async def _run(self, depth: Depth, again: Selection | None, trigger: Trigger | None) -> Result:
+        cause = RunCause(trigger)
+        covered = self._triggers if depth is Depth.FULL and again is None else None
+        if covered:
+            cause = await covered.begin_run(trigger)
+            trigger = cause.trigger
+        elif self._triggers:
+            self._triggers.join_run()
         self._monitor.begin_run(_run_title(depth, again, trigger))
         replaces_all = again is None and trigger is None
         self._progress = Progress("Connecting" if isinstance(self.target, ServerTarget) else "Reading")
-        self._publish(replace(self.state, is_being_replaced=replaces_all))
+        self._publish(replace(self.state, is_being_replaced=replaces_all, is_paused=False))
         try:
-            self.state = replace(self.state, policy=with_baseline_read(self.state.policy))
-            capture = await self._gather(depth, again, trigger)
+            await self._reload_settings()
+            capture = await self._gather(depth, again, cause)
             run = await self._conclude(capture, trigger)
+            if covered and covered is self._triggers:
+                run = replace(run, changed_files=cause.changed_files, is_superseded=await covered.end_run())
         except InputError as error:
-            self._end_work(state_after(self.state, Run(trigger, problem=str(error))))
+            is_project_problem = isinstance(error, ProjectReloadError)
+            run = Run(trigger, problem=str(error), is_project_problem=is_project_problem)
+            self._end_work(state_after(self.state, run))
             raise
         except asyncio.CancelledError:
             self._end_work(self.state)
@@ -171,7 +199,15 @@ class Session:
             await self._keep_in_history(run, run.result)
         return run.result
 
-    async def _gather(self, depth: Depth, again: Selection | None, trigger: str | None) -> Capture:
+    async def _reload_settings(self) -> None:
+        """Read the project file and the baseline as they are now. Raises `InputError`."""
+        if self._project:
+            self.state = self._project.reloaded(self.state)
+        self.state = replace(self.state, policy=with_baseline_read(self.state.policy))
+        if self._triggers:
+            await self._triggers.set_roots(self._update_roots())
+
+    async def _gather(self, depth: Depth, again: Selection | None, cause: RunCause) -> Capture:
         result = self.state.result
         previous = result.capture if result else None
         masker = Masker(self._gatherer.secrets)
@@ -191,7 +227,7 @@ class Session:
             again and self._unmasked(again),
             is_watched=self._triggers is not None,
             makes_previews=self._makes_previews and self.state.is_being_replaced,
-            code_may_differ=code_may_differ(trigger),
+            code_may_differ=cause.must_build,
         )
         try:
             with self._gatherer.secrets.in_force():
@@ -201,12 +237,12 @@ class Session:
             self._show_progress(Progress("Stopping"))
             with contextlib.suppress(asyncio.CancelledError):
                 await self._gatherer.disconnect()
-            if trigger or self._turns.is_closed:
+            if cause.trigger or self._turns.is_closed:
                 raise
             carry_on()
             return replace(capture, failure=STOPPED)
 
-    async def _conclude(self, capture: Capture, trigger: str | None) -> Run:
+    async def _conclude(self, capture: Capture, trigger: Trigger | None) -> Run:
         if capture.failure is not STOPPED:
             self._show_progress(Progress("Checking"))
         try:
@@ -219,7 +255,7 @@ class Session:
             # Judging the bytes is what takes long.
             return conclude_run(replace(without_reads(capture), failure=STOPPED), None, self.state)
 
-    async def _with_listed_bytes(self, capture: Capture, trigger: str | None) -> Capture:
+    async def _with_listed_bytes(self, capture: Capture, trigger: Trigger | None) -> Capture:
         """No verdict rests on the search for edits, so Stop ends that and keeps the run."""
         capture = await on_thread(partial(with_other_versions, capture, self.state, self._history))
         if capture.failure is STOPPED or not any(skill.rereads for skill in capture.skills):
@@ -366,8 +402,8 @@ class Session:
         run = None
         if self.state.result:
             run = self.state.result.capture
-        if self._triggers:  # what its build and its server write is no save
-            await self._triggers.begin_run(RUN_TITLE, covers_all=False)
+        if self._triggers:  # its build may rewrite files with the same bytes
+            self._triggers.join_run()
         self._show_progress(Progress("Sending"))
         try:
             answer = await self._sender.send(request, run, self.state.policy)
@@ -404,7 +440,7 @@ class Session:
 
     def _wait_for_triggers(self) -> None:
         if self._triggers:
-            self._triggers.wait_again(self._gatherer.client, self.state.last_run)
+            self._triggers.on_idle(self._gatherer.client, self.state.last_run)
 
     def _publish(self, state: State) -> None:
         self.state = replace(state, is_busy=self._turns.is_busy, progress=self._progress)
@@ -412,9 +448,16 @@ class Session:
             self._on_state(self.state)
 
 
-def _run_title(depth: Depth, again: Selection | None, trigger: str | None) -> str:
+def _with_unverified(state: State, files: Sequence[str]) -> State:
+    """Mark the result as out of date if `files` have changed since, and no round is coming for them."""
+    if not files or state.result is None or (state.problem and not state.is_paused):
+        return state
+    return replace(state, problem=f"The result is out of date: {some_of(files, 3)} changed after it.")
+
+
+def _run_title(depth: Depth, again: Selection | None, trigger: Trigger | None) -> str:
     if trigger:
-        return f"Watch: {trigger[0].lower()}{trigger[1:]}"
+        return f"Watch: {trigger.description.lower()}"
     if again:
         return "Verify a selection again"
     if depth is Depth.FULL:

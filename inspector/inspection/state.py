@@ -1,6 +1,7 @@
 """What a session publishes. A state never changes, so any thread may read it."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 from inspector.model.capture import Capture, Depth
@@ -37,15 +38,42 @@ class Preview:
     skills: tuple[SkillResult, ...]
 
 
+class Trigger(Enum):
+    """What sets off a round of a watch."""
+
+    SAVE = auto()
+    CHANGE_DURING_RUN = auto()
+    REPOSITORY = auto()
+    RECORDING = auto()
+    NOTICE = auto()
+    CLOCK = auto()
+    RETRY = auto()
+
+    @property
+    def description(self) -> str:
+        return {
+            Trigger.SAVE: "A file was saved",
+            Trigger.CHANGE_DURING_RUN: "A file changed during the last run",
+            Trigger.REPOSITORY: "The repository changed",
+            Trigger.RECORDING: "The recording grew",
+            Trigger.NOTICE: "The server changed",
+            Trigger.CLOCK: "Checking again",
+            Trigger.RETRY: "Trying again",
+        }[self]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """How one pass over the target ended."""
 
-    trigger: str | None  # what set it off, if it was a round of a watch
+    trigger: Trigger | None  # what set it off, if it was a round of a watch
     result: Result | None = None
     shown: Result | None = None  # the same, masked
     comparison: Comparison | None = None  # with the whole result before it, if this one is whole; masked
     problem: str | None = None  # why there is no result: the target or the source folder cannot be opened
+    is_project_problem: bool = False  # that problem lies in the project file
+    changed_files: tuple[str, ...] = ()  # under a watch, since the run before
+    is_superseded: bool = False  # a file changed meanwhile, so the watch runs again or pauses
 
     @property
     def is_outage(self) -> bool:
@@ -56,12 +84,18 @@ class Run:
         failure = self.result and self.result.capture.failure
         return isinstance(failure, Failure) and failure.kind is FailureKind.BUILD
 
+    @property
+    def needs_a_save(self) -> bool:
+        """Whether it failed in a way that a retry cannot fix."""
+        return self.build_failed or self.is_project_problem
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class State:
     policy: Policy
     source_folder: Path | None = None
     is_watching: bool = False
+    is_paused: bool = False  # the watch waits for a save, and `problem` says why
     watched: tuple[Path, ...] = ()  # the folders and files in which a save counts
 
     is_busy: bool = False  # an operation is under way, or waits for its turn

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from inspector.checks.judge import judge
 from inspector.inspection import Selection, Session, Stopped
-from inspector.inspection.state import is_whole
+from inspector.inspection.state import Trigger, is_whole
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
 from inspector.model.results import Policy
@@ -118,7 +118,7 @@ def test_a_watch_hears_the_connection_of_a_later_run(greeter):
             greeter.files["greet/notes.md"] = b"edited"
             greeter.notify(CHANGED)
             await until(lambda: session.state.changes)
-        assert session.state.last_run.trigger == "The server changed"
+        assert session.state.last_run.trigger is Trigger.NOTICE
 
     on_session(greeter.stdio(), scenario)
 
@@ -129,7 +129,7 @@ def test_a_watch_takes_up_a_new_source_folder(greeter, tmp_path):
             await session.set_source(write_tree(tmp_path, greeter.files))
             write_tree(tmp_path, {"greet/notes.md": b"edited"})
             await until(lambda: session.state.result.verdict != "passed")
-        assert session.state.last_run.trigger == "A file was saved"
+        assert session.state.last_run.trigger is Trigger.SAVE
 
     on_session(greeter.http(), scenario)
 
@@ -147,7 +147,7 @@ def test_an_outage_under_a_watch_keeps_the_result_and_reads_nothing(greeter, tmp
             assert session.state.result is listed and session.state.last_run.result.verdict == "incomplete"
             down.unlink()
             await until(lambda: not session.state.is_outdated)
-        assert session.state.result.verdict == "passed" and session.state.last_run.trigger == "Trying again"
+        assert session.state.result.verdict == "passed" and session.state.last_run.trigger is Trigger.RETRY
 
     on_session(gated(greeter, down), scenario)
 

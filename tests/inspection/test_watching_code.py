@@ -1,107 +1,38 @@
-"""A save anywhere in a server's own code sets off a round, and nothing that a round writes does."""
+"""The watch's rule, with real files, builds and servers."""
 
 import asyncio
 import os
-import shlex
 import shutil
-import subprocess
 import sys
-import time
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from inspector.inspection import own_writes, saves
-from inspector.inspection.file_scan import Scan, scan
-from inspector.inspection.own_code import own_code
-from inspector.inspection.own_writes import OwnWrites
-from inspector.inspection.triggers import SAVED
+from inspector.inspection.state import Trigger
+from inspector.inspection.watch import files as watched_files
 from inspector.model.by_hand import Request
 from inspector.model.command_lines import join_command
 from inspector.model.target import ServerTarget
-from inspector.sources.wire.monitor import Monitor
 from tests.inspection.test_session import CHANGED, on_session, until, watching
 from tests.servers.scripted import python
 from tests.support import is_alive, wait_for, write_tree
 from tests.terminals import running
 
-FILES = (
-    "app/package.json app/dist/server.js app/dist/package.json app/src/x.ts app/pkg/__main__.py app/run"
-    " app/node_modules/other/package.json app/node_modules/other/cli.js app/.venv/bin/mine"
-    " package.json loose.py plain/a.py"
-)
-BUILD = "os.makedirs('dist', exist_ok=True); Path('dist/server.js').write_text(str(time.time()))"
-
-
-@pytest.mark.parametrize(
-    ("folder", "command", "expected"),
-    [
-        ("app", "node dist/server.js", "app"),
-        ("", "node --import tsx app/src/x.ts", "app"),
-        ("app", "node .", "app"),
-        ("app", "node dist/server", "app"),
-        ("app", "python3 -u -m pkg.main", "app"),
-        ("app/src", "npm start", "app"),
-        ("", "uv --directory app run mine", "app"),
-        ("", "dotnet run --project=app", "app"),
-        ("app", "npx -y tsx src/x.ts", "app"),
-        ("app", "pnpm exec tsx src/x.ts", "app"),
-        ("app", "uvx --from . mine", "app"),
-        ("", "app/run", "app"),
-        ("", "app/.venv/bin/mine", "app"),
-        ("", "sh -c 'cd app && A=1 exec npm start'", "app"),
-        ("", "python plain/a.py", "plain"),
-        ("", "python loose.py", "loose.py"),
-        ("", "npm start", ""),
-        ("app", "npx -y @other/server .", ""),
-        ("app", "pnpm dlx other", ""),
-        ("app", "uv tool run other", ""),
-        ("app", "deno run -A npm:other", ""),
-        ("app", "python -m other", ""),
-        ("app", "node node_modules/other/cli.js", ""),
-        ("app", "docker run -i other", ""),
-        ("app", "not-on-our-path serve", ""),
-    ],
-)
-def test_the_code_of_a_command(folder, command, expected, tmp_path, monkeypatch):
-    for name in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(name, str(tmp_path))
-    write_tree(tmp_path, dict.fromkeys(FILES.split(), b""))
-    places = own_code(ServerTarget("a", command=tuple(shlex.split(command)), cwd=tmp_path / folder))
-    outermost = [place for place in places if set(place.parents).isdisjoint(places)]
-    assert outermost == [tmp_path / name for name in expected.split()]
-
-
-def test_a_scan_leaves_out_what_git_does_with_or_without_a_repository(tmp_path):
-    names = "a.ts a.gen b/a.gen b/keep.gen b/c/d.ts b/e.ts out/a.ts b/out/a.ts top.ts b/top.ts x/y/z.ts"
-    write_tree(tmp_path, dict.fromkeys(names.split(), b""))
-    rules = {".gitignore": b"\xef\xbb\xbf*.gen\r\n# no\r\nout/\r\n/top.ts\n!out/a.ts\n!\nx/**/z.*\n"}
-    write_tree(tmp_path, rules | {"b/.gitignore": b"!keep.gen\nc\n"})
-    found = {Path(path).relative_to(tmp_path).as_posix() for path in scan([tmp_path], (), lambda: None).files}
-    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
-    of_git = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=tmp_path, text=True)
-    assert found == set(of_git.split())
-    inner = scan([tmp_path / "b"], (), lambda: None).files
-    assert set(inner) == {str(tmp_path / name) for name in found if name.startswith("b/")}
-
-
-def test_installed_packages_are_not_entered_and_a_skill_counts_whole(tmp_path):
-    names = "node_modules/a/b.js env/pyvenv.cfg env/lib/a.py server.log skill/SKILL.md skill/data.db"
-    found = scan([write_tree(tmp_path, dict.fromkeys(names.split(), b""))], (), lambda: None)
-    assert found.folders == {str(tmp_path), str(tmp_path / "skill")}
-    assert sorted(Path(path).name for path in found.files) == ["SKILL.md", "data.db"]
+BUILD = """import shutil
+shutil.rmtree("dist", ignore_errors=True)
+time.sleep(0.5)
+os.makedirs("dist")
+Path("dist/server.js").write_text("built")"""
+RERUN = Trigger.CHANGE_DURING_RUN
 
 
 class Project:
     """A server that is started by a script of its project, and a record of what its watch does."""
 
     def __init__(self, server, root):
-        self.folder = write_tree(
-            root / "app", {"package.json": b"{}", "src/a.ts": b"", ".gitignore": b"*.gen"}
-        )
+        files = {"package.json": b"{}", "src/a.ts": b"", "dist/server.js": b"built", ".gitignore": b"*.gen"}
+        self.folder = write_tree(root / "app", files)
         self.rounds = []
-        self.told = []
         self.notes = root / "builds"
         self._server = server
 
@@ -135,13 +66,12 @@ class Project:
                 await session.verify()
                 await scenario()
 
-        on_session(target, watched, on_state=note, monitor=Monitor(tell=self.told.append))
+        on_session(target, watched, on_state=note)
 
     async def rest(self, seconds=1.0):
-        """Until the last run's files have been looked at, and nothing more has happened for so long."""
+        """Wait until nothing has happened for so long."""
         async with asyncio.timeout(80):
             while True:
-                await until(lambda: not self.session._triggers._saves._is_running)
                 before = self.session.state
                 await asyncio.sleep(seconds)
                 if self.session.state is before and not before.is_busy:
@@ -150,7 +80,7 @@ class Project:
     async def round_after(self, name, text="new"):
         before = len(self.rounds)
         self.save(name, text)
-        await until(lambda: SAVED in self.triggers[before:] and not self.session.state.is_busy)
+        await until(lambda: Trigger.SAVE in self.triggers[before:] and not self.session.state.is_busy)
 
 
 @pytest.fixture
@@ -165,7 +95,7 @@ def test_saves_count_in_new_folders_and_named_paths_but_not_in_ignored_ones(
     def exhausted(*_, **__):
         raise OSError("OS file watch limit reached")
 
-    monkeypatch.setattr(saves, "_WATCHES_TREES", means == "trees")
+    monkeypatch.setattr(watched_files, "_WATCHES_TREES", means == "trees")
     if means == "polling":
         monkeypatch.setattr("watchfiles.awatch", exhausted)
 
@@ -186,75 +116,77 @@ def test_a_save_builds_once_and_the_clock_and_a_notice_do_not(project, greeter):
         await project.round_after("src/a.ts")
         before = len(project.rounds)
         # A notice that meets a round of the clock gets no round of its own.
-        await until(lambda: "The server changed" in project.triggers[before:] or greeter.notify(CHANGED))
-        await until(lambda: "Checking again" in project.triggers[before:])
+        await until(lambda: Trigger.NOTICE in project.triggers[before:] or greeter.notify(CHANGED))
+        await until(lambda: Trigger.CLOCK in project.triggers[before:])
         assert project.builds == 2
 
     project.run(scenario, build=BUILD, interval=2.5)
 
 
+def test_the_same_bytes_are_no_change(project):
+    async def scenario():
+        project.save("src/a.ts", "")
+        project.save("package.new", "{}")
+        (project.folder / "package.new").replace(project.folder / "package.json")
+        await project.rest()
+        assert project.triggers == [None]
+
+    project.run(scenario, build=BUILD)
+
+
 @pytest.mark.parametrize(
-    ("start", "build", "most"),
+    ("start", "build", "named"),
     [
-        ("open('state.json', 'ab', 0).write(b'started')", None, 2),
-        (
-            "n = os.urandom(8).hex(); os.makedirs(f'runs/{n}'); Path(f'runs/{n}/{n}.txt').touch()",
-            None,
-            3,
-        ),
-        ("", "Path('src/version.ts').write_text(str(time.time()))", 3),
+        ("open('state.json', 'ab', 0).write(b'started')", None, "state.json"),
+        ("os.makedirs('runs', exist_ok=True); Path('runs', os.urandom(8).hex()).touch()", None, "runs/"),
+        ("", "Path('src/version.ts').write_text(str(time.time()))", "src/version.ts"),
     ],
 )
-def test_what_a_run_writes_causes_no_loop(project, start, build, most):
+def test_a_run_that_always_writes_pauses_the_watch_until_the_file_is_ignored(project, start, build, named):
     async def scenario():
-        await project.rest(2.8)
-        assert len(project.rounds) <= most
-        await project.round_after("src/a.ts")
+        await until(lambda: project.session.state.is_paused)
+        await project.rest(1.5)  # the clock would have rung
+        state = project.session.state
+        assert project.triggers == [None, *[RERUN] * 5]
+        assert state.is_outdated and named in state.problem
+        assert str(project.folder / ".gitignore") in state.problem
+        await project.round_after(".gitignore", named)
+        await until(lambda: Trigger.CLOCK in project.triggers)
+        assert project.triggers[6:8] == [Trigger.SAVE, Trigger.CLOCK]
+        assert not project.session.state.is_outdated and not project.session.state.is_paused
 
-    project.run(scenario, start=start, build=build)
-
-
-def test_what_a_server_writes_a_while_after_each_start_causes_no_loop(project, monkeypatch):
-    monkeypatch.setattr(own_writes, "_BEAT_TOLERANCE_SECONDS", 600)  # a busy machine keeps no beat
-
-    async def scenario():
-        for text in ("1", "22"):
-            await project.rest(0)
-            await project.round_after("state.json", text)
-        await project.rest(0)
-        project.save("state.json", "333")
-        await until(lambda: any("state.json changes with every run" in each for each in project.told))
-        await project.rest()
-        assert len(project.rounds) == 3
-        await project.round_after("src/a.ts")
-
-    project.run(scenario)
+    project.run(scenario, start=start, build=build, interval=0.8)
 
 
-@pytest.mark.parametrize(("delays", "is_save"), [((0.8, 1.0, 0.9), False), ((0.8, 1.5, 0.9), True)])
-def test_only_a_steady_beat_is_taken_for_a_timer(delays, is_save):
-    writes = OwnWrites([], has_build=False)
-    saves = [bool(writes.saves_between_runs({"state.json"}, delay)) for delay in delays]
-    assert saves == [True, True, is_save]
-
-
-def test_saves_during_builds_in_a_row_are_not_lost(project):
+@pytest.mark.parametrize("name", ["data.json", "src/a.ts"])
+def test_saves_during_builds_in_a_row_are_not_lost(project, name):
     # Builds 2 to 5 each last until the next save.
-    build = """seen = Path("src/a.ts").read_text()
+    build = f"""seen = Path("{name}").read_text()
 Path("a.gen").write_text(seen)
-while seen.isdigit() and Path("src/a.ts").read_text() in (seen, ""):
+while seen.isdigit() and Path("{name}").read_text() in (seen, ""):
     time.sleep(0.02)"""
     made = project.folder / "a.gen"
+    project.save(name, "first")
 
     async def scenario():
-        await project.rest(0)
         for text in ("1", "2", "3", "4", "last"):
-            project.save("src/a.ts", text)
+            project.save(name, text)
             await until(lambda: made.read_text("utf-8") == text)  # noqa: B023
         await until(lambda: not project.session.state.is_busy)
-        assert project.builds == 6
+        assert project.builds == 6 and not project.session.state.is_outdated
+        assert [run.is_superseded for run in project.rounds] == [False, *[True] * 4, False]
 
     project.run(scenario, build=build)
+
+
+def test_in_the_terminal_a_paused_watch_does_not_pass(project, greeter):
+    build = python("Path('stamp.txt').write_text(str(time.time()))")
+    words = ["--watch", "--build", join_command(build), greeter.http().url]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with running(project.folder / "output.md", "verify", *words, cwd=project.folder, env=env) as terminal:
+        terminal.wait_for("The watch has paused")
+    assert terminal.process.returncode == 3
+    assert "during runs: `stamp.txt`" in terminal.text and "still passed" not in terminal.text
 
 
 def test_after_a_failed_build_only_a_save_sets_off_a_round(project):
@@ -289,7 +221,7 @@ if "slow" in source:
         project.save("src/a.ts", "slow")
         pid = wait_for(lambda: noted.exists() and noted.read_bytes())
     assert terminal.process.returncode == 3 and not is_alive(pid)
-    assert terminal.text.count(SAVED) == 2
+    assert terminal.text.count("A file was saved (src/a.ts)") == 2
 
 
 def test_a_folder_that_is_removed_and_made_anew_is_still_watched(project, tmp_path):
@@ -302,39 +234,8 @@ def test_a_folder_that_is_removed_and_made_anew_is_still_watched(project, tmp_pa
     project.run(scenario, watched=(write_tree(tmp_path / "common", {"a.ts": b""}),))
 
 
-def test_a_file_that_was_taken_for_output_counts_again_once_a_run_leaves_it_alone():
-    writes = OwnWrites([], has_build=True)
-
-    def counts(before, after):
-        scans = (Scan({"a.ts": (written, 1)}) for written in (before, after))
-        return bool(writes.saves_during_run(*scans, is_whole=True))
-
-    assert [counts(0, 1), counts(1, 2), counts(2, 3)] == [True, True, False]
-    assert [counts(3, 3), counts(3, 4)] == [False, True]
-
-
-def test_saves_that_come_before_a_run_s_files_are_looked_at_are_not_its_output(tmp_path):
-    target = ServerTarget("a", url="http://127.0.0.1:9/mcp", watched=(write_tree(tmp_path, {"a.ts": b""}),))
-    noticed = []
-
-    async def save_after_each_run():
-        watch = saves.Saves(target, None, [], lambda: noticed.append(number), print)
-        number = 0
-        await watch.before_run()
-        for number in range(1, 5):
-            watch.run_began(code_may_differ=True)
-            watch.run_ended(None)
-            write_tree(tmp_path, {"a.ts": b"x" * number})
-            os.utime(tmp_path / "a.ts", ns=(0, time.time_ns()))  # the file system's own clock lags
-            await watch.before_run()
-
-    asyncio.run(save_after_each_run())
-    assert set(noticed) >= {1, 2, 3, 4}
-
-
 def test_what_a_request_by_hand_builds_sets_off_no_round(project):
     async def scenario():
-        await project.rest(0)
         before = len(project.rounds)
         await project.session.send(Request("skills/list"))
         await project.rest()

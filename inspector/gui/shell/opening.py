@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -17,6 +18,7 @@ from inspector.gui.shell.typed_settings import what_came_back
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.place import Place
 from inspector.gui.worker import Worker
+from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.projects import Setup
 from inspector.model.capture import Depth
 from inspector.model.errors import InputError
@@ -30,6 +32,8 @@ from inspector.store.client_configs import is_config
 from inspector.store.project import FILE_NAME, Project
 from inspector.store.variables import with_passed_values
 
+_SetupFor = Callable[[Target, Project | None], Setup]
+
 
 @dataclass(frozen=True)
 class _Opened:
@@ -37,7 +41,7 @@ class _Opened:
 
     project: Project | None
     only: tuple[str, ...]
-    setup_for: Callable[[Target], Setup]
+    setup_for: _SetupFor
 
 
 def _is_same_entry(one: Target, other: ServerTarget) -> bool:
@@ -65,14 +69,18 @@ class Opening:
         self._how: WeakKeyDictionary[OpenTarget, _Opened] = WeakKeyDictionary()
 
     def add(
-        self, target: Target, only: tuple[str, ...] = (), setup_for: Callable[[Target], Setup] | None = None
+        self, target: Target, only: tuple[str, ...] = (), setup_for: _SetupFor | None = None
     ) -> OpenTarget:
         setup_for = setup_for or self._projects.setup_for
-        setup = setup_for(target)
+        project = self._projects.project
+        setup = setup_for(target, project)
+        reloader = None
+        if project and setup.policy.project_file:
+            reloader = ProjectReloader(target, project, partial(setup_for, target))
         opened = OpenTarget(
-            target, address_of(target), self._policy(setup.policy), self._worker, only, setup.source
+            target, address_of(target), self._policy(setup.policy), self._worker, only, setup.source, reloader
         )
-        self._how[opened] = _Opened(self._projects.project, only, setup_for)
+        self._how[opened] = _Opened(project, only, setup_for)
         opened.said.connect(self._tell)
         self._space.add(opened)
         self._pages.show_workspace()
@@ -83,10 +91,7 @@ class Opening:
 
     async def open(self, target: Target, depth: Depth = Depth.FULL, *, watch: bool = False) -> None:
         known = next((opened for opened in self._space.targets if opened.target == target), None)
-        if known:
-            opened = await self._following_project(known)
-        else:
-            opened = self.add(target)
+        opened = known or self.add(target)
         if watch:
             opened.set_watching(True)
         await self._verify(opened, depth)
@@ -103,7 +108,7 @@ class Opening:
         # What is open keeps its headers and other settings, which its address does not show.
         for opened in (self._space.current, *self._space.targets):
             if opened and opened.typed == text:
-                await self._verify(await self._following_project(opened), depth)
+                await self._verify(opened, depth)
                 return
         target = await self._worker.compute(targets.typed_target, text)
         if isinstance(target, PathTarget):
@@ -225,17 +230,6 @@ class Opening:
         else:
             opened = await self._renewed(known, target)
         await self._verify(opened, depth)
-
-    async def _following_project(self, opened: OpenTarget) -> OpenTarget:
-        """With the project's settings as they are now. Its own servers change only by `_open_of_project`."""
-        project = self._how[opened].project
-        current = self._projects.project
-        if project is None or current is None or project.path != current.path:
-            return opened
-        if isinstance(opened.target, ServerTarget) and opened.target.project_file:
-            return opened
-        await self._projects.read_again()
-        return await self._renewed(opened, opened.target)
 
     async def _renewed(self, opened: OpenTarget, target: Target) -> OpenTarget:
         """`target` in its place, if the project file has changed since it was opened."""

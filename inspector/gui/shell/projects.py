@@ -61,11 +61,13 @@ class Projects(QObject):
         if self.project:
             self.use(await self._worker.compute(open_project, self.project.path))
 
-    def setup_for(self, target: Target, *, is_from_command_line: bool = False) -> Setup:
+    def setup_for(
+        self, target: Target, project: Project | None, *, is_from_command_line: bool = False
+    ) -> Setup:
         given = self._given
         if not is_from_command_line:
             given = replace(given, source=None, baseline=None)
-        return setup_for(target, self.project, given, self._ignored_rules)
+        return setup_for(target, project, given, self._ignored_rules)
 
     async def names_server(self, text: str) -> bool:
         """A path or a saved server comes first, so that no project can take over a familiar name."""

@@ -8,6 +8,7 @@ from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.status import target_summary
 from inspector.gui.widgets.basics import ShortLabel, label, plain
 from inspector.inspection import Progress
+from inspector.inspection.watch.roots import describe_roots
 from inspector.model.text import one_line
 
 _MESSAGE_MILLISECONDS = 6000
@@ -55,15 +56,13 @@ class StatusBar(QStatusBar):
 def _watched_places(opened: OpenTarget | None) -> str:
     if opened is None or not opened.is_watching:
         return ""
-    from inspector.inspection.saves import what_is_watched
-
-    return f"<qt>{html.escape(what_is_watched(opened.state.watched, 'Server → Source Folder'))}</qt>"
+    return f"<qt>{html.escape(describe_roots(opened.state.watched, 'Server → Source Folder'))}</qt>"
 
 
 def _connection_facts(opened: OpenTarget) -> list[str]:
     facts = []
     if opened.is_watching:
-        facts.append("Watching")
+        facts.append("Watch paused" if opened.state.is_paused else "Watching")
     capture = opened.result.capture if opened.result else None
     if capture and capture.handshake:
         facts += [

@@ -17,6 +17,7 @@ from inspector.gui.targets.place import Place
 from inspector.gui.worker import Worker
 from inspector.inspection import Selection
 from inspector.inspection.projects import baseline_after
+from inspector.inspection.watch.roots import watch_roots
 from inspector.model import uris
 from inspector.model.errors import InputError
 from inspector.model.results import Policy
@@ -122,14 +123,13 @@ class TargetCommands:
         opened = self._space.current
         if opened is None:
             return
-        opened.set_watching(not opened.is_watching)
-        if opened.is_watching and isinstance(opened.target, ServerTarget):
+        starts = not opened.is_watching
+        opened.set_watching(starts)
+        if starts and isinstance(opened.target, ServerTarget):
             self._worker.start(self._tell_if_no_save_counts(opened))
 
     async def _tell_if_no_save_counts(self, opened: OpenTarget) -> None:
-        from inspector.inspection.saves import places_of
-
-        if not await self._worker.compute(places_of, opened.target, opened.state.source_folder):
+        if not await self._worker.compute(watch_roots, opened.target, opened.state.source_folder):
             self._tell(
                 "Watching for the server's notices, and every 30 s."
                 " To verify on each save, set Server → Source Folder."

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from inspector.gui.shell.preferences import Preferences
-from inspector.inspection.own_code import own_code
+from inspector.inspection.watch.roots import own_code
 from inspector.model.command_lines import join_command
 from inspector.model.credentials import masked_address
 from inspector.model.target import ServerTarget, Target

@@ -11,6 +11,7 @@ from PySide6.QtGui import QDesktopServices
 from inspector.gui.targets.skill_trie import SkillTrie
 from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Progress, Selection, Session, State, Stopped
+from inspector.inspection.project_reloading import ProjectReloader
 from inspector.model.capture import Depth
 from inspector.model.changes import Comparison, SkillChange
 from inspector.model.errors import InputError
@@ -38,6 +39,7 @@ class OpenTarget(QObject):
         worker: Worker,
         only: tuple[str, ...] = (),
         source_folder: Path | None = None,
+        project: ProjectReloader | None = None,
     ) -> None:
         super().__init__(worker)
         self.target = target
@@ -58,9 +60,9 @@ class OpenTarget(QObject):
             source_folder=source_folder,
             history=self.history,
             makes_previews=True,
+            project=project,
         )
         self.state = self.session.state
-        self.is_watching = False
         self._worker = worker
         self._watch = Latest(worker)
         self._runs_asked = 0
@@ -89,6 +91,10 @@ class OpenTarget(QObject):
     @property
     def comparison(self) -> Comparison | None:
         return self.state.changes
+
+    @property
+    def is_watching(self) -> bool:
+        return self.state.is_watching
 
     @property
     def is_outdated(self) -> bool:
@@ -120,12 +126,10 @@ class OpenTarget(QObject):
         self._reads_stopped.clear()
 
     def set_watching(self, on: bool) -> None:
-        self.is_watching = on
         if on:
             self._watch.start(self._keep_watch())
         else:
             self._watch.cancel()
-        self.changed.emit()
 
     def stop(self) -> None:
         self._worker.soon(self.session.stop)
@@ -151,11 +155,7 @@ class OpenTarget(QObject):
             self.changed.emit()
 
     async def _keep_watch(self) -> None:
-        try:
-            await self._worker.call(self.session.watch())
-        except Exception:
-            self.is_watching = False
-            raise
+        await self._worker.call(self.session.watch())
 
     def _tell(self, text: str) -> None:
         self._worker.to_window(lambda: self.said.emit(text))

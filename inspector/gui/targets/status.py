@@ -28,7 +28,8 @@ def target_badge(opened: OpenTarget) -> Badge:
 
 
 def _why_no_verdict(opened: OpenTarget) -> str:
-    if opened.is_watching:
+    run = opened.state.last_run
+    if opened.is_watching and not opened.state.is_paused and run and run.is_outage and not run.needs_a_save:
         return "Retrying"
     return "Out of date" if opened.result else "Not opened"
 

@@ -1,4 +1,4 @@
-"""Where a server's own code is, as far as its command line tells."""
+"""The folders and files that a watch starts from. A server's project is found from its command line."""
 
 import os
 import re
@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile, pairwise
 from pathlib import Path
 
-from inspector.model.target import ServerTarget
+from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
 from inspector.sources.targets import is_demo
 
 INSTALLED = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", "venv"})
-BUILT = frozenset({"dist", "build", "out", "target", "obj"})
+_BUILT = frozenset({"dist", "build", "out", "target", "obj"})
 # Not any file among the arguments: a log or a database changes with every run.
-SCRIPTS = frozenset(
+_SCRIPTS = frozenset(
     {".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".rb", ".php", ".pl", ".go"}
     | {".cs", ".java", ".dll", ".jar", ".sh"}
 )
@@ -25,7 +25,7 @@ _MANIFEST = re.compile(
 )
 _INTERPRETER = re.compile(r"pythonw?[\d.]*|py|node|tsx|ts-node|vite-node|nodemon|bun|deno|ruby|php|perl|java")
 _SHELLS = ("sh", "bash", "zsh", "dash")
-_SETS_THE_SCENE = re.compile(r"exec|env|\w+=.*")
+_COMMAND_PREFIX = re.compile(r"exec|env|\w+=.*")
 _CMD_SWITCH = re.compile(r"/[a-zA-Z](:\w+)?")
 _FETCHERS = ("npx", "pnpx", "bunx", "uvx", "pipx")
 _FETCHING = ("dlx", "exec", "x", "tool", "dnx")
@@ -37,16 +37,38 @@ _OF_ANOTHER = re.compile(r"(npm|jsr|https?):.*|[\w.-]+\.\w+/\S+@\S+")  # as Deno
 _FOLDER_OPTIONS = ("--directory", "--project", "--prefix", "--cwd", "--dir", "-C", "--manifest-path")
 
 
+def watch_roots(target: Target, source_folder: Path | None) -> tuple[Path, ...]:
+    """Return the folders and files in which a save counts."""
+    if isinstance(target, PathTarget):
+        roots = [target.path]
+    elif isinstance(target, GitTarget):
+        # Where git records that a ref has moved. In a linked worktree only the clock finds that.
+        roots = [target.repository / ".git" / name for name in ("HEAD", "refs", "packed-refs", "reftable")]
+    else:
+        roots = [*own_code(target), *target.watched]
+    if source_folder:
+        roots.append(source_folder)
+    return tuple(dict.fromkeys(root.resolve() for root in roots))
+
+
+def describe_roots(roots: Sequence[Path], settings: str) -> str:
+    """Say where a save counts, or else that `settings` can add a place."""
+    outermost = [root for root in roots if set(root.parents).isdisjoint(roots)]
+    if not outermost:
+        return f"No code of the server's own was found. To verify on each save, use {settings}."
+    return f"A save counts in {', '.join(map(str, outermost))}."
+
+
 def own_code(target: ServerTarget) -> list[Path]:
-    """Folders and files. None is a home folder, or a package that someone else wrote."""
+    """Return where a server's code is: never a home folder, or a package that someone else wrote."""
     if is_demo(target):
         return []
     cwd = (target.cwd or Path()).resolve()
     module_folders = target.env.get("PYTHONPATH", "").split(os.pathsep)
-    places = list(_Command(cwd, module_folders).places(target.command))
+    places = list(_CommandLine(cwd, module_folders).places(target.command))
     if target.build:
         # What the command runs is the build's output, and what it is made from lies in the project.
-        places += _Command(cwd, []).places(target.build)
+        places += _CommandLine(cwd, []).places(target.build)
         places = [_project_of(place) or place for place in (*places, cwd)]
     return [place for place in dict.fromkeys(places) if not is_too_broad(place)]
 
@@ -61,7 +83,20 @@ def is_too_broad(folder: Path) -> bool:
     return folder == folder.parent or any(place.is_relative_to(folder) for place in shared)
 
 
-class _Command:
+# The methods of `Path` raise for a word that is too long, or a folder that may not be read.
+def exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110
+
+
+def is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+class _CommandLine:
     def __init__(self, cwd: Path, module_folders: Sequence[str]) -> None:
         self._cwd = cwd
         self._module_folders = module_folders
@@ -78,7 +113,7 @@ class _Command:
         elif program == "cmd":
             yield from self._of_cmd(words[1:])
         elif program == "env":
-            yield from self.places(list(dropwhile(_SETS_THE_SCENE.fullmatch, words[1:])))
+            yield from self.places(list(dropwhile(_COMMAND_PREFIX.fullmatch, words[1:])))
         elif program in _FETCHERS or (_PROJECT_TOOLS.fullmatch(program) and _is_fetching(operands)):
             yield from self._of_fetched([word for word in operands if word not in _FETCHING])
         elif _PROJECT_TOOLS.fullmatch(program):
@@ -95,7 +130,7 @@ class _Command:
                 words = shlex.split(part)
             except ValueError:
                 continue
-            words = list(dropwhile(_SETS_THE_SCENE.fullmatch, words))
+            words = list(dropwhile(_COMMAND_PREFIX.fullmatch, words))
             if len(words) == 2 and words[0] == "cd":
                 self._cwd = self._path(words[1])
             else:
@@ -104,7 +139,7 @@ class _Command:
     def _of_cmd(self, arguments: Sequence[str]) -> Iterator[Path]:
         """Configs on Windows put `cmd /c` before `npm` and `npx`."""
         words = list(dropwhile(_CMD_SWITCH.fullmatch, arguments))
-        if len(words) == 1 and not os.path.isfile(self._path(words[0])):
+        if len(words) == 1 and not _is_file(self._path(words[0])):
             yield from self._of_shell_line(words[0].replace("\\", "/"))
         else:
             yield from self.places(words)
@@ -122,7 +157,7 @@ class _Command:
 
     def _of_project_tool(self, arguments: list[str]) -> Iterator[Path]:
         for option, value in pairwise(arguments):
-            if option in _FOLDER_OPTIONS and os.path.exists(self._path(value)):
+            if option in _FOLDER_OPTIONS and exists(self._path(value)):
                 self._cwd = _folder_at(self._path(value))
                 break
         of_scripts = list(self._of_scripts(arguments))
@@ -150,12 +185,12 @@ class _Command:
         path = self._path(name)
         if Path(name).name == name:
             path = self._path(shutil.which(name) or name)
-            if not os.path.isfile(path):  # it is on another PATH than ours, and so not the project's
+            if not _is_file(path):  # it is on another PATH than ours, and so not the project's
                 return
         folder = path.parent
         if path.parent.parent.name in INSTALLED - {"node_modules"}:
             folder = path.parent.parent.parent
-        elif os.path.isfile(path) and not _is_installed(path) and path.is_relative_to(self._cwd):
+        elif _is_file(path) and not _is_installed(path) and path.is_relative_to(self._cwd):
             yield path
         project = _project_of(folder)
         if project and not _is_installed(folder):
@@ -166,11 +201,12 @@ class _Command:
             yield from _around(script)
 
     def _scripts_in(self, words: Sequence[str]) -> list[Path]:
-        paths = (self._path(word) for word in words if Path(word).suffix in SCRIPTS)
-        return [path for path in paths if os.path.isfile(path) and not _is_installed(path)]
+        paths = (self._path(word) for word in words if Path(word).suffix in _SCRIPTS)
+        return [path for path in paths if _is_file(path) and not _is_installed(path)]
 
     def _path(self, word: str) -> Path:
-        return Path(os.path.realpath(self._cwd / os.path.expanduser(word)))
+        expanded = os.path.expanduser(word)  # noqa: PTH111 - `Path` raises for an unknown user
+        return Path(os.path.realpath(self._cwd / expanded))
 
 
 def _option_and_value(word: str) -> list[str]:
@@ -187,7 +223,7 @@ def _is_fetching(operands: list[str]) -> bool:
 
 def _around(path: Path) -> Iterator[Path]:
     """The file or folder, the folder of a file even if it is ignored, as `dist` is, and the project."""
-    if not os.path.exists(path) or _is_installed(path):
+    if not exists(path) or _is_installed(path):
         return
     yield path
     yield _folder_at(path)
@@ -197,7 +233,7 @@ def _around(path: Path) -> Iterator[Path]:
 
 
 def _folder_at(path: Path) -> Path:
-    if os.path.isdir(path):
+    if is_folder(path):
         return path
     return path.parent
 
@@ -217,11 +253,11 @@ def _project_of(path: Path) -> Path | None:
         if is_too_broad(folder):
             break
         try:
-            names = os.listdir(folder)
+            names = [path.name for path in folder.iterdir()]
         except OSError:
             continue
         # A build may leave a manifest in its output.
-        if any(map(_MANIFEST.fullmatch, names)) and (folder.name not in BUILT or ".git" in names):
+        if any(map(_MANIFEST.fullmatch, names)) and (folder.name not in _BUILT or ".git" in names):
             return folder
         if ".git" in names:
             break

@@ -1,0 +1,272 @@
+"""When a watch runs again: on a changed file, on a notice from the server, or by the clock.
+
+Files are compared by their bytes with how they were when the last full run began. So a change during a run
+sets off one more, whoever made it. If that keeps happening, the watch pauses.
+"""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspector.inspection.state import Run, Trigger
+from inspector.inspection.watch.files import EMPTY_DIGEST, WatchedFiles
+from inspector.model.replies import FailureKind
+from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
+from inspector.model.text import some_of
+from inspector.sources.wire.client import Client
+from inspector.store.recordings import is_recording
+
+MAX_RERUNS = 5
+
+_FIRST_RETRY_SECONDS = 1.0
+_LONGEST_RETRY_SECONDS = 8.0
+_DEBOUNCE_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class RunCause:
+    trigger: Trigger | None  # `None` if the user asked for the run
+    changed_files: tuple[str, ...] = ()
+    must_build: bool = True
+
+
+class Triggers:
+    def __init__(
+        self,
+        target: Target,
+        roots: Sequence[Path],
+        outputs: Sequence[Path],
+        interval: float,
+        tell: Callable[[str], None],
+    ) -> None:
+        """Start to follow `roots`. `outputs` are our own files, which set off no run."""
+        self._interval = interval
+        self._save_trigger = _save_trigger(target)
+        self._can_loop = isinstance(target, ServerTarget)  # other runs write nothing
+        self._files = WatchedFiles(roots, outputs, self._on_files_updated, tell)
+
+        self._baseline: dict[str, bytes] | None = None  # the digests when the last full run began
+        self._dirty: set[str] = set()  # a run may have read other bytes, even if the old ones are back
+        self._unverified: set[str] = set()  # changes that are in the baseline, but in no finished run
+        self._has_built = False
+        self._is_running = False
+        self._changed_during_run = False
+        self._reruns = 0
+        self._is_paused = False
+
+        self._due: Trigger | None = None  # by the clock or a notice
+        self._retry_seconds = _FIRST_RETRY_SECONDS
+        self._calm_seconds = 0.0
+        self._calm_until = 0.0
+        self._fault: BaseException | None = None
+        self._woken = asyncio.Event()
+        self._clock: asyncio.TimerHandle | None = None
+        self._heard: Client | None = None
+        self._listening: asyncio.Task[None] | None = None
+        self._following = asyncio.create_task(self._files.follow())
+        self._following.add_done_callback(self._note_fault)
+
+    @property
+    def must_pause(self) -> bool:
+        return self._changed_during_run and self._reruns >= MAX_RERUNS
+
+    @property
+    def unverified_files(self) -> tuple[str, ...]:
+        """The names of the changed files that no finished run has covered."""
+        return self._names(self._unverified | self._changes())
+
+    async def next(self) -> Trigger:
+        """Wait until a round is due."""
+        while True:
+            await self._woken.wait()
+            await asyncio.sleep(_DEBOUNCE_SECONDS)
+            self._woken.clear()
+            if self._fault:
+                raise self._fault
+            if self._is_running:
+                continue
+            if not self._changes():
+                self._changed_during_run = False
+                if self._due:
+                    return self._due
+            elif self._changed_during_run and self._can_loop:
+                return Trigger.CHANGE_DURING_RUN
+            else:
+                return self._save_trigger
+
+    async def set_roots(self, roots: Sequence[Path]) -> None:
+        """Follow other roots. Files that join or leave the watch are no change."""
+        if roots == self._files.roots:
+            return
+        self._files.roots = roots
+        await self._files.rescan()
+        old = self._baseline or {}
+        self._baseline = {path: old.get(path, digest) for path, digest in self._files.digests.items()}
+
+    def join_run(self) -> None:
+        """Note that a run is under way which verifies only a part, or began before the watch did."""
+        self._disarm()
+        self._is_running = True
+        self._is_paused = False
+        self._reruns = 0
+        self._dirty |= self._unverified
+
+    async def begin_run(self, trigger: Trigger | None) -> RunCause:
+        """Note that a full run begins, which covers every change so far."""
+        self._disarm()
+        await self._files.load()
+        is_routine = trigger in (Trigger.CLOCK, Trigger.RETRY, Trigger.NOTICE)
+        if is_routine:  # it skips the build, so it must not rely on events
+            await self._files.rescan()
+        changes = self._changes()
+        if is_routine and changes:
+            trigger = self._save_trigger
+        self._reruns = self._reruns + 1 if trigger is Trigger.CHANGE_DURING_RUN else 0
+        self._take_changes()
+        self._is_running = True
+        self._is_paused = False
+        must_build = not is_routine or bool(self._unverified) or not self._has_built
+        return RunCause(trigger, self._names(changes), must_build)
+
+    async def end_run(self) -> bool:
+        """Note that a full run has finished. Return whether a file changed meanwhile."""
+        await self._files.rescan()
+        self._has_built = True
+        self._unverified = set()
+        self._dirty = self._changes()
+        self._changed_during_run = bool(self._dirty)
+        self._is_running = False
+        return self._changed_during_run
+
+    async def pause(self) -> str:
+        """Wait for the next save from here on. Return the explanation for the user."""
+        await self._files.rescan()
+        changes = self._changes()
+        self._disarm()
+        self._take_changes()
+        self._is_paused = True
+        advice = "If the build or the server writes a file, ignore it"
+        gitignore = self._files.gitignore_for(min(changes)) if changes else None
+        if gitignore:
+            advice += f" in `{gitignore}`"
+        names = some_of([f"`{name}`" for name in self._names(changes)], 3)
+        return (
+            f"The watch has paused, because files keep changing during runs: {names}."
+            f" The result is out of date until the next save. {advice}."
+        )
+
+    def on_idle(self, client: Client | None, last_run: Run | None) -> None:
+        """Wait for the next trigger. Only a run restarts the clock."""
+        if self._is_running:
+            self._is_running = False
+            self._changed_during_run = True  # `next` checks whether anything did
+        self._woken.set()
+        if self._is_paused or (last_run and last_run.needs_a_save):
+            self._disarm()
+            return
+        is_down = last_run is not None and last_run.is_outage
+        self._listen_to(None if is_down else client)
+        if self._clock or self._due:
+            return
+        self._calm_notices(last_run)
+        if is_down:
+            self._set_clock(min(self._interval, self._retry_seconds), Trigger.RETRY)
+            self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+        else:
+            self._set_clock(self._interval, Trigger.CLOCK)
+            self._retry_seconds = _FIRST_RETRY_SECONDS
+
+    async def close(self) -> None:
+        self._disarm()
+        self._files.stop()
+        await asyncio.wait([self._following], timeout=1)
+
+    def _changes(self) -> set[str]:
+        if self._baseline is None:
+            return set()
+        return self._dirty | {path for path, _ in self._baseline.items() ^ self._files.digests.items()}
+
+    def _take_changes(self) -> None:
+        self._unverified |= self._changes()
+        self._baseline = self._files.digests
+        self._dirty = set()
+        self._changed_during_run = False
+
+    def _on_files_updated(self) -> None:
+        digests = self._files.digests
+        if self._baseline is None:
+            self._baseline = digests
+        changes = self._changes()
+        if self._is_running:
+            # A file that is missing or empty may be in the middle of a rewrite with the same bytes.
+            written = (path for path in changes if digests.get(path, EMPTY_DIGEST) != EMPTY_DIGEST)
+            self._dirty.update(path for path in written if path in self._baseline)
+        if changes:
+            self._woken.set()
+
+    def _names(self, paths: Collection[str]) -> tuple[str, ...]:
+        return tuple(map(self._files.short_name, sorted(paths)))
+
+    def _calm_notices(self, last_run: Run | None) -> None:
+        """A server that gives notice on every connection must not be verified without pause."""
+        comparison = last_run.comparison if last_run and last_run.trigger is Trigger.NOTICE else None
+        if comparison and not comparison.differs:
+            self._calm_seconds = min(2 * self._calm_seconds or _FIRST_RETRY_SECONDS, self._interval)
+        else:
+            self._calm_seconds = 0.0
+        self._calm_until = time.monotonic() + self._calm_seconds
+
+    def _listen_to(self, client: Client | None) -> None:
+        if client is self._heard:
+            return
+        self._heard = client
+        if self._listening:
+            self._listening.cancel()
+            self._listening = None
+        if client:
+            self._listening = asyncio.create_task(self._notice_change(client))
+            self._listening.add_done_callback(self._note_fault)
+
+    def _disarm(self) -> None:
+        self._due = None
+        self._listen_to(None)
+        if self._clock:
+            self._clock.cancel()
+            self._clock = None
+
+    def _set_clock(self, seconds: float, trigger: Trigger) -> None:
+        # Jitter keeps many watchers of one server from arriving together.
+        seconds *= random.uniform(0.8, 1.2)
+        self._clock = asyncio.get_running_loop().call_later(seconds, self._ring, trigger)
+
+    def _ring(self, trigger: Trigger) -> None:
+        self._clock = None
+        self._set_due(trigger)
+
+    def _set_due(self, trigger: Trigger) -> None:
+        self._due = self._due or trigger
+        self._woken.set()
+
+    def _note_fault(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and task.exception():
+            self._fault = task.exception()
+            self._woken.set()
+
+    async def _notice_change(self, client: Client) -> None:
+        await client.wait_for_change()
+        is_our_doing = client.failure is not None and client.failure.kind is FailureKind.STOPPED
+        if not is_our_doing:
+            await asyncio.sleep(self._calm_until - time.monotonic())
+            self._set_due(Trigger.NOTICE)
+        self._heard = None
+
+
+def _save_trigger(target: Target) -> Trigger:
+    if isinstance(target, GitTarget):
+        return Trigger.REPOSITORY
+    if isinstance(target, PathTarget) and is_recording(target.path):
+        return Trigger.RECORDING
+    return Trigger.SAVE
