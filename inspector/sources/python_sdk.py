@@ -19,10 +19,11 @@ from inspector.model.secrets import Secrets
 from inspector.model.target import ServerTarget, Transport
 from inspector.model.text import shorten
 from inspector.model.trial import Trial
-from inspector.sources.wire import accounts, network
+from inspector.sources.wire import accounts
 from inspector.sources.wire.launch import launch_of
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.sdk_http import TargetTransport
 from inspector.sources.wire.sign_in import SignIn
 
 # The SDK logs what a server sent, unmasked, and Python would print that on stderr.
@@ -96,8 +97,7 @@ async def _http_client(target: ServerTarget, secrets: Secrets) -> httpx2.AsyncCl
     return httpx2.AsyncClient(
         headers=headers,
         auth=auth,
-        verify=network.trust_of(target),
-        proxy=network.proxy_for(target, target.url or ""),
+        transport=TargetTransport(target),
         trust_env=False,
         timeout=httpx2.Timeout(None, connect=target.timeout),
         event_hooks={"request": [note_token]},

@@ -7,8 +7,6 @@ import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from functools import cached_property
-from ssl import SSLContext
 
 import aiohttp
 import httpx2
@@ -18,10 +16,11 @@ from mcp.client import oauth
 from inspector.model.credentials import masked_url, utf8
 from inspector.model.replies import Attempt, Failure, FailureKind, Step
 from inspector.model.target import OAuth, ServerTarget
-from inspector.sources.wire import accounts, fixed_redirect, network
+from inspector.sources.wire import accounts, fixed_redirect
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http_failures import causes
 from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.sdk_http import TargetTransport
 from inspector.sources.wire.transport import ConnectionFailed
 from inspector.store import vault
 from inspector.store.files import data_folder
@@ -117,6 +116,9 @@ class SignIn:
         of_discovery: Exception | None = error
         if isinstance(error, oauth.AuthorizationRequiredError):
             of_discovery = await self._discover()
+        for cause in causes(of_discovery):
+            if isinstance(cause, ConnectionFailed):  # a proxy or CA setting; the SDK wraps our exception
+                return cause.failure
         attempts = list(self._metadata_asked.values())
         if isinstance(of_discovery, oauth.OAuthError) and of_discovery.reason in _MISMATCHES:
             mismatch = Failure(FailureKind.MALFORMED, str(of_discovery), data=of_discovery.reason)
@@ -164,22 +166,13 @@ class SignIn:
         self._recorder.signed_in = True
         return {"Authorization": credential}
 
-    @cached_property
-    def _trust(self) -> SSLContext:
-        return network.trust_of(self._target)
-
     def _make_client(self) -> httpx2.AsyncClient:
         """For the SDK's own requests: the target's network settings, and none of its credentials."""
-        uses_environment = not network.is_loopback(self._target.url or "")
-        try:
-            return httpx2.AsyncClient(
-                verify=self._trust,
-                proxy=self._target.proxy,
-                trust_env=uses_environment,
-                event_hooks={"response": [self._note_metadata]},
-            )
-        except (httpx2.InvalidURL, ValueError, ImportError) as error:  # the last is for a SOCKS proxy
-            raise oauth.OAuthError("the proxy cannot be used") from error
+        return httpx2.AsyncClient(
+            transport=TargetTransport(self._target),
+            trust_env=False,
+            event_hooks={"response": [self._note_metadata]},
+        )
 
     async def _prepare(self) -> oauth.UserAuth:
         given = self._target.oauth
