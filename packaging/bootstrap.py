@@ -42,6 +42,8 @@ TYPESCRIPT_SDK = (
 )
 NPM_YAML = "yaml@2.9.1"  # what our reading of YAML 1.2 is held to
 FAST_AGENT = "fast-agent-mcp==0.10.48"
+# Version 3 serves a draft of skills, and version 4 the extension. Each has its own environment.
+FASTMCP = {"fastmcp": "fastmcp==3.4.18", "fastmcp4": "fastmcp==4.2.12"}
 POWERSHELL = "powershell=7"  # in which the commands that are copied on Windows are tested
 OFFICIAL_INSPECTOR = "@modelcontextprotocol/inspector@2.19.0"
 
@@ -150,9 +152,9 @@ def peers() -> None:
         need_packages("chromium")
     if not shutil.which("pwsh") and shutil.which("micromamba") and not (PEERS / "powershell").exists():
         run("micromamba", "create", "-qy", "-p", PEERS / "powershell", "-c", "conda-forge", POWERSHELL)
-    # FastMCP 3 needs an older `mcp` than ours.
-    make_environment(PEERS / "fastmcp")
-    run(PEERS / "fastmcp" / SCRIPTS / "python", "-m", "pip", "install", "--quiet", "fastmcp==3.4.18")
+    for name, requirement in FASTMCP.items():
+        make_environment(PEERS / name)
+        run(PEERS / name / SCRIPTS / "python", "-m", "pip", "install", "--quiet", requirement)
 
 
 def bench(*words: str) -> None:

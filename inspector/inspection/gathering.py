@@ -271,7 +271,9 @@ class Gatherer:
         else:
             patience = None
         monitor = replace(self._monitor, open_browser=None)
-        client = await self.begin_aside(Client(self.target, monitor, self.secrets, identity_for(caller)))
+        pacing = self.client.pacing if self.client else None
+        client = Client(self.target, monitor, self.secrets, identity_for(caller), pacing)
+        await self.begin_aside(client)
         try:
             look = await look_on_own_connection(client, caller, patience)
             await client.let_end()

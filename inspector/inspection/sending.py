@@ -11,7 +11,7 @@ from inspector.model.by_hand import OPENINGS, Answer, Outcome, Request, refuse_t
 from inspector.model.capture import MODERN_REVISION, Capture, Depth, Found, Handshake, Kind, Origin, Skill
 from inspector.model.errors import InputError
 from inspector.model.masking import Masker
-from inspector.model.replies import Failure, Reply
+from inspector.model.replies import Failure, FailureKind, Reply
 from inspector.model.results import Policy
 from inspector.model.secrets import Secrets
 from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget, Transport
@@ -137,6 +137,8 @@ class Sender:
         if reply.method in HELD_TO_THE_LISTING:
             uri = string(reply.params, "uri") or ""
             listing = await _listing_now(ServerSource(client, connection.blobs), uri, run)
+            if client.failure and client.failure.kind is FailureKind.THROTTLED:
+                return Judged(False, ())  # without the listing, the file would pass for unlisted
         return await on_thread(partial(judge_reply, reply, connection, listing, run, policy))
 
     def _answer(self, shown: Request, call: Call, judged: Judged) -> Answer:
@@ -193,6 +195,6 @@ def _outcome(call: Call) -> Outcome:
         return Outcome.RESULT
     if call.failure is None:
         return Outcome.DELIVERED
-    if call.failure.is_refusal or call.failure.http_status:
+    if call.failure.is_refusal or call.failure.http_status or call.failure.kind is FailureKind.THROTTLED:
         return Outcome.ERROR
     return Outcome.NO_REPLY

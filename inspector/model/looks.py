@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from inspector.model.capture import Capture, Handshake, Look
-from inspector.model.replies import Failure, Reply
+from inspector.model.replies import Failure, FailureKind, Reply
 from inspector.model.target import Era
 from inspector.model.text import count
 from inspector.model.values import Json, items, member, string
@@ -101,6 +101,8 @@ def silence_in(capture: Capture, look: Look) -> Failure | None:
     failure = look.failure or look.pages[-1].failure
     if failure is None or failure.is_refusal:
         return None
+    if failure.kind is FailureKind.THROTTLED:
+        return failure
     is_other_era = capture.handshake and look.caller.era not in (Era.AUTO, capture.handshake.era)
     if look.failure and is_other_era and failure.http_status is None:
         return None

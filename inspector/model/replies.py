@@ -80,11 +80,15 @@ class Failure:
     @property
     def is_breakdown(self) -> bool:
         """Whether the server says that something went wrong on its side, which may pass."""
+        if self.kind is FailureKind.THROTTLED:
+            return False
         return self.code == INTERNAL_ERROR or (self.http_status or 0) >= _FIRST_SERVER_ERROR
 
     @property
     def is_refusal(self) -> bool:
         """Whether the server itself said no."""
+        if self.kind is FailureKind.THROTTLED:
+            return False
         return self.answered or (self.code is not None and self.http_status not in _GATEWAY_STATUSES)
 
     def __str__(self) -> str:

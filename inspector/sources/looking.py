@@ -20,11 +20,14 @@ def identity_for(caller: Caller) -> Identity:
 
 async def look_on_own_connection(client: Client, caller: Caller, patience: float | None) -> Look:
     """`client` has the caller's identity and is not open yet. `patience` limits the wait for its opening."""
-    try:
-        async with asyncio.timeout(patience):
-            failure = await client.open()
-    except TimeoutError:
-        failure = Failure(FailureKind.TIMEOUT, f"There was no answer within {patience:.0f} s.")
+    async with asyncio.TaskGroup() as group:
+        opening = group.create_task(client.open())
+        if patience is not None:
+            await client.pacing.wait_for(opening, patience)
+            opening.cancel()
+    if opening.cancelled():
+        return Look(caller, Failure(FailureKind.TIMEOUT, f"There was no answer within {patience:.0f} s."))
+    failure = opening.result()
     if failure:
         return Look(caller, failure)
     return Look(caller, None, client.handshake, await _first_pages(client, {}))

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 import trustme
 
-from inspector.model.target import Era, ServerTarget, Transport
+from inspector.model.target import Era, PathTarget, ServerTarget, Transport
 from tests.platforms import posix_only
-from tests.servers.scripted import EXTENSION, RELAY, SILENCE, Http, RpcError, skill_md
+from tests.relay.hosting import Host
+from tests.servers.scripted import EXTENSION, LEGACY, MODERN, RELAY, SILENCE, Http, RpcError, skill_md
 from tests.support import (
     browse,
     finding,
@@ -95,8 +96,9 @@ def test_slow_sdk_server_is_still_modern(folder):
         Http(400, b'{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"No"}}'),
         SILENCE,
         {"supportedVersions": ["2025-11-25"]},
+        {},
     ],
-    ids=["-32601", "-32602", "404", "400", "silence", "legacy-offer"],
+    ids=["-32601", "-32602", "404", "400", "silence", "legacy-offer", "empty"],
 )
 def test_every_refusal_of_discover_leads_to_initialize(greeter, refusal):
     greeter.answer("server/discover", lambda _: refusal)
@@ -113,6 +115,37 @@ def test_modern_errors_never_fall_back(greeter, code, monkeypatch):
     assert rules(verify(greeter.stdio())) == ["connection-failed"]
     assert not greeter.asked("skills/list")
     assert bool(greeter.asked("initialize")) == (code == -32020)  # only as evidence of the cause
+
+
+def test_recorded_fallback_after_an_empty_discover_result(greeter, tmp_path):
+    greeter.answer("server/discover", lambda _: {})
+    with Host(greeter.stdio().command, tmp_path / "recording") as host:
+        host.open()
+        host.modern = False
+        host.load("greet/SKILL.md", "greet/notes.md")
+    assert rules(verify(PathTarget("recording", tmp_path / "recording"))) == ["legacy-era-only"]
+
+
+def test_empty_discover_result_is_the_fault_if_there_is_no_legacy_era(greeter):
+    greeter.answer("server/discover", lambda _: {})
+    greeter.answer("initialize", lambda _: RpcError(-32601))
+    assert "discovery-malformed" in rules(verify(greeter.http()))
+
+
+@pytest.mark.parametrize(
+    ("method", "era", "revision"), [("server/discover", Era.AUTO, MODERN), ("initialize", Era.LEGACY, LEGACY)]
+)
+def test_refusal_that_names_our_own_revision_is_retried_once(greeter, method, era, revision):
+    refusal = RpcError(-32022, "No", {"supported": [revision]})
+    target = greeter.http(era=era, looks_again=False)
+    greeter.answer(method, lambda _: refusal if len(greeter.asked(method)) == 1 else None)
+    result = verify(target)
+    assert (result.capture.handshake.revision, rules(result)) == (revision, [])
+
+    greeter.requests.clear()
+    greeter.answer(method, lambda _: refusal)
+    assert f"refuses {revision}" in finding(verify(target), "connection-failed").message
+    assert len(greeter.asked(method)) == 2
 
 
 def test_late_discover_result_means_modern(greeter):
@@ -263,19 +296,7 @@ def test_proxy_is_used(greeter):
     )
 
 
-def test_throttling_slows_down_and_is_no_fault(greeter):
-    asked = []
-
-    def throttled(params):
-        asked.append(time.monotonic())
-        return Http(429, headers={"Retry-After": "1"}) if len(asked) == 1 else None
-
-    greeter.answer("skills/list", throttled)
-    assert rules(verify(greeter.http(looks_again=False))) == []  # a second look would list meanwhile
-    assert asked[1] - asked[0] >= 1
-
-
-@pytest.mark.parametrize("response", [Http(429, headers={"Retry-After": "9999"}), Http(502), Http(403)])
+@pytest.mark.parametrize("response", [Http(502), Http(403)])
 def test_read_that_is_kept_from_the_server_is_unchecked(greeter, response):
     greeter.answer("resources/read", lambda params: response if "notes" in params["uri"] else None)
     result = verify(greeter.http())

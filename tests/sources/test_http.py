@@ -259,6 +259,26 @@ def test_tls_through_a_proxy_with_credentials(greeter, tmp_path):
     assert "proxy would not connect" in found.message and found.evidence.startswith("407")
 
 
+@pytest.mark.parametrize(
+    ("headers", "words"),
+    [
+        ({"content-length": "2"}, "Duplicate Content-Length"),
+        ({"Transfer-Encoding": "chunked"}, "Transfer-Encoding can't be present with Content-Length"),
+        ({f"X-{n}": "a" for n in range(1100)}, "Too many headers"),
+    ],
+    ids=["repeated", "chunked", "too-many"],
+)
+def test_invalid_headers_are_named(greeter, headers, words):
+    greeter.on_http = lambda *_: Http(200, b"{}", headers)
+    assert words in finding(verify(greeter.http()), "connection-failed").message
+
+
+def test_many_headers_are_accepted(greeter):
+    headers = {f"X-{n}": "a" for n in range(140)}
+    greeter.on_http = lambda _, message: message and Http(200, greeter.respond(message) or b"", headers)
+    assert verify(greeter.http()).verdict == "passed"
+
+
 def test_https_to_a_plain_server_is_named(greeter):
     target = greeter.http()
     result = verify(replace(target, url=target.url.replace("http:", "https:"), timeout=2))
@@ -270,7 +290,8 @@ def test_https_to_a_plain_server_is_named(greeter):
     [
         ({"proxy": "socks5://127.0.0.1:1"}, "proxy cannot be used"),
         ({"headers": {"X-A": "one\ntwo"}}, "cannot be sent"),
-        ({"url": "http://127.0.0.1:port/mcp"}, "URL or the proxy cannot be used"),
+        ({"url": "http://127.0.0.1:port/mcp"}, "URL cannot be used"),
+        ({"proxy": "http://127.0.0.1:port"}, "proxy cannot be used"),
         ({"ca_file": Path("no-such.pem")}, "CA file"),
     ],
 )

@@ -72,7 +72,9 @@ class Survey:
         if failure is None:
             return read.problem is not ReadProblem.INPUT_REQUIRED
         ended = self.capture.failure
-        return failure.kind is not FailureKind.STOPPED and (ended is None or ended.kind is not failure.kind)
+        if failure.kind in (FailureKind.STOPPED, FailureKind.THROTTLED):
+            return False
+        return ended is None or ended.kind is not failure.kind
 
     @cached_property
     def recovered(self) -> Counter[tuple[object, ...]]:

@@ -6,7 +6,7 @@ from inspector.checks.hosts import remedies
 from inspector.checks.hosts.reader import Fault, Reader
 from inspector.model.capture import MODERN_REVISION, Capture, Found, Handshake, Look
 from inspector.model.looks import is_turned_away, look_like, offer_in
-from inspector.model.replies import MISSING_CAPABILITY
+from inspector.model.replies import MISSING_CAPABILITY, FailureKind
 from inspector.model.results import Extent, Loss
 from inspector.model.target import Era
 from inspector.model.text import shorten
@@ -55,7 +55,7 @@ def _opening_loss(reader: Reader, capture: Capture, handshake: Handshake) -> Los
 def _after_falling_back(reader: Reader, capture: Capture, fault: Fault) -> Loss | None:
     """It tries the legacy era instead, so what it loses depends on what that era offers."""
     looks = [look for look in capture.looks if look.caller.era is Era.LEGACY]
-    if not looks:
+    if not looks or (looks[0].failure and looks[0].failure.kind is FailureKind.THROTTLED):
         reason = f"{fault.reason}, so it needs the legacy era"
         return reader.loss(Extent.PERHAPS, Fault(reason, fault.remedy))
     legacy = looks[0].handshake

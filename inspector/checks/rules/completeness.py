@@ -74,6 +74,13 @@ NO_ANSWER = _gap(
     "Verify again.",
     f"{BASE_SPEC}/basic#responses",
 )
+THROTTLED = _gap(
+    "throttled",
+    "The server's rate limit kept requests from being answered",
+    "That is no fault of a skill, and no proof for it.",
+    "Verify again later, or raise the rate limit for this caller.",
+    f"{BASE_SPEC}/basic#error-codes",
+)
 LIMIT_REACHED = _gap(
     "limit-reached",
     "A limit of the inspector was reached",
@@ -114,9 +121,28 @@ def _of_failure(
     return rule.finding(message, cause=cause, fix=fix, evidence=failure.evidence, **place)  # type: ignore[arg-type]
 
 
+def _is_throttled(failure: Failure | None) -> bool:
+    return failure is not None and failure.kind is FailureKind.THROTTLED
+
+
+def _throttling(catalog: Catalog) -> Iterator[Finding]:
+    """Report throttling once, however many requests it affected."""
+    capture = catalog.capture
+    replies = [*capture.replies(), *capture.probes.values()]
+    replies += [page for look in capture.looks for page in look.pages]
+    throttled = [reply for reply in replies if _is_throttled(reply.failure)]
+    failures = [capture.failure, *(look.failure for look in capture.looks)]
+    failures += [reply.failure for reply in throttled]
+    failure = next(filter(_is_throttled, failures), None)
+    if failure:
+        yield THROTTLED.finding(failure.message, evidence=failure.evidence, reply=next(iter(throttled), None))
+
+
 def _is_own_failure(reply: Reply, catalog: Catalog) -> bool:
-    """Unanswered, and not merely because the whole run ended."""
+    """Unanswered, and not merely because the whole run ended or was throttled."""
     failure = reply.failure
+    if _is_throttled(failure):
+        return False
     ended = catalog.capture.failure
     return bool(failure and not failure.answered and (ended is None or ended.kind is not failure.kind))
 
@@ -124,6 +150,8 @@ def _is_own_failure(reply: Reply, catalog: Catalog) -> bool:
 def _run(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     is_server = capture.origin.kind is Kind.SERVER
+    if _is_throttled(capture.failure):
+        return
     if capture.failure:
         rule = RUN_CUT_SHORT
         if capture.failure.kind is FailureKind.BUILD:
@@ -270,4 +298,4 @@ def _skill(context: SkillContext) -> Iterator[Finding]:
 
 
 SKILL_CHECKS = (_skill,)
-SERVER_CHECKS = (_run, _requests, _skipped, _recorded)
+SERVER_CHECKS = (_run, _throttling, _requests, _skipped, _recorded)

@@ -8,6 +8,7 @@ from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
 from inspector.model.capture import Capture, Look
 from inspector.model.findings import Finding, Severity
 from inspector.model.looks import Offer, describe, is_turned_away, offer_in, silence_in
+from inspector.model.replies import FailureKind
 from inspector.model.target import OUR_CLIENT_NAME
 from inspector.model.text import count, shorten
 from inspector.model.values import Json, differences, items, member, same, show_path, show_value, string
@@ -75,6 +76,8 @@ def _finding_of(capture: Capture, look: Look) -> Finding | None:
         message = f"{_start(who)} cannot connect: {str(look.failure).rstrip('.')}."
         return rule.finding(message + _losers() if rule is CLIENT_MUST_DECLARE else message)
     silence = silence_in(capture, look)
+    if silence and silence.kind is FailureKind.THROTTLED:
+        return None  # the rule `throttled` reports it
     if silence:
         return LOOK_UNANSWERED.finding(f"The look as {who} broke off: {silence}", evidence=silence.evidence)
     if other is None or look.handshake is None or not (own.has_skills or other.has_skills):

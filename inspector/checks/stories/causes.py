@@ -11,6 +11,7 @@ from inspector.checks.hosts import remedies
 from inspector.checks.hosts.connecting import connection_losses
 from inspector.checks.hosts.losses import Placed, losses_by_host, readers
 from inspector.checks.hosts.profile import Profile, profiles
+from inspector.checks.rules.completeness import THROTTLED
 from inspector.checks.stories.progress import Progress
 from inspector.model.capture import MODERN_REVISION, StrayKind
 from inspector.model.findings import Cause, Severity
@@ -26,7 +27,7 @@ _ANY_HOST = "claude-code"  # its model of reading asks no more than the extensio
 
 
 def causes_of(progress: Progress) -> tuple[Cause, ...]:
-    found = list(_of_server_end(progress))
+    found = [*_of_server_end(progress), *_of_throttling(progress)]
     if progress.reach is Reach.NEVER_ASKED and not progress.visit.gaps:
         found = found or list(_of_never_asking(progress))
     elif progress.reach is Reach.ASKED:
@@ -76,7 +77,7 @@ def _remark_on_never_asking(progress: Progress) -> str:
 def _of_server_end(progress: Progress) -> Iterator[Cause]:
     capture = progress.capture
     failure = capture.failure
-    if failure is None or failure.kind is FailureKind.STOPPED:
+    if failure is None or failure.kind in (FailureKind.STOPPED, FailureKind.THROTTLED):
         return
     known = explain_failure(failure, capture)
     if known:
@@ -89,6 +90,14 @@ def _of_server_end(progress: Progress) -> Iterator[Cause]:
         if capture.stderr.strip():
             proof = f"Its log says `{shorten(telling_line(capture.stderr), 200)}`."
         yield Cause("server-ended", failure.message.rstrip("."), False, failure.next_step, proof)
+
+
+def _of_throttling(progress: Progress) -> Iterator[Cause]:
+    for finding in (*progress.result.findings, *progress.result.ignored):
+        if finding.rule == THROTTLED.name:
+            summary = "The server throttled a request, and the host never got an answer to it"
+            fix = "Raise the rate limit, so that it allows a host's burst of requests."
+            yield Cause("throttled", summary, False, fix, finding.message)
 
 
 def _of_silence(progress: Progress) -> Iterator[Cause]:

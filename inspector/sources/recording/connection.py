@@ -20,7 +20,7 @@ from inspector.model.traffic import Body, Exchange, RunMark, excerpt
 from inspector.model.values import Json, member, same, string
 from inspector.sources.reading import read_of
 from inspector.sources.recording.lines import Line
-from inspector.sources.wire import messages
+from inspector.sources.wire import messages, throttling
 from inspector.sources.wire.monitor import Monitor
 
 META = "io.modelcontextprotocol/"
@@ -61,6 +61,11 @@ class Call:
     def outcome(self) -> Reply:
         return self.reply or self.failing(not_seen("No answer is recorded so far."))
 
+    @property
+    def is_throttled(self) -> bool:
+        failure = self.outcome.failure
+        return failure is not None and failure.kind is FailureKind.THROTTLED
+
     def failing(self, failure: Failure) -> Reply:
         return Reply(self.method, self.params, failure=failure, exchange=self.exchange)
 
@@ -79,6 +84,8 @@ def last_listing(calls: Sequence[Call], method: str) -> list[Call]:
         cursor = call.params.get("cursor")
         if cursor is None:
             pages = [call]
+        elif pages and pages[-1].is_throttled and same(cursor, pages[-1].params.get("cursor")):
+            pages[-1] = call  # the host's retry
         elif pages and same(cursor, member(pages[-1].outcome.result, "nextCursor")):
             pages.append(call)
     return pages
@@ -190,7 +197,7 @@ class Connection:
         if line.withheld:
             return call.failing(not_seen(f"The answer was not recorded: {line.withheld}."))
         if line.code is not None:
-            return call.failing(Failure(FailureKind.ERROR, _NOT_KEPT, line.code))
+            return call.failing(throttling.recognize(Failure(FailureKind.ERROR, _NOT_KEPT, line.code)))
         if not line.body and not call.request.body:
             return Reply(call.method, call.params, exchange=call.exchange)
         if not line.body:

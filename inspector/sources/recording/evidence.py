@@ -24,6 +24,7 @@ from inspector.model.text import shorten
 from inspector.model.values import items, member, show_value, string
 from inspector.sources.recording.connection import Call, Connection, last_listing, not_seen
 from inspector.sources.recording.skills import skills_of
+from inspector.sources.wire.negotiation import is_modern
 
 
 def capture_of(connection: Connection, probe: Connection | None, blobs: Blobs) -> Capture:
@@ -105,7 +106,7 @@ def _handshake(openings: Sequence[Call], connection: Connection) -> Handshake | 
     if not accepted:
         return None
     call = accepted[-1]
-    refused = tuple(each.outcome for each in openings if each.outcome.failure)
+    refused = tuple(each.outcome for each in openings if each is not call and _is_refused(each.outcome))
     # Only the first answer of a connection tells how long the server took to start.
     first_answer = next((each.answered_at for each in connection.calls.values() if each.answered_at), None)
     startup = 0.0
@@ -117,11 +118,16 @@ def _handshake(openings: Sequence[Call], connection: Connection) -> Handshake | 
     revision = string(call.outcome.result, "protocolVersion") or string(call.params, "protocolVersion") or ""
     # Unless the server said no to the modern era, nothing is known of whether it speaks it.
     was_refused = any(
-        reply.method == "server/discover" and reply.failure and reply.failure.answered for reply in refused
+        reply.method == "server/discover" and (not reply.failure or reply.failure.answered)
+        for reply in refused
     )
     return Handshake(
         Era.LEGACY, shorten(revision, 40), call.outcome, refused, startup, era_was_chosen=not was_refused
     )
+
+
+def _is_refused(opening: Reply) -> bool:
+    return bool(opening.failure) or (opening.method == "server/discover" and not is_modern(opening))
 
 
 def _failure(connection: Connection, handshake: Handshake | None, openings: Sequence[Call]) -> Failure | None:

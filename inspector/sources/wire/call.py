@@ -27,7 +27,6 @@ class Call:
     response: bytes = b""
     http: HttpDetails | None = None
     response_headers: Mapping[str, str] | None = None  # not masked
-    retry_after: float | None = None  # set if the server asks us to slow down; 0 if it names no time
     issued_session_id: str | None = None
 
     settled: bool = False

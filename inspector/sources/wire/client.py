@@ -56,7 +56,12 @@ class Client:
     handshake: Handshake
 
     def __init__(
-        self, target: ServerTarget, monitor: Monitor, secrets: Secrets, identity: Identity = OURSELVES
+        self,
+        target: ServerTarget,
+        monitor: Monitor,
+        secrets: Secrets,
+        identity: Identity = OURSELVES,
+        pacing: Pacing | None = None,
     ) -> None:
         self.target = target
         self.identity = identity
@@ -69,10 +74,11 @@ class Client:
         number = monitor.traffic.next_connection_number()
         connection = Connection(number, identity.name, identity.capabilities, target, self._era)
         self._recorder = Recorder(monitor, secrets, connection)
-        self._pacing = Pacing(target.concurrency, monitor.tell)
+        self.pacing = pacing or Pacing(monitor.tell)
+        self._slots = asyncio.Semaphore(target.concurrency)
         self._rpc: JsonRpc | None = None
         self._failure_to_open: Failure | None = None
-        self._is_closed = False
+        self._closed = asyncio.Event()
         self._uses_login_path = False
         self._listening: asyncio.Task[None] | None = None
         self._renewing = asyncio.Lock()
@@ -111,7 +117,7 @@ class Client:
             await self._rpc.transport.let_end()
 
     async def close(self) -> None:
-        self._is_closed = True
+        self._closed.set()
         if self._rpc:
             await self._rpc.close()
 
@@ -159,7 +165,7 @@ class Client:
         ):
             return second
         self.transport = Transport.HTTP
-        if second.kind is FailureKind.UNAUTHORIZED:
+        if second.kind in (FailureKind.UNAUTHORIZED, FailureKind.THROTTLED):
             return second
         return replace(first, attempts=(*first.attempts, Attempt(Step.OLD_TRANSPORT, second)))
 
@@ -184,23 +190,40 @@ class Client:
         return outcome
 
     async def _attempt(self, era: Era) -> Handshake | Failure | StartAgain:
-        if self._is_closed:
+        if self._closed.is_set():
             return CLOSED_BY_US
-        rpc = self._rpc = JsonRpc(self.target, self.identity, self._recorder, self._make_transport)
         outcome: Handshake | Failure | StartAgain
         try:
-            await rpc.transport.start()
+            rpc = await self._start_transport()
             asked = time.monotonic()
+            waited_before = self.pacing.seconds_waited
             with self._recorder.secrets.in_force():
-                outcome = await Negotiation(rpc, self._pacing).open(era)
+                outcome = await Negotiation(rpc, self.pacing).open(era)
         except ConnectionFailed as error:
             outcome = error.failure
+        rpc = self._connected()
         rpc.raise_own_fault()
         if isinstance(outcome, Handshake):
-            seconds = time.monotonic() - asked
+            seconds = max(0.0, time.monotonic() - asked - (self.pacing.seconds_waited - waited_before))
             return replace(outcome, startup_seconds=seconds, era_was_chosen=self._era is not Era.AUTO)
         await rpc.close()
         return outcome
+
+    async def _start_transport(self) -> JsonRpc:
+        """Start a transport, again if the old transport's event stream is throttled."""
+        while not self._closed.is_set():
+            rpc = self._rpc = JsonRpc(self.target, self.identity, self._recorder, self._make_transport)
+            try:
+                await rpc.transport.start()
+                return rpc
+            except ConnectionFailed as error:
+                if error.failure.kind is not FailureKind.THROTTLED:
+                    raise
+                if final := self.pacing.slow_down(error.failure, time.monotonic()):
+                    raise ConnectionFailed(final) from error
+            await rpc.close()
+            await self.pacing.wait_for_turn(self._closed)
+        raise ConnectionFailed(CLOSED_BY_US)
 
     def _make_transport(self, receiver: Receiver) -> ByteTransport:
         self._recorder.transport = self.transport
@@ -227,16 +250,13 @@ class Client:
         if _has_lone_surrogate(params):
             return Reply(method, params, failure=_UNSENDABLE)
         rpc = self._connected()
-        await self._pacing.slots.acquire()
-        try:
+        async with self._slots:
             terms = rpc.terms
-            reply = (await ask_patiently(rpc, self._pacing, method, params, terms)).reply
+            reply = (await ask_patiently(rpc, self.pacing, method, params, terms)).reply
             if reply.failure and terms.session_id:
                 reply = await self._outlive_session(reply, terms)
             elif _request_state(reply) is not None:
                 reply = await self._continue(reply)
-        finally:
-            self._pacing.release_slot()
         self._notice_silence(reply.failure)
         return reply
 
@@ -264,13 +284,13 @@ class Client:
                 if rpc.terms is terms:  # or another request has done it
                     await self._renew_session()
             terms = rpc.terms
-            reply = (await ask_patiently(rpc, self._pacing, reply.method, reply.params, terms)).reply
+            reply = (await ask_patiently(rpc, self.pacing, reply.method, reply.params, terms)).reply
         return reply
 
     async def _renew_session(self) -> None:
         rpc = self._connected()
         with self._recorder.secrets.in_force():
-            outcome = await Negotiation(rpc, self._pacing).open_legacy(self.handshake.revision)
+            outcome = await Negotiation(rpc, self.pacing).open_legacy(self.handshake.revision)
         if isinstance(outcome, Failure):
             message = f"The session expired, and a new one could not be opened. {outcome.message}"
             rpc.end(replace(outcome, kind=FailureKind.CLOSED, message=message))
@@ -292,7 +312,7 @@ class Client:
                 break
             await asyncio.sleep(earlier * _CONTINUATION_PAUSE)
             params = {**first.params, "requestState": state}
-            reply = (await ask_patiently(rpc, self._pacing, first.method, params, rpc.terms)).reply
+            reply = (await ask_patiently(rpc, self.pacing, first.method, params, rpc.terms)).reply
         return reply
 
     def _notice_silence(self, failure: Failure | None) -> None:
@@ -301,7 +321,7 @@ class Client:
             self._unanswered = 0
             return
         self._unanswered += 1
-        if self._unanswered >= _UNANSWERED_ROUNDS * max(self._pacing.width, 4):
+        if self._unanswered >= _UNANSWERED_ROUNDS * max(self.target.concurrency, 4):
             self.end(failure)
 
     # Change notices

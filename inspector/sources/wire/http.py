@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import aiohttp
 
 from inspector.model.replies import Failure, FailureKind
+from inspector.sources.wire import throttling
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http_client import HttpClient
 from inspector.sources.wire.transport import CLOSED, ConnectionFailed, Receiver
@@ -64,7 +65,9 @@ class HttpTransport:
             await asyncio.sleep(max(reader.retry_seconds, _SHORTEST_PAUSE))
             try:
                 response = await open_stream(self._web, _resuming(reader, headers))
-            except ConnectionFailed:
+            except ConnectionFailed as error:
+                if error.failure.kind is FailureKind.THROTTLED:
+                    raise  # the request is sent again, after a pause
                 failed_resumptions += 1
             else:
                 failure = await self._read(reader, response)
@@ -146,9 +149,12 @@ async def open_stream(
         if not has_type(response, EVENT_STREAM):
             raise await web.refusal(response, call)
     except ConnectionFailed as error:
-        if error.failure.http_status != 405:  # which is how a server says that it offers none
-            call.failure = error.failure
-        raise
+        if error.failure.http_status == 405:  # which is how a server says that it offers none
+            raise
+        call.failure = error.failure
+        web.recorder.add_headers_to_failure(call)
+        call.failure = throttling.recognize(call.failure)
+        raise ConnectionFailed(call.failure) from error
     finally:
         web.recorder.record(call)
     return response

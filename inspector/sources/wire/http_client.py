@@ -2,15 +2,12 @@
 
 import asyncio
 import base64
-import contextlib
 import functools
 import importlib
 import logging
 import math
 import ssl
-import time
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urljoin, urlsplit
 
@@ -37,8 +34,8 @@ logging.getLogger("aiohttp").propagate = False
 
 _MOST_REDIRECTS = 20
 _HEADER_BYTES = 100 * limits.KIB
+_MOST_HEADERS = 1000
 _LINGER_SECONDS = 1.0
-_PROXY_SCHEMES = ("http", "https")
 _NEVER_ESCAPED = "%/?:@!$&'()*+,;=[]|^"
 
 
@@ -63,10 +60,8 @@ class HttpClient:
         try:
             given = URL(self.target.url or "")
             self.url = _as_written(self.target.url or "")
-            for scheme in {self.url.scheme, "https"}:
-                self._proxies[scheme] = self._proxy_for(self.url.with_scheme(scheme))
         except ValueError as error:
-            message = f"The URL or the proxy cannot be used: {error}"
+            message = f"The URL cannot be used: {error}"
             raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, message)) from error
         if self.target.ca_file:
             self._load_trust()  # so that a bad file is named at once
@@ -85,6 +80,7 @@ class HttpClient:
             timeout=timeout,
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
+            max_headers=_MOST_HEADERS,
         )
 
     async def close(self) -> None:
@@ -92,10 +88,10 @@ class HttpClient:
             await self._session.close()
 
     def _proxy_for(self, url: URL) -> URL | None:
-        proxy = network.proxy_for(self.target, str(url.origin()))
-        if proxy is None:
-            return None
-        return URL(proxy)
+        if url.scheme not in self._proxies:
+            proxy = network.proxy_for(self.target, str(url.origin()))
+            self._proxies[url.scheme] = URL(proxy) if proxy else None
+        return self._proxies[url.scheme]
 
     def _load_trust(self) -> ssl.SSLContext:
         if self._trust is None:
@@ -117,7 +113,6 @@ class HttpClient:
                 self._needs_sign_in = True
                 response = await self._send_signed_in(verb, url, headers, call)
         if not 200 <= response.status < 300:
-            call.retry_after = _retry_after(response)
             raise await self.refusal(response, call)
         return response
 
@@ -172,10 +167,7 @@ class HttpClient:
         assert self._session
         if self._session.closed:
             raise ConnectionFailed(CLOSED_BY_US)
-        proxy = self._proxies[url.scheme]
-        if proxy and proxy.scheme not in _PROXY_SCHEMES:
-            message = f"The proxy cannot be used: its scheme is {proxy.scheme!r}, not http or https."
-            raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, message))
+        proxy = self._proxy_for(url)
         trust: ssl.SSLContext | bool = True
         if url.scheme == "https" or (proxy and proxy.scheme == "https"):
             trust = self._load_trust()
@@ -269,15 +261,3 @@ def _as_written(url: str) -> URL:
 @functools.lru_cache(maxsize=16)
 def _without_credentials(url: URL) -> str:
     return masked_url(str(url))
-
-
-def _retry_after(response: aiohttp.ClientResponse) -> float | None:
-    """Seconds to wait, if the server asks us to slow down; 0 if it does not say how long."""
-    value = response.headers.get("retry-after", "").strip()
-    if response.status != 429 and not (response.status == 503 and value):
-        return None
-    with contextlib.suppress(ValueError, OverflowError):
-        if value.replace(".", "", 1).isdecimal():
-            return float(value)
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    return 0.0

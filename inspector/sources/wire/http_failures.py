@@ -5,7 +5,7 @@ import ssl
 from collections.abc import Iterator
 
 import aiohttp
-from aiohttp.http_exceptions import ContentEncodingError, HttpProcessingError
+from aiohttp.http_exceptions import BadStatusLine, ContentEncodingError, HttpProcessingError
 from yarl import URL
 
 from inspector.model.credentials import masked_url
@@ -61,6 +61,10 @@ def of_network(error: BaseException, url: URL) -> Failure:
         kind = FailureKind.MALFORMED
         message = "The compressed reply is damaged."
         advice = ""
+    elif isinstance(error, aiohttp.ClientResponseError) and not involves(BadStatusLine):
+        # The parser's message names the header. Node's parser, which most hosts use, refuses the same.
+        message = f"The response from {host} is not valid HTTP: {_words_of(chain[-1])}."
+        advice = "Fix the response in the server, or in a proxy or middleware that adds headers to it."
     elif isinstance(error, ValueError):
         message = f"The request to {host} cannot be sent."
         advice = "Check the URL and the headers for line breaks and other control characters."
@@ -97,10 +101,6 @@ def of_response(response: aiohttp.ClientResponse, body: str) -> Failure:
         advice = "Check the token in the Authorization header, or leave the header out to sign in."
         if status == 403:
             advice = "This caller lacks a permission or a scope, or a gateway blocks the request."
-    elif status == 429:
-        kind = FailureKind.THROTTLED
-        message = "The server kept answering HTTP 429 Too Many Requests."
-        advice = "Try again later, or with a lower --concurrency."
     elif "location" in response.headers:
         message = (
             f"The server redirects to {masked_url(response.headers['location'])}, which was not followed."

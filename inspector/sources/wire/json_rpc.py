@@ -12,7 +12,7 @@ from inspector.model.credentials import utf8
 from inspector.model.replies import METHOD_NOT_FOUND, Failure, FailureKind
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json, string
-from inspector.sources.wire import messages
+from inspector.sources.wire import messages, throttling
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.identity import Identity
 from inspector.sources.wire.recorder import Recorder
@@ -88,8 +88,8 @@ class JsonRpc:
                 self._give_up_on(call, terms)
         return call
 
-    async def notify(self, method: str, terms: Terms) -> None:
-        await self._send_unanswered(method, {"method": method}, terms)
+    async def notify(self, method: str, terms: Terms) -> Call:
+        return await self._send_unanswered(method, {"method": method}, terms)
 
     async def notify_by_hand(
         self, method: str, params: Mapping[str, Json], headers: Mapping[str, str]
@@ -113,12 +113,13 @@ class JsonRpc:
                 del merged[key]
         return {**params, "_meta": merged}
 
-    async def _send_unanswered(self, label: str, fields: Json, terms: Terms) -> None:
+    async def _send_unanswered(self, label: str, fields: Json, terms: Terms) -> Call:
         call = self._recorder.begin(label)
         call.request = messages.encode(fields)
         call.headers = terms.headers()
         call.is_modern = terms.is_modern
         await self._carry(call, self.target.timeout)
+        return call
 
     def _send_aside(self, label: str, fields: Json, terms: Terms) -> None:
         async def send() -> None:
@@ -150,6 +151,7 @@ class JsonRpc:
             del self._under_way[call.number]
             call.settle(failure=_ABANDONED)
             self._recorder.add_headers_to_failure(call)
+            call.failure = call.failure and throttling.recognize(call.failure)
             self._recorder.record(call)
         self.raise_own_fault()
 

@@ -9,6 +9,7 @@ from inspector.model.capture import StrayKind
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.text import shorten
 from inspector.model.values import Json, member, show_value, string
+from inspector.sources.wire import throttling
 
 _ID = re.compile(rb'"id"\s*:\s*"?(\d{1,12})\b')
 _ENCODER = json.JSONEncoder(separators=(",", ":"))
@@ -40,7 +41,8 @@ def error_in(message: Json) -> Failure | None:
     error = member(message, "error")
     text = string(error, "message")
     if type(member(error, "code")) is int and text is not None:
-        return Failure(FailureKind.ERROR, shorten(text, 2000), error["code"], error.get("data"))
+        failure = Failure(FailureKind.ERROR, shorten(text, 2000), error["code"], error.get("data"))
+        return throttling.recognize(failure)
     return None
 
 

@@ -49,7 +49,7 @@ class Negotiation:
 
         discovery = asyncio.create_task(self._discover())
         try:
-            await asyncio.wait([discovery], timeout=min(_PATIENCE_SECONDS, self._rpc.target.timeout / 2))
+            await self._pacing.wait_for(discovery, min(_PATIENCE_SECONDS, self._rpc.target.timeout / 2))
             if discovery.done():
                 outcome = await self._after_discovery(discovery.result())
             else:
@@ -62,11 +62,11 @@ class Negotiation:
             return replace(outcome, attempts=(Attempt(Step.LEGACY_OPENING, opened.failure),))
         return outcome
 
-    async def open_legacy(self, revision: str, refused: tuple[Reply, ...] = ()) -> Handshake | Failure:
-        return await self._legacy(await self._initialize(revision), refused)
+    async def open_legacy(self, revision: str) -> Handshake | Failure:
+        return await self._legacy(await self._initialize(revision), ())
 
     async def _after_discovery(self, discovered: Reply) -> Handshake | Failure | StartAgain:
-        if _is_modern(discovered):
+        if is_modern(discovered):
             return self._modern(discovered)
         failure = discovered.failure
         if self._has_exited(failure):
@@ -75,7 +75,10 @@ class Negotiation:
             return failure
         if failure and _is_server_error(failure):
             return _unknown_era(discovered, failure)
-        return await self.open_legacy(_legacy_offer(discovered) or LEGACY_REVISIONS[0], (discovered,))
+        opened = await self._initialize(_legacy_offer(discovered) or LEGACY_REVISIONS[0])
+        if _is_empty(discovered) and opened.failure and opened.failure.is_refusal:
+            return self._modern(discovered)  # it has no legacy era, so its result is what is wrong
+        return await self._legacy(opened, (discovered,))
 
     async def _during_silence(self, discovery: asyncio.Task[Reply]) -> Handshake | Failure | StartAgain:
         """Silence is either a legacy server or a slow start, so ask the other way and keep listening."""
@@ -85,8 +88,8 @@ class Negotiation:
             if opening.done() and opening.result().failure:
                 await asyncio.wait([discovery])
             elif opening.done():
-                await asyncio.wait([discovery], timeout=_LATE_ANSWER_SECONDS)
-            if discovery.done() and _is_modern(discovery.result()):
+                await self._pacing.wait_for(discovery, _LATE_ANSWER_SECONDS)
+            if discovery.done() and is_modern(discovery.result()):
                 await asyncio.wait([opening], timeout=_LATE_ANSWER_SECONDS)
                 is_also_legacy = opening.done() and not opening.result().failure
                 if is_also_legacy and (await self._discover()).failure:
@@ -117,14 +120,18 @@ class Negotiation:
         return bool(self._rpc.target.command and failure and failure.kind is FailureKind.CLOSED)
 
     async def _discover(self) -> Reply:
-        return (await self._ask("server/discover", {}, MODERN)).reply
+        reply = (await self._ask("server/discover", {}, MODERN)).reply
+        if MODERN_REVISION in _supported_by(reply.failure):
+            # One replica may be behind the others, as during a deployment.
+            reply = (await self._ask("server/discover", {}, MODERN)).reply
+        return reply
 
     async def _initialize(self, revision: str) -> Reply:
         identity = self._rpc.identity
         params = {"capabilities": identity.capabilities, "clientInfo": identity.client_info}
         call = await self._ask("initialize", {"protocolVersion": revision, **params}, Terms())
-        offered = _legacy_offer(call.reply)
-        if call.failure and offered and offered != revision:
+        offered = revision if revision in _supported_by(call.failure) else _legacy_offer(call.reply)
+        if call.failure and offered:
             call = await self._ask("initialize", {"protocolVersion": offered, **params}, Terms())
         if not call.failure:
             self._rpc.newest_session_id = call.issued_session_id
@@ -155,7 +162,9 @@ class Negotiation:
         if revision not in LEGACY_REVISIONS:
             return _other_revision(member(reply.result, "protocolVersion"))
         terms = Terms(revision, self._rpc.newest_session_id)
-        await self._rpc.notify("notifications/initialized", terms)
+        await self._pacing.send(self._rpc, lambda: self._rpc.notify("notifications/initialized", terms))
+        if self._rpc.failure and self._rpc.failure.kind is FailureKind.THROTTLED:
+            return self._rpc.failure
         self._rpc.terms = terms
         return Handshake(Era.LEGACY, revision, reply, refused, has_session=bool(terms.session_id))
 
@@ -171,20 +180,30 @@ def _is_server_error(failure: Failure) -> bool:
     return failure.kind is not FailureKind.THROTTLED and (failure.http_status or 0) >= 500
 
 
+def _supported_by(failure: Failure | None) -> list[Json]:
+    """Return the revisions that an "unsupported revision" error lists."""
+    if failure and failure.code == _UNSUPPORTED_REVISION:
+        return items(failure.data, "supported")
+    return []
+
+
 def _legacy_offer(reply: Reply) -> str | None:
     """The newest legacy revision that a reply names, unless it names the modern one too."""
-    if reply.failure and reply.failure.code == _UNSUPPORTED_REVISION:
-        offered = items(reply.failure.data, "supported")
-    else:
-        offered = items(reply.result, "supportedVersions")
+    offered = _supported_by(reply.failure) or items(reply.result, "supportedVersions")
     if MODERN_REVISION in offered:
         return None
     return next((revision for revision in LEGACY_REVISIONS if revision in offered), None)
 
 
-def _is_modern(discovered: Reply) -> bool:
-    """A malformed result still counts. An answer that plainly offers only legacy revisions does not."""
-    if _legacy_offer(discovered):
+def _is_empty(discovered: Reply) -> bool:
+    """Whether the result is what some legacy servers send for any method that they do not know."""
+    result = discovered.result
+    return isinstance(result, dict) and result.keys().isdisjoint(("supportedVersions", "capabilities"))
+
+
+def is_modern(discovered: Reply) -> bool:
+    """Whether a reply to server/discover shows a modern server. A malformed result counts, unless empty."""
+    if _legacy_offer(discovered) or _is_empty(discovered):
         return False
     if discovered.failure:
         return discovered.error_code in (HEADER_MISMATCH, MISSING_CAPABILITY, _UNSUPPORTED_REVISION)
@@ -200,6 +219,14 @@ def _unknown_era(discovered: Reply, failure: Failure) -> Failure:
 
 
 def _refusal(reply: Reply, failure: Failure) -> Failure:
+    asked = reply.params.get("protocolVersion", MODERN_REVISION)
+    if asked in _supported_by(failure):
+        return replace(
+            failure,
+            kind=FailureKind.UNREACHABLE,
+            message=f"The server refuses {asked} as unsupported, yet lists it as supported.",
+            next_step="Check that the server, its replicas and any gateway accept the same revisions.",
+        )
     if failure.code == _UNSUPPORTED_REVISION:
         return _other_revision(member(failure.data, "supported"))
     if failure.kind is not FailureKind.ERROR:

@@ -1,84 +1,122 @@
-"""How many requests are in flight, and how long to wait when a server asks us to slow down."""
+"""Spaces requests out while a server throttles them, and speeds up again when it stops."""
 
 import asyncio
-import contextlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+from typing import Any
 
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.values import Json
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.terms import Terms
+from inspector.sources.wire.throttling import requested_delay
 
-_THROTTLED_ATTEMPTS = 8
-_LONGEST_PAUSE = 120.0
+_PATIENCE_SECONDS = 120.0  # long enough for a limit per minute
+_FIRST_INTERVAL = 0.05
+_SHORTEST_INTERVAL = 0.001
+_SPEED_UP = 0.9
+_FIRST_BACKOFF = 0.1
+_LONGEST_BACKOFF = 4.0
+_REFUSALS_THAT_SLOW = 3  # of one request; after that, the limit is on that request and not on the rate
+_POLL_SECONDS = 0.1
 
 
 class Pacing:
-    def __init__(self, concurrency: int, tell: Callable[[str], None]) -> None:
-        self.slots = asyncio.Semaphore(concurrency)
-        self.width = concurrency
-        self._wanted_width = concurrency
-        self._resume_at = 0.0
+    """The rate of requests to one server. Its connections share this, as they share the server's limit.
+
+    The interval between requests doubles when a request is throttled, and shrinks with each that is
+    accepted. While none is accepted, single requests test the server, with an exponential backoff.
+    """
+
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self.seconds_waited = 0.0
         self._tell = tell
+        self._queue = asyncio.Lock()
+        self._interval = 0.0
+        self._backoff = 0.0
+        self._last_sent = 0.0
+        self._last_slowed = 0.0
+        self._resume_at = 0.0  # as the server asked
+        self._blocked_since: float | None = None
 
-    def release_slot(self) -> None:
-        if self.width > self._wanted_width:
-            self.width -= 1
-        else:
-            self.slots.release()
+    async def send(self, rpc: JsonRpc, send_once: Callable[[], Awaitable[Call]]) -> Call:
+        """Send a message until it is not throttled. If the server never lets up, end the connection."""
+        refusals = 0
+        while True:
+            await self.wait_for_turn(rpc.ended)
+            sent_at = time.monotonic()
+            call = await send_once()
+            if rpc.ended.is_set():
+                return call
+            if call.failure is None or call.failure.kind is not FailureKind.THROTTLED:
+                self._speed_up()
+                return call
+            final = self.slow_down(call.failure, sent_at, refusals)
+            if final:
+                call.failure = final
+                rpc.end(final)
+                return call
+            refusals += 1
 
-    @property
-    def is_paused(self) -> bool:
-        return time.monotonic() < self._resume_at
+    async def wait_for_turn(self, ended: asyncio.Event) -> None:
+        """Wait until the next request is due, or the connection has ended."""
+        if not self._interval and self._resume_at < time.monotonic() and not self._backoff:
+            return
+        async with self._queue:
+            while not ended.is_set():
+                now = time.monotonic()
+                due = max(self._resume_at, self._last_sent + max(self._interval, self._backoff))
+                if now >= due:
+                    self._last_sent = now
+                    return
+                await asyncio.sleep(min(due - now, _POLL_SECONDS))  # a reply may move the due time
+                self.seconds_waited += time.monotonic() - now
 
-    async def wait_out_pause(self, ended: asyncio.Event) -> None:
-        while self.is_paused and not ended.is_set():
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(ended.wait(), self._resume_at - time.monotonic())
+    async def wait_for(self, task: asyncio.Task[Any], seconds: float) -> None:
+        """Wait until the task is done, or `seconds` have passed in which no request was held back."""
+        waited = None
+        while not task.done() and waited != self.seconds_waited:
+            waited = self.seconds_waited
+            await asyncio.wait([task], timeout=seconds)
 
-    def slow_down(self, call: Call, attempts: int) -> bool:
-        """Gives whether the throttled call is worth another attempt."""
-        pause = call.retry_after or min(0.25 * 2**attempts, 8)
-        if attempts >= _THROTTLED_ATTEMPTS or pause > _LONGEST_PAUSE:
-            return False
-        if not self.is_paused:
-            self._wanted_width = max(1, self._wanted_width // 2)
-            self._tell(f"The server asks to slow down; waiting {pause:g} s.")
-        self._resume_at = max(self._resume_at, time.monotonic() + pause)
-        return True
+    def slow_down(self, failure: Failure, sent_at: float, earlier_refusals: int = 0) -> Failure | None:
+        """Record a throttled request. Return the failure to report if it is time to give up."""
+        now = time.monotonic()
+        delay = requested_delay(failure)
+        if self._blocked_since is None:
+            self._blocked_since = now
+        if now - self._blocked_since + delay > _PATIENCE_SECONDS:
+            reason = f"It accepted no request for {now - self._blocked_since:.0f} s."
+            if delay:
+                reason = f"It asks to wait {delay:,.0f} s."
+            return replace(failure, message=f"{failure.message} {reason}")
+        self._resume_at = max(self._resume_at, now + delay)
+        if sent_at < self._last_slowed:
+            return None  # it was already in flight, so it says nothing about the new rate
+        if not self._last_slowed:
+            self._tell("The server is throttling requests, so they are sent more slowly.")
+        if not self._backoff and earlier_refusals < _REFUSALS_THAT_SLOW:
+            self._interval = min(2 * self._interval or _FIRST_INTERVAL, _LONGEST_BACKOFF)
+        self._backoff = min(2 * self._backoff or _FIRST_BACKOFF, _LONGEST_BACKOFF)
+        self._last_slowed = self._last_sent = now
+        return None
 
-
-def _still_throttled(call: Call) -> Failure:
-    assert call.http
-    message = f"The server keeps answering HTTP {call.http.status}"
-    if call.retry_after:
-        message += f" and asks to wait {call.retry_after:g} s"
-    return Failure(
-        FailureKind.THROTTLED,
-        f"{message}.",
-        http_status=call.http.status,
-        next_step="Try again later, or with a lower --concurrency.",
-    )
+    def _speed_up(self) -> None:
+        self._blocked_since = None
+        self._backoff = 0.0
+        self._interval *= _SPEED_UP
+        if self._interval < _SHORTEST_INTERVAL:
+            self._interval = 0.0
 
 
 async def ask_patiently(
     rpc: JsonRpc, pacing: Pacing, method: str, params: Mapping[str, Json], terms: Terms
 ) -> Call:
     """Ask again while the server throttles, and once more if the HTTP connection breaks."""
-    attempts = 0
-    while True:
-        if pacing.is_paused:
-            await pacing.wait_out_pause(rpc.ended)
-        call = await rpc.ask(method, params, terms)
-        attempts += 1
-        if call.failure is None or call.http is None or rpc.ended.is_set():
-            return call
-        if call.retry_after is not None:
-            if not pacing.slow_down(call, attempts):
-                call.failure = _still_throttled(call)
-                return call
-        elif attempts > 1 or call.failure.kind is not FailureKind.CLOSED:
-            # A kept-alive connection can be closed just as we use it, so one break means nothing.
-            return call
+    call = await pacing.send(rpc, lambda: rpc.ask(method, params, terms))
+    if call.http and call.failure and call.failure.kind is FailureKind.CLOSED and not rpc.ended.is_set():
+        # A kept-alive connection can be closed just as we use it, so one break means nothing.
+        call = await pacing.send(rpc, lambda: rpc.ask(method, params, terms))
+    return call

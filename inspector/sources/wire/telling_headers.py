@@ -13,6 +13,7 @@ _TELLING = (
     "www-authenticate",
     "x-amzn-remapped-www-authenticate",
     "location",
+    "retry-after",
     "cf-mitigated",
     "x-amzn-waf-action",
     "x-vercel-mitigated",
