@@ -436,6 +436,11 @@ simple(
 )
 simple("no-answer", with_result("resources/read", resultType="input_required"), serving(NOTES, None))
 simple(
+    "throttled",
+    lambda server: server.answer("skills/get", lambda _: RpcError(-32023, data={"retryAfterMs": 10**7})),
+    lambda server: server.answer("skills/get", lambda _: RpcError(-32000)),
+)
+simple(
     "limit-reached",
     both(
         with_skill(extra="a: " + "[" * 70 + "]" * 70 + "\n"),

@@ -138,7 +138,10 @@ def _declaration(catalog: Catalog) -> Iterator[Finding]:
     if not isinstance(member(handshake.capabilities, "resources"), dict):
         yield RESOURCES_NOT_DECLARED.finding("The capabilities have no `resources` object.", reply=reply)
     if handshake.era is Era.LEGACY and not handshake.era_was_chosen:
-        yield LEGACY_ERA_ONLY.finding(f"The connection fell back to {handshake.revision}.", reply=reply)
+        message = f"The connection fell back to {handshake.revision}."
+        if any(not each.failure for each in handshake.refused):
+            message += f" server/discover does not list {MODERN_REVISION} in `supportedVersions`."
+        yield LEGACY_ERA_ONLY.finding(message, reply=reply)
 
 
 def _hides_setting(declared: dict[str, Json], key: str) -> bool:

@@ -62,7 +62,7 @@ def of_network(error: BaseException, url: URL) -> Failure:
         message = "The compressed reply is damaged."
         advice = ""
     elif isinstance(error, aiohttp.ClientResponseError) and not involves(BadStatusLine):
-        # The parser's message names the header. Node's parser, which most hosts use, refuses the same.
+        # The parser's message names the header. Node's `fetch` also refuses a conflicting length.
         message = f"The response from {host} is not valid HTTP: {_words_of(chain[-1])}."
         advice = "Fix the response in the server, or in a proxy or middleware that adds headers to it."
     elif isinstance(error, ValueError):
