@@ -11,8 +11,11 @@ from dataclasses import replace
 import pytest
 import trustme
 
+from inspector.model.secrets import Secrets
+from inspector.sources.python_sdk import try_python_sdk
 from tests.platforms import posix_only
 from tests.servers.scripted import Http
+from tests.sources.clients import run
 from tests.support import finding, needs, verify
 
 
@@ -119,3 +122,12 @@ def test_sign_in_chooses_the_proxy_for_each_url(sign_in_through_proxy, monkeypat
 def test_sign_in_names_a_socks_proxy_that_it_needs(sign_in_through_proxy, monkeypatch):
     monkeypatch.setenv("https_proxy", "socks5://127.0.0.1:1")
     assert "'socks5'" in finding(verify(sign_in_through_proxy[0]), "connection-failed").message
+
+
+def test_the_python_sdk_gets_the_same_trust(greeter, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    target = greeter.http(tls_signed_by(authority))
+    assert run(try_python_sdk(target, "http", Secrets())).error
+    for usable in (replace(target, ca_file=tmp_path / "ca.pem"), greeter.http()):
+        assert run(try_python_sdk(usable, "http", Secrets())).error is None
