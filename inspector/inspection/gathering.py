@@ -109,9 +109,6 @@ class Gatherer:
         report(Progress("Connecting"), begun, ())
         return True
 
-    def forget_build(self) -> None:
-        self._is_built = False
-
     def take_so_far(self) -> Capture:
         """What the last call of `capture` had gathered when it ended or was cancelled."""
         capture = self._so_far

@@ -67,6 +67,7 @@ class Session:
         self._turns = Turns(self._publish_queue)
         self._progress: Progress | None = None
         self._triggers: Triggers | None = None
+        self._target_roots: tuple[Path, ...] = ()
         self._sender: Sender | None = None
 
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> Result:
@@ -114,6 +115,8 @@ class Session:
 
     async def watch(self, interval: float = DEFAULT_WATCH_SECONDS, ignored: Sequence[Path] = ()) -> None:
         """Verify again on each change, until cancelled. Stop ends a round, and not the watch."""
+        # Found once: a script that is gone for a moment must not take its project out of the watch.
+        self._target_roots = watch_roots(self.target, None)
         roots = self._update_roots()
         triggers = self._triggers = Triggers(self.target, roots, ignored, interval, self._monitor.tell)
         try:
@@ -147,7 +150,9 @@ class Session:
 
     def _update_roots(self) -> tuple[Path, ...]:
         """Return all that a watch must follow. The state leaves out the project file, which is no code."""
-        roots = watch_roots(self.target, self.state.source_folder)
+        roots = self._target_roots
+        if self.state.source_folder:
+            roots = tuple(dict.fromkeys([*roots, self.state.source_folder.resolve()]))
         self.state = replace(self.state, watched=roots)
         return (*roots, self._project.path) if self._project else roots
 

@@ -44,6 +44,14 @@ def test_verify_again_and_a_watch_read_the_project_file(user, tmp_path):
     user.until(lambda: status(user) == "Failed")
 
 
+def test_verify_brings_a_new_server_to_the_address_list(user, tmp_path):
+    folder = write_tree(tmp_path / "repo", {".git/HEAD": b"", "a/SKILL.md": skill_md("a"), FILE: b""})
+    user.open(str(folder))
+    write_tree(folder, {FILE: b'[servers.local]\ncommand = "serve"\n'})
+    user.open(str(folder))
+    assert user.window.address.itemText(0) == "local"
+
+
 def test_changed_server_settings_wait_until_the_user_agrees(user, greeter, serve, tmp_path):
     def name(server):
         write_tree(folder, {FILE: f"[servers.local]\nurl = {json.dumps(server.http().url)}\n".encode()})

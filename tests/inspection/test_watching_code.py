@@ -234,6 +234,15 @@ def test_a_folder_that_is_removed_and_made_anew_is_still_watched(project, tmp_pa
     project.run(scenario, watched=(write_tree(tmp_path / "common", {"a.ts": b""}),))
 
 
+def test_a_project_stays_watched_while_its_script_is_gone(project):
+    async def scenario():
+        (project.folder / "run.py").unlink()
+        await until(lambda: project.session.state.problem)
+        assert project.folder in project.session.state.watched
+
+    project.run(scenario)
+
+
 def test_what_a_request_by_hand_builds_sets_off_no_round(project):
     async def scenario():
         before = len(project.rounds)

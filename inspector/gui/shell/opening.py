@@ -1,5 +1,6 @@
 """The ways to open a target in the window, and to close one."""
 
+import contextlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
@@ -109,6 +110,8 @@ class Opening:
         for opened in (self._space.current, *self._space.targets):
             if opened and opened.typed == text:
                 await self._verify(opened, depth)
+                with contextlib.suppress(InputError):  # the run has reported it
+                    await self._projects.read_again()  # for the names in the address list
                 return
         target = await self._worker.compute(targets.typed_target, text)
         if isinstance(target, PathTarget):
