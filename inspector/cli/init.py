@@ -26,6 +26,7 @@ def init(target: str | None, name: str | None, options: Options) -> None:
 
     If the file is there, the server is added to it. Nothing is started.
     """
+    from inspector.store.agreements import agree
     from inspector.store.files import write_text
     from inspector.store.project import FILE_NAME, Settings, parse_project
     from inspector.store.project_secrets import with_variables
@@ -56,7 +57,11 @@ def init(target: str | None, name: str | None, options: Options) -> None:
             text = new_project(path.parent, settings, tuple(sorted(ignored_rules(options))))
             settings = Settings()  # they stand at the top
         text = with_server(text, path.parent, server, settings)
-    parse_project(text, path)  # what could not be read back is not written
+    project = parse_project(text, path)  # what could not be read back is not written
+    if isinstance(wanted, ServerTarget):
+        project.check_server_name(word)
+        if not wanted.is_from_project:  # the user typed it
+            agree(project.servers[word].template)
     write_text(path, text)
 
     click.echo(one_line(f"Wrote {path}"))

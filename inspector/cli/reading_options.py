@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from inspector.cli.options import SECRET_VARIABLE, Options
+from inspector.cli.trust import confirm_server
 from inspector.model.command_lines import command_with_home, split_command
 from inspector.model.credentials import masked_command
 from inspector.model.target import Era, OAuth, ServerTarget, Target, Transport
@@ -109,7 +110,9 @@ def resolve(word: str, options: Options, *, only_in_config: bool = True) -> Targ
     server = servers[known(word, servers, f"server in {options.config}")]
     if server.template:
         # The variables of a header that is not sent are neither needed nor withheld.
-        server = replace(server, template=_without_given_headers(server.template, options))
+        template = _without_given_headers(server.template, options)
+        confirm_server(template, options.config, can_ask=is_interactive())
+        server = replace(server, template=template)
     tell_notes(server)
     return targets.checked(server.target(answers_for(server)))
 
@@ -129,7 +132,10 @@ def _named(word: str, options: Options) -> Target:
     project = project_of(options)
     if project and word.strip() in project.servers:
         if target is None:
-            return server_of(_without_given_headers(project.servers[word.strip()].template, options))
+            project.check_server_name(word.strip())
+            template = _without_given_headers(project.servers[word.strip()].template, options)
+            confirm_server(template, project.path, can_ask=is_interactive())
+            return server_of(template)
         click.echo(
             one_line(f"{word} is a path or a saved server, so that of {project.path} is not used."), err=True
         )

@@ -9,7 +9,8 @@ import click
 from inspector.cli import options as given
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options, TypedPath
-from inspector.cli.reading_options import answers_for, known, target_of, tell_notes
+from inspector.cli.reading_options import answers_for, is_interactive, known, target_of, tell_notes
+from inspector.cli.trust import confirm_server
 from inspector.model.credentials import masked_address
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
@@ -77,6 +78,8 @@ def import_(file: Path) -> int:
             click.echo(one_line(f"Skipped {server.name}: {server.problem}."))
             continue
         try:
+            if server.template:
+                confirm_server(server.template, file, can_ask=is_interactive())
             _save(server.answered(answers_for(server)))
             tell_notes(server)
         except InputError as error:

@@ -142,11 +142,15 @@ class Sender:
         return await on_thread(partial(judge_reply, reply, connection, listing, run, policy))
 
     def _answer(self, shown: Request, call: Call, judged: Judged) -> Answer:
+        if call.failure:
+            raw = self._secrets.mask_log_bytes(call.response, len(call.response))
+        else:
+            raw = self._secrets.mask_bytes(call.response)
         answer = Answer(
             shown,
             _outcome(call),
             replace(call.reply, result=None),  # `raw` has it
-            self._secrets.mask_bytes(call.response),
+            raw,
             self._monitor.traffic.get(call.number),
             judged.has_rules,
             judged.is_unlisted,

@@ -8,10 +8,10 @@ import re
 
 KNOWN_TOKEN = re.compile(
     r"(?<![A-Za-z0-9])(?:"
-    r"(?:sk-|glpat-|xox[abeprs]-|xapp-|pypi-|pplx-|tvly-)(?=[\w-]*(?:[A-Z]|\d[a-z]+\d|[^\W_]{16}))[\w-]{16,}"
+    r"(?:sk-|glpat-|xox[abeprs]-|xapp-|pypi-|pplx-|tvly-)(?=[\w-]{0,60}?(?:[A-Z]|\d[a-z]++\d|[^\W_]{16}))[\w-]{16,}"
     r"|(?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|hf|npm|gsk|shpat|ntn|lin_api|dop_v1|sbp)_\w{16,}"
     r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|SG\.[\w-]{16,}\.[\w-]{16,}|hvs\.[\w-]{20,}"
-    r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
+    r"|eyJ[\w-]{8,2000}+\.[\w-]{8,}+\.[\w-]*)"
 )
 PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*-----|.*)", re.S)
 # A long path segment that mixes letters and digits, as in the secret URLs of hosted servers.
@@ -50,6 +50,7 @@ _PLAIN_VALUE = re.compile(
 _TEXT_LIKE = re.compile(r"\S\s+\S|[^\x00-\x7f]|^-|^[\w.*-]+(/[\w.*-]+)+$")
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _LONG_WORD = 8
+_PASSWORD_SYMBOL = re.compile(r".[!#$%^&*]")
 # Such as `deploy`, `GitHub`, `k8s`, `oauth2`, `2026` and `Xmx512m`.
 _READABLE_WORD = re.compile(
     r"[a-z]{1,15}|[A-Z]{1,15}|[A-Z]{0,4}[a-z]{1,15}([A-Z][a-z]{2,15}|No|Of|To|In|On|Is|Id|By)*[A-Z]{0,4}"
@@ -77,6 +78,8 @@ def looks_random(text: str) -> bool:
     for part in text.split():
         odd = _odd_words(part)
         if len(odd) > 1 or any(len(word) >= _LONG_WORD for word in odd):
+            return True
+        if odd and _PASSWORD_SYMBOL.search(part):
             return True
     return False
 

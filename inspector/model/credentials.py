@@ -53,7 +53,7 @@ _ATTACHED_PASSWORD = re.compile(
     r"|retty|review|rod|rocess|ull|ublic|ool|oll|olicy|latform|prof|attern|ermi|ass)[a-z-]*$)(\S{4,})"
 )
 # What may be a key after an option of any name. A path, a package and a container's id are none.
-_OPTION_VALUE = re.compile(r"(?![0-9a-f]{1,12}$|-)[^\s/\\.:,]{8,}")
+_OPTION_VALUE = re.compile(r"(?![0-9a-f]{1,12}$|-)[^\s/\\.:,]{8,}|(?=.*[A-Z])[A-Za-z0-9+/]{20,}=*")
 _NAMED_ARGUMENT = re.compile(r"([\w.-]+)(=|:\s*(?!//))(.+)", re.DOTALL)
 
 

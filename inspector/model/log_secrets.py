@@ -48,7 +48,7 @@ _PLACEHOLDER = re.compile(
 )
 _PROSE = re.compile(r"\W*[A-Za-z_./-]*\W*|\d{1,3}\W*")
 _LINE_NUMBER = re.compile(r"\d{1,5}(:\d+)?\W*")
-_ESCAPED_BREAK = re.compile(r"\\+[nrt]")
+_ESCAPED_BREAK = re.compile(r"(?<!\\)\\++[nrt]")
 
 
 def find_secrets(content: bytes) -> list[Span]:

@@ -75,9 +75,7 @@ def allowance_facts(document: Allowances) -> list[tuple[str, str]]:
             )
         if baseline["outdated"]:
             advice = "format 1 does not say which difference was accepted. Review, then update the baseline"
-            facts.append(
-                ("Accept again", f"{_mismatches(baseline['outdated'])}: {advice} (--update-baseline)")
-            )
+            facts.append(("Accept again", f"{_mismatches(baseline['outdated'])}: {advice}"))
     return facts
 
 

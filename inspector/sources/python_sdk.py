@@ -44,27 +44,27 @@ async def try_python_sdk(target: ServerTarget, transport: str | None, secrets: S
         ):
             skills = client.extension(SkillsClientExtension)
             for skill in (await skills.list_skills()).skills:
-                outcomes[skill.uri] = await _load(skills, skill)
+                outcomes[skill.uri] = await _load(skills, skill, secrets)
     except Exception as raised:  # whatever the SDK raises is its answer
-        error = _words_of(raised)
+        error = _words_of(raised, secrets)
     return Trial(version("mcp"), error, outcomes)
 
 
-async def _load(skills: Any, skill: Any) -> str | None:
+async def _load(skills: Any, skill: Any, secrets: Secrets) -> str | None:
     try:
         await skills.read_file(skill)
         for row in skill.resources:
             if row.uri != skill.uri:
                 await skills.read_file(skill, row.uri)
     except Exception as raised:
-        return _words_of(raised)
+        return _words_of(raised, secrets)
     return None
 
 
-def _words_of(error: BaseException) -> str:
+def _words_of(error: BaseException, secrets: Secrets) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return shorten(str(error) or type(error).__name__, 600)
+    return shorten(secrets.mask_log(str(error)) or type(error).__name__, 600)
 
 
 @contextlib.asynccontextmanager

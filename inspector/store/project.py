@@ -52,6 +52,15 @@ class Project:
     servers: Mapping[str, ProjectServer] = field(default_factory=dict)
     ignores: tuple[Ignore, ...] = ()
 
+    def check_server_name(self, name: str) -> None:
+        """Raise `InputError` for a name that the user would type to mean a folder of skills."""
+        settings = (self.settings, *(server.settings for server in self.servers.values()))
+        if name in ("skills", *(each.source.name for each in settings if each.source)):
+            raise InputError(
+                f"{name} is the name of a folder of skills, so it never stands for a server of {self.path}."
+                " If you meant the folder, it is not here. If you meant the server, give it another name."
+            )
+
 
 def find_project_file(start: Path) -> Path | None:
     """Upward, as far as the top of a repository. One that anybody could have put there does not count."""

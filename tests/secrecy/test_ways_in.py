@@ -128,6 +128,7 @@ def test_the_relay_masks_an_error_by_pattern(greeter, tmp_path):
     ("words", "shown"),
     [
         (("-k", "0123456789abcdef" * 2), "-k ***"),
+        (("-k", "Zx81/hunterQq7Lm3+Pw9aB=="), "-k ***"),
         (("--licence", SECRET), "--licence ***"),
         (("-uroot", "-pPASSWORD"), "-uroot '-p***'"),
         (("-pswordfish",), "'-p***'"),

@@ -6,38 +6,15 @@ from inspector.content import invisible
 from inspector.gui import theme
 from inspector.gui.dialogs.asking import MARGINS
 from inspector.gui.widgets.basics import button, column, label, row
-from inspector.model.command_lines import join_command
 from inspector.model.target import ServerTarget
 from inspector.model.text import one_line
-from inspector.store.variables import variables_of
+from inspector.store.agreements import effects_of
 
 
 def consequences(template: ServerTarget) -> str:
-    """All of it, uncut, as it is written in the file."""
-    oauth = template.oauth
-    passed = [*template.passed_env, *variables_of(template)]
-    if template.inherit_env:
-        passed = ["all of them"]
-    folder = None
-    if template.build or template.command:
-        folder = template.cwd
-    lines = [
-        ("Builds with", join_command(template.build)),
-        ("Runs", join_command(template.command)),
-        ("Connects to", template.url),
-        ("Through", template.proxy),
-        ("Trusts", template.ca_file),
-        ("Signs in at", oauth.issuer),
-        ("Signs in as", oauth.client_id or oauth.client_metadata_url),
-        ("Asks for the scopes", oauth.scope),
-        ("Asks for a token for", oauth.resource),
-        ("Returns to", oauth.redirect_uri),
-        ("In", folder),
-        *(("Sets", f"{name}={value}") for name, value in template.env.items()),
-        *(("Sends", f"{name}: {value}") for name, value in template.headers.items()),
-        ("Your variables", ", ".join(passed)),
-    ]
-    return "\n".join(f"{title}:\n  {one_line(invisible.marked(str(text)))}" for title, text in lines if text)
+    return "\n".join(
+        f"{title}:\n  {one_line(invisible.marked(text))}" for title, text in effects_of(template)
+    )
 
 
 class ProjectServerDialog(QDialog):

@@ -1,6 +1,5 @@
 """The project file as the window uses it: its servers by name, and the policy of each target."""
 
-import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,16 +7,14 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from inspector.gui.dialogs.asking import accepted
-from inspector.gui.dialogs.project_server import ProjectServerDialog, consequences
-from inspector.gui.shell.preferences import Preferences
+from inspector.gui.dialogs.project_server import ProjectServerDialog
 from inspector.gui.worker import Worker
 from inspector.inspection.projects import Setup, open_project, project_at, server_of, setup_for
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget, Target
 from inspector.sources.targets import named_target, typed_target
+from inspector.store.agreements import agree, has_agreed
 from inspector.store.project import Project, Settings
-
-_AGREEMENTS_KEPT = 200
 
 
 class Projects(QObject):
@@ -29,7 +26,6 @@ class Projects(QObject):
         self,
         window: QWidget,
         worker: Worker,
-        preferences: Preferences,
         given: Settings,
         ignored_rules: frozenset[str],
     ) -> None:
@@ -38,7 +34,6 @@ class Projects(QObject):
         self.project: Project | None = None
         self._window = window
         self._worker = worker
-        self._preferences = preferences
         self._given = given
         self._ignored_rules = ignored_rules
 
@@ -77,6 +72,8 @@ class Projects(QObject):
         """Whatever was typed. Raises `InputError`, also for a server that the user would rather not run."""
         if not await self.names_server(text):
             return await self._worker.compute(typed_target, text)
+        assert self.project
+        self.project.check_server_name(text)
         if not await self.is_agreed(text):
             raise InputError(f"{text} was not started.")
         return self.server(text)
@@ -91,12 +88,8 @@ class Projects(QObject):
         """Shows what the server does, unless the user has seen and agreed to just that."""
         assert self.project
         template = self.project.servers[name].template
-        agreement = hashlib.sha256(
-            ascii((template.project_file, consequences(template))).encode()
-        ).hexdigest()
-        agreements = self._preferences.lines("agreed_servers")
-        if agreement not in agreements:
+        if not has_agreed(template):
             if not await accepted(ProjectServerDialog(self._window, template)):
                 return False
-            self._preferences.keep("agreed_servers", [agreement, *agreements][:_AGREEMENTS_KEPT])
+            agree(template)
         return True

@@ -43,7 +43,7 @@ class Window(QMainWindow):
         self._address_bar = AddressBar(self.worker, self.preferences)
         self.address = self._address_bar.box
         self.notice = Banner(closable=True)
-        self.projects = Projects(self, self.worker, self.preferences, given, ignored_rules)
+        self.projects = Projects(self, self.worker, given, ignored_rules)
         self.pages = Pages(self.worker, self._address_bar, self.projects)
         self.workspace = self.pages.workspace
         self.compare = self.pages.compare

@@ -152,7 +152,7 @@ async def open_stream(
         if error.failure.http_status == 405:  # which is how a server says that it offers none
             raise
         call.failure = error.failure
-        web.recorder.add_headers_to_failure(call)
+        web.recorder.finish_failure(call)
         call.failure = throttling.recognize(call.failure)
         raise ConnectionFailed(call.failure) from error
     finally:

@@ -150,7 +150,7 @@ class JsonRpc:
         finally:
             del self._under_way[call.number]
             call.settle(failure=_ABANDONED)
-            self._recorder.add_headers_to_failure(call)
+            self._recorder.finish_failure(call)
             call.failure = call.failure and throttling.recognize(call.failure)
             self._recorder.record(call)
         self.raise_own_fault()

@@ -71,7 +71,7 @@ class Recorder:
             connection = replace(connection, capabilities=capabilities)
         return connection
 
-    def add_headers_to_failure(self, call: Call) -> None:
+    def finish_failure(self, call: Call) -> None:
         """Complete the call's failure, which goes on to findings and snapshots: add headers, and mask it."""
         failure = call.failure
         if failure is None or failure.kind is FailureKind.STOPPED:

@@ -36,7 +36,7 @@ class SseTransport:
             self._opening.settle(failure=timed_out("the opening of the event stream", seconds))
         finally:
             self._opening.settle(failure=CLOSED_BY_US)
-        self._web.recorder.add_headers_to_failure(self._opening)
+        self._web.recorder.finish_failure(self._opening)
         if self._opening.failure:
             raise ConnectionFailed(self._opening.failure)
 

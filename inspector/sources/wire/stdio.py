@@ -9,6 +9,7 @@ from inspector.model import limits, logs
 from inspector.model.replies import Failure, FailureKind
 from inspector.model.target import ServerTarget
 from inspector.model.text import show_exit_code
+from inspector.model.traffic import LOG_LINE_BYTES, log_line
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.child import Child, start_child, wait_for
 from inspector.sources.wire.launch import launch_of
@@ -22,7 +23,6 @@ _STDOUT = 1
 _STDERR = 2
 _GRACE_SECONDS = 0.3
 _OWN_END_SECONDS = 2.0  # as the official SDKs give
-_STDERR_LINE_BYTES = 4000
 _STDERR_LINES_PER_CHUNK = 1000
 _FEW_VARIABLES = (
     " It gets only a few of your environment variables, as from a host. If it needs another, pass that with"
@@ -128,10 +128,10 @@ class StdioTransport(asyncio.SubprocessProtocol):
             self._receiver.end(TOO_LARGE)
 
     def _log(self, data: bytes) -> None:
+        secrets = self._recorder.secrets
         *lines, rest = (self._stderr_line + data).rsplit(b"\n", _STDERR_LINES_PER_CHUNK)
-        self._stderr_line = rest[: _STDERR_LINE_BYTES + self._recorder.secrets.reach + 1]
-        masked = [self._recorder.excerpt(line, _STDERR_LINE_BYTES).rstrip() for line in lines]
-        self._recorder.monitor.log.add(*masked)
+        self._stderr_line = rest[: 2 * LOG_LINE_BYTES + secrets.reach]
+        self._recorder.monitor.log.add(*(log_line(line, secrets) for line in lines))
 
     def _why_it_ended(self, code: int | None) -> Failure:
         if code is None:

@@ -1,0 +1,49 @@
+"""Say what a project's server runs or sends before it does, and at a terminal ask the first time."""
+
+import click
+
+from inspector.content import invisible
+from inspector.model.command_lines import join_command
+from inspector.model.errors import InputError
+from inspector.model.target import ServerTarget
+from inspector.model.text import one_line
+from inspector.store.agreements import agree, effects_of, has_agreed
+from inspector.store.masked_settings import masked
+from inspector.store.variables import refuse_withheld, variables_of
+
+
+def confirm_server(template: ServerTarget, file: object, *, can_ask: bool) -> None:
+    """Raise `InputError` if the user declines. The user's own configs need no question."""
+    if not template.is_from_project:
+        return
+    refuse_withheld(template)
+    actions = _actions(template)
+    if not actions:
+        return
+    if has_agreed(template) or not can_ask:
+        _say(f"{template.name}, from {file}, {' and '.join(actions)}")
+        return
+    _say(f"{template.name} comes from {file}. It is new to you, or has changed:")
+    for title, text in effects_of(template):
+        _say(f"  {title}: {text}")
+    if not click.confirm("Do you trust this project?", err=True):
+        raise InputError(f"{template.name} was not used.")
+    agree(template)
+
+
+def _actions(template: ServerTarget) -> list[str]:
+    """Masked, since the line goes to the log of a CI job."""
+    shown = masked(template)
+    variables = ", ".join(variables_of(template))
+    actions = []
+    if shown.build:
+        actions.append(f"builds with `{join_command(shown.build)}`")
+    if shown.command:
+        actions.append(f"runs `{join_command(shown.command)}`")
+    elif variables:
+        actions.append(f"sends your {variables} to {shown.url}")
+    return actions
+
+
+def _say(text: str) -> None:
+    click.echo(one_line(invisible.marked(text)), err=True)
