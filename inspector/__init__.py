@@ -1,3 +1,3 @@
 """Skills Inspector: debug and verify MCP servers that serve Agent Skills."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"

@@ -14,6 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 from sarif_pydantic import Sarif
 
+from inspector import __version__
 from inspector.checks.judge import judge
 from inspector.diff.captures import compare
 from inspector.model.results import Policy
@@ -197,7 +198,7 @@ def test_every_report_says_what_was_checked_and_is_stable(demo, demo_again, name
         return re.sub(r'\d{4}-\d\d-\d\dT[\d:+]+|in [\d.]+ s|"seconds": [\d.]+', "", render(name, result))
 
     page = render(name, demo)
-    assert all(words in page for words in ("2026-07-28", "stdio", "0.1.0", "dynamic skill", "trust"))
+    assert all(words in page for words in ("2026-07-28", "stdio", __version__, "dynamic skill", "trust"))
     assert timeless(demo) == timeless(demo_again)
     assert "dynamic-skill" in render(name, judge(demo.capture, Policy(ignore=frozenset({"dynamic-skill"}))))
 
