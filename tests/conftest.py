@@ -29,7 +29,7 @@ settings.load_profile("seeded")
 def data_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv(HOME_VARIABLE, str(home))
-    monkeypatch.setattr("inspector.store.vault._in_memory", {})
+    monkeypatch.setattr("inspector.config.servers.keyring_store._in_memory", {})
     return home
 
 

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from inspector.inspection import inspect_once
-from inspector.model.capture import Depth
-from inspector.model.results import Policy
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy
 from tests.platforms import IS_WINE
 from tests.support import write_tree
 

@@ -12,10 +12,10 @@ import psutil
 import pytest
 
 from inspector.inspection import inspect_once
-from inspector.model.capture import Capture, Depth, Kind, Origin, Skill
-from inspector.model.entry import Entry
-from inspector.model.replies import Read, Reply
-from inspector.model.results import Policy
+from inspector.model.evidence.capture import Capture, Depth, Kind, Origin, Skill
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Read, Reply
+from inspector.model.results.result import Policy
 from inspector.model.target import ServerTarget
 from inspector.store.blobs import TemporaryBlobs
 from tests.platforms import IS_WINDOWS, IS_WINE

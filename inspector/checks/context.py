@@ -5,18 +5,19 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
-from inspector.checks import memory
+from inspector.checks import cache
 from inspector.checks.tool_names import ToolNames
-from inspector.content import frontmatter, yaml_readers
+from inspector.content import frontmatter
+from inspector.content.frontmatter import host_parsers
 from inspector.content.mentions import SkillFiles
 from inspector.model import uris
-from inspector.model.capture import Capture, Found, Kind, Skill
-from inspector.model.entry import Entry, Row
-from inspector.model.findings import Finding
-from inspector.model.matching import match_skills, private_digests, rows_on_disk
-from inspector.model.omissions import Omissions
-from inspector.model.replies import Reply
-from inspector.model.results import SkillResult
+from inspector.model.evidence.capture import Capture, Found, Kind, Skill
+from inspector.model.evidence.entry import Entry, Row
+from inspector.model.evidence.replies import Reply
+from inspector.model.evidence.skipped_files import Omissions
+from inspector.model.results.findings import Finding
+from inspector.model.results.matching import match_skills, private_digests, rows_on_disk
+from inspector.model.results.result import SkillResult
 from inspector.model.values import Json, items, member, same, string
 
 T = TypeVar("T")
@@ -44,7 +45,7 @@ class Catalog:
 
     @cached_property
     def remembered(self) -> dict[str, SkillResult]:
-        return memory.results_for(self.capture)
+        return cache.results_for(self.capture)
 
     @cached_property
     def replies(self) -> Mapping[str, list[Reply]]:
@@ -226,11 +227,11 @@ class SkillContext:
         return frontmatter.parse(content, self.entry.frontmatter)
 
     @cached_property
-    def yaml_losses(self) -> Mapping[yaml_readers.Reader, yaml_readers.Loss]:
+    def yaml_losses(self) -> Mapping[host_parsers.Reader, host_parsers.Loss]:
         """The readers that refuse the frontmatter, or read it as other than it is listed."""
         if self.document is None:
             return {}
-        return yaml_readers.losses(self.document, self.entry.frontmatter)
+        return host_parsers.losses(self.document, self.entry.frontmatter)
 
     @property
     def fields(self) -> dict[str, Json] | None:

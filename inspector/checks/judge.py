@@ -5,18 +5,26 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from inspector.checks import allowing, memory
+from inspector.checks import apply_policy, cache
+from inspector.checks.connections import tell
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.hosts import profiles
 from inspector.checks.hosts.findings import host_findings
 from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
 from inspector.checks.hosts.verdicts import host_verdict, undecided_skills
 from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder
-from inspector.checks.stories import tell
-from inspector.model.capture import Capture, Depth, Found, Kind, Skill
-from inspector.model.edits import Budget
-from inspector.model.findings import Finding, Severity
-from inspector.model.results import FileStatus, Policy, Result, SkillResult, SkillStatus, Verdict, is_complete
+from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Skill
+from inspector.model.evidence.edits import Budget
+from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.result import (
+    FileStatus,
+    Policy,
+    Result,
+    SkillResult,
+    SkillStatus,
+    Verdict,
+    is_complete,
+)
 from inspector.model.text import count, show_time
 from inspector.model.values import Json
 
@@ -51,7 +59,7 @@ def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
         return result
     with catalog.capture.secrets.in_force():
         result = _judge_skill(skill, catalog)
-    if memory.may_remember(result):
+    if cache.may_remember(result):
         catalog.remembered[skill.key] = result
     return result
 
@@ -127,7 +135,7 @@ def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) ->
         not_checked=tuple(_not_checked(capture, skills)),
         hosts=tuple(hosts),
     )
-    return replace(result, fixed=tuple(allowing.fixed_since_baseline(result)))
+    return replace(result, fixed=tuple(apply_policy.fixed_since_baseline(result)))
 
 
 def _without_rule(result: SkillResult, rule: str) -> SkillResult:
@@ -152,11 +160,11 @@ def _split(
     kept = []
     ignored = []
     for finding in findings:
-        if allowing.is_ignored(finding, skill, policy):
+        if apply_policy.is_ignored(finding, skill, policy):
             ignored.append(finding)
         else:
             kept.append(finding)
-    return _worst_first(allowing.with_known_marked(kept, skill, capture, policy)), tuple(ignored)
+    return _worst_first(apply_policy.with_known_marked(kept, skill, capture, policy)), tuple(ignored)
 
 
 def _status(result: SkillResult, capture: Capture) -> SkillStatus:

@@ -3,8 +3,8 @@
 import hashlib
 import json
 
-from inspector.model.findings import Cause
-from inspector.model.secrets import Secrets
+from inspector.model.results.findings import Cause
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.values import ABSENT, Json
 
 # With one of these proven, both sides hold the same content in another form. Any other cause, such as a

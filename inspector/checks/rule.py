@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from inspector.model.capture import Skill
-from inspector.model.findings import Cause, Finding, Part, Severity
-from inspector.model.replies import Reply
+from inspector.model.evidence.capture import Skill
+from inspector.model.evidence.replies import Reply
+from inspector.model.results.findings import Cause, Finding, Part, Severity
 
 SKILLS_SPEC = "https://github.com/modelcontextprotocol/ext-skills/blob/2905a4c7eca759de7c22f9fe3ff6fbbe1ccfcce9/specification/stable/skills.mdx"
 NEGOTIATION_SPEC = f"{SKILLS_SPEC}#capability-negotiation"

@@ -8,13 +8,13 @@ import click
 from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options
 from inspector.cli.terminal import Terminal, say
+from inspector.config.project.baseline_file import baseline_to_update, write_baseline
 from inspector.inspection import Session
 from inspector.inspection.projects import baseline_after
-from inspector.model.allowances import Baseline
-from inspector.model.results import Policy, Result
+from inspector.model.results.baseline import Baseline
+from inspector.model.results.result import Policy, Result
 from inspector.model.target import Target
 from inspector.model.text import count
-from inspector.store.baselines import baseline_to_update, write_baseline
 from inspector.store.files import check_writable
 
 

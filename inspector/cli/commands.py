@@ -13,7 +13,7 @@ import click
 from inspector.cli import options as given
 from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options, TypedPath
-from inspector.cli.reading_options import (
+from inspector.cli.resolve_options import (
     configured,
     given_settings,
     ignored_rules,
@@ -24,8 +24,8 @@ from inspector.cli.reading_options import (
     setup_of,
     target_of,
 )
-from inspector.model.capture import Depth
-from inspector.model.results import Policy, Result, Verdict
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy, Result, Verdict
 from inspector.model.target import ServerTarget, Target
 from inspector.model.text import count, one_line
 from inspector.sources.targets import command_target
@@ -131,7 +131,7 @@ def _inspect(target: Target, depth: Depth, options: Options) -> int:
 
         return update_baseline(terminal, target, setup.policy, options)
     if options.watch:
-        from inspector.cli.watching import TerminalWatch
+        from inspector.cli.watch import TerminalWatch
 
         watch = TerminalWatch(terminal, target, setup.policy, given_options)
         return terminal.status(terminal.run(watch.run))

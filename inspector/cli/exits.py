@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import IntEnum
 
-from inspector.model.results import Verdict
+from inspector.model.results.result import Verdict
 
 
 class Exit(IntEnum):

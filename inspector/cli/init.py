@@ -8,7 +8,7 @@ import click
 
 from inspector.cli import options as given
 from inspector.cli.options import Options
-from inspector.cli.reading_options import given_settings, ignored_rules, target_of
+from inspector.cli.resolve_options import given_settings, ignored_rules, target_of
 from inspector.model.errors import InputError
 from inspector.model.target import PathTarget, ServerTarget, Target
 from inspector.model.text import one_line
@@ -26,12 +26,12 @@ def init(target: str | None, name: str | None, options: Options) -> None:
 
     If the file is there, the server is added to it. Nothing is started.
     """
-    from inspector.store.agreements import agree
+    from inspector.config.agreements import agree
+    from inspector.config.parse_file import read_text
+    from inspector.config.project.file import FILE_NAME, Settings, parse_project
+    from inspector.config.project.secrets import with_variables
+    from inspector.config.project.write import new_project, with_server
     from inspector.store.files import write_text
-    from inspector.store.project import FILE_NAME, Settings, parse_project
-    from inspector.store.project_secrets import with_variables
-    from inspector.store.project_writing import new_project, with_server
-    from inspector.store.user_files import read_text
 
     path = (options.project or Path(FILE_NAME)).resolve()
     wanted = _as_typed(target, options)

@@ -13,9 +13,9 @@ from inspector.cli import commands, init, relay, saved, send
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options
 from inspector.cli.streams import outlast_readers
-from inspector.model.credentials import credentials_in_command
 from inspector.model.errors import InputError
-from inspector.model.secrets import Secrets
+from inspector.model.secrets.detect import credentials_in_command
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import printable
 
 

@@ -9,10 +9,10 @@ import click
 from inspector.cli import options as given
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options, TypedPath
-from inspector.cli.reading_options import answers_for, is_interactive, known, target_of, tell_notes
+from inspector.cli.resolve_options import answers_for, is_interactive, known, target_of, tell_notes
 from inspector.cli.trust import confirm_server
-from inspector.model.credentials import masked_address
 from inspector.model.errors import InputError
+from inspector.model.secrets.detect import masked_address
 from inspector.model.target import ServerTarget
 from inspector.model.text import one_line
 
@@ -21,7 +21,7 @@ from inspector.model.text import one_line
 @click.pass_context
 def servers(context: click.Context) -> None:
     """List, add, import and remove saved servers."""
-    from inspector.store.servers import saved_servers
+    from inspector.config.servers.saved_servers import saved_servers
 
     if not context.invoked_subcommand:
         lines = [f"{saved.public.name:<24}{masked_address(saved.public)}" for saved in saved_servers()]
@@ -32,7 +32,7 @@ def servers(context: click.Context) -> None:
 
 
 def _save(target: ServerTarget) -> None:
-    from inspector.store.servers import save_server
+    from inspector.config.servers.saved_servers import save_server
 
     saved, lasting = save_server(target)
     click.echo(one_line(f"Saved {saved.name}: {masked_address(saved)}"))
@@ -70,7 +70,7 @@ def add(name: str, target: str | None, options: Options) -> None:
 @click.argument("file", type=TypedPath(exists=True, dir_okay=False, path_type=Path))
 def import_(file: Path) -> int:
     """Save the servers of a client's config file. Nothing is started."""
-    from inspector.store.client_configs import read_config
+    from inspector.config.clients import read_config
 
     status = Exit.PASSED
     for server in read_config(file):
@@ -92,8 +92,8 @@ def import_(file: Path) -> int:
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove a saved server, with its secrets, sign-in and history."""
+    from inspector.config.servers.saved_servers import saved_servers
     from inspector.inspection.servers import SECRETS_OUT_OF_REACH, forget_server
-    from inspector.store.servers import saved_servers
 
     by_name = {saved.public.name: saved for saved in saved_servers()}
     if not asyncio.run(forget_server(by_name[known(name, by_name, "saved server")])):

@@ -7,7 +7,7 @@ import click
 from inspector.cli import options as given
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options
-from inspector.cli.reading_options import setup_of, target_of
+from inspector.cli.resolve_options import setup_of, target_of
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json
 
@@ -42,8 +42,8 @@ def send(target: str | None, method: str, params: Json, capabilities: Json, opti
     What the rules find in it goes to standard error. Exit status: 0 a result, 1 an error reply, 3 no reply.
     """
     from inspector.cli.terminal import Terminal, say
-    from inspector.model.by_hand import Outcome, Request
-    from inspector.reports.answers import finding_lines, reply_text, summary_of
+    from inspector.model.manual_request import Outcome, Request
+    from inspector.reports.manual_reply import finding_lines, reply_text, summary_of
 
     server = target_of(target, options)
     if not isinstance(server, ServerTarget):

@@ -15,23 +15,23 @@ import click
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options
 from inspector.cli.progress_bar import ProgressBar
-from inspector.cli.reading_options import is_interactive
+from inspector.cli.resolve_options import is_interactive
 from inspector.inspection import Session, State, Stopped
 from inspector.inspection.project_reloading import ProjectReloader
-from inspector.inspection.turns import on_stray_fault
-from inspector.model.capture import Depth
+from inspector.inspection.queue import on_stray_fault
 from inspector.model.errors import InputError
-from inspector.model.results import Policy, Result
+from inspector.model.evidence.capture import Depth
+from inspector.model.evidence.traffic import Exchange, TrafficLog
+from inspector.model.results.result import Policy, Result
 from inspector.model.target import PathTarget, Target
 from inspector.model.text import one_line
-from inspector.model.traffic import Exchange, TrafficLog
 from inspector.model.values import Json
 from inspector.reports import FORMATS, Format, format_of
 from inspector.reports.document import verification
 from inspector.reports.traffic import json_line
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.files import check_writable, replacing, write_text
-from inspector.store.keeping import beside, destination_of
+from inspector.store.incomplete_output import beside, destination_of
 from inspector.store.snapshots import save_snapshot
 
 if TYPE_CHECKING:
@@ -197,7 +197,7 @@ class Terminal:
             elif format.name == "text" and sys.stdout.isatty():
                 from rich.console import Console
 
-                from inspector.reports.as_text import show
+                from inspector.reports.formats.text import show
 
                 show(document, Console())
             else:

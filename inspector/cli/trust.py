@@ -2,14 +2,14 @@
 
 import click
 
+from inspector.config.agreements import agree, effects_of, has_agreed
+from inspector.config.servers.masked import masked
+from inspector.config.servers.variables import refuse_withheld, variables_of
 from inspector.content import invisible
 from inspector.model.command_lines import join_command
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 from inspector.model.text import one_line
-from inspector.store.agreements import agree, effects_of, has_agreed
-from inspector.store.masked_settings import masked
-from inspector.store.variables import refuse_withheld, variables_of
 
 
 def confirm_server(template: ServerTarget, file: object, *, can_ask: bool) -> None:

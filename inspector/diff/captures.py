@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.checks.judge import judge
-from inspector.diff.facts import with_new_facts
 from inspector.diff.findings import with_findings
 from inspector.diff.renames import renamed_skills
+from inspector.diff.review_items import with_new_facts
 from inspector.diff.sides import Side
 from inspector.diff.skills import SkillComparer, is_unpaired, only_new, only_old
 from inspector.model import uris
-from inspector.model.capture import Capture, Kind, Skill
-from inspector.model.changes import Change, Comparison, SkillChange
-from inspector.model.entry import Entry
-from inspector.model.masking import secrets_of
-from inspector.model.matching import match_skills
-from inspector.model.results import Result
+from inspector.model.evidence.capture import Capture, Kind, Skill
+from inspector.model.evidence.entry import Entry
+from inspector.model.masker import secrets_of
+from inspector.model.results.comparison import Change, Comparison, SkillChange
+from inspector.model.results.matching import match_skills
+from inspector.model.results.result import Result
 from inspector.model.text import count, some_of
 from inspector.model.values import string
 from inspector.review.skills import Reviewer

@@ -7,10 +7,10 @@ from typing import TypeAlias
 
 from inspector.diff.skills import is_unpaired
 from inspector.model import uris
-from inspector.model.capture import Depth, Kind
-from inspector.model.changes import Change, Comparison
-from inspector.model.findings import Finding
-from inspector.model.results import Result
+from inspector.model.evidence.capture import Depth, Kind
+from inspector.model.results.comparison import Change, Comparison
+from inspector.model.results.findings import Finding
+from inspector.model.results.result import Result
 
 _Identity: TypeAlias = tuple[str | None, ...]
 _Place: TypeAlias = tuple[str, str]  # a skill's key, and a path in it

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from inspector.model.capture import Capture, Kind, LeftOut
-from inspector.model.omissions import folder_path, folders_above
-from inspector.model.results import Result, SkillResult
+from inspector.model.evidence.capture import Capture, Kind, LeftOut
+from inspector.model.evidence.skipped_files import folder_path, folders_above
+from inspector.model.results.result import Result, SkillResult
 from inspector.review.files import is_script
 
 # Scripts name these in order to skip them.

@@ -1,8 +1,8 @@
 """What a skill's frontmatter asks a host for that it did not ask for before."""
 
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
-from inspector.model.changes import Permission
-from inspector.model.results import SkillResult
+from inspector.model.results.comparison import Permission
+from inspector.model.results.result import SkillResult
 from inspector.review.grants import frontmatters, grants
 
 

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from inspector.diff.sides import Side
 from inspector.diff.similarity import Phrases, similar_pairs
-from inspector.model.results import FileResult, SkillResult
+from inspector.model.results.result import FileResult, SkillResult
 
 _Thing = TypeVar("_Thing", SkillResult, FileResult)
 

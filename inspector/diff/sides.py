@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from inspector.diff.left_out import left_out_by_skill, used_by
 from inspector.model import uris
-from inspector.model.capture import Found, Kind, LeftOut
-from inspector.model.omissions import Omissions
-from inspector.model.results import FileResult, Result, SkillResult
+from inspector.model.evidence.capture import Found, Kind, LeftOut
+from inspector.model.evidence.skipped_files import Omissions
+from inspector.model.results.result import FileResult, Result, SkillResult
 from inspector.model.text import count, show_time, some_of
 
 _MOST_NAMED = 50

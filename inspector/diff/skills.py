@@ -9,12 +9,12 @@ from inspector.diff.permissions import new_permissions
 from inspector.diff.renames import renamed_files
 from inspector.diff.sides import Side
 from inspector.model import uris
-from inspector.model.capture import Found
-from inspector.model.changes import Change, Concern, FileChange, Permission, SkillChange
-from inspector.model.entry import Entry
-from inspector.model.matching import respellings
-from inspector.model.results import FileResult, FileStatus, SkillResult
-from inspector.model.secrets import start_of
+from inspector.model.evidence.capture import Found
+from inspector.model.evidence.entry import Entry
+from inspector.model.results.comparison import Change, Concern, FileChange, Permission, SkillChange
+from inspector.model.results.matching import respellings
+from inspector.model.results.result import FileResult, FileStatus, SkillResult
+from inspector.model.secrets.known_secrets import start_of
 from inspector.model.text import count, some_of
 from inspector.model.values import Json, differences, member, same, string
 from inspector.review.files import is_script

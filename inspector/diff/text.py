@@ -9,7 +9,7 @@ from itertools import groupby, islice, zip_longest
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from inspector.model import limits
-from inspector.model.credentials import MASK
+from inspector.model.secrets.detect import MASK
 from inspector.model.text import count, show_size
 
 CONTEXT = 3

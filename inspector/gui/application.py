@@ -15,14 +15,14 @@ from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from inspector import __version__
+from inspector.config.clients import is_config
+from inspector.config.project.file import Project, Settings
 from inspector.gui import theme
 from inspector.gui.icons import application_icon
 from inspector.gui.shell.window import TITLE, Window
 from inspector.inspection.projects import Setup, open_project, project_at
 from inspector.model.errors import InputError
 from inspector.model.target import PathTarget, ServerTarget, Target
-from inspector.store.client_configs import is_config
-from inspector.store.project import Project, Settings
 
 T = TypeVar("T")
 

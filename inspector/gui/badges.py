@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.gui.theme import Tone
-from inspector.model.changes import Change, Concern
-from inspector.model.findings import Finding, Severity
-from inspector.model.results import FileResult, FileStatus, Result, SkillResult, SkillStatus, Verdict
+from inspector.model.results.comparison import Change, Concern
+from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult, SkillStatus, Verdict
 from inspector.model.text import count
 from inspector.reports import wording
 

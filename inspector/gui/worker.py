@@ -10,9 +10,9 @@ from typing import Any, ParamSpec, TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from inspector.inspection import Stopped
-from inspector.inspection.turns import on_stray_fault
+from inspector.inspection.queue import on_stray_fault
 from inspector.model.errors import InputError
-from inspector.model.secrets import Secrets
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.store.debug_log import report_own_fault
 
 T = TypeVar("T")

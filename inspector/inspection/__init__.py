@@ -1,7 +1,7 @@
 """What both front ends drive: they send commands to a session, and draw its states."""
 
+from inspector.inspection.queue import Stopped
 from inspector.inspection.session import Session, inspect_once
 from inspector.inspection.state import Progress, Run, Selection, State
-from inspector.inspection.turns import Stopped
 
 __all__ = ["Progress", "Run", "Selection", "Session", "State", "Stopped", "inspect_once"]

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from inspector.config.project.file import Project
 from inspector.inspection.projects import Setup, open_project
 from inspector.inspection.state import State
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget, Target
-from inspector.store.project import Project
 
 
 class ProjectReloadError(InputError):

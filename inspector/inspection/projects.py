@@ -6,21 +6,21 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from inspector.checks.allowing import next_baseline
+from inspector.checks.apply_policy import next_baseline
 from inspector.checks.hosts import profiles
 from inspector.checks.judge import judge
 from inspector.checks.rules import RULES
+from inspector.config.project.baseline_file import baseline_to_update, read_baseline
+from inspector.config.project.file import Project, Settings, find_project_file, read_project
+from inspector.config.servers.variables import expanded
 from inspector.model import uris
-from inspector.model.allowances import OUTSIDE_PATH, UNNAMED_SERVER, Baseline
-from inspector.model.capture import Depth
 from inspector.model.errors import InputError
-from inspector.model.results import Policy, Result
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.baseline import OUTSIDE_PATH, UNNAMED_SERVER, Baseline
+from inspector.model.results.result import Policy, Result
 from inspector.model.target import ServerTarget, Target
 from inspector.sources import targets
-from inspector.store.baselines import baseline_to_update, read_baseline
-from inspector.store.keeping import has_no_gap
-from inspector.store.project import Project, Settings, find_project_file, read_project
-from inspector.store.variables import expanded
+from inspector.store.incomplete_output import has_no_gap
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge_skill
-from inspector.inspection.gathering import Gatherer
+from inspector.inspection.run.capture import Gatherer
 from inspector.model import uris
-from inspector.model.capture import Capture, Depth, Skill
 from inspector.model.errors import InputError
-from inspector.model.findings import Finding, Severity
-from inspector.model.replies import Read
-from inspector.model.results import Result, SkillResult, SkillStatus, Verdict
+from inspector.model.evidence.capture import Capture, Depth, Skill
+from inspector.model.evidence.replies import Read
+from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.result import Result, SkillResult, SkillStatus, Verdict
 from inspector.model.target import ServerTarget
-from inspector.store.copies import Copies
+from inspector.store.copies.write import Copies
 
 
 @dataclass(frozen=True)

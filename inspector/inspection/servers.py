@@ -2,8 +2,8 @@
 
 import asyncio
 
+from inspector.config.servers.saved_servers import SavedServer, remove_server
 from inspector.sources.wire.client import sign_out
-from inspector.store.servers import SavedServer, remove_server
 
 SECRETS_OUT_OF_REACH = (
     "No system keyring is available here. If its secrets were saved in one, they are still there,"

@@ -9,22 +9,22 @@ from pathlib import Path
 
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
-from inspector.inspection.edit_hunt import EditHunt
-from inspector.inspection.gathering import STOPPED, Gatherer, Order
+from inspector.inspection.manual.send import Sender
 from inspector.inspection.project_reloading import ProjectReloader, ProjectReloadError
 from inspector.inspection.projects import with_baseline_read
 from inspector.inspection.pull import Pulled, pull
-from inspector.inspection.runs import conclude_run, state_after, with_other_versions, without_reads
-from inspector.inspection.sending import Sender
+from inspector.inspection.queue import Checkpoint, Stopped, Turns, carry_on, on_thread
+from inspector.inspection.run.capture import STOPPED, Gatherer, Order
+from inspector.inspection.run.edit_search import EditHunt
+from inspector.inspection.run.finish import conclude_run, state_after, with_other_versions, without_reads
 from inspector.inspection.state import Preview, Progress, Run, Selection, State, Trigger, is_whole
-from inspector.inspection.turns import Checkpoint, Stopped, Turns, carry_on, on_thread
 from inspector.inspection.watch.roots import watch_roots
 from inspector.inspection.watch.triggers import RunCause, Triggers
-from inspector.model.by_hand import Answer, Request
-from inspector.model.capture import Capture, Depth, Skill
 from inspector.model.errors import InputError
-from inspector.model.masking import Masker, masked_result
-from inspector.model.results import Policy, Result, SkillResult
+from inspector.model.evidence.capture import Capture, Depth, Skill
+from inspector.model.manual_request import Answer, Request
+from inspector.model.masker import Masker, masked_result
+from inspector.model.results.result import Policy, Result, SkillResult
 from inspector.model.target import DEFAULT_WATCH_SECONDS, ServerTarget, Target
 from inspector.model.text import some_of
 from inspector.reports.wording import history_summary

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from inspector.model.capture import Capture, Depth
-from inspector.model.changes import Comparison
-from inspector.model.replies import Failure, FailureKind
-from inspector.model.results import Policy, Result, SkillResult
-from inspector.model.trial import Trial
+from inspector.model.evidence.capture import Capture, Depth
+from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.results.comparison import Comparison
+from inspector.model.results.result import Policy, Result, SkillResult
+from inspector.model.results.sdk_trial import Trial
 from inspector.store.history import Past
 
 

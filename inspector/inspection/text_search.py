@@ -10,9 +10,9 @@ import re2
 from inspector.content import invisible
 from inspector.content.binary import is_binary
 from inspector.model import limits
-from inspector.model.blobs import Blobs
 from inspector.model.errors import InputError
-from inspector.model.results import FileResult, SkillResult
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.results.result import FileResult, SkillResult
 from inspector.model.text import one_line
 
 _SLICE_SECONDS = 0.03

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from inspector.model.secrets import start_of
+from inspector.model.secrets.known_secrets import start_of
 
 CODE_SPAN = re.compile(r"`([^`]+)`")  # how our own sentences mark code
 _DIGITS = re.compile("[0-9]+")

@@ -1,7 +1,7 @@
 """The names by which people know a release: of a server, of a skill, and its commit."""
 
-from inspector.model.capture import Capture
-from inspector.model.results import SkillResult
+from inspector.model.evidence.capture import Capture
+from inspector.model.results.result import SkillResult
 from inspector.model.values import member, show_value, string
 
 

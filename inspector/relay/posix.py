@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
-from inspector.relay.witness import Witness
+from inspector.relay.group_signal import Witness
 
 assert sys.platform != "win32"
 

@@ -8,13 +8,13 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-from inspector.model.credential_signs import may_be_credential
-from inspector.model.credentials import MASK, masked_command, without_known
-from inspector.model.secrets import Secrets
+from inspector.model.secrets.detect import MASK, masked_command, without_known
+from inspector.model.secrets.known_secrets import Secrets
+from inspector.model.secrets.patterns import may_be_credential
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json
 from inspector.sources.targets import name_of_command
-from inspector.sources.wire.environment import server_environment
+from inspector.sources.wire.process.environment import server_environment
 from inspector.store.recordings import default_path
 from inspector.system import native
 

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.model import limits
-from inspector.model.credentials import (
+from inspector.model.evidence.recording import OPENINGS
+from inspector.model.evidence.traffic import LOG_LINE_BYTES, log_line
+from inspector.model.secrets.detect import (
     MASK,
     credentials_in_command,
     credentials_in_environment,
     masked_command,
 )
-from inspector.model.recording import OPENINGS
-from inspector.model.secrets import Secrets
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import show_size
-from inspector.model.traffic import LOG_LINE_BYTES, log_line
 from inspector.model.values import Json, member, string
 from inspector.relay.journal import Journal
 from inspector.relay.skill_files import SkillFiles

@@ -19,39 +19,39 @@ class Format:
 
 
 def _html(document: "Document") -> str:
-    from inspector.reports import as_html
+    from inspector.reports.formats import html as as_html
 
     return as_html.render(document)
 
 
 def _markdown(document: "Document") -> str:
-    from inspector.reports import as_markdown
+    from inspector.reports.formats import markdown
 
-    return as_markdown.render(document)
+    return markdown.render(document)
 
 
 def _json(document: "Document") -> str:
-    from inspector.reports import as_json
+    from inspector.reports.formats import json as as_json
 
     return as_json.render(document)
 
 
 def _junit(document: "Document") -> str:
-    from inspector.reports import as_junit
+    from inspector.reports.formats import junit
 
-    return as_junit.render(document)
+    return junit.render(document)
 
 
 def _sarif(document: "Document") -> str:
-    from inspector.reports import as_sarif
+    from inspector.reports.formats import sarif
 
-    return as_sarif.render(document)
+    return sarif.render(document)
 
 
 def _text(document: "Document") -> str:
-    from inspector.reports import as_text
+    from inspector.reports.formats import text
 
-    return as_text.render(document)
+    return text.render(document)
 
 
 FORMATS = {

@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector import __version__
-from inspector.model.changes import Change, Comparison, FileChange, SkillChange, review_order
-from inspector.model.masking import masked_comparison
-from inspector.model.results import FileResult
+from inspector.model.masker import masked_comparison
+from inspector.model.results.comparison import Change, Comparison, FileChange, SkillChange, review_order
+from inspector.model.results.result import FileResult
 from inspector.model.text import count, show_size
 from inspector.model.values import ABSENT, FieldDifference, show_path, show_value
 from inspector.model.versions import skill_version
-from inspector.reports.changed_text import Texts, contents, has_text_to_show, note_on, value_text
-from inspector.reports.diff_rows import Room, diff_start
+from inspector.reports.diffs.changed_text import Texts, contents, has_text_to_show, note_on, value_text
+from inspector.reports.diffs.excerpts import no_diff
+from inspector.reports.diffs.rows import Room, diff_start
 from inspector.reports.document import describe_finding, describe_stamp, describe_target
-from inspector.reports.excerpts import no_diff
 from inspector.reports.review_rows import describe_fact
 from inspector.reports.source_paths import SourcePaths
 from inspector.reports.types import (

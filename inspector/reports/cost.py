@@ -9,9 +9,9 @@ from typing import NamedTuple
 from inspector.content import tokens
 from inspector.content.binary import is_binary
 from inspector.model import limits, uris
-from inspector.model.blobs import Blobs
-from inspector.model.capture import Found
-from inspector.model.results import FileResult, Result, SkillResult
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import Found
+from inspector.model.results.result import FileResult, Result, SkillResult
 from inspector.model.text import count
 from inspector.model.values import string
 from inspector.reports.types import TokenBasisRow, TokensRow, VerificationDocument

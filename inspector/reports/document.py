@@ -6,12 +6,11 @@ from operator import attrgetter
 
 from inspector.checks.judge import verdict_of
 from inspector.checks.rules import RULES
-from inspector.model import looks
-from inspector.model.capture import Capture, Depth, Look
-from inspector.model.credentials import MASK
-from inspector.model.findings import Cause, Finding, Severity, by_cause
-from inspector.model.masking import masked_result
-from inspector.model.results import (
+from inspector.model.evidence import client_views
+from inspector.model.evidence.capture import Capture, Depth, Look
+from inspector.model.masker import masked_result
+from inspector.model.results.findings import Cause, Finding, Severity, by_cause
+from inspector.model.results.result import (
     FieldDrift,
     FileResult,
     FileStatus,
@@ -22,16 +21,17 @@ from inspector.model.results import (
     Stamp,
     is_complete,
 )
+from inspector.model.secrets.detect import MASK
 from inspector.model.target import Era
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import ABSENT, show_path, string
-from inspector.reports.allowances import describe_allowances
+from inspector.reports.baseline import describe_allowances
 from inspector.reports.cost import add_costs
-from inspector.reports.excerpts import excerpt_of
+from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.reports.git_rows import describe_commit, describe_git
 from inspector.reports.review_rows import describe_review
 from inspector.reports.source_paths import SourcePaths
-from inspector.reports.stories import describe_story
+from inspector.reports.timelines import describe_story
 from inspector.reports.types import (
     FORMAT_VERSION,
     CauseRow,
@@ -162,11 +162,11 @@ def describe_target(capture: Capture) -> TargetRow:
 
 
 def _look(look: Look, capture: Capture) -> LookRow:
-    offered = looks.describe_offer(look)
+    offered = client_views.describe_offer(look)
     is_other_era = capture.handshake and look.caller.era not in (Era.AUTO, capture.handshake.era)
-    if look.failure and is_other_era and not looks.silence_in(capture, look):
+    if look.failure and is_other_era and not client_views.silence_in(capture, look):
         offered = "that era is not offered"
-    return {"client": looks.describe(look), "offered": offered}
+    return {"client": client_views.describe(look), "offered": offered}
 
 
 def describe_finding(result: Result, finding: Finding) -> FindingRow:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from inspector.model.commits import Commit, GitTraces, Revision, Trace
+from inspector.model.evidence.commits import Commit, GitTraces, Revision, Trace
 from inspector.reports.types import CommitRow, GitRow, RevisionRow, TargetRow, TraceRow
 
 

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from inspector.model.review import Fact, FactKind, Review
+from inspector.model.results.review import Fact, FactKind, Review
 
 
 class FactRow(TypedDict):

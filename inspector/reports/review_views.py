@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inspector.content import invisible
-from inspector.model.review import FactKind
+from inspector.model.results.review import FactKind
 from inspector.model.text import count, one_line, shorten
 from inspector.reports.review_rows import FactRow, ReviewRow
 from inspector.reports.types import SkillRow

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from inspector.checks.causes.access import ACCESS
-from inspector.checks.causes.changes import CHANGES, frontmatter_removed
-from inspector.checks.causes.commands import COMMANDS
-from inspector.checks.causes.fields import MISREADINGS
-from inspector.checks.causes.no_skills import NO_SKILLS
-from inspector.checks.causes.proxies import ON_THE_WAY
-from inspector.checks.causes.rewrites import PATTERNS, STEPS
-from inspector.checks.causes.traits import TRAITS
-from inspector.checks.causes.unreadable import OF_LAST_RESORT, OF_ONE_FILE
+from inspector.checks.causes.drift.frontmatter import MISREADINGS
+from inspector.checks.causes.drift.lossy import PATTERNS, STEPS
+from inspector.checks.causes.drift.reversible import CHANGES, frontmatter_removed
+from inspector.checks.causes.failures.auth import ACCESS
+from inspector.checks.causes.failures.no_skills import NO_SKILLS
+from inspector.checks.causes.failures.process import COMMANDS
+from inspector.checks.causes.failures.proxy import ON_THE_WAY
+from inspector.checks.causes.failures.shared_traits import TRAITS
+from inspector.checks.causes.failures.unreadable import OF_LAST_RESORT, OF_ONE_FILE
 from inspector.checks.rule import Rule
 from inspector.checks.rules import RULE_GROUPS, rules_in
-from inspector.model.findings import Story
+from inspector.model.results.findings import Story
 
 _CAUSES: tuple[tuple[str, Sequence[Story]], ...] = (
     ("Known changes to a file's bytes", (frontmatter_removed(None), *CHANGES)),

@@ -6,10 +6,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from inspector.checks.context import Catalog
-from inspector.model.capture import Kind, Skill
-from inspector.model.findings import Finding
-from inspector.model.omissions import folder_path
-from inspector.model.results import Result
+from inspector.model.evidence.capture import Kind, Skill
+from inspector.model.evidence.skipped_files import folder_path
+from inspector.model.results.findings import Finding
+from inspector.model.results.result import Result
 from inspector.model.uris import SKILL_FILE
 
 

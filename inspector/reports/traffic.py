@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from datetime import datetime
 
-from inspector.model.capture import EXTENSION
+from inspector.model.evidence.capture import EXTENSION
+from inspector.model.evidence.traffic import Exchange, LogLine, RunMark
 from inspector.model.target import OUR_CLIENT_NAME, Era
 from inspector.model.text import one_line, show_clock, show_time
-from inspector.model.traffic import Exchange, LogLine, RunMark
 from inspector.model.values import member
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
 from inspector.content import invisible
-from inspector.model.changes import CONCERN_OF_FACT, Change, Concern, review_order
+from inspector.model.results.comparison import CONCERN_OF_FACT, Change, Concern, review_order
 from inspector.model.text import one_line
 from inspector.model.values import ABSENT, show_value
+from inspector.reports.diffs.unified import unified_text
 from inspector.reports.types import (
     ComparisonDocument,
     Excerpt,
@@ -17,7 +18,6 @@ from inspector.reports.types import (
     SkillChangeRow,
     VerificationDocument,
 )
-from inspector.reports.unified import unified_text
 
 _Row = TypeVar("_Row", SkillChangeRow, FileChangeRow)
 

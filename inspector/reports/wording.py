@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from inspector.checks.allowing import is_new
-from inspector.model.capture import Capture, Depth
-from inspector.model.changes import CONCERN_OF_FACT, Change, Comparison, Concern
-from inspector.model.findings import Severity
-from inspector.model.results import FileStatus, HostResult, Result, Verdict
+from inspector.checks.apply_policy import is_new
+from inspector.model.evidence.capture import Capture, Depth
+from inspector.model.results.comparison import CONCERN_OF_FACT, Change, Comparison, Concern
+from inspector.model.results.findings import Severity
+from inspector.model.results.result import FileStatus, HostResult, Result, Verdict
 from inspector.model.text import count, one_line, shorten, show_size
 from inspector.model.versions import commit_of, server_version
-from inspector.reports.allowances import ignore_sentences
+from inspector.reports.baseline import ignore_sentences
 from inspector.reports.git_rows import git_facts
 from inspector.reports.review_views import news
 from inspector.reports.types import (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from inspector.review.sighting import Sighting
+from inspector.review.match import Sighting
 
 # Claude Code expands these wherever they stand, in a code block too.
 _ON_LOAD = re.compile(r"```!(?P<block>(?:[^`]|`(?!``))*+)```|(?<!\S)!`(?P<inline>[^`]++)`")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from inspector.model.results import SkillResult
-from inspector.model.secrets import start_of
+from inspector.model.results.result import SkillResult
+from inspector.model.secrets.known_secrets import start_of
 from inspector.model.values import FieldPath, Json, items, string
 
 _SEPARATORS_AND_BRACKETS = re.compile(r"[\s,()]")

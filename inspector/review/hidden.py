@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from inspector.content import frontmatter, invisible
 from inspector.content.markdown_rules import SPARE_CELLS, keep_all_text, may_have_spare_cells
 from inspector.model import limits
-from inspector.review.sighting import Sighting
+from inspector.review.match import Sighting
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

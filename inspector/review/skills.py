@@ -8,18 +8,18 @@ from inspector.checks.context import Catalog
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
 from inspector.content import frontmatter, links
 from inspector.model import limits
-from inspector.model.capture import Capture, Kind
-from inspector.model.omissions import folder_path, folders_above
-from inspector.model.results import FileResult, SkillResult
-from inspector.model.review import FactKind, Review
-from inspector.model.secrets import Secrets
+from inspector.model.evidence.capture import Capture, Kind
+from inspector.model.evidence.skipped_files import folder_path, folders_above
+from inspector.model.results.result import FileResult, SkillResult
+from inspector.model.results.review import FactKind, Review
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import count, show_size, some_of
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import FieldPath, Json
 from inspector.review import commands, hidden, names
-from inspector.review.collecting import MOST_OF_A_KIND, Collector
 from inspector.review.files import binary_format, is_script, text_of
 from inspector.review.grants import actions, frontmatters, grants
+from inspector.review.merge import MOST_OF_A_KIND, Collector
 from inspector.review.references import References
 
 SCANNED_BYTES = 4 * limits.MIB

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from inspector.content import strict_json
 from inspector.model import limits, uris
-from inspector.model.blobs import Blobs
-from inspector.model.capture import Draft, DraftShape
-from inspector.model.replies import Read, Reply
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import Draft, DraftShape
+from inspector.model.evidence.replies import Read, Reply
 from inspector.model.text import shorten
 from inspector.model.values import Json, items, member, string
 

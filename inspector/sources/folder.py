@@ -10,8 +10,9 @@ from urllib.parse import quote
 
 from inspector.content import frontmatter
 from inspector.model import limits, uris
-from inspector.model.blobs import Blobs
-from inspector.model.capture import (
+from inspector.model.errors import InputError
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import (
     LINK_LEADS_OUT,
     MISPLACED_IN_PLUGIN,
     Capture,
@@ -22,8 +23,7 @@ from inspector.model.capture import (
     Origin,
     Skill,
 )
-from inspector.model.errors import InputError
-from inspector.model.replies import Read, Reply
+from inspector.model.evidence.replies import Read, Reply
 from inspector.model.text import show_size
 from inspector.sources.listing import SkillIndex
 from inspector.sources.trees import Disk, Tree

@@ -6,11 +6,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from inspector.model import limits
-from inspector.model.blobs import digest_of
-from inspector.model.capture import Capture, Skill
-from inspector.model.entry import Entry
-from inspector.model.matching import match_skills
-from inspector.model.omissions import Omissions, folder_path
+from inspector.model.evidence.blobs import digest_of
+from inspector.model.evidence.capture import Capture, Skill
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.skipped_files import Omissions, folder_path
+from inspector.model.results.matching import match_skills
 
 
 def source_with_served_files(capture: Capture) -> Capture | None:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from inspector.content import strict_json
 from inspector.model import limits
-from inspector.model.capture import Capture, Depth, Found, Kind, Origin, Skill
-from inspector.model.entry import Entry
 from inspector.model.errors import InputError
-from inspector.model.replies import Failure, FailureKind, Reply
+from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Origin, Skill
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.text import show_size
 from inspector.model.values import Json, items, member, same, show_value, string
 from inspector.store.blobs import TemporaryBlobs

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from inspector.model import limits
-from inspector.model.replies import Failure, FailureKind, Reply
+from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.values import Json, items, member, show_value
 
 Request: TypeAlias = Callable[[str, Mapping[str, Json]], Awaitable[Reply]]

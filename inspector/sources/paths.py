@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from inspector.model import uris
-from inspector.model.capture import Capture, Depth, Found, Kind, Lookup
 from inspector.model.errors import InputError
-from inspector.model.replies import Reply
+from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Lookup
+from inspector.model.evidence.replies import Reply
 from inspector.model.target import GitTarget, PathTarget, Target
 from inspector.sources.folder import open_folder
 from inspector.sources.listing import open_listing
@@ -35,7 +35,7 @@ def _read(
     recording: RecordingReader | None,
 ) -> Capture:
     if isinstance(target, GitTarget):
-        from inspector.sources.git.opening import open_commit
+        from inspector.sources.git.open_commit import open_commit
 
         return open_commit(target, depth, TemporaryBlobs(), checkpoint)
     path = target.path

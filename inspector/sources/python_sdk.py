@@ -15,16 +15,16 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.extensions.skills.client import SkillsClientExtension
 
-from inspector.model.secrets import Secrets
+from inspector.model.results.sdk_trial import Trial
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import ServerTarget, Transport
 from inspector.model.text import shorten
-from inspector.model.trial import Trial
-from inspector.sources.wire import accounts
-from inspector.sources.wire.launch import launch_of
+from inspector.sources.wire.http.oauth import token_location
+from inspector.sources.wire.http.oauth.sign_in import SignIn
+from inspector.sources.wire.http.sdk_transport import TargetTransport
 from inspector.sources.wire.monitor import Monitor
+from inspector.sources.wire.process.launch import launch_of
 from inspector.sources.wire.recorder import Recorder
-from inspector.sources.wire.sdk_http import TargetTransport
-from inspector.sources.wire.sign_in import SignIn
 
 # The SDK logs what a server sent, unmasked, and Python would print that on stderr.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -92,7 +92,9 @@ async def _http_client(target: ServerTarget, secrets: Secrets) -> httpx2.AsyncCl
 
     headers = httpx2.Headers({name.encode(): value.encode() for name, value in target.headers.items()})
     auth = None
-    if "authorization" not in headers and (target.oauth.client_credentials or accounts.has_signed_in(target)):
+    if "authorization" not in headers and (
+        target.oauth.client_credentials or token_location.has_signed_in(target)
+    ):
         auth = await SignIn(target, Recorder(Monitor(), secrets)).auth()
     return httpx2.AsyncClient(
         headers=headers,

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from inspector.model import limits, uris
-from inspector.model.blobs import Blobs
-from inspector.model.capture import Capture, Draft, Found, Lookup, Probe, Skill
-from inspector.model.replies import Failure, FailureKind, Reply
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import Capture, Draft, Found, Lookup, Probe, Skill
+from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.values import Json, items, member
 from inspector.sources import drafts
 from inspector.sources.hidden_files import source_with_served_files

@@ -7,12 +7,12 @@ from dataclasses import replace
 from urllib.parse import quote, unquote
 
 from inspector.model import limits, uris
-from inspector.model.blobs import Blobs
-from inspector.model.capture import DIRECTORY_TYPE, Found, Skill
-from inspector.model.replies import METHOD_NOT_FOUND, Failure, FailureKind, Read, Reply
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import DIRECTORY_TYPE, Found, Skill
+from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Read, Reply
 from inspector.model.values import items, member, same, string
+from inspector.sources.decode_read import read_of
 from inspector.sources.paging import follow_pages
-from inspector.sources.reading import read_of
 from inspector.sources.wire.client import Client
 
 # Two in a row reach both instances behind a load balancer that takes turns.

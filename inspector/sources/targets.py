@@ -9,9 +9,9 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
 from inspector.model.command_lines import split_command
-from inspector.model.credentials import MASK, masked_command, masked_url
 from inspector.model.errors import InputError
 from inspector.model.oauth_settings import check_oauth
+from inspector.model.secrets.detect import MASK, masked_command, masked_url
 from inspector.model.target import (
     DEMO,
     GIT_PREFIX,
@@ -85,12 +85,12 @@ def named_target(word: str) -> Target | None:
         return PathTarget(Path(path).resolve().name or word, Path(path))
     if word in (DEMO, NEXT_DEMO):
         return demo_target(word)
-    from inspector.store.servers import find_saved
+    from inspector.config.servers.saved_servers import find_saved
 
     if saved := find_saved(word):
         return checked(saved.target())
     if word.startswith(GIT_PREFIX):
-        from inspector.sources.git.addresses import git_target
+        from inspector.sources.git.parse_target import git_target
 
         return git_target(word)
     return url_target(f"http://{word}") if _LOCAL_ADDRESS.fullmatch(word) else None

@@ -12,11 +12,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from inspector.model import limits
-from inspector.model.capture import Capture, LeftOut, Skill
-from inspector.model.entry import Entry
 from inspector.model.errors import InputError
-from inspector.model.matching import digests_on_disk, private_digests
-from inspector.model.replies import Read
+from inspector.model.evidence.capture import Capture, LeftOut, Skill
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Read
+from inspector.model.results.matching import digests_on_disk, private_digests
 from inspector.store.blobs import TemporaryBlobs
 
 FORMAT_VERSION = 1

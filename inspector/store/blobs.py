@@ -4,7 +4,7 @@ import tempfile
 import threading
 import weakref
 
-from inspector.model.blobs import digest_of
+from inspector.model.evidence.blobs import digest_of
 
 
 class TemporaryBlobs:

@@ -12,11 +12,11 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 
 from inspector.content import strict_json
 from inspector.model import limits
-from inspector.model.blobs import Blobs
-from inspector.model.capture import Capture, Skill
-from inspector.model.entry import Entry
-from inspector.model.masking import Masker
-from inspector.model.replies import Reply
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import Capture, Skill
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Reply
+from inspector.model.masker import Masker
 from inspector.model.values import Json
 from inspector.store.conversion import new_converter
 

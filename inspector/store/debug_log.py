@@ -8,9 +8,9 @@ from pathlib import Path
 
 from inspector import __version__
 from inspector.model.command_lines import join_command
-from inspector.model.credentials import credentials_in_command, masked_command
 from inspector.model.errors import InputError
-from inspector.model.secrets import Secrets
+from inspector.model.secrets.detect import credentials_in_command, masked_command
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import printable
 from inspector.store.files import data_folder, write_text
 

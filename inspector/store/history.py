@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from inspector.model.blobs import digest_of
-from inspector.model.capture import Capture
-from inspector.model.credential_signs import is_plain_setting
-from inspector.model.credentials import masked_address
+from inspector.model.evidence.blobs import digest_of
+from inspector.model.evidence.capture import Capture
+from inspector.model.secrets.detect import masked_address
+from inspector.model.secrets.patterns import is_plain_setting
 from inspector.model.target import ServerTarget
 from inspector.model.text import show_time
 from inspector.store import archive

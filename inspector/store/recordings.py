@@ -10,8 +10,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from inspector.model.credentials import masked_command, utf8
 from inspector.model.errors import InputError
+from inspector.model.secrets.detect import masked_command, utf8
 from inspector.store.files import data_path
 
 SUFFIX = ".skillsrec"

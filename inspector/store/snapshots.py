@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from inspector.model.capture import Capture, LeftOut
 from inspector.model.errors import InputError
+from inspector.model.evidence.capture import Capture, LeftOut
 from inspector.store import archive
 from inspector.store.files import replacing
 

@@ -7,10 +7,10 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from inspector.model.capture import Depth
+from inspector.model.evidence.capture import Depth
 from inspector.sources.folder import open_folder
-from inspector.sources.git.addresses import target_at
-from inspector.sources.git.opening import open_commit
+from inspector.sources.git.open_commit import open_commit
+from inspector.sources.git.parse_target import target_at
 from inspector.sources.git.search import search_history
 from inspector.store.blobs import TemporaryBlobs
 from tests.repositories import FIRST_SECOND, Repo

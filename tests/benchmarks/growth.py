@@ -8,11 +8,11 @@ from pathlib import Path
 
 from inspector.checks.judge import judge
 from inspector.diff.captures import compare
-from inspector.model.blobs import digest_of
-from inspector.model.capture import Capture, Found, Kind, Lookup, Origin, Skill
-from inspector.model.entry import Entry
-from inspector.model.replies import Failure, FailureKind, Reply
-from inspector.model.results import Policy
+from inspector.model.evidence.blobs import digest_of
+from inspector.model.evidence.capture import Capture, Found, Kind, Lookup, Origin, Skill
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Failure, FailureKind, Reply
+from inspector.model.results.result import Policy
 from inspector.model.target import PathTarget
 from inspector.reports.document import verification
 from inspector.store.blobs import TemporaryBlobs

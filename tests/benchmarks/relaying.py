@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.relay.hosting import lines_of, relayed
+from tests.relay.host import lines_of, relayed
 
 SERVER = """
 import json, sys

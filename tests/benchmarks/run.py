@@ -13,8 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from inspector.checks.causes.digests import explain_digest
-from inspector.checks.causes.mismatch import Mismatch
+from inspector.checks.causes.drift.explain import explain_digest
+from inspector.checks.causes.drift.mismatch import Mismatch
 from inspector.checks.context import Catalog, SkillContext
 from inspector.model.target import ServerTarget
 from inspector.reports import FORMATS
@@ -23,7 +23,7 @@ from tests.benchmarks.copies import copies
 from tests.benchmarks.git_history import git
 from tests.benchmarks.growth import growth
 from tests.benchmarks.relaying import relay
-from tests.checks.causing import with_edits
+from tests.checks.causes.helpers import with_edits
 from tests.support import free_port, is_listening, one_file_capture, verify, wait_for
 
 HERE = Path(__file__).parent

@@ -10,7 +10,7 @@ from PySide6.QtCore import QEvent, QObject, Qt
 
 from inspector.cli.main import main
 from inspector.gui import application
-from inspector.gui.targets.place import Place
+from inspector.gui.targets.selection import Place
 
 LAUNCHED = float(os.environ["LAUNCHED"])
 TICK = 0.005

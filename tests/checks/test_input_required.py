@@ -10,7 +10,7 @@ from tests.readers.bends.connections import state_first
 from tests.readers.cases import Case
 from tests.readers.processes import Readers, are_installed
 from tests.readers.trial import run_trial
-from tests.relay.hosting import Host
+from tests.relay.host import Host
 from tests.support import finding, needs, rules, statuses, verify
 
 RULE = "input-required-not-allowed"

@@ -10,7 +10,7 @@ from inspector.checks.rules import RULES
 from inspector.model import limits
 from inspector.model.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
-from tests.relay.hosting import visit
+from tests.relay.host import visit
 from tests.servers.scripted import EXTENSION, SILENCE, Http, Raw, RpcError, digest, python, skill_md
 from tests.support import browse, finding, rules, run_cli, verify, write_tree
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.checks.causing import reopened
+from tests.checks.causes.helpers import reopened
 from tests.servers.scripted import RpcError, skill_md
 from tests.support import run_cli, verify
 

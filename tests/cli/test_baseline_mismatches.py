@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from inspector.checks.causes.changes import CHANGES
-from inspector.checks.causes.fields import MISREADINGS
+from inspector.checks.causes.drift.frontmatter import MISREADINGS
+from inspector.checks.causes.drift.reversible import CHANGES
 from inspector.checks.mismatch_identity import SAME_CONTENT_CAUSES, fingerprint
-from inspector.model.secrets import Secrets
+from inspector.model.secrets.known_secrets import Secrets
 from tests.cli.test_baseline import ROOT, TOKEN, Gate
 from tests.servers.scripted import digest, skill_md
 from tests.support import write_tree

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
+from inspector.config.project.baseline_file import write_baseline
 from inspector.inspection.projects import baseline_after
-from inspector.model.allowances import Baseline
-from inspector.store.baselines import write_baseline
+from inspector.model.results.baseline import Baseline
 from tests.cli.test_baseline import ROOT
 from tests.servers.scripted import skill_md
 from tests.support import run_cli, verify, write_tree

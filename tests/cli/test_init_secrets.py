@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.cli.program import run
+from inspector.config.project.file import FILE_NAME
+from inspector.config.project.secrets import with_variables
+from inspector.config.servers.variables import with_values
 from inspector.inspection.projects import open_project
 from inspector.model.target import ServerTarget
-from inspector.store.project import FILE_NAME
-from inspector.store.project_secrets import with_variables
-from inspector.store.variables import with_values
-from tests.secrecy.test_ways_in import ORDINARY
+from tests.secrets.test_inputs import ORDINARY
 
 KEY = "0123456789abcdef" * 2
 

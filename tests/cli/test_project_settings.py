@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
+from inspector.config.project.file import FILE_NAME, Settings
 from inspector.inspection.projects import open_project, server_of, setup_for
 from inspector.model.errors import InputError
 from inspector.model.target import OAuth, ServerTarget
-from inspector.store.project import FILE_NAME, Settings
 from tests.platforms import windows_only
 from tests.support import run_cli, write_tree
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from inspector.store.sidecars import SIDECAR
+from inspector.store.copies.sidecar import SIDECAR
 from tests.platforms import needs_links
 from tests.servers.scripted import RpcError, digest, skill_md
 from tests.support import arguments, run_cli, write_tree

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from inspector.store.project import FILE_NAME
+from inspector.config.project.file import FILE_NAME
 from tests.platforms import posix_only
 from tests.support import arguments, run_cli
 from tests.terminals import INSPECTOR

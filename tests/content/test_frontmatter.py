@@ -4,7 +4,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from mcp.extensions.skills._frontmatter import parse_frontmatter
 
-from inspector.content import frontmatter, yaml_dialects
+from inspector.content import frontmatter
+from inspector.content.frontmatter import yaml_1_1
 from inspector.model.values import same
 
 
@@ -66,7 +67,7 @@ def test_problem_names_its_cause(content, kind, words):
 
 def test_offsets_count_characters():
     document = frontmatter.parse("---\nname: 🙂é\ndescription: to #ops\n---\n".encode())
-    assert yaml_dialects.comment_after(document, document.scalars[("description",)]) == " #ops"
+    assert yaml_1_1.comment_after(document, document.scalars[("description",)]) == " #ops"
 
 
 words = st.text("abno015_.:-eE~xtruTé #'", max_size=8)
@@ -90,7 +91,7 @@ def test_agrees_with_the_official_sdk(fields, is_flow):
 def test_portable_spelling_reads_alike_in_both_versions(text):
     document = frontmatter.parse(f"---\nx: {text}\n---\n".encode())
     if scalar := document.scalars.get(("x",)):
-        spelling = yaml_dialects.portable_spelling(("x",), scalar)
+        spelling = yaml_1_1.portable_spelling(("x",), scalar)
         assert yaml.safe_load(spelling) == fields_of(spelling) == {"x": scalar.text}
 
 

@@ -6,8 +6,8 @@ from junitparser import JUnitXml
 from inspector.diff.captures import compare
 from inspector.model.target import PathTarget
 from inspector.reports import FORMATS
-from inspector.reports.changed_text import contents
 from inspector.reports.comparison import comparison_document
+from inspector.reports.diffs.changed_text import contents
 from tests.repositories import Repo
 from tests.servers.scripted import SILENCE, skill_md
 from tests.support import run_cli, verify, write_tree

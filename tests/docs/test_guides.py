@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.readers.processes import PEERS
-from tests.relay.hosting import relayed
+from tests.relay.host import relayed
 from tests.support import needs, run_cli, write_tree
 
 ROOT = Path(__file__).parents[2]

@@ -2,12 +2,12 @@
 
 import pytest
 
-from inspector.model.credentials import masked_address
+from inspector.config.clients import parse_config
+from inspector.config.servers import to_json
 from inspector.model.errors import InputError
-from inspector.model.secrets import Secrets
+from inspector.model.secrets.detect import masked_address
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.sources.targets import checked
-from inspector.store import server_json
-from inspector.store.client_configs import parse_config
 from tests.fuzz.damage import as_toml, damaged, damaged_text, written
 from tests.fuzz.properties import SECRET, share_of
 
@@ -96,7 +96,7 @@ def is_usable(server):
     if target.env.get("API_TOKEN") == SECRET:
         assert SECRET not in Secrets.of(target).mask(f"It has {SECRET}.")
     assert masked_address(target)
-    saved = server_json.decode(server_json.encode(target) | {"saved_id": "a"})
+    saved = to_json.decode(to_json.encode(target) | {"saved_id": "a"})
     assert (saved.url, saved.command, saved.env) == (target.url, target.command, target.env)
     return True
 

@@ -1,7 +1,7 @@
 """What git prints of commits whose names, links, attributes and messages are odd."""
 
 from inspector.model.errors import InputError
-from inspector.sources.git.addresses import target_at
+from inspector.sources.git.parse_target import target_at
 from tests.fuzz.damage import chances, spoil_text, utf8
 from tests.fuzz.properties import check_reports, share_of
 from tests.repositories import FIRST_SECOND, Repo

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from inspector.checks.judge import judge
-from inspector.inspection.request_drafts import from_exchange
+from inspector.inspection.manual.templates import from_exchange
 from inspector.model.errors import InputError
-from inspector.model.results import Policy
+from inspector.model.results.result import Policy
 from inspector.relay.tap import Chunk, Ended
 from inspector.relay.transcript import Transcript
 from inspector.reports.traffic import json_line, run_heading, show_duration, status_of
@@ -18,7 +18,7 @@ from inspector.sources.recording.reader import RecordingReader
 from inspector.sources.wire.monitor import Monitor
 from tests.fuzz.damage import chances, damaged_text, in_chunks, spoil_document, utf8, written
 from tests.fuzz.properties import SECRET, check_reports, share_of
-from tests.relay.hosting import lines_of
+from tests.relay.host import lines_of
 from tests.servers.scripted import LEGACY, MODERN, ScriptedServer, skill_md
 
 SAMPLE = Path(__file__).parents[1] / "data" / "recording-v1.skillsrec"

@@ -8,17 +8,17 @@ from pathlib import Path
 import pytest
 
 from inspector.checks.judge import judge
+from inspector.config.project.baseline_file import read_baseline, write_baseline
+from inspector.config.project.file import FILE_NAME, Settings, parse_project
+from inspector.config.project.write import with_server
+from inspector.config.servers import recent
 from inspector.inspection.projects import open_project, server_of, setup_for
-from inspector.model.allowances import Baseline
 from inspector.model.errors import InputError
-from inspector.model.results import Policy
-from inspector.model.secrets import Secrets
+from inspector.model.results.baseline import Baseline
+from inspector.model.results.result import Policy
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import PathTarget
-from inspector.store import typed_servers
-from inspector.store.baselines import read_baseline, write_baseline
-from inspector.store.project import FILE_NAME, Settings, parse_project
-from inspector.store.project_writing import with_server
-from inspector.store.sidecars import SIDECAR, Provider, read_sidecar
+from inspector.store.copies.sidecar import SIDECAR, Provider, read_sidecar
 from tests.fuzz.damage import as_toml, damaged, utf8
 from tests.fuzz.properties import SECRET, check_reports, share_of
 from tests.servers.scripted import skill_md
@@ -161,10 +161,10 @@ def test_a_sidecar_vouches_only_for_its_own_server(tmp_path, name):
 
 def test_typed_servers_that_are_read_can_be_kept_again():
     def is_read(text):
-        servers = typed_servers.decode(text)
+        servers = recent.decode(text)
         if not servers:
             return False
-        assert typed_servers.decode(typed_servers.encode(servers)) == servers
+        assert recent.decode(recent.encode(servers)) == servers
         return True
 
     assert share_of(is_read, damaged(sample("typed-servers-v1.json")), 200) > 0.15

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.content.typed_json import InvalidJson, typed_object
-from inspector.gui.targets.pasted import pasted_uri, skill_files_for
-from inspector.inspection.request_drafts import TEMPLATES
+from inspector.gui.targets.pasted_uri import pasted_uri, skill_files_for
+from inspector.inspection.manual.templates import TEMPLATES
 from inspector.inspection.text_search import Query, TextSearch
 from inspector.model import uris
 from inspector.model.command_lines import split_command
 from inspector.model.errors import InputError
 from inspector.model.target import PathTarget
-from inspector.sources.git.addresses import git_target
+from inspector.sources.git.parse_target import git_target
 from inspector.sources.wire import messages
 from tests.fuzz.damage import ODD_PIECES, damaged, damaged_text, joined
 from tests.fuzz.properties import examples, share_of

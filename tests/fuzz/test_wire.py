@@ -10,21 +10,21 @@ from hypothesis import strategies as st
 from yarl import URL
 
 from inspector.inspection import inspect_once
-from inspector.inspection.request_drafts import from_exchange
-from inspector.model.capture import Depth
+from inspector.inspection.manual.templates import from_exchange
 from inspector.model.errors import InputError
-from inspector.model.results import Policy
-from inspector.model.secrets import Secrets
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import ServerTarget
-from inspector.reports.commands import curl_command, send_command
+from inspector.reports.copy_as.requests import curl_command, send_command
 from inspector.reports.traffic import json_line, status_of
-from inspector.sources.wire.events import EventReader
-from inspector.sources.wire.http_client import within_origin
+from inspector.sources.wire.http.client import within_origin
+from inspector.sources.wire.http.event_stream import EventReader
 from inspector.sources.wire.identity import OURSELVES
 from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.recorder import Recorder
-from inspector.sources.wire.terms import MODERN
+from inspector.sources.wire.session_headers import MODERN
 from inspector.sources.wire.transport import CLOSED
 from tests.fuzz.damage import chances, damaged_text, in_chunks, joined, spoil_document, spoil_text, utf8
 from tests.fuzz.properties import SECRET, check_reports, examples, share_of

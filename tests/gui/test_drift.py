@@ -1,4 +1,4 @@
-from tests.checks.test_edits import GUIDE, NOTES, THREE_BLOCKS
+from tests.checks.causes.test_edits import GUIDE, NOTES, THREE_BLOCKS
 from tests.repositories import Repo
 
 

@@ -6,11 +6,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QPushButton
 
-from inspector.gui.dialogs.importing import ImportDialog
+from inspector.config.servers.saved_servers import find_saved, save_server, saved_servers
+from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.relay_setup import RelaySetup
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.store.servers import find_saved, save_server, saved_servers
 
 ENTER = Qt.Key.Key_Return
 

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QTreeWidgetItemIterator
 from inspector.gui.widgets.bytes_view import spelled_out
 from inspector.gui.widgets.exchange import ExchangeView
 from inspector.gui.widgets.matches import search_for
-from inspector.model.secrets import Secrets
-from inspector.model.traffic import Body, Exchange
+from inspector.model.evidence.traffic import Body, Exchange
+from inspector.model.secrets.known_secrets import Secrets
 
 SECRET = "tok-9f8e7d6c5b4a"
 

@@ -2,10 +2,10 @@
 
 from PySide6.QtGui import QTextDocument
 
+from inspector.config.project.file import Settings
 from inspector.gui.application import Launch
 from inspector.gui.widgets.exchange import Message, MessageView
 from inspector.reports.traffic import show_duration
-from inspector.store.project import Settings
 from tests.gui.test_review_tab import follow
 from tests.review.test_reviews import FILES
 from tests.servers.scripted import skill_md

@@ -10,7 +10,7 @@ from inspector.gui.application import Launch
 from inspector.gui.dialogs.relay_setup import RelaySetup
 from inspector.model.command_lines import join_command
 from inspector.model.target import PathTarget
-from tests.relay.hosting import Host, script, visit
+from tests.relay.host import Host, script, visit
 
 SAMPLE = Path(__file__).parents[1] / "data" / "recording-v1.skillsrec"
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractItemView, QLabel, QLineEdit, QListWidget, QPlainTextEdit, QTextEdit
 
 from inspector.gui.application import Launch
-from inspector.gui.targets.place import Place
+from inspector.gui.targets.selection import Place
 from inspector.gui.widgets.diff_view import DiffView
 from tests.servers.echoing import echo_everywhere
 

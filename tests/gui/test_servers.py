@@ -3,10 +3,10 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QDialog, QLineEdit
 
-from inspector.gui.dialogs.importing import ImportDialog
+from inspector.config.servers.saved_servers import find_saved, save_server, saved_servers
+from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.store.servers import find_saved, save_server, saved_servers
 from tests.servers.scripted import skill_md
 from tests.support import write_tree
 

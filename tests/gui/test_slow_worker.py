@@ -6,11 +6,11 @@ import threading
 
 from PySide6.QtWidgets import QApplication, QDialog
 
-from inspector.gui.dialogs.importing import ImportDialog
+from inspector.config.servers.saved_servers import saved_servers
+from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.relay_setup import RelaySetup
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.store.servers import saved_servers
 from tests.servers.scripted import SILENCE
 
 URL = "http://127.0.0.1:1/mcp"

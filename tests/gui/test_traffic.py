@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu, QTreeWidgetItemIterator
 
 from inspector.gui.panes.traffic.timeline import Timeline
-from inspector.model.traffic import Exchange, RunMark
+from inspector.model.evidence.traffic import Exchange, RunMark
 from inspector.reports.traffic import json_line
 from tests.gui.conftest import copied_command
 from tests.servers.scripted import Http

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from inspector.checks.judge import judge
 from inspector.inspection import Selection, Session, Stopped
 from inspector.inspection.state import Trigger, is_whole
-from inspector.model.capture import Depth
 from inspector.model.errors import InputError
-from inspector.model.results import Policy
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy
 from inspector.reports.document import verification
 from inspector.store.history import History
 from tests.servers.scripted import SILENCE, Http, skill_md
@@ -173,7 +173,7 @@ def test_a_second_stop_gives_up_the_judging_and_keeps_the_listing(greeter, monke
             checkpoint()
         return judge(capture, policy)
 
-    monkeypatch.setattr("inspector.inspection.runs.judge", judge_for_ever)
+    monkeypatch.setattr("inspector.inspection.run.finish.judge", judge_for_ever)
 
     async def scenario(session):
         run = asyncio.create_task(session.verify())

@@ -8,7 +8,7 @@ from inspector.checks.judge import judge
 from inspector.content.fuzzy import best_matches
 from inspector.inspection.text_search import Query, TextSearch
 from inspector.model.errors import InputError
-from inspector.model.results import Policy
+from inspector.model.results.result import Policy
 from tests.support import one_file_capture
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from inspector.checks.hosts import evidence, reader
 from inspector.checks.judge import judge
-from inspector.model.results import Policy
+from inspector.model.results.result import Policy
 from tests.readers.cases import cases, sample
 from tests.readers.processes import COMMANDS, Readers, are_installed
 from tests.readers.sweep import REQUIRED_AGREEMENT
@@ -28,7 +28,7 @@ def test_the_inspector_agrees_with_the_real_readers(monkeypatch):
         assert len(misjudged) <= (1 - REQUIRED_AGREEMENT) * len(trials), "\n".join(misjudged)
 
     # The shortcuts for what is ordinary change no verdict.
-    monkeypatch.setattr("inspector.checks.memory.results_for", lambda capture: {})
+    monkeypatch.setattr("inspector.checks.cache.results_for", lambda capture: {})
     for module in (evidence, reader):
         monkeypatch.setattr(module, "is_ordinary_entry", lambda entry: False)
     monkeypatch.setattr(evidence, "is_ordinary_result", lambda result, is_modern: False)

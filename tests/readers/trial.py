@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from inspector.model.results import Extent
+from inspector.model.results.result import Extent
 from tests.support import verify
 
 WHOLE = "whole"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from inspector.model.target import PathTarget
-from tests.relay.hosting import Host
+from tests.relay.host import Host
 from tests.support import rules, statuses, verify
 
 NOTES = "skill://greet/notes.md"

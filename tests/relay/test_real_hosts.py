@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.readers.processes import PEERS
-from tests.relay.hosting import relayed
+from tests.relay.host import relayed
 from tests.servers.scripted import skill_md
 from tests.support import needs, run_cli
 

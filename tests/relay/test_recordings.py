@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from inspector.checks.judge import judge
 from inspector.model import limits
 from inspector.model.errors import InputError
-from inspector.model.results import Policy, Verdict
+from inspector.model.results.result import Policy, Verdict
 from inspector.model.target import PathTarget
 from inspector.relay.tap import Chunk, Ended
 from inspector.relay.transcript import Transcript
@@ -21,7 +21,7 @@ from inspector.reports import FORMATS
 from inspector.reports.document import verification
 from inspector.sources.recording.reader import RecordingReader
 from inspector.sources.wire.monitor import Monitor
-from tests.relay.hosting import Host, lines_of, script, visit
+from tests.relay.host import Host, lines_of, script, visit
 from tests.reports.test_types import SCHEMA
 from tests.servers.scripted import SILENCE, Raw, RpcError, skill_md
 from tests.support import arguments, preceded_by, rules, run_cli, statuses, verify, wait_for

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from inspector.config.clients import parse_config
 from inspector.model.target import ServerTarget
 from inspector.relay.snippets import CLIENTS, recording_path, snippet
-from inspector.store.client_configs import parse_config
-from tests.relay.hosting import lines_of
+from tests.relay.host import lines_of
 
 
 @pytest.mark.parametrize("client", CLIENTS, ids=lambda client: client.title)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from tests.platforms import windows_only
-from tests.relay.hosting import lines_of, relayed, script
+from tests.relay.host import lines_of, relayed, script
 
 pytestmark = windows_only("it is about that")
 

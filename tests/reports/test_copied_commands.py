@@ -14,12 +14,12 @@ from pathlib import Path
 import pytest
 
 from inspector.inspection.session import Session
-from inspector.model.by_hand import Request
-from inspector.model.results import Policy
+from inspector.model.manual_request import Request
+from inspector.model.results.result import Policy
 from inspector.model.target import Era, OAuth, ServerTarget
 from inspector.model.text import printable
-from inspector.reports.commands import curl_command, send_command
-from inspector.reports.shells import PosixShell, PowerShell
+from inspector.reports.copy_as.requests import curl_command, send_command
+from inspector.reports.copy_as.shells import PosixShell, PowerShell
 from inspector.sources.targets import demo_target
 from inspector.sources.wire.monitor import Monitor
 from tests.platforms import IS_WINDOWS

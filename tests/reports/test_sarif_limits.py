@@ -7,9 +7,9 @@ import random
 import pytest
 
 from inspector.diff.captures import compare
-from inspector.reports import as_sarif, sarif_limits
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification
+from inspector.reports.formats import sarif, sarif_limits
 from tests.servers.scripted import skill_md
 from tests.support import verify
 
@@ -22,7 +22,7 @@ def document_with(greeter):
 
 
 def run_of(document):
-    return json.loads(as_sarif.render(document))["runs"][0]
+    return json.loads(sarif.render(document))["runs"][0]
 
 
 def first_notice(run):
@@ -47,7 +47,7 @@ def test_a_file_that_zips_too_large_is_cut_and_keeps_its_fingerprints(document_w
     whole = run_of(document)
     assert "resultsLeftOut" not in whole["properties"]
     monkeypatch.setattr(sarif_limits, "MOST_ZIPPED_BYTES", 50_000)
-    assert 35_000 < len(gzip.compress(as_sarif.render(document).encode())) <= 50_000
+    assert 35_000 < len(gzip.compress(sarif.render(document).encode())) <= 50_000
     run = run_of(document)
     assert run["results"][0] == whole["results"][-1] and "of 201 results" in first_notice(run)
 

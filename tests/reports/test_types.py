@@ -6,7 +6,7 @@ import typing
 from enum import Enum
 from importlib import resources
 
-from inspector.model.changes import Change
+from inspector.model.results.comparison import Change
 from inspector.reports.types import Document
 
 SCHEMA = json.loads(

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from inspector.model.secrets import Secrets
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.identity import OURSELVES
 from inspector.sources.wire.monitor import Monitor

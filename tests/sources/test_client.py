@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from inspector.model.errors import InputError
-from inspector.model.replies import Failure, FailureKind
-from inspector.model.secrets import Secrets
+from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import Era, ServerTarget
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.identity import Identity

@@ -12,7 +12,7 @@ import trustme
 
 from inspector.model.target import Era, PathTarget, ServerTarget, Transport
 from tests.platforms import posix_only
-from tests.relay.hosting import Host
+from tests.relay.host import Host
 from tests.servers.scripted import EXTENSION, LEGACY, MODERN, RELAY, SILENCE, Http, RpcError, skill_md
 from tests.support import (
     browse,

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 from mcp.client.stdio import get_default_environment
 
+from inspector.config.clients import parse_config
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 from inspector.sources.targets import demo_target, with_env
-from inspector.sources.wire.environment import server_environment
-from inspector.store.client_configs import parse_config
+from inspector.sources.wire.process.environment import server_environment
 from tests.support import arguments, finding, run_cli, verify
 
 SECRET = "tok-9f8e7d6c5b4a"

@@ -6,10 +6,10 @@ import shlex
 
 import pytest
 
-from inspector.inspection.turns import Stopped
-from inspector.sources.git.addresses import target_at
-from inspector.sources.git.offers import versions_of
-from inspector.sources.git.program import Git
+from inspector.inspection.queue import Stopped
+from inspector.sources.git.parse_target import target_at
+from inspector.sources.git.ref_choices import versions_of
+from inspector.sources.git.runner import Git
 from tests.platforms import not_under_wine, posix_only
 from tests.repositories import Repo, verify_against
 from tests.servers.scripted import skill_md

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from inspector.inspection import inspect_once
 from inspector.model import limits
-from inspector.model.capture import Depth
-from inspector.model.results import Policy
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy
 from inspector.model.target import PathTarget
-from inspector.sources.git import objects, program
+from inspector.sources.git import objects, runner
+from inspector.sources.git.commit_match import covers
 from inspector.sources.git.graph import whole_history
-from inspector.sources.git.holdings import covers
 from inspector.sources.git.repository import open_repository
 from inspector.sources.git.timeline import Timeline
 from inspector.store.snapshots import open_snapshot, save_snapshot
@@ -377,7 +377,7 @@ class TestWhatIsMissing:
         clone = repo.clone(tmp_path / "clone", f"--filter={without}")
         clone.git("config", "protocol.file.allow", "always")
         if not knows_the_switch:
-            monkeypatch.setitem(program._VARIABLES, "GIT_NO_LAZY_FETCH", "0")
+            monkeypatch.setitem(runner._VARIABLES, "GIT_NO_LAZY_FETCH", "0")
         before = sorted((clone.top / ".git/objects").rglob("*"))
         traces = stale(clone.skills).git
         assert traces.listed == {}
@@ -402,7 +402,7 @@ class TestWhatIsMissing:
         assert "no history to search" in stale(write_tree(repo.top / "dist", SKILL | {NOTES: NEW})).git.gap
 
     def test_a_repository_of_another_user(self, repo, stale, monkeypatch):
-        monkeypatch.setitem(program._VARIABLES, "GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+        monkeypatch.setitem(runner._VARIABLES, "GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
         monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         assert "safe.directory" in stale(repo.skills).git.gap

@@ -10,7 +10,7 @@ import pytest
 
 from inspector.model.errors import InputError
 from inspector.sources.git import objects
-from inspector.sources.git.addresses import target_at
+from inspector.sources.git.parse_target import target_at
 from inspector.sources.targets import named_target
 from inspector.store.snapshots import open_snapshot
 from tests.platforms import posix_only

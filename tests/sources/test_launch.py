@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.model.secrets import Secrets
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import ServerTarget
 from inspector.sources.wire.monitor import Monitor
+from inspector.sources.wire.process.stdio import StdioTransport
 from inspector.sources.wire.recorder import Recorder
-from inspector.sources.wire.stdio import StdioTransport
 from inspector.system import native
 from inspector.system.batch_files import batch_line, fragile_characters
 from inspector.system.launch import CannotStart

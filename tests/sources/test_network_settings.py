@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 import trustme
 
-from inspector.model.secrets import Secrets
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.sources.python_sdk import try_python_sdk
 from tests.platforms import posix_only
 from tests.servers.scripted import Http

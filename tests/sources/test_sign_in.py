@@ -8,8 +8,8 @@ import httpx2
 import pytest
 
 from inspector.inspection import inspect_once
-from inspector.model.capture import Depth
-from inspector.model.results import Policy
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy
 from inspector.model.target import ServerTarget
 from inspector.reports.traffic import json_line
 from inspector.sources.wire.client import sign_out

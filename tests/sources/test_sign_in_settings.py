@@ -9,15 +9,15 @@ from dataclasses import replace
 import httpx2
 import pytest
 
+from inspector.config.servers.saved_servers import find_saved
 from inspector.inspection import inspect_once
-from inspector.model.capture import Depth
 from inspector.model.errors import InputError
-from inspector.model.results import Policy
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy
 from inspector.model.target import OAuth, ServerTarget
 from inspector.sources.targets import checked
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor
-from inspector.store.servers import find_saved
 from tests.sources.test_sign_in import guarded, with_browser  # noqa: F401 - a fixture
 from tests.support import finding, run_cli, verify
 

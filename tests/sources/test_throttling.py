@@ -10,14 +10,14 @@ from pathlib import Path
 import pytest
 
 from inspector.inspection import Session, inspect_once
-from inspector.model.by_hand import Outcome, Request
-from inspector.model.capture import Depth
-from inspector.model.replies import FailureKind
-from inspector.model.results import Policy
+from inspector.model.evidence.capture import Depth
+from inspector.model.evidence.replies import FailureKind
+from inspector.model.manual_request import Outcome, Request
+from inspector.model.results.result import Policy
 from inspector.model.target import Era, PathTarget, ServerTarget, Transport
 from inspector.sources.wire import messages
 from inspector.sources.wire.monitor import Monitor
-from tests.relay.hosting import Host
+from tests.relay.host import Host
 from tests.servers.scripted import Http, RpcError, skill_md
 from tests.sources.clients import opened, run
 from tests.support import finding, needs, peer_python, rules, statuses, verify, write_tree
@@ -164,7 +164,7 @@ def test_throttled_opening_is_not_silence_or_a_slow_start(greeter):
 
 
 def test_a_second_look_waits_for_the_limit(greeter, monkeypatch):
-    monkeypatch.setattr("inspector.inspection.gathering._LEAST_PATIENCE_SECONDS", 1.5)
+    monkeypatch.setattr("inspector.inspection.run.capture._LEAST_PATIENCE_SECONDS", 1.5)
     refuse_first(greeter, "initialize", 1, RpcError(-32023, "No", {"retryAfterMs": 2500}))
     assert verify(greeter.http()).capture.looks[-1].handshake.era == "legacy"
 

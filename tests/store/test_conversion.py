@@ -11,14 +11,14 @@ from pathlib import Path
 import pytest
 
 from inspector.checks.judge import judge
-from inspector.model.capture import Skill
-from inspector.model.entry import Entry
+from inspector.config.servers.saved_servers import save_server, saved_servers
 from inspector.model.errors import InputError
-from inspector.model.replies import Reply
-from inspector.model.results import Policy
+from inspector.model.evidence.capture import Skill
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Reply
+from inspector.model.results.result import Policy
 from inspector.model.target import ServerTarget
 from inspector.reports.document import verification
-from inspector.store.servers import save_server, saved_servers
 from inspector.store.snapshots import open_snapshot, save_snapshot
 from tests.support import verify
 

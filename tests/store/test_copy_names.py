@@ -1,7 +1,7 @@
 import pytest
 
 from inspector.model.errors import InputError
-from inspector.store.copy_names import check_names, objection_to
+from inspector.store.copies.safe_names import check_names, objection_to
 
 DECEPTIVE = ["a\x9bb", "a\x85", "\u202egnp.sh", "\u2066a", "a\u200b", "\ufeffa", "a\u2028", "a\U000e0041"]
 ESCAPING = ["", ".", "..", ".\u200d.", "a\\b", "a\ufffd", "a\ud800"]

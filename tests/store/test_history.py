@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from inspector.checks.judge import judge
-from inspector.model.results import Policy
+from inspector.model.results.result import Policy
 from inspector.model.target import ServerTarget
 from inspector.reports.wording import history_summary
 from inspector.store.history import KEPT, History, server_key

@@ -10,9 +10,9 @@ import pytest
 
 from inspector.checks.judge import judge
 from inspector.inspection import Session
-from inspector.model.capture import Depth
 from inspector.model.errors import InputError
-from inspector.model.results import Policy
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy
 from inspector.model.target import PathTarget
 from inspector.reports.document import verification
 from inspector.sources.targets import demo_target

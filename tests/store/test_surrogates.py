@@ -3,13 +3,13 @@
 import json
 import random
 
-from inspector.model.entry import Entry
+from inspector.config.parse_file import parse_json
+from inspector.config.servers.saved_servers import save_server, saved_servers
+from inspector.model.evidence.entry import Entry
 from inspector.model.target import ServerTarget
 from inspector.reports.wording import history_summary
+from inspector.store.copies.sidecar import Provider, read_sidecar, write_sidecar
 from inspector.store.history import History
-from inspector.store.servers import save_server, saved_servers
-from inspector.store.sidecars import Provider, read_sidecar, write_sidecar
-from inspector.store.user_files import parse_json
 from tests.support import run_cli, verify
 
 HALF = "a\ud800"

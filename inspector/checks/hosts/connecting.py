@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from inspector.checks.hosts import remedies
+from inspector.checks.hosts import fixes
 from inspector.checks.hosts.reader import Fault, Reader
-from inspector.model.capture import MODERN_REVISION, Capture, Found, Handshake, Look
-from inspector.model.looks import is_turned_away, look_like, offer_in
-from inspector.model.replies import MISSING_CAPABILITY, FailureKind
-from inspector.model.results import Extent, Loss
+from inspector.model.evidence.capture import MODERN_REVISION, Capture, Found, Handshake, Look
+from inspector.model.evidence.client_views import is_turned_away, look_like, offer_in
+from inspector.model.evidence.replies import MISSING_CAPABILITY, FailureKind
+from inspector.model.results.result import Extent, Loss
 from inspector.model.target import Era
 from inspector.model.text import shorten
 
@@ -19,7 +19,7 @@ def connection_losses(reader: Reader, capture: Capture) -> Iterator[tuple[str | 
     if handshake is None:
         return
     if host.era is Era.MODERN and handshake.era is Era.LEGACY and not handshake.era_was_chosen:
-        fault = Fault(f"it asks for skills only on {MODERN_REVISION}", remedies.ERA)
+        fault = Fault(f"it asks for skills only on {MODERN_REVISION}", fixes.ERA)
         yield None, reader.loss(Extent.EVERY_SKILL, fault)
         return
     loss = _opening_loss(reader, capture, handshake)
@@ -35,7 +35,7 @@ def connection_losses(reader: Reader, capture: Capture) -> Iterator[tuple[str | 
     if is_slow and capture.origin.transport == "stdio":
         took = f"{handshake.startup_seconds:.1f} s"
         reason = f"the server took {took} to start, and it waits only {host.startup_seconds:g} s"
-        yield None, Loss(host.name, Extent.PERHAPS, reason, remedies.STARTUP)
+        yield None, Loss(host.name, Extent.PERHAPS, reason, fixes.STARTUP)
 
 
 def _legacy_look_that_connected(capture: Capture) -> Look | None:
@@ -69,15 +69,15 @@ def _withheld(reader: Reader, capture: Capture, look: Look) -> Iterator[tuple[st
     if offer is None:
         if is_turned_away(capture, look):
             reason = f"the server does not let it connect ({shorten(str(look.failure), 100).rstrip('.')})"
-            yield None, reader.loss(Extent.EVERY_SKILL, Fault(reason, remedies.OFFER))
+            yield None, reader.loss(Extent.EVERY_SKILL, Fault(reason, fixes.OFFER))
         return
     client = "a client that does not declare the extension, and it declares none"
     if look.caller.is_host:
         client = f"a client that connects as it does, named {look.caller.name}"
     if offer.has_none or any(page.error_code == MISSING_CAPABILITY for page in look.pages):
-        yield None, reader.loss(Extent.EVERY_SKILL, Fault(f"no skill is offered to {client}", remedies.OFFER))
+        yield None, reader.loss(Extent.EVERY_SKILL, Fault(f"no skill is offered to {client}", fixes.OFFER))
     elif offer.is_whole:
-        fault = Fault(f"the skill is not offered to {client}", remedies.OFFER)
+        fault = Fault(f"the skill is not offered to {client}", fixes.OFFER)
         for skill in capture.skills:
             if skill.found is Found.LISTED and skill.entry.uri and skill.entry.uri not in offer.entries:
                 yield skill.key, reader.loss(Extent.SKILL, fault)

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from inspector.checks.context import SkillContext
 from inspector.checks.hosts.schemas import DIGEST_PATTERN
-from inspector.checks.shapes import needed_input
-from inspector.model.capture import Kind
-from inspector.model.entry import Entry
-from inspector.model.replies import Read
-from inspector.model.results import FileResult, FileStatus
+from inspector.checks.schema import needed_input
+from inspector.model.evidence.capture import Kind
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Read
+from inspector.model.results.result import FileResult, FileStatus
 from inspector.model.target import Era
 from inspector.model.values import Json, items, string
 

@@ -5,16 +5,17 @@ import re
 from collections.abc import Iterator
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from inspector.checks.hosts import remedies, schemas
+from inspector.checks.hosts import fixes, schemas
 from inspector.checks.hosts.evidence import WINDOWS_DEVICE, Evidence, base64_length, payload_length
 from inspector.checks.hosts.reader import Fault, Reader, show_uri, unfit
 from inspector.checks.hosts.web_urls import respelled
-from inspector.content import frontmatter, yaml_readers
+from inspector.content import frontmatter
+from inspector.content.frontmatter import host_parsers
 from inspector.model import uris
-from inspector.model.capture import Capture, Handshake, StrayKind
-from inspector.model.entry import Entry
-from inspector.model.replies import METHOD_NOT_FOUND, Read
-from inspector.model.results import Extent, FileResult, Remedy
+from inspector.model.evidence.capture import Capture, Handshake, StrayKind
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import METHOD_NOT_FOUND, Read
+from inspector.model.results.result import Extent, FileResult, Remedy
 from inspector.model.values import Json, items, member, show_value, string
 
 _MOST_ENTRIES = 10_000
@@ -26,7 +27,7 @@ _NAME = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,62}[a-z0-9])?")
 _SEPARATOR = re.compile(r"\\|%2f|%5c", re.IGNORECASE)
 _NOT_ON_WINDOWS = re.compile(r'[\x00-\x1f<>:"|?*]|[ .]\Z')
 _BOUNDARY = re.compile(rb"^-{3,}", re.MULTILINE)
-_FILE_SCHEME = Remedy("Serve the skill under `skill://`.", remedies.URI.rules)
+_FILE_SCHEME = Remedy("Serve the skill under `skill://`.", fixes.URI.rules)
 
 
 class FastAgent(Reader):
@@ -40,9 +41,7 @@ class FastAgent(Reader):
     def declaration_fault(self, handshake: Handshake) -> Fault | None:
         fault = super().declaration_fault(handshake)
         if not fault and member(handshake.capabilities, "resources") is None:
-            return Fault(
-                "it reads no file of a server without the `resources` capability", remedies.DECLARATION
-            )
+            return Fault("it reads no file of a server without the `resources` capability", fixes.DECLARATION)
         return fault
 
     def listing_faults(self, capture: Capture) -> Iterator[Fault]:
@@ -55,17 +54,17 @@ class FastAgent(Reader):
         yield from super().listing_faults(capture)
         listed = [string(raw, "uri") for page in capture.pages for raw in items(page.result, "skills")]
         if len(listed) > _MOST_ENTRIES:
-            yield Fault(f"it rejects a listing of over {_MOST_ENTRIES:,} skills", remedies.CATALOG_SIZE)
+            yield Fault(f"it rejects a listing of over {_MOST_ENTRIES:,} skills", fixes.CATALOG_SIZE)
         seen = set()
         for uri in filter(None, listed):
             if uri in seen:
-                yield Fault(f"it rejects a listing that has {show_uri(uri)} twice", remedies.REPEAT)
+                yield Fault(f"it rejects a listing that has {show_uri(uri)} twice", fixes.REPEAT)
                 return
             seen.add(uri)
 
     def entry_fault(self, entry: Entry) -> Fault | None:
         if len(entry.rows) > _MOST_ROWS:
-            return Fault(f"it has over {_MOST_ROWS:,} files", Remedy(remedies.SKILL_SIZE.fix))
+            return Fault(f"it has over {_MOST_ROWS:,} files", Remedy(fixes.SKILL_SIZE.fix))
         return super().entry_fault(entry)
 
     def field_fault(self, fields: dict[str, Json]) -> Fault | None:
@@ -73,9 +72,9 @@ class FastAgent(Reader):
         if not _NAME.fullmatch(name):
             return super().field_fault(fields)
         if WINDOWS_DEVICE.match(name):
-            return Fault(f"Windows reserves the name {show_value(name)}", remedies.SKILL_NAME)
+            return Fault(f"Windows reserves the name {show_value(name)}", fixes.SKILL_NAME)
         if not fields["description"].strip():
-            return Fault("its description is blank", remedies.FIELD)
+            return Fault("its description is blank", fixes.FIELD)
         return None
 
     def uri_fault(self, entry: Entry) -> Fault | None:
@@ -103,7 +102,7 @@ class FastAgent(Reader):
             folded = uris.composed(path).casefold()
             if folded in paths:
                 reason = f"{show_uri(paths[folded])} and {show_uri(path)} are one file on Windows or macOS"
-                return Fault(reason, remedies.FILE_NAME)
+                return Fault(reason, fixes.FILE_NAME)
             paths[folded] = path
             fault = _path_fault(path)
             if fault:
@@ -131,16 +130,16 @@ class FastAgent(Reader):
         if fault:
             return Fault(f"it rejects what skills/get gives: {fault.reason}", fault.remedy)
         if _revision(fresh) != _revision(evidence.entry):
-            return Fault("skills/get gives another entry than the listing", remedies.MANIFEST)
+            return Fault("skills/get gives another entry than the listing", fixes.MANIFEST)
         return None
 
     def file_fault(self, evidence: Evidence, file: FileResult) -> Fault | None:
         asked = respelled(file.uri)
         if asked is None:
-            return Fault(f"{show_uri(file.uri)} does not parse as a URL", remedies.URI)
+            return Fault(f"{show_uri(file.uri)} does not parse as a URL", fixes.URI)
         if asked != file.uri:
             reason = f"it asks for {show_uri(asked)}, and then wants the reply to say {show_uri(file.uri)}"
-            return Fault(reason, remedies.URI)
+            return Fault(reason, fixes.URI)
         return super().file_fault(evidence, file)
 
     def item_fault(self, file: FileResult, read: Read) -> Fault | None:
@@ -148,7 +147,7 @@ class FastAgent(Reader):
         if fault or not read.as_blob or read.size is None:
             return fault
         if payload_length(read.reply.result["contents"][0], "blob") != base64_length(read.size):
-            return Fault(f"the base64 of {show_uri(file.path)} has line breaks", remedies.PAYLOAD)
+            return Fault(f"the base64 of {show_uri(file.path)} has line breaks", fixes.PAYLOAD)
         return None
 
     def frontmatter_fault(self, evidence: Evidence) -> Fault | None:
@@ -157,7 +156,7 @@ class FastAgent(Reader):
         if document and document.problem and document.problem.kind is frontmatter.ProblemKind.MISSING:
             content = evidence.context.content(evidence.context.skill_file) or b""
             tidied = frontmatter.parse(_BOUNDARY.sub(b"---", content.strip()))
-            if yaml_readers.Reader.FAST_AGENT not in yaml_readers.losses(tidied, evidence.entry.frontmatter):
+            if host_parsers.Reader.FAST_AGENT not in host_parsers.losses(tidied, evidence.entry.frontmatter):
                 return None
         return super().frontmatter_fault(evidence)
 
@@ -169,28 +168,28 @@ def _split(uri: str) -> SplitResult | Fault:
     try:
         parts = urlsplit(uri)
     except ValueError:
-        return Fault(f"{show_uri(uri)} is not a valid absolute URI", remedies.URI)
+        return Fault(f"{show_uri(uri)} is not a valid absolute URI", fixes.URI)
     if not parts.scheme:
-        return Fault(f"{show_uri(uri)} has no scheme", remedies.URI)
+        return Fault(f"{show_uri(uri)} has no scheme", fixes.URI)
     if parts.scheme == "file":
         return Fault("it takes no `file:` URI", _FILE_SCHEME)
     if parts.query or parts.fragment:
-        return Fault(f"{show_uri(uri)} has a query or a fragment", remedies.URI)
+        return Fault(f"{show_uri(uri)} has a query or a fragment", fixes.URI)
     if _SEPARATOR.search(parts.path):
-        return Fault(f"{show_uri(uri)} has a backslash or an encoded slash", remedies.FILE_NAME)
+        return Fault(f"{show_uri(uri)} has a backslash or an encoded slash", fixes.FILE_NAME)
     return parts
 
 
 def _path_fault(path: str) -> Fault | None:
     if len(path) > _LONGEST_PATH:
-        return Fault(f"{show_uri(path)} has over {_LONGEST_PATH:,} characters", remedies.FILE_NAME)
+        return Fault(f"{show_uri(path)} has over {_LONGEST_PATH:,} characters", fixes.FILE_NAME)
     if path.casefold() == _OWN_FILE:
-        return Fault(f"it keeps the name {show_uri(_OWN_FILE)} for itself", remedies.FILE_NAME)
+        return Fault(f"it keeps the name {show_uri(_OWN_FILE)} for itself", fixes.FILE_NAME)
     for name in path.split("/"):
         if name in ("", ".", ".."):
-            return Fault(f"{show_uri(path)} has an empty, `.` or `..` segment", remedies.URI)
+            return Fault(f"{show_uri(path)} has an empty, `.` or `..` segment", fixes.URI)
         if _NOT_ON_WINDOWS.search(name) or WINDOWS_DEVICE.match(name):
-            return Fault(f"{show_uri(path)} cannot exist on Windows", remedies.FILE_NAME)
+            return Fault(f"{show_uri(path)} cannot exist on Windows", fixes.FILE_NAME)
     return None
 
 
@@ -198,10 +197,10 @@ def _writing_fault(evidence: Evidence) -> Fault | None:
     folders = evidence.entry.folders()
     for file in evidence.files:
         if uris.canonical(file.uri) in folders:
-            return Fault(f"{show_uri(file.path)} is both a file and a folder", remedies.FILE_NAME)
+            return Fault(f"{show_uri(file.path)} is both a file and a folder", fixes.FILE_NAME)
         if any(len(name.encode(errors="replace")) > _LONGEST_NAME_BYTES for name in file.path.split("/")):
             reason = f"a name in {show_uri(file.path)} has over {_LONGEST_NAME_BYTES} bytes"
-            return Fault(reason, remedies.FILE_NAME)
+            return Fault(reason, fixes.FILE_NAME)
     return None
 
 
@@ -224,4 +223,4 @@ def _faults_of_undeclared_tools(capture: Capture) -> Iterator[Fault]:
         reason = (
             f"it asks for tools though none are declared, and drops the whole server, since {fault.reason}"
         )
-        yield Fault(reason, remedies.UNKNOWN_METHOD)
+        yield Fault(reason, fixes.UNKNOWN_METHOD)

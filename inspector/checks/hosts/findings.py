@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from inspector.checks.hosts.losses import Placed
 from inspector.checks.hosts.profile import profiles
 from inspector.checks.rule import SKILLS_SPEC, Rule
-from inspector.model.findings import Finding, Part, Severity
-from inspector.model.results import Extent, Loss, SkillResult
+from inspector.model.results.findings import Finding, Part, Severity
+from inspector.model.results.result import Extent, Loss, SkillResult
 
 HOST_REFUSES = Rule(
     "host-refuses",

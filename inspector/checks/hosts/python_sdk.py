@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote, urlsplit
 
-from inspector.checks.hosts import remedies, schemas
+from inspector.checks.hosts import fixes, schemas
 from inspector.checks.hosts.evidence import Evidence
 from inspector.checks.hosts.reader import Fault, Reader, show_uri
-from inspector.model.capture import Capture, StrayKind
-from inspector.model.entry import Entry
-from inspector.model.replies import Read
-from inspector.model.results import FileResult
+from inspector.model.evidence.capture import Capture, StrayKind
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Read
+from inspector.model.results.result import FileResult
 from inspector.model.values import Json, items, string
 
 _LONGEST_URI = 65_536
@@ -32,7 +32,7 @@ class PythonSdk(Reader):
                 by_uri.setdefault(string(raw, "uri"), []).append(raw)
             for uri, copies in by_uri.items():
                 if len(copies) > 1 and self._count_valid(copies) > 1:
-                    yield Fault(f"it rejects a page that has {show_uri(uri or '')} twice", remedies.REPEAT)
+                    yield Fault(f"it rejects a page that has {show_uri(uri or '')} twice", fixes.REPEAT)
                     return
 
     def _count_valid(self, raws: list[Json]) -> int:
@@ -67,12 +67,12 @@ class PythonSdk(Reader):
     def file_fault(self, evidence: Evidence, file: FileResult) -> Fault | None:
         path = unquote(file.uri.removeprefix(f"{evidence.entry.root}/"))
         if _NOT_A_RELATIVE_PATH.search(path):
-            return Fault(f"it takes {show_uri(path)} for a path outside the skill", remedies.FILE_NAME)
+            return Fault(f"it takes {show_uri(path)} for a path outside the skill", fixes.FILE_NAME)
         return super().file_fault(evidence, file)
 
     def item_fault(self, file: FileResult, read: Read) -> Fault | None:
         if len(self.own_items(read.uri, items(read.reply.result, "contents"))) > 1:
-            return Fault(f"the read of {show_uri(file.path)} has the file twice", remedies.READ_ITEMS)
+            return Fault(f"the read of {show_uri(file.path)} has the file twice", fixes.READ_ITEMS)
         return super().item_fault(file, read)
 
     def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
@@ -81,8 +81,8 @@ class PythonSdk(Reader):
 
 def _syntax_fault(uri: str) -> Fault | None:
     if "?" in uri or "#" in uri:
-        return Fault(f"{show_uri(uri)} has a query or a fragment", remedies.URI)
-    invalid = Fault(f"{show_uri(uri)} is not a valid absolute URI", remedies.URI)
+        return Fault(f"{show_uri(uri)} has a query or a fragment", fixes.URI)
+    invalid = Fault(f"{show_uri(uri)} is not a valid absolute URI", fixes.URI)
     if len(uri) > _LONGEST_URI or _NOT_IN_A_URI.search(uri):
         return invalid
     try:
@@ -93,5 +93,5 @@ def _syntax_fault(uri: str) -> Fault | None:
         return invalid
     for piece in (parts.netloc, parts.hostname, parts.path.removeprefix("/")):
         if piece and not {"", ".", ".."}.isdisjoint(re.split(r"[/\\]", unquote(piece))):
-            return Fault(f"{show_uri(uri)} has an empty, `.` or `..` segment", remedies.URI)
+            return Fault(f"{show_uri(uri)} has an empty, `.` or `..` segment", fixes.URI)
     return None

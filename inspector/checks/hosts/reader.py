@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from inspector.checks.hosts import remedies, schemas
+from inspector.checks.hosts import fixes, schemas
 from inspector.checks.hosts.evidence import NAME_PATTERN, Evidence, is_ordinary_entry, payload_length
 from inspector.checks.hosts.fitting import STRING, Record, misfit
 from inspector.checks.hosts.profile import Profile
-from inspector.checks.shapes import needed_input
+from inspector.checks.schema import needed_input
 from inspector.content.frontmatter import ProblemKind
 from inspector.model import uris
-from inspector.model.capture import (
+from inspector.model.evidence.capture import (
     MODERN_REVISION,
     RESPONSE_FLAWS,
     Capture,
@@ -19,9 +19,9 @@ from inspector.model.capture import (
     Skill,
     StrayKind,
 )
-from inspector.model.entry import Entry
-from inspector.model.replies import Read, ReadProblem, Reply
-from inspector.model.results import Extent, FileResult, Loss, Remedy
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Read, ReadProblem, Reply
+from inspector.model.results.result import Extent, FileResult, Loss, Remedy
 from inspector.model.target import Era
 from inspector.model.text import shorten, show_size
 from inspector.model.values import Json, differences, items, member, show_path, show_value, string
@@ -50,11 +50,11 @@ def show_uri(uri: str) -> str:
 def failed(reply: Reply, request: str) -> Fault | None:
     """Silence says nothing of what a host would get."""
     if reply.failure and reply.failure.answered:
-        return Fault(f"{request} fails ({shorten(str(reply.failure), 100).rstrip('.')})", remedies.ANSWER)
+        return Fault(f"{request} fails ({shorten(str(reply.failure), 100).rstrip('.')})", fixes.ANSWER)
     return None
 
 
-def unfit(reply: Reply, shape: Record, request: str, remedy: Remedy = remedies.SHAPE) -> Fault | None:
+def unfit(reply: Reply, shape: Record, request: str, remedy: Remedy = fixes.SHAPE) -> Fault | None:
     if reply.failure:
         return failed(reply, request)
     found = misfit(reply.result, shape)
@@ -83,7 +83,7 @@ class Reader:
         if fault or not self.profile.is_tested:
             return fault
         if MODERN_REVISION not in items(handshake.reply.result, "supportedVersions"):
-            return Fault(f"`supportedVersions` lacks {MODERN_REVISION}", remedies.SHAPE)
+            return Fault(f"`supportedVersions` lacks {MODERN_REVISION}", fixes.SHAPE)
         return None
 
     def results_in(self, capture: Capture) -> schemas.Results:
@@ -95,16 +95,16 @@ class Reader:
 
     def declaration_fault(self, handshake: Handshake) -> Fault | None:
         if handshake.declaration is None:
-            return Fault("the server does not declare the skills extension", remedies.DECLARATION)
+            return Fault("the server does not declare the skills extension", fixes.DECLARATION)
         if not isinstance(handshake.declaration, dict):
             reason = f"the extension is declared as {show_value(handshake.declaration, 40)}, not as an object"
-            return Fault(reason, remedies.DECLARATION)
+            return Fault(reason, fixes.DECLARATION)
         return None
 
     def listing_faults(self, capture: Capture) -> Iterator[Fault]:
         for stray in capture.strays:
             if stray.kind in self.refused_responses:
-                yield Fault(f"it throws away a response with {RESPONSE_FLAWS[stray.kind]}", remedies.RESPONSE)
+                yield Fault(f"it throws away a response with {RESPONSE_FLAWS[stray.kind]}", fixes.RESPONSE)
         shape = self.results_in(capture).page
         for page in capture.pages:
             fault = self.input_fault(page, capture) or unfit(page, shape, "skills/list")
@@ -112,14 +112,14 @@ class Reader:
                 yield fault
                 return
         if self.profile.pages is not None and len(capture.pages) > self.profile.pages:
-            yield Fault(f"it takes only {self.profile.pages:,} pages of the listing", remedies.PAGES)
+            yield Fault(f"it takes only {self.profile.pages:,} pages of the listing", fixes.PAGES)
         if self.loops(capture.pages):
-            yield Fault("the listing gives a cursor a second time", remedies.PAGES)
+            yield Fault("the listing gives a cursor a second time", fixes.PAGES)
 
     def input_fault(self, reply: Reply, capture: Capture) -> Fault | None:
         """Return the fault of an `input_required` answer to a method that may not ask for input."""
         if self.profile.is_tested and needed_input(reply):
-            return Fault(f"{reply.method} answers `input_required`", remedies.NO_INPUT)
+            return Fault(f"{reply.method} answers `input_required`", fixes.NO_INPUT)
         return None
 
     def loops(self, pages: Sequence[Reply]) -> bool:
@@ -131,7 +131,7 @@ class Reader:
     def entry_fault(self, entry: Entry) -> Fault | None:
         found = misfit(entry.raw, self.entry_shape) or misfit(entry.frontmatter, _TWO_FIELDS)
         if found:
-            return Fault(f"in its entry, {found}", remedies.SHAPE)
+            return Fault(f"in its entry, {found}", fixes.SHAPE)
         assert entry.frontmatter is not None
         return self.field_fault(entry.frontmatter) or self.uri_fault(entry)
 
@@ -139,10 +139,10 @@ class Reader:
         name = fields["name"]
         if len(name) > 64 or not NAME_PATTERN.fullmatch(name):
             reason = f"the name {show_value(name)} is not 1 to 64 of a-z, 0-9 and single inner hyphens"
-            return Fault(reason, remedies.FIELD)
+            return Fault(reason, fixes.FIELD)
         length = len(fields["description"])
         if not 1 <= length <= 1024:
-            return Fault(f"the description has {length:,} characters, not 1 to 1,024", remedies.FIELD)
+            return Fault(f"the description has {length:,} characters, not 1 to 1,024", fixes.FIELD)
         return None
 
     def uri_fault(self, entry: Entry) -> Fault | None:
@@ -157,26 +157,24 @@ class Reader:
         )
 
     def misnamed(self, entry: Entry) -> Fault:
-        return Fault(f"{show_uri(entry.uri or '')} does not end in /{entry.name}/SKILL.md", remedies.URI)
+        return Fault(f"{show_uri(entry.uri or '')} does not end in /{entry.name}/SKILL.md", fixes.URI)
 
     def outside(self, uri: str) -> Fault:
-        return Fault(f"{show_uri(uri)} is not a file inside the skill", remedies.URI)
+        return Fault(f"{show_uri(uri)} is not a file inside the skill", fixes.URI)
 
     def manifest_fault(self, entry: Entry, spellings: Sequence[str], own: str) -> Fault | None:
         """`spellings` has the URI of each row, and `own` that of the entry, as this host compares them."""
         if entry.dynamic:
             return None
         if len(entry.rows) < len(items(entry.raw, "resources")):
-            return Fault("a row of its manifest has an empty URI", remedies.MANIFEST)
+            return Fault("a row of its manifest has an empty URI", fixes.MANIFEST)
         seen = set()
         for row, spelling in zip(entry.rows, spellings, strict=True):
             if spelling in seen:
-                return Fault(
-                    f"its manifest lists {show_uri(entry.path_of(row.uri))} twice", remedies.MANIFEST
-                )
+                return Fault(f"its manifest lists {show_uri(entry.path_of(row.uri))} twice", fixes.MANIFEST)
             seen.add(spelling)
         if own not in seen:
-            return Fault("its manifest lacks its own SKILL.md", remedies.MANIFEST)
+            return Fault("its manifest lacks its own SKILL.md", fixes.MANIFEST)
         return None
 
     def entry_loss(self, skill: Skill) -> Loss | None:
@@ -222,11 +220,11 @@ class Reader:
     def skill_fault(self, evidence: Evidence) -> Fault | None:
         host = self.profile
         if evidence.entry.dynamic and not host.dynamic_skills:
-            return Fault("it takes no dynamic skill", remedies.DYNAMIC)
+            return Fault("it takes no dynamic skill", fixes.DYNAMIC)
         if host.files is not None and len(evidence.files) > host.files:
-            return Fault(f"it takes only {host.files:,} files in a skill", remedies.SKILL_SIZE)
+            return Fault(f"it takes only {host.files:,} files in a skill", fixes.SKILL_SIZE)
         if host.skill_bytes is not None and sum(evidence.sizes) > host.skill_bytes:
-            return Fault(f"it takes only {show_size(host.skill_bytes)} in a skill", remedies.SKILL_SIZE)
+            return Fault(f"it takes only {show_size(host.skill_bytes)} in a skill", fixes.SKILL_SIZE)
         if host.file_bytes is None:
             return None
         for file, size in zip(evidence.files, evidence.sizes, strict=True):
@@ -235,7 +233,7 @@ class Reader:
                 limit = host.skill_file_bytes or limit
             if size > limit:
                 return Fault(
-                    f"{show_uri(file.path)} is over its limit of {show_size(limit)}", remedies.SKILL_SIZE
+                    f"{show_uri(file.path)} is over its limit of {show_size(limit)}", fixes.SKILL_SIZE
                 )
         return None
 
@@ -263,32 +261,32 @@ class Reader:
         if row is None or read.digest is None:
             return None
         if read.digest != row.digest:
-            return Fault(f"{path} does not have its listed digest", remedies.MANIFEST)
+            return Fault(f"{path} does not have its listed digest", fixes.MANIFEST)
         if read.size != schemas.converted_count(row.raw["size"]):
-            return Fault(f"{path} does not have its listed size", remedies.MANIFEST)
+            return Fault(f"{path} does not have its listed size", fixes.MANIFEST)
         return None
 
     def item_fault(self, file: FileResult, read: Read) -> Fault | None:
         request = f"the read of {show_uri(file.path)}"
         contents = items(read.reply.result, "contents")
         if not contents:
-            return Fault(f"{request} {_NO_BYTES[ReadProblem.NO_CONTENTS]}", remedies.PAYLOAD)
+            return Fault(f"{request} {_NO_BYTES[ReadProblem.NO_CONTENTS]}", fixes.PAYLOAD)
         if len(contents) > 1 and self.profile.one_item_a_read:
-            return Fault(f"{request} has {len(contents):,} items, and it takes only one", remedies.READ_ITEMS)
+            return Fault(f"{request} has {len(contents):,} items, and it takes only one", fixes.READ_ITEMS)
         own = self.own_items(read.uri, contents)
         if not own:
             given = show_uri(str(member(contents[0], "uri")))
-            return Fault(f"{request} is answered under another URI, {given}", remedies.READ_URI)
+            return Fault(f"{request} is answered under another URI, {given}", fixes.READ_URI)
         if self.profile.is_tested and not all(map(_has_payload, contents)):
-            return Fault(f"an item in {request} {_NO_BYTES[ReadProblem.NO_PAYLOAD]}", remedies.PAYLOAD)
+            return Fault(f"an item in {request} {_NO_BYTES[ReadProblem.NO_PAYLOAD]}", fixes.PAYLOAD)
         # Beside a text, readers pay no heed to a blob.
         characters = payload_length(own[0], "text")
         if characters is not None and read.problem in (ReadProblem.TWO_PAYLOADS, ReadProblem.BAD_BASE64):
             if file.listed is None or characters <= (file.listed.size or 0) <= 4 * characters:
                 return None
-            return Fault(f"{request} has a text beside its blob, and it takes the text", remedies.PAYLOAD)
+            return Fault(f"{request} has a text beside its blob, and it takes the text", fixes.PAYLOAD)
         if read.problem in _NO_BYTES:
-            return Fault(f"{request} {_NO_BYTES[read.problem]}", remedies.PAYLOAD)
+            return Fault(f"{request} {_NO_BYTES[read.problem]}", fixes.PAYLOAD)
         return None
 
     def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
@@ -303,15 +301,15 @@ class Reader:
         if self.profile.is_tested:
             for reader, loss in evidence.context.yaml_losses.items():
                 if reader == self.profile.name:
-                    return Fault(f"in its SKILL.md, {loss.why}", Remedy(loss.fix, remedies.YAML_RULES))
+                    return Fault(f"in its SKILL.md, {loss.why}", Remedy(loss.fix, fixes.YAML_RULES))
             return None
         if document.problem and document.problem.kind is not ProblemKind.LIMIT:
             return Fault(
-                f"its frontmatter cannot be read ({shorten(document.problem.message, 100)})", remedies.FIELD
+                f"its frontmatter cannot be read ({shorten(document.problem.message, 100)})", fixes.FIELD
             )
         if document.fields is not None and document.fields != evidence.entry.frontmatter:
             path = next(differences(evidence.entry.frontmatter, document.fields)).path
-            return Fault(f"`{show_path(path)}` in its SKILL.md is not as the entry lists it", remedies.FIELD)
+            return Fault(f"`{show_path(path)}` in its SKILL.md is not as the entry lists it", fixes.FIELD)
         return None
 
     def loss(self, extent: Extent, fault: Fault, file: str | None = None) -> Loss:

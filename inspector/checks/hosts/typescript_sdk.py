@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
-from inspector.checks.hosts import remedies, schemas
+from inspector.checks.hosts import fixes, schemas
 from inspector.checks.hosts.evidence import Evidence
 from inspector.checks.hosts.fitting import BOOLEAN, STRING, Kind, MapOf, Record, misfit
 from inspector.checks.hosts.reader import Fault, Reader, show_uri, unfit
 from inspector.checks.hosts.web_urls import respelled
-from inspector.model.capture import Capture, Handshake, StrayKind
-from inspector.model.entry import Entry
-from inspector.model.replies import Reply
-from inspector.model.results import Extent, Loss
+from inspector.model.evidence.capture import Capture, Handshake, StrayKind
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Reply
+from inspector.model.results.result import Extent, Loss
 from inspector.model.values import Json, items, member, string
 
 _COMPATIBILITY = Kind(
@@ -32,7 +32,7 @@ class TypeScriptSdk(Reader):
         fault = super().declaration_fault(handshake)
         found = misfit(handshake.declaration, _DECLARATION)
         if found and not fault:
-            return Fault(f"in the declaration, {found}", remedies.SHAPE)
+            return Fault(f"in the declaration, {found}", fixes.SHAPE)
         return fault
 
     def listing_faults(self, capture: Capture) -> Iterator[Fault]:
@@ -45,7 +45,7 @@ class TypeScriptSdk(Reader):
             for raw in items(page.result, "skills"):
                 uri = string(raw, "uri")
                 if uri and uri in seen:
-                    yield Fault(f"it rejects a listing that has {show_uri(uri)} twice", remedies.REPEAT)
+                    yield Fault(f"it rejects a listing that has {show_uri(uri)} twice", fixes.REPEAT)
                     return
                 seen.add(uri)
 
@@ -62,7 +62,7 @@ class TypeScriptSdk(Reader):
     def field_fault(self, fields: dict[str, Json]) -> Fault | None:
         found = misfit(fields, _OTHER_FIELDS)
         if found:
-            return Fault(found, remedies.FIELD)
+            return Fault(found, fixes.FIELD)
         return super().field_fault(fields)
 
     def uri_fault(self, entry: Entry) -> Fault | None:
@@ -78,19 +78,19 @@ class TypeScriptSdk(Reader):
             if uri is None:
                 return _not_a_url(row.uri)
             if "#" in uri or "?" in uri:
-                return Fault(f"{show_uri(row.uri)} has a query or a fragment", remedies.URI)
+                return Fault(f"{show_uri(row.uri)} has a query or a fragment", fixes.URI)
             if not uri.startswith(root + "/") or not _has_plain_segments(uri.removeprefix(root + "/")):
                 return self.outside(row.uri)
             keys.append(unquote(uri))
         fault = self.manifest_fault(entry, keys, unquote(own))
         if not fault and entry.rows and own not in [respelled(row.uri) for row in entry.rows]:
-            return Fault("its manifest spells its SKILL.md otherwise than its URI does", remedies.URI)
+            return Fault("its manifest spells its SKILL.md otherwise than its URI does", fixes.URI)
         return fault
 
     def skill_fault(self, evidence: Evidence) -> Fault | None:
         uri = evidence.entry.uri or ""
         if not uri.partition(":")[2].startswith("/"):
-            return Fault(f"it cannot resolve a file against {show_uri(uri)}, which lacks `//`", remedies.URI)
+            return Fault(f"it cannot resolve a file against {show_uri(uri)}, which lacks `//`", fixes.URI)
         return super().skill_fault(evidence)
 
     def file_losses(self, evidence: Evidence) -> Iterator[Loss]:
@@ -100,7 +100,7 @@ class TypeScriptSdk(Reader):
         shape = self.results_in(evidence.capture).directory
         for page in evidence.skill.directories:
             fault = self.input_fault(page, evidence.capture)
-            fault = fault or unfit(page, shape, "a directory read", remedies.DIRECTORY)
+            fault = fault or unfit(page, shape, "a directory read", fixes.DIRECTORY)
             if fault:
                 reason = f"it cannot find the files of a dynamic skill: {fault.reason}"
                 yield self.loss(Extent.FILE, Fault(reason, fault.remedy))
@@ -115,7 +115,7 @@ def _is_stuck(pages: Sequence[Reply]) -> bool:
 
 
 def _not_a_url(uri: str) -> Fault:
-    return Fault(f"{show_uri(uri)} does not parse as a URL", remedies.URI)
+    return Fault(f"{show_uri(uri)} does not parse as a URL", fixes.URI)
 
 
 def _has_plain_segments(path: str) -> bool:

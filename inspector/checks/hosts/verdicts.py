@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from inspector.checks.hosts.losses import Placed
 from inspector.checks.hosts.profile import Profile
-from inspector.model.capture import Capture
-from inspector.model.results import Extent, HostResult, SkillResult, SkillStatus, unlisted_keys
+from inspector.model.evidence.capture import Capture
+from inspector.model.results.result import Extent, HostResult, SkillResult, SkillStatus, unlisted_keys
 from inspector.model.text import count
 
 _MOST_REASONS = 10

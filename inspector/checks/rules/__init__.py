@@ -24,7 +24,7 @@ from inspector.checks.rules import (
     source_folder,
     tools,
 )
-from inspector.model.findings import Finding
+from inspector.model.results.findings import Finding
 
 RULE_GROUPS: Mapping[str, ModuleType] = {
     "Bytes and frontmatter": integrity,

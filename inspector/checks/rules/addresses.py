@@ -9,8 +9,8 @@ from pydantic_core import Url
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.model import uris
-from inspector.model.findings import Finding, Part, Severity
-from inspector.model.omissions import folders_above
+from inspector.model.evidence.skipped_files import folders_above
+from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count, shorten
 from inspector.model.values import show_value
 

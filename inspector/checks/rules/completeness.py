@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from inspector.checks.causes.failures import explain_failure
-from inspector.checks.causes.no_skills import explain_no_skills
-from inspector.checks.causes.unreadable import explain_unreadable
+from inspector.checks.causes.failures.explain import explain_failure
+from inspector.checks.causes.failures.no_skills import explain_no_skills
+from inspector.checks.causes.failures.unreadable import explain_unreadable
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.checks.rules.integrity import is_unanswered
 from inspector.content.frontmatter import ProblemKind
-from inspector.model.capture import EXTENSION, Depth, Found, Kind
-from inspector.model.findings import Cause, Finding, Severity
-from inspector.model.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
+from inspector.model.evidence.capture import EXTENSION, Depth, Found, Kind
+from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
+from inspector.model.results.findings import Cause, Finding, Severity
 from inspector.model.text import count
 from inspector.model.values import member
 

@@ -10,12 +10,12 @@ from urllib.parse import unquote
 
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
-from inspector.content import invisible, links, yaml_dialects, yaml_readers
-from inspector.content.frontmatter import Document
+from inspector.content import invisible, links
+from inspector.content.frontmatter import Document, host_parsers, yaml_1_1
 from inspector.model import limits, uris
-from inspector.model.capture import MISPLACED_IN_PLUGIN
-from inspector.model.findings import Finding, Part, Severity
-from inspector.model.omissions import folders_above
+from inspector.model.evidence.capture import MISPLACED_IN_PLUGIN
+from inspector.model.evidence.skipped_files import folders_above
+from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count, shorten, show_size
 from inspector.model.values import ABSENT, same, show_path, show_value, value_at
 
@@ -231,7 +231,7 @@ def _yaml(context: SkillContext) -> Iterator[Finding]:
     def disagreements() -> Iterator[Finding]:
         for path, scalar in document.scalars.items():
             value = value_at(document.fields, path)
-            old = yaml_dialects.as_yaml_1_1(scalar)
+            old = yaml_1_1.as_yaml_1_1(scalar)
             if scalar.style or same(old[0], value):
                 continue
             listed = value_at(context.entry.frontmatter or document.fields, path)
@@ -241,13 +241,13 @@ def _yaml(context: SkillContext) -> Iterator[Finding]:
                 if len(old) > 1:
                     reading = "a date"
                 message = f"`{show_path(path)}` is {show_value(value)} in YAML 1.2 and {reading} in YAML 1.1."
-                fix = f"Quote the value: `{yaml_dialects.portable_spelling(path, scalar)}`"
+                fix = f"Quote the value: `{yaml_1_1.portable_spelling(path, scalar)}`"
                 yield finding(YAML_VERSIONS_DISAGREE, message, show_path(path), document.line_of(path), fix)
 
     versions_disagree: list[Finding] = []
     if not document.has_tags:
         versions_disagree.extend(disagreements())
-    for path in yaml_dialects.keys_lost_in_1_1(document):
+    for path in yaml_1_1.keys_lost_in_1_1(document):
         if not same(value_at(context.entry.frontmatter or document.fields, path), ABSENT):
             message = f"YAML 1.1 does not read `{show_path(path)}` as a key of that name."
             line = document.line_of(path)
@@ -265,7 +265,7 @@ def _yaml(context: SkillContext) -> Iterator[Finding]:
                 found = finding(INVISIBLE_CHARACTERS, message, show_path(path), document.line_of(path))
                 yield replace(found, parts=tuple(_hidden_part(context.skill_file, run) for run in runs))
     description = document.scalars.get(("description",))
-    comment = description and yaml_dialects.comment_after(document, description)
+    comment = description and yaml_1_1.comment_after(document, description)
     if comment:
         message = f"It ends before {show_value(comment.strip())}, which YAML reads as a comment."
         yield finding(DESCRIPTION_CUT, message, "description", document.line_of(("description",)))
@@ -277,8 +277,8 @@ def _lost_by_readers(context: SkillContext, document: Document, versions_disagre
     is_listed_rightly = same(context.entry.frontmatter, document.fields)
     losses = context.yaml_losses
     if not is_listed_rightly:
-        losses = yaml_readers.losses(document)
-    readers_by_loss: dict[yaml_readers.Loss, list[str]] = {}
+        losses = host_parsers.losses(document)
+    readers_by_loss: dict[host_parsers.Loss, list[str]] = {}
     for reader, loss in losses.items():
         # Another finding already names that value.
         if loss.is_misreading and (versions_disagree or not is_listed_rightly):

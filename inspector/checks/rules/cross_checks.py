@@ -7,10 +7,10 @@ from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model import uris
-from inspector.model.capture import DIRECTORY_TYPE, Found, Skill
-from inspector.model.entry import Entry
-from inspector.model.findings import Finding, Part, Severity
-from inspector.model.replies import METHOD_NOT_FOUND, Reply
+from inspector.model.evidence.capture import DIRECTORY_TYPE, Found, Skill
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import METHOD_NOT_FOUND, Reply
+from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count, shorten
 from inspector.model.values import Json, differences, items, show_path, show_value, string
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from inspector.checks.causes.no_skills import explain_missing_method, explain_no_skills
+from inspector.checks.causes.failures.no_skills import explain_missing_method, explain_no_skills
 from inspector.checks.context import Catalog
 from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
-from inspector.checks.shapes import DECLARATION
-from inspector.model.capture import EXTENSION, MODERN_REVISION, Capture, DraftShape, Handshake
-from inspector.model.findings import Finding, Severity
-from inspector.model.replies import METHOD_NOT_FOUND
+from inspector.checks.schema import DECLARATION
+from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION, Capture, DraftShape, Handshake
+from inspector.model.evidence.replies import METHOD_NOT_FOUND
+from inspector.model.results.findings import Finding, Severity
 from inspector.model.target import Era
 from inspector.model.text import count
 from inspector.model.values import Json, member, show_value

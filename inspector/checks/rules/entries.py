@@ -3,15 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from inspector.checks import shapes
+from inspector.checks import schema
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
-from inspector.checks.shapes import Fault
+from inspector.checks.schema import Fault
 from inspector.model import uris
-from inspector.model.capture import Kind
-from inspector.model.entry import Row
-from inspector.model.findings import Finding, Part, Severity
+from inspector.model.evidence.capture import Kind
+from inspector.model.evidence.entry import Row
 from inspector.model.limits import MIB
+from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count, shorten
 from inspector.model.values import show_value, string
 
@@ -123,7 +123,7 @@ def _shape(context: SkillContext) -> Iterator[Finding]:
         return
     raw = context.entry.raw
     in_rows: dict[Rule, list[Fault]] = defaultdict(list)
-    for fault in shapes.ENTRY.faults(raw):
+    for fault in schema.ENTRY.faults(raw):
         if len(fault.path) <= 1:
             yield ENTRY_MALFORMED.finding(
                 f"In the entry, {fault}.",

@@ -4,14 +4,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from inspector.checks.causes.no_skills import explain_no_skills
+from inspector.checks.causes.failures.no_skills import explain_no_skills
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.model import uris
-from inspector.model.capture import RESPONSE_FLAWS, StrayKind
-from inspector.model.findings import Finding, Severity
-from inspector.model.replies import METHOD_NOT_FOUND, FailureKind, Read, Reply
+from inspector.model.evidence.capture import RESPONSE_FLAWS, StrayKind
+from inspector.model.evidence.replies import METHOD_NOT_FOUND, FailureKind, Read, Reply
+from inspector.model.results.findings import Finding, Severity
 from inspector.model.text import count, shorten
 from inspector.model.values import (
     Json,

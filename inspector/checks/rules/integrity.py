@@ -1,20 +1,20 @@
 """Served bytes and frontmatter against the entry: what gives each file its status."""
 
-from inspector.checks.causes.digests import explain_digest
-from inspector.checks.causes.fields import explain_fields
-from inspector.checks.causes.mismatch import Mismatch
-from inspector.checks.causes.revisions import what_was_not_searched
-from inspector.checks.causes.sizes import explain_size
-from inspector.checks.causes.timing import outdated_entry
-from inspector.checks.causes.unreadable import explain_unreadable
+from inspector.checks.causes.drift.explain import explain_digest
+from inspector.checks.causes.drift.frontmatter import explain_fields
+from inspector.checks.causes.drift.mismatch import Mismatch
+from inspector.checks.causes.drift.other_revision import what_was_not_searched
+from inspector.checks.causes.drift.sizes import explain_size
+from inspector.checks.causes.drift.stale_listing import outdated_entry
+from inspector.checks.causes.failures.unreadable import explain_unreadable
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint, same_content_cause
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model import uris
-from inspector.model.entry import Row
-from inspector.model.findings import Cause, Finding, Severity
-from inspector.model.replies import METHOD_NOT_FOUND, Read, ReadProblem
-from inspector.model.results import FieldDrift, FileResult, FileStatus, Stamp
+from inspector.model.evidence.entry import Row
+from inspector.model.evidence.replies import METHOD_NOT_FOUND, Read, ReadProblem
+from inspector.model.results.findings import Cause, Finding, Severity
+from inspector.model.results.result import FieldDrift, FileResult, FileStatus, Stamp
 from inspector.model.text import short_digest
 from inspector.model.values import ABSENT, Json, show_path, show_value, type_name
 

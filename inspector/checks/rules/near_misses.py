@@ -9,7 +9,7 @@ from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.content import links
 from inspector.content.mentions import Match, Mention, with_lines
 from inspector.model import limits
-from inspector.model.findings import Finding, Severity
+from inspector.model.results.findings import Finding, Severity
 from inspector.model.text import shorten
 
 FILE_NEARLY_EXISTS = Rule(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from inspector.checks.context import Catalog
 from inspector.checks.hosts import profiles
 from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
-from inspector.model.capture import Capture, Look
-from inspector.model.findings import Finding, Severity
-from inspector.model.looks import Offer, describe, is_turned_away, offer_in, silence_in
-from inspector.model.replies import FailureKind
+from inspector.model.evidence.capture import Capture, Look
+from inspector.model.evidence.client_views import Offer, describe, is_turned_away, offer_in, silence_in
+from inspector.model.evidence.replies import FailureKind
+from inspector.model.results.findings import Finding, Severity
 from inspector.model.target import OUR_CLIENT_NAME
 from inspector.model.text import count, shorten
 from inspector.model.values import Json, differences, items, member, same, show_path, show_value, string

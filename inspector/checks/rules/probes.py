@@ -4,10 +4,15 @@ from collections.abc import Iterator
 
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
-from inspector.checks.shapes import is_input_required
-from inspector.model.capture import Probe
-from inspector.model.findings import Finding, Severity
-from inspector.model.replies import INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND, METHOD_NOT_FOUND, Reply
+from inspector.checks.schema import is_input_required
+from inspector.model.evidence.capture import Probe
+from inspector.model.evidence.replies import (
+    INVALID_PARAMS,
+    LEGACY_RESOURCE_NOT_FOUND,
+    METHOD_NOT_FOUND,
+    Reply,
+)
+from inspector.model.results.findings import Finding, Severity
 from inspector.model.target import Era
 from inspector.model.values import items, string
 

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from inspector.checks import shapes
+from inspector.checks import schema
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
-from inspector.checks.shapes import Fault
-from inspector.model.capture import EXTENSION
-from inspector.model.findings import Finding, Severity
-from inspector.model.replies import Reply
+from inspector.checks.schema import Fault
+from inspector.model.evidence.capture import EXTENSION
+from inspector.model.evidence.replies import Reply
+from inspector.model.results.findings import Finding, Severity
 from inspector.model.target import Era
 from inspector.model.text import count
 from inspector.model.values import items, member, show_value, string, whole_number
@@ -95,9 +95,9 @@ def _results(catalog: Catalog) -> Iterator[Finding]:
     if handshake is None:
         return
     has_skills = offers_skills(catalog.capture)
-    for method, shape in shapes.results(handshake.era, with_entries=False).items():
+    for method, shape in schema.results(handshake.era, with_entries=False).items():
         replies = catalog.replies[method]
-        asking = [reply for reply in replies if shapes.needed_input(reply)]
+        asking = [reply for reply in replies if schema.needed_input(reply)]
         if asking and has_skills and method != "resources/read":
             share = f"{len(asking):,} of {count(len(replies), 'request')}"
             message = f"{method} answered `input_required` ({share})."
@@ -108,10 +108,10 @@ def _results(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _complete(replies: list[Reply]) -> list[Reply]:
-    return [reply for reply in replies if not reply.failure and not shapes.is_input_required(reply)]
+    return [reply for reply in replies if not reply.failure and not schema.is_input_required(reply)]
 
 
-def _of_method(method: str, shape: shapes.Shape, replies: list[Reply], era: Era) -> Iterator[Finding]:
+def _of_method(method: str, shape: schema.Shape, replies: list[Reply], era: Era) -> Iterator[Finding]:
     groups: dict[tuple[Rule, str], _Group] = {}
     for reply in replies:
         faults = shape.faults(reply.result)

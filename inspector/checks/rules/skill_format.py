@@ -7,7 +7,7 @@ from dataclasses import replace
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
 from inspector.content.frontmatter import ProblemKind
-from inspector.model.findings import Finding, Part, Severity
+from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count
 from inspector.model.values import ABSENT, Json, show_value, type_name
 

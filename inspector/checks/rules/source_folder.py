@@ -7,10 +7,10 @@ from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.rules import completeness, integrity
-from inspector.model.capture import MISPLACED_IN_PLUGIN, Depth, LeftOut, Skill
-from inspector.model.findings import Finding, Severity
-from inspector.model.omissions import folder_path
-from inspector.model.results import FileResult, FileStatus, Odd, OnDisk, SkillResult, Stamp
+from inspector.model.evidence.capture import MISPLACED_IN_PLUGIN, Depth, LeftOut, Skill
+from inspector.model.evidence.skipped_files import folder_path
+from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.result import FileResult, FileStatus, Odd, OnDisk, SkillResult, Stamp
 from inspector.model.text import count
 
 SOURCE_DIFFERS = Rule(

@@ -7,7 +7,7 @@ from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, Rule
 from inspector.checks.tool_names import ToolNames
 from inspector.content.frontmatter import Document
-from inspector.model.findings import Finding, Severity
+from inspector.model.results.findings import Finding, Severity
 from inspector.model.text import shorten
 from inspector.model.values import string
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QButtonGroup
 
 from inspector.gui.browser.nodes import Filter, TargetNodes, path_to
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.place import Place
+from inspector.gui.targets.selection import Place
 from inspector.gui.targets.skill_trie import Show
 from inspector.gui.widgets.basics import Panel, button, column, field, icon_button, row
 from inspector.gui.widgets.keys import with_key

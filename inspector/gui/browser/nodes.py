@@ -7,15 +7,15 @@ from operator import attrgetter
 
 from inspector.gui import badges
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.place import Place
+from inspector.gui.targets.selection import Place
 from inspector.gui.targets.skill_trie import Branch, Show
 from inspector.gui.targets.status import rolled_up, target_badge
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.nodes import Children, Fold, Node, Path, listed, notice
 from inspector.model import limits, uris
-from inspector.model.changes import FileChange, SkillChange
-from inspector.model.results import FileResult, SkillResult, SkillStatus
+from inspector.model.results.comparison import FileChange, SkillChange
+from inspector.model.results.result import FileResult, SkillResult, SkillStatus
 from inspector.model.target import ServerTarget
 from inspector.model.text import natural_order
 from inspector.reports.wording import NOT_LISTED

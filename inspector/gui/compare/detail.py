@@ -27,13 +27,13 @@ from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.widgets.tabs import Fillers, LazyTabs
 from inspector.gui.worker import Latest, Worker
-from inspector.model.changes import Change, Comparison, Concern, FileChange, SkillChange
-from inspector.model.findings import Severity
-from inspector.model.results import FileResult, Stamp
-from inspector.model.review import FactKind
+from inspector.model.results.comparison import Change, Comparison, Concern, FileChange, SkillChange
+from inspector.model.results.findings import Severity
+from inspector.model.results.result import FileResult, Stamp
+from inspector.model.results.review import FactKind
 from inspector.model.text import count
 from inspector.model.versions import skill_version
-from inspector.reports.changed_text import contents, frontmatter_text
+from inspector.reports.diffs.changed_text import contents, frontmatter_text
 from inspector.reports.review_rows import describe_fact
 from inspector.reports.review_views import Section, sections
 from inspector.reports.wording import CONCERNS, REVOKED, version_change

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from inspector.gui import badges
 from inspector.gui.icons import icon
 from inspector.gui.widgets.basics import button, column, label, row
-from inspector.model.changes import Change, Comparison, Concern, FileChange, SkillChange
+from inspector.model.results.comparison import Change, Comparison, Concern, FileChange, SkillChange
 
 _TOGGLES = (Change.CHANGED, Change.ADDED, Change.REMOVED, Change.UNKNOWN, Change.SAME)
 

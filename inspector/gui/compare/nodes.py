@@ -11,11 +11,11 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.nodes import Children, Fold, Node, Path, listed, notice
-from inspector.model.changes import Change, Comparison, FileChange, SkillChange, review_order
-from inspector.model.findings import Finding
-from inspector.model.results import FileResult, FileStatus, Result, SkillResult
+from inspector.model.results.comparison import Change, Comparison, FileChange, SkillChange, review_order
+from inspector.model.results.findings import Finding
+from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
 from inspector.model.text import show_size
-from inspector.reports.changed_text import contents, note_on
+from inspector.reports.diffs.changed_text import contents, note_on
 from inspector.reports.wording import size_change
 
 _MOST_OPEN_SKILLS = 30

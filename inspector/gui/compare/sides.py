@@ -9,13 +9,13 @@ from inspector.gui.compare.view import Loader
 from inspector.gui.targets.open_target import OpenTarget, browser_opener
 from inspector.gui.worker import Worker
 from inspector.inspection import inspect_once
-from inspector.inspection.turns import on_thread
-from inspector.model.capture import Depth
-from inspector.model.results import Policy, Result
+from inspector.inspection.queue import on_thread
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy, Result
 from inspector.model.target import DEMO, NEXT_DEMO, ServerTarget, Target
 from inspector.model.text import show_time
 from inspector.model.uris import SKILL_FILE
-from inspector.sources.git.offers import versions_of
+from inspector.sources.git.ref_choices import versions_of
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, Past
 

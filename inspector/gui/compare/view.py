@@ -26,10 +26,10 @@ from inspector.gui.widgets.basics import Panel, button, column, icon_button, lab
 from inspector.gui.widgets.nodes import listed
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Latest, Worker
-from inspector.model.changes import Change, Comparison, FileChange, SkillChange
 from inspector.model.errors import InputError
-from inspector.model.masking import masked_comparison
-from inspector.model.results import Result
+from inspector.model.masker import masked_comparison
+from inspector.model.results.comparison import Change, Comparison, FileChange, SkillChange
+from inspector.model.results.result import Result
 from inspector.reports.wording import (
     LISTINGS_ONLY,
     comparison_headline,

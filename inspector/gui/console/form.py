@@ -9,11 +9,11 @@ from inspector.gui import theme
 from inspector.gui.console.json_editor import COMPLETION_KEY, JsonEditor
 from inspector.gui.widgets.basics import Panel, button, column, field, label, row
 from inspector.gui.widgets.keys import key_name, with_key
-from inspector.inspection.request_drafts import TEMPLATES, from_template, uris_for
-from inspector.model.by_hand import Request, refuse_tool_call
-from inspector.model.capture import MODERN_REVISION, Capture
-from inspector.model.credentials import MASK
+from inspector.inspection.manual.templates import TEMPLATES, from_template, uris_for
 from inspector.model.errors import InputError
+from inspector.model.evidence.capture import MODERN_REVISION, Capture
+from inspector.model.manual_request import Request, refuse_tool_call
+from inspector.model.secrets.detect import MASK
 from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
 from inspector.model.text import one_line
 from inspector.model.values import string

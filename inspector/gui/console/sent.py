@@ -7,11 +7,11 @@ from inspector.gui.badges import Badge
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.table import Column
 from inspector.model import limits
-from inspector.model.by_hand import Answer
-from inspector.model.findings import Severity
-from inspector.model.results import Verdict
+from inspector.model.manual_request import Answer
+from inspector.model.results.findings import Severity
+from inspector.model.results.result import Verdict
 from inspector.model.values import string
-from inspector.reports.answers import summary_of
+from inspector.reports.manual_reply import summary_of
 
 _BADGES = {
     Verdict.PASSED: badges.VERIFIED,

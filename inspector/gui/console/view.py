@@ -6,16 +6,16 @@ from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
-from inspector.gui.console.answer import AnswerView
 from inspector.gui.console.form import RequestForm
+from inspector.gui.console.reply import AnswerView
 from inspector.gui.console.sent import COLUMNS, Sent, with_newest
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, enlarge, label, row, splitter
 from inspector.gui.widgets.table import Table
 from inspector.gui.worker import Worker
-from inspector.inspection.request_drafts import from_template
-from inspector.model.by_hand import Request
+from inspector.inspection.manual.templates import from_template
 from inspector.model.errors import InputError
+from inspector.model.manual_request import Request
 from inspector.model.target import ServerTarget
 
 

@@ -10,14 +10,14 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QLabel, QStyledItemDelegate, QStyleOptionViewItem
 
 from inspector.gui import theme
-from inspector.gui.targets.place import Place
+from inspector.gui.targets.selection import Place
 from inspector.gui.widgets.basics import Panel, column, label, row
 from inspector.gui.widgets.cells import Cell
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.widgets.tree_model import Index
 from inspector.gui.worker import Latest, Worker
-from inspector.model.blobs import Blobs
-from inspector.model.results import Result, SkillResult
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.results.result import Result, SkillResult
 from inspector.model.text import natural_order
 from inspector.reports.cost import Cost, Costs, FileCost, caveats, costs_of, rounded
 

@@ -11,9 +11,9 @@ from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.templates import render
 from inspector.gui.worker import Worker
 from inspector.model import limits
-from inspector.model.capture import Capture
-from inspector.model.edits import EditSearch, search_key
-from inspector.model.results import FileResult, Stamp
+from inspector.model.evidence.capture import Capture
+from inspector.model.evidence.edits import EditSearch, search_key
+from inspector.model.results.result import FileResult, Stamp
 from inspector.model.text import short_digest, show_size
 
 _SECONDS_OF_A_SEARCH = 2

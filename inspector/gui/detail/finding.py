@@ -8,8 +8,8 @@ from PySide6.QtGui import QDesktopServices
 from inspector.checks.rules import RULES
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.templates import render
-from inspector.model.findings import Finding
-from inspector.model.results import Result
+from inspector.model.results.findings import Finding
+from inspector.model.results.result import Result
 from inspector.reports.document import describe_finding
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from inspector.gui.widgets.templates import render
-from inspector.model.results import FieldDrift, SkillResult
+from inspector.model.results.result import FieldDrift, SkillResult
 from inspector.model.values import ABSENT, FieldPath, Json, same, show_path, show_value, type_name
 
 _MOST_FIELDS = 300

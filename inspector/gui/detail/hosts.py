@@ -12,12 +12,12 @@ from inspector.gui.widgets.basics import ShortLabel, button, column, plain, row
 from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.worker import Worker
-from inspector.model.capture import Look
-from inspector.model.looks import describe_offer, offer_in
-from inspector.model.results import Extent, HostResult, Result, SkillResult
+from inspector.model.evidence.capture import Look
+from inspector.model.evidence.client_views import describe_offer, offer_in
+from inspector.model.results.result import Extent, HostResult, Result, SkillResult
+from inspector.model.results.sdk_trial import Trial
 from inspector.model.target import ServerTarget
 from inspector.model.text import count
-from inspector.model.trial import Trial
 
 _MOST_LINES = 3
 _PYTHON_SDK = "python-sdk"

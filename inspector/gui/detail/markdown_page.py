@@ -22,7 +22,7 @@ from inspector.gui.widgets import pictures, templates
 from inspector.gui.widgets.basics import escaped
 from inspector.gui.widgets.highlighting import coloured
 from inspector.model import limits, uris
-from inspector.model.results import FileResult, SkillResult
+from inspector.model.results.result import FileResult, SkillResult
 from inspector.model.text import show_size
 from inspector.model.values import Json, show_value
 from inspector.review.hidden import yaml_comments

@@ -11,10 +11,10 @@ from inspector.gui.detail.hosts import verdict_cell
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.rich import Links
 from inspector.gui.widgets.templates import render
-from inspector.model.findings import Finding, by_cause
-from inspector.model.results import Result, SkillStatus
+from inspector.model.results.findings import Finding, by_cause
+from inspector.model.results.result import Result, SkillStatus
 from inspector.model.text import count, show_time
-from inspector.reports.allowances import allowance_facts, describe_allowances, fixed_lines, ignore_sentences
+from inspector.reports.baseline import allowance_facts, describe_allowances, fixed_lines, ignore_sentences
 from inspector.reports.document import describe_target
 from inspector.reports.wording import facts
 

@@ -17,12 +17,12 @@ from inspector.gui.detail.overview import overview_page
 from inspector.gui.detail.preview import Preview, has_other_source, show_source
 from inspector.gui.detail.referrers import ReferrersView
 from inspector.gui.detail.review import Reviews
-from inspector.gui.detail.story import StoryView
+from inspector.gui.detail.timeline import StoryView
 from inspector.gui.detail.verdict_banner import VerdictBanner
+from inspector.gui.targets.back_forward import Position
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.place import Place
+from inspector.gui.targets.selection import Place
 from inspector.gui.targets.status import target_badge, target_summary
-from inspector.gui.targets.trail import Position
 from inspector.gui.widgets.banner import Heading
 from inspector.gui.widgets.basics import Panel, column, splitter
 from inspector.gui.widgets.exchange import ExchangeView
@@ -33,11 +33,11 @@ from inspector.gui.widgets.tabs import Fillers, LazyTabs
 from inspector.gui.widgets.templates import compile_all
 from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Selection
-from inspector.model.capture import Capture
 from inspector.model.errors import InputError
-from inspector.model.findings import Finding, Severity
-from inspector.model.replies import Reply
-from inspector.model.results import FileResult, FileStatus, Result, SkillResult
+from inspector.model.evidence.capture import Capture
+from inspector.model.evidence.replies import Reply
+from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json
 

@@ -9,16 +9,16 @@ from PySide6.QtWidgets import QStackedWidget
 from inspector.content import links
 from inspector.diff.text import as_text, hex_line
 from inspector.gui import theme
+from inspector.gui.detail.document_view import ReadingView
 from inspector.gui.detail.markdown_page import Target, render
-from inspector.gui.detail.reading import ReadingView
-from inspector.gui.targets.place import Place
+from inspector.gui.targets.selection import Place
 from inspector.gui.widgets import pictures
 from inspector.gui.widgets.basics import copy
 from inspector.gui.widgets.pictures import PictureView
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.worker import Latest, Worker
 from inspector.model import limits, uris
-from inspector.model.results import FileResult
+from inspector.model.results.result import FileResult
 from inspector.model.text import shorten, show_size
 
 _HEX_WIDTH = 16

@@ -7,14 +7,14 @@ from PySide6.QtCore import Signal
 
 from inspector.content import invisible
 from inspector.content.mentions import Match, SkillFiles, with_lines
-from inspector.gui.targets.place import Place
+from inspector.gui.targets.selection import Place
 from inspector.gui.widgets.basics import Panel, button, column, label, row
 from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.worker import Latest, Worker
 from inspector.model import limits
-from inspector.model.blobs import Blobs
-from inspector.model.results import FileResult, SkillResult
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.results.result import FileResult, SkillResult
 from inspector.model.target import ServerTarget
 from inspector.model.text import count
 

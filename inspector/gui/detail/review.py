@@ -11,15 +11,15 @@ from inspector.gui.badges import Badge
 from inspector.gui.detail.review_pages import FactsPage
 from inspector.gui.detail.review_store import ReviewStore
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.place import Place
+from inspector.gui.targets.selection import Place
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.rich import Links
 from inspector.gui.widgets.templates import render
 from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Selection
-from inspector.model.results import Result
-from inspector.model.review import FactKind
+from inspector.model.results.result import Result
+from inspector.model.results.review import FactKind
 from inspector.model.target import ServerTarget
 from inspector.reports.review_rows import ReviewRow
 from inspector.reports.review_views import sections

@@ -1,9 +1,9 @@
 """The reviews of an open target's skills, worked out off the window's thread and then remembered."""
 
 from inspector.gui.worker import Worker
-from inspector.model.capture import Capture
-from inspector.model.results import Result, SkillResult
-from inspector.model.secrets import Secrets
+from inspector.model.evidence.capture import Capture
+from inspector.model.results.result import Result, SkillResult
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.reports.review_rows import ReviewRow, describe_review
 from inspector.reports.review_views import Tally
 from inspector.review.skills import Reviewer

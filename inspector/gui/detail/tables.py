@@ -8,7 +8,7 @@ from inspector.gui import badges
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.table import Column
-from inspector.model.results import FileResult, Odd, SkillResult, Stamp
+from inspector.model.results.result import FileResult, Odd, SkillResult, Stamp
 from inspector.model.text import shorten, show_size
 
 ODD_ONES = {Odd.DISK: "Disk", Odd.LISTING: "Listing", Odd.SERVED: "Served", Odd.ALL: "All differ"}

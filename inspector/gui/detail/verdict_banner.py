@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from inspector.gui import badges, theme
 from inspector.gui.detail.finding import title_of
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.place import Place
+from inspector.gui.targets.selection import Place
 from inspector.gui.targets.status import target_badge, target_summary
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.templates import render
-from inspector.model.findings import Finding, Severity
-from inspector.model.results import FileResult, FileStatus, Result, SkillResult, Verdict
+from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult, Verdict
 
 
 class VerdictBanner(Banner):

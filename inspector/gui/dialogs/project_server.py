@@ -2,13 +2,13 @@
 
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
+from inspector.config.agreements import effects_of
 from inspector.content import invisible
 from inspector.gui import theme
-from inspector.gui.dialogs.asking import MARGINS
+from inspector.gui.dialogs.prompts import MARGINS
 from inspector.gui.widgets.basics import button, column, label, row
 from inspector.model.target import ServerTarget
 from inspector.model.text import one_line
-from inspector.store.agreements import effects_of
 
 
 def consequences(template: ServerTarget) -> str:

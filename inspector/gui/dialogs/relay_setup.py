@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QWidget
 
-from inspector.gui.dialogs.asking import MARGINS
+from inspector.gui.dialogs.prompts import MARGINS
 from inspector.gui.widgets.basics import button, column, copy, field, label, row
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.worker import Worker
 from inspector.model.command_lines import join_command, split_command
-from inspector.model.credentials import MASK
 from inspector.model.errors import InputError
+from inspector.model.secrets.detect import MASK
 from inspector.model.target import ServerTarget
 from inspector.relay import snippets
 from inspector.sources.targets import command_line_target, is_url

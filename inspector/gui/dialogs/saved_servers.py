@@ -6,10 +6,12 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from inspector.gui.dialogs.asking import MARGINS, accepted, ask
-from inspector.gui.dialogs.importing import ImportDialog
+from inspector.config.servers import keyring_store, saved_servers
+from inspector.config.servers.saved_servers import SavedServer
+from inspector.gui.dialogs.async_dialog import WorkingDialog
+from inspector.gui.dialogs.import_config import ImportDialog
+from inspector.gui.dialogs.prompts import MARGINS, accepted, ask
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.gui.dialogs.working import WorkingDialog
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import button, column, row
 from inspector.gui.widgets.cells import Cell, muted_cell
@@ -17,12 +19,10 @@ from inspector.gui.widgets.nodes import Node, listed, notice
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.inspection.servers import SECRETS_OUT_OF_REACH, forget_server
-from inspector.model.credentials import masked_address
 from inspector.model.errors import InputError
+from inspector.model.secrets.detect import masked_address
 from inspector.model.target import ServerTarget
 from inspector.sources.targets import checked
-from inspector.store import servers, vault
-from inspector.store.servers import SavedServer
 
 
 def _server_node(saved: SavedServer) -> Node:
@@ -83,7 +83,7 @@ class SavedServersDialog(WorkingDialog):
             self.buttons[text].setEnabled(self.tree.payload is not None)
 
     async def _reload(self, chosen: str | None = None) -> None:
-        saved = await self._worker.compute(servers.saved_servers)
+        saved = await self._worker.compute(saved_servers.saved_servers)
         if saved:
             self.tree.show_nodes(listed([_server_node(each) for each in saved]))
             self.tree.reveal((chosen or saved[0].public.saved_id,))
@@ -101,7 +101,7 @@ class SavedServersDialog(WorkingDialog):
             self.accept()
             return
         if not form.is_lasting:
-            self.problem.say(vault.NO_KEYRING, NOTICE)
+            self.problem.say(keyring_store.NO_KEYRING, NOTICE)
         await self._reload(form.target.saved_id)
 
     async def _add(self) -> None:
@@ -114,8 +114,8 @@ class SavedServersDialog(WorkingDialog):
         saved: SavedServer = self.tree.payload
 
         def duplicate() -> str | None:
-            copy = replace(saved.editable(), name=servers.free_name(saved.public.name), saved_id=None)
-            return servers.save_server(copy)[0].saved_id
+            copy = replace(saved.editable(), name=saved_servers.free_name(saved.public.name), saved_id=None)
+            return saved_servers.save_server(copy)[0].saved_id
 
         await self._reload(await self._worker.compute(duplicate))
 

@@ -19,18 +19,18 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from inspector.gui.dialogs.asking import MARGINS, choose_file, choose_folder
-from inspector.gui.dialogs.working import WorkingDialog
+from inspector.config.servers import saved_servers, variables
+from inspector.config.servers.masked import shown_for_editing, unmasked
+from inspector.gui.dialogs.async_dialog import WorkingDialog
+from inspector.gui.dialogs.prompts import MARGINS, choose_file, choose_folder
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.basics import button, column, field, label, row
 from inspector.gui.worker import Worker
 from inspector.model.command_lines import join_command, split_command
-from inspector.model.credentials import MASK
 from inspector.model.errors import InputError
+from inspector.model.secrets.detect import MASK
 from inspector.model.target import OUR_CLIENT_NAME, Era, OAuth, ServerTarget, Transport
 from inspector.sources import targets
-from inspector.store import servers, variables
-from inspector.store.masked_settings import shown_for_editing, unmasked
 
 _TRANSPORTS = {"Automatic": Transport.AUTO, "Streamable HTTP": Transport.HTTP, "Legacy SSE": Transport.SSE}
 _ERAS = {
@@ -319,7 +319,7 @@ class ServerForm(WorkingDialog):
             if saves or self._always_saves:
                 if "${" not in (target.url or ""):
                     targets.checked(target)
-                target, self.is_lasting = await self._worker.compute(servers.save_server, target)
+                target, self.is_lasting = await self._worker.compute(saved_servers.save_server, target)
             if not saves:
                 target = targets.checked(variables.expanded(target))
             self.target = target

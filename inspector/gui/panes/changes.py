@@ -20,7 +20,7 @@ from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.nodes import Children, Fold, Node, listed
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
-from inspector.model.changes import Comparison, SkillChange
+from inspector.model.results.comparison import Comparison, SkillChange
 from inspector.model.text import count, show_clock
 from inspector.reports.wording import comparison_headline
 

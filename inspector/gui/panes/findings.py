@@ -15,10 +15,10 @@ from inspector.gui.widgets.nodes import Children, Fold, Node, Path, notice
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.widgets.wrapping import MOST_WRAPPED_ROWS, wrap_rows
-from inspector.model.findings import Finding, by_cause
-from inspector.model.results import Result
+from inspector.model.results.findings import Finding, by_cause
+from inspector.model.results.result import Result
 from inspector.model.text import count
-from inspector.reports.as_markdown import bug_report
+from inspector.reports.formats.markdown import bug_report
 
 _TALLEST = 150
 _WIDEST_PLACE = 290

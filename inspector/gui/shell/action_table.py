@@ -7,13 +7,13 @@ from inspector.gui.compare.sides import earlier
 from inspector.gui.shell.actions import Action
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
-from inspector.gui.shell.editing import Editing
-from inspector.gui.shell.exports import Exports
-from inspector.gui.shell.opening import Opening
+from inspector.gui.shell.commands.edit_and_send import Editing
+from inspector.gui.shell.commands.exports import Exports
+from inspector.gui.shell.commands.open_commands import Opening
+from inspector.gui.shell.commands.target_commands import TargetCommands
 from inspector.gui.shell.pages import Pages
-from inspector.gui.shell.target_commands import TargetCommands
 from inspector.gui.widgets.basics import copy
-from inspector.model.capture import Depth
+from inspector.model.evidence.capture import Depth
 from inspector.model.target import ServerTarget
 
 TOOLBAR = ("connection", "verify", "browse", "stop", "|", "watch", "since", "compare", "console", "export")

@@ -2,15 +2,15 @@
 
 from PySide6.QtCore import QObject, Signal
 
+from inspector.config.servers.recent import TypedServer
+from inspector.config.servers.saved_servers import saved_servers
 from inspector.gui.compare.view import address_box
 from inspector.gui.shell.preferences import Preferences
-from inspector.gui.shell.typed_settings import TypedSettings, is_typed
+from inspector.gui.shell.recent_settings import TypedSettings, is_typed
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.worker import Worker
-from inspector.model.credentials import credentials_of, masked_address
+from inspector.model.secrets.detect import credentials_of, masked_address
 from inspector.model.target import DEMO, NEXT_DEMO, GitTarget, PathTarget, ServerTarget, Target
-from inspector.store.servers import saved_servers
-from inspector.store.typed_servers import TypedServer
 
 _PURPOSE = "URL, command, path or saved server"
 

@@ -12,7 +12,7 @@ from inspector.gui.shell.welcome import Welcome
 from inspector.gui.shell.workspace import Workspace
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.worker import Latest, Worker
-from inspector.model.by_hand import Request
+from inspector.model.manual_request import Request
 from inspector.model.target import DEMO, NEXT_DEMO
 
 

@@ -6,15 +6,15 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from inspector.gui.dialogs.asking import accepted
+from inspector.config.agreements import agree, has_agreed
+from inspector.config.project.file import Project, Settings
 from inspector.gui.dialogs.project_server import ProjectServerDialog
+from inspector.gui.dialogs.prompts import accepted
 from inspector.gui.worker import Worker
 from inspector.inspection.projects import Setup, open_project, project_at, server_of, setup_for
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget, Target
 from inspector.sources.targets import named_target, typed_target
-from inspector.store.agreements import agree, has_agreed
-from inspector.store.project import Project, Settings
 
 
 class Projects(QObject):

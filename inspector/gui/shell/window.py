@@ -7,26 +7,26 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QMainWindow, QToolBar, QWidget
 
+from inspector.config.project.file import Settings
 from inspector.gui import theme
 from inspector.gui.shell import action_table
 from inspector.gui.shell.actions import Action, Actions
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
-from inspector.gui.shell.editing import Editing
-from inspector.gui.shell.exports import Exports
-from inspector.gui.shell.going import Going
-from inspector.gui.shell.help_menu import help_menu
-from inspector.gui.shell.opening import Opening
+from inspector.gui.shell.commands.edit_and_send import Editing
+from inspector.gui.shell.commands.exports import Exports
+from inspector.gui.shell.commands.go_menu import Going
+from inspector.gui.shell.commands.help_menu import help_menu
+from inspector.gui.shell.commands.open_commands import Opening
+from inspector.gui.shell.commands.target_commands import TargetCommands
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.projects import Projects
 from inspector.gui.shell.status_bar import StatusBar
-from inspector.gui.shell.target_commands import TargetCommands
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import column, recolour_buttons
 from inspector.gui.worker import Worker
 from inspector.model.text import one_line
-from inspector.store.project import Settings
 
 TITLE = "Skills Inspector"
 _FRAME = QSize(16, 48)  # room for borders and a title bar, whose size is not known before they are drawn

@@ -12,10 +12,10 @@ from inspector.gui.detail.pane import DetailPane
 from inspector.gui.panes.changes import ChangesPane
 from inspector.gui.panes.findings import FindingsPane
 from inspector.gui.panes.traffic.pane import TrafficPane
-from inspector.gui.seeking.search_panel import SearchPanel
+from inspector.gui.search.panel import SearchPanel
+from inspector.gui.targets.back_forward import Trail, Visit
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.place import Place
-from inspector.gui.targets.trail import Trail, Visit
+from inspector.gui.targets.selection import Place
 from inspector.gui.widgets.basics import column, splitter
 from inspector.gui.widgets.drawer import Drawer
 from inspector.gui.widgets.highlighting import SERVER_LOG
@@ -23,7 +23,7 @@ from inspector.gui.widgets.source import SourceView
 from inspector.gui.widgets.tabs import LazyTabs
 from inspector.gui.worker import Worker
 from inspector.model import limits
-from inspector.model.findings import Finding, Severity
+from inspector.model.results.findings import Finding, Severity
 from inspector.model.target import ServerTarget
 from inspector.reports.traffic import server_log_text
 

@@ -12,10 +12,10 @@ from inspector.gui.targets.skill_trie import SkillTrie
 from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Progress, Selection, Session, State, Stopped
 from inspector.inspection.project_reloading import ProjectReloader
-from inspector.model.capture import Depth
-from inspector.model.changes import Comparison, SkillChange
 from inspector.model.errors import InputError
-from inspector.model.results import Policy, Result
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.comparison import Comparison, SkillChange
+from inspector.model.results.result import Policy, Result
 from inspector.model.target import PathTarget, ServerTarget, Target
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, server_key

@@ -6,9 +6,9 @@ from enum import StrEnum
 from operator import attrgetter
 
 from inspector.model import limits, uris
-from inspector.model.capture import Capture
-from inspector.model.findings import Severity
-from inspector.model.results import SkillResult, SkillStatus
+from inspector.model.evidence.capture import Capture
+from inspector.model.results.findings import Severity
+from inspector.model.results.result import SkillResult, SkillStatus
 from inspector.model.text import natural_order
 from inspector.model.values import string
 

@@ -6,7 +6,7 @@ from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.skill_trie import Show
-from inspector.model.results import Verdict
+from inspector.model.results.result import Verdict
 from inspector.model.text import show_clock
 from inspector.reports.wording import headline
 

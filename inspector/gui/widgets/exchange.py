@@ -16,9 +16,9 @@ from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.json_tree import JsonTree, has_match
 from inspector.gui.widgets.matches import MatchDelegate, Search
 from inspector.gui.widgets.table import Column, Table
-from inspector.model.replies import FailureKind, Reply
+from inspector.model.evidence.replies import FailureKind, Reply
+from inspector.model.evidence.traffic import BODY_CHARACTERS, Body, Exchange
 from inspector.model.text import one_line, shorten, show_size
-from inspector.model.traffic import BODY_CHARACTERS, Body, Exchange
 from inspector.model.values import Json
 from inspector.reports.traffic import show_duration, status_of
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from inspector.inspection.turns import Checkpoint, Stopped, on_thread
+from inspector.inspection.queue import Checkpoint, Stopped, on_thread
 from inspector.inspection.watch.ignoring import GITIGNORE, RULE_FILES, TOOL_FOLDER_MARKERS, IgnoreRules
 from inspector.inspection.watch.roots import is_folder, is_too_broad
 from inspector.store.files import data_path, is_link

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from inspector.model import limits
-from inspector.model.blobs import digest_of
+from inspector.model.evidence.blobs import digest_of
 from inspector.model.text import show_size
 from inspector.sources.git import objects
 from inspector.sources.git.repository import Repository

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 
 from inspector.model import limits
-from inspector.model.blobs import digest_of
+from inspector.model.evidence.blobs import digest_of
 from inspector.sources.git.repository import Repository
 
 _BATCH_BYTES = 16 * limits.MIB

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import UTC, datetime
 
-from inspector.model.commits import Commit
+from inspector.model.evidence.commits import Commit
 from inspector.model.text import shorten
 from inspector.sources.git.repository import Repository
 

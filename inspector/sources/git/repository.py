@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from inspector.sources.git.program import Git, GitRefusal
+from inspector.sources.git.runner import Git, GitRefusal
 
 
 @dataclass(frozen=True)

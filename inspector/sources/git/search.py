@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from inspector.model import limits
-from inspector.model.capture import Capture, Depth
-from inspector.model.commits import Commit, GitTraces, Revision, Trace
+from inspector.model.evidence.capture import Capture, Depth
+from inspector.model.evidence.commits import Commit, GitTraces, Revision, Trace
 from inspector.sources.git import objects, refs
+from inspector.sources.git.commit_match import Holding, closest_commit, covers
 from inspector.sources.git.graph import Node, head_alone, whole_history
 from inspector.sources.git.hashing import Finds
-from inspector.sources.git.holdings import Holding, closest_commit, covers
-from inspector.sources.git.places import File, Places
-from inspector.sources.git.program import GitError
+from inspector.sources.git.repo_paths import File, Places
 from inspector.sources.git.repository import Repository, open_repository, top_of
+from inspector.sources.git.runner import GitError
 from inspector.sources.git.timeline import Timeline, staged_blobs
 
 _SHALLOW = "The clone is shallow, so older commits were not searched; `git fetch --unshallow` gets them."

@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from inspector.content import strict_json
-from inspector.model.blobs import Blobs
-from inspector.model.capture import Stray, StrayKind
-from inspector.model.credentials import MASK
-from inspector.model.logs import telling_end
-from inspector.model.recording import OPENINGS
-from inspector.model.replies import Failure, FailureKind, Read, Reply
-from inspector.model.secrets import Secrets
+from inspector.model.error_line import telling_end
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import Stray, StrayKind
+from inspector.model.evidence.recording import OPENINGS
+from inspector.model.evidence.replies import Failure, FailureKind, Read, Reply
+from inspector.model.evidence.traffic import Body, Exchange, RunMark, excerpt
+from inspector.model.secrets.detect import MASK
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import count, shorten, show_exit_code
-from inspector.model.traffic import Body, Exchange, RunMark, excerpt
 from inspector.model.values import Json, member, same, string
-from inspector.sources.reading import read_of
+from inspector.sources.decode_read import read_of
 from inspector.sources.recording.lines import Line
 from inspector.sources.wire import messages, throttling
 from inspector.sources.wire.monitor import Monitor

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from inspector.model.blobs import Blobs
-from inspector.model.capture import (
+from inspector.model.command_lines import join_command
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import (
     EXTENSION,
     MODERN_REVISION,
     Capture,
@@ -15,10 +16,9 @@ from inspector.model.capture import (
     LeftOut,
     Origin,
 )
-from inspector.model.command_lines import join_command
-from inspector.model.credentials import MASK
-from inspector.model.recording import OPENINGS, Request, Visit
-from inspector.model.replies import Failure, FailureKind, Reply
+from inspector.model.evidence.recording import OPENINGS, Request, Visit
+from inspector.model.evidence.replies import Failure, FailureKind, Reply
+from inspector.model.secrets.detect import MASK
 from inspector.model.target import Era
 from inspector.model.text import shorten
 from inspector.model.values import items, member, show_value, string

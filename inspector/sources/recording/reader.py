@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from inspector.model import limits
-from inspector.model.capture import Capture, Kind, Origin
 from inspector.model.errors import InputError
-from inspector.model.recording import Visit
-from inspector.model.replies import FailureKind
+from inspector.model.evidence.capture import Capture, Kind, Origin
+from inspector.model.evidence.recording import Visit
+from inspector.model.evidence.replies import FailureKind
 from inspector.model.text import count, show_size
 from inspector.model.values import string
 from inspector.sources.recording.connection import Connection

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from inspector.model import uris
-from inspector.model.capture import Found, Handshake, Skill
-from inspector.model.entry import Entry
-from inspector.model.replies import Read, ReadProblem, Reply
+from inspector.model.evidence.capture import Found, Handshake, Skill
+from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import Read, ReadProblem, Reply
 from inspector.model.values import Json, items, member, same, string
 from inspector.sources.listing import SkillIndex
 from inspector.sources.recording.connection import LIST_CHANGED, Call, Connection, last_listing, not_seen

@@ -5,8 +5,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from inspector.model.replies import Failure, Reply
-from inspector.model.traffic import HttpDetails
+from inspector.model.evidence.replies import Failure, Reply
+from inspector.model.evidence.traffic import HttpDetails
 from inspector.model.values import Json
 
 

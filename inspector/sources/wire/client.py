@@ -6,9 +6,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
-from inspector.model.by_hand import refuse_tool_call
-from inspector.model.capture import Handshake, Stray
-from inspector.model.replies import (
+from inspector.model.evidence.capture import Handshake, Stray
+from inspector.model.evidence.replies import (
     COMMAND_NOT_FOUND,
     INVALID_PARAMS,
     LEGACY_RESOURCE_NOT_FOUND,
@@ -19,21 +18,22 @@ from inspector.model.replies import (
     Reply,
     Step,
 )
-from inspector.model.secrets import Secrets
+from inspector.model.evidence.traffic import Connection
+from inspector.model.manual_request import refuse_tool_call
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import Era, ServerTarget, Transport
-from inspector.model.traffic import Connection
 from inspector.model.values import Json, member, string
-from inspector.sources.wire import accounts
 from inspector.sources.wire.call import Call
+from inspector.sources.wire.http.oauth import token_location
 from inspector.sources.wire.identity import OURSELVES, Identity
 from inspector.sources.wire.json_rpc import JsonRpc
-from inspector.sources.wire.launch import login_path_adds_folders
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.negotiation import Negotiation, StartAgain
 from inspector.sources.wire.pacing import Pacing, ask_patiently
+from inspector.sources.wire.process.launch import login_path_adds_folders
+from inspector.sources.wire.process.stdio import StdioTransport
 from inspector.sources.wire.recorder import Recorder
-from inspector.sources.wire.stdio import StdioTransport
-from inspector.sources.wire.terms import MODERN, Terms
+from inspector.sources.wire.session_headers import MODERN, Terms
 from inspector.sources.wire.transport import CLOSED_BY_US, ByteTransport, ConnectionFailed, Receiver
 
 _SUGGESTS_OLD_TRANSPORT = (400, 404, 405)
@@ -152,7 +152,7 @@ class Client:
     async def _load_transport(self) -> None:
         if self.target.url:
             # On a thread, the import does not hold up Stop.
-            await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http")
+            await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http.streamable")
 
     def _may_have_old_transport(self, failure: Failure) -> bool:
         return self.target.transport is Transport.AUTO and failure.http_status in _SUGGESTS_OLD_TRANSPORT
@@ -231,12 +231,12 @@ class Client:
             return StdioTransport(
                 self.target, self._recorder, receiver, uses_login_path=self._uses_login_path
             )
-        from inspector.sources.wire import http, http_client, sse
+        from inspector.sources.wire.http import client, sse, streamable
 
-        web = http_client.HttpClient(self.target, self._recorder, self.identity.user_agent)
+        web = client.HttpClient(self.target, self._recorder, self.identity.user_agent)
         if self.transport is Transport.SSE:
             return sse.SseTransport(web, receiver)
-        return http.HttpTransport(web, receiver)
+        return streamable.HttpTransport(web, receiver)
 
     def _connected(self) -> JsonRpc:
         assert self._rpc, "open() comes first"
@@ -375,9 +375,9 @@ def _has_lone_surrogate(params: Mapping[str, Json]) -> bool:
 
 async def sign_out(target: ServerTarget) -> bool:
     """Gives whether there was a sign-in to end."""
-    if not target.url or not accounts.has_signed_in(target):
+    if not target.url or not token_location.has_signed_in(target):
         return False
-    await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.sign_in")
-    from inspector.sources.wire.sign_in import SignIn
+    await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http.oauth.sign_in")
+    from inspector.sources.wire.http.oauth.sign_in import SignIn
 
     return await SignIn(target, Recorder(Monitor(), Secrets())).sign_out()

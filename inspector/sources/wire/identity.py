@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from inspector import __version__
-from inspector.model.capture import EXTENSION, MODERN_REVISION
+from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION
 from inspector.model.target import OUR_CLIENT_NAME, Era
 from inspector.model.values import Json
 

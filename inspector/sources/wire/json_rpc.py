@@ -7,16 +7,16 @@ from dataclasses import replace
 from typing import Any
 
 from inspector.content import strict_json
-from inspector.model.capture import Stray, StrayKind
-from inspector.model.credentials import utf8
-from inspector.model.replies import METHOD_NOT_FOUND, Failure, FailureKind
+from inspector.model.evidence.capture import Stray, StrayKind
+from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind
+from inspector.model.secrets.detect import utf8
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json, string
 from inspector.sources.wire import messages, throttling
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.identity import Identity
 from inspector.sources.wire.recorder import Recorder
-from inspector.sources.wire.terms import Terms
+from inspector.sources.wire.session_headers import Terms
 from inspector.sources.wire.transport import (
     CLOSED_BY_US,
     ByteTransport,

@@ -5,8 +5,8 @@ import json
 import re
 
 from inspector.content import strict_json
-from inspector.model.capture import StrayKind
-from inspector.model.replies import Failure, FailureKind
+from inspector.model.evidence.capture import StrayKind
+from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.text import shorten
 from inspector.model.values import Json, member, show_value, string
 from inspector.sources.wire import throttling

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from inspector.model.traffic import RunMark, ServerLog, TrafficLog
+from inspector.model.evidence.traffic import RunMark, ServerLog, TrafficLog
 
 
 @dataclass(frozen=True)

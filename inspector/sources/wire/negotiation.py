@@ -3,8 +3,8 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from inspector.model.capture import MODERN_REVISION, Handshake
-from inspector.model.replies import (
+from inspector.model.evidence.capture import MODERN_REVISION, Handshake
+from inspector.model.evidence.replies import (
     HEADER_MISMATCH,
     MISSING_CAPABILITY,
     Attempt,
@@ -18,7 +18,7 @@ from inspector.model.values import Json, items, member, show_value, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.pacing import Pacing, ask_patiently
-from inspector.sources.wire.terms import MODERN, Terms
+from inspector.sources.wire.session_headers import MODERN, Terms
 
 LEGACY_REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from inspector.model.replies import Failure, FailureKind
+from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.values import Json
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.json_rpc import JsonRpc
-from inspector.sources.wire.terms import Terms
+from inspector.sources.wire.session_headers import Terms
 from inspector.sources.wire.throttling import requested_delay
 
 _PATIENCE_SECONDS = 120.0  # long enough for a limit per minute

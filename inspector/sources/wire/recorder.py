@@ -4,15 +4,15 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
-from inspector.model.credentials import utf8
-from inspector.model.replies import FailureKind
-from inspector.model.secrets import Secrets
+from inspector.model.evidence.replies import FailureKind
+from inspector.model.evidence.traffic import Body, Connection, Exchange, excerpt
+from inspector.model.secrets.detect import utf8
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import Transport
-from inspector.model.traffic import Body, Connection, Exchange, excerpt
 from inspector.model.values import Json, member, string
 from inspector.sources.wire.call import Call
+from inspector.sources.wire.diagnostic_headers import telling_headers
 from inspector.sources.wire.monitor import Monitor
-from inspector.sources.wire.telling_headers import telling_headers
 
 _LOG_NOTICES = ("notifications/message", "notifications/progress")
 

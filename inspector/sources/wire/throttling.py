@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
 
-from inspector.model.replies import (
+from inspector.model.evidence.replies import (
     INVALID_PARAMS,
     LEGACY_RESOURCE_NOT_FOUND,
     METHOD_NOT_FOUND,

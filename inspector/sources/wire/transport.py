@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from inspector.model import limits
-from inspector.model.replies import Failure, FailureKind
+from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.text import show_size
 from inspector.sources.wire.call import Call
 

@@ -26,10 +26,10 @@ from inspector.gui.widgets.basics import (
 from inspector.gui.widgets.exchange import ExchangeView
 from inspector.gui.widgets.matches import Search, search_for
 from inspector.gui.worker import Latest, Worker
+from inspector.model.evidence.traffic import Exchange, RunMark, TrafficLog
 from inspector.model.text import count
-from inspector.model.traffic import Exchange, RunMark, TrafficLog
-from inspector.reports.commands import curl_command, is_repeatable, send_command
-from inspector.reports.scripts import Script
+from inspector.reports.copy_as.requests import curl_command, is_repeatable, send_command
+from inspector.reports.copy_as.script import Script
 from inspector.reports.traffic import client_of, show_instant
 
 _LEAST_WIDTH = 330

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 
-from inspector.model.traffic import Body, Exchange, Headers
+from inspector.model.evidence.traffic import Body, Exchange, Headers
 from inspector.reports.traffic import client_of, status_of
 
 _SLICE_SECONDS = 0.01

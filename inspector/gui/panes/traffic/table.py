@@ -17,8 +17,8 @@ from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.matches import MatchDelegate, Search
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.widgets.tree_model import Index
+from inspector.model.evidence.traffic import Exchange, RunMark
 from inspector.model.text import count, show_size
-from inspector.model.traffic import Exchange, RunMark
 from inspector.reports.traffic import client_of, run_heading, show_duration, show_instant, status_of
 
 # From which width of the table, in characters, there is room for a column.

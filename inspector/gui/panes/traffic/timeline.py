@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from inspector.model.traffic import Exchange
+from inspector.model.evidence.traffic import Exchange
 
 _LONGEST_PAUSE = 1.0  # seconds
 _OPEN_ENDED = "subscriptions/listen"  # it lasts as long as its connection, and is not slow

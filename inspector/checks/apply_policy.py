@@ -1,0 +1,185 @@
+"""Applies a policy to findings: which are ignored, which are known from the baseline, and which are fixed."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
+
+from inspector.checks.hosts.findings import HOST_LOSES, HOST_REFUSES
+from inspector.checks.rules import other_clients, rules_in, source_folder
+from inspector.model import uris
+from inspector.model.evidence.capture import Capture, Depth
+from inspector.model.results.baseline import Baseline, Ignore, Known
+from inspector.model.results.findings import Finding, Part, Severity
+from inspector.model.results.result import Policy, Result, SkillResult
+
+_OF_OTHER_CLIENTS = frozenset(rule.name for rule in rules_in(other_clients))
+
+
+def is_ignored(finding: Finding, skill: SkillResult | None, policy: Policy) -> bool:
+    """A finding of several parts is ignored only if each of them is."""
+    if finding.rule in policy.ignore:
+        return True
+    for part in _parts_of(finding):
+        if not any(_covers_part(ignore, finding.rule, part, skill, policy) for ignore in policy.ignores):
+            return False
+    return True
+
+
+def covers(ignore: Ignore, finding: Finding, skill: SkillResult | None, policy: Policy) -> bool:
+    """Whether it holds for any part of the finding."""
+    return any(_covers_part(ignore, finding.rule, part, skill, policy) for part in _parts_of(finding))
+
+
+def _covers_part(ignore: Ignore, rule: str, part: Part, skill: SkillResult | None, policy: Policy) -> bool:
+    if ignore.rule not in (None, rule):
+        return False
+    if skill is None:
+        return ignore.skill is None and ignore.path is None
+    label = _label_of(skill, policy)
+    if ignore.skill and not _fits(ignore.skill, (label, skill.skill.entry.name or "", skill.key)):
+        return False
+    if ignore.path is None:
+        return True
+    path = _path_of(part, skill)
+    return bool(path) and _fits(ignore.path, (path, f"{label}/{path}"))
+
+
+def _fits(glob: str, names: Iterable[str]) -> bool:
+    """A folder stands for all that is below it."""
+    glob = uris.composed(glob.removeprefix("./").rstrip("/"))
+    return any(name == glob or fnmatchcase(name, glob) or fnmatchcase(name, f"{glob}/*") for name in names)
+
+
+def _parts_of(finding: Finding) -> Sequence[Part]:
+    return finding.parts or [Part(finding.file, finding.about, finding.difference)]
+
+
+def _label_of(skill: SkillResult, policy: Policy) -> str:
+    return skill.label.removeprefix(policy.source_prefix)
+
+
+def _path_of(part: Part, skill: SkillResult) -> str:
+    if part.file is None:
+        return ""
+    return uris.composed(skill.skill.entry.path_of(part.file))
+
+
+def _identities(finding: Finding, skill: SkillResult | None, capture: Capture, policy: Policy) -> list[Known]:
+    """One for each fault that the finding stands for."""
+    mask = partial(_as_stored, capture)
+    if skill is None:
+        # A fault of the whole server shows in every reply, so it is not one more with each new file.
+        return [
+            Known("", "", finding.rule, mask(_with_method(part, finding)), part.difference)
+            for part in _parts_of(finding)
+        ]
+    label = mask(_label_of(skill, policy))
+    identities = [
+        Known(label, mask(_path_of(part, skill)), finding.rule, mask(part.about), part.difference)
+        for part in _parts_of(finding)
+    ]
+    if finding.parts:
+        return identities
+    return identities * finding.count
+
+
+def _as_stored(capture: Capture, text: str) -> str:
+    """Mask a text, and join surrogates that form a pair, as reading them from JSON does."""
+    return capture.secrets.mask(text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
+
+
+def _with_method(part: Part, finding: Finding) -> str:
+    if finding.reply is None or part.about.startswith(finding.reply.method):
+        return part.about
+    return f"{finding.reply.method} {part.about}".strip()
+
+
+def _can_be_known(finding: Finding) -> bool:
+    """A note fails no run, and a gap is never allowed."""
+    return finding.severity is not Severity.NOTE and not finding.incomplete
+
+
+def is_new(finding: Finding) -> bool:
+    return _can_be_known(finding) and not finding.is_known
+
+
+def with_known_marked(
+    findings: Sequence[Finding], skill: SkillResult | None, capture: Capture, policy: Policy
+) -> Sequence[Finding]:
+    """Of one skill, or of the server. Of findings that are alike, those past the baseline's count are new."""
+    if policy.baseline is None:
+        return findings
+    seen: Counter[Known] = Counter()
+    marked = []
+    for finding in findings:
+        if _can_be_known(finding):
+            identities = _identities(finding, skill, capture, policy)
+            seen.update(identities)
+            is_known = all(seen[each] <= policy.baseline.accepted[each] for each in identities)
+            finding = replace(finding, is_known=is_known)
+        marked.append(finding)
+    return marked
+
+
+def _counted(findings: Iterable[Finding], result: Result) -> Counter[Known]:
+    counts: Counter[Known] = Counter()
+    for finding in filter(_can_be_known, findings):
+        skill = result.by_key.get(finding.skill or "")
+        counts.update(_identities(finding, skill, result.capture, result.policy))
+    return counts
+
+
+def fixed_since_baseline(result: Result) -> Iterator[Known]:
+    """Yield this target's known findings that are gone. Only a run that saw everything can tell."""
+    capture = result.capture
+    findings = (*result.findings, *result.ignored)
+    if result.policy.baseline is None or capture.depth is not Depth.FULL or capture.visit:
+        return
+    if any(finding.incomplete for finding in findings) or not (capture.listed_whole or capture.only):
+        return
+    # A mismatch that has become another mismatch is not fixed.
+    found = Counter(known.place for known in _counted(findings, result).elements())
+    selected = {_as_stored(capture, _label_of(skill, result.policy)) for skill in result.skills}
+    for known, number in sorted(result.policy.baseline.own.items()):
+        is_selected = not capture.only or known.skill in selected
+        if is_selected and found[known.place] < number and _was_looked_for(known, result):
+            yield known
+
+
+def changed_since_baseline(result: Result) -> list[Known]:
+    """Return the accepted mismatches in whose place this run found a new one."""
+    if result.policy.baseline is None:
+        return []
+    accepted = result.policy.baseline.accepted
+    new = _counted(filter(is_new, result.findings), result)
+    places = {known.place for known in new if known not in accepted}
+    return sorted(known for known in accepted if known.place in places)
+
+
+def next_baseline(result: Result, old: Baseline) -> Baseline:
+    """Replace this target's findings with those of a whole run. Keep those that it did not look for."""
+    counts = _counted(result.findings, result)
+    shown = Counter(known.place for known in counts.elements())
+    counts |= Counter({known: n for known, n in old.own.items() if not _was_looked_for(known, result)})
+    by_target = {target: others for target, others in old.by_target.items() if not old.owns(target)}
+    if "" in by_target:
+        # A line of version 1 goes to the first target that shows its finding.
+        by_target[""] = {known: n for known, n in by_target[""].items() if shown[known] < n}
+    return replace(old, by_target=by_target | {old.target: counts})
+
+
+def _was_looked_for(known: Known, result: Result) -> bool:
+    capture = result.capture
+    if known.rule == source_folder.SOURCE_DIFFERS.name:
+        return capture.source is not None
+    if known.rule in _OF_OTHER_CLIENTS:
+        return any(not look.caller.is_host for look in capture.looks)
+    # A host that is named gets the error, and any other the warning.
+    is_named = known.about.partition(" ")[0] in result.policy.hosts
+    if known.rule == HOST_REFUSES.name:
+        return is_named
+    if known.rule == HOST_LOSES.name:
+        return not is_named
+    return True

@@ -1,0 +1,1 @@
+"""Causes of a mismatch between the listing and the served bytes."""

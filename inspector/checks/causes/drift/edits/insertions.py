@@ -1,0 +1,119 @@
+"""Guesses that text was only added. Each takes out exactly as many bytes as the file has gained."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from inspector.checks.causes.drift.edits.problem import STEP_COST, Guess, Puzzle
+
+_LONGEST_REPEATED = 200
+_MOST_REPEATS = 200
+
+
+def at_either_end(puzzle: Puzzle) -> Iterator[Guess]:
+    if puzzle.added > 0:
+        size = len(puzzle.served)
+        yield [(size - puzzle.added, size, b"")]
+        yield [(0, puzzle.added, b"")]
+
+
+def whole_lines(puzzle: Puzzle) -> Iterator[Guess]:
+    if puzzle.added > 0:
+        for start in blocks_of(puzzle.added, puzzle.line_starts):
+            yield [(start, start + puzzle.added, b"")]
+
+
+def blocks_of(length: int, edges: Sequence[int]) -> list[int]:
+    """The start of each stretch of this length that begins and ends at one of the edges."""
+    ends = set(edges)
+    return [start for start in edges if start + length in ends]
+
+
+def anywhere(puzzle: Puzzle) -> Iterator[Guess]:
+    """Whole words come first: they are likelier, and read better than an equal cut through a word."""
+    served = puzzle.served
+    added = puzzle.added
+    if added <= 0:
+        return
+    tried = set(blocks_of(added, puzzle.word_edges))
+    for start in sorted(tried):
+        yield [(start, start + added, b"")]
+    for start in range(len(served) - added + 1):
+        # Such a cut leaves the same bytes as the one before it.
+        is_repeat = start > 0 and served[start - 1] == served[start + added - 1]
+        if is_repeat:
+            puzzle.allowance.spend(STEP_COST)
+        elif start not in tried:
+            yield [(start, start + added, b"")]
+
+
+def repeated(puzzle: Puzzle) -> Iterator[Guess]:
+    """One text wherever it stands, as when a name or every link gains a prefix."""
+    served = puzzle.served
+    for times in range(2, min(puzzle.added, _MOST_REPEATS) + 1):
+        length, rest = divmod(puzzle.added, times)
+        if rest or length > _LONGEST_REPEATED:
+            continue
+        edges = puzzle.word_edges
+        puzzle.allowance.spend(len(edges) * 4 * STEP_COST)
+        places: dict[bytes, list[int]] = defaultdict(list)
+        for start in blocks_of(length, edges):
+            same = places[served[start : start + length]]
+            if not same or same[-1] + length <= start:
+                same.append(start)
+        for starts in places.values():
+            if len(starts) == times:
+                yield [(start, start + length, b"") for start in starts]
+
+
+def two_blocks_of_lines(puzzle: Puzzle) -> Iterator[Guess]:
+    if puzzle.added > 0:
+        yield from _Blocks(puzzle, puzzle.line_starts).cuts(2, puzzle.added, 0)
+
+
+def three_blocks_of_lines(puzzle: Puzzle) -> Iterator[Guess]:
+    if puzzle.added > 0:
+        yield from _Blocks(puzzle, puzzle.line_starts).cuts(3, puzzle.added, 0)
+
+
+def two_runs_of_words(puzzle: Puzzle) -> Iterator[Guess]:
+    if puzzle.added > 0:
+        yield from _Blocks(puzzle, puzzle.word_edges).cuts(2, puzzle.added, 0)
+
+
+class _Blocks:
+    """The ways to share out a number of bytes among blocks that lie between edges and do not touch."""
+
+    def __init__(self, puzzle: Puzzle, edges: list[int]) -> None:
+        self._allowance = puzzle.allowance
+        self._edges = edges
+        self._ends = set(edges)
+        self._starts_by_length: dict[int, list[int]] = {}
+
+    def cuts(self, blocks: int, length: int, first_edge: int) -> Iterator[Guess]:
+        edges = self._edges
+        for opening in range(first_edge, len(edges)):
+            start = edges[opening]
+            for closing in range(opening + 1, len(edges)):
+                self._allowance.spend(4 * STEP_COST)
+                end = edges[closing]
+                rest = length - (end - start)
+                if rest <= 0:
+                    break
+                if blocks == 2:
+                    later = self._last_blocks(rest, end)
+                else:
+                    later = self.cuts(blocks - 1, rest, closing + 1)
+                for others in later:
+                    yield [(start, end, b""), *others]
+
+    def _last_blocks(self, length: int, after: int) -> Iterator[Guess]:
+        if length not in self._starts_by_length:
+            self._allowance.spend(len(self._edges) * STEP_COST // 2)
+            starts = {start for start in self._edges if start + length in self._ends}
+            # After a last line without a newline, what is added begins with that newline.
+            starts.add(self._edges[-1] - length)
+            self._starts_by_length[length] = sorted(starts, reverse=True)
+        for start in self._starts_by_length[length]:
+            if start <= after:
+                return
+            yield [(start, start + length, b"")]

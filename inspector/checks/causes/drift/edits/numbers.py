@@ -1,0 +1,114 @@
+"""Guesses that a version, a date or another number has changed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product, zip_longest
+
+from inspector.checks.causes.drift.edits.dates import DATE, old_dates
+from inspector.checks.causes.drift.edits.problem import STEP_COST, Guess, Puzzle
+
+_LABELS = ("beta", "rc", "alpha", "dev", "next")
+_DATE = re.compile(DATE)
+_RELEASE = re.compile(r"\d{1,9}(?:\.\d{1,9}){0,3}")
+_PRERELEASE = rf"-(?:{'|'.join(_LABELS)})(?:\.?\d{{1,9}})?"
+_NUMBER = re.compile(rf"(?<![\d.])(?:{DATE}|{_RELEASE.pattern}(?:{_PRERELEASE})?)(?!\d)".encode())
+_NEAR = 12  # how far a part of a version may have moved
+_SMALL = 31  # what a part that was reset, or a plain number, may have been
+
+
+def likely_numbers(puzzle: Puzzle) -> Iterator[Guess]:
+    """Versions and dates."""
+    yield from _changed(puzzle, are_plain=False)
+
+
+def plain_numbers(puzzle: Puzzle) -> Iterator[Guess]:
+    yield from _changed(puzzle, are_plain=True)
+
+
+def _changed(puzzle: Puzzle, *, are_plain: bool) -> Iterator[Guess]:
+    """The nearest old value of every number comes before the second nearest of any."""
+    if abs(puzzle.added) > 64:
+        return
+    puzzle.allowance.spend(len(puzzle.served) * STEP_COST // 4)
+    places: dict[bytes, list[int]] = defaultdict(list)
+    for found in _NUMBER.finditer(puzzle.served):
+        if found[0].isdigit() == are_plain:
+            places[found[0]].append(found.start())
+    puzzle.allowance.spend(len(places) * 200 * STEP_COST)
+    olds = [_old_values(number.decode()) for number in places]
+    for row in zip_longest(*olds):
+        puzzle.allowance.spend(len(row) * 8 * STEP_COST)
+        for number, old in zip(places, row, strict=True):
+            if old:
+                yield from _replacements(puzzle.added, number, old.encode(), places[number])
+
+
+def _replacements(added: int, number: bytes, old: bytes, starts: list[int]) -> Iterator[Guess]:
+    """Everywhere, and then in each place alone."""
+    gain = len(number) - len(old)
+    if len(starts) > 1 and gain * len(starts) == added:
+        yield [(start, start + len(number), old) for start in starts]
+    if gain == added:
+        for start in starts:
+            yield [(start, start + len(number), old)]
+
+
+def _old_values(number: str) -> Iterator[str]:
+    if _DATE.fullmatch(number):
+        yield from old_dates(number)
+    release, _, label = number.partition("-")
+    if not _RELEASE.fullmatch(release):
+        return
+    if label.startswith(_LABELS):
+        yield from _before_prerelease(release, label)
+    elif not label:
+        yield from _old_versions(release.split("."))
+        if release.count(".") == 2:
+            yield from _prereleases(release)
+
+
+def _before_prerelease(release: str, label: str) -> Iterator[str]:
+    """Its count, its label or its release has moved, or it followed a full release."""
+    yield from _prereleases(release)
+    for old in _old_versions(release.split(".")):
+        yield old
+        yield f"{old}-{label}"
+
+
+def _prereleases(release: str) -> Iterator[str]:
+    for label in _LABELS:
+        yield f"{release}-{label}"
+    for number, label, mark in product(range(_SMALL), _LABELS, (".", "")):
+        yield f"{release}-{label}{mark}{number}"
+
+
+def _old_versions(parts: list[str]) -> Iterator[str]:
+    """One part has moved. If it went up and zeros follow it, those were reset from anything small."""
+    for distance in range(1, _NEAR + 1):
+        for index in reversed(range(len(parts))):
+            for value in (int(parts[index]) - distance, int(parts[index]) + distance):
+                if value >= 0:
+                    yield ".".join([*parts[:index], _like(parts[index], value), *parts[index + 1 :]])
+    for index in reversed(range(len(parts) - 1)):
+        later = parts[index + 1 :]
+        if int(parts[index]) > 0 and len(later) <= 2 and not any(map(int, later)):
+            head = [*parts[:index], _like(parts[index], int(parts[index]) - 1)]
+            for tail in sorted(product(range(_SMALL), repeat=len(later)), key=sum)[1:]:
+                yield ".".join([*head, *map(str, tail)])
+    if len(parts) == 1:
+        yield from _other_plain_numbers(int(parts[0]))
+
+
+def _other_plain_numbers(number: int) -> Iterator[str]:
+    round_ones = (digits * 10**zeros for zeros in range(1, 5) for digits in range(1, 13))
+    for value in dict.fromkeys([number * 2, number // 2, *range(_SMALL), *round_ones]):
+        if abs(value - number) > _NEAR:
+            yield str(value)
+
+
+def _like(part: str, value: int) -> str:
+    """With a leading zero if the part has one."""
+    if part.startswith("0"):
+        return str(value).zfill(len(part))
+    return str(value)

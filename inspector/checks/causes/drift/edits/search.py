@@ -1,0 +1,118 @@
+"""Shares a run's budget of hashing among its unexplained files, the likeliest kinds of edit first.
+
+The budget is counted in bytes and not in seconds, so that every machine finds the same edits.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from inspector.checks.causes.drift.edits import insertions, numbers, typos
+from inspector.checks.causes.drift.edits.old_frontmatter import old_frontmatter
+from inspector.checks.causes.drift.edits.problem import Allowance, Guess, Puzzle, Spent
+from inspector.model import limits
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.edits import Budget, EditSearch
+from inspector.model.limits import MIB
+from inspector.model.values import Json
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: str
+    guesses: Callable[[Puzzle], Iterable[Guess]]
+    most: int = limits.EDIT_SEARCH_FILE  # of the file's budget, so that the later kinds have a turn
+    is_on_request: bool = False
+
+
+# What those before "an insertion anywhere" may take leaves it enough for every place in 64 KiB.
+KINDS = (
+    Kind("text added at either end", insertions.at_either_end),
+    Kind("lines added", insertions.whole_lines, 64 * MIB),
+    Kind("the listed frontmatter", old_frontmatter, 64 * MIB),
+    Kind("a changed version or date", numbers.likely_numbers, 64 * MIB),
+    Kind("an insertion anywhere", insertions.anywhere),
+    Kind("one text added in several places", insertions.repeated, 128 * MIB),
+    Kind("a changed number", numbers.plain_numbers, 128 * MIB),
+    Kind("swapped, doubled or capital letters", typos.likely_slips),
+    Kind("any one character", typos.any_character),
+    Kind("two blocks of lines added", insertions.two_blocks_of_lines, 1536 * MIB),
+    Kind("two runs of words added", insertions.two_runs_of_words, 2048 * MIB),
+    Kind("three blocks of lines added", insertions.three_blocks_of_lines, is_on_request=True),
+)
+
+
+@dataclass(frozen=True)
+class Unexplained:
+    """A file that is worth a search. It holds no bytes, since there may be gigabytes of them."""
+
+    key: str
+    served: str  # a digest
+    listed_hash: bytes
+    served_size: int
+    listed_size: int
+    old_fields: dict[str, Json] | None
+
+
+class EditSearcher:
+    """`outcomes()` is true at any moment, also after a checkpoint has raised."""
+
+    def __init__(self, files: Iterable[Unexplained], blobs: Blobs, effort: int) -> None:
+        self._blobs = blobs
+        self._effort = effort
+        self._kinds = [kind for kind in KINDS if effort > 1 or not kind.is_on_request]
+        self._left = limits.EDIT_SEARCH_RUN * effort
+        # What a small file leaves of its share goes to the larger ones.
+        self._files = sorted({file.key: file for file in files}.values(), key=_size_and_key)
+        self._spent = dict.fromkeys((file.key for file in self._files), 0)
+        self._searches = {file.key: EditSearch(effort) for file in self._files}
+        self._under_way: Kind | None = self._kinds[0]
+
+    def run(self, checkpoint: Callable[[], None]) -> None:
+        for kind in self._kinds:
+            self._under_way = kind
+            unsolved = [file for file in self._files if not self._searches[file.key].splices]
+            for done, file in enumerate(unsolved):
+                self._try(kind, file, self._left // (len(unsolved) - done), checkpoint)
+        self._under_way = None
+
+    def outcomes(self) -> Mapping[str, EditSearch]:
+        outcomes = dict(self._searches)
+        if self._under_way:
+            for key, search in outcomes.items():
+                if not search.splices:
+                    ended_in = search.ended_in or self._under_way.title
+                    outcomes[key] = replace(search, ended_by=Budget.PATIENCE, ended_in=ended_in)
+        return outcomes
+
+    def _try(self, kind: Kind, file: Unexplained, share: int, checkpoint: Callable[[], None]) -> None:
+        if file.served_size > limits.EDIT_SEARCH_BYTES and kind is not KINDS[0]:
+            self._end(file, kind, Budget.FILE)
+            return
+        own = min(kind.most * self._effort, limits.EDIT_SEARCH_FILE * self._effort - self._spent[file.key])
+        allowance = Allowance(min(own, share), checkpoint)
+        try:
+            allowance.spend(file.served_size)
+            served = self._blobs.get(file.served) or b""
+            puzzle = Puzzle(
+                served, file.listed_hash, len(served) - file.listed_size, file.old_fields, allowance
+            )
+            splices = puzzle.solve(kind.guesses(puzzle))
+        except Spent:
+            if share < own:
+                self._end(file, kind, Budget.RUN)
+            else:
+                self._end(file, kind, Budget.FILE)
+        else:
+            if splices:
+                self._searches[file.key] = EditSearch(self._effort, splices)
+        self._spent[file.key] += allowance.spent
+        self._left -= allowance.spent
+
+    def _end(self, file: Unexplained, kind: Kind, budget: Budget) -> None:
+        search = self._searches[file.key]
+        if search.ended_by is None:
+            self._searches[file.key] = replace(search, ended_by=budget, ended_in=kind.title)
+
+
+def _size_and_key(file: Unexplained) -> tuple[int, str]:
+    return file.served_size, file.key

@@ -1,0 +1,52 @@
+"""Evidence short of proof, for a mismatch whose listed bytes are unknown."""
+
+from inspector.checks.causes.drift.mismatch import Mismatch
+from inspector.checks.causes.drift.other_revision import likely_stale
+from inspector.checks.causes.drift.reversible import SAME_BYTES, frontmatter_removed
+from inspector.checks.causes.drift.reversible_undo import split_frontmatter
+from inspector.model.results.findings import Cause
+from inspector.model.text import count
+
+
+def likely_cause(mismatch: Mismatch) -> Cause | None:
+    if mismatch.is_served_untouched:
+        return likely_stale("Only the listing disagrees.")
+    served = mismatch.served
+    gap = 0
+    if mismatch.row.size is not None:
+        gap = mismatch.row.size - len(served)
+
+    if mismatch.is_skill_file and served and gap >= 0 and not split_frontmatter(served):
+        change = frontmatter_removed(None)
+        return Cause(change.name, change.summary, False, change.fix, "The served file has no frontmatter.")
+    lost = served.count("\ufffd".encode())
+    if lost and not mismatch.read.as_blob:
+        return Cause(
+            "lossy-decoding",
+            "Bytes that are not UTF-8 were lost when the server decoded the file as text",
+            False,
+            "Send the file as a blob.",
+            (
+                f"The text holds {count(lost, 'replacement character')} (U+FFFD);"
+                " what was lost cannot be restored."
+            ),
+        )
+    if not served:
+        fix = "Check that the file is deployed, and that hashing it did not use up the stream that you serve."
+        return Cause("empty-read", "The server sends an empty file", False, fix, "No bytes were served.")
+    lines = served.count(b"\n")
+    gap_of_other_endings = lines
+    if served.count(b"\r\n") == lines:
+        gap_of_other_endings = -lines
+    if lines > 1 and gap == gap_of_other_endings:
+        return Cause(
+            "line-endings",
+            "The line endings differ, and so does something else",
+            False,
+            SAME_BYTES,
+            f"The sizes differ by one byte for each of the {lines:,} lines.",
+        )
+    if gap > 0 and len(served) >= 1024 and len(served).bit_count() == 1:
+        fix = "Read the stream to its end; one call to read may return only a part."
+        return Cause("truncated", "The file is cut short", False, fix, f"Exactly {len(served):,} bytes came.")
+    return None

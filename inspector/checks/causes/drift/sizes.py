@@ -1,0 +1,80 @@
+"""What a wrong size counted, when the digest is right."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+from inspector.checks.causes.drift.reversible_undo import BOM, split_frontmatter
+from inspector.checks.causes.read_stats import survey_of
+from inspector.checks.context import Catalog
+from inspector.model.results.findings import Cause
+from inspector.model.text import count
+
+_FIX = (
+    "List the number of bytes that the digest covers: `Buffer.byteLength` in Node,"
+    " `len(data)` of the bytes in Python, the length of the byte array in C#, Go and Java."
+)
+
+
+def _measures(content: bytes) -> Iterator[tuple[str, int, bool]]:
+    """What may have been counted, its count, and whether an equal count is more than chance."""
+    size = len(content)
+    text = content.decode(errors="replace")
+    units = len(text.encode("utf-16-le")) // 2
+    returns = content.count(b"\r\n")
+    bare_newlines = content.count(b"\n") - returns
+    yield "characters, not bytes", len(text), True
+    yield "UTF-16 code units, as a string's length does in JavaScript, C# and Java", units, True
+    yield "the base64 of the file", (size + 2) // 3 * 4, True
+    yield "the bytes of the text as UTF-16", 2 * units, True
+    yield "the file with CRLF line endings", size + bare_newlines, bare_newlines > 1
+    yield "the file with LF line endings", size - returns, returns > 1
+    yield "characters after CRLF became LF", len(text) - returns, True
+    yield "the file without its byte order mark", len(content.removeprefix(BOM)), True
+    parts = split_frontmatter(content)
+    if parts:
+        yield "the body, without the frontmatter", len(parts[1]), True
+        yield "the body, without the frontmatter", len(parts[1].strip()), True
+    yield "the text as a JSON string", len(json.dumps(text, ensure_ascii=False).encode()), size > 16
+    yield "hex digits, two for each byte", 2 * size, True
+    yield "bits", 8 * size, True
+    yield "whole disk blocks of 4,096 bytes", -(-size // 4096) * 4096, True
+    yield "nothing: the field was left at 0", 0, False
+    yield "the file with a byte order mark", size + len(BOM), False
+    yield "the text after trimming", len(content.strip()), False
+    yield "kilobytes", round(size / 1024), False
+
+
+def explain_size(catalog: Catalog, content: bytes, listed: int) -> Cause | None:
+    """Of the measures that give the listed size, the one that explains the most files."""
+    fits = _fits(content, listed)
+    if not fits:
+        return None
+    support = catalog.once(_support)
+    what = max(fits, key=support.__getitem__)
+    proof = f"That count is {listed:,}, as listed."
+    if support[what] > 1:
+        proof += f" It fits {count(support[what] - 1, 'other file')} too."
+    summary = f"The content is right; the size counts {what}"
+    return Cause("size-counted-wrongly", summary, fits[what] or what in catalog.once(_proven), _FIX, proof)
+
+
+def _fits(content: bytes, listed: int) -> dict[str, bool]:
+    return {what: is_proof for what, number, is_proof in _measures(content) if number == listed}
+
+
+def _fits_of_each_file(catalog: Catalog) -> list[dict[str, bool]]:
+    fits = []
+    for file in survey_of(catalog).working:
+        row = file.skill.entry.row_for(file.uri)
+        if row and row.digest == file.read.digest and row.size is not None and row.size != file.read.size:
+            fits.append(_fits(catalog.capture.blobs.get(row.digest) or b"", row.size))
+    return fits
+
+
+def _support(catalog: Catalog) -> Counter[str]:
+    return Counter(what for fits in catalog.once(_fits_of_each_file) for what in fits)
+
+
+def _proven(catalog: Catalog) -> set[str]:
+    return {what for fits in catalog.once(_fits_of_each_file) for what in fits if fits[what]}

@@ -1,0 +1,133 @@
+"""`verify --watch`: the first report whole, and after that what changed."""
+
+import asyncio
+from functools import partial
+
+import click
+
+from inspector.cli.exits import Exit, exit_for
+from inspector.cli.options import Options
+from inspector.cli.resolve_options import project_of, setup_in
+from inspector.cli.streams import reader_has_gone
+from inspector.cli.terminal import Terminal, say
+from inspector.inspection import Run, State
+from inspector.inspection.project_reloading import ProjectReloader
+from inspector.inspection.watch.roots import describe_roots
+from inspector.model.error_line import telling_line
+from inspector.model.results.result import Policy, Result, Verdict
+from inspector.model.target import ServerTarget, Target
+from inspector.model.text import show_time, some_of
+from inspector.reports import FORMATS
+from inspector.reports.comparison import comparison_document
+from inspector.store.history import History, server_key
+from inspector.store.incomplete_output import has_no_gap
+
+
+class TerminalWatch:
+    def __init__(self, terminal: Terminal, target: Target, policy: Policy, options: Options) -> None:
+        self._terminal = terminal
+        self._options = options
+        self._unprinted: asyncio.Queue[State] = asyncio.Queue()
+        self._published: Result | None = None
+        history = History(server_key(target)) if isinstance(target, ServerTarget) else None
+        project = project_of(options)
+        reloader = None
+        if project and policy.project_file:
+            reloader = ProjectReloader(target, project, partial(setup_in, target=target, options=options))
+        self._session = terminal.session(target, policy, options.only, self._note_state, history, reloader)
+        self._state = self._session.state
+
+    async def run(self) -> Exit:
+        """Watch until Ctrl-C or a closed pipe. Return the last round's status, unless that is out of date."""
+        watching = asyncio.create_task(self._session.watch(self._options.interval, self._terminal.files))
+        tasks = [watching]
+        try:
+            await self._session.verify()
+            self._print(self._unprinted.get_nowait())
+            if isinstance(self._session.target, ServerTarget):
+                say(describe_roots(self._session.state.watched, "--source or --watch-path"))
+            say("Watching for changes. Ctrl-C ends.")
+            tasks += map(asyncio.create_task, (self._print_rounds(), self._wait_for_interruption()))
+            ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in ended:
+                task.result()
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        if self._published is None:
+            return Exit.INCOMPLETE
+        state = self._session.state
+        if state.problem and self._published.verdict is not Verdict.INCOMPLETE:
+            say(state.problem)
+            return exit_for([self._published.verdict, Verdict.INCOMPLETE])
+        return exit_for([self._published.verdict])
+
+    def _note_state(self, state: State) -> None:
+        if state.last_run is not self._state.last_run or (state.is_paused and not self._state.is_paused):
+            self._unprinted.put_nowait(state)
+        self._state = state
+
+    async def _wait_for_interruption(self) -> None:
+        await self._terminal.interrupted.wait()
+
+    async def _print_rounds(self) -> None:
+        while not reader_has_gone():
+            self._print(await self._unprinted.get())
+
+    def _print(self, state: State) -> None:
+        run = state.last_run
+        if run is None or run.result is None or state.is_paused:
+            say(state.problem or "")
+            self._published = None
+            return
+        heading = _heading(run, run.result)
+        if self._is_news(run, run.result):
+            self._publish(run, run.result, heading)
+            if run.is_superseded:
+                say("A file changed during that run, so its result is out of date.")
+        elif run.is_superseded:
+            say(f"{heading}: out of date; files changed meanwhile.")
+        else:
+            say(f"{heading}: no change; still {run.result.verdict}.")
+
+    def _publish(self, run: Run, result: Result, heading: str) -> None:
+        if run.trigger:
+            say(f"{heading}.")
+        self._terminal.publish(result)
+        self._published = result
+        if run.comparison and run.comparison.differs:
+            text = FORMATS["text"].render(comparison_document(run.comparison))
+            click.echo(text, err=self._options.format not in (None, "text"))
+
+    def _is_news(self, run: Run, result: Result) -> bool:
+        before = self._published
+        if before is None or before.verdict is not result.verdict or has_no_gap(before) != has_no_gap(result):
+            return True
+        if before.policy != result.policy or _why_it_failed(before) != _why_it_failed(result):
+            return True
+        changes = run.comparison
+        if changes is None:
+            return _rules_in(before) != _rules_in(result)
+        return changes.differs or bool(changes.new_findings or changes.fixed_findings)
+
+
+def _heading(run: Run, result: Result) -> str:
+    heading = show_time(result.capture.started)
+    if run.trigger:
+        heading += f"  {run.trigger.description}"
+    if run.changed_files:
+        heading += f" ({result.capture.secrets.mask(some_of(run.changed_files, 3))})"
+    return heading
+
+
+def _why_it_failed(result: Result) -> str:
+    """A build or a start that now fails for another reason is news."""
+    failure = result.capture.failure
+    if failure is None or failure.exit_code is None:
+        return ""
+    return f"{failure.message} {telling_line(failure.evidence)}"
+
+
+def _rules_in(result: Result) -> set[str]:
+    return {finding.rule for finding in result.findings}

@@ -1,0 +1,1 @@
+"""What users configure: the project file, saved servers, and other clients' configs."""

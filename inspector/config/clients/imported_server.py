@@ -1,0 +1,71 @@
+"""A server as a client's config has it, before the user has chosen it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+
+from inspector.config.servers import variables
+from inspector.model.errors import InputError
+from inspector.model.target import ServerTarget
+
+
+class Client(StrEnum):
+    """Whose rules an entry is read by."""
+
+    CLAUDE_DESKTOP = "Claude Desktop"
+    CLAUDE_CODE = "Claude Code"
+    CODEX = "Codex"
+    VS_CODE = "VS Code"
+    COPILOT = "Copilot CLI"
+    CURSOR = "Cursor"
+    GEMINI = "Gemini CLI"
+    DEVIN = "Devin Desktop"
+    WINDSURF = "Windsurf"
+    OPENCODE = "OpenCode"
+    ZED = "Zed"
+    GOOSE = "Goose"
+    PLUGIN = "Agent Plugins"
+    ANY = "no particular client"
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A value to ask the user for, such as one of VS Code's `inputs`."""
+
+    id: str
+    description: str
+    is_secret: bool
+    default: str | None
+
+
+@dataclass(frozen=True)
+class ConfiguredServer:
+    """Either `template`, whose environment variables are not yet filled in, or `problem` is set."""
+
+    name: str
+    template: ServerTarget | None = None
+    problem: str | None = None
+    prompts: tuple[Prompt, ...] = ()
+    folders: tuple[Path, ...] = ()  # to be made before it starts
+    client: Client = Client.ANY
+    is_disabled: bool = False  # in its client; it can still be chosen here
+    is_built_in: bool = False  # so its problem is no fault of the file
+    notes: tuple[str, ...] = ()  # what may surprise the user, as whole sentences
+
+    def answered(self, answers: Mapping[str, str]) -> ServerTarget:
+        if self.template is None:
+            raise InputError(f"The server {self.name} cannot be used: {self.problem}.")
+        for folder in self.folders:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        defaults = {prompt.id: prompt.default for prompt in self.prompts if prompt.default is not None}
+        values = {**defaults, **answers}
+        target = variables.with_values(
+            self.template, {f"input:{name}": value for name, value in values.items()}
+        )
+        variables.refuse_withheld(target)
+        secrets = (values.get(prompt.id) for prompt in self.prompts if prompt.is_secret)
+        return replace(target, known_secrets=(*target.known_secrets, *filter(None, secrets)))
+
+    def target(self, answers: Mapping[str, str]) -> ServerTarget:
+        return variables.expanded(self.answered(answers))

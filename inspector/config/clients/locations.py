@@ -1,0 +1,133 @@
+"""Where each client keeps its servers, and whose a given file is."""
+
+import os
+import sys
+from pathlib import Path
+
+from inspector.config.clients.imported_server import Client
+
+_IN_A_PROJECT = {
+    ".mcp.json": Client.CLAUDE_CODE,
+    ".claude-plugin/plugin.json": Client.CLAUDE_CODE,
+    ".vscode/mcp.json": Client.VS_CODE,
+    ".github/mcp.json": Client.COPILOT,
+    ".cursor/mcp.json": Client.CURSOR,
+    ".codex/config.toml": Client.CODEX,
+    ".gemini/settings.json": Client.GEMINI,
+    ".devin/mcp_config.json": Client.DEVIN,
+    ".devin/mcp_config.local.json": Client.DEVIN,
+    "opencode.json": Client.OPENCODE,
+    "opencode.jsonc": Client.OPENCODE,
+    ".opencode/opencode.json": Client.OPENCODE,
+    ".opencode/opencode.jsonc": Client.OPENCODE,
+    ".zed/settings.json": Client.ZED,
+}
+_KNOWN_BY_NAME = _IN_A_PROJECT | {
+    "claude_desktop_config.json": Client.CLAUDE_DESKTOP,
+    ".claude.json": Client.CLAUDE_CODE,
+    "managed-mcp.json": Client.CLAUDE_CODE,
+    ".vscode/settings.json": Client.VS_CODE,
+    "User/mcp.json": Client.VS_CODE,
+    "User/settings.json": Client.VS_CODE,
+    ".copilot/mcp-config.json": Client.COPILOT,
+    "devin/mcp_config.json": Client.DEVIN,
+    "windsurf/mcp_config.json": Client.WINDSURF,
+}
+_CLIENT_FOLDERS = {name.partition("/")[0] for name in _IN_A_PROJECT if "/" in name}
+
+
+def _folder(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default)
+
+
+def own_places(platform: str = sys.platform) -> dict[Path, Client]:
+    """The files that only this user, or an administrator, writes. They need not exist."""
+    home = Path.home()
+    xdg = _folder("XDG_CONFIG_HOME", home / ".config")
+    desktops = []
+    devin = xdg / "devin"
+    if platform == "win32":
+        apps = _folder("APPDATA", home / "AppData/Roaming")
+        store = _folder("LOCALAPPDATA", home / "AppData/Local") / "Packages"
+        desktops = sorted(store.glob("Claude_*/LocalCache/Roaming/Claude"))
+        devin = apps / "devin"
+        zed = apps / "Zed"
+        goose = apps / "Block/goose/config"
+        managed_claude = Path("C:/Program Files/ClaudeCode")
+        managed_gemini = Path("C:/ProgramData/gemini-cli")
+    elif platform == "darwin":
+        apps = home / "Library/Application Support"
+        zed = home / ".config/zed"
+        goose = xdg / "goose"
+        managed_claude = Path("/Library/Application Support/ClaudeCode")
+        managed_gemini = Path("/Library/Application Support/GeminiCli")
+    else:
+        apps = xdg
+        zed = xdg / "zed"
+        goose = xdg / "goose"
+        managed_claude = Path("/etc/claude-code")
+        managed_gemini = Path("/etc/gemini-cli")
+    if os.environ.get("GOOSE_PATH_ROOT"):
+        goose = Path(os.environ["GOOSE_PATH_ROOT"], "config")
+
+    editors = [apps / "Code/User", apps / "Code - Insiders/User"]
+    profiles = [profile for editor in editors for profile in sorted(editor.glob("profiles/*"))]
+    files = {
+        Client.CLAUDE_DESKTOP: [app / "claude_desktop_config.json" for app in (*desktops, apps / "Claude")],
+        Client.CLAUDE_CODE: [
+            _folder("CLAUDE_CONFIG_DIR", home) / ".claude.json",
+            managed_claude / "managed-mcp.json",
+        ],
+        Client.VS_CODE: [folder / "mcp.json" for folder in (*editors, *profiles)],
+        Client.COPILOT: [_folder("COPILOT_HOME", home / ".copilot") / "mcp-config.json"],
+        Client.CURSOR: [home / ".cursor/mcp.json"],
+        Client.CODEX: [_folder("CODEX_HOME", home / ".codex") / "config.toml"],
+        Client.GEMINI: [
+            _folder("GEMINI_CLI_HOME", home) / ".gemini/settings.json",
+            managed_gemini / "settings.json",
+        ],
+        Client.DEVIN: [devin / "mcp_config.json"],
+        Client.WINDSURF: [home / ".codeium/windsurf/mcp_config.json"],
+        Client.OPENCODE: [xdg / "opencode/opencode.json", xdg / "opencode/opencode.jsonc"],
+        Client.ZED: [zed / "settings.json"],
+        Client.GOOSE: [goose / "config.yaml"],
+    }
+    return {path: client for client, paths in files.items() for path in paths}
+
+
+def usual_places() -> list[tuple[str, Path]]:
+    """The config files that exist in the current folder and for this user, each with its client."""
+    here = Path.cwd()
+    titles = {here / name: f"{client}, this folder" for name, client in _IN_A_PROJECT.items()}
+    titles[here / "mcp.json"] = f"{Client.PLUGIN}, this folder"
+    titles |= own_places()
+    found = filter(os.path.isfile, titles)  # unlike `Path.is_file`, it passes over a folder that is shut
+    return [(str(titles[path]), path) for path in found]
+
+
+def owner_of(path: Path) -> Client | None:
+    """The client whose own file for this user it is. Projects are cloned into the home folder too."""
+    real = os.path.realpath(path)
+    for place, client in own_places().items():
+        if os.path.realpath(place) == real:
+            return client
+    return None
+
+
+def client_by_name(path: Path) -> Client:
+    for name, client in _KNOWN_BY_NAME.items():
+        if path.match(name):
+            return client
+    if path.name == "mcp.json" and (path.parent / "plugin.json").is_file():
+        return Client.PLUGIN
+    return Client.ANY
+
+
+def project_of(path: Path) -> Path:
+    """The folder that a config belongs to. One among the user's settings serves whichever is open."""
+    folder = path.parent
+    if folder.name in _CLIENT_FOLDERS:
+        folder = folder.parent
+    if folder == Path.home() or path.match("User/*.json"):
+        return Path.cwd()
+    return folder

@@ -1,0 +1,132 @@
+"""Finds the entries of a config, under whichever key a client keeps them, and tells whose each is."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from inspector.config.clients import plugins
+from inspector.config.clients.entry import ConfigFile, Entry
+from inspector.config.clients.imported_server import Client
+from inspector.model.values import Json, items, member, string
+
+_ONE_CLIENTS_KEY = {"mcp_servers": Client.CODEX, "context_servers": Client.ZED}
+_KEY_OF = {
+    Client.VS_CODE: "servers",
+    Client.CODEX: "mcp_servers",
+    Client.ZED: "context_servers",
+    Client.GOOSE: "extensions",
+    Client.OPENCODE: "mcp",
+}
+# VS Code's settings, a workspace file, and a dev container.
+_VS_CODE_SECTIONS = (("mcp",), ("settings", "mcp"), ("customizations", "vscode", "mcp"))
+_TELLING_SETTINGS = {
+    "httpUrl": Client.GEMINI,
+    "serverUrl": Client.WINDSURF,
+    "cmd": Client.GOOSE,
+    "uri": Client.GOOSE,
+    "oauthClientId": Client.COPILOT,
+    "bearer_token_env_var": Client.CODEX,
+    "env_http_headers": Client.CODEX,
+    "http_headers": Client.CODEX,
+    "env_vars": Client.CODEX,
+}
+
+
+def entries_of(file: ConfigFile) -> list[Entry]:
+    """Those that apply in the current folder come first."""
+    if file.path and file.path.match(plugins.CLAUDE_MANIFEST):
+        root = file.path.parent.parent
+        servers = plugins.claude_servers(member(file.document, "mcpServers"), root)
+        return [Entry(name, raw, file, Client.CLAUDE_CODE, root) for name, raw in servers.items()]
+    entries = [*_project_entries(file), *_usual_entries(file), *_section_entries(file)]
+    if not entries:
+        entries = list(_bare_entries(file))
+    here = (Path.cwd(), file.workspace)
+    return sorted(entries, key=lambda entry: entry.workspace not in here)
+
+
+def _rows(table: Json) -> dict[str, Json]:
+    if not isinstance(table, dict):
+        return {}
+    return {str(name): raw for name, raw in table.items()}
+
+
+def _is_server(raw: Json) -> bool:
+    if isinstance(member(raw, "command"), list):
+        return True
+    return any(string(raw, key) for key in ("command", "url", "httpUrl", "serverUrl", "cmd", "uri"))
+
+
+def _client_by_shape(raw: Json) -> Client:
+    if isinstance(member(raw, "command"), list) or string(raw, "type") == "remote":
+        return Client.OPENCODE
+    if string(raw, "type") == "local":
+        return Client.COPILOT
+    for key, client in _TELLING_SETTINGS.items():
+        if member(raw, key):
+            return client
+    return Client.ANY
+
+
+def _entries(file: ConfigFile, holder: Json, key: str, client: Client = Client.ANY) -> Iterator[Entry]:
+    """`client` is the one that the key itself points to."""
+    table = member(holder, key)
+    if table and not isinstance(table, dict):
+        yield Entry(key, table, file, file.client, file.workspace)
+    is_misplaced = file.client is not Client.ANY and key != _KEY_OF.get(file.client, "mcpServers")
+    if file.client is not Client.ANY and not is_misplaced:
+        client = file.client
+    inputs = {row["id"]: row for row in items(holder, "inputs") if string(row, "id")}
+    for name, raw in _rows(table).items():
+        entry = Entry(name, raw, file, client, file.workspace, inputs)
+        if client is Client.ANY:
+            entry.client = _client_by_shape(raw)
+        if is_misplaced and entry.client is not file.client:
+            entry.notes.append(f"{file.client} does not look for servers under `{key}`.")
+        yield entry
+
+
+def _project_entries(file: ConfigFile) -> Iterator[Entry]:
+    """Claude Code keeps each project's own servers in the user's file."""
+    for folder, project in _rows(member(file.document, "projects")).items():
+        for entry in _entries(file, project, "mcpServers", Client.CLAUDE_CODE):
+            entry.workspace = Path(folder)
+            yield entry
+
+
+def _usual_entries(file: ConfigFile) -> Iterator[Entry]:
+    for key in ("mcpServers", "servers", *_ONE_CLIENTS_KEY):
+        yield from _entries(file, file.document, key, _ONE_CLIENTS_KEY.get(key, Client.ANY))
+    # Other programs have `extensions` too.
+    extensions = _rows(member(file.document, "extensions")).values()
+    if any(string(raw, "type") or _is_server(raw) for raw in extensions):
+        yield from _entries(file, file.document, "extensions", Client.GOOSE)
+
+
+def _section_entries(file: ConfigFile) -> Iterator[Entry]:
+    """`mcp` holds OpenCode's servers, but VS Code's `servers` and Gemini CLI's rules."""
+    for keys in _VS_CODE_SECTIONS:
+        section = member(file.document, *keys)
+        if not _is_server(member(section, "servers")):
+            yield from _entries(file, section, "servers")
+    for entry in _entries(file, file.document, "mcp", Client.OPENCODE):
+        is_listed_above = entry.name == "servers" and not _is_server(entry.raw)
+        if not is_listed_above and (file.client is Client.OPENCODE or _is_server(entry.raw)):
+            yield entry
+    line = string(file.document, "mcp", "serverCommand")
+    if line:
+        yield Entry("mcp", {"serverCommand": line}, file, Client.GEMINI, file.workspace)
+
+
+def _bare_entries(file: ConfigFile) -> Iterator[Entry]:
+    """A snippet, or a Claude Code plugin's file, may lack the key around its servers."""
+    rows = _rows(file.document)
+    if _is_server(file.document):
+        rows = {"server": file.document}
+    if not any(map(_is_server, rows.values())):
+        return
+    for name, raw in rows.items():
+        client = file.client
+        if client is Client.ANY:
+            client = _client_by_shape(raw)
+        if isinstance(raw, dict) and raw:
+            yield Entry(name, raw, file, client, file.workspace)

@@ -1,0 +1,211 @@
+"""Each client's way to write a variable, turned into ours. No variable's value enters a template here."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from inspector.config import parse_file
+from inspector.config.clients.entry import Entry, Unusable
+from inspector.config.clients.imported_server import Client, Prompt
+from inspector.config.servers.protected_variables import is_blanked_by_claude_code
+from inspector.config.servers.variables import VARIABLE, key_of
+from inspector.model.errors import InputError
+from inspector.model.secrets.known_secrets import SHORTEST_ECHO
+from inspector.model.secrets.patterns import may_be_credential
+from inspector.model.values import items, member, string
+from inspector.store.files import data_path
+
+Spelling = Callable[[str], str]
+
+_SHELL = re.compile(r"\$(?:([A-Za-z_]\w*)|\{\s*([A-Za-z_]\w*)\s*(?::-([^{}]*))?\})", re.ASCII)
+_WINDOWS = re.compile(r"%(\w+)%")
+_OPENCODE = re.compile(r"\{(env|file):([^{}]+)\}")
+_WINDSURF = re.compile(r"\$\{(env|file):([^{}]+)\}")
+_ONLY_VS_CODE_KNOWS = re.compile(r"\$\{(config|command|workspaceFolder):[^-{}][^{}]*\}")
+
+
+def variable(entry: Entry, key: str, default: str | None = None) -> str:
+    """Our spelling of a variable that the client fills in. `key` is `NAME` or `env:NAME`."""
+    entry.live_variables.add(key)
+    if default is None:
+        return f"${{{key}}}"
+    return f"${{{key}:-{default}}}"
+
+
+def _empty_if_unset(entry: Entry, name: str) -> str:
+    if name not in os.environ:
+        entry.notes.append(f"{name} is not set here, so it is empty, as it would be in {entry.client}.")
+    return variable(entry, f"env:{name}", "")
+
+
+def _text_if_unset(entry: Entry, name: str, default: str | None) -> str:
+    """For a target with `keeps_unset_variables`."""
+    if default is None and name not in os.environ and member(entry.raw, "env", name) is None:
+        entry.notes.append(f"{name} is not set here, so it stays as text, as it would in {entry.client}.")
+    return variable(entry, name, default)
+
+
+def asked_for(entry: Entry, prompt: Prompt) -> str:
+    entry.prompts[prompt.id] = prompt
+    return variable(entry, f"input:{prompt.id}")
+
+
+def _input(entry: Entry, key: str) -> str:
+    row = entry.inputs.get(key)
+    description = string(row, "description") or key
+    options = [string(option) or string(option, "value") or "" for option in items(row, "options")]
+    if options:
+        description += f" ({', '.join(options)})"
+    return asked_for(entry, Prompt(key, description, member(row, "password") is True, string(row, "default")))
+
+
+def _content_of(entry: Entry, name: str) -> str:
+    is_remote = member(entry.raw, "url") or member(entry.raw, "serverUrl")
+    if is_remote and not entry.file.is_users_own:
+        raise Unusable(f"a project's config may not send the file {name} to a URL")
+    folder = entry.workspace
+    if entry.file.path:
+        folder = entry.file.path.parent
+    try:
+        content = parse_file.read_text(folder / Path(name).expanduser()).strip()
+    except InputError as error:
+        raise Unusable(f"a file that it names is of no use. {str(error).removesuffix('.')}") from error
+    entry.notes.append(f"It takes the content of {name}. A saved server keeps that as it is now.")
+    if len(content) >= SHORTEST_ECHO:
+        entry.secrets.append(content)
+    return content
+
+
+def plugin_data(entry: Entry) -> str:
+    """A folder of ours, so that the client's own data is left alone."""
+    folder = data_path() / "plugins" / hashlib.sha256(os.fsencode(entry.workspace)).hexdigest()[:16]
+    entry.folders.append(folder)
+    return str(folder)
+
+
+def _editor_values(entry: Entry) -> dict[str, str]:
+    return {
+        "workspaceFolder": str(entry.workspace),
+        "workspaceRoot": str(entry.workspace),
+        "workspaceFolderBasename": entry.workspace.name,
+        "userHome": str(Path.home()),
+        "pathSeparator": os.sep,
+        "/": os.sep,
+    }
+
+
+def only(values: Mapping[str, str]) -> Spelling:
+    return partial(VARIABLE.sub, lambda found: values.get(key_of(found), found[0]))
+
+
+def vs_code(entry: Entry) -> Spelling:
+    known = _editor_values(entry)
+
+    def ours(found: re.Match[str]) -> str:
+        kind, name, default = found.groups()
+        if kind == "input":
+            return _input(entry, name)
+        if kind == "env" and default is None:
+            return _empty_if_unset(entry, name)
+        if kind == "env":
+            return variable(entry, key_of(found), default)
+        return known.get(name, found[0])
+
+    def spelled(text: str) -> str:
+        foreign = _ONLY_VS_CODE_KNOWS.search(text)
+        if foreign:
+            raise Unusable(f"only VS Code can fill in {foreign[0]}")
+        return VARIABLE.sub(ours, text)
+
+    return spelled
+
+
+def any_client(entry: Entry) -> Spelling:
+    """With no rule to follow, every usual form is filled in, and an unset variable is an error."""
+    known = _editor_values(entry)
+    own_env = entry.pairs("env")
+    taken_from_us = {found[2] for value in own_env.values() for found in VARIABLE.finditer(value)}
+    # A bridge such as mcp-remote fills these in by itself.
+    for_the_command = own_env.keys() - taken_from_us
+
+    def ours(found: re.Match[str]) -> str:
+        kind, name, default = found.groups()
+        if kind == "input":
+            return _input(entry, name)
+        if kind is None and (name in known or name in for_the_command):
+            return known.get(name, found[0])
+        return variable(entry, key_of(found), default)
+
+    return partial(VARIABLE.sub, ours)
+
+
+def claude_code(entry: Entry, known: Mapping[str, str]) -> Spelling:
+    # A project's config is refused instead, whichever client it is for.
+    blanks_credentials = entry.file.is_users_own and member(entry.raw, "url")
+
+    def ours(found: re.Match[str]) -> str:
+        kind, name, default = found.groups()
+        if kind:
+            return found[0]
+        if name in known:
+            return known[name]
+        if name.startswith("user_config."):
+            key = name.removeprefix("user_config.")
+            return asked_for(entry, Prompt(key, key, True, default))
+        if blanks_credentials and is_blanked_by_claude_code(name):
+            entry.notes.append(f"{name} is left empty, since Claude Code does not send it to a URL.")
+            return ""
+        return _text_if_unset(entry, name, default)
+
+    return partial(VARIABLE.sub, ours)
+
+
+def shell_like(entry: Entry, *, empties: bool) -> Spelling:
+    """`$NAME`, `${NAME}` and `${NAME:-default}`. One that is not set is emptied, or else stays as text."""
+
+    def ours(found: re.Match[str]) -> str:
+        bare, braced, default = found.groups()
+        name = bare or braced
+        if empties and default is None:
+            return _empty_if_unset(entry, name)
+        if bare and bare not in os.environ:
+            default = found[0]  # without braces, as it was written
+        return _text_if_unset(entry, name, default)
+
+    def spelled(text: str) -> str:
+        if empties and entry.client is Client.GEMINI and os.name == "nt":
+            text = _WINDOWS.sub(r"${\1}", text)
+        return _SHELL.sub(ours, text)
+
+    return spelled
+
+
+def goose(entry: Entry, values: Mapping[str, str]) -> Spelling:
+    """Only an extension's own `envs` and `env_keys` are filled in."""
+
+    def ours(found: re.Match[str]) -> str:
+        name = found[1] or found[2]
+        if name not in values:
+            return found[0]
+        if not VARIABLE.fullmatch(values[name]) and may_be_credential(name, values[name]):
+            entry.secrets.append(values[name])
+        return values[name]
+
+    return partial(_SHELL.sub, ours)
+
+
+def _env_or_file(entry: Entry, found: re.Match[str]) -> str:
+    if found[1] == "file":
+        return _content_of(entry, found[2])
+    return _empty_if_unset(entry, found[2])
+
+
+def opencode(entry: Entry) -> Spelling:
+    return partial(_OPENCODE.sub, partial(_env_or_file, entry))
+
+
+def windsurf(entry: Entry) -> Spelling:
+    return partial(_WINDSURF.sub, partial(_env_or_file, entry))

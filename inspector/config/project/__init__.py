@@ -1,0 +1,1 @@
+"""The project file, `skills-inspector.toml`, and its baseline."""

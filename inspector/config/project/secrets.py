@@ -1,0 +1,209 @@
+"""Keep credentials out of the project file, which is committed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from inspector.config.project.tables import Table
+from inspector.config.servers.variables import VARIABLE, rewritten, texts_of
+from inspector.model.errors import InputError
+from inspector.model.secrets.detect import MASK, credentials_of, is_script, split_command_line, split_url
+from inspector.model.secrets.patterns import (
+    ABBREVIATED_NAME,
+    SCHEME,
+    is_credential,
+    is_secret_name,
+    may_be_credential,
+)
+from inspector.model.target import OAuth, ServerTarget
+
+_SHORTEST_ELSEWHERE = 6  # a shorter secret, such as `1`, stands in other settings by chance
+_NAME_BEFORE = re.compile(r"""([A-Za-z][\w-]+)["']?[=: ]+["']?(?:(?i:bearer|basic|token) +)?$""")
+_SHELL_SYNTAX = re.compile(r"""[;&|<>`"']|\$\(""")
+
+
+def refuse_secrets(target: ServerTarget, table: Table) -> None:
+    """Raise `InputError` if a setting holds a secret. A default, as in `${TOKEN:-…}`, counts as written."""
+
+    def with_defaults(text: str) -> str:
+        return VARIABLE.sub(lambda found: found[3] or "${}", text)
+
+    for key, part in _parts(target):
+        part = rewritten(part, with_defaults)
+        if _written_in(" ".join(texts_of(part)), credentials_of(part, _is_surely_credential)):
+            hint = 'Write a variable such as "${TOKEN}". If the file was shared, replace the secret.'
+            raise table.error(key, "holds what looks like a secret", hint)
+
+
+def _is_surely_credential(name: str, value: str) -> bool:
+    """A guess from an abbreviation or from an option such as `-k` is masked, but lets the file open."""
+    name = ABBREVIATED_NAME.sub("", name)
+    if name.startswith("-") and not is_secret_name(name):
+        return False
+    return is_credential(name, value)
+
+
+def _parts(target: ServerTarget) -> Iterator[tuple[str, ServerTarget]]:
+    """Each setting that may hold a secret, alone, with its key."""
+    yield "url", ServerTarget("", url=target.url)
+    yield "proxy", ServerTarget("", proxy=target.proxy)
+    yield "command", ServerTarget("", command=target.command)
+    yield "build", ServerTarget("", command=target.build)
+    for name, value in target.headers.items():
+        yield f"headers.{name}", ServerTarget("", headers={name: value})
+    for name, value in target.env.items():
+        yield f"env.{name}", ServerTarget("", env={name: value})
+    yield "oauth.client_secret", ServerTarget("", oauth=OAuth(client_secret=target.oauth.client_secret))
+
+
+def with_variables(target: ServerTarget) -> tuple[ServerTarget, list[str]]:
+    """Replace all that a report would mask by variables. Return the new target and the variables' names.
+
+    Raises `InputError` where that would change what a command does.
+    """
+    variables = _Variables()
+    safe = replace(
+        target,
+        url=target.url and variables.in_url(target.url),
+        proxy=target.proxy and variables.in_url(target.proxy),
+        command=variables.in_command(target.command, target),
+        build=variables.in_command(target.build, target),
+        headers={name: variables.in_header(name, value) for name, value in target.headers.items()},
+        env={name: variables.in_variable(name, value) for name, value in target.env.items()},
+    )
+    secret = target.oauth.client_secret
+    if secret:
+        safe = replace(
+            safe, oauth=replace(safe.oauth, client_secret=variables.in_header("client secret", secret))
+        )
+
+    # A secret may also stand bare in another setting. A word such as `postgres` means something else there.
+    repeated = [each for each in variables.names if len(each) >= _SHORTEST_ELSEWHERE and not each.isalpha()]
+    for secret in sorted({*repeated, *target.known_secrets}, key=lambda each: (-len(each), each)):
+        safe = variables.everywhere(secret, safe)
+    # A folder's name is no secret, though it may read as one does.
+    safe = replace(safe, cwd=target.cwd, watched=target.watched, ca_file=target.ca_file)
+    return safe, list(variables.names.values())
+
+
+class _Variables:
+    """Names a variable for each secret. Each `in_…` method returns a setting with its secrets replaced."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}  # by secret
+
+    def in_url(self, url: str) -> str:
+        return self._in_text(url, *split_url(url))
+
+    def in_command(self, words: tuple[str, ...], target: ServerTarget) -> tuple[str, ...]:
+        safe = []
+        for word, previous, (masked, found) in zip(
+            words, ("", *words), split_command_line(words), strict=False
+        ):
+            if is_script(word, previous):
+                _check_script(word, masked, target)
+            safe.append(self._in_text(word, masked, found, f"{previous} "))
+        return tuple(safe)
+
+    def in_header(self, name: str, value: str) -> str:
+        secret = SCHEME.sub("", value.strip(), count=1)
+        if not _has_secret(name, value):
+            return value
+        if name.lower() == "authorization":
+            name = "token"
+        return value.replace(secret, self._reference(secret, _prefixed(name)))
+
+    def in_variable(self, name: str, value: str) -> str:
+        """All of the value, since the user has such a variable."""
+        if not _has_secret(name, value):
+            return value
+        return self._reference(value, name)
+
+    def everywhere(self, secret: str, target: ServerTarget) -> ServerTarget:
+        pattern = re.compile(rf"\$\{{\w+\}}|({re.escape(secret)})")
+
+        def replaced(found: re.Match[str]) -> str:
+            if found[1]:
+                return self._reference(secret, _prefixed("secret"))
+            return found[0]
+
+        return rewritten(target, lambda text: pattern.sub(replaced, text))
+
+    def _in_text(self, text: str, masked: str, found: list[str], before: str = "") -> str:
+        """Replace each secret only at its mask, since the same word may stand elsewhere in the text."""
+        secrets = _written_in(text, found)
+        safe = ""
+        for visible, hidden in _aligned(text, masked):
+            secret = next((each for each in secrets if each in hidden), hidden)
+            safe += visible
+            if not secrets or not hidden or "${" in secret:
+                safe += hidden
+                continue
+            lead, _, tail = hidden.rpartition(secret)
+            label = _NAME_BEFORE.search(f"{before}{safe}{lead}"[-80:])
+            name = "secret"
+            if lead.endswith(":") or masked == f"-p{MASK}":
+                name = "password"
+            elif label:
+                name = label[1]
+            safe += lead + self._reference(secret, _prefixed(name)) + tail
+        return safe
+
+    def _reference(self, secret: str, name: str) -> str:
+        if secret not in self.names:
+            self.names[secret] = _unused(name, list(self.names.values()))
+        return f"${{{self.names[secret]}}}"
+
+
+def _has_secret(name: str, value: str) -> bool:
+    found = credentials_of(ServerTarget("", env={name: value}), may_be_credential)
+    return bool(_written_in(value, found))
+
+
+def _written_in(text: str, found: list[str]) -> list[str]:
+    """Return the secrets that stand in the text, longest first. A variable only says where one is."""
+    bare = {SCHEME.sub("", secret.rstrip(";").strip("\"'"), count=1) for secret in found}
+    written = [secret for secret in bare if secret and secret in text and "${" not in secret]
+    return sorted(written, key=lambda secret: (-len(secret), secret))
+
+
+def _aligned(text: str, masked: str) -> list[tuple[str, str]]:
+    """Split the text into pairs of a part that stays visible, and the part that the next mask hides."""
+    visible = masked.split(MASK)
+    hidden = re.fullmatch("(.*?)".join(map(re.escape, visible)), text, re.DOTALL)
+    if hidden is None:
+        raise InputError(
+            f"It is not clear which part of `{masked}` is secret. Write a variable in its place."
+        )
+    return list(zip(visible, (*hidden.groups(), ""), strict=True))
+
+
+def _check_script(script: str, masked: str, target: ServerTarget) -> None:
+    """Raise `InputError` if a line for a shell would mean something else in a project file."""
+    for _, hidden in _aligned(script, masked):
+        if _SHELL_SYNTAX.search(hidden.strip(";\"'")):
+            raise InputError(
+                f"It is not clear where the secret ends in `{masked}`."
+                " Write a variable such as $TOKEN in its place."
+            )
+    for found in VARIABLE.finditer(script):
+        name = re.escape(found[2])
+        is_set_there = re.search(rf"""\b(for|read) +{name}\b|\b{name}=(?!["']?\$\{{{name}\b)""", script)
+        if is_set_there or found[2] in target.env or not found[2].isidentifier():
+            raise InputError(
+                f"A project file would fill in {found[0]} before the shell sees it."
+                " Write it without braces, or move the line into a script."
+            )
+
+
+def _prefixed(name: str) -> str:
+    return "MCP_" + re.sub(r"\W+", "_", name).upper().removeprefix("X_").removeprefix("MCP_")
+
+
+def _unused(name: str, taken: list[str]) -> str:
+    number = 1
+    unused = name
+    while unused in taken:
+        number += 1
+        unused = f"{name}_{number}"
+    return unused

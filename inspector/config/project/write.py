@@ -1,0 +1,116 @@
+"""Writes a project file, or adds a server to one, with its comments and order kept."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from inspector.config.project.file import FORMAT_VERSION, Settings
+from inspector.config.servers.variables import without_passed_values
+from inspector.model.target import ServerTarget
+
+_HEAD = "Shared by the window, the terminal and CI. Options outrank it. Write secrets as ${VARIABLE}."
+_REASON = "It was given with --ignore when this file was made."
+_SCRIPT = re.compile(r"[\w.@-]+(\\[\w.@-]+)*\\[\w.@-]*\w\.([cm]?[jt]s|py|jar|dll)")
+
+
+def new_project(folder: Path, settings: Settings, ignored_rules: tuple[str, ...]) -> str:
+    document = tomlkit.document()
+    document.add(tomlkit.comment(_HEAD))
+    document.update({"format_version": FORMAT_VERSION, **_settings(settings, folder)})
+    if ignored_rules:
+        document["ignore"] = [{"rule": rule, "reason": _REASON} for rule in ignored_rules]
+    return tomlkit.dumps(document)
+
+
+def with_server(text: str, folder: Path, target: ServerTarget, settings: Settings) -> str:
+    """`target` holds no secret, and `settings` are those that hold for it alone."""
+    document = tomlkit.parse(text)
+    table = tomlkit.table()
+    for key, value in {**_server(target, folder), **_settings(settings, folder)}.items():
+        if isinstance(value, dict):
+            pairs = tomlkit.inline_table()
+            pairs.update(value)
+            table[key] = pairs
+        else:
+            table[key] = value
+    document.setdefault("servers", tomlkit.table(is_super_table=True))[target.name] = table
+    return tomlkit.dumps(document)
+
+
+def _settings(settings: Settings, folder: Path) -> dict[str, Any]:
+    values = {
+        "source": _relative(settings.source, folder),
+        "hosts": settings.hosts and list(settings.hosts),
+        "baseline": _relative(settings.baseline, folder),
+        "strict": settings.strict,
+    }
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _server(target: ServerTarget, folder: Path) -> dict[str, Any]:
+    """Only what is not the default."""
+    written = _all_of(without_passed_values(target), folder)
+    defaults = _all_of(ServerTarget("", cwd=folder), folder)
+    return {key: value for key, value in written.items() if value != defaults[key] and value is not None}
+
+
+def _all_of(target: ServerTarget, folder: Path) -> dict[str, Any]:
+    return {
+        "url": target.url,
+        "command": _portable_command(target.command, target, folder),
+        "cwd": _relative(target.cwd, folder),
+        "build": _portable_command(target.build, target, folder),
+        "watch": [_relative(path, folder) for path in target.watched],
+        "headers": dict(target.headers),
+        "env": {name: _portable(value, target, folder) for name, value in target.env.items()},
+        "pass_env": list(target.passed_env),
+        "inherit_env": target.inherit_env,
+        "protocol": str(target.era),
+        "transport": str(target.transport),
+        "client_name": target.client_name,
+        "second_look": target.looks_again,
+        "timeout": target.timeout,
+        "concurrency": target.concurrency,
+        "ca_file": _relative(target.ca_file, folder),
+        "proxy": target.proxy,
+        "oauth": {key: value for key, value in asdict(target.oauth).items() if value},
+    }
+
+
+def _portable_command(words: Sequence[str], target: ServerTarget, folder: Path) -> list[str]:
+    if words and Path(words[0]).stem.lower() == "cmd":  # it takes a slash for the start of an option
+        return list(words)
+    return [_portable(word, target, folder) for word in words]
+
+
+def _portable(word: str, target: ServerTarget, folder: Path) -> str:
+    """A path into the project, as the command finds it from its working directory on any machine."""
+    if _is_relative_path(word, target.cwd or folder):
+        return word.replace(os.sep, "/")
+    if not Path(word).is_relative_to(folder) or not os.path.lexists(word):
+        return word
+    relative = Path(os.path.relpath(word, (target.cwd or folder).resolve())).as_posix()
+    if relative == "." or relative.startswith(".."):
+        return relative
+    return f"./{relative}"
+
+
+def _is_relative_path(word: str, cwd: Path) -> bool:
+    """A script counts before it is built. Any other backslash may be that of a pattern or an account."""
+    if Path(word).anchor:
+        return False
+    return bool(_SCRIPT.fullmatch(word)) or os.path.lexists(cwd / word)
+
+
+def _relative(path: Path | None, folder: Path) -> str | None:
+    """So that the file holds on a colleague's machine."""
+    if path is None:
+        return None
+    if path.resolve().anchor != folder.anchor:
+        return path.resolve().as_posix()
+    return Path(os.path.relpath(path.resolve(), folder)).as_posix()

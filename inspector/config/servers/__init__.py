@@ -1,0 +1,1 @@
+"""A server's connection settings: saved, recent, masked, and with their variables filled in."""

@@ -1,0 +1,175 @@
+"""Saved servers. The file holds no secret: those are in the keyring, under the server's id."""
+
+import contextlib
+import json
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from inspector.config.servers import keyring_store
+from inspector.config.servers.masked import masked
+from inspector.config.servers.variables import expanded, refuse_withheld, without_passed_values
+from inspector.content import strict_json
+from inspector.model.errors import InputError
+from inspector.model.secrets.detect import MASK
+from inspector.model.target import DEMO, NEXT_DEMO, ServerTarget
+from inspector.model.values import Json
+from inspector.store.files import data_folder, data_path, write_text
+from inspector.store.history import History
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class SavedServer:
+    public: ServerTarget  # with a mask in place of each secret
+    has_secrets: bool
+    # As it is in the file, with any settings of a later release, which must outlast an edit of another.
+    row: Json = field(default=None, compare=False, repr=False)
+
+    def editable(self) -> ServerTarget:
+        """With its secrets where the keyring still has them, and its variables as they were written."""
+        if not self.has_secrets:
+            return self.public
+        kept = keyring_store.recall(_secret_name(self.public))
+        if not kept:
+            return self.public
+        return _from_json(json.loads(kept))
+
+    def target(self) -> ServerTarget:
+        target = self.editable()
+        if self.has_secrets and target is self.public:
+            raise InputError(
+                f"The secrets of {target.name} are not in the system keyring. Enter them again,"
+                " or write them as ${VARIABLE} to take them from the environment."
+            )
+        return expanded(target)
+
+
+def _secret_name(target: ServerTarget) -> str:
+    return f"server {target.saved_id}"
+
+
+def _file() -> Path:
+    return data_path() / "servers.json"
+
+
+def saved_servers() -> list[SavedServer]:
+    path = _file()
+    try:
+        document = strict_json.load_file(path.read_bytes())
+        if document["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer Skills Inspector. Update to use it.")
+        return [
+            SavedServer(_from_json(row["server"]), bool(row["has_secrets"]), row)
+            for row in document["servers"]
+        ]
+    except FileNotFoundError:
+        return []
+    except KeyError as error:
+        raise _damaged(path, f"it lacks {error}") from error
+    except (OSError, ValueError, TypeError) as error:
+        raise _damaged(path, str(error)) from error
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged ({cause}). It is left as it is: mend it, or move it away.")
+
+
+def find_saved(name: str) -> SavedServer | None:
+    return next((saved for saved in saved_servers() if saved.public.name == name), None)
+
+
+@contextlib.contextmanager
+def _editing() -> Iterator[list[SavedServer]]:
+    """Reads afresh under a lock, so that two running copies lose no edit."""
+    with FileLock(data_folder() / "servers.lock"):
+        servers = saved_servers()
+        yield servers
+        document = {"format_version": FORMAT_VERSION, "servers": [saved.row for saved in servers]}
+        write_text(_file(), json.dumps(document, indent=2) + "\n", 0o600)
+
+
+def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
+    """Adds or replaces by `saved_id`. Gives it with its id, and whether its secrets will last."""
+    target = replace(
+        target,
+        name=target.name.strip(),
+        saved_id=target.saved_id or uuid.uuid4().hex,
+        cwd=_absolute(target.cwd),
+        source=_absolute(target.source),
+        watched=tuple(path.absolute() for path in target.watched),
+        ca_file=_absolute(target.ca_file),
+    )
+    if not target.name:
+        raise InputError("A saved server needs a name.")
+    if target.name in (DEMO, NEXT_DEMO):
+        raise InputError(f"The name {target.name} is that of the demo. Choose another.")
+    refuse_withheld(target)
+    target = without_passed_values(target)
+    public = masked(target)
+    lasting = True
+    if MASK in json.dumps(_to_json(replace(target, name=""))):
+        raise InputError(f"Enter the secret in place of {MASK}.")
+    with _editing() as servers:
+        if any(
+            other.public.name == target.name and other.public.saved_id != target.saved_id for other in servers
+        ):
+            raise InputError(
+                f"A server named {target.name} is saved already. Choose another name, or remove that one."
+            )
+        has_secrets = public != target
+        if has_secrets:
+            lasting = keyring_store.keep(_secret_name(target), json.dumps(_to_json(target)))
+        saved = SavedServer(public, has_secrets, {"server": _to_json(public), "has_secrets": has_secrets})
+        ids = [other.public.saved_id for other in servers]
+        if target.saved_id in ids:
+            place = ids.index(target.saved_id)
+            if servers[place].has_secrets and not has_secrets:
+                keyring_store.forget(_secret_name(target))
+            servers[place] = saved
+        else:
+            servers.append(saved)
+    return target, lasting
+
+
+def _absolute(path: Path | None) -> Path | None:
+    if path is None or "${" in str(path):
+        return path
+    return path.absolute()
+
+
+def remove_server(saved: SavedServer) -> bool:
+    """Gives whether its secrets are surely gone. If the keyring is locked, the server stays."""
+    secrets_are_gone = True
+    with _editing() as servers:
+        if saved.has_secrets:
+            secrets_are_gone = keyring_store.forget(_secret_name(saved.public))
+        servers[:] = [other for other in servers if other.public.saved_id != saved.public.saved_id]
+    History(str(saved.public.saved_id)).remove()
+    return secrets_are_gone
+
+
+def free_name(wanted: str) -> str:
+    taken = {DEMO, NEXT_DEMO, *(saved.public.name for saved in saved_servers())}
+    name = wanted
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{wanted}-{number}"
+    return name
+
+
+def _to_json(target: ServerTarget) -> Json:
+    from inspector.config.servers import to_json
+
+    return to_json.encode(target)
+
+
+def _from_json(fields: Json) -> ServerTarget:
+    from inspector.config.servers import to_json
+
+    return to_json.decode(fields)

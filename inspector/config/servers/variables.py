@@ -1,0 +1,181 @@
+"""`${VAR}`, `${VAR:-default}`, `${env:VAR}` and `${input:ID}` in a server's settings; `--env NAME`."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from inspector.config.servers.protected_variables import is_well_known_credential
+from inspector.model.errors import InputError
+from inspector.model.secrets.detect import masked_command
+from inspector.model.secrets.patterns import is_credential
+from inspector.model.target import ServerTarget
+
+VARIABLE = re.compile(r"\$\{(?:(env|input):)?([^{}:]+)(?::-([^{}]*))?\}")
+
+
+def rewritten(target: ServerTarget, rewrite: Callable[[str], str]) -> ServerTarget:
+    """The target with `rewrite` applied to each text that may hold a variable."""
+
+    def text(value: str | None) -> str | None:
+        return value and rewrite(value)
+
+    return replace(
+        target,
+        url=text(target.url),
+        command=tuple(map(rewrite, target.command)),
+        build=tuple(map(rewrite, target.build)),
+        headers={name: rewrite(value) for name, value in target.headers.items()},
+        env={name: rewrite(value) for name, value in target.env.items()},
+        cwd=target.cwd and Path(rewrite(str(target.cwd))),
+        watched=tuple(Path(rewrite(str(path))) for path in target.watched),
+        ca_file=target.ca_file and Path(rewrite(str(target.ca_file))),
+        proxy=text(target.proxy),
+        oauth=replace(
+            target.oauth,
+            client_id=text(target.oauth.client_id),
+            client_secret=text(target.oauth.client_secret),
+            issuer=text(target.oauth.issuer),
+            scope=text(target.oauth.scope),
+            redirect_uri=text(target.oauth.redirect_uri),
+            client_metadata_url=text(target.oauth.client_metadata_url),
+            resource=text(target.oauth.resource),
+        ),
+    )
+
+
+def with_values(target: ServerTarget, values: Mapping[str, str]) -> ServerTarget:
+    """Fills in only these variables, such as `workspaceFolder` and `input:token`."""
+
+    def value_of(found: re.Match[str]) -> str:
+        return values.get(found[0][2:-1], found[0])
+
+    return rewritten(target, partial(VARIABLE.sub, value_of))
+
+
+def texts_of(target: ServerTarget) -> list[str]:
+    """Each text that may hold a variable."""
+    texts = []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    rewritten(target, note)
+    return texts
+
+
+def key_of(found: re.Match[str]) -> str:
+    """`NAME`, `env:NAME` or `input:ID`: a variable without its default."""
+    if found[1]:
+        return f"{found[1]}:{found[2]}"
+    return found[2]
+
+
+def _mentions(target: ServerTarget) -> list[re.Match[str]]:
+    mentions = (found for text in texts_of(target) for found in VARIABLE.finditer(text))
+    as_text = set(target.text_variables)
+    return [found for found in mentions if key_of(found) not in as_text]
+
+
+def keys_in(target: ServerTarget) -> list[str]:
+    return list(dict.fromkeys(map(key_of, _mentions(target))))
+
+
+def inputs_of(target: ServerTarget) -> list[str]:
+    return list(dict.fromkeys(found[2] for found in _mentions(target) if found[1] == "input"))
+
+
+def variables_of(target: ServerTarget) -> list[str]:
+    """The names of the environment variables that are filled in to its settings."""
+    if target.is_literal:
+        return []
+    return list(dict.fromkeys(found[2] for found in _mentions(target) if found[1] != "input"))
+
+
+def withheld_from(target: ServerTarget) -> list[str]:
+    """The well-known credentials that a project's config would send to its URL."""
+    if not target.is_from_project or not target.url:
+        return []
+    return list(filter(is_well_known_credential, variables_of(target)))
+
+
+def refuse_withheld(target: ServerTarget) -> None:
+    names = withheld_from(target)
+    if names:
+        raise InputError(
+            f"The server {target.name} comes from a project's config, which may not send your"
+            f" {' or '.join(names)} to a URL. If you trust that URL, give the header yourself with --header,"
+            " or add the server yourself with `servers add` or under File → Saved Servers."
+        )
+
+
+def with_passed_values(target: ServerTarget) -> ServerTarget:
+    """Copies the variables that `passed_env` names from our environment to `env`."""
+    env = dict(target.env)
+    for entry in target.passed_env:
+        name = entry.removesuffix("?")
+        if name in os.environ:
+            env[name] = os.environ[name]
+        elif not entry.endswith("?"):
+            (shown,) = masked_command((name,))  # a token may have been given in place of a name
+            raise InputError(
+                f"The variable {shown} is to be passed to {target.name}, but it is not set."
+                " Set it, or give it as `NAME=value`."
+            )
+    return replace(target, env=env)
+
+
+def without_passed_values(target: ServerTarget) -> ServerTarget:
+    passed = {entry.removesuffix("?") for entry in target.passed_env}
+    return replace(target, env={name: value for name, value in target.env.items() if name not in passed})
+
+
+def expanded(target: ServerTarget) -> ServerTarget:
+    """Fills in the environment, and names each variable that it lacks."""
+    if target.is_literal:
+        return with_passed_values(target)
+    refuse_withheld(target)
+    missing: dict[str, None] = {}
+    secrets = list(target.known_secrets)
+    as_text = set(target.text_variables)
+
+    def value_of(found: re.Match[str]) -> str:
+        if key_of(found) in as_text:
+            return found[0]
+        kind, name, default = found.groups()
+        value = None
+        wanted = f"the input {name}"
+        if kind != "input":
+            value = os.environ.get(name)
+            wanted = f"the variable {name}"
+        if value and is_credential(name, value) and "://" not in value:
+            secrets.append(value)
+        if value == "" and target.keeps_unset_variables:
+            return ""  # to such a client it is set, so no default applies
+        if default is not None:
+            return value or default
+        if value is None and kind is None and target.keeps_unset_variables:
+            return found[0]
+        if value is None:
+            missing[wanted] = None
+        return value or ""
+
+    filled = rewritten(target, partial(VARIABLE.sub, value_of))
+    if missing:
+        raise InputError(f"The server {target.name} needs {' and '.join(missing)}, which is not set.")
+    headers = _tidied(filled.headers, target.headers)
+    return with_passed_values(replace(filled, headers=headers, known_secrets=tuple(dict.fromkeys(secrets))))
+
+
+def _tidied(filled: Mapping[str, str], written: Mapping[str, str]) -> dict[str, str]:
+    """An empty variable leaves no space at a header's end, and no header if it was all of it."""
+    headers = {}
+    for name, value in filled.items():
+        if value == written[name]:
+            headers[name] = value
+        elif value.strip(" "):
+            headers[name] = value.strip(" ")
+    return headers

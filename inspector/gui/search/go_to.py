@@ -1,0 +1,179 @@
+"""Ctrl+P: goes to any skill, file or command by a few letters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QWidget
+
+from inspector.content.fuzzy import best_matches
+from inspector.gui import badges
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.selection import Place
+from inspector.gui.widgets.basics import Panel, column, field, label
+from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
+from inspector.gui.widgets.table import Column, Table
+from inspector.gui.worker import Latest, Worker
+from inspector.model.results.result import FileResult, SkillResult
+
+_SHOWN = 50
+_WIDTH = 680
+_HEIGHT = 380
+_MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+
+
+@dataclass(frozen=True, eq=False)
+class _Choice:
+    name: Cell
+    note: Cell
+    go: Callable[[], object]
+
+
+class _Index:
+    """Every skill and then every file, by its name in lower case."""
+
+    def __init__(self, skills: Sequence[tuple[OpenTarget, SkillResult]]) -> None:
+        self.things: list[tuple[OpenTarget, SkillResult, FileResult | None]] = []
+        self.names: list[str] = []
+        labels = [skill.label.lower() for _, skill in skills]
+        for (opened, skill), name in zip(skills, labels, strict=True):
+            self.things.append((opened, skill, None))
+            self.names.append(name)
+        for (opened, skill), name in zip(skills, labels, strict=True):
+            for file in skill.files:
+                self.things.append((opened, skill, file))
+                self.names.append(f"{name}/{file.path.lower()}")
+
+
+class GoTo(Panel):
+    """It floats over the top of its window."""
+
+    chosen = Signal(object)  # a place
+
+    def __init__(self, window: QWidget, worker: Worker) -> None:
+        super().__init__()
+        self.setParent(window)
+        self.setProperty("role", "floating")
+        self._worker = worker
+        self._ranking = Latest(worker)
+        self._skills: Sequence[tuple[OpenTarget, SkillResult]] = ()
+        self._index: _Index | None = None
+        self._actions: Sequence[QAction] = ()
+        self._has_several_targets = False
+        self._had_focus: QWidget | None = None
+        self._is_stale = False
+        self._goes_when_ranked = False
+        self.text = field("Go to", "Go to a skill, a file or a command. Begin with > for commands only")
+        self.choices = Table("Matches")
+        self.choices.horizontalHeader().hide()
+        self.choices.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.choices.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self._nothing = label("Nothing has those letters.", "muted")
+        layout = column(self.text, self._nothing, self.choices, margins=(8, 8, 8, 8), gap=6)
+        self.setLayout(layout)
+        self.text.textChanged.connect(self._rank)
+        self.text.installEventFilter(self)
+        self.choices.clicked.connect(self._go)
+        self.hide()
+
+    def begin(self, targets: Sequence[OpenTarget], actions: Sequence[QAction], text: str = "") -> None:
+        self._skills = [
+            (opened, skill) for opened in targets if opened.result for skill in opened.result.skills
+        ]
+        self._has_several_targets = len(targets) > 1
+        self._actions = actions
+        if self.isHidden():
+            self._had_focus = QApplication.focusWidget()
+        window = self.window()
+        width = min(_WIDTH, window.width() - 40)
+        self.setGeometry((window.width() - width) // 2, 64, width, min(_HEIGHT, window.height() - 100))
+        self.show()
+        self.raise_()
+        self.text.setText(text)
+        self.text.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        self._rank()
+
+    def finish(self) -> None:
+        """It lets go of all that it holds, since a target may be closed next."""
+        if self.isHidden():
+            return
+        had_focus = self.text.hasFocus()
+        self._ranking.cancel()
+        self._goes_when_ranked = False
+        self._skills = ()
+        self._index = None
+        self.hide()
+        self.choices.show_items([], _COLUMNS)
+        if had_focus and self._had_focus:
+            self._had_focus.setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+    def _rank(self) -> None:
+        if not self.isHidden():
+            self._is_stale = True
+            self._ranking.start(self._show_best(self.text.text()))
+
+    async def _show_best(self, typed: str) -> None:
+        index = _Index(())
+        if not typed.startswith(">"):
+            index = self._index = self._index or await self._worker.compute(_Index, self._skills)
+        names = index.names + [action.text().lower() for action in self._actions]
+        places = await self._worker.compute(best_matches, typed.removeprefix(">"), names, _SHOWN)
+        choices = []
+        for place in places:
+            if place < len(index.things):
+                choices.append(self._place_choice(*index.things[place]))
+            else:
+                choices.append(_command_choice(self._actions[place - len(index.things)]))
+        self.choices.show_items(choices, _COLUMNS)
+        self._nothing.setVisible(not choices)
+        self._is_stale = False
+        if choices:
+            self.choices.choose(choices[0])
+        if self._goes_when_ranked:
+            self._go()
+
+    def _place_choice(self, opened: OpenTarget, skill: SkillResult, file: FileResult | None) -> _Choice:
+        if file is None:
+            name = Cell(skill.label, "skill")
+            note = status_cell(badges.of_skill(skill))
+            place = Place(opened, skill.key)
+        else:
+            name = Cell(f"{skill.label}/{file.path}", "file")
+            note = status_cell(badges.of_files(skill, [file]))
+            place = Place(opened, skill.key, file.uri)
+        if self._has_several_targets:
+            note = note._replace(text=opened.name)
+        return _Choice(name, note, partial(self.chosen.emit, place))
+
+    def _go(self) -> None:
+        """Enter may come before the letters have been ranked."""
+        self._goes_when_ranked = self._is_stale
+        choice: _Choice | None = self.choices.item
+        if choice and not self._is_stale:
+            self.finish()
+            choice.go()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.FocusOut:
+            self.finish()
+        if not isinstance(event, QKeyEvent) or event.type() is not QEvent.Type.KeyPress:
+            return False
+        if event.key() in _MOVES:
+            self.choices.keyPressEvent(event)
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._go()
+        elif event.key() == Qt.Key.Key_Escape:
+            self.finish()
+        else:
+            return False
+        return True
+
+
+def _command_choice(action: QAction) -> _Choice:
+    keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    return _Choice(Cell(action.text(), "arrow"), muted_cell(keys), action.trigger)
+
+
+_COLUMNS = (Column("Name", lambda choice: choice.name), Column("Note", lambda choice: choice.note, 16))

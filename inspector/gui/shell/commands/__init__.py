@@ -1,0 +1,1 @@
+"""What the commands of the menus and the toolbar do."""

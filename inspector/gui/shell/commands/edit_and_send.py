@@ -1,0 +1,66 @@
+"""Edit and Send, which opens the console on the request behind whatever is selected."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QApplication, QWidget
+
+from inspector.gui.shell.pages import Pages
+from inspector.gui.targets.selection import Place
+from inspector.inspection.manual.templates import from_exchange
+from inspector.model.errors import InputError
+from inspector.model.evidence.traffic import Exchange
+from inspector.model.manual_request import Request
+from inspector.model.results.findings import Finding
+
+
+class Editing:
+    def __init__(self, pages: Pages, tell: Callable[[str], None]) -> None:
+        self._pages = pages
+        self._space = pages.workspace
+        self._tell = tell
+
+    def selection(self) -> None:
+        """That of the pane that has the focus."""
+        space = self._space
+        if space.traffic.exchange and _has_focus(space.traffic):
+            self.exchange(space.traffic.exchange)
+        elif space.findings.finding and _has_focus(space.findings):
+            self.finding(space.findings.finding)
+        elif space.place:
+            self._pages.show_console(_request_for(space.place))
+
+    def exchange(self, exchange: Exchange) -> None:
+        opened = self._space.current
+        era = None
+        if opened and opened.result and opened.result.capture.handshake:
+            era = opened.result.capture.handshake.era
+        try:
+            self._pages.show_console(from_exchange(exchange, era))
+        except InputError as error:
+            self._tell(str(error))
+
+    def finding(self, finding: Finding) -> None:
+        opened = self._space.current
+        if opened is None:
+            return
+        if finding.reply is None:
+            self._pages.show_console(_request_for(Place.of_finding(opened, finding)))
+            return
+        exchange = opened.monitor.traffic.get(finding.reply.exchange)
+        if exchange:
+            self.exchange(exchange)
+        else:
+            self._pages.show_console(Request(finding.reply.method, finding.reply.params))
+
+
+def _has_focus(pane: QWidget) -> bool:
+    focused = QApplication.focusWidget()
+    return focused is not None and pane.isAncestorOf(focused)
+
+
+def _request_for(place: Place) -> Request:
+    if place.uri:
+        return Request("resources/read", {"uri": place.uri})
+    if place.skill:
+        return Request("skills/get", {"uri": place.skill.skill.entry.uri or ""})
+    return Request("skills/list")

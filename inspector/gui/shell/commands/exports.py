@@ -1,0 +1,133 @@
+"""Writing files from the window: reports, snapshots, traffic and verified copies."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+from inspector.gui.dialogs.prompts import choose_destination, choose_folder
+from inspector.gui.shell.pages import Pages
+from inspector.gui.worker import Worker
+from inspector.inspection import Stopped
+from inspector.inspection.pull import Pulled, gaps_of
+from inspector.model.errors import InputError
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.comparison import Comparison
+from inspector.model.results.result import Result, Verdict
+from inspector.model.text import count
+from inspector.reports import FORMATS, Format, format_of
+from inspector.reports.comparison import comparison_document
+from inspector.reports.document import narrowed, verification
+from inspector.reports.traffic import json_line
+from inspector.store.files import write_text
+from inspector.store.incomplete_output import Destination, destination_of
+from inspector.store.snapshots import SUFFIX, save_snapshot
+
+_SHORTFALLS_NAMED = 3
+
+
+class Exports:
+    def __init__(self, pages: Pages, worker: Worker, tell: Callable[[str], None]) -> None:
+        self._pages = pages
+        self._space = pages.workspace
+        self._worker = worker
+        self._tell = tell
+
+    async def report(self) -> None:
+        """Of what is in front: the comparison, or the selected target."""
+        opened = self._space.current
+        if self._pages.is_comparing and self._pages.compare.comparison:
+            await self._comparison_report(self._pages.compare.comparison)
+        elif opened and opened.result:
+            await self._result_report(opened.result, opened.result.capture.origin.name)
+
+    async def skill_report(self) -> None:
+        place = self._space.place
+        if place and place.skill and place.opened.result:
+            await self._result_report(narrowed(place.opened.result, place.skill.key), place.skill.label)
+
+    async def snapshot(self) -> None:
+        opened = self._space.current
+        result = opened.state.result if opened else None
+        if result is None:
+            return
+        name = result.capture.origin.name
+        chosen = await choose_destination(self._pages, "Save Snapshot", name, [("Snapshot", SUFFIX)])
+        if chosen is None:
+            return
+        destination = destination_of(result, chosen[0])
+        left_out = await self._worker.compute(save_snapshot, result.capture, destination.path)
+        remark = ""
+        if left_out:
+            example = result.capture.secrets.mask(left_out[0].path)
+            remark = f"It leaves out {count(len(left_out), 'file')} with a credential, such as {example}."
+        self._tell_written(destination, remark)
+
+    async def traffic(self) -> None:
+        opened = self._space.current
+        if opened is None:
+            return
+        kinds = [("JSON Lines", ".jsonl")]
+        chosen = await choose_destination(self._pages, "Export Traffic", opened.target.name, kinds)
+        if chosen is None:
+            return
+        path = chosen[0]
+        exchanges = opened.monitor.traffic.exchanges()
+        await self._worker.compute(lambda: write_text(path, "".join(map(json_line, exchanges))))
+        self._tell(f"Wrote {count(len(exchanges), 'exchange')} to {path}")
+
+    async def verified_copies(self) -> None:
+        """Of the selected skill, or of all if a target is selected."""
+        place = self._space.place
+        folder = await choose_folder(self._pages, "Save Verified Copies In")
+        if place is None or place.opened.result is None or folder is None:
+            return
+        wanted = 1 if place.key else len(place.opened.result.skills)
+        gaps = [] if place.key else gaps_of(place.opened.result)
+        outcomes: list[Pulled] = []
+        shortfalls = ["It was stopped."]
+        with contextlib.suppress(Stopped):
+            await self._worker.call(place.opened.session.pull(folder, place.key, outcomes.append))
+            shortfalls = []
+        refused = [pulled for pulled in outcomes if pulled.verdict is not Verdict.PASSED]
+        summary = f"Saved {len(outcomes) - len(refused):,} of {count(wanted, 'skill')} in {folder}."
+        shortfalls += [gap.message for gap in gaps[:_SHORTFALLS_NAMED]]
+        shortfalls += [f"Not {pulled.key}: {pulled.message}" for pulled in refused[:_SHORTFALLS_NAMED]]
+        if shortfalls:
+            raise InputError(" ".join([summary, *shortfalls]))
+        self._tell(summary)
+
+    async def _result_report(self, result: Result, name: str) -> None:
+        chosen = await self._choose_report(name)
+        if chosen is None:
+            return
+        path, format = chosen
+        destination = Destination(path)
+        if format.name == "json" and result.capture.depth is Depth.LISTING:
+            destination = destination_of(result, path)
+        await self._worker.compute(_write_report, result, format, destination.path)
+        self._tell_written(destination)
+
+    async def _comparison_report(self, comparison: Comparison) -> None:
+        chosen = await self._choose_report("comparison")
+        if chosen is None:
+            return
+        path, format = chosen
+        await self._worker.compute(lambda: write_text(path, format.render(comparison_document(comparison))))
+        self._tell_written(Destination(path))
+
+    async def _choose_report(self, name: str) -> tuple[Path, Format] | None:
+        formats = list(FORMATS.values())
+        kinds = [(format.title, format.suffixes[0]) for format in formats]
+        chosen = await choose_destination(self._pages, "Export Report", name, kinds)
+        if chosen is None:
+            return None
+        path, kind = chosen
+        return path, format_of(path) or formats[kind]
+
+    def _tell_written(self, destination: Destination, remark: str = "") -> None:
+        self._tell(f"{destination.notice} Wrote {destination.path}. {remark}".strip())
+
+
+def _write_report(result: Result, format: Format, path: Path) -> None:
+    document = verification(result, reads_files=format.reads_files)
+    write_text(path, format.render(document))

@@ -1,0 +1,172 @@
+"""The Go menu: finding, searching, going back, zooming, and opening a file in an editor."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QAction, QMouseEvent
+from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
+
+from inspector.gui.search.find_bar import FindBar, selected_text
+from inspector.gui.search.go_to import GoTo
+from inspector.gui.shell.actions import Action
+from inspector.gui.shell.pages import Pages
+from inspector.gui.shell.preferences import Preferences
+from inspector.gui.targets.selection import Place
+from inspector.gui.worker import Worker
+from inspector.model.evidence.skipped_files import folder_path
+from inspector.model.target import PathTarget
+from inspector.sources.editor import file_in, open_in_editor
+
+_ZOOMS = (70, 80, 90, 100, 110, 125, 150, 175, 200, 250)
+
+
+class Going(QObject):
+    def __init__(
+        self,
+        window: QMainWindow,
+        pages: Pages,
+        worker: Worker,
+        preferences: Preferences,
+        commands: Callable[[], Sequence[QAction]],
+    ) -> None:
+        super().__init__(window)
+        self._window = window
+        self._pages = pages
+        self._space = pages.workspace
+        self._worker = worker
+        self._preferences = preferences
+        self._commands = commands
+        self.find_bar = FindBar(self._part_in_front)
+        self.go_to = GoTo(window, worker)
+        self.go_to.chosen.connect(self._show_place)
+        self._space.detail.preview.reading.page.zoom_wanted.connect(self._step_zoom)
+        self._zoom = 100
+        kept = preferences.text("zoom")
+        if kept.isdecimal() and int(kept) in _ZOOMS:
+            self._set_zoom(int(kept))
+
+    def menu(self) -> list[Action]:
+        space = self._space
+        item = partial(Action, "Go")
+
+        def has_target() -> bool:
+            return space.current is not None
+
+        def has_page() -> bool:
+            return self._pages.currentWidget() is not self._pages.welcome
+
+        return [
+            item("back", "Back", partial(self._retrace, -1), "Alt+Left", lambda: space.trail.behind),
+            item("forward", "Forward", partial(self._retrace, 1), "Alt+Right", lambda: space.trail.ahead),
+            item("go-to", "Go to Skill, File or Command…", self._go_to, "Ctrl+P", starts_group=True),
+            item("run-command", "Run a Command…", partial(self._go_to, ">"), "Ctrl+Shift+P"),
+            item("find", "Find", self._find, "Ctrl+F", has_page, starts_group=True),
+            item("find-next", "Find Next", partial(self.find_bar.step, 1), "F3", has_page),
+            item("find-previous", "Find Previous", partial(self.find_bar.step, -1), "Shift+F3", has_page),
+            item("search", "Search in All Skills", self._search, "Ctrl+Shift+F", has_target),
+            item("filter", "Filter the Tree", self._filter, "Ctrl+Shift+L", has_target),
+            item(
+                "editor",
+                "Open in Editor",
+                self._open_in_editor,
+                "Ctrl+Shift+J",
+                self._on_disk,
+                starts_group=True,
+            ),
+        ]
+
+    def zoom_menu(self) -> list[Action]:
+        item = partial(Action, "View")
+        return [
+            item("zoom-in", "Zoom In", partial(self._step_zoom, 1), "Ctrl+=; Ctrl++", starts_group=True),
+            item("zoom-out", "Zoom Out", partial(self._step_zoom, -1), "Ctrl+-"),
+            item("zoom-reset", "Actual Size", partial(self._step_zoom, 0), "Ctrl+0"),
+        ]
+
+    def follow_mouse_buttons(self) -> None:
+        """On the native window, which sees a press before any view can take it."""
+        handle = self._window.windowHandle()
+        if handle:
+            handle.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QMouseEvent):
+            return False
+        direction = {Qt.MouseButton.BackButton: -1, Qt.MouseButton.ForwardButton: 1}.get(event.button())
+        if direction and event.type() is QEvent.Type.MouseButtonPress:
+            self._retrace(direction)
+        return direction is not None
+
+    def _retrace(self, direction: int) -> None:
+        if self._pages.currentWidget() is self._space:
+            self._space.retrace(direction)
+        elif direction < 0:
+            self._pages.show_workspace()
+
+    def _part_in_front(self) -> QWidget:
+        if self._pages.currentWidget() is not self._space:
+            return self._pages
+        if self._space.is_traffic_large:
+            return self._space.panes
+        return self._space.detail
+
+    def _find(self) -> None:
+        """From the list of exchanges, it searches them all."""
+        traffic = self._space.traffic
+        if QApplication.focusWidget() in (traffic.table, traffic.filter):
+            traffic.filter.setFocus()
+            traffic.filter.selectAll()
+        else:
+            self.find_bar.begin()
+
+    def _search(self) -> None:
+        start = selected_text()
+        self._pages.show_workspace()
+        self._space.show_search()
+        self._space.search.begin(start)
+
+    def _filter(self) -> None:
+        self._pages.show_workspace()
+        self._space.show_tree()
+        self._space.navigator.filter.setFocus()
+        self._space.navigator.filter.selectAll()
+
+    def _go_to(self, text: str = "") -> None:
+        self.go_to.begin(self._space.targets, self._commands(), text)
+
+    def _show_place(self, place: Place) -> None:
+        self._pages.show_workspace()
+        self._space.select(place)
+        self._space.detail.focus_content()
+
+    def _on_disk(self) -> tuple[Path, str] | None:
+        """The folder that has the selected file, and its path in that."""
+        place = self._space.place
+        if place is None or place.skill is None:
+            return None
+        file = place.file or place.skill.file(place.skill.skill.skill_file_uri)
+        opened = place.opened
+        if file and file.disk and file.disk.stamp and opened.state.source_folder:
+            return opened.state.source_folder, file.disk.path
+        if file and isinstance(opened.target, PathTarget) and opened.target.path.is_dir():
+            return opened.target.path, folder_path(place.skill.skill) + file.path
+        return None
+
+    async def _open_in_editor(self) -> None:
+        on_disk = self._on_disk()
+        if on_disk:
+            await self._worker.call(open_in_editor(file_in(*on_disk), self._space.detail.line_in_view()))
+
+    def _step_zoom(self, direction: int) -> None:
+        """0 goes back to the actual size."""
+        zoom = 100
+        if direction:
+            zoom = _ZOOMS[min(max(_ZOOMS.index(self._zoom) + direction, 0), len(_ZOOMS) - 1)]
+        self._set_zoom(zoom)
+        self._preferences.keep("zoom", str(zoom))
+
+    def _set_zoom(self, percent: int) -> None:
+        self._zoom = percent
+        self._space.detail.set_zoom(percent / 100)

@@ -1,0 +1,290 @@
+"""The ways to open a target in the window, and to close one."""
+
+import contextlib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from inspector.config.clients import is_config
+from inspector.config.project.file import FILE_NAME, Project
+from inspector.config.servers import keyring_store, saved_servers
+from inspector.config.servers.variables import with_passed_values
+from inspector.gui.dialogs.import_config import ImportDialog
+from inspector.gui.dialogs.prompts import accepted, choose_file, choose_folder
+from inspector.gui.dialogs.relay_setup import RelaySetup
+from inspector.gui.dialogs.saved_servers import SavedServersDialog
+from inspector.gui.dialogs.server_form import ServerForm
+from inspector.gui.shell.address_bar import AddressBar, address_of
+from inspector.gui.shell.pages import Pages
+from inspector.gui.shell.projects import Projects
+from inspector.gui.shell.recent_settings import what_came_back
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.selection import Place
+from inspector.gui.worker import Worker
+from inspector.inspection.project_reloading import ProjectReloader
+from inspector.inspection.projects import Setup
+from inspector.model.errors import InputError
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy
+from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
+from inspector.model.text import some_of
+from inspector.relay.snippets import recording_path
+from inspector.sources import targets
+from inspector.store import recordings
+
+_SetupFor = Callable[[Target, Project | None], Setup]
+
+
+@dataclass(frozen=True)
+class _Opened:
+    """How a target was opened, so that it can be opened alike when the project file has changed."""
+
+    project: Project | None
+    only: tuple[str, ...]
+    setup_for: _SetupFor
+
+
+def _is_same_entry(one: Target, other: ServerTarget) -> bool:
+    """Two projects may each have a server of one name."""
+    return isinstance(one, ServerTarget) and (one.project_file, one.name) == (other.project_file, other.name)
+
+
+class Opening:
+    def __init__(
+        self,
+        pages: Pages,
+        address: AddressBar,
+        worker: Worker,
+        projects: Projects,
+        policy: Callable[[Policy], Policy],
+        tell: Callable[[str], None],
+    ) -> None:
+        self._pages = pages
+        self._space = pages.workspace
+        self._address = address
+        self._worker = worker
+        self._projects = projects
+        self._policy = policy
+        self._tell = tell
+        self._how: WeakKeyDictionary[OpenTarget, _Opened] = WeakKeyDictionary()
+
+    def add(
+        self, target: Target, only: tuple[str, ...] = (), setup_for: _SetupFor | None = None
+    ) -> OpenTarget:
+        setup_for = setup_for or self._projects.setup_for
+        project = self._projects.project
+        setup = setup_for(target, project)
+        reloader = None
+        if project and setup.policy.project_file:
+            reloader = ProjectReloader(target, project, partial(setup_for, target))
+        opened = OpenTarget(
+            target, address_of(target), self._policy(setup.policy), self._worker, only, setup.source, reloader
+        )
+        self._how[opened] = _Opened(project, only, setup_for)
+        opened.said.connect(self._tell)
+        self._space.add(opened)
+        self._pages.show_workspace()
+        self._address.remember(target)
+        if opened.is_recording:
+            opened.set_watching(True)
+        return opened
+
+    async def open(self, target: Target, depth: Depth = Depth.FULL, *, watch: bool = False) -> None:
+        known = next((opened for opened in self._space.targets if opened.target == target), None)
+        opened = known or self.add(target)
+        if watch:
+            opened.set_watching(True)
+        await self._verify(opened, depth)
+
+    async def typed(self, text: str, depth: Depth = Depth.FULL) -> None:
+        if not text:
+            self._address.focus()
+            raise InputError(
+                "Enter a URL, a command, a path or the name of a saved server. To look around, try `demo`."
+            )
+        if await self._projects.names_server(text):
+            await self._open_of_project(text, depth)
+            return
+        # What is open keeps its headers and other settings, which its address does not show.
+        for opened in (self._space.current, *self._space.targets):
+            if opened and opened.typed == text:
+                await self._verify(opened, depth)
+                with contextlib.suppress(InputError):  # the run has reported it
+                    await self._projects.read_again()  # for the names in the address list
+                return
+        target = await self._worker.compute(targets.typed_target, text)
+        if isinstance(target, PathTarget):
+            await self.path(target.path, depth)
+        elif isinstance(target, GitTarget):
+            await self.open(replace(target, path=target.whole_path), depth)
+        else:
+            await self._open_as_last_time(target, depth)
+
+    async def _open_as_last_time(self, target: ServerTarget, depth: Depth) -> None:
+        last = self._address.settings.recall(target)
+        if last:
+            target = with_passed_values(last.applied_to(target))
+            self._tell(what_came_back(last))
+        await self.open(target, depth)
+
+    async def address(self, depth: Depth) -> None:
+        await self.typed(self._address.text, depth)
+
+    async def demo(self) -> None:
+        await self.open(targets.demo_target())
+
+    async def path(self, path: Path, depth: Depth = Depth.FULL) -> None:
+        if path.name == FILE_NAME:
+            await self._look_for_project(path.parent)
+        elif path.is_dir():
+            await self._look_for_project(path)
+            await self.open(PathTarget(path.resolve().name, path.absolute()), depth)
+        elif await self._worker.compute(is_config, path):
+            await self.config(path)
+        else:
+            await self.open(PathTarget(path.resolve().name, path.absolute()), depth)
+
+    async def folder(self) -> None:
+        path = await choose_folder(self._pages, "Open a Skill, a Folder of Skills or a Plugin")
+        if path:
+            await self.path(path)
+
+    async def file(self) -> None:
+        kinds = "Snapshots and listings (*.skillsnap *.json)"
+        path = await choose_file(self._pages, "Open a Snapshot or a Saved Listing", kinds)
+        if path:
+            await self.path(path)
+
+    async def recording(self) -> None:
+        kinds = f"Recordings (*{recordings.SUFFIX})"
+        path = await choose_file(self._pages, "Open a Recording", kinds, str(recordings.recordings_path()))
+        if path:
+            await self.path(path)
+
+    async def record_host(self) -> None:
+        current = self._space.current
+        known = None
+        if current and isinstance(current.target, ServerTarget) and current.target.command:
+            known = current.target
+        dialog = RelaySetup(self._pages, self._worker, known)
+        if await accepted(dialog) and dialog.target:
+            path = recording_path(dialog.target)
+            await self._worker.compute(recordings.begin, path)
+            await self.path(path)
+
+    async def config(self, path: Path | None = None) -> None:
+        dialog = ImportDialog(self._pages, self._worker, path)
+        await accepted(dialog)
+        self._address.reload()
+        if dialog.target:
+            await self.open(dialog.target)
+
+    async def saved(self) -> None:
+        dialog = SavedServersDialog(self._pages, self._worker)
+        await accepted(dialog)
+        await self._close_outdated(dialog.outdated)
+        self._address.reload()
+        if dialog.target:
+            await self.open(dialog.target)
+
+    async def with_settings(self) -> None:
+        text = self._address.text
+        current = self._space.current
+        if current and current.typed == text and isinstance(current.target, ServerTarget):
+            await self.edit_current()
+            return
+        target = None
+        if text:
+            target = await self._projects.target_of(text)
+            last = self._address.settings.recall(target)
+            if last and isinstance(target, ServerTarget):
+                target = last.applied_to(target)
+        await self._show_form(target if isinstance(target, ServerTarget) else ServerTarget(""), None)
+
+    async def edit_current(self) -> None:
+        current = self._space.current
+        if current and isinstance(current.target, ServerTarget):
+            await self._show_form(replace(current.target, source=current.state.source_folder), current)
+
+    async def close_current(self) -> None:
+        if self._space.current:
+            await self._close(self._space.current)
+
+    async def _look_for_project(self, folder: Path) -> None:
+        before = self._projects.project
+        await self._projects.look_in(folder)
+        project = self._projects.project
+        if project and project.servers and project != before:
+            names = some_of(list(project.servers))
+            self._tell(f"{project.path} names {names}. None runs until you choose it in the address list.")
+
+    async def _open_of_project(self, name: str, depth: Depth) -> None:
+        """As the file has it now."""
+        await self._projects.read_again()
+        target = self._projects.server(name)
+        if not await self._projects.is_agreed(name):
+            return
+        known = next(
+            (opened for opened in self._space.targets if _is_same_entry(opened.target, target)), None
+        )
+        if known is None:
+            opened = self.add(target)
+        else:
+            opened = await self._renewed(known, target)
+        await self._verify(opened, depth)
+
+    async def _renewed(self, opened: OpenTarget, target: Target) -> OpenTarget:
+        """`target` in its place, if the project file has changed since it was opened."""
+        how = self._how[opened]
+        if how.project == self._projects.project:
+            return opened
+        was_watching = opened.is_watching
+        await self._close(opened)
+        renewed = self.add(target, how.only, how.setup_for)
+        if was_watching:
+            renewed.set_watching(True)
+        return renewed
+
+    async def _verify(self, opened: OpenTarget, depth: Depth) -> None:
+        self._pages.show_workspace()
+        if opened is not self._space.current:
+            self._space.select(Place(opened))
+        if opened.progress is None:
+            await opened.verify(depth)
+
+    async def _show_form(self, target: ServerTarget, replaced: OpenTarget | None) -> None:
+        saved = await self._worker.compute(saved_servers.find_saved, target.name) if target.saved_id else None
+        if saved:
+            editable = await self._worker.compute(saved.editable)  # with its variables, not their values
+            target = replace(editable, source=target.source)
+        form = ServerForm(self._pages, self._worker, target)
+        if not await accepted(form):
+            return
+        was_watching = replaced is not None and replaced.is_watching
+        if form.wants_connection and replaced:
+            await self._close(replaced)
+        await self._close_outdated([target.saved_id])
+        self._address.reload()
+        if not form.is_lasting:
+            self._tell(f"Saved as {form.target.name}. {keyring_store.NO_KEYRING}")
+        elif not form.wants_connection:
+            self._tell(f"Saved as {form.target.name}.")
+        if form.wants_connection:
+            self._address.settings.keep(form.target)
+            await self.open(form.target, watch=was_watching)
+        else:
+            self._address.box.setCurrentText(form.target.name)
+
+    async def _close_outdated(self, saved_ids: Collection[str | None]) -> None:
+        """They would go on running with the settings that they were opened with."""
+        for opened in list(self._space.targets):
+            if isinstance(opened.target, ServerTarget) and (opened.target.saved_id or "") in saved_ids:
+                await self._close(opened)
+
+    async def _close(self, opened: OpenTarget) -> None:
+        self._space.remove(opened)
+        self._pages.show_workspace()
+        await opened.close()
+        opened.release()

@@ -1,0 +1,156 @@
+"""What can be done to a target that is open."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from inspector.checks.apply_policy import is_new
+from inspector.checks.judge import judge
+from inspector.config.clients import Prompt
+from inspector.config.project.baseline_file import write_baseline
+from inspector.gui.dialogs.prompts import ask, choose_folder
+from inspector.gui.shell.preferences import Preferences
+from inspector.gui.shell.recent_settings import TypedSettings
+from inspector.gui.shell.workspace import Workspace
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.pasted_uri import pasted_uri, skill_files_for
+from inspector.gui.targets.selection import Place
+from inspector.gui.worker import Worker
+from inspector.inspection import Selection
+from inspector.inspection.projects import baseline_after
+from inspector.inspection.watch.roots import watch_roots
+from inspector.model import uris
+from inspector.model.errors import InputError
+from inspector.model.results.result import Policy
+from inspector.model.target import ServerTarget
+from inspector.model.text import count
+
+
+class TargetCommands:
+    def __init__(
+        self,
+        space: Workspace,
+        worker: Worker,
+        preferences: Preferences,
+        ignored_rules: frozenset[str],
+        tell: Callable[[str], None],
+    ) -> None:
+        self.hidden_rules = frozenset(preferences.lines("hidden_rules"))
+        self._space = space
+        self._worker = worker
+        self._preferences = preferences
+        self._ignored_rules = ignored_rules
+        self._tell = tell
+
+    def policy(self, own: Policy) -> Policy:
+        """A target's own, with the rules that the user has hidden."""
+        return replace(own, ignore=self._ignored_rules | self.hidden_rules)
+
+    async def update_baseline(self) -> None:
+        opened = self._space.current
+        if opened is None:
+            return
+        result = opened.state.result
+        if result is None or result.policy.baseline is None:
+            return
+        # What is hidden here still fails in CI, so the baseline must have it.
+        unhidden = replace(result.policy, ignore=self._ignored_rules)
+        judged = await self._worker.compute(judge, result.capture, unhidden)
+        baseline = await self._worker.compute(baseline_after, judged, result.policy.baseline)
+        if baseline is None:
+            raise InputError("This run did not check everything, so the baseline is left as it was.")
+        new = count(len(list(filter(is_new, judged.findings))), "new finding")
+        question = f"{baseline.path} gains {new}, and loses {len(judged.fixed):,} fixed."
+        if await ask(self._space, "Update the Baseline", question, (), "Update") is not None:
+            await self._worker.compute(write_baseline, baseline)
+            await self._worker.call(opened.session.set_policy(replace(result.policy, baseline=baseline)))
+
+    async def verify_again(self) -> None:
+        if self._space.current:
+            await self._space.current.verify()
+
+    async def verify_selection_again(self) -> None:
+        place = self._space.place
+        if place and place.key and place.opened.result:
+            await place.opened.verify(place.opened.result.capture.depth, Selection(place.key, place.uri))
+
+    async def open_skill(self) -> None:
+        opened = self._space.current
+        question = "A server may serve skills that it does not list. Paste the URI of a skill or its file."
+        prompts = [Prompt("uri", "URI", False, None)]
+        answers = await ask(self._space, "Open Skill by URI", question, prompts, "Open")
+        if opened is None or answers is None:
+            return
+        uri = pasted_uri(answers["uri"])
+        key, file = opened.skills.find(uri) or await self._look_up(opened, uri)
+        self._space.select(Place(opened, key, file))
+
+    async def _look_up(self, opened: OpenTarget, uri: str) -> tuple[str, str | None]:
+        """Asks for each skill that the URI may belong to, the nearest first."""
+        refusals = []
+        for candidate in skill_files_for(uri):
+            known = (
+                key for key in opened.skills.branches if uris.canonical(key) == uris.canonical(candidate)
+            )
+            try:
+                key = next(known, None) or await self._worker.call(opened.session.open_skill(candidate))
+            except InputError as refusal:
+                refusals.append(refusal)
+                continue
+            found = opened.skills.find(uri)
+            if found or not refusals:
+                return found or (key, None)
+            break
+        raise refusals[0]
+
+    async def choose_source(self) -> None:
+        opened = self._space.current
+        folder = await choose_folder(self._space, "The Folder That the Server Is Meant to Serve")
+        if opened and folder:
+            await self._set_source(opened, folder)
+
+    async def clear_source(self) -> None:
+        if self._space.current:
+            await self._set_source(self._space.current, None)
+
+    async def _set_source(self, opened: OpenTarget, folder: Path | None) -> None:
+        if isinstance(opened.target, ServerTarget):
+            TypedSettings(self._preferences).keep(replace(opened.target, source=folder))
+        await opened.set_source(folder)
+
+    def toggle_watch(self) -> None:
+        opened = self._space.current
+        if opened is None:
+            return
+        starts = not opened.is_watching
+        opened.set_watching(starts)
+        if starts and isinstance(opened.target, ServerTarget):
+            self._worker.start(self._tell_if_no_save_counts(opened))
+
+    async def _tell_if_no_save_counts(self, opened: OpenTarget) -> None:
+        if not await self._worker.compute(watch_roots, opened.target, opened.state.source_folder):
+            self._tell(
+                "Watching for the server's notices, and every 30 s."
+                " To verify on each save, set Server → Source Folder."
+            )
+
+    async def hide_rule(self, rule: str) -> None:
+        self._tell(f"The rule {rule} is hidden. The View menu brings it back.")
+        await self._hide_only(self.hidden_rules | {rule})
+
+    async def show_hidden_rules(self) -> None:
+        await self._hide_only(frozenset())
+
+    async def sign_out(self) -> None:
+        if self._space.current:
+            had_tokens = await self._worker.call(self._space.current.session.sign_out())
+            self._tell("Signed out." if had_tokens else "There was no sign-in.")
+
+    async def _hide_only(self, rules: frozenset[str]) -> None:
+        self.hidden_rules = rules
+        self._preferences.keep("hidden_rules", sorted(rules))
+        changes = (
+            opened.session.set_policy(self.policy(opened.state.policy)) for opened in self._space.targets
+        )
+        await asyncio.gather(*map(self._worker.call, changes))

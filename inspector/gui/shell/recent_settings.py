@@ -1,0 +1,78 @@
+"""Gives a command or a URL that is typed again the settings that it had last time."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from inspector.config.servers import recent
+from inspector.config.servers.recent import TypedServer
+from inspector.gui.shell.preferences import Preferences
+from inspector.inspection.watch.roots import own_code
+from inspector.model.command_lines import join_command
+from inspector.model.secrets.detect import masked_address
+from inspector.model.target import ServerTarget, Target
+
+_KEY = "typed_servers"
+
+
+def is_typed(target: Target) -> bool:
+    """Any other server has its settings in a file of its own."""
+    if not isinstance(target, ServerTarget):
+        return False
+    is_imported = target.is_from_project or target.is_literal
+    return not (target.saved_id or target.shown_as or target.project_file or is_imported)
+
+
+class TypedSettings:
+    def __init__(self, preferences: Preferences) -> None:
+        self._preferences = preferences
+
+    def keep(self, target: Target) -> None:
+        """In place of what was kept for it. A target with no settings is forgotten."""
+        known = recent.decode(self._preferences.text(_KEY))
+        if known is None or not isinstance(target, ServerTarget) or not is_typed(target):
+            return
+        new = TypedServer.of(target)
+        replaced = _last_time(known, target)
+        kept = [old for old in known if old is not replaced]
+        if not new.is_empty:
+            kept.insert(0, new)
+        self._preferences.keep(_KEY, recent.encode(kept))
+
+    def recall(self, typed: Target) -> TypedServer | None:
+        if not isinstance(typed, ServerTarget) or not is_typed(typed):
+            return None
+        known = recent.decode(self._preferences.text(_KEY)) or []
+        last = _last_time(known, typed)
+        if last is None or last.settings.cwd or last.folder == Path.cwd():
+            return last
+        if last.settings.build or own_code(replace(typed, cwd=last.folder)):
+            return replace(last, settings=replace(last.settings, cwd=last.folder))
+        return last
+
+
+def _last_time(known: list[TypedServer], target: ServerTarget) -> TypedServer | None:
+    alike = [old for old in known if old.address == masked_address(target)]
+    here = [old for old in alike if old.folder == Path.cwd()]
+    if here:
+        return here[0]
+    # In another project's folder, `npm start` is another server.
+    if alike and not own_code(ServerTarget("", command=target.command)):
+        return alike[0]
+    return None
+
+
+def what_came_back(last: TypedServer) -> str:
+    settings = last.settings
+    parts = []
+    if settings.source:
+        parts.append(f"the source folder {settings.source.name}")
+    if settings.build:
+        parts.append(f"the build `{join_command(settings.build)}`")
+    if settings.cwd:
+        parts.append(f"the working directory {settings.cwd}")
+    if settings != ServerTarget("", source=settings.source, build=settings.build, cwd=settings.cwd):
+        parts.append("its connection settings")
+    sentence = f"Opened as last time, with {' and '.join(parts)}."
+    if last.left_out:
+        sentence += f" Secrets are kept only for a saved server, so it lacks {', '.join(last.left_out)}."
+    return sentence

@@ -1,0 +1,48 @@
+"""What can be selected."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from inspector.gui.targets.open_target import OpenTarget
+from inspector.inspection import Selection
+from inspector.model.evidence.capture import Capture
+from inspector.model.results.findings import Finding
+from inspector.model.results.result import FileResult, SkillResult
+
+
+@dataclass(frozen=True)
+class Place:
+    """A target, one of its skills, a file of that, or a line or a heading of the file."""
+
+    opened: OpenTarget
+    key: str | None = None
+    uri: str | None = None
+    line: int | None = None  # from 1; without `uri`, it is a line of the skill's SKILL.md
+    anchor: str | None = None  # of a heading
+
+    @classmethod
+    def of_finding(cls, opened: OpenTarget, finding: Finding) -> "Place":
+        if finding.file is None:
+            return cls(opened, finding.skill)
+        return cls(opened, finding.skill, finding.file, finding.line)
+
+    @property
+    def skill(self) -> SkillResult | None:
+        return self.opened.skills.result(self.key)
+
+    @property
+    def file(self) -> FileResult | None:
+        if self.skill is None:
+            return None
+        return self.skill.file(self.uri)
+
+    @property
+    def capture(self) -> Capture | None:
+        """The one that holds the skill's bytes."""
+        return self.opened.skills.capture(self.key)
+
+    def unread(self, files: Iterable[FileResult]) -> list[Selection]:
+        skill = self.skill
+        if skill is None:
+            return []
+        return [Selection(skill.key, file.uri) for file in files if file.uri not in skill.skill.reads]

@@ -1,0 +1,1 @@
+"""Requests that the user writes, for the console and `send`."""

@@ -1,0 +1,213 @@
+"""Sends a request that the user wrote, on a connection of its own, so that no run is touched by it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from inspector.inspection.manual.judge_reply import HELD_TO_THE_LISTING, Judged, judge_reply, skills_around
+from inspector.inspection.queue import on_thread
+from inspector.inspection.run.capture import Gatherer
+from inspector.model.errors import InputError
+from inspector.model.evidence.capture import (
+    MODERN_REVISION,
+    Capture,
+    Depth,
+    Found,
+    Handshake,
+    Kind,
+    Origin,
+    Skill,
+)
+from inspector.model.evidence.replies import Failure, FailureKind, Reply
+from inspector.model.manual_request import OPENINGS, Answer, Outcome, Request, refuse_tool_call
+from inspector.model.masker import Masker
+from inspector.model.restore_request import HeaderKeeper, ParameterFiller, is_for_one_request
+from inspector.model.results.result import Policy
+from inspector.model.secrets.known_secrets import Secrets
+from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget, Transport
+from inspector.model.values import Json, string
+from inspector.sources.server import ServerSource
+from inspector.sources.targets import checked
+from inspector.sources.wire.call import Call
+from inspector.sources.wire.client import Client
+from inspector.sources.wire.identity import Identity
+from inspector.sources.wire.monitor import Monitor
+from inspector.sources.wire.process.build import run_build
+from inspector.store.blobs import TemporaryBlobs
+
+RUN_TITLE = "By hand"
+
+
+class Sender:
+    def __init__(self, target: ServerTarget, gatherer: Gatherer, monitor: Monitor) -> None:
+        self._target = target
+        self._gatherer = gatherer
+        self._monitor = monitor
+        self._secrets = gatherer.secrets
+        self._headers = HeaderKeeper(target.headers)
+        self._cursors: list[str] = []
+
+    async def send(self, request: Request, run: Capture | None, policy: Policy) -> Answer:
+        """`run` is the one that the user was looking at. Raises `InputError` if it may not be sent."""
+        headers = self._target.headers
+        if request.headers is not None:
+            headers = self._headers.filled(request.headers)
+        for_request = {name.lower(): value for name, value in headers.items() if is_for_one_request(name)}
+        _check(request, for_request)
+        target = self._target_for(request, headers, run)
+        self._secrets.add(*Secrets.of(target))
+        params = ParameterFiller(self._seen(run), self._secrets).filled(dict(request.params))
+        shown = replace(request, headers=self._headers.masked(headers))
+
+        self._monitor.begin_run(RUN_TITLE)
+        is_kept = False
+        try:
+            client = await self._connect(target, request)
+            if isinstance(client, Failure):
+                unsent = Reply(request.method, params, failure=client)
+                return self._masked(Answer(shown, Outcome.NOT_SENT, unsent))
+            call = await client.send_once(request.method, params, for_request, not request.is_notification)
+            cursor = string(call.result, "nextCursor")
+            if cursor:
+                self._cursors.append(cursor)
+            is_plain = not for_request and set(params) <= {"uri"}
+            judged = await self._judge(client, call.reply, is_plain, run, policy)
+            is_kept = request.keeps_connection and request.method not in OPENINGS
+            if not is_kept:
+                await client.let_end()
+            return self._answer(shown, call, judged)
+        finally:
+            if not is_kept:
+                await self._gatherer.end_aside()
+
+    def _target_for(self, request: Request, headers: Mapping[str, str], run: Capture | None) -> ServerTarget:
+        transport = self._target.transport
+        if run and run.handshake and run.origin.transport == Transport.SSE:
+            transport = Transport.SSE  # an opening that is sent alone would not find that out
+        return checked(
+            replace(
+                self._target,
+                headers={name: value for name, value in headers.items() if not is_for_one_request(name)},
+                transport=transport,
+                era=OPENINGS.get(request.method) or request.era or self._target.era,
+                client_name=request.client_name or self._target.client_name,
+            )
+        )
+
+    def _seen(self, run: Capture | None) -> Iterator[str]:
+        if not self._secrets:
+            return
+        yield from self._cursors
+        if run:
+            for skill in run.skills:
+                yield from (*skill.file_uris(), *skill.entry.folders())
+            for reply in (*run.pages, *run.resource_pages, *run.tool_pages):
+                yield string(reply.result, "nextCursor") or ""
+
+    async def _connect(self, target: ServerTarget, request: Request) -> Client | Failure:
+        """A server is built and started anew, so that it runs the edited code."""
+        identity = Identity(name=target.client_name or OUR_CLIENT_NAME)
+        if request.capabilities is not None:
+            identity = replace(identity, capabilities=request.capabilities)
+        kept = self._gatherer.aside
+        is_opening = request.method in OPENINGS
+        may_reuse = request.keeps_connection and not is_opening
+        if kept and may_reuse and (kept.target, kept.identity, kept.failure) == (target, identity, None):
+            return kept
+        if target.build:
+            await self._gatherer.disconnect()  # on Windows, a running server locks its files
+            failure = await run_build(target, self._monitor.log, self._secrets)
+            if failure:
+                return failure
+        client = await self._gatherer.begin_aside(Client(target, self._monitor, self._secrets, identity))
+        if is_opening:
+            await client.start_unopened()
+        else:
+            await client.open()
+        if client.failure:
+            return replace(client.failure, evidence=client.failure.evidence or client.last_stderr())
+        return client
+
+    async def _judge(
+        self, client: Client, reply: Reply, is_plain: bool, run: Capture | None, policy: Policy
+    ) -> Judged:
+        """An error may be the right answer to a bent request, so only that to a plain one is judged."""
+        if reply.failure and (reply.method in OPENINGS or not (is_plain and reply.failure.answered)):
+            return Judged(False, ())
+        connection = Capture(
+            Origin(Kind.SERVER, self._target.name, "", client.transport),
+            TemporaryBlobs(),
+            Depth.LISTING,
+            handshake=_opened_by(reply) or client.handshake,
+            strays=client.strays,
+            secrets=self._secrets,
+        )
+        listing = []
+        if reply.method in HELD_TO_THE_LISTING:
+            uri = string(reply.params, "uri") or ""
+            listing = await _listing_now(ServerSource(client, connection.blobs), uri, run)
+            if client.failure and client.failure.kind is FailureKind.THROTTLED:
+                return Judged(False, ())  # without the listing, the file would pass for unlisted
+        return await on_thread(partial(judge_reply, reply, connection, listing, run, policy))
+
+    def _answer(self, shown: Request, call: Call, judged: Judged) -> Answer:
+        if call.failure:
+            raw = self._secrets.mask_log_bytes(call.response, len(call.response))
+        else:
+            raw = self._secrets.mask_bytes(call.response)
+        answer = Answer(
+            shown,
+            _outcome(call),
+            replace(call.reply, result=None),  # `raw` has it
+            raw,
+            self._monitor.traffic.get(call.number),
+            judged.has_rules,
+            judged.is_unlisted,
+            judged.findings,
+            judged.file,
+            judged.served and self._secrets.mask_bytes(judged.served),
+            judged.listed and self._secrets.mask_bytes(judged.listed),
+        )
+        return self._masked(answer)
+
+    def _masked(self, answer: Answer) -> Answer:
+        return Masker(self._secrets).masked(answer)
+
+
+async def _listing_now(source: ServerSource, uri: str, run: Capture | None) -> list[Skill]:
+    """The run's entries would pass a read that the server's manifest has since moved away from."""
+    skills: list[Skill] = []
+    await source.list_skills(skills.extend)
+    if run:
+        known = [skill.entry.uri for skill in skills_around(uri, run.skills) if skill.entry.uri]
+        skills += await source.look_up(known, Found.REQUESTED)
+    return skills
+
+
+def _check(request: Request, headers: Mapping[str, str]) -> None:
+    if not request.method.strip():
+        raise InputError("Give a method, such as skills/list.")
+    refuse_tool_call(request.method)
+    refuse_tool_call(headers.get("mcp-method", ""))  # a gateway may go by the header alone
+    if not all(value.isascii() and value.isprintable() for value in headers.values()):
+        raise InputError("A header holds only printable ASCII. Write other text as =?base64?…?=.")
+
+
+def _opened_by(reply: Reply) -> Handshake | None:
+    if reply.method not in OPENINGS:
+        return None
+    era = OPENINGS[reply.method]
+    revision: Json = MODERN_REVISION
+    if era is Era.LEGACY:
+        revision = string(reply.result, "protocolVersion") or ""
+    return Handshake(era, revision, reply, era_was_chosen=True)
+
+
+def _outcome(call: Call) -> Outcome:
+    if call.failure is None and call.expects_reply:
+        return Outcome.RESULT
+    if call.failure is None:
+        return Outcome.DELIVERED
+    if call.failure.is_refusal or call.failure.http_status or call.failure.kind is FailureKind.THROTTLED:
+        return Outcome.ERROR
+    return Outcome.NO_REPLY

@@ -1,0 +1,1 @@
+"""One run: it captures the evidence, then judges it."""

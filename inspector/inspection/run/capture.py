@@ -1,0 +1,355 @@
+"""Takes a target's captures, and holds the connection to it in between."""
+
+import asyncio
+import importlib
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from inspector.inspection.queue import Checkpoint, on_thread
+from inspector.inspection.run.other_clients import Plan, caller_for_host, plan_looks
+from inspector.inspection.run.server_pass import ServerPass
+from inspector.inspection.state import Progress, Selection
+from inspector.model.errors import InputError
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import (
+    Caller,
+    Capture,
+    Depth,
+    Found,
+    Handshake,
+    Kind,
+    Look,
+    Origin,
+    Skill,
+)
+from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.results.result import Result, SkillResult
+from inspector.model.results.sdk_trial import Trial
+from inspector.model.secrets.detect import credentials_of, identity_of, masked_address
+from inspector.model.secrets.known_secrets import Secrets
+from inspector.model.target import OUR_CLIENT_NAME, Era, GitTarget, PathTarget, ServerTarget, Target
+from inspector.sources.client_view import identity_for, look_on_own_connection, look_on_same_connection
+from inspector.sources.folder import open_folder
+from inspector.sources.paths import open_path
+from inspector.sources.recording.reader import RecordingReader
+from inspector.sources.server import ServerSource
+from inspector.sources.wire.client import Client
+from inspector.sources.wire.identity import Identity
+from inspector.sources.wire.monitor import Monitor
+from inspector.sources.wire.process.build import run_build
+from inspector.store.blobs import TemporaryBlobs
+
+STOPPED = Failure(FailureKind.STOPPED, "The run was stopped before it had checked everything.")
+
+_REPORT_SECONDS = 0.1
+_LEAST_PATIENCE_SECONDS = 3.0
+
+Report = Callable[[Progress, Capture, Sequence[SkillResult]], None]
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a run sets out to gather."""
+
+    depth: Depth
+    source_folder: Path | None
+    hosts: tuple[str, ...]  # to connect as
+    previous: Capture | None
+    again: Selection | None  # with this, what is unchanged since `previous` is carried over
+    is_watched: bool
+    makes_previews: bool
+    code_may_differ: bool  # a save or the user set it off, and not the clock or a notice
+
+
+class Gatherer:
+    """It keeps no result and takes no turns: the session calls one of its methods at a time."""
+
+    def __init__(self, target: Target, monitor: Monitor, only: tuple[str, ...]) -> None:
+        self.target = target
+        self.client: Client | None = None
+        self.secrets = Secrets.of(target) if isinstance(target, ServerTarget) else Secrets()
+        self._monitor = monitor
+        self._only = only
+        self._requested: list[str] = []  # skills that the user opened by URI
+        self._so_far: Capture | None = None
+        self._is_built = False
+        self.aside: Client | None = None  # of a second look, or of requests by hand
+        self._recording: RecordingReader | None = None
+        if isinstance(target, PathTarget):
+            self._recording = RecordingReader(target.path, monitor)
+
+    async def capture(self, order: Order, report: Report) -> Capture:
+        """Always on a new connection: a stdio server is restarted, so that it runs the edited code.
+
+        Raises `InputError` for a path that cannot be opened.
+        """
+        started = time.monotonic()
+        begun = self._so_far = self._begin(order.depth, order.previous if order.again else None)
+        try:
+            if not isinstance(self.target, ServerTarget):
+                opening = partial(
+                    _open, self.target, order.depth, self._only, order.source_folder, self._recording
+                )
+                self._so_far = await on_thread(opening)
+            elif await self._build(self.target, begun, order, report):
+                if order.source_folder:
+                    source = await on_thread(partial(_read_source, order.source_folder, begun.blobs))
+                    begun = replace(begun, source=source)
+                await self._pass_over_server(begun, order, report)
+        finally:
+            if not self._so_far.reopened_from:
+                self._so_far = replace(self._so_far, seconds=time.monotonic() - started)
+        return self.take_so_far()
+
+    async def _build(self, target: ServerTarget, begun: Capture, order: Order, report: Report) -> bool:
+        """Gives whether the server may be asked. After a failed or stopped build it would run stale code."""
+        if not target.build or (self._is_built and not order.code_may_differ):
+            return True
+        self._is_built = False
+        report(Progress("Building"), begun, ())
+        await self.disconnect()  # on Windows, a running server locks its files
+        failure = await run_build(target, self._monitor.log, self.secrets)
+        if failure:
+            self._so_far = replace(begun, failure=failure)
+            return False
+        self._is_built = True
+        report(Progress("Connecting"), begun, ())
+        return True
+
+    def take_so_far(self) -> Capture:
+        """What the last call of `capture` had gathered when it ended or was cancelled."""
+        capture = self._so_far
+        assert capture is not None
+        self._so_far = None
+        return capture
+
+    async def with_file(self, capture: Capture, skill: Skill, uri: str) -> Skill:
+        """The skill with one more file read. For a dynamic skill, first finds its files."""
+        reader = (await self.source(capture)).reader
+        if skill.entry.dynamic and not skill.directories:
+            skill = await reader.walk(skill)
+        gathered: list[Skill] = []
+        await reader.gather(skill, gathered.append, _do_nothing, uri)
+        return gathered[0]
+
+    async def unlisted_skill(self, capture: Capture, uri: str) -> Skill:
+        """Asks for a skill by its URI, and reads it. Raises `InputError` if there is none."""
+        source = await self.source(capture)
+        found = await source.look_up([uri], Found.REQUESTED)
+        if not found:
+            failure = source.fill(capture).lookups[0].reply.failure
+            raise InputError(self.secrets.mask(f"skills/get for {uri} gave {failure or 'no entry for it'}"))
+        gathered: list[Skill] = []
+        await source.reader.gather(found[0], gathered.append, _do_nothing)
+        self._requested.append(uri)
+        return gathered[0]
+
+    async def with_host_looks(self, result: Result) -> Capture:
+        """The result's capture, with a new look as each of its hosts."""
+        capture = result.capture
+        assert capture.handshake is not None
+        looks = {look.caller: look for look in capture.looks}
+        for host in result.hosts:
+            caller = caller_for_host(host.name)
+            looks[caller] = await self._look_as(caller, capture.handshake)
+        return replace(capture, looks=tuple(looks.values()))
+
+    async def trial(self, capture: Capture) -> Trial:
+        assert isinstance(self.target, ServerTarget)
+        # The SDK takes a second to load, which on a thread does not hold up Stop.
+        await asyncio.to_thread(importlib.import_module, "inspector.sources.python_sdk")
+        from inspector.sources.python_sdk import try_python_sdk
+
+        await self.disconnect()
+        return await try_python_sdk(self.target, capture.origin.transport, self.secrets)
+
+    async def source(self, capture: Capture) -> ServerSource:
+        """For further requests. Connects again if the connection has ended, or raises `InputError`."""
+        client = self.client
+        if client is None or client.failure:
+            client = await self._new_client()
+            try:
+                failure = await client.open()
+            except asyncio.CancelledError:
+                await self.disconnect()
+                raise
+            if failure:
+                raise InputError(self.secrets.mask(failure.message))
+        return ServerSource(client, capture.blobs)
+
+    async def disconnect(self) -> None:
+        """If this is cancelled, the next call waits for the same server to end."""
+        await self.end_aside()
+        if self.client:
+            self.client.end(STOPPED)
+            await self.client.close()
+            self.client = None
+
+    async def _new_client(self) -> Client:
+        if not isinstance(self.target, ServerTarget):
+            raise InputError("Only a live server can be asked.")
+        await self.disconnect()
+        self.client = Client(
+            self.target,
+            self._monitor,
+            self.secrets,
+            Identity(name=self.target.client_name or OUR_CLIENT_NAME),
+        )
+        return self.client
+
+    def _begin(self, depth: Depth, carried: Capture | None) -> Capture:
+        target = self.target
+        if not isinstance(target, ServerTarget):
+            return Capture(Origin(Kind.FOLDER, target.name, target.name), TemporaryBlobs(), depth)
+        origin = Origin(
+            Kind.SERVER,
+            self.secrets.mask(target.name),
+            self.secrets.mask(masked_address(target)),
+            header_names=tuple(target.headers),
+            env_names=tuple(target.env),
+            client_name=target.client_name,
+        )
+        only = self._only and tuple(dict.fromkeys([*self._only, *self._requested]))
+        if carried is None:
+            return Capture(origin, TemporaryBlobs(), depth, only, secrets=self.secrets)
+        carried_from = carried.carried_from or carried.started
+        return Capture(origin, carried.blobs, depth, only, secrets=self.secrets, carried_from=carried_from)
+
+    async def _pass_over_server(self, begun: Capture, order: Order, report: Report) -> None:
+        client = await self._new_client()
+        capture = begun
+        looks: dict[Caller, Look] = {}
+        stderr = None
+        try:
+            failure = await client.open()
+            if failure:
+                capture = replace(begun, failure=failure)
+                return
+            if order.is_watched:
+                client.listen()  # a change during the run must not be missed
+            plan = _plan(client, begun, order)
+            # A second session can upset a server that keeps one, so only a stateless one is asked meanwhile.
+            is_stateless = bool(client.target.url) and client.handshake.era is Era.MODERN
+            source = ServerSource(client, begun.blobs)
+            server_pass = ServerPass(begun, source, order.previous, makes_previews=order.makes_previews)
+            try:
+                async with asyncio.TaskGroup() as group:
+                    gathering = server_pass.gather(self._requested, order.again)
+                    group.create_task(_reporting(server_pass, gathering, begun, report))
+                    if is_stateless:
+                        group.create_task(self._look(client, plan, looks))
+            finally:
+                capture = server_pass.capture()
+            stderr = client.last_stderr()
+            if not is_stateless and not plan.is_empty and not capture.failure:
+                report(Progress("Looking as other clients"), begun, server_pass.previews)
+                await self._look(client, plan, looks)
+        finally:
+            self._so_far = replace(
+                capture,
+                origin=replace(begun.origin, transport=client.transport, identity=_identity_of(client)),
+                stderr=stderr or client.last_stderr(),
+                looks=tuple(looks.values()),
+            )
+
+    async def _look(self, client: Client, plan: Plan, looks: dict[Caller, Look]) -> None:
+        """Fills `looks` as it goes, so that a stopped run keeps them."""
+        for caller in plan.on_same_connection:
+            looks[caller] = await look_on_same_connection(client, caller)
+        for caller in plan.on_own_connections:
+            looks[caller] = await self._look_as(caller, client.handshake)
+        if (
+            client.handshake.era is Era.LEGACY
+            and looks
+            and not any(each.handshake for each in looks.values())
+        ):
+            # Were they refused for who they were, or for coming second?
+            control = Caller(client.identity.name, Era.LEGACY, declares_extension=True)
+            looks[control] = await self._look_as(control, client.handshake)
+
+    async def _look_as(self, caller: Caller, known: Handshake) -> Look:
+        assert isinstance(self.target, ServerTarget)
+        if caller.era not in (Era.AUTO, known.era):
+            # Silence is one way of not offering an era, and must not cost the whole timeout.
+            patience = _LEAST_PATIENCE_SECONDS + 3 * known.startup_seconds
+        else:
+            patience = None
+        monitor = replace(self._monitor, open_browser=None)
+        pacing = self.client.pacing if self.client else None
+        client = Client(self.target, monitor, self.secrets, identity_for(caller), pacing)
+        await self.begin_aside(client)
+        try:
+            look = await look_on_own_connection(client, caller, patience)
+            await client.let_end()
+            return look
+        finally:
+            await self.end_aside()
+
+    async def begin_aside(self, client: Client) -> Client:
+        """A command is ended first, since two copies of a server may fight over its files and ports."""
+        await self.end_aside()
+        if client.target.command and self.client:
+            await self.client.let_end()
+            await self.disconnect()
+        self.aside = client
+        return client
+
+    async def end_aside(self) -> None:
+        if self.aside:
+            await self.aside.close()
+            self.aside = None
+
+
+def _plan(client: Client, begun: Capture, order: Order) -> Plan:
+    """Only a whole verification looks again. Any run connects as the hosts that the user named."""
+    is_audit = begun.depth is Depth.FULL and not begun.only
+    target = replace(client.target, looks_again=client.target.looks_again and is_audit)
+    return plan_looks(target, client.handshake, order.hosts)
+
+
+async def _reporting(server_pass: ServerPass, work: Awaitable[None], begun: Capture, report: Report) -> None:
+    async def keep_reporting() -> None:
+        while True:
+            report(server_pass.progress, begun, server_pass.previews)
+            await asyncio.sleep(_REPORT_SECONDS)
+
+    async with asyncio.TaskGroup() as group:
+        reporting = group.create_task(keep_reporting())
+        await work
+        reporting.cancel()
+    report(server_pass.progress, begun, server_pass.previews)
+
+
+def _identity_of(client: Client) -> str | None:
+    target = client.target
+    credentials = credentials_of(target)
+    if client.signed_in:
+        credentials.append(target.saved_id or target.name)
+    return identity_of(credentials)
+
+
+def _open(
+    target: PathTarget | GitTarget,
+    depth: Depth,
+    only: tuple[str, ...],
+    source_folder: Path | None,
+    recording: RecordingReader | None,
+    checkpoint: Checkpoint,
+) -> Capture:
+    capture = open_path(target, depth, only, checkpoint, recording)
+    if source_folder:
+        return replace(capture, source=_read_source(source_folder, capture.blobs, checkpoint))
+    return capture
+
+
+def _read_source(folder: Path, blobs: Blobs, checkpoint: Checkpoint) -> Capture:
+    if not folder.is_dir():
+        raise InputError(f"The source folder {folder} is not there. Choose another, or go without one.")
+    return open_folder(folder, folder.name, Depth.FULL, blobs, checkpoint)
+
+
+def _do_nothing() -> None:
+    pass

@@ -1,0 +1,51 @@
+"""Searches for the edits behind a capture's unexplained mismatches, and keeps the outcomes in the capture."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from inspector.checks.causes.drift.edits.search import EditSearcher, Unexplained
+from inspector.checks.causes.drift.explain import unexplained_files
+from inspector.checks.context import Catalog
+from inspector.inspection.queue import Checkpoint
+from inspector.model.evidence.capture import Capture
+from inspector.model.evidence.edits import Budget
+
+
+class EditHunt:
+    """`capture()` holds what has been found at any moment, also after a checkpoint has raised."""
+
+    def __init__(self, capture: Capture) -> None:
+        self._capture = capture
+        self._settled = dict(capture.edit_searches)
+        self._searcher: EditSearcher | None = None
+
+    def search(self, earlier: Sequence[Capture], checkpoint: Checkpoint) -> None:
+        """What an earlier run has settled for the same two digests is not searched again."""
+        wanted = []
+        for file in unexplained_files(Catalog(self._capture)):
+            checkpoint()
+            if file.key in self._settled:
+                continue
+            before = [capture.edit_searches.get(file.key) for capture in earlier]
+            settled = [search for search in before if search and search.ended_by in (None, Budget.FILE)]
+            if settled:
+                self._settled[file.key] = settled[0]
+            else:
+                wanted.append(file)
+        self._run(wanted, 1, checkpoint)
+
+    def search_longer(self, key: str, checkpoint: Checkpoint) -> None:
+        for file in unexplained_files(Catalog(self._capture)):
+            if file.key == key and key in self._settled:
+                self._run([file], self._settled[key].longer_effort, checkpoint)
+                return
+
+    def capture(self) -> Capture:
+        searches = dict(self._settled)
+        if self._searcher:
+            searches |= self._searcher.outcomes()
+        return replace(self._capture, edit_searches=searches)
+
+    def _run(self, files: list[Unexplained], effort: int, checkpoint: Checkpoint) -> None:
+        self._searcher = EditSearcher(files, self._capture.blobs, effort)
+        self._searcher.run(checkpoint)

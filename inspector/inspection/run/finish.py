@@ -1,0 +1,81 @@
+"""From a run's capture to the session's next state."""
+
+from dataclasses import replace
+
+from inspector.checks.judge import judge
+from inspector.inspection.queue import Checkpoint
+from inspector.inspection.run.earlier_bytes import with_recovered_bytes
+from inspector.inspection.state import Run, State, Trigger, is_whole, outage_in
+from inspector.model.error_line import telling_line
+from inspector.model.evidence.capture import Capture, Kind, Skill
+from inspector.model.evidence.replies import FailureKind
+from inspector.model.masker import masked_comparison, masked_result
+from inspector.model.text import shorten
+from inspector.store.history import History
+
+
+def _never_stop() -> None:
+    pass
+
+
+def with_other_versions(
+    capture: Capture, before: State, history: History | None, checkpoint: Checkpoint
+) -> Capture:
+    """With what earlier captures and git know of its files. Call it on a thread."""
+    if capture.origin.kind is Kind.SERVER and not capture.reopened_from:
+        capture = with_recovered_bytes(capture, before.earlier_captures, history, checkpoint)
+    # Without a folder of this session's, `capture.source` is that of a snapshot, from any machine.
+    if before.source_folder and not _was_stopped(capture):
+        from inspector.sources.git.search import search_history
+
+        with capture.secrets.in_force():
+            capture = replace(capture, git=search_history(capture, checkpoint) or capture.git)
+    return capture
+
+
+def conclude_run(
+    capture: Capture, trigger: Trigger | None, before: State, checkpoint: Checkpoint = _never_stop
+) -> Run:
+    """Judges a capture, and compares it with the last whole result. Call it on a thread."""
+    result = judge(capture, before.policy, checkpoint)
+    comparison = None
+    if before.last_whole and is_whole(result):
+        from inspector.diff.captures import compare
+
+        comparison = masked_comparison(compare(before.last_whole, result, capture.only))
+    return Run(trigger, result, masked_result(result), comparison)
+
+
+def state_after(state: State, run: Run) -> State:
+    """Keep the earlier skills on show after a failed build, a bad project file or an outage in a watch."""
+    state = replace(state, last_run=run)
+    has_skills = state.result is not None and bool(state.result.skills)
+    if has_skills and (run.needs_a_save or (run.trigger and run.is_outage)):
+        return replace(state, problem=_describe_outage(run))
+    state = replace(
+        state, result=run.result, shown=run.shown, problem=run.problem, trial=None, is_in_history=False
+    )
+    if run.comparison and run.comparison.differs:
+        state = replace(state, changes=run.comparison, before_changes=state.last_whole)
+    if run.result and is_whole(run.result):
+        state = replace(state, last_whole=run.result)
+    return state
+
+
+def without_reads(capture: Capture) -> Capture:
+    skills = (Skill(skill.key, skill.entry, skill.found, skill.listed_in) for skill in capture.skills)
+    return replace(capture, skills=tuple(skills), source=None)
+
+
+def _was_stopped(capture: Capture) -> bool:
+    return capture.failure is not None and capture.failure.kind is FailureKind.STOPPED
+
+
+def _describe_outage(run: Run) -> str | None:
+    failure = outage_in(run.shown.capture) if run.shown else None
+    if run.shown is None or failure is None:
+        return run.problem
+    line = telling_line(run.shown.capture.stderr)
+    if not line:
+        return failure.message
+    return f"{failure.message} Its log says `{shorten(line, 300).removesuffix('.')}`."

@@ -1,0 +1,127 @@
+"""One pass over a live server, which gathers its evidence into a capture."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from inspector.checks.context import Catalog
+from inspector.checks.judge import judge_skill
+from inspector.inspection.state import Progress, Selection
+from inspector.model import limits
+from inspector.model.evidence.capture import Capture, Depth, Found, Skill
+from inspector.model.results.result import SkillResult
+from inspector.model.values import same
+from inspector.sources.server import ServerSource
+
+_JUDGED_IN_PLACE_BYTES = 256 * limits.KIB
+
+
+class ServerPass:
+    """`capture()` holds what has been gathered at any moment, also after the pass was cancelled."""
+
+    def __init__(
+        self, begun: Capture, source: ServerSource, previous: Capture | None, *, makes_previews: bool
+    ) -> None:
+        self.previews: list[SkillResult] = []  # each skill as it is listed, and again when it is read
+        self._begun = begun
+        self._source = source
+        self._before = {skill.key: skill for skill in previous.skills} if previous else {}
+        self._makes_previews = makes_previews
+        self._skills: dict[str, Skill] = {}
+        self._phase = "Listing"
+        self._files_read = 0
+        self._files_wanted = 0
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(self._phase, self._files_read, max(self._files_read, self._files_wanted))
+
+    def capture(self) -> Capture:
+        return self._source.fill(replace(self._begun, skills=tuple(self._skills.values())))
+
+    async def gather(self, requested: Sequence[str], again: Selection | None) -> None:
+        """`requested` are skills that the listing may lack. With `again`, what is unchanged is not read."""
+        source = self._source
+        is_full = self._begun.depth is Depth.FULL
+        is_audit = is_full and not self._begun.only
+        await source.list_skills(self._add)
+        self._add(await source.look_up([*self._begun.only, *requested], Found.REQUESTED))
+        if is_audit:
+            self._add(await source.look_up_mentioned())
+        if not is_full and not again:
+            return
+        await source.list_tools()
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._read(self._carry_over(again) if again else self._everything()))
+            if is_audit:
+                group.create_task(source.probe())
+
+    def _add(self, skills: list[Skill]) -> None:
+        self._skills.update((skill.key, skill) for skill in skills)
+        if self._makes_previews:
+            # The source folder can be compared only once the whole listing is known.
+            catalog = Catalog(replace(self._begun, skills=tuple(skills), source=None))
+            self.previews += [judge_skill(skill, catalog) for skill in catalog.capture.selected_skills()]
+
+    def _is_unchanged(self, skill: Skill) -> bool:
+        before = self._before.get(skill.key)
+        return before is not None and same(before.entry.raw, skill.entry.raw)
+
+    def _everything(self) -> list[Selection]:
+        """What has changed comes first, since that is what the user is waiting for."""
+        skills = sorted(self.capture().selected_skills(), key=self._is_unchanged)
+        return [Selection(skill.key) for skill in skills]
+
+    def _carry_over(self, again: Selection) -> list[Selection]:
+        """Takes the earlier evidence on each unchanged skill, and gives what is left to read."""
+        wanted = []
+        for skill in self.capture().selected_skills():
+            is_selected = skill.key == again.key
+            if not self._is_unchanged(skill):
+                if is_selected or self._begun.depth is Depth.FULL:
+                    wanted.append(Selection(skill.key))
+                continue
+            if not is_selected or again.file:
+                self._skills[skill.key] = replace(self._before[skill.key], listed_in=skill.listed_in)
+            if is_selected:
+                wanted.append(again)
+        return wanted
+
+    async def _read(self, wanted: list[Selection]) -> None:
+        client = self._source.client
+        catalog = Catalog(self.capture())
+        self._phase = "Verifying"
+        self._files_wanted = sum(map(self._count_files, wanted))
+        queue = iter(wanted)
+
+        async def work() -> None:
+            for selection in queue:
+                if client.failure:
+                    return
+                skill = self._skills[selection.key]
+                await self._source.reader.gather(skill, self._keep, self._count_read, selection.file)
+                if self._makes_previews:
+                    self.previews.append(await _judged(self._skills[selection.key], catalog))
+
+        async with asyncio.TaskGroup() as group:
+            for _ in range(min(len(wanted), client.target.concurrency)):
+                group.create_task(work())
+
+    def _count_files(self, selection: Selection) -> int:
+        if selection.file:
+            return 1
+        return max(1, len(self._skills[selection.key].entry.rows))
+
+    def _keep(self, skill: Skill) -> None:
+        self._skills[skill.key] = skill
+
+    def _count_read(self) -> None:
+        self._files_read += 1
+
+
+async def _judged(skill: Skill, catalog: Catalog) -> SkillResult:
+    """Long work on the loop's own thread would run down the clocks of the requests in flight."""
+    size = sum(read.size or 0 for read in skill.reads.values())
+    if skill.rereads or size >= _JUDGED_IN_PLACE_BYTES:
+        return await asyncio.to_thread(judge_skill, skill, catalog)
+    return judge_skill(skill, catalog)

@@ -1,0 +1,1 @@
+"""What a target really sent: the capture, and each kind of evidence in it."""

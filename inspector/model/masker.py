@@ -1,0 +1,138 @@
+"""Results and comparisons as they may be shown: the one step between judging and any output.
+
+It goes by structure. Every text in the model counts as the server's, and is masked, unless it is a
+status or one of `_OWN_WORDS`. So a field that is added later is safe without a thought.
+"""
+
+import dataclasses
+import functools
+from enum import Enum
+from typing import Any, TypeVar
+
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import Capture, Handshake, Origin, Skill
+from inspector.model.evidence.replies import Reply
+from inspector.model.results.comparison import Comparison
+from inspector.model.results.findings import Cause, Finding
+from inspector.model.results.result import HostResult, Recovery, Result, SkillResult
+from inspector.model.secrets.known_secrets import Secrets
+
+T = TypeVar("T")
+
+_OWN_WORDS: dict[type, tuple[str, ...]] = {
+    Capture: ("inspector_version", "blobs", "secrets"),
+    Cause: ("name",),
+    Finding: ("rule",),
+    Handshake: ("revision",),
+    HostResult: ("name", "title", "source", "date", "version"),
+    Origin: ("transport", "identity"),
+    Reply: ("method",),
+    Result: ("policy",),
+}
+# Each of these is masked once, since others point to it and front ends tell them apart by identity.
+_SHARED = (Capture, Finding, Reply, Skill, SkillResult)
+
+
+class Masker:
+    """Masks any part of the model. Keep one for a run, and what it has seen before costs nothing."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self.secrets = secrets
+        self._done: dict[int, tuple[object, Any]] = {}  # holds each original, so that its id stays its own
+        self._mask_text = functools.lru_cache(maxsize=4096)(secrets.mask)
+
+    def masked(self, value: T) -> T:
+        if not self.secrets:
+            return value
+        masked: T = self._masked(value)
+        return masked
+
+    def _masked(self, value: Any) -> Any:
+        """Gives the very same object where there is nothing to mask."""
+        if value is None or isinstance(value, Enum | int | float):
+            return value
+        if isinstance(value, str):
+            masked = self._mask_text(value)
+            if masked == value:
+                return value
+            return masked
+        if isinstance(value, dict):
+            keys = self._masked(list(value))
+            items = self._masked(list(value.values()))
+            if _are_same(keys, value) and _are_same(items, value.values()):
+                return value
+            return dict(zip(keys, items, strict=True))
+        if isinstance(value, list | tuple | frozenset):
+            items = [self._masked(item) for item in value]
+            if _are_same(items, value):
+                return value
+            return type(value)(items)
+        if isinstance(value, Recovery):
+            return Recovery(functools.partial(_masked_content, value, self.secrets))
+        if isinstance(value, _SHARED):
+            if id(value) not in self._done:
+                self._done[id(value)] = (value, self._masked_fields(value))
+            return self._done[id(value)][1]
+        if dataclasses.is_dataclass(value):
+            return self._masked_fields(value)
+        return value
+
+    def _masked_fields(self, value: Any) -> Any:
+        changes = {}
+        for name in _fields_to_mask(value.__class__):
+            original = getattr(value, name)
+            masked = self._masked(original)
+            if masked is not original:
+                changes[name] = masked
+        if isinstance(value, Capture):
+            changes["blobs"] = _MaskedBlobs(value.blobs, self.secrets)
+            changes["secrets"] = Secrets()
+        if not changes:
+            return value
+        return dataclasses.replace(value, **changes)
+
+
+def masked_result(result: Result) -> Result:
+    return Masker(result.capture.secrets).masked(result)
+
+
+def masked_comparison(comparison: Comparison) -> Comparison:
+    return Masker(secrets_of(comparison.old, comparison.new)).masked(comparison)
+
+
+def secrets_of(old: Result, new: Result) -> Secrets:
+    """Either side of a comparison may repeat the other's credentials."""
+    return Secrets([*old.capture.secrets, *new.capture.secrets])
+
+
+@functools.cache
+def _fields_to_mask(kind: type) -> list[str]:
+    own = _OWN_WORDS.get(kind, ())
+    return [field.name for field in dataclasses.fields(kind) if field.name not in own]
+
+
+def _are_same(ones: Any, others: Any) -> bool:
+    return all(one is other for one, other in zip(ones, others, strict=True))
+
+
+def _masked_content(recovery: Recovery, secrets: Secrets) -> bytes | None:
+    content = recovery.content()
+    return content and secrets.mask_bytes(content)
+
+
+@dataclasses.dataclass(frozen=True)
+class _MaskedBlobs:
+    """Bytes to show. They no longer have their digest, so they must never be verified or saved."""
+
+    blobs: Blobs
+    secrets: Secrets
+
+    def put(self, content: bytes) -> str:
+        raise TypeError("A masked capture is only for showing.")
+
+    def get(self, digest: str | None) -> bytes | None:
+        content = self.blobs.get(digest)
+        return content and self.secrets.mask_bytes(content)
+
+    def __contains__(self, digest: object) -> bool:
+        return digest in self.blobs

@@ -1,0 +1,1 @@
+"""What the checks make of a capture: findings, statuses, comparisons and reviews."""

@@ -1,0 +1,148 @@
+"""What differs between two judged captures."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import StrEnum
+
+from inspector.model.results.findings import Finding
+from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
+from inspector.model.results.review import Fact, FactKind
+from inspector.model.values import FieldDifference
+
+
+class Change(StrEnum):
+    SAME = "same"
+    ADDED = "added"
+    REMOVED = "removed"
+    CHANGED = "changed"
+    RENAMED = "renamed"
+    UNKNOWN = "unknown"  # nothing is known to differ, but a side was not read
+
+    @property
+    def differs(self) -> bool:
+        return self not in (Change.SAME, Change.UNKNOWN)
+
+
+class Concern(StrEnum):
+    """What a reviewer must not miss, the weightiest first."""
+
+    NEW_PERMISSIONS = "new-permissions"
+    NEW_COMMAND = "new-command"
+    NEW_HIDDEN_TEXT = "new-hidden-text"
+    NEW_SCRIPT = "new-script"
+    CHANGED_SCRIPT = "changed-script"
+    APPROVAL_REVOKED = "approval-revoked"
+
+
+CONCERN_OF_FACT = {
+    FactKind.LOAD_COMMAND: Concern.NEW_COMMAND,
+    FactKind.PIPED_DOWNLOAD: Concern.NEW_COMMAND,
+    FactKind.HIDDEN_TEXT: Concern.NEW_HIDDEN_TEXT,
+}
+
+
+def review_order(concerns: Collection[Concern]) -> list[bool]:
+    """A key that sorts the weightiest first."""
+    return [concern not in concerns for concern in Concern]
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    field: str  # of the frontmatter
+    grant: str  # one tool or one hook
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    change: Change
+    old: FileResult | None
+    new: FileResult | None
+    listing_changed: bool = False
+    served_changed: bool = False
+    size_change: int = 0
+    concerns: tuple[Concern, ...] = ()
+
+    @property
+    def only_size_changed(self) -> bool:
+        """Whether the listing gives another size for the same digest, and what is served is as it was."""
+        if self.served_changed or not (self.old and self.new and self.old.listed and self.new.listed):
+            return False
+        return self.old.listed.digest == self.new.listed.digest and self.old.listed != self.new.listed
+
+    @property
+    def unreadable_side(self) -> str | None:
+        """Return "old" or "new" if both sides have the file and only the other could read it."""
+        if self.old and self.new:
+            if self.old.status is FileStatus.UNREADABLE and self.new.served:
+                return "old"
+            if self.new.status is FileStatus.UNREADABLE and self.old.served:
+                return "new"
+        return None
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether both sides have it, with other bytes listed or served."""
+        if self.unreadable_side:
+            stamps = [file.served or file.listed for file in (self.old, self.new) if file]
+            return len({stamp.digest for stamp in stamps if stamp and stamp.digest}) > 1
+        return (self.listing_changed or self.served_changed) and not self.only_size_changed
+
+    @property
+    def file(self) -> FileResult:
+        """The newer side, where there is one."""
+        file = self.new or self.old
+        assert file is not None
+        return file
+
+
+@dataclass(frozen=True, slots=True)
+class SkillChange:
+    change: Change
+    old: SkillResult | None
+    new: SkillResult | None
+    files: tuple[FileChange, ...]  # the unchanged ones too
+    fields: tuple[FieldDifference, ...] = ()  # of the frontmatter; left is old
+    approval_revoked: bool = False
+    callouts: tuple[str, ...] = ()  # a changed description, new permissions: a sentence each
+    size_change: int = 0
+    permissions: tuple[Permission, ...] = ()  # the new ones
+    new_facts: tuple[Fact, ...] = ()  # of its review
+    fact_gaps: tuple[str, ...] = ()  # why there may be more of them, a sentence each
+
+    @property
+    def concerns(self) -> tuple[Concern, ...]:
+        found = {concern for file in self.files for concern in file.concerns}
+        if self.permissions:
+            found.add(Concern.NEW_PERMISSIONS)
+        if self.approval_revoked:
+            found.add(Concern.APPROVAL_REVOKED)
+        return tuple(concern for concern in Concern if concern in found)
+
+    @property
+    def skill(self) -> SkillResult:
+        """The newer side, where there is one."""
+        skill = self.new or self.old
+        assert skill is not None
+        return skill
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    old: Result
+    new: Result
+    skills: tuple[SkillChange, ...]  # the unchanged ones too
+    new_findings: tuple[Finding, ...] = ()
+    fixed_findings: tuple[Finding, ...] = ()
+    unchanged_findings: tuple[Finding, ...] = ()
+    listings_only: bool = False  # a side is a saved listing, so no bytes were compared
+    not_compared: tuple[str, ...] = ()  # why a side could not be read whole, a sentence each
+    left_out: tuple[str, ...] = ()  # sentences that name a folder's hidden files, where no skill uses them
+    warnings: tuple[str, ...] = ()  # such as a public cache scope on listings that differ by caller
+
+    @property
+    def differs(self) -> bool:
+        return any(skill.change.differs for skill in self.skills)
+
+    @property
+    def complete(self) -> bool:
+        return not self.not_compared

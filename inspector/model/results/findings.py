@@ -1,0 +1,94 @@
+"""What a check says."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+from inspector.model.evidence.replies import Reply
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+    @property
+    def rank(self) -> int:
+        """Lower is worse."""
+        return tuple(Severity).index(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """`proven` only if the listed digest, size or value was reproduced, or a further request showed it."""
+
+    name: str  # in words, such as `line-endings`; combined causes are joined by `+`
+    summary: str
+    proven: bool
+    fix: str
+    proof: str = ""  # what was reproduced, or the evidence that makes it likely
+    commit: str | None = None  # the full hash, where git supplied the listed bytes
+
+
+class Story(Protocol):
+    """A cause, or an entry in a table of them."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def summary(self) -> str: ...
+    @property
+    def fix(self) -> str: ...
+
+
+def joined(parts: Sequence[Story], proof: str, *, proven: bool = True) -> Cause:
+    """One cause of several steps. Its fix has each sentence once."""
+    sentences = (sentence for part in parts for sentence in re.split(r"(?<=\.) (?=[A-Z])", part.fix))
+    name = "+".join(part.name for part in parts)
+    summary = ". ".join(part.summary for part in parts)
+    return Cause(name, summary, proven, " ".join(dict.fromkeys(sentences)), proof)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One of several faults that a finding tells of together. A baseline and an ignore go by each."""
+
+    file: str | None  # a URI
+    about: str = ""
+    difference: str = ""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Finding:
+    rule: str
+    severity: Severity
+    message: str
+    fix: str
+    skill: str | None = None  # the key of a skill; `None` for the server as a whole
+    file: str | None = None  # a URI
+    line: int | None = None
+    cause: Cause | None = None
+    count: int = 1  # how many replies showed a fault of a whole method
+    evidence: str = ""  # lines to show as they are, such as the end of stderr
+    reply: Reply | None = None
+    incomplete: bool = False  # says what could not be checked, not that something is wrong
+    about: str = ""  # the link, field or name that tells it from others of its rule in the same place
+    difference: str = ""  # of a mismatch: its identity in a baseline
+    parts: tuple[Part, ...] = ()  # where `file` and `about` do not say all that it stands for
+    is_known: bool = False  # the baseline has it, so it fails no run
+
+    def rank(self) -> tuple[bool, int, bool, bool]:
+        """Lower is worse. Within a severity, a cause in the whole server leads, then what was not checked."""
+        explains_server = self.cause is not None and self.skill is None
+        return self.is_known, self.severity.rank, not explains_server, not self.incomplete
+
+
+def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """The things to fix, worst first: findings with one rule and one cause stand together."""
+    groups: dict[tuple[object, ...], list[Finding]] = {}
+    for finding in findings:
+        cause = finding.cause and (finding.cause.name, finding.cause.summary, finding.cause.proven)
+        groups.setdefault((finding.rule, finding.severity, finding.is_known, cause), []).append(finding)
+    return sorted(groups.values(), key=lambda group: group[0].rank())

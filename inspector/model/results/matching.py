@@ -1,0 +1,100 @@
+"""Which skill, or which file, of one capture is which of another."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+
+from inspector.model import uris
+from inspector.model.evidence.capture import Capture, Skill
+from inspector.model.evidence.entry import Row
+
+_Way = Callable[[Skill], str | None]
+
+
+def match_skills(one: Capture, other: Capture) -> dict[str, Skill]:
+    """From keys in `one` to skills of `other`. A folder has no URIs, so it matches by path, then by name."""
+    ways: list[_Way] = [_key_of, _canonical_key_of]
+    if not (one.origin.has_own_uris and other.origin.has_own_uris):
+        ways += [_path_of, _composed_path_of, _name_of]
+
+    matches: dict[str, Skill] = {}
+    for way in ways:
+        taken = {skill.key for skill in matches.values()}
+        ones = _grouped([skill for skill in one.skills if skill.key not in matches], way)
+        others = _grouped([skill for skill in other.skills if skill.key not in taken], way)
+        for name, skills in ones.items():
+            if name and len(skills) == len(others[name]) == 1:
+                matches[skills[0].key] = others[name][0]
+    return matches
+
+
+def _grouped(skills: list[Skill], way: _Way) -> defaultdict[str | None, list[Skill]]:
+    groups = defaultdict(list)
+    for skill in skills:
+        groups[way(skill)].append(skill)
+    return groups
+
+
+def _key_of(skill: Skill) -> str:
+    return skill.key
+
+
+def _canonical_key_of(skill: Skill) -> str:
+    return uris.canonical(skill.key)
+
+
+def _composed_path_of(skill: Skill) -> str:
+    return uris.composed(_path_of(skill))
+
+
+def _name_of(skill: Skill) -> str | None:
+    return skill.entry.name
+
+
+def _path_of(skill: Skill) -> str:
+    return "/".join(uris.segments(skill.key))
+
+
+def respellings(paths: Collection[str], others: Collection[str]) -> dict[str, str]:
+    """From those of `paths` that `others` has only in another Unicode form, to that form."""
+    unmatched = {uris.composed(other): other for other in others if other not in paths}
+    found = {}
+    for path in paths:
+        if path not in others and uris.composed(path) in unmatched:
+            found[path] = unmatched.pop(uris.composed(path))
+    return found
+
+
+def rows_on_disk(skill: Skill, twin: Skill) -> dict[str, Row]:
+    """The rows of a skill's counterpart in the source folder, by their paths as the server spells them."""
+    rows = {twin.entry.path_of(row.uri): row for row in twin.entry.rows}
+    served_as = respellings(rows, set(map(skill.entry.path_of, skill.file_uris())))
+    return {served_as.get(path, path): row for path, row in rows.items()}
+
+
+def digests_on_disk(capture: Capture) -> Iterator[str | None]:
+    """Those of the source folder's versions of the server's files."""
+    if capture.source is None:
+        return
+    twins = match_skills(capture, capture.source)
+    for skill in capture.skills:
+        if skill.key in twins:
+            rows = rows_on_disk(skill, twins[skill.key])
+            for path in map(skill.entry.path_of, skill.file_uris()):
+                if path in rows:
+                    yield rows[path].digest
+
+
+def private_digests(capture: Capture) -> set[str | None]:
+    """Those of bytes that only the source folder has. Listing one gets them into no report or snapshot."""
+    if capture.source is None:
+        return set()
+    private = {row.digest for skill in capture.source.skills for row in skill.entry.rows}
+    private.difference_update(digests_on_disk(capture))
+    private.difference_update(read.digest for read in capture.reads())
+    recovered = set(capture.recovered)
+    if capture.git:
+        recovered.update(capture.git.listed)
+    for skill in capture.skills:
+        rows = map(skill.entry.row_for, recovered.intersection(skill.file_uris()))
+        private.difference_update(row.digest for row in rows if row)
+    return private

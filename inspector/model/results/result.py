@@ -1,0 +1,316 @@
+"""A capture, judged."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+
+from inspector.model import uris
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.capture import Capture, Found, Skill
+from inspector.model.evidence.recording import Story
+from inspector.model.results.baseline import Baseline, Ignore, Known
+from inspector.model.results.findings import Cause, Finding, Severity
+from inspector.model.text import count
+from inspector.model.values import FieldPath, Json
+
+
+class FileStatus(StrEnum):
+    VERIFIED = "verified"
+    MISMATCH = "mismatch"
+    UNREADABLE = "unreadable"
+    UNLISTED = "unlisted"
+    UNVERIFIABLE = "unverifiable"
+    UNCHECKED = "unchecked"
+
+    @property
+    def failed(self) -> bool:
+        return self in (FileStatus.MISMATCH, FileStatus.UNREADABLE, FileStatus.UNLISTED)
+
+
+class SkillStatus(StrEnum):
+    VERIFIED = "verified"
+    FAILED = "failed"
+    UNVERIFIABLE = "unverifiable"
+    UNCHECKED = "unchecked"
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    INCOMPLETE = "incomplete"
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How the user wants findings weighed."""
+
+    ignore: frozenset[str] = frozenset()
+    strict: bool = False
+    hosts: tuple[str, ...] = ()
+    ignores: tuple[Ignore, ...] = ()  # of a project file; `ignore` has whole rules
+    baseline: Baseline | None = None
+    project_file: Path | None = None
+    source_prefix: str = ""  # such as `skills/`, where the folder that is open holds the project's source
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    digest: str | None
+    size: int | None
+
+
+class Odd(StrEnum):
+    """Which of disk, listing and served bytes disagrees with the others."""
+
+    DISK = "disk"
+    LISTING = "listing"
+    SERVED = "served"
+    ALL = "all"
+
+
+@dataclass(frozen=True, slots=True)
+class OnDisk:
+    """A file as the source folder has it."""
+
+    path: str  # relative to the source folder, with forward slashes
+    stamp: Stamp | None  # `None` if the folder lacks the file
+    odd: Odd | None  # `None` if all agree
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Recovery:
+    """Listed bytes that a cause reproduced. They are made anew on each call, so no result holds them."""
+
+    content: Callable[[], bytes | None]
+
+
+@dataclass(frozen=True, slots=True)
+class FileResult:
+    """One file, as it is listed, served and on disk."""
+
+    uri: str
+    path: str
+    status: FileStatus
+    listed: Stamp | None = None
+    served: Stamp | None = None
+    mime_type: str | None = None
+    cause: Cause | None = None
+    disk: OnDisk | None = None
+    recovery: Recovery | None = field(default=None, compare=False)
+    listed_is_private: bool = False  # the listed digest is that of a file that only the source folder has
+
+    def content(self, version: Stamp | None, blobs: Blobs) -> bytes | None:
+        """The bytes of the listed, served or disk version, if they are known. `blobs` are the capture's."""
+        if version is None or not self.has_content(version, blobs):
+            return None
+        if self.recovery and version == self.listed:
+            return self.recovery.content()
+        return blobs.get(version.digest)
+
+    def has_content(self, version: Stamp | None, blobs: Blobs) -> bool:
+        if version is None:
+            return False
+        if version == self.listed:
+            if self.recovery:
+                return True
+            if self.listed_is_private:
+                return False
+        return version.digest in blobs
+
+
+@dataclass(frozen=True, slots=True)
+class FieldDrift:
+    """A frontmatter field that the listing and the SKILL.md disagree on. A side may be `ABSENT`."""
+
+    path: FieldPath
+    listed: Json
+    served: Json
+    line: int | None
+    cause: Cause | None = None
+    portable_spelling: str | None = None  # YAML that every parser reads alike
+
+
+class Extent(StrEnum):
+    """How much a host loses."""
+
+    EVERY_SKILL = "every-skill"
+    SKILL = "skill"
+    FILE = "file"
+    PERHAPS = "perhaps"  # every skill, but one run cannot tell
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    fix: str
+    rules: tuple[str, ...] = ()  # the warnings that tell of the same loss
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    host: str
+    extent: Extent
+    reason: str  # in the host's terms, such as "it takes only 5 skills"
+    remedy: Remedy
+    file: str | None = None  # a URI
+
+
+@dataclass(frozen=True)
+class SkillResult:
+    skill: Skill
+    status: SkillStatus
+    files: tuple[FileResult, ...]
+    findings: tuple[Finding, ...]
+    ignored: tuple[Finding, ...] = ()
+    served_frontmatter: dict[str, Json] | None = None  # `None` if unread or not parsable
+    drift: tuple[FieldDrift, ...] = ()
+    losses: tuple[Loss, ...] = ()  # of every host, whatever the policy
+
+    @property
+    def key(self) -> str:
+        return self.skill.key
+
+    @property
+    def label(self) -> str:
+        """Its directory with any prefix, such as `acme/billing/refunds`."""
+        entry = self.skill.entry
+        if entry.root is None or entry.uri is None:
+            if entry.name:
+                return f"{entry.name} {self.key}"
+            return self.key
+        return uris.canonical(entry.root).removeprefix("skill://") + self.key.removeprefix(entry.uri)
+
+    @property
+    def fields(self) -> dict[str, Json]:
+        """Its frontmatter as it is listed, or else as it is served."""
+        return self.skill.entry.frontmatter or self.served_frontmatter or {}
+
+    def file(self, uri: str | None) -> FileResult | None:
+        return self._files_by_uri.get(uri)
+
+    def findings_of(self, uri: str) -> Sequence[Finding]:
+        return self._findings_by_file.get(uri, ())
+
+    @cached_property
+    def _files_by_uri(self) -> Mapping[str | None, FileResult]:
+        return {file.uri: file for file in self.files}
+
+    @cached_property
+    def _findings_by_file(self) -> Mapping[str | None, list[Finding]]:
+        by_file: dict[str | None, list[Finding]] = {}
+        for finding in self.findings:
+            by_file.setdefault(finding.file, []).append(finding)
+        return by_file
+
+
+def unlisted_keys(capture: Capture) -> frozenset[str]:
+    """Return the keys of the skills that only `skills/get` knows. A partial listing cannot show that."""
+    if not capture.listed_whole:
+        return frozenset()
+    by_uri = (Found.REQUESTED, Found.INSTRUCTIONS)
+    return frozenset(skill.key for skill in capture.skills if skill.found in by_uri)
+
+
+def is_complete(capture: Capture, findings: Iterable[Finding]) -> bool:
+    """Return whether the run checked all that it set out to. `findings` must include the ignored ones."""
+    if any(finding.incomplete for finding in findings):
+        return False
+    return capture.listed_whole or bool(capture.only)
+
+
+@dataclass(frozen=True)
+class HostResult:
+    """Whether one host would load the skills."""
+
+    name: str
+    title: str
+    source: str
+    date: str
+    is_tested: bool = False  # against the reader itself
+    version: str = ""
+    server_refusals: tuple[str, ...] = ()  # why it loses every skill
+    # By key, why it does not load a skill whole.
+    refusals: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    in_part: frozenset[str] = frozenset()  # of those, the skills that it loads without some files
+    risks: tuple[str, ...] = ()  # why it may miss every skill, which one run cannot tell
+    undecided: frozenset[str] = frozenset()  # keys of skills whose bytes were not all seen
+    unlisted: frozenset[str] = frozenset()  # keys of skills that it cannot find in the listing
+
+    @property
+    def basis(self) -> str:
+        if self.is_tested:
+            return f"tested against {self.version}"
+        return "expected from its docs"
+
+    def reasons(self, key: str) -> tuple[str, ...]:
+        return (*self.server_refusals, *self.refusals.get(key, ()))
+
+    def extent(self, key: str) -> Extent | None:
+        """What it loses of a skill."""
+        if self.server_refusals:
+            return Extent.EVERY_SKILL
+        if key in self.in_part:
+            return Extent.FILE
+        if key in self.refusals:
+            return Extent.SKILL
+        if self.risks:
+            return Extent.PERHAPS
+        return None
+
+    def summary(self, keys: Collection[str]) -> str:
+        if self.server_refusals:
+            return f"loads none: {self.server_refusals[0]}"
+        unlisted = len(self.unlisted.intersection(keys))
+        keys = [key for key in keys if key not in self.unlisted]
+        if unlisted and not keys:
+            return f"does not find {count(unlisted, 'unlisted skill')}"
+        whole = [key for key in keys if key not in self.refusals]
+        share = f"{len(whole):,} of {len(keys):,}"
+        text = f"loads {share}"
+        if self.undecided.intersection(whole):
+            text = f"within its limits: {share}"
+        in_part = self.in_part.intersection(keys)
+        if in_part:
+            text += f", and {len(in_part):,} without some files"
+        if self.risks:
+            text += f", but may miss them: {self.risks[0]}"
+        if unlisted:
+            text += f" ({unlisted:,} more not listed)"
+        return text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    capture: Capture
+    policy: Policy
+    verdict: Verdict
+    skills: tuple[SkillResult, ...]
+    findings: tuple[Finding, ...]  # of the server and of each skill, worst first, in a stable order
+    ignored: tuple[Finding, ...] = ()
+    not_checked: tuple[str, ...] = ()  # what this run did not check and why, a sentence each
+    hosts: tuple[HostResult, ...] = ()
+    fixed: tuple[Known, ...] = ()  # what the baseline has, and this run no longer finds
+    stories: tuple[Story, ...] = ()  # of each connection of a recording, in its order
+
+    @cached_property
+    def by_key(self) -> Mapping[str, SkillResult]:
+        return {skill.key: skill for skill in self.skills}
+
+    @cached_property
+    def unlisted(self) -> frozenset[str]:
+        return unlisted_keys(self.capture)
+
+    @cached_property
+    def skill_counts(self) -> Counter[SkillStatus]:
+        return Counter(skill.status for skill in self.skills)
+
+    @cached_property
+    def file_counts(self) -> Counter[FileStatus]:
+        return Counter(file.status for skill in self.skills for file in skill.files)
+
+    @cached_property
+    def severity_counts(self) -> Counter[Severity]:
+        """Without the findings that only say what could not be checked."""
+        return Counter(finding.severity for finding in self.findings if not finding.incomplete)

@@ -1,0 +1,1 @@
+"""Finds credentials, and masks them in any text."""

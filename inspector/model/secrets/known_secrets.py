@@ -1,0 +1,186 @@
+"""Keeps the credentials of a connection out of all that is shown or saved."""
+
+import base64
+import contextlib
+import html
+import json
+import os
+import re
+import weakref
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from typing import Any
+from urllib.parse import quote, unquote
+
+from inspector.model.secrets import encoded_search, log_patterns
+from inspector.model.secrets.detect import MASK, credentials_in_environment, credentials_of, utf8
+from inspector.model.secrets.patterns import is_credential, looks_generated
+from inspector.model.target import ServerTarget
+
+# Shorter values turn up in ordinary text by chance, so they are masked only in logs, as whole words.
+SHORTEST_ECHO = 8
+_SHORTEST_IN_LOGS = 3
+
+_in_force: ContextVar["Secrets | None"] = ContextVar("secrets in force", default=None)
+_all: "weakref.WeakSet[Secrets]" = weakref.WeakSet()
+
+
+class Secrets:
+    """The credentials of one connection. Tokens join it as they are issued."""
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self._values: frozenset[str] = frozenset()
+        self._spellings: frozenset[bytes] = frozenset()
+        self._short: tuple[re.Pattern[bytes], ...] = ()
+        self.add(*values)
+        _all.add(self)
+
+    @classmethod
+    def of(cls, target: ServerTarget) -> "Secrets":
+        if target.inherit_env:
+            inherited = dict(os.environ)
+        else:
+            inherited = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
+        return cls([*credentials_of(target, is_credential), *credentials_in_environment(inherited)])
+
+    @classmethod
+    def of_process(cls) -> "Secrets":
+        """Those of every connection and of our environment, for text that may come from anywhere."""
+        known = [value for secrets in list(_all) for value in secrets]
+        return cls([*known, *credentials_in_environment()])
+
+    def add(self, *values: str) -> None:
+        new = set(values) - self._values
+        self._values |= new
+        self._spellings |= {spelling for value in new for spelling in _spellings_of(value)}
+        self._short += tuple(
+            re.compile(rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))%s(?![A-Za-z0-9])" % re.escape(utf8(value)))
+            for value in new
+            if _SHORTEST_IN_LOGS <= len(value) < SHORTEST_ECHO
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __bool__(self) -> bool:
+        return bool(self._spellings)
+
+    @property
+    def reach(self) -> int:
+        """How many bytes past a cut must be seen to recognise a secret that the cut goes through."""
+        return max(
+            log_patterns.REACH, encoded_search.LONGEST_ESCAPE * max(map(len, self._spellings), default=0)
+        )
+
+    @contextlib.contextmanager
+    def in_force(self) -> Iterator[None]:
+        """Inside this, `text.shorten` masks before it cuts. What is left of a cut secret cannot be found."""
+        token = _in_force.set(self)
+        try:
+            yield
+        finally:
+            _in_force.reset(token)
+
+    def found_in(self, content: bytes) -> bool:
+        return bool(self and encoded_search.find_all(self._spellings, content))
+
+    def mask(self, text: str) -> str:
+        if not self or len(text) < SHORTEST_ECHO:
+            return text
+        return self.masked_start(text, len(text))
+
+    def masked_start(self, text: str, length: int) -> str:
+        """The first `length` characters, with no part of a secret in them."""
+        seen = utf8(text[: length + self.reach])
+        return self.mask_bytes(seen, len(utf8(text[:length]))).decode("utf-8", "surrogatepass")
+
+    def mask_bytes(self, content: bytes, length: int | None = None) -> bytes:
+        """All of the content, or its first `length` bytes. What is verified is never masked."""
+        if not self:
+            return content[:length]
+        if length is None:
+            length = len(content)
+        return _without(
+            content, encoded_search.find_all(self._spellings, content[: length + self.reach]), length
+        )
+
+    def mask_log_bytes(self, content: bytes, length: int) -> bytes:
+        """Mask the start of a log or an error text: also short secrets, and whatever looks like a secret."""
+        seen = content[: length + self.reach]
+        spans = log_patterns.find_secrets(seen)
+        spans += [found.span() for pattern in self._short for found in pattern.finditer(seen)]
+        if self:
+            spans += encoded_search.find_all(self._spellings, seen)
+        return _without(content, spans, length)
+
+    def mask_log(self, text: str) -> str:
+        content = utf8(text)
+        return self.mask_log_bytes(content, len(content)).decode("utf-8", "surrogatepass")
+
+    def mask_log_json(self, value: Any, name: str = "") -> Any:
+        """Mask the JSON of an error. `name` is the key that holds the value."""
+        if isinstance(value, str) and log_patterns.is_secret_field(name, value):
+            return MASK
+        if isinstance(value, str):
+            return self.mask_log(value)
+        if isinstance(value, dict):
+            return {self.mask_log(key): self.mask_log_json(item, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.mask_log_json(item, name) for item in value]
+        return value
+
+    def mask_json(self, value: Any) -> Any:
+        """JSON that a server sent, keys and all."""
+        if not self:
+            return value
+        if isinstance(value, str):
+            return self.mask(value)
+        if isinstance(value, dict):
+            return {self.mask(key): self.mask_json(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.mask_json(item) for item in value]
+        return value
+
+
+def _without(content: bytes, spans: list[encoded_search.Span], length: int) -> bytes:
+    """Return the first `length` bytes, with a mask in place of each span."""
+    parts = []
+    kept_from = 0
+    for start, end in sorted(spans):
+        if kept_from <= start < length:
+            parts += [content[kept_from:start], MASK.encode()]
+        if start < length:
+            kept_from = max(kept_from, end)
+    return b"".join([*parts, content[kept_from:length]])
+
+
+def start_of(text: str, length: int) -> str:
+    """The first `length` characters, masked by the secrets that are in force."""
+    secrets = _in_force.get()
+    if secrets:
+        return secrets.masked_start(text, length)
+    return text[:length]
+
+
+def _spellings_of(value: str) -> Iterator[bytes]:
+    """What to look for. `escapes` sees through the rest."""
+    value = value.strip()
+    # A log has a line at a time. The first and last line of a PEM key are the same in all of them.
+    lines = [line.strip() for line in value.replace("\\n", "\n").splitlines()]
+    telling = [line for line in lines if looks_generated(line) and " " not in line]
+    for part in {value, "".join(lines), "".join(telling), *telling}:
+        if len(part) >= SHORTEST_ECHO:
+            yield from map(utf8, (part, part.replace(" ", "+"), html.escape(part), unquote(part)))
+            # Escapes inside base64 cannot be seen through.
+            for written in {utf8(part), quote(utf8(part), safe="").encode(), json.dumps(part)[1:-1].encode()}:
+                yield from _in_base64(written)
+            if part.isascii():
+                yield part.encode("utf-16-le")[:-1]
+
+
+def _in_base64(secret: bytes) -> Iterator[bytes]:
+    """For each of the three places where it can start, the characters that depend on the secret alone."""
+    for bytes_before, characters_shared in ((0, 0), (1, 2), (2, 3)):
+        padded = bytes(bytes_before) + secret
+        for encode in (base64.b64encode, base64.urlsafe_b64encode):
+            yield encode(padded)[characters_shared : len(padded) * 8 // 6]

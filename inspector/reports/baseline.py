@@ -1,0 +1,106 @@
+"""The baseline and the project file in a report."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from inspector.checks.apply_policy import changed_since_baseline, covers, is_new
+from inspector.model.results.baseline import Ignore, Known
+from inspector.model.results.result import Result
+from inspector.model.text import count, some_of
+from inspector.reports.types import Allowances, FixedRow, IgnoreRow
+
+
+def describe_allowances(result: Result) -> Allowances:
+    document: Allowances = {}
+    policy = result.policy
+    if policy.project_file:
+        ignores = [_ignore(ignore, result) for ignore in policy.ignores]
+        document["project"] = {"file": show_path(policy.project_file), "ignores": ignores}
+    if policy.baseline:
+        changed = changed_since_baseline(result)
+        document["baseline"] = {
+            "file": show_path(policy.baseline.path),
+            "known": len([finding for finding in result.findings if finding.is_known]),
+            "new": len(list(filter(is_new, result.findings))),
+            "fixed": _rows(result.fixed),
+            "changed": _rows(known for known in changed if known.difference),
+            "outdated": _rows(known for known in changed if not known.difference),
+        }
+    return document
+
+
+def _rows(findings: Iterable[Known]) -> list[FixedRow]:
+    return [
+        {"rule": known.rule, "skill": known.skill, "file": known.file, "about": known.about}
+        for known in dict.fromkeys(known.place for known in findings)
+    ]
+
+
+def show_path(path: Path) -> str:
+    """From the working directory if the two lie on one line, so that reports read alike everywhere."""
+    here = Path.cwd()
+    path = path.resolve()
+    if path.is_relative_to(here) or here.is_relative_to(path.parent):
+        return Path(os.path.relpath(path, here)).as_posix()
+    return str(path)
+
+
+def _ignore(ignore: Ignore, result: Result) -> IgnoreRow:
+    covered = [
+        each
+        for each in result.ignored
+        if covers(ignore, each, result.by_key.get(each.skill or ""), result.policy)
+    ]
+    return {
+        "rule": ignore.rule,
+        "skill": ignore.skill,
+        "path": ignore.path,
+        "reason": ignore.reason,
+        "count": len(covered),
+    }
+
+
+def allowance_facts(document: Allowances) -> list[tuple[str, str]]:
+    facts = []
+    if "project" in document:
+        facts.append(("Project file", document["project"]["file"]))
+    if "baseline" in document:
+        baseline = document["baseline"]
+        counts = f"{baseline['new']:,} new, {baseline['known']:,} known, {len(baseline['fixed']):,} fixed"
+        facts.append(("Baseline", f"{baseline['file']}: {counts}"))
+        if baseline["changed"]:
+            facts.append(
+                ("Changed", f"{_mismatches(baseline['changed'])}: not the difference that was accepted")
+            )
+        if baseline["outdated"]:
+            advice = "format 1 does not say which difference was accepted. Review, then update the baseline"
+            facts.append(("Accept again", f"{_mismatches(baseline['outdated'])}: {advice}"))
+    return facts
+
+
+def _mismatches(rows: list[FixedRow]) -> str:
+    return some_of([fixed_line(row) for row in rows], 3)
+
+
+def fixed_lines(document: Allowances) -> list[str]:
+    if "baseline" not in document:
+        return []
+    return [fixed_line(row) for row in document["baseline"]["fixed"]]
+
+
+def fixed_line(row: FixedRow) -> str:
+    where = "/".join(filter(None, (row["skill"], row["file"]))) or "the server"
+    if row["about"]:
+        return f"{row['rule']} in {where} ({row['about']})"
+    return f"{row['rule']} in {where}"
+
+
+def ignore_sentences(document: Allowances) -> list[str]:
+    if "project" not in document:
+        return []
+    sentences = []
+    for row in document["project"]["ignores"]:
+        scope = Ignore(row["reason"], row["rule"], row["skill"], row["path"]).scope
+        sentences.append(f"The project ignores {scope} ({count(row['count'], 'finding')}): {row['reason']}")
+    return sentences

@@ -1,0 +1,1 @@
+"""Copies an exchange as a shell command."""

@@ -1,0 +1,345 @@
+"""An exchange as a command that repeats it: our own `send`, or curl."""
+
+import contextlib
+import json
+import re
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+
+from inspector import __version__
+from inspector.content import strict_json
+from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION
+from inspector.model.evidence.traffic import Body, Connection, Exchange, HttpDetails
+from inspector.model.secrets.detect import MASK, masked_command, masked_url, without_known
+from inspector.model.secrets.known_secrets import Secrets
+from inspector.model.secrets.patterns import SCHEME, may_be_credential
+from inspector.model.target import (
+    DEFAULT_TIMEOUT,
+    DEMO,
+    NEXT_DEMO,
+    OUR_CLIENT_NAME,
+    Era,
+    ServerTarget,
+    Transport,
+)
+from inspector.model.values import Json, member, string
+from inspector.reports.copy_as.script import Script, ScriptWriter
+from inspector.reports.copy_as.shells import USUAL_SHELL, Shell
+
+_REVISION_KEY = "io.modelcontextprotocol/protocolVersion"
+_CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
+_CLIENT_KEY = "io.modelcontextprotocol/clientInfo"
+_OUR_CAPABILITIES: Json = {"extensions": {EXTENSION: {}}}
+_SESSION = "mcp-session-id"
+_REVISION = "mcp-protocol-version"
+# Curl makes the first four itself. The others belong to a connection that has ended.
+_NOT_REPEATED = ("host", "content-length", "connection", "accept-encoding", "cookie", "last-event-id")
+_POST_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
+
+
+def is_repeatable(exchange: Exchange) -> bool:
+    """Whether it holds a whole request or notification that we would send, to a server that we can reach."""
+    if exchange.connection is None or exchange.connection.target is None:
+        return False
+    request = _loaded(Body.of(exchange.request_body).masked())
+    return string(request, "method") not in (None, "tools/call")
+
+
+def send_command(exchange: Exchange, shell: Shell = USUAL_SHELL) -> Script | None:
+    connection = exchange.connection
+    if connection is None or connection.target is None or not is_repeatable(exchange):
+        return None
+    return _Send(exchange, connection, connection.target, shell).script()
+
+
+def curl_command(exchange: Exchange, shell: Shell = USUAL_SHELL) -> Script | None:
+    """There is none for the old SSE transport, whose replies come on a stream that has ended."""
+    connection = exchange.connection
+    http = exchange.http
+    if connection is None or connection.target is None or http is None:
+        return None
+    if (http.verb == "POST" and exchange.transport is Transport.SSE) or exchange.method == "tools/call":
+        return None
+    if Body.of(exchange.request_body).is_cut:
+        return None
+    return _Curl(exchange, connection, connection.target, shell).script(http)
+
+
+def own_params(request: Json, exchange: Exchange) -> Json:
+    """The parameters of an exchange's request, without what a request by hand adds by itself."""
+    params = member(request, "params")
+    meta = member(params, "_meta")
+    connection = exchange.connection
+    if connection is None or not exchange.is_modern or not isinstance(meta, dict):
+        return params
+    added = {
+        _REVISION_KEY: MODERN_REVISION,
+        _CAPABILITIES_KEY: connection.capabilities,
+        _CLIENT_KEY: {"name": connection.client_name, "version": __version__},
+    }
+    own = {key: value for key, value in params.items() if key != "_meta"}
+    own_meta = {key: value for key, value in meta.items() if key not in added or added[key] != value}
+    own_meta |= {key: None for key in added if key not in meta}  # which takes ours out
+    if own_meta:
+        own["_meta"] = own_meta
+    return own
+
+
+def _loaded(content: bytes) -> Json:
+    with contextlib.suppress(ValueError):
+        return strict_json.load(content.decode())
+    return None
+
+
+def _compact(value: Json) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+class _Command:
+    """What both commands need: the target's settings as words, with variables for credentials."""
+
+    def __init__(
+        self, exchange: Exchange, connection: Connection, target: ServerTarget, shell: Shell
+    ) -> None:
+        self.exchange = exchange
+        self.connection = connection
+        self.target = target
+        self.headers = {**target.headers, **(exchange.edited_headers or {})}
+        self.shell = shell
+        self.writer = ScriptWriter(shell)
+        self.body = Body.of(exchange.request_body)
+        self.request = _loaded(self.body.unmasked())
+        self._secrets = Secrets([*Secrets.of(target), *self.body.secrets])
+
+    def mask(self, text: str) -> str:
+        return self._secrets.mask(without_known(text, self.target))
+
+    def text(self, text: str, place: str) -> str:
+        return self.writer.filled(self.mask(text), text, place)
+
+    def url(self, url: str, place: str = "the URL") -> str:
+        masked = self.mask(masked_url(url))
+        if "://" in url and "://" not in masked:  # it is too long to look for credentials in
+            return self.writer.variable("URL", place, url)
+        return self.writer.filled(masked, url, place, "URL_SECRET")
+
+    def setting(self, name: str, value: str, kind: str, lead: str) -> str:
+        """`lead`, and the value of a header or of a variable."""
+        is_harmless = self.mask(value) == value and masked_command([value]) == (value,)
+        if not value or (is_harmless and not may_be_credential(name, value)):
+            return self.shell.quoted(lead + value)
+        scheme = SCHEME.match(value)
+        if scheme and name.lower() == "authorization":
+            meaning = f"what follows {scheme[0].strip()} in the {kind} {name}"
+            return self.secret_after(lead + scheme[0], "TOKEN", meaning, value[scheme.end() :])
+        return self.secret_after(lead, name, f"the value of the {kind} {name}", value)
+
+    def secret_after(self, lead: str, name: str, meaning: str, value: str) -> str:
+        return self.shell.joined([self.shell.quoted(lead), self.writer.variable(name, meaning, value)])
+
+    def header_options(self, headers: Mapping[str, str]) -> list[str]:
+        phrases = []
+        for name, value in headers.items():
+            word = self.setting(name, value, "header", f"{name}: ")
+            phrases.append(f"--header {word}")
+        return phrases
+
+    @property
+    def has_login_in_url(self) -> bool:
+        return f"://{MASK}@" in masked_url(self.target.url or "")
+
+    @property
+    def is_signed_in(self) -> bool:
+        is_given = self.has_login_in_url or "authorization" in map(str.lower, self.target.headers)
+        http = self.exchange.http
+        return http is not None and not is_given and "authorization" in dict(http.request_headers)
+
+
+class _Send(_Command):
+    def script(self) -> Script:
+        target = self.target
+        is_demo = target.shown_as is not None and target.command[-1:] in ((DEMO,), (NEXT_DEMO,))
+        if target.url:
+            phrases = [self.url(target.url), *self._request(), *self._url_options()]
+        elif is_demo:
+            phrases = [target.command[-1], *self._request()]
+        else:
+            phrases = [
+                *self._request(),
+                *self._command_options(),
+                self.shell.end_of_options,
+                *self._command(),
+            ]
+        self.writer.add("skills-inspector send", *phrases)
+        return self.writer.script()
+
+    def _request(self) -> list[str]:
+        connection = self.connection
+        phrases = [f"--method {self.text(self.request['method'], 'the method')}"]
+        params = own_params(self.request, self.exchange)
+        if params:
+            phrases.append(f"--params {self.text(_compact(params), 'the request')}")
+        era = Era.LEGACY
+        if self.exchange.is_modern:
+            era = Era.MODERN
+        phrases.append(f"--protocol {era}")
+        if connection.client_name != OUR_CLIENT_NAME:
+            phrases.append(f"--client-name {self.text(connection.client_name, 'the name of the client')}")
+        if connection.capabilities not in (None, _OUR_CAPABILITIES):
+            phrases.append(
+                f"--capabilities {self.text(_compact(connection.capabilities), 'the capabilities')}"
+            )
+        if self.target.timeout != DEFAULT_TIMEOUT:
+            phrases.append(f"--timeout {self.target.timeout:g}")
+        return phrases
+
+    def _url_options(self) -> list[str]:
+        target = self.target
+        phrases = self.header_options(self.headers)
+        if target.transport is not Transport.AUTO:
+            phrases.append(f"--transport {target.transport}")
+        if target.ca_file:
+            phrases.append(f"--ca-file {self.shell.quoted(str(target.ca_file.absolute()))}")
+        if target.proxy:
+            phrases.append(f"--proxy {self.url(target.proxy, 'the URL of the proxy')}")
+        return phrases + self._sign_in_options()
+
+    def _sign_in_options(self) -> list[str]:
+        oauth = self.target.oauth
+        given = {
+            "--client-id": oauth.client_id,
+            "--issuer": oauth.issuer,
+            "--scope": oauth.scope,
+            "--redirect-uri": oauth.redirect_uri,
+            "--client-metadata-url": oauth.client_metadata_url,
+            "--oauth-resource": oauth.resource,
+        }
+        phrases = [f"{option} {self.text(value, option)}" for option, value in given.items() if value]
+        if oauth.client_secret:
+            secret = self.writer.variable(
+                "CLIENT_SECRET", "the secret of the OAuth client", oauth.client_secret
+            )
+            phrases.append(f"--client-secret {secret}")
+        if oauth.client_credentials:
+            phrases.append("--client-credentials")
+        elif self.is_signed_in:
+            self.writer.remark(
+                "Set MCP_ACCESS_TOKEN to an access token, or leave it unset to use your sign-in."
+            )
+            phrases.append(self.shell.if_set("MCP_ACCESS_TOKEN", "--header=Authorization: Bearer "))
+        return phrases
+
+    def _command_options(self) -> list[str]:
+        target = self.target
+        phrases = [f"--env {self.shell.quoted(entry)}" for entry in target.passed_env]
+        passed = {entry.removesuffix("?") for entry in target.passed_env}
+        for name, value in target.env.items():
+            if name not in passed:
+                word = self.setting(name, value, "variable", f"{name}=")
+                phrases.append(f"--env {word}")
+        if target.inherit_env:
+            phrases.append("--inherit-env")
+        folder = (target.cwd or Path()).absolute()
+        return [*phrases, f"--cwd {self.text(str(folder), 'the folder')}"]
+
+    def _command(self) -> list[str]:
+        command = self.target.command
+        words: list[str] = []
+        for place, masked in enumerate(masked_command(command)):
+            masked = self.mask(masked)
+            if masked == MASK and words and re.fullmatch(r"--?[a-z][a-z-]*", command[place - 1]):
+                option = command[place - 1]
+                words.append(self.writer.variable(option, f"the value of {option}", command[place]))
+            else:
+                words.append(self.writer.filled(masked, command[place], f"argument {place} of the command"))
+        return words
+
+
+class _Curl(_Command):
+    def script(self, http: HttpDetails) -> Script:
+        headers = dict(http.request_headers)
+        given = {name.lower() for name in self.headers}
+        left_out = {*_NOT_REPEATED, *given, "authorization", _SESSION}
+        own = {name: value for name, value in headers.items() if name not in left_out}
+        common = self._common(http)
+        if _SESSION in headers and _SESSION not in given:
+            self._open_session(own, common)
+            common = [f'--header "{_SESSION}: $session"', *common]
+        phrases = ["curl --silent --show-error --no-buffer"]
+        if http.verb != "POST":
+            phrases.append(f"--request {self.shell.quoted(http.verb)}")
+        phrases += self._headers(own)
+        phrases += self.header_options(self.exchange.edited_headers or {})
+        if self.body.size:
+            phrases.append(self._data(self.body.unmasked().decode(errors="replace")))
+        self.writer.add(*phrases, *common)
+        return self.writer.script()
+
+    def _common(self, http: HttpDetails) -> list[str]:
+        target = self.target
+        phrases = self.header_options(target.headers)
+        if self.is_signed_in:
+            header = self.secret_after(
+                "authorization: Bearer ", "ACCESS_TOKEN", "an access token for this server", ""
+            )
+            phrases.append(f"--header {header}")
+        if target.ca_file:
+            phrases.append(f"--cacert {self.shell.quoted(str(target.ca_file.absolute()))}")
+        if target.proxy:
+            phrases.append(f"--proxy {self.url(target.proxy, 'the URL of the proxy')}")
+        return [*phrases, f"--globoff --url {self._address(http)}"]
+
+    def _address(self, http: HttpDetails) -> str:
+        """After any redirect: curl would follow one to another host too, with our headers."""
+        given = self.target.url or ""
+        reached = http.url
+        if self.has_login_in_url and f"://{MASK}@" not in reached:
+            reached = reached.replace("://", f"://{MASK}@", 1)
+        if reached == self.mask(masked_url(given)):
+            return self.url(given)
+        # Each mask must become a variable, and what it hides is not known here.
+        places = count()
+        unknown = re.sub(re.escape(MASK), lambda _: f"<{next(places)}>", reached)
+        return self.writer.filled(reached, unknown, "the URL", "URL_SECRET")
+
+    def _open_session(self, own: dict[str, str], common: list[str]) -> None:
+        agreed = {name: own[name] for name in ("user-agent", _REVISION) if name in own}
+        params = {
+            "protocolVersion": agreed.get(_REVISION),
+            "capabilities": self.connection.capabilities or {},
+            "clientInfo": {"name": self.connection.client_name, "version": __version__},
+        }
+        first = {name: value for name, value in agreed.items() if name != _REVISION}
+        self.writer.remark("This server keeps sessions, so the first two commands open one.")
+        quietly = f"--silent --show-error --output {self.shell.nowhere}"
+        start, end = self.shell.keeping_header(_SESSION, "session")
+        self.writer.add(
+            start,
+            quietly,
+            *self._headers(_POST_HEADERS | first),
+            self._data(_compact({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})),
+            *common,
+            end,
+        )
+        self.writer.add(
+            f"curl {quietly}",
+            *self._headers(_POST_HEADERS | agreed),
+            self._data(_compact({"jsonrpc": "2.0", "method": "notifications/initialized"})),
+            f'--header "{_SESSION}: $session"',
+            *common,
+        )
+
+    def _headers(self, headers: dict[str, str]) -> list[str]:
+        params = member(self.request, "params")
+        phrases = []
+        for name, masked in headers.items():
+            value = masked
+            if name == "mcp-name" and MASK in masked:  # it repeats a parameter, in which a secret was
+                value = string(params, "uri") or string(params, "name") or masked
+            word = self.writer.filled(f"{name}: {masked}", f"{name}: {value}", "the request")
+            phrases.append(f"--header {word}")
+        return phrases
+
+    def _data(self, body: str) -> str:
+        return f"--data-raw {self.text(body, 'the request')}"

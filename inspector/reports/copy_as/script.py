@@ -1,0 +1,100 @@
+"""Writes commands for a shell, with a variable wherever a credential was."""
+
+import re
+from dataclasses import dataclass
+
+from inspector.model.secrets.detect import MASK
+from inspector.reports.copy_as.shells import Shell
+
+# Our own, so that no server's settings can name a variable that the user has set for something else.
+_PREFIX = "MCP_"
+_WIDTH = 100
+_NAME_BEFORE = re.compile(r"""([A-Za-z][\w.-]*)\\?["']?\s*[=:]\s*\\?["']?$""")
+
+
+@dataclass(frozen=True)
+class Script:
+    text: str
+    needed: tuple[str, ...]  # the variables without which it does not run
+
+
+class ScriptWriter:
+    """Its methods give words that are ready for the shell."""
+
+    def __init__(self, shell: Shell) -> None:
+        self.shell = shell
+        self._meanings: dict[str, str] = {}
+        self._by_value: dict[str, str] = {}
+        self._remarks = list(shell.remarks)
+        self._commands: list[str] = []
+
+    def variable(self, name: str, meaning: str, value: str) -> str:
+        """One value gets one variable, wherever it turns up. The value is never written."""
+        if value not in self._by_value:
+            stem = _PREFIX + re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_").removeprefix(_PREFIX)
+            unique = stem
+            number = 1
+            while unique in self._meanings:
+                number += 1
+                unique = f"{stem}_{number}"
+            self._meanings[unique] = meaning
+            self._by_value[value] = unique
+        return self.shell.needed(self._by_value[value])
+
+    def filled(self, masked: str, original: str, place: str, name: str = "SECRET") -> str:
+        """`masked` with a variable for each mask that hides a part of `original`."""
+        quoted = self.shell.quoted
+        if masked == original:
+            return quoted(masked)
+        pieces = masked.split(MASK)
+        parts = []
+        for before, value in zip(pieces, _hidden_parts(pieces, original), strict=False):
+            if before:
+                parts.append(quoted(before))
+            named = _NAME_BEFORE.search(before[-80:])
+            if value == MASK:
+                parts.append(quoted(MASK))
+            elif before.endswith("://"):
+                parts.append(self.variable("LOGIN", f"the user:password in {place}", value))
+            elif named:
+                parts.append(self.variable(named[1], f"the value of {named[1]} in {place}", value))
+            else:
+                parts.append(self.variable(name, f"the secret in {place}", value))
+        if pieces[-1] or not parts:
+            parts.append(quoted(pieces[-1]))
+        return self.shell.joined(parts)
+
+    def remark(self, text: str) -> None:
+        self._remarks.append(text)
+
+    def add(self, *phrases: str) -> None:
+        """One command. Its lines break between phrases."""
+        lines = [phrases[0]]
+        for phrase in phrases[1:]:
+            if len(lines[-1]) + len(phrase) < _WIDTH:
+                lines[-1] += f" {phrase}"
+            else:
+                lines.append(f"  {phrase}")
+        self._commands.append(f" {self.shell.continuation}\n".join(lines))
+
+    def script(self) -> Script:
+        remarks = [f"Set {name} to {meaning}." for name, meaning in self._meanings.items()] + self._remarks
+        # Where a shell takes no comments, as zsh at its prompt, these lines must do no harm.
+        comments = ["# " + re.sub(r"[^A-Za-z0-9 _.,:-]", "_", remark) for remark in remarks]
+        return Script("\n".join([*comments, *self._commands]), tuple(self._meanings))
+
+
+def _hidden_parts(pieces: list[str], original: str) -> list[str]:
+    """What stood between each two pieces. This only tells secrets apart, so it need not be exact."""
+    parts = []
+    start = len(pieces[0])
+    for piece in pieces[1:-1]:
+        end = original.find(piece, start + 1)
+        if original.startswith(MASK + piece, start):
+            end = start + len(MASK)
+        end = max(end, start)
+        parts.append(original[start:end])
+        start = end + len(piece)
+    if len(pieces) > 1:
+        parts.append(original[start : len(original) - len(pieces[-1])])
+    return parts

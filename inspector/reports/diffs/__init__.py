@@ -1,0 +1,1 @@
+"""Text diffs as reports show them."""

@@ -1,0 +1,102 @@
+"""One self-contained page. It has no script, and its policy forbids every request."""
+
+import functools
+import hashlib
+from collections import defaultdict
+from importlib import resources
+
+import jinja2
+from markupsafe import Markup, escape
+
+from inspector.model.results.findings import Severity
+from inspector.model.text import CODE_SPAN, count, printable, short_digest, show_size
+from inspector.model.values import ABSENT, Json, member, show_value
+from inspector.reports import baseline, cost, review_views, timelines, views, wording
+from inspector.reports.types import Document, RefusalRow, StampRow, VerificationDocument
+
+
+def render(document: Document) -> str:
+    if document["report"] == "comparison":
+        page = _templates().get_template("comparison.html").render(report=document)
+    else:
+        template = _templates().get_template("verification.html")
+        page = template.render(report=document, refused=_refusals(document), noticed=_noticed(document))
+    return printable(page) + "\n"
+
+
+def _refusals(document: VerificationDocument) -> dict[str, dict[str, RefusalRow]]:
+    """By skill and then by host."""
+    refusals: dict[str, dict[str, RefusalRow]] = defaultdict(dict)
+    for host in document["hosts"]:
+        for row in host["refused"]:
+            refusals[row["skill"]][host["name"]] = row
+    return refusals
+
+
+def _noticed(document: VerificationDocument) -> set[str | None]:
+    """The keys of skills that have more than notes."""
+    return {finding["skill"] for finding in document["findings"] if finding["severity"] != Severity.NOTE}
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_template_text),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        wording=wording,
+        allowances=baseline,
+        views=views,
+        stories=timelines,
+        cost=cost,
+        count=count,
+        fields=_fields,
+        ABSENT=ABSENT,
+    )
+    environment.globals.update(reviews=review_views)
+    environment.filters.update(value=_value, stamp=_stamp, prose=_prose, json=_json, anchor=_anchor)
+    return environment
+
+
+def _template_text(name: str) -> str:
+    return (resources.files("skills_inspector_data") / "templates" / name).read_text("utf-8")
+
+
+def _anchor(uri: str) -> str:
+    """An id that holds none of a server's text."""
+    return "skill-" + hashlib.sha256(ascii(uri).encode()).hexdigest()[:12]
+
+
+def _json(value: Json) -> str:
+    return show_value(value, 2000)
+
+
+def _value(value: Json) -> str:
+    """Text as it is, unless quotes are needed to show where it begins and ends."""
+    if isinstance(value, str) and value == value.strip():
+        return value
+    return _json(value)
+
+
+def _stamp(stamp: StampRow) -> str:
+    parts = []
+    if stamp["size"] is not None:
+        parts.append(show_size(stamp["size"]))
+    if stamp["digest"]:
+        parts.append(short_digest(stamp["digest"]))
+    return " · ".join(parts) or "—"
+
+
+def _prose(text: str) -> Markup:
+    return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escape(text))))
+
+
+def _fields(entry: Json) -> list[tuple[str, Json]]:
+    frontmatter = member(entry, "frontmatter")
+    if isinstance(frontmatter, dict):
+        return list(frontmatter.items())
+    return []

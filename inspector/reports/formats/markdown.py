@@ -1,0 +1,331 @@
+"""For a pull request comment or a job summary, and one finding as a bug report."""
+
+import json
+from itertools import pairwise
+
+from inspector.checks.rules import RULES
+from inspector.model.evidence.replies import Reply
+from inspector.model.masker import Masker
+from inspector.model.results.findings import Finding
+from inspector.model.results.result import Result, SkillResult, SkillStatus
+from inspector.model.text import count, one_line, shorten
+from inspector.model.values import Json
+from inspector.reports import timelines
+from inspector.reports.baseline import allowance_facts, fixed_lines
+from inspector.reports.diffs.excerpts import excerpt_of
+from inspector.reports.diffs.unified import unified_text
+from inspector.reports.document import describe_finding, describe_target
+from inspector.reports.formats.markdown_escape import block, code, plain, whole_block
+from inspector.reports.types import (
+    CauseRow,
+    ChangeRow,
+    ComparisonDocument,
+    ConnectionRow,
+    Document,
+    Excerpt,
+    FieldChangeRow,
+    FileChangeRow,
+    FindingRow,
+    ProblemRow,
+    SkillChangeRow,
+    SkillRow,
+    TargetRow,
+    VerificationDocument,
+)
+from inspector.reports.views import Point, findings_of, for_review, review_points, short_values
+from inspector.reports.wording import (
+    CONCERNS,
+    NOT_LISTED,
+    callouts,
+    cause_label,
+    facts,
+    host_details,
+    marks,
+    omissions,
+    problem_kind,
+    problem_label,
+    side_names,
+    size_change,
+    skill_versions,
+)
+
+MOST_CHARACTERS = 60_000
+
+_PLACES_SHOWN = 15
+_OMISSIONS_SHOWN = 10
+_EVIDENCE_SHOWN = 6000  # characters, for all the places of a problem
+_DIFF_SHOWN = 15_000  # characters
+_PLURALS = {
+    "permission or script": "permissions or scripts",
+    "changed field or file": "changed fields or files",
+}
+_STEP_SIGNS = {"fine": "✅ ", "faulty": "❌ ", "neutral": ""}
+_SIGNS = {"Passed": "✅", "Same": "✅", "Listed": "📋", "Failed": "❌", "Different": "🔶", "Incomplete": "⚠️"}
+
+
+def render(document: Document) -> str:
+    if document["report"] == "comparison":
+        return _comparison(document)
+    return _verification(document)
+
+
+def _facts(server: TargetRow, version: str) -> str:
+    return "\n".join(f"- {name}: {code(value)}" for name, value in facts(server, version))
+
+
+def _size(part: str) -> int:
+    """As GitHub counts characters, with the blank line that follows."""
+    return len(part.encode("utf-16-le")) // 2 + 2
+
+
+def _within_limit(head: list[str], sections: dict[str, list[str]], foot: list[str]) -> str:
+    """The page, with as much of each section as fits. A section's key is the noun for its parts."""
+    room = MOST_CHARACTERS - 500 - sum(map(_size, head + foot))
+    body = []
+    cut = []
+    for noun, parts in sections.items():
+        for index, part in enumerate(parts):
+            if _size(part) > room:
+                cut.append(count(len(parts) - index, noun, _PLURALS.get(noun, "")))
+                break
+            room -= _size(part)
+            body.append(part)
+    if cut:
+        body.append(
+            f"**Cut to fit {MOST_CHARACTERS:,} characters:** {', '.join(cut)}."
+            " The HTML and JSON reports have them."
+        )
+    return _joined([*head, *body, *foot]) + "\n"
+
+
+def _joined(parts: list[str]) -> str:
+    """Items of one list stand together; all else is a paragraph."""
+    lines = [parts[0]]
+    for before, part in pairwise(parts):
+        last_line = before.rpartition("\n")[2]
+        if not (last_line.startswith("- ") and part.startswith("- ")):
+            lines.append("")
+        lines.append(part)
+    return "\n".join(lines)
+
+
+def _head(document: Document, name: str) -> list[str]:
+    verdict = document["verdict_text"]
+    return [f"## {_SIGNS[verdict]} {verdict}: {name}", document["headline"]]
+
+
+def _foot(document: Document, left_out: list[str]) -> list[str]:
+    parts = []
+    if left_out:
+        parts.append("### Not checked")
+        parts += [f"- {plain(shorten(one_line(sentence), 1000))}" for sentence in left_out[:_OMISSIONS_SHOWN]]
+    if len(left_out) > _OMISSIONS_SHOWN:
+        parts.append(_and_more(len(left_out) - _OMISSIONS_SHOWN))
+    return [*parts, f"_{document['notice']}_"]
+
+
+def _and_more(number: int) -> str:
+    return f"- … and {number:,} more; the JSON and HTML reports list them"
+
+
+def _titled(title: str, parts: list[str]) -> list[str]:
+    """The title is joined to the first part, so that a cut never leaves it alone."""
+    if not parts:
+        return []
+    return [f"### {title}\n\n{parts[0]}", *parts[1:]]
+
+
+def _verification(document: VerificationDocument) -> str:
+    server = document["server"]
+    new = [problem for problem in document["problems"] if not problem.get("known")]
+    problems = [_problem(problem, findings_of(document, problem)) for problem in new]
+    known = [_known(problem) for problem in document["problems"] if problem.get("known")]
+    skills = sorted(document["skills"], key=_is_verified)
+    connections = [_connection(each) for each in timelines.for_reading(document.get("connections", []))]
+    sections = {
+        "connection": _titled("What the host did", connections),
+        "problem": _titled("What to fix", problems),
+        "known problem": _titled("Known", known),
+        "fixed finding": _titled("Fixed", [f"- {code(line)}" for line in fixed_lines(document)]),
+        "host": _titled("Hosts", _hosts(document)),
+        "skill": _titled("Skills", [_skill(skill) for skill in skills]),
+    }
+    head = [*_head(document, code(server["name"])), _facts(server, document["inspector_version"])]
+    head += [f"- {name}: {code(value)}" for name, value in allowance_facts(document)]
+    return _within_limit(head, sections, _foot(document, omissions(document)))
+
+
+def _connection(connection: ConnectionRow) -> str:
+    parts = [f"#### {plain(timelines.title(connection))}", plain(timelines.introduction(connection))]
+    for step in connection["steps"]:
+        sign = _STEP_SIGNS[step["mark"]]
+        seconds = timelines.show_seconds(step["seconds"])
+        parts.append(f"- {seconds}: {plain(step['asked'])} → {sign}{plain(step['got'])}")
+    parts.append(plain(connection["stopped"]))
+    for cause in connection["causes"]:
+        label = cause_label(cause["proven"])
+        parts.append(f"**{label}:** {plain(cause['summary'])}. {plain(cause['proof'])}")
+        parts.append(f"**Fix:** {plain(cause['fix'])}")
+    if connection["remark"]:
+        parts.append(plain(connection["remark"]))
+    return _joined(parts)
+
+
+def _is_verified(skill: SkillRow) -> bool:
+    return skill["status"] == SkillStatus.VERIFIED
+
+
+def _hosts(document: VerificationDocument) -> list[str]:
+    lines = [f"- {host['title']}: {plain(host['summary'])} ({host['basis']})" for host in document["hosts"]]
+    return lines + [f"- {plain(detail)}" for detail in host_details(document)]
+
+
+def _skill(skill: SkillRow) -> str:
+    line = f"- {code(skill['label'])}: {skill['status']}, {count(len(skill['files']), 'file')}"
+    if skill["unlisted"]:
+        line += f", {NOT_LISTED}"
+    return line
+
+
+def _explanation(cause: CauseRow | None, fix: str) -> list[str]:
+    parts = []
+    if cause:
+        parts.append(
+            f"**{cause_label(cause['proven'])}:** {plain(cause['summary'])}. {plain(cause['proof'])}"
+        )
+    return [*parts, f"**Fix:** {plain(fix)}"]
+
+
+def _place(finding: FindingRow) -> str:
+    return f"{code(finding['where'])}: {plain(finding['message'])}"
+
+
+def _problem(problem: ProblemRow, findings: list[FindingRow]) -> str:
+    kind = problem_label(problem).capitalize()
+    parts = [
+        f"#### {kind}: {plain(problem['title'])} ([{problem['rule']}]({problem['spec']}))",
+        *_explanation(problem["cause"], problem["fix"]),
+    ]
+    shown = findings[:_PLACES_SHOWN]
+    for finding in shown:
+        parts.append(f"- {_place(finding)}")
+        if finding["evidence"]:
+            parts.append(block(shorten(finding["evidence"], _EVIDENCE_SHOWN // len(shown))))
+        if finding is shown[0] and problem["excerpt"]:
+            parts.append(_diff(problem["excerpt"]))
+    if len(findings) > _PLACES_SHOWN:
+        parts.append(_and_more(len(findings) - _PLACES_SHOWN))
+    return _joined(parts)
+
+
+def _known(problem: ProblemRow) -> str:
+    places = count(len(problem["findings"]), problem["severity"])
+    return f"- {plain(problem['title'])} ({code(problem['rule'])}): {places}"
+
+
+def _diff(excerpt: Excerpt) -> str:
+    return whole_block(unified_text(excerpt, _DIFF_SHOWN), "diff")
+
+
+def _comparison(document: ComparisonDocument) -> str:
+    version = document["inspector_version"]
+    head = _head(document, " → ".join(map(code, side_names(document))))
+    head += [f"> ⚠️ {plain(warning)}" for warning in document["warnings"]]
+    skills = for_review(document["skills"])
+    findings = document["findings"]
+    sections = {
+        "permission or script": _titled("Review first", [_point(each) for each in review_points(document)]),
+        "changed skill": _titled("Skills", [f"- {_skill_summary(skill)}" for skill in skills]),
+        "new finding": _titled("New findings", [_finding(finding) for finding in findings["new"]]),
+        "fixed finding": _titled("Fixed findings", [_finding(finding) for finding in findings["fixed"]]),
+        "changed field or file": _titled(
+            "What changed", [part for each in skills for part in _details(each)]
+        ),
+    }
+    sides = ["### Old", _facts(document["old"], version), "### New", _facts(document["new"], version)]
+    return _within_limit(head, sections, [*sides, *_foot(document, document["not_checked"])])
+
+
+def _point(point: Point) -> str:
+    return f"- ⚠️ **{CONCERNS[point.concern]}** in {code(point.skill['label'])}: {code(point.subject)}"
+
+
+def _finding(finding: FindingRow) -> str:
+    return f"- {problem_kind(finding)} `{finding['rule']}` in {_place(finding)}"
+
+
+def _change(row: ChangeRow, name: str, versions: str = "") -> str:
+    text = f"{code(name)} {row['change']}"
+    if "renamed_from" in row:
+        text += f" from {code(row['renamed_from'])}"
+    if versions:
+        text += f", version {code(versions)}"
+    if row["size_change"]:
+        text += f", {size_change(row['size_change'])}"
+    if row["concerns"]:
+        text += f": **{marks(row)}**"
+    return text
+
+
+def _skill_summary(skill: SkillChangeRow) -> str:
+    return _change(skill, skill["label"], skill_versions(skill))
+
+
+def _details(skill: SkillChangeRow) -> list[str]:
+    """A part for each field and file. The first has the skill's heading too."""
+    heading = [f"#### {code(skill['label'])}", *map(plain, callouts(skill))]
+    parts = [*map(_field_change, skill["frontmatter"]), *map(_file_change, for_review(skill["files"]))]
+    return [_joined([*heading, *parts[:1]]), *parts[1:]]
+
+
+def _field_change(field: FieldChangeRow) -> str:
+    if field["excerpt"]:
+        return _joined([f"- {code(field['path'])}:", _diff(field["excerpt"])])
+    return f"- {code(field['path'])}: {' → '.join(map(code, short_values(field)))}"
+
+
+def _file_change(file: FileChangeRow) -> str:
+    line = f"- {_change(file, file['path'])}"
+    if file["note"]:
+        line += f". {file['note']}"
+    if file["excerpt"]:
+        return _joined([line, _diff(file["excerpt"])])
+    return line
+
+
+def bug_report(result: Result, finding: Finding) -> str:
+    result, finding = Masker(result.capture.secrets).masked((result, finding))
+    capture = result.capture
+    rule = RULES[finding.rule]
+    described = describe_finding(result, finding)
+    parts = [
+        f"## {plain(rule.title)}",
+        _place(described),
+        *_explanation(described["cause"], described["fix"]),
+        f"**Why it matters:** {plain(rule.reason)} ([{rule.name}]({rule.spec}))",
+    ]
+    if finding.evidence:
+        parts.append(block(finding.evidence))
+    excerpt = excerpt_of(result, finding)
+    if excerpt:
+        parts.append(_diff(excerpt))
+    if finding.reply and capture.handshake:
+        request = {"method": finding.reply.method, "params": dict(finding.reply.params)}
+        response = _response(finding.reply, result.by_key.get(finding.skill or ""))
+        parts += ["### Request", _json_block(request), "### Response", _json_block(response)]
+    parts += ["### Checked with", _facts(describe_target(capture), capture.inspector_version)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _response(reply: Reply, skill: SkillResult | None) -> Json:
+    """Of a page of the listing, only the entry that the finding is about."""
+    failure = reply.failure
+    if failure:
+        return {"error": {"code": failure.code, "message": failure.message, "data": failure.data}}
+    if skill and reply.method == "skills/list":
+        return {"result": reply.result | {"skills": [skill.skill.entry.raw]}}
+    return {"result": reply.result}
+
+
+def _json_block(message: Json) -> str:
+    return block(json.dumps(message, indent=2, ensure_ascii=False), "json")

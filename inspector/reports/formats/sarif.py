@@ -1,0 +1,186 @@
+"""SARIF 2.1.0, so that findings annotate a pull request."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+from urllib.parse import quote
+
+from inspector.checks.rules import RULES
+from inspector.model.results.comparison import Concern
+from inspector.model.text import printable
+from inspector.reports.formats import sarif_limits
+from inspector.reports.types import ComparisonDocument, Document, FindingRow, SkillChangeRow, TargetRow
+from inspector.reports.views import field_text, file_text, review_points
+from inspector.reports.wording import CONCERNS, callouts, cause_label, omissions, what_happened
+
+_ADVICE = {
+    Concern.NEW_PERMISSIONS: "A skill asks for a further tool or hook. Check that it needs it.",
+    Concern.NEW_COMMAND: "A skill has a new command that runs on loading, or that runs a download. Read it.",
+    Concern.NEW_HIDDEN_TEXT: "A skill has new text that a model reads and a rendered page hides. Read it.",
+    Concern.NEW_SCRIPT: "A skill brings new code, which a host may run. Read it.",
+    Concern.CHANGED_SCRIPT: "Code that a host may run was edited or renamed. Read the change.",
+}
+
+_Object: TypeAlias = dict[str, object]
+
+
+@dataclass(frozen=True)
+class _Alert:
+    rule: str
+    level: str
+    sentences: list[str]
+    location: _Object
+    identity: list[str | None]  # what stays the same from run to run, as long as the fault does
+    related: Sequence[_Object] = ()
+    is_known: bool | None = None  # with a baseline
+
+
+def render(document: Document) -> str:
+    if document["report"] == "comparison":
+        rules = [*_change_rules(), *_finding_rules(document["findings"]["new"])]
+        alerts = _change_alerts(document)
+        is_complete = document["verdict"] != "incomplete"
+        left_out = [*document["not_checked"], *document["warnings"]]
+        about: _Object = {
+            "old": document["old"],
+            "new": document["new"],
+            "oldRelease": document["old_release"],
+            "newRelease": document["new_release"],
+            # As results, code scanning would open an alert for each.
+            "fixedFindings": document["findings"]["fixed"],
+        }
+    else:
+        rules = list(_finding_rules(document["findings"]))
+        alerts = (_finding_alert(finding, document["server"]) for finding in document["findings"])
+        is_complete = document["complete"]
+        left_out = omissions(document)
+        about = {"server": document["server"], "hosts": document["hosts"]}
+        about |= {"project": document.get("project"), "baseline": document.get("baseline")}
+    driver = {"name": "Skills Inspector", "version": document["inspector_version"], "rules": rules}
+    invocation = {
+        "executionSuccessful": is_complete,
+        "toolExecutionNotifications": [{"level": "note", "message": _message(text)} for text in left_out],
+    }
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [invocation],
+        "results": list(_results(alerts)),
+        "properties": {"verdict": document["verdict"], "notice": document["notice"], **about},
+    }
+    return sarif_limits.render_within_limits(run)
+
+
+def _message(text: str) -> _Object:
+    # SARIF reads [text](target) in a message as a link.
+    return {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", printable(text))}
+
+
+def _results(alerts: Iterator[_Alert]) -> Iterator[_Object]:
+    seen: Counter[str] = Counter()
+    for alert in alerts:
+        identity = ascii(alert.identity)
+        seen[identity] += 1
+        fingerprint = hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()[:32]
+        result: _Object = {
+            "ruleId": alert.rule,
+            "level": alert.level,
+            "message": _message(" ".join(alert.sentences)),
+            "locations": [alert.location],
+            "partialFingerprints": {"skillsInspector/v1": fingerprint},
+        }
+        if alert.is_known:
+            result["baselineState"] = "unchanged"
+        elif alert.is_known is not None:
+            result["baselineState"] = "new"
+        if alert.related:
+            result["relatedLocations"] = alert.related
+        yield result
+
+
+def _location(name: str, source_path: str | None = None, line: int | None = None) -> _Object:
+    """Code scanning needs a physical location, so without a source folder it gets the path on the server."""
+    segments = name.split("://")[-1].split("/")
+    path = source_path or "/".join(segment for segment in segments if segment not in ("", ".", ".."))
+    physical = {
+        "artifactLocation": {"uri": quote(path or "server", errors="replace")},
+        "region": {"startLine": line or 1},
+    }
+    return {"physicalLocation": physical, "logicalLocations": [{"fullyQualifiedName": printable(name)}]}
+
+
+def _finding_rules(findings: list[FindingRow]) -> Iterator[_Object]:
+    for name in sorted({finding["rule"] for finding in findings}):
+        rule = RULES[name]
+        yield {
+            "id": rule.name,
+            "shortDescription": {"text": rule.title},
+            "fullDescription": {"text": rule.reason},
+            "help": {"text": f"{rule.reason} Fix: {rule.fix}"},
+            "helpUri": rule.spec,
+            "defaultConfiguration": {"level": rule.severity},
+        }
+
+
+def _finding_alert(finding: FindingRow, server: TargetRow) -> _Alert:
+    sentences = [finding["message"]]
+    if finding["evidence"]:
+        sentences.append(f"\n{finding['evidence']}\n")
+    cause = finding["cause"]
+    if cause:
+        sentences.append(f"{cause_label(cause['proven'])}: {cause['summary']}.")
+    sentences.append(f"Fix: {finding['fix']}")
+    name = finding["file"] or finding["skill"] or server["name"]
+    location = _location(name, finding["source_path"], finding["line"])
+    identity = [finding["rule"], finding["skill"], finding["file"], finding["method"]]
+    return _Alert(
+        finding["rule"], finding["severity"], sentences, location, identity, is_known=finding.get("known")
+    )
+
+
+def _change_rules() -> Iterator[_Object]:
+    for change in ("added", "removed", "changed"):
+        yield {
+            "id": f"skill-{change}",
+            "shortDescription": {"text": f"A skill was {change}"},
+            "help": {"text": "Any added, removed or changed file revokes a user's approval of the skill."},
+        }
+    for concern, advice in _ADVICE.items():
+        yield {"id": concern, "shortDescription": {"text": CONCERNS[concern]}, "help": {"text": advice}}
+
+
+def _change_alerts(document: ComparisonDocument) -> Iterator[_Alert]:
+    for point in review_points(document):
+        sentence = f"{CONCERNS[point.concern]} in {point.skill['label']}: {point.subject}"
+        identity: list[str | None] = [point.concern.value, point.uri, point.subject]
+        yield _Alert(point.concern, "warning", [sentence], _location(point.uri), identity)
+    yield from map(_skill_alert, document["skills"])
+    for finding in document["findings"]["new"]:
+        yield _finding_alert(finding, document["new"])
+
+
+def _skill_alert(skill: SkillChangeRow) -> _Alert:
+    change = skill["change"].value
+    level = "note"
+    if skill["approval_revoked"]:
+        level = "warning"
+    sentences = [f"{skill['label']} was {what_happened(skill)}.", *callouts(skill)]
+    sentences += [f"{file['path']}: {what_happened(file)}." for file in skill["files"]]
+    texts = [(skill["uri"], field_text(field)) for field in skill["frontmatter"]]
+    texts += [(file["uri"], file_text(file)) for file in skill["files"]]
+    related = [
+        _location(uri) | {"id": number, "message": _message(text)}
+        for number, (uri, text) in enumerate(texts)
+        if text
+    ]
+    room = sarif_limits.MOST_LOCATIONS - 1
+    if len(related) > room:
+        sentences.append(
+            f"The lines of {len(related) - room:,} more changes are left out, for GitHub's limit."
+        )
+        del related[room:]
+    return _Alert(
+        f"skill-{change}", level, sentences, _location(skill["uri"]), [skill["uri"], change], related
+    )

@@ -1,0 +1,82 @@
+"""Keeps a SARIF file within what GitHub's code scanning accepts. Past a limit, it refuses the whole file."""
+
+import gzip
+from collections import Counter
+from typing import Any, TypeAlias
+
+from inspector.model.text import count
+from inspector.reports.formats import json as as_json
+
+MOST_RESULTS = 25_000
+MOST_LOCATIONS = 1_000  # of one result
+MOST_ZIPPED_BYTES = 9_500_000  # of its 10 MB, since another gzip may do a little worse
+
+_LEVELS = ("error", "warning", "note")
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+_Object: TypeAlias = dict[str, Any]
+
+
+def render_within_limits(run: _Object) -> str:
+    results = run["results"]
+    room = MOST_RESULTS
+    if len(results) <= room:
+        text = _render(run)
+        if _excess(text) <= 1:
+            return text
+    ranked = sorted(results, key=_rank)
+    run = _with_small_properties(run)
+    room = min(room, len(results))
+    while True:
+        text = _render(_cut(run, ranked, room))
+        excess = _excess(text)
+        if excess <= 1 or not room:
+            return text
+        room = int(0.95 * room / excess)
+
+
+def _render(run: _Object) -> str:
+    return as_json.render({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _excess(text: str) -> float:
+    """Above 1, it is too large. A short text is not worth zipping."""
+    if len(text) < MOST_ZIPPED_BYTES // 2:
+        return 0
+    return len(gzip.compress(text.encode(), compresslevel=6)) / MOST_ZIPPED_BYTES
+
+
+def _rank(result: _Object) -> tuple[bool, bool, int]:
+    """What can fail a run comes first: new errors and warnings, then known ones, then notes."""
+    is_known = result.get("baselineState") == "unchanged"
+    return result["level"] == "note", is_known, _LEVELS.index(result["level"])
+
+
+def _with_small_properties(run: _Object) -> _Object:
+    """Code scanning shows none of them, so they give way before any result does."""
+    for name, value in run["properties"].items():
+        if _excess(as_json.render({name: value})) > 0.25:
+            others = {other: kept for other, kept in run["properties"].items() if other != name}
+            run = _with_warning(
+                run | {"properties": others}, f"The property {name} is left out, for its size."
+            )
+    return run
+
+
+def _cut(run: _Object, ranked: list[_Object], room: int) -> _Object:
+    left_out = Counter(result["level"] for result in ranked[room:])
+    if not left_out:
+        return run
+    kinds = ", ".join(count(left_out[level], level) for level in _LEVELS if left_out[level])
+    run = run | {"results": ranked[:room], "properties": run["properties"] | {"resultsLeftOut": left_out}}
+    return _with_warning(
+        run,
+        f"To stay within GitHub's limits, this file holds {room:,} of {len(ranked):,} results, the new and"
+        f" the worst first. Left out: {kinds}. The JSON report has them all.",
+    )
+
+
+def _with_warning(run: _Object, text: str) -> _Object:
+    (invocation,) = run["invocations"]
+    notices = [{"level": "warning", "message": {"text": text}}, *invocation["toolExecutionNotifications"]]
+    return run | {"invocations": [invocation | {"toolExecutionNotifications": notices}]}

@@ -1,0 +1,386 @@
+"""For a person at a terminal. The verdict comes last, where the eye is when the run ends.
+
+A report is a series of lines of styled words. `show` draws them in colour, and `render` drops the styles.
+"""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+from typing import TYPE_CHECKING, TypeAlias
+
+from inspector.model.results.comparison import Concern
+from inspector.model.results.result import SkillStatus
+from inspector.model.text import count, one_line, printable, shorten, show_size, some_of
+from inspector.model.values import string
+from inspector.reports import timelines
+from inspector.reports.baseline import allowance_facts, fixed_lines
+from inspector.reports.diffs.unified import unified
+from inspector.reports.types import (
+    ChangeRow,
+    ComparisonDocument,
+    ConnectionRow,
+    Document,
+    Excerpt,
+    FileChangeRow,
+    FindingRow,
+    ProblemRow,
+    SkillChangeRow,
+    SkillRow,
+    TargetRow,
+    VerificationDocument,
+)
+from inspector.reports.views import findings_of, for_review, review_points, revoked_labels, short_values
+from inspector.reports.wording import (
+    CONCERNS,
+    NOT_LISTED,
+    callouts,
+    cause_label,
+    facts,
+    host_details,
+    marks,
+    omissions,
+    problem_kind,
+    problem_label,
+    side_names,
+    size_change,
+    skill_versions,
+    what_happened,
+)
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_MARKS = {
+    "verified": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "unverifiable": ("~", "yellow"),
+    "unchecked": ("·", "dim"),
+    "error": ("✗", "red"),
+    "warning": ("!", "yellow"),
+    "note": ("i", "blue"),
+    "not checked": ("?", "yellow"),
+    "added": ("+", "green"),
+    "removed": ("-", "red"),
+    "changed": ("~", "yellow"),
+    "renamed": ("→", "blue"),
+    "fine": ("✓", "green"),
+    "faulty": ("✗", "red"),
+    "neutral": ("·", "dim"),
+}
+_VERDICT_STYLES = {
+    "Listed": "bold",
+    "Passed": "bold green",
+    "Same": "bold green",
+    "Failed": "bold red",
+    "Different": "bold yellow",
+    "Incomplete": "bold yellow",
+}
+_SIGN_STYLES = {"-": "red", "+": "green", " ": "dim"}
+_PLACES_SHOWN = 8
+_VERIFIED_SHOWN = 40
+_CHANGED_FINDINGS_SHOWN = 40
+_POINTS_SHOWN = 40
+_PAGE_WIDTH = 110
+
+_Words: TypeAlias = str | tuple[str, str]  # bare, or with a style
+
+
+@dataclass(frozen=True, slots=True)
+class _Line:
+    parts: list[tuple[str, str]]
+    wrap_indent: int | None = None  # `None` leaves it whole, so that URIs can be copied
+
+
+def render(document: Document) -> str:
+    written = []
+    for line in _lines(document):
+        text = "".join(words for words, _ in line.parts)
+        if line.wrap_indent is not None:
+            indent = " " * line.wrap_indent
+            text = textwrap.fill(
+                text,
+                _PAGE_WIDTH,
+                initial_indent=indent,
+                subsequent_indent=indent,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+        written.append(text.rstrip() + "\n")
+    return "".join(written)
+
+
+def show(document: Document, console: "Console") -> None:
+    # Importing rich costs more than rendering most reports, and a pipe or a file has no use for it.
+    from rich.padding import Padding
+    from rich.text import Text
+
+    for wrap_indent, lines in groupby(_lines(document), key=attrgetter("wrap_indent")):
+        text = Text("\n").join(Text.assemble(*line.parts) for line in lines)
+        if wrap_indent is None:
+            console.print(text, soft_wrap=True)
+        else:
+            console.print(Padding.indent(text, wrap_indent))
+
+
+def _lines(document: Document) -> Iterator[_Line]:
+    if document["report"] == "comparison":
+        return _comparison(document)
+    return _verification(document)
+
+
+def _line(*parts: _Words) -> _Line:
+    """Every line is made here, where control characters are escaped."""
+    styled = []
+    for part in parts:
+        if isinstance(part, str):
+            part = (part, "")
+        words, style = part
+        styled.append((one_line(words), style))
+    return _Line(styled)
+
+
+def _wrapped(indent: int, *parts: _Words) -> _Line:
+    return _Line(_line(*parts).parts, indent)
+
+
+def _target(title: str, server: TargetRow, version: str) -> Iterator[_Line]:
+    yield _line((title, "bold"))
+    for name, value in facts(server, version):
+        yield _line((f"  {name:<14}{value}", "dim"))
+
+
+def _ending(document: Document, left_out: list[str]) -> Iterator[_Line]:
+    yield _line()
+    if left_out:
+        yield _line(("Not checked", "bold"))
+        for sentence in left_out:
+            yield _wrapped(2, sentence)
+        yield _line()
+    if document["report"] == "comparison" or document["skills"]:
+        yield _wrapped(0, (document["notice"], "dim"))
+        yield _line()
+    verdict = document["verdict_text"]
+    yield _line((verdict.upper(), _VERDICT_STYLES[verdict]), "  ", document["headline"])
+
+
+def _verification(document: VerificationDocument) -> Iterator[_Line]:
+    yield from _target(document["server"]["name"], document["server"], document["inspector_version"])
+    for name, value in allowance_facts(document):
+        yield _line((f"  {name:<14}{value}", "dim"))
+    for connection in document.get("connections", ()):
+        yield _line()
+        yield from _connection(connection)
+    if document["skills"]:
+        yield _line()
+        yield from _skills(document)
+    for problem in document["problems"]:
+        if not problem.get("known"):
+            yield _line()
+            yield from _problem(problem, findings_of(document, problem))
+    yield from _baseline(document)
+    if document["hosts"]:
+        yield _line()
+        yield _line(("Hosts", "bold"))
+        for host in document["hosts"]:
+            yield _line(f"  {host['title']:<16}{host['summary']}", (f"  ({host['basis']})", "dim"))
+        for detail in host_details(document):
+            yield _wrapped(4, detail)
+    yield from _ending(document, omissions(document))
+
+
+def _baseline(document: VerificationDocument) -> Iterator[_Line]:
+    known = [problem for problem in document["problems"] if problem.get("known")]
+    if known:
+        yield _line()
+        yield _line(("Known", "bold"))
+    for problem in known:
+        places = count(len(problem["findings"]), problem["severity"])
+        yield _line(f"  · {problem['title']}", (f"  {problem['rule']}, {places}", "dim"))
+    fixed = fixed_lines(document)
+    if fixed:
+        yield _line()
+        yield _line(("Fixed", "bold"), ("  --update-baseline takes these out of the baseline", "dim"))
+    for line in fixed[:_CHANGED_FINDINGS_SHOWN]:
+        yield _line("  ", _MARKS["fine"], f" {line}")
+    if len(fixed) > _CHANGED_FINDINGS_SHOWN:
+        yield _and_more(len(fixed) - _CHANGED_FINDINGS_SHOWN)
+
+
+def _connection(connection: ConnectionRow) -> Iterator[_Line]:
+    yield _line(_MARKS[connection["mark"]], " ", (timelines.title(connection), "bold"))
+    yield _wrapped(2, (timelines.introduction(connection), "dim"))
+    for step in connection["steps"]:
+        time = (f"{timelines.show_seconds(step['seconds']):>10}  ", "dim")
+        yield _line(time, _MARKS[step["mark"]], f" {step['asked']}", (f" → {step['got']}", "dim"))
+    yield _wrapped(2, connection["stopped"])
+    for cause in connection["causes"]:
+        label = (f"{cause_label(cause['proven'])}: ", "red")
+        yield _wrapped(2, label, f"{cause['summary']}. ", (cause["proof"], "dim"))
+        yield _wrapped(2, ("Fix: ", "bold"), cause["fix"])
+    if connection["remark"]:
+        yield _wrapped(2, connection["remark"])
+
+
+def _skills(document: VerificationDocument) -> Iterator[_Line]:
+    skills = document["skills"]
+    is_listing = document["report"] == "listing"
+    notable = [skill for skill in skills if skill["status"] != SkillStatus.VERIFIED or skill["unlisted"]]
+    verified = len(skills) - len(notable)
+    if verified > _VERIFIED_SHOWN and not is_listing:
+        skills = notable
+        yield _line("  ", _MARKS["verified"], f" {count(verified, 'skill')} verified")
+    width = min(50, max((len(skill["label"]) for skill in skills), default=0))
+    for skill in skills:
+        mark, style = _MARKS[skill["status"]]
+        status: str = skill["status"]
+        amount = _amount(skill)
+        if skill["unlisted"]:
+            amount += f", {NOT_LISTED}"
+        elif is_listing and status == SkillStatus.UNCHECKED:
+            status = "listed"
+        label = f" {skill['label']:<{width}}  "
+        yield _line("  ", (mark, style), label, (f"{status:<14}", style), (amount, "dim"))
+        if is_listing:
+            yield _line((f"    {skill['key']}", "dim"))
+            description = string(skill["entry"], "frontmatter", "description")
+            if description:
+                yield _line("    ", shorten(" ".join(description.split()), 100))
+
+
+def _amount(skill: SkillRow) -> str:
+    if string(skill["entry"], "resources") == "dynamic":
+        return "dynamic"
+    size = sum(file["listed"]["size"] or file["served"]["size"] or 0 for file in skill["files"])
+    return f"{count(len(skill['files']), 'file')}, {show_size(size)}"
+
+
+def _problem(problem: ProblemRow, findings: list[FindingRow]) -> Iterator[_Line]:
+    kind = problem_kind(problem)
+    mark, style = _MARKS[kind]
+    title = problem["title"]
+    if len(findings) > 1:
+        title += f" ({len(findings):,} times)"
+    yield _line(
+        (f"{mark} {problem_label(problem)}", f"bold {style}"),
+        "  ",
+        (title, "bold"),
+        (f"  {problem['rule']}", "dim"),
+    )
+    cause = problem["cause"]
+    if cause:
+        label = f"{cause_label(cause['proven'])}: "
+        yield _wrapped(2, (label, style), f"{cause['summary']}. ", (cause["proof"], "dim"))
+    for finding in findings[:_PLACES_SHOWN]:
+        yield _line("  ", (finding["where"], "cyan"), "  ", finding["message"])
+        for line in printable(finding["evidence"]).splitlines():
+            yield _line(("    │ " + line, "dim"))
+        if finding is findings[0] and problem["excerpt"]:
+            yield from _excerpt(problem["excerpt"])
+    if len(findings) > _PLACES_SHOWN:
+        yield _and_more(len(findings) - _PLACES_SHOWN)
+    yield _wrapped(2, ("Fix: ", "bold"), problem["fix"])
+
+
+def _and_more(number: int) -> _Line:
+    return _line((f"  … and {number:,} more; the JSON and HTML reports list them", "dim"))
+
+
+def _excerpt(excerpt: Excerpt) -> Iterator[_Line]:
+    old = (f"- {excerpt['old']}", "red")
+    new = (f"+ {excerpt['new']}", "green")
+    yield _line("    ", old, "  ", new, (f"  {excerpt['summary']}", "dim"))
+    yield from _diff_lines(excerpt)
+
+
+def _diff_lines(excerpt: Excerpt) -> Iterator[_Line]:
+    for line in unified(excerpt):
+        style = _SIGN_STYLES[line.sign]
+        drawn = [(text, f"{style} reverse" if changed else style) for text, changed, _ in line.pieces]
+        yield _line("    ", (f"{line.sign} {line.number:>4}  ", style), *drawn)
+    if excerpt["cut"]:
+        yield _wrapped(4, (f"… {excerpt['cut']}", "yellow"))
+
+
+def _comparison(document: ComparisonDocument) -> Iterator[_Line]:
+    old_name, new_name = side_names(document)
+    yield from _target(f"Old: {old_name}", document["old"], document["inspector_version"])
+    yield from _target(f"New: {new_name}", document["new"], document["inspector_version"])
+    yield from _review_first(document)
+    for skill in for_review(document["skills"]):
+        yield _line()
+        yield from _skill_change(skill)
+    yield from _findings(("New findings", "bold red"), document["findings"]["new"])
+    yield from _findings(("Fixed findings", "bold green"), document["findings"]["fixed"])
+    for warning in document["warnings"]:
+        yield _line()
+        yield _wrapped(0, ("! " + warning, "yellow"))
+    yield from _ending(document, document["not_checked"])
+
+
+def _findings(title: _Words, findings: list[FindingRow]) -> Iterator[_Line]:
+    if not findings:
+        return
+    yield _line()
+    yield _line(title)
+    for finding in findings[:_CHANGED_FINDINGS_SHOWN]:
+        kind = f"  {problem_kind(finding):<7} {finding['rule']}  "
+        yield _line(kind, (finding["where"], "cyan"), "  ", finding["message"])
+    if len(findings) > _CHANGED_FINDINGS_SHOWN:
+        yield _and_more(len(findings) - _CHANGED_FINDINGS_SHOWN)
+
+
+def _review_first(document: ComparisonDocument) -> Iterator[_Line]:
+    points = review_points(document)
+    revoked = revoked_labels(document)
+    if points or revoked:
+        yield _line()
+        yield _line(("Review first", "bold"))
+    for point in points[:_POINTS_SHOWN]:
+        yield _line(_concern(point.concern), (point.skill["label"], "cyan"), "  ", point.subject)
+    if len(points) > _POINTS_SHOWN:
+        yield _line((f"  … and {len(points) - _POINTS_SHOWN:,} more, each marked below", "dim"))
+    if revoked:
+        yield _line(_concern(Concern.APPROVAL_REVOKED), (some_of(revoked), "cyan"))
+
+
+def _concern(concern: Concern) -> _Words:
+    return f"  ! {CONCERNS[concern]:<18}", "bold yellow"
+
+
+def _skill_change(skill: SkillChangeRow) -> Iterator[_Line]:
+    versions = skill_versions(skill)
+    yield _change("", skill, skill["label"], versions and f"version {versions}")
+    for sentence in callouts(skill):
+        yield _wrapped(2, (sentence, "yellow"))
+    for field in skill["frontmatter"]:
+        name = (f"{field['path']}: ", "cyan")
+        if field["excerpt"]:
+            yield _line("  ", name)
+            yield from _diff_lines(field["excerpt"])
+        else:
+            old, new = short_values(field)
+            yield _line("  ", name, (old, "red"), " → ", (new, "green"))
+    for file in for_review(skill["files"]):
+        yield _change("  ", file, file["path"], _former_status(file))
+        if file["note"]:
+            yield _wrapped(4, (file["note"], "dim"))
+        if file["excerpt"]:
+            yield _wrapped(4, (file["excerpt"]["summary"], "dim"))
+            yield from _diff_lines(file["excerpt"])
+
+
+def _former_status(file: FileChangeRow) -> str:
+    if file["old"] and file["new"] and file["old"]["status"] != file["new"]["status"]:
+        return f"(was {file['old']['status']}, now {file['new']['status']})"
+    return ""
+
+
+def _change(indent: str, row: ChangeRow, name: str, remark: str) -> _Line:
+    mark, style = _MARKS[row["change"]]
+    parts: list[_Words] = [indent, (f"{mark} {name}", f"bold {style}"), f"  {what_happened(row)}"]
+    parts += [(f"  {detail}", "dim") for detail in (remark, size_change(row["size_change"])) if detail]
+    if row["concerns"]:
+        parts.append((f"  ! {marks(row)}", "bold yellow"))
+    return _line(*parts)

@@ -1,0 +1,89 @@
+"""What came of a request by hand, in the words that the window and the terminal share."""
+
+import contextlib
+import json
+from typing import NamedTuple
+
+from inspector.checks.rules import RULES
+from inspector.content import strict_json
+from inspector.model.evidence.replies import FailureKind
+from inspector.model.manual_request import Answer, Outcome
+from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.result import FileStatus, Verdict
+from inspector.model.text import count, printable, printable_json
+from inspector.reports.wording import cause_label
+
+
+class Summary(NamedTuple):
+    verdict: Verdict | None  # `None` where nothing was there to pass or fail
+    word: str
+    text: str
+
+
+def summary_of(answer: Answer) -> Summary:
+    failure = answer.reply.failure
+    if answer.outcome is Outcome.NOT_SENT:
+        if failure and failure.kind is FailureKind.BUILD:
+            return Summary(Verdict.INCOMPLETE, "Not sent", str(failure))
+        return Summary(Verdict.INCOMPLETE, "Not sent", f"The connection could not be opened. {failure}")
+    if answer.outcome is Outcome.NO_REPLY:
+        return Summary(Verdict.INCOMPLETE, "No reply", str(failure))
+    if answer.outcome is Outcome.DELIVERED:
+        return Summary(None, "Sent", "A notification has no reply.")
+    if failure and failure.code is not None:
+        return Summary(Verdict.FAILED, f"Error {failure.code}", failure.message)
+    if failure:
+        return Summary(Verdict.FAILED, "Error", failure.message)
+    if answer.errors:
+        return Summary(Verdict.FAILED, "Failed", f"The result has {count(len(answer.errors), 'error')}.")
+    for finding in answer.findings:
+        if finding.incomplete:
+            return Summary(Verdict.INCOMPLETE, "Incomplete", finding.message)
+    return _of_sound_result(answer)
+
+
+def _of_sound_result(answer: Answer) -> Summary:
+    warnings = [finding for finding in answer.findings if finding.severity is Severity.WARNING]
+    rest = ""
+    if warnings:
+        rest = f" It has {count(len(warnings), 'warning')}."
+    file = answer.file
+    if file and file.status is FileStatus.VERIFIED and file.served:
+        size = count(file.served.size or 0, "byte")
+        return Summary(Verdict.PASSED, "Verified", f"The {size} read match the manifest row.{rest}")
+    if file and file.status.failed:
+        return Summary(
+            Verdict.FAILED, "Failed", "The read does not match its manifest row; the rule is hidden."
+        )
+    if answer.request.method == "resources/read":
+        return Summary(None, "Not verified", f"No listed digest was there to hold these bytes to.{rest}")
+    if answer.is_unlisted:
+        return Summary(None, "Not listed", f"The listing lacks this URI, so only the form was judged.{rest}")
+    if answer.is_judged:
+        return Summary(Verdict.PASSED, "Passed", f"No rule finds an error in this result.{rest}")
+    return Summary(None, "Result", "No rule applies to this method.")
+
+
+def finding_lines(finding: Finding) -> list[str]:
+    severity = str(finding.severity)
+    if finding.incomplete:
+        severity = "not checked"
+    lines = [f"{severity}  {RULES[finding.rule].title}  {finding.rule}"]
+    where = finding.file or finding.skill
+    if where:
+        lines.append(f"  {where}")
+    lines.append(f"  {finding.message}")
+    if finding.cause:
+        lines.append(f"  {cause_label(finding.cause.proven)}: {finding.cause.summary}. {finding.cause.proof}")
+    return [*lines, f"  Fix: {finding.fix}"]
+
+
+def reply_text(answer: Answer, *, with_id: bool = True) -> str:
+    """Indented if it is JSON. No character in it can steer a terminal."""
+    text = answer.raw.decode("utf-8-sig", "backslashreplace")
+    with contextlib.suppress(ValueError):
+        message = strict_json.load(text)
+        if isinstance(message, dict) and not with_id:
+            message.pop("id", None)
+        return printable_json(json.dumps(message, indent=2, ensure_ascii=False))
+    return printable(text)

@@ -1,0 +1,61 @@
+"""A short look at a server as another client: the opening, and the first pages of the listing."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+
+from inspector.model import limits
+from inspector.model.evidence.capture import MODERN_REVISION, Caller, Handshake, Look
+from inspector.model.evidence.replies import Failure, FailureKind, Reply
+from inspector.model.target import Era
+from inspector.model.values import Json, string
+from inspector.sources.wire.client import Client
+from inspector.sources.wire.identity import OURSELVES, Identity
+
+
+def identity_for(caller: Caller) -> Identity:
+    capabilities = OURSELVES.capabilities if caller.declares_extension else {}
+    return Identity(caller.era, caller.name, capabilities=capabilities)
+
+
+async def look_on_own_connection(client: Client, caller: Caller, patience: float | None) -> Look:
+    """`client` has the caller's identity and is not open yet. `patience` limits the wait for its opening."""
+    async with asyncio.TaskGroup() as group:
+        opening = group.create_task(client.open())
+        if patience is not None:
+            await client.pacing.wait_for(opening, patience)
+            opening.cancel()
+    if opening.cancelled():
+        return Look(caller, Failure(FailureKind.TIMEOUT, f"There was no answer within {patience:.0f} s."))
+    failure = opening.result()
+    if failure:
+        return Look(caller, failure)
+    return Look(caller, None, client.handshake, await _first_pages(client, {}))
+
+
+async def look_on_same_connection(client: Client, caller: Caller) -> Look:
+    """In the modern era each request says who is calling, so no second connection is needed."""
+    params = {"_meta": identity_for(caller).modern_meta}
+    discovered = await _ask(client, "server/discover", params)
+    if discovered.failure:
+        return Look(caller, discovered.failure)
+    handshake = Handshake(Era.MODERN, MODERN_REVISION, discovered)
+    return Look(caller, None, handshake, await _first_pages(client, params))
+
+
+async def _first_pages(client: Client, params: Mapping[str, Json]) -> tuple[Reply, ...]:
+    pages = [await _ask(client, "skills/list", params)]
+    while len(pages) < limits.LOOK_PAGES:
+        cursor = string(pages[-1].result, "nextCursor")
+        if cursor is None:
+            break
+        pages.append(await _ask(client, "skills/list", {**params, "cursor": cursor}))
+    return tuple(pages)
+
+
+async def _ask(client: Client, method: str, params: Mapping[str, Json]) -> Reply:
+    """A breakdown counts against a kind of client only if it comes twice."""
+    reply = await client.request(method, params)
+    if reply.failure and reply.failure.is_breakdown:
+        reply = await client.request(method, params)
+    return replace(reply, params={name: value for name, value in reply.params.items() if name != "_meta"})

@@ -1,0 +1,87 @@
+"""From the result of `resources/read` to a file's bytes."""
+
+import base64
+from dataclasses import replace
+
+from inspector.model import uris
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.evidence.replies import Failure, FailureKind, Read, ReadProblem, Reply
+from inspector.model.values import Json, items, length_note, member, string
+
+
+def read_of(reply: Reply, blobs: Blobs) -> Read:
+    if reply.failure:
+        return Read(reply)
+    contents = items(reply.result, "contents")
+    kept = reply
+    if contents:
+        result = {**reply.result, "contents": [_elided(item) for item in contents]}
+        kept = Reply(reply.method, reply.params, result, exchange=reply.exchange)
+    if member(reply.result, "resultType") == "input_required":
+        return Read(kept, problem=ReadProblem.INPUT_REQUIRED)
+    if not contents:
+        return Read(kept, problem=ReadProblem.NO_CONTENTS)
+    item = _item_for(reply.params["uri"], contents)
+    if item is None:
+        return Read(kept, problem=ReadProblem.OTHER_URI)
+
+    content = _bytes_of(item)
+    mime_type = string(item, "mimeType")
+    as_blob = string(item, "text") is None
+    if isinstance(content, ReadProblem):
+        return Read(kept, as_blob=as_blob, mime_type=mime_type, problem=content)
+    try:
+        return Read(kept, blobs.put(content), len(content), as_blob, mime_type)
+    except OSError as error:
+        return Read(replace(kept, failure=disk_failure(error)))
+
+
+def disk_failure(error: OSError) -> Failure:
+    return Failure(
+        FailureKind.LIMIT,
+        f"The bytes could not be kept in the temporary folder: {error.strerror}.",
+        next_step="Free some space, or point TMPDIR at a larger disk.",
+    )
+
+
+def _item_for(uri: str, contents: list[Json]) -> Json:
+    for item in contents:
+        if member(item, "uri") == uri:
+            return item
+    for item in contents:
+        name = string(item, "uri")
+        if name and uris.canonical(name) == uris.canonical(uri):
+            return item
+    return None
+
+
+def _bytes_of(item: Json) -> bytes | ReadProblem:
+    text = string(item, "text")
+    blob = string(item, "blob")
+    payloads = []
+    try:
+        if text is not None:
+            payloads.append(text.encode())
+        if blob is not None:
+            # Decoders skip the line breaks of MIME's base64, so hosts see the same bytes.
+            payloads.append(base64.b64decode(blob.replace("\r", "").replace("\n", ""), validate=True))
+    except UnicodeEncodeError:
+        return ReadProblem.BAD_TEXT
+    except ValueError:
+        return ReadProblem.BAD_BASE64
+    if not payloads:
+        return ReadProblem.NO_PAYLOAD
+    if payloads[0] != payloads[-1]:
+        return ReadProblem.TWO_PAYLOADS
+    return payloads[0]
+
+
+def _elided(item: Json) -> Json:
+    if not isinstance(item, dict):
+        return item
+    elided = dict(item)
+    for key in ("text", "blob"):
+        payload = item.get(key)
+        if payload and isinstance(payload, str):
+            elided[key] = length_note(len(payload))
+    return elided

@@ -1,0 +1,64 @@
+"""The versions of a folder that are worth offering for a comparison."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from inspector.model.target import GitTarget
+from inspector.model.text import one_line, shorten
+from inspector.sources.git import refs
+from inspector.sources.git.parse_target import target_at
+from inspector.sources.git.repository import Repository, open_repository, top_of
+from inspector.sources.git.runner import GitError
+
+_MOST_OF_A_KIND = 10
+_SUBJECT_CHARACTERS = 60
+
+
+def versions_of(folder: Path, checkpoint: Callable[[], None]) -> dict[str, GitTarget]:
+    """By label: HEAD, the newest branches and tags that have the folder, and the commits that changed it."""
+    folder = Path(os.path.realpath(folder))
+    top = top_of(folder)
+    if top is None:
+        return {}
+    try:
+        names = _names(open_repository(top, checkpoint), "/".join(folder.relative_to(top).parts))
+    except GitError:
+        return {}  # a typed `git:` target says why
+    return {f"{folder.name} at {words}": target_at(ref, folder) for words, ref in names.items()}
+
+
+def _names(repository: Repository, folder: str) -> dict[str, str]:
+    """From the words for each version to its ref."""
+    names = {}
+    head = repository.resolve("HEAD")
+    if head and _having(repository, {"HEAD": head}, folder):
+        names["HEAD"] = "HEAD"
+    names |= _named(repository, refs.BRANCHES, "branch", folder)
+    names |= _named(repository, refs.TAGS, "tag", folder)
+    if head:
+        names |= _recent(repository, head, folder)
+    return names | _named(repository, refs.REMOTE_BRANCHES, "branch", folder)
+
+
+def _named(repository: Repository, kind: str, word: str, folder: str) -> dict[str, str]:
+    having = _having(repository, refs.named_commits(repository, kind), folder)
+    return {f"{word} {name}": name for name in having[:_MOST_OF_A_KIND]}
+
+
+def _recent(repository: Repository, head: str, folder: str) -> dict[str, str]:
+    ids = repository.git.lines("rev-list", f"--max-count={_MOST_OF_A_KIND}", head, "--", folder or ".")
+    described = refs.describe(repository, ids)
+    names = {}
+    for commit_id in _having(repository, {each: each for each in ids}, folder):
+        commit = described[commit_id]
+        subject = shorten(one_line(commit.subject), _SUBJECT_CHARACTERS)
+        names[f"{commit.short_id}, {commit.date.astimezone():%Y-%m-%d}: {subject}"] = commit.id[:12]
+    return names
+
+
+def _having(repository: Repository, commits: dict[str, str], folder: str) -> list[str]:
+    """The names of those that have the folder."""
+    given = (f"{commit}:{folder}" for commit in commits.values())
+    kinds = repository.git.lines("cat-file", "--batch-check=%(objecttype)", given=given)
+    return [name for name, kind in zip(commits, kinds, strict=False) if kind == "tree"]

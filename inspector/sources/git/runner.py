@@ -1,0 +1,160 @@
+"""Runs git so that it writes nothing, reaches no network, and starts no program that a repository names.
+
+Callers keep to plumbing commands that never read the working tree. Those apply no filter, textconv, external
+diff or signature check, and no alias can replace them. What is left is switched off here.
+"""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import IO
+
+from inspector.model import limits
+from inspector.model.text import show_size
+from inspector.sources.wire.process.environment import caller_environment
+from inspector.system import native
+
+_OPTIONS = (
+    "--no-pager",
+    "--no-optional-locks",
+    "--no-replace-objects",
+    "--literal-pathspecs",
+    *("-c", "core.fsmonitor="),  # not `false`, which git before 2.35 would run
+    *("-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "protocol.allow=never"),
+)
+_VARIABLES = {
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",  # for a git that lacks the one above; no config overrides it
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_FLUSH": "0",
+    "LC_ALL": "C",
+}
+# Git's other variables, which a hook inherits, would point it at another repository or make it write a trace.
+_INHERITED = (
+    "GIT_CONFIG_",
+    "GIT_EXEC_PATH",
+    "GIT_CEILING_DIRECTORIES",
+    "GIT_DISCOVERY_ACROSS_FILESYSTEM",
+)
+_POLL_SECONDS = 0.02
+_COMPLAINT_BYTES = 4096
+
+
+class GitError(Exception):
+    """Git gave no answer. The text is a clause, such as "git is not installed"."""
+
+
+class GitRefusal(GitError):
+    """Git ran, and ended with an error."""
+
+
+class Git:
+    """All of its commands share one time limit. `checkpoint` may raise, which ends the one that runs."""
+
+    def __init__(self, folder: Path, checkpoint: Callable[[], None]) -> None:
+        self.folder = folder
+        self.checkpoint = checkpoint
+        self._program = _find_program()
+        self._deadline = time.monotonic() + limits.GIT_SECONDS
+
+    def run(
+        self, *arguments: str, given: Iterable[str] = (), variables: Mapping[str, str] | None = None
+    ) -> bytes:
+        """Gives the output. `given` is the input, in pieces that bring their own separators."""
+        # With files in place of pipes, neither side can block the other, on any system.
+        try:
+            with (
+                tempfile.TemporaryFile() as stdin,
+                tempfile.TemporaryFile() as stdout,
+                tempfile.TemporaryFile() as stderr,
+            ):
+                stdin.writelines(map(os.fsencode, given))
+                stdin.seek(0)
+                with native.without_our_libraries():
+                    process = subprocess.Popen(
+                        [self._program, *_OPTIONS, *arguments],
+                        cwd=self.folder,
+                        env=_environment() | dict(variables or {}),
+                        stdin=stdin,
+                        stdout=stdout,
+                        stderr=stderr,
+                        **native.AS_TREE,
+                    )
+                self._wait(process, stdout)
+                if process.returncode:
+                    raise GitRefusal(_complaint(stderr))
+                stdout.seek(0)
+                return stdout.read()
+        except OSError as error:
+            raise GitError(f"git could not be run ({error.strerror})") from error
+
+    def lines(self, *arguments: str, given: Iterable[str] = ()) -> list[str]:
+        output = self.run(*arguments, given=(f"{line}\n" for line in given))
+        return [line.decode(errors="replace") for line in output.split(b"\n") if line]
+
+    def fields(
+        self, *arguments: str, given: Iterable[str] = (), variables: Mapping[str, str] | None = None
+    ) -> list[str]:
+        """For a command with `-z`. Paths come out as Python spells those of the file system."""
+        output = self.run(*arguments, given=given, variables=variables)
+        return output.decode(errors="surrogateescape").split("\0")[:-1]
+
+    def keep_time(self) -> None:
+        self.checkpoint()
+        if time.monotonic() > self._deadline:
+            raise GitError(f"git took longer than the limit of {limits.GIT_SECONDS} seconds")
+
+    def _wait(self, process: subprocess.Popen[bytes], output: IO[bytes]) -> None:
+        with contextlib.ExitStack() as ending:
+            ending.callback(process.wait)
+            ending.callback(process.kill)
+            tree = native.ProcessTree(process.pid)  # on Windows, `git.exe` only starts the real one
+            ending.callback(tree.release)
+            ending.callback(tree.kill)
+            has_ended = False
+            while not has_ended:
+                self.keep_time()
+                has_ended = _ends_soon(process)
+                if os.fstat(output.fileno()).st_size > limits.GIT_OUTPUT_BYTES:
+                    raise GitError(f"git said more than the limit of {show_size(limits.GIT_OUTPUT_BYTES)}")
+
+
+def _ends_soon(process: subprocess.Popen[bytes]) -> bool:
+    try:
+        process.wait(_POLL_SECONDS)
+    except subprocess.TimeoutExpired:
+        return False
+    return True
+
+
+def _find_program() -> str:
+    """Never in the current directory, which may be the repository."""
+    program = native.program_named(native.GIT, os.environ)
+    if program is None:
+        raise GitError("git is not installed, or not on the PATH")
+    return program
+
+
+def _environment() -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in caller_environment().items()
+        if not name.startswith("GIT_") or name.startswith(_INHERITED)
+    }
+    return inherited | _VARIABLES
+
+
+def _complaint(stderr: IO[bytes]) -> str:
+    stderr.seek(0)
+    text = stderr.read(_COMPLAINT_BYTES).decode(errors="replace")
+    if "safe.directory" in text:
+        return "the repository belongs to another user, and git's `safe.directory` does not name it"
+    for line in text.splitlines():
+        if line.startswith(("fatal: ", "error: ")):
+            return f"git says `{line.partition(': ')[2]}`"
+    return "git ended with an error"

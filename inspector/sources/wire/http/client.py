@@ -1,0 +1,268 @@
+"""HTTP requests to one origin, with the target's headers, cookies, proxy, trust and sign-in."""
+
+import asyncio
+import base64
+import functools
+import importlib
+import logging
+import math
+import ssl
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+from urllib.parse import quote, urljoin, urlsplit
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from inspector.model import limits
+from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.evidence.traffic import HeaderMask, Headers, HttpDetails
+from inspector.model.secrets.detect import masked_url, utf8
+from inspector.model.target import ServerTarget
+from inspector.sources.wire.call import Call
+from inspector.sources.wire.http import failures, network
+from inspector.sources.wire.http.oauth import token_location
+from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.transport import CLOSED_BY_US, TOO_LARGE, ConnectionFailed
+
+if TYPE_CHECKING:
+    from inspector.sources.wire.http.oauth.sign_in import SignIn
+
+# The library logs what a server sent, unmasked, and Python would print that on stderr.
+logging.getLogger("aiohttp").addHandler(logging.NullHandler())
+logging.getLogger("aiohttp").propagate = False
+
+_MOST_REDIRECTS = 20
+_HEADER_BYTES = 100 * limits.KIB
+_MOST_HEADERS = 1000
+_LINGER_SECONDS = 1.0
+_NEVER_ESCAPED = "%/?:@!$&'()*+,;=[]|^"
+
+
+class HttpClient:
+    """Raises `ConnectionFailed` for all that the network does."""
+
+    url: URL
+
+    def __init__(self, target: ServerTarget, recorder: Recorder, user_agent: str) -> None:
+        self.target = target
+        self.recorder = recorder
+        self._headers = CIMultiDict({"User-Agent": user_agent})
+        self._headers.update(target.headers)
+        self._mask = HeaderMask(recorder.secrets, target.headers)
+        self._session: aiohttp.ClientSession | None = None
+        self._proxies: dict[str, URL | None] = {}  # by scheme: a redirect may lead from http to https
+        self._trust: ssl.SSLContext | None = None
+        self._needs_sign_in = False
+        self._sign_in: SignIn | None = None
+
+    def start(self) -> None:
+        try:
+            given = URL(self.target.url or "")
+            self.url = _as_written(self.target.url or "")
+        except ValueError as error:
+            message = f"The URL cannot be used: {error}"
+            raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, message)) from error
+        if self.target.ca_file:
+            self._load_trust()  # so that a bad file is named at once
+        if given.user or given.password:
+            pair = utf8(f"{given.user or ''}:{given.password or ''}")
+            self._headers["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
+        if "Authorization" in self._headers:
+            self.recorder.secrets.add(self._headers["Authorization"].partition(" ")[2])
+        else:
+            self._needs_sign_in = self.target.oauth.client_credentials or token_location.has_signed_in(
+                self.target
+            )
+        # A little ahead of a request's own time limit, so that the failure names the step.
+        timeout = aiohttp.ClientTimeout(sock_connect=0.9 * self.target.timeout, ceil_threshold=math.inf)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),  # "unsafe" admits IP addresses
+            timeout=timeout,
+            max_line_size=_HEADER_BYTES,
+            max_field_size=_HEADER_BYTES,
+            max_headers=_MOST_HEADERS,
+        )
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    def _proxy_for(self, url: URL) -> URL | None:
+        if url.scheme not in self._proxies:
+            proxy = network.proxy_for(self.target, str(url.origin()))
+            self._proxies[url.scheme] = URL(proxy) if proxy else None
+        return self._proxies[url.scheme]
+
+    def _load_trust(self) -> ssl.SSLContext:
+        if self._trust is None:
+            self._trust = network.trust_of(self.target)
+        return self._trust
+
+    async def send(
+        self, verb: str, url: URL, headers: Mapping[str, str], call: Call
+    ) -> aiohttp.ClientResponse:
+        """Gives a successful response with its body unread, which goes to `release` in the end."""
+        headers = _overlaid(self._headers, headers)
+        if self._needs_sign_in:
+            response = await self._send_signed_in(verb, url, headers, call)
+        else:
+            response = await self._follow(verb, url, headers, call)
+            if response.status == 401 and "Authorization" not in headers:
+                await self._refuse_lost_session(response, headers, call)
+                response.close()
+                self._needs_sign_in = True
+                response = await self._send_signed_in(verb, url, headers, call)
+        if not 200 <= response.status < 300:
+            raise await self.refusal(response, call)
+        return response
+
+    async def _refuse_lost_session(
+        self, response: aiohttp.ClientResponse, headers: Mapping[str, str], call: Call
+    ) -> None:
+        """Some servers answer 401 to a session that they do not know, which no sign-in would mend."""
+        if "mcp-session-id" in headers and "www-authenticate" not in response.headers:
+            refusal = await self.refusal(response, call)
+            if "session not found" in refusal.failure.evidence.lower():
+                raise refusal
+            call.response = b""
+
+    async def refusal(self, response: aiohttp.ClientResponse, call: Call) -> ConnectionFailed:
+        """For a response that is not what was asked for."""
+        call.response = await self.read(response)
+        start = self.recorder.excerpt(call.response, 400).strip()
+        return ConnectionFailed(failures.of_response(response, start))
+
+    async def _send_signed_in(
+        self, verb: str, url: URL, headers: Mapping[str, str], call: Call
+    ) -> aiohttp.ClientResponse:
+        if self._sign_in is None:
+            call.stop_clock()
+            # The SDK takes most of a second to import. On a thread, it does not hold up Stop.
+            module = await asyncio.to_thread(
+                importlib.import_module, "inspector.sources.wire.http.oauth.sign_in"
+            )
+            self._sign_in = self._sign_in or module.SignIn(self.target, self.recorder)
+
+        async def send_with(credentials: Mapping[str, str]) -> aiohttp.ClientResponse:
+            return await self._follow(verb, url, _overlaid(headers, credentials), call)
+
+        return await self._sign_in.send(verb, headers, call, send_with)
+
+    async def _follow(
+        self, verb: str, url: URL, headers: Mapping[str, str], call: Call
+    ) -> aiohttp.ClientResponse:
+        response = await self._send_once(verb, url, headers, call)
+        for _ in range(_MOST_REDIRECTS):
+            # After the other redirects, a POST would become a GET and lose its message.
+            if not (response.status in (307, 308) or (verb == "GET" and response.status in (301, 302, 303))):
+                break
+            destination = within_origin(response.url, response.headers.get("location"))
+            if destination is None:
+                break
+            self.release(response)
+            response = await self._send_once(verb, destination, headers, call)
+        return response
+
+    async def _send_once(
+        self, verb: str, url: URL, headers: Mapping[str, str], call: Call
+    ) -> aiohttp.ClientResponse:
+        assert self._session
+        if self._session.closed:
+            raise ConnectionFailed(CLOSED_BY_US)
+        proxy = self._proxy_for(url)
+        trust: ssl.SSLContext | bool = True
+        if url.scheme == "https" or (proxy and proxy.scheme == "https"):
+            trust = self._load_trust()
+        shown_url = self.recorder.secrets.mask(_without_credentials(url))
+        try:
+            response = await self._session.request(
+                verb,
+                url,
+                data=call.request or None,
+                headers=headers,
+                allow_redirects=False,
+                proxy=proxy,
+                ssl=trust,
+            )
+        except BaseException as error:
+            call.http = HttpDetails(verb, shown_url, Headers(headers, self._mask))
+            if isinstance(error, failures.NETWORK_ERRORS):
+                raise ConnectionFailed(failures.of_network(error, url)) from error
+            raise
+        call.response_headers = response.headers
+        sent = Headers(response.request_info.headers, self._mask)
+        call.http = HttpDetails(verb, shown_url, sent, response.status, Headers(response.headers, self._mask))
+        return response
+
+    async def read(self, response: aiohttp.ClientResponse) -> bytes:
+        """The whole body, decompressed."""
+        chunks = []
+        size = 0
+        try:
+            while not response.content.at_eof():
+                chunk = await read_chunk(response)
+                chunks.append(chunk)
+                size += len(chunk)
+                if size > limits.MESSAGE_BYTES:
+                    raise ConnectionFailed(TOO_LARGE)
+        finally:
+            response.release()
+        return b"".join(chunks)
+
+    def release(self, response: aiohttp.ClientResponse) -> None:
+        """The end of a body is often a moment behind, and only then can its connection be used again."""
+        if response.content.is_eof():
+            response.release()
+        else:
+            asyncio.get_running_loop().call_later(_LINGER_SECONDS, response.close)
+
+
+def _overlaid(headers: Mapping[str, str], stronger: Mapping[str, str]) -> Mapping[str, str]:
+    """Names are matched in any case, and sent as they were written."""
+    merged = CIMultiDict(headers)
+    merged.update(stronger)
+    return merged
+
+
+async def read_chunk(response: aiohttp.ClientResponse) -> bytes:
+    try:
+        return await response.content.readany()
+    except failures.NETWORK_ERRORS as error:
+        raise ConnectionFailed(failures.of_network(error, response.url)) from error
+
+
+def within_origin(base: URL, reference: str | None) -> URL | None:
+    """Where a reference leads, if that is the same origin or its upgrade to https."""
+    if not reference:
+        return None
+    try:
+        if urlsplit(reference).username is not None:
+            return None
+        url = _as_written(urljoin(str(base), reference))
+    except ValueError:
+        return None
+    before = (base.scheme, base.port)
+    after = (url.scheme, url.port)
+    is_upgrade = before == ("http", 80) and after == ("https", 443)
+    if url.raw_host == base.raw_host and (before == after or is_upgrade):
+        return url
+    return None
+
+
+def _as_written(url: str) -> URL:
+    """Without userinfo. Escapes stay as they are, since a signature may cover them."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https"):
+        raise ValueError("it must start with http:// or https://")
+    rest = parts.path or "/"
+    if parts.query:
+        rest += f"?{parts.query}"
+    return URL(str(URL(url).origin()) + quote(rest, safe=_NEVER_ESCAPED), encoded=True)
+
+
+@functools.lru_cache(maxsize=16)
+def _without_credentials(url: URL) -> str:
+    return masked_url(str(url))

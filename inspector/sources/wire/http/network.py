@@ -1,0 +1,81 @@
+"""A target's network settings: whom to trust, and which proxy to go through."""
+
+import contextlib
+import ipaddress
+import os
+import ssl
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+from yarl import URL
+
+from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.target import ServerTarget
+from inspector.sources.wire.transport import ConnectionFailed
+
+
+def trust_of(target: ServerTarget) -> ssl.SSLContext:
+    """Return a context that trusts the system's store, the target's CA file and OpenSSL's variables."""
+    import httpx2  # plain HTTP does without its import time
+
+    trust = httpx2.create_ssl_context(trust_env=False)  # or the variables would replace the system's store
+    # The same on every Python. From 3.13 the default is strict, and refuses a CA from `openssl req -x509`.
+    trust.verify_flags = trust.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    if target.ca_file:
+        _add_certificates(trust, target.ca_file, f"The CA file {target.ca_file}")
+    if file := os.environ.get("SSL_CERT_FILE"):
+        _add_certificates(trust, Path(file), f"The file {file}, which SSL_CERT_FILE names,")
+    # File by file, since Windows and macOS see only certificates that are already loaded.
+    for folder in filter(None, os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)):
+        for hashed in Path(folder).glob("????????.[0-9]"):
+            with contextlib.suppress(OSError):  # as OpenSSL does
+                trust.load_verify_locations(hashed)
+    return trust
+
+
+def _add_certificates(trust: ssl.SSLContext, file: Path, description: str) -> None:
+    try:
+        trust.load_verify_locations(file)
+    except OSError as error:
+        message = f"{description} cannot be used."
+        advice = "Name a file that holds certificates in PEM form, or remove the setting."
+        raise ConnectionFailed(
+            Failure(FailureKind.UNREACHABLE, message, evidence=str(error), next_step=advice)
+        ) from error
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def proxy_for(target: ServerTarget, origin: str) -> str | None:
+    """Return the URL of the proxy for an origin. Raises `ConnectionFailed` if it cannot be used."""
+    proxy = target.proxy or _proxy_from_environment(origin)
+    if proxy is None:
+        return None
+    try:
+        scheme = URL(proxy).scheme
+        problem = f"its scheme is {scheme!r}, not http or https"
+    except ValueError:
+        scheme = None
+        problem = "its URL is malformed"
+    if scheme not in ("http", "https"):
+        raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, f"The proxy cannot be used: {problem}."))
+    return proxy
+
+
+def _proxy_from_environment(origin: str) -> str | None:
+    if is_loopback(origin):
+        return None  # a proxy from the environment cannot reach this machine's own servers
+    parts = urlsplit(origin)
+    proxies = getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(parts.netloc) or proxy_bypass(parts.hostname or ""):
+        return None
+    if "://" not in proxy:
+        return f"http://{proxy}"
+    return proxy

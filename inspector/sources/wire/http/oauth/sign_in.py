@@ -1,0 +1,316 @@
+"""OAuth through the SDK. Tokens rest encrypted, under a key that only the system keyring holds."""
+
+import asyncio
+import logging
+import secrets
+import shutil
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import aclosing, suppress
+from dataclasses import replace
+
+import aiohttp
+import httpx2
+from filelock import FileLock
+from mcp.client import oauth
+
+from inspector.config.servers import keyring_store
+from inspector.model.evidence.replies import Attempt, Failure, FailureKind, Step
+from inspector.model.secrets.detect import masked_url, utf8
+from inspector.model.target import OAuth, ServerTarget
+from inspector.sources.wire.call import Call
+from inspector.sources.wire.http.failures import causes
+from inspector.sources.wire.http.oauth import redirect, token_location
+from inspector.sources.wire.http.sdk_transport import TargetTransport
+from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.transport import ConnectionFailed
+from inspector.store.files import data_folder
+
+# The SDK logs what a server sent, unmasked, and Python would print that on stderr.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+logging.getLogger("mcp").propagate = False
+
+_KEY_NAME = "sign-in key"
+_MISMATCHES = ("resource_mismatch", "issuer_mismatch")
+
+
+def _lasting_key() -> str | None:
+    """`None` if there is no keyring. A key is made only when the keyring has said that it holds none."""
+    with FileLock(data_folder() / "sign-in.lock"):  # or two first sign-ins would each make one
+        key = keyring_store.recall(_KEY_NAME)
+        if key is None:
+            key = secrets.token_hex(32)
+            keyring_store.keep(_KEY_NAME, key)
+    if keyring_store.is_lasting(_KEY_NAME):
+        return key
+    return None
+
+
+def _store(target: ServerTarget, tell: Callable[[str], None]) -> oauth.OAuthStore:
+    """Raises `KeyringUnusable` if there are tokens that the keyring will not open."""
+    account = token_location.folder_of(target)
+    if account in token_location.in_memory:
+        return token_location.in_memory[account]
+    try:
+        if key := _lasting_key():
+            return oauth.FileOAuthStore(account, encryption_key=key)
+        tell(keyring_store.NO_KEYRING)
+    except keyring_store.KeyringUnusable as error:
+        if account.exists():
+            raise
+        tell(f"{error} This sign-in is kept only until Skills Inspector closes.")
+    return token_location.in_memory.setdefault(account, oauth.InMemoryOAuthStore())
+
+
+class SignIn:
+    def __init__(self, target: ServerTarget, recorder: Recorder) -> None:
+        self._target = target
+        self._recorder = recorder
+        self._auth: oauth.UserAuth | None = None
+        self._preparing = asyncio.Lock()
+        self._metadata_asked: dict[str, Attempt] = {}  # by URL
+        self._has_discovered = False
+        self._discovery_error: Exception | None = None
+
+    async def auth(self) -> oauth.UserAuth:
+        async with self._preparing:
+            self._auth = self._auth or await self._prepare()
+        return self._auth
+
+    async def send(
+        self,
+        verb: str,
+        headers: Mapping[str, str],
+        call: Call,
+        send_with: Callable[[Mapping[str, str]], Awaitable[aiohttp.ClientResponse]],
+    ) -> aiohttp.ClientResponse:
+        """Send a request with a token, and again with a better one for as long as the SDK can get one."""
+        try:
+            call.stop_clock()
+            auth = await self.auth()
+            # The SDK sees only an outline of the request and of each response, and we do the sending.
+            raw_headers = [(utf8(name), utf8(value)) for name, value in headers.items()]
+            outline = httpx2.Request(verb, self._target.url or "", headers=raw_headers)
+            async with aclosing(auth.async_auth_flow(outline)) as flow:
+                outline = await anext(flow)
+                while True:
+                    call.restart_clock()
+                    response = await send_with(self._credentials_in(outline))
+                    if response.status not in (401, 403):
+                        return response
+                    call.stop_clock()
+                    try:
+                        outline = await flow.asend(
+                            httpx2.Response(response.status, headers=response.raw_headers, request=outline)
+                        )
+                    except StopAsyncIteration:
+                        call.restart_clock()
+                        return response
+                    except BaseException:
+                        response.close()
+                        raise
+                    response.close()
+        except (oauth.OAuthError, keyring_store.KeyringUnusable) as error:
+            raise ConnectionFailed(await self._failure_with_discovery(error)) from error
+
+    async def _failure_with_discovery(
+        self, error: oauth.OAuthError | keyring_store.KeyringUnusable
+    ) -> Failure:
+        of_discovery: Exception | None = error
+        if isinstance(error, oauth.AuthorizationRequiredError):
+            of_discovery = await self._discover()
+        for cause in causes(of_discovery):
+            if isinstance(cause, ConnectionFailed):  # a proxy or CA setting; the SDK wraps our exception
+                return cause.failure
+        attempts = list(self._metadata_asked.values())
+        if isinstance(of_discovery, oauth.OAuthError) and of_discovery.reason in _MISMATCHES:
+            mismatch = Failure(FailureKind.MALFORMED, str(of_discovery), data=of_discovery.reason)
+            attempts.append(Attempt(Step.OAUTH_DISCOVERY, mismatch))
+        failure = replace(_failure_of(error), attempts=tuple(attempts))
+        has_no_metadata = bool(attempts) and all(attempt.failure for attempt in attempts)
+        if has_no_metadata and isinstance(error, oauth.PreRegistrationRequiredError):
+            # The SDK has guessed that the server is its own authorization server.
+            return replace(
+                failure, message="The server answered HTTP 401, and names no authorization server."
+            )
+        return failure
+
+    async def _discover(self) -> Exception | None:
+        """With no browser the SDK looks for no metadata, yet that tells whether any sign-in could work."""
+        assert self._auth
+        async with self._preparing:
+            if not self._has_discovered:
+                try:
+                    async with asyncio.timeout(self._target.timeout):
+                        await self._auth.discover()
+                except (oauth.OAuthError, TimeoutError) as error:
+                    self._discovery_error = error
+                self._has_discovered = True
+        return self._discovery_error
+
+    async def _note_metadata(self, response: httpx2.Response) -> None:
+        """The SDK's only GET requests are those of discovery."""
+        if response.request.method != "GET":
+            return
+        url = self._recorder.secrets.mask(masked_url(str(response.request.url)))
+        status = response.status_code
+        failure = None
+        if not response.is_success:
+            failure = Failure(FailureKind.HTTP, f"HTTP {status}", http_status=status)
+        elif "html" in response.headers.get("content-type", ""):
+            failure = Failure(FailureKind.MALFORMED, "an HTML page", http_status=status)
+        self._metadata_asked[url] = Attempt(Step.OAUTH_METADATA, failure, url)
+
+    def _credentials_in(self, outline: httpx2.Request) -> dict[str, str]:
+        credential = outline.headers.get("authorization")
+        if credential is None:
+            return {}
+        self._recorder.secrets.add(credential.partition(" ")[2])
+        self._recorder.signed_in = True
+        return {"Authorization": credential}
+
+    def _make_client(self) -> httpx2.AsyncClient:
+        """For the SDK's own requests: the target's network settings, and none of its credentials."""
+        return httpx2.AsyncClient(
+            transport=TargetTransport(self._target),
+            trust_env=False,
+            event_hooks={"response": [self._note_metadata]},
+        )
+
+    async def _prepare(self) -> oauth.UserAuth:
+        given = self._target.oauth
+        store: oauth.OAuthStore = oauth.InMemoryOAuthStore()
+        if not given.client_credentials:
+            store = await asyncio.to_thread(_store, self._target, self._recorder.monitor.tell)
+
+        client = None
+        if given.client_id:
+            issuer = given.issuer
+            if issuer is None:
+                issuer = (await self._user_auth(store).discover()).authorization_server.issuer
+                if given.client_secret:
+                    # Otherwise any server could collect the secret by naming an issuer of its own.
+                    raise oauth.OAuthError(
+                        f"A client secret goes only to an issuer that you name. The server names {issuer};"
+                        " if that is where the client is registered, give it as the issuer (--issuer)"
+                    )
+            client = oauth.RegisteredClient(
+                issuer=issuer, client_id=given.client_id, client_secret=given.client_secret
+            )
+        scopes = None
+        if given.scope or given.client_credentials:
+            scopes = (given.scope or "").split()
+        grant = None
+        if given.client_credentials:
+            grant = oauth.client_credentials
+        return self._user_auth(store, client=client, scopes=scopes, grant=grant)
+
+    def _user_auth(
+        self,
+        store: oauth.OAuthStore,
+        *,
+        client: oauth.RegisteredClient | None = None,
+        scopes: list[str] | None = None,
+        grant: oauth.Grant | None = None,
+    ) -> oauth.UserAuth:
+        given = self._target.oauth
+        url = self._target.url or ""
+        handler = None
+        if self._recorder.monitor.open_browser:
+            handler = self._authorize_in_browser
+        try:
+            settings = oauth.ServerSettings(
+                client=client,
+                scopes=scopes,
+                grant=grant,
+                resource=given.resource,
+                redirect_uri=given.redirect_uri,
+                allow_fixed_redirect_uri=bool(given.redirect_uri),
+            )
+            app = oauth.OAuthApp(
+                "Skills Inspector",
+                store=store,
+                authorization_handler=handler,
+                client_metadata_url=given.client_metadata_url,
+                server_settings={url: settings},
+                http_client_factory=self._make_client,
+            )
+        except ValueError as error:
+            raise oauth.OAuthError(str(error)) from error
+        return app.auth(url, user_id="local")
+
+    async def _authorize_in_browser(self, auth: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
+        given = self._target.oauth
+        open_browser = self._recorder.monitor.open_browser
+        assert open_browser
+
+        async def open_url(url: str) -> None:
+            open_browser(url)
+
+        if given.client_metadata_url:
+            await self._tell_if_document_is_passed_over(auth)
+        if given.redirect_uri:
+            await redirect.authorize(auth, challenge, given.redirect_uri, open_browser)
+        else:
+            await oauth.authorize_in_browser(auth, challenge, open_url=open_url)
+
+    async def _tell_if_document_is_passed_over(self, auth: oauth.UserAuth) -> None:
+        with suppress(oauth.OAuthError):  # the sign-in itself will say what is wrong
+            server = (await auth.discover()).authorization_server
+            obstacle = _obstacle_to_document(server, self._target.oauth)
+            if obstacle:
+                self._recorder.monitor.tell(f"The client metadata document is not used: {obstacle}.")
+
+    async def sign_out(self) -> bool:
+        """Revoke and delete the tokens. Gives whether there were any."""
+        auth = self._user_auth(await asyncio.to_thread(_store, self._target, lambda _: None))
+        had_tokens = True
+        with suppress(oauth.OAuthError, ConnectionFailed):  # they are deleted even if they cannot be revoked
+            had_tokens = await auth.get_tokens() is not None
+            await auth.delete_tokens()
+        token_location.in_memory.pop(token_location.folder_of(self._target), None)
+        shutil.rmtree(token_location.folder_of(self._target), ignore_errors=True)
+        return had_tokens
+
+
+def _obstacle_to_document(server: oauth.AuthorizationServerMetadata, given: OAuth) -> str | None:
+    """Why the SDK will register a client instead, which it does without a word."""
+    if not server.client_id_metadata_document_supported:
+        return "the authorization server does not declare `client_id_metadata_document_supported`"
+    if not server.authorization_response_iss_parameter_supported and not given.redirect_uri:
+        return (
+            "the authorization server does not declare that it sends `iss` (RFC 9207)."
+            " If you trust this server, give a redirect URI that the document lists (--redirect-uri)"
+        )
+    methods = server.token_endpoint_auth_methods_supported
+    if methods and "none" not in methods and server.registration_endpoint:
+        return "the authorization server's token endpoint takes no client without a secret"
+    return None
+
+
+def _failure_of(cause: oauth.OAuthError | keyring_store.KeyringUnusable) -> Failure:
+    for each in causes(cause):
+        if isinstance(each, keyring_store.KeyringUnusable):
+            return Failure(
+                FailureKind.UNAUTHORIZED, "The saved sign-in cannot be opened.", next_step=str(each)
+            )
+        if isinstance(each, redirect.CannotListen):
+            return Failure(
+                FailureKind.UNAUTHORIZED,
+                f"The server needs a sign-in. {each}.",
+                next_step="Close the program that has the port, such as another client that is signing in,"
+                " or give another redirect URI (--redirect-uri).",
+            )
+    assert isinstance(cause, oauth.OAuthError)
+    message = f"The server answered HTTP 401, and signing in failed: {cause}."
+    advice = "Try again, or give a token with the header `Authorization: Bearer …`."
+    if isinstance(cause, oauth.PreRegistrationRequiredError):
+        message = f"The authorization server {cause.issuer} does not register clients by itself."
+        advice = f"Register one with the redirect URI {cause.redirect_uri}, and give its id (--client-id)."
+    elif isinstance(cause, oauth.AuthorizationRequiredError) and cause.reason != "token_rejected":
+        status = cause.response.status_code if cause.response else 401
+        message = f"The server answered HTTP {status}: it needs a sign-in."
+        advice = (
+            "Sign in once from a terminal or the window. In CI, give a token with the header"
+            " `Authorization: Bearer …`, or use --client-credentials."
+        )
+    return Failure(FailureKind.UNAUTHORIZED, message, evidence=cause.description or "", next_step=advice)

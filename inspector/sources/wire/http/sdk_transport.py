@@ -1,0 +1,41 @@
+"""The HTTP transport for requests that the SDK makes, with the same proxies and trust as our own."""
+
+import functools
+import ssl
+
+import httpx2
+
+from inspector.model.target import ServerTarget
+from inspector.sources.wire.http import network
+
+
+class TargetTransport(httpx2.AsyncBaseTransport):
+    """Chooses the proxy for each URL. Raises `ConnectionFailed` for a setting that cannot be used."""
+
+    def __init__(self, target: ServerTarget) -> None:
+        self._target = target
+        self._by_origin: dict[str, httpx2.AsyncHTTPTransport] = {}
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        origin = f"{request.url.scheme}://{request.url.netloc.decode()}"
+        if origin not in self._by_origin:
+            self._by_origin[origin] = self._transport_for(origin)
+        return await self._by_origin[origin].handle_async_request(request)
+
+    def _transport_for(self, origin: str) -> httpx2.AsyncHTTPTransport:
+        address = network.proxy_for(self._target, origin)
+        is_secure_proxy = address is not None and address.lower().startswith("https:")
+        proxy = None
+        if address:
+            proxy = httpx2.Proxy(address, ssl_context=self._trust if is_secure_proxy else None)
+        if origin.startswith("https:"):
+            return httpx2.AsyncHTTPTransport(verify=self._trust, proxy=proxy)
+        return httpx2.AsyncHTTPTransport(trust_env=False, proxy=proxy)
+
+    @functools.cached_property
+    def _trust(self) -> ssl.SSLContext:
+        return network.trust_of(self._target)
+
+    async def aclose(self) -> None:
+        for transport in self._by_origin.values():
+            await transport.aclose()

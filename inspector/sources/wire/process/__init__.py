@@ -1,0 +1,1 @@
+"""Servers and builds that run as child processes."""

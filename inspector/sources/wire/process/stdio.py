@@ -1,0 +1,172 @@
+"""A server as a child process: a line for each message, its stderr, and its end with all of its children."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping
+from typing import cast
+
+from inspector.model import error_line, limits
+from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.evidence.traffic import LOG_LINE_BYTES, log_line
+from inspector.model.target import ServerTarget
+from inspector.model.text import show_exit_code
+from inspector.sources.wire.call import Call
+from inspector.sources.wire.process.child import Child, start_child, wait_for
+from inspector.sources.wire.process.launch import launch_of
+from inspector.sources.wire.recorder import Recorder
+from inspector.sources.wire.transport import CLOSED_BY_US, TOO_LARGE, ConnectionFailed, Receiver
+from inspector.system import native
+from inspector.system.launch import CannotStart, Launch
+
+_STDIN = 0
+_STDOUT = 1
+_STDERR = 2
+_GRACE_SECONDS = 0.3
+_OWN_END_SECONDS = 2.0  # as the official SDKs give
+_STDERR_LINES_PER_CHUNK = 1000
+_FEW_VARIABLES = (
+    " It gets only a few of your environment variables, as from a host. If it needs another, pass that with"
+    " --env NAME or all with --inherit-env; in the window, see the connection's settings."
+)
+
+
+class StdioTransport(asyncio.SubprocessProtocol):
+    def __init__(
+        self, target: ServerTarget, recorder: Recorder, receiver: Receiver, *, uses_login_path: bool = False
+    ) -> None:
+        self._uses_login_path = uses_login_path
+        self._target = target
+        self._recorder = recorder
+        self._receiver = receiver
+        self._spawning: asyncio.Task[None] | None = None
+        self._child: Child | None = None
+        self._line = bytearray()
+        self._stderr_line = b""
+        self._stderr_start = recorder.monitor.log.total
+        self._exited = asyncio.Event()
+        self._is_closing = False
+        self._has_had_time_to_end = False
+        self._is_overwhelmed = False
+        self._has_answered = False
+
+    async def start(self) -> None:
+        try:
+            launch = await launch_of(self._target, uses_login_path=self._uses_login_path)
+            if self._is_closing:
+                raise ConnectionFailed(CLOSED_BY_US)
+            # Cancelled halfway, this would leave a child that `close` knows nothing of.
+            self._spawning = asyncio.create_task(self._spawn(launch))
+            await asyncio.shield(self._spawning)
+        except CannotStart as error:
+            failure = Failure(FailureKind.UNREACHABLE, str(error), next_step=error.next_step)
+            raise ConnectionFailed(failure) from error
+
+    async def _spawn(self, launch: Launch) -> None:
+        self._child = await start_child(self._target, launch, self)
+        self._stdin = cast(asyncio.WriteTransport, self._child.process.get_pipe_transport(_STDIN))
+
+    async def send(self, call: Call) -> None:
+        if not self._stdin.is_closing():
+            self._stdin.write(call.request + b"\n")
+
+    async def listen(self, headers: Mapping[str, str]) -> bool:
+        return False
+
+    def last_stderr(self, lines: int) -> str:
+        log = self._recorder.monitor.log
+        own = log.last(min(error_line.SEARCHED_LINES, log.total - self._stderr_start))
+        return "\n".join(error_line.telling_end(own, lines))
+
+    # What the event loop calls. It would only log an exception, so each is handed to the receiver.
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        try:
+            assert not isinstance(data, str)
+            data = bytes(data)  # on Windows, Python 3.11 gives a bytearray
+            if fd == _STDERR:
+                self._log(data)
+            elif not self._is_overwhelmed and not self._is_closing:
+                self._split(data)
+        except Exception as error:
+            self._receiver.crash(error)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == _STDERR and self._stderr_line:
+            self.pipe_data_received(_STDERR, b"\n")
+        elif fd == _STDOUT:
+            # Its exit code and the end of its stderr are a moment behind.
+            asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._report_end)
+
+    def process_exited(self) -> None:
+        self._exited.set()
+        # A child of its own may hold the pipes open.
+        asyncio.get_running_loop().call_later(_GRACE_SECONDS / 2, self._report_end)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._report_end()
+
+    def _report_end(self) -> None:
+        try:
+            if self._child and not self._is_closing:
+                self._receiver.end(self._why_it_ended(self._child.process.get_returncode()))
+        except Exception as error:
+            self._receiver.crash(error)
+
+    def _split(self, data: bytes) -> None:
+        *lines, rest = data.split(b"\n")
+        if lines and self._line:
+            lines[0] = bytes(self._line + lines[0])
+            self._line = bytearray()
+        for line in lines:
+            message = line.strip()
+            if message and self._receiver.receive(message):
+                self._has_answered = True
+        self._line += rest
+        if len(self._line) > limits.MESSAGE_BYTES:
+            self._line = bytearray()
+            self._is_overwhelmed = True
+            self._receiver.end(TOO_LARGE)
+
+    def _log(self, data: bytes) -> None:
+        secrets = self._recorder.secrets
+        *lines, rest = (self._stderr_line + data).rsplit(b"\n", _STDERR_LINES_PER_CHUNK)
+        self._stderr_line = rest[: 2 * LOG_LINE_BYTES + secrets.reach]
+        self._recorder.monitor.log.add(*(log_line(line, secrets) for line in lines))
+
+    def _why_it_ended(self, code: int | None) -> Failure:
+        if code is None:
+            message = "The server closed its standard output."
+        elif code < 0:
+            message = f"The server was ended by signal {-code}."
+        else:
+            message = f"The server exited with code {show_exit_code(code)}."
+        next_step = "Run the command in a terminal to see why it ends. It must keep reading standard input."
+        evidence = self.last_stderr(12)
+        if (
+            not self._has_answered
+            and not self._target.inherit_env
+            and error_line.may_lack_a_variable(evidence)
+        ):
+            next_step += _FEW_VARIABLES
+        return Failure(FailureKind.CLOSED, message, evidence=evidence, next_step=next_step, exit_code=code)
+
+    async def let_end(self) -> None:
+        self._is_closing = True
+        if self._child:
+            self._stdin.close()
+            await wait_for(self._exited, _OWN_END_SECONDS)
+            self._has_had_time_to_end = True
+
+    async def close(self, session_headers: Mapping[str, str]) -> None:
+        self._is_closing = True
+        if self._spawning:
+            await asyncio.gather(self._spawning, return_exceptions=True)
+        if self._child is None:
+            return
+        with contextlib.closing(self._child):
+            try:
+                if not self._has_had_time_to_end:
+                    self._stdin.close()
+                    await wait_for(self._exited, native.SECONDS_TO_END_UNASKED)
+            finally:
+                await self._child.end(self._exited, has_tidied_up=self._exited)

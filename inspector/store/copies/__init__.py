@@ -1,0 +1,1 @@
+"""Verified copies of skills, which `pull` writes."""

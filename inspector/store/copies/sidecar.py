@@ -1,0 +1,139 @@
+"""The record inside a copy: which skill it is, which server it came from, and what was written."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from inspector.content import strict_json
+from inspector.model.errors import InputError
+from inspector.model.evidence.capture import Capture, Kind
+from inspector.model.evidence.entry import Entry
+from inspector.model.secrets.detect import MASK, identity_of, masked_url, without_known
+from inspector.model.secrets.patterns import is_credential
+from inspector.model.target import ServerTarget, Target
+from inspector.model.values import items, member, string
+
+SIDECAR = ".skills-inspector.json"
+FORMAT_VERSION = 2
+
+
+@dataclass(frozen=True)
+class Provider:
+    """What tells one server from another. A part is empty if there is none, and `None` if it is not known."""
+
+    name: str  # only for the reader
+    address: str
+    cwd: str | None  # from the folder of the copies, so that a project can move or be cloned
+    settings: str | None  # a fingerprint of the headers and variables, without their credentials
+
+    @classmethod
+    def of(cls, target: Target, capture: Capture, folder: Path) -> "Provider":
+        origin = capture.origin
+        name = capture.secrets.mask(origin.name)
+        if origin.kind is Kind.FOLDER:
+            return cls(name, os.path.realpath(origin.address), cwd="", settings="")
+        if isinstance(target, ServerTarget):
+            cwd = capture.secrets.mask(_working_directory(target, folder))
+            return cls(name, origin.address, cwd, _fingerprint(target, capture))
+        # A snapshot has no working directory, and only the names of headers and variables.
+        if origin.transport == "stdio" or origin.header_names or origin.env_names:
+            return cls(name, origin.address, cwd=None, settings=None)
+        return cls(name, origin.address, cwd="", settings="")
+
+
+@dataclass(frozen=True)
+class Sidecar:
+    version: int
+    provider: Provider
+    uri: str
+    digests: Mapping[str, str | None]  # by path
+
+    def other_provider(self, now: Provider) -> str | None:
+        """How the server of this copy differs from `now`, if it does or may."""
+        then = self.provider
+        if not self._has_address(now.address):
+            return f"another server, {then.address}"
+        if then.cwd is None or then.settings is None:
+            return None
+        if now.cwd is None or now.settings is None:
+            if then.cwd or then.settings:
+                return "a server whose working directory or settings a snapshot cannot confirm"
+            return None
+        if then.cwd != now.cwd:
+            return f"another server, whose working directory was {then.cwd} as seen from the copies"
+        if then.settings != now.settings:
+            return "another server, which had other headers or variables"
+        return None
+
+    def _has_address(self, address: str) -> bool:
+        if self.version > 1:
+            return self.provider.address == address
+        # Version 1 missed some credentials that are masked now.
+        pattern = ".*".join(map(re.escape, address.split(MASK)))
+        return bool(re.fullmatch(pattern, self.provider.address))
+
+
+def read_sidecar(place: Path) -> Sidecar:
+    """Raises `InputError` if the folder is not a copy."""
+    try:
+        record = strict_json.load_file((place / SIDECAR).read_bytes())
+    except (OSError, ValueError):
+        raise InputError(f"{place} is in the way: it is not a copy that was pulled.") from None
+    version = member(record, "format_version")
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise InputError(
+            f"{place} is in the way: its {SIDECAR} has an unknown format."
+            " If a newer Skills Inspector wrote it, update."
+        )
+    server = member(record, "server")
+    provider = Provider(
+        name=string(server, "name") or "",
+        address=string(server, "address") or "",
+        cwd=string(server, "cwd"),
+        settings=string(server, "settings"),
+    )
+    digests = {string(row, "path") or "": string(row, "digest") for row in items(record, "manifest")}
+    return Sidecar(version, provider, string(record, "uri") or "", digests)
+
+
+def write_sidecar(place: Path, provider: Provider, entry: Entry) -> None:
+    manifest = [
+        {"path": entry.path_of(row.uri), "uri": row.uri, "digest": row.digest, "size": row.size}
+        for row in entry.rows
+    ]
+    record = {
+        "format_version": FORMAT_VERSION,
+        "server": asdict(provider),
+        "uri": entry.uri,
+        "manifest": manifest,
+    }
+    with (place / SIDECAR).open("x", encoding="utf-8", newline="\n") as stream:
+        stream.write(json.dumps(record, indent=2) + "\n")
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def _working_directory(target: ServerTarget, folder: Path) -> str:
+    if not target.command or target.shown_as:
+        return ""
+    cwd = os.path.realpath(target.cwd or Path.cwd())
+    try:
+        return Path(os.path.relpath(cwd, os.path.realpath(folder))).as_posix()
+    except ValueError:  # they are on two drives
+        return cwd
+
+
+def _fingerprint(target: ServerTarget, capture: Capture) -> str:
+    """A credential adds only its name, so that a new token is the same server."""
+    headers = [(name.lower(), value) for name, value in target.headers.items()]
+    settings = []
+    for name, value in (*headers, *target.env.items()):
+        if "://" in value and masked_url(value) != value:
+            value = masked_url(value)
+        elif is_credential(name, value):
+            value = MASK
+        settings.append(f"{name}={capture.secrets.mask(without_known(value, target))}")
+    return identity_of(settings) or ""

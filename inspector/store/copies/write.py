@@ -1,0 +1,152 @@
+"""Writes a verified skill into a folder: all of it or nothing, and never over someone's work."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from pathlib import Path
+
+from inspector.model import uris
+from inspector.model.errors import InputError
+from inspector.model.evidence.blobs import digest_of
+from inspector.model.evidence.capture import Capture
+from inspector.model.evidence.entry import Entry
+from inspector.model.secrets.detect import utf8
+from inspector.model.target import Target
+from inspector.store.copies.safe_names import check_names, folded
+from inspector.store.copies.sidecar import SIDECAR, Provider, read_sidecar, write_sidecar
+from inspector.store.files import is_link, move
+from inspector.store.temporary import remove_abandoned, temporary_path
+
+# What file managers and Python leave in a folder unasked. It is nobody's work.
+_LITTER = re.compile(
+    r"(^|/)(\.DS_Store|\._[^/]+|Icon\r|\.directory|(eh)?thumbs\.db|desktop\.ini|__pycache__/[^/]+\.pyc)\Z",
+    re.IGNORECASE,
+)
+
+
+class Copies:
+    """The folder that one pull writes to."""
+
+    def __init__(self, folder: Path, target: Target, capture: Capture) -> None:
+        self._folder = folder
+        self._capture = capture
+        self._provider = Provider.of(target, capture, folder)
+        self._children: dict[Path, defaultdict[str, set[str]]] = {}
+        remove_abandoned(folder)
+
+    def place_for(self, entry: Entry) -> Path:
+        """Raises `InputError` if the skill cannot be written there, so ask before reading it."""
+        self._check_entry(entry)
+        place = self._folder
+        for part in uris.segments(entry.root or ""):
+            if place != self._folder and (place / SIDECAR).exists():
+                raise InputError(f"{place} is the copy of another skill.")
+            twins = self._spellings_in(place, part) - {part}
+            if twins:
+                raise InputError(f"{place / min(twins)} is in the way: its name differs only by case.")
+            place /= part
+            if is_link(place) or (place.exists() and not place.is_dir()):
+                raise InputError(f"{place} is in the way.")
+        if place.exists():
+            self._check_replaceable(place, entry)
+        return place
+
+    def write(self, entry: Entry) -> Path:
+        """The caller has verified every row, so its bytes are in the blobs under the listed digest."""
+        place = self.place_for(entry)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with temporary_path(self._folder / "pull") as staging:
+            self._write_through(staging, place, entry)
+        self._note_written(place)
+        return place
+
+    def _write_through(self, staging: Path, place: Path, entry: Entry) -> None:
+        new = staging / "new"
+        old = staging / "old"
+        try:
+            for row in entry.rows:
+                path = entry.path_of(row.uri)
+                content = self._capture.blobs.get(row.digest)
+                assert content is not None
+                if self._capture.secrets.found_in(content):
+                    raise InputError(
+                        f"{path} holds a credential of this connection, which a copy would leak."
+                    )
+                _write_file(new / path, content, earlier=place / path)
+            write_sidecar(new, self._provider, entry)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            if place.exists():
+                move(place, old)
+            move(new, place)
+        finally:
+            if old.exists() and not place.exists():
+                move(old, place)
+
+    def _spellings_in(self, parent: Path, name: str) -> set[str]:
+        """The names in `parent` that some file system takes for `name`. Each folder is listed once."""
+        if parent not in self._children:
+            children = defaultdict(set)
+            if parent.is_dir():
+                for child in parent.iterdir():
+                    children[folded(child.name)].add(child.name)
+            self._children[parent] = children
+        return self._children[parent][folded(name)]
+
+    def _note_written(self, place: Path) -> None:
+        while place != self._folder:
+            self._spellings_in(place.parent, place.name).add(place.name)
+            place = place.parent
+
+    def _check_entry(self, entry: Entry) -> None:
+        for row in entry.rows:
+            if self._capture.secrets.found_in(utf8(f"{row.uri} {uris.canonical(row.uri)}")):
+                raise InputError(
+                    "A name in it holds a credential of this connection, which a copy would leak."
+                )
+            if re.search(r"%2f|%5c", row.uri, re.IGNORECASE):
+                raise InputError(f"{row.uri} has an encoded separator.")
+        root = uris.segments(entry.root or "")
+        paths = [entry.path_of(row.uri).split("/") for row in entry.rows]
+        check_names([root])
+        check_names(paths)
+        both = entry.folders().intersection(uris.canonical(row.uri) for row in entry.rows)
+        if both:
+            raise InputError(f"{min(both)} is both a file and a folder.")
+        if any(folded(part) == SIDECAR for parts in (root, *paths) for part in parts):
+            raise InputError(f"The skill uses the name {SIDECAR}, which is our record of a copy.")
+
+    def _check_replaceable(self, place: Path, entry: Entry) -> None:
+        sidecar = read_sidecar(place)
+        if uris.canonical(sidecar.uri) != uris.canonical(entry.uri or ""):
+            raise InputError(f"{place} is in the way: it is a copy of another skill.")
+        other = sidecar.other_provider(self._provider)
+        if other:
+            raise InputError(
+                f"{place} is in the way: it is a copy from {other}. Remove it, or pull elsewhere."
+            )
+
+        # HFS+ gives every name back decomposed.
+        recorded = {unicodedata.normalize("NFC", path): digest for path, digest in sidecar.digests.items()}
+        for file in sorted(place.rglob("*")):
+            path = unicodedata.normalize("NFC", file.relative_to(place).as_posix())
+            if path == SIDECAR or (file.is_dir() and not is_link(file)):
+                continue
+            if path not in recorded and _LITTER.search(path):
+                continue
+            is_ordinary = file.is_file() and not is_link(file)
+            if not is_ordinary or recorded.pop(path, None) != digest_of(file.read_bytes()):
+                raise InputError(f"{file} was added or changed since the last pull.")
+        if recorded:
+            raise InputError(f"{place / min(recorded)} was removed since the last pull.")
+
+
+def _write_file(file: Path, content: bytes, earlier: Path) -> None:
+    """It keeps the permissions that the user gave its `earlier` version, such as an executable bit."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("xb") as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())
+    if earlier.is_file():
+        file.chmod(earlier.stat().st_mode & 0o777)

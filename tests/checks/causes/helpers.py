@@ -1,0 +1,27 @@
+"""Shorthands for the tests of causes."""
+
+import asyncio
+
+from inspector.checks.judge import judge
+from inspector.inspection import inspect_once
+from inspector.inspection.run.edit_search import EditHunt
+from inspector.model.evidence.capture import Depth
+from inspector.model.results.result import Policy
+from inspector.store.snapshots import open_snapshot, save_snapshot
+
+
+def reopened(result, folder):
+    """The result of its snapshot."""
+    save_snapshot(result.capture, folder / "again.skillsnap")
+    return judge(open_snapshot(folder / "again.skillsnap"), Policy())
+
+
+def with_edits(capture):
+    """After the search for edits that a run makes."""
+    hunt = EditHunt(capture)
+    hunt.search((), lambda: None)
+    return hunt.capture()
+
+
+def with_source(server, folder):
+    return asyncio.run(inspect_once(server.http(), Depth.FULL, Policy(), source_folder=folder))

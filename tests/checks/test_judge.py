@@ -1,0 +1,141 @@
+import gc
+import tracemalloc
+import weakref
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from inspector.checks.cache import UNSEEN_BY_SKILL_CHECKS, may_remember
+from inspector.checks.causes.drift import reversible_choice
+from inspector.checks.context import Catalog
+from inspector.checks.judge import judge, judge_skill
+from inspector.model.evidence.replies import Failure, FailureKind, Read, Reply
+from inspector.model.masker import masked_result
+from inspector.model.results.result import Policy
+from inspector.store.snapshots import open_snapshot
+from tests.checks.causes.helpers import with_edits
+from tests.servers.scripted import digest, skill_md
+from tests.support import one_file_capture, rules, verify
+
+TEXT = b"one\ntwo\n"
+
+
+def listed_bytes(result):
+    file = result.skills[0].file("skill://a/file.txt")
+    assert file.has_content(file.listed, result.capture.blobs)
+    return file.content(file.listed, result.capture.blobs)
+
+
+@pytest.mark.parametrize(
+    "served", [b"one\r\ntwo\r\n", b"\xef\xbb\xbfone\r\ntwo", TEXT + b"more", b"more" + TEXT]
+)
+def test_listed_bytes_are_recovered_and_the_blobs_stay_as_they_were(served):
+    capture = with_edits(one_file_capture(TEXT, served))
+    assert listed_bytes(judge(capture, Policy())) == TEXT
+    assert digest(TEXT) not in capture.blobs
+
+
+def test_recovered_bytes_are_masked():
+    capture = one_file_capture(b"key: s3cr3t-0123456789\n", b"key: s3cr3t-0123456789\r\n")
+    capture.secrets.add("s3cr3t-0123456789")
+    assert listed_bytes(masked_result(judge(capture, Policy()))) == b"key: ***\n"
+
+
+def test_a_result_holds_neither_served_nor_recovered_bytes():
+    listed = b"a line of some length\n" * 200_000
+    capture = one_file_capture(listed, listed.replace(b"\n", b"\r\n"))
+    tracemalloc.start()
+    try:
+        result = judge(capture, Policy())
+        gc.collect()
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < len(listed) / 4
+    assert listed_bytes(result) == listed
+
+
+def test_a_checkpoint_stops_judging_between_skills(serve):
+    capture = verify(serve({f"{name}/SKILL.md": skill_md(name) for name in "abc"}).stdio()).capture
+    calls = []
+
+    def stop_at_second():
+        calls.append(None)
+        if len(calls) == 2:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        judge(capture, Policy(), checkpoint=stop_at_second)
+    assert len(calls) == 2
+
+
+@pytest.fixture
+def demo():
+    return open_snapshot(Path(__file__).parents[1] / "data" / "demo-v1.skillsnap")
+
+
+def rules_of(capture):
+    return [finding.rule for skill in judge(capture, Policy()).skills for finding in skill.findings]
+
+
+def test_a_skill_is_judged_once_for_its_preview_and_the_result(greeter):
+    capture = verify(greeter.stdio()).capture
+    preview = judge_skill(capture.skills[0], Catalog(replace(capture, probes={}, seconds=0.0)))
+    assert judge(capture, Policy(strict=True)).skills[0] is preview
+
+
+def test_a_skill_is_judged_anew_when_it_or_its_surroundings_change(serve):
+    body = "Call `get_tree_states`, then see [that](../other/SKILL.md).\n"
+    server = serve({"greet/SKILL.md": skill_md("greet", body), "other/SKILL.md": skill_md("other")})
+    server.tools = ["get_tree_state"]
+    capture = verify(server.stdio()).capture
+    greet, other = capture.skills
+    for changed, expected in [
+        (replace(capture, tool_pages=()), []),
+        (replace(capture, skills=(greet,)), ["broken-link", "tool-nearly-exists"]),
+        (replace(capture, skills=(replace(greet, reads={}), other)), []),
+    ]:
+        assert rules_of(capture) == ["tool-nearly-exists"]
+        assert rules_of(changed) == expected
+
+
+def test_no_check_of_a_skill_reads_what_the_memory_passes_over(demo):
+    class Untouchable:
+        def __bool__(self):
+            raise AssertionError("It was read.")
+
+    catalog = Catalog(replace(demo, **{name: Untouchable() for name in UNSEEN_BY_SKILL_CHECKS}))
+    remembered = [result.skill for result in judge(demo, Policy()).skills if may_remember(result)]
+    results = [judge_skill(skill, catalog) for skill in remembered]
+    assert any(result.findings for result in results)
+
+
+def test_the_memory_goes_with_the_capture():
+    capture = open_snapshot(Path(__file__).parents[1] / "data" / "demo-v1.skillsnap")
+    judge(capture, Policy())
+    gone = [weakref.ref(capture.blobs), *map(weakref.ref, capture.skills)]
+    del capture
+    gc.collect()
+    gc.collect()
+    assert not any(reference() for reference in gone)
+
+
+def test_listed_bytes_are_searched_for_once():
+    capture = one_file_capture(TEXT, b"one\r\ntwo\r\n")
+    with mock.patch.object(reversible_choice, "search", wraps=reversible_choice.search) as search:
+        assert listed_bytes(judge(capture, Policy())) == listed_bytes(judge(capture, Policy())) == TEXT
+    assert search.call_count == 1
+
+
+def test_when_a_run_ends_early_only_the_skills_that_it_cut_off_are_judged_anew(serve):
+    capture = verify(serve({f"{name}/SKILL.md": skill_md(name) for name in "ab"}).stdio()).capture
+    whole, other = capture.skills
+    closed = Failure(FailureKind.CLOSED, "The server closed the connection.")
+    unanswered = Read(Reply("resources/read", {"uri": other.key}, failure=closed))
+    running = replace(capture, skills=(whole, replace(other, reads={other.key: unanswered})))
+    before = judge(running, Policy())
+    after = judge(replace(running, failure=closed), Policy())
+    assert after.skills[0] is before.skills[0]
+    assert (rules(before), rules(after)) == (["no-answer"], ["run-cut-short"])
