@@ -6,8 +6,8 @@ It lasts as long as a run's blobs do, and holds one result for each skill and no
 import dataclasses
 import weakref
 from dataclasses import dataclass, field
+from typing import Any
 
-from inspector.checks.causes.drift.reversible import Change
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.result import SkillResult, SkillStatus
@@ -39,13 +39,13 @@ _SEEN_IN_PART = ("origin", "blobs", "skills", "secrets")
 class _Memory:
     surroundings: object = None
     results: dict[str, SkillResult] = field(default_factory=dict)
-    searches: dict[object, tuple[Change, ...]] = field(default_factory=dict)
+    searches: dict[object, tuple[Any, ...]] = field(default_factory=dict)
 
 
 _memories: weakref.WeakKeyDictionary[Blobs, _Memory] = weakref.WeakKeyDictionary()
 
 
-def searches_in(blobs: Blobs) -> dict[object, tuple[Change, ...]]:
+def searches_in(blobs: Blobs) -> dict[object, tuple[Any, ...]]:
     """The changes that each search for listed bytes found."""
     return _memories.setdefault(blobs, _Memory()).searches
 

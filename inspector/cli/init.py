@@ -76,7 +76,7 @@ def init(target: str | None, name: str | None, options: Options) -> None:
 
 
 def _as_typed(word: str | None, options: Options) -> ServerTarget | PathTarget:
-    from inspector.sources.targets import is_demo
+    from inspector.model.target import is_demo
 
     target: Target = target_of(word, replace(options, project=None, no_project=True))
     if isinstance(target, PathTarget) and target.path.is_dir():

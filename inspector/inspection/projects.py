@@ -18,7 +18,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.baseline import OUTSIDE_PATH, UNNAMED_SERVER, Baseline
 from inspector.model.results.result import Policy, Result
-from inspector.model.target import ServerTarget, Target
+from inspector.model.target import ServerTarget, Target, is_demo
 from inspector.sources import targets
 from inspector.store.incomplete_output import has_no_gap
 
@@ -83,7 +83,7 @@ def setup_for(
     """What is `given` outranks the project."""
     policy = Policy(ignored_rules)
     settings = given
-    if project and not (isinstance(target, ServerTarget) and targets.is_demo(target)):
+    if project and not (isinstance(target, ServerTarget) and is_demo(target)):
         policy = replace(policy, project_file=project.path)
         own = _own_settings(target, project)
         if own:

@@ -1,6 +1,7 @@
 """What the user asked to open. A target can hold secrets; a capture's `Origin` never does."""
 
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +10,7 @@ from typing import TypeAlias
 
 DEMO = "demo"
 NEXT_DEMO = "demo-next"
+DEMO_SERVER_FLAG = "--demo-server"
 GIT_PREFIX = "git:"
 OUR_CLIENT_NAME = "skills-inspector"
 DEFAULT_TIMEOUT = 30.0
@@ -112,3 +114,18 @@ def is_git_address(word: str) -> bool:
     """Unless a file has such a name. Only the first part tells, since Windows finds `git:x/..` anywhere."""
     first_part = word.replace(os.sep, "/").partition("/")[0]
     return word.startswith(GIT_PREFIX) and not os.path.exists(first_part)  # noqa: PTH110 - it never raises
+
+
+def _demo_command() -> tuple[str, ...]:
+    # The desktop bundle has no Python to run a module with, so it serves the demo itself.
+    if getattr(sys, "frozen", False):
+        return (sys.executable, DEMO_SERVER_FLAG)
+    return (sys.executable, "-P", "-m", "inspector.demo")
+
+
+def demo_target(name: str = DEMO) -> ServerTarget:
+    return ServerTarget(name, command=(*_demo_command(), name), shown_as="the bundled demo server")
+
+
+def is_demo(target: ServerTarget) -> bool:
+    return target.command[:-1] == _demo_command()

@@ -57,7 +57,7 @@ def start(
     )
 
 
-class Messenger:
+class SignalForwarder:
     """Gives the server each signal that it has not had already."""
 
     def __init__(self, pid: int) -> None:
@@ -128,3 +128,6 @@ def make_private(file: int) -> None:
 
 def lock_until_closed(file: int) -> None:
     fcntl.flock(file, fcntl.LOCK_EX)
+
+
+signal_forwarder = SignalForwarder

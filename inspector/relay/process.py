@@ -88,7 +88,7 @@ class _Signals:
                 signal.signal(number, self._receive)
 
     def pass_to(self, server: "subprocess.Popen[bytes]") -> None:
-        self.messenger = native.Messenger(server.pid)
+        self.messenger = native.signal_forwarder(server.pid)
         self._server = server
         for number in native.SIGNALS:
             signal.signal(number, self._receive)

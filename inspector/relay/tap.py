@@ -6,8 +6,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
+from inspector.relay.events import Chunk, Ended, Happening, Overrun, Signalled
 from inspector.relay.system import native
 
 _REST_SECONDS = 0.02  # so that recording a request does not compete with answering it
@@ -15,30 +15,6 @@ _LAST_WAIT_SECONDS = 1.5  # hosts give a server two seconds to end
 _MOST_WAITS = 20
 _SIGN_OF_WORK_SECONDS = 0.005
 _BACKLOG_BYTES = 256 * 1024 * 1024
-
-
-class Chunk(NamedTuple):
-    stream: str  # host, server or log
-    at: float
-    content: bytes  # none at the end of the stream
-
-
-class Signalled(NamedTuple):
-    at: float
-    name: str
-
-
-class Ended(NamedTuple):
-    at: float
-    status: int  # negative for a signal
-    problem: str  # why the server could not be started
-
-
-class Overrun(NamedTuple):
-    at: float
-
-
-Happening = Chunk | Signalled | Ended | Overrun
 
 
 class Tap(threading.Thread):

@@ -22,9 +22,9 @@ from inspector.model.secrets.detect import (
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import show_size
 from inspector.model.values import Json, member, string
+from inspector.relay.events import Chunk, Ended, Happening, Signalled
 from inspector.relay.journal import Journal
 from inspector.relay.skill_files import SkillFiles
-from inspector.relay.tap import Chunk, Ended, Happening, Signalled
 from inspector.sources.targets import name_of_command
 from inspector.store import recordings
 

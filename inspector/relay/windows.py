@@ -50,7 +50,7 @@ def start(
         )
 
 
-class Messenger:
+class ConsoleSignals:
     """Has nothing to do, since a console tells each of its processes."""
 
     def __init__(self, pid: int) -> None: ...
@@ -78,3 +78,6 @@ def make_private(file: int) -> None:
 
 def lock_until_closed(file: int) -> None:
     """A lock here would make the writes of other relays fail."""
+
+
+signal_forwarder = ConsoleSignals

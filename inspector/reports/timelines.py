@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from inspector.model.evidence.recording import Mark, Story
 from inspector.model.results.findings import Cause
+from inspector.model.results.timeline import Mark, Story
 from inspector.model.text import show_time
 from inspector.reports.types import ConnectionRow, StopCauseRow
 

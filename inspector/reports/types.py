@@ -6,10 +6,10 @@ Only what a server sent, and may be of any shape, is `Json`.
 from typing import Literal, NotRequired, TypeAlias, TypedDict, final
 
 from inspector.model.evidence.capture import Found, Kind
-from inspector.model.evidence.recording import Mark, Reach
 from inspector.model.results.comparison import Change, Concern
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileStatus, Odd, SkillStatus, Verdict
+from inspector.model.results.timeline import Mark, Reach
 from inspector.model.values import Json
 from inspector.reports.review_rows import FactRow, ReviewRow
 

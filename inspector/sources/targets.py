@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -20,11 +19,10 @@ from inspector.model.target import (
     ServerTarget,
     Target,
     Transport,
+    demo_target,
     is_git_address,
 )
 from inspector.system import native
-
-DEMO_SERVER_FLAG = "--demo-server"
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://\S*")
 _LOCAL_ADDRESS = re.compile(r"(localhost|127\.0\.0\.1|\[::1\]):\d+(/\S*)?")
@@ -34,21 +32,6 @@ _PASSED_NAME = re.compile(r"[A-Za-z_][\w().-]*\??")
 _LAUNCHERS = re.compile(
     r"(python[\d.]*|py|node|npx|uvx?|bunx?|deno|dotnet|go|java|docker|run|tsx|sh|bash)(\.exe)?"
 )
-
-
-def _demo_command() -> tuple[str, ...]:
-    # The desktop bundle has no Python to run a module with, so it serves the demo itself.
-    if getattr(sys, "frozen", False):
-        return (sys.executable, DEMO_SERVER_FLAG)
-    return (sys.executable, "-P", "-m", "inspector.demo")
-
-
-def demo_target(name: str = DEMO) -> ServerTarget:
-    return ServerTarget(name, command=(*_demo_command(), name), shown_as="the bundled demo server")
-
-
-def is_demo(target: ServerTarget) -> bool:
-    return target.command[:-1] == _demo_command()
 
 
 def is_url(text: str) -> bool:

@@ -15,7 +15,7 @@ from inspector.system.launch import Launch
 
 assert sys.platform != "win32"
 
-# Arguments of `Popen`: for a program of no concern to the terminal, and for the root of a `ProcessTree`.
+# Arguments of `Popen`: for a program of no concern to the terminal, and for the root of a `ProcessGroup`.
 IN_BACKGROUND: dict[str, Any] = {"start_new_session": True}
 AS_TREE = IN_BACKGROUND
 
@@ -93,7 +93,7 @@ def _login_path(shell: str, variables: tuple[tuple[str, str], ...]) -> str:
     return next((line.removeprefix("PATH=") for line in lines if line.startswith("PATH=")), "")
 
 
-class ProcessTree:
+class ProcessGroup:
     """A process that was started `AS_TREE`, and all that it starts. Until released, they end when we do."""
 
     def __init__(self, pid: int) -> None:
@@ -126,3 +126,6 @@ class ProcessTree:
     def _signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._group, number)
+
+
+process_tree = ProcessGroup

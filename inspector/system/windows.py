@@ -16,7 +16,7 @@ assert sys.platform == "win32"
 
 _CREATE_SUSPENDED = 0x4
 
-# Arguments of `Popen`: for a program that shows no console, and for the root of a `ProcessTree`.
+# Arguments of `Popen`: for a program that shows no console, and for the root of a `ProcessJob`.
 IN_BACKGROUND: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
 AS_TREE: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW | _CREATE_SUSPENDED}
 
@@ -128,7 +128,7 @@ def login_path(environment: Mapping[str, str]) -> list[str]:
     return []
 
 
-class ProcessTree:
+class ProcessJob:
     """A process that was started `AS_TREE`, and all that it starts. Until released, they end when we do."""
 
     def __init__(self, pid: int) -> None:
@@ -151,3 +151,6 @@ class ProcessTree:
 
     def release(self) -> None:
         self._job.release()
+
+
+process_tree = ProcessJob

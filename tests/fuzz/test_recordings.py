@@ -11,7 +11,7 @@ from inspector.checks.judge import judge
 from inspector.inspection.manual.templates import from_exchange
 from inspector.model.errors import InputError
 from inspector.model.results.result import Policy
-from inspector.relay.tap import Chunk, Ended
+from inspector.relay.events import Chunk, Ended
 from inspector.relay.transcript import Transcript
 from inspector.reports.traffic import json_line, run_heading, show_duration, status_of
 from inspector.sources.recording.reader import RecordingReader

@@ -15,7 +15,7 @@ from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.results.result import Policy, Verdict
 from inspector.model.target import PathTarget
-from inspector.relay.tap import Chunk, Ended
+from inspector.relay.events import Chunk, Ended
 from inspector.relay.transcript import Transcript
 from inspector.reports import FORMATS
 from inspector.reports.document import verification

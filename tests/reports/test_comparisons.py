@@ -13,14 +13,13 @@ from sarif_pydantic import Sarif
 from inspector.diff.captures import compare
 from inspector.diff.text import compare_content
 from inspector.model import limits
-from inspector.model.target import PathTarget
+from inspector.model.target import PathTarget, demo_target
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.diffs.rows import Room, diff_start
 from inspector.reports.diffs.unified import unified_text
 from inspector.reports.document import verification
 from inspector.reports.formats.markdown import MOST_CHARACTERS
-from inspector.sources.targets import demo_target
 from tests.repositories import Repo
 from tests.servers.scripted import skill_md
 from tests.support import run_cli, verify, write_tree

@@ -16,11 +16,10 @@ import pytest
 from inspector.inspection.session import Session
 from inspector.model.manual_request import Request
 from inspector.model.results.result import Policy
-from inspector.model.target import Era, OAuth, ServerTarget
+from inspector.model.target import Era, OAuth, ServerTarget, demo_target
 from inspector.model.text import printable
 from inspector.reports.copy_as.requests import curl_command, send_command
 from inspector.reports.copy_as.shells import PosixShell, PowerShell
-from inspector.sources.targets import demo_target
 from inspector.sources.wire.monitor import Monitor
 from tests.platforms import IS_WINDOWS
 from tests.servers.scripted import skill_md

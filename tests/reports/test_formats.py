@@ -19,12 +19,11 @@ from inspector.checks.judge import judge
 from inspector.diff.captures import compare
 from inspector.model.evidence.traffic import Exchange, TrafficLog
 from inspector.model.results.result import Policy
-from inspector.model.target import PathTarget, ServerTarget
+from inspector.model.target import PathTarget, ServerTarget, demo_target
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import narrowed, verification
 from inspector.reports.formats.markdown import MOST_CHARACTERS, bug_report
-from inspector.sources.targets import demo_target
 from tests.servers.scripted import Http, RpcError, skill_md
 from tests.support import browse, finding, needs, run_cli, verify, write_tree
 

@@ -3,11 +3,10 @@
 import pytest
 
 from inspector.diff.captures import compare
-from inspector.model.target import PathTarget
+from inspector.model.target import PathTarget, demo_target
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification
-from inspector.sources.targets import demo_target
 from tests.platforms import needs_links
 from tests.servers.scripted import skill_md
 from tests.support import verify, write_tree

@@ -13,9 +13,8 @@ from inspector.inspection import Session
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
-from inspector.model.target import PathTarget
+from inspector.model.target import PathTarget, demo_target
 from inspector.reports.document import verification
-from inspector.sources.targets import demo_target
 from inspector.store import archive
 from inspector.store.history import KEPT, History
 from inspector.store.snapshots import open_snapshot, save_snapshot

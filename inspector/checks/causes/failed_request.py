@@ -12,6 +12,8 @@ from inspector.model.evidence.replies import Attempt, Failure, FailureKind, Step
 from inspector.model.target import Transport
 from inspector.model.text import shorten
 
+NO_SUCH_FILE = r"ENOENT|no such file|FileNotFound|NoSuchFile|cannot find the (file|path)"
+
 _PROXIES = re.compile(
     "nginx|openresty|apache|caddy|envoy|traefik|haproxy|kong|cloudflare|cloudfront|awselb|akamai|varnish"
     "|vercel|netlify|google frontend|azure|iis",

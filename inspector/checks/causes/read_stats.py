@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from inspector.checks.causes.failed_request import Refusal
-from inspector.checks.causes.failures.process import NO_SUCH_FILE
+from inspector.checks.causes.failed_request import NO_SUCH_FILE, Refusal
 from inspector.checks.context import Catalog
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Skill

@@ -8,8 +8,9 @@ from inspector.checks.connections.causes import causes_of, remark_on
 from inspector.checks.connections.progress import Progress
 from inspector.checks.connections.steps import scenes_of
 from inspector.model.evidence.capture import EXTENSION, Capture
-from inspector.model.evidence.recording import Reach, Story, Visit
+from inspector.model.evidence.recording import Visit
 from inspector.model.results.result import Result
+from inspector.model.results.timeline import Reach, Story
 from inspector.model.text import shorten, some_of
 from inspector.model.values import member
 

@@ -15,10 +15,11 @@ from inspector.checks.hosts.profile import Profile, profiles
 from inspector.checks.rules.completeness import THROTTLED
 from inspector.model.error_line import telling_line
 from inspector.model.evidence.capture import MODERN_REVISION, StrayKind
-from inspector.model.evidence.recording import OPENINGS, Reach
+from inspector.model.evidence.recording import OPENINGS
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Cause, Severity
 from inspector.model.results.result import Extent, Loss, SkillResult
+from inspector.model.results.timeline import Reach
 from inspector.model.target import Era
 from inspector.model.text import count, shorten
 

@@ -4,8 +4,9 @@ from functools import cached_property
 
 from inspector.checks.hosts.profile import Profile, profiles
 from inspector.model import uris
-from inspector.model.evidence.recording import OPENINGS, Reach, Visit
+from inspector.model.evidence.recording import OPENINGS, Visit
 from inspector.model.results.result import FileResult, Result, SkillResult
+from inspector.model.results.timeline import Reach
 from inspector.model.text import count, shorten
 from inspector.model.values import member
 

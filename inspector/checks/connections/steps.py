@@ -7,8 +7,9 @@ from itertools import groupby
 
 from inspector.checks.connections.progress import Progress
 from inspector.model.evidence.capture import Handshake
-from inspector.model.evidence.recording import OPENINGS, Mark, Request, Scene
+from inspector.model.evidence.recording import OPENINGS, Request
 from inspector.model.results.result import FileStatus
+from inspector.model.results.timeline import Mark, Scene
 from inspector.model.text import count, shorten, some_of
 
 _MOST_SCENES = 40

@@ -7,8 +7,8 @@ from PySide6.QtCore import Signal
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.templates import render
-from inspector.model.evidence.recording import Mark, Reach, Story
 from inspector.model.results.result import Result
+from inspector.model.results.timeline import Mark, Reach, Story
 from inspector.model.text import show_time
 from inspector.reports import timelines
 

@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile, pairwise
 from pathlib import Path
 
-from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
-from inspector.sources.targets import is_demo
+from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target, is_demo
 
 INSTALLED = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", "venv"})
 _BUILT = frozenset({"dist", "build", "out", "target", "obj"})

@@ -10,9 +10,9 @@ from pathlib import Path
 from inspector.model import uris
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Found, Skill
-from inspector.model.evidence.recording import Story
 from inspector.model.results.baseline import Baseline, Ignore, Known
 from inspector.model.results.findings import Cause, Finding, Severity
+from inspector.model.results.timeline import Story
 from inspector.model.text import count
 from inspector.model.values import FieldPath, Json
 

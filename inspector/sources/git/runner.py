@@ -113,7 +113,7 @@ class Git:
         with contextlib.ExitStack() as ending:
             ending.callback(process.wait)
             ending.callback(process.kill)
-            tree = native.ProcessTree(process.pid)  # on Windows, `git.exe` only starts the real one
+            tree = native.process_tree(process.pid)  # on Windows, `git.exe` only starts the real one
             ending.callback(tree.release)
             ending.callback(tree.kill)
             has_ended = False

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from inspector.checks.causes.diagnosis import Sign, Suspect, a_few_of, first_cause, line_with
-from inspector.checks.causes.failed_request import Refusal
+from inspector.checks.causes.failed_request import NO_SUCH_FILE, Refusal
 from inspector.checks.causes.failures.explain import explain_failure
-from inspector.checks.causes.failures.process import NO_SUCH_FILE
 from inspector.model import uris
 from inspector.model.evidence.capture import EXTENSION, Capture, Handshake
 from inspector.model.evidence.client_views import describe, offer_in

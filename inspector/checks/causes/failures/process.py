@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 from inspector.checks.causes.diagnosis import Sign, Suspect, line_with
-from inspector.checks.causes.failed_request import Refusal
+from inspector.checks.causes.failed_request import NO_SUCH_FILE, Refusal
 from inspector.model.error_line import fatal_error
 from inspector.model.evidence.replies import COMMAND_NOT_FOUND, FailureKind
 
-NO_SUCH_FILE = r"ENOENT|no such file|FileNotFound|NoSuchFile|cannot find the (file|path)"
 CANNOT_DECODE = r"UnicodeDecodeError|codec can't decode|(invalid|not( contain)? valid) utf-?8|MalformedInput"
 
 _COMMAND_NOT_FOUND_ON_WINDOWS = 9009  # of cmd.exe, and of the stand-in for a Python that is not installed

@@ -19,7 +19,7 @@ class Child:
     def __init__(self, process: asyncio.SubprocessTransport) -> None:
         self.process = process
         try:
-            self._tree = native.ProcessTree(process.get_pid())
+            self._tree = native.process_tree(process.get_pid())
         except OSError:
             process.close()
             raise

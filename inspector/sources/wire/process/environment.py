@@ -3,8 +3,7 @@
 import os
 import sys
 
-from inspector.model.target import ServerTarget
-from inspector.sources.targets import is_demo
+from inspector.model.target import ServerTarget, is_demo
 
 _OUR_PREFIX = "SKILLS_INSPECTOR_"
 

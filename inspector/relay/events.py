@@ -1,0 +1,27 @@
+"""The events of a relayed connection, which are queued for the thread that records them."""
+
+from typing import NamedTuple
+
+
+class Chunk(NamedTuple):
+    stream: str  # host, server or log
+    at: float
+    content: bytes  # none at the end of the stream
+
+
+class Signalled(NamedTuple):
+    at: float
+    name: str
+
+
+class Ended(NamedTuple):
+    at: float
+    status: int  # negative for a signal
+    problem: str  # why the server could not be started
+
+
+class Overrun(NamedTuple):
+    at: float
+
+
+Happening = Chunk | Signalled | Ended | Overrun
