@@ -12,7 +12,7 @@ from inspector.content.frontmatter import host_parsers
 from inspector.content.mentions import SkillFiles
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Found, Kind, Skill
-from inspector.model.evidence.entry import Entry, Row
+from inspector.model.evidence.entry import Entry, ManifestRow
 from inspector.model.evidence.replies import Reply
 from inspector.model.evidence.skipped_files import Omissions
 from inspector.model.results.findings import Finding
@@ -172,7 +172,7 @@ class SkillContext:
             return False
         return any(same(skill.entry.raw, fresh.raw) for skill in self.namesakes)
 
-    def fresh_row(self, uri: str) -> Row | None:
+    def fresh_row(self, uri: str) -> ManifestRow | None:
         if self.fresh is None:
             return None
         return self.fresh.row_for(uri)
@@ -190,7 +190,7 @@ class SkillContext:
         return bool(self.entry.rows) or self.skill.walked_whole
 
     @cached_property
-    def on_disk(self) -> Mapping[str, Row]:
+    def on_disk(self) -> Mapping[str, ManifestRow]:
         """The rows of its counterpart in the source folder, by their paths as the server spells them."""
         twin = self.catalog.on_disk.get(self.skill.key)
         if twin is None:
@@ -227,7 +227,7 @@ class SkillContext:
         return frontmatter.parse(content, self.entry.frontmatter)
 
     @cached_property
-    def yaml_losses(self) -> Mapping[host_parsers.Reader, host_parsers.Loss]:
+    def yaml_losses(self) -> Mapping[host_parsers.HostParser, host_parsers.ParserFailure]:
         """The readers that refuse the frontmatter, or read it as other than it is listed."""
         if self.document is None:
             return {}

@@ -16,13 +16,13 @@ from inspector.model.values import ABSENT, FieldPath, Json, member, show_path, s
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class SchemaFault:
     path: FieldPath
     found: Json
     wanted: str
 
-    def below(self, step: str | int) -> "Fault":
-        return Fault((step, *self.path), self.found, self.wanted)
+    def below(self, step: str | int) -> "SchemaFault":
+        return SchemaFault((step, *self.path), self.found, self.wanted)
 
     def __str__(self) -> str:
         found = "missing"
@@ -34,7 +34,7 @@ class Fault:
 
 
 class Shape(Protocol):
-    def faults(self, value: Json) -> Sequence[Fault]: ...
+    def faults(self, value: Json) -> Sequence[SchemaFault]: ...
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ class Value:
     wanted: str
     accepts: Callable[[Json], object]
 
-    def faults(self, value: Json) -> Sequence[Fault]:
+    def faults(self, value: Json) -> Sequence[SchemaFault]:
         if self.accepts(value):
             return ()
-        return [Fault((), value, self.wanted)]
+        return [SchemaFault((), value, self.wanted)]
 
 
 @dataclass(frozen=True)
@@ -53,16 +53,16 @@ class Array:
     item: Shape
     or_word: str | None = None  # a string that may stand in its place
 
-    def faults(self, value: Json) -> Sequence[Fault]:
+    def faults(self, value: Json) -> Sequence[SchemaFault]:
         if isinstance(value, list):
             return [
                 fault.below(index) for index, item in enumerate(value) for fault in self.item.faults(item)
             ]
         if self.or_word is None:
-            return [Fault((), value, "an array")]
+            return [SchemaFault((), value, "an array")]
         if value == self.or_word:
             return ()
-        return [Fault((), value, f'an array or "{self.or_word}"')]
+        return [SchemaFault((), value, f'an array or "{self.or_word}"')]
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,9 @@ class Object:
     optional: Mapping[str, Shape] = field(default_factory=dict)
     others: Shape | None = None
 
-    def faults(self, value: Json) -> Sequence[Fault]:
+    def faults(self, value: Json) -> Sequence[SchemaFault]:
         if not isinstance(value, dict):
-            return [Fault((), value, "an object")]
+            return [SchemaFault((), value, "an object")]
         found = []
         for key, shape in self.required.items():
             for fault in shape.faults(value.get(key, ABSENT)):
@@ -99,7 +99,7 @@ class TextOrBlob:
     text: Object
     blob: Object
 
-    def faults(self, value: Json) -> Sequence[Fault]:
+    def faults(self, value: Json) -> Sequence[SchemaFault]:
         if isinstance(value, dict) and isinstance(value.get("blob"), str):
             return self.blob.faults(value)
         return self.text.faults(value)

@@ -60,13 +60,13 @@ def launch_window(target: Target | None, options: Options) -> int:
         )
         return Exit.INCOMPLETE
     try:
-        from inspector.gui.application import Launch, missing_x11_library, run_window
+        from inspector.gui.application import StartupOptions, missing_x11_library, run_window
     except ImportError as error:
         return _cannot_start(str(error))
     missing = missing_x11_library()
     if missing:
         return _cannot_start(missing)
-    launch = Launch(
+    launch = StartupOptions(
         target,
         given_settings(options),
         ignored_rules(options),

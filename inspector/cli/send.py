@@ -42,7 +42,7 @@ def send(target: str | None, method: str, params: Json, capabilities: Json, opti
     What the rules find in it goes to standard error. Exit status: 0 a result, 1 an error reply, 3 no reply.
     """
     from inspector.cli.terminal import Terminal, say
-    from inspector.model.manual_request import Outcome, Request
+    from inspector.model.manual_request import ManualRequest, Outcome
     from inspector.reports.manual_reply import finding_lines, reply_text, summary_of
 
     server = target_of(target, options)
@@ -51,7 +51,7 @@ def send(target: str | None, method: str, params: Json, capabilities: Json, opti
     terminal = Terminal(options)
     session = terminal.session(server, setup_of(server, options).policy, ())
     answer = terminal.run(
-        partial(session.send, Request(method.strip(), params or {}, capabilities=capabilities))
+        partial(session.send, ManualRequest(method.strip(), params or {}, capabilities=capabilities))
     )
 
     if answer.raw:

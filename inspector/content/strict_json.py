@@ -8,7 +8,7 @@ from inspector.model import limits
 from inspector.model.values import Json
 
 
-class TooDeep(ValueError):
+class JsonTooDeep(ValueError):
     def __init__(self) -> None:
         super().__init__(f"it nests deeper than the limit of {limits.JSON_DEPTH} levels")
 
@@ -25,11 +25,11 @@ _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
 def load(text: str, depth: int = limits.JSON_DEPTH) -> Json:
-    """Raises `ValueError`, or its subclass `TooDeep`."""
+    """Raises `ValueError`, or its subclass `JsonTooDeep`."""
     try:
         value = _DECODER.decode(text)
     except RecursionError:
-        raise TooDeep from None
+        raise JsonTooDeep from None
     if text.count("{") + text.count("[") <= depth:
         return value
     level = [value]
@@ -37,7 +37,7 @@ def load(text: str, depth: int = limits.JSON_DEPTH) -> Json:
         level = [child for parent in level for child in _children(parent) if isinstance(child, _CONTAINERS)]
         if not level:
             return value
-    raise TooDeep
+    raise JsonTooDeep
 
 
 def _children(value: Json) -> Iterable[Json]:

@@ -24,7 +24,7 @@ def _files_below(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, b
             yield from _files_below(child, f"{prefix}{child.name}/")
 
 
-class Catalog:
+class DemoCatalog:
     def __init__(self, *, is_next: bool) -> None:
         data = resources.files("skills_inspector_data") / "demo"
         self.is_next = is_next

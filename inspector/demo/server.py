@@ -5,14 +5,14 @@ import json
 import sys
 from typing import Any
 
-from inspector.demo.catalog import Catalog
+from inspector.demo.catalog import DemoCatalog
 
 _CAPABILITIES = {"resources": {}, "extensions": {"io.modelcontextprotocol/skills": {"directoryRead": True}}}
 _TYPES = {"md": "text/markdown", "png": "image/png", "py": "text/x-python", "csv": "text/csv"}
 _INVALID_PARAMS, _METHOD_NOT_FOUND = -32602, -32601
 
 
-class Refusal(Exception):
+class DemoError(Exception):
     """Its arguments are the error's code and message."""
 
 
@@ -20,7 +20,7 @@ def _resource(path: str) -> dict[str, str]:
     return {"uri": f"skill://{path}", "mimeType": _TYPES.get(path.rpartition(".")[2], "text/plain")}
 
 
-def answer(catalog: Catalog, method: str, params: dict[str, Any]) -> dict[str, Any]:
+def answer(catalog: DemoCatalog, method: str, params: dict[str, Any]) -> dict[str, Any]:
     about = {"name": "field-kit", "version": "1.1.0" if catalog.is_next else "1.0.0"}
     path = str(params.get("uri")).removeprefix("skill://")
     below = [file.removeprefix(path + "/") for file in catalog.deployed() if file.startswith(path + "/")]
@@ -33,7 +33,7 @@ def answer(catalog: Catalog, method: str, params: dict[str, Any]) -> dict[str, A
         case "ping":
             return {}
         case "skills/list" | "resources/list" if "cursor" in params:
-            raise Refusal(_INVALID_PARAMS, "Unknown cursor")
+            raise DemoError(_INVALID_PARAMS, "Unknown cursor")
         case "skills/list":
             return {"skills": [catalog.entry(root) for root in catalog.roots]}
         case "resources/list":
@@ -66,12 +66,12 @@ def answer(catalog: Catalog, method: str, params: dict[str, Any]) -> dict[str, A
             }
         case "skills/get" | "resources/read" | "resources/directory/read":
             print(f"not found: {method} {path}", file=sys.stderr, flush=True)
-            raise Refusal(_INVALID_PARAMS, f"No such resource: {path}")
-    raise Refusal(_METHOD_NOT_FOUND, "Method not found")
+            raise DemoError(_INVALID_PARAMS, f"No such resource: {path}")
+    raise DemoError(_METHOD_NOT_FOUND, "Method not found")
 
 
 def main() -> None:
-    catalog = Catalog(is_next=sys.argv[-1] == "demo-next")
+    catalog = DemoCatalog(is_next=sys.argv[-1] == "demo-next")
     print(f"field-kit: serving {len(catalog.roots)} skills on stdio", file=sys.stderr, flush=True)
     for line in sys.stdin.buffer:
         request = json.loads(line)
@@ -82,6 +82,6 @@ def main() -> None:
             outcome = {"result": answer(catalog, request["method"], params)}
             if "io.modelcontextprotocol/protocolVersion" in params.get("_meta", {}):
                 outcome["result"] |= {"resultType": "complete", "ttlMs": 60_000, "cacheScope": "public"}
-        except Refusal as refusal:
+        except DemoError as refusal:
             outcome = {"error": {"code": refusal.args[0], "message": refusal.args[1]}}
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **outcome}), flush=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel
 
 from inspector.content import invisible
-from inspector.diff.text import BAD_BYTE, HEX_WIDTH, Row, text_of
+from inspector.diff.text import BAD_BYTE, HEX_WIDTH, DiffLinePair, text_of
 
 _WORD = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
 
@@ -20,7 +20,7 @@ class Piece(NamedTuple):
     is_symbol: bool = False  # stands for a character that cannot be seen
 
 
-def pieces(row: Row, *, is_hex: bool = False) -> tuple[list[Piece], list[Piece]]:
+def pieces(row: DiffLinePair, *, is_hex: bool = False) -> tuple[list[Piece], list[Piece]]:
     """Both sides of a row, with changed words marked and invisible characters drawn."""
     old = text_of(row.old)
     new = text_of(row.new)

@@ -41,7 +41,7 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class DiffLinePair:
     old: Line | None
     new: Line | None
 
@@ -62,7 +62,7 @@ class Fold:
 @dataclass(frozen=True)
 class ContentDiff:
     summary: str  # names the kind of difference
-    rows: Sequence[Row] = ()
+    rows: Sequence[DiffLinePair] = ()
     is_hex: bool = False
     cut: str | None = None  # how much the rows leave out that may differ, and where to see it
     only_endings_differ: bool = False
@@ -137,7 +137,7 @@ def _size_of(lines: list[Line]) -> int:
     return len("".join(line.text for line in lines).encode(errors="surrogateescape"))
 
 
-def lines_in(rows: Iterable[Row]) -> int:
+def lines_in(rows: Iterable[DiffLinePair]) -> int:
     """The parts of a long line count as one line."""
     whole = 0
     old_parted = set()
@@ -158,7 +158,7 @@ def text_of(line: Line | None) -> str:
     return line.text
 
 
-def characters_in(row: Row) -> int:
+def characters_in(row: DiffLinePair) -> int:
     """Those of its longer side."""
     return max(len(text_of(row.old)), len(text_of(row.new)))
 
@@ -174,7 +174,7 @@ def first_difference(old: bytes, new: bytes) -> int:
     return start
 
 
-def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[Row]) -> str:
+def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[DiffLinePair]) -> str:
     if old is None or new is None:
         content = old or new
         if not content:
@@ -216,7 +216,7 @@ def _parts(line: str) -> Iterator[str]:
         yield part
 
 
-def _align(old: list[Line], new: list[Line]) -> tuple[list[Row], bool]:
+def _align(old: list[Line], new: list[Line]) -> tuple[list[DiffLinePair], bool]:
     """The rows, and whether equal lines were brought side by side."""
     numbers: dict[str, int] = {}
 
@@ -239,7 +239,7 @@ def _align(old: list[Line], new: list[Line]) -> tuple[list[Row], bool]:
     return rows, True
 
 
-def _alike_side_by_side(old: list[Line], new: list[Line]) -> list[Row]:
+def _alike_side_by_side(old: list[Line], new: list[Line]) -> list[DiffLinePair]:
     """Where lines came or went among edited ones, each edited line stays beside its new version."""
     if len(old) == len(new) or len(old) * len(new) > _MOST_PAIRS_IN_A_BLOCK:
         return _side_by_side(old, new)
@@ -251,7 +251,7 @@ def _alike_side_by_side(old: list[Line], new: list[Line]) -> list[Row]:
         if likenesses and max(likenesses) >= _LEAST_LIKENESS:
             new_index = new_done + likenesses.index(max(likenesses))
             rows += _side_by_side(old[old_done:old_index], new[new_done:new_index])
-            rows.append(Row(line, new[new_index]))
+            rows.append(DiffLinePair(line, new[new_index]))
             old_done = old_index + 1
             new_done = new_index + 1
     return rows + _side_by_side(old[old_done:], new[new_done:])
@@ -261,8 +261,8 @@ def _likeness(one: Line, other: Line) -> float:
     return Indel.normalized_similarity(one.text[:_CHARACTERS_LIKENED], other.text[:_CHARACTERS_LIKENED])
 
 
-def _side_by_side(old: list[Line], new: list[Line]) -> list[Row]:
-    return [Row(*pair) for pair in zip_longest(old, new)]
+def _side_by_side(old: list[Line], new: list[Line]) -> list[DiffLinePair]:
+    return [DiffLinePair(*pair) for pair in zip_longest(old, new)]
 
 
 def hex_line(content: bytes, offset: int, width: int = HEX_WIDTH) -> Line | None:
@@ -290,11 +290,11 @@ def _compare_bytes(old: bytes | None, new: bytes | None) -> ContentDiff:
     cut = None
     if left[end:] != right[end:]:
         cut = f"Cut after {show_size(end - start)}: {show_size(size - end)} more are not shown. {_ELSEWHERE}"
-    rows = [Row(hex_line(left, at), hex_line(right, at)) for at in range(start, end, HEX_WIDTH)]
+    rows = [DiffLinePair(hex_line(left, at), hex_line(right, at)) for at in range(start, end, HEX_WIDTH)]
     return ContentDiff(summary, rows, is_hex=True, cut=cut)
 
 
-def folded(rows: Sequence[Row], context: int = CONTEXT) -> list[int | Fold]:
+def folded(rows: Sequence[DiffLinePair], context: int = CONTEXT) -> list[int | Fold]:
     """The indexes of the rows to show, with a fold for each long unchanged stretch."""
     shown: list[int | Fold] = []
     end = 0
@@ -316,7 +316,7 @@ def folded(rows: Sequence[Row], context: int = CONTEXT) -> list[int | Fold]:
     return shown
 
 
-def _unchanged_amount(rows: Sequence[Row]) -> str:
+def _unchanged_amount(rows: Sequence[DiffLinePair]) -> str:
     if any(row.new and row.new.is_part for row in rows):
         return count(sum(map(characters_in, rows)), "unchanged character")
     return count(len(rows), "unchanged line")

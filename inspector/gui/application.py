@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Launch:
+class StartupOptions:
     target: Target | None = None
     given: Settings = field(default_factory=Settings)  # on the command line, so they outrank a project's
     ignored_rules: frozenset[str] = frozenset()
@@ -39,7 +39,7 @@ class Launch:
     uses_baseline: bool = True
 
 
-def open_window(launch: Launch) -> Window:
+def open_window(launch: StartupOptions) -> Window:
     theme.prepare()
     window = Window(launch.given, launch.ignored_rules)
     window.show()
@@ -60,12 +60,12 @@ def open_window(launch: Launch) -> Window:
     return window
 
 
-async def _open_if_agreed(window: Window, launch: Launch, target: ServerTarget) -> None:
+async def _open_if_agreed(window: Window, launch: StartupOptions, target: ServerTarget) -> None:
     if await window.projects.is_agreed(target.name):
         _open(window, launch, target)
 
 
-def _open(window: Window, launch: Launch, target: Target) -> None:
+def _open(window: Window, launch: StartupOptions, target: Target) -> None:
     def setup_for(target: Target, project: Project | None) -> Setup:
         setup = window.projects.setup_for(target, project, is_from_command_line=True)
         if launch.uses_baseline:
@@ -145,7 +145,7 @@ async def _open_each(window: Window, files: asyncio.Queue[Path]) -> None:
         window.worker.start(window.opening.path(path))
 
 
-async def _live(application: Application, launch: Launch) -> None:
+async def _live(application: Application, launch: StartupOptions) -> None:
     window = open_window(launch)
     opening_files = asyncio.create_task(_open_each(window, application.files_to_open))
     closed = asyncio.Event()
@@ -165,7 +165,7 @@ async def _live(application: Application, launch: Launch) -> None:
     await window.shut_down()
 
 
-def run_window(launch: Launch) -> int:
+def run_window(launch: StartupOptions) -> int:
     application = make_application()
     with qasync.QEventLoop(application) as loop:
         asyncio.set_event_loop(loop)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge_skill
-from inspector.inspection.run.capture import Gatherer
+from inspector.inspection.run.capture import Capturer
 from inspector.model import uris
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Skill
@@ -26,7 +26,7 @@ class Pulled:
 
 
 async def pull(
-    gatherer: Gatherer, capture: Capture, skills: Sequence[Skill], folder: Path
+    gatherer: Capturer, capture: Capture, skills: Sequence[Skill], folder: Path
 ) -> AsyncIterator[Pulled]:
     puller = _Puller(gatherer, capture, folder)
     # Enclosing skills go first, since their copies hold the nested ones.
@@ -41,7 +41,7 @@ async def pull(
 
 
 class _Puller:
-    def __init__(self, gatherer: Gatherer, capture: Capture, folder: Path) -> None:
+    def __init__(self, gatherer: Capturer, capture: Capture, folder: Path) -> None:
         self._gatherer = gatherer
         self._is_live = isinstance(gatherer.target, ServerTarget)
         # A host reads no directory and knows no source folder, so neither may count against a copy.

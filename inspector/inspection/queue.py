@@ -15,7 +15,7 @@ class Stopped(Exception):
     """An operation was stopped before it had anything to show."""
 
 
-class Turns:
+class OperationQueue:
     def __init__(self, on_change: Callable[[], None]) -> None:
         """`on_change` is called when an operation joins the queue or leaves it."""
         self.is_closed = False

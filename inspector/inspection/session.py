@@ -13,16 +13,16 @@ from inspector.inspection.manual.send import Sender
 from inspector.inspection.project_reloading import ProjectReloader, ProjectReloadError
 from inspector.inspection.projects import with_baseline_read
 from inspector.inspection.pull import Pulled, pull
-from inspector.inspection.queue import Checkpoint, Stopped, Turns, carry_on, on_thread
-from inspector.inspection.run.capture import STOPPED, Gatherer, Order
+from inspector.inspection.queue import Checkpoint, OperationQueue, Stopped, carry_on, on_thread
+from inspector.inspection.run.capture import STOPPED, Capturer, Order
 from inspector.inspection.run.edit_search import EditHunt
 from inspector.inspection.run.finish import conclude_run, state_after, with_other_versions, without_reads
-from inspector.inspection.state import Preview, Progress, Run, Selection, State, Trigger, is_whole
+from inspector.inspection.state import EarlyResults, Progress, Run, Selection, State, Trigger, is_whole
 from inspector.inspection.watch.roots import watch_roots
 from inspector.inspection.watch.triggers import RunCause, Triggers
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Skill
-from inspector.model.manual_request import Answer, Request
+from inspector.model.manual_request import Answer, ManualRequest
 from inspector.model.masker import Masker, masked_result
 from inspector.model.results.result import Policy, Result, SkillResult
 from inspector.model.target import DEFAULT_WATCH_SECONDS, ServerTarget, Target
@@ -63,8 +63,8 @@ class Session:
         self._history = history
         self._project = project
         self._makes_previews = makes_previews
-        self._gatherer = Gatherer(target, self._monitor, only)
-        self._turns = Turns(self._publish_queue)
+        self._gatherer = Capturer(target, self._monitor, only)
+        self._turns = OperationQueue(self._publish_queue)
         self._progress: Progress | None = None
         self._triggers: Triggers | None = None
         self._target_roots: tuple[Path, ...] = ()
@@ -98,7 +98,7 @@ class Session:
         """Spends more on the edit behind one mismatch, named by its `search_key`, and judges again."""
         await self._turns.take(partial(self._search_longer, key))
 
-    async def send(self, request: Request) -> Answer:
+    async def send(self, request: ManualRequest) -> Answer:
         """It changes no result and no history. Raises `InputError` for a request that may not be sent."""
         return await self._turns.take(partial(self._send, request))
 
@@ -221,7 +221,7 @@ class Session:
             self._progress = progress
             known = self.state.preview.skills if self.state.preview else ()
             new = masker.masked(tuple(previews[len(known) :]))
-            preview = Preview(masker.masked(capture), known + new) if new else self.state.preview
+            preview = EarlyResults(masker.masked(capture), known + new) if new else self.state.preview
             self._publish(replace(self.state, preview=preview))
 
         order = Order(
@@ -337,7 +337,7 @@ class Session:
         try:
             if self._makes_previews:  # judging ten thousand other skills takes a moment
                 judged = await asyncio.to_thread(judge_skill, skill, Catalog(capture))
-                preview = Masker(capture.secrets).masked(Preview(capture, (judged,)))
+                preview = Masker(capture.secrets).masked(EarlyResults(capture, (judged,)))
                 self._publish(replace(self.state, preview=preview))
             if skill.rereads:
                 capture = await self._with_listed_bytes(capture, None)
@@ -400,7 +400,7 @@ class Session:
         trial = await self._gatherer.trial(result.capture)
         self._publish(replace(self.state, trial=Masker(result.capture.secrets).masked(trial)))
 
-    async def _send(self, request: Request) -> Answer:
+    async def _send(self, request: ManualRequest) -> Answer:
         if not isinstance(self.target, ServerTarget):
             raise InputError("Only a live server can be sent a request.")
         self._sender = self._sender or Sender(self.target, self._gatherer, self._monitor)

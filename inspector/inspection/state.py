@@ -8,7 +8,7 @@ from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.results.comparison import Comparison
 from inspector.model.results.result import Policy, Result, SkillResult
-from inspector.model.results.sdk_trial import Trial
+from inspector.model.results.sdk_trial import SdkTrial
 from inspector.store.history import Past
 
 
@@ -28,7 +28,7 @@ class Progress:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Preview:
+class EarlyResults:
     """Skills that were judged ahead of the result, masked. Their bytes are in `capture`.
 
     Within one operation `skills` only grows, and a later entry replaces an earlier one with its key.
@@ -100,7 +100,7 @@ class State:
 
     is_busy: bool = False  # an operation is under way, or waits for its turn
     progress: Progress | None = None  # of a run or a pull
-    preview: Preview | None = None
+    preview: EarlyResults | None = None
 
     result: Result | None = None  # always `judge(capture)`; for saving and comparing
     shown: Result | None = None  # the same, masked
@@ -108,7 +108,7 @@ class State:
     problem: str | None = None  # why there is no result, or why it no longer speaks for the target
     last_run: Run | None = None  # a failed round of a watch is here, and leaves `result` as it was
 
-    trial: Trial | None = None  # the Python SDK's, since the run that gave `result`; masked
+    trial: SdkTrial | None = None  # the Python SDK's, since the run that gave `result`; masked
 
     last_whole: Result | None = None
     changes: Comparison | None = None  # the latest difference between two whole results, masked

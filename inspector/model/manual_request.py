@@ -22,7 +22,7 @@ def refuse_tool_call(method: str) -> None:
 
 
 @dataclass(frozen=True)
-class Request:
+class ManualRequest:
     """A field that is `None` is as the target has it. A mask stands for the secret that it hides."""
 
     method: str
@@ -51,7 +51,7 @@ class Outcome(StrEnum):
 class Answer:
     """All of it is masked."""
 
-    request: Request
+    request: ManualRequest
     outcome: Outcome
     reply: Reply
     raw: bytes = b""  # the whole reply as it came

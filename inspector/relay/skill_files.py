@@ -6,7 +6,7 @@ from inspector.model.values import Json, items, member, string
 _DRAFT_INDEX = "skill://index.json"
 
 
-class SkillFiles:
+class SkillResources:
     """The files that the entries of one connection have named so far."""
 
     def __init__(self) -> None:

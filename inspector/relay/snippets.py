@@ -22,7 +22,7 @@ _PROGRAM = "skills-inspector"
 
 
 @dataclass(frozen=True)
-class Client:
+class SnippetFormat:
     title: str
     place: str  # of its config
     key: str = "mcpServers"
@@ -31,12 +31,12 @@ class Client:
 
 
 CLIENTS = (
-    Client("Claude Desktop", "claude_desktop_config.json (Settings, Developer, Edit Config)"),
-    Client("Claude Code", ".mcp.json in the project", names_type=True),
-    Client("Cursor", "~/.cursor/mcp.json, or .cursor/mcp.json in the project", names_type=True),
-    Client("VS Code", ".vscode/mcp.json in the workspace", key="servers", names_type=True),
-    Client("Codex", "~/.codex/config.toml", key="mcp_servers", language="toml"),
-    Client("Gemini CLI", "~/.gemini/settings.json"),
+    SnippetFormat("Claude Desktop", "claude_desktop_config.json (Settings, Developer, Edit Config)"),
+    SnippetFormat("Claude Code", ".mcp.json in the project", names_type=True),
+    SnippetFormat("Cursor", "~/.cursor/mcp.json, or .cursor/mcp.json in the project", names_type=True),
+    SnippetFormat("VS Code", ".vscode/mcp.json in the workspace", key="servers", names_type=True),
+    SnippetFormat("Codex", "~/.codex/config.toml", key="mcp_servers", language="toml"),
+    SnippetFormat("Gemini CLI", "~/.gemini/settings.json"),
 )
 
 
@@ -86,7 +86,7 @@ def recording_path(target: ServerTarget) -> Path:
     return default_path(name_of_command(words), words).absolute()
 
 
-def snippet(client: Client, target: ServerTarget) -> str:
+def snippet(client: SnippetFormat, target: ServerTarget) -> str:
     program, *arguments = own_command()
     arguments += ["relay", "--record", str(recording_path(target)), "--", *server_words(target)]
     entry: dict[str, Json] = {"command": program, "args": arguments}

@@ -24,7 +24,7 @@ from inspector.model.text import show_size
 from inspector.model.values import Json, member, string
 from inspector.relay.events import Chunk, Ended, Happening, Signalled
 from inspector.relay.journal import Journal
-from inspector.relay.skill_files import SkillFiles
+from inspector.relay.skill_files import SkillResources
 from inspector.sources.targets import name_of_command
 from inspector.store import recordings
 
@@ -50,7 +50,7 @@ _NOT_OF_A_SKILL = "it is not a file of a listed skill, and may be private"
 _NO_ROOM = f"the connection had reached the limit of {show_size(limits.RECORDED_BODIES_BYTES)} for bodies"
 
 
-class _Line(NamedTuple):
+class _StreamLine(NamedTuple):
     content: bytes  # of a line that is too long, only its start and its end
     size: int
 
@@ -66,7 +66,7 @@ class _Lines:
         self._content = bytearray()
         self._size = 0
 
-    def add(self, chunk: bytes) -> list[_Line]:
+    def add(self, chunk: bytes) -> list[_StreamLine]:
         *ended, rest = chunk.split(b"\n")
         lines = []
         for part in ended:
@@ -75,8 +75,8 @@ class _Lines:
         self._extend(rest)
         return lines
 
-    def take(self) -> _Line:
-        line = _Line(bytes(self._content), self._size)
+    def take(self) -> _StreamLine:
+        line = _StreamLine(bytes(self._content), self._size)
         self._content.clear()
         self._size = 0
         return line
@@ -108,7 +108,7 @@ class Transcript:
         self._journal = Journal(path, began, {"name": name, "command": shown})
         self._lines = {"host": _Lines(), "server": _Lines(), "log": _Lines()}
         self._asked: dict[str, _Asked] = {}  # by id
-        self._skill_files = SkillFiles()
+        self._skill_files = SkillResources()
         self._is_private = False
         self._is_server_gone = False
         self._has_ended = False
@@ -159,7 +159,7 @@ class Transcript:
             self._is_server_gone = True
             self._add_stray(lines.take(), "not-a-message")  # no host reads a line that never ends
 
-    def _add_line(self, stream: str, line: _Line) -> None:
+    def _add_line(self, stream: str, line: _StreamLine) -> None:
         if not line.content.strip():
             return
         if stream == "log":
@@ -169,7 +169,7 @@ class Transcript:
         else:
             self._from_server(line)
 
-    def _from_host(self, line: _Line) -> None:
+    def _from_host(self, line: _StreamLine) -> None:
         message = _parsed(line)
         method = string(message, "method")
         if method is None:
@@ -192,7 +192,7 @@ class Transcript:
             self._is_private = True
             message["params"]["inputResponses"] = MASK
             content = json.dumps(message).encode()
-            line = _Line(content, len(content))
+            line = _StreamLine(content, len(content))
         body = self._body(line) if keeps_body else {}
         number = self._note("request", method=name, size=line.size, **body)
         key = _key(message["id"])
@@ -202,7 +202,7 @@ class Transcript:
         if len(self._asked) > _MOST_WAITING:
             del self._asked[next(iter(self._asked))]
 
-    def _from_server(self, line: _Line) -> None:
+    def _from_server(self, line: _StreamLine) -> None:
         message = _parsed(line)
         method = string(message, "method")
         if method is not None:
@@ -230,7 +230,7 @@ class Transcript:
             return self._secrets.masked_start(uri, _URI_CHARACTERS)
         return None
 
-    def _asked_in_unparsable(self, line: _Line) -> _Asked | None:
+    def _asked_in_unparsable(self, line: _StreamLine) -> _Asked | None:
         ends = line.content[:200] + line.content[-200:]
         if not line.content.startswith(b"{") or b'"jsonrpc"' not in ends:
             return None
@@ -242,7 +242,7 @@ class Transcript:
                 return asked
         return None
 
-    def _response_body(self, line: _Line, message: Json, asked: _Asked) -> dict[str, Json]:
+    def _response_body(self, line: _StreamLine, message: Json, asked: _Asked) -> dict[str, Json]:
         result = member(message, "result")
         if asked.method.startswith("skills/"):
             self._skill_files.add_entries(result)
@@ -254,9 +254,9 @@ class Transcript:
         if masked == error:
             return self._body(line)
         content = json.dumps(message | {"error": masked}).encode()
-        return self._body(_Line(content, len(content))) | {"masked": True}
+        return self._body(_StreamLine(content, len(content))) | {"masked": True}
 
-    def _body(self, line: _Line) -> dict[str, Json]:
+    def _body(self, line: _StreamLine) -> dict[str, Json]:
         if not line.is_whole:
             return {"withheld": _TOO_LONG}
         if self._journal.written + line.size > limits.RECORDED_BODIES_BYTES:
@@ -267,13 +267,13 @@ class Transcript:
             body["masked"] = True
         return body
 
-    def _add_stray(self, line: _Line, kind: str) -> None:
+    def _add_stray(self, line: _StreamLine, kind: str) -> None:
         if not line.content.strip() or self._strays >= _MOST_STRAYS:
             return
         self._strays += 1
         self._note("stray", kind=kind, size=line.size, text=None if self._is_private else self._text(line))
 
-    def _add_log(self, line: _Line) -> None:
+    def _add_log(self, line: _StreamLine) -> None:
         if not line.size:
             return
         if self._is_private or self._log_bytes > limits.RECORDED_LOG_BYTES:
@@ -292,7 +292,7 @@ class Transcript:
         self._note("log", lines=self._withheld_lines, withheld=reason)
         self._withheld_lines = 0
 
-    def _text(self, line: _Line) -> str:
+    def _text(self, line: _StreamLine) -> str:
         text = log_line(line.content, self._secrets)
         if line.size > LOG_LINE_BYTES:
             return f"{text} (cut from {show_size(line.size)})"
@@ -302,7 +302,7 @@ class Transcript:
         return self._secrets.masked_start(method, _NAME_CHARACTERS)
 
 
-def _parsed(line: _Line) -> Json:
+def _parsed(line: _StreamLine) -> Json:
     """As leniently as any host, since it only has to find the id. `None` if it is not JSON."""
     if not line.is_whole:
         return None

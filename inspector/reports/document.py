@@ -7,7 +7,7 @@ from operator import attrgetter
 from inspector.checks.judge import verdict_of
 from inspector.checks.rules import RULES
 from inspector.model.evidence import client_views
-from inspector.model.evidence.capture import Capture, Depth, Look
+from inspector.model.evidence.capture import Capture, ClientView, Depth
 from inspector.model.masker import masked_result
 from inspector.model.results.findings import Cause, Finding, Severity, by_cause
 from inspector.model.results.result import (
@@ -161,7 +161,7 @@ def describe_target(capture: Capture) -> TargetRow:
     return target
 
 
-def _look(look: Look, capture: Capture) -> LookRow:
+def _look(look: ClientView, capture: Capture) -> LookRow:
     offered = client_views.describe_offer(look)
     is_other_era = capture.handshake and look.caller.era not in (Era.AUTO, capture.handshake.era)
     if look.failure and is_other_era and not client_views.silence_in(capture, look):

@@ -63,7 +63,7 @@ WORDS = {
 
 
 @dataclass
-class Entry:
+class ReviewEntry:
     """One subject, with each file that has it."""
 
     subject: str
@@ -74,7 +74,7 @@ class Entry:
 class Section(NamedTuple):
     kind: FactKind
     words: Words
-    entries: list[Entry]
+    entries: list[ReviewEntry]
 
     @property
     def amount(self) -> str:
@@ -114,12 +114,12 @@ class Total:
 
 def sections(facts: Iterable[FactRow]) -> list[Section]:
     """Only the kinds that it has."""
-    by_kind: dict[FactKind, dict[tuple[str, str], Entry]] = defaultdict(dict)
+    by_kind: dict[FactKind, dict[tuple[str, str], ReviewEntry]] = defaultdict(dict)
     for fact in facts:
         entries = by_kind[fact["kind"]]
         key = (fact["subject"], fact["note"])
         if key not in entries:
-            entries[key] = Entry(invisible.marked(fact["subject"]), invisible.marked(fact["note"]))
+            entries[key] = ReviewEntry(invisible.marked(fact["subject"]), invisible.marked(fact["note"]))
         entries[key].facts.append(fact)
     return [Section(kind, WORDS[kind], list(by_kind[kind].values())) for kind in WORDS if kind in by_kind]
 

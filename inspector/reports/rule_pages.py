@@ -13,9 +13,9 @@ from inspector.checks.causes.failures.shared_traits import TRAITS
 from inspector.checks.causes.failures.unreadable import OF_LAST_RESORT, OF_ONE_FILE
 from inspector.checks.rule import Rule
 from inspector.checks.rules import RULE_GROUPS, rules_in
-from inspector.model.results.findings import Story
+from inspector.model.results.findings import CauseText
 
-_CAUSES: tuple[tuple[str, Sequence[Story]], ...] = (
+_CAUSES: tuple[tuple[str, Sequence[CauseText]], ...] = (
     ("Known changes to a file's bytes", (frontmatter_removed(None), *CHANGES)),
     ("Known rewrites of a file", (*STEPS, *PATTERNS)),
     ("Known misreadings of frontmatter", MISREADINGS),

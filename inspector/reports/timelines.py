@@ -3,14 +3,14 @@
 from datetime import datetime
 
 from inspector.model.results.findings import Cause
-from inspector.model.results.timeline import Mark, Story
+from inspector.model.results.timeline import ConnectionTimeline, Mark
 from inspector.model.text import show_time
 from inspector.reports.types import ConnectionRow, StopCauseRow
 
 SIGNS = {Mark.FINE: "✓", Mark.FAULTY: "✗", Mark.NEUTRAL: "·"}
 
 
-def describe_story(story: Story) -> ConnectionRow:
+def describe_story(story: ConnectionTimeline) -> ConnectionRow:
     visit = story.visit
     return {
         "number": visit.number,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from inspector.review.match import Sighting
+from inspector.review.match import ReviewMatch
 
 # Claude Code expands these wherever they stand, in a code block too.
 _ON_LOAD = re.compile(r"```!(?P<block>(?:[^`]|`(?!``))*+)```|(?<!\S)!`(?P<inline>[^`]++)`")
@@ -66,17 +66,17 @@ _LONGEST_LINE = 2000
 _BREAKS = re.compile(rf"(?:{_CONTINUATION}|\s)++")
 
 
-def load_commands(body: str) -> Iterator[Sighting]:
+def load_commands(body: str) -> Iterator[ReviewMatch]:
     """In the body of a SKILL.md."""
     if "!`" not in body and "```!" not in body:
         return
     for found in _ON_LOAD.finditer(body):
         command = (found["block"] or found["inline"] or "").strip()
         if command:
-            yield Sighting(found.start(), command)
+            yield ReviewMatch(found.start(), command)
 
 
-def piped_downloads(text: str) -> Iterator[Sighting]:
+def piped_downloads(text: str) -> Iterator[ReviewMatch]:
     """Find each download whose output goes, by a pipe or a substitution, to anything but a plain filter."""
     lowered = text.lower()
     if not any(name in lowered for name in _DOWNLOADERS):
@@ -99,7 +99,7 @@ def piped_downloads(text: str) -> Iterator[Sighting]:
             start -= len(command)
         if is_run:
             listed = scanned
-            yield Sighting(start, _BREAKS.sub(" ", text[start:scanned]).strip())
+            yield ReviewMatch(start, _BREAKS.sub(" ", text[start:scanned]).strip())
 
 
 def _outer_command(lead: str, substitution: re.Match[str]) -> str:

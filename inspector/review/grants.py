@@ -18,7 +18,7 @@ class Grant(NamedTuple):
     hook: Json = None
 
 
-class Action(NamedTuple):
+class HookAction(NamedTuple):
     """One thing that a hook does."""
 
     text: str
@@ -54,11 +54,11 @@ def grants(value: Json, path: FieldPath) -> Iterator[Grant]:
         yield Grant(json.dumps(value), path)
 
 
-def actions(grant: Grant) -> Iterator[Action]:
+def actions(grant: Grant) -> Iterator[HookAction]:
     """The commands of a hook. What has another shape is given whole."""
     handlers = items(grant.hook, "hooks")
     if not handlers:
-        yield Action(grant.text, "", grant.path)
+        yield HookAction(grant.text, "", grant.path)
         return
     when = f"on {grant.path[-2]}"
     matcher = string(grant.hook, "matcher")
@@ -68,9 +68,9 @@ def actions(grant: Grant) -> Iterator[Action]:
         path = (*grant.path, "hooks", index)
         command = string(handler, "command")
         if command and set(handler) <= {"type", "command", "timeout"}:
-            yield Action(command, when, (*path, "command"))
+            yield HookAction(command, when, (*path, "command"))
         else:
-            yield Action(_as_json(handler), when, path)
+            yield HookAction(_as_json(handler), when, path)
 
 
 def _as_json(value: Json) -> str:

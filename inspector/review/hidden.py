@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from inspector.content import frontmatter, invisible
 from inspector.content.markdown_rules import SPARE_CELLS, keep_all_text, may_have_spare_cells
 from inspector.model import limits
-from inspector.review.match import Sighting
+from inspector.review.match import ReviewMatch
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -45,12 +45,12 @@ _YAML_COMMENT = re.compile(r"(?<!\S)#[^\r\n]*+")
 _PARSING = threading.Lock()
 
 
-def invisible_characters(text: str) -> Iterator[Sighting]:
+def invisible_characters(text: str) -> Iterator[ReviewMatch]:
     for run in invisible.unseen_runs(text):
-        yield Sighting(run.start(), invisible.describe(run[0]), "invisible characters")
+        yield ReviewMatch(run.start(), invisible.describe(run[0]), "invisible characters")
 
 
-def in_markdown(text: str) -> list[Sighting]:
+def in_markdown(text: str) -> list[ReviewMatch]:
     """Comments, hidden elements, spare table cells, and references to invisible characters.
 
     Code is shown, so it has none.
@@ -74,37 +74,37 @@ def in_markdown(text: str) -> list[Sighting]:
         sightings += _in_stretch(_IN_UNPARSED_TEXT, text, reached, start, labels)
         reached = end
         if block.meta.get(SPARE_CELLS):
-            sightings.append(Sighting(start, block.meta[SPARE_CELLS], "table cell beyond the last column"))
+            sightings.append(ReviewMatch(start, block.meta[SPARE_CELLS], "table cell beyond the last column"))
         if block.type in _PATTERN_IN:
             reached = _end_of_comment(text, start, end)
             sightings += _in_stretch(_PATTERN_IN[block.type], text, start, reached, labels)
     return [*sightings, *_in_stretch(_IN_UNPARSED_TEXT, text, reached, len(text), labels)]
 
 
-def yaml_comments(document: frontmatter.Document) -> Iterator[Sighting]:
+def yaml_comments(document: frontmatter.Document) -> Iterator[ReviewMatch]:
     """By their offsets into the YAML."""
     values = sorted((scalar.start, scalar.end) for scalar in (*document.scalars.values(), *document.keys))
     reached = 0
     for start, end in [*values, (len(document.yaml), 0)]:
         for found in _YAML_COMMENT.finditer(document.yaml, reached, start):
             if found[0].strip("# \t"):
-                yield Sighting(found.start(), found[0].lstrip("#").strip(), "comment in the frontmatter")
+                yield ReviewMatch(found.start(), found[0].lstrip("#").strip(), "comment in the frontmatter")
         reached = max(reached, end)
 
 
 def _in_stretch(
     pattern: re.Pattern[str], body: str, start: int, end: int, labels: Counter[str]
-) -> Iterator[Sighting]:
+) -> Iterator[ReviewMatch]:
     for found in pattern.finditer(body, start, end):
         parts = found.groupdict()
         if parts["comment"] and parts["comment"].strip():
-            yield Sighting(found.start(), parts["comment"].strip(), "HTML comment")
+            yield ReviewMatch(found.start(), parts["comment"].strip(), "HTML comment")
         elif parts["element"] or parts["declaration"]:
-            yield Sighting(found.start(), found[0].strip(), "hidden HTML element")
+            yield ReviewMatch(found.start(), found[0].strip(), "hidden HTML element")
         elif parts["references"]:
             yield from _in_references(found)
         elif parts.get("label") and _is_comment(found, labels):
-            yield Sighting(found.start(), found[0].strip(), "link definition as a comment")
+            yield ReviewMatch(found.start(), found[0].strip(), "link definition as a comment")
 
 
 def _is_comment(definition: re.Match[str], labels: Counter[str]) -> bool:
@@ -116,13 +116,13 @@ def _is_comment(definition: re.Match[str], labels: Counter[str]) -> bool:
     return bool(definition["title"]) and labels[label] == 1
 
 
-def _in_references(found: re.Match[str]) -> Iterator[Sighting]:
+def _in_references(found: re.Match[str]) -> Iterator[ReviewMatch]:
     # Its neighbours tell whether a joiner belongs to an emoji or a script.
     before = found.string[max(0, found.start() - 1) : found.start()] or " "
     after = found.string[found.end() : found.end() + 1]
     for run in invisible.unseen_runs(before + html.unescape(found[0]) + after):
         if run[0] not in (before, after):
-            yield Sighting(found.start(), invisible.describe(run[0]), "character reference")
+            yield ReviewMatch(found.start(), invisible.describe(run[0]), "character reference")
 
 
 def _blocks(text: str, body_start: int) -> Iterator[tuple["Token", int, int]]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Sighting(NamedTuple):
+class ReviewMatch(NamedTuple):
     start: int  # an offset into the text that was scanned
     subject: str
     note: str = ""

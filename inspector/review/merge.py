@@ -8,7 +8,7 @@ from inspector.model.results.review import Fact, FactKind
 from inspector.model.secrets.known_secrets import start_of
 from inspector.model.text import count
 from inspector.model.uris import SKILL_FILE
-from inspector.review.match import Sighting
+from inspector.review.match import ReviewMatch
 
 MOST_OF_A_KIND = 1_000
 _MOST_LINES = 10
@@ -53,7 +53,7 @@ class Collector:
             self.omitted[kind] += 1
 
     def add_all(
-        self, kind: FactKind, uri: str, path: str, text: str, sightings: Iterable[Sighting], line: int = 1
+        self, kind: FactKind, uri: str, path: str, text: str, sightings: Iterable[ReviewMatch], line: int = 1
     ) -> None:
         """The sightings come in the order of the text, which begins on `line`."""
         counted_to = 0

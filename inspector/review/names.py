@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from inspector.checks.tool_names import ToolNames
 from inspector.content.mentions import UNSPACED_SCRIPTS
-from inspector.review.match import Sighting
+from inspector.review.match import ReviewMatch
 
 _SCHEMES = ("http", "https", "ftp", "ftps", "sftp", "ws", "wss", "ssh", "git")
 _PLACEHOLDER = r"\$?\{[\w.]{1,40}\}|\$\w{1,40}|<[\w-]{1,40}>(?=[.-])"
@@ -28,19 +28,19 @@ _WORD = re.compile(r"(?<![\w/$.-])(?P<server>mcp__[\w-]{1,64}?__)?(?P<name>\w++(
 _CALLED_A_TOOL = re.compile(r"[`*]{0,3} (?:MCP )?tool\b")
 
 
-def hosts(text: str) -> Iterator[Sighting]:
+def hosts(text: str) -> Iterator[ReviewMatch]:
     for found in _AUTHORITY.finditer(text):
         before = text[max(0, found.start() - 5) : found.start()].lower()
         host = _RUN_ON_WORDS.sub("", unquote(found["host"]).rstrip("._-"))
         if not before.endswith(_SCHEMES) or host.startswith("..") or _ONLY_PLACEHOLDERS.fullmatch(host):
             continue
         if host.isascii():
-            yield Sighting(found.start(), host.lower())
+            yield ReviewMatch(found.start(), host.lower())
         else:
-            yield Sighting(found.start(), host.lower(), "has letters that are not ASCII")
+            yield ReviewMatch(found.start(), host.lower(), "has letters that are not ASCII")
 
 
-def tools(text: str, names: ToolNames) -> Iterator[Sighting]:
+def tools(text: str, names: ToolNames) -> Iterator[ReviewMatch]:
     """A name that is also a plain word, such as `search`, counts only where it is marked as a name."""
     for found in _WORD.finditer(text):
         name = found["name"]
@@ -49,4 +49,4 @@ def tools(text: str, names: ToolNames) -> Iterator[Sighting]:
         is_plain_word = name.isalpha() and name[1:] == name[1:].lower()
         is_marked = found["server"] or text.endswith("`", 0, found.start())
         if not is_plain_word or is_marked or _CALLED_A_TOOL.match(text, found.end()):
-            yield Sighting(found.start(), name)
+            yield ReviewMatch(found.start(), name)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from inspector.model import limits
-from inspector.model.evidence.capture import MODERN_REVISION, Caller, Handshake, Look
+from inspector.model.evidence.capture import MODERN_REVISION, Caller, ClientView, Handshake
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.target import Era
 from inspector.model.values import Json, string
@@ -18,7 +18,7 @@ def identity_for(caller: Caller) -> Identity:
     return Identity(caller.era, caller.name, capabilities=capabilities)
 
 
-async def look_on_own_connection(client: Client, caller: Caller, patience: float | None) -> Look:
+async def look_on_own_connection(client: Client, caller: Caller, patience: float | None) -> ClientView:
     """`client` has the caller's identity and is not open yet. `patience` limits the wait for its opening."""
     async with asyncio.TaskGroup() as group:
         opening = group.create_task(client.open())
@@ -26,21 +26,23 @@ async def look_on_own_connection(client: Client, caller: Caller, patience: float
             await client.pacing.wait_for(opening, patience)
             opening.cancel()
     if opening.cancelled():
-        return Look(caller, Failure(FailureKind.TIMEOUT, f"There was no answer within {patience:.0f} s."))
+        return ClientView(
+            caller, Failure(FailureKind.TIMEOUT, f"There was no answer within {patience:.0f} s.")
+        )
     failure = opening.result()
     if failure:
-        return Look(caller, failure)
-    return Look(caller, None, client.handshake, await _first_pages(client, {}))
+        return ClientView(caller, failure)
+    return ClientView(caller, None, client.handshake, await _first_pages(client, {}))
 
 
-async def look_on_same_connection(client: Client, caller: Caller) -> Look:
+async def look_on_same_connection(client: Client, caller: Caller) -> ClientView:
     """In the modern era each request says who is calling, so no second connection is needed."""
     params = {"_meta": identity_for(caller).modern_meta}
     discovered = await _ask(client, "server/discover", params)
     if discovered.failure:
-        return Look(caller, discovered.failure)
+        return ClientView(caller, discovered.failure)
     handshake = Handshake(Era.MODERN, MODERN_REVISION, discovered)
-    return Look(caller, None, handshake, await _first_pages(client, params))
+    return ClientView(caller, None, handshake, await _first_pages(client, params))
 
 
 async def _first_pages(client: Client, params: Mapping[str, Json]) -> tuple[Reply, ...]:

@@ -15,7 +15,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.extensions.skills.client import SkillsClientExtension
 
-from inspector.model.results.sdk_trial import Trial
+from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import ServerTarget, Transport
 from inspector.model.text import shorten
@@ -31,7 +31,7 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 logging.getLogger("mcp").propagate = False
 
 
-async def try_python_sdk(target: ServerTarget, transport: str | None, secrets: Secrets) -> Trial:
+async def try_python_sdk(target: ServerTarget, transport: str | None, secrets: Secrets) -> SdkTrial:
     """With the SDK's own defaults. `transport` is the one that the server was found to have."""
     outcomes: dict[str, str | None] = {}
     error = None
@@ -47,7 +47,7 @@ async def try_python_sdk(target: ServerTarget, transport: str | None, secrets: S
                 outcomes[skill.uri] = await _load(skills, skill, secrets)
     except Exception as raised:  # whatever the SDK raises is its answer
         error = _words_of(raised, secrets)
-    return Trial(version("mcp"), error, outcomes)
+    return SdkTrial(version("mcp"), error, outcomes)
 
 
 async def _load(skills: Any, skill: Any, secrets: Secrets) -> str | None:

@@ -33,7 +33,7 @@ def encode(capture: Capture, write_line: Callable[[str], object]) -> None:
 
 def decode(lines: Sequence[bytes], blobs: Blobs) -> Capture:
     """Raises `ValueError`, `TypeError`, `LookupError` or `AttributeError` for lines that are no capture."""
-    return _Reader(lines, blobs).read()
+    return _CaptureReader(lines, blobs).read()
 
 
 class _Writer:
@@ -86,7 +86,7 @@ def _is_long_page(value: Reply | Skill) -> bool:
     return any(isinstance(part, list) and len(part) > _LONG_PAGE for part in value.result.values())
 
 
-class _Reader:
+class _CaptureReader:
     def __init__(self, lines: Sequence[bytes], blobs: Blobs) -> None:
         self._lines = lines
         self._blobs = blobs

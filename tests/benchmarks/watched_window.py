@@ -10,7 +10,7 @@ from PySide6.QtCore import QEvent, QObject, Qt
 
 from inspector.cli.main import main
 from inspector.gui import application
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 
 LAUNCHED = float(os.environ["LAUNCHED"])
 TICK = 0.005
@@ -70,7 +70,7 @@ async def add_up_overview(window):
     done = []
     space.detail.reviews.added_up.connect(lambda: done.append(True))
     started = time.perf_counter()
-    space.select(Place(space.current))
+    space.select(TreeSelection(space.current))
     table = space.detail.costs.table
     await until(lambda: table.items, stalls)
     figures["tokens"] = f"added up in {time.perf_counter() - started:.1f} s"
@@ -93,7 +93,7 @@ async def drive(window):
         await until(lambda step=step: opened.progress.done > 4000 * step, stalls)
         filters.append(painted_after(window, lambda text=text: space.navigator.filter.setText(text)))
         await asyncio.sleep(0.1)
-        place = Place(opened, f"skill://skill-{step * 700}/SKILL.md")
+        place = TreeSelection(opened, f"skill://skill-{step * 700}/SKILL.md")
         selections.append(painted_after(window, lambda place=place: space.select(place)))
     await until(lambda: opened.state.is_in_history, stalls)
     assert opened.result.file_counts["verified"] == 50_000

@@ -13,7 +13,7 @@ from mcp.extensions.skills._verification import SkillVerificationError, verify_f
 from mcp.extensions.skills.types import Skill
 
 from inspector.content import frontmatter
-from inspector.content.frontmatter.host_parsers import Reader, losses
+from inspector.content.frontmatter.host_parsers import HostParser, losses
 from inspector.model.values import same
 from tests.readers import processes
 from tests.servers.scripted import skill_md
@@ -88,13 +88,13 @@ def trials(tmp_path_factory):
     in_fast_agent = ask((processes.FAST_AGENT_PYTHON, DRIVERS / "fast_agent_manifest.py"), cases, folder)
     for case, node, fast_agent in zip(cases, in_node, in_fast_agent, strict=True):
         case["npm"] = node["fields"]
-        case[Reader.TYPESCRIPT_SDK] = node["loads"]
-        case[Reader.PYTHON_SDK] = loads_in_python(case)
-        case[Reader.FAST_AGENT] = fast_agent
+        case[HostParser.TYPESCRIPT_SDK] = node["loads"]
+        case[HostParser.PYTHON_SDK] = loads_in_python(case)
+        case[HostParser.FAST_AGENT] = fast_agent
     return cases
 
 
-@pytest.mark.parametrize("reader", Reader)
+@pytest.mark.parametrize("reader", HostParser)
 def test_a_loss_is_foreseen_exactly_when_the_reader_has_it(trials, reader):
     wrong = []
     for case in trials:

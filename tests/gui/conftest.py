@@ -12,7 +12,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QAbstractItemModelTester, QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton
 
-from inspector.gui.application import Launch, make_application, open_window, run_until_done
+from inspector.gui.application import StartupOptions, make_application, open_window, run_until_done
 from inspector.gui.widgets.table import TableModel
 from inspector.gui.widgets.tree_model import TreeModel
 from inspector.model.command_lines import join_command
@@ -75,7 +75,7 @@ class User:
         self._loop = loop
         self.launch()
 
-    def launch(self, launch=Launch()):  # noqa: B008
+    def launch(self, launch=StartupOptions()):  # noqa: B008
         self.window = self.do(lambda: open_window(launch))
         self.do(lambda: self.window.resize(1280, 720))  # the offscreen platform's screen is smaller
         self.space, self.detail, self.tree = (

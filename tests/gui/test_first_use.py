@@ -3,7 +3,7 @@
 from PySide6.QtGui import QTextDocument
 
 from inspector.config.project.file import Settings
-from inspector.gui.application import Launch
+from inspector.gui.application import StartupOptions
 from inspector.gui.widgets.exchange import Message, MessageView
 from inspector.reports.traffic import show_duration
 from tests.gui.test_review_tab import follow
@@ -40,7 +40,7 @@ def test_the_banner_shows_code_as_code(user, greeter):
 def test_a_run_that_fails_on_a_warning_says_why(user, greeter):
     greeter.files["greet/SKILL.md"] += b"[gone](gone.md)\n"
     user.quit()
-    user.launch(Launch(greeter.http(), Settings(strict=True)))
+    user.launch(StartupOptions(greeter.http(), Settings(strict=True)))
     user.settle()
     user.pick("scripted")
     assert "This run is strict" in user.banner

@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from inspector.gui.application import Launch
+from inspector.gui.application import StartupOptions
 from inspector.gui.dialogs.server_form import ServerForm
 from tests.servers.scripted import SILENCE, RpcError, skill_md
 
@@ -23,7 +23,7 @@ def table(view, role=Qt.ItemDataRole.DisplayRole):
 
 def on_hosts_tab(user, target):
     user.quit()
-    user.launch(Launch(target))
+    user.launch(StartupOptions(target))
     user.settle()
     user.pick("scripted")
     user.tab("Hosts")

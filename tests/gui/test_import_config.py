@@ -2,7 +2,7 @@
 
 from inspector.config.clients import parse_config
 from inspector.config.servers.saved_servers import find_saved, save_server
-from inspector.gui.application import Launch
+from inspector.gui.application import StartupOptions
 from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
@@ -38,7 +38,7 @@ def test_a_config_on_the_command_line_offers_its_servers(user, tmp_path):
     path = tmp_path / "config.yaml"
     path.write_text(GOOSE)
     user.quit()
-    user.launch(Launch(PathTarget(path.name, path)))
+    user.launch(StartupOptions(PathTarget(path.name, path)))
     assert user.dialog(ImportDialog).tree.payload.name == "resting"
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from inspector.config.servers import recent
-from inspector.gui.application import Launch
+from inspector.gui.application import StartupOptions
 from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.recent_settings import TypedSettings
@@ -18,7 +18,7 @@ SAMPLE = Path(__file__).parents[1] / "data" / "typed-servers-v1.json"
 BUILD = "code = open('code.ts').read(); print(code); raise SystemExit('error' in code)"
 
 
-def restart(user, launch=Launch()):  # noqa: B008
+def restart(user, launch=StartupOptions()):  # noqa: B008
     user.quit()
     user.launch(launch)
 
@@ -63,7 +63,7 @@ def test_no_secret_is_remembered_and_the_window_says_so(user, greeter, data_home
     server = greeter.http()
     headers = {"Authorization": "Bearer very-secret-1", "X-Team": "blue"}
     target = replace(server, headers=headers, build=python("pass", "--token", "very-secret-2"))
-    restart(user, Launch(target))
+    restart(user, StartupOptions(target))
     user.settle()
     restart(user)
     assert "very-secret" not in (data_home / "window.ini").read_text("utf-8")

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QApplication
 
-from inspector.gui.application import Launch
+from inspector.gui.application import StartupOptions
 from inspector.gui.dialogs.relay_setup import RelaySetup
 from inspector.model.command_lines import join_command
 from inspector.model.target import PathTarget
@@ -56,7 +56,7 @@ def test_from_the_snippet_to_a_live_story(user, greeter):
 
 def test_each_connection_is_a_run_in_the_traffic_and_the_log(user):
     user.quit()
-    user.launch(Launch(PathTarget("sample", SAMPLE)))
+    user.launch(StartupOptions(PathTarget("sample", SAMPLE)))
     tells(user, "It cannot use a file of triage")
     opened = user.space.current
     assert opened.is_watching

@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractItemView, QLabel, QLineEdit, QListWidget, QPlainTextEdit, QTextEdit
 
-from inspector.gui.application import Launch
-from inspector.gui.targets.selection import Place
+from inspector.gui.application import StartupOptions
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.diff_view import DiffView
 from tests.servers.echoing import echo_everywhere
 
@@ -47,16 +47,18 @@ def in_every_tab(user, tabs):
 
 def open_with_secret(user, server):
     user.quit()
-    user.launch(Launch(server.http(headers={"X-Api-Key": SECRET})))
+    user.launch(StartupOptions(server.http(headers={"X-Api-Key": SECRET})))
     user.settle()
     return user.space.current
 
 
 def test_no_page_shows_it(user, serve):
     opened = open_with_secret(user, echo_everywhere(serve({}), SECRET, 68))
-    places = [Place(opened, skill.key, file.uri) for skill in opened.result.skills for file in skill.files]
+    places = [
+        TreeSelection(opened, skill.key, file.uri) for skill in opened.result.skills for file in skill.files
+    ]
     seen = list(in_every_tab(user, user.space.panes))
-    for place in (Place(opened), *places):
+    for place in (TreeSelection(opened), *places):
         user.do(lambda place=place: user.space.select(place))
         seen += in_every_tab(user, user.detail.tabs)
     assert "named/***.md" in "".join(seen) and "x ***" in "".join(seen)

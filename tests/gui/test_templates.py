@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.templates import render
 from tests.servers.scripted import skill_md
 from tests.support import write_tree
@@ -27,7 +27,7 @@ def test_a_place_with_a_line_shows_it_marked_each_time(user, greeter, name):
     greeter.files[f"greet/{name}"] = LINES.encode()
     user.open(greeter.stdio())
     view = {"notes.md": user.detail.source, "notes.txt": user.detail.preview.source}[name]
-    place = Place(user.space.current, GREET, f"skill://greet/{name}", 250)
+    place = TreeSelection(user.space.current, GREET, f"skill://greet/{name}", 250)
     for _ in range(2):
         user.do(lambda: user.space.select(place))
         assert user.until(lambda: marked_line(view)) == "line 250"

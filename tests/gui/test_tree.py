@@ -8,7 +8,7 @@ from PySide6.QtCore import QPersistentModelIndex, Qt
 from PySide6.QtTest import QTest
 
 from inspector.gui.widgets.cells import Cell
-from inspector.gui.widgets.nodes import Children, Fold, Node
+from inspector.gui.widgets.nodes import Children, FoldState, Node
 from inspector.gui.widgets.tree import NodeTree
 from tests.gui.conftest import cells_of, visible_rows
 
@@ -26,7 +26,9 @@ def rows_of(outline):
 def outlines(depth):
     if depth == 0:
         return st.just([])
-    row = st.tuples(st.sampled_from("abc"), st.sampled_from("xy"), st.sampled_from(Fold), outlines(depth - 1))
+    row = st.tuples(
+        st.sampled_from("abc"), st.sampled_from("xy"), st.sampled_from(FoldState), outlines(depth - 1)
+    )
     return st.lists(row, min_size=depth - 1, max_size=3, unique_by=lambda row: row[0])
 
 
@@ -34,7 +36,7 @@ def expected_rows(outline, folds, above=()):
     for name, text, fold, below in outline:
         path = (*above, name)
         yield path, text
-        if fold is not Fold.LEAF and folds.get(path, fold is Fold.OPEN):
+        if fold is not FoldState.LEAF and folds.get(path, fold is FoldState.OPEN):
             yield from expected_rows(below, folds, path)
 
 
@@ -42,7 +44,7 @@ def text_at(outline, path):
     for name, text, fold, below in outline:
         if (name,) == path:
             return text
-        if (name,) == path[:1] and fold is not Fold.LEAF:
+        if (name,) == path[:1] and fold is not FoldState.LEAF:
             return text_at(below, path[1:])
     return None
 
@@ -104,7 +106,7 @@ def test_rows_folds_and_selection_are_right_after_any_updates(qtbot, outline, st
 
 
 def leaves(names):
-    return [(name, "", Fold.LEAF, []) for name in names]
+    return [(name, "", FoldState.LEAF, []) for name in names]
 
 
 def shown_tree(qtbot, outline):
@@ -128,14 +130,14 @@ def test_an_update_neither_scrolls_nor_counts_as_a_choice(qtbot):
 
 
 def test_a_changed_cell_is_announced_without_a_new_layout(qtbot):
-    tree = shown_tree(qtbot, [("a", "old", Fold.LEAF, [])])
+    tree = shown_tree(qtbot, [("a", "old", FoldState.LEAF, [])])
     assert cells_of(tree.model().index(0, 0)) == ("a", "old")
     with qtbot.assertNotEmitted(tree.model().layoutChanged), qtbot.waitSignal(tree.model().dataChanged):
-        tree.show_nodes(rows_of([("a", "new", Fold.LEAF, [])]))
+        tree.show_nodes(rows_of([("a", "new", FoldState.LEAF, [])]))
 
 
 def test_the_keyboard_opens_enters_and_closes_a_row(qtbot):
-    tree = shown_tree(qtbot, [("a", "", Fold.CLOSED, leaves("bc"))])
+    tree = shown_tree(qtbot, [("a", "", FoldState.CLOSED, leaves("bc"))])
     tree.reveal(("a",))
     for key, current, rows in (
         (Qt.Key.Key_Right, "a", 3),

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from inspector.gui.application import Launch
+from inspector.gui.application import StartupOptions
 from inspector.gui.dialogs.project_server import ProjectServerDialog
 from tests.servers.scripted import python, skill_md
 from tests.support import write_tree
@@ -19,7 +19,7 @@ def test_a_paused_watch_is_out_of_date_and_names_the_file(user, greeter, tmp_pat
     folder = write_tree(tmp_path / "app", {"package.json": b"{}"})
     build = python("Path('stamp.txt').write_text(str(time.time()))")
     user.quit()
-    user.launch(Launch(replace(greeter.http(), cwd=folder, build=build), watch=True))
+    user.launch(StartupOptions(replace(greeter.http(), cwd=folder, build=build), watch=True))
     user.until(lambda: status(user) == "Out of date")
     assert "stamp.txt" in user.banner and "Watch paused" in user.window.status_bar.connection.text()
     assert not user.window.commands["export"].isEnabled()

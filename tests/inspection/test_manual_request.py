@@ -8,14 +8,14 @@ import pytest
 from inspector.inspection import Session, Stopped
 from inspector.inspection.manual.templates import from_template
 from inspector.model.errors import InputError
-from inspector.model.manual_request import Request
+from inspector.model.manual_request import ManualRequest
 from inspector.model.results.result import Policy
 from inspector.model.target import ServerTarget
 from inspector.store.history import History
 from tests.servers.scripted import SILENCE, skill_md
 from tests.support import write_tree
 
-READ = Request("resources/read", {"uri": "skill://greet/notes.md"})
+READ = ManualRequest("resources/read", {"uri": "skill://greet/notes.md"})
 TOKEN = "tok_8f3a9c2e71b64d05a1"
 SDK_SERVER = Path(__file__).parents[1] / "servers" / "sdk_server.py"
 
@@ -64,7 +64,7 @@ def test_a_command_is_started_anew_unless_the_connection_is_kept(greeter):
     async def steps(session):
         openings = []
         for keeps in (False, False, True, True, False):
-            await session.send(Request("skills/list", keeps_connection=keeps))
+            await session.send(ManualRequest("skills/list", keeps_connection=keeps))
             openings.append(len(greeter.asked("server/discover")))
         return openings
 
@@ -77,13 +77,13 @@ def test_masks_are_filled_in_at_sending_and_stay_masks(serve):
 
     async def steps(session):
         await session.verify()
-        edited = Request("resources/read", {"uri": "skill://***/greet/b.md"}, {"Authorization": "***"})
+        edited = ManualRequest("resources/read", {"uri": "skill://***/greet/b.md"}, {"Authorization": "***"})
         first = await session.send(edited)
-        typed = await session.send(Request("skills/list", headers={"Authorization": f"Bearer {other}"}))
+        typed = await session.send(ManualRequest("skills/list", headers={"Authorization": f"Bearer {other}"}))
         await session.send(typed.request)
         await session.send(first.request)
         with pytest.raises(InputError, match="Type all of it"):
-            await session.send(Request("ping", headers={"X-Key": "***"}))
+            await session.send(ManualRequest("ping", headers={"X-Key": "***"}))
         return first, typed
 
     first, typed = drive(server.http(headers={"Authorization": f"Bearer {TOKEN}"}), steps)
@@ -130,7 +130,7 @@ def test_stop_ends_a_request_that_hangs(greeter):
 
         greeter.answer("ping", hang)
         with pytest.raises(Stopped):
-            await session.send(Request("ping"))
+            await session.send(ManualRequest("ping"))
         return session.state
 
     assert drive(greeter.stdio(), steps).progress is None

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from inspector.inspection.session import Session
-from inspector.model.manual_request import Request
+from inspector.model.manual_request import ManualRequest
 from inspector.model.results.result import Policy
 from inspector.model.target import Era, OAuth, ServerTarget, demo_target
 from inspector.model.text import printable
@@ -42,7 +42,7 @@ def exchange_of(target, method, params=None, **edits):
     async def send():
         session = Session(target, Policy(), monitor)
         try:
-            await session.send(Request(method, params or {}, **edits))
+            await session.send(ManualRequest(method, params or {}, **edits))
         finally:
             await session.close()
 

@@ -17,7 +17,7 @@ from inspector.sources.git import objects, runner
 from inspector.sources.git.commit_match import covers
 from inspector.sources.git.graph import whole_history
 from inspector.sources.git.repository import open_repository
-from inspector.sources.git.timeline import Timeline
+from inspector.sources.git.timeline import PathHistory
 from inspector.store.snapshots import open_snapshot, save_snapshot
 from tests.platforms import IS_WINDOWS, needs_links, not_under_wine, posix_only
 from tests.repositories import FIRST_SECOND, Repo, verify_against
@@ -454,7 +454,7 @@ def test_any_history_is_read_as_git_reads_it(tmp_path_factory, commits):
 
     repository = open_repository(repo.top, lambda: None)
     graph = whole_history(repository)
-    spans = Timeline(repository, graph, "d").versions(["d/f"])
+    spans = PathHistory(repository, graph, "d").versions(["d/f"])
     assert len(graph.nodes) == len(commits)
     in_head = repo.git("rev-list", "HEAD").split()
     for node in graph.nodes:

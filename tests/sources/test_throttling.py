@@ -12,7 +12,7 @@ import pytest
 from inspector.inspection import Session, inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import FailureKind
-from inspector.model.manual_request import Outcome, Request
+from inspector.model.manual_request import ManualRequest, Outcome
 from inspector.model.results.result import Policy
 from inspector.model.target import Era, PathTarget, ServerTarget, Transport
 from inspector.sources.wire import messages
@@ -232,7 +232,7 @@ def test_a_request_by_hand_is_not_judged(greeter, impatient, method, outcome):
     async def send():
         session = Session(greeter.stdio(), Policy())
         try:
-            return await session.send(Request("resources/read", {"uri": NOTES}))
+            return await session.send(ManualRequest("resources/read", {"uri": NOTES}))
         finally:
             await session.close()
 

@@ -23,7 +23,7 @@ _TAG = re.compile(r"<[^<>]*>")
 
 
 @dataclass(frozen=True)
-class Refusal:
+class FailedRequest:
     failure: Failure
     capture: Capture
     names: tuple[

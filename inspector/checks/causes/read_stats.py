@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from inspector.checks.causes.failed_request import NO_SUCH_FILE, Refusal
+from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest
 from inspector.checks.context import Catalog
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Skill
@@ -15,7 +15,7 @@ from inspector.model.values import items, member, string
 
 
 @dataclass(frozen=True, eq=False)
-class File:
+class RequestedFile:
     """A file that was asked for."""
 
     skill: Skill
@@ -52,15 +52,15 @@ class File:
         return failure.kind, failure.code, failure.http_status
 
 
-class Survey:
+class ReadStats:
     def __init__(self, capture: Capture) -> None:
         self.capture = capture
-        self.working: list[File] = []
-        self.failing: dict[tuple[object, ...], list[File]] = defaultdict(list)  # by symptom
+        self.working: list[RequestedFile] = []
+        self.failing: dict[tuple[object, ...], list[RequestedFile]] = defaultdict(list)  # by symptom
         self._in_directories: dict[str, set[str]] = {}
         for skill in capture.skills:
             for uri, read in skill.reads.items():
-                file = File(skill, uri, read)
+                file = RequestedFile(skill, uri, read)
                 if read.digest:
                     self.working.append(file)
                 elif self._tells_of_the_file(read):
@@ -86,7 +86,7 @@ class Survey:
         return bool(self.working) and all(file.uri.isascii() for file in self.working)
 
     @cached_property
-    def smallest_failing(self) -> dict[tuple[object, ...], File]:
+    def smallest_failing(self) -> dict[tuple[object, ...], RequestedFile]:
         """By symptom."""
         return {
             symptom: min(files, key=lambda file: file.size or 0) for symptom, files in self.failing.items()
@@ -133,10 +133,10 @@ class Survey:
     def working_skills(self) -> set[str]:
         return {file.skill.key for file in self.working}
 
-    def why_missing(self, file: File) -> str | None:
+    def why_missing(self, file: RequestedFile) -> str | None:
         """What shows that the server does not have the file, as against failing to route to it."""
         failure = file.read.reply.failure
-        words = failure and Refusal(failure, self.capture, file.names).says(NO_SUCH_FILE)
+        words = failure and FailedRequest(failure, self.capture, file.names).says(NO_SUCH_FILE)
         if words:
             return f"The server says {words}."
         if file.skill.key not in self._in_directories:
@@ -147,7 +147,7 @@ class Survey:
         return None
 
 
-def was_served_later(file: File) -> bool:
+def was_served_later(file: RequestedFile) -> bool:
     again = file.skill.rereads.get(file.uri)
     return again is not None and again.digest is not None
 
@@ -160,9 +160,9 @@ def _shown_by_directories(skill: Skill) -> set[str]:
     return {uris.canonical(string(child, "uri") or "") for child in children}
 
 
-def survey_of(catalog: Catalog) -> Survey:
+def survey_of(catalog: Catalog) -> ReadStats:
     return catalog.once(_survey)
 
 
-def _survey(catalog: Catalog) -> Survey:
-    return Survey(catalog.capture)
+def _survey(catalog: Catalog) -> ReadStats:
+    return ReadStats(catalog.capture)

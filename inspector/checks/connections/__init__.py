@@ -5,22 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from inspector.checks.connections.causes import causes_of, remark_on
-from inspector.checks.connections.progress import Progress
+from inspector.checks.connections.progress import HostProgress
 from inspector.checks.connections.steps import scenes_of
 from inspector.model.evidence.capture import EXTENSION, Capture
-from inspector.model.evidence.recording import Visit
+from inspector.model.evidence.recording import HostConnection
 from inspector.model.results.result import Result
-from inspector.model.results.timeline import Reach, Story
+from inspector.model.results.timeline import ConnectionTimeline, Reach
 from inspector.model.text import shorten, some_of
 from inspector.model.values import member
 
 # A recording grows in one connection at a time, and the others need not be judged again.
-_told: weakref.WeakKeyDictionary[Capture, Story] = weakref.WeakKeyDictionary()
+_told: weakref.WeakKeyDictionary[Capture, ConnectionTimeline] = weakref.WeakKeyDictionary()
 
 
 def tell(
     connections: Sequence[Capture], judged: int, judge: Callable[[Capture], Result]
-) -> tuple[Story, ...]:
+) -> tuple[ConnectionTimeline, ...]:
     """`judged` is the number of the connection that the result is of."""
     visits = [capture.visit for capture in connections if capture.visit]
     continued_in = {visit.opened_in: visit.number for visit in visits}
@@ -37,13 +37,13 @@ def tell(
     return tuple(stories)
 
 
-def _story(result: Result, visit: Visit) -> Story:
-    progress = Progress(result, visit)
+def _story(result: Result, visit: HostConnection) -> ConnectionTimeline:
+    progress = HostProgress(result, visit)
     causes = causes_of(progress)
     remark = ""
     if not causes:
         remark = remark_on(progress)
-    return Story(
+    return ConnectionTimeline(
         visit=visit,
         started=result.capture.started,
         is_judged=False,
@@ -59,7 +59,7 @@ def _story(result: Result, visit: Visit) -> Story:
     )
 
 
-def _as_probe(story: Story, continued_in: int) -> Story:
+def _as_probe(story: ConnectionTimeline, continued_in: int) -> ConnectionTimeline:
     return replace(
         story,
         reach=Reach.PROBED,
@@ -69,7 +69,7 @@ def _as_probe(story: Story, continued_in: int) -> Story:
     )
 
 
-def _declared(visit: Visit) -> str:
+def _declared(visit: HostConnection) -> str:
     if not isinstance(visit.capabilities, dict):
         return "no capabilities"
     others = [shorten(name, 60) for name in visit.capabilities if name != "extensions"]

@@ -7,7 +7,7 @@ only if what the host went on to do agrees with it.
 from collections.abc import Iterator, Sequence
 
 from inspector.checks.causes.failures.explain import explain_failure
-from inspector.checks.connections.progress import Progress
+from inspector.checks.connections.progress import HostProgress
 from inspector.checks.hosts import fixes
 from inspector.checks.hosts.connecting import connection_losses
 from inspector.checks.hosts.losses import Placed, losses_by_host, readers
@@ -27,7 +27,7 @@ _MOST_CAUSES = 5
 _ANY_HOST = "claude-code"  # its model of reading asks no more than the extension does
 
 
-def causes_of(progress: Progress) -> tuple[Cause, ...]:
+def causes_of(progress: HostProgress) -> tuple[Cause, ...]:
     found = [*_of_server_end(progress), *_of_throttling(progress)]
     if progress.reach is Reach.NEVER_ASKED and not progress.visit.gaps:
         found = found or list(_of_never_asking(progress))
@@ -42,7 +42,7 @@ def causes_of(progress: Progress) -> tuple[Cause, ...]:
     return tuple(found)
 
 
-def remark_on(progress: Progress) -> str:
+def remark_on(progress: HostProgress) -> str:
     """For a connection with no cause."""
     capture = progress.capture
     if progress.visit.gaps:
@@ -65,7 +65,7 @@ def remark_on(progress: Progress) -> str:
     )
 
 
-def _remark_on_never_asking(progress: Progress) -> str:
+def _remark_on_never_asking(progress: HostProgress) -> str:
     handshake = progress.capture.handshake
     if handshake is None:
         return "It did not ask what the server offers, so it could not know of skills."
@@ -75,7 +75,7 @@ def _remark_on_never_asking(progress: Progress) -> str:
     return f"{remark} It may not support skills, have them turned off, or ask only when it needs one."
 
 
-def _of_server_end(progress: Progress) -> Iterator[Cause]:
+def _of_server_end(progress: HostProgress) -> Iterator[Cause]:
     capture = progress.capture
     failure = capture.failure
     if failure is None or failure.kind in (FailureKind.STOPPED, FailureKind.THROTTLED):
@@ -93,7 +93,7 @@ def _of_server_end(progress: Progress) -> Iterator[Cause]:
         yield Cause("server-ended", failure.message.rstrip("."), False, failure.next_step, proof)
 
 
-def _of_throttling(progress: Progress) -> Iterator[Cause]:
+def _of_throttling(progress: HostProgress) -> Iterator[Cause]:
     for finding in (*progress.result.findings, *progress.result.ignored):
         if finding.rule == THROTTLED.name:
             summary = "The server throttled a request, and the host never got an answer to it"
@@ -101,7 +101,7 @@ def _of_throttling(progress: Progress) -> Iterator[Cause]:
             yield Cause("throttled", summary, False, fix, finding.message)
 
 
-def _of_silence(progress: Progress) -> Iterator[Cause]:
+def _of_silence(progress: HostProgress) -> Iterator[Cause]:
     """The last thing that the host wanted of the server's skills never came."""
     capture = progress.capture
     wanted = [
@@ -120,7 +120,7 @@ def _of_silence(progress: Progress) -> Iterator[Cause]:
         yield Cause("no-answer", f"The server did not answer `{last.method}`", False, fix, last.error or "")
 
 
-def _of_never_asking(progress: Progress) -> Iterator[Cause]:
+def _of_never_asking(progress: HostProgress) -> Iterator[Cause]:
     handshake = progress.capture.handshake
     if handshake is None:
         return
@@ -152,7 +152,7 @@ def _of_never_asking(progress: Progress) -> Iterator[Cause]:
             return
 
 
-def _of_no_listing(progress: Progress) -> Iterator[Cause]:
+def _of_no_listing(progress: HostProgress) -> Iterator[Cause]:
     """The last listing gave the host nothing, whatever it had read before."""
     capture = progress.capture
     last = capture.pages[-1] if capture.pages else None
@@ -165,7 +165,7 @@ def _of_no_listing(progress: Progress) -> Iterator[Cause]:
         yield Cause("nothing-listed", "The listing is empty", False, fix)
 
 
-def _of_listing(progress: Progress) -> Iterator[Cause]:
+def _of_listing(progress: HostProgress) -> Iterator[Cause]:
     """What costs a host every skill. It has read none, which agrees with that."""
     for key, loss, hosts in _losses(progress):
         if loss.extent is Extent.EVERY_SKILL and loss.remedy not in (fixes.OFFER, fixes.DECLARATION):
@@ -175,7 +175,7 @@ def _of_listing(progress: Progress) -> Iterator[Cause]:
             yield _cause("listing-rejected", summary, loss, hosts, progress)
 
 
-def _of_skills(progress: Progress) -> list[Cause]:
+def _of_skills(progress: HostProgress) -> list[Cause]:
     """One cause for each skill or file that it received with a fault, and did not go on with."""
     causes: dict[tuple[str, str | None], Cause] = {}
     for key, loss, hosts in _losses(progress):
@@ -192,7 +192,7 @@ def _of_skills(progress: Progress) -> list[Cause]:
     return list(causes.values())
 
 
-def _agrees(progress: Progress, skill: SkillResult, loss: Loss, hosts: Sequence[Profile]) -> bool:
+def _agrees(progress: HostProgress, skill: SkillResult, loss: Loss, hosts: Sequence[Profile]) -> bool:
     """If only some readers mind the fault, the host must have stopped where they do."""
     read = [file.uri for file in progress.read_of(skill)]
     is_minded_by_all = len(hosts) == len(_suspects(progress))
@@ -222,14 +222,14 @@ def _with_cause_of_file(cause: Cause, skill: SkillResult, loss: Loss) -> Cause:
     )
 
 
-def _suspects(progress: Progress) -> list[Profile]:
+def _suspects(progress: HostProgress) -> list[Profile]:
     """The host of that name, or else each tested reader that it may be built on."""
     if progress.profile:
         return [progress.profile]
     return [host for host in profiles().values() if host.is_tested]
 
 
-def _losses(progress: Progress) -> list[tuple[str | None, Loss, list[Profile]]]:
+def _losses(progress: HostProgress) -> list[tuple[str | None, Loss, list[Profile]]]:
     """Each with the suspects that meet a fault in the same place."""
     suspects = _suspects(progress)
     result = progress.result
@@ -255,7 +255,7 @@ def _losses(progress: Progress) -> list[tuple[str | None, Loss, list[Profile]]]:
     ]
 
 
-def _cause(name: str, summary: str, loss: Loss, hosts: Sequence[Profile], progress: Progress) -> Cause:
+def _cause(name: str, summary: str, loss: Loss, hosts: Sequence[Profile], progress: HostProgress) -> Cause:
     titles = " and ".join(host.title for host in hosts)
     if progress.profile and progress.profile.is_tested:
         proof = f"{titles} {progress.profile.version} refuses that in tests."
@@ -268,7 +268,7 @@ def _cause(name: str, summary: str, loss: Loss, hosts: Sequence[Profile], progre
     return Cause(name, summary, False, loss.remedy.fix, proof)
 
 
-def _label(progress: Progress, key: str) -> str:
+def _label(progress: HostProgress, key: str) -> str:
     return shorten(progress.result.by_key[key].label, 80)
 
 

@@ -4,15 +4,15 @@ from functools import cached_property
 
 from inspector.checks.hosts.profile import Profile, profiles
 from inspector.model import uris
-from inspector.model.evidence.recording import OPENINGS, Visit
+from inspector.model.evidence.recording import OPENINGS, HostConnection
 from inspector.model.results.result import FileResult, Result, SkillResult
 from inspector.model.results.timeline import Reach
 from inspector.model.text import count, shorten
 from inspector.model.values import member
 
 
-class Progress:
-    def __init__(self, result: Result, visit: Visit) -> None:
+class HostProgress:
+    def __init__(self, result: Result, visit: HostConnection) -> None:
         self.result = result
         self.capture = result.capture
         self.visit = visit

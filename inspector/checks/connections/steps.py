@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
-from inspector.checks.connections.progress import Progress
+from inspector.checks.connections.progress import HostProgress
 from inspector.model.evidence.capture import Handshake
-from inspector.model.evidence.recording import OPENINGS, Request
+from inspector.model.evidence.recording import OPENINGS, RecordedRequest
 from inspector.model.results.result import FileStatus
-from inspector.model.results.timeline import Mark, Scene
+from inspector.model.results.timeline import Mark, TimelineStep
 from inspector.model.text import count, shorten, some_of
 
 _MOST_SCENES = 40
@@ -24,13 +24,15 @@ _FILE_WORDS = {
 }
 
 
-def scenes_of(progress: Progress) -> tuple[Scene, ...]:
+def scenes_of(progress: HostProgress) -> tuple[TimelineStep, ...]:
     groups = groupby(progress.visit.requests, key=partial(_likeness, progress))
     scenes = [_scene(progress, list(requests)) for _, requests in groups]
     handshake = progress.capture.handshake
     if progress.visit.opened_in and handshake and handshake.reply.method == "server/discover":
         asked = f"`server/discover`, in connection {progress.visit.opened_in}"
-        scenes.insert(0, _opening(Scene(0.0, Mark.FINE, asked, "", handshake.reply.exchange), handshake))
+        scenes.insert(
+            0, _opening(TimelineStep(0.0, Mark.FINE, asked, "", handshake.reply.exchange), handshake)
+        )
     if len(scenes) > _MOST_SCENES:
         middle = slice(_MOST_SCENES - _LAST_SCENES - 1, -_LAST_SCENES)
         cut = scenes[middle]
@@ -38,11 +40,13 @@ def scenes_of(progress: Progress) -> tuple[Scene, ...]:
         mark = Mark.FAULTY if faulty else Mark.NEUTRAL
         got = f"{len(faulty):,} of them went wrong"
         exchange = (faulty or cut)[0].exchange
-        scenes[middle] = [Scene(cut[0].seconds, mark, f"… {count(len(cut), 'more step')}", got, exchange)]
+        scenes[middle] = [
+            TimelineStep(cut[0].seconds, mark, f"… {count(len(cut), 'more step')}", got, exchange)
+        ]
     return tuple(scenes)
 
 
-def _likeness(progress: Progress, request: Request) -> object:
+def _likeness(progress: HostProgress, request: RecordedRequest) -> object:
     """Requests in a row for which this is equal make one scene."""
     if request.method in OPENINGS or (request.error and _is_about_skills(request)):
         return request.exchange
@@ -54,13 +58,13 @@ def _likeness(progress: Progress, request: Request) -> object:
     return None
 
 
-def _is_about_skills(request: Request) -> bool:
+def _is_about_skills(request: RecordedRequest) -> bool:
     return request.method.startswith("skills/") or request.uri is not None
 
 
-def _scene(progress: Progress, requests: Sequence[Request]) -> Scene:
+def _scene(progress: HostProgress, requests: Sequence[RecordedRequest]) -> TimelineStep:
     first = requests[0]
-    scene = partial(Scene, first.seconds, exchange=first.exchange)
+    scene = partial(TimelineStep, first.seconds, exchange=first.exchange)
     asked = f"`{first.method}`"
     if first.exchange in progress.by_exchange:
         skill, file = progress.by_exchange[first.exchange]
@@ -86,7 +90,7 @@ def _scene(progress: Progress, requests: Sequence[Request]) -> Scene:
     return scene(Mark.NEUTRAL, asked, "answered")
 
 
-def _mark_of_error(progress: Progress, request: Request) -> Mark:
+def _mark_of_error(progress: HostProgress, request: RecordedRequest) -> Mark:
     """A legacy server is right to refuse `server/discover`, and any server what it never offered."""
     is_owed = request.method == "initialize"
     if request.method == "skills/list":
@@ -98,16 +102,16 @@ def _mark_of_error(progress: Progress, request: Request) -> Mark:
     return Mark.NEUTRAL
 
 
-def _opening(scene: Scene, handshake: Handshake) -> Scene:
+def _opening(scene: TimelineStep, handshake: Handshake) -> TimelineStep:
     mark = Mark.FINE
     got = "the server declares skills"
     if not isinstance(handshake.declaration, dict):
         mark = Mark.FAULTY
         got = "the server does not declare skills as the extension asks"
-    return Scene(scene.seconds, mark, scene.asked, got, scene.exchange)
+    return TimelineStep(scene.seconds, mark, scene.asked, got, scene.exchange)
 
 
-def _methods(requests: Sequence[Request]) -> str:
+def _methods(requests: Sequence[RecordedRequest]) -> str:
     names = []
     for method, times in Counter(request.method for request in requests).items():
         if times > 1:
@@ -117,7 +121,7 @@ def _methods(requests: Sequence[Request]) -> str:
     return some_of(names)
 
 
-def _answers(requests: Sequence[Request]) -> str:
+def _answers(requests: Sequence[RecordedRequest]) -> str:
     failed = [request for request in requests if request.error]
     if not failed:
         return "answered"

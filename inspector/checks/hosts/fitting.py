@@ -8,7 +8,7 @@ from inspector.model.values import FieldPath, Json, show_path, show_value
 
 
 @dataclass(frozen=True)
-class Kind:
+class ValueKind:
     name: str  # such as "a string"
     accepts: Callable[[Json], bool]
 
@@ -40,24 +40,24 @@ class MapOf:
     value: "Shape"
 
 
-Shape: TypeAlias = Kind | Record | ArrayOf | MapOf
+Shape: TypeAlias = ValueKind | Record | ArrayOf | MapOf
 
 
-def one_of(*words: str) -> Kind:
-    return Kind(" or ".join(map(show_value, words)), words.__contains__)
+def one_of(*words: str) -> ValueKind:
+    return ValueKind(" or ".join(map(show_value, words)), words.__contains__)
 
 
-ANYTHING = Kind("anything", lambda value: True)
-STRING = Kind("a string", lambda value: isinstance(value, str))
-BOOLEAN = Kind("a boolean", lambda value: isinstance(value, bool))
-NUMBER = Kind("a number", lambda value: type(value) in (int, float))
+ANYTHING = ValueKind("anything", lambda value: True)
+STRING = ValueKind("a string", lambda value: isinstance(value, str))
+BOOLEAN = ValueKind("a boolean", lambda value: isinstance(value, bool))
+NUMBER = ValueKind("a number", lambda value: type(value) in (int, float))
 OBJECT = Record()
 SCOPE = one_of("public", "private")
 
 
 def misfit(value: Json, shape: Shape, path: FieldPath = ()) -> str | None:
     """The first thing that does not fit, such as "`nextCursor` is null, not a string"."""
-    if isinstance(shape, Kind):
+    if isinstance(shape, ValueKind):
         if shape.accepts(value):
             return None
         return _other_than(shape.name, value, path)

@@ -13,7 +13,7 @@ from inspector.checks.hosts.evidence import Evidence
 from inspector.checks.hosts.fast_agent import FastAgent
 from inspector.checks.hosts.profile import profiles
 from inspector.checks.hosts.python_sdk import PythonSdk
-from inspector.checks.hosts.reader import Fault, Reader
+from inspector.checks.hosts.reader import HostFault, Reader
 from inspector.checks.hosts.typescript_sdk import TypeScriptSdk
 from inspector.model.evidence.capture import Capture, Found, Kind
 from inspector.model.results.result import Extent, FileResult, Loss, SkillResult, unlisted_keys
@@ -90,11 +90,11 @@ def _past_the_listing(reader: Reader, capture: Capture) -> Iterator[Placed]:
     listed = [skill for skill in capture.skills if skill.found is Found.LISTED]
     for position, skill in enumerate(listed):
         if not fault and position == host.skills:
-            fault = Fault(f"it takes only {host.skills:,} skills", fixes.CATALOG_SIZE)
+            fault = HostFault(f"it takes only {host.skills:,} skills", fixes.CATALOG_SIZE)
         if not fault and host.listing_bytes is not None:
             size += len(json.dumps(skill.entry.raw, separators=(",", ":")))
             if size > host.listing_bytes:
-                fault = Fault(
+                fault = HostFault(
                     f"it keeps only {show_size(host.listing_bytes)} of a listing", fixes.CATALOG_SIZE
                 )
         if fault and host.all_or_nothing:
@@ -116,10 +116,12 @@ def _past_the_store(reader: Reader, capture: Capture, lost: set[str | None]) -> 
             continue
         size = sum(row.size or 0 for row in skill.entry.rows)
         if host.distinct_names and skill.entry.name in names:
-            fault = Fault("it takes only one skill of a name", fixes.SAME_NAME)
+            fault = HostFault("it takes only one skill of a name", fixes.SAME_NAME)
             yield skill.key, reader.loss(Extent.SKILL, fault)
         elif host.server_bytes is not None and used + size > host.server_bytes:
-            fault = Fault(f"it takes only {show_size(host.server_bytes)} from one server", fixes.CATALOG_SIZE)
+            fault = HostFault(
+                f"it takes only {show_size(host.server_bytes)} from one server", fixes.CATALOG_SIZE
+            )
             yield skill.key, reader.loss(Extent.SKILL, fault)
         else:
             names.add(skill.entry.name)

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from inspector.checks.hosts import fixes, schemas
 from inspector.checks.hosts.evidence import Evidence
-from inspector.checks.hosts.reader import Fault, Reader, show_uri
+from inspector.checks.hosts.reader import HostFault, Reader, show_uri
 from inspector.model.evidence.capture import Capture, StrayKind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read
@@ -24,7 +24,7 @@ class PythonSdk(Reader):
     entry_shape = schemas.PYTHON_ENTRY
     refused_responses = (StrayKind.BOM,)
 
-    def listing_faults(self, capture: Capture) -> Iterator[Fault]:
+    def listing_faults(self, capture: Capture) -> Iterator[HostFault]:
         yield from super().listing_faults(capture)
         for page in capture.pages:
             by_uri: dict[str | None, list[Json]] = {}
@@ -32,13 +32,13 @@ class PythonSdk(Reader):
                 by_uri.setdefault(string(raw, "uri"), []).append(raw)
             for uri, copies in by_uri.items():
                 if len(copies) > 1 and self._count_valid(copies) > 1:
-                    yield Fault(f"it rejects a page that has {show_uri(uri or '')} twice", fixes.REPEAT)
+                    yield HostFault(f"it rejects a page that has {show_uri(uri or '')} twice", fixes.REPEAT)
                     return
 
     def _count_valid(self, raws: list[Json]) -> int:
         return len([raw for raw in raws if not self.entry_fault(Entry.of(raw))])
 
-    def uri_fault(self, entry: Entry) -> Fault | None:
+    def uri_fault(self, entry: Entry) -> HostFault | None:
         uri = entry.uri or ""
         listed = [row.uri for row in entry.rows]
         for each in (uri, *listed):
@@ -57,32 +57,32 @@ class PythonSdk(Reader):
                 return self.outside(each)
         return self.manifest_fault(entry, listed, uri)
 
-    def skill_fault(self, evidence: Evidence) -> Fault | None:
+    def skill_fault(self, evidence: Evidence) -> HostFault | None:
         entry = evidence.entry
         fault = super().skill_fault(evidence)
         if fault or evidence.has_ordinary_entry:
             return fault
         return self.manifest_fault(entry, [unquote(row.uri) for row in entry.rows], unquote(entry.uri or ""))
 
-    def file_fault(self, evidence: Evidence, file: FileResult) -> Fault | None:
+    def file_fault(self, evidence: Evidence, file: FileResult) -> HostFault | None:
         path = unquote(file.uri.removeprefix(f"{evidence.entry.root}/"))
         if _NOT_A_RELATIVE_PATH.search(path):
-            return Fault(f"it takes {show_uri(path)} for a path outside the skill", fixes.FILE_NAME)
+            return HostFault(f"it takes {show_uri(path)} for a path outside the skill", fixes.FILE_NAME)
         return super().file_fault(evidence, file)
 
-    def item_fault(self, file: FileResult, read: Read) -> Fault | None:
+    def item_fault(self, file: FileResult, read: Read) -> HostFault | None:
         if len(self.own_items(read.uri, items(read.reply.result, "contents"))) > 1:
-            return Fault(f"the read of {show_uri(file.path)} has the file twice", fixes.READ_ITEMS)
+            return HostFault(f"the read of {show_uri(file.path)} has the file twice", fixes.READ_ITEMS)
         return super().item_fault(file, read)
 
     def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
         return [item for item in contents if item["uri"] == uri]
 
 
-def _syntax_fault(uri: str) -> Fault | None:
+def _syntax_fault(uri: str) -> HostFault | None:
     if "?" in uri or "#" in uri:
-        return Fault(f"{show_uri(uri)} has a query or a fragment", fixes.URI)
-    invalid = Fault(f"{show_uri(uri)} is not a valid absolute URI", fixes.URI)
+        return HostFault(f"{show_uri(uri)} has a query or a fragment", fixes.URI)
+    invalid = HostFault(f"{show_uri(uri)} is not a valid absolute URI", fixes.URI)
     if len(uri) > _LONGEST_URI or _NOT_IN_A_URI.search(uri):
         return invalid
     try:
@@ -93,5 +93,5 @@ def _syntax_fault(uri: str) -> Fault | None:
         return invalid
     for piece in (parts.netloc, parts.hostname, parts.path.removeprefix("/")):
         if piece and not {"", ".", ".."}.isdisjoint(re.split(r"[/\\]", unquote(piece))):
-            return Fault(f"{show_uri(uri)} has an empty, `.` or `..` segment", fixes.URI)
+            return HostFault(f"{show_uri(uri)} has an empty, `.` or `..` segment", fixes.URI)
     return None

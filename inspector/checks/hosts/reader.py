@@ -36,7 +36,7 @@ _NO_BYTES = {
 
 
 @dataclass(frozen=True)
-class Fault:
+class HostFault:
     """Why a host gives something up. How much it gives up depends on where it meets this."""
 
     reason: str
@@ -47,19 +47,19 @@ def show_uri(uri: str) -> str:
     return f"`{shorten(uri, 120)}`"
 
 
-def failed(reply: Reply, request: str) -> Fault | None:
+def failed(reply: Reply, request: str) -> HostFault | None:
     """Silence says nothing of what a host would get."""
     if reply.failure and reply.failure.answered:
-        return Fault(f"{request} fails ({shorten(str(reply.failure), 100).rstrip('.')})", fixes.ANSWER)
+        return HostFault(f"{request} fails ({shorten(str(reply.failure), 100).rstrip('.')})", fixes.ANSWER)
     return None
 
 
-def unfit(reply: Reply, shape: Record, request: str, remedy: Remedy = fixes.SHAPE) -> Fault | None:
+def unfit(reply: Reply, shape: Record, request: str, remedy: Remedy = fixes.SHAPE) -> HostFault | None:
     if reply.failure:
         return failed(reply, request)
     found = misfit(reply.result, shape)
     if found:
-        return Fault(f"in the result of {request}, {found}", remedy)
+        return HostFault(f"in the result of {request}, {found}", remedy)
     return None
 
 
@@ -76,14 +76,14 @@ class Reader:
 
     # The opening and the listing
 
-    def opening_fault(self, handshake: Handshake) -> Fault | None:
+    def opening_fault(self, handshake: Handshake) -> HostFault | None:
         if handshake.era is Era.LEGACY:
             return unfit(handshake.reply, self.legacy.opening, "initialize")
         fault = unfit(handshake.reply, self.modern.opening, "server/discover")
         if fault or not self.profile.is_tested:
             return fault
         if MODERN_REVISION not in items(handshake.reply.result, "supportedVersions"):
-            return Fault(f"`supportedVersions` lacks {MODERN_REVISION}", fixes.SHAPE)
+            return HostFault(f"`supportedVersions` lacks {MODERN_REVISION}", fixes.SHAPE)
         return None
 
     def results_in(self, capture: Capture) -> schemas.Results:
@@ -93,18 +93,20 @@ class Reader:
             return self.modern
         return self.legacy
 
-    def declaration_fault(self, handshake: Handshake) -> Fault | None:
+    def declaration_fault(self, handshake: Handshake) -> HostFault | None:
         if handshake.declaration is None:
-            return Fault("the server does not declare the skills extension", fixes.DECLARATION)
+            return HostFault("the server does not declare the skills extension", fixes.DECLARATION)
         if not isinstance(handshake.declaration, dict):
             reason = f"the extension is declared as {show_value(handshake.declaration, 40)}, not as an object"
-            return Fault(reason, fixes.DECLARATION)
+            return HostFault(reason, fixes.DECLARATION)
         return None
 
-    def listing_faults(self, capture: Capture) -> Iterator[Fault]:
+    def listing_faults(self, capture: Capture) -> Iterator[HostFault]:
         for stray in capture.strays:
             if stray.kind in self.refused_responses:
-                yield Fault(f"it throws away a response with {RESPONSE_FLAWS[stray.kind]}", fixes.RESPONSE)
+                yield HostFault(
+                    f"it throws away a response with {RESPONSE_FLAWS[stray.kind]}", fixes.RESPONSE
+                )
         shape = self.results_in(capture).page
         for page in capture.pages:
             fault = self.input_fault(page, capture) or unfit(page, shape, "skills/list")
@@ -112,14 +114,14 @@ class Reader:
                 yield fault
                 return
         if self.profile.pages is not None and len(capture.pages) > self.profile.pages:
-            yield Fault(f"it takes only {self.profile.pages:,} pages of the listing", fixes.PAGES)
+            yield HostFault(f"it takes only {self.profile.pages:,} pages of the listing", fixes.PAGES)
         if self.loops(capture.pages):
-            yield Fault("the listing gives a cursor a second time", fixes.PAGES)
+            yield HostFault("the listing gives a cursor a second time", fixes.PAGES)
 
-    def input_fault(self, reply: Reply, capture: Capture) -> Fault | None:
+    def input_fault(self, reply: Reply, capture: Capture) -> HostFault | None:
         """Return the fault of an `input_required` answer to a method that may not ask for input."""
         if self.profile.is_tested and needed_input(reply):
-            return Fault(f"{reply.method} answers `input_required`", fixes.NO_INPUT)
+            return HostFault(f"{reply.method} answers `input_required`", fixes.NO_INPUT)
         return None
 
     def loops(self, pages: Sequence[Reply]) -> bool:
@@ -128,24 +130,24 @@ class Reader:
 
     # An entry
 
-    def entry_fault(self, entry: Entry) -> Fault | None:
+    def entry_fault(self, entry: Entry) -> HostFault | None:
         found = misfit(entry.raw, self.entry_shape) or misfit(entry.frontmatter, _TWO_FIELDS)
         if found:
-            return Fault(f"in its entry, {found}", fixes.SHAPE)
+            return HostFault(f"in its entry, {found}", fixes.SHAPE)
         assert entry.frontmatter is not None
         return self.field_fault(entry.frontmatter) or self.uri_fault(entry)
 
-    def field_fault(self, fields: dict[str, Json]) -> Fault | None:
+    def field_fault(self, fields: dict[str, Json]) -> HostFault | None:
         name = fields["name"]
         if len(name) > 64 or not NAME_PATTERN.fullmatch(name):
             reason = f"the name {show_value(name)} is not 1 to 64 of a-z, 0-9 and single inner hyphens"
-            return Fault(reason, fixes.FIELD)
+            return HostFault(reason, fixes.FIELD)
         length = len(fields["description"])
         if not 1 <= length <= 1024:
-            return Fault(f"the description has {length:,} characters, not 1 to 1,024", fixes.FIELD)
+            return HostFault(f"the description has {length:,} characters, not 1 to 1,024", fixes.FIELD)
         return None
 
-    def uri_fault(self, entry: Entry) -> Fault | None:
+    def uri_fault(self, entry: Entry) -> HostFault | None:
         uri = entry.uri or ""
         if uris.segments(uri)[-2:] != [entry.name, uris.SKILL_FILE]:
             return self.misnamed(entry)
@@ -156,25 +158,27 @@ class Reader:
             entry, [uris.canonical(row.uri) for row in entry.rows], uris.canonical(uri)
         )
 
-    def misnamed(self, entry: Entry) -> Fault:
-        return Fault(f"{show_uri(entry.uri or '')} does not end in /{entry.name}/SKILL.md", fixes.URI)
+    def misnamed(self, entry: Entry) -> HostFault:
+        return HostFault(f"{show_uri(entry.uri or '')} does not end in /{entry.name}/SKILL.md", fixes.URI)
 
-    def outside(self, uri: str) -> Fault:
-        return Fault(f"{show_uri(uri)} is not a file inside the skill", fixes.URI)
+    def outside(self, uri: str) -> HostFault:
+        return HostFault(f"{show_uri(uri)} is not a file inside the skill", fixes.URI)
 
-    def manifest_fault(self, entry: Entry, spellings: Sequence[str], own: str) -> Fault | None:
+    def manifest_fault(self, entry: Entry, spellings: Sequence[str], own: str) -> HostFault | None:
         """`spellings` has the URI of each row, and `own` that of the entry, as this host compares them."""
         if entry.dynamic:
             return None
         if len(entry.rows) < len(items(entry.raw, "resources")):
-            return Fault("a row of its manifest has an empty URI", fixes.MANIFEST)
+            return HostFault("a row of its manifest has an empty URI", fixes.MANIFEST)
         seen = set()
         for row, spelling in zip(entry.rows, spellings, strict=True):
             if spelling in seen:
-                return Fault(f"its manifest lists {show_uri(entry.path_of(row.uri))} twice", fixes.MANIFEST)
+                return HostFault(
+                    f"its manifest lists {show_uri(entry.path_of(row.uri))} twice", fixes.MANIFEST
+                )
             seen.add(spelling)
         if own not in seen:
-            return Fault("its manifest lacks its own SKILL.md", fixes.MANIFEST)
+            return HostFault("its manifest lacks its own SKILL.md", fixes.MANIFEST)
         return None
 
     def entry_loss(self, skill: Skill) -> Loss | None:
@@ -217,14 +221,14 @@ class Reader:
         else:
             yield from of_files
 
-    def skill_fault(self, evidence: Evidence) -> Fault | None:
+    def skill_fault(self, evidence: Evidence) -> HostFault | None:
         host = self.profile
         if evidence.entry.dynamic and not host.dynamic_skills:
-            return Fault("it takes no dynamic skill", fixes.DYNAMIC)
+            return HostFault("it takes no dynamic skill", fixes.DYNAMIC)
         if host.files is not None and len(evidence.files) > host.files:
-            return Fault(f"it takes only {host.files:,} files in a skill", fixes.SKILL_SIZE)
+            return HostFault(f"it takes only {host.files:,} files in a skill", fixes.SKILL_SIZE)
         if host.skill_bytes is not None and sum(evidence.sizes) > host.skill_bytes:
-            return Fault(f"it takes only {show_size(host.skill_bytes)} in a skill", fixes.SKILL_SIZE)
+            return HostFault(f"it takes only {show_size(host.skill_bytes)} in a skill", fixes.SKILL_SIZE)
         if host.file_bytes is None:
             return None
         for file, size in zip(evidence.files, evidence.sizes, strict=True):
@@ -232,7 +236,7 @@ class Reader:
             if file.uri == evidence.context.skill_file:
                 limit = host.skill_file_bytes or limit
             if size > limit:
-                return Fault(
+                return HostFault(
                     f"{show_uri(file.path)} is over its limit of {show_size(limit)}", fixes.SKILL_SIZE
                 )
         return None
@@ -245,7 +249,7 @@ class Reader:
             elif fault:
                 yield self.loss(self.bad_file_costs, fault, file.uri)
 
-    def file_fault(self, evidence: Evidence, file: FileResult) -> Fault | None:
+    def file_fault(self, evidence: Evidence, file: FileResult) -> HostFault | None:
         read = evidence.skill.reads.get(file.uri)
         if read is None or read.problem is ReadProblem.INPUT_REQUIRED:
             return None
@@ -261,32 +265,34 @@ class Reader:
         if row is None or read.digest is None:
             return None
         if read.digest != row.digest:
-            return Fault(f"{path} does not have its listed digest", fixes.MANIFEST)
+            return HostFault(f"{path} does not have its listed digest", fixes.MANIFEST)
         if read.size != schemas.converted_count(row.raw["size"]):
-            return Fault(f"{path} does not have its listed size", fixes.MANIFEST)
+            return HostFault(f"{path} does not have its listed size", fixes.MANIFEST)
         return None
 
-    def item_fault(self, file: FileResult, read: Read) -> Fault | None:
+    def item_fault(self, file: FileResult, read: Read) -> HostFault | None:
         request = f"the read of {show_uri(file.path)}"
         contents = items(read.reply.result, "contents")
         if not contents:
-            return Fault(f"{request} {_NO_BYTES[ReadProblem.NO_CONTENTS]}", fixes.PAYLOAD)
+            return HostFault(f"{request} {_NO_BYTES[ReadProblem.NO_CONTENTS]}", fixes.PAYLOAD)
         if len(contents) > 1 and self.profile.one_item_a_read:
-            return Fault(f"{request} has {len(contents):,} items, and it takes only one", fixes.READ_ITEMS)
+            return HostFault(
+                f"{request} has {len(contents):,} items, and it takes only one", fixes.READ_ITEMS
+            )
         own = self.own_items(read.uri, contents)
         if not own:
             given = show_uri(str(member(contents[0], "uri")))
-            return Fault(f"{request} is answered under another URI, {given}", fixes.READ_URI)
+            return HostFault(f"{request} is answered under another URI, {given}", fixes.READ_URI)
         if self.profile.is_tested and not all(map(_has_payload, contents)):
-            return Fault(f"an item in {request} {_NO_BYTES[ReadProblem.NO_PAYLOAD]}", fixes.PAYLOAD)
+            return HostFault(f"an item in {request} {_NO_BYTES[ReadProblem.NO_PAYLOAD]}", fixes.PAYLOAD)
         # Beside a text, readers pay no heed to a blob.
         characters = payload_length(own[0], "text")
         if characters is not None and read.problem in (ReadProblem.TWO_PAYLOADS, ReadProblem.BAD_BASE64):
             if file.listed is None or characters <= (file.listed.size or 0) <= 4 * characters:
                 return None
-            return Fault(f"{request} has a text beside its blob, and it takes the text", fixes.PAYLOAD)
+            return HostFault(f"{request} has a text beside its blob, and it takes the text", fixes.PAYLOAD)
         if read.problem in _NO_BYTES:
-            return Fault(f"{request} {_NO_BYTES[read.problem]}", fixes.PAYLOAD)
+            return HostFault(f"{request} {_NO_BYTES[read.problem]}", fixes.PAYLOAD)
         return None
 
     def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
@@ -294,25 +300,25 @@ class Reader:
         wanted = uris.canonical(uri)
         return [item for item in contents if uris.canonical(string(item, "uri") or "") == wanted]
 
-    def frontmatter_fault(self, evidence: Evidence) -> Fault | None:
+    def frontmatter_fault(self, evidence: Evidence) -> HostFault | None:
         document = evidence.context.document
         if document is None:
             return None
         if self.profile.is_tested:
             for reader, loss in evidence.context.yaml_losses.items():
                 if reader == self.profile.name:
-                    return Fault(f"in its SKILL.md, {loss.why}", Remedy(loss.fix, fixes.YAML_RULES))
+                    return HostFault(f"in its SKILL.md, {loss.why}", Remedy(loss.fix, fixes.YAML_RULES))
             return None
         if document.problem and document.problem.kind is not ProblemKind.LIMIT:
-            return Fault(
+            return HostFault(
                 f"its frontmatter cannot be read ({shorten(document.problem.message, 100)})", fixes.FIELD
             )
         if document.fields is not None and document.fields != evidence.entry.frontmatter:
             path = next(differences(evidence.entry.frontmatter, document.fields)).path
-            return Fault(f"`{show_path(path)}` in its SKILL.md is not as the entry lists it", fixes.FIELD)
+            return HostFault(f"`{show_path(path)}` in its SKILL.md is not as the entry lists it", fixes.FIELD)
         return None
 
-    def loss(self, extent: Extent, fault: Fault, file: str | None = None) -> Loss:
+    def loss(self, extent: Extent, fault: HostFault, file: str | None = None) -> Loss:
         if self.profile.all_or_nothing:
             extent = Extent.EVERY_SKILL
         return Loss(self.profile.name, extent, fault.reason, fault.remedy, file)

@@ -12,10 +12,10 @@ from inspector.checks.hosts.fitting import (
     SCOPE,
     STRING,
     ArrayOf,
-    Kind,
     MapOf,
     Record,
     Shape,
+    ValueKind,
     one_of,
 )
 from inspector.model.values import Json, whole_number
@@ -59,7 +59,7 @@ def _is_convertible_boolean(value: Json) -> bool:
     return value in (0, 1)
 
 
-def _capabilities(flag: Kind, record_of: Callable[[Mapping[str, Shape]], Record]) -> Record:
+def _capabilities(flag: ValueKind, record_of: Callable[[Mapping[str, Shape]], Record]) -> Record:
     """`record_of` says whether the members, all of which may be absent, may be null too."""
     changing = record_of({"listChanged": flag})
     return record_of(
@@ -83,13 +83,13 @@ def _nullable(members: Mapping[str, Shape]) -> Record:
     return Record(nullable=members)
 
 
-def _entry(size: Kind, digest: Kind = STRING) -> Record:
+def _entry(size: ValueKind, digest: ValueKind = STRING) -> Record:
     row = Record({"uri": STRING, "digest": digest, "size": size})
     return Record({"uri": STRING, "frontmatter": OBJECT, "resources": ArrayOf(row, or_word="dynamic")})
 
 
-_COUNT = Kind("a count", lambda value: whole_number(value) is not None)
-_DIGEST = Kind(
+_COUNT = ValueKind("a count", lambda value: whole_number(value) is not None)
+_DIGEST = ValueKind(
     "`sha256:` and 64 lower-case hex digits",
     lambda value: isinstance(value, str) and DIGEST_PATTERN.fullmatch(value) is not None,
 )
@@ -130,9 +130,9 @@ TYPESCRIPT_LEGACY = Results(
 # The Python SDK, on which fast-agent is built
 
 _PY_META = Record(nullable={"_meta": OBJECT})
-_PY_HINTS = {"ttlMs": Kind("a count", _is_convertible_lifetime), "cacheScope": SCOPE}
+_PY_HINTS = {"ttlMs": ValueKind("a count", _is_convertible_lifetime), "cacheScope": SCOPE}
 _PY_RESULT = _PY_META | Record(optional=_PY_HINTS)
-_PY_CAPABILITIES = _capabilities(Kind("a boolean", _is_convertible_boolean), _nullable)
+_PY_CAPABILITIES = _capabilities(ValueKind("a boolean", _is_convertible_boolean), _nullable)
 _PY_OPENING = _PY_META | Record({"capabilities": _PY_CAPABILITIES}, nullable={"instructions": STRING})
 _PY_DISCOVERY = (
     _PY_RESULT | _PY_OPENING | Record({"supportedVersions": ArrayOf(STRING)}, {"resultType": STRING})
@@ -144,13 +144,15 @@ _PY_ITEM = _PY_META | Record({"uri": STRING}, nullable={"mimeType": STRING})
 _PY_READ = _PY_META | Record({"contents": ArrayOf(_PY_ITEM)})
 _PY_MODERN_READ = _PY_READ | Record({"resultType": STRING}, _PY_HINTS)
 
-PYTHON_ENTRY = _PY_META | _entry(Kind("a count", lambda value: converted_count(value) is not None), _DIGEST)
+PYTHON_ENTRY = _PY_META | _entry(
+    ValueKind("a count", lambda value: converted_count(value) is not None), _DIGEST
+)
 PYTHON_MODERN = Results(_PY_DISCOVERY, _PY_PAGE, _PY_MODERN_READ)
 PYTHON_LEGACY = Results(_PY_INITIALIZATION, _PY_PAGE, _PY_READ)
 
 _FA_PAGE = _PY_PAGE | Record(optional=_COMPLETE)
 _FA_GET = _PY_RESULT | Record({"skill": OBJECT}, _COMPLETE)
-_FA_SIZE = Kind("an integer", lambda value: type(value) is int and value >= 0)
+_FA_SIZE = ValueKind("an integer", lambda value: type(value) is int and value >= 0)
 
 FAST_AGENT_ENTRY = _PY_META | _entry(_FA_SIZE, _DIGEST)
 FAST_AGENT_LISTS = {

@@ -5,8 +5,8 @@ from urllib.parse import unquote
 
 from inspector.checks.hosts import fixes, schemas
 from inspector.checks.hosts.evidence import Evidence
-from inspector.checks.hosts.fitting import BOOLEAN, STRING, Kind, MapOf, Record, misfit
-from inspector.checks.hosts.reader import Fault, Reader, show_uri, unfit
+from inspector.checks.hosts.fitting import BOOLEAN, STRING, MapOf, Record, ValueKind, misfit
+from inspector.checks.hosts.reader import HostFault, Reader, show_uri, unfit
 from inspector.checks.hosts.web_urls import respelled
 from inspector.model.evidence.capture import Capture, Handshake, StrayKind
 from inspector.model.evidence.entry import Entry
@@ -14,7 +14,7 @@ from inspector.model.evidence.replies import Reply
 from inspector.model.results.result import Extent, Loss
 from inspector.model.values import Json, items, member, string
 
-_COMPATIBILITY = Kind(
+_COMPATIBILITY = ValueKind(
     "a string of 1 to 500 characters", lambda value: isinstance(value, str) and 1 <= len(value) <= 500
 )
 _OTHER_FIELDS = Record(optional={"compatibility": _COMPATIBILITY, "metadata": MapOf(STRING)})
@@ -28,14 +28,14 @@ class TypeScriptSdk(Reader):
     invalid_entry_costs = Extent.EVERY_SKILL
     refused_responses = (StrayKind.NULL_ERROR, StrayKind.FURTHER_MEMBER)
 
-    def declaration_fault(self, handshake: Handshake) -> Fault | None:
+    def declaration_fault(self, handshake: Handshake) -> HostFault | None:
         fault = super().declaration_fault(handshake)
         found = misfit(handshake.declaration, _DECLARATION)
         if found and not fault:
-            return Fault(f"in the declaration, {found}", fixes.SHAPE)
+            return HostFault(f"in the declaration, {found}", fixes.SHAPE)
         return fault
 
-    def listing_faults(self, capture: Capture) -> Iterator[Fault]:
+    def listing_faults(self, capture: Capture) -> Iterator[HostFault]:
         yield from super().listing_faults(capture)
         pages = capture.pages
         if _is_stuck(pages) and items(pages[-1].result, "skills") == items(pages[-2].result, "skills"):
@@ -45,11 +45,11 @@ class TypeScriptSdk(Reader):
             for raw in items(page.result, "skills"):
                 uri = string(raw, "uri")
                 if uri and uri in seen:
-                    yield Fault(f"it rejects a listing that has {show_uri(uri)} twice", fixes.REPEAT)
+                    yield HostFault(f"it rejects a listing that has {show_uri(uri)} twice", fixes.REPEAT)
                     return
                 seen.add(uri)
 
-    def input_fault(self, reply: Reply, capture: Capture) -> Fault | None:
+    def input_fault(self, reply: Reply, capture: Capture) -> HostFault | None:
         """In the modern era it repeats any request with the server's `requestState`."""
         if self.results_in(capture) is self.modern:
             return None
@@ -59,13 +59,13 @@ class TypeScriptSdk(Reader):
         """It stops, with what it has, when a cursor gives the same page again."""
         return super().loops(pages) and not _is_stuck(pages)
 
-    def field_fault(self, fields: dict[str, Json]) -> Fault | None:
+    def field_fault(self, fields: dict[str, Json]) -> HostFault | None:
         found = misfit(fields, _OTHER_FIELDS)
         if found:
-            return Fault(found, fixes.FIELD)
+            return HostFault(found, fixes.FIELD)
         return super().field_fault(fields)
 
-    def uri_fault(self, entry: Entry) -> Fault | None:
+    def uri_fault(self, entry: Entry) -> HostFault | None:
         own = respelled(entry.uri or "")
         if own is None:
             return _not_a_url(entry.uri or "")
@@ -78,19 +78,19 @@ class TypeScriptSdk(Reader):
             if uri is None:
                 return _not_a_url(row.uri)
             if "#" in uri or "?" in uri:
-                return Fault(f"{show_uri(row.uri)} has a query or a fragment", fixes.URI)
+                return HostFault(f"{show_uri(row.uri)} has a query or a fragment", fixes.URI)
             if not uri.startswith(root + "/") or not _has_plain_segments(uri.removeprefix(root + "/")):
                 return self.outside(row.uri)
             keys.append(unquote(uri))
         fault = self.manifest_fault(entry, keys, unquote(own))
         if not fault and entry.rows and own not in [respelled(row.uri) for row in entry.rows]:
-            return Fault("its manifest spells its SKILL.md otherwise than its URI does", fixes.URI)
+            return HostFault("its manifest spells its SKILL.md otherwise than its URI does", fixes.URI)
         return fault
 
-    def skill_fault(self, evidence: Evidence) -> Fault | None:
+    def skill_fault(self, evidence: Evidence) -> HostFault | None:
         uri = evidence.entry.uri or ""
         if not uri.partition(":")[2].startswith("/"):
-            return Fault(f"it cannot resolve a file against {show_uri(uri)}, which lacks `//`", fixes.URI)
+            return HostFault(f"it cannot resolve a file against {show_uri(uri)}, which lacks `//`", fixes.URI)
         return super().skill_fault(evidence)
 
     def file_losses(self, evidence: Evidence) -> Iterator[Loss]:
@@ -103,7 +103,7 @@ class TypeScriptSdk(Reader):
             fault = fault or unfit(page, shape, "a directory read", fixes.DIRECTORY)
             if fault:
                 reason = f"it cannot find the files of a dynamic skill: {fault.reason}"
-                yield self.loss(Extent.FILE, Fault(reason, fault.remedy))
+                yield self.loss(Extent.FILE, HostFault(reason, fault.remedy))
                 return
 
     def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
@@ -114,8 +114,8 @@ def _is_stuck(pages: Sequence[Reply]) -> bool:
     return len(pages) > 1 and member(pages[-1].result, "nextCursor") == pages[-1].params.get("cursor")
 
 
-def _not_a_url(uri: str) -> Fault:
-    return Fault(f"{show_uri(uri)} does not parse as a URL", fixes.URI)
+def _not_a_url(uri: str) -> HostFault:
+    return HostFault(f"{show_uri(uri)} does not parse as a URL", fixes.URI)
 
 
 def _has_plain_segments(path: str) -> bool:

@@ -278,7 +278,7 @@ def _lost_by_readers(context: SkillContext, document: Document, versions_disagre
     losses = context.yaml_losses
     if not is_listed_rightly:
         losses = host_parsers.losses(document)
-    readers_by_loss: dict[host_parsers.Loss, list[str]] = {}
+    readers_by_loss: dict[host_parsers.ParserFailure, list[str]] = {}
     for reader, loss in losses.items():
         # Another finding already names that value.
         if loss.is_misreading and (versions_disagree or not is_listed_rightly):

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from inspector.checks import schema
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
-from inspector.checks.schema import Fault
+from inspector.checks.schema import SchemaFault
 from inspector.model import uris
 from inspector.model.evidence.capture import Kind
-from inspector.model.evidence.entry import Row
+from inspector.model.evidence.entry import ManifestRow
 from inspector.model.limits import MIB
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count, shorten
@@ -122,7 +122,7 @@ def _shape(context: SkillContext) -> Iterator[Finding]:
     if not context.entry_is_the_servers:
         return
     raw = context.entry.raw
-    in_rows: dict[Rule, list[Fault]] = defaultdict(list)
+    in_rows: dict[Rule, list[SchemaFault]] = defaultdict(list)
     for fault in schema.ENTRY.faults(raw):
         if len(fault.path) <= 1:
             yield ENTRY_MALFORMED.finding(
@@ -170,7 +170,7 @@ def _manifest(context: SkillContext) -> Iterator[Finding]:
     if not context.entry_is_the_servers:
         return
 
-    def once(rule: Rule, rows: list[Row], message: str) -> Finding:
+    def once(rule: Rule, rows: list[ManifestRow], message: str) -> Finding:
         if len(rows) > 1:
             message += f" The same goes for {count(len(rows) - 1, 'more row')}."
         parts = [Part(row.uri) for row in rows]

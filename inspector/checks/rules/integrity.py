@@ -11,7 +11,7 @@ from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint, same_content_cause
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model import uris
-from inspector.model.evidence.entry import Row
+from inspector.model.evidence.entry import ManifestRow
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Read, ReadProblem
 from inspector.model.results.findings import Cause, Finding, Severity
 from inspector.model.results.result import FieldDrift, FileResult, FileStatus, Stamp
@@ -88,7 +88,7 @@ def judge_files(context: SkillContext) -> tuple[list[FileResult], list[Finding]]
 
 
 def _judge_file(
-    context: SkillContext, uri: str, row: Row | None, read: Read | None
+    context: SkillContext, uri: str, row: ManifestRow | None, read: Read | None
 ) -> tuple[FileResult, Finding | None]:
     status = _status(context, row, read)
     finding = None
@@ -125,7 +125,7 @@ def _judge_file(
     return file, finding
 
 
-def _stamps(row: Row | None, read: Read | None) -> tuple[Stamp | None, Stamp | None]:
+def _stamps(row: ManifestRow | None, read: Read | None) -> tuple[Stamp | None, Stamp | None]:
     """The listed and the served one. In the common case, of which there are many, they are one object."""
     listed = None
     if row:
@@ -137,7 +137,7 @@ def _stamps(row: Row | None, read: Read | None) -> tuple[Stamp | None, Stamp | N
     return listed, Stamp(read.digest, read.size)
 
 
-def _status(context: SkillContext, row: Row | None, read: Read | None) -> FileStatus:
+def _status(context: SkillContext, row: ManifestRow | None, read: Read | None) -> FileStatus:
     if row is None and context.entry.rows:
         return FileStatus.UNLISTED
     if read is None and context.entry.dynamic:
@@ -174,7 +174,7 @@ def _digest_mismatch(mismatch: Mismatch, cause: Cause | None) -> Finding:
     return _mismatch_finding(DIGEST_MISMATCH, message, mismatch.context, row, read, cause)
 
 
-def _size_mismatch(context: SkillContext, row: Row, read: Read) -> Finding:
+def _size_mismatch(context: SkillContext, row: ManifestRow, read: Read) -> Finding:
     message = f"Listed as {row.size:,} bytes; served as {read.size:,}."
     cause = None
     if row.digest:
@@ -187,7 +187,7 @@ def _size_mismatch(context: SkillContext, row: Row, read: Read) -> Finding:
 
 
 def _mismatch_finding(
-    rule: Rule, message: str, context: SkillContext, row: Row, read: Read, cause: Cause | None
+    rule: Rule, message: str, context: SkillContext, row: ManifestRow, read: Read, cause: Cause | None
 ) -> Finding:
     sides = (row.digest, row.size, read.digest)
     difference = same_content_cause(cause) or fingerprint(context.capture.secrets, *sides)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from inspector.checks.context import Catalog
 from inspector.checks.hosts import profiles
 from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
-from inspector.model.evidence.capture import Capture, Look
+from inspector.model.evidence.capture import Capture, ClientView
 from inspector.model.evidence.client_views import Offer, describe, is_turned_away, offer_in, silence_in
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Finding, Severity
@@ -67,7 +67,7 @@ def _looks(catalog: Catalog) -> Iterator[Finding]:
     yield from found.values()
 
 
-def _finding_of(capture: Capture, look: Look) -> Finding | None:
+def _finding_of(capture: Capture, look: ClientView) -> Finding | None:
     own = Offer.of(capture.handshake, capture.pages)
     other = offer_in(look)
     who = describe(look)
@@ -98,7 +98,7 @@ def _finding_of(capture: Capture, look: Look) -> Finding | None:
     return rule.finding(message, reply=reply)
 
 
-def _rule_for(capture: Capture, own: Offer, look: Look) -> Rule:
+def _rule_for(capture: Capture, own: Offer, look: ClientView) -> Rule:
     """Of the ways in which the look's client differs from ours, the one that other looks do not rule out."""
     assert capture.handshake is not None and look.handshake is not None
     for earlier in capture.looks:
@@ -114,7 +114,7 @@ def _rule_for(capture: Capture, own: Offer, look: Look) -> Rule:
     return CLIENT_NAMES_DIFFER
 
 
-def _what_is_offered(own: Offer, other: Offer, look: Look) -> str | None:
+def _what_is_offered(own: Offer, other: Offer, look: ClientView) -> str | None:
     if not own.has_skills and not other.has_skills:
         return None
     if other.declaration is None:
@@ -143,7 +143,7 @@ def _promises(declaration: Json) -> Json:
     return declaration
 
 
-def _other_entries(capture: Capture, own: Offer, other: Offer, look: Look) -> Finding | None:
+def _other_entries(capture: Capture, own: Offer, other: Offer, look: ClientView) -> Finding | None:
     # Where the listing already differs from skills/get, that error says more.
     unsteady = {
         skill.entry.uri

@@ -8,7 +8,7 @@ from inspector.checks import schema
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
-from inspector.checks.schema import Fault
+from inspector.checks.schema import SchemaFault
 from inspector.model.evidence.capture import EXTENSION
 from inspector.model.evidence.replies import Reply
 from inspector.model.results.findings import Finding, Severity
@@ -82,11 +82,11 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d
 
 
 @dataclass
-class _Group:
+class _FaultGroup:
     """The results of one method that have the same kind of fault."""
 
     first: Reply
-    faults: list[Fault]  # of the first
+    faults: list[SchemaFault]  # of the first
     size: int = 0
 
 
@@ -112,24 +112,24 @@ def _complete(replies: list[Reply]) -> list[Reply]:
 
 
 def _of_method(method: str, shape: schema.Shape, replies: list[Reply], era: Era) -> Iterator[Finding]:
-    groups: dict[tuple[Rule, str], _Group] = {}
+    groups: dict[tuple[Rule, str], _FaultGroup] = {}
     for reply in replies:
         faults = shape.faults(reply.result)
         if not faults:
             continue
-        by_kind: dict[tuple[Rule, str], list[Fault]] = {}
+        by_kind: dict[tuple[Rule, str], list[SchemaFault]] = {}
         for fault in faults:
             if not _has_its_own_rule(reply, fault):
                 by_kind.setdefault(_kind_of(method, fault, era), []).append(fault)
         for kind, own in by_kind.items():
-            groups.setdefault(kind, _Group(reply, own)).size += 1
+            groups.setdefault(kind, _FaultGroup(reply, own)).size += 1
     for (rule, about), group in groups.items():
         shown = "; ".join(map(str, group.faults[:_MOST_SHOWN]))
         message = f"{method}: {shown} ({group.size:,} of {count(len(replies), 'result')})."
         yield rule.finding(message, count=group.size, reply=group.first, about=about)
 
 
-def _kind_of(method: str, fault: Fault, era: Era) -> tuple[Rule, str]:
+def _kind_of(method: str, fault: SchemaFault, era: Era) -> tuple[Rule, str]:
     """The rule, and what tells this fault from the rule's others."""
     if era is Era.MODERN and fault.path == ("resultType",):
         return RESULT_TYPE_MISSING, ""
@@ -143,7 +143,7 @@ def _kind_of(method: str, fault: Fault, era: Era) -> tuple[Rule, str]:
     return RESULT_MALFORMED, f"{method} {'.'.join(names[:2])}"
 
 
-def _has_its_own_rule(reply: Reply, fault: Fault) -> bool:
+def _has_its_own_rule(reply: Reply, fault: SchemaFault) -> bool:
     path = fault.path
     if path == ("nextCursor",):
         return fault.found is not None  # it broke off the pages
@@ -166,7 +166,7 @@ def _fresh_entries(catalog: Catalog) -> Iterator[Finding]:
             faulty.append((skill.fresh, entry))
     if faulty:
         reply, entry = faulty[0]
-        fault = Fault(("skill", "_meta"), entry["_meta"], "an object")
+        fault = SchemaFault(("skill", "_meta"), entry["_meta"], "an object")
         message = f"skills/get: {fault} ({count(len(faulty), 'result')})."
         yield RESULT_MALFORMED.finding(
             message, count=len(faulty), reply=reply, about="skills/get skill._meta"

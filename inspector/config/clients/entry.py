@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from inspector.config.clients.imported_server import Client, Prompt
+from inspector.config.clients.imported_server import ClientApp, Prompt
 from inspector.model.target import DEFAULT_TIMEOUT
 from inspector.model.values import Json, member
 
@@ -33,19 +33,19 @@ class BuiltIn(Unusable):
 class ConfigFile:
     document: Json
     path: Path | None  # `None` for a pasted snippet
-    client: Client
+    client: ClientApp
     is_users_own: bool
     workspace: Path
 
 
 @dataclass
-class Entry:
+class ConfigEntry:
     """Its getters raise `Unusable` for a value of the wrong kind."""
 
     name: str
     raw: Json
     file: ConfigFile
-    client: Client
+    client: ClientApp
     workspace: Path
     inputs: dict[str, Json] = field(default_factory=dict)  # as VS Code declares them, by id
     is_disabled: bool = False

@@ -10,7 +10,7 @@ from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 
 
-class Client(StrEnum):
+class ClientApp(StrEnum):
     """Whose rules an entry is read by."""
 
     CLAUDE_DESKTOP = "Claude Desktop"
@@ -48,7 +48,7 @@ class ConfiguredServer:
     problem: str | None = None
     prompts: tuple[Prompt, ...] = ()
     folders: tuple[Path, ...] = ()  # to be made before it starts
-    client: Client = Client.ANY
+    client: ClientApp = ClientApp.ANY
     is_disabled: bool = False  # in its client; it can still be chosen here
     is_built_in: bool = False  # so its problem is no fault of the file
     notes: tuple[str, ...] = ()  # what may surprise the user, as whole sentences

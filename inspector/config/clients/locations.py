@@ -4,34 +4,34 @@ import os
 import sys
 from pathlib import Path
 
-from inspector.config.clients.imported_server import Client
+from inspector.config.clients.imported_server import ClientApp
 
 _IN_A_PROJECT = {
-    ".mcp.json": Client.CLAUDE_CODE,
-    ".claude-plugin/plugin.json": Client.CLAUDE_CODE,
-    ".vscode/mcp.json": Client.VS_CODE,
-    ".github/mcp.json": Client.COPILOT,
-    ".cursor/mcp.json": Client.CURSOR,
-    ".codex/config.toml": Client.CODEX,
-    ".gemini/settings.json": Client.GEMINI,
-    ".devin/mcp_config.json": Client.DEVIN,
-    ".devin/mcp_config.local.json": Client.DEVIN,
-    "opencode.json": Client.OPENCODE,
-    "opencode.jsonc": Client.OPENCODE,
-    ".opencode/opencode.json": Client.OPENCODE,
-    ".opencode/opencode.jsonc": Client.OPENCODE,
-    ".zed/settings.json": Client.ZED,
+    ".mcp.json": ClientApp.CLAUDE_CODE,
+    ".claude-plugin/plugin.json": ClientApp.CLAUDE_CODE,
+    ".vscode/mcp.json": ClientApp.VS_CODE,
+    ".github/mcp.json": ClientApp.COPILOT,
+    ".cursor/mcp.json": ClientApp.CURSOR,
+    ".codex/config.toml": ClientApp.CODEX,
+    ".gemini/settings.json": ClientApp.GEMINI,
+    ".devin/mcp_config.json": ClientApp.DEVIN,
+    ".devin/mcp_config.local.json": ClientApp.DEVIN,
+    "opencode.json": ClientApp.OPENCODE,
+    "opencode.jsonc": ClientApp.OPENCODE,
+    ".opencode/opencode.json": ClientApp.OPENCODE,
+    ".opencode/opencode.jsonc": ClientApp.OPENCODE,
+    ".zed/settings.json": ClientApp.ZED,
 }
 _KNOWN_BY_NAME = _IN_A_PROJECT | {
-    "claude_desktop_config.json": Client.CLAUDE_DESKTOP,
-    ".claude.json": Client.CLAUDE_CODE,
-    "managed-mcp.json": Client.CLAUDE_CODE,
-    ".vscode/settings.json": Client.VS_CODE,
-    "User/mcp.json": Client.VS_CODE,
-    "User/settings.json": Client.VS_CODE,
-    ".copilot/mcp-config.json": Client.COPILOT,
-    "devin/mcp_config.json": Client.DEVIN,
-    "windsurf/mcp_config.json": Client.WINDSURF,
+    "claude_desktop_config.json": ClientApp.CLAUDE_DESKTOP,
+    ".claude.json": ClientApp.CLAUDE_CODE,
+    "managed-mcp.json": ClientApp.CLAUDE_CODE,
+    ".vscode/settings.json": ClientApp.VS_CODE,
+    "User/mcp.json": ClientApp.VS_CODE,
+    "User/settings.json": ClientApp.VS_CODE,
+    ".copilot/mcp-config.json": ClientApp.COPILOT,
+    "devin/mcp_config.json": ClientApp.DEVIN,
+    "windsurf/mcp_config.json": ClientApp.WINDSURF,
 }
 _CLIENT_FOLDERS = {name.partition("/")[0] for name in _IN_A_PROJECT if "/" in name}
 
@@ -40,7 +40,7 @@ def _folder(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default)
 
 
-def own_places(platform: str = sys.platform) -> dict[Path, Client]:
+def own_places(platform: str = sys.platform) -> dict[Path, ClientApp]:
     """The files that only this user, or an administrator, writes. They need not exist."""
     home = Path.home()
     xdg = _folder("XDG_CONFIG_HOME", home / ".config")
@@ -73,24 +73,26 @@ def own_places(platform: str = sys.platform) -> dict[Path, Client]:
     editors = [apps / "Code/User", apps / "Code - Insiders/User"]
     profiles = [profile for editor in editors for profile in sorted(editor.glob("profiles/*"))]
     files = {
-        Client.CLAUDE_DESKTOP: [app / "claude_desktop_config.json" for app in (*desktops, apps / "Claude")],
-        Client.CLAUDE_CODE: [
+        ClientApp.CLAUDE_DESKTOP: [
+            app / "claude_desktop_config.json" for app in (*desktops, apps / "Claude")
+        ],
+        ClientApp.CLAUDE_CODE: [
             _folder("CLAUDE_CONFIG_DIR", home) / ".claude.json",
             managed_claude / "managed-mcp.json",
         ],
-        Client.VS_CODE: [folder / "mcp.json" for folder in (*editors, *profiles)],
-        Client.COPILOT: [_folder("COPILOT_HOME", home / ".copilot") / "mcp-config.json"],
-        Client.CURSOR: [home / ".cursor/mcp.json"],
-        Client.CODEX: [_folder("CODEX_HOME", home / ".codex") / "config.toml"],
-        Client.GEMINI: [
+        ClientApp.VS_CODE: [folder / "mcp.json" for folder in (*editors, *profiles)],
+        ClientApp.COPILOT: [_folder("COPILOT_HOME", home / ".copilot") / "mcp-config.json"],
+        ClientApp.CURSOR: [home / ".cursor/mcp.json"],
+        ClientApp.CODEX: [_folder("CODEX_HOME", home / ".codex") / "config.toml"],
+        ClientApp.GEMINI: [
             _folder("GEMINI_CLI_HOME", home) / ".gemini/settings.json",
             managed_gemini / "settings.json",
         ],
-        Client.DEVIN: [devin / "mcp_config.json"],
-        Client.WINDSURF: [home / ".codeium/windsurf/mcp_config.json"],
-        Client.OPENCODE: [xdg / "opencode/opencode.json", xdg / "opencode/opencode.jsonc"],
-        Client.ZED: [zed / "settings.json"],
-        Client.GOOSE: [goose / "config.yaml"],
+        ClientApp.DEVIN: [devin / "mcp_config.json"],
+        ClientApp.WINDSURF: [home / ".codeium/windsurf/mcp_config.json"],
+        ClientApp.OPENCODE: [xdg / "opencode/opencode.json", xdg / "opencode/opencode.jsonc"],
+        ClientApp.ZED: [zed / "settings.json"],
+        ClientApp.GOOSE: [goose / "config.yaml"],
     }
     return {path: client for client, paths in files.items() for path in paths}
 
@@ -99,13 +101,13 @@ def usual_places() -> list[tuple[str, Path]]:
     """The config files that exist in the current folder and for this user, each with its client."""
     here = Path.cwd()
     titles = {here / name: f"{client}, this folder" for name, client in _IN_A_PROJECT.items()}
-    titles[here / "mcp.json"] = f"{Client.PLUGIN}, this folder"
+    titles[here / "mcp.json"] = f"{ClientApp.PLUGIN}, this folder"
     titles |= own_places()
     found = filter(os.path.isfile, titles)  # unlike `Path.is_file`, it passes over a folder that is shut
     return [(str(titles[path]), path) for path in found]
 
 
-def owner_of(path: Path) -> Client | None:
+def owner_of(path: Path) -> ClientApp | None:
     """The client whose own file for this user it is. Projects are cloned into the home folder too."""
     real = os.path.realpath(path)
     for place, client in own_places().items():
@@ -114,13 +116,13 @@ def owner_of(path: Path) -> Client | None:
     return None
 
 
-def client_by_name(path: Path) -> Client:
+def client_by_name(path: Path) -> ClientApp:
     for name, client in _KNOWN_BY_NAME.items():
         if path.match(name):
             return client
     if path.name == "mcp.json" and (path.parent / "plugin.json").is_file():
-        return Client.PLUGIN
-    return Client.ANY
+        return ClientApp.PLUGIN
+    return ClientApp.ANY
 
 
 def project_of(path: Path) -> Path:

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from inspector.config.clients.entry import Entry
+from inspector.config.clients.entry import ConfigEntry
 from inspector.model.oauth_settings import is_loopback_redirect
 from inspector.model.target import OAuth, ServerTarget
 from inspector.model.values import member, string
 
 
-def claude_code(entry: Entry) -> OAuth:
+def claude_code(entry: ConfigEntry) -> OAuth:
     port = entry.text("oauth", "callbackPort")
     return OAuth(
         client_id=entry.text("oauth", "clientId"),
@@ -18,16 +18,16 @@ def claude_code(entry: Entry) -> OAuth:
     )
 
 
-def vs_code(entry: Entry) -> OAuth:
+def vs_code(entry: ConfigEntry) -> OAuth:
     client_id = entry.text("oauth", "clientId")
     return OAuth(client_id=client_id, redirect_uri=client_id and "http://127.0.0.1:33418/")
 
 
-def copilot(entry: Entry) -> OAuth:
+def copilot(entry: ConfigEntry) -> OAuth:
     return OAuth(client_id=entry.text("oauthClientId"), scope=entry.scope("oauthScopes"))
 
 
-def devin(entry: Entry) -> OAuth:
+def devin(entry: ConfigEntry) -> OAuth:
     return OAuth(
         client_id=entry.text("oauthClientId"),
         client_secret=entry.text("oauthClientSecret"),
@@ -35,7 +35,7 @@ def devin(entry: Entry) -> OAuth:
     )
 
 
-def cursor(entry: Entry) -> OAuth:
+def cursor(entry: ConfigEntry) -> OAuth:
     client_id = entry.text("auth", "CLIENT_ID")
     return OAuth(
         client_id=client_id,
@@ -45,7 +45,7 @@ def cursor(entry: Entry) -> OAuth:
     )
 
 
-def codex(entry: Entry) -> OAuth:
+def codex(entry: ConfigEntry) -> OAuth:
     redirect = string(entry.file.document, "mcp_oauth_callback_url")
     port = member(entry.file.document, "mcp_oauth_callback_port")
     if port and not redirect:
@@ -64,7 +64,7 @@ def codex(entry: Entry) -> OAuth:
     )
 
 
-def gemini(entry: Entry) -> OAuth:
+def gemini(entry: ConfigEntry) -> OAuth:
     entry.value("oauth", "enabled")  # a 401 leads to a sign-in either way
     return OAuth(
         client_id=entry.text("oauth", "clientId"),
@@ -75,7 +75,7 @@ def gemini(entry: Entry) -> OAuth:
     )
 
 
-def opencode(entry: Entry) -> OAuth:
+def opencode(entry: ConfigEntry) -> OAuth:
     if member(entry.raw, "oauth") is False:
         entry.value("oauth")
         entry.notes.append("OpenCode would not sign in to it. Here, HTTP 401 still leads to a sign-in.")
@@ -92,13 +92,13 @@ def opencode(entry: Entry) -> OAuth:
     )
 
 
-def zed(entry: Entry) -> OAuth:
+def zed(entry: ConfigEntry) -> OAuth:
     return OAuth(
         client_id=entry.text("oauth", "client_id"), client_secret=entry.text("oauth", "client_secret")
     )
 
 
-def any_client(entry: Entry) -> OAuth:
+def any_client(entry: ConfigEntry) -> OAuth:
     """By whichever client's names it uses."""
     if member(entry.raw, "auth"):
         return cursor(entry)
@@ -108,7 +108,7 @@ def any_client(entry: Entry) -> OAuth:
     return replace(given, redirect_uri=given.redirect_uri or claude_code(entry).redirect_uri)
 
 
-def vetted(entry: Entry, target: ServerTarget) -> OAuth:
+def vetted(entry: ConfigEntry, target: ServerTarget) -> OAuth:
     """Without what cannot work here, or would let a project's config collect another service's secrets."""
     oauth = target.oauth
     redirect = oauth.redirect_uri

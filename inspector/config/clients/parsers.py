@@ -13,8 +13,8 @@ from dotenv import dotenv_values
 
 from inspector.config import parse_file
 from inspector.config.clients import oauth, plugins, variable_syntax
-from inspector.config.clients.entry import BuiltIn, Entry, Unusable, as_text
-from inspector.config.clients.imported_server import Client, Prompt
+from inspector.config.clients.entry import BuiltIn, ConfigEntry, Unusable, as_text
+from inspector.config.clients.imported_server import ClientApp, Prompt
 from inspector.config.servers.variables import VARIABLE, rewritten
 from inspector.model.errors import InputError
 from inspector.model.target import OAuth, ServerTarget, Transport
@@ -31,13 +31,13 @@ _TRANSPORTS = {
 }
 
 
-def _no_sign_in(_: Entry) -> OAuth:
+def _no_sign_in(_: ConfigEntry) -> OAuth:
     return OAuth()
 
 
 def _usual(
-    entry: Entry,
-    sign_in: Callable[[Entry], OAuth] = _no_sign_in,
+    entry: ConfigEntry,
+    sign_in: Callable[[ConfigEntry], OAuth] = _no_sign_in,
     url_keys: tuple[str, ...] = ("url",),
     command: tuple[str, ...] = (),
     env_key: str = "env",
@@ -61,7 +61,7 @@ def _usual(
     )
 
 
-def _what_it_lacks(entry: Entry, transport: Transport, url_key: str) -> str:
+def _what_it_lacks(entry: ConfigEntry, transport: Transport, url_key: str) -> str:
     if transport is Transport.STDIO:
         return "it has no command"
     for key in ("url", "httpUrl", "serverUrl", "uri"):
@@ -70,7 +70,9 @@ def _what_it_lacks(entry: Entry, transport: Transport, url_key: str) -> str:
     return f"it has neither a command nor `{url_key}`"
 
 
-def _with_env_file(entry: Entry, target: ServerTarget, spelling: variable_syntax.Spelling) -> ServerTarget:
+def _with_env_file(
+    entry: ConfigEntry, target: ServerTarget, spelling: variable_syntax.Spelling
+) -> ServerTarget:
     name = target.command and entry.text("envFile")
     if not name:
         return target
@@ -91,7 +93,7 @@ def _from_environment(variable: re.Match[str]) -> str:
     return os.environ.get(name) or default or ""
 
 
-def _with_shell_variables(entry: Entry, target: ServerTarget, *, empties_pairs: bool) -> ServerTarget:
+def _with_shell_variables(entry: ConfigEntry, target: ServerTarget, *, empties_pairs: bool) -> ServerTarget:
     in_pairs = variable_syntax.shell_like(entry, empties=empties_pairs)
     rest = rewritten(replace(target, env={}, headers={}), variable_syntax.shell_like(entry, empties=False))
     return replace(
@@ -102,17 +104,17 @@ def _with_shell_variables(entry: Entry, target: ServerTarget, *, empties_pairs: 
     )
 
 
-def _any_client(entry: Entry) -> ServerTarget:
+def _any_client(entry: ConfigEntry) -> ServerTarget:
     spelling = variable_syntax.any_client(entry)
     return _with_env_file(entry, rewritten(_usual(entry, oauth.any_client), spelling), spelling)
 
 
-def _cursor(entry: Entry) -> ServerTarget:
+def _cursor(entry: ConfigEntry) -> ServerTarget:
     spelling = variable_syntax.any_client(entry)
     return _with_env_file(entry, rewritten(_usual(entry, oauth.cursor), spelling), spelling)
 
 
-def _vs_code(entry: Entry) -> ServerTarget:
+def _vs_code(entry: ConfigEntry) -> ServerTarget:
     spelling = variable_syntax.vs_code(entry)
     target = _usual(entry, oauth.vs_code)
     if (target.url or "").startswith(("unix:", "pipe:")):
@@ -120,7 +122,7 @@ def _vs_code(entry: Entry) -> ServerTarget:
     return _with_env_file(entry, rewritten(target, spelling), spelling)
 
 
-def _claude_desktop(entry: Entry) -> ServerTarget:
+def _claude_desktop(entry: ConfigEntry) -> ServerTarget:
     target = _usual(entry)
     if target.url:
         entry.notes.append(
@@ -129,7 +131,7 @@ def _claude_desktop(entry: Entry) -> ServerTarget:
     return target
 
 
-def _claude_code(entry: Entry) -> ServerTarget:
+def _claude_code(entry: ConfigEntry) -> ServerTarget:
     if entry.text("type") == "sdk":
         raise BuiltIn("it runs inside a program that is built on the Claude Agent SDK")
     # On Windows it spells a project's folder with either kind of slash.
@@ -158,14 +160,14 @@ def _claude_code(entry: Entry) -> ServerTarget:
     return replace(target, keeps_unset_variables=True)
 
 
-def _agent_plugin(entry: Entry) -> ServerTarget:
+def _agent_plugin(entry: ConfigEntry) -> ServerTarget:
     target = _usual(entry, oauth.any_client)
     if target.command:
         target = plugins.agent_plugin_command(entry, target)
     return replace(target, is_literal=True)
 
 
-def _codex(entry: Entry) -> ServerTarget:
+def _codex(entry: ConfigEntry) -> ServerTarget:
     timeout = entry.timeout("startup_timeout_ms", per_second=1000)
     if entry.text("startup_timeout_sec"):
         timeout = entry.timeout("startup_timeout_sec")
@@ -185,7 +187,7 @@ def _codex(entry: Entry) -> ServerTarget:
     return replace(target, headers=headers, transport=Transport.HTTP)
 
 
-def _codex_passed_env(entry: Entry, target: ServerTarget) -> tuple[str, ...]:
+def _codex_passed_env(entry: ConfigEntry, target: ServerTarget) -> tuple[str, ...]:
     """Codex skips a variable that is not set, and `env` outranks them."""
     rows = entry.value("env_vars") or []
     if not isinstance(rows, list):
@@ -194,12 +196,12 @@ def _codex_passed_env(entry: Entry, target: ServerTarget) -> tuple[str, ...]:
     return tuple(f"{name}?" for name in map(str.strip, names) if name not in target.env)
 
 
-def _copilot(entry: Entry) -> ServerTarget:
+def _copilot(entry: ConfigEntry) -> ServerTarget:
     target = _with_shell_variables(entry, _usual(entry, oauth.copilot), empties_pairs=False)
     return replace(target, timeout=entry.timeout("timeout", per_second=1000))
 
 
-def _gemini(entry: Entry) -> ServerTarget:
+def _gemini(entry: ConfigEntry) -> ServerTarget:
     entry.is_disabled |= _is_off_in_gemini(entry)
     command = tuple(shlex.split(entry.text("serverCommand") or ""))
     target = _usual(entry, oauth.gemini, ("httpUrl", "url"), command)
@@ -209,7 +211,7 @@ def _gemini(entry: Entry) -> ServerTarget:
     return replace(target, timeout=entry.timeout("timeout", per_second=1000))
 
 
-def _is_off_in_gemini(entry: Entry) -> bool:
+def _is_off_in_gemini(entry: ConfigEntry) -> bool:
     def names_under(key: str) -> list[str]:
         return [str(each).strip().lower() for each in items(entry.file.document, "mcp", key)]
 
@@ -226,18 +228,18 @@ def _is_off_in_gemini(entry: Entry) -> bool:
     return False
 
 
-def _windsurf(entry: Entry) -> ServerTarget:
+def _windsurf(entry: ConfigEntry) -> ServerTarget:
     return rewritten(_usual(entry, url_keys=("serverUrl", "url")), variable_syntax.windsurf(entry))
 
 
-def _devin(entry: Entry) -> ServerTarget:
+def _devin(entry: ConfigEntry) -> ServerTarget:
     target = _usual(entry, oauth.devin, ("serverUrl", "url"))
     if entry.text("transport") == "sse" and target.url:
         target = replace(target, transport=Transport.SSE)
     return rewritten(target, variable_syntax.windsurf(entry))
 
 
-def _opencode(entry: Entry) -> ServerTarget:
+def _opencode(entry: ConfigEntry) -> ServerTarget:
     if entry.raw.keys() == {"enabled"}:
         raise BuiltIn("this entry only switches a server that is defined in another file")
     target = _usual(entry, oauth.opencode, command=entry.words("command"), env_key="environment")
@@ -245,7 +247,7 @@ def _opencode(entry: Entry) -> ServerTarget:
     return replace(target, timeout=entry.timeout("timeout", per_second=1000))
 
 
-def _zed(entry: Entry) -> ServerTarget:
+def _zed(entry: ConfigEntry) -> ServerTarget:
     entry.value("remote")  # it matters only in a project on another machine
     program = entry.text("command", "path")
     if program:  # an older form
@@ -257,7 +259,7 @@ def _zed(entry: Entry) -> ServerTarget:
     return _usual(entry, oauth.zed)
 
 
-def _goose(entry: Entry) -> ServerTarget:
+def _goose(entry: ConfigEntry) -> ServerTarget:
     if (entry.text("type") or "").lower() in ("builtin", "platform", "frontend"):
         raise BuiltIn("it is built into Goose")
     if entry.text("type") == "sse":
@@ -278,26 +280,26 @@ def _goose(entry: Entry) -> ServerTarget:
     return replace(target, timeout=entry.timeout("timeout"))
 
 
-def _goose_secret(entry: Entry, name: str) -> str:
+def _goose_secret(entry: ConfigEntry, name: str) -> str:
     """Goose takes it from the environment, or else from its own keyring, which we do not open."""
     if name in os.environ:
         return variable_syntax.variable(entry, f"env:{name}")
     return variable_syntax.asked_for(entry, Prompt(name, name, True, None))
 
 
-READERS: dict[Client, Callable[[Entry], ServerTarget]] = {
-    Client.CLAUDE_DESKTOP: _claude_desktop,
-    Client.CLAUDE_CODE: _claude_code,
-    Client.CODEX: _codex,
-    Client.VS_CODE: _vs_code,
-    Client.COPILOT: _copilot,
-    Client.CURSOR: _cursor,
-    Client.GEMINI: _gemini,
-    Client.DEVIN: _devin,
-    Client.WINDSURF: _windsurf,
-    Client.OPENCODE: _opencode,
-    Client.ZED: _zed,
-    Client.GOOSE: _goose,
-    Client.PLUGIN: _agent_plugin,
-    Client.ANY: _any_client,
+READERS: dict[ClientApp, Callable[[ConfigEntry], ServerTarget]] = {
+    ClientApp.CLAUDE_DESKTOP: _claude_desktop,
+    ClientApp.CLAUDE_CODE: _claude_code,
+    ClientApp.CODEX: _codex,
+    ClientApp.VS_CODE: _vs_code,
+    ClientApp.COPILOT: _copilot,
+    ClientApp.CURSOR: _cursor,
+    ClientApp.GEMINI: _gemini,
+    ClientApp.DEVIN: _devin,
+    ClientApp.WINDSURF: _windsurf,
+    ClientApp.OPENCODE: _opencode,
+    ClientApp.ZED: _zed,
+    ClientApp.GOOSE: _goose,
+    ClientApp.PLUGIN: _agent_plugin,
+    ClientApp.ANY: _any_client,
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from inspector.config import parse_file
 from inspector.config.clients import variable_syntax
-from inspector.config.clients.entry import Entry, Unusable
+from inspector.config.clients.entry import ConfigEntry, Unusable
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json, member
@@ -53,7 +53,7 @@ def _servers_in_file(name: str, root: Path) -> dict[str, Json]:
     return servers
 
 
-def agent_plugin_command(entry: Entry, target: ServerTarget) -> ServerTarget:
+def agent_plugin_command(entry: ConfigEntry, target: ServerTarget) -> ServerTarget:
     """Resolve a stdio server by Agent Plugins 1.0, which expands only `args`, `env` and `cwd`."""
     root = entry.workspace.resolve()
     known = {"PLUGIN_ROOT": str(root), "PLUGIN_DATA": variable_syntax.plugin_data(entry)}

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from inspector.config import parse_file
 from inspector.config.clients import locations, oauth
-from inspector.config.clients.entry import BuiltIn, ConfigFile, Entry, Unusable
-from inspector.config.clients.imported_server import Client, ConfiguredServer
+from inspector.config.clients.entry import BuiltIn, ConfigEntry, ConfigFile, Unusable
+from inspector.config.clients.imported_server import ClientApp, ConfiguredServer
 from inspector.config.clients.parsers import READERS
 from inspector.config.clients.server_tables import entries_of
 from inspector.config.servers import variables
@@ -29,7 +29,7 @@ def is_config(path: Path) -> bool:
         return False
     with contextlib.suppress(InputError):
         return bool(read_config(path))
-    if suffix != ".json" or locations.client_by_name(path) not in (Client.ANY, Client.PLUGIN):
+    if suffix != ".json" or locations.client_by_name(path) not in (ClientApp.ANY, ClientApp.PLUGIN):
         return True
     return "mcp" in path.name or "config" in path.name
 
@@ -80,14 +80,14 @@ def _parse(text: str, origin: str, path: Path | None) -> Json:
 
 def _config_file(document: Json, path: Path | None) -> ConfigFile:
     if path is None:
-        return ConfigFile(document, None, Client.ANY, False, Path.cwd())
+        return ConfigFile(document, None, ClientApp.ANY, False, Path.cwd())
     owner = locations.owner_of(path)
     if owner:  # a user's own file serves whichever project is open
         return ConfigFile(document, path, owner, True, Path.cwd())
     return ConfigFile(document, path, locations.client_by_name(path), False, locations.project_of(path))
 
 
-def _server(entry: Entry, name: str) -> ConfiguredServer:
+def _server(entry: ConfigEntry, name: str) -> ConfiguredServer:
     try:
         template = replace(_template(entry), name=name)
     # A `RuntimeError` is for the home of an unknown user.
@@ -113,7 +113,7 @@ def _server(entry: Entry, name: str) -> ConfiguredServer:
     )
 
 
-def _template(entry: Entry) -> ServerTarget:
+def _template(entry: ConfigEntry) -> ServerTarget:
     if isinstance(entry.raw, Unusable):  # it stands for a file of servers that could not be read
         raise entry.raw
     if not isinstance(entry.raw, dict):
@@ -135,7 +135,7 @@ def _template(entry: Entry) -> ServerTarget:
     return replace(target, text_variables=_text_variables(entry, target))
 
 
-def _text_variables(entry: Entry, target: ServerTarget) -> tuple[str, ...]:
+def _text_variables(entry: ConfigEntry, target: ServerTarget) -> tuple[str, ...]:
     """What looks like a variable to us, but not to its client."""
     keys = [key for key in variables.keys_in(target) if key not in entry.live_variables]
     # One that the entry's own `env` sets is meant for the command to fill in.

@@ -4,39 +4,39 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.config.clients import plugins
-from inspector.config.clients.entry import ConfigFile, Entry
-from inspector.config.clients.imported_server import Client
+from inspector.config.clients.entry import ConfigEntry, ConfigFile
+from inspector.config.clients.imported_server import ClientApp
 from inspector.model.values import Json, items, member, string
 
-_ONE_CLIENTS_KEY = {"mcp_servers": Client.CODEX, "context_servers": Client.ZED}
+_ONE_CLIENTS_KEY = {"mcp_servers": ClientApp.CODEX, "context_servers": ClientApp.ZED}
 _KEY_OF = {
-    Client.VS_CODE: "servers",
-    Client.CODEX: "mcp_servers",
-    Client.ZED: "context_servers",
-    Client.GOOSE: "extensions",
-    Client.OPENCODE: "mcp",
+    ClientApp.VS_CODE: "servers",
+    ClientApp.CODEX: "mcp_servers",
+    ClientApp.ZED: "context_servers",
+    ClientApp.GOOSE: "extensions",
+    ClientApp.OPENCODE: "mcp",
 }
 # VS Code's settings, a workspace file, and a dev container.
 _VS_CODE_SECTIONS = (("mcp",), ("settings", "mcp"), ("customizations", "vscode", "mcp"))
 _TELLING_SETTINGS = {
-    "httpUrl": Client.GEMINI,
-    "serverUrl": Client.WINDSURF,
-    "cmd": Client.GOOSE,
-    "uri": Client.GOOSE,
-    "oauthClientId": Client.COPILOT,
-    "bearer_token_env_var": Client.CODEX,
-    "env_http_headers": Client.CODEX,
-    "http_headers": Client.CODEX,
-    "env_vars": Client.CODEX,
+    "httpUrl": ClientApp.GEMINI,
+    "serverUrl": ClientApp.WINDSURF,
+    "cmd": ClientApp.GOOSE,
+    "uri": ClientApp.GOOSE,
+    "oauthClientId": ClientApp.COPILOT,
+    "bearer_token_env_var": ClientApp.CODEX,
+    "env_http_headers": ClientApp.CODEX,
+    "http_headers": ClientApp.CODEX,
+    "env_vars": ClientApp.CODEX,
 }
 
 
-def entries_of(file: ConfigFile) -> list[Entry]:
+def entries_of(file: ConfigFile) -> list[ConfigEntry]:
     """Those that apply in the current folder come first."""
     if file.path and file.path.match(plugins.CLAUDE_MANIFEST):
         root = file.path.parent.parent
         servers = plugins.claude_servers(member(file.document, "mcpServers"), root)
-        return [Entry(name, raw, file, Client.CLAUDE_CODE, root) for name, raw in servers.items()]
+        return [ConfigEntry(name, raw, file, ClientApp.CLAUDE_CODE, root) for name, raw in servers.items()]
     entries = [*_project_entries(file), *_usual_entries(file), *_section_entries(file)]
     if not entries:
         entries = list(_bare_entries(file))
@@ -56,68 +56,70 @@ def _is_server(raw: Json) -> bool:
     return any(string(raw, key) for key in ("command", "url", "httpUrl", "serverUrl", "cmd", "uri"))
 
 
-def _client_by_shape(raw: Json) -> Client:
+def _client_by_shape(raw: Json) -> ClientApp:
     if isinstance(member(raw, "command"), list) or string(raw, "type") == "remote":
-        return Client.OPENCODE
+        return ClientApp.OPENCODE
     if string(raw, "type") == "local":
-        return Client.COPILOT
+        return ClientApp.COPILOT
     for key, client in _TELLING_SETTINGS.items():
         if member(raw, key):
             return client
-    return Client.ANY
+    return ClientApp.ANY
 
 
-def _entries(file: ConfigFile, holder: Json, key: str, client: Client = Client.ANY) -> Iterator[Entry]:
+def _entries(
+    file: ConfigFile, holder: Json, key: str, client: ClientApp = ClientApp.ANY
+) -> Iterator[ConfigEntry]:
     """`client` is the one that the key itself points to."""
     table = member(holder, key)
     if table and not isinstance(table, dict):
-        yield Entry(key, table, file, file.client, file.workspace)
-    is_misplaced = file.client is not Client.ANY and key != _KEY_OF.get(file.client, "mcpServers")
-    if file.client is not Client.ANY and not is_misplaced:
+        yield ConfigEntry(key, table, file, file.client, file.workspace)
+    is_misplaced = file.client is not ClientApp.ANY and key != _KEY_OF.get(file.client, "mcpServers")
+    if file.client is not ClientApp.ANY and not is_misplaced:
         client = file.client
     inputs = {row["id"]: row for row in items(holder, "inputs") if string(row, "id")}
     for name, raw in _rows(table).items():
-        entry = Entry(name, raw, file, client, file.workspace, inputs)
-        if client is Client.ANY:
+        entry = ConfigEntry(name, raw, file, client, file.workspace, inputs)
+        if client is ClientApp.ANY:
             entry.client = _client_by_shape(raw)
         if is_misplaced and entry.client is not file.client:
             entry.notes.append(f"{file.client} does not look for servers under `{key}`.")
         yield entry
 
 
-def _project_entries(file: ConfigFile) -> Iterator[Entry]:
+def _project_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
     """Claude Code keeps each project's own servers in the user's file."""
     for folder, project in _rows(member(file.document, "projects")).items():
-        for entry in _entries(file, project, "mcpServers", Client.CLAUDE_CODE):
+        for entry in _entries(file, project, "mcpServers", ClientApp.CLAUDE_CODE):
             entry.workspace = Path(folder)
             yield entry
 
 
-def _usual_entries(file: ConfigFile) -> Iterator[Entry]:
+def _usual_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
     for key in ("mcpServers", "servers", *_ONE_CLIENTS_KEY):
-        yield from _entries(file, file.document, key, _ONE_CLIENTS_KEY.get(key, Client.ANY))
+        yield from _entries(file, file.document, key, _ONE_CLIENTS_KEY.get(key, ClientApp.ANY))
     # Other programs have `extensions` too.
     extensions = _rows(member(file.document, "extensions")).values()
     if any(string(raw, "type") or _is_server(raw) for raw in extensions):
-        yield from _entries(file, file.document, "extensions", Client.GOOSE)
+        yield from _entries(file, file.document, "extensions", ClientApp.GOOSE)
 
 
-def _section_entries(file: ConfigFile) -> Iterator[Entry]:
+def _section_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
     """`mcp` holds OpenCode's servers, but VS Code's `servers` and Gemini CLI's rules."""
     for keys in _VS_CODE_SECTIONS:
         section = member(file.document, *keys)
         if not _is_server(member(section, "servers")):
             yield from _entries(file, section, "servers")
-    for entry in _entries(file, file.document, "mcp", Client.OPENCODE):
+    for entry in _entries(file, file.document, "mcp", ClientApp.OPENCODE):
         is_listed_above = entry.name == "servers" and not _is_server(entry.raw)
-        if not is_listed_above and (file.client is Client.OPENCODE or _is_server(entry.raw)):
+        if not is_listed_above and (file.client is ClientApp.OPENCODE or _is_server(entry.raw)):
             yield entry
     line = string(file.document, "mcp", "serverCommand")
     if line:
-        yield Entry("mcp", {"serverCommand": line}, file, Client.GEMINI, file.workspace)
+        yield ConfigEntry("mcp", {"serverCommand": line}, file, ClientApp.GEMINI, file.workspace)
 
 
-def _bare_entries(file: ConfigFile) -> Iterator[Entry]:
+def _bare_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
     """A snippet, or a Claude Code plugin's file, may lack the key around its servers."""
     rows = _rows(file.document)
     if _is_server(file.document):
@@ -126,7 +128,7 @@ def _bare_entries(file: ConfigFile) -> Iterator[Entry]:
         return
     for name, raw in rows.items():
         client = file.client
-        if client is Client.ANY:
+        if client is ClientApp.ANY:
             client = _client_by_shape(raw)
         if isinstance(raw, dict) and raw:
-            yield Entry(name, raw, file, client, file.workspace)
+            yield ConfigEntry(name, raw, file, client, file.workspace)

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from inspector.config import parse_file
-from inspector.config.clients.entry import Entry, Unusable
-from inspector.config.clients.imported_server import Client, Prompt
+from inspector.config.clients.entry import ConfigEntry, Unusable
+from inspector.config.clients.imported_server import ClientApp, Prompt
 from inspector.config.servers.protected_variables import is_blanked_by_claude_code
 from inspector.config.servers.variables import VARIABLE, key_of
 from inspector.model.errors import InputError
@@ -27,7 +27,7 @@ _WINDSURF = re.compile(r"\$\{(env|file):([^{}]+)\}")
 _ONLY_VS_CODE_KNOWS = re.compile(r"\$\{(config|command|workspaceFolder):[^-{}][^{}]*\}")
 
 
-def variable(entry: Entry, key: str, default: str | None = None) -> str:
+def variable(entry: ConfigEntry, key: str, default: str | None = None) -> str:
     """Our spelling of a variable that the client fills in. `key` is `NAME` or `env:NAME`."""
     entry.live_variables.add(key)
     if default is None:
@@ -35,25 +35,25 @@ def variable(entry: Entry, key: str, default: str | None = None) -> str:
     return f"${{{key}:-{default}}}"
 
 
-def _empty_if_unset(entry: Entry, name: str) -> str:
+def _empty_if_unset(entry: ConfigEntry, name: str) -> str:
     if name not in os.environ:
         entry.notes.append(f"{name} is not set here, so it is empty, as it would be in {entry.client}.")
     return variable(entry, f"env:{name}", "")
 
 
-def _text_if_unset(entry: Entry, name: str, default: str | None) -> str:
+def _text_if_unset(entry: ConfigEntry, name: str, default: str | None) -> str:
     """For a target with `keeps_unset_variables`."""
     if default is None and name not in os.environ and member(entry.raw, "env", name) is None:
         entry.notes.append(f"{name} is not set here, so it stays as text, as it would in {entry.client}.")
     return variable(entry, name, default)
 
 
-def asked_for(entry: Entry, prompt: Prompt) -> str:
+def asked_for(entry: ConfigEntry, prompt: Prompt) -> str:
     entry.prompts[prompt.id] = prompt
     return variable(entry, f"input:{prompt.id}")
 
 
-def _input(entry: Entry, key: str) -> str:
+def _input(entry: ConfigEntry, key: str) -> str:
     row = entry.inputs.get(key)
     description = string(row, "description") or key
     options = [string(option) or string(option, "value") or "" for option in items(row, "options")]
@@ -62,7 +62,7 @@ def _input(entry: Entry, key: str) -> str:
     return asked_for(entry, Prompt(key, description, member(row, "password") is True, string(row, "default")))
 
 
-def _content_of(entry: Entry, name: str) -> str:
+def _content_of(entry: ConfigEntry, name: str) -> str:
     is_remote = member(entry.raw, "url") or member(entry.raw, "serverUrl")
     if is_remote and not entry.file.is_users_own:
         raise Unusable(f"a project's config may not send the file {name} to a URL")
@@ -79,14 +79,14 @@ def _content_of(entry: Entry, name: str) -> str:
     return content
 
 
-def plugin_data(entry: Entry) -> str:
+def plugin_data(entry: ConfigEntry) -> str:
     """A folder of ours, so that the client's own data is left alone."""
     folder = data_path() / "plugins" / hashlib.sha256(os.fsencode(entry.workspace)).hexdigest()[:16]
     entry.folders.append(folder)
     return str(folder)
 
 
-def _editor_values(entry: Entry) -> dict[str, str]:
+def _editor_values(entry: ConfigEntry) -> dict[str, str]:
     return {
         "workspaceFolder": str(entry.workspace),
         "workspaceRoot": str(entry.workspace),
@@ -101,7 +101,7 @@ def only(values: Mapping[str, str]) -> Spelling:
     return partial(VARIABLE.sub, lambda found: values.get(key_of(found), found[0]))
 
 
-def vs_code(entry: Entry) -> Spelling:
+def vs_code(entry: ConfigEntry) -> Spelling:
     known = _editor_values(entry)
 
     def ours(found: re.Match[str]) -> str:
@@ -123,7 +123,7 @@ def vs_code(entry: Entry) -> Spelling:
     return spelled
 
 
-def any_client(entry: Entry) -> Spelling:
+def any_client(entry: ConfigEntry) -> Spelling:
     """With no rule to follow, every usual form is filled in, and an unset variable is an error."""
     known = _editor_values(entry)
     own_env = entry.pairs("env")
@@ -142,7 +142,7 @@ def any_client(entry: Entry) -> Spelling:
     return partial(VARIABLE.sub, ours)
 
 
-def claude_code(entry: Entry, known: Mapping[str, str]) -> Spelling:
+def claude_code(entry: ConfigEntry, known: Mapping[str, str]) -> Spelling:
     # A project's config is refused instead, whichever client it is for.
     blanks_credentials = entry.file.is_users_own and member(entry.raw, "url")
 
@@ -163,7 +163,7 @@ def claude_code(entry: Entry, known: Mapping[str, str]) -> Spelling:
     return partial(VARIABLE.sub, ours)
 
 
-def shell_like(entry: Entry, *, empties: bool) -> Spelling:
+def shell_like(entry: ConfigEntry, *, empties: bool) -> Spelling:
     """`$NAME`, `${NAME}` and `${NAME:-default}`. One that is not set is emptied, or else stays as text."""
 
     def ours(found: re.Match[str]) -> str:
@@ -176,14 +176,14 @@ def shell_like(entry: Entry, *, empties: bool) -> Spelling:
         return _text_if_unset(entry, name, default)
 
     def spelled(text: str) -> str:
-        if empties and entry.client is Client.GEMINI and os.name == "nt":
+        if empties and entry.client is ClientApp.GEMINI and os.name == "nt":
             text = _WINDOWS.sub(r"${\1}", text)
         return _SHELL.sub(ours, text)
 
     return spelled
 
 
-def goose(entry: Entry, values: Mapping[str, str]) -> Spelling:
+def goose(entry: ConfigEntry, values: Mapping[str, str]) -> Spelling:
     """Only an extension's own `envs` and `env_keys` are filled in."""
 
     def ours(found: re.Match[str]) -> str:
@@ -197,15 +197,15 @@ def goose(entry: Entry, values: Mapping[str, str]) -> Spelling:
     return partial(_SHELL.sub, ours)
 
 
-def _env_or_file(entry: Entry, found: re.Match[str]) -> str:
+def _env_or_file(entry: ConfigEntry, found: re.Match[str]) -> str:
     if found[1] == "file":
         return _content_of(entry, found[2])
     return _empty_if_unset(entry, found[2])
 
 
-def opencode(entry: Entry) -> Spelling:
+def opencode(entry: ConfigEntry) -> Spelling:
     return partial(_OPENCODE.sub, partial(_env_or_file, entry))
 
 
-def windsurf(entry: Entry) -> Spelling:
+def windsurf(entry: ConfigEntry) -> Spelling:
     return partial(_WINDSURF.sub, partial(_env_or_file, entry))

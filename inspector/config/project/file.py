@@ -9,7 +9,7 @@ from pathlib import Path
 
 from inspector.config.parse_file import parse_toml, read_text
 from inspector.config.project.secrets import refuse_secrets
-from inspector.config.project.tables import Table
+from inspector.config.project.tables import TomlTable
 from inspector.model.errors import InputError
 from inspector.model.results.baseline import Ignore
 from inspector.model.target import DEMO, NEXT_DEMO, Era, OAuth, ServerTarget, Transport
@@ -91,7 +91,7 @@ def parse_project(text: str, path: Path) -> Project:
         raise InputError(
             f"{path} has format {version}, and this Skills Inspector reads up to {FORMAT_VERSION}."
         )
-    top = Table(document, path, "", _OF_THE_FILE, elsewhere=_where_it_belongs)
+    top = TomlTable(document, path, "", _OF_THE_FILE, elsewhere=_where_it_belongs)
     servers = {}
     keys = (*_OF_A_COMMAND, *_OF_A_URL, *_OF_ANY_SERVER, *_SETTINGS)
     for name, table in top.named_tables("servers", keys).items():
@@ -106,7 +106,7 @@ def _where_it_belongs(key: str) -> str | None:
     return None
 
 
-def _settings(table: Table) -> Settings:
+def _settings(table: TomlTable) -> Settings:
     for key in ("source", "baseline"):
         if "${" in (table.text(key) or ""):
             raise table.error(key, "takes no variable", f"For another place, give --{key}.")
@@ -117,7 +117,7 @@ def _settings(table: Table) -> Settings:
     return Settings(table.path("source"), table.texts("hosts"), baseline, table.switch("strict"))
 
 
-def _server(name: str, table: Table, path: Path) -> ServerTarget:
+def _server(name: str, table: TomlTable, path: Path) -> ServerTarget:
     if name in (DEMO, NEXT_DEMO):
         raise table.error("", "has the name of a server that is built in")
     # Such a name would run its command for someone who meant a path that is not there.
@@ -159,7 +159,7 @@ def _server(name: str, table: Table, path: Path) -> ServerTarget:
     return target
 
 
-def _oauth(table: Table) -> OAuth:
+def _oauth(table: TomlTable) -> OAuth:
     return OAuth(
         client_id=table.text("client_id"),
         client_secret=table.text("client_secret"),
@@ -172,7 +172,7 @@ def _oauth(table: Table) -> OAuth:
     )
 
 
-def _ignore(table: Table) -> Ignore:
+def _ignore(table: TomlTable) -> Ignore:
     reason = table.text("reason")
     if not reason:
         raise table.error("", "needs a `reason`, so that the next reader knows whether it still holds")

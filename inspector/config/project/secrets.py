@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from inspector.config.project.tables import Table
+from inspector.config.project.tables import TomlTable
 from inspector.config.servers.variables import VARIABLE, rewritten, texts_of
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK, credentials_of, is_script, split_command_line, split_url
@@ -22,7 +22,7 @@ _NAME_BEFORE = re.compile(r"""([A-Za-z][\w-]+)["']?[=: ]+["']?(?:(?i:bearer|basi
 _SHELL_SYNTAX = re.compile(r"""[;&|<>`"']|\$\(""")
 
 
-def refuse_secrets(target: ServerTarget, table: Table) -> None:
+def refuse_secrets(target: ServerTarget, table: TomlTable) -> None:
     """Raise `InputError` if a setting holds a secret. A default, as in `${TOKEN:-…}`, counts as written."""
 
     def with_defaults(text: str) -> str:

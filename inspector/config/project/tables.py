@@ -41,7 +41,7 @@ def _nowhere(_key: str) -> str | None:
     return None
 
 
-class Table:
+class TomlTable:
     def __init__(
         self,
         values: Json,
@@ -130,21 +130,24 @@ class Table:
                 raise self.error(f"{key}.{name}", "must be a text in quotes")
         return {name.strip(): value.strip() for name, value in values.items()}
 
-    def table(self, key: str, keys: Sequence[str]) -> "Table":
-        return Table(self._values.get(key, {}), self._file, self._dotted(key), keys)
+    def table(self, key: str, keys: Sequence[str]) -> "TomlTable":
+        return TomlTable(self._values.get(key, {}), self._file, self._dotted(key), keys)
 
-    def tables(self, key: str, keys: Sequence[str]) -> list["Table"]:
+    def tables(self, key: str, keys: Sequence[str]) -> list["TomlTable"]:
         values = self._values.get(key, [])
         if not isinstance(values, list) or not all(isinstance(value, dict) for value in values):
             raise self.error(key, f"must be a list of tables: begin each with [[{key}]]")
-        return [Table(value, self._file, f"{key}[{number}]", keys) for number, value in enumerate(values, 1)]
+        return [
+            TomlTable(value, self._file, f"{key}[{number}]", keys) for number, value in enumerate(values, 1)
+        ]
 
-    def named_tables(self, key: str, keys: Sequence[str]) -> dict[str, "Table"]:
+    def named_tables(self, key: str, keys: Sequence[str]) -> dict[str, "TomlTable"]:
         values = self._values.get(key, {})
         if not isinstance(values, dict) or not all(isinstance(value, dict) for value in values.values()):
             raise self.error(key, f"must hold named tables: begin each with [{key}.NAME]")
         return {
-            name.strip(): Table(value, self._file, f"{key}.{name}", keys) for name, value in values.items()
+            name.strip(): TomlTable(value, self._file, f"{key}.{name}", keys)
+            for name, value in values.items()
         }
 
     def _list(self, key: str) -> list[str]:

@@ -102,7 +102,7 @@ def parse(content: bytes, listed: Json = None) -> Document:
     source = text[opening.end() : closing.start()]
     body = text[closing.end() :]
     body_line = text.count("\n", 0, closing.end()) + 1
-    reader = _Reader(source, listed)
+    reader = _ValueBuilder(source, listed)
     try:
         fields = reader.read()
     except _Refused as refusal:
@@ -180,7 +180,7 @@ class _Anchored:
     height: int
 
 
-class _Reader:
+class _ValueBuilder:
     """Builds values from the parser's events, and counts what aliases would expand to."""
 
     def __init__(self, source: str, listed: Json) -> None:
@@ -202,7 +202,7 @@ class _Reader:
             raise _Refused(ProblemKind.LIMIT, f"it holds over {_MOST_ANCHORS:,} anchors")
         try:
             documents = [self._value(next(self._events), (), 0) for _document_start in self._events]
-        except events.TooDeep as error:
+        except events.YamlTooDeep as error:
             raise _too_deep() from error
         except events.Invalid as error:
             line = error.line + _LINES_BEFORE

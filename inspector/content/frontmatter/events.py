@@ -23,7 +23,7 @@ class Invalid(ValueError):
         self.column = column
 
 
-class TooDeep(ValueError):
+class YamlTooDeep(ValueError):
     pass
 
 
@@ -41,7 +41,7 @@ class Event:
 
 
 def events(source: str) -> Iterator[Event]:
-    """Raises `Invalid` or `TooDeep`."""
+    """Raises `Invalid` or `YamlTooDeep`."""
     try:
         parsed = pyrs_yaml.parse_stream(source)
     except ValueError as error:
@@ -79,7 +79,7 @@ def events(source: str) -> Iterator[Event]:
 
 def _refusal(error: ValueError) -> ValueError:
     if isinstance(error, pyrs_yaml.YamlMaxDepthError) or "recursion limit" in str(error):
-        return TooDeep()
+        return YamlTooDeep()
     placed = _ERROR.match(str(error))
     if placed is None:
         return Invalid(str(error))

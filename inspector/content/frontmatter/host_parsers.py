@@ -18,7 +18,7 @@ from inspector.model.text import shorten
 from inspector.model.values import FieldPath, Json, differences, same, show_path
 
 
-class Reader(StrEnum):
+class HostParser(StrEnum):
     TYPESCRIPT_SDK = "typescript-sdk"
     PYTHON_SDK = "python-sdk"
     FAST_AGENT = "fast-agent"
@@ -29,14 +29,14 @@ class Reader(StrEnum):
 
 
 _TITLES = {
-    Reader.TYPESCRIPT_SDK: "the TypeScript SDK",
-    Reader.PYTHON_SDK: "the Python SDK",
-    Reader.FAST_AGENT: "fast-agent",
+    HostParser.TYPESCRIPT_SDK: "the TypeScript SDK",
+    HostParser.PYTHON_SDK: "the Python SDK",
+    HostParser.FAST_AGENT: "fast-agent",
 }
 
 
 @dataclass(frozen=True)
-class Loss:
+class ParserFailure:
     kind: str  # the same for the same fault on another line
     why: str  # such as "line 4 has an alias"
     line: int | None
@@ -65,7 +65,7 @@ _ORDINARY = re.compile(
 )
 
 
-def losses(document: Document, listed: Json = None) -> dict[Reader, Loss]:
+def losses(document: Document, listed: Json = None) -> dict[HostParser, ParserFailure]:
     """The readers that refuse the frontmatter, or read it as other than `listed`.
 
     Without `listed`, the entry is taken to hold the document's own fields. A reader may well take a
@@ -77,14 +77,14 @@ def losses(document: Document, listed: Json = None) -> dict[Reader, Loss]:
     if listed is None:
         listed = document.fields
     if problem and (problem.kind is not ProblemKind.INVALID or listed is None):
-        return dict.fromkeys(Reader, _unreadable(document))
+        return dict.fromkeys(HostParser, _unreadable(document))
     if _is_ordinary(document) and same(listed, document.fields):
         return {}
     spellings = spellings_in(document)
     found = {
-        Reader.TYPESCRIPT_SDK: _in_typescript(document, spellings, listed),
-        Reader.PYTHON_SDK: _in_python(document, spellings, listed),
-        Reader.FAST_AGENT: _in_fast_agent(document, spellings, listed),
+        HostParser.TYPESCRIPT_SDK: _in_typescript(document, spellings, listed),
+        HostParser.PYTHON_SDK: _in_python(document, spellings, listed),
+        HostParser.FAST_AGENT: _in_fast_agent(document, spellings, listed),
     }
     return {reader: loss for reader, loss in found.items() if loss}
 
@@ -95,7 +95,7 @@ def _is_ordinary(document: Document) -> bool:
     return len(document.yaml) < _PYTHON_MOST_CHARACTERS // 2 and bool(_ORDINARY.fullmatch(document.yaml))
 
 
-def _in_typescript(document: Document, spellings: dict[Spelling, int], listed: Json) -> Loss | None:
+def _in_typescript(document: Document, spellings: dict[Spelling, int], listed: Json) -> ParserFailure | None:
     if document.problem:
         return _unreadable(document)
     if document.repeated_key_line:
@@ -106,7 +106,7 @@ def _in_typescript(document: Document, spellings: dict[Spelling, int], listed: J
     return _misreading(document, document.fields, listed)
 
 
-def _in_python(document: Document, spellings: dict[Spelling, int], listed: Json) -> Loss | None:
+def _in_python(document: Document, spellings: dict[Spelling, int], listed: Json) -> ParserFailure | None:
     for spelling in _PYTHON_REFUSES:
         if spelling in spellings:
             return _spelled(spelling, spellings)
@@ -115,7 +115,7 @@ def _in_python(document: Document, spellings: dict[Spelling, int], listed: Json)
     text = document.opening.removeprefix("\ufeff") + document.yaml
     if len(text) > _PYTHON_MOST_CHARACTERS:
         why = f"the frontmatter has over {_PYTHON_MOST_CHARACTERS:,} characters"
-        return Loss("length", why, None, "Move long values into the body.")
+        return ParserFailure("length", why, None, "Move long values into the body.")
     try:
         if _nests_deeper(text, _PYTHON_DEEPEST):
             return _spelled(Spelling.DEEP_NESTING, spellings)
@@ -127,13 +127,13 @@ def _in_python(document: Document, spellings: dict[Spelling, int], listed: Json)
     return _misreading(document, fields, listed)
 
 
-def _in_fast_agent(document: Document, spellings: dict[Spelling, int], listed: Json) -> Loss | None:
+def _in_fast_agent(document: Document, spellings: dict[Spelling, int], listed: Json) -> ParserFailure | None:
     if Spelling.BOM in spellings:
         return _spelled(Spelling.BOM, spellings)
     for key in _FAST_AGENT_RESERVED_KEYS:
         if key in listed:
             fix = "Rename the field, or move it under `metadata`."
-            return Loss("reserved key", f"a field is named `{key}`", document.line_of((key,)), fix)
+            return ParserFailure("reserved key", f"a field is named `{key}`", document.line_of((key,)), fix)
     # Nothing has counted what the merges of an invalid document expand to.
     if document.problem and "<<" in document.yaml and "*" in document.yaml:
         return _unreadable(document)
@@ -203,25 +203,27 @@ def _first_strict_difference(read: Json, listed: Json, path: FieldPath) -> Field
     return None
 
 
-def _spelled(spelling: Spelling, spellings: dict[Spelling, int]) -> Loss:
+def _spelled(spelling: Spelling, spellings: dict[Spelling, int]) -> ParserFailure:
     line = spellings.get(spelling)
     if line is None:
-        return Loss(spelling.phrase, f"the frontmatter has {spelling.phrase}", None, spelling.fix)
-    return Loss(spelling.phrase, f"line {line} has {spelling.phrase}", line, spelling.fix)
+        return ParserFailure(spelling.phrase, f"the frontmatter has {spelling.phrase}", None, spelling.fix)
+    return ParserFailure(spelling.phrase, f"line {line} has {spelling.phrase}", line, spelling.fix)
 
 
-def _unreadable(document: Document) -> Loss:
+def _unreadable(document: Document) -> ParserFailure:
     assert document.problem is not None
     why = f"the frontmatter cannot be read ({shorten(document.problem.message, 100)})"
-    return Loss("unreadable", why, document.problem.line, "Correct the frontmatter.")
+    return ParserFailure("unreadable", why, document.problem.line, "Correct the frontmatter.")
 
 
-def _repeated_key(document: Document) -> Loss:
+def _repeated_key(document: Document) -> ParserFailure:
     line = document.repeated_key_line
-    return Loss("repeated key", f"line {line} repeats a key", line, "Keep one of the two.")
+    return ParserFailure("repeated key", f"line {line} repeats a key", line, "Keep one of the two.")
 
 
-def _refused_by_libyaml(document: Document, spellings: dict[Spelling, int], error: Exception) -> Loss:
+def _refused_by_libyaml(
+    document: Document, spellings: dict[Spelling, int], error: Exception
+) -> ParserFailure:
     if document.problem:
         return _unreadable(document)
     for spelling in (Spelling.SURROGATE_PAIR, Spelling.ODD_CHARACTER, Spelling.TAG):
@@ -229,21 +231,23 @@ def _refused_by_libyaml(document: Document, spellings: dict[Spelling, int], erro
             return _spelled(spelling, spellings)
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         words = shorten(str(error).partition("\n")[0], 100)
-        return Loss("libyaml", f"PyYAML refuses a value ({words})", None, "Quote the value.")
+        return ParserFailure("libyaml", f"PyYAML refuses a value ({words})", None, "Quote the value.")
     line = error.problem_mark.line + 1
     if "\t" in "".join(document.yaml.split("\n")[line - 2 : line - 1]):
         return _spelled(Spelling.TAB, {Spelling.TAB: line})
-    return Loss("libyaml", f"PyYAML refuses line {line} ({shorten(str(error.problem), 100)})", line, _REWRITE)
+    return ParserFailure(
+        "libyaml", f"PyYAML refuses line {line} ({shorten(str(error.problem), 100)})", line, _REWRITE
+    )
 
 
-def _misreading(document: Document, read: Json, listed: Json) -> Loss | None:
+def _misreading(document: Document, read: Json, listed: Json) -> ParserFailure | None:
     for difference in differences(read, listed):
         return _misread_at(document, difference.path)
     return None
 
 
-def _misread_at(document: Document, path: FieldPath) -> Loss:
+def _misread_at(document: Document, path: FieldPath) -> ParserFailure:
     why = "the frontmatter is read as other than the entry lists it"
     if path:
         why = f"`{show_path(path)}` is read as other than the entry lists it"
-    return Loss("misreading", why, document.line_of(path), _REWRITE, is_misreading=True)
+    return ParserFailure("misreading", why, document.line_of(path), _REWRITE, is_misreading=True)

@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QButtonGroup
 
 from inspector.gui.browser.nodes import Filter, TargetNodes, path_to
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import Show
 from inspector.gui.widgets.basics import Panel, button, column, field, icon_button, row
 from inspector.gui.widgets.keys import with_key
-from inspector.gui.widgets.nodes import Children, Fold, listed
+from inspector.gui.widgets.nodes import Children, FoldState, listed
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 
@@ -61,7 +61,7 @@ class Navigator(Panel):
     def _rows(self) -> Children:
         return listed([TargetNodes(opened, self._wanted).target_node() for opened in self._targets])
 
-    def reveal(self, place: Place) -> None:
+    def reveal(self, place: TreeSelection) -> None:
         """Selects its row, and lifts a filter that would hide it."""
         branch = place.opened.skills.branches.get(place.key or "")
         if branch and not branch.matches(self._wanted.text, self._wanted.show):
@@ -77,9 +77,9 @@ class Navigator(Panel):
         show = next(show for show, chip in self.chips.items() if chip.isChecked())
         if text == self._wanted.text and show is self._wanted.show:
             return
-        fold = Fold.CLOSED
+        fold = FoldState.CLOSED
         if (text or show is Show.FAILED) and self._count_matches(text, show) <= _OPENED_BY_FILTER:
-            fold = Fold.OPEN
+            fold = FoldState.OPEN
         self._wanted = Filter(text, show, fold)
         self.tree.forget_folds()
         self.refresh()

@@ -7,12 +7,12 @@ from operator import attrgetter
 
 from inspector.gui import badges
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import Branch, Show
 from inspector.gui.targets.status import rolled_up, target_badge
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
-from inspector.gui.widgets.nodes import Children, Fold, Node, Path, listed, notice
+from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, listed, notice
 from inspector.model import limits, uris
 from inspector.model.results.comparison import FileChange, SkillChange
 from inspector.model.results.result import FileResult, SkillResult, SkillStatus
@@ -25,10 +25,10 @@ from inspector.reports.wording import NOT_LISTED
 class Filter:
     text: str = ""
     show: Show = Show.ALL
-    fold: Fold = Fold.CLOSED  # of the skills that match, and their folders
+    fold: FoldState = FoldState.CLOSED  # of the skills that match, and their folders
 
 
-def path_to(place: Place) -> Path:
+def path_to(place: TreeSelection) -> Path:
     """The ids of the rows that lead to a place."""
     path: list[Hashable] = [place.opened]
     branch = place.opened.skills.branches.get(place.key or "")
@@ -52,8 +52,8 @@ class TargetNodes:
         opened = self._opened
         cells = (Cell(opened.name, _target_icon(opened), is_bold=True), status_cell(target_badge(opened)))
         if not opened.skills.branches:
-            return Node(opened, cells, Place(opened), tip=opened.typed)
-        return Node(opened, cells, Place(opened), self._top_rows, Fold.OPEN, opened.typed)
+            return Node(opened, cells, TreeSelection(opened), tip=opened.typed)
+        return Node(opened, cells, TreeSelection(opened), self._top_rows, FoldState.OPEN, opened.typed)
 
     def _top_rows(self) -> Children:
         rows = self._rows_below(self._opened.skills.root)
@@ -67,12 +67,12 @@ class TargetNodes:
     def _rows_below(self, branch: Branch) -> Children:
         return Children(self._matches_below(branch), attrgetter("name"), self._branch_node, self._fold_of)
 
-    def _fold_of(self, branch: Branch) -> Fold:
+    def _fold_of(self, branch: Branch) -> FoldState:
         if branch.result is None:
-            return Fold.OPEN
+            return FoldState.OPEN
         if branch.result.files or branch.below:
             return self._filter.fold
-        return Fold.LEAF
+        return FoldState.LEAF
 
     def _branch_node(self, branch: Branch) -> Node:
         if branch.result is None:
@@ -86,7 +86,9 @@ class TargetNodes:
             last = last.children()[0]
             name = f"{name.removesuffix('/')}/{last.name}"
         cells = (Cell(name, "folder"), status_cell(rolled_up(last.counts)))
-        return Node(first.name, cells, Place(self._opened), partial(self._rows_below, last), Fold.OPEN)
+        return Node(
+            first.name, cells, TreeSelection(self._opened), partial(self._rows_below, last), FoldState.OPEN
+        )
 
     def _skill_node(self, branch: Branch, skill: SkillResult) -> Node:
         badge = badges.of_skill(skill)
@@ -98,7 +100,7 @@ class TargetNodes:
         return Node(
             branch.name,
             (name, status_cell(badge)),
-            Place(self._opened, skill.key),
+            TreeSelection(self._opened, skill.key),
             partial(self._skill_rows, branch, skill),
             self._fold_of(branch),
             skill.key,
@@ -131,13 +133,13 @@ class TargetNodes:
     def _file_node(self, skill: SkillResult, changed: dict[str, FileChange], file: FileResult) -> Node:
         name = _name_cell(_parts(file)[-1], "file", changed.get(file.uri))
         cells = (name, status_cell(badges.of_files(skill, [file])))
-        return Node(_file_id(file), cells, Place(self._opened, skill.key, file.uri), tip=file.uri)
+        return Node(_file_id(file), cells, TreeSelection(self._opened, skill.key, file.uri), tip=file.uri)
 
     def _folder_node(self, skill: SkillResult, name: str, inside: list[FileResult], depth: int) -> Node:
         return Node(
             ("folder", name),
             (Cell(name, "folder"), status_cell(badges.of_files(skill, inside))),
-            Place(self._opened, skill.key),
+            TreeSelection(self._opened, skill.key),
             partial(self._folder_rows, skill, inside, depth + 1),
             self._filter.fold,
         )

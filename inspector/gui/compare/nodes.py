@@ -10,7 +10,7 @@ from inspector.gui.detail.finding import title_of, where_of
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.diff_view import DiffView
-from inspector.gui.widgets.nodes import Children, Fold, Node, Path, listed, notice
+from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, listed, notice
 from inspector.model.results.comparison import Change, Comparison, FileChange, SkillChange, review_order
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
@@ -112,12 +112,12 @@ def _finding_rows(comparison: Comparison) -> Children:
 def _skill_rows(comparison: Comparison, wanted: Wanted) -> Children:
     skills = [skill for skill in in_review_order(comparison) if wanted.has_skill(skill)]
 
-    def fold_of(skill: SkillChange) -> Fold:
+    def fold_of(skill: SkillChange) -> FoldState:
         if not any(wanted.has_file(skill, file) for file in skill.files):
-            return Fold.LEAF
+            return FoldState.LEAF
         if len(skills) <= _MOST_OPEN_SKILLS and (skill.change is Change.CHANGED or skill.concerns):
-            return Fold.OPEN
-        return Fold.CLOSED
+            return FoldState.OPEN
+        return FoldState.CLOSED
 
     def file_rows(skill: SkillChange) -> Children:
         files = [file for file in skill.files if wanted.has_file(skill, file)]
@@ -158,7 +158,7 @@ def _findings_node(state: str, result: Result, findings: tuple[Finding, ...], to
 
     cells = (Cell(f"{state} findings ({len(findings):,})", "list", tone),)
     children = partial(Children, findings, id, finding_node)
-    return Node(state, cells, ChosenFinding(state, result, findings[0]), children, Fold.CLOSED)
+    return Node(state, cells, ChosenFinding(state, result, findings[0]), children, FoldState.CLOSED)
 
 
 def show_file_diff(

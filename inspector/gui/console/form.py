@@ -12,7 +12,7 @@ from inspector.gui.widgets.keys import key_name, with_key
 from inspector.inspection.manual.templates import TEMPLATES, from_template, uris_for
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import MODERN_REVISION, Capture
-from inspector.model.manual_request import Request, refuse_tool_call
+from inspector.model.manual_request import ManualRequest, refuse_tool_call
 from inspector.model.secrets.detect import MASK
 from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
 from inspector.model.text import one_line
@@ -105,7 +105,7 @@ class RequestForm(Panel):
             self._capture = capture
             self._uris = {}
 
-    def show_request(self, request: Request) -> None:
+    def show_request(self, request: ManualRequest) -> None:
         target = self._target
         self.method.setCurrentIndex(self.method.findText(request.method))
         self.method.setEditText(one_line(request.method))
@@ -125,10 +125,10 @@ class RequestForm(Panel):
         """With no undo, which would bring back a credential as it was typed."""
         self.headers.setPlainText("\n".join(f"{name}: {value}" for name, value in headers.items()))
 
-    def request(self) -> Request | None:
+    def request(self) -> ManualRequest | None:
         """`None` if it cannot be sent. The cursor is then put on the fault."""
         if self._problem() is None:
-            return Request(
+            return ManualRequest(
                 self.method.currentText().strip(),
                 self.params.value(),
                 self._typed_headers(),

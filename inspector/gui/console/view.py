@@ -15,7 +15,7 @@ from inspector.gui.widgets.table import Table
 from inspector.gui.worker import Worker
 from inspector.inspection.manual.templates import from_template
 from inspector.model.errors import InputError
-from inspector.model.manual_request import Request
+from inspector.model.manual_request import ManualRequest
 from inspector.model.target import ServerTarget
 
 
@@ -58,7 +58,7 @@ class ConsoleView(QWidget):
             return None
         return self._target()
 
-    def show_for(self, opened: OpenTarget, request: Request | None) -> None:
+    def show_for(self, opened: OpenTarget, request: ManualRequest | None) -> None:
         """Without a request, what was being written for this target stays."""
         is_new = opened is not self.opened
         self._target = weakref.ref(opened)
@@ -73,7 +73,7 @@ class ConsoleView(QWidget):
         self._show_chosen()
         self.form.focus_parameters()
 
-    def _as_written(self, opened: OpenTarget, request: Request) -> Request:
+    def _as_written(self, opened: OpenTarget, request: ManualRequest) -> ManualRequest:
         """Only the list knows which headers were typed for a request by hand."""
         for sent in self._sent.get(opened, []):
             exchange = sent.answer.exchange
@@ -100,7 +100,7 @@ class ConsoleView(QWidget):
             self._is_sending = True
             self._worker.start(self._send(opened, request))
 
-    async def _send(self, opened: OpenTarget, request: Request) -> None:
+    async def _send(self, opened: OpenTarget, request: ManualRequest) -> None:
         self.form.send.setText("Sending…")
         try:
             answer = await self._worker.call(opened.session.send(request))

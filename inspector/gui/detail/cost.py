@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QLabel, QStyledItemDelegate, QStyleOptionViewItem
 
 from inspector.gui import theme
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.basics import Panel, column, label, row
 from inspector.gui.widgets.cells import Cell
 from inspector.gui.widgets.table import Column, Table
@@ -179,7 +179,7 @@ class CostLine(QLabel):
         self.setWordWrap(True)
         self.hide()
 
-    def show_place(self, place: Place) -> None:
+    def show_place(self, place: TreeSelection) -> None:
         if place.skill is None or place.capture is None or place.file:
             self.hide()
             return

@@ -24,16 +24,16 @@ _DEEPEST_LEVEL = 3
 
 
 @dataclass(frozen=True)
-class Heading:
+class OutlineHeading:
     level: int
     title: str
     anchor: str
     block: QTextBlock
 
 
-def headings_of(document: QTextDocument) -> list[Heading]:
+def headings_of(document: QTextDocument) -> list[OutlineHeading]:
     """With the anchors that GitHub gives them, since that is where authors try their links."""
-    headings: list[Heading] = []
+    headings: list[OutlineHeading] = []
     seen: Counter[str] = Counter()
     block = document.begin()
     while block.isValid() and len(headings) < _MOST_HEADINGS:
@@ -43,7 +43,7 @@ def headings_of(document: QTextDocument) -> list[Heading]:
             seen[anchor] += 1
             if seen[anchor] > 1:
                 anchor += f"-{seen[anchor] - 1}"
-            headings.append(Heading(level, block.text(), anchor, block))
+            headings.append(OutlineHeading(level, block.text(), anchor, block))
         block = block.next()
     return headings
 
@@ -98,8 +98,8 @@ class ReadingView(Panel):
         self.outline.setUniformItemSizes(True)
         self.outline.hide()
         self.setLayout(row(self.page, self.outline, gap=0))
-        self._headings: list[Heading] = []
-        self._listed: list[Heading] = []
+        self._headings: list[OutlineHeading] = []
+        self._listed: list[OutlineHeading] = []
         self.page.markup_changed.connect(self._read_headings)
         self.page.verticalScrollBar().valueChanged.connect(self._follow_scroll)
         self.outline.currentRowChanged.connect(self._on_chosen)
@@ -140,7 +140,7 @@ class ReadingView(Panel):
             len(self._listed) >= _FEWEST_HEADINGS and self.width() >= _NARROWEST_WITH_OUTLINE
         )
 
-    def _top_of(self, heading: Heading) -> int:
+    def _top_of(self, heading: OutlineHeading) -> int:
         return round(self.page.document().documentLayout().blockBoundingRect(heading.block).top())
 
     def _follow_scroll(self) -> None:

@@ -17,7 +17,7 @@ class _Value(NamedTuple):
     text: str | None = None  # only a string has one
 
 
-class _Field(NamedTuple):
+class _FieldRow(NamedTuple):
     name: str
     differs: bool
     left: _Value | None  # `None` where that side is not known
@@ -45,7 +45,7 @@ def fields_table(
     else:
         rows = list(_paired_fields(left, right))
     fields = [
-        _Field(
+        _FieldRow(
             show_path(path),
             not same(one, other),
             _described(one, left),

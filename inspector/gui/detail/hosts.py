@@ -12,10 +12,10 @@ from inspector.gui.widgets.basics import ShortLabel, button, column, plain, row
 from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.worker import Worker
-from inspector.model.evidence.capture import Look
+from inspector.model.evidence.capture import ClientView
 from inspector.model.evidence.client_views import describe_offer, offer_in
 from inspector.model.results.result import Extent, HostResult, Result, SkillResult
-from inspector.model.results.sdk_trial import Trial
+from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.target import ServerTarget
 from inspector.model.text import count
 
@@ -146,7 +146,7 @@ def _offer_cell(result: Result, host: HostResult) -> Cell:
     return Cell(_capital(describe_offer(look)), tone=None if offer and offer.has_skills else Tone.BAD)
 
 
-def _look_as(result: Result, host: HostResult) -> Look | None:
+def _look_as(result: Result, host: HostResult) -> ClientView | None:
     name = profiles()[host.name].client_name
     return next(
         (look for look in result.capture.looks if look.caller.is_host and look.caller.name == name), None
@@ -169,7 +169,7 @@ def _skill_cell(host: HostResult, skill: SkillResult) -> Cell:
     return Cell("Loads", "check", Tone.GOOD)
 
 
-def _trial_cell(trial: Trial, skill: SkillResult) -> Cell:
+def _trial_cell(trial: SdkTrial, skill: SkillResult) -> Cell:
     if skill.key not in trial.outcomes:
         return Cell(trial.error or "Not in its listing", "cross", Tone.BAD)
     refusal = trial.outcomes[skill.key]
@@ -179,7 +179,7 @@ def _trial_cell(trial: Trial, skill: SkillResult) -> Cell:
     return Cell("Loaded", "check", Tone.GOOD)
 
 
-def _sum_up(trial: Trial, result: Result) -> str:
+def _sum_up(trial: SdkTrial, result: Result) -> str:
     listed = len(result.capture.skills) - len(result.unlisted)
     summary = f"mcp {trial.version} loaded {trial.loaded:,} of {count(listed, 'skill')}."
     return f"{summary} {trial.error}" if trial.error else summary

@@ -66,7 +66,7 @@ def render(
     parser = links.parser()
     environment: dict[str, Any] = {}
     tokens = parser.parse(body, environment)
-    renderer = _Renderer(path, skill, read, is_dark)
+    renderer = _SkillRenderer(path, skill, read, is_dark)
     limit = ""
     if len(document.body) > limits.PREVIEW_BYTES:
         limit = show_size(limits.PREVIEW_BYTES)
@@ -110,7 +110,7 @@ def _escaped(text: str) -> str:
     return escaped(text, 4 * limits.PREVIEW_BYTES)
 
 
-class _Renderer(RendererHTML):
+class _SkillRenderer(RendererHTML):
     def __init__(
         self, path: str, skill: SkillResult, read: Callable[[str], bytes | None], is_dark: bool
     ) -> None:

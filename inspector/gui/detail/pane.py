@@ -21,7 +21,7 @@ from inspector.gui.detail.timeline import StoryView
 from inspector.gui.detail.verdict_banner import VerdictBanner
 from inspector.gui.targets.back_forward import Position
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.status import target_badge, target_summary
 from inspector.gui.widgets.banner import Heading
 from inspector.gui.widgets.basics import Panel, column, splitter
@@ -51,7 +51,7 @@ class DetailPane(Panel):
     def __init__(self, worker: Worker) -> None:
         super().__init__()
         self._worker = worker
-        self._place: Place | None = None
+        self._place: TreeSelection | None = None
         self._finding: Finding | None = None
         self._shown: tuple[object, ...] = ()
         self.heading = Heading()
@@ -109,7 +109,7 @@ class DetailPane(Panel):
 
         self._worker.start(compile_on_worker())
 
-    def show_place(self, place: Place | None, finding: Finding | None = None) -> None:
+    def show_place(self, place: TreeSelection | None, finding: Finding | None = None) -> None:
         """`finding` is the one that the user came for."""
         self._restoring.cancel()
         self._place = place
@@ -195,11 +195,11 @@ class DetailPane(Panel):
 
     def _go_to_file(self, file: FileResult) -> None:
         if self._place:
-            self.go.emit(Place(self._place.opened, self._place.key, file.uri))
+            self.go.emit(TreeSelection(self._place.opened, self._place.key, file.uri))
 
     def _go_to_skill(self, skill: SkillResult) -> None:
         if self._place:
-            self.go.emit(Place(self._place.opened, skill.key))
+            self.go.emit(TreeSelection(self._place.opened, skill.key))
 
     def _show_json(self, subject: object, value: Json) -> None:
         self.json.show_text(subject, json.dumps(value, indent=2, ensure_ascii=False), "json")
@@ -234,10 +234,10 @@ class DetailPane(Panel):
         self.overview.show_page(opened, page, links.actions)
         self.costs.show_result(result)
 
-    def _show_frontmatter(self, place: Place, skill: SkillResult) -> None:
+    def _show_frontmatter(self, place: TreeSelection, skill: SkillResult) -> None:
         self.frontmatter.show_page(place, frontmatter_page(skill))
 
-    def _show_skill(self, place: Place, skill: SkillResult, capture: Capture) -> tuple[Fillers, str]:
+    def _show_skill(self, place: TreeSelection, skill: SkillResult, capture: Capture) -> tuple[Fillers, str]:
         """Gives the tabs that apply, and the one to put in front."""
         own_file = skill.file(skill.skill.skill_file_uri)
         file = place.file or own_file
@@ -268,7 +268,7 @@ class DetailPane(Panel):
             fillers["Drift"] = partial(self.drift.show_file, place.opened, capture, drifting)
         return fillers, self._front_tab(place, finding, fillers)
 
-    def _front_tab(self, place: Place, finding: Finding | None, fillers: Fillers) -> str:
+    def _front_tab(self, place: TreeSelection, finding: Finding | None, fillers: Fillers) -> str:
         rule = finding and finding.rule
         if rule == "frontmatter-mismatch" and self._finding:
             return "Frontmatter"
@@ -288,7 +288,7 @@ class DetailPane(Panel):
             return "Drift"
         return "Preview"
 
-    def _show_skill_heading(self, place: Place, skill: SkillResult) -> None:
+    def _show_skill_heading(self, place: TreeSelection, skill: SkillResult) -> None:
         if place.file:
             title = f"{skill.label} / {place.file.path}"
             address = place.file.uri
@@ -304,7 +304,9 @@ class DetailPane(Panel):
             where += ", but not listed: a host finds it only by its URI"
         self.heading.show_heading(title, address, where, badge)
 
-    def _content_tabs(self, place: Place, file: FileResult, capture: Capture, line: int | None) -> Fillers:
+    def _content_tabs(
+        self, place: TreeSelection, file: FileResult, capture: Capture, line: int | None
+    ) -> Fillers:
         content = None
         if file.served:
             content = capture.blobs.get(file.served.digest)
@@ -335,7 +337,7 @@ class DetailPane(Panel):
         else:
             self.exchange.show_reply(reply)
 
-    async def _fetch(self, place: Place, selection: Selection) -> None:
+    async def _fetch(self, place: TreeSelection, selection: Selection) -> None:
         try:
             await place.opened.fetch(selection)
         except InputError as error:
@@ -354,7 +356,7 @@ def _address(opened: OpenTarget) -> str:
     return opened.typed
 
 
-def _marked_line(place: Place, file: FileResult, finding: Finding | None) -> int | None:
+def _marked_line(place: TreeSelection, file: FileResult, finding: Finding | None) -> int | None:
     """The place's own line, or else that of the finding in the banner."""
     if place.line and place.uri in (None, file.uri):
         return place.line

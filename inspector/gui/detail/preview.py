@@ -11,7 +11,7 @@ from inspector.diff.text import as_text, hex_line
 from inspector.gui import theme
 from inspector.gui.detail.document_view import ReadingView
 from inspector.gui.detail.markdown_page import Target, render
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets import pictures
 from inspector.gui.widgets.basics import copy
 from inspector.gui.widgets.pictures import PictureView
@@ -55,8 +55,8 @@ class Preview(QStackedWidget):
         self.reading = ReadingView()
         self.page = self.reading.page
         self.reading.heading_chosen.connect(self._go_to_heading)
-        self._place: Place | None = None
-        self._followed: Place | None = None  # the last one whose heading was scrolled to
+        self._place: TreeSelection | None = None
+        self._followed: TreeSelection | None = None  # the last one whose heading was scrolled to
         self.picture = PictureView("Picture")
         self.source = SourceView("File", worker)
         for view in (self.reading, self.picture, self.source):
@@ -70,7 +70,7 @@ class Preview(QStackedWidget):
         self.page.show_message(text)
         self.setCurrentWidget(self.reading)
 
-    def show_file(self, place: Place, file: FileResult, content: bytes, line: int | None) -> None:
+    def show_file(self, place: TreeSelection, file: FileResult, content: bytes, line: int | None) -> None:
         subject = (place.opened, file.uri)
         self._place = place
         if not content:
@@ -93,7 +93,9 @@ class Preview(QStackedWidget):
         )
         self.setCurrentWidget(self.picture)
 
-    async def _load_markdown(self, subject: object, place: Place, file: FileResult, content: bytes) -> None:
+    async def _load_markdown(
+        self, subject: object, place: TreeSelection, file: FileResult, content: bytes
+    ) -> None:
         skill = place.skill
         capture = place.capture
         if skill is None or capture is None:
@@ -131,19 +133,19 @@ class Preview(QStackedWidget):
         if self._place:
             self.go.emit(replace(self._place, line=None, anchor=anchor))
 
-    def _follow(self, place: Place, shown: FileResult, target: Target) -> None:
+    def _follow(self, place: TreeSelection, shown: FileResult, target: Target) -> None:
         anchor = target.address.partition("#")[2] or None
         if target.file is shown:
             self.go.emit(replace(place, line=None, anchor=anchor))
         elif target.file:
-            self.go.emit(Place(place.opened, place.key, target.file.uri, anchor=anchor))
+            self.go.emit(TreeSelection(place.opened, place.key, target.file.uri, anchor=anchor))
         else:
             self._follow_outward(place, shown, target.address)
 
-    def _follow_outward(self, place: Place, shown: FileResult, address: str) -> None:
+    def _follow_outward(self, place: TreeSelection, shown: FileResult, address: str) -> None:
         other = place.opened.skills.find(uris.joined(shown.uri, address.partition("#")[0]))
         if other:
-            self.go.emit(Place(place.opened, *other, anchor=address.partition("#")[2] or None))
+            self.go.emit(TreeSelection(place.opened, *other, anchor=address.partition("#")[2] or None))
             return
         copy(address)
         self.said.emit(f"{shorten(address, 120)} is no file of these skills, so it was copied, not opened.")

@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 
 from inspector.content import invisible
 from inspector.content.mentions import Match, SkillFiles, with_lines
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.basics import Panel, button, column, label, row
 from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.table import Column, Table
@@ -71,11 +71,11 @@ class ReferrersView(Panel):
         head.setStretch(0, 1)
         self.setLayout(column(head, self.table))
 
-    def show_file(self, place: Place, file: FileResult) -> None:
+    def show_file(self, place: TreeSelection, file: FileResult) -> None:
         self._place = place
         self._loading.start(self._load(place, file))
 
-    async def _load(self, place: Place, file: FileResult) -> None:
+    async def _load(self, place: TreeSelection, file: FileResult) -> None:
         skill = place.skill
         capture = place.capture
         if skill is None or capture is None:
@@ -98,4 +98,4 @@ class ReferrersView(Panel):
                 self._worker.start(place.opened.fetch(selection))
 
     def _open(self, referrer: Referrer) -> None:
-        self.go.emit(Place(self._place.opened, self._place.key, referrer.file.uri, referrer.line))
+        self.go.emit(TreeSelection(self._place.opened, self._place.key, referrer.file.uri, referrer.line))

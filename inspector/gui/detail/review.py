@@ -11,7 +11,7 @@ from inspector.gui.badges import Badge
 from inspector.gui.detail.review_pages import FactsPage
 from inspector.gui.detail.review_store import ReviewStore
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.rich import Links
@@ -37,7 +37,7 @@ class Reviews(QObject):
         self._worker = worker
         self._stores: WeakKeyDictionary[OpenTarget, ReviewStore] = WeakKeyDictionary()
         self._work = Latest(worker)
-        self._place: Place | None = None
+        self._place: TreeSelection | None = None
         self.page = FactsPage()
         self.brief = Banner()
         self.brief.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
@@ -45,7 +45,7 @@ class Reviews(QObject):
         self.page.fact_chosen.connect(self._go_to_fact)
         self.page.skill_chosen.connect(self._go_to_skill)
 
-    def follow(self, place: Place) -> None:
+    def follow(self, place: TreeSelection) -> None:
         """Call it whenever the selection or its result changes."""
         is_same_skill = self._place == place
         self._place = place
@@ -100,7 +100,7 @@ class Reviews(QObject):
             self._stores[opened] = ReviewStore(self._worker)
         return self._stores[opened]
 
-    async def _review_skill(self, place: Place) -> None:
+    async def _review_skill(self, place: TreeSelection) -> None:
         if place.skill and place.capture:
             self._show_brief(place, await self._store(place.opened).of_skill(place.skill, place.capture))
             self._fill_if_in_front()
@@ -113,7 +113,7 @@ class Reviews(QObject):
         if not self.page.isHidden():
             self.fill()
 
-    def _show_brief(self, place: Place, review: ReviewRow | None) -> None:
+    def _show_brief(self, place: TreeSelection, review: ReviewRow | None) -> None:
         if review is None or place.file or not review["facts"]:
             self.brief.hide()
             return
@@ -121,7 +121,7 @@ class Reviews(QObject):
         markup = render("review_brief.html", review=review, sections=facts, colours=theme.colours())
         self.brief.show_markup(_BRIEF, markup)
 
-    def _reading(self, place: Place) -> Callable[[], object] | None:
+    def _reading(self, place: TreeSelection) -> Callable[[], object] | None:
         """What reads the rest of a skill, if that can be done now."""
         opened = place.opened
         if not (place.skill and opened.result and isinstance(opened.target, ServerTarget)):
@@ -133,11 +133,11 @@ class Reviews(QObject):
 
     def _go_to_fact(self, uri: str, line: int | None) -> None:
         if self._place:
-            self.go.emit(Place(self._place.opened, self._place.key, uri, line))
+            self.go.emit(TreeSelection(self._place.opened, self._place.key, uri, line))
 
     def _go_to_skill(self, key: str) -> None:
         if self._place:
-            self.go.emit(Place(self._place.opened, key))
+            self.go.emit(TreeSelection(self._place.opened, key))
             self.wanted.emit()
 
     def _go_to_kind(self, kind: FactKind) -> None:

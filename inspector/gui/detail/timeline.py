@@ -8,7 +8,7 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.templates import render
 from inspector.model.results.result import Result
-from inspector.model.results.timeline import Mark, Reach, Story
+from inspector.model.results.timeline import ConnectionTimeline, Mark, Reach
 from inspector.model.text import show_time
 from inspector.reports import timelines
 
@@ -33,10 +33,10 @@ class StoryView(RichView):
         latest = next((story for story in newest_first if story.reach is not Reach.PROBED), None)
         links = Links()
 
-        def is_unfolded(story: Story) -> bool:
+        def is_unfolded(story: ConnectionTimeline) -> bool:
             return self._chosen.get(story.visit.number, story is latest or story.is_judged)
 
-        def fold_link(story: Story) -> str:
+        def fold_link(story: ConnectionTimeline) -> str:
             return links.to(partial(self._unfold, story.visit.number, not is_unfolded(story)))
 
         def request_link(exchange: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from inspector.gui import badges, theme
 from inspector.gui.detail.finding import title_of
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.status import target_badge, target_summary
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner
@@ -32,7 +32,12 @@ class VerdictBanner(Banner):
         self.announce(badge, target_summary(opened), lines=hints)
 
     def show_skill(
-        self, place: Place, skill: SkillResult, file: FileResult | None, finding: Finding | None, others: int
+        self,
+        place: TreeSelection,
+        skill: SkillResult,
+        file: FileResult | None,
+        finding: Finding | None,
+        others: int,
     ) -> None:
         is_partly_checked = place.file is None and badges.of_skill(skill) is badges.UNCHECKED
         if place.opened.problem:

@@ -55,7 +55,7 @@ def chapters() -> list[Chapter]:
     return found
 
 
-class _Renderer(RendererHTML):
+class _ManualRenderer(RendererHTML):
     def __init__(self, follow: Callable[[str], None]) -> None:
         super().__init__()
         self.links = Links()
@@ -112,7 +112,7 @@ class ManualView(Panel):
             self.page.show_message("No page of the manual has that text.")
             return
         parser = links.parser()
-        renderer = _Renderer(self.follow)
+        renderer = _ManualRenderer(self.follow)
         markup = renderer.render(parser.parse(chapter.text), parser.options, {})
         self.page.show_page(chapter.name, markup, renderer.links.actions, renderer.images)
         self.page.moveCursor(QTextCursor.MoveOperation.Start)

@@ -12,7 +12,7 @@ from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.widgets.basics import Panel, column, field, plain, splitter
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
-from inspector.gui.widgets.nodes import Children, Fold, Node, listed, notice
+from inspector.gui.widgets.nodes import Children, FoldState, Node, listed, notice
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.templates import render
 from inspector.gui.widgets.tree import NodeTree
@@ -56,7 +56,7 @@ class RulesView(Panel):
             rules = [rule for rule in rules_in(module) if _matches(rule, words)]
             if rules:
                 rows = partial(Children, rules, attrgetter("name"), _node_of)
-                groups.append(Node(subject, (Cell(subject, is_bold=True),), None, rows, Fold.OPEN))
+                groups.append(Node(subject, (Cell(subject, is_bold=True),), None, rows, FoldState.OPEN))
                 first = first or (subject, rules[0].name)
         if groups:
             self.tree.reveal(first, listed(groups))

@@ -17,7 +17,7 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, row, splitter
 from inspector.gui.widgets.cells import Cell
 from inspector.gui.widgets.diff_view import DiffView
-from inspector.gui.widgets.nodes import Children, Fold, Node, listed
+from inspector.gui.widgets.nodes import Children, FoldState, Node, listed
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.model.results.comparison import Comparison, SkillChange
@@ -49,7 +49,7 @@ class ChangesPane(Panel):
             self.tree.show_nodes(listed([]))
             return
         changed = [skill for skill in in_review_order(comparison) if skill.change.differs]
-        self.tree.show_nodes(Children(changed, _skill_id, _skill_node, lambda skill: Fold.OPEN))
+        self.tree.show_nodes(Children(changed, _skill_id, _skill_node, lambda skill: FoldState.OPEN))
         if changed:
             self.headline.show_text(_headline(comparison))
             self.tree.reveal((_skill_id(changed[0]),))
@@ -78,7 +78,7 @@ def _skill_id(skill: SkillChange) -> str:
 def _skill_node(skill: SkillChange) -> Node:
     cells = (marked_cell(skill.skill.label, "skill", skill), change_cell(skill))
     tip = tip_of(skill.skill.key, skill)
-    return Node(_skill_id(skill), cells, Chosen(skill), partial(_notes_and_files, skill), Fold.OPEN, tip)
+    return Node(_skill_id(skill), cells, Chosen(skill), partial(_notes_and_files, skill), FoldState.OPEN, tip)
 
 
 def _notes_and_files(skill: SkillChange) -> Children:

@@ -11,7 +11,7 @@ from inspector.gui import badges
 from inspector.gui.detail.finding import show_finding, title_of, where_of
 from inspector.gui.widgets.basics import Panel, button, column, copy, plain, row, splitter
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
-from inspector.gui.widgets.nodes import Children, Fold, Node, Path, notice
+from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, notice
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.widgets.wrapping import MOST_WRAPPED_ROWS, wrap_rows
@@ -25,7 +25,7 @@ _WIDEST_PLACE = 290
 _MEASURED_ROWS = 50
 
 
-class _Group:
+class _FindingGroup:
     """The findings of one rule and one cause. Ids stay from run to run, so that the selection stays."""
 
     def __init__(self, result: Result, findings: list[Finding]) -> None:
@@ -34,9 +34,9 @@ class _Group:
         first = findings[0]
         cause = first.cause and (first.cause.name, first.cause.summary, first.cause.proven)
         self.id = (first.rule, first.severity, first.is_known, cause)
-        self.fold = Fold.LEAF
+        self.fold = FoldState.LEAF
         if len(findings) > 1:
-            self.fold = Fold.CLOSED
+            self.fold = FoldState.CLOSED
 
     @cached_property
     def _ids(self) -> list[Hashable]:
@@ -49,13 +49,13 @@ class _Group:
         return ids
 
     def path_to(self, finding: Finding) -> Path:
-        if self.fold is Fold.LEAF:
+        if self.fold is FoldState.LEAF:
             return (self.id,)
         return (self.id, self._ids[self.findings.index(finding)])
 
     def node(self) -> Node:
         first = self.findings[0]
-        if self.fold is Fold.LEAF:
+        if self.fold is FoldState.LEAF:
             where = where_of(self._result, first)
         else:
             where = count(len(self.findings), "place")
@@ -82,7 +82,7 @@ class FindingsPane(Panel):
     def __init__(self) -> None:
         super().__init__()
         self._result: Result | None = None
-        self._groups: list[_Group] = []
+        self._groups: list[_FindingGroup] = []
         self._is_running = False
         self.tree = NodeTree("Findings", (15, None, 33))
         wrap_rows(self.tree)
@@ -125,7 +125,7 @@ class FindingsPane(Panel):
             self._is_running = is_running
             self._groups = []
             if result:
-                self._groups = [_Group(result, findings) for findings in by_cause(result.findings)]
+                self._groups = [_FindingGroup(result, findings) for findings in by_cause(result.findings)]
             self.tree.setUniformRowHeights(result is not None and len(result.findings) > MOST_WRAPPED_ROWS)
             self._fit_columns()
             self.tree.show_nodes(self._rows())
@@ -148,7 +148,7 @@ class FindingsPane(Panel):
             return notice(Cell(), muted_cell("Nothing has been checked."))
         if not self._groups:
             return notice(Cell(), muted_cell("No findings"))
-        return Children(self._groups, attrgetter("id"), _Group.node, attrgetter("fold"))
+        return Children(self._groups, attrgetter("id"), _FindingGroup.node, attrgetter("fold"))
 
     def reveal(self, finding: Finding | None) -> None:
         self.tree.reveal(self._path_to(finding))

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from inspector.content.fuzzy import best_matches
 from inspector.gui import badges
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.basics import Panel, column, field, label
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.table import Column, Table
@@ -138,11 +138,11 @@ class GoTo(Panel):
         if file is None:
             name = Cell(skill.label, "skill")
             note = status_cell(badges.of_skill(skill))
-            place = Place(opened, skill.key)
+            place = TreeSelection(opened, skill.key)
         else:
             name = Cell(f"{skill.label}/{file.path}", "file")
             note = status_cell(badges.of_files(skill, [file]))
-            place = Place(opened, skill.key, file.uri)
+            place = TreeSelection(opened, skill.key, file.uri)
         if self._has_several_targets:
             note = note._replace(text=opened.name)
         return _Choice(name, note, partial(self.chosen.emit, place))

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QPushButton, QStyleOptionViewItem
 
 from inspector.gui import theme
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.basics import Panel, button, column, field, icon_button, label, row
 from inspector.gui.widgets.cells import Cell
 from inspector.gui.widgets.matches import MatchDelegate, qt_length, styled_range
-from inspector.gui.widgets.nodes import Children, Fold, Node, listed
+from inspector.gui.widgets.nodes import Children, FoldState, Node, listed
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.widgets.tree_model import Index, TreeModel
 from inspector.gui.worker import Latest, Worker
@@ -154,10 +154,10 @@ class SearchPanel(Panel):
         self.read.setVisible(search.unread > 0 and is_browsing and isinstance(opened.target, ServerTarget))
         opened_files = set(search.found[:_OPENED_FILES])
 
-        def fold_of(matches: FileMatches) -> Fold:
+        def fold_of(matches: FileMatches) -> FoldState:
             if matches in opened_files:
-                return Fold.OPEN
-            return Fold.CLOSED
+                return FoldState.OPEN
+            return FoldState.CLOSED
 
         def node_of(matches: FileMatches) -> Node:
             return _file_node(opened, matches, fold_of(matches))
@@ -207,13 +207,13 @@ def _id_of(matches: FileMatches) -> tuple[str, str]:
     return matches.skill.key, matches.file.uri
 
 
-def _file_node(opened: OpenTarget, matches: FileMatches, fold: Fold) -> Node:
+def _file_node(opened: OpenTarget, matches: FileMatches, fold: FoldState) -> Node:
     number = f"{len(matches.lines):,}"
     if matches.has_more:
         number = f"the first {number}"
     title = f"{matches.skill.label}/{matches.file.path}"
     lines = Children(matches.lines, _itself, partial(_line_node, opened, matches))
-    place = Place(opened, matches.skill.key, matches.file.uri, matches.lines[0].line)
+    place = TreeSelection(opened, matches.skill.key, matches.file.uri, matches.lines[0].line)
     cell = Cell(f"{title}  ({number})", "file", is_bold=True)
     return Node(_id_of(matches), (cell,), place, lambda: lines, fold, title)
 
@@ -224,5 +224,5 @@ def _itself(match: LineMatch) -> LineMatch:
 
 def _line_node(opened: OpenTarget, matches: FileMatches, match: LineMatch) -> Node:
     text = match.before + match.found + match.after
-    place = Place(opened, matches.skill.key, matches.file.uri, match.line)
+    place = TreeSelection(opened, matches.skill.key, matches.file.uri, match.line)
     return Node(match, (Cell(_number(match) + text),), place, tip=text)

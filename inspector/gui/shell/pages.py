@@ -12,7 +12,7 @@ from inspector.gui.shell.welcome import Welcome
 from inspector.gui.shell.workspace import Workspace
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.worker import Latest, Worker
-from inspector.model.manual_request import Request
+from inspector.model.manual_request import ManualRequest
 from inspector.model.target import DEMO, NEXT_DEMO
 
 
@@ -66,7 +66,7 @@ class Pages(QStackedWidget):
             self._address.focus()
         self.changed.emit()
 
-    def show_console(self, request: Request | None) -> None:
+    def show_console(self, request: ManualRequest | None) -> None:
         if self.workspace.current:
             self.compare.stop()
             self.setCurrentWidget(self.console)

@@ -13,9 +13,9 @@ from inspector.gui.panes.changes import ChangesPane
 from inspector.gui.panes.findings import FindingsPane
 from inspector.gui.panes.traffic.pane import TrafficPane
 from inspector.gui.search.panel import SearchPanel
-from inspector.gui.targets.back_forward import Trail, Visit
+from inspector.gui.targets.back_forward import BackForward, HistoryStop
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.basics import column, splitter
 from inspector.gui.widgets.drawer import Drawer
 from inspector.gui.widgets.highlighting import SERVER_LOG
@@ -40,7 +40,7 @@ class Workspace(QWidget):
     def __init__(self, worker: Worker) -> None:
         super().__init__()
         self.targets: list[OpenTarget] = []
-        self.place: Place | None = None
+        self.place: TreeSelection | None = None
         self.navigator = Navigator(self.targets, worker)
         self.detail = DetailPane(worker)
         self.findings = FindingsPane()
@@ -58,7 +58,7 @@ class Workspace(QWidget):
         self.side = QStackedWidget()
         self.side.addWidget(self.navigator)
         self.side.addWidget(self.search)
-        self.trail = Trail()
+        self.trail = BackForward()
         self.across = splitter((self.side, 390), (self.detail, 890))
         self.down = Drawer(self.across, self.panes)
         self.across.setStretchFactor(1, 1)
@@ -128,13 +128,13 @@ class Workspace(QWidget):
         opened.finished.connect(lambda: self._on_finished(opened))
         opened.differed.connect(lambda: self._on_differed(opened))
         opened.build_failed.connect(lambda: self._on_build_failed(opened))
-        self.select(Place(opened))
+        self.select(TreeSelection(opened))
         self._user_chose = False
 
     def remove(self, opened: OpenTarget) -> None:
         self.targets.remove(opened)
         self.navigator.tree.forget_folds()
-        self.select(Place(self.targets[-1]) if self.targets else None)
+        self.select(TreeSelection(self.targets[-1]) if self.targets else None)
         self.trail.forget(opened)
         self._show_trail()
 
@@ -162,7 +162,7 @@ class Workspace(QWidget):
         """Back or forward, to a place as it was left."""
         if self.place is None:
             return
-        now = Visit(self.place, self.detail.position())
+        now = HistoryStop(self.place, self.detail.position())
         if direction < 0 and self.trail.behind:
             visit = self.trail.back(now)
         elif direction > 0 and self.trail.ahead:
@@ -176,7 +176,7 @@ class Workspace(QWidget):
     def _show_trail(self) -> None:
         self.detail.heading.offer_steps(back=bool(self.trail.behind), forward=bool(self.trail.ahead))
 
-    def select(self, place: Place | None, finding: Finding | None = None) -> None:
+    def select(self, place: TreeSelection | None, finding: Finding | None = None) -> None:
         self.shrink_traffic()
         if place:
             self.navigator.reveal(place)
@@ -186,7 +186,7 @@ class Workspace(QWidget):
 
     def select_finding(self, finding: Finding) -> None:
         if self.current:
-            self.select(Place.of_finding(self.current, finding), finding)
+            self.select(TreeSelection.of_finding(self.current, finding), finding)
 
     def step(self, direction: int) -> None:
         """To the next or previous problem."""
@@ -213,12 +213,12 @@ class Workspace(QWidget):
         if self.panes.front in _LOGS:
             self._offer_panes()
 
-    def _on_tree(self, place: Place) -> None:
+    def _on_tree(self, place: TreeSelection) -> None:
         self._show(place, None)
 
-    def _show(self, place: Place | None, finding: Finding | None) -> None:
+    def _show(self, place: TreeSelection | None, finding: Finding | None) -> None:
         if self.place and place != self.place:
-            self.trail.leave(Visit(self.place, self.detail.position()))
+            self.trail.leave(HistoryStop(self.place, self.detail.position()))
         self.place = place
         self._show_trail()
         self.search.follow(self.current)
@@ -295,7 +295,7 @@ def _has_traffic(opened: OpenTarget) -> bool:
     return isinstance(opened.target, ServerTarget) or opened.monitor.traffic.total > 0
 
 
-def _first_finding_at(place: Place | None) -> Finding | None:
+def _first_finding_at(place: TreeSelection | None) -> Finding | None:
     if place is None or place.skill is None:
         return None
     return next((finding for finding in place.skill.findings if place.uri in (None, finding.file)), None)

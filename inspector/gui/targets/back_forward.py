@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 
 _LONGEST = 200
 
@@ -17,25 +17,25 @@ class Position:
 
 
 @dataclass(frozen=True)
-class Visit:
-    place: Place
+class HistoryStop:
+    place: TreeSelection
     position: Position
 
 
-class Trail:
+class BackForward:
     def __init__(self) -> None:
-        self.behind: list[Visit] = []
-        self.ahead: list[Visit] = []
+        self.behind: list[HistoryStop] = []
+        self.ahead: list[HistoryStop] = []
 
-    def leave(self, visit: Visit) -> None:
+    def leave(self, visit: HistoryStop) -> None:
         self.behind = [*self.behind[1 - _LONGEST :], visit]
         self.ahead = []
 
-    def back(self, now: Visit) -> Visit:
+    def back(self, now: HistoryStop) -> HistoryStop:
         self.ahead.append(now)
         return self.behind.pop()
 
-    def forward(self, now: Visit) -> Visit:
+    def forward(self, now: HistoryStop) -> HistoryStop:
         self.behind.append(now)
         return self.ahead.pop()
 

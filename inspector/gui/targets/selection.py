@@ -11,7 +11,7 @@ from inspector.model.results.result import FileResult, SkillResult
 
 
 @dataclass(frozen=True)
-class Place:
+class TreeSelection:
     """A target, one of its skills, a file of that, or a line or a heading of the file."""
 
     opened: OpenTarget
@@ -21,7 +21,7 @@ class Place:
     anchor: str | None = None  # of a heading
 
     @classmethod
-    def of_finding(cls, opened: OpenTarget, finding: Finding) -> "Place":
+    def of_finding(cls, opened: OpenTarget, finding: Finding) -> "TreeSelection":
         if finding.file is None:
             return cls(opened, finding.skill)
         return cls(opened, finding.skill, finding.file, finding.line)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAccessible, QFocusEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from inspector.diff.drawing import Piece, pieces
-from inspector.diff.text import ContentDiff, Fold, Row
+from inspector.diff.text import ContentDiff, DiffLinePair, Fold
 from inspector.gui import theme
 
 _MOST_ROWS = 2000
@@ -69,7 +69,7 @@ class DiffTranscript(QPlainTextEdit):
             yield self._diff.cut
 
 
-def _spoken(row: Row, *, is_hex: bool) -> Iterator[str]:
+def _spoken(row: DiffLinePair, *, is_hex: bool) -> Iterator[str]:
     old, new = pieces(row, is_hex=is_hex)
     if row.new and not row.changed:
         yield f"Same {row.new.label}: {_text_of(new)}"

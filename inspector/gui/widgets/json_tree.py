@@ -141,7 +141,7 @@ def has_match(value: Json, search: Search) -> bool:
     return bool(search.search(json.dumps(value)))
 
 
-class _Delegate(MatchDelegate):
+class _JsonDelegate(MatchDelegate):
     def __init__(self, tree: "JsonTree") -> None:
         super().__init__(tree)
         self._tree = tree
@@ -163,7 +163,7 @@ class JsonTree(QTreeWidget):
         self.setUniformRowHeights(True)
         self.setIndentation(14)
         self.setFont(theme.monospace())
-        self._delegate = _Delegate(self)
+        self._delegate = _JsonDelegate(self)
         self.setItemDelegate(self._delegate)
         self.itemExpanded.connect(self._fill)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)

@@ -11,7 +11,7 @@ from inspector.gui.widgets.cells import Cell
 Path = tuple[Hashable, ...]  # the ids from the top of a tree down to one row
 
 
-class Fold(Enum):
+class FoldState(Enum):
     """How a row stands until the user opens or closes it."""
 
     LEAF = auto()
@@ -19,8 +19,8 @@ class Fold(Enum):
     OPEN = auto()
 
 
-def _leaf(item: object) -> Fold:
-    return Fold.LEAF
+def _leaf(item: object) -> FoldState:
+    return FoldState.LEAF
 
 
 class Children(NamedTuple):
@@ -33,7 +33,7 @@ class Children(NamedTuple):
     items: Sequence[Any]
     id_of: Callable[[Any], Hashable]
     node_of: Callable[[Any], "Node"]
-    fold_of: Callable[[Any], Fold] = _leaf
+    fold_of: Callable[[Any], FoldState] = _leaf
 
     def followed_by(self, others: "Children") -> "Children":
         """Rows of two kinds in one list."""
@@ -56,7 +56,7 @@ class Node:
     cells: tuple[Cell, ...]
     payload: Any = None
     children: Callable[[], Children] | None = None
-    fold: Fold = Fold.LEAF
+    fold: FoldState = FoldState.LEAF
     tip: str = ""
 
 

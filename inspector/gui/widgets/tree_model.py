@@ -9,7 +9,7 @@ from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistent
 
 from inspector.gui.widgets.basics import tooltip
 from inspector.gui.widgets.cells import CELL_ROLES, TEXT, TOOLTIP
-from inspector.gui.widgets.nodes import Children, Fold, Node, Path, listed
+from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, listed
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
@@ -88,11 +88,11 @@ class TreeModel(QAbstractItemModel):
         def read(path: Path, children: Children) -> _Level:
             level = self._new_level(path, children)
             levels[path] = level
-            unasked = {row for row, fold in enumerate(level.folds[:_OPEN_UNASKED]) if fold is Fold.OPEN}
+            unasked = {row for row, fold in enumerate(level.folds[:_OPEN_UNASKED]) if fold is FoldState.OPEN}
             chosen = {level.rows[each] for each in chosen_below.get(path, ()) if each in level.rows}
             for row in unasked | chosen:
                 inner = (*path, level.ids[row])
-                if level.folds[row] is Fold.LEAF or level.rows[inner[-1]] != row:
+                if level.folds[row] is FoldState.LEAF or level.rows[inner[-1]] != row:
                     continue
                 is_open = chosen_folds.get(inner, row in unasked)
                 if is_open:
@@ -166,7 +166,7 @@ class TreeModel(QAbstractItemModel):
         column = parent.column()
         if column < 0:
             return bool(self._top.ids)
-        return column == 0 and self._by_number[parent.internalId()].folds[parent.row()] is not Fold.LEAF
+        return column == 0 and self._by_number[parent.internalId()].folds[parent.row()] is not FoldState.LEAF
 
     @overload
     def parent(self) -> QObject | None: ...

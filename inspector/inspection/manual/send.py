@@ -6,7 +6,7 @@ from functools import partial
 
 from inspector.inspection.manual.judge_reply import HELD_TO_THE_LISTING, Judged, judge_reply, skills_around
 from inspector.inspection.queue import on_thread
-from inspector.inspection.run.capture import Gatherer
+from inspector.inspection.run.capture import Capturer
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import (
     MODERN_REVISION,
@@ -19,7 +19,7 @@ from inspector.model.evidence.capture import (
     Skill,
 )
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
-from inspector.model.manual_request import OPENINGS, Answer, Outcome, Request, refuse_tool_call
+from inspector.model.manual_request import OPENINGS, Answer, ManualRequest, Outcome, refuse_tool_call
 from inspector.model.masker import Masker
 from inspector.model.restore_request import HeaderKeeper, ParameterFiller, is_for_one_request
 from inspector.model.results.result import Policy
@@ -39,7 +39,7 @@ RUN_TITLE = "By hand"
 
 
 class Sender:
-    def __init__(self, target: ServerTarget, gatherer: Gatherer, monitor: Monitor) -> None:
+    def __init__(self, target: ServerTarget, gatherer: Capturer, monitor: Monitor) -> None:
         self._target = target
         self._gatherer = gatherer
         self._monitor = monitor
@@ -47,7 +47,7 @@ class Sender:
         self._headers = HeaderKeeper(target.headers)
         self._cursors: list[str] = []
 
-    async def send(self, request: Request, run: Capture | None, policy: Policy) -> Answer:
+    async def send(self, request: ManualRequest, run: Capture | None, policy: Policy) -> Answer:
         """`run` is the one that the user was looking at. Raises `InputError` if it may not be sent."""
         headers = self._target.headers
         if request.headers is not None:
@@ -80,7 +80,9 @@ class Sender:
             if not is_kept:
                 await self._gatherer.end_aside()
 
-    def _target_for(self, request: Request, headers: Mapping[str, str], run: Capture | None) -> ServerTarget:
+    def _target_for(
+        self, request: ManualRequest, headers: Mapping[str, str], run: Capture | None
+    ) -> ServerTarget:
         transport = self._target.transport
         if run and run.handshake and run.origin.transport == Transport.SSE:
             transport = Transport.SSE  # an opening that is sent alone would not find that out
@@ -104,7 +106,7 @@ class Sender:
             for reply in (*run.pages, *run.resource_pages, *run.tool_pages):
                 yield string(reply.result, "nextCursor") or ""
 
-    async def _connect(self, target: ServerTarget, request: Request) -> Client | Failure:
+    async def _connect(self, target: ServerTarget, request: ManualRequest) -> Client | Failure:
         """A server is built and started anew, so that it runs the edited code."""
         identity = Identity(name=target.client_name or OUR_CLIENT_NAME)
         if request.capabilities is not None:
@@ -150,7 +152,7 @@ class Sender:
                 return Judged(False, ())  # without the listing, the file would pass for unlisted
         return await on_thread(partial(judge_reply, reply, connection, listing, run, policy))
 
-    def _answer(self, shown: Request, call: Call, judged: Judged) -> Answer:
+    def _answer(self, shown: ManualRequest, call: Call, judged: Judged) -> Answer:
         if call.failure:
             raw = self._secrets.mask_log_bytes(call.response, len(call.response))
         else:
@@ -184,7 +186,7 @@ async def _listing_now(source: ServerSource, uri: str, run: Capture | None) -> l
     return skills
 
 
-def _check(request: Request, headers: Mapping[str, str]) -> None:
+def _check(request: ManualRequest, headers: Mapping[str, str]) -> None:
     if not request.method.strip():
         raise InputError("Give a method, such as skills/list.")
     refuse_tool_call(request.method)

@@ -8,7 +8,7 @@ from inspector.content import strict_json
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import EXTENSION, Capture
 from inspector.model.evidence.traffic import Exchange
-from inspector.model.manual_request import Request
+from inspector.model.manual_request import ManualRequest
 from inspector.model.target import OUR_CLIENT_NAME, Era
 from inspector.model.values import Json, string
 from inspector.reports.copy_as.requests import own_params
@@ -49,13 +49,13 @@ def uris_for(method: str, capture: Capture | None) -> list[str]:
     return [uri for uri in dict.fromkeys(found) if uri]
 
 
-def from_template(method: str, capture: Capture | None, near: str = "") -> Request:
+def from_template(method: str, capture: Capture | None, near: str = "") -> ManualRequest:
     """Its URI is the listed one that begins most like `near`."""
     params = dict(TEMPLATES.get(method, {}))
     if "uri" in params:
         choices = uris_for(method, capture) or [near]
         params["uri"] = max(choices, key=partial(_shared_segments, near))
-    return Request(method, params)
+    return ManualRequest(method, params)
 
 
 def _shared_segments(one: str, other: str) -> int:
@@ -67,7 +67,7 @@ def _shared_segments(one: str, other: str) -> int:
     return shared
 
 
-def from_exchange(exchange: Exchange, usual_era: Era | None) -> Request:
+def from_exchange(exchange: Exchange, usual_era: Era | None) -> ManualRequest:
     """As the same client. Raises `InputError` for an exchange that holds no request of ours."""
     try:
         message = strict_json.load(exchange.request)
@@ -79,7 +79,7 @@ def from_exchange(exchange: Exchange, usual_era: Era | None) -> Request:
     params = own_params(message, exchange)
     if not isinstance(params, dict):
         params = {}
-    request = Request(method, params, copied_from=exchange.number)
+    request = ManualRequest(method, params, copied_from=exchange.number)
     era = Era.LEGACY
     if exchange.is_modern:
         era = Era.MODERN

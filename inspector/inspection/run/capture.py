@@ -17,17 +17,17 @@ from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import (
     Caller,
     Capture,
+    ClientView,
     Depth,
     Found,
     Handshake,
     Kind,
-    Look,
     Origin,
     Skill,
 )
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.results.result import Result, SkillResult
-from inspector.model.results.sdk_trial import Trial
+from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.secrets.detect import credentials_of, identity_of, masked_address
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import OUR_CLIENT_NAME, Era, GitTarget, PathTarget, ServerTarget, Target
@@ -64,7 +64,7 @@ class Order:
     code_may_differ: bool  # a save or the user set it off, and not the clock or a notice
 
 
-class Gatherer:
+class Capturer:
     """It keeps no result and takes no turns: the session calls one of its methods at a time."""
 
     def __init__(self, target: Target, monitor: Monitor, only: tuple[str, ...]) -> None:
@@ -157,7 +157,7 @@ class Gatherer:
             looks[caller] = await self._look_as(caller, capture.handshake)
         return replace(capture, looks=tuple(looks.values()))
 
-    async def trial(self, capture: Capture) -> Trial:
+    async def trial(self, capture: Capture) -> SdkTrial:
         assert isinstance(self.target, ServerTarget)
         # The SDK takes a second to load, which on a thread does not hold up Stop.
         await asyncio.to_thread(importlib.import_module, "inspector.sources.python_sdk")
@@ -221,7 +221,7 @@ class Gatherer:
     async def _pass_over_server(self, begun: Capture, order: Order, report: Report) -> None:
         client = await self._new_client()
         capture = begun
-        looks: dict[Caller, Look] = {}
+        looks: dict[Caller, ClientView] = {}
         stderr = None
         try:
             failure = await client.open()
@@ -255,7 +255,7 @@ class Gatherer:
                 looks=tuple(looks.values()),
             )
 
-    async def _look(self, client: Client, plan: Plan, looks: dict[Caller, Look]) -> None:
+    async def _look(self, client: Client, plan: Plan, looks: dict[Caller, ClientView]) -> None:
         """Fills `looks` as it goes, so that a stopped run keeps them."""
         for caller in plan.on_same_connection:
             looks[caller] = await look_on_same_connection(client, caller)
@@ -270,7 +270,7 @@ class Gatherer:
             control = Caller(client.identity.name, Era.LEGACY, declares_extension=True)
             looks[control] = await self._look_as(control, client.handshake)
 
-    async def _look_as(self, caller: Caller, known: Handshake) -> Look:
+    async def _look_as(self, caller: Caller, known: Handshake) -> ClientView:
         assert isinstance(self.target, ServerTarget)
         if caller.era not in (Era.AUTO, known.era):
             # Silence is one way of not offering an era, and must not cost the whole timeout.

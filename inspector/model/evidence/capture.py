@@ -12,7 +12,7 @@ from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.commits import Commit, GitTraces
 from inspector.model.evidence.edits import EditSearch
 from inspector.model.evidence.entry import Entry
-from inspector.model.evidence.recording import Visit
+from inspector.model.evidence.recording import HostConnection
 from inspector.model.evidence.replies import Failure, Read, Reply
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import Era
@@ -91,7 +91,7 @@ class Caller:
 
 
 @dataclass(frozen=True)
-class Look:
+class ClientView:
     """The opening and the first pages of the listing, as another client got them."""
 
     caller: Caller
@@ -281,7 +281,7 @@ class Capture:
     other_list_failures: tuple[
         Failure, ...
     ] = ()  # what ended the lists of resources and tools, or the lookups, early
-    looks: tuple[Look, ...] = ()
+    looks: tuple[ClientView, ...] = ()
     draft: Draft | None = None
     strays: tuple[Stray, ...] = ()
     stderr: str = ""  # its last lines
@@ -292,7 +292,7 @@ class Capture:
     git: GitTraces | None = None  # of a source folder that is in a repository
     edit_searches: Mapping[str, EditSearch] = field(default_factory=dict)  # by `search_key`
     carried_from: datetime | None = None  # when the files were read that this run did not read again
-    visit: Visit | None = None  # if it is what a host received through the relay
+    visit: HostConnection | None = None  # if it is what a host received through the relay
     # The last three are never saved.
     connections: tuple["Capture", ...] = ()  # all of a recording; they share `blobs`
     secrets: Secrets = field(default_factory=Secrets)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from inspector.model.evidence.capture import Capture, Handshake, Look
+from inspector.model.evidence.capture import Capture, ClientView, Handshake
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.target import Era
 from inspector.model.text import count
@@ -38,12 +38,12 @@ class Offer:
         return not isinstance(self.declaration, dict) or (self.is_whole and not self.entries)
 
 
-def offer_in(look: Look) -> Offer | None:
+def offer_in(look: ClientView) -> Offer | None:
     """`None` if the server did not open a connection for that client."""
     return Offer.of(look.handshake, look.pages) if look.handshake else None
 
 
-def look_like(capture: Capture, name: str, era: Era, *, declares_extension: bool) -> Look | None:
+def look_like(capture: Capture, name: str, era: Era, *, declares_extension: bool) -> ClientView | None:
     """The look that best tells what a host is offered. `None` if the run itself tells as well as any."""
     as_itself = (look for look in capture.looks if look.caller.is_host and look.caller.name == name)
     own = next(as_itself, None)
@@ -61,7 +61,7 @@ def look_like(capture: Capture, name: str, era: Era, *, declares_extension: bool
     return next((look for look in alike if not look.caller.is_host), None)
 
 
-def describe(look: Look) -> str:
+def describe(look: ClientView) -> str:
     """Such as `a legacy client that does not declare the extension`."""
     caller = look.caller
     if caller.is_host or caller.declares_extension:
@@ -69,7 +69,7 @@ def describe(look: Look) -> str:
     return f"a {caller.era} client that does not declare the extension"
 
 
-def describe_offer(look: Look) -> str:
+def describe_offer(look: ClientView) -> str:
     """Such as `12 skills on 2026-07-28`."""
     offer = offer_in(look)
     if offer is None or look.handshake is None:
@@ -85,7 +85,7 @@ def describe_offer(look: Look) -> str:
     return f"{skills} on {look.handshake.revision}"
 
 
-def is_turned_away(capture: Capture, look: Look) -> bool:
+def is_turned_away(capture: Capture, look: ClientView) -> bool:
     """Whether the server refused this client for who it was, and not for its era or for coming second."""
     if look.failure is None or not look.failure.is_refusal or capture.handshake is None:
         return False
@@ -96,7 +96,7 @@ def is_turned_away(capture: Capture, look: Look) -> bool:
     return is_let_in and look.caller.era is not Era.MODERN
 
 
-def silence_in(capture: Capture, look: Look) -> Failure | None:
+def silence_in(capture: Capture, look: ClientView) -> Failure | None:
     """A server that does not offer an era may refuse it, exit or keep silent, and none of that is a fault."""
     failure = look.failure or look.pages[-1].failure
     if failure is None or failure.is_refusal:

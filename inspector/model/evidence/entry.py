@@ -9,7 +9,7 @@ from inspector.model.values import Json, items, member, string, whole_number
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ManifestRow:
     """A row of the manifest. `digest` is any listed string, well formed or not."""
 
     uri: str
@@ -23,7 +23,7 @@ class Entry:
     raw: Json
     uri: str | None
     frontmatter: dict[str, Json] | None
-    rows: tuple[Row, ...]  # those with a string URI, repeats included
+    rows: tuple[ManifestRow, ...]  # those with a string URI, repeats included
     dynamic: bool
 
     @classmethod
@@ -35,7 +35,7 @@ class Entry:
         for row in items(raw, "resources"):
             uri = string(row, "uri")
             if uri:
-                rows.append(Row(uri, string(row, "digest"), whole_number(row.get("size")), row))
+                rows.append(ManifestRow(uri, string(row, "digest"), whole_number(row.get("size")), row))
         return cls(
             raw=raw,
             uri=string(raw, "uri") or None,
@@ -69,10 +69,10 @@ class Entry:
         parents = {row.uri.rpartition("/")[0] + "/" for row in self.rows}
         return {folder for parent in parents for folder in uris.ancestors(parent)}
 
-    def row_for(self, uri: str) -> Row | None:
+    def row_for(self, uri: str) -> ManifestRow | None:
         """The first row with this URI, in any spelling."""
         return self._rows_by_uri.get(uris.canonical(uri))
 
     @cached_property
-    def _rows_by_uri(self) -> Mapping[str, Row]:
+    def _rows_by_uri(self) -> Mapping[str, ManifestRow]:
         return {uris.canonical(row.uri): row for row in reversed(self.rows)}

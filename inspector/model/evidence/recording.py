@@ -9,7 +9,7 @@ OPENINGS = ("server/discover", "initialize")
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class RecordedRequest:
     method: str
     seconds: float  # from the start of the connection
     uri: str | None = None
@@ -21,7 +21,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Visit:
+class HostConnection:
     """One start of the server by a host."""
 
     number: int  # 0 stands for a recording with no connection in it
@@ -31,7 +31,7 @@ class Visit:
     declares_extension: bool = False
     era: Era | None = None
     revision: str | None = None
-    requests: tuple[Request, ...] = ()
+    requests: tuple[RecordedRequest, ...] = ()
     opened_in: int | None = None  # the earlier connection on which the host asked for `server/discover`
     ending: str | None = None  # a sentence; `None` if no end is recorded
     gaps: tuple[str, ...] = ()  # what the recording lacks of it, a sentence each

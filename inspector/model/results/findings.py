@@ -32,7 +32,7 @@ class Cause:
     commit: str | None = None  # the full hash, where git supplied the listed bytes
 
 
-class Story(Protocol):
+class CauseText(Protocol):
     """A cause, or an entry in a table of them."""
 
     @property
@@ -43,7 +43,7 @@ class Story(Protocol):
     def fix(self) -> str: ...
 
 
-def joined(parts: Sequence[Story], proof: str, *, proven: bool = True) -> Cause:
+def joined(parts: Sequence[CauseText], proof: str, *, proven: bool = True) -> Cause:
     """One cause of several steps. Its fix has each sentence once."""
     sentences = (sentence for part in parts for sentence in re.split(r"(?<=\.) (?=[A-Z])", part.fix))
     name = "+".join(part.name for part in parts)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Skill
-from inspector.model.evidence.entry import Row
+from inspector.model.evidence.entry import ManifestRow
 
 _Way = Callable[[Skill], str | None]
 
@@ -64,7 +64,7 @@ def respellings(paths: Collection[str], others: Collection[str]) -> dict[str, st
     return found
 
 
-def rows_on_disk(skill: Skill, twin: Skill) -> dict[str, Row]:
+def rows_on_disk(skill: Skill, twin: Skill) -> dict[str, ManifestRow]:
     """The rows of a skill's counterpart in the source folder, by their paths as the server spells them."""
     rows = {twin.entry.path_of(row.uri): row for row in twin.entry.rows}
     served_as = respellings(rows, set(map(skill.entry.path_of, skill.file_uris())))

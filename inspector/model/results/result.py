@@ -12,7 +12,7 @@ from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Found, Skill
 from inspector.model.results.baseline import Baseline, Ignore, Known
 from inspector.model.results.findings import Cause, Finding, Severity
-from inspector.model.results.timeline import Story
+from inspector.model.results.timeline import ConnectionTimeline
 from inspector.model.text import count
 from inspector.model.values import FieldPath, Json
 
@@ -292,7 +292,7 @@ class Result:
     not_checked: tuple[str, ...] = ()  # what this run did not check and why, a sentence each
     hosts: tuple[HostResult, ...] = ()
     fixed: tuple[Known, ...] = ()  # what the baseline has, and this run no longer finds
-    stories: tuple[Story, ...] = ()  # of each connection of a recording, in its order
+    stories: tuple[ConnectionTimeline, ...] = ()  # of each connection of a recording, in its order
 
     @cached_property
     def by_key(self) -> Mapping[str, SkillResult]:

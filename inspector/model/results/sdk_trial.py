@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Trial:
+class SdkTrial:
     version: str
     error: str | None  # what kept it from listing any skill, in its own words
     outcomes: Mapping[str, str | None]  # for each skill that it listed: why it did not load it whole

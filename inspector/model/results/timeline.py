@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from inspector.model.evidence.recording import Visit
+from inspector.model.evidence.recording import HostConnection
 from inspector.model.results.findings import Cause
 
 
@@ -25,7 +25,7 @@ class Mark(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Scene:
+class TimelineStep:
     """One request, or a row of like ones."""
 
     seconds: float
@@ -36,14 +36,14 @@ class Scene:
 
 
 @dataclass(frozen=True)
-class Story:
-    visit: Visit
+class ConnectionTimeline:
+    visit: HostConnection
     started: datetime
     is_judged: bool  # the result's skills and findings are of this connection
     reach: Reach
     summary: str  # what it did, to follow the host's name
     declared: str
-    scenes: tuple[Scene, ...]
+    scenes: tuple[TimelineStep, ...]
     pages: int
     files: tuple[str, ...]  # the URIs that it read
     stopped: str

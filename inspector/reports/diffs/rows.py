@@ -3,7 +3,16 @@
 from dataclasses import dataclass
 
 from inspector.diff.drawing import Piece, pieces
-from inspector.diff.text import ContentDiff, Fold, Line, Row, characters_in, compare_content, folded, lines_in
+from inspector.diff.text import (
+    ContentDiff,
+    DiffLinePair,
+    Fold,
+    Line,
+    characters_in,
+    compare_content,
+    folded,
+    lines_in,
+)
 from inspector.model.text import count
 from inspector.reports.types import DiffStart, ExcerptLine, LinePair, SkippedLines
 
@@ -18,7 +27,7 @@ class Room:
 
     rows: int
 
-    def take(self, row: Row) -> None:
+    def take(self, row: DiffLinePair) -> None:
         self.rows -= 1 + characters_in(row) // _CHARACTERS_PER_ROW
 
 
@@ -52,7 +61,7 @@ def diff_start(old: bytes | None, new: bytes | None, room: Room, context: int) -
     }
 
 
-def _cut(diff: ContentDiff, left_out: list[Row]) -> str | None:
+def _cut(diff: ContentDiff, left_out: list[DiffLinePair]) -> str | None:
     if not left_out:
         return diff.cut
     amount = count(lines_in(left_out), "more changed line")
@@ -66,7 +75,7 @@ def _cut(diff: ContentDiff, left_out: list[Row]) -> str | None:
     return f"Not shown: {amount}. The window shows them. {diff.cut or ''}".strip()
 
 
-def _pair(row: Row, *, is_hex: bool) -> LinePair:
+def _pair(row: DiffLinePair, *, is_hex: bool) -> LinePair:
     old_pieces, new_pieces = pieces(row, is_hex=is_hex)
     return {"changed": row.changed, "old": _line(row.old, old_pieces), "new": _line(row.new, new_pieces)}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from operator import attrgetter
 
-from inspector.sources.git.graph import Graph, Node
+from inspector.sources.git.graph import CommitNode, Graph
 from inspector.sources.git.timeline import Span
 
 
@@ -19,31 +19,31 @@ class Holding:
     is_staged_converted: bool = False
     is_as_on_disk: bool = False
 
-    def is_in(self, node: Node) -> bool:
+    def is_in(self, node: CommitNode) -> bool:
         return covers(self.exact, node) or covers(self.converted, node)
 
-    def is_converted_in(self, node: Node) -> bool:
+    def is_converted_in(self, node: CommitNode) -> bool:
         return covers(self.converted, node) and not covers(self.exact, node)
 
-    def newest(self, graph: Graph) -> Node | None:
+    def newest(self, graph: Graph) -> CommitNode | None:
         """One that has the very bytes, if any does."""
         nodes = (node for span in self.exact or self.converted for node in graph.nodes[span.start : span.end])
         return min(nodes, key=attrgetter("rank"), default=None)
 
 
-def covers(spans: Iterable[Span], node: Node) -> bool:
+def covers(spans: Iterable[Span], node: CommitNode) -> bool:
     return any(span.start <= node.number < span.end for span in spans)
 
 
 def closest_commit(
     graph: Graph, holdings: Collection[Holding], unwanted: Iterable[Sequence[Span]]
-) -> Node | None:
+) -> CommitNode | None:
     """The one with most of these versions, then with fewest unwanted files, then the newest."""
     held = _tally(graph, ([*holding.exact, *holding.converted] for holding in holdings))
     held_exactly = _tally(graph, (holding.exact for holding in holdings))
     surplus = _tally(graph, unwanted)
 
-    def distance(node: Node) -> tuple[int, ...]:
+    def distance(node: CommitNode) -> tuple[int, ...]:
         return -held[node.number], surplus[node.number], -held_exactly[node.number], node.rank
 
     if not any(held):

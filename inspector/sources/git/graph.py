@@ -16,10 +16,10 @@ HEAD = "HEAD"
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class CommitNode:
     id: str
     age: int  # 0 for the newest; a parent is always older than its child
-    parents: list["Node"]
+    parents: list["CommitNode"]
     number: int = 0
     end: int = 0  # the number after its last descendant
     ref: str = ""  # the most telling name that leads to it
@@ -29,7 +29,7 @@ class Node:
 class Graph:
     def __init__(self, parents: Mapping[str, Sequence[str]], tips: Mapping[str, str]) -> None:
         """`parents` has the newest commit first. `tips` has the most telling name first."""
-        self.by_id = {commit: Node(commit, age, []) for age, commit in enumerate(parents)}
+        self.by_id = {commit: CommitNode(commit, age, []) for age, commit in enumerate(parents)}
         self.is_cut_short = False
         for commit, node in self.by_id.items():
             node.parents = [self.by_id[parent] for parent in parents[commit] if parent in self.by_id]
@@ -38,15 +38,15 @@ class Graph:
         self.head = self.by_id.get(tips.get(HEAD, ""))
         self.nodes = self._numbered()
         self._name(tips)
-        self._sizes: dict[Node, int] = {}
+        self._sizes: dict[CommitNode, int] = {}
 
-    def behind(self, node: Node) -> int | None:
+    def behind(self, node: CommitNode) -> int | None:
         """How many commits HEAD has that this one lacks; `None` if HEAD does not contain it."""
         if self.head is None or node.ref != HEAD:
             return None
         return self._size(self.head) - self._size(node)
 
-    def _size(self, node: Node) -> int:
+    def _size(self, node: CommitNode) -> int:
         """The number of its ancestors, with itself."""
         line = []
         while node not in self._sizes and len(node.parents) == 1:
@@ -60,7 +60,7 @@ class Graph:
             self._sizes[child] = size
         return size
 
-    def _numbered(self) -> list[Node]:
+    def _numbered(self) -> list[CommitNode]:
         children = defaultdict(list)
         waiting = []
         for node in self.by_id.values():
@@ -68,7 +68,7 @@ class Graph:
                 children[node.parents[0]].append(node)
             else:
                 waiting.append(node)
-        nodes: list[Node] = []
+        nodes: list[CommitNode] = []
         while waiting:
             node = waiting.pop()
             node.number = len(nodes)
@@ -92,11 +92,11 @@ class Graph:
             node.rank = rank
 
 
-def _preference(node: Node) -> tuple[bool, bool, int]:
+def _preference(node: CommitNode) -> tuple[bool, bool, int]:
     return node.ref != HEAD, node.ref.startswith("stash@"), node.age
 
 
-def _ancestors(node: Node) -> set[Node]:
+def _ancestors(node: CommitNode) -> set[CommitNode]:
     found = {node}
     waiting = [node]
     while waiting:

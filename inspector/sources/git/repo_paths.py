@@ -18,7 +18,7 @@ from inspector.store.files import is_link
 
 
 @dataclass(frozen=True, eq=False)
-class File:
+class ServerFile:
     """One of the server's files, with the digest that each side gives it."""
 
     uri: str
@@ -49,8 +49,8 @@ class Places:
         self._without_links = cache(self._follow_links)
         self.folder = "/".join(self._on_disk.relative_to(top).parts)
 
-    def files(self) -> list[File]:
-        found: dict[object, File] = {}
+    def files(self) -> list[ServerFile]:
+        found: dict[object, ServerFile] = {}
         for skill in self._capture.selected_skills():
             on_disk = self._digests_on_disk(skill)
             for uri in skill.file_uris():
@@ -60,7 +60,7 @@ class Places:
                 served = read.digest if read else None
                 path = skill.entry.path_of(uri)
                 # A nested skill's files are also its parent's.
-                file = File(uri, skill, path, listed, served, on_disk.get(path))
+                file = ServerFile(uri, skill, path, listed, served, on_disk.get(path))
                 found.setdefault((uri, listed, served), file)
         return list(found.values())
 
@@ -76,7 +76,7 @@ class Places:
             if skill.entry.root:
                 self._former_folders[skill.key] = folders[uris.composed(uris.segments(skill.entry.root)[-1])]
 
-    def paths_of(self, file: File) -> list[str]:
+    def paths_of(self, file: ServerFile) -> list[str]:
         """Its own path, and the one that it has once links are followed."""
         if not {"", ".", ".."}.isdisjoint(file.path.split("/")):
             return []
@@ -102,7 +102,7 @@ class Places:
             for path in rows:
                 yield self._paths(folder_path(twin) + path, is_on_disk=True)
 
-    def inner_repository(self, files: Iterable[File]) -> str | None:
+    def inner_repository(self, files: Iterable[ServerFile]) -> str | None:
         """A submodule, or any other repository below the top, that has one of these files."""
         folders: set[Path] = set()
         for file in files:

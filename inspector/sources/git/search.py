@@ -11,19 +11,19 @@ from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.evidence.commits import Commit, GitTraces, Revision, Trace
 from inspector.sources.git import objects, refs
 from inspector.sources.git.commit_match import Holding, closest_commit, covers
-from inspector.sources.git.graph import Node, head_alone, whole_history
+from inspector.sources.git.graph import CommitNode, head_alone, whole_history
 from inspector.sources.git.hashing import Finds
-from inspector.sources.git.repo_paths import File, Places
+from inspector.sources.git.repo_paths import Places, ServerFile
 from inspector.sources.git.repository import Repository, open_repository, top_of
 from inspector.sources.git.runner import GitError
-from inspector.sources.git.timeline import Timeline, staged_blobs
+from inspector.sources.git.timeline import PathHistory, staged_blobs
 
 _SHALLOW = "The clone is shallow, so older commits were not searched; `git fetch --unshallow` gets them."
 _UNTRACKED = (
     "Git has no version of the server's files in the source folder, so there is no history to search."
 )
 
-Holdings = Mapping[File, Holding]
+Holdings = Mapping[ServerFile, Holding]
 
 
 def search_history(capture: Capture, checkpoint: Callable[[], None]) -> GitTraces | None:
@@ -62,7 +62,7 @@ class _Search:
         else:
             self._graph = head_alone(repository)
             self._staged = {}
-        timeline = Timeline(repository, self._graph, places.folder)
+        timeline = PathHistory(repository, self._graph, places.folder)
         places.find_former_skills(timeline.paths())
         self._paths = {file: places.paths_of(file) for file in self._files}
         if self._goes_back:
@@ -119,7 +119,7 @@ class _Search:
             if content is not None and file.uri in traced:
                 self._capture.blobs.put(content)
 
-    def _holding(self, file: File, digest: str) -> Holding:
+    def _holding(self, file: ServerFile, digest: str) -> Holding:
         """With the bytes at hand, their id tells which versions they are, and no blob need be read."""
         self._repository.git.keep_time()
         content = self._capture.blobs.get(digest)
@@ -146,13 +146,13 @@ class _Search:
             is_as_on_disk=digest == file.on_disk,
         )
 
-    def _is_tracked(self, file: File) -> bool:
+    def _is_tracked(self, file: ServerFile) -> bool:
         return bool(self._versions[file] or self._staged_blobs(file))
 
-    def _staged_blobs(self, file: File) -> list[str]:
+    def _staged_blobs(self, file: ServerFile) -> list[str]:
         return [blob for path in self._paths[file] for blob in self._staged.get(path, ())]
 
-    def _closest(self, holdings: Holdings) -> Node | None:
+    def _closest(self, holdings: Holdings) -> CommitNode | None:
         """The commit to name for all files together. A run that saw only some of them names none."""
         capture = self._capture
         if capture.only or capture.failure or not capture.listed_whole or self._inner_repository:
@@ -164,7 +164,9 @@ class _Search:
             return self._graph.head
         return closest
 
-    def _nodes_to_name(self, holdings: Holdings, closest: Node | None) -> dict[File, Node | None]:
+    def _nodes_to_name(
+        self, holdings: Holdings, closest: CommitNode | None
+    ) -> dict[ServerFile, CommitNode | None]:
         """For each file in dispute. A commit that has all files says more than a newer one with just this."""
         if closest and not all(holding.is_in(closest) for holding in holdings.values()):
             closest = None
@@ -177,7 +179,7 @@ class _Search:
                 nodes[file] = closest or holding.newest(self._graph)
         return nodes
 
-    def _commits(self, nodes: set[Node | None]) -> dict[Node, Commit]:
+    def _commits(self, nodes: set[CommitNode | None]) -> dict[CommitNode, Commit]:
         described = refs.describe(self._repository, [node.id for node in nodes if node])
         commits = {}
         for node in filter(None, nodes):
@@ -189,7 +191,7 @@ class _Search:
                 commits[node] = replace(described[node.id], behind=behind)
         return commits
 
-    def _revision(self, holdings: Holdings, node: Node, commit: Commit) -> Revision:
+    def _revision(self, holdings: Holdings, node: CommitNode, commit: Commit) -> Revision:
         differing = [holding for holding in holdings.values() if not holding.is_in(node)]
         as_on_disk = all(holding.is_as_on_disk for holding in differing)
         return Revision(
@@ -217,7 +219,7 @@ class _Search:
 
 
 def _traces(
-    holdings: Holdings, nodes: Mapping[File, Node | None], commits: Mapping[Node, Commit]
+    holdings: Holdings, nodes: Mapping[ServerFile, CommitNode | None], commits: Mapping[CommitNode, Commit]
 ) -> Iterator[tuple[str, Trace]]:
     for file, node in nodes.items():
         holding = holdings[file]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from inspector.model import limits, uris
-from inspector.sources.git.graph import Graph, Node
+from inspector.sources.git.graph import CommitNode, Graph
 from inspector.sources.git.repository import Repository
 
 _ORDINARY_FILE = "100"  # how its mode starts, unlike that of a link or a submodule
@@ -27,7 +27,7 @@ class Span:
 
 @dataclass(slots=True)
 class _Change:
-    node: Node
+    node: CommitNode
     blob: str | None  # `None` if no file is there afterwards
     is_new: bool = False
     born: int = 0
@@ -37,7 +37,7 @@ class _Change:
         return self.node.number
 
 
-class Timeline:
+class PathHistory:
     """Paths are from the top of the repository, in composed Unicode."""
 
     def __init__(self, repository: Repository, graph: Graph, folder: str) -> None:
@@ -47,7 +47,7 @@ class Timeline:
         self._folders: list[str] = []
         self._changes: dict[str, list[_Change]] = {}
         self._old_names: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)  # each with an age
-        self._searched_for_renames: set[Node] = set()
+        self._searched_for_renames: set[CommitNode] = set()
         self._read([folder])
 
     def paths(self) -> Collection[str]:
@@ -134,7 +134,7 @@ class Timeline:
                 node = self._graph.by_id[field]
         self._changes |= changes
 
-    def _diffs(self, nodes: Collection[Node], *options: str) -> list[str]:
+    def _diffs(self, nodes: Collection[CommitNode], *options: str) -> list[str]:
         """Each commit's id, and then how it differs from its first parent."""
         if not nodes:
             return []

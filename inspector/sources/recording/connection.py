@@ -19,7 +19,7 @@ from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import count, shorten, show_exit_code
 from inspector.model.values import Json, member, same, string
 from inspector.sources.decode_read import read_of
-from inspector.sources.recording.lines import Line
+from inspector.sources.recording.lines import RecordingLine
 from inspector.sources.wire import messages, throttling
 from inspector.sources.wire.monitor import Monitor
 
@@ -37,10 +37,10 @@ _NOT_KEPT = "(not recorded: it may hold private data)"
 
 
 @dataclass
-class Call:
+class RecordedCall:
     """A request of the host's. `reply` is `None` until it is answered or given up."""
 
-    request: Line
+    request: RecordingLine
     exchange: int
     params: dict[str, Json]
     reply: Reply | None = None
@@ -75,9 +75,9 @@ def not_seen(message: str) -> Failure:
     return Failure(FailureKind.STOPPED, message, next_step=ASK_THE_SERVER)
 
 
-def last_listing(calls: Sequence[Call], method: str) -> list[Call]:
+def last_listing(calls: Sequence[RecordedCall], method: str) -> list[RecordedCall]:
     """The pages of the last time that the host listed, in which each follows from the one before."""
-    pages: list[Call] = []
+    pages: list[RecordedCall] = []
     for call in calls:
         if call.method != method or not call.request.body:
             continue
@@ -91,16 +91,16 @@ def last_listing(calls: Sequence[Call], method: str) -> list[Call]:
     return pages
 
 
-class Connection:
-    def __init__(self, number: int, first: Line, blobs: Blobs, monitor: Monitor) -> None:
+class RecordedConnection:
+    def __init__(self, number: int, first: RecordingLine, blobs: Blobs, monitor: Monitor) -> None:
         self.number = number
         self.first = first
         self.last = first
-        self.calls: dict[int, Call] = {}  # by the number of the request's line
+        self.calls: dict[int, RecordedCall] = {}  # by the number of the request's line
         self.client: Json = None
         self.capabilities: Json = None
         self.modern_revision: str | None = None
-        self.change_notices: deque[Line] = deque(maxlen=_LAST_NOTICES)
+        self.change_notices: deque[RecordingLine] = deque(maxlen=_LAST_NOTICES)
         self.strays: dict[StrayKind, Stray] = {}
         self.log: deque[str] = deque(maxlen=_LOG_LINES)
         self.ending: str | None = None
@@ -124,7 +124,7 @@ class Connection:
             gaps.append(f"The relay stopped recording this connection, since {self._cut}.")
         return tuple(gaps)
 
-    def add(self, line: Line) -> None:
+    def add(self, line: RecordingLine) -> None:
         if self.lines_seen and line.n <= self.last.n:
             return  # it is there twice
         self.lines_seen += 1
@@ -165,7 +165,7 @@ class Connection:
         self._unshown.clear()
         self._unshown_log.clear()
 
-    def _add_request(self, line: Line) -> None:
+    def _add_request(self, line: RecordingLine) -> None:
         params: Json = None
         with contextlib.suppress(ValueError):
             params = member(_loaded(line), "params")
@@ -179,9 +179,9 @@ class Connection:
             self.modern_revision = meta[f"{META}protocolVersion"]
             self.client = meta.get(f"{META}clientInfo") or self.client
             self.capabilities = meta.get(f"{META}clientCapabilities")
-        self.calls[line.n] = Call(line, self._monitor.traffic.next_number(), params)
+        self.calls[line.n] = RecordedCall(line, self._monitor.traffic.next_number(), params)
 
-    def _add_response(self, line: Line) -> None:
+    def _add_response(self, line: RecordingLine) -> None:
         call = self.calls.get(line.to)
         if call is None or call.reply:
             return
@@ -193,7 +193,7 @@ class Connection:
             reply = call.read.reply
         self._settle(call, reply, line)
 
-    def _reply_in(self, line: Line, call: Call) -> Reply:
+    def _reply_in(self, line: RecordingLine, call: RecordedCall) -> Reply:
         if line.withheld:
             return call.failing(not_seen(f"The answer was not recorded: {line.withheld}."))
         if line.code is not None:
@@ -218,7 +218,7 @@ class Connection:
             self._count_stray(flaw, line.body)
         return Reply(call.method, call.params, message["result"], exchange=call.exchange)
 
-    def _settle(self, call: Call, reply: Reply, line: Line) -> None:
+    def _settle(self, call: RecordedCall, reply: Reply, line: RecordingLine) -> None:
         call.reply = reply
         error = None
         if reply.failure:
@@ -241,7 +241,7 @@ class Connection:
             )
         )
 
-    def _add_notice(self, line: Line) -> None:
+    def _add_notice(self, line: RecordingLine) -> None:
         if line.sender == "host":
             self._show_one_side(line, line.method, _NO_BODY, "")
         else:
@@ -255,7 +255,7 @@ class Connection:
             call.is_given_up = True
             self._settle(call, call.failing(not_seen(message)), line)
 
-    def _add_stray(self, line: Line) -> None:
+    def _add_stray(self, line: RecordingLine) -> None:
         kind = StrayKind.NOT_A_MESSAGE
         if line.kind == StrayKind.UNKNOWN_ID:
             kind = StrayKind.UNKNOWN_ID
@@ -267,13 +267,13 @@ class Connection:
         self.strays[kind] = replace(known, count=known.count + 1)
 
     def _show_one_side(
-        self, line: Line, method: str, request: str, response: str, error: str | None = None
+        self, line: RecordingLine, method: str, request: str, response: str, error: str | None = None
     ) -> None:
         number = self._monitor.traffic.next_number()
         size = line.size if response else 0
         self._unshown.append(Exchange(number, line.at, 0.0, method, None, request, response, size, error))
 
-    def _add_log(self, line: Line) -> None:
+    def _add_log(self, line: RecordingLine) -> None:
         if line.withheld:
             self._unshown_log.append(
                 (f"({count(line.lines, 'line')} not recorded: {line.withheld})", line.at)
@@ -282,7 +282,7 @@ class Connection:
             self.log.append(line.text)
             self._unshown_log.append((line.text, line.at))
 
-    def _end(self, line: Line) -> None:
+    def _end(self, line: RecordingLine) -> None:
         after = f"{line.at - self.first.at:,.2f} s"
         if line.problem:
             self.ending = f"{line.problem}."
@@ -311,7 +311,7 @@ class Connection:
                 self._settle(call, call.failing(self.crash or left), line)
 
 
-def _loaded(line: Line) -> Json:
+def _loaded(line: RecordingLine) -> Json:
     return strict_json.load(line.content.decode().removeprefix("\ufeff"))
 
 
@@ -323,7 +323,7 @@ def _is_usable_masked(method: str, result: Json) -> bool:
     return MASK not in json.dumps({key: value for key, value in result.items() if key not in free})
 
 
-def _shown(line: Line) -> Body | str:
+def _shown(line: RecordingLine) -> Body | str:
     if line.withheld:
         return f"(Not recorded: {line.withheld}.)"
     if line.body:

@@ -16,18 +16,18 @@ from inspector.model.evidence.capture import (
     LeftOut,
     Origin,
 )
-from inspector.model.evidence.recording import OPENINGS, Request, Visit
+from inspector.model.evidence.recording import OPENINGS, HostConnection, RecordedRequest
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.secrets.detect import MASK
 from inspector.model.target import Era
 from inspector.model.text import shorten
 from inspector.model.values import items, member, show_value, string
-from inspector.sources.recording.connection import Call, Connection, last_listing, not_seen
+from inspector.sources.recording.connection import RecordedCall, RecordedConnection, last_listing, not_seen
 from inspector.sources.recording.skills import skills_of
 from inspector.sources.wire.negotiation import is_modern
 
 
-def capture_of(connection: Connection, probe: Connection | None, blobs: Blobs) -> Capture:
+def capture_of(connection: RecordedConnection, probe: RecordedConnection | None, blobs: Blobs) -> Capture:
     """`probe` is an earlier connection, on which the same host asked only for `server/discover`."""
     calls = list(connection.calls.values())
     openings = [call for call in calls if call.method in OPENINGS]
@@ -57,7 +57,9 @@ def capture_of(connection: Connection, probe: Connection | None, blobs: Blobs) -
     )
 
 
-def _visit(connection: Connection, probe: Connection | None, handshake: Handshake | None) -> Visit:
+def _visit(
+    connection: RecordedConnection, probe: RecordedConnection | None, handshake: Handshake | None
+) -> HostConnection:
     era = None
     revision = None
     if handshake:
@@ -66,7 +68,7 @@ def _visit(connection: Connection, probe: Connection | None, handshake: Handshak
     elif connection.modern_revision:
         era = Era.MODERN
         revision = connection.modern_revision
-    return Visit(
+    return HostConnection(
         number=connection.number,
         client_name=_short(string(connection.client, "name")),
         client_version=_short(string(connection.client, "version")),
@@ -85,9 +87,11 @@ def _short(text: str | None) -> str | None:
     return text and shorten(text, 80)
 
 
-def _request(call: Call, began: float) -> Request:
+def _request(call: RecordedCall, began: float) -> RecordedRequest:
     reply = call.outcome
-    request = Request(call.method, max(0.0, call.request.at - began), call.uri, exchange=call.exchange)
+    request = RecordedRequest(
+        call.method, max(0.0, call.request.at - began), call.uri, exchange=call.exchange
+    )
     if reply.failure:
         return replace(
             request,
@@ -100,7 +104,7 @@ def _request(call: Call, began: float) -> Request:
     return request
 
 
-def _handshake(openings: Sequence[Call], connection: Connection) -> Handshake | None:
+def _handshake(openings: Sequence[RecordedCall], connection: RecordedConnection) -> Handshake | None:
     """The last opening that the server accepted."""
     accepted = [call for call in openings if not call.outcome.failure]
     if not accepted:
@@ -130,7 +134,9 @@ def _is_refused(opening: Reply) -> bool:
     return bool(opening.failure) or (opening.method == "server/discover" and not is_modern(opening))
 
 
-def _failure(connection: Connection, handshake: Handshake | None, openings: Sequence[Call]) -> Failure | None:
+def _failure(
+    connection: RecordedConnection, handshake: Handshake | None, openings: Sequence[RecordedCall]
+) -> Failure | None:
     if connection.crash or handshake:
         return connection.crash
     if openings and all(call.method in OPENINGS for call in connection.calls.values()):
@@ -156,7 +162,7 @@ def _cursor_failure(pages: Sequence[Reply]) -> Failure | None:
     return None
 
 
-def _without_masked_entries(calls: Sequence[Call]) -> tuple[list[Reply], list[LeftOut]]:
+def _without_masked_entries(calls: Sequence[RecordedCall]) -> tuple[list[Reply], list[LeftOut]]:
     """A masked entry would be judged as if the server had sent it so."""
     pages = []
     left_out = []

@@ -15,7 +15,7 @@ class OtherVersion(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class RecordingLine:
     """A text that the line lacks is empty."""
 
     connection: str
@@ -47,11 +47,11 @@ class Line:
         return self.body.encode(errors="surrogateescape")
 
 
-_TYPES: dict[str, Json] = {each.name: each.type for each in dataclasses.fields(Line)}
+_TYPES: dict[str, Json] = {each.name: each.type for each in dataclasses.fields(RecordingLine)}
 _TYPES |= {"at": int | float, "command": list}
 
 
-def parse_line(raw: bytes) -> Line | None:
+def parse_line(raw: bytes) -> RecordingLine | None:
     """`None` for a damaged one. Raises `OtherVersion`."""
     try:
         fields = json.loads(raw)
@@ -65,7 +65,7 @@ def parse_line(raw: bytes) -> Line | None:
     if not all(isinstance(value, _TYPES[name]) for name, value in known.items()):
         return None
     try:
-        line = Line(**known)
+        line = RecordingLine(**known)
         _ = line.content
     except (TypeError, UnicodeEncodeError):
         return None

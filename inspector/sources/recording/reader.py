@@ -10,13 +10,13 @@ from typing import BinaryIO
 from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Kind, Origin
-from inspector.model.evidence.recording import Visit
+from inspector.model.evidence.recording import HostConnection
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.text import count, show_size
 from inspector.model.values import string
-from inspector.sources.recording.connection import Connection
+from inspector.sources.recording.connection import RecordedConnection
 from inspector.sources.recording.evidence import capture_of
-from inspector.sources.recording.lines import Line, OtherVersion, parse_line
+from inspector.sources.recording.lines import OtherVersion, RecordingLine, parse_line
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.blobs import TemporaryBlobs
 from inspector.store.recordings import FORMAT_VERSION, START_BYTES, starts_as_recording
@@ -36,7 +36,7 @@ class RecordingReader:
         self._blobs = TemporaryBlobs()
         self._offset = 0
         self._beginning = b""
-        self._connections: dict[str, Connection] = {}
+        self._connections: dict[str, RecordedConnection] = {}
         self._captures: dict[str, Capture] = {}  # of those to which nothing has been added since
         self._forgotten: set[str] = set()
         self._older_file = ""
@@ -82,13 +82,13 @@ class RecordingReader:
         if self._damaged_lines and not self._connections and not starts_as_recording(beginning):
             raise InputError(f"{self._path} is not a recording of the relay.")
 
-    def _add(self, line: Line) -> None:
+    def _add(self, line: RecordingLine) -> None:
         key = line.connection
         if key in self._forgotten:
             return
         if key not in self._connections:
             number = len(self._connections) + len(self._forgotten) + 1
-            self._connections[key] = Connection(number, line, self._blobs, self._monitor)
+            self._connections[key] = RecordedConnection(number, line, self._blobs, self._monitor)
             self._older_file = self._older_file or line.older
         self._connections[key].add(line)
         self._captures.pop(key, None)
@@ -104,7 +104,7 @@ class RecordingReader:
         self._captures.pop(key, None)
 
     def _capture(self) -> Capture:
-        probes: list[Connection] = []
+        probes: list[RecordedConnection] = []
         for key, connection in self._connections.items():
             if key not in self._captures:
                 probe = next((each for each in reversed(probes) if _was_for(each, connection)), None)
@@ -116,7 +116,7 @@ class RecordingReader:
             judged = _to_judge(captures)
         else:
             origin = Origin(Kind.SERVER, self._path.stem, str(self._path))
-            judged = Capture(origin, self._blobs, visit=Visit(0))
+            judged = Capture(origin, self._blobs, visit=HostConnection(0))
         assert judged.visit is not None
         visit = replace(judged.visit, gaps=judged.visit.gaps + self._damage(), earlier=self._earlier())
         return replace(judged, visit=visit, connections=captures, reopened_from=self._path.name)
@@ -144,7 +144,7 @@ class RecordingReader:
         return " ".join(sentences) or None
 
 
-def _was_for(probe: Connection, connection: Connection) -> bool:
+def _was_for(probe: RecordedConnection, connection: RecordedConnection) -> bool:
     """The TypeScript SDK starts the command once to learn its era, and again to use it."""
     is_same_host = string(probe.client, "name") == string(connection.client, "name")
     is_soon_after = connection.first.at - probe.last.at < _PROBE_SECONDS

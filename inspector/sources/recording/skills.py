@@ -14,7 +14,13 @@ from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read, ReadProblem, Reply
 from inspector.model.values import Json, items, member, same, string
 from inspector.sources.listing import SkillIndex
-from inspector.sources.recording.connection import LIST_CHANGED, Call, Connection, last_listing, not_seen
+from inspector.sources.recording.connection import (
+    LIST_CHANGED,
+    RecordedCall,
+    RecordedConnection,
+    last_listing,
+    not_seen,
+)
 
 _SAME_MOMENT_SECONDS = 30  # within this, `skills/get` and the listing must agree
 _ANNOUNCED = "The server announced a change of this file, and the host did not fetch its entry again."
@@ -23,11 +29,13 @@ _ANNOUNCED = "The server announced a change of this file, and the host did not f
 @dataclass(frozen=True)
 class _Version:
     raw: Json
-    first: Call  # that gave this entry
-    last: Call
+    first: RecordedCall  # that gave this entry
+    last: RecordedCall
 
 
-def skills_of(connection: Connection, pages: Sequence[Reply], handshake: Handshake | None) -> list[Skill]:
+def skills_of(
+    connection: RecordedConnection, pages: Sequence[Reply], handshake: Handshake | None
+) -> list[Skill]:
     history = _History(connection, reads_directories=bool(handshake and handshake.reads_directories))
     index = SkillIndex()
     for page in pages:
@@ -42,12 +50,12 @@ def skills_of(connection: Connection, pages: Sequence[Reply], handshake: Handsha
 class _History:
     """Its maps are keyed by canonical URIs."""
 
-    def __init__(self, connection: Connection, *, reads_directories: bool) -> None:
+    def __init__(self, connection: RecordedConnection, *, reads_directories: bool) -> None:
         self.versions: dict[str, _Version] = {}
         self._notices = [(line, uris.canonical(line.uri)) for line in connection.change_notices]
-        self._gets: dict[str, Call] = {}
-        self._reads: dict[str, list[Call]] = defaultdict(list)
-        directories: dict[str, list[Call]] = defaultdict(list)
+        self._gets: dict[str, RecordedCall] = {}
+        self._reads: dict[str, list[RecordedCall]] = defaultdict(list)
+        directories: dict[str, list[RecordedCall]] = defaultdict(list)
         for call in connection.calls.values():
             uri = uris.canonical(call.uri or "")
             if call.method == "skills/list":
@@ -59,12 +67,12 @@ class _History:
                 self._reads[uri].append(call)
             elif uri and reads_directories and call.method == "resources/directory/read":
                 directories[uri].append(call)
-        self._directories_below: dict[str, list[Call]] = defaultdict(list)
+        self._directories_below: dict[str, list[RecordedCall]] = defaultdict(list)
         for folder, calls in directories.items():
             for root in (folder, *uris.ancestors(folder)):
                 self._directories_below[root] += last_listing(calls, "resources/directory/read")
 
-    def _note_entry(self, raw: Json, call: Call) -> None:
+    def _note_entry(self, raw: Json, call: RecordedCall) -> None:
         uri = uris.canonical(string(raw, "uri") or "")
         known = self.versions.get(uri)
         if known and same(known.raw, raw):
@@ -72,7 +80,7 @@ class _History:
         else:
             self.versions[uri] = _Version(raw, call, call)
 
-    def _note_get(self, uri: str, call: Call) -> None:
+    def _note_get(self, uri: str, call: RecordedCall) -> None:
         self._gets[uri] = call
         raw = member(call.outcome.result, "skill")
         if uris.canonical(string(raw, "uri") or "") != uri:
@@ -81,7 +89,7 @@ class _History:
         if known is None or self._may_have_changed(known, call):
             self._note_entry(raw, call)
 
-    def _may_have_changed(self, version: _Version, call: Call) -> bool:
+    def _may_have_changed(self, version: _Version, call: RecordedCall) -> bool:
         """Whether the skill's entry may rightly be another one by the time of this call."""
         if call.request.at - version.last.request.at > _SAME_MOMENT_SECONDS:
             return True
@@ -91,13 +99,13 @@ class _History:
             return True
         return bool(folders) and any(uri.startswith(f"{folders[0]}/") for uri in updated)
 
-    def _announced(self, version: _Version, call: Call) -> tuple[bool, set[str]]:
+    def _announced(self, version: _Version, call: RecordedCall) -> tuple[bool, set[str]]:
         """Return whether the list changed between the entry and the call's answer, and the updated URIs."""
         since = version.last.request.at
         notices = [(line, uri) for line, uri in self._notices if since < line.at <= (call.answered_at or 0)]
         return any(line.method == LIST_CHANGED for line, _ in notices), {uri for _, uri in notices}
 
-    def _explains(self, version: _Version, call: Call, read: Read) -> bool:
+    def _explains(self, version: _Version, call: RecordedCall, read: Read) -> bool:
         """Whether a notification explains a bad read. `list_changed` explains a removal, not other bytes."""
         list_changed, updated = self._announced(version, call)
         if list_changed and read.reply.failure:

@@ -83,7 +83,7 @@ def failure_in(message: Json) -> Failure:
 
 
 def failure_to_parse(error: ValueError, evidence: str) -> Failure:
-    if isinstance(error, strict_json.TooDeep):
+    if isinstance(error, strict_json.JsonTooDeep):
         return Failure(FailureKind.LIMIT, f"The reply was refused: {error}.")
     if isinstance(error, UnicodeDecodeError):
         problem = f"The reply is not UTF-8: byte 0x{error.object[error.start]:02X} at offset {error.start:,}."

@@ -246,7 +246,7 @@ def test_stop_ends_the_search_and_keeps_the_run(greeter, monkeypatch):
             while True:
                 yield [(0, 1, b"")]
 
-        monkeypatch.setattr(search, "KINDS", (search.KINDS[0], search.Kind("every guess", endless)))
+        monkeypatch.setattr(search, "KINDS", (search.KINDS[0], search.EditKind("every guess", endless)))
         return await session.verify()
 
     result = drive(greeter.http(), steps)

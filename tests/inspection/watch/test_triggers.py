@@ -11,7 +11,7 @@ import pytest
 from inspector.inspection.state import Trigger
 from inspector.inspection.watch import files as watched_files
 from inspector.model.command_lines import join_command
-from inspector.model.manual_request import Request
+from inspector.model.manual_request import ManualRequest
 from inspector.model.target import ServerTarget
 from tests.inspection.test_session import CHANGED, on_session, until, watching
 from tests.servers.scripted import python
@@ -246,7 +246,7 @@ def test_a_project_stays_watched_while_its_script_is_gone(project):
 def test_what_a_request_by_hand_builds_sets_off_no_round(project):
     async def scenario():
         before = len(project.rounds)
-        await project.session.send(Request("skills/list"))
+        await project.session.send(ManualRequest("skills/list"))
         await project.rest()
         assert (len(project.rounds), project.builds) == (before, 2)
         await project.round_after("src/a.ts")

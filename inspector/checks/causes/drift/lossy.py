@@ -20,7 +20,7 @@ _HASH_LAST = "Serve the file as it is, or take the digest and the size after the
 
 
 @dataclass(frozen=True)
-class Step:
+class RewriteStep:
     """A rewrite that needs nothing but the file."""
 
     name: str
@@ -63,36 +63,44 @@ class Pattern:
 
 # In the order in which a server would do them.
 STEPS = (
-    Step(
+    RewriteStep(
         "lossy-decoding",
         "Bytes were lost when the server decoded the file as text",
         "Send the file as a blob.",
         lossy_replay.decoded_lossily,
         is_mechanical=True,
     ),
-    Step("bom", "The server drops the byte order mark (BOM)", SAME_BYTES, lossy_replay.without_bom),
-    Step(
+    RewriteStep("bom", "The server drops the byte order mark (BOM)", SAME_BYTES, lossy_replay.without_bom),
+    RewriteStep(
         "line-endings",
         "The server converts the line endings",
         "Read the file in binary mode. " + SAME_BYTES,
         lossy_replay.with_one_line_ending,
     ),
-    Step("unicode-normalisation", "The server normalises the Unicode", _HASH_LAST, lossy_replay.normalised),
-    Step("comments-removed", "The server removes HTML comments", _HASH_LAST, lossy_replay.without_comments),
-    Step("tabs-expanded", "The server turns tabs into spaces", _HASH_LAST, lossy_replay.with_tabs_expanded),
-    Step(
+    RewriteStep(
+        "unicode-normalisation", "The server normalises the Unicode", _HASH_LAST, lossy_replay.normalised
+    ),
+    RewriteStep(
+        "comments-removed", "The server removes HTML comments", _HASH_LAST, lossy_replay.without_comments
+    ),
+    RewriteStep(
+        "tabs-expanded", "The server turns tabs into spaces", _HASH_LAST, lossy_replay.with_tabs_expanded
+    ),
+    RewriteStep(
         "spaces-stripped",
         "The server strips the spaces from the ends of lines",
         _HASH_LAST,
         lossy_replay.with_spaces_stripped,
     ),
-    Step(
+    RewriteStep(
         "blank-lines-merged",
         "The server merges runs of blank lines",
         _HASH_LAST,
         lossy_replay.with_blank_lines_merged,
     ),
-    Step("trimmed", "The server trims the white space around the text", _HASH_LAST, lossy_replay.trimmed),
+    RewriteStep(
+        "trimmed", "The server trims the white space around the text", _HASH_LAST, lossy_replay.trimmed
+    ),
 )
 PATTERNS = (
     Pattern(
@@ -150,7 +158,7 @@ PATTERNS = (
 )
 
 
-Rewrites: TypeAlias = tuple[Step | Pattern, ...]
+Rewrites: TypeAlias = tuple[RewriteStep | Pattern, ...]
 
 
 @dataclass(frozen=True)
@@ -209,7 +217,9 @@ def _replays(listed: bytes, served: bytes) -> Iterator[Replay]:
                 level[content] = done
 
 
-def _after_a_step(steps: list[Step], done: Rewrites, content: bytes) -> Iterator[tuple[Step, bytes]]:
+def _after_a_step(
+    steps: list[RewriteStep], done: Rewrites, content: bytes
+) -> Iterator[tuple[RewriteStep, bytes]]:
     """Steps keep their order, and come before any pattern."""
     if done:
         last = done[-1]
@@ -223,6 +233,6 @@ def _after_a_step(steps: list[Step], done: Rewrites, content: bytes) -> Iterator
 
 
 def _by_steps_alone(steps: Rewrites) -> Replay:
-    is_mechanical = any(isinstance(step, Step) and step.is_mechanical for step in steps)
+    is_mechanical = any(isinstance(step, RewriteStep) and step.is_mechanical for step in steps)
     detail = "Doing that to the listed bytes gives the served ones."
     return Replay(steps, Fit(detail, is_mechanical=is_mechanical))

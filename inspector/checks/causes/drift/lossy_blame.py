@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import islice
 from pathlib import PurePosixPath
 
-from inspector.checks.causes.drift.lossy import Pattern, Replay, Step, replay
+from inspector.checks.causes.drift.lossy import Pattern, Replay, RewriteStep, replay
 from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
 from inspector.checks.causes.read_stats import survey_of
 from inspector.checks.context import Catalog
@@ -74,7 +74,7 @@ def rewrite_of_disk(mismatch: Mismatch) -> Cause | None:
     return joined(found.rewrites, "Doing that to the file on disk gives the served bytes.")
 
 
-def _rewritten_alike(catalog: Catalog) -> Mapping[tuple[Step | Pattern, bytes], set[str | None]]:
+def _rewritten_alike(catalog: Catalog) -> Mapping[tuple[RewriteStep | Pattern, bytes], set[str | None]]:
     """The listed digests, since copies of one file are one witness."""
     digests = defaultdict(set)
     for mismatch in mismatches_in(catalog):
@@ -92,7 +92,7 @@ def _kind(uri: str) -> str:
     return PurePosixPath(name).suffix.lower()
 
 
-def _spared(catalog: Catalog, rewrite: Step | Pattern, mark: bytes, kind: str) -> str | None:
+def _spared(catalog: Catalog, rewrite: RewriteStep | Pattern, mark: bytes, kind: str) -> str | None:
     """A verified file of this kind that the rewrite would have changed."""
     for uri, digest in catalog.once(_witnesses, kind):
         if rewrite.would_change(catalog.capture.blobs.get(digest) or b"", mark):

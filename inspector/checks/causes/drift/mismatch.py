@@ -10,14 +10,14 @@ from functools import cached_property
 from inspector.checks.context import Catalog, SkillContext
 from inspector.model.evidence.commits import Trace
 from inspector.model.evidence.edits import EditSearch, search_key
-from inspector.model.evidence.entry import Row
+from inspector.model.evidence.entry import ManifestRow
 from inspector.model.evidence.replies import Read
 
 
 @dataclass(frozen=True)
 class Mismatch:
     context: SkillContext
-    row: Row
+    row: ManifestRow
     read: Read
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
-from inspector.checks.causes.drift.reversible import SAME_BYTES, Change
+from inspector.checks.causes.drift.reversible import SAME_BYTES, ReversibleChange
 from inspector.checks.causes.drift.reversible_search import undo_again
 from inspector.checks.context import Catalog
 from inspector.model.evidence.blobs import digest_of
@@ -39,7 +39,7 @@ def likely_stale(detail: str) -> Cause:
     return Cause("stale-manifest", summary, False, _FIX_STALE, detail)
 
 
-def blame_listing(mismatch: Mismatch, changes: Sequence[Change], proof: str) -> Cause:
+def blame_listing(mismatch: Mismatch, changes: Sequence[ReversibleChange], proof: str) -> Cause:
     """Explain known changes in a file that is served untouched.
 
     Either the file was edited after it was listed, or the code that lists it changes the text first.
@@ -58,7 +58,7 @@ def blame_listing(mismatch: Mismatch, changes: Sequence[Change], proof: str) -> 
     )
 
 
-def _as_listing_change(change: Change) -> Change:
+def _as_listing_change(change: ReversibleChange) -> ReversibleChange:
     if not change.hashed:
         return change
     return replace(change, summary=f"The listing hashed the file {change.hashed}", fix=SAME_BYTES)

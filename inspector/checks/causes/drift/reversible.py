@@ -29,7 +29,7 @@ def _no_size(_size: int, _characters: int) -> tuple[int, int]:
 
 
 @dataclass(frozen=True)
-class Change:
+class ReversibleChange:
     name: str
     stage: Stage
     summary: str
@@ -78,8 +78,8 @@ def _less_a_head(size: int, _: int) -> tuple[int, int]:
     return size - 4096, size
 
 
-CHANGES: tuple[Change, ...] = (
-    Change(
+CHANGES: tuple[ReversibleChange, ...] = (
+    ReversibleChange(
         "base64-as-text",
         Stage.TRANSFER,
         "The server sends the file's base64: as text, or encoded twice in a blob",
@@ -87,7 +87,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.from_base64,
         hashed="decoded from base64",
     ),
-    Change(
+    ReversibleChange(
         "wrong-codec",
         Stage.TRANSFER,
         "The file is UTF-8, but the server decoded it as Windows-1252 or Latin-1",
@@ -95,7 +95,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.unmangled("cp1252", "latin-1"),
         hashed="without its garbled characters",
     ),
-    Change(
+    ReversibleChange(
         "wrong-code-page",
         Stage.TRANSFER,
         "The file is UTF-8, but the server decoded it with a system code page",
@@ -103,7 +103,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.unmangled("cp1250", "cp1251", "cp437", "mac-roman", "gbk"),
         hashed="without its garbled characters",
     ),
-    Change(
+    ReversibleChange(
         "served-in-other-encoding",
         Stage.TRANSFER,
         "The listing hashed the text as UTF-8; the server sends it in another encoding",
@@ -111,7 +111,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.from_other_encoding,
         hashed="converted to UTF-8",
     ),
-    Change(
+    ReversibleChange(
         "compressed",
         Stage.TRANSFER,
         "The server sends the file compressed with gzip",
@@ -119,7 +119,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.from_gzip,
         hashed="decompressed",
     ),
-    Change(
+    ReversibleChange(
         "bytes-as-string",
         Stage.TRANSFER,
         "The server turned the byte array into a string, in place of decoding it",
@@ -127,7 +127,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.from_printed_bytes,
         hashed="parsed as a printed byte array",
     ),
-    Change(
+    ReversibleChange(
         "json-escaped",
         Stage.TRANSFER,
         "The server escaped the text for JSON twice",
@@ -135,7 +135,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.from_json_string,
         hashed="parsed as a JSON string",
     ),
-    Change(
+    ReversibleChange(
         "html-escaped",
         Stage.TRANSFER,
         "The server escaped the text for HTML",
@@ -143,7 +143,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.from_entities,
         hashed="with its HTML entities decoded",
     ),
-    Change(
+    ReversibleChange(
         "unicode-normalisation",
         Stage.UNICODE,
         "The listing hashed composed characters (NFC); the server sends them decomposed",
@@ -151,7 +151,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.normalised("NFC"),
         hashed="with composed characters (NFC)",
     ),
-    Change(
+    ReversibleChange(
         "unicode-normalisation",
         Stage.UNICODE,
         "The listing hashed decomposed characters (NFD); the server sends them composed",
@@ -159,21 +159,21 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.normalised("NFD"),
         hashed="with decomposed characters (NFD)",
     ),
-    Change(
+    ReversibleChange(
         "line-endings",
         Stage.LINE_ENDINGS,
         "The listing hashed CRLF line endings; the server sends LF",
         _FIX_NEWLINES,
         reversible_undo.with_crlf,
     ),
-    Change(
+    ReversibleChange(
         "line-endings",
         Stage.LINE_ENDINGS,
         "The listing hashed LF line endings; the server sends CRLF",
         _FIX_NEWLINES,
         reversible_undo.with_lf,
     ),
-    Change(
+    ReversibleChange(
         "line-endings",
         Stage.LINE_ENDINGS,
         "The listing hashed CRLF line endings; the server converted them again, to CR CR LF",
@@ -181,7 +181,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.with_single_cr,
         hashed="with CRLF in place of CR CR LF",
     ),
-    Change(
+    ReversibleChange(
         "trailing-spaces",
         Stage.SPACES,
         "The listing hashed the file without the spaces at the ends of its lines",
@@ -189,7 +189,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.without_trailing_spaces,
         hashed="without the spaces at the ends of its lines",
     ),
-    Change(
+    ReversibleChange(
         "final-newline",
         Stage.ENDS,
         "The listing hashed a final newline that the server does not send",
@@ -197,7 +197,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.with_final_newline,
         hashed="with a final newline added",
     ),
-    Change(
+    ReversibleChange(
         "final-newline",
         Stage.ENDS,
         "The server sends a final newline that the listing did not hash",
@@ -205,7 +205,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.without_final_newline,
         hashed="without its final newline",
     ),
-    Change(
+    ReversibleChange(
         "trimmed",
         Stage.ENDS,
         "The server trims white space that the listing hashed",
@@ -213,7 +213,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.untrimmed,
         hashed="with more white space around it",
     ),
-    Change(
+    ReversibleChange(
         "trimmed",
         Stage.ENDS,
         "The listing hashed the text trimmed; the server sends it whole",
@@ -221,7 +221,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.trimmed,
         hashed="without the white space around it",
     ),
-    Change(
+    ReversibleChange(
         "buffer-padding",
         Stage.ENDS,
         "The server sends a whole buffer, with NUL bytes after the file",
@@ -229,7 +229,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.without_padding,
         hashed="without the NUL bytes at its end",
     ),
-    Change(
+    ReversibleChange(
         "bom",
         Stage.BOM,
         "The listing hashed a UTF-8 byte order mark (BOM); the server drops it",
@@ -237,7 +237,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.with_bom,
         hashed="with a byte order mark (BOM) added",
     ),
-    Change(
+    ReversibleChange(
         "bom",
         Stage.BOM,
         "The server sends a UTF-8 byte order mark (BOM) that the listing did not hash",
@@ -245,7 +245,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.without_bom,
         hashed="without its byte order mark (BOM)",
     ),
-    Change(
+    ReversibleChange(
         "transcoded",
         Stage.FORM,
         "The listing hashed bytes that are not UTF-8; the server passed them through a Latin-1"
@@ -255,7 +255,7 @@ CHANGES: tuple[Change, ...] = (
         _one_byte_each,
         hashed="converted to Latin-1 or Windows-1252",
     ),
-    Change(
+    ReversibleChange(
         "utf-16",
         Stage.FORM,
         "The listing hashed the text as UTF-16; the server sends UTF-8",
@@ -263,7 +263,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.written_in("utf-16-le", "utf-16-be"),
         _two_bytes_each,
     ),
-    Change(
+    ReversibleChange(
         "utf-16",
         Stage.FORM,
         "The file is UTF-16 with a byte order mark; the server sends it as UTF-8",
@@ -272,7 +272,7 @@ CHANGES: tuple[Change, ...] = (
         _two_bytes_each,
         hashed="converted to UTF-16",
     ),
-    Change(
+    ReversibleChange(
         "hashed-wrong-codec",
         Stage.FORM,
         "The listing hashed the text after decoding it as Windows-1252 or Latin-1",
@@ -280,14 +280,14 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.read_as("cp1252", "latin-1"),
         _foreign_bytes_widened,
     ),
-    Change(
+    ReversibleChange(
         "hashed-lossy-text",
         Stage.FORM,
         "The listing hashed the file after decoding it as text, which replaced some bytes",
         _FIX_FORM,
         reversible_undo.as_lossy_text,
     ),
-    Change(
+    ReversibleChange(
         "hashed-as-ascii",
         Stage.FORM,
         "The listing hashed the text as ASCII, with ? for every other character",
@@ -295,7 +295,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.as_ascii,
         _one_byte_each,
     ),
-    Change(
+    ReversibleChange(
         "hashed-base64",
         Stage.FORM,
         "The digest was taken over the file's base64, not over its bytes",
@@ -303,7 +303,7 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.as_base64,
         _four_for_three,
     ),
-    Change(
+    ReversibleChange(
         "hashed-body-only",
         Stage.FORM,
         "The digest was taken over the body, without the frontmatter",
@@ -311,21 +311,21 @@ CHANGES: tuple[Change, ...] = (
         reversible_undo.body,
         _less_a_head,
     ),
-    Change(
+    ReversibleChange(
         "hashed-frontmatter-only",
         Stage.FORM,
         "The digest was taken over the frontmatter, without the body",
         _FIX_FORM,
         reversible_undo.frontmatter,
     ),
-    Change(
+    ReversibleChange(
         "hashed-json",
         Stage.FORM,
         "The digest was taken over the text as a JSON string",
         _FIX_FORM,
         reversible_undo.as_json_string,
     ),
-    Change(
+    ReversibleChange(
         "git-object-id",
         Stage.FORM,
         "The digest is git's object id, which covers a header as well as the file",
@@ -335,10 +335,10 @@ CHANGES: tuple[Change, ...] = (
 )
 
 
-def frontmatter_removed(fields: dict[str, Json] | None) -> Change:
+def frontmatter_removed(fields: dict[str, Json] | None) -> ReversibleChange:
     """The one change that needs more than the bytes: the listing says what was removed."""
 
-    return Change(
+    return ReversibleChange(
         "frontmatter-removed",
         Stage.TRANSFER,
         "The server removes the frontmatter before it serves SKILL.md",

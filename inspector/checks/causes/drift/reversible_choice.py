@@ -6,14 +6,14 @@ from collections import Counter
 
 from inspector.checks import cache
 from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
-from inspector.checks.causes.drift.reversible import CHANGES, Change, frontmatter_removed
+from inspector.checks.causes.drift.reversible import CHANGES, ReversibleChange, frontmatter_removed
 from inspector.checks.causes.drift.reversible_search import search, undo_again
 from inspector.checks.context import Catalog
 
 _MOST_STORIES = 8
 
 
-def known_changes(mismatch: Mismatch) -> tuple[Change, ...]:
+def known_changes(mismatch: Mismatch) -> tuple[ReversibleChange, ...]:
     """None where the file itself was changed in a way that only looks like a server's mistake."""
     changes = _found(mismatch)
     if not changes:
@@ -27,7 +27,7 @@ def known_changes(mismatch: Mismatch) -> tuple[Change, ...]:
     return changes
 
 
-def _found(mismatch: Mismatch) -> tuple[Change, ...]:
+def _found(mismatch: Mismatch) -> tuple[ReversibleChange, ...]:
     if len(mismatch.listed) != hashlib.sha256().digest_size:
         return ()
     candidates = CHANGES
@@ -47,7 +47,7 @@ def _found(mismatch: Mismatch) -> tuple[Change, ...]:
     return searches[asked]
 
 
-def _may_be_an_edit(mismatch: Mismatch, changes: tuple[Change, ...]) -> bool:
+def _may_be_an_edit(mismatch: Mismatch, changes: tuple[ReversibleChange, ...]) -> bool:
     names = [change.name for change in changes]
     listed = mismatch.listed_in_git
     served = mismatch.served_in_git
@@ -64,7 +64,7 @@ def _may_be_an_edit(mismatch: Mismatch, changes: tuple[Change, ...]) -> bool:
     return not (mismatch.is_skill_file and mismatch.context.entry.frontmatter)
 
 
-def _habits(catalog: Catalog) -> set[tuple[Change, ...]]:
+def _habits(catalog: Catalog) -> set[tuple[ReversibleChange, ...]]:
     """The changes that some file shows beyond doubt."""
     habits = set()
     for mismatch in mismatches_in(catalog):
@@ -74,7 +74,7 @@ def _habits(catalog: Catalog) -> set[tuple[Change, ...]]:
     return habits
 
 
-def _common_story(catalog: Catalog) -> tuple[Change, ...]:
+def _common_story(catalog: Catalog) -> tuple[ReversibleChange, ...]:
     """One mistake that fits every file with a known change, though some file has a simpler story."""
     stories = Counter(filter(None, map(_found, mismatches_in(catalog))))
     if len(stories) > 1:
@@ -85,5 +85,5 @@ def _common_story(catalog: Catalog) -> tuple[Change, ...]:
     return ()
 
 
-def _fits(story: tuple[Change, ...], mismatch: Mismatch) -> bool:
+def _fits(story: tuple[ReversibleChange, ...], mismatch: Mismatch) -> bool:
     return undo_again(story, mismatch.listed, mismatch.served) is not None

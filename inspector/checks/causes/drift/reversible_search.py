@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from inspector.checks.causes.drift.reversible import Change, Stage
+from inspector.checks.causes.drift.reversible import ReversibleChange, Stage
 from inspector.model.limits import MIB
 
 MOST_CHANGES = 3
@@ -20,11 +20,13 @@ _MOVED_BY_ENDS = 16
 
 @dataclass(frozen=True)
 class Guess:
-    changes: tuple[Change, ...]
+    changes: tuple[ReversibleChange, ...]
     content: bytes
 
 
-def search(served: bytes, listed: bytes, size: int | None, changes: Sequence[Change]) -> Guess | None:
+def search(
+    served: bytes, listed: bytes, size: int | None, changes: Sequence[ReversibleChange]
+) -> Guess | None:
     """`listed` is the raw SHA-256. Of the explanations with the listed size, the shortest wins."""
     for guess in _guesses(served, size, changes):
         if hashlib.sha256(guess.content).digest() == listed:
@@ -32,7 +34,7 @@ def search(served: bytes, listed: bytes, size: int | None, changes: Sequence[Cha
     return None
 
 
-def _guesses(served: bytes, size: int | None, changes: Sequence[Change]) -> Iterator[Guess]:
+def _guesses(served: bytes, size: int | None, changes: Sequence[ReversibleChange]) -> Iterator[Guess]:
     searcher = _Searcher(served, changes)
     affordable = _BLIND_BYTES // max(len(served), 1)
     if size is None:
@@ -45,7 +47,7 @@ def _guesses(served: bytes, size: int | None, changes: Sequence[Change]) -> Iter
         yield from (guess for guess in everyday.simplest_first(None) if len(guess.changes) > 1)
 
 
-def undo_again(changes: Sequence[Change], listed: bytes, served: bytes) -> bytes | None:
+def undo_again(changes: Sequence[ReversibleChange], listed: bytes, served: bytes) -> bytes | None:
     """The content of the guess that `search` found with these changes."""
     if not changes:
         return served if hashlib.sha256(served).digest() == listed else None
@@ -57,7 +59,7 @@ def undo_again(changes: Sequence[Change], listed: bytes, served: bytes) -> bytes
 
 
 class _Searcher:
-    def __init__(self, served: bytes, changes: Sequence[Change]) -> None:
+    def __init__(self, served: bytes, changes: Sequence[ReversibleChange]) -> None:
         self._most = MOST_CHANGES
         if len(served) > _COMBINED_BYTES:
             self._most = 1
@@ -106,7 +108,7 @@ class _Searcher:
             for extended in _extended(guess, before_bom):
                 yield from _extended(extended, self._ends)
 
-    def _can_reach(self, form: Change, body: Guess, size: int) -> bool:
+    def _can_reach(self, form: ReversibleChange, body: Guess, size: int) -> bool:
         content = body.content
         if id(body) not in self._characters:
             self._characters[id(body)] = _count_characters(content)
@@ -124,7 +126,7 @@ def _is_padded(content: bytes) -> bool:
     return content.endswith(b"\0") or content[-4:].isspace() or content[:4].isspace()
 
 
-def _extended(guess: Guess, changes: Sequence[Change]) -> Iterator[Guess]:
+def _extended(guess: Guess, changes: Sequence[ReversibleChange]) -> Iterator[Guess]:
     for change in changes:
         if not guess.changes or change.stage > guess.changes[-1].stage:
             for content in change.attempts(guess.content):

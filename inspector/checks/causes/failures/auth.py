@@ -3,25 +3,25 @@
 import re
 
 from inspector.checks.causes.diagnosis import Sign, Suspect
-from inspector.checks.causes.failed_request import Refusal
+from inspector.checks.causes.failed_request import FailedRequest
 from inspector.model.evidence.replies import Attempt, FailureKind, Step
 from inspector.model.text import shorten
 
 _RENAMED_CHALLENGE = "x-amzn-remapped-www-authenticate"
 
 
-def _challenge_value(refusal: Refusal, name: str) -> str:
+def _challenge_value(refusal: FailedRequest, name: str) -> str:
     found = re.search(rf'\b{name}=(?:"([^"]*)"|([^\s,]+))', refusal.header("www-authenticate"))
     if found is None:
         return ""
     return shorten(found[1] or found[2] or "", 200)
 
 
-def _was_given_token(refusal: Refusal) -> bool:
+def _was_given_token(refusal: FailedRequest) -> bool:
     return any(name.lower() == "authorization" for name in refusal.capture.origin.header_names)
 
 
-def _scope_missing(refusal: Refusal) -> Sign | None:
+def _scope_missing(refusal: FailedRequest) -> Sign | None:
     if _challenge_value(refusal, "error") == "insufficient_scope":
         scope = _challenge_value(refusal, "scope")
         first_step = ""
@@ -34,20 +34,20 @@ def _scope_missing(refusal: Refusal) -> Sign | None:
     return None
 
 
-def _challenge_renamed(refusal: Refusal) -> Sign | None:
+def _challenge_renamed(refusal: FailedRequest) -> Sign | None:
     if refusal.header(_RENAMED_CHALLENGE) and not refusal.header("www-authenticate"):
         return Sign(f"The response has `{_RENAMED_CHALLENGE}`, and no WWW-Authenticate.", proven=True)
     return None
 
 
-def _password_wanted(refusal: Refusal) -> Sign | None:
+def _password_wanted(refusal: FailedRequest) -> Sign | None:
     challenge = refusal.header("www-authenticate").lower()
     if challenge.startswith("basic") and "bearer" not in challenge:
         return Sign(f"The challenge is `WWW-Authenticate: Basic`.{refusal.about_proxy}")
     return None
 
 
-def _token_lost(refusal: Refusal) -> Sign | None:
+def _token_lost(refusal: FailedRequest) -> Sign | None:
     words = refusal.says(
         r"(missing|no) (authorization|bearer|(access |auth )?token)\b(?! or)"
         r"|(authorization|token)( header)?( is)? (missing|required)(?! or)"
@@ -57,7 +57,7 @@ def _token_lost(refusal: Refusal) -> Sign | None:
     return None
 
 
-def _token_refused(refusal: Refusal) -> Sign | None:
+def _token_refused(refusal: FailedRequest) -> Sign | None:
     words = refusal.says(r"expired|audience|\baud\b|issuer|invalid[_ ]token")
     if words and refusal.status == 401 and _was_given_token(refusal):
         return Sign(f"The server says {words}.")
@@ -68,14 +68,14 @@ def _outcomes(attempts: list[Attempt]) -> str:
     return "; ".join(f"{shorten(each.url, 200)} gave {each.failure or 'a document'}" for each in attempts)
 
 
-def _metadata_guarded(refusal: Refusal) -> Sign | None:
+def _metadata_guarded(refusal: FailedRequest) -> Sign | None:
     asked = refusal.attempts(Step.OAUTH_METADATA)
     if asked and all(each.failure and each.failure.http_status in (401, 403) for each in asked):
         return Sign(f"{_outcomes(asked)}.")
     return None
 
 
-def _no_metadata(refusal: Refusal) -> Sign | None:
+def _no_metadata(refusal: FailedRequest) -> Sign | None:
     asked = refusal.attempts(Step.OAUTH_METADATA)
     failures = [each.failure for each in asked if each.failure]
     if not asked or len(failures) < len(asked):
@@ -85,14 +85,14 @@ def _no_metadata(refusal: Refusal) -> Sign | None:
     return Sign(f"{_outcomes(asked)}.", proven)
 
 
-def _issuer_has_no_metadata(refusal: Refusal) -> Sign | None:
+def _issuer_has_no_metadata(refusal: FailedRequest) -> Sign | None:
     asked = refusal.attempts(Step.OAUTH_METADATA)
     if asked and asked[-1].failure and "protected-resource" not in asked[-1].url:
         return Sign(f"{_outcomes(asked)}.")
     return None
 
 
-def _metadata_for_another_url(refusal: Refusal) -> Sign | None:
+def _metadata_for_another_url(refusal: FailedRequest) -> Sign | None:
     for attempt in refusal.attempts(Step.OAUTH_DISCOVERY):
         found = [each for each in refusal.attempts(Step.OAUTH_METADATA) if each.failure is None]
         if attempt.failure and found:
@@ -101,7 +101,7 @@ def _metadata_for_another_url(refusal: Refusal) -> Sign | None:
     return None
 
 
-def _opening_is_public(refusal: Refusal) -> Sign | None:
+def _opening_is_public(refusal: FailedRequest) -> Sign | None:
     origin = refusal.capture.origin
     if refusal.capture.handshake is None or origin.identity or origin.header_names:
         return None
@@ -113,7 +113,7 @@ def _opening_is_public(refusal: Refusal) -> Sign | None:
     return None
 
 
-ACCESS: tuple[Suspect[Refusal], ...] = (
+ACCESS: tuple[Suspect[FailedRequest], ...] = (
     Suspect(
         "scope-missing",
         "The token lacks a scope that this request needs",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from inspector.checks.causes.diagnosis import Sign, Suspect, a_few_of, first_cause, line_with
-from inspector.checks.causes.failed_request import NO_SUCH_FILE, Refusal
+from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest
 from inspector.checks.causes.failures.explain import explain_failure
 from inspector.model import uris
 from inspector.model.evidence.capture import EXTENSION, Capture, Handshake
@@ -62,13 +62,13 @@ class Absence:
             if found:
                 return f" {place} has `{found[-1]}` in it."  # a program comes after its folders
         if self.listing_failure:
-            return Refusal(self.listing_failure, self.capture).about_proxy
+            return FailedRequest(self.listing_failure, self.capture).about_proxy
         return ""
 
     def log_says(self, pattern: str) -> str | None:
         about_skills = [line for line in self.capture.stderr.splitlines() if "skill" in line.lower()]
         if self.listing_failure and not self.lacks_method:
-            about_skills.append(Refusal(self.listing_failure, self.capture).words)
+            about_skills.append(FailedRequest(self.listing_failure, self.capture).words)
         return line_with(pattern, "\n".join(about_skills))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from inspector.checks.causes.diagnosis import Sign, Suspect, line_with
-from inspector.checks.causes.failed_request import NO_SUCH_FILE, Refusal
+from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest
 from inspector.model.error_line import fatal_error
 from inspector.model.evidence.replies import COMMAND_NOT_FOUND, FailureKind
 
@@ -12,14 +12,14 @@ CANNOT_DECODE = r"UnicodeDecodeError|codec can't decode|(invalid|not( contain)? 
 _COMMAND_NOT_FOUND_ON_WINDOWS = 9009  # of cmd.exe, and of the stand-in for a Python that is not installed
 
 
-def _last_words(refusal: Refusal, pattern: str) -> str | None:
+def _last_words(refusal: FailedRequest, pattern: str) -> str | None:
     """Quote the first line of the fatal error that matches."""
     lines = fatal_error(refusal.capture.stderr).splitlines()
     return line_with(pattern, "\n".join(reversed(lines)))
 
 
-def _ended_with(pattern: str) -> Callable[[Refusal], Sign | None]:
-    def test(refusal: Refusal) -> Sign | None:
+def _ended_with(pattern: str) -> Callable[[FailedRequest], Sign | None]:
+    def test(refusal: FailedRequest) -> Sign | None:
         words = _last_words(refusal, pattern)
         if words and refusal.failure.exit_code:
             return Sign(f"Before it ended, it wrote {words}.")
@@ -28,7 +28,7 @@ def _ended_with(pattern: str) -> Callable[[Refusal], Sign | None]:
     return test
 
 
-def _program_missing(refusal: Refusal) -> Sign | None:
+def _program_missing(refusal: FailedRequest) -> Sign | None:
     code = refusal.failure.exit_code
     if code not in (COMMAND_NOT_FOUND, _COMMAND_NOT_FOUND_ON_WINDOWS):
         # A batch file often turns that code into 1.
@@ -39,7 +39,7 @@ def _program_missing(refusal: Refusal) -> Sign | None:
     return Sign(f"It exited with {code}, as a shell does that cannot find a program.")
 
 
-def _serves_http(refusal: Refusal) -> Sign | None:
+def _serves_http(refusal: FailedRequest) -> Sign | None:
     if refusal.failure.kind is not FailureKind.TIMEOUT or refusal.capture.handshake:
         return None
     words = line_with(
@@ -50,7 +50,7 @@ def _serves_http(refusal: Refusal) -> Sign | None:
     return None
 
 
-COMMANDS: tuple[Suspect[Refusal], ...] = (
+COMMANDS: tuple[Suspect[FailedRequest], ...] = (
     Suspect(
         "program-missing",
         "The command starts another program, such as node, that is not on its PATH",

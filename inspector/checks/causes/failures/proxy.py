@@ -3,7 +3,7 @@
 import re
 
 from inspector.checks.causes.diagnosis import Sign, Suspect
-from inspector.checks.causes.failed_request import Refusal, parts_of
+from inspector.checks.causes.failed_request import FailedRequest, parts_of
 from inspector.model.evidence.replies import HEADER_MISMATCH, Failure, FailureKind, Step
 from inspector.model.target import Era, Transport
 from inspector.model.text import shorten
@@ -15,14 +15,14 @@ _SIGN_IN = r"log-?in|sign[-_ ]?in|\bsso\b|oauth2?/|/authorize|cloudflareaccess"
 _GATEWAY_STATUSES = (502, 503, 504, 520, 521, 522, 523, 524, 530)
 
 
-def _about_legacy_era(refusal: Refusal) -> tuple[str, str]:
+def _about_legacy_era(refusal: FailedRequest) -> tuple[str, str]:
     """What the opening in that era showed, and what to do with it."""
     if any(attempt.failure is None for attempt in refusal.attempts(Step.LEGACY_OPENING)):
         return " The legacy era, which needs no such header, works.", "For now, give --protocol legacy."
     return "", ""
 
 
-def _bridge_omits_headers(refusal: Refusal) -> Sign | None:
+def _bridge_omits_headers(refusal: FailedRequest) -> Sign | None:
     if refusal.failure.code != HEADER_MISMATCH or not refusal.is_over_stdio:
         return None
     shown, first_step = _about_legacy_era(refusal)
@@ -30,7 +30,7 @@ def _bridge_omits_headers(refusal: Refusal) -> Sign | None:
     return Sign(proof, first_step=first_step)
 
 
-def _headers_stripped(refusal: Refusal) -> Sign | None:
+def _headers_stripped(refusal: FailedRequest) -> Sign | None:
     words = refusal.says(ABSENT)
     if refusal.failure.code != HEADER_MISMATCH or not words:
         return None
@@ -39,7 +39,7 @@ def _headers_stripped(refusal: Refusal) -> Sign | None:
     return Sign(proof, first_step=first_step)
 
 
-def _host_not_allowed(refusal: Refusal) -> Sign | None:
+def _host_not_allowed(refusal: FailedRequest) -> Sign | None:
     first_step = f"Add {refusal.url.netloc.rpartition('@')[2]} to the server's allowed hosts."
     words = refusal.says(
         r"invalid (http_)?host\b|disallowed ?host|host\b.{0,100}\bnot (allowed|permitted)|blocked hosts?\b"
@@ -56,14 +56,14 @@ def _host_not_allowed(refusal: Refusal) -> Sign | None:
     return None
 
 
-def _origin_demanded(refusal: Refusal) -> Sign | None:
+def _origin_demanded(refusal: FailedRequest) -> Sign | None:
     words = refusal.says(r"(invalid|missing|forbidden) origin|origin\b.{0,60}(not allowed|required)")
     if words and refusal.status in (400, 403):
         return Sign(f"HTTP {refusal.status} came with {words}.")
     return None
 
 
-def _firewall(refusal: Refusal) -> Sign | None:
+def _firewall(refusal: FailedRequest) -> Sign | None:
     for name in _CHALLENGE_HEADERS:
         if refusal.header(name):
             return Sign(f"The response has `{name}: {shorten(refusal.header(name), 40)}`.", proven=True)
@@ -79,7 +79,7 @@ def _firewall(refusal: Refusal) -> Sign | None:
     return None
 
 
-def _sign_in_page(refusal: Refusal) -> Sign | None:
+def _sign_in_page(refusal: FailedRequest) -> Sign | None:
     location = refusal.header("location")
     if re.search(_SIGN_IN, location, re.IGNORECASE):
         return Sign(f"The request is redirected to {shorten(location, 200)}.")
@@ -89,7 +89,7 @@ def _sign_in_page(refusal: Refusal) -> Sign | None:
     return None
 
 
-def _redirect_to_inside(refusal: Refusal) -> Sign | None:
+def _redirect_to_inside(refusal: FailedRequest) -> Sign | None:
     asked = refusal.url
     offered = parts_of(refusal.header("location"))
     is_same_path = offered.path.rstrip("/") == asked.path.rstrip("/")
@@ -106,19 +106,19 @@ def _redirect_to_inside(refusal: Refusal) -> Sign | None:
     return Sign(proof, first_step=first_step)
 
 
-def _is_in_session(refusal: Refusal) -> bool:
+def _is_in_session(refusal: FailedRequest) -> bool:
     handshake = refusal.capture.handshake
     return bool(handshake and handshake.era is Era.LEGACY)
 
 
-def _session_header_stripped(refusal: Refusal) -> Sign | None:
+def _session_header_stripped(refusal: FailedRequest) -> Sign | None:
     words = refusal.says(r"missing (mcp-)?session|session.?id.{0,20}(required|missing)")
     if words and _is_in_session(refusal):
         return Sign(f"`initialize` succeeded, and then the server says {words}.{refusal.about_proxy}")
     return None
 
 
-def _sessions_not_shared(refusal: Refusal) -> Sign | None:
+def _sessions_not_shared(refusal: FailedRequest) -> Sign | None:
     words = refusal.says(
         r"session.{0,60}(not found|expired|terminated)|(unknown|invalid|no valid|could not find) session"
         r"|server not initialized"
@@ -128,7 +128,7 @@ def _sessions_not_shared(refusal: Refusal) -> Sign | None:
     return None
 
 
-def _request_altered(refusal: Refusal) -> Sign | None:
+def _request_altered(refusal: FailedRequest) -> Sign | None:
     if refusal.is_over_stdio:
         return None
     words = refusal.says(r"must accept|content-type must be|unsupported media type")
@@ -137,7 +137,7 @@ def _request_altered(refusal: Refusal) -> Sign | None:
     return None
 
 
-def _body_lost(refusal: Refusal) -> Sign | None:
+def _body_lost(refusal: FailedRequest) -> Sign | None:
     words = refusal.says(r"stream is not readable|body.{0,30}already (been )?(read|consumed|used)")
     if words:
         return Sign(f"The server says {words}.")
@@ -147,7 +147,7 @@ def _body_lost(refusal: Refusal) -> Sign | None:
     return None
 
 
-def _of_old_transport(refusal: Refusal) -> Failure | None:
+def _of_old_transport(refusal: FailedRequest) -> Failure | None:
     """How opening the URL as legacy SSE failed, where it takes no POST."""
     attempts = refusal.attempts(Step.OLD_TRANSPORT)
     if attempts and refusal.status in (404, 405):
@@ -155,17 +155,17 @@ def _of_old_transport(refusal: Refusal) -> Failure | None:
     return None
 
 
-def _stream_buffered(refusal: Refusal) -> Sign | None:
+def _stream_buffered(refusal: FailedRequest) -> Sign | None:
     for failure in (refusal.failure, _of_old_transport(refusal)):
         if failure is None or failure.kind is not FailureKind.TIMEOUT:
             continue
-        silent = Refusal(failure, refusal.capture)
+        silent = FailedRequest(failure, refusal.capture)
         if "event-stream" in silent.header("content-type") and silent.proxy:
             return Sign(f"An event stream opened, and no answer came in it.{silent.about_proxy}")
     return None
 
 
-def _wrong_endpoint(refusal: Refusal) -> Sign | None:
+def _wrong_endpoint(refusal: FailedRequest) -> Sign | None:
     for attempt in refusal.attempts(Step.MESSAGE_ENDPOINT):
         named = f"The URL opens as legacy SSE, and names {shorten(attempt.url, 200)}"
         if refusal.failure.kind is FailureKind.MALFORMED:
@@ -175,13 +175,13 @@ def _wrong_endpoint(refusal: Refusal) -> Sign | None:
     return None
 
 
-def _upstream_down(refusal: Refusal) -> Sign | None:
+def _upstream_down(refusal: FailedRequest) -> Sign | None:
     if refusal.status in _GATEWAY_STATUSES and refusal.failure.code is None:
         return Sign(f"HTTP {refusal.status} came with no JSON-RPC message.{refusal.about_proxy}")
     return None
 
 
-def _path_not_forwarded(refusal: Refusal) -> Sign | None:
+def _path_not_forwarded(refusal: FailedRequest) -> Sign | None:
     is_opening = refusal.capture.handshake is None
     if is_opening and refusal.status == 403 and refusal.says("missing authentication token"):
         return Sign('AWS API Gateway answers "Missing Authentication Token" where it has no route.')
@@ -192,7 +192,7 @@ def _path_not_forwarded(refusal: Refusal) -> Sign | None:
     return None
 
 
-ON_THE_WAY: tuple[Suspect[Refusal], ...] = (
+ON_THE_WAY: tuple[Suspect[FailedRequest], ...] = (
     Suspect(
         "bridge-omits-headers",
         "The command is a bridge to an HTTP server, and omits the Mcp-Method or Mcp-Name header",

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from inspector.checks.causes.diagnosis import a_few_of
-from inspector.checks.causes.read_stats import File, Survey
+from inspector.checks.causes.read_stats import ReadStats, RequestedFile
 from inspector.model import limits, uris
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.findings import Cause
@@ -40,60 +40,60 @@ class Trait:
     name: str
     summary: str
     fix: str
-    holds: Callable[[File, Survey], bool]
+    holds: Callable[[RequestedFile, ReadStats], bool]
     fewest: int = 1  # failing files, below which it is too easily chance
     is_of_routing: bool = False  # it cannot be the cause of a file that the server lacks
 
 
-def _is_left_out_of_packages(file: File, _: Survey) -> bool:
+def _is_left_out_of_packages(file: RequestedFile, _: ReadStats) -> bool:
     return _LEFT_OUT_OF_PACKAGES.search(file.path) is not None
 
 
-def _is_hidden(file: File, _: Survey) -> bool:
+def _is_hidden(file: RequestedFile, _: ReadStats) -> bool:
     return file.path.startswith(".") or "/." in file.path
 
 
-def _is_binary(file: File, _: Survey) -> bool:
+def _is_binary(file: RequestedFile, _: ReadStats) -> bool:
     return _BINARY.fullmatch(file.suffix) is not None or (file.read.as_blob and file.read.digest is not None)
 
 
-def _is_empty(file: File, _: Survey) -> bool:
+def _is_empty(file: RequestedFile, _: ReadStats) -> bool:
     return file.size == 0
 
 
-def is_large(file: File, survey: Survey) -> bool:
+def is_large(file: RequestedFile, survey: ReadStats) -> bool:
     return (file.size or 0) > max(survey.largest_working, _SMALLEST_LIMIT)
 
 
-def _needs_escapes(file: File, _: Survey) -> bool:
+def _needs_escapes(file: RequestedFile, _: ReadStats) -> bool:
     return re.search(r"[^A-Za-z0-9._~/-]", file.uri.partition("://")[2]) is not None
 
 
-def _has_prefix(file: File, _: Survey) -> bool:
+def _has_prefix(file: RequestedFile, _: ReadStats) -> bool:
     return len(uris.segments(file.skill.entry.root or "")) > 1
 
 
-def _is_in_dead_skill(file: File, survey: Survey) -> bool:
+def _is_in_dead_skill(file: RequestedFile, survey: ReadStats) -> bool:
     return file.skill.key not in survey.working_skills
 
 
-def _is_supporting(file: File, _: Survey) -> bool:
+def _is_supporting(file: RequestedFile, _: ReadStats) -> bool:
     return file.path != uris.SKILL_FILE
 
 
-def _is_nested(file: File, _: Survey) -> bool:
+def _is_nested(file: RequestedFile, _: ReadStats) -> bool:
     return "/" in file.path
 
 
-def _is_unregistered(file: File, survey: Survey) -> bool:
+def _is_unregistered(file: RequestedFile, survey: ReadStats) -> bool:
     return survey.has_all_resources and uris.canonical(file.uri) not in survey.resources
 
 
-def _has_dead_suffix(file: File, survey: Survey) -> bool:
+def _has_dead_suffix(file: RequestedFile, survey: ReadStats) -> bool:
     return bool(file.suffix) and file.suffix not in survey.working_suffixes
 
 
-def _has_capitals(file: File, survey: Survey) -> bool:
+def _has_capitals(file: RequestedFile, survey: ReadStats) -> bool:
     return _is_supporting(file, survey) and file.path != file.path.lower()
 
 
@@ -189,16 +189,16 @@ TRAITS: tuple[Trait, ...] = (
     ),
 )
 
-_causes: weakref.WeakKeyDictionary[Survey, dict[str, Cause]] = weakref.WeakKeyDictionary()
+_causes: weakref.WeakKeyDictionary[ReadStats, dict[str, Cause]] = weakref.WeakKeyDictionary()
 
 
-def shared_trait(uri: str, survey: Survey) -> Cause | None:
+def shared_trait(uri: str, survey: ReadStats) -> Cause | None:
     if survey not in _causes:
         _causes[survey] = _causes_in(survey)
     return _causes[survey].get(uri)
 
 
-def _causes_in(survey: Survey) -> dict[str, Cause]:
+def _causes_in(survey: ReadStats) -> dict[str, Cause]:
     # While browsing, the few files that were opened are no fair sample.
     if survey.capture.depth is not Depth.FULL or not survey.working:
         return {}
@@ -209,13 +209,13 @@ def _causes_in(survey: Survey) -> dict[str, Cause]:
     return causes
 
 
-def _account_for(files: list[File], traits: list[Trait], survey: Survey) -> dict[str, Cause]:
+def _account_for(files: list[RequestedFile], traits: list[Trait], survey: ReadStats) -> dict[str, Cause]:
     """The trait that covers most comes first; of equals, the first in the table."""
     missing = {file for file in files if survey.why_missing(file)}
     causes: dict[str, Cause] = {}
     while files:
         best = None
-        covered: list[File] = []
+        covered: list[RequestedFile] = []
         for trait in traits:
             having = [file for file in files if trait.holds(file, survey)]
             if trait.is_of_routing and missing.intersection(having):
@@ -231,7 +231,7 @@ def _account_for(files: list[File], traits: list[Trait], survey: Survey) -> dict
     return causes
 
 
-def _contrast(trait: Trait, covered: list[File], survey: Survey) -> str:
+def _contrast(trait: Trait, covered: list[RequestedFile], survey: ReadStats) -> str:
     working = count(len(survey.working), "file")
     if trait.holds is is_large:
         smallest = min(file.size or 0 for file in covered)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from inspector.checks.causes.diagnosis import Sign, Suspect, first_cause
 from inspector.checks.causes.drift.stale_listing import SHARED_URI, STALE_LISTING
-from inspector.checks.causes.failed_request import Refusal
+from inspector.checks.causes.failed_request import FailedRequest
 from inspector.checks.causes.failures.explain import explain_failure
 from inspector.checks.causes.failures.process import CANNOT_DECODE
 from inspector.checks.causes.failures.proxy import ABSENT
@@ -16,7 +16,7 @@ from inspector.checks.causes.failures.shared_traits import (
     is_large,
     shared_trait,
 )
-from inspector.checks.causes.read_stats import File, Survey, survey_of, was_served_later
+from inspector.checks.causes.read_stats import ReadStats, RequestedFile, survey_of, was_served_later
 from inspector.checks.context import SkillContext
 from inspector.model import uris
 from inspector.model.evidence.replies import HEADER_MISMATCH, Read, ReadProblem
@@ -29,16 +29,16 @@ _INTERNAL_ERROR = -32603
 
 @dataclass(frozen=True)
 class Unreadable:
-    file: File
+    file: RequestedFile
     context: SkillContext
-    survey: Survey
+    survey: ReadStats
 
     @property
-    def refusal(self) -> Refusal | None:
+    def refusal(self) -> FailedRequest | None:
         failure = self.file.read.reply.failure
         if failure is None:
             return None
-        return Refusal(failure, self.context.capture, self.file.names)
+        return FailedRequest(failure, self.context.capture, self.file.names)
 
     def says(self, pattern: str) -> str | None:
         if self.refusal is None:
@@ -58,7 +58,7 @@ class Unreadable:
 
 def explain_unreadable(context: SkillContext, uri: str) -> Cause | None:
     """The response and the further requests say most. Then comes what the failing files have in common."""
-    file = File(context.skill, uri, context.skill.reads[uri])
+    file = RequestedFile(context.skill, uri, context.skill.reads[uri])
     case = Unreadable(file, context, survey_of(context.catalog))
     failure = file.read.reply.failure
     on_the_way = None

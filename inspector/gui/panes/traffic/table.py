@@ -34,7 +34,7 @@ class TrafficTable(Table):
         super().__init__("Traffic")
         self.timelines: dict[RunMark | None, Timeline] = {}
         self._refused_probes: Set[int] = frozenset()
-        self._delegate = _Delegate(self)
+        self._delegate = _TrafficDelegate(self)
         self.setItemDelegate(self._delegate)
         self.horizontalHeader().setSortIndicatorClearable(True)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
@@ -163,7 +163,7 @@ def _by_run(exchanges: Sequence[Exchange]) -> dict[RunMark | None, list[Exchange
     return by_run
 
 
-class _Delegate(MatchDelegate):
+class _TrafficDelegate(MatchDelegate):
     def __init__(self, table: TrafficTable) -> None:
         super().__init__(table)
         self._table = table

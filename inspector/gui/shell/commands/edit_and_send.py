@@ -5,11 +5,11 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QApplication, QWidget
 
 from inspector.gui.shell.pages import Pages
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.inspection.manual.templates import from_exchange
 from inspector.model.errors import InputError
 from inspector.model.evidence.traffic import Exchange
-from inspector.model.manual_request import Request
+from inspector.model.manual_request import ManualRequest
 from inspector.model.results.findings import Finding
 
 
@@ -44,13 +44,13 @@ class Editing:
         if opened is None:
             return
         if finding.reply is None:
-            self._pages.show_console(_request_for(Place.of_finding(opened, finding)))
+            self._pages.show_console(_request_for(TreeSelection.of_finding(opened, finding)))
             return
         exchange = opened.monitor.traffic.get(finding.reply.exchange)
         if exchange:
             self.exchange(exchange)
         else:
-            self._pages.show_console(Request(finding.reply.method, finding.reply.params))
+            self._pages.show_console(ManualRequest(finding.reply.method, finding.reply.params))
 
 
 def _has_focus(pane: QWidget) -> bool:
@@ -58,9 +58,9 @@ def _has_focus(pane: QWidget) -> bool:
     return focused is not None and pane.isAncestorOf(focused)
 
 
-def _request_for(place: Place) -> Request:
+def _request_for(place: TreeSelection) -> ManualRequest:
     if place.uri:
-        return Request("resources/read", {"uri": place.uri})
+        return ManualRequest("resources/read", {"uri": place.uri})
     if place.skill:
-        return Request("skills/get", {"uri": place.skill.skill.entry.uri or ""})
-    return Request("skills/list")
+        return ManualRequest("skills/get", {"uri": place.skill.skill.entry.uri or ""})
+    return ManualRequest("skills/list")

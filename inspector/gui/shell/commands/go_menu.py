@@ -13,7 +13,7 @@ from inspector.gui.search.go_to import GoTo
 from inspector.gui.shell.actions import Action
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.preferences import Preferences
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.worker import Worker
 from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.target import PathTarget
@@ -136,7 +136,7 @@ class Going(QObject):
     def _go_to(self, text: str = "") -> None:
         self.go_to.begin(self._space.targets, self._commands(), text)
 
-    def _show_place(self, place: Place) -> None:
+    def _show_place(self, place: TreeSelection) -> None:
         self._pages.show_workspace()
         self._space.select(place)
         self._space.detail.focus_content()

@@ -21,7 +21,7 @@ from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.projects import Projects
 from inspector.gui.shell.recent_settings import what_came_back
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.worker import Worker
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.projects import Setup
@@ -250,7 +250,7 @@ class Opening:
     async def _verify(self, opened: OpenTarget, depth: Depth) -> None:
         self._pages.show_workspace()
         if opened is not self._space.current:
-            self._space.select(Place(opened))
+            self._space.select(TreeSelection(opened))
         if opened.progress is None:
             await opened.verify(depth)
 

@@ -15,7 +15,7 @@ from inspector.gui.shell.recent_settings import TypedSettings
 from inspector.gui.shell.workspace import Workspace
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.pasted_uri import pasted_uri, skill_files_for
-from inspector.gui.targets.selection import Place
+from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.worker import Worker
 from inspector.inspection import Selection
 from inspector.inspection.projects import baseline_after
@@ -84,7 +84,7 @@ class TargetCommands:
             return
         uri = pasted_uri(answers["uri"])
         key, file = opened.skills.find(uri) or await self._look_up(opened, uri)
-        self._space.select(Place(opened, key, file))
+        self._space.select(TreeSelection(opened, key, file))
 
     async def _look_up(self, opened: OpenTarget, uri: str) -> tuple[str, str | None]:
         """Asks for each skill that the URI may belong to, the nearest first."""

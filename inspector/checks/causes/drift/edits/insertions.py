@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from inspector.checks.causes.drift.edits.problem import STEP_COST, Guess, Puzzle
+from inspector.checks.causes.drift.edits.problem import STEP_COST, EditProblem, Guess
 
 _LONGEST_REPEATED = 200
 _MOST_REPEATS = 200
 
 
-def at_either_end(puzzle: Puzzle) -> Iterator[Guess]:
+def at_either_end(puzzle: EditProblem) -> Iterator[Guess]:
     if puzzle.added > 0:
         size = len(puzzle.served)
         yield [(size - puzzle.added, size, b"")]
         yield [(0, puzzle.added, b"")]
 
 
-def whole_lines(puzzle: Puzzle) -> Iterator[Guess]:
+def whole_lines(puzzle: EditProblem) -> Iterator[Guess]:
     if puzzle.added > 0:
         for start in blocks_of(puzzle.added, puzzle.line_starts):
             yield [(start, start + puzzle.added, b"")]
@@ -28,7 +28,7 @@ def blocks_of(length: int, edges: Sequence[int]) -> list[int]:
     return [start for start in edges if start + length in ends]
 
 
-def anywhere(puzzle: Puzzle) -> Iterator[Guess]:
+def anywhere(puzzle: EditProblem) -> Iterator[Guess]:
     """Whole words come first: they are likelier, and read better than an equal cut through a word."""
     served = puzzle.served
     added = puzzle.added
@@ -46,7 +46,7 @@ def anywhere(puzzle: Puzzle) -> Iterator[Guess]:
             yield [(start, start + added, b"")]
 
 
-def repeated(puzzle: Puzzle) -> Iterator[Guess]:
+def repeated(puzzle: EditProblem) -> Iterator[Guess]:
     """One text wherever it stands, as when a name or every link gains a prefix."""
     served = puzzle.served
     for times in range(2, min(puzzle.added, _MOST_REPEATS) + 1):
@@ -65,17 +65,17 @@ def repeated(puzzle: Puzzle) -> Iterator[Guess]:
                 yield [(start, start + length, b"") for start in starts]
 
 
-def two_blocks_of_lines(puzzle: Puzzle) -> Iterator[Guess]:
+def two_blocks_of_lines(puzzle: EditProblem) -> Iterator[Guess]:
     if puzzle.added > 0:
         yield from _Blocks(puzzle, puzzle.line_starts).cuts(2, puzzle.added, 0)
 
 
-def three_blocks_of_lines(puzzle: Puzzle) -> Iterator[Guess]:
+def three_blocks_of_lines(puzzle: EditProblem) -> Iterator[Guess]:
     if puzzle.added > 0:
         yield from _Blocks(puzzle, puzzle.line_starts).cuts(3, puzzle.added, 0)
 
 
-def two_runs_of_words(puzzle: Puzzle) -> Iterator[Guess]:
+def two_runs_of_words(puzzle: EditProblem) -> Iterator[Guess]:
     if puzzle.added > 0:
         yield from _Blocks(puzzle, puzzle.word_edges).cuts(2, puzzle.added, 0)
 
@@ -83,7 +83,7 @@ def two_runs_of_words(puzzle: Puzzle) -> Iterator[Guess]:
 class _Blocks:
     """The ways to share out a number of bytes among blocks that lie between edges and do not touch."""
 
-    def __init__(self, puzzle: Puzzle, edges: list[int]) -> None:
+    def __init__(self, puzzle: EditProblem, edges: list[int]) -> None:
         self._allowance = puzzle.allowance
         self._edges = edges
         self._ends = set(edges)

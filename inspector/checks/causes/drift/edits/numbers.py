@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import product, zip_longest
 
 from inspector.checks.causes.drift.edits.dates import DATE, old_dates
-from inspector.checks.causes.drift.edits.problem import STEP_COST, Guess, Puzzle
+from inspector.checks.causes.drift.edits.problem import STEP_COST, EditProblem, Guess
 
 _LABELS = ("beta", "rc", "alpha", "dev", "next")
 _DATE = re.compile(DATE)
@@ -17,16 +17,16 @@ _NEAR = 12  # how far a part of a version may have moved
 _SMALL = 31  # what a part that was reset, or a plain number, may have been
 
 
-def likely_numbers(puzzle: Puzzle) -> Iterator[Guess]:
+def likely_numbers(puzzle: EditProblem) -> Iterator[Guess]:
     """Versions and dates."""
     yield from _changed(puzzle, are_plain=False)
 
 
-def plain_numbers(puzzle: Puzzle) -> Iterator[Guess]:
+def plain_numbers(puzzle: EditProblem) -> Iterator[Guess]:
     yield from _changed(puzzle, are_plain=True)
 
 
-def _changed(puzzle: Puzzle, *, are_plain: bool) -> Iterator[Guess]:
+def _changed(puzzle: EditProblem, *, are_plain: bool) -> Iterator[Guess]:
     """The nearest old value of every number comes before the second nearest of any."""
     if abs(puzzle.added) > 64:
         return

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise, product
 
 from inspector.checks.causes.drift.edits.insertions import blocks_of
-from inspector.checks.causes.drift.edits.problem import GUESS_COST, STEP_COST, Cut, Guess, Puzzle
+from inspector.checks.causes.drift.edits.problem import GUESS_COST, STEP_COST, Cut, EditProblem, Guess
 from inspector.content import frontmatter
 from inspector.model.values import ABSENT, FieldPath, Json, differences, value_at
 
@@ -16,7 +16,7 @@ _LONGEST_VALUE = 4096
 _WIDTHS = range(60, 125)
 
 
-def old_frontmatter(puzzle: Puzzle) -> Iterator[Guess]:
+def old_frontmatter(puzzle: EditProblem) -> Iterator[Guess]:
     """Alone, with an old name or version wherever the body has the new one, or with lines added."""
     if not puzzle.old_fields:
         return
@@ -56,7 +56,7 @@ def _differing_paths(old: dict[str, Json], new: dict[str, Json]) -> list[FieldPa
     return list(dict.fromkeys(paths))
 
 
-def _combined(puzzle: Puzzle, choices: list[list[Cut]]) -> Iterator[tuple[list[Cut], int]]:
+def _combined(puzzle: EditProblem, choices: list[list[Cut]]) -> Iterator[tuple[list[Cut], int]]:
     """One choice for each field, and how many of the added bytes they leave to be found."""
     for chosen in product(*choices):
         puzzle.allowance.spend(2 * GUESS_COST)
@@ -76,7 +76,7 @@ def _bytes_removed(cuts: Guess) -> int:
 class _Head:
     """The served frontmatter, by bytes and lines."""
 
-    def __init__(self, puzzle: Puzzle, document: frontmatter.Document) -> None:
+    def __init__(self, puzzle: EditProblem, document: frontmatter.Document) -> None:
         self._puzzle = puzzle
         self._document = document
         self._line_end = "\n"

@@ -44,7 +44,7 @@ class Allowance:
 
 
 @dataclass(frozen=True)
-class Puzzle:
+class EditProblem:
     served: bytes
     listed: bytes  # the raw SHA-256
     added: int  # the served size less the listed one

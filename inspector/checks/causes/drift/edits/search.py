@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from inspector.checks.causes.drift.edits import insertions, numbers, typos
 from inspector.checks.causes.drift.edits.old_frontmatter import old_frontmatter
-from inspector.checks.causes.drift.edits.problem import Allowance, Guess, Puzzle, Spent
+from inspector.checks.causes.drift.edits.problem import Allowance, EditProblem, Guess, Spent
 from inspector.model import limits
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.edits import Budget, EditSearch
@@ -17,27 +17,27 @@ from inspector.model.values import Json
 
 
 @dataclass(frozen=True)
-class Kind:
+class EditKind:
     title: str
-    guesses: Callable[[Puzzle], Iterable[Guess]]
+    guesses: Callable[[EditProblem], Iterable[Guess]]
     most: int = limits.EDIT_SEARCH_FILE  # of the file's budget, so that the later kinds have a turn
     is_on_request: bool = False
 
 
 # What those before "an insertion anywhere" may take leaves it enough for every place in 64 KiB.
 KINDS = (
-    Kind("text added at either end", insertions.at_either_end),
-    Kind("lines added", insertions.whole_lines, 64 * MIB),
-    Kind("the listed frontmatter", old_frontmatter, 64 * MIB),
-    Kind("a changed version or date", numbers.likely_numbers, 64 * MIB),
-    Kind("an insertion anywhere", insertions.anywhere),
-    Kind("one text added in several places", insertions.repeated, 128 * MIB),
-    Kind("a changed number", numbers.plain_numbers, 128 * MIB),
-    Kind("swapped, doubled or capital letters", typos.likely_slips),
-    Kind("any one character", typos.any_character),
-    Kind("two blocks of lines added", insertions.two_blocks_of_lines, 1536 * MIB),
-    Kind("two runs of words added", insertions.two_runs_of_words, 2048 * MIB),
-    Kind("three blocks of lines added", insertions.three_blocks_of_lines, is_on_request=True),
+    EditKind("text added at either end", insertions.at_either_end),
+    EditKind("lines added", insertions.whole_lines, 64 * MIB),
+    EditKind("the listed frontmatter", old_frontmatter, 64 * MIB),
+    EditKind("a changed version or date", numbers.likely_numbers, 64 * MIB),
+    EditKind("an insertion anywhere", insertions.anywhere),
+    EditKind("one text added in several places", insertions.repeated, 128 * MIB),
+    EditKind("a changed number", numbers.plain_numbers, 128 * MIB),
+    EditKind("swapped, doubled or capital letters", typos.likely_slips),
+    EditKind("any one character", typos.any_character),
+    EditKind("two blocks of lines added", insertions.two_blocks_of_lines, 1536 * MIB),
+    EditKind("two runs of words added", insertions.two_runs_of_words, 2048 * MIB),
+    EditKind("three blocks of lines added", insertions.three_blocks_of_lines, is_on_request=True),
 )
 
 
@@ -65,7 +65,7 @@ class EditSearcher:
         self._files = sorted({file.key: file for file in files}.values(), key=_size_and_key)
         self._spent = dict.fromkeys((file.key for file in self._files), 0)
         self._searches = {file.key: EditSearch(effort) for file in self._files}
-        self._under_way: Kind | None = self._kinds[0]
+        self._under_way: EditKind | None = self._kinds[0]
 
     def run(self, checkpoint: Callable[[], None]) -> None:
         for kind in self._kinds:
@@ -84,7 +84,7 @@ class EditSearcher:
                     outcomes[key] = replace(search, ended_by=Budget.PATIENCE, ended_in=ended_in)
         return outcomes
 
-    def _try(self, kind: Kind, file: Unexplained, share: int, checkpoint: Callable[[], None]) -> None:
+    def _try(self, kind: EditKind, file: Unexplained, share: int, checkpoint: Callable[[], None]) -> None:
         if file.served_size > limits.EDIT_SEARCH_BYTES and kind is not KINDS[0]:
             self._end(file, kind, Budget.FILE)
             return
@@ -93,7 +93,7 @@ class EditSearcher:
         try:
             allowance.spend(file.served_size)
             served = self._blobs.get(file.served) or b""
-            puzzle = Puzzle(
+            puzzle = EditProblem(
                 served, file.listed_hash, len(served) - file.listed_size, file.old_fields, allowance
             )
             splices = puzzle.solve(kind.guesses(puzzle))
@@ -108,7 +108,7 @@ class EditSearcher:
         self._spent[file.key] += allowance.spent
         self._left -= allowance.spent
 
-    def _end(self, file: Unexplained, kind: Kind, budget: Budget) -> None:
+    def _end(self, file: Unexplained, kind: EditKind, budget: Budget) -> None:
         search = self._searches[file.key]
         if search.ended_by is None:
             self._searches[file.key] = replace(search, ended_by=budget, ended_in=kind.title)

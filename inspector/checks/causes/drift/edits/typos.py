@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Iterator
 
-from inspector.checks.causes.drift.edits.problem import STEP_COST, Guess, Puzzle
+from inspector.checks.causes.drift.edits.problem import STEP_COST, EditProblem, Guess
 
 # By how often they stand in English prose and Markdown, so that a short search tries the best.
 _BY_FREQUENCY = " etaoinsrlcdu\nhmpfg.,-bywv`k*x:/jqz"
@@ -13,7 +13,7 @@ _TYPOGRAPHIC = "\u2018\u2019\u201c\u201d\u2013\u2014\u2026\u2192\u00a0\u00e9\u20
 _CHARACTER = re.compile(rb"[\x00-\x7f]|[\xc2-\xf4][\x80-\xbf]{1,3}")
 
 
-def likely_slips(puzzle: Puzzle) -> Iterator[Guess]:
+def likely_slips(puzzle: EditProblem) -> Iterator[Guess]:
     """Two neighbours swapped, the other case, or a doubled character made single."""
     served = puzzle.served
     if puzzle.added not in (0, -1):
@@ -33,7 +33,7 @@ def likely_slips(puzzle: Puzzle) -> Iterator[Guess]:
             yield [(start, start + 2, pair[::-1])]
 
 
-def any_character(puzzle: Puzzle) -> Iterator[Guess]:
+def any_character(puzzle: EditProblem) -> Iterator[Guess]:
     """One character was replaced or taken out."""
     if not -3 <= puzzle.added <= 3:
         return
