@@ -12,7 +12,8 @@ from inspector.gui.help.manual import chapters
 
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
+DEVELOPMENT = sorted((ROOT / "docs/development").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *DEVELOPMENT]
 
 
 def tokens_of(page):
@@ -33,7 +34,7 @@ def anchors_in(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_each_link_leads_to_a_file_and_a_heading(page):
     for address in links_in(page):
         name, _, anchor = address.partition("#")
@@ -46,6 +47,11 @@ def test_each_page_is_in_the_readme_and_in_the_help_window():
     names = {page.name for page in MANUAL}
     assert {chapter.name for chapter in chapters()} == names
     assert {f"docs/{name}" for name in names} <= set(links_in(ROOT / "README.md"))
+
+
+def test_each_development_page_is_in_its_index():
+    index = ROOT / "docs/development/README.md"
+    assert {page.name for page in DEVELOPMENT} <= {index.name, *links_in(index)}
 
 
 def test_each_picture_is_shown():

@@ -16,11 +16,11 @@ def helping(user, name):
 def test_the_manual_is_searched_and_its_links_are_followed(user):
     manual = helping(user, "manual").manual
     assert manual.page.toPlainText().startswith("From a broken server")
-    user.do(lambda: manual.follow("limits.md#figures"))
-    assert manual.page.toPlainText().startswith("Limits and figures")
+    user.do(lambda: manual.follow("connecting.md#what-is-masked"))
+    assert manual.page.toPlainText().startswith("Connecting")
     assert manual.page.verticalScrollBar().value() > 0
-    user.type(manual.search, "pyinstaller")
-    assert manual.page.textCursor().selectedText() == "PyInstaller"
+    user.type(manual.search, "notarised")
+    assert manual.page.textCursor().selectedText() == "notarised"
     user.type(manual.search, "zzzz")
     assert "No page" in manual.page.toPlainText()
 
@@ -33,8 +33,15 @@ def test_the_contents_have_sections_which_a_search_narrows(user):
         return [item.text() for item in items if not item.isHidden()]
 
     assert shown()[:3] == ["Start here", "From a broken server to a gate in CI", "My host shows no skills"]
-    user.type(manual.search, "SmolLM3")
-    assert shown() == ["Read and compare", "What skills cost"]
+    user.type(manual.search, "NOTARISED")
+    assert shown() == ["Look up", "Platforms"]
+
+
+def test_a_link_out_of_the_manual_is_plain_text(user):
+    manual = helping(user, "manual").manual
+    user.do(lambda: manual.follow("platforms.md"))
+    assert not manual.page.document().find("under Wine").charFormat().anchorHref()
+    assert manual.page.document().find("copied request").charFormat().anchorHref()
 
 
 def test_the_welcome_page_leads_to_the_guides(user):

@@ -1,4 +1,4 @@
-"""The manual, which is the pages of `docs/`. Wheels and the bundle carry them, so it works offline."""
+"""The manual: the pages of `docs/`. Wheels and the bundle include them, so it works offline."""
 
 import html
 from collections.abc import Callable, Sequence
@@ -25,7 +25,7 @@ SECTIONS = {
     "Debug a server": "connecting client-configs watching traffic console relay git",
     "Read and compare": "browsing review cost comparing",
     "Gate a build": "project ci",
-    "Look up": "rules causes hosts formats platforms limits architecture",
+    "Look up": "rules causes hosts formats platforms limits glossary",
 }
 _PICTURE_WIDTH = 680
 
@@ -45,7 +45,7 @@ def manual_folder() -> Path:
 
 
 def chapters() -> list[Chapter]:
-    """In the order of `SECTIONS`."""
+    """Return the pages of the manual, in the order of `SECTIONS`."""
     paths = {path.stem: path for path in manual_folder().glob("*.md")}
     found = []
     for section, names in SECTIONS.items():
@@ -63,8 +63,10 @@ class _ManualRenderer(RendererHTML):
         self._follow = follow
 
     def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        action = partial(self._follow, str(tokens[idx].attrs["href"]))
-        return f'<a href="{self.links.to(action)}">'
+        address = str(tokens[idx].attrs["href"])
+        if "/" in address and not address.startswith("https://"):
+            return "<a>"  # source code and development notes are not in the manual
+        return f'<a href="{self.links.to(partial(self._follow, address))}">'
 
     def heading_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         anchor = anchor_of(tokens[idx + 1].content)
