@@ -1,4 +1,4 @@
-"""Ctrl+F: finds in the file, diff or reply that is in front."""
+"""Ctrl+F: finds text in the current file, diff or reply."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ _FOLLOW_MILLISECONDS = 150
 
 
 def selected_text() -> str:
-    """What the user has selected on one line, as a start for a search."""
+    """Return the selected text if it is one line, to start a search with."""
     view = QApplication.focusWidget()
     if not isinstance(view, QPlainTextEdit | QTextEdit):
         return ""
@@ -31,7 +31,7 @@ def selected_text() -> str:
 
 
 class FindBar(Panel):
-    """`part_in_front` gives the part of the window whose largest view is searched, if none has the focus."""
+    """Searches the focused view, or else the largest view in the widget that `part_in_front` returns."""
 
     def __init__(self, part_in_front: Callable[[], QWidget]) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ class FindBar(Panel):
         self._searched: object = None
         self._matches = 0
         self._current = 0
-        self.text = field("Find", "Find in what is shown")
+        self.text = field("Find", "Find in this view")
         self.text.setFixedWidth(280)
         self.position = label()
         self._where = ShortLabel("muted")
@@ -96,7 +96,7 @@ class FindBar(Panel):
             view = _largest_view_in(self._part_in_front())
         self._use(view)
         if self._finder is None:
-            self.position.setText("There is no text here to find in.")
+            self.position.setText("There is no text here to search.")
             return
         searched = (self.text.text(), self._finder.content, theme.colours())
         if searched == self._searched:
@@ -144,7 +144,7 @@ class FindBar(Panel):
 
 
 def _readable_view_at(widget: QWidget | None) -> QWidget | None:
-    """Of a message that is shown as a tree, that is its bytes: a tree hides most of its text."""
+    """Return the searchable view at a widget. For a JSON tree, that is its raw text."""
     holder = widget
     while holder and not isinstance(holder, MessageView):
         holder = holder.parentWidget()

@@ -1,4 +1,4 @@
-"""For each kind of view: finds a text in it, marks the matches and steps through them."""
+"""Finds, highlights and steps through matches, in each kind of view."""
 
 import bisect
 import re
@@ -22,13 +22,13 @@ _IS_A_MATCH = QTextFormat.Property.UserProperty
 class Finder(Protocol):
     @property
     def content(self) -> object:
-        """Another value means that the view shows something else."""
+        """A value that changes when the view shows something else."""
 
     def find(self, search: Search) -> int:
-        """Gives the number of matches. With `None`, it takes its marks away."""
+        """Search, and return the number of matches. `None` clears the highlights."""
 
     def nearest(self) -> int:
-        """The first match that is not above what is in view."""
+        """Return the number of the first match at or below the top of the view."""
 
     def show(self, number: int) -> None: ...
 
@@ -112,7 +112,7 @@ class _TextFinder:
 
 
 class _DiffFinder:
-    """A match is a row, folded or not."""
+    """Finds the rows of a diff that match, including folded ones."""
 
     def __init__(self, canvas: DiffCanvas) -> None:
         self._canvas = canvas

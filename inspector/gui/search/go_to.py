@@ -32,7 +32,7 @@ class _Choice:
 
 
 class _Index:
-    """Every skill and then every file, by its name in lower case."""
+    """All skills and then all files, with their names in lower case."""
 
     def __init__(self, skills: Sequence[tuple[OpenTarget, SkillResult]]) -> None:
         self.things: list[tuple[OpenTarget, SkillResult, FileResult | None]] = []
@@ -48,9 +48,9 @@ class _Index:
 
 
 class GoTo(Panel):
-    """It floats over the top of its window."""
+    """The go-to box, which floats over the top of the window."""
 
-    chosen = Signal(object)  # a place
+    chosen = Signal(object)  # a `TreeSelection`
 
     def __init__(self, window: QWidget, worker: Worker) -> None:
         super().__init__()
@@ -70,7 +70,7 @@ class GoTo(Panel):
         self.choices.horizontalHeader().hide()
         self.choices.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.choices.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self._nothing = label("Nothing has those letters.", "muted")
+        self._nothing = label("No matches.", "muted")
         layout = column(self.text, self._nothing, self.choices, margins=(8, 8, 8, 8), gap=6)
         self.setLayout(layout)
         self.text.textChanged.connect(self._rank)
@@ -96,7 +96,7 @@ class GoTo(Panel):
         self._rank()
 
     def finish(self) -> None:
-        """It lets go of all that it holds, since a target may be closed next."""
+        """Hide the box, and drop its references to targets, which may be closed next."""
         if self.isHidden():
             return
         had_focus = self.text.hasFocus()
@@ -148,7 +148,7 @@ class GoTo(Panel):
         return _Choice(name, note, partial(self.chosen.emit, place))
 
     def _go(self) -> None:
-        """Enter may come before the letters have been ranked."""
+        """Go to the selected match. If Enter came before the ranking finished, go when it does."""
         self._goes_when_ranked = self._is_stale
         choice: _Choice | None = self.choices.item
         if choice and not self._is_stale:

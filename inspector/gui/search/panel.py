@@ -93,7 +93,7 @@ class SearchPanel(Panel):
         return made
 
     def follow(self, opened: OpenTarget | None) -> None:
-        """Searches again if the target or its result is another."""
+        """Search again if the target or its result has changed."""
         self._target = opened
         if opened is None or self.isVisible():
             self._search()
@@ -115,7 +115,7 @@ class SearchPanel(Panel):
         opened = self._target
         query = Query(self.text.text(), self.case.isChecked(), self.expression.isChecked())
         if opened is None or opened.result is None or not query.text:
-            self._show_nothing("Every file that has been read is searched.")
+            self._show_nothing("Searches all files that have been read.")
             return
         self.read.setEnabled(opened.progress is None)
         if (query, opened.result) == self._searched:
@@ -197,7 +197,7 @@ def _summary(search: TextSearch) -> str:
     if search.is_cut:
         sentences.append(f"The search ends at {limits.SEARCH_LINES:,} lines.")
     if search.binary:
-        sentences.append(f"{count(search.binary, 'binary file')} left out.")
+        sentences.append(f"{count(search.binary, 'binary file')} skipped.")
     if search.unread:
         sentences.append(f"Not read, so not searched: {count(search.unread, 'file')}.")
     return " ".join(sentences)

@@ -1,4 +1,4 @@
-"""A coloured message in place, and the heading above a detail pane."""
+"""A coloured inline message, and the heading above a detail pane."""
 
 from collections.abc import Sequence
 
@@ -45,7 +45,7 @@ class Banner(QFrame):
         self.hide()
 
     def show_markup(self, badge: Badge, markup: str) -> None:
-        """`markup` comes from a template."""
+        """Show HTML that a template rendered."""
         self._icon.setPixmap(icon(badge.icon, badge.tone).pixmap(16))
         self.text.setText(markup)
         if self.property("tone") != badge.tone:
@@ -54,11 +54,11 @@ class Banner(QFrame):
         self.show()
 
     def say(self, text: str, badge: Badge = PROBLEM) -> None:
-        """One of our sentences."""
+        """Show a message in which backticks mark code."""
         self.show_markup(badge, prose(text, 600))
 
     def announce(self, badge: Badge, title: str = "", text: str = "", lines: Sequence[str] = ()) -> None:
-        """A bold title with its text, and further lines below. All are plain text."""
+        """Show a bold title, its text, and more lines below, all as plain text."""
         self.show_markup(badge, render("banner.html", title=title, text=text, lines=lines))
 
 

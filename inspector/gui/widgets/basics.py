@@ -1,4 +1,4 @@
-"""Labels, buttons and layouts in one line each."""
+"""Helpers that create labels, buttons and layouts in one line."""
 
 import html
 from collections.abc import Callable
@@ -27,18 +27,18 @@ Part = QWidget | QLayout | None  # `None` is a stretch
 
 
 def escaped(text: str, width: int = 4000) -> str:
-    """For rich text. Qt takes any string that looks like HTML for HTML."""
+    """Escape text for Qt, which treats any string that looks like HTML as HTML."""
     return html.escape(printable(shorten(text, width)))
 
 
 def prose(text: str, width: int = 4000) -> str:
-    """One of our sentences, whose backticks mark code."""
+    """Convert a message to rich text, with code for each span in backticks."""
     style = monospace_style()
     return CODE_SPAN.sub(lambda found: f'<span style="{style}">{found[1]}</span>', escaped(text, width))
 
 
 def plain(text: str) -> str:
-    """One of our sentences, where there is no rich text."""
+    """Convert a message to plain text, with quotes for its backticks."""
     return CODE_SPAN.sub(r"“\1”", text)
 
 
@@ -76,7 +76,7 @@ def enlarge(widget: QWidget, scale: float) -> None:
 
 
 def set_font_size(view: QWidget, points: float) -> None:
-    """Under the window's style sheet, a size from `setFont` is lost when the view is styled again."""
+    """Set the size by a style sheet, since one from `setFont` is lost when the view is restyled."""
     view.setStyleSheet(f"QTextEdit, QPlainTextEdit {{ font-size: {points:.1f}pt; }}")
     view.ensurePolished()
 
@@ -169,7 +169,7 @@ class Panel(QWidget):
 
 
 class ShortLabel(QLabel):
-    """One line of plain text that gives way in the middle when there is no room."""
+    """One line of plain text, elided in the middle when it does not fit."""
 
     def __init__(self, role: str = "") -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Bytes as they are: text where they are text, and a name for each that could not be seen."""
+"""A view of raw bytes: text as text, and each invisible or invalid byte by name."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ _ROW_CHARACTERS = 4096  # Qt takes seconds to lay out one very long line
 _NOT_PLAIN = re.compile("[^ -~]")
 _NAME = re.compile(r"(?:⟦[^⟦⟧]+⟧)+")
 _NAMES = {"\t": "TAB", "\n": "LF", "\r": "CR", "\ufeff": "BOM"}
-# Letters and marks that draw nothing, and our own brackets, which no message may imitate.
+# Letters and marks that are invisible, and our own brackets, which a message must not imitate.
 _DECEIVING = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
     "\U000e0100-\U000e01ef⟦⟧]"
@@ -35,12 +35,12 @@ def _named(found: re.Match[str]) -> str:
 
 
 def spelled_out(content: bytes) -> str:
-    """No two byte strings give the same text."""
+    """Return the bytes as visible text. Different bytes always give different text."""
     return _NOT_PLAIN.sub(_named, content.decode(errors="surrogateescape"))
 
 
 def _rows(text: str, search: Search) -> list[str]:
-    """Long lines are broken, but not inside a name or a match."""
+    """Split text into rows. Long lines are broken, but never inside a name or a match."""
     rows = []
     for line in text.split("\n"):
         while len(line) > _ROW_CHARACTERS:
@@ -86,7 +86,7 @@ class BytesView(QPlainTextEdit):
         self._colour_rows_in_view()
 
     def createMimeDataFromSelection(self) -> QMimeData:
-        """Without the breaks that the view put into long lines."""
+        """Copy the selection without the line breaks that the view added."""
         data = QMimeData()
         data.setText(self.textCursor().selectedText().replace("\u2029", "").replace("⟦LF⟧", "\n"))
         return data

@@ -30,7 +30,7 @@ class Cell(NamedTuple):
     marks: tuple[Badge, ...] = ()  # drawn by a `MarksDelegate`
 
     def data(self, role: int) -> Any:
-        """The answer of an item model, for one of `CELL_ROLES`."""
+        """Return the item model's data for one of `CELL_ROLES`."""
         if role == TEXT:
             return one_line(shorten(self.text, 300))
         if role == ICON and self.icon:

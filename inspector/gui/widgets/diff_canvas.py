@@ -11,7 +11,6 @@ from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
     QResizeEvent,
-    QTextCharFormat,
     QTextLayout,
     QTextOption,
 )
@@ -21,7 +20,7 @@ from inspector.diff.drawing import Piece, pieces
 from inspector.diff.text import ContentDiff, Fold, characters_in
 from inspector.gui import theme
 from inspector.gui.widgets.diff_transcript import DiffTranscript
-from inspector.gui.widgets.matches import Search, match_ranges
+from inspector.gui.widgets.matches import Search, match_ranges, qt_length, styled_range
 
 _STRIP = 10
 _PADDING = 6
@@ -30,7 +29,7 @@ _CHARACTERS_PER_STOP = 60
 
 
 class Outline(NamedTuple):
-    """What is worked out off the window's thread."""
+    """A diff with its folds and the positions of its changes, computed off the UI thread."""
 
     diff: ContentDiff
     shown: list[int | Fold]
@@ -56,9 +55,7 @@ class DiffCanvas(QAbstractScrollArea):
         self._bottoms: list[float] = []
         self._search: Search = None
         self._found_row: int | None = None
-        self._stops = [
-            0
-        ]  # where each item of `outline.shown` begins on the scroll bar, and where the last ends
+        self._stops = [0]  # the scroll position of each item of `outline.shown`, and of the end
 
     def show_outline(self, outline: Outline, *, keeps_place: bool) -> None:
         self.outline = outline
@@ -70,7 +67,7 @@ class DiffCanvas(QAbstractScrollArea):
             self.verticalScrollBar().setValue(0)
 
     def _count_stops(self) -> None:
-        """A long row may be taller than the view, so the scroll bar stops in it several times."""
+        """Compute the scroll positions. A long row gets several, since it may be taller than the view."""
         self._stops = [0]
         for item in self.outline.shown:
             further = 0
@@ -79,7 +76,7 @@ class DiffCanvas(QAbstractScrollArea):
             self._stops.append(self._stops[-1] + 1 + further)
 
     def _first_in_view(self) -> tuple[int, float]:
-        """Its place among what is shown, and the share of it that is scrolled out of view."""
+        """Return the index of the top visible item, and the fraction of it that is scrolled away."""
         if not self.outline.shown:
             return 0, 0
         stop = min(self.verticalScrollBar().value(), self._stops[-1] - 1)
@@ -87,7 +84,7 @@ class DiffCanvas(QAbstractScrollArea):
         return place, (stop - self._stops[place]) / (self._stops[place + 1] - self._stops[place])
 
     def _last_stop(self) -> int:
-        """The first from which all the rest is in view."""
+        """Return the first scroll position from which the end of the diff is visible."""
         room = float(self.viewport().height())
         for place in reversed(range(len(self.outline.shown))):
             height = self._height_of(place)
@@ -124,7 +121,7 @@ class DiffCanvas(QAbstractScrollArea):
         self.viewport().update()
 
     def show_match(self, row: int) -> None:
-        """Opens the fold that hides it."""
+        """Scroll to a row, and open the fold that hides it."""
         self._unfold(bisect.bisect_right(self.outline.shown, row, key=_first_row) - 1)
         self._found_row = row
         self._scroll_to_row(row)
@@ -189,17 +186,12 @@ class DiffCanvas(QAbstractScrollArea):
         option.setTextDirection(Qt.LayoutDirection.LeftToRight)
         layout.setTextOption(option)
         for piece in drawn:
-            span = QTextLayout.FormatRange()
-            style = QTextCharFormat()
+            length = qt_length(piece.text)
             if piece.changed:
-                style.setBackground(QColor(mark))
+                spans.append(styled_range(start, length, theme.colours().ink, mark))
             elif piece.is_symbol:
-                style.setForeground(QColor(theme.colours().muted))
-            span.start = start
-            span.length = len(piece.text.encode("utf-16-le")) // 2
-            span.format = style
-            spans.append(span)
-            start += span.length
+                spans.append(styled_range(start, length, theme.colours().muted))
+            start += length
         layout.setFormats([*spans, *match_ranges(layout.text(), self._search)])
         layout.beginLayout()
         while (line := layout.createLine()).isValid():
@@ -209,7 +201,7 @@ class DiffCanvas(QAbstractScrollArea):
         return layout
 
     def _sides(self, index: int) -> list[tuple[str, str | None, QTextLayout]]:
-        """For each side that is drawn: its label, its wash, and its text."""
+        """Return the label, background colour and text of each side of a row."""
         diff = self.outline.diff
         colours = theme.colours()
         row = diff.rows[index]
@@ -294,7 +286,7 @@ class DiffCanvas(QAbstractScrollArea):
         return bottom - top
 
     def _paint_strip(self, painter: QPainter, colours: theme.Colours) -> None:
-        """The whole file in miniature, with a mark for each change."""
+        """Paint the overview strip, with a mark for each change in the file."""
         left = self.viewport().width() - _STRIP
         height = self.viewport().height()
         painter.fillRect(QRectF(left, 0, _STRIP, height), QColor(colours.page))

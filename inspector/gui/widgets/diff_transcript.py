@@ -1,4 +1,4 @@
-"""A diff as plain text, for a screen reader, which gets nothing from what is painted."""
+"""A diff as plain text for screen readers, which cannot read the painted one."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +14,7 @@ _MOST_ROWS = 2000
 
 
 class DiffTranscript(QPlainTextEdit):
-    """The next stop of Tab after the painted diff. It covers that only while it has the focus."""
+    """Follows the painted diff in the tab order, and covers it only while it has the focus."""
 
     def __init__(self, viewport: QWidget) -> None:
         super().__init__(viewport)
@@ -48,7 +48,7 @@ class DiffTranscript(QPlainTextEdit):
         super().focusOutEvent(event)
 
     def _step_aside(self) -> None:
-        """A hidden widget would be hidden from a screen reader too."""
+        """Shrink to one pixel. Hiding the widget would hide it from screen readers too."""
         self.setGeometry(0, 0, 1, 1)
 
     def _write(self) -> None:

@@ -1,4 +1,4 @@
-"""Two versions of a file, side by side or unified. It serves both drift and comparisons."""
+"""Two versions of a file, side by side or unified, for both drift and comparisons."""
 
 from PySide6.QtWidgets import QWidget
 

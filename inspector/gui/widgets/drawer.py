@@ -1,4 +1,4 @@
-"""Tabs below the main area, which are only as tall as they need to be, and fold away."""
+"""The collapsible bottom pane, which is only as tall as its content needs."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
@@ -33,7 +33,7 @@ class Drawer(QSplitter):
         self.set_folded(False)
 
     def need(self, height: int) -> None:
-        """The height that the page in front asks for."""
+        """Set the height that the current page needs."""
         if height != self._needed:
             self._needed = height
             self._fit()
@@ -60,10 +60,10 @@ class Drawer(QSplitter):
     def set_folded(self, is_folded: bool) -> None:
         self.is_folded = is_folded
         drawing = "down"
-        purpose = "Fold the bottom pane"
+        purpose = "Collapse the bottom pane"
         if is_folded:
             drawing = "up"
-            purpose = "Unfold the bottom pane"
+            purpose = "Expand the bottom pane"
         self.button.setProperty("drawing", drawing)
         self.button.setIcon(icon(drawing))
         self.button.setToolTip(purpose)

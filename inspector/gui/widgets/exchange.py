@@ -1,4 +1,4 @@
-"""One exchange, with its request beside its response; and one side of it alone."""
+"""Views of a request or a response, and of both side by side."""
 
 import json
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ from inspector.reports.traffic import show_duration, status_of
 TREE = "Tree"
 RAW = "Raw"
 HEADERS = "Headers"
-_PROBE = "A probe, which the server was right to refuse."
+_PROBE = "This request tests error handling, so an error is the correct reply."
 _LEAST_SUMMARY = 14  # characters
 _LEAST_WIDTH = 160
 _VIEWS = (TREE, RAW, HEADERS)
@@ -42,7 +42,7 @@ class Message:
     summary: str = ""
     headers: tuple[tuple[str, str], ...] = ()
     content: bytes = b""
-    value: Json = None  # for the tree, where it is known better than `content` tells
+    value: Json = None  # for the tree, if it is not parsed from `content`
     note: str = ""
     is_failure: bool = False
     is_cut: bool = False
@@ -57,7 +57,7 @@ class Message:
             summary = f"{exchange.http.verb} {exchange.http.url}"
             headers = tuple(exchange.http.request_headers)
         elif not body.size and exchange.response_body:
-            note = "The server sent this unasked."
+            note = "The server sent this without a request."
         return cls(summary, headers, body.masked(), note=note, is_cut=body.is_cut)
 
     @classmethod
@@ -82,8 +82,8 @@ class Message:
 
     @classmethod
     def recorded_in(cls, reply: Reply) -> "Message":
-        """The response as far as a capture keeps it, which is without its bytes."""
-        summary = "as the capture keeps it"
+        """Return the response that a capture stores, which has no raw bytes."""
+        summary = "as saved, without the raw bytes"
         failure = reply.failure
         if failure is None:
             return cls(summary, value={"result": reply.result})
@@ -102,11 +102,11 @@ class Message:
 def _cut(body: Body) -> str:
     if not body.is_cut:
         return ""
-    return f"Cut: the log keeps the first {show_size(BODY_CHARACTERS)} of {show_size(body.size)}."
+    return f"Truncated: the log keeps the first {show_size(BODY_CHARACTERS)} of {show_size(body.size)}."
 
 
 def _parsed(message: Message) -> Json:
-    """`None` for what is not JSON. Of a body that was cut, it is what came before the cut."""
+    """Parse the body, or the start of a truncated one. Return `None` if it is not JSON."""
     if message.value is not None:
         return message.value
     try:
@@ -119,7 +119,7 @@ def _parsed(message: Message) -> Json:
 
 class _Summary(ShortLabel):
     def text_that_fits(self) -> str:
-        """Whole parts give way, since "2…405 ms" reads as a range. A few letters would say nothing."""
+        """Drop whole parts until the text fits, since an elided "2…405 ms" reads as a range."""
         width_of = self.fontMetrics().horizontalAdvance
         parts = self.text().split(" · ")
         while parts:
@@ -133,7 +133,7 @@ class _Summary(ShortLabel):
 
 
 class MessageView(Panel):
-    """A request or a response: as a tree, as bytes, or its headers. The user's choice of these stays."""
+    """A request or a response, as a tree, as bytes or as headers. It remembers the user's choice."""
 
     def __init__(self, title: str) -> None:
         super().__init__()
@@ -184,7 +184,7 @@ class MessageView(Panel):
         return _VIEWS[self.views.currentIndex()]
 
     def show_message(self, message: Message | None, search: Search = None, nothing: str = "") -> None:
-        """`nothing` is said where there is no message."""
+        """Show a message, or the text `nothing` if there is none."""
         shown = (message, search, nothing, theme.colours())
         if shown == self._shown:
             return
@@ -202,7 +202,7 @@ class MessageView(Panel):
         self._offer_views()
 
     def show_text(self) -> QWidget | None:
-        """Turns from the tree to the bytes, and gives the view that then has all of the text."""
+        """Switch from the tree to the raw bytes, and return the view that has the full text."""
         if self.front == HEADERS:
             return self.headers
         if not self.message.content:
@@ -302,7 +302,7 @@ class ExchangeView(QWidget):
     def show_exchange(
         self, exchange: Exchange | None, search: Search = None, *, is_probe: bool = False
     ) -> None:
-        """`is_probe` says that its error was the right answer."""
+        """Show an exchange. With `is_probe`, its error is shown as the correct reply."""
         if exchange is None:
             self.request.show_message(None)
             self.response.show_message(None)
@@ -314,7 +314,7 @@ class ExchangeView(QWidget):
         self.response.show_message(response, search)
 
     def show_reply(self, reply: Reply) -> None:
-        """For an exchange that is not in a log, as in a snapshot. The reply must be masked."""
+        """Show a masked reply that is not in the traffic log, such as one from a snapshot."""
         asked = {"method": reply.method, "params": dict(reply.params)}
         self.request.show_message(Message(reply.method, value=asked))
         self.response.show_message(Message.recorded_in(reply))

@@ -1,4 +1,4 @@
-"""Syntax colours from Pygments. This runs off the window's thread."""
+"""Syntax highlighting with Pygments. It runs off the UI thread."""
 
 import functools
 import re
@@ -19,7 +19,7 @@ _PYGMENTS = threading.Lock()
 
 @functools.lru_cache(maxsize=256)
 def _lexer(language: str) -> Any:
-    """`language` is a name such as `python`, or a file's name."""
+    """Return the lexer for a language such as `python`, or for a file name."""
     from pygments import lexers
     from pygments.util import ClassNotFound
 
@@ -32,7 +32,7 @@ def _lexer(language: str) -> Any:
 
 
 def coloured(text: str, language: str, is_dark: bool) -> list[tuple[str, str | None]]:
-    """The whole text in runs, each with its colour."""
+    """Split the text into runs, each with its colour."""
     if language == SERVER_LOG:
         return list(_log_runs(text, is_dark))
     with _PYGMENTS:

@@ -1,4 +1,4 @@
-"""Any JSON value as a tree, whose rows are made as they are opened."""
+"""A tree view of any JSON value. Rows are created when their parent is expanded."""
 
 import json
 import textwrap
@@ -31,7 +31,7 @@ class _Node:
     key: str
     value: Json
     is_line: bool = False  # of a long string
-    group: "list[_Node] | None" = None  # rows that are too many to stand side by side
+    group: "list[_Node] | None" = None  # a range of rows from a long list
 
     @property
     def has_rows(self) -> bool:
@@ -76,7 +76,7 @@ class _Node:
 
     @property
     def text(self) -> str:
-        """What is copied."""
+        """The text that Copy puts on the clipboard."""
         if self.group:
             return "\n".join(node.text for node in self.group)
         if isinstance(self.value, str):
@@ -92,8 +92,8 @@ class _Node:
             return _grouped([_Node(str(place), value) for place, value in enumerate(self.value)])
         return _grouped([_Node("", piece, is_line=True) for piece in _pieces(self.value)])
 
-    def holds(self, search: Search) -> bool:
-        """Whether a row under this one has a match."""
+    def has_match_below(self, search: Search) -> bool:
+        """Return whether a row under this one matches."""
         if self.group:
             return any(has_match({node.key: node.value}, search) for node in self.group)
         return has_match(self.value, search)
@@ -109,7 +109,7 @@ def _pieces(text: str) -> list[str]:
     )
     pieces = []
     for line in text.removesuffix("\n").split("\n"):
-        if len(line) > _GROUP * _LONG_TEXT:  # wrapping takes the square of a word's length
+        if len(line) > _GROUP * _LONG_TEXT:  # textwrap is quadratic in a word's length
             pieces += [line[start : start + _LONG_TEXT] for start in range(0, len(line), _LONG_TEXT)]
         else:
             pieces += wrapper.wrap(line) or [""]
@@ -170,7 +170,7 @@ class JsonTree(QTreeWidget):
         self.customContextMenuRequested.connect(self._show_menu)
 
     def show_value(self, value: Json, search: Search = None) -> None:
-        """Opens about a screenful, and the way to the first matches."""
+        """Show a value, expanded to about a screenful or down to the first matches."""
         self.clear()
         self.nodes = []
         self._delegate.search = search
@@ -204,7 +204,7 @@ class JsonTree(QTreeWidget):
             if first and len(self.nodes) > _OPENED_FOR_MATCHES:
                 break
             node = self._node_of(item)
-            if node.has_rows and node.holds(search):
+            if node.has_rows and node.has_match_below(search):
                 inner = self._open_matches(self._open(item), search)
                 first = first or inner or item
             elif search.search(item.text(0)):

@@ -1,4 +1,4 @@
-"""Shortcuts as this system presses and writes them. On macOS, Qt takes "Ctrl" to mean Command."""
+"""Keyboard shortcuts and their names on this system. On macOS, Qt maps "Ctrl" to Command."""
 
 import sys
 
@@ -16,7 +16,7 @@ _FIRST_ON_MACOS = {
 
 
 def sequences(shortcut: str) -> list[QKeySequence]:
-    """The ways to press it, the best first. Several in `shortcut` are parted by "; "."""
+    """Return the key sequences of a shortcut, the preferred one first. "; " separates alternatives."""
     if IS_MACOS and shortcut in _FIRST_ON_MACOS:
         return [QKeySequence(_FIRST_ON_MACOS[shortcut]), QKeySequence(shortcut)]
     return QKeySequence.listFromString(shortcut)
@@ -27,7 +27,7 @@ def key_name(shortcut: str) -> str:
 
 
 def with_key(title: str, shortcut: str) -> str:
-    """For a tooltip."""
+    """Return a tooltip: the title, then the shortcut in brackets."""
     if not shortcut:
         return title
     return f"{title} ({key_name(shortcut)})"

@@ -1,4 +1,4 @@
-"""Draws the marks of a row after its name: with their words where there is room, and else as icons."""
+"""Draws a row's badges after its name: with labels if they fit, otherwise as icons."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Marks what a search found in the cells of a table or a tree."""
+"""Highlights search matches in the cells of a table or a tree."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def search_for(text: str) -> Search:
 
 
 def qt_length(text: str) -> int:
-    """Qt counts in UTF-16."""
+    """Return the length in UTF-16 code units, which Qt counts in."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
@@ -77,7 +77,7 @@ class MatchDelegate(QStyledItemDelegate):
         ranges: Sequence[QTextLayout.FormatRange] = (),
         kept: int = 0,
     ) -> None:
-        """One line. If its first match would lie beyond the cell, the way there is left out, after `kept`."""
+        """Paint one line. Text after the first `kept` characters is elided to bring a far match into view."""
         cell = QStyleOptionViewItem(option)
         self.initStyleOption(cell, index)
         style = cell.widget.style() or QApplication.style()

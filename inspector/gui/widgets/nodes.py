@@ -1,4 +1,4 @@
-"""How a part of the screen describes its tree."""
+"""The types with which a view describes the rows of its tree."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Path = tuple[Hashable, ...]  # the ids from the top of a tree down to one row
 
 
 class FoldState(Enum):
-    """How a row stands until the user opens or closes it."""
+    """Whether a row is expanded, until the user changes that."""
 
     LEAF = auto()
     CLOSED = auto()
@@ -26,8 +26,8 @@ def _leaf(item: object) -> FoldState:
 class Children(NamedTuple):
     """The rows below one row, as items of any kind.
 
-    `id_of` and `fold_of` are asked about every item at each update, so they must be cheap.
-    `node_of` is asked only about rows that are drawn, selected or open.
+    `id_of` and `fold_of` are called for every item at each update, so they must be cheap.
+    `node_of` is called only for rows that are drawn, selected or expanded.
     """
 
     items: Sequence[Any]
@@ -36,7 +36,7 @@ class Children(NamedTuple):
     fold_of: Callable[[Any], FoldState] = _leaf
 
     def followed_by(self, others: "Children") -> "Children":
-        """Rows of two kinds in one list."""
+        """Join rows of two kinds into one list."""
         if not others.items:
             return self
         if not self.items:
@@ -52,7 +52,7 @@ class Children(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    id: Hashable  # tells it from its siblings, and stays the same from update to update
+    id: Hashable  # unique among its siblings, and stable across updates
     cells: tuple[Cell, ...]
     payload: Any = None
     children: Callable[[], Children] | None = None
@@ -61,10 +61,10 @@ class Node:
 
 
 def listed(nodes: Sequence[Node]) -> Children:
-    """For a list so short that all its nodes can be made at once."""
+    """Wrap a list that is short enough to create all its nodes at once."""
     return Children(nodes, attrgetter("id"), lambda node: node, attrgetter("fold"))
 
 
 def notice(*cells: Cell) -> Children:
-    """One row that says why there are no others."""
+    """Return a single row that says why the tree is empty."""
     return listed([Node("notice", cells)])

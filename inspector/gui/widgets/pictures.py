@@ -1,4 +1,4 @@
-"""Pictures from a server's bytes."""
+"""Decodes and shows the images that a server sends."""
 
 from PySide6.QtCore import QBuffer, QByteArray, QRect, Qt
 from PySide6.QtGui import QColor, QImage, QImageReader, QPainter, QPaintEvent

@@ -1,4 +1,4 @@
-"""A page of our own HTML. It loads nothing, from disk or from the network."""
+"""A view for the inspector's own HTML. It loads nothing from disk or the network."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +20,7 @@ def _style_sheet(colours: theme.Colours) -> str:
 
 
 class Links:
-    """Hands out `href`s that stand for actions, so that no URL from a document is ever followed."""
+    """Maps generated `href`s to actions, so that no URL from a document is ever followed."""
 
     def __init__(self) -> None:
         self.actions: list[Action] = []
@@ -45,7 +45,7 @@ class RichView(QTextBrowser):
         self.anchorClicked.connect(self._follow)
 
     def show_message(self, text: str) -> None:
-        """A quiet line in place of a page."""
+        """Show one muted line instead of a page."""
         if text:
             self.show_page(None, render("message.html", text=text))
         else:
@@ -58,7 +58,7 @@ class RichView(QTextBrowser):
         actions: Sequence[Action] = (),
         images: Mapping[str, QImage] | None = None,
     ) -> None:
-        """The scroll position stays for as long as `subject` does."""
+        """Show a page. The scroll position is kept while `subject` stays the same."""
         self._actions = actions
         self._images = images or {}
         shown = (markup, theme.colours())
@@ -84,7 +84,7 @@ class RichView(QTextBrowser):
         return _style_sheet(theme.colours())
 
     def show_again(self) -> None:
-        """After a change of style."""
+        """Render the page again, after a change of style."""
         if self._shown:
             self._set_markup(self._shown[0], keeps_place=True)
 

@@ -17,7 +17,7 @@ from inspector.content import invisible
 from inspector.gui import theme
 from inspector.gui.widgets.basics import set_font_size
 from inspector.gui.widgets.highlighting import coloured
-from inspector.gui.widgets.matches import styled_range
+from inspector.gui.widgets.matches import qt_length, styled_range
 from inspector.gui.worker import Latest, Worker
 from inspector.model import limits
 from inspector.model.text import printable, show_size
@@ -34,7 +34,7 @@ class _Prepared:
 
 
 def _shortened(line: str) -> str:
-    """Qt takes seconds to lay out one very long line."""
+    """Truncate a very long line, which Qt would take seconds to lay out."""
     if len(line) <= _LONGEST_LINE:
         return line
     return f"{line[:_LONGEST_LINE]} … ({len(line) - _LONGEST_LINE:,} more characters)"
@@ -63,7 +63,7 @@ def _prepare(text: str, language: str, is_dark: bool) -> _Prepared:
             if index > 0:
                 line += 1
                 start = 0
-            length = len(part.encode("utf-16-le")) // 2
+            length = qt_length(part)
             if colour and length:
                 colours.setdefault(line, []).append((start, length, colour))
             start += length
@@ -99,7 +99,7 @@ class SourceView(QPlainTextEdit):
         numbered: bool = True,
         follows: bool = False,
     ) -> None:
-        """`follows` keeps the end in view, unless the user has scrolled away from it."""
+        """Show text. With `follows`, keep the end in view unless the user has scrolled away."""
         shown = (subject, text, line, theme.colours())
         if shown != self._shown:
             self._shown = shown
@@ -160,13 +160,13 @@ class SourceView(QPlainTextEdit):
             self.setViewportMargins(self._gutter_width(), 0, 0, 0)
 
     def line_in_view(self) -> int:
-        """That of the cursor, unless the user has scrolled away from it."""
+        """Return the cursor's line, or the top line if the cursor is out of view."""
         if self.viewport().rect().intersects(self.cursorRect()):
             return self.textCursor().blockNumber() + 1
         return self.firstVisibleBlock().blockNumber() + 1
 
     def _on_scroll(self) -> None:
-        """Colours only the lines in view."""
+        """Colour the lines that have come into view."""
         self._gutter.update()
         first = self.firstVisibleBlock().blockNumber()
         for number in range(first, first + self.height() // self.fontMetrics().height() + 2):

@@ -118,7 +118,7 @@ class Table(QTableView):
 
     @property
     def items(self) -> Sequence[Any]:
-        """One for each row."""
+        """The items, in the order of the rows."""
         return self._model.items
 
     def row_texts(self) -> Iterator[str]:
@@ -126,7 +126,7 @@ class Table(QTableView):
             yield "\t".join(column.text_of(item) for column in self._model.columns)
 
     def show_items(self, items: Sequence[Any], columns: Sequence[Column]) -> None:
-        """The selected item and the scroll position stay."""
+        """Replace the items, and keep the selection and the scroll position."""
         selected = self.item
         scrolled = self.verticalScrollBar().value()
         has_new_columns = _titles(columns) != _titles(self._model.columns)
@@ -189,5 +189,5 @@ class Table(QTableView):
             super().keyPressEvent(event)
 
     def viewportEvent(self, event: QEvent) -> bool:
-        # Keeps the interpreter's lock while Qt paints, as `NodeTree` does.
+        # Holds the GIL while Qt paints, as `NodeTree` does.
         return super().viewportEvent(event)

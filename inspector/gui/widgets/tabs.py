@@ -1,4 +1,4 @@
-"""Tabs of which only those that apply are shown, and only the one in front is filled."""
+"""Tabs that are shown only when they apply, and filled only when they are current."""
 
 from collections.abc import Callable, Mapping
 
@@ -33,7 +33,7 @@ class LazyTabs(QTabWidget):
         return [title for title in self.pages if title in self._fillers]
 
     def offer(self, fillers: Mapping[str, Callable[[], object]], front: str | None = None) -> None:
-        """Without `front`, the tab that the user chose stays, or comes back when it applies again."""
+        """Show the tabs in `fillers`. Select `front`, or else the user's last choice if it applies."""
         self._fillers = fillers
         self._wanted = front or self._wanted
         self._is_arranging = True
@@ -49,7 +49,7 @@ class LazyTabs(QTabWidget):
         self.setVisible(bool(fillers))
 
     def fill_again(self, *titles: str) -> None:
-        """If one of these is in front."""
+        """Refill the current tab if it is one of these."""
         if self.front in titles and self.front in self._fillers:
             self._fillers[self.front]()
 

@@ -1,6 +1,6 @@
-"""The window's HTML, from the Jinja templates in `templates/window`.
+"""Renders the window's HTML from the Jinja templates in `templates/window`.
 
-Whatever a template prints is escaped and has its control characters spelt out, so a server's text stays text.
+Every value is escaped and its control characters are made visible, so a server's text stays text.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ def render(template: str, /, **values: object) -> str:
 
 
 async def compile_all() -> None:
-    """For the worker, so that the first page to be shown does not hold up the window."""
+    """Compile the templates on the worker, so that the first page does not block the window."""
     environment = _environment()
     for name in environment.list_templates():
         environment.get_template(name)

@@ -1,4 +1,4 @@
-"""A tree whose selection, folds and scroll position stay while its rows change."""
+"""A tree that keeps its selection, expanded rows and scroll position while its rows change."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -27,7 +27,7 @@ class NodeTree(QTreeView):
         headers: Sequence[str] = (),
         laying_out: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        """A width is in characters; `None` takes the rest. Each layout runs inside `laying_out`."""
+        """Create the tree. Widths are in characters, and `None` stretches. Layouts run in `laying_out`."""
         super().__init__()
         self._model = TreeModel(self, len(widths), headers)
         self._laying_out = laying_out
@@ -61,12 +61,12 @@ class NodeTree(QTreeView):
         return self._model.node_at(index).payload
 
     def show_marks(self) -> None:
-        """For a tree of paths whose first cells have marks."""
+        """Draw the badges of the first column, and elide its paths in the middle."""
         self.setItemDelegateForColumn(0, MarksDelegate(self))
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
 
     def fit_column(self, column: int, texts: Iterable[str], *, has_icon: bool = False) -> None:
-        """Makes it as wide as the widest of these texts, without a look at every row."""
+        """Fit a column to the widest of these texts, without measuring every row."""
         width = max(map(self.fontMetrics().horizontalAdvance, set(texts)), default=0) + _CELL_PADDING
         if has_icon:
             width += _ICON_WIDTH
@@ -86,7 +86,7 @@ class NodeTree(QTreeView):
             self._is_refreshing = False
 
     def reveal(self, path: Path, roots: Children | None = None) -> None:
-        """Selects a row and scrolls to it. New rows that come with it are laid out only once."""
+        """Select a row and scroll to it. Passing new `roots` here saves a second layout."""
         self._select(path)
         self.show_nodes(roots or self._roots)
         self.scrollTo(self._model.index_of(path))
@@ -141,8 +141,8 @@ class NodeTree(QTreeView):
         else:
             super().keyPressEvent(event)
 
-    # These three put thousands of questions to the model. Entered from Python, Qt keeps the interpreter's
-    # lock throughout; from the event loop or a signal, it would wait for the worker's thread at each one.
+    # These three call the model thousands of times. Entered from Python, Qt holds the GIL throughout.
+    # Entered from the event loop or a signal, it would wait for the worker thread at each call.
 
     def viewportEvent(self, event: QEvent) -> bool:
         return super().viewportEvent(event)

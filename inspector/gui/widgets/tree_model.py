@@ -1,4 +1,4 @@
-"""The item model behind every tree: all rows are there, but only those that are asked for become nodes."""
+"""The item model behind every tree. It counts all rows, but creates nodes only on demand."""
 
 import itertools
 from collections.abc import Hashable, Sequence
@@ -19,7 +19,7 @@ _OPEN_UNASKED = 200
 
 
 class _Level:
-    """The rows below one row, as they were at one update. An index holds the number of its level."""
+    """The children of one row at one update. A model index stores the number of its level."""
 
     def __init__(self, number: int, path: Path, children: Children) -> None:
         self.number = number
@@ -46,7 +46,7 @@ class _Level:
 
 
 class TreeModel(QAbstractItemModel):
-    """Holds the rows below each row that is open or that leads to the selection."""
+    """Holds the children of each row that is expanded or is an ancestor of the selection."""
 
     def __init__(self, parent: QObject, columns: int, headers: Sequence[str]) -> None:
         super().__init__(parent)
@@ -59,7 +59,7 @@ class TreeModel(QAbstractItemModel):
         self._by_number = {0: self._top}
 
     def update(self, roots: Children, chosen_folds: dict[Path, bool], selected: Path) -> None:
-        """Takes the rows anew. `chosen_folds` says which rows the user has opened or closed."""
+        """Replace the rows. `chosen_folds` has the rows that the user expanded or collapsed."""
         levels = self._read_levels(roots, chosen_folds, selected)
         before = self._by_path
         if levels.keys() == before.keys() and all(levels[path].has_shape_of(before[path]) for path in levels):
@@ -107,7 +107,7 @@ class TreeModel(QAbstractItemModel):
         return levels
 
     def _new_level(self, path: Path, children: Children) -> _Level:
-        """A level that was there before keeps its number, and so its indexes."""
+        """Create a level. One that existed before keeps its number, so its indexes stay valid."""
         old = self._by_path.get(path)
         if old is None:
             return _Level(next(self._numbers), path, children)
@@ -121,7 +121,7 @@ class TreeModel(QAbstractItemModel):
         self._by_number = {level.number: level for level in levels.values()}
 
     def _announce_cells(self, old: _Level) -> None:
-        """A row that was never made into a node has been seen by nobody, so it needs no signal."""
+        """Emit `dataChanged` for the rows that have nodes. No view has seen the others."""
         if old.nodes:
             first = self.createIndex(min(old.nodes), 0, old.number)
             last = self.createIndex(max(old.nodes), self._columns - 1, old.number)

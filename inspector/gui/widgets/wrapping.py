@@ -1,4 +1,4 @@
-"""Lets the rows of a tree grow to hold their text, where cutting it would lose its point."""
+"""Word wrap for the rows of a tree, where elided text would be useless."""
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTreeView
@@ -24,7 +24,7 @@ class _Wrapping(QStyledItemDelegate):
 
 
 def wrap_rows(tree: QTreeView) -> None:
-    """For up to `MOST_WRAPPED_ROWS`. To scroll to a row, Qt measures every row above it."""
+    """Turn on word wrap. Use it up to `MOST_WRAPPED_ROWS`, since Qt measures every row that it skips."""
     tree.setUniformRowHeights(False)
     tree.setWordWrap(True)
     # Where heights differ, scrolling by rows stops short of the wanted one.
