@@ -1,7 +1,7 @@
-"""The formats of a report. A renderer is imported when it is used, so a run pays only for its own."""
+"""The report formats. Each is a module in `formats/` with `render(document)`, and a row in `FORMATS`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,64 +11,34 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Format:
+    """A report format, named like its module."""
+
     name: str
     title: str
     suffixes: tuple[str, ...]
-    render: Callable[["Document"], str]
-    reads_files: bool = False  # for reviews and costs
+    reads_files: bool = False  # it shows reviews and token costs, which need every file's content
 
-
-def _html(document: "Document") -> str:
-    from inspector.reports.formats import html as as_html
-
-    return as_html.render(document)
-
-
-def _markdown(document: "Document") -> str:
-    from inspector.reports.formats import markdown
-
-    return markdown.render(document)
-
-
-def _json(document: "Document") -> str:
-    from inspector.reports.formats import json as as_json
-
-    return as_json.render(document)
-
-
-def _junit(document: "Document") -> str:
-    from inspector.reports.formats import junit
-
-    return junit.render(document)
-
-
-def _sarif(document: "Document") -> str:
-    from inspector.reports.formats import sarif
-
-    return sarif.render(document)
-
-
-def _text(document: "Document") -> str:
-    from inspector.reports.formats import text
-
-    return text.render(document)
+    def render(self, document: "Document") -> str:
+        """Return the report as text. The module is imported here, so a run loads only the formats it uses."""
+        text: str = import_module(f"{__name__}.formats.{self.name}").render(document)
+        return text
 
 
 FORMATS = {
     format.name: format
     for format in (
-        Format("html", "HTML page", (".html", ".htm"), _html, reads_files=True),
-        Format("markdown", "Markdown", (".md", ".markdown"), _markdown),
-        Format("json", "JSON", (".json",), _json, reads_files=True),
-        Format("junit", "JUnit XML", (".xml",), _junit),
-        Format("sarif", "SARIF", (".sarif", ".sarif.json"), _sarif),
-        Format("text", "Plain text", (".txt", ".log"), _text),
+        Format("html", "HTML page", (".html", ".htm"), reads_files=True),
+        Format("markdown", "Markdown", (".md", ".markdown")),
+        Format("json", "JSON", (".json",), reads_files=True),
+        Format("junit", "JUnit XML", (".xml",)),
+        Format("sarif", "SARIF", (".sarif", ".sarif.json")),
+        Format("text", "Plain text", (".txt", ".log")),
     )
 }
 
 
 def format_of(path: Path) -> Format | None:
-    """The format that a file's name implies. The longest suffix wins: `a.sarif.json` is SARIF."""
+    """Return the format that a file's name implies. The longest suffix wins: `a.sarif.json` is SARIF."""
     by_suffix = {suffix: format for format in FORMATS.values() for suffix in format.suffixes}
     for suffix in sorted(by_suffix, key=len, reverse=True):
         if path.name.lower().endswith(suffix):

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any, TypeAlias
 
 from inspector.model.text import count
-from inspector.reports.formats import json as as_json
+from inspector.reports.formats import json
 
 MOST_RESULTS = 25_000
 MOST_LOCATIONS = 1_000  # of one result
@@ -36,7 +36,7 @@ def render_within_limits(run: _Object) -> str:
 
 
 def _render(run: _Object) -> str:
-    return as_json.render({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+    return json.render({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _excess(text: str) -> float:
@@ -55,7 +55,7 @@ def _rank(result: _Object) -> tuple[bool, bool, int]:
 def _with_small_properties(run: _Object) -> _Object:
     """Code scanning shows none of them, so they give way before any result does."""
     for name, value in run["properties"].items():
-        if _excess(as_json.render({name: value})) > 0.25:
+        if _excess(json.render({name: value})) > 0.25:
             others = {other: kept for other, kept in run["properties"].items() if other != name}
             run = _with_warning(
                 run | {"properties": others}, f"The property {name} is left out, for its size."
