@@ -24,7 +24,7 @@ from inspector.model.results.result import (
 from inspector.model.secrets.detect import MASK
 from inspector.model.target import Era
 from inspector.model.uris import SKILL_FILE
-from inspector.model.values import ABSENT, show_path, string
+from inspector.model.values import ABSENT, same, show_path, string
 from inspector.reports.baseline import describe_allowances
 from inspector.reports.cost import add_costs
 from inspector.reports.diffs.excerpts import excerpt_of
@@ -48,7 +48,7 @@ from inspector.reports.types import (
     TargetRow,
     VerificationDocument,
 )
-from inspector.reports.wording import NOTICE, headline, verdict_word
+from inspector.reports.wording import NOTICE, SAME_SKILLS, headline, verdict_word
 from inspector.review.skills import Reviewer
 
 _MOST_EXCERPTS = 100
@@ -139,7 +139,7 @@ def describe_target(capture: Capture) -> TargetRow:
         "listed_whole": capture.listed_whole,
         "reopened_from": capture.reopened_from,
         "client_name": origin.client_name,
-        "looks": [_look(look, capture) for look in capture.looks],
+        "looks": [_other_client(view, capture) for view in capture.looks],
     }
     handshake = capture.handshake
     if handshake:
@@ -161,12 +161,23 @@ def describe_target(capture: Capture) -> TargetRow:
     return target
 
 
-def _look(look: ClientView, capture: Capture) -> LookRow:
-    offered = client_views.describe_offer(look)
-    is_other_era = capture.handshake and look.caller.era not in (Era.AUTO, capture.handshake.era)
-    if look.failure and is_other_era and not client_views.silence_in(capture, look):
-        offered = "that era is not offered"
-    return {"client": client_views.describe(look), "offered": offered}
+def _other_client(view: ClientView, capture: Capture) -> LookRow:
+    offered = client_views.describe_offer(view)
+    is_other_era = capture.handshake and view.caller.era not in (Era.AUTO, capture.handshake.era)
+    if view.failure and is_other_era and not client_views.silence_in(capture, view):
+        offered = "protocol version not supported"
+    elif _sees_the_same(view, capture):
+        offered = SAME_SKILLS + offered
+    return {"client": client_views.describe(view), "offered": offered}
+
+
+def _sees_the_same(view: ClientView, capture: Capture) -> bool:
+    """Return whether the client got the whole listing, with this run's declaration and entries."""
+    offer = client_views.offer_in(view)
+    if offer is None or not offer.has_skills or not offer.is_whole:
+        return False
+    own = client_views.Offer.of(capture.handshake, capture.pages)
+    return own.is_whole and same(offer.declaration, own.declaration) and same(offer.entries, own.entries)
 
 
 def describe_finding(result: Result, finding: Finding) -> FindingRow:

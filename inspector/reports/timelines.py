@@ -61,7 +61,7 @@ def title(connection: ConnectionRow) -> str:
 def introduction(connection: ConnectionRow) -> str:
     parts = [show_time(datetime.fromisoformat(connection["started"]))]
     if connection["era"]:
-        parts.append(f"MCP {connection['protocol']} ({connection['era']})")
+        parts.append(f"MCP {connection['protocol']}")
     if connection["capabilities"] is not None:
         parts.append(f"it declared {connection['declared']}")
     return " · ".join(parts)

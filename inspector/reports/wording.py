@@ -17,6 +17,7 @@ from inspector.reports.types import (
     ComparisonDocument,
     ComparisonVerdict,
     FindingRow,
+    LookRow,
     ProblemRow,
     ReleaseRow,
     SkillChangeRow,
@@ -25,12 +26,13 @@ from inspector.reports.types import (
 )
 
 NOTICE = (
-    "Matching digests show that a server agrees with itself. They are no signature, and say nothing of trust."
+    "Matching digests show only that a server is consistent. They are not a signature, or proof of trust."
 )
 LISTINGS_ONLY = (
     "One side is a saved listing, so only the listings were compared, not the bytes that are served."
 )
 NOT_LISTED = "not listed"
+SAME_SKILLS = "the same "  # starts `offered` for a client that got this run's listing
 REVOKED = "Hosts will ask their users to approve it again."
 CONCERNS = {
     Concern.NEW_PERMISSIONS: "New permissions",
@@ -76,7 +78,7 @@ def headline(result: Result) -> str:
         parts.append(f"{count(len(gaps), 'part')} not checked")
     troubled = [story for story in result.stories if story.causes and not story.is_judged]
     if troubled:
-        parts.append(f"a likely fault in {count(len(troubled), 'other connection')}")
+        parts.append(f"a likely problem in {count(len(troubled), 'other connection')}")
     if result.verdict is Verdict.PASSED:
         parts += _host_losses(result)
     return " · ".join(parts)
@@ -318,7 +320,7 @@ def facts(server: TargetRow, version: str) -> list[tuple[str, str]]:
     """What was checked, as names and values."""
     protocol = None
     if server["protocol"]:
-        protocol = f"MCP {server['protocol']} ({server['era']}) over {server['transport']}"
+        protocol = f"MCP {server['protocol']} over {server['transport']}"
     checked = None
     if "checked_at" in server:
         checked = f"{server['checked_at']} in {server['seconds']} s"
@@ -333,9 +335,17 @@ def facts(server: TargetRow, version: str) -> list[tuple[str, str]]:
         ("Reopened from", server["reopened_from"]),
         ("Checked", checked),
         ("Inspector", f"Skills Inspector {version}"),
-        ("Second look", "; ".join(f"as {look['client']}: {look['offered']}" for look in server["looks"])),
+        ("Second look", _client_check(server["looks"])),
     ]
     return [(name, value) for name, value in pairs if value]
+
+
+def _client_check(rows: list[LookRow]) -> str:
+    """Say what other clients were offered, in one short sentence if they all got the same skills."""
+    if rows and all(row["offered"].startswith(SAME_SKILLS) for row in rows):
+        skills = rows[0]["offered"].partition(", protocol")[0]
+        return f"Other clients see {skills}"
+    return "; ".join(f"as {row['client']}: {row['offered']}" for row in rows)
 
 
 def omissions(document: VerificationDocument) -> list[str]:

@@ -70,7 +70,7 @@ def test_declared_in_discover_but_not_in_initialize(greeter, transport):
     hide_declaration(greeter, "initialize", lambda _: True)
     result = verify(getattr(greeter, transport)())
     assert rules(result) == ["eras-differ"]
-    assert "A legacy client" in finding(result, "eras-differ").message
+    assert "An older client" in finding(result, "eras-differ").message
 
 
 @over_each
@@ -237,7 +237,7 @@ def test_a_host_that_is_turned_away_in_one_era_may_get_in_by_the_other(greeter):
 def test_a_gateways_error_is_not_an_era_that_is_not_offered(greeter):
     greeter.answer("initialize", lambda _: Http(502))
     result = verify(greeter.http())
-    assert rules(result) == ["look-unanswered"] and "not offered" not in str(verification(result))
+    assert rules(result) == ["look-unanswered"] and "not supported" not in str(verification(result))
 
 
 def test_one_breakdown_is_not_blamed_on_the_client(greeter):
@@ -253,8 +253,20 @@ def test_every_report_says_what_it_looked_at(greeter):
     document = verification(verify(greeter.http()))
     for format in FORMATS.values():
         text = format.render(document)
-        assert "does not declare the extension" in text and "1 skill on 2026-07-28" in text, format.name
-        assert "that era is not offered" in text, format.name
+        assert "does not declare the extension" in text and "1 skill, protocol 2026-07-28" in text
+        assert "protocol version not supported" in text, format.name
+
+
+def test_a_report_says_that_other_clients_see_the_same_only_if_they_do(greeter):
+    assert "Other clients see the same 1 skill\n" in FORMATS["text"].render(
+        verification(verify(greeter.http()))
+    )
+    greeter.edit(
+        "skills/list",
+        lambda result, params: declares(params) or result["skills"][0].update(resources="dynamic"),
+    )
+    text = FORMATS["text"].render(verification(verify(greeter.http())))
+    assert "the same 1 skill" not in text and "extension: 1 skill, protocol 2026-07-28" in text
 
 
 def test_a_snapshot_keeps_the_looks(greeter, tmp_path):

@@ -65,8 +65,8 @@ def test_connecting_as_each_host_shows_one_that_is_offered_nothing(user, greeter
     user.click(hosts.look)
     user.settle()
     verdicts = table(hosts.verdicts)
-    assert verdicts["Python SDK"]["Really offered"] == "1 skill on 2026-07-28"
-    assert verdicts["fast-agent"]["Really offered"] == "0 skills on 2026-07-28"
+    assert verdicts["Python SDK"]["Really offered"] == "1 skill, protocol 2026-07-28"
+    assert verdicts["fast-agent"]["Really offered"] == "0 skills, protocol 2026-07-28"
     assert verdicts["fast-agent"]["Verdict"].startswith("Loads none")
 
 
@@ -118,5 +118,5 @@ def test_the_overview_says_what_the_second_look_saw(user, greeter):
     on_hosts_tab(user, greeter.stdio())
     user.tab("Overview")
     text = user.detail.overview.toPlainText()
-    assert "As a legacy client that does not declare the extension: 1 skill" in text
+    assert "As an older client that does not declare the extension: the same 1 skill" in text
     assert "Skills Inspector" not in text

@@ -62,27 +62,29 @@ def look_like(capture: Capture, name: str, era: Era, *, declares_extension: bool
 
 
 def describe(look: ClientView) -> str:
-    """Such as `a legacy client that does not declare the extension`."""
+    """Describe the client, as in `an older client that does not declare the extension`."""
     caller = look.caller
     if caller.is_host or caller.declares_extension:
         return f"a client named {caller.name}"
-    return f"a {caller.era} client that does not declare the extension"
+    if caller.era is Era.LEGACY:
+        return "an older client that does not declare the extension"
+    return "a client that does not declare the extension"
 
 
 def describe_offer(look: ClientView) -> str:
-    """Such as `12 skills on 2026-07-28`."""
+    """Describe what the client was offered, as in `12 skills, protocol 2026-07-28`."""
     offer = offer_in(look)
     if offer is None or look.handshake is None:
         return f"no connection: {str(look.failure).rstrip('.')}"
     if not isinstance(offer.declaration, dict):
-        return f"no declaration on {look.handshake.revision}"
+        return f"extension not declared, protocol {look.handshake.revision}"
     failure = look.pages[-1].failure
     if failure and not offer.entries:
         return f"no listing: {str(failure).rstrip('.')}"
     skills = count(len(offer.entries), "skill")
     if not offer.is_whole:
         skills = f"the first {skills}"
-    return f"{skills} on {look.handshake.revision}"
+    return f"{skills}, protocol {look.handshake.revision}"
 
 
 def is_turned_away(capture: Capture, look: ClientView) -> bool:
