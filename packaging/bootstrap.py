@@ -4,8 +4,8 @@ bootstrap.py demo         open the window on the demo; with no display, verify i
 bootstrap.py run ARG...   run skills-inspector
 bootstrap.py test [ARG]   run the tests
 bootstrap.py lint         ruff, mypy and import-linter
-bootstrap.py peers        install Chromium and the other servers and readers that some tests need
-bootstrap.py readers      compare the host verdicts with the real readers, on thousands of servers
+bootstrap.py peers        install Chromium and the other servers and hosts that some tests need
+bootstrap.py readers      compare the host verdicts with the real hosts, on thousands of servers
 bootstrap.py bench        run the benchmarks
 bootstrap.py bundle       build the desktop app in dist/, and smoke-test it
 bootstrap.py installs     install from a wheel and from a git URL, and smoke-test each
@@ -124,7 +124,7 @@ def find_python_312() -> object:
     sys.exit("fast-agent needs Python 3.12 or later. Install one, or uv or micromamba, and run this again.")
 
 
-def install_readers() -> None:
+def install_hosts() -> None:
     install("dev")
     npm_install(*TYPESCRIPT_SDK, NPM_YAML)
     folder = PEERS / "fast-agent"
@@ -142,12 +142,12 @@ def install_readers() -> None:
 
 
 def readers(*words: str) -> None:
-    install_readers()
-    tool("tests.readers.sweep", *words)
+    install_hosts()
+    tool("tests.hosts.sweep", *words)
 
 
 def peers() -> None:
-    install_readers()
+    install_hosts()
     if not (shutil.which("chromium") or shutil.which("chromium-browser")):
         need_packages("chromium")
     if not shutil.which("pwsh") and shutil.which("micromamba") and not (PEERS / "powershell").exists():

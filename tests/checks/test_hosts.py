@@ -1,4 +1,4 @@
-"""What a host verdict says. Whether it is right is for tests/readers."""
+"""The wording of host verdicts. tests/hosts checks them against the real hosts."""
 
 import json
 

@@ -5,11 +5,11 @@ from functools import partial
 import pytest
 
 from inspector.model.target import PathTarget
-from tests.readers.bends import Bend
-from tests.readers.bends.connections import state_first
-from tests.readers.cases import Case
-from tests.readers.processes import Readers, are_installed
-from tests.readers.trial import run_trial
+from tests.hosts.cases import Case
+from tests.hosts.mutations import Mutation
+from tests.hosts.mutations.connections import state_first
+from tests.hosts.processes import RealHosts, are_installed
+from tests.hosts.trial import run_trial
 from tests.relay.host import Host
 from tests.support import finding, needs, rules, statuses, verify
 
@@ -50,11 +50,11 @@ def with_tools(server, method):
 
 
 @pytest.mark.timeout(600)
-def test_the_host_verdicts_match_the_real_readers():
-    needs(are_installed(), "A reader")
-    with Readers() as readers:
+def test_the_host_verdicts_match_the_real_hosts():
+    needs(are_installed(), "A host")
+    with RealHosts() as hosts:
         for method in ("skills/list", "skills/get", "tools/list"):
             for modern in (True, False):
-                bend = Bend(method, partial(with_tools, method=method))
-                trial = run_trial(Case(0, "connections", (bend,), modern), readers.load_from)
+                mutation = Mutation(method, partial(with_tools, method=method))
+                trial = run_trial(Case(0, "connections", (mutation,), modern), hosts.load_from)
                 assert trial.has_loss and not trial.misjudged, str(trial)

@@ -15,7 +15,7 @@ from mcp.extensions.skills.types import Skill
 from inspector.content import frontmatter
 from inspector.content.frontmatter.host_parsers import HostParser, losses
 from inspector.model.values import same
-from tests.readers import processes
+from tests.hosts import processes
 from tests.servers.scripted import skill_md
 from tests.support import finding, needs, rules, verify
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.readers.processes import PEERS
+from tests.hosts.processes import PEERS
 from tests.relay.host import relayed
 from tests.support import needs, run_cli, write_tree
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.readers.processes import PEERS
+from tests.hosts.processes import PEERS
 from tests.relay.host import relayed
 from tests.servers.scripted import skill_md
 from tests.support import needs, run_cli

@@ -5,21 +5,21 @@ import pytest
 from inspector.checks.hosts import evidence, reader
 from inspector.checks.judge import judge
 from inspector.model.results.result import Policy
-from tests.readers.cases import cases, sample
-from tests.readers.processes import COMMANDS, Readers, are_installed
-from tests.readers.sweep import REQUIRED_AGREEMENT
-from tests.readers.trial import run_trial
+from tests.hosts.cases import cases, sample
+from tests.hosts.processes import COMMANDS, RealHosts, are_installed
+from tests.hosts.sweep import REQUIRED_AGREEMENT
+from tests.hosts.trial import run_trial
 from tests.support import needs
 
 pytestmark = pytest.mark.timeout(600)
 
 
-def test_the_inspector_agrees_with_the_real_readers(monkeypatch):
-    needs(are_installed(), "A reader")
-    with Readers() as readers:
-        trials = [run_trial(case, readers.load_from) for case in sample(cases(0), 120, seed=0)]
+def test_the_inspector_agrees_with_the_real_hosts(monkeypatch):
+    needs(are_installed(), "A host")
+    with RealHosts() as hosts:
+        trials = [run_trial(case, hosts.load_from) for case in sample(cases(0), 120, seed=0)]
 
-    # Readers that all failed, or a sample that bent nothing, would show nothing.
+    # The test would prove nothing if every host failed, or if no mutation had an effect.
     assert 30 < len([trial for trial in trials if trial.has_loss]) < len(trials) - 10
     assert [str(trial) for trial in trials if trial.is_silent_loss] == []
     assert [str(trial) for trial in trials if trial.is_false_alarm] == []
@@ -27,7 +27,7 @@ def test_the_inspector_agrees_with_the_real_readers(monkeypatch):
         misjudged = [str(trial) for trial in trials if name in trial.misjudged]
         assert len(misjudged) <= (1 - REQUIRED_AGREEMENT) * len(trials), "\n".join(misjudged)
 
-    # The shortcuts for what is ordinary change no verdict.
+    # The fast path for ordinary skills changes no verdict.
     monkeypatch.setattr("inspector.checks.cache.results_for", lambda capture: {})
     for module in (evidence, reader):
         monkeypatch.setattr(module, "is_ordinary_entry", lambda entry: False)

@@ -1,10 +1,10 @@
-"""How the entries of a catalog stand to one another, and to what `skills/get` says."""
+"""Entries that conflict with each other, or with `skills/get`."""
 
 import copy
 from functools import partial
 
-from tests.readers.bends import Bend
-from tests.readers.server import DESCRIPTION
+from tests.hosts.mutations import Mutation
+from tests.hosts.server import DESCRIPTION
 
 
 def many_skills(server, count):
@@ -73,24 +73,26 @@ ENTRIES = {
 }
 
 
-def bends(random):
+def mutations(random):
     for name, (change, conforms) in ENTRIES.items():
-        yield Bend(f"entry with {name}", lambda server, a=change: server.edit_entry(a), conforms)
+        yield Mutation(f"entry with {name}", lambda server, a=change: server.edit_entry(a), conforms)
         for method in ("skills/list", "skills/get"):
-            yield Bend(f"{method} with {name}", lambda server, a=change, b=method: server.edit_entry(a, [b]))
+            yield Mutation(
+                f"{method} with {name}", lambda server, a=change, b=method: server.edit_entry(a, [b])
+            )
     for name in ("a cut description", "another name", "dynamic"):
-        yield Bend(f"a second copy with {name}", partial(second_copy, change=ENTRIES[name][0]))
+        yield Mutation(f"a second copy with {name}", partial(second_copy, change=ENTRIES[name][0]))
     for prefixes in (("a", "b", "c"), ("x/Team", "x/team")):
-        yield Bend(f"twins under {prefixes}", partial(twins, prefixes=prefixes), True)
-    yield Bend(
+        yield Mutation(f"twins under {prefixes}", partial(twins, prefixes=prefixes), True)
+    yield Mutation(
         "a nested dynamic skill", partial(nested, change=lambda server, root: server.dynamic.add(root))
     )
-    yield Bend(
+    yield Mutation(
         "a nested stale skill",
         partial(nested, change=lambda server, root: server.served.update({f"{root}/SKILL.md": b"x"})),
     )
-    yield Bend("all dynamic", lambda server: server.dynamic.update(server._roots()), True)
+    yield Mutation("all dynamic", lambda server: server.dynamic.update(server._roots()), True)
     for name in ("skill.md", "SKILL.MD", "SKILL.md?v=2", "SKILL.md/"):
-        yield Bend(f"its file is {name}", partial(other_file_name, name=name))
-    yield Bend("12 skills", partial(many_skills, count=10), True)
-    yield Bend("120 skills", partial(many_skills, count=118), True, is_heavy=True)
+        yield Mutation(f"its file is {name}", partial(other_file_name, name=name))
+    yield Mutation("12 skills", partial(many_skills, count=10), True)
+    yield Mutation("120 skills", partial(many_skills, count=118), True, is_heavy=True)

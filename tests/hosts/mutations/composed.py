@@ -5,9 +5,9 @@ from functools import partial
 
 import yaml
 
-from tests.readers.bends import Bend
-from tests.readers.bends.frontmatter import written
-from tests.readers.bends.names import respell_root
+from tests.hosts.mutations import Mutation
+from tests.hosts.mutations.frontmatter import written
+from tests.hosts.mutations.names import respell_root
 
 WORDS = (
     "pdf",
@@ -96,17 +96,17 @@ def frontmatter(random):
     return written(document, fields, conforms=True)
 
 
-def bends(random):
+def mutations(random):
     for _ in range(40):
         yield frontmatter(random)
     for _ in range(30):
         root = f"{random.choice(SCHEMES)}://{'/'.join(random.choices(SEGMENTS, k=random.randint(1, 3)))}/NAME"
-        yield Bend(f"root {root!r}", partial(respell_root, spelled=root))
+        yield Mutation(f"root {root!r}", partial(respell_root, spelled=root))
     for _ in range(20):
         row = "/".join(random.choices(SEGMENTS, k=random.randint(1, 3))) + ".md"
-        yield Bend(f"row {row!r}", lambda server, raw=row: server.add_file("odd.md", spelled=raw))
+        yield Mutation(f"row {row!r}", lambda server, raw=row: server.add_file("odd.md", spelled=raw))
     for _ in range(10):
         content = b"".join(random.choices(CONTENTS, k=random.randint(1, 4)))
-        yield Bend(
+        yield Mutation(
             f"content {content!r}", lambda server, data=content: server.add_file("data.txt", data), True
         )

@@ -1,4 +1,4 @@
-"""The real readers, each in one long-lived process. `bootstrap.py peers` installs them."""
+"""The real hosts, each in one long-lived process. `bootstrap.py peers` installs them."""
 
 import contextlib
 import json
@@ -24,7 +24,7 @@ def are_installed():
     return has_typescript and all(shutil.which(command[0]) for command in COMMANDS.values())
 
 
-class Readers(contextlib.ExitStack):
+class RealHosts(contextlib.ExitStack):
     def __enter__(self):
         folder = self.enter_context(tempfile.TemporaryDirectory())
         self._processes = {}
@@ -42,16 +42,16 @@ class Readers(contextlib.ExitStack):
         return self
 
     def load_from(self, url, seconds):
-        """What each reader made of a server, when it waits so many seconds for a reply.
+        """Return what each host loaded from the server, with a timeout of `seconds` for each reply.
 
-        `loaded` has the URI of each skill that it loaded, with the error for each file that it did not.
-        `asides` are failures of calls that it can load a skill without, such as `skills/get`.
+        `loaded` maps the URI of each loaded skill to the errors of the files that did not load.
+        `other_errors` are from requests that the host can do without, such as `skills/get`.
         """
         for process in self._processes.values():
             print(url, seconds, file=process.stdin, flush=True)
         outcomes = {}
         for name, process in self._processes.items():
             line = process.stdout.readline()
-            assert line, f"The process of {name} ended."
+            assert line, f"The process of {name} exited."
             outcomes[name] = json.loads(line)
         return outcomes

@@ -15,9 +15,9 @@ from fast_agent.skills.mcp_registry import install_mcp_registry_skill
 
 async def install_all(url, seconds, folder, outcome):
     server = MCPServerSettings(transport="http", url=url, read_timeout_seconds=int(seconds))
-    settings.mcp = MCPSettings(servers={"bent": server})
+    settings.mcp = MCPSettings(servers={"mutated": server})
     context = Context(config=settings, server_registry=ServerRegistry(settings))
-    async with MCPAggregator(["bent"], context=context) as aggregator:
+    async with MCPAggregator(["mutated"], context=context) as aggregator:
         for registry in await aggregator.list_mcp_skill_registries():
             for skill in registry.skills:
                 try:
@@ -31,7 +31,7 @@ answers = sys.stdout
 sys.stdout = sys.stderr  # it draws its progress there
 settings = Settings()
 for line in sys.stdin:
-    outcome = {"loaded": {}, "errors": [], "asides": []}
+    outcome = {"loaded": {}, "errors": [], "other_errors": []}
     try:
         with tempfile.TemporaryDirectory() as folder:
             asyncio.run(install_all(*line.split(), Path(folder), outcome))

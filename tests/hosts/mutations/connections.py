@@ -1,10 +1,10 @@
-"""How a server opens, frames its replies, and treats one client otherwise than another."""
+"""Handshakes, HTTP framing, and servers that treat clients differently."""
 
 import gzip
 import json
 from functools import partial
 
-from tests.readers.bends import Bend
+from tests.hosts.mutations import Mutation
 from tests.servers.scripted import EXTENSION, MODERN, Http, RpcError
 
 EVENTS = {"Content-Type": "text/event-stream"}
@@ -100,18 +100,20 @@ def state_first(server, method="resources/read"):
     server.answer(method, lambda params: None if "requestState" in params else asking)
 
 
-def bends(random):
+def mutations(random):
     for name, (frame, conforms) in FRAMES.items():
         for method in ("skills/list", "resources/read"):
-            yield Bend(f"{method} as {name}", partial(reframe, frame=frame, method=method), conforms)
-    yield Bend("only modern", modern_only, True, modern=True)
+            yield Mutation(f"{method} as {name}", partial(reframe, frame=frame, method=method), conforms)
+    yield Mutation("only modern", modern_only, True, modern=True)
     for key in ("instructions", "ttlMs", "supportedVersions"):
         change = partial(dict.update, **{key: None})
-        yield Bend(f"only modern, {key} null", partial(modern_only, change=change), modern=True)
+        yield Mutation(f"only modern, {key} null", partial(modern_only, change=change), modern=True)
     for refusal in (RpcError(-32602), RpcError(-32600), Http(400, b"Bad Request"), Http(404), Http(405)):
-        yield Bend(f"discover: {refusal}", partial(discovery_refused, refusal=refusal), True, modern=False)
+        yield Mutation(
+            f"discover: {refusal}", partial(discovery_refused, refusal=refusal), True, modern=False
+        )
     for date in ("2025-06-18", "2025-03-26", "2024-11-05"):
-        yield Bend(f"revision {date}", partial(revision, date=date), True, modern=False)
+        yield Mutation(f"revision {date}", partial(revision, date=date), True, modern=False)
     tool = {"name": "a", "inputSchema": {"type": "object"}}
     for name, answer, conforms in (
         ("tools", {"tools": [tool]}, True),
@@ -120,18 +122,20 @@ def bends(random):
         ("prompts", {"prompts": []}, True),
         ("prompts", RpcError(-32601), False),
     ):
-        yield Bend(f"{name}/list: {answer}", partial(with_capability, name=name, answer=answer), conforms)
+        yield Mutation(f"{name}/list: {answer}", partial(with_capability, name=name, answer=answer), conforms)
     for answer in (RpcError(-32600), RpcError(-32603), Http(400), Http(404), Http(405), Http(500), {}):
-        yield Bend(f"undeclared tools/list: {answer}", partial(undeclared_tools, answer=answer))
-    yield Bend(
+        yield Mutation(f"undeclared tools/list: {answer}", partial(undeclared_tools, answer=answer))
+    yield Mutation(
         "resources/list fails", lambda server: server.answer("resources/list", lambda _: RpcError(-32603))
     )
     for name, change in (("empty", list.clear), ("shorter", list.pop)):
-        yield Bend(f"listing {name} unless declared", partial(listing_for_others, change=change), modern=True)
+        yield Mutation(
+            f"listing {name} unless declared", partial(listing_for_others, change=change), modern=True
+        )
     for method in ("skills/list", "server/discover"):
-        yield Bend(
+        yield Mutation(
             f"{method} refused unless declared", partial(refused_to_others, method=method), modern=True
         )
-    yield Bend("a read asks for its state first", state_first, True, modern=True)
+    yield Mutation("a read asks for its state first", state_first, True, modern=True)
     for method in ("skills/list", "skills/get"):
-        yield Bend(f"{method} asks for its state first", partial(state_first, method=method))
+        yield Mutation(f"{method} asks for its state first", partial(state_first, method=method))

@@ -1,18 +1,18 @@
-"""The shapes of pages and reads, the faults of files, and sizes and counts at the readers' limits."""
+"""The shapes of pages and reads, the problems of files, and sizes and counts at the hosts' limits."""
 
 import base64
 import copy
 from functools import partial
 from urllib.parse import unquote
 
-from tests.readers.bends import Bend
+from tests.hosts.mutations import Mutation
 from tests.servers.scripted import EXTENSION, Http, RpcError, digest
 
 MIB = 1024 * 1024
 
 
 def paged(server, pages, cursors=None):
-    """`pages` holds the positions of each page's skills, and `cursors` what each page gives as the next."""
+    """Split the listing. `pages` has the positions of each page's skills, `cursors` each `nextCursor`."""
     cursors = cursors or [*(f"page-{number}" for number in range(1, len(pages))), None]
 
     def page(params):
@@ -140,44 +140,44 @@ def big_files(server, sizes):
         server.add_file(f"data/{number}.txt", b"x" * size)
 
 
-def bends(random):
-    yield Bend("nothing", lambda server: None, True)
-    yield Bend("an empty file", lambda server: server.add_file("empty.txt", b""), True)
-    yield Bend("a file with a BOM", lambda server: server.add_file("a.csv", b"\xef\xbb\xbfa,b\r\n"), True)
-    yield Bend("a nested skill", lambda server: server.add_skill(f"{server.root}/inner"), True)
-    yield Bend("two skills with one name", lambda server: server.add_skill(f"other/{server.name}"), True)
-    yield Bend("only to a client that declares", only_to_those_who_declare)
-    yield Bend("dynamic", dynamic, True)
-    yield Bend("dynamic, a child repeated", partial(dynamic, then=repeat_child))
-    yield Bend(
+def mutations(random):
+    yield Mutation("nothing", lambda server: None, True)
+    yield Mutation("an empty file", lambda server: server.add_file("empty.txt", b""), True)
+    yield Mutation("a file with a BOM", lambda server: server.add_file("a.csv", b"\xef\xbb\xbfa,b\r\n"), True)
+    yield Mutation("a nested skill", lambda server: server.add_skill(f"{server.root}/inner"), True)
+    yield Mutation("two skills with one name", lambda server: server.add_skill(f"other/{server.name}"), True)
+    yield Mutation("only to a client that declares", only_to_those_who_declare)
+    yield Mutation("dynamic", dynamic, True)
+    yield Mutation("dynamic, a child repeated", partial(dynamic, then=repeat_child))
+    yield Mutation(
         "dynamic, a file missing",
         partial(dynamic, then=lambda server: server.answer_at("resources/read", "/notes.md", FAILURES[0])),
     )
-    yield Bend("a child repeated", repeat_child)
+    yield Mutation("a child repeated", repeat_child)
 
-    yield Bend("an empty first page", partial(paged, pages=[[], [0, 1]]), True)
-    yield Bend("an empty last page", partial(paged, pages=[[0, 1], []]), True)
-    yield Bend("an empty cursor", partial(paged, pages=[[0], [1]], cursors=["", None]), True)
-    yield Bend("an entry on two pages", partial(paged, pages=[[0], [0, 1]]), True)
-    yield Bend("an entry twice on a page", partial(paged, pages=[[0, 0, 1]]))
-    yield Bend("a cursor that repeats", partial(paged, pages=[[0], [1]], cursors=["a", "a"]))
-    yield Bend("a cursor that is ignored", partial(paged, pages=[[0, 1], [0, 1]], cursors=["", ""]))
-    yield Bend("the second page fails", second_page_fails)
-    yield Bend("pages differ in scope", scopes_differ, modern=True)
+    yield Mutation("an empty first page", partial(paged, pages=[[], [0, 1]]), True)
+    yield Mutation("an empty last page", partial(paged, pages=[[0, 1], []]), True)
+    yield Mutation("an empty cursor", partial(paged, pages=[[0], [1]], cursors=["", None]), True)
+    yield Mutation("an entry on two pages", partial(paged, pages=[[0], [0, 1]]), True)
+    yield Mutation("an entry twice on a page", partial(paged, pages=[[0, 0, 1]]))
+    yield Mutation("a cursor that repeats", partial(paged, pages=[[0], [1]], cursors=["a", "a"]))
+    yield Mutation("a cursor that is ignored", partial(paged, pages=[[0, 1], [0, 1]], cursors=["", ""]))
+    yield Mutation("the second page fails", second_page_fails)
+    yield Mutation("pages differ in scope", scopes_differ, modern=True)
     for count in (64, 65, 100, 101):
-        yield Bend(
+        yield Mutation(
             f"{count} pages", partial(paged, pages=[[0], *[[]] * (count - 2), [1]]), True, is_heavy=True
         )
 
     for path in ("SKILL.md", "notes.md"):
         for name, (change, conforms) in READS.items():
-            yield Bend(
+            yield Mutation(
                 f"{path} read: {name}", lambda server, a=path, b=change: server.edit_read(a, b), conforms
             )
-    yield Bend("the reply's URI is decoded", partial(respell_reply, spell=unquote))
-    yield Bend("the reply's URI has a fragment", partial(respell_reply, spell=lambda uri: uri + "#a"))
+    yield Mutation("the reply's URI is decoded", partial(respell_reply, spell=unquote))
+    yield Mutation("the reply's URI has a fragment", partial(respell_reply, spell=lambda uri: uri + "#a"))
     for failure in FAILURES:
-        yield Bend(
+        yield Mutation(
             f"skills/list: {failure}", lambda server, a=failure: server.answer("skills/list", lambda _: a)
         )
         for place in (
@@ -186,11 +186,11 @@ def bends(random):
             ("resources/read", "/notes.md"),
             ("resources/directory/read", ""),
         ):
-            yield Bend(f"{place}: {failure}", lambda server, a=place, b=failure: server.answer_at(*a, b))
+            yield Mutation(f"{place}: {failure}", lambda server, a=place, b=failure: server.answer_at(*a, b))
     for name, (change, conforms) in ROWS.items():
-        yield Bend(f"rows {name}", partial(edit_rows, change=change), conforms)
+        yield Mutation(f"rows {name}", partial(edit_rows, change=change), conforms)
         for method in ("skills/list", "skills/get"):
-            yield Bend(
+            yield Mutation(
                 f"rows {name}, in {method}",
                 lambda server, a=change, b=method: server.edit_entry(
                     lambda entry: a(entry["resources"]), [b]
@@ -198,6 +198,6 @@ def bends(random):
             )
 
     for count in (512, 513):
-        yield Bend(f"{count} files", partial(many_files, count=count), True, is_heavy=True)
+        yield Mutation(f"{count} files", partial(many_files, count=count), True, is_heavy=True)
     for sizes in ([300_000], [11 * MIB], [16 * MIB], [16 * MIB + 1], [13 * MIB] * 4):
-        yield Bend(f"files of {sizes} bytes", partial(big_files, sizes=sizes), True, is_heavy=True)
+        yield Mutation(f"files of {sizes} bytes", partial(big_files, sizes=sizes), True, is_heavy=True)

@@ -2,7 +2,7 @@
 
 import yaml
 
-from tests.readers.bends import Bend
+from tests.hosts.mutations import Mutation
 
 USUAL = "name: NAME\ndescription: Does one thing well.\n"
 # What follows `description:`, and its value.
@@ -63,7 +63,7 @@ BAD_DESCRIPTIONS = (
     (' " "', " "),  # unclear: the format asks for "non-empty"
     (" " + "x" * 1025, "x" * 1025),
 )
-# Lines after the usual two, and the fields that they hold.
+# Lines after the usual two, and the fields that they contain.
 EXTRAS = (
     ("# note\n\n", {}),
     ("license: MIT\ncompatibility: Needs git\n", {"license": "MIT", "compatibility": "Needs git"}),
@@ -170,11 +170,11 @@ WORDS = (
 
 def written(text, fields, conforms):
     name = f"{text.replace(USUAL, '~')[:70]!a} of {len(text)} as {ascii(fields)[:50]}"
-    return Bend(name, lambda server: server.write_skill_file(text, fields), conforms)
+    return Mutation(name, lambda server: server.write_skill_file(text, fields), conforms)
 
 
 def dumped(random):
-    """As a program writes it."""
+    """Return a mutation whose frontmatter was written by a YAML library."""
     fields = {"description": "Does " + " ".join(random.choices(WORDS, k=random.randint(1, 30)))}
     if random.random() < 0.5:
         fields["metadata"] = {"note": " ".join(random.choices(WORDS, k=random.randint(1, 4)))}
@@ -187,7 +187,7 @@ def dumped(random):
     return written(f"---\nname: NAME\n{text}---\nBody\n", fields, conforms=True)
 
 
-def bends(random):
+def mutations(random):
     for table, conforms in ((DESCRIPTIONS, True), (BAD_DESCRIPTIONS, False)):
         for text, value in table:
             yield written(f"---\nname: NAME\ndescription:{text}\n---\n", {"description": value}, conforms)

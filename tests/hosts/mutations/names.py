@@ -3,7 +3,7 @@
 import unicodedata
 from functools import partial
 
-from tests.readers.bends import Bend
+from tests.hosts.mutations import Mutation
 
 # Any name may be served once it is percent-encoded.
 FILE_NAMES = (
@@ -95,21 +95,21 @@ def random_name(random):
     )
 
 
-def bends(random):
+def mutations(random):
     generated = [name for name in (random_name(random) for _ in range(20)) if name.strip(".")]
     for name in (*FILE_NAMES, *generated, *UNCLEAR_NAMES):
-        yield Bend(
+        yield Mutation(
             f"file {name[:30]!r} of {len(name)}", partial(add_files, paths=[name]), name not in UNCLEAR_NAMES
         )
     for pair in (*PAIRS, ("notes.md/a.md",)):
-        yield Bend(f"files {pair!a}", partial(add_files, paths=pair), pair in PAIRS)
+        yield Mutation(f"files {pair!a}", partial(add_files, paths=pair), pair in PAIRS)
     for spelled in (*RAW_SPELLINGS, *generated):
-        yield Bend(f"row {spelled!r}", lambda server, raw=spelled: server.add_file("odd.md", spelled=raw))
+        yield Mutation(f"row {spelled!r}", lambda server, raw=spelled: server.add_file("odd.md", spelled=raw))
     for path, spelled in LEGAL_SPELLINGS.items():
-        yield Bend(
+        yield Mutation(
             f"legal row {spelled!r}", lambda server, a=path, b=spelled: server.add_file(a, spelled=b), True
         )
     for root in (*LEGAL_ROOTS, *OTHER_ROOTS):
-        yield Bend(f"root {root!r}", partial(respell_root, spelled=root), root in LEGAL_ROOTS)
+        yield Mutation(f"root {root!r}", partial(respell_root, spelled=root), root in LEGAL_ROOTS)
     for name in (*LEGAL_SKILL_NAMES, *OTHER_SKILL_NAMES):
-        yield Bend(f"name {name!r}", partial(rename, name=name), name in LEGAL_SKILL_NAMES)
+        yield Mutation(f"name {name!r}", partial(rename, name=name), name in LEGAL_SKILL_NAMES)

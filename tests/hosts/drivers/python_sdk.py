@@ -23,7 +23,7 @@ async def load(client, skill, outcome):
         if client.server_capabilities.extensions[SkillsClientExtension.identifier].get("directoryRead"):
             await skills.read_directory(skill.uri.removesuffix("/SKILL.md"))
     except Exception as error:
-        outcome["asides"].append(repr(error))
+        outcome["other_errors"].append(repr(error))
 
 
 async def load_all(url, seconds, outcome):
@@ -38,7 +38,7 @@ async def load_all(url, seconds, outcome):
 
 
 for line in sys.stdin:
-    outcome = {"loaded": {}, "errors": [], "asides": []}
+    outcome = {"loaded": {}, "errors": [], "other_errors": []}
     try:
         asyncio.run(load_all(*line.split(), outcome))
     except Exception as error:

@@ -4,7 +4,7 @@ import copy
 from dataclasses import dataclass
 from functools import partial
 
-from tests.readers.bends import Bend
+from tests.hosts.mutations import Mutation
 from tests.servers.scripted import EXTENSION
 
 ABSENT = "(absent)"
@@ -34,7 +34,7 @@ ENVELOPE = (
 # The legacy era does not define these, but servers that speak both send them.
 LEGACY_HINTS = tuple(Field((key,), (ABSENT,), modern=False) for key in ("resultType", "ttlMs", "cacheScope"))
 CURSOR = Field(("nextCursor",), (ABSENT,))
-OPENING = (
+HANDSHAKE = (
     *ENVELOPE,
     Field(("supportedVersions",), modern=True),
     Field(("protocolVersion",), modern=False),
@@ -106,7 +106,7 @@ def in_listing(server, change):
 
 
 def partial_listing(server):
-    """A skill that is left out is not offered, so no reader can lose it."""
+    """A skill that is left out is not offered, so no host can lose it."""
     in_listing(server, partial(put, ("skills", 0), ABSENT))
     server.left_out = 1
 
@@ -120,7 +120,7 @@ def in_directory(server, change, *, is_dynamic):
 
 
 PLACES = {
-    "opening": (OPENING, lambda server, change: server.edit_opening(change)),
+    "opening": (HANDSHAKE, lambda server, change: server.edit_handshake(change)),
     "page": ((*ENVELOPE, *LEGACY_HINTS, CURSOR, Field(("skills",)), Field(("skills", 0))), in_listing),
     "entry": (ENTRY, lambda server, change: server.edit_entry(change)),
     "get": (
@@ -141,14 +141,14 @@ PLACES = {
 }
 
 
-def bends(random):
+def mutations(random):
     for place, (fields, install) in PLACES.items():
         for field in fields:
             for value in (*VALUES, *field.more):
                 apply = partial(install, change=partial(put, field.path, value))
                 if (field.path, value) == (("skills", 0), ABSENT):
                     apply = partial_listing
-                yield Bend(
+                yield Mutation(
                     f"{place}: {'.'.join(map(str, field.path))} = {value!r}",
                     apply,
                     conforms=repr(value) in map(repr, field.legal),

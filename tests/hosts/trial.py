@@ -1,4 +1,4 @@
-"""One server, as the real readers and the inspector each see it."""
+"""One server, as the real hosts and the inspector each see it."""
 
 from dataclasses import dataclass
 
@@ -13,19 +13,19 @@ IN_PART = "in part"
 class Trial:
     case: object
     skill_count: int
-    outcomes: dict  # by reader
+    outcomes: dict  # by host
     result: object
 
-    def really_loaded(self, reader):
-        loaded = self.outcomes[reader]["loaded"]
+    def really_loaded(self, host):
+        loaded = self.outcomes[host]["loaded"]
         return {uri: IN_PART if lost_files else WHOLE for uri, lost_files in loaded.items()}
 
-    def said_to_load(self, reader):
+    def predicted(self, host):
         loaded = {}
-        for host in self.result.hosts:
-            if host.name == reader:
+        for verdict in self.result.hosts:
+            if verdict.name == host:
                 for skill in self.result.skills:
-                    extent = host.extent(skill.key)
+                    extent = verdict.extent(skill.key)
                     if extent in (None, Extent.PERHAPS):
                         loaded[skill.skill.entry.uri] = WHOLE
                     elif extent is Extent.FILE:
@@ -34,23 +34,23 @@ class Trial:
 
     @property
     def misjudged(self):
-        return [reader for reader in self.outcomes if self.really_loaded(reader) != self.said_to_load(reader)]
+        return [host for host in self.outcomes if self.really_loaded(host) != self.predicted(host)]
 
     @property
     def has_loss(self):
-        return any(self._is_lost_by(reader) for reader in self.outcomes)
+        return any(self._is_lost_by(host) for host in self.outcomes)
 
-    def _is_lost_by(self, reader):
-        wholes = [*self.really_loaded(reader).values()].count(WHOLE)
-        return wholes < self.skill_count or bool(self.outcomes[reader]["asides"])
+    def _is_lost_by(self, host):
+        wholes = [*self.really_loaded(host).values()].count(WHOLE)
+        return wholes < self.skill_count or bool(self.outcomes[host]["other_errors"])
 
     @property
     def is_silent_loss(self):
         flagged = {finding.rule for finding in self.result.findings if finding.severity != "note"}
-        # Every legacy server gets this warning, and none of these readers loses a skill by it.
+        # Every legacy server gets this warning, and none of these hosts loses a skill by it.
         flagged.discard("legacy-era-only")
         if flagged == {"dynamic-skill"}:
-            # That tells of the readers that take no dynamic skill, and of no other loss.
+            # That warning covers the hosts that refuse dynamic skills, and no other loss.
             return self._is_lost_by("typescript-sdk")
         return self.has_loss and self.result.verdict == "passed" and not flagged
 
@@ -58,20 +58,20 @@ class Trial:
     def is_false_alarm(self):
         return self.case.conforms and self.result.verdict != "passed"
 
-    def _reasons(self, reader):
-        hosts = [host for host in self.result.hosts if host.name == reader]
-        return [(host.server_refusals, host.refusals, host.risks) for host in hosts]
+    def _reasons(self, host):
+        verdicts = [verdict for verdict in self.result.hosts if verdict.name == host]
+        return [(verdict.server_refusals, verdict.refusals, verdict.risks) for verdict in verdicts]
 
     def __str__(self):
         found = sorted({f"{finding.severity} {finding.rule}" for finding in self.result.findings})
         lines = [self.case.name, f"    we: {self.result.verdict}; {', '.join(found)}"]
-        for reader in self.misjudged or self.outcomes:
-            outcome = self.outcomes[reader]
-            errors = [*outcome["errors"], *outcome["asides"]]
+        for host in self.misjudged or self.outcomes:
+            outcome = self.outcomes[host]
+            errors = [*outcome["errors"], *outcome["other_errors"]]
             errors += [error for lost in outcome["loaded"].values() for error in lost.values()]
-            lines.append(f"    {reader} loaded {self.really_loaded(reader)}: {ascii(errors)[:300]}")
-            if reader in self.misjudged:
-                lines.append(f"      we said {self.said_to_load(reader)}: {self._reasons(reader)}")
+            lines.append(f"    {host} loaded {self.really_loaded(host)}: {ascii(errors)[:300]}")
+            if host in self.misjudged:
+                lines.append(f"      we said {self.predicted(host)}: {self._reasons(host)}")
         return "\n".join(lines)
 
 
@@ -79,6 +79,6 @@ def run_trial(case, load_from):
     server = case.server()
     try:
         target = server.http()
-        return Trial(case, server.skill_count, load_from(target.url, case.patience), verify(target))
+        return Trial(case, server.skill_count, load_from(target.url, case.timeout), verify(target))
     finally:
         server.close()

@@ -5,7 +5,7 @@ import re
 from functools import partial
 from urllib.parse import quote, unquote
 
-from tests.readers.bends import Bend
+from tests.hosts.mutations import Mutation
 
 METHODS = ("skills/list", "skills/get", "resources/read", "resources/directory/read")
 
@@ -92,8 +92,12 @@ CHANGES = {
 }
 
 
-def bends(random):
+def mutations(random):
     for name, (change, conforms) in CHANGES.items():
-        yield Bend(f"{name}, everywhere", partial(everywhere, change=change, methods=METHODS), conforms)
-        yield Bend(f"{name}, in entries", partial(everywhere, change=change, methods=METHODS[:2]), conforms)
-        yield Bend(f"{name}, in reads", partial(everywhere, change=change, methods=METHODS[2:3]), conforms)
+        yield Mutation(f"{name}, everywhere", partial(everywhere, change=change, methods=METHODS), conforms)
+        yield Mutation(
+            f"{name}, in entries", partial(everywhere, change=change, methods=METHODS[:2]), conforms
+        )
+        yield Mutation(
+            f"{name}, in reads", partial(everywhere, change=change, methods=METHODS[2:3]), conforms
+        )

@@ -1,4 +1,4 @@
-"""A conforming server with a skill to bend and one that stays healthy. Our own parser has no say in it."""
+"""A conforming server with one skill to mutate and one that stays healthy. It does not use our parser."""
 
 import contextlib
 from urllib.parse import quote, unquote
@@ -8,14 +8,14 @@ from tests.servers.scripted import RpcError, ScriptedServer, skill_md
 DESCRIPTION = "Does one thing well."
 
 
-class BentServer(ScriptedServer):
+class MutatedServer(ScriptedServer):
     def __init__(self, random, *, modern):
         """`random` picks what should make no difference: names, order, pages and directory reads."""
         super().__init__(
             {}, modern=modern, directory_read=random.random() < 0.7, page_size=random.choice([1, 100, 100])
         )
         self.random = random
-        self.left_out = 0  # skills that the listing lacks
+        self.left_out = 0  # skills missing from the listing
         self.spellings = {}  # the start of a path -> how URIs spell it, with the scheme
         self.name = random.choice(["greet", "pdf-forms", "a1"])
         self.root = random.choice(["", "", "acme/", "acme/billing/"]) + self.name
@@ -35,7 +35,7 @@ class BentServer(ScriptedServer):
             self.spellings[f"{self.root}/{path}"] = f"{self.uri(self.root)}/{spelled}"
 
     def write_skill_file(self, text, fields):
-        """NAME stands for the skill's name. `fields` are what the listing says beside the usual two."""
+        """Set the SKILL.md, with NAME replaced by the skill's name. `fields` are added to the listing."""
         name = self.name
         if name.isdigit() and '"NAME"' not in text:
             name = f'"{name}"'
@@ -50,7 +50,7 @@ class BentServer(ScriptedServer):
         self.add_skill(self.root)
 
     def edit(self, method, function):
-        """Of two bends, one may have taken away what the other would change."""
+        """Edit a result, unless an earlier mutation removed the part to change."""
 
         def edit_if_there(result, params):
             with contextlib.suppress(LookupError, TypeError, AttributeError):
@@ -59,7 +59,7 @@ class BentServer(ScriptedServer):
         super().edit(method, edit_if_there)
 
     def edit_entry(self, function, methods=("skills/list", "skills/get")):
-        """`function(entry)` changes the bent skill's entry in place."""
+        """`function(entry)` changes the mutated skill's entry in place."""
 
         def edit(result, params):
             entries = result.get("skills", [result.get("skill")])
@@ -71,7 +71,7 @@ class BentServer(ScriptedServer):
             self.edit(method, edit)
 
     def edit_read(self, path, function):
-        """`function(result)` changes the read of one of the bent skill's files in place."""
+        """`function(result)` changes the read of one of the mutated skill's files in place."""
         self.edit_at("resources/read", f"/{path}", function)
 
     def edit_at(self, method, below_root, function):
@@ -84,7 +84,7 @@ class BentServer(ScriptedServer):
     def answer_at(self, method, below_root, outcome):
         self.answer(method, lambda params: outcome if self._path(params) == self.root + below_root else None)
 
-    def edit_opening(self, function):
+    def edit_handshake(self, function):
         for method in ("server/discover", "initialize"):
             self.edit(method, lambda result, _: function(result))
 
