@@ -2,27 +2,22 @@
 
 import functools
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import click
 
 from inspector.model.command_lines import with_home
-from inspector.model.target import (
-    DEFAULT_CONCURRENCY,
-    DEFAULT_TIMEOUT,
-    DEFAULT_WATCH_SECONDS,
-    Era,
-    is_git_address,
-)
+from inspector.model.settings import MAX_SECONDS, Setting, ValueKind
+from inspector.model.target import DEFAULT_WATCH_SECONDS, SETTINGS, is_git_address
 from inspector.reports import FORMATS
 
 Command: TypeAlias = Callable[..., Any]
 Decorator: TypeAlias = Callable[[Command], Command]
 
-SECRET_VARIABLE = "SKILLS_INSPECTOR_CLIENT_SECRET"
+CLIENT_SECRET_VARIABLE = "SKILLS_INSPECTOR_CLIENT_SECRET"
 
 
 @dataclass(frozen=True)
@@ -30,28 +25,8 @@ class Options:
     """As click gives them. An option that a command does not take keeps its default."""
 
     # How to reach a server
-    header: tuple[str, ...] = ()
-    env: tuple[str, ...] = ()
-    inherit_env: bool = False
-    cwd: Path | None = None
-    build: str | None = None
+    connection: Mapping[Setting, Any] = field(default_factory=dict)  # only those that were given
     config: Path | None = None
-    protocol: str | None = None
-    transport: str | None = None
-    client_name: str | None = None
-    second_look: bool | None = None
-    timeout: float | None = None
-    concurrency: int | None = None
-    ca_file: Path | None = None
-    proxy: str | None = None
-    client_id: str | None = None
-    client_secret: str | None = None
-    issuer: str | None = None
-    scope: str | None = None
-    client_credentials: bool = False
-    redirect_uri: str | None = None
-    client_metadata_url: str | None = None
-    oauth_resource: str | None = None
     # What to check
     skill: tuple[str, ...] = ()
     source: Path | None = None
@@ -72,6 +47,10 @@ class Options:
     save: Path | None = None
     trace: Path | None = None
 
+    def given(self, name: str) -> Any:
+        """Return the option's value for the connection setting with this name, or `None`."""
+        return next((value for setting, value in self.connection.items() if setting.name == name), None)
+
     @property
     def only(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(uri.strip() for uri in self.skill))
@@ -82,8 +61,10 @@ def gathered(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_options(**given: Any) -> Any:
-        shared = {field.name: given.pop(field.name) for field in fields(Options) if field.name in given}
-        return command(**given, options=Options(**shared))
+        shared = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
+        values = {setting: given.pop(setting.name, None) for setting in SETTINGS if setting.option}
+        connection = {setting: value for setting, value in values.items() if value not in (None, ())}
+        return command(**given, options=Options(connection, **shared))
 
     return with_options
 
@@ -97,7 +78,39 @@ class TypedPath(click.Path):
 
 FILE = TypedPath(dir_okay=False, path_type=Path)
 _EXISTING_FILE = TypedPath(exists=True, dir_okay=False, path_type=Path)
-_FOLDER = TypedPath(exists=True, file_okay=False, path_type=Path)
+# How click takes each kind of setting. Any other kind is one string.
+_ARGUMENTS: dict[ValueKind, dict[str, Any]] = {
+    ValueKind.SWITCH: {"is_flag": True, "metavar": None},
+    ValueKind.SECONDS: {"type": click.FloatRange(0, MAX_SECONDS, min_open=True), "metavar": "SECONDS"},
+    ValueKind.WORDS: {"metavar": "'A B'"},
+    ValueKind.FILE: {"type": _EXISTING_FILE, "metavar": "FILE"},
+    ValueKind.FOLDER: {"type": TypedPath(exists=True, file_okay=False, path_type=Path), "metavar": "DIR"},
+    ValueKind.PATHS: {"type": TypedPath(exists=True, path_type=Path), "metavar": "PATH", "multiple": True},
+    ValueKind.URL: {"metavar": "URL"},
+    ValueKind.COMMAND: {"metavar": "'COMMAND'"},
+    ValueKind.HEADERS: {"metavar": "'K: V'", "multiple": True},
+    ValueKind.ENVIRONMENT: {"metavar": "K[=V]", "multiple": True},
+}
+
+
+def _option_for(setting: Setting, flag: str) -> Decorator:
+    arguments: dict[str, Any] = {"metavar": setting.name.rpartition("_")[2].upper()}
+    arguments |= _ARGUMENTS.get(setting.kind, {})
+    if setting.kind is ValueKind.CHOICE:
+        arguments = {"type": click.Choice([str(choice) for choice in setting.choices])}
+    elif setting.kind is ValueKind.COUNT:
+        arguments = {"type": click.IntRange(*setting.limits), "metavar": "N"}
+    help = setting.help
+    if arguments.get("multiple"):
+        help += " Repeatable."
+    elif setting.name == "client_secret":
+        help += f" It is safer to set {CLIENT_SECRET_VARIABLE}."
+    elif setting.default is True:
+        flag += "/--no-" + flag.removeprefix("--")
+        help += " [on]"
+    elif setting.default:
+        help += f" [{str(setting.default).removesuffix('.0')}]"
+    return click.option(flag, setting.name, default=None, help=help, **arguments)
 
 
 def _together(*options: Decorator) -> Decorator:
@@ -110,64 +123,12 @@ def _together(*options: Decorator) -> Decorator:
 
 
 connection = _together(
-    click.option("--header", multiple=True, metavar="'K: V'", help="An HTTP header. Repeatable."),
     click.option(
-        "--env",
-        multiple=True,
-        metavar="K[=V]",
-        help="A variable for the command; without =V, your own. Repeatable.",
+        "--config", type=_EXISTING_FILE, help="A client's config file. TARGET names a server in it."
     ),
-    click.option("--inherit-env", is_flag=True, help="Give the command all of your variables."),
-    click.option("--cwd", type=_FOLDER, metavar="DIR", help="Where to run the command."),
-    click.option("--build", metavar="'COMMAND'", help="Run this first, and again after each save."),
-    click.option(
-        "--watch-path",
-        multiple=True,
-        type=TypedPath(exists=True, path_type=Path),
-        metavar="PATH",
-        help="For a watch to follow, beside the server's own code. Repeatable.",
-    ),
-    click.option(
-        "--config", type=_EXISTING_FILE, help="A client's config file; TARGET names a server in it."
-    ),
-    click.option("--project", type=FILE, help="In place of the nearest skills-inspector.toml."),
+    click.option("--project", type=FILE, help="Use this instead of the nearest skills-inspector.toml."),
     click.option("--no-project", is_flag=True, help="Use no project file."),
-    click.option(
-        "--protocol", type=click.Choice([era.value for era in Era]), help="The era to speak. [auto]"
-    ),
-    click.option("--client-name", metavar="NAME", help="Connect under this name and User-Agent."),
-    click.option(
-        "--second-look/--no-second-look",
-        default=None,
-        help="Also ask as other clients would, which starts a command once more. [on]",
-    ),
-    click.option("--transport", type=click.Choice(["auto", "http", "sse"]), help="For a URL. [auto]"),
-    click.option(
-        "--timeout",
-        type=click.FloatRange(0, 86_400, min_open=True),
-        metavar="SECONDS",
-        help=f"For each request. [{DEFAULT_TIMEOUT:g}]",
-    ),
-    click.option(
-        "--concurrency",
-        type=click.IntRange(1, 256),
-        metavar="N",
-        help=f"Requests in flight. [{DEFAULT_CONCURRENCY}]",
-    ),
-    click.option("--ca-file", type=_EXISTING_FILE, help="Also trust the authorities in this PEM file."),
-    click.option("--proxy", metavar="URL", help="In place of HTTPS_PROXY and HTTP_PROXY."),
-    click.option("--client-id", metavar="ID", help="An OAuth client that is already registered."),
-    click.option("--client-secret", metavar="SECRET", help=f"Its secret; better given in {SECRET_VARIABLE}."),
-    click.option("--issuer", metavar="URL", help="The authorization server that may get the secret."),
-    click.option(
-        "--scope", metavar="'A B'", help="OAuth scopes, in place of those that the server suggests."
-    ),
-    click.option(
-        "--redirect-uri", metavar="URI", help="A fixed one, such as http://localhost:8080/callback."
-    ),
-    click.option("--client-metadata-url", metavar="URL", help="A client ID metadata document to sign in as."),
-    click.option("--oauth-resource", metavar="URI", help="What to ask a token for, if not the server's URL."),
-    click.option("--client-credentials", is_flag=True, help="Sign in as the client, with no browser."),
+    *(_option_for(setting, setting.option) for setting in SETTINGS if setting.option),
 )
 skills = click.option(
     "--skill", multiple=True, metavar="URI", help="Only this skill, listed or not. Repeatable."

@@ -4,19 +4,21 @@ import difflib
 import math
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from inspector.cli.options import SECRET_VARIABLE, Options
+from inspector.cli.options import CLIENT_SECRET_VARIABLE, Options
 from inspector.cli.trust import confirm_server
 from inspector.config.servers.variables import with_passed_values
 from inspector.model.command_lines import command_with_home, split_command
 from inspector.model.secrets.detect import masked_command
-from inspector.model.target import Era, OAuth, ServerTarget, Target, Transport
+from inspector.model.settings import AppliesTo, Risk, Setting, ValueKind
+from inspector.model.target import ServerTarget, Target, with_settings
 from inspector.model.text import one_line
 from inspector.sources import targets
 from inspector.system import native
@@ -93,7 +95,7 @@ def target_of(word: str | None, options: Options) -> Target:
             + _project_names(options)
         )
     if not isinstance(target, ServerTarget):
-        _refuse(_for_urls(options) | _for_commands(options) | _for_servers(options), "a path")
+        _refuse(options, lambda setting: setting.applies_to is AppliesTo.ANY, "a path")
     return configured(target, options)
 
 
@@ -173,104 +175,67 @@ def is_interactive() -> bool:
 
 
 def configured(target: Target, options: Options) -> Target:
-    """The target with what the options say on top of its own settings."""
+    """Return the target with the connection options applied on top of its own settings."""
     if not isinstance(target, ServerTarget):
         return target
-    if options.build is not None:
-        target = replace(target, build=tuple(split_command(options.build)))
-    if target.url and target.build:
-        _refuse({"--env": options.env, "--inherit-env": options.inherit_env}, "a URL")
-    elif target.url:
-        _refuse(_for_commands(options), "a URL")
-    else:
-        _refuse(_for_urls(options), "a command")
-    if math.isnan(options.timeout or 0):
-        raise click.UsageError("--timeout must be a number.")
     target = _without_given_headers(target, options)
-    target = with_passed_values(targets.with_env(target, options.env))
-    return targets.checked(
-        replace(
-            target,
-            headers={**target.headers, **targets.parse_headers(options.header)},
-            era=Era(options.protocol or target.era),
-            transport=Transport(options.transport or target.transport),
-            client_name=options.client_name or target.client_name,
-            looks_again=target.looks_again if options.second_look is None else options.second_look,
-            oauth=_oauth(target.oauth, options),
-            inherit_env=options.inherit_env or target.inherit_env,
-            cwd=options.cwd or target.cwd,
-            timeout=options.timeout or target.timeout,
-            concurrency=options.concurrency or target.concurrency,
-            ca_file=options.ca_file or target.ca_file,
-            proxy=options.proxy or target.proxy,
-            source=options.source or target.source,
-            watched=(*target.watched, *options.watch_path),
-        )
-    )
+    for setting, value in options.connection.items():
+        target = _with_option(target, setting, value)
+    applies = partial(Setting.applies, is_url=bool(target.url), has_build=bool(target.build))
+    _refuse(options, applies, "a URL" if target.url else "a command")
+    target = with_passed_values(_with_one_client(target, options))
+    return targets.checked(replace(target, source=options.source or target.source))
 
 
-def refuse_for_two_servers(options: Options) -> None:
-    """These options could carry a credential, or lead one elsewhere."""
-    given = _for_urls(options) | _for_commands(options) | {"--client-secret": options.client_secret}
-    del given["--ca-file"], given["--transport"]
-    _refuse({"--build": options.build}, "two live targets, which are verified side by side")
-    _refuse(given, "two live targets, since a token could go to the wrong one. Use saved servers or --config")
+def _with_option(target: ServerTarget, setting: Setting, value: Any) -> ServerTarget:
+    match setting.kind:
+        case ValueKind.ENVIRONMENT:
+            return targets.with_env(target, value)
+        case ValueKind.HEADERS:
+            value = {**target.headers, **targets.parse_headers(value)}
+        case ValueKind.PATHS:
+            value = (*setting.value_in(target), *value)
+        case ValueKind.COMMAND:
+            value = tuple(split_command(value))
+        case ValueKind.CHOICE:
+            value = type(setting.default)(value)
+        case ValueKind.SECONDS if math.isnan(value):
+            raise click.UsageError(f"{setting.option} must be a number.")
+    if value == "":  # as from an unset shell variable
+        return target
+    return with_settings(target, {setting: value})
 
 
-def _oauth(own: OAuth, options: Options) -> OAuth:
-    secret = options.client_secret or own.client_secret
-    if options.client_id and not secret:
-        secret = os.environ.get(SECRET_VARIABLE) or None
-    # Either option names the client, in place of the one that the target has.
-    if options.client_metadata_url:
-        own = replace(own, client_id=None)
-        secret = None
-    if options.client_id:
-        own = replace(own, client_metadata_url=None)
-    return replace(
-        own,
-        redirect_uri=options.redirect_uri or own.redirect_uri,
-        client_metadata_url=options.client_metadata_url or own.client_metadata_url,
-        resource=options.oauth_resource or own.resource,
-        client_id=options.client_id or own.client_id,
-        client_secret=secret,
-        issuer=options.issuer or own.issuer,
-        scope=options.scope or own.scope,
-        client_credentials=options.client_credentials or own.client_credentials,
-    )
+def _with_one_client(target: ServerTarget, options: Options) -> ServerTarget:
+    """Make the OAuth client that an option names replace the target's own."""
+    oauth = target.oauth
+    client_id, document = options.given("client_id"), options.given("client_metadata_url")
+    if client_id:
+        secret = oauth.client_secret or os.environ.get(CLIENT_SECRET_VARIABLE) or None
+        oauth = replace(oauth, client_metadata_url=document or None, client_secret=secret)
+    if document:
+        oauth = replace(oauth, client_id=client_id or None, client_secret=None)
+    return replace(target, oauth=oauth)
 
 
 def _without_given_headers(target: ServerTarget, options: Options) -> ServerTarget:
-    given = {name.lower() for name in targets.parse_headers(options.header)}
+    given = {name.lower() for name in targets.parse_headers(options.given("headers") or ())}
     kept = {name: value for name, value in target.headers.items() if name.lower() not in given}
     return replace(target, headers=kept)
 
 
-def _for_urls(options: Options) -> dict[str, object]:
-    return {
-        "--header": options.header,
-        "--ca-file": options.ca_file,
-        "--proxy": options.proxy,
-        "--transport": options.transport,
-        "--client-id": options.client_id,
-        "--client-credentials": options.client_credentials,
-        "--issuer": options.issuer,
-        "--scope": options.scope,
-        "--redirect-uri": options.redirect_uri,
-        "--client-metadata-url": options.client_metadata_url,
-        "--oauth-resource": options.oauth_resource,
-    }
+def refuse_for_two_servers(options: Options) -> None:
+    """Refuse the options that run a program, contain a credential or decide where one goes."""
+    for setting, value in options.connection.items():
+        if value and setting.risk is Risk.HIGH:
+            raise click.UsageError(
+                f"{setting.option} does not apply to two live targets, since it could go to the wrong one."
+                " Use saved servers or --config."
+            )
 
 
-def _for_commands(options: Options) -> dict[str, object]:
-    return {"--env": options.env, "--inherit-env": options.inherit_env, "--cwd": options.cwd}
-
-
-def _for_servers(options: Options) -> dict[str, object]:
-    return {"--build": options.build, "--watch-path": options.watch_path}
-
-
-def _refuse(given: dict[str, object], what: str) -> None:
-    for flag, value in given.items():
-        if value:
-            raise click.UsageError(f"{flag} does not apply to {what}.")
+def _refuse(options: Options, applies: Callable[[Setting], bool], what: str) -> None:
+    for setting, value in options.connection.items():
+        # A secret alone changes nothing, so a script may pass it for every target.
+        if value and not applies(setting) and setting.kind is not ValueKind.SECRET:
+            raise click.UsageError(f"{setting.option} does not apply to {what}.")

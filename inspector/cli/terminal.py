@@ -23,6 +23,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.traffic import Exchange, TrafficLog
 from inspector.model.results.result import Policy, Result
+from inspector.model.settings import ValueKind
 from inspector.model.target import PathTarget, Target
 from inspector.model.text import one_line
 from inspector.model.values import Json
@@ -54,7 +55,9 @@ class Terminal:
         self._outputs = _outputs(options)
         self.files = _files_to_write(self._outputs, options)
         self.protect(options.config)
-        self.protect(options.ca_file)
+        for setting, value in options.connection.items():
+            if setting.kind is ValueKind.FILE:
+                self.protect(value)
         self.interrupted = asyncio.Event()
         self._sessions: list[Session] = []
         self._bar = ProgressBar()

@@ -1,14 +1,15 @@
 """Remember which servers of a project the user has agreed to, since a stranger may have written them."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from inspector.config.servers.variables import VARIABLE, variables_of
 from inspector.model.command_lines import join_command
 from inspector.model.secrets.detect import MASK
 from inspector.model.secrets.patterns import is_secret_name
-from inspector.model.target import ServerTarget
+from inspector.model.settings import Risk, Setting, ValueKind
+from inspector.model.target import SETTINGS, ServerTarget
 from inspector.store.files import data_folder, data_path
 
 _FOLDER = "agreed"
@@ -16,38 +17,39 @@ _FOLDER = "agreed"
 
 def effects_of(template: ServerTarget) -> list[tuple[str, str]]:
     """Return all that a server would run or send, uncut and as its file has it, each with a title."""
-    oauth = template.oauth
-    passed = [*template.passed_env, *variables_of(template)]
-    if template.inherit_env:
-        passed = ["all of them"]
-    folder = None
-    if template.build or template.command:
-        folder = template.cwd
-    effects = [
-        ("Builds with", join_command(template.build)),
-        ("Runs", join_command(template.command)),
-        ("Connects to", template.url),
-        ("Through", template.proxy),
-        ("Trusts", template.ca_file),
-        ("Signs in at", oauth.issuer),
-        ("Signs in as", oauth.client_id or oauth.client_metadata_url),
-        ("Asks for the scopes", oauth.scope),
-        ("Asks for a token for", oauth.resource),
-        ("Returns to", oauth.redirect_uri),
-        ("In", folder),
-        *(("Sets", f"{name}={value}") for name, value in _shown(template.env)),
-        *(("Sends", f"{name}: {value}") for name, value in _shown(template.headers)),
-        ("Your variables", ", ".join(passed)),
-    ]
-    return [(title, str(text)) for title, text in effects if text]
+    effects = []
+    for setting in SETTINGS:
+        value = setting.value_in(template)
+        applies = setting.applies(is_url=bool(template.url), has_build=bool(template.build))
+        if value and applies and setting.risk is not Risk.NONE:
+            effects += [(setting.label, line) for line in _lines(setting, value)]
+    if variables := variables_of(template):
+        effects.append(("Your variables", ", ".join(variables)))
+    return effects
 
 
-def _shown(pairs: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Only a secret's name hides a value here, or a mask could hide what `NODE_OPTIONS` loads."""
-    for name, value in pairs.items():
-        if is_secret_name(name) and not VARIABLE.search(value):
-            value = MASK
-        yield name, value
+def _lines(setting: Setting, value: Any) -> list[str]:
+    match setting.kind:
+        case ValueKind.SWITCH:
+            return ["yes"]
+        case ValueKind.COMMAND:
+            return [join_command(value)]
+        case ValueKind.NAMES | ValueKind.PATHS:
+            return [", ".join(map(str, value))]
+        case ValueKind.HEADERS:
+            return [f"{name}: {_shown(name, text)}" for name, text in value.items()]
+        case ValueKind.ENVIRONMENT:
+            return [f"{name}={_shown(name, text)}" for name, text in value.items()]
+        case ValueKind.SECRET:
+            return [_shown("secret", value)]
+    return [str(value)]
+
+
+def _shown(name: str, value: str) -> str:
+    """Mask a value only if its name is a secret's. Any other mask could hide what `NODE_OPTIONS` loads."""
+    if is_secret_name(name) and not VARIABLE.search(value):
+        return MASK
+    return value
 
 
 def has_agreed(template: ServerTarget) -> bool:

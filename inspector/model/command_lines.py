@@ -13,7 +13,7 @@ from inspector.model.errors import InputError
 from inspector.system import native
 
 _OPERATORS = ("&&", "||", "|", ";", ">", "<")
-_FROM_HOME = re.compile(rf"~(/|{re.escape(os.sep)}|\Z)")
+_HOME = re.compile(rf"~(\w[\w.-]*)?(?=/|{re.escape(os.sep)}|\Z)")
 
 
 def split_command(text: str, *, windows: bool = sys.platform == "win32") -> list[str]:
@@ -41,10 +41,15 @@ def command_with_home(words: Sequence[str]) -> list[str]:
 
 
 def with_home(word: str) -> str:
-    """With the home folder in place of a leading `~`, as a POSIX shell has it."""
-    if _FROM_HOME.match(word):
-        return str(Path.home()) + word[1:]
-    return word
+    """Expand a leading `~` or `~user` as a POSIX shell does. Any other `~name` stays as it is."""
+    found = _HOME.match(word)
+    if found is None:
+        return word
+    home = os.path.expanduser(found[0])  # noqa: PTH111 - `Path.expanduser` raises for an unknown user
+    # Windows makes up a home folder for any name.
+    if found[0] != "~" and not os.path.isdir(home):  # noqa: PTH112 - it never raises
+        return word
+    return home + word[found.end() :]
 
 
 def join_command(words: Sequence[str], *, windows: bool = sys.platform == "win32") -> str:

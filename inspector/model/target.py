@@ -1,12 +1,25 @@
-"""What the user asked to open. A target can hold secrets; a capture's `Origin` never does."""
+"""The things that can be opened. A target can contain secrets; a capture's `Origin` never does."""
+
+# ruff: noqa: RUF009 - `declare` returns a dataclass field
 
 import os
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+from inspector.model.settings import (
+    PATH_KINDS,
+    SECRET_KINDS,
+    AppliesTo,
+    Risk,
+    Setting,
+    ValueKind,
+    declare,
+    declared_in,
+)
 
 DEMO = "demo"
 NEXT_DEMO = "demo-next"
@@ -14,7 +27,6 @@ DEMO_SERVER_FLAG = "--demo-server"
 GIT_PREFIX = "git:"
 OUR_CLIENT_NAME = "skills-inspector"
 DEFAULT_TIMEOUT = 30.0
-DEFAULT_CONCURRENCY = 24
 DEFAULT_WATCH_SECONDS = 30.0
 
 
@@ -33,55 +45,211 @@ class Era(StrEnum):
 
 @dataclass(frozen=True)
 class OAuth:
-    """With nothing set, a 401 leads to registration and a sign-in in the browser."""
+    """Sign-in settings. With none set, HTTP 401 leads to registration and a sign-in in the browser."""
 
-    client_id: str | None = None
-    client_secret: str | None = field(default=None, repr=False)
-    issuer: str | None = None  # the only authorization server that may get the secret
-    scope: str | None = None
-    client_credentials: bool = False
-    redirect_uri: str | None = None  # on loopback, in place of one on a free port
-    client_metadata_url: str | None = None  # of a client ID metadata document
-    resource: str | None = None  # what a token is asked for, in place of what the server names
+    client_id: str | None = declare(
+        ValueKind.TEXT,
+        AppliesTo.URL,
+        "Client id",
+        "A registered OAuth client. By default, one is registered."
+    )
+    client_secret: str | None = declare(
+        ValueKind.SECRET, AppliesTo.URL, "Client secret", "The OAuth client's secret."
+    )
+    issuer: str | None = declare(
+        ValueKind.TEXT,
+        AppliesTo.URL,
+        "Issuer",
+        "The URL of the authorization server that may get the secret."
+    )
+    client_metadata_url: str | None = declare(
+        ValueKind.TEXT, AppliesTo.URL, "Client metadata URL", "A client ID metadata document to sign in with."
+    )
+    redirect_uri: str | None = declare(
+        ValueKind.TEXT, AppliesTo.URL, "Redirect URI", "A fixed one, such as http://localhost:8080/callback."
+    )
+    scope: str | None = declare(
+        ValueKind.WORDS, AppliesTo.URL, "Scopes", "OAuth scopes. By default, those that the server suggests."
+    )
+    resource: str | None = declare(
+        ValueKind.TEXT,
+        AppliesTo.URL,
+        "Resource",
+        "The URI to request a token for. By default, the server's.",
+        option="--oauth-resource"
+    )
+    client_credentials: bool = declare(
+        ValueKind.SWITCH,
+        AppliesTo.URL,
+        "Client credentials",
+        "Sign in with client credentials, without a browser."
+    )
 
 
 @dataclass(frozen=True)
 class ServerTarget:
-    """A server: either `url` or `command` is set. `name` is shown, so it holds no secret."""
+    """A server: either `url` or `command` is set. `name` is shown, so it contains no secret."""
 
     name: str
-    url: str | None = field(default=None, repr=False)
-    command: tuple[str, ...] = field(default=(), repr=False)
-    transport: Transport = Transport.AUTO
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    passed_env: tuple[str, ...] = ()  # the caller's variables that join `env` at each use; `NAME?` if set
-    inherit_env: bool = False  # the command gets all of the caller's variables
-    cwd: Path | None = None
-    era: Era = Era.AUTO
-    client_name: str | None = None  # in place of our own
-    looks_again: bool = True  # as other clients would
-    timeout: float = DEFAULT_TIMEOUT
-    concurrency: int = DEFAULT_CONCURRENCY
-    source: Path | None = None
-    build: tuple[str, ...] = field(default=(), repr=False)  # a command that runs before each run
-    watched: tuple[Path, ...] = ()  # what a watch follows beside the server's own code
-    ca_file: Path | None = None
-    proxy: str | None = field(default=None, repr=False)
+    url: str | None = declare(ValueKind.URL, AppliesTo.URL, "URL", "", option=None, page=None)
+    command: tuple[str, ...] = declare(
+        ValueKind.COMMAND, AppliesTo.COMMAND, "Command", "", option=None, page=None
+    )
+    headers: Mapping[str, str] = declare(
+        ValueKind.HEADERS, AppliesTo.URL, "Headers", "An HTTP header.", option="--header"
+    )
+    env: Mapping[str, str] = declare(
+        ValueKind.ENVIRONMENT, AppliesTo.COMMAND, "Environment", "Set a variable, or without =V pass yours."
+    )
+    # Our own variables that are copied to `env` at each use. `NAME?` may be unset.
+    passed_env: tuple[str, ...] = declare(
+        ValueKind.NAMES, AppliesTo.COMMAND, "Passed variables", "", option=None, key="pass_env", page=None
+    )
+    inherit_env: bool = declare(
+        ValueKind.SWITCH,
+        AppliesTo.COMMAND,
+        "All your variables",
+        "Give the command all of your environment variables."
+    )
+    build: tuple[str, ...] = declare(
+        ValueKind.COMMAND, AppliesTo.SERVER, "Build command", "A command to run first, and after each save."
+    )
+    cwd: Path | None = declare(
+        ValueKind.FOLDER, AppliesTo.PROCESS, "Working directory", "Where to run the command."
+    )
+    # `--source` and the project's `source` belong to a run, since they also apply to paths.
+    source: Path | None = declare(
+        ValueKind.FOLDER,
+        AppliesTo.ANY,
+        "Source folder",
+        "The folder that the server is meant to serve.",
+        risk=Risk.NONE,
+        key=None,
+        is_literal=True
+    )
+    watched: tuple[Path, ...] = declare(
+        ValueKind.PATHS,
+        AppliesTo.SERVER,
+        "Also watch",
+        "A folder or file to watch besides the server's own code.",
+        risk=Risk.NONE,
+        option="--watch-path",
+        key="watch"
+    )
+    era: Era = declare(
+        ValueKind.CHOICE,
+        AppliesTo.ANY,
+        "Protocol",
+        "The protocol version: modern is 2026-07-28, legacy is 2025-11-25 and before.",
+        default=Era.AUTO,
+        risk=Risk.NONE,
+        key="protocol",
+        page="Protocol",
+        choices={Era.AUTO: "Automatic", Era.MODERN: "2026-07-28", Era.LEGACY: "2025-11-25 and before"}
+    )
+    transport: Transport = declare(
+        ValueKind.CHOICE,
+        AppliesTo.URL,
+        "Transport",
+        "The transport for a URL.",
+        default=Transport.AUTO,
+        risk=Risk.NONE,
+        page="Protocol",
+        choices={Transport.AUTO: "Automatic", Transport.HTTP: "Streamable HTTP", Transport.SSE: "Legacy SSE"}
+    )
+    client_name: str | None = declare(
+        ValueKind.TEXT,
+        AppliesTo.ANY,
+        "Client name",
+        f"The client name and User-Agent. By default, {OUR_CLIENT_NAME}.",
+        risk=Risk.NONE,
+        page="Protocol",
+        is_literal=True
+    )
+    timeout: float = declare(
+        ValueKind.SECONDS,
+        AppliesTo.ANY,
+        "Timeout",
+        "The time limit for each request.",
+        default=DEFAULT_TIMEOUT,
+        risk=Risk.NONE,
+        page="Protocol"
+    )
+    concurrency: int = declare(
+        ValueKind.COUNT,
+        AppliesTo.ANY,
+        "Parallel requests",
+        "How many requests to send at once.",
+        default=24,
+        risk=Risk.NONE,
+        page="Protocol",
+        limits=(1, 256)
+    )
+    looks_again: bool = declare(
+        ValueKind.SWITCH,
+        AppliesTo.ANY,
+        "Client check",
+        "Also check what other clients see, which restarts a command.",
+        default=True,
+        risk=Risk.NONE,
+        key="second_look",
+        page="Protocol"
+    )
+    ca_file: Path | None = declare(
+        ValueKind.FILE,
+        AppliesTo.URL,
+        "CA file",
+        "A PEM file of further certificate authorities to trust.",
+        risk=Risk.LOW,
+        page="Network"
+    )
+    proxy: str | None = declare(
+        ValueKind.URL, AppliesTo.URL, "Proxy", "Overrides HTTPS_PROXY and HTTP_PROXY.", page="Network"
+    )
     oauth: OAuth = OAuth()
+
     known_secrets: tuple[str, ...] = field(default=(), repr=False)  # filled in from a variable or a prompt
-    project_file: Path | None = None  # that names it
+    project_file: Path | None = None  # the one that defines this server
     is_literal: bool = False  # an Agent Plugin's server, in whose settings no variable is expanded
     text_variables: tuple[str, ...] = ()  # such as `NAME` or `env:NAME`, which its client does not expand
-    keeps_unset_variables: bool = False  # as text, where otherwise they are an error
+    keeps_unset_variables: bool = False  # an unset variable stays as text instead of being an error
     is_from_project: bool = False  # someone else may have written it, so it gets no well-known credential
-    saved_id: str | None = None  # stays when a saved server is renamed or edited
-    shown_as: str | None = None  # in place of a command line that would mean nothing to the user
+    saved_id: str | None = None  # stays the same when a saved server is renamed or edited
+    shown_as: str | None = None  # shown instead of a command line that would mean nothing to the user
+
+
+SETTINGS = (*declared_in(ServerTarget), *declared_in(OAuth, is_oauth=True, page="Sign-in"))
+PATH_SETTINGS = tuple(setting for setting in SETTINGS if setting.kind in PATH_KINDS)
+SECRET_SETTINGS = tuple(setting for setting in SETTINGS if setting.kind in SECRET_KINDS)
+
+
+def with_settings(target: ServerTarget, values: Mapping[Setting, Any]) -> ServerTarget:
+    """Return a copy of the target with these values."""
+    own = {setting.name: value for setting, value in values.items() if not setting.is_oauth}
+    oauth = {setting.name: value for setting, value in values.items() if setting.is_oauth}
+    return replace(target, **own, oauth=replace(target.oauth, **oauth))
+
+
+def map_settings(
+    target: ServerTarget, settings: Iterable[Setting], change: Callable[[Setting, Any], Any]
+) -> ServerTarget:
+    """Return a copy of the target with `change` applied to each of these settings that is not empty."""
+    values = {setting: change(setting, value) for setting in settings if (value := setting.value_in(target))}
+    return with_settings(target, values)
+
+
+def map_paths(target: ServerTarget, change: Callable[[Path], Path]) -> ServerTarget:
+    """Return a copy of the target with `change` applied to each path in its settings."""
+
+    def changed(setting: Setting, value: Any) -> Any:
+        return tuple(map(change, value)) if setting.kind is ValueKind.PATHS else change(value)
+
+    return map_settings(target, PATH_SETTINGS, changed)
 
 
 @dataclass(frozen=True)
 class PathTarget:
-    """A folder, a snapshot or a saved listing; the content tells which."""
+    """A folder, a snapshot or a saved listing. Its content decides which."""
 
     name: str
     path: Path
@@ -93,17 +261,17 @@ class GitTarget:
 
     name: str
     ref: str
-    path: Path  # where a checkout has the folder
+    path: Path  # the folder's place in the working tree
     repository: Path  # the top of its working tree
 
     @property
     def whole_path(self) -> Path:
-        """No link on disk is followed, since the commit may have others."""
+        """The absolute path. Links on disk are not followed, since the commit may have other links."""
         return Path(os.path.normpath(self.path.absolute()))
 
     @property
     def address(self) -> str:
-        """It opens the same target from any directory."""
+        """The address that opens this target from any directory."""
         return f"{GIT_PREFIX}{self.ref}:{self.whole_path}"
 
 
@@ -111,7 +279,8 @@ Target: TypeAlias = ServerTarget | PathTarget | GitTarget
 
 
 def is_git_address(word: str) -> bool:
-    """Unless a file has such a name. Only the first part tells, since Windows finds `git:x/..` anywhere."""
+    """Return whether the word is `git:REF:PATH`, and not the name of an existing file."""
+    # Only the first part is checked, since on Windows `git:x/..` exists everywhere.
     first_part = word.replace(os.sep, "/").partition("/")[0]
     return word.startswith(GIT_PREFIX) and not os.path.exists(first_part)  # noqa: PTH110 - it never raises
 

@@ -59,7 +59,9 @@ def test_what_is_not_json_is_shown_as_its_bytes(show):
 
 def test_a_cut_body_says_so_and_has_a_tree_of_few_rows(show):
     side = show(json.dumps({"key": SECRET, "items": list(range(100_000))}).encode())
-    assert side.front == "Tree" and side.note.text().startswith("Truncated: the log keeps the first 65,536 B of")
+    assert side.front == "Tree" and side.note.text().startswith(
+        "Truncated: the log keeps the first 65,536 B of"
+    )
     assert rows(side.tree)[0] == 'key: "***"' and len(rows(side.tree)) < 300
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
+from inspector.model.command_lines import with_home
 from inspector.config import parse_file
 from inspector.config.clients import oauth, plugins, variable_syntax
 from inspector.config.clients.entry import BuiltIn, ConfigEntry, Unusable, as_text
@@ -76,7 +77,7 @@ def _with_env_file(
     name = target.command and entry.text("envFile")
     if not name:
         return target
-    path = entry.workspace / Path(VARIABLE.sub(_from_environment, spelling(name))).expanduser()
+    path = entry.workspace / with_home(VARIABLE.sub(_from_environment, spelling(name)))
     try:
         text = parse_file.read_text(path)
     except InputError as error:

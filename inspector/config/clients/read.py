@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from inspector.model.command_lines import with_home
 from inspector.config import parse_file
 from inspector.config.clients import locations, oauth
 from inspector.config.clients.entry import BuiltIn, ConfigEntry, ConfigFile, Unusable
@@ -90,8 +91,7 @@ def _config_file(document: Json, path: Path | None) -> ConfigFile:
 def _server(entry: ConfigEntry, name: str) -> ConfiguredServer:
     try:
         template = replace(_template(entry), name=name)
-    # A `RuntimeError` is for the home of an unknown user.
-    except (Unusable, ValueError, RuntimeError, OSError) as error:
+    except (Unusable, ValueError, OSError) as error:
         is_built_in = isinstance(error, BuiltIn)
         return ConfiguredServer(name, problem=str(error), client=entry.client, is_built_in=is_built_in)
     if entry.is_disabled:
@@ -123,7 +123,7 @@ def _template(entry: ConfigEntry) -> ServerTarget:
     target = READERS[entry.client](entry)
     cwd = target.cwd
     if cwd and not str(cwd).startswith("${"):
-        cwd = entry.workspace / cwd.expanduser()
+        cwd = entry.workspace / with_home(str(cwd))
     target = replace(
         target,
         cwd=cwd,

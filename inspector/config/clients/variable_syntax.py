@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from inspector.model.command_lines import with_home
 from inspector.config import parse_file
 from inspector.config.clients.entry import ConfigEntry, Unusable
 from inspector.config.clients.imported_server import ClientApp, Prompt
@@ -70,7 +71,7 @@ def _content_of(entry: ConfigEntry, name: str) -> str:
     if entry.file.path:
         folder = entry.file.path.parent
     try:
-        content = parse_file.read_text(folder / Path(name).expanduser()).strip()
+        content = parse_file.read_text(folder / with_home(name)).strip()
     except InputError as error:
         raise Unusable(f"a file that it names is of no use. {str(error).removesuffix('.')}") from error
     entry.notes.append(f"It takes the content of {name}. A saved server keeps that as it is now.")

@@ -4,25 +4,27 @@ import os
 import re
 import stat
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import assert_never
 
 from inspector.config.parse_file import parse_toml, read_text
 from inspector.config.project.secrets import refuse_secrets
 from inspector.config.project.tables import TomlTable
 from inspector.model.errors import InputError
 from inspector.model.results.baseline import Ignore
-from inspector.model.target import DEMO, NEXT_DEMO, Era, OAuth, ServerTarget, Transport
+from inspector.model.settings import AppliesTo, Setting, ValueKind
+from inspector.model.target import DEMO, NEXT_DEMO, SETTINGS, ServerTarget, with_settings
 
 FILE_NAME = "skills-inspector.toml"
 FORMAT_VERSION = 1
 
 _SETTINGS = ("source", "hosts", "baseline", "strict")
 _OF_THE_FILE = ("format_version", *_SETTINGS, "servers", "ignore")
-_OF_A_COMMAND = ("command", "env", "pass_env", "inherit_env")
-_OF_A_URL = ("url", "headers", "transport", "ca_file", "proxy", "oauth")
-_OF_ANY_SERVER = ("cwd", "build", "watch", "protocol", "client_name", "second_look", "timeout", "concurrency")
-_OF_OAUTH = tuple(each.name for each in fields(OAuth))
+_OAUTH_KEYS = [setting.key for setting in SETTINGS if setting.key and setting.is_oauth]
+_CONNECTION_KEYS = {
+    setting.key: setting.applies_to for setting in SETTINGS if setting.key and not setting.is_oauth
+} | {"oauth": AppliesTo.URL}
 
 
 @dataclass(frozen=True)
@@ -93,15 +95,14 @@ def parse_project(text: str, path: Path) -> Project:
         )
     top = TomlTable(document, path, "", _OF_THE_FILE, elsewhere=_where_it_belongs)
     servers = {}
-    keys = (*_OF_A_COMMAND, *_OF_A_URL, *_OF_ANY_SERVER, *_SETTINGS)
-    for name, table in top.named_tables("servers", keys).items():
+    for name, table in top.named_tables("servers", (*_CONNECTION_KEYS, *_SETTINGS)).items():
         servers[name] = ProjectServer(_server(name, table, path), _settings(table))
     ignores = map(_ignore, top.tables("ignore", ("rule", "skill", "path", "reason")))
     return Project(path, _settings(top), servers, tuple(ignores))
 
 
 def _where_it_belongs(key: str) -> str | None:
-    if key in (*_OF_A_COMMAND, *_OF_A_URL, *_OF_ANY_SERVER):
+    if key in _CONNECTION_KEYS:
         return "It belongs under [servers.NAME]."
     return None
 
@@ -125,51 +126,50 @@ def _server(name: str, table: TomlTable, path: Path) -> ServerTarget:
         raise table.error("", "has a name that reads as a path")
     if table.has("url") == table.has("command"):
         raise table.error("", "needs either `command` or `url`")
-    for key in filter(table.has, (*_OF_A_URL, *_OF_A_COMMAND)):
-        if key in _OF_A_URL and not table.has("url"):
+    for key in filter(table.has, _CONNECTION_KEYS):
+        if _CONNECTION_KEYS[key] is AppliesTo.URL and not table.has("url"):
             raise table.error(key, "applies only to a server with `url`")
-        if key in _OF_A_COMMAND and not table.has("command"):
+        if _CONNECTION_KEYS[key] is AppliesTo.COMMAND and not table.has("command"):
             raise table.error(key, "applies only to a server with `command`")
 
-    plain = ServerTarget(name)
-    target = ServerTarget(
-        name,
-        url=table.text("url"),
-        command=table.words("command"),
-        transport=table.choice("transport", Transport) or plain.transport,
-        headers=table.pairs("headers"),
-        env=table.pairs("env"),
-        passed_env=table.texts("pass_env") or (),
-        inherit_env=bool(table.switch("inherit_env")),
-        cwd=table.path("cwd") or path.parent,
-        era=table.choice("protocol", Era) or plain.era,
-        client_name=table.text("client_name"),
-        looks_again=table.switch("second_look") is not False,
-        timeout=table.number("timeout", 86_400) or plain.timeout,
-        concurrency=max(1, int(table.number("concurrency", 256) or plain.concurrency)),
-        build=table.words("build"),
-        watched=table.paths("watch"),
-        ca_file=table.path("ca_file"),
-        proxy=table.text("proxy"),
-        oauth=_oauth(table.table("oauth", _OF_OAUTH)),
-        is_from_project=True,
-        project_file=path,
-    )
+    oauth = table.table("oauth", _OAUTH_KEYS)
+    values = {}
+    for setting in SETTINGS:
+        owner = oauth if setting.is_oauth else table
+        if setting.key and (value := _value(owner, setting.key, setting)) is not None:
+            values[setting] = value
+    target = ServerTarget(name, cwd=path.parent, is_from_project=True, project_file=path)
+    target = with_settings(target, values)
     refuse_secrets(target, table)
     return target
 
 
-def _oauth(table: TomlTable) -> OAuth:
-    return OAuth(
-        client_id=table.text("client_id"),
-        client_secret=table.text("client_secret"),
-        issuer=table.text("issuer"),
-        scope=" ".join(table.texts("scope") or ()) or None,
-        client_credentials=bool(table.switch("client_credentials")),
-        redirect_uri=table.text("redirect_uri"),
-        client_metadata_url=table.text("client_metadata_url"),
-        resource=table.text("resource"),
-    )
+def _value(table: TomlTable, key: str, setting: Setting) -> object:
+    """Return a connection setting's value, or `None` if the table does not set it."""
+    match setting.kind:
+        case ValueKind.SWITCH:
+            return table.switch(key)
+        case ValueKind.CHOICE:
+            return table.choice(key, type(setting.default))
+        case ValueKind.SECONDS:
+            return table.seconds(key)
+        case ValueKind.COUNT:
+            return table.count(key, *setting.limits)
+        case ValueKind.TEXT | ValueKind.SECRET | ValueKind.URL:
+            return table.text(key)
+        case ValueKind.WORDS:
+            return " ".join(table.texts(key) or ()) or None
+        case ValueKind.NAMES:
+            return table.texts(key)
+        case ValueKind.FILE | ValueKind.FOLDER:
+            return table.path(key)
+        case ValueKind.PATHS:
+            return table.paths(key)
+        case ValueKind.COMMAND:
+            return table.command(key)
+        case ValueKind.HEADERS | ValueKind.ENVIRONMENT:
+            return table.pairs(key)
+    assert_never(setting.kind)
 
 
 def _ignore(table: TomlTable) -> Ignore:

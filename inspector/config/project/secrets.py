@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from inspector.config.project.tables import TomlTable
 from inspector.config.servers.variables import VARIABLE, rewritten, texts_of
@@ -15,7 +16,8 @@ from inspector.model.secrets.patterns import (
     is_secret_name,
     may_be_credential,
 )
-from inspector.model.target import OAuth, ServerTarget
+from inspector.model.settings import PAIR_KINDS, Setting, ValueKind
+from inspector.model.target import PATH_SETTINGS, SECRET_SETTINGS, ServerTarget, map_settings, with_settings
 
 _SHORTEST_ELSEWHERE = 6  # a shorter secret, such as `1`, stands in other settings by chance
 _NAME_BEFORE = re.compile(r"""([A-Za-z][\w-]+)["']?[=: ]+["']?(?:(?i:bearer|basic|token) +)?$""")
@@ -45,15 +47,14 @@ def _is_surely_credential(name: str, value: str) -> bool:
 
 def _parts(target: ServerTarget) -> Iterator[tuple[str, ServerTarget]]:
     """Each setting that may hold a secret, alone, with its key."""
-    yield "url", ServerTarget("", url=target.url)
-    yield "proxy", ServerTarget("", proxy=target.proxy)
-    yield "command", ServerTarget("", command=target.command)
-    yield "build", ServerTarget("", command=target.build)
-    for name, value in target.headers.items():
-        yield f"headers.{name}", ServerTarget("", headers={name: value})
-    for name, value in target.env.items():
-        yield f"env.{name}", ServerTarget("", env={name: value})
-    yield "oauth.client_secret", ServerTarget("", oauth=OAuth(client_secret=target.oauth.client_secret))
+    for setting in SECRET_SETTINGS:
+        key = f"oauth.{setting.key}" if setting.is_oauth else str(setting.key)
+        value = setting.value_in(target)
+        if setting.kind in PAIR_KINDS:
+            for name, text in value.items():
+                yield f"{key}.{name}", with_settings(ServerTarget(""), {setting: {name: text}})
+        else:
+            yield key, with_settings(ServerTarget(""), {setting: value})
 
 
 def with_variables(target: ServerTarget) -> tuple[ServerTarget, list[str]]:
@@ -62,27 +63,13 @@ def with_variables(target: ServerTarget) -> tuple[ServerTarget, list[str]]:
     Raises `InputError` where that would change what a command does.
     """
     variables = _Variables()
-    safe = replace(
-        target,
-        url=target.url and variables.in_url(target.url),
-        proxy=target.proxy and variables.in_url(target.proxy),
-        command=variables.in_command(target.command, target),
-        build=variables.in_command(target.build, target),
-        headers={name: variables.in_header(name, value) for name, value in target.headers.items()},
-        env={name: variables.in_variable(name, value) for name, value in target.env.items()},
-    )
-    secret = target.oauth.client_secret
-    if secret:
-        safe = replace(
-            safe, oauth=replace(safe.oauth, client_secret=variables.in_header("client secret", secret))
-        )
-
+    safe = map_settings(target, SECRET_SETTINGS, partial(variables.in_setting, target))
     # A secret may also stand bare in another setting. A word such as `postgres` means something else there.
     repeated = [each for each in variables.names if len(each) >= _SHORTEST_ELSEWHERE and not each.isalpha()]
     for secret in sorted({*repeated, *target.known_secrets}, key=lambda each: (-len(each), each)):
         safe = variables.everywhere(secret, safe)
     # A folder's name is no secret, though it may read as one does.
-    safe = replace(safe, cwd=target.cwd, watched=target.watched, ca_file=target.ca_file)
+    safe = with_settings(safe, {setting: setting.value_in(target) for setting in PATH_SETTINGS})
     return safe, list(variables.names.values())
 
 
@@ -92,8 +79,17 @@ class _Variables:
     def __init__(self) -> None:
         self.names: dict[str, str] = {}  # by secret
 
-    def in_url(self, url: str) -> str:
-        return self._in_text(url, *split_url(url))
+    def in_setting(self, target: ServerTarget, setting: Setting, value: Any) -> Any:
+        match setting.kind:
+            case ValueKind.URL:
+                return self._in_text(value, *split_url(value))
+            case ValueKind.COMMAND:
+                return self.in_command(value, target)
+            case ValueKind.HEADERS:
+                return {name: self.in_header(name, text) for name, text in value.items()}
+            case ValueKind.ENVIRONMENT:
+                return {name: self.in_variable(name, text) for name, text in value.items()}
+        return self.in_header(setting.name, value)
 
     def in_command(self, words: tuple[str, ...], target: ServerTarget) -> tuple[str, ...]:
         safe = []

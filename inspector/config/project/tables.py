@@ -8,8 +8,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
+from inspector.model.command_lines import with_home
 from inspector.model.command_lines import split_command
 from inspector.model.errors import InputError
+from inspector.model.settings import MAX_SECONDS
 from inspector.model.text import shorten
 from inspector.model.values import Json
 
@@ -81,13 +83,21 @@ class TomlTable:
             raise self.error(key, "must be true or false, without quotes")
         return value
 
-    def number(self, key: str, most: int) -> float | None:
+    def seconds(self, key: str) -> float | None:
         value = self._values.get(key)
         if value is None:
             return None
-        if type(value) not in (int, float) or not 0 < value <= most:
-            raise self.error(key, f"must be a number above 0 and up to {most:,}")
+        if type(value) not in (int, float) or not 0 < value <= MAX_SECONDS:
+            raise self.error(key, f"must be a number above 0 and up to {MAX_SECONDS:,}")
         return float(value)
+
+    def count(self, key: str, least: int, most: int) -> int | None:
+        value = self._values.get(key)
+        if value is None:
+            return None
+        if type(value) not in (int, float) or not least - 1 < value <= most:
+            raise self.error(key, f"must be a number from {least} to {most:,}")
+        return max(least, int(value))
 
     def choice(self, key: str, kind: type[E]) -> E | None:
         value = self.text(key)
@@ -103,7 +113,7 @@ class TomlTable:
             return None
         return tuple(each.strip() for each in self._list(key) if each.strip())
 
-    def words(self, key: str) -> tuple[str, ...]:
+    def command(self, key: str) -> tuple[str, ...]:
         """A command, as a list or as one line."""
         if not self.has(key):
             return ()
@@ -162,7 +172,7 @@ class TomlTable:
         """From the file's folder, whichever system wrote it. One with a variable waits for its value."""
         if "\0" in path:
             raise self.error(key, "holds a NUL character")
-        expanded = os.path.expanduser(path.replace("\\", "/"))  # noqa: PTH111 - it never raises
+        expanded = with_home(path.replace("\\", "/"))
         if "${" in expanded:
             return Path(expanded)
         return Path(os.path.normpath(self.folder / expanded))

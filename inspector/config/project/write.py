@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,8 @@ import tomlkit
 
 from inspector.config.project.file import FORMAT_VERSION, Settings
 from inspector.config.servers.variables import without_passed_values
-from inspector.model.target import ServerTarget
+from inspector.model.settings import Setting, ValueKind
+from inspector.model.target import SETTINGS, ServerTarget
 
 _HEAD = "Shared by the window, the terminal and CI. Options outrank it. Write secrets as ${VARIABLE}."
 _REASON = "It was given with --ignore when this file was made."
@@ -53,33 +53,32 @@ def _settings(settings: Settings, folder: Path) -> dict[str, Any]:
 
 
 def _server(target: ServerTarget, folder: Path) -> dict[str, Any]:
-    """Only what is not the default."""
-    written = _all_of(without_passed_values(target), folder)
-    defaults = _all_of(ServerTarget("", cwd=folder), folder)
-    return {key: value for key, value in written.items() if value != defaults[key] and value is not None}
+    """Return the keys of a server's table, without those that have their default."""
+    target = without_passed_values(target)
+    defaults = ServerTarget("", cwd=folder)
+    table: dict[str, Any] = {}
+    for setting in SETTINGS:
+        value = _toml_value(setting, target, folder)
+        if setting.key and value not in (None, _toml_value(setting, defaults, folder)):
+            owner = table.setdefault("oauth", {}) if setting.is_oauth else table
+            owner[setting.key] = value
+    return table
 
 
-def _all_of(target: ServerTarget, folder: Path) -> dict[str, Any]:
-    return {
-        "url": target.url,
-        "command": _portable_command(target.command, target, folder),
-        "cwd": _relative(target.cwd, folder),
-        "build": _portable_command(target.build, target, folder),
-        "watch": [_relative(path, folder) for path in target.watched],
-        "headers": dict(target.headers),
-        "env": {name: _portable(value, target, folder) for name, value in target.env.items()},
-        "pass_env": list(target.passed_env),
-        "inherit_env": target.inherit_env,
-        "protocol": str(target.era),
-        "transport": str(target.transport),
-        "client_name": target.client_name,
-        "second_look": target.looks_again,
-        "timeout": target.timeout,
-        "concurrency": target.concurrency,
-        "ca_file": _relative(target.ca_file, folder),
-        "proxy": target.proxy,
-        "oauth": {key: value for key, value in asdict(target.oauth).items() if value},
-    }
+def _toml_value(setting: Setting, target: ServerTarget, folder: Path) -> Any:
+    value = setting.value_in(target)
+    match setting.kind:
+        case ValueKind.CHOICE:
+            return str(value)
+        case ValueKind.FILE | ValueKind.FOLDER:
+            return _relative(value, folder)
+        case ValueKind.PATHS:
+            return [_relative(path, folder) for path in value]
+        case ValueKind.COMMAND:
+            return _portable_command(value, target, folder)
+        case ValueKind.ENVIRONMENT:
+            return {name: _portable(text, target, folder) for name, text in value.items()}
+    return value
 
 
 def _portable_command(words: Sequence[str], target: ServerTarget, folder: Path) -> list[str]:

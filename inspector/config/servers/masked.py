@@ -6,15 +6,22 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
-from inspector.config.servers.variables import VARIABLE, rewritten, texts_of, without_passed_values
+from inspector.config.servers.variables import (
+    VARIABLE,
+    VARIABLE_SETTINGS,
+    rewritten,
+    texts_of,
+    without_passed_values,
+)
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK, credentials_of, split_command_line, split_url, without_known
 from inspector.model.secrets.known_secrets import SHORTEST_ECHO
 from inspector.model.secrets.patterns import may_be_credential
-from inspector.model.target import OAuth, ServerTarget
-from inspector.model.values import Json
+from inspector.model.settings import PAIR_KINDS, PATH_KINDS, Setting, ValueKind
+from inspector.model.target import SECRET_SETTINGS, ServerTarget, map_settings
 
 _SCHEME = re.compile(r"(?i)^(bearer|basic|token) ")
 _WEB_URL = re.compile(r"(?i)https?://[^\s\"']+")
@@ -24,26 +31,23 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 def masked(target: ServerTarget) -> ServerTarget:
     """What may be shown, or written to a file. A `${VARIABLE}` stays, since it is no secret."""
-    client_secret = target.oauth.client_secret
-    if client_secret and not _is_reference(client_secret):
-        client_secret = MASK
-    by_structure = replace(
-        target,
-        url=target.url and _unless_reference(target.url, split_url(target.url)),
-        proxy=target.proxy and _unless_reference(target.proxy, split_url(target.proxy)),
-        command=tuple(map(_unless_reference, target.command, split_command_line(target.command))),
-        build=tuple(map(_unless_reference, target.build, split_command_line(target.build))),
-        headers=_masked_pairs(target.headers),
-        env=_masked_pairs(target.env),
-        oauth=replace(target.oauth, client_secret=client_secret),
-        known_secrets=(),
-    )
+    by_structure = replace(map_settings(target, SECRET_SETTINGS, _masked_value), known_secrets=())
     # A secret that is known by its name in one setting may stand bare in another.
     literal = credentials_of(rewritten(target, _unless_it_has_a_variable))
     repeated = [secret for secret in literal if len(secret) >= SHORTEST_ECHO]
     secrets = sorted({*target.known_secrets, *repeated}, key=len, reverse=True)
     hide = partial(without_known, target=replace(target, known_secrets=tuple(secrets)))
     return rewritten(by_structure, hide)
+
+
+def _masked_value(setting: Setting, value: Any) -> Any:
+    if setting.kind is ValueKind.URL:
+        return _unless_reference(value, split_url(value))
+    if setting.kind is ValueKind.COMMAND:
+        return tuple(map(_unless_reference, value, split_command_line(value)))
+    if setting.kind in PAIR_KINDS:
+        return _masked_pairs(value)
+    return value if _is_reference(value) else MASK
 
 
 def _unless_it_has_a_variable(text: str) -> str:
@@ -85,28 +89,22 @@ def shown_for_editing(target: ServerTarget) -> ServerTarget:
 def unmasked(edited: ServerTarget, original: ServerTarget) -> ServerTarget:
     """Puts back the secrets whose masks the user left in `shown_for_editing(original)`."""
     shown = shown_for_editing(original)
-    restored = replace(
-        edited,
-        url=_restored(edited.url, shown.url, original.url, "the URL"),
-        command=_restored_command(edited.command, shown.command, original.command),
-        build=_restored_command(edited.build, shown.build, original.build),
-        headers=_restored_pairs(edited.headers, shown.headers, original.headers),
-        env=_restored_pairs(edited.env, shown.env, original.env),
-        oauth=_restored_oauth(edited.oauth, shown.oauth, original.oauth),
-    )
-    if restored != edited and not _origins(restored) <= _origins(original):
-        raise _goes_elsewhere("address")
-    keeps_client_secret = restored.oauth.client_secret != edited.oauth.client_secret
-    if keeps_client_secret and original.oauth.issuer not in (None, restored.oauth.issuer):
-        raise _goes_elsewhere("issuer")
 
-    proxy = _restored(edited.proxy, shown.proxy, original.proxy, "the proxy")
-    if proxy != edited.proxy and _origin(proxy or "") != _origin(original.proxy or ""):
+    def restore(setting: Setting, value: Any) -> Any:
+        return _restored_value(setting, value, setting.value_in(shown), setting.value_in(original))
+
+    restored = map_settings(edited, VARIABLE_SETTINGS, restore)
+    with_secrets = {
+        setting.name
+        for setting in VARIABLE_SETTINGS
+        if setting.kind not in PATH_KINDS and setting.value_in(restored) != setting.value_in(edited)
+    }
+    if with_secrets - {"proxy"} and not _origins(restored) <= _origins(original):
+        raise _goes_elsewhere("address")
+    if "client_secret" in with_secrets and original.oauth.issuer not in (None, restored.oauth.issuer):
+        raise _goes_elsewhere("issuer")
+    if "proxy" in with_secrets and _origin(restored.proxy or "") != _origin(original.proxy or ""):
         raise _goes_elsewhere("proxy")
-    restored = replace(restored, proxy=proxy)
-    if edited.cwd:
-        cwd = _restored(str(edited.cwd), str(shown.cwd), str(original.cwd), "the working directory")
-        restored = replace(restored, cwd=Path(str(cwd)))
 
     texts = texts_of(restored)
     in_use = [secret for secret in original.known_secrets if any(secret in text for text in texts)]
@@ -120,36 +118,24 @@ def _goes_elsewhere(what: str) -> InputError:
     )
 
 
-def _restored_command(edited: tuple[str, ...], *before: tuple[str, ...]) -> tuple[str, ...]:
-    shown, real = map(_BETWEEN_WORDS.join, before)
-    line = _restored(_BETWEEN_WORDS.join(edited), shown, real, "the command")
-    if not line:
-        return edited
-    return tuple(line.split(_BETWEEN_WORDS))
+def _restored_value(setting: Setting, edited: Any, shown: Any, real: Any) -> Any:
+    if isinstance(edited, Mapping):
+        return {
+            name: _restored(value, shown.get(name), real.get(name), name) for name, value in edited.items()
+        }
+    if isinstance(edited, tuple):
+        lines = [_BETWEEN_WORDS.join(map(str, each)) for each in (edited, shown, real)]
+        parts = _restored(lines[0], lines[1], lines[2], setting.noun).split(_BETWEEN_WORDS)
+        return tuple(map(Path, parts) if setting.kind in PATH_KINDS else parts)
+    text = _restored(str(edited), shown and str(shown), real and str(real), setting.noun)
+    return Path(text) if setting.kind in PATH_KINDS else text
 
 
-def _restored_oauth(edited: OAuth, shown: OAuth, real: OAuth) -> OAuth:
-    for name, value in vars(edited).items():
-        if isinstance(value, str):
-            what = "the " + name.replace("_", " ")
-            restored: Json = _restored(value, getattr(shown, name), getattr(real, name), what)
-            edited = replace(edited, **{name: restored})
-    return edited
-
-
-def _restored_pairs(
-    edited: Mapping[str, str], shown: Mapping[str, str], real: Mapping[str, str]
-) -> dict[str, str]:
-    return {
-        name: _restored(value, shown.get(name), real.get(name), name) or "" for name, value in edited.items()
-    }
-
-
-def _restored(edited: str | None, shown: str | None, real: str | None, what: str) -> str | None:
+def _restored(edited: str, shown: str | None, real: str | None, what: str) -> str:
     """In a changed text, a mask is recognised by the label before it, such as `key=` or `--token`."""
     if edited == shown:
-        return real
-    if not edited or MASK not in edited:
+        return real or ""
+    if MASK not in edited:
         return edited
     hidden = _secrets_by_label(shown or "", real or "")
     *leads, end = edited.split(MASK)

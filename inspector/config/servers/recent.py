@@ -3,11 +3,15 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from inspector.config.servers import to_json
 from inspector.config.servers.masked import shown_for_editing
+from inspector.config.servers.variables import with_absolute_paths
 from inspector.content import strict_json
 from inspector.model.secrets.detect import MASK, masked_address
-from inspector.model.target import ServerTarget
+from inspector.model.settings import PAIR_KINDS, Setting, ValueKind
+from inspector.model.target import SECRET_SETTINGS, ServerTarget, map_settings
 
 FORMAT_VERSION = 1
 
@@ -24,31 +28,21 @@ class TypedServer:
 
     @classmethod
     def of(cls, target: ServerTarget) -> "TypedServer":
-        shown = shown_for_editing(target)
-        pairs = (*shown.headers.items(), *shown.env.items())
-        left_out = [name for name, value in pairs if MASK in value]
-        settings = replace(
-            shown,
-            name="",
-            url=None,
-            command=(),
-            headers={name: value for name, value in shown.headers.items() if MASK not in value},
-            env={name: value for name, value in shown.env.items() if MASK not in value},
-            cwd=shown.cwd and shown.cwd.absolute(),
-            source=shown.source and shown.source.absolute(),
-            ca_file=shown.ca_file and shown.ca_file.absolute(),
-            watched=tuple(path.absolute() for path in shown.watched),
-        )
-        if MASK in " ".join(shown.build):
-            left_out.append("the build command")
-            settings = replace(settings, build=())
-        if MASK in (shown.proxy or ""):
-            left_out.append("the proxy")
-            settings = replace(settings, proxy=None)
+        left_out: list[str] = []
+
+        def without_secret(setting: Setting, value: Any) -> Any:
+            if setting.kind in PAIR_KINDS:
+                left_out.extend(name for name, text in value.items() if MASK in text)
+                return {name: text for name, text in value.items() if MASK not in text}
+            if setting.kind is ValueKind.SECRET or MASK in str(value):
+                left_out.append(setting.noun)
+                return setting.default
+            return value
+
+        shown = replace(with_absolute_paths(shown_for_editing(target)), name="", url=None, command=())
+        settings = map_settings(shown, SECRET_SETTINGS, without_secret)
         if shown.oauth.client_secret:
-            left_out.append("the client secret")
-            oauth = replace(shown.oauth, client_secret=None, client_credentials=False)
-            settings = replace(settings, oauth=oauth)
+            settings = replace(settings, oauth=replace(settings.oauth, client_credentials=False))
         return cls(masked_address(target), Path.cwd(), settings, tuple(left_out))
 
     @property
@@ -72,8 +66,6 @@ def decode(text: str) -> list[TypedServer] | None:
     """Newest first. `None` if a later release wrote it, so that it must be left as it is."""
     if not text:
         return []
-    from inspector.config.servers import to_json
-
     try:
         document = strict_json.load_file(text.encode())
         if document["format_version"] > FORMAT_VERSION:
@@ -94,8 +86,6 @@ def decode(text: str) -> list[TypedServer] | None:
 def encode(servers: list[TypedServer]) -> str:
     if not servers:
         return ""
-    from inspector.config.servers import to_json
-
     rows = [
         {
             "address": server.address,

@@ -9,9 +9,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from inspector.config.servers import keyring_store
+from inspector.config.servers import keyring_store, to_json
 from inspector.config.servers.masked import masked
-from inspector.config.servers.variables import expanded, refuse_withheld, without_passed_values
+from inspector.config.servers.variables import (
+    expanded,
+    refuse_withheld,
+    with_absolute_paths,
+    without_passed_values,
+)
 from inspector.content import strict_json
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK
@@ -37,7 +42,7 @@ class SavedServer:
         kept = keyring_store.recall(_secret_name(self.public))
         if not kept:
             return self.public
-        return _from_json(json.loads(kept))
+        return to_json.decode(json.loads(kept))
 
     def target(self) -> ServerTarget:
         target = self.editable()
@@ -64,7 +69,7 @@ def saved_servers() -> list[SavedServer]:
         if document["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer Skills Inspector. Update to use it.")
         return [
-            SavedServer(_from_json(row["server"]), bool(row["has_secrets"]), row)
+            SavedServer(to_json.decode(row["server"]), bool(row["has_secrets"]), row)
             for row in document["servers"]
         ]
     except FileNotFoundError:
@@ -95,24 +100,16 @@ def _editing() -> Iterator[list[SavedServer]]:
 
 def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
     """Adds or replaces by `saved_id`. Gives it with its id, and whether its secrets will last."""
-    target = replace(
-        target,
-        name=target.name.strip(),
-        saved_id=target.saved_id or uuid.uuid4().hex,
-        cwd=_absolute(target.cwd),
-        source=_absolute(target.source),
-        watched=tuple(path.absolute() for path in target.watched),
-        ca_file=_absolute(target.ca_file),
-    )
+    target = replace(target, name=target.name.strip(), saved_id=target.saved_id or uuid.uuid4().hex)
     if not target.name:
         raise InputError("A saved server needs a name.")
     if target.name in (DEMO, NEXT_DEMO):
         raise InputError(f"The name {target.name} is that of the demo. Choose another.")
     refuse_withheld(target)
-    target = without_passed_values(target)
+    target = with_absolute_paths(without_passed_values(target))
     public = masked(target)
     lasting = True
-    if MASK in json.dumps(_to_json(replace(target, name=""))):
+    if MASK in json.dumps(to_json.encode(replace(target, name=""))):
         raise InputError(f"Enter the secret in place of {MASK}.")
     with _editing() as servers:
         if any(
@@ -123,8 +120,10 @@ def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
             )
         has_secrets = public != target
         if has_secrets:
-            lasting = keyring_store.keep(_secret_name(target), json.dumps(_to_json(target)))
-        saved = SavedServer(public, has_secrets, {"server": _to_json(public), "has_secrets": has_secrets})
+            lasting = keyring_store.keep(_secret_name(target), json.dumps(to_json.encode(target)))
+        saved = SavedServer(
+            public, has_secrets, {"server": to_json.encode(public), "has_secrets": has_secrets}
+        )
         ids = [other.public.saved_id for other in servers]
         if target.saved_id in ids:
             place = ids.index(target.saved_id)
@@ -134,12 +133,6 @@ def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
         else:
             servers.append(saved)
     return target, lasting
-
-
-def _absolute(path: Path | None) -> Path | None:
-    if path is None or "${" in str(path):
-        return path
-    return path.absolute()
 
 
 def remove_server(saved: SavedServer) -> bool:
@@ -161,15 +154,3 @@ def free_name(wanted: str) -> str:
         number += 1
         name = f"{wanted}-{number}"
     return name
-
-
-def _to_json(target: ServerTarget) -> Json:
-    from inspector.config.servers import to_json
-
-    return to_json.encode(target)
-
-
-def _from_json(fields: Json) -> ServerTarget:
-    from inspector.config.servers import to_json
-
-    return to_json.decode(fields)

@@ -6,44 +6,36 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from inspector.config.servers.protected_variables import is_well_known_credential
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_command
 from inspector.model.secrets.patterns import is_credential
-from inspector.model.target import ServerTarget
+from inspector.model.target import SETTINGS, ServerTarget, map_paths, map_settings
 
 VARIABLE = re.compile(r"\$\{(?:(env|input):)?([^{}:]+)(?::-([^{}]*))?\}")
+VARIABLE_SETTINGS = tuple(setting for setting in SETTINGS if setting.takes_variables)
 
 
 def rewritten(target: ServerTarget, rewrite: Callable[[str], str]) -> ServerTarget:
-    """The target with `rewrite` applied to each text that may hold a variable."""
+    """Return the target with `rewrite` applied to each string that may contain a variable."""
 
-    def text(value: str | None) -> str | None:
-        return value and rewrite(value)
+    def apply(value: Any) -> Any:
+        if isinstance(value, str):
+            return rewrite(value)
+        if isinstance(value, Path):
+            return Path(rewrite(str(value)))
+        if isinstance(value, Mapping):
+            return {name: rewrite(text) for name, text in value.items()}
+        return tuple(map(apply, value))
 
-    return replace(
-        target,
-        url=text(target.url),
-        command=tuple(map(rewrite, target.command)),
-        build=tuple(map(rewrite, target.build)),
-        headers={name: rewrite(value) for name, value in target.headers.items()},
-        env={name: rewrite(value) for name, value in target.env.items()},
-        cwd=target.cwd and Path(rewrite(str(target.cwd))),
-        watched=tuple(Path(rewrite(str(path))) for path in target.watched),
-        ca_file=target.ca_file and Path(rewrite(str(target.ca_file))),
-        proxy=text(target.proxy),
-        oauth=replace(
-            target.oauth,
-            client_id=text(target.oauth.client_id),
-            client_secret=text(target.oauth.client_secret),
-            issuer=text(target.oauth.issuer),
-            scope=text(target.oauth.scope),
-            redirect_uri=text(target.oauth.redirect_uri),
-            client_metadata_url=text(target.oauth.client_metadata_url),
-            resource=text(target.oauth.resource),
-        ),
-    )
+    return map_settings(target, VARIABLE_SETTINGS, lambda _, value: apply(value))
+
+
+def with_absolute_paths(target: ServerTarget) -> ServerTarget:
+    """Make each path absolute, unless it has a variable, whose value may be an absolute path."""
+    return map_paths(target, lambda path: path if "${" in str(path) else path.absolute())
 
 
 def with_values(target: ServerTarget, values: Mapping[str, str]) -> ServerTarget:

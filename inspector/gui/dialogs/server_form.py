@@ -1,9 +1,8 @@
-"""How to reach one server: to connect once, or to save it."""
+"""The dialog for a server's connection settings, to connect once or to save the server."""
 
-import os
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
@@ -26,23 +25,16 @@ from inspector.gui.dialogs.prompts import MARGINS, choose_file, choose_folder
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.basics import button, column, field, label, row
 from inspector.gui.worker import Worker
-from inspector.model.command_lines import join_command, split_command
+from inspector.model.command_lines import join_command, split_command, with_home
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK
-from inspector.model.target import OUR_CLIENT_NAME, Era, OAuth, ServerTarget, Transport
+from inspector.model.settings import MAX_SECONDS, Setting, ValueKind
+from inspector.model.target import SETTINGS, ServerTarget, with_settings
 from inspector.sources import targets
 
-_TRANSPORTS = {"Automatic": Transport.AUTO, "Streamable HTTP": Transport.HTTP, "Legacy SSE": Transport.SSE}
-_ERAS = {
-    "Automatic": Era.AUTO,
-    "Modern (2026-07-28)": Era.MODERN,
-    "Legacy (2025-11-25 and before)": Era.LEGACY,
-}
 
-
-def _lines(purpose: str, placeholder: str, lines: list[str], rows: int = 4) -> QPlainTextEdit:
+def _lines(placeholder: str, lines: list[str], rows: int = 4) -> QPlainTextEdit:
     box = QPlainTextEdit("\n".join(lines))
-    box.setAccessibleName(purpose)
     box.setProperty("role", "field")
     box.setPlaceholderText(placeholder)
     box.setTabChangesFocus(True)
@@ -50,21 +42,73 @@ def _lines(purpose: str, placeholder: str, lines: list[str], rows: int = 4) -> Q
     return box
 
 
-def _choice(purpose: str, options: Mapping[str, object], chosen: object) -> QComboBox:
-    """The first option stands if none has the chosen value."""
-    box = QComboBox()
-    box.setAccessibleName(purpose)
-    for title, value in options.items():
-        box.addItem(title)
-        if value == chosen:
-            box.setCurrentText(title)
-    return box
-
-
-def _filled(purpose: str, placeholder: str, value: object) -> QLineEdit:
+def _line(purpose: str, placeholder: str, value: object) -> QLineEdit:
     line = field(purpose, placeholder)
     line.setText(str(value or ""))
     return line
+
+
+def _editor(setting: Setting, target: ServerTarget) -> QWidget:
+    """Return a widget that shows a setting of the target."""
+    value = setting.value_in(target)
+    hint = setting.help.removesuffix(".")
+    match setting.kind:
+        case ValueKind.SWITCH:
+            switch = QCheckBox(hint)
+            switch.setChecked(value)
+            return switch
+        case ValueKind.CHOICE:
+            choice = QComboBox()
+            choice.addItems(list(setting.choices.values()))
+            choice.setCurrentText(setting.choices.get(value, ""))
+            return choice
+        case ValueKind.SECONDS:
+            return QDoubleSpinBox(minimum=0.1, maximum=MAX_SECONDS, decimals=1, suffix=" s", value=value)
+        case ValueKind.COUNT:
+            return QSpinBox(minimum=setting.limits[0], maximum=setting.limits[1], value=value)
+        case ValueKind.HEADERS:
+            return _lines("Authorization: Bearer ${TOKEN}", [f"{k}: {v}" for k, v in value.items()])
+        case ValueKind.ENVIRONMENT:
+            lines = [*(f"{k}={v}" for k, v in value.items()), *target.passed_env]
+            return _lines("NAME=value, or NAME alone to pass yours", lines)
+        case ValueKind.PATHS:
+            return _lines(f"{hint}, one per line", list(map(str, value)), rows=2)
+        case ValueKind.COMMAND:
+            value = join_command(value)
+    line = _line(setting.label, hint, value)
+    if setting.kind is ValueKind.SECRET:
+        line.setEchoMode(QLineEdit.EchoMode.Password)
+    return line
+
+
+def _with_edit(target: ServerTarget, setting: Setting, editor: Any) -> ServerTarget:
+    """Return the target with the value in the setting's widget."""
+    match setting.kind:
+        case ValueKind.SWITCH:
+            value = editor.isChecked()
+        case ValueKind.CHOICE:
+            value = list(setting.choices)[editor.currentIndex()]
+        case ValueKind.SECONDS | ValueKind.COUNT:
+            value = editor.value()
+        case ValueKind.HEADERS:
+            value = targets.parse_headers(editor.toPlainText().splitlines())
+        case ValueKind.ENVIRONMENT:
+            # Variables typed before the command override those in the box.
+            typed = [f"{name}={text}" for name, text in target.env.items()]
+            return targets.with_env(target, [*editor.toPlainText().splitlines(), *typed])
+        case ValueKind.PATHS:
+            value = tuple(filter(None, map(_path, editor.toPlainText().splitlines())))
+        case ValueKind.COMMAND:
+            value = tuple(split_command(editor.text()))
+        case ValueKind.FILE | ValueKind.FOLDER:
+            value = _path(editor.text())
+        case _:
+            value = editor.text().strip() or None
+    return with_settings(target, {setting: value})
+
+
+def _path(text: str) -> Path | None:
+    return Path(with_home(text.strip())) if text.strip() else None
 
 
 class ServerForm(WorkingDialog):
@@ -88,101 +132,19 @@ class ServerForm(WorkingDialog):
             self.setWindowTitle("Connection")
         self.setMinimumWidth(660)
 
-        self.name = _filled("Name", "Needed only to save it", given.name)
+        self.name = _line("Name", "Needed only to save it", given.name)
         address = given.url or join_command(given.command)
-        self.address = _filled("URL or command", "https://example.com/mcp   or   python server.py", address)
-        self.headers = _lines(
-            "Headers", "Authorization: Bearer ${TOKEN}", [f"{k}: {v}" for k, v in given.headers.items()]
-        )
-        self.env = _lines(
-            "Environment",
-            "NAME=value, or NAME alone to pass on your own",
-            [*(f"{k}={v}" for k, v in given.env.items()), *given.passed_env],
-        )
-        self.inherit_env = QCheckBox("Give the command all of my environment variables")
-        self.inherit_env.setChecked(given.inherit_env)
-        self.cwd = _filled("Working directory", "The current folder", given.cwd)
-        self.source = _filled("Source folder", "The folder that the server is meant to serve", given.source)
-        self.build = _filled(
-            "Build command", "Runs first, and after each save: npm run build", join_command(given.build)
-        )
-        self.watched = _lines(
-            "Also watch",
-            "Folders and files beside the server's own code, one to a line",
-            [str(path) for path in given.watched],
-            rows=2,
-        )
-        self.transport = _choice("Transport", _TRANSPORTS, given.transport)
-        self.era = _choice("Protocol", _ERAS, given.era)
-        self.timeout = QDoubleSpinBox(
-            minimum=0.1, maximum=86_400, decimals=1, suffix=" s", value=given.timeout
-        )
-        self.client_name = _filled("Client name", OUR_CLIENT_NAME, given.client_name)
-        self.second_look = QCheckBox("Also look as other clients would, which starts a command once more")
-        self.second_look.setChecked(given.looks_again)
-        self.concurrency = QSpinBox(minimum=1, maximum=256, value=given.concurrency)
-        for box, purpose in ((self.timeout, "Timeout"), (self.concurrency, "Requests in flight")):
-            box.setAccessibleName(purpose)
-            box.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-        self.ca_file = _filled("CA file", "Trusted as well as the system's authorities", given.ca_file)
-        self.proxy = _filled("Proxy", "As HTTPS_PROXY and HTTP_PROXY say", given.proxy)
-        self.client_id = _filled("Client id", "Registered automatically if empty", given.oauth.client_id)
-        self.client_secret = _filled("Client secret", "", given.oauth.client_secret)
-        self.client_secret.setEchoMode(QLineEdit.EchoMode.Password)
-        self.issuer = _filled(
-            "Issuer", "The authorization server that may get the secret", given.oauth.issuer
-        )
-        self.scope = _filled("Scopes", "As the server suggests", given.oauth.scope)
-        self.metadata_url = _filled(
-            "Client metadata URL",
-            "In place of a client id: https://example.com/client.json",
-            given.oauth.client_metadata_url,
-        )
-        self.redirect_uri = _filled(
-            "Redirect URI",
-            "On a free port, unless you give one: http://localhost:8080/callback",
-            given.oauth.redirect_uri,
-        )
-        self.resource = _filled("Resource", "As the server names itself", given.oauth.resource)
-        self.machine = QCheckBox("Sign in as the client, with no browser (client credentials)")
-        self.machine.setChecked(given.oauth.client_credentials)
-
-        self._cwd_row = self._with_chooser(self.cwd, is_folder=True)
+        self.address = _line("URL or command", "https://example.com/mcp   or   python server.py", address)
         self._tabs = QTabWidget()
         self._tabs.setAccessibleName("Settings")
-        self._general = self._page(
-            "Server",
-            self.name,
-            self.address,
-            self.headers,
-            self.env,
-            self.inherit_env,
-            self.build,
-            self._cwd_row,
-            self._with_chooser(self.source, is_folder=True),
-            self.watched,
-        )
-        self._page(
-            "Protocol",
-            self.era,
-            self.transport,
-            self.client_name,
-            self.timeout,
-            self.concurrency,
-            self.second_look,
-        )
-        self._page("Network", self._with_chooser(self.ca_file, is_folder=False), self.proxy)
-        self._page(
-            "Sign-in",
-            self.client_id,
-            self.client_secret,
-            self.issuer,
-            self.metadata_url,
-            self.redirect_uri,
-            self.scope,
-            self.resource,
-            self.machine,
-        )
+        self._pages: dict[str, QFormLayout] = {}
+        for line in (self.name, self.address):
+            self._page("Server").addRow(line.accessibleName(), line)
+        self.fields: dict[str, Any] = {}  # the widget of each setting, by its name
+        self._rows: dict[Setting, tuple[QFormLayout, int]] = {}
+        for setting in SETTINGS:
+            if setting.page:
+                self._add_row(self._page(setting.page), setting, _editor(setting, given))
 
         self.problem = Banner()
         self.save = button("Save", lambda: self.start(self._finish(saves=True)))
@@ -203,108 +165,77 @@ class ServerForm(WorkingDialog):
         buttons = row(None, button("Cancel", self.reject), other, default)
         self.setLayout(column(self._tabs, self.problem, note, buttons, margins=MARGINS, gap=10))
         self.address.textChanged.connect(self._show_what_applies)
-        self.build.textChanged.connect(self._show_what_applies)
+        self.fields["build"].textChanged.connect(self._show_what_applies)
         self._show_what_applies()
         self.address.setFocus()
 
-    def _with_chooser(self, line: QLineEdit, *, is_folder: bool) -> QLayout:
+    def _page(self, title: str) -> QFormLayout:
+        """Return the layout of a tab, which is added on first use."""
+        if title not in self._pages:
+            page = QWidget()
+            form = self._pages[title] = QFormLayout(page)
+            form.setContentsMargins(0, 12, 0, 0)
+            form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+            self._tabs.addTab(page, title)
+        return self._pages[title]
+
+    def _add_row(self, form: QFormLayout, setting: Setting, editor: QWidget) -> None:
+        self.fields[setting.name] = editor
+        self._rows[setting] = (form, form.rowCount())
+        if isinstance(editor, QAbstractSpinBox):
+            editor.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+        if setting.kind is not ValueKind.SWITCH:  # a check box has its own text
+            editor.setAccessibleName(setting.label)
+        if setting.kind in (ValueKind.FILE, ValueKind.FOLDER):
+            form.addRow(setting.label, self._with_chooser(setting))
+        else:
+            form.addRow(editor.accessibleName(), editor)
+
+    def _with_chooser(self, setting: Setting) -> QLayout:
+        line = self.fields[setting.name]
+
         async def choose() -> None:
-            title = line.accessibleName()
-            if is_folder:
-                path = await choose_folder(self, title)
+            if setting.kind is ValueKind.FOLDER:
+                path = await choose_folder(self, setting.label)
             else:
-                path = await choose_file(self, title, "Certificates (*.pem *.crt)")
+                path = await choose_file(self, setting.label, "Certificates (*.pem *.crt)")
             if path:
                 line.setText(str(path))
 
         chooser = button("Choose…", lambda: self.start(choose()))
-        chooser.setAccessibleName(f"Choose the {line.accessibleName().lower()}")
-        layout = row(line, chooser)
-        layout.setObjectName(line.accessibleName())
-        return layout
-
-    def _page(self, title: str, *rows: QWidget | QLayout) -> QFormLayout:
-        page = QWidget()
-        form = QFormLayout()
-        form.setContentsMargins(0, 12, 0, 0)
-        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        for part in rows:
-            if isinstance(part, QLayout):
-                form.addRow(part.objectName(), part)
-            else:
-                form.addRow(part.accessibleName(), part)
-        page.setLayout(form)
-        self._tabs.addTab(page, title)
-        return form
+        chooser.setAccessibleName(f"Choose {setting.noun}")
+        return row(line, chooser)
 
     def _is_url(self) -> bool:
         text = self.address.text().strip()
         return targets.is_url(text) or (text.startswith("${") and bool(self._original.url))
 
+    def _applicable_settings(self) -> list[Setting]:
+        if not self.address.text().strip():
+            return list(self._rows)
+        has_build = bool(self.fields["build"].text().strip())
+        return [each for each in self._rows if each.applies(is_url=self._is_url(), has_build=has_build)]
+
     def _show_what_applies(self) -> None:
-        is_url = self._is_url()
-        is_empty = not self.address.text().strip()
-        self._general.setRowVisible(self.headers, is_url or is_empty)
-        self._general.setRowVisible(self.env, not is_url)
-        self._general.setRowVisible(self.inherit_env, not is_url)
-        self._general.setRowVisible(self._cwd_row, not is_url or bool(self.build.text().strip()))
-        self.transport.setEnabled(is_url)
-        for index in (2, 3):
-            self._tabs.setTabVisible(index, is_url or is_empty)
+        applicable = self._applicable_settings()
+        for setting, (form, number) in self._rows.items():
+            form.setRowVisible(number, setting in applicable)
+        for index, title in enumerate(self._pages):
+            self._tabs.setTabVisible(index, any(setting.page == title for setting in applicable))
 
     def _read(self) -> ServerTarget:
-        def text(line: QLineEdit) -> str | None:
-            return line.text().strip() or None
-
-        def path(line: QLineEdit) -> Path | None:
-            typed = text(line)
-            if typed is None:
-                return None
-            return _typed_path(typed)
-
-        address = text(self.address)
-        if address is None:
+        address = self.address.text().strip()
+        if not address:
             raise InputError("Enter a URL or a command.")
         if self._is_url():
-            oauth = OAuth(
-                client_id=text(self.client_id),
-                client_secret=text(self.client_secret),
-                issuer=text(self.issuer),
-                scope=text(self.scope),
-                client_credentials=self.machine.isChecked(),
-                redirect_uri=text(self.redirect_uri),
-                client_metadata_url=text(self.metadata_url),
-                resource=text(self.resource),
-            )
-            target = ServerTarget(
-                targets.name_of_url(address),
-                url=address,
-                transport=_TRANSPORTS[self.transport.currentText()],
-                headers=targets.parse_headers(self.headers.toPlainText().splitlines()),
-                ca_file=path(self.ca_file),
-                proxy=text(self.proxy),
-                oauth=oauth,
-            )
+            target = ServerTarget(targets.name_of_url(address), url=address)
         else:
-            typed = targets.command_line_target(split_command(address))
-            assignments = [f"{name}={value}" for name, value in typed.env.items()]
-            target = targets.with_env(typed, [*self.env.toPlainText().splitlines(), *assignments])
-            target = replace(target, inherit_env=self.inherit_env.isChecked())
-        build = tuple(split_command(self.build.text()))
-        if target.command or build:
-            target = replace(target, cwd=path(self.cwd))
-        watched = filter(None, map(str.strip, self.watched.toPlainText().splitlines()))
+            target = targets.command_line_target(split_command(address))
+        for setting in self._applicable_settings():
+            target = _with_edit(target, setting, self.fields[setting.name])
         edited = replace(
             target,
-            name=text(self.name) or target.name,
-            era=_ERAS[self.era.currentText()],
-            timeout=self.timeout.value(),
-            concurrency=self.concurrency.value(),
-            client_name=self.client_name.text().strip() or None,
-            looks_again=self.second_look.isChecked(),
-            source=path(self.source),
-            build=build,
-            watched=tuple(map(_typed_path, watched)),
+            name=self.name.text().strip() or target.name,
             saved_id=self._original.saved_id,
             is_literal=self._original.is_literal,
             text_variables=self._original.text_variables,
@@ -328,7 +259,3 @@ class ServerForm(WorkingDialog):
             return
         self.wants_connection = not saves
         self.accept()
-
-
-def _typed_path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111 - `Path.expanduser` raises for `~skills`
