@@ -51,7 +51,7 @@ class OAuth:
         ValueKind.TEXT,
         AppliesTo.URL,
         "Client id",
-        "A registered OAuth client. By default, one is registered."
+        "A registered OAuth client. By default, one is registered.",
     )
     client_secret: str | None = declare(
         ValueKind.SECRET, AppliesTo.URL, "Client secret", "The OAuth client's secret."
@@ -60,7 +60,7 @@ class OAuth:
         ValueKind.TEXT,
         AppliesTo.URL,
         "Issuer",
-        "The URL of the authorization server that may get the secret."
+        "The URL of the authorization server that may get the secret.",
     )
     client_metadata_url: str | None = declare(
         ValueKind.TEXT, AppliesTo.URL, "Client metadata URL", "A client ID metadata document to sign in with."
@@ -76,13 +76,13 @@ class OAuth:
         AppliesTo.URL,
         "Resource",
         "The URI to request a token for. By default, the server's.",
-        option="--oauth-resource"
+        option="--oauth-resource",
     )
     client_credentials: bool = declare(
         ValueKind.SWITCH,
         AppliesTo.URL,
         "Client credentials",
-        "Sign in with client credentials, without a browser."
+        "Sign in with client credentials, without a browser.",
     )
 
 
@@ -109,7 +109,7 @@ class ServerTarget:
         ValueKind.SWITCH,
         AppliesTo.COMMAND,
         "All your variables",
-        "Give the command all of your environment variables."
+        "Give the command all of your environment variables.",
     )
     build: tuple[str, ...] = declare(
         ValueKind.COMMAND, AppliesTo.SERVER, "Build command", "A command to run first, and after each save."
@@ -125,7 +125,7 @@ class ServerTarget:
         "The folder that the server is meant to serve.",
         risk=Risk.NONE,
         key=None,
-        is_literal=True
+        is_literal=True,
     )
     watched: tuple[Path, ...] = declare(
         ValueKind.PATHS,
@@ -134,7 +134,7 @@ class ServerTarget:
         "A folder or file to watch besides the server's own code.",
         risk=Risk.NONE,
         option="--watch-path",
-        key="watch"
+        key="watch",
     )
     era: Era = declare(
         ValueKind.CHOICE,
@@ -145,7 +145,7 @@ class ServerTarget:
         risk=Risk.NONE,
         key="protocol",
         page="Protocol",
-        choices={Era.AUTO: "Automatic", Era.MODERN: "2026-07-28", Era.LEGACY: "2025-11-25 and before"}
+        choices={Era.AUTO: "Automatic", Era.MODERN: "2026-07-28", Era.LEGACY: "2025-11-25 and before"},
     )
     transport: Transport = declare(
         ValueKind.CHOICE,
@@ -155,7 +155,7 @@ class ServerTarget:
         default=Transport.AUTO,
         risk=Risk.NONE,
         page="Protocol",
-        choices={Transport.AUTO: "Automatic", Transport.HTTP: "Streamable HTTP", Transport.SSE: "Legacy SSE"}
+        choices={Transport.AUTO: "Automatic", Transport.HTTP: "Streamable HTTP", Transport.SSE: "Legacy SSE"},
     )
     client_name: str | None = declare(
         ValueKind.TEXT,
@@ -164,7 +164,7 @@ class ServerTarget:
         f"The client name and User-Agent. By default, {OUR_CLIENT_NAME}.",
         risk=Risk.NONE,
         page="Protocol",
-        is_literal=True
+        is_literal=True,
     )
     timeout: float = declare(
         ValueKind.SECONDS,
@@ -173,7 +173,7 @@ class ServerTarget:
         "The time limit for each request.",
         default=DEFAULT_TIMEOUT,
         risk=Risk.NONE,
-        page="Protocol"
+        page="Protocol",
     )
     concurrency: int = declare(
         ValueKind.COUNT,
@@ -183,7 +183,7 @@ class ServerTarget:
         default=24,
         risk=Risk.NONE,
         page="Protocol",
-        limits=(1, 256)
+        limits=(1, 256),
     )
     looks_again: bool = declare(
         ValueKind.SWITCH,
@@ -193,7 +193,7 @@ class ServerTarget:
         default=True,
         risk=Risk.NONE,
         key="second_look",
-        page="Protocol"
+        page="Protocol",
     )
     ca_file: Path | None = declare(
         ValueKind.FILE,
@@ -201,7 +201,7 @@ class ServerTarget:
         "CA file",
         "A PEM file of further certificate authorities to trust.",
         risk=Risk.LOW,
-        page="Network"
+        page="Network",
     )
     proxy: str | None = declare(
         ValueKind.URL, AppliesTo.URL, "Proxy", "Overrides HTTPS_PROXY and HTTP_PROXY.", page="Network"

@@ -46,7 +46,9 @@ def folder(tmp_path, monkeypatch):
 def example(setting):
     """Return an option that changes the setting, and the value that it should then have."""
     if setting.kind is ValueKind.SWITCH:
-        return setting.option.replace("--", "--no-") if setting.default else setting.option, not setting.default
+        return setting.option.replace(
+            "--", "--no-"
+        ) if setting.default else setting.option, not setting.default
     text = TEXTS.get(setting.name, "example")
     choice = next((each for each in setting.choices if each != setting.default), None)
     typed, value = {

@@ -106,8 +106,8 @@ def test_the_form_sets_the_client_name_and_the_second_look(user, greeter):
     user.press("connection")
     form = user.dialog(ServerForm)
     user.type(form.address, greeter.http().url)
-    user.type(form.client_name, "cursor-vscode")
-    form.second_look.setChecked(False)
+    user.type(form.fields["client_name"], "cursor-vscode")
+    form.fields["looks_again"].setChecked(False)
     user.click(form.connect_now)
     user.settle()
     assert {headers["User-Agent"].partition("/")[0] for headers in greeter.http_headers} == {"cursor-vscode"}

@@ -52,7 +52,7 @@ def test_the_form_checks_and_saves_a_sign_in_and_keeps_a_clients_rules(user):
     user.until(manager.buttons["Edit…"].isEnabled)
     user.button(manager, "Edit…")
     form = user.dialog(ServerForm)
-    form.redirect_uri.setText("https://example.com/callback")
+    form.fields["redirect_uri"].setText("https://example.com/callback")
     user.click(form.save)
     user.until(lambda: "must be http:// on localhost" in form.problem.text.text())
 
@@ -61,9 +61,9 @@ def test_the_form_checks_and_saves_a_sign_in_and_keeps_a_clients_rules(user):
         client_metadata_url="https://client.example/a.json",
         resource="api://a",
     )
-    form.redirect_uri.setText(wanted.redirect_uri)
-    form.metadata_url.setText(wanted.client_metadata_url)
-    form.resource.setText(wanted.resource)
+    form.fields["redirect_uri"].setText(wanted.redirect_uri)
+    form.fields["client_metadata_url"].setText(wanted.client_metadata_url)
+    form.fields["resource"].setText(wanted.resource)
     user.click(form.save)
     user.until(lambda: find_saved("a").target().oauth == wanted)
     assert find_saved("a").target().headers == {"A": "${HOME}"}

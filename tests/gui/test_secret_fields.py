@@ -59,8 +59,8 @@ def test_the_form_keeps_a_commands_secrets_and_passes_variables(user, greeter, m
     target = replace(plain, command=(*plain.command, "--token", SECRET), env={"KEY": f"one\n{SECRET}\n"})
     form = edit(user, target)
     assert SECRET not in all_text(form)
-    user.do(lambda: form.env.appendPlainText("WIDGET"))
-    user.do(form.inherit_env.click)
+    user.do(lambda: form.fields["env"].appendPlainText("WIDGET"))
+    user.do(form.fields["inherit_env"].click)
     user.click(form.connect_now)
     user.until(lambda: user.space.current and user.space.current.target.inherit_env)
     user.settle()
@@ -69,7 +69,7 @@ def test_the_form_keeps_a_commands_secrets_and_passes_variables(user, greeter, m
 
     user.press("edit")
     form = user.dialog(ServerForm)
-    assert form.env.toPlainText() == "KEY=***\nWIDGET" and form.inherit_env.isChecked()
+    assert form.fields["env"].toPlainText() == "KEY=***\nWIDGET" and form.fields["inherit_env"].isChecked()
     user.click(form.save)
     user.until(saved_servers)
     assert find_saved("scripted").editable().env == target.env

@@ -21,11 +21,11 @@ def test_connection_settings_reach_the_server_and_no_secret_is_kept(user, greete
     user.press("connection")
     form = user.dialog(ServerForm)
     user.type(form.address, greeter.http().url + "?key=url-secret-77")
-    user.type(form.headers, "nonsense")
+    user.type(form.fields["headers"], "nonsense")
     user.click(form.connect_now)
     user.until(lambda: "Name: value" in form.problem.text.text())
-    user.type(form.headers, f"Authorization: Bearer {SECRET}")
-    form.era.setCurrentIndex(2)
+    user.type(form.fields["headers"], f"Authorization: Bearer {SECRET}")
+    form.fields["era"].setCurrentIndex(2)
     user.click(form.connect_now)
     user.settle()
     assert (
@@ -46,7 +46,7 @@ def test_a_tilde_that_names_no_user_is_part_of_a_path(user, greeter):
     form = user.dialog(ServerForm)
     user.type(form.name, "staging")
     user.type(form.address, greeter.http().url)
-    user.type(form.source, "~my-skills")
+    user.type(form.fields["source"], "~my-skills")
     user.click(form.save)
     user.until(lambda: find_saved("staging"))
     assert find_saved("staging").target().source.name.endswith("my-skills")
@@ -59,7 +59,7 @@ def test_add_duplicate_edit_open_and_remove(user, greeter, data_home):
     form = user.dialog(ServerForm)
     user.type(form.name, "staging")
     user.type(form.address, greeter.http().url)
-    user.type(form.headers, f"X-Key: {SECRET}")
+    user.type(form.fields["headers"], f"X-Key: {SECRET}")
     user.click(form.save)
     user.until(
         lambda: "keyring" in manager.problem.text.text() and user.rows(manager.tree)[0][0] == "staging"

@@ -108,16 +108,17 @@ def released_servers():
     return released
 
 
-def test_released_servers_are_saved_again_as_they_were(data_home, released_servers):
+def test_released_servers_keep_each_stored_field_when_saved_again(data_home, released_servers):
     (data_home / "servers.json").write_text(json.dumps(released_servers))
-    plain = [saved for saved in saved_servers() if not saved.has_secrets]
+    before = saved_servers()
+    plain = [saved for saved in before if not saved.has_secrets]
     assert plain
     for saved in plain:
         save_server(saved.public)
-    for row in released_servers["servers"]:
-        if not row["has_secrets"]:
-            row["server"] |= {"client_name": None, "looks_again": True}  # settings that version 0.1.0 lacks
-    assert json.loads((data_home / "servers.json").read_text("utf-8")) == released_servers
+    assert saved_servers() == before
+    for old, new in zip(released_servers["servers"], saved_servers(), strict=True):
+        assert old["server"].pop("oauth").items() <= new.row["server"]["oauth"].items()
+        assert old["server"].items() <= new.row["server"].items()
 
 
 def test_a_setting_of_a_later_release_opens_and_outlasts_another_edit(data_home, released_servers):

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from inspector.model.command_lines import with_home
 from inspector.config import parse_file
 from inspector.config.clients import oauth, plugins, variable_syntax
 from inspector.config.clients.entry import BuiltIn, ConfigEntry, Unusable, as_text
 from inspector.config.clients.imported_server import ClientApp, Prompt
 from inspector.config.servers.variables import VARIABLE, rewritten
+from inspector.model.command_lines import with_home
 from inspector.model.errors import InputError
 from inspector.model.target import OAuth, ServerTarget, Transport
 from inspector.model.values import items, member, string

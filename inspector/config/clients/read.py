@@ -5,7 +5,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from inspector.model.command_lines import with_home
 from inspector.config import parse_file
 from inspector.config.clients import locations, oauth
 from inspector.config.clients.entry import BuiltIn, ConfigEntry, ConfigFile, Unusable
@@ -13,6 +12,7 @@ from inspector.config.clients.imported_server import ClientApp, ConfiguredServer
 from inspector.config.clients.parsers import READERS
 from inspector.config.clients.server_tables import entries_of
 from inspector.config.servers import variables
+from inspector.model.command_lines import with_home
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json, member

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from inspector.model.command_lines import with_home
 from inspector.config import parse_file
 from inspector.config.clients.entry import ConfigEntry, Unusable
 from inspector.config.clients.imported_server import ClientApp, Prompt
 from inspector.config.servers.protected_variables import is_blanked_by_claude_code
 from inspector.config.servers.variables import VARIABLE, key_of
+from inspector.model.command_lines import with_home
 from inspector.model.errors import InputError
 from inspector.model.secrets.known_secrets import SHORTEST_ECHO
 from inspector.model.secrets.patterns import may_be_credential

@@ -8,8 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
-from inspector.model.command_lines import with_home
-from inspector.model.command_lines import split_command
+from inspector.model.command_lines import split_command, with_home
 from inspector.model.errors import InputError
 from inspector.model.settings import MAX_SECONDS
 from inspector.model.text import shorten
