@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from inspector.checks.apply_policy import next_baseline
+from inspector.checks.apply_policy import is_new, next_baseline
 from inspector.checks.hosts import profiles
 from inspector.checks.judge import judge
 from inspector.checks.rules import RULES
@@ -29,6 +29,15 @@ class Setup:
 
     policy: Policy  # its baseline has not been read yet
     source: Path | None = None
+
+
+@dataclass(frozen=True)
+class BaselineUpdate:
+    """A baseline that has not been written yet, with the number of findings that it adds and removes."""
+
+    baseline: Baseline
+    new: int
+    fixed: int
 
 
 def open_project(path: Path) -> Project:
@@ -197,3 +206,14 @@ def baseline_after(result: Result, baseline: Baseline) -> Baseline | None:
         # Once a skill's error is known, it no longer speaks for the hosts that refuse the skill.
         baseline = next_baseline(judge(capture, replace(result.policy, baseline=baseline)), baseline)
     return baseline
+
+
+def baseline_update(result: Result | None, ignored_rules: frozenset[str]) -> BaselineUpdate:
+    """Compute the next baseline, ignoring only these rules. Raises `InputError` for an incomplete run."""
+    if result is None or result.policy.baseline is None:
+        raise InputError("There is no result with a baseline to update.")
+    judged = judge(result.capture, replace(result.policy, ignore=ignored_rules))
+    baseline = baseline_after(judged, result.policy.baseline)
+    if baseline is None:
+        raise InputError("This run did not check everything, so the baseline was not updated.")
+    return BaselineUpdate(baseline, sum(map(is_new, judged.findings)), len(judged.fixed))

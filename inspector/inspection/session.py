@@ -11,7 +11,7 @@ from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
 from inspector.inspection.manual.send import Sender
 from inspector.inspection.project_reloading import ProjectReloader, ProjectReloadError
-from inspector.inspection.projects import with_baseline_read
+from inspector.inspection.projects import BaselineUpdate, baseline_update, with_baseline_read
 from inspector.inspection.pull import Pulled, pull
 from inspector.inspection.queue import Checkpoint, OperationQueue, Stopped, carry_on, on_thread
 from inspector.inspection.run.capture import STOPPED, Capturer, Order
@@ -30,7 +30,7 @@ from inspector.model.text import some_of
 from inspector.reports.wording import history_summary
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor
-from inspector.store.history import History
+from inspector.store.history import History, Past
 
 _SEARCHING = "Searching for edits"
 
@@ -112,6 +112,15 @@ class Session:
     async def sign_out(self) -> bool:
         """Gives whether there was a sign-in to end."""
         return await self._turns.take(self._sign_out)
+
+    async def judge_past(self, past: Past) -> Result:
+        """Load one of `state.history`, and judge it by the current policy."""
+        assert self._history
+        capture = await asyncio.to_thread(self._history.load, past)
+        return await on_thread(partial(judge, capture, self.state.policy))
+
+    async def propose_baseline(self, ignored_rules: frozenset[str]) -> BaselineUpdate:
+        return await asyncio.to_thread(baseline_update, self.state.result, ignored_rules)
 
     async def watch(self, interval: float = DEFAULT_WATCH_SECONDS, ignored: Sequence[Path] = ()) -> None:
         """Verify again on each change, until cancelled. Stop ends a round, and not the watch."""

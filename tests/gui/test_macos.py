@@ -62,7 +62,7 @@ def make_and_send():
     return app
 
 application.make_application = make_and_send
-sys.exit(application.run_window(application.Launch()))"""
+sys.exit(application.run_window(application.StartupOptions()))"""
 
 
 def test_files_from_the_finder_open_before_and_after_the_window_exists(tmp_path, greeter):

@@ -59,7 +59,7 @@ def test_each_connection_is_a_run_in_the_traffic_and_the_log(user):
     user.launch(StartupOptions(PathTarget("sample", SAMPLE)))
     tells(user, "It cannot use a file of triage")
     opened = user.space.current
-    assert opened.is_watching
+    assert opened.state.is_watching
     assert {"Traffic", "Server log"} <= set(user.space.panes.offered())
     titles = [
         "Connection 1: desk-chat",

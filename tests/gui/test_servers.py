@@ -132,7 +132,7 @@ def test_new_settings_keep_the_watch_and_the_source_folder(user, greeter, tmp_pa
     user.press("edit")
     user.click(user.dialog(ServerForm).connect_now)
     user.until(lambda: user.space.current not in (None, before) and ("greet", "Disk differs") in user.rows())
-    assert user.space.current.is_watching
+    assert user.space.current.state.is_watching
     user.until(user.window.commands["no-source"].isEnabled)
     user.press("no-source")
     user.until(lambda: ("greet", "Verified") in user.rows())

@@ -26,7 +26,7 @@ def test_reading_a_selection_again_is_no_fresh_pass_of_the_rest(user, greeter):
     user.settle()
     assert "partly in an earlier run" in user.window.status_bar.summary.text()
     assert any("were read again" in line for line in user.space.current.result.not_checked)
-    assert len(user.space.current.history.past()) == 1
+    assert len(user.space.current.state.history) == 1
     user.press("again")
     user.settle()
     assert "earlier run" not in user.window.status_bar.summary.text()
@@ -124,6 +124,27 @@ def test_stop_ends_a_read_that_hangs_and_the_run_behind_it(user, greeter):
     greeter.answer("resources/read", lambda _: None)
     user.pick("greet", "SKILL.md")
     user.until(lambda: "Title" in user.preview)
+
+
+def test_redrawing_does_not_retry_a_stopped_read(user, greeter):
+    user.open(greeter.stdio(), "browse")
+    greeter.answer("resources/read", lambda _: SILENCE)
+    user.pick("greet")
+    user.until(lambda: greeter.asked("resources/read") and user.window.commands["stop"].isEnabled())
+    user.press("stop")
+    user.settle()
+    user.press("scheme-dark")
+    user.settle()
+    assert "The read was stopped" in user.preview and len(greeter.asked("resources/read")) == 1
+
+
+def test_the_selected_file_is_read_again_after_a_new_listing(user, greeter):
+    user.open(greeter.stdio(), "browse")
+    user.pick("greet")
+    user.until(lambda: "Title" in user.preview)
+    greeter.files["greet/SKILL.md"] = skill_md("greet", "Second version")
+    user.press("browse")
+    user.until(lambda: "Second version" in user.preview)
 
 
 def test_hiding_a_rule_after_a_stopped_round_keeps_the_tree(user, greeter, apart):

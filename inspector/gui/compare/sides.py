@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
-from inspector.checks.judge import judge
 from inspector.gui.compare.view import Loader
 from inspector.gui.targets.open_target import OpenTarget, browser_opener
 from inspector.gui.worker import Worker
@@ -17,7 +16,7 @@ from inspector.model.text import show_time
 from inspector.model.uris import SKILL_FILE
 from inspector.sources.git.ref_choices import versions_of
 from inspector.sources.wire.monitor import Monitor
-from inspector.store.history import History, Past
+from inspector.store.history import Past
 
 
 def label_of(opened: OpenTarget, past: Past | None = None) -> str:
@@ -60,10 +59,9 @@ class Sides:
     def choices(self, current: OpenTarget | None, names: list[str]) -> dict[str, Loader]:
         ordered = sorted(self._targets, key=lambda opened: opened is not current)
         choices: dict[str, Loader] = {label_of(opened): partial(self._open, opened) for opened in ordered}
-        if current and current.history:
+        if current:
             choices |= {
-                label_of(current, past): partial(self._past, current, current.history, past)
-                for past in earlier(current)
+                label_of(current, past): partial(current.judge_past, past) for past in earlier(current)
             }
         if current and current.state.before_changes:
             choices[before_change(current)] = partial(_known, current.state.before_changes)
@@ -87,11 +85,8 @@ class Sides:
     async def _open(self, opened: OpenTarget) -> Result:
         """A target whose bytes are not all there, or not all current, is read first."""
         result = opened.state.result
-        if result is None or opened.is_outdated or result.capture.carried_from:
+        if result is None or opened.state.is_outdated or result.capture.carried_from:
             return await self._fresh(opened.target, opened.state.policy)
         if result.capture.depth is not Depth.FULL:
             return await self._fresh(opened.target, opened.state.policy)
         return result
-
-    async def _past(self, opened: OpenTarget, history: History, past: Past) -> Result:
-        return await self._worker.compute(lambda: judge(history.load(past), opened.state.policy))

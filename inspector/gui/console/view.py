@@ -103,7 +103,7 @@ class ConsoleView(QWidget):
     async def _send(self, opened: OpenTarget, request: ManualRequest) -> None:
         self.form.send.setText("Sending…")
         try:
-            answer = await self._worker.call(opened.session.send(request))
+            answer = await opened.send(request)
         except InputError as error:
             self.answer.banner.say(str(error))
             return

@@ -115,7 +115,7 @@ class DriftView(QWidget):
         self.choose_source.setVisible(lacks_source)
         self.search_longer.setVisible(can_go_on)
         self._remedies.setVisible(lacks_source or can_go_on)
-        self._remedies.setEnabled(opened.progress is None and not opened.is_outdated)
+        self._remedies.setEnabled(opened.progress is None and not opened.state.is_outdated)
         if search:
             seconds = search.longer_effort * _SECONDS_OF_A_SEARCH
             self.search_longer.setToolTip(
@@ -129,7 +129,7 @@ class DriftView(QWidget):
         return self._capture.edit_searches.get(_search_key(self._file))
 
     def _search_longer(self) -> None:
-        self._worker.start(self._worker.call(self._opened.session.search_longer(_search_key(self._file))))
+        self._worker.start(self._opened.search_longer(_search_key(self._file)))
 
     def _show_pair(self) -> None:
         file = self._file

@@ -16,7 +16,6 @@ from inspector.model.evidence.capture import ClientView
 from inspector.model.evidence.client_views import describe_offer, offer_in
 from inspector.model.results.result import Extent, HostResult, Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
-from inspector.model.target import ServerTarget
 from inspector.model.text import count
 
 _MOST_LINES = 3
@@ -70,9 +69,9 @@ class HostsView(QWidget):
             self.verdicts.choose(next(named, None) or max(result.hosts, key=_losses))
         self._show_skills()
         self.trial.show_text(_sum_up(trial, result) if trial else "")
-        self._tools.setVisible(isinstance(opened.target, ServerTarget))
+        self._tools.setVisible(opened.is_live)
         for action in (self.look, self.run_sdk):
-            action.setEnabled(opened.progress is None and not opened.is_outdated)
+            action.setEnabled(opened.progress is None and not opened.state.is_outdated)
 
     def _fit_verdicts(self) -> None:
         """A verdict with a reason, such as a slow start, takes more than one line."""
@@ -105,12 +104,12 @@ class HostsView(QWidget):
 
     def _look(self) -> None:
         if self._target:
-            self._worker.start(self._worker.call(self._target.session.look_as_hosts()))
+            self._worker.start(self._target.look_as_hosts())
 
     def _run_sdk(self) -> None:
         self._chosen_name = _PYTHON_SDK
         if self._target:
-            self._worker.start(self._worker.call(self._target.session.try_python_sdk()))
+            self._worker.start(self._target.try_python_sdk())
 
 
 def _losses(host: HostResult) -> tuple[int, int]:

@@ -13,6 +13,7 @@ from inspector.gui.detail.cost import CostLine, CostPanel
 from inspector.gui.detail.drift import DriftView, has_drift
 from inspector.gui.detail.frontmatter import frontmatter_page
 from inspector.gui.detail.hosts import HostsView
+from inspector.gui.detail.on_demand import read_selection
 from inspector.gui.detail.overview import overview_page
 from inspector.gui.detail.preview import Preview, has_other_source, show_source
 from inspector.gui.detail.referrers import ReferrersView
@@ -32,13 +33,12 @@ from inspector.gui.widgets.table import Table
 from inspector.gui.widgets.tabs import Fillers, LazyTabs
 from inspector.gui.widgets.templates import compile_all
 from inspector.gui.worker import Latest, Worker
-from inspector.inspection import Selection
+from inspector.inspection import Stopped
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Reply
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
-from inspector.model.target import ServerTarget
 from inspector.model.values import Json
 
 _AFTER_FIRST_PAINT_MILLISECONDS = 300
@@ -53,6 +53,7 @@ class DetailPane(Panel):
         self._worker = worker
         self._place: TreeSelection | None = None
         self._finding: Finding | None = None
+        self._read_error = ""
         self._shown: tuple[object, ...] = ()
         self.heading = Heading()
         self.banner = VerdictBanner()
@@ -115,10 +116,30 @@ class DetailPane(Panel):
         self._place = place
         self._finding = finding
         self._shown = ()
+        self.start_reading()
         self.refresh(is_new=True)
         if place and place.line:
             self.source.scroll_to_mark()
             self.preview.source.scroll_to_mark()
+
+    def start_reading(self) -> None:
+        """Read the selected file if it is unread. Call this after a selection or a run, never to draw."""
+        self._read_error = ""
+        if self._place:
+            self._worker.start(self._read(self._place))
+
+    async def _read(self, place: TreeSelection) -> None:
+        try:
+            await read_selection(place, self._worker)
+        except Stopped:
+            self._show_read_error(place, "The read was stopped. Select the file again to retry.")
+        except InputError as error:
+            self._show_read_error(place, f"The file could not be read. {error}")
+
+    def _show_read_error(self, place: TreeSelection, message: str) -> None:
+        if place is self._place:
+            self._read_error = message
+            self.refresh()
 
     def position(self) -> Position:
         view = self._view_in_front()
@@ -173,6 +194,7 @@ class DetailPane(Panel):
             place.skill or opened.result,
             opened.problem,
             opened.state.trial,
+            self._read_error,
             opened.progress is None,
             theme.colours(),
         )
@@ -208,7 +230,7 @@ class DetailPane(Panel):
         result = opened.result
         if opened.problem:
             self.banner.say(target_summary(opened))
-        elif result is None or opened.is_outdated:
+        elif result is None or opened.state.is_outdated:
             self.banner.say("Skills appear on the left as they arrive.", badges.UNCHECKED)
             return {}
         else:
@@ -320,14 +342,10 @@ class DetailPane(Panel):
         if read:
             return {"Exchange": partial(self._show_exchange, place.opened, read.reply)}
         message = "This file was not read."
-        if capture.visit and place.skill and file.uri not in place.skill.skill.reads:
+        if capture.visit:
             message = "The host did not read this file, so the recording does not have it."
-        can_read = isinstance(place.opened.target, ServerTarget) and not place.opened.problem
-        unread = place.unread([file])
-        if can_read and unread:
-            message = "Reading…"
-            if place.opened.progress is None:
-                self._worker.start(self._fetch(place, unread[0]))
+        if place.opened.is_live and not place.opened.problem and place.unread([file]):
+            message = self._read_error or "Reading…"
         return {"Preview": partial(self.preview.show_message, message)}
 
     def _show_exchange(self, opened: OpenTarget, reply: Reply) -> None:
@@ -336,13 +354,6 @@ class DetailPane(Panel):
             self.exchange.show_exchange(exchange)
         else:
             self.exchange.show_reply(reply)
-
-    async def _fetch(self, place: TreeSelection, selection: Selection) -> None:
-        try:
-            await place.opened.fetch(selection)
-        except InputError as error:
-            if place == self._place:
-                self.preview.show_message(f"It could not be read. {error}")
 
     def _chosen_among(self, findings: Sequence[Finding]) -> Finding | None:
         if self._finding and self._finding in findings:

@@ -114,8 +114,6 @@ class Preview(QStackedWidget):
         if place is not self._followed:
             self._followed = place
             self._show_heading(place.anchor)
-        for selection in place.unread(page.unread_images):
-            self._worker.start(place.opened.fetch(selection))
 
     def line_of_heading_in_view(self) -> int:
         passed = self._heading_lines[: self.reading.headings_passed()]

@@ -15,7 +15,6 @@ from inspector.gui.worker import Latest, Worker
 from inspector.model import limits
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.results.result import FileResult, SkillResult
-from inspector.model.target import ServerTarget
 from inspector.model.text import count
 
 _NEARLY = {Match.OTHER_CASE: "in another case", Match.OTHER_FOLDER: "by its name only", Match.EXACT: ""}
@@ -88,7 +87,7 @@ class ReferrersView(Panel):
         if unread:
             text += f" Not read yet: {count(len(unread), 'file')}."
         self.summary.setText(text)
-        self.read.setVisible(bool(unread) and isinstance(place.opened.target, ServerTarget))
+        self.read.setVisible(bool(unread) and place.opened.is_live)
         self.table.show_items(referrers, _COLUMNS)
 
     def _read(self) -> None:

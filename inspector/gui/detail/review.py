@@ -20,7 +20,6 @@ from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Selection
 from inspector.model.results.result import Result
 from inspector.model.results.review import FactKind
-from inspector.model.target import ServerTarget
 from inspector.reports.review_rows import ReviewRow
 from inspector.reports.review_views import sections
 
@@ -124,7 +123,7 @@ class Reviews(QObject):
     def _reading(self, place: TreeSelection) -> Callable[[], object] | None:
         """What reads the rest of a skill, if that can be done now."""
         opened = place.opened
-        if not (place.skill and opened.result and isinstance(opened.target, ServerTarget)):
+        if not (place.skill and opened.result and opened.is_live):
             return None
         if opened.progress or not place.unread(place.skill.files):
             return None

@@ -44,7 +44,7 @@ class _Now:
 
     def has_result(self) -> bool:
         opened = self._space.current
-        return opened is not None and opened.result is not None and not opened.is_outdated
+        return opened is not None and opened.result is not None and not opened.state.is_outdated
 
     def has_report(self) -> bool:
         if self._pages.is_comparing:
@@ -94,7 +94,7 @@ class _Now:
 
     def is_watching(self) -> bool:
         opened = self._space.current
-        return opened is not None and opened.is_watching
+        return opened is not None and opened.state.is_watching
 
     def uri(self) -> str:
         place = self._space.place

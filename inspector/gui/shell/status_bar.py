@@ -54,14 +54,14 @@ class StatusBar(QStatusBar):
 
 
 def _watched_places(opened: OpenTarget | None) -> str:
-    if opened is None or not opened.is_watching:
+    if opened is None or not opened.state.is_watching:
         return ""
     return f"<qt>{html.escape(describe_roots(opened.state.watched, 'Server → Source Folder'))}</qt>"
 
 
 def _connection_facts(opened: OpenTarget) -> list[str]:
     facts = []
-    if opened.is_watching:
+    if opened.state.is_watching:
         facts.append("Watch paused" if opened.state.is_paused else "Watching")
     capture = opened.result.capture if opened.result else None
     if capture and capture.handshake:

@@ -24,7 +24,6 @@ from inspector.gui.widgets.tabs import LazyTabs
 from inspector.gui.worker import Worker
 from inspector.model import limits
 from inspector.model.results.findings import Finding, Severity
-from inspector.model.target import ServerTarget
 from inspector.reports.traffic import server_log_text
 
 _REFRESH_MILLISECONDS = 50
@@ -223,8 +222,6 @@ class Workspace(QWidget):
         self._show_trail()
         self.search.follow(self.current)
         self._user_chose = True
-        if place:
-            place.opened.allow_stopped_reads()
         self.detail.show_place(place, finding)
         self._offer_panes()
         wanted = finding or _first_finding_at(place)
@@ -236,9 +233,9 @@ class Workspace(QWidget):
         opened = self.current
         result = opened.result if opened else None
         self.findings.show_result(result, is_running=bool(opened and opened.progress))
-        self.changes.show_comparison(opened.comparison if opened else None)
+        self.changes.show_comparison(opened.state.changes if opened else None)
         fillers: dict[str, Callable[[], object]] = {"Findings": lambda: None}
-        if opened and opened.comparison:
+        if opened and opened.state.changes:
             fillers["Changes"] = lambda: None
         if opened and _has_traffic(opened):
             fillers["Traffic"] = lambda: self.traffic.show_log(opened.monitor.traffic, opened.refused_probes)
@@ -260,6 +257,8 @@ class Workspace(QWidget):
             self.down.unfold()
 
     def _on_finished(self, opened: OpenTarget) -> None:
+        if opened is self.current:
+            self.detail.start_reading()
         self.refresh()
         is_left_alone = not self._user_chose and not self.is_traffic_large and not opened.is_recording
         if opened is self.current and opened.result and is_left_alone:
@@ -269,7 +268,7 @@ class Workspace(QWidget):
 
     def _on_differed(self, opened: OpenTarget) -> None:
         self.refresh()
-        is_awaited = opened.is_watching and not opened.is_recording  # of which the story is the news
+        is_awaited = opened.state.is_watching and not opened.is_recording  # of which the story is the news
         if opened is self.current and is_awaited and not self.is_traffic_large:
             self._offer_panes("Changes")
 
@@ -292,7 +291,7 @@ class Workspace(QWidget):
 
 
 def _has_traffic(opened: OpenTarget) -> bool:
-    return isinstance(opened.target, ServerTarget) or opened.monitor.traffic.total > 0
+    return opened.is_live or opened.monitor.traffic.total > 0
 
 
 def _first_finding_at(place: TreeSelection | None) -> Finding | None:

@@ -3,23 +3,37 @@
 import contextlib
 from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 
 from inspector.gui.targets.skill_trie import SkillTrie
 from inspector.gui.worker import Latest, Worker
-from inspector.inspection import Progress, Selection, Session, State, Stopped
+from inspector.inspection import Progress, Selection, Session, State
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
-from inspector.model.results.comparison import Comparison, SkillChange
+from inspector.model.results.comparison import SkillChange
 from inspector.model.results.result import Policy, Result
 from inspector.model.target import PathTarget, ServerTarget, Target
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, server_key
 from inspector.store.recordings import is_recording
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+
+def _on_worker(
+    command: Callable[Concatenate[Session, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["OpenTarget", P], Coroutine[Any, Any, T]]:
+    """Wrap a method of `Session` as a method of `OpenTarget` that runs on the worker thread."""
+
+    async def call(opened: "OpenTarget", /, *arguments: P.args, **named: P.kwargs) -> T:
+        return await opened._worker.call(command(opened._session, *arguments, **named))
+
+    return call
 
 
 class OpenTarget(QObject):
@@ -45,29 +59,28 @@ class OpenTarget(QObject):
         self.target = target
         self.name = target.name  # the workspace tells namesakes apart
         self.typed = typed
+        self.is_live = isinstance(target, ServerTarget)
         self.is_recording = isinstance(target, PathTarget) and is_recording(target.path)
         self.skills = SkillTrie()
         self.changes: dict[str, SkillChange] = {}
         self.refused_probes: set[int] = set()  # exchanges in which an error was the right answer
         self.monitor = Monitor(tell=self._tell, open_browser=browser_opener(worker, self.said.emit))
-        self.history = History(server_key(target)) if isinstance(target, ServerTarget) else None
-        self.session = Session(
+        self._session = Session(
             target,
             policy,
             self.monitor,
             self._post,
             only=only,
             source_folder=source_folder,
-            history=self.history,
+            history=History(server_key(target)) if isinstance(target, ServerTarget) else None,
             makes_previews=True,
             project=project,
         )
-        self.state = self.session.state
+        self.state = self._session.state
         self._worker = worker
         self._watch = Latest(worker)
-        self._runs_asked = 0
-        self._reads_asked: set[Selection] = set()
-        self._reads_stopped: set[Selection] = set()
+        self._pending_runs = 0
+        self._pending_reads = 0
 
     @property
     def result(self) -> Result | None:
@@ -76,7 +89,7 @@ class OpenTarget(QObject):
 
     @property
     def progress(self) -> Progress | None:
-        if self.state.progress is None and self._runs_asked and self._reads_asked:
+        if self.state.progress is None and self._pending_runs and self._pending_reads:
             return Progress("Waiting")
         return self.state.progress
 
@@ -88,55 +101,44 @@ class OpenTarget(QObject):
     def has_failed_build(self) -> bool:
         return self.state.last_run is not None and self.state.last_run.build_failed
 
-    @property
-    def comparison(self) -> Comparison | None:
-        return self.state.changes
-
-    @property
-    def is_watching(self) -> bool:
-        return self.state.is_watching
-
-    @property
-    def is_outdated(self) -> bool:
-        return self.state.is_outdated
-
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> None:
-        await self._run(self.session.verify(depth, again))
+        await self._run(self._session.verify(depth, again))
 
     async def set_source(self, folder: Path | None) -> None:
-        await self._run(self.session.set_source(folder))
+        await self._run(self._session.set_source(folder))
 
     async def fetch(self, selection: Selection) -> None:
-        """Raises `InputError` if the file cannot be read now."""
-        if selection in self._reads_asked or not isinstance(self.target, ServerTarget):
-            return
-        # The page that asked would otherwise ask again as soon as it is redrawn.
-        if selection not in self._reads_stopped:
-            self._reads_asked.add(selection)
-            try:
-                await self._worker.call(self.session.fetch(selection))
-            except Stopped:
-                self._reads_stopped.add(selection)
-            finally:
-                self._reads_asked.discard(selection)
-        if selection in self._reads_stopped:
-            raise InputError("The read was stopped. Select the file again to retry.")
+        """Read one file, unless it has been read. Raises `InputError` or `Stopped`."""
+        self._pending_reads += 1
+        try:
+            await self._worker.call(self._session.fetch(selection))
+        finally:
+            self._pending_reads -= 1
 
-    def allow_stopped_reads(self) -> None:
-        self._reads_stopped.clear()
+    open_skill = _on_worker(Session.open_skill)
+    pull = _on_worker(Session.pull)
+    send = _on_worker(Session.send)
+    set_policy = _on_worker(Session.set_policy)
+    search_longer = _on_worker(Session.search_longer)
+    look_as_hosts = _on_worker(Session.look_as_hosts)
+    try_python_sdk = _on_worker(Session.try_python_sdk)
+    sign_out = _on_worker(Session.sign_out)
+    judge_past = _on_worker(Session.judge_past)
+    propose_baseline = _on_worker(Session.propose_baseline)
+    _watch_forever = _on_worker(Session.watch)
 
     def set_watching(self, on: bool) -> None:
         if on:
-            self._watch.start(self._keep_watch())
+            self._watch.start(self._watch_forever())
         else:
             self._watch.cancel()
 
     def stop(self) -> None:
-        self._worker.soon(self.session.stop)
+        self._worker.soon(self._session.stop)
 
     async def close(self) -> None:
         self._watch.cancel()
-        await self._worker.call(self.session.close())
+        await self._worker.call(self._session.close())
 
     def release(self) -> None:
         """Qt would otherwise hold it, and with it every byte that was read."""
@@ -145,17 +147,14 @@ class OpenTarget(QObject):
         self.setParent(None)
 
     async def _run(self, run: Coroutine[Any, Any, Result]) -> None:
-        self._runs_asked += 1
+        self._pending_runs += 1
         self.changed.emit()
         try:
             with contextlib.suppress(InputError):  # it is the state's problem
                 await self._worker.call(run)
         finally:
-            self._runs_asked -= 1
+            self._pending_runs -= 1
             self.changed.emit()
-
-    async def _keep_watch(self) -> None:
-        await self._worker.call(self.session.watch())
 
     def _tell(self, text: str) -> None:
         self._worker.to_window(lambda: self.said.emit(text))

@@ -37,6 +37,13 @@ class TreeSelection:
         return self.skill.file(self.uri)
 
     @property
+    def shown_file(self) -> FileResult | None:
+        """The selected file, or else the SKILL.md of the selected skill."""
+        if self.skill is None:
+            return None
+        return self.file or self.skill.file(self.skill.skill.skill_file_uri)
+
+    @property
     def capture(self) -> Capture | None:
         """The one that holds the skill's bytes."""
         return self.opened.skills.capture(self.key)

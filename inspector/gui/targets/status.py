@@ -12,7 +12,7 @@ from inspector.reports.wording import headline
 
 
 def target_badge(opened: OpenTarget) -> Badge:
-    keeps_its_badge = opened.is_watching and opened.result and not opened.has_failed_build
+    keeps_its_badge = opened.state.is_watching and opened.result and not opened.has_failed_build
     if opened.progress and not keeps_its_badge:
         return badges.UNCHECKED._replace(word=opened.progress.phase + "…")
     if opened.has_failed_build:
@@ -29,7 +29,13 @@ def target_badge(opened: OpenTarget) -> Badge:
 
 def _why_no_verdict(opened: OpenTarget) -> str:
     run = opened.state.last_run
-    if opened.is_watching and not opened.state.is_paused and run and run.is_outage and not run.needs_a_save:
+    if (
+        opened.state.is_watching
+        and not opened.state.is_paused
+        and run
+        and run.is_outage
+        and not run.needs_a_save
+    ):
         return "Retrying"
     return "Out of date" if opened.result else "Not opened"
 

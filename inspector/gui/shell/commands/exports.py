@@ -86,7 +86,7 @@ class Exports:
         outcomes: list[Pulled] = []
         shortfalls = ["It was stopped."]
         with contextlib.suppress(Stopped):
-            await self._worker.call(place.opened.session.pull(folder, place.key, outcomes.append))
+            await place.opened.pull(folder, place.key, outcomes.append)
             shortfalls = []
         refused = [pulled for pulled in outcomes if pulled.verdict is not Verdict.PASSED]
         summary = f"Saved {len(outcomes) - len(refused):,} of {count(wanted, 'skill')} in {folder}."

@@ -146,7 +146,7 @@ class Going(QObject):
         place = self._space.place
         if place is None or place.skill is None:
             return None
-        file = place.file or place.skill.file(place.skill.skill.skill_file_uri)
+        file = place.shown_file
         opened = place.opened
         if file and file.disk and file.disk.stamp and opened.state.source_folder:
             return opened.state.source_folder, file.disk.path

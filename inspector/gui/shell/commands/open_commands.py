@@ -240,7 +240,7 @@ class Opening:
         how = self._how[opened]
         if how.project == self._projects.project:
             return opened
-        was_watching = opened.is_watching
+        was_watching = opened.state.is_watching
         await self._close(opened)
         renewed = self.add(target, how.only, how.setup_for)
         if was_watching:
@@ -262,7 +262,7 @@ class Opening:
         form = ServerForm(self._pages, self._worker, target)
         if not await accepted(form):
             return
-        was_watching = replaced is not None and replaced.is_watching
+        was_watching = replaced is not None and replaced.state.is_watching
         if form.wants_connection and replaced:
             await self._close(replaced)
         await self._close_outdated([target.saved_id])

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from inspector.checks.apply_policy import is_new
-from inspector.checks.judge import judge
 from inspector.config.clients import Prompt
 from inspector.config.project.baseline_file import write_baseline
 from inspector.gui.dialogs.prompts import ask, choose_folder
@@ -18,7 +16,6 @@ from inspector.gui.targets.pasted_uri import pasted_uri, skill_files_for
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.worker import Worker
 from inspector.inspection import Selection
-from inspector.inspection.projects import baseline_after
 from inspector.inspection.watch.roots import watch_roots
 from inspector.model import uris
 from inspector.model.errors import InputError
@@ -51,20 +48,13 @@ class TargetCommands:
         opened = self._space.current
         if opened is None:
             return
-        result = opened.state.result
-        if result is None or result.policy.baseline is None:
-            return
-        # What is hidden here still fails in CI, so the baseline must have it.
-        unhidden = replace(result.policy, ignore=self._ignored_rules)
-        judged = await self._worker.compute(judge, result.capture, unhidden)
-        baseline = await self._worker.compute(baseline_after, judged, result.policy.baseline)
-        if baseline is None:
-            raise InputError("This run did not check everything, so the baseline is left as it was.")
-        new = count(len(list(filter(is_new, judged.findings))), "new finding")
-        question = f"{baseline.path} gains {new}, and loses {len(judged.fixed):,} fixed."
+        # A rule that is only hidden in the window still fails in CI, so the baseline must cover it.
+        update = await opened.propose_baseline(self._ignored_rules)
+        new = count(update.new, "new finding")
+        question = f"Add {new} to {update.baseline.path}, and remove {update.fixed:,} fixed?"
         if await ask(self._space, "Update the Baseline", question, (), "Update") is not None:
-            await self._worker.compute(write_baseline, baseline)
-            await self._worker.call(opened.session.set_policy(replace(result.policy, baseline=baseline)))
+            await self._worker.compute(write_baseline, update.baseline)
+            await opened.set_policy(replace(opened.state.policy, baseline=update.baseline))
 
     async def verify_again(self) -> None:
         if self._space.current:
@@ -94,7 +84,7 @@ class TargetCommands:
                 key for key in opened.skills.branches if uris.canonical(key) == uris.canonical(candidate)
             )
             try:
-                key = next(known, None) or await self._worker.call(opened.session.open_skill(candidate))
+                key = next(known, None) or await opened.open_skill(candidate)
             except InputError as refusal:
                 refusals.append(refusal)
                 continue
@@ -123,7 +113,7 @@ class TargetCommands:
         opened = self._space.current
         if opened is None:
             return
-        starts = not opened.is_watching
+        starts = not opened.state.is_watching
         opened.set_watching(starts)
         if starts and isinstance(opened.target, ServerTarget):
             self._worker.start(self._tell_if_no_save_counts(opened))
@@ -144,13 +134,11 @@ class TargetCommands:
 
     async def sign_out(self) -> None:
         if self._space.current:
-            had_tokens = await self._worker.call(self._space.current.session.sign_out())
+            had_tokens = await self._space.current.sign_out()
             self._tell("Signed out." if had_tokens else "There was no sign-in.")
 
     async def _hide_only(self, rules: frozenset[str]) -> None:
         self.hidden_rules = rules
         self._preferences.keep("hidden_rules", sorted(rules))
-        changes = (
-            opened.session.set_policy(self.policy(opened.state.policy)) for opened in self._space.targets
-        )
-        await asyncio.gather(*map(self._worker.call, changes))
+        targets = self._space.targets
+        await asyncio.gather(*(opened.set_policy(self.policy(opened.state.policy)) for opened in targets))
