@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
-from inspector.checks import cache
-from inspector.checks.tool_names import ToolNames
+from inspector.checks.cache import JudgeCache
+from inspector.checks.shared_evidence import SharedEvidence
 from inspector.content import frontmatter
 from inspector.content.frontmatter import host_parsers
 from inspector.content.mentions import SkillFiles
@@ -17,22 +17,22 @@ from inspector.model.evidence.replies import Reply
 from inspector.model.evidence.skipped_files import Omissions
 from inspector.model.results.findings import Finding
 from inspector.model.results.matching import match_skills, private_digests, rows_on_disk
-from inspector.model.results.result import SkillResult
-from inspector.model.values import Json, items, member, same, string
+from inspector.model.values import Json, member, same
 
 T = TypeVar("T")
 _MOST_NAMESAKES = 20
 
 
 class Catalog:
-    """A capture with indexes across its skills, each built once and only when a check asks.
+    """A capture, with indexes across its skills that are built on first use.
 
-    While a run streams, the capture has the whole listing but few reads. The result of a skill whose
-    files did not fail is remembered, so only the explanation of a failure may rest on other skills' reads.
+    While a run is in progress, the capture has the whole listing but few reads.
     """
 
-    def __init__(self, capture: Capture) -> None:
+    def __init__(self, capture: Capture, cache: JudgeCache | None = None) -> None:
         self.capture = capture
+        self.shared = SharedEvidence.of(capture)
+        self.cached = (cache or JudgeCache()).work_for(self.shared)
         self._worked_out: dict[object, Any] = {}
 
     def once(self, work: Callable[..., T], *arguments: Hashable) -> T:
@@ -42,10 +42,6 @@ class Catalog:
             self._worked_out[key] = work(self, *arguments)
         outcome: T = self._worked_out[key]
         return outcome
-
-    @cached_property
-    def remembered(self) -> dict[str, SkillResult]:
-        return cache.results_for(self.capture)
 
     @cached_property
     def replies(self) -> Mapping[str, list[Reply]]:
@@ -69,20 +65,6 @@ class Catalog:
         return dict(by_uri)
 
     @cached_property
-    def names(self) -> frozenset[str | None]:
-        return frozenset(skill.entry.name for skill in self.capture.skills)
-
-    @cached_property
-    def nested(self) -> Mapping[str, list[Skill]]:
-        """For the canonical URI of a skill's directory, the skills anywhere below it."""
-        below = defaultdict(list)
-        for root, skill in self.by_root.items():
-            for ancestor in uris.ancestors(root):
-                if ancestor in self.by_root:
-                    below[ancestor].append(skill)
-        return dict(below)
-
-    @cached_property
     def listed_with(self) -> Mapping[str | None, str]:
         """For a digest, a file that is listed with it."""
         return {row.digest: row.uri for skill in reversed(self.capture.skills) for row in skill.entry.rows}
@@ -91,22 +73,6 @@ class Catalog:
     def served_with(self) -> Mapping[str | None, str]:
         skills = reversed(self.capture.skills)
         return {read.digest: uri for skill in skills for uri, read in skill.reads.items()}
-
-    @cached_property
-    def tools(self) -> ToolNames | None:
-        """`None` unless they are all known: only then is a name known to be missing."""
-        handshake = self.capture.handshake
-        if handshake is None:
-            return None
-        if member(handshake.capabilities, "tools") is None:
-            return ToolNames({})
-        pages = self.capture.tool_pages
-        if not pages or member(pages[-1].result, "nextCursor") is not None:
-            return None
-        if not all(isinstance(member(page.result, "tools"), list) for page in pages):
-            return None
-        tools = (tool for page in pages for tool in items(page.result, "tools"))
-        return ToolNames({tool["name"]: tool for tool in tools if string(tool, "name")})
 
     @cached_property
     def on_disk(self) -> Mapping[str, Skill]:
@@ -120,31 +86,41 @@ class Catalog:
         return private_digests(self.capture)
 
     @cached_property
-    def omissions(self) -> Omissions:
-        return Omissions(self.capture)
-
-    @cached_property
     def source_omissions(self) -> Omissions:
         assert self.capture.source is not None
         return Omissions(self.capture.source)
 
 
 class SkillContext:
-    """One skill, with all that its checks share: its files, its parsed SKILL.md and the whole catalog."""
+    """One skill as its checks see it: its files, its parsed SKILL.md and the shared evidence.
+
+    A check may also use `catalog` or `capture`, as the explanation of a failure does. The skill's result
+    can then depend on anything in the run, so it is not cached.
+    """
 
     def __init__(self, skill: Skill, catalog: Catalog) -> None:
         self.skill = skill
         self.entry = skill.entry
-        self.catalog = catalog
-        self.capture = catalog.capture
+        self.shared = catalog.shared
+        self.is_cacheable = True
+        self._catalog = catalog
         self.skill_file = skill.skill_file_uri
         # For each file's URI, how it is shown.
         self.paths = {uri: skill.entry.path_of(uri) for uri in skill.file_uris()}
 
     @property
+    def catalog(self) -> Catalog:
+        self.is_cacheable = False
+        return self._catalog
+
+    @property
+    def capture(self) -> Capture:
+        return self.catalog.capture
+
+    @property
     def entry_is_the_servers(self) -> bool:
         """Not so for a folder or a draft, whose entries we put together."""
-        return self.capture.origin.kind is not Kind.FOLDER and self.skill.found is not Found.DRAFT
+        return self.shared.kind is not Kind.FOLDER and self.skill.found is not Found.DRAFT
 
     @cached_property
     def fresh(self) -> Entry | None:
@@ -185,7 +161,7 @@ class SkillContext:
     @cached_property
     def knows_all_files(self) -> bool:
         """Whether a file that is not among `paths` can be said not to be in the skill."""
-        if self.capture.lists_only_skill_files:
+        if self.shared.lists_only_skill_files:
             return False
         return bool(self.entry.rows) or self.skill.walked_whole
 
@@ -206,7 +182,7 @@ class SkillContext:
         read = self.skill.reads.get(uri or "")
         if read is None:
             return None
-        return self.capture.blobs.get(read.digest)
+        return self.shared.blobs.get(read.digest)
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """The URI and text of each file that was read and is UTF-8."""

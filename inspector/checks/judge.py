@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from inspector.checks import apply_policy, cache
+from inspector.checks import apply_policy
+from inspector.checks.cache import JudgeCache
 from inspector.checks.connections import tell
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.hosts import profiles
@@ -13,6 +14,7 @@ from inspector.checks.hosts.findings import host_findings
 from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
 from inspector.checks.hosts.verdicts import host_verdict, undecided_skills
 from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder
+from inspector.checks.shared_evidence import SharedEvidence
 from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Skill
 from inspector.model.evidence.edits import Budget
 from inspector.model.results.findings import Finding, Severity
@@ -32,18 +34,25 @@ from inspector.model.values import Json
 _BREAK_VERIFICATION = {"frontmatter-mismatch", "frontmatter-invalid", "entry-malformed"}
 
 
-def judge(capture: Capture, policy: Policy, checkpoint: Callable[[], None] | None = None) -> Result:
-    """`checkpoint` is called before each skill, and may raise to stop."""
-    result = _judge(capture, policy, checkpoint)
+def judge(
+    capture: Capture,
+    policy: Policy,
+    checkpoint: Callable[[], None] | None = None,
+    cache: JudgeCache | None = None,
+) -> Result:
+    """Run all checks on a capture. `checkpoint` is called before each skill, and may raise to stop."""
+    result = _judge(capture, policy, checkpoint, cache)
     if capture.visit is None:
         return result
     connections = capture.connections or (capture,)
-    stories = tell(connections, capture.visit.number, partial(_judge, policy=Policy(), checkpoint=checkpoint))
-    return replace(result, stories=stories)
+    judge_connection = partial(_judge, policy=Policy(), checkpoint=checkpoint, cache=cache)
+    return replace(result, stories=tell(connections, capture.visit.number, judge_connection))
 
 
-def _judge(capture: Capture, policy: Policy, checkpoint: Callable[[], None] | None) -> Result:
-    catalog = Catalog(capture)
+def _judge(
+    capture: Capture, policy: Policy, checkpoint: Callable[[], None] | None, cache: JudgeCache | None
+) -> Result:
+    catalog = Catalog(capture, cache)
     judged = []
     for skill in capture.selected_skills():
         if checkpoint:
@@ -53,19 +62,19 @@ def _judge(capture: Capture, policy: Policy, checkpoint: Callable[[], None] | No
 
 
 def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
-    """With every finding kept; `weigh` applies a policy to it."""
-    result = catalog.remembered.get(skill.key)
+    """Run the checks of one skill, or return its cached result. No policy is applied yet."""
+    result = catalog.cached.results.get(skill.key)
     if result and result.skill is skill:
         return result
+    context = SkillContext(skill, catalog)
     with catalog.capture.secrets.in_force():
-        result = _judge_skill(skill, catalog)
-    if cache.may_remember(result):
-        catalog.remembered[skill.key] = result
+        result = _judge_skill(context)
+    if context.is_cacheable:
+        catalog.cached.results[skill.key] = result
     return result
 
 
-def _judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
-    context = SkillContext(skill, catalog)
+def _judge_skill(context: SkillContext) -> SkillResult:
     files, findings = integrity.judge_files(context)
     drift, drift_findings = integrity.judge_frontmatter(context, files)
     files, disk_findings = source_folder.compare_with_disk(context, files)
@@ -74,7 +83,7 @@ def _judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
         findings += check(context)
 
     result = SkillResult(
-        skill=skill,
+        skill=context.skill,
         status=SkillStatus.UNCHECKED,
         files=tuple(files),
         findings=tuple(findings),
@@ -82,7 +91,7 @@ def _judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
         drift=tuple(drift),
         losses=losses_of_skill(context, files),
     )
-    return replace(result, status=_status(result, catalog.capture))
+    return replace(result, status=_status(result, context.shared))
 
 
 def _served_frontmatter(context: SkillContext, *, has_drift: bool) -> dict[str, Json] | None:
@@ -93,13 +102,13 @@ def _served_frontmatter(context: SkillContext, *, has_drift: bool) -> dict[str, 
     return context.entry.frontmatter  # it is equal, and need not be held twice
 
 
-def weigh(result: SkillResult, capture: Capture, policy: Policy, more: Sequence[Finding] = ()) -> SkillResult:
+def weigh(result: SkillResult, catalog: Catalog, policy: Policy, more: Sequence[Finding] = ()) -> SkillResult:
     if not result.findings and not more:
         return result
-    kept, ignored = _split([*result.findings, *more], result, capture, policy)
+    kept, ignored = _split([*result.findings, *more], result, catalog.capture, policy)
     kept = source_folder.without_repeats(kept, result)
     result = replace(result, findings=kept, ignored=ignored)
-    return replace(result, status=_status(result, capture))
+    return replace(result, status=_status(result, catalog.shared))
 
 
 def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) -> Result:
@@ -111,7 +120,7 @@ def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) ->
         of_server.append(for_all_files)
         judged = [_without_rule(result, for_all_files.rule) for result in judged]
     by_skill = _by_skill(of_server)
-    skills = [weigh(result, capture, policy, by_skill.get(result.key, ())) for result in judged]
+    skills = [weigh(result, catalog, policy, by_skill.get(result.key, ())) for result in judged]
 
     with capture.secrets.in_force():
         losses = losses_by_host(capture, skills, policy.hosts)
@@ -120,7 +129,7 @@ def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) ->
     of_hosts = _by_skill(host_findings(losses, policy.hosts, skills, of_server))
     for position, skill in enumerate(skills):
         if skill.key in of_hosts:
-            skills[position] = weigh(skill, capture, policy, [*skill.ignored, *of_hosts[skill.key]])
+            skills[position] = weigh(skill, catalog, policy, [*skill.ignored, *of_hosts[skill.key]])
 
     kept, ignored = _split([*by_skill[None], *of_hosts[None]], None, capture, policy)
     kept += tuple(finding for skill in skills for finding in skill.findings)
@@ -167,7 +176,7 @@ def _split(
     return _worst_first(apply_policy.with_known_marked(kept, skill, capture, policy)), tuple(ignored)
 
 
-def _status(result: SkillResult, capture: Capture) -> SkillStatus:
+def _status(result: SkillResult, shared: SharedEvidence) -> SkillStatus:
     statuses = {file.status for file in result.files}
     if (
         any(status.failed for status in statuses)
@@ -181,21 +190,21 @@ def _status(result: SkillResult, capture: Capture) -> SkillStatus:
         finding.incomplete and not RULES[finding.rule].verdict_only
         for finding in (*result.findings, *result.ignored)
     )
-    if has_gap or not statuses or FileStatus.UNCHECKED in statuses or _may_hide_files(result.skill, capture):
+    if has_gap or not statuses or FileStatus.UNCHECKED in statuses or _may_hide_files(result.skill, shared):
         return SkillStatus.UNCHECKED
-    if capture.lists_only_skill_files or FileStatus.UNVERIFIABLE in statuses:
+    if shared.lists_only_skill_files or FileStatus.UNVERIFIABLE in statuses:
         return SkillStatus.UNVERIFIABLE
     return SkillStatus.VERIFIED
 
 
-def _may_hide_files(skill: Skill, capture: Capture) -> bool:
+def _may_hide_files(skill: Skill, shared: SharedEvidence) -> bool:
     """Directory reads were due and got no answer, so an unlisted file may have been missed."""
     if any(page.failure and not page.failure.answered for page in skill.directories):
         return True
-    if capture.visit:
+    if shared.is_recording:
         return False  # a host has no need of them
     is_due = (
-        capture.depth is Depth.FULL and capture.handshake is not None and capture.handshake.reads_directories
+        shared.depth is Depth.FULL and shared.handshake is not None and shared.handshake.reads_directories
     )
     return is_due and not skill.directories and skill.found is not Found.DRAFT
 

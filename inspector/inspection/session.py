@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from inspector.checks.cache import JudgeCache
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge, judge_skill
 from inspector.inspection.manual.send import Sender
@@ -63,7 +64,8 @@ class Session:
         self._history = history
         self._project = project
         self._makes_previews = makes_previews
-        self._gatherer = Capturer(target, self._monitor, only)
+        self._cache = JudgeCache()
+        self._gatherer = Capturer(target, self._monitor, only, self._cache)
         self._turns = OperationQueue(self._publish_queue)
         self._progress: Progress | None = None
         self._triggers: Triggers | None = None
@@ -261,20 +263,22 @@ class Session:
             self._show_progress(Progress("Checking"))
         try:
             capture = await self._with_listed_bytes(capture, trigger)
-            return await on_thread(partial(conclude_run, capture, trigger, self.state))
+            return await on_thread(partial(conclude_run, capture, trigger, self.state, self._cache))
         except asyncio.CancelledError:
             if trigger or self._turns.is_closed:
                 raise
             carry_on()
             # Judging the bytes is what takes long.
-            return conclude_run(replace(without_reads(capture), failure=STOPPED), None, self.state)
+            return conclude_run(
+                replace(without_reads(capture), failure=STOPPED), None, self.state, self._cache
+            )
 
     async def _with_listed_bytes(self, capture: Capture, trigger: Trigger | None) -> Capture:
         """No verdict rests on the search for edits, so Stop ends that and keeps the run."""
         capture = await on_thread(partial(with_other_versions, capture, self.state, self._history))
         if capture.failure is STOPPED or not any(skill.rereads for skill in capture.skills):
             return capture
-        hunt = EditHunt(capture)
+        hunt = EditHunt(capture, self._cache)
         self._show_progress(Progress(_SEARCHING))
         try:
             await on_thread(partial(hunt.search, self.state.earlier_captures))
@@ -287,7 +291,7 @@ class Session:
     async def _search_longer(self, key: str) -> None:
         if self.state.result is None:
             return
-        hunt = EditHunt(self.state.result.capture)
+        hunt = EditHunt(self.state.result.capture, self._cache)
         self._show_progress(Progress(_SEARCHING))
         try:
             await on_thread(partial(hunt.search_longer, key))
@@ -345,7 +349,7 @@ class Session:
         capture = replace(capture, skills=tuple(skills.values()), only=only)
         try:
             if self._makes_previews:  # judging ten thousand other skills takes a moment
-                judged = await asyncio.to_thread(judge_skill, skill, Catalog(capture))
+                judged = await asyncio.to_thread(judge_skill, skill, Catalog(capture, self._cache))
                 preview = Masker(capture.secrets).masked(EarlyResults(capture, (judged,)))
                 self._publish(replace(self.state, preview=preview))
             if skill.rereads:
@@ -364,7 +368,7 @@ class Session:
         policy = self.state.policy
 
         def judge_and_mask(checkpoint: Checkpoint) -> tuple[Result, Result]:
-            result = judge(capture, policy, checkpoint)
+            result = judge(capture, policy, checkpoint, self._cache)
             return result, masked_result(result)
 
         result, shown = await on_thread(judge_and_mask)

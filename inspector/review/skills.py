@@ -121,8 +121,8 @@ class _Reading:
         place = (file.uri, file.path, text)
         for kind, scan in _IN_ANY_TEXT:
             self._found.add_all(kind, *place, scan(text))
-        if self._catalog.tools:
-            self._found.add_all(FactKind.TOOL, *place, names.tools(text, self._catalog.tools))
+        if self._catalog.shared.tools:
+            self._found.add_all(FactKind.TOOL, *place, names.tools(text, self._catalog.shared.tools))
         if links.is_markdown(file.path):
             self._found.add_all(FactKind.HIDDEN_TEXT, *place, hidden.in_markdown(text))
         if file.uri == self._own_uri:
@@ -188,12 +188,12 @@ class _Reading:
             yield "It may have files that are not known.", _FROM_ALL_FILES | own_kinds
         if self._own_text and self._skill.served_frontmatter is None:
             yield "The frontmatter of its SKILL.md could not be read.", _FROM_FRONTMATTER
-        if self._catalog.tools is None and self._catalog.capture.handshake:
+        if self._catalog.shared.tools is None and self._catalog.capture.handshake:
             yield "The server's tools were not listed.", frozenset([FactKind.TOOL])
 
     def _knows_all_files(self) -> bool:
         record = self._skill.skill
-        if self._catalog.capture.lists_only_skill_files or self._catalog.omissions.gaps_in(record):
+        if self._catalog.capture.lists_only_skill_files or self._catalog.shared.omissions.gaps_in(record):
             return False
         return bool(record.entry.rows) or record.walked_whole
 

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from inspector.checks.cache import JudgeCache
 from inspector.checks.judge import judge
 from inspector.diff.captures import compare
 from inspector.inspection.run.server_pass import ServerPass
@@ -118,7 +119,9 @@ def inspected(content=None, damage=lambda method, result: result):
         server.served["a/SKILL.md"] = content
     blobs = TemporaryBlobs()
     source = ServerSource(DirectLink(server, damage), blobs)
-    run = ServerPass(Capture(Origin(Kind.SERVER, "a", "a"), blobs), source, None, makes_previews=True)
+    run = ServerPass(
+        Capture(Origin(Kind.SERVER, "a", "a"), blobs), source, None, JudgeCache(), makes_previews=True
+    )
     asyncio.run(run.gather((), None))
     return judge(run.capture(), Policy(hosts=("openai",)))
 

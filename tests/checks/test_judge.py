@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import tracemalloc
 import weakref
@@ -7,10 +8,14 @@ from unittest import mock
 
 import pytest
 
-from inspector.checks.cache import UNSEEN_BY_SKILL_CHECKS, may_remember
+from inspector.checks.cache import JudgeCache
 from inspector.checks.causes.drift import reversible_choice
-from inspector.checks.context import Catalog
-from inspector.checks.judge import judge, judge_skill
+from inspector.checks.judge import judge
+from inspector.checks.rules import SKILL_CHECKS
+from inspector.checks.rules.entries import DYNAMIC_SKILL
+from inspector.inspection.session import Session
+from inspector.inspection.state import Selection
+from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import Failure, FailureKind, Read, Reply
 from inspector.model.masker import masked_result
 from inspector.model.results.result import Policy
@@ -76,66 +81,92 @@ def demo():
     return open_snapshot(Path(__file__).parents[1] / "data" / "demo-v1.skillsnap")
 
 
-def rules_of(capture):
-    return [finding.rule for skill in judge(capture, Policy()).skills for finding in skill.findings]
+def rules_of(capture, cache):
+    skills = judge(capture, Policy(), cache=cache).skills
+    return [finding.rule for skill in skills for finding in skill.findings]
 
 
-def test_a_skill_is_judged_once_for_its_preview_and_the_result(greeter):
-    capture = verify(greeter.stdio()).capture
-    preview = judge_skill(capture.skills[0], Catalog(replace(capture, probes={}, seconds=0.0)))
-    assert judge(capture, Policy(strict=True)).skills[0] is preview
+def test_a_session_judges_a_skill_once_after_reading_it(serve, monkeypatch):
+    server = serve({f"{name}/SKILL.md": skill_md(name, "See [this](gone.md).\n") for name in "ab"})
+    judged = []
+
+    def count_call(context):
+        judged.append((context.entry.name, bool(context.skill.reads)))
+        return ()
+
+    monkeypatch.setattr("inspector.checks.judge.SKILL_CHECKS", [*SKILL_CHECKS, count_call])
+
+    async def scenario():
+        session = Session(server.stdio(), Policy(), makes_previews=True)
+        try:
+            await session.verify()
+            await session.set_policy(Policy(strict=True))
+            assert sorted(judged) == [("a", False), ("a", True), ("b", False), ("b", True)]
+            listing = await session.verify(Depth.LISTING)
+            judged.clear()
+            await session.fetch(Selection(listing.skills[0].key))
+            assert judged == [("a", True)]
+        finally:
+            await session.close()
+
+    asyncio.run(scenario())
 
 
-def test_a_skill_is_judged_anew_when_it_or_its_surroundings_change(serve):
+def test_a_skill_is_judged_again_when_it_or_the_shared_evidence_changes(serve):
     body = "Call `get_tree_states`, then see [that](../other/SKILL.md).\n"
     server = serve({"greet/SKILL.md": skill_md("greet", body), "other/SKILL.md": skill_md("other")})
     server.tools = ["get_tree_state"]
     capture = verify(server.stdio()).capture
     greet, other = capture.skills
+    cache = JudgeCache()
     for changed, expected in [
         (replace(capture, tool_pages=()), []),
         (replace(capture, skills=(greet,)), ["broken-link", "tool-nearly-exists"]),
         (replace(capture, skills=(replace(greet, reads={}), other)), []),
     ]:
-        assert rules_of(capture) == ["tool-nearly-exists"]
-        assert rules_of(changed) == expected
+        assert rules_of(capture, cache) == ["tool-nearly-exists"]
+        assert rules_of(changed, cache) == expected
 
 
-def test_no_check_of_a_skill_reads_what_the_memory_passes_over(demo):
-    class Untouchable:
-        def __bool__(self):
-            raise AssertionError("It was read.")
+def test_a_result_that_used_the_whole_capture_is_not_cached(demo, monkeypatch):
+    def check_log(context):
+        if context.capture.stderr == "changed":
+            yield DYNAMIC_SKILL.finding("The log changed.", skill=context.skill)
 
-    catalog = Catalog(replace(demo, **{name: Untouchable() for name in UNSEEN_BY_SKILL_CHECKS}))
-    remembered = [result.skill for result in judge(demo, Policy()).skills if may_remember(result)]
-    results = [judge_skill(skill, catalog) for skill in remembered]
-    assert any(result.findings for result in results)
+    monkeypatch.setattr("inspector.checks.judge.SKILL_CHECKS", [check_log])
+    cache = JudgeCache()
+    assert "dynamic-skill" not in rules_of(demo, cache)
+    assert rules_of(replace(demo, stderr="changed"), cache).count("dynamic-skill") == len(demo.skills)
 
 
-def test_the_memory_goes_with_the_capture():
+def test_the_cache_releases_an_earlier_capture():
     capture = open_snapshot(Path(__file__).parents[1] / "data" / "demo-v1.skillsnap")
-    judge(capture, Policy())
+    cache = JudgeCache()
+    judge(capture, Policy(), cache=cache)
     gone = [weakref.ref(capture.blobs), *map(weakref.ref, capture.skills)]
     del capture
-    gc.collect()
+    judge(one_file_capture(TEXT, TEXT), Policy(), cache=cache)
     gc.collect()
     assert not any(reference() for reference in gone)
 
 
 def test_listed_bytes_are_searched_for_once():
     capture = one_file_capture(TEXT, b"one\r\ntwo\r\n")
+    cache = JudgeCache()
     with mock.patch.object(reversible_choice, "search", wraps=reversible_choice.search) as search:
-        assert listed_bytes(judge(capture, Policy())) == listed_bytes(judge(capture, Policy())) == TEXT
+        for each in (capture, replace(capture, depth=Depth.LISTING)):
+            assert listed_bytes(judge(each, Policy(), cache=cache)) == TEXT
     assert search.call_count == 1
 
 
-def test_when_a_run_ends_early_only_the_skills_that_it_cut_off_are_judged_anew(serve):
+def test_when_a_run_ends_early_only_the_skills_that_it_cut_off_are_judged_again(serve):
     capture = verify(serve({f"{name}/SKILL.md": skill_md(name) for name in "ab"}).stdio()).capture
     whole, other = capture.skills
     closed = Failure(FailureKind.CLOSED, "The server closed the connection.")
     unanswered = Read(Reply("resources/read", {"uri": other.key}, failure=closed))
     running = replace(capture, skills=(whole, replace(other, reads={other.key: unanswered})))
-    before = judge(running, Policy())
-    after = judge(replace(running, failure=closed), Policy())
+    cache = JudgeCache()
+    before = judge(running, Policy(), cache=cache)
+    after = judge(replace(running, failure=closed), Policy(), cache=cache)
     assert after.skills[0] is before.skills[0]
     assert (rules(before), rules(after)) == (["no-answer"], ["run-cut-short"])

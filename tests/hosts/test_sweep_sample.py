@@ -28,7 +28,6 @@ def test_the_inspector_agrees_with_the_real_hosts(monkeypatch):
         assert len(misjudged) <= (1 - REQUIRED_AGREEMENT) * len(trials), "\n".join(misjudged)
 
     # The fast path for ordinary skills changes no verdict.
-    monkeypatch.setattr("inspector.checks.cache.results_for", lambda capture: {})
     for module in (evidence, reader):
         monkeypatch.setattr(module, "is_ordinary_entry", lambda entry: False)
     monkeypatch.setattr(evidence, "is_ordinary_result", lambda result, is_modern: False)

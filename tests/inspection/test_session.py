@@ -168,7 +168,7 @@ def test_a_watch_does_not_push_a_run_out_of_the_history(greeter, monkeypatch):
 
 
 def test_a_second_stop_gives_up_the_judging_and_keeps_the_listing(greeter, monkeypatch):
-    def judge_for_ever(capture, policy, checkpoint):
+    def judge_for_ever(capture, policy, checkpoint, cache):
         while any(skill.reads for skill in capture.skills):
             checkpoint()
         return judge(capture, policy)

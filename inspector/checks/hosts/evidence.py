@@ -88,9 +88,9 @@ class Evidence:
         self.context = context
         self.skill = context.skill
         self.entry = context.entry
-        self.capture = context.capture
-        self.is_from_server = self.capture.origin.kind is Kind.SERVER and context.entry_is_the_servers
-        self.is_modern = self.capture.handshake is not None and self.capture.handshake.era is Era.MODERN
+        self.handshake = context.shared.handshake
+        self.is_from_server = context.shared.kind is Kind.SERVER and context.entry_is_the_servers
+        self.is_modern = self.handshake is not None and self.handshake.era is Era.MODERN
         self.has_ordinary_entry = is_ordinary_entry(self.entry)
         # No host asks for a file that the manifest lacks.
         self.files = [file for file in files if file.status is not FileStatus.UNLISTED]

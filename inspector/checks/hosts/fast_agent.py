@@ -48,7 +48,7 @@ class FastAgent(Reader):
 
     def listing_faults(self, capture: Capture) -> Iterator[HostFault]:
         for page in filter(None, (*capture.tool_pages[:1], capture.first_prompts)):
-            fault = self.input_fault(page, capture)
+            fault = self.input_fault(page, capture.handshake)
             fault = fault or unfit(page, schemas.FAST_AGENT_LISTS[page.method], page.method)
             if fault:
                 yield HostFault(f"it drops the whole server, since {fault.reason}", fault.remedy)
@@ -123,8 +123,8 @@ class FastAgent(Reader):
         """It asks for the entry again before it installs."""
         reply = evidence.skill.fresh
         assert reply is not None
-        fault = self.input_fault(reply, evidence.capture)
-        fault = fault or unfit(reply, self.results_in(evidence.capture).get, "skills/get")
+        fault = self.input_fault(reply, evidence.handshake)
+        fault = fault or unfit(reply, self.results_in(evidence.handshake).get, "skills/get")
         if fault or reply.failure:
             return fault
         fresh = Entry.of(reply.result["skill"])

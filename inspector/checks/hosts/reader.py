@@ -86,9 +86,8 @@ class Reader:
             return HostFault(f"`supportedVersions` lacks {MODERN_REVISION}", fixes.SHAPE)
         return None
 
-    def results_in(self, capture: Capture) -> schemas.Results:
+    def results_in(self, handshake: Handshake | None) -> schemas.Results:
         """The SDKs fall back to the legacy era when they cannot use the result of server/discover."""
-        handshake = capture.handshake
         if handshake and handshake.era is Era.MODERN and not self.opening_fault(handshake):
             return self.modern
         return self.legacy
@@ -107,9 +106,9 @@ class Reader:
                 yield HostFault(
                     f"it throws away a response with {RESPONSE_FLAWS[stray.kind]}", fixes.RESPONSE
                 )
-        shape = self.results_in(capture).page
+        shape = self.results_in(capture.handshake).page
         for page in capture.pages:
-            fault = self.input_fault(page, capture) or unfit(page, shape, "skills/list")
+            fault = self.input_fault(page, capture.handshake) or unfit(page, shape, "skills/list")
             if fault:
                 yield fault
                 return
@@ -118,7 +117,7 @@ class Reader:
         if self.loops(capture.pages):
             yield HostFault("the listing gives a cursor a second time", fixes.PAGES)
 
-    def input_fault(self, reply: Reply, capture: Capture) -> HostFault | None:
+    def input_fault(self, reply: Reply, handshake: Handshake | None) -> HostFault | None:
         """Return the fault of an `input_required` answer to a method that may not ask for input."""
         if self.profile.is_tested and needed_input(reply):
             return HostFault(f"{reply.method} answers `input_required`", fixes.NO_INPUT)
@@ -255,7 +254,7 @@ class Reader:
             return None
         path = show_uri(file.path)
         if evidence.is_from_server or read.reply.failure:
-            fault = unfit(read.reply, self.results_in(evidence.capture).read, f"the read of {path}")
+            fault = unfit(read.reply, self.results_in(evidence.handshake).read, f"the read of {path}")
             if fault or read.reply.failure:
                 return fault
             fault = self.item_fault(file, read)

@@ -49,11 +49,11 @@ class TypeScriptSdk(Reader):
                     return
                 seen.add(uri)
 
-    def input_fault(self, reply: Reply, capture: Capture) -> HostFault | None:
+    def input_fault(self, reply: Reply, handshake: Handshake | None) -> HostFault | None:
         """In the modern era it repeats any request with the server's `requestState`."""
-        if self.results_in(capture) is self.modern:
+        if self.results_in(handshake) is self.modern:
             return None
-        return super().input_fault(reply, capture)
+        return super().input_fault(reply, handshake)
 
     def loops(self, pages: Sequence[Reply]) -> bool:
         """It stops, with what it has, when a cursor gives the same page again."""
@@ -97,9 +97,9 @@ class TypeScriptSdk(Reader):
         yield from super().file_losses(evidence)
         if not evidence.entry.dynamic:
             return
-        shape = self.results_in(evidence.capture).directory
+        shape = self.results_in(evidence.handshake).directory
         for page in evidence.skill.directories:
-            fault = self.input_fault(page, evidence.capture)
+            fault = self.input_fault(page, evidence.handshake)
             fault = fault or unfit(page, shape, "a directory read", fixes.DIRECTORY)
             if fault:
                 reason = f"it cannot find the files of a dynamic skill: {fault.reason}"

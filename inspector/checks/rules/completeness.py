@@ -220,7 +220,7 @@ def _skipped(catalog: Catalog) -> Iterator[Finding]:
     fix_for_gaps = None
     if capture.origin.kind is Kind.FOLDER:
         fix_for_gaps = MAKE_READABLE
-    for gap in catalog.omissions.other_gaps(is_narrowed=bool(capture.only)):
+    for gap in catalog.shared.omissions.other_gaps(is_narrowed=bool(capture.only)):
         yield BYTES_UNAVAILABLE.finding(str(gap), fix=fix_for_gaps, about=gap.path)
     if capture.draft and not capture.only:
         for phrase in capture.draft.skipped:
@@ -274,7 +274,7 @@ def _recorded(catalog: Catalog) -> Iterator[Finding]:
 
 def _skill(context: SkillContext) -> Iterator[Finding]:
     skill = context.skill
-    for gap in context.catalog.omissions.gaps_in(skill):
+    for gap in context.shared.omissions.gaps_in(skill):
         yield BYTES_UNAVAILABLE.finding(str(gap), skill=skill, fix=MAKE_READABLE, about=gap.path)
     for uri in context.paths:
         read = skill.reads.get(uri)

@@ -147,15 +147,13 @@ class _KnownPaths:
         if path in self._paths:
             return True
         # What a folder could not read may well be there, and is named by a rule of its own.
-        left_out = self._context.catalog.omissions.hiding(self._context.skill, path)
+        left_out = self._context.shared.omissions.hiding(self._context.skill, path)
         if left_out and left_out.is_gap:
             return True
         scheme, separator, root = uris.canonical(self._context.entry.root or "").partition("://")
         uri = scheme + separator + posixpath.normpath(posixpath.join(root, path))
-        by_root = self._context.catalog.by_root
-        return uri in by_root or any(
-            by_root[up].entry.row_for(uri) for up in uris.ancestors(uri) if up in by_root
-        )
+        by_root = self._context.shared.by_root
+        return uri in by_root or any(by_root[up].row_for(uri) for up in uris.ancestors(uri) if up in by_root)
 
 
 def _links(context: SkillContext, uri: str, text: str, known: _KnownPaths) -> Iterator[Finding]:

@@ -195,13 +195,13 @@ def _directories(context: SkillContext) -> Iterator[Finding]:
 
 
 def _nested(context: SkillContext) -> Iterator[Finding]:
-    nested = context.catalog.nested.get(uris.canonical(context.entry.root or ""))
+    nested = context.shared.nested.get(uris.canonical(context.entry.root or ""))
     if not nested or not context.entry.rows or not context.entry_is_the_servers:
         return
     # Those that a directory read showed are in `paths`, and are reported as unlisted.
     known = {uris.canonical(uri) for uri in context.paths}
     for inner in nested:
-        wanted = dict.fromkeys([inner.entry.uri or "", *(row.uri for row in inner.entry.rows)])
+        wanted = dict.fromkeys([inner.uri or "", *(row.uri for row in inner.rows)])
         missing = [uri for uri in wanted if uris.canonical(uri) not in known]
         if missing:
             message = (

@@ -109,7 +109,7 @@ def _judge_file(
 
     listed, served = _stamps(row, read)
     is_private = False
-    if listed and not (served and served.digest == listed.digest):
+    if context.shared.has_source and listed and not (served and served.digest == listed.digest):
         is_private = listed.digest in context.catalog.private_digests
     file = FileResult(
         uri,

@@ -48,7 +48,7 @@ def compare_with_disk(
     context: SkillContext, files: list[FileResult]
 ) -> tuple[list[FileResult], list[Finding]]:
     """The files with their versions on disk, and a finding for all that differs or was not compared."""
-    source = context.capture.source
+    source = context.capture.source if context.shared.has_source else None
     if source is None:
         return files, []
     skill = context.skill

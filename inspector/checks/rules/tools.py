@@ -51,7 +51,7 @@ _GENERIC_WORDS = {"mcp", "server"}
 
 
 def _tools(context: SkillContext) -> Iterator[Finding]:
-    tools = context.catalog.tools
+    tools = context.shared.tools
     if tools is None or context.document is None:
         return
     near_misses = []
@@ -70,7 +70,7 @@ def _near_misses(context: SkillContext, document: Document, tools: ToolNames) ->
     counted_to = 0
     for name, offset in _identifiers(body):
         near = tools.nearly(name)
-        if near and name not in context.catalog.names:
+        if near and name not in context.shared.names:
             line += body.count("\n", counted_to, offset)
             counted_to = offset
             message = (
@@ -83,8 +83,8 @@ def _near_misses(context: SkillContext, document: Document, tools: ToolNames) ->
 
 def _missing(context: SkillContext, document: Document, tools: ToolNames) -> Iterator[Finding]:
     body = document.body
-    assert context.capture.handshake is not None
-    server_name = string(context.capture.handshake.server_info, "name") or ""
+    assert context.shared.handshake is not None
+    server_name = string(context.shared.handshake.server_info, "name") or ""
     line = document.body_line
     counted_to = 0
     for name, offset in _claimed(body, server_name).items():

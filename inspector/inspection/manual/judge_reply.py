@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from inspector.checks.cache import JudgeCache
 from inspector.checks.judge import judge
 from inspector.checks.rules import completeness, cross_checks, declaration, envelopes
 from inspector.inspection.queue import Checkpoint
@@ -62,9 +63,10 @@ def judge_reply(
         skills = {each.key: each for each in (*listing, skill)}
         capture = replace(connection, skills=tuple(skills.values()), only=(skill.entry.uri or "",))
 
-    hunt = EditHunt(capture or connection)
+    cache = JudgeCache()
+    hunt = EditHunt(capture or connection, cache)
     hunt.search((), checkpoint)
-    result = judge(hunt.capture(), replace(policy, hosts=(), baseline=None), checkpoint)
+    result = judge(hunt.capture(), replace(policy, hosts=(), baseline=None), checkpoint, cache)
     file = None
     if reply.method == READ and owner and skill:
         file = result.by_key[owner.key].file(listed_uri)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from inspector.checks.cache import JudgeCache
 from inspector.inspection.queue import Checkpoint, on_thread
 from inspector.inspection.run.other_clients import Plan, caller_for_host, plan_looks
 from inspector.inspection.run.server_pass import ServerPass
@@ -67,12 +68,13 @@ class Order:
 class Capturer:
     """It keeps no result and takes no turns: the session calls one of its methods at a time."""
 
-    def __init__(self, target: Target, monitor: Monitor, only: tuple[str, ...]) -> None:
+    def __init__(self, target: Target, monitor: Monitor, only: tuple[str, ...], cache: JudgeCache) -> None:
         self.target = target
         self.client: Client | None = None
         self.secrets = Secrets.of(target) if isinstance(target, ServerTarget) else Secrets()
         self._monitor = monitor
         self._only = only
+        self._cache = cache
         self._requested: list[str] = []  # skills that the user opened by URI
         self._so_far: Capture | None = None
         self._is_built = False
@@ -234,7 +236,9 @@ class Capturer:
             # A second session can upset a server that keeps one, so only a stateless one is asked meanwhile.
             is_stateless = bool(client.target.url) and client.handshake.era is Era.MODERN
             source = ServerSource(client, begun.blobs)
-            server_pass = ServerPass(begun, source, order.previous, makes_previews=order.makes_previews)
+            server_pass = ServerPass(
+                begun, source, order.previous, self._cache, makes_previews=order.makes_previews
+            )
             try:
                 async with asyncio.TaskGroup() as group:
                     gathering = server_pass.gather(self._requested, order.again)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from inspector.checks.cache import JudgeCache
 from inspector.checks.causes.drift.edits.search import EditSearcher, Unexplained
 from inspector.checks.causes.drift.explain import unexplained_files
 from inspector.checks.context import Catalog
@@ -14,15 +15,16 @@ from inspector.model.evidence.edits import Budget
 class EditHunt:
     """`capture()` holds what has been found at any moment, also after a checkpoint has raised."""
 
-    def __init__(self, capture: Capture) -> None:
+    def __init__(self, capture: Capture, cache: JudgeCache | None = None) -> None:
         self._capture = capture
+        self._cache = cache
         self._settled = dict(capture.edit_searches)
         self._searcher: EditSearcher | None = None
 
     def search(self, earlier: Sequence[Capture], checkpoint: Checkpoint) -> None:
         """What an earlier run has settled for the same two digests is not searched again."""
         wanted = []
-        for file in unexplained_files(Catalog(self._capture)):
+        for file in unexplained_files(Catalog(self._capture, self._cache)):
             checkpoint()
             if file.key in self._settled:
                 continue
@@ -35,7 +37,7 @@ class EditHunt:
         self._run(wanted, 1, checkpoint)
 
     def search_longer(self, key: str, checkpoint: Checkpoint) -> None:
-        for file in unexplained_files(Catalog(self._capture)):
+        for file in unexplained_files(Catalog(self._capture, self._cache)):
             if file.key == key and key in self._settled:
                 self._run([file], self._settled[key].longer_effort, checkpoint)
                 return

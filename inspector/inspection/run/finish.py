@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from inspector.checks.cache import JudgeCache
 from inspector.checks.judge import judge
 from inspector.inspection.queue import Checkpoint
 from inspector.inspection.run.earlier_bytes import with_recovered_bytes
@@ -34,10 +35,14 @@ def with_other_versions(
 
 
 def conclude_run(
-    capture: Capture, trigger: Trigger | None, before: State, checkpoint: Checkpoint = _never_stop
+    capture: Capture,
+    trigger: Trigger | None,
+    before: State,
+    cache: JudgeCache,
+    checkpoint: Checkpoint = _never_stop,
 ) -> Run:
     """Judges a capture, and compares it with the last whole result. Call it on a thread."""
-    result = judge(capture, before.policy, checkpoint)
+    result = judge(capture, before.policy, checkpoint, cache)
     comparison = None
     if before.last_whole and is_whole(result):
         from inspector.diff.captures import compare

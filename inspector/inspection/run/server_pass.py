@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
+from inspector.checks.cache import JudgeCache
 from inspector.checks.context import Catalog
 from inspector.checks.judge import judge_skill
 from inspector.inspection.state import Progress, Selection
@@ -20,11 +21,18 @@ class ServerPass:
     """`capture()` holds what has been gathered at any moment, also after the pass was cancelled."""
 
     def __init__(
-        self, begun: Capture, source: ServerSource, previous: Capture | None, *, makes_previews: bool
+        self,
+        begun: Capture,
+        source: ServerSource,
+        previous: Capture | None,
+        cache: JudgeCache,
+        *,
+        makes_previews: bool,
     ) -> None:
         self.previews: list[SkillResult] = []  # each skill as it is listed, and again when it is read
         self._begun = begun
         self._source = source
+        self._cache = cache
         self._before = {skill.key: skill for skill in previous.skills} if previous else {}
         self._makes_previews = makes_previews
         self._skills: dict[str, Skill] = {}
@@ -89,7 +97,7 @@ class ServerPass:
 
     async def _read(self, wanted: list[Selection]) -> None:
         client = self._source.client
-        catalog = Catalog(self.capture())
+        catalog = Catalog(self.capture(), self._cache)
         self._phase = "Verifying"
         self._files_wanted = sum(map(self._count_files, wanted))
         queue = iter(wanted)

@@ -35,6 +35,9 @@ class Omissions:
             if item.is_gap:
                 self._place(item)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Omissions) and vars(self) == vars(other)
+
     def _place(self, gap: LeftOut) -> None:
         owners = [folder for folder in folders_above(gap.path) if folder in self._gaps_by_folder]
         for folder in owners:

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections import Counter
 
-from inspector.checks import cache
 from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
 from inspector.checks.causes.drift.reversible import CHANGES, ReversibleChange, frontmatter_removed
 from inspector.checks.causes.drift.reversible_search import search, undo_again
@@ -36,7 +35,7 @@ def _found(mismatch: Mismatch) -> tuple[ReversibleChange, ...]:
         fields = mismatch.context.entry.frontmatter
         candidates = (frontmatter_removed(fields), *CHANGES)
 
-    searches = cache.searches_in(mismatch.context.capture.blobs)
+    searches = mismatch.context.catalog.cached.searches
     asked = (mismatch.read.digest, mismatch.listed, mismatch.row.size, json.dumps(fields))
     if asked not in searches:
         guess = search(mismatch.served, mismatch.listed, mismatch.row.size, candidates)
