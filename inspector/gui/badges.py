@@ -24,6 +24,7 @@ UNCHECKED = Badge("Not checked", "ring", Tone.MUTED)
 INCOMPLETE = Badge("Incomplete", "question", Tone.WARN)
 KNOWN = Badge("Known", "equal", Tone.MUTED)
 
+VERDICTS = {Verdict.PASSED: VERIFIED, Verdict.FAILED: FAILED, Verdict.INCOMPLETE: INCOMPLETE}
 SKILLS = {
     SkillStatus.FAILED: FAILED,
     SkillStatus.UNCHECKED: UNCHECKED,
@@ -74,7 +75,7 @@ def of_finding(finding: Finding) -> Badge:
 
 def of_result(result: Result) -> Badge:
     word = wording.verdict_word(result)
-    badge = {Verdict.PASSED: VERIFIED, Verdict.FAILED: FAILED, Verdict.INCOMPLETE: INCOMPLETE}[result.verdict]
+    badge = VERDICTS[result.verdict]
     if word == "Listed":
         badge = UNCHECKED
     return badge._replace(word=word)

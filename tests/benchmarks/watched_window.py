@@ -68,7 +68,7 @@ async def add_up_overview(window):
     space = window.workspace
     stalls = []
     done = []
-    space.detail.reviews.added_up.connect(lambda: done.append(True))
+    space.detail.reviews.ready.connect(lambda: done.append(True))
     started = time.perf_counter()
     space.select(TreeSelection(space.current))
     table = space.detail.costs.table
@@ -108,7 +108,7 @@ async def drive(window):
     await until(lambda: opened.progress and opened.progress.done > 25_000, [])
     started = time.perf_counter()
     window.commands["stop"].trigger()
-    await until(lambda: not window.is_busy, [])
+    await until(lambda: not window.pages.is_busy, [])
     figures["Stop"] = f"{time.perf_counter() - started:.2f} s"
     print(json.dumps(figures))
     window.close()

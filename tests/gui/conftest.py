@@ -113,7 +113,9 @@ class User:
         return run_until_done(self._loop, poll())
 
     def settle(self):
-        self.until(lambda: self.space.current and not self.window.is_busy and not self.window.worker._tasks)
+        self.until(
+            lambda: self.space.current and not self.window.pages.is_busy and not self.window.worker._tasks
+        )
         self.do(self.space.refresh)
         self.until(lambda: not self.window.worker._tasks)
 
@@ -160,7 +162,7 @@ class User:
 
     def watch(self):
         self.press("watch")
-        self.until(lambda: self.space.current.state.is_watching and not self.window.is_busy)
+        self.until(lambda: self.space.current.state.is_watching and not self.window.pages.is_busy)
         self.do(self.space.refresh)
 
     def rows(self, tree=None):

@@ -63,7 +63,7 @@ class Navigator(Panel):
 
     def reveal(self, place: TreeSelection) -> None:
         """Selects its row, and lifts a filter that would hide it."""
-        branch = place.opened.skills.branches.get(place.key or "")
+        branch = place.branch
         if branch and not branch.matches(self._wanted.text, self._wanted.show):
             self._wanted = Filter()
             self.chips[Show.ALL].setChecked(True)

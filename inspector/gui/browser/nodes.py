@@ -31,7 +31,7 @@ class Filter:
 def path_to(place: TreeSelection) -> Path:
     """The ids of the rows that lead to a place."""
     path: list[Hashable] = [place.opened]
-    branch = place.opened.skills.branches.get(place.key or "")
+    branch = place.branch
     if branch is None:
         return tuple(path)
     for step in reversed([branch, *branch.above()]):

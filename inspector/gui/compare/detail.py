@@ -64,7 +64,7 @@ _MANIFESTS = (
     digest_column("Old", _old_stamp, _new_stamp, Tone.BAD)._replace(width=_NARROW),
     size_column("New", _new_stamp, _old_stamp, Tone.GOOD)._replace(width=_NARROW),
     digest_column("New", _new_stamp, _old_stamp, Tone.GOOD)._replace(width=_NARROW),
-    Column("Change", lambda change: change_cell(change), 16),
+    Column("Change", change_cell, 16),
 )
 
 
@@ -120,9 +120,8 @@ class CompareDetail(Panel):
             "Finding": self.finding,
         }
         self.tabs = LazyTabs("Details of the change", pages)
-        layout = column(column(self.heading, self.banner, margins=(14, 9, 14, 3), gap=4), self.tabs, None)
-        layout.setStretch(1, 1000)
-        self.setLayout(layout)
+        top = column(self.heading, self.banner, margins=(14, 9, 14, 3), gap=4)
+        self.setLayout(column(top, self.tabs, None, grows=self.tabs))
         self.show_chosen(None, None)
 
     def show_chosen(self, comparison: Comparison | None, chosen: Chosen | ChosenFinding | None) -> None:
@@ -157,7 +156,7 @@ class CompareDetail(Panel):
             fillers["Diff"] = partial(show_file_diff, self.diff, comparison, file)
             texts = contents(comparison, file)
             if texts and any(map(pictures.picture_format, texts)):
-                fillers["Pictures"] = partial(self._show_pictures, *texts)
+                fillers["Pictures"] = lambda: self._loading.start(self._load_pictures(*texts))
                 best = "Pictures"
             elif texts:
                 best = "Diff"
@@ -200,9 +199,6 @@ class CompareDetail(Panel):
     def _show_frontmatter(self, skill: SkillChange) -> None:
         texts = (frontmatter_text(skill.old), frontmatter_text(skill.new))
         self.frontmatter.show_diff(id(skill), *texts, ("Old", "New"))
-
-    def _show_pictures(self, old: bytes | None, new: bytes | None) -> None:
-        self._loading.start(self._load_pictures(old, new))
 
     def _show_consequences(self, chosen: Chosen) -> None:
         skill = chosen.skill

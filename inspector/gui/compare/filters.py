@@ -106,9 +106,7 @@ class Filters(QWidget):
 
     def show_counts(self, comparison: Comparison | None) -> None:
         """Each is a number of skills."""
-        skills: tuple[SkillChange, ...] = ()
-        if comparison:
-            skills = comparison.skills
+        skills = comparison.skills if comparison else ()
         counts = Counter(toggle_of(skill.change) for skill in skills)
         for change, toggle in self.toggles.items():
             toggle.setText(f"{badges.CHANGES[change].word} {counts[change]:,}")

@@ -81,12 +81,8 @@ def tip_of(name: str, change: SkillChange | FileChange) -> str:
     return " · ".join(parts)
 
 
-def path_of(skill: SkillChange) -> Path:
-    return (_skill_id(skill),)
-
-
-def path_of_file(skill: SkillChange, file: FileChange) -> Path:
-    return (_skill_id(skill), _file_id(file))
+def path_of(skill: SkillChange, file: FileChange | None = None) -> Path:
+    return (_skill_id(skill), _file_id(file)) if file else (_skill_id(skill),)
 
 
 def comparison_nodes(comparison: Comparison, wanted: Wanted) -> Children:

@@ -85,8 +85,7 @@ class Sides:
     async def _open(self, opened: OpenTarget) -> Result:
         """A target whose bytes are not all there, or not all current, is read first."""
         result = opened.state.result
-        if result is None or opened.state.is_outdated or result.capture.carried_from:
-            return await self._fresh(opened.target, opened.state.policy)
-        if result.capture.depth is not Depth.FULL:
-            return await self._fresh(opened.target, opened.state.policy)
-        return result
+        is_complete = result and result.capture.depth is Depth.FULL and not result.capture.carried_from
+        if result and is_complete and not opened.state.is_outdated:
+            return result
+        return await self._fresh(opened.target, opened.state.policy)

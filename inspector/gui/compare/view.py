@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeAlias
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 from inspector.diff.captures import compare
@@ -18,7 +17,6 @@ from inspector.gui.compare.nodes import (
     comparison_nodes,
     in_review_order,
     path_of,
-    path_of_file,
     size_text,
 )
 from inspector.gui.widgets.banner import NOTICE, Banner
@@ -62,16 +60,11 @@ def address_box(purpose: str, placeholder: str) -> QComboBox:
     return box
 
 
-def _releases(comparison: Comparison) -> list[str]:
-    old = release_name(describe_release(comparison.old.capture))
-    new = release_name(describe_release(comparison.new.capture))
-    if not old and not new:
-        return []
-    return [f"Old: {old or 'no known version'}  →  New: {new or 'no known version'}"]
-
-
 def _notes(comparison: Comparison) -> list[str]:
-    notes = [*_releases(comparison), *comparison.warnings]
+    notes = list(comparison.warnings)
+    old, new = (release_name(describe_release(side.capture)) for side in (comparison.old, comparison.new))
+    if old or new:
+        notes.insert(0, f"Old: {old or 'unknown version'}  →  New: {new or 'unknown version'}")
     if comparison.listings_only:
         notes.append(LISTINGS_ONLY)
     notes += comparison.not_compared[:_GAPS_SHOWN]
@@ -104,7 +97,7 @@ class CompareView(QWidget):
         self._work = Latest(worker)
         self._choices: Mapping[str, Loader] = {}
         self._unmasked_sides: tuple[Result, ...] = ()
-        self._is_busy = False
+        self.is_busy = False
         hint = "An open target, a capture from history, a URL, a command or a path"
         self.old = address_box("Old target", hint)
         self.new = address_box("New target", hint)
@@ -128,16 +121,8 @@ class CompareView(QWidget):
         chooser = row(label("Old"), self.old, self.swap, label("New"), self.new, self.go, close)
         left = Panel(column(self.filters, self.tree))
         self._splitter = splitter((left, 500), (self.detail, 780))
-        layout = column(
-            column(chooser, self.summary, margins=(10, 8, 10, 8), gap=8),
-            self._splitter,
-        )
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
-
-    @property
-    def is_busy(self) -> bool:
-        return self._is_busy
+        top = column(chooser, self.summary, margins=(10, 8, 10, 8), gap=8)
+        self.setLayout(column(top, self._splitter, grows=self._splitter))
 
     def offer(self, choices: Mapping[str, Loader], old: str, new: str) -> None:
         self._choices = choices
@@ -173,19 +158,13 @@ class CompareView(QWidget):
             self._work.start(self._compare(old, new))
 
     def stop(self) -> None:
-        if self._is_busy:
+        if self.is_busy:
             self._work.cancel()
             self._set_busy(False)
             self.summary.say("The comparison was stopped.", NOTICE)
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.matches(QKeySequence.StandardKey.Cancel):
-            self.closed.emit()
-        else:
-            super().keyPressEvent(event)
-
     def _set_busy(self, is_busy: bool) -> None:
-        self._is_busy = is_busy
+        self.is_busy = is_busy
         self.changed.emit()
 
     async def _compare(self, *texts: str) -> None:
@@ -278,7 +257,7 @@ class CompareView(QWidget):
             self.filters.start_with(skill)
             self.filters.toggles[toggle_of(file.change)].setChecked(True)
             self.refresh()
-        self.tree.reveal(path_of_file(skill, file))
+        self.tree.reveal(path_of(skill, file))
         self._show_chosen()
         if line:
             self.detail.show_line(line)

@@ -1,6 +1,7 @@
 """The request as the user edits it."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPlainTextEdit, QSizePolicy
@@ -69,25 +70,10 @@ class RequestForm(Panel):
         self._rows.addRow("Headers", self.headers)
         self._rows.addRow("", self.keeps)
         self.params.setMinimumHeight(70)
-        layout = column(
-            row(self.method, self.send),
-            self.params,
-            self.hint,
-            self._rows,
-            margins=(12, 10, 12, 6),
-            gap=6,
-        )
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
-        order = (
-            self.method,
-            self.params,
-            self.era,
-            self.client_name,
-            self.capabilities,
-            self.headers,
-        )
-        for one, following in zip((*order, self.keeps), (*order[1:], self.keeps, self.send), strict=True):
+        parts = (row(self.method, self.send), self.params, self.hint, self._rows)
+        self.setLayout(column(*parts, margins=(12, 10, 12, 6), gap=6, grows=self.params))
+        fields = (self.method, self.params, self.era, self.client_name, self.capabilities, self.headers)
+        for one, following in pairwise((*fields, self.keeps, self.send)):
             self.setTabOrder(one, following)
 
     def _connect(self) -> None:

@@ -52,9 +52,10 @@ class JsonEditor(QPlainTextEdit):
         self.completer.setWidget(self)
         self.completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         popup = self.completer.popup()
-        if popup:
-            popup.setFont(theme.monospace())
-            popup.setProperty("role", "popup")
+        assert popup is not None
+        popup.setFont(theme.monospace())
+        popup.setProperty("role", "popup")
+        self._popup = popup
         self.completer.activated.connect(self._complete)
         self.textChanged.connect(self._check)
 
@@ -119,8 +120,7 @@ class JsonEditor(QPlainTextEdit):
         return mark
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        popup = self.completer.popup()
-        if popup and popup.isVisible() and event.key() in _TAKEN_BY_THE_POPUP:
+        if self._popup.isVisible() and event.key() in _TAKEN_BY_THE_POPUP:
             event.ignore()
             return
         if QKeySequence(event.keyCombination()) in sequences(COMPLETION_KEY):
@@ -130,8 +130,8 @@ class JsonEditor(QPlainTextEdit):
         super().keyPressEvent(event)
         if self._text() != before:
             self._offer(shows_all=False)
-        elif popup:
-            popup.hide()
+        else:
+            self._popup.hide()
 
     def _uri_at_cursor(self) -> tuple[QTextCursor, str] | None:
         """A selection of the URI that the cursor is in, and its text."""
@@ -148,22 +148,17 @@ class JsonEditor(QPlainTextEdit):
         return None
 
     def _offer(self, *, shows_all: bool) -> None:
-        popup = self.completer.popup()
         at_cursor = self._uri_at_cursor()
-        if popup is None:
-            return
-        choices = []
-        if at_cursor:
-            choices = _choices(self._uris(), at_cursor[1], shows_all)
+        choices = _choices(self._uris(), at_cursor[1], shows_all) if at_cursor else []
         if not choices:
-            popup.hide()
+            self._popup.hide()
             return
         self._choices.setStringList(choices)
         area = self.cursorRect()
         area.setLeft(0)
         area.setWidth(self.viewport().width())
         self.completer.complete(area.translated(0, 6))
-        popup.setCurrentIndex(self.completer.completionModel().index(0, 0))
+        self._popup.setCurrentIndex(self.completer.completionModel().index(0, 0))
 
     def _complete(self, choice: str) -> None:
         at_cursor = self._uri_at_cursor()

@@ -7,10 +7,10 @@ from functools import partial
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 from inspector.checks.rules import RULES
-from inspector.gui import badges, theme
+from inspector.gui import badges
 from inspector.gui.console.sent import Sent, badge_of
 from inspector.gui.detail.drift import stamp_title
-from inspector.gui.detail.finding import title_of
+from inspector.gui.detail.finding import banner_markup
 from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.basics import Panel, column, label, row
 from inspector.gui.widgets.diff_view import DiffView
@@ -45,8 +45,7 @@ class AnswerView(Panel):
         self.other.setAccessibleName("The reply to compare with")
         self.other.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.other.activated.connect(self._compare)
-        chooser = row(label("Compare with"), self.other, margins=(14, 6, 10, 2))
-        chooser.setStretch(1, 1)
+        chooser = row(label("Compare with"), self.other, margins=(14, 6, 10, 2), grows=self.other)
         comparing = QWidget()
         comparing.setLayout(column(chooser, self.diff))
         pages = {
@@ -57,9 +56,7 @@ class AnswerView(Panel):
             "As sent": self.request,
         }
         self.tabs = LazyTabs("The reply", pages)
-        layout = column(column(self.banner, margins=(12, 10, 12, 4)), self.tabs, None)
-        layout.setStretch(1, 1000)
-        self.setLayout(layout)
+        self.setLayout(column(column(self.banner, margins=(12, 10, 12, 4)), self.tabs, None, grows=self.tabs))
 
     def show_sent(self, sent: Sent | None, others: Sequence[Sent]) -> None:
         """`others` are the replies that it can be compared with, newest first."""
@@ -89,16 +86,7 @@ class AnswerView(Panel):
 
     def _announce(self, answer: Answer) -> None:
         if answer.errors:
-            first = answer.errors[0]
-            markup = render(
-                "finding_banner.html",
-                finding=first,
-                title=title_of(first),
-                path="",
-                others=len(answer.findings) - 1,
-                colours=theme.colours(),
-            )
-            self.banner.show_markup(badges.FAILED, markup)
+            self.banner.show_markup(badges.FAILED, banner_markup(answer.errors[0], len(answer.findings) - 1))
             return
         summary = summary_of(answer)
         lines = []

@@ -9,16 +9,8 @@ from inspector.gui.widgets.table import Column
 from inspector.model import limits
 from inspector.model.manual_request import Answer
 from inspector.model.results.findings import Severity
-from inspector.model.results.result import Verdict
 from inspector.model.values import string
 from inspector.reports.manual_reply import summary_of
-
-_BADGES = {
-    Verdict.PASSED: badges.VERIFIED,
-    Verdict.FAILED: badges.FAILED,
-    Verdict.INCOMPLETE: badges.INCOMPLETE,
-    None: badges.SEVERITIES[Severity.NOTE],
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +31,8 @@ class Sent:
 
 def badge_of(answer: Answer) -> Badge:
     summary = summary_of(answer)
-    return _BADGES[summary.verdict]._replace(word=summary.word)
+    badge = badges.VERDICTS[summary.verdict] if summary.verdict else badges.SEVERITIES[Severity.NOTE]
+    return badge._replace(word=summary.word)
 
 
 COLUMNS = (

@@ -10,7 +10,7 @@ from inspector.gui.console.form import RequestForm
 from inspector.gui.console.reply import AnswerView
 from inspector.gui.console.sent import COLUMNS, Sent, with_newest
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, enlarge, label, row, splitter
+from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, label, row, splitter
 from inspector.gui.widgets.table import Table
 from inspector.gui.worker import Worker
 from inspector.inspection.manual.templates import from_template
@@ -32,17 +32,14 @@ class ConsoleView(QWidget):
         self.sent = Table("Requests that were sent")
         self.answer = AnswerView(worker)
         self._name = ShortLabel("muted")
-        title = label("Console")
-        enlarge(title, 1.1)
         back = button("Back to the skills", self.closed.emit, "quiet")
         back.setToolTip("Back to the skills (Esc)")
-        head = Panel(row(title, self._name, back, margins=(14, 4, 6, 4), gap=10))
+        head = Panel(row(label("Console", scale=1.1), self._name, back, margins=(14, 4, 6, 4), gap=10))
         head.setProperty("role", "head")
         left = splitter((self.form, 430), (self.sent, 170), vertical=True)
         left.setStretchFactor(0, 1)
-        layout = column(head, splitter((left, 540), (self.answer, 740)))
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        halves = splitter((left, 540), (self.answer, 740))
+        self.setLayout(column(head, halves, grows=halves))
 
         self.form.send_wanted.connect(self.send)
         self.sent.chosen.connect(self._show_chosen)
@@ -84,10 +81,7 @@ class ConsoleView(QWidget):
     def refresh(self) -> None:
         opened = self.opened
         if opened and isinstance(opened.target, ServerTarget):
-            capture = None
-            if opened.result:
-                capture = opened.result.capture
-            self.form.set_target(opened.target, capture)
+            self.form.set_target(opened.target, opened.result.capture if opened.result else None)
 
     def recolour(self) -> None:
         self.form.recolour()
@@ -118,20 +112,12 @@ class ConsoleView(QWidget):
 
     def _show_chosen(self) -> None:
         chosen: Sent | None = self.sent.item
-        everything = []
-        if self.opened:
-            everything = self._sent.get(self.opened, [])
+        everything = self._sent.get(self.opened, []) if self.opened else []
         self.answer.show_sent(chosen, [each for each in everything if each is not chosen and each.answer.raw])
 
     def _edit_again(self, sent: Sent) -> None:
         self.form.show_request(sent.answer.request)
         self.form.focus_parameters()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape:
-            self.closed.emit()
-        else:
-            super().keyPressEvent(event)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """In the console Ctrl+Enter sends, though everywhere else it verifies."""

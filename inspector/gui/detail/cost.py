@@ -52,10 +52,6 @@ def _number_cell(figure: _Figure, item: _Row) -> Cell:
     return Cell(rounded(figure.of(item.cost)))
 
 
-def _name_cell(item: _Row) -> Cell:
-    return Cell(item.skill.label, tone=theme.Tone.LINK)
-
-
 class _CostTable(Table):
     def __init__(self) -> None:
         super().__init__("Estimated tokens of each skill")
@@ -66,7 +62,7 @@ class _CostTable(Table):
         self.horizontalHeader().setSortIndicator(_LOADED_COLUMN, Qt.SortOrder.DescendingOrder)
 
     def show_rows(self, rows: Sequence[_Row]) -> None:
-        columns = [Column("Skill", _name_cell)]
+        columns = [Column("Skill", lambda item: Cell(item.skill.label, tone=theme.Tone.LINK))]
         for figure in _FIGURES:
             self._largest[figure] = max((figure.of(item.cost) for item in rows), default=0)
             cell = partial(_number_cell, figure)

@@ -6,6 +6,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
 from inspector.checks.rules import RULES
+from inspector.gui import theme
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.templates import render
 from inspector.model.results.findings import Finding
@@ -21,6 +22,12 @@ def title_of(finding: Finding) -> str:
 
 def where_of(result: Result, finding: Finding) -> str:
     return str(describe_finding(result, finding)["where"])
+
+
+def banner_markup(finding: Finding, others: int = 0, path: str = "") -> str:
+    """Return a short form of the finding for a banner, which also counts the `others`."""
+    values = {"finding": finding, "title": title_of(finding), "path": path, "others": others}
+    return render("finding_banner.html", colours=theme.colours(), **values)
 
 
 def show_finding(view: RichView, finding: Finding) -> None:

@@ -1,6 +1,6 @@
 """Two frontmatters side by side, field by field."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.gui.widgets.templates import render
@@ -26,24 +26,11 @@ class _FieldRow(NamedTuple):
 
 
 def frontmatter_page(skill: SkillResult) -> str:
-    remark = ""
-    if skill.served_frontmatter is None:
-        remark = "The frontmatter of SKILL.md is not known, so nothing was compared."
-    titles = ("Listed", "Served in SKILL.md")
+    left = skill.skill.entry.frontmatter
+    right = skill.served_frontmatter
     drifts = skill.drift[:_MOST_FIELDS]
-    return fields_table(titles, skill.skill.entry.frontmatter, skill.served_frontmatter, drifts, remark)
-
-
-def fields_table(
-    titles: tuple[str, str], left: Json, right: Json, drifts: Sequence[FieldDrift] = (), remark: str = ""
-) -> str:
-    """A side that is `None` is not known."""
-    if left is None:
-        rows = list(_paired_fields(right, right))
-    elif right is None:
-        rows = list(_paired_fields(left, left))
-    else:
-        rows = list(_paired_fields(left, right))
+    # An unknown side is replaced by the other one, so that no field is marked as different.
+    rows = list(_paired_fields(right if left is None else left, left if right is None else right))
     fields = [
         _FieldRow(
             show_path(path),
@@ -54,7 +41,7 @@ def fields_table(
         )
         for path, one, other in rows[:_MOST_FIELDS]
     ]
-    return render("fields.html", titles=titles, fields=fields, more=len(rows) - _MOST_FIELDS, remark=remark)
+    return render("fields.html", fields=fields, more=len(rows) - _MOST_FIELDS, is_compared=right is not None)
 
 
 def _paired_fields(left: Json, right: Json, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Json, Json]]:

@@ -89,19 +89,16 @@ class DetailPane(Panel):
             "JSON": self.json,
         }
         self.tabs = LazyTabs("Details", pages)
-        self.preview.go.connect(self.go)
-        self.referrers.go.connect(self.go)
+        for view in (self.preview, self.referrers, self.reviews):
+            view.go.connect(self.go)
         self.manifest.opened.connect(self._go_to_file)
         self.hosts.opened.connect(self._go_to_skill)
-        self.reviews.go.connect(self.go)
         self.reviews.wanted.connect(partial(self.tabs.setCurrentWidget, self.reviews.page))
-        self.reviews.added_up.connect(partial(self.tabs.fill_again, "Overview", "Review"))
+        self.reviews.ready.connect(partial(self.tabs.fill_again, "Overview", "Review"))
         top = column(
             self.heading, self.cost_line, self.banner, self.reviews.brief, margins=(14, 9, 14, 3), gap=4
         )
-        layout = column(top, self.tabs, None)
-        layout.setStretch(1, 1000)
-        self.setLayout(layout)
+        self.setLayout(column(top, self.tabs, None, grows=self.tabs))
         QTimer.singleShot(_AFTER_FIRST_PAINT_MILLISECONDS, self, self._compile_templates)
 
     def _compile_templates(self) -> None:
@@ -210,10 +207,7 @@ class DetailPane(Panel):
             front = "Overview"
             if opened.is_recording or "Story" in fillers:
                 front = "Story"
-        if is_new:
-            self.tabs.offer(fillers, front)
-        else:
-            self.tabs.offer(fillers)
+        self.tabs.offer(fillers, front if is_new else None)
 
     def _go_to_file(self, file: FileResult) -> None:
         if self._place:
@@ -234,7 +228,7 @@ class DetailPane(Panel):
             self.banner.say("Skills appear on the left as they arrive.", badges.UNCHECKED)
             return {}
         else:
-            self.banner.show_result(opened, result, self._chosen_among(result.findings))
+            self.banner.show_result(opened, result, self._finding_among(result.findings))
         if result is None:
             return {}
 
@@ -256,9 +250,6 @@ class DetailPane(Panel):
         self.overview.show_page(opened, page, links.actions)
         self.costs.show_result(result)
 
-    def _show_frontmatter(self, place: TreeSelection, skill: SkillResult) -> None:
-        self.frontmatter.show_page(place, frontmatter_page(skill))
-
     def _show_skill(self, place: TreeSelection, skill: SkillResult, capture: Capture) -> tuple[Fillers, str]:
         """Gives the tabs that apply, and the one to put in front."""
         own_file = skill.file(skill.skill.skill_file_uri)
@@ -268,7 +259,7 @@ class DetailPane(Panel):
         if place.file:
             findings = [finding for finding in findings if finding.file == place.file.uri]
             files = [place.file]
-        finding = self._chosen_among(findings) or _first_problem(findings)
+        finding = self._finding_among(findings) or _first_problem(findings)
         self._show_skill_heading(place, skill)
         self.banner.show_skill(place, skill, file, finding, len(findings) - 1)
 
@@ -279,7 +270,7 @@ class DetailPane(Panel):
                 self.manifest.show_items, skill.files, tables.manifest_columns(skill)
             )
         if file is own_file and (skill.skill.entry.frontmatter or skill.served_frontmatter):
-            fillers["Frontmatter"] = partial(self._show_frontmatter, place, skill)
+            fillers["Frontmatter"] = lambda: self.frontmatter.show_page(place, frontmatter_page(skill))
         if file is None:
             return fillers, "JSON"
         fillers |= self._content_tabs(place, file, capture, _marked_line(place, file, finding))
@@ -355,7 +346,7 @@ class DetailPane(Panel):
         else:
             self.exchange.show_reply(reply)
 
-    def _chosen_among(self, findings: Sequence[Finding]) -> Finding | None:
+    def _finding_among(self, findings: Sequence[Finding]) -> Finding | None:
         if self._finding and self._finding in findings:
             return self._finding
         return None

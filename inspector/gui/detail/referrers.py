@@ -66,8 +66,7 @@ class ReferrersView(Panel):
         self.read = button("Read them", self._read, "quiet")
         self.table = Table("What refers to this file")
         self.table.opened.connect(self._open)
-        head = row(self.summary, self.read, margins=(14, 6, 10, 4))
-        head.setStretch(0, 1)
+        head = row(self.summary, self.read, margins=(14, 6, 10, 4), grows=self.summary)
         self.setLayout(column(head, self.table))
 
     def show_file(self, place: TreeSelection, file: FileResult) -> None:

@@ -18,7 +18,8 @@ from inspector.gui.widgets.rich import Links
 from inspector.gui.widgets.templates import render
 from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Selection
-from inspector.model.results.result import Result
+from inspector.model.evidence.capture import Capture
+from inspector.model.results.result import Result, SkillResult
 from inspector.model.results.review import FactKind
 from inspector.reports.review_rows import ReviewRow
 from inspector.reports.review_views import sections
@@ -29,7 +30,7 @@ _BRIEF = Badge("Review", "eye", Tone.MUTED)
 class Reviews(QObject):
     go = Signal(object)
     wanted = Signal()  # the tab should come to the front
-    added_up = Signal()  # the overview and the tab can now show a target's sums
+    ready = Signal()  # the Overview and Review tabs have more to show
 
     def __init__(self, worker: Worker, parent: QObject) -> None:
         super().__init__(parent)
@@ -57,7 +58,7 @@ class Reviews(QObject):
             elif not is_same_skill:
                 self.brief.text.setText("…")
             if review is None:
-                self._work.start(self._review_skill(place))
+                self._work.start(self._review_skill(place, place.skill, place.capture))
             return
         self.brief.hide()
         result = place.opened.result
@@ -88,9 +89,7 @@ class Reviews(QObject):
         if not result.skills:
             return ""
         tally = self._store(opened).known_tally(result)
-        totals = None
-        if tally:
-            totals = tally.totals
+        totals = tally.totals if tally else None
         kind_links = {kind: links.to(partial(self._go_to_kind, kind)) for kind in FactKind}
         return render("review_overview.html", totals=totals, kind_links=kind_links)
 
@@ -99,18 +98,13 @@ class Reviews(QObject):
             self._stores[opened] = ReviewStore(self._worker)
         return self._stores[opened]
 
-    async def _review_skill(self, place: TreeSelection) -> None:
-        if place.skill and place.capture:
-            self._show_brief(place, await self._store(place.opened).of_skill(place.skill, place.capture))
-            self._fill_if_in_front()
+    async def _review_skill(self, place: TreeSelection, skill: SkillResult, capture: Capture) -> None:
+        self._show_brief(place, await self._store(place.opened).of_skill(skill, capture))
+        self.ready.emit()
 
     async def _add_up(self, store: ReviewStore, result: Result) -> None:
         await store.tally(result)
-        self.added_up.emit()
-
-    def _fill_if_in_front(self) -> None:
-        if not self.page.isHidden():
-            self.fill()
+        self.ready.emit()
 
     def _show_brief(self, place: TreeSelection, review: ReviewRow | None) -> None:
         if review is None or place.file or not review["facts"]:

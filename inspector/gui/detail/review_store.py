@@ -29,7 +29,7 @@ class ReviewStore:
     async def of_skill(self, skill: SkillResult, capture: Capture) -> ReviewRow:
         return await self._worker.compute(self._review, skill, capture, _reviewer(capture))
 
-    async def tally(self, result: Result) -> Tally:
+    async def tally(self, result: Result) -> None:
         tally = Tally()
         reviewer = _reviewer(result.capture)
 
@@ -38,7 +38,6 @@ class ReviewStore:
 
         await self._worker.in_turns(add, result.skills)
         self._tallied = (result, tally)
-        return tally
 
     def _review(self, skill: SkillResult, capture: Capture, reviewer: Reviewer) -> ReviewRow:
         review = self.known(skill, capture)

@@ -1,6 +1,7 @@
 """The columns of a manifest."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -17,43 +18,29 @@ _NOTHING = muted_cell("—")
 StampOf = Callable[[Any], Stamp | None]
 
 
+def _compared_cell(
+    field: str, show: Callable[[Any], str], stamp_of: StampOf, other_of: StampOf, tone: Tone, item: object
+) -> Cell:
+    """Return a cell with one field of a stamp, coloured if the other side has a different value."""
+    own = getattr(stamp_of(item), field, None)
+    if own is None:
+        return _NOTHING
+    is_different = getattr(other_of(item), field, None) not in (None, own)
+    return Cell(show(own), tone=tone if is_different else None)
+
+
 def size_column(title: str, stamp_of: StampOf, other_of: StampOf, tone: Tone) -> Column:
-    """A size, marked where the other side has another."""
-
-    def cell(item: object) -> Cell:
-        own = stamp_of(item)
-        other = other_of(item)
-        if own is None or own.size is None:
-            return _NOTHING
-        if other and other.size not in (None, own.size):
-            return Cell(show_size(own.size), tone=tone)
-        return Cell(show_size(own.size))
-
-    def size(item: object) -> int:
-        own = stamp_of(item)
-        return (own and own.size) or 0
-
-    return Column(f"{title} size", cell, 11, number=size)
+    cell = partial(_compared_cell, "size", show_size, stamp_of, other_of, tone)
+    return Column(f"{title} size", cell, 11, number=lambda item: getattr(stamp_of(item), "size", 0) or 0)
 
 
 def digest_column(title: str, stamp_of: StampOf, other_of: StampOf, tone: Tone) -> Column:
-    """The start of a digest, marked where the other side has another."""
+    cell = partial(_compared_cell, "digest", _digest_start, stamp_of, other_of, tone)
+    return Column(f"{title} digest", cell, 12, whole=lambda item: getattr(stamp_of(item), "digest", "") or "")
 
-    def cell(item: object) -> Cell:
-        own = stamp_of(item)
-        other = other_of(item)
-        if own is None or own.digest is None:
-            return _NOTHING
-        text = shorten(own.digest.removeprefix("sha256:"), 9)
-        if other and other.digest not in (None, own.digest):
-            return Cell(text, tone=tone)
-        return Cell(text)
 
-    def digest(item: object) -> str:
-        own = stamp_of(item)
-        return (own and own.digest) or ""
-
-    return Column(f"{title} digest", cell, 12, whole=digest)
+def _digest_start(digest: str) -> str:
+    return shorten(digest.removeprefix("sha256:"), 9)
 
 
 def manifest_columns(skill: SkillResult) -> list[Column]:

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from inspector.gui import badges, theme
-from inspector.gui.detail.finding import title_of
+from inspector.gui import badges
+from inspector.gui.detail.finding import banner_markup
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.status import target_badge, target_summary
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner
-from inspector.gui.widgets.templates import render
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult, Verdict
 
@@ -53,15 +52,7 @@ class VerdictBanner(Banner):
             self._warn_if_unverified(file)
 
     def _explain(self, finding: Finding, others: int = 0, path: str = "") -> None:
-        markup = render(
-            "finding_banner.html",
-            finding=finding,
-            title=title_of(finding),
-            path=path,
-            others=others,
-            colours=theme.colours(),
-        )
-        self.show_markup(badges.of_finding(finding), markup)
+        self.show_markup(badges.of_finding(finding), banner_markup(finding, others, path))
 
     def _warn_if_unverified(self, file: FileResult | None) -> None:
         """Content that was not verified is still shown, but never without a word."""

@@ -6,7 +6,9 @@ from typing import Any
 
 from PySide6.QtWidgets import QDialog, QWidget
 
+from inspector.gui.widgets.banner import Banner
 from inspector.gui.worker import Worker
+from inspector.model.errors import InputError
 
 
 class WorkingDialog(QDialog):
@@ -14,12 +16,22 @@ class WorkingDialog(QDialog):
 
     def __init__(self, parent: QWidget, worker: Worker) -> None:
         super().__init__(parent)
+        self.problem = Banner()
         self._worker = worker
         self._tasks: set[asyncio.Task[None]] = set()
         self._is_done_with = False
 
     def start(self, work: Coroutine[Any, Any, object]) -> None:
-        task = self._worker.start(work)
+        """Run the coroutine, and show an expected error in the `problem` banner."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except (InputError, OSError) as error:
+                self.problem.say(str(error))
+
+        self.problem.hide()
+        task = self._worker.start(guarded())
         self._tasks.add(task)
         task.add_done_callback(self._on_ended)
 

@@ -1,11 +1,10 @@
 """The servers in another client's config. The user sees each command, and nothing starts by itself."""
 
 import contextlib
-from collections.abc import Awaitable
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData
+from PySide6.QtCore import QMimeData, QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
 
 from inspector.config.clients import ConfiguredServer, parse_config, read_config, usual_places
@@ -14,7 +13,7 @@ from inspector.config.servers.masked import masked
 from inspector.gui.dialogs.async_dialog import WorkingDialog
 from inspector.gui.dialogs.prompts import MARGINS, ask, choose_file
 from inspector.gui.theme import Tone
-from inspector.gui.widgets.banner import NOTICE, Banner
+from inspector.gui.widgets.banner import NOTICE
 from inspector.gui.widgets.basics import button, column, plain, row
 from inspector.gui.widgets.cells import Cell
 from inspector.gui.widgets.nodes import Node, listed
@@ -58,9 +57,8 @@ class _Snippet(QPlainTextEdit):
         text = self.toPlainText()
         if _holds_a_secret(text):
             self._hidden = text
-            self.blockSignals(True)
-            self.clear()
-            self.blockSignals(False)
+            with QSignalBlocker(self):
+                self.clear()
             self.setPlaceholderText("The pasted text holds a secret, so it is hidden. Paste to replace it.")
 
     def _show_all(self) -> None:
@@ -138,35 +136,21 @@ class ImportDialog(WorkingDialog):
         self.place.addItem(_PASTED)
         self.snippet = _Snippet()
         self.tree = NodeTree("Servers", (24, None), ("Name", "URL or command"))
-        self.problem = Banner()
         self.tree.setRootIsDecorated(False)
         self.details = RichView("What would be run", 6)
         self.details.setFixedHeight(190)
-        self.import_all = button("Save All", lambda: self._start(self._save(self._servers)))
-        self.import_one = button("Save", lambda: self._start(self._save([self.tree.payload])))
-        self.run = button("Connect", lambda: self._start(self._connect()), "primary")
+        self.import_all = button("Save All", lambda: self.start(self._save(self._servers)))
+        self.import_one = button("Save", lambda: self.start(self._save([self.tree.payload])))
+        self.run = button("Connect", lambda: self.start(self._connect()), "primary")
 
         self.place.currentIndexChanged.connect(self._read)
         self.snippet.textChanged.connect(self._read)
         self.tree.chosen.connect(self._show_chosen)
-        chooser = row(self.place, button("Other File…", lambda: self._start(self._choose())))
-        chooser.setStretch(0, 1)
+        chooser = row(self.place, button("Other File…", lambda: self.start(self._choose())), grows=self.place)
         buttons = row(self.import_all, self.import_one, None, button("Close", self.reject), self.run)
-        self.setLayout(
-            column(
-                chooser, self.snippet, self.tree, self.details, self.problem, buttons, margins=MARGINS, gap=10
-            )
-        )
+        parts = (chooser, self.snippet, self.tree, self.details, self.problem, buttons)
+        self.setLayout(column(*parts, margins=MARGINS, gap=10))
         self._read()
-
-    def _start(self, work: Awaitable[None]) -> None:
-        async def guarded() -> None:
-            try:
-                await work
-            except (InputError, OSError) as error:
-                self.problem.say(str(error))
-
-        self.start(guarded())
 
     async def _choose(self) -> None:
         path = await choose_file(

@@ -1,8 +1,9 @@
 """The saved servers: add, edit, duplicate, remove, import and open."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
@@ -12,14 +13,13 @@ from inspector.gui.dialogs.async_dialog import WorkingDialog
 from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.prompts import MARGINS, accepted, ask
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.gui.widgets.banner import NOTICE, Banner
+from inspector.gui.widgets.banner import NOTICE
 from inspector.gui.widgets.basics import button, column, row
 from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.nodes import Node, listed, notice
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.inspection.servers import SECRETS_OUT_OF_REACH, forget_server
-from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_address
 from inspector.model.target import ServerTarget
 from inspector.sources.targets import checked
@@ -40,7 +40,6 @@ class SavedServersDialog(WorkingDialog):
         self.setWindowTitle("Saved Servers")
         self.resize(760, 400)
         self.tree = NodeTree("Saved servers", (24, None), ("Name", "URL or command"))
-        self.problem = Banner()
         self.tree.setRootIsDecorated(False)
         steps = {
             "Add…": self._add,
@@ -55,28 +54,13 @@ class SavedServersDialog(WorkingDialog):
         self.tree.chosen.connect(self._enable)
         self.tree.activated.connect(self.buttons["Open"].click)
         *others, open_ = self.buttons.values()
-        self.setLayout(
-            column(
-                self.tree,
-                self.problem,
-                row(*others, None, button("Close", self.reject), open_),
-                margins=MARGINS,
-                gap=10,
-            )
-        )
+        buttons = row(*others, None, button("Close", self.reject), open_)
+        self.setLayout(column(self.tree, self.problem, buttons, margins=MARGINS, gap=10))
         self._enable()
-        self._start(self._reload)
+        self.start(self._reload())
 
-    def _start(self, step: Callable[[], Awaitable[None]]) -> None:
-        self.start(self._guarded(step))
-
-    async def _guarded(self, step: Callable[[], Awaitable[None]]) -> None:
-        self.problem.hide()
-        try:
-            await step()
-        except (InputError, OSError) as error:
-            self.problem.say(str(error))
-        self._enable()
+    def _start(self, step: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        self.start(step())
 
     def _enable(self) -> None:
         for text in ("Edit…", "Duplicate", "Remove", "Open"):
@@ -90,6 +74,7 @@ class SavedServersDialog(WorkingDialog):
         else:
             hint = muted_cell("Nothing is saved yet. Add a server, or import those of a client.")
             self.tree.show_nodes(notice(Cell(), hint))
+        self._enable()
 
     async def _show_form(self, target: ServerTarget) -> None:
         form = ServerForm(self, self._worker, target, is_for_saving=True)

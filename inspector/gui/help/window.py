@@ -31,26 +31,20 @@ class HelpWindow(QDialog):
         self.keys = RichView("Keys", 18)
         self.log = RichView("Debug log", 18)
         self.about = RichView("About", 18)
-        pages = {
-            "Manual": self.manual,
-            "Rules": self.rules,
-            "Keys": self.keys,
-            "Debug log": self.log,
-            "About": self.about,
+        tabs = {
+            "Manual": (self.manual, self.manual.refresh),
+            "Rules": (self.rules, self.rules.refresh),
+            "Keys": (self.keys, self._show_keys),
+            "Debug log": (self.log, self._show_log),
+            "About": (self.about, self._show_about),
         }
-        self.tabs = LazyTabs("Help", pages)
+        self._fillers = {title: fill for title, (_, fill) in tabs.items()}
+        self.tabs = LazyTabs("Help", {title: page for title, (page, _) in tabs.items()})
         self.setLayout(column(self.tabs, margins=(0, 4, 0, 0)))
         self.resize(QSize(1000, 620).boundedTo(parent.size()))
 
     def show_tab(self, title: str) -> None:
-        fillers = {
-            "Manual": self.manual.refresh,
-            "Rules": self.rules.refresh,
-            "Keys": self._show_keys,
-            "Debug log": self._show_log,
-            "About": self._show_about,
-        }
-        self.tabs.offer(fillers, title)
+        self.tabs.offer(self._fillers, title)
         self.show()
         self.activateWindow()
         self.tabs.currentWidget().setFocus()

@@ -189,6 +189,5 @@ class FindingsPane(Panel):
         is_live = bool(capture and (capture.connections or not capture.reopened_from))
         self.request.setVisible(bool(finding and finding.reply and finding.reply.exchange and is_live))
         self.edit.setVisible(self.request.isVisibleTo(self) and not (capture and capture.reopened_from))
-        self.copy.setVisible(finding is not None)
         self.hide_rule.setVisible(finding is not None and not finding.incomplete)
         self.height_changed.emit()

@@ -72,8 +72,7 @@ class SearchPanel(Panel):
         self.tree.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.tree.setIndentation(12)
         close = icon_button("close", "Back to the tree (Esc)", self.closed.emit)
-        status = row(self.summary, self.read)
-        status.setStretch(0, 1)
+        status = row(self.summary, self.read, grows=self.summary)
         tools = column(
             row(self.text, self.case, self.expression, close, gap=4), status, margins=(8, 8, 6, 4), gap=4
         )

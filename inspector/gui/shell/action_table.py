@@ -12,9 +12,11 @@ from inspector.gui.shell.commands.exports import Exports
 from inspector.gui.shell.commands.open_commands import Opening
 from inspector.gui.shell.commands.target_commands import TargetCommands
 from inspector.gui.shell.pages import Pages
+from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.widgets.basics import copy
 from inspector.model.evidence.capture import Depth
-from inspector.model.target import ServerTarget
+
+_Condition = Callable[[], object]
 
 TOOLBAR = ("connection", "verify", "browse", "stop", "|", "watch", "since", "compare", "console", "export")
 TREE_MENU = (
@@ -32,69 +34,35 @@ TREE_MENU = (
 )
 
 
-class _Now:
-    """The conditions under which actions apply, and what they would apply to."""
+class _Conditions:
+    """The tests that enable or tick an action, and the values that the Copy actions use."""
 
     def __init__(self, pages: Pages) -> None:
         self._pages = pages
-        self._space = pages.workspace
+        self._space = space = pages.workspace
 
-    def has_target(self) -> bool:
-        return self._space.current is not None
+        def of_target(test: Callable[[OpenTarget], object]) -> _Condition:
+            return lambda: space.current and test(space.current)
 
-    def has_result(self) -> bool:
-        opened = self._space.current
-        return opened is not None and opened.result is not None and not opened.state.is_outdated
+        self.has_target = of_target(bool)
+        self.has_result = of_target(lambda opened: opened.result and not opened.state.is_outdated)
+        self.has_baseline = _both(self.has_result, of_target(lambda opened: opened.state.policy.baseline))
+        self.has_skill = _both(self.has_result, lambda: space.place and space.place.skill)
+        self.has_source = of_target(lambda opened: opened.state.source_folder)
+        self.has_earlier_run = of_target(earlier)
+        self.has_traffic = of_target(lambda opened: opened.is_live or opened.is_recording)
+        self.is_live = of_target(lambda opened: opened.is_live)
+        self.is_idle = of_target(lambda opened: opened.progress is None)
+        self.is_watching = of_target(lambda opened: opened.state.is_watching)
+        self.can_step = _both(self.is_browsing, of_target(lambda opened: opened.result))
 
-    def has_report(self) -> bool:
+    def has_report(self) -> object:
         if self._pages.is_comparing:
-            return self._pages.compare.comparison is not None
+            return self._pages.compare.comparison
         return self.has_result()
-
-    def has_baseline(self) -> bool:
-        opened = self._space.current
-        return opened is not None and opened.state.policy.baseline is not None and self.has_result()
-
-    def has_skill(self) -> bool:
-        place = self._space.place
-        return place is not None and place.skill is not None and self.has_result()
-
-    def has_source(self) -> bool:
-        opened = self._space.current
-        return opened is not None and opened.state.source_folder is not None
-
-    def has_earlier_run(self) -> bool:
-        opened = self._space.current
-        return opened is not None and bool(earlier(opened))
-
-    def has_finding(self) -> bool:
-        return self._space.findings.finding is not None
-
-    def can_step(self) -> bool:
-        opened = self._space.current
-        return opened is not None and opened.result is not None and self.is_browsing()
 
     def is_browsing(self) -> bool:
         return self._pages.currentWidget() is self._space
-
-    def is_bottom_open(self) -> bool:
-        return not self._space.down.is_folded
-
-    def is_live(self) -> bool:
-        opened = self._space.current
-        return opened is not None and isinstance(opened.target, ServerTarget)
-
-    def has_traffic(self) -> bool:
-        opened = self._space.current
-        return opened is not None and (self.is_live() or opened.is_recording)
-
-    def is_idle(self) -> bool:
-        opened = self._space.current
-        return opened is not None and opened.progress is None
-
-    def is_watching(self) -> bool:
-        opened = self._space.current
-        return opened is not None and opened.state.is_watching
 
     def uri(self) -> str:
         place = self._space.place
@@ -110,14 +78,14 @@ class _Now:
         return (stamp and stamp.digest) or ""
 
 
-def _both(one: Callable[[], bool], other: Callable[[], bool]) -> Callable[[], bool]:
+def _both(one: _Condition, other: _Condition) -> _Condition:
     return lambda: one() and other()
 
 
 def file_menu(
     pages: Pages, address: AddressBar, opening: Opening, exports: Exports, quit: Callable[[], object]
 ) -> list[Action]:
-    now = _Now(pages)
+    now = _Conditions(pages)
     item = partial(Action, "File")
     return [
         item("address", "Enter a URL or Command", address.focus, "Ctrl+L"),
@@ -164,7 +132,7 @@ def file_menu(
 
 
 def server_menu(pages: Pages, opening: Opening, commands: TargetCommands, editing: Editing) -> list[Action]:
-    now = _Now(pages)
+    now = _Conditions(pages)
     item = partial(Action, "Server")
     browse = partial(opening.address, Depth.LISTING)
     return [
@@ -215,7 +183,7 @@ def server_menu(pages: Pages, opening: Opening, commands: TargetCommands, editin
 
 
 def compare_menu(pages: Pages) -> list[Action]:
-    now = _Now(pages)
+    now = _Conditions(pages)
     item = partial(Action, "Compare")
     return [
         item(
@@ -240,7 +208,7 @@ def compare_menu(pages: Pages) -> list[Action]:
 
 
 def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> list[Action]:
-    now = _Now(pages)
+    now = _Conditions(pages)
     space = pages.workspace
     item = partial(Action, "View")
 
@@ -264,7 +232,14 @@ def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> l
             lambda: space.has_traffic,
             lambda: space.is_traffic_large,
         ),
-        item("bottom", "Bottom Pane", space.down.toggle, "Ctrl+J", now.is_browsing, now.is_bottom_open),
+        item(
+            "bottom",
+            "Bottom Pane",
+            space.down.toggle,
+            "Ctrl+J",
+            now.is_browsing,
+            lambda: not space.down.is_folded,
+        ),
         item("fit", "Fit the Bottom Pane", space.down.forget_drag, enabled=lambda: space.down.dragged_height),
         item("copy-uri", "Copy URI", lambda: copy(now.uri()), "Ctrl+Shift+C", now.uri, starts_group=True),
         item("copy-digest", "Copy Digest", lambda: copy(now.digest()), enabled=now.digest),
@@ -273,7 +248,7 @@ def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> l
             "Copy Finding as Markdown",
             space.findings.copy_as_markdown,
             "Ctrl+Shift+M",
-            now.has_finding,
+            lambda: space.findings.finding,
         ),
         item(
             "unhide",

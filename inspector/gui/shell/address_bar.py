@@ -28,9 +28,7 @@ def address_of(target: Target) -> str:
 
 def _opens_again_as_typed(target: Target) -> bool:
     """Whether its address brings it back whole. Its settings are remembered, but no secret."""
-    if isinstance(target, PathTarget | GitTarget) or target.saved_id:
-        return True
-    if target.shown_as:
+    if isinstance(target, PathTarget | GitTarget) or target.saved_id or target.shown_as:
         return True
     return is_typed(target) and not credentials_of(target) and not TypedServer.of(target).left_out
 

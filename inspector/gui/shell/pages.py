@@ -1,6 +1,7 @@
 """The main area, in which one page is in front: the welcome, the workspace, Compare or the console."""
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
 from inspector.gui.compare.sides import Sides, before_change, earlier, label_of
@@ -123,6 +124,12 @@ class Pages(QStackedWidget):
         shown = [view for view in self.findChildren(DiffView) if view.isVisible()]
         if shown:
             max(shown, key=lambda view: view.canvas.hasFocus()).step(direction)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Cancel) and (self.is_comparing or self.is_in_console):
+            self.show_workspace()
+        else:
+            super().keyPressEvent(event)
 
     def _offer_on_welcome(self) -> None:
         self.welcome.offer(self._address.recent, self._address.saved_names, self._address.project_names)

@@ -45,14 +45,12 @@ class Welcome(Panel):
         drop.setLayout(column(hint, margins=(12, 26, 12, 26)))
         self._lists = column(gap=2)
         self._rows: list[QWidget] = []
-        self._recent: Sequence[str] = ()
-        self._saved: Sequence[str] = ()
-        self._of_project: Sequence[str] = ()
+        self._offered: tuple[Sequence[str], ...] = ((), (), ())
 
         card = QWidget()
         card.setFixedWidth(720)
-        heading = row(logo, column(label("Skills Inspector", scale=1.8), pitch, gap=2), gap=16)
-        heading.setStretch(1, 1)
+        titles = column(label("Skills Inspector", scale=1.8), pitch, gap=2)
+        heading = row(logo, titles, gap=16, grows=titles)
         others = [button(text, partial(self.action_wanted.emit, name)) for text, name in _ACTIONS.items()]
         choices = row(self.demo, *others, None)
         guides = [
@@ -69,9 +67,7 @@ class Welcome(Panel):
         self.setLayout(column(scrolling))
 
     def offer(self, recent: Sequence[str], saved: Sequence[str], of_project: Sequence[str]) -> None:
-        self._of_project = of_project
-        self._recent = recent
-        self._saved = saved
+        self._offered = (recent, saved, of_project)
         self._fill_lists()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -82,10 +78,11 @@ class Welcome(Panel):
         while self._rows:
             self._rows.pop().deleteLater()
         recordings = {str(path): path.stem for path in kept_recordings()[:_RECORDINGS_SHOWN]}
-        recent = [text for text in self._recent if text not in self._saved and text not in recordings]
-        self._add_list("This project", {text: text for text in self._of_project[:_SHOWN]})
+        recent, saved, of_project = self._offered
+        recent = [text for text in recent if text not in saved and text not in recordings]
+        self._add_list("This project", {text: text for text in of_project[:_SHOWN]})
         self._add_list("Recent", {text: text for text in recent[:_SHOWN]})
-        self._add_list("Saved servers", {text: text for text in self._saved[:_SHOWN]})
+        self._add_list("Saved servers", {text: text for text in saved[:_SHOWN]})
         self._add_list("Recordings", recordings)
         for widget in self._rows:
             self._lists.addWidget(widget)

@@ -69,10 +69,6 @@ class Window(QMainWindow):
         self._address_bar.focus()
         self._address_bar.reload()
 
-    @property
-    def is_busy(self) -> bool:
-        return self.pages.is_busy
-
     def tell(self, text: str) -> None:
         self.notice.say(text, NOTICE)
 
@@ -130,9 +126,7 @@ class Window(QMainWindow):
     def _lay_out(self) -> None:
         self.addToolBar(self.toolbar)
         centre = QWidget()
-        layout = column(self.notice, self.pages, self.going.find_bar)
-        layout.setStretch(1, 1)
-        centre.setLayout(layout)
+        centre.setLayout(column(self.notice, self.pages, self.going.find_bar, grows=self.pages))
         self.setCentralWidget(centre)
         self.setStatusBar(self.status_bar)
         # Not `self.screen()`: PySide would make the screen a child of the window, and delete it.

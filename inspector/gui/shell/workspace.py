@@ -1,6 +1,5 @@
 """The open targets side by side with their details: what is selected, and keeping all panes in step."""
 
-from collections.abc import Callable
 from itertools import chain, count
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -20,7 +19,7 @@ from inspector.gui.widgets.basics import column, splitter
 from inspector.gui.widgets.drawer import Drawer
 from inspector.gui.widgets.highlighting import SERVER_LOG
 from inspector.gui.widgets.source import SourceView
-from inspector.gui.widgets.tabs import LazyTabs
+from inspector.gui.widgets.tabs import Fillers, LazyTabs
 from inspector.gui.worker import Worker
 from inspector.model import limits
 from inspector.model.results.findings import Finding, Severity
@@ -64,7 +63,7 @@ class Workspace(QWidget):
         self.setLayout(column(self.down))
 
         self._user_chose = False
-        self.navigator.chosen.connect(self._on_tree)
+        self.navigator.chosen.connect(self._show)
         self.navigator.search_wanted.connect(self._search_for)
         self.search.chosen.connect(self.select)
         self.search.closed.connect(self.show_tree)
@@ -93,7 +92,8 @@ class Workspace(QWidget):
 
     @property
     def has_traffic(self) -> bool:
-        return self.current is not None and _has_traffic(self.current)
+        opened = self.current
+        return opened is not None and (opened.is_live or opened.monitor.traffic.total > 0)
 
     @property
     def is_traffic_large(self) -> bool:
@@ -159,18 +159,11 @@ class Workspace(QWidget):
 
     def retrace(self, direction: int) -> None:
         """Back or forward, to a place as it was left."""
-        if self.place is None:
-            return
-        now = HistoryStop(self.place, self.detail.position())
-        if direction < 0 and self.trail.behind:
-            visit = self.trail.back(now)
-        elif direction > 0 and self.trail.ahead:
-            visit = self.trail.forward(now)
-        else:
-            return
-        self.place = None  # so that this step leaves no trail of its own
-        self.select(visit.place)
-        self.detail.restore(visit.position)
+        entry = self.place and self.trail.step(direction, HistoryStop(self.place, self.detail.position()))
+        if entry:
+            self.place = None  # so that this step is not itself recorded
+            self.select(entry.place)
+            self.detail.restore(entry.position)
 
     def _show_trail(self) -> None:
         self.detail.heading.offer_steps(back=bool(self.trail.behind), forward=bool(self.trail.ahead))
@@ -212,10 +205,7 @@ class Workspace(QWidget):
         if self.panes.front in _LOGS:
             self._offer_panes()
 
-    def _on_tree(self, place: TreeSelection) -> None:
-        self._show(place, None)
-
-    def _show(self, place: TreeSelection | None, finding: Finding | None) -> None:
+    def _show(self, place: TreeSelection | None, finding: Finding | None = None) -> None:
         if self.place and place != self.place:
             self.trail.leave(HistoryStop(self.place, self.detail.position()))
         self.place = place
@@ -234,10 +224,10 @@ class Workspace(QWidget):
         result = opened.result if opened else None
         self.findings.show_result(result, is_running=bool(opened and opened.progress))
         self.changes.show_comparison(opened.state.changes if opened else None)
-        fillers: dict[str, Callable[[], object]] = {"Findings": lambda: None}
+        fillers: Fillers = {"Findings": lambda: None}
         if opened and opened.state.changes:
             fillers["Changes"] = lambda: None
-        if opened and _has_traffic(opened):
+        if opened and self.has_traffic:
             fillers["Traffic"] = lambda: self.traffic.show_log(opened.monitor.traffic, opened.refused_probes)
         if opened and (opened.monitor.log.total or (result and result.capture.stderr)):
             fillers["Server log"] = lambda: self._show_log(opened)
@@ -288,10 +278,6 @@ class Workspace(QWidget):
 
     def _fit_panes(self) -> None:
         self.down.need(_PANE_HEIGHTS.get(self.panes.front) or self.findings.needed_height())
-
-
-def _has_traffic(opened: OpenTarget) -> bool:
-    return opened.is_live or opened.monitor.traffic.total > 0
 
 
 def _first_finding_at(place: TreeSelection | None) -> Finding | None:

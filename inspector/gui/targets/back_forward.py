@@ -23,22 +23,24 @@ class HistoryStop:
 
 
 class BackForward:
+    """The places behind and ahead of the current one. In each list, the nearest is last."""
+
     def __init__(self) -> None:
         self.behind: list[HistoryStop] = []
         self.ahead: list[HistoryStop] = []
 
-    def leave(self, visit: HistoryStop) -> None:
-        self.behind = [*self.behind[1 - _LONGEST :], visit]
+    def leave(self, entry: HistoryStop) -> None:
+        self.behind = [*self.behind[1 - _LONGEST :], entry]
         self.ahead = []
 
-    def back(self, now: HistoryStop) -> HistoryStop:
-        self.ahead.append(now)
-        return self.behind.pop()
-
-    def forward(self, now: HistoryStop) -> HistoryStop:
-        self.behind.append(now)
-        return self.ahead.pop()
+    def step(self, direction: int, current: HistoryStop) -> HistoryStop | None:
+        """Go back (-1) or forward (1), and return the entry there, if any."""
+        source, destination = (self.behind, self.ahead) if direction < 0 else (self.ahead, self.behind)
+        if not source:
+            return None
+        destination.append(current)
+        return source.pop()
 
     def forget(self, opened: OpenTarget) -> None:
-        self.behind = [visit for visit in self.behind if visit.place.opened is not opened]
-        self.ahead = [visit for visit in self.ahead if visit.place.opened is not opened]
+        for entries in (self.behind, self.ahead):
+            entries[:] = [entry for entry in entries if entry.place.opened is not opened]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.skill_trie import Branch
 from inspector.inspection import Selection
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.findings import Finding
@@ -27,8 +28,12 @@ class TreeSelection:
         return cls(opened, finding.skill, finding.file, finding.line)
 
     @property
+    def branch(self) -> Branch | None:
+        return self.opened.skills.branches.get(self.key or "")
+
+    @property
     def skill(self) -> SkillResult | None:
-        return self.opened.skills.result(self.key)
+        return self.branch.result if self.branch else None
 
     @property
     def file(self) -> FileResult | None:
@@ -46,7 +51,7 @@ class TreeSelection:
     @property
     def capture(self) -> Capture | None:
         """The one that holds the skill's bytes."""
-        return self.opened.skills.capture(self.key)
+        return self.branch.capture if self.branch else None
 
     def unread(self, files: Iterable[FileResult]) -> list[Selection]:
         skill = self.skill

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from operator import attrgetter
 
@@ -42,37 +43,24 @@ def _searched_text(result: SkillResult) -> str:
     return "\n".join([result.key, description, *paths]).casefold()
 
 
+@dataclass(eq=False, repr=False, slots=True)
 class Branch:
-    """A prefix, a skill, or both where skills nest."""
+    """A path prefix, a skill, or both where skills are nested."""
 
-    __slots__ = (
-        "_sorted",
-        "below",
-        "capture",
-        "counts",
-        "name",
-        "order",
-        "parent",
-        "result",
-        "tallies",
-        "text",
-    )
-
-    def __init__(self, name: str, parent: "Branch | None") -> None:
-        self.name = name
-        self.order = natural_order(name)
-        self.parent = parent
-        self.below: dict[str, Branch] = {}
-        self.counts: Counter[str] = Counter()  # of the skills below, without its own
-        self.result: SkillResult | None = None
-        self.capture: Capture | None = None
-        self.tallies: Sequence[str] = ()
-        self.text = ""  # what the text filter searches
-        self._sorted: list[Branch] | None = None
+    name: str
+    parent: "Branch | None"
+    order: str = ""  # its sort key
+    below: dict[str, "Branch"] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)  # of the skills below, without its own
+    result: SkillResult | None = None
+    capture: Capture | None = None
+    tallies: Sequence[str] = ()  # the keys of `counts` under which its own skill is counted
+    text: str = ""  # what the text filter searches
+    _sorted: list["Branch"] | None = None
 
     def child(self, name: str) -> "Branch":
         if name not in self.below:
-            self.below[name] = Branch(name, self)
+            self.below[name] = Branch(name, self, natural_order(name))
             self._sorted = None
         return self.below[name]
 
@@ -124,23 +112,12 @@ class SkillTrie:
         self.root = Branch("", None)
         self.branches: dict[str, Branch] = {}
 
-    def result(self, key: str | None) -> SkillResult | None:
-        branch = self.branches.get(key or "")
-        if branch is None:
-            return None
-        return branch.result
-
-    def capture(self, key: str | None) -> Capture | None:
-        branch = self.branches.get(key or "")
-        if branch is None:
-            return None
-        return branch.capture
-
     def find(self, uri: str) -> tuple[str, str | None] | None:
         """The key of the skill that has this file or directory, and the file's URI as it is listed."""
         wanted = uris.canonical(uri.rstrip("/"))
         for above in sorted([wanted, *uris.ancestors(wanted)], key=len, reverse=True):
-            result = self.result(f"{above}/{uris.SKILL_FILE}")
+            branch = self.branches.get(f"{above}/{uris.SKILL_FILE}")
+            result = branch and branch.result
             if result and above == wanted:
                 return result.key, None
             row = result and result.skill.entry.row_for(wanted)

@@ -24,6 +24,7 @@ from inspector.gui.icons import icon
 from inspector.model.text import CODE_SPAN, one_line, printable, shorten
 
 Part = QWidget | QLayout | None  # `None` is a stretch
+Margins = tuple[int, int, int, int]  # left, top, right, bottom
 
 
 def escaped(text: str, width: int = 4000) -> str:
@@ -123,7 +124,7 @@ def field(purpose: str, placeholder: str = "") -> QLineEdit:
 
 
 def _filled(
-    layout: QBoxLayout, parts: tuple[Part, ...], margins: tuple[int, int, int, int], gap: int
+    layout: QBoxLayout, parts: tuple[Part, ...], margins: Margins, gap: int, grows: Part
 ) -> QBoxLayout:
     layout.setContentsMargins(*margins)
     layout.setSpacing(gap)
@@ -134,15 +135,17 @@ def _filled(
             layout.addLayout(part)
         else:
             layout.addWidget(part)
+    if grows:
+        layout.setStretchFactor(grows, 1000)  # so that a `None` stretch gets room only while it is hidden
     return layout
 
 
-def row(*parts: Part, margins: tuple[int, int, int, int] = (0, 0, 0, 0), gap: int = 6) -> QBoxLayout:
-    return _filled(QHBoxLayout(), parts, margins, gap)
+def row(*parts: Part, margins: Margins = (0, 0, 0, 0), gap: int = 6, grows: Part = None) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, margins, gap, grows)
 
 
-def column(*parts: Part, margins: tuple[int, int, int, int] = (0, 0, 0, 0), gap: int = 0) -> QBoxLayout:
-    return _filled(QVBoxLayout(), parts, margins, gap)
+def column(*parts: Part, margins: Margins = (0, 0, 0, 0), gap: int = 0, grows: Part = None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margins, gap, grows)
 
 
 def splitter(*parts: tuple[QWidget, int], vertical: bool = False) -> QSplitter:

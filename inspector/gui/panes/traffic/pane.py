@@ -1,6 +1,7 @@
 """The list of exchanges with the selected one beside it, or below it while the pane is large."""
 
 from collections.abc import Callable, Set
+from functools import partial
 from operator import attrgetter
 
 from PySide6.QtCore import Qt, Signal
@@ -49,6 +50,7 @@ class TrafficPane(Panel):
         self._refused_probes: Set[int] = frozenset()
         self._drawn: object = None
         self._newest_run: RunMark | None = None
+        self._pattern: Search = None
         self._search: TrafficSearch | None = None
         self._searching = Latest(worker)
         self._is_searching = False
@@ -68,14 +70,12 @@ class TrafficPane(Panel):
 
         self.about = ShortLabel("muted")
         self._table_actions: dict[QPushButton, QAction] = {}
-        self.edit = self._command("Edit and send", "Edit and Send", self._edit)
-        self.send = self._command("Copy as send", "Copy as send", self._copy_send)
-        self.curl = self._command("Copy as curl", "Copy as curl", self._copy_curl)
+        self.edit = self._command("Edit and send", lambda: self.edit_wanted.emit(self.exchange))
+        self.send = self._command("Copy as send", partial(self._copy, send_command))
+        self.curl = self._command("Copy as curl", partial(self._copy, curl_command))
         self.view = ExchangeView()
         bar = row(self.about, self.edit, self.send, self.curl, margins=(10, 3, 4, 3), gap=2)
-        details = column(bar, self.view)
-        details.setStretch(1, 1)
-        beside = Panel(details)
+        beside = Panel(column(bar, self.view, grows=self.view))
         for half in (listing, beside):
             half.setMinimumWidth(_LEAST_WIDTH)  # or the pane would keep the window wide
         self._halves = splitter((listing, 1), (beside, 1))
@@ -142,10 +142,10 @@ class TrafficPane(Panel):
         }
         return {part: stop for part, stop in stops.items() if stop.isVisible()}
 
-    def _command(self, text: str, menu_text: str, run: Callable[[], None]) -> QPushButton:
+    def _command(self, text: str, run: Callable[[], None]) -> QPushButton:
         """A button, and its twin in the table's menu."""
         made = button(text, run, "quiet")
-        action = QAction(menu_text, self.table)
+        action = QAction(text, self.table)
         action.triggered.connect(run)
         self.table.addAction(action)
         self._table_actions[made] = action
@@ -159,15 +159,9 @@ class TrafficPane(Panel):
 
     # The list
 
-    @property
-    def _pattern(self) -> Search:
-        return self._search.pattern if self._search else None
-
     def _search_anew(self) -> None:
-        pattern = search_for(self.filter.text().strip())
-        self._search = None
-        if pattern:
-            self._search = TrafficSearch(pattern)
+        self._pattern = search_for(self.filter.text().strip())
+        self._search = TrafficSearch(self._pattern) if self._pattern else None
         self._filter_anew()
 
     def _filter_anew(self) -> None:
@@ -232,19 +226,9 @@ class TrafficPane(Panel):
         made.setEnabled(applies)
         self._table_actions[made].setEnabled(applies)
 
-    def _edit(self) -> None:
-        self.edit_wanted.emit(self.exchange)
-
-    def _copy_send(self) -> None:
-        if self.exchange:
-            self._copy(send_command(self.exchange))
-
-    def _copy_curl(self) -> None:
-        if self.exchange:
-            self._copy(curl_command(self.exchange))
-
-    def _copy(self, script: Script | None) -> None:
-        if script is None:
+    def _copy(self, script_for: Callable[[Exchange], Script | None]) -> None:
+        script = self.exchange and script_for(self.exchange)
+        if not script:
             return
         copy(script.text)
         if script.needed:
