@@ -144,6 +144,7 @@ def test_a_secret_argument_is_not_in_the_address(words, shown):
     "line",
     [
         "-p8080:80 -p 3000 -port 1 -profile=dev -pl core -p:Configuration=Release -Pproduction",
+        "-pkgdir out -prompts ./prompts -properties app.properties",
         "--rm 3f2a1c9d8e7b --commit 3f2a1c9d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39",
         "-y @acme/skills-x9k2j3a1 --model claude-3-5-sonnet-20241022 --project-id 7f3a9c2e-41b8-4c1d",
     ],

@@ -50,7 +50,8 @@ _SHELL_REFERENCE = re.compile(r"""["']?(\$(env:)?[A-Za-z_]\w*|%\w+%|\$\(.*|`.*)[
 # As mysql takes it. A port, a build property and a long option with one dash are none.
 _ATTACHED_PASSWORD = re.compile(
     r"-p(?![\d:./]+(tcp|udp)?$|[:=]|[a-z][a-z-]*=|(ort|ath|rofile|roject|roxy|roto|rint|arallel|aram|lugin|refix|id|ackage"
-    r"|retty|review|rod|rocess|ull|ublic|ool|oll|olicy|latform|prof|attern|ermi|ass)[a-z-]*$)(\S{4,})"
+    r"|retty|review|rod|rocess|ull|ublic|ool|oll|olicy|latform|prof|attern|ermi|ass"
+    r"|kg|rompt|roper|ython)[a-z-]*$)(\S{4,})"
 )
 # What may be a key after an option of any name. A path, a package and a container's id are none.
 _OPTION_VALUE = re.compile(r"(?![0-9a-f]{1,12}$|-)[^\s/\\.:,]{8,}|(?=.*[A-Z])[A-Za-z0-9+/]{20,}=*")

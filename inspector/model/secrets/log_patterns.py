@@ -29,11 +29,21 @@ _VALUE = re.compile(
     r"""(?P<value>(?(quote)(?:(?!(?P=quote))[^\r\n]){1,1000}"""
     r"""|(?:[^\s"'\\;&]|[;&](?![\w ]{0,40}=|\s|$)){1,1000}))"""
 )
+# Python prints headers as pairs, such as `(b'x-api-key', b'…')`.
+_PAIR = re.compile(r"""\(b?'([\w-]{1,80}+)', b?'([^'"\\\r\n]{1,1000}+)'\)""")
 _AUTHORIZATION = re.compile(r"(?i)\b(?:bearer|basic) +([\w.~+/-]{8,}+=*+)(?![\w\"'\\])")
 # People do not escape a password, so it may hold `#`, `/` and `@`. It is not a port.
 _URL_PASSWORD = re.compile(r"""://[^\s/:@"\\]{0,200}+:(?!\d{1,5}(?![^/?\s"']))([^\s"\\]{1,300})@""")
 _URL_USER = re.compile(r"""://([^\s/:@"\\]{16,300}+)@""")
 _DSN_PASSWORD = re.compile(r"""(?<![\w.-])[\w.-]{1,80}+:([^\s"\\]{1,300})@(?:tcp|unix)\(""")
+# A shell or a failed call echoes the command line.
+_OPTION_PASSWORD = re.compile(
+    r"""\b(?:curl\b.{0,500}? (?:-u|--user) (?:\\*+["'])?[^\s:"'\\]{1,200}+:"""
+    r"""|(?:mysql|mariadb)\w{0,8} (?:.{0,500}? )?-p)"""
+    r"""(?!\$)([^\s"'\\]{1,300})"""
+)
+# Within a connection string, only a semicolon ends a value.
+_SPACED_PASSWORD = re.compile(r"""(?i); ?(?:password|pwd)=(?![<${])([^;=\r\n"'\\]{1,300});""")
 _WEB_URL = re.compile(r"""https?://[^\s"'\\]{1,2000}""")
 _COOKIES = re.compile(r"""(?i)\bcookie: *([\w.-]+=[^\r\n"\\]+)""")
 # A log has one line at a time, so the lines of a private key come without its header.
@@ -56,13 +66,16 @@ def find_secrets(content: bytes) -> list[Span]:
     # In Latin-1, an offset in the text is the same offset in the bytes.
     text = _ESCAPED_BREAK.sub(lambda escape: "\n" * len(escape[0]), content.decode("latin-1"))
     spans = [found.span() for pattern in (KNOWN_TOKEN, PRIVATE_KEY) for found in pattern.finditer(text)]
-    for pattern in (_URL_PASSWORD, _DSN_PASSWORD, _COOKIES):
+    for pattern in (_URL_PASSWORD, _DSN_PASSWORD, _OPTION_PASSWORD, _SPACED_PASSWORD, _COOKIES):
         spans += [found.span(1) for found in pattern.finditer(text)]
     for pattern in (_URL_USER, _AUTHORIZATION):
         spans += [found.span(1) for found in pattern.finditer(text) if not _PROSE.fullmatch(found[1])]
     for url in _WEB_URL.finditer(text):
         spans += [found.span() for found in PATH_TOKEN.finditer(text, *url.span())]
     spans += [found.span() for found in _KEY_LINE.finditer(text) if looks_random(found[0])]
+    for pair in _PAIR.finditer(text):
+        if is_secret_field(pair[1], pair[2]) and looks_generated(pair[2]):
+            spans.append(pair.span(2))
     return [*spans, *_named_secrets(text)]
 
 
