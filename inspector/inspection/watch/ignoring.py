@@ -55,11 +55,12 @@ class IgnoreRules:
 
     def inside(self, folder: str, names: Collection[str]) -> "IgnoreRules":
         """Return the rules for `folder`, which holds `names`."""
-        if GITIGNORE in names:
-            return replace(self, home=folder, gitignores=(*self.gitignores, *_read(folder, GITIGNORE)))
+        rules = self
         if "SKILL.md" in names:  # a server serves all of a skill's files, whatever git makes of them
-            return IgnoreRules(folder, is_in_skill=True)
-        return self
+            rules = IgnoreRules(folder, is_in_skill=True)
+        if GITIGNORE in names:
+            rules = replace(rules, home=folder, gitignores=(*rules.gitignores, *_read(folder, GITIGNORE)))
+        return rules
 
     def ignores(self, path: str, name: str, *, is_folder: bool) -> bool:
         if name in _TOOL_FOLDERS or _TEMPORARY.fullmatch(name):

@@ -93,6 +93,8 @@ def test_a_skill_counts_whole(tmp_path):
     write_tree(tmp_path, dict.fromkeys(["a.log", "a.gen", "s/SKILL.md", "s/data.db", "s/a.gen"], b""))
     write_tree(tmp_path, {".gitignore": b"*.gen"})
     assert names_in(tmp_path) == {".gitignore", "s/SKILL.md", "s/data.db", "s/a.gen"}
+    write_tree(tmp_path, {"s/.gitignore": b"stamp", "s/stamp": b""})
+    assert names_in(tmp_path) == {".gitignore", "s/.gitignore", "s/SKILL.md", "s/data.db", "s/a.gen"}
 
 
 def test_an_ignored_folder_costs_no_watch(skills, monkeypatch):
