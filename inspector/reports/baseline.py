@@ -69,13 +69,21 @@ def allowance_facts(document: Allowances) -> list[tuple[str, str]]:
         baseline = document["baseline"]
         counts = f"{baseline['new']:,} new, {baseline['known']:,} known, {len(baseline['fixed']):,} fixed"
         facts.append(("Baseline", f"{baseline['file']}: {counts}"))
-        if baseline["changed"]:
-            facts.append(
-                ("Changed", f"{_mismatches(baseline['changed'])}: not the difference that was accepted")
-            )
-        if baseline["outdated"]:
-            advice = "format 1 does not say which difference was accepted. Review, then update the baseline"
-            facts.append(("Accept again", f"{_mismatches(baseline['outdated'])}: {advice}"))
+    return facts + unaccepted_facts(document)
+
+
+def unaccepted_facts(document: Allowances) -> list[tuple[str, str]]:
+    """Say why a mismatch is new although the baseline has a line for it."""
+    if "baseline" not in document:
+        return []
+    changed = document["baseline"]["changed"]
+    outdated = document["baseline"]["outdated"]
+    facts = []
+    if changed:
+        facts.append(("Changed", f"{_mismatches(changed)}: not the difference that was accepted"))
+    if outdated:
+        advice = "format 1 does not say which difference was accepted. Review, then update the baseline"
+        facts.append(("Accept again", f"{_mismatches(outdated)}: {advice}"))
     return facts
 
 

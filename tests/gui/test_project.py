@@ -1,11 +1,14 @@
 import re
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from PySide6.QtWidgets import QDialog
 
+from inspector.gui.application import Launch
 from inspector.gui.dialogs.project_server import ProjectServerDialog
+from inspector.store.project import Settings
 from tests.gui.programs import touch_in_toml
 from tests.repositories import Repo
 from tests.servers.scripted import skill_md
@@ -38,9 +41,7 @@ def test_from_init_to_a_strict_gate_that_the_window_agrees_with(user, tmp_path, 
     user.quit()
     user.launch()
     user.until(lambda: user.window.address.itemText(0) == "local")
-    user.enter("local")
-    user.button(user.dialog(ProjectServerDialog), "Run it")
-    user.settle()
+    user.open("local")  # `init` wrote it, so there is no question
     assert in_window(user) == ("Passed", headline)
 
     repo.write({"greet/SKILL.md": skill_md("greet", "# Moved\n\n[a](a.md) [b](b.md) [c](c.md)\n")})
@@ -91,3 +92,15 @@ def test_a_command_that_has_changed_is_shown_again(user, stranger):
     user.button(user.dialog(ProjectServerDialog), "Cancel")
     user.settle()
     assert not (stranger / "other").exists()
+
+
+def test_the_overview_says_early_why_an_accepted_mismatch_is_new(user, greeter, tmp_path):
+    greeter.served["greet/notes.md"] = b"one\r\ntwo\r\n"
+    old = shutil.copy(Path(__file__).parents[1] / "data" / "baseline-v1.json", tmp_path)
+    user.quit()
+    user.launch(Launch(greeter.http(), Settings(baseline=Path(old))))
+    user.until(lambda: "1 new error" in user.window.status_bar.summary.text())
+    user.pick(user.rows()[0][0])
+    text = user.detail.overview.toPlainText()
+    assert text.count("Accept again") == 1
+    assert text.index("Accept again") < text.index("Would a host load it?")

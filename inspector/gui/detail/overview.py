@@ -14,7 +14,13 @@ from inspector.gui.widgets.templates import render
 from inspector.model.results.findings import Finding, by_cause
 from inspector.model.results.result import Result, SkillStatus
 from inspector.model.text import count, show_time
-from inspector.reports.baseline import allowance_facts, describe_allowances, fixed_lines, ignore_sentences
+from inspector.reports.baseline import (
+    allowance_facts,
+    describe_allowances,
+    fixed_lines,
+    ignore_sentences,
+    unaccepted_facts,
+)
 from inspector.reports.document import describe_target
 from inspector.reports.wording import facts
 
@@ -37,6 +43,7 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
     server = describe_target(capture)
     about = facts(server, capture.inspector_version)
     allowances = describe_allowances(result)
+    unaccepted = unaccepted_facts(allowances)
     return render(
         "overview.html",
         result=result,
@@ -45,7 +52,8 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
         problems=[_problem(result, group, links.to(partial(go_to, group[0]))) for group in groups[:_WORST]],
         more_problems=len(groups) - _WORST,
         facts=[(name, value) for name, value in about if name not in _SHOWN_APART]
-        + allowance_facts(allowances),
+        + [fact for fact in allowance_facts(allowances) if fact not in unaccepted],
+        unaccepted=unaccepted,
         fixed=fixed_lines(allowances),
         ignores=ignore_sentences(allowances),
         tiles=_tiles(result),
