@@ -87,7 +87,7 @@ class TerminalWatch:
             if run.is_superseded:
                 say("A file changed during that run, so its result is out of date.")
         elif run.is_superseded:
-            say(f"{heading}: out of date; files changed meanwhile.")
+            say(f"{heading}: this run is already out of date.")
         else:
             say(f"{heading}: no change; still {run.result.verdict}.")
 

@@ -128,7 +128,7 @@ def _not_compared(
     if unread:
         yield f"{count(len(unread), 'file')} could not be read on one side or both: {some_of(unread)}."
     if unknown:
-        yield f"The files of {count(len(unknown), 'skill')} could not all be found: {some_of(unknown)}."
+        yield f"The files of {count(len(unknown), 'skill')} could not all be compared: {some_of(unknown)}."
 
 
 def _cache_leak(old: Capture, new: Capture, changes: list[SkillChange]) -> Iterator[str]:
