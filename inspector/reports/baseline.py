@@ -62,6 +62,10 @@ def _ignore(ignore: Ignore, result: Result) -> IgnoreRow:
 
 
 def allowance_facts(document: Allowances) -> list[tuple[str, str]]:
+    return file_facts(document) + unaccepted_facts(document, "with --update-baseline")
+
+
+def file_facts(document: Allowances) -> list[tuple[str, str]]:
     facts = []
     if "project" in document:
         facts.append(("Project file", document["project"]["file"]))
@@ -69,10 +73,10 @@ def allowance_facts(document: Allowances) -> list[tuple[str, str]]:
         baseline = document["baseline"]
         counts = f"{baseline['new']:,} new, {baseline['known']:,} known, {len(baseline['fixed']):,} fixed"
         facts.append(("Baseline", f"{baseline['file']}: {counts}"))
-    return facts + unaccepted_facts(document)
+    return facts
 
 
-def unaccepted_facts(document: Allowances) -> list[tuple[str, str]]:
+def unaccepted_facts(document: Allowances, how_to_update: str) -> list[tuple[str, str]]:
     """Say why a mismatch is new although the baseline has a line for it."""
     if "baseline" not in document:
         return []
@@ -83,7 +87,7 @@ def unaccepted_facts(document: Allowances) -> list[tuple[str, str]]:
         facts.append(("Changed", f"{_mismatches(changed)}: not the difference that was accepted"))
     if outdated:
         advice = "format 1 does not say which difference was accepted. Review, then update the baseline"
-        facts.append(("Accept again", f"{_mismatches(outdated)}: {advice}"))
+        facts.append(("Accept again", f"{_mismatches(outdated)}: {advice} {how_to_update}"))
     return facts
 
 

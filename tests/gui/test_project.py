@@ -102,5 +102,5 @@ def test_the_overview_says_early_why_an_accepted_mismatch_is_new(user, greeter, 
     user.until(lambda: "1 new error" in user.window.status_bar.summary.text())
     user.pick(user.rows()[0][0])
     text = user.detail.overview.toPlainText()
-    assert text.count("Accept again") == 1
+    assert text.count("Accept again") == 1 and "--update-baseline" not in text
     assert text.index("Accept again") < text.index("Would a host load it?")

@@ -15,8 +15,8 @@ from inspector.model.results.findings import Finding, by_cause
 from inspector.model.results.result import Result, SkillStatus
 from inspector.model.text import count, show_time
 from inspector.reports.baseline import (
-    allowance_facts,
     describe_allowances,
+    file_facts,
     fixed_lines,
     ignore_sentences,
     unaccepted_facts,
@@ -43,7 +43,6 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
     server = describe_target(capture)
     about = facts(server, capture.inspector_version)
     allowances = describe_allowances(result)
-    unaccepted = unaccepted_facts(allowances)
     return render(
         "overview.html",
         result=result,
@@ -51,9 +50,8 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
         review=review,
         problems=[_problem(result, group, links.to(partial(go_to, group[0]))) for group in groups[:_WORST]],
         more_problems=len(groups) - _WORST,
-        facts=[(name, value) for name, value in about if name not in _SHOWN_APART]
-        + [fact for fact in allowance_facts(allowances) if fact not in unaccepted],
-        unaccepted=unaccepted,
+        facts=[(name, value) for name, value in about if name not in _SHOWN_APART] + file_facts(allowances),
+        unaccepted=unaccepted_facts(allowances, "in the Server menu"),
         fixed=fixed_lines(allowances),
         ignores=ignore_sentences(allowances),
         tiles=_tiles(result),
