@@ -23,6 +23,7 @@ MASKED = {
     '{"Authorization": "Bearer abc", "a": "b"}': '{"Authorization": "Bearer ***", "a": "b"}',
     r'"{\"apiKey\":\"two words\"}"': r'"{\"apiKey\":\"***\"}"',
     "{ password: 'open sesame', port: 1 }": "{ password: '***', port: 1 }",
+    "<id>main</id><password>open sesame</password>": "<id>main</id><password>***</password>",
     "  password: swordfish": "  password: ***",
     "using password: hunter2 for db": "using password: *** for db",
     'export DB_PW="hunter2"': 'export DB_PW="***"',

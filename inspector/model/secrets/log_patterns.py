@@ -31,6 +31,7 @@ _VALUE = re.compile(
 )
 # Python prints headers as pairs, such as `(b'x-api-key', b'…')`.
 _PAIR = re.compile(r"""\(b?'([\w-]{1,80}+)', b?'([^'"\\\r\n]{1,1000}+)'\)""")
+_XML_ELEMENT = re.compile(r"<([\w:.-]{1,80}+)>([^<\r\n]{1,1000}+)</\1>")
 _AUTHORIZATION = re.compile(r"(?i)\b(?:bearer|basic) +([\w.~+/-]{8,}+=*+)(?![\w\"'\\])")
 # People do not escape a password, so it may hold `#`, `/` and `@`. It is not a port.
 _URL_PASSWORD = re.compile(r"""://[^\s/:@"\\]{0,200}+:(?!\d{1,5}(?![^/?\s"']))([^\s"\\]{1,300})@""")
@@ -73,6 +74,7 @@ def find_secrets(content: bytes) -> list[Span]:
     for url in _WEB_URL.finditer(text):
         spans += [found.span() for found in PATH_TOKEN.finditer(text, *url.span())]
     spans += [found.span() for found in _KEY_LINE.finditer(text) if looks_random(found[0])]
+    spans += [found.span(2) for found in _XML_ELEMENT.finditer(text) if is_secret_field(found[1], found[2])]
     for pair in _PAIR.finditer(text):
         if is_secret_field(pair[1], pair[2]) and looks_generated(pair[2]):
             spans.append(pair.span(2))
