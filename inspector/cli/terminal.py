@@ -18,7 +18,7 @@ from inspector.cli.progress_bar import ProgressBar
 from inspector.cli.resolve_options import is_interactive
 from inspector.inspection import Session, State, Stopped
 from inspector.inspection.project_reloading import ProjectReloader
-from inspector.inspection.queue import on_stray_fault
+from inspector.inspection.queue import unhandled_error_handler
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.traffic import Exchange, TrafficLog
@@ -96,7 +96,7 @@ class Terminal:
 
     def run(self, work: Callable[[], Awaitable[T]]) -> T:
         async def guarded() -> T:
-            asyncio.get_running_loop().set_exception_handler(on_stray_fault(self._report_fault))
+            asyncio.get_running_loop().set_exception_handler(unhandled_error_handler(self._report_fault))
             with self._stopping_on_signals():
                 try:
                     return await work()

@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from inspector.inspection import Stopped
-from inspector.inspection.queue import on_stray_fault
+from inspector.inspection.queue import unhandled_error_handler
 from inspector.model.errors import InputError
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.store.debug_log import report_own_fault
@@ -39,7 +39,7 @@ class Worker(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._loop = asyncio.new_event_loop()
-        self._loop.set_exception_handler(on_stray_fault(self.report_fault))
+        self._loop.set_exception_handler(unhandled_error_handler(self.report_fault))
         self._thread = threading.Thread(target=self._loop.run_forever, name="inspections", daemon=True)
         self._thread.start()
         self._tasks: set[asyncio.Task[None]] = set()

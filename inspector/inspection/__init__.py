@@ -1,4 +1,4 @@
-"""What both front ends drive: they send commands to a session, and draw its states."""
+"""The engine behind both front ends. They send commands to a `Session`, and draw its states."""
 
 from inspector.inspection.queue import Stopped
 from inspector.inspection.session import Session, inspect_once

@@ -12,12 +12,12 @@ from inspector.model.target import ServerTarget, Target
 
 
 class ProjectReloadError(InputError):
-    """The project file can no longer be used for this target. Only an edit, or opening it again, helps."""
+    """The project file is no longer usable for this target, until it is edited or opened again."""
 
 
 class ProjectReloader:
     def __init__(self, target: Target, project: Project, setup_for: Callable[[Project], Setup]) -> None:
-        """`project` is the file as it was when `target` was opened."""
+        """Remember `project` as it was when `target` was opened."""
         self.path = project.path
         self._target = target
         self._setup_for = setup_for
@@ -25,12 +25,12 @@ class ProjectReloader:
         self._source = self._source_in(setup_for(project))
 
     def reloaded(self, state: State) -> State:
-        """Return `state` with the file's present policy and source. Raises `ProjectReloadError`."""
+        """Return `state` with the file's current policy and source, or raise `ProjectReloadError`."""
         try:
             project = open_project(self.path)
         except InputError as error:
             raise ProjectReloadError(f"The project file cannot be used. {error}") from error
-        # The user has agreed only to the old command, and the old one no longer speaks for the project.
+        # The user has agreed only to the old command, which the project no longer uses.
         if self._server_in(project) != self._server:
             raise ProjectReloadError(
                 f"The settings of the server {self._target.name} have changed in {self.path.name}."

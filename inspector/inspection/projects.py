@@ -1,4 +1,4 @@
-"""What a project file means for a run: which target a name stands for, and by which policy it is judged."""
+"""Applies a project file to a run: resolves a server's name, and chooses the policy."""
 
 import difflib
 import os
@@ -25,7 +25,7 @@ from inspector.store.incomplete_output import has_no_gap
 
 @dataclass(frozen=True)
 class Setup:
-    """How one target is to be run."""
+    """The policy and the source folder for one target."""
 
     policy: Policy  # its baseline has not been read yet
     source: Path | None = None
@@ -41,7 +41,7 @@ class BaselineUpdate:
 
 
 def open_project(path: Path) -> Project:
-    """Raises `InputError`, also for a rule or a host that there is not."""
+    """Read a project file. Raise `InputError` if it is invalid, or names an unknown rule or host."""
     project = read_project(path)
     for settings in (project.settings, *(server.settings for server in project.servers.values())):
         for host in settings.hosts or ():
@@ -69,7 +69,7 @@ def _check_name(name: str, names: Collection[str], what: str, project: Project) 
 
 
 def server_of(template: ServerTarget) -> ServerTarget:
-    """With its variables filled in. Raises `InputError`."""
+    """Return a project's server with its variables and paths resolved, or raise `InputError`."""
     assert template.project_file
     folder = template.project_file.parent
 
@@ -89,7 +89,7 @@ def server_of(template: ServerTarget) -> ServerTarget:
 def setup_for(
     target: Target, project: Project | None, given: Settings, ignored_rules: frozenset[str]
 ) -> Setup:
-    """What is `given` outranks the project."""
+    """Combine the project's settings with the `given` ones, which take precedence."""
     policy = Policy(ignored_rules)
     settings = given
     if project and not (isinstance(target, ServerTarget) and is_demo(target)):
@@ -97,7 +97,7 @@ def setup_for(
         own = _own_settings(target, project)
         if own:
             policy = replace(policy, ignores=project.ignores, source_prefix=_source_prefix(target, project))
-        # Somebody else's server is held to the project's standards, but gets none of its allowances.
+        # Any other server gets the project's `strict` and `hosts`, but not its ignores or baseline.
         settings = given.over(own or Settings(hosts=project.settings.hosts, strict=project.settings.strict))
     policy = replace(policy, strict=bool(settings.strict), hosts=settings.hosts or ())
     if settings.baseline:
@@ -131,7 +131,7 @@ def _baseline_for(target: Target, path: Path, project: Project | None, given: Se
 
 
 def _own_settings(target: Target, project: Project) -> Settings | None:
-    """`None` for a target that is not the project's."""
+    """Return the project's settings for a target, or `None` if it does not belong to the project."""
     common = project.settings
     if not isinstance(target, ServerTarget):
         path = target.path.resolve()
@@ -139,7 +139,7 @@ def _own_settings(target: Target, project: Project) -> Settings | None:
             return replace(common, source=None)
         if not path.is_relative_to(project.path.parent):
             return None
-        # Of a part of the skills, most of the baseline would seem to be fixed.
+        # For a subset of the skills, most of the baseline would seem to be fixed.
         if path.is_dir() and path != project.path.parent and common.source:
             return replace(common, source=None, baseline=None)
         return replace(common, source=None)
@@ -162,7 +162,7 @@ def _server_name(target: ServerTarget, project: Project) -> str | None:
 
 
 def _source_prefix(target: Target, project: Project) -> str:
-    """What stands before each skill's name when the project's top folder is open, and not its source."""
+    """Return the prefix of each skill's name when the project's root is open instead of its source."""
     source = project.settings.source
     top = project.path.parent
     if isinstance(target, ServerTarget) or source is None or target.path.resolve() != top:
@@ -188,14 +188,14 @@ def _with_slashes(command: tuple[str, ...]) -> list[str]:
 
 
 def with_baseline_read(policy: Policy) -> Policy:
-    """As the file is now. Raises `InputError`."""
+    """Return the policy with its baseline file read again, or raise `InputError`."""
     if policy.baseline is None:
         return policy
     return replace(policy, baseline=read_baseline(policy.baseline))
 
 
 def baseline_after(result: Result, baseline: Baseline) -> Baseline | None:
-    """Return the updated baseline, or `None` unless the run saw everything. Raises `InputError`."""
+    """Return the updated baseline, or `None` if the run was partial. Raise `InputError` for a bad file."""
     capture = result.capture
     is_partial = capture.depth is not Depth.FULL or capture.only or capture.carried_from or capture.visit
     if is_partial or not has_no_gap(result):
@@ -203,7 +203,7 @@ def baseline_after(result: Result, baseline: Baseline) -> Baseline | None:
     # Another target may have updated the file since this run read it.
     baseline = next_baseline(result, baseline_to_update(baseline))
     if result.policy.hosts:
-        # Once a skill's error is known, it no longer speaks for the hosts that refuse the skill.
+        # With a skill's error in the baseline, the hosts that refuse it get findings of their own.
         baseline = next_baseline(judge(capture, replace(result.policy, baseline=baseline)), baseline)
     return baseline
 

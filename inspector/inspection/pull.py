@@ -1,4 +1,4 @@
-"""Verified copies, fetched as a host must: SKILL.md first, and nothing after the first failure."""
+"""Fetches verified copies as a host must: SKILL.md first, and nothing after the first failure."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -26,27 +26,27 @@ class Pulled:
 
 
 async def pull(
-    gatherer: Capturer, capture: Capture, skills: Sequence[Skill], folder: Path
+    capturer: Capturer, capture: Capture, skills: Sequence[Skill], folder: Path
 ) -> AsyncIterator[Pulled]:
-    puller = _Puller(gatherer, capture, folder)
-    # Enclosing skills go first, since their copies hold the nested ones.
+    puller = _Puller(capturer, capture, folder)
+    # Enclosing skills go first, since their copies contain the nested ones.
     for skill in sorted(skills, key=lambda skill: uris.segments(skill.entry.root or "")):
         try:
             yield await puller.pull(skill)
         except InputError as error:
-            is_down = gatherer.client is not None and gatherer.client.failure is not None
+            is_down = capturer.client is not None and capturer.client.failure is not None
             yield Pulled(skill.key, Verdict.INCOMPLETE if is_down else Verdict.FAILED, str(error))
         except OSError as error:
             yield Pulled(skill.key, Verdict.INCOMPLETE, f"It could not be written: {error.strerror}.")
 
 
 class _Puller:
-    def __init__(self, gatherer: Capturer, capture: Capture, folder: Path) -> None:
-        self._gatherer = gatherer
-        self._is_live = isinstance(gatherer.target, ServerTarget)
-        # A host reads no directory and knows no source folder, so neither may count against a copy.
+    def __init__(self, capturer: Capturer, capture: Capture, folder: Path) -> None:
+        self._capturer = capturer
+        self._is_live = isinstance(capturer.target, ServerTarget)
+        # A host reads no directory and knows no source folder, so neither may fail a copy.
         self._catalog = Catalog(replace(capture, source=None, depth=Depth.LISTING))
-        self._copies = Copies(folder, gatherer.target, capture)
+        self._copies = Copies(folder, capturer.target, capture)
         self._written: dict[str, Path] = {}
 
     async def pull(self, skill: Skill) -> Pulled:
@@ -66,7 +66,7 @@ class _Puller:
         if result.status is not SkillStatus.VERIFIED:
             return _refusal(result)
         if outer is not None:
-            _check_held(self._catalog.by_root[outer], skill)
+            _check_contained(self._catalog.by_root[outer], skill)
             return Pulled(
                 skill.key, Verdict.PASSED, str(self._written[outer] / root.removeprefix(outer + "/"))
             )
@@ -74,7 +74,7 @@ class _Puller:
         return Pulled(skill.key, Verdict.PASSED, str(self._written[root]))
 
     async def _fetch(self, skill: Skill) -> SkillResult:
-        reader = (await self._gatherer.source(self._catalog.capture)).reader
+        reader = (await self._capturer.source(self._catalog.capture)).reader
         reads: dict[str, Read] = {}
         for row in sorted(skill.entry.rows, key=lambda row: row.uri != skill.entry.uri):
             read = reads[row.uri] = await reader.read(row.uri, row.size)
@@ -88,7 +88,7 @@ class _Puller:
 
 
 def gaps_of(result: Result) -> list[Finding]:
-    """Why a pull of all that this run found may still lack skills."""
+    """Return the findings that show why pulling this run's skills may miss some."""
     of_server = [finding for finding in (*result.findings, *result.ignored) if finding.skill is None]
     gaps = [finding for finding in of_server if finding.incomplete]
     if gaps or result.capture.listed_whole or result.capture.only:
@@ -96,10 +96,10 @@ def gaps_of(result: Result) -> list[Finding]:
     return of_server[:1]
 
 
-def _check_held(outer: Skill, inner: Skill) -> None:
+def _check_contained(outer: Skill, inner: Skill) -> None:
     held = {(uris.canonical(row.uri), row.digest) for row in outer.entry.rows}
     if not held.issuperset((uris.canonical(row.uri), row.digest) for row in inner.entry.rows):
-        raise InputError(f"The copy of {outer.key} is in the way, and holds other files for it.")
+        raise InputError(f"The copy of {outer.key} is in the way, and has different files for this skill.")
 
 
 def _refusal(result: SkillResult) -> Pulled:

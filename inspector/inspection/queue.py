@@ -1,4 +1,4 @@
-"""A queue in which operations take turns, and which can be emptied at a stroke."""
+"""A queue that runs operations one at a time, and can cancel them all."""
 
 import asyncio
 import threading
@@ -12,12 +12,12 @@ Checkpoint: TypeAlias = Callable[[], None]
 
 
 class Stopped(Exception):
-    """An operation was stopped before it had anything to show."""
+    """An operation was stopped before it had a result."""
 
 
 class OperationQueue:
     def __init__(self, on_change: Callable[[], None]) -> None:
-        """`on_change` is called when an operation joins the queue or leaves it."""
+        """Create the queue. `on_change` is called when an operation joins or leaves it."""
         self.is_closed = False
         self._on_change = on_change
         self._lock = asyncio.Lock()
@@ -27,16 +27,16 @@ class OperationQueue:
     def is_busy(self) -> bool:
         return bool(self._tasks)
 
-    async def take(self, operation: Callable[[], Awaitable[T]]) -> T:
-        """Raises `Stopped` if the operation is cancelled and does not carry on to an end of its own."""
+    async def run(self, operation: Callable[[], Awaitable[T]]) -> T:
+        """Queue an operation, and return its result. Raise `Stopped` if it ends by cancellation."""
         if self.is_closed:
             raise Stopped
 
-        async def in_turn() -> T:
+        async def locked() -> T:
             async with self._lock:
                 return await operation()
 
-        task = asyncio.create_task(in_turn())
+        task = asyncio.create_task(locked())
         self._tasks.add(task)
         task.add_done_callback(self._leave)
         self._on_change()
@@ -53,7 +53,7 @@ class OperationQueue:
             task.cancel()
 
     async def close(self) -> None:
-        """Stops all operations, waits for their end, and takes no more."""
+        """Cancel all operations, wait for them to end, and refuse new ones."""
         self.is_closed = True
         self.stop()
         while self._tasks:
@@ -64,15 +64,15 @@ class OperationQueue:
         self._on_change()
 
 
-def carry_on() -> None:
-    """For an operation that has caught its cancellation, and goes on to publish what it has."""
+def uncancel() -> None:
+    """Clear the current task's cancellation, so that it can publish a partial result."""
     task = asyncio.current_task()
     while task and task.uncancel():
         pass
 
 
 async def on_thread(work: Callable[[Checkpoint], T]) -> T:
-    """A thread cannot be cancelled, so `work` calls a checkpoint, which raises once nobody waits for it."""
+    """Run `work` on a thread. The checkpoint that it is given raises `Stopped` after a cancellation."""
     abandoned = threading.Event()
 
     def checkpoint() -> None:
@@ -85,10 +85,10 @@ async def on_thread(work: Callable[[Checkpoint], T]) -> T:
         abandoned.set()
 
 
-def on_stray_fault(
+def unhandled_error_handler(
     report: Callable[[BaseException], None],
 ) -> Callable[[asyncio.AbstractEventLoop, dict[str, Any]], None]:
-    """A handler for faults in callbacks and in tasks that nobody awaits, which asyncio logs unmasked."""
+    """Return a handler for errors in callbacks and unawaited tasks, which asyncio would log unmasked."""
 
     def handle(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         error = context.get("exception")

@@ -1,4 +1,4 @@
-"""Removing a saved server, with all that is kept for it."""
+"""Removes a saved server, with its sign-in and its secrets."""
 
 import asyncio
 
@@ -12,6 +12,6 @@ SECRETS_OUT_OF_REACH = (
 
 
 async def forget_server(saved: SavedServer) -> bool:
-    """Gives whether its secrets are surely gone."""
+    """Remove the server, and return whether its secrets are known to be deleted."""
     await sign_out(await asyncio.to_thread(saved.editable))
     return await asyncio.to_thread(remove_server, saved)

@@ -1,4 +1,4 @@
-"""The one owner of an open target."""
+"""The session, which owns an open target and runs all operations on it."""
 
 import asyncio
 import contextlib
@@ -14,9 +14,9 @@ from inspector.inspection.manual.send import Sender
 from inspector.inspection.project_reloading import ProjectReloader, ProjectReloadError
 from inspector.inspection.projects import BaselineUpdate, baseline_update, with_baseline_read
 from inspector.inspection.pull import Pulled, pull
-from inspector.inspection.queue import Checkpoint, OperationQueue, Stopped, carry_on, on_thread
-from inspector.inspection.run.capture import STOPPED, Capturer, Order
-from inspector.inspection.run.edit_search import EditHunt
+from inspector.inspection.queue import Checkpoint, OperationQueue, Stopped, on_thread, uncancel
+from inspector.inspection.run.capture import STOPPED, CaptureOptions, Capturer
+from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.finish import conclude_run, state_after, with_other_versions, without_reads
 from inspector.inspection.state import EarlyResults, Progress, Run, Selection, State, Trigger, is_whole
 from inspector.inspection.watch.roots import watch_roots
@@ -37,9 +37,9 @@ _SEARCHING = "Searching for edits"
 
 
 class Session:
-    """Lives on one event loop. Its operations take turns, and `stop` ends them all, running or waiting.
+    """An open target on one event loop. Its operations run one at a time, and `stop` cancels them all.
 
-    An operation that is stopped raises `Stopped`, and leaves the state as true as it found it.
+    A cancelled operation raises `Stopped`, and leaves the state consistent.
     """
 
     def __init__(
@@ -65,55 +65,55 @@ class Session:
         self._project = project
         self._makes_previews = makes_previews
         self._cache = JudgeCache()
-        self._gatherer = Capturer(target, self._monitor, only, self._cache)
-        self._turns = OperationQueue(self._publish_queue)
+        self._capturer = Capturer(target, self._monitor, only, self._cache)
+        self._queue = OperationQueue(self._publish_queue)
         self._progress: Progress | None = None
         self._triggers: Triggers | None = None
         self._target_roots: tuple[Path, ...] = ()
         self._sender: Sender | None = None
 
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> Result:
-        """If it is stopped under way, it gives what it had learned. Raises `InputError` for a bad path."""
-        return await self._turns.take(partial(self._run, depth, again, None))
+        """Verify the target. If stopped, return the partial result. Raise `InputError` for a bad path."""
+        return await self._queue.run(partial(self._run, depth, again, None))
 
     async def fetch(self, selection: Selection) -> None:
-        """Reads one file that has not been read. Raises `InputError` if the server cannot be reached."""
-        await self._turns.take(partial(self._fetch, selection))
+        """Read one unread file. Raise `InputError` if the server cannot be reached."""
+        await self._queue.run(partial(self._fetch, selection))
 
     async def open_skill(self, uri: str) -> str:
-        """Verifies a skill that the listing may lack, and gives its key as shown, or raises `InputError`."""
-        return await self._turns.take(partial(self._open_skill, uri))
+        """Verify a skill that may be unlisted, and return its masked key. Raise `InputError` if none."""
+        return await self._queue.run(partial(self._open_skill, uri))
 
     async def pull(self, folder: Path, key: str | None, on_pulled: Callable[[Pulled], None]) -> None:
-        """Saves verified copies of one skill of the result, or of all."""
-        await self._turns.take(partial(self._pull, folder, key, on_pulled))
+        """Save verified copies of one skill of the result, or of all."""
+        await self._queue.run(partial(self._pull, folder, key, on_pulled))
 
     async def set_policy(self, policy: Policy) -> None:
-        """If this is stopped, the next result follows the policy."""
+        """Judge the result by another policy. If stopped, the policy applies from the next run."""
         self._publish(replace(self.state, policy=policy))
-        await self._turns.take(self._judge_again)
+        await self._queue.run(self._judge_again)
 
     async def set_source(self, folder: Path | None) -> Result:
-        return await self._turns.take(partial(self._run_with_source, folder))
+        return await self._queue.run(partial(self._run_with_source, folder))
 
     async def search_longer(self, key: str) -> None:
-        """Spends more on the edit behind one mismatch, named by its `search_key`, and judges again."""
-        await self._turns.take(partial(self._search_longer, key))
+        """Search longer for the edit behind the mismatch with this `search_key`, and judge again."""
+        await self._queue.run(partial(self._search_longer, key))
 
     async def send(self, request: ManualRequest) -> Answer:
-        """It changes no result and no history. Raises `InputError` for a request that may not be sent."""
-        return await self._turns.take(partial(self._send, request))
+        """Send a manual request, without changing the result. Raise `InputError` if it is not allowed."""
+        return await self._queue.run(partial(self._send, request))
 
     async def look_as_hosts(self) -> None:
-        """Connects as each host of the result, and judges again with what they were offered."""
-        await self._turns.take(partial(self._aside, "Connecting as each host", self._look_as_hosts))
+        """Connect as each host, and judge again with what each was offered."""
+        await self._queue.run(partial(self._aside, "Connecting as each host", self._look_as_hosts))
 
     async def try_python_sdk(self) -> None:
-        await self._turns.take(partial(self._aside, "Running the Python SDK", self._try_python_sdk))
+        await self._queue.run(partial(self._aside, "Running the Python SDK", self._try_python_sdk))
 
     async def sign_out(self) -> bool:
-        """Gives whether there was a sign-in to end."""
-        return await self._turns.take(self._sign_out)
+        """Sign out, and return whether the user was signed in."""
+        return await self._queue.run(self._sign_out)
 
     async def judge_past(self, past: Past) -> Result:
         """Load one of `state.history`, and judge it by the current policy."""
@@ -125,7 +125,7 @@ class Session:
         return await asyncio.to_thread(baseline_update, self.state.result, ignored_rules)
 
     async def watch(self, interval: float = DEFAULT_WATCH_SECONDS, ignored: Sequence[Path] = ()) -> None:
-        """Verify again on each change, until cancelled. Stop ends a round, and not the watch."""
+        """Verify again on each change, until cancelled. `stop` ends the current run, not the watch."""
         # Found once: a script that is gone for a moment must not take its project out of the watch.
         self._target_roots = watch_roots(self.target, None)
         roots = self._update_roots()
@@ -136,10 +136,10 @@ class Session:
             self.state = replace(self.state, is_watching=True)  # published as the next operation is queued
             while True:
                 with contextlib.suppress(Stopped):
-                    await self._turns.take(self._connect_for_notices)
+                    await self._queue.run(self._connect_for_notifications)
                 trigger = await triggers.next()
                 try:
-                    await self._turns.take(partial(self._watch_round, triggers, trigger))
+                    await self._queue.run(partial(self._watch_run, triggers, trigger))
                 except InputError:
                     pass  # the state reports it
                 except Stopped:
@@ -152,24 +152,24 @@ class Session:
             await triggers.close()
 
     def stop(self) -> None:
-        self._turns.stop()
+        self._queue.stop()
 
     async def close(self) -> None:
-        """Ends all operations, and the server. Cancel a watch first."""
-        await self._turns.close()
-        await self._gatherer.disconnect()
+        """Cancel all operations, and stop the server. Cancel a watch before calling this."""
+        await self._queue.close()
+        await self._capturer.disconnect()
 
     def _update_roots(self) -> tuple[Path, ...]:
-        """Return all that a watch must follow. The state leaves out the project file, which is no code."""
+        """Return the paths to watch. The state lists them without the project file."""
         roots = self._target_roots
         if self.state.source_folder:
             roots = tuple(dict.fromkeys([*roots, self.state.source_folder.resolve()]))
         self.state = replace(self.state, watched=roots)
         return (*roots, self._project.path) if self._project else roots
 
-    async def _watch_round(self, triggers: Triggers, trigger: Trigger) -> None:
+    async def _watch_run(self, triggers: Triggers, trigger: Trigger) -> None:
         if triggers.must_pause:
-            await self._gatherer.disconnect()  # or the server's own writes would resume the watch
+            await self._capturer.disconnect()  # or the server's own writes would resume the watch
             problem = await triggers.pause()
             self._publish(replace(self.state, problem=problem, is_paused=True))
         else:
@@ -206,17 +206,17 @@ class Session:
             self._end_work(self.state)
             raise
         except Exception:
-            self._end_work(replace(self.state, problem="Its run ended in a fault of Skills Inspector's own."))
+            self._end_work(replace(self.state, problem="The run failed with an internal error."))
             raise
         self._end_work(state_after(self.state, run))
         assert run.result is not None
         with contextlib.suppress(asyncio.CancelledError):  # it is too late to stop this run
-            await self._connect_for_notices()
+            await self._connect_for_notifications()
             await self._keep_in_history(run, run.result)
         return run.result
 
     async def _reload_settings(self) -> None:
-        """Read the project file and the baseline as they are now. Raises `InputError`."""
+        """Read the project file and the baseline again. Raise `InputError` if one is unusable."""
         if self._project:
             self.state = self._project.reloaded(self.state)
         self.state = replace(self.state, policy=with_baseline_read(self.state.policy))
@@ -226,7 +226,7 @@ class Session:
     async def _gather(self, depth: Depth, again: Selection | None, cause: RunCause) -> Capture:
         result = self.state.result
         previous = result.capture if result else None
-        masker = Masker(self._gatherer.secrets)
+        masker = Masker(self._capturer.secrets)
 
         def report(progress: Progress, capture: Capture, previews: Sequence[SkillResult]) -> None:
             self._progress = progress
@@ -235,7 +235,7 @@ class Session:
             preview = EarlyResults(masker.masked(capture), known + new) if new else self.state.preview
             self._publish(replace(self.state, preview=preview))
 
-        order = Order(
+        options = CaptureOptions(
             depth,
             self.state.source_folder,
             self.state.policy.hosts,
@@ -246,16 +246,16 @@ class Session:
             code_may_differ=cause.must_build,
         )
         try:
-            with self._gatherer.secrets.in_force():
-                return await self._gatherer.capture(order, report)
+            with self._capturer.secrets.in_force():
+                return await self._capturer.capture(options, report)
         except asyncio.CancelledError:
-            capture = self._gatherer.take_so_far()
+            capture = self._capturer.take_so_far()
             self._show_progress(Progress("Stopping"))
             with contextlib.suppress(asyncio.CancelledError):
-                await self._gatherer.disconnect()
-            if cause.trigger or self._turns.is_closed:
+                await self._capturer.disconnect()
+            if cause.trigger or self._queue.is_closed:
                 raise
-            carry_on()
+            uncancel()
             return replace(capture, failure=STOPPED)
 
     async def _conclude(self, capture: Capture, trigger: Trigger | None) -> Run:
@@ -265,47 +265,50 @@ class Session:
             capture = await self._with_listed_bytes(capture, trigger)
             return await on_thread(partial(conclude_run, capture, trigger, self.state, self._cache))
         except asyncio.CancelledError:
-            if trigger or self._turns.is_closed:
+            if trigger or self._queue.is_closed:
                 raise
-            carry_on()
-            # Judging the bytes is what takes long.
+            uncancel()
+            # Drop the reads, since judging them takes the time.
             return conclude_run(
                 replace(without_reads(capture), failure=STOPPED), None, self.state, self._cache
             )
 
     async def _with_listed_bytes(self, capture: Capture, trigger: Trigger | None) -> Capture:
-        """No verdict rests on the search for edits, so Stop ends that and keeps the run."""
+        """Search for the listed version of each mismatched file.
+
+        No verdict depends on the search for edits, so Stop ends only that search, and keeps the run.
+        """
         capture = await on_thread(partial(with_other_versions, capture, self.state, self._history))
         if capture.failure is STOPPED or not any(skill.rereads for skill in capture.skills):
             return capture
-        hunt = EditHunt(capture, self._cache)
+        searches = CaptureEditSearch(capture, self._cache)
         self._show_progress(Progress(_SEARCHING))
         try:
-            await on_thread(partial(hunt.search, self.state.earlier_captures))
+            await on_thread(partial(searches.search, self.state.earlier_captures))
         except asyncio.CancelledError:
-            if trigger or self._turns.is_closed:
+            if trigger or self._queue.is_closed:
                 raise
-            carry_on()
-        return hunt.capture()
+            uncancel()
+        return searches.capture()
 
     async def _search_longer(self, key: str) -> None:
         if self.state.result is None:
             return
-        hunt = EditHunt(self.state.result.capture, self._cache)
+        searches = CaptureEditSearch(self.state.result.capture, self._cache)
         self._show_progress(Progress(_SEARCHING))
         try:
-            await on_thread(partial(hunt.search_longer, key))
-            await self._replace_result(hunt.capture())
+            await on_thread(partial(searches.search_longer, key))
+            await self._replace_result(searches.capture())
         finally:
             self._show_progress(None)
 
-    async def _connect_for_notices(self) -> None:
-        """A second look ends the command that the run had started, and a watch needs one to listen to."""
+    async def _connect_for_notifications(self) -> None:
+        """Reconnect so that a watch gets notifications, since a client check stops the run's command."""
         result = self.state.result
         is_live = isinstance(self.target, ServerTarget)
         if self._triggers and is_live and result and not result.capture.failure and not self.state.problem:
-            with contextlib.suppress(InputError):  # the next round will say why
-                await self._gatherer.source(result.capture)
+            with contextlib.suppress(InputError):  # the next run reports it
+                await self._capturer.source(result.capture)
 
     async def _keep_in_history(self, run: Run, result: Result) -> None:
         if self._history is None or not is_whole(result) or result.capture.carried_from:
@@ -314,11 +317,11 @@ class Session:
         try:
             if run.trigger is None:
                 await asyncio.to_thread(self._history.add, result.capture, summary)
-            elif run.comparison is None or run.comparison.differs:  # idle rounds would push out the others
+            elif run.comparison is None or run.comparison.differs:  # unchanged runs would fill the history
                 await asyncio.to_thread(self._history.add_watch_round, result.capture, summary)
             past = await asyncio.to_thread(self._history.past)
         except (InputError, OSError) as error:
-            self._monitor.tell(f"This run is not in the history. {error}")
+            self._monitor.tell(f"This run was not saved to the history. {error}")
         else:
             self._publish(replace(self.state, history=tuple(past), is_in_history=True))
 
@@ -331,7 +334,7 @@ class Session:
         uri = judged and (selection.file or judged.skill.skill_file_uri)
         if judged and uri and uri not in judged.skill.reads:
             with result.capture.secrets.in_force():
-                skill = await self._gatherer.with_file(result.capture, judged.skill, uri)
+                skill = await self._capturer.with_file(result.capture, judged.skill, uri)
             await self._add_skill(result.capture, skill)
 
     async def _open_skill(self, uri: str) -> str:
@@ -339,7 +342,7 @@ class Session:
         if result is None:
             raise InputError("Verify or browse the server first.")
         with result.capture.secrets.in_force():
-            skill = await self._gatherer.unlisted_skill(result.capture, uri)
+            skill = await self._capturer.unlisted_skill(result.capture, uri)
         await self._add_skill(result.capture, skill)
         return result.capture.secrets.mask(skill.key)
 
@@ -364,7 +367,7 @@ class Session:
             await self._replace_result(self.state.result.capture)
 
     async def _replace_result(self, capture: Capture) -> None:
-        """With the judgement of the same run: by another policy, or with more read."""
+        """Judge the same run again, after a change of policy or more reads."""
         policy = self.state.policy
 
         def judge_and_mask(checkpoint: Checkpoint) -> tuple[Result, Result]:
@@ -372,8 +375,10 @@ class Session:
             return result, masked_result(result)
 
         result, shown = await on_thread(judge_and_mask)
-        last_whole = result if self.state.last_whole is self.state.result else self.state.last_whole
-        self._publish(replace(self.state, result=result, shown=shown, last_whole=last_whole, preview=None))
+        last_complete = result if self.state.last_complete is self.state.result else self.state.last_complete
+        self._publish(
+            replace(self.state, result=result, shown=shown, last_complete=last_complete, preview=None)
+        )
 
     async def _pull(self, folder: Path, key: str | None, on_pulled: Callable[[Pulled], None]) -> None:
         result = self.state.result
@@ -387,13 +392,13 @@ class Session:
         self._show_progress(Progress("Saving copies"))
         try:
             with capture.secrets.in_force():
-                async for pulled in pull(self._gatherer, capture, skills, folder):
+                async for pulled in pull(self._capturer, capture, skills, folder):
                     on_pulled(Masker(capture.secrets).masked(pulled))
         finally:
             self._show_progress(None)
 
     async def _aside(self, phase: str, work: Callable[[Result], Awaitable[None]]) -> None:
-        """Work on other connections than the run's own."""
+        """Run an operation that uses its own connections, and show its progress."""
         result = self.state.result
         if result is None or result.capture.handshake is None:
             raise InputError("Verify or browse the server first.")
@@ -402,21 +407,21 @@ class Session:
         try:
             with result.capture.secrets.in_force():
                 await work(result)
-            await self._connect_for_notices()
+            await self._connect_for_notifications()
         finally:
             self._show_progress(None)
 
     async def _look_as_hosts(self, result: Result) -> None:
-        await self._replace_result(await self._gatherer.with_host_looks(result))
+        await self._replace_result(await self._capturer.with_host_looks(result))
 
     async def _try_python_sdk(self, result: Result) -> None:
-        trial = await self._gatherer.trial(result.capture)
+        trial = await self._capturer.trial(result.capture)
         self._publish(replace(self.state, trial=Masker(result.capture.secrets).masked(trial)))
 
     async def _send(self, request: ManualRequest) -> Answer:
         if not isinstance(self.target, ServerTarget):
-            raise InputError("Only a live server can be sent a request.")
-        self._sender = self._sender or Sender(self.target, self._gatherer, self._monitor)
+            raise InputError("Requests can be sent only to a live server.")
+        self._sender = self._sender or Sender(self.target, self._capturer, self._monitor)
         run = None
         if self.state.result:
             run = self.state.result.capture
@@ -426,17 +431,17 @@ class Session:
         try:
             answer = await self._sender.send(request, run, self.state.policy)
             if not request.keeps_connection:
-                await self._connect_for_notices()
+                await self._connect_for_notifications()
             return answer
         finally:
             self._show_progress(None)
 
     async def _sign_out(self) -> bool:
-        await self._gatherer.disconnect()
+        await self._capturer.disconnect()
         return isinstance(self.target, ServerTarget) and await sign_out(self.target)
 
     def _unmasked(self, shown: Selection) -> Selection:
-        mask = self._gatherer.secrets.mask
+        mask = self._capturer.secrets.mask
         for skill in self.state.result.skills if self.state.result else ():
             if mask(skill.key) == shown.key:
                 files = (file.uri for file in skill.files if mask(file.uri) == shown.file)
@@ -453,21 +458,21 @@ class Session:
 
     def _publish_queue(self) -> None:
         self._publish(self.state)
-        if not self._turns.is_busy:
+        if not self._queue.is_busy:
             self._wait_for_triggers()
 
     def _wait_for_triggers(self) -> None:
         if self._triggers:
-            self._triggers.on_idle(self._gatherer.client, self.state.last_run)
+            self._triggers.on_idle(self._capturer.client, self.state.last_run)
 
     def _publish(self, state: State) -> None:
-        self.state = replace(state, is_busy=self._turns.is_busy, progress=self._progress)
+        self.state = replace(state, is_busy=self._queue.is_busy, progress=self._progress)
         if self._on_state:
             self._on_state(self.state)
 
 
 def _with_unverified(state: State, files: Sequence[str]) -> State:
-    """Mark the result as out of date if `files` have changed since, and no round is coming for them."""
+    """Mark the result as out of date if `files` have changed and no run is coming for them."""
     if not files or state.result is None or (state.problem and not state.is_paused):
         return state
     return replace(state, problem=f"The result is out of date: {some_of(files, 3)} changed after it.")

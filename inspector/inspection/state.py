@@ -1,4 +1,4 @@
-"""What a session publishes. A state never changes, so any thread may read it."""
+"""The state that a session publishes. It is immutable, so any thread may read it."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -29,7 +29,7 @@ class Progress:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EarlyResults:
-    """Skills that were judged ahead of the result, masked. Their bytes are in `capture`.
+    """Masked skills that were judged while the run continues. Their bytes are in `capture`.
 
     Within one operation `skills` only grows, and a later entry replaces an earlier one with its key.
     """
@@ -39,7 +39,7 @@ class EarlyResults:
 
 
 class Trigger(Enum):
-    """What sets off a round of a watch."""
+    """What starts a run of a watch."""
 
     SAVE = auto()
     CHANGE_DURING_RUN = auto()
@@ -64,14 +64,14 @@ class Trigger(Enum):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """How one pass over the target ended."""
+    """The outcome of one run."""
 
-    trigger: Trigger | None  # what set it off, if it was a round of a watch
+    trigger: Trigger | None  # `None` unless a watch started it
     result: Result | None = None
     shown: Result | None = None  # the same, masked
-    comparison: Comparison | None = None  # with the whole result before it, if this one is whole; masked
+    comparison: Comparison | None = None  # with the last complete result, if this is one; masked
     problem: str | None = None  # why there is no result: the target or the source folder cannot be opened
-    is_project_problem: bool = False  # that problem lies in the project file
+    is_project_problem: bool = False  # that problem is in the project file
     changed_files: tuple[str, ...] = ()  # under a watch, since the run before
     is_superseded: bool = False  # a file changed meanwhile, so the watch runs again or pauses
 
@@ -86,7 +86,7 @@ class Run:
 
     @property
     def needs_a_save(self) -> bool:
-        """Whether it failed in a way that a retry cannot fix."""
+        """Whether the run failed in a way that only an edit can fix."""
         return self.build_failed or self.is_project_problem
 
 
@@ -96,30 +96,30 @@ class State:
     source_folder: Path | None = None
     is_watching: bool = False
     is_paused: bool = False  # the watch waits for a save, and `problem` says why
-    watched: tuple[Path, ...] = ()  # the folders and files in which a save counts
+    watched: tuple[Path, ...] = ()  # the folders and files that are watched
 
-    is_busy: bool = False  # an operation is under way, or waits for its turn
+    is_busy: bool = False  # an operation is running or queued
     progress: Progress | None = None  # of a run or a pull
     preview: EarlyResults | None = None
 
     result: Result | None = None  # always `judge(capture)`; for saving and comparing
     shown: Result | None = None  # the same, masked
-    is_being_replaced: bool = False  # the user has asked for a new result, and its run is under way
-    problem: str | None = None  # why there is no result, or why it no longer speaks for the target
-    last_run: Run | None = None  # a failed round of a watch is here, and leaves `result` as it was
+    is_being_replaced: bool = False  # the user has asked for a new result, which is on its way
+    problem: str | None = None  # why there is no result, or why it is out of date
+    last_run: Run | None = None  # a failed run of a watch sets this, and not `result`
 
     trial: SdkTrial | None = None  # the Python SDK's, since the run that gave `result`; masked
 
-    last_whole: Result | None = None
-    changes: Comparison | None = None  # the latest difference between two whole results, masked
+    last_complete: Result | None = None
+    changes: Comparison | None = None  # the latest difference between two complete results, masked
     before_changes: Result | None = None  # the older of those two
     history: tuple[Past, ...] = ()  # newest first
-    is_in_history: bool = False  # the first of `history` stands for `result`
+    is_in_history: bool = False  # the first of `history` is `result`
 
     @property
     def earlier_captures(self) -> list[Capture]:
-        """For a run under way, those that the session still holds, newest first."""
-        return [result.capture for result in (self.result, self.last_whole) if result]
+        """The captures of earlier runs that are still in memory, newest first."""
+        return [result.capture for result in (self.result, self.last_complete) if result]
 
     @property
     def is_outdated(self) -> bool:
@@ -127,9 +127,9 @@ class State:
 
 
 def outage_in(capture: Capture) -> Failure | None:
-    """How the server went away: before the run, during it, or behind a gateway that still answers."""
+    """Return the failure if the server was down: before the run, during it, or behind a gateway."""
     if capture.visit:
-        return None  # whatever befell the recorded server, the recording is there
+        return None  # a recording is available even if its server failed
     if capture.failure:
         return None if capture.failure.kind is FailureKind.STOPPED else capture.failure
     last_page = capture.pages[-1].failure if capture.pages else None
@@ -139,7 +139,7 @@ def outage_in(capture: Capture) -> Failure | None:
 
 
 def is_whole(result: Result) -> bool:
-    """Whether a run listed to its end and had each read answered, so that another can be held against it."""
+    """Return whether a run got the full listing and a reply to each read, so that it can be compared."""
     capture = result.capture
     if capture.depth is not Depth.FULL or capture.failure or not capture.listed_whole:
         return False

@@ -1,4 +1,4 @@
-"""Searches the files of skills for a text or an expression, a slice of time at a time."""
+"""Searches the files of skills for text or a regular expression, in short time slices."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,7 @@ class Query:
 
 @dataclass(frozen=True, slots=True)
 class LineMatch:
-    """A line's first match with what stands around it, all ready to be shown."""
+    """The first match in a line, with the text around it, ready to display."""
 
     line: int
     before: str
@@ -46,10 +46,10 @@ class FileMatches:
 
 
 class TextSearch:
-    """RE2 takes time in proportion to the text, whatever the expression. Give it masked blobs."""
+    """A search over masked blobs. RE2 takes linear time for any expression."""
 
     def __init__(self, query: Query, skills: Iterable[tuple[SkillResult, Blobs]]) -> None:
-        """Raises `InputError` for an expression that cannot be used."""
+        """Prepare the search. Raise `InputError` for an invalid expression."""
         self.found: list[FileMatches] = []
         self.lines = 0
         self.unread = 0
@@ -57,7 +57,7 @@ class TextSearch:
         self.is_done = False
         self.is_cut = False
         self._pattern = _compiled(query)
-        # `$` knows only LF as the end of a line. One who asks for CR must find it.
+        # `$` matches only before LF, so CR is dropped unless the expression asks for it.
         self._drops_cr = query.is_expression and "\\r" not in query.text
         self._files = ((skill, file, blobs) for skill, blobs in skills for file in skill.files)
 
@@ -135,7 +135,7 @@ def _compiled(query: Query) -> Any:
     except re2.error as error:
         reason = error.args[0].decode(errors="replace").replace("(?m)", "")
         if "perl operator" in reason or "escape sequence" in reason:
-            reason += ". Lookaround and backreferences are not offered"
+            reason += ". Lookaround and backreferences are not supported"
         raise InputError(f"The expression cannot be used: {reason}.") from error
 
 

@@ -59,7 +59,7 @@ def test_the_python_sdks_server_has_no_finding(tmp_path):
 @over_each
 @pytest.mark.parametrize("refusal", [RpcError(-32601), RpcError(-32022, data={"supported": []}), SILENCE])
 def test_an_era_that_is_not_offered_is_no_fault(greeter, transport, refusal, monkeypatch):
-    monkeypatch.setattr("inspector.inspection.run.capture._LEAST_PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr("inspector.inspection.run.capture._MIN_HANDSHAKE_SECONDS", 0.3)
     greeter.answer("initialize", lambda _: refusal)
     result = verify(getattr(greeter, transport)())
     assert result.capture.looks[1].handshake is None and (result.verdict, rules(result)) == ("passed", [])

@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from inspector.store.project import Settings
 from PySide6.QtWidgets import QDialog
 
 from inspector.gui.application import Launch
 from inspector.gui.dialogs.project_server import ProjectServerDialog
-from inspector.store.project import Settings
 from tests.gui.programs import touch_in_toml
 from tests.repositories import Repo
 from tests.servers.scripted import skill_md

@@ -84,7 +84,7 @@ def test_a_stopped_round_and_a_new_policy_keep_the_skills(greeter):
             await stop_a_round(session, greeter)
             await session.set_policy(Policy(ignore=frozenset({"broken-link"})))
             assert session.state.is_watching and session.state.problem is None
-        assert session.state.result.policy.ignore and session.state.result is session.state.last_whole
+        assert session.state.result.policy.ignore and session.state.result is session.state.last_complete
         assert set(statuses(session.state.result).values()) == {"verified"}
 
     on_session(greeter.stdio(), scenario)
@@ -190,7 +190,7 @@ def test_a_gateways_error_is_an_outage_and_no_whole_result(greeter):
         good = await session.verify()
         greeter.answer("resources/read", lambda _: Http(502))
         await session.verify()
-        assert session.state.last_whole is good
+        assert session.state.last_complete is good
         greeter.answer("skills/list", lambda _: Http(502))
         async with watching(session, interval=0.01):
             await until(lambda: session.state.problem)
@@ -262,8 +262,8 @@ def assert_true(state):
         assert verification(state.shown) == verification(state.result)
         assert state.result.verdict != "passed" or not state.result.capture.failure
     if state.result and is_whole(state.result):
-        assert state.last_whole is state.result
-    assert state.last_whole is None or is_whole(state.last_whole)
+        assert state.last_complete is state.result
+    assert state.last_complete is None or is_whole(state.last_complete)
     if state.is_in_history:
         assert is_whole(state.result) and state.history
     if not state.is_busy:

@@ -1,4 +1,4 @@
-"""Puts one reply where a run would have it, so that the same rules judge it."""
+"""Judges the reply to a manual request by the same rules as a run."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from inspector.checks.cache import JudgeCache
 from inspector.checks.judge import judge
 from inspector.checks.rules import completeness, cross_checks, declaration, envelopes
 from inspector.inspection.queue import Checkpoint
-from inspector.inspection.run.edit_search import EditHunt
+from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Found, Skill
 from inspector.model.evidence.entry import Entry
@@ -20,7 +20,7 @@ from inspector.sources.listing import SkillIndex
 
 READ = "resources/read"
 DIRECTORY_READ = "resources/directory/read"
-HELD_TO_THE_LISTING = (READ, "skills/get", DIRECTORY_READ)
+CHECKED_AGAINST_LISTING = (READ, "skills/get", DIRECTORY_READ)
 _OF_THE_CONNECTION = (
     envelopes.STRAY_OUTPUT.name,
     envelopes.STRAY_RESPONSE.name,
@@ -47,15 +47,15 @@ def judge_reply(
     policy: Policy,
     checkpoint: Checkpoint,
 ) -> Judged:
-    """`connection` has the handshake and the stray output. `run` tells which requests are probes."""
+    """Judge one reply. `connection` has the handshake and stray output, and `run` has the probes."""
     uri = string(reply.params, "uri") or ""
     owner, listed_uri = _owner(reply.method, uri, listing)
-    if listed_uri != uri and not _gives_what_was_asked(reply, connection):
-        owner = None  # a server need not know another spelling than the one that it listed
+    if listed_uri != uri and not _is_successful(reply, connection):
+        owner = None  # a server need not accept a spelling that it did not list
         listed_uri = None
     skill = None
     capture = _with_probe(reply, connection, run)
-    if capture is None and reply.method in HELD_TO_THE_LISTING:
+    if capture is None and reply.method in CHECKED_AGAINST_LISTING:
         skill = _skill_with(reply, owner, listed_uri or uri, connection)
     elif capture is None:
         capture = _with_page(reply, connection)
@@ -64,9 +64,9 @@ def judge_reply(
         capture = replace(connection, skills=tuple(skills.values()), only=(skill.entry.uri or "",))
 
     cache = JudgeCache()
-    hunt = EditHunt(capture or connection, cache)
-    hunt.search((), checkpoint)
-    result = judge(hunt.capture(), replace(policy, hosts=(), baseline=None), checkpoint, cache)
+    searches = CaptureEditSearch(capture or connection, cache)
+    searches.search((), checkpoint)
+    result = judge(searches.capture(), replace(policy, hosts=(), baseline=None), checkpoint, cache)
     file = None
     if reply.method == READ and owner and skill:
         file = result.by_key[owner.key].file(listed_uri)
@@ -78,7 +78,7 @@ def judge_reply(
     ):
         findings += _lacking_files(reply, owner)
 
-    is_unlisted = reply.method in HELD_TO_THE_LISTING and owner is None
+    is_unlisted = reply.method in CHECKED_AGAINST_LISTING and owner is None
     judged = Judged(capture is not None, tuple(findings), is_unlisted, file)
     if reply.method == READ and skill:
         judged = replace(judged, served=connection.blobs.get(skill.reads[listed_uri or uri].digest))
@@ -88,14 +88,14 @@ def judge_reply(
 
 
 def skills_around(uri: str, skills: Sequence[Skill]) -> list[Skill]:
-    """Those in whose folder the URI lies, the innermost first."""
+    """Return the skills whose folder contains the URI, the innermost first."""
     path = uris.canonical(uri) + "/"
     around = [each for each in skills if path.startswith(uris.canonical(each.entry.root or "?") + "/")]
     return sorted(around, key=_depth, reverse=True)
 
 
 def _owner(method: str, uri: str, skills: Sequence[Skill]) -> tuple[Skill | None, str | None]:
-    """The innermost skill that the URI belongs to, and how its entry spells the URI."""
+    """Return the innermost skill that has the URI, and the URI as its entry spells it."""
     wanted = uris.canonical(uri)
     for skill in skills_around(uri, skills):
         known = skill.file_uris()
@@ -113,14 +113,14 @@ def _depth(skill: Skill) -> int:
     return len(skill.entry.root or "")
 
 
-def _gives_what_was_asked(reply: Reply, connection: Capture) -> bool:
+def _is_successful(reply: Reply, connection: Capture) -> bool:
     if reply.method == READ and string(reply.params, "uri"):
         return read_of(reply, connection.blobs).digest is not None
     return reply.failure is None
 
 
 def _with_probe(reply: Reply, connection: Capture, run: Capture | None) -> Capture | None:
-    """If the run sent the same request as one that a server must refuse."""
+    """Return a capture with the reply as a probe, if the run probed with the same request."""
     if run is None or reply.error_code == METHOD_NOT_FOUND:
         return None
     for probe, earlier in run.probes.items():
@@ -130,7 +130,7 @@ def _with_probe(reply: Reply, connection: Capture, run: Capture | None) -> Captu
 
 
 def _lacking_files(reply: Reply, owner: Skill) -> Iterator[Finding]:
-    """A run says this after it has walked the skill. A folder that fits on one page shows it too."""
+    """Report the listed files that a one-page directory read is missing."""
     is_whole = "cursor" not in reply.params and member(reply.result, "nextCursor") is None
     children = member(reply.result, "resources")
     if not is_whole or not isinstance(children, list):
@@ -139,12 +139,12 @@ def _lacking_files(reply: Reply, owner: Skill) -> Iterator[Finding]:
     for row in owner.entry.rows:
         path = uris.relative_path(reply.params["uri"], row.uri)
         if path and "/" not in path and uris.canonical(row.uri) not in shown:
-            message = "The manifest lists the file, but its folder's read does not show it."
+            message = "The manifest lists the file, but the directory read of its folder does not."
             yield cross_checks.DIRECTORY_LACKS_FILE.finding(message, skill=owner, file=row.uri, reply=reply)
 
 
 def _skill_with(reply: Reply, owner: Skill | None, uri: str, connection: Capture) -> Skill | None:
-    """An error for what the listing lacks is no fault, so it gets no skill."""
+    """Return a skill that has the reply, or `None` for an error about something unlisted."""
     if not uri or (reply.failure and owner is None):
         return None
     if reply.method == "skills/get":
@@ -153,12 +153,14 @@ def _skill_with(reply: Reply, owner: Skill | None, uri: str, connection: Capture
         (skill,) = SkillIndex().add([member(reply.result, "skill")], Found.REQUESTED, reply)
         return replace(skill, fresh=reply)
     if reply.method == READ:
-        return replace(owner or _stand_in(uri, [{"uri": uri}]), reads={uri: read_of(reply, connection.blobs)})
-    return replace(owner or _stand_in(uri, "dynamic"), directories=(reply,))
+        return replace(
+            owner or _placeholder(uri, [{"uri": uri}]), reads={uri: read_of(reply, connection.blobs)}
+        )
+    return replace(owner or _placeholder(uri, "dynamic"), directories=(reply,))
 
 
-def _stand_in(uri: str, resources: Json) -> Skill:
-    """For what no skill owns, since the rules on results look only at the replies of skills."""
+def _placeholder(uri: str, resources: Json) -> Skill:
+    """Make a placeholder skill for an unlisted URI, since the rules check only replies of skills."""
     key = f"{uri}/{uris.SKILL_FILE}"
     return Skill(key, Entry.of({"uri": key, "resources": resources}), Found.REQUESTED)
 
@@ -180,7 +182,7 @@ def _loop_in(page: Reply) -> Failure | None:
     cursor = string(page.result, "nextCursor")
     if cursor is None or cursor != page.params.get("cursor"):
         return None
-    return Failure(FailureKind.MALFORMED, f"{page.method} gave back the cursor that it was sent.")
+    return Failure(FailureKind.MALFORMED, f"{page.method} returned the same cursor that it was sent.")
 
 
 def _is_about(finding: Finding, reply: Reply, file: FileResult | None) -> bool:

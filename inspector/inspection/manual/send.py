@@ -1,10 +1,15 @@
-"""Sends a request that the user wrote, on a connection of its own, so that no run is touched by it."""
+"""Sends a manual request on its own connection, so that it affects no run."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from inspector.inspection.manual.judge_reply import HELD_TO_THE_LISTING, Judged, judge_reply, skills_around
+from inspector.inspection.manual.judge_reply import (
+    CHECKED_AGAINST_LISTING,
+    Judged,
+    judge_reply,
+    skills_around,
+)
 from inspector.inspection.queue import on_thread
 from inspector.inspection.run.capture import Capturer
 from inspector.model.errors import InputError
@@ -35,20 +40,20 @@ from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.process.build import run_build
 from inspector.store.blobs import TemporaryBlobs
 
-RUN_TITLE = "By hand"
+RUN_TITLE = "Manual request"
 
 
 class Sender:
-    def __init__(self, target: ServerTarget, gatherer: Capturer, monitor: Monitor) -> None:
+    def __init__(self, target: ServerTarget, capturer: Capturer, monitor: Monitor) -> None:
         self._target = target
-        self._gatherer = gatherer
+        self._capturer = capturer
         self._monitor = monitor
-        self._secrets = gatherer.secrets
+        self._secrets = capturer.secrets
         self._headers = HeaderKeeper(target.headers)
         self._cursors: list[str] = []
 
     async def send(self, request: ManualRequest, run: Capture | None, policy: Policy) -> Answer:
-        """`run` is the one that the user was looking at. Raises `InputError` if it may not be sent."""
+        """Send and judge a request. `run` is the capture on screen. Raise `InputError` if not allowed."""
         headers = self._target.headers
         if request.headers is not None:
             headers = self._headers.filled(request.headers)
@@ -78,14 +83,14 @@ class Sender:
             return self._answer(shown, call, judged)
         finally:
             if not is_kept:
-                await self._gatherer.end_aside()
+                await self._capturer.close_second_client()
 
     def _target_for(
         self, request: ManualRequest, headers: Mapping[str, str], run: Capture | None
     ) -> ServerTarget:
         transport = self._target.transport
         if run and run.handshake and run.origin.transport == Transport.SSE:
-            transport = Transport.SSE  # an opening that is sent alone would not find that out
+            transport = Transport.SSE  # a handshake request alone would not detect SSE
         return checked(
             replace(
                 self._target,
@@ -107,21 +112,23 @@ class Sender:
                 yield string(reply.result, "nextCursor") or ""
 
     async def _connect(self, target: ServerTarget, request: ManualRequest) -> Client | Failure:
-        """A server is built and started anew, so that it runs the edited code."""
+        """Return the kept connection, or build and restart the server so that it runs the edited code."""
         identity = Identity(name=target.client_name or OUR_CLIENT_NAME)
         if request.capabilities is not None:
             identity = replace(identity, capabilities=request.capabilities)
-        kept = self._gatherer.aside
+        kept = self._capturer.second_client
         is_opening = request.method in OPENINGS
         may_reuse = request.keeps_connection and not is_opening
         if kept and may_reuse and (kept.target, kept.identity, kept.failure) == (target, identity, None):
             return kept
         if target.build:
-            await self._gatherer.disconnect()  # on Windows, a running server locks its files
+            await self._capturer.disconnect()  # on Windows, a running server locks its files
             failure = await run_build(target, self._monitor.log, self._secrets)
             if failure:
                 return failure
-        client = await self._gatherer.begin_aside(Client(target, self._monitor, self._secrets, identity))
+        client = await self._capturer.use_second_client(
+            Client(target, self._monitor, self._secrets, identity)
+        )
         if is_opening:
             await client.start_unopened()
         else:
@@ -133,7 +140,7 @@ class Sender:
     async def _judge(
         self, client: Client, reply: Reply, is_plain: bool, run: Capture | None, policy: Policy
     ) -> Judged:
-        """An error may be the right answer to a bent request, so only that to a plain one is judged."""
+        """Judge the reply. An error counts only for a plain request, since an odd one may deserve it."""
         if reply.failure and (reply.method in OPENINGS or not (is_plain and reply.failure.answered)):
             return Judged(False, ())
         connection = Capture(
@@ -145,11 +152,11 @@ class Sender:
             secrets=self._secrets,
         )
         listing = []
-        if reply.method in HELD_TO_THE_LISTING:
+        if reply.method in CHECKED_AGAINST_LISTING:
             uri = string(reply.params, "uri") or ""
             listing = await _listing_now(ServerSource(client, connection.blobs), uri, run)
             if client.failure and client.failure.kind is FailureKind.THROTTLED:
-                return Judged(False, ())  # without the listing, the file would pass for unlisted
+                return Judged(False, ())  # without the listing, the file would look unlisted
         return await on_thread(partial(judge_reply, reply, connection, listing, run, policy))
 
     def _answer(self, shown: ManualRequest, call: Call, judged: Judged) -> Answer:
@@ -177,7 +184,7 @@ class Sender:
 
 
 async def _listing_now(source: ServerSource, uri: str, run: Capture | None) -> list[Skill]:
-    """The run's entries would pass a read that the server's manifest has since moved away from."""
+    """List the skills again, since the server's manifest may have changed since the run."""
     skills: list[Skill] = []
     await source.list_skills(skills.extend)
     if run:
@@ -192,7 +199,7 @@ def _check(request: ManualRequest, headers: Mapping[str, str]) -> None:
     refuse_tool_call(request.method)
     refuse_tool_call(headers.get("mcp-method", ""))  # a gateway may go by the header alone
     if not all(value.isascii() and value.isprintable() for value in headers.values()):
-        raise InputError("A header holds only printable ASCII. Write other text as =?base64?…?=.")
+        raise InputError("A header can contain only printable ASCII. Write other text as =?base64?…?=.")
 
 
 def _opened_by(reply: Reply) -> Handshake | None:

@@ -1,4 +1,4 @@
-"""Requests to start from: a template for each method, or one that was sent before. All are masked."""
+"""Starting points for a manual request: a template for each method, or a masked earlier request."""
 
 from dataclasses import replace
 from functools import partial
@@ -34,7 +34,7 @@ TEMPLATES: dict[str, dict[str, Json]] = {
 
 
 def uris_for(method: str, capture: Capture | None) -> list[str]:
-    """Those of the listing that this method takes."""
+    """Return the listed URIs that this method accepts."""
     if capture is None:
         return []
     found: list[str] = []
@@ -50,7 +50,7 @@ def uris_for(method: str, capture: Capture | None) -> list[str]:
 
 
 def from_template(method: str, capture: Capture | None, near: str = "") -> ManualRequest:
-    """Its URI is the listed one that begins most like `near`."""
+    """Return a method's template, with the listed URI that is closest to `near`."""
     params = dict(TEMPLATES.get(method, {}))
     if "uri" in params:
         choices = uris_for(method, capture) or [near]
@@ -68,14 +68,14 @@ def _shared_segments(one: str, other: str) -> int:
 
 
 def from_exchange(exchange: Exchange, usual_era: Era | None) -> ManualRequest:
-    """As the same client. Raises `InputError` for an exchange that holds no request of ours."""
+    """Copy a logged request, with its client. Raise `InputError` if the log has no complete request."""
     try:
         message = strict_json.load(exchange.request)
     except ValueError:
         message = None
     method = string(message, "method")
     if method is None:
-        raise InputError("That exchange holds no whole request to edit.")
+        raise InputError("That exchange has no complete request to edit.")
     params = own_params(message, exchange)
     if not isinstance(params, dict):
         params = {}

@@ -1,4 +1,4 @@
-"""Takes a target's captures, and holds the connection to it in between."""
+"""Takes captures of a target, and keeps its connection open between them."""
 
 import asyncio
 import importlib
@@ -46,27 +46,27 @@ from inspector.store.blobs import TemporaryBlobs
 STOPPED = Failure(FailureKind.STOPPED, "The run was stopped before it had checked everything.")
 
 _REPORT_SECONDS = 0.1
-_LEAST_PATIENCE_SECONDS = 3.0
+_MIN_HANDSHAKE_SECONDS = 3.0
 
 Report = Callable[[Progress, Capture, Sequence[SkillResult]], None]
 
 
 @dataclass(frozen=True)
-class Order:
-    """What a run sets out to gather."""
+class CaptureOptions:
+    """The options of one capture."""
 
     depth: Depth
     source_folder: Path | None
     hosts: tuple[str, ...]  # to connect as
     previous: Capture | None
-    again: Selection | None  # with this, what is unchanged since `previous` is carried over
+    again: Selection | None  # with this, unchanged skills are copied from `previous`
     is_watched: bool
     makes_previews: bool
-    code_may_differ: bool  # a save or the user set it off, and not the clock or a notice
+    code_may_differ: bool  # a save or the user started it, not a timer or a notification
 
 
 class Capturer:
-    """It keeps no result and takes no turns: the session calls one of its methods at a time."""
+    """Captures one target. It keeps no result, and the session calls one method at a time."""
 
     def __init__(self, target: Target, monitor: Monitor, only: tuple[str, ...], cache: JudgeCache) -> None:
         self.target = target
@@ -78,37 +78,39 @@ class Capturer:
         self._requested: list[str] = []  # skills that the user opened by URI
         self._so_far: Capture | None = None
         self._is_built = False
-        self.aside: Client | None = None  # of a second look, or of requests by hand
+        self.second_client: Client | None = None  # for a client check, or for manual requests
         self._recording: RecordingReader | None = None
         if isinstance(target, PathTarget):
             self._recording = RecordingReader(target.path, monitor)
 
-    async def capture(self, order: Order, report: Report) -> Capture:
-        """Always on a new connection: a stdio server is restarted, so that it runs the edited code.
+    async def capture(self, options: CaptureOptions, report: Report) -> Capture:
+        """Take a capture on a new connection, so that a stdio server runs the edited code.
 
-        Raises `InputError` for a path that cannot be opened.
+        Raise `InputError` for a path that cannot be opened.
         """
         started = time.monotonic()
-        begun = self._so_far = self._begin(order.depth, order.previous if order.again else None)
+        begun = self._so_far = self._begin(options.depth, options.previous if options.again else None)
         try:
             if not isinstance(self.target, ServerTarget):
                 opening = partial(
-                    _open, self.target, order.depth, self._only, order.source_folder, self._recording
+                    _open, self.target, options.depth, self._only, options.source_folder, self._recording
                 )
                 self._so_far = await on_thread(opening)
-            elif await self._build(self.target, begun, order, report):
-                if order.source_folder:
-                    source = await on_thread(partial(_read_source, order.source_folder, begun.blobs))
+            elif await self._build(self.target, begun, options, report):
+                if options.source_folder:
+                    source = await on_thread(partial(_read_source, options.source_folder, begun.blobs))
                     begun = replace(begun, source=source)
-                await self._pass_over_server(begun, order, report)
+                await self._pass_over_server(begun, options, report)
         finally:
             if not self._so_far.reopened_from:
                 self._so_far = replace(self._so_far, seconds=time.monotonic() - started)
         return self.take_so_far()
 
-    async def _build(self, target: ServerTarget, begun: Capture, order: Order, report: Report) -> bool:
-        """Gives whether the server may be asked. After a failed or stopped build it would run stale code."""
-        if not target.build or (self._is_built and not order.code_may_differ):
+    async def _build(
+        self, target: ServerTarget, begun: Capture, options: CaptureOptions, report: Report
+    ) -> bool:
+        """Run the build if needed. Return false if it failed, since the server would run stale code."""
+        if not target.build or (self._is_built and not options.code_may_differ):
             return True
         self._is_built = False
         report(Progress("Building"), begun, ())
@@ -122,35 +124,37 @@ class Capturer:
         return True
 
     def take_so_far(self) -> Capture:
-        """What the last call of `capture` had gathered when it ended or was cancelled."""
+        """Return what the last call of `capture` had collected when it ended or was cancelled."""
         capture = self._so_far
         assert capture is not None
         self._so_far = None
         return capture
 
     async def with_file(self, capture: Capture, skill: Skill, uri: str) -> Skill:
-        """The skill with one more file read. For a dynamic skill, first finds its files."""
+        """Return the skill with one more file read. A dynamic skill's files are listed first."""
         reader = (await self.source(capture)).reader
         if skill.entry.dynamic and not skill.directories:
             skill = await reader.walk(skill)
         gathered: list[Skill] = []
-        await reader.gather(skill, gathered.append, _do_nothing, uri)
+        await reader.gather(skill, gathered.append, lambda: None, uri)
         return gathered[0]
 
     async def unlisted_skill(self, capture: Capture, uri: str) -> Skill:
-        """Asks for a skill by its URI, and reads it. Raises `InputError` if there is none."""
+        """Get a skill by its URI, and read it. Raise `InputError` if there is none."""
         source = await self.source(capture)
         found = await source.look_up([uri], Found.REQUESTED)
         if not found:
             failure = source.fill(capture).lookups[0].reply.failure
-            raise InputError(self.secrets.mask(f"skills/get for {uri} gave {failure or 'no entry for it'}"))
+            raise InputError(
+                self.secrets.mask(f"skills/get for {uri} returned {failure or 'no entry for it'}")
+            )
         gathered: list[Skill] = []
-        await source.reader.gather(found[0], gathered.append, _do_nothing)
+        await source.reader.gather(found[0], gathered.append, lambda: None)
         self._requested.append(uri)
         return gathered[0]
 
     async def with_host_looks(self, result: Result) -> Capture:
-        """The result's capture, with a new look as each of its hosts."""
+        """Return the result's capture, with a new client check as each of its hosts."""
         capture = result.capture
         assert capture.handshake is not None
         looks = {look.caller: look for look in capture.looks}
@@ -161,7 +165,7 @@ class Capturer:
 
     async def trial(self, capture: Capture) -> SdkTrial:
         assert isinstance(self.target, ServerTarget)
-        # The SDK takes a second to load, which on a thread does not hold up Stop.
+        # The SDK takes a second to load, which on a thread does not block Stop.
         await asyncio.to_thread(importlib.import_module, "inspector.sources.python_sdk")
         from inspector.sources.python_sdk import try_python_sdk
 
@@ -169,7 +173,7 @@ class Capturer:
         return await try_python_sdk(self.target, capture.origin.transport, self.secrets)
 
     async def source(self, capture: Capture) -> ServerSource:
-        """For further requests. Connects again if the connection has ended, or raises `InputError`."""
+        """Return the server for more requests, reconnecting if needed. Raise `InputError` on failure."""
         client = self.client
         if client is None or client.failure:
             client = await self._new_client()
@@ -183,8 +187,8 @@ class Capturer:
         return ServerSource(client, capture.blobs)
 
     async def disconnect(self) -> None:
-        """If this is cancelled, the next call waits for the same server to end."""
-        await self.end_aside()
+        """Close all connections. If cancelled, the next call waits for the same server to exit."""
+        await self.close_second_client()
         if self.client:
             self.client.end(STOPPED)
             await self.client.close()
@@ -192,7 +196,7 @@ class Capturer:
 
     async def _new_client(self) -> Client:
         if not isinstance(self.target, ServerTarget):
-            raise InputError("Only a live server can be asked.")
+            raise InputError("This needs a live server.")
         await self.disconnect()
         self.client = Client(
             self.target,
@@ -220,7 +224,7 @@ class Capturer:
         carried_from = carried.carried_from or carried.started
         return Capture(origin, carried.blobs, depth, only, secrets=self.secrets, carried_from=carried_from)
 
-    async def _pass_over_server(self, begun: Capture, order: Order, report: Report) -> None:
+    async def _pass_over_server(self, begun: Capture, options: CaptureOptions, report: Report) -> None:
         client = await self._new_client()
         capture = begun
         looks: dict[Caller, ClientView] = {}
@@ -230,18 +234,18 @@ class Capturer:
             if failure:
                 capture = replace(begun, failure=failure)
                 return
-            if order.is_watched:
+            if options.is_watched:
                 client.listen()  # a change during the run must not be missed
-            plan = _plan(client, begun, order)
-            # A second session can upset a server that keeps one, so only a stateless one is asked meanwhile.
+            plan = _plan(client, begun, options)
+            # A second session can break a stateful server, so only a stateless one is checked in parallel.
             is_stateless = bool(client.target.url) and client.handshake.era is Era.MODERN
             source = ServerSource(client, begun.blobs)
             server_pass = ServerPass(
-                begun, source, order.previous, self._cache, makes_previews=order.makes_previews
+                begun, source, options.previous, self._cache, makes_previews=options.makes_previews
             )
             try:
                 async with asyncio.TaskGroup() as group:
-                    gathering = server_pass.gather(self._requested, order.again)
+                    gathering = server_pass.gather(self._requested, options.again)
                     group.create_task(_reporting(server_pass, gathering, begun, report))
                     if is_stateless:
                         group.create_task(self._look(client, plan, looks))
@@ -249,7 +253,7 @@ class Capturer:
                 capture = server_pass.capture()
             stderr = client.last_stderr()
             if not is_stateless and not plan.is_empty and not capture.failure:
-                report(Progress("Looking as other clients"), begun, server_pass.previews)
+                report(Progress("Checking other clients"), begun, server_pass.previews)
                 await self._look(client, plan, looks)
         finally:
             self._so_far = replace(
@@ -260,7 +264,7 @@ class Capturer:
             )
 
     async def _look(self, client: Client, plan: Plan, looks: dict[Caller, ClientView]) -> None:
-        """Fills `looks` as it goes, so that a stopped run keeps them."""
+        """Run the client checks. Each goes into `looks` at once, so that a stopped run keeps it."""
         for caller in plan.on_same_connection:
             looks[caller] = await look_on_same_connection(client, caller)
         for caller in plan.on_own_connections:
@@ -270,48 +274,48 @@ class Capturer:
             and looks
             and not any(each.handshake for each in looks.values())
         ):
-            # Were they refused for who they were, or for coming second?
+            # A control shows whether they were refused for their identity, or for connecting second.
             control = Caller(client.identity.name, Era.LEGACY, declares_extension=True)
             looks[control] = await self._look_as(control, client.handshake)
 
     async def _look_as(self, caller: Caller, known: Handshake) -> ClientView:
         assert isinstance(self.target, ServerTarget)
         if caller.era not in (Era.AUTO, known.era):
-            # Silence is one way of not offering an era, and must not cost the whole timeout.
-            patience = _LEAST_PATIENCE_SECONDS + 3 * known.startup_seconds
+            # A server may ignore a protocol that it lacks, and that must not cost the full timeout.
+            patience = _MIN_HANDSHAKE_SECONDS + 3 * known.startup_seconds
         else:
             patience = None
         monitor = replace(self._monitor, open_browser=None)
         pacing = self.client.pacing if self.client else None
         client = Client(self.target, monitor, self.secrets, identity_for(caller), pacing)
-        await self.begin_aside(client)
+        await self.use_second_client(client)
         try:
             look = await look_on_own_connection(client, caller, patience)
             await client.let_end()
             return look
         finally:
-            await self.end_aside()
+            await self.close_second_client()
 
-    async def begin_aside(self, client: Client) -> Client:
-        """A command is ended first, since two copies of a server may fight over its files and ports."""
-        await self.end_aside()
+    async def use_second_client(self, client: Client) -> Client:
+        """Make `client` the second connection. A command is stopped first, so it never runs twice."""
+        await self.close_second_client()
         if client.target.command and self.client:
             await self.client.let_end()
             await self.disconnect()
-        self.aside = client
+        self.second_client = client
         return client
 
-    async def end_aside(self) -> None:
-        if self.aside:
-            await self.aside.close()
-            self.aside = None
+    async def close_second_client(self) -> None:
+        if self.second_client:
+            await self.second_client.close()
+            self.second_client = None
 
 
-def _plan(client: Client, begun: Capture, order: Order) -> Plan:
-    """Only a whole verification looks again. Any run connects as the hosts that the user named."""
+def _plan(client: Client, begun: Capture, options: CaptureOptions) -> Plan:
+    """Plan the client checks: the default ones for a full run, and the user's hosts for any run."""
     is_audit = begun.depth is Depth.FULL and not begun.only
     target = replace(client.target, looks_again=client.target.looks_again and is_audit)
-    return plan_looks(target, client.handshake, order.hosts)
+    return plan_looks(target, client.handshake, options.hosts)
 
 
 async def _reporting(server_pass: ServerPass, work: Awaitable[None], begun: Capture, report: Report) -> None:
@@ -351,9 +355,5 @@ def _open(
 
 def _read_source(folder: Path, blobs: Blobs, checkpoint: Checkpoint) -> Capture:
     if not folder.is_dir():
-        raise InputError(f"The source folder {folder} is not there. Choose another, or go without one.")
+        raise InputError(f"The source folder {folder} does not exist. Choose another, or verify without one.")
     return open_folder(folder, folder.name, Depth.FULL, blobs, checkpoint)
-
-
-def _do_nothing() -> None:
-    pass

@@ -1,4 +1,4 @@
-"""Looks in earlier captures for the bytes that a listing names and that the server no longer serves."""
+"""Searches earlier captures for listed bytes that the server no longer serves."""
 
 import contextlib
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ Find = tuple[bytes, str]  # the bytes, and when they were served
 def with_recovered_bytes(
     capture: Capture, earlier: Sequence[Capture], history: History | None, checkpoint: Checkpoint
 ) -> Capture:
-    """They land in the capture, so that its snapshot gives the same causes without the history."""
+    """Add the bytes that are found to the capture, so that its snapshot shows the same causes."""
     skills_before = [(before, {skill.key: skill for skill in before.skills}) for before in earlier]
     recovered = {}
     for skill in capture.skills:

@@ -1,4 +1,4 @@
-"""Searches for the edits behind a capture's unexplained mismatches, and keeps the outcomes in the capture."""
+"""Searches for the edits behind a capture's unexplained mismatches, and saves the outcomes in it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,8 +12,8 @@ from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.edits import Budget
 
 
-class EditHunt:
-    """`capture()` holds what has been found at any moment, also after a checkpoint has raised."""
+class CaptureEditSearch:
+    """The edit searches of one capture. `capture()` returns what was found so far, even after a stop."""
 
     def __init__(self, capture: Capture, cache: JudgeCache | None = None) -> None:
         self._capture = capture
@@ -22,7 +22,7 @@ class EditHunt:
         self._searcher: EditSearcher | None = None
 
     def search(self, earlier: Sequence[Capture], checkpoint: Checkpoint) -> None:
-        """What an earlier run has settled for the same two digests is not searched again."""
+        """Search each unexplained file, unless an earlier run finished a search for the same digests."""
         wanted = []
         for file in unexplained_files(Catalog(self._capture, self._cache)):
             checkpoint()

@@ -1,4 +1,4 @@
-"""From a run's capture to the session's next state."""
+"""Turns a run's capture into the session's next state."""
 
 from dataclasses import replace
 
@@ -15,17 +15,13 @@ from inspector.model.text import shorten
 from inspector.store.history import History
 
 
-def _never_stop() -> None:
-    pass
-
-
 def with_other_versions(
     capture: Capture, before: State, history: History | None, checkpoint: Checkpoint
 ) -> Capture:
-    """With what earlier captures and git know of its files. Call it on a thread."""
+    """Add what earlier captures and git know about the capture's files. Call it on a thread."""
     if capture.origin.kind is Kind.SERVER and not capture.reopened_from:
         capture = with_recovered_bytes(capture, before.earlier_captures, history, checkpoint)
-    # Without a folder of this session's, `capture.source` is that of a snapshot, from any machine.
+    # If the session has no folder, `capture.source` came from a snapshot, maybe of another machine.
     if before.source_folder and not _was_stopped(capture):
         from inspector.sources.git.search import search_history
 
@@ -39,20 +35,20 @@ def conclude_run(
     trigger: Trigger | None,
     before: State,
     cache: JudgeCache,
-    checkpoint: Checkpoint = _never_stop,
+    checkpoint: Checkpoint = lambda: None,
 ) -> Run:
-    """Judges a capture, and compares it with the last whole result. Call it on a thread."""
+    """Judge a capture, and compare it with the last complete result. Call it on a thread."""
     result = judge(capture, before.policy, checkpoint, cache)
     comparison = None
-    if before.last_whole and is_whole(result):
+    if before.last_complete and is_whole(result):
         from inspector.diff.captures import compare
 
-        comparison = masked_comparison(compare(before.last_whole, result, capture.only))
+        comparison = masked_comparison(compare(before.last_complete, result, capture.only))
     return Run(trigger, result, masked_result(result), comparison)
 
 
 def state_after(state: State, run: Run) -> State:
-    """Keep the earlier skills on show after a failed build, a bad project file or an outage in a watch."""
+    """Return the next state. It keeps the old skills after a failed build, bad project file or outage."""
     state = replace(state, last_run=run)
     has_skills = state.result is not None and bool(state.result.skills)
     if has_skills and (run.needs_a_save or (run.trigger and run.is_outage)):
@@ -61,9 +57,9 @@ def state_after(state: State, run: Run) -> State:
         state, result=run.result, shown=run.shown, problem=run.problem, trial=None, is_in_history=False
     )
     if run.comparison and run.comparison.differs:
-        state = replace(state, changes=run.comparison, before_changes=state.last_whole)
+        state = replace(state, changes=run.comparison, before_changes=state.last_complete)
     if run.result and is_whole(run.result):
-        state = replace(state, last_whole=run.result)
+        state = replace(state, last_complete=run.result)
     return state
 
 

@@ -1,4 +1,4 @@
-"""As whom a run looks at its server again, and when."""
+"""Plans the client checks: which other clients a run connects as."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Plan:
 
 
 def plan_looks(target: ServerTarget, handshake: Handshake, hosts: Sequence[str]) -> Plan:
-    """One legacy client that declares nothing stands for both questions, so a command starts only twice."""
+    """Choose the clients. One is both legacy and undeclared, so that a command starts only twice."""
     name = target.client_name or OUR_CLIENT_NAME
     same = []
     own = []

@@ -1,4 +1,4 @@
-"""One pass over a live server, which gathers its evidence into a capture."""
+"""One pass over a live server, which collects its replies into a capture."""
 
 import asyncio
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _JUDGED_IN_PLACE_BYTES = 256 * limits.KIB
 
 
 class ServerPass:
-    """`capture()` holds what has been gathered at any moment, also after the pass was cancelled."""
+    """Lists and reads a server's skills. `capture()` returns what it has so far, even after a stop."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class ServerPass:
         return self._source.fill(replace(self._begun, skills=tuple(self._skills.values())))
 
     async def gather(self, requested: Sequence[str], again: Selection | None) -> None:
-        """`requested` are skills that the listing may lack. With `again`, what is unchanged is not read."""
+        """List and read the skills, and the `requested` unlisted ones. With `again`, skip the unchanged."""
         source = self._source
         is_full = self._begun.depth is Depth.FULL
         is_audit = is_full and not self._begun.only
@@ -76,12 +76,12 @@ class ServerPass:
         return before is not None and same(before.entry.raw, skill.entry.raw)
 
     def _everything(self) -> list[Selection]:
-        """What has changed comes first, since that is what the user is waiting for."""
+        """Return all skills to read, the changed ones first, since the user is waiting for those."""
         skills = sorted(self.capture().selected_skills(), key=self._is_unchanged)
         return [Selection(skill.key) for skill in skills]
 
     def _carry_over(self, again: Selection) -> list[Selection]:
-        """Takes the earlier evidence on each unchanged skill, and gives what is left to read."""
+        """Reuse the earlier evidence for unchanged skills, and return what is left to read."""
         wanted = []
         for skill in self.capture().selected_skills():
             is_selected = skill.key == again.key
@@ -128,7 +128,7 @@ class ServerPass:
 
 
 async def _judged(skill: Skill, catalog: Catalog) -> SkillResult:
-    """Long work on the loop's own thread would run down the clocks of the requests in flight."""
+    """Judge a skill, on a thread if it is large. Blocking the loop would time out other requests."""
     size = sum(read.size or 0 for read in skill.reads.values())
     if skill.rereads or size >= _JUDGED_IN_PLACE_BYTES:
         return await asyncio.to_thread(judge_skill, skill, catalog)

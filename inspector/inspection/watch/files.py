@@ -34,7 +34,7 @@ class _FileIndex:
     """Paths are strings, since there may be very many."""
 
     digests: dict[str, bytes] = field(default_factory=dict)
-    stamps: dict[str, tuple[int, ...]] = field(default_factory=dict)  # while it holds, so does the digest
+    stamps: dict[str, tuple[int, ...]] = field(default_factory=dict)  # the same stamp means the same digest
     folders: dict[str, IgnoreRules] = field(default_factory=dict)
     # Paths outside those folders, such as a link's target, and the folder that reports each.
     singles: dict[str, str] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class WatchedFiles:
         on_update: Callable[[], None],
         tell: Callable[[str], None],
     ) -> None:
-        """A root counts even if it is ignored. `outputs` are our own files, which never count."""
+        """Watch `roots`, even ignored ones. `outputs` are our own files, which are never watched."""
         self.roots = roots
         self._outputs = {*map(str, outputs), str(data_path().resolve())}
         self._streams = _redirected_streams()
@@ -62,7 +62,7 @@ class WatchedFiles:
 
     @property
     def digests(self) -> dict[str, bytes]:
-        """A snapshot: an update makes a new one."""
+        """The digest of each file. An update replaces the mapping, and never changes it."""
         return self._index.digests
 
     def short_name(self, path: str) -> str:
@@ -111,7 +111,7 @@ class WatchedFiles:
         self._stop.set()
 
     async def _follow_events(self) -> None:
-        """Return when the system's watches have to be set again."""
+        """Apply file system events, until the watches have to be set again."""
         import watchfiles
 
         index = self._index
@@ -193,7 +193,7 @@ class WatchedFiles:
         """List the roots. An ignored folder is never entered."""
         index = _FileIndex()
         waiting = []
-        # The outermost root comes first, so that its rules hold for the others.
+        # The outermost root comes first, so that its rules apply to the others.
         for root in sorted(self.roots, reverse=True):
             if is_folder(root):
                 waiting.append((str(root), IgnoreRules.above(root)))

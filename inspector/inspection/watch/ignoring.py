@@ -54,9 +54,9 @@ class IgnoreRules:
         return cls(str(root), gitignores)
 
     def inside(self, folder: str, names: Collection[str]) -> "IgnoreRules":
-        """Return the rules for `folder`, which holds `names`."""
+        """Return the rules for `folder`, which contains `names`."""
         rules = self
-        if "SKILL.md" in names:  # a server serves all of a skill's files, whatever git makes of them
+        if "SKILL.md" in names:  # a server serves all of a skill's files, even those that git ignores
             rules = IgnoreRules(folder, is_in_skill=True)
         if GITIGNORE in names:
             rules = replace(rules, home=folder, gitignores=(*rules.gitignores, *_read(folder, GITIGNORE)))

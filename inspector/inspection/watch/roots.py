@@ -1,4 +1,4 @@
-"""The folders and files that a watch starts from. A server's project is found from its command line."""
+"""Finds the folders and files to watch. A server's project is inferred from its command line."""
 
 import os
 import re
@@ -37,7 +37,7 @@ _FOLDER_OPTIONS = ("--directory", "--project", "--prefix", "--cwd", "--dir", "-C
 
 
 def watch_roots(target: Target, source_folder: Path | None) -> tuple[Path, ...]:
-    """Return the folders and files in which a save counts."""
+    """Return the folders and files to watch for a target."""
     if isinstance(target, PathTarget):
         roots = [target.path]
     elif isinstance(target, GitTarget):
@@ -51,11 +51,11 @@ def watch_roots(target: Target, source_folder: Path | None) -> tuple[Path, ...]:
 
 
 def describe_roots(roots: Sequence[Path], settings: str) -> str:
-    """Say where a save counts, or else that `settings` can add a place."""
+    """Say which paths are watched. If there are none, point to `settings`."""
     outermost = [root for root in roots if set(root.parents).isdisjoint(roots)]
     if not outermost:
-        return f"No code of the server's own was found. To verify on each save, use {settings}."
-    return f"A save counts in {', '.join(map(str, outermost))}."
+        return f"The server's own code was not found. To verify on each save, use {settings}."
+    return f"Watching {', '.join(map(str, outermost))}."
 
 
 def own_code(target: ServerTarget) -> list[Path]:
@@ -66,14 +66,14 @@ def own_code(target: ServerTarget) -> list[Path]:
     module_folders = target.env.get("PYTHONPATH", "").split(os.pathsep)
     places = list(_CommandLine(cwd, module_folders).places(target.command))
     if target.build:
-        # What the command runs is the build's output, and what it is made from lies in the project.
+        # The command runs the build's output, whose sources are in the project.
         places += _CommandLine(cwd, []).places(target.build)
         places = [_project_of(place) or place for place in (*places, cwd)]
     return [place for place in dict.fromkeys(places) if not is_too_broad(place)]
 
 
 def is_too_broad(folder: Path) -> bool:
-    """Whether it holds much else beside one project."""
+    """Return whether a folder, such as home or Downloads, contains much more than one project."""
     home = Path.home().resolve()
     shared = [
         top / name for top in (home, home / "OneDrive") for name in ("Desktop", "Documents", "Downloads")
@@ -136,7 +136,7 @@ class _CommandLine:
                 yield from self.places(words)
 
     def _of_cmd(self, arguments: Sequence[str]) -> Iterator[Path]:
-        """Configs on Windows put `cmd /c` before `npm` and `npx`."""
+        """Skip the `cmd /c` that configs on Windows put before `npm` and `npx`."""
         words = list(dropwhile(_CMD_SWITCH.fullmatch, arguments))
         if len(words) == 1 and not _is_file(self._path(words[0])):
             yield from self._of_shell_line(words[0].replace("\\", "/"))
@@ -144,7 +144,7 @@ class _CommandLine:
             yield from self.places(words)
 
     def _of_fetched(self, operands: list[str]) -> Iterator[Path]:
-        """The package is the user's own only if it is given by a path."""
+        """Find the code of `npx` or `uvx`. The package is the user's own only if it is a path."""
         if not operands:
             return
         if operands[0].startswith((".", "/")) or Path(operands[0]).is_absolute():
@@ -180,7 +180,7 @@ class _CommandLine:
             yield from _around(self._path(f"{operands[0]}.js"))
 
     def _of_program(self, name: str) -> Iterator[Path]:
-        """One that a project builds, or installs in an environment of its own."""
+        """Find the project that builds a program, or that installs it in its own environment."""
         path = self._path(name)
         if Path(name).name == name:
             path = self._path(shutil.which(name) or name)
@@ -221,7 +221,7 @@ def _is_fetching(operands: list[str]) -> bool:
 
 
 def _around(path: Path) -> Iterator[Path]:
-    """The file or folder, the folder of a file even if it is ignored, as `dist` is, and the project."""
+    """Yield a path, its folder (even an ignored one, such as `dist`) and its project."""
     if not exists(path) or _is_installed(path):
         return
     yield path
@@ -238,7 +238,7 @@ def _folder_at(path: Path) -> Path:
 
 
 def _is_installed(path: Path) -> bool:
-    """In an environment, in a version manager's folder or in a cache of packages."""
+    """Return whether a path is in an environment, a version manager's folder or a package cache."""
     home = Path.home().resolve()
     if path.parent.is_relative_to(home) and path.relative_to(home).parts[0] in (".nvm", ".npm", ".cache"):
         return True
@@ -246,7 +246,7 @@ def _is_installed(path: Path) -> bool:
 
 
 def _project_of(path: Path) -> Path | None:
-    """The nearest folder with a manifest, within the repository."""
+    """Return the nearest folder with a project manifest, within the repository."""
     start = _folder_at(path)
     for folder in (start, *start.parents):
         if is_too_broad(folder):

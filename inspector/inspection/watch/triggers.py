@@ -1,7 +1,7 @@
-"""When a watch runs again: on a changed file, on a notice from the server, or by the clock.
+"""Decides when a watch runs again: on a changed file, a notification from the server, or a timer.
 
-Files are compared by their bytes with how they were when the last full run began. So a change during a run
-sets off one more, whoever made it. If that keeps happening, the watch pauses.
+Files are compared with their bytes at the start of the last full run. So a change during a run
+causes one more run, whoever made it. If that keeps happening, the watch pauses.
 """
 
 import asyncio
@@ -42,7 +42,7 @@ class Triggers:
         interval: float,
         tell: Callable[[str], None],
     ) -> None:
-        """Start to follow `roots`. `outputs` are our own files, which set off no run."""
+        """Start watching `roots`. `outputs` are our own files, which trigger no run."""
         self._interval = interval
         self._save_trigger = _save_trigger(target)
         self._can_loop = isinstance(target, ServerTarget)  # other runs write nothing
@@ -57,14 +57,14 @@ class Triggers:
         self._reruns = 0
         self._is_paused = False
 
-        self._due: Trigger | None = None  # by the clock or a notice
+        self._due: Trigger | None = None  # from a timer or a notification
         self._retry_seconds = _FIRST_RETRY_SECONDS
-        self._calm_seconds = 0.0
-        self._calm_until = 0.0
+        self._backoff_seconds = 0.0
+        self._backoff_until = 0.0
         self._fault: BaseException | None = None
         self._woken = asyncio.Event()
         self._clock: asyncio.TimerHandle | None = None
-        self._heard: Client | None = None
+        self._listening_to: Client | None = None
         self._listening: asyncio.Task[None] | None = None
         self._following = asyncio.create_task(self._files.follow())
         self._following.add_done_callback(self._note_fault)
@@ -79,7 +79,7 @@ class Triggers:
         return self._names(self._unverified | self._changes())
 
     async def next(self) -> Trigger:
-        """Wait until a round is due."""
+        """Wait until a run is due, and return its trigger."""
         while True:
             await self._woken.wait()
             await asyncio.sleep(_DEBOUNCE_SECONDS)
@@ -107,7 +107,7 @@ class Triggers:
         self._baseline = {path: old.get(path, digest) for path, digest in self._files.digests.items()}
 
     def join_run(self) -> None:
-        """Note that a run is under way which verifies only a part, or began before the watch did."""
+        """Note a run that verifies only a part, or that began before the watch did."""
         self._disarm()
         self._is_running = True
         self._is_paused = False
@@ -142,7 +142,7 @@ class Triggers:
         return self._changed_during_run
 
     async def pause(self) -> str:
-        """Wait for the next save from here on. Return the explanation for the user."""
+        """Pause until the next save, and return the explanation for the user."""
         await self._files.rescan()
         changes = self._changes()
         self._disarm()
@@ -171,7 +171,7 @@ class Triggers:
         self._listen_to(None if is_down else client)
         if self._clock or self._due:
             return
-        self._calm_notices(last_run)
+        self._back_off_notifications(last_run)
         if is_down:
             self._set_clock(min(self._interval, self._retry_seconds), Trigger.RETRY)
             self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
@@ -210,19 +210,19 @@ class Triggers:
     def _names(self, paths: Collection[str]) -> tuple[str, ...]:
         return tuple(map(self._files.short_name, sorted(paths)))
 
-    def _calm_notices(self, last_run: Run | None) -> None:
-        """A server that gives notice on every connection must not be verified without pause."""
+    def _back_off_notifications(self, last_run: Run | None) -> None:
+        """Back off when notifications change nothing, since a server may send one on every connection."""
         comparison = last_run.comparison if last_run and last_run.trigger is Trigger.NOTICE else None
         if comparison and not comparison.differs:
-            self._calm_seconds = min(2 * self._calm_seconds or _FIRST_RETRY_SECONDS, self._interval)
+            self._backoff_seconds = min(2 * self._backoff_seconds or _FIRST_RETRY_SECONDS, self._interval)
         else:
-            self._calm_seconds = 0.0
-        self._calm_until = time.monotonic() + self._calm_seconds
+            self._backoff_seconds = 0.0
+        self._backoff_until = time.monotonic() + self._backoff_seconds
 
     def _listen_to(self, client: Client | None) -> None:
-        if client is self._heard:
+        if client is self._listening_to:
             return
-        self._heard = client
+        self._listening_to = client
         if self._listening:
             self._listening.cancel()
             self._listening = None
@@ -240,9 +240,9 @@ class Triggers:
     def _set_clock(self, seconds: float, trigger: Trigger) -> None:
         # Jitter keeps many watchers of one server from arriving together.
         seconds *= random.uniform(0.8, 1.2)
-        self._clock = asyncio.get_running_loop().call_later(seconds, self._ring, trigger)
+        self._clock = asyncio.get_running_loop().call_later(seconds, self._on_timer, trigger)
 
-    def _ring(self, trigger: Trigger) -> None:
+    def _on_timer(self, trigger: Trigger) -> None:
         self._clock = None
         self._set_due(trigger)
 
@@ -259,9 +259,9 @@ class Triggers:
         await client.wait_for_change()
         is_our_doing = client.failure is not None and client.failure.kind is FailureKind.STOPPED
         if not is_our_doing:
-            await asyncio.sleep(self._calm_until - time.monotonic())
+            await asyncio.sleep(self._backoff_until - time.monotonic())
             self._set_due(Trigger.NOTICE)
-        self._heard = None
+        self._listening_to = None
 
 
 def _save_trigger(target: Target) -> Trigger:

@@ -4,7 +4,7 @@ import asyncio
 
 from inspector.checks.judge import judge
 from inspector.inspection import inspect_once
-from inspector.inspection.run.edit_search import EditHunt
+from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
 from inspector.store.snapshots import open_snapshot, save_snapshot
@@ -18,7 +18,7 @@ def reopened(result, folder):
 
 def with_edits(capture):
     """After the search for edits that a run makes."""
-    hunt = EditHunt(capture)
+    hunt = CaptureEditSearch(capture)
     hunt.search((), lambda: None)
     return hunt.capture()
 

@@ -214,7 +214,7 @@ if "slow" in source:
     noted = project.folder / "pid.gen"
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with running(log, "verify", *words, cwd=project.folder, env=env) as terminal:
-        terminal.wait_for(f"A save counts in {project.folder}.")
+        terminal.wait_for(f"Watching {project.folder}.")
         for error in ("error one", "error two"):
             project.save("src/a.ts", error)
             terminal.wait_for(error)
