@@ -1,4 +1,4 @@
-"""Starting and ending the window's process."""
+"""Starts the window's process, and shuts it down."""
 
 import asyncio
 import os
@@ -29,17 +29,20 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class StartupOptions:
+    """What the command line asks the window to open, and how."""
+
     target: Target | None = None
-    given: Settings = field(default_factory=Settings)  # on the command line, so they outrank a project's
+    given: Settings = field(default_factory=Settings)  # from the command line; overrides the project
     ignored_rules: frozenset[str] = frozenset()
     only: tuple[str, ...] = ()
     watch: bool = False
-    project_file: Path | None = None  # in place of the nearest
+    project_file: Path | None = None  # instead of the nearest one
     uses_project: bool = True
     uses_baseline: bool = True
 
 
 def open_window(launch: StartupOptions) -> Window:
+    """Show the main window, and start opening the target from the command line."""
     theme.prepare()
     window = Window(launch.given, launch.ignored_rules)
     window.show()
@@ -52,16 +55,16 @@ def open_window(launch: StartupOptions) -> Window:
         window.notice.say(str(error))
     target = launch.target
     if isinstance(target, ServerTarget) and target.project_file:
-        window.worker.start(_open_if_agreed(window, launch, target))
+        window.worker.start(_open_if_approved(window, launch, target))
     elif isinstance(target, PathTarget) and is_config(target.path):
-        window.worker.start(window.opening.path(target.path))
+        window.worker.start(window.open_commands.path(target.path))
     elif target:
         _open(window, launch, target)
     return window
 
 
-async def _open_if_agreed(window: Window, launch: StartupOptions, target: ServerTarget) -> None:
-    if await window.projects.is_agreed(target.name):
+async def _open_if_approved(window: Window, launch: StartupOptions, target: ServerTarget) -> None:
+    if await window.projects.ask_approval(target.name):
         _open(window, launch, target)
 
 
@@ -72,7 +75,7 @@ def _open(window: Window, launch: StartupOptions, target: Target) -> None:
             return setup
         return replace(setup, policy=replace(setup.policy, baseline=None))
 
-    opened = window.opening.add(target, launch.only, setup_for)
+    opened = window.open_commands.add(target, launch.only, setup_for)
     window.workspace.navigator.tree.setFocus()
     if launch.watch:  # first, so that it notices a save during the first run
         opened.set_watching(True)
@@ -80,8 +83,10 @@ def _open(window: Window, launch: StartupOptions, target: Target) -> None:
 
 
 class Application(QApplication):
+    """The Qt application, which also queues the files that macOS asks it to open."""
+
     def __init__(self) -> None:
-        # From the Finder or the Dock. The file that starts the app comes before there is a window.
+        # From the Finder or the Dock. The file that launches the app arrives before the window exists.
         self.files_to_open: asyncio.Queue[Path] = asyncio.Queue()
         super().__init__(arguments_for_qt(sys.platform, sys.orig_argv[1:]))
 
@@ -93,10 +98,10 @@ class Application(QApplication):
 
 
 def arguments_for_qt(platform: str, words: Sequence[str]) -> list[str]:
-    """macOS sends each word of the command line as a file to open, and Qt drops only those that it knows.
+    """Return the command line arguments that Qt may see.
 
-    Qt gets no option, since it would act on a server's `--style`. Elsewhere it gets no word at all, since X11
-    would publish them.
+    macOS sends each argument as a file to open, and Qt drops only those that it was given. Options are left
+    out, since Qt would act on a server's `--style`. Other systems get none, since X11 would publish them.
     """
     arguments = ["skills-inspector"]
     if platform == "darwin":
@@ -105,7 +110,7 @@ def arguments_for_qt(platform: str, words: Sequence[str]) -> list[str]:
 
 
 def missing_x11_library() -> str | None:
-    """Qt aborts over it, and blames libxcb-cursor whichever one it is."""
+    """Return the error if a library is missing. Qt would abort and always blame libxcb-cursor."""
     default = "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
     if sys.platform != "linux" or os.environ.get("QT_QPA_PLATFORM", default) != "xcb":
         return None
@@ -116,20 +121,23 @@ def missing_x11_library() -> str | None:
 
 
 def make_application() -> Application:
-    # Each callback from Qt waits this long for the worker's thread to let go of the interpreter.
+    # Each callback from Qt waits this long for the worker's thread to release the GIL.
     sys.setswitchinterval(0.0005)
     application = Application()
     application.setApplicationName(TITLE)
     application.setApplicationVersion(__version__)
     application.setDesktopFileName("skills-inspector")
     application.setWindowIcon(application_icon())
-    # Otherwise the loop would stop before the servers are ended.
+    # Otherwise the loop would stop before the servers are stopped.
     application.setQuitOnLastWindowClosed(False)
     return application
 
 
 def run_until_done(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
-    """qasync's `run_until_complete` lets other tasks go on after the loop has stopped, where they fail."""
+    """Run the loop until the coroutine ends.
+
+    qasync's `run_until_complete` lets other tasks continue after the loop has stopped, where they fail.
+    """
     task = loop.create_task(work)
     task.add_done_callback(lambda _: loop.stop())
     # The system ends Qt's loop by itself for the Dock's Quit and for a logout.
@@ -142,15 +150,15 @@ async def _open_each(window: Window, files: asyncio.Queue[Path]) -> None:
     while True:
         path = await files.get()
         window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
-        window.worker.start(window.opening.path(path))
+        window.worker.start(window.open_commands.path(path))
 
 
-async def _live(application: Application, launch: StartupOptions) -> None:
+async def _run_until_closed(application: Application, launch: StartupOptions) -> None:
     window = open_window(launch)
     opening_files = asyncio.create_task(_open_each(window, application.files_to_open))
     closed = asyncio.Event()
     window.closing.connect(closed.set)
-    sys.excepthook = lambda _kind, error, _traceback: window.worker.report_fault(error)
+    sys.excepthook = lambda _kind, error, _traceback: window.worker.report_internal_error(error)
     loop = asyncio.get_running_loop()
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK"):
         if hasattr(signal, name):
@@ -169,5 +177,5 @@ def run_window(launch: StartupOptions) -> int:
     application = make_application()
     with qasync.QEventLoop(application) as loop:
         asyncio.set_event_loop(loop)
-        run_until_done(loop, _live(application, launch))
+        run_until_done(loop, _run_until_closed(application, launch))
     return 0

@@ -1,4 +1,4 @@
-"""Each status as an icon and a word, so that colour never stands alone."""
+"""An icon and a word for each status, so that colour is never the only cue."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -82,7 +82,7 @@ def of_result(result: Result) -> Badge:
 
 
 def _with_findings(badge: Badge, findings: Sequence[Finding]) -> Badge:
-    """Matching bytes must not hide that something else is wrong with them."""
+    """Adjust the badge so that matching bytes do not hide other findings."""
     known = [finding for finding in findings if finding.is_known]
     severities = [finding.severity for finding in findings if not finding.incomplete and not finding.is_known]
     has_known_error = any(finding.severity is Severity.ERROR for finding in known)
@@ -110,7 +110,7 @@ def of_skill(skill: SkillResult) -> Badge:
 
 
 def of_files(skill: SkillResult, files: list[FileResult]) -> Badge:
-    """The worst of them."""
+    """Return the badge of the file with the worst status."""
     statuses = {file.status for file in files}
     worst = next(badge for status, badge in FILES.items() if status in statuses)
     return _with_findings(worst, [finding for file in files for finding in skill.findings_of(file.uri)])

@@ -1,4 +1,4 @@
-"""Small line icons, drawn in the colour of the moment. Each status has a shape of its own."""
+"""Small line icons, drawn in the current theme's colours. Each status has its own shape."""
 
 import functools
 
@@ -81,7 +81,7 @@ def _drawn(name: str, colour: str) -> QIcon:
 
 
 def _faded(pixmap: QPixmap) -> QPixmap:
-    """Qt's own grey for what is disabled is as bright as the icon, in the dark scheme."""
+    """Return the disabled look. In the dark theme, Qt's own grey is as bright as the icon."""
     faded = QPixmap(pixmap.size())
     faded.fill(Qt.GlobalColor.transparent)
     with QPainter(faded) as painter:

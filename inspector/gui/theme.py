@@ -83,7 +83,7 @@ def monospace() -> QFont:
 
 
 def prepare() -> None:
-    """Before any widget is made, since a window keeps the font that it was made with."""
+    """Set the style and font. Call it before creating widgets, which keep their first font."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     if not application.styleSheet():
@@ -94,7 +94,7 @@ def prepare() -> None:
 
 
 def apply(choice: str) -> None:
-    """`choice` is `light`, `dark`, or anything else to follow the system."""
+    """Switch to `light` or `dark`. Any other value follows the system."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     system_is_dark = application.styleHints().colorScheme() is Qt.ColorScheme.Dark
@@ -125,7 +125,7 @@ def apply(choice: str) -> None:
 
 
 def set_style_sheet() -> None:
-    """At the start, call it once the window is built: under a sheet, each new parent restyles a widget."""
+    """Apply the style sheet. Build the window first: with a sheet, each new parent restyles a widget."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     sheet = Template(data_file("templates", "window.qss").read_text("utf-8"))

@@ -1,4 +1,4 @@
-"""The thread on which inspections run, and the bridge between it and the window."""
+"""The thread that runs the sessions, and the bridge between it and the window."""
 
 import asyncio
 import contextlib
@@ -19,27 +19,29 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 _LONGEST_PAUSE_SECONDS = 0.25
-_TURN_SECONDS = 0.03
+_BATCH_SECONDS = 0.03
 
 
-def _take_turn(step: Callable[[T], None], waiting: Iterator[T]) -> bool:
-    """Gives whether any may be left."""
-    turn_ends = time.monotonic() + _TURN_SECONDS
+def _run_batch(step: Callable[[T], None], waiting: Iterator[T]) -> bool:
+    """Process items for a short time. Return whether any may be left."""
+    deadline = time.monotonic() + _BATCH_SECONDS
     for item in waiting:
         step(item)
-        if time.monotonic() > turn_ends:
+        if time.monotonic() > deadline:
             return True
     return False
 
 
 class Worker(QObject):
+    """A thread with its own event loop. Errors in its work are reported through `failed`."""
+
     failed = Signal(str)
     _posted = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._loop = asyncio.new_event_loop()
-        self._loop.set_exception_handler(unhandled_error_handler(self.report_fault))
+        self._loop.set_exception_handler(unhandled_error_handler(self.report_internal_error))
         self._thread = threading.Thread(target=self._loop.run_forever, name="inspections", daemon=True)
         self._thread.start()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -50,18 +52,18 @@ class Worker(QObject):
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
 
     async def compute(self, function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
-        """Run blocking work where it holds up neither the window nor a connection."""
+        """Run blocking work on a thread, so that it blocks neither the window nor a connection."""
         return await self.call(asyncio.to_thread(function, *arguments, **named))
 
-    async def in_turns(self, step: Callable[[T], None], items: Iterable[T]) -> None:
-        """Long work that can be cancelled. The window asks for each turn, so it draws with no rival."""
+    async def for_each(self, step: Callable[[T], None], items: Iterable[T]) -> None:
+        """Call `step` for each item, in short batches, so that the window can draw or cancel in between."""
         waiting = iter(items)
-        while await self.compute(_take_turn, step, waiting):
+        while await self.compute(_run_batch, step, waiting):
             pass
 
     @contextlib.contextmanager
-    def giving_way(self) -> Iterator[None]:
-        """Holds the worker's loop for a moment. Drawing is slow while it shares the interpreter."""
+    def paused(self) -> Iterator[None]:
+        """Pause the worker's loop briefly. Drawing is slow while another thread competes for the GIL."""
         done = threading.Event()
         if self._loop.is_running():
             self._loop.call_soon_threadsafe(done.wait, _LONGEST_PAUSE_SECONDS)
@@ -70,23 +72,23 @@ class Worker(QObject):
         finally:
             done.set()
 
-    def soon(self, function: Callable[[], object]) -> None:
-        """After the first step of each earlier `call`, which takes a turn of the loop to begin."""
+    def call_soon(self, function: Callable[[], object]) -> None:
+        """Call a function on the worker's loop, after every earlier `call` has started."""
         self._loop.call_soon_threadsafe(self._loop.call_soon, function)
 
-    def to_window(self, function: Callable[[], object]) -> None:
-        """From any thread."""
+    def call_in_window(self, function: Callable[[], object]) -> None:
+        """Call a function on the window's thread. Safe from any thread."""
         self._posted.emit(function)
 
     def _call(self, function: Callable[[], object]) -> None:
         function()
 
-    def report_fault(self, error: BaseException) -> None:
-        """From any thread."""
+    def report_internal_error(self, error: BaseException) -> None:
+        """Log an internal error and show it in the window. Safe from any thread."""
         self.failed.emit(report_own_fault(error))
 
     def start(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        """Run a coroutine on the window's loop. What goes wrong in it is shown in the window."""
+        """Run a coroutine on the window's loop, and show any error in the window."""
 
         async def guarded() -> None:
             try:
@@ -96,12 +98,12 @@ class Worker(QObject):
             except (InputError, OSError) as error:
                 self.failed.emit(Secrets.of_process().mask_log(str(error)))
             except Exception as error:
-                self.report_fault(error)
+                self.report_internal_error(error)
 
         task = asyncio.ensure_future(guarded())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-        task.add_done_callback(lambda _: work.close())  # it may have been cancelled before it began
+        task.add_done_callback(lambda _: work.close())  # it may have been cancelled before it started
         return task
 
     async def shut_down(self) -> None:
@@ -115,14 +117,14 @@ class Worker(QObject):
 
 
 async def _drain() -> None:
-    """Lets cancelled work end its servers, and a save that is under way finish."""
+    """Wait for cancelled work to stop its servers, and for a save in progress to finish."""
     if others := asyncio.all_tasks() - {asyncio.current_task()}:
         await asyncio.wait(others, timeout=5)
     await asyncio.get_running_loop().shutdown_default_executor()
 
 
 class Latest:
-    """Work of which only the newest counts, such as rendering whatever is selected."""
+    """A slot for one task. Starting a new task cancels the previous one."""
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
@@ -133,7 +135,7 @@ class Latest:
         self._task = self._worker.start(work)
 
     async def wait(self) -> None:
-        """Until the newest work has ended, in whichever way."""
+        """Wait until the newest task has finished, failed or been cancelled."""
         while self._task and not self._task.done():
             await asyncio.wait([self._task])
 

@@ -55,7 +55,7 @@ async def seek(window):
         )
     window.workspace.show_tree()
 
-    go_to = window.going.go_to
+    go_to = window.go_commands.go_to
     started = time.perf_counter()
     go_to.begin(window.workspace.targets, [], "s9999p3")
     await until(lambda: go_to.choices.item, stalls)

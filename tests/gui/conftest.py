@@ -69,7 +69,7 @@ def model_tester(monkeypatch, qtlog):
 
 
 class User:
-    """Works the real window with the mouse and the keyboard, and reads what is on it."""
+    """Operates the real window with the mouse and the keyboard, and reads what is on it."""
 
     def __init__(self, loop):
         self._loop = loop
@@ -105,7 +105,7 @@ class User:
             deadline = time.monotonic() + seconds
             while not (value := condition()):
                 notice = self.window.notice.text.text()
-                assert time.monotonic() < deadline, f"Waited in vain. Notice: {notice}"
+                assert time.monotonic() < deadline, f"Timed out. Notice: {notice}"
                 await asyncio.sleep(0.02)
             await let_events_pass()
             return value
@@ -236,7 +236,7 @@ def user(qapp, qtbot, monkeypatch):
 
 @pytest.fixture
 def apart(tmp_path_factory):
-    """Gives a server a folder of its own. A watch would otherwise follow every file of this repository."""
+    """Copy a server's script to its own folder, or a watch would follow every file of this repository."""
 
     def with_script_copied(target):
         script = next(word for word in target.command if word.endswith(".py"))

@@ -59,7 +59,7 @@ def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_p
     user.watch()
     user.until(lambda: "Watching" in user.window.status_bar.connection.text())
 
-    # Saved in one step, so that a round which is just starting cannot read half a file.
+    # Saved in one step, so that a rerun which is just starting cannot read half a file.
     write_tree(tmp_path, {"saved.md": skill_md("greet", "Say goodbye.\n")})
     (tmp_path / "saved.md").replace(folder / "greet/SKILL.md")
     user.until(lambda: user.space.panes.front == "Changes")
@@ -75,7 +75,7 @@ def test_edit_under_a_real_sdk_server_shows_its_line_without_a_click(user, tmp_p
     assert not user.window.pages.is_comparing
 
 
-def test_a_shortcut_outranks_the_editing_keys_of_a_field(user):
+def test_a_shortcut_overrides_the_editing_keys_of_a_field(user):
     user.open("demo")
     for field in (user.window.address, user.space.navigator.filter):
         user.do(field.setFocus)
@@ -86,7 +86,7 @@ def test_a_shortcut_outranks_the_editing_keys_of_a_field(user):
         user.press("compare")
 
 
-def test_namesakes_are_told_apart_and_compared_with_each_other(user, tmp_path):
+def test_targets_with_the_same_name_get_unique_names_and_can_be_compared(user, tmp_path):
     for place in ("old", "new"):
         user.open(str(write_tree(tmp_path / place / "skills", {"greet/SKILL.md": skill_md("greet", place)})))
     assert [name for name, _ in user.rows()] == ["skills", "greet", "skills (2)", "greet"]
@@ -102,7 +102,10 @@ def test_watch_keeps_the_result_while_the_server_is_down(user, greeter, tmp_path
     greeter.notify("notifications/resources/list_changed")
     user.until(lambda: [status for _, status in user.rows()] == ["Retrying", "Verified"])
     user.pick("greet")
-    assert "from the run at" in user.banner and "from the run at" in user.window.status_bar.summary.text()
+    assert (
+        "Showing the run from" in user.banner
+        and "Showing the run from" in user.window.status_bar.summary.text()
+    )
     assert not user.window.commands["export"].isEnabled()
     user.press("watch")
     user.until(lambda: user.rows()[0][1] == "Out of date")

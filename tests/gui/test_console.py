@@ -112,7 +112,7 @@ def test_a_finding_and_an_exchange_open_as_the_client_that_sent_them(user, greet
     assert (form.era.currentText(), form.capabilities.value()) == ("Legacy", {})
 
 
-def test_a_request_by_hand_opens_from_the_traffic_with_its_headers(user, greeter):
+def test_a_manual_request_opens_from_the_traffic_with_its_headers(user, greeter):
     user.open_active(greeter.http())
     user.press("console")
     form = user.window.console.form

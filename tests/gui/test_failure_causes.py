@@ -1,4 +1,4 @@
-"""With a failed opening or no skills, the cause is on the screen before anything is clicked."""
+"""With a failed handshake or no skills, the cause is on the screen before anything is clicked."""
 
 from PySide6.QtWidgets import QLabel
 
@@ -9,7 +9,7 @@ def banner_of(user):
     return " ".join(label.text() for label in user.detail.banner.findChildren(QLabel) if label.isVisible())
 
 
-def test_the_cause_of_a_failed_opening(user, greeter):
+def test_the_cause_of_a_failed_handshake(user, greeter):
     greeter.on_http = lambda *_: Http(421, b"Invalid Host header")
     user.open(greeter.http())
     assert "does not accept the Host header" in banner_of(user) and "allowed hosts" in banner_of(user)

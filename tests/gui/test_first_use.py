@@ -43,7 +43,7 @@ def test_a_run_that_fails_on_a_warning_says_why(user, greeter):
     user.launch(StartupOptions(greeter.http(), Settings(strict=True)))
     user.settle()
     user.pick("scripted")
-    assert "This run is strict" in user.banner
+    assert "Strict mode is on" in user.banner
     greeter.served["greet/notes.md"] = b"one\ntwo"
     user.press("again")
     user.settle()
@@ -51,7 +51,7 @@ def test_a_run_that_fails_on_a_warning_says_why(user, greeter):
     assert "1 error" in user.banner and "strict" not in user.banner
 
 
-def test_the_verdicts_have_the_room_until_a_host_has_been_asked(user, greeter):
+def test_the_offer_column_is_hidden_until_a_host_is_tried(user, greeter):
     user.open(greeter.http())
     user.pick(user.space.current.name)
     user.tab("Hosts")
@@ -59,7 +59,7 @@ def test_the_verdicts_have_the_room_until_a_host_has_been_asked(user, greeter):
     assert [column.title for column in columns] == ["Host", "Verdict", "Basis"]
 
 
-def test_what_is_being_typed_outlasts_a_target_that_closes(user, greeter):
+def test_typed_text_stays_when_a_target_closes(user, greeter):
     user.open(greeter.http())
     user.press("close")
     user.until(lambda: user.space.current is None)
@@ -86,7 +86,7 @@ def test_a_duration_is_short_enough_for_its_column():
     assert shown == ["4.2 ms", "999 ms", "1.00 s", "1.23 s", "30.0 s"]
 
 
-def test_a_sum_in_the_overview_leads_to_its_heading(user, serve):
+def test_a_total_in_the_overview_leads_to_its_heading(user, serve):
     user.open(serve(FILES).http())
     user.pick(user.space.current.name)
     user.do(lambda: user.window.resize(1280, 480))

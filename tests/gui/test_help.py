@@ -71,7 +71,7 @@ def test_the_keys_are_those_of_the_actions_and_none_is_taken_twice(user):
 
 
 def test_the_debug_log_and_about(user):
-    assert "No fault" in helping(user, "debug-log").log.toPlainText()
+    assert "No internal errors" in helping(user, "debug-log").log.toPlainText()
     report_own_fault(ValueError("<b>odd</b>"))
     assert "ValueError: <b>odd</b>" in helping(user, "debug-log").log.toPlainText()
     assert __version__ in helping(user, "about").about.toPlainText()

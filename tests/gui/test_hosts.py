@@ -30,7 +30,7 @@ def on_hosts_tab(user, target):
     return user.detail.hosts
 
 
-def test_each_verdict_says_what_it_rests_on(user, greeter):
+def test_each_verdict_shows_its_basis(user, greeter):
     hosts = on_hosts_tab(user, greeter.http())
     assert {name: row["Basis"].split()[0] for name, row in table(hosts.verdicts).items()} == {
         "Claude Code": "Expected",
@@ -62,11 +62,11 @@ def test_connecting_as_each_host_shows_one_that_is_offered_nothing(user, greeter
     greeter.edit("skills/list", hide)
     hosts = on_hosts_tab(user, getattr(greeter, transport)())
     assert table(hosts.verdicts)["fast-agent"]["Verdict"] == "Loads 1 of 1"
-    user.click(hosts.look)
+    user.click(hosts.connect_as_hosts)
     user.settle()
     verdicts = table(hosts.verdicts)
-    assert verdicts["Python SDK"]["Really offered"] == "1 skill, protocol 2026-07-28"
-    assert verdicts["fast-agent"]["Really offered"] == "0 skills, protocol 2026-07-28"
+    assert verdicts["Python SDK"]["Server offers it"] == "1 skill, protocol 2026-07-28"
+    assert verdicts["fast-agent"]["Server offers it"] == "0 skills, protocol 2026-07-28"
     assert verdicts["fast-agent"]["Verdict"].startswith("Loads none")
 
 
@@ -81,7 +81,7 @@ def test_the_python_sdk_gives_its_own_answer(user, greeter, transport):
     hosts = on_hosts_tab(user, getattr(greeter, transport)(**settings))
     user.click(hosts.run_sdk)
     user.settle()
-    outcomes = {name: row["As it ran"] for name, row in table(hosts.skills).items()}
+    outcomes = {name: row["Actual SDK result"] for name, row in table(hosts.skills).items()}
     assert outcomes["greet"] == "Loaded" and "SKILL.md" in outcomes["drifting"]
     assert "***" in outcomes["locked"] and "loaded 1 of 3 skills" in hosts.trial.text()
     assert not greeter.asked("tools/call")
@@ -102,7 +102,7 @@ def test_stop_ends_the_python_sdk(user, greeter):
     assert hosts.trial.text() == "" and hosts.run_sdk.isEnabled()
 
 
-def test_the_form_sets_the_client_name_and_the_second_look(user, greeter):
+def test_the_form_sets_the_client_name_and_the_client_check(user, greeter):
     user.press("connection")
     form = user.dialog(ServerForm)
     user.type(form.address, greeter.http().url)
@@ -114,7 +114,7 @@ def test_the_form_sets_the_client_name_and_the_second_look(user, greeter):
     assert not greeter.asked("initialize")
 
 
-def test_the_overview_says_what_the_second_look_saw(user, greeter):
+def test_the_overview_says_what_the_client_check_saw(user, greeter):
     on_hosts_tab(user, greeter.stdio())
     user.tab("Overview")
     text = user.detail.overview.toPlainText()

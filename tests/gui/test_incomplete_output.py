@@ -20,7 +20,7 @@ def test_incomplete_listing_goes_beside_the_old_file(user, greeter, tmp_path, ac
     assert (tmp_path / f"a.incomplete{suffix}").stat().st_size > 0
 
 
-def test_copies_of_a_listing_that_broke_off_are_not_called_complete(user, greeter, tmp_path):
+def test_copies_of_a_truncated_listing_are_not_called_complete(user, greeter, tmp_path):
     greeter.files["other/SKILL.md"] = skill_md("other")
     greeter.page_size = 1
     greeter.answer("skills/list", lambda params: RpcError(-32603, "No page") if "cursor" in params else None)

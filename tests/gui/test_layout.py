@@ -23,7 +23,7 @@ def test_the_bottom_pane_is_as_tall_as_its_findings(user, greeter):
 
 def test_it_folds_by_button_and_key_and_stays_folded(user):
     user.open("demo")
-    user.click(user.space.down.button)
+    user.click(user.space.drawer.button)
     assert user.space.panes.height() < 40 and not user.space.findings.isVisible()
     assert not user.window.commands["bottom"].isChecked()
     user.quit()
@@ -37,9 +37,9 @@ def test_it_folds_by_button_and_key_and_stays_folded(user):
     assert user.space.traffic.isVisible() and user.space.panes.height() > 200
 
 
-def test_a_dragged_height_outranks_the_needed_one(user, greeter):
+def test_a_dragged_height_overrides_the_needed_one(user, greeter):
     user.open(greeter.stdio())
-    handle = user.space.down.handle(1)
+    handle = user.space.drawer.handle(1)
     user.do(lambda: QTest.mousePress(handle, Qt.MouseButton.LeftButton))
     user.do(lambda: QTest.mouseMove(handle, QPoint(10, -150)))
     user.do(lambda: QTest.mouseRelease(handle, Qt.MouseButton.LeftButton))
@@ -80,7 +80,7 @@ def test_the_first_launch_leaves_room_for_a_frame(user, monkeypatch):
     assert first.height() <= room.height() - 40 and first.width() < room.width()
 
 
-def test_the_findings_pane_speaks_during_a_first_run(user, greeter, gate):
+def test_the_findings_pane_shows_a_hint_during_a_first_run(user, greeter, gate):
     greeter.edit("skills/list", lambda *_: gate.wait())
     user.enter(greeter.stdio())
     user.until(lambda: "when the run ends" in str(user.rows(user.space.findings.tree)))
@@ -126,8 +126,8 @@ def test_a_pasted_uri_opens_its_skill(user, greeter, text, file):
     assert (place.file and place.file.path) == file
 
 
-@pytest.mark.parametrize(("text", "said"), [("''", "Give the URI"), ("greet/none", "greet/none/SKILL.md")])
-def test_a_uri_of_nothing_is_refused_in_words(user, greeter, text, said):
+@pytest.mark.parametrize(("text", "said"), [("''", "Enter the URI"), ("greet/none", "greet/none/SKILL.md")])
+def test_an_empty_or_unknown_uri_shows_an_error(user, greeter, text, said):
     user.open(greeter.stdio())
     paste(user, text)
     assert said in user.window.notice.text.text()

@@ -21,7 +21,7 @@ TAKEN_BY_MACOS = (
     " Ctrl+Alt+Esc; Ctrl+F5; Ctrl+Meta+F; Ctrl+Meta+Q; Meta+Left; Meta+Right; Meta+Up; Meta+Down;"
     " Alt+Left; Alt+Right; F3; F11"
 )
-# It stands for the Finder, which sends one file before there is a window, and the others later.
+# This simulates the Finder, which sends one file before there is a window, and the others later.
 WITH_FINDER = """import json, sys
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QFileOpenEvent

@@ -121,9 +121,9 @@ def test_a_file_shows_what_refers_to_it(reader):
     table = reader.detail.referrers.table
     rows = [text.split("\t")[::2] for text in table.row_texts()]
     assert rows == [
-        ["SKILL.md:129", "by its path"],
-        ["SKILL.md:132", "by its path"],
-        ["docs/guide.md:123", "by its name only"],
+        ["SKILL.md:129", "by path"],
+        ["SKILL.md:132", "by path"],
+        ["docs/guide.md:123", "by file name only"],
     ]
     reader.do(lambda: table.activated.emit(table.model().index(2, 0)))
     reader.settle()

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit
 from tests.servers.scripted import skill_md
 
 
-def test_a_skill_that_the_listing_lacks_is_marked_and_not_counted(user, greeter):
+def test_an_unlisted_skill_is_marked_and_not_counted(user, greeter):
     greeter.files["hidden/SKILL.md"] = skill_md("hidden")
     greeter.hidden = {"hidden"}
     user.open_active(greeter.http())

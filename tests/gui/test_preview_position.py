@@ -19,7 +19,7 @@ def at_second_heading(user, tmp_path):
 def test_find_begins_at_what_is_in_view(at_second_heading):
     user = at_second_heading
     user.press("find")
-    bar = user.window.going.find_bar
+    bar = user.window.go_commands.find_bar
     QTest.keyClicks(bar.text, "Paragraph")
     assert bar.position.text() == "121 of 180"
 

@@ -13,7 +13,7 @@ from tests.platforms import posix_only
 from tests.support import is_alive, wait_for
 
 MISBEHAVING = Path(__file__).parents[1] / "servers" / "misbehaving.py"
-# SIGUSR1 stands for the Dock, which sends the application this event.
+# SIGUSR1 simulates the Dock, which sends the application this event.
 WITH_DOCK = """import signal
 from PySide6.QtCore import QCoreApplication, QEvent
 from inspector.cli.main import main

@@ -8,7 +8,7 @@ from inspector.config.servers import recent
 from inspector.gui.application import StartupOptions
 from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.shell.preferences import Preferences
-from inspector.gui.shell.recent_settings import TypedSettings
+from inspector.gui.shell.recent_settings import RecentSettings
 from inspector.model.command_lines import join_command
 from inspector.model.target import ServerTarget
 from tests.gui.programs import python
@@ -75,15 +75,15 @@ def test_no_secret_is_remembered_and_the_window_says_so(user, greeter, data_home
 def test_a_command_in_another_project_is_another_server(qapp, tmp_path, monkeypatch):
     write_tree(tmp_path, {"one/package.json": b"{}", "two/package.json": b"{}"})
     monkeypatch.chdir(tmp_path / "one")
-    settings = TypedSettings(Preferences())
+    settings = RecentSettings(Preferences())
     typed = ServerTarget("npm", command=("npm", "start"))
-    settings.keep(replace(typed, build=("make",)))
+    settings.save(replace(typed, build=("make",)))
     assert settings.recall(typed).applied_to(typed).build == ("make",)
     monkeypatch.chdir(tmp_path / "two")
     assert settings.recall(typed) is None
     monkeypatch.chdir(tmp_path)
     assert settings.recall(typed).settings.cwd == tmp_path / "one"
-    settings.keep(typed)
+    settings.save(typed)
     assert settings.recall(typed) is None
 
 
@@ -93,6 +93,6 @@ def test_version_1_opens_and_a_later_one_is_left_alone(qapp):
     assert server.settings.build == ("npm", "run", "build") and server.settings.source == Path("/app/skills")
     preferences = Preferences()
     later = json.dumps({"format_version": 2})
-    preferences.keep("typed_servers", later)
-    TypedSettings(preferences).keep(ServerTarget("a", command=("a",), build=("make",)))
+    preferences.save("typed_servers", later)
+    RecentSettings(preferences).save(ServerTarget("a", command=("a",), build=("make",)))
     assert preferences.text("typed_servers") == later

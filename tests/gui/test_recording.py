@@ -1,4 +1,4 @@
-"""From the welcome page to a host's story, live."""
+"""From the welcome page to a host's timeline, live."""
 
 import json
 from pathlib import Path
@@ -16,16 +16,16 @@ SAMPLE = Path(__file__).parents[1] / "data" / "recording-v1.skillsrec"
 
 
 def tells(user, words):
-    return user.until(lambda: words in user.detail.story.toPlainText())
+    return user.until(lambda: words in user.detail.timeline.toPlainText())
 
 
-def test_from_the_snippet_to_a_live_story(user, greeter):
+def test_from_the_snippet_to_a_live_timeline(user, greeter):
     command = greeter.stdio().command
     greeter.served["greet/notes.md"] = b"one\r\ntwo\r\n"
     user.button(user.window.pages.welcome, "Record a host…")
     dialog = user.dialog(RelaySetup)
     user.type(dialog.command, "https://example.com/mcp")
-    assert "cannot record a server over HTTP" in dialog.advice.text()
+    assert "cannot record an HTTP server" in dialog.advice.text()
     user.type(dialog.command, join_command(command))
     user.button(dialog, "Copy and watch the recording")
     (entry,) = json.loads(QApplication.clipboard().text())["mcpServers"].values()
@@ -40,7 +40,7 @@ def test_from_the_snippet_to_a_live_story(user, greeter):
         host.ask("resources/read", uri="skill://greet/notes.md")
         tells(user, "does not have its listed digest")
     tells(user, "The host closed the connection")
-    assert user.detail.tabs.front == "Story" and user.detail.story.isVisible()
+    assert user.detail.tabs.front == "Timeline" and user.detail.timeline.isVisible()
 
     with Host(script("import sys; sys.exit('No config.')"), file) as host:
         host.process.wait()
@@ -69,7 +69,7 @@ def test_each_connection_is_a_run_in_the_traffic_and_the_log(user):
     ]
     assert list(dict.fromkeys(each.run.title for each in opened.monitor.traffic.exchanges())) == titles
     assert [line.run.title for line in opened.monitor.log.last_lines(3)] == titles[1:]
-    user.do(lambda: user.detail.story.anchorClicked.emit(QUrl("do:1")))
+    user.do(lambda: user.detail.timeline.anchorClicked.emit(QUrl("do:1")))
     assert user.space.panes.front == "Traffic"
 
 

@@ -1,4 +1,4 @@
-"""The facts of a skill in the window."""
+"""The review items of a skill in the window."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextCursor
@@ -23,7 +23,7 @@ def follow(user, page, text):
     user.settle()
 
 
-def test_from_the_overview_to_the_line_of_a_fact(user, serve):
+def test_from_the_overview_to_the_line_of_a_review_item(user, serve):
     user.open(serve(FILES | {"b/SKILL.md": skill_md("b")}).http(), "verify")
     page = user.detail.reviews.page
     follow(user, user.detail.overview, "2 in 1 skill")
@@ -78,7 +78,7 @@ def test_the_preview_shows_what_the_review_calls_hidden(user, serve):
     assert "# two" in user.preview
 
 
-def test_compare_shows_new_facts(user, tmp_path):
+def test_compare_shows_new_review_items(user, tmp_path):
     filler = "A line.\n" * 200
     for name, body in (
         ("old", "<!-- kept -->\n"),
@@ -90,10 +90,10 @@ def test_compare_shows_new_facts(user, tmp_path):
     user.until(lambda: view.comparison)
     user.click(view.filters.only["Hidden"])
     user.pick("a", tree=view.tree)
-    user.tab("New facts", view.detail.tabs)
-    assert "fresh" in view.detail.facts.toPlainText()
-    assert "kept" not in view.detail.facts.toPlainText()
-    follow(user, view.detail.facts, "SKILL.md:206")
+    user.tab("New review items", view.detail.tabs)
+    assert "fresh" in view.detail.review.toPlainText()
+    assert "kept" not in view.detail.review.toPlainText()
+    follow(user, view.detail.review, "SKILL.md:206")
     assert view.detail.tabs.front == "Diff"
     assert view.tree.payload.file.file.path == "SKILL.md"
     assert view.detail.diff.canvas.first_row_in_view > 150

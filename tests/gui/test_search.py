@@ -25,7 +25,7 @@ def library(serve):
 def find(user, text):
     user.key(Qt.Key.Key_F, CTRL)
     user.write(text)
-    return user.window.going.find_bar
+    return user.window.go_commands.find_bar
 
 
 def test_find_counts_marks_and_steps_in_the_preview(user, library):
@@ -133,4 +133,4 @@ def test_a_few_letters_go_to_a_file_or_run_a_command(user, library):
         user.write(letters)
         user.key(Qt.Key.Key_Return)
         user.until(arrived)
-        assert not user.window.going.go_to.isVisible()
+        assert not user.window.go_commands.go_to.isVisible()

@@ -23,7 +23,7 @@ def all_text(dialog):
 
 
 def edit(user, target):
-    user.do(lambda: user.window.worker.start(user.window.opening.open(target)))
+    user.do(lambda: user.window.worker.start(user.window.open_commands.open(target)))
     user.settle()
     user.press("edit")
     return user.dialog(ServerForm)
@@ -76,7 +76,7 @@ def test_the_form_keeps_a_commands_secrets_and_passes_variables(user, greeter, m
 
 
 def paste(user, servers):
-    user.do(lambda: user.window.worker.start(user.window.opening.config()))
+    user.do(lambda: user.window.worker.start(user.window.open_commands.config()))
     dialog = user.dialog(ImportDialog)
     user.do(lambda: dialog.place.setCurrentIndex(dialog.place.count() - 1))
     QApplication.clipboard().setText(json.dumps({"mcpServers": servers}))
@@ -93,7 +93,7 @@ def test_importing_shows_no_secret_and_still_saves_it(user):
     assert find_saved("a").target().env == {"KEY": SECRET}
 
 
-def test_importing_withholds_a_well_known_credential_and_saves_the_rest(user, greeter, monkeypatch):
+def test_importing_refuses_a_well_known_credential_and_saves_the_rest(user, greeter, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", SECRET)
     url = greeter.http().url
     dialog = paste(user, {"a": {"url": url, "headers": {"X": "${GITHUB_TOKEN}"}}, "b": {"url": url}})

@@ -23,7 +23,7 @@ def hold_the_worker(user, gate):
         is_held.set()
         gate.wait()
 
-    user.window.worker.soon(wait)
+    user.window.worker.call_soon(wait)
     user.until(is_held.is_set)
 
 

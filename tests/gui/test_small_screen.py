@@ -1,4 +1,4 @@
-"""Nothing of our own is cut short on a screen of 1280x720."""
+"""None of our own text is cut off on a screen of 1280x720."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""What the window shows once a result has aged, been carried over or been filtered."""
+"""What the window shows once a result is out of date, partly from an earlier run, or filtered."""
 
 import gc
 import weakref
@@ -18,7 +18,7 @@ def with_wrong_digests(server):
     return server
 
 
-def test_reading_a_selection_again_is_no_fresh_pass_of_the_rest(user, greeter):
+def test_reading_a_selection_again_does_not_claim_to_verify_the_rest(user, greeter):
     greeter.files["other/SKILL.md"] = skill_md("other")
     user.open(greeter.stdio())
     user.pick("greet")
@@ -66,11 +66,11 @@ def test_a_file_that_cannot_be_fetched_says_so(user, greeter, tmp_path):
     user.until(lambda: "could not be read" in user.preview)
 
 
-def test_a_refused_probe_is_no_error_in_the_traffic(user, greeter):
+def test_an_expected_error_is_not_a_failure_in_the_traffic(user, greeter):
     user.open(greeter.stdio())
     user.tab("Traffic", user.space.panes)
     model = user.space.traffic.table.model()
-    assert {model.index(row, 5).data() for row in range(1, model.rowCount())} == {"OK", "Refused probe"}
+    assert {model.index(row, 5).data() for row in range(1, model.rowCount())} == {"OK", "Expected error"}
     user.click(user.space.traffic.errors)
     assert model.rowCount() == 0
 
@@ -147,7 +147,7 @@ def test_the_selected_file_is_read_again_after_a_new_listing(user, greeter):
     user.until(lambda: "Second version" in user.preview)
 
 
-def test_hiding_a_rule_after_a_stopped_round_keeps_the_tree(user, greeter, apart):
+def test_hiding_a_rule_after_a_stopped_rerun_keeps_the_tree(user, greeter, apart):
     user.open(apart(with_wrong_digests(greeter).stdio()))
     rows = user.rows()
     user.watch()
@@ -161,7 +161,7 @@ def test_hiding_a_rule_after_a_stopped_round_keeps_the_tree(user, greeter, apart
     assert [name for name, _ in user.rows()] == [name for name, _ in rows]
 
 
-def test_a_fault_of_our_own_is_named_as_ours_and_the_window_goes_on(user, greeter, monkeypatch):
+def test_an_internal_error_is_reported_and_the_window_keeps_working(user, greeter, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("inspector.inspection.run.finish.judge", lambda *_: 1 / 0)
         user.open(greeter.stdio())

@@ -48,7 +48,7 @@ def test_runs_connections_and_error_codes(user, greeter):
     user.press("traffic")
     headings = [text for text in column(user, "#") if not text.isdigit()]
     assert len(headings) == 2 and re.fullmatch(r"Verify · \d\d:\d\d:\d\d · \d+ exchanges in .+", headings[1])
-    assert set(column(user, "Status")) == {"", "OK", "Refused probe", "Error -32602"}
+    assert set(column(user, "Status")) == {"", "OK", "Expected error", "Error -32602"}
     assert {"1: skills-inspector", "1: no extension", "2: legacy, no extension"} <= set(
         column(user, "Connection")
     )
@@ -147,7 +147,7 @@ def test_the_timeline_is_not_stretched_by_a_pause_or_a_subscription():
     assert list(map(Timeline(exchanges).bar_of, exchanges)) == [(0, 0.25), (0.125, 1), (0.25, 1)]
 
 
-def test_a_round_of_a_watch_names_its_trigger(user, greeter, apart):
+def test_a_watch_rerun_names_its_trigger(user, greeter, apart):
     user.open(apart(greeter.stdio()))
     user.watch()
     user.press("traffic")

@@ -1,4 +1,4 @@
-"""The tree against a plain account of what it should show. Its model runs under Qt's model tester."""
+"""The tree against a simple model of what it should show. Its model runs under Qt's model tester."""
 
 from functools import partial
 

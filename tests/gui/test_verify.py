@@ -185,7 +185,7 @@ def test_malformed_and_markup_entries_are_shown_as_they_came(user, greeter):
 def test_verify_one_file_again_reads_only_that(user, greeter):
     greeter.served[NOTES] = b"wrong"
     user.open(greeter.stdio())
-    assert "With the source folder, they are looked for" in user.detail.drift.known.toPlainText()
+    assert "Choose the source folder to search" in user.detail.drift.known.toPlainText()
     greeter.served.clear()
     greeter.requests.clear()
     user.press("again-selected")

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QButtonGroup
 from inspector.gui.browser.nodes import Filter, TargetNodes, path_to
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
-from inspector.gui.targets.skill_trie import Show
+from inspector.gui.targets.skill_trie import StatusFilter
 from inspector.gui.widgets.basics import Panel, button, column, field, icon_button, row
 from inspector.gui.widgets.keys import with_key
 from inspector.gui.widgets.nodes import Children, FoldState, listed
@@ -29,13 +29,13 @@ class Navigator(Panel):
         self.filter.setClearButtonEnabled(True)
         self.filter.textChanged.connect(self._on_filter)
         self.filter.returnPressed.connect(self._focus_tree)
-        self.chips = {show: button(show, self._on_filter, "chip") for show in Show}
+        self.chips = {show: button(show, self._on_filter, "chip") for show in StatusFilter}
         group = QButtonGroup(self)
         for chip in self.chips.values():
             chip.setCheckable(True)
             group.addButton(chip)
-        self.chips[Show.ALL].setChecked(True)
-        self.tree = NodeTree("Skills", (None, 14), laying_out=worker.giving_way)
+        self.chips[StatusFilter.ALL].setChecked(True)
+        self.tree = NodeTree("Skills", (None, 14), laying_out=worker.paused)
         self.tree.chosen.connect(self._on_chosen)
         self.search = icon_button("search", with_key("Search in all skills", "Ctrl+Shift+F"), self._search)
         controls = column(
@@ -48,7 +48,7 @@ class Navigator(Panel):
 
     def refresh(self) -> None:
         self._show_counts()
-        with self._worker.giving_way():
+        with self._worker.paused():
             self.tree.show_nodes(self._rows())
             self.tree.viewport().repaint()  # now, while the worker waits
 
@@ -56,17 +56,17 @@ class Navigator(Panel):
         for show, chip in self.chips.items():
             number = sum(opened.skills.root.counts[show] for opened in self._targets)
             chip.setText(f"{show} {_short_number(number)}")
-            chip.setVisible(number > 0 or show in (Show.ALL, Show.FAILED, self._wanted.show))
+            chip.setVisible(number > 0 or show in (StatusFilter.ALL, StatusFilter.FAILED, self._wanted.show))
 
     def _rows(self) -> Children:
         return listed([TargetNodes(opened, self._wanted).target_node() for opened in self._targets])
 
     def reveal(self, place: TreeSelection) -> None:
-        """Selects its row, and lifts a filter that would hide it."""
+        """Select the place's row, clearing any filter that would hide it."""
         branch = place.branch
         if branch and not branch.matches(self._wanted.text, self._wanted.show):
             self._wanted = Filter()
-            self.chips[Show.ALL].setChecked(True)
+            self.chips[StatusFilter.ALL].setChecked(True)
             self.filter.clear()
             self.tree.forget_folds()
         self._show_counts()
@@ -78,13 +78,13 @@ class Navigator(Panel):
         if text == self._wanted.text and show is self._wanted.show:
             return
         fold = FoldState.CLOSED
-        if (text or show is Show.FAILED) and self._count_matches(text, show) <= _OPENED_BY_FILTER:
+        if (text or show is StatusFilter.FAILED) and self._count_matches(text, show) <= _OPENED_BY_FILTER:
             fold = FoldState.OPEN
         self._wanted = Filter(text, show, fold)
         self.tree.forget_folds()
         self.refresh()
 
-    def _count_matches(self, text: str, show: Show) -> int:
+    def _count_matches(self, text: str, show: StatusFilter) -> int:
         branches = (branch for opened in self._targets for branch in opened.skills.branches.values())
         return sum(1 for branch in branches if branch.matches(text, show))
 

@@ -8,7 +8,7 @@ from operator import attrgetter
 from inspector.gui import badges
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
-from inspector.gui.targets.skill_trie import Branch, Show
+from inspector.gui.targets.skill_trie import Branch, StatusFilter
 from inspector.gui.targets.status import rolled_up, target_badge
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
@@ -24,12 +24,12 @@ from inspector.reports.wording import NOT_LISTED
 @dataclass(frozen=True)
 class Filter:
     text: str = ""
-    show: Show = Show.ALL
+    show: StatusFilter = StatusFilter.ALL
     fold: FoldState = FoldState.CLOSED  # of the skills that match, and their folders
 
 
 def path_to(place: TreeSelection) -> Path:
-    """The ids of the rows that lead to a place."""
+    """Return the ids of the rows that lead to a place."""
     path: list[Hashable] = [place.opened]
     branch = place.branch
     if branch is None:
@@ -92,7 +92,7 @@ class TargetNodes:
 
     def _skill_node(self, branch: Branch, skill: SkillResult) -> Node:
         badge = badges.of_skill(skill)
-        if skill.status is not SkillStatus.FAILED and branch.counts[Show.FAILED]:
+        if skill.status is not SkillStatus.FAILED and branch.counts[StatusFilter.FAILED]:
             badge = rolled_up(branch.counts)
         name = _name_cell(branch.name, "skill", self._opened.changes.get(skill.key))
         if self._opened.result and skill.key in self._opened.result.unlisted:
@@ -146,7 +146,7 @@ class TargetNodes:
 
 
 def _shares_row_with_parent(branch: Branch) -> bool:
-    """A chain of prefixes with nothing beside it is one row."""
+    """Return whether the branch continues a chain of lone prefixes, which is shown as one row."""
     parent = branch.parent
     if parent is None or parent.parent is None:
         return False

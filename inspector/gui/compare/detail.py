@@ -1,12 +1,12 @@
-"""The selected row of a comparison: manifests, frontmatter, text or pictures, side by side."""
+"""The details of a comparison's selected row: manifests, frontmatter, text or images, side by side."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from inspector.gui import badges
 from inspector.gui.compare.nodes import (
-    Chosen,
-    ChosenFinding,
+    SelectedChange,
+    SelectedFinding,
     change_badge,
     change_cell,
     former_name,
@@ -14,7 +14,7 @@ from inspector.gui.compare.nodes import (
     size_text,
 )
 from inspector.gui.detail.finding import show_finding, where_of
-from inspector.gui.detail.review_pages import FactsPage
+from inspector.gui.detail.review_pages import ReviewPage
 from inspector.gui.detail.tables import digest_column, size_column
 from inspector.gui.theme import Tone
 from inspector.gui.widgets import pictures
@@ -40,7 +40,7 @@ from inspector.reports.wording import CONCERNS, REVOKED, version_change
 
 
 def _stamp(change: FileChange, file: FileResult | None) -> Stamp | None:
-    """What is listed, unless only the served bytes tell the sides apart."""
+    """Return the listed digest and size, or the served ones if only the served bytes differ."""
     if file is None:
         return None
     if change.served_changed and not change.listing_changed:
@@ -57,7 +57,7 @@ def _new_stamp(change: FileChange) -> Stamp | None:
 
 
 _FIELDS_UNFOLDED = 100
-_NARROW = 10  # characters, which leaves the path its room
+_NARROW = 10  # in characters, to leave room for the path
 _MANIFESTS = (
     Column("Path", lambda change: Cell(change.file.path)),
     size_column("Old", _old_stamp, _new_stamp, Tone.BAD)._replace(width=_NARROW),
@@ -77,20 +77,20 @@ def _scripts_in(skill: SkillChange) -> Iterator[str]:
             yield f"It has {count(len(paths), CONCERNS[concern].lower())}."
 
 
-def _new_facts(skill: SkillChange) -> list[Section]:
+def _new_review_items(skill: SkillChange) -> list[Section]:
     return sections(map(describe_fact, skill.new_facts))
 
 
-def _remarks(chosen: Chosen) -> list[str]:
+def _remarks(chosen: SelectedChange) -> list[str]:
     skill = chosen.skill
     lines = list(skill.callouts)
     scripts = " ".join(_scripts_in(skill))
     if scripts and not chosen.file:
         lines.append(scripts)
-    told_apart = (FactKind.PERMISSION, FactKind.HOOK, FactKind.SCRIPT)
-    amounts = [section.amount for section in _new_facts(skill) if section.kind not in told_apart]
+    listed_above = (FactKind.PERMISSION, FactKind.HOOK, FactKind.SCRIPT)
+    amounts = [section.amount for section in _new_review_items(skill) if section.kind not in listed_above]
     if amounts and not chosen.file:
-        lines.append(f"New facts: {', '.join(amounts)}.")
+        lines.append(f"New review items: {', '.join(amounts)}.")
     if former_name(skill):
         lines.append(f"The skill was renamed from {former_name(skill)}.")
     if chosen.file and former_name(chosen.file):
@@ -110,13 +110,13 @@ class CompareDetail(Panel):
         self.manifests = Table("Manifests")
         self.frontmatter = DiffView(worker, context=_FIELDS_UNFOLDED)
         self.finding = RichView("Finding")
-        self.facts = FactsPage()
+        self.review = ReviewPage()
         pages = {
             "Manifests": self.manifests,
             "Frontmatter": self.frontmatter,
             "Pictures": self.pictures,
             "Diff": self.diff,
-            "New facts": self.facts,
+            "New review items": self.review,
             "Finding": self.finding,
         }
         self.tabs = LazyTabs("Details of the change", pages)
@@ -124,23 +124,25 @@ class CompareDetail(Panel):
         self.setLayout(column(top, self.tabs, None, grows=self.tabs))
         self.show_chosen(None, None)
 
-    def show_chosen(self, comparison: Comparison | None, chosen: Chosen | ChosenFinding | None) -> None:
+    def show_chosen(
+        self, comparison: Comparison | None, chosen: SelectedChange | SelectedFinding | None
+    ) -> None:
         self.heading.setVisible(chosen is not None)
         self.banner.hide()
         if comparison is None or chosen is None:
             self.tabs.offer({})
-        elif isinstance(chosen, ChosenFinding):
+        elif isinstance(chosen, SelectedFinding):
             self._show_finding(chosen)
         else:
             self._show_change(comparison, chosen)
 
-    def _show_finding(self, chosen: ChosenFinding) -> None:
+    def _show_finding(self, chosen: SelectedFinding) -> None:
         finding = chosen.finding
         where = where_of(chosen.result, finding)
         self.heading.show_heading(f"{chosen.state} finding", where, "", badges.of_finding(finding))
         self.tabs.offer({"Finding": partial(show_finding, self.finding, finding)})
 
-    def _show_change(self, comparison: Comparison, chosen: Chosen) -> None:
+    def _show_change(self, comparison: Comparison, chosen: SelectedChange) -> None:
         skill = chosen.skill
         self._show_heading(chosen)
         self._show_consequences(chosen)
@@ -149,7 +151,7 @@ class CompareDetail(Panel):
             "Frontmatter": partial(self._show_frontmatter, skill),
         }
         if skill.new and skill.change.differs:
-            fillers["New facts"] = partial(self._show_facts, skill)
+            fillers["New review items"] = partial(self._show_review_items, skill)
         best = "Manifests"
         file = chosen.first_file()
         if file and (chosen.file or file.change.differs):
@@ -164,7 +166,7 @@ class CompareDetail(Panel):
             best = "Manifests"
         self.tabs.offer(fillers, best)
 
-    def _show_heading(self, chosen: Chosen) -> None:
+    def _show_heading(self, chosen: SelectedChange) -> None:
         skill = chosen.skill
         own = chosen.file or skill
         title = skill.skill.label
@@ -179,11 +181,13 @@ class CompareDetail(Panel):
         remark = "  ·  ".join(filter(None, remarks))
         self.heading.show_heading(title, address, remark, change_badge(own))
 
-    def _show_facts(self, skill: SkillChange) -> None:
-        self.facts.show_facts(id(skill), "review_new.html", sections=_new_facts(skill), gaps=skill.fact_gaps)
+    def _show_review_items(self, skill: SkillChange) -> None:
+        self.review.show_items(
+            id(skill), "review_new.html", sections=_new_review_items(skill), gaps=skill.fact_gaps
+        )
 
     def show_line(self, line: int) -> None:
-        """Of the new side of the file that is shown."""
+        """Scroll the diff to a line of the new side."""
         if "Diff" in self.tabs.offered():
             self.tabs.setCurrentWidget(self.diff)
             self._loading.start(self._scroll_to(line))
@@ -200,7 +204,7 @@ class CompareDetail(Panel):
         texts = (frontmatter_text(skill.old), frontmatter_text(skill.new))
         self.frontmatter.show_diff(id(skill), *texts, ("Old", "New"))
 
-    def _show_consequences(self, chosen: Chosen) -> None:
+    def _show_consequences(self, chosen: SelectedChange) -> None:
         skill = chosen.skill
         lines = _remarks(chosen)
         warning = badges.SEVERITIES[Severity.WARNING]
@@ -211,7 +215,7 @@ class CompareDetail(Panel):
             self.banner.announce(NOTICE, text=text, lines=lines)
         elif skill.change is Change.UNKNOWN:
             self.banner.say(
-                "One side was not read whole, so it is not known to be the same.", badges.INCOMPLETE
+                "One side was not fully read, so the skill may or may not have changed.", badges.INCOMPLETE
             )
         elif lines:
             self.banner.announce(warning, lines=lines)

@@ -1,4 +1,4 @@
-"""The chips above the tree of a comparison, which choose its rows."""
+"""The filter buttons above the tree of a comparison."""
 
 from collections import Counter
 from collections.abc import Set
@@ -26,25 +26,27 @@ _FILTERS = {
     "Permissions": _Filter({Concern.NEW_PERMISSIONS}, "key", "Only skills that ask for new permissions"),
     "Scripts": _Filter({Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT}, "script", "Only new or changed scripts"),
     "Commands": _Filter(
-        {Concern.NEW_COMMAND}, "bolt", "Only new commands that run on loading, or that run a download"
+        {Concern.NEW_COMMAND}, "bolt", "Only new commands that run on load or run downloaded code"
     ),
-    "Hidden": _Filter({Concern.NEW_HIDDEN_TEXT}, "eye", "Only new text that a rendered page hides"),
+    "Hidden": _Filter({Concern.NEW_HIDDEN_TEXT}, "eye", "Only new text that is hidden when rendered"),
     "Revoked": _Filter({Concern.APPROVAL_REVOKED}, "shield", "Only skills whose approval is revoked"),
 }
-_RARE = ("Commands", "Hidden")  # shown only when they have something, or are in force
+_RARE = ("Commands", "Hidden")  # shown only when they have matches or are checked
 
 
 def toggle_of(change: Change) -> Change:
-    """The toggle that shows and hides this kind of change."""
+    """Return the toggle that shows and hides this kind of change."""
     if change is Change.RENAMED:
         return Change.CHANGED
     return change
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ChangeFilter:
+    """The changes that pass the filters."""
+
     changes: Set[Change]
-    concerns: Set[Concern]  # if there are any, they alone choose the rows
+    concerns: Set[Concern]  # if there are any, they override `changes`
 
     def has_skill(self, skill: SkillChange) -> bool:
         if self.concerns:
@@ -89,23 +91,23 @@ class Filters(QWidget):
         return chip
 
     @property
-    def wanted(self) -> Wanted:
+    def wanted(self) -> ChangeFilter:
         changes = {change for change in Change if self.toggles[toggle_of(change)].isChecked()}
         concerns: set[Concern] = set()
         for name, chip in self.only.items():
             if chip.isChecked():
                 concerns |= _FILTERS[name].concerns
-        return Wanted(changes, concerns)
+        return ChangeFilter(changes, concerns)
 
     def start_with(self, first: SkillChange) -> None:
-        """Chooses so that this skill is among the rows."""
+        """Set the filters so that this skill is shown."""
         for chip in (self.toggles[Change.SAME], *self.only.values()):
             chip.setChecked(False)
         for change in (Change.UNKNOWN, toggle_of(first.change)):
             self.toggles[change].setChecked(True)
 
     def show_counts(self, comparison: Comparison | None) -> None:
-        """Each is a number of skills."""
+        """Show the number of matching skills on each button."""
         skills = comparison.skills if comparison else ()
         counts = Counter(toggle_of(skill.change) for skill in skills)
         for change, toggle in self.toggles.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from inspector.gui import badges
-from inspector.gui.compare.filters import Wanted
+from inspector.gui.compare.filters import ChangeFilter
 from inspector.gui.detail.finding import title_of, where_of
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
@@ -22,17 +22,19 @@ _MOST_OPEN_SKILLS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Chosen:
+class SelectedChange:
+    """A selected skill or file in a comparison."""
+
     skill: SkillChange
     file: FileChange | None = None
 
     def first_file(self) -> FileChange | None:
-        """The chosen file, or else the one that best shows what happened to the skill."""
+        """Return the selected file, or else the skill's most important change."""
         return self.file or min(self.skill.files, key=_best_first, default=None)
 
 
 @dataclass(frozen=True, eq=False)
-class ChosenFinding:
+class SelectedFinding:
     state: str
     result: Result
     finding: Finding
@@ -85,12 +87,12 @@ def path_of(skill: SkillChange, file: FileChange | None = None) -> Path:
     return (_skill_id(skill), _file_id(file)) if file else (_skill_id(skill),)
 
 
-def comparison_nodes(comparison: Comparison, wanted: Wanted) -> Children:
+def comparison_nodes(comparison: Comparison, wanted: ChangeFilter) -> Children:
     rows = _skill_rows(comparison, wanted)
     if not wanted.concerns:
         rows = _finding_rows(comparison).followed_by(rows)
     if not rows.items:
-        return notice(muted_cell("Nothing to show with these toggles"))
+        return notice(muted_cell("Nothing matches these filters"))
     return rows
 
 
@@ -105,7 +107,7 @@ def _finding_rows(comparison: Comparison) -> Children:
     )
 
 
-def _skill_rows(comparison: Comparison, wanted: Wanted) -> Children:
+def _skill_rows(comparison: Comparison, wanted: ChangeFilter) -> Children:
     skills = [skill for skill in in_review_order(comparison) if wanted.has_skill(skill)]
 
     def fold_of(skill: SkillChange) -> FoldState:
@@ -124,7 +126,7 @@ def _skill_rows(comparison: Comparison, wanted: Wanted) -> Children:
         cells = _cells(skill.skill.label, "skill", skill)
         children = partial(file_rows, skill)
         tip = tip_of(skill.skill.key, skill)
-        return Node(_skill_id(skill), cells, Chosen(skill), children, fold_of(skill), tip)
+        return Node(_skill_id(skill), cells, SelectedChange(skill), children, fold_of(skill), tip)
 
     return Children(skills, _skill_id, skill_node, fold_of)
 
@@ -143,25 +145,27 @@ def _file_id(file: FileChange) -> Hashable:
 
 def _file_node(skill: SkillChange, file: FileChange) -> Node:
     path = file.file.path
-    return Node(_file_id(file), _cells(path, "file", file), Chosen(skill, file), tip=tip_of(path, file))
+    return Node(
+        _file_id(file), _cells(path, "file", file), SelectedChange(skill, file), tip=tip_of(path, file)
+    )
 
 
 def _findings_node(state: str, result: Result, findings: tuple[Finding, ...], tone: Tone) -> Node:
     def finding_node(finding: Finding) -> Node:
         text = f"{where_of(result, finding)}: {title_of(finding)}"
         cells = (Cell(text), Cell(), status_cell(badges.of_finding(finding)))
-        return Node(id(finding), cells, ChosenFinding(state, result, finding), tip=text)
+        return Node(id(finding), cells, SelectedFinding(state, result, finding), tip=text)
 
     cells = (Cell(f"{state} findings ({len(findings):,})", "list", tone),)
     children = partial(Children, findings, id, finding_node)
-    return Node(state, cells, ChosenFinding(state, result, findings[0]), children, FoldState.CLOSED)
+    return Node(state, cells, SelectedFinding(state, result, findings[0]), children, FoldState.CLOSED)
 
 
 def show_file_diff(
     view: DiffView, comparison: Comparison, change: FileChange | None, *, with_titles: bool = True
 ) -> None:
     if change is None:
-        view.show_message("It has no files, so there is no text to compare.")
+        view.show_message("The skill has no files, so there is no text to compare.")
         return
     texts = contents(comparison, change)
     note = note_on(change, texts)

@@ -1,4 +1,4 @@
-"""What can stand on a side of a comparison, and how each becomes a result."""
+"""The targets that Compare offers, and how each is loaded."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -34,6 +34,7 @@ async def _known(result: Result) -> Result:
 
 
 def earlier(opened: OpenTarget) -> list[Past]:
+    """Return the runs in the history before the current result, newest first."""
     history = list(opened.state.history)
     return history[1:] if opened.state.is_in_history else history
 
@@ -57,6 +58,7 @@ class Sides:
         self._targets = targets
 
     def choices(self, current: OpenTarget | None, names: list[str]) -> dict[str, Loader]:
+        """Return a loader for each entry of the two lists, by its label."""
         ordered = sorted(self._targets, key=lambda opened: opened is not current)
         choices: dict[str, Loader] = {label_of(opened): partial(self._open, opened) for opened in ordered}
         if current:
@@ -68,7 +70,7 @@ class Sides:
         return choices | {name: partial(self.typed, name) for name in (*names, DEMO, NEXT_DEMO)}
 
     async def versions_in_git(self, current: OpenTarget | None) -> dict[str, Loader]:
-        """Branches, tags and recent commits of the open folder, or of the source folder."""
+        """Return loaders for the branches, tags and recent commits of the open or source folder."""
         folder = _folder_of(current)
         if folder is None:
             return {}
@@ -83,7 +85,7 @@ class Sides:
         return await self._worker.call(inspect_once(target, Depth.FULL, policy, monitor=monitor))
 
     async def _open(self, opened: OpenTarget) -> Result:
-        """A target whose bytes are not all there, or not all current, is read first."""
+        """Return the target's result, or verify it again if that is partial or out of date."""
         result = opened.state.result
         is_complete = result and result.capture.depth is Depth.FULL and not result.capture.carried_from
         if result and is_complete and not opened.state.is_outdated:

@@ -1,4 +1,4 @@
-"""Choose two targets, and see one merged tree of what differs."""
+"""The Compare page: two targets, and one merged tree of their differences."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -12,7 +12,7 @@ from inspector.gui import badges
 from inspector.gui.compare.detail import CompareDetail
 from inspector.gui.compare.filters import Filters, toggle_of
 from inspector.gui.compare.nodes import (
-    Chosen,
+    SelectedChange,
     change_badge,
     comparison_nodes,
     in_review_order,
@@ -41,10 +41,11 @@ Loader: TypeAlias = Callable[[], Awaitable[Result]]
 _GAPS_SHOWN = 5
 _SIZES_MEASURED = 100
 _WIDEST_TREE = 0.44  # of the window, unless the user widens it
-_ROOM_BESIDE_A_PATH = 120  # for its indent, its icon, a mark and the scroll bar
+_PATH_PADDING = 120  # for its indent, its icon, a mark and the scroll bar
 
 
 def address_box(purpose: str, placeholder: str) -> QComboBox:
+    """Return an editable list for entering a target."""
     box = QComboBox()
     box.setAccessibleName(purpose)
     box.setEditable(True)
@@ -70,7 +71,7 @@ def _notes(comparison: Comparison) -> list[str]:
     notes += comparison.not_compared[:_GAPS_SHOWN]
     more = len(comparison.not_compared) - _GAPS_SHOWN
     if more > 0:
-        notes.append(f"… and {more:,} more, which an exported report names.")
+        notes.append(f"… and {more:,} more. Export a report to see them all.")
     notes += comparison.left_out
     for side in (comparison.old, comparison.new):
         notes = [side.capture.secrets.mask(note) for note in notes]
@@ -98,7 +99,7 @@ class CompareView(QWidget):
         self._choices: Mapping[str, Loader] = {}
         self._unmasked_sides: tuple[Result, ...] = ()
         self.is_busy = False
-        hint = "An open target, a capture from history, a URL, a command or a path"
+        hint = "An open target, an earlier run, a URL, a command or a path"
         self.old = address_box("Old target", hint)
         self.new = address_box("New target", hint)
         for box in (self.old, self.new):
@@ -115,7 +116,7 @@ class CompareView(QWidget):
         self.tree.show_marks()
         self.detail = CompareDetail(worker)
         self.tree.chosen.connect(self._show_chosen)
-        self.detail.facts.fact_chosen.connect(self._go_to_fact)
+        self.detail.review.item_chosen.connect(self._go_to_item)
 
         close = button("Close", self.closed.emit)
         chooser = row(label("Old"), self.old, self.swap, label("New"), self.new, self.go, close)
@@ -125,6 +126,7 @@ class CompareView(QWidget):
         self.setLayout(column(top, self._splitter, grows=self._splitter))
 
     def offer(self, choices: Mapping[str, Loader], old: str, new: str) -> None:
+        """Fill both lists, and compare at once if both sides are given."""
         self._choices = choices
         for box, text in ((self.old, old), (self.new, new)):
             box.clear()
@@ -135,8 +137,8 @@ class CompareView(QWidget):
             return
         self.show_comparison(None)
         self.summary.say(
-            "Choose an old and a new target. Any two things that can be opened can be compared,"
-            " and the lists offer the branches, tags and recent commits of a folder in git.",
+            "Choose an old and a new target. You can compare anything that you can open."
+            " For a folder in git, the lists also offer its branches, tags and recent commits.",
             NOTICE,
         )
         if old:
@@ -145,7 +147,7 @@ class CompareView(QWidget):
             self.old.setFocus()
 
     def offer_more(self, choices: Mapping[str, Loader]) -> None:
-        """What is typed or chosen stays."""
+        """Add choices, keeping what is typed or selected."""
         self._choices = {**self._choices, **choices}
         for box in (self.old, self.new):
             box.view().setTextElideMode(Qt.TextElideMode.ElideRight)
@@ -224,7 +226,7 @@ class CompareView(QWidget):
         self._widen_tree_for(max(paths, key=len, default=""))
 
     def _widen_tree_for(self, path: str) -> None:
-        others = self.tree.columnWidth(1) + self.tree.columnWidth(2) + _ROOM_BESIDE_A_PATH
+        others = self.tree.columnWidth(1) + self.tree.columnWidth(2) + _PATH_PADDING
         left, right = self._splitter.sizes()
         wanted = min(
             self.tree.fontMetrics().horizontalAdvance(path) + others, int(_WIDEST_TREE * (left + right))
@@ -245,9 +247,9 @@ class CompareView(QWidget):
         self.tree.show_nodes(rows)
         self._show_chosen()
 
-    def _go_to_fact(self, uri: str, line: int | None) -> None:
+    def _go_to_item(self, uri: str, line: int | None) -> None:
         chosen = self.tree.payload
-        if not isinstance(chosen, Chosen):
+        if not isinstance(chosen, SelectedChange):
             return
         skill = chosen.skill
         file = next((file for file in skill.files if file.new and file.new.uri == uri), None)

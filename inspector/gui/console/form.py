@@ -1,4 +1,4 @@
-"""The request as the user edits it."""
+"""The form for editing a manual request."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -21,8 +21,8 @@ from inspector.model.values import string
 from inspector.sources.targets import parse_headers
 from inspector.sources.wire.identity import OURSELVES
 
-_ERAS = {Era.AUTO: "Automatic", Era.MODERN: f"Modern ({MODERN_REVISION})", Era.LEGACY: "Legacy"}
-_HINT = "{key} completes a URI. A key in _meta replaces ours; null removes it."
+_ERAS = {Era.AUTO: "Automatic", Era.MODERN: MODERN_REVISION, Era.LEGACY: "Older protocol"}
+_HINT = "{key} completes a URI. Keys in _meta override the defaults; null removes one."
 
 
 class RequestForm(Panel):
@@ -45,7 +45,7 @@ class RequestForm(Panel):
         self.hint = label(role="muted", wraps=True)
 
         self.era = QComboBox()
-        self.era.setAccessibleName("Era")
+        self.era.setAccessibleName("Protocol version")
         self.era.addItems(list(_ERAS.values()))
         self.client_name = field("Client name")
         self.capabilities = JsonEditor("Capabilities")
@@ -53,9 +53,9 @@ class RequestForm(Panel):
         self.headers.setAccessibleName("Headers")
         self.headers.setProperty("role", "field")
         self.headers.setFont(theme.monospace())
-        self.headers.setPlaceholderText("Name: value. With no value, an Mcp- header is left out.")
+        self.headers.setPlaceholderText("Name: value. An Mcp-* header with no value is not sent.")
         self.keeps = QCheckBox("Keep the connection for the next request")
-        self.keeps.setToolTip("Otherwise each request connects anew, so a command runs your latest code.")
+        self.keeps.setToolTip("Otherwise each request reconnects, so a command runs your latest code.")
         self._lay_out()
         self._connect()
 
@@ -65,7 +65,7 @@ class RequestForm(Panel):
         self._rows = QFormLayout()
         self._rows.setContentsMargins(0, 0, 0, 0)
         self._rows.setVerticalSpacing(5)
-        self._rows.addRow("Era", row(self.era, label("Client name"), self.client_name, gap=8))
+        self._rows.addRow("Protocol", row(self.era, label("Client name"), self.client_name, gap=8))
         self._rows.addRow("Capabilities", self.capabilities)
         self._rows.addRow("Headers", self.headers)
         self._rows.addRow("", self.keeps)
@@ -84,7 +84,7 @@ class RequestForm(Panel):
         self.headers.textChanged.connect(self._show_problem)
 
     def set_target(self, target: ServerTarget, capture: Capture | None) -> None:
-        """`capture` is masked, and supplies the URIs."""
+        """Set the server. URIs are completed from `capture`, which is masked."""
         self._target = target
         self._rows.setRowVisible(self.headers, bool(target.url))
         if capture is not self._capture:
@@ -108,11 +108,11 @@ class RequestForm(Panel):
             self.show_headers(request.headers)
 
     def show_headers(self, headers: Mapping[str, str]) -> None:
-        """With no undo, which would bring back a credential as it was typed."""
+        """Replace the headers and clear undo, which would bring back a typed credential."""
         self.headers.setPlainText("\n".join(f"{name}: {value}" for name, value in headers.items()))
 
     def request(self) -> ManualRequest | None:
-        """`None` if it cannot be sent. The cursor is then put on the fault."""
+        """Return the request. If it is invalid, move the cursor to the error and return `None`."""
         if self._problem() is None:
             return ManualRequest(
                 self.method.currentText().strip(),

@@ -1,4 +1,4 @@
-"""A field for a JSON object, which marks a fault in place and completes URIs."""
+"""An editor for a JSON object, which marks errors and completes URIs."""
 
 import json
 import re
@@ -22,7 +22,7 @@ _TOKEN = re.compile(
 _URI_VALUE = re.compile(r'"uri"\s*:\s*"((?:[^"\\]|\\.)*+)"?')
 _MOST_CHOICES = 200
 COMPLETION_KEY = "Ctrl+Space"
-_TAKEN_BY_THE_POPUP = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab, Qt.Key.Key_Escape)
+_POPUP_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab, Qt.Key.Key_Escape)
 
 
 class _Colours(QSyntaxHighlighter):
@@ -60,12 +60,12 @@ class JsonEditor(QPlainTextEdit):
         self.textChanged.connect(self._check)
 
     def value(self) -> dict[str, Json]:
-        """Raises `InvalidJson`."""
+        """Parse the text. Raises `InvalidJson`."""
         # `toPlainText` would turn a no-break space in a URI into a plain one.
         return typed_object(self._text())
 
     def show_value(self, value: Json, indent: int | None = 2) -> None:
-        """Undo brings back what was there."""
+        """Replace the text in a way that can be undone."""
         cursor = self.textCursor()
         cursor.select(QTextCursor.SelectionType.Document)
         cursor.insertText(printable_json(json.dumps(value, indent=indent, ensure_ascii=False)))
@@ -104,7 +104,7 @@ class JsonEditor(QPlainTextEdit):
 
     def _mark(self, position: int) -> QTextEdit.ExtraSelection:
         text = self._text()
-        # Where the text just ends, or a line does, the last character before that is marked.
+        # At the end of the text or of a line, mark the last character before it.
         if not text[position : position + 1].strip(" \n"):
             position = max(0, len(text[:position].rstrip(" \n")) - 1)
         cursor = QTextCursor(self.document())
@@ -120,7 +120,7 @@ class JsonEditor(QPlainTextEdit):
         return mark
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self._popup.isVisible() and event.key() in _TAKEN_BY_THE_POPUP:
+        if self._popup.isVisible() and event.key() in _POPUP_KEYS:
             event.ignore()
             return
         if QKeySequence(event.keyCombination()) in sequences(COMPLETION_KEY):
@@ -134,7 +134,7 @@ class JsonEditor(QPlainTextEdit):
             self._popup.hide()
 
     def _uri_at_cursor(self) -> tuple[QTextCursor, str] | None:
-        """A selection of the URI that the cursor is in, and its text."""
+        """Return a selection of the URI under the cursor, and its text."""
         cursor = self.textCursor()
         block = cursor.block()
         line = block.text()
@@ -168,7 +168,7 @@ class JsonEditor(QPlainTextEdit):
 
 
 def _choices(uris: Sequence[str], typed: str, shows_all: bool) -> list[str]:
-    """As they are written inside a JSON string. Each typed word may stand anywhere in a URI."""
+    """Return the URIs that contain every typed word, escaped for a JSON string."""
     words = typed.casefold().split()
     matches = [uri for uri in uris if all(word in uri.casefold() for word in words)]
     if matches in ([], [typed]):

@@ -1,4 +1,4 @@
-"""What came of a request: the verdict, the reply itself, the findings, and how it differs from another."""
+"""The outcome of a manual request: its verdict, reply and findings, and a diff with another reply."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ from inspector.model.text import one_line, shorten, show_size
 from inspector.reports.manual_reply import reply_text, summary_of
 
 _MOST_FINDINGS = 100
-_NOTHING_SENT = "Send the request to see its reply here. It changes neither the verdict nor the history."
+_NOTHING_SENT = "Send the request to see its reply here. It does not affect the verdict or the history."
 
 
 class AnswerView(Panel):
@@ -38,7 +38,7 @@ class AnswerView(Panel):
         self.banner = Banner()
         self.reply = MessageView("Reply")
         self.request = MessageView("Request")
-        self.findings = RichView("What the rules find")
+        self.findings = RichView("Findings in the reply")
         self.drift = DiffView(worker)
         self.diff = DiffView(worker)
         self.other = QComboBox()
@@ -59,7 +59,7 @@ class AnswerView(Panel):
         self.setLayout(column(column(self.banner, margins=(12, 10, 12, 4)), self.tabs, None, grows=self.tabs))
 
     def show_sent(self, sent: Sent | None, others: Sequence[Sent]) -> None:
-        """`others` are the replies that it can be compared with, newest first."""
+        """Show a reply. `others` are the replies that it can be compared with, newest first."""
         self._shown = sent
         self._others = others
         if sent is None:
@@ -106,7 +106,7 @@ class AnswerView(Panel):
             self.drift.show_diff(answer, answer.listed, answer.served, titles)
 
     def _offer_others(self, sent: Sent) -> None:
-        """The latest earlier reply to the same method comes first to mind."""
+        """List the other replies, and select the latest earlier one with the same method."""
         self.other.clear()
         self.other.addItems([one_line(shorten(each.title, 160)) for each in self._others])
         for index, each in enumerate(self._others):
@@ -129,7 +129,7 @@ class AnswerView(Panel):
 
 
 def _comparable(old: Answer, new: Answer) -> tuple[bytes, bytes, str]:
-    """In JSON a file is one long line, so two reads of different bytes are compared as files."""
+    """Return both texts to diff, and a label. Reads are diffed as files, since JSON has each on one line."""
     if old.served is not None and new.served is not None and old.served != new.served:
         return old.served, new.served, "the file"
     texts = [reply_text(answer, with_id=False).encode() for answer in (old, new)]
@@ -137,12 +137,14 @@ def _comparable(old: Answer, new: Answer) -> tuple[bytes, bytes, str]:
 
 
 def _whole_reply(answer: Answer) -> Message:
-    """The traffic log keeps only the start of a long one."""
+    """Return the reply with more of its body than the traffic log keeps."""
     assert answer.exchange
     message = Message.response_of(answer.exchange)
     if not message.is_cut:
         return message
     if len(answer.raw) <= limits.REPLY_SHOWN_BYTES:
         return replace(message, content=answer.raw, is_cut=False, note=answer.exchange.error or "")
-    note = f"Cut: this is the first {show_size(limits.REPLY_SHOWN_BYTES)} of {show_size(len(answer.raw))}."
+    note = (
+        f"Truncated: this is the first {show_size(limits.REPLY_SHOWN_BYTES)} of {show_size(len(answer.raw))}."
+    )
     return replace(message, content=answer.raw[: limits.REPLY_SHOWN_BYTES], note=note)

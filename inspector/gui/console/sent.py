@@ -1,4 +1,4 @@
-"""The requests that were sent by hand to one target."""
+"""The manual requests that were sent to one target."""
 
 from dataclasses import dataclass
 
@@ -43,7 +43,7 @@ COLUMNS = (
 
 
 def with_newest(earlier: list[Sent], answer: Answer) -> list[Sent]:
-    """Newest first. The oldest give way."""
+    """Return the list with the answer first, dropping the oldest entries past the limits."""
     number = 1
     if earlier:
         number = earlier[0].number + 1

@@ -1,4 +1,4 @@
-"""The console's page: the request and what was sent before on the left, the reply on the right."""
+"""The console page: the request and earlier requests on the left, the reply on the right."""
 
 import weakref
 
@@ -25,7 +25,7 @@ class ConsoleView(QWidget):
     def __init__(self, worker: Worker) -> None:
         super().__init__()
         self._worker = worker
-        self._target: weakref.ref[OpenTarget] | None = None  # a closed target must not be held
+        self._target: weakref.ref[OpenTarget] | None = None  # a closed target must not be kept alive
         self._sent: weakref.WeakKeyDictionary[OpenTarget, list[Sent]] = weakref.WeakKeyDictionary()
         self._is_sending = False
         self.form = RequestForm()
@@ -44,7 +44,7 @@ class ConsoleView(QWidget):
         self.form.send_wanted.connect(self.send)
         self.sent.chosen.connect(self._show_chosen)
         self.sent.opened.connect(self._edit_again)
-        self.installEventFilter(self)  # the window has a field hand up each key that is a shortcut
+        self.installEventFilter(self)  # fields pass shortcut keys up to their parent
         for widget in self.findChildren(QWidget):
             if widget.focusPolicy() != Qt.FocusPolicy.NoFocus:
                 widget.installEventFilter(self)
@@ -56,10 +56,10 @@ class ConsoleView(QWidget):
         return self._target()
 
     def show_for(self, opened: OpenTarget, request: ManualRequest | None) -> None:
-        """Without a request, what was being written for this target stays."""
+        """Show the console for a target. Without a request, the current draft is kept."""
         is_new = opened is not self.opened
         self._target = weakref.ref(opened)
-        self._name.show_text(f"One request to {opened.name}")
+        self._name.show_text(f"Manual request to {opened.name}")
         self.refresh()
         if request is None and is_new:
             request = from_template("skills/list", None)
@@ -71,7 +71,7 @@ class ConsoleView(QWidget):
         self.form.focus_parameters()
 
     def _as_written(self, opened: OpenTarget, request: ManualRequest) -> ManualRequest:
-        """Only the list knows which headers were typed for a request by hand."""
+        """Return the original of a manual request, since only that has the headers that were typed."""
         for sent in self._sent.get(opened, []):
             exchange = sent.answer.exchange
             if exchange and exchange.number == request.copied_from:
@@ -120,7 +120,7 @@ class ConsoleView(QWidget):
         self.form.focus_parameters()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """In the console Ctrl+Enter sends, though everywhere else it verifies."""
+        """Make Ctrl+Enter send the request. Everywhere else it verifies."""
         if not isinstance(event, QKeyEvent) or event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             return False
         if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:

@@ -1,4 +1,4 @@
-"""What skills cost in tokens: the overview's table of them all, and the line on a skill's own page."""
+"""Estimated tokens: the Overview's table of all skills, and the line on a skill's page."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -25,7 +25,7 @@ from inspector.reports.cost import Cost, Costs, FileCost, caveats, costs_of, rou
 class _Row(NamedTuple):
     skill: SkillResult
     cost: Cost
-    order: str  # of its name, worked out off the window's thread
+    order: str  # of its name, computed off the window's thread
 
 
 class _Figure(NamedTuple):
@@ -39,7 +39,7 @@ class _Figure(NamedTuple):
 _FIGURES = (
     _Figure("Listed", "always in context", "Names and descriptions", 7, attrgetter("listed")),
     _Figure("Loaded", "if all are used", "Each SKILL.md, once its skill is used", 8, attrgetter("loaded")),
-    _Figure("On demand", "if all is read", "Every other text file", 11, attrgetter("on_demand")),
+    _Figure("On demand", "if all are read", "Every other text file", 11, attrgetter("on_demand")),
 )
 _LOADED_COLUMN = 2
 
@@ -77,7 +77,7 @@ class _CostTable(Table):
         return sorted(items, key=attrgetter("order"), reverse=is_descending)
 
     def share_at(self, index: Index) -> float:
-        """Of the largest figure in its column."""
+        """Return the cell's value as a fraction of the largest in its column."""
         if index.column() == 0:
             return 0
         figure = _FIGURES[index.column() - 1]
@@ -102,6 +102,8 @@ class _Bars(QStyledItemDelegate):
 
 
 class CostPanel(Panel):
+    """The total estimated tokens of a target, and a table by skill."""
+
     opened = Signal(object)  # a skill
 
     def __init__(self, worker: Worker) -> None:
@@ -140,9 +142,9 @@ class CostPanel(Panel):
         def add(skill: SkillResult) -> None:
             rows.append(_Row(skill, costs.add(skill), natural_order(skill.label)))
 
-        await self._worker.in_turns(add, result.skills)
+        await self._worker.for_each(add, result.skills)
         self._known = costs.by_digest
-        with self._worker.giving_way():
+        with self._worker.paused():
             self.table.show_rows(rows)
         for figure, total in zip(_FIGURES, self.totals, strict=True):
             total.setText(rounded(figure.of(costs.server)))
@@ -164,7 +166,7 @@ def _tile(figure: _Figure, total: QLabel) -> Panel:
 
 
 class CostLine(QLabel):
-    """The three figures of one skill."""
+    """The estimated tokens of one skill, on one line."""
 
     def __init__(self, worker: Worker) -> None:
         super().__init__()

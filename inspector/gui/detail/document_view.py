@@ -32,7 +32,7 @@ class OutlineHeading:
 
 
 def headings_of(document: QTextDocument) -> list[OutlineHeading]:
-    """With the anchors that GitHub gives them, since that is where authors try their links."""
+    """Return the headings with GitHub's anchors, since that is where authors test their links."""
     headings: list[OutlineHeading] = []
     seen: Counter[str] = Counter()
     block = document.begin()
@@ -105,7 +105,7 @@ class ReadingView(Panel):
         self.outline.currentRowChanged.connect(self._on_chosen)
 
     def scroll_to(self, anchor: str) -> bool:
-        """Gives whether the document has such a heading."""
+        """Scroll to a heading. Return whether the document has it."""
         wanted = unquote(anchor).lower()
         for heading in self._headings:
             if heading.anchor == wanted:
@@ -117,7 +117,7 @@ class ReadingView(Panel):
         return False
 
     def headings_passed(self) -> int:
-        """How many lie at or above the top of the view."""
+        """Return the number of headings at or above the top of the view."""
         return bisect.bisect(self._headings, self.page.verticalScrollBar().value() + 20, key=self._top_of)
 
     def _read_headings(self) -> None:

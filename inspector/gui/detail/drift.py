@@ -1,9 +1,8 @@
-"""Listed beside served, and beside the source folder where there is one."""
+"""The Drift tab: the listed, served and on-disk versions of a file, side by side."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
-from inspector.gui.detail.tables import ODD_ONES
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.widgets.basics import button, column, label, row
 from inspector.gui.widgets.diff_view import DiffView
@@ -13,10 +12,16 @@ from inspector.gui.worker import Worker
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.edits import EditSearch, search_key
-from inspector.model.results.result import FileResult, Stamp
+from inspector.model.results.result import FileResult, Odd, Stamp
 from inspector.model.text import short_digest, show_size
 
-_SECONDS_OF_A_SEARCH = 2
+_SECONDS_PER_SEARCH = 2
+_ODD_SENTENCES = {
+    Odd.DISK: "The source folder differs from both the listing and what is served.",
+    Odd.LISTING: "The listing differs from both the source folder and what is served.",
+    Odd.SERVED: "What is served differs from both the listing and the source folder.",
+    Odd.ALL: "The source folder, the listing and what is served all differ.",
+}
 
 
 def has_drift(file: FileResult) -> bool:
@@ -41,7 +46,7 @@ def _stamps(file: FileResult) -> dict[str, Stamp | None]:
 
 
 def _differing_pairs(capture: Capture, file: FileResult) -> list[tuple[str, str]]:
-    """The versions of the file that can be put side by side."""
+    """Return the pairs of versions that differ and whose bytes are known."""
     digests = {
         name: stamp.digest
         for name, stamp in _stamps(file).items()
@@ -70,12 +75,12 @@ class DriftView(QWidget):
         super().__init__()
         self._worker = worker
         self.diff = DiffView(worker)
-        self.known = RichView("What is known")
+        self.known = RichView("Sizes and digests")
         self._stack = QStackedWidget()
         self._stack.addWidget(self.diff)
         self._stack.addWidget(self.known)
         self.pair = QComboBox()
-        self.pair.setAccessibleName("Which two to compare")
+        self.pair.setAccessibleName("Versions to compare")
         self.pair.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.pair.activated.connect(self._show_pair)
         self.odd = label()
@@ -83,11 +88,9 @@ class DriftView(QWidget):
         self._chooser.setLayout(row(self.odd, None, self.pair, margins=(14, 4, 8, 0)))
         self.choose_source = button("Choose the source folder…", self.source_wanted.emit)
         self.search_longer = button("Search longer", self._search_longer)
-        self._remedies = QWidget()
-        self._remedies.setLayout(
-            row(self.choose_source, self.search_longer, None, margins=(14, 8, 8, 0), gap=8)
-        )
-        self.setLayout(column(self._chooser, self._remedies, self._stack))
+        self._fixes = QWidget()
+        self._fixes.setLayout(row(self.choose_source, self.search_longer, None, margins=(14, 8, 8, 0), gap=8))
+        self.setLayout(column(self._chooser, self._fixes, self._stack))
         self._pairs: list[tuple[str, str]] = []
 
     def show_file(self, opened: OpenTarget, capture: Capture, file: FileResult) -> None:
@@ -98,32 +101,32 @@ class DriftView(QWidget):
         if pairs != self._pairs:
             self._pairs = pairs
             self.pair.clear()
-            self.pair.addItems([f"{old} beside {new.lower()}" for old, new in pairs])
+            self.pair.addItems([f"{old} vs. {new.lower()}" for old, new in pairs])
         self._chooser.setVisible(bool(file.disk and file.disk.odd))
         self.pair.setVisible(len(pairs) > 1)
         if file.disk and file.disk.odd:
-            self.odd.setText(f"Odd one out of disk, listing and served: {ODD_ONES[file.disk.odd].lower()}")
-        self._offer_remedies()
+            self.odd.setText(_ODD_SENTENCES[file.disk.odd])
+        self._offer_fixes()
         self._show_pair()
 
-    def _offer_remedies(self) -> None:
-        """The ways to find listed bytes that are not known."""
+    def _offer_fixes(self) -> None:
+        """Show the buttons that may find the unknown listed bytes."""
         opened = self._opened
         search = self._edit_search()
-        lacks_source = search is not None and opened.state.source_folder is None
+        needs_source = search is not None and opened.state.source_folder is None
         can_go_on = search is not None and search.can_go_on and _is_searchable(self._file)
-        self.choose_source.setVisible(lacks_source)
+        self.choose_source.setVisible(needs_source)
         self.search_longer.setVisible(can_go_on)
-        self._remedies.setVisible(lacks_source or can_go_on)
-        self._remedies.setEnabled(opened.progress is None and not opened.state.is_outdated)
+        self._fixes.setVisible(needs_source or can_go_on)
+        self._fixes.setEnabled(opened.progress is None and not opened.state.is_outdated)
         if search:
-            seconds = search.longer_effort * _SECONDS_OF_A_SEARCH
+            seconds = search.longer_effort * _SECONDS_PER_SEARCH
             self.search_longer.setToolTip(
-                f"Tries more kinds of edit, for up to about {seconds} s. Stop ends it."
+                f"Try more kinds of edits, for up to about {seconds} s. Stop cancels it."
             )
 
     def _edit_search(self) -> EditSearch | None:
-        """One that has not found the listed bytes."""
+        """Return the search for edits, if it has not found the listed bytes."""
         if self._file.has_content(self._file.listed, self._capture.blobs):
             return None
         return self._capture.edit_searches.get(_search_key(self._file))

@@ -1,4 +1,4 @@
-"""One finding in words: its title, its place, and the page of all that is known of it."""
+"""A finding's title, location, banner and details page."""
 
 from functools import partial
 

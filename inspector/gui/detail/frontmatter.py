@@ -1,4 +1,4 @@
-"""Two frontmatters side by side, field by field."""
+"""The Frontmatter tab: the listed and served fields, side by side."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -45,7 +45,7 @@ def frontmatter_page(skill: SkillResult) -> str:
 
 
 def _paired_fields(left: Json, right: Json, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Json, Json]]:
-    """Maps are opened for as long as both sides have one."""
+    """Yield each field's path and both values, descending while both sides are maps."""
     if isinstance(left, dict) and isinstance(right, dict) and (left or right):
         for key in {**left, **right}:
             yield from _paired_fields(left.get(key, ABSENT), right.get(key, ABSENT), (*path, key))

@@ -1,4 +1,4 @@
-"""The Hosts tab: what each host would do with the skills, and what it was really offered."""
+"""The Hosts tab: what each host would do with the skills, and what the server offered it."""
 
 from functools import partial
 
@@ -21,9 +21,9 @@ from inspector.model.text import count
 _MOST_LINES = 3
 _PYTHON_SDK = "python-sdk"
 _LOSSES = {
-    Extent.EVERY_SKILL: Cell("Loads no skill", "cross", Tone.BAD),
+    Extent.EVERY_SKILL: Cell("Loads no skills", "cross", Tone.BAD),
     Extent.SKILL: Cell("Refused", "cross", Tone.BAD),
-    Extent.FILE: Cell("Loses files", "alert", Tone.WARN),
+    Extent.FILE: Cell("Misses files", "alert", Tone.WARN),
     Extent.PERHAPS: Cell("May miss it", "question", Tone.WARN),
 }
 
@@ -39,23 +39,23 @@ class HostsView(QWidget):
         self._chosen_name: str | None = None
         self.verdicts = Table("Hosts")
         self.verdicts.setWordWrap(True)
-        # Queued, since Qt tells of a stretched column before it has its new width.
+        # Queued, since Qt reports a stretched column before it has its new width.
         resized = self.verdicts.horizontalHeader().sectionResized
         resized.connect(self._fit_verdicts, Qt.ConnectionType.QueuedConnection)
         self.skills = Table("What the selected host does with each skill", lines=2)
         self.verdicts.chosen.connect(self._on_chosen)
         self.skills.opened.connect(self.opened)
-        self.look = button("Connect as each host", self._look, "quiet")
-        self.look.setToolTip(
-            "Opens a connection with each host's name, era and capabilities, and lists the skills."
+        self.connect_as_hosts = button("Connect as each host", self._connect_as_hosts, "quiet")
+        self.connect_as_hosts.setToolTip(
+            "List the skills with each host's client name, protocol version and capabilities."
         )
         self.run_sdk = button("Run the Python SDK", self._run_sdk, "quiet")
         self.run_sdk.setToolTip(
-            "The official client lists the skills and reads their files. It calls no tool."
+            "List and read the skills with the official Python client. No tool is called."
         )
         self.trial = ShortLabel("muted")
         self._tools = QWidget()
-        self._tools.setLayout(row(self.look, self.run_sdk, self.trial, margins=(6, 2, 10, 2)))
+        self._tools.setLayout(row(self.connect_as_hosts, self.run_sdk, self.trial, margins=(6, 2, 10, 2)))
         self.setLayout(column(self.verdicts, self._tools, self.skills))
 
     def show_target(self, opened: OpenTarget, result: Result) -> None:
@@ -68,13 +68,13 @@ class HostsView(QWidget):
         with QSignalBlocker(self.verdicts):
             self.verdicts.choose(next(named, None) or max(result.hosts, key=_losses))
         self._show_skills()
-        self.trial.show_text(_sum_up(trial, result) if trial else "")
+        self.trial.show_text(_trial_summary(trial, result) if trial else "")
         self._tools.setVisible(opened.is_live)
-        for action in (self.look, self.run_sdk):
+        for action in (self.connect_as_hosts, self.run_sdk):
             action.setEnabled(opened.progress is None and not opened.state.is_outdated)
 
     def _fit_verdicts(self) -> None:
-        """A verdict with a reason, such as a slow start, takes more than one line."""
+        """Resize the rows, since a verdict with a reason takes more than one line."""
         rows = self.verdicts.verticalHeader()
         least = rows.defaultSectionSize()
         for number in range(rows.count()):
@@ -88,7 +88,7 @@ class HostsView(QWidget):
             self._show_skills()
 
     def _show_skills(self) -> None:
-        """Those that the selected host loses come first."""
+        """List the skills, starting with those that the selected host refuses."""
         host: HostResult | None = self.verdicts.item
         if host is None or self._target is None or self._result is None:
             return
@@ -98,11 +98,11 @@ class HostsView(QWidget):
         ]
         trial = self._target.state.trial
         if trial and host.name == _PYTHON_SDK:
-            columns.append(Column("As it ran", partial(_trial_cell, trial)))
+            columns.append(Column("Actual SDK result", partial(_trial_cell, trial)))
         skills = sorted(self._result.skills, key=lambda skill: skill.key not in host.refusals)
         self.skills.show_items(skills, columns)
 
-    def _look(self) -> None:
+    def _connect_as_hosts(self) -> None:
         if self._target:
             self._worker.start(self._target.look_as_hosts())
 
@@ -121,8 +121,8 @@ def _verdict_columns(result: Result) -> list[Column]:
         Column("Host", lambda host: Cell(host.title), 14),
         Column("Verdict", partial(verdict_cell, result)),
     ]
-    if any(_look_as(result, host) for host in result.hosts):
-        columns.append(Column("Really offered", partial(_offer_cell, result), 24))
+    if any(_view_as(result, host) for host in result.hosts):
+        columns.append(Column("Server offers it", partial(_offer_cell, result), 24))
     return [*columns, Column("Basis", lambda host: muted_cell(_capital(host.basis)), 22, whole=_sources)]
 
 
@@ -138,17 +138,17 @@ def verdict_cell(result: Result, host: HostResult) -> Cell:
 
 
 def _offer_cell(result: Result, host: HostResult) -> Cell:
-    look = _look_as(result, host)
-    if look is None:
-        return muted_cell("Not asked as this host")
-    offer = offer_in(look)
-    return Cell(_capital(describe_offer(look)), tone=None if offer and offer.has_skills else Tone.BAD)
+    view = _view_as(result, host)
+    if view is None:
+        return muted_cell("Not tried as this host")
+    offer = offer_in(view)
+    return Cell(_capital(describe_offer(view)), tone=None if offer and offer.has_skills else Tone.BAD)
 
 
-def _look_as(result: Result, host: HostResult) -> ClientView | None:
+def _view_as(result: Result, host: HostResult) -> ClientView | None:
     name = profiles()[host.name].client_name
     return next(
-        (look for look in result.capture.looks if look.caller.is_host and look.caller.name == name), None
+        (view for view in result.capture.looks if view.caller.is_host and view.caller.name == name), None
     )
 
 
@@ -164,13 +164,13 @@ def _skill_cell(host: HostResult, skill: SkillResult) -> Cell:
     if skill.key in host.unlisted:
         return Cell("Not listed: found only by its URI", "minus", Tone.MUTED)
     if skill.key in host.undecided:
-        return Cell("Within its limits", "ring", Tone.MUTED)
+        return Cell("Within the host's limits", "ring", Tone.MUTED)
     return Cell("Loads", "check", Tone.GOOD)
 
 
 def _trial_cell(trial: SdkTrial, skill: SkillResult) -> Cell:
     if skill.key not in trial.outcomes:
-        return Cell(trial.error or "Not in its listing", "cross", Tone.BAD)
+        return Cell(trial.error or "Not in the SDK's listing", "cross", Tone.BAD)
     refusal = trial.outcomes[skill.key]
     if refusal:
         # The row names the skill already, and the cell is narrow.
@@ -178,7 +178,7 @@ def _trial_cell(trial: SdkTrial, skill: SkillResult) -> Cell:
     return Cell("Loaded", "check", Tone.GOOD)
 
 
-def _sum_up(trial: SdkTrial, result: Result) -> str:
+def _trial_summary(trial: SdkTrial, result: Result) -> str:
     listed = len(result.capture.skills) - len(result.unlisted)
     summary = f"mcp {trial.version} loaded {trial.loaded:,} of {count(listed, 'skill')}."
     return f"{summary} {trial.error}" if trial.error else summary

@@ -1,6 +1,6 @@
-"""A Markdown file as HTML for a `RichView`. This runs off the window's thread.
+"""Renders a Markdown file as HTML for a `RichView`, off the window's thread.
 
-Links and images never keep their own address: they become numbers that only the preview can follow.
+The addresses of links and images are replaced by ids that only the preview can resolve.
 """
 
 import re
@@ -36,8 +36,8 @@ _LONG_WORD = re.compile(r"\S{1000}(?=\S)")
 _HIDDEN = re.compile(r"⟦[^⟦⟧<]*⟧|&lt;!--(?:(?:(?!&lt;!--)[^<])*?--&gt;)?")
 
 
-class Target(NamedTuple):
-    """Where a link leads: a file of the skill, or else only its address."""
+class LinkTarget(NamedTuple):
+    """A link's address, and the skill's file that it points to, if any."""
 
     address: str
     file: FileResult | None
@@ -45,8 +45,10 @@ class Target(NamedTuple):
 
 @dataclass
 class Page:
+    """The rendered HTML, with its links, images and headings."""
+
     markup: str = ""
-    targets: list[Target] = field(default_factory=list)
+    targets: list[LinkTarget] = field(default_factory=list)
     images: dict[str, QImage] = field(default_factory=dict)
     unread_images: list[FileResult] = field(default_factory=list)
     heading_lines: list[int] = field(default_factory=list)  # in the file, of each heading that has text
@@ -88,7 +90,7 @@ def render(
 
 
 def _definitions(environment: dict[str, Any]) -> list[tuple[str, str]]:
-    """Repeated ones too, since every comment of the form `[//]: # (text)` has the same name."""
+    """Return the link definitions, including duplicates: all `[//]: # (text)` comments share one name."""
     named = list(environment.get("references", {}).items())
     named += [(link["label"], link) for link in environment.get("duplicate_refs", ())]
     return [(name, f"{unquote(link['href'])} {link['title']}") for name, link in named]
@@ -135,12 +137,12 @@ class _SkillRenderer(RendererHTML):
             return None
         return self._files[found[0]]
 
-    def _anchor(self, target: Target) -> str:
+    def _anchor(self, target: LinkTarget) -> str:
         self.page.targets.append(target)
         return f'<a href="do:{len(self.page.targets) - 1}">'
 
     def _with_links(self, text: str) -> str:
-        """Escaped, with a link on each name of one of the skill's files."""
+        """Escape the text, and link each mention of one of the skill's files."""
         if self._is_in_link:
             return _escaped(text)
         parts = []
@@ -149,7 +151,7 @@ class _SkillRenderer(RendererHTML):
             # With another folder before it, the name is more likely that of a file of the user's.
             is_elsewhere = mention.match is Match.OTHER_FOLDER and not mention.path.endswith(mention.written)
             if not is_elsewhere and (mention.path != self._path or "://" in mention.written):
-                anchor = self._anchor(Target("", self._files[mention.path]))
+                anchor = self._anchor(LinkTarget("", self._files[mention.path]))
                 parts += [_escaped(text[reached : mention.start]), anchor, _escaped(mention.written), "</a>"]
                 reached = mention.end
         return "".join([*parts, _escaped(text[reached:])])
@@ -164,14 +166,14 @@ class _SkillRenderer(RendererHTML):
         if code.rstrip("/") == self._root:
             file = self._file(code)
         if file and file.path != self._path and not self._is_in_link:
-            return f"<code>{self._anchor(Target('', file))}{_escaped(code)}</a></code>"
+            return f"<code>{self._anchor(LinkTarget('', file))}{_escaped(code)}</a></code>"
         return f"<code>{self._with_links(code)}</code>"
 
     def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         address = str(tokens[idx].attrs["href"])
         self._title = str(tokens[idx].attrs.get("title", ""))
         self._is_in_link = True
-        return self._anchor(Target(address, self._file(address)))
+        return self._anchor(LinkTarget(address, self._file(address)))
 
     def link_close(self, *_: Any) -> str:
         self._is_in_link = False
@@ -190,7 +192,7 @@ class _SkillRenderer(RendererHTML):
         return templates.render("markdown_picture.html", name=name, caption=caption, width=width, file=file)
 
     def _add_picture(self, file: FileResult) -> str | None:
-        """Gives the picture's name in the page, if it can be shown."""
+        """Add an image to the page. Return its name there, or `None` if it cannot be shown."""
         if file.served is None or file.served.digest is None:
             if len(self.page.unread_images) < _MOST_PICTURES:
                 self.page.unread_images.append(file)

@@ -18,7 +18,7 @@ from inspector.gui.detail.overview import overview_page
 from inspector.gui.detail.preview import Preview, has_other_source, show_source
 from inspector.gui.detail.referrers import ReferrersView
 from inspector.gui.detail.review import Reviews
-from inspector.gui.detail.timeline import StoryView
+from inspector.gui.detail.timeline import TimelineView
 from inspector.gui.detail.verdict_banner import VerdictBanner
 from inspector.gui.targets.back_forward import Position
 from inspector.gui.targets.open_target import OpenTarget
@@ -57,7 +57,7 @@ class DetailPane(Panel):
         self._shown: tuple[object, ...] = ()
         self.heading = Heading()
         self.banner = VerdictBanner()
-        self.story = StoryView()
+        self.timeline = TimelineView()
         self.overview = RichView("Overview")
         self.costs = CostPanel(worker)
         self.costs.opened.connect(self._go_to_skill)
@@ -75,7 +75,7 @@ class DetailPane(Panel):
         self.hosts = HostsView(worker)
         self.reviews = Reviews(worker, self)
         pages = {
-            "Story": self.story,
+            "Timeline": self.timeline,
             "Overview": splitter((self.overview, 420), (self.costs, 470)),
             "Hosts": self.hosts,
             "Preview": self.preview,
@@ -108,7 +108,7 @@ class DetailPane(Panel):
         self._worker.start(compile_on_worker())
 
     def show_place(self, place: TreeSelection | None, finding: Finding | None = None) -> None:
-        """`finding` is the one that the user came for."""
+        """Show a new selection, and start reading it. `finding` is the one that the user clicked, if any."""
         self._restoring.cancel()
         self._place = place
         self._finding = finding
@@ -181,6 +181,7 @@ class DetailPane(Panel):
             view.set_zoom(zoom)
 
     def refresh(self, *, is_new: bool = False) -> None:
+        """Redraw if anything that is shown has changed. This sends no request."""
         place = self._place
         if place is None:
             return
@@ -205,8 +206,8 @@ class DetailPane(Panel):
         else:
             fillers = self._show_target(opened)
             front = "Overview"
-            if opened.is_recording or "Story" in fillers:
-                front = "Story"
+            if opened.is_recording or "Timeline" in fillers:
+                front = "Timeline"
         self.tabs.offer(fillers, front if is_new else None)
 
     def _go_to_file(self, file: FileResult) -> None:
@@ -234,7 +235,7 @@ class DetailPane(Panel):
 
         fillers: Fillers = {"Overview": partial(self._show_overview, opened, result)}
         if result.capture.visit:
-            fillers["Story"] = partial(self.story.show_result, opened, result)
+            fillers["Timeline"] = partial(self.timeline.show_result, opened, result)
         if result.skills:
             fillers["Review"] = self.reviews.fill
         if result.hosts:
@@ -251,7 +252,7 @@ class DetailPane(Panel):
         self.costs.show_result(result)
 
     def _show_skill(self, place: TreeSelection, skill: SkillResult, capture: Capture) -> tuple[Fillers, str]:
-        """Gives the tabs that apply, and the one to put in front."""
+        """Fill the heading and banner. Return the tabs that apply, and the one to put in front."""
         own_file = skill.file(skill.skill.skill_file_uri)
         file = place.file or own_file
         findings = list(skill.findings)
@@ -359,7 +360,7 @@ def _address(opened: OpenTarget) -> str:
 
 
 def _marked_line(place: TreeSelection, file: FileResult, finding: Finding | None) -> int | None:
-    """The place's own line, or else that of the finding in the banner."""
+    """Return the selected line, or else the line of the finding in the banner."""
     if place.line and place.uri in (None, file.uri):
         return place.line
     if finding and finding.file == file.uri:

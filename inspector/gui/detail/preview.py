@@ -1,4 +1,4 @@
-"""A file as it is best seen: rendered Markdown, a picture, highlighted source, or hex."""
+"""The Preview tab: rendered Markdown, an image, highlighted source or hex."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,7 @@ from inspector.content import links
 from inspector.diff.text import as_text, hex_line
 from inspector.gui import theme
 from inspector.gui.detail.document_view import ReadingView
-from inspector.gui.detail.markdown_page import Target, render
+from inspector.gui.detail.markdown_page import LinkTarget, render
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets import pictures
 from inspector.gui.widgets.basics import copy
@@ -40,13 +40,13 @@ def show_source(
 
 
 def has_other_source(file: FileResult, content: bytes) -> bool:
-    """Whether the preview shows something else than the bytes themselves."""
+    """Return whether the preview differs from the source, so that a Source tab is useful."""
     return links.is_markdown(file.path) or pictures.picture_format(content) is not None
 
 
 class Preview(QStackedWidget):
     go = Signal(object)
-    said = Signal(str)
+    notified = Signal(str)
 
     def __init__(self, worker: Worker) -> None:
         super().__init__()
@@ -56,7 +56,7 @@ class Preview(QStackedWidget):
         self.page = self.reading.page
         self.reading.heading_chosen.connect(self._go_to_heading)
         self._place: TreeSelection | None = None
-        self._followed: TreeSelection | None = None  # the last one whose heading was scrolled to
+        self._followed: TreeSelection | None = None  # the last place whose heading was scrolled to
         self.picture = PictureView("Picture")
         self.source = SourceView("File", worker)
         for view in (self.reading, self.picture, self.source):
@@ -125,13 +125,13 @@ class Preview(QStackedWidget):
 
     def _show_heading(self, anchor: str | None) -> None:
         if anchor and not self.reading.scroll_to(anchor):
-            self.said.emit(f"This file has no heading #{shorten(anchor, 120)}.")
+            self.notified.emit(f"This file has no heading #{shorten(anchor, 120)}.")
 
     def _go_to_heading(self, anchor: str) -> None:
         if self._place:
             self.go.emit(replace(self._place, line=None, anchor=anchor))
 
-    def _follow(self, place: TreeSelection, shown: FileResult, target: Target) -> None:
+    def _follow(self, place: TreeSelection, shown: FileResult, target: LinkTarget) -> None:
         anchor = target.address.partition("#")[2] or None
         if target.file is shown:
             self.go.emit(replace(place, line=None, anchor=anchor))
@@ -146,4 +146,6 @@ class Preview(QStackedWidget):
             self.go.emit(TreeSelection(place.opened, *other, anchor=address.partition("#")[2] or None))
             return
         copy(address)
-        self.said.emit(f"{shorten(address, 120)} is no file of these skills, so it was copied, not opened.")
+        self.notified.emit(
+            f"{shorten(address, 120)} is not a skill file, so the link was copied instead of opened."
+        )

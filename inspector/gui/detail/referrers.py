@@ -1,4 +1,4 @@
-"""The lines of a skill that name one of its files."""
+"""The Used by tab: the lines of a skill that mention one of its files."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,11 @@ from inspector.model.evidence.blobs import Blobs
 from inspector.model.results.result import FileResult, SkillResult
 from inspector.model.text import count
 
-_NEARLY = {Match.OTHER_CASE: "in another case", Match.OTHER_FOLDER: "by its name only", Match.EXACT: ""}
+_MATCHES = {
+    Match.OTHER_CASE: "in the wrong case",
+    Match.OTHER_FOLDER: "by file name only",
+    Match.EXACT: "by path",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +55,7 @@ def _lines_naming(wanted: FileResult, file: FileResult, text: str, files: SkillF
 _COLUMNS = (
     Column("File", lambda each: Cell(f"{each.file.path}:{each.line}", "file"), 28),
     Column("Line", lambda each: Cell(each.text)),
-    Column("Named", lambda each: muted_cell(_NEARLY[each.match] or "by its path"), 15),
+    Column("Mentioned", lambda each: muted_cell(_MATCHES[each.match]), 15),
 )
 
 
@@ -79,9 +83,9 @@ class ReferrersView(Panel):
         if skill is None or capture is None:
             return
         referrers = await self._worker.compute(referrers_of, file, skill, capture.blobs)
-        text = f"{count(len(referrers), 'line')} of this skill. Open one to go there."
+        text = f"Mentioned on {count(len(referrers), 'line')} of this skill. Double-click one to go there."
         if not referrers:
-            text = "No other file of this skill names this one."
+            text = "No other file of this skill mentions this file."
         unread = place.unread(each for each in skill.files if each is not file)
         if unread:
             text += f" Not read yet: {count(len(unread), 'file')}."

@@ -1,4 +1,4 @@
-"""The Review tab of a skill or a target, a skill's facts in brief, and their sums in the overview."""
+"""The Review tab, a skill's one-line review summary, and the totals in the Overview."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from inspector.gui import theme
 from inspector.gui.badges import Badge
-from inspector.gui.detail.review_pages import FactsPage
+from inspector.gui.detail.review_pages import ReviewPage
 from inspector.gui.detail.review_store import ReviewStore
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
@@ -38,15 +38,15 @@ class Reviews(QObject):
         self._stores: WeakKeyDictionary[OpenTarget, ReviewStore] = WeakKeyDictionary()
         self._work = Latest(worker)
         self._place: TreeSelection | None = None
-        self.page = FactsPage()
+        self.page = ReviewPage()
         self.brief = Banner()
         self.brief.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
         self.brief.text.linkActivated.connect(self.wanted)
-        self.page.fact_chosen.connect(self._go_to_fact)
+        self.page.item_chosen.connect(self._go_to_item)
         self.page.skill_chosen.connect(self._go_to_skill)
 
     def follow(self, place: TreeSelection) -> None:
-        """Call it whenever the selection or its result changes."""
+        """Start reviewing the place. Call it whenever the selection or its result changes."""
         is_same_skill = self._place == place
         self._place = place
         self._work.cancel()
@@ -66,7 +66,7 @@ class Reviews(QObject):
             self._work.start(self._add_up(store, result))
 
     def fill(self) -> None:
-        """Fills the tab."""
+        """Fill the Review tab."""
         place = self._place
         if place is None:
             return
@@ -77,9 +77,9 @@ class Reviews(QObject):
         about = (id(place.opened), place.key)
         if review:
             facts = sections(review["facts"])
-            self.page.show_facts(about, "review.html", self._reading(place), review=review, sections=facts)
+            self.page.show_items(about, "review.html", self._reading(place), review=review, sections=facts)
         elif tally and place.skill is None:
-            self.page.show_facts(
+            self.page.show_items(
                 about, "review_server.html", result=result, totals=tally.totals, unfinished=tally.unfinished
             )
         else:
@@ -115,7 +115,7 @@ class Reviews(QObject):
         self.brief.show_markup(_BRIEF, markup)
 
     def _reading(self, place: TreeSelection) -> Callable[[], object] | None:
-        """What reads the rest of a skill, if that can be done now."""
+        """Return an action that reads the rest of the skill, if that is possible now."""
         opened = place.opened
         if not (place.skill and opened.result and opened.is_live):
             return None
@@ -124,7 +124,7 @@ class Reviews(QObject):
         again = partial(opened.verify, opened.result.capture.depth, Selection(place.skill.key))
         return lambda: self._worker.start(again())
 
-    def _go_to_fact(self, uri: str, line: int | None) -> None:
+    def _go_to_item(self, uri: str, line: int | None) -> None:
         if self._place:
             self.go.emit(TreeSelection(self._place.opened, self._place.key, uri, line))
 

@@ -1,4 +1,4 @@
-"""The reviews of an open target's skills, worked out off the window's thread and then remembered."""
+"""A cache of the reviews of an open target's skills, computed off the window's thread."""
 
 from inspector.gui.worker import Worker
 from inspector.model.evidence.capture import Capture
@@ -36,7 +36,7 @@ class ReviewStore:
         def add(skill: SkillResult) -> None:
             tally.add(skill.key, self._review(skill, result.capture, reviewer))
 
-        await self._worker.in_turns(add, result.skills)
+        await self._worker.for_each(add, result.skills)
         self._tallied = (result, tally)
 
     def _review(self, skill: SkillResult, capture: Capture, reviewer: Reviewer) -> ReviewRow:

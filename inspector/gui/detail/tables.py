@@ -1,4 +1,4 @@
-"""The columns of a manifest."""
+"""The columns of the Manifest tab, which Compare also uses."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +12,7 @@ from inspector.gui.widgets.table import Column
 from inspector.model.results.result import FileResult, Odd, SkillResult, Stamp
 from inspector.model.text import shorten, show_size
 
-ODD_ONES = {Odd.DISK: "Disk", Odd.LISTING: "Listing", Odd.SERVED: "Served", Odd.ALL: "All differ"}
+_ODD_ONES = {Odd.DISK: "Disk", Odd.LISTING: "Listing", Odd.SERVED: "Served", Odd.ALL: "All differ"}
 _NOTHING = muted_cell("—")
 
 StampOf = Callable[[Any], Stamp | None]
@@ -52,7 +52,14 @@ def manifest_columns(skill: SkillResult) -> list[Column]:
     status = Column("Status", lambda file: status_cell(badges.of_files(skill, [file])), 14)
     if any(file.disk for file in skill.files):
         disk_digest = digest_column("Disk", _disk_stamp, served, Tone.BAD)
-        return [path, listed_digest, served_digest, disk_digest, Column("Odd one out", _odd_cell, 11), status]
+        return [
+            path,
+            listed_digest,
+            served_digest,
+            disk_digest,
+            Column("Which differs", _odd_cell, 12),
+            status,
+        ]
     listed_size = size_column("Listed", listed, served, Tone.BAD)
     served_size = size_column("Served", served, listed, Tone.BAD)
     return [path, listed_size, listed_digest, served_size, served_digest, status]
@@ -66,5 +73,5 @@ def _disk_stamp(file: FileResult) -> Stamp | None:
 
 def _odd_cell(file: FileResult) -> Cell:
     if file.disk and file.disk.odd:
-        return Cell(ODD_ONES[file.disk.odd], tone=Tone.BAD)
+        return Cell(_ODD_ONES[file.disk.odd], tone=Tone.BAD)
     return _NOTHING

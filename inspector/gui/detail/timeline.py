@@ -1,4 +1,4 @@
-"""The Story tab of a recording: what each host did, where it stopped, and why."""
+"""The Timeline tab of a recording: what each host did, where it stopped, and why."""
 
 from functools import partial
 
@@ -15,11 +15,11 @@ from inspector.reports import timelines
 _TONES = {Mark.FINE: Tone.GOOD, Mark.FAULTY: Tone.BAD, Mark.NEUTRAL: Tone.MUTED}
 
 
-class StoryView(RichView):
+class TimelineView(RichView):
     request_wanted = Signal(int)  # the number of an exchange
 
     def __init__(self) -> None:
-        super().__init__("Story")
+        super().__init__("Timeline")
         self._target: object = None
         self._result: Result | None = None
         self._chosen: dict[int, bool] = {}  # by connection, whether the user unfolded or folded it
@@ -30,21 +30,21 @@ class StoryView(RichView):
         self._target = target
         self._result = result
         newest_first = result.stories[::-1]
-        latest = next((story for story in newest_first if story.reach is not Reach.PROBED), None)
+        latest = next((timeline for timeline in newest_first if timeline.reach is not Reach.PROBED), None)
         links = Links()
 
-        def is_unfolded(story: ConnectionTimeline) -> bool:
-            return self._chosen.get(story.visit.number, story is latest or story.is_judged)
+        def is_unfolded(timeline: ConnectionTimeline) -> bool:
+            return self._chosen.get(timeline.visit.number, timeline is latest or timeline.is_judged)
 
-        def fold_link(story: ConnectionTimeline) -> str:
-            return links.to(partial(self._unfold, story.visit.number, not is_unfolded(story)))
+        def fold_link(timeline: ConnectionTimeline) -> str:
+            return links.to(partial(self._unfold, timeline.visit.number, not is_unfolded(timeline)))
 
         def request_link(exchange: int) -> str:
             return links.to(partial(self.request_wanted.emit, exchange))
 
         page = render(
-            "story.html",
-            stories=newest_first,
+            "timeline.html",
+            timelines=newest_first,
             capture=result.capture,
             has_traffic=bool(result.capture.connections),
             is_unfolded=is_unfolded,

@@ -1,4 +1,4 @@
-"""The banner above the tabs: what matters most about whatever is selected."""
+"""The banner above the tabs, with the most important problem of the selection."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from inspector.model.results.result import FileResult, FileStatus, Result, Skill
 class VerdictBanner(Banner):
     def show_result(self, opened: OpenTarget, result: Result, chosen: Finding | None) -> None:
         if not chosen and result.capture.visit:
-            self.hide()  # the story says it
+            self.hide()  # the timeline already shows it
             return
         finding = chosen or _blocking(result.findings)
         if finding:
@@ -27,7 +27,7 @@ class VerdictBanner(Banner):
         if result.verdict is Verdict.PASSED and badge.tone is Tone.MUTED:
             hints.append("A file is read when you select it. Verify reads and checks them all.")
         if _fails_by_strictness(result):
-            hints.append("This run is strict, so a warning fails it.")
+            hints.append("Strict mode is on, so warnings fail the run.")
         self.announce(badge, target_summary(opened), lines=hints)
 
     def show_skill(
@@ -55,7 +55,7 @@ class VerdictBanner(Banner):
         self.show_markup(badges.of_finding(finding), banner_markup(finding, others, path))
 
     def _warn_if_unverified(self, file: FileResult | None) -> None:
-        """Content that was not verified is still shown, but never without a word."""
+        """Warn if the content on screen has not been verified."""
         if file is None or file.status is FileStatus.VERIFIED:
             self.hide()
         elif file.status is FileStatus.UNVERIFIABLE:
@@ -67,7 +67,7 @@ class VerdictBanner(Banner):
 
 
 def _blocking(findings: Sequence[Finding]) -> Finding | None:
-    """What kept the whole run from checking, which matters more than any count."""
+    """Return the finding that prevented the whole run from checking, if any."""
     return next((finding for finding in findings if finding.incomplete and finding.skill is None), None)
 
 

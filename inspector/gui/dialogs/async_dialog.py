@@ -1,4 +1,4 @@
-"""A dialog whose buttons start work."""
+"""The base class of dialogs whose buttons start background work."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -11,15 +11,15 @@ from inspector.gui.worker import Worker
 from inspector.model.errors import InputError
 
 
-class WorkingDialog(QDialog):
-    """It can be closed while a save waits for the keyring, so it is deleted only once its work has ended."""
+class AsyncDialog(QDialog):
+    """A dialog that is deleted only after its work ends, since it can be closed during a slow save."""
 
     def __init__(self, parent: QWidget, worker: Worker) -> None:
         super().__init__(parent)
         self.problem = Banner()
         self._worker = worker
         self._tasks: set[asyncio.Task[None]] = set()
-        self._is_done_with = False
+        self._wants_deletion = False
 
     def start(self, work: Coroutine[Any, Any, object]) -> None:
         """Run the coroutine, and show an expected error in the `problem` banner."""
@@ -36,11 +36,11 @@ class WorkingDialog(QDialog):
         task.add_done_callback(self._on_ended)
 
     def deleteLater(self) -> None:
-        self._is_done_with = True
+        self._wants_deletion = True
         if not self._tasks:
             super().deleteLater()
 
     def _on_ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.remove(task)
-        if self._is_done_with:
+        if self._wants_deletion:
             self.deleteLater()

@@ -1,4 +1,4 @@
-"""The servers in another client's config. The user sees each command, and nothing starts by itself."""
+"""The dialog that imports servers from a client's config. It shows each command before running it."""
 
 import contextlib
 from dataclasses import replace
@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
 from inspector.config.clients import ConfiguredServer, parse_config, read_config, usual_places
 from inspector.config.servers import keyring_store, saved_servers, variables
 from inspector.config.servers.masked import masked
-from inspector.gui.dialogs.async_dialog import WorkingDialog
+from inspector.gui.dialogs.async_dialog import AsyncDialog
 from inspector.gui.dialogs.prompts import MARGINS, ask, choose_file
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import NOTICE
@@ -30,14 +30,14 @@ from inspector.sources.targets import checked
 _PASTED = "Pasted text"
 
 
-def _holds_a_secret(text: str) -> bool:
+def _contains_secret(text: str) -> bool:
     with contextlib.suppress(InputError):
         return any(each.template and masked(each.template) != each.template for each in parse_config(text))
     return False
 
 
 class _Snippet(QPlainTextEdit):
-    """Takes a config's text. If what is pasted holds a secret, it is used but not shown."""
+    """A box for pasted config text. Text with a secret is used but not shown."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -55,11 +55,13 @@ class _Snippet(QPlainTextEdit):
     def insertFromMimeData(self, source: QMimeData) -> None:
         super().insertFromMimeData(source)
         text = self.toPlainText()
-        if _holds_a_secret(text):
+        if _contains_secret(text):
             self._hidden = text
             with QSignalBlocker(self):
                 self.clear()
-            self.setPlaceholderText("The pasted text holds a secret, so it is hidden. Paste to replace it.")
+            self.setPlaceholderText(
+                "The pasted text contains a secret, so it is hidden. Paste to replace it."
+            )
 
     def _show_all(self) -> None:
         self._hidden = ""
@@ -85,7 +87,7 @@ def _address_cell(server: ConfiguredServer) -> Cell:
 
 
 def _settings(server: ConfiguredServer) -> dict[str, str]:
-    """What the user agrees to by running it."""
+    """Return the settings that the user must see before running the server."""
     if server.template is None:
         return {}
     template = masked(server.template)
@@ -95,12 +97,12 @@ def _settings(server: ConfiguredServer) -> dict[str, str]:
     passed = [name.removesuffix("?") for name in template.passed_env]
     return {
         kind: masked_address(template),
-        "Takes your": ", ".join([*variables.variables_of(template), *passed]),
-        "In": str(template.cwd or ""),
-        "Variables": ", ".join(template.env),
+        "Uses your variables": ", ".join([*variables.variables_of(template), *passed]),
+        "Working directory": str(template.cwd or ""),
+        "Sets variables": ", ".join(template.env),
         "Headers": ", ".join(template.headers),
         "Asks for": ", ".join(prompt.description for prompt in server.prompts),
-        "Client id": template.oauth.client_id or "",
+        "Client ID": template.oauth.client_id or "",
         "Redirect URI": template.oauth.redirect_uri or "",
         "Scopes": template.oauth.scope or "",
         "Resource": template.oauth.resource or "",
@@ -117,14 +119,14 @@ def _details(server: ConfiguredServer) -> str:
     )
 
 
-class ImportDialog(WorkingDialog):
-    """If it is accepted, `target` is the server that the user chose to run."""
+class ImportDialog(AsyncDialog):
+    """The import dialog. If it is accepted, `target` is the server to open."""
 
     def __init__(self, parent: QWidget, worker: Worker, path: Path | None = None) -> None:
         super().__init__(parent, worker)
         self.target: ServerTarget | None = None
         self._servers: list[ConfiguredServer] = []
-        self.setWindowTitle("Servers from a Client's Config")
+        self.setWindowTitle("Import Servers from a Client's Config")
         self.resize(860, 600)
         self.place = QComboBox()
         self.place.setAccessibleName("Config file")

@@ -1,4 +1,4 @@
-"""Shows what a project's server would run or be sent, before any of it happens."""
+"""The dialog that shows what a project's server would run or be sent, and asks first."""
 
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
@@ -11,7 +11,7 @@ from inspector.model.target import ServerTarget
 from inspector.model.text import one_line
 
 
-def consequences(template: ServerTarget) -> str:
+def describe_effects(template: ServerTarget) -> str:
     return "\n".join(
         f"{title}:\n  {one_line(invisible.marked(text))}" for title, text in effects_of(template)
     )
@@ -20,13 +20,13 @@ def consequences(template: ServerTarget) -> str:
 class ProjectServerDialog(QDialog):
     def __init__(self, parent: QWidget, template: ServerTarget) -> None:
         super().__init__(parent)
-        self.setWindowTitle("A Server of This Project")
-        self.details = QPlainTextEdit(consequences(template), readOnly=True, tabChangesFocus=True)
+        self.setWindowTitle("Trust This Project's Server?")
+        self.details = QPlainTextEdit(describe_effects(template), readOnly=True, tabChangesFocus=True)
         self.details.setAccessibleName("What it does")
         self.details.setProperty("role", "field")
         self.details.setFont(theme.monospace())
         intro = f"{one_line(template.name)} comes from {one_line(str(template.project_file))}."
-        note = "Go on only if you trust this project. You are asked again if these settings change."
+        note = "Continue only if you trust this project. You will be asked again if these settings change."
         action = "Connect"
         if template.command or template.build:
             action = "Run it"

@@ -1,4 +1,4 @@
-"""Small questions, awaited."""
+"""Small dialogs that can be awaited."""
 
 import asyncio
 import re
@@ -15,7 +15,7 @@ MARGINS = (18, 16, 18, 14)
 
 
 async def accepted(dialog: QDialog) -> bool:
-    """The dialog can still be read until control returns to the event loop."""
+    """Open the dialog and return whether it was accepted. It can be read until the next `await`."""
     answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
 
     def on_finished(code: int) -> None:
@@ -53,7 +53,7 @@ async def choose_file(parent: QWidget, title: str, kinds: str, folder: str = "")
 async def choose_destination(
     parent: QWidget, title: str, name: str, kinds: Sequence[tuple[str, str]]
 ) -> tuple[Path, int] | None:
-    """`kinds` are titles with their suffixes. Gives the path and the index of the chosen kind."""
+    """Ask where to save. `kinds` are (title, suffix) pairs. Return the path and the kind's index."""
     filters = [f"{kind} (*{suffix})" for kind, suffix in kinds]
     dialog = QFileDialog(parent, title)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
@@ -72,7 +72,7 @@ async def choose_destination(
 async def ask(
     parent: QWidget, title: str, text: str, prompts: Sequence[Prompt], action: str
 ) -> dict[str, str] | None:
-    """With no prompts, it asks only for a yes."""
+    """Ask for a value for each prompt, or only to confirm. Return `None` if cancelled."""
     dialog = QDialog(parent)
     form = QFormLayout()
     dialog.setWindowTitle(title)

@@ -1,4 +1,4 @@
-"""Gives the entry that puts the relay into a client's config. The client's files are never touched."""
+"""The dialog that shows a config entry for the relay. It never edits the client's files."""
 
 from dataclasses import replace
 
@@ -16,13 +16,13 @@ from inspector.relay import snippets
 from inspector.sources.targets import command_line_target, is_url
 
 _PITCH = (
-    "The relay stands between a host and your stdio server. It changes nothing, and records what the host"
-    " asks for and gets. Of tool calls it keeps only the method and the time."
+    "The relay sits between a host and your stdio server. It changes nothing, and records what the host"
+    " asks for and gets. For tool calls, it records only the method and the time."
 )
 
 
 class RelaySetup(QDialog):
-    """It is accepted when the user wants to watch the recording of `target`."""
+    """The Record a Host dialog. It is accepted if the user wants to watch the recording of `target`."""
 
     def __init__(self, parent: QWidget, worker: Worker, known: ServerTarget | None) -> None:
         super().__init__(parent)
@@ -59,7 +59,7 @@ class RelaySetup(QDialog):
         if not text:
             raise InputError("Enter the command that starts your server, as the host's config has it now.")
         if is_url(text):
-            raise InputError("The relay stands before a command. It cannot record a server over HTTP.")
+            raise InputError("The relay needs a stdio server's command. It cannot record an HTTP server.")
         typed = command_line_target(split_command(text))
         if self._known and list(typed.command) == snippets.server_words(self._known):
             return replace(self._known, env={**self._known.env, **typed.env})
@@ -76,11 +76,11 @@ class RelaySetup(QDialog):
         else:
             self._text = snippets.snippet(client, self.target)
             advice = (
-                f"Paste this into {client.place}, in place of the server's entry, and restart {client.title}."
+                f"Paste this into {client.place}, replacing the server's entry, and restart {client.title}."
                 " Keep the entry's other settings."
             )
             if MASK in self._text:
-                advice += f" Put your own values where {MASK} stands."
+                advice += f" Replace each {MASK} with your own value."
         self.advice.setText(advice)
         self.snippet.show_text(client, self._text, client.language, numbered=False)
         self._copy.setText("Copy")

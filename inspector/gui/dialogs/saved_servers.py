@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from inspector.config.servers import keyring_store, saved_servers
 from inspector.config.servers.saved_servers import SavedServer
-from inspector.gui.dialogs.async_dialog import WorkingDialog
+from inspector.gui.dialogs.async_dialog import AsyncDialog
 from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.prompts import MARGINS, accepted, ask
 from inspector.gui.dialogs.server_form import ServerForm
@@ -30,8 +30,8 @@ def _server_node(saved: SavedServer) -> Node:
     return Node(saved.public.saved_id, cells, saved)
 
 
-class SavedServersDialog(WorkingDialog):
-    """If it is accepted, `target` is the server to open."""
+class SavedServersDialog(AsyncDialog):
+    """The list of saved servers. If it is accepted, `target` is the server to open."""
 
     def __init__(self, parent: QWidget, worker: Worker) -> None:
         super().__init__(parent, worker)
@@ -72,7 +72,7 @@ class SavedServersDialog(WorkingDialog):
             self.tree.show_nodes(listed([_server_node(each) for each in saved]))
             self.tree.reveal((chosen or saved[0].public.saved_id,))
         else:
-            hint = muted_cell("Nothing is saved yet. Add a server, or import those of a client.")
+            hint = muted_cell("No saved servers yet. Add one, or import from a client.")
             self.tree.show_nodes(notice(Cell(), hint))
         self._enable()
 
@@ -106,7 +106,7 @@ class SavedServersDialog(WorkingDialog):
 
     async def _remove(self) -> None:
         saved: SavedServer = self.tree.payload
-        question = f"Remove {saved.public.name}? Its secrets, its sign-in and its history go with it."
+        question = f"Remove {saved.public.name}? This also deletes its secrets, sign-in and history."
         if await ask(self, "Remove Server", question, (), "Remove") is not None:
             if not await self._worker.call(forget_server(saved)):
                 self.problem.say(SECRETS_OUT_OF_REACH, NOTICE)

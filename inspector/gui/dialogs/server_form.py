@@ -20,9 +20,8 @@ from PySide6.QtWidgets import (
 
 from inspector.config.servers import saved_servers, variables
 from inspector.config.servers.masked import shown_for_editing, unmasked
-from inspector.gui.dialogs.async_dialog import WorkingDialog
+from inspector.gui.dialogs.async_dialog import AsyncDialog
 from inspector.gui.dialogs.prompts import MARGINS, choose_file, choose_folder
-from inspector.gui.widgets.banner import Banner
 from inspector.gui.widgets.basics import button, column, field, label, row
 from inspector.gui.worker import Worker
 from inspector.model.command_lines import join_command, split_command, with_home
@@ -111,7 +110,7 @@ def _path(text: str) -> Path | None:
     return Path(with_home(text.strip())) if text.strip() else None
 
 
-class ServerForm(WorkingDialog):
+class ServerForm(AsyncDialog):
     """After it is accepted, `target` is set, and `wants_connection` and `is_lasting` say the rest."""
 
     def __init__(
@@ -146,7 +145,6 @@ class ServerForm(WorkingDialog):
             if setting.page:
                 self._add_row(self._page(setting.page), setting, _editor(setting, given))
 
-        self.problem = Banner()
         self.save = button("Save", lambda: self.start(self._finish(saves=True)))
         self.connect_now = button("Connect", lambda: self.start(self._finish(saves=False)))
         if self._always_saves:

@@ -1,1 +1,1 @@
-"""The Help window: the manual, the rules, the keys, the debug log and About."""
+"""The Help window: the manual, the rules, the shortcuts, the debug log and About."""

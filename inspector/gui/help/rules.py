@@ -1,4 +1,4 @@
-"""Every rule, to browse and to search."""
+"""A searchable list of all rules."""
 
 from functools import partial
 from operator import attrgetter

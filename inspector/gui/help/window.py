@@ -22,19 +22,19 @@ from inspector.store.files import data_folder
 
 class HelpWindow(QDialog):
     def __init__(self, parent: QWidget, actions: Sequence[tuple[str, QAction]]) -> None:
-        """Each action comes with the name of its menu."""
+        """`actions` pairs each action with the name of its menu."""
         super().__init__(parent)
         self.setWindowTitle("Help")
         self._actions = actions
         self.manual = ManualView()
         self.rules = RulesView()
-        self.keys = RichView("Keys", 18)
+        self.keys = RichView("Shortcuts", 18)
         self.log = RichView("Debug log", 18)
         self.about = RichView("About", 18)
         tabs = {
             "Manual": (self.manual, self.manual.refresh),
             "Rules": (self.rules, self.rules.refresh),
-            "Keys": (self.keys, self._show_keys),
+            "Shortcuts": (self.keys, self._show_keys),
             "Debug log": (self.log, self._show_log),
             "About": (self.about, self._show_about),
         }

@@ -1,4 +1,4 @@
-"""What changed since the run before, shown without a click and without moving the selection."""
+"""The Changes tab: what changed since the previous run, shown without moving the selection."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 
 from inspector.gui import badges
 from inspector.gui.compare.nodes import (
-    Chosen,
+    SelectedChange,
     change_cell,
     in_review_order,
     marked_cell,
@@ -56,7 +56,7 @@ class ChangesPane(Panel):
             self._show_chosen()
 
     def _show_chosen(self) -> None:
-        chosen: Chosen | None = self.tree.payload
+        chosen: SelectedChange | None = self.tree.payload
         if chosen and self._comparison:
             show_file_diff(self.diff, self._comparison, chosen.first_file(), with_titles=False)
 
@@ -78,16 +78,20 @@ def _skill_id(skill: SkillChange) -> str:
 def _skill_node(skill: SkillChange) -> Node:
     cells = (marked_cell(skill.skill.label, "skill", skill), change_cell(skill))
     tip = tip_of(skill.skill.key, skill)
-    return Node(_skill_id(skill), cells, Chosen(skill), partial(_notes_and_files, skill), FoldState.OPEN, tip)
+    return Node(
+        _skill_id(skill), cells, SelectedChange(skill), partial(_notes_and_files, skill), FoldState.OPEN, tip
+    )
 
 
 def _notes_and_files(skill: SkillChange) -> Children:
     notes = list(skill.callouts)
     if skill.approval_revoked:
         notes.insert(0, "Approval revoked: hosts will ask their users again.")
-    nodes = [Node(note, (Cell(note, "alert", Tone.WARN),), Chosen(skill), tip=note) for note in notes]
+    nodes = [Node(note, (Cell(note, "alert", Tone.WARN),), SelectedChange(skill), tip=note) for note in notes]
     for file in skill.files:
         if file.change.differs:
             cells = (marked_cell(file.file.path, "file", file), change_cell(file))
-            nodes.append(Node(file.file.uri, cells, Chosen(skill, file), tip=tip_of(file.file.path, file)))
+            nodes.append(
+                Node(file.file.uri, cells, SelectedChange(skill, file), tip=tip_of(file.file.path, file))
+            )
     return listed(nodes)

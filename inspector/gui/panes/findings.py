@@ -1,4 +1,4 @@
-"""The findings, one row for each thing to fix, and all that is known of the selected one."""
+"""The Findings tab: one row for each thing to fix, and the details of the selected finding."""
 
 from collections import Counter
 from collections.abc import Hashable
@@ -26,7 +26,7 @@ _MEASURED_ROWS = 50
 
 
 class _FindingGroup:
-    """The findings of one rule and one cause. Ids stay from run to run, so that the selection stays."""
+    """The findings of one rule and cause. Ids are stable across runs, which keeps the selection."""
 
     def __init__(self, result: Result, findings: list[Finding]) -> None:
         self._result = result
@@ -76,7 +76,7 @@ class FindingsPane(Panel):
     request_wanted = Signal(int)
     edit_wanted = Signal(object)
     hide_wanted = Signal(str)
-    said = Signal(str)
+    notified = Signal(str)
     height_changed = Signal()
 
     def __init__(self) -> None:
@@ -132,7 +132,7 @@ class FindingsPane(Panel):
         self._show_details()
 
     def _fit_columns(self) -> None:
-        """The titles get what the first rows' kinds and places leave over."""
+        """Fit the severity and location columns to the first rows. The titles get the rest."""
         nodes = [group.node() for group in self._groups[:_MEASURED_ROWS]]
         kinds = {badges.of_finding(group.findings[0]).word for group in self._groups}
         self.tree.fit_column(0, kinds, has_icon=bool(kinds))
@@ -163,7 +163,7 @@ class FindingsPane(Panel):
     def copy_as_markdown(self) -> None:
         if self._result and self.finding:
             copy(bug_report(self._result, self.finding))
-            self.said.emit("Copied a bug report, with the request and the response.")
+            self.notified.emit("Copied a bug report, with the request and the response.")
 
     def _on_chosen(self) -> None:
         self._show_details()

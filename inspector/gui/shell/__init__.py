@@ -1,1 +1,1 @@
-"""The frame around everything: the window, its bars and menus, and what their commands do."""
+"""The main window, with its bars, menus and commands."""

@@ -1,4 +1,4 @@
-"""Everything that the user can ask the window to do, menu by menu."""
+"""The actions of the File, Server, Compare and View menus."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,9 +7,9 @@ from inspector.gui.compare.sides import earlier
 from inspector.gui.shell.actions import Action
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
-from inspector.gui.shell.commands.edit_and_send import Editing
-from inspector.gui.shell.commands.exports import Exports
-from inspector.gui.shell.commands.open_commands import Opening
+from inspector.gui.shell.commands.edit_and_send import EditCommands
+from inspector.gui.shell.commands.exports import ExportCommands
+from inspector.gui.shell.commands.open_commands import OpenCommands
 from inspector.gui.shell.commands.target_commands import TargetCommands
 from inspector.gui.shell.pages import Pages
 from inspector.gui.targets.open_target import OpenTarget
@@ -83,7 +83,11 @@ def _both(one: _Condition, other: _Condition) -> _Condition:
 
 
 def file_menu(
-    pages: Pages, address: AddressBar, opening: Opening, exports: Exports, quit: Callable[[], object]
+    pages: Pages,
+    address: AddressBar,
+    open_commands: OpenCommands,
+    exports: ExportCommands,
+    quit: Callable[[], object],
 ) -> list[Action]:
     now = _Conditions(pages)
     item = partial(Action, "File")
@@ -92,18 +96,18 @@ def file_menu(
         item(
             "connection",
             "Connection Settings…",
-            opening.with_settings,
+            open_commands.with_settings,
             "Ctrl+N",
             icon="sliders",
             short_text="Settings",
         ),
-        item("open-folder", "Open Folder…", opening.folder, "Ctrl+Shift+O"),
-        item("open-file", "Open Snapshot or Listing…", opening.file, "Ctrl+O"),
-        item("open-recording", "Open Recording…", opening.recording),
-        item("demo", "Open the Demo", opening.demo),
-        item("saved", "Saved Servers…", opening.saved, "Ctrl+Shift+S", starts_group=True),
-        item("import", "Import from a Client…", opening.config, "Ctrl+I"),
-        item("record", "Record a Host…", opening.record_host),
+        item("open-folder", "Open Folder…", open_commands.folder, "Ctrl+Shift+O"),
+        item("open-file", "Open Snapshot or Listing…", open_commands.file, "Ctrl+O"),
+        item("open-recording", "Open Recording…", open_commands.recording),
+        item("demo", "Open the Demo", open_commands.demo),
+        item("saved", "Saved Servers…", open_commands.saved, "Ctrl+Shift+S", starts_group=True),
+        item("import", "Import from a Client…", open_commands.config, "Ctrl+I"),
+        item("record", "Record a Host…", open_commands.record_host),
         item(
             "export",
             "Export Report…",
@@ -126,17 +130,21 @@ def file_menu(
         item(
             "pull", "Save Verified Copy…", exports.verified_copies, enabled=_both(now.is_idle, now.has_result)
         ),
-        item("close", "Close Target", opening.close_current, "Ctrl+W", now.has_target, starts_group=True),
+        item(
+            "close", "Close Target", open_commands.close_current, "Ctrl+W", now.has_target, starts_group=True
+        ),
         item("quit", "Quit", quit, "Ctrl+Q"),
     ]
 
 
-def server_menu(pages: Pages, opening: Opening, commands: TargetCommands, editing: Editing) -> list[Action]:
+def server_menu(
+    pages: Pages, open_commands: OpenCommands, commands: TargetCommands, edit_commands: EditCommands
+) -> list[Action]:
     now = _Conditions(pages)
     item = partial(Action, "Server")
-    browse = partial(opening.address, Depth.LISTING)
+    browse = partial(open_commands.address, Depth.LISTING)
     return [
-        item("verify", "Verify", partial(opening.address, Depth.FULL), "Ctrl+Return"),
+        item("verify", "Verify", partial(open_commands.address, Depth.FULL), "Ctrl+Return"),
         item("browse", "Browse without Reading", browse, "Ctrl+B", icon="list", short_text="Browse"),
         item("again", "Verify All Again", commands.verify_again, "F5", now.is_idle, starts_group=True),
         item(
@@ -159,7 +167,11 @@ def server_menu(pages: Pages, opening: Opening, commands: TargetCommands, editin
             starts_group=True,
         ),
         item(
-            "edit-and-send", "Edit and Send", editing.selection, "Ctrl+R", _both(now.is_live, now.is_browsing)
+            "edit-and-send",
+            "Edit and Send",
+            edit_commands.selection,
+            "Ctrl+R",
+            _both(now.is_live, now.is_browsing),
         ),
         item(
             "skill",
@@ -177,7 +189,7 @@ def server_menu(pages: Pages, opening: Opening, commands: TargetCommands, editin
             enabled=_both(now.is_idle, now.has_source),
         ),
         item("baseline", "Update the Baseline…", commands.update_baseline, enabled=now.has_baseline),
-        item("edit", "Edit This Connection…", opening.edit_current, enabled=now.is_live),
+        item("edit", "Edit This Connection…", open_commands.edit_current, enabled=now.is_live),
         item("sign-out", "Sign Out", commands.sign_out, enabled=_both(now.is_live, now.is_idle)),
     ]
 
@@ -226,7 +238,7 @@ def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> l
         item("focus", "Next Pane", pages.focus_next_pane, "F6", now.has_target),
         item(
             "traffic",
-            "Traffic in the Whole Window",
+            "Enlarge Traffic",
             pages.toggle_large_traffic,
             "Ctrl+T",
             lambda: space.has_traffic,
@@ -235,12 +247,17 @@ def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> l
         item(
             "bottom",
             "Bottom Pane",
-            space.down.toggle,
+            space.drawer.toggle,
             "Ctrl+J",
             now.is_browsing,
-            lambda: not space.down.is_folded,
+            lambda: not space.drawer.is_folded,
         ),
-        item("fit", "Fit the Bottom Pane", space.down.forget_drag, enabled=lambda: space.down.dragged_height),
+        item(
+            "fit",
+            "Reset Bottom Pane Height",
+            space.drawer.forget_drag,
+            enabled=lambda: space.drawer.dragged_height,
+        ),
         item("copy-uri", "Copy URI", lambda: copy(now.uri()), "Ctrl+Shift+C", now.uri, starts_group=True),
         item("copy-digest", "Copy Digest", lambda: copy(now.digest()), enabled=now.digest),
         item(
@@ -256,7 +273,7 @@ def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> l
             commands.show_hidden_rules,
             enabled=lambda: commands.hidden_rules,
         ),
-        colours("system", "Follow the System's Colours"),
-        colours("light", "Light"),
-        colours("dark", "Dark"),
+        colours("system", "System Theme"),
+        colours("light", "Light Theme"),
+        colours("dark", "Dark Theme"),
     ]

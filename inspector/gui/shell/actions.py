@@ -1,4 +1,4 @@
-"""One table of actions builds the menus, the toolbar and the tree's menu."""
+"""Builds the menus, the toolbar and the tree's context menu from one table of actions."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -16,11 +16,13 @@ _ROLES = {"about": QAction.MenuRole.AboutRole, "quit": QAction.MenuRole.QuitRole
 
 @dataclass(frozen=True)
 class Action:
+    """One menu item: its text, its shortcut, what it runs and when it is enabled."""
+
     menu: str
     name: str
     text: str
-    run: Callable[[], object]  # may give a coroutine
-    shortcut: str = ""  # several are parted by "; "
+    run: Callable[[], object]  # may return a coroutine
+    shortcut: str = ""  # several are separated by "; "
     enabled: Callable[[], object] = lambda: True
     checked: Callable[[], object] | None = None
     icon: str | None = None
@@ -59,8 +61,8 @@ class Actions(QObject):
     def enabled(self) -> list[QAction]:
         return [made for _, made in self._made.values() if made.isEnabled()]
 
-    def outrank_fields(self) -> None:
-        """On Linux, a text field would take Ctrl+D, Ctrl+E and Ctrl+U for editing."""
+    def take_shortcuts_from_fields(self) -> None:
+        """Give shortcuts priority over text fields, which on Linux take Ctrl+D, Ctrl+E and Ctrl+U."""
         for field in (*self._window.findChildren(QLineEdit), *self._window.findChildren(QComboBox)):
             field.installEventFilter(self)
 

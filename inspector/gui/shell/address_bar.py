@@ -1,4 +1,4 @@
-"""The box in which a target is typed, and what it offers."""
+"""The box for entering a target, with its list of suggestions."""
 
 from PySide6.QtCore import QObject, Signal
 
@@ -6,7 +6,7 @@ from inspector.config.servers.recent import TypedServer
 from inspector.config.servers.saved_servers import saved_servers
 from inspector.gui.compare.view import address_box
 from inspector.gui.shell.preferences import Preferences
-from inspector.gui.shell.recent_settings import TypedSettings, is_typed
+from inspector.gui.shell.recent_settings import RecentSettings, is_typed
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.worker import Worker
 from inspector.model.secrets.detect import credentials_of, masked_address
@@ -16,7 +16,7 @@ _PURPOSE = "URL, command, path or saved server"
 
 
 def address_of(target: Target) -> str:
-    """How a target reads in the box. It holds no secret."""
+    """Return the target's text for the address bar, without secrets."""
     if isinstance(target, PathTarget):
         return str(target.path.absolute())
     if isinstance(target, GitTarget):
@@ -26,8 +26,8 @@ def address_of(target: Target) -> str:
     return masked_address(target)
 
 
-def _opens_again_as_typed(target: Target) -> bool:
-    """Whether its address brings it back whole. Its settings are remembered, but no secret."""
+def _can_reopen_from_address(target: Target) -> bool:
+    """Return whether the address alone can reopen the target. Settings are saved, but secrets are not."""
     if isinstance(target, PathTarget | GitTarget) or target.saved_id or target.shown_as:
         return True
     return is_typed(target) and not credentials_of(target) and not TypedServer.of(target).left_out
@@ -42,7 +42,7 @@ class AddressBar(QObject):
         self.box = address_box(_PURPOSE, _PURPOSE)
         self.saved_names: list[str] = []
         self.project_names: list[str] = []
-        self.settings = TypedSettings(preferences)
+        self.settings = RecentSettings(preferences)
         self._worker = worker
         self._preferences = preferences
         self._followed: OpenTarget | None = None
@@ -64,7 +64,7 @@ class AddressBar(QObject):
         self._line.selectAll()
 
     def follow(self, opened: OpenTarget | None) -> None:
-        """What the user is typing stays until another target is selected."""
+        """Show the target's address when the target changes. Otherwise keep what the user is typing."""
         if opened is not self._followed:
             self._followed = opened
             if opened:
@@ -75,8 +75,8 @@ class AddressBar(QObject):
     def remember(self, target: Target) -> None:
         # A command line with no options must not wipe what was set in the window.
         if isinstance(target, ServerTarget) and not TypedServer.of(target).is_empty:
-            self.settings.keep(target)
-        if _opens_again_as_typed(target):
+            self.settings.save(target)
+        if _can_reopen_from_address(target):
             self._preferences.add_recent(address_of(target))
         self.reload()
 
@@ -90,7 +90,7 @@ class AddressBar(QObject):
     async def _reload(self) -> None:
         try:
             self.saved_names = [saved.public.name for saved in await self._worker.compute(saved_servers)]
-        finally:  # a damaged file of saved servers does not cost the rest
+        finally:  # offer the rest even if the file of saved servers is damaged
             typed = self.box.currentText()
             self.box.clear()
             self.box.addItems(

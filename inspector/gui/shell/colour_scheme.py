@@ -1,4 +1,4 @@
-"""The user's choice of light, dark, or as the system is."""
+"""The user's choice of theme: light, dark or the system's."""
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication
@@ -19,7 +19,7 @@ class ColourScheme(QObject):
 
     def choose(self, name: str) -> None:
         self.name = name
-        self._preferences.keep("scheme", name)
+        self._preferences.save("scheme", name)
         self._apply()
 
     def _apply(self) -> None:

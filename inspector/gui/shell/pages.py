@@ -1,4 +1,4 @@
-"""The main area, in which one page is in front: the welcome, the workspace, Compare or the console."""
+"""The main area, which shows one page: Welcome, the workspace, Compare or the console."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
@@ -57,7 +57,7 @@ class Pages(QStackedWidget):
             opened.stop()
 
     def show_workspace(self) -> None:
-        """Or the welcome, while nothing is open."""
+        """Show the workspace, or the welcome page if nothing is open."""
         self.compare.stop()
         was_elsewhere = self.is_comparing or self.is_in_console
         self.setCurrentWidget(self.workspace if self.workspace.targets else self.welcome)
@@ -110,7 +110,7 @@ class Pages(QStackedWidget):
             space.detail: space.detail.tabs.tabBar(),
             space.panes: space.findings.tree if space.panes.front == "Findings" else space.panes.tabBar(),
         }
-        if space.down.is_folded:
+        if space.drawer.is_folded:
             stops[space.panes] = space.panes.tabBar()
         if space.is_traffic_large:
             stops = space.traffic.stops() or {space.panes: space.panes.tabBar()}
@@ -120,7 +120,7 @@ class Pages(QStackedWidget):
         list(stops.values())[following].setFocus(Qt.FocusReason.TabFocusReason)
 
     def step_change(self, direction: int) -> None:
-        """In the diff that has the focus, or else in the first on screen."""
+        """Go to the next or previous change in the focused diff, or else in the first visible one."""
         shown = [view for view in self.findChildren(DiffView) if view.isVisible()]
         if shown:
             max(shown, key=lambda view: view.canvas.hasFocus()).step(direction)

@@ -1,4 +1,4 @@
-"""What the window remembers between runs. None of it is secret."""
+"""The window's saved preferences. They contain no secrets."""
 
 from PySide6.QtCore import QByteArray, QSettings
 
@@ -22,9 +22,9 @@ class Preferences:
         value = self._settings.value(key)
         return value if isinstance(value, QByteArray) else QByteArray()
 
-    def keep(self, key: str, value: str | list[str] | QByteArray) -> None:
+    def save(self, key: str, value: str | list[str] | QByteArray) -> None:
         self._settings.setValue(key, "\n".join(value) if isinstance(value, list) else value)
         self._settings.sync()
 
     def add_recent(self, text: str) -> None:
-        self.keep("recent", list(dict.fromkeys([text, *self.lines("recent")]))[:_RECENT])
+        self.save("recent", list(dict.fromkeys([text, *self.lines("recent")]))[:_RECENT])

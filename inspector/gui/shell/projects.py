@@ -18,7 +18,7 @@ from inspector.sources.targets import named_target, typed_target
 
 
 class Projects(QObject):
-    """One at a time: that of the working directory, or of the folder that was opened last."""
+    """The current project: that of the working directory, or of the folder that was opened last."""
 
     changed = Signal()
 
@@ -29,7 +29,6 @@ class Projects(QObject):
         given: Settings,
         ignored_rules: frozenset[str],
     ) -> None:
-        """`given` and `ignored_rules` are from the command line."""
         super().__init__(window)
         self.project: Project | None = None
         self._window = window
@@ -49,7 +48,7 @@ class Projects(QObject):
             self.changed.emit()
 
     async def look_in(self, folder: Path) -> None:
-        """Raises `InputError` for a file that cannot be used."""
+        """Use the folder's project file, if it has one. Raises `InputError` for an invalid file."""
         self.use(await self._worker.compute(project_at, folder))
 
     async def read_again(self) -> None:
@@ -64,28 +63,28 @@ class Projects(QObject):
             given = replace(given, source=None, baseline=None)
         return setup_for(target, project, given, self._ignored_rules)
 
-    async def names_server(self, text: str) -> bool:
-        """A path or a saved server comes first, so that no project can take over a familiar name."""
+    async def is_server_name(self, text: str) -> bool:
+        """Return whether the text names a project's server. A path or saved server of that name wins."""
         return text in self.server_names and not await self._worker.compute(named_target, text)
 
     async def target_of(self, text: str) -> Target:
-        """Whatever was typed. Raises `InputError`, also for a server that the user would rather not run."""
-        if not await self.names_server(text):
+        """Resolve typed text. Raises `InputError`, also if the user declines to run a project's server."""
+        if not await self.is_server_name(text):
             return await self._worker.compute(typed_target, text)
         assert self.project
         self.project.check_server_name(text)
-        if not await self.is_agreed(text):
+        if not await self.ask_approval(text):
             raise InputError(f"{text} was not started.")
         return self.server(text)
 
     def server(self, name: str) -> ServerTarget:
-        """Raises `InputError`."""
+        """Return the project's server with its variables filled in. Raises `InputError`."""
         if self.project is None or name not in self.project.servers:
             raise InputError(f"The project no longer has a server {name}.")
         return server_of(self.project.servers[name].template)
 
-    async def is_agreed(self, name: str) -> bool:
-        """Shows what the server does, unless the user has seen and agreed to just that."""
+    async def ask_approval(self, name: str) -> bool:
+        """Ask whether the server may run, unless the user has already approved these exact settings."""
         assert self.project
         template = self.project.servers[name].template
         if not has_agreed(template):

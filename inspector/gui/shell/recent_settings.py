@@ -1,4 +1,4 @@
-"""Gives a command or a URL that is typed again the settings that it had last time."""
+"""Restores the previous settings of a command or URL when it is entered again."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,34 +15,34 @@ _KEY = "typed_servers"
 
 
 def is_typed(target: Target) -> bool:
-    """Any other server has its settings in a file of its own."""
+    """Return whether this is a typed server. All others have their settings in a file."""
     if not isinstance(target, ServerTarget):
         return False
     is_imported = target.is_from_project or target.is_literal
     return not (target.saved_id or target.shown_as or target.project_file or is_imported)
 
 
-class TypedSettings:
+class RecentSettings:
     def __init__(self, preferences: Preferences) -> None:
         self._preferences = preferences
 
-    def keep(self, target: Target) -> None:
-        """In place of what was kept for it. A target with no settings is forgotten."""
+    def save(self, target: Target) -> None:
+        """Save the target's settings, replacing earlier ones. A target with no settings is forgotten."""
         known = recent.decode(self._preferences.text(_KEY))
         if known is None or not isinstance(target, ServerTarget) or not is_typed(target):
             return
         new = TypedServer.of(target)
-        replaced = _last_time(known, target)
+        replaced = _previous_settings(known, target)
         kept = [old for old in known if old is not replaced]
         if not new.is_empty:
             kept.insert(0, new)
-        self._preferences.keep(_KEY, recent.encode(kept))
+        self._preferences.save(_KEY, recent.encode(kept))
 
     def recall(self, typed: Target) -> TypedServer | None:
         if not isinstance(typed, ServerTarget) or not is_typed(typed):
             return None
         known = recent.decode(self._preferences.text(_KEY)) or []
-        last = _last_time(known, typed)
+        last = _previous_settings(known, typed)
         if last is None or last.settings.cwd or last.folder == Path.cwd():
             return last
         if last.settings.build or own_code(replace(typed, cwd=last.folder)):
@@ -50,7 +50,7 @@ class TypedSettings:
         return last
 
 
-def _last_time(known: list[TypedServer], target: ServerTarget) -> TypedServer | None:
+def _previous_settings(known: list[TypedServer], target: ServerTarget) -> TypedServer | None:
     alike = [old for old in known if old.address == masked_address(target)]
     here = [old for old in alike if old.folder == Path.cwd()]
     if here:
@@ -61,7 +61,7 @@ def _last_time(known: list[TypedServer], target: ServerTarget) -> TypedServer | 
     return None
 
 
-def what_came_back(last: TypedServer) -> str:
+def describe_restored(last: TypedServer) -> str:
     settings = last.settings
     parts = []
     if settings.source:
@@ -71,8 +71,8 @@ def what_came_back(last: TypedServer) -> str:
     if settings.cwd:
         parts.append(f"the working directory {settings.cwd}")
     if settings != ServerTarget("", source=settings.source, build=settings.build, cwd=settings.cwd):
-        parts.append("its connection settings")
-    sentence = f"Opened as last time, with {' and '.join(parts)}."
+        parts.append("other connection settings")
+    sentence = f"Opened with its previous settings: {' and '.join(parts)}."
     if last.left_out:
-        sentence += f" Secrets are kept only for a saved server, so it lacks {', '.join(last.left_out)}."
+        sentence += f" Only saved servers keep secrets, so these are missing: {', '.join(last.left_out)}."
     return sentence

@@ -1,4 +1,4 @@
-"""The bar along the bottom: progress or the verdict, and how the target is connected."""
+"""The status bar: the progress or the verdict, and how the target is connected."""
 
 import html
 
@@ -41,7 +41,7 @@ class StatusBar(QStatusBar):
             self._show_progress(progress)
         else:
             self.summary.show_text(plain(target_summary(opened)) if opened else "")
-        self.connection.setText(one_line("  ·  ".join(_connection_facts(opened))) if opened else "")
+        self.connection.setText(one_line("  ·  ".join(_connection_details(opened))) if opened else "")
         self.connection.setToolTip(_watched_places(opened))
 
     def _show_progress(self, progress: Progress) -> None:
@@ -59,7 +59,7 @@ def _watched_places(opened: OpenTarget | None) -> str:
     return f"<qt>{html.escape(describe_roots(opened.state.watched, 'Server → Source Folder'))}</qt>"
 
 
-def _connection_facts(opened: OpenTarget) -> list[str]:
+def _connection_details(opened: OpenTarget) -> list[str]:
     facts = []
     if opened.state.is_watching:
         facts.append("Watch paused" if opened.state.is_paused else "Watching")

@@ -1,4 +1,4 @@
-"""What an empty window offers."""
+"""The welcome page, shown while no target is open."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -71,7 +71,7 @@ class Welcome(Panel):
         self._fill_lists()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._fill_lists()  # a relay may have begun a recording
+        self._fill_lists()  # a relay may have started a recording
         super().showEvent(event)
 
     def _fill_lists(self) -> None:
@@ -88,7 +88,7 @@ class Welcome(Panel):
             self._lists.addWidget(widget)
 
     def _add_list(self, title: str, names: Mapping[str, str]) -> None:
-        """`names` has what to show for each target."""
+        """Add a titled list. `names` maps each target to its label."""
         if not names:
             return
         heading = label(title, "muted")

@@ -1,4 +1,4 @@
-"""The main window, which puts its bars and pages together."""
+"""The main window, which connects the bars, pages and commands."""
 
 import asyncio
 from pathlib import Path
@@ -13,11 +13,11 @@ from inspector.gui.shell import action_table
 from inspector.gui.shell.actions import Action, Actions
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
-from inspector.gui.shell.commands.edit_and_send import Editing
-from inspector.gui.shell.commands.exports import Exports
-from inspector.gui.shell.commands.go_menu import Going
+from inspector.gui.shell.commands.edit_and_send import EditCommands
+from inspector.gui.shell.commands.exports import ExportCommands
+from inspector.gui.shell.commands.go_menu import GoCommands
 from inspector.gui.shell.commands.help_menu import help_menu
-from inspector.gui.shell.commands.open_commands import Opening
+from inspector.gui.shell.commands.open_commands import OpenCommands
 from inspector.gui.shell.commands.target_commands import TargetCommands
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.preferences import Preferences
@@ -50,36 +50,43 @@ class Window(QMainWindow):
         self.console = self.pages.console
         self.status_bar = StatusBar()
         self._target_commands = TargetCommands(
-            self.workspace, self.worker, self.preferences, ignored_rules, self.tell
+            self.workspace, self.worker, self.preferences, ignored_rules, self.notify
         )
-        self.opening = Opening(
-            self.pages, self._address_bar, self.worker, self.projects, self._target_commands.policy, self.tell
+        self.open_commands = OpenCommands(
+            self.pages,
+            self._address_bar,
+            self.worker,
+            self.projects,
+            self._target_commands.policy,
+            self.notify,
         )
-        self.going = Going(self, self.pages, self.worker, self.preferences, lambda: self.commands.enabled())
-        self._editing = Editing(self.pages, self.tell)
+        self.go_commands = GoCommands(
+            self, self.pages, self.worker, self.preferences, lambda: self.commands.enabled()
+        )
+        self._edit_commands = EditCommands(self.pages, self.notify)
         self.commands = Actions(self, self._all_actions(), self._perform)
         self.toolbar = self._make_toolbar()
 
         self._lay_out()
         theme.set_style_sheet()
         self._connect()
-        self.commands.outrank_fields()
+        self.commands.take_shortcuts_from_fields()
         self.setAcceptDrops(True)
         self.pages.show_workspace()
         self._address_bar.focus()
         self._address_bar.reload()
 
-    def tell(self, text: str) -> None:
+    def notify(self, text: str) -> None:
         self.notice.say(text, NOTICE)
 
     async def shut_down(self) -> None:
-        """Ends every server that the window started."""
+        """Stop all work, and every server that the window started."""
         self.pages.stop()
         await asyncio.gather(*(opened.close() for opened in self.workspace.targets), return_exceptions=True)
         await self.worker.shut_down()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.going.follow_mouse_buttons()
+        self.go_commands.follow_mouse_buttons()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -88,24 +95,26 @@ class Window(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         for url in event.mimeData().urls():
             if url.isLocalFile():
-                self.worker.start(self.opening.path(Path(url.toLocalFile())))
+                self.worker.start(self.open_commands.path(Path(url.toLocalFile())))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.preferences.keep("geometry", self.saveGeometry())
+        self.preferences.save("geometry", self.saveGeometry())
         if self.workspace.targets:
-            self.preferences.keep("across", self.workspace.across.saveState())
-        self.preferences.keep("bottom_pane", self.workspace.down.remembered())
+            self.preferences.save("across", self.workspace.top.saveState())
+        self.preferences.save("bottom_pane", self.workspace.drawer.remembered())
         self.closing.emit()
 
     def _all_actions(self) -> list[Action]:
-        exports = Exports(self.pages, self.worker, self.tell)
+        exports = ExportCommands(self.pages, self.worker, self.notify)
         return [
-            *action_table.file_menu(self.pages, self._address_bar, self.opening, exports, self.close),
-            *action_table.server_menu(self.pages, self.opening, self._target_commands, self._editing),
+            *action_table.file_menu(self.pages, self._address_bar, self.open_commands, exports, self.close),
+            *action_table.server_menu(
+                self.pages, self.open_commands, self._target_commands, self._edit_commands
+            ),
             *action_table.compare_menu(self.pages),
             *action_table.view_menu(self.pages, self._target_commands, self.scheme),
-            *self.going.zoom_menu(),
-            *self.going.menu(),
+            *self.go_commands.zoom_menu(),
+            *self.go_commands.menu(),
             *help_menu(self, lambda: self.commands.with_menus()),
         ]
 
@@ -126,14 +135,14 @@ class Window(QMainWindow):
     def _lay_out(self) -> None:
         self.addToolBar(self.toolbar)
         centre = QWidget()
-        centre.setLayout(column(self.notice, self.pages, self.going.find_bar, grows=self.pages))
+        centre.setLayout(column(self.notice, self.pages, self.go_commands.find_bar, grows=self.pages))
         self.setCentralWidget(centre)
         self.setStatusBar(self.status_bar)
         # Not `self.screen()`: PySide would make the screen a child of the window, and delete it.
         self.resize(QSize(1280, 720).boundedTo(QGuiApplication.primaryScreen().availableSize() - _FRAME))
         self.restoreGeometry(self.preferences.layout("geometry"))
-        self.workspace.across.restoreState(self.preferences.layout("across"))
-        self.workspace.down.restore(self.preferences.lines("bottom_pane"))
+        self.workspace.top.restoreState(self.preferences.layout("across"))
+        self.workspace.drawer.restore(self.preferences.lines("bottom_pane"))
 
     def _connect(self) -> None:
         space = self.workspace
@@ -142,7 +151,7 @@ class Window(QMainWindow):
         self._address_bar.entered.connect(self.commands["verify"].trigger)
         self.projects.changed.connect(lambda: self._address_bar.offer_project(self.projects.server_names))
         self.pages.changed.connect(self._refresh)
-        self.pages.welcome.chosen.connect(lambda text: self.worker.start(self.opening.typed(text)))
+        self.pages.welcome.chosen.connect(lambda text: self.worker.start(self.open_commands.typed(text)))
         self.pages.welcome.action_wanted.connect(lambda name: self.commands[name].trigger())
         space.navigator.tree.menu_wanted.connect(
             lambda at: self.commands.menu_of(action_table.TREE_MENU).popup(at)
@@ -150,12 +159,12 @@ class Window(QMainWindow):
         space.findings.hide_wanted.connect(
             lambda rule: self.worker.start(self._target_commands.hide_rule(rule))
         )
-        space.findings.edit_wanted.connect(self._editing.finding)
-        space.traffic.edit_wanted.connect(self._editing.exchange)
+        space.findings.edit_wanted.connect(self._edit_commands.finding)
+        space.traffic.edit_wanted.connect(self._edit_commands.exchange)
         space.detail.drift.source_wanted.connect(self.commands["source"].trigger)
         space.traffic.export_wanted.connect(self.commands["export-traffic"].trigger)
-        for speaker in (space.findings, space.traffic, space.detail.preview):
-            speaker.said.connect(self.status_bar.say)
+        for pane in (space.findings, space.traffic, space.detail.preview):
+            pane.notified.connect(self.status_bar.say)
 
     def _perform(self, action: Action) -> None:
         self.notice.hide()

@@ -1,4 +1,4 @@
-"""The open targets side by side with their details: what is selected, and keeping all panes in step."""
+"""The tree, the details and the bottom pane. It owns the selection and keeps them all in sync."""
 
 from itertools import chain, count
 
@@ -12,7 +12,7 @@ from inspector.gui.panes.changes import ChangesPane
 from inspector.gui.panes.findings import FindingsPane
 from inspector.gui.panes.traffic.pane import TrafficPane
 from inspector.gui.search.panel import SearchPanel
-from inspector.gui.targets.back_forward import BackForward, HistoryStop
+from inspector.gui.targets.back_forward import BackForward, HistoryEntry
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.basics import column, splitter
@@ -56,11 +56,11 @@ class Workspace(QWidget):
         self.side = QStackedWidget()
         self.side.addWidget(self.navigator)
         self.side.addWidget(self.search)
-        self.trail = BackForward()
-        self.across = splitter((self.side, 390), (self.detail, 890))
-        self.down = Drawer(self.across, self.panes)
-        self.across.setStretchFactor(1, 1)
-        self.setLayout(column(self.down))
+        self.back_forward = BackForward()
+        self.top = splitter((self.side, 390), (self.detail, 890))
+        self.drawer = Drawer(self.top, self.panes)
+        self.top.setStretchFactor(1, 1)
+        self.setLayout(column(self.drawer))
 
         self._user_chose = False
         self.navigator.chosen.connect(self._show)
@@ -68,13 +68,13 @@ class Workspace(QWidget):
         self.search.chosen.connect(self.select)
         self.search.closed.connect(self.show_tree)
         self.detail.go.connect(self.select)
-        self.detail.heading.step_wanted.connect(self.retrace)
+        self.detail.heading.step_wanted.connect(self.go_back_or_forward)
         self.detail.go_to_finding.connect(self.select_finding)
         self.findings.chosen.connect(self.select_finding)
         self.findings.request_wanted.connect(self._show_request)
-        self.detail.story.request_wanted.connect(self._show_request)
+        self.detail.timeline.request_wanted.connect(self._show_request)
         self.findings.height_changed.connect(self._fit_panes)
-        self.down.changed.connect(self._on_folded)
+        self.drawer.changed.connect(self._on_folded)
         self.panes.currentChanged.connect(self._on_pane_changed)
         self.traffic.resize_wanted.connect(self.toggle_large_traffic)
         self._escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self, self.shrink_traffic)
@@ -97,14 +97,14 @@ class Workspace(QWidget):
 
     @property
     def is_traffic_large(self) -> bool:
-        return self.across.isHidden()
+        return self.top.isHidden()
 
     def toggle_large_traffic(self) -> None:
         if self.is_traffic_large:
             self.shrink_traffic()
         elif self.has_traffic:
             self._offer_panes("Traffic")
-            self.down.unfold()
+            self.drawer.unfold()
             self._set_traffic_large(True)
             self.traffic.focus_table()
 
@@ -113,7 +113,7 @@ class Workspace(QWidget):
             self._set_traffic_large(False)
 
     def _set_traffic_large(self, is_large: bool) -> None:
-        self.across.setHidden(is_large)
+        self.top.setHidden(is_large)
         self.traffic.set_large(is_large)
         self._escape.setEnabled(is_large)
         self.changed.emit()
@@ -134,8 +134,8 @@ class Workspace(QWidget):
         self.targets.remove(opened)
         self.navigator.tree.forget_folds()
         self.select(TreeSelection(self.targets[-1]) if self.targets else None)
-        self.trail.forget(opened)
-        self._show_trail()
+        self.back_forward.forget(opened)
+        self._update_back_forward()
 
     @property
     def side_tree(self) -> QWidget:
@@ -157,16 +157,20 @@ class Workspace(QWidget):
         self.show_search()
         self.search.begin(text)
 
-    def retrace(self, direction: int) -> None:
-        """Back or forward, to a place as it was left."""
-        entry = self.place and self.trail.step(direction, HistoryStop(self.place, self.detail.position()))
+    def go_back_or_forward(self, direction: int) -> None:
+        """Go back (-1) or forward (1), restoring the tab and scroll position."""
+        entry = self.place and self.back_forward.step(
+            direction, HistoryEntry(self.place, self.detail.position())
+        )
         if entry:
             self.place = None  # so that this step is not itself recorded
             self.select(entry.place)
             self.detail.restore(entry.position)
 
-    def _show_trail(self) -> None:
-        self.detail.heading.offer_steps(back=bool(self.trail.behind), forward=bool(self.trail.ahead))
+    def _update_back_forward(self) -> None:
+        self.detail.heading.offer_steps(
+            back=bool(self.back_forward.behind), forward=bool(self.back_forward.ahead)
+        )
 
     def select(self, place: TreeSelection | None, finding: Finding | None = None) -> None:
         self.shrink_traffic()
@@ -181,7 +185,7 @@ class Workspace(QWidget):
             self.select(TreeSelection.of_finding(self.current, finding), finding)
 
     def step(self, direction: int) -> None:
-        """To the next or previous problem."""
+        """Select the next (1) or previous (-1) problem."""
         problems = [finding for finding in self.findings.in_order() if finding.severity is not Severity.NOTE]
         if self.findings.finding in problems:
             index = problems.index(self.findings.finding) + direction
@@ -207,9 +211,9 @@ class Workspace(QWidget):
 
     def _show(self, place: TreeSelection | None, finding: Finding | None = None) -> None:
         if self.place and place != self.place:
-            self.trail.leave(HistoryStop(self.place, self.detail.position()))
+            self.back_forward.leave(HistoryEntry(self.place, self.detail.position()))
         self.place = place
-        self._show_trail()
+        self._update_back_forward()
         self.search.follow(self.current)
         self._user_chose = True
         self.detail.show_place(place, finding)
@@ -244,7 +248,7 @@ class Workspace(QWidget):
         if self.current:
             self._offer_panes("Traffic")
             self.traffic.reveal(number)
-            self.down.unfold()
+            self.drawer.unfold()
 
     def _on_finished(self, opened: OpenTarget) -> None:
         if opened is self.current:
@@ -258,7 +262,7 @@ class Workspace(QWidget):
 
     def _on_differed(self, opened: OpenTarget) -> None:
         self.refresh()
-        is_awaited = opened.state.is_watching and not opened.is_recording  # of which the story is the news
+        is_awaited = opened.state.is_watching and not opened.is_recording  # its timeline shows the changes
         if opened is self.current and is_awaited and not self.is_traffic_large:
             self._offer_panes("Changes")
 
@@ -267,7 +271,7 @@ class Workspace(QWidget):
             self._offer_panes("Server log")
 
     def _on_folded(self) -> None:
-        if self.down.is_folded:
+        if self.drawer.is_folded:
             self.shrink_traffic()
         self.changed.emit()
 
@@ -277,7 +281,7 @@ class Workspace(QWidget):
             self.shrink_traffic()
 
     def _fit_panes(self) -> None:
-        self.down.need(_PANE_HEIGHTS.get(self.panes.front) or self.findings.needed_height())
+        self.drawer.need(_PANE_HEIGHTS.get(self.panes.front) or self.findings.needed_height())
 
 
 def _first_finding_at(place: TreeSelection | None) -> Finding | None:

@@ -1,1 +1,1 @@
-"""The open targets, as every part of the screen sees them."""
+"""The open targets and the selection, shared by all parts of the window."""

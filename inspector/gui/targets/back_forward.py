@@ -1,4 +1,4 @@
-"""The places that the user has been to, for Back and Forward."""
+"""The history of selections, for Back and Forward."""
 
 from dataclasses import dataclass
 
@@ -10,14 +10,14 @@ _LONGEST = 200
 
 @dataclass(frozen=True)
 class Position:
-    """How a place was being looked at."""
+    """The tab in front, and its scroll position."""
 
     tab: str
     scrolled: int
 
 
 @dataclass(frozen=True)
-class HistoryStop:
+class HistoryEntry:
     place: TreeSelection
     position: Position
 
@@ -26,14 +26,14 @@ class BackForward:
     """The places behind and ahead of the current one. In each list, the nearest is last."""
 
     def __init__(self) -> None:
-        self.behind: list[HistoryStop] = []
-        self.ahead: list[HistoryStop] = []
+        self.behind: list[HistoryEntry] = []
+        self.ahead: list[HistoryEntry] = []
 
-    def leave(self, entry: HistoryStop) -> None:
+    def leave(self, entry: HistoryEntry) -> None:
         self.behind = [*self.behind[1 - _LONGEST :], entry]
         self.ahead = []
 
-    def step(self, direction: int, current: HistoryStop) -> HistoryStop | None:
+    def step(self, direction: int, current: HistoryEntry) -> HistoryEntry | None:
         """Go back (-1) or forward (1), and return the entry there, if any."""
         source, destination = (self.behind, self.ahead) if direction < 0 else (self.ahead, self.behind)
         if not source:

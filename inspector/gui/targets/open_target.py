@@ -1,4 +1,4 @@
-"""A session as the window sees it: commands go to the worker's thread, and states come back as signals."""
+"""The window's only way to a session."""
 
 import contextlib
 from collections.abc import Callable, Coroutine
@@ -37,13 +37,13 @@ def _on_worker(
 
 
 class OpenTarget(QObject):
-    """It decides nothing. Besides the latest state, it holds only what is drawn from that."""
+    """A session on the worker thread: commands are sent there, and states come back as signals."""
 
     changed = Signal()
-    finished = Signal()  # a run gave a new result
-    differed = Signal()  # and that differs from the whole result before it
-    build_failed = Signal()  # and the result before it stays on show
-    said = Signal(str)
+    finished = Signal()  # a run produced a new result
+    differed = Signal()  # that result differs from the previous complete one
+    build_failed = Signal()  # the previous result stays on screen
+    notified = Signal(str)
 
     def __init__(
         self,
@@ -57,14 +57,14 @@ class OpenTarget(QObject):
     ) -> None:
         super().__init__(worker)
         self.target = target
-        self.name = target.name  # the workspace tells namesakes apart
+        self.name = target.name  # the workspace makes it unique
         self.typed = typed
         self.is_live = isinstance(target, ServerTarget)
         self.is_recording = isinstance(target, PathTarget) and is_recording(target.path)
         self.skills = SkillTrie()
         self.changes: dict[str, SkillChange] = {}
         self.refused_probes: set[int] = set()  # exchanges in which an error was the right answer
-        self.monitor = Monitor(tell=self._tell, open_browser=browser_opener(worker, self.said.emit))
+        self.monitor = Monitor(tell=self._notify, open_browser=browser_opener(worker, self.notified.emit))
         self._session = Session(
             target,
             policy,
@@ -84,7 +84,7 @@ class OpenTarget(QObject):
 
     @property
     def result(self) -> Result | None:
-        """Masked, as is all that the window shows."""
+        """The result with secrets masked, like everything that the window shows."""
         return self.state.shown
 
     @property
@@ -134,15 +134,15 @@ class OpenTarget(QObject):
             self._watch.cancel()
 
     def stop(self) -> None:
-        self._worker.soon(self._session.stop)
+        self._worker.call_soon(self._session.stop)
 
     async def close(self) -> None:
         self._watch.cancel()
         await self._worker.call(self._session.close())
 
     def release(self) -> None:
-        """Qt would otherwise hold it, and with it every byte that was read."""
-        for signal in (self.changed, self.finished, self.differed, self.build_failed, self.said):
+        """Let the target be garbage collected. Qt would otherwise keep it, with every byte that was read."""
+        for signal in (self.changed, self.finished, self.differed, self.build_failed, self.notified):
             signal.disconnect()
         self.setParent(None)
 
@@ -150,17 +150,17 @@ class OpenTarget(QObject):
         self._pending_runs += 1
         self.changed.emit()
         try:
-            with contextlib.suppress(InputError):  # it is the state's problem
+            with contextlib.suppress(InputError):  # it is reported in `state.problem`
                 await self._worker.call(run)
         finally:
             self._pending_runs -= 1
             self.changed.emit()
 
-    def _tell(self, text: str) -> None:
-        self._worker.to_window(lambda: self.said.emit(text))
+    def _notify(self, text: str) -> None:
+        self._worker.call_in_window(lambda: self.notified.emit(text))
 
     def _post(self, state: State) -> None:
-        self._worker.to_window(lambda: self._receive(state))
+        self._worker.call_in_window(lambda: self._receive(state))
 
     def _receive(self, state: State) -> None:
         before = self.state
@@ -197,11 +197,11 @@ class OpenTarget(QObject):
             self.refused_probes |= {reply.exchange or 0 for reply in refusals} - faulty
 
 
-def browser_opener(worker: Worker, tell: Callable[[str], object]) -> Callable[[str], None]:
-    """For a sign-in, which asks from the worker's thread."""
+def browser_opener(worker: Worker, notify: Callable[[str], object]) -> Callable[[str], None]:
+    """Return a function that opens a sign-in page, and can be called from the worker thread."""
 
     def open_browser(url: str) -> None:
-        tell(f"Sign in with your browser. If none opens, go to {url}")
+        notify(f"Sign in with your browser. If none opens, go to {url}")
         QDesktopServices.openUrl(QUrl(url))
 
-    return lambda url: worker.to_window(lambda: open_browser(url))
+    return lambda url: worker.call_in_window(lambda: open_browser(url))

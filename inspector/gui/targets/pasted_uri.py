@@ -1,4 +1,4 @@
-"""A skill's URI as people paste it: in quotes, with spaces, or of the skill's folder or one of its files."""
+"""Cleans up a pasted URI, which may have quotes or spaces, or name a skill's folder or file."""
 
 import re
 
@@ -14,12 +14,12 @@ def pasted_uri(text: str) -> str:
     if "://" not in uri:
         uri = "skill://" + uri.lstrip("/")
     if not uri.partition("://")[2].strip("/"):
-        raise InputError("Give the URI of a skill, such as skill://name/SKILL.md.")
+        raise InputError("Enter the URI of a skill, such as skill://name/SKILL.md.")
     return uri.rstrip("/")
 
 
 def skill_files_for(uri: str) -> list[str]:
-    """The SKILL.md of each skill that it may name or lie in, the nearest first, spelled as it was given."""
+    """Return the SKILL.md URI of each skill that may contain the URI, nearest first, spelled as given."""
     scheme, _, path = uri.partition("://")
     parts = path.split("/")
     if uris.segments(uri)[-1] == uris.SKILL_FILE:

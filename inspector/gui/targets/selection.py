@@ -1,4 +1,4 @@
-"""What can be selected."""
+"""What is selected in the tree. Variables call it a `place`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from inspector.model.results.result import FileResult, SkillResult
 
 @dataclass(frozen=True)
 class TreeSelection:
-    """A target, one of its skills, a file of that, or a line or a heading of the file."""
+    """A target, one of its skills, a file of that skill, or a line or heading of that file."""
 
     opened: OpenTarget
     key: str | None = None
@@ -50,10 +50,11 @@ class TreeSelection:
 
     @property
     def capture(self) -> Capture | None:
-        """The one that holds the skill's bytes."""
+        """The capture that has the skill's bytes."""
         return self.branch.capture if self.branch else None
 
     def unread(self, files: Iterable[FileResult]) -> list[Selection]:
+        """Return a `Selection` for each of these files that has not been read."""
         skill = self.skill
         if skill is None:
             return []

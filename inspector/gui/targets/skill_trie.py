@@ -1,4 +1,4 @@
-"""A target's skills by their path, with counts that roll up. Adding one costs the same at any size."""
+"""A target's skills by path, with status counts for each prefix. Adding a skill takes constant time."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from inspector.model.text import natural_order
 from inspector.model.values import string
 
 
-class Show(StrEnum):
+class StatusFilter(StrEnum):
     """The status filters. Each value is also a key of `Branch.counts`."""
 
     ALL = "All"
@@ -24,16 +24,17 @@ class Show(StrEnum):
 
 
 def _tallies(result: SkillResult) -> list[str]:
+    """Return the keys of `Branch.counts` under which the skill is counted."""
     severities = {finding.severity for finding in result.findings if not finding.incomplete}
     if not any(finding.severity is Severity.WARNING and not finding.is_known for finding in result.findings):
         severities.discard(Severity.WARNING)
-    tallies: list[str] = [Show.ALL, result.status]
+    tallies: list[str] = [StatusFilter.ALL, result.status]
     if result.status is SkillStatus.FAILED or Severity.ERROR in severities:
-        tallies.append(Show.FAILED)
+        tallies.append(StatusFilter.FAILED)
     if Severity.WARNING in severities:
-        tallies.append(Show.WARNINGS)
+        tallies.append(StatusFilter.WARNINGS)
     if result.status in (SkillStatus.UNCHECKED, SkillStatus.UNVERIFIABLE):
-        tallies.append(Show.UNVERIFIED)
+        tallies.append(StatusFilter.UNVERIFIED)
     return tallies
 
 
@@ -76,7 +77,7 @@ class Branch:
             self.text = _searched_text(result)
 
     def tally(self, tallies: Sequence[str]) -> None:
-        """Counts its skill under these, in every branch above."""
+        """Count this skill under these keys in every ancestor."""
         if tallies == self.tallies:
             return
         for above in self.above():
@@ -86,13 +87,14 @@ class Branch:
                 above.counts[tally] += 1
         self.tallies = tallies
 
-    def matches(self, text: str, show: Show) -> bool:
+    def matches(self, text: str, show: StatusFilter) -> bool:
         return show in self.tallies and text in self.text
 
-    def children(self, text: str = "", show: Show = Show.ALL) -> list["Branch"]:
+    def children(self, text: str = "", show: StatusFilter = StatusFilter.ALL) -> list["Branch"]:
+        """Return the sorted children that match the filters, or have a descendant that does."""
         if self._sorted is None:
             self._sorted = sorted(self.below.values(), key=attrgetter("order"))
-        if not text and show is Show.ALL:
+        if not text and show is StatusFilter.ALL:
             return self._sorted
         return [
             child
@@ -113,7 +115,7 @@ class SkillTrie:
         self.branches: dict[str, Branch] = {}
 
     def find(self, uri: str) -> tuple[str, str | None] | None:
-        """The key of the skill that has this file or directory, and the file's URI as it is listed."""
+        """Return the key of the skill that has this file or directory, and the file's listed URI."""
         wanted = uris.canonical(uri.rstrip("/"))
         for above in sorted([wanted, *uris.ancestors(wanted)], key=len, reverse=True):
             branch = self.branches.get(f"{above}/{uris.SKILL_FILE}")

@@ -1,11 +1,11 @@
-"""How an open target stands, in a word and in a line."""
+"""The status of an open target, as a badge and as a summary line."""
 
 from collections import Counter
 
 from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.targets.skill_trie import Show
+from inspector.gui.targets.skill_trie import StatusFilter
 from inspector.model.results.result import Verdict
 from inspector.model.text import show_clock
 from inspector.reports.wording import headline
@@ -22,7 +22,7 @@ def target_badge(opened: OpenTarget) -> Badge:
     # A hidden rule changes the verdict, but a host would still refuse the skill.
     counts = opened.skills.root.counts
     are_errors_known = opened.result.verdict is Verdict.PASSED and not opened.result.ignored
-    if counts[Show.FAILED] and not are_errors_known:
+    if counts[StatusFilter.FAILED] and not are_errors_known:
         return rolled_up(counts)
     return badges.of_result(opened.result)
 
@@ -45,13 +45,14 @@ def target_summary(opened: OpenTarget) -> str:
     if result is None:
         return opened.problem or ""
     if opened.problem:
-        return f"{opened.problem} What is shown is from the run at {show_clock(result.capture.started)}."
+        return f"{opened.problem} Showing the run from {show_clock(result.capture.started)}."
     if result.ignored:
         return f"{headline(result)} · {len(result.ignored):,} hidden"
     return headline(result)
 
 
 def rolled_up(counts: Counter[str]) -> Badge:
-    if counts[Show.FAILED]:
-        return badges.FAILED._replace(word=f"{counts[Show.FAILED]:,} failed")
+    """Return the badge of the worst status in these counts."""
+    if counts[StatusFilter.FAILED]:
+        return badges.FAILED._replace(word=f"{counts[StatusFilter.FAILED]:,} failed")
     return next((badge for status, badge in badges.SKILLS.items() if counts[status]), badges.UNCHECKED)

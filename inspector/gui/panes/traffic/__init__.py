@@ -1,1 +1,1 @@
-"""Every request and response as it crossed the wire."""
+"""The Traffic tab: every request and response."""

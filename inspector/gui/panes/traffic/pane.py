@@ -1,4 +1,4 @@
-"""The list of exchanges with the selected one beside it, or below it while the pane is large."""
+"""The list of exchanges, with the selected one beside it, or below it when enlarged."""
 
 from collections.abc import Callable, Set
 from functools import partial
@@ -42,7 +42,7 @@ class TrafficPane(Panel):
     export_wanted = Signal()
     edit_wanted = Signal(object)  # an `Exchange`
     resize_wanted = Signal()
-    said = Signal(str)
+    notified = Signal(str)
 
     def __init__(self, worker: Worker) -> None:
         super().__init__()
@@ -56,10 +56,10 @@ class TrafficPane(Panel):
         self._is_searching = False
         self._shown_exchange: object = None
 
-        self.filter = field("Search the traffic", "Search, bodies too")
+        self.filter = field("Search the traffic", "Search, including bodies")
         self.filter.setClearButtonEnabled(True)
-        self.filter.textChanged.connect(self._search_anew)
-        self.errors = button("Errors only", self._filter_anew, "chip")
+        self.filter.textChanged.connect(self._restart_search)
+        self.errors = button("Errors only", self._restart_filter, "chip")
         self.errors.setCheckable(True)
         self.tally = label(role="muted")
         export = icon_button("export", "Export the traffic…", self.export_wanted.emit)
@@ -71,6 +71,7 @@ class TrafficPane(Panel):
         self.about = ShortLabel("muted")
         self._table_actions: dict[QPushButton, QAction] = {}
         self.edit = self._command("Edit and send", lambda: self.edit_wanted.emit(self.exchange))
+        self._table_actions[self.edit].setText("Edit and Send")
         self.send = self._command("Copy as send", partial(self._copy, send_command))
         self.curl = self._command("Copy as curl", partial(self._copy, curl_command))
         self.view = ExchangeView()
@@ -91,7 +92,7 @@ class TrafficPane(Panel):
 
     @property
     def exchange(self) -> Exchange | None:
-        """The selected one."""
+        """The selected exchange."""
         if isinstance(self.table.item, Exchange):
             return self.table.item
         return None
@@ -111,7 +112,7 @@ class TrafficPane(Panel):
         self._refused_probes = refused_probes
         if log is not self._log:
             self._log = log
-            self._search_anew()
+            self._restart_search()
         elif not self._is_searching:  # or a growing log would start it over and over
             self._refresh()
 
@@ -124,7 +125,7 @@ class TrafficPane(Panel):
             self.table.choose(exchange)
             self.table.keep_current_in_view()
         else:
-            self.said.emit("That exchange is no longer in the log, which keeps only the newest.")
+            self.notified.emit("That exchange is no longer in the log, which keeps only the newest.")
 
     def focus_table(self) -> None:
         if self.exchange is None:
@@ -132,7 +133,7 @@ class TrafficPane(Panel):
         self.table.setFocus()
 
     def stops(self) -> dict[QWidget, QWidget]:
-        """Its parts that are on screen, each with what takes the focus there."""
+        """Return the visible parts, each with the widget that takes the focus there."""
         request = self.view.request
         response = self.view.response
         stops: dict[QWidget, QWidget] = {
@@ -143,7 +144,7 @@ class TrafficPane(Panel):
         return {part: stop for part, stop in stops.items() if stop.isVisible()}
 
     def _command(self, text: str, run: Callable[[], None]) -> QPushButton:
-        """A button, and its twin in the table's menu."""
+        """Return a button, and add the same action to the table's context menu."""
         made = button(text, run, "quiet")
         action = QAction(text, self.table)
         action.triggered.connect(run)
@@ -159,12 +160,12 @@ class TrafficPane(Panel):
 
     # The list
 
-    def _search_anew(self) -> None:
+    def _restart_search(self) -> None:
         self._pattern = search_for(self.filter.text().strip())
         self._search = TrafficSearch(self._pattern) if self._pattern else None
-        self._filter_anew()
+        self._restart_filter()
 
-    def _filter_anew(self) -> None:
+    def _restart_filter(self) -> None:
         self._drawn = None
         self._refresh()
 
@@ -232,11 +233,11 @@ class TrafficPane(Panel):
             return
         copy(script.text)
         if script.needed:
-            self.said.emit(
-                f"Copied, with no credential in it. Set {', '.join(script.needed)} before you run it."
+            self.notified.emit(
+                f"Copied without credentials. Set {', '.join(script.needed)} before you run it."
             )
         else:
-            self.said.emit("Copied.")
+            self.notified.emit("Copied.")
 
 
 def _about(exchange: Exchange | None) -> str:

@@ -1,4 +1,4 @@
-"""Finds text in the traffic, a little at a time, so that the window goes on answering."""
+"""Searches the traffic in short slices, so that the window stays responsive."""
 
 import asyncio
 import re
@@ -12,7 +12,7 @@ _SLICE_SECONDS = 0.01
 
 
 class TrafficSearch:
-    """One text, looked for in one log as that grows."""
+    """One search in a growing log, which remembers the exchanges that it has checked."""
 
     def __init__(self, pattern: re.Pattern[str]) -> None:
         self.pattern = pattern

@@ -21,14 +21,14 @@ from inspector.model.evidence.traffic import Exchange, RunMark
 from inspector.model.text import count, show_size
 from inspector.reports.traffic import client_of, run_heading, show_duration, show_instant, status_of
 
-# From which width of the table, in characters, there is room for a column.
+# The table width, in characters, that each optional column needs.
 _ROOM_NEEDED = {"#": 120, "Started": 100, "Connection": 120, "Size": 135}
 _TIMELINE_SHARE = 0.13
 _THINNEST_BAR = 2
 
 
 class TrafficTable(Table):
-    """Its items are exchanges and, unless a column sorts them, a `RunMark` before each run."""
+    """A table of exchanges, with a `RunMark` before each run unless it is sorted by a column."""
 
     def __init__(self) -> None:
         super().__init__("Traffic")
@@ -55,7 +55,7 @@ class TrafficTable(Table):
     def show_exchanges(
         self, held: Sequence[Exchange], wanted: Sequence[Exchange], refused_probes: Set[int], search: Search
     ) -> None:
-        """`held` is all of the log, in the order of starting, so that a search does not move the bars."""
+        """Show `wanted`. Bars are scaled to `held`, the whole log, so that a search does not move them."""
         self._refused_probes = refused_probes
         self.timelines = {run: Timeline(exchanges) for run, exchanges in _by_run(held).items()}
         self._delegate.search = search
@@ -68,7 +68,7 @@ class TrafficTable(Table):
                 return
 
     def keep_current_in_view(self) -> None:
-        """Once the table has its new size."""
+        """Scroll to the current row once the table has been resized."""
         QTimer.singleShot(0, self, self._scroll_to_current)
 
     def scroll_to_run(self, run: RunMark) -> None:
@@ -136,7 +136,7 @@ class TrafficTable(Table):
 
     def _status(self, exchange: Exchange) -> Cell:
         if exchange.number in self._refused_probes:
-            return muted_cell("Refused probe")
+            return muted_cell("Expected error")
         if exchange.error:
             return Cell(status_of(exchange), "cross", Tone.BAD)
         return muted_cell(status_of(exchange))
@@ -178,7 +178,7 @@ class _TrafficDelegate(MatchDelegate):
             self._paint_bar(painter, option, item)
 
     def _paint_heading(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        """Each cell of the row draws its own part of one text."""
+        """Paint this cell's part of a heading that spans the row."""
         colours = theme.colours()
         wash = colours.plain_wash
         if option.state & QStyle.StateFlag.State_Selected:

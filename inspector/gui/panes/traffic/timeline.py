@@ -1,4 +1,4 @@
-"""When each exchange of a run was under way, and the bar that shows it."""
+"""The bars that show when each exchange of a run was in progress."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,17 +10,17 @@ _OPEN_ENDED = "subscriptions/listen"  # it lasts as long as its connection, and 
 
 
 class Bar(NamedTuple):
-    """As parts of the whole width."""
+    """A start and an end, as fractions of the full width."""
 
     start: float
     end: float
 
 
 class Timeline:
-    """One run. A long pause, in which nothing was asked, is left out, or it would dwarf the bars."""
+    """The time axis of one run. Long idle pauses are left out, since they would shrink the bars."""
 
     def __init__(self, exchanges: Iterable[Exchange]) -> None:
-        """`exchanges` are in the order in which they started."""
+        """`exchanges` must be sorted by start time."""
         self.seconds = 0.0
         self._starts: dict[int, float] = {}
         origin = None

@@ -1,4 +1,4 @@
-"""Edit and Send, which opens the console on the request behind whatever is selected."""
+"""Edit and Send, which opens the selection's request in the console."""
 
 from collections.abc import Callable
 
@@ -13,14 +13,14 @@ from inspector.model.manual_request import ManualRequest
 from inspector.model.results.findings import Finding
 
 
-class Editing:
-    def __init__(self, pages: Pages, tell: Callable[[str], None]) -> None:
+class EditCommands:
+    def __init__(self, pages: Pages, notify: Callable[[str], None]) -> None:
         self._pages = pages
         self._space = pages.workspace
-        self._tell = tell
+        self._notify = notify
 
     def selection(self) -> None:
-        """That of the pane that has the focus."""
+        """Edit the request for whatever is selected in the focused pane."""
         space = self._space
         if space.traffic.exchange and _has_focus(space.traffic):
             self.exchange(space.traffic.exchange)
@@ -37,7 +37,7 @@ class Editing:
         try:
             self._pages.show_console(from_exchange(exchange, era))
         except InputError as error:
-            self._tell(str(error))
+            self._notify(str(error))
 
     def finding(self, finding: Finding) -> None:
         opened = self._space.current

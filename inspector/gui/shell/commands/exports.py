@@ -22,18 +22,18 @@ from inspector.store.files import write_text
 from inspector.store.incomplete_output import Destination, destination_of
 from inspector.store.snapshots import SUFFIX, save_snapshot
 
-_SHORTFALLS_NAMED = 3
+_PROBLEMS_SHOWN = 3
 
 
-class Exports:
-    def __init__(self, pages: Pages, worker: Worker, tell: Callable[[str], None]) -> None:
+class ExportCommands:
+    def __init__(self, pages: Pages, worker: Worker, notify: Callable[[str], None]) -> None:
         self._pages = pages
         self._space = pages.workspace
         self._worker = worker
-        self._tell = tell
+        self._notify = notify
 
     async def report(self) -> None:
-        """Of what is in front: the comparison, or the selected target."""
+        """Export the comparison if it is in front, or else the selected target's result."""
         opened = self._space.current
         if self._pages.is_comparing and self._pages.compare.comparison:
             await self._comparison_report(self._pages.compare.comparison)
@@ -59,8 +59,8 @@ class Exports:
         remark = ""
         if left_out:
             example = result.capture.secrets.mask(left_out[0].path)
-            remark = f"It leaves out {count(len(left_out), 'file')} with a credential, such as {example}."
-        self._tell_written(destination, remark)
+            remark = f"Left out {count(len(left_out), 'file')} with a credential, such as {example}."
+        self._notify_written(destination, remark)
 
     async def traffic(self) -> None:
         opened = self._space.current
@@ -73,10 +73,10 @@ class Exports:
         path = chosen[0]
         exchanges = opened.monitor.traffic.exchanges()
         await self._worker.compute(lambda: write_text(path, "".join(map(json_line, exchanges))))
-        self._tell(f"Wrote {count(len(exchanges), 'exchange')} to {path}")
+        self._notify(f"Wrote {count(len(exchanges), 'exchange')} to {path}")
 
     async def verified_copies(self) -> None:
-        """Of the selected skill, or of all if a target is selected."""
+        """Save verified copies of the selected skill, or of all skills if a target is selected."""
         place = self._space.place
         folder = await choose_folder(self._pages, "Save Verified Copies In")
         if place is None or place.opened.result is None or folder is None:
@@ -84,17 +84,17 @@ class Exports:
         wanted = 1 if place.key else len(place.opened.result.skills)
         gaps = [] if place.key else gaps_of(place.opened.result)
         outcomes: list[Pulled] = []
-        shortfalls = ["It was stopped."]
+        problems = ["Saving was stopped."]
         with contextlib.suppress(Stopped):
             await place.opened.pull(folder, place.key, outcomes.append)
-            shortfalls = []
+            problems = []
         refused = [pulled for pulled in outcomes if pulled.verdict is not Verdict.PASSED]
         summary = f"Saved {len(outcomes) - len(refused):,} of {count(wanted, 'skill')} in {folder}."
-        shortfalls += [gap.message for gap in gaps[:_SHORTFALLS_NAMED]]
-        shortfalls += [f"Not {pulled.key}: {pulled.message}" for pulled in refused[:_SHORTFALLS_NAMED]]
-        if shortfalls:
-            raise InputError(" ".join([summary, *shortfalls]))
-        self._tell(summary)
+        problems += [gap.message for gap in gaps[:_PROBLEMS_SHOWN]]
+        problems += [f"Skipped {pulled.key}: {pulled.message}" for pulled in refused[:_PROBLEMS_SHOWN]]
+        if problems:
+            raise InputError(" ".join([summary, *problems]))
+        self._notify(summary)
 
     async def _result_report(self, result: Result, name: str) -> None:
         chosen = await self._choose_report(name)
@@ -105,7 +105,7 @@ class Exports:
         if format.name == "json" and result.capture.depth is Depth.LISTING:
             destination = destination_of(result, path)
         await self._worker.compute(_write_report, result, format, destination.path)
-        self._tell_written(destination)
+        self._notify_written(destination)
 
     async def _comparison_report(self, comparison: Comparison) -> None:
         chosen = await self._choose_report("comparison")
@@ -113,7 +113,7 @@ class Exports:
             return
         path, format = chosen
         await self._worker.compute(lambda: write_text(path, format.render(comparison_document(comparison))))
-        self._tell_written(Destination(path))
+        self._notify_written(Destination(path))
 
     async def _choose_report(self, name: str) -> tuple[Path, Format] | None:
         formats = list(FORMATS.values())
@@ -124,8 +124,8 @@ class Exports:
         path, kind = chosen
         return path, format_of(path) or formats[kind]
 
-    def _tell_written(self, destination: Destination, remark: str = "") -> None:
-        self._tell(f"{destination.notice} Wrote {destination.path}. {remark}".strip())
+    def _notify_written(self, destination: Destination, remark: str = "") -> None:
+        self._notify(f"{destination.notice} Wrote {destination.path}. {remark}".strip())
 
 
 def _write_report(result: Result, format: Format, path: Path) -> None:

@@ -22,7 +22,7 @@ from inspector.sources.editor import file_in, open_in_editor
 _ZOOMS = (70, 80, 90, 100, 110, 125, 150, 175, 200, 250)
 
 
-class Going(QObject):
+class GoCommands(QObject):
     def __init__(
         self,
         window: QMainWindow,
@@ -58,8 +58,20 @@ class Going(QObject):
             return self._pages.currentWidget() is not self._pages.welcome
 
         return [
-            item("back", "Back", partial(self._retrace, -1), "Alt+Left", lambda: space.trail.behind),
-            item("forward", "Forward", partial(self._retrace, 1), "Alt+Right", lambda: space.trail.ahead),
+            item(
+                "back",
+                "Back",
+                partial(self._go_back_or_forward, -1),
+                "Alt+Left",
+                lambda: space.back_forward.behind,
+            ),
+            item(
+                "forward",
+                "Forward",
+                partial(self._go_back_or_forward, 1),
+                "Alt+Right",
+                lambda: space.back_forward.ahead,
+            ),
             item("go-to", "Go to Skill, File or Command…", self._go_to, "Ctrl+P", starts_group=True),
             item("run-command", "Run a Command…", partial(self._go_to, ">"), "Ctrl+Shift+P"),
             item("find", "Find", self._find, "Ctrl+F", has_page, starts_group=True),
@@ -86,7 +98,7 @@ class Going(QObject):
         ]
 
     def follow_mouse_buttons(self) -> None:
-        """On the native window, which sees a press before any view can take it."""
+        """Watch the side buttons on the native window, which sees a press before any view does."""
         handle = self._window.windowHandle()
         if handle:
             handle.installEventFilter(self)
@@ -96,12 +108,12 @@ class Going(QObject):
             return False
         direction = {Qt.MouseButton.BackButton: -1, Qt.MouseButton.ForwardButton: 1}.get(event.button())
         if direction and event.type() is QEvent.Type.MouseButtonPress:
-            self._retrace(direction)
+            self._go_back_or_forward(direction)
         return direction is not None
 
-    def _retrace(self, direction: int) -> None:
+    def _go_back_or_forward(self, direction: int) -> None:
         if self._pages.currentWidget() is self._space:
-            self._space.retrace(direction)
+            self._space.go_back_or_forward(direction)
         elif direction < 0:
             self._pages.show_workspace()
 
@@ -113,7 +125,7 @@ class Going(QObject):
         return self._space.detail
 
     def _find(self) -> None:
-        """From the list of exchanges, it searches them all."""
+        """Open the find bar, or the traffic search if the list of exchanges has the focus."""
         traffic = self._space.traffic
         if QApplication.focusWidget() in (traffic.table, traffic.filter):
             traffic.filter.setFocus()
@@ -142,7 +154,7 @@ class Going(QObject):
         self._space.detail.focus_content()
 
     def _on_disk(self) -> tuple[Path, str] | None:
-        """The folder that has the selected file, and its path in that."""
+        """Return the folder that has the selected file, and the file's path in it."""
         place = self._space.place
         if place is None or place.skill is None:
             return None
@@ -160,12 +172,12 @@ class Going(QObject):
             await self._worker.call(open_in_editor(file_in(*on_disk), self._space.detail.line_in_view()))
 
     def _step_zoom(self, direction: int) -> None:
-        """0 goes back to the actual size."""
+        """Zoom in (1), zoom out (-1), or reset (0)."""
         zoom = 100
         if direction:
             zoom = _ZOOMS[min(max(_ZOOMS.index(self._zoom) + direction, 0), len(_ZOOMS) - 1)]
         self._set_zoom(zoom)
-        self._preferences.keep("zoom", str(zoom))
+        self._preferences.save("zoom", str(zoom))
 
     def _set_zoom(self, percent: int) -> None:
         self._zoom = percent

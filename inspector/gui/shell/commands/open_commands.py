@@ -1,4 +1,4 @@
-"""The ways to open a target in the window, and to close one."""
+"""The commands that open and close targets."""
 
 import contextlib
 from collections.abc import Callable, Collection
@@ -19,7 +19,7 @@ from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.shell.address_bar import AddressBar, address_of
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.projects import Projects
-from inspector.gui.shell.recent_settings import what_came_back
+from inspector.gui.shell.recent_settings import describe_restored
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.worker import Worker
@@ -38,8 +38,8 @@ _SetupFor = Callable[[Target, Project | None], Setup]
 
 
 @dataclass(frozen=True)
-class _Opened:
-    """How a target was opened, so that it can be opened alike when the project file has changed."""
+class _OpenOptions:
+    """How a target was opened, for reopening it after the project file changes."""
 
     project: Project | None
     only: tuple[str, ...]
@@ -47,11 +47,11 @@ class _Opened:
 
 
 def _is_same_entry(one: Target, other: ServerTarget) -> bool:
-    """Two projects may each have a server of one name."""
+    """Compare by project file and name, since two projects may use the same server name."""
     return isinstance(one, ServerTarget) and (one.project_file, one.name) == (other.project_file, other.name)
 
 
-class Opening:
+class OpenCommands:
     def __init__(
         self,
         pages: Pages,
@@ -59,7 +59,7 @@ class Opening:
         worker: Worker,
         projects: Projects,
         policy: Callable[[Policy], Policy],
-        tell: Callable[[str], None],
+        notify: Callable[[str], None],
     ) -> None:
         self._pages = pages
         self._space = pages.workspace
@@ -67,12 +67,13 @@ class Opening:
         self._worker = worker
         self._projects = projects
         self._policy = policy
-        self._tell = tell
-        self._how: WeakKeyDictionary[OpenTarget, _Opened] = WeakKeyDictionary()
+        self._notify = notify
+        self._options: WeakKeyDictionary[OpenTarget, _OpenOptions] = WeakKeyDictionary()
 
     def add(
         self, target: Target, only: tuple[str, ...] = (), setup_for: _SetupFor | None = None
     ) -> OpenTarget:
+        """Add a target to the workspace without verifying it."""
         setup_for = setup_for or self._projects.setup_for
         project = self._projects.project
         setup = setup_for(target, project)
@@ -82,8 +83,8 @@ class Opening:
         opened = OpenTarget(
             target, address_of(target), self._policy(setup.policy), self._worker, only, setup.source, reloader
         )
-        self._how[opened] = _Opened(project, only, setup_for)
-        opened.said.connect(self._tell)
+        self._options[opened] = _OpenOptions(project, only, setup_for)
+        opened.notified.connect(self._notify)
         self._space.add(opened)
         self._pages.show_workspace()
         self._address.remember(target)
@@ -99,15 +100,16 @@ class Opening:
         await self._verify(opened, depth)
 
     async def typed(self, text: str, depth: Depth = Depth.FULL) -> None:
+        """Open what was entered in the address bar."""
         if not text:
             self._address.focus()
             raise InputError(
                 "Enter a URL, a command, a path or the name of a saved server. To look around, try `demo`."
             )
-        if await self._projects.names_server(text):
-            await self._open_of_project(text, depth)
+        if await self._projects.is_server_name(text):
+            await self._open_project_server(text, depth)
             return
-        # What is open keeps its headers and other settings, which its address does not show.
+        # An open target keeps its headers and other settings, which its address does not show.
         for opened in (self._space.current, *self._space.targets):
             if opened and opened.typed == text:
                 await self._verify(opened, depth)
@@ -120,13 +122,13 @@ class Opening:
         elif isinstance(target, GitTarget):
             await self.open(replace(target, path=target.whole_path), depth)
         else:
-            await self._open_as_last_time(target, depth)
+            await self._open_with_recent_settings(target, depth)
 
-    async def _open_as_last_time(self, target: ServerTarget, depth: Depth) -> None:
+    async def _open_with_recent_settings(self, target: ServerTarget, depth: Depth) -> None:
         last = self._address.settings.recall(target)
         if last:
             target = with_passed_values(last.applied_to(target))
-            self._tell(what_came_back(last))
+            self._notify(describe_restored(last))
         await self.open(target, depth)
 
     async def address(self, depth: Depth) -> None:
@@ -218,13 +220,13 @@ class Opening:
         project = self._projects.project
         if project and project.servers and project != before:
             names = some_of(list(project.servers))
-            self._tell(f"{project.path} names {names}. None runs until you choose it in the address list.")
+            self._notify(f"{project.path} defines {names}. To start a server, choose it in the address list.")
 
-    async def _open_of_project(self, name: str, depth: Depth) -> None:
-        """As the file has it now."""
+    async def _open_project_server(self, name: str, depth: Depth) -> None:
+        """Open a project's server, as the project file defines it now."""
         await self._projects.read_again()
         target = self._projects.server(name)
-        if not await self._projects.is_agreed(name):
+        if not await self._projects.ask_approval(name):
             return
         known = next(
             (opened for opened in self._space.targets if _is_same_entry(opened.target, target)), None
@@ -232,12 +234,12 @@ class Opening:
         if known is None:
             opened = self.add(target)
         else:
-            opened = await self._renewed(known, target)
+            opened = await self._reopen_if_changed(known, target)
         await self._verify(opened, depth)
 
-    async def _renewed(self, opened: OpenTarget, target: Target) -> OpenTarget:
-        """`target` in its place, if the project file has changed since it was opened."""
-        how = self._how[opened]
+    async def _reopen_if_changed(self, opened: OpenTarget, target: Target) -> OpenTarget:
+        """Replace `opened` with `target` if the project file has changed since it was opened."""
+        how = self._options[opened]
         if how.project == self._projects.project:
             return opened
         was_watching = opened.state.is_watching
@@ -268,17 +270,17 @@ class Opening:
         await self._close_outdated([target.saved_id])
         self._address.reload()
         if not form.is_lasting:
-            self._tell(f"Saved as {form.target.name}. {keyring_store.NO_KEYRING}")
+            self._notify(f"Saved as {form.target.name}. {keyring_store.NO_KEYRING}")
         elif not form.wants_connection:
-            self._tell(f"Saved as {form.target.name}.")
+            self._notify(f"Saved as {form.target.name}.")
         if form.wants_connection:
-            self._address.settings.keep(form.target)
+            self._address.settings.save(form.target)
             await self.open(form.target, watch=was_watching)
         else:
             self._address.box.setCurrentText(form.target.name)
 
     async def _close_outdated(self, saved_ids: Collection[str | None]) -> None:
-        """They would go on running with the settings that they were opened with."""
+        """Close these saved servers, which would otherwise keep running with their old settings."""
         for opened in list(self._space.targets):
             if isinstance(opened.target, ServerTarget) and (opened.target.saved_id or "") in saved_ids:
                 await self._close(opened)

@@ -1,4 +1,4 @@
-"""What can be done to a target that is open."""
+"""The commands that act on an open target."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from inspector.config.clients import Prompt
 from inspector.config.project.baseline_file import write_baseline
 from inspector.gui.dialogs.prompts import ask, choose_folder
 from inspector.gui.shell.preferences import Preferences
-from inspector.gui.shell.recent_settings import TypedSettings
+from inspector.gui.shell.recent_settings import RecentSettings
 from inspector.gui.shell.workspace import Workspace
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.pasted_uri import pasted_uri, skill_files_for
@@ -31,17 +31,17 @@ class TargetCommands:
         worker: Worker,
         preferences: Preferences,
         ignored_rules: frozenset[str],
-        tell: Callable[[str], None],
+        notify: Callable[[str], None],
     ) -> None:
         self.hidden_rules = frozenset(preferences.lines("hidden_rules"))
         self._space = space
         self._worker = worker
         self._preferences = preferences
         self._ignored_rules = ignored_rules
-        self._tell = tell
+        self._notify = notify
 
     def policy(self, own: Policy) -> Policy:
-        """A target's own, with the rules that the user has hidden."""
+        """Return a target's policy with the user's hidden rules ignored."""
         return replace(own, ignore=self._ignored_rules | self.hidden_rules)
 
     async def update_baseline(self) -> None:
@@ -77,7 +77,7 @@ class TargetCommands:
         self._space.select(TreeSelection(opened, key, file))
 
     async def _look_up(self, opened: OpenTarget, uri: str) -> tuple[str, str | None]:
-        """Asks for each skill that the URI may belong to, the nearest first."""
+        """Request each skill that may contain the URI, nearest first."""
         refusals = []
         for candidate in skill_files_for(uri):
             known = (
@@ -96,7 +96,7 @@ class TargetCommands:
 
     async def choose_source(self) -> None:
         opened = self._space.current
-        folder = await choose_folder(self._space, "The Folder That the Server Is Meant to Serve")
+        folder = await choose_folder(self._space, "Choose the Source Folder")
         if opened and folder:
             await self._set_source(opened, folder)
 
@@ -106,7 +106,7 @@ class TargetCommands:
 
     async def _set_source(self, opened: OpenTarget, folder: Path | None) -> None:
         if isinstance(opened.target, ServerTarget):
-            TypedSettings(self._preferences).keep(replace(opened.target, source=folder))
+            RecentSettings(self._preferences).save(replace(opened.target, source=folder))
         await opened.set_source(folder)
 
     def toggle_watch(self) -> None:
@@ -116,17 +116,17 @@ class TargetCommands:
         starts = not opened.state.is_watching
         opened.set_watching(starts)
         if starts and isinstance(opened.target, ServerTarget):
-            self._worker.start(self._tell_if_no_save_counts(opened))
+            self._worker.start(self._warn_if_no_files_watched(opened))
 
-    async def _tell_if_no_save_counts(self, opened: OpenTarget) -> None:
+    async def _warn_if_no_files_watched(self, opened: OpenTarget) -> None:
         if not await self._worker.compute(watch_roots, opened.target, opened.state.source_folder):
-            self._tell(
-                "Watching for the server's notices, and every 30 s."
+            self._notify(
+                "Verifying on the server's change notifications, and every 30 s."
                 " To verify on each save, set Server → Source Folder."
             )
 
     async def hide_rule(self, rule: str) -> None:
-        self._tell(f"The rule {rule} is hidden. The View menu brings it back.")
+        self._notify(f"The rule {rule} is hidden. To undo, choose View → Show Hidden Rules Again.")
         await self._hide_only(self.hidden_rules | {rule})
 
     async def show_hidden_rules(self) -> None:
@@ -135,10 +135,10 @@ class TargetCommands:
     async def sign_out(self) -> None:
         if self._space.current:
             had_tokens = await self._space.current.sign_out()
-            self._tell("Signed out." if had_tokens else "There was no sign-in.")
+            self._notify("Signed out." if had_tokens else "You were not signed in.")
 
     async def _hide_only(self, rules: frozenset[str]) -> None:
         self.hidden_rules = rules
-        self._preferences.keep("hidden_rules", sorted(rules))
+        self._preferences.save("hidden_rules", sorted(rules))
         targets = self._space.targets
         await asyncio.gather(*(opened.set_policy(self.policy(opened.state.policy)) for opened in targets))
