@@ -1,9 +1,9 @@
 """What a check gets to look at."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 from inspector.checks.cache import JudgeCache
 from inspector.checks.shared_evidence import SharedEvidence
@@ -14,10 +14,9 @@ from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Found, Kind, Skill
 from inspector.model.evidence.entry import Entry, ManifestRow
 from inspector.model.evidence.replies import Reply
-from inspector.model.evidence.skipped_files import Omissions
-from inspector.model.results.findings import Finding
+from inspector.model.evidence.skipped_files import Omissions, folders_above
 from inspector.model.results.matching import match_skills, private_digests, rows_on_disk
-from inspector.model.values import Json, member, same
+from inspector.model.values import Json, items, member, same, string
 
 T = TypeVar("T")
 _MOST_NAMESAKES = 20
@@ -49,6 +48,14 @@ class Catalog:
         for reply in self.capture.replies():
             by_method[reply.method].append(reply)
         return by_method
+
+    @cached_property
+    def resources(self) -> list[tuple[Reply, str, Json]]:
+        """The page, URI and JSON of each item of `resources/list` that has a URI."""
+        found = (
+            (page, item) for page in self.capture.resource_pages for item in items(page.result, "resources")
+        )
+        return [(page, item["uri"], item) for page, item in found if string(item, "uri")]
 
     @cached_property
     def by_root(self) -> Mapping[str, Skill]:
@@ -177,6 +184,11 @@ class SkillContext:
     def files(self) -> SkillFiles:
         return SkillFiles(self.paths.values(), self.entry.root or "")
 
+    @cached_property
+    def files_and_folders(self) -> set[str]:
+        files = set(self.paths.values())
+        return files | {folder.removesuffix("/") for path in files for folder in folders_above(path)} | {"."}
+
     def content(self, uri: str | None) -> bytes | None:
         """The served bytes of a file, if it was read."""
         read = self.skill.reads.get(uri or "")
@@ -220,7 +232,3 @@ class SkillContext:
         if self.document is None:
             return None
         return self.document.line_of(path)
-
-
-SkillCheck: TypeAlias = Callable[[SkillContext], Iterable[Finding]]
-ServerCheck: TypeAlias = Callable[[Catalog], Iterable[Finding]]

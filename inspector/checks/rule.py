@@ -1,8 +1,9 @@
-"""What a rule is."""
+"""The definition of a rule, and the links to the specifications."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from inspector.model import text
 from inspector.model.evidence.capture import Skill
 from inspector.model.evidence.replies import Reply
 from inspector.model.results.findings import Cause, Finding, Part, Severity
@@ -15,14 +16,16 @@ FORMAT_SPEC = "https://agentskills.io/specification"
 
 @dataclass(frozen=True)
 class Rule:
+    """A kind of problem. `reason` says why it matters, and `spec` links to where that is specified."""
+
     name: str
     severity: Severity
     title: str
     reason: str
     fix: str
     spec: str
-    incomplete: bool = False  # says what could not be checked: exit status 3, not 1
-    verdict_only: bool = False  # an error or a gap that is not about the skill's own entry and bytes
+    incomplete: bool = False  # reports what could not be checked: exit status 3, not 1
+    verdict_only: bool = False  # affects the run's verdict, but not the skill's status
 
     def finding(
         self,
@@ -61,3 +64,9 @@ class Rule:
             difference=difference,
             parts=tuple(parts),
         )
+
+    def finding_for_files(self, message: str, skill: Skill, files: Sequence[str | None]) -> Finding:
+        """Return one finding for several files with the same problem. `message` describes the first."""
+        if len(files) > 1:
+            message += f" The same rule applies to {text.count(len(files) - 1, 'more file')}."
+        return self.finding(message, skill=skill, file=files[0], count=len(files), parts=map(Part, files))

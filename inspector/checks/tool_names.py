@@ -1,4 +1,4 @@
-"""Which of a server's tools a name nearly is, as after a rename."""
+"""Finds the tool that a misspelled or outdated name probably means."""
 
 import re
 from collections import defaultdict
@@ -7,20 +7,20 @@ from collections.abc import Iterator, Mapping
 from inspector.model.values import Json, member
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_SHORTEST_SLIP = 10
+_SHORTEST_WITH_TYPO = 10
 _SHORTEST_STEM = 4
 _LONGEST_ENDING = 2
 _MOST_WORDS = 8
 
 
 def _words(name: str) -> list[str]:
-    """Without case, plural or version, none of which makes it another tool."""
+    """Split a name into words, ignoring case, plurals and version numbers."""
     words = (word.lower().removesuffix("s") for word in _WORD.findall(name))
     return [word for word in words if word != "v" and not word.isdigit()]
 
 
 def _stemmed(name: str) -> Iterator[tuple[str, ...]]:
-    """Its words, for each way to take a short ending off one: `state` and `status` both give `stat`."""
+    """Yield the name's words with a short ending cut off one of them: `state` and `status` share `stat`."""
     words = [word.lower() for word in _WORD.findall(name)]
     for index in range(1, min(len(words), _MOST_WORDS)):
         word = words[index]
@@ -29,6 +29,8 @@ def _stemmed(name: str) -> Iterator[tuple[str, ...]]:
 
 
 class ToolNames:
+    """A server's tool names, indexed for approximate matching."""
+
     def __init__(self, tools: Mapping[str, Json]) -> None:
         schemas = (
             member(tool, schema, "properties")
@@ -45,7 +47,7 @@ class ToolNames:
             if words:
                 self._by_words.setdefault(tuple(sorted(words)), tool)
                 self._by_verb[words[0]].append(tool)
-        # A first word that all tools share is the server's prefix, which older skills lack.
+        # A first word that all tools share is the server's prefix, which older skills leave out.
         if len(self._by_verb) == 1 and len(tools) > 1:
             for tool in tools:
                 self._by_words.setdefault(tuple(sorted(_words(tool)[1:])), tool)
@@ -56,24 +58,25 @@ class ToolNames:
     def __contains__(self, name: str) -> bool:
         return name in self._names
 
-    def nearly(self, name: str) -> str | None:
+    def closest(self, name: str) -> str | None:
+        """Return the tool that a name almost matches. A real tool or parameter name matches none."""
         words = _words(name)
         if name in self._known or len(words) < 2:
             return None
         tool = self._by_words.get(tuple(sorted(words)))
         if tool:
             return tool
-        if len(name) < _SHORTEST_SLIP or words[0] not in self._by_verb:
+        if len(name) < _SHORTEST_WITH_TYPO or words[0] not in self._by_verb:
             return None
         for stem in _stemmed(name):
             if stem in self._by_stem:
                 return self._by_stem[stem]
         from rapidfuzz.distance import DamerauLevenshtein
 
-        # A slip of one letter; not in the verb, where `get` and `set` are different tools.
-        slips = (
+        # A one-letter typo, but not in the verb, where `get` and `set` are different tools.
+        typos = (
             tool
             for tool in self._by_verb[words[0]]
             if DamerauLevenshtein.distance(name, tool, score_cutoff=1) == 1
         )
-        return next(slips, None)
+        return next(typos, None)

@@ -1,36 +1,39 @@
-"""A check that is written is run."""
+"""Every check that is written is run."""
 
 import pkgutil
+from collections.abc import Iterator
 from types import ModuleType
 
 import pytest
 
 from inspector.checks import rules
 from inspector.checks.context import Catalog, SkillContext
-from inspector.checks.rules import RULE_GROUPS, checks_in, entries
+from inspector.checks.rules import RULE_GROUPS, checks_in
+from inspector.model.results.findings import Finding
 
 
-def copy_of(module):
-    copy = ModuleType(module.__name__)
-    vars(copy).update(vars(module))
-    return copy
+def module_with(*functions):
+    module = ModuleType(__name__)
+    vars(module).update({function.__name__: function for function in functions})
+    return module
 
 
-def test_a_misspelt_table_is_an_error():
-    module = copy_of(entries)
-    module.SKILL_CHEKCS = vars(module).pop("SKILL_CHECKS")
-    with pytest.raises(LookupError, match="has no SKILL_CHECKS"):
-        checks_in(module, "SKILL_CHECKS", SkillContext)
+def test_checks_are_found_by_their_signature():
+    def check_skill(context: SkillContext) -> Iterator[Finding]: ...
+    def _any_name(context: SkillContext) -> list[Finding]: ...
+    def check_server(catalog: Catalog) -> Iterator[Finding]: ...
+    def helper(context: SkillContext, uri: str) -> Iterator[Finding]: ...
+
+    module = module_with(check_skill, _any_name, check_server, helper, rules.entries.check_manifest)
+    assert list(checks_in(module, SkillContext)) == [check_skill, _any_name]
+    assert list(checks_in(module, Catalog)) == [check_server]
 
 
-@pytest.mark.parametrize(("table", "looks_at"), [("SKILL_CHECKS", SkillContext), ("SERVER_CHECKS", Catalog)])
-def test_each_check_is_missed_when_it_leaves_its_table(table, looks_at):
-    for original in RULE_GROUPS.values():
-        for check in getattr(original, table):
-            module = copy_of(original)
-            setattr(module, table, tuple(other for other in getattr(original, table) if other is not check))
-            with pytest.raises(LookupError, match=f"{check.__name__} is a check, but is not in {table}"):
-                checks_in(module, table, looks_at)
+def test_a_check_that_could_not_be_run_is_an_error():
+    def check_links(context: SkillContext, uri: str) -> Iterator[Finding]: ...
+
+    with pytest.raises(TypeError, match="check_links must take a SkillContext or a Catalog"):
+        list(checks_in(module_with(check_links), SkillContext))
 
 
 def test_each_module_of_rules_is_in_a_group():

@@ -1,11 +1,14 @@
-"""The rules, in groups. Each module defines its rules beside its checks, and lists those checks."""
+"""The rules, by subject. Each module defines its rules next to the checks that report them.
 
-from collections.abc import Mapping
+Checks are found by their signature: a `SkillContext` for one skill, or a `Catalog` for the whole server.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any, get_args
 
 from inspector.checks import hosts
-from inspector.checks.context import Catalog, ServerCheck, SkillCheck, SkillContext
+from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import Rule
 from inspector.checks.rules import (
     addresses,
@@ -31,14 +34,14 @@ RULE_GROUPS: Mapping[str, ModuleType] = {
     "Entries": entries,
     "URIs and file names": addresses,
     "The skill format": skill_format,
-    "Legal, but it bites": content,
-    "Mentions of files": near_misses,
+    "Content problems": content,
+    "File paths in the text": near_misses,
     "Tools": tools,
     "The declaration": declaration,
-    "The shapes of results": result_shapes,
+    "Result formats": result_shapes,
     "Pages and reads": envelopes,
     "Cross-checks": cross_checks,
-    "Probes": probes,
+    "Error handling": probes,
     "Other clients": other_clients,
     "The source folder": source_folder,
     "Hosts": hosts,
@@ -50,30 +53,20 @@ def rules_in(module: ModuleType) -> list[Rule]:
     return [value for value in vars(module).values() if isinstance(value, Rule)]
 
 
-def checks_in(module: ModuleType, table: str, looks_at: type) -> tuple[Any, ...]:
-    """A module's table of checks. A check that never ran would pass every server, so a slip is an error."""
-    checks: tuple[Any, ...] | None = getattr(module, table, None)
-    if checks is None:
-        raise LookupError(f"{module.__name__} has no {table}. Give it an empty one if it needs none.")
+def checks_in(module: ModuleType, takes: type) -> Iterator[Callable[[Any], Iterator[Finding]]]:
+    """Yield a module's functions that take only a `takes` and return findings, in source order."""
     for name, value in vars(module).items():
-        if _is_check(value, looks_at) and value.__module__ == module.__name__ and value not in checks:
-            raise LookupError(f"{module.__name__}.{name} is a check, but is not in {table}.")
-    return checks
-
-
-def _is_check(value: object, looks_at: type) -> bool:
-    """Whether it is a function from only this to some findings."""
-    if not isinstance(value, FunctionType):
-        return False
-    parameters = dict(value.__annotations__)
-    gives = parameters.pop("return", None)
-    return list(parameters.values()) == [looks_at] and get_args(gives) in ((Finding,), (Finding, ...))
+        if isinstance(value, FunctionType) and value.__module__ == module.__name__:
+            types = dict(value.__annotations__)
+            returns_findings = get_args(types.pop("return", None)) in ((Finding,), (Finding, ...))
+            is_check = returns_findings and list(types.values()) in ([SkillContext], [Catalog])
+            if is_check and takes in types.values():
+                yield value
+            elif name.startswith("check_") and not is_check:
+                # A check that never ran would pass every server.
+                raise TypeError(f"{name} must take a SkillContext or a Catalog, and yield findings.")
 
 
 RULES: Mapping[str, Rule] = {rule.name: rule for module in RULE_GROUPS.values() for rule in rules_in(module)}
-SKILL_CHECKS: list[SkillCheck] = [
-    check for module in RULE_GROUPS.values() for check in checks_in(module, "SKILL_CHECKS", SkillContext)
-]
-SERVER_CHECKS: list[ServerCheck] = [
-    check for module in RULE_GROUPS.values() for check in checks_in(module, "SERVER_CHECKS", Catalog)
-]
+SKILL_CHECKS = [check for module in RULE_GROUPS.values() for check in checks_in(module, SkillContext)]
+SERVER_CHECKS = [check for module in RULE_GROUPS.values() for check in checks_in(module, Catalog)]

@@ -1,6 +1,7 @@
-"""What kept a run from checking what it set out to. Such a run never passes."""
+"""Reports what stopped a run from checking everything. Such a run never passes."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from inspector.checks.causes.failures.explain import explain_failure
 from inspector.checks.causes.failures.no_skills import explain_no_skills
@@ -16,116 +17,170 @@ from inspector.model.results.findings import Cause, Finding, Severity
 from inspector.model.text import count
 from inspector.model.values import member
 
-MAKE_READABLE = "Make it readable. For a link, put the file itself there, or open a folder that holds both."
+MAKE_READABLE = "Make it readable. For a link, copy the file there, or open a folder that contains both."
 
 
-def _gap(name: str, title: str, reason: str, fix: str, spec: str) -> Rule:
+def _incomplete(name: str, title: str, reason: str, fix: str, spec: str) -> Rule:
     return Rule(name, Severity.WARNING, title, reason, fix, spec, incomplete=True)
 
 
-BUILD_FAILED = _gap(
+BUILD_FAILED = _incomplete(
     "build-failed",
-    "The build failed",
-    "The server was not asked, since it would answer with the code of an earlier build.",
-    "Mend the error that the build names. A watch builds again on the next save.",
+    "Build failed",
+    "The server was not checked, since it would run the code of an earlier build.",
+    "Fix the error that the build reports. In watch mode, the build runs again on the next save.",
     f"{BASE_SPEC}/basic/transports/stdio#unexpected-termination",
 )
-CONNECTION_FAILED = _gap(
+CONNECTION_FAILED = _incomplete(
     "connection-failed",
     "Could not connect",
-    "Nothing can be checked until the server has answered its opening request.",
+    "Nothing can be checked until the server completes the handshake.",
     "Check the command or the URL, and the server's log.",
     f"{BASE_SPEC}/basic/versioning#protocol-version-negotiation",
 )
-RUN_CUT_SHORT = _gap(
+RUN_CUT_SHORT = _incomplete(
     "run-cut-short",
-    "The run ended early",
-    "It was stopped, or the server went away. What was learned until then is kept.",
+    "Run ended early",
+    "The run was stopped, or the server disconnected. The results up to that point are shown.",
     "Verify again.",
     f"{BASE_SPEC}/basic/transports/stdio#unexpected-termination",
 )
-NO_SKILLS_EXTENSION = _gap(
+NO_SKILLS_EXTENSION = _incomplete(
     "no-skills-extension",
-    "The server does not offer skills",
-    "It neither declares the extension nor serves skills in any earlier shape.",
-    f'To serve skills, declare capabilities.extensions["{EXTENSION}"] and answer skills/list.',
+    "Server does not offer skills",
+    "It does not declare the skills extension, and does not serve skills in any draft format.",
+    f'To serve skills, declare capabilities.extensions["{EXTENSION}"] and implement skills/list.',
     f"{SKILLS_SPEC}#capability-negotiation",
 )
-NOTHING_LISTED = _gap(
+NOTHING_LISTED = _incomplete(
     "nothing-listed",
-    "No skills were found",
-    "An empty listing is legal, but leaves nothing to check.",
-    "See that the skills folder is in the package or the image, that its path does not depend on the working"
-    " directory, and that this caller may see skills. --source and the server's log can tell more. If the"
-    " server has skills that it does not list, name them by URI (--skill).",
+    "No skills found",
+    "An empty listing is allowed, but leaves nothing to check.",
+    "Check that the skills folder is in the package or the image, that its path does not depend on the"
+    " working directory, and that this caller may see skills. --source and the server's log can help."
+    " If the server has skills that it does not list, name them by URI (--skill).",
     f"{SKILLS_SPEC}#listing-skills",
 )
-SKILL_NOT_FOUND = _gap(
+SKILL_NOT_FOUND = _incomplete(
     "skill-not-found",
-    "A skill that you named was not found",
-    "It is not in the listing, and skills/get did not give it.",
-    "Give the whole URI of its SKILL.md, as `list` prints it.",
+    "Requested skill was not found",
+    "It is not in the listing, and skills/get did not return it.",
+    "Use the full URI of its SKILL.md, as `list` prints it.",
     f"{SKILLS_SPEC}#getting-a-skill",
 )
-NO_ANSWER = _gap(
+NO_ANSWER = _incomplete(
     "no-answer",
-    "A request got no usable answer",
-    "It timed out, failed, or needs input. That is no fault of a skill, and no proof for it.",
+    "Request got no usable reply",
+    "It timed out, failed, or needs input. This does not show that a skill is broken, or that it works.",
     "Verify again.",
     f"{BASE_SPEC}/basic#responses",
 )
-THROTTLED = _gap(
+THROTTLED = _incomplete(
     "throttled",
-    "The server's rate limit kept requests from being answered",
-    "That is no fault of a skill, and no proof for it.",
+    "Server's rate limit blocked some requests",
+    "This does not show that a skill is broken, or that it works.",
     "Verify again later, or raise the rate limit for this caller.",
     f"{BASE_SPEC}/basic#error-codes",
 )
-LIMIT_REACHED = _gap(
+LIMIT_REACHED = _incomplete(
     "limit-reached",
-    "A limit of the inspector was reached",
-    "The limits are far above real use, and keep a broken server from using up time and memory.",
+    "Skills Inspector reached one of its limits",
+    "The limits are far above normal use, and stop a broken server from using up time and memory.",
     "Look for a loop or a runaway value in the server.",
     f"{SKILLS_SPEC}#limits",
 )
-BYTES_UNAVAILABLE = _gap(
+BYTES_UNAVAILABLE = _incomplete(
     "bytes-unavailable",
-    "Some files have no bytes to check",
-    "A saved listing holds none, a snapshot only those that were read,"
-    " and a folder those that can be opened.",
+    "Some files are not available to check",
+    "A saved listing has no file contents."
+    " A snapshot has only the files that were read, and a folder only those that can be opened.",
     "Verify the live server, or make the files readable.",
     f"{SKILLS_SPEC}#verification-on-read",
 )
-HOST_NEVER_ASKED = _gap(
+HOST_NEVER_ASKED = _incomplete(
     "host-never-asked",
-    "The host did not ask for everything",
-    "A recording holds only what the host asked for, and hosts read a file only when they need it.",
+    "Host did not request everything",
+    "A recording contains only what the host requested, and hosts read a file only when they need it.",
     "Use the skill in the host, or verify the server itself.",
     f"{SKILLS_SPEC}#verification-on-read",
 )
-RECORDING_HAS_GAPS = _gap(
+RECORDING_HAS_GAPS = _incomplete(
     "recording-has-gaps",
-    "A part of the recording is missing",
-    "The file is damaged, or the relay reached a limit. What the host did there is not known.",
+    "Part of the recording is missing",
+    "The file is damaged, or the relay reached a limit. What the host did in that part is unknown.",
     "Restart the host, so that it connects again.",
     f"{BASE_SPEC}/basic/transports/stdio#receiving-messages",
 )
 
 
-def _of_failure(
-    failure: Failure, message: str, rule: Rule = NO_ANSWER, cause: Cause | None = None, **place: object
+def _failure_finding(
+    failure: Failure, message: str, rule: Rule = NO_ANSWER, cause: Cause | None = None, **place: Any
 ) -> Finding:
     if failure.kind is FailureKind.LIMIT:
         rule = LIMIT_REACHED
     fix = cause.fix if cause else failure.next_step
-    return rule.finding(message, cause=cause, fix=fix, evidence=failure.evidence, **place)  # type: ignore[arg-type]
+    return rule.finding(message, cause=cause, fix=fix, evidence=failure.evidence, **place)
 
 
 def _is_throttled(failure: Failure | None) -> bool:
     return failure is not None and failure.kind is FailureKind.THROTTLED
 
 
-def _throttling(catalog: Catalog) -> Iterator[Finding]:
+def _is_own_failure(reply: Reply, catalog: Catalog) -> bool:
+    """Return whether a request went unanswered for a reason other than throttling or the end of the run."""
+    failure = reply.failure
+    if failure is None or failure.answered or _is_throttled(failure):
+        return False
+    ended = catalog.capture.failure
+    return ended is None or ended.kind is not failure.kind
+
+
+def check_run(catalog: Catalog) -> Iterator[Finding]:
+    capture = catalog.capture
+    is_server = capture.origin.kind is Kind.SERVER
+    if _is_throttled(capture.failure):
+        return
+    if capture.failure:
+        rule = RUN_CUT_SHORT
+        if capture.failure.kind is FailureKind.BUILD:
+            rule = BUILD_FAILED
+        elif is_server and not capture.handshake and capture.failure.kind is not FailureKind.STOPPED:
+            rule = CONNECTION_FAILED
+        yield _failure_finding(
+            capture.failure, capture.failure.message, rule, explain_failure(capture.failure, capture)
+        )
+        return
+    # `check_requests` reports failed pages.
+    of_pages = [page.failure for page in (*capture.pages, *capture.resource_pages, *capture.tool_pages)]
+    for failure in (capture.listing_failure, *capture.other_list_failures):
+        if failure and not failure.answered and failure not in of_pages:
+            yield _failure_finding(failure, failure.message)
+
+    last = capture.pages[-1] if capture.pages else None
+    if last and last.failure and not last.failure.answered:
+        return
+    if capture.visit and not capture.handshake:
+        return  # `check_recording` reports it
+    if is_server and not offers_skills(capture):
+        message = f"The server does not declare {EXTENSION}."
+        yield NO_SKILLS_EXTENSION.finding(message, cause=explain_no_skills(capture), reply=last)
+    elif last and last.failure and last.failure.kind is FailureKind.HTTP and not capture.draft:
+        cause = explain_failure(last.failure, capture)
+        yield _failure_finding(last.failure, f"skills/list failed: {last.failure}", cause=cause, reply=last)
+    elif capture.draft and capture.draft.skipped:
+        return
+    elif not capture.skills and not capture.only and capture.listed_whole:
+        if capture.origin.kind is Kind.FOLDER:
+            yield NOTHING_LISTED.finding(
+                "The folder contains no SKILL.md.", fix="Open a skill, or a folder that contains skills."
+            )
+        else:
+            yield NOTHING_LISTED.finding(
+                "The listing is empty.", cause=explain_no_skills(capture), reply=last
+            )
+
+
+def check_throttling(catalog: Catalog) -> Iterator[Finding]:
     """Report throttling once, however many requests it affected."""
     capture = catalog.capture
     replies = [*capture.replies(), *capture.probes.values()]
@@ -138,88 +193,32 @@ def _throttling(catalog: Catalog) -> Iterator[Finding]:
         yield THROTTLED.finding(failure.message, evidence=failure.evidence, reply=next(iter(throttled), None))
 
 
-def _is_own_failure(reply: Reply, catalog: Catalog) -> bool:
-    """Unanswered, and not merely because the whole run ended or was throttled."""
-    failure = reply.failure
-    if _is_throttled(failure):
-        return False
-    ended = catalog.capture.failure
-    return bool(failure and not failure.answered and (ended is None or ended.kind is not failure.kind))
-
-
-def _run(catalog: Catalog) -> Iterator[Finding]:
-    capture = catalog.capture
-    is_server = capture.origin.kind is Kind.SERVER
-    if _is_throttled(capture.failure):
-        return
-    if capture.failure:
-        rule = RUN_CUT_SHORT
-        if capture.failure.kind is FailureKind.BUILD:
-            rule = BUILD_FAILED
-        elif is_server and not capture.handshake and capture.failure.kind is not FailureKind.STOPPED:
-            rule = CONNECTION_FAILED
-        yield _of_failure(
-            capture.failure, capture.failure.message, rule, explain_failure(capture.failure, capture)
-        )
-        return
-    # The failure of a page is told with its request.
-    of_pages = [page.failure for page in (*capture.pages, *capture.resource_pages, *capture.tool_pages)]
-    for failure in (capture.listing_failure, *capture.other_list_failures):
-        if failure and not failure.answered and failure not in of_pages:
-            yield _of_failure(failure, failure.message)
-
-    last = capture.pages[-1] if capture.pages else None
-    if last and last.failure and not last.failure.answered:
-        return
-    if capture.visit and not capture.handshake:
-        return  # `_recorded` tells of it
-    if is_server and not offers_skills(capture):
-        message = f"The server does not declare {EXTENSION}."
-        yield NO_SKILLS_EXTENSION.finding(message, cause=explain_no_skills(capture), reply=last)
-    elif last and last.failure and last.failure.kind is FailureKind.HTTP and not capture.draft:
-        cause = explain_failure(last.failure, capture)
-        yield _of_failure(last.failure, f"skills/list failed: {last.failure}", cause=cause, reply=last)
-    elif capture.draft and capture.draft.skipped:
-        return
-    elif not capture.skills and not capture.only and capture.listed_whole:
-        if capture.origin.kind is Kind.FOLDER:
-            yield NOTHING_LISTED.finding(
-                "The folder holds no SKILL.md.", fix="Open a skill, or a folder above it."
-            )
-        else:
-            yield NOTHING_LISTED.finding(
-                "The listing is empty.", cause=explain_no_skills(capture), reply=last
-            )
-
-
-def _requests(catalog: Catalog) -> Iterator[Finding]:
+def check_requests(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     for lookup in capture.lookups:
         reply = lookup.reply
         if lookup.wanted_by is Found.REQUESTED and not (reply.failure and not reply.failure.answered):
-            said = "."
-            if reply.failure:
-                said = f"; skills/get gave {reply.failure}"
-            yield SKILL_NOT_FOUND.finding(f"There is no skill at {reply.params['uri']}{said}", reply=reply)
+            ending = f"; skills/get returned {reply.failure}" if reply.failure else "."
+            yield SKILL_NOT_FOUND.finding(f"There is no skill at {reply.params['uri']}{ending}", reply=reply)
 
-    asked = {method: [*replies] for method, replies in catalog.replies.items() if method != "resources/read"}
+    by_method = {
+        method: [*replies] for method, replies in catalog.replies.items() if method != "resources/read"
+    }
     for reply in capture.probes.values():
-        asked.setdefault(reply.method, []).append(reply)
-    for method, replies in sorted(asked.items()):
-        silent = [reply for reply in replies if reply.failure and _is_own_failure(reply, catalog)]
-        if silent:
-            failure = silent[0].failure
+        by_method.setdefault(reply.method, []).append(reply)
+    for method, replies in sorted(by_method.items()):
+        unanswered = [reply for reply in replies if reply.failure and _is_own_failure(reply, catalog)]
+        if unanswered:
+            failure = unanswered[0].failure
             assert failure is not None
-            message = f"{method} ({count(len(silent), 'request')}): {failure}"
+            message = f"{method} ({count(len(unanswered), 'request')}): {failure}"
             cause = explain_failure(failure, capture)
-            yield _of_failure(failure, message, cause=cause, count=len(silent), reply=silent[0])
+            yield _failure_finding(failure, message, cause=cause, count=len(unanswered), reply=unanswered[0])
 
 
-def _skipped(catalog: Catalog) -> Iterator[Finding]:
+def check_skipped(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
-    fix_for_gaps = None
-    if capture.origin.kind is Kind.FOLDER:
-        fix_for_gaps = MAKE_READABLE
+    fix_for_gaps = MAKE_READABLE if capture.origin.kind is Kind.FOLDER else None
     for gap in catalog.shared.omissions.other_gaps(is_narrowed=bool(capture.only)):
         yield BYTES_UNAVAILABLE.finding(str(gap), fix=fix_for_gaps, about=gap.path)
     if capture.draft and not capture.only:
@@ -228,10 +227,10 @@ def _skipped(catalog: Catalog) -> Iterator[Finding]:
             yield BYTES_UNAVAILABLE.finding(f"Skipped: {phrase}.", fix=fix, about=phrase)
     for page in (*capture.resource_pages, *capture.tool_pages):
         if page.method == "resources/list" and page.error_code == METHOD_NOT_FOUND:
-            continue  # `method-missing` tells of it, and there is no list to check
+            continue  # `method-missing` reports it, and there is no list to check
         if capture.skills and page.failure and page.failure.answered:
-            message = f"What rests on {page.method} was skipped, since it failed: {page.failure}"
-            fix = f"Answer {page.method}, as the server's capabilities promise."
+            message = f"Checks that need {page.method} were skipped, since it failed: {page.failure}"
+            fix = f"Implement {page.method}, which the server's capabilities declare."
             yield NO_ANSWER.finding(message, fix=fix, reply=page)
     if capture.depth is Depth.FULL and not capture.failure:
         unread = sum(len(set(skill.file_uris()) - skill.reads.keys()) for skill in capture.selected_skills())
@@ -240,39 +239,39 @@ def _skipped(catalog: Catalog) -> Iterator[Finding]:
                 f"The host did not read {count(unread, 'file')}.", count=unread, about="files"
             )
         elif unread:
-            why = "no read of them was kept"
+            why = "no content was saved"
             if capture.origin.kind is Kind.LISTING:
-                why = "a saved listing holds no bytes"
+                why = "a saved listing has no file contents"
             yield BYTES_UNAVAILABLE.finding(
                 f"{count(unread, 'file')} could not be checked: {why}.", count=unread
             )
 
 
-def _recorded(catalog: Catalog) -> Iterator[Finding]:
+def check_recording(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
-    visit = capture.visit
-    if visit is None:
+    connection = capture.visit
+    if connection is None:
         return
-    for gap in visit.gaps:
+    for gap in connection.gaps:
         yield RECORDING_HAS_GAPS.finding(gap, about=gap)
     if capture.failure:
         return
-    if not visit.number:
+    if not connection.number:
         fix = "Put the relay in the host's config, and restart the host."
         yield HOST_NEVER_ASKED.finding("No host has connected yet.", fix=fix)
         return
     fix = "Verify the server itself."
     if not capture.handshake:
-        message = "No opening is recorded, so what the server declares is not known."
+        message = "No handshake was recorded, so the server's capabilities are unknown."
         yield HOST_NEVER_ASKED.finding(message, fix=fix, about="opening")
     if not capture.pages:
         yield HOST_NEVER_ASKED.finding("The host did not list the skills.", fix=fix, about="listing")
     elif member(capture.pages[-1].result, "nextCursor") is not None and not capture.listing_failure:
-        message = f"The host did not ask for page {len(capture.pages) + 1:,} of the listing."
+        message = f"The host did not request page {len(capture.pages) + 1:,} of the listing."
         yield HOST_NEVER_ASKED.finding(message, fix=fix, reply=capture.pages[-1], about="listing")
 
 
-def _skill(context: SkillContext) -> Iterator[Finding]:
+def check_skill(context: SkillContext) -> Iterator[Finding]:
     skill = context.skill
     for gap in context.shared.omissions.gaps_in(skill):
         yield BYTES_UNAVAILABLE.finding(str(gap), skill=skill, fix=MAKE_READABLE, about=gap.path)
@@ -288,14 +287,12 @@ def _skill(context: SkillContext) -> Iterator[Finding]:
         elif _is_own_failure(read.reply, context.catalog):
             failure = read.reply.failure
             cause = explain_unreadable(context, uri)
-            yield _of_failure(failure, str(failure), cause=cause, skill=skill, file=uri, reply=read.reply)
+            yield _failure_finding(
+                failure, str(failure), cause=cause, skill=skill, file=uri, reply=read.reply
+            )
     if skill.walk_failure and not skill.walk_failure.answered:
-        yield _of_failure(skill.walk_failure, skill.walk_failure.message, skill=skill)
+        yield _failure_finding(skill.walk_failure, skill.walk_failure.message, skill=skill)
     problem = context.document and context.document.problem
     if problem and problem.kind is ProblemKind.LIMIT:
         message = f"The frontmatter was not compared: {problem.message}, which is the limit."
         yield LIMIT_REACHED.finding(message, skill=skill, file=context.skill_file)
-
-
-SKILL_CHECKS = (_skill,)
-SERVER_CHECKS = (_run, _throttling, _requests, _skipped, _recorded)

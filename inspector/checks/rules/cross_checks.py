@@ -1,4 +1,4 @@
-"""The listing against the server's other accounts of the same skills."""
+"""Checks the listing against skills/get, directory reads, resources/list and the instructions."""
 
 import re
 from collections.abc import Iterator
@@ -17,48 +17,48 @@ from inspector.model.values import Json, differences, items, show_path, show_val
 GET_FAILED = Rule(
     "get-failed",
     Severity.ERROR,
-    "skills/get refuses a skill that is listed",
+    "skills/get fails for a listed skill",
     "Hosts use it to refresh an entry and to load a skill by its URI.",
-    "Answer skills/get for every skill, at the URI as it is listed.",
+    "Make skills/get return every skill, at exactly the listed URI.",
     f"{SKILLS_SPEC}#getting-a-skill",
 )
 GET_DIFFERS = Rule(
     "get-differs",
     Severity.ERROR,
-    "skills/get gives another entry than the listing",
-    "A host that refreshes the entry sees a changed skill, and revokes its user's approval.",
-    "Build both answers from the same data. If the server was being deployed, verify again.",
+    "skills/get does not match skills/list",
+    "A host that refreshes the entry sees a changed skill, and revokes the user's approval.",
+    "Build both replies from the same data. If the server was being deployed, verify again.",
     f"{SKILLS_SPEC}#getting-a-skill",
 )
 DIRECTORY_READ_FAILED = Rule(
     "directory-read-failed",
     Severity.ERROR,
-    "A directory of a skill cannot be read",
-    "A server that declares directoryRead must answer for each skill's root and every folder in it.",
-    "Answer for the directory's URI without a trailing slash, and end its pages.",
+    "Skill directory cannot be read",
+    "A server that declares `directoryRead` must support it for each skill's root and every folder in it.",
+    "Accept the directory's URI without a trailing slash, and leave `nextCursor` out on the last page.",
     f"{SKILLS_SPEC}#reading-directories",
 )
 DIRECTORY_CHILD_INVALID = Rule(
     "directory-child-invalid",
     Severity.ERROR,
-    "A directory read returns something that is not a direct child",
-    "Clients refuse such a result, or descend without end.",
-    "Return direct children only, each with `uri` and `name`;"
-    " folders are inode/directory, with no trailing slash.",
+    "Directory read returned an invalid item",
+    "Clients reject such a result, or recurse forever.",
+    "Return only direct children, each with `uri` and `name`."
+    " Folders have the type inode/directory and no trailing slash.",
     f"{SKILLS_SPEC}#reading-directories",
 )
 DIRECTORY_LACKS_FILE = Rule(
     "directory-lacks-file",
     Severity.ERROR,
-    "A directory read leaves out a listed file",
-    "It must hold every direct child. To a host, a missing one is a file that is no longer served.",
+    "Listed file is missing from its directory read",
+    "A directory read must include every direct child. A host treats a missing one as no longer served.",
     "Build the manifest and the directory reads from the same list of files.",
     f"{SKILLS_SPEC}#directory-reads-and-the-held-entry",
 )
 NESTED_FILE_UNLISTED = Rule(
     "nested-file-unlisted",
     Severity.ERROR,
-    "A manifest lacks the files of a skill nested in it",
+    "Files of a nested skill are missing from the manifest",
     "A nested skill's files are supporting files of the enclosing skill too.",
     "List them in both manifests.",
     f"{SKILLS_SPEC}#nested-skills",
@@ -66,25 +66,25 @@ NESTED_FILE_UNLISTED = Rule(
 RESOURCE_UNLISTED = Rule(
     "resource-unlisted",
     Severity.WARNING,
-    "resources/list has a file in a skill that the manifest lacks",
+    "File is in resources/list but not in the manifest",
     "It has no digest, so it was not verified. A host that loads the skill refuses to read it.",
-    "Add the file to the manifest, or take it out of resources/list.",
+    "Add the file to the manifest, or remove it from resources/list.",
     f"{SKILLS_SPEC}#resources",
 )
 MENTIONED_SKILL_MISSING = Rule(
     "mentioned-skill-missing",
     Severity.WARNING,
-    "The instructions name a skill that the server does not have",
+    "Server instructions mention a skill that does not exist",
     "The model is sent to a skill that the host cannot load.",
-    "Correct the URI in the instructions, or answer skills/get for it.",
+    "Correct the URI in the instructions, or make skills/get return that skill.",
     f"{SKILLS_SPEC}#pointer-from-server-instructions",
 )
 MENTIONED_SKILL_UNLISTED = Rule(
     "mentioned-skill-unlisted",
     Severity.NOTE,
-    "The instructions name a skill that is served but not listed",
-    "This is legal, but a host that only lists will not offer it.",
-    "List the skill, unless it is meant to be found only that way.",
+    "Server instructions mention an unlisted skill",
+    "This is allowed, but a host that uses only skills/list will not offer the skill.",
+    "List the skill, unless it should be found only through the instructions.",
     f"{SKILLS_SPEC}#pointer-from-server-instructions",
 )
 
@@ -92,7 +92,7 @@ _NOT_A_FILE = re.compile(r"[?#]|/$")
 
 
 def _refusals(rule: Rule, asked: list[tuple[Skill, Reply]]) -> Iterator[Finding]:
-    """For each skill, or once if the method never worked."""
+    """Yield a finding for each refused request, or a single one if all were refused."""
     refused = [
         (skill, reply)
         for skill, reply in asked
@@ -108,7 +108,7 @@ def _refusals(rule: Rule, asked: list[tuple[Skill, Reply]]) -> Iterator[Finding]
         yield rule.finding(message, skill=skill, reply=reply)
 
 
-def _methods(catalog: Catalog) -> Iterator[Finding]:
+def check_refusals(catalog: Catalog) -> Iterator[Finding]:
     skills = catalog.capture.skills
     yield from _refusals(GET_FAILED, [(skill, skill.fresh) for skill in skills if skill.fresh])
     yield from _refusals(
@@ -117,7 +117,7 @@ def _methods(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _comparable(entry: Entry) -> Json:
-    """The order of rows is free, and so is `_meta`."""
+    """Return the entry without `_meta` or the order of its files. Its keys appear in baselines."""
     resources: Json = {row.uri: {"digest": row.digest, "size": row.size} for row in entry.rows}
     if entry.dynamic:
         resources = "dynamic"
@@ -129,7 +129,7 @@ def _comparable(entry: Entry) -> Json:
     }
 
 
-def _get(context: SkillContext) -> Iterator[Finding]:
+def check_get(context: SkillContext) -> Iterator[Finding]:
     if context.fresh is None or context.fresh is context.entry:
         return
     found = list(differences(_comparable(context.entry), _comparable(context.fresh)))
@@ -150,7 +150,7 @@ def _get(context: SkillContext) -> Iterator[Finding]:
 def _child_problem(child: Json, folder: str, known_folders: set[str]) -> str | None:
     uri = string(child, "uri")
     if uri is None or string(child, "name") is None:
-        return f"{show_value(child)} lacks a URI or a name"
+        return f"{show_value(child)} is missing `uri` or `name`"
     path = uris.relative_path(folder, uri)
     if path is None or "/" in path:
         return f"{shorten(uri, 200)} is not a direct child of {shorten(folder, 200)}"
@@ -159,7 +159,7 @@ def _child_problem(child: Json, folder: str, known_folders: set[str]) -> str | N
     return None
 
 
-def _directories(context: SkillContext) -> Iterator[Finding]:
+def check_directories(context: SkillContext) -> Iterator[Finding]:
     skill = context.skill
     if not skill.directories:
         return
@@ -186,15 +186,15 @@ def _directories(context: SkillContext) -> Iterator[Finding]:
     shown = {uris.canonical(child["uri"]) for _, child in children}
     for uri, path in context.paths.items():
         read = skill.reads.get(uri)
-        # A file that cannot be read, lies outside, or is gone from a fresh entry has its own finding.
+        # A file that cannot be read, is outside the skill, or is gone from skills/get has its own finding.
         if uris.canonical(uri) in shown or not (read and read.digest) or path == uri:
             continue
         if context.fresh is None or context.fresh.dynamic or context.fresh_row(uri):
-            message = "The file can be read, but no directory read shows it."
+            message = "The file can be read, but no directory read lists it."
             yield DIRECTORY_LACKS_FILE.finding(message, skill=skill, file=uri, reply=skill.directories[0])
 
 
-def _nested(context: SkillContext) -> Iterator[Finding]:
+def check_nested_skills(context: SkillContext) -> Iterator[Finding]:
     nested = context.shared.nested.get(uris.canonical(context.entry.root or ""))
     if not nested or not context.entry.rows or not context.entry_is_the_servers:
         return
@@ -204,57 +204,49 @@ def _nested(context: SkillContext) -> Iterator[Finding]:
         wanted = dict.fromkeys([inner.uri or "", *(row.uri for row in inner.rows)])
         missing = [uri for uri in wanted if uris.canonical(uri) not in known]
         if missing:
-            message = (
-                f"It lacks {count(len(missing), 'file')} of a nested skill,"
-                f" such as {shorten(missing[0], 200)}."
-            )
+            message = f"It is missing {count(len(missing), 'file')}, such as {shorten(missing[0], 200)}."
             yield NESTED_FILE_UNLISTED.finding(
                 message, skill=context.skill, count=len(missing), parts=map(Part, missing)
             )
 
 
 def _resources_by_skill(catalog: Catalog) -> dict[str, dict[str, Reply]]:
-    """For a skill's root, the files that resources/list has in it, each with its page."""
+    """Group the files in resources/list by their skill's root, each with its page."""
     by_root: dict[str, dict[str, Reply]] = {}
-    for page in catalog.capture.resource_pages:
-        for resource in items(page.result, "resources"):
-            uri = string(resource, "uri")
-            if uri is None or resource.get("mimeType") == DIRECTORY_TYPE or _NOT_A_FILE.search(uri):
-                continue
+    for page, uri, resource in catalog.resources:
+        if resource.get("mimeType") != DIRECTORY_TYPE and not _NOT_A_FILE.search(uri):
             root = next((up for up in uris.ancestors(uri) if up in catalog.by_root), None)
             if root:
                 by_root.setdefault(root, {})[uri] = page
     return by_root
 
 
-def _resources(catalog: Catalog) -> Iterator[Finding]:
+def check_unlisted_resources(catalog: Catalog) -> Iterator[Finding]:
     for root, pages in _resources_by_skill(catalog).items():
         skill = catalog.by_root[root]
         unlisted = [uri for uri in pages if skill.entry.row_for(uri) is None]
         if not unlisted or not skill.entry.rows or catalog.capture.lists_only_skill_files:
             continue
-        # What a directory read showed is an error already. FastMCP's `_manifest` is no file of the skill.
+        # `file-unlisted` reports what a directory read showed. FastMCP's `_manifest` is not a skill file.
         known = {*map(uris.canonical, skill.file_uris()), *skill.entry.folders(), f"{root}/_manifest"}
         for uri in unlisted:
             if uris.canonical(uri) not in known:
-                message = f"resources/list has {shorten(uri, 200)}, but the manifest lacks it."
+                message = f"resources/list has {shorten(uri, 200)}, but the manifest does not."
                 yield RESOURCE_UNLISTED.finding(
                     message, skill=skill, reply=pages[uri], about=skill.entry.path_of(uri)
                 )
 
 
-def _mentions(catalog: Catalog) -> Iterator[Finding]:
+def check_instructions(catalog: Catalog) -> Iterator[Finding]:
     for lookup in catalog.capture.lookups:
         reply = lookup.reply
         failure = reply.failure
         is_refusal = failure is None or (failure.answered and failure.code != METHOD_NOT_FOUND)
         if lookup.wanted_by is Found.INSTRUCTIONS and is_refusal:
-            message = f"skills/get for {reply.params['uri']} gave {failure or 'no entry for it'}"
+            message = f"skills/get for {reply.params['uri']} returned {failure or 'no entry for it'}"
             yield MENTIONED_SKILL_MISSING.finding(message, reply=reply, about=reply.params["uri"])
     for skill in catalog.capture.skills:
         if skill.found is Found.INSTRUCTIONS:
-            yield MENTIONED_SKILL_UNLISTED.finding("Only skills/get knows this skill.", skill=skill)
-
-
-SKILL_CHECKS = (_get, _directories, _nested)
-SERVER_CHECKS = (_methods, _resources, _mentions)
+            yield MENTIONED_SKILL_UNLISTED.finding(
+                "skills/get returns this skill, but skills/list does not.", skill=skill
+            )

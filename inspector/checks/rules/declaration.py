@@ -1,4 +1,4 @@
-"""How a server says that it serves skills, and the drafts that said it otherwise."""
+"""Checks how a server declares the skills extension, and recognises its earlier drafts."""
 
 from collections.abc import Iterator
 
@@ -14,36 +14,37 @@ from inspector.model.text import count
 from inspector.model.values import Json, member, show_value
 
 _DECLARE = f'Set capabilities.extensions["{EXTENSION}"] to {{}}, or to {{"directoryRead": true}}.'
-_INVISIBLE = "Current hosts will see no skills."
+_NO_SKILLS = "Current hosts will see no skills."
 
 DECLARATION_MISSING = Rule(
     "declaration-missing",
     Severity.ERROR,
-    "The server lists skills without declaring the extension",
-    "Hosts call skills/list only after they have seen the declaration.",
+    "Server lists skills but does not declare the skills extension",
+    "Hosts call skills/list only if the server's capabilities declare the extension.",
     _DECLARE,
     NEGOTIATION_SPEC,
 )
 DECLARATION_MALFORMED = Rule(
     "declaration-malformed",
     Severity.ERROR,
-    "The declaration is not an object with an optional boolean",
-    "Hosts take any other value for no declaration or refuse the server, and never see a nested setting.",
+    "Skills extension declaration is malformed",
+    "It must be an object, with an optional boolean `directoryRead`."
+    " Hosts ignore any other value or reject the server, and never see a nested setting.",
     _DECLARE,
     NEGOTIATION_SPEC,
 )
 DRAFT_SERVER = Rule(
     "draft-server",
     Severity.ERROR,
-    "The server follows a draft from before the extension",
+    "Server implements an outdated draft of the skills extension",
     "Current hosts look only for the final declaration, methods and entries, so they see no skills.",
-    "Declare the extension, and answer skills/list and skills/get with the digest and size of each file.",
+    "Declare the extension, and implement skills/list and skills/get with the digest and size of each file.",
     NEGOTIATION_SPEC,
 )
 RESOURCES_NOT_DECLARED = Rule(
     "resources-not-declared",
     Severity.ERROR,
-    "The server does not declare the resources capability",
+    "Server does not declare the `resources` capability",
     "Skill files are read with resources/read, which clients refuse to send without it.",
     "Add `resources: {}` to the capabilities.",
     NEGOTIATION_SPEC,
@@ -51,17 +52,18 @@ RESOURCES_NOT_DECLARED = Rule(
 METHOD_MISSING = Rule(
     "method-missing",
     Severity.ERROR,
-    "A method that the declaration promises is missing",
-    "The extension promises skills/list, skills/get and the resource methods; directoryRead adds one.",
-    "Implement the method. Only directory reads are optional: to do without, leave out `directoryRead`.",
+    "Server does not implement a required method",
+    "The extension requires skills/list, skills/get and the resource methods. `directoryRead` adds one more.",
+    "Implement the method. Only directory reads are optional: to skip them, leave out `directoryRead`.",
     NEGOTIATION_SPEC,
 )
 LEGACY_ERA_ONLY = Rule(
     "legacy-era-only",
     Severity.WARNING,
-    "Skills are offered only on a legacy revision",
-    f"The extension is written for {MODERN_REVISION}, and some hosts ask for skills only there.",
-    f"Update the server's SDK to one that speaks {MODERN_REVISION}.",
+    "Server supports only an older protocol version",
+    f"The extension is specified for protocol {MODERN_REVISION}, and some hosts request skills only with"
+    " that version.",
+    f"Update the server's SDK to one that supports protocol {MODERN_REVISION}.",
     f"{SKILLS_SPEC}#protocol-revision",
 )
 
@@ -71,10 +73,11 @@ _DRAFT_NAMES = {
 }
 # The official conformance suite fails a declaration with any of these.
 _WRAPPER_KEYS = ("config", "id", "specVersion", "stability")
-_PROMISED = ("skills/list", "skills/get", "resources/list", "resources/read", "resources/directory/read")
+_REQUIRED = ("skills/list", "skills/get", "resources/list", "resources/read", "resources/directory/read")
 
 
 def misplaced_declaration(handshake: Handshake) -> str | None:
+    """Return the capability path at which a draft server declares skills, if there is one."""
     places = (
         ("experimental", EXTENSION),
         ("experimental", "skills"),
@@ -86,43 +89,39 @@ def misplaced_declaration(handshake: Handshake) -> str | None:
 
 
 def offers_skills(capture: Capture) -> bool:
-    """In any shape at all."""
+    """Return whether the server offers skills in any form, including a draft or a wrong declaration."""
     handshake = capture.handshake
     if handshake and (handshake.declaration is not None or misplaced_declaration(handshake)):
         return True
     return bool(capture.draft) or any(member(page.result, "skills") is not None for page in capture.pages)
 
 
-def _declaration(catalog: Catalog) -> Iterator[Finding]:
+def check_declaration(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     handshake = capture.handshake
-    if handshake is None:
+    if handshake is None or not offers_skills(capture):
         return
     reply = handshake.reply
     declared = handshake.declaration
-    if not offers_skills(capture):
-        return
 
     if capture.draft:
-        message = f"The server follows {_DRAFT_NAMES[capture.draft.shape]}. {_INVISIBLE}"
+        message = f"The server follows {_DRAFT_NAMES[capture.draft.shape]}. {_NO_SKILLS}"
         yield DRAFT_SERVER.finding(message, reply=capture.draft.reads[0].reply)
         return
     if not isinstance(handshake.capabilities, dict):
         return  # the result is reported as malformed
     place = misplaced_declaration(handshake)
     if declared is None and place:
-        message = f"The server follows a draft that declared skills under capabilities.{place}. {_INVISIBLE}"
+        message = f"The server follows a draft that declared skills under capabilities.{place}. {_NO_SKILLS}"
         yield DRAFT_SERVER.finding(message, fix=_DECLARE, reply=reply)
     elif declared is None:
         yield DECLARATION_MISSING.finding(
-            f"skills/list answers, but nothing declares it. {_INVISIBLE}",
+            f"skills/list works, but the extension is not declared. {_NO_SKILLS}",
             cause=explain_no_skills(capture),
             reply=reply,
         )
     elif not isinstance(declared, dict):
-        message = (
-            f"The declaration is {show_value(declared)}, as in an early draft, not an object. {_INVISIBLE}"
-        )
+        message = f"It is {show_value(declared)}, as in an early draft, and not an object. {_NO_SKILLS}"
         yield DECLARATION_MALFORMED.finding(message, reply=reply)
     else:
         for fault in DECLARATION.faults(declared):
@@ -138,7 +137,7 @@ def _declaration(catalog: Catalog) -> Iterator[Finding]:
     if not isinstance(member(handshake.capabilities, "resources"), dict):
         yield RESOURCES_NOT_DECLARED.finding("The capabilities have no `resources` object.", reply=reply)
     if handshake.era is Era.LEGACY and not handshake.era_was_chosen:
-        message = f"The connection fell back to {handshake.revision}."
+        message = f"The connection fell back to protocol {handshake.revision}."
         if any(not each.failure for each in handshake.refused):
             message += f" server/discover does not list {MODERN_REVISION} in `supportedVersions`."
         yield LEGACY_ERA_ONLY.finding(message, reply=reply)
@@ -148,28 +147,21 @@ def _hides_setting(declared: dict[str, Json], key: str) -> bool:
     return "directoryRead" not in declared and member(declared, key, "directoryRead") is not None
 
 
-def _rows_without_size(catalog: Catalog) -> Iterator[Finding]:
+def check_draft_without_sizes(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     rows = sum(len(skill.entry.rows) for skill in capture.skills)
     has_size = any("size" in row.raw for skill in capture.skills for row in skill.entry.rows)
     if rows and not has_size and not capture.draft:
-        message = (
-            f"None of {count(rows, 'row')} has a size, as in the draft before sizes were added. {_INVISIBLE}"
-        )
-        yield DRAFT_SERVER.finding(message, fix="Add `size`, the number of bytes, to each row.", count=rows)
+        message = f"No file has a size ({rows:,} listed), as in an early draft. {_NO_SKILLS}"
+        yield DRAFT_SERVER.finding(message, fix="Add `size`, the number of bytes, to each file.", count=rows)
 
 
-def _methods(catalog: Catalog) -> Iterator[Finding]:
+def check_required_methods(catalog: Catalog) -> Iterator[Finding]:
     if catalog.capture.draft or not offers_skills(catalog.capture):
         return
-    for method in _PROMISED:
-        failed = [reply for reply in catalog.replies[method] if reply.failure]
-        missing = [reply for reply in failed if reply.error_code == METHOD_NOT_FOUND]
+    for method in _REQUIRED:
+        missing = [reply for reply in catalog.replies[method] if reply.error_code == METHOD_NOT_FOUND]
         if missing:
-            message = f"{method} answers {missing[0].failure} ({count(len(missing), 'request')})."
+            message = f"{method} returns {missing[0].failure} ({count(len(missing), 'request')})."
             cause = explain_missing_method(catalog.capture, method)
             yield METHOD_MISSING.finding(message, cause=cause, count=len(missing), reply=missing[0])
-
-
-SKILL_CHECKS = ()
-SERVER_CHECKS = (_declaration, _rows_without_size, _methods)

@@ -1,4 +1,4 @@
-"""The shape of an entry, its URIs and its limits. None of this needs a read."""
+"""Checks an entry's structure, URIs and size. None of this needs a file to be read."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.schema import SchemaFault
 from inspector.model import uris
 from inspector.model.evidence.capture import Kind
-from inspector.model.evidence.entry import ManifestRow
 from inspector.model.limits import MIB
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count, shorten
@@ -21,7 +20,7 @@ MOST_BYTES = 16 * MIB
 ENTRY_MALFORMED = Rule(
     "entry-malformed",
     Severity.ERROR,
-    "An entry does not have the required shape",
+    "Skill entry is malformed",
     "Hosts must not load such an entry, and some drop the whole listing with it.",
     'Send {uri, frontmatter, resources}, where resources is an array of {uri, digest, size} or "dynamic".',
     f"{SKILLS_SPEC}#skill-entries",
@@ -29,88 +28,88 @@ ENTRY_MALFORMED = Rule(
 SKILL_URI_INVALID = Rule(
     "skill-uri-invalid",
     Severity.ERROR,
-    "A skill's URI is not that of a SKILL.md",
-    "Hosts take the skill's root and name from the URI.",
+    "Skill URI is invalid",
+    "Hosts get the skill's directory and name from the URI of its SKILL.md.",
     "Use the form skill://<prefix>/<name>/SKILL.md, with no query, fragment, empty or dot segment.",
     f"{SKILLS_SPEC}#resource-mapping",
 )
 NAME_MISMATCH = Rule(
     "name-mismatch",
     Severity.ERROR,
-    "A skill's name is not that of its directory",
-    "The name must be recoverable from the URI alone, and hosts refuse a skill where the two differ.",
+    "Skill name does not match its directory",
+    "Hosts must be able to get the name from the URI alone, and reject a skill if the two differ.",
     "Rename the directory, or change `name` in the frontmatter.",
     f"{SKILLS_SPEC}#resource-mapping",
 )
 OTHER_SCHEME = Rule(
     "other-scheme",
     Severity.NOTE,
-    "Skills are served under a scheme other than skill://",
-    "Any scheme is legal, and skill:// is the recommended one.",
-    "Nothing, if the scheme is native to your server.",
+    "Skill URIs do not use skill://",
+    "Any scheme is allowed, but skill:// is recommended.",
+    "No change is needed if the scheme is native to your server.",
     f"{SKILLS_SPEC}#resource-mapping",
 )
 DIGEST_MALFORMED = Rule(
     "digest-malformed",
     Severity.ERROR,
-    "A digest is missing or not in the required form",
-    "Hosts compare digests as strings, or refuse the entry outright.",
+    "Digest is missing or malformed",
+    "Hosts compare digests as strings, or reject the whole entry.",
     "Write `sha256:` and 64 lower-case hex digits.",
     f"{SKILLS_SPEC}#integrity-and-verification",
 )
 SIZE_MALFORMED = Rule(
     "size-malformed",
     Severity.ERROR,
-    "A size is missing or not a whole number",
-    "Hosts check limits by the sizes before they read, and refuse an entry without them.",
-    "Give each row a `size`: the number of the file's bytes, as a JSON integer.",
+    "Size is missing or not a whole number",
+    "Hosts use the sizes to check their limits before they read, and reject an entry without them.",
+    "Set each file's `size` to its length in bytes, as a JSON integer.",
     f"{SKILLS_SPEC}#resources",
 )
 SKILL_FILE_UNLISTED = Rule(
     "skill-file-unlisted",
     Severity.ERROR,
-    "The manifest lacks the SKILL.md",
-    "Without its row, the one file that every host reads cannot be verified.",
-    "Add a row whose URI is the entry's own, in the same spelling.",
+    "SKILL.md is missing from the manifest",
+    "Every host reads SKILL.md, and cannot verify it without a digest.",
+    "Add SKILL.md to `resources`, with exactly the same URI as the entry.",
     f"{SKILLS_SPEC}#resources",
 )
 FILE_LISTED_TWICE = Rule(
     "file-listed-twice",
     Severity.ERROR,
-    "The manifest lists a file more than once",
-    "Each file must be listed exactly once; hosts refuse the entry otherwise.",
-    "Keep one row for each file.",
+    "File is listed more than once in the manifest",
+    "Each file must be listed exactly once, or hosts reject the entry.",
+    "Remove the duplicates from `resources`.",
     f"{SKILLS_SPEC}#resources",
 )
 FILE_OUTSIDE_SKILL = Rule(
     "file-outside-skill",
     Severity.ERROR,
-    "The manifest lists something that is not a file inside the skill",
-    "A host that saves the skill could be led to write elsewhere, so hosts refuse the entry.",
+    "Manifest URI is not a file inside the skill",
+    "A host that saves the skill could be made to write outside its directory, so hosts reject the entry.",
     "List only files below the skill's directory, with no `..`, empty segment or trailing slash.",
     f"{SKILLS_SPEC}#resources",
 )
 SKILL_TOO_LARGE = Rule(
     "skill-too-large",
     Severity.WARNING,
-    "A skill has over 512 files or over 16 MiB",
-    "Hosts must accept skills up to these limits, and may refuse larger ones.",
+    "Skill has over 512 files or over 16 MiB",
+    "Hosts must accept skills up to these limits, and may reject larger ones.",
     "Split the skill, or move large assets out of it.",
     f"{SKILLS_SPEC}#limits",
 )
 DYNAMIC_SKILL = Rule(
     "dynamic-skill",
     Severity.WARNING,
-    "A dynamic skill cannot be verified",
-    "It is legal, but an approval cannot be bound to its content, and several hosts refuse it.",
-    "List files and digests if you can, and move what changes into a tool or a resource.",
+    "Dynamic skill cannot be verified",
+    "This is allowed, but a user's approval cannot be tied to its content, and several hosts reject it.",
+    "List the files with digests if you can, and move changing content into a tool or a resource.",
     f"{SKILLS_SPEC}#resources",
 )
 DUPLICATE_NAME = Rule(
     "duplicate-name",
     Severity.WARNING,
-    "Two skills share a name",
-    "Hosts must tell them apart by URI, but users and models pick skills by name.",
+    "Two skills have the same name",
+    "Hosts must distinguish them by URI, but users and models pick skills by name.",
     "Rename one of them.",
     f"{SKILLS_SPEC}#names",
 )
@@ -118,7 +117,7 @@ DUPLICATE_NAME = Rule(
 _ROW_RULES: dict[str | int, Rule] = {"digest": DIGEST_MALFORMED, "size": SIZE_MALFORMED}
 
 
-def _shape(context: SkillContext) -> Iterator[Finding]:
+def check_entry_schema(context: SkillContext) -> Iterator[Finding]:
     if not context.entry_is_the_servers:
         return
     raw = context.entry.raw
@@ -130,20 +129,17 @@ def _shape(context: SkillContext) -> Iterator[Finding]:
                 skill=context.skill,
                 parts=[Part(None, ".".join(map(str, fault.path)))],
             )
-        # The rules of the skill format judge the frontmatter's fields.
+        # skill_format.py checks the frontmatter's fields.
         elif fault.path[0] == "resources":
             rule = _ROW_RULES.get(fault.path[-1], ENTRY_MALFORMED)
             if rule is ENTRY_MALFORMED or string(raw["resources"][fault.path[1]], "uri"):
                 in_rows[rule].append(fault)
     for rule, faults in in_rows.items():
-        message = f"In the entry, {faults[0]}."
-        if len(faults) > 1:
-            message += f" The same goes for {count(len(faults) - 1, 'more row')}."
-        parts = [Part(string(raw["resources"][fault.path[1]], "uri") or None) for fault in faults]
-        yield rule.finding(message, skill=context.skill, file=parts[0].file, count=len(faults), parts=parts)
+        files = [string(raw["resources"][fault.path[1]], "uri") or None for fault in faults]
+        yield rule.finding_for_files(f"In the entry, {faults[0]}.", context.skill, files)
 
 
-def _uri(context: SkillContext) -> Iterator[Finding]:
+def check_skill_uri(context: SkillContext) -> Iterator[Finding]:
     uri = context.entry.uri
     if uri is None:
         return
@@ -151,8 +147,8 @@ def _uri(context: SkillContext) -> Iterator[Finding]:
         message = f"{show_value(uri, 200)} does not have the form <scheme>://…/<name>/SKILL.md."
         if not uris.has_valid_authority(uri):
             message = (
-                f"In {show_value(uri, 200)}, the part after // does not parse as an authority,"
-                " which has no space or bracket, and only digits after a colon."
+                f"In {show_value(uri, 200)}, the part after // is not a valid authority."
+                " It cannot contain spaces or brackets, and only digits may follow a colon."
             )
         yield SKILL_URI_INVALID.finding(message, skill=context.skill)
         return
@@ -165,36 +161,30 @@ def _uri(context: SkillContext) -> Iterator[Finding]:
         )
 
 
-def _manifest(context: SkillContext) -> Iterator[Finding]:
+def check_manifest(context: SkillContext) -> Iterator[Finding]:
     entry = context.entry
     if not context.entry_is_the_servers:
         return
-
-    def once(rule: Rule, rows: list[ManifestRow], message: str) -> Finding:
-        if len(rows) > 1:
-            message += f" The same goes for {count(len(rows) - 1, 'more row')}."
-        parts = [Part(row.uri) for row in rows]
-        return rule.finding(message, skill=context.skill, file=rows[0].uri, count=len(rows), parts=parts)
-
-    if len(entry.rows) > len({uris.canonical(row.uri) for row in entry.rows}):
-        times = Counter(uris.canonical(row.uri) for row in entry.rows)
-        repeated = {uris.canonical(row.uri): row for row in entry.rows if times[uris.canonical(row.uri)] > 1}
-        yield once(FILE_LISTED_TWICE, list(repeated.values()), "The file has more than one row.")
+    times = Counter(uris.canonical(row.uri) for row in entry.rows)
+    if len(times) < len(entry.rows):
+        last = {uris.canonical(row.uri): row.uri for row in entry.rows}
+        repeated = [uri for canonical, uri in last.items() if times[canonical] > 1]
+        yield FILE_LISTED_TWICE.finding_for_files("`resources` repeats this file.", context.skill, repeated)
     if entry.uri and entry.root:
-        outside = [
-            row for row in entry.rows if row.uri != entry.uri and not uris.relative_path(entry.root, row.uri)
-        ]
+        others = [row.uri for row in entry.rows if row.uri != entry.uri]
+        outside = [uri for uri in others if not uris.relative_path(entry.root, uri)]
         if outside:
-            yield once(FILE_OUTSIDE_SKILL, outside, f"It is not a file below {shorten(entry.root, 200)}.")
-        if isinstance(entry.raw.get("resources"), list) and all(row.uri != entry.uri for row in entry.rows):
-            message = "No row has the URI of the entry."
+            message = f"It is not a file below {shorten(entry.root, 200)}."
+            yield FILE_OUTSIDE_SKILL.finding_for_files(message, context.skill, outside)
+        if isinstance(entry.raw.get("resources"), list) and len(others) == len(entry.rows):
+            message = "No item in `resources` has the entry's URI."
             yield SKILL_FILE_UNLISTED.finding(message, skill=context.skill, file=context.skill_file)
 
 
-def _limits(context: SkillContext) -> Iterator[Finding]:
+def check_size_limits(context: SkillContext) -> Iterator[Finding]:
     rows = context.entry.rows
     if context.entry.dynamic:
-        message = 'Its resources are "dynamic", so there are no digests to hold its files to.'
+        message = 'Its resources are "dynamic", so its files have no digests to check.'
         yield DYNAMIC_SKILL.finding(message, skill=context.skill)
     if len(rows) > MOST_FILES:
         yield SKILL_TOO_LARGE.finding(
@@ -206,7 +196,7 @@ def _limits(context: SkillContext) -> Iterator[Finding]:
         yield SKILL_TOO_LARGE.finding(message, skill=context.skill, about="bytes")
 
 
-def _names(catalog: Catalog) -> Iterator[Finding]:
+def check_duplicate_names(catalog: Catalog) -> Iterator[Finding]:
     by_name = defaultdict(list)
     for skill in catalog.by_root.values():
         by_name[skill.entry.name].append(skill)
@@ -215,14 +205,8 @@ def _names(catalog: Catalog) -> Iterator[Finding]:
             yield DUPLICATE_NAME.finding(f"{first.key} is also named {show_value(name)}.", skill=skill)
 
 
-def _schemes(catalog: Catalog) -> Iterator[Finding]:
+def check_schemes(catalog: Catalog) -> Iterator[Finding]:
     others = [root for root in catalog.by_root if "://" in root and not root.startswith("skill://")]
     if others and catalog.capture.origin.kind is not Kind.FOLDER:
-        message = (
-            f"Another scheme is used by {count(len(others), 'skill')}, such as {shorten(others[0], 200)}."
-        )
+        message = f"{shorten(others[0], 200)} uses another scheme ({count(len(others), 'skill')} in all)."
         yield OTHER_SCHEME.finding(message, count=len(others))
-
-
-SKILL_CHECKS = (_shape, _uri, _manifest, _limits)
-SERVER_CHECKS = (_names, _schemes)

@@ -1,4 +1,4 @@
-"""How pages follow each other, and what a read holds. Each fault is said once."""
+"""Checks pagination, read results and JSON-RPC framing. Each problem is reported once for the server."""
 
 import math
 from collections import Counter, defaultdict
@@ -13,29 +13,22 @@ from inspector.model.evidence.capture import RESPONSE_FLAWS, StrayKind
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, FailureKind, Read, Reply
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.text import count, shorten
-from inspector.model.values import (
-    Json,
-    items,
-    length_note,
-    member,
-    show_value,
-    string,
-)
+from inspector.model.values import Json, items, length_note, member, show_value, string
 
 _CACHING = f"{BASE_SPEC}/server/utilities/caching"
 
 CACHE_SCOPE_VARIES = Rule(
     "cache-scope-varies",
     Severity.ERROR,
-    "The pages of one list have different cache scopes",
-    "A shared cache could keep a part of a private list.",
-    "Give every page the same cacheScope.",
+    "Pages of one list have different cache scopes",
+    "A shared cache could store part of a private list.",
+    "Use the same `cacheScope` on every page.",
     f"{_CACHING}#interaction-with-pagination",
 )
 LISTING_FAILED = Rule(
     "listing-failed",
     Severity.ERROR,
-    "A page of skills/list is an error",
+    "skills/list returned an error",
     "Hosts get no skills from that page on, and some drop the pages before it too.",
     "Accept each cursor that you issue, and look in the server's log for the cause.",
     f"{SKILLS_SPEC}#listing-skills",
@@ -43,15 +36,15 @@ LISTING_FAILED = Rule(
 CURSOR_BROKEN = Rule(
     "cursor-broken",
     Severity.ERROR,
-    "The cursors never reach an end",
-    "A cursor that repeats, or that is not a string, keeps a host from finishing the list.",
-    "Leave `nextCursor` out on the last page. An empty string means that there is more.",
+    "Pagination cursor repeats or is invalid",
+    "A cursor that repeats, or that is not a string, stops a host from finishing the list.",
+    "Leave `nextCursor` out on the last page. An empty string means that there are more pages.",
     f"{BASE_SPEC}/server/utilities/pagination#implementation-guidelines",
 )
 ENTRY_REPEATED = Rule(
     "entry-repeated",
     Severity.WARNING,
-    "The listing has a skill twice",
+    "Skill is listed more than once",
     "The TypeScript SDK and fast-agent then list no skills, even if the two are on different pages.",
     "List each URI once.",
     f"{SKILLS_SPEC}#listing-skills",
@@ -59,98 +52,100 @@ ENTRY_REPEATED = Rule(
 CHILD_REPEATED = Rule(
     "directory-child-repeated",
     Severity.WARNING,
-    "A directory read has a child twice",
-    "The Python SDK refuses such a result.",
-    "List each child once.",
+    "Directory read lists an item more than once",
+    "The Python SDK rejects such a result.",
+    "List each item once.",
     f"{SKILLS_SPEC}#reading-directories",
 )
 MANY_PAGES = Rule(
     "many-pages",
     Severity.WARNING,
-    "A list has over 64 pages",
-    "By default the TypeScript SDK gives up after 64 pages and the Python SDK after 100, and they keep none.",
+    "List has over 64 pages",
+    "By default, the TypeScript SDK gives up after 64 pages and the Python SDK after 100."
+    " Both then discard the whole list.",
     "Put more items on each page.",
     f"{BASE_SPEC}/server/utilities/pagination#implementation-guidelines",
 )
 GET_HAS_CURSOR = Rule(
     "get-has-cursor",
     Severity.WARNING,
-    "A result of skills/get has a cursor",
-    "An entry is never split, so hosts ignore the cursor and miss whatever it leads to.",
+    "skills/get returned a cursor",
+    "An entry is never paginated, so hosts ignore the cursor and miss any further pages.",
     "Send the whole entry, without `nextCursor`.",
     f"{SKILLS_SPEC}#getting-a-skill",
 )
 SEVERAL_CONTENTS = Rule(
     "several-contents",
     Severity.WARNING,
-    "A read returns several items",
-    "Some hosts take the first item, and some refuse the result.",
-    "Return only the file that was asked for.",
+    "resources/read returned more than one item",
+    "Some hosts use the first item, and others reject the result.",
+    "Return only the requested file.",
     f"{BASE_SPEC}/server/resources#reading-resources",
 )
 REPLY_URI_RESPELLED = Rule(
     "reply-uri-respelled",
     Severity.WARNING,
-    "A read answers with another spelling of the URI",
-    "The Python SDK and fast-agent look for the very URI that they asked for, and fail the read.",
+    "resources/read returned the URI spelled differently",
+    "The Python SDK and fast-agent look for the exact URI that they requested, so the read fails.",
     "Copy the request's URI into the item, without decoding it.",
     f"{BASE_SPEC}/server/resources#reading-resources",
 )
 BLOB_WRAPPED = Rule(
     "blob-wrapped",
     Severity.WARNING,
-    "A blob's base64 has line breaks",
-    "Most decoders skip them, but fast-agent refuses the skill.",
-    "Encode on one line, not as MIME does: in Python, `b64encode` and not `encodebytes`.",
+    "Base64 blob contains line breaks",
+    "Most decoders skip them, but fast-agent rejects the skill.",
+    "Encode without line breaks. In Python, use `b64encode` instead of `encodebytes`.",
     f"{BASE_SPEC}/server/resources#binary-content",
 )
 SKILL_MIME_TYPE = Rule(
     "skill-mime-type",
     Severity.WARNING,
-    "A SKILL.md is not served as text/markdown",
-    "Hosts may pick how to handle a resource by its type.",
+    "SKILL.md is not served as text/markdown",
+    "Hosts may use the MIME type to decide how to handle a resource.",
     'Set `mimeType` to "text/markdown", in resources/read and in resources/list.',
     f"{SKILLS_SPEC}#resource-metadata",
 )
 RESOURCE_METADATA = Rule(
     "resource-metadata",
     Severity.NOTE,
-    "resources/list does not give a skill's name and description",
-    "A client without the extension has only these to go by.",
+    "resources/list does not have the skill's name and description",
+    "A client without the skills extension sees only these two fields.",
     "Copy `name` and `description` from the frontmatter to the SKILL.md's resource.",
     f"{SKILLS_SPEC}#resource-metadata",
 )
 STRAY_OUTPUT = Rule(
     "stray-output",
     Severity.ERROR,
-    "The server sends text that is not a message",
-    "Standard output, like an event stream, carries only JSON-RPC. Some clients disconnect on anything else.",
+    "Server output is not JSON-RPC",
+    "Standard output and event streams may carry only JSON-RPC. Some clients disconnect on anything else.",
     "Send logs and banners to standard error.",
     f"{BASE_SPEC}/basic/transports/stdio#receiving-messages",
 )
 RESPONSE_MALFORMED = Rule(
     "response-malformed",
     Severity.ERROR,
-    'A response has a byte order mark, or `"error": null` beside its result',
-    "JSON and JSON-RPC forbid these, and an official SDK throws such a response away.",
+    'Response has a byte order mark, or `"error": null` with a result',
+    "JSON and JSON-RPC forbid these, and an official SDK discards such a response.",
     "Write UTF-8 without a byte order mark, and leave `error` out of a response that has a result.",
     f"{BASE_SPEC}/basic#responses",
 )
 STRAY_RESPONSE = Rule(
     "stray-response",
     Severity.ERROR,
-    "A response has a wrong, repeated or missing id",
-    "A client cannot tell which request it answers, and may wait for the right one until it times out.",
-    "Answer each request once, with the id that it came with.",
+    "Response has a wrong, repeated or missing id",
+    "A client cannot match it to a request, and may wait for the right response until it times out.",
+    "Answer each request once, with the request's id.",
     f"{BASE_SPEC}/basic#responses",
 )
 
 _MOST_PAGES = 64
 
 
-def _once(
+def _report(
     rule: Rule, replies: Iterable[Reply], problem_of: Callable[[Json], str | None]
 ) -> Iterator[Finding]:
+    """Yield one finding for all the results that have a problem."""
     results = [reply for reply in replies if not reply.failure]
     faulty = [reply for reply in results if problem_of(reply.result)]
     if faulty:
@@ -169,7 +164,7 @@ def _cursor_problem(result: Json) -> str | None:
 def _contents_problem(result: Json) -> str | None:
     contents = items(result, "contents")
     if len(contents) > 1:
-        return f"{len(contents)} items came for one URI"
+        return f"{len(contents)} items were returned for one URI"
     return None
 
 
@@ -181,22 +176,22 @@ def _repeated_child(result: Json) -> str | None:
     return None
 
 
-def _results(catalog: Catalog) -> Iterator[Finding]:
+def check_results(catalog: Catalog) -> Iterator[Finding]:
     if not offers_skills(catalog.capture):
         return
-    yield from _once(GET_HAS_CURSOR, catalog.replies["skills/get"], _cursor_problem)
-    yield from _once(SEVERAL_CONTENTS, catalog.replies["resources/read"], _contents_problem)
-    yield from _once(CHILD_REPEATED, catalog.replies["resources/directory/read"], _repeated_child)
+    yield from _report(GET_HAS_CURSOR, catalog.replies["skills/get"], _cursor_problem)
+    yield from _report(SEVERAL_CONTENTS, catalog.replies["resources/read"], _contents_problem)
+    yield from _report(CHILD_REPEATED, catalog.replies["resources/directory/read"], _repeated_child)
 
 
-def _reads(catalog: Catalog) -> Iterator[Finding]:
+def check_reads(catalog: Catalog) -> Iterator[Finding]:
     respelled = []
     wrapped = []
     for skill in catalog.capture.skills:
         for read in skill.reads.values():
             if read.digest is None or catalog.capture.handshake is None:
                 continue
-            item = _item_as_asked(read)
+            item = _requested_item(read)
             if item is None:
                 respelled.append(read)
             elif read.as_blob and read.size and item["blob"] != length_note(4 * math.ceil(read.size / 3)):
@@ -205,28 +200,26 @@ def _reads(catalog: Catalog) -> Iterator[Finding]:
         read = respelled[0]
         given = member(items(read.reply.result, "contents")[0], "uri")
         message = (
-            f"Asked for {shorten(read.uri, 200)}, and got {show_value(given, 200)}"
+            f"Requested {shorten(read.uri, 200)}, but got {show_value(given, 200)}"
             f" ({count(len(respelled), 'read')})."
         )
         yield REPLY_URI_RESPELLED.finding(message, count=len(respelled), reply=read.reply)
     if wrapped:
-        message = (
-            f"So it is in {count(len(wrapped), 'read')}, such as that of {shorten(wrapped[0].uri, 200)}."
-        )
+        message = f"Found in {count(len(wrapped), 'read')}, such as {shorten(wrapped[0].uri, 200)}."
         yield BLOB_WRAPPED.finding(message, count=len(wrapped), reply=wrapped[0].reply)
 
 
-def _item_as_asked(read: Read) -> Json:
+def _requested_item(read: Read) -> Json:
     for item in items(read.reply.result, "contents"):
         if member(item, "uri") == read.uri:
             return item
     return None
 
 
-def _repeated_entries(catalog: Catalog) -> Iterator[Finding]:
+def check_repeated_entries(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     if capture.listing_failure and capture.listing_failure.answered:
-        return  # cursors that go round repeat their pages
+        return  # a cursor loop repeats its pages
     first_pages: dict[str, int] = {}
     repeats = []
     for number, page in enumerate(capture.pages, 1):
@@ -245,7 +238,7 @@ def _repeated_entries(catalog: Catalog) -> Iterator[Finding]:
         yield ENTRY_REPEATED.finding(message, count=len(repeats), reply=capture.pages[number - 1])
 
 
-def _pages(catalog: Catalog) -> Iterator[Finding]:
+def check_pages(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     if capture.draft or not offers_skills(capture):
         return
@@ -278,10 +271,9 @@ def _pages(catalog: Catalog) -> Iterator[Finding]:
             )
     if capture.listing_failure and capture.listing_failure.answered:
         yield CURSOR_BROKEN.finding(capture.listing_failure.message, reply=capture.pages[-1])
-
-    yield from (
-        CURSOR_BROKEN.finding(failure.message) for failure in capture.other_list_failures if failure.answered
-    )
+    for failure in capture.other_list_failures:
+        if failure.answered:
+            yield CURSOR_BROKEN.finding(failure.message)
 
     longest = max(capture.pages, *directories.values(), (), key=len)
     if len(longest) > _MOST_PAGES and member(longest[-1].result, "nextCursor") is None:
@@ -290,7 +282,7 @@ def _pages(catalog: Catalog) -> Iterator[Finding]:
         )
 
 
-def _mime_types(catalog: Catalog) -> Iterator[Finding]:
+def check_mime_types(catalog: Catalog) -> Iterator[Finding]:
     skills = catalog.capture.skills
     found = (skill.reads.get(skill.entry.uri or "") for skill in skills)
     reads = [read for read in found if read]
@@ -300,14 +292,12 @@ def _mime_types(catalog: Catalog) -> Iterator[Finding]:
         message = f"Served as {show_value(others[0].mime_type)} ({share})."
         yield SKILL_MIME_TYPE.finding(message, count=len(others), reply=others[0].reply)
         return
-    # Clients that browse resources go by the type in the listing, before any read.
+    # Clients that browse resources use the type in resources/list, before any read.
     listed = {}
-    for page in catalog.capture.resource_pages:
-        for resource in items(page.result, "resources"):
-            mime_type = string(resource, "mimeType")
-            uri = uris.canonical(string(resource, "uri") or "")
-            if mime_type and not _is_markdown(mime_type) and uri in catalog.by_uri:
-                listed[uri] = (page, mime_type)
+    for page, uri, resource in catalog.resources:
+        mime_type = string(resource, "mimeType")
+        if mime_type and not _is_markdown(mime_type) and uris.canonical(uri) in catalog.by_uri:
+            listed[uris.canonical(uri)] = (page, mime_type)
     if listed:
         page, mime_type = next(iter(listed.values()))
         share = f"{len(listed):,} of {count(len(skills), 'skill')}"
@@ -319,25 +309,23 @@ def _is_markdown(mime_type: str) -> bool:
     return mime_type.partition(";")[0].strip().lower() == "text/markdown"
 
 
-def _resource_metadata(catalog: Catalog) -> Iterator[Finding]:
+def check_resource_metadata(catalog: Catalog) -> Iterator[Finding]:
     skills = catalog.capture.skills
     listed = {
         uris.canonical(skill.key): skill.entry.frontmatter for skill in skills if skill.entry.frontmatter
     }
-    bare = []
-    for page in catalog.capture.resource_pages:
-        for resource in items(page.result, "resources"):
-            uri = string(resource, "uri") or ""
-            fields = listed.get(uris.canonical(uri))
-            if fields and any(resource.get(key) != fields.get(key) for key in ("name", "description")):
-                bare.append((page, uri))
-    if bare:
-        page, uri = bare[0]
-        message = f"They differ from the frontmatter for {count(len(bare), 'skill')}, such as {uri}."
-        yield RESOURCE_METADATA.finding(message, count=len(bare), reply=page)
+    differing = []
+    for page, uri, resource in catalog.resources:
+        fields = listed.get(uris.canonical(uri))
+        if fields and any(resource.get(key) != fields.get(key) for key in ("name", "description")):
+            differing.append((page, uri))
+    if differing:
+        page, uri = differing[0]
+        message = f"They do not match the frontmatter for {count(len(differing), 'skill')}, such as {uri}."
+        yield RESOURCE_METADATA.finding(message, count=len(differing), reply=page)
 
 
-def _strays(catalog: Catalog) -> Iterator[Finding]:
+def check_stray_output(catalog: Catalog) -> Iterator[Finding]:
     # Until it has answered once, the other side may not be an MCP server at all.
     if catalog.capture.handshake is None:
         return
@@ -349,12 +337,8 @@ def _strays(catalog: Catalog) -> Iterator[Finding]:
             rule = STRAY_RESPONSE
             message = f"{count(stray.count, 'response')} matched no waiting request."
         elif stray.kind is StrayKind.FURTHER_MEMBER:
-            continue  # no spec forbids it, so it is left to the hosts
+            continue  # no spec forbids it, so only the host checks report it
         else:
             rule = RESPONSE_MALFORMED
             message = f"{count(stray.count, 'response')} had {RESPONSE_FLAWS[stray.kind]}."
         yield rule.finding(message, count=stray.count, evidence=stray.sample)
-
-
-SKILL_CHECKS = ()
-SERVER_CHECKS = (_results, _reads, _repeated_entries, _pages, _mime_types, _resource_metadata, _strays)

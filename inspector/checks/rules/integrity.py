@@ -1,4 +1,7 @@
-"""Served bytes and frontmatter against the entry: what gives each file its status."""
+"""Compares served bytes and frontmatter with the entry.
+
+The judge calls this module directly, since it needs each file's status as well as the findings.
+"""
 
 from inspector.checks.causes.drift.explain import explain_digest
 from inspector.checks.causes.drift.frontmatter import explain_fields
@@ -21,61 +24,66 @@ from inspector.model.values import ABSENT, Json, show_path, show_value, type_nam
 DIGEST_MISMATCH = Rule(
     "digest-mismatch",
     Severity.ERROR,
-    "The served bytes do not have the listed digest",
-    "A host hashes each file that it reads, and must not use one that differs from the entry.",
-    "Build the manifest from the very bytes that you serve, and rebuild it whenever a file changes.",
+    "File does not match its listed digest",
+    "A host hashes each file that it reads, and must reject one that differs from the manifest.",
+    "Build the manifest from the exact bytes that you serve, and rebuild it whenever a file changes.",
     f"{SKILLS_SPEC}#verification-on-read",
 )
 SIZE_MISMATCH = Rule(
     "size-mismatch",
     Severity.ERROR,
-    "The digest is right, but the size is wrong",
-    "A host treats a wrong size as it treats a wrong digest, and may not even hash the file.",
+    "File does not match its listed size",
+    "A host treats a wrong size like a wrong digest, and may not even hash the file.",
     "List the number of bytes that the digest covers.",
     f"{SKILLS_SPEC}#resources",
 )
 FILE_UNREADABLE = Rule(
     "file-unreadable",
     Severity.ERROR,
-    "A file of the skill cannot be read",
-    "A host that needs the file gets an error, or a result with no bytes in it, in the middle of a task.",
-    "Serve the file at exactly the listed URI, or take it out of the manifest.",
+    "File cannot be read",
+    "A host that needs the file gets an error or an empty result in the middle of a task.",
+    "Serve the file at exactly the listed URI, or remove it from the manifest.",
     f"{SKILLS_SPEC}#reading-skill-content",
 )
 FILE_UNLISTED = Rule(
     "file-unlisted",
     Severity.ERROR,
-    "The server has a file that the manifest lacks",
-    "The manifest must be complete. A host treats a read of any other file as a verification failure.",
-    "Add the file to the manifest, or stop serving it. Use one filter for both.",
+    "File is missing from the manifest",
+    "The manifest must be complete. A host treats a read of an unlisted file as a verification failure.",
+    "Add the file to the manifest, or stop serving it. Use the same file filter for both.",
     f"{SKILLS_SPEC}#resources",
 )
 FRONTMATTER_MISMATCH = Rule(
     "frontmatter-mismatch",
     Severity.ERROR,
-    "The listed frontmatter is not that of the SKILL.md",
-    "Users approve a skill by its entry, so a host refuses a file that says anything else.",
+    "Listed frontmatter does not match SKILL.md",
+    "Users approve a skill based on its entry, so a host rejects a SKILL.md with different frontmatter.",
     "List every field of the file's frontmatter, as a YAML 1.2 parser reads it.",
     f"{SKILLS_SPEC}#frontmatter-verification",
 )
 
 _PROBLEMS = {
-    ReadProblem.NO_CONTENTS: ("the result has no contents", "Answer with one item that holds the file."),
-    ReadProblem.OTHER_URI: ("no item of the result has its URI", "Give the item the URI that was asked for."),
-    ReadProblem.NO_PAYLOAD: ("its item has neither text nor blob", "Send a string in `text` or in `blob`."),
-    ReadProblem.TWO_PAYLOADS: ("its text and its blob differ", "Send `text` or `blob`, not both."),
-    ReadProblem.BAD_BASE64: ("its blob is not base64", "Use standard base64 with padding, and no prefix."),
-    ReadProblem.BAD_TEXT: ("its text holds a lone surrogate", "Send a file that is not UTF-8 as a blob."),
+    ReadProblem.NO_CONTENTS: ("the result has no contents", "Return one item that contains the file."),
+    ReadProblem.OTHER_URI: ("no item has the requested URI", "Set the item's `uri` to the requested URI."),
+    ReadProblem.NO_PAYLOAD: ("the item has no `text` or `blob`", "Send a string in `text` or in `blob`."),
+    ReadProblem.TWO_PAYLOADS: ("`text` and `blob` differ", "Send `text` or `blob`, not both."),
+    ReadProblem.BAD_BASE64: (
+        "`blob` is not valid base64",
+        "Use standard base64 with padding, and no prefix.",
+    ),
+    ReadProblem.BAD_TEXT: ("`text` has a lone surrogate", "Send a file that is not UTF-8 as a blob."),
 }
 
 
 def is_unanswered(read: Read) -> bool:
+    """Return whether the read shows nothing about the file, such as after a timeout."""
     if read.reply.failure:
         return not read.reply.failure.answered
     return read.problem is ReadProblem.INPUT_REQUIRED
 
 
 def judge_files(context: SkillContext) -> tuple[list[FileResult], list[Finding]]:
+    """Compare each file with the manifest."""
     rows = {row.uri: row for row in reversed(context.entry.rows)}
     files = []
     findings = []
@@ -93,7 +101,7 @@ def _judge_file(
     status = _status(context, row, read)
     finding = None
     recovery = None
-    # A manifest without its own SKILL.md has a rule of its own, and so has a missing method.
+    # `skill-file-unlisted` reports an unlisted SKILL.md, and `method-missing` a missing method.
     if status is FileStatus.UNLISTED and uri != context.skill_file:
         finding = _unlisted(context, uri)
     elif status is FileStatus.UNREADABLE and read and read.reply.error_code != METHOD_NOT_FOUND:
@@ -126,10 +134,8 @@ def _judge_file(
 
 
 def _stamps(row: ManifestRow | None, read: Read | None) -> tuple[Stamp | None, Stamp | None]:
-    """The listed and the served one. In the common case, of which there are many, they are one object."""
-    listed = None
-    if row:
-        listed = Stamp(row.digest, row.size)
+    """Return the listed and the served version. Equal ones share one object, to save memory."""
+    listed = Stamp(row.digest, row.size) if row else None
     if read is None or read.digest is None:
         return listed, None
     if row and row.digest == read.digest and row.size == read.size:
@@ -160,9 +166,7 @@ def _status(context: SkillContext, row: ManifestRow | None, read: Read | None) -
 def _digest_mismatch(mismatch: Mismatch, cause: Cause | None) -> Finding:
     row = mismatch.row
     read = mismatch.read
-    listed_size = "no size"
-    if row.size is not None:
-        listed_size = f"{row.size:,} bytes"
+    listed_size = "no size" if row.size is None else f"{row.size:,} bytes"
     message = (
         f"Listed as {short_digest(row.digest or '')} ({listed_size});"
         f" served as {short_digest(read.digest or '')} ({read.size:,} bytes)."
@@ -201,7 +205,7 @@ def _unreadable(context: SkillContext, read: Read) -> Finding:
     fix = None
     if read.problem:
         problem, fix = _PROBLEMS[read.problem]
-        message = f"The read gave no bytes: {problem}."
+        message = f"The read returned no content: {problem}."
     else:
         message = f"The read failed: {failure}"
     cause = explain_unreadable(context, read.uri)
@@ -214,18 +218,18 @@ def _unreadable(context: SkillContext, read: Read) -> Finding:
 
 
 def _unlisted(context: SkillContext, uri: str) -> Finding:
-    message = "A directory read shows this file, but the manifest lacks it"
+    message = "A directory read lists this file, but it is not in the manifest"
     cause = None
     if context.fresh_row(uri):
         cause = outdated_entry(context)
     elif context.fresh:
-        message += ", and so does a fresh entry"
+        message += " or in the entry from skills/get"
     shown_by = context.directory_pages.get(uris.canonical(uri).rpartition("/")[0])
     return FILE_UNLISTED.finding(f"{message}.", skill=context.skill, file=uri, cause=cause, reply=shown_by)
 
 
 def all_reads_failed(catalog: Catalog) -> Finding | None:
-    """One finding to stand for those of all files, where no read at all worked."""
+    """Return one finding to replace those of each file, if every read failed in the same way."""
     reads = catalog.replies["resources/read"]
     skills = len(catalog.capture.selected_skills())
     if skills < 2 or len(reads) < skills:
@@ -248,6 +252,7 @@ def all_reads_failed(catalog: Catalog) -> Finding | None:
 def judge_frontmatter(
     context: SkillContext, files: list[FileResult]
 ) -> tuple[list[FieldDrift], list[Finding]]:
+    """Compare the listed frontmatter with that of the SKILL.md."""
     if context.skill_file is None:
         return [], []
     drift = explain_fields(context, files[0])  # the SKILL.md always comes first
@@ -257,7 +262,7 @@ def judge_frontmatter(
         message += f" and {_typed(field.served)} in SKILL.md."
         fix = None
         if field.cause and field.portable_spelling:
-            fix = f"{field.cause.fix} Every parser reads this alike: `{field.portable_spelling}`"
+            fix = f"{field.cause.fix} All parsers read this the same way: `{field.portable_spelling}`"
         findings.append(
             FRONTMATTER_MISMATCH.finding(
                 message,
@@ -274,6 +279,7 @@ def judge_frontmatter(
 
 
 def _field_difference(context: SkillContext, field: FieldDrift, file: FileResult) -> str:
+    """Return what identifies this mismatch in a baseline."""
     name = same_content_cause(field.cause)
     # In a stale file, the proof depends on which older versions this machine has.
     is_stale = file.status is FileStatus.MISMATCH and not same_content_cause(file.cause)
@@ -286,8 +292,3 @@ def _typed(value: Json) -> str:
     if value is ABSENT or value is None:
         return type_name(value)
     return f"the {type_name(value)} {show_value(value)}"
-
-
-# The judge calls this module itself, since it needs the files and fields as well as the findings.
-SKILL_CHECKS = ()
-SERVER_CHECKS = ()

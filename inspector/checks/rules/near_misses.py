@@ -1,4 +1,7 @@
-"""Mentions of a file that nearly match one. Half of all file names in skills are not the skill's own."""
+"""Finds paths in a skill's text that almost match one of its files.
+
+Paths that match nothing are not reported: half of the file names in skills are not the skill's own.
+"""
 
 import posixpath
 import re
@@ -15,14 +18,15 @@ from inspector.model.text import shorten
 FILE_NEARLY_EXISTS = Rule(
     "file-nearly-exists",
     Severity.WARNING,
-    "A text names a file that the skill has in another case or folder",
-    "A model asks for the path as it is written, which is not in the manifest, so a host must refuse it.",
-    "Write the path as the manifest has it.",
+    "Wrong file path",
+    "The file is in another folder, or its name has different case."
+    " A model requests the path as written, which is not in the manifest, so a host must refuse it.",
+    "Use the file's path from the manifest.",
     f"{SKILLS_SPEC}#relative-references",
 )
 
-# Any project has files of these names, and a skill speaks of the user's project as well as of itself.
-_EVERYDAY_STEMS = frozenset(
+# Most projects have files with these names, so a skill may mean the user's file and not its own.
+_COMMON_STEMS = frozenset(
     [
         "__init__",
         "agents",
@@ -46,46 +50,46 @@ _EVERYDAY_STEMS = frozenset(
     ]
 )
 
-_READ_OR_RUN = (".md", ".py", ".sh", ".js", ".mjs")  # other bare names are mostly what the skill writes
+_READ_OR_RUN = (".md", ".py", ".sh", ".js", ".mjs")  # other bare names are mostly output files
 _USUAL_FOLDERS = ("assets", "reference", "references", "script", "scripts")
 _CONTEXT_CHARACTERS = 2000
 _FOLDER_ALONE = re.compile(r"`([\w.-]+)/`")
 
 
-def _near_misses(context: SkillContext) -> Iterator[Finding]:
+def check_mentioned_paths(context: SkillContext) -> Iterator[Finding]:
     if not context.knows_all_files or len(context.paths) < 2:
         return
     misses = []
-    named_right: set[str] = set()
+    exact: set[str] = set()
     for uri, text in context.texts():
         path = context.paths[uri]
         if not links.is_markdown(path):
             continue
         mentions = context.files.mentions(text[: limits.LINK_CHECK_BYTES], path)
-        named_right.update(each.path for each in mentions if each.match is Match.EXACT)
-        of_others = [each for each in mentions if each.path != path]
-        if any(each.match is not Match.EXACT for each in of_others):
-            misses += [(uri, mention, line) for mention, line in _misleading(context, text, of_others)]
+        exact.update(each.path for each in mentions if each.match is Match.EXACT)
+        of_other_files = [each for each in mentions if each.path != path]
+        if any(each.match is not Match.EXACT for each in of_other_files):
+            misses += [(uri, mention, line) for mention, line in _misleading(context, text, of_other_files)]
 
     for uri, mention, line in misses:
-        # A bare name is how prose speaks of a file whose path stands elsewhere.
-        is_short_for_it = mention.path.endswith(f"/{mention.written}") and mention.path in named_right
-        if not is_short_for_it:
+        # Prose often uses a bare name for a file whose full path appears elsewhere.
+        is_short_name = mention.path.endswith(f"/{mention.written}") and mention.path in exact
+        if not is_short_name:
             written = shorten(mention.written, 120)
-            message = f"It names `{written}`, and the file is `{shorten(mention.path, 120)}`."
+            message = f"The text says `{written}`, but the file is `{shorten(mention.path, 120)}`."
             yield FILE_NEARLY_EXISTS.finding(message, skill=context.skill, file=uri, line=line, about=written)
 
 
 def _misleading(context: SkillContext, text: str, mentions: list[Mention]) -> Iterator[tuple[Mention, int]]:
-    """The first of each spelling, with its line. A link is left to the rule on links."""
+    """Yield the first misleading mention of each path, with its line. `broken-link` reports links."""
     seen = set(links.link_like(text))
     folders = {path.partition("/")[0] for path in context.paths.values()}.union(_USUAL_FOLDERS)
     named_folders = set(_FOLDER_ALONE.findall(text[: limits.LINK_CHECK_BYTES]))
     placed = list(with_lines(mentions, text))
-    # Beside the right path, another says where the file is to go: "Copy `assets/a.sh` to `scripts/a.sh`".
-    named_right = {(mention.path, line) for mention, line in placed if mention.match is Match.EXACT}
+    # A second path on the same line is a destination: "Copy `assets/a.sh` to `scripts/a.sh`".
+    exact = {(mention.path, line) for mention, line in placed if mention.match is Match.EXACT}
     for mention, line in placed:
-        if (mention.path, line) in named_right:
+        if (mention.path, line) in exact:
             seen.add(mention.written)
     for mention, line in placed:
         around = text[max(0, mention.start - _CONTEXT_CHARACTERS) : mention.end + 200]
@@ -97,20 +101,16 @@ def _misleading(context: SkillContext, text: str, mentions: list[Mention]) -> It
 def _misleads(mention: Mention, around: str, own_folders: set[str], named_folders: set[str]) -> bool:
     written = posixpath.normpath(mention.written)
     folder, name = posixpath.split(written)
-    is_everyday = name.partition(".")[0].lower() in _EVERYDAY_STEMS
+    is_common = name.partition(".")[0].lower() in _COMMON_STEMS
     if mention.match is Match.OTHER_CASE:
-        return bool(folder) or not is_everyday
+        return bool(folder) or not is_common
     if not mention.path.endswith(f"/{written}"):
-        # Any other folder, such as `.github`, is one of the user's project.
+        # Any other folder, such as `.github`, is in the user's project.
         if not folder:
-            return not is_everyday
+            return not is_common
         return folder.lstrip("./").partition("/")[0] in own_folders
-    # Lists of files stand under a heading that names their folder, or the text says where they all are.
+    # A list of files often has the folder in its heading, or elsewhere in the text.
     left_out = mention.path.removesuffix(f"/{written}").rpartition("/")[2]
-    if is_everyday or left_out in named_folders or left_out.lower().removesuffix("s") in around.lower():
+    if is_common or left_out in named_folders or left_out.lower().removesuffix("s") in around.lower():
         return False
     return bool(folder) or name.endswith(_READ_OR_RUN)
-
-
-SKILL_CHECKS = (_near_misses,)
-SERVER_CHECKS = ()

@@ -1,4 +1,4 @@
-"""What the server offers to other clients than the one that verified it."""
+"""Checks whether other kinds of client get the same skills as the one that verified the server."""
 
 from collections.abc import Iterator
 
@@ -16,155 +16,159 @@ from inspector.model.values import Json, differences, items, member, same, show_
 CLIENT_MUST_DECLARE = Rule(
     "client-must-declare",
     Severity.WARNING,
-    "What is offered depends on whether the client declares the extension",
-    "The extension defines no declaration for clients, and most hosts make none.",
-    "Declare the extension and list the skills whatever capabilities the client has.",
+    "Skills differ for clients that do not declare the extension",
+    "The extension defines no declaration for clients, and most hosts do not send one.",
+    "Declare the extension and list the skills regardless of the client's capabilities.",
     NEGOTIATION_SPEC,
 )
 ERAS_DIFFER = Rule(
     "eras-differ",
     Severity.WARNING,
-    "The legacy era is offered other skills than the modern one",
-    "A host that opens with `initialize` sees only what that connection declares and lists.",
-    "Answer `initialize` with the capabilities of `server/discover`, and list the same entries in both eras.",
+    "Older clients see different skills",
+    "A host that connects with `initialize` sees only what the server declares and lists on that connection.",
+    "Return the same capabilities from `initialize` and `server/discover`, and list the same entries for"
+    " every protocol version.",
     f"{SKILLS_SPEC}#protocol-revision",
 )
 CLIENT_NAMES_DIFFER = Rule(
     "client-names-differ",
     Severity.WARNING,
-    "What is offered depends on the client's name",
-    "A host whose name is treated otherwise gets other skills than those that were verified, or none.",
-    "Look for a test of `clientInfo.name` or of the User-Agent, in the server or in a gateway before it.",
+    "Skills differ by client name",
+    "A host with another name may get different skills from those that were verified, or none.",
+    "Look for a check of `clientInfo.name` or the User-Agent, in the server or in a gateway in front of it.",
     NEGOTIATION_SPEC,
 )
 ENTRIES_VARY = Rule(
     "entries-vary",
     Severity.WARNING,
-    "A second look was given other entries for the same skills",
-    "A host that is given another entry than the one that its user approved asks for approval again.",
+    "Skill entry differs between clients",
+    "A host asks for approval again when an entry differs from the one that the user approved.",
     "Build each entry from the files alone, with nothing from the clock, the process or the client.",
     f"{SKILLS_SPEC}#listing-skills",
 )
 LOOK_UNANSWERED = Rule(
     "look-unanswered",
     Severity.WARNING,
-    "A second look got no answer",
-    "What other clients are offered could not be compared.",
-    "Verify again. If the server cannot be opened twice in a row, give --no-second-look.",
+    "Client check got no reply",
+    "The inspector connects again as another kind of client to compare the skills, and that did not finish.",
+    "Verify again. If the server cannot accept two connections in a row, use --no-second-look.",
     NEGOTIATION_SPEC,
     incomplete=True,
 )
 
 
-def _looks(catalog: Catalog) -> Iterator[Finding]:
-    """Each kind once, from the first look that shows it."""
+def check_other_clients(catalog: Catalog) -> Iterator[Finding]:
+    """Report each rule once, for the first client that shows the problem."""
     capture = catalog.capture
     found: dict[str, Finding] = {}
-    for look in capture.looks:
-        finding = _finding_of(capture, look)
+    for view in capture.looks:
+        finding = _finding_of(capture, view)
         if finding:
             found.setdefault(finding.rule, finding)
     yield from found.values()
 
 
-def _finding_of(capture: Capture, look: ClientView) -> Finding | None:
+def _finding_of(capture: Capture, view: ClientView) -> Finding | None:
     own = Offer.of(capture.handshake, capture.pages)
-    other = offer_in(look)
-    who = describe(look)
-    if own.has_skills and not look.caller.is_host and is_turned_away(capture, look):
-        rule = CLIENT_NAMES_DIFFER if look.caller.declares_extension else CLIENT_MUST_DECLARE
-        message = f"{_start(who)} cannot connect: {str(look.failure).rstrip('.')}."
-        return rule.finding(message + _losers() if rule is CLIENT_MUST_DECLARE else message)
-    silence = silence_in(capture, look)
-    if silence and silence.kind is FailureKind.THROTTLED:
+    other = offer_in(view)
+    if own.has_skills and not view.caller.is_host and is_turned_away(capture, view):
+        rule = CLIENT_NAMES_DIFFER if view.caller.declares_extension else CLIENT_MUST_DECLARE
+        message = f"{_clients(view)} cannot connect: {str(view.failure).rstrip('.')}."
+        return rule.finding(message + _affected_hosts() if rule is CLIENT_MUST_DECLARE else message)
+    unanswered = silence_in(capture, view)
+    if unanswered and unanswered.kind is FailureKind.THROTTLED:
         return None  # the rule `throttled` reports it
-    if silence:
-        return LOOK_UNANSWERED.finding(f"The look as {who} broke off: {silence}", evidence=silence.evidence)
-    if other is None or look.handshake is None or not (own.has_skills or other.has_skills):
+    if unanswered:
+        message = f"The check as {describe(view)} did not finish: {unanswered}"
+        return LOOK_UNANSWERED.finding(message, evidence=unanswered.evidence)
+    if other is None or view.handshake is None or not (own.has_skills or other.has_skills):
         return None
-    difference = _what_is_offered(own, other, look)
+    difference = _offer_difference(own, other, view)
     if difference is None:
-        return _other_entries(capture, own, other, look)
+        return _entry_difference(capture, own, other, view)
 
     if all(each.caller.is_host for each in capture.looks):
-        return None  # the host's verdict tells of it; why it is so takes the other looks
-    rule = _rule_for(capture, own, look)
-    message = f"{_start(who)} {difference}."
-    if rule is CLIENT_NAMES_DIFFER:
+        return None  # the host's verdict reports it; only the other client checks can show why
+    rule = _rule_for(capture, own, view)
+    message = f"{_clients(view)} {difference}."
+    if rule is ERAS_DIFFER and not view.caller.is_host:
+        message = f"Older clients {difference}."
+        message += f" The check used protocol {view.handshake.revision} and did not declare the extension."
+    elif rule is CLIENT_NAMES_DIFFER:
         message += f" This run's client was named {capture.origin.client_name or OUR_CLIENT_NAME}."
     elif rule is CLIENT_MUST_DECLARE and other.has_none:
-        message += _losers()
-    reply = look.pages[0] if same(own.declaration, other.declaration) else look.handshake.reply
+        message += _affected_hosts()
+    reply = view.pages[0] if same(own.declaration, other.declaration) else view.handshake.reply
     return rule.finding(message, reply=reply)
 
 
-def _rule_for(capture: Capture, own: Offer, look: ClientView) -> Rule:
-    """Of the ways in which the look's client differs from ours, the one that other looks do not rule out."""
-    assert capture.handshake is not None and look.handshake is not None
+def _rule_for(capture: Capture, own: Offer, view: ClientView) -> Rule:
+    """Return the rule for the difference between the clients that the other checks do not rule out."""
+    assert capture.handshake is not None and view.handshake is not None
     for earlier in capture.looks:
         offer = offer_in(earlier)
         if earlier.caller.is_host or earlier.caller.declares_extension or offer is None:
             continue
-        if look.caller.declares_extension or _what_is_offered(own, offer, earlier) is None:
+        if view.caller.declares_extension or _offer_difference(own, offer, earlier) is None:
             continue
         if earlier.caller.era is capture.handshake.era:
             return CLIENT_MUST_DECLARE
-        if earlier.caller.era is look.handshake.era:
+        if earlier.caller.era is view.handshake.era:
             return ERAS_DIFFER
     return CLIENT_NAMES_DIFFER
 
 
-def _what_is_offered(own: Offer, other: Offer, look: ClientView) -> str | None:
+def _offer_difference(own: Offer, other: Offer, view: ClientView) -> str | None:
     if not own.has_skills and not other.has_skills:
         return None
     if other.declaration is None:
-        return "sees no declaration, so it asks for no skills"
-    failure = look.pages[-1].failure
-    if failure and len(look.pages) == 1:
-        return f"is refused skills/list with {str(failure).rstrip('.')}"
+        return "see no skills extension, so they request no skills"
+    failure = view.pages[-1].failure
+    if failure and len(view.pages) == 1:
+        return f"cannot call skills/list: {str(failure).rstrip('.')}"
     if own.has_none:
-        return f"is offered {count(len(other.entries), 'skill')}, where this run was offered none"
+        return f"see {count(len(other.entries), 'skill')}, but this run saw none"
     missing = [uri for uri in own.entries if uri not in other.entries]
     if other.has_none and not other.entries:
-        return f"is listed no skills, where this run was listed {len(own.entries):,}"
+        return f"see no skills, but this run saw {len(own.entries):,}"
     if missing and other.is_whole:
-        return f"is not listed {count(len(missing), 'skill')}, such as {shorten(missing[0], 200)}"
+        return f"miss {count(len(missing), 'skill')}, such as {shorten(missing[0], 200)}"
     extra = [uri for uri in other.entries if uri not in own.entries]
     if extra and own.is_whole:
-        return f"is listed {count(len(extra), 'more skill')}, such as {shorten(extra[0], 200)}"
-    if not same(_promises(own.declaration), _promises(other.declaration)):
-        return f"is declared {show_value(other.declaration)}, not {show_value(own.declaration)}"
+        return f"see {count(len(extra), 'more skill')}, such as {shorten(extra[0], 200)}"
+    if not same(_with_defaults(own.declaration), _with_defaults(other.declaration)):
+        return f"see the declaration {show_value(other.declaration)}, not {show_value(own.declaration)}"
     return None
 
 
-def _promises(declaration: Json) -> Json:
+def _with_defaults(declaration: Json) -> Json:
     if isinstance(declaration, dict):
         return {"directoryRead": False, **declaration}
     return declaration
 
 
-def _other_entries(capture: Capture, own: Offer, other: Offer, look: ClientView) -> Finding | None:
-    # Where the listing already differs from skills/get, that error says more.
-    unsteady = {
+def _entry_difference(capture: Capture, own: Offer, other: Offer, view: ClientView) -> Finding | None:
+    # If the listing already differs from skills/get, `get-differs` says more.
+    unstable = {
         skill.entry.uri
         for skill in capture.skills
         if skill.fresh and not same(member(skill.fresh.result, "skill"), skill.entry.raw)
     }
     for uri, entry in other.entries.items():
-        if uri in unsteady or uri not in own.entries or entry == own.entries[uri]:
+        if uri in unstable or uri not in own.entries or entry == own.entries[uri]:
             continue
         for field in differences(_comparable(own.entries[uri]), _comparable(entry)):
             message = (
                 f"In {shorten(uri, 200)}, `{shorten(show_path(field.path), 120)}` is"
                 f" {show_value(field.left, 40)} for this run and {show_value(field.right, 40)}"
-                f" for {describe(look)}."
+                f" for {describe(view)}."
             )
-            return ENTRIES_VARY.finding(message, reply=look.pages[0])
+            return ENTRIES_VARY.finding(message, reply=view.pages[0])
     return None
 
 
 def _comparable(entry: Json) -> Json:
-    """The order of rows is free, and so is `_meta`."""
+    """Return the entry without `_meta` or the order of its files."""
     rows = {
         string(row, "uri") or "": {"digest": member(row, "digest"), "size": member(row, "size")}
         for row in items(entry, "resources")
@@ -172,14 +176,12 @@ def _comparable(entry: Json) -> Json:
     return {"frontmatter": member(entry, "frontmatter"), "resources": rows or member(entry, "resources")}
 
 
-def _losers() -> str:
+def _affected_hosts() -> str:
     hosts = [host.title for host in profiles().values() if host.is_tested and not host.declares_extension]
-    return f" These hosts make no declaration, and so get no skills: {', '.join(hosts)}."
+    return f" These hosts do not declare it, so they get no skills: {', '.join(hosts)}."
 
 
-def _start(phrase: str) -> str:
-    return phrase[0].upper() + phrase[1:]
-
-
-SKILL_CHECKS = ()
-SERVER_CHECKS = (_looks,)
+def _clients(view: ClientView) -> str:
+    if view.caller.is_host or view.caller.declares_extension:
+        return f"Clients named {view.caller.name}"
+    return "Clients that do not declare the extension"

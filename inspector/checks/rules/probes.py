@@ -1,4 +1,4 @@
-"""How the server answers requests for things that it does not have."""
+"""Checks how the server answers requests for things that do not exist."""
 
 from collections.abc import Iterator
 
@@ -21,37 +21,37 @@ _PAGINATION = f"{BASE_SPEC}/server/utilities/pagination#error-handling"
 WRONG_ERROR_CODE = Rule(
     "wrong-error-code",
     Severity.ERROR,
-    "An unknown URI does not give error -32602",
-    "Hosts tell a skill that is gone from a server that is broken by this code.",
-    "Answer with error -32602, not with another code or an empty result.",
+    "Unknown URI does not return error -32602",
+    "Hosts use this code to distinguish a removed skill from a broken server.",
+    "Return error -32602, not another code or an empty result.",
     f"{SKILLS_SPEC}#error-handling",
 )
 INVENTED_URI_ANSWERED = Rule(
     "invented-uri-answered",
     Severity.NOTE,
-    "The server answers for a URI that was made up",
-    "That is right for a catalog that is generated on demand, and otherwise a lookup that is too loose.",
-    "Answer with error -32602 unless you mean to serve it.",
+    "Server returns a result for a made-up URI",
+    "This is correct if skills are generated on demand. Otherwise, the server matches URIs too loosely.",
+    "Return error -32602 unless you mean to serve it.",
     f"{SKILLS_SPEC}#error-handling",
 )
 BAD_CURSOR_ACCEPTED = Rule(
     "bad-cursor-accepted",
     Severity.WARNING,
-    "An invalid cursor does not give error -32602",
-    "A host whose cursor has expired gets the first page again, and may go round for ever.",
-    "Answer with error -32602 for a cursor that you did not issue.",
+    "Invalid cursor does not return error -32602",
+    "A host whose cursor has expired gets the first page again, and may loop forever.",
+    "Return error -32602 for a cursor that you did not issue.",
     _PAGINATION,
 )
 CURSOR_IGNORED = Rule(
     "cursor-ignored",
     Severity.NOTE,
-    "A server with one page does not refuse a cursor",
-    "It issues none, so no host will send one. That changes once the listing has pages.",
-    "Answer with error -32602 for any cursor.",
+    "Single-page listing does not reject an invalid cursor",
+    "The server issues no cursors, so no host will send one. This matters once the listing has more pages.",
+    "Return error -32602 for any cursor.",
     _PAGINATION,
 )
 
-_ASKED = {
+_REQUESTED = {
     Probe.UNKNOWN_SKILL: "an unknown skill",
     Probe.UNKNOWN_FILE: "an unknown file",
     Probe.UNKNOWN_DIRECTORY: "an unknown directory",
@@ -60,7 +60,7 @@ _ASKED = {
 
 
 def _serves(probe: Probe, reply: Reply) -> bool:
-    """Whether the result is a valid answer for the very URI that was made up."""
+    """Return whether the result is a valid answer for exactly the made-up URI."""
     uri = reply.params["uri"]
     result = reply.result
     if probe is Probe.UNKNOWN_SKILL:
@@ -72,10 +72,10 @@ def _serves(probe: Probe, reply: Reply) -> bool:
 
 
 def _outcome(reply: Reply) -> str:
-    return str(reply.failure or "a result in place of an error.")
+    return str(reply.failure or "a result instead of an error.")
 
 
-def _probes(catalog: Catalog) -> Iterator[Finding]:
+def check_probes(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     is_legacy = capture.handshake is not None and capture.handshake.era is Era.LEGACY
     for probe, reply in capture.probes.items():
@@ -83,25 +83,19 @@ def _probes(catalog: Catalog) -> Iterator[Finding]:
         if code == INVALID_PARAMS or (reply.failure and not reply.failure.answered):
             continue
         if is_input_required(reply) and probe is not Probe.UNKNOWN_FILE:
-            continue  # it has a rule of its own, and does not show what the server would answer
+            continue  # another rule reports it, and it does not show the server's real answer
         if probe is Probe.BAD_CURSOR:
-            rule = CURSOR_IGNORED
-            if len(capture.pages) > 1:
-                rule = BAD_CURSOR_ACCEPTED
-            yield rule.finding(f"skills/list with a made-up cursor gave {_outcome(reply)}", reply=reply)
+            rule = BAD_CURSOR_ACCEPTED if len(capture.pages) > 1 else CURSOR_IGNORED
+            yield rule.finding(f"skills/list with a made-up cursor returned {_outcome(reply)}", reply=reply)
             continue
         is_missing = any(other.error_code == METHOD_NOT_FOUND for other in catalog.replies[reply.method])
         if (code == METHOD_NOT_FOUND and is_missing) or (is_legacy and code == LEGACY_RESOURCE_NOT_FOUND):
             continue
         if _serves(probe, reply):
             yield INVENTED_URI_ANSWERED.finding(
-                f"{reply.method} answered for {reply.params['uri']}.", reply=reply
+                f"{reply.method} returned a result for {reply.params['uri']}.", reply=reply
             )
         else:
             yield WRONG_ERROR_CODE.finding(
-                f"{reply.method} for {_ASKED[probe]} gave {_outcome(reply)}", reply=reply
+                f"{reply.method} for {_REQUESTED[probe]} returned {_outcome(reply)}", reply=reply
             )
-
-
-SKILL_CHECKS = ()
-SERVER_CHECKS = (_probes,)

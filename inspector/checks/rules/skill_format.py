@@ -1,4 +1,4 @@
-"""The Agent Skills format: the SKILL.md and its fields."""
+"""Checks SKILL.md and its fields against the Agent Skills format."""
 
 import re
 from collections.abc import Iterator
@@ -16,71 +16,71 @@ PERMISSION_FIELDS = ("allowed-tools", "hooks")
 FRONTMATTER_INVALID = Rule(
     "frontmatter-invalid",
     Severity.ERROR,
-    "The SKILL.md has no frontmatter that can be read",
+    "SKILL.md frontmatter is missing or invalid",
     "A host parses the frontmatter to compare it with the entry, and loads nothing if that fails.",
-    "Begin the file, in UTF-8, with a YAML mapping between two `---` lines.",
+    "Start the file with a YAML mapping between two `---` lines, and save it as UTF-8.",
     f"{FORMAT_SPEC}#frontmatter",
 )
 NAME_INVALID = Rule(
     "name-invalid",
     Severity.ERROR,
-    "The name breaks the naming rules",
-    "Hosts refuse a skill whose name is not 1 to 64 of a-z, 0-9 and single inner hyphens.",
+    "Skill name is invalid",
+    "Hosts reject a name unless it has 1 to 64 characters: a-z, 0-9, and single hyphens between them.",
     "Rename the skill and its directory, as in `pdf-tools`.",
     f"{FORMAT_SPEC}#name-field",
 )
 DESCRIPTION_INVALID = Rule(
     "description-invalid",
     Severity.ERROR,
-    "The description is missing, empty or too long",
-    "Hosts refuse a skill whose description is not 1 to 1,024 characters.",
+    "Description is missing, empty or too long",
+    "Hosts reject a skill whose description is not 1 to 1,024 characters.",
     "Say what the skill does and when to use it, and move the rest into the body.",
     f"{FORMAT_SPEC}#description-field",
 )
 COMPATIBILITY_INVALID = Rule(
     "compatibility-invalid",
     Severity.ERROR,
-    "The compatibility field is not a short text",
-    "If it is there, it must be a string of 1 to 500 characters.",
+    "`compatibility` field is invalid",
+    "If present, it must be a string of 1 to 500 characters.",
     "Shorten it, or leave it out.",
     f"{FORMAT_SPEC}#compatibility-field",
 )
 METADATA_NOT_STRINGS = Rule(
     "metadata-not-strings",
     Severity.ERROR,
-    "The metadata is not a map of strings to strings",
-    "The format allows only strings there, and the TypeScript SDK then lists no skills at all.",
+    "`metadata` is not a map of strings",
+    "The format allows only strings there. With any other value, the TypeScript SDK lists no skills at all.",
     "Quote numbers and booleans, and join lists into one string.",
     f"{FORMAT_SPEC}#metadata-field",
 )
 METADATA_KEY_RESERVED = Rule(
     "metadata-key-reserved",
     Severity.NOTE,
-    "A metadata key uses the protocol's own prefix",
-    "Keys under io.modelcontextprotocol/ are kept for MCP extensions, and hosts ignore unknown ones.",
-    "Use a prefix of your own.",
+    "Metadata key uses a reserved prefix",
+    "Keys under io.modelcontextprotocol/ are reserved for MCP extensions, and hosts ignore unknown ones.",
+    "Use your own prefix.",
     f"{SKILLS_SPEC}#reservations",
 )
 ALLOWED_TOOLS_NOT_STRING = Rule(
     "allowed-tools-not-string",
     Severity.WARNING,
-    "allowed-tools is not a string",
-    "The format defines one space-separated string; some hosts take a list, and others refuse it.",
+    "`allowed-tools` is not a string",
+    "The format defines one space-separated string. Some hosts accept a list, and others reject it.",
     "Write the tools on one line, as in `allowed-tools: Read Grep`.",
     f"{FORMAT_SPEC}#allowed-tools-field",
 )
 REQUESTS_PERMISSIONS = Rule(
     "requests-permissions",
     Severity.NOTE,
-    "The skill asks for permissions",
-    "A host ignores allowed-tools and hooks of a served skill until its user approves them.",
+    "Skill requests permissions",
+    "A host ignores a served skill's `allowed-tools` and `hooks` until the user approves them.",
     "Make sure that the skill also works without them.",
     f"{SKILLS_SPEC}#security-considerations",
 )
 SKILL_FILE_LONG = Rule(
     "skill-file-long",
     Severity.NOTE,
-    "The SKILL.md has over 500 lines",
+    "SKILL.md has over 500 lines",
     "All of it enters the model's context each time the skill is loaded.",
     "Move reference material into files that the SKILL.md links to.",
     f"{FORMAT_SPEC}#progressive-disclosure",
@@ -90,7 +90,7 @@ _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _MOST_LINES = 500
 
 
-def _readable(context: SkillContext) -> Iterator[Finding]:
+def check_skill_file(context: SkillContext) -> Iterator[Finding]:
     document = context.document
     if document is None:
         return
@@ -106,13 +106,15 @@ def _readable(context: SkillContext) -> Iterator[Finding]:
         place = f"line {problem.line}"
         if problem.column:
             place += f", column {problem.column}"
-        fix = "Correct the YAML there. Quote a value that holds `: ` or ` #`, or that starts with a symbol."
+        fix = (
+            "Correct the YAML there. Quote a value that contains `: ` or ` #`, or that starts with a symbol."
+        )
         yield finding(f"The frontmatter is not valid YAML at {place}: {problem.message}.", problem.line, fix)
     elif problem and problem.kind is not ProblemKind.LIMIT:
         yield finding(f"SKILL.md has no readable frontmatter: {problem.message}.", problem.line)
     elif document.repeated_key_line:
         line = document.repeated_key_line
-        yield finding(f"Line {line} repeats a key, which YAML forbids.", line, "Keep one of the two.")
+        yield finding(f"Line {line} repeats a key, which YAML forbids.", line, "Remove the duplicate key.")
 
     lines = document.body_line + document.body.rstrip().count("\n")
     if lines > _MOST_LINES:
@@ -148,12 +150,12 @@ def _field_finding(context: SkillContext, rule: Rule, problem: str, *path: str) 
 
 
 def _keys_finding(context: SkillContext, rule: Rule, problem: str, keys: list[str]) -> Finding:
-    """One for several keys of `metadata`, which names the first."""
+    """Return one finding for several keys of `metadata`. Its message names the first."""
     finding = _field_finding(context, rule, problem, "metadata", keys[0])
     return replace(finding, parts=tuple(Part(finding.file, f"metadata.{key}") for key in keys))
 
 
-def _texts(context: SkillContext) -> Iterator[Finding]:
+def check_text_fields(context: SkillContext) -> Iterator[Finding]:
     fields = context.fields
     if fields is None:
         return
@@ -169,7 +171,7 @@ def _texts(context: SkillContext) -> Iterator[Finding]:
             yield _field_finding(context, COMPATIBILITY_INVALID, problem, "compatibility")
 
 
-def _metadata(context: SkillContext) -> Iterator[Finding]:
+def check_metadata(context: SkillContext) -> Iterator[Finding]:
     fields = context.fields or {}
     if "metadata" not in fields:
         return
@@ -183,22 +185,18 @@ def _metadata(context: SkillContext) -> Iterator[Finding]:
         value = metadata[others[0]]
         problem = f"is the {type_name(value)} {show_value(value)}, not a string"
         if len(others) > 1:
-            problem += f", like {count(len(others) - 1, 'other value')}"
+            problem += f" ({count(len(others), 'value')} in all)"
         yield _keys_finding(context, METADATA_NOT_STRINGS, problem, others)
     reserved = [key for key in metadata if key.startswith("io.modelcontextprotocol/")]
     if reserved:
         yield _keys_finding(context, METADATA_KEY_RESERVED, "is a reserved key", reserved)
 
 
-def _permissions(context: SkillContext) -> Iterator[Finding]:
+def check_permissions(context: SkillContext) -> Iterator[Finding]:
     fields = context.fields or {}
     tools = fields.get("allowed-tools", "")
     if not isinstance(tools, str):
         yield _field_finding(context, ALLOWED_TOOLS_NOT_STRING, f"is {show_value(tools)}", "allowed-tools")
     for key in PERMISSION_FIELDS:
         if fields.get(key):
-            yield _field_finding(context, REQUESTS_PERMISSIONS, f"asks for {show_value(fields[key])}", key)
-
-
-SKILL_CHECKS = (_readable, _texts, _metadata, _permissions)
-SERVER_CHECKS = ()
+            yield _field_finding(context, REQUESTS_PERMISSIONS, f"requests {show_value(fields[key])}", key)

@@ -1,4 +1,4 @@
-"""Disk, listing and served bytes, side by side."""
+"""Compares the source folder with the listing and the served bytes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,8 +16,8 @@ from inspector.model.text import count
 SOURCE_DIFFERS = Rule(
     "source-differs",
     Severity.ERROR,
-    "The server does not serve what is in the source folder",
-    "The server may agree with itself and still serve another version than the one you mean to ship.",
+    "Server does not match the source folder",
+    "A server can match its own digests and still serve a different version from the one you mean to ship.",
     "Rebuild and restart the server from this folder, or bring the folder up to date.",
     f"{SKILLS_SPEC}#resources",
     verdict_only=True,
@@ -25,7 +25,7 @@ SOURCE_DIFFERS = Rule(
 SOURCE_NOT_COMPARED = Rule(
     "source-not-compared",
     Severity.WARNING,
-    "A part of the source folder was not compared with the server",
+    "Part of the source folder was not compared with the server",
     "One side could not be read, so the two may differ there.",
     completeness.MAKE_READABLE,
     f"{SKILLS_SPEC}#resources",
@@ -35,8 +35,9 @@ SOURCE_NOT_COMPARED = Rule(
 FILES_LEFT_OUT = Rule(
     "files-left-out",
     Severity.NOTE,
-    "Some files were left out",
-    "A folder's manifest omits what servers do not serve: hidden files, tool folders and loops of links.",
+    "Some files were skipped",
+    "A folder's manifest omits what servers do not serve: hidden files, tool folders and symbolic link"
+    " loops.",
     "If a skill needs such a file, make it an ordinary file inside the skill.",
     f"{SKILLS_SPEC}#resources",
 )
@@ -47,33 +48,33 @@ _MOST_NAMED = 50
 def compare_with_disk(
     context: SkillContext, files: list[FileResult]
 ) -> tuple[list[FileResult], list[Finding]]:
-    """The files with their versions on disk, and a finding for all that differs or was not compared."""
+    """Add the version on disk to each file, and report what differs or could not be compared."""
     source = context.capture.source if context.shared.has_source else None
     if source is None:
         return files, []
     skill = context.skill
-    twin = context.catalog.on_disk.get(skill.key)
-    if twin is None and source.listed_whole:
+    local = context.catalog.on_disk.get(skill.key)
+    if local is None and source.listed_whole:
         digests = {file.path: _server_digest(file) for file in files}
         difference = fingerprint(context.capture.secrets, digests)
         message = "The source folder has no such skill."
         return files, [SOURCE_DIFFERS.finding(message, skill=skill, difference=difference)]
-    if twin is None:
+    if local is None:
         message = "The skill is not in the part of the source folder that could be read."
         return files, [SOURCE_NOT_COMPARED.finding(message, skill=skill)]
 
     omissions = context.catalog.source_omissions
-    unnamed_gaps = dict.fromkeys(omissions.gaps_in(twin))
+    unnamed_gaps = dict.fromkeys(omissions.gaps_in(local))
     compared = []
     findings = []
     for file in files:
-        left_out = omissions.hiding(twin, file.path)
+        left_out = omissions.hiding(local, file.path)
         if left_out and file.path not in context.on_disk:
             unnamed_gaps.pop(left_out, None)
             findings.append(_not_compared(left_out, skill, file.uri))
             compared.append(file)
             continue
-        disk = _on_disk(context, twin, file)
+        disk = _on_disk(context, local, file)
         compared.append(replace(file, disk=disk))
         problem = _difference(file, disk)
         if problem:
@@ -96,18 +97,18 @@ def _not_compared(item: LeftOut, skill: Skill | None = None, file: str | None = 
     return SOURCE_NOT_COMPARED.finding(f"On disk, {item}", skill=skill, file=file, about=item.path)
 
 
-def _on_disk(context: SkillContext, twin: Skill, file: FileResult) -> OnDisk:
+def _on_disk(context: SkillContext, local: Skill, file: FileResult) -> OnDisk:
     row = context.on_disk.get(file.path)
     if row is None:
-        return OnDisk(folder_path(twin) + file.path, None, _odd_one(None, file))
-    path = folder_path(twin) + twin.entry.path_of(row.uri)
-    return OnDisk(path, Stamp(row.digest, row.size), _odd_one(row.digest, file))
+        return OnDisk(folder_path(local) + file.path, None, _outlier(None, file))
+    path = folder_path(local) + local.entry.path_of(row.uri)
+    return OnDisk(path, Stamp(row.digest, row.size), _outlier(row.digest, file))
 
 
-def _odd_one(disk: str | None, file: FileResult) -> Odd | None:
+def _outlier(disk: str | None, file: FileResult) -> Odd | None:
     listed = file.listed.digest if file.listed else None
     served = file.served.digest if file.served else None
-    # A side that says nothing, as an unread file or a dynamic listing does, disagrees with no other.
+    # A side without a digest, such as an unread file or a dynamic listing, agrees with the others.
     if not file.status.failed:
         listed = listed or served or disk
         served = served or listed
@@ -124,7 +125,7 @@ def _odd_one(disk: str | None, file: FileResult) -> Odd | None:
 
 def _difference(file: FileResult, disk: OnDisk) -> str | None:
     if disk.stamp is None:
-        return "The source folder lacks this file."
+        return "This file is not in the source folder."
     theirs = file.served or file.listed
     if theirs and theirs.digest not in (None, disk.stamp.digest):
         return "The file on disk differs from the server's."
@@ -143,26 +144,26 @@ def _only_on_disk(context: SkillContext, served: set[str]) -> Iterator[Finding]:
             )
         elif context.capture.depth is Depth.FULL:
             yield SOURCE_NOT_COMPARED.finding(
-                f"{path} is on disk, and the server does not tell which files the skill has.",
+                f"{path} is on disk, and the server does not list the skill's files.",
                 skill=context.skill,
-                fix="List the skill's files, or answer directory reads.",
+                fix="List the skill's files, or support directory reads.",
                 about=path,
             )
 
 
 def without_repeats(findings: tuple[Finding, ...], result: SkillResult) -> tuple[Finding, ...]:
-    """Where the disk agrees with the listing, a fault of the served file is said once, by its own rule."""
+    """Drop `source-differs` where the disk matches the listing and another rule reports the served file."""
     rules = (integrity.DIGEST_MISMATCH.name, integrity.FILE_UNLISTED.name)
     faulty = {finding.file for finding in findings if finding.rule in rules}
-    said = {
+    reported = {
         file.uri for file in result.files if file.uri in faulty and file.disk and file.disk.odd is Odd.SERVED
     }
     return tuple(
-        finding for finding in findings if finding.rule != SOURCE_DIFFERS.name or finding.file not in said
+        finding for finding in findings if finding.rule != SOURCE_DIFFERS.name or finding.file not in reported
     )
 
 
-def _unserved(catalog: Catalog) -> Iterator[Finding]:
+def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
     capture = catalog.capture
     if capture.source is None or capture.only:
         return
@@ -176,16 +177,14 @@ def _unserved(catalog: Catalog) -> Iterator[Finding]:
                 yield SOURCE_DIFFERS.finding(message, about=skill.key)
 
 
-def _left_out(catalog: Catalog) -> Iterator[Finding]:
+def check_skipped_files(catalog: Catalog) -> Iterator[Finding]:
     items = [item for item in catalog.capture.left_out if not item.is_gap]
-    items = [item for item in items if item.reason != MISPLACED_IN_PLUGIN]  # it has a rule of its own
+    items = [
+        item for item in items if item.reason != MISPLACED_IN_PLUGIN
+    ]  # reported by `plugin-skill-misplaced`
     if items:
         lines = [f"{item.path}: {item.reason}" for item in items[:_MOST_NAMED]]
         if len(items) > _MOST_NAMED:
             lines.append(f"… and {len(items) - _MOST_NAMED:,} more")
-        message = f"Left out: {count(len(items), 'file or folder', 'files or folders')}."
+        message = f"Skipped {count(len(items), 'file or folder', 'files or folders')}."
         yield FILES_LEFT_OUT.finding(message, count=len(items), evidence="\n".join(lines))
-
-
-SKILL_CHECKS = ()
-SERVER_CHECKS = (_unserved, _left_out)

@@ -1,12 +1,10 @@
-"""The tools that a skill names, against those that its server has."""
+"""Checks the tools that a skill mentions against the server's tool list."""
 
 import re
 from collections.abc import Iterator
 
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, Rule
-from inspector.checks.tool_names import ToolNames
-from inspector.content.frontmatter import Document
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.text import shorten
 from inspector.model.values import string
@@ -14,17 +12,17 @@ from inspector.model.values import string
 TOOL_NEARLY_EXISTS = Rule(
     "tool-nearly-exists",
     Severity.WARNING,
-    "The skill names a tool that this server nearly has",
-    "After a tool is renamed, a skill that uses the old name sends the model to a tool that is not there.",
-    "Use the name that tools/list gives.",
+    "Tool name looks misspelled or outdated",
+    "If a tool was renamed, a skill that uses the old name sends the model to a tool that does not exist.",
+    "Use the name from tools/list.",
     f"{FORMAT_SPEC}#body-content",
 )
 TOOL_MISSING = Rule(
     "tool-missing",
     Severity.WARNING,
-    "The skill sends the model to a tool that this server does not have",
-    "The skill says that the tool is this server's, and tools/list does not offer it to this client.",
-    "Offer the tool, or list the skill only to clients that get the tool.",
+    "Skill uses a tool that this server does not have",
+    "The skill says that the tool belongs to this server, but tools/list does not offer it to this client.",
+    "Offer the tool, or list the skill only for clients that get the tool.",
     f"{FORMAT_SPEC}#body-content",
 )
 
@@ -33,7 +31,7 @@ _IDENTIFIER = re.compile(
 )
 _TOOL = r"\**(?:`(?P<quoted>[A-Za-z][\w.-]{0,127})`|(?P<bare>[A-Za-z][A-Za-z0-9]{0,63}_\w{1,64}))\**"
 _SERVER = r"(?:this|the\s+`?(?P<server>[\w.-]{1,64}?)`?)(?:\s+MCP)?\s+server"
-# Only words that say whose tool it is: a skill names the host's tools and other servers' too.
+# Only phrases that name the tool's server, since a skill also mentions tools of the host and other servers.
 _CLAIMS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -43,62 +41,48 @@ _CLAIMS = [
         r"\bmcp__(?P<server>[\w-]{1,64}?)__(?P<bare>[A-Za-z][\w-]{0,127})(?![\w*<{-])(?P<quoted>)",
     )
 ]
-# What comes before a tool that the skill knows may not be there.
+# Words which show that the skill knows the tool may be missing.
 _DOUBT = re.compile(
     r"(\b(no|not|never|removed|former)|n't)\b|\b(if|unless|whether)( the)?\s*$", re.IGNORECASE
 )
 _GENERIC_WORDS = {"mcp", "server"}
 
 
-def _tools(context: SkillContext) -> Iterator[Finding]:
+def check_tool_names(context: SkillContext) -> Iterator[Finding]:
     tools = context.shared.tools
-    if tools is None or context.document is None:
+    document = context.document
+    if tools is None or document is None or context.shared.handshake is None:
         return
-    near_misses = []
+
+    def report(rule: Rule, found: dict[str, tuple[int, str]]) -> Iterator[Finding]:
+        """Yield a finding for each tool name's offset and message. The offsets ascend."""
+        line = document.body_line
+        counted_to = 0
+        for name, (offset, message) in found.items():
+            line += document.body.count("\n", counted_to, offset)
+            counted_to = offset
+            yield rule.finding(message, skill=context.skill, file=context.skill_file, line=line, about=name)
+
+    misspelled = {}
     if tools:
-        near_misses = list(_near_misses(context, context.document, tools))
-    yield from near_misses
-    reported = {finding.about for finding in near_misses}
-    for finding in _missing(context, context.document, tools):
-        if finding.about not in reported:
-            yield finding
+        for name, offset in _identifiers(document.body):
+            near = tools.closest(name)
+            if near and name not in context.shared.names:
+                message = f"The server has no tool `{shorten(name, 80)}`, but has `{shorten(near, 80)}`."
+                misspelled[name] = offset, message
+    yield from report(TOOL_NEARLY_EXISTS, misspelled)
 
-
-def _near_misses(context: SkillContext, document: Document, tools: ToolNames) -> Iterator[Finding]:
-    body = document.body
-    line = document.body_line
-    counted_to = 0
-    for name, offset in _identifiers(body):
-        near = tools.nearly(name)
-        if near and name not in context.shared.names:
-            line += body.count("\n", counted_to, offset)
-            counted_to = offset
-            message = (
-                f"It names `{shorten(name, 80)}`; the server has no such tool, but has `{shorten(near, 80)}`."
-            )
-            yield TOOL_NEARLY_EXISTS.finding(
-                message, skill=context.skill, file=context.skill_file, line=line, about=name
-            )
-
-
-def _missing(context: SkillContext, document: Document, tools: ToolNames) -> Iterator[Finding]:
-    body = document.body
-    assert context.shared.handshake is not None
     server_name = string(context.shared.handshake.server_info, "name") or ""
-    line = document.body_line
-    counted_to = 0
-    for name, offset in _claimed(body, server_name).items():
-        if name not in tools:
-            line += body.count("\n", counted_to, offset)
-            counted_to = offset
-            message = f"It names `{name}` as a tool of this server, which has no such tool."
-            yield TOOL_MISSING.finding(
-                message, skill=context.skill, file=context.skill_file, line=line, about=name
-            )
+    missing = {
+        name: (offset, f"The skill says that this server has the tool `{name}`, but it does not.")
+        for name, offset in _claimed(document.body, server_name).items()
+        if name not in tools and name not in misspelled
+    }
+    yield from report(TOOL_MISSING, missing)
 
 
 def _identifiers(body: str) -> Iterator[tuple[str, int]]:
-    """Each word that could be a tool's name, where it first comes."""
+    """Yield each word that could be a tool name, with the offset of its first use."""
     seen = set()
     for found in _IDENTIFIER.finditer(body):
         name = found[1]
@@ -109,7 +93,7 @@ def _identifiers(body: str) -> Iterator[tuple[str, int]]:
 
 
 def _claimed(body: str, server_name: str) -> dict[str, int]:
-    """The tools that the text says are this server's, in order, each with where it first says so."""
+    """Return the tools that the text attributes to this server, in order, each with its first offset."""
     if "mcp__" not in body and ("tool" not in body or "erver" not in body):
         return {}
     claims = [found for pattern in _CLAIMS for found in pattern.finditer(body)]
@@ -123,12 +107,8 @@ def _claimed(body: str, server_name: str) -> dict[str, int]:
 
 
 def _is_same_server(one: str, other: str) -> bool:
-    return bool(_own_words(one)) and _own_words(one) == _own_words(other)
+    return bool(_distinctive_words(one)) and _distinctive_words(one) == _distinctive_words(other)
 
 
-def _own_words(server_name: str) -> set[str]:
+def _distinctive_words(server_name: str) -> set[str]:
     return set(re.findall("[a-z0-9]+", server_name.lower())) - _GENERIC_WORDS
-
-
-SKILL_CHECKS = (_tools,)
-SERVER_CHECKS = ()
