@@ -1,1 +1,1 @@
-"""What is kept on disk."""
+"""Everything that is saved on disk: snapshots, history, copies of skills, recordings and logs."""

@@ -1,4 +1,4 @@
-"""The SQLite layout that snapshots and history share: captures, and each distinct file once."""
+"""The SQLite format of snapshots and history: captures, and each distinct file once."""
 
 import contextlib
 import json
@@ -11,7 +11,6 @@ from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
-from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, LeftOut, Skill
 from inspector.model.evidence.entry import Entry
@@ -23,7 +22,6 @@ FORMAT_VERSION = 1
 SQLITE_MAGIC = b"SQLite format 3\0"
 
 _APPLICATION_ID = int.from_bytes(b"SkIn")
-_LARGEST_EVIDENCE = 1024 * limits.MIB
 _TABLES = (
     "captures (id INTEGER PRIMARY KEY AUTOINCREMENT, started TEXT, summary TEXT, evidence BLOB)",
     "blobs (digest TEXT PRIMARY KEY, content BLOB)",
@@ -33,14 +31,18 @@ _TABLES = (
 
 
 class Archive:
+    """An open snapshot or history file."""
+
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
         self.database = database
         self._path = path
 
     def add(self, capture: Capture, summary: str) -> list[LeftOut]:
-        """Gives the files that were left out because they hold a credential."""
+        """Save a capture. Return the files that were left out because they contain a credential."""
+        from inspector.store import capture_json  # it loads cattrs, which is slow
+
         safe = _without_secrets(_without_private_frontmatter(capture))
-        row = (capture.started.isoformat(), summary, _packed(safe))
+        row = (capture.started.isoformat(), summary, capture_json.encode(safe))
         number = self.database.execute("INSERT INTO captures VALUES (NULL, ?, ?, ?)", row).lastrowid
         for digest, uri in _files_of(safe):
             if not self.database.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
@@ -53,24 +55,26 @@ class Archive:
         return [item for item in safe.left_out if item not in capture.left_out]
 
     def load(self, number: int) -> Capture:
-        """Every file is hashed again, so a changed byte cannot pass for the one that was served."""
+        """Load a capture. Every file is hashed again, so that a changed byte is detected."""
+        from inspector.store import capture_json
+
         blobs = TemporaryBlobs()
-        with self.distrusting():
+        with self.detecting_damage():
             sizes = self._load_files(number, blobs)
             (packed,) = self.database.execute(
                 "SELECT evidence FROM captures WHERE id = ?", (number,)
             ).fetchone()
-            capture = _unpacked(packed, blobs)
+            capture = capture_json.decode(packed, blobs)
             for read in capture.reads():
                 if read.digest and sizes.get(read.digest) != read.size:
                     raise ValueError(f"the bytes of {read.uri} are not those that were saved")
         return capture
 
     def _load_files(self, number: int, blobs: TemporaryBlobs) -> dict[str, int]:
-        """Gives the size for each digest."""
+        """Load a capture's files into `blobs`, and return their sizes by digest."""
         owned = "SELECT digest FROM files WHERE capture IN (SELECT id FROM captures)"
         if self.database.execute(f"SELECT 1 FROM blobs WHERE digest NOT IN ({owned})").fetchone():
-            raise ValueError("it holds bytes that belong to no file")
+            raise ValueError("it contains bytes that belong to no file")
         sizes = {}
         query = (
             "SELECT digest, content FROM (SELECT DISTINCT digest FROM files WHERE capture = ?)"
@@ -83,8 +87,8 @@ class Archive:
         return sizes
 
     @contextlib.contextmanager
-    def distrusting(self) -> Iterator[None]:
-        """For code that takes stored values apart: a value of the wrong shape means a damaged file."""
+    def detecting_damage(self) -> Iterator[None]:
+        """Report a stored value of the wrong shape as a damaged file."""
         try:
             yield
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError, zlib.error) as error:
@@ -92,18 +96,18 @@ class Archive:
 
 
 @contextlib.contextmanager
-def opened(path: Path, *, writing: bool = False, alone: bool = False) -> Iterator[Archive]:
-    """One transaction. `alone` says that no other process uses the file, so it needs no journal."""
-    # With its separators escaped too, since SQLite refuses the host in the usual URI of a network path.
+def opened(path: Path, *, writing: bool = False, unshared: bool = False) -> Iterator[Archive]:
+    """Open an archive for one transaction. With `unshared`, no other process uses it: skip the journal."""
+    # Separators are escaped too, because SQLite rejects the host in the usual URI of a network path.
     address = "file:" + quote(os.fsencode(path.absolute()), safe="")
-    if alone and not writing:
+    if unshared and not writing:
         address += "?mode=ro&immutable=1"
     try:
         with contextlib.closing(
             sqlite3.connect(address, uri=True, timeout=30, isolation_level=None)
         ) as database:
             database.execute("PRAGMA trusted_schema = OFF")
-            if alone and writing:
+            if unshared and writing:
                 database.execute("PRAGMA journal_mode = OFF")
             database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             if writing and not database.execute("SELECT 1 FROM sqlite_master").fetchone():
@@ -136,32 +140,8 @@ def _check_format(database: sqlite3.Connection, path: Path) -> None:
         )
 
 
-def _packed(capture: Capture) -> bytearray:
-    from inspector.store import capture_json
-
-    packer = zlib.compressobj(1)
-    packed = bytearray()
-
-    def write_line(line: str) -> None:
-        packed.extend(packer.compress(f"{line}\n".encode()))
-
-    capture_json.encode(capture, write_line)
-    packed.extend(packer.flush())
-    return packed
-
-
-def _unpacked(packed: bytes, blobs: TemporaryBlobs) -> Capture:
-    from inspector.store import capture_json
-
-    unpacker = zlib.decompressobj()
-    lines = unpacker.decompress(packed, _LARGEST_EVIDENCE).splitlines()
-    if not unpacker.eof:
-        raise ValueError("its evidence is cut short or too large")
-    return capture_json.decode(lines, blobs)
-
-
 def _files_of(capture: Capture) -> Iterator[tuple[str, str]]:
-    """The digest of each file to save, with the URI at which it was served, if it was."""
+    """Yield the digest of each file to save, with the URI at which it was served, if any."""
     served = set()
     for skill in capture.skills:
         for uri, read in skill.reads.items():
@@ -176,7 +156,7 @@ def _files_of(capture: Capture) -> Iterator[tuple[str, str]]:
 
 
 def _without_private_frontmatter(capture: Capture) -> Capture:
-    """The source folder's skills are matched by name, and nothing else of their frontmatter is needed."""
+    """Drop the source folder's frontmatter, except for the names by which its skills are matched."""
     if capture.source is None:
         return capture
     skills = []
@@ -187,6 +167,7 @@ def _without_private_frontmatter(capture: Capture) -> Capture:
 
 
 def _without_secrets(capture: Capture) -> Capture:
+    """Drop the files and entries that contain a credential, and record them as left out."""
     if not capture.secrets:
         return capture
     tainted = {
@@ -198,7 +179,7 @@ def _without_secrets(capture: Capture) -> Capture:
     def clean(reads: Mapping[str, Read]) -> dict[str, Read]:
         return {uri: read for uri, read in reads.items() if read.digest not in tainted}
 
-    def cleaned(skill: Skill) -> Skill:
+    def clean_skill(skill: Skill) -> Skill:
         return replace(
             skill,
             reads=clean(skill.reads),
@@ -206,15 +187,15 @@ def _without_secrets(capture: Capture) -> Capture:
             respellings=clean(skill.respellings),
         )
 
-    lost = {
+    dropped = {
         uri: None for skill in capture.skills for uri, read in skill.reads.items() if read.digest in tainted
     }
     # A masked entry would be judged as if the server had sent it so.
     hidden = {s.key for s in capture.skills if capture.secrets.mask_json(s.entry.raw) != s.entry.raw}
-    left_out = [LeftOut(uri, "it holds a credential", unreadable=True) for uri in lost]
+    left_out = [LeftOut(uri, "it contains a credential", unreadable=True) for uri in dropped]
     left_out += [
-        LeftOut(key, "its entry holds a credential", unreadable=True, hides_skills=True)
+        LeftOut(key, "its entry contains a credential", unreadable=True, hides_skills=True)
         for key in sorted(hidden)
     ]
-    skills = tuple(cleaned(skill) for skill in capture.skills if skill.key not in hidden)
+    skills = tuple(clean_skill(skill) for skill in capture.skills if skill.key not in hidden)
     return replace(capture, skills=skills, left_out=(*capture.left_out, *left_out))

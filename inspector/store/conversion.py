@@ -1,9 +1,9 @@
-"""The model as plain JSON values, and back. Its field names are the stored names.
+"""Converts the model to plain JSON values, and back. Its field names are the stored names.
 
-A field with a default may be added freely: a stored field that this release lacks is passed over, and one
-that is not stored takes its default. Any other change needs a new format version.
+A field with a default may be added freely: an unknown stored field is ignored, and a missing one takes its
+default. Any other change needs a new format version.
 
-Import this only when something is stored or opened: most runs do neither, and cattrs is slow to load.
+Import this only when something is saved or opened: most runs do neither, and cattrs is slow to load.
 """
 
 from datetime import datetime
@@ -16,15 +16,15 @@ from inspector.model.values import Json
 
 
 def new_converter(*, detailed_validation: bool) -> Converter:
-    """Unlike the default one, it never takes a number for text, or text for a list or for `true`."""
+    """Return a strict converter, which never reads a number as text, or text as a list or a boolean."""
     converter = Converter(detailed_validation=detailed_validation)
     converter.register_structure_hook(str, _text)
-    converter.register_structure_hook(StrEnum, _member)
+    converter.register_structure_hook(StrEnum, lambda value, kind: kind(value))
     converter.register_structure_hook(bool, _boolean)
-    converter.register_structure_hook(datetime, _moment)
-    converter.register_structure_hook_func(_is_texts, _texts)
+    converter.register_structure_hook(datetime, lambda value, _: datetime.fromisoformat(value))
+    converter.register_structure_hook_func(lambda kind: kind == tuple[str, ...], _texts)
     converter.register_unstructure_hook(datetime, datetime.isoformat)
-    converter.register_unstructure_hook_func(_is_json, _as_it_is)
+    converter.register_unstructure_hook_func(lambda kind: kind is Any, lambda value: value)
     return converter
 
 
@@ -34,33 +34,13 @@ def _text(value: Json, _: object = str) -> str:
     return value
 
 
-def _member(value: Json, kind: type[StrEnum]) -> StrEnum:
-    return kind(value)
-
-
 def _boolean(value: Json, _: object) -> bool:
     if not isinstance(value, bool):
         raise ValueError("a value is neither true nor false")
     return value
 
 
-def _moment(value: Json, _: object) -> datetime:
-    return datetime.fromisoformat(value)
-
-
-def _is_texts(kind: object) -> bool:
-    return kind == tuple[str, ...]
-
-
 def _texts(value: Json, _: object) -> tuple[str, ...]:
     if not isinstance(value, list):
         raise ValueError("a list is missing")
     return tuple(map(_text, value))
-
-
-def _is_json(kind: object) -> bool:
-    return kind is Any
-
-
-def _as_it_is(value: Json) -> Json:
-    return value

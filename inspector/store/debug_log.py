@@ -1,4 +1,4 @@
-"""What to do about a fault of our own: one plain message, and a masked log for a bug report."""
+"""Handles an internal error: one plain message, and a masked log for a bug report."""
 
 import platform
 import sys
@@ -14,14 +14,16 @@ from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import printable
 from inspector.store.files import data_folder, write_text
 
-_KEPT = 10
+_MAX_LOGS = 10
 
 
 def report_own_fault(error: BaseException) -> str:
-    """Writes the log, and gives the message for the user."""
+    """Write the debug log, and return the message for the user."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    message = f"Skills Inspector hit a fault of its own ({type(error).__name__}). The server is not to blame."
+    message = (
+        f"Skills Inspector hit an internal error ({type(error).__name__}). It is not the server's fault."
+    )
     try:
         path = _write(_describe(error))
     except (InputError, OSError) as problem:
@@ -30,7 +32,7 @@ def report_own_fault(error: BaseException) -> str:
 
 
 def kept_logs() -> list[Path]:
-    """The oldest first."""
+    """Return the debug logs, oldest first."""
     return sorted((data_folder() / "logs").glob("fault-*.log"))
 
 
@@ -52,6 +54,6 @@ def _write(text: str) -> Path:
     folder.mkdir(exist_ok=True)
     path = folder / f"fault-{datetime.now():%Y%m%d-%H%M%S-%f}.log"
     write_text(path, text, 0o600)
-    for old in kept_logs()[:-_KEPT]:
+    for old in kept_logs()[:-_MAX_LOGS]:
         old.unlink(missing_ok=True)
     return path

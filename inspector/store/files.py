@@ -1,4 +1,4 @@
-"""Where the user's data lives, and how a file is replaced."""
+"""The user's data folder, and atomic writing of files."""
 
 import os
 import shutil
@@ -19,19 +19,19 @@ _PAUSES_WHILE_IN_USE = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 def data_path() -> Path:
-    """Where saved servers, history and window settings are, or would be."""
+    """Return the folder of saved servers, history and window settings, without creating it."""
     return Path(os.environ.get(HOME_VARIABLE) or platformdirs.user_data_dir("skills-inspector", False))
 
 
 def data_folder() -> Path:
-    """The same, made ready for writing and readable by this user alone."""
+    """Return the data folder, creating it so that only this user can read it."""
     folder = data_path()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 
 
 def is_link(path: Path | str) -> bool:
-    """A symbolic link, or a junction, which links folders on Windows. It never raises."""
+    """Return whether a path is a symbolic link or a Windows junction. Never raises."""
     try:
         status = os.lstat(path)
     except (OSError, ValueError):
@@ -41,12 +41,12 @@ def is_link(path: Path | str) -> bool:
     return stat.S_ISLNK(status.st_mode)
 
 
-def _cannot_write(path: Path, error: OSError) -> InputError:
+def cannot_write(path: Path, error: OSError) -> InputError:
     return InputError(f"Cannot write {path}: {error.strerror or error}.")
 
 
 def check_writable(path: Path) -> None:
-    """Raise `InputError` now, rather than after a long run."""
+    """Raise `InputError` if a file cannot be written, so that a long run is not wasted."""
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder.")
     if path.exists() and not path.is_file():
@@ -55,11 +55,11 @@ def check_writable(path: Path) -> None:
         with temporary_path(path.resolve()) as draft:
             draft.touch(exist_ok=False)
     except OSError as error:
-        raise _cannot_write(path, error) from error
+        raise cannot_write(path, error) from error
 
 
 def move(source: Path, destination: Path) -> None:
-    """Windows refuses while any program has either open, as a virus scanner or an editor has for a moment."""
+    """Move a file or folder. On Windows, retry while a program such as a virus scanner has it open."""
     pauses = list(_PAUSES_WHILE_IN_USE)
     while True:
         try:
@@ -75,7 +75,7 @@ def move(source: Path, destination: Path) -> None:
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
-    """Give an empty file to fill. It takes the place of `path` whole, or not at all."""
+    """Yield an empty file to fill, which then replaces `path` atomically."""
     check_writable(path)
     destination = path.resolve()
     remove_abandoned(destination.parent)
@@ -90,9 +90,18 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
                 shutil.copymode(destination, draft)
             move(draft, destination)
     except OSError as error:
-        raise _cannot_write(path, error) from error
+        raise cannot_write(path, error) from error
 
 
 def write_text(path: Path, text: str, mode: int = 0o666) -> None:
     with replacing(path, mode) as draft:
         draft.write_bytes(text.encode())
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """Create a file and its folders, and flush it to disk. Fails if the file exists."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())

@@ -1,4 +1,4 @@
-"""A server's last captures, kept by the window."""
+"""The window's history of each server's last captures."""
 
 import hashlib
 import json
@@ -17,11 +17,13 @@ from inspector.model.text import show_time
 from inspector.store import archive
 from inspector.store.files import data_folder, data_path
 
-KEPT = 20  # runs that the user asked for, and as many rounds of a watch
+KEPT = 20  # runs that the user asked for, and as many runs of a watch
 
 
 @dataclass(frozen=True)
 class Past:
+    """One saved run in a history."""
+
     number: int
     started: datetime
     summary: str
@@ -33,7 +35,7 @@ class Past:
 
 
 def server_key(target: ServerTarget) -> str:
-    """A server is what the user named, never what it calls itself."""
+    """Return the name of a server's history. It depends on the user's settings, never on the server."""
     settings = sorted(
         pair for pair in (*target.headers.items(), *target.env.items()) if is_plain_setting(*pair)
     )
@@ -47,6 +49,8 @@ def server_key(target: ServerTarget) -> str:
 
 
 class History:
+    """The saved runs of one server."""
+
     def __init__(self, key: str) -> None:
         self._path = data_path() / "history" / f"{key}.sqlite"
 
@@ -54,7 +58,7 @@ class History:
         return self._path.exists() and self._path.stat().st_size > 0
 
     def add(self, capture: Capture, summary: str) -> None:
-        """Keeps a run that the user asked for. Only other such runs can push it out."""
+        """Save a run that the user asked for. Only other such runs can push it out."""
         with self._extending() as opened:
             opened.add(capture, summary)
 
@@ -81,11 +85,11 @@ class History:
             execute("DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM files)")
 
     def past(self) -> list[Past]:
-        """Newest first."""
+        """Return the saved runs, newest first."""
         if not self._exists():
             return []
-        # As a writer, since that also finishes a first save that was cut off.
-        with archive.opened(self._path, writing=True) as opened, opened.distrusting():
+        # Opening it for writing also repairs a first save that was interrupted.
+        with archive.opened(self._path, writing=True) as opened, opened.detecting_damage():
             rows = opened.database.execute("SELECT id, started, summary FROM captures ORDER BY id DESC")
             return [
                 Past(number, datetime.fromisoformat(started), summary) for number, started, summary in rows
@@ -96,10 +100,10 @@ class History:
             return replace(opened.load(past.number), reopened_from=f"history, {show_time(past.started)}")
 
     def find(self, uri: str, digest: str) -> tuple[bytes, datetime] | None:
-        """The bytes with this digest, if they were once served at this URI, and when."""
+        """Return the bytes with this digest and when they were served, if they ever were at this URI."""
         if not self._exists() or not digest.isascii():
             return None
-        with archive.opened(self._path) as opened, opened.distrusting():
+        with archive.opened(self._path) as opened, opened.detecting_damage():
             query = (
                 "SELECT content, started FROM captures CROSS JOIN files"
                 " ON capture = id JOIN blobs USING (digest)"

@@ -1,9 +1,9 @@
-"""Where a run's listing or snapshot goes, so that a worse result never replaces a better one."""
+"""Chooses where a listing or snapshot is written, so that an incomplete run never replaces a file."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from inspector.model.results.result import Result, Verdict
+from inspector.model.results.result import Result, Verdict, is_complete
 
 
 @dataclass(frozen=True)
@@ -13,22 +13,20 @@ class Destination:
 
 
 def destination_of(result: Result, wanted: Path) -> Destination:
-    """An incomplete run goes beside a file that is already there. An empty file has nothing to lose."""
+    """Return where to write a result. An incomplete one goes beside an existing file that is not empty."""
     if has_no_gap(result) or not wanted.is_file() or wanted.stat().st_size == 0:
         return Destination(wanted)
     return Destination(beside(wanted), f"The run is incomplete, so {wanted} is left as it was.")
 
 
 def has_no_gap(result: Result) -> bool:
-    """Whether the run saw all that it set out to. The verdict cannot tell, since an error outranks a gap."""
+    """Return whether the run read everything. The verdict does not show it, since "failed" takes priority."""
     if result.verdict is Verdict.INCOMPLETE or not result.skills:
-        return False
-    if not result.capture.listed_whole and not result.capture.only:
         return False
     failures = (read.reply.failure for skill in result.capture.skills for read in skill.reads.values())
     if any(failure.is_breakdown for failure in failures if failure):
         return False
-    return not any(finding.incomplete for finding in (*result.findings, *result.ignored))
+    return is_complete(result.capture, (*result.findings, *result.ignored))
 
 
 def beside(path: Path) -> Path:

@@ -1,6 +1,6 @@
-"""What a recording's file is, and where the relay keeps those that it is given no place for.
+"""Recognises recordings, and says where the relay saves them by default.
 
-It is JSON Lines, which several relays may append to at once. Each line names its `connection`, and has its
+A recording is JSON Lines, which several relays may append to at once. Each line has its `connection`, its
 number `n` in that, the time `at` and the `event`. The first line of each connection has the version.
 """
 
@@ -10,9 +10,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_command, utf8
-from inspector.store.files import data_path
+from inspector.store.files import cannot_write, data_folder, data_path
 
 SUFFIX = ".skillsrec"
 VERSION_KEY = "skills_inspector_recording"
@@ -27,7 +26,7 @@ def starts_as_recording(start: bytes) -> bool:
 
 
 def is_recording(path: Path) -> bool:
-    """An empty file with the suffix is one too: no host has connected yet."""
+    """Return whether a file is a recording. An empty file with the suffix is one that is not used yet."""
     try:
         if not path.is_file():
             return False
@@ -42,29 +41,29 @@ def recordings_path() -> Path:
 
 
 def default_path(name: str, command: Sequence[str]) -> Path:
-    """The same for each start of one command, and another for a namesake."""
+    """Return a command's default recording. Two commands with the same name get different files."""
     stem = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "server"
-    mark = hashlib.sha256(utf8("\0".join(masked_command(command)))).hexdigest()[:6]
-    return recordings_path() / f"{stem}-{mark}{SUFFIX}"
+    digest = hashlib.sha256(utf8("\0".join(masked_command(command)))).hexdigest()[:6]
+    return recordings_path() / f"{stem}-{digest}{SUFFIX}"
 
 
 def make_folder_for(path: Path) -> None:
     if path.parent == recordings_path():
-        data_path().mkdir(mode=0o700, parents=True, exist_ok=True)
+        data_folder()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def begin(path: Path) -> None:
-    """Makes an empty recording if there is none, so that it can be watched. Raises `InputError`."""
+    """Create an empty recording if there is none, so that it can be watched. Raises `InputError`."""
     try:
         make_folder_for(path)
         path.touch(0o600)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        raise cannot_write(path, error) from error
 
 
 def kept_recordings() -> list[Path]:
-    """Those in the data folder, the latest to change first."""
+    """Return the recordings in the data folder, most recently changed first."""
     times = {}
     for path in recordings_path().glob(f"*{SUFFIX}"):
         with contextlib.suppress(OSError):

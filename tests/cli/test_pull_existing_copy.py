@@ -156,7 +156,7 @@ def test_served_file_with_the_name_of_litter_is_guarded(greeter, pull, into):
 def test_skill_that_holds_a_credential_is_refused(files, greeter, pull, into):
     greeter.files |= files | {"other/SKILL.md": skill_md("other")}
     done = pull("--env", f"API_TOKEN={TOKEN}")
-    assert done.returncode == 1 and "holds a credential" in done.stdout and TOKEN not in done.stdout
+    assert done.returncode == 1 and "contains a credential" in done.stdout and TOKEN not in done.stdout
     assert [path.name for path in into.iterdir()] == ["other"]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from inspector.model.errors import InputError
-from inspector.store.copies.safe_names import check_names, objection_to
+from inspector.store.copies.safe_names import check_names, why_unsafe
 
 DECEPTIVE = ["a\x9bb", "a\x85", "\u202egnp.sh", "\u2066a", "a\u200b", "\ufeffa", "a\u2028", "a\U000e0041"]
 ESCAPING = ["", ".", "..", ".\u200d.", "a\\b", "a\ufffd", "a\ud800"]
@@ -21,17 +21,17 @@ ORDINARY = [
 
 @pytest.mark.parametrize("name", [*DECEPTIVE, *ESCAPING, *REPOSITORIES], ids=ascii)
 def test_refused_everywhere(name):
-    assert objection_to(name, windows=False) and objection_to(name, windows=True)
+    assert why_unsafe(name, windows=False) and why_unsafe(name, windows=True)
 
 
 @pytest.mark.parametrize("name", [*DEVICES, "a:b", "why?", "a.", "a ", "SKILLS~1.JSO"], ids=ascii)
 def test_refused_on_windows_alone(name):
-    assert "Windows" in objection_to(name, windows=True) and not objection_to(name, windows=False)
+    assert "Windows" in why_unsafe(name, windows=True) and not why_unsafe(name, windows=False)
 
 
 @pytest.mark.parametrize("name", ORDINARY, ids=ascii)
 def test_allowed(name):
-    assert not objection_to(name, windows=True)
+    assert not why_unsafe(name, windows=True)
 
 
 @pytest.mark.parametrize("twin", ["CAFÉ", "cafe\u0301", "ca\u200dfé"], ids=ascii)

@@ -1,4 +1,4 @@
-"""The record inside a copy: which skill it is, which server it came from, and what was written."""
+"""The sidecar file in a copy, which records the skill, its server and the files that were written."""
 
 import json
 import os
@@ -15,6 +15,7 @@ from inspector.model.secrets.detect import MASK, identity_of, masked_url, withou
 from inspector.model.secrets.patterns import is_credential
 from inspector.model.target import ServerTarget, Target
 from inspector.model.values import items, member, string
+from inspector.store.files import write_new
 
 SIDECAR = ".skills-inspector.json"
 FORMAT_VERSION = 2
@@ -22,9 +23,9 @@ FORMAT_VERSION = 2
 
 @dataclass(frozen=True)
 class Provider:
-    """What tells one server from another. A part is empty if there is none, and `None` if it is not known."""
+    """The identity of a copy's server. A field is empty if there is none, and `None` if it is not known."""
 
-    name: str  # only for the reader
+    name: str  # only for display
     address: str
     cwd: str | None  # from the folder of the copies, so that a project can move or be cloned
     settings: str | None  # a fingerprint of the headers and variables, without their credentials
@@ -52,7 +53,7 @@ class Sidecar:
     digests: Mapping[str, str | None]  # by path
 
     def other_provider(self, now: Provider) -> str | None:
-        """How the server of this copy differs from `now`, if it does or may."""
+        """Describe this copy's server if it is not `now`, or may not be. Otherwise return `None`."""
         then = self.provider
         if not self._has_address(now.address):
             return f"another server, {then.address}"
@@ -77,7 +78,7 @@ class Sidecar:
 
 
 def read_sidecar(place: Path) -> Sidecar:
-    """Raises `InputError` if the folder is not a copy."""
+    """Read the sidecar of a copy. Raises `InputError` if the folder is not a copy."""
     try:
         record = strict_json.load_file((place / SIDECAR).read_bytes())
     except (OSError, ValueError):
@@ -110,10 +111,7 @@ def write_sidecar(place: Path, provider: Provider, entry: Entry) -> None:
         "uri": entry.uri,
         "manifest": manifest,
     }
-    with (place / SIDECAR).open("x", encoding="utf-8", newline="\n") as stream:
-        stream.write(json.dumps(record, indent=2) + "\n")
-        stream.flush()
-        os.fsync(stream.fileno())
+    write_new(place / SIDECAR, f"{json.dumps(record, indent=2)}\n".encode())
 
 
 def _working_directory(target: ServerTarget, folder: Path) -> str:
@@ -127,7 +125,7 @@ def _working_directory(target: ServerTarget, folder: Path) -> str:
 
 
 def _fingerprint(target: ServerTarget, capture: Capture) -> str:
-    """A credential adds only its name, so that a new token is the same server."""
+    """Hash the headers and variables. A credential adds only its name, so a new token is the same server."""
     headers = [(name.lower(), value) for name, value in target.headers.items()]
     settings = []
     for name, value in (*headers, *target.env.items()):

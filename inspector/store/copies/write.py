@@ -1,6 +1,5 @@
-"""Writes a verified skill into a folder: all of it or nothing, and never over someone's work."""
+"""Writes a verified skill into a folder, all or nothing, and never over the user's edits."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -15,11 +14,11 @@ from inspector.model.secrets.detect import utf8
 from inspector.model.target import Target
 from inspector.store.copies.safe_names import check_names, folded
 from inspector.store.copies.sidecar import SIDECAR, Provider, read_sidecar, write_sidecar
-from inspector.store.files import is_link, move
+from inspector.store.files import is_link, move, write_new
 from inspector.store.temporary import remove_abandoned, temporary_path
 
-# What file managers and Python leave in a folder unasked. It is nobody's work.
-_LITTER = re.compile(
+# Files that file managers and Python create by themselves. They do not count as the user's edits.
+_AUTO_CREATED = re.compile(
     r"(^|/)(\.DS_Store|\._[^/]+|Icon\r|\.directory|(eh)?thumbs\.db|desktop\.ini|__pycache__/[^/]+\.pyc)\Z",
     re.IGNORECASE,
 )
@@ -36,15 +35,17 @@ class Copies:
         remove_abandoned(folder)
 
     def place_for(self, entry: Entry) -> Path:
-        """Raises `InputError` if the skill cannot be written there, so ask before reading it."""
+        """Return the folder for a skill. Raises `InputError` if it cannot be written, so call this first."""
         self._check_entry(entry)
         place = self._folder
         for part in uris.segments(entry.root or ""):
             if place != self._folder and (place / SIDECAR).exists():
                 raise InputError(f"{place} is the copy of another skill.")
-            twins = self._spellings_in(place, part) - {part}
-            if twins:
-                raise InputError(f"{place / min(twins)} is in the way: its name differs only by case.")
+            other_spellings = self._spellings_in(place, part) - {part}
+            if other_spellings:
+                raise InputError(
+                    f"{place / min(other_spellings)} is in the way: its name differs only by case."
+                )
             place /= part
             if is_link(place) or (place.exists() and not place.is_dir()):
                 raise InputError(f"{place} is in the way.")
@@ -53,15 +54,15 @@ class Copies:
         return place
 
     def write(self, entry: Entry) -> Path:
-        """The caller has verified every row, so its bytes are in the blobs under the listed digest."""
+        """Write a skill whose files are all verified, and so are in the blobs. Return its folder."""
         place = self.place_for(entry)
         self._folder.mkdir(parents=True, exist_ok=True)
         with temporary_path(self._folder / "pull") as staging:
-            self._write_through(staging, place, entry)
-        self._note_written(place)
+            self._write_via(staging, place, entry)
+        self._remember_names(place)
         return place
 
-    def _write_through(self, staging: Path, place: Path, entry: Entry) -> None:
+    def _write_via(self, staging: Path, place: Path, entry: Entry) -> None:
         new = staging / "new"
         old = staging / "old"
         try:
@@ -71,9 +72,11 @@ class Copies:
                 assert content is not None
                 if self._capture.secrets.found_in(content):
                     raise InputError(
-                        f"{path} holds a credential of this connection, which a copy would leak."
+                        f"{path} contains a credential of this connection, which a copy would leak."
                     )
-                _write_file(new / path, content, earlier=place / path)
+                write_new(new / path, content)
+                if (place / path).is_file():  # keep permissions that the user set, such as an executable bit
+                    (new / path).chmod((place / path).stat().st_mode & 0o777)
             write_sidecar(new, self._provider, entry)
             place.parent.mkdir(parents=True, exist_ok=True)
             if place.exists():
@@ -84,7 +87,7 @@ class Copies:
                 move(old, place)
 
     def _spellings_in(self, parent: Path, name: str) -> set[str]:
-        """The names in `parent` that some file system takes for `name`. Each folder is listed once."""
+        """Return the names in `parent` that a file system may treat as `name`. Lists each folder once."""
         if parent not in self._children:
             children = defaultdict(set)
             if parent.is_dir():
@@ -93,7 +96,7 @@ class Copies:
             self._children[parent] = children
         return self._children[parent][folded(name)]
 
-    def _note_written(self, place: Path) -> None:
+    def _remember_names(self, place: Path) -> None:
         while place != self._folder:
             self._spellings_in(place.parent, place.name).add(place.name)
             place = place.parent
@@ -102,7 +105,7 @@ class Copies:
         for row in entry.rows:
             if self._capture.secrets.found_in(utf8(f"{row.uri} {uris.canonical(row.uri)}")):
                 raise InputError(
-                    "A name in it holds a credential of this connection, which a copy would leak."
+                    "A file name contains a credential of this connection, which a copy would leak."
                 )
             if re.search(r"%2f|%5c", row.uri, re.IGNORECASE):
                 raise InputError(f"{row.uri} has an encoded separator.")
@@ -114,7 +117,9 @@ class Copies:
         if both:
             raise InputError(f"{min(both)} is both a file and a folder.")
         if any(folded(part) == SIDECAR for parts in (root, *paths) for part in parts):
-            raise InputError(f"The skill uses the name {SIDECAR}, which is our record of a copy.")
+            raise InputError(
+                f"The skill uses the name {SIDECAR}, which is reserved for the record of a copy."
+            )
 
     def _check_replaceable(self, place: Path, entry: Entry) -> None:
         sidecar = read_sidecar(place)
@@ -126,27 +131,16 @@ class Copies:
                 f"{place} is in the way: it is a copy from {other}. Remove it, or pull elsewhere."
             )
 
-        # HFS+ gives every name back decomposed.
+        # HFS+ returns every name decomposed.
         recorded = {unicodedata.normalize("NFC", path): digest for path, digest in sidecar.digests.items()}
         for file in sorted(place.rglob("*")):
             path = unicodedata.normalize("NFC", file.relative_to(place).as_posix())
             if path == SIDECAR or (file.is_dir() and not is_link(file)):
                 continue
-            if path not in recorded and _LITTER.search(path):
+            if path not in recorded and _AUTO_CREATED.search(path):
                 continue
             is_ordinary = file.is_file() and not is_link(file)
             if not is_ordinary or recorded.pop(path, None) != digest_of(file.read_bytes()):
                 raise InputError(f"{file} was added or changed since the last pull.")
         if recorded:
             raise InputError(f"{place / min(recorded)} was removed since the last pull.")
-
-
-def _write_file(file: Path, content: bytes, earlier: Path) -> None:
-    """It keeps the permissions that the user gave its `earlier` version, such as an executable bit."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with file.open("xb") as stream:
-        stream.write(content)
-        stream.flush()
-        os.fsync(stream.fileno())
-    if earlier.is_file():
-        file.chmod(earlier.stat().st_mode & 0o777)
