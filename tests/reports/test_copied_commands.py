@@ -208,7 +208,7 @@ def test_credentials_of_a_command(greeter, dialect, shell, tmp_path):
 def test_the_demo_is_copied_by_its_name(dialect, shell):
     script = send_command(exchange_of(demo_target(), "skills/list"), dialect)
     assert (
-        script.text.splitlines()[len(dialect.remarks)].startswith("skills-inspector send demo ")
+        script.text.splitlines()[len(dialect.comments)].startswith("skills-inspector send demo ")
         and "skills" in json.loads(shell(script))["result"]
     )
 

@@ -1,4 +1,4 @@
-"""An exchange as a command that repeats it: our own `send`, or curl."""
+"""Turns an exchange into a command that repeats it: `skills-inspector send`, or curl."""
 
 import contextlib
 import json
@@ -25,7 +25,7 @@ from inspector.model.target import (
 )
 from inspector.model.values import Json, member, string
 from inspector.reports.copy_as.script import Script, ScriptWriter
-from inspector.reports.copy_as.shells import USUAL_SHELL, Shell
+from inspector.reports.copy_as.shells import DEFAULT_SHELL, Shell
 
 _REVISION_KEY = "io.modelcontextprotocol/protocolVersion"
 _CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
@@ -33,28 +33,28 @@ _CLIENT_KEY = "io.modelcontextprotocol/clientInfo"
 _OUR_CAPABILITIES: Json = {"extensions": {EXTENSION: {}}}
 _SESSION = "mcp-session-id"
 _REVISION = "mcp-protocol-version"
-# Curl makes the first four itself. The others belong to a connection that has ended.
+# Curl adds the first four itself. The others belong to a closed connection.
 _NOT_REPEATED = ("host", "content-length", "connection", "accept-encoding", "cookie", "last-event-id")
 _POST_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
 
 
 def is_repeatable(exchange: Exchange) -> bool:
-    """Whether it holds a whole request or notification that we would send, to a server that we can reach."""
+    """Return whether the exchange has a complete request that we may send, and a server to send it to."""
     if exchange.connection is None or exchange.connection.target is None:
         return False
-    request = _loaded(Body.of(exchange.request_body).masked())
+    request = _parse_json(Body.of(exchange.request_body).masked())
     return string(request, "method") not in (None, "tools/call")
 
 
-def send_command(exchange: Exchange, shell: Shell = USUAL_SHELL) -> Script | None:
+def send_command(exchange: Exchange, shell: Shell = DEFAULT_SHELL) -> Script | None:
     connection = exchange.connection
     if connection is None or connection.target is None or not is_repeatable(exchange):
         return None
     return _Send(exchange, connection, connection.target, shell).script()
 
 
-def curl_command(exchange: Exchange, shell: Shell = USUAL_SHELL) -> Script | None:
-    """There is none for the old SSE transport, whose replies come on a stream that has ended."""
+def curl_command(exchange: Exchange, shell: Shell = DEFAULT_SHELL) -> Script | None:
+    """Return a curl command. The old SSE transport has none, since its replies come on a closed stream."""
     connection = exchange.connection
     http = exchange.http
     if connection is None or connection.target is None or http is None:
@@ -67,7 +67,7 @@ def curl_command(exchange: Exchange, shell: Shell = USUAL_SHELL) -> Script | Non
 
 
 def own_params(request: Json, exchange: Exchange) -> Json:
-    """The parameters of an exchange's request, without what a request by hand adds by itself."""
+    """Return a request's parameters, without those that a manual request adds automatically."""
     params = member(request, "params")
     meta = member(params, "_meta")
     connection = exchange.connection
@@ -80,13 +80,13 @@ def own_params(request: Json, exchange: Exchange) -> Json:
     }
     own = {key: value for key, value in params.items() if key != "_meta"}
     own_meta = {key: value for key, value in meta.items() if key not in added or added[key] != value}
-    own_meta |= {key: None for key in added if key not in meta}  # which takes ours out
+    own_meta |= {key: None for key in added if key not in meta}  # null removes a default
     if own_meta:
         own["_meta"] = own_meta
     return own
 
 
-def _loaded(content: bytes) -> Json:
+def _parse_json(content: bytes) -> Json:
     with contextlib.suppress(ValueError):
         return strict_json.load(content.decode())
     return None
@@ -97,7 +97,7 @@ def _compact(value: Json) -> str:
 
 
 class _Command:
-    """What both commands need: the target's settings as words, with variables for credentials."""
+    """The part that both commands share: settings as shell words, with variables for credentials."""
 
     def __init__(
         self, exchange: Exchange, connection: Connection, target: ServerTarget, shell: Shell
@@ -109,41 +109,38 @@ class _Command:
         self.shell = shell
         self.writer = ScriptWriter(shell)
         self.body = Body.of(exchange.request_body)
-        self.request = _loaded(self.body.unmasked())
+        self.request = _parse_json(self.body.unmasked())
         self._secrets = Secrets([*Secrets.of(target), *self.body.secrets])
 
     def mask(self, text: str) -> str:
         return self._secrets.mask(without_known(text, self.target))
 
     def text(self, text: str, place: str) -> str:
-        return self.writer.filled(self.mask(text), text, place)
+        return self.writer.with_variables(self.mask(text), text, place)
 
     def url(self, url: str, place: str = "the URL") -> str:
         masked = self.mask(masked_url(url))
         if "://" in url and "://" not in masked:  # it is too long to look for credentials in
             return self.writer.variable("URL", place, url)
-        return self.writer.filled(masked, url, place, "URL_SECRET")
+        return self.writer.with_variables(masked, url, place, "URL_SECRET")
 
-    def setting(self, name: str, value: str, kind: str, lead: str) -> str:
-        """`lead`, and the value of a header or of a variable."""
+    def setting(self, name: str, value: str, kind: str, prefix: str) -> str:
+        """Return `prefix` and the value of a header or variable, as one word."""
         is_harmless = self.mask(value) == value and masked_command([value]) == (value,)
         if not value or (is_harmless and not may_be_credential(name, value)):
-            return self.shell.quoted(lead + value)
+            return self.shell.quoted(prefix + value)
         scheme = SCHEME.match(value)
         if scheme and name.lower() == "authorization":
             meaning = f"what follows {scheme[0].strip()} in the {kind} {name}"
-            return self.secret_after(lead + scheme[0], "TOKEN", meaning, value[scheme.end() :])
-        return self.secret_after(lead, name, f"the value of the {kind} {name}", value)
+            return self.secret_after(prefix + scheme[0], "TOKEN", meaning, value[scheme.end() :])
+        return self.secret_after(prefix, name, f"the value of the {kind} {name}", value)
 
-    def secret_after(self, lead: str, name: str, meaning: str, value: str) -> str:
-        return self.shell.joined([self.shell.quoted(lead), self.writer.variable(name, meaning, value)])
+    def secret_after(self, prefix: str, name: str, meaning: str, value: str) -> str:
+        return self.shell.joined([self.shell.quoted(prefix), self.writer.variable(name, meaning, value)])
 
     def header_options(self, headers: Mapping[str, str]) -> list[str]:
-        phrases = []
-        for name, value in headers.items():
-            word = self.setting(name, value, "header", f"{name}: ")
-            phrases.append(f"--header {word}")
-        return phrases
+        words = (self.setting(name, value, "header", f"{name}: ") for name, value in headers.items())
+        return [f"--header {word}" for word in words]
 
     @property
     def has_login_in_url(self) -> bool:
@@ -180,10 +177,7 @@ class _Send(_Command):
         params = own_params(self.request, self.exchange)
         if params:
             phrases.append(f"--params {self.text(_compact(params), 'the request')}")
-        era = Era.LEGACY
-        if self.exchange.is_modern:
-            era = Era.MODERN
-        phrases.append(f"--protocol {era}")
+        phrases.append(f"--protocol {Era.MODERN if self.exchange.is_modern else Era.LEGACY}")
         if connection.client_name != OUR_CLIENT_NAME:
             phrases.append(f"--client-name {self.text(connection.client_name, 'the name of the client')}")
         if connection.capabilities not in (None, _OUR_CAPABILITIES):
@@ -224,7 +218,7 @@ class _Send(_Command):
         if oauth.client_credentials:
             phrases.append("--client-credentials")
         elif self.is_signed_in:
-            self.writer.remark(
+            self.writer.comment(
                 "Set MCP_ACCESS_TOKEN to an access token, or leave it unset to use your sign-in."
             )
             phrases.append(self.shell.if_set("MCP_ACCESS_TOKEN", "--header=Authorization: Bearer "))
@@ -252,7 +246,9 @@ class _Send(_Command):
                 option = command[place - 1]
                 words.append(self.writer.variable(option, f"the value of {option}", command[place]))
             else:
-                words.append(self.writer.filled(masked, command[place], f"argument {place} of the command"))
+                words.append(
+                    self.writer.with_variables(masked, command[place], f"argument {place} of the command")
+                )
         return words
 
 
@@ -291,7 +287,7 @@ class _Curl(_Command):
         return [*phrases, f"--globoff --url {self._address(http)}"]
 
     def _address(self, http: HttpDetails) -> str:
-        """After any redirect: curl would follow one to another host too, with our headers."""
+        """Return the URL after any redirect. Curl would follow one to another host too, with our headers."""
         given = self.target.url or ""
         reached = http.url
         if self.has_login_in_url and f"://{MASK}@" not in reached:
@@ -301,7 +297,7 @@ class _Curl(_Command):
         # Each mask must become a variable, and what it hides is not known here.
         places = count()
         unknown = re.sub(re.escape(MASK), lambda _: f"<{next(places)}>", reached)
-        return self.writer.filled(reached, unknown, "the URL", "URL_SECRET")
+        return self.writer.with_variables(reached, unknown, "the URL", "URL_SECRET")
 
     def _open_session(self, own: dict[str, str], common: list[str]) -> None:
         agreed = {name: own[name] for name in ("user-agent", _REVISION) if name in own}
@@ -311,9 +307,9 @@ class _Curl(_Command):
             "clientInfo": {"name": self.connection.client_name, "version": __version__},
         }
         first = {name: value for name, value in agreed.items() if name != _REVISION}
-        self.writer.remark("This server keeps sessions, so the first two commands open one.")
-        quietly = f"--silent --show-error --output {self.shell.nowhere}"
-        start, end = self.shell.keeping_header(_SESSION, "session")
+        self.writer.comment("This server keeps sessions, so the first two commands open one.")
+        quietly = f"--silent --show-error --output {self.shell.null_device}"
+        start, end = self.shell.capture_header(_SESSION, "session")
         self.writer.add(
             start,
             quietly,
@@ -335,9 +331,9 @@ class _Curl(_Command):
         phrases = []
         for name, masked in headers.items():
             value = masked
-            if name == "mcp-name" and MASK in masked:  # it repeats a parameter, in which a secret was
+            if name == "mcp-name" and MASK in masked:  # it repeats a parameter that contains a secret
                 value = string(params, "uri") or string(params, "name") or masked
-            word = self.writer.filled(f"{name}: {masked}", f"{name}: {value}", "the request")
+            word = self.writer.with_variables(f"{name}: {masked}", f"{name}: {value}", "the request")
             phrases.append(f"--header {word}")
         return phrases
 

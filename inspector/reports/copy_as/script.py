@@ -1,4 +1,4 @@
-"""Writes commands for a shell, with a variable wherever a credential was."""
+"""Writes shell commands, with a variable in place of each credential."""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from inspector.model.secrets.detect import MASK
 from inspector.reports.copy_as.shells import Shell
 
-# Our own, so that no server's settings can name a variable that the user has set for something else.
+# With a prefix, a server's settings cannot name a variable that the user has set for something else.
 _PREFIX = "MCP_"
 _WIDTH = 100
 _NAME_BEFORE = re.compile(r"""([A-Za-z][\w.-]*)\\?["']?\s*[=:]\s*\\?["']?$""")
@@ -15,21 +15,21 @@ _NAME_BEFORE = re.compile(r"""([A-Za-z][\w.-]*)\\?["']?\s*[=:]\s*\\?["']?$""")
 @dataclass(frozen=True)
 class Script:
     text: str
-    needed: tuple[str, ...]  # the variables without which it does not run
+    needed: tuple[str, ...]  # the variables that must be set
 
 
 class ScriptWriter:
-    """Its methods give words that are ready for the shell."""
+    """Collects commands and comments. The words that its methods return are already quoted."""
 
     def __init__(self, shell: Shell) -> None:
         self.shell = shell
         self._meanings: dict[str, str] = {}
         self._by_value: dict[str, str] = {}
-        self._remarks = list(shell.remarks)
+        self._comments: list[str] = list(shell.comments)
         self._commands: list[str] = []
 
     def variable(self, name: str, meaning: str, value: str) -> str:
-        """One value gets one variable, wherever it turns up. The value is never written."""
+        """Return the variable for a secret value. Equal values share one, and the value is never written."""
         if value not in self._by_value:
             stem = _PREFIX + re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_").removeprefix(_PREFIX)
             unique = stem
@@ -39,10 +39,10 @@ class ScriptWriter:
                 unique = f"{stem}_{number}"
             self._meanings[unique] = meaning
             self._by_value[value] = unique
-        return self.shell.needed(self._by_value[value])
+        return self.shell.required(self._by_value[value])
 
-    def filled(self, masked: str, original: str, place: str, name: str = "SECRET") -> str:
-        """`masked` with a variable for each mask that hides a part of `original`."""
+    def with_variables(self, masked: str, original: str, place: str, name: str = "SECRET") -> str:
+        """Quote `masked`, with a variable for each mask that hides a part of `original`."""
         quoted = self.shell.quoted
         if masked == original:
             return quoted(masked)
@@ -64,11 +64,11 @@ class ScriptWriter:
             parts.append(quoted(pieces[-1]))
         return self.shell.joined(parts)
 
-    def remark(self, text: str) -> None:
-        self._remarks.append(text)
+    def comment(self, text: str) -> None:
+        self._comments.append(text)
 
     def add(self, *phrases: str) -> None:
-        """One command. Its lines break between phrases."""
+        """Add one command, breaking its lines between phrases."""
         lines = [phrases[0]]
         for phrase in phrases[1:]:
             if len(lines[-1]) + len(phrase) < _WIDTH:
@@ -78,14 +78,14 @@ class ScriptWriter:
         self._commands.append(f" {self.shell.continuation}\n".join(lines))
 
     def script(self) -> Script:
-        remarks = [f"Set {name} to {meaning}." for name, meaning in self._meanings.items()] + self._remarks
-        # Where a shell takes no comments, as zsh at its prompt, these lines must do no harm.
-        comments = ["# " + re.sub(r"[^A-Za-z0-9 _.,:-]", "_", remark) for remark in remarks]
-        return Script("\n".join([*comments, *self._commands]), tuple(self._meanings))
+        comments = [f"Set {name} to {meaning}." for name, meaning in self._meanings.items()] + self._comments
+        # These lines must be harmless in a shell that does not allow comments, such as zsh at its prompt.
+        lines = ["# " + re.sub(r"[^A-Za-z0-9 _.,:-]", "_", comment) for comment in comments]
+        return Script("\n".join([*lines, *self._commands]), tuple(self._meanings))
 
 
 def _hidden_parts(pieces: list[str], original: str) -> list[str]:
-    """What stood between each two pieces. This only tells secrets apart, so it need not be exact."""
+    """Return the text between each two pieces. It only distinguishes secrets, so it need not be exact."""
     parts = []
     start = len(pieces[0])
     for piece in pieces[1:-1]:

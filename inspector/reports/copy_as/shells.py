@@ -1,45 +1,24 @@
-"""How a POSIX shell and PowerShell each spell the parts of a command."""
+"""Quoting and variables, in a POSIX shell and in PowerShell."""
 
 import re
 import shlex
 import sys
-from collections.abc import Iterable
-from typing import Protocol
+from typing import TypeAlias
 
 from inspector.model.secrets.detect import utf8
 from inspector.model.text import printable
 
 
-class Shell(Protocol):
-    """Each method but `keeping_header` gives one word."""
-
-    remarks: tuple[str, ...]
-    continuation: str
-    end_of_options: str
-    nowhere: str
-
-    def quoted(self, text: str) -> str:
-        """What could steer a terminal that it is pasted into is spelled as numbers."""
-
-    def joined(self, words: Iterable[str]) -> str: ...
-
-    def needed(self, variable: str) -> str:
-        """The value of a variable of the environment. Without one, the command does not run."""
-
-    def if_set(self, variable: str, before: str) -> str:
-        """Plain text and the variable's value, or no word at all."""
-
-    def keeping_header(self, name: str, variable: str) -> tuple[str, str]:
-        """What goes before and after curl's other options, to keep a header of its reply in a variable."""
-
-
 class PosixShell:
-    remarks: tuple[str, ...] = ()
+    """The syntax of sh, bash and zsh. Each method except `capture_header` returns one shell word."""
+
+    comments = ()
     continuation = "\\"
     end_of_options = "--"
-    nowhere = "/dev/null"
+    null_device = "/dev/null"
 
     def quoted(self, text: str) -> str:
+        """Quote text. Control characters are escaped, so that it is safe to paste into a terminal."""
         parts = []
         for piece in re.split(r"([^ -~\n]+)", text):
             if printable(piece) != piece or "\t" in piece:
@@ -49,16 +28,19 @@ class PosixShell:
                 parts.append(shlex.quote(piece))
         return "".join(parts) or "''"
 
-    def joined(self, words: Iterable[str]) -> str:
+    def joined(self, words: list[str]) -> str:
         return "".join(words)
 
-    def needed(self, variable: str) -> str:
+    def required(self, variable: str) -> str:
+        """Expand an environment variable. If it is not set, the command does not run."""
         return f'"${{{variable}:?}}"'
 
     def if_set(self, variable: str, before: str) -> str:
+        """Expand to `before` and the variable's value, or to no word if it is not set."""
         return f'${{{variable}:+"{before}${variable}"}}'
 
-    def keeping_header(self, name: str, variable: str) -> tuple[str, str]:
+    def capture_header(self, name: str, variable: str) -> tuple[str, str]:
+        """Return what goes before and after curl's options to save a response header in a variable."""
         return (
             f"{variable}=$(curl --dump-header -",
             f"""| tr -d '\\r' | awk -F ': *' 'tolower($1) == "{name}" {{ print $2 }}')""",
@@ -66,36 +48,36 @@ class PosixShell:
 
 
 class PowerShell:
-    """Before version 7.3 it drops the quotes inside an argument."""
+    """The same for PowerShell 7.3 or later. Earlier versions drop the quotes inside an argument."""
 
-    remarks: tuple[str, ...] = ("For PowerShell 7.3 or later.",)
+    comments = ("For PowerShell 7.3 or later.",)
     continuation = "`"
     end_of_options = "'--'"
-    nowhere = "NUL"
+    null_device = "NUL"
 
     def quoted(self, text: str) -> str:
         if re.fullmatch(r"[ -&(-~]*", text):
             return f"'{text}'"
-        # It takes curly quotes for quotes too, so nothing but ASCII is written as it is.
+        # PowerShell treats curly quotes as quotes too, so everything outside ASCII is escaped.
         escaped = re.sub(r'[`"$]', r"`\g<0>", text)
         return '"' + re.sub(r"[^ -~]", lambda found: f"`u{{{ord(found[0]):x}}}", escaped) + '"'
 
-    def joined(self, words: Iterable[str]) -> str:
-        first, *others = words
-        if not others:
-            return first
-        return f"({' + '.join([first, *others])})"
+    def joined(self, words: list[str]) -> str:
+        if len(words) == 1:
+            return words[0]
+        return f"({' + '.join(words)})"
 
-    def needed(self, variable: str) -> str:
+    def required(self, variable: str) -> str:
         return f"($env:{variable} ?? $(throw 'Set {variable}.'))"
 
     def if_set(self, variable: str, before: str) -> str:
         return f'$(if ($env:{variable}) {{ "{before}$env:{variable}" }})'
 
-    def keeping_header(self, name: str, variable: str) -> tuple[str, str]:
+    def capture_header(self, name: str, variable: str) -> tuple[str, str]:
         return f"${variable} = curl", f"--write-out '%header{{{name}}}'"
 
 
-USUAL_SHELL: Shell = PosixShell()
+Shell: TypeAlias = PosixShell | PowerShell
+DEFAULT_SHELL: Shell = PosixShell()
 if sys.platform == "win32":
-    USUAL_SHELL = PowerShell()
+    DEFAULT_SHELL = PowerShell()
