@@ -1,27 +1,7 @@
 """A skill's review as plain data: `review` in the JSON report, and what the window draws."""
 
-from typing import TypedDict
-
 from inspector.model.results.review import Fact, FactKind, Review
-
-
-class FactRow(TypedDict):
-    kind: FactKind
-    subject: str
-    note: str
-    uri: str
-    path: str
-    lines: list[int]
-    count: int
-
-
-class ReviewRow(TypedDict):
-    complete: bool
-    facts: list[FactRow]
-    not_checked: list[str]
-    none_found: list[FactKind]
-    not_known: list[FactKind]
-    omitted: dict[FactKind, int]
+from inspector.reports.types import FactRow, ReviewRow
 
 
 def describe_fact(fact: Fact) -> FactRow:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from inspector.content import invisible
 from inspector.model.results.review import FactKind
 from inspector.model.text import count, one_line, shorten
-from inspector.reports.review_rows import FactRow, ReviewRow
-from inspector.reports.types import SkillRow
+from inspector.reports.types import FactRow, ReviewRow, SkillRow
 
 NOTICE = "These are facts found by pattern, with no verdict. A skill can do harm without any of them."
 _NAMED_IN_BRIEF = 6

@@ -1,22 +1,40 @@
-"""The shape of a report. `report.schema.json` says the same to other programs, and a test keeps them alike.
+"""The types of a report. `packaging/report_schema.py` generates the JSON Schema from them.
 
-Only what a server sent, and may be of any shape, is `Json`.
+A class's docstring and a key's `Schema` go into it as descriptions. Only what a server sent is `Json`.
 """
 
-from typing import Literal, NotRequired, TypeAlias, TypedDict, final
+from collections.abc import Callable
+from typing import Annotated, Final, Literal, NotRequired, TypeAlias, TypedDict, final
 
 from inspector.model.evidence.capture import Found, Kind
 from inspector.model.results.comparison import Change, Concern
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileStatus, Odd, SkillStatus, Verdict
+from inspector.model.results.review import FactKind
 from inspector.model.results.timeline import Mark, Reach
+from inspector.model.secrets.detect import MASK
 from inspector.model.values import Json
-from inspector.reports.review_rows import FactRow, ReviewRow
 
-FORMAT_VERSION = 1
+FORMAT_VERSION: Final = 1
+
+
+class Schema:
+    """A key's description in the JSON Schema, and any keywords that its type cannot express."""
+
+    def __init__(self, description: str, **keywords: Json) -> None:
+        self._keywords = {"description": description, **keywords}
+
+    def __get_pydantic_json_schema__(self, core: object, generate: Callable[[object], Json]) -> Json:
+        return generate(core) | self._keywords
+
+
+_Era: TypeAlias = Annotated[str | None, Schema("The kind of handshake.", enum=["modern", "legacy", None])]
+_Masked: TypeAlias = Annotated[str, Schema("The value is never shown.", const=MASK)]
 
 
 class LookRow(TypedDict):
+    """Another client that the server was asked as, and what it was offered."""
+
     client: str
     offered: str
 
@@ -25,53 +43,59 @@ class CommitRow(TypedDict):
     id: str
     subject: str
     date: str
-    behind: int | None
-    ref: str | None
+    behind: Annotated[int | None, Schema("How many commits HEAD is ahead, if HEAD contains it.")]
+    ref: Annotated[str | None, Schema("Otherwise, a branch, tag or stash that contains it.")]
 
 
 class RevisionRow(TypedDict):
+    """The commit that best matches a set of files. It has them all only if `differing` is 0."""
+
     summary: str
     commit: CommitRow
-    files: int
-    differing: int
-    uncommitted: bool
-    converted: int
-    omitted: int
+    files: Annotated[int, Schema("How many files were compared.")]
+    differing: Annotated[int, Schema("How many are missing from the commit, or differ in it.")]
+    uncommitted: Annotated[bool, Schema("The commit is HEAD, and each differing file is as on disk.")]
+    converted: Annotated[int, Schema("How many have other line endings in the commit.")]
+    omitted: Annotated[int, Schema("How many are in the commit and on disk, but not served.")]
 
 
 class TraceRow(TypedDict):
+    """Where git has a version of a file that differs between disk, listing and server."""
+
     uri: str
     side: Literal["listed", "served"]
-    commit: CommitRow | None
-    converted: bool
+    commit: Annotated[CommitRow | None, Schema("Null if only git's index has it.")]
+    converted: Annotated[bool, Schema("Git has it with other line endings.")]
 
 
 class GitRow(TypedDict):
-    serving: RevisionRow | None
-    manifest: RevisionRow | None
+    """What was found in the source folder's repository."""
+
+    serving: Annotated[RevisionRow | None, Schema("For all served files together.")]
+    manifest: Annotated[RevisionRow | None, Schema("For all listed digests together.")]
     traces: list[TraceRow]
-    gap: str | None
+    gap: Annotated[str | None, Schema("What could not be searched, and why.")]
 
 
 class TargetRow(TypedDict):
     name: str
     kind: Kind
     address: str
-    transport: str | None
-    protocol: str | None
-    era: str | None
+    transport: Annotated[str | None, Schema("Null without a server.", enum=["stdio", "http", "sse", None])]
+    protocol: Annotated[str | None, Schema("The protocol version.")]
+    era: _Era
     software: str | None
     declaration: Json
-    headers: dict[str, str]
-    env: dict[str, str]
+    headers: dict[str, _Masked]
+    env: dict[str, _Masked]
     listed_whole: bool
     reopened_from: str | None
-    client_name: str | None
+    client_name: Annotated[str | None, Schema("The name that the run connected as, if not our own.")]
     looks: list[LookRow]
-    commit: NotRequired[CommitRow]
-    source_folder: NotRequired[str]
+    commit: NotRequired[Annotated[CommitRow, Schema("For a `git:REF:PATH` target. Its `ref` is REF.")]]
+    source_folder: NotRequired[Annotated[str, Schema("The folder that the target was compared with.")]]
     git: NotRequired[GitRow]
-    checked_at: NotRequired[str]
+    checked_at: NotRequired[Annotated[str, Schema("Not in a listing, so that it can be committed.")]]
     seconds: NotRequired[float]
 
 
@@ -80,13 +104,13 @@ class CauseRow(TypedDict):
     summary: str
     proven: bool
     proof: str
-    commit: NotRequired[str]
+    commit: NotRequired[Annotated[str, Schema("The full hash of the commit with the listed bytes.")]]
 
 
 class FindingRow(TypedDict):
     rule: str
     severity: Severity
-    skill: str | None
+    skill: Annotated[str | None, Schema("A skill's key.")]
     file: str | None
     line: int | None
     where: str
@@ -96,17 +120,18 @@ class FindingRow(TypedDict):
     count: int
     evidence: str
     method: str | None
-    incomplete: bool
-    source_path: NotRequired[str | None]  # in a verification, and of a new finding
-    known: NotRequired[bool]  # with a baseline
+    incomplete: Annotated[bool, Schema("It says what could not be checked, and never fails a run.")]
+    source_path: NotRequired[Annotated[str | None, Schema("The file's path in the repository.")]]
+    known: NotRequired[Annotated[bool, Schema("With a baseline: whether the finding is in it.")]]
 
 
-# Text, whether it changed, and whether it stands for a character that cannot be seen.
-ExcerptPiece: TypeAlias = tuple[str, bool, bool]
+ExcerptPiece: TypeAlias = Annotated[
+    tuple[str, bool, bool], Schema("Text, whether it changed, and whether it is an invisible character.")
+]
 
 
 class ExcerptLine(TypedDict):
-    line: str
+    line: Annotated[str, Schema("The line number. The parts of a very long line share one.")]
     pieces: list[ExcerptPiece]
 
 
@@ -127,7 +152,7 @@ class DiffStart(TypedDict):
     summary: str
     rows: list[LinePair | SkippedLines]
     more_changed_rows: int
-    cut: str | None  # how much is not shown, and where to see it
+    cut: Annotated[str | None, Schema("How much is not shown, and where to see it. Null if nothing is cut.")]
 
 
 class Excerpt(DiffStart):
@@ -138,7 +163,7 @@ class Excerpt(DiffStart):
 
 
 class ProblemRow(TypedDict):
-    """The findings that have one rule and one cause."""
+    """The findings that share a rule and a cause."""
 
     rule: str
     severity: Severity
@@ -148,9 +173,9 @@ class ProblemRow(TypedDict):
     title: str
     reason: str
     spec: str
-    findings: list[int]  # indexes into the report's findings
+    findings: Annotated[list[int], Schema("Indexes into the report's findings.")]
     excerpt: Excerpt | None
-    known: NotRequired[bool]  # with a baseline
+    known: NotRequired[Annotated[bool, Schema("With a baseline: whether these findings are in it.")]]
 
 
 class StampRow(TypedDict):
@@ -173,7 +198,7 @@ class FileRow(TypedDict):
 
 
 class DriftRow(TypedDict):
-    """A side that lacks the field has no key."""
+    """A frontmatter field that differs. The key of a side is missing if that side has no such field."""
 
     path: str
     line: int | None
@@ -182,27 +207,54 @@ class DriftRow(TypedDict):
 
 
 class TokensRow(TypedDict):
-    listed: int
-    loaded: int
-    on_demand: int
+    """An estimate. In the server's total, a file that nested skills share counts once."""
+
+    listed: Annotated[int, Schema("Name and description, always in context.", minimum=0)]
+    loaded: Annotated[int, Schema("The SKILL.md.", minimum=0)]
+    on_demand: Annotated[int, Schema("Every other text file.", minimum=0)]
 
 
 class TokenBasisRow(TypedDict):
-    files_by_size: int
-    files_binary: int
-    files_unknown: int
-    dynamic_skills: int
+    """Where the estimate is not based on a file's text."""
+
+    files_by_size: Annotated[int, Schema("Not read, and estimated from their listed size.")]
+    files_binary: Annotated[int, Schema("Left out.")]
+    files_unknown: Annotated[int, Schema("Not read, without a usable size, and left out.")]
+    dynamic_skills: Annotated[int, Schema("These may serve more than was seen.")]
+
+
+class FactRow(TypedDict):
+    """A review item: a grant, a command, a hidden text, a path, a host or a tool."""
+
+    kind: FactKind
+    subject: Annotated[str, Schema("What was found. Past 500 characters it is cut, and says so.")]
+    note: Annotated[str, Schema("For people to read. It may be empty.")]
+    uri: str
+    path: str
+    lines: Annotated[list[int], Schema("The first ten. Empty for a whole file, or if only in the listing.")]
+    count: Annotated[int, Schema("How often it occurs in the file.")]
+
+
+class ReviewRow(TypedDict):
+    """Items for the person who approves the skill. They are not a verdict."""
+
+    complete: bool
+    facts: list[FactRow]
+    not_checked: Annotated[list[str], Schema("Why the review is not complete.")]
+    none_found: Annotated[list[FactKind], Schema("Kinds that were searched for everywhere, and not found.")]
+    not_known: Annotated[list[FactKind], Schema("Kinds that could not be searched for everywhere.")]
+    omitted: Annotated[dict[FactKind, int], Schema("By kind, the matches past the limit of 1,000 items.")]
 
 
 class SkillRow(TypedDict):
     uri: str | None
-    key: str
+    key: Annotated[str, Schema("The URI, with a suffix if it is missing or repeated.")]
     name: str | None
     label: str
     status: SkillStatus
     found: Found
-    unlisted: bool
-    entry: Json
+    unlisted: Annotated[bool, Schema("It is missing from the whole listing; only skills/get returns it.")]
+    entry: Annotated[Json, Schema("As the server sent it.")]
     files: list[FileRow]
     frontmatter_drift: list[DriftRow]
     tokens: NotRequired[TokensRow]
@@ -222,12 +274,12 @@ class HostRow(TypedDict):
     source: str
     date: str
     version: str
-    tested: bool
+    tested: Annotated[bool, Schema("Tested against that version, and not only expected from its docs.")]
     basis: str
     summary: str
-    server_refusals: list[str]
-    risks: list[str]
-    refused: list[RefusalRow]
+    server_refusals: Annotated[list[str], Schema("What makes the host lose every skill.")]
+    risks: Annotated[list[str], Schema("Why it may miss every skill, which one run cannot show.")]
+    refused: Annotated[list[RefusalRow], Schema("Each other skill that it does not load completely.")]
 
 
 class StepRow(TypedDict):
@@ -246,17 +298,17 @@ class StopCauseRow(TypedDict):
 
 
 class ConnectionRow(TypedDict):
-    """The story of one connection of a recording."""
+    """What a host did on one connection of a recording."""
 
     number: int
-    judged: bool
+    judged: Annotated[bool, Schema("The report's skills and findings come from this connection.")]
     started: str
     host: str
     client_name: str | None
     client_version: str | None
-    era: str | None
+    era: _Era
     protocol: str | None
-    capabilities: Json
+    capabilities: Annotated[Json, Schema("As the host sent them.")]
     declared: str
     asked_for_skills: bool
     reach: Reach
@@ -264,10 +316,10 @@ class ConnectionRow(TypedDict):
     summary: str
     steps: list[StepRow]
     pages: int
-    files: list[str]
+    files: Annotated[list[str], Schema("The URIs that the host read.")]
     stopped: str
     causes: list[StopCauseRow]
-    remark: str
+    remark: Annotated[str, Schema("An explanation, where there is no cause.")]
 
 
 class RunOptions(TypedDict):
@@ -296,6 +348,8 @@ class IgnoreRow(TypedDict):
 
 
 class ProjectRow(TypedDict):
+    """The project file that was used, and how many findings each of its ignores covers."""
+
     file: str
     ignores: list[IgnoreRow]
 
@@ -308,21 +362,23 @@ class FixedRow(TypedDict):
 
 
 class BaselineRow(TypedDict):
+    """How the errors and warnings compare with the baseline."""
+
     file: str
-    known: int
-    new: int
-    fixed: list[FixedRow]
-    changed: list[FixedRow]  # accepted mismatches that are now other ones
-    outdated: list[FixedRow]  # mismatches of format 1, which does not say what was accepted
+    known: Annotated[int, Schema("How many errors and warnings are in the baseline.")]
+    new: Annotated[int, Schema("How many are not.")]
+    fixed: Annotated[list[FixedRow], Schema("Findings in the baseline that are gone.")]
+    changed: Annotated[list[FixedRow], Schema("Accepted mismatches whose difference has changed.")]
+    outdated: Annotated[list[FixedRow], Schema("Mismatches of format 1, which must be accepted again.")]
 
 
 class _AnyDocument(TypedDict):
-    format_version: int
+    format_version: Literal[1]
     verdict_text: str
     headline: str
     notice: str
     inspector_version: str
-    not_checked: list[str]
+    not_checked: Annotated[list[str], Schema("What was not checked, and why.")]
 
 
 class Allowances(TypedDict):
@@ -333,7 +389,7 @@ class Allowances(TypedDict):
 class VerificationDocument(_AnyDocument, Allowances):
     report: Literal["verification", "listing"]
     verdict: Verdict
-    complete: bool
+    complete: Annotated[bool, Schema("False if something could not be checked, whatever the verdict.")]
     server: TargetRow
     options: RunOptions
     summary: Counts
@@ -344,16 +400,16 @@ class VerificationDocument(_AnyDocument, Allowances):
     findings: list[FindingRow]
     hosts: list[HostRow]
     skills: list[SkillRow]
-    connections: NotRequired[list[ConnectionRow]]  # of a recording
+    connections: NotRequired[Annotated[list[ConnectionRow], Schema("Only for a recording.")]]
 
 
 class ChangeRow(TypedDict):
-    """In a document, a rename is a removal that has `renamed_to` and an addition that has `renamed_from`."""
+    """A change. A rename is a removal with `renamed_to` and an addition with `renamed_from`."""
 
     uri: str
-    change: Change
+    change: Annotated[Change, Schema("A rename is two rows.", enum=["added", "removed", "changed"])]
     size_change: int
-    concerns: list[Concern]
+    concerns: Annotated[list[Concern], Schema("What to review first. In a rename, the addition has them.")]
     renamed_from: NotRequired[str]
     renamed_to: NotRequired[str]
 
@@ -370,32 +426,32 @@ class FileChangeRow(ChangeRow):
     served_changed: bool
     old: FileSide | None
     new: FileSide | None
-    only_size_changed: bool
-    note: str | None
+    only_size_changed: Annotated[bool, Schema("The listing has another size for the same digest.")]
+    note: Annotated[str | None, Schema("What the excerpt does not say, or why there is none.")]
     excerpt: Excerpt | None
 
 
 class FieldChangeRow(TypedDict):
-    """A side that lacks the field has no key."""
+    """A changed frontmatter field. The key of a side is missing if that side has no such field."""
 
     path: str
     old: NotRequired[Json]
     new: NotRequired[Json]
-    excerpt: Excerpt | None  # of a value that is too long to take in at a glance
+    excerpt: Annotated[Excerpt | None, Schema("A diff, for a long value.")]
 
 
 class PermissionRow(TypedDict):
     field: str
-    grant: str
+    grant: Annotated[str, Schema("One tool or one hook.")]
 
 
 class SkillChangeRow(ChangeRow):
     label: str
-    old_version: str | None
+    old_version: Annotated[str | None, Schema("Its metadata.version.")]
     new_version: str | None
     new_permissions: list[PermissionRow]
-    new_facts: list[FactRow]
-    facts_not_compared: list[str]
+    new_facts: Annotated[list[FactRow], Schema("Review items known to be missing on the old side.")]
+    facts_not_compared: Annotated[list[str], Schema("Why there may be more new review items.")]
     approval_revoked: bool
     callouts: list[str]
     frontmatter: list[FieldChangeRow]
@@ -409,8 +465,8 @@ class FindingChanges(TypedDict):
 
 
 class ReleaseRow(TypedDict):
-    version: str | None
-    commit: str | None
+    version: Annotated[str | None, Schema("The version that the server reports.")]
+    commit: Annotated[str | None, Schema("The full hash of the commit that the files are from.")]
 
 
 ComparisonVerdict: TypeAlias = Literal["same", "different", "incomplete"]
@@ -424,10 +480,10 @@ class ComparisonDocument(_AnyDocument):
     old_release: ReleaseRow
     new_release: ReleaseRow
     listings_only: bool
-    left_out: list[str]  # the sentences of `not_checked` that name unused hidden files
+    left_out: Annotated[list[str], Schema("The sentences of `not_checked` that name unused hidden files.")]
     warnings: list[str]
     summary: dict[Change, int]
-    skills: list[SkillChangeRow]  # only those that differ
+    skills: Annotated[list[SkillChangeRow], Schema("Only those that differ.")]
     same: list[str]
     not_compared: list[str]
     findings: FindingChanges

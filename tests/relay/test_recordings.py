@@ -22,7 +22,7 @@ from inspector.reports.document import verification
 from inspector.sources.recording.reader import RecordingReader
 from inspector.sources.wire.monitor import Monitor
 from tests.relay.host import Host, lines_of, script, visit
-from tests.reports.test_types import SCHEMA
+from tests.reports.test_schema import SCHEMA
 from tests.servers.scripted import SILENCE, Raw, RpcError, skill_md
 from tests.support import arguments, preceded_by, rules, run_cli, statuses, verify, wait_for
 

@@ -21,8 +21,8 @@ from inspector.inspection import Selection
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.result import Result, SkillResult
 from inspector.model.results.review import FactKind
-from inspector.reports.review_rows import ReviewRow
 from inspector.reports.review_views import sections
+from inspector.reports.types import ReviewRow
 
 _BRIEF = Badge("Review", "eye", Tone.MUTED)
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.templates import render
-from inspector.reports.review_rows import FactRow
+from inspector.reports.types import FactRow
 
 _FIRST_ROWS = 8
 _FURTHER_ROWS = 100
