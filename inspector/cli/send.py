@@ -16,10 +16,10 @@ class _JsonObject(click.ParamType[Json]):
     name = "JSON"
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Json:
-        from inspector.content.typed_json import InvalidJson, typed_object
+        from inspector.content.typed_json import InvalidJson, parse_object
 
         try:
-            return typed_object(value)
+            return parse_object(value)
         except InvalidJson as error:
             self.fail(str(error))
 

@@ -55,7 +55,7 @@ def hidden_runs(text: str) -> Iterator[re.Match[str]]:
         yield run
 
 
-def unseen_runs(text: str) -> Iterator[re.Match[str]]:
+def invisible_runs(text: str) -> Iterator[re.Match[str]]:
     """All that a preview marks: the hidden runs, soft hyphens and control characters."""
     unusual = text.encode(errors="ignore").translate(None, _SEEN_ASCII).decode()
     if _QUIET.search(unusual):
@@ -72,7 +72,7 @@ def _suspect_runs(text: str) -> Iterator[re.Match[str]]:
         yield from _SUSPECT.finditer(text)
 
 
-def takes_no_room(character: str) -> bool:
+def is_zero_width(character: str) -> bool:
     """A combining mark or a filler: printable, but not to be seen on its own."""
     return unicodedata.category(character) == "Mn" or bool(_SUSPECT.match(character))
 
@@ -97,7 +97,7 @@ def marked(text: str) -> str:
     """The text with each unseen run spelled out between ⟦ and ⟧."""
     parts = []
     end = 0
-    for run in unseen_runs(text):
+    for run in invisible_runs(text):
         parts += [text[end : run.start()], f"⟦{describe(run[0])}⟧"]
         end = run.end()
     return "".join([*parts, text[end:]])

@@ -71,7 +71,7 @@ def resolve(link: str, from_path: str, paths: Container[str]) -> str | None:
     return next((path for path in candidates(link, from_path) if path in paths), None)
 
 
-def link_like(text: str) -> list[str]:
+def possible_links(text: str) -> list[str]:
     """Quickly, every link and some things that only look like one."""
     if "]" not in text:
         return []

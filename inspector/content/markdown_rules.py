@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_block import StateBlock
 
-SPARE_CELLS = "spare_cells"  # in the `meta` of a table row's opening and closing tokens
+EXTRA_CELLS = "spare_cells"  # in the `meta` of a table row's opening and closing tokens
 
 _BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
 _BLANK_LINE = re.compile(r"\n\r?\n")
@@ -21,7 +21,7 @@ def keep_all_text(parser: "MarkdownIt") -> None:
     parser.block.ruler.before("table", "deep_text", _deep_text)
 
 
-def may_have_spare_cells(text: str) -> bool:
+def may_have_extra_cells(text: str) -> bool:
     """Without parsing. It may say so of code."""
     if "|" not in text:
         return False
@@ -54,7 +54,7 @@ def _table(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
             row = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
             spare = "|".join(_cells(row)[columns:]).strip("| \t")
         if token.tag == "tr":
-            token.meta[SPARE_CELLS] = spare
+            token.meta[EXTRA_CELLS] = spare
     return True
 
 

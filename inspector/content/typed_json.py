@@ -19,7 +19,7 @@ class InvalidJson(ValueError):
         self.position = position  # in characters
 
 
-def typed_object(text: str) -> dict[str, Json]:
+def parse_object(text: str) -> dict[str, Json]:
     """No text at all is the empty object."""
     text = text.removeprefix("\ufeff")
     if not text.strip():

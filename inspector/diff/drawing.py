@@ -20,7 +20,7 @@ class Piece(NamedTuple):
     is_symbol: bool = False  # stands for a character that cannot be seen
 
 
-def pieces(row: DiffLinePair, *, is_hex: bool = False) -> tuple[list[Piece], list[Piece]]:
+def draw_row(row: DiffLinePair, *, is_hex: bool = False) -> tuple[list[Piece], list[Piece]]:
     """Both sides of a row, with changed words marked and invisible characters drawn."""
     old = text_of(row.old)
     new = text_of(row.new)
@@ -102,6 +102,6 @@ def _character(character: str, is_trailing: bool, changed: bool, shows_ending: b
         return Piece("    ")
     if BAD_BYTE.match(character):
         return Piece(f"[{ord(character) - 0xDC00:02X}]", changed, True)
-    if character.isprintable() and not (changed and invisible.takes_no_room(character)):
+    if character.isprintable() and not (changed and invisible.is_zero_width(character)):
         return Piece(character, changed)
     return Piece(f"[{invisible.label(character)}]", changed, True)

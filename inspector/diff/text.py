@@ -137,7 +137,7 @@ def _size_of(lines: list[Line]) -> int:
     return len("".join(line.text for line in lines).encode(errors="surrogateescape"))
 
 
-def lines_in(rows: Iterable[DiffLinePair]) -> int:
+def count_lines(rows: Iterable[DiffLinePair]) -> int:
     """The parts of a long line count as one line."""
     whole = 0
     old_parted = set()
@@ -158,7 +158,7 @@ def text_of(line: Line | None) -> str:
     return line.text
 
 
-def characters_in(row: DiffLinePair) -> int:
+def row_length(row: DiffLinePair) -> int:
     """Those of its longer side."""
     return max(len(text_of(row.old)), len(text_of(row.new)))
 
@@ -185,7 +185,7 @@ def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[DiffLi
         return "What is shown is the same. A credential that is masked may differ."
     if old == new:
         return "The bytes are the same."
-    changed = count(lines_in(row for row in rows if row.changed), "line")
+    changed = count(count_lines(row for row in rows if row.changed), "line")
     if old.replace(b"\r", b"") == new.replace(b"\r", b""):
         return f"Only line endings differ, in {changed}."
     if old.removeprefix(b"\xef\xbb\xbf") == new.removeprefix(b"\xef\xbb\xbf"):
@@ -294,7 +294,7 @@ def _compare_bytes(old: bytes | None, new: bytes | None) -> ContentDiff:
     return ContentDiff(summary, rows, is_hex=True, cut=cut)
 
 
-def folded(rows: Sequence[DiffLinePair], context: int = CONTEXT) -> list[int | Fold]:
+def fold_unchanged(rows: Sequence[DiffLinePair], context: int = CONTEXT) -> list[int | Fold]:
     """The indexes of the rows to show, with a fold for each long unchanged stretch."""
     shown: list[int | Fold] = []
     end = 0
@@ -318,5 +318,5 @@ def folded(rows: Sequence[DiffLinePair], context: int = CONTEXT) -> list[int | F
 
 def _unchanged_amount(rows: Sequence[DiffLinePair]) -> str:
     if any(row.new and row.new.is_part for row in rows):
-        return count(sum(map(characters_in, rows)), "unchanged character")
+        return count(sum(map(row_length, rows)), "unchanged character")
     return count(len(rows), "unchanged line")

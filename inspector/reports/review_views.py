@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inspector.content import invisible
-from inspector.model.results.review import FactKind
+from inspector.model.results.review import ReviewKind
 from inspector.model.text import count, one_line, shorten
 from inspector.reports.types import FactRow, ReviewRow, SkillRow
 
@@ -23,36 +23,38 @@ class Words(NamedTuple):
 
 
 WORDS = {
-    FactKind.PERMISSION: Words(
+    ReviewKind.PERMISSION: Words(
         "Permissions", "permission", "permissions", "Tools that it asks to use without a prompt."
     ),
-    FactKind.HOOK: Words("Hooks", "hook", "hooks", "It asks the host to run these by itself.", True),
-    FactKind.LOAD_COMMAND: Words(
+    ReviewKind.HOOK: Words("Hooks", "hook", "hooks", "It asks the host to run these by itself.", True),
+    ReviewKind.LOAD_COMMAND: Words(
         "Commands run on loading",
         "command run on loading",
         "commands run on loading",
         "A host with Claude Code's syntax may run these before the model reads the skill.",
         True,
     ),
-    FactKind.PIPED_DOWNLOAD: Words(
+    ReviewKind.PIPED_DOWNLOAD: Words(
         "Downloads piped into a command",
         "download piped into a command",
         "downloads piped into a command",
         "What these would run is not in the skill, so no digest covers it.",
         True,
     ),
-    FactKind.HIDDEN_TEXT: Words(
+    ReviewKind.HIDDEN_TEXT: Words(
         "Hidden text",
         "hidden text",
         "hidden texts",
         "A model reads this, and a rendered page does not show it.",
         True,
     ),
-    FactKind.SCRIPT: Words("Scripts", "script", "scripts", "Code that a host may run."),
-    FactKind.BINARY: Words("Binaries", "binary", "binaries", "Not text, so not searched for facts."),
-    FactKind.HOST: Words("URL hosts", "URL host", "URL hosts", "Where its URLs point. None was contacted."),
-    FactKind.TOOL: Words("Server tools", "server tool", "server tools", "This server's tools that it names."),
-    FactKind.UNREFERENCED: Words(
+    ReviewKind.SCRIPT: Words("Scripts", "script", "scripts", "Code that a host may run."),
+    ReviewKind.BINARY: Words("Binaries", "binary", "binaries", "Not text, so not searched for facts."),
+    ReviewKind.HOST: Words("URL hosts", "URL host", "URL hosts", "Where its URLs point. None was contacted."),
+    ReviewKind.TOOL: Words(
+        "Server tools", "server tool", "server tools", "This server's tools that it names."
+    ),
+    ReviewKind.UNREFERENCED: Words(
         "Unreferenced files",
         "unreferenced file",
         "unreferenced files",
@@ -71,7 +73,7 @@ class ReviewEntry:
 
 
 class Section(NamedTuple):
-    kind: FactKind
+    kind: ReviewKind
     words: Words
     entries: list[ReviewEntry]
 
@@ -82,7 +84,7 @@ class Section(NamedTuple):
     @property
     def brief(self) -> str:
         """Permissions by name, and the others by number."""
-        if self.kind is FactKind.PERMISSION:
+        if self.kind is ReviewKind.PERMISSION:
             return f"asks for {some_subjects(entry.subject for entry in self.entries)}"
         return self.amount
 
@@ -91,7 +93,7 @@ class Section(NamedTuple):
 class Total:
     """One kind of fact on a whole server. Skills are given by their keys."""
 
-    kind: FactKind
+    kind: ReviewKind
     subjects_of: dict[str, list[str]] = field(default_factory=dict)  # by skill
     skills_with: dict[str, list[str]] = field(default_factory=dict)  # by subject
     not_known: int = 0  # how many skills may have more
@@ -113,7 +115,7 @@ class Total:
 
 def sections(facts: Iterable[FactRow]) -> list[Section]:
     """Only the kinds that it has."""
-    by_kind: dict[FactKind, dict[tuple[str, str], ReviewEntry]] = defaultdict(dict)
+    by_kind: dict[ReviewKind, dict[tuple[str, str], ReviewEntry]] = defaultdict(dict)
     for fact in facts:
         entries = by_kind[fact["kind"]]
         key = (fact["subject"], fact["note"])
@@ -127,7 +129,7 @@ class Tally:
     """The facts of a server's skills, added up."""
 
     def __init__(self) -> None:
-        self._by_kind = {kind: Total(kind) for kind in FactKind}
+        self._by_kind = {kind: Total(kind) for kind in ReviewKind}
         self.unfinished = 0  # skills whose review is not complete
 
     def add(self, key: str, review: ReviewRow) -> None:
@@ -171,7 +173,7 @@ def some_subjects(subjects: Iterable[str]) -> str:
     return ", ".join(first_subjects(subjects, 60))
 
 
-def kinds_in_words(kinds: Sequence[FactKind]) -> str:
+def kinds_in_words(kinds: Sequence[ReviewKind]) -> str:
     return ", ".join(WORDS[kind].many for kind in kinds)
 
 
@@ -186,7 +188,7 @@ def news(facts: Iterable[FactRow]) -> list[str]:
     parts = [
         f"{section.amount} ({some_subjects(entry.subject for entry in section.entries)})"
         for section in sections(facts)
-        if section.kind in (FactKind.BINARY, FactKind.HOST, FactKind.TOOL, FactKind.UNREFERENCED)
+        if section.kind in (ReviewKind.BINARY, ReviewKind.HOST, ReviewKind.TOOL, ReviewKind.UNREFERENCED)
     ]
     if not parts:
         return []

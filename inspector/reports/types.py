@@ -10,7 +10,7 @@ from inspector.model.evidence.capture import Found, Kind
 from inspector.model.results.comparison import Change, Concern
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileStatus, Odd, SkillStatus, Verdict
-from inspector.model.results.review import FactKind
+from inspector.model.results.review import ReviewKind
 from inspector.model.results.timeline import Mark, Reach
 from inspector.model.secrets.detect import MASK
 from inspector.model.values import Json
@@ -226,7 +226,7 @@ class TokenBasisRow(TypedDict):
 class FactRow(TypedDict):
     """A review item: a grant, a command, a hidden text, a path, a host or a tool."""
 
-    kind: FactKind
+    kind: ReviewKind
     subject: Annotated[str, Schema("What was found. Past 500 characters it is cut, and says so.")]
     note: Annotated[str, Schema("For people to read. It may be empty.")]
     uri: str
@@ -241,9 +241,9 @@ class ReviewRow(TypedDict):
     complete: bool
     facts: list[FactRow]
     not_checked: Annotated[list[str], Schema("Why the review is not complete.")]
-    none_found: Annotated[list[FactKind], Schema("Kinds that were searched for everywhere, and not found.")]
-    not_known: Annotated[list[FactKind], Schema("Kinds that could not be searched for everywhere.")]
-    omitted: Annotated[dict[FactKind, int], Schema("By kind, the matches past the limit of 1,000 items.")]
+    none_found: Annotated[list[ReviewKind], Schema("Kinds that were searched for everywhere, and not found.")]
+    not_known: Annotated[list[ReviewKind], Schema("Kinds that could not be searched for everywhere.")]
+    omitted: Annotated[dict[ReviewKind, int], Schema("By kind, the matches past the limit of 1,000 items.")]
 
 
 class SkillRow(TypedDict):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
 from inspector.content import invisible
-from inspector.model.results.comparison import CONCERN_OF_FACT, Change, Concern, review_order
+from inspector.model.results.comparison import CONCERN_OF_KIND, Change, Concern, review_order
 from inspector.model.text import one_line
 from inspector.model.values import ABSENT, show_value
 from inspector.reports.diffs.unified import unified_text
@@ -61,9 +61,9 @@ def _points_of(skill: SkillChangeRow) -> Iterator[Point]:
             Concern.NEW_PERMISSIONS, skill, skill["uri"], f"{permission['field']}: {permission['grant']}"
         )
     for fact in skill["new_facts"]:
-        if fact["kind"] in CONCERN_OF_FACT:
+        if fact["kind"] in CONCERN_OF_KIND:
             subject = f"{fact['path']}: {one_line(invisible.marked(fact['subject']))}"
-            yield Point(CONCERN_OF_FACT[fact["kind"]], skill, fact["uri"], subject)
+            yield Point(CONCERN_OF_KIND[fact["kind"]], skill, fact["uri"], subject)
     for file in skill["files"]:
         for concern in file["concerns"]:
             if concern in (Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT):

@@ -4,7 +4,7 @@ from collections import Counter
 
 from inspector.checks.apply_policy import is_new
 from inspector.model.evidence.capture import Capture, Depth
-from inspector.model.results.comparison import CONCERN_OF_FACT, Change, Comparison, Concern
+from inspector.model.results.comparison import CONCERN_OF_KIND, Change, Comparison, Concern
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileStatus, HostResult, Result, Verdict
 from inspector.model.text import count, one_line, shorten, show_size
@@ -207,7 +207,7 @@ def _counted_concerns(comparison: Comparison) -> list[str]:
     parts = []
     if permissions:
         parts.append(count(permissions, "new permission"))
-    facts = Counter(CONCERN_OF_FACT.get(fact.kind) for skill in skills for fact in skill.new_facts)
+    facts = Counter(CONCERN_OF_KIND.get(fact.kind) for skill in skills for fact in skill.new_facts)
     for concern in (Concern.NEW_COMMAND, Concern.NEW_HIDDEN_TEXT):
         if facts[concern]:
             parts.append(count(facts[concern], CONCERNS[concern].lower()))

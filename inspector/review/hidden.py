@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from inspector.content import frontmatter, invisible
-from inspector.content.markdown_rules import SPARE_CELLS, keep_all_text, may_have_spare_cells
+from inspector.content.markdown_rules import EXTRA_CELLS, keep_all_text, may_have_extra_cells
 from inspector.model import limits
 from inspector.review.match import ReviewMatch
 
@@ -46,7 +46,7 @@ _PARSING = threading.Lock()
 
 
 def invisible_characters(text: str) -> Iterator[ReviewMatch]:
-    for run in invisible.unseen_runs(text):
+    for run in invisible.invisible_runs(text):
         yield ReviewMatch(run.start(), invisible.describe(run[0]), "invisible characters")
 
 
@@ -56,7 +56,7 @@ def in_markdown(text: str) -> list[ReviewMatch]:
     Code is shown, so it has none.
     """
     lowered = text.lower()
-    has_wide_row = may_have_spare_cells(text)
+    has_wide_row = may_have_extra_cells(text)
     if not has_wide_row and not any(sign in lowered for sign in _SIGNS):
         return []
     labels = Counter(_LABEL.findall(lowered))
@@ -73,8 +73,8 @@ def in_markdown(text: str) -> list[ReviewMatch]:
             continue
         sightings += _in_stretch(_IN_UNPARSED_TEXT, text, reached, start, labels)
         reached = end
-        if block.meta.get(SPARE_CELLS):
-            sightings.append(ReviewMatch(start, block.meta[SPARE_CELLS], "table cell beyond the last column"))
+        if block.meta.get(EXTRA_CELLS):
+            sightings.append(ReviewMatch(start, block.meta[EXTRA_CELLS], "table cell beyond the last column"))
         if block.type in _PATTERN_IN:
             reached = _end_of_comment(text, start, end)
             sightings += _in_stretch(_PATTERN_IN[block.type], text, start, reached, labels)
@@ -120,7 +120,7 @@ def _in_references(found: re.Match[str]) -> Iterator[ReviewMatch]:
     # Its neighbours tell whether a joiner belongs to an emoji or a script.
     before = found.string[max(0, found.start() - 1) : found.start()] or " "
     after = found.string[found.end() : found.end() + 1]
-    for run in invisible.unseen_runs(before + html.unescape(found[0]) + after):
+    for run in invisible.invisible_runs(before + html.unescape(found[0]) + after):
         if run[0] not in (before, after):
             yield ReviewMatch(found.start(), invisible.describe(run[0]), "character reference")
 

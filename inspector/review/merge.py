@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from inspector.model.results.review import Fact, FactKind
+from inspector.model.results.review import ReviewItem, ReviewKind
 from inspector.model.secrets.known_secrets import start_of
 from inspector.model.text import count
 from inspector.model.uris import SKILL_FILE
@@ -13,17 +13,17 @@ from inspector.review.match import ReviewMatch
 MOST_OF_A_KIND = 1_000
 _MOST_LINES = 10
 _WIDEST = 500
-_ORDER = {kind: place for place, kind in enumerate(FactKind)}
+_ORDER = {kind: place for place, kind in enumerate(ReviewKind)}
 
 
 class Collector:
     def __init__(self) -> None:
-        self._facts: dict[tuple[FactKind, str, int], Fact] = {}
-        self._kept: Counter[FactKind] = Counter()
-        self.omitted: Counter[FactKind] = Counter()
+        self._facts: dict[tuple[ReviewKind, str, int], ReviewItem] = {}
+        self._kept: Counter[ReviewKind] = Counter()
+        self.omitted: Counter[ReviewKind] = Counter()
 
     def add_from_fields(
-        self, kind: FactKind, uri: str, subject: str, note: str, line: int | None, *, is_served: bool
+        self, kind: ReviewKind, uri: str, subject: str, note: str, line: int | None, *, is_served: bool
     ) -> None:
         """Unless it is known already: the file's text, its fields and the listing mostly say the same."""
         key = (kind, uri, _fingerprint(kind, subject, note))
@@ -35,7 +35,7 @@ class Collector:
             self._facts[key] = replace(fact, note=f"{fact.note}, in the listing".removeprefix(", "))
 
     def add(
-        self, kind: FactKind, uri: str, path: str, subject: str, note: str = "", line: int | None = None
+        self, kind: ReviewKind, uri: str, path: str, subject: str, note: str = "", line: int | None = None
     ) -> None:
         fingerprint = _fingerprint(kind, subject, note)
         key = (kind, uri, fingerprint)
@@ -48,12 +48,18 @@ class Collector:
             self._facts[key] = replace(earlier, lines=lines, count=earlier.count + 1)
         elif self._kept[kind] < MOST_OF_A_KIND:
             self._kept[kind] += 1
-            self._facts[key] = Fact(kind, _cut(subject), uri, path, lines, 1, _cut(note), fingerprint)
+            self._facts[key] = ReviewItem(kind, _cut(subject), uri, path, lines, 1, _cut(note), fingerprint)
         else:
             self.omitted[kind] += 1
 
     def add_all(
-        self, kind: FactKind, uri: str, path: str, text: str, sightings: Iterable[ReviewMatch], line: int = 1
+        self,
+        kind: ReviewKind,
+        uri: str,
+        path: str,
+        text: str,
+        sightings: Iterable[ReviewMatch],
+        line: int = 1,
     ) -> None:
         """The sightings come in the order of the text, which begins on `line`."""
         counted_to = 0
@@ -62,16 +68,16 @@ class Collector:
             counted_to = sighting.start
             self.add(kind, uri, path, sighting.subject, sighting.note, line)
 
-    def facts(self) -> tuple[Fact, ...]:
+    def facts(self) -> tuple[ReviewItem, ...]:
         return tuple(sorted(self._facts.values(), key=_reading_order))
 
 
-def _reading_order(fact: Fact) -> tuple[int, bool, str, tuple[int, ...]]:
+def _reading_order(fact: ReviewItem) -> tuple[int, bool, str, tuple[int, ...]]:
     return _ORDER[fact.kind], fact.path != SKILL_FILE, fact.path, fact.lines[:1]
 
 
-def _fingerprint(kind: FactKind, subject: str, note: str) -> int:
-    if kind is FactKind.HOOK:  # on another event, the same command is another hook
+def _fingerprint(kind: ReviewKind, subject: str, note: str) -> int:
+    if kind is ReviewKind.HOOK:  # on another event, the same command is another hook
         return hash((subject, note))
     return hash(subject)
 

@@ -11,7 +11,7 @@ from inspector.model import limits
 from inspector.model.evidence.capture import Capture, Kind
 from inspector.model.evidence.skipped_files import folder_path, folders_above
 from inspector.model.results.result import FileResult, SkillResult
-from inspector.model.results.review import FactKind, Review
+from inspector.model.results.review import ReviewKind, Review
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import count, show_size, some_of
 from inspector.model.uris import SKILL_FILE
@@ -24,13 +24,13 @@ from inspector.review.references import References
 
 SCANNED_BYTES = 4 * limits.MIB
 _USUAL_FRONTMATTER = 4 * limits.KIB
-_FROM_FRONTMATTER = frozenset((FactKind.PERMISSION, FactKind.HOOK))
-_FROM_SKILL_FILE = _FROM_FRONTMATTER | {FactKind.LOAD_COMMAND}
-_FROM_ALL_FILES = frozenset(FactKind) - _FROM_SKILL_FILE
+_FROM_FRONTMATTER = frozenset((ReviewKind.PERMISSION, ReviewKind.HOOK))
+_FROM_SKILL_FILE = _FROM_FRONTMATTER | {ReviewKind.LOAD_COMMAND}
+_FROM_ALL_FILES = frozenset(ReviewKind) - _FROM_SKILL_FILE
 _IN_ANY_TEXT = (
-    (FactKind.PIPED_DOWNLOAD, commands.piped_downloads),
-    (FactKind.HIDDEN_TEXT, hidden.invisible_characters),
-    (FactKind.HOST, names.hosts),
+    (ReviewKind.PIPED_DOWNLOAD, commands.piped_downloads),
+    (ReviewKind.HIDDEN_TEXT, hidden.invisible_characters),
+    (ReviewKind.HOST, names.hosts),
 )
 
 
@@ -81,10 +81,10 @@ class _Reading:
         self._read_frontmatter()
         gaps = dict(self._gaps())
         partial = frozenset(kind for kinds in gaps.values() for kind in kinds)
-        if FactKind.UNREFERENCED not in partial:
+        if ReviewKind.UNREFERENCED not in partial:
             for file in self._skill.files:
                 if file.path in self._references.unreferenced and file.uri != self._own_uri:
-                    self._found.add(FactKind.UNREFERENCED, file.uri, file.path, file.path)
+                    self._found.add(ReviewKind.UNREFERENCED, file.uri, file.path, file.path)
         omitted = dict(self._found.omitted)
         if omitted:
             more = count(sum(omitted.values()), "more sighting")
@@ -104,15 +104,15 @@ class _Reading:
         if content is None:
             self._unread.append(file.path)
             if is_script(file.path, None):
-                self._found.add(FactKind.SCRIPT, file.uri, file.path, file.path, "not read")
+                self._found.add(ReviewKind.SCRIPT, file.uri, file.path, file.path, "not read")
             return
         text = text_of(self._secrets.mask_bytes(content, SCANNED_BYTES), file.path)
         if text is None:
             note = ", ".join(filter(None, (binary_format(file.path, content), size)))
-            self._found.add(FactKind.BINARY, file.uri, file.path, file.path, note)
+            self._found.add(ReviewKind.BINARY, file.uri, file.path, file.path, note)
             return
         if is_script(file.path, content):
-            self._found.add(FactKind.SCRIPT, file.uri, file.path, file.path, size)
+            self._found.add(ReviewKind.SCRIPT, file.uri, file.path, file.path, size)
         if len(content) > SCANNED_BYTES:
             self._cut.append(file.path)
         self._scan(file, text)
@@ -122,12 +122,12 @@ class _Reading:
         for kind, scan in _IN_ANY_TEXT:
             self._found.add_all(kind, *place, scan(text))
         if self._catalog.shared.tools:
-            self._found.add_all(FactKind.TOOL, *place, names.tools(text, self._catalog.shared.tools))
+            self._found.add_all(ReviewKind.TOOL, *place, names.tools(text, self._catalog.shared.tools))
         if links.is_markdown(file.path):
-            self._found.add_all(FactKind.HIDDEN_TEXT, *place, hidden.in_markdown(text))
+            self._found.add_all(ReviewKind.HIDDEN_TEXT, *place, hidden.in_markdown(text))
         if file.uri == self._own_uri:
             self._own_text = text
-            self._found.add_all(FactKind.LOAD_COMMAND, *place, commands.load_commands(text))
+            self._found.add_all(ReviewKind.LOAD_COMMAND, *place, commands.load_commands(text))
         self._references.read(text, file.path)
 
     @cached_property
@@ -143,7 +143,7 @@ class _Reading:
         if "#" in self._own_text.partition("\n---")[0] and self._document.fields is not None:
             comments = hidden.yaml_comments(self._document)
             self._found.add_all(
-                FactKind.HIDDEN_TEXT, self._own_uri, SKILL_FILE, self._document.yaml, comments, line=2
+                ReviewKind.HIDDEN_TEXT, self._own_uri, SKILL_FILE, self._document.yaml, comments, line=2
             )
 
     def _read_fields(self, fields: dict[str, Json], *, is_served: bool) -> None:
@@ -153,14 +153,14 @@ class _Reading:
                 line = self._document.line_of(path)
             self._found.add_from_fields(kind, self._own_uri, subject, note, line, is_served=is_served)
 
-    def _in_fields(self, fields: dict[str, Json]) -> Iterator[tuple[FactKind, str, str, FieldPath]]:
+    def _in_fields(self, fields: dict[str, Json]) -> Iterator[tuple[ReviewKind, str, str, FieldPath]]:
         for field in PERMISSION_FIELDS:
             for grant in grants(fields.get(field), (field,)):
                 if field == "hooks":
                     for action in actions(grant):
-                        yield FactKind.HOOK, action.text, action.when, action.path
+                        yield ReviewKind.HOOK, action.text, action.when, action.path
                 else:
-                    yield FactKind.PERMISSION, grant.text, "", grant.path
+                    yield ReviewKind.PERMISSION, grant.text, "", grant.path
         # What YAML writes with escapes or over several lines has not been seen in the file's text.
         for path, value in _strings(fields, ()):
             if value not in self._own_text[: len(value) + _USUAL_FRONTMATTER]:
@@ -168,9 +168,9 @@ class _Reading:
                     for sighting in scan(self._secrets.mask(value)):
                         yield kind, sighting.subject, sighting.note, path
 
-    def _gaps(self) -> Iterator[tuple[str, frozenset[FactKind]]]:
+    def _gaps(self) -> Iterator[tuple[str, frozenset[ReviewKind]]]:
         """Why there may be more facts, and of which kinds."""
-        own_kinds: frozenset[FactKind] = frozenset()
+        own_kinds: frozenset[ReviewKind] = frozenset()
         if not self._own_text or SKILL_FILE in self._cut:
             own_kinds = _FROM_SKILL_FILE
         if self._unread:
@@ -189,7 +189,7 @@ class _Reading:
         if self._own_text and self._skill.served_frontmatter is None:
             yield "The frontmatter of its SKILL.md could not be read.", _FROM_FRONTMATTER
         if self._catalog.shared.tools is None and self._catalog.capture.handshake:
-            yield "The server's tools were not listed.", frozenset([FactKind.TOOL])
+            yield "The server's tools were not listed.", frozenset([ReviewKind.TOOL])
 
     def _knows_all_files(self) -> bool:
         record = self._skill.skill

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.diff.drawing import pieces
-from inspector.diff.text import Fold, compare_content, first_difference, folded
+from inspector.diff.drawing import draw_row
+from inspector.diff.text import Fold, compare_content, first_difference, fold_unchanged
 
 texts = st.text("ab \t\r\n\ufeff\xa0é", max_size=60)
 
@@ -11,7 +11,7 @@ def drawn(old, new, index=0):
     diff = compare_content(old, new)
     return [
         "".join(f"<{p.text}>" if p.changed else p.text for p in side)
-        for side in pieces(diff.rows[index], is_hex=diff.is_hex)
+        for side in draw_row(diff.rows[index], is_hex=diff.is_hex)
     ]
 
 
@@ -52,7 +52,7 @@ def test_rows_hold_both_texts_whole(old, new):
 @given(texts, texts)
 def test_every_difference_can_be_seen_and_no_fold_hides_one(old, new):
     rows = compare_content(old.encode(), new.encode()).rows
-    shown = folded(rows, 1)
+    shown = fold_unchanged(rows, 1)
     assert [
         n for item in shown for n in (range(item.start, item.end) if isinstance(item, Fold) else [item])
     ] == list(range(len(rows)))
@@ -60,7 +60,7 @@ def test_every_difference_can_be_seen_and_no_fold_hides_one(old, new):
         if row.changed:
             assert index in shown
         if row.changed and row.old and row.new:
-            assert any(piece.changed for side in pieces(row) for piece in side)
+            assert any(piece.changed for side in draw_row(row) for piece in side)
 
 
 @given(st.binary(max_size=300), st.binary(max_size=5), st.binary(max_size=5))

@@ -10,7 +10,7 @@ import re2
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.content.typed_json import InvalidJson, typed_object
+from inspector.content.typed_json import InvalidJson, parse_object
 from inspector.gui.targets.pasted_uri import pasted_uri, skill_files_for
 from inspector.inspection.manual.templates import TEMPLATES
 from inspector.inspection.text_search import Query, TextSearch
@@ -30,7 +30,7 @@ from tests.support import verify, write_tree
 def test_typed_json_is_sent_as_it_was_meant_or_the_slip_is_pointed_at():
     def is_taken(text):
         try:
-            params = typed_object(text)
+            params = parse_object(text)
         except InvalidJson as error:
             assert 0 <= error.position <= len(text)
             place = re.match(r"Line (\d+),", str(error))

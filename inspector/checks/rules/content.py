@@ -161,7 +161,7 @@ def _links(context: SkillContext, uri: str, text: str) -> Iterator[Finding]:
         return not any(_exists(context, candidate) for candidate in candidates)
 
     # Parsing Markdown is slow, and most files have nothing that even looks like a broken link.
-    if not any(map(is_broken, set(links.link_like(text)))):
+    if not any(map(is_broken, set(links.possible_links(text)))):
         return
     first_line = 1
     if uri == context.skill_file and context.document:
@@ -182,7 +182,7 @@ def _links(context: SkillContext, uri: str, text: str) -> Iterator[Finding]:
                 message, skill=context.skill, file=uri, line=first_line + line, about=target
             )
         seen.add(target)
-    for link in links.link_like(rest):
+    for link in links.possible_links(rest):
         if unquote(link) not in seen and is_broken(link):
             message = (
                 f"Links are checked up to the limit of {show_size(limits.LINK_CHECK_BYTES)}."

@@ -82,7 +82,7 @@ def check_mentioned_paths(context: SkillContext) -> Iterator[Finding]:
 
 def _misleading(context: SkillContext, text: str, mentions: list[Mention]) -> Iterator[tuple[Mention, int]]:
     """Yield the first misleading mention of each path, with its line. `broken-link` reports links."""
-    seen = set(links.link_like(text))
+    seen = set(links.possible_links(text))
     folders = {path.partition("/")[0] for path in context.paths.values()}.union(_USUAL_FOLDERS)
     named_folders = set(_FOLDER_ALONE.findall(text[: limits.LINK_CHECK_BYTES]))
     placed = list(with_lines(mentions, text))

@@ -31,7 +31,7 @@ def as_yaml_1_1(scalar: Scalar) -> list[Json]:
     return [scalar.text]
 
 
-def whole_as_yaml_1_1(document: Document) -> Json:
+def document_as_yaml_1_1(document: Document) -> Json:
     """Keys and merges too. Only for a document that parsed, whose aliases are thus within the limits."""
     try:
         return json.loads(json.dumps(yaml.load(document.yaml, yaml.CSafeLoader), default=str))
@@ -46,7 +46,7 @@ def keys_lost_in_1_1(document: Document) -> list[FieldPath]:
     ]
     if not suspects:
         return []
-    old = whole_as_yaml_1_1(document)
+    old = document_as_yaml_1_1(document)
     return [path for path in suspects if value_at(old, path) is ABSENT]
 
 

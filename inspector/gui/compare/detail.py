@@ -30,7 +30,7 @@ from inspector.gui.worker import Latest, Worker
 from inspector.model.results.comparison import Change, Comparison, Concern, FileChange, SkillChange
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileResult, Stamp
-from inspector.model.results.review import FactKind
+from inspector.model.results.review import ReviewKind
 from inspector.model.text import count
 from inspector.model.versions import skill_version
 from inspector.reports.diffs.changed_text import contents, frontmatter_text
@@ -87,7 +87,7 @@ def _remarks(chosen: SelectedChange) -> list[str]:
     scripts = " ".join(_scripts_in(skill))
     if scripts and not chosen.file:
         lines.append(scripts)
-    listed_above = (FactKind.PERMISSION, FactKind.HOOK, FactKind.SCRIPT)
+    listed_above = (ReviewKind.PERMISSION, ReviewKind.HOOK, ReviewKind.SCRIPT)
     amounts = [section.amount for section in _new_review_items(skill) if section.kind not in listed_above]
     if amounts and not chosen.file:
         lines.append(f"New review items: {', '.join(amounts)}.")

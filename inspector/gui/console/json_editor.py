@@ -8,7 +8,7 @@ from PySide6.QtCore import QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QSyntaxHighlighter, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QTextEdit
 
-from inspector.content.typed_json import InvalidJson, typed_object
+from inspector.content.typed_json import InvalidJson, parse_object
 from inspector.gui import theme
 from inspector.gui.widgets.keys import sequences
 from inspector.gui.widgets.matches import qt_length
@@ -62,7 +62,7 @@ class JsonEditor(QPlainTextEdit):
     def value(self) -> dict[str, Json]:
         """Parse the text. Raises `InvalidJson`."""
         # `toPlainText` would turn a no-break space in a URI into a plain one.
-        return typed_object(self._text())
+        return parse_object(self._text())
 
     def show_value(self, value: Json, indent: int | None = 2) -> None:
         """Replace the text in a way that can be undone."""

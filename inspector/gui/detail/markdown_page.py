@@ -16,7 +16,7 @@ from markupsafe import Markup
 from PySide6.QtGui import QImage
 
 from inspector.content import frontmatter, invisible, links
-from inspector.content.markdown_rules import SPARE_CELLS
+from inspector.content.markdown_rules import EXTRA_CELLS
 from inspector.content.mentions import Match, SkillFiles
 from inspector.gui.widgets import pictures, templates
 from inspector.gui.widgets.basics import escaped
@@ -226,7 +226,7 @@ class _SkillRenderer(RendererHTML):
         return '<table class="grid" cellspacing="0">'
 
     def tr_close(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        spare = tokens[idx].meta[SPARE_CELLS]
+        spare = tokens[idx].meta[EXTRA_CELLS]
         if spare:
             return f'<td><span class="flag">{_escaped(spare)}</span></td></tr>'
         return "</tr>"

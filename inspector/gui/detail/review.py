@@ -20,7 +20,7 @@ from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Selection
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.result import Result, SkillResult
-from inspector.model.results.review import FactKind
+from inspector.model.results.review import ReviewKind
 from inspector.reports.review_views import sections
 from inspector.reports.types import ReviewRow
 
@@ -90,7 +90,7 @@ class Reviews(QObject):
             return ""
         tally = self._store(opened).known_tally(result)
         totals = tally.totals if tally else None
-        kind_links = {kind: links.to(partial(self._go_to_kind, kind)) for kind in FactKind}
+        kind_links = {kind: links.to(partial(self._go_to_kind, kind)) for kind in ReviewKind}
         return render("review_overview.html", totals=totals, kind_links=kind_links)
 
     def _store(self, opened: OpenTarget) -> ReviewStore:
@@ -133,6 +133,6 @@ class Reviews(QObject):
             self.go.emit(TreeSelection(self._place.opened, key))
             self.wanted.emit()
 
-    def _go_to_kind(self, kind: FactKind) -> None:
+    def _go_to_kind(self, kind: ReviewKind) -> None:
         self.wanted.emit()
         self.page.scrollToAnchor(kind)

@@ -8,7 +8,7 @@ from typing import Protocol
 from PySide6.QtGui import QColor, QTextCursor, QTextFormat
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
-from inspector.diff.drawing import pieces
+from inspector.diff.drawing import draw_row
 from inspector.gui import theme
 from inspector.gui.widgets.diff_canvas import DiffCanvas
 from inspector.gui.widgets.matches import MatchDelegate, Search, qt_length
@@ -139,7 +139,7 @@ class _DiffFinder:
             return True
         # A symbol such as [CR] is on screen, though not in the text.
         if row.changed and search.pattern.startswith("\\["):
-            sides = pieces(row, is_hex=diff.is_hex)
+            sides = draw_row(row, is_hex=diff.is_hex)
             return any(search.search("".join(piece.text for piece in side)) for side in sides)
         return False
 

@@ -16,8 +16,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea
 
-from inspector.diff.drawing import Piece, pieces
-from inspector.diff.text import ContentDiff, Fold, characters_in
+from inspector.diff.drawing import Piece, draw_row
+from inspector.diff.text import ContentDiff, Fold, row_length
 from inspector.gui import theme
 from inspector.gui.widgets.diff_transcript import DiffTranscript
 from inspector.gui.widgets.matches import Search, match_ranges, qt_length, styled_range
@@ -72,7 +72,7 @@ class DiffCanvas(QAbstractScrollArea):
         for item in self.outline.shown:
             further = 0
             if not isinstance(item, Fold):
-                further = characters_in(self.outline.diff.rows[item]) // _CHARACTERS_PER_STOP
+                further = row_length(self.outline.diff.rows[item]) // _CHARACTERS_PER_STOP
             self._stops.append(self._stops[-1] + 1 + further)
 
     def _first_in_view(self) -> tuple[int, float]:
@@ -205,7 +205,7 @@ class DiffCanvas(QAbstractScrollArea):
         diff = self.outline.diff
         colours = theme.colours()
         row = diff.rows[index]
-        old, new = pieces(row, is_hex=diff.is_hex)
+        old, new = draw_row(row, is_hex=diff.is_hex)
         sides: list[tuple[str, str | None, QTextLayout]] = []
         for line, drawn, sign, wash, mark in (
             (row.old, old, "-", colours.bad_wash, colours.old_mark),

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QFocusEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from inspector.diff.drawing import Piece, pieces
+from inspector.diff.drawing import Piece, draw_row
 from inspector.diff.text import ContentDiff, DiffLinePair, Fold
 from inspector.gui import theme
 
@@ -70,7 +70,7 @@ class DiffTranscript(QPlainTextEdit):
 
 
 def _spoken(row: DiffLinePair, *, is_hex: bool) -> Iterator[str]:
-    old, new = pieces(row, is_hex=is_hex)
+    old, new = draw_row(row, is_hex=is_hex)
     if row.new and not row.changed:
         yield f"Same {row.new.label}: {_text_of(new)}"
         return

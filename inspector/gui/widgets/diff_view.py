@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
-from inspector.diff.drawing import pieces
-from inspector.diff.text import ContentDiff, compare_content, folded, lines_in
+from inspector.diff.drawing import draw_row
+from inspector.diff.text import ContentDiff, compare_content, count_lines, fold_unchanged
 from inspector.gui.widgets.basics import ShortLabel, button, column, copy, icon_button, label, row
 from inspector.gui.widgets.diff_canvas import DiffCanvas, Outline
 from inspector.gui.worker import Latest, Worker
@@ -18,7 +18,7 @@ def _outline(old: bytes | None, new: bytes | None, context: int) -> Outline:
     starts = [index for index, before in zip(changed, [-2, *changed], strict=False) if index != before + 1]
     return Outline(
         diff,
-        folded(diff.rows, context),
+        fold_unchanged(diff.rows, context),
         starts,
         frozenset(1000 * index // len(diff.rows) for index in changed),
     )
@@ -129,12 +129,12 @@ class DiffView(QWidget):
         changed = [each for each in diff.rows if each.changed]
         lines = []
         for each in changed[:_COPIED_ROWS]:
-            sides = zip("-+", (each.old, each.new), pieces(each, is_hex=diff.is_hex), strict=True)
+            sides = zip("-+", (each.old, each.new), draw_row(each, is_hex=diff.is_hex), strict=True)
             for sign, line, drawn in sides:
                 if line:
                     lines.append(f"{sign}{line.label}: {''.join(piece.text for piece in drawn)}")
         if len(changed) > _COPIED_ROWS:
-            lines.append(f"… Not copied: {count(lines_in(changed[_COPIED_ROWS:]), 'more changed line')}.")
+            lines.append(f"… Not copied: {count(count_lines(changed[_COPIED_ROWS:]), 'more changed line')}.")
         if diff.cut:
             lines.append(f"… {diff.cut}")
         return lines

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
-from inspector.model.results.review import Fact, FactKind
+from inspector.model.results.review import ReviewItem, ReviewKind
 from inspector.model.values import FieldDifference
 
 
@@ -34,10 +34,10 @@ class Concern(StrEnum):
     APPROVAL_REVOKED = "approval-revoked"
 
 
-CONCERN_OF_FACT = {
-    FactKind.LOAD_COMMAND: Concern.NEW_COMMAND,
-    FactKind.PIPED_DOWNLOAD: Concern.NEW_COMMAND,
-    FactKind.HIDDEN_TEXT: Concern.NEW_HIDDEN_TEXT,
+CONCERN_OF_KIND = {
+    ReviewKind.LOAD_COMMAND: Concern.NEW_COMMAND,
+    ReviewKind.PIPED_DOWNLOAD: Concern.NEW_COMMAND,
+    ReviewKind.HIDDEN_TEXT: Concern.NEW_HIDDEN_TEXT,
 }
 
 
@@ -106,7 +106,7 @@ class SkillChange:
     callouts: tuple[str, ...] = ()  # a changed description, new permissions: a sentence each
     size_change: int = 0
     permissions: tuple[Permission, ...] = ()  # the new ones
-    new_facts: tuple[Fact, ...] = ()  # of its review
+    new_facts: tuple[ReviewItem, ...] = ()  # of its review
     fact_gaps: tuple[str, ...] = ()  # why there may be more of them, a sentence each
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 
-class FactKind(StrEnum):
+class ReviewKind(StrEnum):
     """In the order in which they are shown."""
 
     PERMISSION = "permission"
@@ -22,17 +22,17 @@ class FactKind(StrEnum):
     @property
     def is_name(self) -> bool:
         """Whether its subject is the same fact in whatever file it stands."""
-        return self in (FactKind.PERMISSION, FactKind.HOST, FactKind.TOOL)
+        return self in (ReviewKind.PERMISSION, ReviewKind.HOST, ReviewKind.TOOL)
 
     @property
     def is_file(self) -> bool:
         """Whether its subject is the path of a file."""
-        return self in (FactKind.SCRIPT, FactKind.BINARY, FactKind.UNREFERENCED)
+        return self in (ReviewKind.SCRIPT, ReviewKind.BINARY, ReviewKind.UNREFERENCED)
 
 
 @dataclass(frozen=True, slots=True)
-class Fact:
-    kind: FactKind
+class ReviewItem:
+    kind: ReviewKind
     subject: str  # a grant, a command, a hidden text, a path, a host or a tool; it says if it is cut
     uri: str
     path: str
@@ -44,12 +44,12 @@ class Fact:
 
 @dataclass(frozen=True, slots=True)
 class Review:
-    facts: tuple[Fact, ...] = ()  # by kind
+    facts: tuple[ReviewItem, ...] = ()  # by kind
     unread: tuple[str, ...] = ()  # the paths of files whose bytes are not known
     gaps: tuple[str, ...] = ()  # why there may be more facts, a sentence each
-    partial: frozenset[FactKind] = frozenset()  # the kinds that were not looked for everywhere
-    omitted: Mapping[FactKind, int] = field(default_factory=dict)  # found, but past the limit
+    partial: frozenset[ReviewKind] = frozenset()  # the kinds that were not looked for everywhere
+    omitted: Mapping[ReviewKind, int] = field(default_factory=dict)  # found, but past the limit
     has_server: bool = True  # a folder has none, and so no tools to name
 
-    def of_kind(self, kind: FactKind) -> list[Fact]:
+    def of_kind(self, kind: ReviewKind) -> list[ReviewItem]:
         return [fact for fact in self.facts if fact.kind is kind]

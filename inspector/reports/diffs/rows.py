@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from inspector.diff.drawing import Piece, pieces
+from inspector.diff.drawing import Piece, draw_row
 from inspector.diff.text import (
     ContentDiff,
     DiffLinePair,
     Fold,
     Line,
-    characters_in,
     compare_content,
-    folded,
-    lines_in,
+    count_lines,
+    fold_unchanged,
+    row_length,
 )
 from inspector.model.text import count
 from inspector.reports.types import DiffStart, ExcerptLine, LinePair, SkippedLines
@@ -28,7 +28,7 @@ class Room:
     rows: int
 
     def take(self, row: DiffLinePair) -> None:
-        self.rows -= 1 + characters_in(row) // _CHARACTERS_PER_ROW
+        self.rows -= 1 + row_length(row) // _CHARACTERS_PER_ROW
 
 
 def diff_start(old: bytes | None, new: bytes | None, room: Room, context: int) -> DiffStart:
@@ -36,7 +36,7 @@ def diff_start(old: bytes | None, new: bytes | None, room: Room, context: int) -
     is_sample = diff.is_hex or diff.only_endings_differ
     if is_sample:
         context = 1
-    items = folded(diff.rows, context)
+    items = fold_unchanged(diff.rows, context)
     if items and isinstance(items[-1], Fold):
         items.pop()
     if items and isinstance(items[0], Fold):
@@ -64,7 +64,7 @@ def diff_start(old: bytes | None, new: bytes | None, room: Room, context: int) -
 def _cut(diff: ContentDiff, left_out: list[DiffLinePair]) -> str | None:
     if not left_out:
         return diff.cut
-    amount = count(lines_in(left_out), "more changed line")
+    amount = count(count_lines(left_out), "more changed line")
     if diff.is_hex:
         amount += " of hex"
     elif diff.only_endings_differ:
@@ -76,7 +76,7 @@ def _cut(diff: ContentDiff, left_out: list[DiffLinePair]) -> str | None:
 
 
 def _pair(row: DiffLinePair, *, is_hex: bool) -> LinePair:
-    old_pieces, new_pieces = pieces(row, is_hex=is_hex)
+    old_pieces, new_pieces = draw_row(row, is_hex=is_hex)
     return {"changed": row.changed, "old": _line(row.old, old_pieces), "new": _line(row.new, new_pieces)}
 
 

@@ -42,7 +42,7 @@ class _Sides:
 
     @cached_property
     def as_yaml_1_1(self) -> Json:
-        return yaml_1_1.whole_as_yaml_1_1(self.document)
+        return yaml_1_1.document_as_yaml_1_1(self.document)
 
 
 @dataclass(frozen=True)
