@@ -1,13 +1,15 @@
-"""The frontmatter of a SKILL.md, typed by the YAML 1.2 core schema as the official SDKs type it."""
+"""Parses the frontmatter of a SKILL.md with the YAML 1.2 core schema, as the official SDKs do."""
 
 import json
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import StrEnum
+from itertools import takewhile
 
-from inspector.content.frontmatter import events
-from inspector.content.frontmatter.events import Event
+from inspector.content.frontmatter.events import Event, parse_events
+from inspector.content.frontmatter.problems import FIRST_LINE, TOO_DEEP, FrontmatterError, Problem
+from inspector.content.frontmatter.problems import ProblemKind as ProblemKind
 from inspector.model import limits
 from inspector.model.text import show_size
 from inspector.model.values import FieldPath, Json, value_at
@@ -24,26 +26,6 @@ _CONSTANTS: dict[str, Json] = {
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
 _TYPED_TAG = re.compile(r"!!(null|bool|int|float)|!<tag:yaml\.org,2002:(null|bool|int|float)>")
-_ANCHOR_LIKE = re.compile(r"(?<![^\s\[{,:])&\S")
-# The parser's time grows with the square of the anchors on a line.
-_MOST_ANCHORS = 1_000
-_INDENTATION = re.compile(r"[\r\n]( *+)(?![\r\n])")
-_LINES_BEFORE = 1  # the opening `---`
-
-
-class ProblemKind(StrEnum):
-    ENCODING = "encoding"
-    MISSING = "missing"
-    INVALID = "invalid"
-    LIMIT = "limit"
-
-
-@dataclass(frozen=True)
-class Problem:
-    kind: ProblemKind
-    message: str
-    line: int | None = None
-    column: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +36,9 @@ class Scalar:
     end: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class Document:
-    """A Markdown file. Either `fields` or `problem` is set. Lines count from 1 in the whole file."""
+    """A parsed Markdown file. Either `fields` or `problem` is set. Lines count from 1 in the whole file."""
 
     body: str
     body_line: int = 1
@@ -71,17 +53,17 @@ class Document:
     opening: str = ""  # the first line, as it is written
 
     def line_of(self, path: FieldPath) -> int | None:
-        """The line of a field, or of the nearest one around it."""
+        """Return the line of a field, or of its nearest parent that has one."""
         while path and path not in self.lines:
             path = path[:-1]
         return self.lines.get(path)
 
 
 def parse(content: bytes, listed: Json = None) -> Document:
-    """Never raises: what is wrong is in `problem`.
+    """Parse a Markdown file. Errors are returned in `problem`, never raised.
 
-    A key such as `True` is no string, and JSON has no one spelling for it. It keeps its text, unless the
-    `listed` frontmatter spells it by its value.
+    A key such as `True` is not a string, and JSON has no single spelling for it. It stays as written,
+    unless the `listed` frontmatter has it in JavaScript's spelling (`true`).
     """
     try:
         text = content.decode()
@@ -102,27 +84,16 @@ def parse(content: bytes, listed: Json = None) -> Document:
     source = text[opening.end() : closing.start()]
     body = text[closing.end() :]
     body_line = text.count("\n", 0, closing.end()) + 1
-    reader = _ValueBuilder(source, listed)
+    document = Document(body, body_line, source, opening=opening[0])
     try:
-        fields = reader.read()
-    except _Refused as refusal:
-        return Document(body, body_line, source, problem=refusal.problem, opening=opening[0])
-    return Document(
-        body,
-        body_line,
-        source,
-        fields,
-        lines=reader.lines,
-        scalars=reader.scalars,
-        keys=reader.keys,
-        repeated_key_line=reader.repeated_key_line,
-        has_tags=reader.has_tags,
-        opening=opening[0],
-    )
+        _ValueBuilder(document, listed).build()
+    except FrontmatterError as error:
+        return Document(body, body_line, source, problem=error.problem, opening=opening[0])
+    return document
 
 
 def body_start(text: str) -> int:
-    """Without reading the YAML."""
+    """Return the offset of the body, without parsing the YAML."""
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if closing:
@@ -135,7 +106,7 @@ def _without_frontmatter(text: str, why: str) -> Document:
 
 
 def plain_value(text: str) -> Json:
-    """What an unquoted scalar means. Infinity and NaN come back as floats, which JSON cannot hold."""
+    """Return the value of an unquoted scalar. It may be infinity or NaN, which JSON cannot represent."""
     if text in _CONSTANTS:
         return _CONSTANTS[text]
     if _INTEGER.fullmatch(text):
@@ -149,8 +120,8 @@ def plain_value(text: str) -> Json:
     return text
 
 
-def _spelled_by_value(key: str) -> str:
-    """A plain key as JavaScript writes it into JSON."""
+def _javascript_key(key: str) -> str:
+    """Return an unquoted key as JavaScript writes it in JSON."""
     value = plain_value(key)
     if value is None:
         return ""
@@ -159,21 +130,10 @@ def _spelled_by_value(key: str) -> str:
     return json.dumps(value).removesuffix(".0")
 
 
-class _Refused(Exception):
-    def __init__(self, kind: ProblemKind, message: str, line: int | None = None, column: int | None = None):
-        self.problem = Problem(kind, message, line, column)
-
-
-def _too_deep() -> _Refused:
-    return _Refused(ProblemKind.LIMIT, f"it nests deeper than {limits.FRONTMATTER_DEPTH} levels")
-
-
-def _invalid(event: Event, message: str) -> _Refused:
-    return _Refused(ProblemKind.INVALID, message, event.line + _LINES_BEFORE)
-
-
 @dataclass(frozen=True)
 class _Anchored:
+    """An anchored value, and what each alias of it counts toward the limits."""
+
     value: Json
     values: int
     characters: int
@@ -181,128 +141,93 @@ class _Anchored:
 
 
 class _ValueBuilder:
-    """Builds values from the parser's events, and counts what aliases would expand to."""
+    """Fills in a document from the parser's events. Aliases count toward the limits as if expanded."""
 
-    def __init__(self, source: str, listed: Json) -> None:
-        self._source = source
+    def __init__(self, document: Document, listed: Json) -> None:
+        self._document = document
         self._listed = listed
-        self._events = events.events(source)
+        self._events = parse_events(document.yaml)
         self._anchors: dict[str, _Anchored] = {}
         self._values = self._characters = self._deepest = 0
-        self.lines: dict[FieldPath, int] = {}
-        self.scalars: dict[FieldPath, Scalar] = {}
-        self.keys: list[Scalar] = []
-        self.repeated_key_line: int | None = None
-        self.has_tags = False
 
-    def read(self) -> dict[str, Json]:
-        self._spend(0, len(self._source.encode()), 0)
+    def build(self) -> None:
+        self._count(0, len(self._document.yaml.encode()), 0)
         self._characters = 0
-        if "&" in self._source and len(_ANCHOR_LIKE.findall(self._source)) > _MOST_ANCHORS:
-            raise _Refused(ProblemKind.LIMIT, f"it holds over {_MOST_ANCHORS:,} anchors")
-        try:
-            documents = [self._value(next(self._events), (), 0) for _document_start in self._events]
-        except events.YamlTooDeep as error:
-            raise _too_deep() from error
-        except events.Invalid as error:
-            line = error.line + _LINES_BEFORE
-            raise _Refused(ProblemKind.INVALID, str(error), line, error.column) from error
-        if len(documents) != 1 or not isinstance(documents[0], dict):
-            raise _Refused(
-                ProblemKind.INVALID, "it is not one mapping of fields to values", _LINES_BEFORE + 1
+        roots = [self._value(next(self._events), ()) for _document_start in self._events]
+        if len(roots) != 1 or not isinstance(roots[0], dict):
+            raise FrontmatterError(
+                ProblemKind.INVALID, "it is not one mapping of fields to values", FIRST_LINE
             )
-        return documents[0]
+        self._document.fields = roots[0]
 
-    def _spend(self, values: int, characters: int, depth: int) -> None:
+    def _count(self, values: int, characters: int, depth: int) -> None:
         self._values += values
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > limits.FRONTMATTER_DEPTH:
-            raise _too_deep()
+            raise FrontmatterError(ProblemKind.LIMIT, TOO_DEEP)
         if self._values > limits.FRONTMATTER_VALUES:
-            raise _Refused(ProblemKind.LIMIT, f"it holds over {limits.FRONTMATTER_VALUES:,} values")
+            raise FrontmatterError(ProblemKind.LIMIT, f"it has over {limits.FRONTMATTER_VALUES:,} values")
         if self._characters > limits.FRONTMATTER_BYTES:
-            raise _Refused(ProblemKind.LIMIT, f"it holds over {show_size(limits.FRONTMATTER_BYTES)} of text")
+            raise FrontmatterError(
+                ProblemKind.LIMIT, f"it has over {show_size(limits.FRONTMATTER_BYTES)} of text"
+            )
 
-    def _value(self, event: Event, path: FieldPath, indent: int) -> Json:
-        """`indent` is how many spaces each further line of the value needs."""
-        self.lines.setdefault(path, event.line + _LINES_BEFORE)
+    def _value(self, event: Event, path: FieldPath) -> Json:
+        self._document.lines.setdefault(path, event.line)
         if event.kind == "alias":
             return self._alias(event, len(path))
         if event.tag:
-            self.has_tags = True
+            self._document.has_tags = True
 
         values = self._values
         characters = self._characters
         deepest = self._deepest
         self._deepest = 0
-        self._spend(1, 0, len(path))
+        self._count(1, len(event.text), len(path))
         value: Json
         if event.kind == "scalar":
-            value = self._scalar(event, path, indent)
+            value = self._scalar(event, path)
         elif event.kind == "sequence_start":
-            value = self._sequence(path, indent)
+            value = [self._value(item, (*path, index)) for index, item in enumerate(self._children())]
         else:
-            value = self._mapping(event, path, indent)
+            value = self._mapping(path)
         if event.anchor:
-            spent = (self._values - values, self._characters - characters, self._deepest - len(path))
-            self._anchors[event.anchor] = _Anchored(value, *spent)
+            size = (self._values - values, self._characters - characters, self._deepest - len(path))
+            self._anchors[event.anchor] = _Anchored(value, *size)
         self._deepest = max(self._deepest, deepest)
         return value
+
+    def _children(self) -> Iterator[Event]:
+        """Yield the first event of each item or key, up to the end of the current collection."""
+        return takewhile(lambda event: not event.kind.endswith("_end"), self._events)
 
     def _alias(self, event: Event, depth: int) -> Json:
         anchored = self._anchors.get(event.text)
         if anchored is None:
-            raise _invalid(event, f"the alias *{event.text} names no earlier anchor")
-        self._spend(anchored.values, anchored.characters, depth + anchored.height)
+            raise event.error(f"the alias *{event.text} has no anchor before it")
+        self._count(anchored.values, anchored.characters, depth + anchored.height)
         return anchored.value
 
-    def _scalar(self, event: Event, path: FieldPath, indent: int) -> Json:
-        self._spend(0, len(event.text), len(path))
-        self._check_indentation(event, indent)
-        self.scalars[path] = Scalar(event.text, event.style, event.start, event.end)
+    def _scalar(self, event: Event, path: FieldPath) -> Json:
+        self._document.scalars[path] = Scalar(event.text, event.style, event.start, event.end)
         if event.tag and not _TYPED_TAG.fullmatch(event.tag):
             return event.text
         if event.style and not event.tag:
             return event.text
         value = plain_value(event.text)
         if isinstance(value, float) and not math.isfinite(value):
-            raise _invalid(event, "it holds a number that JSON cannot hold")
+            raise event.error("it has a number that JSON cannot represent")
         return value
 
-    def _check_indentation(self, scalar: Event, indent: int) -> None:
-        """The parser lets this pass between brackets, and before a closing quote."""
-        if not scalar.text or scalar.style in ("|", ">"):
-            return
-        further_lines = _INDENTATION.findall(self._source, scalar.start, scalar.end)
-        if scalar.column < indent or any(len(spaces) < indent for spaces in further_lines):
-            raise _invalid(scalar, "a line of this value is not indented")
-
-    def _sequence(self, path: FieldPath, indent: int) -> list[Json]:
-        sequence: list[Json] = []
-        for item in self._events:
-            if item.kind == "sequence_end":
-                break
-            sequence.append(self._value(item, (*path, len(sequence)), indent))
-        return sequence
-
-    def _mapping(self, start: Event, path: FieldPath, indent: int) -> dict[str, Json]:
-        is_in_braces = self._source.startswith("{", start.start)
-        if not path and not is_in_braces:
-            if "\t" in self._source[start.start - start.column : start.start]:
-                raise _invalid(start, "a tab cannot indent a key")
-            indent = 1
+    def _mapping(self, path: FieldPath) -> dict[str, Json]:
         mapping: dict[str, Json] = {}
-        for key in self._events:
-            if key.kind == "mapping_end":
-                break
-            if is_in_braces:
-                self._check_indentation(key, indent)
+        for key in self._children():
             name = self._key(key, path)
-            if name in mapping and self.repeated_key_line is None:
-                self.repeated_key_line = key.line + _LINES_BEFORE
-            self.lines[(*path, name)] = key.line + _LINES_BEFORE
-            mapping[name] = self._value(next(self._events), (*path, name), indent)
+            if name in mapping and self._document.repeated_key_line is None:
+                self._document.repeated_key_line = key.line
+            self._document.lines[(*path, name)] = key.line
+            mapping[name] = self._value(next(self._events), (*path, name))
         return mapping
 
     def _key(self, key: Event, path: FieldPath) -> str:
@@ -310,16 +235,16 @@ class _ValueBuilder:
         if key.kind == "alias":
             name = self._alias(key, len(path))
         if key.kind not in ("scalar", "alias") or not isinstance(name, str):
-            raise _invalid(key, "a key is not plain text")
-        self._spend(0, len(name), len(path))
+            raise key.error("a key is not a string")
+        self._count(0, len(name), len(path))
         if key.kind == "alias":
             return name
-        self.keys.append(Scalar(name, key.style, key.start, key.end))
+        self._document.keys.append(Scalar(name, key.style, key.start, key.end))
         if key.anchor:
             self._anchors[key.anchor] = _Anchored(name, 1, len(name), 0)
         listed = value_at(self._listed, path)
         if isinstance(listed, dict) and name not in listed and not key.style:
-            by_value = _spelled_by_value(name)
-            if by_value in listed:
-                return by_value
+            in_json = _javascript_key(name)
+            if in_json in listed:
+                return in_json
         return name

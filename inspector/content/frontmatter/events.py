@@ -1,4 +1,7 @@
-"""YAML 1.2 syntax: the parser's events, each with the place in the text where it starts and ends."""
+"""The YAML 1.2 parser's events, with their offsets. Only this module uses pyrs-yaml.
+
+docs/development/yaml.md says why PyYAML cannot do this job.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,95 +9,115 @@ from dataclasses import dataclass
 
 import pyrs_yaml
 
+from inspector.content.frontmatter.problems import FIRST_LINE, TOO_DEEP, FrontmatterError, ProblemKind
+
 _STYLES = {"plain": "", "single_quoted": "'", "double_quoted": '"', "literal": "|", "folded": ">"}
 _UNUSED = {"stream_start", "stream_end", "document_end", "comment"}
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _WORD = re.compile(r"[^ \t\r\n]+")
 _QUOTED = {"'": re.compile(r"'(?:[^']++|'')*+'"), '"': re.compile(r'"(?:[^"\\]++|\\.)*+"', re.DOTALL)}
+_UNINDENTED_LINE = re.compile(r"[\r\n][^ \r\n]")
 _ERROR = re.compile(r"(?:YAML parse error: )?(.*) at char \d+ line (\d+) column (\d+)", re.DOTALL)
-
-
-class Invalid(ValueError):
-    """Lines and columns count from 1."""
-
-    def __init__(self, message: str, line: int = 1, column: int | None = None) -> None:
-        super().__init__(message)
-        self.line = line
-        self.column = column
-
-
-class YamlTooDeep(ValueError):
-    pass
+_POSSIBLE_ANCHOR = re.compile(r"(?<![^\s\[{,:])&\S")
+_MAX_ANCHORS = 1_000  # the parser's time is quadratic in the anchors on a line
 
 
 @dataclass(slots=True)
 class Event:
+    """A YAML event. The offsets are into the YAML, and the line is that of the whole file."""
+
     kind: str  # document_start, scalar, alias, or the start or end of a mapping or a sequence
     text: str  # of a scalar, before it is typed; or the name in an alias
     style: str  # empty if plain; otherwise the quote, `|` or `>`
     anchor: str | None
     tag: str | None
-    line: int  # from 1
+    line: int
     column: int  # from 0
     start: int
     end: int
 
+    def error(self, message: str) -> FrontmatterError:
+        return FrontmatterError(ProblemKind.INVALID, message, self.line)
 
-def events(source: str) -> Iterator[Event]:
-    """Raises `Invalid` or `YamlTooDeep`."""
+
+def parse_events(source: str) -> Iterator[Event]:
+    """Yield the events of the YAML, or raise `FrontmatterError`."""
+    if "&" in source and len(_POSSIBLE_ANCHOR.findall(source)) > _MAX_ANCHORS:
+        raise FrontmatterError(ProblemKind.LIMIT, f"it has over {_MAX_ANCHORS:,} anchors")
+    depth = 0
+    in_block_mapping = False
+    for event in _events(source):
+        # The parser accepts these two kinds of bad indentation, which YAML 1.2 does not.
+        if depth == 0 and event.kind == "mapping_start" and not source.startswith("{", event.start):
+            in_block_mapping = True
+            if "\t" in source[event.start - event.column : event.start]:
+                raise event.error("a key is indented with a tab")
+        if in_block_mapping and event.kind == "scalar" and _is_unindented(event, depth, source):
+            raise event.error("a line of this value is not indented")
+        if event.kind in ("mapping_start", "sequence_start"):
+            depth += 1
+        elif event.kind in ("mapping_end", "sequence_end"):
+            depth -= 1
+        yield event
+
+
+def _is_unindented(scalar: Event, depth: int, source: str) -> bool:
+    if not scalar.text or scalar.style in ("|", ">"):
+        return False
+    return (depth > 1 and scalar.column == 0) or bool(
+        _UNINDENTED_LINE.search(source, scalar.start, scalar.end)
+    )
+
+
+def _events(source: str) -> Iterator[Event]:
     try:
         parsed = pyrs_yaml.parse_stream(source)
     except ValueError as error:
-        raise _refusal(error) from error
+        raise _syntax_error(str(error)) from error
     assert parsed is not None
     line_starts = [0, *(found.end() for found in _LINE_BREAK.finditer(source)), len(source)]
     is_first_node = False
     for raw in parsed:
         if raw is None or raw["type"] in _UNUSED:
             continue
-        # The parser counts columns from after the byte order marks that stand before a document.
-        is_block_text = raw["style"] in ("literal", "folded")  # in which such a mark is content
-        while is_first_node and not is_block_text and source.startswith("\ufeff", line_starts[raw["line"]]):
-            line_starts[raw["line"]] += 1
+        line = raw["line"]
+        column = raw["column"]
+        text = raw["value"] or ""
+        style = _STYLES.get(raw["style"], "")
+        # Columns do not count byte order marks before a document. In a block scalar they are text.
+        while is_first_node and style not in ("|", ">") and source.startswith("\ufeff", line_starts[line]):
+            line_starts[line] += 1
         is_first_node = raw["type"] == "document_start"
-        start = line_starts[raw["line"]] + raw["column"]
-        event = Event(
-            raw["type"],
-            raw["value"] or "",
-            _STYLES.get(raw["style"], ""),
-            raw["anchor"],
-            raw["tag"],
-            raw["line"] + 1,
-            raw["column"],
-            start,
-            start,
+        start = end = line_starts[line] + column
+        if raw["type"] == "scalar":
+            if text == "~" and not style and not source.startswith("~", start):
+                text = ""  # the parser reports a missing value as `~`
+            end = _scalar_end(text, style, source, start)
+        yield Event(
+            raw["type"], text, style, raw["anchor"], raw["tag"], line + FIRST_LINE, column, start, end
         )
-        if event.kind == "scalar":
-            # The parser writes `~` for a value that is left out.
-            if event.text == "~" and not event.style and not source.startswith("~", start):
-                event.text = ""
-            event.end = _end_of(event, source)
-        yield event
 
 
-def _refusal(error: ValueError) -> ValueError:
-    if isinstance(error, pyrs_yaml.YamlMaxDepthError) or "recursion limit" in str(error):
-        return YamlTooDeep()
-    placed = _ERROR.match(str(error))
-    if placed is None:
-        return Invalid(str(error))
-    return Invalid(placed[1], int(placed[2]), int(placed[3]))
+def _syntax_error(message: str) -> FrontmatterError:
+    """Convert an error of the parser, which gives its kind and position only as text."""
+    if "recursion limit" in message:
+        return FrontmatterError(ProblemKind.LIMIT, TOO_DEEP)
+    found = _ERROR.match(message)
+    if found is None:
+        return FrontmatterError(ProblemKind.INVALID, message, FIRST_LINE)
+    return FrontmatterError(ProblemKind.INVALID, found[1], int(found[2]) - 1 + FIRST_LINE, int(found[3]))
 
 
-def _end_of(scalar: Event, source: str) -> int:
-    if scalar.style in _QUOTED:
-        quoted = _QUOTED[scalar.style].match(source, scalar.start)
+def _scalar_end(text: str, style: str, source: str, start: int) -> int:
+    """Return the offset where a scalar ends, which the parser does not report."""
+    if style in _QUOTED:
+        quoted = _QUOTED[style].match(source, start)
         assert quoted is not None
         return quoted.end()
-    if not scalar.style and source.startswith(scalar.text, scalar.start):
-        return scalar.start + len(scalar.text)
+    if not style and source.startswith(text, start):
+        return start + len(text)
     # Folding changes only the white space between the words.
-    end = scalar.start
-    for word in _WORD.findall(scalar.text):
+    end = start
+    for word in _WORD.findall(text):
         end = source.index(word, end) + len(word)
     return end

@@ -1,24 +1,28 @@
-"""Which real readers lose a skill over its frontmatter, and why.
+"""Predicts which hosts lose a skill because of its frontmatter, and why.
 
-The TypeScript SDK has a parser of its own for a subset of YAML 1.2. The Python SDK and fast-agent both use
-libyaml, which is run here as they run it.
+The TypeScript SDK has its own parser for a subset of YAML 1.2. The Python SDK and fast-agent both use
+libyaml, which is called here the way they call it.
 """
 
 import datetime
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeAlias
 
 import yaml
 
 from inspector.content.frontmatter import Document, ProblemKind, plain_value
-from inspector.content.frontmatter.risky_syntax import Spelling, spellings_in
+from inspector.content.frontmatter.risky_syntax import MAX_DEPTH, RiskySyntax, find_risky_syntax
 from inspector.model import limits
 from inspector.model.text import shorten
 from inspector.model.values import FieldPath, Json, differences, same, show_path
 
 
 class HostParser(StrEnum):
+    """The frontmatter parser that a host uses."""
+
     TYPESCRIPT_SDK = "typescript-sdk"
     PYTHON_SDK = "python-sdk"
     FAST_AGENT = "fast-agent"
@@ -37,28 +41,31 @@ _TITLES = {
 
 @dataclass(frozen=True)
 class ParserFailure:
-    kind: str  # the same for the same fault on another line
+    """Why a host's parser rejects or misreads frontmatter."""
+
+    kind: str  # the same on any line; baselines store it
     why: str  # such as "line 4 has an alias"
     line: int | None
     fix: str
-    is_misreading: bool = False  # it parses the YAML, but gets other values than the entry has
+    is_misreading: bool = False  # the YAML parses, but its values differ from the entry's
 
 
-_TYPESCRIPT_TAKES = {Spelling.BOM, Spelling.ODD_CHARACTER, Spelling.SURROGATE_PAIR}
-_PYTHON_REFUSES = (Spelling.ALIAS, Spelling.TAG, Spelling.ODD_CHARACTER)
-_PYTHON_MOST_CHARACTERS = 65_536
-_PYTHON_DEEPEST = 32
-# fast-agent passes the fields as keyword arguments beside these.
+_Lines: TypeAlias = dict[RiskySyntax, int]
+
+_TYPESCRIPT_ACCEPTS = {RiskySyntax.BOM, RiskySyntax.ODD_CHARACTER, RiskySyntax.SURROGATE_PAIR}
+_PYTHON_REJECTS = (RiskySyntax.ALIAS, RiskySyntax.TAG, RiskySyntax.ODD_CHARACTER)
+_PYTHON_MAX_CHARACTERS = 65_536
+# fast-agent passes the fields as keyword arguments next to these.
 _FAST_AGENT_RESERVED_KEYS = ("content", "handler", "self")
 _FAST_AGENT_BOUNDARY = re.compile(r"^-{3,}\s*$", re.MULTILINE)
 _REWRITE = 'Write the field as `key: "value"` on one line.'
-# Most frontmatter is only words, in fields and lists that all three read alike. Parsing it again is slow.
+# Most frontmatter is plain fields and lists that all three parse alike, so it need not be parsed again.
 _TEXT = r"[ -~\xa0-\u2027\u202a-\ufefe]*+"
 _KEY = r"(?!(?i:yes|no|on|off|true|false|null|content|handler|self):)[A-Za-z][A-Za-z0-9_-]{0,99}:"
 _WORDS = rf"(?!(?i:yes|no|on|off)\b)[A-Za-z]{_TEXT}"
 _QUOTED = r"""(?:"[ !#-\[\]-~]*+"|'[ -&(-~]*+')"""
 _END = r"\r?\n"
-_ORDINARY = re.compile(
+_SIMPLE = re.compile(
     rf"(?: {{0,8}}{_KEY}(?: (?:{_WORDS}|{_QUOTED}))?{_END}"
     rf"| {{0,8}}- (?![^\n]*:){_WORDS}{_END}"
     rf"|{_KEY} [>|]-?{_END}(?:  [!-~]{_TEXT}{_END})++)++"
@@ -66,10 +73,10 @@ _ORDINARY = re.compile(
 
 
 def losses(document: Document, listed: Json = None) -> dict[HostParser, ParserFailure]:
-    """The readers that refuse the frontmatter, or read it as other than `listed`.
+    """Return the parsers that reject the frontmatter, or get values that differ from `listed`.
 
-    Without `listed`, the entry is taken to hold the document's own fields. A reader may well take a
-    document that is not valid YAML 1.2. Nothing is said of one that is past our limits.
+    `listed` defaults to the document's own fields. A parser may accept a document that is not valid
+    YAML 1.2. A document over our limits gets no prediction.
     """
     problem = document.problem
     if problem and problem.kind is ProblemKind.LIMIT:
@@ -78,63 +85,60 @@ def losses(document: Document, listed: Json = None) -> dict[HostParser, ParserFa
         listed = document.fields
     if problem and (problem.kind is not ProblemKind.INVALID or listed is None):
         return dict.fromkeys(HostParser, _unreadable(document))
-    if _is_ordinary(document) and same(listed, document.fields):
+    if _is_simple(document) and same(listed, document.fields):
         return {}
-    spellings = spellings_in(document)
+    risky = find_risky_syntax(document)
     found = {
-        HostParser.TYPESCRIPT_SDK: _in_typescript(document, spellings, listed),
-        HostParser.PYTHON_SDK: _in_python(document, spellings, listed),
-        HostParser.FAST_AGENT: _in_fast_agent(document, spellings, listed),
+        HostParser.TYPESCRIPT_SDK: _in_typescript(document, risky, listed),
+        HostParser.PYTHON_SDK: _in_python(document, risky, listed),
+        HostParser.FAST_AGENT: _in_fast_agent(document, risky, listed),
     }
-    return {reader: loss for reader, loss in found.items() if loss}
+    return {parser: failure for parser, failure in found.items() if failure}
 
 
-def _is_ordinary(document: Document) -> bool:
+def _is_simple(document: Document) -> bool:
     if document.problem or document.repeated_key_line or document.opening not in ("---\n", "---\r\n"):
         return False
-    return len(document.yaml) < _PYTHON_MOST_CHARACTERS // 2 and bool(_ORDINARY.fullmatch(document.yaml))
+    return len(document.yaml) < _PYTHON_MAX_CHARACTERS // 2 and bool(_SIMPLE.fullmatch(document.yaml))
 
 
-def _in_typescript(document: Document, spellings: dict[Spelling, int], listed: Json) -> ParserFailure | None:
+def _in_typescript(document: Document, risky: _Lines, listed: Json) -> ParserFailure | None:
     if document.problem:
         return _unreadable(document)
     if document.repeated_key_line:
         return _repeated_key(document)
-    for spelling in (*_PYTHON_REFUSES, *spellings):
-        if spelling in spellings and spelling not in _TYPESCRIPT_TAKES:
-            return _spelled(spelling, spellings)
-    return _misreading(document, document.fields, listed)
+    rejected = [syntax for syntax in (*_PYTHON_REJECTS, *risky) if syntax not in _TYPESCRIPT_ACCEPTS]
+    return _first_of(rejected, risky) or _misreading(document, document.fields, listed)
 
 
-def _in_python(document: Document, spellings: dict[Spelling, int], listed: Json) -> ParserFailure | None:
-    for spelling in _PYTHON_REFUSES:
-        if spelling in spellings:
-            return _spelled(spelling, spellings)
+def _in_python(document: Document, risky: _Lines, listed: Json) -> ParserFailure | None:
+    if failure := _first_of(_PYTHON_REJECTS, risky):
+        return failure
     if document.repeated_key_line:
         return _repeated_key(document)
     text = document.opening.removeprefix("\ufeff") + document.yaml
-    if len(text) > _PYTHON_MOST_CHARACTERS:
-        why = f"the frontmatter has over {_PYTHON_MOST_CHARACTERS:,} characters"
+    if len(text) > _PYTHON_MAX_CHARACTERS:
+        why = f"the frontmatter has over {_PYTHON_MAX_CHARACTERS:,} characters"
         return ParserFailure("length", why, None, "Move long values into the body.")
     try:
-        if _nests_deeper(text, _PYTHON_DEEPEST):
-            return _spelled(Spelling.DEEP_NESTING, spellings)
+        if _nests_deeper(text, MAX_DEPTH):
+            return _has_syntax(RiskySyntax.DEEP_NESTING, risky.get(RiskySyntax.DEEP_NESTING))
         if document.problem and any(map(_is_alias_or_tagged, yaml.parse(text, yaml.CBaseLoader))):
             return _unreadable(document)
         fields = _by_core_schema(yaml.compose(text, yaml.CBaseLoader))
     except (yaml.YAMLError, ValueError, OverflowError) as error:
-        return _refused_by_libyaml(document, spellings, error)
+        return _libyaml_failure(document, risky, error)
     return _misreading(document, fields, listed)
 
 
-def _in_fast_agent(document: Document, spellings: dict[Spelling, int], listed: Json) -> ParserFailure | None:
-    if Spelling.BOM in spellings:
-        return _spelled(Spelling.BOM, spellings)
+def _in_fast_agent(document: Document, risky: _Lines, listed: Json) -> ParserFailure | None:
+    if RiskySyntax.BOM in risky:
+        return _has_syntax(RiskySyntax.BOM, 1)
     for key in _FAST_AGENT_RESERVED_KEYS:
         if key in listed:
             fix = "Rename the field, or move it under `metadata`."
             return ParserFailure("reserved key", f"a field is named `{key}`", document.line_of((key,)), fix)
-    # Nothing has counted what the merges of an invalid document expand to.
+    # The merges of an invalid document were not checked against our limits, so do not expand them.
     if document.problem and "<<" in document.yaml and "*" in document.yaml:
         return _unreadable(document)
     text = "\n" + _FAST_AGENT_BOUNDARY.split(document.yaml.replace("\r\n", "\n"), maxsplit=1)[0]
@@ -143,24 +147,22 @@ def _in_fast_agent(document: Document, spellings: dict[Spelling, int], listed: J
             return _unreadable(document)
         fields = yaml.load(text, yaml.CSafeLoader)
     except (yaml.YAMLError, ValueError, OverflowError, LookupError, AttributeError, TypeError) as error:
-        return _refused_by_libyaml(document, spellings, error)
+        return _libyaml_failure(document, risky, error)
     path = _first_strict_difference(fields, listed, ())
     if path is None:
         return None
-    for spelling in (Spelling.TYPED_KEY, Spelling.ODD_CHARACTER, Spelling.TAG):
-        if spelling in spellings:
-            return _spelled(spelling, spellings)
-    return _misread_at(document, path)
+    causes = (RiskySyntax.TYPED_KEY, RiskySyntax.ODD_CHARACTER, RiskySyntax.TAG)
+    return _first_of(causes, risky) or _misread_at(document, path)
 
 
-def _nests_deeper(text: str, most: int) -> bool:
+def _nests_deeper(text: str, limit: int) -> bool:
     depth = 0
     for event in yaml.parse(text, yaml.CBaseLoader):
         if isinstance(event, yaml.CollectionStartEvent):
             depth += 1
         elif isinstance(event, yaml.CollectionEndEvent):
             depth -= 1
-        if depth > most:
+        if depth > limit:
             return True
     return False
 
@@ -182,7 +184,7 @@ def _by_core_schema(node: Json) -> Json:
 
 
 def _first_strict_difference(read: Json, listed: Json, path: FieldPath) -> FieldPath | None:
-    """As fast-agent compares: 1 is not 1.0, and a date is its ISO text."""
+    """Compare as fast-agent does: 1 is not 1.0, and a date equals its ISO text."""
     if isinstance(read, datetime.date):
         read = read.isoformat()
     if isinstance(read, dict) and isinstance(listed, dict):
@@ -203,11 +205,14 @@ def _first_strict_difference(read: Json, listed: Json, path: FieldPath) -> Field
     return None
 
 
-def _spelled(spelling: Spelling, spellings: dict[Spelling, int]) -> ParserFailure:
-    line = spellings.get(spelling)
-    if line is None:
-        return ParserFailure(spelling.phrase, f"the frontmatter has {spelling.phrase}", None, spelling.fix)
-    return ParserFailure(spelling.phrase, f"line {line} has {spelling.phrase}", line, spelling.fix)
+def _first_of(kinds: Iterable[RiskySyntax], risky: _Lines) -> ParserFailure | None:
+    """Return the failure for the first of `kinds` that the frontmatter has."""
+    return next((_has_syntax(syntax, risky[syntax]) for syntax in kinds if syntax in risky), None)
+
+
+def _has_syntax(syntax: RiskySyntax, line: int | None) -> ParserFailure:
+    where = f"line {line}" if line else "the frontmatter"
+    return ParserFailure(syntax.phrase, f"{where} has {syntax.phrase}", line, syntax.fix)
 
 
 def _unreadable(document: Document) -> ParserFailure:
@@ -221,23 +226,19 @@ def _repeated_key(document: Document) -> ParserFailure:
     return ParserFailure("repeated key", f"line {line} repeats a key", line, "Keep one of the two.")
 
 
-def _refused_by_libyaml(
-    document: Document, spellings: dict[Spelling, int], error: Exception
-) -> ParserFailure:
+def _libyaml_failure(document: Document, risky: _Lines, error: Exception) -> ParserFailure:
     if document.problem:
         return _unreadable(document)
-    for spelling in (Spelling.SURROGATE_PAIR, Spelling.ODD_CHARACTER, Spelling.TAG):
-        if spelling in spellings:
-            return _spelled(spelling, spellings)
+    if failure := _first_of((RiskySyntax.SURROGATE_PAIR, RiskySyntax.ODD_CHARACTER, RiskySyntax.TAG), risky):
+        return failure
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
-        words = shorten(str(error).partition("\n")[0], 100)
-        return ParserFailure("libyaml", f"PyYAML refuses a value ({words})", None, "Quote the value.")
+        reason = shorten(str(error).partition("\n")[0], 100)
+        return ParserFailure("libyaml", f"PyYAML rejects a value ({reason})", None, "Quote the value.")
     line = error.problem_mark.line + 1
     if "\t" in "".join(document.yaml.split("\n")[line - 2 : line - 1]):
-        return _spelled(Spelling.TAB, {Spelling.TAB: line})
-    return ParserFailure(
-        "libyaml", f"PyYAML refuses line {line} ({shorten(str(error.problem), 100)})", line, _REWRITE
-    )
+        return _has_syntax(RiskySyntax.TAB, line)
+    reason = shorten(str(error.problem), 100)
+    return ParserFailure("libyaml", f"PyYAML rejects line {line} ({reason})", line, _REWRITE)
 
 
 def _misreading(document: Document, read: Json, listed: Json) -> ParserFailure | None:
@@ -247,7 +248,6 @@ def _misreading(document: Document, read: Json, listed: Json) -> ParserFailure |
 
 
 def _misread_at(document: Document, path: FieldPath) -> ParserFailure:
-    why = "the frontmatter is read as other than the entry lists it"
-    if path:
-        why = f"`{show_path(path)}` is read as other than the entry lists it"
+    what = f"`{show_path(path)}`" if path else "the frontmatter"
+    why = f"{what} parses to a different value than the entry lists"
     return ParserFailure("misreading", why, document.line_of(path), _REWRITE, is_misreading=True)

@@ -1,22 +1,23 @@
-"""The ways of writing valid YAML that some reader does not take, and where a frontmatter has them."""
+"""Finds valid YAML syntax that some host's parser rejects."""
 
 import re
 from collections.abc import Iterator
 from enum import Enum
 
 from inspector.content.frontmatter import Document, plain_value
+from inspector.content.frontmatter.problems import FIRST_LINE
 
-_DEEPEST = 32
+MAX_DEPTH = 32  # in the official SDKs
 
 
-class Spelling(Enum):
-    """What it is, and how to write the same thing so that every reader takes it."""
+class RiskySyntax(Enum):
+    """A kind of syntax, and a fix that every host accepts. Baselines store `phrase`, so keep its words."""
 
     BOM = ("a byte order mark before `---`", "Save the file as UTF-8 without a BOM.")
     SPACE_AFTER_OPENING = ("white space after `---`", "End the line right after `---`.")
     ANCHOR = ("an anchor", "Remove the `&name`, and write the value out wherever it is used.")
     ALIAS = ("an alias", "Write the value out in place of the `*name`.")
-    TAG = ("a tag", "Remove the `!tag`, and quote the value if it is meant as text.")
+    TAG = ("a tag", "Remove the `!tag`, and quote the value if it is a string.")
     WRAPPED_QUOTES = (
         "a quoted value that goes on over several lines",
         "Put it on one line, or write `>-` and then the indented text without quotes."
@@ -50,7 +51,7 @@ class Spelling(Enum):
         "an escaped surrogate pair",
         r"Write the character itself, or one long escape such as `\U0001F680`.",
     )
-    DEEP_NESTING = (f"over {_DEEPEST} levels of nesting", "Flatten the value.")
+    DEEP_NESTING = (f"over {MAX_DEPTH} levels of nesting", "Flatten the value.")
 
     def __init__(self, phrase: str, fix: str) -> None:
         self.phrase = phrase
@@ -58,75 +59,75 @@ class Spelling(Enum):
 
 
 _IN_TEXT = {
-    Spelling.ODD_CHARACTER: re.compile(r"[\x85\u2028\u2029\ufeff]|\r(?!\n)"),
-    Spelling.LONE_CARRIAGE_RETURN: re.compile(r"\r(?!\n)"),
+    RiskySyntax.ODD_CHARACTER: re.compile(r"[\x85\u2028\u2029\ufeff]|\r(?!\n)"),
+    RiskySyntax.LONE_CARRIAGE_RETURN: re.compile(r"\r(?!\n)"),
 }
 _IN_OUTLINE = {
-    Spelling.ANCHOR: re.compile(r"&"),
-    Spelling.ALIAS: re.compile(r"\*"),
-    Spelling.TAG: re.compile(r"!"),
-    Spelling.WRAPPED_QUOTES: re.compile(r"Q\r?\n"),
-    Spelling.INDENTATION_DIGIT: re.compile(r"[|>][+-]?[1-9]"),
-    Spelling.EXPLICIT_KEY: re.compile(r"\?|^[ -]*+W|W[,\]}]", re.MULTILINE),
-    Spelling.SPACE_BEFORE_COLON: re.compile(r'^[ -]*+Q++"[ \t]++:', re.MULTILINE),
-    Spelling.TAB: re.compile(r"^ *+\t[ \t]*+[^\s]", re.MULTILINE),
-    Spelling.DOCUMENT_MARKER: re.compile(r"^(\.\.\.|---|%)", re.MULTILINE),
+    RiskySyntax.ANCHOR: re.compile(r"&"),
+    RiskySyntax.ALIAS: re.compile(r"\*"),
+    RiskySyntax.TAG: re.compile(r"!"),
+    RiskySyntax.WRAPPED_QUOTES: re.compile(r"Q\r?\n"),
+    RiskySyntax.INDENTATION_DIGIT: re.compile(r"[|>][+-]?[1-9]"),
+    RiskySyntax.EXPLICIT_KEY: re.compile(r"\?|^[ -]*+W|W[,\]}]", re.MULTILINE),
+    RiskySyntax.SPACE_BEFORE_COLON: re.compile(r'^[ -]*+Q++"[ \t]++:', re.MULTILINE),
+    RiskySyntax.TAB: re.compile(r"^ *+\t[ \t]*+[^\s]", re.MULTILINE),
+    RiskySyntax.DOCUMENT_MARKER: re.compile(r"^(\.\.\.|---|%)", re.MULTILINE),
 }
 _BRACKETED_PART = re.compile(r"[\[\]{},:\n]|[^\[\]{},:\s](?:[^\[\]{},:\n]*+)")
-_PAIR = re.compile(r"(?<!\\)(?:\\\\)*+\\u[dD][89abAB]")
+_SURROGATE_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*+\\u[dD][89abAB]")
 _COMMENT = re.compile(r"(?<![^\s])#[^\r\n]*")
-_NOT_WHITE = re.compile(r"[^ \t\r\n]")
-_NOT_A_BREAK = re.compile(r"[^\r\n]")
+_NOT_SPACE = re.compile(r"[^ \t\r\n]")
+_NOT_NEWLINE = re.compile(r"[^\r\n]")
 _NAME = re.compile(r"(?<=[&*])[^\s\[\]{},]+|(?<=!)(?:<[^>]*>|[^\s\[\]{},]+)")
 
 
-def spellings_in(document: Document) -> dict[Spelling, int]:
-    """The first line of each. The YAML's own ways are found only in a document that parsed."""
+def find_risky_syntax(document: Document) -> dict[RiskySyntax, int]:
+    """Return the first line of each kind. Most kinds are found only in a document that parsed."""
     lines = {}
     if document.opening.startswith("\ufeff"):
-        lines[Spelling.BOM] = 1
+        lines[RiskySyntax.BOM] = 1
     if not document.opening.rstrip("\r\n").endswith("-"):
-        lines[Spelling.SPACE_AFTER_OPENING] = 1
-    for spelling, offset in _offsets(document):
-        if spelling not in lines:
-            lines[spelling] = document.yaml.count("\n", 0, offset) + 2
+        lines[RiskySyntax.SPACE_AFTER_OPENING] = 1
+    for syntax, offset in _offsets(document):
+        if syntax not in lines:
+            lines[syntax] = document.yaml.count("\n", 0, offset) + FIRST_LINE
     for path, line in document.lines.items():
-        if len(path) > _DEEPEST:
-            lines.setdefault(Spelling.DEEP_NESTING, line)
+        if len(path) > MAX_DEPTH:
+            lines.setdefault(RiskySyntax.DEEP_NESTING, line)
     return lines
 
 
-def _offsets(document: Document) -> Iterator[tuple[Spelling, int]]:
+def _offsets(document: Document) -> Iterator[tuple[RiskySyntax, int]]:
     yield from _matches(_IN_TEXT, document.yaml)
     if document.fields is None:
         return
     outline = _outline(document)
     yield from _matches(_IN_OUTLINE, outline)
     if outline.lstrip().startswith("{"):
-        yield Spelling.OUTER_BRACES, outline.index("{")
+        yield RiskySyntax.OUTER_BRACES, outline.index("{")
     if "[" in outline or "{" in outline:
         yield from _in_brackets(outline)
     for key in document.keys:
         if key.text == "__proto__":
-            yield Spelling.PROTO_KEY, key.start
+            yield RiskySyntax.PROTO_KEY, key.start
         if not key.style and not isinstance(plain_value(key.text), str):
-            yield Spelling.TYPED_KEY, key.start
+            yield RiskySyntax.TYPED_KEY, key.start
     for scalar in (*document.keys, *document.scalars.values()):
-        if scalar.style == '"' and _PAIR.search(document.yaml, scalar.start, scalar.end):
-            yield Spelling.SURROGATE_PAIR, scalar.start
+        if scalar.style == '"' and _SURROGATE_ESCAPE.search(document.yaml, scalar.start, scalar.end):
+            yield RiskySyntax.SURROGATE_PAIR, scalar.start
 
 
-def _matches(patterns: dict[Spelling, re.Pattern[str]], text: str) -> Iterator[tuple[Spelling, int]]:
-    for spelling, pattern in patterns.items():
+def _matches(patterns: dict[RiskySyntax, re.Pattern[str]], text: str) -> Iterator[tuple[RiskySyntax, int]]:
+    for syntax, pattern in patterns.items():
         found = pattern.search(text)
         if found:
-            yield spelling, found.start()
+            yield syntax, found.start()
 
 
 def _outline(document: Document) -> str:
-    """The YAML with only its punctuation left, each character in its place.
+    """Return the YAML with only its punctuation left, at the same offsets.
 
-    Text turns into `x`, or `W` for a leading `?`; quoted text into `Q`, up to a closing `"`.
+    Text becomes `x`, or `W` for a leading `?`. Quoted text becomes `Q`, up to a closing `"`.
     """
     source = document.yaml
     parts = []
@@ -137,20 +138,20 @@ def _outline(document: Document) -> str:
             continue
         parts.append(source[done : scalar.start])
         if scalar.style in ("'", '"'):
-            parts.append(_NOT_A_BREAK.sub("Q", written[:-1]) + '"')
+            parts.append(_NOT_NEWLINE.sub("Q", written[:-1]) + '"')
         elif scalar.style:
             parts.append("x" * len(written))
         elif written.startswith("?"):
-            parts.append("W" + _NOT_WHITE.sub("x", written[1:]))
+            parts.append("W" + _NOT_SPACE.sub("x", written[1:]))
         else:
-            parts.append(_NOT_WHITE.sub("x", written))
+            parts.append(_NOT_SPACE.sub("x", written))
         done = scalar.end
     parts.append(source[done:])
     without_comments = _COMMENT.sub(lambda comment: " " * len(comment[0]), "".join(parts))
     return _NAME.sub(lambda name: "x" * len(name[0]), without_comments)
 
 
-def _in_brackets(outline: str) -> Iterator[tuple[Spelling, int]]:
+def _in_brackets(outline: str) -> Iterator[tuple[RiskySyntax, int]]:
     opened: list[str] = []
     previous = ""
     is_after_key = False
@@ -158,12 +159,12 @@ def _in_brackets(outline: str) -> Iterator[tuple[Spelling, int]]:
         part = found[0]
         if opened:
             in_braces = opened[-1] == "{"
-            lacks_value = previous == ":" and part in ",}"
-            lacks_colon = is_after_key and part != ":"
+            no_value = previous == ":" and part in ",}"
+            no_colon = is_after_key and part != ":"
             if part == "\n":
-                yield Spelling.WRAPPED_BRACKETS, found.start()
-            elif lacks_value or lacks_colon or (part == ":" and not in_braces):
-                yield Spelling.LOOSE_PAIR, found.start()
+                yield RiskySyntax.WRAPPED_BRACKETS, found.start()
+            elif no_value or no_colon or (part == ":" and not in_braces):
+                yield RiskySyntax.LOOSE_PAIR, found.start()
             is_after_key = in_braces and previous in "{," and part != "}"
         if part in "[{":
             opened.append(part)

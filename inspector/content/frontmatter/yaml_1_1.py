@@ -1,4 +1,4 @@
-"""How other parsers read the same frontmatter."""
+"""How YAML 1.1 parsers and line-splitting code read the same frontmatter."""
 
 import contextlib
 import datetime
@@ -15,7 +15,7 @@ _RESOLVER = yaml.resolver.Resolver()
 
 
 def as_yaml_1_1(scalar: Scalar) -> list[Json]:
-    """What a YAML 1.1 parser makes of a scalar; a date has several spellings in JSON."""
+    """Return the JSON values that a YAML 1.1 parser may give a scalar. A date has several."""
     tag = _RESOLVER.resolve(yaml.ScalarNode, scalar.text, (True, False))  # type: ignore[no-untyped-call]
     if scalar.style or tag.endswith((":str", ":merge", ":value", ":yaml")) or len(scalar.text) > 100:
         return [scalar.text]
@@ -32,7 +32,7 @@ def as_yaml_1_1(scalar: Scalar) -> list[Json]:
 
 
 def document_as_yaml_1_1(document: Document) -> Json:
-    """Keys and merges too. Only for a document that parsed, whose aliases are thus within the limits."""
+    """Parse all fields as YAML 1.1. The document must have parsed, so its aliases are within the limits."""
     try:
         return json.loads(json.dumps(yaml.load(document.yaml, yaml.CSafeLoader), default=str))
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, yaml.YAMLError):
@@ -40,18 +40,18 @@ def document_as_yaml_1_1(document: Document) -> Json:
 
 
 def keys_lost_in_1_1(document: Document) -> list[FieldPath]:
-    """Such as `on`, which becomes true."""
-    suspects = [
+    """Return the keys that YAML 1.1 turns into something else, such as `on`, which becomes true."""
+    candidates = [
         path for path in document.lines if path and str(path[-1]).lower() in ("yes", "no", "on", "off", "<<")
     ]
-    if not suspects:
+    if not candidates:
         return []
     old = document_as_yaml_1_1(document)
-    return [path for path in suspects if value_at(old, path) is ABSENT]
+    return [path for path in candidates if value_at(old, path) is ABSENT]
 
 
 def line_by_line(document: Document) -> dict[str, list[str]]:
-    """What splitting lines at a colon gives: the rest as it is, unquoted, and up to the next colon."""
+    """Split each line at its colon. Return each value as written, unquoted, and up to the next colon."""
     fields = {}
     for line in document.yaml.splitlines():
         key, colon, rest = line.partition(":")
@@ -62,7 +62,7 @@ def line_by_line(document: Document) -> dict[str, list[str]]:
 
 
 def portable_spelling(path: FieldPath, scalar: Scalar) -> str:
-    """The field, written so that every parser reads it alike."""
+    """Return the field, written so that every parser reads the same value."""
     key = f"{path[-1]}: "
     if isinstance(path[-1], int):
         key = "- "
@@ -72,7 +72,7 @@ def portable_spelling(path: FieldPath, scalar: Scalar) -> str:
 
 
 def comment_after(document: Document, scalar: Scalar) -> str | None:
-    """The comment that ended an unquoted value."""
+    """Return the comment that follows an unquoted value."""
     found = _COMMENT.match(document.yaml, scalar.end)
     if scalar.style or found is None:
         return None

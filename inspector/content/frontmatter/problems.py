@@ -1,0 +1,31 @@
+"""The reasons why frontmatter cannot be parsed."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from inspector.model import limits
+
+FIRST_LINE = 2  # of the YAML, after the opening `---`
+TOO_DEEP = f"it is nested deeper than {limits.FRONTMATTER_DEPTH} levels"
+
+
+class ProblemKind(StrEnum):
+    ENCODING = "encoding"
+    MISSING = "missing"
+    INVALID = "invalid"
+    LIMIT = "limit"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a file has no usable frontmatter. Lines and columns count from 1, in the whole file."""
+
+    kind: ProblemKind
+    message: str
+    line: int | None = None
+    column: int | None = None
+
+
+class FrontmatterError(Exception):
+    def __init__(self, kind: ProblemKind, message: str, line: int | None = None, column: int | None = None):
+        self.problem = Problem(kind, message, line, column)
