@@ -11,7 +11,7 @@ from inspector.model import limits
 from inspector.model.evidence.capture import Capture, Kind
 from inspector.model.evidence.skipped_files import folder_path, folders_above
 from inspector.model.results.result import FileResult, SkillResult
-from inspector.model.results.review import ReviewKind, Review
+from inspector.model.results.review import Review, ReviewKind
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import count, show_size, some_of
 from inspector.model.uris import SKILL_FILE

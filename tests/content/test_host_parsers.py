@@ -128,6 +128,7 @@ def test_fields_are_those_of_npm_yaml(trials):
         "x: |# n\n  a",
         "x: [a,\nb]",
         "x: {\na: b}",
+        "x: [\na: ]",
         "x: [-]",
         "\tx: 1",
     ],
@@ -176,6 +177,13 @@ def test_the_warning_names_the_reader_and_a_spelling_that_works(greeter, extra, 
     greeter.files["greet/SKILL.md"] = skill_md("greet", extra=extra)
     found = finding(verify(greeter.http()), "yaml-feature")
     assert f"in {readers}:" in found.message and found.line == line and fix in found.fix
+
+
+@pytest.mark.parametrize("key", ["name", "description"])
+def test_fast_agent_loses_a_skill_whose_required_field_is_a_date(key):
+    fields = {"name": "a", "description": "d", key: "2026-05-06"}
+    source = "".join(f"{name}: {value}\n" for name, value in fields.items())
+    assert list(losses(frontmatter.parse(f"---\n{source}---\n".encode()))) == [HostParser.FAST_AGENT]
 
 
 def test_a_value_that_yaml_1_1_misreads_is_reported_once(greeter):

@@ -17,7 +17,7 @@ from inspector.content.frontmatter import Document, ProblemKind, plain_value
 from inspector.content.frontmatter.risky_syntax import MAX_DEPTH, RiskySyntax, find_risky_syntax
 from inspector.model import limits
 from inspector.model.text import shorten
-from inspector.model.values import FieldPath, Json, differences, same, show_path
+from inspector.model.values import FieldPath, Json, differences, member, same, show_path
 
 
 class HostParser(StrEnum):
@@ -150,7 +150,9 @@ def _in_fast_agent(document: Document, risky: _Lines, listed: Json) -> ParserFai
         return _libyaml_failure(document, risky, error)
     path = _first_strict_difference(fields, listed, ())
     if path is None:
-        return None
+        # A date passes its comparison, but it then requires these two to be strings.
+        dates = [key for key in ("name", "description") if isinstance(member(fields, key), datetime.date)]
+        return _misread_at(document, (dates[0],)) if dates else None
     causes = (RiskySyntax.TYPED_KEY, RiskySyntax.ODD_CHARACTER, RiskySyntax.TAG)
     return _first_of(causes, risky) or _misread_at(document, path)
 
