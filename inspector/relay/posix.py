@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
-from inspector.relay.group_signal import Witness
+from inspector.system.shell_helper import start_helper
 
 assert sys.platform != "win32"
 
@@ -27,6 +27,7 @@ SIGNALS = (
     signal.SIGABRT,
 )
 HOSTS_WARN_BEFORE_KILLING = True
+_WITNESS_EXIT_SECONDS = 0.5
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 
 
@@ -58,32 +59,44 @@ def start(
 
 
 class SignalForwarder:
-    """Gives the server each signal that it has not had already."""
+    """Forwards signals to the server, except those that it already got through the process group.
+
+    An idle `cat` in our group, the witness, shows which those are: such a signal kills it.
+    """
 
     def __init__(self, pid: int) -> None:
         self._pid = pid
-        self._witness: Witness | None = None
+        self._witness: subprocess.Popen[bytes] | None = None
 
     def watch_group(self) -> None:
-        self._witness = Witness()
+        witness = None
+        with contextlib.suppress(OSError):  # without a witness, every signal is forwarded
+            witness = start_helper("ulimit -c 0; exec cat", new_session=False)
+        self._witness = witness
 
-    def pass_on(self, number: int) -> None:
+    def forward(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError):
             is_in_our_group = os.getpgid(self._pid) == os.getpgrp()
             if not (self._went_to_group(number) and is_in_our_group):
                 os.kill(self._pid, number)
 
-    def dismiss(self) -> None:
-        """A host may wait for the whole process group to end."""
+    def close(self) -> None:
+        """Stop the witness, since a host may wait for the whole process group to exit."""
         if self._witness:
-            self._witness.dismiss()
+            _stop_witness(self._witness)
 
     def _went_to_group(self, number: int) -> bool:
         witness = self._witness
         if witness is None:
             return False
-        self._witness = Witness()  # first, since another signal may come meanwhile
-        return witness.dismiss() == number
+        self.watch_group()  # replace it first, since another signal may arrive meanwhile
+        _stop_witness(witness)
+        return witness.returncode == -number
+
+
+def _stop_witness(witness: "subprocess.Popen[bytes]") -> None:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        witness.communicate(timeout=_WITNESS_EXIT_SECONDS)
 
 
 @contextlib.contextmanager
@@ -94,20 +107,13 @@ def signals_held_back() -> Iterator[None]:
     signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def end_with_us(pid: int, until: contextlib.ExitStack) -> None:
-    watcher = subprocess.Popen(
-        ["/bin/sh", "-c", f"read line; kill -KILL {pid}"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env={},
-        start_new_session=True,
-    )
-    until.callback(watcher.wait)
-    until.callback(watcher.kill)
+def kill_when_we_exit(pid: int, until: contextlib.ExitStack) -> None:
+    watchdog = start_helper('read _; kill -KILL "$1"', str(pid))
+    until.callback(watchdog.wait)
+    until.callback(watchdog.kill)
 
 
-def end_with(status: int) -> NoReturn:
+def exit_with(status: int) -> NoReturn:
     if status < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours must not replace the server's
         if -status != signal.SIGKILL:

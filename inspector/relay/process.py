@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn
 
-from inspector.relay.environment import host_environment
 from inspector.relay.pumps import Pump
 from inspector.relay.system import native
 from inspector.relay.tap import Tap, complain
+from inspector.system.bundle import restore_library_path
 
 _NOT_FOUND = 127  # as in a shell
 _NOT_RUNNABLE = 126
@@ -34,7 +34,7 @@ def relay(command: Sequence[str], file: str | None) -> NoReturn:
         _fail_to_start(command[0], error, tap)
     for descriptor in (server_in, server_out, server_log):
         os.close(descriptor)
-    signals.pass_to(server)
+    signals.forward_to(server)
 
     outputs = [
         Pump(from_server, 1, partial(tap.copy, "server")),
@@ -43,17 +43,25 @@ def relay(command: Sequence[str], file: str | None) -> NoReturn:
     with contextlib.ExitStack() as while_it_runs:
         # A kill cannot be passed on, so something outside this process sees to it.
         with contextlib.suppress(OSError):
-            native.end_with_us(server.pid, while_it_runs)
+            native.kill_when_we_exit(server.pid, while_it_runs)
         with native.signals_held_back():
             for thread in (Pump(0, to_server, partial(tap.copy, "host")), *outputs, tap):
                 thread.start()
         status = server.wait()
-    signals.messenger.dismiss()
+    signals.forwarder.close()
     for pump in outputs:
         pump.drain()
     signals.is_ending = True
     tap.finish(status)
-    native.end_with(status)
+    native.exit_with(status)
+
+
+def host_environment() -> dict[str, str]:
+    """Return the environment that the host set, without what Python and the desktop bundle added."""
+    environment = restore_library_path(native.environment_as_started())
+    if getattr(sys, "frozen", False):
+        return {name: value for name, value in environment.items() if not name.startswith("_PYI_")}
+    return environment
 
 
 def _fill_closed_streams() -> None:
@@ -87,23 +95,23 @@ class _Signals:
             if signal.getsignal(number) != signal.SIG_IGN:  # the server must inherit that
                 signal.signal(number, self._receive)
 
-    def pass_to(self, server: "subprocess.Popen[bytes]") -> None:
-        self.messenger = native.signal_forwarder(server.pid)
+    def forward_to(self, server: "subprocess.Popen[bytes]") -> None:
+        self.forwarder = native.signal_forwarder(server.pid)
         self._server = server
         for number in native.SIGNALS:
             signal.signal(number, self._receive)
         for early in self._early:
             self._receive(early, None)
-        self.messenger.watch_group()
+        self.forwarder.watch_group()
 
     def _receive(self, number: int, _frame: object) -> None:
         if self._server is None:
             self._early.append(number)
         elif self._server.returncode is None:
             self._tap.note_signal(signal.Signals(number).name)
-            self.messenger.pass_on(number)
+            self.forwarder.forward(number)
         elif not self.is_ending and number in (signal.SIGINT, signal.SIGTERM):
             # The host does not read the rest of the output, and wants an end.
             self.is_ending = True
             self._tap.finish(self._server.returncode)
-            native.end_with(self._server.returncode)
+            native.exit_with(self._server.returncode)

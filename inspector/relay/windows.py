@@ -57,18 +57,18 @@ class ConsoleSignals:
 
     def watch_group(self) -> None: ...
 
-    def pass_on(self, number: int) -> None: ...
+    def forward(self, number: int) -> None: ...
 
-    def dismiss(self) -> None: ...
+    def close(self) -> None: ...
 
 
-def end_with_us(pid: int, until: contextlib.ExitStack) -> None:
+def kill_when_we_exit(pid: int, until: contextlib.ExitStack) -> None:
     job = win32.Job(takes_children=False)  # a host that killed the server would leave those too
     job.add(pid)
     until.callback(job.release)
 
 
-def end_with(status: int) -> NoReturn:
+def exit_with(status: int) -> NoReturn:
     os._exit(int.from_bytes(status.to_bytes(4), signed=True))
 
 

@@ -1,13 +1,4 @@
-"""What each operating system does its own way: finding, starting and ending programs.
+"""What differs between operating systems: finding, starting and stopping programs.
 
-`posix` and `windows` have the same names, and `native` is the one that runs here.
+This file imports nothing, since the relay loads `bundle` and `shell_helper` before it starts its server.
 """
-
-import sys
-
-if sys.platform == "win32":
-    from inspector.system import windows as native
-else:
-    from inspector.system import posix as native
-
-__all__ = ["native"]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from inspector.system.launch import Launch
+from inspector.system.shell_helper import start_helper
 
 assert sys.platform != "win32"
 
@@ -98,14 +99,7 @@ class ProcessGroup:
 
     def __init__(self, pid: int) -> None:
         self._group = pid
-        self._watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, "skills-inspector-watchdog", str(pid)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env={"PATH": "/usr/bin:/bin"},
-            **IN_BACKGROUND,
-        )
+        self._watchdog = start_helper(_WATCHDOG, str(pid))
 
     def ask_to_end(self) -> bool:
         """Gives whether the system has a way to ask."""

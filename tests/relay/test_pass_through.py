@@ -13,7 +13,9 @@ import time
 import psutil
 import pytest
 
-from inspector.relay.environment import without_bundle
+from inspector.relay.process import host_environment
+from inspector.relay.system import native
+from inspector.sources.wire.process.environment import caller_environment
 from tests.platforms import linux_only, posix_only
 from tests.relay.host import Host, lines_of, relayed, script
 from tests.support import is_alive, run_cli, wait_for
@@ -62,15 +64,27 @@ def test_the_whole_environment(file, locale):
     assert run(relayed(command, file), env=environment).stdout == run(command, env=environment).stdout
 
 
-def test_what_python_and_the_bundle_add_is_taken_back():
+def test_the_locale_that_python_sets_is_removed():
     from inspector.relay.posix import without_coercion
 
     assert without_coercion({"LC_CTYPE": "UTF-8", "A": "1"}, is_utf8_mode=True) == {"A": "1"}
     assert without_coercion({"LC_CTYPE": "UTF-8"}, is_utf8_mode=False) == {"LC_CTYPE": "UTF-8"}
-    assert without_bundle({"_PYI_ARCHIVE_FILE": "x", "A": "1"}) == {"A": "1"}
-    if sys.platform == "linux":
-        bundled = {"LD_LIBRARY_PATH": "/bundle:/mine", "LD_LIBRARY_PATH_ORIG": "/mine"}
-        assert without_bundle(bundled) == {"LD_LIBRARY_PATH": "/mine"}
+
+
+@linux_only("only there does the bundle set LD_LIBRARY_PATH")
+@pytest.mark.parametrize("original", [None, "/mine"])
+def test_what_the_bundle_adds_is_removed(monkeypatch, original):
+    bundled = {"_PYI_ARCHIVE_FILE": "x", "A": "1", "LD_LIBRARY_PATH": "/bundle"}
+    expected = {"A": "1"}
+    if original:
+        bundled["LD_LIBRARY_PATH_ORIG"] = expected["LD_LIBRARY_PATH"] = original
+    with monkeypatch.context() as patch:
+        patch.setattr(native, "environment_as_started", lambda: bundled)
+        patch.setattr(os, "environ", bundled)
+        assert host_environment() == caller_environment() == bundled
+        patch.setattr(sys, "frozen", True, raising=False)
+        assert host_environment() == expected
+        assert caller_environment() == expected | {"_PYI_ARCHIVE_FILE": "x"}  # the demo server needs it
 
 
 @linux_only("it reads /proc")

@@ -4,6 +4,7 @@ import os
 import sys
 
 from inspector.model.target import ServerTarget, is_demo
+from inspector.system.bundle import restore_library_path
 
 _OUR_PREFIX = "SKILLS_INSPECTOR_"
 
@@ -67,14 +68,9 @@ def server_environment(target: ServerTarget, *, windows: bool = sys.platform == 
 
 
 def caller_environment() -> dict[str, str]:
-    """Our environment, without what is meant for us alone."""
+    """Return this process's environment, without the variables that are meant only for the inspector."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(_OUR_PREFIX)}
-    if getattr(sys, "frozen", False):
-        # The desktop bundle points this at its own libraries, which would break other programs.
-        environment.pop("LD_LIBRARY_PATH", None)
-        if original := environment.get("LD_LIBRARY_PATH_ORIG"):
-            environment["LD_LIBRARY_PATH"] = original
-    return environment
+    return restore_library_path(environment)
 
 
 def _is_basic(name: str, value: str, windows: bool) -> bool:
