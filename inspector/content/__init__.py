@@ -1,1 +1,1 @@
-"""What is inside a file."""
+"""Parsers and scanners for the content of files."""

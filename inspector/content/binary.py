@@ -1,4 +1,4 @@
-"""Tells which files have no text to search, to review or to count."""
+"""Detects binary files, which have no text to search, review or count."""
 
 _START_BYTES = 8000  # a NUL in these makes a file binary, as in git
 

@@ -1,4 +1,4 @@
-"""Ranks names by a few typed letters, as the go-to box of an editor does."""
+"""Ranks names by a few typed letters, like an editor's Go To box."""
 
 import heapq
 import re
@@ -7,34 +7,34 @@ from collections.abc import Sequence
 _SEPARATORS = " /-_."
 
 
-def best_matches(typed: str, names: Sequence[str], most: int) -> list[int]:
-    """The places of the best in `names`, which are in lower case. Each word's letters must come in order."""
+def best_matches(typed: str, names: Sequence[str], limit: int) -> list[int]:
+    """Return the indexes of the best `names`, which are lower case. Each word's letters must be in order."""
     words = typed.lower().split()
     if not words:
-        return list(range(min(most, len(names))))
+        return list(range(min(limit, len(names))))
     patterns = [_letters_in_order(word) for word in words]
-    places: Sequence[int] = range(len(names))
-    whole = [place for place in places if all(word in names[place] for word in words)]
-    if len(whole) >= most:
-        places = whole
+    indexes: Sequence[int] = range(len(names))
+    substring_matches = [index for index in indexes if all(word in names[index] for word in words)]
+    if len(substring_matches) >= limit:
+        indexes = substring_matches
     else:
         for pattern in patterns:
-            places = [place for place in places if pattern.match(names[place])]
+            indexes = [index for index in indexes if pattern.match(names[index])]
 
-    def rank(place: int) -> tuple[int, int]:
-        name = names[place]
+    def rank(index: int) -> tuple[int, int]:
+        name = names[index]
         return sum(_distance(word, name) for word in words), len(name)
 
-    return heapq.nsmallest(most, places, key=rank)
+    return heapq.nsmallest(limit, indexes, key=rank)
 
 
 def _letters_in_order(word: str) -> re.Pattern[str]:
-    """It never goes back, so its time is that of one pass."""
+    """Return a pattern for the word's letters in order. It never backtracks."""
     return re.compile("".join(f"[^{re.escape(letter)}]*+{re.escape(letter)}" for letter in word))
 
 
 def _distance(word: str, name: str) -> int:
-    """0 for the start of the last part of a path, and most for letters that are strewn about."""
+    """Score a match: 0 at the start of the last part of a path, and highest for scattered letters."""
     last_part = name.rfind("/") + 1
     if name.startswith(word, last_part):
         return 0

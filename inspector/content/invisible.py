@@ -1,15 +1,15 @@
-"""Characters that a reader cannot see."""
+"""Finds and describes invisible characters."""
 
 import heapq
 import re
 import unicodedata
 from collections.abc import Iterator
 
-_SUSPECT = re.compile(
+_CAN_HIDE = re.compile(
     "[\u034f\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\u3164\ufe00-\ufe0f\ufeff\uffa0"
     "\U000e0000-\U000e007f\U000e0100-\U000e01ef]+"
 )
-# The flags of England, Scotland and Wales are spelled with tag characters.
+# The flags of England, Scotland and Wales are written with tag characters.
 _FLAG_TAGS = re.compile(
     "[\U000e0061-\U000e007a]{2}[\U000e0030-\U000e0039\U000e0061-\U000e007a]{1,4}\U000e007f"
 )
@@ -17,10 +17,10 @@ _ONE_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _JOINING = re.compile("\ufe0f?[\u034f\u115f\u1160\u180e\u200b-\u200d\u2060]{1,2}")
 _DIRECTIONS = re.compile("[\u200c\u200e\u200f\u202a-\u202c\u2066-\u2069]{1,3}")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-# Ordinary text has these too, so they are shown but not warned of: soft hyphens, ESC and other controls.
-_QUIET = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad]+")
+# Ordinary text has these too, so they are shown without a warning: soft hyphens, ESC and other controls.
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad]+")
 _ASCII = bytes(range(128))
-_SEEN_ASCII = bytes(range(32, 127)) + b"\t\n\f\r"
+_VISIBLE_ASCII = bytes(range(32, 127)) + b"\t\n\f\r"
 _NAMES = {
     "\n": "LF",
     "\r": "CR",
@@ -37,8 +37,8 @@ _NAMES = {
 
 
 def hidden_runs(text: str) -> Iterator[re.Match[str]]:
-    """Runs that can hide something. Those that emoji and ordinary scripts need are left out."""
-    for run in _suspect_runs(text):
+    """Yield the runs that can hide text. Skip those that emoji and writing systems need."""
+    for run in _candidate_runs(text):
         before = text[max(0, run.start() - 1) : run.start()]
         after = text[run.end() : run.end() + 1]
         if run.start() == 0 and run[0] == "\ufeff":
@@ -56,25 +56,25 @@ def hidden_runs(text: str) -> Iterator[re.Match[str]]:
 
 
 def invisible_runs(text: str) -> Iterator[re.Match[str]]:
-    """All that a preview marks: the hidden runs, soft hyphens and control characters."""
-    unusual = text.encode(errors="ignore").translate(None, _SEEN_ASCII).decode()
-    if _QUIET.search(unusual):
-        return heapq.merge(hidden_runs(text), _QUIET.finditer(text), key=re.Match.start)
+    """Yield all runs that a preview marks: hidden runs, soft hyphens and control characters."""
+    unusual = text.encode(errors="ignore").translate(None, _VISIBLE_ASCII).decode()
+    if _CONTROLS.search(unusual):
+        return heapq.merge(hidden_runs(text), _CONTROLS.finditer(text), key=re.Match.start)
     return hidden_runs(text)
 
 
-def _suspect_runs(text: str) -> Iterator[re.Match[str]]:
+def _candidate_runs(text: str) -> Iterator[re.Match[str]]:
     if text.isascii():
         return
-    # Searching the few foreign characters alone is many times quicker, and most texts end here.
-    foreign = text.encode(errors="ignore").translate(None, _ASCII).decode()
-    if _SUSPECT.search(foreign):
-        yield from _SUSPECT.finditer(text)
+    # Searching only the non-ASCII characters is many times faster, and usually finds nothing.
+    non_ascii = text.encode(errors="ignore").translate(None, _ASCII).decode()
+    if _CAN_HIDE.search(non_ascii):
+        yield from _CAN_HIDE.finditer(text)
 
 
 def is_zero_width(character: str) -> bool:
-    """A combining mark or a filler: printable, but not to be seen on its own."""
-    return unicodedata.category(character) == "Mn" or bool(_SUSPECT.match(character))
+    """Return whether it is a combining mark or a filler: printable, but invisible on its own."""
+    return unicodedata.category(character) == "Mn" or bool(_CAN_HIDE.match(character))
 
 
 def label(character: str) -> str:
@@ -82,10 +82,10 @@ def label(character: str) -> str:
 
 
 def describe(run: str) -> str:
-    """What a run is, with the text that it spells where it spells one."""
-    spelled = "".join(chr(ord(tag) - 0xE0000) for tag in run if 0xE0020 <= ord(tag) < 0xE007F)
-    if spelled:
-        return f"hidden text: {spelled}"
+    """Name a run's characters, or return the text that its tag characters encode."""
+    encoded = "".join(chr(ord(tag) - 0xE0000) for tag in run if 0xE0020 <= ord(tag) < 0xE007F)
+    if encoded:
+        return f"hidden text: {encoded}"
     name = unicodedata.name(run[0], "").lower() or _NAMES.get(run[0], "unnamed")
     first = f"U+{ord(run[0]):04X} {name}"
     if len(run) == 1:
@@ -94,7 +94,7 @@ def describe(run: str) -> str:
 
 
 def marked(text: str) -> str:
-    """The text with each unseen run spelled out between ⟦ and ⟧."""
+    """Return the text with each invisible run described between ⟦ and ⟧."""
     parts = []
     end = 0
     for run in invisible_runs(text):

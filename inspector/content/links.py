@@ -1,4 +1,4 @@
-"""The relative links of a Markdown file, and the files that they lead to."""
+"""The relative links of a Markdown file, and the files that they point to."""
 
 import functools
 import posixpath
@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_inline import StateInline
 
-# Hosts put the skill's root in place of these.
+# Hosts replace these with the skill's root.
 _ROOT_VARIABLE = re.compile(r"(\{baseDir\}|\$\{?(CLAUDE_)?SKILL_(DIR|ROOT)\}?)/")
-_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|/|#")
-_LINK_LIKE = re.compile(r"\](?:\(\s*|:[ \t]*)(?:<([^<>\n]{1,500})>|((?:[^\s()]|\([^\s()]{0,99}\)){1,500}))")
+_EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|/|#")
+_POSSIBLE_LINK = re.compile(
+    r"\](?:\(\s*|:[ \t]*)(?:<([^<>\n]{1,500})>|((?:[^\s()]|\([^\s()]{0,99}\)){1,500}))"
+)
 _BUILDING = threading.Lock()
 
 
@@ -26,26 +28,29 @@ def is_markdown(path: str) -> bool:
 
 
 def parser() -> "MarkdownIt":
-    """The Markdown parser that all threads share. Raw HTML is parsed as text, so it cannot become markup."""
+    """Return the Markdown parser that all threads share. It treats raw HTML as text, never as markup."""
     with _BUILDING:
         return _warmed_parser()
 
 
 @functools.cache
 def _warmed_parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt, rules_inline
+    from markdown_it import MarkdownIt, rules_inline  # slow to import
 
     built = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).use(keep_all_text)
     for name in ("link", "image", "autolink"):
-        built.inline.ruler.at(name, functools.partial(_noting_start, getattr(rules_inline, name)))
-    # markdown-it and mdurl publish their tables before they have filled them, on first use.
+        built.inline.ruler.at(name, functools.partial(_record_start, getattr(rules_inline, name)))
+    # markdown-it and mdurl fill their tables on first use, which is not thread-safe.
     # An autolink needs them all: each chain of rules, and the tables that encode and decode a URL.
     built.parse("<https://example.com/a%20b>")
     return built
 
 
-def _noting_start(rule: Callable[["StateInline", bool], bool], state: "StateInline", silent: bool) -> bool:
-    """Only blocks know their lines, and a break inside a code span or a title leaves no token to count."""
+def _record_start(rule: Callable[["StateInline", bool], bool], state: "StateInline", silent: bool) -> bool:
+    """Run an inline rule, and record its offset on its tokens so that their line can be found.
+
+    Only blocks have line numbers, and a line break in a code span or a title leaves no token to count.
+    """
     start = state.pos
     first = len(state.tokens)
     if not rule(state, silent):
@@ -56,30 +61,31 @@ def _noting_start(rule: Callable[["StateInline", bool], bool], state: "StateInli
 
 
 def candidates(link: str, from_path: str) -> list[str]:
-    """The paths, relative to the skill's root, that a link may mean. None for a link to elsewhere."""
+    """Return the paths from the skill's root that a link may mean. An external link has none."""
     target = unquote(link.partition("#")[0].partition("?")[0])
-    if not target or _ELSEWHERE.match(target):
+    if not target or _EXTERNAL.match(target):
         return []
     variable = _ROOT_VARIABLE.match(target)
     if variable:
         return [posixpath.normpath(target[variable.end() :])]
-    beside = posixpath.normpath(posixpath.join(posixpath.dirname(from_path), target))
-    return list(dict.fromkeys([beside, posixpath.normpath(target)]))
+    relative = posixpath.normpath(posixpath.join(posixpath.dirname(from_path), target))
+    return list(dict.fromkeys([relative, posixpath.normpath(target)]))
 
 
 def resolve(link: str, from_path: str, paths: Container[str]) -> str | None:
+    """Return the one of `paths` that a link points to."""
     return next((path for path in candidates(link, from_path) if path in paths), None)
 
 
 def possible_links(text: str) -> list[str]:
-    """Quickly, every link and some things that only look like one."""
+    """Return every link without parsing. Some of the results only look like links."""
     if "]" not in text:
         return []
-    return [angled or bare for angled, bare in _LINK_LIKE.findall(text)]
+    return [angled or bare for angled, bare in _POSSIBLE_LINK.findall(text)]
 
 
 def links(text: str) -> Iterator[tuple[str, int]]:
-    """Each real link and image, with its line, counted from 0. Those in code are not links."""
+    """Yield each link and image outside code, with its line counted from 0."""
     line = 0
     for block in parser().parse(text):
         if block.map:
@@ -94,5 +100,5 @@ def links(text: str) -> Iterator[tuple[str, int]]:
 
 
 def anchor_of(heading: str) -> str:
-    """What follows `#` in a link to it, as on GitHub."""
+    """Return the anchor of a heading, as GitHub makes it."""
     return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")

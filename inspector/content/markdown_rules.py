@@ -1,4 +1,4 @@
-"""Rules that keep the text which markdown-it would drop, since a model reads it all the same."""
+"""Rules that keep the text that markdown-it would drop, because a model still reads it."""
 
 import re
 from typing import TYPE_CHECKING
@@ -7,39 +7,39 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_block import StateBlock
 
-EXTRA_CELLS = "spare_cells"  # in the `meta` of a table row's opening and closing tokens
+EXTRA_CELLS = "extra_cells"  # in the `meta` of a table row's opening and closing tokens
 
-_BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
+_CELL_SEPARATOR = re.compile(r"(?<!\\)\|")
 _BLANK_LINE = re.compile(r"\n\r?\n")
-_UNDER_A_HEADER = re.compile(r"^[ \t>|:]*+-[ \t|:-]*+\r?$", re.MULTILINE)
-_LEVELS_OF_A_LIST = 2  # the list, and its item
+_HEADER_RULE = re.compile(r"^[ \t>|:]*+-[ \t|:-]*+\r?$", re.MULTILINE)
+_LEVELS_PER_LIST = 2  # the list, and its item
 
 
 def keep_all_text(parser: "MarkdownIt") -> None:
-    """A plugin for a parser that has tables."""
+    """Add the rules to a parser that has tables enabled."""
     parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     parser.block.ruler.before("table", "deep_text", _deep_text)
 
 
 def may_have_extra_cells(text: str) -> bool:
-    """Without parsing. It may say so of code."""
+    """Check, without parsing, for a table row wider than its header. Code may match too."""
     if "|" not in text:
         return False
     for lines in _BLANK_LINE.split(text):
         if "|" not in lines:
             continue
-        widths = [len(_cells(rule.lstrip(" \t>"))) for rule in _UNDER_A_HEADER.findall(lines)]
+        widths = [len(_cells(rule.lstrip(" \t>"))) for rule in _HEADER_RULE.findall(lines)]
         if widths and max(len(_cells(line)) for line in lines.split("\n")) > min(widths):
             return True
     return False
 
 
 def _cells(row: str) -> list[str]:
-    return _BETWEEN_CELLS.split(row.strip().removeprefix("|").removesuffix("|"))
+    return _CELL_SEPARATOR.split(row.strip().removeprefix("|").removesuffix("|"))
 
 
 def _table(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
-    """A row loses the cells that its header has no column for."""
+    """Parse a table, and record the cells past the last column, which markdown-it drops."""
     from markdown_it.rules_block import table
 
     first = len(state.tokens)
@@ -47,21 +47,21 @@ def _table(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
         return False
     tokens = state.tokens[first:]
     columns = [token.type for token in tokens].count("th_open")
-    spare = ""
+    extra = ""
     for token in tokens:
         if token.type == "tr_open" and token.map:
             line = token.map[0]
             row = state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]]
-            spare = "|".join(_cells(row)[columns:]).strip("| \t")
+            extra = "|".join(_cells(row)[columns:]).strip("| \t")
         if token.tag == "tr":
-            token.meta[EXTRA_CELLS] = spare
+            token.meta[EXTRA_CELLS] = extra
     return True
 
 
 def _deep_text(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
-    """At its limit of nesting the parser drops the rest of the document. Just short of it, all is prose."""
+    """Parse the deepest level as a paragraph. Past it, markdown-it drops the rest of the document."""
     from markdown_it.rules_block import paragraph
 
-    if state.level + _LEVELS_OF_A_LIST < state.md.options.maxNesting:
+    if state.level + _LEVELS_PER_LIST < state.md.options.maxNesting:
         return False
     return paragraph(state, start, end, silent)

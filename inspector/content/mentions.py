@@ -1,4 +1,4 @@
-"""Where a text names a file of its skill: in a link, in backticks or in plain words."""
+"""Finds where a text mentions a file of its skill: in a link, in backticks or in prose."""
 
 import posixpath
 import re
@@ -10,13 +10,13 @@ from urllib.parse import unquote
 
 from inspector.content import links
 
-UNSPACED_SCRIPTS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # whose words run into a name
+UNSPACED_SCRIPTS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts with no space before a file name
 
-_LONGEST = 300
-# Read backward from the end of a name.
+_MAX_PATH_LENGTH = 300
+# Matched backward from the end of a name.
 _PATH_BACKWARD = re.compile(r"[\w.%@+~/:${}-]*")
 _ENDS_A_NAME = rf"(?![^\W{UNSPACED_SCRIPTS}]|[/-]|\.\w)"
-# A path may begin after one of these, though no space says so.
+# A path may begin after one of these, with no space before it.
 _BEFORE_A_PATH = re.compile(
     rf"[{UNSPACED_SCRIPTS}]|(?i:<[\w -]{{0,20}}skill[\w -]{{0,20}}>|\$\(dirname [^()\n]{{1,40}}\)\"?)/"
 )
@@ -25,11 +25,13 @@ _BEFORE_A_PATH = re.compile(
 class Match(StrEnum):
     EXACT = "exact"  # from the text's folder or the skill's root, or by the file's URI
     OTHER_CASE = "other-case"
-    OTHER_FOLDER = "other-folder"  # the only file of that name lies elsewhere
+    OTHER_FOLDER = "other-folder"  # the only file of that name is in another folder
 
 
 @dataclass(frozen=True, slots=True)
 class Mention:
+    """A place in a text that names a file."""
+
     start: int
     end: int
     written: str
@@ -38,7 +40,7 @@ class Mention:
 
 
 class SkillFiles:
-    """The paths of one skill, ready to be looked for in many texts. `root` is the URI of its directory."""
+    """An index of one skill's paths, for searching many texts. `root` is the URI of its directory."""
 
     def __init__(self, paths: Iterable[str], root: str = "") -> None:
         self._paths = set(paths)
@@ -57,7 +59,7 @@ class SkillFiles:
             endings.add((posixpath.splitext(name)[1] or name).lower())
         self._lower_names = {name.lower() for name in self._by_name}
         self._unusual_lengths = sorted({len(each) for each in self._unusual}, reverse=True)
-        # Looking for the few endings is many times quicker than looking at every word.
+        # Searching for the few extensions is many times faster than testing every word.
         suffixes = "|".join(sorted(re.escape(ending[1:]) for ending in endings if ending.startswith(".")))
         bare = "|".join(sorted(re.escape(ending) for ending in endings if ending and ending[0] != "."))
         self._patterns = []
@@ -68,29 +70,28 @@ class SkillFiles:
             self._patterns.append(re.compile(rf"[/`(](?i:{bare}){_ENDS_A_NAME}"))
 
     def mentions(self, text: str, from_path: str) -> list[Mention]:
-        """In the order of the text."""
+        """Return the mentions in a text, in order."""
         ends = {found.end() for pattern in self._patterns for found in pattern.finditer(text)}
-        return list(self._mentions(text, sorted(ends), from_path))
-
-    def _mentions(self, text: str, ends: list[int], from_path: str) -> Iterator[Mention]:
+        mentions = []
         reached = 0
-        for end in ends:
-            before = text[max(reached, end - _LONGEST) : end]
-            mention = self._named(before, from_path)
+        for end in sorted(ends):
+            before = text[max(reached, end - _MAX_PATH_LENGTH) : end]
+            mention = self._file_at_end(before, from_path)
             if mention:
                 written, path, match = mention
                 reached = end
-                yield Mention(end - len(written), end, written, path, match)
+                mentions.append(Mention(end - len(written), end, written, path, match))
+        return mentions
 
-    def _named(self, before: str, from_path: str) -> tuple[str, str, Match] | None:
-        """For the file whose name ends this text."""
+    def _file_at_end(self, before: str, from_path: str) -> tuple[str, str, Match] | None:
+        """Find the file whose name ends `before`. Return the name as written, its path and the match."""
         written = self._last_name(before)
         found = None
         if unquote(written.rpartition("/")[2]).lower() in self._lower_names:
             found = self.resolve(written, from_path)
         if found and found[1] is Match.EXACT:
             return written, *found
-        for ending in _endings_of(written, before):
+        for ending in _possible_paths(written, before):
             if ending.rpartition("/")[2] not in self._by_name:
                 continue
             path = links.resolve(ending, from_path, self._paths)
@@ -107,30 +108,30 @@ class SkillFiles:
         return _last_path(before)
 
     def resolve(self, written: str, from_path: str) -> tuple[str, Match] | None:
-        """The file that a path or a URI means, or nearly means."""
-        meant = self._meanings(written, from_path)
-        for path in meant:
+        """Return the file that a path or a URI means, exactly or nearly."""
+        candidates = self._candidates(written, from_path)
+        for path in candidates:
             if path in self._paths:
                 return path, Match.EXACT
-        if not meant:
+        if not candidates:
             return None
-        for path in meant:
+        for path in candidates:
             if path.lower() in self._by_lower_case:
                 return self._by_lower_case[path.lower()], Match.OTHER_CASE
-        elsewhere = self._by_name.get(posixpath.basename(meant[0]), [])
-        if len(elsewhere) == 1 and not all(path.startswith("../") for path in meant):
+        elsewhere = self._by_name.get(posixpath.basename(candidates[0]), [])
+        if len(elsewhere) == 1 and not all(path.startswith("../") for path in candidates):
             return elsewhere[0], Match.OTHER_FOLDER
         return None
 
-    def _meanings(self, written: str, from_path: str) -> list[str]:
+    def _candidates(self, written: str, from_path: str) -> list[str]:
         if self._root and written.startswith(f"{self._root}/"):
             written = "{baseDir}" + written.removeprefix(self._root)
-        meant = links.candidates(written, from_path)
+        candidates = links.candidates(written, from_path)
         # A path from above, as in `skills/pdf/forms.md` or `~/.claude/skills/pdf/forms.md`.
         _, found, below = f"/{written}".rpartition(f"/{self._folder}/")
         if self._folder and found and "://" not in written:
-            meant += links.candidates(below, "")
-        return meant
+            candidates += links.candidates(below, "")
+        return candidates
 
 
 def with_lines(mentions: Iterable[Mention], text: str) -> Iterator[tuple[Mention, int]]:
@@ -142,8 +143,8 @@ def with_lines(mentions: Iterable[Mention], text: str) -> Iterator[tuple[Mention
         yield mention, line
 
 
-def _endings_of(written: str, before: str) -> Iterator[str]:
-    """The parts of it that may be the path itself, longest first. `before` ends with it."""
+def _possible_paths(written: str, before: str) -> Iterator[str]:
+    """Yield the suffixes of `written` that may be the path, longest first. `before` ends with `written`."""
     if "://" in written or (written.isascii() and not written.startswith("/")):
         return
     for found in _BEFORE_A_PATH.finditer(before):

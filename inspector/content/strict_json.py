@@ -1,4 +1,4 @@
-"""JSON from an untrusted side, parsed so that all later code can walk it and write it out again."""
+"""Parses untrusted JSON, so that later code can safely walk it and write it out again."""
 
 import json
 import math
@@ -25,7 +25,7 @@ _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
 def load(text: str, depth: int = limits.JSON_DEPTH) -> Json:
-    """Raises `ValueError`, or its subclass `JsonTooDeep`."""
+    """Parse JSON, or raise `ValueError` or its subclass `JsonTooDeep`."""
     try:
         value = _DECODER.decode(text)
     except RecursionError:
@@ -49,5 +49,5 @@ def _children(value: Json) -> Iterable[Json]:
 
 
 def load_file(content: bytes) -> Json:
-    """JSON as a user saved it, which PowerShell does in UTF-16."""
+    """Parse a JSON file in any Unicode encoding. PowerShell saves UTF-16."""
     return load(content.decode(json.detect_encoding(content)))

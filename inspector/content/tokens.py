@@ -1,15 +1,15 @@
-"""About how many tokens a text is, worked out from its shape and without a vocabulary.
+"""Estimates the tokens in a text, without a vocabulary.
 
-Each byte becomes the mark of its kind, and a few patterns of marks are counted and weighed.
+Each byte is replaced with a letter for its class, and a few patterns of classes are counted and weighted.
 `tests/benchmarks/token_estimates.py` fits the weights to a real tokenizer, and measures the error.
 """
 
 import operator
 import string
 
-BYTES_PER_TOKEN = 4.1  # for a text of which only the size is known
+BYTES_PER_TOKEN = 4.1  # used when only the size is known
 
-# Tokens for each time that a pattern occurs.
+# Tokens per occurrence of each pattern.
 WEIGHTS = {
     b"a": 0.129,
     b"A": 0.418,
@@ -29,36 +29,27 @@ WEIGHTS = {
     b"S": 0.809,
 }
 
-_KINDS = {
+_CLASSES = {
     "a": string.ascii_lowercase.encode(),
     "A": string.ascii_uppercase.encode(),
     "0": string.digits.encode(),
     " ": b" \t\r",
     "\n": b"\n",
-    # Any other character is known by its first byte in UTF-8.
-    "-": range(0x80, 0xC0),  # a later byte
+    # Any other character is classed by its first byte in UTF-8.
+    "-": range(0x80, 0xC0),  # a continuation byte
     "L": range(0xC0, 0xCE),  # Latin with accents
     "C": range(0xCE, 0xE2),  # Greek, Cyrillic, Hebrew, Arabic, and the scripts of India and Thailand
     "H": range(0xE3, 0xEE),  # Chinese, Japanese and Korean
     "S": [0xE2, *range(0xEE, 0x100)],  # symbols and emoji
 }
+_CLASS_OF_BYTE = {byte: name for name, members in _CLASSES.items() for byte in members}
+_TO_CLASSES = bytes(ord(_CLASS_OF_BYTE.get(byte, ".")) for byte in range(256))
 _SAMPLES = 64
 _SAMPLE_BYTES = 1024
 
 
-def _table_of_marks() -> bytes:
-    table = bytearray(b"." * 256)
-    for mark, members in _KINDS.items():
-        for byte in members:
-            table[byte] = ord(mark)
-    return bytes(table)
-
-
-_MARKS = _table_of_marks()
-
-
 def estimate(text: bytes) -> int:
-    """`text` is UTF-8. A long one is judged by samples, so the time has a bound."""
+    """Estimate the tokens in UTF-8 text. A long text is sampled, to limit the time."""
     if not text:
         return 0
     sample = _sample_of(text)
@@ -71,9 +62,9 @@ def estimate_by_size(size: int) -> int:
 
 
 def pattern_counts(text: bytes) -> list[int]:
-    """In the order of `WEIGHTS`."""
-    marks = text.translate(_MARKS)
-    return [marks.count(pattern) for pattern in WEIGHTS]
+    """Count each pattern, in the order of `WEIGHTS`."""
+    classes = text.translate(_TO_CLASSES)
+    return [classes.count(pattern) for pattern in WEIGHTS]
 
 
 def _sample_of(text: bytes) -> bytes:

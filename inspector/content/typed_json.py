@@ -1,4 +1,4 @@
-"""A JSON object as a user typed or pasted it."""
+"""Parses a JSON object that a user typed or pasted, with hints for common mistakes."""
 
 import json
 
@@ -6,8 +6,8 @@ from inspector.content import strict_json
 from inspector.model.values import Json
 
 _HINTS = {
-    "'": "JSON takes only double quotes.",
-    "\u201c": "That is a typographic quote; JSON takes only plain double quotes.",
+    "'": "JSON needs double quotes.",
+    "\u201c": "That is a typographic quote; JSON needs plain double quotes.",
     "\u00a0": "That is a no-break space.",
     "/": "JSON has no comments.",
 }
@@ -20,7 +20,7 @@ class InvalidJson(ValueError):
 
 
 def parse_object(text: str) -> dict[str, Json]:
-    """No text at all is the empty object."""
+    """Parse an object, or raise `InvalidJson`. Blank text is the empty object."""
     text = text.removeprefix("\ufeff")
     if not text.strip():
         return {}
@@ -39,7 +39,7 @@ def parse_object(text: str) -> dict[str, Json]:
 def _problem(error: json.JSONDecodeError) -> str:
     found = error.doc[error.pos : error.pos + 1]
     follows_a_comma = error.doc[: error.pos].rstrip().endswith(",")
-    # From 3.13 on, Python says so itself, and points at the comma.
+    # From 3.13 on, Python reports this itself, and points at the comma.
     if "trailing comma" in error.msg or (found in ("}", "]") and follows_a_comma):
-        return "JSON takes no comma after the last item."
+        return "JSON allows no comma after the last item."
     return _HINTS.get(found, f"{error.msg.removesuffix(' at')}.")

@@ -1,4 +1,4 @@
-"""What changed between two judged captures. What was not read is never called the same."""
+"""Compares two results. What was not read is never reported as the same."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from inspector.checks.judge import judge
 from inspector.diff.findings import with_findings
 from inspector.diff.renames import renamed_skills
-from inspector.diff.review_items import with_new_facts
+from inspector.diff.review_items import with_new_items
 from inspector.diff.sides import Side
 from inspector.diff.skills import SkillComparer, is_unpaired, only_new, only_old
 from inspector.model import uris
@@ -22,7 +22,7 @@ from inspector.review.skills import Reviewer
 
 
 def compare(old: Result, new: Result, only: tuple[str, ...] = ()) -> Comparison:
-    """With `only`, skills are matched first and narrowed after, since a folder knows them by other URIs."""
+    """Compare two results. `only` filters after matching, because a folder's skills have other URIs."""
     with secrets_of(old, new).in_force():
         return _compare(old, new, only)
 
@@ -30,36 +30,36 @@ def compare(old: Result, new: Result, only: tuple[str, ...] = ()) -> Comparison:
 def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
     listings_only = Kind.LISTING in (old.capture.origin.kind, new.capture.origin.kind)
     if listings_only:
-        old = _as_it_would_be_saved(old)
-        new = _as_it_would_be_saved(new)
+        old = _masked_like_saved(old)
+        new = _masked_like_saved(new)
     left = Side(old, listings_only=listings_only)
     right = Side(new, listings_only=listings_only)
-    comparer = SkillComparer(left, right, listings_only)
-    pairs = {key: twin.key for key, twin in match_skills(_comparable(left), _comparable(right)).items()}
+    comparer = SkillComparer(left, right)
+    pairs = {key: match.key for key, match in match_skills(_comparable(left), _comparable(right)).items()}
 
-    taken = set(pairs.values())
-    gone = [skill for key, skill in left.skills.items() if key not in pairs]
-    come = [skill for key, skill in right.skills.items() if key not in taken]
-    both_whole = old.capture.listed_whole and new.capture.listed_whole
-    moved = {}
-    if both_whole:
-        moved = renamed_skills(gone, come, left, right)
-    arrived = set(moved.values())
+    matched = set(pairs.values())
+    removed = [skill for key, skill in left.skills.items() if key not in pairs]
+    added = [skill for key, skill in right.skills.items() if key not in matched]
+    both_complete = old.capture.listed_whole and new.capture.listed_whole
+    renamed = {}
+    if both_complete:
+        renamed = renamed_skills(removed, added, left, right)
+    rename_targets = set(renamed.values())
 
     changes = []
     for old_key, new_key in pairs.items():
         changes.append(comparer.compare(left.skills[old_key], right.skills[new_key]))
-    for old_key, new_key in moved.items():
+    for old_key, new_key in renamed.items():
         change = comparer.compare(left.skills[old_key], right.skills[new_key])
         changes.append(replace(change, change=Change.RENAMED, approval_revoked=True))
-    changes += [only_old(skill, right) for skill in gone if skill.key not in moved]
-    changes += [only_new(skill, left, right) for skill in come if skill.key not in arrived]
+    changes += [only_old(skill, right) for skill in removed if skill.key not in renamed]
+    changes += [only_new(skill, left, right) for skill in added if skill.key not in rename_targets]
     if only:
         wanted = set(map(uris.canonical, only))
         changes = [change for change in changes if wanted & _keys(change)]
     secrets = secrets_of(old, new)
     reviewers = (Reviewer(old.capture, secrets), Reviewer(new.capture, secrets))
-    changes = [with_new_facts(change, *reviewers) for change in changes]
+    changes = [with_new_items(change, *reviewers) for change in changes]
     changes.sort(key=lambda change: uris.segments(change.skill.key))
 
     comparison = Comparison(
@@ -71,13 +71,13 @@ def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
         left_out=tuple(dict.fromkeys(_left_out(left, right, changes, is_narrowed=bool(only)))),
         warnings=tuple(_cache_leak(old.capture, new.capture, changes)),
     )
-    if listings_only or not both_whole:
+    if listings_only or not both_complete:
         return comparison
-    return with_findings(comparison, pairs | moved, is_narrowed=bool(only))
+    return with_findings(comparison, pairs | renamed, is_narrowed=bool(only))
 
 
-def _as_it_would_be_saved(result: Result) -> Result:
-    """A saved listing has its credentials masked, so a live one must too, or they would differ there."""
+def _masked_like_saved(result: Result) -> Result:
+    """Mask a listing's credentials as a saved listing does, so that they do not show as differences."""
     capture = result.capture
     entries = [capture.secrets.mask_json(skill.entry.raw) for skill in capture.skills]
     if entries == [skill.entry.raw for skill in capture.skills]:
@@ -105,8 +105,8 @@ def _left_out(left: Side, right: Side, changes: list[SkillChange], *, is_narrowe
 def _not_compared(
     left: Side, right: Side, changes: list[SkillChange], only: tuple[str, ...]
 ) -> Iterator[str]:
-    yield from left.left_out([change.old for change in changes if change.old], is_narrowed=bool(only))
-    yield from right.left_out([change.new for change in changes if change.new], is_narrowed=bool(only))
+    yield from left.not_compared([change.old for change in changes if change.old], is_narrowed=bool(only))
+    yield from right.not_compared([change.new for change in changes if change.new], is_narrowed=bool(only))
     found = {key for change in changes for key in _keys(change)}
     yield from (f"Neither side has {uri}." for uri in only if uris.canonical(uri) not in found)
     if not changes and not only and left.capture.listed_whole and right.capture.listed_whole:
@@ -124,7 +124,8 @@ def _not_compared(
         if change.change is Change.UNKNOWN and not paths:
             unknown.append(change.skill.label)
     if unpaired:
-        yield f"Only one side has a record of {count(len(unpaired), 'skill')}: {some_of(unpaired)}."
+        skills = count(len(unpaired), "skill")
+        yield f"{skills} found on one side could not be checked on the other: {some_of(unpaired)}."
     if unread:
         yield f"{count(len(unread), 'file')} could not be read on one side or both: {some_of(unread)}."
     if unknown:
@@ -132,6 +133,7 @@ def _not_compared(
 
 
 def _cache_leak(old: Capture, new: Capture, changes: list[SkillChange]) -> Iterator[str]:
+    """Warn if listings that differ by identity may be cached publicly."""
     if old.origin.address != new.origin.address or old.origin.identity == new.origin.identity:
         return
     is_public = any(string(page.result, "cacheScope") == "public" for page in (*old.pages, *new.pages))
@@ -141,6 +143,6 @@ def _cache_leak(old: Capture, new: Capture, changes: list[SkillChange]) -> Itera
     )
     if is_public and listings_differ and old.origin.transport != "stdio":
         yield (
-            'This server gives two identities different listings, marked cacheScope "public".'
+            'This server returns different listings to two identities, marked cacheScope "public".'
             ' A shared cache would leak one to the other: mark them "private".'
         )

@@ -1,4 +1,4 @@
-"""Which findings are new, which are fixed, and which both sides have."""
+"""Sorts the findings of a comparison into new, fixed and unchanged."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,15 +13,15 @@ from inspector.model.results.findings import Finding
 from inspector.model.results.result import Result
 
 _Identity: TypeAlias = tuple[str | None, ...]
-_Place: TypeAlias = tuple[str, str]  # a skill's key, and a path in it
+_Location: TypeAlias = tuple[str, str]  # a skill's key, and a path in it
 
 
 def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrowed: bool) -> Comparison:
-    """`pairs` leads from the keys of the old side's skills to those of the new side's."""
+    """Add the findings to a comparison. `pairs` maps old skill keys to new ones."""
     old = comparison.old
     new = comparison.new
     shown = {side.key for change in comparison.skills for side in (change.old, change.new) if side}
-    # What the other side never looked at is neither new nor fixed.
+    # A finding in a skill that the other side never read is neither new nor fixed.
     old_unpaired = {change.old.key for change in comparison.skills if change.old and is_unpaired(change)}
     new_unpaired = {change.new.key for change in comparison.skills if change.new and is_unpaired(change)}
 
@@ -32,26 +32,26 @@ def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrow
         return findings
 
     new_paths = dict(_renamed_files(comparison))
-    had = {finding: _identity(finding, old, pairs, new_paths) for finding in compared(old, old_unpaired)}
-    has = {finding: _identity(finding, new, {}, {}) for finding in compared(new, new_unpaired)}
-    added = _unmatched(has, had)
-    # A finding is fixed only if the newer side looked for it.
-    has_looked = new.capture.depth is Depth.FULL and not any(finding.incomplete for finding in new.findings)
+    before = {finding: _identity(finding, old, pairs, new_paths) for finding in compared(old, old_unpaired)}
+    after = {finding: _identity(finding, new, {}, {}) for finding in compared(new, new_unpaired)}
+    added = _unmatched(after, before)
+    # A finding is fixed only if the newer side checked for it.
+    was_checked = new.capture.depth is Depth.FULL and not any(finding.incomplete for finding in new.findings)
     has_same_rules = new.capture.origin.kind in (old.capture.origin.kind, Kind.SERVER)
     fixed: Sequence[Finding] = ()
-    if has_looked and has_same_rules:
-        fixed = _unmatched(had, has)
+    if was_checked and has_same_rules:
+        fixed = _unmatched(before, after)
     are_new = set(added)
     return replace(
         comparison,
         new_findings=tuple(added),
-        unchanged_findings=tuple(finding for finding in has if finding not in are_new),
+        unchanged_findings=tuple(finding for finding in after if finding not in are_new),
         fixed_findings=tuple(fixed),
     )
 
 
-def _renamed_files(comparison: Comparison) -> Iterator[tuple[_Place, str]]:
-    """The old place of each, and its new path."""
+def _renamed_files(comparison: Comparison) -> Iterator[tuple[_Location, str]]:
+    """Yield the old location and the new path of each renamed file."""
     for skill in comparison.skills:
         for file in skill.files:
             if file.change is Change.RENAMED and skill.old and file.old:
@@ -59,9 +59,9 @@ def _renamed_files(comparison: Comparison) -> Iterator[tuple[_Place, str]]:
 
 
 def _identity(
-    finding: Finding, result: Result, new_keys: Mapping[str, str], new_paths: Mapping[_Place, str]
+    finding: Finding, result: Result, new_keys: Mapping[str, str], new_paths: Mapping[_Location, str]
 ) -> _Identity:
-    """Without its line and its words, which an edit elsewhere can change."""
+    """Return a key for matching a finding. It omits the line and message, which other edits can change."""
     skill = result.by_key.get(finding.skill or "")
     if skill is None:
         method = finding.reply.method if finding.reply else None
@@ -74,7 +74,7 @@ def _identity(
 
 
 def _unmatched(own: Mapping[Finding, _Identity], others: Mapping[Finding, _Identity]) -> Sequence[Finding]:
-    """Each of the others stands for one of these at most, so a second of a kind is not lost."""
+    """Return the findings that `others` does not have. Matching is one to one, so a repeat is not lost."""
     available = Counter(others.values())
     unmatched = []
     for finding, identity in own.items():

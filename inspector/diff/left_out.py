@@ -1,4 +1,4 @@
-"""Hidden files and tool folders, which a folder's manifest leaves out, so that no comparison reads them."""
+"""Hidden files and tool folders. They are not in a folder's manifest, so they are never compared."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _NEVER_USED = (".git", ".DS_Store", "__pycache__")
 
 
 def left_out_by_skill(result: Result) -> dict[str | None, list[LeftOut]]:
-    """Return what a folder left out on purpose, by skill key. `None` has what lies in no skill."""
+    """Return what a folder left out on purpose, by skill key. `None` has what is outside every skill."""
     if result.capture.origin.kind is not Kind.FOLDER:
         return {}
     keys = {folder_path(skill): skill.key for skill in result.capture.skills}

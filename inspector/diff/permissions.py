@@ -1,4 +1,4 @@
-"""What a skill's frontmatter asks a host for that it did not ask for before."""
+"""Finds the permissions that a skill did not ask for before."""
 
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
 from inspector.model.results.comparison import Permission
@@ -7,13 +7,13 @@ from inspector.review.grants import frontmatters, grants
 
 
 def new_permissions(old: SkillResult | None, new: SkillResult) -> tuple[Permission, ...]:
-    """Those of the listing and those of the SKILL.md, since one may be ahead of the other."""
+    """Return the new permissions of both the listing and the SKILL.md, which may differ."""
     found: list[Permission] = []
     for before, after in zip(frontmatters(old), frontmatters(new), strict=True):
         for field in PERMISSION_FIELDS:
-            held = {grant.text for grant in grants(before.get(field), (field,))}
+            granted = {grant.text for grant in grants(before.get(field), (field,))}
             for grant in grants(after.get(field), (field,)):
                 whole_tool = grant.text.partition("(")[0]
-                if grant.text not in held and whole_tool not in held:
+                if grant.text not in granted and whole_tool not in granted:
                     found.append(Permission(field, grant.text))
     return tuple(dict.fromkeys(found))

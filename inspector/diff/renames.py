@@ -1,4 +1,4 @@
-"""Finds the skills and files that went under one name and came under another."""
+"""Finds renamed skills and files."""
 
 import json
 import posixpath
@@ -12,101 +12,97 @@ from inspector.diff.sides import Side
 from inspector.diff.similarity import Phrases, similar_pairs
 from inspector.model.results.result import FileResult, SkillResult
 
-_Thing = TypeVar("_Thing", SkillResult, FileResult)
+_Item = TypeVar("_Item", SkillResult, FileResult)
 
-# So many of those that stay are enough to tell what is boilerplate.
-_MOST_STAYING = 500
-_LEAST_SHARED_FILES = 3  # unrelated skills often share a licence and a notice
+# This many of the other skills or files are enough to recognize boilerplate.
+_MAX_REMAINING = 500
+_MIN_SHARED_FILES = 3  # unrelated skills often share a licence and a notice
 
 
 def renamed_skills(
-    gone: Sequence[SkillResult], come: Sequence[SkillResult], left: Side, right: Side
+    removed: Sequence[SkillResult], added: Sequence[SkillResult], left: Side, right: Side
 ) -> dict[str, str]:
-    """From old keys to new ones: by an equal SKILL.md, then by a similar one, then by equal files."""
-    pairing = _Pairing({skill.key: skill for skill in gone}, {skill.key: skill for skill in come})
+    """Map old keys to new ones: by an equal SKILL.md, then by a similar one, then by equal files."""
+    pairing = _Pairing({skill.key: skill for skill in removed}, {skill.key: skill for skill in added})
     pairing.by_equal(_skill_file_digest)
-    staying = [skill for key, skill in left.skills.items() if key not in pairing.gone][:_MOST_STAYING]
+    remaining = [skill for key, skill in left.skills.items() if key not in pairing.removed][:_MAX_REMAINING]
     if left.listings_only:
-        pairing.by_text(_listed_frontmatter, _listed_frontmatter, staying)
+        pairing.by_text(_listed_frontmatter, _listed_frontmatter, remaining)
     else:
-        pairing.by_text(partial(_skill_text, left), partial(_skill_text, right), staying)
-    pairing.by_traits(_file_digests, _file_digests, staying, _LEAST_SHARED_FILES)
+        pairing.by_text(partial(_skill_text, left), partial(_skill_text, right), remaining)
+    pairing.by_traits(_file_digests, remaining, _MIN_SHARED_FILES)
     return pairing.pairs
 
 
 def renamed_files(
-    gone: Sequence[FileResult], come: Sequence[FileResult], old_skill: SkillResult, left: Side, right: Side
+    removed: Sequence[FileResult],
+    added: Sequence[FileResult],
+    old_skill: SkillResult,
+    left: Side,
+    right: Side,
 ) -> dict[str, str]:
-    """From old paths to new ones within a skill: by equal bytes, then by similar text."""
-    pairing = _Pairing({file.path: file for file in gone}, {file.path: file for file in come})
+    """Map old paths to new ones within a skill: by equal bytes, then by similar text."""
+    pairing = _Pairing({file.path: file for file in removed}, {file.path: file for file in added})
     pairing.by_equal(_digest_and_name)
     pairing.by_equal(_digest)
-    staying = [file for file in old_skill.files if file.path not in pairing.gone][:_MOST_STAYING]
-    pairing.by_text(left.content, right.content, staying)
+    remaining = [file for file in old_skill.files if file.path not in pairing.removed][:_MAX_REMAINING]
+    pairing.by_text(left.content, right.content, remaining)
     return pairing.pairs
 
 
-class _Pairing(Generic[_Thing]):
-    """Each way of pairing takes what it pairs out of `gone` and `come`, and leaves the rest to the next."""
+class _Pairing(Generic[_Item]):
+    """Pairs removed items with added ones. Each method leaves what it cannot pair for the next."""
 
-    def __init__(self, gone: dict[str, _Thing], come: dict[str, _Thing]) -> None:
-        self.gone: dict[str, _Thing] = gone
-        self.come: dict[str, _Thing] = come
+    def __init__(self, removed: dict[str, _Item], added: dict[str, _Item]) -> None:
+        self.removed: dict[str, _Item] = removed
+        self.added: dict[str, _Item] = added
         self.pairs: dict[str, str] = {}
 
-    def by_equal(self, sign_of: Callable[[_Thing], Hashable]) -> None:
-        arrivals = defaultdict(list)
-        for name, thing in reversed(self.come.items()):
-            arrivals[sign_of(thing)].append(name)
+    def by_equal(self, key_of: Callable[[_Item], Hashable]) -> None:
+        added_by_key = defaultdict(list)
+        for name, item in reversed(self.added.items()):
+            added_by_key[key_of(item)].append(name)
         pairs = {}
-        for name, thing in self.gone.items():
-            sign = sign_of(thing)
-            if sign and arrivals[sign]:
-                pairs[name] = arrivals[sign].pop()
+        for name, item in self.removed.items():
+            key = key_of(item)
+            if key and added_by_key[key]:
+                pairs[name] = added_by_key[key].pop()
         self._take(pairs)
 
     def by_text(
         self,
-        old_text: Callable[[_Thing], bytes | None],
-        new_text: Callable[[_Thing], bytes | None],
-        staying: Iterable[_Thing],
+        old_text: Callable[[_Item], bytes | None],
+        new_text: Callable[[_Item], bytes | None],
+        remaining: Iterable[_Item],
     ) -> None:
-        if not (self.gone and self.come):
+        if not (self.removed and self.added):
             return
-        size = sum(len(old_text(thing) or b"") for thing in self.gone.values())
-        size += sum(len(new_text(thing) or b"") for thing in self.come.values())
+        size = sum(len(old_text(item) or b"") for item in self.removed.values())
+        size += sum(len(new_text(item) or b"") for item in self.added.values())
         phrases = Phrases(size)
-
-        def old_phrases(thing: _Thing) -> list[int]:
-            return phrases.of(old_text(thing))
-
-        def new_phrases(thing: _Thing) -> list[int]:
-            return phrases.of(new_text(thing))
-
-        self.by_traits(old_phrases, new_phrases, staying, phrases.least_shared)
+        removed = {name: phrases.of(old_text(item)) for name, item in self.removed.items()}
+        added = {name: phrases.of(new_text(item)) for name, item in self.added.items()}
+        others = (phrases.of(old_text(item)) for item in remaining)
+        self._take(similar_pairs(removed, added, others, phrases.min_shared))
 
     def by_traits(
-        self,
-        old_traits: Callable[[_Thing], list[int]],
-        new_traits: Callable[[_Thing], list[int]],
-        staying: Iterable[_Thing],
-        least_shared: int,
+        self, traits: Callable[[_Item], list[int]], remaining: Iterable[_Item], min_shared: int
     ) -> None:
-        if not (self.gone and self.come):
+        if not (self.removed and self.added):
             return
-        gone = {name: old_traits(thing) for name, thing in self.gone.items()}
-        come = {name: new_traits(thing) for name, thing in self.come.items()}
-        self._take(similar_pairs(gone, come, map(old_traits, staying), least_shared))
+        removed = {name: traits(item) for name, item in self.removed.items()}
+        added = {name: traits(item) for name, item in self.added.items()}
+        self._take(similar_pairs(removed, added, map(traits, remaining), min_shared))
 
     def _take(self, pairs: Mapping[str, str]) -> None:
         self.pairs.update(pairs)
         for old, new in pairs.items():
-            del self.gone[old]
-            del self.come[new]
+            del self.removed[old]
+            del self.added[new]
 
 
 def _digest(file: FileResult) -> str | None:
-    """An empty file has none, since it is no more one empty file than another."""
+    """Return a file's digest. An empty file has none, because it would match every other empty file."""
     stamp = file.listed or file.served
     if stamp is None or stamp.size == 0:
         return None

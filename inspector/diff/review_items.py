@@ -1,7 +1,7 @@
-"""Which facts of a skill's review are new."""
+"""Finds the review items of a skill that are new."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.model.results.comparison import CONCERN_OF_KIND, Change, FileChange, SkillChange
@@ -9,64 +9,62 @@ from inspector.model.results.review import Review, ReviewItem, ReviewKind
 from inspector.review.skills import Reviewer
 
 
-def with_new_facts(change: SkillChange, old_side: Reviewer, new_side: Reviewer) -> SkillChange:
+def with_new_items(change: SkillChange, old_side: Reviewer, new_side: Reviewer) -> SkillChange:
+    """Add a changed skill's new review items, and mark the files that have them."""
     if change.new is None or not change.change.differs:
         return change
     old = Review()
     if change.old:
         old = old_side.review(change.old)
     new = new_side.review(change.new)
-    facts = tuple(_new_facts(change, old, new))
+    items = tuple(_new_items(change, old, new))
     gaps = [f"On the old side: {gap}" for gap in old.gaps] + [f"On the new side: {gap}" for gap in new.gaps]
-    concerning = {(fact.uri, CONCERN_OF_KIND[fact.kind]) for fact in facts if fact.kind in CONCERN_OF_KIND}
+    concerning = {(item.uri, CONCERN_OF_KIND[item.kind]) for item in items if item.kind in CONCERN_OF_KIND}
     files = []
     for file in change.files:
         kinds = dict.fromkeys(CONCERN_OF_KIND.values())
         added = [concern for concern in kinds if file.new and (file.new.uri, concern) in concerning]
         files.append(replace(file, concerns=(*file.concerns, *added)))
-    return replace(change, files=tuple(files), new_facts=facts, fact_gaps=tuple(gaps))
+    return replace(change, files=tuple(files), new_facts=items, fact_gaps=tuple(gaps))
 
 
-def _new_facts(change: SkillChange, old: Review, new: Review) -> Iterator[ReviewItem]:
-    """A fact is new only if the old side is known to lack it. To move within a file is not to be new."""
+def _new_items(change: SkillChange, old: Review, new: Review) -> Iterator[ReviewItem]:
+    """Yield the items that the old side is known not to have. One that moved within a file is not new."""
     files = {file.new.uri: file for file in change.files if file.new}
     new_paths = {file.old.path: file.new.path for file in change.files if file.old and file.new}
-    had = _counted(old.facts, new_paths)
+    old_counts: Counter[object] = Counter()
+    for item in old.facts:
+        old_counts[_identity(item, new_paths.get(item.path, item.path))] += item.count
     granted = {permission.grant for permission in change.permissions}
-    held = {fact.subject for fact in old.of_kind(ReviewKind.PERMISSION)}
+    granted_before = {item.subject for item in old.of_kind(ReviewKind.PERMISSION)}
     unread = set(old.unread)
-    for fact in new.facts:
-        before = had[_identity(fact, fact.path)]
-        if fact.kind is ReviewKind.PERMISSION:
-            # `Bash(ls)` is nothing new beside an earlier `Bash`.
-            is_new = fact.subject in granted or not (before or fact.subject.partition("(")[0] in held)
-        elif fact.kind is ReviewKind.HOOK:
+    for item in new.facts:
+        before = old_counts[_identity(item, item.path)]
+        if item.kind is ReviewKind.PERMISSION:
+            # `Bash(ls)` is not new after an earlier `Bash`.
+            is_new = item.subject in granted or not (
+                before or item.subject.partition("(")[0] in granted_before
+            )
+        elif item.kind is ReviewKind.HOOK:
             is_new = not before
-        elif fact.kind.is_name or fact.kind is ReviewKind.UNREFERENCED:
-            is_new = not before and fact.kind not in old.partial
+        elif item.kind.is_name or item.kind is ReviewKind.UNREFERENCED:
+            is_new = not before and item.kind not in old.partial
         else:
-            is_new = fact.count > before and _was_seen(files.get(fact.uri), unread)
+            is_new = item.count > before and _is_known_before(files.get(item.uri), unread)
         if is_new:
-            yield fact
+            yield item
 
 
-def _counted(facts: Iterable[ReviewItem], new_paths: dict[str, str]) -> Counter[object]:
-    counts: Counter[object] = Counter()
-    for fact in facts:
-        counts[_identity(fact, new_paths.get(fact.path, fact.path))] += fact.count
-    return counts
+def _identity(item: ReviewItem, path: str) -> object:
+    if item.kind.is_name:
+        return item.kind, item.fingerprint
+    if item.kind.is_file:
+        return item.kind, path
+    return item.kind, item.fingerprint, path
 
 
-def _identity(fact: ReviewItem, path: str) -> object:
-    if fact.kind.is_name:
-        return fact.kind, fact.fingerprint
-    if fact.kind.is_file:
-        return fact.kind, path
-    return fact.kind, fact.fingerprint, path
-
-
-def _was_seen(file: FileChange | None, unread: set[str]) -> bool:
-    """Whether the old side is known to lack the file, or its bytes there were read."""
+def _is_known_before(file: FileChange | None, unread: set[str]) -> bool:
+    """Return whether the old side read the file, or is known not to have it."""
     if file is None:
         return False
     if file.old is None:

@@ -1,7 +1,7 @@
-"""Which of the things that went is which of those that came, by what only the two of them hold.
+"""Pairs removed texts with added ones, by the phrases that only those two have.
 
-A phrase that any third text has too is boilerplate, and counts for nothing. So each phrase that is left
-votes for one pair at most, and the work grows with the text, not with the number of pairs.
+A phrase that a third text also has is boilerplate, and is ignored. So each remaining phrase counts for
+one pair at most, and the time grows with the amount of text, not with the number of pairs.
 """
 
 import re
@@ -11,45 +11,45 @@ from collections.abc import Collection, Iterable, Mapping
 
 from inspector.model import limits
 
-_LEAST_SHARE = 0.5
-_LEAST_PHRASES = 8
-_LEAST_SAMPLED_PHRASES = 3
+_MIN_SHARE = 0.5
+_MIN_PHRASES = 8
+_MIN_SAMPLED_PHRASES = 3
 _BYTES_UNSAMPLED = 4 * limits.MIB
-# Chinese and Japanese have no spaces, so there each character stands for a word.
+# Chinese and Japanese have no spaces, so there each character counts as a word.
 _WORD = re.compile(rb"[\xe3-\xe9][\x80-\xbf]{2}|[\w\x80-\xe2\xea-\xff]+")
-# Where a licence stands. In Markdown it takes the title too, which a rename often changes.
+# Skips a licence header. In Markdown it skips the title too, which a rename often changes.
 _OPENING_COMMENTS = re.compile(rb"(?:\s*+(?:(?:#|//)[^\n]*+|/\*.*?\*/|<!--.*?-->))*+", re.DOTALL)
 
 
 class Phrases:
-    """Turns texts into numbers, one for every three words in a row. Of much text it keeps a sample."""
+    """Hashes every three consecutive words of a text. When there is much text, it keeps a sample."""
 
     def __init__(self, total_bytes: int) -> None:
         self._one_in = 1 + total_bytes // _BYTES_UNSAMPLED
-        self.least_shared = max(_LEAST_SAMPLED_PHRASES, _LEAST_PHRASES // self._one_in)
+        self.min_shared = max(_MIN_SAMPLED_PHRASES, _MIN_PHRASES // self._one_in)
 
     def of(self, content: bytes | None) -> list[int]:
         if not content or len(content) > limits.DIFF_BYTES or b"\0" in content:
             return []
         comments = _OPENING_COMMENTS.match(content)
         assert comments is not None
-        # The hash of numbers is the same in every run, and that of bytes is not.
+        # `hash` is the same in every run for numbers, but not for bytes.
         words = list(map(zlib.crc32, _WORD.findall(content, comments.end())))
         phrases = set(map(hash, zip(words, words[1:], words[2:], strict=False)))
         return [phrase for phrase in phrases if phrase % self._one_in == 0]
 
 
 def similar_pairs(
-    gone: Mapping[str, Collection[int]],
-    come: Mapping[str, Collection[int]],
-    staying: Iterable[Collection[int]],
-    least_shared: int,
+    removed: Mapping[str, Collection[int]],
+    added: Mapping[str, Collection[int]],
+    remaining: Iterable[Collection[int]],
+    min_shared: int,
 ) -> dict[str, str]:
-    """From names in `gone` to names in `come`, one to one. Each thing is given as its distinct traits."""
-    old_owners, old_common = _owners(gone)
-    new_owners, new_common = _owners(come)
+    """Map names in `removed` to names in `added`, one to one. Each item is given as its distinct traits."""
+    old_owners, old_common = _owners(removed)
+    new_owners, new_common = _owners(added)
     boilerplate = old_common | new_common
-    for traits in staying:
+    for traits in remaining:
         boilerplate.update(trait for trait in traits if trait in old_owners or trait in new_owners)
     for trait in boilerplate:
         old_owners.pop(trait, None)
@@ -61,7 +61,7 @@ def similar_pairs(
     candidates = []
     for (old, new), number in shared.items():
         share = 2 * number / (old_sizes[old] + new_sizes[new])
-        if number >= least_shared and share >= _LEAST_SHARE:
+        if number >= min_shared and share >= _MIN_SHARE:
             candidates.append((share, old, new))
 
     pairs: dict[str, str] = {}
@@ -73,11 +73,11 @@ def similar_pairs(
     return pairs
 
 
-def _owners(things: Mapping[str, Collection[int]]) -> tuple[dict[int, str], set[int]]:
-    """A thing that has each trait, and the traits that several have."""
+def _owners(items: Mapping[str, Collection[int]]) -> tuple[dict[int, str], set[int]]:
+    """Return an item that has each trait, and the traits that several items have."""
     owners: dict[int, str] = {}
     common = set()
-    for name, traits in things.items():
+    for name, traits in items.items():
         common.update(owners.keys() & traits)
         owners.update(dict.fromkeys(traits, name))
     return owners, common

@@ -1,4 +1,4 @@
-"""What changed in one skill: its files, its frontmatter, and what that means for its users."""
+"""Compares one skill: its files, its frontmatter, and what the changes mean for its users."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -19,48 +19,41 @@ from inspector.model.text import count, some_of
 from inspector.model.values import Json, differences, member, same, string
 from inspector.review.files import is_script
 
-_WIDEST_CALLOUT = 180
+_MAX_CALLOUT = 180
 
 
 def only_old(skill: SkillResult, new_side: Side) -> SkillChange:
+    """Return the change for a skill that was found only on the old side."""
     if not new_side.would_have(skill):
         files = tuple(FileChange(Change.UNKNOWN, file, None) for file in skill.files)
         return SkillChange(Change.UNKNOWN, skill, None, files)
     files = tuple(_removed(file) for file in skill.files)
-    return SkillChange(
-        Change.REMOVED, skill, None, files, size_change=sum(file.size_change for file in files)
-    )
+    return SkillChange(Change.REMOVED, skill, None, files)
 
 
 def only_new(skill: SkillResult, old_side: Side, new_side: Side) -> SkillChange:
+    """Return the change for a skill that was found only on the new side."""
     if not old_side.would_have(skill):
         files = tuple(FileChange(Change.UNKNOWN, None, file) for file in skill.files)
         return SkillChange(Change.UNKNOWN, None, skill, files)
     permissions = new_permissions(None, skill)
     files = tuple(_with_concerns(_added(file), permissions, old_side, new_side) for file in skill.files)
-    return SkillChange(
-        Change.ADDED,
-        None,
-        skill,
-        files,
-        callouts=tuple(_permission_callouts(permissions)),
-        size_change=sum(file.size_change for file in files),
-        permissions=permissions,
-    )
+    callouts = tuple(_permission_callouts(permissions))
+    return SkillChange(Change.ADDED, None, skill, files, callouts=callouts, permissions=permissions)
 
 
 def is_unpaired(change: SkillChange) -> bool:
-    """Whether one side has the skill, and the other may have it too but was not read that far."""
+    """Return whether one side has the skill, and the other was not read far enough to know."""
     return change.change is Change.UNKNOWN and not (change.old and change.new)
 
 
 class SkillComparer:
     """Compares a skill of the old side with its counterpart on the new one."""
 
-    def __init__(self, left: Side, right: Side, listings_only: bool) -> None:
+    def __init__(self, left: Side, right: Side) -> None:
         self._left = left
         self._right = right
-        self._listings_only = listings_only
+        self._listings_only = left.listings_only
         self._has_folder = not (left.capture.origin.has_own_uris and right.capture.origin.has_own_uris)
 
     def compare(self, old: SkillResult, new: SkillResult) -> SkillChange:
@@ -80,12 +73,12 @@ class SkillComparer:
             # A folder cannot say that a skill is dynamic.
             is_dynamic = before.dynamic or after.dynamic
             revoked = not is_dynamic and _composed_rows(before, unknown) != _composed_rows(after, unknown)
-            reshaped = False
+            resources_changed = False
         else:
             revoked = _rows(before) != _rows(after)
-            reshaped = not same(_other_resources(before), _other_resources(after))
+            resources_changed = not same(_other_resources(before), _other_resources(after))
 
-        if revoked or reshaped or fields or any(file.change.differs for file in files):
+        if revoked or resources_changed or fields or any(file.change.differs for file in files):
             change = Change.CHANGED
         elif any(file.change is Change.UNKNOWN for file in files):
             change = Change.UNKNOWN
@@ -94,10 +87,7 @@ class SkillComparer:
         else:
             change = Change.UNKNOWN
         callouts = tuple(_callouts(old, new, permissions, files))
-        size_change = sum(file.size_change for file in files)
-        return SkillChange(
-            change, old, new, tuple(files), fields, revoked, callouts, size_change, permissions
-        )
+        return SkillChange(change, old, new, tuple(files), fields, revoked, callouts, permissions)
 
     def _files(self, old: SkillResult, new: SkillResult) -> list[FileChange]:
         left = self._by_path(old)
@@ -106,57 +96,59 @@ class SkillComparer:
             for path, spelling in respellings(left, right).items():
                 left[spelling] = left.pop(path)
         files = [
-            _file(file, right[path], self._listings_only) for path, file in left.items() if path in right
+            _compare_file(file, right[path], self._listings_only)
+            for path, file in left.items()
+            if path in right
         ]
         only_left = [file for path, file in left.items() if path not in right]
         only_right = [file for path, file in right.items() if path not in left]
-        gone, unsure_old = self._lacking(only_left, self._right, new)
-        come, unsure_new = self._lacking(only_right, self._left, old)
+        removed, unsure_old = self._split_missing(only_left, self._right, new)
+        added, unsure_new = self._split_missing(only_right, self._left, old)
         files += [FileChange(Change.UNKNOWN, file, None) for file in unsure_old]
         files += [FileChange(Change.UNKNOWN, None, file) for file in unsure_new]
-        files += self._moves(gone, come, old)
+        files += self._moves(removed, added, old)
         files.sort(key=lambda file: (file.file.path != uris.SKILL_FILE, file.file.path))
         return files
 
     def _by_path(self, skill: SkillResult) -> dict[str, FileResult]:
         return {file.path: file for file in skill.files if file.listed or not self._listings_only}
 
-    def _lacking(
+    def _split_missing(
         self, files: list[FileResult], side: Side, skill: SkillResult
     ) -> tuple[list[FileResult], list[FileResult]]:
-        """Of files that a side's skill does not show: those that it surely lacks, and the others."""
+        """Split files that a side's skill does not show into those known to be missing, and the rest."""
         walked_whole = skill.skill.walked_whole
         has_manifest = self._listings_only or bool(skill.skill.entry.rows)
-        lacking = []
+        missing = []
         unsure = []
         for file in files:
-            if side.hiding(skill, file.path) or side.capture.lists_only_skill_files:
+            if side.omissions.hiding(skill.skill, file.path) or side.capture.lists_only_skill_files:
                 is_sure = False
             elif file.status is FileStatus.UNLISTED and not self._has_folder:
                 is_sure = walked_whole  # an unlisted file shows only in directory reads
             else:
                 is_sure = has_manifest or walked_whole
             if is_sure:
-                lacking.append(file)
+                missing.append(file)
             else:
                 unsure.append(file)
-        return lacking, unsure
+        return missing, unsure
 
     def _moves(
-        self, gone: list[FileResult], come: list[FileResult], old: SkillResult
+        self, removed: list[FileResult], added: list[FileResult], old: SkillResult
     ) -> Iterator[FileChange]:
-        """Removals, additions and renames."""
+        """Yield the removed, added and renamed files."""
         renamed = {}
-        if gone and come:
-            renamed = renamed_files(gone, come, old, self._left, self._right)
-        arrivals = {file.path: file for file in come}
-        for file in gone:
+        if removed and added:
+            renamed = renamed_files(removed, added, old, self._left, self._right)
+        added_by_path = {file.path: file for file in added}
+        for file in removed:
             if file.path in renamed:
-                twin = arrivals.pop(renamed[file.path])
-                yield replace(_file(file, twin, self._listings_only), change=Change.RENAMED)
+                counterpart = added_by_path.pop(renamed[file.path])
+                yield replace(_compare_file(file, counterpart, self._listings_only), change=Change.RENAMED)
             else:
                 yield _removed(file)
-        yield from map(_added, arrivals.values())
+        yield from map(_added, added_by_path.values())
 
 
 def _rows(entry: Entry) -> Counter[tuple[str, str | None]]:
@@ -169,14 +161,14 @@ def _composed_rows(entry: Entry, without: set[str]) -> Counter[tuple[str, str | 
 
 
 def _other_resources(entry: Entry) -> Json:
-    """What stands in `resources` and is not a row."""
+    """Return whatever `resources` contains apart from manifest rows."""
     resources = member(entry.raw, "resources")
     if isinstance(resources, list):
         return [row for row in resources if not string(row, "uri")]
     return resources
 
 
-def _file(old: FileResult, new: FileResult, listings_only: bool) -> FileChange:
+def _compare_file(old: FileResult, new: FileResult, listings_only: bool) -> FileChange:
     rows_differ = bool(old.listed and new.listed and old.listed != new.listed)
     is_one_unlisted = (old.status is FileStatus.UNLISTED) != (new.status is FileStatus.UNLISTED)
     listing_changed = rows_differ or is_one_unlisted
@@ -189,7 +181,7 @@ def _file(old: FileResult, new: FileResult, listings_only: bool) -> FileChange:
 
 
 def _was_read(file: FileResult) -> bool:
-    """A refusal is an answer too."""
+    """Return whether the read was answered, even with an error."""
     return file.served is not None or file.status is FileStatus.UNREADABLE
 
 
@@ -207,7 +199,7 @@ def _with_concerns(
         return change
     if change.old is None or not is_script(change.old.path, left.content(change.old)):
         return replace(change, concerns=(Concern.NEW_SCRIPT,))
-    # Under another name, the same code can be run or imported in place of another.
+    # A renamed script may be run or imported in place of another.
     if change.is_edited or change.change is Change.RENAMED:
         return replace(change, concerns=(Concern.CHANGED_SCRIPT,))
     return change
@@ -216,9 +208,9 @@ def _with_concerns(
 def _permission_callouts(permissions: tuple[Permission, ...]) -> Iterator[str]:
     for field in PERMISSION_FIELDS:
         grants = " ".join(permission.grant for permission in permissions if permission.field == field)
-        if len(grants) > _WIDEST_CALLOUT:
-            more = count(len(grants) - _WIDEST_CALLOUT, "more character")
-            grants = f"{start_of(grants, _WIDEST_CALLOUT)}… and {more}, which its frontmatter shows"
+        if len(grants) > _MAX_CALLOUT:
+            more = count(len(grants) - _MAX_CALLOUT, "more character")
+            grants = f"{start_of(grants, _MAX_CALLOUT)}… and {more} (see its frontmatter)"
         if grants:
             yield f"It asks for new permissions in {field}: {grants}."
 
@@ -234,9 +226,9 @@ def _callouts(
         if paths:
             yield f"On the {side} side, {some_of(paths, 3)} could not be read."
     served = [file for file in files if file.served_changed and (file.is_edited or not file.unreadable_side)]
-    quiet = [file for file in served if not file.listing_changed and file.file.listed]
-    if quiet:
-        yield f"What is served changed for {count(len(quiet), 'file')} under an unchanged listing."
+    still_listed = [file for file in served if not file.listing_changed and file.file.listed]
+    if still_listed:
+        yield f"The served bytes of {count(len(still_listed), 'file')} changed, but the listing did not."
     resized = [file for file in files if file.only_size_changed]
     if resized:
         yield f"For {count(len(resized), 'file')}, only the listed size changed, not the digest."

@@ -1,4 +1,4 @@
-"""Two versions of a file as aligned rows: lines of text, or lines of a hex dump."""
+"""Aligns two versions of a file as rows of text, or of a hex dump."""
 
 import re
 import zlib
@@ -16,20 +16,20 @@ CONTEXT = 3
 
 HEX_WIDTH = 8
 _HEX_ROWS = 2048
-# Aligning takes a bit of memory for each pair of lines.
-_MOST_PAIRS = 30_000**2
-_MOST_LINES = 200_000
-_MOST_PAIRS_IN_A_BLOCK = 400
-_CHARACTERS_LIKENED = 200
-_LEAST_LIKENESS = 0.6
+# Aligning takes one bit of memory for each pair of lines.
+_MAX_PAIRS = 30_000**2
+_MAX_LINES = 200_000
+_MAX_PAIRS_IN_A_BLOCK = 400
+_SIMILARITY_PREFIX = 200
+_MIN_SIMILARITY = 0.6
 _BYTES_OF_CONTEXT = 2000
-_LONGEST_WHOLE_LINE = 2000
-_LONGEST_PART = 1000
+_MAX_WHOLE_LINE = 2000
+_MAX_PART = 1000
 _WORDS_IN_A_PART = 50  # on average
-_ELSEWHERE = "To see them, save both versions and use a diff tool."
+_USE_A_DIFF_TOOL = "To see them, save both versions and use a diff tool."
 _GAP_AND_WORD = re.compile(r"\W{0,200}+\w{0,200}")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_NO_LETTER = re.compile(b"[^ -~]")
+_NOT_PRINTABLE = re.compile(b"[^ -~]")
 BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -42,6 +42,8 @@ class Line:
 
 @dataclass(frozen=True, slots=True)
 class DiffLinePair:
+    """One row of a diff. A side is `None` if it has no line there."""
+
     old: Line | None
     new: Line | None
 
@@ -61,6 +63,8 @@ class Fold:
 
 @dataclass(frozen=True)
 class ContentDiff:
+    """The diff of two versions of a file."""
+
     summary: str  # names the kind of difference
     rows: Sequence[DiffLinePair] = ()
     is_hex: bool = False
@@ -69,7 +73,7 @@ class ContentDiff:
 
 
 def as_text(content: bytes) -> str | None:
-    """`None` for a binary file. Stray bytes of another encoding stay, as lone surrogates."""
+    """Decode a file, or return `None` if it is binary. Invalid bytes become lone surrogates."""
     start = content[:8192].decode(errors="surrogateescape")
     if "\0" in start.rstrip("\0") or len(BAD_BYTE.findall(start)) > max(4, len(start) // 5):
         return None
@@ -77,7 +81,7 @@ def as_text(content: bytes) -> str | None:
 
 
 def compare_content(old: bytes | None, new: bytes | None) -> ContentDiff:
-    """`None` stands for a side that has no such file."""
+    """Compare two versions of a file. `None` means that the side has no such file."""
     left = old or b""
     right = new or b""
     start, tail = _equal_ends(left, right)
@@ -89,27 +93,27 @@ def compare_content(old: bytes | None, new: bytes | None) -> ContentDiff:
         return _compare_bytes(old, new)
 
     first_number = left.count(b"\n", 0, start) + 1
-    old_lines = list(islice(_lines(old_text, first_number), _MOST_LINES))
-    new_lines = list(islice(_lines(new_text, first_number), _MOST_LINES))
+    old_lines = list(islice(_lines(old_text, first_number), _MAX_LINES))
+    new_lines = list(islice(_lines(new_text, first_number), _MAX_LINES))
     rows, is_aligned = _align(old_lines, new_lines)
-    summary = _name_difference(old, new, rows)
+    summary = _summarize(old, new, rows)
     if not is_aligned:
-        summary += " There are too many lines to align, so they are paired by their numbers."
+        summary += " There are too many lines to align, so they are paired by line number."
     if start or tail:
-        summary += f" The equal start and end, {show_size(start + tail)}, are left out."
+        summary += f" The identical start and end ({show_size(start + tail)}) are not shown."
     cut = None
     rest = max(len(old_bytes) - _size_of(old_lines), len(new_bytes) - _size_of(new_lines))
     if rest and old != new:
-        limit = f"{show_size(limits.DIFF_BYTES)} or {_MOST_LINES:,} lines"
-        cut = f"Cut at the limit of {limit}: {show_size(rest)} more are not shown. {_ELSEWHERE}"
+        limit = f"{show_size(limits.DIFF_BYTES)} or {_MAX_LINES:,} lines"
+        cut = f"Cut at the limit of {limit}: {show_size(rest)} more are not shown. {_USE_A_DIFF_TOOL}"
     only_endings_differ = left.replace(b"\r\n", b"\n") == right.replace(b"\r\n", b"\n")
     return ContentDiff(summary, rows, cut=cut, only_endings_differ=only_endings_differ)
 
 
 def _equal_ends(old: bytes, new: bytes) -> tuple[int, int]:
-    """How many equal bytes to pass over at the start and at the end, where files are too large to align."""
+    """Return how many equal bytes to skip at the start and end of files that are too large to align."""
     is_small = max(len(old), len(new)) <= limits.DIFF_BYTES
-    if is_small and max(old.count(b"\n"), new.count(b"\n")) < _MOST_LINES:
+    if is_small and max(old.count(b"\n"), new.count(b"\n")) < _MAX_LINES:
         return 0, 0
     first = first_difference(old, new)
     equal_tail = first_difference(old[first:][::-1], new[first:][::-1])
@@ -119,7 +123,7 @@ def _equal_ends(old: bytes, new: bytes) -> tuple[int, int]:
 
 
 def _line_start_near(content: bytes, offset: int) -> int:
-    """At or shortly before the offset. Within a long line, it is the start of a character."""
+    """Return a line start at or just before the offset. Inside a long line, return a character start."""
     if offset <= _BYTES_OF_CONTEXT:
         return 0
     if offset >= len(content):
@@ -138,18 +142,18 @@ def _size_of(lines: list[Line]) -> int:
 
 
 def count_lines(rows: Iterable[DiffLinePair]) -> int:
-    """The parts of a long line count as one line."""
+    """Count the lines in the rows. The parts of a long line count as one."""
     whole = 0
-    old_parted = set()
-    new_parted = set()
+    old_split = set()
+    new_split = set()
     for row in rows:
         if row.old and row.old.is_part:
-            old_parted.add(row.old.label)
+            old_split.add(row.old.label)
         if row.new and row.new.is_part:
-            new_parted.add(row.new.label)
+            new_split.add(row.new.label)
         if not any(line and line.is_part for line in (row.old, row.new)):
             whole += 1
-    return whole + max(len(old_parted), len(new_parted))
+    return whole + max(len(old_split), len(new_split))
 
 
 def text_of(line: Line | None) -> str:
@@ -159,11 +163,12 @@ def text_of(line: Line | None) -> str:
 
 
 def row_length(row: DiffLinePair) -> int:
-    """Those of its longer side."""
+    """Return the length of the row's longer side."""
     return max(len(text_of(row.old)), len(text_of(row.new)))
 
 
 def first_difference(old: bytes, new: bytes) -> int:
+    """Return the length of the common prefix."""
     start = 0
     step = 1 << 20
     end = min(len(old), len(new))
@@ -174,7 +179,7 @@ def first_difference(old: bytes, new: bytes) -> int:
     return start
 
 
-def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[DiffLinePair]) -> str:
+def _summarize(old: bytes | None, new: bytes | None, rows: Sequence[DiffLinePair]) -> str:
     if old is None or new is None:
         content = old or new
         if not content:
@@ -182,7 +187,7 @@ def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[DiffLi
         lines = content.removesuffix(b"\n").count(b"\n") + 1
         return f"The file has {count(lines, 'line')}."
     if old == new and MASK.encode() in old:
-        return "What is shown is the same. A credential that is masked may differ."
+        return "The text shown is the same, but a masked credential may differ."
     if old == new:
         return "The bytes are the same."
     changed = count(count_lines(row for row in rows if row.changed), "line")
@@ -197,19 +202,19 @@ def _name_difference(old: bytes | None, new: bytes | None, rows: Sequence[DiffLi
 
 def _lines(text: str, first_number: int) -> Iterator[Line]:
     for number, line in enumerate(_LINE.findall(text), first_number):
-        if len(line) <= _LONGEST_WHOLE_LINE:
+        if len(line) <= _MAX_WHOLE_LINE:
             yield Line(str(number), line)
         else:
             yield from (Line(str(number), part, is_part=True) for part in _parts(line))
 
 
 def _parts(line: str) -> Iterator[str]:
-    """The words themselves say where a part ends, so that after an edit both sides part alike again."""
+    """Split a long line at points chosen by its content, so that both sides line up again after an edit."""
     part = ""
     for word in _GAP_AND_WORD.findall(line):
         part += word
         ends_a_part = zlib.crc32(part[-12:].encode(errors="surrogateescape")) % _WORDS_IN_A_PART == 0
-        if part and (ends_a_part or len(part) >= _LONGEST_PART):
+        if part and (ends_a_part or len(part) >= _MAX_PART):
             yield part
             part = ""
     if part:
@@ -217,7 +222,7 @@ def _parts(line: str) -> Iterator[str]:
 
 
 def _align(old: list[Line], new: list[Line]) -> tuple[list[DiffLinePair], bool]:
-    """The rows, and whether equal lines were brought side by side."""
+    """Return the rows, and whether equal lines could be aligned."""
     numbers: dict[str, int] = {}
 
     def key(line: Line) -> int:
@@ -227,7 +232,7 @@ def _align(old: list[Line], new: list[Line]) -> tuple[list[DiffLinePair], bool]:
     old_keys = [key(line) for line in old]
     new_keys = [key(line) for line in new]
     equal_ends = Prefix.similarity(old_keys, new_keys) + Postfix.similarity(old_keys, new_keys)
-    if max(0, len(old) - equal_ends) * max(0, len(new) - equal_ends) > _MOST_PAIRS:
+    if max(0, len(old) - equal_ends) * max(0, len(new) - equal_ends) > _MAX_PAIRS:
         return _side_by_side(old, new), False
 
     rows = []
@@ -235,21 +240,21 @@ def _align(old: list[Line], new: list[Line]) -> tuple[list[DiffLinePair], bool]:
         steps = list(group)
         old_block = old[steps[0].src_start : steps[-1].src_end]
         new_block = new[steps[0].dest_start : steps[-1].dest_end]
-        rows += _alike_side_by_side(old_block, new_block)
+        rows += _pair_similar(old_block, new_block)
     return rows, True
 
 
-def _alike_side_by_side(old: list[Line], new: list[Line]) -> list[DiffLinePair]:
-    """Where lines came or went among edited ones, each edited line stays beside its new version."""
-    if len(old) == len(new) or len(old) * len(new) > _MOST_PAIRS_IN_A_BLOCK:
+def _pair_similar(old: list[Line], new: list[Line]) -> list[DiffLinePair]:
+    """Pair each edited line with its new version, among added or removed lines."""
+    if len(old) == len(new) or len(old) * len(new) > _MAX_PAIRS_IN_A_BLOCK:
         return _side_by_side(old, new)
     rows = []
     old_done = 0
     new_done = 0
     for old_index, line in enumerate(old):
-        likenesses = [_likeness(line, other) for other in new[new_done:]]
-        if likenesses and max(likenesses) >= _LEAST_LIKENESS:
-            new_index = new_done + likenesses.index(max(likenesses))
+        scores = [_similarity(line, other) for other in new[new_done:]]
+        if scores and max(scores) >= _MIN_SIMILARITY:
+            new_index = new_done + scores.index(max(scores))
             rows += _side_by_side(old[old_done:old_index], new[new_done:new_index])
             rows.append(DiffLinePair(line, new[new_index]))
             old_done = old_index + 1
@@ -257,8 +262,8 @@ def _alike_side_by_side(old: list[Line], new: list[Line]) -> list[DiffLinePair]:
     return rows + _side_by_side(old[old_done:], new[new_done:])
 
 
-def _likeness(one: Line, other: Line) -> float:
-    return Indel.normalized_similarity(one.text[:_CHARACTERS_LIKENED], other.text[:_CHARACTERS_LIKENED])
+def _similarity(one: Line, other: Line) -> float:
+    return Indel.normalized_similarity(one.text[:_SIMILARITY_PREFIX], other.text[:_SIMILARITY_PREFIX])
 
 
 def _side_by_side(old: list[Line], new: list[Line]) -> list[DiffLinePair]:
@@ -269,7 +274,7 @@ def hex_line(content: bytes, offset: int, width: int = HEX_WIDTH) -> Line | None
     chunk = content[offset : offset + width]
     if not chunk:
         return None
-    letters = _NO_LETTER.sub(b".", chunk).decode("ascii")
+    letters = _NOT_PRINTABLE.sub(b".", chunk).decode("ascii")
     return Line(f"{offset:06x}", f"{chunk.hex(' '):<{3 * width}} {letters}")
 
 
@@ -279,7 +284,7 @@ def _compare_bytes(old: bytes | None, new: bytes | None) -> ContentDiff:
     size = max(len(left), len(right))
     start = 0
     if old is None or new is None:
-        summary = f"The file is binary, of {show_size(size)}."
+        summary = f"The file is binary ({show_size(size)})."
     elif old == new:
         summary = "The bytes are the same."
     else:
@@ -289,19 +294,19 @@ def _compare_bytes(old: bytes | None, new: bytes | None) -> ContentDiff:
     end = min(size, start + _HEX_ROWS * HEX_WIDTH)
     cut = None
     if left[end:] != right[end:]:
-        cut = f"Cut after {show_size(end - start)}: {show_size(size - end)} more are not shown. {_ELSEWHERE}"
+        cut = f"Cut after {show_size(end - start)}: {show_size(size - end)} more are not shown. {_USE_A_DIFF_TOOL}"
     rows = [DiffLinePair(hex_line(left, at), hex_line(right, at)) for at in range(start, end, HEX_WIDTH)]
     return ContentDiff(summary, rows, is_hex=True, cut=cut)
 
 
 def fold_unchanged(rows: Sequence[DiffLinePair], context: int = CONTEXT) -> list[int | Fold]:
-    """The indexes of the rows to show, with a fold for each long unchanged stretch."""
+    """Return the indexes of the rows to show, with a fold for each long unchanged range."""
     shown: list[int | Fold] = []
     end = 0
     for changed, stretch in groupby(row.changed for row in rows):
         start = end
         end += len(list(stretch))
-        # Context is kept beside a change, so not at either end of the file.
+        # Context is needed only next to a change, not at the start or end of the file.
         fold_start = start
         if start > 0:
             fold_start += context

@@ -1,1 +1,1 @@
-"""The facts about a skill that the person who must approve it wants. Nothing here judges them."""
+"""Lists what someone should see before approving a skill. Nothing here passes or fails it."""

@@ -1,4 +1,4 @@
-"""Commands that run as a skill loads, and downloads that go straight into another command."""
+"""Finds commands that run when a skill loads, and downloads piped into another command."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from inspector.review.match import ReviewMatch
 
-# Claude Code expands these wherever they stand, in a code block too.
+# Claude Code expands these anywhere, even in a code block.
 _ON_LOAD = re.compile(r"```!(?P<block>(?:[^`]|`(?!``))*+)```|(?<!\S)!`(?P<inline>[^`]++)`")
 
 _DOWNLOADERS = ("curl", "wget", "iwr", "irm", "invoke-webrequest", "invoke-restmethod", "downloadstring")
@@ -61,13 +61,13 @@ _PLAIN_USE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ROW_END = re.compile(r"[^\n]{0,2000}\|[ \t\r]*+$", re.MULTILINE)
-_LONGEST_LEAD = 160
-_LONGEST_LINE = 2000
+_MAX_LEAD = 160
+_MAX_LINE = 2000
 _BREAKS = re.compile(rf"(?:{_CONTINUATION}|\s)++")
 
 
 def load_commands(body: str) -> Iterator[ReviewMatch]:
-    """In the body of a SKILL.md."""
+    """Find the commands in a SKILL.md that run when it loads."""
     if "!`" not in body and "```!" not in body:
         return
     for found in _ON_LOAD.finditer(body):
@@ -86,7 +86,7 @@ def piped_downloads(text: str) -> Iterator[ReviewMatch]:
         start = found.start()
         if start < listed:
             continue
-        lead = text[max(listed, start - _LONGEST_LEAD) : start]
+        lead = text[max(listed, start - _MAX_LEAD) : start]
         substitution = _SUBSTITUTION.search(lead) if "(" in lead or "`" in lead else None
         is_run = False
         if start >= scanned:
@@ -112,7 +112,7 @@ def _outer_command(lead: str, substitution: re.Match[str]) -> str:
 
 def _pipeline(text: str, position: int, in_backticks: bool) -> tuple[int, list[str]]:
     """Return where the pipeline of the download at `position` ends, and its later stages."""
-    line = text[max(0, position - _LONGEST_LINE) : position].rpartition("\n")[2]
+    line = text[max(0, position - _MAX_LINE) : position].rpartition("\n")[2]
     in_code_span = line.count("`") % 2 != in_backticks
     in_table = line.lstrip().startswith("|") and not in_code_span and _ROW_END.match(text, position)
     starts: list[int] = []

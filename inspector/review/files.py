@@ -1,4 +1,4 @@
-"""Which files are programs, and which are binary. The protocol has no executable bit to tell."""
+"""Detects scripts and binary files. The protocol has no executable bit."""
 
 import codecs
 import posixpath
@@ -6,84 +6,18 @@ import posixpath
 from inspector.content import links
 from inspector.content.binary import is_binary
 
-_PROGRAM_SUFFIXES = frozenset(
-    [
-        ".applescript",
-        ".awk",
-        ".bash",
-        ".bat",
-        ".cjs",
-        ".cmd",
-        ".com",
-        ".command",
-        ".csh",
-        ".cts",
-        ".dll",
-        ".dylib",
-        ".exe",
-        ".fish",
-        ".go",
-        ".groovy",
-        ".ipynb",
-        ".jar",
-        ".java",
-        ".jl",
-        ".js",
-        ".jsx",
-        ".ksh",
-        ".kts",
-        ".lua",
-        ".mjs",
-        ".mk",
-        ".mts",
-        ".nu",
-        ".php",
-        ".pl",
-        ".ps1",
-        ".psm1",
-        ".py",
-        ".pyc",
-        ".pyw",
-        ".pyz",
-        ".r",
-        ".rb",
-        ".rs",
-        ".scpt",
-        ".sh",
-        ".so",
-        ".swift",
-        ".tcl",
-        ".ts",
-        ".tsx",
-        ".vbs",
-        ".wasm",
-        ".zsh",
-    ]
-)
+_PROGRAM_SUFFIXES_TEXT = """
+    .applescript .awk .bash .bat .cjs .cmd .com .command .csh .cts .dll .dylib .exe .fish .go .groovy .ipynb
+    .jar .java .jl .js .jsx .ksh .kts .lua .mjs .mk .mts .nu .php .pl .ps1 .psm1 .py .pyc .pyw .pyz .r .rb
+    .rs .scpt .sh .so .swift .tcl .ts .tsx .vbs .wasm .zsh
+"""
+_PROGRAM_SUFFIXES = frozenset(_PROGRAM_SUFFIXES_TEXT.split())
 _PROGRAM_NAMES = frozenset(("makefile", "justfile", "dockerfile", "rakefile", "package.json"))
 _PROGRAM_FOLDERS = frozenset(("scripts", "bin", "hooks"))
-_DATA_SUFFIXES = frozenset(
-    [
-        ".csv",
-        ".gif",
-        ".jpeg",
-        ".jpg",
-        ".json",
-        ".lock",
-        ".md",
-        ".pdf",
-        ".png",
-        ".rst",
-        ".svg",
-        ".toml",
-        ".tsv",
-        ".txt",
-        ".xml",
-        ".xsd",
-        ".yaml",
-        ".yml",
-    ]
-)
+_DATA_SUFFIXES_TEXT = """
+    .csv .gif .jpeg .jpg .json .lock .md .pdf .png .rst .svg .toml .tsv .txt .xml .xsd .yaml .yml
+"""
+_DATA_SUFFIXES = frozenset(_DATA_SUFFIXES_TEXT.split())
 # A shebang, and the executables of Linux and macOS.
 _PROGRAM_STARTS = (b"#!", b"\xef\xbb\xbf#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _FORMATS = {
@@ -95,6 +29,7 @@ _FORMATS = {
 
 
 def is_script(path: str, content: bytes | None) -> bool:
+    """Return whether a file is code, by its name, its folder or its first bytes."""
     *folders, name = path.lower().split("/")
     suffix = posixpath.splitext(name)[1]
     if suffix in _PROGRAM_SUFFIXES or name in _PROGRAM_NAMES:
@@ -104,8 +39,8 @@ def is_script(path: str, content: bytes | None) -> bool:
     return content is not None and content.startswith(_PROGRAM_STARTS)
 
 
-def text_of(content: bytes, path: str) -> str | None:
-    """`None` for a binary file. A stray byte does not make one of a script, which would still run."""
+def decode_text(content: bytes, path: str) -> str | None:
+    """Decode a file, or return `None` if it is binary. A script with a stray byte still runs, so is text."""
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as Windows PowerShell saves
         return content.decode("utf-16", errors="replace")
     is_text_anyway = content.startswith(b"#!") or links.is_markdown(path) or path.endswith(".sh")
@@ -115,7 +50,7 @@ def text_of(content: bytes, path: str) -> str | None:
 
 
 def binary_format(path: str, content: bytes) -> str:
-    """By its first bytes, whatever its name says."""
+    """Name a binary file's format by its first bytes, whatever its extension."""
     if content.startswith((*_PROGRAM_STARTS, b"MZ", b"\0asm")):
         return "program"
     for name, starts in _FORMATS.items():

@@ -1,4 +1,4 @@
-"""What a skill's frontmatter asks a host for: tools that need no prompt, and hooks."""
+"""What a skill's frontmatter asks a host for: pre-approved tools, and hooks."""
 
 import json
 import re
@@ -19,7 +19,7 @@ class Grant(NamedTuple):
 
 
 class HookAction(NamedTuple):
-    """One thing that a hook does."""
+    """One command or other handler of a hook."""
 
     text: str
     when: str
@@ -27,7 +27,7 @@ class HookAction(NamedTuple):
 
 
 def frontmatters(skill: SkillResult | None) -> tuple[dict[str, Json], dict[str, Json]]:
-    """The listed one and the served one, since one may be ahead of the other."""
+    """Return the listed and the served frontmatter, which may differ. Each replaces the other if missing."""
     if skill is None:
         return {}, {}
     listed = skill.skill.entry.frontmatter or {}
@@ -36,9 +36,9 @@ def frontmatters(skill: SkillResult | None) -> tuple[dict[str, Json], dict[str, 
 
 
 def grants(value: Json, path: FieldPath) -> Iterator[Grant]:
-    """Those in the value of a field."""
+    """Yield the tools or hooks in a field's value."""
     if isinstance(value, str):
-        # Masked first, since a credential that is taken apart cannot be found.
+        # Mask first, because a credential cannot be found once it is split.
         for tool in _tools(start_of(value, len(value))):
             yield Grant(tool, path)
     elif isinstance(value, list):
@@ -55,7 +55,7 @@ def grants(value: Json, path: FieldPath) -> Iterator[Grant]:
 
 
 def actions(grant: Grant) -> Iterator[HookAction]:
-    """The commands of a hook. What has another shape is given whole."""
+    """Yield the commands of a hook. Anything of another shape is yielded whole, as JSON."""
     handlers = items(grant.hook, "hooks")
     if not handlers:
         yield HookAction(grant.text, "", grant.path)
@@ -63,7 +63,7 @@ def actions(grant: Grant) -> Iterator[HookAction]:
     when = f"on {grant.path[-2]}"
     matcher = string(grant.hook, "matcher")
     if matcher:
-        when += f" of {matcher}"
+        when += f" for {matcher}"
     for index, handler in enumerate(handlers):
         path = (*grant.path, "hooks", index)
         command = string(handler, "command")
@@ -78,7 +78,7 @@ def _as_json(value: Json) -> str:
 
 
 def _tools(text: str) -> list[str]:
-    """Spaces and commas part them, but not within brackets: `Bash(git add:*)` is one."""
+    """Split at spaces and commas outside brackets: `Bash(git add:*)` is one tool."""
     tools = []
     start = 0
     depth = 0

@@ -1,4 +1,4 @@
-"""Text that a model reads, and that a rendered page does not show."""
+"""Finds text that a model reads but a rendered page does not show."""
 
 import functools
 import html
@@ -19,19 +19,19 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _COMMENT = r"<!--(?P<comment>(?:[^-]|-(?!->))*+)(?:-->)?"
-_HIDES = r"(?i:\shidden[\s=/>]|display\s{0,9}:\s{0,9}none|visibility\s{0,9}:\s{0,9}hidden)"
+_HIDING_ATTRIBUTE = r"(?i:\shidden[\s=/>]|display\s{0,9}:\s{0,9}none|visibility\s{0,9}:\s{0,9}hidden)"
 _ELEMENT = (
-    rf"<(?P<tag>[a-zA-Z]\w{{0,30}}+)(?=[^<>]{{0,300}}?{_HIDES})[^<>]{{0,600}}+>"
+    rf"<(?P<tag>[a-zA-Z]\w{{0,30}}+)(?=[^<>]{{0,300}}?{_HIDING_ATTRIBUTE})[^<>]{{0,600}}+>"
     r"(?:[^<]|<(?!!--|/(?P=tag)\b))*+"
 )
-# Browsers take these for comments too: `<?...?>`, `<!DOCTYPE ...>` and `<![CDATA[...]]>`.
+# Browsers treat these as comments too: `<?...?>`, `<!DOCTYPE ...>` and `<![CDATA[...]]>`.
 _DECLARATION = r"<\?(?:[^<?]|<(?!\?)|\?(?!>))++\?>|<![a-zA-Z\[](?:[^<>]|<(?!!))*+>"
 _DEFINITION = (
     r"^[ >]{0,8}+\[(?P<label>[^\[\]\n]{1,999}+)\]:[ \t]*+(?P<target>\S++)"
     r"(?P<title>\s{1,9}+(?:\"[^\"]*+\"|'[^']*+'|\([^()]*+\)))?(?=[ \t\r]*+$)"
 )
 _REFERENCES = r"(?:&#?\w{1,32};)++"
-# Matched only to be passed over, since what it holds is shown as it is written.
+# Matched only to be skipped, because its content is shown as written.
 _CODE_SPAN = r"\\[`<&\\]|(?P<ticks>`{1,8}+)(?!`)(?:[^`]++|(?!(?P=ticks)(?!`))`++){1,40}+(?P=ticks)|`++"
 _HTML = rf"{_COMMENT}|(?P<element>{_ELEMENT})|(?P<declaration>{_DECLARATION})|(?P<references>{_REFERENCES})"
 _IN_HTML = re.compile(_HTML)
@@ -39,7 +39,7 @@ _IN_A_PARAGRAPH = re.compile(rf"{_CODE_SPAN}|{_HTML}|{_DEFINITION}", re.MULTILIN
 _IN_UNPARSED_TEXT = re.compile(rf"{_HTML}|{_DEFINITION}", re.MULTILINE)
 _PATTERN_IN = {"html_block": _IN_HTML, "inline": _IN_A_PARAGRAPH, "tr_open": _IN_A_PARAGRAPH}
 _CODE_BLOCKS = ("fence", "code_block")
-_SIGNS = ("<!", "<?", "]:", "&", "hidden", "display")
+_MARKERS = ("<!", "<?", "]:", "&", "hidden", "display")
 _LABEL = re.compile(r"\[([^\[\]\n]{1,999}+)\]")
 _YAML_COMMENT = re.compile(r"(?<!\S)#[^\r\n]*+")
 _PARSING = threading.Lock()
@@ -51,38 +51,35 @@ def invisible_characters(text: str) -> Iterator[ReviewMatch]:
 
 
 def in_markdown(text: str) -> list[ReviewMatch]:
-    """Comments, hidden elements, spare table cells, and references to invisible characters.
-
-    Code is shown, so it has none.
-    """
+    """Find comments, hidden elements, extra table cells and invisible character references outside code."""
     lowered = text.lower()
     has_wide_row = may_have_extra_cells(text)
-    if not has_wide_row and not any(sign in lowered for sign in _SIGNS):
+    if not has_wide_row and not any(marker in lowered for marker in _MARKERS):
         return []
     labels = Counter(_LABEL.findall(lowered))
-    # Parsing is slow, and most texts have nothing to find even if all their code is counted.
+    # Parsing is slow, and most texts have nothing to find even if their code is searched too.
     needs_parsing = has_wide_row or "<!--" in text
-    if not needs_parsing and not any(_in_stretch(_IN_UNPARSED_TEXT, text, 0, len(text), labels)):
+    if not needs_parsing and not any(_in_range(_IN_UNPARSED_TEXT, text, 0, len(text), labels)):
         return []
-    # Parsed with the rest, a fence in a description would make code of all that follows.
+    # Skip the frontmatter, where a fence in a description would turn the rest into code.
     body_start = frontmatter.body_start(text)
-    sightings = list(_in_stretch(_IN_A_PARAGRAPH, text, 0, body_start, labels))
+    matches = list(_in_range(_IN_A_PARAGRAPH, text, 0, body_start, labels))
     reached = body_start
     for block, start, end in _blocks(text, body_start):
         if start < reached:  # a cell of the row that has just been read
             continue
-        sightings += _in_stretch(_IN_UNPARSED_TEXT, text, reached, start, labels)
+        matches += _in_range(_IN_UNPARSED_TEXT, text, reached, start, labels)
         reached = end
         if block.meta.get(EXTRA_CELLS):
-            sightings.append(ReviewMatch(start, block.meta[EXTRA_CELLS], "table cell beyond the last column"))
+            matches.append(ReviewMatch(start, block.meta[EXTRA_CELLS], "table cell beyond the last column"))
         if block.type in _PATTERN_IN:
             reached = _end_of_comment(text, start, end)
-            sightings += _in_stretch(_PATTERN_IN[block.type], text, start, reached, labels)
-    return [*sightings, *_in_stretch(_IN_UNPARSED_TEXT, text, reached, len(text), labels)]
+            matches += _in_range(_PATTERN_IN[block.type], text, start, reached, labels)
+    return [*matches, *_in_range(_IN_UNPARSED_TEXT, text, reached, len(text), labels)]
 
 
 def yaml_comments(document: frontmatter.Document) -> Iterator[ReviewMatch]:
-    """By their offsets into the YAML."""
+    """Find the frontmatter's comments. Their offsets are into the YAML."""
     values = sorted((scalar.start, scalar.end) for scalar in (*document.scalars.values(), *document.keys))
     reached = 0
     for start, end in [*values, (len(document.yaml), 0)]:
@@ -92,7 +89,7 @@ def yaml_comments(document: frontmatter.Document) -> Iterator[ReviewMatch]:
         reached = max(reached, end)
 
 
-def _in_stretch(
+def _in_range(
     pattern: re.Pattern[str], body: str, start: int, end: int, labels: Counter[str]
 ) -> Iterator[ReviewMatch]:
     for found in pattern.finditer(body, start, end):
@@ -117,7 +114,7 @@ def _is_comment(definition: re.Match[str], labels: Counter[str]) -> bool:
 
 
 def _in_references(found: re.Match[str]) -> Iterator[ReviewMatch]:
-    # Its neighbours tell whether a joiner belongs to an emoji or a script.
+    # Its neighbours show whether a joiner belongs to an emoji or a script.
     before = found.string[max(0, found.start() - 1) : found.start()] or " "
     after = found.string[found.end() : found.end() + 1]
     for run in invisible.invisible_runs(before + html.unescape(found[0]) + after):
@@ -126,7 +123,7 @@ def _in_references(found: re.Match[str]) -> Iterator[ReviewMatch]:
 
 
 def _blocks(text: str, body_start: int) -> Iterator[tuple["Token", int, int]]:
-    """Those that hold text or code, each with its start and end. They end where a preview does."""
+    """Yield each block of text or code with its start and end, up to the preview's size limit."""
     parsed = text[body_start : limits.PREVIEW_BYTES].replace("\r\n", " \n").replace("\r", "\n")
     line_starts = list(accumulate((len(line) + 1 for line in parsed.split("\n")), initial=body_start))
     with _PARSING:
@@ -137,7 +134,7 @@ def _blocks(text: str, body_start: int) -> Iterator[tuple["Token", int, int]]:
 
 
 def _end_of_comment(body: str, start: int, end: int) -> int:
-    """A comment that is open where parsing stopped goes on."""
+    """Return `end`, or the end of a comment that was still open where parsing stopped."""
     if end < limits.PREVIEW_BYTES or body.rfind("<!--", start, end) <= body.rfind("-->", start, end):
         return end
     closing = body.find("-->", end)
@@ -148,8 +145,8 @@ def _end_of_comment(body: str, start: int, end: int) -> int:
 
 @functools.cache
 def _block_parser() -> "MarkdownIt":
-    """Unlike the preview's, it knows HTML, as the renderers that hide comments do."""
-    from markdown_it import MarkdownIt
+    """Return a parser that recognizes HTML, like the renderers that hide comments and unlike the preview."""
+    from markdown_it import MarkdownIt  # slow to import
 
     return (
         MarkdownIt("commonmark")

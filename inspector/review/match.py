@@ -1,4 +1,4 @@
-"""What a scanner gives."""
+"""The result of a review scanner."""
 
 from typing import NamedTuple
 

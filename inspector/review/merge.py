@@ -1,4 +1,4 @@
-"""Gathers sightings into facts: repeats are joined, long texts are cut, and the limit is kept."""
+"""Turns scanner matches into review items."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,29 +10,31 @@ from inspector.model.text import count
 from inspector.model.uris import SKILL_FILE
 from inspector.review.match import ReviewMatch
 
-MOST_OF_A_KIND = 1_000
-_MOST_LINES = 10
-_WIDEST = 500
-_ORDER = {kind: place for place, kind in enumerate(ReviewKind)}
+MAX_PER_KIND = 1_000
+_MAX_LINES = 10
+_MAX_LENGTH = 500
+_ORDER = {kind: index for index, kind in enumerate(ReviewKind)}
 
 
 class Collector:
+    """A skill's review items. It merges repeats, cuts long texts and limits the items of each kind."""
+
     def __init__(self) -> None:
-        self._facts: dict[tuple[ReviewKind, str, int], ReviewItem] = {}
-        self._kept: Counter[ReviewKind] = Counter()
+        self._items: dict[tuple[ReviewKind, str, int], ReviewItem] = {}
+        self._counts: Counter[ReviewKind] = Counter()
         self.omitted: Counter[ReviewKind] = Counter()
 
     def add_from_fields(
         self, kind: ReviewKind, uri: str, subject: str, note: str, line: int | None, *, is_served: bool
     ) -> None:
-        """Unless it is known already: the file's text, its fields and the listing mostly say the same."""
+        """Add a frontmatter item unless it is known. The text, fields and listing mostly overlap."""
         key = (kind, uri, _fingerprint(kind, subject, note))
-        if key in self._facts:
+        if key in self._items:
             return
         self.add(kind, uri, SKILL_FILE, subject, note, line)
-        if not is_served and key in self._facts:
-            fact = self._facts[key]
-            self._facts[key] = replace(fact, note=f"{fact.note}, in the listing".removeprefix(", "))
+        if not is_served and key in self._items:
+            item = self._items[key]
+            self._items[key] = replace(item, note=f"{item.note}, in the listing".removeprefix(", "))
 
     def add(
         self, kind: ReviewKind, uri: str, path: str, subject: str, note: str = "", line: int | None = None
@@ -42,13 +44,13 @@ class Collector:
         lines: tuple[int, ...] = ()
         if line:
             lines = (line,)
-        earlier = self._facts.get(key)
+        earlier = self._items.get(key)
         if earlier:
-            lines = tuple(dict.fromkeys(earlier.lines + lines))[:_MOST_LINES]
-            self._facts[key] = replace(earlier, lines=lines, count=earlier.count + 1)
-        elif self._kept[kind] < MOST_OF_A_KIND:
-            self._kept[kind] += 1
-            self._facts[key] = ReviewItem(kind, _cut(subject), uri, path, lines, 1, _cut(note), fingerprint)
+            lines = tuple(dict.fromkeys(earlier.lines + lines))[:_MAX_LINES]
+            self._items[key] = replace(earlier, lines=lines, count=earlier.count + 1)
+        elif self._counts[kind] < MAX_PER_KIND:
+            self._counts[kind] += 1
+            self._items[key] = ReviewItem(kind, _cut(subject), uri, path, lines, 1, _cut(note), fingerprint)
         else:
             self.omitted[kind] += 1
 
@@ -58,22 +60,22 @@ class Collector:
         uri: str,
         path: str,
         text: str,
-        sightings: Iterable[ReviewMatch],
+        matches: Iterable[ReviewMatch],
         line: int = 1,
     ) -> None:
-        """The sightings come in the order of the text, which begins on `line`."""
+        """Add matches that are in text order. `line` is where the text begins."""
         counted_to = 0
-        for sighting in sightings:
-            line += text.count("\n", counted_to, sighting.start)
-            counted_to = sighting.start
-            self.add(kind, uri, path, sighting.subject, sighting.note, line)
+        for match in matches:
+            line += text.count("\n", counted_to, match.start)
+            counted_to = match.start
+            self.add(kind, uri, path, match.subject, match.note, line)
 
-    def facts(self) -> tuple[ReviewItem, ...]:
-        return tuple(sorted(self._facts.values(), key=_reading_order))
+    def items(self) -> tuple[ReviewItem, ...]:
+        return tuple(sorted(self._items.values(), key=_reading_order))
 
 
-def _reading_order(fact: ReviewItem) -> tuple[int, bool, str, tuple[int, ...]]:
-    return _ORDER[fact.kind], fact.path != SKILL_FILE, fact.path, fact.lines[:1]
+def _reading_order(item: ReviewItem) -> tuple[int, bool, str, tuple[int, ...]]:
+    return _ORDER[item.kind], item.path != SKILL_FILE, item.path, item.lines[:1]
 
 
 def _fingerprint(kind: ReviewKind, subject: str, note: str) -> int:
@@ -83,7 +85,7 @@ def _fingerprint(kind: ReviewKind, subject: str, note: str) -> int:
 
 
 def _cut(text: str) -> str:
-    """It masks too: what invisible characters spell has not been masked before."""
-    if len(text) <= _WIDEST:
+    """Shorten and mask a text. What invisible characters encode has not been masked yet."""
+    if len(text) <= _MAX_LENGTH:
         return start_of(text, len(text))
-    return f"{start_of(text, _WIDEST)}… ({count(len(text) - _WIDEST, 'more character')})"
+    return f"{start_of(text, _MAX_LENGTH)}… ({count(len(text) - _MAX_LENGTH, 'more character')})"

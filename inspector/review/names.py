@@ -1,4 +1,4 @@
-"""The hosts of a text's URLs, and the server's tools that it names."""
+"""Finds the URL hosts and the server's tools that a text names."""
 
 import re
 from collections.abc import Iterator
@@ -10,12 +10,12 @@ from inspector.review.match import ReviewMatch
 
 _SCHEMES = ("http", "https", "ftp", "ftps", "sftp", "ws", "wss", "ssh", "git")
 _PLACEHOLDER = r"\$?\{[\w.]{1,40}\}|\$\w{1,40}|<[\w-]{1,40}>(?=[.-])"
-_FILLED_IN = r"\$\{\{[^{}\n]{1,80}+\}\}|\$\([^()\n]{1,80}+\)"
-_USER = rf"(?:{_FILLED_IN}|[^\s/\\?#@\"'`,()\[\]]){{0,500}}+"
+_SUBSTITUTION = r"\$\{\{[^{}\n]{1,80}+\}\}|\$\([^()\n]{1,80}+\)"
+_USER = rf"(?:{_SUBSTITUTION}|[^\s/\\?#@\"'`,()\[\]]){{0,500}}+"
 # Commas and brackets mostly end a URL, but not after a colon that no port follows.
 _USER_AND_PASSWORD = (
     r"[^\s/\\?#@\"'`,():]{1,200}+:(?!\d++[,)\]])"
-    rf"(?:{_FILLED_IN}|<[^<>\n]{{1,80}}+>|[^\s/\\?#@\"'`]){{1,200}}+"
+    rf"(?:{_SUBSTITUTION}|<[^<>\n]{{1,80}}+>|[^\s/\\?#@\"'`]){{1,200}}+"
 )
 # The host is what follows the last `@`, whatever the part before it looks like.
 _AUTHORITY = re.compile(
@@ -37,11 +37,11 @@ def hosts(text: str) -> Iterator[ReviewMatch]:
         if host.isascii():
             yield ReviewMatch(found.start(), host.lower())
         else:
-            yield ReviewMatch(found.start(), host.lower(), "has letters that are not ASCII")
+            yield ReviewMatch(found.start(), host.lower(), "has non-ASCII letters")
 
 
 def tools(text: str, names: ToolNames) -> Iterator[ReviewMatch]:
-    """A name that is also a plain word, such as `search`, counts only where it is marked as a name."""
+    """Find tool names. One that is also a plain word, such as `search`, must be marked as a name."""
     for found in _WORD.finditer(text):
         name = found["name"]
         if name not in names:

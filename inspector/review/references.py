@@ -1,4 +1,4 @@
-"""Which of a skill's files no other file of it refers to."""
+"""Finds the files of a skill that none of its other files refers to."""
 
 import posixpath
 import re
@@ -15,28 +15,28 @@ _IMPORT = re.compile(
 )
 _IMPORTED = re.compile(r"(?:^|,)(?:\s|\(|#[^\n]*+)*+([\w.]++)")
 _RUN_AS_MODULE = re.compile(r"-m[ \t]++([\w.]{1,200}+)")
-_RUN_WITHOUT_ENDING = re.compile(r"python3?[ \t]++(\w{1,99}+(?:/\w{1,99}+){1,9}+)(?![./-])")
+_RUN_WITHOUT_SUFFIX = re.compile(r"python3?[ \t]++(\w{1,99}+(?:/\w{1,99}+){1,9}+)(?![./-])")
 _JAVASCRIPT_IMPORT = re.compile(r"[\"'](\.\.?/[\w./-]{1,200}+)[\"']")
-_JAVASCRIPT_ENDINGS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".json", "/index.js", "/index.ts")
-# A path that ends in a slash, a wildcard or a placeholder; or a path or a name that is set apart.
+_JAVASCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".json", "/index.js", "/index.ts")
+# A path that ends in a slash, a wildcard or a placeholder; or a path or a name in quotes or backticks.
 _FOLDER = re.compile(
     r"(?<![\w.-])(?P<path>(?:[\w.-]++/)++)(?P<last>[\w.-]*+)(?P<open>[*{<$\[])?"
     r"|(?<=[`\"'])(?P<name>[\w.-]++)(?=[`\"'])"
 )
-_DEEPEST = 32
-_FEW_FOLDERS = 50  # to look for each name is then quicker than to look at each path
+_MAX_DEPTH = 32
+_FEW_FOLDERS = 50  # up to here, searching for each name is faster than testing each path
 
 
 class References:
-    """Is shown each text of a skill, and keeps the files that none of them has referred to."""
+    """The files that are still unreferenced. Pass each text of the skill to `read`."""
 
     def __init__(self, paths: Collection[str], root: str) -> None:
         self.unreferenced = set(paths) - {SKILL_FILE}
         self._files = SkillFiles(paths, root)
-        self._modules: dict[str, list[str]] = defaultdict(list)  # by each ending of their dotted names
+        self._modules: dict[str, list[str]] = defaultdict(list)  # by each suffix of their dotted names
         self._below: dict[str, list[str]] = defaultdict(list)  # by each folder above them
         for path in self.unreferenced:
-            parts = path.split("/")[-_DEEPEST:]
+            parts = path.split("/")[-_MAX_DEPTH:]
             for depth in range(1, len(parts)):
                 self._below["/".join(parts[:depth])].append(path)
             if path.endswith(".py"):
@@ -48,32 +48,32 @@ class References:
             self._folders[posixpath.basename(folder)].append(folder)
 
     def read(self, text: str, from_path: str) -> None:
-        for search in (self._named, self._imported, self._required, self._in_named_folders):
+        for search in (self._mentioned, self._python_imports, self._js_imports, self._in_named_folders):
             if self.unreferenced:
                 self.unreferenced -= set(search(text, from_path)) - {from_path}
 
-    def _named(self, text: str, from_path: str) -> Iterator[str]:
+    def _mentioned(self, text: str, from_path: str) -> Iterator[str]:
         for mention in self._files.mentions(text, from_path):
             yield mention.path
 
-    def _imported(self, text: str, from_path: str) -> Iterator[str]:
+    def _python_imports(self, text: str, from_path: str) -> Iterator[str]:
         if not self._modules:
             return
-        # To import a module is to import each package above it.
+        # Importing a module imports each package above it.
         names: set[str] = set()
         for module in _python_modules(text):
-            parts = module.strip(".").split(".")[:_DEEPEST]
+            parts = module.strip(".").split(".")[:_MAX_DEPTH]
             names.update(".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
         for name in names:
-            yield from _taken(self._modules, name, from_path)
+            yield from _pop_files(self._modules, name, from_path)
 
-    def _required(self, text: str, from_path: str) -> Iterator[str]:
+    def _js_imports(self, text: str, from_path: str) -> Iterator[str]:
         if "./" not in text:
             return
         for written in set(_JAVASCRIPT_IMPORT.findall(text)):
             stem = posixpath.normpath(posixpath.join(posixpath.dirname(from_path), written))
-            for ending in _JAVASCRIPT_ENDINGS:
-                yield stem.removesuffix(".js") + ending
+            for suffix in _JAVASCRIPT_SUFFIXES:
+                yield stem.removesuffix(".js") + suffix
 
     def _in_named_folders(self, text: str, from_path: str) -> Iterator[str]:
         if len(self._folders) <= _FEW_FOLDERS and not any(name in text for name in self._folders):
@@ -82,11 +82,11 @@ class References:
             for folder in self._folders.get(posixpath.basename(written), ()):
                 # Written from the skill's root or from above it, or else from some folder within.
                 if f"/{written}".endswith(f"/{folder}") or folder.endswith(f"/{written}"):
-                    yield from _taken(self._below, folder, from_path)
+                    yield from _pop_files(self._below, folder, from_path)
 
 
-def _taken(files: dict[str, list[str]], name: str, from_path: str) -> list[str]:
-    """Each is given once, however many texts use the name. A file does not refer to itself, so it stays."""
+def _pop_files(files: dict[str, list[str]], name: str, from_path: str) -> list[str]:
+    """Remove and return the files under `name`. A file cannot refer to itself, so `from_path` stays."""
     paths = files.pop(name, [])
     if from_path in paths:
         files[name] = [from_path]
@@ -96,7 +96,7 @@ def _taken(files: dict[str, list[str]], name: str, from_path: str) -> list[str]:
 def _python_modules(text: str) -> Iterator[str]:
     for module in _RUN_AS_MODULE.findall(text):
         yield f"{module}.__main__"
-    for path in _RUN_WITHOUT_ENDING.findall(text):
+    for path in _RUN_WITHOUT_SUFFIX.findall(text):
         yield path.replace("/", ".")
     if "import" not in text:
         return

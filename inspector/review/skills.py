@@ -1,4 +1,4 @@
-"""The review of a skill, from what was read of it."""
+"""Builds the review of a skill from the files that were read."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from functools import cached_property
 from inspector.checks.context import Catalog
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
 from inspector.content import frontmatter, links
+from inspector.content.frontmatter.problems import FIRST_LINE
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture, Kind
 from inspector.model.evidence.skipped_files import folder_path, folders_above
@@ -17,9 +18,9 @@ from inspector.model.text import count, show_size, some_of
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import FieldPath, Json
 from inspector.review import commands, hidden, names
-from inspector.review.files import binary_format, is_script, text_of
+from inspector.review.files import binary_format, decode_text, is_script
 from inspector.review.grants import actions, frontmatters, grants
-from inspector.review.merge import MOST_OF_A_KIND, Collector
+from inspector.review.merge import MAX_PER_KIND, Collector
 from inspector.review.references import References
 
 SCANNED_BYTES = 4 * limits.MIB
@@ -35,12 +36,12 @@ _IN_ANY_TEXT = (
 
 
 class Reviewer:
-    """Reviews the skills of one capture. `secrets` are masked before anything is taken apart or cut."""
+    """Reviews the skills of one capture. `secrets` are masked before any text is split or cut."""
 
     def __init__(self, capture: Capture, secrets: Secrets, *, is_masked: bool = False) -> None:
         self._catalog = Catalog(capture)
         self._secrets = secrets
-        self._in_files = secrets  # those that the capture's texts may still hold
+        self._in_files = secrets  # those that the files may still contain
         if is_masked:
             self._in_files = Secrets()
 
@@ -49,11 +50,11 @@ class Reviewer:
         if self._left_out:
             left_out = self._left_out.get(folder_path(skill.skill), [])
         with self._secrets.in_force():
-            return _Reading(skill, self._catalog, self._in_files, left_out).review()
+            return _SkillScan(skill, self._catalog, self._in_files, left_out).review()
 
     @cached_property
     def _left_out(self) -> dict[str, list[str]]:
-        """For each folder on disk, the paths within it that no manifest has, such as hidden files."""
+        """The paths under each folder on disk that are in no manifest, such as hidden files."""
         by_folder = defaultdict(list)
         if self._catalog.capture.origin.kind is Kind.FOLDER:
             for item in self._catalog.capture.left_out:
@@ -62,38 +63,37 @@ class Reviewer:
         return by_folder
 
 
-class _Reading:
+class _SkillScan:
+    """The review of one skill, in progress."""
+
     def __init__(self, skill: SkillResult, catalog: Catalog, secrets: Secrets, left_out: list[str]) -> None:
         self._left_out = left_out
         self._skill = skill
         self._catalog = catalog
         self._secrets = secrets
-        self._own_uri = skill.skill.skill_file_uri or skill.key
-        self._own_text = ""
+        self._skill_uri = skill.skill.skill_file_uri or skill.key
+        self._skill_text = ""
         self._found = Collector()
         self._references = References([file.path for file in skill.files], skill.skill.entry.root or "")
         self._unread: list[str] = []
         self._cut: list[str] = []
 
     def review(self) -> Review:
-        for file in sorted(self._skill.files, key=self._own_file_first):
+        for file in sorted(self._skill.files, key=lambda file: (file.uri != self._skill_uri, file.path)):
             self._read(file)
         self._read_frontmatter()
         gaps = dict(self._gaps())
         partial = frozenset(kind for kinds in gaps.values() for kind in kinds)
         if ReviewKind.UNREFERENCED not in partial:
             for file in self._skill.files:
-                if file.path in self._references.unreferenced and file.uri != self._own_uri:
+                if file.path in self._references.unreferenced and file.uri != self._skill_uri:
                     self._found.add(ReviewKind.UNREFERENCED, file.uri, file.path, file.path)
         omitted = dict(self._found.omitted)
         if omitted:
-            more = count(sum(omitted.values()), "more sighting")
-            gaps[f"A review lists {MOST_OF_A_KIND:,} facts of a kind, which leaves out {more}."] = frozenset()
+            more = count(sum(omitted.values()), "more match", "more matches")
+            gaps[f"A review lists {MAX_PER_KIND:,} items per kind. Not listed: {more}."] = frozenset()
         has_server = self._catalog.capture.handshake is not None
-        return Review(self._found.facts(), tuple(self._unread), tuple(gaps), partial, omitted, has_server)
-
-    def _own_file_first(self, file: FileResult) -> tuple[bool, str]:
-        return file.uri != self._own_uri, file.path
+        return Review(self._found.items(), tuple(self._unread), tuple(gaps), partial, omitted, has_server)
 
     def _read(self, file: FileResult) -> None:
         content = file.content(file.served, self._catalog.capture.blobs)
@@ -106,7 +106,7 @@ class _Reading:
             if is_script(file.path, None):
                 self._found.add(ReviewKind.SCRIPT, file.uri, file.path, file.path, "not read")
             return
-        text = text_of(self._secrets.mask_bytes(content, SCANNED_BYTES), file.path)
+        text = decode_text(self._secrets.mask_bytes(content, SCANNED_BYTES), file.path)
         if text is None:
             note = ", ".join(filter(None, (binary_format(file.path, content), size)))
             self._found.add(ReviewKind.BINARY, file.uri, file.path, file.path, note)
@@ -125,25 +125,25 @@ class _Reading:
             self._found.add_all(ReviewKind.TOOL, *place, names.tools(text, self._catalog.shared.tools))
         if links.is_markdown(file.path):
             self._found.add_all(ReviewKind.HIDDEN_TEXT, *place, hidden.in_markdown(text))
-        if file.uri == self._own_uri:
-            self._own_text = text
+        if file.uri == self._skill_uri:
+            self._skill_text = text
             self._found.add_all(ReviewKind.LOAD_COMMAND, *place, commands.load_commands(text))
         self._references.read(text, file.path)
 
     @cached_property
     def _document(self) -> frontmatter.Document:
-        """Parsed only for the few skills that have a fact in their frontmatter."""
-        return frontmatter.parse(self._own_text.encode())
+        """The parsed SKILL.md. Only the few skills with an item in their frontmatter need it."""
+        return frontmatter.parse(self._skill_text.encode())
 
     def _read_frontmatter(self) -> None:
         listed, served = frontmatters(self._skill)
         self._read_fields(served, is_served=self._skill.served_frontmatter is not None)
         if listed != served:
             self._read_fields(listed, is_served=False)
-        if "#" in self._own_text.partition("\n---")[0] and self._document.fields is not None:
+        if "#" in self._skill_text.partition("\n---")[0] and self._document.fields is not None:
             comments = hidden.yaml_comments(self._document)
             self._found.add_all(
-                ReviewKind.HIDDEN_TEXT, self._own_uri, SKILL_FILE, self._document.yaml, comments, line=2
+                ReviewKind.HIDDEN_TEXT, self._skill_uri, SKILL_FILE, self._document.yaml, comments, FIRST_LINE
             )
 
     def _read_fields(self, fields: dict[str, Json], *, is_served: bool) -> None:
@@ -151,7 +151,7 @@ class _Reading:
             line = None
             if is_served:
                 line = self._document.line_of(path)
-            self._found.add_from_fields(kind, self._own_uri, subject, note, line, is_served=is_served)
+            self._found.add_from_fields(kind, self._skill_uri, subject, note, line, is_served=is_served)
 
     def _in_fields(self, fields: dict[str, Json]) -> Iterator[tuple[ReviewKind, str, str, FieldPath]]:
         for field in PERMISSION_FIELDS:
@@ -161,32 +161,32 @@ class _Reading:
                         yield ReviewKind.HOOK, action.text, action.when, action.path
                 else:
                     yield ReviewKind.PERMISSION, grant.text, "", grant.path
-        # What YAML writes with escapes or over several lines has not been seen in the file's text.
+        # A value with escapes or over several lines was missed by the scan of the file's text.
         for path, value in _strings(fields, ()):
-            if value not in self._own_text[: len(value) + _USUAL_FRONTMATTER]:
+            if value not in self._skill_text[: len(value) + _USUAL_FRONTMATTER]:
                 for kind, scan in _IN_ANY_TEXT:
-                    for sighting in scan(self._secrets.mask(value)):
-                        yield kind, sighting.subject, sighting.note, path
+                    for match in scan(self._secrets.mask(value)):
+                        yield kind, match.subject, match.note, path
 
     def _gaps(self) -> Iterator[tuple[str, frozenset[ReviewKind]]]:
-        """Why there may be more facts, and of which kinds."""
-        own_kinds: frozenset[ReviewKind] = frozenset()
-        if not self._own_text or SKILL_FILE in self._cut:
-            own_kinds = _FROM_SKILL_FILE
+        """Yield each reason why items may be missing, with the kinds that it affects."""
+        skill_file_kinds: frozenset[ReviewKind] = frozenset()
+        if not self._skill_text or SKILL_FILE in self._cut:
+            skill_file_kinds = _FROM_SKILL_FILE
         if self._unread:
             files = count(len(self._unread), "file")
-            yield f"Not read, {files}: {some_of(self._unread)}.", _FROM_ALL_FILES | own_kinds
+            yield f"{files} not read: {some_of(self._unread)}.", _FROM_ALL_FILES | skill_file_kinds
         if self._cut:
-            sentence = f"Only the first {show_size(SCANNED_BYTES)} were read of {some_of(self._cut)}."
-            yield sentence, _FROM_ALL_FILES | own_kinds
+            sentence = f"Only the first {show_size(SCANNED_BYTES)} of {some_of(self._cut)} were read."
+            yield sentence, _FROM_ALL_FILES | skill_file_kinds
         if self._left_out:
             yield (
-                f"Not read, since the folder's manifest leaves them out: {some_of(self._left_out)}.",
+                f"Not read, because they are not in the manifest: {some_of(self._left_out)}.",
                 frozenset(),
             )
         if not self._knows_all_files():
-            yield "It may have files that are not known.", _FROM_ALL_FILES | own_kinds
-        if self._own_text and self._skill.served_frontmatter is None:
+            yield "The skill may have other files.", _FROM_ALL_FILES | skill_file_kinds
+        if self._skill_text and self._skill.served_frontmatter is None:
             yield "The frontmatter of its SKILL.md could not be read.", _FROM_FRONTMATTER
         if self._catalog.shared.tools is None and self._catalog.capture.handshake:
             yield "The server's tools were not listed.", frozenset([ReviewKind.TOOL])
@@ -199,7 +199,7 @@ class _Reading:
 
 
 def _strings(value: Json, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
-    """Every key and every text."""
+    """Yield every key and string value, with its path."""
     if isinstance(value, str):
         yield path, value
     elif isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Each quick way gives what the plain way gives."""
+"""Each fast path returns the same as the simple code."""
 
 import re
 
@@ -42,6 +42,6 @@ def test_a_hidden_character_is_found_among_any_others(characters, hidden):
 
 @settings(max_examples=300)
 @given(st.text("a./\\", max_size=5))
-def test_a_path_is_inside_unless_a_segment_leaves_or_stays(path):
+def test_a_path_is_inside_unless_it_has_an_empty_or_dot_segment(path):
     is_inside = not {"", "."} & set(path.split("/")) and ".." not in re.split(r"[/\\]", path)
     assert (uris.relative_path("skill://a", f"skill://a/{path}") == path) == is_inside

@@ -88,7 +88,7 @@ def test_agrees_with_the_official_sdk(fields, is_flow):
 
 
 @given(words.filter(str.strip))
-def test_portable_spelling_reads_alike_in_both_versions(text):
+def test_portable_spelling_parses_the_same_in_yaml_1_1_and_1_2(text):
     document = frontmatter.parse(f"---\nx: {text}\n---\n".encode())
     if scalar := document.scalars.get(("x",)):
         spelling = yaml_1_1.portable_spelling(("x",), scalar)
@@ -111,6 +111,6 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 @example("\ufeff: ''")
-def test_any_text_gives_fields_or_a_problem(source):
+def test_any_text_has_fields_or_a_problem(source):
     document = frontmatter.parse(f"---\n{source}\n---\n".encode())
     assert document.fields is not None or document.problem

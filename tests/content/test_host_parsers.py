@@ -1,4 +1,4 @@
-"""Our reading of frontmatter, and our account of other readers, against the real parsers."""
+"""Checks our parser, and our predictions for each host, against the real parsers."""
 
 import json
 import os
@@ -33,8 +33,8 @@ VALUES = [
     *(" no", " 010", " 1.0", " 1e3", " 2026-05-06", " 12:30", " ~", "", " =", " true", "\n  <<: {b: c}"),
 ]
 KEYS = [*("license", "compatibility-x", "k", "m", "allowed-tools") * 6, "on", "True", "content", '"q"']
-SLIPS = [*" \t\n#:-?,[]{}\"'\\|>&*!%@1é", "", "", "\n ", "\n  ", " #", ": ", "- ", "\r\n", "\u2028", "\xa0"]
-# npm `yaml` takes a colon at any indentation, which the specification does not.
+TYPOS = [*" \t\n#:-?,[]{}\"'\\|>&*!%@1é", "", "", "\n ", "\n  ", " #", ": ", "- ", "\r\n", "\u2028", "\xa0"]
+# npm `yaml` accepts a colon at any indentation, which the specification does not.
 STRAY_COLON = re.compile(r"^ *:\s", re.MULTILINE)
 OPENINGS = [*["---\n"] * 20, "--- \n", "\ufeff---\n", "---\r\n"]
 
@@ -46,7 +46,7 @@ def generated():
         text = "".join(f"{key}:{chance.choice(VALUES)}\n" for key in keys)
         for _ in range(chance.choice([0, 0, 1, 1, 2])):
             at = chance.randrange(len(text) - 1)
-            text = text[:at] + chance.choice(SLIPS) + text[at + chance.choice([0, 0, 1]) :]
+            text = text[:at] + chance.choice(TYPOS) + text[at + chance.choice([0, 0, 1]) :]
         source = f"name: a\ndescription: d\n{text}"
         yield source, f"{chance.choice(OPENINGS)}{source}---\nBody\n"
 
@@ -78,8 +78,8 @@ def loads_in_python(case):
 
 @pytest.fixture(scope="module")
 def trials(tmp_path_factory):
-    needs(processes.are_installed(), "a real reader")
-    folder = tmp_path_factory.mktemp("readers")
+    needs(processes.are_installed(), "a real host")
+    folder = tmp_path_factory.mktemp("hosts")
     cases = []
     for source, text in generated():
         listed = listed_by_a_server(frontmatter.parse(text.encode()))
@@ -94,19 +94,19 @@ def trials(tmp_path_factory):
     return cases
 
 
-@pytest.mark.parametrize("reader", HostParser)
-def test_a_loss_is_foreseen_exactly_when_the_reader_has_it(trials, reader):
+@pytest.mark.parametrize("host", HostParser)
+def test_predicted_failures_match_the_real_host(trials, host):
     wrong = []
     for case in trials:
         document = frontmatter.parse(case["text"].encode())
-        loss = losses(document, case["listed"]).get(reader)
-        if (loss is None) != case[reader]:
+        loss = losses(document, case["listed"]).get(host)
+        if (loss is None) != case[host]:
             wrong.append((case["text"], document.problem, loss))
     assert wrong == []
-    assert 0.2 < sum(case[reader] for case in trials) / len(trials) < 0.8
+    assert 0.2 < sum(case[host] for case in trials) / len(trials) < 0.8
 
 
-def test_fields_are_those_of_npm_yaml(trials):
+def test_fields_match_npm_yaml(trials):
     differing = []
     for case in trials:
         if STRAY_COLON.search(case["yaml"]):
@@ -157,7 +157,7 @@ def test_many_anchors_are_past_the_limit():
 
 
 @pytest.mark.parametrize("spelled", ["True", "true"])
-def test_a_key_that_is_no_string_may_be_listed_by_its_text_or_its_value(greeter, spelled):
+def test_a_non_string_key_may_be_listed_by_its_text_or_its_value(greeter, spelled):
     greeter.files["greet/SKILL.md"] = skill_md("greet", description="d", extra="True: x\n")
     greeter.frontmatter["greet"] = {"name": "greet", "description": "d", spelled: "x"}
     result = verify(greeter.http())
@@ -165,7 +165,7 @@ def test_a_key_that_is_no_string_may_be_listed_by_its_text_or_its_value(greeter,
 
 
 @pytest.mark.parametrize(
-    ("extra", "readers", "line", "fix"),
+    ("extra", "hosts", "line", "fix"),
     [
         (yaml.safe_dump({"license": "Use when: " + "word " * 30}), "the TypeScript SDK", 4, ">-"),
         ("a: &x b\nc: *x\n", "the TypeScript SDK or the Python SDK", 5, "Write the value out"),
@@ -173,10 +173,10 @@ def test_a_key_that_is_no_string_may_be_listed_by_its_text_or_its_value(greeter,
         ("content: x\n", "fast-agent", 4, "Rename"),
     ],
 )
-def test_the_warning_names_the_reader_and_a_spelling_that_works(greeter, extra, readers, line, fix):
+def test_the_warning_names_the_host_and_a_fix(greeter, extra, hosts, line, fix):
     greeter.files["greet/SKILL.md"] = skill_md("greet", extra=extra)
     found = finding(verify(greeter.http()), "yaml-feature")
-    assert f"in {readers}:" in found.message and found.line == line and fix in found.fix
+    assert f"in {hosts}:" in found.message and found.line == line and fix in found.fix
 
 
 @pytest.mark.parametrize("key", ["name", "description"])

@@ -48,7 +48,7 @@ def test_no_file_is_named(text):
 @given(
     st.lists(st.sampled_from([*PATHS, " ", "`", "/", ".", "\n", "é", "://", "..", "%20", "pdf"])).map("".join)
 )
-def test_mentions_lie_in_order_and_lead_to_files(text):
+def test_mentions_are_in_order_and_point_to_files(text):
     reached = 0
     for mention in FILES.mentions(text, "references/guide.md"):
         assert reached <= mention.start < mention.end
@@ -94,7 +94,7 @@ def test_a_near_miss_names_the_file(saying, written, path):
         "Copy it to `.github/ci.yml`, or to `ci.yml`.",
     ],
 )
-def test_other_mentions_are_no_warning(saying, body):
+def test_other_mentions_cause_no_warning(saying, body):
     assert rules(saying(body)) == []
 
 

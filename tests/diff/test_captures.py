@@ -12,7 +12,7 @@ MAIN, NOTES = "greet/SKILL.md", "greet/notes.md"
 
 
 def with_silence(server):
-    """A run in which only the silence times out. On a busy machine, that takes a longer timeout."""
+    """Run so that only the unanswered request times out. A busy machine needs a longer timeout."""
     for seconds in (0.5, 5, 30):
         result = verify(server.http(timeout=seconds))
         if statuses(result).get(MAIN) == "verified":
@@ -34,7 +34,7 @@ def changes(comparison):
 
 @pytest.fixture
 def after(greeter):
-    """Compares the server as it is then with the server as it was."""
+    """Return a function that compares the changed server with its earlier state."""
     target = greeter.http()
     old = verify(target)
     return lambda: compare(old, verify(target))

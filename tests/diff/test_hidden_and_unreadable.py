@@ -66,7 +66,7 @@ def test_a_narrowed_comparison_leaves_other_skills_hidden_files_alone(tmp_path):
 
 @pytest.fixture
 def readable_and_not(greeter):
-    """The copy keeps the listed bytes at hand, though the server refuses the script."""
+    """The copy has the listed bytes, although the server refuses the script."""
     greeter.files |= {SCRIPT: b"echo hi\n", "greet/copy.txt": b"echo hi\n"}
     readable = verify(greeter.http())
     greeter.served[SCRIPT] = None

@@ -35,7 +35,7 @@ def test_only_a_wider_list_of_tools_is_a_new_permission(tmp_path, old, new, gran
     assert ("new-permissions" in skill.concerns) == bool(grants)
 
 
-def test_only_the_hook_that_came_is_named(tmp_path):
+def test_only_the_added_hook_is_named(tmp_path):
     one = asking(tmp_path / "one", HOOK)
     two = asking(tmp_path / "two", HOOK + "    - command: two\n")
     assert [each.grant for each in compare(one, two).skills[0].permissions] == ['Stop: {"command": "two"}']
@@ -48,7 +48,7 @@ def test_permission_that_only_the_served_file_asks_for(greeter):
     assert compare(old, verify(greeter.http())).skills[0].concerns == ("new-permissions",)
 
 
-def test_credential_in_a_permission_is_masked_before_it_is_taken_apart(greeter):
+def test_credential_in_a_permission_is_masked_before_it_is_split(greeter):
     target = greeter.stdio(env={"PASSWORD": "first-half,second-half"})
     old = verify(target)
     greeter.files["greet/SKILL.md"] = skill_md("greet", extra="allowed-tools: Read first-half,second-half\n")
@@ -73,7 +73,7 @@ def test_what_is_a_script(path, content, expected):
     assert is_script(path, content) == expected
 
 
-def test_scripts_that_came_changed_moved_and_went(greeter):
+def test_scripts_added_changed_moved_and_removed(greeter):
     greeter.files |= {f"greet/{name}.py": name.encode() for name in ("edited", "moved", "gone", "kept")}
     old = verify(greeter.http())
     del greeter.files["greet/gone.py"]

@@ -1,4 +1,4 @@
-"""What holds for any two folders of dead links, and for any two sets of names."""
+"""Properties of any two folders of dead links, and of any two sets of names."""
 
 import tempfile
 from pathlib import Path
@@ -25,7 +25,7 @@ def linking_to(targets):
 
 @settings(max_examples=30)
 @given(TARGETS, TARGETS)
-def test_new_and_fixed_findings_are_the_links_that_came_and_went(old, new):
+def test_new_and_fixed_findings_are_the_added_and_removed_links(old, new):
     comparison = compare(linking_to(old), linking_to(new))
     assert sorted(each.about for each in comparison.new_findings) == sorted({*new} - {*old})
     assert sorted(each.about for each in comparison.fixed_findings) == sorted({*old} - {*new})

@@ -1,4 +1,4 @@
-"""Skills and files that are known again under another name, and those that must not be."""
+"""Renamed skills and files, and those that must not count as renamed."""
 
 import random
 
@@ -46,7 +46,7 @@ def renames(changes, name):
 
 
 def test_renamed_and_edited_file_shows_its_diff_and_keeps_its_findings(files_between):
-    text = prose(1) + "[a](gone.md)\n"
+    text = prose(1) + "[a](removed.md)\n"
     comparison = files_between({"old.md": text}, {"new.md": text + "One more line.\n"})
     assert not comparison.new_findings and len(comparison.unchanged_findings) == 1
     (skill,) = comparison_document(comparison)["skills"]
@@ -76,7 +76,7 @@ def test_text_that_is_renamed_to_a_script_is_new_and_shown_whole(files_between):
     assert [row["new"]["pieces"][0][0] for row in addition["excerpt"]["rows"]] == ["echo hi"]
 
 
-def test_rewritten_skill_is_known_by_its_other_files(between):
+def test_rewritten_skill_is_matched_by_its_other_files(between):
     def skill(name, seed):
         files = {f"{name}/{number}.md": prose(number) for number in range(3)}
         return files | {f"{name}/SKILL.md": skill_md(name, prose(seed))}
@@ -84,7 +84,7 @@ def test_rewritten_skill_is_known_by_its_other_files(between):
     assert renames(between(skill("one", 10), skill("two", 11)).skills, "label") == {"one": "two"}
 
 
-def test_skill_is_known_by_its_frontmatter_in_a_saved_listing(serve, tmp_path):
+def test_skill_is_matched_by_its_frontmatter_in_a_saved_listing(serve, tmp_path):
     def listing(name):
         server = serve({f"{name}/SKILL.md": skill_md(name, description=prose(1, 40).strip())})
         run_cli("list", server.http().url, "-o", tmp_path / f"{name}.json")
@@ -124,20 +124,24 @@ def test_equal_files_keep_their_names_where_they_can(files_between):
 
 def test_a_sample_of_much_text_still_finds_each_pair():
     phrases = Phrases(total_bytes=80_000_000)
-    gone = {str(seed): phrases.of(prose(seed, 700).encode()) for seed in range(50)}
-    come = {str(seed): phrases.of((prose(seed, 700) + prose(-1, 50)).encode()) for seed in range(25, 75)}
-    assert max(map(len, gone.values())) < 100
-    assert similar_pairs(gone, come, [], phrases.least_shared) == {str(n): str(n) for n in range(25, 50)}
+    removed = {str(seed): phrases.of(prose(seed, 700).encode()) for seed in range(50)}
+    added = {str(seed): phrases.of((prose(seed, 700) + prose(-1, 50)).encode()) for seed in range(25, 75)}
+    assert max(map(len, removed.values())) < 100
+    assert similar_pairs(removed, added, [], phrases.min_shared) == {str(n): str(n) for n in range(25, 50)}
 
 
 THINGS = st.dictionaries(st.sampled_from("abcdef"), st.sets(st.integers(0, 25), max_size=8))
 
 
 @given(THINGS, THINGS, st.sets(st.integers(0, 25), max_size=5))
-def test_pairs_are_one_to_one_and_rest_on_what_no_third_has(gone, come, staying):
-    pairs = similar_pairs(gone, come, [staying], 1)
+def test_pairs_are_one_to_one_and_ignore_traits_of_a_third_item(removed, added, remaining):
+    pairs = similar_pairs(removed, added, [remaining], 1)
     assert len({*pairs.values()}) == len(pairs)
     for old, new in pairs.items():
-        thirds = [gone[name] for name in gone if name != old] + [come[name] for name in come if name != new]
-        assert (gone[old] & come[new]).difference(staying, *thirds)
-    assert similar_pairs(dict(reversed(gone.items())), dict(reversed(come.items())), [staying], 1) == pairs
+        thirds = [removed[name] for name in removed if name != old] + [
+            added[name] for name in added if name != new
+        ]
+        assert (removed[old] & added[new]).difference(remaining, *thirds)
+    assert (
+        similar_pairs(dict(reversed(removed.items())), dict(reversed(added.items())), [remaining], 1) == pairs
+    )

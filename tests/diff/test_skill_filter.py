@@ -1,4 +1,4 @@
-"""A side that was narrowed to some skills says nothing of the others."""
+"""A side that is limited to some skills proves nothing about the others."""
 
 from inspector.diff.captures import compare
 from inspector.model.target import PathTarget
@@ -16,4 +16,4 @@ def test_findings_of_a_skill_that_one_side_left_out_are_neither_new_nor_fixed(tm
     forward = compare(narrow, whole)
     assert [finding.skill for finding in forward.new_findings] == ["skill://a/SKILL.md"]
     assert [finding.skill for finding in compare(whole, narrow).fixed_findings] == ["skill://a/SKILL.md"]
-    assert forward.not_compared[-1] == "Only one side has a record of 1 skill: b."
+    assert forward.not_compared[-1] == "1 skill found on one side could not be checked on the other: b."

@@ -37,12 +37,12 @@ def test_binary_opens_at_the_first_differing_byte():
 def test_large_text_is_cut_around_its_first_difference_and_says_so():
     old = b"line\n" * 2_000_000
     diff = compare_content(old, old[:9_000_000] + b"LINE" + old[9_000_004:])
-    assert "The equal start and end, 9.5 MiB, are left out." in diff.summary and diff.cut is None
+    assert "The identical start and end (9.5 MiB) are not shown." in diff.summary and diff.cut is None
     assert [row.new.label for row in diff.rows if row.changed and row.new][:1] == ["1800001"]
 
 
 @given(texts, texts)
-def test_rows_hold_both_texts_whole(old, new):
+def test_rows_contain_both_texts_in_full(old, new):
     rows = compare_content(old.encode(), new.encode()).rows
     assert "".join(row.old.text for row in rows if row.old) == old
     assert "".join(row.new.text for row in rows if row.new) == new

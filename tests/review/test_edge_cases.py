@@ -1,4 +1,4 @@
-"""Texts in which a fact or a mention is easily missed, or made up."""
+"""Texts in which a review item or a mention is easily missed, or falsely found."""
 
 import time
 
@@ -10,8 +10,8 @@ from tests.servers.scripted import skill_md
 from tests.support import rules, verify
 
 
-def subjects(sightings):
-    return [sighting.subject for sighting in sightings]
+def subjects(matches):
+    return [match.subject for match in matches]
 
 
 @pytest.mark.parametrize(
@@ -63,12 +63,12 @@ def test_what_a_page_shows_is_not_hidden(text):
         ("https://a.example获.b.example", "a.example获.b.example"),
     ],
 )
-def test_the_host_is_told_from_what_stands_around_it(text, host):
+def test_the_host_is_separated_from_the_text_around_it(text, host):
     assert subjects(names.hosts(text)) == [host]
 
 
 @pytest.mark.parametrize("runner", ["sudo --preserve-env=A bash", "python3 -u", "uv run -"])
-def test_a_runner_with_options_is_a_runner(runner):
+def test_a_download_piped_to_a_program_with_options_is_found(runner):
     line = f"curl a.example | {runner}"
     assert subjects(commands.piped_downloads(line)) == [line]
 
@@ -119,6 +119,6 @@ def test_no_file_is_named(text):
         ("Read `assets/check.sh`.\n\nThen run `scripts/check.sh`.\n", True),
     ],
 )
-def test_the_place_that_a_file_is_copied_to_is_no_near_miss(serve, body, is_warned_of):
+def test_a_copy_destination_is_not_a_near_miss(serve, body, is_warned_of):
     server = serve({"a/SKILL.md": skill_md("a", body), "a/assets/check.sh": b"true\n"})
     assert ("file-nearly-exists" in rules(verify(server.http()))) is is_warned_of

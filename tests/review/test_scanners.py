@@ -12,8 +12,8 @@ from inspector.review.references import References
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
 
-def subjects(sightings):
-    return [sighting.subject for sighting in sightings]
+def subjects(matches):
+    return [match.subject for match in matches]
 
 
 PIPED = [
@@ -212,9 +212,9 @@ SCANNERS = [
 
 @quick
 @given(soups)
-def test_sightings_lie_in_the_text_and_in_its_order(text):
+def test_matches_are_inside_the_text_and_in_order(text):
     for scan in SCANNERS:
-        starts = [sighting.start for sighting in scan(text)]
+        starts = [match.start for match in scan(text)]
         assert starts == sorted(starts)
         assert all(0 <= start < len(text) for start in starts)
 

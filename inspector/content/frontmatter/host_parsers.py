@@ -151,8 +151,10 @@ def _in_fast_agent(document: Document, risky: _Lines, listed: Json) -> ParserFai
     path = _first_strict_difference(fields, listed, ())
     if path is None:
         # A date passes its comparison, but it then requires these two to be strings.
-        dates = [key for key in ("name", "description") if isinstance(member(fields, key), datetime.date)]
-        return _misread_at(document, (dates[0],)) if dates else None
+        for key in ("name", "description"):
+            if isinstance(member(fields, key), datetime.date):
+                return _misread_at(document, (key,))
+        return None
     causes = (RiskySyntax.TYPED_KEY, RiskySyntax.ODD_CHARACTER, RiskySyntax.TAG)
     return _first_of(causes, risky) or _misread_at(document, path)
 

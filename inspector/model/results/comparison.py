@@ -1,4 +1,4 @@
-"""What differs between two judged captures."""
+"""The differences between two results."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Change(StrEnum):
 
 
 class Concern(StrEnum):
-    """What a reviewer must not miss, the weightiest first."""
+    """A change that a reviewer must not miss, most important first."""
 
     NEW_PERMISSIONS = "new-permissions"
     NEW_COMMAND = "new-command"
@@ -42,18 +42,22 @@ CONCERN_OF_KIND = {
 
 
 def review_order(concerns: Collection[Concern]) -> list[bool]:
-    """A key that sorts the weightiest first."""
+    """Return a sort key that puts the most important concerns first."""
     return [concern not in concerns for concern in Concern]
 
 
 @dataclass(frozen=True, slots=True)
 class Permission:
+    """A tool or hook that a skill's frontmatter asks for."""
+
     field: str  # of the frontmatter
     grant: str  # one tool or one hook
 
 
 @dataclass(frozen=True, slots=True)
 class FileChange:
+    """One file on both sides of a comparison. A side is `None` if the file was not found there."""
+
     change: Change
     old: FileResult | None
     new: FileResult | None
@@ -64,14 +68,14 @@ class FileChange:
 
     @property
     def only_size_changed(self) -> bool:
-        """Whether the listing gives another size for the same digest, and what is served is as it was."""
+        """Whether only the listed size changed, not the digest or the served bytes."""
         if self.served_changed or not (self.old and self.new and self.old.listed and self.new.listed):
             return False
         return self.old.listed.digest == self.new.listed.digest and self.old.listed != self.new.listed
 
     @property
     def unreadable_side(self) -> str | None:
-        """Return "old" or "new" if both sides have the file and only the other could read it."""
+        """The side, "old" or "new", that has the file but could not read it, if the other could."""
         if self.old and self.new:
             if self.old.status is FileStatus.UNREADABLE and self.new.served:
                 return "old"
@@ -81,7 +85,7 @@ class FileChange:
 
     @property
     def is_edited(self) -> bool:
-        """Whether both sides have it, with other bytes listed or served."""
+        """Whether both sides have the file, and its listed or served bytes differ."""
         if self.unreadable_side:
             stamps = [file.served or file.listed for file in (self.old, self.new) if file]
             return len({stamp.digest for stamp in stamps if stamp and stamp.digest}) > 1
@@ -89,7 +93,7 @@ class FileChange:
 
     @property
     def file(self) -> FileResult:
-        """The newer side, where there is one."""
+        """The new side, or else the old one."""
         file = self.new or self.old
         assert file is not None
         return file
@@ -97,17 +101,22 @@ class FileChange:
 
 @dataclass(frozen=True, slots=True)
 class SkillChange:
+    """One skill on both sides of a comparison. A side is `None` if the skill was not found there."""
+
     change: Change
     old: SkillResult | None
     new: SkillResult | None
     files: tuple[FileChange, ...]  # the unchanged ones too
     fields: tuple[FieldDifference, ...] = ()  # of the frontmatter; left is old
     approval_revoked: bool = False
-    callouts: tuple[str, ...] = ()  # a changed description, new permissions: a sentence each
-    size_change: int = 0
+    callouts: tuple[str, ...] = ()  # a changed description, new permissions: one sentence each
     permissions: tuple[Permission, ...] = ()  # the new ones
-    new_facts: tuple[ReviewItem, ...] = ()  # of its review
-    fact_gaps: tuple[str, ...] = ()  # why there may be more of them, a sentence each
+    new_facts: tuple[ReviewItem, ...] = ()  # the new review items
+    fact_gaps: tuple[str, ...] = ()  # why there may be more of them, one sentence each
+
+    @property
+    def size_change(self) -> int:
+        return sum(file.size_change for file in self.files)
 
     @property
     def concerns(self) -> tuple[Concern, ...]:
@@ -120,7 +129,7 @@ class SkillChange:
 
     @property
     def skill(self) -> SkillResult:
-        """The newer side, where there is one."""
+        """The new side, or else the old one."""
         skill = self.new or self.old
         assert skill is not None
         return skill
@@ -128,6 +137,8 @@ class SkillChange:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
+    """Two results, matched skill by skill."""
+
     old: Result
     new: Result
     skills: tuple[SkillChange, ...]  # the unchanged ones too
@@ -135,7 +146,7 @@ class Comparison:
     fixed_findings: tuple[Finding, ...] = ()
     unchanged_findings: tuple[Finding, ...] = ()
     listings_only: bool = False  # a side is a saved listing, so no bytes were compared
-    not_compared: tuple[str, ...] = ()  # why a side could not be read whole, a sentence each
+    not_compared: tuple[str, ...] = ()  # why a side was not read completely, one sentence each
     left_out: tuple[str, ...] = ()  # sentences that name a folder's hidden files, where no skill uses them
     warnings: tuple[str, ...] = ()  # such as a public cache scope on listings that differ by caller
 

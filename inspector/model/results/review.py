@@ -1,4 +1,4 @@
-"""Facts about a skill, for the person who must approve it."""
+"""What someone should see before approving a skill."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from enum import StrEnum
 
 
 class ReviewKind(StrEnum):
-    """In the order in which they are shown."""
+    """The kinds of review item, in display order."""
 
     PERMISSION = "permission"
     HOOK = "hook"
@@ -21,7 +21,7 @@ class ReviewKind(StrEnum):
 
     @property
     def is_name(self) -> bool:
-        """Whether its subject is the same fact in whatever file it stands."""
+        """Whether a subject is the same item in any file."""
         return self in (ReviewKind.PERMISSION, ReviewKind.HOST, ReviewKind.TOOL)
 
     @property
@@ -32,24 +32,28 @@ class ReviewKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ReviewItem:
+    """One thing that a review found, such as a hook, a script or a URL's host."""
+
     kind: ReviewKind
-    subject: str  # a grant, a command, a hidden text, a path, a host or a tool; it says if it is cut
+    subject: str  # a grant, a command, a hidden text, a path, a host or a tool; it says so if cut
     uri: str
     path: str
     lines: tuple[int, ...] = ()  # the first few; none for a whole file, or for what only the listing says
     count: int = 1  # how often the file has it
     note: str = ""
-    fingerprint: int = 0  # of the uncut subject; it holds only within one process
+    fingerprint: int = 0  # of the uncut subject; valid only within one process
 
 
 @dataclass(frozen=True, slots=True)
 class Review:
-    facts: tuple[ReviewItem, ...] = ()  # by kind
-    unread: tuple[str, ...] = ()  # the paths of files whose bytes are not known
-    gaps: tuple[str, ...] = ()  # why there may be more facts, a sentence each
+    """The review items of one skill, and what was not searched."""
+
+    facts: tuple[ReviewItem, ...] = ()  # sorted by kind; named like the JSON key
+    unread: tuple[str, ...] = ()  # the paths of files that were not read
+    gaps: tuple[str, ...] = ()  # why there may be more items, one sentence each
     partial: frozenset[ReviewKind] = frozenset()  # the kinds that were not looked for everywhere
     omitted: Mapping[ReviewKind, int] = field(default_factory=dict)  # found, but past the limit
     has_server: bool = True  # a folder has none, and so no tools to name
 
     def of_kind(self, kind: ReviewKind) -> list[ReviewItem]:
-        return [fact for fact in self.facts if fact.kind is kind]
+        return [item for item in self.facts if item.kind is kind]
