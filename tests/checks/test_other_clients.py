@@ -70,7 +70,7 @@ def test_declared_in_discover_but_not_in_initialize(greeter, transport):
     hide_declaration(greeter, "initialize", lambda _: True)
     result = verify(getattr(greeter, transport)())
     assert rules(result) == ["eras-differ"]
-    assert "An older client" in finding(result, "eras-differ").message
+    assert "Older clients see no skills extension" in finding(result, "eras-differ").message
 
 
 @over_each
@@ -139,7 +139,7 @@ def test_no_skills_for_one_client_name(greeter):
     done = run_cli("verify", "--format=json", "--client-name", "cursor-vscode", greeter.http().url)
     messages = {each["rule"]: each["message"] for each in json.loads(done.stdout)["findings"]}
     assert done.returncode == 3 and set(messages) == {"nothing-listed", "client-names-differ"}
-    assert "skills-inspector is offered 1 skill" in messages["client-names-differ"]
+    assert "skills-inspector see 1 skill" in messages["client-names-differ"]
     assert greeter.http_headers[0]["User-Agent"].startswith("cursor-vscode/")
 
 

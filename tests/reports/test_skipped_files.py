@@ -48,10 +48,10 @@ def test_new_findings_say_what_they_are_and_a_cut_is_announced(tmp_path):
     new = verified(tmp_path / "new", {"a/SKILL.md": skill_md("a", links)})
     document = comparison_document(compare(old, new))
     text = FORMATS["text"].render(document)
-    assert text.count("leads to no file") == 40 and "… and 260 more" in text
+    assert text.count("matches no file") == 40 and "… and 260 more" in text
     for name in ("markdown", "html"):
         page = FORMATS[name].render(document)
-        assert page.count("leads to no file") == page.count("broken-link") == 300
+        assert page.count("matches no file") == page.count("broken-link") == 300
 
 
 @pytest.mark.parametrize("name", ["text", "markdown", "html", "json"])
