@@ -1,27 +1,26 @@
 """The reference pages of the docs, made from the rules and the tables of causes."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from inspector.checks.causes.definition import CauseDefinition
 from inspector.checks.causes.drift.frontmatter import MISREADINGS
-from inspector.checks.causes.drift.lossy import PATTERNS, STEPS
-from inspector.checks.causes.drift.reversible import CHANGES, frontmatter_removed
-from inspector.checks.causes.failures.auth import ACCESS
-from inspector.checks.causes.failures.no_skills import NO_SKILLS
-from inspector.checks.causes.failures.process import COMMANDS
-from inspector.checks.causes.failures.proxy import ON_THE_WAY
+from inspector.checks.causes.drift.lossy.patterns import PATTERNS
+from inspector.checks.causes.drift.lossy.steps import STEPS
+from inspector.checks.causes.drift.reversible.search import CHANGES
+from inspector.checks.causes.drift.reversible.transfer import frontmatter_removed
+from inspector.checks.causes.failures import auth, no_skills, process, proxy, unreadable
 from inspector.checks.causes.failures.shared_traits import TRAITS
-from inspector.checks.causes.failures.unreadable import OF_LAST_RESORT, OF_ONE_FILE
 from inspector.checks.rule import Rule
 from inspector.checks.rules import RULE_GROUPS, rules_in
-from inspector.model.results.findings import CauseText
 
-_CAUSES: tuple[tuple[str, Sequence[CauseText]], ...] = (
+_CAUSES: tuple[tuple[str, Sequence[CauseDefinition[Any]]], ...] = (
     ("Known changes to a file's bytes", (frontmatter_removed(None), *CHANGES)),
     ("Known rewrites of a file", (*STEPS, *PATTERNS)),
     ("Known misreadings of frontmatter", MISREADINGS),
-    ("Known causes of no skills", (*NO_SKILLS, *COMMANDS)),
-    ("Known causes of a refused request", (*ON_THE_WAY, *ACCESS)),
-    ("Known causes of an unreadable file", (*OF_ONE_FILE, *TRAITS, *OF_LAST_RESORT)),
+    ("Known causes of no skills", (*no_skills.CAUSES, *process.CAUSES)),
+    ("Known causes of a refused request", (*proxy.CAUSES, *auth.CAUSES)),
+    ("Known causes of an unreadable file", (*unreadable.CAUSES, *TRAITS, *unreadable.FALLBACK_CAUSES)),
 )
 
 

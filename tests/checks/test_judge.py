@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from inspector.checks.cache import JudgeCache
-from inspector.checks.causes.drift import reversible_choice
+from inspector.checks.causes.drift.reversible import choice
 from inspector.checks.judge import judge
 from inspector.checks.rules import SKILL_CHECKS
 from inspector.checks.rules.entries import DYNAMIC_SKILL
@@ -153,7 +153,7 @@ def test_the_cache_releases_an_earlier_capture():
 def test_listed_bytes_are_searched_for_once():
     capture = one_file_capture(TEXT, b"one\r\ntwo\r\n")
     cache = JudgeCache()
-    with mock.patch.object(reversible_choice, "search", wraps=reversible_choice.search) as search:
+    with mock.patch.object(choice, "search", wraps=choice.search) as search:
         for each in (capture, replace(capture, depth=Depth.LISTING)):
             assert listed_bytes(judge(each, Policy(), cache=cache)) == TEXT
     assert search.call_count == 1

@@ -5,9 +5,7 @@ import shutil
 
 import pytest
 
-from inspector.checks.causes.drift.frontmatter import MISREADINGS
-from inspector.checks.causes.drift.reversible import CHANGES
-from inspector.checks.mismatch_identity import SAME_CONTENT_CAUSES, fingerprint
+from inspector.checks.mismatch_identity import fingerprint
 from inspector.model.secrets.known_secrets import Secrets
 from tests.cli.test_baseline import ROOT, TOKEN, Gate
 from tests.servers.scripted import digest, skill_md
@@ -167,9 +165,3 @@ def test_a_surrogate_in_a_key_round_trips(gate, escape):
 def test_a_hash_does_not_depend_on_a_secret():
     hashes = {fingerprint(Secrets([secret]), {"key": secret}) for secret in (TOKEN, TOKEN[::-1])}
     assert len(hashes) == 1
-
-
-def test_each_cause_that_replaces_the_digests_exists():
-    in_tables = {each.name for each in (*CHANGES, *MISREADINGS)}
-    others = {"digest-notation", "frontmatter-removed", "size-counted-wrongly", "wrong-algorithm"}
-    assert SAME_CONTENT_CAUSES - in_tables == others

@@ -1,1 +1,1 @@
-"""Why what is served differs from what is listed. A cause is proven only by reproducing the listed value."""
+"""Causes of mismatches and failures. A cause is proven only if no other ordinary explanation fits."""

@@ -1,16 +1,17 @@
-"""A failed request, with all that the capture holds beside it."""
+"""A failed request in the context of its capture, and how evidence is quoted from it."""
 
 import json
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import SplitResult, urlsplit
 
-from inspector.checks.causes.diagnosis import line_with
+from inspector.checks.causes.definition import Match
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Attempt, Failure, FailureKind, Step
 from inspector.model.target import Transport
-from inspector.model.text import shorten
+from inspector.model.text import shorten, some_of
 
 NO_SUCH_FILE = r"ENOENT|no such file|FileNotFound|NoSuchFile|cannot find the (file|path)"
 
@@ -19,16 +20,15 @@ _PROXIES = re.compile(
     "|vercel|netlify|google frontend|azure|iis",
     re.IGNORECASE,
 )
-_TAG = re.compile(r"<[^<>]*>")
 
 
 @dataclass(frozen=True)
 class FailedRequest:
+    """What the causes of a failed request are tested against."""
+
     failure: Failure
     capture: Capture
-    names: tuple[
-        str, ...
-    ] = ()  # of the file that was asked for: an error that repeats one says nothing by it
+    names: tuple[str, ...] = ()  # of the requested file; an error that only repeats one is no evidence
 
     @property
     def status(self) -> int | None:
@@ -40,19 +40,19 @@ class FailedRequest:
 
     @property
     def url(self) -> SplitResult:
-        return parts_of("" if self.is_over_stdio else self.capture.origin.address)
+        return split_url("" if self.is_over_stdio else self.capture.origin.address)
 
     @property
     def is_web_page(self) -> bool:
         return "html" in self.header("content-type")
 
     @cached_property
-    def words(self) -> str:
-        """The server's own: of its error, or of the response's body. Our own sentences are left out."""
+    def error_text(self) -> str:
+        """The server's error or response body, without the sentences that the inspector added."""
         failure = self.failure
         lines = [failure.evidence]
         if self.is_web_page:
-            lines = [_TAG.sub("\n", failure.evidence)]
+            lines = [re.sub(r"<[^<>]*>", "\n", failure.evidence)]
         if failure.data:
             lines.append(json.dumps(failure.data, ensure_ascii=False)[:2000])
         if failure.kind is FailureKind.ERROR:
@@ -61,8 +61,13 @@ class FailedRequest:
             lines.append(failure.message.partition(f"error {failure.code}: ")[2])
         return "\n".join(lines)
 
-    def says(self, pattern: str) -> str | None:
-        return line_with(pattern, self.words, self.names)
+    def quote(self, pattern: str) -> str | None:
+        return quote_line(pattern, self.error_text, self.names)
+
+    def match_error(self, pattern: str) -> Iterator[Match]:
+        """Yield the matching line of the server's error as evidence, if there is one."""
+        if quote := self.quote(pattern):
+            yield Match(f"The server says {quote}.")
 
     def header(self, name: str) -> str:
         return self.failure.headers.get(name, "")
@@ -71,24 +76,35 @@ class FailedRequest:
         return [attempt for attempt in self.failure.attempts if attempt.step is step]
 
     @property
-    def proxy(self) -> str | None:
-        """The header that shows one, as it was sent."""
+    def proxy_note(self) -> str:
+        """A sentence to append to a proof, with the header that shows a proxy. Empty if none does."""
         if _PROXIES.search(self.header("server")):
-            return f"`Server: {shorten(self.header('server'), 80)}`"
+            return f" The response has `Server: {shorten(self.header('server'), 80)}`."
         if self.header("via"):
-            return f"`Via: {shorten(self.header('via'), 80)}`"
-        return None
-
-    @property
-    def about_proxy(self) -> str:
-        """A sentence to add to a proof, or nothing."""
-        if self.proxy:
-            return f" The response has {self.proxy}."
+            return f" The response has `Via: {shorten(self.header('via'), 80)}`."
         return ""
 
 
-def parts_of(url: str) -> SplitResult:
+def split_url(url: str) -> SplitResult:
+    """Split a URL. One that is invalid counts as empty."""
     try:
         return urlsplit(url)
     except ValueError:
         return urlsplit("")
+
+
+def quote_line(pattern: str, text: str, ignored: Sequence[str] = ()) -> str | None:
+    """Quote the last line that matches, ignoring case. The last, since a traceback ends with its error."""
+    for line in reversed(text.splitlines()):
+        searched = line
+        for name in ignored:
+            searched = searched.replace(name, "")
+        if re.search(pattern, searched, re.IGNORECASE):
+            shortened = shorten(line.strip().lstrip("| "), 200)
+            return f'"{shortened}"'
+    return None
+
+
+def a_few_of(names: Sequence[str]) -> str:
+    """List the first few names, briefly enough for a proof."""
+    return some_of([shorten(name, 120) for name in names], 3)

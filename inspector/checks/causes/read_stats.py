@@ -1,7 +1,8 @@
-"""All reads of a capture side by side, so that the files that fail can be held against those that work."""
+"""Statistics over all reads of a capture, for comparing the files that fail with those that work."""
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -9,14 +10,14 @@ from pathlib import PurePosixPath
 from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest
 from inspector.checks.context import Catalog
 from inspector.model import uris
-from inspector.model.evidence.capture import Capture, Skill
-from inspector.model.evidence.replies import FailureKind, Read, ReadProblem
+from inspector.model.evidence.capture import Skill
+from inspector.model.evidence.replies import FailureKind, Read, ReadProblem, Reply
 from inspector.model.values import items, member, string
 
 
 @dataclass(frozen=True, eq=False)
 class RequestedFile:
-    """A file that was asked for."""
+    """A file and the result of reading it."""
 
     skill: Skill
     uri: str
@@ -28,7 +29,7 @@ class RequestedFile:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The ways in which an error may repeat it. A bare word, such as `a`, could be part of any other."""
+        """The ways an error may name the file. Bare words, such as `a`, would match inside other words."""
         names = (self.uri, uris.canonical(self.uri), f"{self.skill.entry.name}/{self.path}", self.path)
         return tuple(name for name in names if "." in name or "/" in name)
 
@@ -44,8 +45,13 @@ class RequestedFile:
         return self.read.size
 
     @property
+    def was_served_on_retry(self) -> bool:
+        again = self.skill.rereads.get(self.uri)
+        return again is not None and again.digest is not None
+
+    @property
     def symptom(self) -> tuple[object, ...]:
-        """Equal for files that fail alike."""
+        """A key that is equal for files that fail in the same way."""
         failure = self.read.reply.failure
         if failure is None:
             return (self.read.problem,)
@@ -53,33 +59,36 @@ class RequestedFile:
 
 
 class ReadStats:
-    def __init__(self, capture: Capture) -> None:
-        self.capture = capture
+    """The working and failing files of a capture. Get it with `catalog.once(ReadStats)`."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.capture = catalog.capture
         self.working: list[RequestedFile] = []
         self.failing: dict[tuple[object, ...], list[RequestedFile]] = defaultdict(list)  # by symptom
         self._in_directories: dict[str, set[str]] = {}
-        for skill in capture.skills:
+        for skill in self.capture.skills:
             for uri, read in skill.reads.items():
                 file = RequestedFile(skill, uri, read)
                 if read.digest:
                     self.working.append(file)
-                elif self._tells_of_the_file(read):
+                elif self._is_about_the_file(read):
                     self.failing[file.symptom].append(file)
 
-    def _tells_of_the_file(self, read: Read) -> bool:
+    def _is_about_the_file(self, read: Read) -> bool:
+        """Return whether the read failed because of this file, and not because of the run."""
         failure = read.reply.failure
         if failure is None:
             return read.problem is not ReadProblem.INPUT_REQUIRED
-        ended = self.capture.failure
+        fatal = self.capture.failure
         if failure.kind in (FailureKind.STOPPED, FailureKind.THROTTLED):
             return False
-        return ended is None or ended.kind is not failure.kind
+        return fatal is None or fatal.kind is not failure.kind
 
     @cached_property
-    def recovered(self) -> Counter[tuple[object, ...]]:
-        """By symptom, how many files failed and then were served."""
+    def served_on_retry(self) -> Counter[tuple[object, ...]]:
+        """The number of files that failed and then were served, by symptom."""
         failing = (file for files in self.failing.values() for file in files)
-        return Counter(file.symptom for file in failing if was_served_later(file))
+        return Counter(file.symptom for file in failing if file.was_served_on_retry)
 
     @cached_property
     def serves_only_ascii(self) -> bool:
@@ -87,7 +96,7 @@ class ReadStats:
 
     @cached_property
     def smallest_failing(self) -> dict[tuple[object, ...], RequestedFile]:
-        """By symptom."""
+        """The smallest file with each symptom."""
         return {
             symptom: min(files, key=lambda file: file.size or 0) for symptom, files in self.failing.items()
         }
@@ -99,8 +108,7 @@ class ReadStats:
     @cached_property
     def resources(self) -> set[str]:
         """The canonical URIs in resources/list."""
-        listed = (item for page in self.capture.resource_pages for item in items(page.result, "resources"))
-        return {uris.canonical(string(item, "uri") or "") for item in listed}
+        return set(map(uris.canonical, uris_in(self.capture.resource_pages)))
 
     @property
     def has_all_resources(self) -> bool:
@@ -108,8 +116,8 @@ class ReadStats:
         return bool(pages) and not pages[-1].failure and member(pages[-1].result, "nextCursor") is None
 
     @cached_property
-    def other_names(self) -> dict[str, str]:
-        """For a skill's name, a SKILL.md of that name, after any prefix, that only resources/list has."""
+    def unlisted_skill_files(self) -> dict[str, str]:
+        """The SKILL.md URIs that only resources/list has, by skill name with and without prefixes."""
         in_manifests = {uris.canonical(uri) for skill in self.capture.skills for uri in skill.file_uris()}
         names = {}
         for uri in sorted(self.resources - in_manifests):
@@ -134,35 +142,20 @@ class ReadStats:
         return {file.skill.key for file in self.working}
 
     def why_missing(self, file: RequestedFile) -> str | None:
-        """What shows that the server does not have the file, as against failing to route to it."""
+        """Return evidence that the server does not have the file, as opposed to failing to route to it."""
         failure = file.read.reply.failure
-        words = failure and FailedRequest(failure, self.capture, file.names).says(NO_SUCH_FILE)
-        if words:
-            return f"The server says {words}."
+        if failure and (quote := FailedRequest(failure, self.capture, file.names).quote(NO_SUCH_FILE)):
+            return f"The server says {quote}."
+        if not file.skill.walked_whole:
+            return None
         if file.skill.key not in self._in_directories:
-            self._in_directories[file.skill.key] = _shown_by_directories(file.skill)
+            self._in_directories[file.skill.key] = set(map(uris.canonical, uris_in(file.skill.directories)))
         shown = self._in_directories[file.skill.key]
         if shown and uris.canonical(file.uri) not in shown:
             return "The server's directory reads do not show it either."
         return None
 
 
-def was_served_later(file: RequestedFile) -> bool:
-    again = file.skill.rereads.get(file.uri)
-    return again is not None and again.digest is not None
-
-
-def _shown_by_directories(skill: Skill) -> set[str]:
-    """Empty unless they showed all files."""
-    if not skill.walked_whole:
-        return set()
-    children = (child for page in skill.directories for child in items(page.result, "resources"))
-    return {uris.canonical(string(child, "uri") or "") for child in children}
-
-
-def survey_of(catalog: Catalog) -> ReadStats:
-    return catalog.once(_survey)
-
-
-def _survey(catalog: Catalog) -> ReadStats:
-    return ReadStats(catalog.capture)
+def uris_in(pages: Iterable[Reply]) -> list[str]:
+    """Return the URIs in pages of resources/list, or of a directory read."""
+    return [string(item, "uri") or "" for page in pages for item in items(page.result, "resources")]

@@ -1,10 +1,8 @@
 """What a check says."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Protocol
 
 from inspector.model.evidence.replies import Reply
 
@@ -30,25 +28,9 @@ class Cause:
     fix: str
     proof: str = ""  # what was reproduced, or the evidence that makes it likely
     commit: str | None = None  # the full hash, where git supplied the listed bytes
-
-
-class CauseText(Protocol):
-    """A cause, or an entry in a table of them."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def summary(self) -> str: ...
-    @property
-    def fix(self) -> str: ...
-
-
-def joined(parts: Sequence[CauseText], proof: str, *, proven: bool = True) -> Cause:
-    """One cause of several steps. Its fix has each sentence once."""
-    sentences = (sentence for part in parts for sentence in re.split(r"(?<=\.) (?=[A-Z])", part.fix))
-    name = "+".join(part.name for part in parts)
-    summary = ". ".join(part.summary for part in parts)
-    return Cause(name, summary, proven, " ".join(dict.fromkeys(sentences)), proof)
+    # If proven, both sides have the same content in another form, so a baseline may accept the cause by name.
+    # Other causes, such as a stale manifest or a digest of only a part of the file, fit whatever is served.
+    same_content: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from inspector.checks.causes.drift import lossy
+from inspector.checks.causes.drift.lossy import replay
 from inspector.checks.judge import judge
 from inspector.model.results.result import Policy
 from tests.checks.causes.helpers import reopened, with_edits, with_source
@@ -130,10 +130,10 @@ def test_an_old_revision_that_was_continued_is_not_proven_to_be_cut(greeter, tmp
 
 def test_rewrites_that_the_served_bytes_rule_out_are_not_combined(monkeypatch):
     tried = []
-    watcher = lossy.Pattern("watcher", "", "", lambda content, _: tried.append(content))
-    monkeypatch.setattr(lossy, "PATTERNS", (watcher,))
+    watcher = replay.Pattern(lambda content, _: tried.append(content), "watcher", "", "")
+    monkeypatch.setattr(replay, "PATTERNS", (watcher,))
     listed = "<!-- a -->\n\n\n\n  One\t\u2026 two  \r\nThree\r\n\n".encode()
-    assert lossy.replay(listed, listed.replace(b"two", b"2")) is None
+    assert replay.replay(listed, listed.replace(b"two", b"2")) is None
     assert len(tried) < 30
 
 

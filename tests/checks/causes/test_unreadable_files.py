@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pytest
 
 from inspector.checks.causes.failures.shared_traits import TRAITS
-from inspector.checks.causes.failures.unreadable import OF_LAST_RESORT, OF_ONE_FILE
+from inspector.checks.causes.failures.unreadable import CAUSES, FALLBACK_CAUSES
 from tests.checks.causes.helpers import reopened, with_source
 from tests.servers.scripted import Http, RpcError, skill_md
 from tests.support import finding, verify, write_tree
@@ -274,5 +274,5 @@ def test_the_source_folder_tells_what_became_of_the_file(serve, tmp_path, on_dis
 
 
 def test_no_two_causes_share_a_name():
-    names = [cause.name for cause in (*OF_ONE_FILE, *TRAITS, *OF_LAST_RESORT)]
+    names = [cause.name for cause in (*CAUSES, *TRAITS, *FALLBACK_CAUSES)]
     assert len(names) == len(set(names))

@@ -7,7 +7,7 @@ import unicodedata
 
 import pytest
 
-from inspector.checks.causes.drift.reversible import CHANGES
+from inspector.checks.causes.drift.reversible.search import CHANGES
 from tests.checks.causes.helpers import reopened, with_source
 from tests.repositories import Repo, verify_against
 from tests.support import cause, finding, write_tree
@@ -58,7 +58,7 @@ def test_an_edit_that_looks_like_a_servers_mistake(greeter, tmp_path, name, list
 
 
 def test_every_change_that_names_the_server_has_a_wording_for_an_untouched_file():
-    kept = [change.summary for change in CHANGES if "server" in change.summary and not change.hashed]
+    kept = [change.summary for change in CHANGES if "server" in change.summary and change.blames_listing]
     assert all(summary.startswith("The listing hashed") and "server sends" in summary for summary in kept)
 
 

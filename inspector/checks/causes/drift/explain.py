@@ -1,33 +1,37 @@
-"""Why a file's digest is not the listed one: the order in which the kinds of cause are tried."""
+"""Explains a digest mismatch, by trying each kind of cause in order."""
 
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from inspector.checks.causes.drift import lossy_blame, other_revision, wrong_file, wrong_hash
+from inspector.checks.causes.definition import combined
+from inspector.checks.causes.drift import other_revision, wrong_file, wrong_hash
 from inspector.checks.causes.drift.edits.search import Unexplained
 from inspector.checks.causes.drift.hints import likely_cause
+from inspector.checks.causes.drift.lossy import blame
 from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
-from inspector.checks.causes.drift.reversible_choice import known_changes
-from inspector.checks.causes.drift.reversible_search import undo_again
-from inspector.checks.causes.drift.stale_listing import SHARED_URI, STALE_LISTING, over_time
+from inspector.checks.causes.drift.reversible.choice import known_changes
+from inspector.checks.causes.drift.reversible.search import undo
+from inspector.checks.causes.drift.stale_listing import SHARED_URI, STALE_LISTING, timing_cause
 from inspector.checks.context import Catalog
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.edits import undo_splices
-from inspector.model.results.findings import Cause, joined
+from inspector.model.results.findings import Cause
 from inspector.model.results.result import Recovery
 
 
 @dataclass(frozen=True)
 class Explanation:
+    """The cause of a mismatch, and a way to recover the listed bytes."""
+
     cause: Cause | None = None
     recovery: Recovery | None = None
 
 
 def explain_digest(mismatch: Mismatch) -> Explanation:
     undone = _undone(mismatch)
-    cause = _with_time(mismatch, undone.cause)
+    cause = _with_timing(mismatch, undone.cause)
     recovery = undone.recovery
     splices = other_revision.found_splices(mismatch)
     if splices and recovery is None:
@@ -44,7 +48,7 @@ def explain_digest(mismatch: Mismatch) -> Explanation:
 
 
 def unexplained_files(catalog: Catalog) -> Iterator[Unexplained]:
-    """Those whose listed bytes are unknown, and that an edit could explain."""
+    """Yield the files whose listed bytes are unknown, and that an edit could explain."""
     for mismatch in mismatches_in(catalog):
         row = mismatch.row
         read = mismatch.read
@@ -52,10 +56,10 @@ def unexplained_files(catalog: Catalog) -> Iterator[Unexplained]:
             continue
         if len(mismatch.listed) != hashlib.sha256().digest_size or mismatch.stored_listed_bytes() is not None:
             continue
-        if over_time(mismatch) is SHARED_URI or _undone(mismatch).cause or _is_ruined_binary(mismatch):
+        if timing_cause(mismatch) is SHARED_URI or _undone(mismatch).cause or _is_corrupted_binary(mismatch):
             continue
-        slip = wrong_hash.wrong_input(mismatch) or wrong_hash.other_algorithm(mismatch)
-        if slip and slip.proven:
+        mistake = wrong_hash.wrong_input(mismatch) or wrong_hash.other_algorithm(mismatch)
+        if mistake and mistake.proven:
             continue
         old_fields = None
         if mismatch.is_skill_file:
@@ -63,8 +67,8 @@ def unexplained_files(catalog: Catalog) -> Iterator[Unexplained]:
         yield Unexplained(mismatch.search_key, read.digest, mismatch.listed, read.size, row.size, old_fields)
 
 
-def _is_ruined_binary(mismatch: Mismatch) -> bool:
-    """Such as a picture that was sent as text. No edit brings it back, and looking for one takes seconds."""
+def _is_corrupted_binary(mismatch: Mismatch) -> bool:
+    """Detect a binary file that was sent as text. No edit restores it, and searching takes seconds."""
     return not mismatch.read.as_blob and b"\0" in mismatch.served and "\ufffd".encode() in mismatch.served
 
 
@@ -75,39 +79,34 @@ def _undone(mismatch: Mismatch) -> Explanation:
     changes = known_changes(mismatch)
     if not changes:
         return Explanation()
-    proof = "Undoing these gives the listed digest."
-    if len(changes) == 1:
-        proof = "Undoing that gives the listed digest."
-    recovery = _recovery(mismatch, partial(undo_again, changes, mismatch.listed))
+    difference = ", then ".join(change.hashed for change in changes)
+    proof = f"The listed digest matches the served file {difference}."
+    recovery = _recovery(mismatch, partial(undo, changes, mismatch.listed))
     if mismatch.is_served_untouched:
         return Explanation(other_revision.blame_listing(mismatch, changes, proof), recovery)
-    return Explanation(joined(changes, proof), recovery)
+    return Explanation(combined(changes, proof), recovery)
 
 
-def _with_time(mismatch: Mismatch, reproduced: Cause | None) -> Cause | None:
-    timing = over_time(mismatch)
+def _with_timing(mismatch: Mismatch, reproduced: Cause | None) -> Cause | None:
+    timing = timing_cause(mismatch)
     if timing is not STALE_LISTING:
         return timing or reproduced
-    # The two methods may always hash differently, and then the change is what must be fixed.
-    change = reproduced or lossy_blame.rewrite_cause(mismatch)
+    # skills/list and skills/get may always hash differently. Then the change is what must be fixed.
+    change = reproduced or blame.rewrite_cause(mismatch)
     if change and change.proven:
-        return joined([change, timing], f"{change.proof} {timing.proof}")
+        return combined([change, timing], f"{change.proof} {timing.proof}")
     return timing
 
 
 def _from_other_evidence(mismatch: Mismatch) -> Cause | None:
     likely = None
-    # A digest that this very file has or had is its own, whichever other file has it too.
-    for step in (
-        _misread_input,
-        wrong_hash.other_algorithm,
-        wrong_file.bytes_of_another_file,
-        _both_versions,
-    ):
+    steps = (_wrong_input, wrong_hash.other_algorithm, wrong_file.bytes_of_another_file, _rewrite_or_revision)
+    for step in steps:
         cause = step(mismatch)
         if cause and cause.proven:
             return cause
         likely = likely or cause
+    # If this file has or had the listed digest, it does not matter that another file has it too.
     if likely and (mismatch.listed_is_authored or mismatch.listed_was_served):
         return likely
     other_file = wrong_file.digest_of_another_file(mismatch)
@@ -116,30 +115,30 @@ def _from_other_evidence(mismatch: Mismatch) -> Cause | None:
     return likely or other_file or likely_cause(mismatch)
 
 
-def _misread_input(mismatch: Mismatch) -> Cause | None:
+def _wrong_input(mismatch: Mismatch) -> Cause | None:
     if mismatch.listed_is_authored or mismatch.listed_was_served:
         return None
     return wrong_hash.wrong_input(mismatch)
 
 
-def _both_versions(mismatch: Mismatch) -> Cause | None:
-    """Only when no rewrite fits is it another revision."""
+def _rewrite_or_revision(mismatch: Mismatch) -> Cause | None:
+    """Return a rewrite that fits, or else another known revision of the file."""
     if not mismatch.served and not mismatch.served_is_authored:
         return likely_cause(mismatch)
-    rewrite = lossy_blame.rewrite_cause(mismatch)
+    rewrite = blame.rewrite_cause(mismatch)
     if rewrite:
         return rewrite
     revision = other_revision.known_revision(mismatch)
-    also = lossy_blame.rewrite_of_disk(mismatch)
+    also = blame.rewrite_of_disk(mismatch)
     if revision and also:
-        return joined([also, revision], f"{also.proof} {revision.proof}")
+        return combined([also, revision], f"{also.proof} {revision.proof}")
     return revision
 
 
-def _recovery(mismatch: Mismatch, undo: Callable[[bytes], bytes | None]) -> Recovery:
-    """It must not refer to `mismatch`, which holds the served bytes."""
-    return Recovery(partial(_recovered, mismatch.context.capture.blobs, mismatch.read.digest, undo))
+def _recovery(mismatch: Mismatch, restore: Callable[[bytes], bytes | None]) -> Recovery:
+    """Build a recovery that does not refer to `mismatch`, which would keep the served bytes in memory."""
+    return Recovery(partial(_recovered, mismatch.context.capture.blobs, mismatch.read.digest, restore))
 
 
-def _recovered(blobs: Blobs, digest: str | None, undo: Callable[[bytes], bytes | None]) -> bytes | None:
-    return undo(blobs.get(digest) or b"")
+def _recovered(blobs: Blobs, digest: str | None, restore: Callable[[bytes], bytes | None]) -> bytes | None:
+    return restore(blobs.get(digest) or b"")

@@ -1,4 +1,4 @@
-"""Why a listed frontmatter field is not what the SKILL.md says."""
+"""Why a listed frontmatter field differs from the one in SKILL.md."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
+from inspector.checks.causes.definition import CauseDefinition, CauseTable
 from inspector.checks.causes.drift.stale_listing import outdated_entry
 from inspector.checks.context import Catalog, SkillContext
 from inspector.content import frontmatter
@@ -17,18 +18,20 @@ from inspector.model.results.findings import Cause
 from inspector.model.results.result import FieldDrift, FileResult
 from inspector.model.values import ABSENT, FieldDifference, Json, differences, same, value_at
 
-_VERBATIM = "List the frontmatter exactly as it is parsed, as a plain map with no model class in between."
-_MOST_SPELLINGS = 20
+_FIX = "List the frontmatter exactly as it is parsed, as a plain map with no model class in between."
+_MAX_SPELLINGS = 20
 
 
 class _Sides:
+    """The listed frontmatter and the served document, with what is computed once for all their fields."""
+
     def __init__(self, listed: dict[str, Json], document: Document) -> None:
         self.listed = listed
         self.document = document
         self._spellings: dict[int, dict[str, list[str]]] = {}
 
     def spellings_in(self, fields: dict[str, Json], name: str) -> list[str]:
-        """The keys of one of its maps that differ from this name only by case and separators."""
+        """Return the keys of `fields` that differ from this name only in case and separators."""
         if id(fields) not in self._spellings:
             by_letters: dict[str, list[str]] = {}
             for key in fields:
@@ -64,23 +67,41 @@ class _Field:
 
 
 @dataclass(frozen=True)
-class Misreading:
-    name: str
-    summary: str
-    fix: str
-    gives: Callable[[_Field], Iterable[Json]]  # what this mistake would have listed
-    cured_by_spelling: bool = False
+class Misreading(CauseDefinition[Callable[[_Field], Iterable[Json]]]):
+    """A cause whose test yields the values that a server with this mistake would list for a field."""
+
+    fixed_by_quoting: bool = False
+
+    def explains(self, field: _Field) -> bool:
+        return any(same(value, field.listed) for value in self.test(field))
 
 
+MISREADINGS = CauseTable(Misreading)
+
+
+@MISREADINGS.define(
+    "yaml-1.1",
+    "The server parsed the frontmatter as YAML 1.1; hosts parse it as YAML 1.2",
+    "Quote the value, or parse with the YAML 1.2 core schema.",
+    fixed_by_quoting=True,
+    same_content=True,
+)
 def _as_yaml_1_1(field: _Field) -> Iterator[Json]:
     yield value_at(field.sides.as_yaml_1_1, field.difference.path)
     if field.scalar:
         yield from yaml_1_1.as_yaml_1_1(field.scalar)
-        # Go's parser, unlike Python's, takes these for booleans too.
+        # Go's parser, unlike Python's, parses these as booleans too.
         if not field.scalar.style and field.scalar.text in ("y", "Y", "n", "N"):
             yield field.scalar.text in "yY"
 
 
+@MISREADINGS.define(
+    "scalars-as-strings",
+    "The server turned the value into a string",
+    "Quote the value, or keep the types that the parser returns.",
+    fixed_by_quoting=True,
+    same_content=True,
+)
 def _as_strings(field: _Field) -> Iterator[Json]:
     if field.scalar and not isinstance(field.served, str):
         yield from (field.scalar.text, json.dumps(field.served), str(field.served))
@@ -88,41 +109,80 @@ def _as_strings(field: _Field) -> Iterator[Json]:
             yield str(int(field.served))
 
 
+@MISREADINGS.define(
+    "block-scalar-newline",
+    "The listing and the block scalar differ in their final newline",
+    "Start the block with `>-` or `|-`, which drops the final newline, and do not trim values.",
+    fixed_by_quoting=True,
+    same_content=True,
+)
+def _block_newline(field: _Field) -> Iterator[Json]:
+    if field.scalar and field.scalar.style in ("|", ">"):
+        yield from (field.scalar.text.rstrip("\n"), field.scalar.text + "\n")
+
+
+@MISREADINGS.define(
+    "parsed-line-by-line",
+    "The server parsed the frontmatter line by line, not as YAML",
+    "Use a real YAML parser.",
+    fixed_by_quoting=True,
+)
 def _line_by_line(field: _Field) -> Iterator[Json]:
     path = field.difference.path
     if len(path) == 1:
         yield from field.sides.lines.get(str(path[0]), ())
 
 
-def _block_newline(field: _Field) -> Iterator[Json]:
-    if field.scalar and field.scalar.style in ("|", ">"):
-        yield from (field.scalar.text.rstrip("\n"), field.scalar.text + "\n")
-
-
+@MISREADINGS.define(
+    "quotes-ignored", "The server parsed a quoted value as if it had no quotes", _FIX, same_content=True
+)
 def _typed_despite_quotes(field: _Field) -> Iterator[Json]:
     if field.scalar:
         yield plain_value(field.scalar.text)
 
 
-def _with_other_white_space(field: _Field) -> Iterator[Json]:
+@MISREADINGS.define(
+    "white-space-changed", "The server changed the value's whitespace", _FIX, same_content=True
+)
+def _with_other_whitespace(field: _Field) -> Iterator[Json]:
     if isinstance(field.served, str):
         yield field.served.strip()
         yield " ".join(field.served.split())
         yield field.served.replace("\n", "\r\n")
 
 
+@MISREADINGS.define(
+    "wrong-codec",
+    "The server decoded SKILL.md as Windows-1252 or Latin-1",
+    "Read the file as UTF-8.",
+    same_content=True,
+)
 def _wrongly_decoded(field: _Field) -> Iterator[Json]:
     if isinstance(field.served, str) and isinstance(field.listed, str):
         for codec in ("cp1252", "latin-1"):
             yield field.served.encode().decode(codec, "replace")
 
 
+@MISREADINGS.define("value-cut", "The server truncated the value", _FIX)
+def _cut(field: _Field) -> Iterator[Json]:
+    listed = field.listed
+    if not isinstance(listed, str) or not isinstance(field.served, str):
+        return
+    # A shorter text may be an edit. Only a round length or an ellipsis points to truncation.
+    kept = listed.removesuffix("...").removesuffix("…")
+    is_round = len(listed) >= 50 and (len(listed) % 50 == 0 or len(listed).bit_count() == 1)
+    if kept and field.served.startswith(kept) and (kept != listed or is_round):
+        yield listed
+
+
+@MISREADINGS.define("split-into-list", "The server split the text into a list", _FIX, same_content=True)
 def _split(field: _Field) -> Iterator[Json]:
     if isinstance(field.served, str):
         yield field.served.split()
         yield [part.strip() for part in field.served.split(",")]
 
 
+@MISREADINGS.define("flattened", "The server turned a list or a map into one string", _FIX)
 def _flattened(field: _Field) -> Iterator[Json]:
     if not isinstance(field.served, list | dict):
         return
@@ -134,26 +194,11 @@ def _flattened(field: _Field) -> Iterator[Json]:
     yield "[object Object]"
 
 
-def _dropped(_: _Field) -> Iterator[Json]:
-    yield ABSENT
-
-
-def _invented(field: _Field) -> Iterator[Json]:
-    if field.served is ABSENT:
-        yield field.listed
-
-
-def _cut(field: _Field) -> Iterator[Json]:
-    listed = field.listed
-    if not isinstance(listed, str) or not isinstance(field.served, str):
-        return
-    # A listing that is merely a shorter text is an edit; a round length or an ellipsis is a cut.
-    kept = listed.removesuffix("...").removesuffix("…")
-    is_round = len(listed) >= 50 and (len(listed) % 50 == 0 or len(listed).bit_count() == 1)
-    if kept and field.served.startswith(kept) and (kept != listed or is_round):
-        yield listed
-
-
+@MISREADINGS.define(
+    "key-renamed",
+    "The server's serialiser renamed the field",
+    "Turn off the naming policy for frontmatter. " + _FIX,
+)
 def _renamed(field: _Field) -> Iterator[Json]:
     *parents, key = field.difference.path
     if field.listed is ABSENT:
@@ -164,7 +209,7 @@ def _renamed(field: _Field) -> Iterator[Json]:
         siblings = value_at(field.sides.document.fields, tuple(parents))
     else:
         return
-    for name in field.sides.spellings_in(siblings, str(key))[:_MOST_SPELLINGS]:
+    for name in field.sides.spellings_in(siblings, str(key))[:_MAX_SPELLINGS]:
         if same(siblings[name], own):
             yield field.listed
 
@@ -173,84 +218,23 @@ def _letters(name: str) -> str:
     return re.sub(r"[-_]", "", name).lower()
 
 
-MISREADINGS = (
-    Misreading(
-        "yaml-1.1",
-        "The server read the frontmatter as YAML 1.1; hosts read it as YAML 1.2",
-        "Quote the value, or parse with the YAML 1.2 core schema.",
-        _as_yaml_1_1,
-        cured_by_spelling=True,
-    ),
-    Misreading(
-        "scalars-as-strings",
-        "The server turned the value into a string",
-        "Quote the value, or keep the types that the parser gives.",
-        _as_strings,
-        cured_by_spelling=True,
-    ),
-    Misreading(
-        "block-scalar-newline",
-        "The listing and the block scalar differ in their last newline",
-        "Open the block with `>-` or `|-`, which has no last newline, and do not trim values.",
-        _block_newline,
-        cured_by_spelling=True,
-    ),
-    Misreading(
-        "parsed-line-by-line",
-        "The server parsed the frontmatter line by line, not as YAML",
-        "Use a real YAML parser.",
-        _line_by_line,
-        cured_by_spelling=True,
-    ),
-    Misreading(
-        "quotes-ignored",
-        "The server gave a type to a value that is quoted",
-        _VERBATIM,
-        _typed_despite_quotes,
-    ),
-    Misreading(
-        "white-space-changed",
-        "The server changed the white space in the value",
-        _VERBATIM,
-        _with_other_white_space,
-    ),
-    Misreading(
-        "wrong-codec",
-        "The server decoded SKILL.md as Windows-1252 or Latin-1",
-        "Name UTF-8 when you read the file.",
-        _wrongly_decoded,
-    ),
-    Misreading("value-cut", "The server cut the value short", _VERBATIM, _cut),
-    Misreading(
-        "split-into-list",
-        "The server split the text into a list",
-        _VERBATIM,
-        _split,
-    ),
-    Misreading(
-        "flattened",
-        "The server turned a list or a map into one string",
-        _VERBATIM,
-        _flattened,
-    ),
-    Misreading(
-        "key-renamed",
-        "The server's serialiser respelled the field's name",
-        "Switch off the naming policy for frontmatter. " + _VERBATIM,
-        _renamed,
-    ),
-    Misreading("field-dropped", "The listing drops a field that the file has", _VERBATIM, _dropped),
-    Misreading(
-        "field-invented",
-        "The listing adds a field that the file lacks",
-        "Leave out defaults and nulls; a server's own data belongs in the entry's `_meta`.",
-        _invented,
-    ),
+@MISREADINGS.define("field-dropped", "The listing drops a field that the file has", _FIX)
+def _dropped(_: _Field) -> Iterator[Json]:
+    yield ABSENT
+
+
+@MISREADINGS.define(
+    "field-invented",
+    "The listing adds a field that is not in the file",
+    "Leave out defaults and nulls; a server's own data belongs in the entry's `_meta`.",
 )
+def _invented(field: _Field) -> Iterator[Json]:
+    if field.served is ABSENT:
+        yield field.listed
 
 
 def explain_fields(context: SkillContext, file: FileResult) -> list[FieldDrift]:
-    """Each field in which the listing and the SKILL.md differ. `file` is that SKILL.md."""
+    """Explain each field in which the listing and SKILL.md differ. `file` is that SKILL.md."""
     document = context.document
     fits = _fits(context)
     if document is None or not fits:
@@ -269,11 +253,11 @@ def explain_fields(context: SkillContext, file: FileResult) -> list[FieldDrift]:
         if is_outdated:
             cause = outdated_entry(context)
         elif as_hashed is not None and same(value_at(as_hashed, path), field.listed):
-            cause = file.cause  # the entry is true to the version that it was made from
+            cause = file.cause  # the entry matches the version that it was built from
         elif mistakes:
             mistake = _likeliest(mistakes, fits, context.catalog)
             cause = _cause(mistake, as_hashed is not None and same(value_at(as_hashed, path), field.served))
-            spelling = _curing_spelling(mistake, field)
+            spelling = _portable_spelling(mistake, field)
         drift.append(FieldDrift(path, field.listed, field.served, document.line_of(path), cause, spelling))
     return drift
 
@@ -290,16 +274,12 @@ def _fits(context: SkillContext) -> _Fits:
     fits = []
     for difference in differences(listed, document.fields):
         field = _Field(difference, sides)
-        fits.append((field, [mistake for mistake in MISREADINGS if _gives_listed(mistake, field)]))
+        fits.append((field, [mistake for mistake in MISREADINGS if mistake.explains(field)]))
     return fits
 
 
-def _gives_listed(mistake: Misreading, field: _Field) -> bool:
-    return any(same(value, field.listed) for value in mistake.gives(field))
-
-
 def _likeliest(mistakes: list[Misreading], of_skill: _Fits, catalog: Catalog) -> Misreading:
-    """One mistake that explains many fields is a better answer than a different one for each."""
+    """Return the mistake that explains the most fields, rather than a different one for each."""
     if len(mistakes) == 1:
         return mistakes[0]
     # While a run streams, the catalog has not yet seen this skill's file.
@@ -316,31 +296,27 @@ def _support(catalog: Catalog) -> Counter[Misreading]:
 
 
 def _fields_as_hashed(context: SkillContext, file: FileResult) -> dict[str, Json] | None:
-    """Those of the version that has the listed digest, if that is known."""
+    """Return the fields of the version that has the listed digest, if that is known."""
     if file.listed is None or file.served is None or file.listed.digest in (None, file.served.digest):
         return context.fields
     content = file.content(file.listed, context.capture.blobs)
     if content is not None:
         return frontmatter.parse(content, context.entry.frontmatter).fields or context.fields
     if file.cause and file.cause.proven:
-        return context.fields  # the digest is at fault, and there is no other version
+        return context.fields  # the digest itself is wrong, and there is no other version
     return None
 
 
 def _cause(mistake: Misreading, is_unedited: bool) -> Cause:
-    proof = "Reading the file that way gives the listed value."
+    proof = "Parsing the file that way produces the listed value."
     if not is_unedited:
-        proof += " But SKILL.md fails its digest too, so the field may have been edited."
-    return Cause(mistake.name, mistake.summary, is_unedited, mistake.fix, proof)
+        proof += " But SKILL.md does not match its digest either, so the field may have been edited."
+    return mistake.cause(proof, proven=is_unedited)
 
 
-def _curing_spelling(mistake: Misreading, field: _Field) -> str | None:
+def _portable_spelling(mistake: Misreading, field: _Field) -> str | None:
+    """Return a spelling of the field that avoids the mistake, if there is one."""
     scalar = field.scalar
-    if (
-        not mistake.cured_by_spelling
-        or scalar is None
-        or field.listed is ABSENT
-        or scalar.style in ("'", '"')
-    ):
+    if not mistake.fixed_by_quoting or scalar is None or field.listed is ABSENT or scalar.style in ("'", '"'):
         return None
     return yaml_1_1.portable_spelling(field.difference.path, scalar)

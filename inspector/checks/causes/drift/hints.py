@@ -1,9 +1,9 @@
-"""Evidence short of proof, for a mismatch whose listed bytes are unknown."""
+"""Likely causes of a mismatch whose listed bytes are unknown."""
 
 from inspector.checks.causes.drift.mismatch import Mismatch
 from inspector.checks.causes.drift.other_revision import likely_stale
-from inspector.checks.causes.drift.reversible import SAME_BYTES, frontmatter_removed
-from inspector.checks.causes.drift.reversible_undo import split_frontmatter
+from inspector.checks.causes.drift.reversible.change import SAME_BYTES, split_frontmatter
+from inspector.checks.causes.drift.reversible.transfer import frontmatter_removed
 from inspector.model.results.findings import Cause
 from inspector.model.text import count
 
@@ -17,36 +17,27 @@ def likely_cause(mismatch: Mismatch) -> Cause | None:
         gap = mismatch.row.size - len(served)
 
     if mismatch.is_skill_file and served and gap >= 0 and not split_frontmatter(served):
-        change = frontmatter_removed(None)
-        return Cause(change.name, change.summary, False, change.fix, "The served file has no frontmatter.")
+        return frontmatter_removed(None).cause("The served file has no frontmatter.", proven=False)
     lost = served.count("\ufffd".encode())
     if lost and not mismatch.read.as_blob:
-        return Cause(
-            "lossy-decoding",
-            "Bytes that are not UTF-8 were lost when the server decoded the file as text",
-            False,
-            "Send the file as a blob.",
-            (
-                f"The text holds {count(lost, 'replacement character')} (U+FFFD);"
-                " what was lost cannot be restored."
-            ),
-        )
+        summary = "Bytes that are not UTF-8 were lost when the server decoded the file as text"
+        proof = f"The text has {count(lost, 'replacement character')} (U+FFFD), so it cannot be restored."
+        return Cause("lossy-decoding", summary, False, "Send the file as a blob.", proof)
     if not served:
-        fix = "Check that the file is deployed, and that hashing it did not use up the stream that you serve."
+        fix = (
+            "Check that the file is deployed, and that hashing it did not consume the stream that you serve."
+        )
         return Cause("empty-read", "The server sends an empty file", False, fix, "No bytes were served.")
     lines = served.count(b"\n")
     gap_of_other_endings = lines
     if served.count(b"\r\n") == lines:
         gap_of_other_endings = -lines
     if lines > 1 and gap == gap_of_other_endings:
-        return Cause(
-            "line-endings",
-            "The line endings differ, and so does something else",
-            False,
-            SAME_BYTES,
-            f"The sizes differ by one byte for each of the {lines:,} lines.",
-        )
+        summary = "The line endings differ, and so does something else"
+        proof = f"The sizes differ by one byte for each of the {lines:,} lines."
+        return Cause("line-endings", summary, False, SAME_BYTES, proof)
     if gap > 0 and len(served) >= 1024 and len(served).bit_count() == 1:
         fix = "Read the stream to its end; one call to read may return only a part."
-        return Cause("truncated", "The file is cut short", False, fix, f"Exactly {len(served):,} bytes came.")
+        proof = f"Exactly {len(served):,} bytes were served."
+        return Cause("truncated", "The file is truncated", False, fix, proof)
     return None

@@ -1,4 +1,4 @@
-"""A file whose served bytes lack the listed digest, and what else is known of its two versions."""
+"""A file whose served bytes do not match the listed digest, and what is known of both versions."""
 
 import base64
 import contextlib
@@ -26,7 +26,7 @@ class Mismatch:
 
     @property
     def listed(self) -> bytes:
-        """The listed hash as bytes, in whichever convention it was written."""
+        """The listed hash as bytes, whichever notation it was written in."""
         text = re.sub(r"(?i)^(sha-?256[:=-]|sha\d+:|md5:|0x)", "", (self.row.digest or "").strip())
         with contextlib.suppress(ValueError):
             digits = text.replace("-", "").replace(":", "")
@@ -73,12 +73,12 @@ class Mismatch:
 
     @property
     def served_is_authored(self) -> bool:
-        """Whether someone wrote the served bytes into this file, so that the server did not make them."""
+        """Whether the disk or git has the served bytes for this file, so the server did not produce them."""
         return self.digest_on_disk == self.read.digest or self.served_in_git is not None
 
     @property
     def is_served_untouched(self) -> bool:
-        """Whether the source shows that the server sends the file as it is, so the listing is at fault."""
+        """Whether the source shows that the server sends the file unchanged, so the listing is wrong."""
         if self.digest_on_disk == self.read.digest:
             return True
         # If the source has the listed bytes too, a server's change may have recreated an old version.
@@ -91,18 +91,18 @@ class Mismatch:
 
     @property
     def listed_was_served(self) -> str | None:
-        """When an earlier capture had the listed bytes."""
+        """When an earlier capture had the listed bytes, as a phrase."""
         return self.context.capture.recovered.get(self.row.uri)
 
     def stored_listed_bytes(self) -> bytes | None:
-        """From the disk, git, an earlier capture or another file."""
+        """Return the listed bytes, if the disk, git, an earlier capture or another file has them."""
         if self.row.digest in self.context.catalog.private_digests:
             return None
         return self.context.capture.blobs.get(self.row.digest)
 
 
 def mismatches_in(catalog: Catalog) -> Iterator[Mismatch]:
-    """One at a time, since each comes to hold its file's bytes."""
+    """Yield the mismatches one at a time, since each caches its file's bytes."""
     for skill in catalog.capture.selected_skills():
         context = None
         rows = {row.uri: row for row in reversed(skill.entry.rows)}

@@ -1,17 +1,18 @@
-"""Mismatches in which the listed and the served bytes are simply two versions of the file."""
+"""Mismatches in which the listed and the served bytes are two versions of the file."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from inspector.checks.causes.definition import combined
 from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
-from inspector.checks.causes.drift.reversible import SAME_BYTES, ReversibleChange
-from inspector.checks.causes.drift.reversible_search import undo_again
+from inspector.checks.causes.drift.reversible.change import SAME_BYTES, ReversibleChange
+from inspector.checks.causes.drift.reversible.search import undo
 from inspector.checks.context import Catalog
 from inspector.model.evidence.blobs import digest_of
 from inspector.model.evidence.commits import Commit, Trace
 from inspector.model.evidence.edits import Splice, undo_splices
-from inspector.model.results.findings import Cause, joined
+from inspector.model.results.findings import Cause
 from inspector.model.text import count, shorten
 
 _FIX_STALE = (
@@ -19,11 +20,11 @@ _FIX_STALE = (
     " If the digest stays the same, hash the file's raw bytes, with no change to the text."
 )
 _FIX_DEPLOY = "Deploy the files and the listing together, and clear any cache between them."
-_MOST_PLACES = 3
+_MAX_PLACES = 3
 
 
 def known_revision(mismatch: Mismatch) -> Cause | None:
-    """From the source folder, git or an earlier capture."""
+    """Return the cause if the source folder, git or an earlier capture has the listed bytes."""
     if mismatch.digest_on_disk == mismatch.row.digest:
         return _served_copy_differs(mismatch)
     if mismatch.listed_in_git:
@@ -44,28 +45,24 @@ def blame_listing(mismatch: Mismatch, changes: Sequence[ReversibleChange], proof
 
     Either the file was edited after it was listed, or the code that lists it changes the text first.
     """
-    hashed = undo_again(changes, mismatch.listed, mismatch.served) or b""
-    # A stale row would have the old size as well.
+    hashed = undo(changes, mismatch.listed, mismatch.served) or b""
+    # A stale manifest would have the old size as well.
     has_current_size = mismatch.row.size == mismatch.read.size != len(hashed)
-    if has_current_size or not all(change.hashed for change in changes):
-        return joined([_as_listing_change(change) for change in changes], proof)
+    if has_current_size or any(change.blames_listing for change in changes):
+        return combined([_as_listing_change(change) for change in changes], proof)
     if mismatch.listed_was_served:
         return _served_earlier(mismatch)
-    difference = " and ".join(change.hashed for change in changes)
-    return likely_stale(
-        f"The listed digest is that of the file {difference}."
-        " The file was edited since, or the code that lists it makes that change."
-    )
+    return likely_stale(f"{proof} The file was edited since, or the code that lists it makes that change.")
 
 
 def _as_listing_change(change: ReversibleChange) -> ReversibleChange:
-    if not change.hashed:
+    if change.blames_listing:
         return change
     return replace(change, summary=f"The listing hashed the file {change.hashed}", fix=SAME_BYTES)
 
 
 def _served_earlier(mismatch: Mismatch) -> Cause:
-    summary = "The manifest is stale: the file changed, but its row did not"
+    summary = "The manifest is stale: the file changed, but its digest was not updated"
     proof = f"The listed bytes were served {mismatch.listed_was_served}."
     return Cause("stale-manifest", summary, True, _FIX_STALE, proof)
 
@@ -89,14 +86,13 @@ def _built_from(mismatch: Mismatch, listed: Trace) -> Cause:
         proof += " The served bytes are those on disk, which are not committed."
     summary = f"The listing was built from {listed.phrase}"
     if served and _is_older(served.commit, listed.commit):
-        return Cause(
-            "served-copy-differs", f"{summary}; the server sends an older file", True, _FIX_DEPLOY, proof
-        )
+        summary += "; the server sends an older file"
+        return Cause("served-copy-differs", summary, True, _FIX_DEPLOY, proof)
     return Cause("stale-manifest", summary, True, _FIX_STALE, proof)
 
 
 def _is_older(one: Commit | None, other: Commit | None) -> bool:
-    """Dates come second, since a rebase can give commits the same one, or any order."""
+    """Compare by position in history before date, since a rebase can leave dates equal or out of order."""
     if one is None or other is None:
         return False
     if one.behind is not None and other.behind is not None:
@@ -115,7 +111,7 @@ def _described(trace: Trace, *, in_short: bool = False) -> str:
 
 
 def what_was_not_searched(mismatch: Mismatch) -> Iterator[str]:
-    """Where the listed bytes might still be found, a sentence each."""
+    """Yield a sentence for each search for the listed bytes that stopped early."""
     search = mismatch.edit_search
     if search and search.ending:
         yield search.ending
@@ -125,7 +121,7 @@ def what_was_not_searched(mismatch: Mismatch) -> Iterator[str]:
 
 
 def found_splices(mismatch: Mismatch) -> Sequence[Splice]:
-    """They come from a file that anyone may have changed, so they are held to the digest again."""
+    """Return the edit that the search found. It is checked again, since a snapshot may have been altered."""
     search = mismatch.edit_search
     if search is None or not search.splices:
         return ()
@@ -135,15 +131,15 @@ def found_splices(mismatch: Mismatch) -> Sequence[Splice]:
 
 
 def found_edit(mismatch: Mismatch, splices: Sequence[Splice]) -> Cause:
-    """It says what differs, and not who changed it, unless the source folder tells."""
+    """Return the cause for an edit. It says who made the edit only if the source shows that."""
     where = _lines(mismatch.served, splices)
     if any(splice.old for splice in splices):
         name = "text-changed"
-        summary = "The text was changed after the digest was taken"
+        summary = "The text was changed after the digest was computed"
         proof = f"With the old text {where}, the file has the listed digest."
     else:
         name = "text-added"
-        summary = "Text was added after the digest was taken"
+        summary = "Text was added after the digest was computed"
         added = sum(splice.end - splice.start for splice in splices)
         proof = f"Without {count(added, 'byte')} {where}, the file has the listed digest."
         others = mismatch.context.catalog.once(_added_texts)[_added_text(mismatch, splices)] - 1
@@ -157,7 +153,7 @@ def found_edit(mismatch: Mismatch, splices: Sequence[Splice]) -> Cause:
 
 def _lines(served: bytes, splices: Sequence[Splice]) -> str:
     places = []
-    for splice in splices[:_MOST_PLACES]:
+    for splice in splices[:_MAX_PLACES]:
         first = served.count(b"\n", 0, splice.start) + 1
         last = first + served.count(b"\n", splice.start, max(splice.start, splice.end - 1))
         if first == last:
@@ -165,8 +161,8 @@ def _lines(served: bytes, splices: Sequence[Splice]) -> str:
         else:
             places.append(f"lines {first:,} to {last:,}")
     places = list(dict.fromkeys(places))
-    if len(splices) > _MOST_PLACES:
-        places.append(count(len(splices) - _MOST_PLACES, "more place"))
+    if len(splices) > _MAX_PLACES:
+        places.append(count(len(splices) - _MAX_PLACES, "more place"))
     return "in " + " and ".join(places)
 
 

@@ -1,11 +1,12 @@
 """What a wrong size counted, when the digest is right."""
 
 import json
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator
 
-from inspector.checks.causes.drift.reversible_undo import BOM, split_frontmatter
-from inspector.checks.causes.read_stats import survey_of
+from inspector.checks.causes.drift.reversible.change import split_frontmatter
+from inspector.checks.causes.read_stats import ReadStats
 from inspector.checks.context import Catalog
 from inspector.model.results.findings import Cause
 from inspector.model.text import count
@@ -17,7 +18,7 @@ _FIX = (
 
 
 def _measures(content: bytes) -> Iterator[tuple[str, int, bool]]:
-    """What may have been counted, its count, and whether an equal count is more than chance."""
+    """Yield what may have been counted, the count, and whether a match is more than coincidence."""
     size = len(content)
     text = content.decode(errors="replace")
     units = len(text.encode("utf-16-le")) // 2
@@ -30,7 +31,7 @@ def _measures(content: bytes) -> Iterator[tuple[str, int, bool]]:
     yield "the file with CRLF line endings", size + bare_newlines, bare_newlines > 1
     yield "the file with LF line endings", size - returns, returns > 1
     yield "characters after CRLF became LF", len(text) - returns, True
-    yield "the file without its byte order mark", len(content.removeprefix(BOM)), True
+    yield "the file without its byte order mark", len(content.removeprefix(BOM_UTF8)), True
     parts = split_frontmatter(content)
     if parts:
         yield "the body, without the frontmatter", len(parts[1]), True
@@ -40,13 +41,13 @@ def _measures(content: bytes) -> Iterator[tuple[str, int, bool]]:
     yield "bits", 8 * size, True
     yield "whole disk blocks of 4,096 bytes", -(-size // 4096) * 4096, True
     yield "nothing: the field was left at 0", 0, False
-    yield "the file with a byte order mark", size + len(BOM), False
+    yield "the file with a byte order mark", size + len(BOM_UTF8), False
     yield "the text after trimming", len(content.strip()), False
     yield "kilobytes", round(size / 1024), False
 
 
 def explain_size(catalog: Catalog, content: bytes, listed: int) -> Cause | None:
-    """Of the measures that give the listed size, the one that explains the most files."""
+    """Among the measures that produce the listed size, return the one that explains the most files."""
     fits = _fits(content, listed)
     if not fits:
         return None
@@ -56,7 +57,8 @@ def explain_size(catalog: Catalog, content: bytes, listed: int) -> Cause | None:
     if support[what] > 1:
         proof += f" It fits {count(support[what] - 1, 'other file')} too."
     summary = f"The content is right; the size counts {what}"
-    return Cause("size-counted-wrongly", summary, fits[what] or what in catalog.once(_proven), _FIX, proof)
+    proven = fits[what] or what in catalog.once(_proven)
+    return Cause("size-counted-wrongly", summary, proven, _FIX, proof, same_content=True)
 
 
 def _fits(content: bytes, listed: int) -> dict[str, bool]:
@@ -65,7 +67,7 @@ def _fits(content: bytes, listed: int) -> dict[str, bool]:
 
 def _fits_of_each_file(catalog: Catalog) -> list[dict[str, bool]]:
     fits = []
-    for file in survey_of(catalog).working:
+    for file in catalog.once(ReadStats).working:
         row = file.skill.entry.row_for(file.uri)
         if row and row.digest == file.read.digest and row.size is not None and row.size != file.read.size:
             fits.append(_fits(catalog.capture.blobs.get(row.digest) or b"", row.size))

@@ -22,42 +22,43 @@ def _failing(catalog: Catalog) -> _Failing:
 
 
 def bytes_of_another_file(mismatch: Mismatch) -> Cause | None:
-    """The other story is that someone copied that file over this one."""
+    """Detect that another file is served. Only likely if that file may have been copied over this one."""
     catalog = mismatch.context.catalog
     other = _other(mismatch, catalog.listed_with.get(mismatch.read.digest))
     if other is None or not mismatch.read.size or mismatch.served_is_authored:
         return None
     failing = catalog.once(_failing)
-    is_no_copy = (
+    cannot_be_a_copy = (
         mismatch.is_skill_file
         or _name(other) == uris.SKILL_FILE
         or PurePosixPath(_name(other)).suffix != PurePosixPath(_name(mismatch.row.uri)).suffix
         or mismatch.digest_on_disk is not None
     )
     is_pattern = other in failing.uris or failing.served[mismatch.read.digest] > 1
-    # Skills often hold copies of one file, such as a licence, which are brought up to date together.
-    is_namesake = _name(other) == _name(mismatch.row.uri)
+    # Skills often contain copies of one file, such as a licence, which are updated together.
+    has_same_name = _name(other) == _name(mismatch.row.uri)
     return Cause(
         "wrong-file",
         f"The server sends the bytes of {other}",
-        is_no_copy or (is_pattern and not is_namesake),
+        cannot_be_a_copy or (is_pattern and not has_same_name),
         "Look files up by their whole URI; check for a cache or a loop that keeps the last file.",
-        "They have its listed digest.",
+        "The served bytes match that file's listed digest.",
     )
 
 
 def digest_of_another_file(mismatch: Mismatch) -> Cause | None:
-    """The other story is that this file began as a copy of that one, and was edited."""
+    """Detect that another file's digest is listed. Only likely if this may be an edited copy of it."""
     catalog = mismatch.context.catalog
     other = _other(mismatch, catalog.served_with.get(mismatch.row.digest))
     if other is None or mismatch.row.size == 0:
         return None
     summary = f"The listed digest is that of {other}"
-    fix = "Compute each row from its own file; check for a map keyed by file name, or a shifted index."
+    fix = "Compute each digest from its own file; check for a map keyed by file name, or a shifted index."
     has_own_size = mismatch.row.size != len(catalog.capture.blobs.get(mismatch.row.digest) or b"")
+    proof = "That file's bytes match the listed digest."
     if has_own_size or other in catalog.once(_failing).uris:
-        return Cause("wrong-file", summary, True, fix, "Its bytes hash to it.")
-    proof = "Its bytes hash to it, and the size is its size too: this file may have been a copy of it."
+        return Cause("wrong-file", summary, True, fix, proof)
+    proof += " Its size matches too, so this file may have been a copy of it."
     return Cause("wrong-file", summary, False, f"If you edited a copy, rebuild the listing. {fix}", proof)
 
 

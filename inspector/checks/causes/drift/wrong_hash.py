@@ -1,4 +1,4 @@
-"""Mistakes in taking or writing a digest, which leave no listed version of the file to show."""
+"""Mistakes in computing or writing a digest. With these, there is no listed version of the file to show."""
 
 import contextlib
 import hashlib
@@ -32,7 +32,7 @@ def notation(mismatch: Mismatch) -> Cause | None:
         return None
     summary = "The hash is right, but it is written in another notation"
     proof = "It is the SHA-256 of the served bytes."
-    return Cause("digest-notation", summary, True, _FIX_DIGEST, proof)
+    return Cause("digest-notation", summary, True, _FIX_DIGEST, proof, same_content=True)
 
 
 def _other_inputs(mismatch: Mismatch) -> Iterator[tuple[str, str | bytes]]:
@@ -61,12 +61,12 @@ def wrong_input(mismatch: Mismatch) -> Cause | None:
         if isinstance(given, str):
             given = given.encode(errors="replace")
         if hashlib.sha256(given).digest() == listed:
-            fix = "Take the digest over all of the file's raw bytes, and nothing else."
-            proof = "Hashing that gives the listed digest."
-            summary = f"The digest was taken over {what}"
+            fix = "Compute the digest over all of the file's raw bytes, and nothing else."
+            proof = "Hashing that matches the listed digest."
+            summary = f"The digest was computed over {what}"
             could_be_content = given in _ORDINARY_CONTENTS or mismatch.served.startswith(given)
             if could_be_content and mismatch.row.size == len(given):
-                proof += " The size is that too, so the file may simply have held it when it was listed."
+                proof += " The size matches too, so that may have been the file's content when it was listed."
                 return Cause("hashed-wrong-input", summary, False, fix, proof)
             return Cause("hashed-wrong-input", summary, True, fix, proof)
     return None
@@ -84,6 +84,6 @@ def other_algorithm(mismatch: Mismatch) -> Cause | None:
             hashed = hashlib.new(algorithm, mismatch.served, usedforsecurity=False, **options)
             if hashed.digest()[:length] == listed:
                 summary = f"The digest is {name}, not SHA-256"
-                proof = f"{name} of the served bytes gives the listed digest."
-                return Cause("wrong-algorithm", summary, True, _FIX_DIGEST, proof)
+                proof = f"{name} of the served bytes matches the listed digest."
+                return Cause("wrong-algorithm", summary, True, _FIX_DIGEST, proof, same_content=True)
     return None

@@ -1,300 +1,249 @@
-"""The table for "is it my server, or the proxy in front of it?": why a request was refused on its way."""
+"""Why a request was refused or lost on its way: proxies, gateways, bridges and firewalls."""
 
 import re
+from collections.abc import Iterator
 
-from inspector.checks.causes.diagnosis import Sign, Suspect
-from inspector.checks.causes.failed_request import FailedRequest, parts_of
-from inspector.model.evidence.replies import HEADER_MISMATCH, Failure, FailureKind, Step
+from inspector.checks.causes.definition import CauseTable, FailureCause, Match
+from inspector.checks.causes.failed_request import FailedRequest, split_url
+from inspector.model.evidence.replies import HEADER_MISMATCH, FailureKind, Step
 from inspector.model.target import Era, Transport
 from inspector.model.text import shorten
 
-ABSENT = r"absent|missing|required|not (present|provided|set)"
+CAUSES = CauseTable(FailureCause[FailedRequest])
+HEADER_MISSING = r"absent|missing|required|not (present|provided|set)"
+
 _PARSE_ERROR = -32700
-_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
-_SIGN_IN = r"log-?in|sign[-_ ]?in|\bsso\b|oauth2?/|/authorize|cloudflareaccess"
-_GATEWAY_STATUSES = (502, 503, 504, 520, 521, 522, 523, 524, 530)
 
 
-def _about_legacy_era(refusal: FailedRequest) -> tuple[str, str]:
-    """What the opening in that era showed, and what to do with it."""
-    if any(attempt.failure is None for attempt in refusal.attempts(Step.LEGACY_OPENING)):
-        return " The legacy era, which needs no such header, works.", "For now, give --protocol legacy."
-    return "", ""
+def _with_older_protocol(request: FailedRequest, proof: str) -> Match:
+    """Suggest the older protocol as a workaround, if its handshake succeeded."""
+    if any(attempt.failure is None for attempt in request.attempts(Step.LEGACY_OPENING)):
+        proof += " The older protocol, which needs no such header, works."
+        return Match(proof, first_step="For now, use --protocol legacy.")
+    return Match(proof)
 
 
-def _bridge_omits_headers(refusal: FailedRequest) -> Sign | None:
-    if refusal.failure.code != HEADER_MISMATCH or not refusal.is_over_stdio:
-        return None
-    shown, first_step = _about_legacy_era(refusal)
-    proof = f"Error {HEADER_MISMATCH} is about HTTP headers, and stdio has none.{shown}"
-    return Sign(proof, first_step=first_step)
-
-
-def _headers_stripped(refusal: FailedRequest) -> Sign | None:
-    words = refusal.says(ABSENT)
-    if refusal.failure.code != HEADER_MISMATCH or not words:
-        return None
-    shown, first_step = _about_legacy_era(refusal)
-    proof = f"The headers were sent, yet the server says {words}.{refusal.about_proxy}{shown}"
-    return Sign(proof, first_step=first_step)
-
-
-def _host_not_allowed(refusal: FailedRequest) -> Sign | None:
-    first_step = f"Add {refusal.url.netloc.rpartition('@')[2]} to the server's allowed hosts."
-    words = refusal.says(
-        r"invalid (http_)?host\b|disallowed ?host|host\b.{0,100}\bnot (allowed|permitted)|blocked hosts?\b"
-    )
-    if words and refusal.status in (400, 403, 421):
-        # With 400 and 403, the words could be about the caller's host.
-        proven = refusal.status == 421
-        return Sign(f"HTTP {refusal.status} came with {words}.", proven, first_step)
-    if refusal.status == 421:
-        proof = (
-            "HTTP 421 says that this host name is not served here; a proxy's TLS settings can cause it too."
-        )
-        return Sign(proof + refusal.about_proxy, first_step=first_step)
-    return None
-
-
-def _origin_demanded(refusal: FailedRequest) -> Sign | None:
-    words = refusal.says(r"(invalid|missing|forbidden) origin|origin\b.{0,60}(not allowed|required)")
-    if words and refusal.status in (400, 403):
-        return Sign(f"HTTP {refusal.status} came with {words}.")
-    return None
-
-
-def _firewall(refusal: FailedRequest) -> Sign | None:
-    for name in _CHALLENGE_HEADERS:
-        if refusal.header(name):
-            return Sign(f"The response has `{name}: {shorten(refusal.header(name), 40)}`.", proven=True)
-    if refusal.status not in (403, 406) or refusal.header("www-authenticate"):
-        return None
-    words = refusal.says(
-        r"just a moment|attention required|request (was )?blocked|mod_?security|code: 10\d\d"
-    )
-    if words:
-        return Sign(f"HTTP {refusal.status} came with {words}.{refusal.about_proxy}")
-    if refusal.status == 403 and refusal.is_web_page and refusal.proxy:
-        return Sign(f"HTTP 403 came as a web page, with no challenge for a token.{refusal.about_proxy}")
-    return None
-
-
-def _sign_in_page(refusal: FailedRequest) -> Sign | None:
-    location = refusal.header("location")
-    if re.search(_SIGN_IN, location, re.IGNORECASE):
-        return Sign(f"The request is redirected to {shorten(location, 200)}.")
-    words = refusal.says(_SIGN_IN)
-    if words and refusal.is_web_page and refusal.status == 200:
-        return Sign(f"The answer is a web page that says {words}.")
-    return None
-
-
-def _redirect_to_inside(refusal: FailedRequest) -> Sign | None:
-    asked = refusal.url
-    offered = parts_of(refusal.header("location"))
-    is_same_path = offered.path.rstrip("/") == asked.path.rstrip("/")
-    if offered.scheme != "http" or not is_same_path:
-        return None
-    if asked.scheme != "https" and (offered.netloc == asked.netloc or offered.path == asked.path):
-        return None
-    first_step = ""
-    if offered.path != asked.path:
-        first_step = f"Use the path {shorten(offered.path, 200)}, which needs no redirect."
-    proof = (
-        f"A request to {asked.scheme}://{asked.netloc} is sent on to http://{shorten(offered.netloc, 200)}."
-    )
-    return Sign(proof, first_step=first_step)
-
-
-def _is_in_session(refusal: FailedRequest) -> bool:
-    handshake = refusal.capture.handshake
+def _is_in_session(request: FailedRequest) -> bool:
+    handshake = request.capture.handshake
     return bool(handshake and handshake.era is Era.LEGACY)
 
 
-def _session_header_stripped(refusal: FailedRequest) -> Sign | None:
-    words = refusal.says(r"missing (mcp-)?session|session.?id.{0,20}(required|missing)")
-    if words and _is_in_session(refusal):
-        return Sign(f"`initialize` succeeded, and then the server says {words}.{refusal.about_proxy}")
-    return None
+@CAUSES.define(
+    "bridge-omits-headers",
+    "The command is a bridge to an HTTP server, and omits the Mcp-Method or Mcp-Name header",
+    "Update the bridge, so that it sets Mcp-Method, Mcp-Name and Mcp-Protocol-Version from each"
+    " message; or connect to the server's URL without it.",
+)
+def _bridge_omits_headers(request: FailedRequest) -> Iterator[Match]:
+    if request.failure.code == HEADER_MISMATCH and request.is_over_stdio:
+        proof = f"Error {HEADER_MISMATCH} is about HTTP headers, and stdio has none."
+        yield _with_older_protocol(request, proof)
 
 
-def _sessions_not_shared(refusal: FailedRequest) -> Sign | None:
-    words = refusal.says(
+@CAUSES.define(
+    "headers-stripped",
+    "A proxy drops the Mcp- headers before they reach the server",
+    "Let Mcp-Method, Mcp-Name and Mcp-Protocol-Version through the proxy, CDN or API gateway."
+    " If there is none, make the server's header lookup case-insensitive.",
+)
+def _headers_stripped(request: FailedRequest) -> Iterator[Match]:
+    if request.failure.code == HEADER_MISMATCH and (quote := request.quote(HEADER_MISSING)):
+        proof = f"The headers were sent, but the server says {quote}.{request.proxy_note}"
+        yield _with_older_protocol(request, proof)
+
+
+@CAUSES.define(
+    "host-not-allowed",
+    "The server does not accept the Host header that reaches it",
+    "The SDKs allow only localhost by default, to prevent DNS rebinding: see `allowed_hosts` in Python's"
+    " `TransportSecuritySettings`, or `allowedHosts` in TypeScript. If a proxy rewrites Host, allow"
+    " the name that it sends.",
+)
+def _host_not_allowed(request: FailedRequest) -> Iterator[Match]:
+    first_step = f"Add {request.url.netloc.rpartition('@')[2]} to the server's allowed hosts."
+    quote = request.quote(
+        r"invalid (http_)?host\b|disallowed ?host|host\b.{0,100}\bnot (allowed|permitted)|blocked hosts?\b"
+    )
+    if quote and request.status in (400, 403, 421):
+        # With 400 and 403, the message could be about the caller's host.
+        proven = request.status == 421
+        yield Match(f"The HTTP {request.status} response says {quote}.", proven, first_step)
+    elif request.status == 421:
+        proof = "HTTP 421 means that this host name is not served here. A proxy's TLS setup can cause it too."
+        yield Match(proof + request.proxy_note, first_step=first_step)
+
+
+@CAUSES.define(
+    "origin-refused",
+    "The server refuses the request because its Origin header is missing or not allowed",
+    "Only browsers send Origin, so accept a request that has none. If a proxy adds one, allow that.",
+)
+def _origin_refused(request: FailedRequest) -> Iterator[Match]:
+    quote = request.quote(r"(invalid|missing|forbidden) origin|origin\b.{0,60}(not allowed|required)")
+    if quote and request.status in (400, 403):
+        yield Match(f"The HTTP {request.status} response says {quote}.")
+
+
+@CAUSES.define(
+    "firewall",
+    "A firewall or bot protection in front of the server blocks the request",
+    "Exempt the MCP endpoint from bot challenges and from the rule that matched, which is in the firewall's"
+    " log. No host can solve a browser challenge.",
+)
+def _firewall(request: FailedRequest) -> Iterator[Match]:
+    for name in ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated"):
+        if request.header(name):
+            yield Match(f"The response has `{name}: {shorten(request.header(name), 40)}`.", proven=True)
+    if request.status not in (403, 406) or request.header("www-authenticate"):
+        return
+    block_page = r"just a moment|attention required|request (was )?blocked|mod_?security|code: 10\d\d"
+    if quote := request.quote(block_page):
+        yield Match(f"The HTTP {request.status} response says {quote}.{request.proxy_note}")
+    elif request.status == 403 and request.is_web_page and request.proxy_note:
+        yield Match(f"The HTTP 403 response is a web page, and does not ask for a token.{request.proxy_note}")
+
+
+@CAUSES.define(
+    "sign-in-page",
+    "A gateway sends the request to a sign-in page for browsers",
+    "Exempt the MCP endpoint and /.well-known/ from the gateway's sign-in, and respond with HTTP 401 there;"
+    " or pass the gateway's service token with --header.",
+)
+def _sign_in_page(request: FailedRequest) -> Iterator[Match]:
+    sign_in = r"log-?in|sign[-_ ]?in|\bsso\b|oauth2?/|/authorize|cloudflareaccess"
+    location = request.header("location")
+    if re.search(sign_in, location, re.IGNORECASE):
+        yield Match(f"The request is redirected to {shorten(location, 200)}.")
+    elif request.is_web_page and request.status == 200 and (quote := request.quote(sign_in)):
+        yield Match(f"The response is a web page that says {quote}.")
+
+
+@CAUSES.define(
+    "redirect-to-inner-address",
+    "The server does not know its public address, and redirects to the one behind the proxy",
+    "Make the proxy send Host and X-Forwarded-Proto, and make the server trust them"
+    " (for uvicorn, `--forwarded-allow-ips`).",
+)
+def _redirect_to_inner_address(request: FailedRequest) -> Iterator[Match]:
+    url = request.url
+    location = split_url(request.header("location"))
+    if location.scheme != "http" or location.path.rstrip("/") != url.path.rstrip("/"):
+        return
+    if url.scheme != "https" and (location.netloc == url.netloc or location.path == url.path):
+        return
+    first_step = ""
+    if location.path != url.path:
+        first_step = f"Use the path {shorten(location.path, 200)}, which needs no redirect."
+    inner = f"http://{shorten(location.netloc, 200)}"
+    yield Match(f"A request to {url.scheme}://{url.netloc} is redirected to {inner}.", first_step=first_step)
+
+
+@CAUSES.define(
+    "session-header-stripped",
+    "A proxy drops the Mcp-Session-Id header",
+    "Let Mcp-Session-Id through the proxy in both directions, or run the server stateless.",
+)
+def _session_header_stripped(request: FailedRequest) -> Iterator[Match]:
+    quote = request.quote(r"missing (mcp-)?session|session.?id.{0,20}(required|missing)")
+    if quote and _is_in_session(request):
+        yield Match(f"`initialize` succeeded, but then the server says {quote}.{request.proxy_note}")
+
+
+@CAUSES.define(
+    "sessions-not-shared",
+    "Requests reach a server instance that does not have their session",
+    "Run the server stateless, or as one worker; or route by Mcp-Session-Id (sticky sessions). With one"
+    " instance, keep each session's transport from one request to the next.",
+)
+def _sessions_not_shared(request: FailedRequest) -> Iterator[Match]:
+    quote = request.quote(
         r"session.{0,60}(not found|expired|terminated)|(unknown|invalid|no valid|could not find) session"
         r"|server not initialized"
     )
-    if words and (_is_in_session(refusal) or refusal.capture.origin.transport == Transport.SSE):
-        return Sign(f"In a session that was just opened, the server says {words}.{refusal.about_proxy}")
-    return None
+    if quote and (_is_in_session(request) or request.capture.origin.transport == Transport.SSE):
+        yield Match(f"In a session that was just opened, the server says {quote}.{request.proxy_note}")
 
 
-def _request_altered(refusal: FailedRequest) -> Sign | None:
-    if refusal.is_over_stdio:
-        return None
-    words = refusal.says(r"must accept|content-type must be|unsupported media type")
-    if words and refusal.status in (400, 406, 415) and refusal.failure.code is not None:
-        return Sign(f"Accept and Content-Type were sent as the spec says, yet the server says {words}.")
-    return None
-
-
-def _body_lost(refusal: FailedRequest) -> Sign | None:
-    words = refusal.says(r"stream is not readable|body.{0,30}already (been )?(read|consumed|used)")
-    if words:
-        return Sign(f"The server says {words}.")
-    is_opening = refusal.capture.handshake is None
-    if refusal.failure.code == _PARSE_ERROR and is_opening and not refusal.is_over_stdio:
-        return Sign(f"Valid JSON was sent, yet the server answers with {_PARSE_ERROR}, a parse error.")
-    return None
-
-
-def _of_old_transport(refusal: FailedRequest) -> Failure | None:
-    """How opening the URL as legacy SSE failed, where it takes no POST."""
-    attempts = refusal.attempts(Step.OLD_TRANSPORT)
-    if attempts and refusal.status in (404, 405):
-        return attempts[0].failure
-    return None
-
-
-def _stream_buffered(refusal: FailedRequest) -> Sign | None:
-    for failure in (refusal.failure, _of_old_transport(refusal)):
-        if failure is None or failure.kind is not FailureKind.TIMEOUT:
-            continue
-        silent = FailedRequest(failure, refusal.capture)
-        if "event-stream" in silent.header("content-type") and silent.proxy:
-            return Sign(f"An event stream opened, and no answer came in it.{silent.about_proxy}")
-    return None
-
-
-def _wrong_endpoint(refusal: FailedRequest) -> Sign | None:
-    for attempt in refusal.attempts(Step.MESSAGE_ENDPOINT):
-        named = f"The URL opens as legacy SSE, and names {shorten(attempt.url, 200)}"
-        if refusal.failure.kind is FailureKind.MALFORMED:
-            return Sign(f"{named}, which is on another origin.")
-        if refusal.status in (404, 405) and refusal.capture.handshake is None:
-            return Sign(f"{named}, which answers HTTP {refusal.status}.")
-    return None
-
-
-def _upstream_down(refusal: FailedRequest) -> Sign | None:
-    if refusal.status in _GATEWAY_STATUSES and refusal.failure.code is None:
-        return Sign(f"HTTP {refusal.status} came with no JSON-RPC message.{refusal.about_proxy}")
-    return None
-
-
-def _path_not_forwarded(refusal: FailedRequest) -> Sign | None:
-    is_opening = refusal.capture.handshake is None
-    if is_opening and refusal.status == 403 and refusal.says("missing authentication token"):
-        return Sign('AWS API Gateway answers "Missing Authentication Token" where it has no route.')
-    if not is_opening or not refusal.proxy or refusal.failure.code is not None:
-        return None
-    if refusal.status in (404, 405) or (refusal.status == 200 and refusal.is_web_page):
-        return Sign(f"HTTP {refusal.status} came with no JSON-RPC message.{refusal.about_proxy}")
-    return None
-
-
-ON_THE_WAY: tuple[Suspect[FailedRequest], ...] = (
-    Suspect(
-        "bridge-omits-headers",
-        "The command is a bridge to an HTTP server, and omits the Mcp-Method or Mcp-Name header",
-        "Update the bridge, so that it sets Mcp-Method, Mcp-Name and Mcp-Protocol-Version from each"
-        " message; or connect to the server's URL without it.",
-        _bridge_omits_headers,
-    ),
-    Suspect(
-        "headers-stripped",
-        "A proxy drops the Mcp- headers before they reach the server",
-        "Let Mcp-Method, Mcp-Name and Mcp-Protocol-Version through the proxy, CDN or API gateway."
-        " If there is none, have the server look up header names in any case.",
-        _headers_stripped,
-    ),
-    Suspect(
-        "host-not-allowed",
-        "The server does not accept the Host header that reaches it",
-        "The SDKs allow only localhost by default, against DNS rebinding: see `allowed_hosts` in Python's"
-        " `TransportSecuritySettings`, or `allowedHosts` in TypeScript. If a proxy rewrites Host, allow"
-        " the name that it sends.",
-        _host_not_allowed,
-    ),
-    Suspect(
-        "origin-refused",
-        "The server refuses the request for its Origin header, or for the lack of one",
-        "Only browsers send Origin, so accept a request that has none. If a proxy adds one, allow that.",
-        _origin_demanded,
-    ),
-    Suspect(
-        "firewall",
-        "A firewall or bot protection in front of the server stops the request",
-        "Exempt the MCP endpoint from bot challenges and from the rule that matched, which the firewall's"
-        " log names. No host can solve a browser's challenge.",
-        _firewall,
-    ),
-    Suspect(
-        "sign-in-page",
-        "A gateway sends the request to a sign-in page for browsers",
-        "Exempt the MCP endpoint and /.well-known/ from the gateway's sign-in, and answer HTTP 401 there;"
-        " or give the gateway's service token with --header.",
-        _sign_in_page,
-    ),
-    Suspect(
-        "redirect-to-inner-address",
-        "The server does not know its public address, and redirects to the one behind the proxy",
-        "Have the proxy send Host and X-Forwarded-Proto, and the server trust them"
-        " (for uvicorn, `--forwarded-allow-ips`).",
-        _redirect_to_inside,
-    ),
-    Suspect(
-        "session-header-stripped",
-        "A proxy drops the Mcp-Session-Id header",
-        "Let Mcp-Session-Id through the proxy in both directions, or run the server stateless.",
-        _session_header_stripped,
-    ),
-    Suspect(
-        "sessions-not-shared",
-        "Requests reach an instance of the server that does not hold their session",
-        "Run the server stateless, or as one worker; or route by Mcp-Session-Id (sticky sessions). With one"
-        " instance, keep each session's transport from one request to the next.",
-        _sessions_not_shared,
-    ),
-    Suspect(
-        "request-headers-rewritten",
-        "A proxy replaces the request's Accept or Content-Type header",
-        "Forward both unchanged: `Accept: application/json, text/event-stream` and"
-        " `Content-Type: application/json`.",
-        _request_altered,
-    ),
-    Suspect(
-        "body-lost",
-        "The request's body is used up or dropped before the MCP handler reads it",
-        "If middleware such as `express.json()` parses the body, hand the result to the transport:"
-        " `handleRequest(req, res, req.body)`. Otherwise see that the proxy forwards the body.",
-        _body_lost,
-    ),
-    Suspect(
-        "stream-buffered",
-        "A proxy holds back the event stream",
-        "Turn off buffering and compression for this path (nginx: `proxy_buffering off; gzip off;`), or"
-        " send `X-Accel-Buffering: no`. If the server is as silent without the proxy, it is only slow.",
-        _stream_buffered,
-    ),
-    Suspect(
-        "sse-endpoint-wrong",
-        "The event stream names a message endpoint that is wrong outside the proxy",
-        "Have the server announce a relative endpoint that includes the proxy's path prefix, or move to"
-        " Streamable HTTP, which has one URL.",
-        _wrong_endpoint,
-    ),
-    Suspect(
-        "upstream-down",
-        "A proxy answers, and gets no answer from the server behind it",
-        "See that the server runs, on the port that the proxy uses and on an address that it can reach:"
-        " in a container, not 127.0.0.1. If only some requests fail, look for a crash or a proxy's timeout.",
-        _upstream_down,
-    ),
-    Suspect(
-        "path-not-forwarded",
-        "The request does not reach the MCP server: the path is wrong, or the proxy has no route for it",
-        "Check the path, which is usually /mcp. If it is right, add a route to the proxy or tunnel, ahead of"
-        " any static site, and keep the path as it is.",
-        _path_not_forwarded,
-    ),
+@CAUSES.define(
+    "request-headers-rewritten",
+    "A proxy replaces the request's Accept or Content-Type header",
+    "Forward both unchanged: `Accept: application/json, text/event-stream` and"
+    " `Content-Type: application/json`.",
 )
+def _request_headers_rewritten(request: FailedRequest) -> Iterator[Match]:
+    if request.is_over_stdio or request.status not in (400, 406, 415) or request.failure.code is None:
+        return
+    if quote := request.quote(r"must accept|content-type must be|unsupported media type"):
+        yield Match(f"Accept and Content-Type were sent as the spec requires, but the server says {quote}.")
+
+
+@CAUSES.define(
+    "body-lost",
+    "The request body is consumed or dropped before the MCP handler reads it",
+    "If middleware such as `express.json()` parses the body, pass the result to the transport:"
+    " `handleRequest(req, res, req.body)`. Otherwise check that the proxy forwards the body.",
+)
+def _body_lost(request: FailedRequest) -> Iterator[Match]:
+    yield from request.match_error(r"stream is not readable|body.{0,30}already (been )?(read|consumed|used)")
+    if request.failure.code == _PARSE_ERROR and not request.capture.handshake and not request.is_over_stdio:
+        yield Match(f"Valid JSON was sent, but the server returns {_PARSE_ERROR}, a parse error.")
+
+
+@CAUSES.define(
+    "stream-buffered",
+    "A proxy buffers the event stream",
+    "Turn off buffering and compression for this path (nginx: `proxy_buffering off; gzip off;`), or send"
+    " `X-Accel-Buffering: no`. If the server also times out without the proxy, it is just slow.",
+)
+def _stream_buffered(request: FailedRequest) -> Iterator[Match]:
+    failures = [request.failure]
+    # A URL that accepts no POST was also tried with the older SSE transport.
+    if request.status in (404, 405):
+        failures += [each.failure for each in request.attempts(Step.OLD_TRANSPORT)[:1] if each.failure]
+    for failure in failures:
+        stream = FailedRequest(failure, request.capture)
+        is_stream = "event-stream" in stream.header("content-type")
+        if failure.kind is FailureKind.TIMEOUT and is_stream and stream.proxy_note:
+            yield Match(f"An event stream opened, but no response arrived on it.{stream.proxy_note}")
+
+
+@CAUSES.define(
+    "sse-endpoint-wrong",
+    "The event stream names a message endpoint that is wrong outside the proxy",
+    "Make the server announce a relative endpoint that includes the proxy's path prefix, or move to"
+    " Streamable HTTP, which has one URL.",
+)
+def _sse_endpoint_wrong(request: FailedRequest) -> Iterator[Match]:
+    for attempt in request.attempts(Step.MESSAGE_ENDPOINT):
+        named = f"The URL uses the older SSE transport, and names the endpoint {shorten(attempt.url, 200)}"
+        if request.failure.kind is FailureKind.MALFORMED:
+            yield Match(f"{named}, which is on another origin.")
+        elif request.status in (404, 405) and request.capture.handshake is None:
+            yield Match(f"{named}, which returns HTTP {request.status}.")
+
+
+@CAUSES.define(
+    "upstream-down",
+    "A proxy responds, but gets no response from the server behind it",
+    "Check that the server is running, on the port that the proxy uses and on an address that it can reach:"
+    " in a container, not 127.0.0.1. If only some requests fail, look for a crash or a proxy timeout.",
+)
+def _upstream_down(request: FailedRequest) -> Iterator[Match]:
+    if request.status in (502, 503, 504, 520, 521, 522, 523, 524, 530) and request.failure.code is None:
+        yield Match(f"The HTTP {request.status} response has no JSON-RPC message.{request.proxy_note}")
+
+
+@CAUSES.define(
+    "path-not-forwarded",
+    "The request does not reach the MCP server: the path is wrong, or the proxy has no route for it",
+    "Check the path, which is usually /mcp. If it is right, add a route to the proxy or tunnel, ahead of"
+    " any static site, and keep the path as it is.",
+)
+def _path_not_forwarded(request: FailedRequest) -> Iterator[Match]:
+    if request.capture.handshake:
+        return
+    has_no_route = request.status in (404, 405) or (request.status == 200 and request.is_web_page)
+    if request.status == 403 and request.quote("missing authentication token"):
+        yield Match('AWS API Gateway returns "Missing Authentication Token" for a path that has no route.')
+    elif has_no_route and request.proxy_note and request.failure.code is None:
+        yield Match(f"The HTTP {request.status} response has no JSON-RPC message.{request.proxy_note}")

@@ -1,4 +1,4 @@
-"""What a date may have been before it was changed, in the spelling that it has now."""
+"""Earlier values of a date, in the format that it has now."""
 
 import contextlib
 import datetime
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import permutations
 
-# Not the `calendar` module's, which follow the machine's language.
+# Not the `calendar` module's, which depend on the locale.
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
@@ -36,7 +36,7 @@ _DAYS_AHEAD = 31
 
 
 def old_dates(text: str) -> Iterator[str]:
-    """The nearest first. A text such as 03/04/2026 is read in each way that it can be."""
+    """Yield nearby dates, the nearest first. An ambiguous date such as 03/04/2026 is read both ways."""
     mark = re.sub(r"\d", "", text)[0]
     spellings: tuple[str, ...] = _IN_WORDS
     if mark in "-/.":

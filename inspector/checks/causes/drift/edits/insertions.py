@@ -1,4 +1,4 @@
-"""Guesses that text was only added. Each takes out exactly as many bytes as the file has gained."""
+"""Guesses that text was only added. Each removes exactly as many bytes as the file has gained."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,55 +6,55 @@ from collections.abc import Iterator, Sequence
 from inspector.checks.causes.drift.edits.problem import STEP_COST, EditProblem, Guess
 
 _LONGEST_REPEATED = 200
-_MOST_REPEATS = 200
+_MAX_REPEATS = 200
 
 
-def at_either_end(puzzle: EditProblem) -> Iterator[Guess]:
-    if puzzle.added > 0:
-        size = len(puzzle.served)
-        yield [(size - puzzle.added, size, b"")]
-        yield [(0, puzzle.added, b"")]
+def at_either_end(problem: EditProblem) -> Iterator[Guess]:
+    if problem.added > 0:
+        size = len(problem.served)
+        yield [(size - problem.added, size, b"")]
+        yield [(0, problem.added, b"")]
 
 
-def whole_lines(puzzle: EditProblem) -> Iterator[Guess]:
-    if puzzle.added > 0:
-        for start in blocks_of(puzzle.added, puzzle.line_starts):
-            yield [(start, start + puzzle.added, b"")]
+def whole_lines(problem: EditProblem) -> Iterator[Guess]:
+    if problem.added > 0:
+        for start in blocks_of(problem.added, problem.line_starts):
+            yield [(start, start + problem.added, b"")]
 
 
 def blocks_of(length: int, edges: Sequence[int]) -> list[int]:
-    """The start of each stretch of this length that begins and ends at one of the edges."""
+    """Return the start of each span of this length that begins and ends at one of the edges."""
     ends = set(edges)
     return [start for start in edges if start + length in ends]
 
 
-def anywhere(puzzle: EditProblem) -> Iterator[Guess]:
-    """Whole words come first: they are likelier, and read better than an equal cut through a word."""
-    served = puzzle.served
-    added = puzzle.added
+def anywhere(problem: EditProblem) -> Iterator[Guess]:
+    """Try every position. Whole words come first: they are more likely, and give a more readable diff."""
+    served = problem.served
+    added = problem.added
     if added <= 0:
         return
-    tried = set(blocks_of(added, puzzle.word_edges))
+    tried = set(blocks_of(added, problem.word_edges))
     for start in sorted(tried):
         yield [(start, start + added, b"")]
     for start in range(len(served) - added + 1):
         # Such a cut leaves the same bytes as the one before it.
         is_repeat = start > 0 and served[start - 1] == served[start + added - 1]
         if is_repeat:
-            puzzle.allowance.spend(STEP_COST)
+            problem.allowance.spend(STEP_COST)
         elif start not in tried:
             yield [(start, start + added, b"")]
 
 
-def repeated(puzzle: EditProblem) -> Iterator[Guess]:
-    """One text wherever it stands, as when a name or every link gains a prefix."""
-    served = puzzle.served
-    for times in range(2, min(puzzle.added, _MOST_REPEATS) + 1):
-        length, rest = divmod(puzzle.added, times)
+def repeated(problem: EditProblem) -> Iterator[Guess]:
+    """Remove one text wherever it occurs, as when a name or every link gains a prefix."""
+    served = problem.served
+    for times in range(2, min(problem.added, _MAX_REPEATS) + 1):
+        length, rest = divmod(problem.added, times)
         if rest or length > _LONGEST_REPEATED:
             continue
-        edges = puzzle.word_edges
-        puzzle.allowance.spend(len(edges) * 4 * STEP_COST)
+        edges = problem.word_edges
+        problem.allowance.spend(len(edges) * 4 * STEP_COST)
         places: dict[bytes, list[int]] = defaultdict(list)
         for start in blocks_of(length, edges):
             same = places[served[start : start + length]]
@@ -65,44 +65,44 @@ def repeated(puzzle: EditProblem) -> Iterator[Guess]:
                 yield [(start, start + length, b"") for start in starts]
 
 
-def two_blocks_of_lines(puzzle: EditProblem) -> Iterator[Guess]:
-    if puzzle.added > 0:
-        yield from _Blocks(puzzle, puzzle.line_starts).cuts(2, puzzle.added, 0)
+def two_blocks_of_lines(problem: EditProblem) -> Iterator[Guess]:
+    if problem.added > 0:
+        yield from _Blocks(problem, problem.line_starts).cuts(2, problem.added, 0)
 
 
-def three_blocks_of_lines(puzzle: EditProblem) -> Iterator[Guess]:
-    if puzzle.added > 0:
-        yield from _Blocks(puzzle, puzzle.line_starts).cuts(3, puzzle.added, 0)
+def three_blocks_of_lines(problem: EditProblem) -> Iterator[Guess]:
+    if problem.added > 0:
+        yield from _Blocks(problem, problem.line_starts).cuts(3, problem.added, 0)
 
 
-def two_runs_of_words(puzzle: EditProblem) -> Iterator[Guess]:
-    if puzzle.added > 0:
-        yield from _Blocks(puzzle, puzzle.word_edges).cuts(2, puzzle.added, 0)
+def two_runs_of_words(problem: EditProblem) -> Iterator[Guess]:
+    if problem.added > 0:
+        yield from _Blocks(problem, problem.word_edges).cuts(2, problem.added, 0)
 
 
 class _Blocks:
-    """The ways to share out a number of bytes among blocks that lie between edges and do not touch."""
+    """The ways to divide a number of bytes among blocks that lie between edges and do not touch."""
 
-    def __init__(self, puzzle: EditProblem, edges: list[int]) -> None:
-        self._allowance = puzzle.allowance
+    def __init__(self, problem: EditProblem, edges: list[int]) -> None:
+        self._allowance = problem.allowance
         self._edges = edges
         self._ends = set(edges)
         self._starts_by_length: dict[int, list[int]] = {}
 
     def cuts(self, blocks: int, length: int, first_edge: int) -> Iterator[Guess]:
         edges = self._edges
-        for opening in range(first_edge, len(edges)):
-            start = edges[opening]
-            for closing in range(opening + 1, len(edges)):
+        for first in range(first_edge, len(edges)):
+            start = edges[first]
+            for last in range(first + 1, len(edges)):
                 self._allowance.spend(4 * STEP_COST)
-                end = edges[closing]
+                end = edges[last]
                 rest = length - (end - start)
                 if rest <= 0:
                     break
                 if blocks == 2:
                     later = self._last_blocks(rest, end)
                 else:
-                    later = self.cuts(blocks - 1, rest, closing + 1)
+                    later = self.cuts(blocks - 1, rest, last + 1)
                 for others in later:
                     yield [(start, end, b""), *others]
 

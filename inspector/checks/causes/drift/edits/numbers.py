@@ -17,35 +17,35 @@ _NEAR = 12  # how far a part of a version may have moved
 _SMALL = 31  # what a part that was reset, or a plain number, may have been
 
 
-def likely_numbers(puzzle: EditProblem) -> Iterator[Guess]:
-    """Versions and dates."""
-    yield from _changed(puzzle, are_plain=False)
+def likely_numbers(problem: EditProblem) -> Iterator[Guess]:
+    """Try earlier versions and dates."""
+    yield from _changed(problem, are_plain=False)
 
 
-def plain_numbers(puzzle: EditProblem) -> Iterator[Guess]:
-    yield from _changed(puzzle, are_plain=True)
+def plain_numbers(problem: EditProblem) -> Iterator[Guess]:
+    yield from _changed(problem, are_plain=True)
 
 
-def _changed(puzzle: EditProblem, *, are_plain: bool) -> Iterator[Guess]:
-    """The nearest old value of every number comes before the second nearest of any."""
-    if abs(puzzle.added) > 64:
+def _changed(problem: EditProblem, *, are_plain: bool) -> Iterator[Guess]:
+    """Try the nearest old value of every number before the second nearest of any."""
+    if abs(problem.added) > 64:
         return
-    puzzle.allowance.spend(len(puzzle.served) * STEP_COST // 4)
+    problem.allowance.spend(len(problem.served) * STEP_COST // 4)
     places: dict[bytes, list[int]] = defaultdict(list)
-    for found in _NUMBER.finditer(puzzle.served):
+    for found in _NUMBER.finditer(problem.served):
         if found[0].isdigit() == are_plain:
             places[found[0]].append(found.start())
-    puzzle.allowance.spend(len(places) * 200 * STEP_COST)
+    problem.allowance.spend(len(places) * 200 * STEP_COST)
     olds = [_old_values(number.decode()) for number in places]
     for row in zip_longest(*olds):
-        puzzle.allowance.spend(len(row) * 8 * STEP_COST)
+        problem.allowance.spend(len(row) * 8 * STEP_COST)
         for number, old in zip(places, row, strict=True):
             if old:
-                yield from _replacements(puzzle.added, number, old.encode(), places[number])
+                yield from _replacements(problem.added, number, old.encode(), places[number])
 
 
 def _replacements(added: int, number: bytes, old: bytes, starts: list[int]) -> Iterator[Guess]:
-    """Everywhere, and then in each place alone."""
+    """Replace the number everywhere, and then in each place alone."""
     gain = len(number) - len(old)
     if len(starts) > 1 and gain * len(starts) == added:
         yield [(start, start + len(number), old) for start in starts]
@@ -69,7 +69,7 @@ def _old_values(number: str) -> Iterator[str]:
 
 
 def _before_prerelease(release: str, label: str) -> Iterator[str]:
-    """Its count, its label or its release has moved, or it followed a full release."""
+    """Yield versions with another count, label or release, and full releases."""
     yield from _prereleases(release)
     for old in _old_versions(release.split(".")):
         yield old
@@ -84,7 +84,7 @@ def _prereleases(release: str) -> Iterator[str]:
 
 
 def _old_versions(parts: list[str]) -> Iterator[str]:
-    """One part has moved. If it went up and zeros follow it, those were reset from anything small."""
+    """Yield versions that differ in one part. Zeros after a raised part may have been any small number."""
     for distance in range(1, _NEAR + 1):
         for index in reversed(range(len(parts))):
             for value in (int(parts[index]) - distance, int(parts[index]) + distance):
@@ -108,7 +108,7 @@ def _other_plain_numbers(number: int) -> Iterator[str]:
 
 
 def _like(part: str, value: int) -> str:
-    """With a leading zero if the part has one."""
+    """Format `value` with leading zeros if `part` has them."""
     if part.startswith("0"):
         return str(value).zfill(len(part))
     return str(value)

@@ -1,4 +1,4 @@
-"""Guesses at a SKILL.md whose old frontmatter is still listed: that gives the values, not their spelling."""
+"""Guesses for a SKILL.md whose old frontmatter is still listed, which shows the values but not the YAML."""
 
 import json
 import re
@@ -11,40 +11,40 @@ from inspector.checks.causes.drift.edits.problem import GUESS_COST, STEP_COST, C
 from inspector.content import frontmatter
 from inspector.model.values import ABSENT, FieldPath, Json, differences, value_at
 
-_MOST_FIELDS = 8
+_MAX_FIELDS = 8
 _LONGEST_VALUE = 4096
 _WIDTHS = range(60, 125)
 
 
-def old_frontmatter(puzzle: EditProblem) -> Iterator[Guess]:
-    """Alone, with an old name or version wherever the body has the new one, or with lines added."""
-    if not puzzle.old_fields:
+def old_frontmatter(problem: EditProblem) -> Iterator[Guess]:
+    """Restore the listed fields: alone, with their mentions in the body, or with added lines removed."""
+    if not problem.old_fields:
         return
-    document = frontmatter.parse(puzzle.served, puzzle.old_fields)
+    document = frontmatter.parse(problem.served, problem.old_fields)
     if document.fields is None:
         return
-    head = _Head(puzzle, document)
-    paths = _differing_paths(puzzle.old_fields, document.fields)
-    if not paths or len(paths) > _MOST_FIELDS:
+    head = _Head(problem, document)
+    paths = _differing_paths(problem.old_fields, document.fields)
+    if not paths or len(paths) > _MAX_FIELDS:
         return
-    choices = [head.ways_back(path) for path in paths]
+    choices = [head.ways_to_restore(path) for path in paths]
     in_body = head.mentions(paths)
-    for cuts, rest in _combined(puzzle, choices):
+    for cuts, rest in _combined(problem, choices):
         if rest == 0:
             yield cuts
         if in_body and rest == _bytes_removed(in_body):
             yield [*cuts, *in_body]
 
-    body_lines = [start for start in puzzle.line_starts if start >= head.end]
-    for cuts, rest in _combined(puzzle, choices):
+    body_lines = [start for start in problem.line_starts if start >= head.end]
+    for cuts, rest in _combined(problem, choices):
         if rest > 0:
-            puzzle.allowance.spend(len(body_lines) * STEP_COST)
+            problem.allowance.spend(len(body_lines) * STEP_COST)
             for start in blocks_of(rest, body_lines):
                 yield [*cuts, (start, start + rest, b"")]
 
 
 def _differing_paths(old: dict[str, Json], new: dict[str, Json]) -> list[FieldPath]:
-    """A list counts as one value. Fields that were removed come in their listed order."""
+    """Return the paths that differ. A list counts as one value, and removed fields keep their order."""
     paths = []
     for difference in islice(differences(old, new), 200):
         keys = []
@@ -56,13 +56,13 @@ def _differing_paths(old: dict[str, Json], new: dict[str, Json]) -> list[FieldPa
     return list(dict.fromkeys(paths))
 
 
-def _combined(puzzle: EditProblem, choices: list[list[Cut]]) -> Iterator[tuple[list[Cut], int]]:
-    """One choice for each field, and how many of the added bytes they leave to be found."""
+def _combined(problem: EditProblem, choices: list[list[Cut]]) -> Iterator[tuple[list[Cut], int]]:
+    """Yield one choice for each field, and how many of the added bytes remain unexplained."""
     for chosen in product(*choices):
-        puzzle.allowance.spend(2 * GUESS_COST)
+        problem.allowance.spend(2 * GUESS_COST)
         cuts = sorted(chosen, key=_span)
         if all(one[1] <= other[0] for one, other in pairwise(cuts)):
-            yield cuts, puzzle.added - _bytes_removed(cuts)
+            yield cuts, problem.added - _bytes_removed(cuts)
 
 
 def _span(cut: Cut) -> tuple[int, int]:
@@ -76,17 +76,17 @@ def _bytes_removed(cuts: Guess) -> int:
 class _Head:
     """The served frontmatter, by bytes and lines."""
 
-    def __init__(self, puzzle: EditProblem, document: frontmatter.Document) -> None:
-        self._puzzle = puzzle
+    def __init__(self, problem: EditProblem, document: frontmatter.Document) -> None:
+        self._puzzle = problem
         self._document = document
         self._line_end = "\n"
         if document.opening.endswith("\r\n"):
             self._line_end = "\r\n"
         self.end = len((document.opening + document.yaml).encode())
-        self._starts = [start for start in puzzle.line_starts if start <= self.end]
+        self._starts = [start for start in problem.line_starts if start <= self.end]
 
-    def ways_back(self, path: FieldPath) -> list[Cut]:
-        """Each way to give this field its listed value, the likeliest first."""
+    def ways_to_restore(self, path: FieldPath) -> list[Cut]:
+        """Return each way to restore this field's listed value, the most likely first."""
         old = value_at(self._puzzle.old_fields, path)
         if path in self._document.lines:
             spans = [self._lines_of(path)]
@@ -112,7 +112,7 @@ class _Head:
         return cuts
 
     def mentions(self, paths: list[FieldPath]) -> list[Cut]:
-        """Each place in the body that repeats a field's new value, with the old one."""
+        """Return cuts that restore the old value wherever the body repeats a field's new one."""
         old_by_new = {}
         for path in paths:
             old = value_at(self._puzzle.old_fields, path)
@@ -135,7 +135,7 @@ class _Head:
         return len(line) - len(line.lstrip(b" "))
 
     def _lines_of(self, path: FieldPath) -> tuple[int, int]:
-        """From its key to the end of the last line of its value."""
+        """Return the span from the field's key to the end of its value's last line."""
         served = self._puzzle.served
         first = min(self._document.lines[path], len(self._starts)) - 1
         start = self._starts[first]
@@ -152,7 +152,7 @@ class _Head:
         return start, end
 
     def _gaps_in(self, parent: FieldPath) -> tuple[list[tuple[int, int]], int]:
-        """Where a further field of this map could stand, and how far it would be indented."""
+        """Return where another field of this map could be, and its indentation."""
         siblings = [path for path in self._document.lines if path and path[:-1] == parent]
         spans = [self._lines_of(path) for path in siblings[:40]]
         if not spans:
@@ -162,20 +162,20 @@ class _Head:
 
 
 def _inline_spellings(value: Json) -> list[str]:
-    """Plain, in double quotes and in single quotes."""
+    """Return the value plain, in double quotes and in single quotes."""
     as_json = json.dumps(value, ensure_ascii=False)
     if isinstance(value, str):
         return [value, as_json, "'" + value.replace("'", "''") + "'"]
     if isinstance(value, list):
-        lists = ["[" + ", ".join(items) + "]" for items in _alike(value)]
+        lists = ["[" + ", ".join(items) + "]" for items in _item_spellings(value)]
         return list(dict.fromkeys([*lists, as_json]))
     if isinstance(value, int | float) and not isinstance(value, bool):
         return list(dict.fromkeys([as_json, f"{as_json}.0", f"{as_json}0"]))
     return [as_json]
 
 
-def _alike(values: list[Json]) -> Iterator[list[str]]:
-    """The items of a list or map, all spelled in one way."""
+def _item_spellings(values: list[Json]) -> Iterator[list[str]]:
+    """Yield the items once for each quoting style."""
     spellings = [_inline_spellings(value) for value in values]
     for style in range(3):
         yield [each[min(style, len(each) - 1)] for each in spellings]
@@ -186,17 +186,17 @@ def _field_spellings(key: str, value: Json) -> list[str]:
     if isinstance(value, str):
         spellings += _as_blocks(key, value)
     elif isinstance(value, list):
-        for items, dash in product(_alike(value), ("  - ", "- ")):
+        for items, dash in product(_item_spellings(value), ("  - ", "- ")):
             spellings.append("\n".join([f"{key}:", *(dash + item for item in items)]))
     elif isinstance(value, dict):
-        members = [_field_spellings(name, member)[:3] for name, member in islice(value.items(), _MOST_FIELDS)]
+        members = [_field_spellings(name, member)[:3] for name, member in islice(value.items(), _MAX_FIELDS)]
         for lines in islice(product(*members), 250):
             spellings.append(f"{key}:\n" + textwrap.indent("\n".join(lines), "  "))
     return list(dict.fromkeys(spellings))
 
 
 def _as_blocks(key: str, value: str) -> Iterator[str]:
-    """As a block scalar, or wrapped at any usual width."""
+    """Yield the value as a block scalar, and wrapped at each usual width."""
     text = value.removesuffix("\n")
     literal = "|-"
     openings = [f"{key}: >-", f"{key}:"]

@@ -1,4 +1,4 @@
-"""One file whose edit is sought, and how guesses at it are tried and paid for."""
+"""The search for one file's edit: how guesses are tried, and charged to a budget."""
 
 import hashlib
 import re
@@ -15,20 +15,22 @@ from inspector.model.values import Json
 Cut: TypeAlias = tuple[int, int, bytes]
 Guess: TypeAlias = Sequence[Cut]
 
-# Work is counted in bytes hashed. Python's own steps are charged as the bytes that take as long.
+# Work is counted in bytes hashed. Other work is charged as the bytes that take as long to hash.
 GUESS_COST = 2 * KIB
 STEP_COST = 160
 _BETWEEN_CHECKPOINTS = 32 * MIB
 
 
-class Spent(Exception):
+class BudgetSpent(Exception):
     """The allowance has run out."""
 
 
 class Allowance:
-    def __init__(self, most: int, checkpoint: Callable[[], None]) -> None:
+    """A budget of work, which calls `checkpoint` at intervals so that the search can be stopped."""
+
+    def __init__(self, limit: int, checkpoint: Callable[[], None]) -> None:
         self.spent = 0
-        self._most = most
+        self._limit = limit
         self._checkpoint = checkpoint
         self._next_check = 0
 
@@ -36,15 +38,17 @@ class Allowance:
         self.spent += cost
         if self.spent < self._next_check:
             return
-        if self.spent > self._most:
+        if self.spent > self._limit:
             self.spent -= cost
-            raise Spent
+            raise BudgetSpent
         self._checkpoint()
-        self._next_check = min(self._most + 1, self.spent + _BETWEEN_CHECKPOINTS)
+        self._next_check = min(self._limit + 1, self.spent + _BETWEEN_CHECKPOINTS)
 
 
 @dataclass(frozen=True)
 class EditProblem:
+    """A served file, and what the listing says about its earlier version."""
+
     served: bytes
     listed: bytes  # the raw SHA-256
     added: int  # the served size less the listed one
@@ -53,7 +57,7 @@ class EditProblem:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        """With the end of the file."""
+        """The offset of each line, and of the end of the file."""
         self.allowance.spend(self.served.count(b"\n") * 4 * STEP_COST)
         starts = [0, *(found.end() for found in re.finditer(b"\n", self.served))]
         if starts[-1] != len(self.served):
@@ -62,15 +66,15 @@ class EditProblem:
 
     @cached_property
     def word_edges(self) -> list[int]:
-        """Where a word or a run of spaces begins or ends."""
+        """The offsets where a word or a run of spaces begins or ends."""
         self.allowance.spend(len(self.served) * 2 * STEP_COST)
         edges = {found.start() for found in re.finditer(rb"[\w\x80-\xff]+| +|.", self.served, re.DOTALL)}
         return sorted(edges | {len(self.served)})
 
     def solve(self, guesses: Iterable[Guess]) -> tuple[Splice, ...] | None:
-        """The first guess that gives the listed digest. Raises `Spent`.
+        """Return the first guess that matches the listed digest. Raise `BudgetSpent` if the budget runs out.
 
-        What lies before a guess is hashed once for all that follow it, so give them in the order of the file.
+        Pass guesses in file order: the bytes before a guess are then hashed only once.
         """
         served = memoryview(self.served)
         before = hashlib.sha256()

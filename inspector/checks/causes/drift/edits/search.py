@@ -1,4 +1,4 @@
-"""Shares a run's budget of hashing among its unexplained files, the likeliest kinds of edit first.
+"""Divides a run's hashing budget among its unexplained files, and tries the most likely edits first.
 
 The budget is counted in bytes and not in seconds, so that every machine finds the same edits.
 """
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from inspector.checks.causes.drift.edits import insertions, numbers, typos
 from inspector.checks.causes.drift.edits.old_frontmatter import old_frontmatter
-from inspector.checks.causes.drift.edits.problem import Allowance, EditProblem, Guess, Spent
+from inspector.checks.causes.drift.edits.problem import Allowance, BudgetSpent, EditProblem, Guess
 from inspector.model import limits
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.edits import Budget, EditSearch
@@ -20,11 +20,11 @@ from inspector.model.values import Json
 class EditKind:
     title: str
     guesses: Callable[[EditProblem], Iterable[Guess]]
-    most: int = limits.EDIT_SEARCH_FILE  # of the file's budget, so that the later kinds have a turn
-    is_on_request: bool = False
+    budget: int = limits.EDIT_SEARCH_FILE  # its share of the file's budget, so that later kinds are tried too
+    is_on_request: bool = False  # only in a longer search
 
 
-# What those before "an insertion anywhere" may take leaves it enough for every place in 64 KiB.
+# The budgets before "an insertion anywhere" leave it enough to try every position in 64 KiB.
 KINDS = (
     EditKind("text added at either end", insertions.at_either_end),
     EditKind("lines added", insertions.whole_lines, 64 * MIB),
@@ -33,7 +33,7 @@ KINDS = (
     EditKind("an insertion anywhere", insertions.anywhere),
     EditKind("one text added in several places", insertions.repeated, 128 * MIB),
     EditKind("a changed number", numbers.plain_numbers, 128 * MIB),
-    EditKind("swapped, doubled or capital letters", typos.likely_slips),
+    EditKind("swapped, doubled or capital letters", typos.likely_typos),
     EditKind("any one character", typos.any_character),
     EditKind("two blocks of lines added", insertions.two_blocks_of_lines, 1536 * MIB),
     EditKind("two runs of words added", insertions.two_runs_of_words, 2048 * MIB),
@@ -43,7 +43,7 @@ KINDS = (
 
 @dataclass(frozen=True)
 class Unexplained:
-    """A file that is worth a search. It holds no bytes, since there may be gigabytes of them."""
+    """A file that is worth searching. It has no content, since all files together may be gigabytes."""
 
     key: str
     served: str  # a digest
@@ -54,7 +54,7 @@ class Unexplained:
 
 
 class EditSearcher:
-    """`outcomes()` is true at any moment, also after a checkpoint has raised."""
+    """A search for edits in several files. `outcomes()` is always valid, even after a checkpoint raises."""
 
     def __init__(self, files: Iterable[Unexplained], blobs: Blobs, effort: int) -> None:
         self._blobs = blobs
@@ -65,22 +65,22 @@ class EditSearcher:
         self._files = sorted({file.key: file for file in files}.values(), key=_size_and_key)
         self._spent = dict.fromkeys((file.key for file in self._files), 0)
         self._searches = {file.key: EditSearch(effort) for file in self._files}
-        self._under_way: EditKind | None = self._kinds[0]
+        self._current_kind: EditKind | None = self._kinds[0]
 
     def run(self, checkpoint: Callable[[], None]) -> None:
         for kind in self._kinds:
-            self._under_way = kind
+            self._current_kind = kind
             unsolved = [file for file in self._files if not self._searches[file.key].splices]
             for done, file in enumerate(unsolved):
                 self._try(kind, file, self._left // (len(unsolved) - done), checkpoint)
-        self._under_way = None
+        self._current_kind = None
 
     def outcomes(self) -> Mapping[str, EditSearch]:
         outcomes = dict(self._searches)
-        if self._under_way:
+        if self._current_kind:
             for key, search in outcomes.items():
                 if not search.splices:
-                    ended_in = search.ended_in or self._under_way.title
+                    ended_in = search.ended_in or self._current_kind.title
                     outcomes[key] = replace(search, ended_by=Budget.PATIENCE, ended_in=ended_in)
         return outcomes
 
@@ -88,16 +88,16 @@ class EditSearcher:
         if file.served_size > limits.EDIT_SEARCH_BYTES and kind is not KINDS[0]:
             self._end(file, kind, Budget.FILE)
             return
-        own = min(kind.most * self._effort, limits.EDIT_SEARCH_FILE * self._effort - self._spent[file.key])
+        own = min(kind.budget * self._effort, limits.EDIT_SEARCH_FILE * self._effort - self._spent[file.key])
         allowance = Allowance(min(own, share), checkpoint)
         try:
             allowance.spend(file.served_size)
             served = self._blobs.get(file.served) or b""
-            puzzle = EditProblem(
+            problem = EditProblem(
                 served, file.listed_hash, len(served) - file.listed_size, file.old_fields, allowance
             )
-            splices = puzzle.solve(kind.guesses(puzzle))
-        except Spent:
+            splices = problem.solve(kind.guesses(problem))
+        except BudgetSpent:
             if share < own:
                 self._end(file, kind, Budget.RUN)
             else:

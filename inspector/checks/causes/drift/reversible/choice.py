@@ -1,26 +1,28 @@
-"""The known changes that lead from served bytes back to the listed digest, chosen with the run in view."""
+"""Chooses the known changes that explain a mismatch, taking the other files of the run into account."""
 
 import hashlib
 import json
 from collections import Counter
 
 from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
-from inspector.checks.causes.drift.reversible import CHANGES, ReversibleChange, frontmatter_removed
-from inspector.checks.causes.drift.reversible_search import search, undo_again
+from inspector.checks.causes.drift.reversible.change import ReversibleChange, Stage
+from inspector.checks.causes.drift.reversible.hashed_forms import body_only
+from inspector.checks.causes.drift.reversible.search import CHANGES, search, undo
+from inspector.checks.causes.drift.reversible.transfer import frontmatter_removed
 from inspector.checks.context import Catalog
 
-_MOST_STORIES = 8
+_MAX_CANDIDATES = 8
 
 
 def known_changes(mismatch: Mismatch) -> tuple[ReversibleChange, ...]:
-    """None where the file itself was changed in a way that only looks like a server's mistake."""
+    """Return the changes that lead back to the listed digest, unless an edit could be the cause."""
     changes = _found(mismatch)
     if not changes:
         return ()
     catalog = mismatch.context.catalog
-    if _may_be_an_edit(mismatch, changes) and changes not in catalog.once(_habits):
+    if _may_be_an_edit(mismatch, changes) and changes not in catalog.once(_certain_changes):
         return ()
-    common = catalog.once(_common_story)
+    common = catalog.once(_common_changes)
     if common and common != changes and _fits(common, mismatch):
         return common
     return changes
@@ -47,42 +49,42 @@ def _found(mismatch: Mismatch) -> tuple[ReversibleChange, ...]:
 
 
 def _may_be_an_edit(mismatch: Mismatch, changes: tuple[ReversibleChange, ...]) -> bool:
-    names = [change.name for change in changes]
+    keeps_line_endings = all(change.stage is not Stage.LINE_ENDINGS for change in changes)
     listed = mismatch.listed_in_git
     served = mismatch.served_in_git
-    # Git's checkout, and not an author, is what changes line endings on disk.
-    is_on_disk = mismatch.digest_on_disk == mismatch.read.digest and "line-endings" not in names
+    # Line endings on disk are changed by git's checkout, not by an author.
+    is_on_disk = mismatch.digest_on_disk == mismatch.read.digest and keeps_line_endings
     if listed and not listed.is_converted and (is_on_disk or (served and not served.is_converted)):
         return True
     # An edit that is listed, but neither committed nor deployed.
     if served and not served.is_converted and mismatch.digest_on_disk == mismatch.row.digest:
-        return "line-endings" not in names
-    if names != ["hashed-body-only"] or mismatch.row.size == mismatch.read.size:
+        return keeps_line_endings
+    if [change.test for change in changes] != [body_only] or mismatch.row.size == mismatch.read.size:
         return False
     # Unless the entry shows that the file had frontmatter when it was listed, that may have been added since.
     return not (mismatch.is_skill_file and mismatch.context.entry.frontmatter)
 
 
-def _habits(catalog: Catalog) -> set[tuple[ReversibleChange, ...]]:
-    """The changes that some file shows beyond doubt."""
-    habits = set()
+def _certain_changes(catalog: Catalog) -> set[tuple[ReversibleChange, ...]]:
+    """Return the changes that some file shows and that cannot be an edit."""
+    certain = set()
     for mismatch in mismatches_in(catalog):
         changes = _found(mismatch)
         if changes and not _may_be_an_edit(mismatch, changes):
-            habits.add(changes)
-    return habits
+            certain.add(changes)
+    return certain
 
 
-def _common_story(catalog: Catalog) -> tuple[ReversibleChange, ...]:
-    """One mistake that fits every file with a known change, though some file has a simpler story."""
-    stories = Counter(filter(None, map(_found, mismatches_in(catalog))))
-    if len(stories) > 1:
-        for story, _ in stories.most_common(_MOST_STORIES):
-            others = (each for each in mismatches_in(catalog) if _found(each) not in ((), story))
-            if all(_fits(story, mismatch) for mismatch in others):
-                return story
+def _common_changes(catalog: Catalog) -> tuple[ReversibleChange, ...]:
+    """Return one explanation that fits every changed file, even if some file has a simpler one."""
+    counts = Counter(filter(None, map(_found, mismatches_in(catalog))))
+    if len(counts) > 1:
+        for changes, _ in counts.most_common(_MAX_CANDIDATES):
+            others = (each for each in mismatches_in(catalog) if _found(each) not in ((), changes))
+            if all(_fits(changes, mismatch) for mismatch in others):
+                return changes
     return ()
 
 
-def _fits(story: tuple[ReversibleChange, ...], mismatch: Mismatch) -> bool:
-    return undo_again(story, mismatch.listed, mismatch.served) is not None
+def _fits(changes: tuple[ReversibleChange, ...], mismatch: Mismatch) -> bool:
+    return undo(changes, mismatch.listed, mismatch.served) is not None

@@ -5,21 +5,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from inspector.checks.causes.drift.reversible import ReversibleChange, Stage
+from inspector.checks.causes.drift.reversible import hashed_forms, invisible, transfer
+from inspector.checks.causes.drift.reversible.change import ReversibleChange, Stage
 from inspector.model.limits import MIB
 
-MOST_CHANGES = 3
+CHANGES = (*transfer.CHANGES, *invisible.CHANGES, *hashed_forms.CHANGES)
+
+_MAX_CHANGES = 3
 # The listed size may be wrong too, so the simplest guesses are also tried without it.
-_BLIND_GUESSES = 40
-_EVERYDAY = ("line-endings", "final-newline", "bom", "unicode-normalisation")  # in any combination
-_BLIND_BYTES = 128 * MIB
-# Bodies are held while their variants are tried, which is not worth it for a file that no host takes.
+_GUESSES_WITHOUT_SIZE = 40
+_BYTES_WITHOUT_SIZE = 128 * MIB
+# Combining changes keeps copies in memory, which is not worth it for a file that no host accepts.
 _COMBINED_BYTES = 32 * MIB
 _MOVED_BY_ENDS = 16
 
 
 @dataclass(frozen=True)
 class Guess:
+    """Candidate listed bytes, and the changes that were undone to get them."""
+
     changes: tuple[ReversibleChange, ...]
     content: bytes
 
@@ -27,7 +31,7 @@ class Guess:
 def search(
     served: bytes, listed: bytes, size: int | None, changes: Sequence[ReversibleChange]
 ) -> Guess | None:
-    """`listed` is the raw SHA-256. Of the explanations with the listed size, the shortest wins."""
+    """Find changes that lead to `listed`, a raw SHA-256. Among those with the listed size, the fewest win."""
     for guess in _guesses(served, size, changes):
         if hashlib.sha256(guess.content).digest() == listed:
             return guess
@@ -36,45 +40,47 @@ def search(
 
 def _guesses(served: bytes, size: int | None, changes: Sequence[ReversibleChange]) -> Iterator[Guess]:
     searcher = _Searcher(served, changes)
-    affordable = _BLIND_BYTES // max(len(served), 1)
+    affordable = _BYTES_WITHOUT_SIZE // max(len(served), 1)
     if size is None:
         yield from islice(searcher.simplest_first(None), affordable)
         return
     yield from (guess for guess in searcher.simplest_first(size) if len(guess.content) == size)
-    yield from islice(searcher.simplest_first(None), min(affordable, _BLIND_GUESSES))
+    yield from islice(searcher.simplest_first(None), min(affordable, _GUESSES_WITHOUT_SIZE))
     if len(served) <= MIB:
-        everyday = _Searcher(served, [change for change in changes if change.name in _EVERYDAY])
-        yield from (guess for guess in everyday.simplest_first(None) if len(guess.changes) > 1)
+        common = _Searcher(served, [change for change in changes if change.is_common])
+        yield from (guess for guess in common.simplest_first(None) if len(guess.changes) > 1)
 
 
-def undo_again(changes: Sequence[ReversibleChange], listed: bytes, served: bytes) -> bytes | None:
-    """The content of the guess that `search` found with these changes."""
+def undo(changes: Sequence[ReversibleChange], listed: bytes, served: bytes) -> bytes | None:
+    """Undo these changes on `served`. Return the result that has the listed digest, if any."""
     if not changes:
         return served if hashlib.sha256(served).digest() == listed else None
     for attempt in changes[0].attempts(served):
-        content = undo_again(changes[1:], listed, attempt)
+        content = undo(changes[1:], listed, attempt)
         if content is not None:
             return content
     return None
 
 
 class _Searcher:
+    """A generator of guesses, those with the fewest changes first."""
+
     def __init__(self, served: bytes, changes: Sequence[ReversibleChange]) -> None:
-        self._most = MOST_CHANGES
+        self._max_changes = _MAX_CHANGES
         if len(served) > _COMBINED_BYTES:
-            self._most = 1
+            self._max_changes = 1
         self._whole = [change for change in changes if change.stage < Stage.ENDS]
         self._ends = [change for change in changes if change.stage in (Stage.ENDS, Stage.BOM)]
         self._forms = [change for change in changes if change.stage is Stage.FORM]
-        # By their number of changes: the guesses that rework the whole file, which are the costly ones.
+        # The costly guesses, which rework the whole file, by their number of changes.
         self._bodies = [[Guess((), served)]]
         self._characters: dict[int, int] = {}
 
     def simplest_first(self, size: int | None) -> Iterator[Guess]:
-        for total in range(1, self._most + 1):
+        for total in range(1, self._max_changes + 1):
             for used in range(total, -1, -1):
                 for body in self._bodies_with(used):
-                    yield from self._finished(body, total - used, size)
+                    yield from self._completed(body, total - used, size)
 
     def _bodies_with(self, used: int) -> list[Guess]:
         if used == len(self._bodies):
@@ -83,14 +89,14 @@ class _Searcher:
             )
         return self._bodies[used]
 
-    def _finished(self, body: Guess, more: int, size: int | None) -> Iterator[Guess]:
-        """The body with exactly `more` changes of the later stages."""
+    def _completed(self, body: Guess, more: int, size: int | None) -> Iterator[Guess]:
+        """Yield the body with exactly `more` changes of the later stages."""
         if more == 0:
             yield body
             return
         if size is None or abs(len(body.content) - size) <= _MOVED_BY_ENDS or _is_padded(body.content):
             yield from self._with_ends(body, more)
-            # Here the size rules no form out, and trying each with each ending takes too long.
+            # Here the size rules out no form, and trying each form with each ending takes too long.
             if more > 1 and len(body.content) > MIB:
                 return
         forms = [form for form in self._forms if size is None or self._can_reach(form, body, size)]
@@ -109,10 +115,11 @@ class _Searcher:
                 yield from _extended(extended, self._ends)
 
     def _can_reach(self, form: ReversibleChange, body: Guess, size: int) -> bool:
-        content = body.content
+        if form.sizes is None:
+            return False
         if id(body) not in self._characters:
-            self._characters[id(body)] = _count_characters(content)
-        least, most = form.sizes(len(content), self._characters[id(body)])
+            self._characters[id(body)] = _count_characters(body.content)
+        least, most = form.sizes(len(body.content), self._characters[id(body)])
         return least - _MOVED_BY_ENDS <= size <= most + _MOVED_BY_ENDS
 
 

@@ -1,0 +1,74 @@
+"""How a cause is defined: a test function, decorated with the cause's name, summary and fix."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+
+from inspector.model.results.findings import Cause
+
+Test = TypeVar("Test")
+Fields = ParamSpec("Fields")
+Definition = TypeVar("Definition")
+Case = TypeVar("Case")
+
+
+@dataclass(frozen=True)
+class CauseDefinition(Generic[Test]):
+    """A known cause. Each subclass says what its `test` receives and returns."""
+
+    test: Test
+    name: str
+    summary: str
+    fix: str
+    same_content: bool = field(default=False, kw_only=True)  # see `Cause.same_content`
+
+    def cause(self, proof: str, *, proven: bool) -> Cause:
+        return Cause(self.name, self.summary, proven, self.fix, proof, same_content=self.same_content)
+
+
+class CauseTable(list[Definition], Generic[Test, Fields, Definition]):
+    """Causes of one kind, in the order in which they are defined and tried."""
+
+    def __init__(self, kind: Callable[Concatenate[Test, Fields], Definition]) -> None:
+        self._kind = kind
+
+    def define(self, *args: Fields.args, **kwargs: Fields.kwargs) -> Callable[[Test], Test]:
+        """Return a decorator that adds a cause with these fields, and the decorated function as its test."""
+
+        def add(test: Test) -> Test:
+            self.append(self._kind(test, *args, **kwargs))
+            return test
+
+        return add
+
+
+@dataclass(frozen=True)
+class Match:
+    """The evidence for a cause of a failure."""
+
+    proof: str
+    proven: bool = False  # no other ordinary explanation fits
+    first_step: str = ""  # goes before the fix, and may name this server's own values
+
+
+class FailureCause(CauseDefinition[Callable[[Case], Iterable[Match]]]):
+    """A cause whose test yields a `Match` if it fits the failure, and nothing otherwise."""
+
+
+def first_cause(definitions: Iterable[FailureCause[Case]], case: Case) -> Cause | None:
+    """Return the first cause whose test matches."""
+    for definition in definitions:
+        for match in definition.test(case):
+            fix = f"{match.first_step} {definition.fix}".lstrip()
+            return Cause(definition.name, definition.summary, match.proven, fix, match.proof)
+    return None
+
+
+def combined(parts: Sequence[Cause | CauseDefinition[Any]], proof: str, *, proven: bool = True) -> Cause:
+    """Combine several steps into one cause. Sentences that their fixes share appear once."""
+    sentences = (sentence for part in parts for sentence in re.split(r"(?<=\.) (?=[A-Z])", part.fix))
+    name = "+".join(part.name for part in parts)
+    summary = ". ".join(part.summary for part in parts)
+    fix = " ".join(dict.fromkeys(sentences))
+    return Cause(name, summary, proven, fix, proof, same_content=all(part.same_content for part in parts))
