@@ -276,7 +276,7 @@ def test_a_snapshot_without_searches_is_searched_when_it_is_opened(greeter, tmp_
 
 def test_the_demo_has_a_stale_edit_that_is_explained():
     output = run_cli("verify", "demo").stdout
-    assert "Text was added after the digest was taken" in output
+    assert "Text was added after the digest was computed" in output
     assert "+    4  - Below -20 °C" in output
 
 

@@ -87,7 +87,7 @@ def test_a_bridge_that_omits_the_headers(greeter, tmp_path, legacy_works):
         greeter.answer("initialize", lambda _: RpcError(-32022))
     found = finding(reopened(verify(greeter.stdio()), tmp_path), FAILED)
     assert (found.cause.name, found.cause.proven) == ("bridge-omits-headers", False)
-    assert ("legacy era" in found.cause.proof) == ("--protocol legacy" in found.fix) == legacy_works
+    assert ("older protocol" in found.cause.proof) == ("--protocol legacy" in found.fix) == legacy_works
 
 
 def test_an_era_that_was_chosen_is_the_only_one_tried(greeter):
@@ -218,7 +218,7 @@ def test_oauth_without_metadata_names_the_urls(greeter, tmp_path, response, expe
     result = reopened(guarded(greeter, {}, response, open_browser), tmp_path)
     found = finding(result, FAILED)
     assert cause(result, FAILED) == expected and "does not register" not in found.message
-    for path in ("protected-resource/mcp gave", "protected-resource gave", "authorization-server gave"):
+    for path in ("protected-resource/mcp returned", "protected-resource returned", "authorization-server returned"):
         assert f"/.well-known/oauth-{path}" in found.cause.proof
 
 
