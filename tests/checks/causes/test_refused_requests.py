@@ -218,7 +218,11 @@ def test_oauth_without_metadata_names_the_urls(greeter, tmp_path, response, expe
     result = reopened(guarded(greeter, {}, response, open_browser), tmp_path)
     found = finding(result, FAILED)
     assert cause(result, FAILED) == expected and "does not register" not in found.message
-    for path in ("protected-resource/mcp returned", "protected-resource returned", "authorization-server returned"):
+    for path in (
+        "protected-resource/mcp returned",
+        "protected-resource returned",
+        "authorization-server returned",
+    ):
         assert f"/.well-known/oauth-{path}" in found.cause.proof
 
 
