@@ -26,7 +26,7 @@ _BYTES_OF_CONTEXT = 2000
 _MAX_WHOLE_LINE = 2000
 _MAX_PART = 1000
 _WORDS_IN_A_PART = 50  # on average
-_USE_A_DIFF_TOOL = "To see them, save both versions and use a diff tool."
+_CUT_HINT = "To see them, save both versions and use a diff tool."
 _GAP_AND_WORD = re.compile(r"\W{0,200}+\w{0,200}")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _NOT_PRINTABLE = re.compile(b"[^ -~]")
@@ -105,7 +105,7 @@ def compare_content(old: bytes | None, new: bytes | None) -> ContentDiff:
     rest = max(len(old_bytes) - _size_of(old_lines), len(new_bytes) - _size_of(new_lines))
     if rest and old != new:
         limit = f"{show_size(limits.DIFF_BYTES)} or {_MAX_LINES:,} lines"
-        cut = f"Cut at the limit of {limit}: {show_size(rest)} more are not shown. {_USE_A_DIFF_TOOL}"
+        cut = f"Cut at the limit of {limit}: {show_size(rest)} more are not shown. {_CUT_HINT}"
     only_endings_differ = left.replace(b"\r\n", b"\n") == right.replace(b"\r\n", b"\n")
     return ContentDiff(summary, rows, cut=cut, only_endings_differ=only_endings_differ)
 
@@ -294,7 +294,7 @@ def _compare_bytes(old: bytes | None, new: bytes | None) -> ContentDiff:
     end = min(size, start + _HEX_ROWS * HEX_WIDTH)
     cut = None
     if left[end:] != right[end:]:
-        cut = f"Cut after {show_size(end - start)}: {show_size(size - end)} more are not shown. {_USE_A_DIFF_TOOL}"
+        cut = f"Cut after {show_size(end - start)}: {show_size(size - end)} more are not shown. {_CUT_HINT}"
     rows = [DiffLinePair(hex_line(left, at), hex_line(right, at)) for at in range(start, end, HEX_WIDTH)]
     return ContentDiff(summary, rows, is_hex=True, cut=cut)
 

@@ -77,7 +77,7 @@ def test_a_tool_is_never_called(greeter, words):
 @pytest.mark.parametrize(
     ("params", "words"),
     [
-        ("{'uri': 1}", "column 2: JSON takes only double quotes"),
+        ("{'uri': 1}", "column 2: JSON needs double quotes"),
         ('{"a": 1,}', "no comma after the last item"),
         ("[]", "must be an object"),
         ('{"a": NaN}', "NaN is not a JSON number"),

@@ -80,7 +80,7 @@ def saying(serve):
 )
 def test_a_near_miss_names_the_file(saying, written, path):
     found = finding(saying(f"# Title\nRead `{written}`, and {written} again.\n"), "file-nearly-exists")
-    assert (found.message, found.line) == (f"It names `{written}`, and the file is `{path}`.", 6)
+    assert (found.message, found.line) == (f"The text says `{written}`, but the file is `{path}`.", 6)
 
 
 @pytest.mark.parametrize(
@@ -101,4 +101,4 @@ def test_other_mentions_cause_no_warning(saying, body):
 def test_a_dead_link_names_the_file_once(saying):
     result = saying("[the guide](guide.md)")
     assert rules(result) == ["broken-link"]
-    assert "It has `references/guide.md`." in finding(result, "broken-link").message
+    assert "Did you mean `references/guide.md`?" in finding(result, "broken-link").message

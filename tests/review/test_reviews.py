@@ -143,4 +143,4 @@ def test_an_item_is_not_new_where_the_old_side_was_not_read(serve):
     new = verify(serve(FILES | {"a/SKILL.md": FILES["a/SKILL.md"] + b"More.\n"}).http())
     (skill,) = comparison_document(compare(old, new))["skills"]
     assert skill["new_facts"] == []
-    assert skill["facts_not_compared"][0].startswith("On the old side: Not read")
+    assert skill["facts_not_compared"][0].startswith("On the old side: 3 files not read")
