@@ -1,4 +1,4 @@
-"""Shorthands for the tests of causes."""
+"""Helpers for the tests of causes."""
 
 import asyncio
 
@@ -11,13 +11,13 @@ from inspector.store.snapshots import open_snapshot, save_snapshot
 
 
 def reopened(result, folder):
-    """The result of its snapshot."""
+    """Save the result as a snapshot, and judge that."""
     save_snapshot(result.capture, folder / "again.skillsnap")
     return judge(open_snapshot(folder / "again.skillsnap"), Policy())
 
 
 def with_edits(capture):
-    """After the search for edits that a run makes."""
+    """Return the capture after the search for edits that a run makes."""
     hunt = CaptureEditSearch(capture)
     hunt.search((), lambda: None)
     return hunt.capture()

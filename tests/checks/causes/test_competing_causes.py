@@ -1,4 +1,4 @@
-"""Where several stories fit one digest: only the right one is proven."""
+"""When several explanations fit one digest: only the right one is proven."""
 
 import json
 import unicodedata
@@ -24,7 +24,7 @@ def causes(result, rule="digest-mismatch"):
 
 
 def served_from(greeter, folder, listed, served):
-    """The result with a source folder that has the listed bytes."""
+    """Verify with a source folder that has the listed bytes."""
     greeter.files |= listed
     greeter.served |= served
     return with_source(greeter, write_tree(folder / "source", greeter.files))
@@ -101,7 +101,7 @@ def test_a_banner_is_proven_by_a_second_file(greeter, tmp_path):
     assert len(by_cause(result.findings)) == 1
 
 
-def test_a_verified_file_speaks_against_a_rewrite(greeter, tmp_path):
+def test_a_verified_file_contradicts_a_rewrite(greeter, tmp_path):
     listed = {NOTES: b"For {{NAME}}.\n", "greet/other.md": b"Also for {{NAME}}.\n"}
     result = served_from(greeter, tmp_path, listed, {NOTES: b"For you.\n"})
     assert cause(result) == ("template-filled", False)
@@ -158,7 +158,7 @@ def test_a_committed_final_newline_is_a_proven_edit_unless_other_files_show_the_
     assert causes(verify_against(greeter, repo.skills)) == [("stale-manifest", False)] * 2
 
 
-def test_a_stale_row_of_a_file_that_is_also_rewritten(greeter, tmp_path):
+def test_a_stale_digest_of_a_file_that_is_also_rewritten(greeter, tmp_path):
     repo = Repo(tmp_path / "repo")
     repo.commit(greeter.files)
     repo.commit({NOTES: b"Now at {{VERSION}}.\n"})
@@ -210,7 +210,7 @@ def test_a_file_that_was_overwritten_with_a_copy_is_only_likely_the_wrong_one(gr
     assert causes(verify(greeter.stdio())) == [("wrong-file", True)] * 2
 
 
-def test_a_file_that_held_null_may_have_been_edited(greeter):
+def test_a_file_that_contained_null_may_have_been_edited(greeter):
     greeter.files[NOTES] = b"null"
     greeter.served[NOTES] = b'{"a": 1}'
     assert cause(verify(greeter.stdio())) == ("hashed-wrong-input", False)

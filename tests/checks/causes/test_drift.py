@@ -97,7 +97,7 @@ def test_wrong_digest_with_the_right_size(greeter, listed, expected):
         (b"one two", b"two, one and three", None),
     ],
 )
-def test_evidence_short_of_proof(greeter, listed, served, expected):
+def test_weak_evidence_gives_a_likely_cause(greeter, listed, served, expected):
     greeter.files[NOTES], greeter.served[NOTES] = listed, served
     result = verify(greeter.stdio())
     assert cause(result) == expected
@@ -142,7 +142,7 @@ def test_stale_listing(greeter):
     assert cause(verify(greeter.stdio())) == ("stale-listing", True)
 
 
-def test_listing_that_always_hashes_otherwise_names_the_change_too(greeter):
+def test_listing_that_always_hashes_differently_names_the_change_too(greeter):
     row = {"digest": digest(b"one\r\ntwo\r\n"), "size": 10}
     greeter.edit("skills/list", lambda result, _: result["skills"][0]["resources"][1].update(row))
     assert cause(verify(greeter.stdio())) == ("line-endings+stale-listing", True)
@@ -183,7 +183,7 @@ def test_item_is_picked_by_its_uri(greeter):
     assert (rules(result), result.skills[0].status) == (["several-contents"], "verified")
 
 
-def test_spelling_that_reads_is_named(greeter):
+def test_a_uri_spelling_that_works_is_named(greeter):
     greeter.files["greet/my notes.md"] = b"x"
     greeter.answer("resources/read", lambda params: RpcError(-32602) if "%20" in params["uri"] else None)
     result = verify(greeter.stdio())
@@ -231,7 +231,7 @@ def test_frontmatter_drift(greeter, yaml, listed, expected, spelling):
 @pytest.mark.parametrize(
     ("key", "listed", "expected"), [("my-key", "myKey", "key-renamed"), ("on", "true", "yaml-1.1")]
 )
-def test_respelled_key(greeter, key, listed, expected):
+def test_renamed_key(greeter, key, listed, expected):
     greeter.files[MAIN] = skill_md("greet", description="d", extra=f"{key}: 1\n")
     greeter.frontmatter["greet"] = {"name": "greet", "description": "d", listed: 1}
     assert {drift.cause.name for drift in verify(greeter.stdio()).skills[0].drift} == {expected}

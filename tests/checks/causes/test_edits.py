@@ -170,7 +170,7 @@ def test_recovered_bytes_always_have_the_listed_digest(parts):
         assert recovered == listed
 
 
-def test_a_stored_edit_that_does_not_give_the_digest_proves_nothing():
+def test_a_stored_edit_that_does_not_match_the_digest_proves_nothing():
     capture = with_edits(one_file_capture(b"one\ntwo\n", b"one\nmore\ntwo\n"))
     ((key, found),) = capture.edit_searches.items()
     forged = replace(capture, edit_searches={key: replace(found, splices=(Splice(0, 5),))})
@@ -220,7 +220,7 @@ def drive(target, steps):
     return asyncio.run(run())
 
 
-def test_a_longer_search_finds_more_and_its_find_is_kept(greeter, tmp_path):
+def test_a_longer_search_finds_more_and_its_result_is_saved(greeter, tmp_path):
     greeter.files[NOTES] = GUIDE.encode()
     greeter.served[NOTES] = THREE_BLOCKS.encode()
 

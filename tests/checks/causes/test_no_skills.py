@@ -1,4 +1,4 @@
-"""Why a server that answers has no skills: each cause, and a near miss of it."""
+"""Why a server that responds has no skills: each cause, and a near miss of it."""
 
 import pytest
 
@@ -22,20 +22,20 @@ def logging(server, words):
 
 
 @pytest.mark.parametrize("run", [verify, browse])
-def test_plain_resources_are_named_with_what_they_lack(greeter, tmp_path, run):
+def test_plain_resources_are_named_with_what_is_missing(greeter, tmp_path, run):
     server = without_extension(greeter, "skill://pruning", "docs://readme")
     found = finding(reopened(run(server.http()), tmp_path), UNDECLARED).cause
     assert (found.name, found.proven) == ("plain-resources", False)
     assert "skill://pruning" in found.proof and "SKILL.md" in found.proof and "readme" not in found.proof
 
 
-def test_resources_that_are_no_skills_give_no_cause(greeter):
+def test_resources_that_are_not_skills_have_no_cause(greeter):
     server = without_extension(greeter, "docs://readme", "hr://upskilling/plan")
     assert cause(verify(server.http()), UNDECLARED) is None
 
 
 def test_a_bridge_that_passes_only_resources(greeter):
-    """As mcp-proxy 0.13.0 answers: in the legacy era, and with -32602 for a method that it does not know."""
+    """As mcp-proxy 0.13.0 answers: with the older protocol, and with -32602 for a method that it does not know."""
     greeter.modern = False
     refusal = RpcError(-32602, "Invalid request parameters", "")
     result = verify(without_extension(greeter, "skill://greet/SKILL.md", refusal=refusal).http())
@@ -115,7 +115,7 @@ def test_a_declared_method_that_fails(greeter, method, error, rule, expected):
 @pytest.mark.parametrize(
     ("legacy_has_skills", "name"), [(True, "offered-to-others"), (False, "listing-not-filled")]
 )
-def test_a_second_look_that_is_offered_skills(greeter, tmp_path, legacy_has_skills, name):
+def test_another_client_that_is_offered_skills(greeter, tmp_path, legacy_has_skills, name):
     def hide(result, _):
         if "resultType" in result or not legacy_has_skills:
             result["skills"] = []

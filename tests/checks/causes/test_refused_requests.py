@@ -1,4 +1,4 @@
-"""Is it the server, or what stands in front of it? Each cause, and a near miss of it."""
+"""Is it the server, or a proxy in front of it? Each cause, and a near miss of it."""
 
 import asyncio
 import itertools
@@ -69,7 +69,7 @@ def behind(server, response, **options):
         (rpc(404, -32001, "Session not found"), None),
     ],
 )
-def test_a_refused_opening(greeter, tmp_path, response, expected):
+def test_a_refused_handshake(greeter, tmp_path, response, expected):
     result = behind(greeter, response)
     assert cause(result, FAILED) == cause(reopened(result, tmp_path), FAILED) == expected
 
@@ -90,7 +90,7 @@ def test_a_bridge_that_omits_the_headers(greeter, tmp_path, legacy_works):
     assert ("older protocol" in found.cause.proof) == ("--protocol legacy" in found.fix) == legacy_works
 
 
-def test_an_era_that_was_chosen_is_the_only_one_tried(greeter):
+def test_a_protocol_that_was_chosen_is_the_only_one_tried(greeter):
     greeter.answer("server/discover", lambda _: RpcError(-32020, ABSENT))
     assert cause(verify(greeter.stdio(era=Era.MODERN)), FAILED) == ("bridge-omits-headers", False)
     assert not greeter.asked("initialize")
@@ -176,11 +176,11 @@ def challenge(status, value, body=b""):
         (Http(401, b"Unauthorized"), None),
     ],
 )
-def test_a_token_that_is_not_taken(greeter, response, expected):
+def test_a_token_that_is_rejected(greeter, response, expected):
     assert cause(behind(greeter, response, headers=TOKEN), FAILED) == expected
 
 
-def test_a_kept_header_holds_no_secret(greeter):
+def test_a_saved_header_contains_no_secret(greeter):
     headers = {
         "Server": "echo abcdefgh12345678",
         "Location": "/login?token=0123456789abcdef",
@@ -226,7 +226,7 @@ def test_oauth_without_metadata_names_the_urls(greeter, tmp_path, response, expe
         assert f"/.well-known/oauth-{path}" in found.cause.proof
 
 
-def test_both_openings_wait_for_a_slow_search_for_metadata(greeter):
+def test_both_handshakes_wait_for_a_slow_search_for_metadata(greeter):
     def respond(request, message):
         if request.path == "/mcp":
             return challenge(401, "Bearer")
@@ -280,7 +280,7 @@ LAST_WORDS = {
 
 
 @pytest.mark.parametrize(("name", "code"), list(itertools.product(LAST_WORDS, [1, 0])))
-def test_last_words_explain_only_a_crash(name, code):
+def test_stderr_explains_only_a_crash(name, code):
     expected = (name, False) if code else None
     assert cause(browse(command(LAST_WORDS[name], f"sys.exit({code})")), FAILED) == expected
 
@@ -289,7 +289,7 @@ def test_last_words_explain_only_a_crash(name, code):
     ("words", "expected"),
     [("Uvicorn running on http://127.0.0.1:8000", ("serves-http", False)), ("Server running on stdio", None)],
 )
-def test_a_command_that_stays_silent(words, expected):
+def test_a_command_that_does_not_respond(words, expected):
     for timeout in (1, 4, 16):  # until it has had the time to start
         result = browse(command(words, "time.sleep(100)", timeout=timeout))
         if words in finding(result, FAILED).evidence:

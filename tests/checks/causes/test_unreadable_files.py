@@ -80,12 +80,12 @@ def test_a_trait_that_a_working_file_has_is_no_cause(serve, name):
     assert (name, False) not in causes(verify(server.http()))
 
 
-def test_a_trait_of_only_some_files_that_fail_alike_is_no_cause(serve):
+def test_a_trait_of_only_some_files_that_fail_in_the_same_way_is_no_cause(serve):
     server = refusing(serve, ["a/n.md"], ["a/.gitignore", "a/m.md"])
     assert causes(verify(server.http())) == {None}
 
 
-def test_two_traits_can_account_for_all(serve):
+def test_two_traits_can_cover_all_failing_files(serve):
     server = refusing(serve, ["a/n.md"], ["a/.gitignore", "a/logo.png"])
     assert causes(verify(server.http())) == {("left-out-of-package", False), ("binary-files", False)}
 
@@ -97,7 +97,7 @@ def test_gitignore_is_named_also_when_the_server_says_that_it_is_missing(serve):
     assert found.fix == found.cause.fix
 
 
-def test_files_that_the_server_lacks_are_not_blamed_on_a_route(serve):
+def test_files_that_the_server_does_not_have_are_not_blamed_on_a_route(serve):
     error = internal("[Errno 2] No such file or directory")
     one = refusing(serve, ["a/n.md"], ["a/refs/m.md"], error)
     assert causes(verify(one.http())) == {("file-missing", False)}
@@ -132,7 +132,7 @@ BY_WORDS = {
 
 
 @pytest.mark.parametrize("name", BY_WORDS)
-def test_the_errors_words_give_a_likely_cause(serve, name):
+def test_the_error_message_gives_a_likely_cause(serve, name):
     server = refusing(serve, ["a/n.md"], ["a/m.md"], internal(BY_WORDS[name]))
     assert causes(verify(server.http())) == {name and (name, False)}
 
@@ -176,7 +176,7 @@ def test_a_name_in_another_unicode_form(serve):
 
 
 @pytest.mark.parametrize("path", ["a/n.md", "a/refs/n.md", "a/my notes.md"])
-def test_two_instances_that_take_turns_are_not_taken_for_a_fault_of_spelling(serve, path):
+def test_two_instances_that_alternate_are_not_mistaken_for_a_uri_spelling_problem(serve, path):
     server = serve(skills("a") | {path: b"x"})
     turns = itertools.cycle([NOT_FOUND, None])
     server.answer("resources/read", lambda params: next(turns) if path_of(params) == path else None)
@@ -258,7 +258,7 @@ def test_an_empty_result(serve, contents, expected):
     assert causes(verify(server.http())) == {expected}
 
 
-def test_reads_that_all_crash_are_not_said_to_lack_a_route(serve):
+def test_reads_that_all_crash_are_not_blamed_on_a_missing_route(serve):
     server = serve(skills("a", "b"))
     server.answer("resources/read", lambda _: internal("Internal error"))
     assert causes(verify(server.http())) == {None}
@@ -268,7 +268,7 @@ def test_reads_that_all_crash_are_not_said_to_lack_a_route(serve):
     ("on_disk", "expected"),
     [("a/M.md", ("case-on-disk", False)), ("a/o.md", ("gone-from-source", False)), ("a/m.md", None)],
 )
-def test_the_source_folder_tells_what_became_of_the_file(serve, tmp_path, on_disk, expected):
+def test_the_source_folder_shows_what_happened_to_the_file(serve, tmp_path, on_disk, expected):
     server = refusing(serve, [], {"a/m.md": b"m"})
     assert causes(with_source(server, write_tree(tmp_path, skills("a") | {on_disk: b"m"}))) == {expected}
 

@@ -67,12 +67,12 @@ def test_every_change_that_names_the_server_has_a_wording_for_an_untouched_file(
     [(NOTES, b""), (NOTES, "A \ufffd sign".encode()), (NOTES, b"x" * 1024), (MAIN, b"No frontmatter\n")],
     ids=["empty-read", "lossy-decoding", "truncated", "frontmatter-removed"],
 )
-def test_weak_signs_of_a_servers_mistake_do_not_count(greeter, tmp_path, path, edited):
+def test_weak_evidence_of_a_servers_mistake_does_not_count(greeter, tmp_path, path, edited):
     listed = greeter.files[path] + b"Text that was removed. " * 60
     assert cause(served_untouched(greeter, tmp_path, listed, edited, path)) == ("stale-manifest", False)
 
 
-def test_a_row_with_the_current_size_is_not_stale(greeter, tmp_path):
+def test_a_manifest_with_the_current_size_is_not_stale(greeter, tmp_path):
     def with_size_of_the_file(entry):
         for row in entry["resources"]:
             if row["uri"].endswith(NOTES):
