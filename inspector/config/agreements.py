@@ -18,7 +18,7 @@ _FOLDER = "agreed"
 def effects_of(template: ServerTarget) -> list[tuple[str, str]]:
     """Return all that a server would run or send, uncut and as its file has it, each with a title."""
     effects = []
-    for setting in SETTINGS:
+    for setting in sorted(SETTINGS, key=lambda each: each.name != "build"):  # the build runs first
         value = setting.value_in(template)
         applies = setting.applies(is_url=bool(template.url), has_build=bool(template.build))
         if value and applies and setting.risk is not Risk.NONE:

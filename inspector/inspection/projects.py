@@ -18,7 +18,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.baseline import OUTSIDE_PATH, UNNAMED_SERVER, Baseline
 from inspector.model.results.result import Policy, Result
-from inspector.model.target import ServerTarget, Target, is_demo
+from inspector.model.target import ServerTarget, Target, is_demo, map_paths
 from inspector.sources import targets
 from inspector.store.incomplete_output import has_no_gap
 
@@ -72,18 +72,7 @@ def server_of(template: ServerTarget) -> ServerTarget:
     """Return a project's server with its variables and paths resolved, or raise `InputError`."""
     assert template.project_file
     folder = template.project_file.parent
-
-    def located(path: Path) -> Path:
-        return Path(os.path.normpath(folder / path))
-
-    server = expanded(template)
-    server = replace(
-        server,
-        cwd=server.cwd and located(server.cwd),
-        ca_file=server.ca_file and located(server.ca_file),
-        watched=tuple(map(located, server.watched)),
-    )
-    return targets.checked(server)
+    return targets.checked(map_paths(expanded(template), lambda path: Path(os.path.normpath(folder / path))))
 
 
 def setup_for(

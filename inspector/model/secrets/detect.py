@@ -21,7 +21,8 @@ from inspector.model.secrets.patterns import (
     looks_random,
     may_be_credential,
 )
-from inspector.model.target import ServerTarget
+from inspector.model.settings import PAIR_KINDS, ValueKind
+from inspector.model.target import SECRET_SETTINGS, ServerTarget
 
 MASK = "***"
 
@@ -245,13 +246,17 @@ def without_known(text: str, target: ServerTarget) -> str:
 def credentials_of(target: ServerTarget, counts: Callable[[str, str], bool] = may_be_credential) -> list[str]:
     """The credentials that the user gave for this server, by one of the two standards."""
     finder = _Finder(counts)
-    for url in (target.url, target.proxy):
-        finder.url(url or "")
-    finder.command(target.command)
-    finder.command(target.build)
-    for name, value in (*target.headers.items(), *target.env.items()):
-        finder.pair(name, value)
-    finder.pair("client secret", target.oauth.client_secret or "")
+    for setting in SECRET_SETTINGS:
+        value = setting.value_in(target)
+        if setting.kind is ValueKind.URL:
+            finder.url(value or "")
+        elif setting.kind is ValueKind.COMMAND:
+            finder.command(value)
+        elif setting.kind in PAIR_KINDS:
+            for name, text in value.items():
+                finder.pair(name, text)
+        else:
+            finder.pair("secret", value or "")
     return [*target.known_secrets, *finder.found]
 
 

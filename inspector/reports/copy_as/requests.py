@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from inspector import __version__
 from inspector.content import strict_json
@@ -14,11 +15,13 @@ from inspector.model.evidence.traffic import Body, Connection, Exchange, HttpDet
 from inspector.model.secrets.detect import MASK, masked_command, masked_url, without_known
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.secrets.patterns import SCHEME, may_be_credential
+from inspector.model.settings import AppliesTo, Setting, ValueKind
 from inspector.model.target import (
     DEFAULT_TIMEOUT,
     DEMO,
     NEXT_DEMO,
     OUR_CLIENT_NAME,
+    SETTINGS,
     Era,
     ServerTarget,
     Transport,
@@ -189,40 +192,33 @@ class _Send(_Command):
         return phrases
 
     def _url_options(self) -> list[str]:
-        target = self.target
         phrases = self.header_options(self.headers)
-        if target.transport is not Transport.AUTO:
-            phrases.append(f"--transport {target.transport}")
-        if target.ca_file:
-            phrases.append(f"--ca-file {self.shell.quoted(str(target.ca_file.absolute()))}")
-        if target.proxy:
-            phrases.append(f"--proxy {self.url(target.proxy, 'the URL of the proxy')}")
-        return phrases + self._sign_in_options()
-
-    def _sign_in_options(self) -> list[str]:
-        oauth = self.target.oauth
-        given = {
-            "--client-id": oauth.client_id,
-            "--issuer": oauth.issuer,
-            "--scope": oauth.scope,
-            "--redirect-uri": oauth.redirect_uri,
-            "--client-metadata-url": oauth.client_metadata_url,
-            "--oauth-resource": oauth.resource,
-        }
-        phrases = [f"{option} {self.text(value, option)}" for option, value in given.items() if value]
-        if oauth.client_secret:
-            secret = self.writer.variable(
-                "CLIENT_SECRET", "the secret of the OAuth client", oauth.client_secret
-            )
-            phrases.append(f"--client-secret {secret}")
-        if oauth.client_credentials:
-            phrases.append("--client-credentials")
-        elif self.is_signed_in:
+        for setting in SETTINGS:
+            value = setting.value_in(self.target)
+            if setting.option and setting.applies_to is AppliesTo.URL and value not in (setting.default, ""):
+                phrases += self._option(setting, setting.option, value)
+        if self.is_signed_in and not self.target.oauth.client_credentials:
             self.writer.comment(
                 "Set MCP_ACCESS_TOKEN to an access token, or leave it unset to use your sign-in."
             )
             phrases.append(self.shell.if_set("MCP_ACCESS_TOKEN", "--header=Authorization: Bearer "))
         return phrases
+
+    def _option(self, setting: Setting, option: str, value: Any) -> list[str]:
+        match setting.kind:
+            case ValueKind.HEADERS:
+                return []
+            case ValueKind.SWITCH:
+                return [option if value else option.replace("--", "--no-")]
+            case ValueKind.FILE | ValueKind.FOLDER:
+                word = self.shell.quoted(str(value.absolute()))
+            case ValueKind.URL:
+                word = self.url(value, f"the URL of {setting.noun}")
+            case ValueKind.SECRET:
+                word = self.writer.variable(setting.name.upper(), setting.noun, value)
+            case _:
+                word = self.text(str(value), option)
+        return [f"{option} {word}"]
 
     def _command_options(self) -> list[str]:
         target = self.target
