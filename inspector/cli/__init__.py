@@ -1,1 +1,1 @@
-"""Commands and exit codes."""
+"""The command line: commands, options and exit codes."""

@@ -24,7 +24,7 @@ def update_baseline(terminal: Terminal, target: Target, policy: Policy, options:
             "--update-baseline needs --baseline FILE, or a `baseline` in the project file."
         )
     if options.watch or options.skill:
-        raise click.UsageError("--update-baseline needs one run over all skills, so not --watch or --skill.")
+        raise click.UsageError("--update-baseline needs one run over all skills. Remove --watch and --skill.")
     old = baseline_to_update(policy.baseline)
     check_writable(old.path)
     if not old.by_target:
@@ -32,7 +32,7 @@ def update_baseline(terminal: Terminal, target: Target, policy: Policy, options:
     result, new = terminal.run(partial(_run, terminal.session(target, policy, ()), old))
     terminal.publish(result)
     if new is None:
-        say(f"The run is incomplete, so {old.path} is left as it was.")
+        say(f"The run is incomplete, so {old.path} was not changed.")
         return Exit.INCOMPLETE
     added = len(new.accepted.keys() - old.accepted.keys())
     removed = len(old.accepted.keys() - new.accepted.keys())
@@ -40,7 +40,7 @@ def update_baseline(terminal: Terminal, target: Target, policy: Policy, options:
     say(f"Wrote {old.path}: {known}, {added:,} added and {removed:,} removed.")
     if new.by_target.get(""):
         say(
-            f"Kept {count(len(new.by_target['']), 'line')} from format 1, which another target may show."
+            f"Kept {count(len(new.by_target['']), 'line')} from format 1, which may belong to another target."
             ' Update from each target, then delete any line that still has no "target".'
         )
     return terminal.status(exit_for([result.verdict]))

@@ -1,4 +1,4 @@
-"""open, list, verify, diff, pull and rules."""
+"""The commands open, list, verify, diff, pull and rules."""
 
 import asyncio
 import contextlib
@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from inspector.cli import options as given
+from inspector.cli import options as shared
 from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options, TypedPath
 from inspector.cli.resolve_options import (
+    check_name,
     configured,
     given_settings,
     ignored_rules,
-    known,
     refuse_for_two_servers,
     resolve,
     server_command,
@@ -81,12 +81,12 @@ def launch_window(target: Target | None, options: Options) -> int:
 
 @click.command("open")
 @_target
-@given.skills
-@given.source
-@given.watch
-@given.judgement
-@given.connection
-@given.gathered
+@shared.skills
+@shared.source
+@shared.watch
+@shared.policy
+@shared.connection
+@shared.pass_options
 def open_(target: str | None, options: Options) -> int:
     """Open the window on a target, and verify it."""
     if target is None and server_command() is None:
@@ -96,22 +96,22 @@ def open_(target: str | None, options: Options) -> int:
 
 @click.command("list")
 @_target
-@given.report
-@given.skills
-@given.save
-@given.trace
-@given.judgement
-@given.connection
-@given.gathered
+@shared.report
+@shared.skills
+@shared.save
+@shared.trace
+@shared.policy
+@shared.connection
+@shared.pass_options
 def list_(target: str | None, options: Options) -> int:
-    """Judge the listing alone; no file is read."""
+    """Check only the listing, without reading any file."""
     return _inspect(target_of(target, options), Depth.LISTING, options)
 
 
 @click.command()
 @_target
-@given.of_verify
-@given.gathered
+@shared.verify_options
+@shared.pass_options
 def verify(target: str | None, options: Options) -> int:
     """Read and check everything."""
     return _inspect(target_of(target, options), Depth.FULL, options)
@@ -144,11 +144,11 @@ def _inspect(target: Target, depth: Depth, options: Options) -> int:
 @click.command()
 @click.argument("old")
 @click.argument("new", required=False)
-@given.report
-@given.skills
-@given.trace
-@given.connection
-@given.gathered
+@shared.report
+@shared.skills
+@shared.trace
+@shared.connection
+@shared.pass_options
 def diff(old: str, new: str | None, options: Options) -> int:
     """Show what changed between two targets."""
     from inspector.diff.captures import compare
@@ -168,7 +168,7 @@ def diff(old: str, new: str | None, options: Options) -> int:
     terminal = _terminal(options)
     sessions = []
     for side in sides:
-        # A folder knows its skills by other URIs, so a path is narrowed only once they are matched.
+        # A folder's skills have other URIs, so --skill is applied to a path only after matching.
         only = options.only if isinstance(side, ServerTarget) else ()
         sessions.append(terminal.session(configured(side, options), Policy(), only))
 
@@ -190,12 +190,12 @@ def diff(old: str, new: str | None, options: Options) -> int:
     required=True,
     type=TypedPath(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Where the copies go.",
+    help="The folder to save the copies in.",
 )
-@given.skills
-@given.trace
-@given.connection
-@given.gathered
+@shared.skills
+@shared.trace
+@shared.connection
+@shared.pass_options
 def pull(target: str | None, into: Path, options: Options) -> int:
     """Save verified copies of skills."""
     terminal = _terminal(options)
@@ -242,7 +242,7 @@ def rules(name: str | None, format: str) -> None:
     from inspector.reports.rule_pages import kind_of, rules_page
 
     if name:
-        rule = RULES[known(name, RULES, "rule")]
+        rule = RULES[check_name(name, RULES, "rule")]
         click.echo(f"{click.style(rule.name, bold=True)} ({kind_of(rule)})\n{rule.title}.\n")
         for label, text in (("Why", rule.reason), ("Fix", rule.fix)):
             click.echo(textwrap.fill(text, 96, initial_indent=f"{label}:  ", subsequent_indent=" " * 6))

@@ -14,7 +14,7 @@ class Exit(IntEnum):
 
 
 def exit_for(verdicts: Iterable[Verdict]) -> Exit:
-    """An error outranks a gap."""
+    """Return the exit status for these verdicts. Failed takes precedence over incomplete."""
     found = set(verdicts)
     if Verdict.FAILED in found:
         return Exit.FAILED

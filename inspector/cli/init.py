@@ -1,4 +1,4 @@
-"""init: a project file from a command line."""
+"""The init command, which writes a project file from a command line."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -6,46 +6,45 @@ from pathlib import Path
 
 import click
 
-from inspector.cli import options as given
+from inspector.cli import options as shared
 from inspector.cli.options import Options
 from inspector.cli.resolve_options import given_settings, ignored_rules, target_of
+from inspector.config.agreements import agree
 from inspector.model.errors import InputError
-from inspector.model.target import PathTarget, ServerTarget, Target
+from inspector.model.target import PathTarget, ServerTarget, Target, is_demo
 from inspector.model.text import one_line
+from inspector.sources.targets import named_target
+from inspector.store.files import write_text
 
 
 @click.command(short_help="Write a project file from a command line that works.")
 @click.argument("target", required=False)
-@click.option(
-    "--name", metavar="NAME", help="What to call the server. [local for a command, remote for a URL]"
-)
-@given.of_verify
-@given.gathered
+@click.option("--name", metavar="NAME", help="The server's name. [local for a command, remote for a URL]")
+@shared.verify_options
+@shared.pass_options
 def init(target: str | None, name: str | None, options: Options) -> None:
-    """Write skills-inspector.toml from a command line that works: put init in place of verify.
+    """Write skills-inspector.toml from a working command line: replace verify with init.
 
-    If the file is there, the server is added to it. Nothing is started.
+    If the file exists, the server is added to it. Nothing is started.
     """
-    from inspector.config.agreements import agree
     from inspector.config.parse_file import read_text
     from inspector.config.project.file import FILE_NAME, Settings, parse_project
     from inspector.config.project.secrets import with_variables
     from inspector.config.project.write import new_project, with_server
-    from inspector.store.files import write_text
 
     path = (options.project or Path(FILE_NAME)).resolve()
     wanted = _as_typed(target, options)
     settings = given_settings(options)
     variables: list[str] = []
     if path.exists() and (isinstance(wanted, PathTarget) or options.ignore):
-        raise InputError(f"{path} is there already, and init only adds a server to it. Edit it for the rest.")
+        raise InputError(
+            f"{path} already exists, and init can only add a server. Make other changes in the file."
+        )
     if isinstance(wanted, PathTarget):
         word = str(wanted.path)
-        text = new_project(
-            path.parent, replace(settings, source=wanted.path), tuple(sorted(ignored_rules(options)))
-        )
+        text = new_project(path.parent, replace(settings, source=wanted.path), ignored_rules(options))
     else:
-        word = (name or _default_name(wanted)).strip()
+        word = (name or ("remote" if wanted.url else "local")).strip()
         if wanted.command or wanted.build:
             wanted = replace(wanted, cwd=wanted.cwd or Path.cwd())
         server, variables = with_variables(replace(wanted, name=word))
@@ -54,10 +53,10 @@ def init(target: str | None, name: str | None, options: Options) -> None:
             _check_is_free(word, parse_project(text, path).servers)
         else:
             _check_is_free(word, ())
-            text = new_project(path.parent, settings, tuple(sorted(ignored_rules(options))))
-            settings = Settings()  # they stand at the top
+            text = new_project(path.parent, settings, ignored_rules(options))
+            settings = Settings()  # they are written at the top level
         text = with_server(text, path.parent, server, settings)
-    project = parse_project(text, path)  # what could not be read back is not written
+    project = parse_project(text, path)  # write nothing that cannot be read back
     if isinstance(wanted, ServerTarget):
         project.check_server_name(word)
         if not wanted.is_from_project:  # the user typed it
@@ -66,18 +65,15 @@ def init(target: str | None, name: str | None, options: Options) -> None:
 
     click.echo(one_line(f"Wrote {path}"))
     if variables:
-        click.echo(one_line(f"It holds no secret. Set {', '.join(variables)} wherever it is used."))
+        click.echo(one_line(f"It contains no secret. Set {', '.join(variables)} wherever it is used."))
     if options.output or options.format or options.save or options.trace or options.skill or options.watch:
-        click.echo("It does not keep --skill, --watch or what to write: give those to each run.")
+        click.echo("--skill, --watch and the output options are not saved. Give them on each run.")
     if options.baseline and not options.baseline.exists():
-        click.echo(one_line(f"Next: skills-inspector verify {word} --update-baseline"))
-    else:
-        click.echo(one_line(f"Next: skills-inspector verify {word}"))
+        word += " --update-baseline"
+    click.echo(one_line(f"Next: skills-inspector verify {word}"))
 
 
 def _as_typed(word: str | None, options: Options) -> ServerTarget | PathTarget:
-    from inspector.model.target import is_demo
-
     target: Target = target_of(word, replace(options, project=None, no_project=True))
     if isinstance(target, PathTarget) and target.path.is_dir():
         return target
@@ -85,20 +81,12 @@ def _as_typed(word: str | None, options: Options) -> ServerTarget | PathTarget:
         raise click.UsageError("The target must be a server of your own, or a folder of skills.")
     if target.text_variables:
         raise InputError(
-            f"A project file would fill in ${{{target.text_variables[0]}}}, which this config's client sends"
+            f"A project file would expand ${{{target.text_variables[0]}}}, which this config's client sends"
             " as text. Give init the command or the URL itself."
         )
     return target
 
 
-def _default_name(target: ServerTarget) -> str:
-    if target.url:
-        return "remote"
-    return "local"
-
-
 def _check_is_free(name: str, taken: Collection[str]) -> None:
-    from inspector.sources.targets import named_target
-
     if not name or name in taken or named_target(name):
-        raise InputError(f"The name {name} already stands for a server or a path. Give another with --name.")
+        raise InputError(f"The name {name} is taken by a server or a path. Choose another with --name.")

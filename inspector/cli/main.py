@@ -1,4 +1,4 @@
-"""The entry point. A host waits for the relay, so that starts before anything else is imported."""
+"""The entry point. The relay starts before anything else is imported, because a host is waiting for it."""
 
 import sys
 from typing import NoReturn

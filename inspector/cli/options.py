@@ -22,7 +22,7 @@ CLIENT_SECRET_VARIABLE = "SKILLS_INSPECTOR_CLIENT_SECRET"
 
 @dataclass(frozen=True)
 class Options:
-    """As click gives them. An option that a command does not take keeps its default."""
+    """The shared options as click parsed them. One that a command does not take keeps its default."""
 
     # How to reach a server
     connection: Mapping[Setting, Any] = field(default_factory=dict)  # only those that were given
@@ -56,8 +56,8 @@ class Options:
         return tuple(dict.fromkeys(uri.strip() for uri in self.skill))
 
 
-def gathered(command: Command) -> Command:
-    """Gives a command all of its shared options in one argument, `options`."""
+def pass_options(command: Command) -> Command:
+    """Pass a command all of its shared options in one argument, `options`."""
 
     @functools.wraps(command)
     def with_options(**given: Any) -> Any:
@@ -70,7 +70,7 @@ def gathered(command: Command) -> Command:
 
 
 class TypedPath(click.Path):
-    """No shell expands the `~` of `--source=~/skills`, and on Windows few expand any."""
+    """A path in which `~` is expanded. No shell does that in `--source=~/skills`, and few do on Windows."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return super().convert(with_home(os.fspath(value)), param, ctx)
@@ -139,7 +139,7 @@ class _SourceFolder(TypedPath):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if is_git_address(str(value)):
             self.fail(
-                "Give the folder on disk, whose history is searched too."
+                "Give the folder on disk. Its git history is searched too."
                 " To compare with one ref, use `diff git:REF:PATH TARGET`."
             )
         return super().convert(value, param, ctx)
@@ -157,19 +157,19 @@ interval = click.option(
     type=click.FloatRange(0.5),
     default=DEFAULT_WATCH_SECONDS,
     metavar="SECONDS",
-    help=f"Between rounds of --watch. [{DEFAULT_WATCH_SECONDS:g}]",
+    help=f"Time between runs of --watch. [{DEFAULT_WATCH_SECONDS:g}]",
 )
 trace = click.option("--trace", type=FILE, help="Also write the traffic, as JSON Lines.")
 save = click.option("--save", type=FILE, help="Also write a snapshot (.skillsnap).")
 report = _together(
     click.option(
-        "--format", type=click.Choice(list(FORMATS)), help="By default text, or what the file's name implies."
+        "--format", type=click.Choice(list(FORMATS)), help="By default, text or the output file's extension."
     ),
     click.option(
         "--output", "-o", multiple=True, type=FILE, help="Write the report here (- for stdout). Repeatable."
     ),
 )
-judgement = _together(
+policy = _together(
     click.option(
         "--host",
         multiple=True,
@@ -177,11 +177,11 @@ judgement = _together(
         help="Connect as this host too, and fail if it loses a skill. Repeatable.",
     ),
     click.option("--ignore", multiple=True, metavar="RULE", help="Silence a rule. Repeatable."),
-    click.option("--strict/--no-strict", default=None, help="Warnings fail too."),
-    click.option("--baseline", type=FILE, help="Fail only on findings that this file lacks."),
-    click.option("--no-baseline", is_flag=True, help="Leave out the project's baseline."),
+    click.option("--strict/--no-strict", default=None, help="Fail on warnings too."),
+    click.option("--baseline", type=FILE, help="Fail only on findings that are not in this file."),
+    click.option("--no-baseline", is_flag=True, help="Do not use the project's baseline."),
 )
-of_verify = _together(
+verify_options = _together(
     report,
     skills,
     save,
@@ -189,7 +189,7 @@ of_verify = _together(
     source,
     watch,
     interval,
-    judgement,
-    click.option("--update-baseline", is_flag=True, help="Write the baseline, with this run's findings."),
+    policy,
+    click.option("--update-baseline", is_flag=True, help="Write this run's findings to the baseline."),
     connection,
 )

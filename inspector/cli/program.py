@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs, so that none pays for another."""
+"""The top-level command and its error handling. Commands import slow modules only when they run."""
 
 import gc
 import io
@@ -12,11 +12,12 @@ from inspector import __version__
 from inspector.cli import commands, init, relay, saved, send
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options
-from inspector.cli.streams import outlast_readers
+from inspector.cli.streams import tolerate_closed_pipes
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import credentials_in_command
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import printable
+from inspector.store.debug_log import report_own_fault
 
 
 @click.group(
@@ -46,7 +47,8 @@ for command in (*commands.COMMANDS, init.init, send.send, relay.relay, *saved.CO
 
 
 def run(words: Sequence[str]) -> int:
-    # click drops `--`, after which a command could not be told from a path.
+    # click drops `--`, and then a server's command would look like a path.
+    """Run a command line, and return its exit status."""
     split = len(words)
     server_command = None
     if "--" in words:
@@ -59,7 +61,7 @@ def run(words: Sequence[str]) -> int:
     except click.ClickException as error:
         message = _masked(error.format_message(), words)
         if message.startswith("Got unexpected extra argument"):
-            # They may be the rest of a header, and so a token.
+            # Do not repeat them: they may be the token of an unquoted header.
             message = "There are extra arguments. Quote a header, and put a command after `--`."
         elif message.startswith("No such command") and "Did you mean" not in message:
             message += " To check a server or a folder, put `verify` or `open` before it."
@@ -74,8 +76,6 @@ def run(words: Sequence[str]) -> int:
     except click.Abort:
         return Exit.INCOMPLETE
     except Exception as error:
-        from inspector.store.debug_log import report_own_fault
-
         click.echo(report_own_fault(error), err=True)
         return Exit.INCOMPLETE
 
@@ -89,10 +89,10 @@ def _masked(message: str, words: Sequence[str]) -> str:
 def run_and_exit() -> NoReturn:
     # A run keeps a million objects and makes almost no cycles. Full collections would stall the window.
     gc.set_threshold(20_000, 2, 100)
-    outlast_readers()
+    tolerate_closed_pipes()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     status = run(sys.argv[1:])
-    gc.freeze()  # nor is there any need to collect them on the way out
+    gc.freeze()  # skip the collection at exit too
     sys.exit(status)

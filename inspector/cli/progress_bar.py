@@ -1,4 +1,4 @@
-"""A run's progress, on standard error where that is a terminal."""
+"""A progress bar on standard error, if that is a terminal."""
 
 import sys
 from typing import TYPE_CHECKING

@@ -1,17 +1,17 @@
-"""relay: its help and its usage errors. `main` starts the usual forms without coming here."""
+"""The relay command's help and usage errors. `main` starts the usual forms directly."""
 
 import click
 
 
 @click.command(
     options_metavar="[--record FILE] -- COMMAND [ARG...]",
-    short_help="Record what a host asks of its stdio server.",
+    short_help="Record a host's requests to its stdio server.",
 )
 @click.option("--record", metavar="FILE", help="Where to record. By default, in the data folder.")
 def relay(record: str | None) -> None:
-    """Stand between a host and its stdio server, and record what the host does.
+    """Run between a host and its stdio server, and record what the host does.
 
-    Put this in the host's config in place of the server's command. Everything passes through unchanged.
+    Put this in the host's config instead of the server's command. Everything passes through unchanged.
     The recording is a target for open, verify, list and diff.
     """
     from inspector.relay import process

@@ -1,4 +1,4 @@
-"""The target and the policy that a command's words add up to."""
+"""Turns a command's arguments and options into a target and a policy."""
 
 import difflib
 import math
@@ -29,25 +29,26 @@ if TYPE_CHECKING:
     from inspector.inspection.projects import Setup
 
 
-def known(name: str, names: Collection[str], what: str) -> str:
+def check_name(name: str, names: Collection[str], what: str) -> str:
+    """Return the name if it is one of `names`. Otherwise raise a usage error with a suggestion."""
     if name in names:
         return name
     close = difflib.get_close_matches(name, names, 1) or [each for each in names if name in each.split("-")]
-    hint = f"Did you mean {' or '.join(close)}?" if close else f"There are: {', '.join(names)}."
+    hint = f"Did you mean {' or '.join(close)}?" if close else f"Choose from: {', '.join(names)}."
     raise click.UsageError(one_line(f"There is no {what} named {name}. {hint}"))
 
 
 def ignored_rules(options: Options) -> frozenset[str]:
     from inspector.checks.rules import RULES
 
-    return frozenset(known(name.strip(), RULES, "rule") for name in options.ignore)
+    return frozenset(check_name(name.strip(), RULES, "rule") for name in options.ignore)
 
 
 def given_settings(options: Options) -> "Settings":
     from inspector.checks.hosts import profiles
     from inspector.config.project.file import Settings
 
-    hosts = tuple(dict.fromkeys(known(name.strip(), profiles(), "host") for name in options.host))
+    hosts = tuple(dict.fromkeys(check_name(name.strip(), profiles(), "host") for name in options.host))
     return Settings(options.source, hosts or None, options.baseline, options.strict)
 
 
@@ -75,7 +76,7 @@ def setup_in(project: "Project | None", target: Target, options: Options) -> "Se
 
 
 def server_command() -> tuple[str, ...] | None:
-    """What followed `--`."""
+    """Return the arguments after `--`, if any."""
     command: tuple[str, ...] | None = click.get_current_context().obj
     if command and not native.SHELL_EXPANDS_HOME:
         return tuple(command_with_home(command))
@@ -83,6 +84,7 @@ def server_command() -> tuple[str, ...] | None:
 
 
 def target_of(word: str | None, options: Options) -> Target:
+    """Return the target of a command that takes one, with the options applied."""
     command = server_command()
     target: Target
     if word is not None and command is None:
@@ -100,6 +102,7 @@ def target_of(word: str | None, options: Options) -> Target:
 
 
 def resolve(word: str, options: Options, *, only_in_config: bool = True) -> Target:
+    """Return the target with this name, from `--config` if that is given."""
     if options.config is None:
         return _named(word, options)
     from inspector.config.clients import read_config
@@ -109,13 +112,13 @@ def resolve(word: str, options: Options, *, only_in_config: bool = True) -> Targ
         target = targets.named_target(word)
         if target:
             return target
-    server = servers[known(word, servers, f"server in {options.config}")]
+    server = servers[check_name(word, servers, f"server in {options.config}")]
     if server.template:
-        # The variables of a header that is not sent are neither needed nor withheld.
+        # A replaced header's variables are neither required nor refused.
         template = _without_given_headers(server.template, options)
         confirm_server(template, options.config, can_ask=is_interactive())
         server = replace(server, template=template)
-    tell_notes(server)
+    print_notes(server)
     return targets.checked(server.target(answers_for(server)))
 
 
@@ -127,7 +130,7 @@ def _project_names(options: Options) -> str:
 
 
 def _named(word: str, options: Options) -> Target:
-    """A path or a saved server comes first, so that no project can make a familiar name run its command."""
+    """Look up a name. Paths and saved servers come first, so a project cannot take over a familiar name."""
     from inspector.inspection.projects import server_of
 
     target = targets.named_target(word)
@@ -139,7 +142,8 @@ def _named(word: str, options: Options) -> Target:
             confirm_server(template, project.path, can_ask=is_interactive())
             return server_of(template)
         click.echo(
-            one_line(f"{word} is a path or a saved server, so that of {project.path} is not used."), err=True
+            one_line(f"{word} is a path or a saved server, so the server in {project.path} is not used."),
+            err=True,
         )
     if target is None:
         shown = one_line(" ".join(masked_command(word.split())))
@@ -150,12 +154,13 @@ def _named(word: str, options: Options) -> Target:
     return target
 
 
-def tell_notes(server: "ConfiguredServer") -> None:
+def print_notes(server: "ConfiguredServer") -> None:
     for note in server.notes:
         click.echo(one_line(f"{server.name}: {note}"), err=True)
 
 
 def answers_for(server: "ConfiguredServer") -> dict[str, str]:
+    """Ask at the terminal for the values that a config prompts for."""
     if not is_interactive():
         return {}
     return {

@@ -1,4 +1,4 @@
-"""Saved servers and sign-ins, from the terminal."""
+"""The commands servers and sign-out."""
 
 import asyncio
 from dataclasses import replace
@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from inspector.cli import options as given
+from inspector.cli import options as shared
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options, TypedPath
-from inspector.cli.resolve_options import answers_for, is_interactive, known, target_of, tell_notes
+from inspector.cli.resolve_options import answers_for, check_name, is_interactive, print_notes, target_of
 from inspector.cli.trust import confirm_server
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_address
@@ -38,7 +38,7 @@ def _save(target: ServerTarget) -> None:
     click.echo(one_line(f"Saved {saved.name}: {masked_address(saved)}"))
     if not lasting:
         click.echo(
-            "There is no system keyring, so its secrets were not kept. Write them as ${VARIABLE}.", err=True
+            "There is no system keyring, so its secrets were not saved. Write them as ${VARIABLE}.", err=True
         )
 
 
@@ -52,15 +52,15 @@ def _server(word: str | None, options: Options) -> ServerTarget:
 @servers.command()
 @click.argument("name")
 @click.argument("target", required=False)
-@given.source
-@given.connection
-@given.gathered
+@shared.source
+@shared.connection
+@shared.pass_options
 def add(name: str, target: str | None, options: Options) -> None:
     """Save TARGET under NAME. Nothing is started."""
     if options.config:
         raise click.UsageError("To save the servers of a config file, use `servers import`.")
     server = _server(target, options)
-    # A command's relative paths must mean the same from wherever it is run later.
+    # Save the folder, so that the command's relative paths work from anywhere.
     if server.command or server.build:
         server = replace(server, cwd=server.cwd or Path.cwd())
     _save(replace(server, name=name, saved_id=None))
@@ -81,7 +81,7 @@ def import_(file: Path) -> int:
             if server.template:
                 confirm_server(server.template, file, can_ask=is_interactive())
             _save(server.answered(answers_for(server)))
-            tell_notes(server)
+            print_notes(server)
         except InputError as error:
             click.echo(one_line(str(error)), err=True)
             status = Exit.FAILED
@@ -96,14 +96,14 @@ def remove(name: str) -> None:
     from inspector.inspection.servers import SECRETS_OUT_OF_REACH, forget_server
 
     by_name = {saved.public.name: saved for saved in saved_servers()}
-    if not asyncio.run(forget_server(by_name[known(name, by_name, "saved server")])):
+    if not asyncio.run(forget_server(by_name[check_name(name, by_name, "saved server")])):
         click.echo(SECRETS_OUT_OF_REACH, err=True)
 
 
 @click.command("sign-out")
 @click.argument("target")
-@given.connection
-@given.gathered
+@shared.connection
+@shared.pass_options
 def sign_out(target: str, options: Options) -> None:
     """Revoke and delete the tokens of a server."""
     from inspector.sources.wire import client

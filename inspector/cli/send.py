@@ -1,10 +1,10 @@
-"""send: one request by hand."""
+"""The send command, for one manual request."""
 
 from functools import partial
 
 import click
 
-from inspector.cli import options as given
+from inspector.cli import options as shared
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options
 from inspector.cli.resolve_options import setup_of, target_of
@@ -26,20 +26,20 @@ class _JsonObject(click.ParamType[Json]):
 
 @click.command()
 @click.argument("target", required=False)
-@click.option("--method", required=True, metavar="M", help="Such as skills/list. Any but tools/call.")
+@click.option("--method", required=True, metavar="M", help="Such as skills/list. tools/call is refused.")
 @click.option(
     "--params", type=_JsonObject(), help="An object. A key in its _meta replaces ours; null removes it."
 )
 @click.option(
-    "--capabilities", type=_JsonObject(), help="What the client declares, in place of the extension."
+    "--capabilities", type=_JsonObject(), help="Client capabilities to declare instead of the extension."
 )
-@given.trace
-@given.connection
-@given.gathered
+@shared.trace
+@shared.connection
+@shared.pass_options
 def send(target: str | None, method: str, params: Json, capabilities: Json, options: Options) -> int:
     """Send one request, and print the reply.
 
-    What the rules find in it goes to standard error. Exit status: 0 a result, 1 an error reply, 3 no reply.
+    Findings go to standard error. Exit status: 0 a result, 1 an error reply, 3 no reply.
     """
     from inspector.cli.terminal import Terminal, say
     from inspector.model.manual_request import ManualRequest, Outcome
@@ -47,7 +47,7 @@ def send(target: str | None, method: str, params: Json, capabilities: Json, opti
 
     server = target_of(target, options)
     if not isinstance(server, ServerTarget):
-        raise click.UsageError("Only a live server can be sent a request: give a URL, a name or a command.")
+        raise click.UsageError("A request needs a live server: give a URL, a name or a command.")
     terminal = Terminal(options)
     session = terminal.session(server, setup_of(server, options).policy, ())
     answer = terminal.run(

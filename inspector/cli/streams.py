@@ -1,4 +1,4 @@
-"""Standard output and error that outlast their reader, as in `verify | head` or a closed terminal."""
+"""Standard output and error that survive a closed pipe or terminal, as in `verify | head`."""
 
 import errno
 import io
@@ -10,44 +10,44 @@ from typing import TYPE_CHECKING, TextIO
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-# A terminal that hung up gives EIO, and Windows gives EINVAL for a closed pipe.
-_NO_READER = (errno.EPIPE, errno.ECONNRESET, errno.EIO, errno.EINVAL)
+# A terminal that hung up causes EIO, and Windows reports EINVAL for a closed pipe.
+_CLOSED = (errno.EPIPE, errno.ECONNRESET, errno.EIO, errno.EINVAL)
 
 
-class _Outlet(io.FileIO):
-    """Drops what nobody is left to read."""
+class _TolerantPipe(io.FileIO):
+    """A stream that discards its output once the other end is closed."""
 
-    has_reader = True
+    is_open = True
 
     def write(self, content: "ReadableBuffer") -> int:
         try:
             return super().write(content)
         except OSError as error:
-            if error.errno not in _NO_READER:
+            if error.errno not in _CLOSED:
                 raise
-            self.has_reader = False
+            self.is_open = False
             return memoryview(content).nbytes
 
 
-_outlets: list[_Outlet] = []
+_pipes: list[_TolerantPipe] = []
 
 
-def outlast_readers() -> None:
-    """From now on, a reader that leaves costs a run neither its files nor its exit status."""
-    sys.stdout = _outlasting(sys.stdout)
-    sys.stderr = _outlasting(sys.stderr)
+def tolerate_closed_pipes() -> None:
+    """Make sure that a closed pipe changes neither the files that a run writes nor its exit status."""
+    sys.stdout = _tolerant(sys.stdout)
+    sys.stderr = _tolerant(sys.stderr)
 
 
-def reader_has_gone() -> bool:
-    return not all(outlet.has_reader for outlet in _outlets)
+def is_pipe_closed() -> bool:
+    return not all(pipe.is_open for pipe in _pipes)
 
 
-def _outlasting(stream: TextIO | None) -> TextIO:
+def _tolerant(stream: TextIO | None) -> TextIO:
     if stream is None:
         return open(os.devnull, "w", encoding="utf-8")  # noqa: PTH123
     is_windows_console = sys.platform == "win32" and stream.isatty()
     if is_windows_console or stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
         return stream
-    outlet = _Outlet(stream.fileno(), "w", closefd=False)
-    _outlets.append(outlet)
-    return io.TextIOWrapper(io.BufferedWriter(outlet), stream.encoding, stream.errors, line_buffering=True)
+    pipe = _TolerantPipe(stream.fileno(), "w", closefd=False)
+    _pipes.append(pipe)
+    return io.TextIOWrapper(io.BufferedWriter(pipe), stream.encoding, stream.errors, line_buffering=True)

@@ -1,4 +1,4 @@
-"""A command's surroundings: where its reports go, its progress bar, and Ctrl-C."""
+"""Runs a command's sessions in a terminal: output files, the progress bar and Ctrl-C."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,7 @@ import threading
 import webbrowser
 from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import click
 
@@ -31,16 +31,15 @@ from inspector.reports import FORMATS, Format, format_of
 from inspector.reports.document import verification
 from inspector.reports.traffic import json_line
 from inspector.sources.wire.monitor import Monitor
+from inspector.store.debug_log import report_own_fault
 from inspector.store.files import check_writable, replacing, write_text
+from inspector.store.history import History
 from inspector.store.incomplete_output import beside, destination_of
 from inspector.store.snapshots import save_snapshot
 
-if TYPE_CHECKING:
-    from inspector.store.history import History
-
 T = TypeVar("T")
 _STDOUT = Path("-")
-_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 
 
 def say(text: str) -> None:
@@ -48,7 +47,7 @@ def say(text: str) -> None:
 
 
 class Terminal:
-    """Made before a run, so that a path that cannot be written is reported at once."""
+    """A command's outputs and sessions. Create it before the run, so an unwritable path fails at once."""
 
     def __init__(self, options: Options) -> None:
         self._options = options
@@ -62,11 +61,12 @@ class Terminal:
         self._sessions: list[Session] = []
         self._bar = ProgressBar()
         self._traffic = TrafficLog()
-        self._has_fallen_short = False
+        self._has_failed = False
 
     def protect(self, given: Path | None) -> None:
+        """Refuse to run if an output would overwrite this input file."""
         if given and given.resolve() in self.files:
-            raise click.UsageError(f"{given} is read by this command, so it cannot be written too.")
+            raise click.UsageError(f"{given} is an input of this command, so it cannot also be an output.")
 
     def session(
         self,
@@ -74,10 +74,10 @@ class Terminal:
         policy: Policy,
         only: tuple[str, ...],
         on_state: Callable[[State], None] | None = None,
-        history: "History | None" = None,
+        history: History | None = None,
         project: ProjectReloader | None = None,
     ) -> Session:
-        """It is stopped by Ctrl-C, and closed when `run` ends."""
+        """Return a new session, which Ctrl-C stops and `run` closes."""
         if isinstance(target, PathTarget):
             self.protect(target.path)
 
@@ -96,7 +96,7 @@ class Terminal:
 
     def run(self, work: Callable[[], Awaitable[T]]) -> T:
         async def guarded() -> T:
-            asyncio.get_running_loop().set_exception_handler(unhandled_error_handler(self._report_fault))
+            asyncio.get_running_loop().set_exception_handler(unhandled_error_handler(self._report_error))
             with self._stopping_on_signals():
                 try:
                     return await work()
@@ -109,15 +109,13 @@ class Terminal:
         with self._tracing():
             return asyncio.run(guarded())
 
-    def _report_fault(self, error: BaseException) -> None:
-        from inspector.store.debug_log import report_own_fault
-
-        self._has_fallen_short = True
+    def _report_error(self, error: BaseException) -> None:
+        self._has_failed = True
         say(report_own_fault(error))
 
     @contextlib.contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
-        """A stopped run still ends its server and reports what it has."""
+        """Stop the sessions on a signal, so that they still stop their servers and report what they have."""
         loop = asyncio.get_running_loop()
 
         def stop() -> None:
@@ -125,7 +123,7 @@ class Terminal:
             for session in self._sessions:
                 session.stop()
 
-        numbers = [getattr(signal, name) for name in _ENDING_SIGNALS if hasattr(signal, name)]
+        numbers = [getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)]
         before = [signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop)) for number in numbers]
         try:
             yield
@@ -158,25 +156,26 @@ class Terminal:
 
     @contextlib.contextmanager
     def _writing(self, path: Path) -> Iterator[None]:
-        """A file that cannot be written does not cost the run its other outputs."""
+        """Report whether a file was written. A failure does not stop the other outputs."""
         try:
             yield
         except InputError as error:
-            self._has_fallen_short = True
+            self._has_failed = True
             say(f"Error: {error}")
         else:
             say(f"Wrote {path}")
 
-    def status(self, earned: Exit) -> Exit:
-        if earned is Exit.PASSED and self._has_fallen_short:
+    def status(self, status: Exit) -> Exit:
+        """Return the exit status, which is not 0 after an internal error or a failed write."""
+        if status is Exit.PASSED and self._has_failed:
             return Exit.INCOMPLETE
-        return earned
+        return status
 
     def hide_progress(self) -> None:
         self._bar.show(None)
 
     def publish(self, result: Result) -> None:
-        """Writes a run's reports and its snapshot."""
+        """Write a run's reports and its snapshot."""
         self.hide_progress()
         outputs = []
         for path, format in self._outputs:
@@ -230,13 +229,13 @@ def _outputs(options: Options) -> list[tuple[Path, Format]]:
         if chosen and len(paths) == 1:
             format = chosen
         if format is None and path != _STDOUT:
-            raise click.UsageError(f"The name {path} implies no format. Add --format.")
+            raise click.UsageError(f"The extension of {path} is not that of a report format. Add --format.")
         outputs.append((path, format or FORMATS["text"]))
     return outputs
 
 
 def _files_to_write(outputs: list[tuple[Path, Format]], options: Options) -> list[Path]:
-    """With the places beside them where an incomplete run would go."""
+    """Return the output files, and those that an incomplete run would write next to them."""
     if _STDOUT in (options.save, options.trace):
         raise click.UsageError("--save and --trace need a file.")
     paths = [path for path, _ in outputs] + [path for path in (options.save, options.trace) if path]

@@ -1,10 +1,10 @@
-"""Say what a project's server runs or sends before it does, and at a terminal ask the first time."""
+"""Shows what a project's server will run or send, and at a terminal asks before its first use."""
 
 import click
 
 from inspector.config.agreements import agree, effects_of, has_agreed
 from inspector.config.servers.masked import masked
-from inspector.config.servers.variables import refuse_withheld, variables_of
+from inspector.config.servers.variables import refuse_protected_variables, variables_of
 from inspector.content import invisible
 from inspector.model.command_lines import join_command
 from inspector.model.errors import InputError
@@ -13,17 +13,17 @@ from inspector.model.text import one_line
 
 
 def confirm_server(template: ServerTarget, file: object, *, can_ask: bool) -> None:
-    """Raise `InputError` if the user declines. The user's own configs need no question."""
+    """Announce a project's server, or ask about it if it is new. Raises `InputError` if the user declines."""
     if not template.is_from_project:
         return
-    refuse_withheld(template)
+    refuse_protected_variables(template)
     actions = _actions(template)
     if not actions:
         return
     if has_agreed(template) or not can_ask:
         _say(f"{template.name}, from {file}, {' and '.join(actions)}")
         return
-    _say(f"{template.name} comes from {file}. It is new to you, or has changed:")
+    _say(f"{template.name} comes from {file}. It is new or has changed:")
     for title, text in effects_of(template):
         _say(f"  {title}: {text}")
     if not click.confirm("Do you trust this project?", err=True):
@@ -32,7 +32,7 @@ def confirm_server(template: ServerTarget, file: object, *, can_ask: bool) -> No
 
 
 def _actions(template: ServerTarget) -> list[str]:
-    """Masked, since the line goes to the log of a CI job."""
+    """Return what the server does, with secrets masked, since this goes to CI logs."""
     shown = masked(template)
     variables = ", ".join(variables_of(template))
     actions = []

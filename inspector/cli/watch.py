@@ -1,4 +1,4 @@
-"""`verify --watch`: the first report whole, and after that what changed."""
+"""`verify --watch`: prints the first report in full, and then only what changed."""
 
 import asyncio
 from functools import partial
@@ -8,7 +8,7 @@ import click
 from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options
 from inspector.cli.resolve_options import project_of, setup_in
-from inspector.cli.streams import reader_has_gone
+from inspector.cli.streams import is_pipe_closed
 from inspector.cli.terminal import Terminal, say
 from inspector.inspection import Run, State
 from inspector.inspection.project_reloading import ProjectReloader
@@ -34,11 +34,11 @@ class TerminalWatch:
         reloader = None
         if project and policy.project_file:
             reloader = ProjectReloader(target, project, partial(setup_in, target=target, options=options))
-        self._session = terminal.session(target, policy, options.only, self._note_state, history, reloader)
+        self._session = terminal.session(target, policy, options.only, self._on_state, history, reloader)
         self._state = self._session.state
 
     async def run(self) -> Exit:
-        """Watch until Ctrl-C or a closed pipe. Return the last round's status, unless that is out of date."""
+        """Watch until Ctrl-C or a closed pipe. Return the last run's status, unless it is out of date."""
         watching = asyncio.create_task(self._session.watch(self._options.interval, self._terminal.files))
         tasks = [watching]
         try:
@@ -46,8 +46,8 @@ class TerminalWatch:
             self._print(self._unprinted.get_nowait())
             if isinstance(self._session.target, ServerTarget):
                 say(describe_roots(self._session.state.watched, "--source or --watch-path"))
-            say("Watching for changes. Ctrl-C ends.")
-            tasks += map(asyncio.create_task, (self._print_rounds(), self._wait_for_interruption()))
+            say("Watching for changes. Press Ctrl-C to stop.")
+            tasks += map(asyncio.create_task, (self._print_runs(), self._wait_for_interruption()))
             ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in ended:
                 task.result()
@@ -63,7 +63,7 @@ class TerminalWatch:
             return exit_for([self._published.verdict, Verdict.INCOMPLETE])
         return exit_for([self._published.verdict])
 
-    def _note_state(self, state: State) -> None:
+    def _on_state(self, state: State) -> None:
         if state.last_run is not self._state.last_run or (state.is_paused and not self._state.is_paused):
             self._unprinted.put_nowait(state)
         self._state = state
@@ -71,8 +71,8 @@ class TerminalWatch:
     async def _wait_for_interruption(self) -> None:
         await self._terminal.interrupted.wait()
 
-    async def _print_rounds(self) -> None:
-        while not reader_has_gone():
+    async def _print_runs(self) -> None:
+        while not is_pipe_closed():
             self._print(await self._unprinted.get())
 
     def _print(self, state: State) -> None:
@@ -82,7 +82,7 @@ class TerminalWatch:
             self._published = None
             return
         heading = _heading(run, run.result)
-        if self._is_news(run, run.result):
+        if self._has_changed(run, run.result):
             self._publish(run, run.result, heading)
             if run.is_superseded:
                 say("A file changed during that run, so its result is out of date.")
@@ -100,7 +100,7 @@ class TerminalWatch:
             text = FORMATS["text"].render(comparison_document(run.comparison))
             click.echo(text, err=self._options.format not in (None, "text"))
 
-    def _is_news(self, run: Run, result: Result) -> bool:
+    def _has_changed(self, run: Run, result: Result) -> bool:
         before = self._published
         if before is None or before.verdict is not result.verdict or has_no_gap(before) != has_no_gap(result):
             return True
@@ -122,7 +122,7 @@ def _heading(run: Run, result: Result) -> str:
 
 
 def _why_it_failed(result: Result) -> str:
-    """A build or a start that now fails for another reason is news."""
+    """Return why the build or the command failed, so that a different failure is reported again."""
     failure = result.capture.failure
     if failure is None or failure.exit_code is None:
         return ""

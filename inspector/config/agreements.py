@@ -1,4 +1,4 @@
-"""Remember which servers of a project the user has agreed to, since a stranger may have written them."""
+"""Records which of a project's servers the user has agreed to, since a stranger may have written them."""
 
 import hashlib
 from pathlib import Path
@@ -16,7 +16,7 @@ _FOLDER = "agreed"
 
 
 def effects_of(template: ServerTarget) -> list[tuple[str, str]]:
-    """Return all that a server would run or send, uncut and as its file has it, each with a title."""
+    """Return everything that a server would run or send as (label, text), with variables unexpanded."""
     effects = []
     for setting in sorted(SETTINGS, key=lambda each: each.name != "build"):  # the build runs first
         value = setting.value_in(template)
@@ -53,16 +53,16 @@ def _shown(name: str, value: str) -> str:
 
 
 def has_agreed(template: ServerTarget) -> bool:
-    """Whether the user has agreed to exactly these settings, in this place."""
-    return _mark(template, data_path()).exists()
+    """Return whether the user has agreed to exactly these settings, in this file."""
+    return _marker_file(template, data_path()).exists()
 
 
 def agree(template: ServerTarget) -> None:
-    mark = _mark(template, data_folder())
-    mark.parent.mkdir(exist_ok=True)
-    mark.touch()
+    marker = _marker_file(template, data_folder())
+    marker.parent.mkdir(exist_ok=True)
+    marker.touch()
 
 
-def _mark(template: ServerTarget, data: Path) -> Path:
+def _marker_file(template: ServerTarget, data: Path) -> Path:
     described = ascii((str(template.project_file), effects_of(template), dict(template.env)))
     return data / _FOLDER / hashlib.sha256(described.encode()).hexdigest()

@@ -1,4 +1,7 @@
-"""Settings files as users save them: with a byte order mark, CRLF, comments or a trailing comma."""
+"""Reads settings files, allowing a byte order mark, CRLF, comments and trailing commas.
+
+Each function raises `InputError` for a file that it cannot read.
+"""
 
 import json
 import re
@@ -8,25 +11,30 @@ from pathlib import Path
 import pyjson5
 
 from inspector.model.errors import InputError
-from inspector.model.values import Json
+from inspector.model.values import Json, member
 
-_MOST_BYTES = 64 * 1024 * 1024
+_MAX_BYTES = 64 * 1024 * 1024
 # An escaped backslash is matched too, so that a `u` after it is not taken for an escape.
 _SURROGATE_ESCAPES = re.compile(r"\\\\|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})+")
 
 
 def read_text(path: Path) -> str:
-    """Raises `InputError`, as do the others."""
     try:
         if not path.is_file():
             raise InputError(f"Cannot read {path}: there is no such file.")
-        if path.stat().st_size > _MOST_BYTES:
+        if path.stat().st_size > _MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of 64 MiB.")
         return path.read_text("utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from error
+
+
+def check_format_version(document: Json, newest: int, path: Path) -> None:
+    version = member(document, "format_version")
+    if type(version) is int and version > newest:
+        raise InputError(f"{path} has format {version}, and this Skills Inspector reads up to {newest}.")
 
 
 def parse_toml(text: str, origin: object) -> dict[str, Json]:
@@ -60,12 +68,12 @@ def parse_json(text: str, origin: object) -> Json:
 
 
 def _check_numbers(document: Json) -> None:
-    """Raises `ValueError` for one of thousands of digits, which Python reads in hex but cannot write."""
+    """Raise `ValueError` for a huge hex number, which Python can parse but cannot print."""
     repr(document)
 
 
 def parse_yaml(text: str, origin: object) -> Json:
-    """A plain value is text unless it is null, true or false, so `007` and `no` stay as they were typed."""
+    """Parse YAML. Only null, true and false are converted, so `007` and `no` stay strings."""
     import yaml  # slow to load, and few runs need it
 
     class Loader(yaml.SafeLoader):
@@ -76,9 +84,9 @@ def parse_yaml(text: str, origin: object) -> Json:
     Loader.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile("(?i)(true|false)$"), None)
     try:
         return yaml.load(text, Loader)
-    except yaml.MarkedYAMLError as error:  # whose message quotes the line, which may hold a secret
+    except yaml.MarkedYAMLError as error:  # its message quotes the line, which may contain a secret
         line = getattr(error.problem_mark, "line", 0) + 1
         raise InputError(f"{origin} is not valid YAML: see line {line}.") from None
-    # A value that does not fit its tag, as in `!!bool x`, raises whatever its constructor meets.
+    # A value that does not fit its tag, as in `!!bool x`, can raise any of these.
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):
         raise InputError(f"{origin} is not valid YAML.") from None

@@ -1,4 +1,4 @@
-"""A command as one line, and as words."""
+"""Splitting and joining command lines, and expanding `~`."""
 
 import os
 import re
@@ -17,17 +17,18 @@ _HOME = re.compile(rf"~(\w[\w.-]*)?(?=/|{re.escape(os.sep)}|\Z)")
 
 
 def split_command(text: str, *, windows: bool = sys.platform == "win32") -> list[str]:
+    """Split a command line into arguments, and expand `~`. Raises `InputError`."""
     try:
         if windows:
             words = mslex.split(text.strip(), like_cmd=False)
         else:
             words = shlex.split(text.replace("\\\n", ""))
     except ValueError as error:
-        raise InputError(f"The command cannot be split into words: {str(error).lower()}.") from error
+        raise InputError(f"The command cannot be parsed: {str(error).lower()}.") from error
     for word in words:
         if word in _OPERATORS:
             raise InputError(
-                f"No shell runs the command, so `{word}` has no meaning. Wrap it in `{native.SHELL_EXAMPLE}`."
+                f"The command runs without a shell, so `{word}` does not work. Wrap it in `{native.SHELL_EXAMPLE}`."
             )
     if words[:1] == ["--"]:
         del words[0]
@@ -35,6 +36,7 @@ def split_command(text: str, *, windows: bool = sys.platform == "win32") -> list
 
 
 def command_with_home(words: Sequence[str]) -> list[str]:
+    """Expand `~` in each argument, unless the program has its own home folder, as `wsl` does."""
     if words and Path(words[0]).stem.lower() in native.HAVE_ANOTHER_HOME:
         return list(words)
     return [with_home(word) for word in words]

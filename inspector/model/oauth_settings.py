@@ -1,4 +1,4 @@
-"""What a sign-in's settings must be like, so that a slip is named before any server is asked."""
+"""Checks of the OAuth settings, so that a typo is reported before any server is contacted."""
 
 import re
 from urllib.parse import urlsplit
@@ -24,11 +24,11 @@ def _is_metadata_url(url: str) -> bool:
 
 
 def check_oauth(oauth: OAuth) -> None:
-    """Raises `InputError`. A value that still holds a variable is judged once that is filled in."""
+    """Raise `InputError` for invalid settings. A value with a variable is checked after it is expanded."""
     if oauth.client_credentials and not (oauth.client_id and oauth.client_secret):
         raise InputError("Client credentials need a client id and a client secret.")
     if oauth.client_id and oauth.client_metadata_url:
-        raise InputError("Give a client id or a client metadata URL, not both: that URL serves as the id.")
+        raise InputError("Give a client id or a client metadata URL, not both: the URL is the client id.")
     redirect = oauth.redirect_uri
     if redirect and "${" not in redirect and not is_loopback_redirect(redirect):
         raise InputError(

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from inspector.config.clients import is_config, parse_config, read_config, usual_places
-from inspector.config.clients.locations import own_places
+from inspector.config.clients.locations import user_config_files
 from inspector.config.servers.saved_servers import find_saved, save_server
 from inspector.config.servers.variables import expanded
 from inspector.model.errors import InputError
@@ -327,7 +327,7 @@ def test_one_name_under_many_keys_is_listed_each_time():
 def test_places_on_each_platform(home, monkeypatch, platform, expected):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "xdg"))
     write_tree(home, dict.fromkeys(expected, b"{}"))
-    assert {home / name for name in expected} <= own_places(platform).keys()
+    assert {home / name for name in expected} <= user_config_files(platform).keys()
 
 
 def test_a_moved_home_is_offered(home, monkeypatch):
@@ -394,6 +394,10 @@ def test_devin_desktop_is_offered_beside_windsurf(home, monkeypatch):
         )
     monkeypatch.chdir(home / "p")
     assert [title for title, _ in usual_places()].count("Devin Desktop, this folder") == 2
-    assert own_places("linux")[home / names[2]] == own_places("darwin")[home / names[2]] == "Devin Desktop"
-    assert own_places("win32")[home / "AppData/Roaming/devin/mcp_config.json"] == "Devin Desktop"
-    assert own_places()[home / ".codeium/windsurf/mcp_config.json"] == "Windsurf"
+    assert (
+        user_config_files("linux")[home / names[2]]
+        == user_config_files("darwin")[home / names[2]]
+        == "Devin Desktop"
+    )
+    assert user_config_files("win32")[home / "AppData/Roaming/devin/mcp_config.json"] == "Devin Desktop"
+    assert user_config_files()[home / ".codeium/windsurf/mcp_config.json"] == "Windsurf"

@@ -1,4 +1,4 @@
-"""The servers that other MCP clients know. Their files are only read, and nothing in them is started."""
+"""Servers from the config files of other MCP clients. The files are only read, and nothing is started."""
 
 from inspector.config.clients.imported_server import ConfiguredServer, Prompt
 from inspector.config.clients.locations import usual_places

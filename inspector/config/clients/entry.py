@@ -1,4 +1,4 @@
-"""One server's settings as they stand in a config, and what is learnt while they are read."""
+"""One server's entry in a client's config, and the notes collected while parsing it."""
 
 import math
 import re
@@ -6,27 +6,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from inspector.config.clients.imported_server import ClientApp, Prompt
+from inspector.model.settings import MAX_SECONDS
 from inspector.model.target import DEFAULT_TIMEOUT
 from inspector.model.values import Json, member
 
-_LONGEST_TIMEOUT = 86_400
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# These describe a server or govern its tools, and have no bearing on a connection.
-_BESIDE_THE_POINT = """
+# These describe a server or control its tools, and do not affect the connection.
+_IGNORED_KEYS = """
     alwaysAllow alwaysLoad approval_mode autoApprove available_tools bundled default_tools_approval_mode
     deferTools description dev disabledTools disabled_tools display_name enabled_tools excludeTools
     filterMapping gallery includeTools name oauthPublicClient required source supports_parallel_tool_calls
     timeout tool_timeout_sec tools trust version
 """
-_IGNORED = frozenset(_BESIDE_THE_POINT.split())
+_IGNORED = frozenset(_IGNORED_KEYS.split())
 
 
 class Unusable(Exception):
-    """Why an entry gives no server. It names settings, but never their values."""
+    """Why an entry cannot be used. The message names settings, but never their values."""
 
 
 class BuiltIn(Unusable):
-    """The entry is a part of its client, and has nothing to connect to."""
+    """The entry is built into its client, so there is nothing to connect to."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class ConfigFile:
 
 @dataclass
 class ConfigEntry:
-    """Its getters raise `Unusable` for a value of the wrong kind."""
+    """A server's entry. Its getters raise `Unusable` for a value of the wrong type."""
 
     name: str
     raw: Json
@@ -53,11 +53,11 @@ class ConfigEntry:
     prompts: dict[str, Prompt] = field(default_factory=dict)
     folders: list[Path] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
-    live_variables: set[str] = field(default_factory=set)  # those that its client fills in
-    _asked: set[tuple[str, ...]] = field(default_factory=set)
+    live_variables: set[str] = field(default_factory=set)  # those that its client expands
+    _read_keys: set[tuple[str, ...]] = field(default_factory=set)
 
     def value(self, *keys: str) -> Json:
-        self._asked.add(keys)
+        self._read_keys.add(keys)
         return member(self.raw, *keys)
 
     def text(self, *keys: str) -> str | None:
@@ -83,30 +83,30 @@ class ConfigEntry:
         }
 
     def scope(self, *keys: str) -> str | None:
-        """Clients write scopes as a list, or as one text with spaces."""
+        """Return OAuth scopes, which clients write as a list or as one string with spaces."""
         if isinstance(self.value(*keys), str):
             return self.text(*keys)
         return " ".join(self.words(*keys)) or None
 
     def timeout(self, key: str, *, per_second: int = 1) -> float:
-        """In seconds. A config may only lengthen ours, which also covers reading the skills."""
+        """Return a timeout in seconds. It is never shorter than ours, which also covers reading skills."""
         try:
             seconds = float(self.text(key) or 0) / per_second
         except ValueError:
             seconds = math.nan
         if math.isnan(seconds):
             raise Unusable(f"`{key}` must be a number")
-        return min(max(DEFAULT_TIMEOUT, seconds), _LONGEST_TIMEOUT)
+        return min(max(DEFAULT_TIMEOUT, seconds), MAX_SECONDS)
 
     def unused_settings(self) -> list[str]:
-        """Those that nothing asked for, and that might have changed the connection."""
-        groups = {keys[0] for keys in self._asked if len(keys) > 1}
+        """Return the keys that were never read, and that might have affected the connection."""
+        groups = {keys[0] for keys in self._read_keys if len(keys) > 1}
         unused = []
         for key, value in self.raw.items():
-            if (key,) in self._asked or key in _IGNORED or value in (None, "", [], {}):
+            if (key,) in self._read_keys or key in _IGNORED or value in (None, "", [], {}):
                 continue
             if key in groups and isinstance(value, dict):
-                unused += [f"{key}.{inner}" for inner in value if (key, inner) not in self._asked]
+                unused += [f"{key}.{inner}" for inner in value if (key, inner) not in self._read_keys]
             else:
                 unused.append(str(key))
         return unused
@@ -124,7 +124,7 @@ def as_text(value: Json, what: str) -> str:
     if not isinstance(value, str | int | float):
         raise Unusable(f"{what} must be text")
     if "\0" in str(value):
-        raise Unusable(f"{what} holds a NUL character")
+        raise Unusable(f"{what} contains a NUL character")
     if _SURROGATE.search(str(value)):
-        raise Unusable(f"{what} holds half of a surrogate pair, which is no character")
+        raise Unusable(f"{what} contains an unpaired surrogate")
     return str(value)

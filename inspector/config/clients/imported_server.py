@@ -1,4 +1,4 @@
-"""A server as a client's config has it, before the user has chosen it."""
+"""A server from a client's config, before the user has chosen it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from inspector.model.target import ServerTarget
 
 
 class ClientApp(StrEnum):
-    """Whose rules an entry is read by."""
+    """The client whose rules apply to an entry."""
 
     CLAUDE_DESKTOP = "Claude Desktop"
     CLAUDE_CODE = "Claude Code"
@@ -41,19 +41,20 @@ class Prompt:
 
 @dataclass(frozen=True)
 class ConfiguredServer:
-    """Either `template`, whose environment variables are not yet filled in, or `problem` is set."""
+    """A parsed entry. It has either a `template`, with unexpanded variables, or a `problem`."""
 
     name: str
     template: ServerTarget | None = None
     problem: str | None = None
     prompts: tuple[Prompt, ...] = ()
-    folders: tuple[Path, ...] = ()  # to be made before it starts
+    folders: tuple[Path, ...] = ()  # to create before it starts
     client: ClientApp = ClientApp.ANY
     is_disabled: bool = False  # in its client; it can still be chosen here
-    is_built_in: bool = False  # so its problem is no fault of the file
+    is_built_in: bool = False  # then `problem` is not an error in the file
     notes: tuple[str, ...] = ()  # what may surprise the user, as whole sentences
 
     def answered(self, answers: Mapping[str, str]) -> ServerTarget:
+        """Return the template with the answers to its prompts filled in, and create its folders."""
         if self.template is None:
             raise InputError(f"The server {self.name} cannot be used: {self.problem}.")
         for folder in self.folders:
@@ -63,7 +64,7 @@ class ConfiguredServer:
         target = variables.with_values(
             self.template, {f"input:{name}": value for name, value in values.items()}
         )
-        variables.refuse_withheld(target)
+        variables.refuse_protected_variables(target)
         secrets = (values.get(prompt.id) for prompt in self.prompts if prompt.is_secret)
         return replace(target, known_secrets=(*target.known_secrets, *filter(None, secrets)))
 

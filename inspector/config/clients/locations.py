@@ -1,4 +1,4 @@
-"""Where each client keeps its servers, and whose a given file is."""
+"""Where each client stores its config, and which client a file belongs to."""
 
 import os
 import sys
@@ -40,8 +40,8 @@ def _folder(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default)
 
 
-def own_places(platform: str = sys.platform) -> dict[Path, ClientApp]:
-    """The files that only this user, or an administrator, writes. They need not exist."""
+def user_config_files(platform: str = sys.platform) -> dict[Path, ClientApp]:
+    """Return the files that only this user or an administrator writes, whether or not they exist."""
     home = Path.home()
     xdg = _folder("XDG_CONFIG_HOME", home / ".config")
     desktops = []
@@ -98,19 +98,19 @@ def own_places(platform: str = sys.platform) -> dict[Path, ClientApp]:
 
 
 def usual_places() -> list[tuple[str, Path]]:
-    """The config files that exist in the current folder and for this user, each with its client."""
+    """Return the existing config files of the current folder and of this user, each with a title."""
     here = Path.cwd()
     titles = {here / name: f"{client}, this folder" for name, client in _IN_A_PROJECT.items()}
     titles[here / "mcp.json"] = f"{ClientApp.PLUGIN}, this folder"
-    titles |= own_places()
-    found = filter(os.path.isfile, titles)  # unlike `Path.is_file`, it passes over a folder that is shut
+    titles |= user_config_files()
+    found = filter(os.path.isfile, titles)  # unlike `Path.is_file`, it skips an unreadable folder
     return [(str(titles[path]), path) for path in found]
 
 
-def owner_of(path: Path) -> ClientApp | None:
-    """The client whose own file for this user it is. Projects are cloned into the home folder too."""
+def client_of_user_file(path: Path) -> ClientApp | None:
+    """Return the client whose user-level config this is. Being in the home folder is not enough."""
     real = os.path.realpath(path)
-    for place, client in own_places().items():
+    for place, client in user_config_files().items():
         if os.path.realpath(place) == real:
             return client
     return None
@@ -126,7 +126,7 @@ def client_by_name(path: Path) -> ClientApp:
 
 
 def project_of(path: Path) -> Path:
-    """The folder that a config belongs to. One among the user's settings serves whichever is open."""
+    """Return the folder that a config belongs to. For a user-level config, that is the current folder."""
     folder = path.parent
     if folder.name in _CLIENT_FOLDERS:
         folder = folder.parent

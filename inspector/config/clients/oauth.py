@@ -99,7 +99,7 @@ def zed(entry: ConfigEntry) -> OAuth:
 
 
 def any_client(entry: ConfigEntry) -> OAuth:
-    """By whichever client's names it uses."""
+    """Guess the client from the keys that the entry uses."""
     if member(entry.raw, "auth"):
         return cursor(entry)
     if member(entry.raw, "oauth", "client_id"):
@@ -108,8 +108,8 @@ def any_client(entry: ConfigEntry) -> OAuth:
     return replace(given, redirect_uri=given.redirect_uri or claude_code(entry).redirect_uri)
 
 
-def vetted(entry: ConfigEntry, target: ServerTarget) -> OAuth:
-    """Without what cannot work here, or would let a project's config collect another service's secrets."""
+def without_unsafe_settings(entry: ConfigEntry, target: ServerTarget) -> OAuth:
+    """Drop the settings that cannot work here, or would let a project collect another service's secrets."""
     oauth = target.oauth
     redirect = oauth.redirect_uri
     if redirect and "${" not in redirect and not is_loopback_redirect(redirect):
@@ -119,7 +119,7 @@ def vetted(entry: ConfigEntry, target: ServerTarget) -> OAuth:
         return oauth
     if oauth.issuer:
         entry.notes.append(
-            "Its issuer is not used, since a project may not say who gets a secret (--issuer)."
+            "Its issuer is not used, since a project may not choose who gets a secret (--issuer)."
         )
         oauth = replace(oauth, issuer=None)
     if oauth.resource and not _share_an_origin(oauth.resource, target.url or ""):

@@ -1,4 +1,4 @@
-"""How each client turns an entry into a server. docs/client-configs.md gives the source of each rule."""
+"""How each client parses an entry. docs/development/client-rules.md has the source of each rule."""
 
 import contextlib
 import io
@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -15,7 +16,7 @@ from inspector.config import parse_file
 from inspector.config.clients import oauth, plugins, variable_syntax
 from inspector.config.clients.entry import BuiltIn, ConfigEntry, Unusable, as_text
 from inspector.config.clients.imported_server import ClientApp, Prompt
-from inspector.config.servers.variables import VARIABLE, rewritten
+from inspector.config.servers.variables import VARIABLE, map_texts
 from inspector.model.command_lines import with_home
 from inspector.model.errors import InputError
 from inspector.model.target import OAuth, ServerTarget, Transport
@@ -32,18 +33,14 @@ _TRANSPORTS = {
 }
 
 
-def _no_sign_in(_: ConfigEntry) -> OAuth:
-    return OAuth()
-
-
-def _usual(
+def _common_format(
     entry: ConfigEntry,
-    sign_in: Callable[[ConfigEntry], OAuth] = _no_sign_in,
+    sign_in: Callable[[ConfigEntry], OAuth] = lambda _: OAuth(),
     url_keys: tuple[str, ...] = ("url",),
     command: tuple[str, ...] = (),
     env_key: str = "env",
 ) -> ServerTarget:
-    """The shape that most clients share, with its variables still as they were written."""
+    """Parse the format that most clients share, leaving its variables as they are written."""
     kind = entry.text("type") or ""
     transport = _TRANSPORTS.get(kind.lower())
     if transport is None:
@@ -55,14 +52,14 @@ def _usual(
     if not command:
         program = entry.text("command")
         if not program:
-            raise Unusable(_what_it_lacks(entry, transport, url_keys[0]))
+            raise Unusable(_missing_address(entry, transport, url_keys[0]))
         command = (program, *entry.words("args"))
     return ServerTarget(
         entry.name, command=command, env=entry.pairs(env_key), cwd=Path(entry.text("cwd") or ".")
     )
 
 
-def _what_it_lacks(entry: ConfigEntry, transport: Transport, url_key: str) -> str:
+def _missing_address(entry: ConfigEntry, transport: Transport, url_key: str) -> str:
     if transport is Transport.STDIO:
         return "it has no command"
     for key in ("url", "httpUrl", "serverUrl", "uri"):
@@ -72,18 +69,18 @@ def _what_it_lacks(entry: ConfigEntry, transport: Transport, url_key: str) -> st
 
 
 def _with_env_file(
-    entry: ConfigEntry, target: ServerTarget, spelling: variable_syntax.Spelling
+    entry: ConfigEntry, target: ServerTarget, translate: variable_syntax.Translator
 ) -> ServerTarget:
     name = target.command and entry.text("envFile")
     if not name:
         return target
-    path = entry.workspace / with_home(VARIABLE.sub(_from_environment, spelling(name)))
+    path = entry.workspace / with_home(VARIABLE.sub(_from_environment, translate(name)))
     try:
         text = parse_file.read_text(path)
     except InputError as error:
-        why = str(error).replace(str(path), name)  # the path may hold a variable's value
-        raise Unusable(f"its envFile is of no use. {why.removesuffix('.')}") from None
-    # VS Code fills in no variable there, and a saved server must not keep one's value.
+        why = str(error).replace(str(path), name)  # the path may contain a variable's value
+        raise Unusable(f"its envFile cannot be read. {why.removesuffix('.')}") from None
+    # VS Code expands no variables there, and a saved server must not store their values.
     values = dotenv_values(stream=io.StringIO(text), interpolate=False)
     given = {key: value for key, value in values.items() if value is not None}
     return replace(target, env={**given, **target.env})
@@ -96,7 +93,7 @@ def _from_environment(variable: re.Match[str]) -> str:
 
 def _with_shell_variables(entry: ConfigEntry, target: ServerTarget, *, empties_pairs: bool) -> ServerTarget:
     in_pairs = variable_syntax.shell_like(entry, empties=empties_pairs)
-    rest = rewritten(replace(target, env={}, headers={}), variable_syntax.shell_like(entry, empties=False))
+    rest = map_texts(replace(target, env={}, headers={}), variable_syntax.shell_like(entry, empties=False))
     return replace(
         rest,
         env={name: in_pairs(value) for name, value in target.env.items()},
@@ -105,26 +102,23 @@ def _with_shell_variables(entry: ConfigEntry, target: ServerTarget, *, empties_p
     )
 
 
-def _any_client(entry: ConfigEntry) -> ServerTarget:
-    spelling = variable_syntax.any_client(entry)
-    return _with_env_file(entry, rewritten(_usual(entry, oauth.any_client), spelling), spelling)
-
-
-def _cursor(entry: ConfigEntry) -> ServerTarget:
-    spelling = variable_syntax.any_client(entry)
-    return _with_env_file(entry, rewritten(_usual(entry, oauth.cursor), spelling), spelling)
+def _any_client(
+    entry: ConfigEntry, sign_in: Callable[[ConfigEntry], OAuth] = oauth.any_client
+) -> ServerTarget:
+    translate = variable_syntax.any_client(entry)
+    return _with_env_file(entry, map_texts(_common_format(entry, sign_in), translate), translate)
 
 
 def _vs_code(entry: ConfigEntry) -> ServerTarget:
-    spelling = variable_syntax.vs_code(entry)
-    target = _usual(entry, oauth.vs_code)
+    translate = variable_syntax.vs_code(entry)
+    target = _common_format(entry, oauth.vs_code)
     if (target.url or "").startswith(("unix:", "pipe:")):
         raise Unusable("HTTP over a socket or a named pipe is not supported")
-    return _with_env_file(entry, rewritten(target, spelling), spelling)
+    return _with_env_file(entry, map_texts(target, translate), translate)
 
 
 def _claude_desktop(entry: ConfigEntry) -> ServerTarget:
-    target = _usual(entry)
+    target = _common_format(entry)
     if target.url:
         entry.notes.append(
             "Claude Desktop takes only commands from this file; a URL is added as a connector."
@@ -135,7 +129,7 @@ def _claude_desktop(entry: ConfigEntry) -> ServerTarget:
 def _claude_code(entry: ConfigEntry) -> ServerTarget:
     if entry.text("type") == "sdk":
         raise BuiltIn("it runs inside a program that is built on the Claude Agent SDK")
-    # On Windows it spells a project's folder with either kind of slash.
+    # On Windows it writes a project's folder with either kind of slash.
     for folder in (str(entry.workspace), entry.workspace.as_posix()):
         entry.is_disabled |= entry.name in items(
             entry.file.document, "projects", folder, "disabledMcpServers"
@@ -143,26 +137,26 @@ def _claude_code(entry: ConfigEntry) -> ServerTarget:
     sign_in = oauth.claude_code
     if member(entry.raw, "oauthClientId"):  # Copilot reads `.mcp.json` too
         sign_in = oauth.copilot
-    target = _usual(entry, sign_in)
+    target = _common_format(entry, sign_in)
     if target.url and not entry.text("type"):
         entry.notes.append('Claude Code refuses a `url` without `"type": "http"`.')
 
     known = {"CLAUDE_PROJECT_DIR": str(entry.workspace)}
-    # A plugin needs no manifest, so its variables tell too.
+    # A plugin needs no manifest, so its variables also identify it.
     if (entry.workspace / plugins.CLAUDE_MANIFEST).is_file() or "${CLAUDE_PLUGIN_" in str(entry.raw):
         known = {
             "CLAUDE_PROJECT_DIR": str(Path.cwd()),
             "CLAUDE_PLUGIN_ROOT": str(entry.workspace),
             "CLAUDE_PLUGIN_DATA": variable_syntax.plugin_data(entry),
         }
-    target = rewritten(target, variable_syntax.claude_code(entry, known))
+    target = map_texts(target, variable_syntax.claude_code(entry, known))
     if target.command:
         target = replace(target, env={**known, **target.env})
     return replace(target, keeps_unset_variables=True)
 
 
 def _agent_plugin(entry: ConfigEntry) -> ServerTarget:
-    target = _usual(entry, oauth.any_client)
+    target = _common_format(entry, oauth.any_client)
     if target.command:
         target = plugins.agent_plugin_command(entry, target)
     return replace(target, is_literal=True)
@@ -172,16 +166,14 @@ def _codex(entry: ConfigEntry) -> ServerTarget:
     timeout = entry.timeout("startup_timeout_ms", per_second=1000)
     if entry.text("startup_timeout_sec"):
         timeout = entry.timeout("startup_timeout_sec")
-    target = replace(_usual(entry, oauth.codex), timeout=timeout)
+    target = replace(_common_format(entry, oauth.codex), timeout=timeout)
     if target.command:
         return replace(target, passed_env=_codex_passed_env(entry, target))
     if target.headers:
         entry.notes.append("`headers` is not sent, since Codex reads only `http_headers`.")
     headers = entry.pairs("http_headers")
     for header, name in entry.pairs("env_http_headers").items():
-        headers[header] = variable_syntax.variable(
-            entry, f"env:{name.strip()}", ""
-        )  # left out if it is not set
+        headers[header] = variable_syntax.variable(entry, f"env:{name.strip()}", "")  # not sent if unset
     token = entry.text("bearer_token_env_var")
     if token:
         headers["Authorization"] = "Bearer " + variable_syntax.variable(entry, f"env:{token}")
@@ -189,7 +181,7 @@ def _codex(entry: ConfigEntry) -> ServerTarget:
 
 
 def _codex_passed_env(entry: ConfigEntry, target: ServerTarget) -> tuple[str, ...]:
-    """Codex skips a variable that is not set, and `env` outranks them."""
+    """Return `env_vars` as optional names: Codex skips an unset one, and `env` overrides them."""
     rows = entry.value("env_vars") or []
     if not isinstance(rows, list):
         raise Unusable("`env_vars` must be a list")
@@ -198,14 +190,14 @@ def _codex_passed_env(entry: ConfigEntry, target: ServerTarget) -> tuple[str, ..
 
 
 def _copilot(entry: ConfigEntry) -> ServerTarget:
-    target = _with_shell_variables(entry, _usual(entry, oauth.copilot), empties_pairs=False)
+    target = _with_shell_variables(entry, _common_format(entry, oauth.copilot), empties_pairs=False)
     return replace(target, timeout=entry.timeout("timeout", per_second=1000))
 
 
 def _gemini(entry: ConfigEntry) -> ServerTarget:
     entry.is_disabled |= _is_off_in_gemini(entry)
     command = tuple(shlex.split(entry.text("serverCommand") or ""))
-    target = _usual(entry, oauth.gemini, ("httpUrl", "url"), command)
+    target = _common_format(entry, oauth.gemini, ("httpUrl", "url"), command)
     if target.url and (entry.text("httpUrl") or entry.text("type") == "http"):
         target = replace(target, transport=Transport.HTTP)
     target = _with_shell_variables(entry, target, empties_pairs=True)
@@ -230,21 +222,21 @@ def _is_off_in_gemini(entry: ConfigEntry) -> bool:
 
 
 def _windsurf(entry: ConfigEntry) -> ServerTarget:
-    return rewritten(_usual(entry, url_keys=("serverUrl", "url")), variable_syntax.windsurf(entry))
+    return map_texts(_common_format(entry, url_keys=("serverUrl", "url")), variable_syntax.windsurf(entry))
 
 
 def _devin(entry: ConfigEntry) -> ServerTarget:
-    target = _usual(entry, oauth.devin, ("serverUrl", "url"))
+    target = _common_format(entry, oauth.devin, ("serverUrl", "url"))
     if entry.text("transport") == "sse" and target.url:
         target = replace(target, transport=Transport.SSE)
-    return rewritten(target, variable_syntax.windsurf(entry))
+    return map_texts(target, variable_syntax.windsurf(entry))
 
 
 def _opencode(entry: ConfigEntry) -> ServerTarget:
     if entry.raw.keys() == {"enabled"}:
-        raise BuiltIn("this entry only switches a server that is defined in another file")
-    target = _usual(entry, oauth.opencode, command=entry.words("command"), env_key="environment")
-    target = rewritten(target, variable_syntax.opencode(entry))
+        raise BuiltIn("this entry only enables or disables a server that is defined in another file")
+    target = _common_format(entry, oauth.opencode, command=entry.words("command"), env_key="environment")
+    target = map_texts(target, variable_syntax.opencode(entry))
     return replace(target, timeout=entry.timeout("timeout", per_second=1000))
 
 
@@ -256,8 +248,8 @@ def _zed(entry: ConfigEntry) -> ServerTarget:
         command = (program, *entry.words("command", "args"))
         return ServerTarget(entry.name, command=command, env=entry.pairs("command", "env"), cwd=Path())
     if "settings" in entry.raw and not entry.text("command") and not entry.text("url"):
-        raise BuiltIn("a Zed extension provides it, and the file does not hold its command")
-    return _usual(entry, oauth.zed)
+        raise BuiltIn("a Zed extension provides it, and the file does not contain its command")
+    return _common_format(entry, oauth.zed)
 
 
 def _goose(entry: ConfigEntry) -> ServerTarget:
@@ -269,7 +261,7 @@ def _goose(entry: ConfigEntry) -> ServerTarget:
     program = entry.text("cmd")
     if program:
         command = (program, *entry.words("args"))
-    target = _usual(entry, url_keys=("uri",), command=command, env_key="envs")
+    target = _common_format(entry, url_keys=("uri",), command=command, env_key="envs")
     values = entry.pairs("envs")
     for name in entry.words("env_keys"):
         if name not in values:
@@ -277,24 +269,24 @@ def _goose(entry: ConfigEntry) -> ServerTarget:
     if target.command:
         target = replace(target, env=values)
     else:
-        target = rewritten(target, variable_syntax.goose(entry, values))
+        target = map_texts(target, variable_syntax.goose(entry, values))
     return replace(target, timeout=entry.timeout("timeout"))
 
 
 def _goose_secret(entry: ConfigEntry, name: str) -> str:
-    """Goose takes it from the environment, or else from its own keyring, which we do not open."""
+    """Take a secret from the environment, or ask for it. Goose would try its keyring, which we never open."""
     if name in os.environ:
         return variable_syntax.variable(entry, f"env:{name}")
-    return variable_syntax.asked_for(entry, Prompt(name, name, True, None))
+    return variable_syntax.prompt_variable(entry, Prompt(name, name, True, None))
 
 
-READERS: dict[ClientApp, Callable[[ConfigEntry], ServerTarget]] = {
+PARSERS: dict[ClientApp, Callable[[ConfigEntry], ServerTarget]] = {
     ClientApp.CLAUDE_DESKTOP: _claude_desktop,
     ClientApp.CLAUDE_CODE: _claude_code,
     ClientApp.CODEX: _codex,
     ClientApp.VS_CODE: _vs_code,
     ClientApp.COPILOT: _copilot,
-    ClientApp.CURSOR: _cursor,
+    ClientApp.CURSOR: partial(_any_client, sign_in=oauth.cursor),
     ClientApp.GEMINI: _gemini,
     ClientApp.DEVIN: _devin,
     ClientApp.WINDSURF: _windsurf,

@@ -1,4 +1,4 @@
-"""What is particular to plugins: the files that a manifest names, and paths from a plugin's root."""
+"""Rules for plugins: the files that a manifest names, and paths relative to a plugin's root."""
 
 import os
 from dataclasses import replace
@@ -57,7 +57,7 @@ def agent_plugin_command(entry: ConfigEntry, target: ServerTarget) -> ServerTarg
     """Resolve a stdio server by Agent Plugins 1.0, which expands only `args`, `env` and `cwd`."""
     root = entry.workspace.resolve()
     known = {"PLUGIN_ROOT": str(root), "PLUGIN_DATA": variable_syntax.plugin_data(entry)}
-    expand = variable_syntax.only(known)
+    expand = variable_syntax.only_these(known)
     program, *arguments = target.command
     if expand(program) != program:
         raise Unusable(
@@ -67,7 +67,7 @@ def agent_plugin_command(entry: ConfigEntry, target: ServerTarget) -> ServerTarg
     if program.startswith("./"):
         program = str(root / program)
         if not _is_inside(Path(program), root):
-            entry.notes.append(f"{_SKIPPED}: its `command` leads out of the plugin.")
+            entry.notes.append(f"{_SKIPPED}: its `command` is outside the plugin.")
     elif "/" in program or "\\" in program:
         entry.notes.append(f"{_SKIPPED}: its `command` must be a bare name or start with ./")
     if not known.keys().isdisjoint(target.env):
@@ -79,7 +79,7 @@ def agent_plugin_command(entry: ConfigEntry, target: ServerTarget) -> ServerTarg
     if start not in _CWD_STARTS or written == ".":
         entry.notes.append(f"{_SKIPPED}: its `cwd` must start with ./, ${{PLUGIN_ROOT}} or ${{PLUGIN_DATA}}.")
     elif not _is_inside(cwd, root / expand(start)):
-        entry.notes.append(f"{_SKIPPED}: its `cwd` leads out of the plugin.")
+        entry.notes.append(f"{_SKIPPED}: its `cwd` is outside the plugin.")
     env = {name: expand(value) for name, value in target.env.items()}
     return replace(target, command=(program, *map(expand, arguments)), env=env | known, cwd=cwd)
 

@@ -1,4 +1,4 @@
-"""From a config file or a pasted snippet to its servers. Each entry gives one, or the reason why not."""
+"""Parses a config file or a pasted snippet. Each entry becomes a server, or a reason why it is unusable."""
 
 import contextlib
 import re
@@ -9,7 +9,7 @@ from inspector.config import parse_file
 from inspector.config.clients import locations, oauth
 from inspector.config.clients.entry import BuiltIn, ConfigEntry, ConfigFile, Unusable
 from inspector.config.clients.imported_server import ClientApp, ConfiguredServer
-from inspector.config.clients.parsers import READERS
+from inspector.config.clients.parsers import PARSERS
 from inspector.config.clients.server_tables import entries_of
 from inspector.config.servers import variables
 from inspector.model.command_lines import with_home
@@ -24,7 +24,7 @@ _YAML_TABLE = re.compile(r"^extensions:[ \t\r]*(#.*)?$", re.MULTILINE)
 
 
 def is_config(path: Path) -> bool:
-    """As against a snapshot or a saved listing, for a file that was dropped on the window."""
+    """Return whether a file dropped on the window is a config, and not a snapshot or a saved listing."""
     suffix = path.suffix.lower()
     if not path.is_file() or suffix not in (".json", ".jsonc", ".toml", ".code-workspace", *_YAML_SUFFIXES):
         return False
@@ -40,7 +40,7 @@ def read_config(path: Path) -> list[ConfiguredServer]:
 
 
 def parse_config(text: str, path: Path | None = None) -> list[ConfiguredServer]:
-    """`path` is `None` for a pasted snippet."""
+    """Return the servers in a config. `path` is `None` for a pasted snippet. Raises `InputError`."""
     origin = str(path or "The text")
     servers: dict[str, ConfiguredServer] = {}
     for entry in entries_of(_config_file(_parse(text, origin, path), path)):
@@ -52,7 +52,7 @@ def parse_config(text: str, path: Path | None = None) -> list[ConfiguredServer]:
         servers[name] = _server(entry, name)
     if not servers:
         raise InputError(
-            f"{origin} names no server under `mcpServers`, `servers`, `mcp_servers`, `mcp`,"
+            f"{origin} has no server under `mcpServers`, `servers`, `mcp_servers`, `mcp`,"
             " `context_servers` or `extensions`."
         )
     return list(servers.values())
@@ -82,8 +82,8 @@ def _parse(text: str, origin: str, path: Path | None) -> Json:
 def _config_file(document: Json, path: Path | None) -> ConfigFile:
     if path is None:
         return ConfigFile(document, None, ClientApp.ANY, False, Path.cwd())
-    owner = locations.owner_of(path)
-    if owner:  # a user's own file serves whichever project is open
+    owner = locations.client_of_user_file(path)
+    if owner:  # a user-level file applies to whichever project is open
         return ConfigFile(document, path, owner, True, Path.cwd())
     return ConfigFile(document, path, locations.client_by_name(path), False, locations.project_of(path))
 
@@ -99,14 +99,11 @@ def _server(entry: ConfigEntry, name: str) -> ConfiguredServer:
     unused = entry.unused_settings()
     if unused:
         entry.notes.append(f"Not used here: {', '.join(unused)}.")
-    folders: tuple[Path, ...] = ()
-    if template.command:
-        folders = tuple(entry.folders)
     return ConfiguredServer(
         name,
         template,
         prompts=tuple(entry.prompts[key] for key in variables.inputs_of(template)),
-        folders=folders,
+        folders=tuple(entry.folders) if template.command else (),
         client=entry.client,
         is_disabled=entry.is_disabled,
         notes=tuple(dict.fromkeys(entry.notes)),
@@ -114,13 +111,13 @@ def _server(entry: ConfigEntry, name: str) -> ConfiguredServer:
 
 
 def _template(entry: ConfigEntry) -> ServerTarget:
-    if isinstance(entry.raw, Unusable):  # it stands for a file of servers that could not be read
+    if isinstance(entry.raw, Unusable):  # a file of servers that could not be read
         raise entry.raw
     if not isinstance(entry.raw, dict):
         raise Unusable("it is not a map of settings")
     entry.is_disabled = entry.text("enabled") == "false"
     entry.is_disabled |= entry.text("disabled") == "true"
-    target = READERS[entry.client](entry)
+    target = PARSERS[entry.client](entry)
     cwd = target.cwd
     if cwd and not str(cwd).startswith("${"):
         cwd = entry.workspace / with_home(str(cwd))
@@ -128,7 +125,7 @@ def _template(entry: ConfigEntry) -> ServerTarget:
         target,
         cwd=cwd,
         headers={name: value.strip() for name, value in target.headers.items()},
-        oauth=oauth.vetted(entry, target),
+        oauth=oauth.without_unsafe_settings(entry, target),
         known_secrets=tuple(entry.secrets),
         is_from_project=not entry.file.is_users_own,
     )
@@ -136,10 +133,10 @@ def _template(entry: ConfigEntry) -> ServerTarget:
 
 
 def _text_variables(entry: ConfigEntry, target: ServerTarget) -> tuple[str, ...]:
-    """What looks like a variable to us, but not to its client."""
+    """Return what looks like a variable to us, but is plain text to the entry's client."""
     keys = [key for key in variables.keys_in(target) if key not in entry.live_variables]
-    # One that the entry's own `env` sets is meant for the command to fill in.
-    unmeant = [f"${{{key}}}" for key in keys if member(entry.raw, "env", key) is None]
-    if unmeant:
-        entry.notes.append(f"Sent as text, since its client does not fill it in: {', '.join(unmeant)}.")
+    # One that the entry's own `env` sets is meant for the command to expand.
+    unexpected = [f"${{{key}}}" for key in keys if member(entry.raw, "env", key) is None]
+    if unexpected:
+        entry.notes.append(f"Sent as text, since its client does not expand it: {', '.join(unexpected)}.")
     return tuple(keys)

@@ -1,4 +1,4 @@
-"""Finds the entries of a config, under whichever key a client keeps them, and tells whose each is."""
+"""Finds the entries of a config under each client's key, and decides which client's rules apply."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +8,7 @@ from inspector.config.clients.entry import ConfigEntry, ConfigFile
 from inspector.config.clients.imported_server import ClientApp
 from inspector.model.values import Json, items, member, string
 
-_ONE_CLIENTS_KEY = {"mcp_servers": ClientApp.CODEX, "context_servers": ClientApp.ZED}
+_CLIENT_BY_TABLE_KEY = {"mcp_servers": ClientApp.CODEX, "context_servers": ClientApp.ZED}
 _KEY_OF = {
     ClientApp.VS_CODE: "servers",
     ClientApp.CODEX: "mcp_servers",
@@ -18,7 +18,7 @@ _KEY_OF = {
 }
 # VS Code's settings, a workspace file, and a dev container.
 _VS_CODE_SECTIONS = (("mcp",), ("settings", "mcp"), ("customizations", "vscode", "mcp"))
-_TELLING_SETTINGS = {
+_CLIENT_BY_ENTRY_KEY = {
     "httpUrl": ClientApp.GEMINI,
     "serverUrl": ClientApp.WINDSURF,
     "cmd": ClientApp.GOOSE,
@@ -32,12 +32,12 @@ _TELLING_SETTINGS = {
 
 
 def entries_of(file: ConfigFile) -> list[ConfigEntry]:
-    """Those that apply in the current folder come first."""
+    """Return a file's entries, starting with those that apply in the current folder."""
     if file.path and file.path.match(plugins.CLAUDE_MANIFEST):
         root = file.path.parent.parent
         servers = plugins.claude_servers(member(file.document, "mcpServers"), root)
         return [ConfigEntry(name, raw, file, ClientApp.CLAUDE_CODE, root) for name, raw in servers.items()]
-    entries = [*_project_entries(file), *_usual_entries(file), *_section_entries(file)]
+    entries = [*_project_entries(file), *_top_level_entries(file), *_section_entries(file)]
     if not entries:
         entries = list(_bare_entries(file))
     here = (Path.cwd(), file.workspace)
@@ -61,23 +61,23 @@ def _client_by_shape(raw: Json) -> ClientApp:
         return ClientApp.OPENCODE
     if string(raw, "type") == "local":
         return ClientApp.COPILOT
-    for key, client in _TELLING_SETTINGS.items():
+    for key, client in _CLIENT_BY_ENTRY_KEY.items():
         if member(raw, key):
             return client
     return ClientApp.ANY
 
 
 def _entries(
-    file: ConfigFile, holder: Json, key: str, client: ClientApp = ClientApp.ANY
+    file: ConfigFile, parent: Json, key: str, client: ClientApp = ClientApp.ANY
 ) -> Iterator[ConfigEntry]:
-    """`client` is the one that the key itself points to."""
-    table = member(holder, key)
+    """Yield the entries under a key. `client` is the one that the key implies."""
+    table = member(parent, key)
     if table and not isinstance(table, dict):
         yield ConfigEntry(key, table, file, file.client, file.workspace)
     is_misplaced = file.client is not ClientApp.ANY and key != _KEY_OF.get(file.client, "mcpServers")
     if file.client is not ClientApp.ANY and not is_misplaced:
         client = file.client
-    inputs = {row["id"]: row for row in items(holder, "inputs") if string(row, "id")}
+    inputs = {row["id"]: row for row in items(parent, "inputs") if string(row, "id")}
     for name, raw in _rows(table).items():
         entry = ConfigEntry(name, raw, file, client, file.workspace, inputs)
         if client is ClientApp.ANY:
@@ -88,16 +88,16 @@ def _entries(
 
 
 def _project_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
-    """Claude Code keeps each project's own servers in the user's file."""
+    """Yield the servers that Claude Code stores for each project in the user's file."""
     for folder, project in _rows(member(file.document, "projects")).items():
         for entry in _entries(file, project, "mcpServers", ClientApp.CLAUDE_CODE):
             entry.workspace = Path(folder)
             yield entry
 
 
-def _usual_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
-    for key in ("mcpServers", "servers", *_ONE_CLIENTS_KEY):
-        yield from _entries(file, file.document, key, _ONE_CLIENTS_KEY.get(key, ClientApp.ANY))
+def _top_level_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
+    for key in ("mcpServers", "servers", *_CLIENT_BY_TABLE_KEY):
+        yield from _entries(file, file.document, key, _CLIENT_BY_TABLE_KEY.get(key, ClientApp.ANY))
     # Other programs have `extensions` too.
     extensions = _rows(member(file.document, "extensions")).values()
     if any(string(raw, "type") or _is_server(raw) for raw in extensions):
@@ -105,7 +105,7 @@ def _usual_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
 
 
 def _section_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
-    """`mcp` holds OpenCode's servers, but VS Code's `servers` and Gemini CLI's rules."""
+    """Yield the entries under `mcp`, which OpenCode, VS Code and Gemini CLI each use differently."""
     for keys in _VS_CODE_SECTIONS:
         section = member(file.document, *keys)
         if not _is_server(member(section, "servers")):
@@ -120,7 +120,7 @@ def _section_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
 
 
 def _bare_entries(file: ConfigFile) -> Iterator[ConfigEntry]:
-    """A snippet, or a Claude Code plugin's file, may lack the key around its servers."""
+    """Yield servers with no key around them, as in a snippet or a Claude Code plugin's file."""
     rows = _rows(file.document)
     if _is_server(file.document):
         rows = {"server": file.document}

@@ -1,4 +1,4 @@
-"""Each client's way to write a variable, turned into ours. No variable's value enters a template here."""
+"""Translates each client's variable syntax to translate_match. No variable's value enters a template here."""
 
 import hashlib
 import os
@@ -19,7 +19,7 @@ from inspector.model.secrets.patterns import may_be_credential
 from inspector.model.values import items, member, string
 from inspector.store.files import data_path
 
-Spelling = Callable[[str], str]
+Translator = Callable[[str], str]
 
 _SHELL = re.compile(r"\$(?:([A-Za-z_]\w*)|\{\s*([A-Za-z_]\w*)\s*(?::-([^{}]*))?\})", re.ASCII)
 _WINDOWS = re.compile(r"%(\w+)%")
@@ -29,7 +29,7 @@ _ONLY_VS_CODE_KNOWS = re.compile(r"\$\{(config|command|workspaceFolder):[^-{}][^
 
 
 def variable(entry: ConfigEntry, key: str, default: str | None = None) -> str:
-    """Our spelling of a variable that the client fills in. `key` is `NAME` or `env:NAME`."""
+    """Return our syntax for a variable that the client expands. `key` is `NAME` or `env:NAME`."""
     entry.live_variables.add(key)
     if default is None:
         return f"${{{key}}}"
@@ -43,13 +43,13 @@ def _empty_if_unset(entry: ConfigEntry, name: str) -> str:
 
 
 def _text_if_unset(entry: ConfigEntry, name: str, default: str | None) -> str:
-    """For a target with `keeps_unset_variables`."""
+    """Return a variable that stays as text if unset. The target needs `keeps_unset_variables`."""
     if default is None and name not in os.environ and member(entry.raw, "env", name) is None:
         entry.notes.append(f"{name} is not set here, so it stays as text, as it would in {entry.client}.")
     return variable(entry, name, default)
 
 
-def asked_for(entry: ConfigEntry, prompt: Prompt) -> str:
+def prompt_variable(entry: ConfigEntry, prompt: Prompt) -> str:
     entry.prompts[prompt.id] = prompt
     return variable(entry, f"input:{prompt.id}")
 
@@ -60,7 +60,9 @@ def _input(entry: ConfigEntry, key: str) -> str:
     options = [string(option) or string(option, "value") or "" for option in items(row, "options")]
     if options:
         description += f" ({', '.join(options)})"
-    return asked_for(entry, Prompt(key, description, member(row, "password") is True, string(row, "default")))
+    return prompt_variable(
+        entry, Prompt(key, description, member(row, "password") is True, string(row, "default"))
+    )
 
 
 def _content_of(entry: ConfigEntry, name: str) -> str:
@@ -73,15 +75,15 @@ def _content_of(entry: ConfigEntry, name: str) -> str:
     try:
         content = parse_file.read_text(folder / with_home(name)).strip()
     except InputError as error:
-        raise Unusable(f"a file that it names is of no use. {str(error).removesuffix('.')}") from error
-    entry.notes.append(f"It takes the content of {name}. A saved server keeps that as it is now.")
+        raise Unusable(f"a file that it names cannot be read. {str(error).removesuffix('.')}") from error
+    entry.notes.append(f"It takes the content of {name}. A saved server stores the current content.")
     if len(content) >= SHORTEST_ECHO:
         entry.secrets.append(content)
     return content
 
 
 def plugin_data(entry: ConfigEntry) -> str:
-    """A folder of ours, so that the client's own data is left alone."""
+    """Return a data folder of our own for the plugin, so that the client's data is left alone."""
     folder = data_path() / "plugins" / hashlib.sha256(os.fsencode(entry.workspace)).hexdigest()[:16]
     entry.folders.append(folder)
     return str(folder)
@@ -98,14 +100,14 @@ def _editor_values(entry: ConfigEntry) -> dict[str, str]:
     }
 
 
-def only(values: Mapping[str, str]) -> Spelling:
+def only_these(values: Mapping[str, str]) -> Translator:
     return partial(VARIABLE.sub, lambda found: values.get(key_of(found), found[0]))
 
 
-def vs_code(entry: ConfigEntry) -> Spelling:
+def vs_code(entry: ConfigEntry) -> Translator:
     known = _editor_values(entry)
 
-    def ours(found: re.Match[str]) -> str:
+    def translate_match(found: re.Match[str]) -> str:
         kind, name, default = found.groups()
         if kind == "input":
             return _input(entry, name)
@@ -115,24 +117,24 @@ def vs_code(entry: ConfigEntry) -> Spelling:
             return variable(entry, key_of(found), default)
         return known.get(name, found[0])
 
-    def spelled(text: str) -> str:
+    def translate(text: str) -> str:
         foreign = _ONLY_VS_CODE_KNOWS.search(text)
         if foreign:
-            raise Unusable(f"only VS Code can fill in {foreign[0]}")
-        return VARIABLE.sub(ours, text)
+            raise Unusable(f"only VS Code can expand {foreign[0]}")
+        return VARIABLE.sub(translate_match, text)
 
-    return spelled
+    return translate
 
 
-def any_client(entry: ConfigEntry) -> Spelling:
-    """With no rule to follow, every usual form is filled in, and an unset variable is an error."""
+def any_client(entry: ConfigEntry) -> Translator:
+    """Expand every common syntax, for an unknown client. An unset variable is an error."""
     known = _editor_values(entry)
     own_env = entry.pairs("env")
     taken_from_us = {found[2] for value in own_env.values() for found in VARIABLE.finditer(value)}
-    # A bridge such as mcp-remote fills these in by itself.
+    # A bridge such as mcp-remote expands these itself.
     for_the_command = own_env.keys() - taken_from_us
 
-    def ours(found: re.Match[str]) -> str:
+    def translate_match(found: re.Match[str]) -> str:
         kind, name, default = found.groups()
         if kind == "input":
             return _input(entry, name)
@@ -140,14 +142,14 @@ def any_client(entry: ConfigEntry) -> Spelling:
             return known.get(name, found[0])
         return variable(entry, key_of(found), default)
 
-    return partial(VARIABLE.sub, ours)
+    return partial(VARIABLE.sub, translate_match)
 
 
-def claude_code(entry: ConfigEntry, known: Mapping[str, str]) -> Spelling:
+def claude_code(entry: ConfigEntry, known: Mapping[str, str]) -> Translator:
     # A project's config is refused instead, whichever client it is for.
     blanks_credentials = entry.file.is_users_own and member(entry.raw, "url")
 
-    def ours(found: re.Match[str]) -> str:
+    def translate_match(found: re.Match[str]) -> str:
         kind, name, default = found.groups()
         if kind:
             return found[0]
@@ -155,19 +157,19 @@ def claude_code(entry: ConfigEntry, known: Mapping[str, str]) -> Spelling:
             return known[name]
         if name.startswith("user_config."):
             key = name.removeprefix("user_config.")
-            return asked_for(entry, Prompt(key, key, True, default))
+            return prompt_variable(entry, Prompt(key, key, True, default))
         if blanks_credentials and is_blanked_by_claude_code(name):
             entry.notes.append(f"{name} is left empty, since Claude Code does not send it to a URL.")
             return ""
         return _text_if_unset(entry, name, default)
 
-    return partial(VARIABLE.sub, ours)
+    return partial(VARIABLE.sub, translate_match)
 
 
-def shell_like(entry: ConfigEntry, *, empties: bool) -> Spelling:
-    """`$NAME`, `${NAME}` and `${NAME:-default}`. One that is not set is emptied, or else stays as text."""
+def shell_like(entry: ConfigEntry, *, empties: bool) -> Translator:
+    """Translate `$NAME`, `${NAME}` and `${NAME:-default}`. With `empties`, an unset one becomes empty."""
 
-    def ours(found: re.Match[str]) -> str:
+    def translate_match(found: re.Match[str]) -> str:
         bare, braced, default = found.groups()
         name = bare or braced
         if empties and default is None:
@@ -176,18 +178,18 @@ def shell_like(entry: ConfigEntry, *, empties: bool) -> Spelling:
             default = found[0]  # without braces, as it was written
         return _text_if_unset(entry, name, default)
 
-    def spelled(text: str) -> str:
+    def translate(text: str) -> str:
         if empties and entry.client is ClientApp.GEMINI and os.name == "nt":
             text = _WINDOWS.sub(r"${\1}", text)
-        return _SHELL.sub(ours, text)
+        return _SHELL.sub(translate_match, text)
 
-    return spelled
+    return translate
 
 
-def goose(entry: ConfigEntry, values: Mapping[str, str]) -> Spelling:
-    """Only an extension's own `envs` and `env_keys` are filled in."""
+def goose(entry: ConfigEntry, values: Mapping[str, str]) -> Translator:
+    """Expand only the extension's own `envs` and `env_keys`."""
 
-    def ours(found: re.Match[str]) -> str:
+    def translate_match(found: re.Match[str]) -> str:
         name = found[1] or found[2]
         if name not in values:
             return found[0]
@@ -195,7 +197,7 @@ def goose(entry: ConfigEntry, values: Mapping[str, str]) -> Spelling:
             entry.secrets.append(values[name])
         return values[name]
 
-    return partial(_SHELL.sub, ours)
+    return partial(_SHELL.sub, translate_match)
 
 
 def _env_or_file(entry: ConfigEntry, found: re.Match[str]) -> str:
@@ -204,9 +206,9 @@ def _env_or_file(entry: ConfigEntry, found: re.Match[str]) -> str:
     return _empty_if_unset(entry, found[2])
 
 
-def opencode(entry: ConfigEntry) -> Spelling:
+def opencode(entry: ConfigEntry) -> Translator:
     return partial(_OPENCODE.sub, partial(_env_or_file, entry))
 
 
-def windsurf(entry: ConfigEntry) -> Spelling:
+def windsurf(entry: ConfigEntry) -> Translator:
     return partial(_WINDSURF.sub, partial(_env_or_file, entry))

@@ -1,10 +1,10 @@
-"""The baseline file: a finding on each line, sorted, so that a change to it reads well in a review."""
+"""The baseline file. It has one finding per line, sorted, so that its diffs are easy to review."""
 
 import json
 from collections import Counter, defaultdict
 from dataclasses import asdict, replace
 
-from inspector.config.parse_file import parse_json, read_text
+from inspector.config.parse_file import check_format_version, parse_json, read_text
 from inspector.model.errors import InputError
 from inspector.model.results.baseline import Baseline, Known
 from inspector.model.values import Json, member, string
@@ -15,17 +15,13 @@ _KEY = "known_findings"
 
 
 def read_baseline(baseline: Baseline) -> Baseline:
-    """Return the baseline with the findings that its file has now. Raises `InputError`."""
+    """Return the baseline with the findings that are now in its file. Raises `InputError`."""
     path = baseline.path
     if not path.exists():
-        raise InputError(f"There is no baseline {path}. To write it, verify once with --update-baseline.")
+        raise InputError(f"There is no baseline {path}. To create it, run verify with --update-baseline.")
     document = parse_json(read_text(path), path)
-    version = member(document, "format_version")
+    check_format_version(document, FORMAT_VERSION, path)
     rows = member(document, _KEY)
-    if type(version) is int and version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format {version}, and this Skills Inspector reads up to {FORMAT_VERSION}."
-        )
     if not isinstance(rows, list):
         raise InputError(f"{path} is not a baseline of findings: it has no list `{_KEY}`.")
     by_target: defaultdict[str, Counter[Known]] = defaultdict(Counter)
@@ -37,12 +33,12 @@ def read_baseline(baseline: Baseline) -> Baseline:
             string(row, key) or "" for key in ("target", "skill", "file", "about", "difference")
         )
         by_target[target.strip()][Known(skill, file, rule, about, difference.strip())] += row.get("count", 1)
-    # A count below 1 allows nothing, and written again it would allow one.
+    # Drop counts below 1: they accept nothing, but would be written back as 1.
     return replace(baseline, by_target={target: +counts for target, counts in by_target.items() if +counts})
 
 
 def baseline_to_update(baseline: Baseline) -> Baseline:
-    """Read a baseline that may not exist yet. Any other file is refused, and so never replaced."""
+    """Read a baseline that may not exist yet. Any other kind of file is refused, so it is never replaced."""
     path = baseline.path
     if not path.exists() or (path.is_file() and path.stat().st_size == 0):
         return replace(baseline, by_target={})

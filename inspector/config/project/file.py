@@ -1,4 +1,4 @@
-"""The project file, `skills-inspector.toml`: where it is, and what it says. Reading it runs nothing."""
+"""Finds and parses the project file, `skills-inspector.toml`. Reading it runs nothing."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import assert_never
 
-from inspector.config.parse_file import parse_toml, read_text
+from inspector.config.parse_file import check_format_version, parse_toml, read_text
 from inspector.config.project.secrets import refuse_secrets
 from inspector.config.project.tables import TomlTable
 from inspector.model.errors import InputError
@@ -19,8 +19,8 @@ from inspector.model.target import DEMO, NEXT_DEMO, SETTINGS, ServerTarget, with
 FILE_NAME = "skills-inspector.toml"
 FORMAT_VERSION = 1
 
-_SETTINGS = ("source", "hosts", "baseline", "strict")
-_OF_THE_FILE = ("format_version", *_SETTINGS, "servers", "ignore")
+_RUN_KEYS = ("source", "hosts", "baseline", "strict")
+_TOP_KEYS = ("format_version", *_RUN_KEYS, "servers", "ignore")
 _OAUTH_KEYS = [setting.key for setting in SETTINGS if setting.key and setting.is_oauth]
 _CONNECTION_KEYS = {
     setting.key: setting.applies_to for setting in SETTINGS if setting.key and not setting.is_oauth
@@ -29,7 +29,7 @@ _CONNECTION_KEYS = {
 
 @dataclass(frozen=True)
 class Settings:
-    """`None` leaves it open."""
+    """What to check and what fails, for a project or one of its servers. `None` means not set."""
 
     source: Path | None = None
     hosts: tuple[str, ...] | None = None
@@ -37,13 +37,14 @@ class Settings:
     strict: bool | None = None
 
     def over(self, other: "Settings") -> "Settings":
-        own = {name: getattr(self, name) for name in _SETTINGS}
+        """Return these settings, with `other` filling in those that are not set."""
+        own = {name: getattr(self, name) for name in _RUN_KEYS}
         return replace(other, **{name: value for name, value in own.items() if value is not None})
 
 
 @dataclass(frozen=True)
 class ProjectServer:
-    template: ServerTarget  # with its variables, and not their values
+    template: ServerTarget  # its variables are not expanded
     settings: Settings
 
 
@@ -59,13 +60,13 @@ class Project:
         settings = (self.settings, *(server.settings for server in self.servers.values()))
         if name in ("skills", *(each.source.name for each in settings if each.source)):
             raise InputError(
-                f"{name} is the name of a folder of skills, so it never stands for a server of {self.path}."
-                " If you meant the folder, it is not here. If you meant the server, give it another name."
+                f"{name} is the name of a folder of skills, so it cannot name a server in {self.path}."
+                " If you meant the folder, it was not found here. If you meant the server, rename it."
             )
 
 
 def find_project_file(start: Path) -> Path | None:
-    """Upward, as far as the top of a repository. One that anybody could have put there does not count."""
+    """Search upward to the top of the repository, skipping folders that anyone can write to."""
     start = start.resolve()
     for folder in (start, *start.parents):
         if os.path.isfile(folder / FILE_NAME) and not _is_shared(folder):  # noqa: PTH113 - it never raises
@@ -76,54 +77,44 @@ def find_project_file(start: Path) -> Path | None:
 
 
 def _is_shared(folder: Path) -> bool:
-    """As /tmp is."""
+    """Return whether anyone can create files in the folder, as in /tmp."""
     mode = folder.stat().st_mode
     return bool(mode & stat.S_ISVTX and mode & stat.S_IWOTH)
 
 
 def read_project(path: Path) -> Project:
-    """Raises `InputError`, which names the key."""
+    """Read a project file. Raises `InputError`, which names the invalid key."""
     return parse_project(read_text(path), path.resolve())
 
 
 def parse_project(text: str, path: Path) -> Project:
     document = parse_toml(text, path)
-    version = document.get("format_version", FORMAT_VERSION)
-    if type(version) is int and version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format {version}, and this Skills Inspector reads up to {FORMAT_VERSION}."
-        )
-    top = TomlTable(document, path, "", _OF_THE_FILE, elsewhere=_where_it_belongs)
+    check_format_version(document, FORMAT_VERSION, path)
+    top = TomlTable(document, path, "", _TOP_KEYS, server_keys=_CONNECTION_KEYS)
     servers = {}
-    for name, table in top.named_tables("servers", (*_CONNECTION_KEYS, *_SETTINGS)).items():
+    for name, table in top.named_tables("servers", (*_CONNECTION_KEYS, *_RUN_KEYS)).items():
         servers[name] = ProjectServer(_server(name, table, path), _settings(table))
     ignores = map(_ignore, top.tables("ignore", ("rule", "skill", "path", "reason")))
     return Project(path, _settings(top), servers, tuple(ignores))
 
 
-def _where_it_belongs(key: str) -> str | None:
-    if key in _CONNECTION_KEYS:
-        return "It belongs under [servers.NAME]."
-    return None
-
-
 def _settings(table: TomlTable) -> Settings:
     for key in ("source", "baseline"):
         if "${" in (table.text(key) or ""):
-            raise table.error(key, "takes no variable", f"For another place, give --{key}.")
+            raise table.error(key, "cannot contain a variable", f"Use --{key} for another path.")
     baseline = table.path("baseline")
     # --update-baseline writes there, and the project may be a stranger's.
     if baseline and not baseline.resolve().is_relative_to(table.folder):
-        raise table.error("baseline", "must lie in the project's folder")
+        raise table.error("baseline", "must be inside the project's folder")
     return Settings(table.path("source"), table.texts("hosts"), baseline, table.switch("strict"))
 
 
 def _server(name: str, table: TomlTable, path: Path) -> ServerTarget:
     if name in (DEMO, NEXT_DEMO):
-        raise table.error("", "has the name of a server that is built in")
-    # Such a name would run its command for someone who meant a path that is not there.
+        raise table.error("", "has the name of a built-in server")
+    # Otherwise, someone who mistypes a path could run this command.
     if re.search(r"[/\\]|^[.~]|\.(json|md|skillsnap|skillsrec)$", name):
-        raise table.error("", "has a name that reads as a path")
+        raise table.error("", "has a name that looks like a path")
     if table.has("url") == table.has("command"):
         raise table.error("", "needs either `command` or `url`")
     for key in filter(table.has, _CONNECTION_KEYS):
@@ -175,7 +166,7 @@ def _value(table: TomlTable, key: str, setting: Setting) -> object:
 def _ignore(table: TomlTable) -> Ignore:
     reason = table.text("reason")
     if not reason:
-        raise table.error("", "needs a `reason`, so that the next reader knows whether it still holds")
+        raise table.error("", "needs a `reason`, so that others can tell whether it still applies")
     path = table.text("path")
     ignore = Ignore(reason, table.text("rule"), table.text("skill"), path and path.replace("\\", "/"))
     if not (ignore.rule or ignore.skill or ignore.path):

@@ -1,4 +1,4 @@
-"""Keep credentials out of the project file, which is committed."""
+"""Keeps credentials out of the project file, which is committed."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from inspector.config.project.tables import TomlTable
-from inspector.config.servers.variables import VARIABLE, rewritten, texts_of
+from inspector.config.servers.variables import VARIABLE, map_texts, texts_of
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK, credentials_of, is_script, split_command_line, split_url
 from inspector.model.secrets.patterns import (
@@ -19,26 +19,26 @@ from inspector.model.secrets.patterns import (
 from inspector.model.settings import PAIR_KINDS, Setting, ValueKind
 from inspector.model.target import PATH_SETTINGS, SECRET_SETTINGS, ServerTarget, map_settings, with_settings
 
-_SHORTEST_ELSEWHERE = 6  # a shorter secret, such as `1`, stands in other settings by chance
+_SHORTEST_ELSEWHERE = 6  # a shorter secret, such as `1`, appears in other settings by chance
 _NAME_BEFORE = re.compile(r"""([A-Za-z][\w-]+)["']?[=: ]+["']?(?:(?i:bearer|basic|token) +)?$""")
 _SHELL_SYNTAX = re.compile(r"""[;&|<>`"']|\$\(""")
 
 
 def refuse_secrets(target: ServerTarget, table: TomlTable) -> None:
-    """Raise `InputError` if a setting holds a secret. A default, as in `${TOKEN:-…}`, counts as written."""
+    """Raise `InputError` if a setting contains a secret, also as the default in `${TOKEN:-…}`."""
 
     def with_defaults(text: str) -> str:
         return VARIABLE.sub(lambda found: found[3] or "${}", text)
 
     for key, part in _parts(target):
-        part = rewritten(part, with_defaults)
+        part = map_texts(part, with_defaults)
         if _written_in(" ".join(texts_of(part)), credentials_of(part, _is_surely_credential)):
             hint = 'Write a variable such as "${TOKEN}". If the file was shared, replace the secret.'
-            raise table.error(key, "holds what looks like a secret", hint)
+            raise table.error(key, "contains what looks like a secret", hint)
 
 
 def _is_surely_credential(name: str, value: str) -> bool:
-    """A guess from an abbreviation or from an option such as `-k` is masked, but lets the file open."""
+    """Like `is_credential`, but ignore guesses from an abbreviation or from an option such as `-k`."""
     name = ABBREVIATED_NAME.sub("", name)
     if name.startswith("-") and not is_secret_name(name):
         return False
@@ -46,7 +46,7 @@ def _is_surely_credential(name: str, value: str) -> bool:
 
 
 def _parts(target: ServerTarget) -> Iterator[tuple[str, ServerTarget]]:
-    """Each setting that may hold a secret, alone, with its key."""
+    """Yield each key that may contain a secret, with a target that has only that value."""
     for setting in SECRET_SETTINGS:
         key = f"oauth.{setting.key}" if setting.is_oauth else str(setting.key)
         value = setting.value_in(target)
@@ -58,23 +58,23 @@ def _parts(target: ServerTarget) -> Iterator[tuple[str, ServerTarget]]:
 
 
 def with_variables(target: ServerTarget) -> tuple[ServerTarget, list[str]]:
-    """Replace all that a report would mask by variables. Return the new target and the variables' names.
+    """Replace everything that a report would mask with variables. Return the target and their names.
 
-    Raises `InputError` where that would change what a command does.
+    Raises `InputError` if that would change what a command does.
     """
     variables = _Variables()
     safe = map_settings(target, SECRET_SETTINGS, partial(variables.in_setting, target))
-    # A secret may also stand bare in another setting. A word such as `postgres` means something else there.
+    # A secret may be repeated in another setting. A plain word such as `postgres` is not a secret there.
     repeated = [each for each in variables.names if len(each) >= _SHORTEST_ELSEWHERE and not each.isalpha()]
     for secret in sorted({*repeated, *target.known_secrets}, key=lambda each: (-len(each), each)):
         safe = variables.everywhere(secret, safe)
-    # A folder's name is no secret, though it may read as one does.
+    # Paths stay as they are, even if a folder has the same name as a secret.
     safe = with_settings(safe, {setting: setting.value_in(target) for setting in PATH_SETTINGS})
     return safe, list(variables.names.values())
 
 
 class _Variables:
-    """Names a variable for each secret. Each `in_…` method returns a setting with its secrets replaced."""
+    """Assigns a variable to each secret. Each `in_…` method returns a value with its secrets replaced."""
 
     def __init__(self) -> None:
         self.names: dict[str, str] = {}  # by secret
@@ -110,7 +110,7 @@ class _Variables:
         return value.replace(secret, self._reference(secret, _prefixed(name)))
 
     def in_variable(self, name: str, value: str) -> str:
-        """All of the value, since the user has such a variable."""
+        """Replace the whole value with a variable of the same name, which the user already has."""
         if not _has_secret(name, value):
             return value
         return self._reference(value, name)
@@ -123,10 +123,10 @@ class _Variables:
                 return self._reference(secret, _prefixed("secret"))
             return found[0]
 
-        return rewritten(target, lambda text: pattern.sub(replaced, text))
+        return map_texts(target, lambda text: pattern.sub(replaced, text))
 
     def _in_text(self, text: str, masked: str, found: list[str], before: str = "") -> str:
-        """Replace each secret only at its mask, since the same word may stand elsewhere in the text."""
+        """Replace each secret only where it was masked, since the same word may appear elsewhere."""
         secrets = _written_in(text, found)
         safe = ""
         for visible, hidden in _aligned(text, masked):
@@ -157,7 +157,7 @@ def _has_secret(name: str, value: str) -> bool:
 
 
 def _written_in(text: str, found: list[str]) -> list[str]:
-    """Return the secrets that stand in the text, longest first. A variable only says where one is."""
+    """Return the secrets that appear literally in the text, longest first."""
     bare = {SCHEME.sub("", secret.rstrip(";").strip("\"'"), count=1) for secret in found}
     written = [secret for secret in bare if secret and secret in text and "${" not in secret]
     return sorted(written, key=lambda secret: (-len(secret), secret))
@@ -187,7 +187,7 @@ def _check_script(script: str, masked: str, target: ServerTarget) -> None:
         is_set_there = re.search(rf"""\b(for|read) +{name}\b|\b{name}=(?!["']?\$\{{{name}\b)""", script)
         if is_set_there or found[2] in target.env or not found[2].isidentifier():
             raise InputError(
-                f"A project file would fill in {found[0]} before the shell sees it."
+                f"A project file would expand {found[0]} before the shell sees it."
                 " Write it without braces, or move the line into a script."
             )
 

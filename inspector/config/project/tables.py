@@ -1,9 +1,9 @@
-"""A table of the project file, whose every error names the file and the key."""
+"""Reads the tables of the project file. Each error names the file and the key."""
 
 import difflib
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
@@ -16,7 +16,7 @@ from inspector.model.values import Json
 
 E = TypeVar("E", bound=StrEnum)
 
-# What other tools, and our own options, call the same thing.
+# Other tools' names for our keys, used for suggestions.
 _OTHER_NAMES = {
     "args": "command",
     "environment": "env",
@@ -28,30 +28,23 @@ _OTHER_NAMES = {
     "version": "format_version",
     "why": "reason",
 }
-_QUOTED_OR_ESCAPED = re.compile(r"""'[^']*'|"(\\.|[^"\\])*"|\\(?P<of_a_name>[\w.@])|\\.""", re.DOTALL)
+_QUOTED_OR_ESCAPED = re.compile(r"""'[^']*'|"(\\.|[^"\\])*"|\\(?P<before_name>[\w.@])|\\.""", re.DOTALL)
 
 
 def _keep_separator(found: re.Match[str]) -> str:
-    """Every system splits a line as a POSIX shell does, but `dist\\server.js` is a path and no escape."""
-    if found["of_a_name"]:
+    """Escape a backslash before a name, so that POSIX splitting keeps `dist\\server.js` as a path."""
+    if found["before_name"]:
         return "\\" + found[0]
     return found[0]
 
 
-def _nowhere(_key: str) -> str | None:
-    return None
-
-
 class TomlTable:
+    """A table with typed getters, which return `None` or an empty value for a missing key."""
+
     def __init__(
-        self,
-        values: Json,
-        file: Path,
-        place: str,
-        keys: Sequence[str],
-        elsewhere: Callable[[str], str | None] = _nowhere,
+        self, values: Json, file: Path, place: str, keys: Sequence[str], server_keys: Collection[str] = ()
     ) -> None:
-        """Raises `InputError` for a key that is not among `keys`."""
+        """Raise `InputError` for a key that is not in `keys`. One of `server_keys` gets a hint."""
         self.folder = file.parent
         self._file = file
         self._place = place
@@ -60,7 +53,8 @@ class TomlTable:
         self._values: dict[str, Json] = values
         for key in values:
             if key not in keys:
-                raise self.error(key, "is not a known key", elsewhere(key) or _suggestion(key, keys))
+                hint = "It belongs under [servers.NAME]." if key in server_keys else _suggestion(key, keys)
+                raise self.error(key, "is not a known key", hint)
 
     def error(self, key: str, problem: str, hint: str = "") -> InputError:
         return InputError(f"In {self._file}, `{shorten(self._dotted(key), 120)}` {problem}. {hint}".strip())
@@ -73,7 +67,7 @@ class TomlTable:
         if value is None:
             return None
         if not isinstance(value, str):
-            raise self.error(key, "must be a text in quotes")
+            raise self.error(key, "must be a string in quotes")
         return value.strip() or None
 
     def switch(self, key: str) -> bool | None:
@@ -107,13 +101,13 @@ class TomlTable:
         return kind(value)
 
     def texts(self, key: str) -> tuple[str, ...] | None:
-        """One text stands for a list of one."""
+        """Return a list of strings. A single string counts as a list of one."""
         if not self.has(key):
             return None
         return tuple(each.strip() for each in self._list(key) if each.strip())
 
     def command(self, key: str) -> tuple[str, ...]:
-        """A command, as a list or as one line."""
+        """Return a command, which may be written as a list or as one line."""
         if not self.has(key):
             return ()
         if isinstance(self._values[key], str):
@@ -123,12 +117,10 @@ class TomlTable:
 
     def path(self, key: str) -> Path | None:
         value = self.text(key)
-        if value is None:
-            return None
-        return self._located(key, value)
+        return self._resolved(key, value) if value else None
 
     def paths(self, key: str) -> tuple[Path, ...]:
-        return tuple(self._located(key, path) for path in self.texts(key) or ())
+        return tuple(self._resolved(key, path) for path in self.texts(key) or ())
 
     def pairs(self, key: str) -> dict[str, str]:
         values = self._values.get(key, {})
@@ -136,7 +128,7 @@ class TomlTable:
             raise self.error(key, 'must be a table, such as { NAME = "value" }')
         for name, value in values.items():
             if not isinstance(value, str):
-                raise self.error(f"{key}.{name}", "must be a text in quotes")
+                raise self.error(f"{key}.{name}", "must be a string in quotes")
         return {name.strip(): value.strip() for name, value in values.items()}
 
     def table(self, key: str, keys: Sequence[str]) -> "TomlTable":
@@ -153,7 +145,7 @@ class TomlTable:
     def named_tables(self, key: str, keys: Sequence[str]) -> dict[str, "TomlTable"]:
         values = self._values.get(key, {})
         if not isinstance(values, dict) or not all(isinstance(value, dict) for value in values.values()):
-            raise self.error(key, f"must hold named tables: begin each with [{key}.NAME]")
+            raise self.error(key, f"must contain named tables: begin each with [{key}.NAME]")
         return {
             name.strip(): TomlTable(value, self._file, f"{key}.{name}", keys)
             for name, value in values.items()
@@ -164,13 +156,13 @@ class TomlTable:
         if isinstance(value, str):
             return [value]
         if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
-            raise self.error(key, 'must be a list of texts, such as ["a", "b"]')
+            raise self.error(key, 'must be a list of strings, such as ["a", "b"]')
         return value
 
-    def _located(self, key: str, path: str) -> Path:
-        """From the file's folder, whichever system wrote it. One with a variable waits for its value."""
+    def _resolved(self, key: str, path: str) -> Path:
+        """Resolve a path from the file's folder, with either slash. One with a variable is resolved later."""
         if "\0" in path:
-            raise self.error(key, "holds a NUL character")
+            raise self.error(key, "contains a NUL character")
         expanded = with_home(path.replace("\\", "/"))
         if "${" in expanded:
             return Path(expanded)
@@ -185,4 +177,4 @@ def _suggestion(key: str, keys: Sequence[str]) -> str:
     close = difflib.get_close_matches(_OTHER_NAMES.get(plain, plain), keys, 1)
     if close:
         return f"Did you mean `{close[0]}`?"
-    return f"These are: {', '.join(keys)}."
+    return f"Valid keys: {', '.join(keys)}."

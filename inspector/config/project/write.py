@@ -1,8 +1,8 @@
-"""Writes a project file, or adds a server to one, with its comments and order kept."""
+"""Writes a project file, or adds a server to one, keeping its comments and order."""
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +13,22 @@ from inspector.config.servers.variables import without_passed_values
 from inspector.model.settings import Setting, ValueKind
 from inspector.model.target import SETTINGS, ServerTarget
 
-_HEAD = "Shared by the window, the terminal and CI. Options outrank it. Write secrets as ${VARIABLE}."
-_REASON = "It was given with --ignore when this file was made."
+_HEAD = "Shared by the window, the terminal and CI. Options override it. Write secrets as ${VARIABLE}."
+_REASON = "Given with --ignore when this file was created."
 _SCRIPT = re.compile(r"[\w.@-]+(\\[\w.@-]+)*\\[\w.@-]*\w\.([cm]?[jt]s|py|jar|dll)")
 
 
-def new_project(folder: Path, settings: Settings, ignored_rules: tuple[str, ...]) -> str:
+def new_project(folder: Path, settings: Settings, ignored_rules: Collection[str]) -> str:
     document = tomlkit.document()
     document.add(tomlkit.comment(_HEAD))
     document.update({"format_version": FORMAT_VERSION, **_settings(settings, folder)})
     if ignored_rules:
-        document["ignore"] = [{"rule": rule, "reason": _REASON} for rule in ignored_rules]
+        document["ignore"] = [{"rule": rule, "reason": _REASON} for rule in sorted(ignored_rules)]
     return tomlkit.dumps(document)
 
 
 def with_server(text: str, folder: Path, target: ServerTarget, settings: Settings) -> str:
-    """`target` holds no secret, and `settings` are those that hold for it alone."""
+    """Add a server to a project file's text. `target` has no secrets, and `settings` are only its own."""
     document = tomlkit.parse(text)
     table = tomlkit.table()
     for key, value in {**_server(target, folder), **_settings(settings, folder)}.items():
@@ -82,13 +82,13 @@ def _toml_value(setting: Setting, target: ServerTarget, folder: Path) -> Any:
 
 
 def _portable_command(words: Sequence[str], target: ServerTarget, folder: Path) -> list[str]:
-    if words and Path(words[0]).stem.lower() == "cmd":  # it takes a slash for the start of an option
+    if words and Path(words[0]).stem.lower() == "cmd":  # to cmd, a slash starts an option
         return list(words)
     return [_portable(word, target, folder) for word in words]
 
 
 def _portable(word: str, target: ServerTarget, folder: Path) -> str:
-    """A path into the project, as the command finds it from its working directory on any machine."""
+    """Make a path inside the project relative to the working directory, so that it works on any machine."""
     if _is_relative_path(word, target.cwd or folder):
         return word.replace(os.sep, "/")
     if not Path(word).is_relative_to(folder) or not os.path.lexists(word):
@@ -100,14 +100,17 @@ def _portable(word: str, target: ServerTarget, folder: Path) -> str:
 
 
 def _is_relative_path(word: str, cwd: Path) -> bool:
-    """A script counts before it is built. Any other backslash may be that of a pattern or an account."""
+    """Return whether the word is an existing relative path, or a script that may not be built yet.
+
+    Any other backslash may belong to a pattern or an account name.
+    """
     if Path(word).anchor:
         return False
     return bool(_SCRIPT.fullmatch(word)) or os.path.lexists(cwd / word)
 
 
 def _relative(path: Path | None, folder: Path) -> str | None:
-    """So that the file holds on a colleague's machine."""
+    """Return the path relative to the project's folder, so that it works on other machines."""
     if path is None:
         return None
     if path.resolve().anchor != folder.anchor:

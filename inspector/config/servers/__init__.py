@@ -1,1 +1,1 @@
-"""A server's connection settings: saved, recent, masked, and with their variables filled in."""
+"""A server's connection settings: saved, recent, masked, and with their variables expanded."""

@@ -1,4 +1,4 @@
-"""Secrets go to the system keyring. Where there is none, they last as long as this process."""
+"""Stores secrets in the system keyring. Without one, they stay in memory until the process exits."""
 
 import contextlib
 import re
@@ -13,7 +13,7 @@ from inspector.model.errors import InputError
 SERVICE = "skills-inspector"
 NO_KEYRING = "No system keyring is available, so secrets are kept only until Skills Inspector closes."
 
-# Windows keeps 2,560 bytes of UTF-16 in an entry. A longer secret goes in parts, and its entry lists them.
+# Windows allows 2,560 bytes of UTF-16 per entry. A longer secret is split, and its entry lists the parts.
 _ENTRY_CHARACTERS = 1200
 _LIST_OF_PARTS = re.compile(r"parts-v1 ([0-9a-f]+) (\d+)")
 
@@ -21,14 +21,14 @@ _in_memory: dict[str, str] = {}
 
 
 class KeyringUnusable(InputError):
-    """There is a keyring, but it is locked or it fails. What it holds is unknown, not absent."""
+    """The keyring exists, but is locked or failing. A secret may still be in it."""
 
 
-def keep(name: str, secret: str) -> bool:
-    """Stores ASCII text. Gives whether it will outlast this process."""
-    with contextlib.suppress(NoKeyringError), _plain_errors():
+def save(name: str, secret: str) -> bool:
+    """Store ASCII text. Return whether it went to the keyring, and not only to memory."""
+    with contextlib.suppress(NoKeyringError), _readable_errors():
         _write(name, secret)
-        # A keyring that is switched off takes anything, and keeps nothing.
+        # A disabled keyring accepts every write, but stores nothing.
         if _read(name) == secret:
             _in_memory.pop(name, None)
             return True
@@ -36,30 +36,30 @@ def keep(name: str, secret: str) -> bool:
     return False
 
 
-def recall(name: str) -> str | None:
+def load(name: str) -> str | None:
     if name in _in_memory:
         return _in_memory[name]
-    with contextlib.suppress(NoKeyringError), _plain_errors():
+    with contextlib.suppress(NoKeyringError), _readable_errors():
         return _read(name)
     return None
 
 
-def is_lasting(name: str) -> bool:
+def is_persistent(name: str) -> bool:
     return name not in _in_memory
 
 
-def forget(name: str) -> bool:
-    """Gives whether the secret is surely gone. With no keyring in reach, a desktop's may still hold it."""
+def delete(name: str) -> bool:
+    """Delete a secret. Return whether it is certainly gone: an unreachable keyring may still have it."""
     if _in_memory.pop(name, None) is not None:
         return True
-    with contextlib.suppress(NoKeyringError), _plain_errors():
+    with contextlib.suppress(NoKeyringError), _readable_errors():
         _delete([*_parts_of(name, _get(name)), name])
         return True
     return False
 
 
 @contextlib.contextmanager
-def _plain_errors() -> Iterator[None]:
+def _readable_errors() -> Iterator[None]:
     try:
         yield
     except NoKeyringError:
@@ -96,7 +96,7 @@ def _read(name: str) -> str | None:
 
 
 def _write(name: str, secret: str) -> None:
-    """The old secret stays whole until the new one is."""
+    """Write a secret. The old one is deleted only after the new one is complete."""
     old_parts = _parts_of(name, _get(name))
     entry = secret
     pieces = []
@@ -116,6 +116,6 @@ def _write(name: str, secret: str) -> None:
 
 def _delete(names: list[str]) -> None:
     for name in names:
-        # Backends raise one error for an entry that is absent and for one that they may not delete.
+        # Check first: backends raise the same error for a missing entry as for a refused deletion.
         if _get(name) is not None:
             keyring.delete_password(SERVICE, name)

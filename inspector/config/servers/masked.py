@@ -1,4 +1,4 @@
-"""A server's settings with a mask in place of each secret, and the way back after an edit."""
+"""Masks the secrets in a server's settings, and restores them after an edit."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from inspector.config.servers.variables import (
     VARIABLE,
     VARIABLE_SETTINGS,
-    rewritten,
+    map_texts,
     texts_of,
     without_passed_values,
 )
@@ -25,19 +25,19 @@ from inspector.model.target import SECRET_SETTINGS, ServerTarget, map_settings
 
 _SCHEME = re.compile(r"(?i)^(bearer|basic|token) ")
 _WEB_URL = re.compile(r"(?i)https?://[^\s\"']+")
-_BETWEEN_WORDS = "\0"  # no argument can hold it
+_BETWEEN_WORDS = "\0"  # no argument can contain it
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def masked(target: ServerTarget) -> ServerTarget:
-    """What may be shown, or written to a file. A `${VARIABLE}` stays, since it is no secret."""
-    by_structure = replace(map_settings(target, SECRET_SETTINGS, _masked_value), known_secrets=())
-    # A secret that is known by its name in one setting may stand bare in another.
-    literal = credentials_of(rewritten(target, _unless_it_has_a_variable))
+    """Return the settings with secrets masked, safe to show or save. A `${VARIABLE}` stays."""
+    partly_masked = replace(map_settings(target, SECRET_SETTINGS, _masked_value), known_secrets=())
+    # A secret that was found by its name in one setting may appear without a name in another.
+    literal = credentials_of(map_texts(target, lambda text: "" if VARIABLE.search(text) else text))
     repeated = [secret for secret in literal if len(secret) >= SHORTEST_ECHO]
     secrets = sorted({*target.known_secrets, *repeated}, key=len, reverse=True)
     hide = partial(without_known, target=replace(target, known_secrets=tuple(secrets)))
-    return rewritten(by_structure, hide)
+    return map_texts(partly_masked, hide)
 
 
 def _masked_value(setting: Setting, value: Any) -> Any:
@@ -50,14 +50,8 @@ def _masked_value(setting: Setting, value: Any) -> Any:
     return value if _is_reference(value) else MASK
 
 
-def _unless_it_has_a_variable(text: str) -> str:
-    if VARIABLE.search(text):
-        return ""
-    return text
-
-
 def _is_reference(value: str, name: str = "token") -> bool:
-    """Such as `Bearer ${TOKEN}`, which only says where the secret is."""
+    """Return whether the value only refers to a secret, as `Bearer ${TOKEN}` does."""
     defaults = [found[3] for found in VARIABLE.finditer(value) if found[3]]
     rest = _SCHEME.sub("", VARIABLE.sub("", value)).strip()
     return (
@@ -87,7 +81,10 @@ def shown_for_editing(target: ServerTarget) -> ServerTarget:
 
 
 def unmasked(edited: ServerTarget, original: ServerTarget) -> ServerTarget:
-    """Puts back the secrets whose masks the user left in `shown_for_editing(original)`."""
+    """Restore the secrets whose masks the user left in `shown_for_editing(original)`.
+
+    Raises `InputError` if a secret would then go to another address.
+    """
     shown = shown_for_editing(original)
 
     def restore(setting: Setting, value: Any) -> Any:
@@ -100,18 +97,18 @@ def unmasked(edited: ServerTarget, original: ServerTarget) -> ServerTarget:
         if setting.kind not in PATH_KINDS and setting.value_in(restored) != setting.value_in(edited)
     }
     if with_secrets - {"proxy"} and not _origins(restored) <= _origins(original):
-        raise _goes_elsewhere("address")
+        raise _changed_destination("address")
     if "client_secret" in with_secrets and original.oauth.issuer not in (None, restored.oauth.issuer):
-        raise _goes_elsewhere("issuer")
+        raise _changed_destination("issuer")
     if "proxy" in with_secrets and _origin(restored.proxy or "") != _origin(original.proxy or ""):
-        raise _goes_elsewhere("proxy")
+        raise _changed_destination("proxy")
 
     texts = texts_of(restored)
     in_use = [secret for secret in original.known_secrets if any(secret in text for text in texts)]
     return replace(restored, known_secrets=tuple(in_use))
 
 
-def _goes_elsewhere(what: str) -> InputError:
+def _changed_destination(what: str) -> InputError:
     return InputError(
         f"The {what} has changed, and a hidden secret is not sent to a new one."
         f" Enter the secret in place of {MASK}, or remove it."
@@ -132,7 +129,7 @@ def _restored_value(setting: Setting, edited: Any, shown: Any, real: Any) -> Any
 
 
 def _restored(edited: str, shown: str | None, real: str | None, what: str) -> str:
-    """In a changed text, a mask is recognised by the label before it, such as `key=` or `--token`."""
+    """Restore the secrets in one string. Each mask is identified by its label, such as `key=`."""
     if edited == shown:
         return real or ""
     if MASK not in edited:
@@ -140,7 +137,7 @@ def _restored(edited: str, shown: str | None, real: str | None, what: str) -> st
     hidden = _secrets_by_label(shown or "", real or "")
     *leads, end = edited.split(MASK)
     labels = list(map(_label_in, leads))
-    # `***x` may be a secret with a letter added, or a slip. Only the user knows.
+    # `***x` may be a secret with a letter added, or a typo, so ask for it again.
     is_typed_over = re.search(rf"\*{re.escape(MASK)}|{re.escape(MASK)}\w", edited)
     if is_typed_over or any(labels.count(label) != len(hidden[label]) for label in labels):
         raise InputError(f"Enter the secret in place of {MASK} in {what}.")
@@ -158,19 +155,19 @@ def _secrets_by_label(shown: str, real: str) -> defaultdict[str, list[str]]:
 
 
 def _label_in(lead: str) -> str:
-    """The last word, with the punctuation after it."""
+    """Return the last word, with the punctuation after it."""
     return str(re.findall(r"^\W*[\w-]*", lead[::-1])[0][::-1])
 
 
 def _origins(target: ServerTarget) -> set[str]:
-    """Where its secrets may go. A bridge such as `mcp-remote` has its URL among its arguments."""
+    """Return the origins that get its secrets. A bridge such as `mcp-remote` has a URL as an argument."""
     if target.url:
         return {_origin(target.url)}
     return {_origin(url) for word in target.command for url in _WEB_URL.findall(word)}
 
 
 def _origin(url: str) -> str:
-    """The whole text, if it shows no origin, as with `${BASE}/mcp`."""
+    """Return a URL's origin, or the whole text if it has none, as with `${BASE}/mcp`."""
     try:
         parts = urlsplit(url)
         port = parts.port or _DEFAULT_PORTS.get(parts.scheme)

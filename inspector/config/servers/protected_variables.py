@@ -1,4 +1,4 @@
-"""The variables in which people keep credentials for other services, so that a stranger can guess them."""
+"""Environment variables that commonly contain credentials, whose names a stranger could guess."""
 
 import re
 
@@ -13,14 +13,14 @@ _SERVICES = """
 _CREDENTIAL_WORDS = (
     "KEY|TOKEN|SECRET|PASSWORD|PWD|PAT(?![A-Z])|AUTH|CREDENTIAL|JWT|SESSION|HEADERS|CONNECTION_STRING"
 )
-_GUARDED = re.compile(
+_PROTECTED = re.compile(
     "|".join(
         [
             f"({'|'.join(_SERVICES.split())})_.*({_CREDENTIAL_WORDS}).*",
             "AWS_(?!(DEFAULT_)?REGION$).*",
             "SKILLS_INSPECTOR_.*",
             "PGPASSWORD",
-            # URLs that often hold a password.
+            # URLs that often contain a password.
             "(HTTPS?|ALL)_PROXY|(DATABASE|REDIS|MONGODB|POSTGRES)_UR[LI]|(PIP|UV)(_EXTRA)?_INDEX_URL",
         ]
     ),
@@ -29,11 +29,11 @@ _GUARDED = re.compile(
 
 
 def is_well_known_credential(name: str) -> bool:
-    return bool(_GUARDED.fullmatch(name))
+    return bool(_PROTECTED.fullmatch(name))
 
 
 def is_blanked_by_claude_code(name: str) -> bool:
-    """Whether it reads as empty toward a URL. Its docs give only examples, so the real list is longer."""
+    """Return whether Claude Code sends it to a URL as empty. Its real list is longer than its docs say."""
     if name in ("AWS_BEARER_TOKEN_BEDROCK", "HTTPS_PROXY", "NPM_TOKEN"):
         return True
     return name.startswith(("ANTHROPIC_", "CLAUDE_CODE_")) and is_well_known_credential(name)

@@ -1,4 +1,4 @@
-"""The settings of commands and URLs that were typed and never saved, as text that holds no secret."""
+"""Remembers the settings of commands and URLs that were typed but not saved, without their secrets."""
 
 import json
 from dataclasses import dataclass, replace
@@ -15,16 +15,18 @@ from inspector.model.target import SECRET_SETTINGS, ServerTarget, map_settings
 
 FORMAT_VERSION = 1
 
-_MOST = 30
+_MAX_SERVERS = 30
 _NO_ID = "typed"
 
 
 @dataclass(frozen=True)
 class TypedServer:
+    """A typed address, and the settings that it was last opened with."""
+
     address: str  # masked
-    folder: Path  # in which it was typed, since a command's relative paths count from there
+    folder: Path  # where it was typed, which a command's relative paths depend on
     settings: ServerTarget  # with neither URL nor command
-    left_out: tuple[str, ...] = ()  # the settings that held a secret
+    left_out: tuple[str, ...] = ()  # the settings that contained a secret
 
     @classmethod
     def of(cls, target: ServerTarget) -> "TypedServer":
@@ -50,7 +52,7 @@ class TypedServer:
         return self.settings == ServerTarget("")
 
     def applied_to(self, typed: ServerTarget) -> ServerTarget:
-        """Variables that were typed before the command outrank those of last time."""
+        """Return the typed server with these settings. Variables typed before the command take precedence."""
         settings = self.settings
         return replace(
             settings,
@@ -63,7 +65,7 @@ class TypedServer:
 
 
 def decode(text: str) -> list[TypedServer] | None:
-    """Newest first. `None` if a later release wrote it, so that it must be left as it is."""
+    """Return the servers, newest first, or `None` if a later release wrote the text."""
     if not text:
         return []
     try:
@@ -93,6 +95,6 @@ def encode(servers: list[TypedServer]) -> str:
             "settings": to_json.encode(server.settings),
             "left_out": server.left_out,
         }
-        for server in servers[:_MOST]
+        for server in servers[:_MAX_SERVERS]
     ]
     return json.dumps({"format_version": FORMAT_VERSION, "servers": rows})

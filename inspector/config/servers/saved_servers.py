@@ -1,4 +1,4 @@
-"""Saved servers. The file holds no secret: those are in the keyring, under the server's id."""
+"""Saved servers. Their secrets are in the keyring, under the server's id, and never in the file."""
 
 import contextlib
 import json
@@ -13,7 +13,7 @@ from inspector.config.servers import keyring_store, to_json
 from inspector.config.servers.masked import masked
 from inspector.config.servers.variables import (
     expanded,
-    refuse_withheld,
+    refuse_protected_variables,
     with_absolute_paths,
     without_passed_values,
 )
@@ -30,21 +30,22 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class SavedServer:
-    public: ServerTarget  # with a mask in place of each secret
+    public: ServerTarget  # with its secrets masked
     has_secrets: bool
-    # As it is in the file, with any settings of a later release, which must outlast an edit of another.
+    # Its JSON in the file. Writing this back keeps the settings that a later release added.
     row: Json = field(default=None, compare=False, repr=False)
 
     def editable(self) -> ServerTarget:
-        """With its secrets where the keyring still has them, and its variables as they were written."""
+        """Return it with its secrets, if the keyring has them, and with its variables unexpanded."""
         if not self.has_secrets:
             return self.public
-        kept = keyring_store.recall(_secret_name(self.public))
-        if not kept:
+        stored = keyring_store.load(_secret_name(self.public))
+        if not stored:
             return self.public
-        return to_json.decode(json.loads(kept))
+        return to_json.decode(json.loads(stored))
 
     def target(self) -> ServerTarget:
+        """Return it ready to connect. Raises `InputError`."""
         target = self.editable()
         if self.has_secrets and target is self.public:
             raise InputError(
@@ -75,13 +76,13 @@ def saved_servers() -> list[SavedServer]:
     except FileNotFoundError:
         return []
     except KeyError as error:
-        raise _damaged(path, f"it lacks {error}") from error
+        raise _damaged(path, f"{error} is missing") from error
     except (OSError, ValueError, TypeError) as error:
         raise _damaged(path, str(error)) from error
 
 
 def _damaged(path: Path, cause: str) -> InputError:
-    return InputError(f"{path} is damaged ({cause}). It is left as it is: mend it, or move it away.")
+    return InputError(f"{path} is damaged ({cause}). It was not changed. Fix it, or move it away.")
 
 
 def find_saved(name: str) -> SavedServer | None:
@@ -90,7 +91,7 @@ def find_saved(name: str) -> SavedServer | None:
 
 @contextlib.contextmanager
 def _editing() -> Iterator[list[SavedServer]]:
-    """Reads afresh under a lock, so that two running copies lose no edit."""
+    """Read, yield and write the servers under a lock, so that two running copies lose no edit."""
     with FileLock(data_folder() / "servers.lock"):
         servers = saved_servers()
         yield servers
@@ -99,16 +100,16 @@ def _editing() -> Iterator[list[SavedServer]]:
 
 
 def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
-    """Adds or replaces by `saved_id`. Gives it with its id, and whether its secrets will last."""
+    """Add a server, or replace the one with its id. Return it, and whether its secrets will persist."""
     target = replace(target, name=target.name.strip(), saved_id=target.saved_id or uuid.uuid4().hex)
     if not target.name:
         raise InputError("A saved server needs a name.")
     if target.name in (DEMO, NEXT_DEMO):
-        raise InputError(f"The name {target.name} is that of the demo. Choose another.")
-    refuse_withheld(target)
+        raise InputError(f"The name {target.name} is reserved for the demo. Choose another.")
+    refuse_protected_variables(target)
     target = with_absolute_paths(without_passed_values(target))
     public = masked(target)
-    lasting = True
+    is_persistent = True
     if MASK in json.dumps(to_json.encode(replace(target, name=""))):
         raise InputError(f"Enter the secret in place of {MASK}.")
     with _editing() as servers:
@@ -116,11 +117,11 @@ def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
             other.public.name == target.name and other.public.saved_id != target.saved_id for other in servers
         ):
             raise InputError(
-                f"A server named {target.name} is saved already. Choose another name, or remove that one."
+                f"A server named {target.name} is already saved. Choose another name, or remove that one."
             )
         has_secrets = public != target
         if has_secrets:
-            lasting = keyring_store.keep(_secret_name(target), json.dumps(to_json.encode(target)))
+            is_persistent = keyring_store.save(_secret_name(target), json.dumps(to_json.encode(target)))
         saved = SavedServer(
             public, has_secrets, {"server": to_json.encode(public), "has_secrets": has_secrets}
         )
@@ -128,19 +129,19 @@ def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
         if target.saved_id in ids:
             place = ids.index(target.saved_id)
             if servers[place].has_secrets and not has_secrets:
-                keyring_store.forget(_secret_name(target))
+                keyring_store.delete(_secret_name(target))
             servers[place] = saved
         else:
             servers.append(saved)
-    return target, lasting
+    return target, is_persistent
 
 
 def remove_server(saved: SavedServer) -> bool:
-    """Gives whether its secrets are surely gone. If the keyring is locked, the server stays."""
+    """Remove a server, unless the keyring is locked. Return whether its secrets are certainly gone."""
     secrets_are_gone = True
     with _editing() as servers:
         if saved.has_secrets:
-            secrets_are_gone = keyring_store.forget(_secret_name(saved.public))
+            secrets_are_gone = keyring_store.delete(_secret_name(saved.public))
         servers[:] = [other for other in servers if other.public.saved_id != saved.public.saved_id]
     History(str(saved.public.saved_id)).remove()
     return secrets_are_gone

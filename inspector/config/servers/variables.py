@@ -1,4 +1,4 @@
-"""`${VAR}`, `${VAR:-default}`, `${env:VAR}` and `${input:ID}` in a server's settings; `--env NAME`."""
+"""Expands `${VAR}`, `${VAR:-default}`, `${env:VAR}`, `${input:ID}` and `--env NAME` in a server's settings."""
 
 import os
 import re
@@ -18,7 +18,7 @@ VARIABLE = re.compile(r"\$\{(?:(env|input):)?([^{}:]+)(?::-([^{}]*))?\}")
 VARIABLE_SETTINGS = tuple(setting for setting in SETTINGS if setting.takes_variables)
 
 
-def rewritten(target: ServerTarget, rewrite: Callable[[str], str]) -> ServerTarget:
+def map_texts(target: ServerTarget, rewrite: Callable[[str], str]) -> ServerTarget:
     """Return the target with `rewrite` applied to each string that may contain a variable."""
 
     def apply(value: Any) -> Any:
@@ -39,62 +39,60 @@ def with_absolute_paths(target: ServerTarget) -> ServerTarget:
 
 
 def with_values(target: ServerTarget, values: Mapping[str, str]) -> ServerTarget:
-    """Fills in only these variables, such as `workspaceFolder` and `input:token`."""
+    """Expand only these variables, such as `workspaceFolder` and `input:token`."""
 
     def value_of(found: re.Match[str]) -> str:
         return values.get(found[0][2:-1], found[0])
 
-    return rewritten(target, partial(VARIABLE.sub, value_of))
+    return map_texts(target, partial(VARIABLE.sub, value_of))
 
 
 def texts_of(target: ServerTarget) -> list[str]:
-    """Each text that may hold a variable."""
+    """Return each string that may contain a variable."""
     texts = []
 
     def note(text: str) -> str:
         texts.append(text)
         return text
 
-    rewritten(target, note)
+    map_texts(target, note)
     return texts
 
 
 def key_of(found: re.Match[str]) -> str:
-    """`NAME`, `env:NAME` or `input:ID`: a variable without its default."""
-    if found[1]:
-        return f"{found[1]}:{found[2]}"
-    return found[2]
+    """Return a variable without its default: `NAME`, `env:NAME` or `input:ID`."""
+    return f"{found[1]}:{found[2]}" if found[1] else found[2]
 
 
-def _mentions(target: ServerTarget) -> list[re.Match[str]]:
-    mentions = (found for text in texts_of(target) for found in VARIABLE.finditer(text))
+def _references(target: ServerTarget) -> list[re.Match[str]]:
+    references = (found for text in texts_of(target) for found in VARIABLE.finditer(text))
     as_text = set(target.text_variables)
-    return [found for found in mentions if key_of(found) not in as_text]
+    return [found for found in references if key_of(found) not in as_text]
 
 
 def keys_in(target: ServerTarget) -> list[str]:
-    return list(dict.fromkeys(map(key_of, _mentions(target))))
+    return list(dict.fromkeys(map(key_of, _references(target))))
 
 
 def inputs_of(target: ServerTarget) -> list[str]:
-    return list(dict.fromkeys(found[2] for found in _mentions(target) if found[1] == "input"))
+    return list(dict.fromkeys(found[2] for found in _references(target) if found[1] == "input"))
 
 
 def variables_of(target: ServerTarget) -> list[str]:
-    """The names of the environment variables that are filled in to its settings."""
+    """Return the names of the environment variables that its settings use."""
     if target.is_literal:
         return []
-    return list(dict.fromkeys(found[2] for found in _mentions(target) if found[1] != "input"))
+    return list(dict.fromkeys(found[2] for found in _references(target) if found[1] != "input"))
 
 
 def withheld_from(target: ServerTarget) -> list[str]:
-    """The well-known credentials that a project's config would send to its URL."""
+    """Return the well-known credentials that a project's config would send to its URL."""
     if not target.is_from_project or not target.url:
         return []
     return list(filter(is_well_known_credential, variables_of(target)))
 
 
-def refuse_withheld(target: ServerTarget) -> None:
+def refuse_protected_variables(target: ServerTarget) -> None:
     names = withheld_from(target)
     if names:
         raise InputError(
@@ -105,7 +103,7 @@ def refuse_withheld(target: ServerTarget) -> None:
 
 
 def with_passed_values(target: ServerTarget) -> ServerTarget:
-    """Copies the variables that `passed_env` names from our environment to `env`."""
+    """Copy the variables that `passed_env` names from our environment to `env`."""
     env = dict(target.env)
     for entry in target.passed_env:
         name = entry.removesuffix("?")
@@ -114,7 +112,7 @@ def with_passed_values(target: ServerTarget) -> ServerTarget:
         elif not entry.endswith("?"):
             (shown,) = masked_command((name,))  # a token may have been given in place of a name
             raise InputError(
-                f"The variable {shown} is to be passed to {target.name}, but it is not set."
+                f"The variable {shown} should be passed to {target.name}, but it is not set."
                 " Set it, or give it as `NAME=value`."
             )
     return replace(target, env=env)
@@ -126,10 +124,10 @@ def without_passed_values(target: ServerTarget) -> ServerTarget:
 
 
 def expanded(target: ServerTarget) -> ServerTarget:
-    """Fills in the environment, and names each variable that it lacks."""
+    """Expand the environment variables. Raises `InputError`, which names each missing one."""
     if target.is_literal:
         return with_passed_values(target)
-    refuse_withheld(target)
+    refuse_protected_variables(target)
     missing: dict[str, None] = {}
     secrets = list(target.known_secrets)
     as_text = set(target.text_variables)
@@ -146,7 +144,7 @@ def expanded(target: ServerTarget) -> ServerTarget:
         if value and is_credential(name, value) and "://" not in value:
             secrets.append(value)
         if value == "" and target.keeps_unset_variables:
-            return ""  # to such a client it is set, so no default applies
+            return ""  # such a client treats it as set, so the default does not apply
         if default is not None:
             return value or default
         if value is None and kind is None and target.keeps_unset_variables:
@@ -155,15 +153,15 @@ def expanded(target: ServerTarget) -> ServerTarget:
             missing[wanted] = None
         return value or ""
 
-    filled = rewritten(target, partial(VARIABLE.sub, value_of))
+    filled = map_texts(target, partial(VARIABLE.sub, value_of))
     if missing:
         raise InputError(f"The server {target.name} needs {' and '.join(missing)}, which is not set.")
-    headers = _tidied(filled.headers, target.headers)
+    headers = _stripped_headers(filled.headers, target.headers)
     return with_passed_values(replace(filled, headers=headers, known_secrets=tuple(dict.fromkeys(secrets))))
 
 
-def _tidied(filled: Mapping[str, str], written: Mapping[str, str]) -> dict[str, str]:
-    """An empty variable leaves no space at a header's end, and no header if it was all of it."""
+def _stripped_headers(filled: Mapping[str, str], written: Mapping[str, str]) -> dict[str, str]:
+    """Strip the spaces that an empty variable leaves in a header, and drop a header that became empty."""
     headers = {}
     for name, value in filled.items():
         if value == written[name]:

@@ -111,12 +111,12 @@ def _path(text: str) -> Path | None:
 
 
 class ServerForm(AsyncDialog):
-    """After it is accepted, `target` is set, and `wants_connection` and `is_lasting` say the rest."""
+    """The connection dialog. Once accepted, its result is `target`, `wants_connection` and `is_lasting`."""
 
     def __init__(
         self, parent: QWidget, worker: Worker, original: ServerTarget, *, is_for_saving: bool = False
     ) -> None:
-        """With `is_for_saving`, Enter saves the server, and connecting saves it too."""
+        """Show `original`. With `is_for_saving`, Enter saves the server, and so does connecting."""
         super().__init__(parent, worker)
         self._always_saves = is_for_saving or bool(original.saved_id)
         self.target = self._original = original
