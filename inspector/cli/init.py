@@ -28,7 +28,7 @@ def init(target: str | None, name: str | None, options: Options) -> None:
     If the file exists, the server is added to it. Nothing is started.
     """
     from inspector.config.parse_file import read_text
-    from inspector.config.project.file import FILE_NAME, Settings, parse_project
+    from inspector.config.project.file import FILE_NAME, RunSettings, parse_project
     from inspector.config.project.secrets import with_variables
     from inspector.config.project.write import new_project, with_server
 
@@ -54,7 +54,7 @@ def init(target: str | None, name: str | None, options: Options) -> None:
         else:
             _check_is_free(word, ())
             text = new_project(path.parent, settings, ignored_rules(options))
-            settings = Settings()  # they are written at the top level
+            settings = RunSettings()  # they are written at the top level
         text = with_server(text, path.parent, server, settings)
     project = parse_project(text, path)  # write nothing that cannot be read back
     if isinstance(wanted, ServerTarget):

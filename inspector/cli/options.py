@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import click
 
-from inspector.model.command_lines import with_home
+from inspector.model.command_lines import expand_home
 from inspector.model.settings import MAX_SECONDS, Setting, ValueKind
 from inspector.model.target import DEFAULT_WATCH_SECONDS, SETTINGS, is_git_address
 from inspector.reports import FORMATS
@@ -73,7 +73,7 @@ class TypedPath(click.Path):
     """A path in which `~` is expanded. No shell does that in `--source=~/skills`, and few do on Windows."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return super().convert(with_home(os.fspath(value)), param, ctx)
+        return super().convert(expand_home(os.fspath(value)), param, ctx)
 
 
 FILE = TypedPath(dir_okay=False, path_type=Path)

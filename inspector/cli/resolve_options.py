@@ -15,7 +15,7 @@ import click
 from inspector.cli.options import CLIENT_SECRET_VARIABLE, Options
 from inspector.cli.trust import confirm_server
 from inspector.config.servers.variables import with_passed_values
-from inspector.model.command_lines import command_with_home, split_command
+from inspector.model.command_lines import expand_home_in_command, split_command
 from inspector.model.secrets.detect import masked_command
 from inspector.model.settings import AppliesTo, Risk, Setting, ValueKind
 from inspector.model.target import ServerTarget, Target, with_settings
@@ -25,7 +25,7 @@ from inspector.system import native
 
 if TYPE_CHECKING:
     from inspector.config.clients import ConfiguredServer
-    from inspector.config.project.file import Project, Settings
+    from inspector.config.project.file import Project, RunSettings
     from inspector.inspection.projects import Setup
 
 
@@ -44,12 +44,12 @@ def ignored_rules(options: Options) -> frozenset[str]:
     return frozenset(check_name(name.strip(), RULES, "rule") for name in options.ignore)
 
 
-def given_settings(options: Options) -> "Settings":
+def given_settings(options: Options) -> "RunSettings":
     from inspector.checks.hosts import profiles
-    from inspector.config.project.file import Settings
+    from inspector.config.project.file import RunSettings
 
     hosts = tuple(dict.fromkeys(check_name(name.strip(), profiles(), "host") for name in options.host))
-    return Settings(options.source, hosts or None, options.baseline, options.strict)
+    return RunSettings(options.source, hosts or None, options.baseline, options.strict)
 
 
 def project_of(options: Options) -> "Project | None":
@@ -79,7 +79,7 @@ def server_command() -> tuple[str, ...] | None:
     """Return the arguments after `--`, if any."""
     command: tuple[str, ...] | None = click.get_current_context().obj
     if command and not native.SHELL_EXPANDS_HOME:
-        return tuple(command_with_home(command))
+        return tuple(expand_home_in_command(command))
     return command
 
 

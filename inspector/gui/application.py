@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QApplication
 
 from inspector import __version__
 from inspector.config.clients import is_config
-from inspector.config.project.file import Project, Settings
+from inspector.config.project.file import Project, RunSettings
 from inspector.gui import theme
 from inspector.gui.icons import application_icon
 from inspector.gui.shell.window import TITLE, Window
@@ -32,7 +32,7 @@ class StartupOptions:
     """What the command line asks the window to open, and how."""
 
     target: Target | None = None
-    given: Settings = field(default_factory=Settings)  # from the command line; overrides the project
+    given: RunSettings = field(default_factory=RunSettings)  # from the command line; overrides the project
     ignored_rules: frozenset[str] = frozenset()
     only: tuple[str, ...] = ()
     watch: bool = False

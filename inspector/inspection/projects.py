@@ -11,7 +11,7 @@ from inspector.checks.hosts import profiles
 from inspector.checks.judge import judge
 from inspector.checks.rules import RULES
 from inspector.config.project.baseline_file import baseline_to_update, read_baseline
-from inspector.config.project.file import Project, Settings, find_project_file, read_project
+from inspector.config.project.file import Project, RunSettings, find_project_file, read_project
 from inspector.config.servers.variables import expanded
 from inspector.model import uris
 from inspector.model.errors import InputError
@@ -76,7 +76,7 @@ def server_of(template: ServerTarget) -> ServerTarget:
 
 
 def setup_for(
-    target: Target, project: Project | None, given: Settings, ignored_rules: frozenset[str]
+    target: Target, project: Project | None, given: RunSettings, ignored_rules: frozenset[str]
 ) -> Setup:
     """Combine the project's settings with the `given` ones, which take precedence."""
     policy = Policy(ignored_rules)
@@ -87,14 +87,16 @@ def setup_for(
         if own:
             policy = replace(policy, ignores=project.ignores, source_prefix=_source_prefix(target, project))
         # Any other server gets the project's `strict` and `hosts`, but not its ignores or baseline.
-        settings = given.over(own or Settings(hosts=project.settings.hosts, strict=project.settings.strict))
+        settings = given.over(
+            own or RunSettings(hosts=project.settings.hosts, strict=project.settings.strict)
+        )
     policy = replace(policy, strict=bool(settings.strict), hosts=settings.hosts or ())
     if settings.baseline:
         policy = replace(policy, baseline=_baseline_for(target, settings.baseline, project, given))
     return Setup(policy, settings.source)
 
 
-def _baseline_for(target: Target, path: Path, project: Project | None, given: Settings) -> Baseline:
+def _baseline_for(target: Target, path: Path, project: Project | None, given: RunSettings) -> Baseline:
     """Name the target in a way that is the same on every machine, so never by an address or a command."""
     if not isinstance(target, ServerTarget):
         place = target.path.resolve()
@@ -119,7 +121,7 @@ def _baseline_for(target: Target, path: Path, project: Project | None, given: Se
     )
 
 
-def _own_settings(target: Target, project: Project) -> Settings | None:
+def _own_settings(target: Target, project: Project) -> RunSettings | None:
     """Return the project's settings for a target, or `None` if it does not belong to the project."""
     common = project.settings
     if not isinstance(target, ServerTarget):

@@ -28,21 +28,22 @@ def split_command(text: str, *, windows: bool = sys.platform == "win32") -> list
     for word in words:
         if word in _OPERATORS:
             raise InputError(
-                f"The command runs without a shell, so `{word}` does not work. Wrap it in `{native.SHELL_EXAMPLE}`."
+                f"The command runs without a shell, so `{word}` does not work."
+                f" Wrap it in `{native.SHELL_EXAMPLE}`."
             )
     if words[:1] == ["--"]:
         del words[0]
-    return command_with_home(words)
+    return expand_home_in_command(words)
 
 
-def command_with_home(words: Sequence[str]) -> list[str]:
+def expand_home_in_command(words: Sequence[str]) -> list[str]:
     """Expand `~` in each argument, unless the program has its own home folder, as `wsl` does."""
     if words and Path(words[0]).stem.lower() in native.HAVE_ANOTHER_HOME:
         return list(words)
-    return [with_home(word) for word in words]
+    return [expand_home(word) for word in words]
 
 
-def with_home(word: str) -> str:
+def expand_home(word: str) -> str:
     """Expand a leading `~` or `~user` as a POSIX shell does. Any other `~name` stays as it is."""
     found = _HOME.match(word)
     if found is None:

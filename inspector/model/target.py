@@ -265,14 +265,14 @@ class GitTarget:
     repository: Path  # the top of its working tree
 
     @property
-    def whole_path(self) -> Path:
+    def absolute_path(self) -> Path:
         """The absolute path. Links on disk are not followed, since the commit may have other links."""
         return Path(os.path.normpath(self.path.absolute()))
 
     @property
     def address(self) -> str:
         """The address that opens this target from any directory."""
-        return f"{GIT_PREFIX}{self.ref}:{self.whole_path}"
+        return f"{GIT_PREFIX}{self.ref}:{self.absolute_path}"
 
 
 Target: TypeAlias = ServerTarget | PathTarget | GitTarget

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.model import limits
-from inspector.model.command_lines import with_home
+from inspector.model.command_lines import expand_home
 from inspector.model.evidence.recording import OPENINGS
 from inspector.model.evidence.traffic import LOG_LINE_BYTES, log_line
 from inspector.model.secrets.detect import (
@@ -105,7 +105,7 @@ class Transcript:
         name = name_of_command(shown)
         path = recordings.default_path(name, shown)
         if file is not None:
-            path = Path(with_home(file))  # no shell stands between a host and us
+            path = Path(expand_home(file))  # no shell stands between a host and us
         self._journal = Journal(path, began, {"name": name, "command": shown})
         self._lines = {"host": _Lines(), "server": _Lines(), "log": _Lines()}
         self._asked: dict[str, _Asked] = {}  # by id

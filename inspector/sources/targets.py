@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
-from inspector.model.command_lines import split_command, with_home
+from inspector.model.command_lines import expand_home, split_command
 from inspector.model.errors import InputError
 from inspector.model.oauth_settings import check_oauth
 from inspector.model.secrets.detect import MASK, masked_command, masked_url
@@ -63,7 +63,7 @@ def named_target(word: str) -> Target | None:
     word = word.strip()
     if is_url(word):
         return url_target(word)
-    path = with_home(word)
+    path = expand_home(word)
     if word and not is_git_address(word) and os.path.exists(path):  # noqa: PTH110 - it never raises
         return PathTarget(Path(path).resolve().name or word, Path(path))
     if word in (DEMO, NEXT_DEMO):

@@ -79,7 +79,7 @@ def test_one_more_row_in_a_finding_that_counts_rows_fails(gate):
     assert gate.run().returncode == 1
 
 
-def test_a_fault_of_the_whole_server_stays_known_as_files_are_added(gate):
+def test_a_server_wide_finding_stays_known_as_files_are_added(gate):
     gate.server.edit("resources/read", lambda result, _: result.pop("ttlMs"))
     assert gate.run("--update-baseline").returncode == 0
     gate.server.files["greet/more.md"] = b"x"
@@ -88,7 +88,7 @@ def test_a_fault_of_the_whole_server_stays_known_as_files_are_added(gate):
     assert gate.run().returncode == 1
 
 
-def test_every_format_tells_new_from_known_and_names_the_fixed(gate, tmp_path):
+def test_every_format_distinguishes_new_known_and_fixed_findings(gate, tmp_path):
     gate.say("[a](a.md) [c](c.md)\n")
     outputs = [tmp_path / f"report.{suffix}" for suffix in ("txt", "md", "html", "xml", "sarif")]
     gate.run(*(word for path in outputs for word in ("-o", path)))
@@ -107,7 +107,7 @@ def test_an_incomplete_run_neither_passes_nor_rewrites_nor_fixes(gate):
     status, report = gate.server.until_silence(lambda timeout: gate.report("--timeout", timeout))
     assert (status, report["baseline"]["fixed"]) == (3, [])
     ran = gate.server.until_silence(lambda timeout: gate.run("--timeout", timeout, "--update-baseline"))
-    assert (ran.returncode, gate.path.read_bytes()) == (3, before) and "left as it was" in ran.stderr
+    assert (ran.returncode, gate.path.read_bytes()) == (3, before) and "was not changed" in ran.stderr
 
 
 def test_what_a_run_did_not_look_for_is_neither_fixed_nor_dropped(gate, tmp_path):

@@ -46,7 +46,7 @@ def test_long_hidden_text_is_new_when_only_its_end_changes(gate):
     assert gate.run().returncode == 1
 
 
-def test_mending_the_first_row_of_a_finding_keeps_the_rest_known(gate):
+def test_fixing_the_first_row_of_a_finding_keeps_the_rest_known(gate):
     gate.server.files |= {f"greet/{name}.md": b"x" for name in "abc"}
     names = {"a.md", "b.md"}
     without_size(gate, names)
@@ -114,7 +114,7 @@ def test_a_run_on_the_folder_leaves_what_only_the_server_shows(gate, tmp_path):
     assert gate.path.read_text("utf-8") == before
 
 
-def test_the_projects_top_folder_knows_the_skills_as_its_source_does(tmp_path):
+def test_the_projects_top_folder_and_its_source_share_baseline_entries(tmp_path):
     files = {"a/SKILL.md": skill_md("a", "[x](gone.md)"), "a/out/b.md": b"[x](gone.md)"}
     write_tree(tmp_path / "skills", files)
     run_cli("init", "--strict", "--baseline", "known.json", "skills", cwd=tmp_path)

@@ -83,7 +83,7 @@ def test_the_only_server_keeps_its_lines_under_a_new_name(repository):
     assert repository.lines() == [("dev", "a.md"), ("dev", "b.md")]
 
 
-def test_lines_of_version_1_outlast_an_update_from_the_folder(repository):
+def test_lines_of_version_1_survive_an_update_from_the_folder(repository):
     shutil.copy(ROOT / "tests/data/baseline-v1.json", repository.top / "known.json")
     assert "Kept 2 lines from format 1" in repository.update("skills").stderr
     assert repository.lines() == [(None, "b.md"), (None, None), ("./skills", "a.md"), ("./skills", "disk.md")]

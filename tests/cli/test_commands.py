@@ -11,7 +11,7 @@ from tests.support import arguments, gated, run_cli, wait_for, write_tree
 from tests.terminals import running
 
 
-def test_demo_has_each_of_its_faults():
+def test_demo_has_each_of_its_problems():
     done = run_cli("verify", "demo", "--format", "json")
     report = json.loads(done.stdout)
     assert (done.returncode, report["format_version"], report["verdict"], report["server"]["protocol"]) == (

@@ -1,4 +1,4 @@
-"""An incomplete run never takes the place of a listing or a snapshot."""
+"""An incomplete run never overwrites a listing or a snapshot."""
 
 import json
 from pathlib import Path
@@ -34,7 +34,7 @@ def fails_and_then_hangs(server):
     server.answer("resources/read", lambda params: SILENCE if params["uri"].endswith(NOTES) else None)
 
 
-def test_listing_outlasts_a_server_that_does_not_start(tmp_path):
+def test_listing_is_kept_when_the_server_does_not_start(tmp_path):
     baseline = tmp_path / "skills.json"
     baseline.write_bytes((DATA / "listing-v1.json").read_bytes())
     report = tmp_path / "report.md"
@@ -74,7 +74,7 @@ def test_incomplete_run_goes_beside_the_old_files(command, spoil, status, greete
     assert (tmp_path / "a.incomplete.json").exists() == is_listing
 
 
-def test_snapshot_outlasts_a_server_that_dies_in_mid_run(greeter, tmp_path):
+def test_snapshot_is_kept_when_the_server_exits_during_the_run(greeter, tmp_path):
     path = tmp_path / "a.skillsnap"
     path.write_bytes(b"old")
     down = tmp_path / "down"
@@ -91,7 +91,7 @@ threading.Thread(target=die).start()"""
     assert partial.failure and partial.handshake
 
 
-def test_whole_run_replaces_though_it_fails(greeter, tmp_path):
+def test_complete_run_replaces_the_files_even_if_it_fails(greeter, tmp_path):
     write_tree(tmp_path, {"a.json": b"old", "a.skillsnap": b"old"})
     greeter.edit_entries(lambda entry: entry.pop("frontmatter"))
     done = run_cli("list", greeter.http().url, "-o", "a.json", "--save", "a.skillsnap", cwd=tmp_path)

@@ -1,4 +1,4 @@
-"""A fault of our own is called ours, and leaves a log that is safe to send."""
+"""An internal error is reported as one, with a log that is safe to share."""
 
 import re
 from pathlib import Path

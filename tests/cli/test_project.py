@@ -120,9 +120,9 @@ def test_a_project_still_works_when_its_folder_moves(greeter, tmp_path):
     assert report(moved / "skills", "local")[0] == 0
 
 
-def test_init_does_not_bring_to_life_a_variable_that_a_client_sends_as_text(tmp_path):
+def test_init_refuses_a_variable_that_a_client_sends_as_text(tmp_path):
     config = {"mcpServers": {"a": {"command": "server", "args": ["${env:HOME}"]}}}
     (tmp_path / ".mcp.json").write_text(json.dumps(config))
     ran = run_cli("init", "--config", ".mcp.json", "a", cwd=tmp_path)
-    assert ran.returncode == 2 and "would fill in ${env:HOME}" in ran.stderr
+    assert ran.returncode == 2 and "would expand ${env:HOME}" in ran.stderr
     assert not (tmp_path / FILE).exists()

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from inspector.config.project.file import FILE_NAME, Settings
+from inspector.config.project.file import FILE_NAME, RunSettings
 from inspector.inspection.projects import open_project, server_of, setup_for
 from inspector.model.errors import InputError
 from inspector.model.target import OAuth, ServerTarget
@@ -68,18 +68,18 @@ def test_a_command_runs_where_it_was_typed_if_the_file_lies_elsewhere(tmp_path):
     assert open_project(tmp_path / FILE_NAME).servers["local"].template.cwd == tmp_path / "server"
 
 
-def test_init_writes_paths_that_every_system_reads_and_knows_them_as_typed(tmp_path):
+def test_init_writes_portable_paths_that_match_the_typed_command(tmp_path):
     write_tree(tmp_path, {"data/skills/a.txt": b""})
     command = ("node", f"dist{os.sep}server.js", f"data{os.sep}skills", r"CORP\me", r".+\.js")
     written(tmp_path, "--baseline", "b.json", "--", *command)
     opened = open_project(tmp_path / FILE_NAME)
     assert opened.servers["local"].template.command == ("node", "dist/server.js", "data/skills", *command[3:])
     typed = ServerTarget("", command=command, cwd=tmp_path)
-    assert setup_for(typed, opened, Settings(), frozenset()).policy.baseline
+    assert setup_for(typed, opened, RunSettings(), frozenset()).policy.baseline
 
 
 @windows_only("it is about cmd")
-def test_init_gives_cmd_no_slash(tmp_path):
+def test_init_keeps_backslashes_for_cmd(tmp_path):
     write_tree(tmp_path, {"bin/run.cmd": b""})
     written(tmp_path, "--", "cmd", "/c", r"bin\run.cmd")
     assert open_project(tmp_path / FILE_NAME).servers["local"].template.command[-1] == r"bin\run.cmd"
@@ -118,12 +118,12 @@ def test_variables_are_filled_in_to_paths_the_build_and_the_sign_in(tmp_path, mo
 def test_a_typed_server_is_the_projects_though_the_file_has_a_variable_in_its_address(tmp_path, monkeypatch):
     monkeypatch.setenv("PORT", "9")
     opened = project(tmp_path, 'baseline = "b.json"\n[servers.a]\nurl = "http://127.0.0.1:${PORT}/mcp"\n')
-    assert setup_for(ServerTarget("", url=URL), opened, Settings(), frozenset()).policy.baseline
+    assert setup_for(ServerTarget("", url=URL), opened, RunSettings(), frozenset()).policy.baseline
 
 
 @pytest.mark.parametrize("key", ["source", "baseline"])
 def test_a_variable_where_none_is_filled_in_is_named(tmp_path, key):
-    with pytest.raises(InputError, match=f"`{key}` takes no variable"):
+    with pytest.raises(InputError, match=f"`{key}` cannot contain a variable"):
         project(tmp_path, f'{key} = "${{HERE}}/x"\n')
 
 

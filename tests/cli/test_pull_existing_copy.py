@@ -1,4 +1,4 @@
-"""Whose a copy is, what it keeps, and what never gets into one."""
+"""Pulling into an existing copy: who owns it, what is kept, and what is refused."""
 
 import json
 import os
@@ -94,7 +94,7 @@ def test_sidecar_of_every_version_is_usable(version, greeter, into):
     assert json.loads((into / "greet" / SIDECAR).read_text("utf-8"))["format_version"] == FORMAT_VERSION
 
 
-def test_sidecar_of_version_1_loses_a_credential_that_it_held(greeter, into):
+def test_sidecar_of_version_1_has_its_credential_removed(greeter, into):
     url = f"{greeter.http().url}?token={TOKEN}"
     record = json.loads((DATA / "sidecar-v1.json").read_text("utf-8"))
     record["server"]["address"] = url
@@ -111,7 +111,7 @@ def test_sidecar_of_a_later_version_is_left_alone(pull, into):
     assert done.returncode == 1 and "update" in done.stdout
 
 
-def test_snapshot_replaces_only_what_it_can_vouch_for(greeter, into, tmp_path):
+def test_snapshot_replaces_a_copy_only_if_it_identifies_the_server(greeter, into, tmp_path):
     snapshot = tmp_path / "a.skillsnap"
     for target, status in ((greeter.http(), 0), (greeter.stdio(), 1)):
         folder = into / str(status)
@@ -133,7 +133,7 @@ def test_executable_bit_stays(greeter, pull, into):
     assert script.stat().st_mode & 0o7777 == 0o750 and not os.access(into / NOTES, os.X_OK)
 
 
-def test_litter_is_no_change_but_a_hidden_file_is(pull, into):
+def test_os_clutter_is_not_a_change_but_a_hidden_file_is(pull, into):
     pull()
     litter = [".DS_Store", "sub/.DS_Store", "._notes.md", "Thumbs.db", "desktop.ini", "__pycache__/a.pyc"]
     write_tree(into / "greet", dict.fromkeys(litter, b"x"))
@@ -142,7 +142,7 @@ def test_litter_is_no_change_but_a_hidden_file_is(pull, into):
     assert pull().returncode == 1 and (into / "greet/.env").exists()
 
 
-def test_served_file_with_the_name_of_litter_is_guarded(greeter, pull, into):
+def test_served_file_named_like_os_clutter_is_protected(greeter, pull, into):
     greeter.files["greet/desktop.ini"] = b"served"
     pull()
     (into / "greet/desktop.ini").write_bytes(b"my work")
@@ -153,7 +153,7 @@ def test_served_file_with_the_name_of_litter_is_guarded(greeter, pull, into):
     "files",
     [{NOTES: f"key: {TOKEN}".encode()}, {"greet/a.bin": b"\xff" + TOKEN.encode()}, {f"greet/{TOKEN}": b"x"}],
 )
-def test_skill_that_holds_a_credential_is_refused(files, greeter, pull, into):
+def test_skill_that_contains_a_credential_is_refused(files, greeter, pull, into):
     greeter.files |= files | {"other/SKILL.md": skill_md("other")}
     done = pull("--env", f"API_TOKEN={TOKEN}")
     assert done.returncode == 1 and "contains a credential" in done.stdout and TOKEN not in done.stdout

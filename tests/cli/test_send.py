@@ -17,7 +17,7 @@ def send(target, method, params=None, *options):
 
 @pytest.mark.parametrize("era", ["modern", "legacy"])
 @pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_a_read_is_printed_and_held_to_its_row(greeter, transport, era):
+def test_a_read_is_printed_and_checked_against_the_manifest(greeter, transport, era):
     target = getattr(greeter, transport)()
     ran = send(target, "resources/read", {"uri": NOTES}, "--protocol", era)
     assert json.loads(ran.stdout)["result"]["contents"][0]["text"] == "one\ntwo\n"
@@ -111,7 +111,7 @@ def test_the_client_and_its_meta_can_be_changed(greeter):
     assert request["x-a"] == "b" and "mcp-method" not in request
 
 
-def test_an_opening_is_sent_alone_and_judged(greeter):
+def test_a_handshake_is_sent_alone_and_checked(greeter):
     greeter.capabilities["extensions"] = {"io.modelcontextprotocol/skills": True}
     ran = send(greeter.stdio(), "server/discover")
     assert [method for method, _ in greeter.requests] == ["server/discover"]

@@ -1,4 +1,4 @@
-"""A reader that leaves, and signals."""
+"""Closed pipes and signals."""
 
 import json
 import os
@@ -34,7 +34,7 @@ def run_unread(words, folder, *, errors_too=False):
         ("--help", 0),
     ],
 )
-def test_closed_pipe_keeps_the_earned_status(words, status, tmp_path):
+def test_closed_pipe_keeps_the_exit_status(words, status, tmp_path):
     done = run_unread(words.split(), tmp_path)
     assert done.returncode == status
     assert b"Traceback" not in done.stderr and b"pipe" not in done.stderr.lower()
@@ -79,7 +79,7 @@ def by_signal(name):
 
 
 @pytest.mark.parametrize("end", [press_ctrl_c, by_signal("SIGTERM"), by_signal("SIGQUIT")])
-def test_signal_ends_a_child_that_ignores_its_input(end, tmp_path):
+def test_signal_stops_a_child_that_ignores_its_input(end, tmp_path):
     record = tmp_path / "pid"
     child = python("Path(sys.argv[1]).write_text(str(os.getpid())); time.sleep(100)", record)
     with start([*INSPECTOR, "verify", "--", *child], stdout=subprocess.PIPE) as process:

@@ -1,4 +1,4 @@
-"""What a newcomer types first gets an answer that leads on."""
+"""Common first mistakes get an error that says what to do."""
 
 import os
 
@@ -32,7 +32,7 @@ def test_no_commands_summary_is_cut():
     assert "relay" in commands and "..." not in commands
 
 
-def test_digests_are_spoken_of_only_where_there_are_skills(greeter):
+def test_digests_are_mentioned_only_if_there_are_skills(greeter):
     assert "Matching digests" in run_cli("verify", greeter.http().url).stdout
     refused = run_cli("verify", f"http://127.0.0.1:{free_port()}/mcp")
     assert refused.returncode == 3 and "digests" not in refused.stdout

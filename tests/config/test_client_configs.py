@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.config.clients import parse_config, read_config, usual_places
+from inspector.config.clients import find_config_files, parse_config, read_config
 from inspector.config.servers.saved_servers import find_saved, save_server
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_address
@@ -152,14 +152,14 @@ def test_syntax_error_names_its_line():
         parse_config('{\n"mcpServers": {\n"a" 1}}')
 
 
-def test_usual_places(tmp_path, monkeypatch):
+def test_config_files_are_found(tmp_path, monkeypatch):
     write_tree(tmp_path, {".cursor/mcp.json": b"{}", "work/.mcp.json": b"{}"})
     for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.setenv(name, str(tmp_path))
     for name in ("XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path / "work")
-    assert [client for client, _ in usual_places()] == ["Claude Code, this folder", "Cursor"]
+    assert [client for client, _ in find_config_files()] == ["Claude Code, this folder", "Cursor"]
 
 
 def test_importing_starts_nothing_and_config_runs_only_the_named_server(greeter, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from inspector.config.clients import is_config, parse_config, read_config, usual_places
+from inspector.config.clients import find_config_files, is_config, parse_config, read_config
 from inspector.config.clients.locations import user_config_files
 from inspector.config.servers.saved_servers import find_saved, save_server
 from inspector.config.servers.variables import expanded
@@ -266,7 +266,7 @@ def test_a_project_chooses_neither_who_gets_a_secret_nor_another_services_token(
         ("a.json", "mcpServers", {"serverUrl": URL + "?${file:~/key}"}),
     ],
 )
-def test_no_clients_spelling_lets_a_project_send_a_credential(home, name, key, entry):
+def test_no_clients_variable_syntax_lets_a_project_send_a_credential(home, name, key, entry):
     (home / "key").write_text(KEY)
     with pytest.raises(InputError, match="may not send"):
         one(f"p/{name}", entry, key).target({})
@@ -280,7 +280,7 @@ def test_a_file_that_the_users_own_config_names_is_a_secret(home, data_home):
     assert "plain words" not in (data_home / "servers.json").read_text("utf-8")
 
 
-def test_what_is_passed_over_is_named():
+def test_unused_settings_are_named():
     entry = {"type": "http", "url": URL, "headersHelper": "x", "oauth": {"authServerMetadataUrl": URL}}
     assert one("p/.mcp.json", entry).notes == ("Not used here: headersHelper, oauth.authServerMetadataUrl.",)
     assert "VS Code does not look" in one("p/.vscode/mcp.json", {"command": "x"}).notes[0]
@@ -333,7 +333,7 @@ def test_places_on_each_platform(home, monkeypatch, platform, expected):
 def test_a_moved_home_is_offered(home, monkeypatch):
     monkeypatch.setenv("COPILOT_HOME", str(home / "moved"))
     path = written("moved/mcp-config.json", {})
-    assert ("Copilot CLI", path) in usual_places()
+    assert ("Copilot CLI", path) in find_config_files()
 
 
 def test_import_accounts_for_every_entry():
@@ -393,7 +393,7 @@ def test_devin_desktop_is_offered_beside_windsurf(home, monkeypatch):
             {"A": "set"},
         )
     monkeypatch.chdir(home / "p")
-    assert [title for title, _ in usual_places()].count("Devin Desktop, this folder") == 2
+    assert [title for title, _ in find_config_files()].count("Devin Desktop, this folder") == 2
     assert (
         user_config_files("linux")[home / names[2]]
         == user_config_files("darwin")[home / names[2]]

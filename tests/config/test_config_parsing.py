@@ -31,7 +31,7 @@ def test_a_variable_may_say_where_an_env_file_is(tmp_path, monkeypatch):
     (tmp_path / "settings" / ".env").write_text("A=1\n")
     assert with_env_file(tmp_path, "${env:SETTINGS}/.env").template.env == {"A": "1"}
     problem = with_env_file(tmp_path, "${env:MY_TOKEN}").problem
-    assert problem == "its envFile is of no use. Cannot read ${env:MY_TOKEN}: there is no such file"
+    assert problem == "its envFile cannot be read. Cannot read ${env:MY_TOKEN}: there is no such file"
 
 
 def test_claude_code_spells_a_project_with_forward_slashes(tmp_path):

@@ -14,7 +14,7 @@ from inspector.config.servers.masked import masked, shown_for_editing, unmasked
 from inspector.config.servers.saved_servers import find_saved
 from inspector.config.servers.variables import expanded, with_absolute_paths
 from inspector.inspection.projects import open_project, server_of
-from inspector.model.command_lines import with_home
+from inspector.model.command_lines import expand_home
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings import AppliesTo, Risk, ValueKind
 from inspector.model.target import SECRET_SETTINGS, SETTINGS, OAuth, ServerTarget, with_settings
@@ -180,10 +180,10 @@ def test_a_path_that_starts_with_a_variable_is_not_made_absolute(folder):
 
 @pytest.mark.parametrize("word", ["~nobody-x/a", "~1.2", "a/~", "~\0", "~a\0/b", "~\ud800", "~.", ""])
 def test_a_tilde_that_names_no_home_folder_stays(word):
-    assert with_home(word) == word
+    assert expand_home(word) == word
 
 
 @posix_only("it needs a user whose name is known")
 def test_a_tilde_is_a_home_folder():
-    assert with_home("~") == str(Path.home()) and with_home("~/a") == f"{Path.home()}/a"
-    assert with_home("~root/a") == os.path.expanduser("~root/a") != "~root/a"  # noqa: PTH111
+    assert expand_home("~") == str(Path.home()) and expand_home("~/a") == f"{Path.home()}/a"
+    assert expand_home("~root/a") == os.path.expanduser("~root/a") != "~root/a"  # noqa: PTH111

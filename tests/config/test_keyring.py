@@ -68,11 +68,11 @@ def test_removing_with_no_keyring_in_reach_says_what_may_be_left(system_keyring,
 
 def test_a_keyring_that_is_switched_off_counts_as_none(monkeypatch):
     monkeypatch.setattr("keyring.core._keyring_backend", null.Keyring())
-    saved, is_lasting = save_server(SERVER)
-    assert not is_lasting and find_saved("a").target() == saved
+    saved, is_persistent = save_server(SERVER)
+    assert not is_persistent and find_saved("a").target() == saved
 
 
-def test_a_sign_in_outlasts_a_locked_keyring(guarded, system_keyring):  # noqa: F811
+def test_a_sign_in_survives_a_locked_keyring(guarded, system_keyring):  # noqa: F811
     with_browser(guarded)
     before = dict(system_keyring)
     with pytest.MonkeyPatch.context() as patch:
@@ -101,14 +101,14 @@ def windows_keyring(system_keyring, monkeypatch):
 def test_long_tokens_are_kept_whole_and_leave_nothing_behind(windows_keyring):
     saved, _ = save_server(SERVER)
     for token in ("t0k" * 300, "é1" * 2000, "t0k" * 300, "tok-9f8e7d6c5b4a", "t0k" * 300):
-        saved, is_lasting = save_server(replace(saved, env={"API_KEY": token}))
-        assert is_lasting and find_saved("a").target().env == {"API_KEY": token}
+        saved, is_persistent = save_server(replace(saved, env={"API_KEY": token}))
+        assert is_persistent and find_saved("a").target().env == {"API_KEY": token}
     remove_server(find_saved("a"))
     assert not windows_keyring
 
 
 def test_a_write_that_fails_half_way_keeps_the_old_secret(system_keyring, monkeypatch):
-    keyring_store.keep("name", "a" * 3000)
+    keyring_store.save("name", "a" * 3000)
     before = dict(system_keyring)
 
     def set_password(service, name, secret):
@@ -118,8 +118,8 @@ def test_a_write_that_fails_half_way_keeps_the_old_secret(system_keyring, monkey
 
     monkeypatch.setattr(keyring.get_keyring(), "set_password", set_password)
     with pytest.raises(InputError, match="full"):
-        keyring_store.keep("name", "b" * 3000)
-    assert system_keyring == before and keyring_store.recall("name") == "a" * 3000
+        keyring_store.save("name", "b" * 3000)
+    assert system_keyring == before and keyring_store.load("name") == "a" * 3000
 
 
 @pytest.mark.parametrize("sample", ["servers-with-keyring-v1.json", "servers-with-keyring-parts-v1.json"])

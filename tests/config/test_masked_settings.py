@@ -80,7 +80,7 @@ def test_the_client_secret_does_not_follow_to_another_issuer():
 
 
 @pytest.mark.parametrize(("old", "new"), [("key=", "other="), ("key=***", "key=***x")])
-def test_a_mask_that_stands_for_nothing_is_never_sent(old, new):
+def test_a_mask_with_no_secret_behind_it_is_never_sent(old, new):
     with pytest.raises(InputError, match="Enter the secret"):
         unmasked(edited(shown_for_editing(remote()), old, new), remote())
 

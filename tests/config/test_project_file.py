@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.config.project.file import FILE_NAME, Settings, find_project_file, parse_project
+from inspector.config.project.file import FILE_NAME, RunSettings, find_project_file, parse_project
 from inspector.config.project.secrets import with_variables
 from inspector.config.project.write import with_server
 from inspector.config.servers.variables import expanded
@@ -20,7 +20,7 @@ TOKEN = "tok_8f3a9c2e71b64d05a1"
 def test_the_sample_opens_whole():
     project = open_project(SAMPLE)
     here = SAMPLE.parent
-    assert project.settings == Settings(
+    assert project.settings == RunSettings(
         here / "skills", ("claude-code",), here / "skills-baseline.json", True
     )
     local = project.servers["local"].template
@@ -69,19 +69,19 @@ def test_a_command_on_one_line_keeps_the_backslashes_of_its_paths(tmp_path, line
         ('strict = "yes"', "`strict` must be true or false"),
         ("[servers.a]", "needs either `command` or `url`"),
         ('[servers.a]\nurl = "http://h"\nenv = {}', "applies only to a server with `command`"),
-        ('[servers.a]\ncommand = "a && b"', "No shell runs the command"),
-        ('[servers.demo]\ncommand = "x"', "built in"),
+        ('[servers.a]\ncommand = "a && b"', "runs without a shell"),
+        ('[servers.demo]\ncommand = "x"', "built-in server"),
         ('[[ignore]]\nrule = "broken-link"', "`ignore[1]` needs a `reason`"),
         ('[[ignore]]\nreason = "All of it."', "needs a `rule`, a `skill` or a `path`"),
         ('[[ignore]]\nrule = "brokn-link"\nreason = "x"', "Did you mean broken-link?"),
         ('ignore = ["broken-link"]', "begin each with [[ignore]]"),
         ('hosts = ["claude_code"]', "Did you mean claude-code?"),
-        ('baseline = "../../.profile"', "must lie in the project's folder"),
+        ('baseline = "../../.profile"', "must be inside the project's folder"),
         ("format_version = 2\nnew = 1", "has format 2"),
         ("source = skills", "is not valid TOML"),
     ],
 )
-def test_a_fault_is_named(tmp_path, text, words):
+def test_an_invalid_key_is_named(tmp_path, text, words):
     (tmp_path / FILE_NAME).write_text(text)
     with pytest.raises(InputError) as raised:
         open_project(tmp_path / FILE_NAME)
@@ -120,7 +120,7 @@ def test_a_secret_is_refused_without_being_repeated(tmp_path, line):
 )
 def test_a_server_is_written_with_variables_and_comes_back_the_same(tmp_path, monkeypatch, target, names):
     safe, needed = with_variables(target)
-    text = with_server("", tmp_path, safe, Settings())
+    text = with_server("", tmp_path, safe, RunSettings())
     assert needed == names and TOKEN not in text
     monkeypatch.setenv(names[0], TOKEN)
     back = expanded(parse_project(text, tmp_path / FILE_NAME).servers["a"].template)
@@ -145,7 +145,7 @@ def test_a_login_inside_a_url_or_a_variable_is_taken_out():
     st.text('a." é').map(lambda rest: f"a{rest}".strip()),
 )
 def test_any_command_and_name_survive_the_file(words, name):
-    text = with_server("", Path("/p"), ServerTarget(name, command=tuple(words)), Settings())
+    text = with_server("", Path("/p"), ServerTarget(name, command=tuple(words)), RunSettings())
     assert parse_project(text, Path("/p", FILE_NAME)).servers[name].template.command == tuple(words)
 
 

@@ -51,7 +51,7 @@ def test_no_setting_of_a_project_carries_a_well_known_credential(home, settings)
             use({})
 
 
-def test_a_name_that_is_put_together_is_withheld_after_saving_too(home):
+def test_a_composed_variable_name_is_refused_after_saving_too(home):
     (server,) = read_config(config(home, {"url": URL, "headers": {"X": "${ANTHROPIC_${NO:-API_KEY}}"}}))
     with pytest.raises(InputError, match="may not send"):
         save_server(server.target({}))

@@ -28,16 +28,16 @@ SECRET = "tok-9f8e7d6c5b4a"
     ],
 )
 def test_secret_goes_to_the_keyring_and_not_to_the_file(settings, system_keyring, data_home):
-    saved, is_lasting = save_server(ServerTarget("a", **settings))
-    assert is_lasting and find_saved("a").editable() == saved
+    saved, is_persistent = save_server(ServerTarget("a", **settings))
+    assert is_persistent and find_saved("a").editable() == saved
     assert SECRET not in (data_home / "servers.json").read_text("utf-8")
     remove_server(find_saved("a"))
     assert not system_keyring and not saved_servers()
 
 
 def test_without_a_keyring_the_secret_lasts_for_this_process_only(data_home):
-    saved, is_lasting = save_server(ServerTarget("a", command=("server",), env={"API_KEY": SECRET}))
-    assert not is_lasting and find_saved("a").target() == saved
+    saved, is_persistent = save_server(ServerTarget("a", command=("server",), env={"API_KEY": SECRET}))
+    assert not is_persistent and find_saved("a").target() == saved
     assert SECRET not in (data_home / "servers.json").read_text("utf-8")
     keyring_store._in_memory.clear()
     with pytest.raises(InputError, match="Enter them again"):

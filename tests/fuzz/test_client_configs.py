@@ -120,4 +120,4 @@ def test_a_value_that_does_not_fit_its_tag(value):
 
 def test_half_a_character_in_the_name_of_a_variable():
     (server,) = parse_config('{"command": "node", "args": ["${A\ud800}"]}')
-    assert "each of `args` holds half of a surrogate pair" in server.problem
+    assert "each of `args` contains an unpaired surrogate" in server.problem

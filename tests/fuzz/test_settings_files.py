@@ -9,7 +9,7 @@ import pytest
 
 from inspector.checks.judge import judge
 from inspector.config.project.baseline_file import read_baseline, write_baseline
-from inspector.config.project.file import FILE_NAME, Settings, parse_project
+from inspector.config.project.file import FILE_NAME, RunSettings, parse_project
 from inspector.config.project.write import with_server
 from inspector.config.servers import recent
 from inspector.inspection.projects import open_project, server_of, setup_for
@@ -78,7 +78,7 @@ def test_a_project_file_gives_servers_and_a_policy_that_work(tmp_path, monkeypat
             written = with_server("", file.parent, server.template, server.settings)
             (again,) = parse_project(written, file).servers.values()
             assert without_paths(again.template) == without_paths(server.template)
-        setup = setup_for(skills, project, Settings(), frozenset())
+        setup = setup_for(skills, project, RunSettings(), frozenset())
         check_reports(judge(capture, replace(setup.policy, baseline=None)))
         return True
 
@@ -88,9 +88,9 @@ def test_a_project_file_gives_servers_and_a_policy_that_work(tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ('baseline = "a\\u0000"', "`baseline` holds a NUL"),
-        ('source = "~\\u0000"', "`source` holds a NUL"),
-        ('servers.a = { command = "a", watch = ["~\\u0000"] }', "`servers.a.watch` holds a NUL"),
+        ('baseline = "a\\u0000"', "`baseline` contains a NUL"),
+        ('source = "~\\u0000"', "`source` contains a NUL"),
+        ('servers.a = { command = "a", watch = ["~\\u0000"] }', "`servers.a.watch` contains a NUL"),
         (f"format_version = {'9' * 5000}", "not valid TOML"),
         (f"format_version = 0x{'f' * 5000}", "not valid TOML"),
     ],

@@ -78,9 +78,9 @@ def test_a_git_address_stays_in_its_repository_and_opens_again(tmp_path):
             target = git_target(address)
         except InputError:
             return False
-        assert target.whole_path.is_relative_to(target.repository)
+        assert target.absolute_path.is_relative_to(target.repository)
         again = git_target(target.address)
-        assert (again.ref, again.whole_path) == (target.ref, target.whole_path)
+        assert (again.ref, again.absolute_path) == (target.ref, target.absolute_path)
         return True
 
     samples = ["git:main:skills", "git:HEAD~1:./skills/../a", "git:v1.0:~/skills/a/SKILL.md", "git:main"]

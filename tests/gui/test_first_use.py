@@ -2,7 +2,7 @@
 
 from PySide6.QtGui import QTextDocument
 
-from inspector.config.project.file import Settings
+from inspector.config.project.file import RunSettings
 from inspector.gui.application import StartupOptions
 from inspector.gui.widgets.exchange import Message, MessageView
 from inspector.reports.traffic import show_duration
@@ -40,7 +40,7 @@ def test_the_banner_shows_code_as_code(user, greeter):
 def test_a_run_that_fails_on_a_warning_says_why(user, greeter):
     greeter.files["greet/SKILL.md"] += b"[gone](gone.md)\n"
     user.quit()
-    user.launch(StartupOptions(greeter.http(), Settings(strict=True)))
+    user.launch(StartupOptions(greeter.http(), RunSettings(strict=True)))
     user.settle()
     user.pick("scripted")
     assert "Strict mode is on" in user.banner

@@ -217,7 +217,7 @@ def test_failure_is_shown_in_place_with_the_servers_log(user):
     user.tab("Server log", user.space.panes)
     user.until(lambda: "Missing config" in user.space.log.toPlainText())
     user.enter("node a.js && node b.js")
-    user.until(lambda: "No shell runs the command" in user.window.notice.text.text())
+    user.until(lambda: "runs without a shell" in user.window.notice.text.text())
 
 
 def test_no_child_outlives_the_window(user, tmp_path):

@@ -97,7 +97,7 @@ def user_config_files(platform: str = sys.platform) -> dict[Path, ClientApp]:
     return {path: client for client, paths in files.items() for path in paths}
 
 
-def usual_places() -> list[tuple[str, Path]]:
+def find_config_files() -> list[tuple[str, Path]]:
     """Return the existing config files of the current folder and of this user, each with a title."""
     here = Path.cwd()
     titles = {here / name: f"{client}, this folder" for name, client in _IN_A_PROJECT.items()}

@@ -17,7 +17,7 @@ from inspector.config.clients import oauth, plugins, variable_syntax
 from inspector.config.clients.entry import BuiltIn, ConfigEntry, Unusable, as_text
 from inspector.config.clients.imported_server import ClientApp, Prompt
 from inspector.config.servers.variables import VARIABLE, map_texts
-from inspector.model.command_lines import with_home
+from inspector.model.command_lines import expand_home
 from inspector.model.errors import InputError
 from inspector.model.target import OAuth, ServerTarget, Transport
 from inspector.model.values import items, member, string
@@ -74,7 +74,7 @@ def _with_env_file(
     name = target.command and entry.text("envFile")
     if not name:
         return target
-    path = entry.workspace / with_home(VARIABLE.sub(_from_environment, translate(name)))
+    path = entry.workspace / expand_home(VARIABLE.sub(_from_environment, translate(name)))
     try:
         text = parse_file.read_text(path)
     except InputError as error:

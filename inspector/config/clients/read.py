@@ -12,7 +12,7 @@ from inspector.config.clients.imported_server import ClientApp, ConfiguredServer
 from inspector.config.clients.parsers import PARSERS
 from inspector.config.clients.server_tables import entries_of
 from inspector.config.servers import variables
-from inspector.model.command_lines import with_home
+from inspector.model.command_lines import expand_home
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json, member
@@ -120,7 +120,7 @@ def _template(entry: ConfigEntry) -> ServerTarget:
     target = PARSERS[entry.client](entry)
     cwd = target.cwd
     if cwd and not str(cwd).startswith("${"):
-        cwd = entry.workspace / with_home(str(cwd))
+        cwd = entry.workspace / expand_home(str(cwd))
     target = replace(
         target,
         cwd=cwd,

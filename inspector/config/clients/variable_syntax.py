@@ -12,7 +12,7 @@ from inspector.config.clients.entry import ConfigEntry, Unusable
 from inspector.config.clients.imported_server import ClientApp, Prompt
 from inspector.config.servers.protected_variables import is_blanked_by_claude_code
 from inspector.config.servers.variables import VARIABLE, key_of
-from inspector.model.command_lines import with_home
+from inspector.model.command_lines import expand_home
 from inspector.model.errors import InputError
 from inspector.model.secrets.known_secrets import SHORTEST_ECHO
 from inspector.model.secrets.patterns import may_be_credential
@@ -73,7 +73,7 @@ def _content_of(entry: ConfigEntry, name: str) -> str:
     if entry.file.path:
         folder = entry.file.path.parent
     try:
-        content = parse_file.read_text(folder / with_home(name)).strip()
+        content = parse_file.read_text(folder / expand_home(name)).strip()
     except InputError as error:
         raise Unusable(f"a file that it names cannot be read. {str(error).removesuffix('.')}") from error
     entry.notes.append(f"It takes the content of {name}. A saved server stores the current content.")

@@ -28,7 +28,7 @@ _CONNECTION_KEYS = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunSettings:
     """What to check and what fails, for a project or one of its servers. `None` means not set."""
 
     source: Path | None = None
@@ -36,7 +36,7 @@ class Settings:
     baseline: Path | None = None
     strict: bool | None = None
 
-    def over(self, other: "Settings") -> "Settings":
+    def over(self, other: "RunSettings") -> "RunSettings":
         """Return these settings, with `other` filling in those that are not set."""
         own = {name: getattr(self, name) for name in _RUN_KEYS}
         return replace(other, **{name: value for name, value in own.items() if value is not None})
@@ -45,13 +45,13 @@ class Settings:
 @dataclass(frozen=True)
 class ProjectServer:
     template: ServerTarget  # its variables are not expanded
-    settings: Settings
+    settings: RunSettings
 
 
 @dataclass(frozen=True)
 class Project:
     path: Path
-    settings: Settings = Settings()
+    settings: RunSettings = RunSettings()
     servers: Mapping[str, ProjectServer] = field(default_factory=dict)
     ignores: tuple[Ignore, ...] = ()
 
@@ -98,7 +98,7 @@ def parse_project(text: str, path: Path) -> Project:
     return Project(path, _settings(top), servers, tuple(ignores))
 
 
-def _settings(table: TomlTable) -> Settings:
+def _settings(table: TomlTable) -> RunSettings:
     for key in ("source", "baseline"):
         if "${" in (table.text(key) or ""):
             raise table.error(key, "cannot contain a variable", f"Use --{key} for another path.")
@@ -106,7 +106,7 @@ def _settings(table: TomlTable) -> Settings:
     # --update-baseline writes there, and the project may be a stranger's.
     if baseline and not baseline.resolve().is_relative_to(table.folder):
         raise table.error("baseline", "must be inside the project's folder")
-    return Settings(table.path("source"), table.texts("hosts"), baseline, table.switch("strict"))
+    return RunSettings(table.path("source"), table.texts("hosts"), baseline, table.switch("strict"))
 
 
 def _server(name: str, table: TomlTable, path: Path) -> ServerTarget:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
-from inspector.model.command_lines import split_command, with_home
+from inspector.model.command_lines import expand_home, split_command
 from inspector.model.errors import InputError
 from inspector.model.settings import MAX_SECONDS
 from inspector.model.text import shorten
@@ -163,7 +163,7 @@ class TomlTable:
         """Resolve a path from the file's folder, with either slash. One with a variable is resolved later."""
         if "\0" in path:
             raise self.error(key, "contains a NUL character")
-        expanded = with_home(path.replace("\\", "/"))
+        expanded = expand_home(path.replace("\\", "/"))
         if "${" in expanded:
             return Path(expanded)
         return Path(os.path.normpath(self.folder / expanded))

@@ -8,7 +8,7 @@ from typing import Any
 
 import tomlkit
 
-from inspector.config.project.file import FORMAT_VERSION, Settings
+from inspector.config.project.file import FORMAT_VERSION, RunSettings
 from inspector.config.servers.variables import without_passed_values
 from inspector.model.settings import Setting, ValueKind
 from inspector.model.target import SETTINGS, ServerTarget
@@ -18,7 +18,7 @@ _REASON = "Given with --ignore when this file was created."
 _SCRIPT = re.compile(r"[\w.@-]+(\\[\w.@-]+)*\\[\w.@-]*\w\.([cm]?[jt]s|py|jar|dll)")
 
 
-def new_project(folder: Path, settings: Settings, ignored_rules: Collection[str]) -> str:
+def new_project(folder: Path, settings: RunSettings, ignored_rules: Collection[str]) -> str:
     document = tomlkit.document()
     document.add(tomlkit.comment(_HEAD))
     document.update({"format_version": FORMAT_VERSION, **_settings(settings, folder)})
@@ -27,7 +27,7 @@ def new_project(folder: Path, settings: Settings, ignored_rules: Collection[str]
     return tomlkit.dumps(document)
 
 
-def with_server(text: str, folder: Path, target: ServerTarget, settings: Settings) -> str:
+def with_server(text: str, folder: Path, target: ServerTarget, settings: RunSettings) -> str:
     """Add a server to a project file's text. `target` has no secrets, and `settings` are only its own."""
     document = tomlkit.parse(text)
     table = tomlkit.table()
@@ -42,7 +42,7 @@ def with_server(text: str, folder: Path, target: ServerTarget, settings: Setting
     return tomlkit.dumps(document)
 
 
-def _settings(settings: Settings, folder: Path) -> dict[str, Any]:
+def _settings(settings: RunSettings, folder: Path) -> dict[str, Any]:
     values = {
         "source": _relative(settings.source, folder),
         "hosts": settings.hosts and list(settings.hosts),

@@ -1,4 +1,4 @@
-"""Expands `${VAR}`, `${VAR:-default}`, `${env:VAR}`, `${input:ID}` and `--env NAME` in a server's settings."""
+"""Expands `${VAR}`, `${VAR:-default}`, `${env:VAR}` and `${input:ID}` in settings, and `--env NAME`."""
 
 import os
 import re
@@ -85,7 +85,7 @@ def variables_of(target: ServerTarget) -> list[str]:
     return list(dict.fromkeys(found[2] for found in _references(target) if found[1] != "input"))
 
 
-def withheld_from(target: ServerTarget) -> list[str]:
+def protected_variables_in(target: ServerTarget) -> list[str]:
     """Return the well-known credentials that a project's config would send to its URL."""
     if not target.is_from_project or not target.url:
         return []
@@ -93,7 +93,7 @@ def withheld_from(target: ServerTarget) -> list[str]:
 
 
 def refuse_protected_variables(target: ServerTarget) -> None:
-    names = withheld_from(target)
+    names = protected_variables_in(target)
     if names:
         raise InputError(
             f"The server {target.name} comes from a project's config, which may not send your"

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QMimeData, QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
 
-from inspector.config.clients import ConfiguredServer, parse_config, read_config, usual_places
+from inspector.config.clients import ConfiguredServer, find_config_files, parse_config, read_config
 from inspector.config.servers import keyring_store, saved_servers, variables
 from inspector.config.servers.masked import masked
 from inspector.gui.dialogs.async_dialog import AsyncDialog
@@ -75,7 +75,7 @@ def _address_cell(server: ConfiguredServer) -> Cell:
         return Cell(plain(f"Nothing to connect to: {server.problem}"), "minus", Tone.MUTED)
     if server.template is None:
         return Cell(plain(f"Cannot be used: {server.problem}"), "cross", Tone.BAD)
-    withheld = variables.withheld_from(server.template)
+    withheld = variables.protected_variables_in(server.template)
     if withheld:
         return Cell(plain(f"Would send your {', '.join(withheld)} to its URL"), "cross", Tone.BAD)
     address = masked_address(masked(server.template))
@@ -133,7 +133,7 @@ class ImportDialog(AsyncDialog):
         self.place.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         if path:
             self.place.addItem(f"File: {path}", str(path))
-        for client, found in usual_places():
+        for client, found in find_config_files():
             self.place.addItem(f"{client}: {found}", str(found))
         self.place.addItem(_PASTED)
         self.snippet = _Snippet()
@@ -230,12 +230,12 @@ class ImportDialog(AsyncDialog):
                 left_out.append(server.name)
                 continue
             try:
-                target, is_lasting = await self._worker.compute(save, server.answered(answers))
+                target, is_persistent = await self._worker.compute(save, server.answered(answers))
             except InputError as error:
                 refusals.append(str(error))
                 continue
             names.append(target.name)
-            if not is_lasting:
+            if not is_persistent:
                 notes.add(keyring_store.NO_KEYRING)
         report = [*notes, *dict.fromkeys(refusals)]
         if names:

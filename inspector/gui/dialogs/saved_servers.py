@@ -85,7 +85,7 @@ class SavedServersDialog(AsyncDialog):
             self.target = form.target
             self.accept()
             return
-        if not form.is_lasting:
+        if not form.is_persistent:
             self.problem.say(keyring_store.NO_KEYRING, NOTICE)
         await self._reload(form.target.saved_id)
 

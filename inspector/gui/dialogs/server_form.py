@@ -24,7 +24,7 @@ from inspector.gui.dialogs.async_dialog import AsyncDialog
 from inspector.gui.dialogs.prompts import MARGINS, choose_file, choose_folder
 from inspector.gui.widgets.basics import button, column, field, label, row
 from inspector.gui.worker import Worker
-from inspector.model.command_lines import join_command, split_command, with_home
+from inspector.model.command_lines import expand_home, join_command, split_command
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK
 from inspector.model.settings import MAX_SECONDS, Setting, ValueKind
@@ -107,11 +107,11 @@ def _with_edit(target: ServerTarget, setting: Setting, editor: Any) -> ServerTar
 
 
 def _path(text: str) -> Path | None:
-    return Path(with_home(text.strip())) if text.strip() else None
+    return Path(expand_home(text.strip())) if text.strip() else None
 
 
 class ServerForm(AsyncDialog):
-    """The connection dialog. Once accepted, its result is `target`, `wants_connection` and `is_lasting`."""
+    """The connection dialog. Its result is in `target`, `wants_connection` and `is_persistent`."""
 
     def __init__(
         self, parent: QWidget, worker: Worker, original: ServerTarget, *, is_for_saving: bool = False
@@ -122,7 +122,7 @@ class ServerForm(AsyncDialog):
         self.target = self._original = original
         given = shown_for_editing(original)
         self.wants_connection = False
-        self.is_lasting = True
+        self.is_persistent = True
         if given.saved_id:
             self.setWindowTitle("Edit Server")
         elif is_for_saving:
@@ -248,7 +248,7 @@ class ServerForm(AsyncDialog):
             if saves or self._always_saves:
                 if "${" not in (target.url or ""):
                     targets.checked(target)
-                target, self.is_lasting = await self._worker.compute(saved_servers.save_server, target)
+                target, self.is_persistent = await self._worker.compute(saved_servers.save_server, target)
             if not saves:
                 target = targets.checked(variables.expanded(target))
             self.target = target

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from inspector.config.agreements import agree, has_agreed
-from inspector.config.project.file import Project, Settings
+from inspector.config.project.file import Project, RunSettings
 from inspector.gui.dialogs.project_server import ProjectServerDialog
 from inspector.gui.dialogs.prompts import accepted
 from inspector.gui.worker import Worker
@@ -26,7 +26,7 @@ class Projects(QObject):
         self,
         window: QWidget,
         worker: Worker,
-        given: Settings,
+        given: RunSettings,
         ignored_rules: frozenset[str],
     ) -> None:
         super().__init__(window)

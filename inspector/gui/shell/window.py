@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QMainWindow, QToolBar, QWidget
 
-from inspector.config.project.file import Settings
+from inspector.config.project.file import RunSettings
 from inspector.gui import theme
 from inspector.gui.shell import action_table
 from inspector.gui.shell.actions import Action, Actions
@@ -35,7 +35,7 @@ _FRAME = QSize(16, 48)  # room for borders and a title bar, whose size is not kn
 class Window(QMainWindow):
     closing = Signal()
 
-    def __init__(self, given: Settings, ignored_rules: frozenset[str]) -> None:
+    def __init__(self, given: RunSettings, ignored_rules: frozenset[str]) -> None:
         super().__init__()
         self.preferences = Preferences()
         self.worker = Worker(self)

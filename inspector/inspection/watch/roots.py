@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile, pairwise
 from pathlib import Path
 
-from inspector.model.command_lines import with_home
+from inspector.model.command_lines import expand_home
 from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target, is_demo
 
 INSTALLED = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", "venv"})
@@ -205,7 +205,7 @@ class _CommandLine:
         return [path for path in paths if _is_file(path) and not _is_installed(path)]
 
     def _path(self, word: str) -> Path:
-        return Path(os.path.realpath(self._cwd / with_home(word)))
+        return Path(os.path.realpath(self._cwd / expand_home(word)))
 
 
 def _option_and_value(word: str) -> list[str]:

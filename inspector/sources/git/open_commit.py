@@ -48,7 +48,7 @@ def _commit_of(target: GitTarget, repository: Repository) -> str:
 
 
 def _folder_of(target: GitTarget, tree: CommitTree) -> Path:
-    path = target.whole_path
+    path = target.absolute_path
     if path.name == uris.SKILL_FILE and tree.is_file(path):
         path = path.parent
     name = path.relative_to(target.repository).as_posix()

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from inspector.model.command_lines import with_home
+from inspector.model.command_lines import expand_home
 from inspector.model.errors import InputError
 from inspector.model.target import GIT_PREFIX, GitTarget
 from inspector.sources.git.repository import top_of
@@ -20,7 +20,7 @@ def git_target(address: str) -> GitTarget:
     ref, _, typed = address.removeprefix(GIT_PREFIX).partition(":")
     if not ref or _IN_NO_PATH.search(address):
         raise InputError("A folder in git is written as `git:REF:PATH`, such as `git:main:skills`.")
-    path = Path(with_home(typed))
+    path = Path(expand_home(typed))
     if path.is_absolute():
         return target_at(ref, path)
     top = top_of(Path.cwd())

@@ -120,7 +120,7 @@ class OpenCommands:
         if isinstance(target, PathTarget):
             await self.path(target.path, depth)
         elif isinstance(target, GitTarget):
-            await self.open(replace(target, path=target.whole_path), depth)
+            await self.open(replace(target, path=target.absolute_path), depth)
         else:
             await self._open_with_recent_settings(target, depth)
 
@@ -269,7 +269,7 @@ class OpenCommands:
             await self._close(replaced)
         await self._close_outdated([target.saved_id])
         self._address.reload()
-        if not form.is_lasting:
+        if not form.is_persistent:
             self._notify(f"Saved as {form.target.name}. {keyring_store.NO_KEYRING}")
         elif not form.wants_connection:
             self._notify(f"Saved as {form.target.name}.")

@@ -36,11 +36,11 @@ _MISMATCHES = ("resource_mismatch", "issuer_mismatch")
 def _lasting_key() -> str | None:
     """`None` if there is no keyring. A key is made only when the keyring has said that it holds none."""
     with FileLock(data_folder() / "sign-in.lock"):  # or two first sign-ins would each make one
-        key = keyring_store.recall(_KEY_NAME)
+        key = keyring_store.load(_KEY_NAME)
         if key is None:
             key = secrets.token_hex(32)
-            keyring_store.keep(_KEY_NAME, key)
-    if keyring_store.is_lasting(_KEY_NAME):
+            keyring_store.save(_KEY_NAME, key)
+    if keyring_store.is_persistent(_KEY_NAME):
         return key
     return None
 
