@@ -14,11 +14,11 @@ from inspector.model.results.baseline import Baseline, Ignore, Known
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.results.result import Policy, Result, SkillResult
 
-_OF_OTHER_CLIENTS = frozenset(rule.name for rule in rules_in(other_clients))
+_CLIENT_CHECK_RULES = frozenset(rule.name for rule in rules_in(other_clients))
 
 
 def is_ignored(finding: Finding, skill: SkillResult | None, policy: Policy) -> bool:
-    """A finding of several parts is ignored only if each of them is."""
+    """Return whether the policy ignores a finding. One with several parts is ignored only if all are."""
     if finding.rule in policy.ignore:
         return True
     for part in _parts_of(finding):
@@ -28,7 +28,7 @@ def is_ignored(finding: Finding, skill: SkillResult | None, policy: Policy) -> b
 
 
 def covers(ignore: Ignore, finding: Finding, skill: SkillResult | None, policy: Policy) -> bool:
-    """Whether it holds for any part of the finding."""
+    """Return whether an ignore matches any part of the finding."""
     return any(_covers_part(ignore, finding.rule, part, skill, policy) for part in _parts_of(finding))
 
 
@@ -38,16 +38,16 @@ def _covers_part(ignore: Ignore, rule: str, part: Part, skill: SkillResult | Non
     if skill is None:
         return ignore.skill is None and ignore.path is None
     label = _label_of(skill, policy)
-    if ignore.skill and not _fits(ignore.skill, (label, skill.skill.entry.name or "", skill.key)):
+    if ignore.skill and not _matches_glob(ignore.skill, (label, skill.skill.entry.name or "", skill.key)):
         return False
     if ignore.path is None:
         return True
     path = _path_of(part, skill)
-    return bool(path) and _fits(ignore.path, (path, f"{label}/{path}"))
+    return bool(path) and _matches_glob(ignore.path, (path, f"{label}/{path}"))
 
 
-def _fits(glob: str, names: Iterable[str]) -> bool:
-    """A folder stands for all that is below it."""
+def _matches_glob(glob: str, names: Iterable[str]) -> bool:
+    """Return whether any name matches the glob, or is below a folder that does."""
     glob = uris.composed(glob.removeprefix("./").rstrip("/"))
     return any(name == glob or fnmatchcase(name, glob) or fnmatchcase(name, f"{glob}/*") for name in names)
 
@@ -67,10 +67,10 @@ def _path_of(part: Part, skill: SkillResult) -> str:
 
 
 def _identities(finding: Finding, skill: SkillResult | None, capture: Capture, policy: Policy) -> list[Known]:
-    """One for each fault that the finding stands for."""
+    """Return the baseline identity of each problem that the finding reports."""
     mask = partial(_as_stored, capture)
     if skill is None:
-        # A fault of the whole server shows in every reply, so it is not one more with each new file.
+        # A server-wide problem shows in every reply, so it counts once however many files there are.
         return [
             Known("", "", finding.rule, mask(_with_method(part, finding)), part.difference)
             for part in _parts_of(finding)
@@ -97,7 +97,7 @@ def _with_method(part: Part, finding: Finding) -> str:
 
 
 def _can_be_known(finding: Finding) -> bool:
-    """A note fails no run, and a gap is never allowed."""
+    """Return whether a baseline can accept it. A note fails no run, and an incomplete run always counts."""
     return finding.severity is not Severity.NOTE and not finding.incomplete
 
 
@@ -108,7 +108,10 @@ def is_new(finding: Finding) -> bool:
 def with_known_marked(
     findings: Sequence[Finding], skill: SkillResult | None, capture: Capture, policy: Policy
 ) -> Sequence[Finding]:
-    """Of one skill, or of the server. Of findings that are alike, those past the baseline's count are new."""
+    """Mark the findings of one skill, or of the server, that the baseline accepts.
+
+    Identical findings beyond the baseline's count are new.
+    """
     if policy.baseline is None:
         return findings
     seen: Counter[Known] = Counter()
@@ -132,7 +135,7 @@ def _counted(findings: Iterable[Finding], result: Result) -> Counter[Known]:
 
 
 def fixed_since_baseline(result: Result) -> Iterator[Known]:
-    """Yield this target's known findings that are gone. Only a run that saw everything can tell."""
+    """Yield this target's known findings that are gone. Only a complete run can show that."""
     capture = result.capture
     findings = (*result.findings, *result.ignored)
     if result.policy.baseline is None or capture.depth is not Depth.FULL or capture.visit:
@@ -149,7 +152,7 @@ def fixed_since_baseline(result: Result) -> Iterator[Known]:
 
 
 def changed_since_baseline(result: Result) -> list[Known]:
-    """Return the accepted mismatches in whose place this run found a new one."""
+    """Return the accepted mismatches that this run found with a different mismatch in their place."""
     if result.policy.baseline is None:
         return []
     accepted = result.policy.baseline.accepted
@@ -159,13 +162,13 @@ def changed_since_baseline(result: Result) -> list[Known]:
 
 
 def next_baseline(result: Result, old: Baseline) -> Baseline:
-    """Replace this target's findings with those of a whole run. Keep those that it did not look for."""
+    """Replace this target's findings with those of a complete run. Keep those that it did not check for."""
     counts = _counted(result.findings, result)
     shown = Counter(known.place for known in counts.elements())
     counts |= Counter({known: n for known, n in old.own.items() if not _was_looked_for(known, result)})
     by_target = {target: others for target, others in old.by_target.items() if not old.owns(target)}
     if "" in by_target:
-        # A line of version 1 goes to the first target that shows its finding.
+        # An item from a version 1 file moves to the first target that has its finding.
         by_target[""] = {known: n for known, n in by_target[""].items() if shown[known] < n}
     return replace(old, by_target=by_target | {old.target: counts})
 
@@ -174,9 +177,9 @@ def _was_looked_for(known: Known, result: Result) -> bool:
     capture = result.capture
     if known.rule == source_folder.SOURCE_DIFFERS.name:
         return capture.source is not None
-    if known.rule in _OF_OTHER_CLIENTS:
-        return any(not look.caller.is_host for look in capture.looks)
-    # A host that is named gets the error, and any other the warning.
+    if known.rule in _CLIENT_CHECK_RULES:
+        return any(not view.caller.is_host for view in capture.looks)
+    # A host that the user named gets the error, and any other the warning.
     is_named = known.about.partition(" ")[0] in result.policy.hosts
     if known.rule == HOST_REFUSES.name:
         return is_named

@@ -1,4 +1,4 @@
-"""What a check gets to look at."""
+"""The inputs of checks: a `Catalog` for the whole server, and a `SkillContext` for one skill."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -32,14 +32,14 @@ class Catalog:
         self.capture = capture
         self.shared = SharedEvidence.of(capture)
         self.cached = (cache or JudgeCache()).work_for(self.shared)
-        self._worked_out: dict[object, Any] = {}
+        self._computed: dict[object, Any] = {}
 
     def once(self, work: Callable[..., T], *arguments: Hashable) -> T:
-        """`work(catalog, *arguments)`, for what many files ask of all others."""
+        """Return `work(catalog, *arguments)`, computing it only on the first call."""
         key = (work, *arguments)
-        if key not in self._worked_out:
-            self._worked_out[key] = work(self, *arguments)
-        outcome: T = self._worked_out[key]
+        if key not in self._computed:
+            self._computed[key] = work(self, *arguments)
+        outcome: T = self._computed[key]
         return outcome
 
     @cached_property
@@ -64,7 +64,7 @@ class Catalog:
 
     @cached_property
     def by_uri(self) -> Mapping[str, list[Skill]]:
-        """Skills by their canonical URI, which a faulty listing gives to several."""
+        """Skills by their canonical URI. A faulty listing can have several with one URI."""
         by_uri = defaultdict(list)
         for skill in self.capture.skills:
             if skill.entry.uri:
@@ -83,7 +83,7 @@ class Catalog:
 
     @cached_property
     def on_disk(self) -> Mapping[str, Skill]:
-        """For a skill's key, its counterpart in the source folder."""
+        """For a skill's key, the matching skill in the source folder."""
         if self.capture.source is None:
             return {}
         return match_skills(self.capture, self.capture.source)
@@ -112,7 +112,7 @@ class SkillContext:
         self.is_cacheable = True
         self._catalog = catalog
         self.skill_file = skill.skill_file_uri
-        # For each file's URI, how it is shown.
+        # For each file's URI, its display path.
         self.paths = {uri: skill.entry.path_of(uri) for uri in skill.file_uris()}
 
     @property
@@ -126,12 +126,12 @@ class SkillContext:
 
     @property
     def entry_is_the_servers(self) -> bool:
-        """Not so for a folder or a draft, whose entries we put together."""
+        """False for a folder or a draft, whose entries the inspector builds itself."""
         return self.shared.kind is not Kind.FOLDER and self.skill.found is not Found.DRAFT
 
     @cached_property
     def fresh(self) -> Entry | None:
-        """What `skills/get` said after the reads. It is `entry` itself if it said the same."""
+        """The entry that `skills/get` returned after the reads. It is `entry` itself if they are equal."""
         if self.skill.fresh is None:
             return None
         raw = member(self.skill.fresh.result, "skill")
@@ -143,22 +143,20 @@ class SkillContext:
 
     @cached_property
     def namesakes(self) -> list[Skill]:
-        """Other entries of the listing that have its URI."""
+        """Other skills in the listing with the same URI."""
         skills = self.catalog.by_uri.get(uris.canonical(self.entry.uri or ""), [])
         return [skill for skill in skills[:_MOST_NAMESAKES] if skill.key != self.skill.key]
 
     @cached_property
     def is_shadowed(self) -> bool:
-        """Whether `skills/get` for its URI gave another entry of the listing."""
+        """Whether `skills/get` for its URI returned a different entry of the listing."""
         fresh = self.fresh
         if fresh is None or fresh is self.entry:
             return False
         return any(same(skill.entry.raw, fresh.raw) for skill in self.namesakes)
 
     def fresh_row(self, uri: str) -> ManifestRow | None:
-        if self.fresh is None:
-            return None
-        return self.fresh.row_for(uri)
+        return self.fresh.row_for(uri) if self.fresh else None
 
     @cached_property
     def directory_pages(self) -> Mapping[str, Reply]:
@@ -167,18 +165,18 @@ class SkillContext:
 
     @cached_property
     def knows_all_files(self) -> bool:
-        """Whether a file that is not among `paths` can be said not to be in the skill."""
+        """Whether `paths` is known to include every file of the skill."""
         if self.shared.lists_only_skill_files:
             return False
         return bool(self.entry.rows) or self.skill.walked_whole
 
     @cached_property
     def on_disk(self) -> Mapping[str, ManifestRow]:
-        """The rows of its counterpart in the source folder, by their paths as the server spells them."""
-        twin = self.catalog.on_disk.get(self.skill.key)
-        if twin is None:
+        """The skill's files in the source folder, by their paths as the server spells them."""
+        local = self.catalog.on_disk.get(self.skill.key)
+        if local is None:
             return {}
-        return rows_on_disk(self.skill, twin)
+        return rows_on_disk(self.skill, local)
 
     @cached_property
     def files(self) -> SkillFiles:
@@ -190,14 +188,12 @@ class SkillContext:
         return files | {folder.removesuffix("/") for path in files for folder in folders_above(path)} | {"."}
 
     def content(self, uri: str | None) -> bytes | None:
-        """The served bytes of a file, if it was read."""
+        """Return the served bytes of a file, if it was read."""
         read = self.skill.reads.get(uri or "")
-        if read is None:
-            return None
-        return self.shared.blobs.get(read.digest)
+        return self.shared.blobs.get(read.digest) if read else None
 
     def texts(self) -> Iterator[tuple[str, str]]:
-        """The URI and text of each file that was read and is UTF-8."""
+        """Yield the URI and text of each file that was read and is UTF-8."""
         for uri in self.paths:
             content = self.content(uri)
             if content:
@@ -216,19 +212,17 @@ class SkillContext:
 
     @cached_property
     def yaml_losses(self) -> Mapping[host_parsers.HostParser, host_parsers.ParserFailure]:
-        """The readers that refuse the frontmatter, or read it as other than it is listed."""
+        """The hosts' parsers that reject the frontmatter, or read it differently from the listing."""
         if self.document is None:
             return {}
         return host_parsers.losses(self.document, self.entry.frontmatter)
 
     @property
     def fields(self) -> dict[str, Json] | None:
-        """The file's own frontmatter, or the listed one until that is known."""
+        """The SKILL.md's frontmatter, or the listed frontmatter if that is not available."""
         if self.document is None or self.document.fields is None:
             return self.entry.frontmatter
         return self.document.fields
 
     def line_of(self, *path: str | int) -> int | None:
-        if self.document is None:
-            return None
-        return self.document.line_of(path)
+        return self.document.line_of(path) if self.document else None

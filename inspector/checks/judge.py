@@ -1,4 +1,4 @@
-"""From evidence to statuses and a verdict. The same capture always gets the same answer."""
+"""Turns a capture into statuses, findings and a verdict. The same capture always gets the same result."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -30,7 +30,7 @@ from inspector.model.results.result import (
 from inspector.model.text import count, show_time
 from inspector.model.values import Json
 
-# A host loads no skill with one of these, so hiding the finding does not make the skill verified.
+# No host loads a skill with one of these, so ignoring the finding does not make the skill verified.
 _BREAK_VERIFICATION = {"frontmatter-mismatch", "frontmatter-invalid", "entry-malformed"}
 
 
@@ -58,7 +58,7 @@ def _judge(
         if checkpoint:
             checkpoint()
         judged.append(judge_skill(skill, catalog))
-    return conclude(catalog, judged, policy)
+    return _conclude(catalog, judged, policy)
 
 
 def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
@@ -99,39 +99,45 @@ def _served_frontmatter(context: SkillContext, *, has_drift: bool) -> dict[str, 
         return None
     if has_drift or not context.entry.frontmatter:
         return context.document.fields
-    return context.entry.frontmatter  # it is equal, and need not be held twice
+    return context.entry.frontmatter  # it is equal, so keep only one copy
 
 
-def weigh(result: SkillResult, catalog: Catalog, policy: Policy, more: Sequence[Finding] = ()) -> SkillResult:
+def _with_policy(
+    result: SkillResult, catalog: Catalog, policy: Policy, more: Sequence[Finding] = ()
+) -> SkillResult:
+    """Add `more` findings to a skill, apply the policy, and update the skill's status."""
     if not result.findings and not more:
         return result
-    kept, ignored = _split([*result.findings, *more], result, catalog.capture, policy)
+    kept, ignored = _kept_and_ignored([*result.findings, *more], result, catalog.capture, policy)
     kept = source_folder.without_repeats(kept, result)
     result = replace(result, findings=kept, ignored=ignored)
     return replace(result, status=_status(result, catalog.shared))
 
 
-def conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) -> Result:
+def _conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) -> Result:
+    """Run the server and host checks, apply the policy, and build the result."""
     capture = catalog.capture
     with capture.secrets.in_force():
-        of_server = [finding for check in SERVER_CHECKS for finding in check(catalog)]
-    for_all_files = integrity.all_reads_failed(catalog)
-    if for_all_files:
-        of_server.append(for_all_files)
-        judged = [_without_rule(result, for_all_files.rule) for result in judged]
-    by_skill = _by_skill(of_server)
-    skills = [weigh(result, catalog, policy, by_skill.get(result.key, ())) for result in judged]
+        server_findings = [finding for check in SERVER_CHECKS for finding in check(catalog)]
+    all_reads_failed = integrity.all_reads_failed(catalog)
+    if all_reads_failed:
+        server_findings.append(all_reads_failed)
+        judged = [_without_rule(result, all_reads_failed.rule) for result in judged]
+    by_skill = _by_skill(server_findings)
+    skills = [_with_policy(result, catalog, policy, by_skill.get(result.key, ())) for result in judged]
 
     with capture.secrets.in_force():
         losses = losses_by_host(capture, skills, policy.hosts)
     undecided = undecided_skills(skills)
     hosts = [host_verdict(profiles()[name], own, capture, undecided) for name, own in losses.items()]
-    of_hosts = _by_skill(host_findings(losses, policy.hosts, skills, of_server))
+    host_results = _by_skill(host_findings(losses, policy.hosts, skills, server_findings))
     for position, skill in enumerate(skills):
-        if skill.key in of_hosts:
-            skills[position] = weigh(skill, catalog, policy, [*skill.ignored, *of_hosts[skill.key]])
+        if skill.key in host_results:
+            skills[position] = _with_policy(
+                skill, catalog, policy, [*skill.ignored, *host_results[skill.key]]
+            )
 
-    kept, ignored = _split([*by_skill[None], *of_hosts[None]], None, capture, policy)
+    kept, ignored = _kept_and_ignored([*by_skill[None], *host_results[None]], None, capture, policy)
     kept += tuple(finding for skill in skills for finding in skill.findings)
     ignored += tuple(finding for skill in skills for finding in skill.ignored)
     result = Result(
@@ -162,10 +168,9 @@ def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=Finding.rank))
 
 
-def _split(
+def _kept_and_ignored(
     findings: list[Finding], skill: SkillResult | None, capture: Capture, policy: Policy
 ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    """Those that are kept, and those that are ignored."""
     kept = []
     ignored = []
     for finding in findings:
@@ -198,11 +203,11 @@ def _status(result: SkillResult, shared: SharedEvidence) -> SkillStatus:
 
 
 def _may_hide_files(skill: Skill, shared: SharedEvidence) -> bool:
-    """Directory reads were due and got no answer, so an unlisted file may have been missed."""
+    """Return whether expected directory reads are missing, so that an unlisted file could be hidden."""
     if any(page.failure and not page.failure.answered for page in skill.directories):
         return True
     if shared.is_recording:
-        return False  # a host has no need of them
+        return False  # a host does not need them
     is_due = (
         shared.depth is Depth.FULL and shared.handshake is not None and shared.handshake.reads_directories
     )
@@ -218,7 +223,7 @@ def verdict_of(
     new = (finding for finding in kept if not finding.is_known)
     if any(finding.severity in failing and not finding.incomplete for finding in new):
         return Verdict.FAILED
-    # Hiding the reason why a listing broke off does not make the rest of it checked.
+    # Ignoring the finding for an interrupted listing does not make the run complete.
     if is_complete(capture, (*kept, *ignored)):
         return Verdict.PASSED
     return Verdict.INCOMPLETE
@@ -229,46 +234,46 @@ def _not_recorded(capture: Capture) -> Iterator[str]:
     if visit is None or not visit.number:
         return
     yield (
-        "Only what the host asked for is judged. Files and folders that it did not read, the probes"
-        " and the other era are not checked: verify the server itself for those."
+        "Only what the host requested was checked. To check the files and folders that it did not read,"
+        " error handling and other protocol versions, verify the server itself."
     )
     if len(capture.connections) > 1:
-        yield f"The skills and findings are those of connection {visit.number}. The others have a story."
+        yield f"The skills and findings are from connection {visit.number}. The others have a timeline."
     if visit.earlier:
         yield visit.earlier
 
 
 def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[str]:
     if capture.depth is Depth.LISTING:
-        yield "Only the listing was judged: digests, sizes and the files' own frontmatter are not checked."
+        yield "Only the listing was checked, not the files' digests, sizes or frontmatter."
     else:
         unread = Counter(file.status for skill in skills for file in skill.files)[FileStatus.UNCHECKED]
         if unread and not capture.visit:
-            yield f"{count(unread, 'file')} could not be read, so nothing is known of the bytes."
+            yield f"{count(unread, 'file')} could not be read, so the content is unchecked."
     yield from _not_recorded(capture)
     cut_short = [search for search in capture.edit_searches.values() if search.ended_by is Budget.RUN]
     if cut_short:
         yield (
             f"The search for edits used up the run's budget,"
             f" so it stopped early in {count(len(cut_short), 'file')}."
-            " Each finding says where. Narrow the run to a skill, or give the source folder."
+            " Each finding says where. Narrow the run to a skill, or set the source folder."
         )
     if capture.carried_from:
         yield (
-            "Only a selection and the changed entries were read again."
-            f" The other files are as they were at {show_time(capture.carried_from)} or later."
+            "Only the selection and the changed skills were read again."
+            f" The other files are from previous runs, at {show_time(capture.carried_from)} or later."
         )
     if capture.only:
         yield (
             f"The run was narrowed to {count(len(capture.only), 'skill')}:"
-            " other skills and the probes are left out."
+            " other skills and error handling were not checked."
         )
     dynamic = [skill for skill in skills if skill.skill.entry.dynamic]
     if dynamic:
-        yield f"The files of {count(len(dynamic), 'dynamic skill')} have no digests to be checked against."
+        yield f"The files of {count(len(dynamic), 'dynamic skill')} have no digests to check."
     if capture.origin.kind is not Kind.SERVER:
-        yield "No server was asked, so the rules on the protocol do not apply."
+        yield "No server was contacted, so the protocol rules do not apply."
     elif skills and capture.handshake and not capture.handshake.reads_directories:
-        yield "The server offers no directory reads, so files that a manifest lacks cannot be found."
+        yield "The server has no directory reads, so files missing from a manifest cannot be detected."
     if capture.lists_only_skill_files:
         yield "The draft's index names only each SKILL.md, so the other files of its skills are unknown."

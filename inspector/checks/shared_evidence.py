@@ -29,7 +29,7 @@ class SharedEvidence:
     entries: tuple[Entry, ...]
     omissions: Omissions
     blobs: Blobs
-    secrets: frozenset[str]  # they are masked in messages
+    secrets: frozenset[str]  # messages are masked before they are shortened
     lists_only_skill_files: bool
     is_recording: bool
     has_source: bool

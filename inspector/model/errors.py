@@ -2,4 +2,4 @@
 
 
 class InputError(Exception):
-    """Something the user gave cannot be used. The text names the cause and the next step."""
+    """The user's input cannot be used. The message names the cause and the next step."""

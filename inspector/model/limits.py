@@ -1,4 +1,4 @@
-"""How far the inspector goes. Past a limit it stops, names the limit and calls the result incomplete."""
+"""Resource limits. At a limit, the inspector stops, names the limit and marks the result incomplete."""
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -8,7 +8,7 @@ JSON_DEPTH = 128
 PAGES = 20_000
 EMPTY_PAGES = 200
 ENTRIES = 200_000
-LOOK_PAGES = 5  # a second look compares no more, and says so
+LOOK_PAGES = 5  # a client check compares no more, and says so
 DIRECTORY_DEPTH = 32
 DIRECTORY_CHILDREN = 20_000
 FOLDER_LINKS = 64
@@ -18,37 +18,37 @@ FRONTMATTER_DEPTH = 64
 FRONTMATTER_VALUES = 100_000
 LINK_CHECK_BYTES = 1 * MIB
 
-# Past one of these, a search of git's history says what it left out.
+# At one of these, a search of git's history reports what it skipped.
 GIT_SECONDS = 60
 GIT_COMMITS = 100_000
 GIT_RENAMES = 32  # of one file
 GIT_SEARCH_BYTES = 1024 * MIB
 GIT_OUTPUT_BYTES = MESSAGE_BYTES + 1 * MIB  # of one command
 
-# The search for an edit: how many bytes it may hash, and the largest file that it looks inside.
+# The search for an edit: how many bytes it may hash, and the largest file that it searches.
 EDIT_SEARCH_FILE = 2432 * MIB
 EDIT_SEARCH_RUN = 10 * EDIT_SEARCH_FILE
 EDIT_SEARCH_BYTES = 1 * MIB
 
-# Past one of these, a recording says what it left out.
+# At one of these, a recording reports what it skipped.
 RECORDED_MESSAGE_BYTES = 24 * MIB  # a file of 16 MiB fits, in base64
 RECORDED_LOG_BYTES = 1 * MIB  # of one connection, as are the next two
 RECORDED_BODIES_BYTES = 56 * MIB
 RECORDED_CONNECTION_BYTES = 64 * MIB
 RECORDING_SET_ASIDE_BYTES = 64 * MIB  # the next connection starts a new file
 RECORDING_BYTES = 256 * MIB
-RECORDED_CONNECTIONS = 50  # the latest, whose stories are told
+RECORDED_CONNECTIONS = 50  # only the latest get a timeline
 
-# Not a refusal: reads wait while this many listed bytes are on their way.
+# Further reads wait while this many listed bytes are in transit.
 BYTES_IN_FLIGHT = 32 * MIB
 
-# These cut what is shown, with a notice; all of the bytes are still verified.
+# These truncate what is shown, with a notice. All bytes are still verified.
 PREVIEW_BYTES = 256 * KIB
 SEARCH_LINES = 10_000
 SEARCH_LINES_OF_A_FILE = 200
 REPLY_SHOWN_BYTES = 2 * MIB
 DIFF_BYTES = 4 * MIB
 
-# The console forgets its oldest replies past either.
+# The console drops its oldest replies beyond either of these.
 REPLIES_KEPT = 100
 REPLIES_KEPT_BYTES = 64 * MIB

@@ -1,4 +1,4 @@
-"""A request that the user wrote, and what came of it."""
+"""A request that the user wrote, and its outcome."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,22 +16,22 @@ OPENINGS = {"server/discover": Era.MODERN, "initialize": Era.LEGACY}
 
 
 def refuse_tool_call(method: str) -> None:
-    """Also in a spelling that a lenient server would take for it."""
+    """Raise `InputError` for `tools/call`, in any spelling that a lenient server might accept."""
     if "".join(filter(str.isalnum, method)).lower() == "toolscall":
         raise InputError("Skills Inspector never calls a server's tools.")
 
 
 @dataclass(frozen=True)
 class ManualRequest:
-    """A field that is `None` is as the target has it. A mask stands for the secret that it hides."""
+    """A request from the user. `None` means the target's setting, and a mask means the secret it hides."""
 
     method: str
     params: Mapping[str, Json] = field(default_factory=dict)
-    headers: Mapping[str, str] | None = None  # in place of the target's
+    headers: Mapping[str, str] | None = None  # replace the target's
     era: Era | None = None
     client_name: str | None = None
     capabilities: Json = None
-    keeps_connection: bool = False  # the next request of the same client uses it, and no new process
+    keeps_connection: bool = False  # the same client's next request reuses it
     copied_from: int | None = None  # the number of an exchange
 
     @property
@@ -41,7 +41,7 @@ class ManualRequest:
 
 class Outcome(StrEnum):
     RESULT = "result"
-    ERROR = "error"  # also an HTTP error, or a reply that is no response
+    ERROR = "error"  # also an HTTP error, or a reply that is not a valid response
     NO_REPLY = "no-reply"
     NOT_SENT = "not-sent"  # the connection could not be opened
     DELIVERED = "delivered"  # a notification, which has no reply
@@ -49,7 +49,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Answer:
-    """All of it is masked."""
+    """The outcome of a manual request, fully masked."""
 
     request: ManualRequest
     outcome: Outcome
@@ -57,9 +57,9 @@ class Answer:
     raw: bytes = b""  # the whole reply as it came
     exchange: Exchange | None = None
     is_judged: bool = False  # whether any rule applies to it
-    is_unlisted: bool = False  # it asks for a URI that the listing lacks
+    is_unlisted: bool = False  # it requests a URI that is not in the listing
     findings: tuple[Finding, ...] = ()
-    file: FileResult | None = None  # a read, beside its manifest row
+    file: FileResult | None = None  # of a read: how it compares with the manifest
     served: bytes | None = None  # of a read
     listed: bytes | None = None  # if they differ, and were recovered
 

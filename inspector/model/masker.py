@@ -1,7 +1,7 @@
-"""Results and comparisons as they may be shown: the one step between judging and any output.
+"""Masks results and comparisons: the one step between judging and any output.
 
-It goes by structure. Every text in the model counts as the server's, and is masked, unless it is a
-status or one of `_OWN_WORDS`. So a field that is added later is safe without a thought.
+Every string in the model is masked, unless it is an enum or is in `_NEVER_MASKED`. So a new field is safe
+by default.
 """
 
 import dataclasses
@@ -19,7 +19,7 @@ from inspector.model.secrets.known_secrets import Secrets
 
 T = TypeVar("T")
 
-_OWN_WORDS: dict[type, tuple[str, ...]] = {
+_NEVER_MASKED: dict[type, tuple[str, ...]] = {
     Capture: ("inspector_version", "blobs", "secrets"),
     Cause: ("name",),
     Finding: ("rule",),
@@ -29,16 +29,16 @@ _OWN_WORDS: dict[type, tuple[str, ...]] = {
     Reply: ("method",),
     Result: ("policy",),
 }
-# Each of these is masked once, since others point to it and front ends tell them apart by identity.
+# Each of these is masked once, since others refer to it and front ends compare them by identity.
 _SHARED = (Capture, Finding, Reply, Skill, SkillResult)
 
 
 class Masker:
-    """Masks any part of the model. Keep one for a run, and what it has seen before costs nothing."""
+    """Masks any part of the model. Reuse one during a run, since it caches its work."""
 
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets
-        self._done: dict[int, tuple[object, Any]] = {}  # holds each original, so that its id stays its own
+        self._done: dict[int, tuple[object, Any]] = {}  # keeps each original alive, so its id is not reused
         self._mask_text = functools.lru_cache(maxsize=4096)(secrets.mask)
 
     def masked(self, value: T) -> T:
@@ -48,7 +48,7 @@ class Masker:
         return masked
 
     def _masked(self, value: Any) -> Any:
-        """Gives the very same object where there is nothing to mask."""
+        """Return a masked copy, or the same object if there is nothing to mask."""
         if value is None or isinstance(value, Enum | int | float):
             return value
         if isinstance(value, str):
@@ -101,13 +101,13 @@ def masked_comparison(comparison: Comparison) -> Comparison:
 
 
 def secrets_of(old: Result, new: Result) -> Secrets:
-    """Either side of a comparison may repeat the other's credentials."""
+    """Return the secrets of both sides, since either may repeat the other's credentials."""
     return Secrets([*old.capture.secrets, *new.capture.secrets])
 
 
 @functools.cache
 def _fields_to_mask(kind: type) -> list[str]:
-    own = _OWN_WORDS.get(kind, ())
+    own = _NEVER_MASKED.get(kind, ())
     return [field.name for field in dataclasses.fields(kind) if field.name not in own]
 
 
@@ -122,7 +122,7 @@ def _masked_content(recovery: Recovery, secrets: Secrets) -> bytes | None:
 
 @dataclasses.dataclass(frozen=True)
 class _MaskedBlobs:
-    """Bytes to show. They no longer have their digest, so they must never be verified or saved."""
+    """Bytes for display. They no longer match their digests, so they must never be verified or saved."""
 
     blobs: Blobs
     secrets: Secrets

@@ -1,4 +1,4 @@
-"""Puts credentials back into a request that was edited with masks in it."""
+"""Restores the credentials in a request that the user edited while they were masked."""
 
 from collections.abc import Iterable, Mapping
 
@@ -13,13 +13,14 @@ _NEVER_SECRET = ("accept", "content-type", "mcp-method", "mcp-name", "mcp-protoc
 
 
 class HeaderKeeper:
-    """Holds the headers that were typed, so that the screen needs only a numbered mask for each."""
+    """Remembers typed header values, so that the screen can show a numbered mask for each."""
 
     def __init__(self, own: Mapping[str, str]) -> None:
         self._own = {name.lower(): value for name, value in own.items()}
         self._typed: list[str] = []
 
     def filled(self, headers: Mapping[str, str]) -> dict[str, str]:
+        """Replace each mask with its value. Raises `InputError` for an unknown mask."""
         typed = {self._mask_of(value): value for value in self._typed}
         filled = {}
         for name, value in headers.items():
@@ -28,7 +29,7 @@ class HeaderKeeper:
             elif value in typed:
                 value = typed[value]
             elif MASK in value:
-                raise InputError(f"No value of the header {shorten(name, 80)} is kept. Type all of it.")
+                raise InputError(f"The header {shorten(name, 80)} has no saved value. Type it in full.")
             filled[name] = value
         return filled
 
@@ -49,13 +50,13 @@ class HeaderKeeper:
 
 
 def is_for_one_request(header: str) -> bool:
-    """The protocol's own headers. Any other, such as `MCP-API-Key`, goes with the opening too."""
+    """Return whether it is a protocol header. Others, like `MCP-API-Key`, also go in the handshake."""
     name = header.lower()
     return name in (*_NEVER_SECRET, "mcp-session-id") or name.startswith("mcp-param-")
 
 
 class ParameterFiller:
-    """`seen` are the texts that the server gave, such as URIs and cursors. Only those are ever masked."""
+    """Restores masked parameters from `seen`: the texts that the server sent, such as URIs and cursors."""
 
     def __init__(self, seen: Iterable[str], secrets: Secrets) -> None:
         self._originals: dict[str, set[str]] = {}
@@ -74,13 +75,13 @@ class ParameterFiller:
         return value
 
     def _text(self, text: str) -> str:
-        """One that was edited gets what the mask hides in the texts that begin as it does."""
+        """Restore one string. An edited one gets the secret from a seen text with the same prefix."""
         candidates = self._originals.get(text, set())
         if not candidates and text.count(MASK) == 1:
             before, _, after = text.partition(MASK)
             candidates = {before + hidden + after for hidden in self._hidden_after(before)}
         if len(candidates) != 1:
-            raise InputError(f"It is not clear which credential {MASK} stands for in {shorten(text, 120)}.")
+            raise InputError(f"Cannot tell which credential {MASK} hides in {shorten(text, 120)}.")
         return next(iter(candidates))
 
     def _hidden_after(self, start: str) -> Iterable[str]:

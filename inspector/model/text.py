@@ -1,4 +1,4 @@
-"""Wording that all front ends share, and the one place where control characters are escaped."""
+"""Text formatting that all front ends share, including the escaping of control characters."""
 
 import re
 from collections.abc import Sequence
@@ -15,12 +15,12 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
-    """Text that can be encoded and that cannot steer a terminal. Lines and tabs stay."""
+    """Escape what cannot be encoded or could control a terminal. Line feeds and tabs stay."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def printable_json(text: str) -> str:
-    """The same for JSON, which stays valid."""
+    """Escape the same characters as `printable`, keeping the JSON valid."""
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
@@ -29,20 +29,21 @@ def one_line(text: str) -> str:
 
 
 def shorten(text: str, width: int) -> str:
+    """Truncate to `width` characters, masking any active secret first."""
     if len(text) <= width:
         return text
     return start_of(text, width - 1) + "…"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    """Such as `1 file` and `2,000 files`."""
+    """Format a number with its noun, as in `1 file` or `2,000 files`."""
     if number == 1:
         return f"1 {noun}"
     return f"{number:,} {plural or noun + 's'}"
 
 
 def some_of(names: Sequence[str], most: int = 10) -> str:
-    """Such as `a, b, c and 4 more`."""
+    """Join the first names, as in `a, b, c and 4 more`."""
     shown = ", ".join(names[:most])
     if len(names) > most:
         return f"{shown} and {len(names) - most:,} more"
@@ -50,12 +51,12 @@ def some_of(names: Sequence[str], most: int = 10) -> str:
 
 
 def natural_order(name: str) -> str:
-    """A key to sort by, with which `skill-2` comes before `skill-10`."""
+    """Return a sort key that puts `skill-2` before `skill-10`."""
     return _DIGITS.sub(lambda found: found[0].zfill(20), name.casefold())
 
 
 def show_size(size: int) -> str:
-    """Exact while a single byte can matter to the reader, rounded above that."""
+    """Format a size: exact below 1 MiB, where a single byte can matter, and rounded above."""
     if abs(size) < 1024 * 1024 or abs(size) > 2**60:
         return f"{size:,} B"
     return f"{size / (1024 * 1024):,.1f} MiB"
@@ -74,7 +75,7 @@ def show_clock(moment: datetime) -> str:
 
 
 def show_exit_code(code: int) -> str:
-    """A crash on Windows is known by its code in hexadecimal, such as 0xC0000005."""
+    """Format an exit code. Windows crash codes are known in hexadecimal, such as 0xC0000005."""
     if code >= 0x8000_0000:
         return f"0x{code:X}"
     return str(code)

@@ -1,4 +1,4 @@
-"""Skill URIs. They are sent exactly as listed, and decoded only to show, compare and contain."""
+"""Skill URIs. They are sent exactly as listed, and decoded only for display and comparison."""
 
 import posixpath
 import re
@@ -10,14 +10,14 @@ from inspector.model import limits
 SKILL_FILE = "SKILL.md"
 
 # An empty, `.` or `..` segment; the last also between backslashes, which separate on Windows.
-_LEAVES_OR_STAYS = re.compile(r"(?:^|/)\.?(?:/|\Z)|(?:^|[/\\])\.\.(?:[/\\]|\Z)")
+_EMPTY_OR_DOT_SEGMENT = re.compile(r"(?:^|/)\.?(?:/|\Z)|(?:^|[/\\])\.\.(?:[/\\]|\Z)")
 _ABSOLUTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x1f?#\\]+")
-# User, host and port. What merely lacks its percent-encoding, such as `é`, still parses.
+# User, host and port. A character that only needs percent-encoding, such as `é`, is accepted.
 _AUTHORITY = re.compile(r"([^\[\]]*@)?(\[[0-9A-Fa-f:.]+\]|[^ <>^|\[\]:@\x7f]*)(:[0-9]*)?")
 
 
 def canonical(uri: str) -> str:
-    """One form for all spellings of a URI."""
+    """Return the one form that all spellings of a URI share."""
     if "%" not in uri and uri.startswith("skill://"):
         return uri
     scheme, separator, rest = uri.partition("://")
@@ -27,12 +27,12 @@ def canonical(uri: str) -> str:
 
 
 def composed(path: str) -> str:
-    """One form for a name that a file system may store with its accents apart (NFD) or joined (NFC)."""
+    """Normalise a path to NFC, since some file systems store accents separately (NFD)."""
     return unicodedata.normalize("NFC", path)
 
 
 def skill_root(uri: str) -> str:
-    """The directory of a SKILL.md, spelled as the server spelled it and without a trailing slash."""
+    """Return the directory of a SKILL.md, in the server's spelling and without a trailing slash."""
     scheme, separator, rest = uri.partition("://")
     if separator and "/" not in rest:
         return uri
@@ -40,7 +40,7 @@ def skill_root(uri: str) -> str:
 
 
 def ancestors(uri: str) -> list[str]:
-    """The canonical URI of each directory above, nearest first."""
+    """Return the canonical URI of each parent directory, nearest first."""
     found: list[str] = []
     path = canonical(uri)
     while "/" in path.partition("://")[2] and len(found) < 2 * limits.DIRECTORY_DEPTH:
@@ -50,12 +50,12 @@ def ancestors(uri: str) -> list[str]:
 
 
 def segments(uri: str) -> list[str]:
-    """The decoded path after the scheme. The authority is its first segment, never a host."""
+    """Split the decoded path after the scheme. The authority is its first segment, never a host."""
     return canonical(uri).split("://", 1)[-1].lstrip("/").split("/")
 
 
 def is_skill_uri(uri: str) -> bool:
-    """Whether it is the absolute URI of a SKILL.md in a named directory."""
+    """Return whether it is the absolute URI of a SKILL.md in a named directory."""
     if not _ABSOLUTE.fullmatch(uri) or not has_valid_authority(uri):
         return False
     path = segments(uri)
@@ -67,20 +67,20 @@ def has_valid_authority(uri: str) -> bool:
 
 
 def relative_path(root: str, uri: str) -> str | None:
-    """The decoded path of `uri` below the directory `root`, or `None` if it is not inside."""
+    """Return the decoded path of `uri` below the directory `root`, or `None` if it is not inside."""
     prefix = canonical(root) + "/"
     full = canonical(uri)
     if not full.startswith(prefix):
         return None
     path = full[len(prefix) :]
     is_plain_name = "/" not in path and "\\" not in path and path not in ("", ".", "..")
-    if is_plain_name or not _LEAVES_OR_STAYS.search(path):
+    if is_plain_name or not _EMPTY_OR_DOT_SEGMENT.search(path):
         return path
     return None
 
 
 def joined(base: str, link: str) -> str:
-    """The URI that a link in the file `base` leads to."""
+    """Resolve a link in the file `base` to a URI."""
     scheme, separator, path = base.partition("://")
     if "://" in link or not separator:
         return link

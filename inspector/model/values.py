@@ -1,4 +1,4 @@
-"""JSON values as a server sent them: of any type, in any place."""
+"""Helpers for untrusted JSON, in which any value can have any type."""
 
 import json
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ FieldPath: TypeAlias = tuple[str | int, ...]
 
 
 class Absent(Enum):
-    """A field that is not there, which is not the same as `null`."""
+    """A missing field, as distinct from `null`."""
 
     ABSENT = "absent"
 
@@ -30,7 +30,7 @@ class FieldDifference:
 
 
 def member(value: Json, *keys: str) -> Json:
-    """Follow keys through nested objects, or give `None` where the shape is another."""
+    """Follow keys through nested objects. Return `None` if one is missing or not an object."""
     for key in keys:
         if not isinstance(value, dict):
             return None
@@ -39,15 +39,14 @@ def member(value: Json, *keys: str) -> Json:
 
 
 def items(value: Json, *keys: str) -> list[Json]:
-    """The array under these keys, or an empty one."""
+    """Return the array under these keys, or an empty list."""
     found = member(value, *keys)
-    if isinstance(found, list):
-        return found
-    return []
+    return found if isinstance(found, list) else []
 
 
 def string(value: Json, *keys: str) -> str | None:
-    # `member`, spelled out: this is the function that a run calls most.
+    # `member` is inlined, since a run calls this function more than any other.
+    """Return the string under these keys, or `None`."""
     for key in keys:
         if not isinstance(value, dict):
             return None
@@ -69,7 +68,7 @@ def value_at(fields: Json, path: FieldPath) -> Json:
 
 
 def whole_number(value: Json) -> int | None:
-    """A count, as JSON Schema sees one: `3.0` is 3, and `true` and `-1` are none."""
+    """Return a non-negative integer as JSON Schema defines it: `3.0` is 3, but `true` and `-1` are `None`."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if type(value) is int and value >= 0:
@@ -78,7 +77,7 @@ def whole_number(value: Json) -> int | None:
 
 
 def length_note(length: int) -> str:
-    """What stands for a file's text or blob in a reply that is kept."""
+    """Return the placeholder for a file's text or blob in a stored reply."""
     return f"({length:,} characters)"
 
 
@@ -95,7 +94,7 @@ def type_name(value: Json) -> str:
 
 
 def differences(left: Json, right: Json, path: FieldPath = ()) -> Iterator[FieldDifference]:
-    """The innermost places where two values differ. Key order is free, 1 is 1.0, and true is not 1."""
+    """Yield the innermost differences. Key order is ignored, 1 equals 1.0, and true does not equal 1."""
     if isinstance(left, dict) and isinstance(right, dict):
         for key in {**left, **right}:
             yield from differences(left.get(key, ABSENT), right.get(key, ABSENT), (*path, key))
@@ -107,12 +106,12 @@ def differences(left: Json, right: Json, path: FieldPath = ()) -> Iterator[Field
 
 
 def same(left: Json, right: Json) -> bool:
-    # Python's own comparison is quick, and wrong only in taking true for 1.
+    # Python's own comparison is fast, and wrong only in that True == 1.
     return left is right or (left == right and _booleans_agree(left, right))
 
 
 def _booleans_agree(left: Json, right: Json) -> bool:
-    """For two values that Python calls equal."""
+    """Check two values that Python calls equal for a boolean that faces a number."""
     if isinstance(left, dict):
         for key, value in left.items():
             if not isinstance(value, str) and not _booleans_agree(value, right[key]):
@@ -124,7 +123,7 @@ def _booleans_agree(left: Json, right: Json) -> bool:
 
 
 def show_path(path: FieldPath) -> str:
-    """Such as `metadata.tags[2]`."""
+    """Format a path, as in `metadata.tags[2]`."""
     shown = ""
     for step in path:
         if isinstance(step, int):
@@ -135,7 +134,7 @@ def show_path(path: FieldPath) -> str:
 
 
 def show_value(value: Json, width: int = 80) -> str:
-    """One short line of JSON, for a message."""
+    """Format a value as one short line of JSON, for a message."""
     if value is ABSENT:
         return "nothing"
     return shorten(json.dumps(value, ensure_ascii=False), width)

@@ -1,4 +1,4 @@
-"""The names by which people know a release: of a server, of a skill, and its commit."""
+"""The version of a server or a skill, and the commit that it serves."""
 
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.result import SkillResult
@@ -12,7 +12,7 @@ def server_version(capture: Capture) -> str | None:
 
 
 def commit_of(capture: Capture) -> str | None:
-    """The full hash of the commit whose files the capture holds, where that is known."""
+    """Return the full hash of the commit whose files the capture has, if known."""
     if capture.origin.commit:
         return capture.origin.commit.id
     if capture.git and capture.git.served_commit:
@@ -21,7 +21,7 @@ def commit_of(capture: Capture) -> str | None:
 
 
 def skill_version(skill: SkillResult | None) -> str | None:
-    """Its `metadata.version`."""
+    """Return the skill's `metadata.version`."""
     if skill is None:
         return None
     version = member(skill.fields, "metadata", "version")

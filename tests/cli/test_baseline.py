@@ -60,7 +60,7 @@ def test_one_more_fails_though_another_is_fixed(gate):
     status, report = gate.report()
     assert status == 1
     assert [each["message"] for each in report["findings"] if not each["known"]] == [
-        'The link to "c.md" leads to no file of the skill.'
+        'The link to "c.md" matches no file in the skill.'
     ]
     assert report["baseline"]["fixed"] == [
         {"rule": "broken-link", "skill": "greet", "file": "SKILL.md", "about": "b.md"}

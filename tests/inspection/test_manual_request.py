@@ -82,7 +82,7 @@ def test_masks_are_filled_in_at_sending_and_stay_masks(serve):
         typed = await session.send(ManualRequest("skills/list", headers={"Authorization": f"Bearer {other}"}))
         await session.send(typed.request)
         await session.send(first.request)
-        with pytest.raises(InputError, match="Type all of it"):
+        with pytest.raises(InputError, match="Type it in full"):
             await session.send(ManualRequest("ping", headers={"X-Key": "***"}))
         return first, typed
 

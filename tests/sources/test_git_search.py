@@ -309,7 +309,7 @@ class TestAllFilesTogether:
         traces = verify_against(server, repo.skills).capture.git
         assert traces.served_commit is None
         assert traces.serving.phrase.startswith(
-            f"no one commit found; the closest, with 2 of 3 files, is commit {last[:7]}"
+            f"no single commit matches; the closest, with 2 of 3 files, is commit {last[:7]}"
         )
         assert traces.served[URI].commit.id == first
 

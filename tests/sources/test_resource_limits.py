@@ -142,7 +142,7 @@ BAD_READS = {
     "bad-error": (Raw(b'{"jsonrpc":"2.0","id":{id},"error":"no"}'), "integer code"),
     "invalid-utf8": (contents(b'"text":"\xff"'), "not UTF-8"),
     "surrogate": (contents(rb'"text":"\ud800"'), "lone surrogate"),
-    "bad-base64": (contents(b'"blob":"a*b"'), "not base64"),
+    "bad-base64": (contents(b'"blob":"a*b"'), "not valid base64"),
     "nan": (response(b'{"a":NaN}'), "not a JSON number"),
     "deep": (response(b"[" * 100_000 + b"]" * 100_000), "limit of 128 levels"),
 }

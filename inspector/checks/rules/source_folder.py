@@ -179,9 +179,7 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
 
 def check_skipped_files(catalog: Catalog) -> Iterator[Finding]:
     items = [item for item in catalog.capture.left_out if not item.is_gap]
-    items = [
-        item for item in items if item.reason != MISPLACED_IN_PLUGIN
-    ]  # reported by `plugin-skill-misplaced`
+    items = [item for item in items if item.reason != MISPLACED_IN_PLUGIN]  # those have their own rule
     if items:
         lines = [f"{item.path}: {item.reason}" for item in items[:_MOST_NAMED]]
         if len(items) > _MOST_NAMED:

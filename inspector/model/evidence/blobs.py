@@ -1,4 +1,4 @@
-"""Bytes, named by their digest."""
+"""File contents, stored by digest."""
 
 import hashlib
 import re
@@ -12,10 +12,10 @@ def digest_of(content: bytes) -> str:
 
 
 class Blobs(Protocol):
-    """Holds each distinct content once. Safe to use from several threads."""
+    """Stores each distinct content once. Safe to use from several threads."""
 
     def put(self, content: bytes) -> str:
-        """Keep the bytes and give their digest. Raises `OSError` when the disk is full."""
+        """Store the bytes and return their digest. Raises `OSError` when the disk is full."""
 
     def get(self, digest: str | None) -> bytes | None: ...
 

@@ -1,4 +1,4 @@
-"""Evidence: what a target really gave. Nothing in it is defaulted, repaired or judged."""
+"""The capture: what a target really sent. Nothing in it is defaulted, repaired or judged."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,7 @@ from inspector.model.values import Json, items, member, string
 EXTENSION = "io.modelcontextprotocol/skills"
 MODERN_REVISION = "2026-07-28"
 DIRECTORY_TYPE = "inode/directory"
+# These two are stored in snapshots and compared, so their wording must stay.
 MISPLACED_IN_PLUGIN = "no client loads it, since a plugin's skills must be at skills/NAME/SKILL.md"
 LINK_LEADS_OUT = "a symbolic link that leads out of the folder"
 
@@ -43,7 +44,7 @@ class Origin:
     env_names: tuple[str, ...] = ()
     identity: str | None = None  # equal for equal credentials; `None` for an anonymous caller
     client_name: str | None = None  # if we connected under another name than our own
-    has_own_uris: bool = True  # not so for a folder or its saved listing, whose URIs we made up
+    has_own_uris: bool = True  # false for a folder or its saved listing, whose URIs we made up
     commit: Commit | None = None  # of a folder that was read from git; its `ref` is what the user named
 
 
@@ -55,7 +56,7 @@ class Handshake:
     refused: tuple[Reply, ...] = ()  # attempts before it
     startup_seconds: float = 0.0
     era_was_chosen: bool = False  # by the user
-    has_session: bool = False  # the server gave a session id
+    has_session: bool = False  # the server issued a session id
 
     @property
     def capabilities(self) -> Json:
@@ -63,7 +64,7 @@ class Handshake:
 
     @property
     def declaration(self) -> Json:
-        """What stands where the extension should be declared; an object if all is well."""
+        """The value that declares the skills extension. It should be an object."""
         return member(self.capabilities, "extensions", EXTENSION)
 
     @property
@@ -82,17 +83,17 @@ class Handshake:
 
 @dataclass(frozen=True)
 class Caller:
-    """Who we said that we were, for a second look."""
+    """The client identity that a client check uses."""
 
     name: str
     era: Era
     declares_extension: bool
-    is_host: bool = False  # it stands for the host of that name
+    is_host: bool = False  # it imitates the host of that name
 
 
 @dataclass(frozen=True)
 class ClientView:
-    """The opening and the first pages of the listing, as another client got them."""
+    """The handshake and the first pages of the listing that a client check got."""
 
     caller: Caller
     failure: Failure | None = None  # why there is no handshake
@@ -106,29 +107,29 @@ class Found(StrEnum):
     LISTED = "listed"
     REQUESTED = "requested"  # the user named its URI
     INSTRUCTIONS = "instructions"  # the server's instructions name it
-    DRAFT = "draft"  # the entry was put together from a shape that predates the extension
+    DRAFT = "draft"  # the entry was built from a draft format
 
 
 @dataclass(frozen=True)
 class Skill:
-    """All evidence on one skill. Maps are keyed by the URI as it was listed."""
+    """All evidence about one skill. Maps are keyed by the URI as it was listed."""
 
     key: str  # unique in the capture: the URI, with a suffix if it is missing or taken
     entry: Entry
     found: Found = Found.LISTED
-    listed_in: Reply | None = None  # the page, or the `skills/get`, that held the entry
+    listed_in: Reply | None = None  # the page, or the `skills/get`, that contained the entry
     reads: Mapping[str, Read] = field(default_factory=dict)
     rereads: Mapping[str, Read] = field(default_factory=dict)  # of files that did not match, or were refused
-    # Of a spelling that reads where the listed one fails.
+    # Reads with another spelling of the URI that works, where the listed one fails.
     respellings: Mapping[str, Read] = field(default_factory=dict)
     directories: tuple[Reply, ...] = ()  # every page of every directory read
     walk_failure: Failure | None = None  # the limit or loop that ended the directory reads
-    fresh: Reply | None = None  # `skills/get`, asked after the reads and directory reads
+    fresh: Reply | None = None  # `skills/get`, sent after the reads and directory reads
     is_walked_in_part: bool = False  # `directories` are only those that a host chose to read
 
     @property
     def walked_whole(self) -> bool:
-        """Whether directory reads showed all of its files."""
+        """Whether directory reads listed all of its files."""
         if self.is_walked_in_part:
             return False
         has_arrays = all(isinstance(member(page.result, "resources"), list) for page in self.directories)
@@ -136,7 +137,7 @@ class Skill:
 
     @property
     def skill_file_uri(self) -> str | None:
-        """The SKILL.md as the manifest spells it, which is the key of its read."""
+        """The SKILL.md's URI as the manifest spells it, which is the key of its read."""
         if self.entry.uri is None:
             return None
         wanted = uris.canonical(self.entry.uri)
@@ -146,7 +147,7 @@ class Skill:
         return self.entry.uri
 
     def file_uris(self) -> list[str]:
-        """Each file once: the SKILL.md, the manifest's rows, then what only directory reads showed."""
+        """Return each file once: SKILL.md, the manifest's files, then those only in directory reads."""
         return list(self._file_uris)
 
     @cached_property
@@ -161,7 +162,7 @@ class Skill:
             if uris.canonical(uri) not in found and uris.relative_path(self.entry.root or "", uri)
         ]
         if others:
-            # A folder that lacks its type is not a file.
+            # A folder without its MIME type is not a file.
             folders = self.entry.folders()
             for uri in others:
                 if uris.canonical(uri) not in folders:
@@ -177,7 +178,7 @@ class Skill:
 
 
 class Probe(StrEnum):
-    """A read-only request that a conforming server refuses."""
+    """A read-only request that a conforming server rejects."""
 
     UNKNOWN_SKILL = "unknown-skill"
     UNKNOWN_FILE = "unknown-file"
@@ -188,7 +189,7 @@ class Probe(StrEnum):
 
 @dataclass(frozen=True)
 class Lookup:
-    """A `skills/get` for a URI that the listing lacks, and that gave no entry."""
+    """A `skills/get` for an unlisted URI that returned no entry."""
 
     wanted_by: Found
     reply: Reply
@@ -201,9 +202,11 @@ class DraftShape(StrEnum):
 
 @dataclass(frozen=True)
 class Draft:
+    """What was read from a server that follows a draft of the extension."""
+
     shape: DraftShape
     reads: tuple[Read, ...]  # of the index, or of each manifest
-    skipped: tuple[str, ...] = ()  # what the shape names but we do not open, a phrase each
+    skipped: tuple[str, ...] = ()  # what the draft lists but we do not open, one phrase each
 
 
 class StrayKind(StrEnum):
@@ -211,19 +214,21 @@ class StrayKind(StrEnum):
     UNKNOWN_ID = "unknown-id"  # a response with a wrong, repeated or missing id
     # These are responses that we can use, and some hosts cannot.
     BOM = "bom"
-    NULL_ERROR = "null-error"  # `"error": null` beside a result
+    NULL_ERROR = "null-error"  # `"error": null` together with a result
     FURTHER_MEMBER = "further-member"  # one that JSON-RPC does not define
 
 
 RESPONSE_FLAWS = {
     StrayKind.BOM: "a byte order mark",
-    StrayKind.NULL_ERROR: '`"error": null` beside the result',
-    StrayKind.FURTHER_MEMBER: "a member beside `jsonrpc`, `id` and `result`",
+    StrayKind.NULL_ERROR: '`"error": null` together with a result',
+    StrayKind.FURTHER_MEMBER: "a member other than `jsonrpc`, `id` and `result`",
 }
 
 
 @dataclass(frozen=True)
 class Stray:
+    """Server output that is not a well-formed response to a request."""
+
     kind: StrayKind
     sample: str  # the first one, cut short
     count: int = 1
@@ -231,17 +236,17 @@ class Stray:
 
 @dataclass(frozen=True)
 class LeftOut:
-    """A file that a folder's manifest or a snapshot does not hold."""
+    """A file that is missing from a folder's manifest or from a snapshot."""
 
     path: str
     reason: str
-    unreadable: bool = False  # it belongs there, so the capture is incomplete
+    unreadable: bool = False  # it should be there, so the capture is incomplete
     hides_skills: bool = False
 
     @property
     def is_gap(self) -> bool:
-        """Whether a server might serve it, so that nothing passes or is the same without it."""
-        # Early snapshots have such links without the mark.
+        """Whether a server might serve it, so that a run or a comparison without it is incomplete."""
+        # Early snapshots have such links without `unreadable` set.
         return self.unreadable or self.reason == LINK_LEADS_OUT
 
     def __str__(self) -> str:
@@ -257,7 +262,10 @@ class Depth(StrEnum):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Capture:
-    """It has no repr, since asyncio takes one of a task's result, and this one could be gigabytes."""
+    """Everything that a target sent during one run.
+
+    It has no repr, since asyncio takes the repr of a task's result, which could be gigabytes here.
+    """
 
     origin: Origin
     blobs: Blobs
@@ -266,7 +274,7 @@ class Capture:
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     seconds: float = 0.0
     inspector_version: str = __version__
-    failure: Failure | None = None  # what kept the run from starting or from finishing
+    failure: Failure | None = None  # what stopped the run from starting or from finishing
     handshake: Handshake | None = None  # only a server that answered has one
     pages: tuple[Reply, ...] = ()  # of `skills/list`
     listing_failure: Failure | None = None  # the limit or cursor loop that ended the pages
@@ -275,24 +283,23 @@ class Capture:
     probes: Mapping[Probe, Reply] = field(default_factory=dict)
     resource_pages: tuple[Reply, ...] = ()
     tool_pages: tuple[Reply, ...] = ()
-    # One host asks for these before it takes any skill, for tools even if the server declares none.
+    # One host requests these before it loads any skill, and tools even if the server declares none.
     first_prompts: Reply | None = None
     undeclared_tools: Reply | None = None
-    other_list_failures: tuple[
-        Failure, ...
-    ] = ()  # what ended the lists of resources and tools, or the lookups, early
-    looks: tuple[ClientView, ...] = ()
+    # What ended the lists of resources and tools, or the lookups, early.
+    other_list_failures: tuple[Failure, ...] = ()
+    looks: tuple[ClientView, ...] = ()  # the client checks
     draft: Draft | None = None
     strays: tuple[Stray, ...] = ()
     stderr: str = ""  # its last lines
     left_out: tuple[LeftOut, ...] = ()
     source: "Capture | None" = None  # the folder that the server is meant to serve; it shares `blobs`
-    # For a URI whose listed bytes an earlier capture had: when that was.
+    # For each URI whose listed bytes were found in an earlier capture, the time of that capture.
     recovered: Mapping[str, str] = field(default_factory=dict)
     git: GitTraces | None = None  # of a source folder that is in a repository
     edit_searches: Mapping[str, EditSearch] = field(default_factory=dict)  # by `search_key`
-    carried_from: datetime | None = None  # when the files were read that this run did not read again
-    visit: HostConnection | None = None  # if it is what a host received through the relay
+    carried_from: datetime | None = None  # when the files reused from a previous run were read
+    visit: HostConnection | None = None  # set if the capture comes from a recording
     # The last three are never saved.
     connections: tuple["Capture", ...] = ()  # all of a recording; they share `blobs`
     secrets: Secrets = field(default_factory=Secrets)
@@ -300,7 +307,7 @@ class Capture:
 
     @cached_property
     def listed_whole(self) -> bool:
-        """Whether a skill that is not here can be said not to be listed."""
+        """Whether the listing is complete, so that a skill that is not here is known to be unlisted."""
         if any(item.hides_skills for item in self.left_out):
             return False
         if self.origin.kind is Kind.FOLDER or self.draft:
@@ -312,7 +319,7 @@ class Capture:
 
     @property
     def lists_only_skill_files(self) -> bool:
-        """Whether its manifests say nothing of a skill's other files, as a draft's index does not."""
+        """Whether its manifests have only each SKILL.md, as a draft's index does."""
         return self.draft is not None and self.draft.shape is DraftShape.INDEX
 
     def selected_skills(self) -> Sequence[Skill]:
@@ -322,13 +329,13 @@ class Capture:
         return [skill for skill in self.skills if uris.canonical(skill.entry.uri or "") in wanted]
 
     def reads(self) -> Iterator[Read]:
-        """Every read of a skill's file, second ones included."""
+        """Yield every read of a skill's file, including repeated reads."""
         for skill in self.skills:
             for reads in (skill.reads, skill.rereads, skill.respellings):
                 yield from reads.values()
 
     def replies(self) -> Iterator[Reply]:
-        """Every reply but those to probes and to refused openings."""
+        """Yield every reply, except those to probes and rejected handshakes."""
         if self.handshake:
             yield self.handshake.reply
         yield from (*self.pages, *self.resource_pages, *self.tool_pages)

@@ -1,4 +1,4 @@
-"""What a server offers to one client: its declaration and its listing, from a run or from a second look."""
+"""What a server offers to one client, in the run itself or in a client check."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,9 +12,11 @@ from inspector.model.values import Json, items, member, string
 
 @dataclass(frozen=True)
 class Offer:
+    """The declaration and the entries that one client got."""
+
     declaration: Json
     entries: Mapping[str, Json]  # by URI
-    is_whole: bool  # as against cut short, or broken off with no answer
+    is_whole: bool  # false if the listing was truncated, or a page got no reply
 
     @classmethod
     def of(cls, handshake: Handshake | None, pages: tuple[Reply, ...]) -> "Offer":
@@ -29,23 +31,23 @@ class Offer:
 
     @property
     def has_skills(self) -> bool:
-        """A host asks for the listing only if it has seen the declaration."""
+        """Whether a host would get skills. It lists them only if it sees the declaration."""
         return isinstance(self.declaration, dict) and bool(self.entries)
 
     @property
     def has_none(self) -> bool:
-        """As against unknown."""
+        """Whether a host is known to get no skills. If the listing is incomplete, that is unknown."""
         return not isinstance(self.declaration, dict) or (self.is_whole and not self.entries)
 
 
-def offer_in(look: ClientView) -> Offer | None:
-    """`None` if the server did not open a connection for that client."""
-    return Offer.of(look.handshake, look.pages) if look.handshake else None
+def offer_in(view: ClientView) -> Offer | None:
+    """Return what a client check got, or `None` if it could not connect."""
+    return Offer.of(view.handshake, view.pages) if view.handshake else None
 
 
 def look_like(capture: Capture, name: str, era: Era, *, declares_extension: bool) -> ClientView | None:
-    """The look that best tells what a host is offered. `None` if the run itself tells as well as any."""
-    as_itself = (look for look in capture.looks if look.caller.is_host and look.caller.name == name)
+    """Return the client check that best shows what a host gets, or `None` if the run itself does."""
+    as_itself = (view for view in capture.looks if view.caller.is_host and view.caller.name == name)
     own = next(as_itself, None)
     if own or capture.handshake is None:
         return own
@@ -54,16 +56,16 @@ def look_like(capture: Capture, name: str, era: Era, *, declares_extension: bool
     if declares_extension and era is capture.handshake.era:
         return None
     alike = (
-        look
-        for look in capture.looks
-        if look.caller.era is era and look.caller.declares_extension == declares_extension
+        view
+        for view in capture.looks
+        if view.caller.era is era and view.caller.declares_extension == declares_extension
     )
-    return next((look for look in alike if not look.caller.is_host), None)
+    return next((view for view in alike if not view.caller.is_host), None)
 
 
-def describe(look: ClientView) -> str:
+def describe(view: ClientView) -> str:
     """Describe the client, as in `an older client that does not declare the extension`."""
-    caller = look.caller
+    caller = view.caller
     if caller.is_host or caller.declares_extension:
         return f"a client named {caller.name}"
     if caller.era is Era.LEGACY:
@@ -71,41 +73,47 @@ def describe(look: ClientView) -> str:
     return "a client that does not declare the extension"
 
 
-def describe_offer(look: ClientView) -> str:
+def describe_offer(view: ClientView) -> str:
     """Describe what the client was offered, as in `12 skills, protocol 2026-07-28`."""
-    offer = offer_in(look)
-    if offer is None or look.handshake is None:
-        return f"no connection: {str(look.failure).rstrip('.')}"
+    offer = offer_in(view)
+    if offer is None or view.handshake is None:
+        return f"no connection: {str(view.failure).rstrip('.')}"
     if not isinstance(offer.declaration, dict):
-        return f"extension not declared, protocol {look.handshake.revision}"
-    failure = look.pages[-1].failure
+        return f"extension not declared, protocol {view.handshake.revision}"
+    failure = view.pages[-1].failure
     if failure and not offer.entries:
         return f"no listing: {str(failure).rstrip('.')}"
     skills = count(len(offer.entries), "skill")
     if not offer.is_whole:
         skills = f"the first {skills}"
-    return f"{skills}, protocol {look.handshake.revision}"
+    return f"{skills}, protocol {view.handshake.revision}"
 
 
-def is_turned_away(capture: Capture, look: ClientView) -> bool:
-    """Whether the server refused this client for who it was, and not for its era or for coming second."""
-    if look.failure is None or not look.failure.is_refusal or capture.handshake is None:
+def is_turned_away(capture: Capture, view: ClientView) -> bool:
+    """Return whether the server rejected this client for its identity.
+
+    A rejection for its protocol version, or for being a second connection, does not count.
+    """
+    if view.failure is None or not view.failure.is_refusal or capture.handshake is None:
         return False
     if capture.handshake.era is Era.MODERN:
-        return look.caller.era is not Era.LEGACY
-    # A legacy server may have room for one session only, so it must have let another client in after ours.
+        return view.caller.era is not Era.LEGACY
+    # A legacy server may allow only one session, so it must have accepted another client after ours.
     is_let_in = any(other.handshake for other in capture.looks)
-    return is_let_in and look.caller.era is not Era.MODERN
+    return is_let_in and view.caller.era is not Era.MODERN
 
 
-def silence_in(capture: Capture, look: ClientView) -> Failure | None:
-    """A server that does not offer an era may refuse it, exit or keep silent, and none of that is a fault."""
-    failure = look.failure or look.pages[-1].failure
+def silence_in(capture: Capture, view: ClientView) -> Failure | None:
+    """Return the failure if the client check got no reply.
+
+    A server may reject a protocol version that it does not support, exit or stay silent. None of that counts.
+    """
+    failure = view.failure or view.pages[-1].failure
     if failure is None or failure.is_refusal:
         return None
     if failure.kind is FailureKind.THROTTLED:
         return failure
-    is_other_era = capture.handshake and look.caller.era not in (Era.AUTO, capture.handshake.era)
-    if look.failure and is_other_era and failure.http_status is None:
+    is_other_era = capture.handshake and view.caller.era not in (Era.AUTO, capture.handshake.era)
+    if view.failure and is_other_era and failure.http_status is None:
         return None
     return failure

@@ -1,4 +1,4 @@
-"""What the source folder's git repository knows of the versions that a server lists and serves."""
+"""Where the source folder's git history has the versions that a server lists and serves."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ class Commit:
     subject: str
     date: datetime
     behind: int | None = None  # how many commits HEAD is ahead of it; `None` if HEAD does not contain it
-    ref: str | None = None  # a branch, tag or stash that holds it, if HEAD does not
+    ref: str | None = None  # a branch, tag or stash that contains it, if HEAD does not
 
     @property
     def short_id(self) -> str:
@@ -21,7 +21,7 @@ class Commit:
 
     @property
     def phrase(self) -> str:
-        """Such as "commit 3f2a1c9, 4 commits ago"."""
+        """A description such as "commit 3f2a1c9, 4 commits ago"."""
         if self.behind == 0:
             return f"commit {self.short_id}, which is HEAD"
         if self.behind:
@@ -33,10 +33,10 @@ class Commit:
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    """Where git holds one version of a file."""
+    """Where git has one version of a file."""
 
     commit: Commit | None  # the one that has all files, or else the newest; `None` if only the index has it
-    is_converted: bool = False  # git holds it with the other line endings, as a checkout may convert them
+    is_converted: bool = False  # git has it with the other line endings, as a checkout may convert them
 
     @property
     def phrase(self) -> str:
@@ -47,21 +47,21 @@ class Trace:
 
 @dataclass(frozen=True, slots=True)
 class Revision:
-    """The commit that comes closest to all listed files together, or to all served ones."""
+    """The commit that best matches all listed files together, or all served files."""
 
     commit: Commit
     files: int  # how many were compared
-    differing: int = 0  # of those, how many the commit lacks or has in another version
+    differing: int = 0  # of those, how many are missing from the commit or differ
     is_uncommitted: bool = False  # the commit is HEAD, and each differing file is as on disk
     converted: int = 0  # how many it has with the other line endings
-    omitted: int = 0  # files that the commit and the disk have, and the server lacks
+    omitted: int = 0  # files that the commit and the disk have, but the server does not
 
     @property
     def phrase(self) -> str:
-        """Such as "commit 3f2a1c9, which is HEAD, with 2 files uncommitted"."""
+        """A description such as "commit 3f2a1c9, which is HEAD, with 2 files uncommitted"."""
         if self.differing and not self.is_uncommitted:
-            held = f"{self.files - self.differing:,} of {count(self.files, 'file')}"
-            return f"no one commit found; the closest, with {held}, is {self.commit.phrase}"
+            matching = f"{self.files - self.differing:,} of {count(self.files, 'file')}"
+            return f"no single commit matches; the closest, with {matching}, is {self.commit.phrase}"
         parts = [self.commit.phrase]
         if self.differing:
             parts.append(f"with {count(self.differing, 'file')} uncommitted")
@@ -74,9 +74,9 @@ class Revision:
 
 @dataclass(frozen=True)
 class GitTraces:
-    """Traces are by the URI as it was listed, for the files on which disk, listing and server disagree.
+    """Traces by listed URI, for the files on which the disk, the listing and the server disagree.
 
-    The bytes of each listed version are among the capture's blobs, unless they hold a credential.
+    The bytes of each listed version are in the capture's blobs, unless they contain a credential.
     """
 
     listed: Mapping[str, Trace] = field(default_factory=dict)

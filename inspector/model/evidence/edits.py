@@ -1,4 +1,4 @@
-"""What a search for the edit between a listed digest and the served bytes came to."""
+"""The outcome of a search for the edit that explains a digest mismatch."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ _LONGEST = _LONGER**2
 
 @dataclass(frozen=True, slots=True)
 class Splice:
-    """The served bytes from `start` to `end`, and the text that stood there when they were listed."""
+    """A range of the served bytes, and the text that was there when the file was listed."""
 
     start: int
     end: int
@@ -34,14 +34,14 @@ _ENDINGS = {
 
 @dataclass(frozen=True, slots=True)
 class EditSearch:
-    effort: int = 1  # in ordinary budgets
+    effort: int = 1  # as a multiple of the normal budget
     splices: tuple[Splice, ...] = ()  # in order; none unless the edit was found
     ended_by: Budget | None = None
     ended_in: str = ""  # the first kind of edit that was not tried in full
 
     @property
     def ending(self) -> str | None:
-        """Where it stopped short, as a sentence."""
+        """A sentence that says where the search stopped early, if it did."""
         if self.ended_by is None:
             return None
         return f"The search for an edit {_ENDINGS[self.ended_by]} while looking for {self.ended_in}."
@@ -52,18 +52,19 @@ class EditSearch:
 
     @property
     def can_go_on(self) -> bool:
-        """The first search leaves out the costliest kinds of edit, so it can always be followed."""
+        """Whether a longer search is possible. The first always skips the most expensive kinds of edit."""
         if self.splices or self.effort >= _LONGEST:
             return False
         return self.effort == 1 or self.ended_by is not None
 
 
 def search_key(served: str | None, listed: str | None, listed_size: int | None) -> str:
-    """An outcome holds for these digests wherever they meet, in copies of the file and in later runs."""
+    """Return the key of a search. Its outcome also applies to copies of the file, and in later runs."""
     return f"{served} {listed} {listed_size}"
 
 
 def undo_splices(served: bytes, splices: Iterable[Splice]) -> bytes:
+    """Return the bytes as they were before the edits."""
     parts = []
     position = 0
     for splice in splices:

@@ -10,7 +10,7 @@ from inspector.model.values import Json, items, member, string, whole_number
 
 @dataclass(frozen=True, slots=True)
 class ManifestRow:
-    """A row of the manifest. `digest` is any listed string, well formed or not."""
+    """One file in a manifest. `digest` is any listed string, well formed or not."""
 
     uri: str
     digest: str | None
@@ -46,9 +46,7 @@ class Entry:
 
     @cached_property
     def root(self) -> str | None:
-        if self.uri is None:
-            return None
-        return uris.skill_root(self.uri)
+        return uris.skill_root(self.uri) if self.uri else None
 
     @property
     def name(self) -> str | None:
@@ -61,16 +59,16 @@ class Entry:
         return None
 
     def path_of(self, uri: str) -> str:
-        """How to show a file: its path inside the skill, or the whole URI if it lies outside."""
+        """Return a file's display path: its path inside the skill, or the whole URI if it is outside."""
         return (self.root and uris.relative_path(self.root, uri)) or uri
 
     def folders(self) -> set[str]:
-        """The canonical URI of each directory that holds a listed file."""
+        """Return the canonical URI of each directory that contains a listed file."""
         parents = {row.uri.rpartition("/")[0] + "/" for row in self.rows}
         return {folder for parent in parents for folder in uris.ancestors(parent)}
 
     def row_for(self, uri: str) -> ManifestRow | None:
-        """The first row with this URI, in any spelling."""
+        """Return the first row with this URI, in any spelling."""
         return self._rows_by_uri.get(uris.canonical(uri))
 
     @cached_property

@@ -13,7 +13,7 @@ class RecordedRequest:
     method: str
     seconds: float  # from the start of the connection
     uri: str | None = None
-    error: str | None = None  # what came in place of a result
+    error: str | None = None  # what came instead of a result
     is_answered: bool = True
     is_given_up: bool = False  # the host cancelled it, or left while it waited
     entries: int | None = None  # on a page of skills
@@ -24,7 +24,7 @@ class RecordedRequest:
 class HostConnection:
     """One start of the server by a host."""
 
-    number: int  # 0 stands for a recording with no connection in it
+    number: int  # 0 means that the recording has no connection
     client_name: str | None = None
     client_version: str | None = None
     capabilities: Json = None
@@ -34,8 +34,8 @@ class HostConnection:
     requests: tuple[RecordedRequest, ...] = ()
     opened_in: int | None = None  # the earlier connection on which the host asked for `server/discover`
     ending: str | None = None  # a sentence; `None` if no end is recorded
-    gaps: tuple[str, ...] = ()  # what the recording lacks of it, a sentence each
-    earlier: str | None = None  # a sentence on connections that are not told of
+    gaps: tuple[str, ...] = ()  # what is missing from its recording, one sentence each
+    earlier: str | None = None  # a sentence about earlier connections that are not shown
 
     @property
     def host(self) -> str:

@@ -1,4 +1,4 @@
-"""What came back for one request."""
+"""The reply to one request, or why there was none."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,11 +12,10 @@ INTERNAL_ERROR = -32603
 LEGACY_RESOURCE_NOT_FOUND = -32002
 HEADER_MISMATCH = -32020  # an HTTP header is absent, or does not repeat the body
 MISSING_CAPABILITY = -32021  # the server wants a client that can do more than we declare
-COMMAND_NOT_FOUND = 127  # the exit code of a shell, or of `env`, that lacks a program
+COMMAND_NOT_FOUND = 127  # the exit code of a shell, or of `env`, that cannot find a program
 
-# A gateway's word that it could not reach the server, which says nothing of a skill.
 _FIRST_SERVER_ERROR = 500
-_GATEWAY_STATUSES = (502, 503, 504)
+_GATEWAY_STATUSES = (502, 503, 504)  # the server was not reached, which says nothing about a skill
 _REQUEST_TIMEOUT = 408
 
 
@@ -27,7 +26,7 @@ class FailureKind(StrEnum):
     MALFORMED = "malformed"  # not a JSON-RPC response to this request
     # Nothing was learned.
     TIMEOUT = "timeout"
-    CLOSED = "closed"  # the process ended or the connection broke
+    CLOSED = "closed"  # the process exited or the connection broke
     UNREACHABLE = "unreachable"  # no such command, name lookup, refusal, certificate, revision
     UNAUTHORIZED = "unauthorized"
     THROTTLED = "throttled"
@@ -37,7 +36,7 @@ class FailureKind(StrEnum):
 
 
 class Step(StrEnum):
-    """What was tried on the way to a failure, or after it."""
+    """Something that was tried before or after a failure."""
 
     LEGACY_OPENING = "legacy-opening"
     OLD_TRANSPORT = "old-transport"
@@ -55,7 +54,7 @@ class Attempt:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """`message` is the server's own for an ERROR, and otherwise a plain sentence of ours."""
+    """Why a request has no result. `message` is the server's for an ERROR, and otherwise ours."""
 
     kind: FailureKind
     message: str
@@ -65,12 +64,12 @@ class Failure:
     evidence: str = ""  # such as the last lines of stderr, or the start of an HTML page
     next_step: str = ""
     exit_code: int | None = None
-    headers: Mapping[str, str] = field(default_factory=dict)  # the telling ones of the response, masked
+    headers: Mapping[str, str] = field(default_factory=dict)  # the relevant response headers, masked
     attempts: tuple[Attempt, ...] = ()
 
     @property
     def answered(self) -> bool:
-        """Whether the server said something of the thing that was asked for."""
+        """Whether the server itself replied about what was requested."""
         if self.code == MISSING_CAPABILITY or self.http_status == _REQUEST_TIMEOUT:
             return False
         if self.kind is FailureKind.HTTP:
@@ -79,14 +78,14 @@ class Failure:
 
     @property
     def is_breakdown(self) -> bool:
-        """Whether the server says that something went wrong on its side, which may pass."""
+        """Whether the server reports an internal error, which may be temporary."""
         if self.kind is FailureKind.THROTTLED:
             return False
         return self.code == INTERNAL_ERROR or (self.http_status or 0) >= _FIRST_SERVER_ERROR
 
     @property
     def is_refusal(self) -> bool:
-        """Whether the server itself said no."""
+        """Whether the server itself rejected the request."""
         if self.kind is FailureKind.THROTTLED:
             return False
         return self.answered or (self.code is not None and self.http_status not in _GATEWAY_STATUSES)
@@ -111,7 +110,7 @@ class Reply:
 
 
 class ReadProblem(StrEnum):
-    """Why a result of `resources/read` gave no bytes."""
+    """Why a result of `resources/read` has no usable content."""
 
     INPUT_REQUIRED = "input-required"  # legal: the file stays unchecked
     NO_CONTENTS = "no-contents"  # `contents` is missing, empty or not an array

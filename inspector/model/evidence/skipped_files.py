@@ -1,4 +1,4 @@
-"""What a capture left out, by the skill and the file that it bears on."""
+"""The files that a capture skipped, by the skill that they affect."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,14 +7,14 @@ from inspector.model.evidence.capture import Capture, Kind, LeftOut, Skill
 
 
 def folder_path(skill: Skill) -> str:
-    """Where a folder's skill is, relative to that folder: empty, or ending in a slash."""
+    """Return a skill's path in its folder: empty, or ending in a slash."""
     for uri, read in skill.reads.items():
         return str(read.reply.params["path"]).removesuffix(skill.entry.path_of(uri))
     return ""
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Each folder that holds a relative path, with a final slash. The top one is the empty string."""
+    """Yield each parent folder of a relative path, with a trailing slash. The top one is empty."""
     folder = ""
     for name in path.split("/"):
         yield folder
@@ -22,7 +22,7 @@ def folders_above(path: str) -> Iterator[str]:
 
 
 class Omissions:
-    """Verifying, comparing and pulling all ask this, so that they agree on what was skipped."""
+    """An index of skipped files. Verify, compare and pull all use it, so that they agree."""
 
     def __init__(self, capture: Capture) -> None:
         self._is_folder = capture.origin.kind is Kind.FOLDER
@@ -31,34 +31,30 @@ class Omissions:
         if self._is_folder:
             self._gaps_by_folder = {folder_path(skill): [] for skill in capture.skills}
         self._other_gaps: list[LeftOut] = []
-        for item in capture.left_out:
-            if item.is_gap:
-                self._place(item)
+        for gap in (item for item in capture.left_out if item.is_gap):
+            owners = [folder for folder in folders_above(gap.path) if folder in self._gaps_by_folder]
+            for folder in owners:
+                self._gaps_by_folder[folder].append(gap)
+            if not owners:
+                self._other_gaps.append(gap)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Omissions) and vars(self) == vars(other)
 
-    def _place(self, gap: LeftOut) -> None:
-        owners = [folder for folder in folders_above(gap.path) if folder in self._gaps_by_folder]
-        for folder in owners:
-            self._gaps_by_folder[folder].append(gap)
-        if not owners:
-            self._other_gaps.append(gap)
-
     def gaps_in(self, skill: Skill) -> Sequence[LeftOut]:
-        """What belongs to a folder's skill and is not in its manifest."""
+        """Return the unreadable files that are missing from the manifest of a folder's skill."""
         if not self._is_folder:
             return ()
         return self._gaps_by_folder.get(folder_path(skill), ())
 
     def other_gaps(self, *, is_narrowed: bool) -> Sequence[LeftOut]:
-        """Those in no skill's folder. They may hide skills, which is nothing to a run that names its own."""
+        """Return the gaps outside all skills. They may hide skills, which a narrowed run does not need."""
         if is_narrowed and self._is_folder:
             return ()
         return self._other_gaps
 
     def hiding(self, skill: Skill, path: str) -> LeftOut | None:
-        """Why a folder's skill may have a file that its manifest lacks, be it only that it is hidden."""
+        """Return the skipped file or folder that could explain why a path is not in a skill's manifest."""
         if not self._is_folder or not self._by_path:
             return None
         for inner in folders_above(path + "/"):

@@ -1,4 +1,4 @@
-"""What crossed the wire, and what a server wrote on stderr. Both are bounded, and read only masked."""
+"""The traffic log and a server's stderr log. Both are bounded, and masked when read."""
 
 import json
 import re
@@ -37,13 +37,13 @@ def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
 
 def log_line(raw: bytes, secrets: Secrets) -> str:
     """Return a line that a server or a build printed, masked and cut to length."""
-    # A colour may stand in the middle of a secret, or between it and its name.
+    # A colour code can be in the middle of a secret, or between it and its name.
     plain = without_colours(raw[: 2 * LOG_LINE_BYTES + secrets.reach].decode("latin-1")).encode("latin-1")
     return excerpt(plain, LOG_LINE_BYTES, secrets).rstrip()
 
 
-def _holds(raw: bytes, pattern: re.Pattern[str]) -> bool:
-    """As it was sent, or as a reader of JSON sees it."""
+def _contains(raw: bytes, pattern: re.Pattern[str]) -> bool:
+    """Search a message as it was sent, and with its JSON escapes decoded."""
     text = raw.decode(errors="replace")
     if pattern.search(text):
         return True
@@ -56,7 +56,7 @@ def _may_match_a_mask(pattern: re.Pattern[str]) -> bool:
 
 
 class Body:
-    """The start of a message. Masking is dear and few bodies are looked at, so `str` does it."""
+    """The start of a message. Masking is slow and few bodies are viewed, so it happens on demand."""
 
     __slots__ = ("_is_log", "_raw", "secrets", "size")
 
@@ -71,7 +71,7 @@ class Body:
 
     @classmethod
     def of(cls, body: "Body | str") -> "Body":
-        """A string has been masked already."""
+        """Wrap a string that is already masked. A `Body` is returned unchanged."""
         if isinstance(body, str):
             return cls(utf8(body), _NO_SECRETS)
         return body
@@ -86,14 +86,14 @@ class Body:
         return self.secrets.mask_bytes(self._raw, BODY_CHARACTERS)
 
     def unmasked(self) -> bytes:
-        """For sending it again. It is never shown."""
+        """Return the raw bytes, for sending again. Never show them."""
         return self._raw
 
     def holds(self, pattern: re.Pattern[str]) -> bool:
-        """Whether some literal text is in the masked body. Only a body that may hold it is masked."""
-        if not _may_match_a_mask(pattern) and not _holds(self._raw, pattern):
+        """Search the masked body for literal text. Only a body that may match is masked."""
+        if not _may_match_a_mask(pattern) and not _contains(self._raw, pattern):
             return False
-        return _holds(self.masked(), pattern)
+        return _contains(self.masked(), pattern)
 
     def __len__(self) -> int:
         return len(self._raw)
@@ -106,7 +106,7 @@ class Body:
 
 
 class HeaderMask:
-    """Hides the headers that the user gave, the session id, and any credential in the others."""
+    """Masks the user's headers, the session id, and any credential in other headers."""
 
     def __init__(self, secrets: Secrets, given_names: Iterable[str]) -> None:
         self._secrets = secrets
@@ -122,7 +122,7 @@ class HeaderMask:
 
 
 class Headers:
-    """Names and values, masked as they are read."""
+    """Header names and values, masked when read."""
 
     __slots__ = ("_mask", "_raw")
 
@@ -134,10 +134,10 @@ class Headers:
         return (self._mask.shown(name, value) for name, value in self._raw.items())
 
     def holds(self, pattern: re.Pattern[str]) -> bool:
-        """Whether some literal text is in a masked header. Only one that may hold it is masked."""
+        """Search the masked headers for literal text. Only a header that may match is masked."""
         for name, value in self._raw.items():
-            may_hold = _may_match_a_mask(pattern) or pattern.search(f"{name}: {value}")
-            if may_hold and pattern.search(": ".join(self._mask.shown(name, value))):
+            may_match = _may_match_a_mask(pattern) or pattern.search(f"{name}: {value}")
+            if may_match and pattern.search(": ".join(self._mask.shown(name, value))):
                 return True
         return False
 
@@ -153,7 +153,7 @@ class HttpDetails:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class RunMark:
-    """Where a run begins in a log. Its title is shown, so it holds no secret."""
+    """Where a run begins in a log. Its title is shown, so it must contain no secret."""
 
     title: str
     started: float  # seconds since the epoch
@@ -161,7 +161,7 @@ class RunMark:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Connection:
-    """Who a client said that it was, and what it takes to connect in the same way again."""
+    """A client's identity, and what is needed to connect in the same way again."""
 
     number: int
     client_name: str
@@ -189,7 +189,9 @@ class Exchange:
     connection: Connection | None = None
     transport: Transport | None = None
     is_modern: bool = False
-    edited_headers: Mapping[str, str] | None = field(default=None, repr=False)  # by hand; not masked
+    edited_headers: Mapping[str, str] | None = field(
+        default=None, repr=False
+    )  # of a manual request; not masked
 
     @property
     def request(self) -> str:
@@ -201,7 +203,7 @@ class Exchange:
 
 
 class TrafficLog:
-    """Written by the inspection's thread and read by any other. The oldest exchanges give way."""
+    """The latest exchanges. The session's thread writes it, and any thread may read it."""
 
     def __init__(self) -> None:
         self.on_exchange: Callable[[Exchange], None] | None = None
@@ -220,7 +222,7 @@ class TrafficLog:
         return next(self._connection_numbers)
 
     def begin_run(self, title: str, started: float | None = None) -> RunMark:
-        """Later exchanges belong to this run, unless they name another."""
+        """Start the run that later exchanges belong to, unless they name another."""
         run = RunMark(title, started or time.time())
         with self._lock:
             self._runs.appendleft(run)
@@ -251,7 +253,7 @@ class TrafficLog:
             return self._exchanges.get(number or 0)
 
     def exchanges(self) -> list[Exchange]:
-        """Those still held, in the order in which they ended."""
+        """Return the exchanges still in the log, in the order in which they ended."""
         with self._lock:
             return list(self._exchanges.values())
 
@@ -273,7 +275,7 @@ class ServerLog:
         self.total = 0
 
     def begin_run(self, title: str, started: float | None = None) -> None:
-        """Later lines belong to this run."""
+        """Start the run that later lines belong to."""
         self._run = RunMark(title, started or time.time())
 
     def add(self, *lines: str, written: float | None = None, run: RunMark | None = None) -> None:

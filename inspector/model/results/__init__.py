@@ -1,1 +1,1 @@
-"""What the checks make of a capture: findings, statuses, comparisons and reviews."""
+"""What the checks produce from a capture: findings, statuses, comparisons and reviews."""

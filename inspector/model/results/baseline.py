@@ -1,4 +1,4 @@
-"""The findings that a team has agreed to live with: a baseline of known ones, and ignores with a reason."""
+"""The findings that a team has accepted: a baseline of known ones, and ignores with a reason."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,17 +12,17 @@ OUTSIDE_PATH = "(path)"  # a folder or a file that is not below the baseline's f
 
 @dataclass(frozen=True, order=True, slots=True)
 class Known:
-    """The identity of a finding, which stays while lines move and its words change. It is masked."""
+    """The masked identity of a finding. It stays the same when lines move or the wording changes."""
 
     skill: str  # its label; empty for the server as a whole
     file: str  # its path in the skill
     rule: str
-    about: str  # the link, field, name or method that tells it from others
+    about: str  # the link, field, name or method that distinguishes it
     difference: str = ""  # of a mismatch: its cause, or a hash of the two sides
 
     @property
     def place(self) -> "Known":
-        """The same finding, whatever the difference is."""
+        """The same identity without the difference."""
         return replace(self, difference="")
 
 
@@ -63,7 +63,7 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Ignore:
-    """It holds for a finding that fits each part that is given. `skill` and `path` are globs."""
+    """Ignores the findings that match every field that is set. `skill` and `path` are globs."""
 
     reason: str
     rule: str | None = None

@@ -1,4 +1,4 @@
-"""What a check says."""
+"""Findings and their causes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    """`proven` only if the listed digest, size or value was reproduced, or a further request showed it."""
+    """Why a finding occurred.
+
+    It is `proven` only if the listed digest, size or value was reproduced, or a further request showed it.
+    """
 
     name: str  # in words, such as `line-endings`; combined causes are joined by `+`
     summary: str
@@ -35,7 +38,7 @@ class Cause:
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """One of several faults that a finding tells of together. A baseline and an ignore go by each."""
+    """One of several problems that a finding reports together. Baselines and ignores match each part."""
 
     file: str | None  # a URI
     about: str = ""
@@ -44,6 +47,8 @@ class Part:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Finding:
+    """One problem that a rule found."""
+
     rule: str
     severity: Severity
     message: str
@@ -52,23 +57,23 @@ class Finding:
     file: str | None = None  # a URI
     line: int | None = None
     cause: Cause | None = None
-    count: int = 1  # how many replies showed a fault of a whole method
+    count: int = 1  # how many replies had the problem
     evidence: str = ""  # lines to show as they are, such as the end of stderr
     reply: Reply | None = None
     incomplete: bool = False  # says what could not be checked, not that something is wrong
-    about: str = ""  # the link, field or name that tells it from others of its rule in the same place
+    about: str = ""  # the link, field or name that distinguishes it from similar findings
     difference: str = ""  # of a mismatch: its identity in a baseline
-    parts: tuple[Part, ...] = ()  # where `file` and `about` do not say all that it stands for
+    parts: tuple[Part, ...] = ()  # set if it reports more than `file` and `about` name
     is_known: bool = False  # the baseline has it, so it fails no run
 
     def rank(self) -> tuple[bool, int, bool, bool]:
-        """Lower is worse. Within a severity, a cause in the whole server leads, then what was not checked."""
+        """Return a sort key, worst first. Within a severity, server-wide causes lead, then skipped checks."""
         explains_server = self.cause is not None and self.skill is None
         return self.is_known, self.severity.rank, not explains_server, not self.incomplete
 
 
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """The things to fix, worst first: findings with one rule and one cause stand together."""
+    """Group the findings that have the same rule and cause, worst first."""
     groups: dict[tuple[object, ...], list[Finding]] = {}
     for finding in findings:
         cause = finding.cause and (finding.cause.name, finding.cause.summary, finding.cause.proven)

@@ -1,4 +1,4 @@
-"""Which skill, or which file, of one capture is which of another."""
+"""Matches the skills and files of one capture with those of another."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -7,47 +7,31 @@ from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Skill
 from inspector.model.evidence.entry import ManifestRow
 
-_Way = Callable[[Skill], str | None]
+_Key = Callable[[Skill], str | None]
 
 
 def match_skills(one: Capture, other: Capture) -> dict[str, Skill]:
-    """From keys in `one` to skills of `other`. A folder has no URIs, so it matches by path, then by name."""
-    ways: list[_Way] = [_key_of, _canonical_key_of]
+    """Map keys in `one` to skills of `other`. A folder has no URIs, so it matches by path, then name."""
+    keys: list[_Key] = [lambda skill: skill.key, lambda skill: uris.canonical(skill.key)]
     if not (one.origin.has_own_uris and other.origin.has_own_uris):
-        ways += [_path_of, _composed_path_of, _name_of]
+        keys += [_path_of, lambda skill: uris.composed(_path_of(skill)), lambda skill: skill.entry.name]
 
     matches: dict[str, Skill] = {}
-    for way in ways:
+    for key_of in keys:
         taken = {skill.key for skill in matches.values()}
-        ones = _grouped([skill for skill in one.skills if skill.key not in matches], way)
-        others = _grouped([skill for skill in other.skills if skill.key not in taken], way)
+        ones = _grouped([skill for skill in one.skills if skill.key not in matches], key_of)
+        others = _grouped([skill for skill in other.skills if skill.key not in taken], key_of)
         for name, skills in ones.items():
             if name and len(skills) == len(others[name]) == 1:
                 matches[skills[0].key] = others[name][0]
     return matches
 
 
-def _grouped(skills: list[Skill], way: _Way) -> defaultdict[str | None, list[Skill]]:
+def _grouped(skills: list[Skill], key_of: _Key) -> defaultdict[str | None, list[Skill]]:
     groups = defaultdict(list)
     for skill in skills:
-        groups[way(skill)].append(skill)
+        groups[key_of(skill)].append(skill)
     return groups
-
-
-def _key_of(skill: Skill) -> str:
-    return skill.key
-
-
-def _canonical_key_of(skill: Skill) -> str:
-    return uris.canonical(skill.key)
-
-
-def _composed_path_of(skill: Skill) -> str:
-    return uris.composed(_path_of(skill))
-
-
-def _name_of(skill: Skill) -> str | None:
-    return skill.entry.name
 
 
 def _path_of(skill: Skill) -> str:
@@ -55,7 +39,7 @@ def _path_of(skill: Skill) -> str:
 
 
 def respellings(paths: Collection[str], others: Collection[str]) -> dict[str, str]:
-    """From those of `paths` that `others` has only in another Unicode form, to that form."""
+    """Map each path that `others` has only in another Unicode form to that form."""
     unmatched = {uris.composed(other): other for other in others if other not in paths}
     found = {}
     for path in paths:
@@ -64,28 +48,31 @@ def respellings(paths: Collection[str], others: Collection[str]) -> dict[str, st
     return found
 
 
-def rows_on_disk(skill: Skill, twin: Skill) -> dict[str, ManifestRow]:
-    """The rows of a skill's counterpart in the source folder, by their paths as the server spells them."""
-    rows = {twin.entry.path_of(row.uri): row for row in twin.entry.rows}
+def rows_on_disk(skill: Skill, local: Skill) -> dict[str, ManifestRow]:
+    """Return a skill's files in the source folder, by their paths as the server spells them."""
+    rows = {local.entry.path_of(row.uri): row for row in local.entry.rows}
     served_as = respellings(rows, set(map(skill.entry.path_of, skill.file_uris())))
     return {served_as.get(path, path): row for path, row in rows.items()}
 
 
 def digests_on_disk(capture: Capture) -> Iterator[str | None]:
-    """Those of the source folder's versions of the server's files."""
+    """Yield the digests of the source folder's versions of the server's files."""
     if capture.source is None:
         return
-    twins = match_skills(capture, capture.source)
+    local_skills = match_skills(capture, capture.source)
     for skill in capture.skills:
-        if skill.key in twins:
-            rows = rows_on_disk(skill, twins[skill.key])
+        if skill.key in local_skills:
+            rows = rows_on_disk(skill, local_skills[skill.key])
             for path in map(skill.entry.path_of, skill.file_uris()):
                 if path in rows:
                     yield rows[path].digest
 
 
 def private_digests(capture: Capture) -> set[str | None]:
-    """Those of bytes that only the source folder has. Listing one gets them into no report or snapshot."""
+    """Return the digests of files that only the source folder has.
+
+    A server must not get their bytes into a report or a snapshot by listing such a digest.
+    """
     if capture.source is None:
         return set()
     private = {row.digest for skill in capture.source.skills for row in skill.entry.rows}

@@ -1,4 +1,4 @@
-"""A capture, judged."""
+"""The result of judging a capture."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -45,7 +45,7 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Policy:
-    """How the user wants findings weighed."""
+    """The user's settings for which findings fail a run."""
 
     ignore: frozenset[str] = frozenset()
     strict: bool = False
@@ -53,17 +53,19 @@ class Policy:
     ignores: tuple[Ignore, ...] = ()  # of a project file; `ignore` has whole rules
     baseline: Baseline | None = None
     project_file: Path | None = None
-    source_prefix: str = ""  # such as `skills/`, where the folder that is open holds the project's source
+    source_prefix: str = ""  # such as `skills/`, if the open folder contains the project's source
 
 
 @dataclass(frozen=True, slots=True)
 class Stamp:
+    """The digest and size of one version of a file."""
+
     digest: str | None
     size: int | None
 
 
 class Odd(StrEnum):
-    """Which of disk, listing and served bytes disagrees with the others."""
+    """Which of the disk, the listing and the served bytes disagrees with the others."""
 
     DISK = "disk"
     LISTING = "listing"
@@ -73,16 +75,16 @@ class Odd(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class OnDisk:
-    """A file as the source folder has it."""
+    """The source folder's version of a file."""
 
     path: str  # relative to the source folder, with forward slashes
-    stamp: Stamp | None  # `None` if the folder lacks the file
+    stamp: Stamp | None  # `None` if the file is not in the folder
     odd: Odd | None  # `None` if all agree
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Recovery:
-    """Listed bytes that a cause reproduced. They are made anew on each call, so no result holds them."""
+    """Listed bytes that a cause reproduced. They are rebuilt on each call, so no result stores them."""
 
     content: Callable[[], bytes | None]
 
@@ -100,10 +102,10 @@ class FileResult:
     cause: Cause | None = None
     disk: OnDisk | None = None
     recovery: Recovery | None = field(default=None, compare=False)
-    listed_is_private: bool = False  # the listed digest is that of a file that only the source folder has
+    listed_is_private: bool = False  # the listed digest belongs to a file that only the source folder has
 
     def content(self, version: Stamp | None, blobs: Blobs) -> bytes | None:
-        """The bytes of the listed, served or disk version, if they are known. `blobs` are the capture's."""
+        """Return the bytes of the listed, served or disk version, if known. `blobs` are the capture's."""
         if version is None or not self.has_content(version, blobs):
             return None
         if self.recovery and version == self.listed:
@@ -130,7 +132,7 @@ class FieldDrift:
     served: Json
     line: int | None
     cause: Cause | None = None
-    portable_spelling: str | None = None  # YAML that every parser reads alike
+    portable_spelling: str | None = None  # YAML that all parsers read the same way
 
 
 class Extent(StrEnum):
@@ -145,11 +147,13 @@ class Extent(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Remedy:
     fix: str
-    rules: tuple[str, ...] = ()  # the warnings that tell of the same loss
+    rules: tuple[str, ...] = ()  # the warnings that report the same loss
 
 
 @dataclass(frozen=True, slots=True)
 class Loss:
+    """Something that a host would not load, and why."""
+
     host: str
     extent: Extent
     reason: str  # in the host's terms, such as "it takes only 5 skills"
@@ -184,7 +188,7 @@ class SkillResult:
 
     @property
     def fields(self) -> dict[str, Json]:
-        """Its frontmatter as it is listed, or else as it is served."""
+        """The listed frontmatter, or else the served frontmatter."""
         return self.skill.entry.frontmatter or self.served_frontmatter or {}
 
     def file(self, uri: str | None) -> FileResult | None:
@@ -206,7 +210,7 @@ class SkillResult:
 
 
 def unlisted_keys(capture: Capture) -> frozenset[str]:
-    """Return the keys of the skills that only `skills/get` knows. A partial listing cannot show that."""
+    """Return the keys of the skills that only `skills/get` returns. This needs a complete listing."""
     if not capture.listed_whole:
         return frozenset()
     by_uri = (Found.REQUESTED, Found.INSTRUCTIONS)
@@ -228,10 +232,10 @@ class HostResult:
     title: str
     source: str
     date: str
-    is_tested: bool = False  # against the reader itself
+    is_tested: bool = False  # against the host itself
     version: str = ""
     server_refusals: tuple[str, ...] = ()  # why it loses every skill
-    # By key, why it does not load a skill whole.
+    # By key, why it does not load a skill completely.
     refusals: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     in_part: frozenset[str] = frozenset()  # of those, the skills that it loads without some files
     risks: tuple[str, ...] = ()  # why it may miss every skill, which one run cannot tell
@@ -240,15 +244,13 @@ class HostResult:
 
     @property
     def basis(self) -> str:
-        if self.is_tested:
-            return f"tested against {self.version}"
-        return "expected from its docs"
+        return f"tested against {self.version}" if self.is_tested else "expected from its docs"
 
     def reasons(self, key: str) -> tuple[str, ...]:
         return (*self.server_refusals, *self.refusals.get(key, ()))
 
     def extent(self, key: str) -> Extent | None:
-        """What it loses of a skill."""
+        """Return how much of a skill the host loses."""
         if self.server_refusals:
             return Extent.EVERY_SKILL
         if key in self.in_part:
@@ -289,7 +291,7 @@ class Result:
     skills: tuple[SkillResult, ...]
     findings: tuple[Finding, ...]  # of the server and of each skill, worst first, in a stable order
     ignored: tuple[Finding, ...] = ()
-    not_checked: tuple[str, ...] = ()  # what this run did not check and why, a sentence each
+    not_checked: tuple[str, ...] = ()  # what this run did not check and why, one sentence each
     hosts: tuple[HostResult, ...] = ()
     fixed: tuple[Known, ...] = ()  # what the baseline has, and this run no longer finds
     stories: tuple[ConnectionTimeline, ...] = ()  # of each connection of a recording, in its order

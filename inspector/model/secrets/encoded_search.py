@@ -1,4 +1,4 @@
-"""Searches bytes for strings that may have been escaped, percent-encoded or wrapped on their way."""
+"""Searches bytes for strings that may have been escaped, percent-encoded or line-wrapped."""
 
 import bisect
 import json
@@ -27,14 +27,14 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
 
 @dataclass(frozen=True)
 class _Layer:
-    """One way of writing bytes, and how to undo it."""
+    """One encoding, and how to undo it."""
 
     pattern: re.Pattern[bytes]
     undo: Callable[[re.Match[bytes]], bytes]
 
     def spans_in_original(self, original: bytes, spans: list[Span]) -> list[Span]:
-        """`spans` are places in what is left of `original` when this layer is undone."""
-        starts = [0]  # in the undone text, where each stretch after a piece starts
+        """Map spans in the decoded text back to `original`."""
+        starts = [0]  # in the decoded text, where each stretch after a piece starts
         shifts = [0]  # how much further on that stretch is in the original
         for piece in self.pattern.finditer(original):
             shifts.append(shifts[-1] + len(piece[0]) - len(self.undo(piece)))
@@ -44,7 +44,7 @@ class _Layer:
             return offset + shifts[bisect.bisect_right(starts, offset) - 1]
 
         def end_of(offset: int) -> int:
-            """Without a line break that follows the span."""
+            """Map the end of a span, leaving out a line break that follows it."""
             end = place_of(offset)
             while original[end - 1 : end].isspace():
                 end -= 1
@@ -66,7 +66,7 @@ _LAYERS = (_BACKSLASHES, _BACKSLASHES, _PERCENTS, _PERCENTS, _BACKSLASHES, _LINE
 
 
 def find_all(wanted: Collection[bytes], content: bytes, layers: Sequence[_Layer] = _LAYERS) -> list[Span]:
-    """Where any of `wanted` stands in `content`, however it is written. The spans may overlap."""
+    """Return the spans where any of `wanted` occurs in `content`, however encoded. They may overlap."""
     spans = []
     for needle in wanted:
         start = content.find(needle)

@@ -1,4 +1,4 @@
-"""Keeps the credentials of a connection out of all that is shown or saved."""
+"""Keeps a connection's credentials out of everything that is shown or saved."""
 
 import base64
 import contextlib
@@ -26,7 +26,7 @@ _all: "weakref.WeakSet[Secrets]" = weakref.WeakSet()
 
 
 class Secrets:
-    """The credentials of one connection. Tokens join it as they are issued."""
+    """The credentials of one connection. Tokens are added as they are issued."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._values: frozenset[str] = frozenset()
@@ -45,7 +45,7 @@ class Secrets:
 
     @classmethod
     def of_process(cls) -> "Secrets":
-        """Those of every connection and of our environment, for text that may come from anywhere."""
+        """Return the secrets of every connection and of our environment, for text of unknown origin."""
         known = [value for secrets in list(_all) for value in secrets]
         return cls([*known, *credentials_in_environment()])
 
@@ -67,14 +67,14 @@ class Secrets:
 
     @property
     def reach(self) -> int:
-        """How many bytes past a cut must be seen to recognise a secret that the cut goes through."""
+        """How many bytes past a cut must be searched to recognise a secret that spans the cut."""
         return max(
             log_patterns.REACH, encoded_search.LONGEST_ESCAPE * max(map(len, self._spellings), default=0)
         )
 
     @contextlib.contextmanager
     def in_force(self) -> Iterator[None]:
-        """Inside this, `text.shorten` masks before it cuts. What is left of a cut secret cannot be found."""
+        """Make `text.shorten` mask these before it cuts, since a partial secret cannot be found later."""
         token = _in_force.set(self)
         try:
             yield
@@ -90,12 +90,12 @@ class Secrets:
         return self.masked_start(text, len(text))
 
     def masked_start(self, text: str, length: int) -> str:
-        """The first `length` characters, with no part of a secret in them."""
+        """Return the first `length` characters, with no part of a secret in them."""
         seen = utf8(text[: length + self.reach])
         return self.mask_bytes(seen, len(utf8(text[:length]))).decode("utf-8", "surrogatepass")
 
     def mask_bytes(self, content: bytes, length: int | None = None) -> bytes:
-        """All of the content, or its first `length` bytes. What is verified is never masked."""
+        """Mask the content, or its first `length` bytes. Never use this on bytes that will be verified."""
         if not self:
             return content[:length]
         if length is None:
@@ -118,7 +118,7 @@ class Secrets:
         return self.mask_log_bytes(content, len(content)).decode("utf-8", "surrogatepass")
 
     def mask_log_json(self, value: Any, name: str = "") -> Any:
-        """Mask the JSON of an error. `name` is the key that holds the value."""
+        """Mask the JSON of an error. `name` is the key of the value."""
         if isinstance(value, str) and log_patterns.is_secret_field(name, value):
             return MASK
         if isinstance(value, str):
@@ -130,7 +130,7 @@ class Secrets:
         return value
 
     def mask_json(self, value: Any) -> Any:
-        """JSON that a server sent, keys and all."""
+        """Mask JSON that a server sent, including its keys."""
         if not self:
             return value
         if isinstance(value, str):
@@ -155,7 +155,7 @@ def _without(content: bytes, spans: list[encoded_search.Span], length: int) -> b
 
 
 def start_of(text: str, length: int) -> str:
-    """The first `length` characters, masked by the secrets that are in force."""
+    """Return the first `length` characters, with the active secrets masked."""
     secrets = _in_force.get()
     if secrets:
         return secrets.masked_start(text, length)
@@ -163,15 +163,15 @@ def start_of(text: str, length: int) -> str:
 
 
 def _spellings_of(value: str) -> Iterator[bytes]:
-    """What to look for. `escapes` sees through the rest."""
+    """Yield the forms of a secret to search for. `encoded_search` handles escapes."""
     value = value.strip()
-    # A log has a line at a time. The first and last line of a PEM key are the same in all of them.
+    # Logs are masked line by line. The first and last lines of a PEM key are not secret.
     lines = [line.strip() for line in value.replace("\\n", "\n").splitlines()]
-    telling = [line for line in lines if looks_generated(line) and " " not in line]
-    for part in {value, "".join(lines), "".join(telling), *telling}:
+    key_lines = [line for line in lines if looks_generated(line) and " " not in line]
+    for part in {value, "".join(lines), "".join(key_lines), *key_lines}:
         if len(part) >= SHORTEST_ECHO:
             yield from map(utf8, (part, part.replace(" ", "+"), html.escape(part), unquote(part)))
-            # Escapes inside base64 cannot be seen through.
+            # Escapes inside base64 cannot be decoded by the search.
             for written in {utf8(part), quote(utf8(part), safe="").encode(), json.dumps(part)[1:-1].encode()}:
                 yield from _in_base64(written)
             if part.isascii():
@@ -179,7 +179,7 @@ def _spellings_of(value: str) -> Iterator[bytes]:
 
 
 def _in_base64(secret: bytes) -> Iterator[bytes]:
-    """For each of the three places where it can start, the characters that depend on the secret alone."""
+    """Yield, for each of the three alignments, the base64 characters that depend only on the secret."""
     for bytes_before, characters_shared in ((0, 0), (1, 2), (2, 3)):
         padded = bytes(bytes_before) + secret
         for encode in (base64.b64encode, base64.urlsafe_b64encode):

@@ -17,7 +17,7 @@ from inspector.model.secrets.patterns import (
     looks_random,
 )
 
-# How far past a cut the text is read, to recognise a secret that the cut goes through.
+# How far past a cut the text is read, to recognise a secret that spans the cut.
 REACH = 1000
 
 _NAME = re.compile(
@@ -33,7 +33,7 @@ _VALUE = re.compile(
 _PAIR = re.compile(r"""\(b?'([\w-]{1,80}+)', b?'([^'"\\\r\n]{1,1000}+)'\)""")
 _XML_ELEMENT = re.compile(r"<([\w:.-]{1,80}+)>([^<\r\n]{1,1000}+)</\1>")
 _AUTHORIZATION = re.compile(r"(?i)\b(?:bearer|basic) +([\w.~+/-]{8,}+=*+)(?![\w\"'\\])")
-# People do not escape a password, so it may hold `#`, `/` and `@`. It is not a port.
+# People do not escape a password, so it may contain `#`, `/` and `@`. It is not a port.
 _URL_PASSWORD = re.compile(r"""://[^\s/:@"\\]{0,200}+:(?!\d{1,5}(?![^/?\s"']))([^\s"\\]{1,300})@""")
 _URL_USER = re.compile(r"""://([^\s/:@"\\]{16,300}+)@""")
 _DSN_PASSWORD = re.compile(r"""(?<![\w.-])[\w.-]{1,80}+:([^\s"\\]{1,300})@(?:tcp|unix)\(""")
@@ -52,7 +52,7 @@ _KEY_LINE = re.compile(
     r"(?m)^(?=.*[a-z])(?=.*[A-Z])(?:[A-Za-z0-9+/]{40,76}|[A-Za-z0-9+/]{6,75}==?)(?=[\"'\r]|$)"
 )
 
-# What stands for a secret, also in the code that a traceback quotes.
+# Placeholders for a secret, including code that a traceback quotes.
 _PLACEHOLDER = re.compile(
     r"[*.]+|null|undefined|nil|<.*|\$[{(].*|\$[A-Z_]+|%\w+%|[\[{].?"
     r"|[A-Za-z_.]+[(\[]([\w.]*[)\]]+,?)?|(process\.env|self|this|settings|config)\.[\w.]+\W*"
@@ -82,9 +82,9 @@ def find_secrets(content: bytes) -> list[Span]:
 
 
 def is_secret_field(name: str, value: str) -> bool:
-    """Whether a named value in a log is a secret. A random look alone may be that of a request id."""
+    """Return whether a named value in a log is a secret. Looking random is not enough: request ids do."""
     if name.lower() == "key" and not looks_generated(value):
-        return False  # that of a map or a cache
+        return False  # the key of a map or a cache
     return is_secret_name(name) and is_credential(name, value) and not _PLACEHOLDER.fullmatch(value)
 
 
@@ -100,7 +100,7 @@ def _named_secrets(text: str) -> Iterator[Span]:
 
 
 def _is_sentence(text: str, label: re.Match[str], found: re.Match[str]) -> bool:
-    """Whether a name and its value are prose, such as `invalid token: expired`, and no setting."""
+    """Return whether a name and its value are prose, such as `invalid token: expired`, not a setting."""
     value = found["value"]
     if found["quote"]:
         return len(value) < 3  # as in "Unexpected token: '}'"

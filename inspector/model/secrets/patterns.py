@@ -1,7 +1,7 @@
-"""Whether a named value, such as a header or a variable, is a credential. There are two standards.
+"""Decides whether a named value, such as a header or a variable, is a credential. There are two tests.
 
-`may_be_credential` decides what we write down of the user's settings, where caution costs nothing.
-`is_credential` decides what is masked in a server's own text, where caution would blank out skills.
+`may_be_credential` is cautious, and decides which of the user's settings we write down.
+`is_credential` is strict, and decides what is masked in a server's text, where caution would hide skills.
 """
 
 import re
@@ -24,13 +24,13 @@ _SECRET_NAME = re.compile(
     r"|(api|access|private)key|(?<![a-z])(key|auth|pass|pwd|pat|sig|jwt)(?![a-z])|(?-i:[a-z]Key\b)"
 )
 _PLACE_NAME = re.compile(r"(?i:[-_](file|path|dir|sock)$|^--no-)|^PWD$")
-# `PROJECT_KEY` and `AUTH` often hold a plain word. These names leave no doubt.
+# `PROJECT_KEY` and `AUTH` are often a plain word. These names leave no doubt.
 _SURELY_SECRET_NAME = re.compile(
     r"(?i)token(?!iz)|secret|passw|passphrase|credential|cookie|bearer|signature|authorization"
     r"|(api|access|private|license|master|signing|encryption)[-_. ]?key|(?<![a-z])(pass|pwd|pat|jwt)(?![a-z])"
     r"|^\W*(x-)?key$"
 )
-# `TOKEN_TYPE` says something about a secret, and holds none.
+# `TOKEN_TYPE` describes a secret, but is not one.
 _DESCRIBING_NAME = re.compile(
     r"(?i)(type|kind|mode|level|method|scheme|policy|backend|provider|store|source|name|header|prefix|format"
     r"|scopes?|audience|issuer|url|uri|endpoint|region|limit|budget|ttl|timeout|user|skills?"
@@ -69,12 +69,12 @@ def is_switch(value: str) -> bool:
 
 
 def looks_generated(text: str) -> bool:
-    """Whether any word of the text is unlike a name that a person chose, such as `k8s-deploy`."""
+    """Return whether any word is unlike those in a name that a person chose, such as `k8s-deploy`."""
     return bool(_odd_words(text))
 
 
 def looks_random(text: str) -> bool:
-    """Whether the text holds a generated string. One short odd word, such as `UseG1GC`, is not enough."""
+    """Return whether the text contains a generated string. One short word like `UseG1GC` is not enough."""
     for part in text.split():
         odd = _odd_words(part)
         if len(odd) > 1 or any(len(word) >= _LONG_WORD for word in odd):
@@ -89,7 +89,7 @@ def _odd_words(text: str) -> list[str]:
 
 
 def is_plain_setting(name: str, value: str) -> bool:
-    """Whether both are plainly harmless: a word, a number, a path or a bare URL, under an ordinary name."""
+    """Return whether it is clearly harmless: a word, number, path or bare URL with an ordinary name."""
     if is_secret_name(name) or not _PLAIN_VALUE.fullmatch(value) or KNOWN_TOKEN.search(value):
         return False
     if "://" in value:
@@ -98,7 +98,7 @@ def is_plain_setting(name: str, value: str) -> bool:
 
 
 def may_be_credential(name: str, value: str) -> bool:
-    """True unless the value is a plain setting or ordinary text, under an ordinary name."""
+    """Return true unless the value is a plain setting or ordinary text, with an ordinary name."""
     if is_plain_setting(name, value):
         return False
     if is_secret_name(name) or not _TEXT_LIKE.search(value) or looks_random(value):
@@ -109,7 +109,7 @@ def may_be_credential(name: str, value: str) -> bool:
 
 
 def is_credential(name: str, value: str) -> bool:
-    """True if the name says so beyond doubt, or if the value has the look of one."""
+    """Return true if the name leaves no doubt, or if the value looks like a credential."""
     value = value.strip()
     if is_switch(value):
         return False
