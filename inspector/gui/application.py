@@ -57,7 +57,7 @@ def open_window(launch: StartupOptions) -> Window:
     if isinstance(target, ServerTarget) and target.project_file:
         window.worker.start(_open_if_approved(window, launch, target))
     elif isinstance(target, PathTarget) and is_config(target.path):
-        window.worker.start(window.open_commands.path(target.path))
+        window.worker.start(window.opener.path(target.path))
     elif target:
         _open(window, launch, target)
     return window
@@ -75,7 +75,7 @@ def _open(window: Window, launch: StartupOptions, target: Target) -> None:
             return setup
         return replace(setup, policy=replace(setup.policy, baseline=None))
 
-    opened = window.open_commands.add(target, launch.only, setup_for)
+    opened = window.opener.add(target, launch.only, setup_for)
     window.workspace.navigator.tree.setFocus()
     if launch.watch:  # first, so that it notices a save during the first run
         opened.set_watching(True)
@@ -150,7 +150,7 @@ async def _open_each(window: Window, files: asyncio.Queue[Path]) -> None:
     while True:
         path = await files.get()
         window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
-        window.worker.start(window.open_commands.path(path))
+        window.worker.start(window.opener.path(path))
 
 
 async def _run_until_closed(application: Application, launch: StartupOptions) -> None:

@@ -13,6 +13,8 @@ from PySide6.QtWidgets import QApplication
 
 
 class Tone(StrEnum):
+    """What a colour means. Each value is also a field of `Colours`."""
+
     GOOD = "good"
     BAD = "bad"
     WARN = "warn"

@@ -65,8 +65,8 @@ def test_connecting_as_each_host_shows_one_that_is_offered_nothing(user, greeter
     user.click(hosts.connect_as_hosts)
     user.settle()
     verdicts = table(hosts.verdicts)
-    assert verdicts["Python SDK"]["Server offers it"] == "1 skill, protocol 2026-07-28"
-    assert verdicts["fast-agent"]["Server offers it"] == "0 skills, protocol 2026-07-28"
+    assert verdicts["Python SDK"]["Offered by the server"] == "1 skill, protocol 2026-07-28"
+    assert verdicts["fast-agent"]["Offered by the server"] == "0 skills, protocol 2026-07-28"
     assert verdicts["fast-agent"]["Verdict"].startswith("Loads none")
 
 

@@ -1,4 +1,4 @@
-from inspector.gui.dialogs.project_server import ProjectServerDialog, consequences
+from inspector.gui.dialogs.project_server import ProjectServerDialog, describe_effects
 from inspector.model.target import OAuth, ServerTarget
 from tests.gui.programs import touch_in_toml
 from tests.servers.scripted import skill_md
@@ -37,5 +37,5 @@ def test_all_that_a_sign_in_asks_for_is_shown_first():
         "redirect_uri": "http://localhost:8123/cb",
         "client_metadata_url": "https://example.com/client.json",
     }
-    shown = consequences(ServerTarget("a", url="https://example.com/mcp", oauth=OAuth(**asked)))
+    shown = describe_effects(ServerTarget("a", url="https://example.com/mcp", oauth=OAuth(**asked)))
     assert [value for value in asked.values() if value not in shown] == []

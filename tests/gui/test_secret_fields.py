@@ -23,7 +23,7 @@ def all_text(dialog):
 
 
 def edit(user, target):
-    user.do(lambda: user.window.worker.start(user.window.open_commands.open(target)))
+    user.do(lambda: user.window.worker.start(user.window.opener.open(target)))
     user.settle()
     user.press("edit")
     return user.dialog(ServerForm)
@@ -76,7 +76,7 @@ def test_the_form_keeps_a_commands_secrets_and_passes_variables(user, greeter, m
 
 
 def paste(user, servers):
-    user.do(lambda: user.window.worker.start(user.window.open_commands.config()))
+    user.do(lambda: user.window.worker.start(user.window.opener.config()))
     dialog = user.dialog(ImportDialog)
     user.do(lambda: dialog.place.setCurrentIndex(dialog.place.count() - 1))
     QApplication.clipboard().setText(json.dumps({"mcpServers": servers}))

@@ -44,6 +44,8 @@ def path_to(place: TreeSelection) -> Path:
 
 
 class TargetNodes:
+    """Builds the rows of one target that pass the filter."""
+
     def __init__(self, opened: OpenTarget, wanted: Filter) -> None:
         self._opened = opened
         self._filter = wanted

@@ -21,7 +21,7 @@ from inspector.store.history import Past
 
 def label_of(opened: OpenTarget, past: Past | None = None) -> str:
     if past is None:
-        return f"{opened.name}, as open now"
+        return f"{opened.name}, current result"
     return f"#{past.number}  {show_time(past.started)}  {past.title}"
 
 

@@ -22,7 +22,7 @@ from inspector.sources.targets import parse_headers
 from inspector.sources.wire.identity import OURSELVES
 
 _ERAS = {Era.AUTO: "Automatic", Era.MODERN: MODERN_REVISION, Era.LEGACY: "Older protocol"}
-_HINT = "{key} completes a URI. Keys in _meta override the defaults; null removes one."
+_HINT = "{key} completes a URI. _meta keys override defaults; null removes one."
 
 
 class RequestForm(Panel):

@@ -15,6 +15,8 @@ from inspector.reports.manual_reply import summary_of
 
 @dataclass(frozen=True, eq=False)
 class Sent:
+    """A numbered request with its reply."""
+
     number: int
     answer: Answer
 

@@ -122,7 +122,7 @@ def _verdict_columns(result: Result) -> list[Column]:
         Column("Verdict", partial(verdict_cell, result)),
     ]
     if any(_view_as(result, host) for host in result.hosts):
-        columns.append(Column("Server offers it", partial(_offer_cell, result), 24))
+        columns.append(Column("Offered by the server", partial(_offer_cell, result), 24))
     return [*columns, Column("Basis", lambda host: muted_cell(_capital(host.basis)), 22, whole=_sources)]
 
 

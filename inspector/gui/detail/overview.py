@@ -70,7 +70,7 @@ def _problem(result: Result, group: list[Finding], link: str) -> _Problem:
 
 
 def _tiles(result: Result) -> list[tuple[int, Badge]]:
-    """How many skills there are, and how they stand."""
+    """Return the number of skills, in total and for each status."""
     if not result.skills:
         return []
     word = "Skill" if len(result.skills) == 1 else "Skills"

@@ -26,6 +26,8 @@ _MATCHES = {
 
 @dataclass(frozen=True, eq=False)
 class Referrer:
+    """A line that mentions the file."""
+
     file: FileResult
     line: int
     text: str
@@ -47,7 +49,9 @@ def _lines_naming(wanted: FileResult, file: FileResult, text: str, files: SkillF
     for mention, line in with_lines(files.mentions(text, file.path), text):
         if mention.path == wanted.path and line != last_line:
             last_line = line
-            before = text[max(0, mention.start - 40) : mention.start].rpartition("\n")[2]
+            before = text[max(0, mention.start - 41) : mention.start].rpartition("\n")[2]
+            if len(before) > 40:
+                before = "…" + before[1:]
             after = text[mention.start : mention.end + 200].partition("\n")[0]
             yield Referrer(file, line, invisible.marked((before + after).strip()), mention.match)
 
@@ -83,7 +87,7 @@ class ReferrersView(Panel):
         if skill is None or capture is None:
             return
         referrers = await self._worker.compute(referrers_of, file, skill, capture.blobs)
-        text = f"Mentioned on {count(len(referrers), 'line')} of this skill. Double-click one to go there."
+        text = f"Mentioned on {count(len(referrers), 'line')} of this skill. Double-click to go there."
         if not referrers:
             text = "No other file of this skill mentions this file."
         unread = place.unread(each for each in skill.files if each is not file)

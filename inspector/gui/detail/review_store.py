@@ -17,9 +17,9 @@ class ReviewStore:
         self._tallied: tuple[Result, Tally] | None = None
 
     def known(self, skill: SkillResult, capture: Capture) -> ReviewRow | None:
-        kept = self._by_key.get(skill.key)
-        if kept and kept[0] is skill and kept[1] is capture.tool_pages:
-            return kept[2]
+        cached = self._by_key.get(skill.key)
+        if cached and cached[0] is skill and cached[1] is capture.tool_pages:
+            return cached[2]
         return None
 
     def known_tally(self, result: Result) -> Tally | None:

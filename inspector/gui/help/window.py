@@ -66,7 +66,7 @@ class HelpWindow(QDialog):
         self.log.show_page("log", render("help_log.html", logs=logs), links.actions)
 
     def _show_about(self) -> None:
-        facts = {
+        versions = {
             "Version": __version__,
             "Python": platform.python_version(),
             "PySide": pyside_version,
@@ -75,9 +75,9 @@ class HelpWindow(QDialog):
         links = Links()
         page = render(
             "help_about.html",
-            facts=facts,
+            versions=versions,
             folder=data_folder(),
             open_folder=links.to(partial(QDesktopServices.openUrl, QUrl.fromLocalFile(data_folder()))),
-            copy=links.to(partial(copy, "\n".join(f"{name}: {value}" for name, value in facts.items()))),
+            copy=links.to(partial(copy, "\n".join(f"{name}: {value}" for name, value in versions.items()))),
         )
         self.about.show_page("about", page, links.actions)

@@ -1,10 +1,10 @@
-"""The actions of the File, Server, Compare and View menus."""
+"""The toolbar, the tree's context menu, and the File, Server, Compare and View menus."""
 
 from collections.abc import Callable
 from functools import partial
 
 from inspector.gui.compare.sides import earlier
-from inspector.gui.shell.actions import Action
+from inspector.gui.shell.actions import SEPARATOR, Action, Menu, ToolbarButton
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
 from inspector.gui.shell.commands.edit_and_send import EditCommands
@@ -18,7 +18,18 @@ from inspector.model.evidence.capture import Depth
 
 _Condition = Callable[[], object]
 
-TOOLBAR = ("connection", "verify", "browse", "stop", "|", "watch", "since", "compare", "console", "export")
+TOOLBAR = (
+    ToolbarButton("connection", "Settings", "sliders"),
+    ToolbarButton("verify", "Verify"),
+    ToolbarButton("browse", "Browse", "list"),
+    ToolbarButton("stop", "Stop", "stop"),
+    SEPARATOR,
+    ToolbarButton("watch", "Watch", "eye"),
+    ToolbarButton("since", "Since last time", "pencil"),
+    ToolbarButton("compare", "Compare", "swap"),
+    ToolbarButton("console", "Console", "send"),
+    ToolbarButton("export", "Export", "export"),
+)
 TREE_MENU = (
     "again-selected",
     "again",
@@ -85,158 +96,116 @@ def _both(one: _Condition, other: _Condition) -> _Condition:
 def file_menu(
     pages: Pages,
     address: AddressBar,
-    open_commands: OpenCommands,
+    opener: OpenCommands,
     exports: ExportCommands,
     quit: Callable[[], object],
-) -> list[Action]:
+) -> Menu:
     now = _Conditions(pages)
-    item = partial(Action, "File")
     return [
-        item("address", "Enter a URL or Command", address.focus, "Ctrl+L"),
-        item(
-            "connection",
-            "Connection Settings…",
-            open_commands.with_settings,
-            "Ctrl+N",
-            icon="sliders",
-            short_text="Settings",
-        ),
-        item("open-folder", "Open Folder…", open_commands.folder, "Ctrl+Shift+O"),
-        item("open-file", "Open Snapshot or Listing…", open_commands.file, "Ctrl+O"),
-        item("open-recording", "Open Recording…", open_commands.recording),
-        item("demo", "Open the Demo", open_commands.demo),
-        item("saved", "Saved Servers…", open_commands.saved, "Ctrl+Shift+S", starts_group=True),
-        item("import", "Import from a Client…", open_commands.config, "Ctrl+I"),
-        item("record", "Record a Host…", open_commands.record_host),
-        item(
-            "export",
-            "Export Report…",
-            exports.report,
-            "Ctrl+E",
-            now.has_report,
-            icon="export",
-            short_text="Export",
-            starts_group=True,
-        ),
-        item(
+        Action("address", "Enter a URL or Command", address.focus, "Ctrl+L"),
+        Action("connection", "Connection Settings…", opener.with_settings, "Ctrl+N"),
+        Action("open-folder", "Open Folder…", opener.folder, "Ctrl+Shift+O"),
+        Action("open-file", "Open Snapshot or Listing…", opener.file, "Ctrl+O"),
+        Action("open-recording", "Open Recording…", opener.recording),
+        Action("demo", "Open the Demo", opener.demo),
+        SEPARATOR,
+        Action("saved", "Saved Servers…", opener.saved, "Ctrl+Shift+S"),
+        Action("import", "Import from a Client…", opener.config, "Ctrl+I"),
+        Action("record", "Record a Host…", opener.record_host),
+        SEPARATOR,
+        Action("export", "Export Report…", exports.report, "Ctrl+E", now.has_report),
+        Action(
             "export-skill",
             "Export Report of This Skill…",
             exports.skill_report,
             "Ctrl+Shift+E",
             now.has_skill,
         ),
-        item("export-traffic", "Export Traffic…", exports.traffic, enabled=now.has_traffic),
-        item("snapshot", "Save Snapshot…", exports.snapshot, "Ctrl+S", now.has_result),
-        item(
-            "pull", "Save Verified Copy…", exports.verified_copies, enabled=_both(now.is_idle, now.has_result)
+        Action("export-traffic", "Export Traffic…", exports.traffic, "", now.has_traffic),
+        Action("snapshot", "Save Snapshot…", exports.snapshot, "Ctrl+S", now.has_result),
+        Action(
+            "pull", "Save Verified Copy…", exports.verified_copies, "", _both(now.is_idle, now.has_result)
         ),
-        item(
-            "close", "Close Target", open_commands.close_current, "Ctrl+W", now.has_target, starts_group=True
-        ),
-        item("quit", "Quit", quit, "Ctrl+Q"),
+        SEPARATOR,
+        Action("close", "Close Target", opener.close_current, "Ctrl+W", now.has_target),
+        Action("quit", "Quit", quit, "Ctrl+Q"),
     ]
 
 
-def server_menu(
-    pages: Pages, open_commands: OpenCommands, commands: TargetCommands, edit_commands: EditCommands
-) -> list[Action]:
+def server_menu(pages: Pages, opener: OpenCommands, target: TargetCommands, editor: EditCommands) -> Menu:
     now = _Conditions(pages)
-    item = partial(Action, "Server")
-    browse = partial(open_commands.address, Depth.LISTING)
+    can_repeat = _both(now.is_idle, now.has_skill)
     return [
-        item("verify", "Verify", partial(open_commands.address, Depth.FULL), "Ctrl+Return"),
-        item("browse", "Browse without Reading", browse, "Ctrl+B", icon="list", short_text="Browse"),
-        item("again", "Verify All Again", commands.verify_again, "F5", now.is_idle, starts_group=True),
-        item(
-            "again-selected",
-            "Verify Selection Again",
-            commands.verify_selection_again,
-            "Shift+F5",
-            _both(now.is_idle, now.has_skill),
-        ),
-        item("stop", "Stop", pages.stop, "Ctrl+.", lambda: pages.is_busy, icon="stop"),
-        item("watch", "Watch", commands.toggle_watch, "Ctrl+Shift+W", now.has_target, now.is_watching, "eye"),
-        item(
+        Action("verify", "Verify", partial(opener.address, Depth.FULL), "Ctrl+Return"),
+        Action("browse", "Browse without Reading", partial(opener.address, Depth.LISTING), "Ctrl+B"),
+        SEPARATOR,
+        Action("again", "Verify All Again", target.verify_again, "F5", now.is_idle),
+        Action("again-selected", "Verify Selection Again", target.verify_selection, "Shift+F5", can_repeat),
+        Action("stop", "Stop", pages.stop, "Ctrl+.", lambda: pages.is_busy),
+        Action("watch", "Watch", target.toggle_watch, "Ctrl+Shift+W", now.has_target, now.is_watching),
+        SEPARATOR,
+        Action(
             "console",
             "Console",
             pages.toggle_console,
             "Ctrl+Shift+R",
             now.is_live,
             lambda: pages.is_in_console,
-            "send",
-            starts_group=True,
         ),
-        item(
-            "edit-and-send",
-            "Edit and Send",
-            edit_commands.selection,
-            "Ctrl+R",
-            _both(now.is_live, now.is_browsing),
+        Action(
+            "edit-and-send", "Edit and Send", editor.selection, "Ctrl+R", _both(now.is_live, now.is_browsing)
         ),
-        item(
-            "skill",
-            "Open Skill by URI…",
-            commands.open_skill,
-            "Ctrl+U",
-            _both(now.is_live, now.has_result),
-            starts_group=True,
+        SEPARATOR,
+        Action(
+            "skill", "Open Skill by URI…", target.open_skill, "Ctrl+U", _both(now.is_live, now.has_result)
         ),
-        item("source", "Source Folder…", commands.choose_source, "Ctrl+Shift+K", now.is_idle),
-        item(
-            "no-source",
-            "Clear Source Folder",
-            commands.clear_source,
-            enabled=_both(now.is_idle, now.has_source),
+        Action("source", "Source Folder…", target.choose_source, "Ctrl+Shift+K", now.is_idle),
+        Action(
+            "no-source", "Clear Source Folder", target.clear_source, "", _both(now.is_idle, now.has_source)
         ),
-        item("baseline", "Update the Baseline…", commands.update_baseline, enabled=now.has_baseline),
-        item("edit", "Edit This Connection…", open_commands.edit_current, enabled=now.is_live),
-        item("sign-out", "Sign Out", commands.sign_out, enabled=_both(now.is_live, now.is_idle)),
+        Action("baseline", "Update the Baseline…", target.update_baseline, "", now.has_baseline),
+        Action("edit", "Edit This Connection…", opener.edit_current, "", now.is_live),
+        Action("sign-out", "Sign Out", target.sign_out, "", _both(now.is_live, now.is_idle)),
     ]
 
 
-def compare_menu(pages: Pages) -> list[Action]:
+def compare_menu(pages: Pages) -> Menu:
     now = _Conditions(pages)
-    item = partial(Action, "Compare")
     return [
-        item(
+        Action(
             "compare",
             "Compare Two Targets",
             pages.toggle_compare,
             "Ctrl+D",
             checked=lambda: pages.is_comparing,
-            icon="swap",
-            short_text="Compare",
         ),
-        item(
+        Action(
             "since",
             "What Changed Since Last Time",
             pages.compare_with_last,
             "Ctrl+Shift+D",
             now.has_earlier_run,
-            icon="pencil",
-            short_text="Since last time",
         ),
     ]
 
 
-def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> list[Action]:
+def view_menu(pages: Pages, target: TargetCommands, scheme: ColourScheme) -> Menu:
     now = _Conditions(pages)
     space = pages.workspace
-    item = partial(Action, "View")
+    drawer = space.drawer
+    findings = space.findings
 
-    def colours(name: str, text: str) -> Action:
+    def theme(name: str) -> Action:
         choose = partial(scheme.choose, name)
-        return item(
-            f"scheme-{name}", text, choose, checked=lambda: scheme.name == name, starts_group=name == "system"
-        )
+        return Action(f"scheme-{name}", f"{name.title()} Theme", choose, checked=lambda: scheme.name == name)
 
     return [
-        item("next", "Next Problem", partial(space.step, 1), "F8", now.can_step),
-        item("previous", "Previous Problem", partial(space.step, -1), "Shift+F8", now.can_step),
-        item("next-change", "Next Change in a Diff", partial(pages.step_change, 1), "F7"),
-        item("previous-change", "Previous Change in a Diff", partial(pages.step_change, -1), "Shift+F7"),
-        item("focus", "Next Pane", pages.focus_next_pane, "F6", now.has_target),
-        item(
+        Action("next", "Next Problem", partial(space.step, 1), "F8", now.can_step),
+        Action("previous", "Previous Problem", partial(space.step, -1), "Shift+F8", now.can_step),
+        Action("next-change", "Next Change in a Diff", partial(pages.step_change, 1), "F7"),
+        Action("previous-change", "Previous Change in a Diff", partial(pages.step_change, -1), "Shift+F7"),
+        Action("focus", "Next Pane", pages.focus_next_pane, "F6", now.has_target),
+        Action(
             "traffic",
             "Enlarge Traffic",
             pages.toggle_large_traffic,
@@ -244,36 +213,23 @@ def view_menu(pages: Pages, commands: TargetCommands, scheme: ColourScheme) -> l
             lambda: space.has_traffic,
             lambda: space.is_traffic_large,
         ),
-        item(
-            "bottom",
-            "Bottom Pane",
-            space.drawer.toggle,
-            "Ctrl+J",
-            now.is_browsing,
-            lambda: not space.drawer.is_folded,
+        Action(
+            "bottom", "Bottom Pane", drawer.toggle, "Ctrl+J", now.is_browsing, lambda: not drawer.is_folded
         ),
-        item(
-            "fit",
-            "Reset Bottom Pane Height",
-            space.drawer.forget_drag,
-            enabled=lambda: space.drawer.dragged_height,
-        ),
-        item("copy-uri", "Copy URI", lambda: copy(now.uri()), "Ctrl+Shift+C", now.uri, starts_group=True),
-        item("copy-digest", "Copy Digest", lambda: copy(now.digest()), enabled=now.digest),
-        item(
+        Action("fit", "Reset Bottom Pane Height", drawer.forget_drag, "", lambda: drawer.dragged_height),
+        SEPARATOR,
+        Action("copy-uri", "Copy URI", lambda: copy(now.uri()), "Ctrl+Shift+C", now.uri),
+        Action("copy-digest", "Copy Digest", lambda: copy(now.digest()), "", now.digest),
+        Action(
             "copy-finding",
             "Copy Finding as Markdown",
-            space.findings.copy_as_markdown,
+            findings.copy_as_markdown,
             "Ctrl+Shift+M",
-            lambda: space.findings.finding,
+            lambda: findings.finding,
         ),
-        item(
-            "unhide",
-            "Show Hidden Rules Again",
-            commands.show_hidden_rules,
-            enabled=lambda: commands.hidden_rules,
+        Action(
+            "unhide", "Show Hidden Rules Again", target.show_hidden_rules, "", lambda: target.hidden_rules
         ),
-        colours("system", "System Theme"),
-        colours("light", "Light Theme"),
-        colours("dark", "Dark Theme"),
+        SEPARATOR,
+        *map(theme, ("system", "light", "dark")),
     ]

@@ -1,13 +1,13 @@
-"""Builds the menus, the toolbar and the tree's context menu from one table of actions."""
+"""Builds the menus and the tree's context menu from a table of actions."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QComboBox, QLineEdit, QMainWindow, QMenu
 
-from inspector.gui.icons import icon
 from inspector.gui.widgets.keys import sequences, with_key
 
 # macOS moves these to the application's menu. Left to itself, Qt would pick them by their first words.
@@ -18,42 +18,47 @@ _ROLES = {"about": QAction.MenuRole.AboutRole, "quit": QAction.MenuRole.QuitRole
 class Action:
     """One menu item: its text, its shortcut, what it runs and when it is enabled."""
 
-    menu: str
     name: str
     text: str
     run: Callable[[], object]  # may return a coroutine
     shortcut: str = ""  # several are separated by "; "
     enabled: Callable[[], object] = lambda: True
     checked: Callable[[], object] | None = None
+
+
+class ToolbarButton(NamedTuple):
+    action: str  # its name
+    text: str
     icon: str | None = None
-    short_text: str = ""  # for the toolbar
-    starts_group: bool = False
+
+
+SEPARATOR = None
+Menu = Sequence[Action | None]
 
 
 class Actions(QObject):
     def __init__(
-        self, window: QMainWindow, table: Iterable[Action], perform: Callable[[Action], None]
+        self, window: QMainWindow, menus: Mapping[str, Menu], perform: Callable[[Action], None]
     ) -> None:
         super().__init__(window)
         self._window = window
+        self._menus = menus
         self._made: dict[str, tuple[Action, QAction]] = {}
-        menus: dict[str, QMenu] = {}
-        for action in table:
-            if action.menu not in menus:
-                menus[action.menu] = window.menuBar().addMenu(f"&{action.menu}")
-            made = QAction(action.text, window)
-            made.setShortcuts(sequences(action.shortcut))
-            made.setMenuRole(_ROLES.get(action.name, QAction.MenuRole.NoRole))
-            made.setCheckable(action.checked is not None)
-            made.setIconText(action.short_text or action.text.rstrip("…"))
-            made.setIconVisibleInMenu(False)
-            made.setToolTip(with_key(action.text.rstrip("…"), action.shortcut))
-            made.triggered.connect(lambda _=False, action=action: perform(action))
-            if action.starts_group:
-                menus[action.menu].addSeparator()
-            menus[action.menu].addAction(made)
-            self._made[action.name] = (action, made)
-        self.draw_icons()
+        for title, actions in menus.items():
+            menu = window.menuBar().addMenu(f"&{title}")
+            for action in actions:
+                if action is None:
+                    menu.addSeparator()
+                    continue
+                made = QAction(action.text, window)
+                made.setShortcuts(sequences(action.shortcut))
+                made.setMenuRole(_ROLES.get(action.name, QAction.MenuRole.NoRole))
+                made.setCheckable(action.checked is not None)
+                made.setIconVisibleInMenu(False)
+                made.setToolTip(with_key(action.text.rstrip("…"), action.shortcut))
+                made.triggered.connect(lambda _=False, action=action: perform(action))
+                menu.addAction(made)
+                self._made[action.name] = (action, made)
 
     def __getitem__(self, name: str) -> QAction:
         return self._made[name][1]
@@ -75,12 +80,7 @@ class Actions(QObject):
         return any(keys in made.shortcuts() for _, made in self._made.values())
 
     def with_menus(self) -> list[tuple[str, QAction]]:
-        return [(action.menu, made) for action, made in self._made.values()]
-
-    def draw_icons(self) -> None:
-        for action, made in self._made.values():
-            if action.icon:
-                made.setIcon(icon(action.icon))
+        return [(title, self[each.name]) for title, menu in self._menus.items() for each in menu if each]
 
     def refresh(self) -> None:
         for action, made in self._made.values():

@@ -60,14 +60,14 @@ def _watched_places(opened: OpenTarget | None) -> str:
 
 
 def _connection_details(opened: OpenTarget) -> list[str]:
-    facts = []
+    details = []
     if opened.state.is_watching:
-        facts.append("Watch paused" if opened.state.is_paused else "Watching")
+        details.append("Watch paused" if opened.state.is_paused else "Watching")
     capture = opened.result.capture if opened.result else None
     if capture and capture.handshake:
-        facts += [
+        details += [
             f"MCP {capture.handshake.revision}",
             str(capture.origin.transport),
             f"{capture.seconds:.1f} s",
         ]
-    return facts
+    return details

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QMainWindow, QToolBar, QWidget
 
 from inspector.config.project.file import RunSettings
 from inspector.gui import theme
+from inspector.gui.icons import icon
 from inspector.gui.shell import action_table
-from inspector.gui.shell.actions import Action, Actions
+from inspector.gui.shell.actions import Action, Actions, Menu
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
 from inspector.gui.shell.commands.edit_and_send import EditCommands
@@ -52,7 +53,7 @@ class Window(QMainWindow):
         self._target_commands = TargetCommands(
             self.workspace, self.worker, self.preferences, ignored_rules, self.notify
         )
-        self.open_commands = OpenCommands(
+        self.opener = OpenCommands(
             self.pages,
             self._address_bar,
             self.worker,
@@ -64,7 +65,7 @@ class Window(QMainWindow):
             self, self.pages, self.worker, self.preferences, lambda: self.commands.enabled()
         )
         self._edit_commands = EditCommands(self.pages, self.notify)
-        self.commands = Actions(self, self._all_actions(), self._perform)
+        self.commands = Actions(self, self._menus(), self._perform)
         self.toolbar = self._make_toolbar()
 
         self._lay_out()
@@ -95,7 +96,7 @@ class Window(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         for url in event.mimeData().urls():
             if url.isLocalFile():
-                self.worker.start(self.open_commands.path(Path(url.toLocalFile())))
+                self.worker.start(self.opener.path(Path(url.toLocalFile())))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.preferences.save("geometry", self.saveGeometry())
@@ -104,19 +105,20 @@ class Window(QMainWindow):
         self.preferences.save("bottom_pane", self.workspace.drawer.remembered())
         self.closing.emit()
 
-    def _all_actions(self) -> list[Action]:
-        exports = ExportCommands(self.pages, self.worker, self.notify)
-        return [
-            *action_table.file_menu(self.pages, self._address_bar, self.open_commands, exports, self.close),
-            *action_table.server_menu(
-                self.pages, self.open_commands, self._target_commands, self._edit_commands
+    def _menus(self) -> dict[str, Menu]:
+        pages = self.pages
+        exports = ExportCommands(pages, self.worker, self.notify)
+        view = action_table.view_menu(pages, self._target_commands, self.scheme)
+        return {
+            "File": action_table.file_menu(pages, self._address_bar, self.opener, exports, self.close),
+            "Server": action_table.server_menu(
+                pages, self.opener, self._target_commands, self._edit_commands
             ),
-            *action_table.compare_menu(self.pages),
-            *action_table.view_menu(self.pages, self._target_commands, self.scheme),
-            *self.go_commands.zoom_menu(),
-            *self.go_commands.menu(),
-            *help_menu(self, lambda: self.commands.with_menus()),
-        ]
+            "Compare": action_table.compare_menu(pages),
+            "View": [*view, *self.go_commands.zoom_menu()],
+            "Go": self.go_commands.menu(),
+            "Help": help_menu(self, lambda: self.commands.with_menus()),
+        }
 
     def _make_toolbar(self) -> QToolBar:
         toolbar = QToolBar("Toolbar", movable=False)
@@ -124,13 +126,20 @@ class Window(QMainWindow):
         toolbar.setIconSize(QSize(16, 16))
         toolbar.toggleViewAction().setVisible(False)
         toolbar.addWidget(self.address)
-        for name in action_table.TOOLBAR:
-            if name == "|":
+        for button in action_table.TOOLBAR:
+            if button is None:
                 toolbar.addSeparator()
             else:
-                toolbar.addAction(self.commands[name])
+                self.commands[button.action].setIconText(button.text)
+                toolbar.addAction(self.commands[button.action])
+        self._draw_toolbar_icons()
         toolbar.widgetForAction(self.commands["verify"]).setProperty("role", "primary")
         return toolbar
+
+    def _draw_toolbar_icons(self) -> None:
+        for button in action_table.TOOLBAR:
+            if button and button.icon:
+                self.commands[button.action].setIcon(icon(button.icon))
 
     def _lay_out(self) -> None:
         self.addToolBar(self.toolbar)
@@ -151,7 +160,7 @@ class Window(QMainWindow):
         self._address_bar.entered.connect(self.commands["verify"].trigger)
         self.projects.changed.connect(lambda: self._address_bar.offer_project(self.projects.server_names))
         self.pages.changed.connect(self._refresh)
-        self.pages.welcome.chosen.connect(lambda text: self.worker.start(self.open_commands.typed(text)))
+        self.pages.welcome.chosen.connect(lambda text: self.worker.start(self.opener.typed(text)))
         self.pages.welcome.action_wanted.connect(lambda name: self.commands[name].trigger())
         space.navigator.tree.menu_wanted.connect(
             lambda at: self.commands.menu_of(action_table.TREE_MENU).popup(at)
@@ -174,7 +183,7 @@ class Window(QMainWindow):
         self._refresh()
 
     def _recolour(self) -> None:
-        self.commands.draw_icons()
+        self._draw_toolbar_icons()
         recolour_buttons(self)
         self.workspace.refresh()
         self.compare.refresh()

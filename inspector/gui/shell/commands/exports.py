@@ -2,7 +2,9 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from inspector.gui.dialogs.prompts import choose_destination, choose_folder
 from inspector.gui.shell.pages import Pages
@@ -104,16 +106,17 @@ class ExportCommands:
         destination = Destination(path)
         if format.name == "json" and result.capture.depth is Depth.LISTING:
             destination = destination_of(result, path)
-        await self._worker.compute(_write_report, result, format, destination.path)
-        self._notify_written(destination)
+        await self._write(destination, format, partial(verification, result, reads_files=format.reads_files))
 
     async def _comparison_report(self, comparison: Comparison) -> None:
         chosen = await self._choose_report("comparison")
-        if chosen is None:
-            return
-        path, format = chosen
-        await self._worker.compute(lambda: write_text(path, format.render(comparison_document(comparison))))
-        self._notify_written(Destination(path))
+        if chosen:
+            path, format = chosen
+            await self._write(Destination(path), format, partial(comparison_document, comparison))
+
+    async def _write(self, destination: Destination, format: Format, document: Callable[[], Any]) -> None:
+        await self._worker.compute(lambda: write_text(destination.path, format.render(document())))
+        self._notify_written(destination)
 
     async def _choose_report(self, name: str) -> tuple[Path, Format] | None:
         formats = list(FORMATS.values())
@@ -126,8 +129,3 @@ class ExportCommands:
 
     def _notify_written(self, destination: Destination, remark: str = "") -> None:
         self._notify(f"{destination.notice} Wrote {destination.path}. {remark}".strip())
-
-
-def _write_report(result: Result, format: Format, path: Path) -> None:
-    document = verification(result, reads_files=format.reads_files)
-    write_text(path, format.render(document))

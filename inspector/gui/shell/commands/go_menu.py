@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 from inspector.gui.search.find_bar import FindBar, selected_text
 from inspector.gui.search.go_to import GoTo
-from inspector.gui.shell.actions import Action
+from inspector.gui.shell.actions import SEPARATOR, Action, Menu
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.targets.selection import TreeSelection
@@ -43,58 +43,39 @@ class GoCommands(QObject):
         self.go_to.chosen.connect(self._show_place)
         self._space.detail.preview.reading.page.zoom_wanted.connect(self._step_zoom)
         self._zoom = 100
-        kept = preferences.text("zoom")
-        if kept.isdecimal() and int(kept) in _ZOOMS:
-            self._set_zoom(int(kept))
+        saved = preferences.text("zoom")
+        if saved.isdecimal() and int(saved) in _ZOOMS:
+            self._set_zoom(int(saved))
 
-    def menu(self) -> list[Action]:
+    def menu(self) -> Menu:
         space = self._space
-        item = partial(Action, "Go")
-
-        def has_target() -> bool:
-            return space.current is not None
+        history = space.back_forward
 
         def has_page() -> bool:
             return self._pages.currentWidget() is not self._pages.welcome
 
         return [
-            item(
-                "back",
-                "Back",
-                partial(self._go_back_or_forward, -1),
-                "Alt+Left",
-                lambda: space.back_forward.behind,
-            ),
-            item(
-                "forward",
-                "Forward",
-                partial(self._go_back_or_forward, 1),
-                "Alt+Right",
-                lambda: space.back_forward.ahead,
-            ),
-            item("go-to", "Go to Skill, File or Command…", self._go_to, "Ctrl+P", starts_group=True),
-            item("run-command", "Run a Command…", partial(self._go_to, ">"), "Ctrl+Shift+P"),
-            item("find", "Find", self._find, "Ctrl+F", has_page, starts_group=True),
-            item("find-next", "Find Next", partial(self.find_bar.step, 1), "F3", has_page),
-            item("find-previous", "Find Previous", partial(self.find_bar.step, -1), "Shift+F3", has_page),
-            item("search", "Search in All Skills", self._search, "Ctrl+Shift+F", has_target),
-            item("filter", "Filter the Tree", self._filter, "Ctrl+Shift+L", has_target),
-            item(
-                "editor",
-                "Open in Editor",
-                self._open_in_editor,
-                "Ctrl+Shift+J",
-                self._on_disk,
-                starts_group=True,
-            ),
+            Action("back", "Back", partial(self._navigate, -1), "Alt+Left", lambda: history.behind),
+            Action("forward", "Forward", partial(self._navigate, 1), "Alt+Right", lambda: history.ahead),
+            SEPARATOR,
+            Action("go-to", "Go to Skill, File or Command…", self._go_to, "Ctrl+P"),
+            Action("run-command", "Run a Command…", partial(self._go_to, ">"), "Ctrl+Shift+P"),
+            SEPARATOR,
+            Action("find", "Find", self._find, "Ctrl+F", has_page),
+            Action("find-next", "Find Next", partial(self.find_bar.step, 1), "F3", has_page),
+            Action("find-previous", "Find Previous", partial(self.find_bar.step, -1), "Shift+F3", has_page),
+            Action("search", "Search in All Skills", self._search, "Ctrl+Shift+F", lambda: space.current),
+            Action("filter", "Filter the Tree", self._filter, "Ctrl+Shift+L", lambda: space.current),
+            SEPARATOR,
+            Action("editor", "Open in Editor", self._open_in_editor, "Ctrl+Shift+J", self._on_disk),
         ]
 
-    def zoom_menu(self) -> list[Action]:
-        item = partial(Action, "View")
+    def zoom_menu(self) -> Menu:
         return [
-            item("zoom-in", "Zoom In", partial(self._step_zoom, 1), "Ctrl+=; Ctrl++", starts_group=True),
-            item("zoom-out", "Zoom Out", partial(self._step_zoom, -1), "Ctrl+-"),
-            item("zoom-reset", "Actual Size", partial(self._step_zoom, 0), "Ctrl+0"),
+            SEPARATOR,
+            Action("zoom-in", "Zoom In", partial(self._step_zoom, 1), "Ctrl+=; Ctrl++"),
+            Action("zoom-out", "Zoom Out", partial(self._step_zoom, -1), "Ctrl+-"),
+            Action("zoom-reset", "Actual Size", partial(self._step_zoom, 0), "Ctrl+0"),
         ]
 
     def follow_mouse_buttons(self) -> None:
@@ -108,10 +89,10 @@ class GoCommands(QObject):
             return False
         direction = {Qt.MouseButton.BackButton: -1, Qt.MouseButton.ForwardButton: 1}.get(event.button())
         if direction and event.type() is QEvent.Type.MouseButtonPress:
-            self._go_back_or_forward(direction)
+            self._navigate(direction)
         return direction is not None
 
-    def _go_back_or_forward(self, direction: int) -> None:
+    def _navigate(self, direction: int) -> None:
         if self._pages.currentWidget() is self._space:
             self._space.go_back_or_forward(direction)
         elif direction < 0:

@@ -6,25 +6,24 @@ from functools import partial
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from inspector.gui.shell.actions import Action
+from inspector.gui.help.window import HelpWindow
+from inspector.gui.shell.actions import SEPARATOR, Action, Menu
 
 
-def help_menu(window: QWidget, all_actions: Callable[[], Sequence[tuple[str, QAction]]]) -> list[Action]:
+def help_menu(window: QWidget, all_actions: Callable[[], Sequence[tuple[str, QAction]]]) -> Menu:
     def show(title: str, page: str = "") -> None:
-        from inspector.gui.help.window import HelpWindow  # keeps markdown-it out of start-up
-
-        helping = window.findChild(HelpWindow) or HelpWindow(window, all_actions())
-        helping.show_tab(title)
+        help_window = window.findChild(HelpWindow) or HelpWindow(window, all_actions())
+        help_window.show_tab(title)
         if page:
-            helping.manual.follow(page)
+            help_window.manual.follow(page)
 
-    item = partial(Action, "Help")
     return [
-        item("manual", "Manual", partial(show, "Manual"), "F1"),
-        item("walk-through", "Walk-through", partial(show, "Manual", "walk-through.md")),
-        item("no-skills", "My Host Shows No Skills", partial(show, "Manual", "no-skills.md")),
-        item("rules", "Rules", partial(show, "Rules"), "Shift+F1"),
-        item("keys", "Keyboard Shortcuts", partial(show, "Shortcuts"), "Ctrl+/"),
-        item("debug-log", "Debug Log", partial(show, "Debug log"), starts_group=True),
-        item("about", "About Skills Inspector", partial(show, "About")),
+        Action("manual", "Manual", partial(show, "Manual"), "F1"),
+        Action("walk-through", "Walk-through", partial(show, "Manual", "walk-through.md")),
+        Action("no-skills", "My Host Shows No Skills", partial(show, "Manual", "no-skills.md")),
+        Action("rules", "Rules", partial(show, "Rules"), "Shift+F1"),
+        Action("keys", "Keyboard Shortcuts", partial(show, "Shortcuts"), "Ctrl+/"),
+        SEPARATOR,
+        Action("debug-log", "Debug Log", partial(show, "Debug log")),
+        Action("about", "About Skills Inspector", partial(show, "About")),
     ]

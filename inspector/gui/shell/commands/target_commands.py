@@ -60,7 +60,7 @@ class TargetCommands:
         if self._space.current:
             await self._space.current.verify()
 
-    async def verify_selection_again(self) -> None:
+    async def verify_selection(self) -> None:
         place = self._space.place
         if place and place.key and place.opened.result:
             await place.opened.verify(place.opened.result.capture.depth, Selection(place.key, place.uri))
