@@ -223,7 +223,7 @@ def test_snapshot_of_a_selection_says_what_was_carried_over(greeter, tmp_path):
 
     first, second = asyncio.run(verify_one_file_again())
     document = comparison_document(compare(first, saved(second, tmp_path / "a.skillsnap")))
-    assert document["verdict"] == "incomplete" and is_in_every_format("from previous runs", document)
+    assert document["verdict"] == "incomplete" and is_in_every_format("The other files are from", document)
 
 
 def test_narrowed_snapshots_and_listings_say_what_they_leave_out(greeter, tmp_path):

