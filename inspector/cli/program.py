@@ -17,7 +17,7 @@ from inspector.model.errors import InputError
 from inspector.model.secrets.detect import credentials_in_command
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import printable
-from inspector.store.debug_log import report_own_fault
+from inspector.store.debug_log import report_internal_error
 
 
 @click.group(
@@ -76,7 +76,7 @@ def run(words: Sequence[str]) -> int:
     except click.Abort:
         return Exit.INCOMPLETE
     except Exception as error:
-        click.echo(report_own_fault(error), err=True)
+        click.echo(report_internal_error(error), err=True)
         return Exit.INCOMPLETE
 
 

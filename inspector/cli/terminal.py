@@ -31,10 +31,10 @@ from inspector.reports import FORMATS, Format, format_of
 from inspector.reports.document import verification
 from inspector.reports.traffic import json_line
 from inspector.sources.wire.monitor import Monitor
-from inspector.store.debug_log import report_own_fault
+from inspector.store.debug_log import report_internal_error
 from inspector.store.files import check_writable, replacing, write_text
 from inspector.store.history import History
-from inspector.store.incomplete_output import beside, destination_of
+from inspector.store.incomplete_output import destination_of, incomplete_path
 from inspector.store.snapshots import save_snapshot
 
 T = TypeVar("T")
@@ -111,7 +111,7 @@ class Terminal:
 
     def _report_error(self, error: BaseException) -> None:
         self._has_failed = True
-        say(report_own_fault(error))
+        say(report_internal_error(error))
 
     @contextlib.contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
@@ -244,7 +244,7 @@ def _files_to_write(outputs: list[tuple[Path, Format]], options: Options) -> lis
     files = [path for path in paths if path != _STDOUT]
     for path in files:
         check_writable(path)
-    return [path.resolve() for path in (*files, *map(beside, files))]
+    return [path.resolve() for path in (*files, *map(incomplete_path, files))]
 
 
 def _open_browser(url: str) -> None:

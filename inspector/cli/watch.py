@@ -20,7 +20,7 @@ from inspector.model.text import show_time, some_of
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.store.history import History, server_key
-from inspector.store.incomplete_output import has_no_gap
+from inspector.store.incomplete_output import is_fully_read
 
 
 class TerminalWatch:
@@ -102,7 +102,11 @@ class TerminalWatch:
 
     def _has_changed(self, run: Run, result: Result) -> bool:
         before = self._published
-        if before is None or before.verdict is not result.verdict or has_no_gap(before) != has_no_gap(result):
+        if (
+            before is None
+            or before.verdict is not result.verdict
+            or is_fully_read(before) != is_fully_read(result)
+        ):
             return True
         if before.policy != result.policy or _why_it_failed(before) != _why_it_failed(result):
             return True

@@ -13,7 +13,7 @@ from inspector.inspection import Stopped
 from inspector.inspection.queue import unhandled_error_handler
 from inspector.model.errors import InputError
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.store.debug_log import report_own_fault
+from inspector.store.debug_log import report_internal_error
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -85,7 +85,7 @@ class Worker(QObject):
 
     def report_internal_error(self, error: BaseException) -> None:
         """Log an internal error and show it in the window. Safe from any thread."""
-        self.failed.emit(report_own_fault(error))
+        self.failed.emit(report_internal_error(error))
 
     def start(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
         """Run a coroutine on the window's loop, and show any error in the window."""

@@ -20,7 +20,7 @@ from inspector.model.results.baseline import OUTSIDE_PATH, UNNAMED_SERVER, Basel
 from inspector.model.results.result import Policy, Result
 from inspector.model.target import ServerTarget, Target, is_demo, map_paths
 from inspector.sources import targets
-from inspector.store.incomplete_output import has_no_gap
+from inspector.store.incomplete_output import is_fully_read
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ def baseline_after(result: Result, baseline: Baseline) -> Baseline | None:
     """Return the updated baseline, or `None` if the run was partial. Raise `InputError` for a bad file."""
     capture = result.capture
     is_partial = capture.depth is not Depth.FULL or capture.only or capture.carried_from or capture.visit
-    if is_partial or not has_no_gap(result):
+    if is_partial or not is_fully_read(result):
         return None
     # Another target may have updated the file since this run read it.
     baseline = next_baseline(result, baseline_to_update(baseline))

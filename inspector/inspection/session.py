@@ -31,7 +31,7 @@ from inspector.model.text import some_of
 from inspector.reports.wording import history_summary
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor
-from inspector.store.history import History, Past
+from inspector.store.history import History, PastRun
 
 _SEARCHING = "Searching for edits"
 
@@ -115,7 +115,7 @@ class Session:
         """Sign out, and return whether the user was signed in."""
         return await self._queue.run(self._sign_out)
 
-    async def judge_past(self, past: Past) -> Result:
+    async def judge_past(self, past: PastRun) -> Result:
         """Load one of `state.history`, and judge it by the current policy."""
         assert self._history
         capture = await asyncio.to_thread(self._history.load, past)
@@ -318,7 +318,7 @@ class Session:
             if run.trigger is None:
                 await asyncio.to_thread(self._history.add, result.capture, summary)
             elif run.comparison is None or run.comparison.differs:  # unchanged runs would fill the history
-                await asyncio.to_thread(self._history.add_watch_round, result.capture, summary)
+                await asyncio.to_thread(self._history.add, result.capture, summary, from_watch=True)
             past = await asyncio.to_thread(self._history.past)
         except (InputError, OSError) as error:
             self._monitor.tell(f"This run was not saved to the history. {error}")

@@ -9,7 +9,7 @@ from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.results.comparison import Comparison
 from inspector.model.results.result import Policy, Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
-from inspector.store.history import Past
+from inspector.store.history import PastRun
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class State:
     last_complete: Result | None = None
     changes: Comparison | None = None  # the latest difference between two complete results, masked
     before_changes: Result | None = None  # the older of those two
-    history: tuple[Past, ...] = ()  # newest first
+    history: tuple[PastRun, ...] = ()  # newest first
     is_in_history: bool = False  # the first of `history` is `result`
 
     @property

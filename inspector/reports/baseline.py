@@ -1,4 +1,4 @@
-"""The baseline and the project file in a report."""
+"""Describes the baseline and the project file in a report."""
 
 import os
 from collections.abc import Iterable
@@ -8,11 +8,11 @@ from inspector.checks.apply_policy import changed_since_baseline, covers, is_new
 from inspector.model.results.baseline import Ignore, Known
 from inspector.model.results.result import Result
 from inspector.model.text import count, some_of
-from inspector.reports.types import Allowances, FixedRow, IgnoreRow
+from inspector.reports.types import FixedRow, IgnoreRow, PolicyRows
 
 
-def describe_allowances(result: Result) -> Allowances:
-    document: Allowances = {}
+def describe_policy(result: Result) -> PolicyRows:
+    document: PolicyRows = {}
     policy = result.policy
     if policy.project_file:
         ignores = [_ignore(ignore, result) for ignore in policy.ignores]
@@ -38,7 +38,7 @@ def _rows(findings: Iterable[Known]) -> list[FixedRow]:
 
 
 def show_path(path: Path) -> str:
-    """From the working directory if the two lie on one line, so that reports read alike everywhere."""
+    """Make a path relative if it is above or below the working directory, so that reports are portable."""
     here = Path.cwd()
     path = path.resolve()
     if path.is_relative_to(here) or here.is_relative_to(path.parent):
@@ -61,41 +61,41 @@ def _ignore(ignore: Ignore, result: Result) -> IgnoreRow:
     }
 
 
-def allowance_facts(document: Allowances) -> list[tuple[str, str]]:
-    return file_facts(document) + unaccepted_facts(document, "with --update-baseline")
+def policy_details(document: PolicyRows) -> list[tuple[str, str]]:
+    return file_details(document) + unaccepted_details(document, "with --update-baseline")
 
 
-def file_facts(document: Allowances) -> list[tuple[str, str]]:
-    facts = []
+def file_details(document: PolicyRows) -> list[tuple[str, str]]:
+    details = []
     if "project" in document:
-        facts.append(("Project file", document["project"]["file"]))
+        details.append(("Project file", document["project"]["file"]))
     if "baseline" in document:
         baseline = document["baseline"]
         counts = f"{baseline['new']:,} new, {baseline['known']:,} known, {len(baseline['fixed']):,} fixed"
-        facts.append(("Baseline", f"{baseline['file']}: {counts}"))
-    return facts
+        details.append(("Baseline", f"{baseline['file']}: {counts}"))
+    return details
 
 
-def unaccepted_facts(document: Allowances, how_to_update: str) -> list[tuple[str, str]]:
+def unaccepted_details(document: PolicyRows, how_to_update: str) -> list[tuple[str, str]]:
     """Say why a mismatch is new although the baseline has a line for it."""
     if "baseline" not in document:
         return []
     changed = document["baseline"]["changed"]
     outdated = document["baseline"]["outdated"]
-    facts = []
+    details = []
     if changed:
-        facts.append(("Changed", f"{_mismatches(changed)}: not the difference that was accepted"))
+        details.append(("Changed", f"{_mismatches(changed)}: not the difference that was accepted"))
     if outdated:
         advice = "format 1 does not say which difference was accepted. Review, then update the baseline"
-        facts.append(("Accept again", f"{_mismatches(outdated)}: {advice} {how_to_update}"))
-    return facts
+        details.append(("Accept again", f"{_mismatches(outdated)}: {advice} {how_to_update}"))
+    return details
 
 
 def _mismatches(rows: list[FixedRow]) -> str:
     return some_of([fixed_line(row) for row in rows], 3)
 
 
-def fixed_lines(document: Allowances) -> list[str]:
+def fixed_lines(document: PolicyRows) -> list[str]:
     if "baseline" not in document:
         return []
     return [fixed_line(row) for row in document["baseline"]["fixed"]]
@@ -108,7 +108,7 @@ def fixed_line(row: FixedRow) -> str:
     return f"{row['rule']} in {where}"
 
 
-def ignore_sentences(document: Allowances) -> list[str]:
+def ignore_sentences(document: PolicyRows) -> list[str]:
     if "project" not in document:
         return []
     sentences = []

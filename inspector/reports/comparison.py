@@ -1,4 +1,4 @@
-"""A comparison as plain data: the JSON of `diff`, and all that its other formats are drawn from."""
+"""Builds a comparison as plain data. This is the JSON of `diff`, and the input of its other formats."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,10 +12,9 @@ from inspector.model.values import ABSENT, FieldDifference, show_path, show_valu
 from inspector.model.versions import skill_version
 from inspector.reports.diffs.changed_text import Texts, contents, has_text_to_show, note_on, value_text
 from inspector.reports.diffs.excerpts import no_diff
-from inspector.reports.diffs.rows import Room, diff_start
-from inspector.reports.document import describe_finding, describe_stamp, describe_target
-from inspector.reports.review_rows import describe_fact
-from inspector.reports.source_paths import SourcePaths
+from inspector.reports.diffs.rows import RowBudget, diff_start
+from inspector.reports.document import describe_finding, describe_findings, describe_stamp, describe_target
+from inspector.reports.review_rows import describe_item
 from inspector.reports.types import (
     FORMAT_VERSION,
     ComparisonDocument,
@@ -23,7 +22,6 @@ from inspector.reports.types import (
     FieldChangeRow,
     FileChangeRow,
     FileSide,
-    FindingRow,
     SkillChangeRow,
 )
 from inspector.reports.views import WIDEST_SHORT_VALUE
@@ -69,34 +67,24 @@ def comparison_document(comparison: Comparison) -> ComparisonDocument:
         "same": [skill.skill.key for skill in comparison.skills if skill.change is Change.SAME],
         "not_compared": [skill.skill.key for skill in comparison.skills if skill.change is Change.UNKNOWN],
         "findings": {
-            "new": _new_findings(comparison),
+            "new": describe_findings(new, comparison.new_findings),
             "fixed": [describe_finding(old, finding) for finding in comparison.fixed_findings],
             "unchanged": [describe_finding(new, finding) for finding in comparison.unchanged_findings],
         },
     }
 
 
-def _new_findings(comparison: Comparison) -> list[FindingRow]:
-    if not comparison.new_findings:
-        return []
-    source_paths = SourcePaths(comparison.new)
-    return [
-        describe_finding(comparison.new, finding) | {"source_path": source_paths.path_of(finding)}
-        for finding in comparison.new_findings
-    ]
-
-
 class _ChangeRows:
-    """Makes the rows of what differs. The room for diffs goes first to what matters most."""
+    """Builds the rows of what differs. The most important changes get their diffs first."""
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
         self._rows_left = _ROWS_OF_A_REPORT
-        self._waiting: list[tuple[FileChange, FileChangeRow]] = []
+        self._needing_diffs: list[tuple[FileChange, FileChangeRow]] = []
 
     def of_skills(self) -> list[SkillChangeRow]:
         rows = [row for change in self._comparison.skills for row in self._of_skill(change)]
-        for change, row in sorted(self._waiting, key=lambda pair: _weight(pair[0])):
+        for change, row in sorted(self._needing_diffs, key=lambda pair: _priority(pair[0])):
             texts = contents(self._comparison, change)
             row["note"] = note_on(change, texts)
             if texts and has_text_to_show(change):
@@ -134,7 +122,7 @@ class _ChangeRows:
             "old_version": skill_version(change.old),
             "new_version": skill_version(change.new),
             "new_permissions": [{"field": each.field, "grant": each.grant} for each in change.permissions],
-            "new_facts": [describe_fact(fact) for fact in change.new_facts],
+            "new_facts": [describe_item(item) for item in change.new_facts],
             "facts_not_compared": list(change.fact_gaps),
             "callouts": list(change.callouts),
             "frontmatter": [self._field(field) for field in change.fields],
@@ -156,7 +144,7 @@ class _ChangeRows:
                     "renamed_to": row["path"],
                 }
                 row = row | {"change": Change.ADDED, "old": None, "renamed_from": change.old.path}
-            self._waiting.append((change, row))
+            self._needing_diffs.append((change, row))
             yield row
 
     def _field(self, field: FieldDifference) -> FieldChangeRow:
@@ -177,14 +165,14 @@ class _ChangeRows:
             start = no_diff(f"a report shows {count(_ROWS_OF_A_REPORT, 'line')}", where)
         else:
             granted = min(self._rows_left, _ROWS_OF_A_FILE)
-            room = Room(granted)
+            room = RowBudget(granted)
             start = diff_start(*texts, room, context=2)
             self._rows_left -= granted - room.rows
         return {**start, "old": "old", "new": "new"}
 
 
-def _weight(change: FileChange) -> tuple[list[bool], bool, bool]:
-    """Permissions and scripts, then edits, then additions, and last removals."""
+def _priority(change: FileChange) -> tuple[list[bool], bool, bool]:
+    """Sort permissions and scripts first, then edits, additions and removals."""
     return review_order(change.concerns), change.new is None, change.old is None
 
 

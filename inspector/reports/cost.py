@@ -1,4 +1,4 @@
-"""What skills cost a model's context, in estimated tokens: for each skill, and for their server."""
+"""Estimates the tokens that skills add to a model's context, for each skill and for the server."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from inspector.model.text import count
 from inspector.model.values import string
 from inspector.reports.types import TokenBasisRow, TokensRow, VerificationDocument
 
-# An unread file is told by its name.
+# A file that was not read is recognised as binary by its name.
 _BINARY_NAME = re.compile(
     r"\.(png|jpe?g|gif|webp|avif|bmp|ico|tiff?|mp[34]|mov|ogg|wav|webm|[ot]tf|woff2?|pdf|docx?|pptx?|xlsx?"
     r"|zip|tar|t?gz|bz2|xz|7z|jar|whl|bin|exe|dll|so|dylib|pyc|wasm|db|sqlite|parquet|np[yz])\Z",
@@ -25,7 +25,7 @@ _BINARY_NAME = re.compile(
 
 
 class Basis(Enum):
-    """What the figure of one file rests on."""
+    """What a file's estimate is based on."""
 
     CONTENT = auto()
     SIZE = auto()
@@ -40,6 +40,8 @@ class FileCost(NamedTuple):
 
 @dataclass(slots=True)
 class Cost:
+    """The estimated tokens of a skill or a server."""
+
     listed: int = 0  # name and description, which are always in context
     loaded: int = 0  # the SKILL.md
     on_demand: int = 0  # every other text file
@@ -74,7 +76,7 @@ class Cost:
 
 @dataclass
 class Costs:
-    """Adds skills up one by one. A file that nested skills share counts for each, and once for the server."""
+    """Running totals. A file that nested skills share counts for each skill, and once for the server."""
 
     blobs: Blobs
     by_digest: dict[str, FileCost] = field(default_factory=dict)  # may come from an earlier run
@@ -84,9 +86,7 @@ class Costs:
     _skill_files: set[str] = field(default_factory=set)
 
     def add(self, skill: SkillResult) -> Cost:
-        cost = Cost(listed=_listed_tokens(skill))
-        if skill.skill.entry.dynamic:
-            cost.dynamic_skills = 1
+        cost = Cost(listed=_listed_tokens(skill), dynamic_skills=int(skill.skill.entry.dynamic))
         self.server.listed += cost.listed
         self.server.dynamic_skills += cost.dynamic_skills
         own_uri = skill.skill.skill_file_uri
@@ -103,7 +103,7 @@ class Costs:
             self._counted[uri] = file
             self.server.add_file(file, is_skill_file=is_skill_file)
         elif is_skill_file and uri not in self._skill_files:
-            # The skill around it came first, and had it as one of its other files.
+            # The enclosing skill came first, and counted this SKILL.md as an ordinary file.
             self.server.on_demand -= self._counted[uri].tokens
             self.server.loaded += self._counted[uri].tokens
         if is_skill_file:
@@ -138,10 +138,10 @@ def add_costs(document: VerificationDocument, result: Result) -> None:
 
 
 def caveats(basis: TokenBasisRow) -> list[str]:
-    """Where the figures do not rest on a file's text, a sentence each."""
+    """Return a sentence for each way in which the estimate is not based on a file's text."""
     sentences = []
     if basis["files_by_size"]:
-        sentences.append(f"Goes by listed size for {count(basis['files_by_size'], 'unread file')}.")
+        sentences.append(f"Uses the listed size for {count(basis['files_by_size'], 'unread file')}.")
     if basis["files_binary"]:
         sentences.append(f"Leaves out {count(basis['files_binary'], 'binary file')}.")
     if basis["files_unknown"]:
@@ -152,7 +152,7 @@ def caveats(basis: TokenBasisRow) -> list[str]:
 
 
 def rounded(number: int) -> str:
-    """Three digits at most, since more would claim a precision that an estimate lacks."""
+    """Round to three digits, since an estimate is not more precise than that."""
     return f"{round(number, 3 - len(str(number))):,}"
 
 

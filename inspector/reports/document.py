@@ -1,6 +1,7 @@
-"""A verification as plain data: the JSON report, and all that the other formats are drawn from."""
+"""Builds a verification as plain data. This is the JSON report, and the input of every other format."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 
@@ -21,26 +22,27 @@ from inspector.model.results.result import (
     Stamp,
     is_complete,
 )
+from inspector.model.results.timeline import ConnectionTimeline
 from inspector.model.secrets.detect import MASK
 from inspector.model.target import Era
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import ABSENT, same, show_path, string
-from inspector.reports.baseline import describe_allowances
+from inspector.reports.baseline import describe_policy
 from inspector.reports.cost import add_costs
 from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.reports.git_rows import describe_commit, describe_git
 from inspector.reports.review_rows import describe_review
 from inspector.reports.source_paths import SourcePaths
-from inspector.reports.timelines import describe_story
 from inspector.reports.types import (
     FORMAT_VERSION,
     CauseRow,
+    ConnectionRow,
     DriftRow,
     FileRow,
     FindingRow,
     HostRow,
     IgnoredRow,
-    LookRow,
+    OtherClientRow,
     ProblemRow,
     RefusalRow,
     SkillRow,
@@ -55,21 +57,12 @@ _MOST_EXCERPTS = 100
 
 
 def verification(result: Result, *, reads_files: bool = True) -> VerificationDocument:
-    """Without `reads_files` it lacks what takes a pass over every file, which only JSON and HTML show."""
+    """Build the report of a result. `reads_files` adds reviews and token costs, for JSON and HTML."""
     secrets = result.capture.secrets
     result = masked_result(result)
-    document = _verification(result)
-    if reads_files:
-        add_costs(document, result)
-        reviewer = Reviewer(result.capture, secrets, is_masked=True)
-        for skill, row in zip(sorted(result.skills, key=attrgetter("key")), document["skills"], strict=True):
-            row["review"] = describe_review(reviewer.review(skill))
-    return document
-
-
-def _verification(result: Result) -> VerificationDocument:
     capture = result.capture
-    findings = sorted(result.findings, key=_worst_first)
+    findings = sorted(result.findings, key=lambda finding: (finding.rank(), finding.skill or ""))
+    skills = sorted(result.skills, key=attrgetter("key"))
     document: VerificationDocument = {
         "format_version": FORMAT_VERSION,
         "report": "listing" if capture.depth is Depth.LISTING else "verification",
@@ -93,22 +86,29 @@ def _verification(result: Result) -> VerificationDocument:
         "not_checked": list(result.not_checked),
         "ignored": _ignored(result),
         "problems": _problems(result, findings),
-        "findings": _findings(result, findings),
+        "findings": describe_findings(result, findings),
         "hosts": [_host(host, result) for host in result.hosts],
-        "skills": [_skill(skill, result.unlisted) for skill in sorted(result.skills, key=attrgetter("key"))],
+        "skills": [_skill(skill, result.unlisted) for skill in skills],
     }
-    allowances = describe_allowances(result)
-    if "project" in allowances:
-        document["project"] = allowances["project"]
-    if "baseline" in allowances:
-        document["baseline"] = allowances["baseline"]
+    policy = describe_policy(result)
+    if "project" in policy:
+        document["project"] = policy["project"]
+    if "baseline" in policy:
+        document["baseline"] = policy["baseline"]
+        for finding, finding_row in zip(findings, document["findings"], strict=True):
+            finding_row["known"] = finding.is_known
     if capture.visit:
-        document["connections"] = [describe_story(story) for story in result.stories]
+        document["connections"] = [_connection(timeline) for timeline in result.stories]
+    if reads_files:
+        add_costs(document, result)
+        reviewer = Reviewer(capture, secrets, is_masked=True)
+        for skill, row in zip(skills, document["skills"], strict=True):
+            row["review"] = describe_review(reviewer.review(skill))
     return document
 
 
 def narrowed(result: Result, key: str) -> Result:
-    """The report of one skill, with the faults of its server."""
+    """Return the result for one skill, including the findings about its server."""
     capture = replace(result.capture, only=(key,))
     findings = tuple(finding for finding in result.findings if finding.skill in (None, key))
     ignored = tuple(finding for finding in result.ignored if finding.skill in (None, key))
@@ -154,14 +154,14 @@ def describe_target(capture: Capture) -> TargetRow:
         target["source_folder"] = capture.source.origin.address
     if capture.git:
         target["git"] = describe_git(capture.git)
-    # A listing is meant to be committed as a baseline, so it holds no time.
+    # A listing is meant to be committed, so it has no times.
     if capture.depth is not Depth.LISTING:
         target["checked_at"] = capture.started.isoformat(timespec="seconds")
         target["seconds"] = round(capture.seconds, 2)
     return target
 
 
-def _other_client(view: ClientView, capture: Capture) -> LookRow:
+def _other_client(view: ClientView, capture: Capture) -> OtherClientRow:
     offered = client_views.describe_offer(view)
     is_other_era = capture.handshake and view.caller.era not in (Era.AUTO, capture.handshake.era)
     if view.failure and is_other_era and not client_views.silence_in(capture, view):
@@ -197,7 +197,7 @@ def describe_finding(result: Result, finding: Finding) -> FindingRow:
         "where": where,
         "message": finding.message,
         "fix": finding.fix,
-        "cause": _cause(finding.cause),
+        "cause": _cause(finding.cause) if finding.cause else None,
         "count": finding.count,
         "evidence": finding.evidence,
         "method": method,
@@ -211,10 +211,6 @@ def describe_stamp(stamp: Stamp | None) -> StampRow:
     return {"digest": stamp.digest, "size": stamp.size}
 
 
-def _worst_first(finding: Finding) -> tuple[tuple[bool, int, bool, bool], str]:
-    return finding.rank(), finding.skill or ""
-
-
 def _path_of(finding: Finding, skill: SkillResult | None) -> str:
     if skill is None:
         return ""
@@ -224,9 +220,7 @@ def _path_of(finding: Finding, skill: SkillResult | None) -> str:
     return "/".join(filter(None, parts))
 
 
-def _cause(cause: Cause | None) -> CauseRow | None:
-    if cause is None:
-        return None
+def _cause(cause: Cause) -> CauseRow:
     row: CauseRow = {
         "name": cause.name,
         "summary": cause.summary,
@@ -243,18 +237,12 @@ def _ignored(result: Result) -> list[IgnoredRow]:
     return [{"rule": rule, "count": counts[rule]} for rule in sorted(result.policy.ignore)]
 
 
-def _findings(result: Result, findings: list[Finding]) -> list[FindingRow]:
+def describe_findings(result: Result, findings: Sequence[Finding]) -> list[FindingRow]:
+    """Describe findings, each with its file's path in the repository."""
     if not findings:
         return []
-    source_paths = SourcePaths(result)
-    rows = []
-    for finding in findings:
-        row = describe_finding(result, finding)
-        row["source_path"] = source_paths.path_of(finding)
-        if result.policy.baseline:
-            row["known"] = finding.is_known
-        rows.append(row)
-    return rows
+    paths = SourcePaths(result)
+    return [describe_finding(result, each) | {"source_path": paths.path_of(each)} for each in findings]
 
 
 def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:
@@ -264,10 +252,7 @@ def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:
     for group in by_cause(findings):
         first = group[0]
         rule = RULES[first.rule]
-        if excerpts < _MOST_EXCERPTS:
-            excerpt = excerpt_of(result, first)
-        else:
-            excerpt = excerpt_of(result, first, cut_after=_MOST_EXCERPTS)
+        excerpt = excerpt_of(result, first, cut_after=_MOST_EXCERPTS if excerpts >= _MOST_EXCERPTS else None)
         if excerpt:
             excerpts += 1
         problems.append(
@@ -275,7 +260,7 @@ def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:
                 "rule": first.rule,
                 "severity": first.severity,
                 "incomplete": first.incomplete,
-                "cause": _cause(first.cause),
+                "cause": _cause(first.cause) if first.cause else None,
                 "fix": first.fix,
                 "title": rule.title,
                 "reason": rule.reason,
@@ -291,6 +276,7 @@ def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:
 
 def _skill(result: SkillResult, unlisted: frozenset[str]) -> SkillRow:
     entry = result.skill.entry
+    files = sorted(result.files, key=lambda file: (file.path != SKILL_FILE, file.path))
     return {
         "uri": entry.uri,
         "key": result.key,
@@ -300,13 +286,9 @@ def _skill(result: SkillResult, unlisted: frozenset[str]) -> SkillRow:
         "found": result.skill.found,
         "unlisted": result.key in unlisted,
         "entry": entry.raw,
-        "files": [_file(file) for file in sorted(result.files, key=_skill_file_first)],
+        "files": [_file(file) for file in files],
         "frontmatter_drift": [_drift(field) for field in result.drift],
     }
-
-
-def _skill_file_first(file: FileResult) -> tuple[bool, str]:
-    return file.path != SKILL_FILE, file.path
 
 
 def _file(file: FileResult) -> FileRow:
@@ -352,7 +334,34 @@ def _host(host: HostResult, result: Result) -> HostRow:
 
 
 def _refusal(host: HostResult, key: str) -> RefusalRow:
-    row: RefusalRow = {"skill": key, "loses": "skill", "reasons": list(host.refusals[key])}
-    if key in host.in_part:
-        row["loses"] = "files"
-    return row
+    is_partial = key in host.in_part
+    return {"skill": key, "loses": "files" if is_partial else "skill", "reasons": list(host.refusals[key])}
+
+
+def _connection(timeline: ConnectionTimeline) -> ConnectionRow:
+    seen = timeline.visit
+    return {
+        "number": seen.number,
+        "judged": timeline.is_judged,
+        "started": timeline.started.isoformat(timespec="seconds"),
+        "host": seen.host,
+        "client_name": seen.client_name,
+        "client_version": seen.client_version,
+        "era": seen.era,
+        "protocol": seen.revision,
+        "capabilities": seen.capabilities,
+        "declared": timeline.declared,
+        "asked_for_skills": seen.asked_for_skills,
+        "reach": timeline.reach,
+        "mark": timeline.mark,
+        "summary": timeline.summary,
+        "steps": [
+            {"seconds": round(step.seconds, 3), "mark": step.mark, "asked": step.asked, "got": step.got}
+            for step in timeline.scenes
+        ],
+        "pages": timeline.pages,
+        "files": list(timeline.files),
+        "stopped": timeline.stopped,
+        "causes": [{**_cause(cause), "fix": cause.fix} for cause in timeline.causes],
+        "remark": timeline.remark,
+    }

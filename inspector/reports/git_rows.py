@@ -1,4 +1,4 @@
-"""What git knows of a capture, as rows of a report and as facts to read."""
+"""Describes what was found in git, as report rows and as text."""
 
 from datetime import datetime
 from typing import Literal
@@ -28,22 +28,22 @@ def describe_git(git: GitTraces) -> GitRow:
     }
 
 
-def git_facts(target: TargetRow) -> list[tuple[str, str | None]]:
-    facts: list[tuple[str, str | None]] = []
+def git_details(target: TargetRow) -> list[tuple[str, str | None]]:
+    details: list[tuple[str, str | None]] = []
     if "commit" in target:
         commit = target["commit"]
-        facts.append(("Commit", f"{commit['id'][:7]}, as {commit['ref']} {_in_brief(commit)}"))
-    facts.append(("Source folder", target.get("source_folder")))
+        details.append(("Commit", f"{commit['id'][:7]}, as {commit['ref']} {_date_and_subject(commit)}"))
+    details.append(("Source folder", target.get("source_folder")))
     if "git" in target:
         git = target["git"]
         for name, revision in (("Serving", git["serving"]), ("Manifest from", git["manifest"])):
             if revision:
-                facts.append((name, f"{revision['summary']} {_in_brief(revision['commit'])}"))
-        facts.append(("Git", git["gap"]))
-    return facts
+                details.append((name, f"{revision['summary']} {_date_and_subject(revision['commit'])}"))
+        details.append(("Git", git["gap"]))
+    return details
 
 
-def _in_brief(commit: CommitRow) -> str:
+def _date_and_subject(commit: CommitRow) -> str:
     day = datetime.fromisoformat(commit["date"]).astimezone().date()
     return f"({day}, “{commit['subject']}”)"
 
@@ -63,7 +63,5 @@ def _revision(revision: Revision | None) -> RevisionRow | None:
 
 
 def _trace(uri: str, side: Literal["listed", "served"], trace: Trace) -> TraceRow:
-    commit = None
-    if trace.commit:
-        commit = describe_commit(trace.commit)
+    commit = describe_commit(trace.commit) if trace.commit else None
     return {"uri": uri, "side": side, "commit": commit, "converted": trace.is_converted}

@@ -1,4 +1,4 @@
-"""What came of a request by hand, in the words that the window and the terminal share."""
+"""Describes the outcome of a manual request, for the window and the terminal."""
 
 import contextlib
 import json
@@ -15,7 +15,7 @@ from inspector.reports.wording import cause_label
 
 
 class Summary(NamedTuple):
-    verdict: Verdict | None  # `None` where nothing was there to pass or fail
+    verdict: Verdict | None  # `None` if there was nothing to check
     word: str
     text: str
 
@@ -39,10 +39,10 @@ def summary_of(answer: Answer) -> Summary:
     for finding in answer.findings:
         if finding.incomplete:
             return Summary(Verdict.INCOMPLETE, "Incomplete", finding.message)
-    return _of_sound_result(answer)
+    return _summary_without_errors(answer)
 
 
-def _of_sound_result(answer: Answer) -> Summary:
+def _summary_without_errors(answer: Answer) -> Summary:
     warnings = [finding for finding in answer.findings if finding.severity is Severity.WARNING]
     rest = ""
     if warnings:
@@ -56,9 +56,9 @@ def _of_sound_result(answer: Answer) -> Summary:
             Verdict.FAILED, "Failed", "The read does not match its manifest row; the rule is hidden."
         )
     if answer.request.method == "resources/read":
-        return Summary(None, "Not verified", f"No listed digest was there to hold these bytes to.{rest}")
+        return Summary(None, "Not verified", f"There is no listed digest to check these bytes against.{rest}")
     if answer.is_unlisted:
-        return Summary(None, "Not listed", f"The listing lacks this URI, so only the form was judged.{rest}")
+        return Summary(None, "Not listed", f"This URI is not listed, so only the format was checked.{rest}")
     if answer.is_judged:
         return Summary(Verdict.PASSED, "Passed", f"No rule finds an error in this result.{rest}")
     return Summary(None, "Result", "No rule applies to this method.")
@@ -79,7 +79,7 @@ def finding_lines(finding: Finding) -> list[str]:
 
 
 def reply_text(answer: Answer, *, with_id: bool = True) -> str:
-    """Indented if it is JSON. No character in it can steer a terminal."""
+    """Return the reply, indented if it is JSON, with control characters escaped."""
     text = answer.raw.decode("utf-8-sig", "backslashreplace")
     with contextlib.suppress(ValueError):
         message = strict_json.load(text)

@@ -1,28 +1,28 @@
-"""A skill's review as plain data: `review` in the JSON report, and what the window draws."""
+"""Builds a skill's review as plain data, for the JSON report and the window."""
 
 from inspector.model.results.review import Review, ReviewItem, ReviewKind
-from inspector.reports.types import FactRow, ReviewRow
+from inspector.reports.types import ReviewItemRow, ReviewRow
 
 
-def describe_fact(fact: ReviewItem) -> FactRow:
+def describe_item(item: ReviewItem) -> ReviewItemRow:
     return {
-        "kind": fact.kind,
-        "subject": fact.subject,
-        "note": fact.note,
-        "uri": fact.uri,
-        "path": fact.path,
-        "lines": list(fact.lines),
-        "count": fact.count,
+        "kind": item.kind,
+        "subject": item.subject,
+        "note": item.note,
+        "uri": item.uri,
+        "path": item.path,
+        "lines": list(item.lines),
+        "count": item.count,
     }
 
 
 def describe_review(review: Review) -> ReviewRow:
-    not_none = {fact.kind for fact in review.facts} | review.partial
+    not_none = {item.kind for item in review.facts} | review.partial
     if not review.has_server:
         not_none.add(ReviewKind.TOOL)
     return {
         "complete": not review.gaps,
-        "facts": [describe_fact(fact) for fact in review.facts],
+        "facts": [describe_item(item) for item in review.facts],
         "not_checked": list(review.gaps),
         "none_found": [kind for kind in ReviewKind if kind not in not_none],
         "not_known": [kind for kind in ReviewKind if kind in review.partial],

@@ -1,4 +1,4 @@
-"""Facts as a person reads them, in the window and in reports: by kind, in brief, and added up."""
+"""Groups and summarises review items, for the window and for reports."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,53 +8,61 @@ from typing import NamedTuple
 from inspector.content import invisible
 from inspector.model.results.review import ReviewKind
 from inspector.model.text import count, one_line, shorten
-from inspector.reports.types import FactRow, ReviewRow, SkillRow
+from inspector.reports.types import ReviewItemRow, ReviewRow, SkillRow
 
-NOTICE = "These are facts found by pattern, with no verdict. A skill can do harm without any of them."
+NOTICE = (
+    "These items were found by pattern matching, and are not a verdict. A skill can do harm without them."
+)
 _NAMED_IN_BRIEF = 6
 
 
-class Words(NamedTuple):
+class KindLabels(NamedTuple):
+    """The text shown for one kind of review item."""
+
     title: str
     one: str
     many: str
     meaning: str
-    stands_out: bool = False  # it acts or speaks without the reader seeing it
+    stands_out: bool = False  # it has an effect that a person reading the skill may not see
 
 
-WORDS = {
-    ReviewKind.PERMISSION: Words(
+LABELS = {
+    ReviewKind.PERMISSION: KindLabels(
         "Permissions", "permission", "permissions", "Tools that it asks to use without a prompt."
     ),
-    ReviewKind.HOOK: Words("Hooks", "hook", "hooks", "It asks the host to run these by itself.", True),
-    ReviewKind.LOAD_COMMAND: Words(
+    ReviewKind.HOOK: KindLabels(
+        "Hooks", "hook", "hooks", "It asks the host to run these automatically.", True
+    ),
+    ReviewKind.LOAD_COMMAND: KindLabels(
         "Commands run on loading",
         "command run on loading",
         "commands run on loading",
         "A host with Claude Code's syntax may run these before the model reads the skill.",
         True,
     ),
-    ReviewKind.PIPED_DOWNLOAD: Words(
+    ReviewKind.PIPED_DOWNLOAD: KindLabels(
         "Downloads piped into a command",
         "download piped into a command",
         "downloads piped into a command",
         "What these would run is not in the skill, so no digest covers it.",
         True,
     ),
-    ReviewKind.HIDDEN_TEXT: Words(
+    ReviewKind.HIDDEN_TEXT: KindLabels(
         "Hidden text",
         "hidden text",
         "hidden texts",
         "A model reads this, and a rendered page does not show it.",
         True,
     ),
-    ReviewKind.SCRIPT: Words("Scripts", "script", "scripts", "Code that a host may run."),
-    ReviewKind.BINARY: Words("Binaries", "binary", "binaries", "Not text, so not searched for facts."),
-    ReviewKind.HOST: Words("URL hosts", "URL host", "URL hosts", "Where its URLs point. None was contacted."),
-    ReviewKind.TOOL: Words(
+    ReviewKind.SCRIPT: KindLabels("Scripts", "script", "scripts", "Code that a host may run."),
+    ReviewKind.BINARY: KindLabels("Binaries", "binary", "binaries", "Not text, so not searched."),
+    ReviewKind.HOST: KindLabels(
+        "URL hosts", "URL host", "URL hosts", "Where its URLs point. None was contacted."
+    ),
+    ReviewKind.TOOL: KindLabels(
         "Server tools", "server tool", "server tools", "This server's tools that it names."
     ),
-    ReviewKind.UNREFERENCED: Words(
+    ReviewKind.UNREFERENCED: KindLabels(
         "Unreferenced files",
         "unreferenced file",
         "unreferenced files",
@@ -69,12 +77,14 @@ class ReviewEntry:
 
     subject: str
     note: str
-    facts: list[FactRow] = field(default_factory=list)
+    facts: list[ReviewItemRow] = field(default_factory=list)
 
 
 class Section(NamedTuple):
+    """A skill's review items of one kind."""
+
     kind: ReviewKind
-    words: Words
+    words: KindLabels
     entries: list[ReviewEntry]
 
     @property
@@ -83,7 +93,7 @@ class Section(NamedTuple):
 
     @property
     def brief(self) -> str:
-        """Permissions by name, and the others by number."""
+        """The names of permissions, or the number of any other kind."""
         if self.kind is ReviewKind.PERMISSION:
             return f"asks for {some_subjects(entry.subject for entry in self.entries)}"
         return self.amount
@@ -91,7 +101,7 @@ class Section(NamedTuple):
 
 @dataclass
 class Total:
-    """One kind of fact on a whole server. Skills are given by their keys."""
+    """One kind of review item across a server. Skills are identified by their keys."""
 
     kind: ReviewKind
     subjects_of: dict[str, list[str]] = field(default_factory=dict)  # by skill
@@ -99,8 +109,8 @@ class Total:
     not_known: int = 0  # how many skills may have more
 
     @property
-    def words(self) -> Words:
-        return WORDS[self.kind]
+    def words(self) -> KindLabels:
+        return LABELS[self.kind]
 
     @property
     def amount(self) -> str:
@@ -113,24 +123,24 @@ class Total:
         return sorted(self.skills_with.items(), key=lambda pair: (-len(pair[1]), pair[0]))
 
 
-def sections(facts: Iterable[FactRow]) -> list[Section]:
-    """Only the kinds that it has."""
+def sections(facts: Iterable[ReviewItemRow]) -> list[Section]:
+    """Group items by kind, leaving out the kinds that have none."""
     by_kind: dict[ReviewKind, dict[tuple[str, str], ReviewEntry]] = defaultdict(dict)
-    for fact in facts:
-        entries = by_kind[fact["kind"]]
-        key = (fact["subject"], fact["note"])
+    for item in facts:
+        entries = by_kind[item["kind"]]
+        key = (item["subject"], item["note"])
         if key not in entries:
-            entries[key] = ReviewEntry(invisible.marked(fact["subject"]), invisible.marked(fact["note"]))
-        entries[key].facts.append(fact)
-    return [Section(kind, WORDS[kind], list(by_kind[kind].values())) for kind in WORDS if kind in by_kind]
+            entries[key] = ReviewEntry(invisible.marked(item["subject"]), invisible.marked(item["note"]))
+        entries[key].facts.append(item)
+    return [Section(kind, LABELS[kind], list(by_kind[kind].values())) for kind in LABELS if kind in by_kind]
 
 
 class Tally:
-    """The facts of a server's skills, added up."""
+    """The review items of a server's skills, added up."""
 
     def __init__(self) -> None:
         self._by_kind = {kind: Total(kind) for kind in ReviewKind}
-        self.unfinished = 0  # skills whose review is not complete
+        self.unfinished = 0  # skills whose review is incomplete
 
     def add(self, key: str, review: ReviewRow) -> None:
         if not review["complete"]:
@@ -145,7 +155,7 @@ class Tally:
 
     @property
     def totals(self) -> list[Total]:
-        """Without the kinds that no skill has or may have."""
+        """The totals of the kinds that some skill has or may have."""
         return [total for total in self._by_kind.values() if total.subjects_of or total.not_known]
 
 
@@ -161,7 +171,7 @@ def labels_of(skills: Iterable[SkillRow]) -> dict[str, str]:
 
 
 def first_subjects(subjects: Iterable[str], width: int) -> list[str]:
-    """Each on one line, and last how many more there are."""
+    """Return the first few subjects, each on one line, and then how many more there are."""
     names = list(subjects)
     shown = [one_line(shorten(name, width)) for name in names[:_NAMED_IN_BRIEF]]
     if len(names) > _NAMED_IN_BRIEF:
@@ -174,17 +184,17 @@ def some_subjects(subjects: Iterable[str]) -> str:
 
 
 def kinds_in_words(kinds: Sequence[ReviewKind]) -> str:
-    return ", ".join(WORDS[kind].many for kind in kinds)
+    return ", ".join(LABELS[kind].many for kind in kinds)
 
 
-def place_of(fact: FactRow) -> str:
-    if fact["lines"]:
-        return f"{fact['path']}:{fact['lines'][0]}"
-    return fact["path"]
+def place_of(item: ReviewItemRow) -> str:
+    if item["lines"]:
+        return f"{item['path']}:{item['lines'][0]}"
+    return item["path"]
 
 
-def news(facts: Iterable[FactRow]) -> list[str]:
-    """A sentence on the new facts that a comparison does not already call out one by one."""
+def new_items_sentence(facts: Iterable[ReviewItemRow]) -> list[str]:
+    """Summarise the new items that a comparison does not already list one by one. Empty if none."""
     parts = [
         f"{section.amount} ({some_subjects(entry.subject for entry in section.entries)})"
         for section in sections(facts)

@@ -1,4 +1,4 @@
-"""Where a finding's file is in the repository, so that code scanning can annotate it."""
+"""Finds a finding's file in the repository, so that code scanning can annotate it."""
 
 import os
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from inspector.model.uris import SKILL_FILE
 
 
 class SourcePaths:
-    """Knows paths only for a run that had a folder, as its target or as its source."""
+    """Repository paths. They are known only if the run had a folder, as its target or its source."""
 
     def __init__(self, result: Result) -> None:
         capture = result.capture
@@ -29,7 +29,7 @@ class SourcePaths:
             self._folder = _within_repository(capture.source.origin.address)
 
     def path_of(self, finding: Finding) -> str | None:
-        """That of the skill's SKILL.md, if the folder lacks the file itself."""
+        """Return the path of the finding's file, or of its SKILL.md if the file is not in the folder."""
         on_disk = self._on_disk.get(finding.skill or "")
         skill = self._result.by_key.get(finding.skill or "")
         if on_disk is None or skill is None:
@@ -43,7 +43,7 @@ class SourcePaths:
 
 
 def _within_repository(address: str) -> Path:
-    """A folder's path from the top of its repository, or else from the current directory."""
+    """Return a folder's path from the root of its repository, or else from the current directory."""
     folder = Path(os.path.realpath(address))
     for parent in (folder, *folder.parents):
         if (parent / ".git").exists():

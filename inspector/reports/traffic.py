@@ -1,4 +1,4 @@
-"""An exchange as a line of JSON, and the words for the traffic and the server's log."""
+"""Formats exchanges and the server's log, for `--trace` and the window."""
 
 import json
 from collections.abc import Iterable
@@ -46,7 +46,7 @@ def json_line(exchange: Exchange) -> str:
 
 
 def status_of(exchange: Exchange) -> str:
-    """An HTTP status is named where it is the news. A 200 that carries a JSON-RPC error is not."""
+    """Return an exchange's status. The HTTP status is included only if it is a failure."""
     status = exchange.http and exchange.http.status
     is_http_failure = status and not 200 <= status < 300
     if exchange.code is not None and is_http_failure:
@@ -77,7 +77,7 @@ def show_instant(seconds_since_epoch: float) -> str:
 
 
 def client_of(exchange: Exchange) -> str:
-    """The number of its connection, and how that client differs from ourselves."""
+    """Return the connection's number, and how its client differs from the inspector's own."""
     connection = exchange.connection
     if connection is None:
         return ""
@@ -85,7 +85,7 @@ def client_of(exchange: Exchange) -> str:
     if connection.client_name != OUR_CLIENT_NAME:
         traits.append(connection.client_name)
     if connection.era is Era.LEGACY:
-        traits.append("legacy")
+        traits.append("older protocol")
     extensions = member(connection.capabilities, "extensions")
     if connection.capabilities is not None and member(extensions, EXTENSION) is None:
         traits.append("no extension")
@@ -100,7 +100,7 @@ def run_heading(run: RunMark) -> str:
 
 
 def server_log_text(lines: Iterable[LogLine]) -> str:
-    """Each of the server's lines starts with its time, so none can pass for the heading of a run."""
+    """Format the server's log. Each line starts with its time, so none can imitate a run's heading."""
     written = []
     run = None
     for line in lines:

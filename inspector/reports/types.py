@@ -32,7 +32,7 @@ _Era: TypeAlias = Annotated[str | None, Schema("The kind of handshake.", enum=["
 _Masked: TypeAlias = Annotated[str, Schema("The value is never shown.", const=MASK)]
 
 
-class LookRow(TypedDict):
+class OtherClientRow(TypedDict):
     """Another client that the server was asked as, and what it was offered."""
 
     client: str
@@ -91,7 +91,7 @@ class TargetRow(TypedDict):
     listed_whole: bool
     reopened_from: str | None
     client_name: Annotated[str | None, Schema("The name that the run connected as, if not our own.")]
-    looks: list[LookRow]
+    looks: list[OtherClientRow]
     commit: NotRequired[Annotated[CommitRow, Schema("For a `git:REF:PATH` target. Its `ref` is REF.")]]
     source_folder: NotRequired[Annotated[str, Schema("The folder that the target was compared with.")]]
     git: NotRequired[GitRow]
@@ -223,7 +223,7 @@ class TokenBasisRow(TypedDict):
     dynamic_skills: Annotated[int, Schema("These may serve more than was seen.")]
 
 
-class FactRow(TypedDict):
+class ReviewItemRow(TypedDict):
     """A review item: a grant, a command, a hidden text, a path, a host or a tool."""
 
     kind: ReviewKind
@@ -239,7 +239,7 @@ class ReviewRow(TypedDict):
     """Items for the person who approves the skill. They are not a verdict."""
 
     complete: bool
-    facts: list[FactRow]
+    facts: list[ReviewItemRow]
     not_checked: Annotated[list[str], Schema("Why the review is not complete.")]
     none_found: Annotated[list[ReviewKind], Schema("Kinds that were searched for everywhere, and not found.")]
     not_known: Annotated[list[ReviewKind], Schema("Kinds that could not be searched for everywhere.")]
@@ -289,11 +289,7 @@ class StepRow(TypedDict):
     got: str
 
 
-class StopCauseRow(TypedDict):
-    name: str
-    summary: str
-    proven: bool
-    proof: str
+class StopCauseRow(CauseRow):
     fix: str
 
 
@@ -381,12 +377,12 @@ class _AnyDocument(TypedDict):
     not_checked: Annotated[list[str], Schema("What was not checked, and why.")]
 
 
-class Allowances(TypedDict):
+class PolicyRows(TypedDict):
     project: NotRequired[ProjectRow]
     baseline: NotRequired[BaselineRow]
 
 
-class VerificationDocument(_AnyDocument, Allowances):
+class VerificationDocument(_AnyDocument, PolicyRows):
     report: Literal["verification", "listing"]
     verdict: Verdict
     complete: Annotated[bool, Schema("False if something could not be checked, whatever the verdict.")]
@@ -450,7 +446,7 @@ class SkillChangeRow(ChangeRow):
     old_version: Annotated[str | None, Schema("Its metadata.version.")]
     new_version: str | None
     new_permissions: list[PermissionRow]
-    new_facts: Annotated[list[FactRow], Schema("Review items known to be missing on the old side.")]
+    new_facts: Annotated[list[ReviewItemRow], Schema("Review items known to be missing on the old side.")]
     facts_not_compared: Annotated[list[str], Schema("Why there may be more new review items.")]
     approval_revoked: bool
     callouts: list[str]

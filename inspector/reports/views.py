@@ -1,4 +1,4 @@
-"""A document's rows as a person reads them, where its JSON is laid out for programs."""
+"""Sorts and formats a document's rows for people to read."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
@@ -25,13 +25,13 @@ _MOST_OPEN_ROWS = 200
 WIDEST_SHORT_VALUE = 60  # a field with a longer one has an excerpt
 
 
-class Point(NamedTuple):
+class ReviewPoint(NamedTuple):
     """One thing that a reviewer must look at."""
 
     concern: Concern
     skill: SkillChangeRow
     uri: str
-    subject: str  # a permission, a fact with its file, or the path of a script
+    subject: str  # a permission, a review item with its file, or the path of a script
 
 
 def findings_of(document: VerificationDocument, problem: ProblemRow) -> list[FindingRow]:
@@ -39,7 +39,7 @@ def findings_of(document: VerificationDocument, problem: ProblemRow) -> list[Fin
 
 
 def for_review(rows: list[_Row]) -> list[_Row]:
-    """The weightiest first. In JSON a rename is a removal and an addition; here it is one row again."""
+    """Sort changes with the most important first, and join the two rows of each rename."""
     joined = []
     for row in rows:
         if "renamed_from" in row:
@@ -49,25 +49,25 @@ def for_review(rows: list[_Row]) -> list[_Row]:
     return sorted(joined, key=lambda row: review_order(row["concerns"]))
 
 
-def review_points(document: ComparisonDocument) -> list[Point]:
-    """New permissions, commands and hidden text, then new scripts, then changed ones."""
+def review_points(document: ComparisonDocument) -> list[ReviewPoint]:
+    """Return new permissions, commands and hidden text, then new scripts, then changed ones."""
     points = [point for skill in for_review(document["skills"]) for point in _points_of(skill)]
     return sorted(points, key=lambda point: review_order([point.concern]))
 
 
-def _points_of(skill: SkillChangeRow) -> Iterator[Point]:
+def _points_of(skill: SkillChangeRow) -> Iterator[ReviewPoint]:
     for permission in skill["new_permissions"]:
-        yield Point(
+        yield ReviewPoint(
             Concern.NEW_PERMISSIONS, skill, skill["uri"], f"{permission['field']}: {permission['grant']}"
         )
-    for fact in skill["new_facts"]:
-        if fact["kind"] in CONCERN_OF_KIND:
-            subject = f"{fact['path']}: {one_line(invisible.marked(fact['subject']))}"
-            yield Point(CONCERN_OF_KIND[fact["kind"]], skill, fact["uri"], subject)
+    for item in skill["new_facts"]:
+        if item["kind"] in CONCERN_OF_KIND:
+            subject = f"{item['path']}: {one_line(invisible.marked(item['subject']))}"
+            yield ReviewPoint(CONCERN_OF_KIND[item["kind"]], skill, item["uri"], subject)
     for file in skill["files"]:
         for concern in file["concerns"]:
             if concern in (Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT):
-                yield Point(concern, skill, file["uri"], file["path"])
+                yield ReviewPoint(concern, skill, file["uri"], file["path"])
 
 
 def revoked_labels(document: ComparisonDocument) -> list[str]:
@@ -75,25 +75,19 @@ def revoked_labels(document: ComparisonDocument) -> list[str]:
 
 
 def starts_folded(file: FileChangeRow) -> bool:
-    """A long file that came or went whole would push the edits far down the page. A script never folds."""
+    """Return whether to collapse a diff: a long added or removed file, unless it is a script."""
     if file["concerns"] or file["excerpt"] is None:
         return False
     return file["change"] in (Change.ADDED, Change.REMOVED) and len(file["excerpt"]["rows"]) > _MOST_OPEN_ROWS
 
 
 def sides_of(excerpt: Excerpt) -> list[str]:
-    """The keys of the sides that have lines. An added file has no old side."""
-    pairs = [row for row in excerpt["rows"] if "skipped" not in row]
-    sides = []
-    if any(row["old"] for row in pairs):
-        sides.append("old")
-    if any(row["new"] for row in pairs):
-        sides.append("new")
-    return sides
+    """Return the keys of the sides that have lines. An added file has no old side."""
+    return [side for side in ("old", "new") if any(row.get(side) for row in excerpt["rows"])]
 
 
 def short_values(field: FieldChangeRow) -> tuple[str, str]:
-    """The old and the new value of a field that has no excerpt."""
+    """Return the old and the new value of a field that has no excerpt."""
     old = show_value(field.get("old", ABSENT), WIDEST_SHORT_VALUE)
     new = show_value(field.get("new", ABSENT), WIDEST_SHORT_VALUE)
     return invisible.marked(old), invisible.marked(new)
@@ -106,7 +100,7 @@ def field_text(field: FieldChangeRow) -> str:
 
 
 def file_text(file: FileChangeRow) -> str:
-    """What is known of a change to a file, for a format that has only plain text."""
+    """Describe a change to a file in plain text."""
     parts = []
     if file["note"]:
         parts.append(file["note"])

@@ -10,14 +10,14 @@ from inspector.model.results.result import FileStatus, HostResult, Result, Verdi
 from inspector.model.text import count, one_line, shorten, show_size
 from inspector.model.versions import commit_of, server_version
 from inspector.reports.baseline import ignore_sentences
-from inspector.reports.git_rows import git_facts
-from inspector.reports.review_views import news
+from inspector.reports.git_rows import git_details
+from inspector.reports.review_views import new_items_sentence
 from inspector.reports.types import (
     ChangeRow,
     ComparisonDocument,
     ComparisonVerdict,
     FindingRow,
-    LookRow,
+    OtherClientRow,
     ProblemRow,
     ReleaseRow,
     SkillChangeRow,
@@ -57,28 +57,30 @@ _CHANGE_WORDS = {
 
 
 def verdict_word(result: Result) -> str:
+    """Return the verdict for display. A listing that passed is only "Listed"."""
     if result.verdict is Verdict.PASSED and result.capture.depth is Depth.LISTING:
         return "Listed"
     return result.verdict.capitalize()
 
 
 def headline(result: Result) -> str:
+    """Summarise a result in one line."""
     problems = _counted_findings(result)
     parts = [_what_was_verified(result)]
-    for story in result.stories:
-        if story.is_judged:
-            parts = [f"The host {story.summary}"]  # not its name: a headline is all our own words
+    for timeline in result.stories:
+        if timeline.is_judged:
+            parts = [f"The host {timeline.summary}"]  # not its name: a headline has no untrusted text
     if result.stories and result.file_counts[FileStatus.VERIFIED]:
         parts.append(f"{result.file_counts[FileStatus.VERIFIED]:,} verified")
     if problems:
         parts.append(", ".join(problems))
-    # What was left out is in no count of files, so "7 of 7 files verified" alone would read as whole.
+    # The counts leave out what was not checked, so "7 of 7 files verified" alone would look complete.
     gaps = [finding for finding in result.findings if finding.incomplete]
     if gaps and result.skills:
         parts.append(f"{count(len(gaps), 'part')} not checked")
-    troubled = [story for story in result.stories if story.causes and not story.is_judged]
-    if troubled:
-        parts.append(f"a likely problem in {count(len(troubled), 'other connection')}")
+    failing = [timeline for timeline in result.stories if timeline.causes and not timeline.is_judged]
+    if failing:
+        parts.append(f"a likely problem in {count(len(failing), 'other connection')}")
     if result.verdict is Verdict.PASSED:
         parts += _host_losses(result)
     return " · ".join(parts)
@@ -98,7 +100,7 @@ def _counted_findings(result: Result) -> list[str]:
 
 
 def _host_losses(result: Result) -> list[str]:
-    """Hosts that lose as much share a phrase."""
+    """Say what each host would lose. Hosts that lose the same amount share a phrase."""
     titles_by_loss: dict[str, list[str]] = {}
     for host in result.hosts:
         loss = _loss_in(host, result)
@@ -124,7 +126,7 @@ def _loss_in(host: HostResult, result: Result) -> str | None:
 
 
 def host_details(document: VerificationDocument) -> list[str]:
-    """What the hosts' summaries leave out: the skills that are lost, and why. Each loss is told once."""
+    """Say which skills the hosts lose, and why. Each loss is mentioned once."""
     labels = {skill["key"]: skill["label"] for skill in document["skills"]}
     titles_by_loss: dict[tuple[str, str, str], list[str]] = {}
     details = []
@@ -207,21 +209,17 @@ def _counted_concerns(comparison: Comparison) -> list[str]:
     parts = []
     if permissions:
         parts.append(count(permissions, "new permission"))
-    facts = Counter(CONCERN_OF_KIND.get(fact.kind) for skill in skills for fact in skill.new_facts)
-    for concern in (Concern.NEW_COMMAND, Concern.NEW_HIDDEN_TEXT):
-        if facts[concern]:
-            parts.append(count(facts[concern], CONCERNS[concern].lower()))
-    if files[Concern.NEW_SCRIPT]:
-        parts.append(count(files[Concern.NEW_SCRIPT], "new script"))
-    if files[Concern.CHANGED_SCRIPT]:
-        parts.append(count(files[Concern.CHANGED_SCRIPT], "changed script"))
+    items = Counter(CONCERN_OF_KIND.get(fact.kind) for skill in skills for fact in skill.new_facts)
+    amounts = {concern: items[concern] for concern in (Concern.NEW_COMMAND, Concern.NEW_HIDDEN_TEXT)}
+    amounts |= {concern: files[concern] for concern in (Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT)}
+    parts += [count(number, CONCERNS[concern].lower()) for concern, number in amounts.items() if number]
     if revoked:
         parts.append(f"{count(len(revoked), 'approval')} revoked")
     return parts
 
 
 def what_happened(row: ChangeRow) -> str:
-    """Such as "added", or "renamed from notes.md"."""
+    """Describe a change, as in "added" or "renamed from notes.md"."""
     if "renamed_from" in row:
         return f"renamed from {row['renamed_from']}"
     if "renamed_to" in row:
@@ -229,12 +227,12 @@ def what_happened(row: ChangeRow) -> str:
     return row["change"]
 
 
-def marks(row: ChangeRow) -> str:
+def concern_labels(row: ChangeRow) -> str:
     return ", ".join(CONCERNS[concern].lower() for concern in row["concerns"])
 
 
 def version_change(old: str | None, new: str | None) -> str:
-    """Such as "2.3 → 2.4", or the one version that there is."""
+    """Return "2.3 → 2.4", or the only version that there is."""
     versions = dict.fromkeys(shorten(version, _WIDEST_VERSION) for version in (old, new) if version)
     return " → ".join(versions)
 
@@ -248,7 +246,7 @@ def describe_release(capture: Capture) -> ReleaseRow:
 
 
 def history_summary(result: Result) -> str:
-    """Such as "Passed, version 1.1.0, commit 3f2a1c9: 7 of 7 files verified in 2 skills"."""
+    """Summarise a run, as in "Passed, version 1.1.0, commit 3f2a1c9: 7 of 7 files verified in 2 skills"."""
     title = verdict_word(result)
     with result.capture.secrets.in_force():
         release = release_name(describe_release(result.capture))
@@ -258,7 +256,7 @@ def history_summary(result: Result) -> str:
 
 
 def release_name(release: ReleaseRow) -> str:
-    """Such as "version 1.1.0, commit 3f2a1c9". It is empty if neither is known."""
+    """Return "version 1.1.0, commit 3f2a1c9", leaving out what is not known."""
     parts = []
     if release["version"]:
         parts.append(f"version {shorten(release['version'], _WIDEST_VERSION)}")
@@ -268,7 +266,7 @@ def release_name(release: ReleaseRow) -> str:
 
 
 def side_names(document: ComparisonDocument) -> tuple[str, str]:
-    """The old and the new side, each with its version and commit."""
+    """Return the names of the old and the new side, each with its version and commit."""
     old = _side_name(document["old"], document["old_release"])
     new = _side_name(document["new"], document["new_release"])
     return old, new
@@ -299,7 +297,7 @@ def problem_kind(row: ProblemRow | FindingRow) -> str:
 
 
 def problem_label(row: ProblemRow | FindingRow) -> str:
-    """With a baseline, it tells new from known."""
+    """Return the severity, with "new" or "known" if there is a baseline."""
     kind = problem_kind(row)
     if "known" not in row or kind not in (Severity.ERROR, Severity.WARNING):
         return kind
@@ -309,15 +307,15 @@ def problem_label(row: ProblemRow | FindingRow) -> str:
 
 
 def callouts(skill: SkillChangeRow) -> list[str]:
-    """What a change to a skill means for its users."""
-    sentences = [*skill["callouts"], *news(skill["new_facts"])]
+    """Say what a change to a skill means for its users."""
+    sentences = [*skill["callouts"], *new_items_sentence(skill["new_facts"])]
     if skill["approval_revoked"]:
         return [REVOKED, *sentences]
     return sentences
 
 
-def facts(server: TargetRow, version: str) -> list[tuple[str, str]]:
-    """What was checked, as names and values."""
+def target_details(server: TargetRow, version: str) -> list[tuple[str, str]]:
+    """Describe what was checked, as names and values."""
     protocol = None
     if server["protocol"]:
         protocol = f"MCP {server['protocol']} over {server['transport']}"
@@ -331,16 +329,16 @@ def facts(server: TargetRow, version: str) -> list[tuple[str, str]]:
         ("Client name", server["client_name"]),
         ("Headers", ", ".join(f"{name}: {value}" for name, value in server["headers"].items())),
         ("Environment", ", ".join(f"{name}={value}" for name, value in server["env"].items())),
-        *git_facts(server),
+        *git_details(server),
         ("Reopened from", server["reopened_from"]),
         ("Checked", checked),
         ("Inspector", f"Skills Inspector {version}"),
-        ("Second look", _client_check(server["looks"])),
+        ("Client check", _client_check(server["looks"])),
     ]
     return [(name, value) for name, value in pairs if value]
 
 
-def _client_check(rows: list[LookRow]) -> str:
+def _client_check(rows: list[OtherClientRow]) -> str:
     """Say what other clients were offered, in one short sentence if they all got the same skills."""
     if rows and all(row["offered"].startswith(SAME_SKILLS) for row in rows):
         skills = rows[0]["offered"].partition(", protocol")[0]
@@ -349,7 +347,7 @@ def _client_check(rows: list[LookRow]) -> str:
 
 
 def omissions(document: VerificationDocument) -> list[str]:
-    """What a verification did not check or was told to ignore."""
+    """Say what a verification did not check, or was told to ignore."""
     ignored = (
         f"The rule {row['rule']} was ignored on request ({count(row['count'], 'finding')})."
         for row in document["ignored"]

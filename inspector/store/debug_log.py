@@ -17,7 +17,7 @@ from inspector.store.files import data_folder, write_text
 _MAX_LOGS = 10
 
 
-def report_own_fault(error: BaseException) -> str:
+def report_internal_error(error: BaseException) -> str:
     """Write the debug log, and return the message for the user."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
@@ -31,7 +31,7 @@ def report_own_fault(error: BaseException) -> str:
     return f"{message} Please report it, with the debug log {path}, in which secrets are masked."
 
 
-def kept_logs() -> list[Path]:
+def saved_logs() -> list[Path]:
     """Return the debug logs, oldest first."""
     return sorted((data_folder() / "logs").glob("fault-*.log"))
 
@@ -54,6 +54,6 @@ def _write(text: str) -> Path:
     folder.mkdir(exist_ok=True)
     path = folder / f"fault-{datetime.now():%Y%m%d-%H%M%S-%f}.log"
     write_text(path, text, 0o600)
-    for old in kept_logs()[:-_MAX_LOGS]:
+    for old in saved_logs()[:-_MAX_LOGS]:
         old.unlink(missing_ok=True)
     return path

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -17,11 +15,11 @@ from inspector.model.text import show_time
 from inspector.store import archive
 from inspector.store.files import data_folder, data_path
 
-KEPT = 20  # runs that the user asked for, and as many runs of a watch
+MAX_RUNS = 20  # runs that the user asked for, and as many runs of a watch
 
 
 @dataclass(frozen=True)
-class Past:
+class PastRun:
     """One saved run in a history."""
 
     number: int
@@ -57,34 +55,25 @@ class History:
     def _exists(self) -> bool:
         return self._path.exists() and self._path.stat().st_size > 0
 
-    def add(self, capture: Capture, summary: str) -> None:
-        """Save a run that the user asked for. Only other such runs can push it out."""
-        with self._extending() as opened:
-            opened.add(capture, summary)
-
-    def add_watch_round(self, capture: Capture, summary: str) -> None:
-        with self._extending() as opened:
-            opened.add(capture, summary)
-            opened.database.execute("INSERT INTO watch_rounds SELECT max(id) FROM captures")
-
-    @contextmanager
-    def _extending(self) -> Iterator[archive.Archive]:
-        """One transaction: if the app is killed meanwhile, the history is as it was."""
+    def add(self, capture: Capture, summary: str, *, from_watch: bool = False) -> None:
+        """Save a run in one transaction. Runs of a watch push out only each other, never the user's own."""
         data_folder()
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
         self._path.touch(mode=0o600)
         with archive.opened(self._path, writing=True) as opened:
             execute = opened.database.execute
             execute("CREATE TABLE IF NOT EXISTS watch_rounds (capture INTEGER PRIMARY KEY)")
-            yield opened
+            opened.add(capture, summary)
+            if from_watch:
+                execute("INSERT INTO watch_rounds SELECT max(id) FROM captures")
             for kind in ("id IN watch_rounds", "id NOT IN watch_rounds"):
                 surplus = f"SELECT id FROM captures WHERE {kind} ORDER BY id DESC LIMIT -1 OFFSET ?"
-                execute(f"DELETE FROM captures WHERE id IN ({surplus})", (KEPT,))
+                execute(f"DELETE FROM captures WHERE id IN ({surplus})", (MAX_RUNS,))
             execute("DELETE FROM watch_rounds WHERE capture NOT IN (SELECT id FROM captures)")
             execute("DELETE FROM files WHERE capture NOT IN (SELECT id FROM captures)")
             execute("DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM files)")
 
-    def past(self) -> list[Past]:
+    def past(self) -> list[PastRun]:
         """Return the saved runs, newest first."""
         if not self._exists():
             return []
@@ -92,10 +81,10 @@ class History:
         with archive.opened(self._path, writing=True) as opened, opened.detecting_damage():
             rows = opened.database.execute("SELECT id, started, summary FROM captures ORDER BY id DESC")
             return [
-                Past(number, datetime.fromisoformat(started), summary) for number, started, summary in rows
+                PastRun(number, datetime.fromisoformat(started), summary) for number, started, summary in rows
             ]
 
-    def load(self, past: Past) -> Capture:
+    def load(self, past: PastRun) -> Capture:
         with archive.opened(self._path) as opened:
             return replace(opened.load(past.number), reopened_from=f"history, {show_time(past.started)}")
 

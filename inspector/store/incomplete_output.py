@@ -14,12 +14,12 @@ class Destination:
 
 def destination_of(result: Result, wanted: Path) -> Destination:
     """Return where to write a result. An incomplete one goes beside an existing file that is not empty."""
-    if has_no_gap(result) or not wanted.is_file() or wanted.stat().st_size == 0:
+    if is_fully_read(result) or not wanted.is_file() or wanted.stat().st_size == 0:
         return Destination(wanted)
-    return Destination(beside(wanted), f"The run is incomplete, so {wanted} is left as it was.")
+    return Destination(incomplete_path(wanted), f"The run is incomplete, so {wanted} is left as it was.")
 
 
-def has_no_gap(result: Result) -> bool:
+def is_fully_read(result: Result) -> bool:
     """Return whether the run read everything. The verdict does not show it, since "failed" takes priority."""
     if result.verdict is Verdict.INCOMPLETE or not result.skills:
         return False
@@ -29,5 +29,5 @@ def has_no_gap(result: Result) -> bool:
     return is_complete(result.capture, (*result.findings, *result.ignored))
 
 
-def beside(path: Path) -> Path:
+def incomplete_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}.incomplete{path.suffix}")

@@ -53,7 +53,7 @@ def make_folder_for(path: Path) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
-def begin(path: Path) -> None:
+def create_empty(path: Path) -> None:
     """Create an empty recording if there is none, so that it can be watched. Raises `InputError`."""
     try:
         make_folder_for(path)
@@ -62,7 +62,7 @@ def begin(path: Path) -> None:
         raise cannot_write(path, error) from error
 
 
-def kept_recordings() -> list[Path]:
+def saved_recordings() -> list[Path]:
     """Return the recordings in the data folder, most recently changed first."""
     times = {}
     for path in recordings_path().glob(f"*{SUFFIX}"):

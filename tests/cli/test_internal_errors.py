@@ -26,6 +26,6 @@ def test_one_plain_message_exit_3_and_a_masked_log(greeter, monkeypatch, capsys,
     assert run(words) == 3
     printed = capsys.readouterr()
     (message,) = printed.err.splitlines()
-    assert "a fault of its own (RuntimeError)" in message and not printed.out
+    assert "an internal error (RuntimeError)" in message and not printed.out
     log = Path(re.search(r"debug log (.+\.log)", message)[1]).read_text("utf-8")
     assert "RuntimeError: tripped over ***" in log and "Traceback" in log and SECRET not in log

@@ -231,7 +231,7 @@ def user(qapp, qtbot, monkeypatch):
     person.quit()
     loop.close()
     asyncio.set_event_loop(None)
-    assert "fault of its own" not in notice
+    assert "hit an internal error" not in notice
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def test_the_table_sorts_and_leads_to_a_skill(user, serve):
 
 def test_browsing_says_that_it_estimates_from_size_until_the_files_are_read(user, serve):
     user.open(serve(FILES).stdio(), "browse")
-    assert user.detail.costs.note.text() == "Goes by listed size for 3 unread files."
+    assert user.detail.costs.note.text() == "Uses the listed size for 3 unread files."
     user.press("verify")
     user.settle()
     assert not user.detail.costs.note.isVisible()

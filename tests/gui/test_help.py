@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeySequence
 from inspector import __version__
 from inspector.checks.rules import RULES
 from inspector.gui.help.window import HelpWindow
-from inspector.store.debug_log import report_own_fault
+from inspector.store.debug_log import report_internal_error
 
 
 def helping(user, name):
@@ -72,7 +72,7 @@ def test_the_keys_are_those_of_the_actions_and_none_is_taken_twice(user):
 
 def test_the_debug_log_and_about(user):
     assert "No internal errors" in helping(user, "debug-log").log.toPlainText()
-    report_own_fault(ValueError("<b>odd</b>"))
+    report_internal_error(ValueError("<b>odd</b>"))
     assert "ValueError: <b>odd</b>" in helping(user, "debug-log").log.toPlainText()
     assert __version__ in helping(user, "about").about.toPlainText()
     assert len(user.window.findChildren(HelpWindow)) == 1

@@ -165,7 +165,7 @@ def test_an_internal_error_is_reported_and_the_window_keeps_working(user, greete
     with monkeypatch.context() as patch:
         patch.setattr("inspector.inspection.run.finish.judge", lambda *_: 1 / 0)
         user.open(greeter.stdio())
-    assert "a fault of its own (ZeroDivisionError)" in user.window.notice.text.text()
+    assert "an internal error (ZeroDivisionError)" in user.window.notice.text.text()
     assert user.rows() == [("relay.py", "Not opened")]
     user.do(user.window.notice.text.clear)
     user.press("again")

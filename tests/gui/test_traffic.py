@@ -49,7 +49,7 @@ def test_runs_connections_and_error_codes(user, greeter):
     headings = [text for text in column(user, "#") if not text.isdigit()]
     assert len(headings) == 2 and re.fullmatch(r"Verify · \d\d:\d\d:\d\d · \d+ exchanges in .+", headings[1])
     assert set(column(user, "Status")) == {"", "OK", "Expected error", "Error -32602"}
-    assert {"1: skills-inspector", "1: no extension", "2: legacy, no extension"} <= set(
+    assert {"1: skills-inspector", "1: no extension", "2: older protocol, no extension"} <= set(
         column(user, "Connection")
     )
     traced = json.loads(json_line(found(user, "Error -32602")[0]))

@@ -153,7 +153,7 @@ def test_an_outage_under_a_watch_keeps_the_result_and_reads_nothing(greeter, tmp
 
 
 def test_a_watch_does_not_push_a_run_out_of_the_history(greeter, monkeypatch):
-    monkeypatch.setattr("inspector.store.history.KEPT", 2)
+    monkeypatch.setattr("inspector.store.history.MAX_RUNS", 2)
     greeter.dynamic = {"greet"}
     greeter.edit("resources/read", lambda result, _: result["contents"][0].update(text=str(time.time())))
 

@@ -16,7 +16,7 @@ from inspector.model import limits
 from inspector.model.target import PathTarget, demo_target
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
-from inspector.reports.diffs.rows import Room, diff_start
+from inspector.reports.diffs.rows import RowBudget, diff_start
 from inspector.reports.diffs.unified import unified_text
 from inspector.reports.document import verification
 from inspector.reports.formats.markdown import MOST_CHARACTERS
@@ -75,7 +75,7 @@ def test_every_changed_word_is_in_each_format(tmp_path, seed):
 @given(st.integers(0, 10**6), st.integers(1, 400))
 def test_an_excerpt_is_whole_or_says_how_much_it_lacks(seed, rows):
     old, new = edited_pair(seed)
-    excerpt = diff_start(old.encode(), new.encode(), Room(rows), context=2) | {"old": "a", "new": "b"}
+    excerpt = diff_start(old.encode(), new.encode(), RowBudget(rows), context=2) | {"old": "a", "new": "b"}
     shown = unified_text(excerpt)
     assert len(shown) < 300 * rows + 5000
     assert bool(excerpt["cut"]) == bool(excerpt["more_changed_rows"])
@@ -95,7 +95,10 @@ def test_parts_of_long_lines_hold_both_texts_whole(seed):
 def test_two_edits_in_a_long_line_are_shown_without_the_rest():
     line = " ".join(f"w{number}z" for number in range(30_000))
     edited = line.replace("w9z", "w9z n1z") + " n2z"
-    excerpt = diff_start(line.encode(), edited.encode(), Room(5000), context=1) | {"old": "a", "new": "b"}
+    excerpt = diff_start(line.encode(), edited.encode(), RowBudget(5000), context=1) | {
+        "old": "a",
+        "new": "b",
+    }
     shown = unified_text(excerpt)
     assert {"n1z", "n2z"} <= words_in(shown) and len(shown) < 8000
     assert "differs in 1 line" in shown and "unchanged characters" in shown

@@ -80,7 +80,7 @@ def test_a_listing_goes_by_size_and_says_so(serve):
         "files_unknown": 1,
         "dynamic_skills": 1,
     }
-    assert "Goes by listed size for 2 unread files." in FORMATS["html"].render(document)
+    assert "Uses the listed size for 2 unread files." in FORMATS["html"].render(document)
 
 
 def test_a_size_that_no_file_can_have_is_left_out(serve):

@@ -10,7 +10,7 @@ from inspector.checks.judge import judge
 from inspector.model.results.result import Policy
 from inspector.model.target import ServerTarget
 from inspector.reports.wording import history_summary
-from inspector.store.history import KEPT, History, server_key
+from inspector.store.history import MAX_RUNS, History, server_key
 from tests.servers.scripted import RpcError, digest
 from tests.support import verify
 
@@ -25,14 +25,14 @@ def summaries(history):
 
 def test_runs_and_watch_rounds_push_out_only_their_own_kind(greeter):
     history, capture = History("key"), verify(greeter.stdio()).capture
-    history.add_watch_round(capture, "first round")
-    for number in range(KEPT + 1):
+    history.add(capture, "first round", from_watch=True)
+    for number in range(MAX_RUNS + 1):
         history.add(capture, f"run {number}")
-    runs = [f"run {number}" for number in range(KEPT, 0, -1)]
+    runs = [f"run {number}" for number in range(MAX_RUNS, 0, -1)]
     assert summaries(history) == [*runs, "first round"]
-    for number in range(KEPT + 1):
-        history.add_watch_round(capture, f"round {number}")
-    assert summaries(history) == [*(f"round {number}" for number in range(KEPT, 0, -1)), *runs]
+    for number in range(MAX_RUNS + 1):
+        history.add(capture, f"round {number}", from_watch=True)
+    assert summaries(history) == [*(f"round {number}" for number in range(MAX_RUNS, 0, -1)), *runs]
 
 
 def test_history_of_version_1_opens_whole_and_outlasts_a_watch(greeter, data_home):
@@ -44,9 +44,9 @@ def test_history_of_version_1_opens_whole_and_outlasts_a_watch(greeter, data_hom
     assert [past.title for past in stored] == ["Passed"] * 3
 
     capture = verify(greeter.stdio()).capture
-    for _ in range(KEPT + 1):
-        history.add_watch_round(capture, "round")
-    assert history.past()[KEPT:] == stored
+    for _ in range(MAX_RUNS + 1):
+        history.add(capture, "round", from_watch=True)
+    assert history.past()[MAX_RUNS:] == stored
     for number, past in enumerate(reversed(stored)):
         result = judge(history.load(past), Policy())
         assert (result.verdict, result.file_counts["verified"]) == ("passed", 2)
@@ -63,7 +63,7 @@ def test_history_is_found_under_the_name_that_version_1_gave_it():
 def test_history_holds_no_credential(greeter, data_home):
     greeter.files["greet/notes.md"] = f"key: {SECRET}".encode()
     greeter.answer("skills/get", lambda _: RpcError(-32603, f"bad {SECRET}"))
-    History("key").add_watch_round(verify(greeter.stdio(env={"API_TOKEN": SECRET})).capture, "")
+    History("key").add(verify(greeter.stdio(env={"API_TOKEN": SECRET})).capture, "", from_watch=True)
     path = data_home / "history" / "key.sqlite"
     with contextlib.closing(sqlite3.connect(path)) as database:
         (packed,) = database.execute("SELECT evidence FROM captures").fetchone()

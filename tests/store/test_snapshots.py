@@ -16,7 +16,7 @@ from inspector.model.results.result import Policy
 from inspector.model.target import PathTarget, demo_target
 from inspector.reports.document import verification
 from inspector.store import archive
-from inspector.store.history import KEPT, History
+from inspector.store.history import MAX_RUNS, History
 from inspector.store.snapshots import open_snapshot, save_snapshot
 from tests.platforms import posix_only
 from tests.servers.scripted import RpcError, digest, skill_md
@@ -112,12 +112,12 @@ def test_no_secret_is_saved_and_the_file_that_holds_one_is_named(greeter, tmp_pa
 
 def test_history_keeps_twenty_and_each_file_once(greeter, data_home):
     history, target = History("key"), greeter.http(looks_again=False)
-    for number in range(KEPT + 2):
+    for number in range(MAX_RUNS + 2):
         greeter.files[NOTES] = b"version %d" % number
         history.add(verify(target).capture, str(number))
-    assert [past.summary for past in history.past()] == [str(number) for number in range(KEPT + 1, 1, -1)]
+    assert [past.summary for past in history.past()] == [str(number) for number in range(MAX_RUNS + 1, 1, -1)]
     path = data_home / "history" / "key.sqlite"
-    assert execute(path, "SELECT count(*) FROM blobs") == [(KEPT + 1,)]
+    assert execute(path, "SELECT count(*) FROM blobs") == [(MAX_RUNS + 1,)]
     assert judge(history.load(history.past()[-1]), Policy()).verdict == "passed"
     assert history.find("skill://greet/notes.md", digest(b"version 5"))[0] == b"version 5"
     assert history.find("skill://greet/SKILL.md", digest(b"version 5")) is None

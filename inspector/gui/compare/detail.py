@@ -34,7 +34,7 @@ from inspector.model.results.review import ReviewKind
 from inspector.model.text import count
 from inspector.model.versions import skill_version
 from inspector.reports.diffs.changed_text import contents, frontmatter_text
-from inspector.reports.review_rows import describe_fact
+from inspector.reports.review_rows import describe_item
 from inspector.reports.review_views import Section, sections
 from inspector.reports.wording import CONCERNS, REVOKED, version_change
 
@@ -78,7 +78,7 @@ def _scripts_in(skill: SkillChange) -> Iterator[str]:
 
 
 def _new_review_items(skill: SkillChange) -> list[Section]:
-    return sections(map(describe_fact, skill.new_facts))
+    return sections(map(describe_item, skill.new_facts))
 
 
 def _remarks(chosen: SelectedChange) -> list[str]:

@@ -16,10 +16,10 @@ from inspector.model.text import show_time
 from inspector.model.uris import SKILL_FILE
 from inspector.sources.git.ref_choices import versions_of
 from inspector.sources.wire.monitor import Monitor
-from inspector.store.history import Past
+from inspector.store.history import PastRun
 
 
-def label_of(opened: OpenTarget, past: Past | None = None) -> str:
+def label_of(opened: OpenTarget, past: PastRun | None = None) -> str:
     if past is None:
         return f"{opened.name}, current result"
     return f"#{past.number}  {show_time(past.started)}  {past.title}"
@@ -33,7 +33,7 @@ async def _known(result: Result) -> Result:
     return result
 
 
-def earlier(opened: OpenTarget) -> list[Past]:
+def earlier(opened: OpenTarget) -> list[PastRun]:
     """Return the runs in the history before the current result, newest first."""
     history = list(opened.state.history)
     return history[1:] if opened.state.is_in_history else history

@@ -15,17 +15,17 @@ from inspector.model.results.findings import Finding, by_cause
 from inspector.model.results.result import Result, SkillStatus
 from inspector.model.text import count, show_time
 from inspector.reports.baseline import (
-    describe_allowances,
-    file_facts,
+    describe_policy,
+    file_details,
     fixed_lines,
     ignore_sentences,
-    unaccepted_facts,
+    unaccepted_details,
 )
 from inspector.reports.document import describe_target
-from inspector.reports.wording import facts
+from inspector.reports.wording import target_details
 
 _WORST = 3
-_SHOWN_APART = ("Checked", "Inspector", "Serving", "Manifest from", "Git", "Second look")
+_SHOWN_APART = ("Checked", "Inspector", "Serving", "Manifest from", "Git", "Client check")
 
 
 class _Problem(NamedTuple):
@@ -41,8 +41,8 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
     if capture.handshake or result.skills:
         groups = by_cause(result.findings)
     server = describe_target(capture)
-    about = facts(server, capture.inspector_version)
-    allowances = describe_allowances(result)
+    about = target_details(server, capture.inspector_version)
+    policy = describe_policy(result)
     return render(
         "overview.html",
         result=result,
@@ -50,10 +50,10 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
         review=review,
         problems=[_problem(result, group, links.to(partial(go_to, group[0]))) for group in groups[:_WORST]],
         more_problems=len(groups) - _WORST,
-        facts=[(name, value) for name, value in about if name not in _SHOWN_APART] + file_facts(allowances),
-        unaccepted=unaccepted_facts(allowances, "in the Server menu"),
-        fixed=fixed_lines(allowances),
-        ignores=ignore_sentences(allowances),
+        facts=[(name, value) for name, value in about if name not in _SHOWN_APART] + file_details(policy),
+        unaccepted=unaccepted_details(policy, "in the Server menu"),
+        fixed=fixed_lines(policy),
+        ignores=ignore_sentences(policy),
         tiles=_tiles(result),
         hosts=[(host.title, verdict_cell(result, host)) for host in result.hosts],
         looks=server["looks"],

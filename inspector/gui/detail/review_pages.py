@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.templates import render
-from inspector.reports.types import FactRow
+from inspector.reports.types import ReviewItemRow
 
 _FIRST_ROWS = 8
 _FURTHER_ROWS = 100
@@ -51,7 +51,7 @@ class ReviewPage(RichView):
     def to_open(self, name: str) -> str:
         return self._links.to(partial(self._open, name))
 
-    def to_item(self, fact: FactRow, line: int | None = None) -> str:
+    def to_item(self, fact: ReviewItemRow, line: int | None = None) -> str:
         line = line or next(iter(fact["lines"]), None)
         return self._links.to(partial(self.item_chosen.emit, fact["uri"], line))
 

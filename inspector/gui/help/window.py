@@ -16,7 +16,7 @@ from inspector.gui.widgets.basics import column, copy
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.tabs import LazyTabs
 from inspector.gui.widgets.templates import render
-from inspector.store.debug_log import kept_logs
+from inspector.store.debug_log import saved_logs
 from inspector.store.files import data_folder
 
 
@@ -60,7 +60,7 @@ class HelpWindow(QDialog):
     def _show_log(self) -> None:
         links = Links()
         logs = []
-        for path in reversed(kept_logs()):
+        for path in reversed(saved_logs()):
             text = path.read_text("utf-8", errors="replace")
             logs.append((path, text, links.to(partial(copy, text))))
         self.log.show_page("log", render("help_log.html", logs=logs), links.actions)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 from inspector.gui.icons import application_icon
 from inspector.gui.widgets.basics import Panel, button, column, label, row
 from inspector.model.text import one_line, shorten
-from inspector.store.recordings import kept_recordings
+from inspector.store.recordings import saved_recordings
 
 _SHOWN = 5
 _RECORDINGS_SHOWN = 3
@@ -77,7 +77,7 @@ class Welcome(Panel):
     def _fill_lists(self) -> None:
         while self._rows:
             self._rows.pop().deleteLater()
-        recordings = {str(path): path.stem for path in kept_recordings()[:_RECORDINGS_SHOWN]}
+        recordings = {str(path): path.stem for path in saved_recordings()[:_RECORDINGS_SHOWN]}
         recent, saved, of_project = self._offered
         recent = [text for text in recent if text not in saved and text not in recordings]
         self._add_list("This project", {text: text for text in of_project[:_SHOWN]})

@@ -1,4 +1,4 @@
-"""The two texts that show a change, for the window and for every report."""
+"""Chooses the two texts to compare for a change, for the window and every report."""
 
 import json
 from collections.abc import Iterator
@@ -12,11 +12,11 @@ Texts = tuple[bytes | None, bytes | None]  # the old and the new; `None` where a
 
 
 def contents(comparison: Comparison, change: FileChange) -> Texts | None:
-    """Both sides of a changed file, or `None` if the bytes of one are not known."""
+    """Return both sides of a changed file, or `None` if the bytes of one are not known."""
     is_served_alike = (
         all(side and side.served for side in (change.old, change.new)) and not change.served_changed
     )
-    # The bytes of a listed digest must not pass for those of a file that was not read.
+    # Never show the bytes of a listed digest as those of a file that was not read.
     if not comparison.listings_only and (_is_unread(change.new) or _is_unread(change.old)):
         if change.unreadable_side == "old":
             return None, _content_of(comparison.new, change.new, listed=False)
@@ -34,7 +34,7 @@ def contents(comparison: Comparison, change: FileChange) -> Texts | None:
 
 
 def _content_of(result: Result, file: FileResult | None, *, listed: bool) -> bytes | None:
-    """The served bytes; or, where only the listing changed, the listed ones if they are known."""
+    """Return the served bytes. With `listed`, return the listed bytes if they are known."""
     if file is None:
         return None
     if listed:
@@ -51,16 +51,16 @@ def _is_unread(file: FileResult | None) -> bool:
 
 
 def has_text_to_show(change: FileChange) -> bool:
-    """Not so where only a name or a listed size changed."""
+    """Return false if only a name or a listed size changed."""
     if change.old is None or change.new is None or change.unreadable_side:
         return True
     return change.is_edited or _became_a_script(change)
 
 
 def note_on(change: FileChange, texts: Texts | None) -> str | None:
-    """What the diff of a file does not say, or why there is none."""
+    """Say what the diff of a file does not show, or why there is none."""
     if _became_a_script(change):
-        return "It was no script under its old name, so all of it is new code."
+        return "It was not a script under its old name, so all of it is new code."
     if change.unreadable_side == "old" and texts:
         return "It could not be read before, so all of it is shown."
     if change.unreadable_side:
@@ -68,9 +68,7 @@ def note_on(change: FileChange, texts: Texts | None) -> str | None:
     if change.only_size_changed:
         sizes = f"from {_listed_size(change.old)} to {_listed_size(change.new)}"
         return f"Only the listed size changed, {sizes}. The digest is the same."
-    if not has_text_to_show(change):
-        return None
-    if texts is None:
+    if texts is None and has_text_to_show(change):
         return "The bytes of one side are not known, so there is no text to show."
     return None
 
@@ -82,14 +80,14 @@ def _listed_size(file: FileResult | None) -> str:
 
 
 def value_text(value: Json) -> bytes | None:
-    """A frontmatter value as JSON, so that its type and its spaces show."""
+    """Return a frontmatter value as JSON, so that its type and its spaces show."""
     if value is ABSENT:
         return None
     return json.dumps(value, ensure_ascii=False, indent=2).encode(errors="backslashreplace")
 
 
 def frontmatter_text(skill: SkillResult | None) -> bytes | None:
-    """A line for each field, in an order that both sides share."""
+    """Return a line for each field, sorted so that both sides have the same order."""
     if skill is None:
         return None
     return "".join(_field_lines(skill.fields, ())).encode(errors="backslashreplace")

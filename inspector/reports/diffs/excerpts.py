@@ -8,9 +8,9 @@ _ROWS_OF_A_FINDING = 200
 
 
 def excerpt_of(result: Result, finding: Finding, *, cut_after: int | None = None) -> Excerpt | None:
-    """How the served bytes differ from those that a finding expected, where both are known.
+    """Return the diff between the expected and the served bytes, if both are known.
 
-    With `cut_after`, it only says that the report already has that many diffs.
+    With `cut_after`, return only a note that the report already has that many diffs.
     """
     skill = result.by_key.get(finding.skill or "")
     if skill is None or finding.rule not in ("digest-mismatch", "source-differs"):
@@ -37,9 +37,9 @@ def excerpt_of(result: Result, finding: Finding, *, cut_after: int | None = None
             **no_diff(f"a report shows the first {cut_after}", "The window shows it."),
         }
     # Most runs have no file that differs, and need not load the code that aligns lines.
-    from inspector.reports.diffs.rows import Room, diff_start
+    from inspector.reports.diffs.rows import RowBudget, diff_start
 
-    return {"old": side, "new": "served", **diff_start(old, new, Room(_ROWS_OF_A_FINDING), context=1)}
+    return {"old": side, "new": "served", **diff_start(old, new, RowBudget(_ROWS_OF_A_FINDING), context=1)}
 
 
 def no_diff(reason: str, where: str) -> DiffStart:

@@ -1,4 +1,4 @@
-"""A file's diff as a report holds it: every changed line whole, up to a limit that is announced."""
+"""Builds the rows of a diff for a report: every changed line in full, up to a stated limit."""
 
 from dataclasses import dataclass
 
@@ -16,14 +16,14 @@ from inspector.diff.text import (
 from inspector.model.text import count
 from inspector.reports.types import DiffStart, ExcerptLine, LinePair, SkippedLines
 
-# A few rows show where binary files part, or how lines end, and more would tell nothing.
+# A few rows are enough to show where binary files differ, or how lines end.
 _ROWS_OF_A_SAMPLE = 5
 _CHARACTERS_PER_ROW = 100
 
 
 @dataclass
-class Room:
-    """How much more may be shown. A long row takes the room of several."""
+class RowBudget:
+    """How many more rows may be shown. A long row counts as several."""
 
     rows: int
 
@@ -31,7 +31,8 @@ class Room:
         self.rows -= 1 + row_length(row) // _CHARACTERS_PER_ROW
 
 
-def diff_start(old: bytes | None, new: bytes | None, room: Room, context: int) -> DiffStart:
+def diff_start(old: bytes | None, new: bytes | None, room: RowBudget, context: int) -> DiffStart:
+    """Return as much of the start of a diff as fits, and say what was cut."""
     diff = compare_content(old, new)
     is_sample = diff.is_hex or diff.only_endings_differ
     if is_sample:

@@ -1,4 +1,4 @@
-"""A document's excerpt as the lines of a unified diff."""
+"""Formats an excerpt as a unified diff."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,7 +14,7 @@ class DiffLine(NamedTuple):
 
 
 def unified(excerpt: Excerpt) -> Iterator[DiffLine]:
-    """Of each run of changed rows, the old lines come first and then the new, so that each can be read."""
+    """Yield the lines of a diff. In each block of changes, the old lines come before the new."""
     new_lines: list[DiffLine] = []
     for row in excerpt["rows"]:
         if "skipped" not in row and row["changed"]:

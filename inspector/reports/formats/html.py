@@ -1,4 +1,4 @@
-"""One self-contained page. It has no script, and its policy forbids every request."""
+"""The HTML report: one self-contained page, with no script and a policy that forbids every request."""
 
 import functools
 import hashlib
@@ -20,12 +20,12 @@ def render(document: Document) -> str:
         page = _templates().get_template("comparison.html").render(report=document)
     else:
         template = _templates().get_template("verification.html")
-        page = template.render(report=document, refused=_refusals(document), noticed=_noticed(document))
+        page = template.render(report=document, refused=_refusals(document), flagged=_flagged(document))
     return printable(page) + "\n"
 
 
 def _refusals(document: VerificationDocument) -> dict[str, dict[str, RefusalRow]]:
-    """By skill and then by host."""
+    """Index the refusals by skill, and then by host."""
     refusals: dict[str, dict[str, RefusalRow]] = defaultdict(dict)
     for host in document["hosts"]:
         for row in host["refused"]:
@@ -33,15 +33,15 @@ def _refusals(document: VerificationDocument) -> dict[str, dict[str, RefusalRow]
     return refusals
 
 
-def _noticed(document: VerificationDocument) -> set[str | None]:
-    """The keys of skills that have more than notes."""
+def _flagged(document: VerificationDocument) -> set[str | None]:
+    """Return the keys of the skills that have an error or a warning."""
     return {finding["skill"] for finding in document["findings"] if finding["severity"] != Severity.NOTE}
 
 
 @functools.cache
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_template_text),
+        loader=jinja2.FileSystemLoader(str(resources.files("skills_inspector_data") / "templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -49,25 +49,21 @@ def _templates() -> jinja2.Environment:
     )
     environment.globals.update(
         wording=wording,
-        allowances=baseline,
+        baseline=baseline,
+        reviews=review_views,
         views=views,
-        stories=timelines,
+        timelines=timelines,
         cost=cost,
         count=count,
         fields=_fields,
         ABSENT=ABSENT,
     )
-    environment.globals.update(reviews=review_views)
     environment.filters.update(value=_value, stamp=_stamp, prose=_prose, json=_json, anchor=_anchor)
     return environment
 
 
-def _template_text(name: str) -> str:
-    return (resources.files("skills_inspector_data") / "templates" / name).read_text("utf-8")
-
-
 def _anchor(uri: str) -> str:
-    """An id that holds none of a server's text."""
+    """Return an element id that contains none of the server's text."""
     return "skill-" + hashlib.sha256(ascii(uri).encode()).hexdigest()[:12]
 
 
@@ -76,7 +72,7 @@ def _json(value: Json) -> str:
 
 
 def _value(value: Json) -> str:
-    """Text as it is, unless quotes are needed to show where it begins and ends."""
+    """Return text as it is, unless quotes are needed to show where it begins and ends."""
     if isinstance(value, str) and value == value.strip():
         return value
     return _json(value)

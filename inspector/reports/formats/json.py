@@ -1,4 +1,4 @@
-"""The document itself. It is ASCII, so no server's text can steer a terminal or fail to encode."""
+"""The JSON report. It is ASCII, so a server's text cannot control a terminal or fail to encode."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""JUnit XML: a suite for the server and one for each skill. What was not checked is never a pass."""
+"""The JUnit XML report: a suite for the server and one for each skill. Unchecked items never pass."""
 
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -7,7 +7,8 @@ from inspector.model.results.comparison import review_order
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileStatus, SkillStatus, Verdict
 from inspector.model.text import one_line, printable
-from inspector.reports.baseline import allowance_facts, fixed_lines
+from inspector.reports import wording
+from inspector.reports.baseline import fixed_lines, policy_details
 from inspector.reports.types import (
     ChangeRow,
     ComparisonDocument,
@@ -17,16 +18,6 @@ from inspector.reports.types import (
     VerificationDocument,
 )
 from inspector.reports.views import field_text, file_text
-from inspector.reports.wording import (
-    LISTINGS_ONLY,
-    callouts,
-    cause_label,
-    facts,
-    marks,
-    omissions,
-    problem_label,
-    what_happened,
-)
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -50,7 +41,7 @@ def _suite(root: Element, name: str) -> Element:
 
 
 def _case(suite: Element, name: str, outcome: str | None = None, message: str = "", detail: str = "") -> None:
-    """Without an outcome, it is a pass."""
+    """Add a test case. Without an outcome, it passes."""
     case = SubElement(suite, "testcase", name=one_line(name), classname=suite.attrib["name"])
     if outcome:
         SubElement(case, outcome, message=one_line(message)).text = printable(detail)
@@ -64,11 +55,14 @@ def _server_suite(
     suite = _suite(root, "server " + " → ".join(server["name"] for server in servers_by_prefix.values()))
     pairs = []
     for prefix, server in servers_by_prefix.items():
-        pairs += [(prefix + name, value) for name, value in facts(server, document["inspector_version"])]
+        pairs += [
+            (prefix + name, value)
+            for name, value in wording.target_details(server, document["inspector_version"])
+        ]
     pairs += [("Verdict", document["verdict"]), ("Notice", document["notice"])]
     if document["report"] != "comparison":
         pairs += [(host["title"], f"{host['summary']} ({host['basis']})") for host in document["hosts"]]
-        pairs += allowance_facts(document)
+        pairs += policy_details(document)
         pairs += [("Fixed", line) for line in fixed_lines(document)]
     pairs += [("Not checked", sentence) for sentence in left_out]
     properties = SubElement(suite, "properties")
@@ -78,10 +72,10 @@ def _server_suite(
 
 
 def _detail(finding: FindingRow) -> str:
-    lines = [f"{problem_label(finding)} {finding['rule']}: {finding['message']}"]
+    lines = [f"{wording.problem_label(finding)} {finding['rule']}: {finding['message']}"]
     cause = finding["cause"]
     if cause:
-        lines.append(f"{cause_label(cause['proven'])}: {cause['summary']}. {cause['proof']}")
+        lines.append(f"{wording.cause_label(cause['proven'])}: {cause['summary']}. {cause['proof']}")
     if finding["evidence"]:
         lines.append(finding["evidence"])
     lines.append(f"Fix: {finding['fix']}")
@@ -114,7 +108,7 @@ def _add_verification(root: Element, document: VerificationDocument) -> None:
     for finding in document["findings"]:
         by_place[finding["skill"], finding["file"]].append(finding)
 
-    server = _server_suite(root, document, {"": document["server"]}, omissions(document))
+    server = _server_suite(root, document, {"": document["server"]}, wording.omissions(document))
     for finding in by_place[None, None]:
         name = f"{finding['rule']} {finding['method'] or ''}".rstrip()
         _judged_case(server, name, FileStatus.VERIFIED, [finding], strict)
@@ -143,7 +137,7 @@ def _add_verification(root: Element, document: VerificationDocument) -> None:
 def _add_comparison(root: Element, document: ComparisonDocument) -> None:
     servers = {"Old ": document["old"], "New ": document["new"]}
     server = _server_suite(root, document, servers, document["not_checked"])
-    remarks = (LISTINGS_ONLY, *document["left_out"])
+    remarks = (wording.LISTINGS_ONLY, *document["left_out"])
     gaps = [sentence for sentence in document["not_checked"] if sentence not in remarks]
     warnings = "\n".join(document["warnings"])
     if gaps:
@@ -152,7 +146,7 @@ def _add_comparison(root: Element, document: ComparisonDocument) -> None:
         _case(server, "both sides read", detail=warnings)
     for skill in sorted(document["skills"], key=lambda skill: review_order(skill["concerns"])):
         suite = _suite(root, skill["uri"])
-        details = [*callouts(skill), *map(field_text, skill["frontmatter"])]
+        details = [*wording.callouts(skill), *map(field_text, skill["frontmatter"])]
         _case(suite, "entry", "failure", _change(skill), "\n".join(details))
         for file in skill["files"]:
             _case(suite, file["path"], "failure", _change(file), file_text(file))
@@ -166,16 +160,16 @@ def _add_comparison(root: Element, document: ComparisonDocument) -> None:
 def _change(row: ChangeRow) -> str:
     remarks = []
     if "renamed_from" in row or "renamed_to" in row:
-        remarks.append(what_happened(row))
+        remarks.append(wording.what_happened(row))
     if row["concerns"]:
-        remarks.append(marks(row))
+        remarks.append(wording.concern_labels(row))
     if remarks:
         return f"{row['change']}: {', '.join(remarks)}"
     return row["change"]
 
 
 def _add_finding_changes(root: Element, document: ComparisonDocument) -> None:
-    """A new error fails only where the sides differ, so that the file agrees with the exit status."""
+    """Add new and fixed findings. A new error fails only if the sides differ, to match the exit status."""
     for state, findings in (("new", document["findings"]["new"]), ("fixed", document["findings"]["fixed"])):
         if not findings:
             continue

@@ -1,4 +1,4 @@
-"""For a pull request comment or a job summary, and one finding as a bug report."""
+"""The Markdown report, for a pull request comment or a job summary, and one finding as a bug report."""
 
 import json
 from itertools import pairwise
@@ -10,8 +10,8 @@ from inspector.model.results.findings import Finding
 from inspector.model.results.result import Result, SkillResult, SkillStatus
 from inspector.model.text import count, one_line, shorten
 from inspector.model.values import Json
-from inspector.reports import timelines
-from inspector.reports.baseline import allowance_facts, fixed_lines
+from inspector.reports import timelines, wording
+from inspector.reports.baseline import fixed_lines, policy_details
 from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.reports.diffs.unified import unified_text
 from inspector.reports.document import describe_finding, describe_target
@@ -32,22 +32,7 @@ from inspector.reports.types import (
     TargetRow,
     VerificationDocument,
 )
-from inspector.reports.views import Point, findings_of, for_review, review_points, short_values
-from inspector.reports.wording import (
-    CONCERNS,
-    NOT_LISTED,
-    callouts,
-    cause_label,
-    facts,
-    host_details,
-    marks,
-    omissions,
-    problem_kind,
-    problem_label,
-    side_names,
-    size_change,
-    skill_versions,
-)
+from inspector.reports.views import ReviewPoint, findings_of, for_review, review_points, short_values
 
 MOST_CHARACTERS = 60_000
 
@@ -69,17 +54,17 @@ def render(document: Document) -> str:
     return _verification(document)
 
 
-def _facts(server: TargetRow, version: str) -> str:
-    return "\n".join(f"- {name}: {code(value)}" for name, value in facts(server, version))
+def _target(server: TargetRow, version: str) -> str:
+    return "\n".join(f"- {name}: {code(value)}" for name, value in wording.target_details(server, version))
 
 
 def _size(part: str) -> int:
-    """As GitHub counts characters, with the blank line that follows."""
+    """Count characters as GitHub does, including the blank line that follows."""
     return len(part.encode("utf-16-le")) // 2 + 2
 
 
 def _within_limit(head: list[str], sections: dict[str, list[str]], foot: list[str]) -> str:
-    """The page, with as much of each section as fits. A section's key is the noun for its parts."""
+    """Join the page, with as much of each section as fits. A section's key is the noun for its parts."""
     room = MOST_CHARACTERS - 500 - sum(map(_size, head + foot))
     body = []
     cut = []
@@ -99,7 +84,7 @@ def _within_limit(head: list[str], sections: dict[str, list[str]], foot: list[st
 
 
 def _joined(parts: list[str]) -> str:
-    """Items of one list stand together; all else is a paragraph."""
+    """Join parts as paragraphs, keeping the items of one list together."""
     lines = [parts[0]]
     for before, part in pairwise(parts):
         last_line = before.rpartition("\n")[2]
@@ -129,7 +114,7 @@ def _and_more(number: int) -> str:
 
 
 def _titled(title: str, parts: list[str]) -> list[str]:
-    """The title is joined to the first part, so that a cut never leaves it alone."""
+    """Add a title to the first part, so that a cut never leaves the title alone."""
     if not parts:
         return []
     return [f"### {title}\n\n{parts[0]}", *parts[1:]]
@@ -140,8 +125,8 @@ def _verification(document: VerificationDocument) -> str:
     new = [problem for problem in document["problems"] if not problem.get("known")]
     problems = [_problem(problem, findings_of(document, problem)) for problem in new]
     known = [_known(problem) for problem in document["problems"] if problem.get("known")]
-    skills = sorted(document["skills"], key=_is_verified)
-    connections = [_connection(each) for each in timelines.for_reading(document.get("connections", []))]
+    skills = sorted(document["skills"], key=lambda skill: skill["status"] == SkillStatus.VERIFIED)
+    connections = [_connection(each) for each in reversed(document.get("connections", []))]
     sections = {
         "connection": _titled("What the host did", connections),
         "problem": _titled("What to fix", problems),
@@ -150,9 +135,9 @@ def _verification(document: VerificationDocument) -> str:
         "host": _titled("Hosts", _hosts(document)),
         "skill": _titled("Skills", [_skill(skill) for skill in skills]),
     }
-    head = [*_head(document, code(server["name"])), _facts(server, document["inspector_version"])]
-    head += [f"- {name}: {code(value)}" for name, value in allowance_facts(document)]
-    return _within_limit(head, sections, _foot(document, omissions(document)))
+    head = [*_head(document, code(server["name"])), _target(server, document["inspector_version"])]
+    head += [f"- {name}: {code(value)}" for name, value in policy_details(document)]
+    return _within_limit(head, sections, _foot(document, wording.omissions(document)))
 
 
 def _connection(connection: ConnectionRow) -> str:
@@ -163,36 +148,29 @@ def _connection(connection: ConnectionRow) -> str:
         parts.append(f"- {seconds}: {plain(step['asked'])} → {sign}{plain(step['got'])}")
     parts.append(plain(connection["stopped"]))
     for cause in connection["causes"]:
-        label = cause_label(cause["proven"])
-        parts.append(f"**{label}:** {plain(cause['summary'])}. {plain(cause['proof'])}")
-        parts.append(f"**Fix:** {plain(cause['fix'])}")
+        parts += _explanation(cause, cause["fix"])
     if connection["remark"]:
         parts.append(plain(connection["remark"]))
     return _joined(parts)
 
 
-def _is_verified(skill: SkillRow) -> bool:
-    return skill["status"] == SkillStatus.VERIFIED
-
-
 def _hosts(document: VerificationDocument) -> list[str]:
     lines = [f"- {host['title']}: {plain(host['summary'])} ({host['basis']})" for host in document["hosts"]]
-    return lines + [f"- {plain(detail)}" for detail in host_details(document)]
+    return lines + [f"- {plain(detail)}" for detail in wording.host_details(document)]
 
 
 def _skill(skill: SkillRow) -> str:
     line = f"- {code(skill['label'])}: {skill['status']}, {count(len(skill['files']), 'file')}"
     if skill["unlisted"]:
-        line += f", {NOT_LISTED}"
+        line += f", {wording.NOT_LISTED}"
     return line
 
 
 def _explanation(cause: CauseRow | None, fix: str) -> list[str]:
     parts = []
     if cause:
-        parts.append(
-            f"**{cause_label(cause['proven'])}:** {plain(cause['summary'])}. {plain(cause['proof'])}"
-        )
+        label = wording.cause_label(cause["proven"])
+        parts.append(f"**{label}:** {plain(cause['summary'])}. {plain(cause['proof'])}")
     return [*parts, f"**Fix:** {plain(fix)}"]
 
 
@@ -201,7 +179,7 @@ def _place(finding: FindingRow) -> str:
 
 
 def _problem(problem: ProblemRow, findings: list[FindingRow]) -> str:
-    kind = problem_label(problem).capitalize()
+    kind = wording.problem_label(problem).capitalize()
     parts = [
         f"#### {kind}: {plain(problem['title'])} ([{problem['rule']}]({problem['spec']}))",
         *_explanation(problem["cause"], problem["fix"]),
@@ -229,7 +207,7 @@ def _diff(excerpt: Excerpt) -> str:
 
 def _comparison(document: ComparisonDocument) -> str:
     version = document["inspector_version"]
-    head = _head(document, " → ".join(map(code, side_names(document))))
+    head = _head(document, " → ".join(map(code, wording.side_names(document))))
     head += [f"> ⚠️ {plain(warning)}" for warning in document["warnings"]]
     skills = for_review(document["skills"])
     findings = document["findings"]
@@ -242,16 +220,16 @@ def _comparison(document: ComparisonDocument) -> str:
             "What changed", [part for each in skills for part in _details(each)]
         ),
     }
-    sides = ["### Old", _facts(document["old"], version), "### New", _facts(document["new"], version)]
+    sides = ["### Old", _target(document["old"], version), "### New", _target(document["new"], version)]
     return _within_limit(head, sections, [*sides, *_foot(document, document["not_checked"])])
 
 
-def _point(point: Point) -> str:
-    return f"- ⚠️ **{CONCERNS[point.concern]}** in {code(point.skill['label'])}: {code(point.subject)}"
+def _point(point: ReviewPoint) -> str:
+    return f"- ⚠️ **{wording.CONCERNS[point.concern]}** in {code(point.skill['label'])}: {code(point.subject)}"
 
 
 def _finding(finding: FindingRow) -> str:
-    return f"- {problem_kind(finding)} `{finding['rule']}` in {_place(finding)}"
+    return f"- {wording.problem_kind(finding)} `{finding['rule']}` in {_place(finding)}"
 
 
 def _change(row: ChangeRow, name: str, versions: str = "") -> str:
@@ -261,19 +239,19 @@ def _change(row: ChangeRow, name: str, versions: str = "") -> str:
     if versions:
         text += f", version {code(versions)}"
     if row["size_change"]:
-        text += f", {size_change(row['size_change'])}"
+        text += f", {wording.size_change(row['size_change'])}"
     if row["concerns"]:
-        text += f": **{marks(row)}**"
+        text += f": **{wording.concern_labels(row)}**"
     return text
 
 
 def _skill_summary(skill: SkillChangeRow) -> str:
-    return _change(skill, skill["label"], skill_versions(skill))
+    return _change(skill, skill["label"], wording.skill_versions(skill))
 
 
 def _details(skill: SkillChangeRow) -> list[str]:
-    """A part for each field and file. The first has the skill's heading too."""
-    heading = [f"#### {code(skill['label'])}", *map(plain, callouts(skill))]
+    """Return a part for each changed field and file. The first includes the skill's heading."""
+    heading = [f"#### {code(skill['label'])}", *map(plain, wording.callouts(skill))]
     parts = [*map(_field_change, skill["frontmatter"]), *map(_file_change, for_review(skill["files"]))]
     return [_joined([*heading, *parts[:1]]), *parts[1:]]
 
@@ -294,6 +272,7 @@ def _file_change(file: FileChangeRow) -> str:
 
 
 def bug_report(result: Result, finding: Finding) -> str:
+    """Return one finding as a bug report, with the request and the response."""
     result, finding = Masker(result.capture.secrets).masked((result, finding))
     capture = result.capture
     rule = RULES[finding.rule]
@@ -313,12 +292,12 @@ def bug_report(result: Result, finding: Finding) -> str:
         request = {"method": finding.reply.method, "params": dict(finding.reply.params)}
         response = _response(finding.reply, result.by_key.get(finding.skill or ""))
         parts += ["### Request", _json_block(request), "### Response", _json_block(response)]
-    parts += ["### Checked with", _facts(describe_target(capture), capture.inspector_version)]
+    parts += ["### Checked with", _target(describe_target(capture), capture.inspector_version)]
     return "\n\n".join(parts) + "\n"
 
 
 def _response(reply: Reply, skill: SkillResult | None) -> Json:
-    """Of a page of the listing, only the entry that the finding is about."""
+    """Return the reply. For a page of the listing, keep only the entry that the finding is about."""
     failure = reply.failure
     if failure:
         return {"error": {"code": failure.code, "message": failure.message, "data": failure.data}}

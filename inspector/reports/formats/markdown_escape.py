@@ -1,4 +1,4 @@
-"""Any text, a server's too, written so that Markdown shows it and does nothing else with it."""
+"""Escapes untrusted text, so that Markdown displays it literally."""
 
 import re
 
@@ -10,8 +10,8 @@ _MARKUP = re.compile(r"[\\`*_{}\[\]<>|~!&$#]")
 
 
 def code(text: str) -> str:
-    """A code span. Never put one in a table, where a pipe would end the cell even inside code."""
-    text = one_line(_within(text, 600))
+    """Return a code span. Never put one in a table, where a pipe ends the cell even inside code."""
+    text = one_line(_truncated(text, 600))
     if "`" in text or not text.strip():
         fence = _fence(text, 1)
         return f"{fence} {text} {fence}"
@@ -19,9 +19,9 @@ def code(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Text that stays text. What stands between backticks is kept as code."""
+    """Escape text, keeping what is between backticks as code."""
     written = ""
-    for index, part in enumerate(CODE_SPAN.split(one_line(_within(text, 1500)))):
+    for index, part in enumerate(CODE_SPAN.split(one_line(_truncated(text, 1500)))):
         is_code = index % 2 == 1
         escaped = code(part) if is_code else " ".join(map(_plain_word, part.split(" ")))
         # Two code spans that touch would be read as one longer fence.
@@ -32,17 +32,17 @@ def plain(text: str) -> str:
 
 
 def block(text: str, language: str = "text") -> str:
-    return whole_block(_within(text, 6000), language)
+    return whole_block(_truncated(text, 6000), language)
 
 
 def whole_block(text: str, language: str) -> str:
-    """For text that has been cut to size."""
+    """Return a code block, without shortening the text."""
     text = printable(text)
     fence = _fence(text, 3)
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-def _within(text: str, width: int) -> str:
+def _truncated(text: str, width: int) -> str:
     if len(text) <= width:
         return text
     return f"{shorten(text, width)} ({count(len(text) - width + 1, 'more character')})"
@@ -56,6 +56,6 @@ def _plain_word(word: str) -> str:
 
 
 def _fence(text: str, shortest: int) -> str:
-    """Longer than any run of backticks in the text."""
+    """Return a fence that is longer than any run of backticks in the text."""
     longest_run = max(map(len, re.findall("`+", text)), default=0)
     return "`" * max(shortest, longest_run + 1)

@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, so that findings annotate a pull request."""
+"""The SARIF 2.1.0 report, with which findings annotate a pull request."""
 
 import hashlib
 import re
@@ -17,10 +17,10 @@ from inspector.reports.views import field_text, file_text, review_points
 from inspector.reports.wording import CONCERNS, callouts, cause_label, omissions, what_happened
 
 _ADVICE = {
-    Concern.NEW_PERMISSIONS: "A skill asks for a further tool or hook. Check that it needs it.",
+    Concern.NEW_PERMISSIONS: "A skill asks for another tool or hook. Check that it needs it.",
     Concern.NEW_COMMAND: "A skill has a new command that runs on loading, or that runs a download. Read it.",
     Concern.NEW_HIDDEN_TEXT: "A skill has new text that a model reads and a rendered page hides. Read it.",
-    Concern.NEW_SCRIPT: "A skill brings new code, which a host may run. Read it.",
+    Concern.NEW_SCRIPT: "A skill has new code, which a host may run. Read it.",
     Concern.CHANGED_SCRIPT: "Code that a host may run was edited or renamed. Read the change.",
 }
 
@@ -33,7 +33,7 @@ class _Alert:
     level: str
     sentences: list[str]
     location: _Object
-    identity: list[str | None]  # what stays the same from run to run, as long as the fault does
+    identity: list[str | None]  # stable from run to run while the problem remains
     related: Sequence[_Object] = ()
     is_known: bool | None = None  # with a baseline
 
@@ -101,7 +101,7 @@ def _results(alerts: Iterator[_Alert]) -> Iterator[_Object]:
 
 
 def _location(name: str, source_path: str | None = None, line: int | None = None) -> _Object:
-    """Code scanning needs a physical location, so without a source folder it gets the path on the server."""
+    """Return a location. Code scanning needs a path, so without a source folder use the server's."""
     segments = name.split("://")[-1].split("/")
     path = source_path or "/".join(segment for segment in segments if segment not in ("", ".", ".."))
     physical = {

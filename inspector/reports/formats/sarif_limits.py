@@ -1,4 +1,4 @@
-"""Keeps a SARIF file within what GitHub's code scanning accepts. Past a limit, it refuses the whole file."""
+"""Cuts a SARIF file to the limits of GitHub's code scanning, which otherwise rejects the whole file."""
 
 import gzip
 from collections import Counter
@@ -22,40 +22,40 @@ def render_within_limits(run: _Object) -> str:
     room = MOST_RESULTS
     if len(results) <= room:
         text = _render(run)
-        if _excess(text) <= 1:
+        if _share_of_limit(text) <= 1:
             return text
     ranked = sorted(results, key=_rank)
     run = _with_small_properties(run)
     room = min(room, len(results))
     while True:
         text = _render(_cut(run, ranked, room))
-        excess = _excess(text)
-        if excess <= 1 or not room:
+        share = _share_of_limit(text)
+        if share <= 1 or not room:
             return text
-        room = int(0.95 * room / excess)
+        room = int(0.95 * room / share)
 
 
 def _render(run: _Object) -> str:
     return json.render({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
-def _excess(text: str) -> float:
-    """Above 1, it is too large. A short text is not worth zipping."""
+def _share_of_limit(text: str) -> float:
+    """Return the zipped size as a share of the limit, or 0 for a text too short to be worth zipping."""
     if len(text) < MOST_ZIPPED_BYTES // 2:
         return 0
     return len(gzip.compress(text.encode(), compresslevel=6)) / MOST_ZIPPED_BYTES
 
 
 def _rank(result: _Object) -> tuple[bool, bool, int]:
-    """What can fail a run comes first: new errors and warnings, then known ones, then notes."""
+    """Sort new errors and warnings first, then known ones, then notes."""
     is_known = result.get("baselineState") == "unchanged"
     return result["level"] == "note", is_known, _LEVELS.index(result["level"])
 
 
 def _with_small_properties(run: _Object) -> _Object:
-    """Code scanning shows none of them, so they give way before any result does."""
+    """Drop large properties. Code scanning shows none of them, so they go before any result does."""
     for name, value in run["properties"].items():
-        if _excess(json.render({name: value})) > 0.25:
+        if _share_of_limit(json.render({name: value})) > 0.25:
             others = {other: kept for other, kept in run["properties"].items() if other != name}
             run = _with_warning(
                 run | {"properties": others}, f"The property {name} is left out, for its size."
@@ -71,7 +71,7 @@ def _cut(run: _Object, ranked: list[_Object], room: int) -> _Object:
     run = run | {"results": ranked[:room], "properties": run["properties"] | {"resultsLeftOut": left_out}}
     return _with_warning(
         run,
-        f"To stay within GitHub's limits, this file holds {room:,} of {len(ranked):,} results, the new and"
+        f"To stay within GitHub's limits, this file has {room:,} of {len(ranked):,} results, the new and"
         f" the worst first. Left out: {kinds}. The JSON report has them all.",
     )
 

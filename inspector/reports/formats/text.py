@@ -1,6 +1,6 @@
-"""For a person at a terminal. The verdict comes last, where the eye is when the run ends.
+"""The text report, for a terminal. The verdict comes last, so that it is on screen when the run ends.
 
-A report is a series of lines of styled words. `show` draws them in colour, and `render` drops the styles.
+A report is a series of lines of styled words. `show` prints them in colour, and `render` drops the styles.
 """
 
 import textwrap
@@ -14,8 +14,8 @@ from inspector.model.results.comparison import Concern
 from inspector.model.results.result import SkillStatus
 from inspector.model.text import count, one_line, printable, shorten, show_size, some_of
 from inspector.model.values import string
-from inspector.reports import timelines
-from inspector.reports.baseline import allowance_facts, fixed_lines
+from inspector.reports import timelines, wording
+from inspector.reports.baseline import fixed_lines, policy_details
 from inspector.reports.diffs.unified import unified
 from inspector.reports.types import (
     ChangeRow,
@@ -32,22 +32,6 @@ from inspector.reports.types import (
     VerificationDocument,
 )
 from inspector.reports.views import findings_of, for_review, review_points, revoked_labels, short_values
-from inspector.reports.wording import (
-    CONCERNS,
-    NOT_LISTED,
-    callouts,
-    cause_label,
-    facts,
-    host_details,
-    marks,
-    omissions,
-    problem_kind,
-    problem_label,
-    side_names,
-    size_change,
-    skill_versions,
-    what_happened,
-)
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -90,7 +74,7 @@ _Words: TypeAlias = str | tuple[str, str]  # bare, or with a style
 @dataclass(frozen=True, slots=True)
 class _Line:
     parts: list[tuple[str, str]]
-    wrap_indent: int | None = None  # `None` leaves it whole, so that URIs can be copied
+    wrap_indent: int | None = None  # `None` never wraps, so that URIs can be copied
 
 
 def render(document: Document) -> str:
@@ -131,7 +115,7 @@ def _lines(document: Document) -> Iterator[_Line]:
 
 
 def _line(*parts: _Words) -> _Line:
-    """Every line is made here, where control characters are escaped."""
+    """Build a line, escaping control characters. Every line is built here."""
     styled = []
     for part in parts:
         if isinstance(part, str):
@@ -145,9 +129,9 @@ def _wrapped(indent: int, *parts: _Words) -> _Line:
     return _Line(_line(*parts).parts, indent)
 
 
-def _target(title: str, server: TargetRow, version: str) -> Iterator[_Line]:
+def _target(title: str, server: TargetRow, version: str, *more: tuple[str, str]) -> Iterator[_Line]:
     yield _line((title, "bold"))
-    for name, value in facts(server, version):
+    for name, value in (*wording.target_details(server, version), *more):
         yield _line((f"  {name:<14}{value}", "dim"))
 
 
@@ -166,9 +150,8 @@ def _ending(document: Document, left_out: list[str]) -> Iterator[_Line]:
 
 
 def _verification(document: VerificationDocument) -> Iterator[_Line]:
-    yield from _target(document["server"]["name"], document["server"], document["inspector_version"])
-    for name, value in allowance_facts(document):
-        yield _line((f"  {name:<14}{value}", "dim"))
+    server = document["server"]
+    yield from _target(server["name"], server, document["inspector_version"], *policy_details(document))
     for connection in document.get("connections", ()):
         yield _line()
         yield from _connection(connection)
@@ -185,9 +168,9 @@ def _verification(document: VerificationDocument) -> Iterator[_Line]:
         yield _line(("Hosts", "bold"))
         for host in document["hosts"]:
             yield _line(f"  {host['title']:<16}{host['summary']}", (f"  ({host['basis']})", "dim"))
-        for detail in host_details(document):
+        for detail in wording.host_details(document):
             yield _wrapped(4, detail)
-    yield from _ending(document, omissions(document))
+    yield from _ending(document, wording.omissions(document))
 
 
 def _baseline(document: VerificationDocument) -> Iterator[_Line]:
@@ -201,7 +184,7 @@ def _baseline(document: VerificationDocument) -> Iterator[_Line]:
     fixed = fixed_lines(document)
     if fixed:
         yield _line()
-        yield _line(("Fixed", "bold"), ("  --update-baseline takes these out of the baseline", "dim"))
+        yield _line(("Fixed", "bold"), ("  --update-baseline removes these from the baseline", "dim"))
     for line in fixed[:_CHANGED_FINDINGS_SHOWN]:
         yield _line("  ", _MARKS["fine"], f" {line}")
     if len(fixed) > _CHANGED_FINDINGS_SHOWN:
@@ -216,7 +199,7 @@ def _connection(connection: ConnectionRow) -> Iterator[_Line]:
         yield _line(time, _MARKS[step["mark"]], f" {step['asked']}", (f" → {step['got']}", "dim"))
     yield _wrapped(2, connection["stopped"])
     for cause in connection["causes"]:
-        label = (f"{cause_label(cause['proven'])}: ", "red")
+        label = (f"{wording.cause_label(cause['proven'])}: ", "red")
         yield _wrapped(2, label, f"{cause['summary']}. ", (cause["proof"], "dim"))
         yield _wrapped(2, ("Fix: ", "bold"), cause["fix"])
     if connection["remark"]:
@@ -237,7 +220,7 @@ def _skills(document: VerificationDocument) -> Iterator[_Line]:
         status: str = skill["status"]
         amount = _amount(skill)
         if skill["unlisted"]:
-            amount += f", {NOT_LISTED}"
+            amount += f", {wording.NOT_LISTED}"
         elif is_listing and status == SkillStatus.UNCHECKED:
             status = "listed"
         label = f" {skill['label']:<{width}}  "
@@ -257,20 +240,20 @@ def _amount(skill: SkillRow) -> str:
 
 
 def _problem(problem: ProblemRow, findings: list[FindingRow]) -> Iterator[_Line]:
-    kind = problem_kind(problem)
+    kind = wording.problem_kind(problem)
     mark, style = _MARKS[kind]
     title = problem["title"]
     if len(findings) > 1:
         title += f" ({len(findings):,} times)"
     yield _line(
-        (f"{mark} {problem_label(problem)}", f"bold {style}"),
+        (f"{mark} {wording.problem_label(problem)}", f"bold {style}"),
         "  ",
         (title, "bold"),
         (f"  {problem['rule']}", "dim"),
     )
     cause = problem["cause"]
     if cause:
-        label = f"{cause_label(cause['proven'])}: "
+        label = f"{wording.cause_label(cause['proven'])}: "
         yield _wrapped(2, (label, style), f"{cause['summary']}. ", (cause["proof"], "dim"))
     for finding in findings[:_PLACES_SHOWN]:
         yield _line("  ", (finding["where"], "cyan"), "  ", finding["message"])
@@ -304,7 +287,7 @@ def _diff_lines(excerpt: Excerpt) -> Iterator[_Line]:
 
 
 def _comparison(document: ComparisonDocument) -> Iterator[_Line]:
-    old_name, new_name = side_names(document)
+    old_name, new_name = wording.side_names(document)
     yield from _target(f"Old: {old_name}", document["old"], document["inspector_version"])
     yield from _target(f"New: {new_name}", document["new"], document["inspector_version"])
     yield from _review_first(document)
@@ -325,7 +308,7 @@ def _findings(title: _Words, findings: list[FindingRow]) -> Iterator[_Line]:
     yield _line()
     yield _line(title)
     for finding in findings[:_CHANGED_FINDINGS_SHOWN]:
-        kind = f"  {problem_kind(finding):<7} {finding['rule']}  "
+        kind = f"  {wording.problem_kind(finding):<7} {finding['rule']}  "
         yield _line(kind, (finding["where"], "cyan"), "  ", finding["message"])
     if len(findings) > _CHANGED_FINDINGS_SHOWN:
         yield _and_more(len(findings) - _CHANGED_FINDINGS_SHOWN)
@@ -346,13 +329,13 @@ def _review_first(document: ComparisonDocument) -> Iterator[_Line]:
 
 
 def _concern(concern: Concern) -> _Words:
-    return f"  ! {CONCERNS[concern]:<18}", "bold yellow"
+    return f"  ! {wording.CONCERNS[concern]:<18}", "bold yellow"
 
 
 def _skill_change(skill: SkillChangeRow) -> Iterator[_Line]:
-    versions = skill_versions(skill)
+    versions = wording.skill_versions(skill)
     yield _change("", skill, skill["label"], versions and f"version {versions}")
-    for sentence in callouts(skill):
+    for sentence in wording.callouts(skill):
         yield _wrapped(2, (sentence, "yellow"))
     for field in skill["frontmatter"]:
         name = (f"{field['path']}: ", "cyan")
@@ -379,8 +362,10 @@ def _former_status(file: FileChangeRow) -> str:
 
 def _change(indent: str, row: ChangeRow, name: str, remark: str) -> _Line:
     mark, style = _MARKS[row["change"]]
-    parts: list[_Words] = [indent, (f"{mark} {name}", f"bold {style}"), f"  {what_happened(row)}"]
-    parts += [(f"  {detail}", "dim") for detail in (remark, size_change(row["size_change"])) if detail]
+    parts: list[_Words] = [indent, (f"{mark} {name}", f"bold {style}"), f"  {wording.what_happened(row)}"]
+    parts += [
+        (f"  {detail}", "dim") for detail in (remark, wording.size_change(row["size_change"])) if detail
+    ]
     if row["concerns"]:
-        parts.append((f"  ! {marks(row)}", "bold yellow"))
+        parts.append((f"  ! {wording.concern_labels(row)}", "bold yellow"))
     return _line(*parts)

@@ -173,7 +173,7 @@ class OpenCommands:
         dialog = RelaySetup(self._pages, self._worker, known)
         if await accepted(dialog) and dialog.target:
             path = recording_path(dialog.target)
-            await self._worker.compute(recordings.begin, path)
+            await self._worker.compute(recordings.create_empty, path)
             await self.path(path)
 
     async def config(self, path: Path | None = None) -> None:
