@@ -35,7 +35,7 @@ def test_resources_that_are_not_skills_have_no_cause(greeter):
 
 
 def test_a_bridge_that_passes_only_resources(greeter):
-    """As mcp-proxy 0.13.0 answers: with the older protocol, and with -32602 for a method that it does not know."""
+    """As mcp-proxy 0.13.0 responds: with the older protocol, and with -32602 for an unknown method."""
     greeter.modern = False
     refusal = RpcError(-32602, "Invalid request parameters", "")
     result = verify(without_extension(greeter, "skill://greet/SKILL.md", refusal=refusal).http())
