@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.config.servers.masked import shown_for_editing, unmasked
-from inspector.config.servers.variables import rewritten, texts_of
+from inspector.config.servers.variables import map_texts, texts_of
 from inspector.model.errors import InputError
 from inspector.model.target import OAuth, ServerTarget
 
@@ -29,7 +29,7 @@ def local(secret="tok-9f8e7d6c5b4a"):
 
 
 def edited(target, old, new):
-    return rewritten(target, lambda text: text.replace(old, new))
+    return map_texts(target, lambda text: text.replace(old, new))
 
 
 @given(st.sampled_from([remote, local]), st.from_regex(r"[0-9][A-Za-z0-9_-]{11,40}", fullmatch=True))

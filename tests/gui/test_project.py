@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QDialog
 
-from inspector.config.project.file import Settings
+from inspector.config.project.file import RunSettings
 from inspector.gui.application import StartupOptions
 from inspector.gui.dialogs.project_server import ProjectServerDialog
 from tests.gui.programs import touch_in_toml
@@ -98,7 +98,7 @@ def test_the_overview_says_early_why_an_accepted_mismatch_is_new(user, greeter, 
     greeter.served["greet/notes.md"] = b"one\r\ntwo\r\n"
     old = shutil.copy(Path(__file__).parents[1] / "data" / "baseline-v1.json", tmp_path)
     user.quit()
-    user.launch(StartupOptions(greeter.http(), Settings(baseline=Path(old))))
+    user.launch(StartupOptions(greeter.http(), RunSettings(baseline=Path(old))))
     user.until(lambda: "1 new error" in user.window.status_bar.summary.text())
     user.pick(user.rows()[0][0])
     text = user.detail.overview.toPlainText()
