@@ -97,15 +97,8 @@ def snippet(client: SnippetFormat, target: ServerTarget) -> str:
         entry["env"] = variables
     name = re.sub(r"[^A-Za-z0-9_]+", "-", target.name).strip("-") or "server"
     if client.language == "toml":
-        lines = [f"{key} = {_toml(value)}" for key, value in entry.items()]
-        return "\n".join([f"[{client.key}.{name}]", *lines])
+        import tomlkit  # slow to import, and the window loads this module at its start
+
+        entry["args"] = tomlkit.item(arguments).multiline(True)
+        return tomlkit.dumps({client.key: {name: entry}}).rstrip()
     return json.dumps({client.key: {name: entry}}, indent=2, ensure_ascii=False)
-
-
-def _toml(value: Json) -> str:
-    """JSON's strings and arrays are TOML's too."""
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
-    if isinstance(value, list):
-        return "[\n" + "".join(f"  {_toml(item)},\n" for item in value) + "]"
-    return json.dumps(value, ensure_ascii=False)

@@ -275,8 +275,6 @@ class Transcript:
         self._note("stray", kind=kind, size=line.size, text=None if self._is_private else self._text(line))
 
     def _add_log(self, line: _StreamLine) -> None:
-        if not line.size:
-            return
         if self._is_private or self._log_bytes > limits.RECORDED_LOG_BYTES:
             self._withheld_lines += 1
             return

@@ -26,9 +26,7 @@ async def look_on_own_connection(client: Client, caller: Caller, patience: float
             await client.pacing.wait_for(opening, patience)
             opening.cancel()
     if opening.cancelled():
-        return ClientView(
-            caller, Failure(FailureKind.TIMEOUT, f"There was no answer within {patience:.0f} s.")
-        )
+        return ClientView(caller, Failure(FailureKind.TIMEOUT, f"No response within {patience:.0f} s."))
     failure = opening.result()
     if failure:
         return ClientView(caller, failure)

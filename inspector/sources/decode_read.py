@@ -16,7 +16,7 @@ def read_of(reply: Reply, blobs: Blobs) -> Read:
     kept = reply
     if contents:
         result = {**reply.result, "contents": [_elided(item) for item in contents]}
-        kept = Reply(reply.method, reply.params, result, exchange=reply.exchange)
+        kept = replace(reply, result=result)
     if member(reply.result, "resultType") == "input_required":
         return Read(kept, problem=ReadProblem.INPUT_REQUIRED)
     if not contents:

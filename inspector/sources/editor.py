@@ -53,9 +53,17 @@ async def open_in_editor(path: Path, line: int) -> None:
     try:
         launch = await launch_of(ServerTarget("editor", command=words, inherit_env=True))
         with native.without_our_libraries():
-            _start(launch.words, launch.environment)
+            process = subprocess.Popen(
+                launch.words,
+                env=launch.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                **native.IN_BACKGROUND,
+            )
     except (CannotStart, OSError) as error:
         raise InputError(f"The editor could not be started. {error}") from error
+    threading.Thread(target=process.wait, daemon=True).start()  # or it would leave a zombie
 
 
 def _editors() -> Iterator[Sequence[str]]:
@@ -69,16 +77,3 @@ def _editors() -> Iterator[Sequence[str]]:
             yield [program]
     if native.TEXT_EDITOR:
         yield native.TEXT_EDITOR
-
-
-def _start(words: Sequence[str], environment: dict[str, str]) -> None:
-    """It outlives us, and a thread waits for it so that it leaves no zombie."""
-    process = subprocess.Popen(
-        words,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        **native.IN_BACKGROUND,
-    )
-    threading.Thread(target=process.wait, daemon=True).start()

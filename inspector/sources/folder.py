@@ -186,9 +186,6 @@ class _Scan:
             self._checkpoint()
             yield child
 
-    def _parts(self, path: Path) -> tuple[str, ...]:
-        return path.relative_to(self._base).parts
-
     def _name(self, path: Path) -> str:
         return path.relative_to(self._top).as_posix()
 
@@ -231,6 +228,6 @@ class _Scan:
             self._miss(file, f"larger than the limit of {show_size(limits.MESSAGE_BYTES)}")
             return None
         content = self._tree.read(file)
-        uri = "skill://" + quote(os.fsencode("/".join(self._parts(file))))
+        uri = "skill://" + quote(os.fsencode("/".join(file.relative_to(self._base).parts)))
         reply = Reply("read", {"uri": uri, "path": self._name(file)})
         return Read(reply, self._blobs.put(content), len(content))

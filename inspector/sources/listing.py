@@ -84,13 +84,13 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
             )
         if not all(isinstance(skill, dict) and "entry" in skill for skill in result["skills"]):
             raise InputError(f"{path} is not a saved listing: its skills have no entries.")
-        if member(result, "server", "listed_whole") is not True:
-            failure = Failure(FailureKind.LIMIT, "The listing was not whole when it was saved.")
         only = tuple(map(str, items(result, "options", "skills")))
         has_own_uris = member(result, "server", "kind") != Kind.FOLDER
         gaps = _gaps_when_saved(result)
-        if gaps:
-            failure = Failure(FailureKind.LIMIT, f"The listing was not whole when it was saved. {gaps}")
+        if gaps or member(result, "server", "listed_whole") is not True:
+            failure = Failure(
+                FailureKind.LIMIT, f"The listing was incomplete when it was saved. {gaps}".strip()
+            )
         result = {"skills": [skill["entry"] for skill in result["skills"]]}
     elif string(result, "nextCursor") is not None:
         failure = Failure(FailureKind.LIMIT, "The saved response is one page of several.")

@@ -39,14 +39,8 @@ async def follow_pages(
         # Any cursor but null means more, the empty string too.
         if (cursor := member(page.result, "nextCursor")) is None:
             return None
-        if not isinstance(cursor, str):
-            return Failure(
-                FailureKind.MALFORMED, f"{method} gave {show_value(cursor)} as its cursor, not a string."
-            )
-        if cursor in seen:
-            return Failure(
-                FailureKind.MALFORMED, f"{method} gave the cursor {show_value(cursor)} a second time."
-            )
+        if bad := check_cursor(method, cursor, seen):
+            return bad
         seen.add(cursor)
         for used, limit, unit in (
             (len(seen), limits.PAGES, "pages"),
@@ -56,6 +50,17 @@ async def follow_pages(
             if used >= limit:
                 return _past_limit(method, limit, unit)
         asked = {**params, "cursor": cursor}
+
+
+def check_cursor(method: str, cursor: Json, seen: set[str]) -> Failure | None:
+    """Return a failure if the cursor is not a string, or was returned before."""
+    if not isinstance(cursor, str):
+        problem = f"returned {show_value(cursor)} as its cursor, not a string"
+    elif cursor in seen:
+        problem = f"returned the cursor {show_value(cursor)} a second time"
+    else:
+        return None
+    return Failure(FailureKind.MALFORMED, f"{method} {problem}.")
 
 
 def _past_limit(method: str, limit: int, unit: str) -> Failure:

@@ -18,14 +18,12 @@ from inspector.store.snapshots import is_snapshot, open_snapshot
 
 
 def is_saved_listing(target: Target) -> bool:
+    if not isinstance(target, PathTarget) or target.path.name == uris.SKILL_FILE:
+        return False
     try:
-        return isinstance(target, PathTarget) and target.path.is_file() and not _is_other_file(target)
+        return target.path.is_file() and not is_snapshot(target.path) and not is_recording(target.path)
     except OSError:
         return False
-
-
-def _is_other_file(target: PathTarget) -> bool:
-    return target.path.name == uris.SKILL_FILE or is_snapshot(target.path) or is_recording(target.path)
 
 
 def _read(
@@ -40,23 +38,19 @@ def _read(
         return open_commit(target, depth, TemporaryBlobs(), checkpoint)
     path = target.path
     try:
-        if path.is_dir():
-            capture = open_folder(path, path.resolve().name, depth, TemporaryBlobs(), checkpoint)
-        elif path.name == uris.SKILL_FILE:
-            folder = path.parent
-            capture = open_folder(folder, folder.resolve().name, depth, TemporaryBlobs(), checkpoint)
-        elif path.exists() and not path.is_file():
+        if path.is_dir() or path.name == uris.SKILL_FILE:
+            folder = path if path.is_dir() else path.parent
+            return open_folder(folder, folder.resolve().name, depth, TemporaryBlobs(), checkpoint)
+        if path.exists() and not path.is_file():
             raise InputError(f"{path} is neither a folder nor an ordinary file.")
-        elif is_recording(path):
+        if is_recording(path):
             recording = recording or RecordingReader(path, Monitor())
-            capture = replace(recording.read(checkpoint), depth=depth)
-        elif is_snapshot(path):
-            capture = replace(open_snapshot(path), depth=depth)
-        else:
-            capture = open_listing(path, target.name, depth)
+            return replace(recording.read(checkpoint), depth=depth)
+        if is_snapshot(path):
+            return replace(open_snapshot(path), depth=depth)
+        return open_listing(path, target.name, depth)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    return capture
 
 
 def open_path(

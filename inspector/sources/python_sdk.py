@@ -1,7 +1,6 @@
 """Runs the official Python SDK's own client on a server: it lists the skills, and reads every file."""
 
 import contextlib
-import logging
 import os
 from collections.abc import AsyncIterator
 from importlib.metadata import version
@@ -25,10 +24,6 @@ from inspector.sources.wire.http.sdk_transport import TargetTransport
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.process.launch import launch_of
 from inspector.sources.wire.recorder import Recorder
-
-# The SDK logs what a server sent, unmasked, and Python would print that on stderr.
-logging.getLogger("mcp").addHandler(logging.NullHandler())
-logging.getLogger("mcp").propagate = False
 
 
 async def try_python_sdk(target: ServerTarget, transport: str | None, secrets: Secrets) -> SdkTrial:
@@ -92,9 +87,7 @@ async def _http_client(target: ServerTarget, secrets: Secrets) -> httpx2.AsyncCl
 
     headers = httpx2.Headers({name.encode(): value.encode() for name, value in target.headers.items()})
     auth = None
-    if "authorization" not in headers and (
-        target.oauth.client_credentials or token_location.has_signed_in(target)
-    ):
+    if "authorization" not in headers and token_location.uses_oauth(target):
         auth = await SignIn(target, Recorder(Monitor(), secrets)).auth()
     return httpx2.AsyncClient(
         headers=headers,

@@ -77,11 +77,9 @@ class ServerSource:
 
     async def look_up(self, wanted: Iterable[str], found: Found) -> list[Skill]:
         """The skills that `skills/get` gives for those URIs that the listing lacks."""
-        missing = self._unlisted(wanted)
+        requests = [self.client.request("skills/get", {"uri": uri}) for uri in self._unlisted(wanted)]
         skills = []
-        for reply in await asyncio.gather(
-            *(self.client.request("skills/get", {"uri": uri}) for uri in missing)
-        ):
+        for reply in await asyncio.gather(*requests):
             raw = member(reply.result, "skill")
             uri = reply.params["uri"]
             answered_for = member(raw, "uri")

@@ -100,8 +100,7 @@ def command_line_target(words: list[str]) -> ServerTarget:
     env = {}
     while words and (assignment := _ASSIGNMENT.fullmatch(words[0])):
         env[assignment[1]], words = assignment[2], words[1:]
-    named = command_target(words)
-    return ServerTarget(named.name, command=named.command, env=env)
+    return replace(command_target(words), env=env)
 
 
 def _is_program(path: Path) -> bool:
@@ -111,9 +110,8 @@ def _is_program(path: Path) -> bool:
 
 
 def parse_headers(lines: Iterable[str]) -> dict[str, str]:
-    return {
-        name: value.strip() for name, value in _pairs(lines, ":", "A header is written as `Name: value`.")
-    }
+    pairs = _pairs(lines, ":", "A header is written as `Name: value`.")
+    return {name: value.strip() for name, value in pairs}
 
 
 def with_env(target: ServerTarget, lines: Iterable[str]) -> ServerTarget:
@@ -150,12 +148,10 @@ def checked(target: ServerTarget) -> ServerTarget:
         except ValueError:
             is_valid = False
         if not is_valid:
-            hint = (
-                " To open one skill, give its server and then the URI."
-                if target.url.startswith("skill:")
-                else ""
-            )
-            raise InputError(f"{masked_url(target.url)} is not an http:// or https:// URL.{hint}")
+            message = f"{masked_url(target.url)} is not an http:// or https:// URL."
+            if target.url.startswith("skill:"):
+                message += " To open one skill, give its server and then the URI."
+            raise InputError(message)
     elif not target.command or not target.command[0]:
         raise InputError("There is no command to run.")
     if target.url and target.transport is Transport.STDIO:

@@ -22,9 +22,9 @@ class Tree(Protocol):
 
     def children(self, folder: Path) -> list[Path]: ...
 
-    def size(self, file: Path) -> int: ...
+    def size(self, file: Path, /) -> int: ...
 
-    def read(self, file: Path) -> bytes: ...
+    def read(self, file: Path, /) -> bytes: ...
 
 
 class Disk:
@@ -34,14 +34,11 @@ class Disk:
     is_file = staticmethod(os.path.isfile)
     is_link = staticmethod(files.is_link)
 
+    size = staticmethod(os.path.getsize)
+    read = staticmethod(Path.read_bytes)
+
     def real(self, path: Path) -> Path:
         return Path(os.path.realpath(path))
 
     def children(self, folder: Path) -> list[Path]:
         return list(folder.iterdir())
-
-    def size(self, file: Path) -> int:
-        return file.stat().st_size
-
-    def read(self, file: Path) -> bytes:
-        return file.read_bytes()

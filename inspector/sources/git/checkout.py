@@ -22,7 +22,7 @@ Attributes = Mapping[str, str]  # those that are specified: `set`, `unset` or a 
 
 def attributes_of(
     repository: Repository, paths: Collection[str], attribute_files: Mapping[str, bytes]
-) -> dict[str, Attributes]:
+) -> Mapping[str, Attributes]:
     """As a commit's own `.gitattributes` files give them. Git before 2.40 reads those only from a folder."""
     with tempfile.TemporaryDirectory() as scratch:
         for path, content in attribute_files.items():
@@ -37,11 +37,11 @@ def attributes_of(
         fields = repository.git.fields(
             "check-attr", "-z", "--stdin", *_ASKED, given=given, variables=elsewhere
         )
-    found: dict[str, dict[str, str]] = {}
+    found: dict[str, dict[str, str]] = {path: {} for path in paths}
     for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
         if value != "unspecified":
             found.setdefault(path, {})[name] = value
-    return dict(found)
+    return found
 
 
 def checked_out(repository: Repository, stored: bytes, attributes: Attributes) -> bytes:

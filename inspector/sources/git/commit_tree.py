@@ -201,8 +201,7 @@ class CommitTree:
         self._fetch([entry.id for entry in entries.values()])
         attribute_files = {name: self._stored(entry) for name, entry in entries.items()}
         names = [self._name(file) for file in files]
-        found = checkout.attributes_of(self._repository, names, attribute_files)
-        self._attributes |= {name: found.get(name, {}) for name in names}
+        self._attributes.update(checkout.attributes_of(self._repository, names, attribute_files))
 
     def _name(self, path: Path) -> str:
         return "/".join(path.parts[len(self._top.parts) :])

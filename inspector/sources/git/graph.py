@@ -100,10 +100,9 @@ def _ancestors(node: CommitNode) -> set[CommitNode]:
     found = {node}
     waiting = [node]
     while waiting:
-        for parent in waiting.pop().parents:
-            if parent not in found:
-                found.add(parent)
-                waiting.append(parent)
+        new = set(waiting.pop().parents) - found
+        found |= new
+        waiting += new
     return found
 
 

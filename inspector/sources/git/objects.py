@@ -58,7 +58,8 @@ def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
 
 
 def blob_id(repository: Repository, content: bytes) -> str:
-    hashed = hashlib.new(repository.hash_name, b"blob %d\0" % len(content), usedforsecurity=False)
+    algorithm = "sha256" if repository.config.get("extensions.objectformat") == "sha256" else "sha1"
+    hashed = hashlib.new(algorithm, b"blob %d\0" % len(content), usedforsecurity=False)
     hashed.update(content)
     return hashed.hexdigest()
 

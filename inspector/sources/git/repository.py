@@ -12,7 +12,6 @@ from inspector.sources.git.runner import Git, GitRefusal
 class Repository:
     git: Git  # it runs in the top folder, so every path is from there
     store: Path  # the `.git` folder that all worktrees share
-    hash_name: str
     is_shallow: bool
     config: dict[str, str] = field(repr=False)  # it may hold credentials
 
@@ -55,7 +54,4 @@ def open_repository(top: Path, checkpoint: Callable[[], None]) -> Repository:
     for setting in git.fields("config", "--list", "-z"):
         name, has_value, value = setting.partition("\n")
         config[name] = value if has_value else "true"
-    hash_name = "sha1"
-    if config.get("extensions.objectformat") == "sha256":
-        hash_name = "sha256"
-    return Repository(git, top / store, hash_name, shallow == "true", config)
+    return Repository(git, top / store, shallow == "true", config)

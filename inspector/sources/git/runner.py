@@ -59,7 +59,10 @@ class Git:
     def __init__(self, folder: Path, checkpoint: Callable[[], None]) -> None:
         self.folder = folder
         self.checkpoint = checkpoint
-        self._program = _find_program()
+        program = native.program_named(native.GIT, os.environ)  # never from the current directory
+        if program is None:
+            raise GitError("git is not installed, or not on the PATH")
+        self._program = program
         self._deadline = time.monotonic() + limits.GIT_SECONDS
 
     def run(
@@ -116,28 +119,12 @@ class Git:
             tree = native.process_tree(process.pid)  # on Windows, `git.exe` only starts the real one
             ending.callback(tree.release)
             ending.callback(tree.kill)
-            has_ended = False
-            while not has_ended:
+            while process.returncode is None:
                 self.keep_time()
-                has_ended = _ends_soon(process)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(_POLL_SECONDS)
                 if os.fstat(output.fileno()).st_size > limits.GIT_OUTPUT_BYTES:
                     raise GitError(f"git said more than the limit of {show_size(limits.GIT_OUTPUT_BYTES)}")
-
-
-def _ends_soon(process: subprocess.Popen[bytes]) -> bool:
-    try:
-        process.wait(_POLL_SECONDS)
-    except subprocess.TimeoutExpired:
-        return False
-    return True
-
-
-def _find_program() -> str:
-    """Never in the current directory, which may be the repository."""
-    program = native.program_named(native.GIT, os.environ)
-    if program is None:
-        raise GitError("git is not installed, or not on the PATH")
-    return program
 
 
 def _environment() -> dict[str, str]:

@@ -32,10 +32,6 @@ class _Change:
     is_new: bool = False
     born: int = 0
 
-    @property
-    def number(self) -> int:
-        return self.node.number
-
 
 class PathHistory:
     """Paths are from the top of the repository, in composed Unicode."""
@@ -167,17 +163,17 @@ def _spans(changes: list[_Change]) -> Iterator[Span]:
     """A change holds for its commit's descendants, except where a later change lies within it."""
     in_force: list[_Change] = []
     start = 0
-    for change in sorted(changes, key=attrgetter("number")):
-        while in_force and in_force[-1].node.end <= change.number:
+    for change in sorted(changes, key=attrgetter("node.number")):
+        while in_force and in_force[-1].node.end <= change.node.number:
             ended = in_force.pop()
             yield from _span(start, ended.node.end, ended)
             start = ended.node.end
         change.born = change.node.age
         if in_force:
-            yield from _span(start, change.number, in_force[-1])
+            yield from _span(start, change.node.number, in_force[-1])
             if in_force[-1].blob:
                 change.born = in_force[-1].born
-        start = change.number
+        start = change.node.number
         in_force.append(change)
     for ended in reversed(in_force):
         yield from _span(start, ended.node.end, ended)

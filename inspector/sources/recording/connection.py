@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import signal
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,12 +15,13 @@ from inspector.model.evidence.replies import Failure, FailureKind, Read, Reply
 from inspector.model.evidence.traffic import Body, Exchange, RunMark, excerpt
 from inspector.model.secrets.detect import MASK
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.text import count, shorten, show_exit_code
+from inspector.model.text import count, shorten
 from inspector.model.values import Json, member, same, string
 from inspector.sources.decode_read import read_of
 from inspector.sources.recording.lines import RecordingLine
 from inspector.sources.wire import messages, throttling
 from inspector.sources.wire.monitor import Monitor
+from inspector.sources.wire.process.child import describe_exit
 
 META = "io.modelcontextprotocol/"
 ASK_THE_SERVER = "Verify the server itself to check it."
@@ -154,10 +154,8 @@ class RecordedConnection:
         if not self.calls and self.ending is None:
             return
         if self._run is None:
-            title = (
-                f"Connection {self.number}: {shorten(string(self.client, 'name') or 'an unnamed host', 60)}"
-            )
-            self._run = self._monitor.traffic.begin_run(title, self.first.at)
+            host = shorten(string(self.client, "name") or "an unnamed host", 60)
+            self._run = self._monitor.traffic.begin_run(f"Connection {self.number}: {host}", self.first.at)
         for exchange in self._unshown:
             self._monitor.traffic.add(replace(exchange, run=self._run))
         for text, written in self._unshown_log:
@@ -275,28 +273,26 @@ class RecordedConnection:
 
     def _add_log(self, line: RecordingLine) -> None:
         if line.withheld:
-            self._unshown_log.append(
-                (f"({count(line.lines, 'line')} not recorded: {line.withheld})", line.at)
-            )
+            text = f"({count(line.lines, 'line')} not recorded: {line.withheld})"
         else:
-            self.log.append(line.text)
-            self._unshown_log.append((line.text, line.at))
+            text = line.text
+            self.log.append(text)
+        self._unshown_log.append((text, line.at))
 
     def _end(self, line: RecordingLine) -> None:
         after = f"{line.at - self.first.at:,.2f} s"
+        exited = "exited" if line.status is None else describe_exit(line.status)
         if line.problem:
             self.ending = f"{line.problem}."
             next_step = "Give the program's full path: a desktop host has a short PATH."
             self.crash = Failure(FailureKind.UNREACHABLE, self.ending, next_step=next_step)
         elif self._farewell:
-            self.ending = (
-                f"The host {self._farewell}, and the server {_how_it_ended(line.status)} after {after}."
-            )
+            self.ending = f"The host {self._farewell}, and the server {exited} after {after}."
         else:
-            self.ending = f"The server {_how_it_ended(line.status)} after {after}, unasked."
+            self.ending = f"The server {exited} after {after}, unasked."
             self.crash = Failure(
                 FailureKind.CLOSED,
-                f"The server {_how_it_ended(line.status)}.",
+                f"The server {exited}.",
                 evidence="\n".join(telling_end(list(self.log), 12)),
                 next_step="See the server's log.",
                 exit_code=line.status,
@@ -329,13 +325,3 @@ def _shown(line: RecordingLine) -> Body | str:
     if line.body:
         return Body(line.content, _NO_SECRETS)
     return _NO_BODY
-
-
-def _how_it_ended(status: int | None) -> str:
-    if status is None:
-        return "exited"
-    if status >= 0:
-        return f"exited with code {show_exit_code(status)}"
-    with contextlib.suppress(ValueError):
-        return f"ended by {signal.Signals(-status).name}"
-    return f"ended by signal {-status}"

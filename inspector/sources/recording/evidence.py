@@ -17,11 +17,12 @@ from inspector.model.evidence.capture import (
     Origin,
 )
 from inspector.model.evidence.recording import OPENINGS, HostConnection, RecordedRequest
-from inspector.model.evidence.replies import Failure, FailureKind, Reply
+from inspector.model.evidence.replies import Failure, Reply
 from inspector.model.secrets.detect import MASK
 from inspector.model.target import Era
 from inspector.model.text import shorten
-from inspector.model.values import items, member, show_value, string
+from inspector.model.values import items, member, string
+from inspector.sources.paging import check_cursor
 from inspector.sources.recording.connection import RecordedCall, RecordedConnection, last_listing, not_seen
 from inspector.sources.recording.skills import skills_of
 from inspector.sources.wire.negotiation import is_modern
@@ -60,14 +61,11 @@ def capture_of(connection: RecordedConnection, probe: RecordedConnection | None,
 def _visit(
     connection: RecordedConnection, probe: RecordedConnection | None, handshake: Handshake | None
 ) -> HostConnection:
-    era = None
-    revision = None
+    revision = connection.modern_revision
+    era = Era.MODERN if revision else None
     if handshake:
         era = handshake.era
         revision = handshake.revision
-    elif connection.modern_revision:
-        era = Era.MODERN
-        revision = connection.modern_revision
     return HostConnection(
         number=connection.number,
         client_name=_short(string(connection.client, "name")),
@@ -145,19 +143,15 @@ def _failure(
 
 
 def _cursor_failure(pages: Sequence[Reply]) -> Failure | None:
-    seen = set()
+    seen: set[str] = set()
     for page in pages:
         cursor = member(page.result, "nextCursor")
         if cursor is None:
             continue
-        if not isinstance(cursor, str):
-            message = f"skills/list gave {show_value(cursor)} as its cursor, not a string."
-            return Failure(FailureKind.MALFORMED, message)
-        if cursor in seen and MASK in cursor:
-            return not_seen("The cursors hold a credential, so they were recorded masked.")
-        if cursor in seen:
-            message = f"skills/list gave the cursor {show_value(cursor)} a second time."
-            return Failure(FailureKind.MALFORMED, message)
+        if failure := check_cursor("skills/list", cursor, seen):
+            if isinstance(cursor, str) and MASK in cursor:
+                return not_seen("The cursors contain a credential, so they were masked in the recording.")
+            return failure
         seen.add(cursor)
     return None
 

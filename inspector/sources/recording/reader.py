@@ -166,10 +166,8 @@ def _is_telling(capture: Capture) -> bool:
     assert capture.visit is not None
     if capture.visit.asked_for_skills:
         return True
-    return capture.failure is not None and capture.failure.kind in (
-        FailureKind.CLOSED,
-        FailureKind.UNREACHABLE,
-    )
+    failure = capture.failure
+    return failure is not None and failure.kind in (FailureKind.CLOSED, FailureKind.UNREACHABLE)
 
 
 def _count_reads(capture: Capture) -> int:

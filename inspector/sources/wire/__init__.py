@@ -1,5 +1,12 @@
-"""Talking to a server. Each message is read as the bytes that it came in, with nothing repaired or dropped.
+"""The connection to a server. Each message is read exactly as it arrived, with nothing repaired or dropped.
 
-`client` is the way in. It speaks through `json_rpc`, whose bytes `stdio`, `http` or `sse` carries.
-The `mcp` SDK is loaded only for OAuth, by `sign_in`.
+Start at `client`. It uses `json_rpc`, which sends bytes through a transport in `process` or `http`.
+The `mcp` SDK is loaded only for OAuth, by `http.oauth.sign_in`.
 """
+
+import logging
+
+# These libraries log what a server sent, unmasked, and Python would print that on stderr.
+for _library in ("mcp", "aiohttp"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+    logging.getLogger(_library).propagate = False

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -47,6 +48,7 @@ _NEEDED_LOGIN_PATH = (
     "The command ran only with your login shell's PATH. A host that is started from the desktop may"
     " need PATH in the server's `env`."
 )
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _UNSENDABLE = Failure(FailureKind.MALFORMED, "The request cannot be sent: it holds a lone surrogate.")
 
 
@@ -247,7 +249,7 @@ class Client:
     async def request(self, method: str, params: Mapping[str, Json]) -> Reply:
         """Raises `InputError` for `tools/call`."""
         refuse_tool_call(method)
-        if _has_lone_surrogate(params):
+        if any(isinstance(value, str) and _LONE_SURROGATE.search(value) for value in params.values()):
             return Reply(method, params, failure=_UNSENDABLE)
         rpc = self._connected()
         async with self._slots:
@@ -361,16 +363,6 @@ def _request_state(reply: Reply) -> str | None:
     if member(reply.result, "resultType") != "input_required" or member(reply.result, "inputRequests"):
         return None
     return string(reply.result, "requestState")
-
-
-def _has_lone_surrogate(params: Mapping[str, Json]) -> bool:
-    try:
-        for value in params.values():
-            if isinstance(value, str):
-                value.encode()
-    except UnicodeEncodeError:
-        return True
-    return False
 
 
 async def sign_out(target: ServerTarget) -> bool:

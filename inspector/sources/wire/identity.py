@@ -9,17 +9,13 @@ from inspector.model.target import OUR_CLIENT_NAME, Era
 from inspector.model.values import Json
 
 
-def _our_capabilities() -> Json:
-    # Some servers hide their skills from a client that does not declare the extension.
-    return {"extensions": {EXTENSION: {}}}
-
-
 @dataclass(frozen=True)
 class Identity:
     era: Era | None = None  # `None` leaves it to the target
     name: str = OUR_CLIENT_NAME
     version: str = __version__
-    capabilities: Json = field(default_factory=_our_capabilities)
+    # Some servers hide their skills from a client that does not declare the extension.
+    capabilities: Json = field(default_factory=lambda: {"extensions": {EXTENSION: {}}})
     meta: Mapping[str, Json] = field(default_factory=dict)  # joins the `_meta` of each request
 
     @property

@@ -249,11 +249,8 @@ class JsonRpc:
         self._count(kind, raw)
 
     def _count(self, kind: StrayKind, raw: bytes) -> None:
-        known = self.strays.get(kind)
-        if known:
-            self.strays[kind] = Stray(kind, known.sample, known.count + 1)
-        else:
-            self.strays[kind] = Stray(kind, self._recorder.excerpt(raw, 300).rstrip())
+        known = self.strays.get(kind) or Stray(kind, self._recorder.excerpt(raw, 300).rstrip(), 0)
+        self.strays[kind] = replace(known, count=known.count + 1)
 
     def _record_unasked(self, label: str, raw: bytes, failure: Failure | None = None) -> None:
         call = self._recorder.begin(label)
@@ -274,10 +271,8 @@ class JsonRpc:
 
     def _finish_in_background(self, task: asyncio.Task[None]) -> None:
         self._background.discard(task)
-        if not task.cancelled():
-            error = task.exception()
-            if error:
-                self.crash(error)
+        if not task.cancelled() and (error := task.exception()):
+            self.crash(error)
 
     def end(self, failure: Failure) -> None:
         if not self.ended.is_set():

@@ -6,14 +6,26 @@ from dataclasses import replace
 
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.evidence.traffic import Body, Connection, Exchange, excerpt
-from inspector.model.secrets.detect import utf8
+from inspector.model.secrets.detect import masked_url, utf8
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import Transport
 from inspector.model.values import Json, member, string
 from inspector.sources.wire.call import Call
-from inspector.sources.wire.diagnostic_headers import telling_headers
 from inspector.sources.wire.monitor import Monitor
 
+# A failure keeps these as evidence of its cause: they show who responded, and why.
+_DIAGNOSTIC_HEADERS = (
+    "server",
+    "via",
+    "content-type",
+    "www-authenticate",
+    "x-amzn-remapped-www-authenticate",
+    "location",
+    "retry-after",
+    "cf-mitigated",
+    "x-amzn-waf-action",
+    "x-vercel-mitigated",
+)
 _LOG_NOTICES = ("notifications/message", "notifications/progress")
 
 
@@ -31,11 +43,9 @@ class Recorder:
     def record(self, call: Call) -> None:
         uri = string(call.params, "uri")
         error = None
-        code = None
         is_log = call.failure is not None or call.method in _LOG_NOTICES
         if call.failure:
             error = self.excerpt(utf8(str(call.failure)), 500)
-            code = call.failure.code
         self.monitor.traffic.add(
             Exchange(
                 number=call.number,
@@ -48,7 +58,7 @@ class Recorder:
                 response_size=len(call.response),
                 error=error,
                 http=call.http,
-                code=code,
+                code=call.failure.code if call.failure else None,
                 run=self.monitor.traffic.run_at(call.started),
                 connection=self._connection_of(call),
                 transport=self.transport,
@@ -83,9 +93,15 @@ class Recorder:
             data=self.secrets.mask_log_json(failure.data),
         )
         if call.response_headers:
-            masked = replace(masked, headers=telling_headers(call.response_headers, self.secrets))
+            masked = replace(masked, headers=self._diagnostic(call.response_headers))
         if masked != failure:  # a constant keeps its identity
             call.failure = masked
+
+    def _diagnostic(self, headers: Mapping[str, str]) -> dict[str, str]:
+        kept = {name.lower(): value for name, value in headers.items() if name.lower() in _DIAGNOSTIC_HEADERS}
+        if "location" in kept:
+            kept["location"] = masked_url(kept["location"])
+        return {name: self.excerpt(utf8(value), 500) for name, value in kept.items()}
 
     def excerpt(self, raw: bytes, width: int) -> str:
         return excerpt(raw, width, self.secrets)

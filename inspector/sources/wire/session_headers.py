@@ -32,10 +32,8 @@ class Terms:
         headers = self.headers()
         if self.is_modern:
             headers["mcp-method"] = method
-            if method in _NAMED_BY:
-                name = string(params, _NAMED_BY[method])
-                if name is not None:
-                    headers["mcp-name"] = _header_value(name)
+            if method in _NAMED_BY and (name := string(params, _NAMED_BY[method])) is not None:
+                headers["mcp-name"] = _header_value(name)
         return headers
 
 

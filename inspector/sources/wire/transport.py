@@ -54,10 +54,8 @@ class ByteTransport(Protocol):
         """The answer goes to the receiver, before or after this returns."""
 
     async def listen(self, headers: Mapping[str, str]) -> bool:
-        """Receive what the server sends unasked, where that takes a stream of its own.
-
-        Returns when there is no such stream, and gives whether there had been one.
-        """
+        """Read notifications from a separate stream until there is none. Return whether one was ever open."""
+        return False
 
     async def close(self, session_headers: Mapping[str, str]) -> None:
         """Safe at any point of `start`. The headers name the session to end, if there is one."""

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import functools
 import importlib
-import logging
 import math
 import ssl
 from collections.abc import Mapping
@@ -29,9 +28,6 @@ from inspector.sources.wire.transport import CLOSED_BY_US, TOO_LARGE, Connection
 if TYPE_CHECKING:
     from inspector.sources.wire.http.oauth.sign_in import SignIn
 
-# The library logs what a server sent, unmasked, and Python would print that on stderr.
-logging.getLogger("aiohttp").addHandler(logging.NullHandler())
-logging.getLogger("aiohttp").propagate = False
 
 _MOST_REDIRECTS = 20
 _HEADER_BYTES = 100 * limits.KIB
@@ -72,9 +68,7 @@ class HttpClient:
         if "Authorization" in self._headers:
             self.recorder.secrets.add(self._headers["Authorization"].partition(" ")[2])
         else:
-            self._needs_sign_in = self.target.oauth.client_credentials or token_location.has_signed_in(
-                self.target
-            )
+            self._needs_sign_in = token_location.uses_oauth(self.target)
         # A little ahead of a request's own time limit, so that the failure names the step.
         timeout = aiohttp.ClientTimeout(sock_connect=0.9 * self.target.timeout, ceil_threshold=math.inf)
         self._session = aiohttp.ClientSession(

@@ -11,12 +11,19 @@ from inspector.model.secrets.detect import masked_url
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http.client import HttpClient, within_origin
 from inspector.sources.wire.http.streamable import POST_HEADERS, open_stream
-from inspector.sources.wire.transport import CLOSED, CLOSED_BY_US, ConnectionFailed, Receiver, timed_out
+from inspector.sources.wire.transport import (
+    CLOSED,
+    CLOSED_BY_US,
+    ByteTransport,
+    ConnectionFailed,
+    Receiver,
+    timed_out,
+)
 
 _NO_ENDPOINT = Failure(FailureKind.MALFORMED, "The event stream named no endpoint on its own origin.")
 
 
-class SseTransport:
+class SseTransport(ByteTransport):
     def __init__(self, web: HttpClient, receiver: Receiver) -> None:
         self._web = web
         self._receiver = receiver
@@ -41,9 +48,7 @@ class SseTransport:
             raise ConnectionFailed(self._opening.failure)
 
     async def _read(self) -> None:
-        from inspector.sources.wire.http.event_stream import (
-            EventReader,  # other transports do without its import time
-        )
+        from inspector.sources.wire.http.event_stream import EventReader  # slow to import
 
         try:
             response = await open_stream(self._web, {}, self._opening)
@@ -79,9 +84,6 @@ class SseTransport:
     def _at_endpoint(self, failure: Failure) -> Failure:
         url = self._web.recorder.secrets.mask(masked_url(self._named.partition("?")[0]))
         return replace(failure, attempts=(*failure.attempts, Attempt(Step.MESSAGE_ENDPOINT, url=url)))
-
-    async def listen(self, headers: Mapping[str, str]) -> bool:
-        return False
 
     async def close(self, session_headers: Mapping[str, str]) -> None:
         self._opening.settle(failure=CLOSED_BY_US)

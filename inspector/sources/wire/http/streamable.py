@@ -11,7 +11,7 @@ from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.sources.wire import throttling
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http.client import HttpClient
-from inspector.sources.wire.transport import CLOSED, ConnectionFailed, Receiver
+from inspector.sources.wire.transport import CLOSED, ByteTransport, ConnectionFailed, Receiver
 
 if TYPE_CHECKING:
     from inspector.sources.wire.http.event_stream import EventReader
@@ -26,7 +26,7 @@ _SHORTEST_PAUSE = 0.05
 _LONGEST_PAUSE = 30.0
 
 
-class HttpTransport:
+class HttpTransport(ByteTransport):
     def __init__(self, web: HttpClient, receiver: Receiver) -> None:
         self._web = web
         self._receiver = receiver
@@ -92,9 +92,7 @@ class HttpTransport:
             await asyncio.sleep(pause)
 
     def _reader(self, call: Call | None) -> "EventReader":
-        from inspector.sources.wire.http.event_stream import (
-            EventReader,  # plain JSON does without its import time
-        )
+        from inspector.sources.wire.http.event_stream import EventReader  # slow, and plain JSON needs none
 
         def on_event(name: str, data: bytes) -> None:
             if name == "message":

@@ -13,7 +13,7 @@ from inspector.model.secrets.detect import masked_command
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import ServerTarget
 from inspector.model.text import shorten, show_exit_code
-from inspector.sources.wire.process.child import start_child, wait_for
+from inspector.sources.wire.process.child import describe_exit, start_child, wait_for
 from inspector.sources.wire.process.launch import launch_of
 from inspector.system.launch import CannotStart, Launch
 
@@ -36,7 +36,7 @@ async def run_build(target: ServerTarget, log: ServerLog, secrets: Secrets) -> F
         return None
     message = f"The build failed with code {show_exit_code(code)}"
     if code < 0:
-        message = f"The build was ended by signal {-code}"
+        message = f"The build {describe_exit(code)}"
     line = error_line.telling_line("\n".join(output.lines))
     if line:
         message += f": `{shorten(line, 300).removesuffix('.')}`"

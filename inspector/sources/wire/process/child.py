@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import signal
 from typing import Any
 
 from inspector.model.target import ServerTarget
+from inspector.model.text import show_exit_code
 from inspector.system import native
 from inspector.system.launch import CannotStart, Launch
 
@@ -71,3 +73,12 @@ async def wait_for(event: asyncio.Event, seconds: float) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
+
+
+def describe_exit(code: int) -> str:
+    """Return a phrase such as "exited with code 1" or "was killed by SIGTERM"."""
+    if code >= 0:
+        return f"exited with code {show_exit_code(code)}"
+    with contextlib.suppress(ValueError):
+        return f"was killed by {signal.Signals(-code).name}"
+    return f"was killed by signal {-code}"

@@ -9,12 +9,17 @@ from inspector.model import error_line, limits
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.evidence.traffic import LOG_LINE_BYTES, log_line
 from inspector.model.target import ServerTarget
-from inspector.model.text import show_exit_code
 from inspector.sources.wire.call import Call
-from inspector.sources.wire.process.child import Child, start_child, wait_for
+from inspector.sources.wire.process.child import Child, describe_exit, start_child, wait_for
 from inspector.sources.wire.process.launch import launch_of
 from inspector.sources.wire.recorder import Recorder
-from inspector.sources.wire.transport import CLOSED_BY_US, TOO_LARGE, ConnectionFailed, Receiver
+from inspector.sources.wire.transport import (
+    CLOSED_BY_US,
+    TOO_LARGE,
+    ByteTransport,
+    ConnectionFailed,
+    Receiver,
+)
 from inspector.system import native
 from inspector.system.launch import CannotStart, Launch
 
@@ -30,7 +35,7 @@ _FEW_VARIABLES = (
 )
 
 
-class StdioTransport(asyncio.SubprocessProtocol):
+class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
     def __init__(
         self, target: ServerTarget, recorder: Recorder, receiver: Receiver, *, uses_login_path: bool = False
     ) -> None:
@@ -68,9 +73,6 @@ class StdioTransport(asyncio.SubprocessProtocol):
     async def send(self, call: Call) -> None:
         if not self._stdin.is_closing():
             self._stdin.write(call.request + b"\n")
-
-    async def listen(self, headers: Mapping[str, str]) -> bool:
-        return False
 
     def last_stderr(self, lines: int) -> str:
         log = self._recorder.monitor.log
@@ -136,10 +138,8 @@ class StdioTransport(asyncio.SubprocessProtocol):
     def _why_it_ended(self, code: int | None) -> Failure:
         if code is None:
             message = "The server closed its standard output."
-        elif code < 0:
-            message = f"The server was ended by signal {-code}."
         else:
-            message = f"The server exited with code {show_exit_code(code)}."
+            message = f"The server {describe_exit(code)}."
         next_step = "Run the command in a terminal to see why it ends. It must keep reading standard input."
         evidence = self.last_stderr(12)
         if (

@@ -1,7 +1,6 @@
 """OAuth through the SDK. Tokens rest encrypted, under a key that only the system keyring holds."""
 
 import asyncio
-import logging
 import secrets
 import shutil
 from collections.abc import Awaitable, Callable, Mapping
@@ -24,10 +23,6 @@ from inspector.sources.wire.http.sdk_transport import TargetTransport
 from inspector.sources.wire.recorder import Recorder
 from inspector.sources.wire.transport import ConnectionFailed
 from inspector.store.files import data_folder
-
-# The SDK logs what a server sent, unmasked, and Python would print that on stderr.
-logging.getLogger("mcp").addHandler(logging.NullHandler())
-logging.getLogger("mcp").propagate = False
 
 _KEY_NAME = "sign-in key"
 _MISMATCHES = ("resource_mismatch", "issuer_mismatch")

@@ -21,3 +21,7 @@ def folder_of(target: ServerTarget) -> Path:
 
 def has_signed_in(target: ServerTarget) -> bool:
     return folder_of(target) in in_memory or folder_of(target).exists()
+
+
+def uses_oauth(target: ServerTarget) -> bool:
+    return target.oauth.client_credentials or has_signed_in(target)
