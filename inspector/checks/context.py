@@ -19,7 +19,7 @@ from inspector.model.results.matching import match_skills, private_digests, rows
 from inspector.model.values import Json, items, member, same, string
 
 T = TypeVar("T")
-_MOST_NAMESAKES = 20
+_MOST_DUPLICATES = 20
 
 
 class Catalog:
@@ -142,10 +142,10 @@ class SkillContext:
         return Entry.of(raw)
 
     @cached_property
-    def namesakes(self) -> list[Skill]:
+    def duplicates(self) -> list[Skill]:
         """Other skills in the listing with the same URI."""
         skills = self.catalog.by_uri.get(uris.canonical(self.entry.uri or ""), [])
-        return [skill for skill in skills[:_MOST_NAMESAKES] if skill.key != self.skill.key]
+        return [skill for skill in skills[:_MOST_DUPLICATES] if skill.key != self.skill.key]
 
     @cached_property
     def is_shadowed(self) -> bool:
@@ -153,7 +153,7 @@ class SkillContext:
         fresh = self.fresh
         if fresh is None or fresh is self.entry:
             return False
-        return any(same(skill.entry.raw, fresh.raw) for skill in self.namesakes)
+        return any(same(skill.entry.raw, fresh.raw) for skill in self.duplicates)
 
     def fresh_row(self, uri: str) -> ManifestRow | None:
         return self.fresh.row_for(uri) if self.fresh else None
@@ -168,7 +168,7 @@ class SkillContext:
         """Whether `paths` is known to include every file of the skill."""
         if self.shared.lists_only_skill_files:
             return False
-        return bool(self.entry.rows) or self.skill.walked_whole
+        return bool(self.entry.rows) or self.skill.has_complete_walk
 
     @cached_property
     def on_disk(self) -> Mapping[str, ManifestRow]:

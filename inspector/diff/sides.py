@@ -56,7 +56,7 @@ class Side:
         record = skill.skill
         if self.omissions.gaps_in(record) or self._used.get(skill.key) or self.capture.lists_only_skill_files:
             return False
-        if self.listings_only or record.walked_whole:
+        if self.listings_only or record.has_complete_walk:
             return True
         # A directory read that got no answer might have shown a file that is not in the manifest.
         is_unanswered = any(page.failure and not page.failure.answered for page in record.directories)

@@ -14,7 +14,7 @@ from inspector.model.evidence.entry import Entry
 from inspector.model.results.comparison import Change, Concern, FileChange, Permission, SkillChange
 from inspector.model.results.matching import respellings
 from inspector.model.results.result import FileResult, FileStatus, SkillResult
-from inspector.model.secrets.known_secrets import start_of
+from inspector.model.secrets.known_secrets import masked_prefix
 from inspector.model.text import count, some_of
 from inspector.model.values import Json, differences, member, same, string
 from inspector.review.files import is_script
@@ -117,17 +117,17 @@ class SkillComparer:
         self, files: list[FileResult], side: Side, skill: SkillResult
     ) -> tuple[list[FileResult], list[FileResult]]:
         """Split files that a side's skill does not show into those known to be missing, and the rest."""
-        walked_whole = skill.skill.walked_whole
+        has_complete_walk = skill.skill.has_complete_walk
         has_manifest = self._listings_only or bool(skill.skill.entry.rows)
         missing = []
         unsure = []
         for file in files:
-            if side.omissions.hiding(skill.skill, file.path) or side.capture.lists_only_skill_files:
+            if side.omissions.skip_reason(skill.skill, file.path) or side.capture.lists_only_skill_files:
                 is_sure = False
             elif file.status is FileStatus.UNLISTED and not self._has_folder:
-                is_sure = walked_whole  # an unlisted file shows only in directory reads
+                is_sure = has_complete_walk  # an unlisted file shows only in directory reads
             else:
-                is_sure = has_manifest or walked_whole
+                is_sure = has_manifest or has_complete_walk
             if is_sure:
                 missing.append(file)
             else:
@@ -210,7 +210,7 @@ def _permission_callouts(permissions: tuple[Permission, ...]) -> Iterator[str]:
         grants = " ".join(permission.grant for permission in permissions if permission.field == field)
         if len(grants) > _MAX_CALLOUT:
             more = count(len(grants) - _MAX_CALLOUT, "more character")
-            grants = f"{start_of(grants, _MAX_CALLOUT)}… and {more} (see its frontmatter)"
+            grants = f"{masked_prefix(grants, _MAX_CALLOUT)}… and {more} (see its frontmatter)"
         if grants:
             yield f"It asks for new permissions in {field}: {grants}."
 

@@ -61,7 +61,7 @@ def telling_line(log: str) -> str:
     return _stripped(lines[index])
 
 
-def telling_end(lines: Sequence[str], most: int) -> list[str]:
+def tail_with_error(lines: Sequence[str], most: int) -> list[str]:
     """Return the last `most` lines. If the error is earlier, it and the next few lines come first."""
     index = _error_index(lines)
     if index is None or index >= len(lines) - most:
@@ -92,7 +92,7 @@ def fatal_error(log: str) -> str:
     return "\n".join(found)
 
 
-def may_lack_a_variable(log: str) -> bool:
+def may_need_env_variable(log: str) -> bool:
     """Return whether the fatal error points to an environment variable, or the log names no error at all."""
     lines = log.splitlines()[-SEARCHED_LINES:]
     index = _error_index(lines)
@@ -124,7 +124,7 @@ def _error_index(whole_lines: Sequence[str]) -> int | None:
             return index
     thrown = [index for index in meaningful if _RUNTIME_ERROR.match(lines[index])]
     thrown += _errors_after_a_heading(whole_lines, lines, meaningful)
-    # The program survived whatever came before it meaningful that it was up.
+    # The program survived whatever came before it said that it was up.
     starts = [index for index in meaningful if _is_start(whole_lines[index]) and index not in thrown]
     start = max(starts, default=0)
     if thrown and max(thrown) >= start:

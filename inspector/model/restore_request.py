@@ -49,7 +49,7 @@ class HeaderKeeper:
         return f"{MASK} ({self._typed.index(value) + 1})"
 
 
-def is_for_one_request(header: str) -> bool:
+def is_protocol_header(header: str) -> bool:
     """Return whether it is a protocol header. Others, like `MCP-API-Key`, also go in the handshake."""
     name = header.lower()
     return name in (*_NEVER_SECRET, "mcp-session-id") or name.startswith("mcp-param-")

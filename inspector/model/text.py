@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from inspector.model.secrets.known_secrets import start_of
+from inspector.model.secrets.known_secrets import masked_prefix
 
 CODE_SPAN = re.compile(r"`([^`]+)`")  # how our own sentences mark code
 _DIGITS = re.compile("[0-9]+")
@@ -32,7 +32,7 @@ def shorten(text: str, width: int) -> str:
     """Truncate to `width` characters, masking any active secret first."""
     if len(text) <= width:
         return text
-    return start_of(text, width - 1) + "…"
+    return masked_prefix(text, width - 1) + "…"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -164,7 +164,7 @@ def describe_target(capture: Capture) -> TargetRow:
 def _other_client(view: ClientView, capture: Capture) -> OtherClientRow:
     offered = client_views.describe_offer(view)
     is_other_era = capture.handshake and view.caller.era not in (Era.AUTO, capture.handshake.era)
-    if view.failure and is_other_era and not client_views.silence_in(capture, view):
+    if view.failure and is_other_era and not client_views.unanswered_failure(capture, view):
         offered = "protocol version not supported"
     elif _sees_the_same(view, capture):
         offered = SAME_SKILLS + offered

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.model.results.result import SkillResult
-from inspector.model.secrets.known_secrets import start_of
+from inspector.model.secrets.known_secrets import masked_prefix
 from inspector.model.values import FieldPath, Json, items, string
 
 _SEPARATORS_AND_BRACKETS = re.compile(r"[\s,()]")
@@ -39,7 +39,7 @@ def grants(value: Json, path: FieldPath) -> Iterator[Grant]:
     """Yield the tools or hooks in a field's value."""
     if isinstance(value, str):
         # Mask first, because a credential cannot be found once it is split.
-        for tool in _tools(start_of(value, len(value))):
+        for tool in _tools(masked_prefix(value, len(value))):
             yield Grant(tool, path)
     elif isinstance(value, list):
         for index, item in enumerate(value):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from inspector.model.results.review import ReviewItem, ReviewKind
-from inspector.model.secrets.known_secrets import start_of
+from inspector.model.secrets.known_secrets import masked_prefix
 from inspector.model.text import count
 from inspector.model.uris import SKILL_FILE
 from inspector.review.match import ReviewMatch
@@ -87,5 +87,5 @@ def _fingerprint(kind: ReviewKind, subject: str, note: str) -> int:
 def _cut(text: str) -> str:
     """Shorten and mask a text. What invisible characters encode has not been masked yet."""
     if len(text) <= _MAX_LENGTH:
-        return start_of(text, len(text))
-    return f"{start_of(text, _MAX_LENGTH)}… ({count(len(text) - _MAX_LENGTH, 'more character')})"
+        return masked_prefix(text, len(text))
+    return f"{masked_prefix(text, _MAX_LENGTH)}… ({count(len(text) - _MAX_LENGTH, 'more character')})"

@@ -195,7 +195,7 @@ class _SkillScan:
         record = self._skill.skill
         if self._catalog.capture.lists_only_skill_files or self._catalog.shared.omissions.gaps_in(record):
             return False
-        return bool(record.entry.rows) or record.walked_whole
+        return bool(record.entry.rows) or record.has_complete_walk
 
 
 def _strings(value: Json, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:

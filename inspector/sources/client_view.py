@@ -45,7 +45,7 @@ async def look_on_same_connection(client: Client, caller: Caller) -> ClientView:
 
 async def _first_pages(client: Client, params: Mapping[str, Json]) -> tuple[Reply, ...]:
     pages = [await _ask(client, "skills/list", params)]
-    while len(pages) < limits.LOOK_PAGES:
+    while len(pages) < limits.CLIENT_CHECK_PAGES:
         cursor = string(pages[-1].result, "nextCursor")
         if cursor is None:
             break
@@ -56,6 +56,6 @@ async def _first_pages(client: Client, params: Mapping[str, Json]) -> tuple[Repl
 async def _ask(client: Client, method: str, params: Mapping[str, Json]) -> Reply:
     """A breakdown counts against a kind of client only if it comes twice."""
     reply = await client.request(method, params)
-    if reply.failure and reply.failure.is_breakdown:
+    if reply.failure and reply.failure.is_server_error:
         reply = await client.request(method, params)
     return replace(reply, params={name: value for name, value in reply.params.items() if name != "_meta"})

@@ -28,7 +28,7 @@ def source_with_served_files(capture: Capture) -> Capture | None:
             continue
         wanted = []
         for path in map(skill.entry.path_of, skill.file_uris()):
-            item = omissions.hiding(twin, path)
+            item = omissions.skip_reason(twin, path)
             if item and not item.is_gap:
                 wanted.append(path)
         if wanted:

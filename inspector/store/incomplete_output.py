@@ -24,7 +24,7 @@ def is_fully_read(result: Result) -> bool:
     if result.verdict is Verdict.INCOMPLETE or not result.skills:
         return False
     failures = (read.reply.failure for skill in result.capture.skills for read in skill.reads.values())
-    if any(failure.is_breakdown for failure in failures if failure):
+    if any(failure.is_server_error for failure in failures if failure):
         return False
     return is_complete(result.capture, (*result.findings, *result.ignored))
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inspector.model.error_line import fatal_error, may_lack_a_variable, telling_end, telling_line
+from inspector.model.error_line import fatal_error, may_need_env_variable, tail_with_error, telling_line
 from inspector.model.target import ServerTarget
 from tests.support import finding, verify
 
@@ -64,7 +64,7 @@ def test_a_long_stack_does_not_push_the_error_out_of_the_finding():
 
 @given(st.lists(st.sampled_from(["", "Error: x", "  at f (a:1)", "|", "Traceback (most recent call last):"])))
 def test_the_end_of_a_log_is_short_and_holds_the_telling_line(lines):
-    end = telling_end(lines, 4)
+    end = tail_with_error(lines, 4)
     assert len(end) <= 4 and end[-1:] == lines[-1:]
     assert telling_line("\n".join(lines)) in "\n".join(end)
 
@@ -178,4 +178,4 @@ def test_variables_in_the_traceback_of_a_real_program(command, source, expected,
         pytest.skip(f"{name} is not installed")
     (tmp_path / file).write_text(source)
     done = subprocess.run([program, file], cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert done.returncode and may_lack_a_variable(done.stderr) is expected, done.stderr
+    assert done.returncode and may_need_env_variable(done.stderr) is expected, done.stderr

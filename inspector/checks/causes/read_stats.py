@@ -146,7 +146,7 @@ class ReadStats:
         failure = file.read.reply.failure
         if failure and (quote := FailedRequest(failure, self.capture, file.names).quote(NO_SUCH_FILE)):
             return f"The server says {quote}."
-        if not file.skill.walked_whole:
+        if not file.skill.has_complete_walk:
             return None
         if file.skill.key not in self._in_directories:
             self._in_directories[file.skill.key] = set(map(uris.canonical, uris_in(file.skill.directories)))

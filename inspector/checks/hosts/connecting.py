@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from inspector.checks.hosts import fixes
 from inspector.checks.hosts.reader import HostFault, Reader
 from inspector.model.evidence.capture import MODERN_REVISION, Capture, ClientView, Found, Handshake
-from inspector.model.evidence.client_views import is_turned_away, look_like, offer_in
+from inspector.model.evidence.client_views import is_rejected, look_like, offer_in
 from inspector.model.evidence.replies import MISSING_CAPABILITY, FailureKind
 from inspector.model.results.result import Extent, Loss
 from inspector.model.target import Era
@@ -67,7 +67,7 @@ def _after_falling_back(reader: Reader, capture: Capture, fault: HostFault) -> L
 def _withheld(reader: Reader, capture: Capture, look: ClientView) -> Iterator[tuple[str | None, Loss]]:
     offer = offer_in(look)
     if offer is None:
-        if is_turned_away(capture, look):
+        if is_rejected(capture, look):
             reason = f"the server does not let it connect ({shorten(str(look.failure), 100).rstrip('.')})"
             yield None, reader.loss(Extent.EVERY_SKILL, HostFault(reason, fixes.OFFER))
         return

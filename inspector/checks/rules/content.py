@@ -134,7 +134,7 @@ def _exists(context: SkillContext, path: str) -> bool:
     if path in context.files_and_folders:
         return True
     # An unreadable path may well exist, and `bytes-unavailable` reports it.
-    left_out = context.shared.omissions.hiding(context.skill, path)
+    left_out = context.shared.omissions.skip_reason(context.skill, path)
     if left_out and left_out.is_gap:
         return True
     scheme, separator, root = uris.canonical(context.entry.root or "").partition("://")

@@ -181,7 +181,7 @@ def check_directories(context: SkillContext) -> Iterator[Finding]:
             f"In a result, {problem}.", skill=skill, count=len(problems), reply=page
         )
 
-    if not skill.walked_whole or problems:
+    if not skill.has_complete_walk or problems:
         return
     shown = {uris.canonical(child["uri"]) for _, child in children}
     for uri, path in context.paths.items():

@@ -6,7 +6,7 @@ from inspector.checks.context import Catalog
 from inspector.checks.hosts import profiles
 from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
 from inspector.model.evidence.capture import Capture, ClientView
-from inspector.model.evidence.client_views import Offer, describe, is_turned_away, offer_in, silence_in
+from inspector.model.evidence.client_views import Offer, describe, is_rejected, offer_in, unanswered_failure
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.target import OUR_CLIENT_NAME
@@ -71,11 +71,11 @@ def check_other_clients(catalog: Catalog) -> Iterator[Finding]:
 def _finding_of(capture: Capture, view: ClientView) -> Finding | None:
     own = Offer.of(capture.handshake, capture.pages)
     other = offer_in(view)
-    if own.has_skills and not view.caller.is_host and is_turned_away(capture, view):
+    if own.has_skills and not view.caller.is_host and is_rejected(capture, view):
         rule = CLIENT_NAMES_DIFFER if view.caller.declares_extension else CLIENT_MUST_DECLARE
         message = f"{_clients(view)} cannot connect: {str(view.failure).rstrip('.')}."
         return rule.finding(message + _affected_hosts() if rule is CLIENT_MUST_DECLARE else message)
-    unanswered = silence_in(capture, view)
+    unanswered = unanswered_failure(capture, view)
     if unanswered and unanswered.kind is FailureKind.THROTTLED:
         return None  # the rule `throttled` reports it
     if unanswered:

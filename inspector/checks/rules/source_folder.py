@@ -68,7 +68,7 @@ def compare_with_disk(
     compared = []
     findings = []
     for file in files:
-        left_out = omissions.hiding(local, file.path)
+        left_out = omissions.skip_reason(local, file.path)
         if left_out and file.path not in context.on_disk:
             unnamed_gaps.pop(left_out, None)
             findings.append(_not_compared(left_out, skill, file.uri))

@@ -114,10 +114,10 @@ class DriftView(QWidget):
         opened = self._opened
         search = self._edit_search()
         needs_source = search is not None and opened.state.source_folder is None
-        can_go_on = search is not None and search.can_go_on and _is_searchable(self._file)
+        can_continue = search is not None and search.can_continue and _is_searchable(self._file)
         self.choose_source.setVisible(needs_source)
-        self.search_longer.setVisible(can_go_on)
-        self._fixes.setVisible(needs_source or can_go_on)
+        self.search_longer.setVisible(can_continue)
+        self._fixes.setVisible(needs_source or can_continue)
         self._fixes.setEnabled(opened.progress is None and not opened.state.is_outdated)
         if search:
             seconds = search.longer_effort * _SECONDS_PER_SEARCH

@@ -26,7 +26,7 @@ from inspector.model.evidence.capture import (
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.manual_request import OPENINGS, Answer, ManualRequest, Outcome, refuse_tool_call
 from inspector.model.masker import Masker
-from inspector.model.restore_request import HeaderKeeper, ParameterFiller, is_for_one_request
+from inspector.model.restore_request import HeaderKeeper, ParameterFiller, is_protocol_header
 from inspector.model.results.result import Policy
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget, Transport
@@ -57,7 +57,7 @@ class Sender:
         headers = self._target.headers
         if request.headers is not None:
             headers = self._headers.filled(request.headers)
-        for_request = {name.lower(): value for name, value in headers.items() if is_for_one_request(name)}
+        for_request = {name.lower(): value for name, value in headers.items() if is_protocol_header(name)}
         _check(request, for_request)
         target = self._target_for(request, headers, run)
         self._secrets.add(*Secrets.of(target))
@@ -94,7 +94,7 @@ class Sender:
         return checked(
             replace(
                 self._target,
-                headers={name: value for name, value in headers.items() if not is_for_one_request(name)},
+                headers={name: value for name, value in headers.items() if not is_protocol_header(name)},
                 transport=transport,
                 era=OPENINGS.get(request.method) or request.era or self._target.era,
                 client_name=request.client_name or self._target.client_name,

@@ -128,7 +128,7 @@ class Skill:
     is_walked_in_part: bool = False  # `directories` are only those that a host chose to read
 
     @property
-    def walked_whole(self) -> bool:
+    def has_complete_walk(self) -> bool:
         """Whether directory reads listed all of its files."""
         if self.is_walked_in_part:
             return False

@@ -89,7 +89,7 @@ def describe_offer(view: ClientView) -> str:
     return f"{skills}, protocol {view.handshake.revision}"
 
 
-def is_turned_away(capture: Capture, view: ClientView) -> bool:
+def is_rejected(capture: Capture, view: ClientView) -> bool:
     """Return whether the server rejected this client for its identity.
 
     A rejection for its protocol version, or for being a second connection, does not count.
@@ -103,7 +103,7 @@ def is_turned_away(capture: Capture, view: ClientView) -> bool:
     return is_let_in and view.caller.era is not Era.MODERN
 
 
-def silence_in(capture: Capture, view: ClientView) -> Failure | None:
+def unanswered_failure(capture: Capture, view: ClientView) -> Failure | None:
     """Return the failure if the client check got no reply.
 
     A server may reject a protocol version that it does not support, exit or stay silent. None of that counts.

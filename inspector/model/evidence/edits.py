@@ -51,7 +51,7 @@ class EditSearch:
         return min(self.effort * _LONGER, _LONGEST)
 
     @property
-    def can_go_on(self) -> bool:
+    def can_continue(self) -> bool:
         """Whether a longer search is possible. The first always skips the most expensive kinds of edit."""
         if self.splices or self.effort >= _LONGEST:
             return False

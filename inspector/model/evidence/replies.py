@@ -77,7 +77,7 @@ class Failure:
         return self.kind in (FailureKind.ERROR, FailureKind.MALFORMED)
 
     @property
-    def is_breakdown(self) -> bool:
+    def is_server_error(self) -> bool:
         """Whether the server reports an internal error, which may be temporary."""
         if self.kind is FailureKind.THROTTLED:
             return False

@@ -53,7 +53,7 @@ class Omissions:
             return ()
         return self._other_gaps
 
-    def hiding(self, skill: Skill, path: str) -> LeftOut | None:
+    def skip_reason(self, skill: Skill, path: str) -> LeftOut | None:
         """Return the skipped file or folder that could explain why a path is not in a skill's manifest."""
         if not self._is_folder or not self._by_path:
             return None

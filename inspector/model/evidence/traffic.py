@@ -89,7 +89,7 @@ class Body:
         """Return the raw bytes, for sending again. Never show them."""
         return self._raw
 
-    def holds(self, pattern: re.Pattern[str]) -> bool:
+    def matches(self, pattern: re.Pattern[str]) -> bool:
         """Search the masked body for literal text. Only a body that may match is masked."""
         if not _may_match_a_mask(pattern) and not _contains(self._raw, pattern):
             return False
@@ -133,7 +133,7 @@ class Headers:
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return (self._mask.shown(name, value) for name, value in self._raw.items())
 
-    def holds(self, pattern: re.Pattern[str]) -> bool:
+    def matches(self, pattern: re.Pattern[str]) -> bool:
         """Search the masked headers for literal text. Only a header that may match is masked."""
         for name, value in self._raw.items():
             may_match = _may_match_a_mask(pattern) or pattern.search(f"{name}: {value}")

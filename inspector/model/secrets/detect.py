@@ -28,7 +28,7 @@ MASK = "***"
 
 _LONGEST_URL = 2500
 _URL = re.compile(r"[A-Za-z][\w+.:-]*://")
-# People do not escape a password, so it may hold `#`, `/`, `?` and `@`. It is not a port.
+# People do not escape a password, so it may contain `#`, `/`, `?` and `@`. It is not a port.
 _USER_AND_COLON = r"[^/?#\s:\[]*:(?!\d{1,5}(?:[/?]|$))"
 _WEB_USERINFO = re.compile(rf"(?<=://)(?:{_USER_AND_COLON}.*?(?=@[\w.:\[\]-]*(?:[/?]|$))|[^/?#\s]+(?=@))")
 _OTHER_USERINFO = re.compile(rf"(?<=://)(?:{_USER_AND_COLON}.*|[^/?#\s]+)(?=@)")
@@ -39,7 +39,7 @@ _QUERY_PAIR = re.compile(r"(?<=[?&#])([^=?&#\s]{1,200})=([^&#\s]*)")
 _EMBEDDED = re.compile(r""""([\w.-]{1,60})"\s*:\s*"((?:[^"\\]|\\.)+)"|(?<=;)\s*([\w .-]{1,60})=([^;]+)""")
 # The same in single quotes, or with the escapes of JSON inside a string.
 _EMBEDDED_OTHERWISE = re.compile(r"""(?:'|\\+")([\w.-]{1,60})(?:'|\\+")\s*:\s*(?:'|\\+")([^'"\\]+)""")
-# A word that stands alone: in both cases with digits, or a vendor's prefix and a long tail.
+# A token on its own: mixed case with digits, or a vendor's prefix and a long tail.
 _BARE_TOKEN = re.compile(r"(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z])\w[\w+=-]{19,}|[a-z]+(?:_[a-z]+)?_[^\W_]{20,})")
 _HEADER_NAME = re.compile(r"(?i)x-[\w-]+:?|authorization:?|bearer")
 _PASSING_ON = ("-e", "--env", "-H", "--header")
@@ -48,19 +48,19 @@ _SHELL_MARKS = "\"';&|() "
 _SCRIPT_OPTION = re.compile(r"(?i)-[a-z]{0,3}c|/[ck]|-command")  # as in `sh -c` and `cmd /c`
 # The shell fills these in, so they only say where a secret is.
 _SHELL_REFERENCE = re.compile(r"""["']?(\$(env:)?[A-Za-z_]\w*|%\w+%|\$\(.*|`.*)["']?""")
-# As mysql takes it. A port, a build property and a long option with one dash are none.
+# mysql's `-pPASSWORD`, but not a port, a build property or a long option with one dash.
 _ATTACHED_PASSWORD = re.compile(
     r"-p(?![\d:./]+(tcp|udp)?$|[:=]|[a-z][a-z-]*=|(ort|ath|rofile|roject|roxy|roto|rint|arallel|aram|lugin|refix|id|ackage"
     r"|retty|review|rod|rocess|ull|ublic|ool|oll|olicy|latform|prof|attern|ermi|ass"
     r"|kg|rompt|roper|ython)[a-z-]*$)(\S{4,})"
 )
-# What may be a key after an option of any name. A path, a package and a container's id are none.
+# A possible key after an option of any name, but not a path, a package or a container id.
 _OPTION_VALUE = re.compile(r"(?![0-9a-f]{1,12}$|-)[^\s/\\.:,]{8,}|(?=.*[A-Z])[A-Za-z0-9+/]{20,}=*")
 _NAMED_ARGUMENT = re.compile(r"([\w.-]+)(=|:\s*(?!//))(.+)", re.DOTALL)
 
 
 class _Finder:
-    """The one detector for settings. A method returns its text masked, and adds to `found`."""
+    """Finds credentials in settings. Each method returns its text masked, and adds to `found`."""
 
     def __init__(self, counts: Callable[[str, str], bool] = may_be_credential) -> None:
         self.found: list[str] = []
@@ -110,7 +110,7 @@ class _Finder:
         return KNOWN_TOKEN.sub(self._hide, argument)
 
     def pair(self, name: str, value: str) -> None:
-        """A header, a variable or an option. A server may echo a part, such as the token after `Bearer`."""
+        """Search a header, variable or option. Parts count too, since a server may echo only the token."""
         value = value.strip()
         self.argument(value)
         if not self._counts(name, value) or is_switch(value):
@@ -143,7 +143,7 @@ class _Finder:
         return masked
 
     def _command_line(self, line: str) -> str:
-        """A whole command line in one argument, as `sh -c` takes it."""
+        """Mask a whole command line in one argument, as `sh -c` takes it."""
         masked = iter(self.command([_unquoted(word) for word in _SHELL_WORD.findall(line)]))
         return _SHELL_WORD.sub(lambda word: word[0].replace(_unquoted(word[0]), next(masked)), line)
 
@@ -186,7 +186,7 @@ def _unquoted(word: str) -> str:
 
 
 def _is_secret_value_of(label: str, value: str) -> bool:
-    """Whether an argument is a credential, by the option or header name before it."""
+    """Return whether an argument is a credential, going by the option or header name before it."""
     is_option = label.startswith("-") and "=" not in label
     if is_switch(value) or value.startswith("--") or not (is_option or _HEADER_NAME.fullmatch(label)):
         return False
@@ -198,18 +198,18 @@ def _is_secret_value_of(label: str, value: str) -> bool:
 
 
 def is_script(argument: str, previous: str) -> bool:
-    """Whether an argument is a command line for a shell."""
+    """Return whether an argument is a command line for a shell."""
     return bool(_SCRIPT_OPTION.fullmatch(previous)) and len(_SHELL_WORD.findall(argument)) > 1
 
 
 def split_url(url: str) -> tuple[str, list[str]]:
-    """The URL with its credentials masked, and those credentials."""
+    """Return the URL with its credentials masked, and those credentials."""
     finder = _Finder()
     return finder.url(url), finder.found
 
 
 def split_command_line(command: Sequence[str]) -> list[tuple[str, list[str]]]:
-    """Each word with its credentials masked, and those credentials."""
+    """Return each word with its credentials masked, and those credentials."""
     parts = []
     for argument, previous in zip(command, ("", *command), strict=False):
         finder = _Finder()
@@ -218,7 +218,7 @@ def split_command_line(command: Sequence[str]) -> list[tuple[str, list[str]]]:
 
 
 def masked_url(url: str) -> str:
-    if len(url) > _LONGEST_URL:  # a server may send one, and the patterns take the square of its length
+    if len(url) > _LONGEST_URL:  # a server may send one, and the patterns take quadratic time
         return f"(a URL of {len(url):,} characters)"
     return _Finder().url(url)
 
@@ -228,7 +228,7 @@ def masked_command(command: Sequence[str]) -> tuple[str, ...]:
 
 
 def masked_address(target: ServerTarget, *, windows: bool = sys.platform == "win32") -> str:
-    """The URL or the command line, safe to show."""
+    """Return the URL or the command line, safe to show."""
     if target.shown_as:
         return target.shown_as
     if target.url:
@@ -244,7 +244,7 @@ def without_known(text: str, target: ServerTarget) -> str:
 
 
 def credentials_of(target: ServerTarget, counts: Callable[[str, str], bool] = may_be_credential) -> list[str]:
-    """The credentials that the user gave for this server, by one of the two standards."""
+    """Return the credentials in a server's settings. `counts` is one of the two tests in patterns.py."""
     finder = _Finder(counts)
     for setting in SECRET_SETTINGS:
         value = setting.value_in(target)
@@ -272,7 +272,7 @@ def credentials_in_environment(variables: Mapping[str, str] = os.environ) -> lis
 
 
 def identity_of(credentials: Iterable[str]) -> str | None:
-    """Tells two callers apart. It is slow to compute and too short to confirm a guessed secret."""
+    """Return a hash that distinguishes callers. It is slow, and too short to confirm a guessed secret."""
     joined = utf8("\n".join(sorted(set(credentials))))
     if not joined:
         return None

@@ -21,7 +21,7 @@ from inspector.model.target import ServerTarget
 SHORTEST_ECHO = 8
 _SHORTEST_IN_LOGS = 3
 
-_in_force: ContextVar["Secrets | None"] = ContextVar("secrets in force", default=None)
+_active: ContextVar["Secrets | None"] = ContextVar("active secrets", default=None)
 _all: "weakref.WeakSet[Secrets]" = weakref.WeakSet()
 
 
@@ -75,11 +75,11 @@ class Secrets:
     @contextlib.contextmanager
     def in_force(self) -> Iterator[None]:
         """Make `text.shorten` mask these before it cuts, since a partial secret cannot be found later."""
-        token = _in_force.set(self)
+        token = _active.set(self)
         try:
             yield
         finally:
-            _in_force.reset(token)
+            _active.reset(token)
 
     def found_in(self, content: bytes) -> bool:
         return bool(self and encoded_search.find_all(self._spellings, content))
@@ -154,9 +154,9 @@ def _without(content: bytes, spans: list[encoded_search.Span], length: int) -> b
     return b"".join([*parts, content[kept_from:length]])
 
 
-def start_of(text: str, length: int) -> str:
+def masked_prefix(text: str, length: int) -> str:
     """Return the first `length` characters, with the active secrets masked."""
-    secrets = _in_force.get()
+    secrets = _active.get()
     if secrets:
         return secrets.masked_start(text, length)
     return text[:length]

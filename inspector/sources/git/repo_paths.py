@@ -96,7 +96,7 @@ class Places:
             rows = {twin.entry.path_of(row.uri) for row in twin.entry.rows}
             if twin.key in served_as:
                 skill = skills[served_as[twin.key]]
-                if skill.entry.dynamic and not skill.walked_whole:
+                if skill.entry.dynamic and not skill.has_complete_walk:
                     continue
                 rows = set(rows_on_disk(skill, twin)) - set(map(skill.entry.path_of, skill.file_uris()))
             for path in rows:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from inspector.content import strict_json
-from inspector.model.error_line import telling_end
+from inspector.model.error_line import tail_with_error
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Stray, StrayKind
 from inspector.model.evidence.recording import OPENINGS
@@ -293,7 +293,7 @@ class RecordedConnection:
             self.crash = Failure(
                 FailureKind.CLOSED,
                 f"The server {exited}.",
-                evidence="\n".join(telling_end(list(self.log), 12)),
+                evidence="\n".join(tail_with_error(list(self.log), 12)),
                 next_step="See the server's log.",
                 exit_code=line.status,
             )

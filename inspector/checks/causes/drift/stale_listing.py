@@ -42,7 +42,7 @@ def timing_cause(mismatch: Mismatch) -> Cause | None:
             'Serve one version from every replica. If the file is generated, list the skill as "dynamic".',
             f"A second read returned {returned}.",
         )
-    for other in mismatch.context.namesakes:
+    for other in mismatch.context.duplicates:
         theirs = other.entry.row_for(row.uri)
         if theirs and theirs.digest == mismatch.read.digest:
             return SHARED_URI

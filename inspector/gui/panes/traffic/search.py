@@ -33,11 +33,13 @@ class TrafficSearch:
         words = (exchange.method, exchange.uri, exchange.error, status_of(exchange), client_of(exchange))
         if self.pattern.search("\n".join(filter(None, words))):
             return True
-        if any(Body.of(body).holds(self.pattern) for body in (exchange.request_body, exchange.response_body)):
+        if any(
+            Body.of(body).matches(self.pattern) for body in (exchange.request_body, exchange.response_body)
+        ):
             return True
         if exchange.http is None:
             return False
         for headers in (exchange.http.request_headers, exchange.http.response_headers):
-            if isinstance(headers, Headers) and headers.holds(self.pattern):
+            if isinstance(headers, Headers) and headers.matches(self.pattern):
                 return True
         return False

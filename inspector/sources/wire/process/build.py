@@ -40,7 +40,7 @@ async def run_build(target: ServerTarget, log: ServerLog, secrets: Secrets) -> F
     line = error_line.telling_line("\n".join(output.lines))
     if line:
         message += f": `{shorten(line, 300).removesuffix('.')}`"
-    evidence = "\n".join(error_line.telling_end(output.lines, _EVIDENCE_LINES)).strip("\n")
+    evidence = "\n".join(error_line.tail_with_error(output.lines, _EVIDENCE_LINES)).strip("\n")
     return Failure(FailureKind.BUILD, f"{message}.", evidence=evidence, exit_code=code)
 
 

@@ -77,7 +77,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
     def last_stderr(self, lines: int) -> str:
         log = self._recorder.monitor.log
         own = log.last(min(error_line.SEARCHED_LINES, log.total - self._stderr_start))
-        return "\n".join(error_line.telling_end(own, lines))
+        return "\n".join(error_line.tail_with_error(own, lines))
 
     # What the event loop calls. It would only log an exception, so each is handed to the receiver.
 
@@ -145,7 +145,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         if (
             not self._has_answered
             and not self._target.inherit_env
-            and error_line.may_lack_a_variable(evidence)
+            and error_line.may_need_env_variable(evidence)
         ):
             next_step += _FEW_VARIABLES
         return Failure(FailureKind.CLOSED, message, evidence=evidence, next_step=next_step, exit_code=code)
