@@ -7,9 +7,9 @@ from functools import partial
 
 from inspector.checks import apply_policy
 from inspector.checks.cache import JudgeCache
-from inspector.checks.connections import tell
+from inspector.checks.connections import build_timelines
 from inspector.checks.context import Catalog, SkillContext
-from inspector.checks.hosts import profiles
+from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.findings import host_findings
 from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
 from inspector.checks.hosts.verdicts import host_verdict, undecided_skills
@@ -46,7 +46,7 @@ def judge(
         return result
     connections = capture.connections or (capture,)
     judge_connection = partial(_judge, policy=Policy(), checkpoint=checkpoint, cache=cache)
-    return replace(result, stories=tell(connections, capture.visit.number, judge_connection))
+    return replace(result, stories=build_timelines(connections, capture.visit.number, judge_connection))
 
 
 def _judge(
@@ -129,7 +129,7 @@ def _conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) -
     with capture.secrets.in_force():
         losses = losses_by_host(capture, skills, policy.hosts)
     undecided = undecided_skills(skills)
-    hosts = [host_verdict(profiles()[name], own, capture, undecided) for name, own in losses.items()]
+    hosts = [host_verdict(HOSTS[name], own, capture, undecided) for name, own in losses.items()]
     host_results = _by_skill(host_findings(losses, policy.hosts, skills, server_findings))
     for position, skill in enumerate(skills):
         if skill.key in host_results:

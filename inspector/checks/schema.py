@@ -1,6 +1,6 @@
-"""The official schema of each result that we read, as one table.
+"""A small schema language, and the official schema of each result that we read.
 
-An optional field is absent or of its type, never null. A field that is not named here is free.
+An optional field may be absent, but not null. Fields that a schema does not name may have any value.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -17,41 +17,51 @@ from inspector.model.values import ABSENT, FieldPath, Json, member, show_path, s
 
 @dataclass(frozen=True, slots=True)
 class SchemaFault:
+    """A value that does not match its schema."""
+
     path: FieldPath
     found: Json
-    wanted: str
+    expected: str
 
     def below(self, step: str | int) -> "SchemaFault":
-        return SchemaFault((step, *self.path), self.found, self.wanted)
+        return SchemaFault((step, *self.path), self.found, self.expected)
 
     def __str__(self) -> str:
-        found = "missing"
-        if self.found is not ABSENT:
-            found = show_value(self.found)
-        if not self.path:
-            return f"the whole must be {self.wanted}, but is {found}"
-        return f"`{shorten(show_path(self.path), 120)}` must be {self.wanted}, but is {found}"
+        place = f"`{shorten(show_path(self.path), 120)}`" if self.path else "it"
+        found = "missing" if self.found is ABSENT else show_value(self.found)
+        return f"{place} must be {self.expected}, but is {found}"
 
 
 class Shape(Protocol):
-    def faults(self, value: Json) -> Sequence[SchemaFault]: ...
+    """The schema of one JSON value."""
+
+    def faults(self, value: Json) -> Sequence[SchemaFault]:
+        """Return every place where the value does not match."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Value:
-    wanted: str
+    expected: str  # such as "a string"
     accepts: Callable[[Json], object]
 
     def faults(self, value: Json) -> Sequence[SchemaFault]:
         if self.accepts(value):
             return ()
-        return [SchemaFault((), value, self.wanted)]
+        return [SchemaFault((), value, self.expected)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Nullable:
+    shape: Shape
+
+    def faults(self, value: Json) -> Sequence[SchemaFault]:
+        return () if value is None else self.shape.faults(value)
+
+
+@dataclass(frozen=True, eq=False)
 class Array:
     item: Shape
-    or_word: str | None = None  # a string that may stand in its place
+    or_word: str | None = None  # a string that is allowed instead of the array
 
     def faults(self, value: Json) -> Sequence[SchemaFault]:
         if isinstance(value, list):
@@ -65,11 +75,11 @@ class Array:
         return [SchemaFault((), value, f'an array or "{self.or_word}"')]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Object:
     required: Mapping[str, Shape] = field(default_factory=dict)
     optional: Mapping[str, Shape] = field(default_factory=dict)
-    others: Shape | None = None
+    others: Shape | None = None  # the schema of every field that is not named
 
     def faults(self, value: Json) -> Sequence[SchemaFault]:
         if not isinstance(value, dict):
@@ -87,15 +97,37 @@ class Object:
                     found.append(fault.below(key))
         return found
 
-    def requiring(self, **more: Shape) -> "Object":
-        return replace(self, required={**more, **self.required})
+    def requiring(self, **fields: Shape) -> "Object":
+        """Return a copy with these required fields added or replaced."""
+        return replace(self, required={**fields, **self.required, **fields})  # they are reported first
 
-    def allowing(self, **more: Shape) -> "Object":
-        return replace(self, optional={**self.optional, **more})
+    def allowing(self, **fields: Shape) -> "Object":
+        """Return a copy with these fields optional, even if they were required."""
+        required = {key: shape for key, shape in self.required.items() if key not in fields}
+        return replace(self, required=required, optional={**self.optional, **fields})
+
+    def adapted(self, replacements: Mapping[Shape, Shape], *, allow_null: bool = False) -> "Object":
+        """Return a copy with these shapes replaced at any depth, and optional fields nullable if asked."""
+
+        def adapt(shape: Shape) -> Shape:
+            shape = replacements.get(shape, shape)
+            if isinstance(shape, Array):
+                return replace(shape, item=adapt(shape.item))
+            if isinstance(shape, Object):
+                return shape.adapted(replacements, allow_null=allow_null)
+            return shape
+
+        optional = {key: adapt(shape) for key, shape in self.optional.items()}
+        if allow_null:
+            optional = {key: Nullable(shape) for key, shape in optional.items()}
+        required = {key: adapt(shape) for key, shape in self.required.items()}
+        return Object(required, optional, self.others and adapt(self.others))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TextOrBlob:
+    """An item of a read: a blob if it has a string `blob`, and text otherwise."""
+
     text: Object
     blob: Object
 
@@ -105,7 +137,7 @@ class TextOrBlob:
         return self.text.faults(value)
 
 
-def _one_of(*words: str) -> Value:
+def one_of(*words: str) -> Value:
     return Value(" or ".join(f'"{word}"' for word in words), lambda value: value in words)
 
 
@@ -118,7 +150,7 @@ STRING = Value("a string", lambda value: isinstance(value, str))
 BOOLEAN = Value("a boolean", lambda value: isinstance(value, bool))
 INTEGER = Value("an integer", _is_integer)
 COUNT = Value("an integer from 0 up", lambda value: whole_number(value) is not None)
-SHARE = Value("a number from 0 to 1", lambda value: type(value) in (int, float) and 0 <= value <= 1)
+FRACTION = Value("a number from 0 to 1", lambda value: type(value) in (int, float) and 0 <= value <= 1)
 OBJECT = Value("an object", lambda value: isinstance(value, dict))
 URI = Value("a URI", lambda value: isinstance(value, str) and value)
 DIGEST = Value(
@@ -127,10 +159,10 @@ DIGEST = Value(
 )
 
 ICONS = Array(
-    Object({"src": STRING}, {"mimeType": STRING, "sizes": Array(STRING), "theme": _one_of("light", "dark")})
+    Object({"src": STRING}, {"mimeType": STRING, "sizes": Array(STRING), "theme": one_of("light", "dark")})
 )
 ANNOTATIONS = Object(
-    optional={"audience": Array(_one_of("user", "assistant")), "priority": SHARE, "lastModified": STRING}
+    optional={"audience": Array(one_of("user", "assistant")), "priority": FRACTION, "lastModified": STRING}
 )
 RESOURCE = Object({"uri": STRING, "name": STRING}).allowing(
     title=STRING,
@@ -141,8 +173,8 @@ RESOURCE = Object({"uri": STRING, "name": STRING}).allowing(
     icons=ICONS,
     _meta=OBJECT,
 )
-_CONTENT = Object({"uri": STRING}, {"mimeType": STRING, "_meta": OBJECT})
-CONTENT = TextOrBlob(_CONTENT.requiring(text=STRING), _CONTENT.requiring(blob=STRING))
+BARE_CONTENT = Object({"uri": STRING}, {"mimeType": STRING, "_meta": OBJECT})
+CONTENT = TextOrBlob(BARE_CONTENT.requiring(text=STRING), BARE_CONTENT.requiring(blob=STRING))
 
 ROW = Object({"uri": URI, "digest": DIGEST, "size": COUNT})
 FRONTMATTER = Object({"name": STRING, "description": STRING})
@@ -177,60 +209,56 @@ _TOOL = Object({"name": STRING}).allowing(
     _meta=OBJECT,
 )
 _SCHEMA = Object(optional={"$schema": STRING})
-_OBJECT_SCHEMA = _SCHEMA.requiring(type=_one_of("object"))
+_OBJECT_SCHEMA = _SCHEMA.requiring(type=one_of("object"))
 _SUBSCHEMA = Value("an object or a boolean", lambda value: isinstance(value, dict | bool))
 _LEGACY_SCHEMA = _OBJECT_SCHEMA.allowing(properties=Object(others=_SUBSCHEMA), required=Array(STRING))
 MODERN_TOOL = _TOOL.requiring(inputSchema=_OBJECT_SCHEMA).allowing(outputSchema=_SCHEMA)
 LEGACY_TOOL = _TOOL.requiring(inputSchema=_LEGACY_SCHEMA).allowing(
     outputSchema=_LEGACY_SCHEMA,
-    execution=Object(optional={"taskSupport": _one_of("forbidden", "optional", "required")}),
+    execution=Object(optional={"taskSupport": one_of("forbidden", "optional", "required")}),
 )
 
-ENVELOPE = {"resultType": _one_of("complete"), "ttlMs": COUNT, "cacheScope": _one_of("public", "private")}
+ENVELOPE = {"resultType": one_of("complete"), "ttlMs": COUNT, "cacheScope": one_of("public", "private")}
 
 
 def is_input_required(reply: Reply) -> bool:
-    """Whether the result only asks for input, and so has none of its method's fields."""
+    """Return whether the result only asks for input, and so has none of its method's fields."""
     return bool(member(reply.result, "resultType") == "input_required")
 
 
 def needed_input(reply: Reply) -> bool:
-    """Whether the server answered `input_required`, here or in an earlier round of the same request."""
+    """Return whether the server answered `input_required` to this request, or to an earlier try of it."""
     return is_input_required(reply) or "requestState" in reply.params or "inputResponses" in reply.params
 
 
-def results(era: Era, *, with_entries: bool = True) -> dict[str, Object]:
-    """By method. A caller that judges each entry with its skill leaves their insides out."""
-    listed: Shape = ENTRY
-    fetched: Shape = ENTRY
-    if not with_entries:
-        listed = ANYTHING
-        fetched = OBJECT
+def _results(era: Era) -> dict[str, Object]:
     bare = Object(optional={"_meta": OBJECT})
     if era is Era.MODERN:
-        core = bare.requiring(**ENVELOPE)
-        extension = core
+        core = extension = bare.requiring(**ENVELOPE)
         tool = MODERN_TOOL
-        opening_method = "server/discover"
-        opening = core.requiring(supportedVersions=Array(STRING), capabilities=CAPABILITIES)
+        handshake = core.requiring(supportedVersions=Array(STRING), capabilities=CAPABILITIES)
     else:
         core = bare
-        tool = LEGACY_TOOL
         extension = bare.allowing(**ENVELOPE)
-        opening_method = "initialize"
-        opening = core.requiring(
+        tool = LEGACY_TOOL
+        handshake = core.requiring(
             protocolVersion=STRING,
             capabilities=CAPABILITIES.allowing(tasks=_TASKS),
             serverInfo=IMPLEMENTATION,
         )
+    core_page = core.allowing(nextCursor=STRING)
+    extension_page = extension.allowing(nextCursor=STRING)
     return {
-        opening_method: opening.allowing(instructions=STRING),
-        "skills/list": extension.requiring(skills=Array(listed)).allowing(nextCursor=STRING),
-        "skills/get": extension.requiring(skill=fetched),
-        "resources/list": core.requiring(resources=Array(RESOURCE)).allowing(nextCursor=STRING),
-        "tools/list": core.requiring(tools=Array(tool)).allowing(nextCursor=STRING),
+        HANDSHAKE_METHOD[era]: handshake.allowing(instructions=STRING),
+        "skills/list": extension_page.requiring(skills=Array(ANYTHING)),
+        "skills/get": extension.requiring(skill=OBJECT),
+        "resources/list": core_page.requiring(resources=Array(RESOURCE)),
+        "tools/list": core_page.requiring(tools=Array(tool)),
         "resources/read": core.requiring(contents=Array(CONTENT)),
-        "resources/directory/read": extension.requiring(resources=Array(RESOURCE)).allowing(
-            nextCursor=STRING
-        ),
+        "resources/directory/read": extension_page.requiring(resources=Array(RESOURCE)),
     }
+
+
+HANDSHAKE_METHOD = {Era.MODERN: "server/discover", Era.LEGACY: "initialize"}
+# By era and method. Entries are left out, because each is checked against `ENTRY` with its skill.
+RESULTS = {era: _results(era) for era in HANDSHAKE_METHOD}

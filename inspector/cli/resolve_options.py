@@ -45,10 +45,10 @@ def ignored_rules(options: Options) -> frozenset[str]:
 
 
 def given_settings(options: Options) -> "RunSettings":
-    from inspector.checks.hosts import profiles
+    from inspector.checks.hosts import HOSTS
     from inspector.config.project.file import RunSettings
 
-    hosts = tuple(dict.fromkeys(check_name(name.strip(), profiles(), "host") for name in options.host))
+    hosts = tuple(dict.fromkeys(check_name(name.strip(), HOSTS, "host") for name in options.host))
     return RunSettings(options.source, hosts or None, options.baseline, options.strict)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspector.checks.apply_policy import is_new, next_baseline
-from inspector.checks.hosts import profiles
+from inspector.checks.hosts import HOSTS
 from inspector.checks.judge import judge
 from inspector.checks.rules import RULES
 from inspector.config.project.baseline_file import baseline_to_update, read_baseline
@@ -45,7 +45,7 @@ def open_project(path: Path) -> Project:
     project = read_project(path)
     for settings in (project.settings, *(server.settings for server in project.servers.values())):
         for host in settings.hosts or ():
-            _check_name(host, profiles(), "host", project)
+            _check_name(host, HOSTS, "host", project)
     for ignore in project.ignores:
         if ignore.rule:
             _check_name(ignore.rule, RULES, "rule", project)

@@ -339,7 +339,7 @@ def _refusal(host: HostResult, key: str) -> RefusalRow:
 
 
 def _connection(timeline: ConnectionTimeline) -> ConnectionRow:
-    seen = timeline.visit
+    seen = timeline.connection
     return {
         "number": seen.number,
         "judged": timeline.is_judged,
@@ -357,7 +357,7 @@ def _connection(timeline: ConnectionTimeline) -> ConnectionRow:
         "summary": timeline.summary,
         "steps": [
             {"seconds": round(step.seconds, 3), "mark": step.mark, "asked": step.asked, "got": step.got}
-            for step in timeline.scenes
+            for step in timeline.steps
         ],
         "pages": timeline.pages,
         "files": list(timeline.files),

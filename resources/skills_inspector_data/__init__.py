@@ -1,1 +1,1 @@
-"""Icons, templates, schemas, host profiles and the demo's skills."""
+"""Icons, templates, schemas and the demo's skills."""

@@ -32,9 +32,11 @@ def test_a_healthy_server_loads_everywhere_and_openai_is_shown_only_on_request(g
 
 def test_all_or_nothing_gives_the_root_reason(serve):
     result = verify(serve(skills(6)).http(), hosts=("openai",))
-    assert rows(result)["openai"]["server_refusals"] == ["it takes only 5 skills"]
+    assert rows(result)["openai"]["server_refusals"] == ["it accepts at most 5 skills"]
     assert result.verdict == "failed"
-    assert finding(result, "host-refuses").message.endswith("would load no skill: it takes only 5 skills.")
+    assert finding(result, "host-refuses").message.endswith(
+        "would load no skill: it accepts at most 5 skills."
+    )
 
     big = serve(skills(2) | {"s1/a.txt": b"x" * (1024 * 1024 + 1)})
     (reason,) = rows(verify(big.http(), hosts=("openai",)))["openai"]["server_refusals"]
@@ -44,7 +46,7 @@ def test_all_or_nothing_gives_the_root_reason(serve):
 def test_one_bad_file_costs_a_file_in_the_sdks_and_the_skill_in_fast_agent(greeter):
     greeter.served["greet/notes.md"] = b"other"
     hosts = rows(verify(greeter.http()))
-    refusal = {"skill": "skill://greet/SKILL.md", "reasons": ["`notes.md` does not have its listed digest"]}
+    refusal = {"skill": "skill://greet/SKILL.md", "reasons": ["`notes.md` does not match its listed digest"]}
     assert hosts["python-sdk"]["refused"] == [refusal | {"loses": "files"}]
     assert hosts["python-sdk"]["summary"] == "loads 0 of 1, and 1 without some files"
     assert hosts["fast-agent"]["refused"] == [refusal | {"loses": "skill"}]
@@ -55,7 +57,7 @@ def test_one_entry_can_cost_every_skill_even_when_the_run_leaves_it_out(serve):
     for only in ((), ("skill://s0/SKILL.md",)):
         hosts = rows(verify(server.http(), only=only))
         assert hosts["typescript-sdk"]["server_refusals"] == [
-            "it rejects the whole listing over odd: `metadata.version` is 1.5, not a string"
+            "it rejects the whole listing because of odd: `metadata.version` must be a string, but is 1.5"
         ]
         assert not hosts["python-sdk"]["refused"] and not hosts["python-sdk"]["server_refusals"]
 
@@ -82,7 +84,10 @@ def test_a_loss_that_no_other_rule_tells_of_is_a_warning_with_a_fix(serve):
     server = serve(skills(14))
     server.edit_entries(lambda entry: entry["resources"][0].update(size=15 * 1024 * 1024))
     warning = finding(browse(server.http()), "host-loses")
-    assert warning.message == "fast-agent would not load the skill: it takes only 200.0 MiB from one server."
+    assert (
+        warning.message
+        == "fast-agent would not load the skill: it accepts at most 200.0 MiB from one server."
+    )
     assert (warning.skill, warning.fix) == (
         "skill://s13/SKILL.md",
         "Serve fewer or smaller skills from one server.",
@@ -95,7 +100,7 @@ def test_a_loss_that_no_other_rule_tells_of_is_a_warning_with_a_fix(serve):
 @pytest.mark.parametrize(
     ("files", "kept", "reason"),
     [
-        (skills(101), 100, "it takes only 100 skills"),
+        (skills(101), 100, "it accepts at most 100 skills"),
         (skills(12, extra=f"x: {'a' * 50_000}\n"), 10, "it keeps only 524,288 B of a listing"),
     ],
 )
@@ -128,7 +133,7 @@ def test_a_folder_s_broken_frontmatter_costs_only_its_skill(tmp_path):
 def test_each_format_has_the_verdict_and_its_basis(name):
     report = " ".join(run_cli("verify", "demo", "--format", name).stdout.split())
     assert "tested against 2.6.0" in report.lower() and "without some files" in report
-    assert name == "junit" or "it takes no dynamic skill" in report
+    assert name == "junit" or "it does not load dynamic skills" in report
 
 
 def test_prompts_that_cannot_be_listed_cost_fast_agent_every_skill_in_a_snapshot_too(greeter, tmp_path):

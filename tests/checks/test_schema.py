@@ -1,4 +1,4 @@
-"""The table of shapes against the types that both official SDKs publish, so that neither can drift."""
+"""Our copy of the official schema, against the types that both official SDKs publish."""
 
 import copy
 import json
@@ -61,14 +61,14 @@ WORDS = {"digest": "sha256:" + "0" * 64, "resultType": "complete"}
 
 
 def as_on_the_wire(schema):
-    """Without the nulls that stand for absence in Python, and what TypeScript checks beyond the schema."""
+    """Remove the nulls that mean absence in Python, and what TypeScript checks beyond the schema."""
     if isinstance(schema, list):
         return [as_on_the_wire(each) for each in schema if each != {"type": "null"}]
     if not isinstance(schema, dict):
         return schema
     if schema.get("format") == "date-time":  # `value-refused` has this one
         return {"type": "string"}
-    # Both SDKs read past a bad serverInfo here.
+    # Both SDKs ignore a bad serverInfo here.
     return {key: as_on_the_wire(value) for key, value in schema.items() if not key.endswith("/serverInfo")}
 
 
@@ -160,11 +160,15 @@ def with_value(result, path, value):
 
 
 @pytest.mark.parametrize(("era", "method"), RESULTS)
-def test_the_table_takes_what_the_sdks_take(era, method, typescript):
+def test_the_schema_accepts_what_the_sdks_accept(era, method, typescript):
     schemas = published(era, method, typescript)
     validators = [Draft202012Validator(schema) for schema in schemas]
     full = merged(*(fullest(schema, schema) for schema in schemas))
-    shape = shapes.results(era)[method]
+    shape = shapes.RESULTS[era][method]
+    if method == "skills/list":
+        shape = shape.requiring(skills=shapes.Array(shapes.ENTRY))
+    if method == "skills/get":
+        shape = shape.requiring(skill=shapes.ENTRY)
     assert set(places_of(shape)) == set(places_in(full))
     assert not shape.faults(full)
 
@@ -177,7 +181,7 @@ def test_the_table_takes_what_the_sdks_take(era, method, typescript):
     assert differing == []
 
 
-def test_a_blob_stands_for_text():
+def test_a_blob_may_replace_text():
     assert not shapes.CONTENT.faults({"uri": "a:b", "blob": "", "text": None})
     assert [fault.path for fault in shapes.CONTENT.faults({"uri": "a:b", "blob": "", "_meta": None})] == [
         ("_meta",)

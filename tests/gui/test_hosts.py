@@ -46,7 +46,7 @@ def test_the_selected_hosts_losses_come_first_with_their_reasons(user, greeter):
     greeter.dynamic = {"report"}
     hosts = on_hosts_tab(user, greeter.http())
     assert [row["In fast-agent"] for row in table(hosts.skills).values()] == [
-        "Refused: it takes no dynamic skill",
+        "Refused: it does not load dynamic skills",
         "Loads",
     ]
     user.do(lambda: hosts.verdicts.selectRow(3))

@@ -38,7 +38,7 @@ def test_from_the_snippet_to_a_live_timeline(user, greeter):
         host.ask("skills/list")
         tells(user, "listed 1 skill and read no file")
         host.ask("resources/read", uri="skill://greet/notes.md")
-        tells(user, "does not have its listed digest")
+        tells(user, "does not match its listed digest")
     tells(user, "The host closed the connection")
     assert user.detail.tabs.front == "Timeline" and user.detail.timeline.isVisible()
 

@@ -87,6 +87,6 @@ def test_both_give_up_at_a_file_that_is_not_as_listed(serve, through_relay, clie
     assert report["verdict"] == "failed"
     assert report["summary"]["files"]["unchecked"] == 1
     (cause,) = story["causes"]
-    assert "`notes.md` does not have its listed digest" in cause["summary"]
+    assert "`notes.md` does not match its listed digest" in cause["summary"]
     assert "Proven of the file" in cause["proof"]
     assert "skill://greet/notes.md" in story["stopped"]

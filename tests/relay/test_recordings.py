@@ -64,8 +64,8 @@ def test_a_host_that_never_asks_a_sound_server(greeter, file, modern):
     result = judged(file)
     (story,) = result.stories
     assert only_gaps(result) and not story.causes
-    assert (story.visit.host, story.summary) == ("some-host 1.2", "never asked for skills")
-    assert "declared skills soundly" in story.remark
+    assert (story.connection.host, story.summary) == ("some-host 1.2", "never asked for skills")
+    assert "declared skills correctly" in story.remark
 
 
 def test_why_a_host_never_asks(serve, file):
@@ -191,7 +191,7 @@ def test_a_pass_tells_of_a_fault_on_another_connection(greeter, file):
     greeter.served.clear()
     visit(greeter, file, *BOTH)
     document = verification(judged(file))
-    assert document["verdict"] == "passed" and "fault in 1 other connection" in document["headline"]
+    assert document["verdict"] == "passed" and "problem in 1 other connection" in document["headline"]
 
 
 def test_of_connections_at_once_the_one_that_read_is_judged(greeter, file):
@@ -302,7 +302,7 @@ def test_only_the_latest_connections_are_told(greeter, file, monkeypatch):
     for _ in range(4):
         transcribe(greeter, file, *BOTH)
     result = judged(file)
-    assert [story.visit.number for story in result.stories] == [3, 4]
+    assert [story.connection.number for story in result.stories] == [3, 4]
     assert "2 earlier connections" in " ".join(result.not_checked)
 
 

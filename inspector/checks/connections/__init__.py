@@ -1,4 +1,4 @@
-"""Tells each connection of a recording: who came, what it asked for, where it stopped, and why."""
+"""The timeline of each recorded connection: which host connected, what it requested, and why it stopped."""
 
 import weakref
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from inspector.checks.connections.causes import causes_of, remark_on
 from inspector.checks.connections.progress import HostProgress
-from inspector.checks.connections.steps import scenes_of
+from inspector.checks.connections.steps import steps_of
 from inspector.model.evidence.capture import EXTENSION, Capture
 from inspector.model.evidence.recording import HostConnection
 from inspector.model.results.result import Result
@@ -14,69 +14,66 @@ from inspector.model.results.timeline import ConnectionTimeline, Reach
 from inspector.model.text import shorten, some_of
 from inspector.model.values import member
 
-# A recording grows in one connection at a time, and the others need not be judged again.
-_told: weakref.WeakKeyDictionary[Capture, ConnectionTimeline] = weakref.WeakKeyDictionary()
+# A recording grows one connection at a time, so the others need not be judged again.
+_cache: weakref.WeakKeyDictionary[Capture, ConnectionTimeline] = weakref.WeakKeyDictionary()
 
 
-def tell(
-    connections: Sequence[Capture], judged: int, judge: Callable[[Capture], Result]
+def build_timelines(
+    captures: Sequence[Capture], judged: int, judge: Callable[[Capture], Result]
 ) -> tuple[ConnectionTimeline, ...]:
-    """`judged` is the number of the connection that the result is of."""
-    visits = [capture.visit for capture in connections if capture.visit]
-    continued_in = {visit.opened_in: visit.number for visit in visits}
-    stories = []
-    for capture, visit in zip(connections, visits, strict=True):
-        if not visit.number:
+    """Return a timeline for each connection. `judged` is the number of the one that the report is about."""
+    connections = [capture.visit for capture in captures if capture.visit]
+    continued_in = {connection.opened_in: connection.number for connection in connections}
+    timelines = []
+    for capture, connection in zip(captures, connections, strict=True):
+        if not connection.number:
             continue
-        if capture not in _told:
-            _told[capture] = _story(judge(capture), visit)
-        story = replace(_told[capture], is_judged=visit.number == judged)
-        if visit.number in continued_in:
-            story = _as_probe(story, continued_in[visit.number])
-        stories.append(story)
-    return tuple(stories)
+        if capture not in _cache:
+            _cache[capture] = _timeline(judge(capture), connection)
+        timeline = replace(_cache[capture], is_judged=connection.number == judged)
+        if connection.number in continued_in:
+            timeline = _as_probe(timeline, continued_in[connection.number])
+        timelines.append(timeline)
+    return tuple(timelines)
 
 
-def _story(result: Result, visit: HostConnection) -> ConnectionTimeline:
-    progress = HostProgress(result, visit)
+def _timeline(result: Result, connection: HostConnection) -> ConnectionTimeline:
+    progress = HostProgress(result, connection)
     causes = causes_of(progress)
-    remark = ""
-    if not causes:
-        remark = remark_on(progress)
     return ConnectionTimeline(
-        visit=visit,
+        connection=connection,
         started=result.capture.started,
         is_judged=False,
         reach=progress.reach,
         summary=progress.summary,
-        declared=_declared(visit),
-        scenes=scenes_of(progress),
+        declared=_declared(connection),
+        steps=steps_of(progress),
         pages=len(result.capture.pages),
         files=progress.files,
         stopped=progress.stopped,
         causes=causes,
-        remark=remark,
+        remark="" if causes else remark_on(progress),
     )
 
 
-def _as_probe(story: ConnectionTimeline, continued_in: int) -> ConnectionTimeline:
+def _as_probe(timeline: ConnectionTimeline, continued_in: int) -> ConnectionTimeline:
     return replace(
-        story,
+        timeline,
         reach=Reach.PROBED,
-        summary="asked which era the server speaks",
+        summary="asked which protocol version the server supports",
         causes=(),
-        remark=f"It started the server only to ask that, and went on in connection {continued_in}.",
+        remark=f"It started the server only to ask that, and continued in connection {continued_in}.",
     )
 
 
-def _declared(visit: HostConnection) -> str:
-    if not isinstance(visit.capabilities, dict):
+def _declared(connection: HostConnection) -> str:
+    if not isinstance(connection.capabilities, dict):
         return "no capabilities"
-    others = [shorten(name, 60) for name in visit.capabilities if name != "extensions"]
-    extensions = member(visit.capabilities, "extensions")
+    others = [shorten(name, 60) for name in connection.capabilities if name != "extensions"]
+    extensions = member(connection.capabilities, "extensions")
     if isinstance(extensions, dict):
         others += [shorten(name, 60) for name in extensions if name != EXTENSION]
-    if visit.declares_extension:
+    if connection.declares_extension:
         return some_of(["the skills extension", *others])
     if others:
         return f"{some_of(others)}, but not the skills extension"

@@ -1,4 +1,4 @@
-"""A host's requests, put together in as few lines as tell what happened."""
+"""The steps of a timeline: a host's requests, with similar ones grouped."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,9 +12,9 @@ from inspector.model.results.result import FileStatus
 from inspector.model.results.timeline import Mark, TimelineStep
 from inspector.model.text import count, shorten, some_of
 
-_MOST_SCENES = 40
-_LAST_SCENES = 10
-_FILE_WORDS = {
+_MOST_STEPS = 40
+_LAST_STEPS = 10
+_STATUS_TEXT = {
     FileStatus.VERIFIED: "verified",
     FileStatus.MISMATCH: "not as listed",
     FileStatus.UNREADABLE: "unreadable",
@@ -24,30 +24,28 @@ _FILE_WORDS = {
 }
 
 
-def scenes_of(progress: HostProgress) -> tuple[TimelineStep, ...]:
-    groups = groupby(progress.visit.requests, key=partial(_likeness, progress))
-    scenes = [_scene(progress, list(requests)) for _, requests in groups]
+def steps_of(progress: HostProgress) -> tuple[TimelineStep, ...]:
+    groups = groupby(progress.connection.requests, key=partial(_group_key, progress))
+    steps = [_step(progress, list(requests)) for _, requests in groups]
     handshake = progress.capture.handshake
-    if progress.visit.opened_in and handshake and handshake.reply.method == "server/discover":
-        asked = f"`server/discover`, in connection {progress.visit.opened_in}"
-        scenes.insert(
-            0, _opening(TimelineStep(0.0, Mark.FINE, asked, "", handshake.reply.exchange), handshake)
-        )
-    if len(scenes) > _MOST_SCENES:
-        middle = slice(_MOST_SCENES - _LAST_SCENES - 1, -_LAST_SCENES)
-        cut = scenes[middle]
-        faulty = [scene for scene in cut if scene.mark is Mark.FAULTY]
+    if progress.connection.opened_in and handshake and handshake.reply.method == "server/discover":
+        asked = f"`server/discover`, in connection {progress.connection.opened_in}"
+        steps.insert(0, _handshake_step(0.0, asked, handshake))
+    if len(steps) > _MOST_STEPS:
+        middle = slice(_MOST_STEPS - _LAST_STEPS - 1, -_LAST_STEPS)
+        cut = steps[middle]
+        faulty = [step for step in cut if step.mark is Mark.FAULTY]
         mark = Mark.FAULTY if faulty else Mark.NEUTRAL
         got = f"{len(faulty):,} of them went wrong"
         exchange = (faulty or cut)[0].exchange
-        scenes[middle] = [
+        steps[middle] = [
             TimelineStep(cut[0].seconds, mark, f"… {count(len(cut), 'more step')}", got, exchange)
         ]
-    return tuple(scenes)
+    return tuple(steps)
 
 
-def _likeness(progress: HostProgress, request: RecordedRequest) -> object:
-    """Requests in a row for which this is equal make one scene."""
+def _group_key(progress: HostProgress, request: RecordedRequest) -> object:
+    """Return a key that is equal for consecutive requests that make one step."""
     if request.method in OPENINGS or (request.error and _is_about_skills(request)):
         return request.exchange
     if request.exchange in progress.by_exchange:
@@ -62,63 +60,62 @@ def _is_about_skills(request: RecordedRequest) -> bool:
     return request.method.startswith("skills/") or request.uri is not None
 
 
-def _scene(progress: HostProgress, requests: Sequence[RecordedRequest]) -> TimelineStep:
+def _step(progress: HostProgress, requests: Sequence[RecordedRequest]) -> TimelineStep:
     first = requests[0]
-    scene = partial(TimelineStep, first.seconds, exchange=first.exchange)
+    step = partial(TimelineStep, first.seconds, exchange=first.exchange)
     asked = f"`{first.method}`"
     if first.exchange in progress.by_exchange:
         skill, file = progress.by_exchange[first.exchange]
         paths = [f"`{shorten(progress.by_exchange[each.exchange][1].path, 80)}`" for each in requests]
         asked = f"Read {some_of(paths)} of {shorten(skill.label, 80)}"
-        got = first.error or _FILE_WORDS[file.status]
+        got = first.error or _STATUS_TEXT[file.status]
         if file.status.failed:
-            return scene(Mark.FAULTY, asked, got)
-        return scene(Mark.FINE if file.status is FileStatus.VERIFIED else Mark.NEUTRAL, asked, got)
+            return step(Mark.FAULTY, asked, got)
+        return step(Mark.FINE if file.status is FileStatus.VERIFIED else Mark.NEUTRAL, asked, got)
     if first.method not in OPENINGS and not _is_about_skills(first):
-        return scene(Mark.NEUTRAL, _methods(requests), _answers(requests))
+        return step(Mark.NEUTRAL, _methods(requests), _answers(requests))
     if first.uri:
-        shown = [shorten(each.uri or "", 120) for each in requests]
-        asked += " for " + some_of([f"`{uri}`" for uri in shown])
+        asked += " for " + some_of([f"`{shorten(each.uri or '', 120)}`" for each in requests])
     if first.error:
-        return scene(_mark_of_error(progress, first), asked, first.error)
+        return step(_mark_of_error(progress, first), asked, first.error)
     handshake = progress.capture.handshake
     if handshake and first.exchange == handshake.reply.exchange:
-        return _opening(scene(Mark.FINE, asked, ""), handshake)
+        return _handshake_step(first.seconds, asked, handshake)
     if first.method == "skills/list":
         entries = count(sum(each.entries or 0 for each in requests), "entry", "entries")
-        return scene(Mark.NEUTRAL, asked, f"{entries} on {count(len(requests), 'page')}")
-    return scene(Mark.NEUTRAL, asked, "answered")
+        return step(Mark.NEUTRAL, asked, f"{entries} on {count(len(requests), 'page')}")
+    return step(Mark.NEUTRAL, asked, "answered")
 
 
 def _mark_of_error(progress: HostProgress, request: RecordedRequest) -> Mark:
-    """A legacy server is right to refuse `server/discover`, and any server what it never offered."""
-    is_owed = request.method == "initialize"
+    """Mark an error as faulty only if the request had to succeed.
+
+    An older server may refuse `server/discover`, and any server may refuse what it never offered.
+    """
+    must_succeed = request.method == "initialize"
     if request.method == "skills/list":
-        is_owed = any(page.exchange == request.exchange for page in progress.capture.pages)
+        must_succeed = any(page.exchange == request.exchange for page in progress.capture.pages)
     if request.method == "skills/get":
-        is_owed = request.uri in progress.result.by_key
-    if is_owed and request.is_answered:
+        must_succeed = request.uri in progress.result.by_key
+    if must_succeed and request.is_answered:
         return Mark.FAULTY
     return Mark.NEUTRAL
 
 
-def _opening(scene: TimelineStep, handshake: Handshake) -> TimelineStep:
+def _handshake_step(seconds: float, asked: str, handshake: Handshake) -> TimelineStep:
     mark = Mark.FINE
     got = "the server declares skills"
     if not isinstance(handshake.declaration, dict):
         mark = Mark.FAULTY
-        got = "the server does not declare skills as the extension asks"
-    return TimelineStep(scene.seconds, mark, scene.asked, got, scene.exchange)
+        got = "the server does not declare skills as the extension requires"
+    return TimelineStep(seconds, mark, asked, got, handshake.reply.exchange)
 
 
 def _methods(requests: Sequence[RecordedRequest]) -> str:
-    names = []
-    for method, times in Counter(request.method for request in requests).items():
-        if times > 1:
-            names.append(f"`{method}` {times:,} times")
-        else:
-            names.append(f"`{method}`")
-    return some_of(names)
+    counts = Counter(request.method for request in requests).items()
+    return some_of(
+        [f"`{method}` {times:,} times" if times > 1 else f"`{method}`" for method, times in counts]
+    )
 
 
 def _answers(requests: Sequence[RecordedRequest]) -> str:

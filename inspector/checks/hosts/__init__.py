@@ -1,10 +1,10 @@
-"""Would this host load it? Each host is a profile of limits, and a model of how it reads the capture."""
+"""What each host would load. A host is a profile, plus a model of how it reads a server."""
 
 from inspector.checks.hosts.findings import HOST_LOSES, HOST_REFUSES
-from inspector.checks.hosts.profile import Profile, profiles
+from inspector.checks.hosts.registry import HOSTS
 
-__all__ = ["HOST_LOSES", "HOST_REFUSES", "Profile", "profiles"]
+__all__ = ["HOSTS", "HOST_LOSES", "HOST_REFUSES"]
 
-# The judge calls this package itself: hosts come last, since they say only what no other rule has.
+# The judge calls this package itself, last, because it reports only what no other rule did.
 SKILL_CHECKS = ()
 SERVER_CHECKS = ()

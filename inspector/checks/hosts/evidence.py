@@ -1,29 +1,53 @@
-"""One skill as all hosts get it. What is ordinary is found once, so that each host looks only at the rest."""
+"""One skill as the hosts receive it, with a fast path for what every host accepts.
+
+An "ordinary" entry, result or file skips the hosts' checks. If a new host refuses something that counts as
+ordinary here, make these tests stricter. Calling something unusual is never wrong, only slower.
+"""
 
 import re
 from collections.abc import Sequence
 from functools import cached_property
 
 from inspector.checks.context import SkillContext
-from inspector.checks.hosts.schemas import DIGEST_PATTERN
-from inspector.checks.schema import needed_input
+from inspector.checks.schema import ENTRY, ROW, STRING, Array, Object, Value, needed_input
 from inspector.model.evidence.capture import Kind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read
 from inspector.model.results.result import FileResult, FileStatus
 from inspector.model.target import Era
-from inspector.model.values import Json, items, string
+from inspector.model.values import Json, string
 
-NAME_PATTERN = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com[1-9]|lpt[1-9])(?:\.|\Z)", re.IGNORECASE)
-
+_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 _SEGMENT = rf"(?!(?i:{WINDOWS_DEVICE.pattern}|con/|prn/|aux/|nul/|com./|lpt./))\w[\w.-]{{0,80}}+(?<!\.)"
 _ORDINARY_URI = re.compile(rf"skill://{_SEGMENT}(?:/{_SEGMENT}){{1,10}}", re.ASCII)
 _LENGTH_NOTE = re.compile(r"\(([0-9,]+) characters\)")
 
 
+def _short_text(most: int) -> Value:
+    return Value(
+        "a short text", lambda value: isinstance(value, str) and len(value) <= most and value.strip()
+    )
+
+
+NAME = Value(
+    "1 to 64 lower-case letters, digits and single inner hyphens",
+    lambda value: isinstance(value, str) and len(value) <= 64 and _NAME.fullmatch(value),
+)
+STRICT_COUNT = Value(
+    "an integer from 0 up, with no decimal point", lambda value: type(value) is int and value >= 0
+)
+_ORDINARY_ENTRY = ENTRY.requiring(
+    frontmatter=Object(
+        {"name": NAME, "description": _short_text(1024)},
+        {"compatibility": _short_text(500), "metadata": Object(others=STRING)},
+    ),
+    resources=Array(ROW.requiring(size=STRICT_COUNT)),
+)
+
+
 def payload_length(item: Json, key: str) -> int | None:
-    """The characters in a read's `text` or `blob`, of which the capture keeps only a note."""
+    """Return the length of a read's `text` or `blob`. The capture saves only a note of that length."""
     payload = string(item, key)
     if payload is None:
         return None
@@ -38,39 +62,18 @@ def base64_length(size: int) -> int:
 
 
 def is_ordinary_entry(entry: Entry) -> bool:
-    """Whether every host takes it. To say no is never wrong, only slower."""
-    uri = entry.uri or ""
-    fields = entry.frontmatter
-    if fields is None or not _are_ordinary_fields(fields) or not _ORDINARY_URI.fullmatch(uri):
+    if _ORDINARY_ENTRY.faults(entry.raw):
         return False
-    if not uri.endswith(f"/{fields['name']}/SKILL.md") or not isinstance(entry.raw.get("_meta", {}), dict):
-        return False
+    uri = entry.raw["uri"]
     root = uri.removesuffix("SKILL.md")
-    for row in entry.rows:
-        if not (row.uri.startswith(root) and _ORDINARY_URI.fullmatch(row.uri)):
-            return False
-        if row.size is None or type(row.raw["size"]) is not int:
-            return False
-        if not DIGEST_PATTERN.fullmatch(row.digest or ""):
-            return False
     listed = {row.uri for row in entry.rows}
-    is_each_once = len({each.lower() for each in listed}) == len(items(entry.raw, "resources"))
-    return is_each_once and uri in listed and listed.isdisjoint(entry.folders())
-
-
-def _are_ordinary_fields(fields: dict[str, Json]) -> bool:
-    name = fields.get("name")
-    metadata = fields.get("metadata", {})
-    if not isinstance(name, str) or len(name) > 64 or not NAME_PATTERN.fullmatch(name):
-        return False
-    if not isinstance(metadata, dict) or not all(isinstance(value, str) for value in metadata.values()):
-        return False
-    has_description = _is_short_text(fields.get("description"), 1024)
-    return has_description and _is_short_text(fields.get("compatibility", "any"), 500)
-
-
-def _is_short_text(value: Json, most: int) -> bool:
-    return isinstance(value, str) and len(value) <= most and bool(value.strip())
+    return (
+        uri in listed
+        and uri.endswith(f"/{entry.name}/SKILL.md")
+        and all(each.startswith(root) and _ORDINARY_URI.fullmatch(each) for each in listed)
+        and len({each.lower() for each in listed}) == len(entry.rows)
+        and listed.isdisjoint(entry.folders())
+    )
 
 
 def is_ordinary_result(result: Json, *, is_modern: bool) -> bool:
@@ -78,12 +81,16 @@ def is_ordinary_result(result: Json, *, is_modern: bool) -> bool:
         return False
     if not is_modern:
         return result.keys().isdisjoint(("resultType", "ttlMs", "cacheScope"))
-    lifetime = result.get("ttlMs")
-    has_hints = type(lifetime) is int and lifetime >= 0 and result.get("cacheScope") in ("public", "private")
-    return has_hints and result.get("resultType") == "complete"
+    has_hints = STRICT_COUNT.accepts(result.get("ttlMs")) and result.get("cacheScope") in (
+        "public",
+        "private",
+    )
+    return bool(has_hints) and result.get("resultType") == "complete"
 
 
 class Evidence:
+    """What all hosts need to know about one skill, worked out once."""
+
     def __init__(self, context: SkillContext, files: Sequence[FileResult]) -> None:
         self.context = context
         self.skill = context.skill
@@ -92,13 +99,13 @@ class Evidence:
         self.is_from_server = context.shared.kind is Kind.SERVER and context.entry_is_the_servers
         self.is_modern = self.handshake is not None and self.handshake.era is Era.MODERN
         self.has_ordinary_entry = is_ordinary_entry(self.entry)
-        # No host asks for a file that the manifest lacks.
+        # No host requests a file that is not in the manifest.
         self.files = [file for file in files if file.status is not FileStatus.UNLISTED]
-        self.odd_files = [file for file in self.files if not self._is_ordinary_file(file)]
+        self.unusual_files = [file for file in self.files if not self._is_ordinary_file(file)]
 
     @cached_property
     def sizes(self) -> list[int]:
-        """Of each file."""
+        """The size of each of `files`."""
         stamps = [file.listed or file.served for file in self.files]
         return [(stamp and stamp.size) or 0 for stamp in stamps]
 
@@ -109,7 +116,7 @@ class Evidence:
             return True
         if needed_input(fresh) or not is_ordinary_result(fresh.result, is_modern=self.is_modern):
             return False
-        # The source keeps one object for both where nothing at all differs.
+        # The capture shares one object between the listing and skills/get if they are identical.
         return fresh.result.get("skill") is self.entry.raw
 
     def _is_ordinary_file(self, file: FileResult) -> bool:

@@ -5,226 +5,257 @@ import re
 from collections.abc import Iterator
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from inspector.checks.hosts import fixes, schemas
-from inspector.checks.hosts.evidence import WINDOWS_DEVICE, Evidence, base64_length, payload_length
-from inspector.checks.hosts.reader import HostFault, Reader, show_uri, unfit
-from inspector.checks.hosts.web_urls import respelled
+from inspector.checks import schema
+from inspector.checks.hosts import fixes
+from inspector.checks.hosts.evidence import (
+    STRICT_COUNT,
+    WINDOWS_DEVICE,
+    Evidence,
+    base64_length,
+    payload_length,
+)
+from inspector.checks.hosts.host import Host
+from inspector.checks.hosts.profile import HostLimits
+from inspector.checks.hosts.python_sdk import PYTHON_SDK
+from inspector.checks.hosts.refusals import (
+    HostRefusal,
+    bad_uri,
+    check_manifest,
+    check_no_repeats,
+    misnamed,
+    normalized_url,
+    outside_skill,
+    show_uri,
+)
+from inspector.checks.schema import OBJECT, STRING, Array, Object
 from inspector.content import frontmatter
 from inspector.content.frontmatter import host_parsers
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Handshake, StrayKind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Read
-from inspector.model.results.result import Extent, FileResult, Remedy
-from inspector.model.values import Json, items, member, show_value, string
+from inspector.model.results.result import Extent, FileResult, LossFix
+from inspector.model.target import Era
+from inspector.model.values import Json, items, member, show_value
 
 _MOST_ENTRIES = 10_000
 _MOST_ROWS = 10_000
 _LONGEST_PATH = 1_024
 _LONGEST_NAME_BYTES = 255  # on the common file systems
-_OWN_FILE = ".skill-source.json"
+_RESERVED_FILE = ".skill-source.json"
 _NAME = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,62}[a-z0-9])?")
 _SEPARATOR = re.compile(r"\\|%2f|%5c", re.IGNORECASE)
 _NOT_ON_WINDOWS = re.compile(r'[\x00-\x1f<>:"|?*]|[ .]\Z')
 _BOUNDARY = re.compile(rb"^-{3,}", re.MULTILINE)
-_FILE_SCHEME = Remedy("Serve the skill under `skill://`.", fixes.URI.rules)
 
 
-class FastAgent(Reader):
-    modern = schemas.FAST_AGENT_MODERN
-    legacy = schemas.FAST_AGENT_LEGACY
-    entry_shape = schemas.FAST_AGENT_ENTRY
-    invalid_entry_costs = Extent.EVERY_SKILL
-    bad_file_costs = Extent.SKILL
-    refused_responses = (StrayKind.BOM,)
+def _results(era: Era) -> dict[str, Object]:
+    sdk = PYTHON_SDK.results[era]  # it is built on the Python SDK
+    complete = schema.ENVELOPE["resultType"]
+    return {
+        **sdk,
+        "skills/list": sdk["skills/list"].allowing(resultType=complete),
+        "skills/get": sdk["skills/get"].allowing(resultType=complete),
+        "tools/list": Object({"tools": Array(Object({"name": STRING, "inputSchema": OBJECT}))}),
+        "prompts/list": Object({"prompts": Array(Object({"name": STRING}))}),
+    }
 
-    def declaration_fault(self, handshake: Handshake) -> HostFault | None:
-        fault = super().declaration_fault(handshake)
-        if not fault and member(handshake.capabilities, "resources") is None:
-            return HostFault(
-                "it reads no file of a server without the `resources` capability", fixes.DECLARATION
-            )
-        return fault
 
-    def listing_faults(self, capture: Capture) -> Iterator[HostFault]:
+class FastAgent(Host):
+    def check_declaration(self, handshake: Handshake) -> HostRefusal | None:
+        refusal = super().check_declaration(handshake)
+        if not refusal and member(handshake.capabilities, "resources") is None:
+            reason = "it reads no files from a server without the `resources` capability"
+            return HostRefusal(reason, fixes.DECLARATION)
+        return refusal
+
+    def listing_refusals(self, capture: Capture) -> Iterator[HostRefusal]:
         for page in filter(None, (*capture.tool_pages[:1], capture.first_prompts)):
-            fault = self.input_fault(page, capture.handshake)
-            fault = fault or unfit(page, schemas.FAST_AGENT_LISTS[page.method], page.method)
-            if fault:
-                yield HostFault(f"it drops the whole server, since {fault.reason}", fault.remedy)
-        yield from _faults_of_undeclared_tools(capture)
-        yield from super().listing_faults(capture)
-        listed = [string(raw, "uri") for page in capture.pages for raw in items(page.result, "skills")]
-        if len(listed) > _MOST_ENTRIES:
-            yield HostFault(f"it rejects a listing of over {_MOST_ENTRIES:,} skills", fixes.CATALOG_SIZE)
-        seen = set()
-        for uri in filter(None, listed):
-            if uri in seen:
-                yield HostFault(f"it rejects a listing that has {show_uri(uri)} twice", fixes.REPEAT)
-                return
-            seen.add(uri)
+            if refusal := self.check_reply(page, capture.handshake, page.method):
+                yield HostRefusal(f"it drops the whole server, because {refusal.reason}", refusal.fix)
+        if refusal := self._check_undeclared_tools(capture):
+            reason = "it requests tools even if none are declared, and drops the whole server"
+            yield HostRefusal(f"{reason}, because {refusal.reason}", fixes.UNKNOWN_METHOD)
+        yield from super().listing_refusals(capture)
+        entries = [raw for page in capture.pages for raw in items(page.result, "skills")]
+        if len(entries) > _MOST_ENTRIES:
+            yield HostRefusal(f"it rejects a listing of over {_MOST_ENTRIES:,} skills", fixes.CATALOG_SIZE)
+        if refusal := check_no_repeats(entries, "listing"):
+            yield refusal
 
-    def entry_fault(self, entry: Entry) -> HostFault | None:
+    def _check_undeclared_tools(self, capture: Capture) -> HostRefusal | None:
+        reply = capture.undeclared_tools
+        if reply is None or reply.error_code == METHOD_NOT_FOUND:
+            return None
+        # Without a session, its SDK treats a bare 404 as "method not found".
+        is_bare_404 = reply.failure and reply.failure.http_status == 404 and reply.error_code is None
+        if is_bare_404 and capture.handshake and not capture.handshake.has_session:
+            return None
+        return self.check_reply(reply, capture.handshake, "tools/list")
+
+    def check_entry(self, entry: Entry) -> HostRefusal | None:
         if len(entry.rows) > _MOST_ROWS:
-            return HostFault(f"it has over {_MOST_ROWS:,} files", Remedy(fixes.SKILL_SIZE.fix))
-        return super().entry_fault(entry)
+            return HostRefusal(f"it has over {_MOST_ROWS:,} files", LossFix(fixes.SKILL_SIZE.text))
+        return super().check_entry(entry)
 
-    def field_fault(self, fields: dict[str, Json]) -> HostFault | None:
+    def check_fields(self, fields: dict[str, Json]) -> HostRefusal | None:
         name = fields["name"]
         if not _NAME.fullmatch(name):
-            return super().field_fault(fields)
+            return super().check_fields(fields)
         if WINDOWS_DEVICE.match(name):
-            return HostFault(f"Windows reserves the name {show_value(name)}", fixes.SKILL_NAME)
+            return HostRefusal(f"Windows reserves the name {show_value(name)}", fixes.SKILL_NAME)
         if not fields["description"].strip():
-            return HostFault("its description is blank", fixes.FIELD)
+            return HostRefusal("its description is blank", fixes.FIELD)
         return None
 
-    def uri_fault(self, entry: Entry) -> HostFault | None:
+    def check_uris(self, entry: Entry) -> HostRefusal | None:
         uri = entry.uri or ""
         own = _split(uri)
-        if isinstance(own, HostFault):
+        if isinstance(own, HostRefusal):
             return own
         root = own.path.removesuffix("/SKILL.md")
         segments = [segment for segment in (own.netloc, *root.split("/")) if segment]
         if root == own.path or segments[-1:] != [entry.name]:
-            return self.misnamed(entry)
-        fault = self.manifest_fault(entry, [row.uri for row in entry.rows], uri)
-        if fault:
-            return fault
+            return misnamed(entry)
+        if refusal := check_manifest(entry, [row.uri for row in entry.rows], uri):
+            return refusal
         paths: dict[str, str] = {}
         for row in entry.rows:
             parts = _split(row.uri)
-            if isinstance(parts, HostFault):
+            if isinstance(parts, HostRefusal):
                 return parts
-            if (parts.scheme, parts.netloc) != (own.scheme, own.netloc) or not parts.path.startswith(
-                root + "/"
-            ):
-                return self.outside(row.uri)
+            if parts[:2] != own[:2] or not parts.path.startswith(root + "/"):
+                return outside_skill(row.uri)
             path = unquote(parts.path.removeprefix(root + "/"))
             folded = uris.composed(path).casefold()
             if folded in paths:
                 reason = f"{show_uri(paths[folded])} and {show_uri(path)} are one file on Windows or macOS"
-                return HostFault(reason, fixes.FILE_NAME)
+                return HostRefusal(reason, fixes.FILE_NAME)
             paths[folded] = path
-            fault = _path_fault(path)
-            if fault:
-                return fault
+            if refusal := _check_path(path):
+                return refusal
         return None
 
-    def skill_fault(self, evidence: Evidence) -> HostFault | None:
-        fault = super().skill_fault(evidence)
-        if not fault and not evidence.has_ordinary_get:
-            fault = self._get_fault(evidence)
-        if not fault and not evidence.has_ordinary_entry:
-            fault = _writing_fault(evidence)
-        return fault
+    def check_skill(self, evidence: Evidence) -> HostRefusal | None:
+        refusal = super().check_skill(evidence)
+        if not refusal and not evidence.has_ordinary_get:
+            refusal = self._check_get(evidence)
+        if not refusal and not evidence.has_ordinary_entry:
+            refusal = _check_writable(evidence)
+        return refusal
 
-    def _get_fault(self, evidence: Evidence) -> HostFault | None:
-        """It asks for the entry again before it installs."""
+    def _check_get(self, evidence: Evidence) -> HostRefusal | None:
+        """Check the reply to `skills/get`, which it requests before it installs a skill."""
         reply = evidence.skill.fresh
         assert reply is not None
-        fault = self.input_fault(reply, evidence.handshake)
-        fault = fault or unfit(reply, self.results_in(evidence.handshake).get, "skills/get")
-        if fault or reply.failure:
-            return fault
+        refusal = self.check_reply(reply, evidence.handshake, "skills/get")
+        if refusal or reply.failure:
+            return refusal
         fresh = Entry.of(reply.result["skill"])
-        fault = self.entry_fault(fresh)
-        if fault:
-            return HostFault(f"it rejects what skills/get gives: {fault.reason}", fault.remedy)
-        if _revision(fresh) != _revision(evidence.entry):
-            return HostFault("skills/get gives another entry than the listing", fixes.MANIFEST)
+        if refusal := self.check_entry(fresh):
+            return HostRefusal(f"it rejects the result of skills/get: {refusal.reason}", refusal.fix)
+        if _comparison_key(fresh) != _comparison_key(evidence.entry):
+            return HostRefusal("skills/get returns a different entry than the listing", fixes.MANIFEST)
         return None
 
-    def file_fault(self, evidence: Evidence, file: FileResult) -> HostFault | None:
-        asked = respelled(file.uri)
-        if asked is None:
-            return HostFault(f"{show_uri(file.uri)} does not parse as a URL", fixes.URI)
-        if asked != file.uri:
-            reason = f"it asks for {show_uri(asked)}, and then wants the reply to say {show_uri(file.uri)}"
-            return HostFault(reason, fixes.URI)
-        return super().file_fault(evidence, file)
+    def check_file(self, evidence: Evidence, file: FileResult) -> HostRefusal | None:
+        requested = normalized_url(file.uri)
+        if requested is None:
+            return bad_uri(file.uri, "does not parse as a URL")
+        if requested != file.uri:
+            reason = f"it requests {show_uri(requested)}, but expects {show_uri(file.uri)} in the reply"
+            return HostRefusal(reason, fixes.URI)
+        return super().check_file(evidence, file)
 
-    def item_fault(self, file: FileResult, read: Read) -> HostFault | None:
-        fault = super().item_fault(file, read)
-        if fault or not read.as_blob or read.size is None:
-            return fault
+    def check_contents(self, file: FileResult, read: Read) -> HostRefusal | None:
+        refusal = super().check_contents(file, read)
+        if refusal or not read.as_blob or read.size is None:
+            return refusal
         if payload_length(read.reply.result["contents"][0], "blob") != base64_length(read.size):
-            return HostFault(f"the base64 of {show_uri(file.path)} has line breaks", fixes.PAYLOAD)
+            return HostRefusal(f"the base64 of {show_uri(file.path)} has line breaks", fixes.PAYLOAD)
         return None
 
-    def frontmatter_fault(self, evidence: Evidence) -> HostFault | None:
-        """It trims the file first, and takes any longer row of hyphens for a `---` line."""
+    def check_frontmatter(self, evidence: Evidence) -> HostRefusal | None:
         document = evidence.context.document
         if document and document.problem and document.problem.kind is frontmatter.ProblemKind.MISSING:
+            # It trims the file first, and accepts a longer line of hyphens as `---`.
             content = evidence.context.content(evidence.context.skill_file) or b""
-            tidied = frontmatter.parse(_BOUNDARY.sub(b"---", content.strip()))
-            if host_parsers.HostParser.FAST_AGENT not in host_parsers.losses(
-                tidied, evidence.entry.frontmatter
-            ):
+            trimmed = frontmatter.parse(_BOUNDARY.sub(b"---", content.strip()))
+            if self.yaml_parser not in host_parsers.losses(trimmed, evidence.entry.frontmatter):
                 return None
-        return super().frontmatter_fault(evidence)
+        return super().check_frontmatter(evidence)
 
-    def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
-        return [item for item in contents if item["uri"] == uri]
+    def uri_key(self, uri: str) -> str:
+        return uri
 
 
-def _split(uri: str) -> SplitResult | HostFault:
+def _split(uri: str) -> SplitResult | HostRefusal:
     try:
         parts = urlsplit(uri)
     except ValueError:
-        return HostFault(f"{show_uri(uri)} is not a valid absolute URI", fixes.URI)
+        return bad_uri(uri, "is not a valid absolute URI")
     if not parts.scheme:
-        return HostFault(f"{show_uri(uri)} has no scheme", fixes.URI)
+        return bad_uri(uri, "has no scheme")
     if parts.scheme == "file":
-        return HostFault("it takes no `file:` URI", _FILE_SCHEME)
+        return HostRefusal(
+            "it rejects `file:` URIs", LossFix("Serve the skill under `skill://`.", fixes.URI.rules)
+        )
     if parts.query or parts.fragment:
-        return HostFault(f"{show_uri(uri)} has a query or a fragment", fixes.URI)
+        return bad_uri(uri, "has a query or a fragment")
     if _SEPARATOR.search(parts.path):
-        return HostFault(f"{show_uri(uri)} has a backslash or an encoded slash", fixes.FILE_NAME)
+        return bad_uri(uri, "has a backslash or an encoded slash", fixes.FILE_NAME)
     return parts
 
 
-def _path_fault(path: str) -> HostFault | None:
+def _check_path(path: str) -> HostRefusal | None:
     if len(path) > _LONGEST_PATH:
-        return HostFault(f"{show_uri(path)} has over {_LONGEST_PATH:,} characters", fixes.FILE_NAME)
-    if path.casefold() == _OWN_FILE:
-        return HostFault(f"it keeps the name {show_uri(_OWN_FILE)} for itself", fixes.FILE_NAME)
+        return bad_uri(path, f"has over {_LONGEST_PATH:,} characters", fixes.FILE_NAME)
+    if path.casefold() == _RESERVED_FILE:
+        return HostRefusal(f"it reserves the name {show_uri(_RESERVED_FILE)}", fixes.FILE_NAME)
     for name in path.split("/"):
         if name in ("", ".", ".."):
-            return HostFault(f"{show_uri(path)} has an empty, `.` or `..` segment", fixes.URI)
+            return bad_uri(path, "has an empty, `.` or `..` segment")
         if _NOT_ON_WINDOWS.search(name) or WINDOWS_DEVICE.match(name):
-            return HostFault(f"{show_uri(path)} cannot exist on Windows", fixes.FILE_NAME)
+            return bad_uri(path, "cannot exist on Windows", fixes.FILE_NAME)
     return None
 
 
-def _writing_fault(evidence: Evidence) -> HostFault | None:
+def _check_writable(evidence: Evidence) -> HostRefusal | None:
     folders = evidence.entry.folders()
     for file in evidence.files:
         if uris.canonical(file.uri) in folders:
-            return HostFault(f"{show_uri(file.path)} is both a file and a folder", fixes.FILE_NAME)
+            return bad_uri(file.path, "is both a file and a folder", fixes.FILE_NAME)
         if any(len(name.encode(errors="replace")) > _LONGEST_NAME_BYTES for name in file.path.split("/")):
-            reason = f"a name in {show_uri(file.path)} has over {_LONGEST_NAME_BYTES} bytes"
-            return HostFault(reason, fixes.FILE_NAME)
+            return bad_uri(file.path, f"has a name of over {_LONGEST_NAME_BYTES} bytes", fixes.FILE_NAME)
     return None
 
 
-def _revision(entry: Entry) -> object:
-    """What it compares. To it, 1 is not 1.0."""
+def _comparison_key(entry: Entry) -> object:
+    """Return what it compares of two entries. It treats 1 and 1.0 as different."""
     rows = {(row.uri, row.digest, row.size) for row in entry.rows}
     return entry.uri, json.dumps(entry.frontmatter, sort_keys=True), rows
 
 
-def _faults_of_undeclared_tools(capture: Capture) -> Iterator[HostFault]:
-    reply = capture.undeclared_tools
-    if reply is None or reply.error_code == METHOD_NOT_FOUND:
-        return
-    # Outside a session, its SDK takes a bare 404 for that error.
-    is_bare_404 = reply.failure and reply.failure.http_status == 404 and reply.error_code is None
-    if is_bare_404 and capture.handshake and not capture.handshake.has_session:
-        return
-    fault = unfit(reply, schemas.FAST_AGENT_LISTS[reply.method], reply.method)
-    if fault:
-        reason = (
-            f"it asks for tools though none are declared, and drops the whole server, since {fault.reason}"
-        )
-        yield HostFault(reason, fixes.UNKNOWN_METHOD)
+FAST_AGENT = FastAgent(
+    name="fast-agent",
+    title="fast-agent",
+    version="0.10.48",
+    source="fast-agent-mcp 0.10.48, fast_agent/skills/mcp_registry.py",
+    date="2026-12",
+    is_tested=True,
+    only_on_request=False,
+    client_name="fast-agent-mcp",
+    declares_extension=False,
+    era=Era.AUTO,
+    results={era: _results(era) for era in schema.RESULTS},
+    entry_schema=schema.ENTRY.adapted({schema.COUNT: STRICT_COUNT}, allow_null=True),
+    yaml_parser=host_parsers.HostParser.FAST_AGENT,
+    refused_responses=(StrayKind.BOM,),
+    limits=HostLimits(pages=1_000, server_bytes=200 * 2**20, skill_bytes=50 * 2**20, file_bytes=16 * 2**20),
+    loads_dynamic_skills=False,
+    needs_distinct_names=True,
+    needs_one_item_per_read=True,
+    invalid_entry_loses=Extent.EVERY_SKILL,
+    bad_file_loses=Extent.SKILL,
+    all_or_nothing=False,
+)

@@ -1,9 +1,8 @@
-"""The findings that come of host verdicts."""
+"""The findings for what hosts lose."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from inspector.checks.hosts.losses import Placed
-from inspector.checks.hosts.profile import profiles
+from inspector.checks.hosts.registry import HOSTS
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.results.result import Extent, Loss, SkillResult
@@ -12,17 +11,17 @@ HOST_REFUSES = Rule(
     "host-refuses",
     Severity.ERROR,
     "A host that you named would not load this",
-    "Hosts refuse more than the extension does. This is reported only with --host.",
-    "Bring the skill within what the host takes.",
+    "Hosts have stricter rules than the extension. This is reported only with --host.",
+    "Change the skill to meet the host's requirements.",
     f"{SKILLS_SPEC}#limits",
     verdict_only=True,
 )
 HOST_LOSES = Rule(
     "host-loses",
     Severity.WARNING,
-    "A tested host loses something that breaks no other rule",
-    "Its users do not get the skill or the file, and are seldom told why.",
-    "Change what the message names.",
+    "A host would not load this",
+    "It breaks no other rule, but users of a tested host do not get the skill or file, and rarely learn why.",
+    "Fix the problem that the message describes.",
     f"{SKILLS_SPEC}#limits",
 )
 
@@ -34,60 +33,57 @@ _WHAT_IS_LOST = {
 
 
 def host_findings(
-    losses: Mapping[str, Sequence[Placed]],
+    losses: Mapping[str, Sequence[Loss]],
     named: Sequence[str],
     skills: Sequence[SkillResult],
     of_server: Iterable[Finding],
 ) -> Iterator[Finding]:
-    """An error for each loss in a host that was named, and a warning for one that nothing else tells of."""
-    by_key = {skill.key: skill for skill in skills}
+    """Yield an error for each loss in a named host, and a warning for other losses that no rule reports."""
+    by_key: dict[str | None, SkillResult] = {skill.key: skill for skill in skills}
     server_findings = [finding for finding in of_server if finding.skill is None]
-    untold: dict[tuple[object, ...], list[Placed]] = {}
-    for name, placed in losses.items():
-        for key, loss in placed:
-            skill = by_key.get(key or "")
-            is_left_out = key is not None and skill is None
+    unreported: dict[tuple[object, ...], list[Loss]] = {}
+    for name, host_losses in losses.items():
+        for loss in host_losses:
+            skill = by_key.get(loss.skill)
+            is_left_out = loss.skill is not None and skill is None
             if loss.extent is Extent.PERHAPS or (is_left_out and loss.extent is not Extent.EVERY_SKILL):
                 continue
             own = (*skill.findings, *skill.ignored) if skill else ()
             if name in named:
-                # The skill's own error fails the run already, and says more. A known one fails no run.
-                is_told = _has_error(own) and not _has_error(each for each in own if each.is_known)
-                if loss.extent is Extent.EVERY_SKILL or not is_told:
-                    yield _finding(HOST_REFUSES, [loss], skill, key)
-            elif profiles()[name].is_tested and not _is_told(loss, [*own, *server_findings]):
-                untold.setdefault((key, loss.extent, loss.reason), []).append((key, loss))
-    for alike in untold.values():
-        key = alike[0][0]
-        if key is None and _is_told_of_a_skill(alike[0][1], skills):
-            continue
-        yield _finding(HOST_LOSES, [loss for _, loss in alike], by_key.get(key or ""), key)
+                # The skill's own error says more, and already fails the run, unless it is in the baseline.
+                is_reported = _has_error(own) and not _has_error(each for each in own if each.is_known)
+                if loss.extent is Extent.EVERY_SKILL or not is_reported:
+                    yield _finding(HOST_REFUSES, [loss], skill)
+            elif HOSTS[name].is_tested:
+                findings = [*own, *server_findings]
+                if not _has_error(findings) and not _has_warning_for(loss, findings):
+                    unreported.setdefault((loss.skill, loss.extent, loss.reason), []).append(loss)
+    for alike in unreported.values():
+        loss = alike[0]
+        of_skills = (finding for skill in skills for finding in (*skill.findings, *skill.ignored))
+        if loss.skill is not None or not _has_warning_for(loss, of_skills):
+            yield _finding(HOST_LOSES, alike, by_key.get(loss.skill))
 
 
 def _has_error(findings: Iterable[Finding]) -> bool:
     return any(finding.severity is Severity.ERROR and not finding.incomplete for finding in findings)
 
 
-def _is_told(loss: Loss, findings: Sequence[Finding]) -> bool:
-    return _has_error(findings) or any(finding.rule in loss.remedy.rules for finding in findings)
+def _has_warning_for(loss: Loss, findings: Iterable[Finding]) -> bool:
+    return any(finding.rule in loss.fix.rules for finding in findings)
 
 
-def _is_told_of_a_skill(loss: Loss, skills: Sequence[SkillResult]) -> bool:
-    findings = (finding for skill in skills for finding in (*skill.findings, *skill.ignored))
-    return any(finding.rule in loss.remedy.rules for finding in findings)
-
-
-def _finding(rule: Rule, losses: Sequence[Loss], skill: SkillResult | None, key: str | None) -> Finding:
+def _finding(rule: Rule, losses: Sequence[Loss], skill: SkillResult | None) -> Finding:
     loss = losses[0]
-    hosts = " and ".join(profiles()[each.host].title for each in losses)
+    hosts = " and ".join(HOSTS[each.host].title for each in losses)
     reason = loss.reason
-    if key is not None and skill is None:
-        reason = f"in {key}, {reason}"
+    if loss.skill is not None and skill is None:
+        reason = f"in {loss.skill}, {reason}"
     return rule.finding(
         f"{hosts} would {_WHAT_IS_LOST[loss.extent]}: {reason}.",
         skill=skill.skill if skill else None,
         file=loss.file,
-        fix=loss.remedy.fix,
+        fix=loss.fix.text,
         about=hosts,
         parts=[Part(each.file, f"{each.host} {each.extent}") for each in losses],
     )

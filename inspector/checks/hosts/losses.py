@@ -1,113 +1,92 @@
-"""All that each host loses: of one skill while it is judged, and then of the server as a whole."""
+"""Everything that each host loses: first of each skill, and then of the server as a whole."""
 
-import functools
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 from inspector.checks.context import SkillContext
 from inspector.checks.hosts import fixes
 from inspector.checks.hosts.connecting import connection_losses
 from inspector.checks.hosts.evidence import Evidence
-from inspector.checks.hosts.fast_agent import FastAgent
-from inspector.checks.hosts.profile import profiles
-from inspector.checks.hosts.python_sdk import PythonSdk
-from inspector.checks.hosts.reader import HostFault, Reader
-from inspector.checks.hosts.typescript_sdk import TypeScriptSdk
+from inspector.checks.hosts.host import Host
+from inspector.checks.hosts.refusals import HostRefusal
+from inspector.checks.hosts.registry import HOSTS
 from inspector.model.evidence.capture import Capture, Found, Kind
 from inspector.model.results.result import Extent, FileResult, Loss, SkillResult, unlisted_keys
 from inspector.model.text import show_size
 
-# A loss, and the key of the skill that causes it, if one does.
-Placed: TypeAlias = tuple[str | None, Loss]
-
-_MODELS: Mapping[str, type[Reader]] = {
-    "fast-agent": FastAgent,
-    "python-sdk": PythonSdk,
-    "typescript-sdk": TypeScriptSdk,
-}
-
-
-@functools.cache
-def readers() -> Mapping[str, Reader]:
-    return {name: _MODELS.get(name, Reader)(profile) for name, profile in profiles().items()}
-
 
 def losses_of_skill(context: SkillContext, files: Sequence[FileResult]) -> tuple[Loss, ...]:
     evidence = Evidence(context, files)
-    return tuple(loss for reader in readers().values() for loss in reader.losses(evidence))
+    return tuple(loss for host in HOSTS.values() for loss in host.skill_losses(evidence))
 
 
 def losses_by_host(
     capture: Capture, skills: Sequence[SkillResult], named: Sequence[str]
-) -> dict[str, list[Placed]]:
-    """For each host that is shown by default or is named."""
+) -> dict[str, list[Loss]]:
+    """Return the losses of each host that is shown by default, or that the user named."""
     return {
-        name: _losses(reader, capture, skills)
-        for name, reader in readers().items()
-        if skills and (name in named or not reader.profile.only_on_request)
+        name: _losses(host, capture, skills)
+        for name, host in HOSTS.items()
+        if skills and (name in named or not host.only_on_request)
     }
 
 
-def _losses(reader: Reader, capture: Capture, skills: Sequence[SkillResult]) -> list[Placed]:
-    found = list(connection_losses(reader, capture))
+def listing_losses(host: Host, capture: Capture) -> list[Loss]:
+    return [host.loss(Extent.EVERY_SKILL, refusal) for refusal in host.listing_refusals(capture)]
+
+
+def _losses(host: Host, capture: Capture, skills: Sequence[SkillResult]) -> list[Loss]:
+    losses = list(connection_losses(host, capture))
     if capture.origin.kind is Kind.SERVER and not capture.draft:
-        found += [(None, reader.loss(Extent.EVERY_SKILL, fault)) for fault in reader.listing_faults(capture)]
-    found += [
-        (skill.key, loss) for skill in skills for loss in skill.losses if loss.host == reader.profile.name
-    ]
+        losses += listing_losses(host, capture)
+    losses += [loss for skill in skills for loss in skill.losses if loss.host == host.name]
     if capture.only:
-        found += _caused_by_others(reader, capture, skills)
-    # A skill that is not listed takes no room in a host, and cannot cost it the listed ones.
+        losses += _from_unselected_skills(host, capture, skills)
+    # An unlisted skill uses none of a host's limits, and cannot make it lose the listed ones.
     unlisted = unlisted_keys(capture)
-    for position, (key, loss) in enumerate(found):
-        if key in unlisted and loss.extent is Extent.EVERY_SKILL:
-            found[position] = key, replace(loss, extent=Extent.SKILL)
-    found += _past_the_listing(reader, capture)
-    lost = {key for key, loss in found if loss.extent is Extent.SKILL}
-    found += _past_the_store(reader, capture, lost | unlisted)
-    return found
+    for position, loss in enumerate(losses):
+        if loss.skill in unlisted and loss.extent is Extent.EVERY_SKILL:
+            losses[position] = replace(loss, extent=Extent.SKILL)
+    losses += _over_listing_limits(host, capture)
+    lost = {loss.skill for loss in losses if loss.extent is Extent.SKILL}
+    losses += _not_installable(host, capture, lost | unlisted)
+    return losses
 
 
-def _caused_by_others(reader: Reader, capture: Capture, skills: Sequence[SkillResult]) -> Iterator[Placed]:
-    """A skill that the run left out can still cost the whole listing."""
+def _from_unselected_skills(host: Host, capture: Capture, skills: Sequence[SkillResult]) -> Iterator[Loss]:
+    """Yield a loss for each skill that the run left out, but that makes the host reject the whole listing."""
     judged = {skill.key for skill in skills}
     for skill in capture.skills:
         if skill.key not in judged and skill.entry.frontmatter is not None:
-            loss = reader.entry_loss(skill)
+            loss = host.entry_loss(skill)
             if loss and loss.extent is Extent.EVERY_SKILL:
-                yield skill.key, loss
+                yield loss
 
 
-def _past_the_listing(reader: Reader, capture: Capture) -> Iterator[Placed]:
-    """The skills after those that the host keeps."""
-    host = reader.profile
-    if host.skills is None:
-        return
-    fault = None
+def _over_listing_limits(host: Host, capture: Capture) -> Iterator[Loss]:
+    """Yield a loss for each skill after the last one that the host keeps."""
+    limits = host.limits
+    reason = None
     size = 0
-    listed = [skill for skill in capture.skills if skill.found is Found.LISTED]
-    for position, skill in enumerate(listed):
-        if not fault and position == host.skills:
-            fault = HostFault(f"it takes only {host.skills:,} skills", fixes.CATALOG_SIZE)
-        if not fault and host.listing_bytes is not None:
+    for position, skill in enumerate(skill for skill in capture.skills if skill.found is Found.LISTED):
+        if not reason and position == limits.skills:
+            reason = f"it accepts at most {limits.skills:,} skills"
+        if not reason and limits.listing_bytes is not None:
             size += len(json.dumps(skill.entry.raw, separators=(",", ":")))
-            if size > host.listing_bytes:
-                fault = HostFault(
-                    f"it keeps only {show_size(host.listing_bytes)} of a listing", fixes.CATALOG_SIZE
-                )
-        if fault and host.all_or_nothing:
-            yield None, reader.loss(Extent.EVERY_SKILL, fault)
+            if size > limits.listing_bytes:
+                reason = f"it keeps only {show_size(limits.listing_bytes)} of a listing"
+        if reason and host.all_or_nothing:
+            yield host.loss(Extent.EVERY_SKILL, HostRefusal(reason, fixes.CATALOG_SIZE))
             return
-        if fault:
-            yield skill.key, reader.loss(Extent.SKILL, fault)
+        if reason:
+            yield host.loss(Extent.SKILL, HostRefusal(reason, fixes.CATALOG_SIZE), skill.key)
 
 
-def _past_the_store(reader: Reader, capture: Capture, lost: set[str | None]) -> Iterator[Placed]:
-    """The skills that a host has no name or no room for, when it takes them in the order of the listing."""
-    host = reader.profile
-    if not host.distinct_names and host.server_bytes is None:
+def _not_installable(host: Host, capture: Capture, lost: set[str | None]) -> Iterator[Loss]:
+    """Yield a loss for each skill whose name is taken or that does not fit, in the order of the listing."""
+    most_bytes = host.limits.server_bytes
+    if not host.needs_distinct_names and most_bytes is None:
         return
     names = set()
     used = 0
@@ -115,14 +94,12 @@ def _past_the_store(reader: Reader, capture: Capture, lost: set[str | None]) -> 
         if skill.key in lost:
             continue
         size = sum(row.size or 0 for row in skill.entry.rows)
-        if host.distinct_names and skill.entry.name in names:
-            fault = HostFault("it takes only one skill of a name", fixes.SAME_NAME)
-            yield skill.key, reader.loss(Extent.SKILL, fault)
-        elif host.server_bytes is not None and used + size > host.server_bytes:
-            fault = HostFault(
-                f"it takes only {show_size(host.server_bytes)} from one server", fixes.CATALOG_SIZE
-            )
-            yield skill.key, reader.loss(Extent.SKILL, fault)
+        if host.needs_distinct_names and skill.entry.name in names:
+            refusal = HostRefusal("it loads only one skill with each name", fixes.SAME_NAME)
+            yield host.loss(Extent.SKILL, refusal, skill.key)
+        elif most_bytes is not None and used + size > most_bytes:
+            reason = f"it accepts at most {show_size(most_bytes)} from one server"
+            yield host.loss(Extent.SKILL, HostRefusal(reason, fixes.CATALOG_SIZE), skill.key)
         else:
             names.add(skill.entry.name)
             used += size

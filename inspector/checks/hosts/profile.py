@@ -1,51 +1,67 @@
-"""What is known of each host: a data file with its source and date, how it connects, and its limits."""
+"""The facts that define a host. Every field is required, so that a new host cannot skip a check."""
 
-import functools
-import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
-from importlib import resources
-from operator import attrgetter
+from dataclasses import dataclass, fields
+from types import UnionType
+from typing import Any, get_origin
 
+from inspector.checks.schema import HANDSHAKE_METHOD, Object
+from inspector.content.frontmatter.host_parsers import HostParser
+from inspector.model.evidence.capture import StrayKind
+from inspector.model.results.result import Extent
 from inspector.model.target import Era
 
 
-@dataclass(frozen=True)
-class Profile:
-    """A limit that is left out of the file does not apply."""
+@dataclass(frozen=True, kw_only=True)
+class HostLimits:
+    """The most that a host accepts. `None` means no limit."""
 
-    name: str
-    title: str
-    source: str
-    date: str
-    is_tested: bool  # against the reader itself; otherwise it is expected from its docs
-    client_name: str  # its `clientInfo.name`
-    declares_extension: bool
-    era: Era  # AUTO if it takes either
-    version: str = ""
-    only_on_request: bool = False
     startup_seconds: float | None = None
     pages: int | None = None
-    skills: int | None = None
-    listing_bytes: int | None = None
+    skills: int | None = None  # it drops the skills after these
+    listing_bytes: int | None = None  # likewise
     server_bytes: int | None = None
-    files: int | None = None
+    files: int | None = None  # in one skill
     skill_bytes: int | None = None
     file_bytes: int | None = None
-    skill_file_bytes: int | None = None
-    dynamic_skills: bool = True
-    distinct_names: bool = False
-    one_item_a_read: bool = False
-    all_or_nothing: bool = False
+    skill_file_bytes: int | None = None  # replaces `file_bytes` for SKILL.md
 
 
-@functools.cache
-def profiles() -> Mapping[str, Profile]:
-    found = {}
-    for file in sorted(
-        (resources.files("skills_inspector_data") / "hosts").iterdir(), key=attrgetter("name")
-    ):
-        fields = tomllib.loads(file.read_text("utf-8"))
-        fields["era"] = Era(fields["era"])
-        found[fields["name"]] = Profile(**fields)
-    return found
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Profile:
+    name: str  # for `--host`
+    title: str
+    version: str
+    source: str  # where these facts come from
+    date: str
+    is_tested: bool  # against the real program; otherwise the facts come from its docs
+    only_on_request: bool
+
+    client_name: str  # its `clientInfo.name`
+    declares_extension: bool
+    era: Era  # AUTO if it tries the modern era and falls back to the legacy one
+
+    results: Mapping[Era, Mapping[str, Object]]  # the results that it accepts, by method
+    entry_schema: Object
+    yaml_parser: HostParser | None  # `None` if it accepts all of YAML 1.2
+    refused_responses: tuple[StrayKind, ...]
+    limits: HostLimits
+    loads_dynamic_skills: bool
+    needs_distinct_names: bool
+    needs_one_item_per_read: bool
+
+    invalid_entry_loses: Extent
+    bad_file_loses: Extent  # a bad SKILL.md always loses the skill
+    all_or_nothing: bool  # any loss means that it loads no skill
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            kind: Any = field.type if isinstance(field.type, type | UnionType) else get_origin(field.type)
+            if not isinstance(getattr(self, field.name), kind):
+                raise TypeError(f"Host {self.name}: `{field.name}` must be {field.type}.")
+        if self.is_tested and not self.version:
+            raise ValueError(f"Host {self.name}: a tested host needs a `version`.")
+        for era, handshake in HANDSHAKE_METHOD.items():
+            for method in (handshake, "skills/list", "resources/read"):
+                if method not in self.results.get(era, ()):
+                    raise ValueError(f"Host {self.name}: `results` has no schema for {method} ({era}).")

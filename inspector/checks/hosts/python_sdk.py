@@ -1,97 +1,182 @@
-"""The Python SDK's `SkillsClient`, with its defaults. It drops an invalid entry and keeps the rest."""
+"""The Python SDK's `SkillsClient`, with its defaults. It drops an invalid entry and keeps the rest.
+
+It validates with pydantic, which accepts null for an optional field and converts values where it can.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from urllib.parse import unquote, urlsplit
 
-from inspector.checks.hosts import fixes, schemas
+from inspector.checks import schema
+from inspector.checks.hosts import fixes
 from inspector.checks.hosts.evidence import Evidence
-from inspector.checks.hosts.reader import HostFault, Reader, show_uri
+from inspector.checks.hosts.host import Host
+from inspector.checks.hosts.profile import HostLimits
+from inspector.checks.hosts.refusals import (
+    HostRefusal,
+    bad_uri,
+    check_manifest,
+    check_no_repeats,
+    misnamed,
+    outside_skill,
+    show_uri,
+)
+from inspector.checks.schema import ANYTHING, STRING, Object, Shape, Value
+from inspector.content.frontmatter.host_parsers import HostParser
 from inspector.model.evidence.capture import Capture, StrayKind
-from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.entry import Entry, ManifestRow
 from inspector.model.evidence.replies import Read
-from inspector.model.results.result import FileResult
-from inspector.model.values import Json, items, string
+from inspector.model.results.result import Extent, FileResult
+from inspector.model.target import Era
+from inspector.model.values import Json, items, string, whole_number
 
 _LONGEST_URI = 65_536
 _NOT_IN_A_URI = re.compile(r"^ |[\x00-\x1f]")
 _NOT_A_RELATIVE_PATH = re.compile(r"^[A-Za-z]:|\\|://")
+_NUMERAL = re.compile(r"\s*\+?([0-9]{1,30})(\.0*)?\s*")
+_BOOLEAN_WORDS = ("true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "0", "1")
 
 
-class PythonSdk(Reader):
-    modern = schemas.PYTHON_MODERN
-    legacy = schemas.PYTHON_LEGACY
-    entry_shape = schemas.PYTHON_ENTRY
-    refused_responses = (StrayKind.BOM,)
+def _to_count(value: Json) -> int | None:
+    """Convert a value to an integer as pydantic does, which accepts booleans and strings of digits too."""
+    if isinstance(value, bool):
+        return int(value)
+    if isinstance(value, str):
+        numeral = _NUMERAL.fullmatch(value)
+        return int(numeral[1]) if numeral else None
+    return whole_number(value)
 
-    def listing_faults(self, capture: Capture) -> Iterator[HostFault]:
-        yield from super().listing_faults(capture)
+
+def _converts_to_ttl(value: Json) -> bool:
+    is_negative = type(value) in (int, float) and value < 0  # the SDK raises it to 0
+    return is_negative or _to_count(value) is not None
+
+
+def _converts_to_boolean(value: Json) -> bool:
+    if isinstance(value, str):
+        return value.lower() in _BOOLEAN_WORDS
+    return value in (0, 1)
+
+
+_REPLACEMENTS: dict[Shape, Shape] = {
+    schema.BOOLEAN: Value(schema.BOOLEAN.expected, _converts_to_boolean),
+    schema.COUNT: Value(schema.COUNT.expected, lambda value: _to_count(value) is not None),
+    schema.DECLARATION: schema.OBJECT,
+    schema.CONTENT: schema.BARE_CONTENT,  # the payload is checked in a later step
+}
+# These have defaults, so they may be absent but not null.
+_CACHE_HINTS = {
+    "ttlMs": Value(schema.COUNT.expected, _converts_to_ttl),
+    "cacheScope": schema.ENVELOPE["cacheScope"],
+}
+
+
+def _results(era: Era) -> dict[str, Object]:
+    results = {
+        method: shape.adapted(_REPLACEMENTS, allow_null=True) for method, shape in schema.RESULTS[era].items()
+    }
+    for method in ("skills/list", "skills/get"):
+        results[method] = results[method].allowing(resultType=ANYTHING, **_CACHE_HINTS)
+    if era is Era.MODERN:
+        results["server/discover"] = results["server/discover"].allowing(resultType=STRING, **_CACHE_HINTS)
+        results["resources/read"] = (
+            results["resources/read"].requiring(resultType=STRING).allowing(**_CACHE_HINTS)
+        )
+    return results
+
+
+class PythonSdk(Host):
+    def listing_refusals(self, capture: Capture) -> Iterator[HostRefusal]:
+        yield from super().listing_refusals(capture)
         for page in capture.pages:
-            by_uri: dict[str | None, list[Json]] = {}
-            for raw in items(page.result, "skills"):
-                by_uri.setdefault(string(raw, "uri"), []).append(raw)
-            for uri, copies in by_uri.items():
-                if len(copies) > 1 and self._count_valid(copies) > 1:
-                    yield HostFault(f"it rejects a page that has {show_uri(uri or '')} twice", fixes.REPEAT)
-                    return
+            entries = items(page.result, "skills")
+            times = Counter(string(raw, "uri") for raw in entries)
+            # It drops invalid entries before it looks for repeats.
+            repeated = (raw for raw in entries if times[string(raw, "uri")] > 1)
+            valid = (raw for raw in repeated if not self.check_entry(Entry.of(raw)))
+            if refusal := check_no_repeats(valid, "page"):
+                yield refusal
+                return
 
-    def _count_valid(self, raws: list[Json]) -> int:
-        return len([raw for raw in raws if not self.entry_fault(Entry.of(raw))])
-
-    def uri_fault(self, entry: Entry) -> HostFault | None:
+    def check_uris(self, entry: Entry) -> HostRefusal | None:
         uri = entry.uri or ""
         listed = [row.uri for row in entry.rows]
         for each in (uri, *listed):
-            fault = _syntax_fault(each)
-            if fault:
-                return fault
+            if refusal := _check_syntax(each):
+                return refusal
         own = urlsplit(uri)
         root = own.path.removesuffix("/SKILL.md")
         if root == own.path or (root.rpartition("/")[2] or own.hostname) != entry.name:
-            return self.misnamed(entry)
+            return misnamed(entry)
         for each in listed:
             parts = urlsplit(each)
-            if (parts.scheme, parts.netloc) != (own.scheme, own.netloc) or each.endswith("/"):
-                return self.outside(each)
-            if not parts.path.startswith(root + "/"):
-                return self.outside(each)
-        return self.manifest_fault(entry, listed, uri)
+            is_inside = parts[:2] == own[:2] and parts.path.startswith(root + "/")
+            if not is_inside or each.endswith("/"):
+                return outside_skill(each)
+        return check_manifest(entry, listed, uri)
 
-    def skill_fault(self, evidence: Evidence) -> HostFault | None:
+    def check_skill(self, evidence: Evidence) -> HostRefusal | None:
         entry = evidence.entry
-        fault = super().skill_fault(evidence)
-        if fault or evidence.has_ordinary_entry:
-            return fault
-        return self.manifest_fault(entry, [unquote(row.uri) for row in entry.rows], unquote(entry.uri or ""))
+        refusal = super().check_skill(evidence)
+        if refusal or evidence.has_ordinary_entry:
+            return refusal
+        return check_manifest(entry, [unquote(row.uri) for row in entry.rows], unquote(entry.uri or ""))
 
-    def file_fault(self, evidence: Evidence, file: FileResult) -> HostFault | None:
+    def check_file(self, evidence: Evidence, file: FileResult) -> HostRefusal | None:
         path = unquote(file.uri.removeprefix(f"{evidence.entry.root}/"))
         if _NOT_A_RELATIVE_PATH.search(path):
-            return HostFault(f"it takes {show_uri(path)} for a path outside the skill", fixes.FILE_NAME)
-        return super().file_fault(evidence, file)
+            return HostRefusal(f"it treats {show_uri(path)} as a path outside the skill", fixes.FILE_NAME)
+        return super().check_file(evidence, file)
 
-    def item_fault(self, file: FileResult, read: Read) -> HostFault | None:
-        if len(self.own_items(read.uri, items(read.reply.result, "contents"))) > 1:
-            return HostFault(f"the read of {show_uri(file.path)} has the file twice", fixes.READ_ITEMS)
-        return super().item_fault(file, read)
+    def listed_size(self, row: ManifestRow) -> int | None:
+        return _to_count(row.raw["size"])
 
-    def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
-        return [item for item in contents if item["uri"] == uri]
+    def check_contents(self, file: FileResult, read: Read) -> HostRefusal | None:
+        if len(self.items_for(read)) > 1:
+            return HostRefusal(f"the read of {show_uri(file.path)} has the file twice", fixes.READ_ITEMS)
+        return super().check_contents(file, read)
+
+    def uri_key(self, uri: str) -> str:
+        return uri
 
 
-def _syntax_fault(uri: str) -> HostFault | None:
+def _check_syntax(uri: str) -> HostRefusal | None:
     if "?" in uri or "#" in uri:
-        return HostFault(f"{show_uri(uri)} has a query or a fragment", fixes.URI)
-    invalid = HostFault(f"{show_uri(uri)} is not a valid absolute URI", fixes.URI)
-    if len(uri) > _LONGEST_URI or _NOT_IN_A_URI.search(uri):
-        return invalid
+        return bad_uri(uri, "has a query or a fragment")
+    invalid = bad_uri(uri, "is not a valid absolute URI")
     try:
         parts = urlsplit(uri)
     except ValueError:
         return invalid
-    if not parts.scheme:
+    if not parts.scheme or len(uri) > _LONGEST_URI or _NOT_IN_A_URI.search(uri):
         return invalid
     for piece in (parts.netloc, parts.hostname, parts.path.removeprefix("/")):
         if piece and not {"", ".", ".."}.isdisjoint(re.split(r"[/\\]", unquote(piece))):
-            return HostFault(f"{show_uri(uri)} has an empty, `.` or `..` segment", fixes.URI)
+            return bad_uri(uri, "has an empty, `.` or `..` segment")
     return None
+
+
+PYTHON_SDK = PythonSdk(
+    name="python-sdk",
+    title="Python SDK",
+    version="2.4.1",
+    source="mcp 2.4.1, mcp/extensions/skills/",
+    date="2026-12",
+    is_tested=True,
+    only_on_request=False,
+    client_name="mcp",
+    declares_extension=True,
+    era=Era.AUTO,
+    results={era: _results(era) for era in schema.RESULTS},
+    entry_schema=schema.ENTRY.adapted(_REPLACEMENTS, allow_null=True),
+    yaml_parser=HostParser.PYTHON_SDK,
+    refused_responses=(StrayKind.BOM,),
+    limits=HostLimits(pages=100),
+    loads_dynamic_skills=False,  # unless the host that uses the SDK turns them on
+    needs_distinct_names=False,
+    needs_one_item_per_read=False,
+    invalid_entry_loses=Extent.SKILL,
+    bad_file_loses=Extent.FILE,
+    all_or_nothing=False,
+)

@@ -3,119 +3,124 @@
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
-from inspector.checks.hosts import fixes, schemas
+from inspector.checks import schema
+from inspector.checks.hosts import fixes
 from inspector.checks.hosts.evidence import Evidence
-from inspector.checks.hosts.fitting import BOOLEAN, STRING, MapOf, Record, ValueKind, misfit
-from inspector.checks.hosts.reader import HostFault, Reader, show_uri, unfit
-from inspector.checks.hosts.web_urls import respelled
+from inspector.checks.hosts.host import Host
+from inspector.checks.hosts.profile import HostLimits
+from inspector.checks.hosts.refusals import (
+    HostRefusal,
+    bad_uri,
+    check_manifest,
+    check_no_repeats,
+    check_schema,
+    misnamed,
+    normalized_url,
+    outside_skill,
+    show_uri,
+)
+from inspector.checks.schema import ANYTHING, STRING, Object, Shape, Value
+from inspector.content.frontmatter.host_parsers import HostParser
 from inspector.model.evidence.capture import Capture, Handshake, StrayKind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Reply
 from inspector.model.results.result import Extent, Loss
-from inspector.model.values import Json, items, member, string
+from inspector.model.target import Era
+from inspector.model.values import Json, items, member
 
-_COMPATIBILITY = ValueKind(
+_COMPATIBILITY = Value(
     "a string of 1 to 500 characters", lambda value: isinstance(value, str) and 1 <= len(value) <= 500
 )
-_OTHER_FIELDS = Record(optional={"compatibility": _COMPATIBILITY, "metadata": MapOf(STRING)})
-_DECLARATION = Record(optional={"directoryRead": BOOLEAN})
+_OTHER_FIELDS = Object(optional={"compatibility": _COMPATIBILITY, "metadata": Object(others=STRING)})
+_REPLACEMENTS: dict[Shape, Shape] = {
+    schema.INTEGER: Value("a number", lambda value: type(value) in (int, float)),
+    # These two are checked in later steps.
+    schema.DECLARATION: schema.OBJECT,
+    schema.CONTENT: schema.BARE_CONTENT,
+}
 
 
-class TypeScriptSdk(Reader):
-    modern = schemas.TYPESCRIPT_MODERN
-    legacy = schemas.TYPESCRIPT_LEGACY
-    entry_shape = schemas.TYPESCRIPT_ENTRY
-    invalid_entry_costs = Extent.EVERY_SKILL
-    refused_responses = (StrayKind.NULL_ERROR, StrayKind.FURTHER_MEMBER)
+def _results(era: Era) -> dict[str, Object]:
+    results = {method: shape.adapted(_REPLACEMENTS) for method, shape in schema.RESULTS[era].items()}
+    if era is Era.LEGACY:
+        return {method: shape.allowing(resultType=ANYTHING) for method, shape in results.items()}
+    discovery = results["server/discover"].allowing(**dict.fromkeys(schema.ENVELOPE, ANYTHING))
+    return results | {"server/discover": discovery}
 
-    def declaration_fault(self, handshake: Handshake) -> HostFault | None:
-        fault = super().declaration_fault(handshake)
-        found = misfit(handshake.declaration, _DECLARATION)
-        if found and not fault:
-            return HostFault(f"in the declaration, {found}", fixes.SHAPE)
-        return fault
 
-    def listing_faults(self, capture: Capture) -> Iterator[HostFault]:
-        yield from super().listing_faults(capture)
-        pages = capture.pages
-        if _is_stuck(pages) and items(pages[-1].result, "skills") == items(pages[-2].result, "skills"):
-            pages = pages[:-1]
-        seen = set()
-        for page in pages:
-            for raw in items(page.result, "skills"):
-                uri = string(raw, "uri")
-                if uri and uri in seen:
-                    yield HostFault(f"it rejects a listing that has {show_uri(uri)} twice", fixes.REPEAT)
-                    return
-                seen.add(uri)
+class TypeScriptSdk(Host):
+    def check_declaration(self, handshake: Handshake) -> HostRefusal | None:
+        refusal = super().check_declaration(handshake)
+        return refusal or check_schema(handshake.declaration, schema.DECLARATION, "in the declaration, ")
 
-    def input_fault(self, reply: Reply, handshake: Handshake | None) -> HostFault | None:
-        """In the modern era it repeats any request with the server's `requestState`."""
-        if self.results_in(handshake) is self.modern:
-            return None
-        return super().input_fault(reply, handshake)
+    def listing_refusals(self, capture: Capture) -> Iterator[HostRefusal]:
+        yield from super().listing_refusals(capture)
+        pages = [items(page.result, "skills") for page in capture.pages]
+        if _is_stuck(capture.pages) and pages[-1] == pages[-2]:
+            pages.pop()
+        if refusal := check_no_repeats((entry for page in pages for entry in page), "listing"):
+            yield refusal
 
-    def loops(self, pages: Sequence[Reply]) -> bool:
-        """It stops, with what it has, when a cursor gives the same page again."""
-        return super().loops(pages) and not _is_stuck(pages)
+    def refuses_input_required(self, era: Era) -> bool:
+        # In the modern era it retries any request with the server's `requestState`.
+        return era is Era.LEGACY
 
-    def field_fault(self, fields: dict[str, Json]) -> HostFault | None:
-        found = misfit(fields, _OTHER_FIELDS)
-        if found:
-            return HostFault(found, fixes.FIELD)
-        return super().field_fault(fields)
+    def refuses_cursors(self, pages: Sequence[Reply]) -> bool:
+        # If a page returns its own cursor, it stops and keeps what it has.
+        return super().refuses_cursors(pages) and not _is_stuck(pages)
 
-    def uri_fault(self, entry: Entry) -> HostFault | None:
-        own = respelled(entry.uri or "")
+    def check_fields(self, fields: dict[str, Json]) -> HostRefusal | None:
+        return check_schema(fields, _OTHER_FIELDS, "", fixes.FIELD) or super().check_fields(fields)
+
+    def check_uris(self, entry: Entry) -> HostRefusal | None:
+        own = normalized_url(entry.uri or "")
         if own is None:
-            return _not_a_url(entry.uri or "")
+            return bad_uri(entry.uri or "", "does not parse as a URL")
         root = own.removesuffix("/SKILL.md")
         if root == own or unquote(root.rpartition("/")[2]) != entry.name:
-            return self.misnamed(entry)
-        keys = []
+            return misnamed(entry)
+        listed = []
         for row in entry.rows:
-            uri = respelled(row.uri)
+            uri = normalized_url(row.uri)
             if uri is None:
-                return _not_a_url(row.uri)
+                return bad_uri(row.uri, "does not parse as a URL")
             if "#" in uri or "?" in uri:
-                return HostFault(f"{show_uri(row.uri)} has a query or a fragment", fixes.URI)
+                return bad_uri(row.uri, "has a query or a fragment")
             if not uri.startswith(root + "/") or not _has_plain_segments(uri.removeprefix(root + "/")):
-                return self.outside(row.uri)
-            keys.append(unquote(uri))
-        fault = self.manifest_fault(entry, keys, unquote(own))
-        if not fault and entry.rows and own not in [respelled(row.uri) for row in entry.rows]:
-            return HostFault("its manifest spells its SKILL.md otherwise than its URI does", fixes.URI)
-        return fault
+                return outside_skill(row.uri)
+            listed.append(uri)
+        refusal = check_manifest(entry, [unquote(uri) for uri in listed], unquote(own))
+        if not refusal and listed and own not in listed:
+            return HostRefusal("its manifest and its entry encode the URI of SKILL.md differently", fixes.URI)
+        return refusal
 
-    def skill_fault(self, evidence: Evidence) -> HostFault | None:
+    def check_skill(self, evidence: Evidence) -> HostRefusal | None:
         uri = evidence.entry.uri or ""
         if not uri.partition(":")[2].startswith("/"):
-            return HostFault(f"it cannot resolve a file against {show_uri(uri)}, which lacks `//`", fixes.URI)
-        return super().skill_fault(evidence)
+            return HostRefusal(
+                f"it cannot resolve a file against {show_uri(uri)}, which has no `//`", fixes.URI
+            )
+        return super().check_skill(evidence)
 
     def file_losses(self, evidence: Evidence) -> Iterator[Loss]:
         yield from super().file_losses(evidence)
         if not evidence.entry.dynamic:
             return
-        shape = self.results_in(evidence.handshake).directory
         for page in evidence.skill.directories:
-            fault = self.input_fault(page, evidence.handshake)
-            fault = fault or unfit(page, shape, "a directory read", fixes.DIRECTORY)
-            if fault:
-                reason = f"it cannot find the files of a dynamic skill: {fault.reason}"
-                yield self.loss(Extent.FILE, HostFault(reason, fault.remedy))
+            refusal = self.check_reply(
+                page, evidence.handshake, "resources/directory/read", fix=fixes.DIRECTORY
+            )
+            if refusal:
+                reason = f"it cannot find the files of a dynamic skill: {refusal.reason}"
+                yield self.loss(Extent.FILE, HostRefusal(reason, refusal.fix), evidence.skill.key)
                 return
 
-    def own_items(self, uri: str, contents: list[Json]) -> list[Json]:
-        return [item for item in contents if _file_key(item["uri"]) == _file_key(uri)]
+    def uri_key(self, uri: str) -> str:
+        return unquote((normalized_url(uri) or uri).partition("#")[0])
 
 
 def _is_stuck(pages: Sequence[Reply]) -> bool:
     return len(pages) > 1 and member(pages[-1].result, "nextCursor") == pages[-1].params.get("cursor")
-
-
-def _not_a_url(uri: str) -> HostFault:
-    return HostFault(f"{show_uri(uri)} does not parse as a URL", fixes.URI)
 
 
 def _has_plain_segments(path: str) -> bool:
@@ -123,5 +128,26 @@ def _has_plain_segments(path: str) -> bool:
     return not any(name in ("", ".", "..") or "/" in name or "\0" in name for name in segments)
 
 
-def _file_key(uri: str) -> str:
-    return unquote((respelled(uri) or uri).partition("#")[0])
+TYPESCRIPT_SDK = TypeScriptSdk(
+    name="typescript-sdk",
+    title="TypeScript SDK",
+    version="2.6.0",
+    source="@modelcontextprotocol/client 2.6.0, ext/skills",
+    date="2026-12",
+    is_tested=True,
+    only_on_request=False,
+    client_name="typescript-sdk",  # the SDK has no name of its own; each host built on it sets one
+    declares_extension=False,
+    era=Era.AUTO,
+    results={era: _results(era) for era in schema.RESULTS},
+    entry_schema=schema.ENTRY,
+    yaml_parser=HostParser.TYPESCRIPT_SDK,
+    refused_responses=(StrayKind.NULL_ERROR, StrayKind.FURTHER_MEMBER),
+    limits=HostLimits(pages=64),
+    loads_dynamic_skills=True,
+    needs_distinct_names=False,
+    needs_one_item_per_read=False,
+    invalid_entry_loses=Extent.EVERY_SKILL,
+    bad_file_loses=Extent.FILE,
+    all_or_nothing=False,
+)

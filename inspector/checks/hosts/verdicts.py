@@ -1,18 +1,17 @@
-"""From a host's losses to its verdict: how much is lost, and the root reasons."""
+"""A host's verdict, from its losses: how much it loses, and why."""
 
 from collections.abc import Sequence
 
-from inspector.checks.hosts.losses import Placed
 from inspector.checks.hosts.profile import Profile
 from inspector.model.evidence.capture import Capture
-from inspector.model.results.result import Extent, HostResult, SkillResult, SkillStatus, unlisted_keys
+from inspector.model.results.result import Extent, HostResult, Loss, SkillResult, SkillStatus, unlisted_keys
 from inspector.model.text import count
 
 _MOST_REASONS = 10
 
 
 def undecided_skills(skills: Sequence[SkillResult]) -> frozenset[str]:
-    """The keys of those with bytes that were not seen, so that no host can be said to load them."""
+    """Return the keys of skills that were not read in full, so we cannot say that a host loads them."""
     return frozenset(skill.key for skill in skills if _is_undecided(skill))
 
 
@@ -23,19 +22,20 @@ def _is_undecided(skill: SkillResult) -> bool:
 
 
 def host_verdict(
-    host: Profile, losses: Sequence[Placed], capture: Capture, undecided: frozenset[str]
+    host: Profile, losses: Sequence[Loss], capture: Capture, undecided: frozenset[str]
 ) -> HostResult:
     refusals: dict[str, list[str]] = {}
     lost_whole = set()
-    for key, loss in losses:
-        if key is not None and loss.extent is not Extent.EVERY_SKILL:
-            refusals.setdefault(key, []).append(loss.reason)
+    for loss in losses:
+        if loss.skill is not None and loss.extent is not Extent.EVERY_SKILL:
+            refusals.setdefault(loss.skill, []).append(loss.reason)
             if loss.extent is Extent.SKILL:
-                lost_whole.add(key)
+                lost_whole.add(loss.skill)
 
     server_refusals = _server_refusals(host, losses, capture)
     unlisted = unlisted_keys(capture)
     lost_listed = lost_whole - unlisted
+    # If every listed skill is lost for the same reason, report it once, for the server.
     if not server_refusals and len(lost_listed) == len(capture.skills) - len(unlisted) > 1:
         first_reasons = {refusals[key][0] for key in lost_listed}
         if len(first_reasons) == 1:
@@ -48,24 +48,24 @@ def host_verdict(
         date=host.date,
         is_tested=host.is_tested,
         version=host.version,
-        server_refusals=_first(server_refusals),
-        refusals={key: _first(reasons) for key, reasons in refusals.items()},
+        server_refusals=_capped(server_refusals),
+        refusals={key: _capped(reasons) for key, reasons in refusals.items()},
         in_part=frozenset(refusals.keys() - lost_whole),
-        risks=tuple(loss.reason for _, loss in losses if loss.extent is Extent.PERHAPS),
+        risks=tuple(loss.reason for loss in losses if loss.extent is Extent.PERHAPS),
         undecided=undecided,
         unlisted=unlisted,
     )
 
 
-def _server_refusals(host: Profile, losses: Sequence[Placed], capture: Capture) -> list[str]:
-    """Skills with the same fault share one reason."""
+def _server_refusals(host: Profile, losses: Sequence[Loss], capture: Capture) -> list[str]:
+    """Return why the host loses every skill. Skills with the same problem share one reason."""
     reasons = []
     culprits: dict[str, list[str]] = {}
-    for key, loss in losses:
-        if loss.extent is Extent.EVERY_SKILL and key is None:
+    for loss in losses:
+        if loss.extent is Extent.EVERY_SKILL and loss.skill is None:
             reasons.append(loss.reason)
-        elif loss.extent is Extent.EVERY_SKILL and key is not None:
-            culprits.setdefault(loss.reason, []).append(key)
+        elif loss.extent is Extent.EVERY_SKILL and loss.skill is not None:
+            culprits.setdefault(loss.reason, []).append(loss.skill)
     if not culprits:
         return reasons
     names = {skill.key: skill.entry.name or skill.key for skill in capture.skills}
@@ -74,11 +74,11 @@ def _server_refusals(host: Profile, losses: Sequence[Placed], capture: Capture) 
         who = names[keys[0]]
         if len(keys) > 1:
             who += f" and {count(len(keys) - 1, 'other skill')}"
-        reasons.append(f"it rejects the whole {whole} over {who}: {reason}")
+        reasons.append(f"it rejects the whole {whole} because of {who}: {reason}")
     return reasons
 
 
-def _first(reasons: Sequence[str]) -> tuple[str, ...]:
+def _capped(reasons: Sequence[str]) -> tuple[str, ...]:
     if len(reasons) <= _MOST_REASONS:
         return tuple(reasons)
     return (*reasons[:_MOST_REASONS], f"and {len(reasons) - _MOST_REASONS:,} more")

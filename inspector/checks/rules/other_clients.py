@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.checks.context import Catalog
-from inspector.checks.hosts import profiles
+from inspector.checks.hosts import HOSTS
 from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
 from inspector.model.evidence.capture import Capture, ClientView
 from inspector.model.evidence.client_views import Offer, describe, is_rejected, offer_in, unanswered_failure
@@ -177,7 +177,7 @@ def _comparable(entry: Json) -> Json:
 
 
 def _affected_hosts() -> str:
-    hosts = [host.title for host in profiles().values() if host.is_tested and not host.declares_extension]
+    hosts = [host.title for host in HOSTS.values() if host.is_tested and not host.declares_extension]
     return f" These hosts do not declare it, so they get no skills: {', '.join(hosts)}."
 
 

@@ -1,8 +1,7 @@
-"""Each result against the table of shapes. A fault is said once for its method, under the nearest rule."""
+"""Results that do not match the official schema. Each kind of problem is reported once for each method."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from inspector.checks import schema
 from inspector.checks.context import Catalog
@@ -21,24 +20,24 @@ _HINTS_FIX = 'Add `ttlMs`, an integer from 0 up, and `cacheScope`, "public" or "
 RESULT_MALFORMED = Rule(
     "result-malformed",
     Severity.ERROR,
-    "A result does not have the shape of its method",
-    "Clients validate results and throw away one that does not fit, even over a null in an optional field.",
-    "Give the field its type. Leave out an optional field that has no value, and never send null.",
+    "A result does not match the schema",
+    "Clients discard a result that fails validation, even for a null in an optional field.",
+    "Send the field with the right type. Leave out an optional field that has no value, and never send null.",
     f"{SKILLS_SPEC}#listing-skills",
 )
 DISCOVERY_MALFORMED = Rule(
     "discovery-malformed",
     Severity.ERROR,
     "The result of server/discover is malformed",
-    "Clients then fall back to the legacy era, on which some hosts do not ask for skills.",
+    "Clients then fall back to the older protocol, on which some hosts do not ask for skills.",
     "Answer with `supportedVersions`, an array of strings, and `capabilities`, an object. Send no null.",
     f"{BASE_SPEC}/server/discover#discoverresult",
 )
 RESULT_TYPE_MISSING = Rule(
     "result-type-missing",
     Severity.ERROR,
-    "A result lacks its resultType",
-    'On 2026-07-28 every result must say that it is "complete".',
+    "A result has no valid resultType",
+    'In protocol 2026-07-28, every result must say that it is "complete".',
     'Add `resultType: "complete"`.',
     f"{BASE_SPEC}/basic#resulttype",
 )
@@ -46,31 +45,31 @@ INPUT_NOT_ALLOWED = Rule(
     "input-required-not-allowed",
     Severity.ERROR,
     "The server answers input_required where that is not allowed",
-    "Only resources/read, prompts/get and tools/call may ask for input. Elsewhere the Python SDK raises.",
+    "Only resources/read, prompts/get and tools/call may ask for input. Elsewhere the Python SDK fails.",
     'Answer the first request with the full result and `resultType: "complete"`.',
     f"{BASE_SPEC}/basic/patterns/mrtr#supported-requests",
 )
 CACHE_HINTS_MISSING = Rule(
     "cache-hints-missing",
     Severity.ERROR,
-    "A result lacks a valid ttlMs or cacheScope",
-    "On 2026-07-28 both are required, and the official clients refuse a result without them.",
+    "A result has no valid ttlMs or cacheScope",
+    "Protocol 2026-07-28 requires both, and the official clients refuse a result without them.",
     _HINTS_FIX,
     f"{BASE_SPEC}/server/utilities/caching#cacheable-results",
 )
 DIRECTORY_HINTS_MISSING = Rule(
     "directory-hints-missing",
     Severity.ERROR,
-    "A directory read lacks a valid ttlMs or cacheScope",
-    "The schema requires both on 2026-07-28, and the TypeScript SDK refuses a result without them.",
+    "A directory read has no valid ttlMs or cacheScope",
+    "Protocol 2026-07-28 requires both, and the TypeScript SDK refuses a result without them.",
     _HINTS_FIX,
     f"{SKILLS_SPEC}#reading-directories",
 )
 VALUE_REFUSED = Rule(
     "value-refused",
     Severity.WARNING,
-    "A value fits the schema, but a reader refuses it",
-    "Readers validate some fields more narrowly than the schema, and throw away the whole result.",
+    "A value matches the schema, but a host refuses it",
+    "Some hosts validate a field more strictly than the schema does, and discard the whole result.",
     "Write the value in its most usual form.",
     f"{BASE_SPEC}/basic#json-schema-usage",
 )
@@ -81,56 +80,40 @@ _MOST_SHOWN = 3
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
 
-@dataclass
-class _FaultGroup:
-    """The results of one method that have the same kind of fault."""
-
-    first: Reply
-    faults: list[SchemaFault]  # of the first
-    size: int = 0
-
-
 def _results(catalog: Catalog) -> Iterator[Finding]:
     handshake = catalog.capture.handshake
     if handshake is None:
         return
     has_skills = offers_skills(catalog.capture)
-    for method, shape in schema.results(handshake.era, with_entries=False).items():
+    for method, shape in schema.RESULTS[handshake.era].items():
         replies = catalog.replies[method]
         asking = [reply for reply in replies if schema.needed_input(reply)]
         if asking and has_skills and method != "resources/read":
             share = f"{len(asking):,} of {count(len(replies), 'request')}"
             message = f"{method} answered `input_required` ({share})."
             yield INPUT_NOT_ALLOWED.finding(message, count=len(asking), reply=asking[0], about=method)
-        for finding in _of_method(method, shape, _complete(replies), handshake.era):
+        complete = [reply for reply in replies if not reply.failure and not schema.is_input_required(reply)]
+        for finding in _of_method(method, shape, complete, handshake.era):
             if has_skills or finding.rule == DISCOVERY_MALFORMED.name:
                 yield finding
 
 
-def _complete(replies: list[Reply]) -> list[Reply]:
-    return [reply for reply in replies if not reply.failure and not schema.is_input_required(reply)]
-
-
 def _of_method(method: str, shape: schema.Shape, replies: list[Reply], era: Era) -> Iterator[Finding]:
-    groups: dict[tuple[Rule, str], _FaultGroup] = {}
-    for reply in replies:
-        faults = shape.faults(reply.result)
-        if not faults:
-            continue
-        by_kind: dict[tuple[Rule, str], list[SchemaFault]] = {}
-        for fault in faults:
+    # For each kind of fault, the faults of that kind in each reply.
+    groups: dict[tuple[Rule, str], dict[int, list[SchemaFault]]] = {}
+    for index, reply in enumerate(replies):
+        for fault in shape.faults(reply.result):
             if not _has_its_own_rule(reply, fault):
-                by_kind.setdefault(_kind_of(method, fault, era), []).append(fault)
-        for kind, own in by_kind.items():
-            groups.setdefault(kind, _FaultGroup(reply, own)).size += 1
-    for (rule, about), group in groups.items():
-        shown = "; ".join(map(str, group.faults[:_MOST_SHOWN]))
-        message = f"{method}: {shown} ({group.size:,} of {count(len(replies), 'result')})."
-        yield rule.finding(message, count=group.size, reply=group.first, about=about)
+                groups.setdefault(_kind_of(method, fault, era), {}).setdefault(index, []).append(fault)
+    for (rule, about), by_reply in groups.items():
+        first = min(by_reply)
+        shown = "; ".join(map(str, by_reply[first][:_MOST_SHOWN]))
+        message = f"{method}: {shown} ({len(by_reply):,} of {count(len(replies), 'result')})."
+        yield rule.finding(message, count=len(by_reply), reply=replies[first], about=about)
 
 
 def _kind_of(method: str, fault: SchemaFault, era: Era) -> tuple[Rule, str]:
-    """The rule, and what tells this fault from the rule's others."""
+    """Return the rule for a fault, and the `about` that separates it from the rule's other findings."""
     if era is Era.MODERN and fault.path == ("resultType",):
         return RESULT_TYPE_MISSING, ""
     if era is Era.MODERN and fault.path in (("ttlMs",), ("cacheScope",)):
@@ -146,7 +129,7 @@ def _kind_of(method: str, fault: SchemaFault, era: Era) -> tuple[Rule, str]:
 def _has_its_own_rule(reply: Reply, fault: SchemaFault) -> bool:
     path = fault.path
     if path == ("nextCursor",):
-        return fault.found is not None  # it broke off the pages
+        return fault.found is not None  # another rule reports that paging stopped
     if path[:3] == _DECLARATION or path in (_DECLARATION[:2], ("capabilities", "resources")):
         return True
     if reply.method == _DIRECTORY_READ:
@@ -158,7 +141,7 @@ def _has_its_own_rule(reply: Reply, fault: SchemaFault) -> bool:
 
 
 def _fresh_entries(catalog: Catalog) -> Iterator[Finding]:
-    """What `skills/get` may vary from the listing. The rest of an entry is judged with its skill."""
+    """Check the `_meta` from `skills/get`, which may differ from the listing. Other rules check the rest."""
     faulty = []
     for skill in catalog.capture.skills:
         entry = member(skill.fresh and skill.fresh.result, "skill")
@@ -183,13 +166,13 @@ def _no_versions(catalog: Catalog) -> Iterator[Finding]:
             yield DISCOVERY_MALFORMED.finding("`supportedVersions` is empty.", reply=reply)
 
 
-def _sizes_with_a_point(catalog: Catalog) -> Iterator[Finding]:
+def _decimal_sizes(catalog: Catalog) -> Iterator[Finding]:
     found = []
     for skill in catalog.capture.skills:
-        accounts = [(skill.listed_in, skill.entry.raw)]
+        copies = [(skill.listed_in, skill.entry.raw)]
         if skill.fresh and member(skill.fresh.result, "skill") is not skill.entry.raw:
-            accounts.append((skill.fresh, member(skill.fresh.result, "skill")))
-        for reply, entry in accounts:
+            copies.append((skill.fresh, member(skill.fresh.result, "skill")))
+        for reply, entry in copies:
             for row in items(entry, "resources"):
                 size = member(row, "size")
                 if isinstance(size, float) and whole_number(size) is not None:
@@ -225,4 +208,4 @@ def _timestamps(catalog: Catalog) -> Iterator[Finding]:
 
 
 SKILL_CHECKS = ()
-SERVER_CHECKS = (_results, _fresh_entries, _no_versions, _sizes_with_a_point, _timestamps)
+SERVER_CHECKS = (_results, _fresh_entries, _no_versions, _decimal_sizes, _timestamps)

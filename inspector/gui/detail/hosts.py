@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from inspector.checks.hosts import profiles
+from inspector.checks.hosts import HOSTS
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import ShortLabel, button, column, plain, row
@@ -146,7 +146,7 @@ def _offer_cell(result: Result, host: HostResult) -> Cell:
 
 
 def _view_as(result: Result, host: HostResult) -> ClientView | None:
-    name = profiles()[host.name].client_name
+    name = HOSTS[host.name].client_name
     return next(
         (view for view in result.capture.looks if view.caller.is_host and view.caller.name == name), None
     )

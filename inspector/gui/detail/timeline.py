@@ -34,10 +34,10 @@ class TimelineView(RichView):
         links = Links()
 
         def is_unfolded(timeline: ConnectionTimeline) -> bool:
-            return self._chosen.get(timeline.visit.number, timeline is latest or timeline.is_judged)
+            return self._chosen.get(timeline.connection.number, timeline is latest or timeline.is_judged)
 
         def fold_link(timeline: ConnectionTimeline) -> str:
-            return links.to(partial(self._unfold, timeline.visit.number, not is_unfolded(timeline)))
+            return links.to(partial(self._unfold, timeline.connection.number, not is_unfolded(timeline)))
 
         def request_link(exchange: int) -> str:
             return links.to(partial(self.request_wanted.emit, exchange))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from inspector.checks.hosts import profiles
+from inspector.checks.hosts import HOSTS
 from inspector.model.evidence.capture import Caller, Handshake
 from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
 
@@ -34,5 +34,5 @@ def plan_looks(target: ServerTarget, handshake: Handshake, hosts: Sequence[str])
 
 
 def caller_for_host(name: str) -> Caller:
-    host = profiles()[name]
+    host = HOSTS[name]
     return Caller(host.client_name, host.era, host.declares_extension, is_host=True)

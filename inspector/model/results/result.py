@@ -145,9 +145,9 @@ class Extent(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Remedy:
-    fix: str
-    rules: tuple[str, ...] = ()  # the warnings that report the same loss
+class LossFix:
+    text: str
+    rules: tuple[str, ...] = ()  # the warnings that already report the same loss
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,8 +156,9 @@ class Loss:
 
     host: str
     extent: Extent
-    reason: str  # in the host's terms, such as "it takes only 5 skills"
-    remedy: Remedy
+    reason: str  # in the host's terms, such as "it accepts at most 5 skills"
+    fix: LossFix
+    skill: str | None = None  # the key of the skill that causes it
     file: str | None = None  # a URI
 
 

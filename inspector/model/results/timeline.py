@@ -9,12 +9,12 @@ from inspector.model.results.findings import Cause
 
 
 class Reach(StrEnum):
-    """How far a host came."""
+    """How far a host got."""
 
     NOT_CONNECTED = "not-connected"
-    PROBED = "probed"  # it only asked which era the server speaks, and went on in another connection
+    PROBED = "probed"  # it only asked for the protocol version, and continued in another connection
     NEVER_ASKED = "never-asked"
-    ASKED = "asked"  # for skills, and read no file of one
+    ASKED = "asked"  # it asked for skills, but read none of their files
     READ = "read"
 
 
@@ -26,7 +26,7 @@ class Mark(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class TimelineStep:
-    """One request, or a row of like ones."""
+    """One request, or several similar ones in a row."""
 
     seconds: float
     mark: Mark
@@ -37,23 +37,23 @@ class TimelineStep:
 
 @dataclass(frozen=True)
 class ConnectionTimeline:
-    visit: HostConnection
+    connection: HostConnection
     started: datetime
-    is_judged: bool  # the result's skills and findings are of this connection
+    is_judged: bool  # the result's skills and findings come from this connection
     reach: Reach
-    summary: str  # what it did, to follow the host's name
-    declared: str
-    scenes: tuple[TimelineStep, ...]
+    summary: str  # such as "never asked for skills"; shown after the host's name
+    declared: str  # the capabilities that it declared
+    steps: tuple[TimelineStep, ...]
     pages: int
     files: tuple[str, ...]  # the URIs that it read
     stopped: str
     causes: tuple[Cause, ...]
-    remark: str  # what there is to say where there is no cause
+    remark: str  # shown if there is no cause
 
     @property
     def mark(self) -> Mark:
         if self.causes:
             return Mark.FAULTY
-        if self.reach is Reach.READ and not any(scene.mark is Mark.FAULTY for scene in self.scenes):
+        if self.reach is Reach.READ and not any(step.mark is Mark.FAULTY for step in self.steps):
             return Mark.FINE
         return Mark.NEUTRAL

@@ -1,0 +1,270 @@
+"""How a host that follows the extension reads a server. A subclass overrides what its host does differently.
+
+Each `check_` method returns the first reason why the host refuses something, or `None`.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from inspector.checks.hosts import fixes
+from inspector.checks.hosts.evidence import NAME, Evidence, is_ordinary_entry, payload_length
+from inspector.checks.hosts.profile import Profile
+from inspector.checks.hosts.refusals import (
+    HostRefusal,
+    bad_uri,
+    check_extension_declared,
+    check_manifest,
+    check_schema,
+    misnamed,
+    outside_skill,
+    show_uri,
+)
+from inspector.checks.schema import HANDSHAKE_METHOD, needed_input
+from inspector.content.frontmatter import ProblemKind
+from inspector.model import uris
+from inspector.model.evidence.capture import MODERN_REVISION, RESPONSE_FLAWS, Capture, Found, Handshake, Skill
+from inspector.model.evidence.entry import Entry, ManifestRow
+from inspector.model.evidence.replies import Read, ReadProblem, Reply
+from inspector.model.results.result import Extent, FileResult, Loss, LossFix
+from inspector.model.target import Era
+from inspector.model.text import shorten, show_size
+from inspector.model.values import Json, differences, items, member, show_path, show_value, string
+
+_READ_PROBLEMS = {
+    ReadProblem.NO_CONTENTS: "has no contents",
+    ReadProblem.NO_PAYLOAD: "has neither text nor blob",
+    ReadProblem.BAD_BASE64: "has a blob that is not base64",
+    ReadProblem.BAD_TEXT: "has text with a lone surrogate",
+}
+
+
+class Host(Profile):
+    """A profile, and the checks that the host applies."""
+
+    def loss(
+        self, extent: Extent, refusal: HostRefusal, skill: str | None = None, file: str | None = None
+    ) -> Loss:
+        if self.all_or_nothing:
+            extent = Extent.EVERY_SKILL
+        return Loss(self.name, extent, refusal.reason, refusal.fix, skill, file)
+
+    # The handshake and the listing
+
+    def check_handshake(self, handshake: Handshake) -> HostRefusal | None:
+        method = HANDSHAKE_METHOD[handshake.era]
+        result = handshake.reply.result
+        refusal = check_schema(result, self.results[handshake.era][method], f"in the result of {method}, ")
+        if refusal or handshake.era is Era.LEGACY or not self.is_tested:
+            return refusal
+        if MODERN_REVISION not in items(result, "supportedVersions"):
+            return HostRefusal(f"`supportedVersions` does not include {MODERN_REVISION}", fixes.SCHEMA)
+        return None
+
+    def era_used(self, handshake: Handshake | None) -> Era:
+        """Return the era that the host ends up in: it falls back if it cannot use `server/discover`."""
+        if handshake is None or (self.era is Era.AUTO and self.check_handshake(handshake)):
+            return Era.LEGACY
+        return handshake.era
+
+    def check_declaration(self, handshake: Handshake) -> HostRefusal | None:
+        return check_extension_declared(handshake)
+
+    def check_reply(
+        self,
+        reply: Reply,
+        handshake: Handshake | None,
+        method: str,
+        request: str = "",
+        fix: LossFix = fixes.SCHEMA,
+    ) -> HostRefusal | None:
+        """Check a reply against the host's schema for `method`. `request` describes it in the reason."""
+        request = request or method
+        era = self.era_used(handshake)
+        if method != "resources/read" and needed_input(reply) and self.refuses_input_required(era):
+            return HostRefusal(f"{method} answers `input_required`", fixes.NO_INPUT)
+        if not reply.failure:
+            return check_schema(reply.result, self.results[era][method], f"in the result of {request}, ", fix)
+        if reply.failure.answered:
+            error = shorten(str(reply.failure), 100).rstrip(".")
+            return HostRefusal(f"{request} fails ({error})", fixes.ANSWER)
+        return None  # with no answer, we do not know what the host would get
+
+    def refuses_input_required(self, era: Era) -> bool:
+        """Return whether it fails on `input_required` from a method that may not ask for input."""
+        return self.is_tested
+
+    def listing_refusals(self, capture: Capture) -> Iterator[HostRefusal]:
+        """Yield each reason why the host would reject the whole listing."""
+        for stray in capture.strays:
+            if stray.kind in self.refused_responses:
+                yield HostRefusal(f"it discards a response with {RESPONSE_FLAWS[stray.kind]}", fixes.RESPONSE)
+        for page in capture.pages:
+            if refusal := self.check_reply(page, capture.handshake, "skills/list"):
+                yield refusal
+                return
+        if self.limits.pages is not None and len(capture.pages) > self.limits.pages:
+            yield HostRefusal(f"it reads at most {self.limits.pages:,} pages of the listing", fixes.PAGES)
+        if self.refuses_cursors(capture.pages):
+            yield HostRefusal("the listing returns the same cursor twice", fixes.PAGES)
+
+    def refuses_cursors(self, pages: Sequence[Reply]) -> bool:
+        cursors = [string(page.result, "nextCursor") for page in pages]
+        return len(set(cursors)) < len(cursors)
+
+    # An entry
+
+    def entry_loss(self, skill: Skill) -> Loss | None:
+        refusal = None if is_ordinary_entry(skill.entry) else self.check_entry(skill.entry)
+        if refusal is None:
+            return None
+        extent = self.invalid_entry_loses if skill.found is Found.LISTED else Extent.SKILL
+        return self.loss(extent, refusal, skill.key)
+
+    def check_entry(self, entry: Entry) -> HostRefusal | None:
+        return (
+            check_schema(entry.raw, self.entry_schema, "in its entry, ")
+            or self.check_fields(entry.raw["frontmatter"])
+            or self.check_uris(entry)
+        )
+
+    def check_fields(self, fields: dict[str, Json]) -> HostRefusal | None:
+        if not NAME.accepts(fields["name"]):
+            return HostRefusal(f"the name {show_value(fields['name'])} must be {NAME.expected}", fixes.FIELD)
+        length = len(fields["description"])
+        if not 1 <= length <= 1024:
+            return HostRefusal(f"the description has {length:,} characters, not 1 to 1,024", fixes.FIELD)
+        return None
+
+    def check_uris(self, entry: Entry) -> HostRefusal | None:
+        uri = entry.uri or ""
+        if uris.segments(uri)[-2:] != [entry.name, uris.SKILL_FILE]:
+            return misnamed(entry)
+        for row in entry.rows:
+            if not uris.relative_path(entry.root or "", row.uri):
+                return outside_skill(row.uri)
+        return check_manifest(entry, [uris.canonical(row.uri) for row in entry.rows], uris.canonical(uri))
+
+    # A skill and its files
+
+    def skill_losses(self, evidence: Evidence) -> list[Loss]:
+        """Return the first problem that loses the skill, or else a loss for each unusable file."""
+        skill = evidence.skill
+        of_files = []
+        # If we built the entry and it has no frontmatter, the cause is in the SKILL.md.
+        if evidence.context.entry_is_the_servers or evidence.entry.frontmatter is not None:
+            if not evidence.has_ordinary_entry and (loss := self.entry_loss(skill)):
+                return [loss]
+            if refusal := self.check_skill(evidence):
+                return [self.loss(Extent.SKILL, refusal, skill.key)]
+            of_files = list(self.file_losses(evidence))
+            for loss in of_files:
+                if loss.extent is Extent.SKILL:
+                    return [loss]
+        if refusal := self.check_frontmatter(evidence):
+            return [self.loss(Extent.SKILL, refusal, skill.key)]
+        return of_files
+
+    def check_skill(self, evidence: Evidence) -> HostRefusal | None:
+        limits = self.limits
+        if evidence.entry.dynamic and not self.loads_dynamic_skills:
+            return HostRefusal("it does not load dynamic skills", fixes.DYNAMIC)
+        if limits.files is not None and len(evidence.files) > limits.files:
+            return HostRefusal(f"it accepts at most {limits.files:,} files in a skill", fixes.SKILL_SIZE)
+        if limits.skill_bytes is not None and sum(evidence.sizes) > limits.skill_bytes:
+            return HostRefusal(
+                f"it accepts at most {show_size(limits.skill_bytes)} in a skill", fixes.SKILL_SIZE
+            )
+        if limits.file_bytes is None and limits.skill_file_bytes is None:
+            return None
+        for file, size in zip(evidence.files, evidence.sizes, strict=True):
+            limit = limits.file_bytes
+            if file.uri == evidence.context.skill_file:
+                limit = limits.skill_file_bytes or limit
+            if limit is not None and size > limit:
+                return bad_uri(file.path, f"is over its limit of {show_size(limit)}", fixes.SKILL_SIZE)
+        return None
+
+    def file_losses(self, evidence: Evidence) -> Iterator[Loss]:
+        for file in evidence.unusual_files:
+            if refusal := self.check_file(evidence, file):
+                extent = Extent.SKILL if file.uri == evidence.context.skill_file else self.bad_file_loses
+                yield self.loss(extent, refusal, evidence.skill.key, file.uri)
+
+    def check_file(self, evidence: Evidence, file: FileResult) -> HostRefusal | None:
+        read = evidence.skill.reads.get(file.uri)
+        if read is None or read.problem is ReadProblem.INPUT_REQUIRED:
+            return None
+        if evidence.is_from_server or read.reply.failure:
+            request = f"the read of {show_uri(file.path)}"
+            refusal = self.check_reply(read.reply, evidence.handshake, "resources/read", request)
+            if refusal or read.reply.failure:
+                return refusal
+            if refusal := self.check_contents(file, read):
+                return refusal
+        row = evidence.entry.row_for(file.uri)
+        if row is None or read.digest is None:
+            return None
+        if read.digest != row.digest:
+            return bad_uri(file.path, "does not match its listed digest", fixes.MANIFEST)
+        if read.size != self.listed_size(row):
+            return bad_uri(file.path, "does not match its listed size", fixes.MANIFEST)
+        return None
+
+    def listed_size(self, row: ManifestRow) -> int | None:
+        return row.size
+
+    def check_contents(self, file: FileResult, read: Read) -> HostRefusal | None:
+        request = f"the read of {show_uri(file.path)}"
+        contents = items(read.reply.result, "contents")
+        if not contents:
+            return HostRefusal(f"{request} {_READ_PROBLEMS[ReadProblem.NO_CONTENTS]}", fixes.PAYLOAD)
+        if len(contents) > 1 and self.needs_one_item_per_read:
+            reason = f"{request} has {len(contents):,} items, and it accepts only one"
+            return HostRefusal(reason, fixes.READ_ITEMS)
+        own = self.items_for(read)
+        if not own:
+            returned = show_uri(str(member(contents[0], "uri")))
+            return HostRefusal(f"{request} returns a different URI, {returned}", fixes.READ_URI)
+        if self.is_tested and not all(map(_has_payload, contents)):
+            return HostRefusal(
+                f"an item in {request} {_READ_PROBLEMS[ReadProblem.NO_PAYLOAD]}", fixes.PAYLOAD
+            )
+        # Hosts ignore the blob of an item that also has text.
+        characters = payload_length(own[0], "text")
+        if characters is not None and read.problem in (ReadProblem.TWO_PAYLOADS, ReadProblem.BAD_BASE64):
+            if file.listed is None or characters <= (file.listed.size or 0) <= 4 * characters:
+                return None
+            return HostRefusal(f"{request} has both text and a blob, and it uses the text", fixes.PAYLOAD)
+        if read.problem in _READ_PROBLEMS:
+            return HostRefusal(f"{request} {_READ_PROBLEMS[read.problem]}", fixes.PAYLOAD)
+        return None
+
+    def items_for(self, read: Read) -> list[Json]:
+        """Return the items of a read whose URI the host considers to be the requested one."""
+        wanted = self.uri_key(read.uri)
+        contents = items(read.reply.result, "contents")
+        return [item for item in contents if self.uri_key(string(item, "uri") or "") == wanted]
+
+    def uri_key(self, uri: str) -> str:
+        """Return the form in which the host compares the URI of a read with that of its reply."""
+        return uris.canonical(uri)
+
+    def check_frontmatter(self, evidence: Evidence) -> HostRefusal | None:
+        document = evidence.context.document
+        if document is None:
+            return None
+        if self.yaml_parser:
+            failure = evidence.context.yaml_losses.get(self.yaml_parser)
+            if failure is None:
+                return None
+            return HostRefusal(f"in its SKILL.md, {failure.why}", LossFix(failure.fix, fixes.YAML_RULES))
+        if document.problem and document.problem.kind is not ProblemKind.LIMIT:
+            reason = f"its frontmatter cannot be read ({shorten(document.problem.message, 100)})"
+            return HostRefusal(reason, fixes.FIELD)
+        if document.fields is not None and document.fields != evidence.entry.frontmatter:
+            path = next(differences(evidence.entry.frontmatter, document.fields)).path
+            return HostRefusal(f"`{show_path(path)}` in its SKILL.md differs from the listing", fixes.FIELD)
+        return None
+
+
+def _has_payload(item: Json) -> bool:
+    return string(item, "text") is not None or string(item, "blob") is not None
