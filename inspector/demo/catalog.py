@@ -1,4 +1,4 @@
-"""The demo's skills, and the everyday mistakes with which its first release serves them."""
+"""The demo's skills, and the common mistakes that its first release makes when it serves them."""
 
 import hashlib
 from collections.abc import Iterator
@@ -25,6 +25,8 @@ def _files_below(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, b
 
 
 class DemoCatalog:
+    """The files of one release of the demo: the first, or the next, which fixes the mistakes."""
+
     def __init__(self, *, is_next: bool) -> None:
         data = resources.files("skills_inspector_data") / "demo"
         self.is_next = is_next
@@ -76,5 +78,5 @@ class DemoCatalog:
             return content.decode().replace("{today}", date.today().isoformat())
         if self.is_next:
             return content.decode()
-        # Two mistakes, both of which reading in text mode makes unasked: the BOM goes, and CRLF becomes LF.
+        # Two mistakes that reading in text mode makes silently: the BOM is dropped, and CRLF becomes LF.
         return content.decode("utf-8-sig").replace("\r\n", "\n")

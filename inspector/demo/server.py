@@ -1,4 +1,4 @@
-"""JSON-RPC over stdio, in both eras. It is written without the SDK, which refuses to serve a broken skill."""
+"""The demo's JSON-RPC server, for both protocol eras. It avoids the SDK, which refuses broken skills."""
 
 import base64
 import json
@@ -13,7 +13,7 @@ _INVALID_PARAMS, _METHOD_NOT_FOUND = -32602, -32601
 
 
 class DemoError(Exception):
-    """Its arguments are the error's code and message."""
+    """A JSON-RPC error. Its arguments are the code and the message."""
 
 
 def _resource(path: str) -> dict[str, str]:
@@ -21,6 +21,7 @@ def _resource(path: str) -> dict[str, str]:
 
 
 def answer(catalog: DemoCatalog, method: str, params: dict[str, Any]) -> dict[str, Any]:
+    """Return the result for one request. Raises `DemoError`."""
     about = {"name": "field-kit", "version": "1.1.0" if catalog.is_next else "1.0.0"}
     path = str(params.get("uri")).removeprefix("skill://")
     below = [file.removeprefix(path + "/") for file in catalog.deployed() if file.startswith(path + "/")]

@@ -1,5 +1,5 @@
-"""Stands between a host and its stdio server. Nothing that is slow to import loads before the server starts.
+"""The relay between a host and its stdio server. It imports nothing slow before the server starts.
 
-`process` runs the server, `pumps` move its bytes, and `tap` hands copies to a thread that may fail alone.
-There, `transcript` decides what is kept, and `journal` appends it to the file.
+`process` runs the server, `pumps` copy its streams, and `tap` passes them to a recording thread that can
+fail on its own. In that thread, `transcript` decides what is saved, and `journal` appends it to the file.
 """

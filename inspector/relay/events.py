@@ -1,4 +1,4 @@
-"""The events of a relayed connection, which are queued for the thread that records them."""
+"""The events of a relayed connection, which are queued for the recording thread."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Chunk(NamedTuple):
     stream: str  # host, server or log
     at: float
-    content: bytes  # none at the end of the stream
+    content: bytes  # empty at the end of the stream
 
 
 class Signalled(NamedTuple):
@@ -24,4 +24,4 @@ class Overrun(NamedTuple):
     at: float
 
 
-Happening = Chunk | Signalled | Ended | Overrun
+RelayEvent = Chunk | Signalled | Ended | Overrun

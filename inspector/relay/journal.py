@@ -1,4 +1,4 @@
-"""Appends one connection's lines to a recording, beside other relays, and keeps the file within bounds."""
+"""Appends one connection's lines to a recording that other relays may share, and limits the file's size."""
 
 import contextlib
 import errno
@@ -14,7 +14,7 @@ from inspector.relay.system import native
 from inspector.store import recordings
 
 _BATCH_BYTES = 1 * limits.MIB
-_LAST_WORDS_BYTES = 1 * limits.MIB  # room in a full file for connections to say that they were cut
+_RESERVED_BYTES = 1 * limits.MIB  # room in a full file to record that connections were cut
 
 
 class Journal:
@@ -26,12 +26,12 @@ class Journal:
         self._batch = bytearray()
         recordings.make_folder_for(path)
         self._file = _open(path)
-        older = _set_aside_if_full(path, self._file)
+        older = _rotate_if_full(path, self._file)
         if not os.path.samestat(os.fstat(self._file), path.stat()):
             os.close(self._file)
             self._file = _open(path)
         if os.fstat(self._file).st_size:
-            self._batch += b"\n"  # the last line may be torn
+            self._batch += b"\n"  # the last line may be incomplete
         self._append(
             {recordings.VERSION_KEY: recordings.FORMAT_VERSION}
             | self._line("start", at, {"inspector_version": __version__, "older": older, **about})
@@ -39,7 +39,7 @@ class Journal:
         self.flush()
 
     def add(self, event: str, at: float, **fields: Json) -> int:
-        """Gives the number of the line."""
+        """Append a line, and return its number."""
         if not self.is_cut:
             self._append(self._line(event, at, fields))
         if self.written > limits.RECORDED_CONNECTION_BYTES:
@@ -49,21 +49,22 @@ class Journal:
         return self._count
 
     def cut(self, at: float, reason: str) -> None:
+        """Stop recording this connection, and record why."""
         if not self.is_cut:
             self._append(self._line("cut", at, {"reason": reason}))
             self.is_cut = True
 
     def flush(self) -> None:
-        """In one write, so that the lines of two relays never mix."""
+        """Write the pending lines in one call, so that the lines of two relays never mix."""
         if not self._batch:
             return
         size = os.fstat(self._file).st_size
-        if size > limits.RECORDING_BYTES + limits.RECORDED_CONNECTION_BYTES + _LAST_WORDS_BYTES:
+        if size > limits.RECORDING_BYTES + limits.RECORDED_CONNECTION_BYTES + _RESERVED_BYTES:
             raise OSError(errno.EFBIG, "the recording is full")
         if size > limits.RECORDING_BYTES:
             self.cut(self._last_at, f"the file reached the limit of {show_size(limits.RECORDING_BYTES)}")
         if os.write(self._file, self._batch) < len(self._batch):
-            raise OSError(errno.ENOSPC, "there is no room for the recording")
+            raise OSError(errno.ENOSPC, "there is no disk space for the recording")
         self._batch.clear()
 
     def _line(self, event: str, at: float, fields: dict[str, Json]) -> dict[str, Json]:
@@ -79,26 +80,26 @@ class Journal:
 
 
 def _open(path: Path) -> int:
-    """Never a file that holds something else, such as the server's own script."""
+    """Open a recording for appending. Refuse any other file, such as the server's own script."""
     if path.exists() and not path.is_file():
-        raise OSError(errno.EINVAL, "it is not an ordinary file", str(path))
+        raise OSError(errno.EINVAL, "it is not a regular file", str(path))
     file = native.open_to_append(str(path))
     start = os.read(file, recordings.START_BYTES)
     if start and not recordings.starts_as_recording(start):
         os.close(file)
-        raise OSError(errno.EEXIST, "it holds something other than a recording", str(path))
+        raise OSError(errno.EEXIST, "it contains something other than a recording", str(path))
     native.make_private(file)
     return file
 
 
-def _set_aside_if_full(path: Path, file: int) -> str | None:
-    """Gives the name that the older connections now have. Relays that still run write on there."""
+def _rotate_if_full(path: Path, file: int) -> str | None:
+    """Rename a full recording, and return its new name. Running relays keep writing to it."""
     if os.fstat(file).st_size < limits.RECORDING_SET_ASIDE_BYTES:
         return None
     older = path.with_name(f"{path.stem}.older{path.suffix}")
     if older.exists() and not recordings.is_recording(older):
         return None
-    native.lock_until_closed(file)  # of relays that start at once, one moves it
+    native.lock_until_closed(file)  # so that only one relay renames it
     with contextlib.suppress(OSError):
         if os.path.samestat(os.fstat(file), path.stat()):
             path.replace(older)

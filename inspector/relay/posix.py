@@ -1,4 +1,4 @@
-"""What the relay does on Linux and macOS: signals are passed on, and the server's end is repeated."""
+"""The relay on Linux and macOS, where it forwards signals and exits the same way as the server."""
 
 import contextlib
 import fcntl
@@ -42,7 +42,7 @@ def environment_as_started() -> dict[str, str]:
 
 
 def without_coercion(environment: dict[str, str], *, is_utf8_mode: bool) -> dict[str, str]:
-    """In the C locale, Python sets LC_CTYPE and turns its UTF-8 mode on."""
+    """Remove the LC_CTYPE that Python sets, along with UTF-8 mode, when it starts in the C locale."""
     was_coerced = is_utf8_mode and "PYTHONUTF8" not in environment
     if was_coerced and environment.get("LC_CTYPE") in _COERCED_LOCALES:
         return {name: value for name, value in environment.items() if name != "LC_CTYPE"}
@@ -52,7 +52,7 @@ def without_coercion(environment: dict[str, str], *, is_utf8_mode: bool) -> dict
 def start(
     command: Sequence[str], environment: dict[str, str], stdin: int, stdout: int, stderr: int
 ) -> "subprocess.Popen[bytes]":
-    # What the host left open is for the server. Our own descriptors are not inherited.
+    # The server inherits the descriptors that the host left open, but none of our own.
     return subprocess.Popen(
         command, stdin=stdin, stdout=stdout, stderr=stderr, env=environment, close_fds=False
     )
@@ -100,8 +100,8 @@ def _stop_witness(witness: "subprocess.Popen[bytes]") -> None:
 
 
 @contextlib.contextmanager
-def signals_held_back() -> Iterator[None]:
-    """Threads that start inside this get no signal, so each one wakes the main thread."""
+def signals_blocked() -> Iterator[None]:
+    """Block signals in the threads that start inside this, so that every signal wakes the main thread."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
     yield
     signal.pthread_sigmask(signal.SIG_SETMASK, before)
@@ -114,8 +114,9 @@ def kill_when_we_exit(pid: int, until: contextlib.ExitStack) -> None:
 
 
 def exit_with(status: int) -> NoReturn:
+    """Exit with the server's code, or by the signal that killed it."""
     if status < 0:
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours must not replace the server's
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # our core dump must not replace the server's
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
         signal.raise_signal(-status)

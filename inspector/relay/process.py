@@ -1,4 +1,4 @@
-"""Runs the server as if the host had started it, and ends as the server ends."""
+"""Runs the server as if the host had started it, and exits when the server does."""
 
 import contextlib
 import os
@@ -11,15 +11,16 @@ from typing import NoReturn
 
 from inspector.relay.pumps import Pump
 from inspector.relay.system import native
-from inspector.relay.tap import Tap, complain
+from inspector.relay.tap import Tap, print_error
 from inspector.system.bundle import restore_library_path
 
 _NOT_FOUND = 127  # as in a shell
 _NOT_RUNNABLE = 126
-_SWITCH_SECONDS = 0.0001  # the longest that a pump waits for the thread that records
+_SWITCH_SECONDS = 0.0001  # the longest that a pump waits for the recording thread
 
 
 def relay(command: Sequence[str], file: str | None) -> NoReturn:
+    """Run the command, pass its streams through, and record them in `file` or in the data folder."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     _fill_closed_streams()
     environment = host_environment()
@@ -38,13 +39,13 @@ def relay(command: Sequence[str], file: str | None) -> NoReturn:
 
     outputs = [
         Pump(from_server, 1, partial(tap.copy, "server")),
-        Pump(from_log, os.dup(2), partial(tap.copy, "log")),  # stderr stays open for a last complaint
+        Pump(from_log, os.dup(2), partial(tap.copy, "log")),  # keep stderr open for our own errors
     ]
     with contextlib.ExitStack() as while_it_runs:
-        # A kill cannot be passed on, so something outside this process sees to it.
+        # SIGKILL cannot be forwarded, so something outside this process must kill the server.
         with contextlib.suppress(OSError):
             native.kill_when_we_exit(server.pid, while_it_runs)
-        with native.signals_held_back():
+        with native.signals_blocked():
             for thread in (Pump(0, to_server, partial(tap.copy, "host")), *outputs, tap):
                 thread.start()
         status = server.wait()
@@ -65,7 +66,7 @@ def host_environment() -> dict[str, str]:
 
 
 def _fill_closed_streams() -> None:
-    """Or a pipe would take the number of one."""
+    """Open the null device on any closed standard stream, so that no pipe gets its number."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
     os.close(descriptor)
@@ -75,16 +76,16 @@ def _fail_to_start(program: str, error: OSError, tap: Tap) -> NoReturn:
     status = _NOT_RUNNABLE
     if isinstance(error, FileNotFoundError):
         status = _NOT_FOUND
-    # A whole command line in one word is a common slip, and may hold a credential.
+    # A whole command line in one argument is a common mistake, and may contain a credential.
     problem = f"{program.partition(' ')[0]} could not be started: {error.strerror}"
-    complain(problem)
+    print_error(problem)
     tap.start()
     tap.finish(status, problem)
     os._exit(status)
 
 
 class _Signals:
-    """Passes signals on, also one that comes before the server has started."""
+    """Forwards signals, including those that arrive before the server has started."""
 
     def __init__(self, tap: Tap) -> None:
         self.is_ending = False
@@ -111,7 +112,7 @@ class _Signals:
             self._tap.note_signal(signal.Signals(number).name)
             self.forwarder.forward(number)
         elif not self.is_ending and number in (signal.SIGINT, signal.SIGTERM):
-            # The host does not read the rest of the output, and wants an end.
+            # The host is not reading the remaining output, and wants us to exit.
             self.is_ending = True
             self._tap.finish(self._server.returncode)
             native.exit_with(self._server.returncode)

@@ -1,4 +1,4 @@
-"""Track which resources belong to skills, so that the relay records no other resource's content."""
+"""Tracks which resources belong to skills, so that the relay records no other resource's content."""
 
 from inspector.model import uris
 from inspector.model.values import Json, items, member, string
@@ -7,14 +7,14 @@ _DRAFT_INDEX = "skill://index.json"
 
 
 class SkillResources:
-    """The files that the entries of one connection have named so far."""
+    """The files that the entries of one connection have listed so far."""
 
     def __init__(self) -> None:
         self._listed = {_DRAFT_INDEX}
         self._dynamic_roots: set[str] = set()
 
     def add_entries(self, result: Json) -> None:
-        """Note the entries in a result of `skills/list` or `skills/get`."""
+        """Add the entries in a result of `skills/list` or `skills/get`."""
         for entry in (*items(result, "skills"), member(result, "skill")):
             rows = [string(row, "uri") for row in items(entry, "resources")]
             uri = string(entry, "uri")

@@ -1,4 +1,4 @@
-"""The entry to paste into a client's config, which puts the relay before a server. It holds no secret."""
+"""The config entry that puts the relay in front of a server, for each client. It contains no secrets."""
 
 import json
 import os
@@ -23,25 +23,27 @@ _PROGRAM = "skills-inspector"
 
 @dataclass(frozen=True)
 class SnippetFormat:
+    """Where one client's config file is, and how a server's entry is written in it."""
+
     title: str
-    place: str  # of its config
+    place: str  # where its config file is
     key: str = "mcpServers"
-    names_type: bool = False
+    has_type_key: bool = False
     language: str = "json"
 
 
 CLIENTS = (
     SnippetFormat("Claude Desktop", "claude_desktop_config.json (Settings, Developer, Edit Config)"),
-    SnippetFormat("Claude Code", ".mcp.json in the project", names_type=True),
-    SnippetFormat("Cursor", "~/.cursor/mcp.json, or .cursor/mcp.json in the project", names_type=True),
-    SnippetFormat("VS Code", ".vscode/mcp.json in the workspace", key="servers", names_type=True),
+    SnippetFormat("Claude Code", ".mcp.json in the project", has_type_key=True),
+    SnippetFormat("Cursor", "~/.cursor/mcp.json, or .cursor/mcp.json in the project", has_type_key=True),
+    SnippetFormat("VS Code", ".vscode/mcp.json in the workspace", key="servers", has_type_key=True),
     SnippetFormat("Codex", "~/.codex/config.toml", key="mcp_servers", language="toml"),
     SnippetFormat("Gemini CLI", "~/.gemini/settings.json"),
 )
 
 
 def own_command() -> list[str]:
-    """By its whole path, since a desktop host has a short PATH."""
+    """Return the command that runs this program, as a full path, since a desktop host has a short PATH."""
     if getattr(sys, "frozen", False):
         folder = str(Path(sys.executable).parent)  # the program that opens no console has no stdio
     else:
@@ -53,7 +55,7 @@ def own_command() -> list[str]:
 
 
 def server_words(target: ServerTarget) -> list[str]:
-    """Masked, and with whole paths: the host starts it in a folder of its own choice."""
+    """Return the server's command, masked. Paths are made absolute, since the host picks the folder."""
     secrets = Secrets.of(target)
     program, *arguments = masked_command(
         [secrets.mask(without_known(word, target)) for word in target.command]
@@ -61,11 +63,11 @@ def server_words(target: ServerTarget) -> list[str]:
     folder = (target.cwd or Path()).absolute()
     if Path(program).name == program:
         program = native.program_named(program, server_environment(target), folder) or program
-    return [_whole_path(word, folder) for word in (program, *arguments)]
+    return [_absolute_path(word, folder) for word in (program, *arguments)]
 
 
-def _whole_path(word: str, folder: Path) -> str:
-    """A bare word such as `skills` may be a module or a subcommand, whatever folder has that name."""
+def _absolute_path(word: str, folder: Path) -> str:
+    """Make a path absolute. Leave a bare word such as `skills`, which may be a module or a subcommand."""
     looks_like_path = re.search(r"[./\\]", word) is not None
     if looks_like_path and os.path.exists(folder / word):  # noqa: PTH110 - this never raises
         return str(folder / word)
@@ -73,6 +75,7 @@ def _whole_path(word: str, folder: Path) -> str:
 
 
 def server_variables(target: ServerTarget) -> dict[str, str]:
+    """Return the server's environment variables, with credentials masked."""
     variables = {name.removesuffix("?"): MASK for name in target.passed_env}
     for name, value in target.env.items():
         variables[name] = without_known(value, target)
@@ -90,7 +93,7 @@ def snippet(client: SnippetFormat, target: ServerTarget) -> str:
     program, *arguments = own_command()
     arguments += ["relay", "--record", str(recording_path(target)), "--", *server_words(target)]
     entry: dict[str, Json] = {"command": program, "args": arguments}
-    if client.names_type:
+    if client.has_type_key:
         entry = {"type": "stdio", **entry}
     variables = server_variables(target)
     if variables:

@@ -1,4 +1,4 @@
-"""`native` is the relay's code for this operating system. `posix` and `windows` have the same names."""
+"""`native` is the relay's code for this operating system. `posix` and `windows` define the same names."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Hands copies of the streams to the thread that records. Whatever befalls that thread, the bytes flow on."""
+"""Passes copies of the streams to the recording thread. If that thread fails, the streams keep flowing."""
 
 import contextlib
 import os
@@ -7,31 +7,33 @@ import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 
-from inspector.relay.events import Chunk, Ended, Happening, Overrun, Signalled
+from inspector.relay.events import Chunk, Ended, Overrun, RelayEvent, Signalled
 from inspector.relay.system import native
 
-_REST_SECONDS = 0.02  # so that recording a request does not compete with answering it
-_LAST_WAIT_SECONDS = 1.5  # hosts give a server two seconds to end
-_MOST_WAITS = 20
-_SIGN_OF_WORK_SECONDS = 0.005
+_BATCH_SECONDS = 0.02  # so that recording a request does not compete with answering it
+_LAST_WAIT_SECONDS = 1.5  # hosts give a server two seconds to exit
+_MAX_WAITS = 20
+_MIN_CPU_SECONDS = 0.005
 _BACKLOG_BYTES = 256 * 1024 * 1024
 
 
 class Tap(threading.Thread):
+    """The recording thread and its queue."""
+
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], file: str | None) -> None:
         super().__init__(daemon=True)
         self._command = command
         self._environment = environment
         self._file = file
         self._began = time.time()
-        self._waiting: deque[Happening] = deque()
+        self._waiting: deque[RelayEvent] = deque()
         self._woken = threading.Event()
         self._is_recording = True
         self._ended = threading.Event()
-        # A host may start the server only to ask for its era, and end it as soon as the reply comes.
-        self._holds_first_reply = not native.HOSTS_WARN_BEFORE_KILLING
+        # A host may start the server only to detect its protocol, and kill it as soon as it replies.
+        self._delays_first_reply = not native.HOSTS_WARN_BEFORE_KILLING
         self._caught_up = threading.Event()
-        # Each stream has one thread that counts it in, and one that counts it out.
+        # Each counter has only one writing thread, so no lock is needed.
         self._bytes_in = {"host": 0, "server": 0, "log": 0}
         self._bytes_out = dict(self._bytes_in)
 
@@ -41,18 +43,18 @@ class Tap(threading.Thread):
             self._add(Overrun(time.time()))
             self._is_recording = False
         self._add(Chunk(stream, time.time(), content))
-        if self._holds_first_reply and stream == "server" and b"\n" in content:
-            self._holds_first_reply = False
+        if self._delays_first_reply and stream == "server" and b"\n" in content:
+            self._delays_first_reply = False
             self._woken.set()
-            _wait_while_we_work(self._caught_up)
+            _wait_while_busy(self._caught_up)
 
     def note_signal(self, name: str) -> None:
-        """It takes no lock, since a signal's handler may have interrupted the holder."""
+        """Queue a signal. Take no lock, since the handler may have interrupted the thread that has it."""
         self._waiting.append(Signalled(time.time(), name))
 
     def finish(self, status: int, problem: str = "") -> None:
         self._add(Ended(time.time(), status, problem))
-        _wait_while_we_work(self._ended)
+        _wait_while_busy(self._ended)
 
     def run(self) -> None:
         try:
@@ -60,14 +62,14 @@ class Tap(threading.Thread):
         except Exception as error:
             self._is_recording = False
             self._waiting.clear()
-            complain(f"nothing more is recorded: {_describe(error)}. The server is not affected.")
+            print_error(f"recording stopped: {_describe(error)}. The server is not affected.")
         finally:
             self._caught_up.set()
             self._ended.set()
 
-    def _add(self, happening: Happening) -> None:
+    def _add(self, event: RelayEvent) -> None:
         if self._is_recording:
-            self._waiting.append(happening)
+            self._waiting.append(event)
             self._woken.set()
 
     def _record(self) -> None:
@@ -76,14 +78,14 @@ class Tap(threading.Thread):
         transcript = Transcript(self._command, self._environment, self._file, self._began)
         while not transcript.is_over:
             self._woken.wait()
-            time.sleep(_REST_SECONDS)
+            time.sleep(_BATCH_SECONDS)
             self._woken.clear()
-            has_first_reply = not self._holds_first_reply
+            has_first_reply = not self._delays_first_reply
             while self._waiting and not transcript.is_over:
-                happening = self._waiting.popleft()
-                transcript.add(happening)
-                if isinstance(happening, Chunk):
-                    self._bytes_out[happening.stream] += len(happening.content)
+                event = self._waiting.popleft()
+                transcript.add(event)
+                if isinstance(event, Chunk):
+                    self._bytes_out[event.stream] += len(event.content)
             transcript.flush()
             if has_first_reply:
                 self._caught_up.set()
@@ -91,23 +93,23 @@ class Tap(threading.Thread):
         self._waiting.clear()
 
 
-def _wait_while_we_work(event: threading.Event) -> None:
-    """A busy machine gets more time, or a short connection would be lost. A disk that hangs does not."""
-    for _ in range(_MOST_WAITS):
+def _wait_while_busy(event: threading.Event) -> None:
+    """Wait for the event while this process is using the CPU: a busy machine gets time, a hung disk none."""
+    for _ in range(_MAX_WAITS):
         worked = time.process_time()
-        if event.wait(_LAST_WAIT_SECONDS) or time.process_time() - worked < _SIGN_OF_WORK_SECONDS:
+        if event.wait(_LAST_WAIT_SECONDS) or time.process_time() - worked < _MIN_CPU_SECONDS:
             return
 
 
-def complain(text: str) -> None:
-    """On stderr, which hosts keep as the server's log."""
+def print_error(text: str) -> None:
+    """Write a line to stderr, which hosts save as the server's log."""
     with contextlib.suppress(OSError):
         os.write(2, f"skills-inspector relay: {text}\n".encode(errors="backslashreplace"))
 
 
 def _describe(error: Exception) -> str:
     if not isinstance(error, OSError):
-        return f"a fault of its own ({type(error).__name__})"  # its text may quote a message
+        return f"internal error ({type(error).__name__})"  # its text may quote a message
     if error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error.strerror)

@@ -1,7 +1,7 @@
-"""Decides what is kept of a connection, and masks it.
+"""Decides which parts of a connection are recorded, and masks them.
 
-Only the opening, listings and the files of skills keep their bodies. Once the host has asked for anything
-that may be private, the server's log may repeat it at any time, so of that only the amount is kept.
+Bodies are recorded only for the handshake, listings and skill files. Once the host has sent anything that
+may be private, the server's log may repeat it, so from then on only the number of log lines is recorded.
 """
 
 import json
@@ -23,15 +23,15 @@ from inspector.model.secrets.detect import (
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import show_size
 from inspector.model.values import Json, member, string
-from inspector.relay.events import Chunk, Ended, Happening, Signalled
+from inspector.relay.events import Chunk, Ended, RelayEvent, Signalled
 from inspector.relay.journal import Journal
 from inspector.relay.skill_files import SkillResources
 from inspector.sources.targets import name_of_command
 from inspector.store import recordings
 
 _WITH_BODIES = ("skills/", "resources/")
-# These carry nothing of a conversation.
-_IMPERSONAL = {
+# These contain nothing from the user's conversation.
+_NOT_PRIVATE = {
     "ping",
     "tools/list",
     "prompts/list",
@@ -44,15 +44,15 @@ _IMPERSONAL = {
 _ID = re.compile(rb'"id"\s*:\s*(-?\d{1,18}|"[\w-]{1,100}")')
 _NAME_CHARACTERS = 100
 _URI_CHARACTERS = 2000
-_MOST_WAITING = 10_000
-_MOST_STRAYS = 1000
+_MAX_PENDING = 10_000
+_MAX_STRAYS = 1000
 _TOO_LONG = f"it is over the limit of {show_size(limits.RECORDED_MESSAGE_BYTES)} for a recorded message"
 _NOT_OF_A_SKILL = "it is not a file of a listed skill, and may be private"
 _NO_ROOM = f"the connection had reached the limit of {show_size(limits.RECORDED_BODIES_BYTES)} for bodies"
 
 
 class _StreamLine(NamedTuple):
-    content: bytes  # of a line that is too long, only its start and its end
+    content: bytes  # only the start and the end of a line that is too long
     size: int
 
     @property
@@ -61,7 +61,7 @@ class _StreamLine(NamedTuple):
 
 
 class _Lines:
-    """Puts the lines of one stream together, in bounded memory."""
+    """Splits one stream into lines, in bounded memory."""
 
     def __init__(self) -> None:
         self._content = bytearray()
@@ -89,7 +89,7 @@ class _Lines:
             del self._content[limits.MIB : -limits.KIB]
 
 
-class _Asked(NamedTuple):
+class _PendingRequest(NamedTuple):
     line: int
     keeps_body: bool
     method: str
@@ -97,6 +97,8 @@ class _Asked(NamedTuple):
 
 
 class Transcript:
+    """Turns the events of one connection into the lines of a recording."""
+
     def __init__(
         self, command: Sequence[str], environment: Mapping[str, str], file: str | None, began: float
     ) -> None:
@@ -105,10 +107,10 @@ class Transcript:
         name = name_of_command(shown)
         path = recordings.default_path(name, shown)
         if file is not None:
-            path = Path(expand_home(file))  # no shell stands between a host and us
+            path = Path(expand_home(file))  # a host starts us without a shell
         self._journal = Journal(path, began, {"name": name, "command": shown})
         self._lines = {"host": _Lines(), "server": _Lines(), "log": _Lines()}
-        self._asked: dict[str, _Asked] = {}  # by id
+        self._asked: dict[str, _PendingRequest] = {}  # by id
         self._skill_files = SkillResources()
         self._is_private = False
         self._is_server_gone = False
@@ -122,31 +124,31 @@ class Transcript:
     def is_over(self) -> bool:
         return self._has_ended or self._journal.is_cut
 
-    def add(self, happening: Happening) -> None:
-        self._at = happening.at
-        if isinstance(happening, Chunk):
-            self._add_chunk(happening)
-        elif isinstance(happening, Signalled):
-            self._note_from_host("signal", name=happening.name)
-        elif isinstance(happening, Ended):
+    def add(self, event: RelayEvent) -> None:
+        self._at = event.at
+        if isinstance(event, Chunk):
+            self._add_chunk(event)
+        elif isinstance(event, Signalled):
+            self._write_host_event("signal", name=event.name)
+        elif isinstance(event, Ended):
             self._add_line("log", self._lines["log"].take())
-            self._note_withheld_lines()
-            self._note("end", status=happening.status, problem=self._secrets.mask(happening.problem) or None)
+            self._write_withheld_count()
+            self._write("end", status=event.status, problem=self._secrets.mask(event.problem) or None)
             self._has_ended = True
         else:
             self._journal.cut(self._at, "messages came faster than they could be recorded")
 
     def flush(self) -> None:
-        self._note_withheld_lines()
+        self._write_withheld_count()
         self._journal.flush()
 
-    def _note(self, event: str, **fields: Json) -> int:
+    def _write(self, event: str, **fields: Json) -> int:
         return self._journal.add(event, self._at, **fields)
 
-    def _note_from_host(self, event: str, **fields: Json) -> None:
-        """A host that tidies up after a crash has not asked for the end."""
+    def _write_host_event(self, event: str, **fields: Json) -> None:
+        """Record an action of the host, unless the server is gone: then it is only cleaning up."""
         if not self._is_server_gone:
-            self._note(event, **fields)
+            self._write(event, **fields)
 
     def _add_chunk(self, chunk: Chunk) -> None:
         lines = self._lines[chunk.stream]
@@ -155,7 +157,7 @@ class Transcript:
         if chunk.content:
             return
         if chunk.stream == "host":
-            self._note_from_host("closed")
+            self._write_host_event("closed")
         elif chunk.stream == "server":
             self._is_server_gone = True
             self._add_stray(lines.take(), "not-a-message")  # no host reads a line that never ends
@@ -174,11 +176,11 @@ class Transcript:
         message = _parsed(line)
         method = string(message, "method")
         if method is None:
-            self._is_private = True  # such as the user's answer to a question of the server's
-            self._note("notice", sender="host", method="(response)", size=line.size)
+            self._is_private = True  # such as the user's answer to a question from the server
+            self._write("notice", sender="host", method="(response)", size=line.size)
             return
         keeps_body = method in OPENINGS or method.startswith(_WITH_BODIES)
-        if not keeps_body and method not in _IMPERSONAL:
+        if not keeps_body and method not in _NOT_PRIVATE:
             self._is_private = True
         uri = string(member(message, "params"), "uri") or ""
         # A host that guesses at a path in a skill has shown the server nothing private.
@@ -187,7 +189,7 @@ class Transcript:
         name = self._name(method)
         if "id" not in message:
             cancelled = self._asked.get(_key(member(message, "params", "requestId")))
-            self._note("notice", sender="host", method=name, size=line.size, to=cancelled and cancelled.line)
+            self._write("notice", sender="host", method=name, size=line.size, to=cancelled and cancelled.line)
             return
         if member(message, "params", "inputResponses") is not None:
             self._is_private = True
@@ -195,12 +197,12 @@ class Transcript:
             content = json.dumps(message).encode()
             line = _StreamLine(content, len(content))
         body = self._body(line) if keeps_body else {}
-        number = self._note("request", method=name, size=line.size, **body)
+        number = self._write("request", method=name, size=line.size, **body)
         key = _key(message["id"])
         if key in self._asked:
             keeps_body = False  # the answer may be to the other request with this id
-        self._asked[key] = _Asked(number, keeps_body, method, uri)
-        if len(self._asked) > _MOST_WAITING:
+        self._asked[key] = _PendingRequest(number, keeps_body, method, uri)
+        if len(self._asked) > _MAX_PENDING:
             del self._asked[next(iter(self._asked))]
 
     def _from_server(self, line: _StreamLine) -> None:
@@ -208,30 +210,33 @@ class Transcript:
         method = string(message, "method")
         if method is not None:
             uri = self._skill_uri_in(message)
-            self._note("notice", sender="server", method=self._name(method), size=line.size, uri=uri)
+            self._write("notice", sender="server", method=self._name(method), size=line.size, uri=uri)
             return
         is_response = isinstance(message, dict) and ("jsonrpc" in message or "result" in message)
         asked = None
         if is_response:
             asked = self._asked.pop(_key(message.get("id")), None)
         elif message is None:
-            asked = self._asked_in_unparsable(line)
+            asked = self._request_in_unparsable(line)
         if asked is None:
             self._add_stray(line, "unknown-id" if is_response else "not-a-message")
         elif asked.keeps_body:
-            self._note("response", to=asked.line, size=line.size, **self._response_body(line, message, asked))
+            self._write(
+                "response", to=asked.line, size=line.size, **self._response_body(line, message, asked)
+            )
         else:
             code = member(message, "error", "code")
-            self._note("response", to=asked.line, size=line.size, code=code if type(code) is int else None)
+            self._write("response", to=asked.line, size=line.size, code=code if type(code) is int else None)
 
     def _skill_uri_in(self, notification: Json) -> str | None:
-        """Return the URI that a notification names, if it is of a skill. Any other may be private."""
+        """Return the URI in a notification if it belongs to a skill. Any other URI may be private."""
         uri = string(notification, "params", "uri") or ""
         if uri in self._skill_files or uri.startswith("skill://"):
             return self._secrets.masked_start(uri, _URI_CHARACTERS)
         return None
 
-    def _asked_in_unparsable(self, line: _StreamLine) -> _Asked | None:
+    def _request_in_unparsable(self, line: _StreamLine) -> _PendingRequest | None:
+        """Return the request whose id appears near either end of a line that is not valid JSON."""
         ends = line.content[:200] + line.content[-200:]
         if not line.content.startswith(b"{") or b'"jsonrpc"' not in ends:
             return None
@@ -243,7 +248,7 @@ class Transcript:
                 return asked
         return None
 
-    def _response_body(self, line: _StreamLine, message: Json, asked: _Asked) -> dict[str, Json]:
+    def _response_body(self, line: _StreamLine, message: Json, asked: _PendingRequest) -> dict[str, Json]:
         result = member(message, "result")
         if asked.method.startswith("skills/"):
             self._skill_files.add_entries(result)
@@ -269,10 +274,10 @@ class Transcript:
         return body
 
     def _add_stray(self, line: _StreamLine, kind: str) -> None:
-        if not line.content.strip() or self._strays >= _MOST_STRAYS:
+        if not line.content.strip() or self._strays >= _MAX_STRAYS:
             return
         self._strays += 1
-        self._note("stray", kind=kind, size=line.size, text=None if self._is_private else self._text(line))
+        self._write("stray", kind=kind, size=line.size, text=None if self._is_private else self._text(line))
 
     def _add_log(self, line: _StreamLine) -> None:
         if self._is_private or self._log_bytes > limits.RECORDED_LOG_BYTES:
@@ -280,15 +285,15 @@ class Transcript:
             return
         text = self._text(line)
         self._log_bytes += len(text) + 100  # with the rest of its line
-        self._note("log", text=text)
+        self._write("log", text=text)
 
-    def _note_withheld_lines(self) -> None:
+    def _write_withheld_count(self) -> None:
         if not self._withheld_lines:
             return
-        reason = f"past the limit of {show_size(limits.RECORDED_LOG_BYTES)}"
+        reason = f"over the limit of {show_size(limits.RECORDED_LOG_BYTES)}"
         if self._is_private:
-            reason = "after a tool call or the like, the log may hold private data"
-        self._note("log", lines=self._withheld_lines, withheld=reason)
+            reason = "after a tool call or similar request, the log may contain private data"
+        self._write("log", lines=self._withheld_lines, withheld=reason)
         self._withheld_lines = 0
 
     def _text(self, line: _StreamLine) -> str:
@@ -302,7 +307,7 @@ class Transcript:
 
 
 def _parsed(line: _StreamLine) -> Json:
-    """As leniently as any host, since it only has to find the id. `None` if it is not JSON."""
+    """Parse a line as leniently as any host, since only its id is needed. Return `None` if it is not JSON."""
     if not line.is_whole:
         return None
     try:
@@ -312,5 +317,5 @@ def _parsed(line: _StreamLine) -> Json:
 
 
 def _key(identifier: Json) -> str:
-    """The official SDKs take a number that is echoed as a string."""
+    """Return an id as a string, since the official SDKs accept a number that is echoed as a string."""
     return str(identifier)[:200]

@@ -1,4 +1,4 @@
-"""What the relay does on Windows, where the console passes signals on, and a job ends the server."""
+"""The relay on Windows, where the console delivers signals and a job object stops the server."""
 
 import contextlib
 import errno
@@ -21,7 +21,7 @@ SIGNALS = (signal.SIGINT, signal.SIGBREAK)
 HOSTS_WARN_BEFORE_KILLING = False
 
 open_to_append = win32.open_to_append
-signals_held_back = contextlib.nullcontext
+signals_blocked = contextlib.nullcontext
 
 
 def environment_as_started() -> dict[str, str]:
@@ -31,7 +31,7 @@ def environment_as_started() -> dict[str, str]:
 def start(
     command: Sequence[str], environment: dict[str, str], stdin: int, stdout: int, stderr: int
 ) -> "subprocess.Popen[bytes]":
-    """Finds the program, also without its suffix, and sends a batch file through cmd.exe."""
+    """Start the server. Find its program with or without a suffix, and run a batch file through cmd.exe."""
     name, *arguments = command
     if Path(name).name == name:
         program = native.program_named(name, environment, Path.cwd())
@@ -44,14 +44,14 @@ def start(
     options = {}
     if not win32.has_console():
         options = native.IN_BACKGROUND  # or the server would open one
-    with native.without_our_libraries():
+    with native.without_bundle_libraries():
         return subprocess.Popen(
             launch.words, stdin=stdin, stdout=stdout, stderr=stderr, env=launch.environment, **options
         )
 
 
 class ConsoleSignals:
-    """Has nothing to do, since a console tells each of its processes."""
+    """A signal forwarder that does nothing, since a console signals all of its processes."""
 
     def __init__(self, pid: int) -> None: ...
 
@@ -63,7 +63,7 @@ class ConsoleSignals:
 
 
 def kill_when_we_exit(pid: int, until: contextlib.ExitStack) -> None:
-    job = win32.Job(takes_children=False)  # a host that killed the server would leave those too
+    job = win32.Job(takes_children=False)  # a host that kills the server also leaves its children
     job.add(pid)
     until.callback(job.release)
 
@@ -73,11 +73,11 @@ def exit_with(status: int) -> NoReturn:
 
 
 def make_private(file: int) -> None:
-    """A file has the permissions of its folder here, and the default one is the user's alone."""
+    """Do nothing: a file inherits its folder's permissions, and the default folder is private."""
 
 
 def lock_until_closed(file: int) -> None:
-    """A lock here would make the writes of other relays fail."""
+    """Do nothing: on Windows, a lock would make the writes of other relays fail."""
 
 
 signal_forwarder = ConsoleSignals

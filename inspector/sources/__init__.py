@@ -1,1 +1,1 @@
-"""Where captures come from."""
+"""The sources of captures: servers, folders, git commits, saved listings and recordings."""

@@ -1,4 +1,4 @@
-"""A short look at a server as another client: the opening, and the first pages of the listing."""
+"""Checks what another kind of client sees: the handshake, and the first pages of the listing."""
 
 import asyncio
 from collections.abc import Mapping
@@ -18,23 +18,23 @@ def identity_for(caller: Caller) -> Identity:
     return Identity(caller.era, caller.name, capabilities=capabilities)
 
 
-async def look_on_own_connection(client: Client, caller: Caller, patience: float | None) -> ClientView:
-    """`client` has the caller's identity and is not open yet. `patience` limits the wait for its opening."""
+async def look_on_own_connection(client: Client, caller: Caller, timeout: float | None) -> ClientView:
+    """Open `client`, which has the caller's identity, and list. `timeout` limits the handshake."""
     async with asyncio.TaskGroup() as group:
-        opening = group.create_task(client.open())
-        if patience is not None:
-            await client.pacing.wait_for(opening, patience)
-            opening.cancel()
-    if opening.cancelled():
-        return ClientView(caller, Failure(FailureKind.TIMEOUT, f"No response within {patience:.0f} s."))
-    failure = opening.result()
+        connecting = group.create_task(client.open())
+        if timeout is not None:
+            await client.pacing.wait_for(connecting, timeout)
+            connecting.cancel()
+    if connecting.cancelled():
+        return ClientView(caller, Failure(FailureKind.TIMEOUT, f"No response within {timeout:.0f} s."))
+    failure = connecting.result()
     if failure:
         return ClientView(caller, failure)
     return ClientView(caller, None, client.handshake, await _first_pages(client, {}))
 
 
 async def look_on_same_connection(client: Client, caller: Caller) -> ClientView:
-    """In the modern era each request says who is calling, so no second connection is needed."""
+    """List as another client. In the modern era each request identifies its caller."""
     params = {"_meta": identity_for(caller).modern_meta}
     discovered = await _ask(client, "server/discover", params)
     if discovered.failure:
@@ -54,7 +54,7 @@ async def _first_pages(client: Client, params: Mapping[str, Json]) -> tuple[Repl
 
 
 async def _ask(client: Client, method: str, params: Mapping[str, Json]) -> Reply:
-    """A breakdown counts against a kind of client only if it comes twice."""
+    """Send a request. Retry a server error once, so that a transient one is not blamed on the client."""
     reply = await client.request(method, params)
     if reply.failure and reply.failure.is_server_error:
         reply = await client.request(method, params)

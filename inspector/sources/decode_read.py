@@ -1,4 +1,4 @@
-"""From the result of `resources/read` to a file's bytes."""
+"""Extracts a file's bytes from the result of `resources/read`."""
 
 import base64
 from dataclasses import replace
@@ -10,6 +10,7 @@ from inspector.model.values import Json, items, length_note, member, string
 
 
 def read_of(reply: Reply, blobs: Blobs) -> Read:
+    """Store the file's bytes in `blobs`, and return the read with its digest or its problem."""
     if reply.failure:
         return Read(reply)
     contents = items(reply.result, "contents")
@@ -39,7 +40,7 @@ def read_of(reply: Reply, blobs: Blobs) -> Read:
 def disk_failure(error: OSError) -> Failure:
     return Failure(
         FailureKind.LIMIT,
-        f"The bytes could not be kept in the temporary folder: {error.strerror}.",
+        f"The file could not be saved in the temporary folder: {error.strerror}.",
         next_step="Free some space, or point TMPDIR at a larger disk.",
     )
 
@@ -77,6 +78,7 @@ def _bytes_of(item: Json) -> bytes | ReadProblem:
 
 
 def _elided(item: Json) -> Json:
+    """Return a content item with its payload replaced by a note of its length."""
     if not isinstance(item, dict):
         return item
     elided = dict(item)

@@ -1,4 +1,4 @@
-"""Shapes from before the extension, put into the form of entries so that they can be verified."""
+"""Converts draft formats from before the extension into entries, so that they can be verified."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -22,6 +22,8 @@ ReadFile: TypeAlias = Callable[[str], Awaitable[Read]]
 async def find_draft(
     resource_pages: list[Reply], read: ReadFile, blobs: Blobs
 ) -> tuple[Draft, list[Json]] | None:
+    """Return the draft format that the server uses and its entries, or `None` if it uses none."""
+
     def parsed(file: Read) -> Json:
         try:
             return strict_json.load((blobs.get(file.digest) or b"").decode("utf-8-sig"))
@@ -31,7 +33,7 @@ async def find_draft(
     index = await read(INDEX_URI)
     if isinstance(rows := member(parsed(index), "skills"), list):
         if len(rows) > limits.ENTRIES:
-            whole = f"the whole index, which goes on past the limit of {limits.ENTRIES:,} entries"
+            whole = f"the whole index, which exceeds the limit of {limits.ENTRIES:,} entries"
             return Draft(DraftShape.INDEX, (index,), (whole,)), []
         skipped = [phrase for row in rows if (phrase := _why_skipped(row))]
         entries = [_index_entry(row) for row in rows if not _why_skipped(row)]
@@ -63,7 +65,7 @@ def _why_skipped(row: Json) -> str | None:
     if member(row, "type") == "archive":
         return f"{name}, an archive, which is never unpacked"
     if member(row, "type") == "mcp-resource-template":
-        return f"{name}, a template, which names no single skill"
+        return f"{name}, a URI template, not a single skill"
     return None if url.endswith("/" + uris.SKILL_FILE) else f"{name}, whose URL is not a SKILL.md"
 
 

@@ -1,6 +1,6 @@
 """Opens a file of the source folder in a text editor.
 
-The system's own "open" is never used: for a script or a launcher, that would run it.
+The system's own "open" command is never used, since it would run a script or a launcher.
 """
 
 import os
@@ -19,7 +19,7 @@ from inspector.system.launch import CannotStart
 EDITOR_VARIABLE = "SKILLS_INSPECTOR_EDITOR"
 _LIKE_VS_CODE = ("--goto", "{path}:{line}")
 _BY_PLUS = ("+{line}", "{path}")
-# In the order in which they are looked for, with what takes each to a line.
+# In search order, with the arguments that open a file at a line.
 _EDITORS: dict[str, tuple[str, ...]] = {
     "code": _LIKE_VS_CODE,
     "cursor": _LIKE_VS_CODE,
@@ -36,7 +36,7 @@ _EDITORS: dict[str, tuple[str, ...]] = {
 
 
 def file_in(folder: Path, relative: str) -> Path:
-    """Raises `InputError` unless it is a file inside the folder."""
+    """Return the path of a file inside the folder. Raises `InputError` if there is no such file."""
     path = (folder / relative).resolve()
     if not path.is_relative_to(folder.resolve()) or not path.is_file():
         raise InputError(f"{folder} has no file {relative}.")
@@ -44,15 +44,15 @@ def file_in(folder: Path, relative: str) -> Path:
 
 
 async def open_in_editor(path: Path, line: int) -> None:
-    """`path` is absolute, so that no editor takes it for an option. Raises `InputError`."""
+    """Open a file at a line. `path` must be absolute, or it may look like an option. Raises `InputError`."""
     editor = next(_editors(), None)
     if editor is None:
-        raise InputError(f"No text editor was found. Name one in the variable {EDITOR_VARIABLE}.")
+        raise InputError(f"No text editor was found. Set {EDITOR_VARIABLE} to your editor's command.")
     forms = _EDITORS.get(Path(editor[0]).stem.lower(), ("{path}",))
     words = (*editor, *(form.format(path=path, line=line) for form in forms))
     try:
         launch = await launch_of(ServerTarget("editor", command=words, inherit_env=True))
-        with native.without_our_libraries():
+        with native.without_bundle_libraries():
             process = subprocess.Popen(
                 launch.words,
                 env=launch.environment,
@@ -70,7 +70,7 @@ def _editors() -> Iterator[Sequence[str]]:
     chosen = os.environ.get(EDITOR_VARIABLE, "").strip()
     if chosen:
         yield split_command(chosen)
-    # Most that $VISUAL and $EDITOR name need a terminal, so only a known one counts.
+    # $VISUAL and $EDITOR usually name a terminal editor, so only known graphical ones are used.
     preferred = [(os.environ.get(name, "").split() or [""])[0] for name in ("VISUAL", "EDITOR")]
     for name in (*preferred, *_EDITORS):
         if Path(name).stem.lower() in _EDITORS and (program := native.program_named(name, os.environ)):

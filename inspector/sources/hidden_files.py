@@ -1,4 +1,4 @@
-"""A source folder's hidden files, which are looked at only if the server turns out to serve them."""
+"""A source folder's hidden files, which are read only if the server serves them."""
 
 import os
 from dataclasses import replace
@@ -14,7 +14,7 @@ from inspector.model.results.matching import match_skills
 
 
 def source_with_served_files(capture: Capture) -> Capture | None:
-    """The source folder, with a row for each file that it left out as harmless and that is served."""
+    """Return the source capture, with a manifest row added for each skipped file that the server serves."""
     source = capture.source
     if source is None or not source.left_out:
         return source
@@ -53,5 +53,5 @@ def _content(file: Path, top: Path) -> bytes | None:
         if real.is_relative_to(top) and real.is_file() and real.stat().st_size <= limits.MESSAGE_BYTES:
             return real.read_bytes()
     except (OSError, ValueError):
-        pass  # it is then named as not compared
+        pass  # it is then reported as not compared
     return None

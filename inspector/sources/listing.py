@@ -1,4 +1,4 @@
-"""Entries, as they arrive, turned into the skills of a capture."""
+"""Turns listed entries into the skills of a capture, and opens saved listings."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -25,13 +25,14 @@ _RUNNERS = {
 
 
 class SkillIndex:
-    """Gives each entry a key. Pages may repeat an entry, which then counts once."""
+    """The skills found so far, each under a unique key. An entry that is repeated exactly counts once."""
 
     def __init__(self) -> None:
         self.skills: dict[str, Skill] = {}
         self._repeats: dict[str, int] = {}
 
     def add(self, raws: Iterable[Json], found: Found, reply: Reply | None) -> list[Skill]:
+        """Add raw entries, and return the skills that are new."""
         added = []
         for raw in raws:
             entry = Entry.of(raw)
@@ -47,7 +48,7 @@ class SkillIndex:
 
 
 def open_listing(path: Path, name: str, depth: Depth) -> Capture:
-    """The output of `list --format json`, or a `skills/list` response with or without its envelope."""
+    """Read the output of `list --format json`, or a `skills/list` response with or without its envelope."""
     if path.stat().st_size > limits.MESSAGE_BYTES:
         raise InputError(
             f"{path} is larger than the limit of {show_size(limits.MESSAGE_BYTES)} for a listing."
@@ -70,7 +71,7 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
         raise InputError(message)
 
     if len(result["skills"]) > limits.ENTRIES:
-        raise InputError(f"{path} goes on past the limit of {limits.ENTRIES:,} entries for a listing.")
+        raise InputError(f"{path} exceeds the limit of {limits.ENTRIES:,} entries for a listing.")
 
     failure = None
     has_own_uris = True
@@ -79,7 +80,7 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
         version = result["format_version"]
         if version != LISTING_FORMAT_VERSION:
             raise InputError(
-                f"{path} has the format_version {show_value(version)}, not {LISTING_FORMAT_VERSION}."
+                f"{path} has format_version {show_value(version)}, not {LISTING_FORMAT_VERSION}."
                 " If a newer Skills Inspector wrote it, update to open it."
             )
         if not all(isinstance(skill, dict) and "entry" in skill for skill in result["skills"]):
@@ -108,7 +109,7 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
 
 
 def _gaps_when_saved(report: Json) -> str:
-    """What a folder or a draft left out of the entries that were made for it, in the report's own words."""
+    """Return the report's messages about what was left out of a folder's or a draft's entries."""
     has_made_entries = member(report, "server", "kind") == Kind.FOLDER or any(
         member(skill, "found") == Found.DRAFT for skill in items(report, "skills")
     )

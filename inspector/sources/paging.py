@@ -1,4 +1,4 @@
-"""Following cursors to their end, or to a limit."""
+"""Follows pagination cursors to the last page, or to a limit."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
@@ -19,9 +19,9 @@ async def follow_pages(
     on_page: Callable[[Reply], None],
     most_items: int = limits.ENTRIES,
 ) -> Failure | None:
-    """Gives the loop or limit that ended the pages. A page that failed is passed on like any other.
+    """Pass each page, even a failed one, to `on_page`. Return the bad cursor or limit that stopped paging.
 
-    So is a page with too many items, which fails here, before any work is spent on them.
+    A page with too many items is passed on as a failure, so that no work is spent on its items.
     """
     seen: set[str] = set()
     total = empty_pages = 0
@@ -64,4 +64,4 @@ def check_cursor(method: str, cursor: Json, seen: set[str]) -> Failure | None:
 
 
 def _past_limit(method: str, limit: int, unit: str) -> Failure:
-    return Failure(FailureKind.LIMIT, f"{method} goes on past the limit of {limit:,} {unit}.")
+    return Failure(FailureKind.LIMIT, f"{method} exceeds the limit of {limit:,} {unit}.")

@@ -1,4 +1,4 @@
-"""Opens whichever kind of target a path is."""
+"""Opens a path as the kind of target that it is."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -42,7 +42,7 @@ def _read(
             folder = path if path.is_dir() else path.parent
             return open_folder(folder, folder.resolve().name, depth, TemporaryBlobs(), checkpoint)
         if path.exists() and not path.is_file():
-            raise InputError(f"{path} is neither a folder nor an ordinary file.")
+            raise InputError(f"{path} is neither a folder nor a regular file.")
         if is_recording(path):
             recording = recording or RecordingReader(path, Monitor())
             return replace(recording.read(checkpoint), depth=depth)
@@ -60,7 +60,7 @@ def open_path(
     checkpoint: Callable[[], None],
     recording: RecordingReader | None = None,
 ) -> Capture:
-    """`recording` has read the path before, if it is a recording, and reads only what is new."""
+    """Return the capture of a path. Pass the `recording` that read it before to read only what is new."""
     capture = _read(target, depth, checkpoint, recording)
     if depth is Depth.LISTING and capture.origin.kind is Kind.SERVER:
         bare = (replace(skill, reads={}, directories=(), fresh=None) for skill in capture.skills)

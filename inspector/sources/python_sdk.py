@@ -1,4 +1,4 @@
-"""Runs the official Python SDK's own client on a server: it lists the skills, and reads every file."""
+"""Runs the official Python SDK's client against a server, to list the skills and read every file."""
 
 import contextlib
 import os
@@ -27,7 +27,7 @@ from inspector.sources.wire.recorder import Recorder
 
 
 async def try_python_sdk(target: ServerTarget, transport: str | None, secrets: Secrets) -> SdkTrial:
-    """With the SDK's own defaults. `transport` is the one that the server was found to have."""
+    """Load every skill with the SDK's defaults. `transport` is the one that the server was found to use."""
     outcomes: dict[str, str | None] = {}
     error = None
     try:
@@ -40,8 +40,8 @@ async def try_python_sdk(target: ServerTarget, transport: str | None, secrets: S
             skills = client.extension(SkillsClientExtension)
             for skill in (await skills.list_skills()).skills:
                 outcomes[skill.uri] = await _load(skills, skill, secrets)
-    except Exception as raised:  # whatever the SDK raises is its answer
-        error = _words_of(raised, secrets)
+    except Exception as raised:  # any exception from the SDK is the result of the trial
+        error = _error_text(raised, secrets)
     return SdkTrial(version("mcp"), error, outcomes)
 
 
@@ -52,11 +52,11 @@ async def _load(skills: Any, skill: Any, secrets: Secrets) -> str | None:
             if row.uri != skill.uri:
                 await skills.read_file(skill, row.uri)
     except Exception as raised:
-        return _words_of(raised, secrets)
+        return _error_text(raised, secrets)
     return None
 
 
-def _words_of(error: BaseException, secrets: Secrets) -> str:
+def _error_text(error: BaseException, secrets: Secrets) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return shorten(secrets.mask_log(str(error)) or type(error).__name__, 600)

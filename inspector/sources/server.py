@@ -1,4 +1,4 @@
-"""Gathers the evidence on a server as a whole: its listing, its other lists, and the probes."""
+"""Collects server-wide evidence: the listing, the other lists, and the probes."""
 
 import asyncio
 import re
@@ -23,6 +23,8 @@ _UNKNOWN = "skills-inspector-no-such-name"
 
 
 class ServerSource:
+    """The evidence collected from one connected server."""
+
     def __init__(self, client: Client, blobs: Blobs) -> None:
         self.client = client
         self.reader = SkillReader(client, blobs)
@@ -40,7 +42,7 @@ class ServerSource:
         self._draft: Draft | None = None
 
     def fill(self, capture: Capture) -> Capture:
-        """The capture with all server-wide evidence so far."""
+        """Return the capture with all server-wide evidence collected so far."""
         return replace(
             capture,
             handshake=self.client.handshake,
@@ -61,7 +63,7 @@ class ServerSource:
         )
 
     async def list_skills(self, on_skills: Callable[[list[Skill]], None]) -> None:
-        """Asks even without a declaration: a server that forgot it is told so, and still inspected."""
+        """List the skills. Ask even if the server does not declare the extension: it may have forgotten."""
 
         def on_page(page: Reply) -> None:
             self._pages.append(page)
@@ -76,7 +78,7 @@ class ServerSource:
                 on_skills(self._index.add(entries, Found.DRAFT, None))
 
     async def look_up(self, wanted: Iterable[str], found: Found) -> list[Skill]:
-        """The skills that `skills/get` gives for those URIs that the listing lacks."""
+        """Call `skills/get` for each URI that is not listed, and return the skills that it finds."""
         requests = [self.client.request("skills/get", {"uri": uri}) for uri in self._unlisted(wanted)]
         skills = []
         for reply in await asyncio.gather(*requests):
@@ -91,6 +93,7 @@ class ServerSource:
         return skills
 
     async def look_up_mentioned(self) -> list[Skill]:
+        """Look up the unlisted skills that the server's instructions mention."""
         if self._draft or self._pages[0].failure:
             return []
         mentioned = [
@@ -101,8 +104,8 @@ class ServerSource:
         missing = self._unlisted(mentioned)
         if len(missing) > limits.MENTIONS:
             message = (
-                f"The instructions name {len(missing):,} skills that are not listed."
-                f" Those from {missing[limits.MENTIONS]} on are past the limit of {limits.MENTIONS}."
+                f"The instructions mention {len(missing):,} skills that are not listed."
+                f" Those from {missing[limits.MENTIONS]} on are over the limit of {limits.MENTIONS}."
             )
             self._other_list_failures.append(Failure(FailureKind.LIMIT, message))
         return await self.look_up(missing[: limits.MENTIONS], Found.INSTRUCTIONS)
@@ -112,11 +115,12 @@ class ServerSource:
         return [uri for uri in dict.fromkeys(wanted) if uris.canonical(uri) not in known]
 
     async def list_tools(self) -> None:
-        """Skills may name tools, and a server with no skills may serve them through tools."""
+        """List the tools. Skills may mention them, and a server may serve its skills through them."""
         if self._offers("tools"):
             await self._list_other("tools", self._tool_pages)
 
     async def probe(self) -> None:
+        """Send requests that the server should refuse, and fetch its other lists."""
         if self._draft or self._pages[0].failure:
             return
         sample = next((skill.entry for skill in self._index.skills.values() if skill.entry.root), None)

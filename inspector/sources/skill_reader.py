@@ -1,4 +1,4 @@
-"""Gathers the evidence on one skill: its files, its directories, and a fresh entry."""
+"""Collects the evidence for one skill: its files, its directories, and a fresh entry."""
 
 import asyncio
 import unicodedata
@@ -15,12 +15,14 @@ from inspector.sources.decode_read import read_of
 from inspector.sources.paging import follow_pages
 from inspector.sources.wire.client import Client
 
-# Two in a row reach both instances behind a load balancer that takes turns.
+# Two tries in a row reach both instances behind a round-robin load balancer.
 _TRIES_OF_A_REFUSED_READ = 2
 _TRIES_AGAINST_A_RESPELLING = 8
 
 
 class SkillReader:
+    """Reads skills from a server, and limits how many bytes are in flight."""
+
     def __init__(self, client: Client, blobs: Blobs) -> None:
         self._client = client
         self._blobs = blobs
@@ -39,7 +41,7 @@ class SkillReader:
             self._bytes_in_flight -= size
             self._room.set()
         if read.reply.failure and read.reply.result is not None:
-            self._client.end(read.reply.failure)  # the disk is full, so no later read can be kept
+            self._client.end(read.reply.failure)  # the disk is full, so no later read can be saved
         return read
 
     async def gather(
@@ -49,7 +51,7 @@ class SkillReader:
         on_read: Callable[[], None],
         only: str | None = None,
     ) -> None:
-        """Read a whole skill, or only one file. `keep` gets the evidence, also when this is cancelled."""
+        """Read a whole skill, or `only` one file. `keep` gets the evidence, even if this is cancelled."""
         gathering = _Gathering(self, self._client, skill, on_read)
         try:
             if only:
@@ -87,14 +89,14 @@ class _Gathering:
         await asyncio.gather(self._for_each(listed, self._read), self.walk())
         known = set(listed)
         await self._for_each([uri for uri in self._skill.file_uris() if uri not in known], self._read)
-        await self._ask_again()
+        await self._refetch_entry()
 
     async def one_file(self, uri: str) -> None:
         self._rereads.pop(uri, None)
         self._respellings.pop(uri, None)
         await self._read(uri)
         if uri in self._rereads:
-            await self._ask_again()
+            await self._refetch_entry()
 
     async def _for_each(self, wanted: list[str], step: Callable[[str], Awaitable[None]]) -> None:
         queue = iter(wanted)
@@ -116,10 +118,10 @@ class _Gathering:
         if read.digest and row and row.digest not in (None, read.digest):
             self._rereads[uri] = await self._reader.read(uri, size)
         elif failure and failure.answered and failure.code != METHOD_NOT_FOUND:
-            await self._look_into_refusal(uri, size)
+            await self._diagnose_refusal(uri, size)
 
-    async def _look_into_refusal(self, uri: str, size: int | None) -> None:
-        """The listed spelling is asked for last, so that a passing fault is not taken for one of spelling."""
+    async def _diagnose_refusal(self, uri: str, size: int | None) -> None:
+        """Try other spellings of a refused URI. Then retry it, to rule out a transient error."""
         for spelling in _other_spellings(uri, self._skill.entry.root or ""):
             other = await self._reader.read(spelling, size)
             if other.digest:
@@ -133,8 +135,8 @@ class _Gathering:
             if self._rereads[uri].digest:
                 break
 
-    async def _ask_again(self) -> None:
-        """After the reads, so that it tells a stale listing from a steady fault."""
+    async def _refetch_entry(self) -> None:
+        """Fetch the entry again after the reads, to distinguish a stale listing from a lasting mismatch."""
         skill = self._skill
         if skill.found is Found.DRAFT or not skill.entry.uri or self._client.failure:
             return
@@ -180,12 +182,12 @@ class _Gathering:
 
 
 def _has_float_size(fresh: Reply) -> bool:
-    """8.0 is the same as 8, but not to every host."""
+    """Return whether any size is a float. 8.0 equals 8, but not for every host."""
     return any(isinstance(member(row, "size"), float) for row in items(fresh.result, "skill", "resources"))
 
 
 def _past_limit(limit: str) -> Failure:
-    return Failure(FailureKind.LIMIT, f"Directory reads go on past the limit of {limit}.")
+    return Failure(FailureKind.LIMIT, f"Directory reads exceed the limit of {limit}.")
 
 
 def _new_folders(pages: list[Reply], root: str, seen: set[str]) -> Iterator[str]:
@@ -208,6 +210,6 @@ def _other_spellings(uri: str, root: str) -> list[str]:
         paths.append(quote(unicodedata.normalize(form, decoded), errors="replace"))
     spellings = [f"{scheme}://{path}" for path in paths]
     if uri.startswith(f"{root}/"):
-        # A variable of a URI template takes no slash, but takes an escaped one.
+        # A URI template's variable matches no slash, but it does match an escaped one.
         spellings.append(f"{root}/" + uri.removeprefix(f"{root}/").replace("/", "%2F"))
     return [spelling for spelling in dict.fromkeys(spellings) if spelling != uri]

@@ -1,4 +1,4 @@
-"""From what the user typed to a target."""
+"""Parses what the user typed into a target."""
 
 import os
 import re
@@ -51,15 +51,16 @@ def command_target(command: Sequence[str]) -> ServerTarget:
 
 
 def name_of_command(command: Sequence[str]) -> str:
+    """Return a short name for a command: its first word that is not an option or a launcher such as `npx`."""
     names = [
         PureWindowsPath(word).name for word in masked_command(tuple(command)) if not word.startswith("-")
     ]
-    telling = (name for name in names if name not in ("", MASK) and not _LAUNCHERS.fullmatch(name))
-    return next(telling, next(filter(None, names), "server"))[:60]
+    candidates = (name for name in names if name not in ("", MASK) and not _LAUNCHERS.fullmatch(name))
+    return next(candidates, next(filter(None, names), "server"))[:60]
 
 
 def named_target(word: str) -> Target | None:
-    """A URL, a path, a saved server, a folder in git or the demo."""
+    """Return the target for a URL, a path, a saved server, a folder in git or the demo, or else `None`."""
     word = word.strip()
     if is_url(word):
         return url_target(word)
@@ -80,10 +81,10 @@ def named_target(word: str) -> Target | None:
 
 
 def typed_target(text: str) -> Target:
-    """What was typed in the window: any named target, or else a command line."""
-    if re.search("[\0\ud800-\udc7f]", text):  # the later surrogates stand for bytes of a file's name
-        raise InputError("The address holds a NUL, or half of a character.")
-    text = text.strip()  # also of a pasted no-break space, which would stay a part of its word
+    """Parse what was typed in the window: a named target, or else a command line."""
+    if re.search("[\0\ud800-\udc7f]", text):  # higher surrogates encode the bytes of a file name
+        raise InputError("The address contains a NUL or an invalid Unicode character.")
+    text = text.strip()  # including a pasted no-break space, which would become part of a word
     target = named_target(text)
     if isinstance(target, PathTarget) and _is_program(target.path):
         return command_target([str(target.path.absolute())])
@@ -96,7 +97,7 @@ def typed_target(text: str) -> Target:
 
 
 def command_line_target(words: list[str]) -> ServerTarget:
-    """Leading `NAME=value` words set variables, as in a shell."""
+    """Return the target for a command. Leading `NAME=value` words set variables, as in a shell."""
     env = {}
     while words and (assignment := _ASSIGNMENT.fullmatch(words[0])):
         env[assignment[1]], words = assignment[2], words[1:]
@@ -115,7 +116,7 @@ def parse_headers(lines: Iterable[str]) -> dict[str, str]:
 
 
 def with_env(target: ServerTarget, lines: Iterable[str]) -> ServerTarget:
-    """Adds variables: `NAME=value` sets one, and `NAME` passes on the caller's. The last mention counts."""
+    """Add variables: `NAME=value` sets one, and `NAME` passes on the caller's. The last mention wins."""
     env = dict(target.env)
     passed = {entry.removesuffix("?"): entry for entry in target.passed_env}
     form = "A variable is written as `NAME=value`, or as `NAME` to pass on your own."
@@ -140,7 +141,7 @@ def _pairs(lines: Iterable[str], separator: str, form: str) -> Iterable[tuple[st
 
 
 def checked(target: ServerTarget) -> ServerTarget:
-    """Raises `InputError` for settings that cannot work."""
+    """Return the target unchanged. Raises `InputError` if its settings cannot work."""
     if target.url is not None:
         try:
             parts = urlsplit(target.url)
@@ -158,10 +159,10 @@ def checked(target: ServerTarget) -> ServerTarget:
         raise InputError("A URL cannot use the stdio transport.")
     for name, value in target.headers.items():
         if not _HEADER_NAME.fullmatch(name):
-            raise InputError("A header's name holds a character that HTTP does not allow.")
+            raise InputError("A header name contains a character that HTTP does not allow.")
         if re.search(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]|^\s|\s$", value):
-            raise InputError(f"The value of the header {name} holds a line break, or a space at one end.")
+            raise InputError(f"The value of the header {name} has a line break, or a space at one end.")
     if target.client_name and not re.fullmatch(r"[!-~]([ -~]*[!-~])?", target.client_name):
-        raise InputError("A client's name goes into a header, so it must be plain ASCII on one line.")
+        raise InputError("The client name is sent in a header, so it must be plain ASCII on one line.")
     check_oauth(target.oauth)
     return target

@@ -1,4 +1,4 @@
-"""Files and folders as the scan of a folder sees them, be they on disk or in a commit."""
+"""The file system that a folder scan reads, which is either the disk or a commit."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,7 @@ from inspector.store import files
 
 
 class Tree(Protocol):
-    """All but `is_link` follow symbolic links. Only the last three raise `OSError`."""
+    """Files and folders. All methods but `is_link` follow links. Only the last three raise `OSError`."""
 
     def real(self, path: Path, /) -> Path: ...
 

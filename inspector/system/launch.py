@@ -1,4 +1,4 @@
-"""What the system is asked to start."""
+"""A command that is ready to start, and the error for one that cannot start."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ class Launch(NamedTuple):
     environment: dict[str, str]
 
     def __repr__(self) -> str:
-        return "Launch(…)"  # both hold secrets
+        return "Launch(…)"  # both fields may contain secrets
 
 
 class CannotStart(Exception):

@@ -1,4 +1,4 @@
-"""Programs on Linux and macOS."""
+"""Finding, starting and stopping programs on Linux and macOS."""
 
 import contextlib
 import functools
@@ -16,12 +16,12 @@ from inspector.system.shell_helper import start_helper
 
 assert sys.platform != "win32"
 
-# Arguments of `Popen`: for a program of no concern to the terminal, and for the root of a `ProcessGroup`.
+# `Popen` arguments: for a program that is detached from the terminal, and for the root of a `ProcessGroup`.
 IN_BACKGROUND: dict[str, Any] = {"start_new_session": True}
 AS_TREE = IN_BACKGROUND
 
-SECONDS_TO_END_UNASKED = 0.3  # once its input is closed; a signal follows
-TO_MAKE_IT_RUN = "Make the file executable, or name its interpreter first, as in `python server.py`."
+EXIT_GRACE_SECONDS = 0.3  # once its input is closed; a signal follows
+NOT_RUNNABLE_ADVICE = "Make the file executable, or name its interpreter first, as in `python server.py`."
 SHELL_EXAMPLE = "sh -c '…'"
 SHELL_EXPANDS_HOME = True
 HAVE_ANOTHER_HOME: tuple[str, ...] = ()  # a shell expands `~` for any program
@@ -31,7 +31,7 @@ TEXT_EDITOR: tuple[str, ...] = ()
 if sys.platform == "darwin":
     TEXT_EDITOR = ("open", "-t")
 
-# `read` returns when the other end of its pipe closes, which the system does when we are gone.
+# `read` returns when its pipe closes, which happens when we exit.
 _WATCHDOG = 'read _; kill -s TERM -- "-$1"; sleep 1; kill -s KILL -- "-$1"'
 
 
@@ -52,7 +52,7 @@ def program_at(path: Path) -> str | None:
 
 
 def program_named(name: str, environment: Mapping[str, str], folder: Path | None = None) -> str | None:
-    """A relative entry of the PATH counts only for a command that has a working `folder`."""
+    """Find a program on the PATH. Relative PATH entries count only if a working `folder` is given."""
     entries = [Path(entry) for entry in os.get_exec_path(environment)]
     if folder:
         entries = [folder / entry for entry in entries]
@@ -63,13 +63,13 @@ def prepared(launch: Launch) -> Launch:
     return launch
 
 
-def without_our_libraries() -> contextlib.AbstractContextManager[None]:
-    """Here they are inherited only through the environment."""
+def without_bundle_libraries() -> contextlib.AbstractContextManager[None]:
+    """Do nothing: on these systems, only the environment passes the bundle's libraries on."""
     return contextlib.nullcontext()
 
 
 def login_path(environment: Mapping[str, str]) -> list[str]:
-    """A desktop launcher does not run the profile in which version managers put `npx` and `uvx`."""
+    """Return the login shell's PATH. Desktop launchers skip the profile that adds `npx` and `uvx`."""
     shell = environment.get("SHELL")
     if not shell:
         return []
@@ -95,14 +95,14 @@ def _login_path(shell: str, variables: tuple[tuple[str, str], ...]) -> str:
 
 
 class ProcessGroup:
-    """A process that was started `AS_TREE`, and all that it starts. Until released, they end when we do."""
+    """A process started with `AS_TREE`, and its descendants. Until released, they stop when we exit."""
 
     def __init__(self, pid: int) -> None:
         self._group = pid
         self._watchdog = start_helper(_WATCHDOG, str(pid))
 
-    def ask_to_end(self) -> bool:
-        """Gives whether the system has a way to ask."""
+    def terminate(self) -> bool:
+        """Ask the processes to exit. Return whether this system can ask."""
         self._signal(signal.SIGTERM)
         return True
 
@@ -110,7 +110,7 @@ class ProcessGroup:
         self._signal(signal.SIGKILL)
 
     def is_dying(self) -> bool:
-        """Whether `kill` has yet to free their files and ports. Here it does so at once."""
+        """Return whether killed processes still have files or ports open. Here they are freed at once."""
         return False
 
     def release(self) -> None:

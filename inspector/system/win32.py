@@ -1,4 +1,4 @@
-"""The calls of the Windows API that Python lacks."""
+"""The Windows API calls that Python does not provide."""
 
 import contextlib
 import ctypes
@@ -50,7 +50,7 @@ class _JobAccounts(ctypes.Structure):
 
 
 class Job:
-    """Processes that the system ends when our handle closes, as it does however we end."""
+    """A job object. Windows kills its processes when our handle closes, even if we crash."""
 
     def __init__(self, *, takes_children: bool = True) -> None:
         self._handle = wintypes.HANDLE(_checked(_kernel.CreateJobObjectW(None, None)))
@@ -75,7 +75,7 @@ class Job:
         return int(accounts.running)
 
     def release(self) -> None:
-        """What still runs lives on."""
+        """Close the job, and leave its processes running."""
         self._limit(0)
         _kernel.CloseHandle(self._handle)
 
@@ -86,7 +86,7 @@ class Job:
 
 
 def resume(pid: int) -> None:
-    """`Popen` closes the handle of the first thread, which `ResumeThread` would need."""
+    """Resume a suspended process. `ResumeThread` needs a thread handle, which `Popen` has closed."""
     ntdll = ctypes.WinDLL("ntdll")
     with _process(pid) as process:
         status = ntdll.NtResumeProcess(process)
@@ -95,7 +95,7 @@ def resume(pid: int) -> None:
 
 
 def has_console() -> bool:
-    """Shown or hidden."""
+    """Return whether this process has a console, visible or hidden."""
     return bool(_kernel.GetConsoleCP())
 
 
@@ -104,7 +104,7 @@ def set_dll_directory(folder: str | None) -> None:
 
 
 def open_to_append(path: str) -> int:
-    """`O_APPEND` is a seek and then a write here, between which another process could write."""
+    """Open a file for atomic appends. On Windows, `O_APPEND` seeks and then writes, which is a race."""
     access = _winapi.GENERIC_READ | _APPEND_DATA
     # In early releases of Python 3.11, `_winapi.CreateFile` garbles a path that is not ASCII.
     handle = _kernel.CreateFileW(path, wintypes.DWORD(access), _SHARE_ALL, None, _OPEN_ALWAYS, 0, None)

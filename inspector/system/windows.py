@@ -1,4 +1,4 @@
-"""Programs on Windows."""
+"""Finding, starting and stopping programs on Windows."""
 
 import contextlib
 import functools
@@ -16,12 +16,12 @@ assert sys.platform == "win32"
 
 _CREATE_SUSPENDED = 0x4
 
-# Arguments of `Popen`: for a program that shows no console, and for the root of a `ProcessJob`.
+# `Popen` arguments: for a program that shows no console, and for the root of a `ProcessJob`.
 IN_BACKGROUND: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
 AS_TREE: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW | _CREATE_SUSPENDED}
 
-SECONDS_TO_END_UNASKED = 2.0  # once its input is closed, which is the only warning that it gets
-TO_MAKE_IT_RUN = (
+EXIT_GRACE_SECONDS = 2.0  # after its stdin is closed, which is its only warning
+NOT_RUNNABLE_ADVICE = (
     "Windows starts only .exe, .cmd and .bat files. Name its interpreter first, as in `py server.py`."
 )
 SHELL_EXAMPLE = 'cmd /c "…"'
@@ -45,12 +45,12 @@ def is_program(path: Path) -> bool:
 
 
 def program_at(path: Path) -> str | None:
-    """Beside `npx.cmd` lies `npx`, a script for other systems. Only failing all else is that the answer."""
+    """Find the program at a path. Prefer `npx.cmd` to `npx`, which is a script for other systems."""
     return next(filter(_is_file, [*_spellings(path), str(path)]), None)
 
 
 def program_named(name: str, environment: Mapping[str, str], folder: Path | None = None) -> str | None:
-    """The working `folder` comes last, so that a file in a stranger's folder cannot stand in for `node`."""
+    """Find a program on the PATH. Search `folder` last, so that an untrusted file cannot replace `node`."""
     listed = next((value for key, value in environment.items() if key.upper() == "PATH"), "")
     entries = [Path(entry.strip('"')) for entry in listed.split(os.pathsep) if entry]
     if folder:
@@ -76,9 +76,9 @@ def _suffix_of(path: Path) -> str:
 
 
 def prepared(launch: Launch) -> Launch:
-    """Sends a batch file through cmd.exe. Raises `CannotStart`.
+    """Wrap a batch file in a call of cmd.exe. Raises `CannotStart`.
 
-    No quoting hides `%NAME%` from cmd.exe, but it does not look into the value of a variable for more.
+    The command line goes in a variable: no quoting hides `%NAME%`, but cmd.exe does not expand a value again.
     """
     program = Path(launch.words[0])
     if _suffix_of(program) not in _BATCH_SUFFIXES:
@@ -97,7 +97,7 @@ def _cmd(command: str) -> tuple[str, ...]:
 
 @functools.cache
 def cmd_expands_twice() -> bool:
-    """The cmd.exe of Windows does not. That of older Wine does."""
+    """Return whether cmd.exe expands variables inside variables, as it does in older versions of Wine."""
     echoed = subprocess.run(
         _cmd("echo %FIRST%"),
         env=os.environ | {"FIRST": "%SECOND%", "SECOND": "twice"},
@@ -110,8 +110,8 @@ def cmd_expands_twice() -> bool:
 
 
 @contextlib.contextmanager
-def without_our_libraries() -> Iterator[None]:
-    """A program that is started outside of this would look for its DLLs in the desktop bundle first."""
+def without_bundle_libraries() -> Iterator[None]:
+    """Keep programs that start inside this from looking for their DLLs in the desktop bundle first."""
     bundle = getattr(sys, "_MEIPASS", None)
     if bundle is None:
         yield
@@ -124,12 +124,12 @@ def without_our_libraries() -> Iterator[None]:
 
 
 def login_path(environment: Mapping[str, str]) -> list[str]:
-    """There is no login shell: the desktop has the same PATH as a terminal."""
+    """Return no folders: on Windows, the desktop has the same PATH as a terminal."""
     return []
 
 
 class ProcessJob:
-    """A process that was started `AS_TREE`, and all that it starts. Until released, they end when we do."""
+    """A process started with `AS_TREE`, and its descendants. Until released, they stop when we exit."""
 
     def __init__(self, pid: int) -> None:
         self._job = win32.Job()
@@ -138,15 +138,15 @@ class ProcessJob:
             self._job.add(pid)
         win32.resume(pid)
 
-    def ask_to_end(self) -> bool:
-        """Gives whether the system has a way to ask."""
+    def terminate(self) -> bool:
+        """Return `False`: Windows has no way to ask a process to exit."""
         return False
 
     def kill(self) -> None:
         self._job.terminate()
 
     def is_dying(self) -> bool:
-        """Whether `kill` has yet to free their files and ports."""
+        """Return whether killed processes still have files or ports open."""
         return self._job.count_running() > 0
 
     def release(self) -> None:

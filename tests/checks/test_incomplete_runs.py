@@ -367,4 +367,4 @@ def test_two_servers_do_differ_by_the_unicode_form_of_a_uri(serve, greeter):
 def test_a_dangling_link_in_place_of_a_skill_is_named(greeter, tmp_path):
     folder = write_tree(tmp_path, greeter.files)
     (folder / "other").symlink_to("../gone/other")
-    assert "other: a symbolic link that leads nowhere" in run_cli("verify", folder).stdout
+    assert "other: a broken symbolic link" in run_cli("verify", folder).stdout

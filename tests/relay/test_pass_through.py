@@ -167,7 +167,7 @@ def test_a_file_that_cannot_be_recorded_to_disturbs_nothing(tmp_path):
     for path in (own, own / "below", tmp_path, tmp_path / "pipe"):
         done = run(relayed(["cat"], path), b"hello\n")
         assert (done.returncode, done.stdout) == (0, b"hello\n")
-        assert done.stderr.count(b"\n") == 1 and b"nothing more is recorded" in done.stderr
+        assert done.stderr.count(b"\n") == 1 and b"recording stopped" in done.stderr
     assert own.read_text() == "print('mine')\n"
 
 
@@ -175,7 +175,7 @@ def test_a_full_disk_disturbs_nothing(file):
     content = b'{"jsonrpc":"2.0","id":1,"method":"skills/list"}\n' * 2000
     done = run(["sh", "-c", 'ulimit -f 4; exec "$@"', "sh", *relayed(["cat"], file)], content)
     assert (done.returncode, done.stdout == content) == (0, True)
-    assert b"nothing more is recorded" in done.stderr
+    assert b"recording stopped" in done.stderr
 
 
 def test_a_bug_in_recording_disturbs_nothing(file):
@@ -186,7 +186,7 @@ def test_a_bug_in_recording_disturbs_nothing(file):
     )
     done = run([sys.executable, "-c", code], b"hello\n")
     assert (done.returncode, done.stdout) == (0, b"hello\n")
-    assert b"a fault of its own (KeyError)" in done.stderr and b"private" not in done.stderr
+    assert b"internal error (KeyError)" in done.stderr and b"private" not in done.stderr
 
 
 def test_it_loads_neither_qt_nor_the_command_line(file):

@@ -342,7 +342,7 @@ def test_a_later_version_and_another_file_are_refused(file):
     with pytest.raises(InputError, match="format 2, not 1"):
         judged(file)
     file.write_text("Dear diary\n")
-    with pytest.raises(InputError, match="not a recording"):
+    with pytest.raises(InputError, match="not a relay recording"):
         judged(file)
 
 

@@ -50,7 +50,7 @@ def test_a_server_and_its_children_end_when_we_are_killed(tmp_path):
 
 
 def test_a_server_may_tidy_up_once_its_input_is_closed(greeter, tmp_path, monkeypatch):
-    monkeypatch.setattr(native, "SECONDS_TO_END_UNASKED", 60)
+    monkeypatch.setattr(native, "EXIT_GRACE_SECONDS", 60)
     script = (
         f"import subprocess, time; subprocess.run({greeter.stdio().command!r})\n"
         "time.sleep(0.5); open('tidy', 'w')"

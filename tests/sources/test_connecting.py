@@ -110,7 +110,7 @@ def test_every_refusal_of_discover_leads_to_initialize(greeter, refusal):
 @pytest.mark.parametrize("code", [-32020, -32021, -32022])
 def test_modern_errors_never_fall_back(greeter, code, monkeypatch):
     # A slow start would look like silence, after which both eras are tried.
-    monkeypatch.setattr("inspector.sources.wire.negotiation._PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("inspector.sources.wire.negotiation._DISCOVERY_SECONDS", 60)
     greeter.answer("server/discover", lambda _: RpcError(code, "No", {"supported": ["2031-01-01"]}))
     assert rules(verify(greeter.stdio())) == ["connection-failed"]
     assert not greeter.asked("skills/list")
@@ -144,7 +144,7 @@ def test_refusal_that_names_our_own_revision_is_retried_once(greeter, method, er
 
     greeter.requests.clear()
     greeter.answer(method, lambda _: refusal)
-    assert f"refuses {revision}" in finding(verify(target), "connection-failed").message
+    assert f"rejects protocol {revision}" in finding(verify(target), "connection-failed").message
     assert len(greeter.asked(method)) == 2
 
 
@@ -260,7 +260,7 @@ def test_failed_name_lookup(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", unknown)
     assert (
-        "looked up"
+        "could not be resolved"
         in finding(verify(ServerTarget("a", url="http://localhost/mcp")), "connection-failed").message
     )
 

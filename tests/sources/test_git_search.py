@@ -326,7 +326,7 @@ class TestAllFilesTogether:
         repo.commit(SKILL)
         traces = verify_against(serve(SKILL | {"other/SKILL.md": skill_md("other")}), repo.skills).capture.git
         assert traces.serving is None
-        assert "skills/other is a repository of its own" in traces.gap
+        assert "skills/other is a separate repository" in traces.gap
 
     def test_a_credential_in_an_old_version_or_a_subject_is_in_no_snapshot(self, repo, serve, tmp_path):
         token = "s3cr3t-t0ken-0f-the-caller"
@@ -395,7 +395,7 @@ class TestWhatIsMissing:
         outer = Repo(tmp_path / "outer")
         outer.git("-c", "protocol.file.allow=always", "submodule", "add", repo.top, "vendor")
         outer.commit()
-        assert "vendor is a repository of its own" in stale(outer.top).git.gap
+        assert "vendor is a separate repository" in stale(outer.top).git.gap
         assert stale(outer.top / "vendor/skills").git.listed[URI].commit.behind == 1
 
     def test_a_folder_that_git_does_not_track(self, repo, stale):
@@ -417,7 +417,7 @@ class TestWhatIsMissing:
             ("GIT_COMMITS", 1, "Only the newest 1 commits"),
             ("GIT_SECONDS", 0, "longer than the limit"),
             ("GIT_SEARCH_BYTES", 10, "Some versions were not searched"),
-            ("GIT_OUTPUT_BYTES", 10, "more than the limit"),
+            ("GIT_OUTPUT_BYTES", 10, "exceeded the limit"),
         ],
     )
     def test_a_limit(self, repo, stale, monkeypatch, limit, value, words):

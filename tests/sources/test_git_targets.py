@@ -122,8 +122,8 @@ def test_what_only_a_checkout_has_makes_the_result_incomplete(repo, tmp_path):
     write_tree(repo.top / ".git/lfs/objects", {f"{name[:2]}/{name[2:4]}/{name}": b"a"})
     target = target_at("main", repo.skills)
     assert gaps(target) == {
-        "greet/b.bin": "kept by Git LFS, and not downloaded",
-        "greet/x.c": "a checkout rewrites it, as its attribute `ident` says",
+        "greet/b.bin": "stored in Git LFS, and not downloaded",
+        "greet/x.c": "a checkout rewrites it, because of its `ident` attribute",
         "vendor": "a submodule, whose files are in another repository",
     }
     assert verify(target).capture.skills[0].reads["skill://greet/a.bin"].digest == digest(b"a")

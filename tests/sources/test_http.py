@@ -256,7 +256,7 @@ def test_tls_through_a_proxy_with_credentials(greeter, tmp_path):
         proxy.shutdown()
     assert passed.verdict == "passed" and "bWU6cHc=" not in str(greeter.http_headers)
     found = finding(refused, "connection-failed")
-    assert "proxy would not connect" in found.message and found.evidence.startswith("407")
+    assert "proxy refused to connect" in found.message and found.evidence.startswith("407")
 
 
 @pytest.mark.parametrize(
@@ -282,7 +282,7 @@ def test_many_headers_are_accepted(greeter):
 def test_https_to_a_plain_server_is_named(greeter):
     target = greeter.http()
     result = verify(replace(target, url=target.url.replace("http:", "https:"), timeout=2))
-    assert finding(result, "connection-failed").message.startswith(("The TLS handshake", "No connection"))
+    assert finding(result, "connection-failed").message.startswith(("The TLS handshake", "Could not connect"))
 
 
 @pytest.mark.parametrize(

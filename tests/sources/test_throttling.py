@@ -38,7 +38,7 @@ NOTES = "skill://greet/notes.md"
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("inspector.sources.wire.pacing._PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr("inspector.sources.wire.pacing._GIVE_UP_SECONDS", 0.5)
 
 
 def refuse_first(server, method, times, refusal=LIMITED):

@@ -1,1 +1,1 @@
-"""What git knows of a folder. Every call goes through `program.py`, which keeps it read-only and offline."""
+"""Reads a folder's git history. All calls go through `runner.py`, which keeps it read-only and offline."""

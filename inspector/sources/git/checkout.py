@@ -1,4 +1,4 @@
-"""What a checkout would make of a blob, worked out without one, since a checkout runs filters."""
+"""Computes what a checkout would write for a blob. A real checkout is avoided, since it runs filters."""
 
 import errno
 import re
@@ -23,7 +23,7 @@ Attributes = Mapping[str, str]  # those that are specified: `set`, `unset` or a 
 def attributes_of(
     repository: Repository, paths: Collection[str], attribute_files: Mapping[str, bytes]
 ) -> Mapping[str, Attributes]:
-    """As a commit's own `.gitattributes` files give them. Git before 2.40 reads those only from a folder."""
+    """Return each path's attributes. Git before 2.40 reads `.gitattributes` only from a folder."""
     with tempfile.TemporaryDirectory() as scratch:
         for path, content in attribute_files.items():
             Path(scratch, path).parent.mkdir(parents=True, exist_ok=True)
@@ -45,7 +45,7 @@ def attributes_of(
 
 
 def checked_out(repository: Repository, stored: bytes, attributes: Attributes) -> bytes:
-    """Raises `OSError`, with the reason, if only a real checkout can tell."""
+    """Return the checked-out bytes. Raises `OSError` with the reason if that needs a real checkout."""
     config = repository.config
     filter_name = attributes.get("filter")
     if filter_name == "lfs":
@@ -53,9 +53,9 @@ def checked_out(repository: Repository, stored: bytes, attributes: Attributes) -
     if config.get(f"filter.{filter_name}.smudge") or config.get(f"filter.{filter_name}.process"):
         raise OSError(errno.EIO, f"a checkout passes it through the filter `{filter_name}`, which is not run")
     if attributes.get("ident") == "set" and b"$Id" in stored:
-        raise OSError(errno.EIO, "a checkout rewrites it, as its attribute `ident` says")
+        raise OSError(errno.EIO, "a checkout rewrites it, because of its `ident` attribute")
     if attributes.get("working-tree-encoding", "unset").lower() not in ("unset", "utf-8", "utf8"):
-        raise OSError(errno.EIO, "a checkout rewrites it, as its attribute `working-tree-encoding` says")
+        raise OSError(errno.EIO, "a checkout rewrites it, because of its `working-tree-encoding` attribute")
     if _gets_crlf(stored, attributes, config):
         return _LONE_LF.sub(b"\r\n", stored)
     return stored
@@ -67,12 +67,12 @@ def _from_lfs(repository: Repository, stored: bytes) -> bytes:
         return stored
     content = objects.lfs_content(repository, digest)
     if content is None:
-        raise OSError(errno.ENOENT, "kept by Git LFS, and not downloaded")
+        raise OSError(errno.ENOENT, "stored in Git LFS, and not downloaded")
     return content
 
 
 def _gets_crlf(stored: bytes, attributes: Attributes, config: Mapping[str, str]) -> bool:
-    """The rules of `text` and `eol` in gitattributes(5)."""
+    """Return whether a checkout converts to CRLF, by the rules of `text` and `eol` in gitattributes(5)."""
     autocrlf = config.get("core.autocrlf", "false").lower()
     text = attributes.get("text")
     eol = attributes.get("eol")
@@ -96,7 +96,7 @@ def _usual_eol(autocrlf: str, configured: str) -> str:
 
 
 def _is_plain_text(content: bytes) -> bool:
-    """Git's guess. It leaves alone what looks binary, and what has a carriage return already."""
+    """Apply git's test for text, which rejects content that looks binary or has a carriage return."""
     if b"\0" in content or b"\r" in content:
         return False
     content = content.removesuffix(b"\x1a")

@@ -1,4 +1,4 @@
-"""Which commits hold a version of a file, and which commit comes closest to holding many."""
+"""DigestSearch the commits that contain a version of a file, and the best match for a set of files."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from inspector.sources.git.timeline import Span
 
 
 @dataclass(frozen=True)
-class Holding:
-    """Where git has one version of one file."""
+class VersionLocations:
+    """The places where git has one version of one file."""
 
     exact: Sequence[Span] = ()
     converted: Sequence[Span] = ()  # with the other line endings
@@ -26,7 +26,7 @@ class Holding:
         return covers(self.converted, node) and not covers(self.exact, node)
 
     def newest(self, graph: Graph) -> CommitNode | None:
-        """One that has the very bytes, if any does."""
+        """Return the newest commit with this version, preferring one with the exact bytes."""
         nodes = (node for span in self.exact or self.converted for node in graph.nodes[span.start : span.end])
         return min(nodes, key=attrgetter("rank"), default=None)
 
@@ -36,11 +36,11 @@ def covers(spans: Iterable[Span], node: CommitNode) -> bool:
 
 
 def closest_commit(
-    graph: Graph, holdings: Collection[Holding], unwanted: Iterable[Sequence[Span]]
+    graph: Graph, locations: Collection[VersionLocations], unwanted: Iterable[Sequence[Span]]
 ) -> CommitNode | None:
-    """The one with most of these versions, then with fewest unwanted files, then the newest."""
-    held = _tally(graph, ([*holding.exact, *holding.converted] for holding in holdings))
-    held_exactly = _tally(graph, (holding.exact for holding in holdings))
+    """Return the commit with the most of these versions, then the fewest unwanted files, then the newest."""
+    held = _tally(graph, ([*found.exact, *found.converted] for found in locations))
+    held_exactly = _tally(graph, (found.exact for found in locations))
     surplus = _tally(graph, unwanted)
 
     def distance(node: CommitNode) -> tuple[int, ...]:
@@ -52,7 +52,7 @@ def closest_commit(
 
 
 def _tally(graph: Graph, files: Iterable[Sequence[Span]]) -> list[int]:
-    """For each commit by its number, how many of the files have a span that covers it."""
+    """Count, for each commit number, the files that have a span which covers it."""
     steps = [0] * (len(graph.nodes) + 1)
     for spans in files:
         counted_to = 0  # a file may be in one commit under two of its names

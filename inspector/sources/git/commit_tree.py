@@ -1,4 +1,4 @@
-"""A commit's files, at the paths that a checkout would give them. Nothing is read from those paths."""
+"""A commit's files, at the paths that a checkout would give them. Those paths are never read from disk."""
 
 import errno
 import os
@@ -15,7 +15,7 @@ from inspector.store.blobs import TemporaryBlobs
 _FOLDER = "040000"
 _LINK = "120000"
 _SUBMODULE = "160000"
-_MOST_LINKS = 40  # on the way to one file, as on Linux
+_MOST_LINKS = 40  # followed for one path, as on Linux
 _NOT_DOWNLOADED = "not in this clone, and nothing is ever fetched"
 
 
@@ -35,7 +35,7 @@ class _Entry:
 
 
 class CommitTree:
-    """Any method may raise `GitError`."""
+    """A `Tree` for one commit. Any method may raise `GitError`."""
 
     def __init__(self, repository: Repository, commit: str) -> None:
         self._repository = repository
@@ -44,12 +44,12 @@ class CommitTree:
         self._sizes: dict[str, int] = {}  # by blob
         self._digests: dict[str, str] = {}  # by blob, of those that are in `_fetched`
         self._fetched = TemporaryBlobs()
-        # Not by path: a commit may hold names that differ only by case, whose paths are equal on Windows.
+        # Not by path: a commit may have names that differ only by case, whose paths are equal on Windows.
         self._attributes: dict[str, checkout.Attributes] = {}
         self._real_paths: dict[tuple[str, ...], Path] = {}
 
     def prepare(self, folder: Path) -> None:
-        """Reads in a few calls what a scan of this folder would ask for one by one."""
+        """Prefetch, in a few git calls, what a scan of this folder would request file by file."""
         entry = self._entry(folder)
         assert entry is not None
         self._list(entry, "-r", "-t")
@@ -101,7 +101,7 @@ class CommitTree:
         return checkout.checked_out(self._repository, self._stored(self._found(real)), self._attributes[name])
 
     def _resolved(self, path: Path) -> Path:
-        """A loop of links ends at one of them, which is neither a file nor a folder."""
+        """Resolve symbolic links. A loop ends at one of its links, which is neither a file nor a folder."""
         real = Path(path.anchor)
         rest = list(reversed(path.parts[1:]))
         if path != self._top and path.is_relative_to(self._top):
@@ -114,7 +114,7 @@ class CommitTree:
                 real = real.parent
                 continue
             entry = self._entry(real / name)
-            if entry and entry.mode == _LINK and followed < _MOST_LINKS and self._is_at_hand(entry):
+            if entry and entry.mode == _LINK and followed < _MOST_LINKS and self._is_available(entry):
                 followed += 1
                 rest += reversed(Path(self._stored(entry).decode(errors="surrogateescape")).parts)
             else:
@@ -128,7 +128,7 @@ class CommitTree:
         return entry
 
     def _entry(self, path: Path) -> _Entry | None:
-        """It follows no link."""
+        """Return the entry at a path, without following links."""
         top = self._top.parts
         if path.parts[: len(top)] != top:
             return None
@@ -161,7 +161,7 @@ class CommitTree:
                 folders[path] = entry.children
 
     def _skill_content(self, top: Path, top_entry: _Entry) -> Iterator[tuple[Path, _Entry]]:
-        """The files and links that are in a skill, and not hidden there."""
+        """Yield the files of skills that are not hidden, and all links."""
         waiting = [(top, top_entry, False)]
         while waiting:
             folder, entry, is_in_skill = waiting.pop()
@@ -181,12 +181,12 @@ class CommitTree:
         for blob, content in objects.read_blobs(self._repository, readable):
             self._digests[blob] = self._fetched.put(content)
 
-    def _is_at_hand(self, entry: _Entry) -> bool:
+    def _is_available(self, entry: _Entry) -> bool:
         self._fetch([entry.id])
         return entry.id in self._digests
 
     def _stored(self, entry: _Entry) -> bytes:
-        if not self._is_at_hand(entry):
+        if not self._is_available(entry):
             raise OSError(errno.ENOENT, _NOT_DOWNLOADED)
         return self._fetched.get(self._digests[entry.id]) or b""
 
@@ -208,5 +208,5 @@ class CommitTree:
 
 
 def _can_be_checked_out(name: str) -> bool:
-    """A tree can be made by hand, with names that would lead out of its folder."""
+    """Return whether a name is safe. A crafted tree can have names that lead out of its folder."""
     return name not in ("", "..") and name.lower() != ".git" and Path(name).name == name

@@ -1,7 +1,7 @@
-"""A repository's commits, numbered so that those which inherit a version of a file stand side by side.
+"""A repository's commits, numbered so that those which inherit a version of a file are consecutive.
 
-Each commit hangs from its first parent, which makes a forest. A commit's number is its place in a depth-first
-walk of that. So what a commit changes holds from its own number to its `end`, unless it is changed again.
+Linking each commit to its first parent makes a forest. A commit's number is its position in a depth-first
+walk of that forest. So a commit's change applies from its own number to its `end`, unless changed again.
 """
 
 from collections import defaultdict
@@ -22,13 +22,13 @@ class CommitNode:
     parents: list["CommitNode"]
     number: int = 0
     end: int = 0  # the number after its last descendant
-    ref: str = ""  # the most telling name that leads to it
-    rank: int = 0  # 0 for the commit that we would soonest name
+    ref: str = ""  # the preferred name that reaches it
+    rank: int = 0  # 0 for the commit that we most prefer to report
 
 
 class Graph:
     def __init__(self, parents: Mapping[str, Sequence[str]], tips: Mapping[str, str]) -> None:
-        """`parents` has the newest commit first. `tips` has the most telling name first."""
+        """Build the graph. `parents` has the newest commit first, and `tips` the preferred name first."""
         self.by_id = {commit: CommitNode(commit, age, []) for age, commit in enumerate(parents)}
         self.is_cut_short = False
         for commit, node in self.by_id.items():
@@ -41,13 +41,13 @@ class Graph:
         self._sizes: dict[CommitNode, int] = {}
 
     def behind(self, node: CommitNode) -> int | None:
-        """How many commits HEAD has that this one lacks; `None` if HEAD does not contain it."""
+        """Return how many commits HEAD is ahead of this one, or `None` if HEAD does not contain it."""
         if self.head is None or node.ref != HEAD:
             return None
         return self._size(self.head) - self._size(node)
 
     def _size(self, node: CommitNode) -> int:
-        """The number of its ancestors, with itself."""
+        """Count a commit's ancestors, including itself."""
         line = []
         while node not in self._sizes and len(node.parents) == 1:
             line.append(node)
@@ -106,7 +106,7 @@ def _ancestors(node: CommitNode) -> set[CommitNode]:
     return found
 
 
-def head_alone(repository: Repository) -> Graph:
+def head_only(repository: Repository) -> Graph:
     head = repository.resolve(HEAD)
     if head is None:
         return Graph({}, {})
@@ -114,7 +114,7 @@ def head_alone(repository: Repository) -> Graph:
 
 
 def whole_history(repository: Repository) -> Graph:
-    """All that HEAD, a branch, a tag or a stash leads to, up to the limit."""
+    """Return the commits that HEAD, a branch, a tag or a stash can reach, up to the limit."""
     tips = {}
     head = repository.resolve(HEAD)
     if head:

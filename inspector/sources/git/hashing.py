@@ -1,4 +1,4 @@
-"""Finds bytes in git by their digest, which takes hashing each version that may be the one."""
+"""DigestSearch content in git by its digest, by hashing each candidate version."""
 
 from collections.abc import Collection, Mapping
 
@@ -13,8 +13,8 @@ _PARTIAL = "The clone is partial, and the versions that git has not downloaded w
 _NOT_DOWNLOADED = "Git LFS has a listed version that is not downloaded; `git lfs fetch --all` gets it."
 
 
-class Finds:
-    """What it finds stays apart from the capture, which gets only what may be shown."""
+class DigestSearch:
+    """The content found so far. It is kept apart from the capture, which gets only what may be shown."""
 
     def __init__(self, repository: Repository) -> None:
         self.contents = TemporaryBlobs()
@@ -23,13 +23,13 @@ class Finds:
         self._repository = repository
 
     def search(self, wanted: Mapping[str, set[str]]) -> None:
-        """`wanted` has, for each blob, the digests that it may have. The likeliest blobs come first."""
+        """Hash blobs until all digests are found. `wanted` maps each blob, likeliest first, to digests."""
         sizes = objects.blob_sizes(self._repository, wanted)
         chosen = _within_limits(sizes)
         missing = set().union(*wanted.values())
         for blob, stored in objects.read_blobs(self._repository, chosen):
             digests = wanted[blob] & missing
-            for content in self._readings(stored, digests):
+            for content in self._checkout_variants(stored, digests):
                 digest = digest_of(content)
                 if digest in digests:
                     self.contents.put(content)
@@ -41,10 +41,10 @@ class Finds:
             self.gaps.append(_PARTIAL)
         if len(chosen) < len(sizes):
             limit = show_size(limits.GIT_SEARCH_BYTES)
-            self.gaps.append(f"Some versions were not searched, being too large or past {limit} in all.")
+            self.gaps.append(f"Some versions were not searched: too large, or over {limit} in total.")
 
-    def _readings(self, stored: bytes, digests: Collection[str]) -> list[bytes]:
-        """What a checkout may make of a blob."""
+    def _checkout_variants(self, stored: bytes, digests: Collection[str]) -> list[bytes]:
+        """Return the contents that a checkout could produce from a blob."""
         if not digests:
             return []
         pointed_to = objects.lfs_digest(stored)

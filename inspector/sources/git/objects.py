@@ -1,4 +1,4 @@
-"""The bytes of git's blobs, and the ids under which git would hold given bytes."""
+"""Reads git blobs, and computes the ids that git would give to content."""
 
 import hashlib
 import io
@@ -16,7 +16,7 @@ _LFS_POINTER = re.compile(
 
 
 def blob_sizes(repository: Repository, ids: Collection[str]) -> dict[str, int]:
-    """Of those that this clone has, in the given order."""
+    """Return the sizes of the blobs that this clone has, in the given order."""
     if ids and repository.is_partial:
         # Asked for one that is missing, `cat-file` would try to fetch it.
         options = ("--objects", "--no-walk", "--missing=allow-any", "--ignore-missing", "--stdin")
@@ -32,12 +32,12 @@ def blob_sizes(repository: Repository, ids: Collection[str]) -> dict[str, int]:
 
 
 def read_blobs(repository: Repository, sizes: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
-    """Each id with its bytes. Only a batch of them is in memory at a time."""
+    """Yield each blob's id and bytes. Only one batch is in memory at a time."""
     for batch in _batches(sizes):
         given = (f"{blob}\n" for blob in batch)
         output = io.BytesIO(repository.git.run("cat-file", "--batch", "--buffer", given=given))
         for blob in batch:
-            repository.git.keep_time()
+            repository.git.check_deadline()
             output.readline()
             yield blob, output.read(sizes[blob])
             output.readline()
@@ -65,7 +65,7 @@ def blob_id(repository: Repository, content: bytes) -> str:
 
 
 def with_other_line_endings(content: bytes) -> list[bytes]:
-    """What a checkout, or a commit, may make of a text."""
+    """Return the LF and CRLF versions of a text that differ from it."""
     if b"\0" in content:
         return []
     with_lf = content.replace(b"\r\n", b"\n")
@@ -74,12 +74,12 @@ def with_other_line_endings(content: bytes) -> list[bytes]:
 
 
 def lfs_pointer(digest: str, size: int) -> bytes:
-    """What git holds in place of a file that Git LFS keeps."""
+    """Return the pointer that git stores in place of a Git LFS file."""
     return f"version https://git-lfs.github.com/spec/v1\noid {digest}\nsize {size}\n".encode()
 
 
 def lfs_digest(content: bytes) -> str | None:
-    """That of the file which these bytes point to, if they are a pointer."""
+    """Return the digest in a Git LFS pointer, or `None` if the content is not a pointer."""
     pointer = _LFS_POINTER.fullmatch(content)
     if pointer is None:
         return None
@@ -87,7 +87,7 @@ def lfs_digest(content: bytes) -> str | None:
 
 
 def lfs_content(repository: Repository, digest: str) -> bytes | None:
-    """The file, if Git LFS has downloaded it."""
+    """Return a Git LFS file's bytes, if it has been downloaded."""
     name = digest.removeprefix("sha256:")
     file = repository.lfs_objects / name[:2] / name[2:4] / name
     try:

@@ -1,4 +1,4 @@
-"""A folder in a commit as a capture: the same as that folder would give, checked out."""
+"""Reads a folder in a commit as a capture, with the same result as if it were checked out."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -53,7 +53,7 @@ def _folder_of(target: GitTarget, tree: CommitTree) -> Path:
         path = path.parent
     name = path.relative_to(target.repository).as_posix()
     if any(map(tree.is_submodule, (path, *path.parents))):
-        raise InputError(f"{name} belongs to a submodule. Give its full path, and a ref of the submodule's.")
+        raise InputError(f"{name} belongs to a submodule. Give its full path, and a ref of the submodule.")
     if tree.is_file(path):
         raise InputError(f"{name} is a file at `{target.ref}`. Give a folder of skills.")
     if not tree.is_folder(path):

@@ -1,4 +1,4 @@
-"""From `git:REF:PATH` to a target."""
+"""Parses `git:REF:PATH` into a target."""
 
 import os
 import re
@@ -9,13 +9,13 @@ from inspector.model.errors import InputError
 from inspector.model.target import GIT_PREFIX, GitTarget
 from inspector.sources.git.repository import top_of
 
-_IN_NO_PATH = re.compile("[\0\ud800-\udc7f]")  # the later surrogates stand for bytes of a file's name
+_IN_NO_PATH = re.compile("[\0\ud800-\udc7f]")  # higher surrogates encode the bytes of a file name
 
 
 def git_target(address: str) -> GitTarget:
-    """As in git, PATH is from the top of the current repository, unless it starts with `./` or `../`.
+    """Parse an address. As in git, PATH starts at the repository's root, unless it has `./` or `../`.
 
-    An absolute PATH names its own repository.
+    An absolute PATH selects its own repository.
     """
     ref, _, typed = address.removeprefix(GIT_PREFIX).partition(":")
     if not ref or _IN_NO_PATH.search(address):
@@ -39,7 +39,7 @@ def git_target(address: str) -> GitTarget:
 
 
 def target_at(ref: str, folder: Path) -> GitTarget:
-    """The folder need not be on disk any more."""
+    """Return the target for a folder at a ref. The folder does not have to exist on disk any more."""
     folder = Path(os.path.normpath(folder.absolute()))
     top = top_of(folder)
     if top is None:

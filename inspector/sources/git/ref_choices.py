@@ -1,4 +1,4 @@
-"""The versions of a folder that are worth offering for a comparison."""
+"""The versions of a folder to offer for a comparison."""
 
 import os
 from collections.abc import Callable
@@ -16,7 +16,7 @@ _SUBJECT_CHARACTERS = 60
 
 
 def versions_of(folder: Path, checkpoint: Callable[[], None]) -> dict[str, GitTarget]:
-    """By label: HEAD, the newest branches and tags that have the folder, and the commits that changed it."""
+    """Return targets by label: HEAD, the newest branches and tags, and recent commits to the folder."""
     folder = Path(os.path.realpath(folder))
     top = top_of(folder)
     if top is None:
@@ -29,7 +29,7 @@ def versions_of(folder: Path, checkpoint: Callable[[], None]) -> dict[str, GitTa
 
 
 def _names(repository: Repository, folder: str) -> dict[str, str]:
-    """From the words for each version to its ref."""
+    """Return the ref of each version, by its label."""
     names = {}
     head = repository.resolve("HEAD")
     if head and _having(repository, {"HEAD": head}, folder):
@@ -58,7 +58,7 @@ def _recent(repository: Repository, head: str, folder: str) -> dict[str, str]:
 
 
 def _having(repository: Repository, commits: dict[str, str], folder: str) -> list[str]:
-    """The names of those that have the folder."""
+    """Return the names of the commits that contain the folder."""
     given = (f"{commit}:{folder}" for commit in commits.values())
     kinds = repository.git.lines("cat-file", "--batch-check=%(objecttype)", given=given)
     return [name for name, kind in zip(commits, kinds, strict=False) if kind == "tree"]

@@ -1,4 +1,4 @@
-"""The names that a repository has for its commits, and what those commits say of themselves."""
+"""A repository's branches, tags and stashes, and the subjects and dates of commits."""
 
 from collections.abc import Collection
 from datetime import UTC, datetime
@@ -12,11 +12,11 @@ TAGS = "refs/tags"
 REMOTE_BRANCHES = "refs/remotes"
 
 _SUBJECT_CHARACTERS = 200
-_LAST_SECOND = 32_503_680_000  # of the year 2999; a commit may claim any date
+_LAST_SECOND = 32_503_680_000  # the end of the year 2999; a commit may claim any date
 
 
 def named_commits(repository: Repository, kind: str) -> dict[str, str]:
-    """From each short name of one kind to its commit's id, newest first."""
+    """Return the commit id for each short ref name of one kind, newest first."""
     shape = "--format=%(refname:short) %(objecttype):%(objectname) %(*objecttype):%(*objectname) %(symref)"
     found = {}
     for line in repository.git.lines("for-each-ref", "--sort=-creatordate", shape, kind):
@@ -35,7 +35,7 @@ def stashes(repository: Repository) -> dict[str, str]:
 
 
 def describe(repository: Repository, ids: Collection[str]) -> dict[str, Commit]:
-    """By id, each with its subject and date."""
+    """Return each commit, with its subject and date, by id."""
     if not ids:
         return {}
     options = ("--no-walk", "--encoding=UTF-8", "--format=%H %ct %s", "--stdin")

@@ -1,4 +1,4 @@
-"""Where in the repository each of a server's files belongs. Only the history of that place is searched."""
+"""Maps each of a server's files to its paths in the repository. Only those paths' history is searched."""
 
 import os
 import posixpath
@@ -19,7 +19,7 @@ from inspector.store.files import is_link
 
 @dataclass(frozen=True, eq=False)
 class ServerFile:
-    """One of the server's files, with the digest that each side gives it."""
+    """One of the server's files, with its listed, served and on-disk digests."""
 
     uri: str
     skill: Skill
@@ -29,16 +29,16 @@ class ServerFile:
     on_disk: str | None
 
     @property
-    def is_in_dispute(self) -> bool:
+    def is_mismatched(self) -> bool:
         return any(digest not in (None, self.on_disk) for digest in (self.listed, self.served))
 
     @property
     def is_private(self) -> bool:
-        """A server must not get a `.env` that was once committed into a report by listing one."""
+        """Whether it is hidden. A server must not get a committed `.env` into a report by listing one."""
         return not all(map(is_skill_content, self.path.split("/")))
 
 
-class Places:
+class RepoPaths:
     def __init__(self, capture: Capture, source: Capture, top: Path) -> None:
         self._capture = capture
         self._source = source
@@ -65,7 +65,7 @@ class Places:
         return list(found.values())
 
     def find_former_skills(self, known_paths: Collection[str]) -> None:
-        """Places each skill that the disk no longer has in the folders of its name that once held a skill."""
+        """Map each skill that is no longer on disk to the folders of its name that once contained a skill."""
         taken = {uris.composed(folder_path(skill)) for skill in self._source.skills}
         folders = defaultdict(list)
         for path in known_paths:
@@ -77,7 +77,7 @@ class Places:
                 self._former_folders[skill.key] = folders[uris.composed(uris.segments(skill.entry.root)[-1])]
 
     def paths_of(self, file: ServerFile) -> list[str]:
-        """Its own path, and the one that it has once links are followed."""
+        """Return a file's path in the repository, and its path after following links."""
         if not {"", ".", ".."}.isdisjoint(file.path.split("/")):
             return []
         twin = self._twins.get(file.skill.key)
@@ -87,7 +87,7 @@ class Places:
         return [path for folder in folders for path in self._paths(folder + file.path, is_on_disk=False)]
 
     def unserved_paths(self) -> Iterator[list[str]]:
-        """Those of each file that the disk has and the server is known to lack."""
+        """Yield the paths of each file that is on disk, and known to be missing from the server."""
         if self._capture.lists_only_skill_files:
             return
         served_as = {twin.key: key for key, twin in self._twins.items()}
@@ -103,7 +103,7 @@ class Places:
                 yield self._paths(folder_path(twin) + path, is_on_disk=True)
 
     def inner_repository(self, files: Iterable[ServerFile]) -> str | None:
-        """A submodule, or any other repository below the top, that has one of these files."""
+        """Return the path of a submodule or other nested repository that contains one of these files."""
         folders: set[Path] = set()
         for file in files:
             if file.on_disk:
@@ -126,7 +126,7 @@ class Places:
         return [uris.composed(posixpath.join(self.folder, path)) for path in dict.fromkeys(paths)]
 
     def _follow_links(self, within_source: str) -> str:
-        """A link that leads out of the source folder is not followed."""
+        """Resolve the links in a path, except those that lead out of the source folder."""
         folder, _, name = within_source.rpartition("/")
         if folder:
             within_source = posixpath.join(self._without_links(folder), name)

@@ -1,4 +1,4 @@
-"""Finds the repository that a folder is in, and what kind of clone it is."""
+"""DigestSearch the repository that contains a folder, and what kind of clone it is."""
 
 import os
 from collections.abc import Callable
@@ -17,7 +17,7 @@ class Repository:
 
     @property
     def is_partial(self) -> bool:
-        """Whether it was cloned without some objects, which git would fetch when it needs them."""
+        """Whether it was cloned without some objects, which git would fetch on demand."""
         return any(name.endswith((".promisor", ".partialclone")) for name in self.config)
 
     @property
@@ -26,7 +26,7 @@ class Repository:
         return self.store / (self.config.get("lfs.storage") or "lfs") / "objects"
 
     def resolve(self, name: str) -> str | None:
-        """The id of the commit that a branch, a tag or any other revision names."""
+        """Return the commit id for a branch, a tag or any other revision, or `None` if there is none."""
         if name.startswith(("-", "^")):
             return None
         try:
@@ -38,7 +38,7 @@ class Repository:
 
 
 def top_of(path: Path) -> Path | None:
-    """The nearest folder, from this one upwards, that has a `.git`. It takes no git to tell."""
+    """Return the nearest folder, from this one upwards, that has a `.git`. This does not run git."""
     for folder in (path, *path.parents):
         if os.path.exists(folder / ".git"):  # noqa: PTH110 - unlike Path.exists, it never raises
             return folder
@@ -46,7 +46,7 @@ def top_of(path: Path) -> Path | None:
 
 
 def open_repository(top: Path, checkpoint: Callable[[], None]) -> Repository:
-    """Raises `GitError`."""
+    """Read a repository's config and layout. Raises `GitError`."""
     git = Git(top, checkpoint)
     answer = git.run("rev-parse", "--is-shallow-repository", "--git-common-dir")
     shallow, _, store = os.fsdecode(answer).removesuffix("\n").partition("\n")

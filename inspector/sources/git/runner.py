@@ -1,7 +1,7 @@
-"""Runs git so that it writes nothing, reaches no network, and starts no program that a repository names.
+"""Runs git so that it writes nothing, uses no network, and starts no program that a repository names.
 
-Callers keep to plumbing commands that never read the working tree. Those apply no filter, textconv, external
-diff or signature check, and no alias can replace them. What is left is switched off here.
+Callers use only plumbing commands that never read the working tree. Those apply no filter, textconv, external
+diff or signature check, and no alias can replace them. Everything else is switched off here.
 """
 
 import contextlib
@@ -42,19 +42,19 @@ _INHERITED = (
     "GIT_DISCOVERY_ACROSS_FILESYSTEM",
 )
 _POLL_SECONDS = 0.02
-_COMPLAINT_BYTES = 4096
+_STDERR_BYTES = 4096
 
 
 class GitError(Exception):
-    """Git gave no answer. The text is a clause, such as "git is not installed"."""
+    """Git returned no result. The text is a clause, such as "git is not installed"."""
 
 
 class GitRefusal(GitError):
-    """Git ran, and ended with an error."""
+    """Git ran, and exited with an error."""
 
 
 class Git:
-    """All of its commands share one time limit. `checkpoint` may raise, which ends the one that runs."""
+    """Runs git commands under one shared time limit. `checkpoint` may raise to stop the running one."""
 
     def __init__(self, folder: Path, checkpoint: Callable[[], None]) -> None:
         self.folder = folder
@@ -68,7 +68,7 @@ class Git:
     def run(
         self, *arguments: str, given: Iterable[str] = (), variables: Mapping[str, str] | None = None
     ) -> bytes:
-        """Gives the output. `given` is the input, in pieces that bring their own separators."""
+        """Run a command, and return its output. `given` is its input, with separators already included."""
         # With files in place of pipes, neither side can block the other, on any system.
         try:
             with (
@@ -78,7 +78,7 @@ class Git:
             ):
                 stdin.writelines(map(os.fsencode, given))
                 stdin.seek(0)
-                with native.without_our_libraries():
+                with native.without_bundle_libraries():
                     process = subprocess.Popen(
                         [self._program, *_OPTIONS, *arguments],
                         cwd=self.folder,
@@ -90,7 +90,7 @@ class Git:
                     )
                 self._wait(process, stdout)
                 if process.returncode:
-                    raise GitRefusal(_complaint(stderr))
+                    raise GitRefusal(_error_text(stderr))
                 stdout.seek(0)
                 return stdout.read()
         except OSError as error:
@@ -103,11 +103,12 @@ class Git:
     def fields(
         self, *arguments: str, given: Iterable[str] = (), variables: Mapping[str, str] | None = None
     ) -> list[str]:
-        """For a command with `-z`. Paths come out as Python spells those of the file system."""
+        """Run a command with `-z`, and return its fields. Paths are decoded like file system paths."""
         output = self.run(*arguments, given=given, variables=variables)
         return output.decode(errors="surrogateescape").split("\0")[:-1]
 
-    def keep_time(self) -> None:
+    def check_deadline(self) -> None:
+        """Raise if the run was stopped, or the time limit has passed."""
         self.checkpoint()
         if time.monotonic() > self._deadline:
             raise GitError(f"git took longer than the limit of {limits.GIT_SECONDS} seconds")
@@ -120,11 +121,11 @@ class Git:
             ending.callback(tree.release)
             ending.callback(tree.kill)
             while process.returncode is None:
-                self.keep_time()
+                self.check_deadline()
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(_POLL_SECONDS)
                 if os.fstat(output.fileno()).st_size > limits.GIT_OUTPUT_BYTES:
-                    raise GitError(f"git said more than the limit of {show_size(limits.GIT_OUTPUT_BYTES)}")
+                    raise GitError(f"git's output exceeded the limit of {show_size(limits.GIT_OUTPUT_BYTES)}")
 
 
 def _environment() -> dict[str, str]:
@@ -136,12 +137,12 @@ def _environment() -> dict[str, str]:
     return inherited | _VARIABLES
 
 
-def _complaint(stderr: IO[bytes]) -> str:
+def _error_text(stderr: IO[bytes]) -> str:
     stderr.seek(0)
-    text = stderr.read(_COMPLAINT_BYTES).decode(errors="replace")
+    text = stderr.read(_STDERR_BYTES).decode(errors="replace")
     if "safe.directory" in text:
-        return "the repository belongs to another user, and git's `safe.directory` does not name it"
+        return "the repository belongs to another user, and is not listed in git's `safe.directory`"
     for line in text.splitlines():
         if line.startswith(("fatal: ", "error: ")):
             return f"git says `{line.partition(': ')[2]}`"
-    return "git ended with an error"
+    return "git exited with an error"

@@ -10,10 +10,10 @@ from inspector.model import limits
 from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.evidence.commits import Commit, GitTraces, Revision, Trace
 from inspector.sources.git import objects, refs
-from inspector.sources.git.commit_match import Holding, closest_commit, covers
-from inspector.sources.git.graph import CommitNode, head_alone, whole_history
-from inspector.sources.git.hashing import Finds
-from inspector.sources.git.repo_paths import Places, ServerFile
+from inspector.sources.git.commit_match import VersionLocations, closest_commit, covers
+from inspector.sources.git.graph import CommitNode, head_only, whole_history
+from inspector.sources.git.hashing import DigestSearch
+from inspector.sources.git.repo_paths import RepoPaths, ServerFile
 from inspector.sources.git.repository import Repository, open_repository, top_of
 from inspector.sources.git.runner import GitError
 from inspector.sources.git.timeline import PathHistory, staged_blobs
@@ -23,11 +23,14 @@ _UNTRACKED = (
     "Git has no version of the server's files in the source folder, so there is no history to search."
 )
 
-Holdings = Mapping[ServerFile, Holding]
+LocationsByFile = Mapping[ServerFile, VersionLocations]
 
 
 def search_history(capture: Capture, checkpoint: Callable[[], None]) -> GitTraces | None:
-    """`None` without a source folder in a repository. Puts the listed bytes that it finds in the blobs."""
+    """Trace the server's files to commits, and add the listed bytes that are found to the capture's blobs.
+
+    Return `None` if there is no source folder in a repository.
+    """
     if capture.source is None or not capture.skills:
         return None
     top = top_of(Path(os.path.realpath(capture.source.origin.address)))
@@ -36,7 +39,7 @@ def search_history(capture: Capture, checkpoint: Callable[[], None]) -> GitTrace
     repository = None
     try:
         repository = open_repository(top, checkpoint)
-        return _Search(capture, Places(capture, capture.source, top), repository).traces()
+        return _Search(capture, RepoPaths(capture, capture.source, top), repository).traces()
     except GitError as error:
         gap = f"The history of the source folder was not searched: {error}."
         if repository and repository.is_partial:
@@ -47,40 +50,40 @@ def search_history(capture: Capture, checkpoint: Callable[[], None]) -> GitTrace
 
 
 class _Search:
-    def __init__(self, capture: Capture, places: Places, repository: Repository) -> None:
+    def __init__(self, capture: Capture, repo_paths: RepoPaths, repository: Repository) -> None:
         self._capture = capture
         self._repository = repository
-        self._files = places.files()
-        self._finds = Finds(repository)
-        unserved = list(places.unserved_paths())
+        self._files = repo_paths.files()
+        self._digest_search = DigestSearch(repository)
+        unserved = list(repo_paths.unserved_paths())
 
-        # While the server agrees with the disk, all that is left to say is how the disk stands to HEAD.
-        self._goes_back = bool(unserved) or any(file.is_in_dispute for file in self._files)
-        if self._goes_back:
+        # If the server matches the disk, we only need to compare the disk with HEAD.
+        self._needs_history = bool(unserved) or any(file.is_mismatched for file in self._files)
+        if self._needs_history:
             self._graph = whole_history(repository)
-            self._staged = staged_blobs(repository, places.folder)
+            self._staged = staged_blobs(repository, repo_paths.folder)
         else:
-            self._graph = head_alone(repository)
+            self._graph = head_only(repository)
             self._staged = {}
-        timeline = PathHistory(repository, self._graph, places.folder)
-        places.find_former_skills(timeline.paths())
-        self._paths = {file: places.paths_of(file) for file in self._files}
-        if self._goes_back:
+        timeline = PathHistory(repository, self._graph, repo_paths.folder)
+        repo_paths.find_former_skills(timeline.paths())
+        self._paths = {file: repo_paths.paths_of(file) for file in self._files}
+        if self._needs_history:
             timeline.follow_renames({path for paths in self._paths.values() for path in paths})
         self._versions = {file: timeline.versions(paths) for file, paths in self._paths.items()}
         self._unserved = [timeline.versions(paths) for paths in unserved]
         untracked = [file for file in self._files if not self._is_tracked(file)]
-        self._inner_repository = places.inner_repository(untracked)
+        self._inner_repository = repo_paths.inner_repository(untracked)
 
     def traces(self) -> GitTraces:
         self._find_listed_bytes()
-        listed = {file: self._holding(file, file.listed) for file in self._files if file.listed}
+        listed = {file: self._locate(file, file.listed) for file in self._files if file.listed}
         served = {}
         for file in self._files:
             if file.served and file.served == file.listed:
                 served[file] = listed[file]
             elif file.served:
-                served[file] = self._holding(file, file.served)
+                served[file] = self._locate(file, file.served)
 
         listed_in = self._closest(listed)
         served_in = self._closest(served)
@@ -111,22 +114,22 @@ class _Search:
                 newest_first = [span.blob for span in reversed(self._versions[file])]
                 for blob in self._staged_blobs(file) + newest_first:
                     wanted[blob].add(file.listed)
-        self._finds.search(wanted)
+        self._digest_search.search(wanted)
 
     def _keep_listed_bytes(self, traced: Mapping[str, Trace]) -> None:
         for file in self._files:
-            content = self._finds.contents.get(file.listed)
+            content = self._digest_search.contents.get(file.listed)
             if content is not None and file.uri in traced:
                 self._capture.blobs.put(content)
 
-    def _holding(self, file: ServerFile, digest: str) -> Holding:
-        """With the bytes at hand, their id tells which versions they are, and no blob need be read."""
-        self._repository.git.keep_time()
+    def _locate(self, file: ServerFile, digest: str) -> VersionLocations:
+        """Find where git has this version. Its blob id is computed from its bytes, so no blob is read."""
+        self._repository.git.check_deadline()
         content = self._capture.blobs.get(digest)
         if content is None:
-            content = self._finds.contents.get(digest)
+            content = self._digest_search.contents.get(digest)
         if content is None:
-            return Holding(is_as_on_disk=digest == file.on_disk)
+            return VersionLocations(is_as_on_disk=digest == file.on_disk)
         pointer = objects.lfs_pointer(digest, len(content))
         exact = {objects.blob_id(self._repository, form) for form in (content, pointer)}
         versions = self._versions[file]
@@ -135,10 +138,10 @@ class _Search:
         if not exact.issuperset([*staged, *(span.blob for span in versions)]):
             others = objects.with_other_line_endings(content)
             converted = {objects.blob_id(self._repository, other) for other in others}
-            if digest in self._finds.blob_of:
-                converted.add(self._finds.blob_of[digest])  # it may have mixed endings
+            if digest in self._digest_search.blob_of:
+                converted.add(self._digest_search.blob_of[digest])  # it may have mixed endings
             converted -= exact
-        return Holding(
+        return VersionLocations(
             [span for span in versions if span.blob in exact],
             [span for span in versions if span.blob in converted],
             is_staged=not exact.isdisjoint(staged),
@@ -152,38 +155,38 @@ class _Search:
     def _staged_blobs(self, file: ServerFile) -> list[str]:
         return [blob for path in self._paths[file] for blob in self._staged.get(path, ())]
 
-    def _closest(self, holdings: Holdings) -> CommitNode | None:
-        """The commit to name for all files together. A run that saw only some of them names none."""
+    def _closest(self, locations: LocationsByFile) -> CommitNode | None:
+        """Return the commit to report for all files together, or `None` if the run saw only some of them."""
         capture = self._capture
         if capture.only or capture.failure or not capture.listed_whole or self._inner_repository:
             return None
-        closest = closest_commit(self._graph, holdings.values(), self._unserved)
-        if closest is None or all(holding.is_in(closest) for holding in holdings.values()):
+        closest = closest_commit(self._graph, locations.values(), self._unserved)
+        if closest is None or all(found.is_in(closest) for found in locations.values()):
             return closest
-        if self._graph.head and all(holding.is_as_on_disk for holding in holdings.values()):
+        if self._graph.head and all(found.is_as_on_disk for found in locations.values()):
             return self._graph.head
         return closest
 
     def _nodes_to_name(
-        self, holdings: Holdings, closest: CommitNode | None
+        self, locations: LocationsByFile, closest: CommitNode | None
     ) -> dict[ServerFile, CommitNode | None]:
-        """For each file in dispute. A commit that has all files says more than a newer one with just this."""
-        if closest and not all(holding.is_in(closest) for holding in holdings.values()):
+        """Return the commit to report for each mismatched file. Prefer one that has all files."""
+        if closest and not all(found.is_in(closest) for found in locations.values()):
             closest = None
         uses = Counter(file.uri for file in self._files)
         nodes = {}
-        for file, holding in holdings.items():
-            self._repository.git.keep_time()
-            # Traces go by URI, so one that stands for two files gets none.
-            if file.is_in_dispute and uses[file.uri] == 1 and not file.is_private:
-                nodes[file] = closest or holding.newest(self._graph)
+        for file, found in locations.items():
+            self._repository.git.check_deadline()
+            # Traces are keyed by URI, so a URI that is used for two files gets none.
+            if file.is_mismatched and uses[file.uri] == 1 and not file.is_private:
+                nodes[file] = closest or found.newest(self._graph)
         return nodes
 
     def _commits(self, nodes: set[CommitNode | None]) -> dict[CommitNode, Commit]:
         described = refs.describe(self._repository, [node.id for node in nodes if node])
         commits = {}
         for node in filter(None, nodes):
-            self._repository.git.keep_time()
+            self._repository.git.check_deadline()
             behind = self._graph.behind(node)
             if behind is None:
                 commits[node] = replace(described[node.id], ref=node.ref)
@@ -191,23 +194,23 @@ class _Search:
                 commits[node] = replace(described[node.id], behind=behind)
         return commits
 
-    def _revision(self, holdings: Holdings, node: CommitNode, commit: Commit) -> Revision:
-        differing = [holding for holding in holdings.values() if not holding.is_in(node)]
-        as_on_disk = all(holding.is_as_on_disk for holding in differing)
+    def _revision(self, locations: LocationsByFile, node: CommitNode, commit: Commit) -> Revision:
+        differing = [found for found in locations.values() if not found.is_in(node)]
+        as_on_disk = all(found.is_as_on_disk for found in differing)
         return Revision(
             commit,
-            files=len(holdings),
+            files=len(locations),
             differing=len(differing),
             is_uncommitted=bool(differing) and as_on_disk and node is self._graph.head,
-            converted=sum(holding.is_converted_in(node) for holding in holdings.values()),
+            converted=sum(found.is_converted_in(node) for found in locations.values()),
             omitted=sum(covers(spans, node) for spans in self._unserved),
         )
 
     def _gaps(self) -> Iterator[str]:
         if self._inner_repository:
             name = self._inner_repository
-            yield f"{name} is a repository of its own, which is searched only if it holds the source folder."
-        if not self._goes_back:
+            yield f"{name} is a separate repository, which is searched only if the source folder is in it."
+        if not self._needs_history:
             return
         if self._repository.is_shallow:
             yield _SHALLOW
@@ -215,15 +218,17 @@ class _Search:
             yield f"Only the newest {limits.GIT_COMMITS:,} commits were searched."
         if not self._inner_repository and not any(map(self._is_tracked, self._files)):
             yield _UNTRACKED
-        yield from dict.fromkeys(self._finds.gaps)
+        yield from dict.fromkeys(self._digest_search.gaps)
 
 
 def _traces(
-    holdings: Holdings, nodes: Mapping[ServerFile, CommitNode | None], commits: Mapping[CommitNode, Commit]
+    locations: LocationsByFile,
+    nodes: Mapping[ServerFile, CommitNode | None],
+    commits: Mapping[CommitNode, Commit],
 ) -> Iterator[tuple[str, Trace]]:
     for file, node in nodes.items():
-        holding = holdings[file]
+        found = locations[file]
         if node:
-            yield file.uri, Trace(commits[node], holding.is_converted_in(node))
-        elif holding.is_staged or holding.is_staged_converted:
-            yield file.uri, Trace(None, is_converted=not holding.is_staged)
+            yield file.uri, Trace(commits[node], found.is_converted_in(node))
+        elif found.is_staged or found.is_staged_converted:
+            yield file.uri, Trace(None, is_converted=not found.is_staged)

@@ -1,4 +1,4 @@
-"""Which version each path has in each commit, and which names a file had before."""
+"""The version of each path in each commit, and the earlier names of renamed files."""
 
 import posixpath
 from collections import defaultdict
@@ -10,14 +10,14 @@ from inspector.model import limits, uris
 from inspector.sources.git.graph import CommitNode, Graph
 from inspector.sources.git.repository import Repository
 
-_ORDINARY_FILE = "100"  # how its mode starts, unlike that of a link or a submodule
+_REGULAR_FILE = "100"  # how its mode starts, unlike that of a link or a submodule
 _MOST_FOLDERS = 64  # on one command line
 _NOW = -1  # an age below that of any commit
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """The commits, by number, in which a path has one version."""
+    """A range of commit numbers in which a path has the same version."""
 
     start: int
     end: int
@@ -34,7 +34,7 @@ class _Change:
 
 
 class PathHistory:
-    """Paths are from the top of the repository, in composed Unicode."""
+    """The history of a folder's files. Paths start at the repository's root, and are in composed Unicode."""
 
     def __init__(self, repository: Repository, graph: Graph, folder: str) -> None:
         self._repository = repository
@@ -50,15 +50,15 @@ class PathHistory:
         return self._changes.keys()
 
     def versions(self, paths: Iterable[str]) -> list[Span]:
-        """Those of one file, under these names and its earlier ones."""
+        """Return the versions of one file, under these names and its earlier ones."""
         spans = []
-        for name, given_up in self._names(paths).items():
+        for name, renamed_at in self._names(paths).items():
             # A file that took the name afterwards is another one.
-            spans += [span for span in _spans(self._changes.get(name, [])) if span.born > given_up]
+            spans += [span for span in _spans(self._changes.get(name, [])) if span.born > renamed_at]
         return spans
 
     def follow_renames(self, paths: Collection[str]) -> None:
-        """Reads the history of each earlier name of these files, wherever in the repository it was."""
+        """Read the history of each earlier name of these files, anywhere in the repository."""
         if self._graph.head:
             staged = self._git.fields("diff-index", "--cached", *self._rename_options(), self._graph.head.id)
             self._note_renames(staged)
@@ -73,7 +73,7 @@ class PathHistory:
             self._note_renames(self._diffs(adding, *self._rename_options()))
 
     def _names(self, paths: Iterable[str]) -> dict[str, int]:
-        """Each with the age of the commit in which the file gave it up."""
+        """Return each name of a file, with the age of the commit that renamed it."""
         names = dict.fromkeys(paths, _NOW)
         waiting = list(names)
         while waiting:
@@ -102,7 +102,7 @@ class PathHistory:
                 age = self._graph.by_id[field].age
 
     def _read_outside(self, names: Iterable[str]) -> None:
-        outside = [name for name in names if not any(_holds(folder, name) for folder in self._folders)]
+        outside = [name for name in names if not any(_contains(folder, name) for folder in self._folders)]
         folders = {posixpath.dirname(name) or name for name in outside}
         if len(folders) > _MOST_FOLDERS:
             folders = {posixpath.commonpath(list(folders))}
@@ -118,20 +118,20 @@ class PathHistory:
                 for entry in self._git.fields("ls-tree", "-r", "-z", node.id, *within):
                     about, _, path = entry.partition("\t")
                     mode, _, blob = about.split()
-                    changes[uris.composed(path)].append(_Change(node, _if_ordinary(mode, blob)))
+                    changes[uris.composed(path)].append(_Change(node, _if_regular(mode, blob)))
         children = [node for node in self._graph.nodes if node.parents]
         fields = iter(self._diffs(children, "-z", "--raw", "--no-renames", *within))
         for field in fields:
             if field.startswith(":"):
                 _, mode, _, blob, status = field.split()
-                change = _Change(node, _if_ordinary(mode, blob), is_new=status == "A")
+                change = _Change(node, _if_regular(mode, blob), is_new=status == "A")
                 changes[uris.composed(next(fields))].append(change)
             else:
                 node = self._graph.by_id[field]
         self._changes |= changes
 
     def _diffs(self, nodes: Collection[CommitNode], *options: str) -> list[str]:
-        """Each commit's id, and then how it differs from its first parent."""
+        """Return git's output: each commit's id, followed by its diff from its first parent."""
         if not nodes:
             return []
         pairs = (f"{node.id} {node.parents[0].id}\n" for node in nodes)
@@ -139,28 +139,28 @@ class PathHistory:
 
 
 def staged_blobs(repository: Repository, folder: str) -> dict[str, list[str]]:
-    """What the index has for each path: one blob, or several during a merge."""
+    """Return the index's blobs for each path: one, or several during a merge."""
     blobs = defaultdict(list)
     for entry in repository.git.fields("ls-files", "--stage", "-z", "--", folder or "."):
         about, _, path = entry.partition("\t")
         mode, blob, _ = about.split()
-        if _if_ordinary(mode, blob):
+        if _if_regular(mode, blob):
             blobs[uris.composed(path)].append(blob)
     return blobs
 
 
-def _holds(folder: str, path: str) -> bool:
+def _contains(folder: str, path: str) -> bool:
     return folder in ("", path) or path.startswith(folder + "/")
 
 
-def _if_ordinary(mode: str, blob: str) -> str | None:
-    if mode.startswith(_ORDINARY_FILE):
+def _if_regular(mode: str, blob: str) -> str | None:
+    if mode.startswith(_REGULAR_FILE):
         return blob
     return None
 
 
 def _spans(changes: list[_Change]) -> Iterator[Span]:
-    """A change holds for its commit's descendants, except where a later change lies within it."""
+    """Yield a path's spans. A change applies to its commit's descendants, until another replaces it."""
     in_force: list[_Change] = []
     start = 0
     for change in sorted(changes, key=attrgetter("node.number")):

@@ -1,4 +1,4 @@
-"""Puts the lines of one connection together: each request with its answer, the log, and how it ended."""
+"""Rebuilds one connection from its lines: each request with its response, the log, and how it ended."""
 
 import contextlib
 import json
@@ -33,12 +33,12 @@ _LOG_LINES = 40
 _LAST_NOTICES = 100
 _NO_SECRETS = Secrets()  # the relay has masked them
 _NO_BODY = "(The relay records only the method and the time.)"
-_NOT_KEPT = "(not recorded: it may hold private data)"
+_NOT_KEPT = "(not recorded: it may contain private data)"
 
 
 @dataclass
 class RecordedCall:
-    """A request of the host's. `reply` is `None` until it is answered or given up."""
+    """A request from the host. `reply` is `None` until it is answered or abandoned."""
 
     request: RecordingLine
     exchange: int
@@ -59,7 +59,7 @@ class RecordedCall:
 
     @property
     def outcome(self) -> Reply:
-        return self.reply or self.failing(not_seen("No answer is recorded so far."))
+        return self.reply or self.failing(not_seen("No response has been recorded yet."))
 
     @property
     def is_throttled(self) -> bool:
@@ -71,12 +71,12 @@ class RecordedCall:
 
 
 def not_seen(message: str) -> Failure:
-    """It says nothing of the server."""
+    """Return a failure for something that the recording does not show, which is not the server's fault."""
     return Failure(FailureKind.STOPPED, message, next_step=ASK_THE_SERVER)
 
 
 def last_listing(calls: Sequence[RecordedCall], method: str) -> list[RecordedCall]:
-    """The pages of the last time that the host listed, in which each follows from the one before."""
+    """Return the pages of the host's latest listing, where each follows the cursor of the one before."""
     pages: list[RecordedCall] = []
     for call in calls:
         if call.method != method or not call.request.body:
@@ -104,12 +104,12 @@ class RecordedConnection:
         self.strays: dict[StrayKind, Stray] = {}
         self.log: deque[str] = deque(maxlen=_LOG_LINES)
         self.ending: str | None = None
-        self.crash: Failure | None = None  # the server ended, and the host had not asked it to
+        self.crash: Failure | None = None  # the server exited without being asked to
         self.lines_seen = 0
         self._blobs = blobs
         self._monitor = monitor
         self._cut: str | None = None
-        self._farewell: str | None = None  # how the host asked for the end
+        self._shutdown_request: str | None = None  # how the host asked the server to exit
         self._run: RunMark | None = None
         self._unshown: list[Exchange] = []
         self._unshown_log: list[tuple[str, float]] = []
@@ -119,14 +119,14 @@ class RecordedConnection:
         gaps = []
         if self.last.n > self.lines_seen:
             lost = count(self.last.n - self.lines_seen, "line")
-            gaps.append(f"The recording is damaged: it lacks {lost} of this connection.")
+            gaps.append(f"The recording is damaged: it is missing {lost} of this connection.")
         if self._cut:
-            gaps.append(f"The relay stopped recording this connection, since {self._cut}.")
+            gaps.append(f"The relay stopped recording this connection, because {self._cut}.")
         return tuple(gaps)
 
     def add(self, line: RecordingLine) -> None:
         if self.lines_seen and line.n <= self.last.n:
-            return  # it is there twice
+            return  # a duplicate line
         self.lines_seen += 1
         self.last = line
         match line.event:
@@ -141,16 +141,16 @@ class RecordedConnection:
             case "log":
                 self._add_log(line)
             case "closed":
-                self._farewell = self._farewell or "closed the connection"
+                self._shutdown_request = self._shutdown_request or "closed the connection"
             case "signal" if line.name in _ENDING_SIGNALS:
-                self._farewell = self._farewell or f"sent {line.name}"
+                self._shutdown_request = self._shutdown_request or f"sent {line.name}"
             case "cut":
                 self._cut = line.reason
             case "end":
                 self._end(line)
 
-    def show_news(self) -> None:
-        """Passes what has been added on to the monitor, once the host has had the chance to give its name."""
+    def publish_new_lines(self) -> None:
+        """Pass new traffic and log lines to the monitor, once the host has had a chance to send its name."""
         if not self.calls and self.ending is None:
             return
         if self._run is None:
@@ -193,14 +193,14 @@ class RecordedConnection:
 
     def _reply_in(self, line: RecordingLine, call: RecordedCall) -> Reply:
         if line.withheld:
-            return call.failing(not_seen(f"The answer was not recorded: {line.withheld}."))
+            return call.failing(not_seen(f"The response was not recorded: {line.withheld}."))
         if line.code is not None:
             return call.failing(throttling.recognize(Failure(FailureKind.ERROR, _NOT_KEPT, line.code)))
         if not line.body and not call.request.body:
             return Reply(call.method, call.params, exchange=call.exchange)
         if not line.body:
-            return call.failing(not_seen("The answer was not recorded, since it may hold private data."))
-        masked = call.failing(not_seen("The answer holds a credential, so it was recorded masked."))
+            return call.failing(not_seen("The response was not recorded: it may contain private data."))
+        masked = call.failing(not_seen("The response contains a credential, so it was recorded masked."))
         try:
             message = _loaded(line)
         except ValueError as error:
@@ -249,7 +249,7 @@ class RecordedConnection:
         call = self.calls.get(line.to)
         if call and call.reply is None and line.method == "notifications/cancelled":
             waited = line.at - call.request.at
-            message = f"The host cancelled the request after {waited:.1f} s without an answer."
+            message = f"The host cancelled the request after {waited:.1f} s without a response."
             call.is_given_up = True
             self._settle(call, call.failing(not_seen(message)), line)
 
@@ -258,7 +258,9 @@ class RecordedConnection:
         if line.kind == StrayKind.UNKNOWN_ID:
             kind = StrayKind.UNKNOWN_ID
         self._count_stray(kind, line.text or _NOT_KEPT)
-        self._show_one_side(line, "(stray output)", "", line.text or _NOT_KEPT, "This answers no request.")
+        self._show_one_side(
+            line, "(stray output)", "", line.text or _NOT_KEPT, "This is not a response to any request."
+        )
 
     def _count_stray(self, kind: StrayKind, sample: str) -> None:
         known = self.strays.get(kind, Stray(kind, shorten(sample, 300), 0))
@@ -286,10 +288,10 @@ class RecordedConnection:
             self.ending = f"{line.problem}."
             next_step = "Give the program's full path: a desktop host has a short PATH."
             self.crash = Failure(FailureKind.UNREACHABLE, self.ending, next_step=next_step)
-        elif self._farewell:
-            self.ending = f"The host {self._farewell}, and the server {exited} after {after}."
+        elif self._shutdown_request:
+            self.ending = f"The host {self._shutdown_request}, and the server {exited} after {after}."
         else:
-            self.ending = f"The server {exited} after {after}, unasked."
+            self.ending = f"The server {exited} after {after}, without being asked to stop."
             self.crash = Failure(
                 FailureKind.CLOSED,
                 f"The server {exited}.",
@@ -300,10 +302,10 @@ class RecordedConnection:
         for call in self.calls.values():
             if call.reply is None:
                 waited = line.at - call.request.at
-                left = not_seen(f"The host left, and no answer had come in {waited:.1f} s.")
+                left = not_seen(f"The host disconnected after {waited:.1f} s without a response.")
                 call.is_given_up = self.crash is None
                 if self.gaps:
-                    left = not_seen("No answer is recorded.")
+                    left = not_seen("No response was recorded.")
                 self._settle(call, call.failing(self.crash or left), line)
 
 
@@ -312,7 +314,7 @@ def _loaded(line: RecordingLine) -> Json:
 
 
 def _is_usable_masked(method: str, result: Json) -> bool:
-    """Whether the mask lies only in free text of an opening, or in entries, which are sorted out later."""
+    """Return whether only a handshake's free text is masked, or entries, which are filtered out later."""
     if method not in (*OPENINGS, "skills/list") or not isinstance(result, dict):
         return False
     free = ("instructions", "serverInfo", "_meta", "skills", "nextCursor")

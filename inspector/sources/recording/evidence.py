@@ -1,4 +1,4 @@
-"""What the host received on one connection, as a capture. What it never asked for is simply not there."""
+"""Builds a capture of what the host received on one connection. What it never requested is absent."""
 
 import json
 from collections.abc import Sequence
@@ -29,14 +29,14 @@ from inspector.sources.wire.negotiation import is_modern
 
 
 def capture_of(connection: RecordedConnection, probe: RecordedConnection | None, blobs: Blobs) -> Capture:
-    """`probe` is an earlier connection, on which the same host asked only for `server/discover`."""
+    """Return the capture. `probe` is an earlier connection where the host sent only `server/discover`."""
     calls = list(connection.calls.values())
-    openings = [call for call in calls if call.method in OPENINGS]
-    if probe and any(call.method == "server/discover" for call in openings):
+    handshakes = [call for call in calls if call.method in OPENINGS]
+    if probe and any(call.method == "server/discover" for call in handshakes):
         probe = None
     if probe:
-        openings = [*probe.calls.values(), *openings]
-    handshake = _handshake(openings, connection)
+        handshakes = [*probe.calls.values(), *handshakes]
+    handshake = _handshake(handshakes, connection)
     pages, left_out = _without_masked_entries(last_listing(calls, "skills/list"))
     skills = skills_of(connection, pages, handshake)
     first = connection.first
@@ -45,7 +45,7 @@ def capture_of(connection: RecordedConnection, probe: RecordedConnection | None,
         blobs,
         started=datetime.fromtimestamp(first.at, UTC),
         seconds=max(0.0, connection.last.at - first.at),
-        failure=_failure(connection, handshake, openings),
+        failure=_failure(connection, handshake, handshakes),
         handshake=handshake,
         pages=tuple(pages),
         listing_failure=_cursor_failure(pages),
@@ -54,11 +54,11 @@ def capture_of(connection: RecordedConnection, probe: RecordedConnection | None,
         strays=tuple(connection.strays.values()),
         stderr="\n".join(connection.log),
         left_out=tuple(left_out),
-        visit=_visit(connection, probe, handshake),
+        visit=_host_connection(connection, probe, handshake),
     )
 
 
-def _visit(
+def _host_connection(
     connection: RecordedConnection, probe: RecordedConnection | None, handshake: Handshake | None
 ) -> HostConnection:
     revision = connection.modern_revision
@@ -102,14 +102,14 @@ def _request(call: RecordedCall, began: float) -> RecordedRequest:
     return request
 
 
-def _handshake(openings: Sequence[RecordedCall], connection: RecordedConnection) -> Handshake | None:
-    """The last opening that the server accepted."""
-    accepted = [call for call in openings if not call.outcome.failure]
+def _handshake(handshakes: Sequence[RecordedCall], connection: RecordedConnection) -> Handshake | None:
+    """Return the last handshake that the server accepted."""
+    accepted = [call for call in handshakes if not call.outcome.failure]
     if not accepted:
         return None
     call = accepted[-1]
-    refused = tuple(each.outcome for each in openings if each is not call and _is_refused(each.outcome))
-    # Only the first answer of a connection tells how long the server took to start.
+    refused = tuple(each.outcome for each in handshakes if each is not call and _is_refused(each.outcome))
+    # Only the first response of a connection shows how long the server took to start.
     first_answer = next((each.answered_at for each in connection.calls.values() if each.answered_at), None)
     startup = 0.0
     if first_answer and next(iter(connection.calls.values())).request.at - connection.first.at < 1:
@@ -118,7 +118,7 @@ def _handshake(openings: Sequence[RecordedCall], connection: RecordedConnection)
         revision = shorten(connection.modern_revision or MODERN_REVISION, 40)
         return Handshake(Era.MODERN, revision, call.outcome, refused, startup)
     revision = string(call.outcome.result, "protocolVersion") or string(call.params, "protocolVersion") or ""
-    # Unless the server said no to the modern era, nothing is known of whether it speaks it.
+    # Unless the server refused the modern era, we do not know whether it supports it.
     was_refused = any(
         reply.method == "server/discover" and (not reply.failure or reply.failure.answered)
         for reply in refused
@@ -128,17 +128,17 @@ def _handshake(openings: Sequence[RecordedCall], connection: RecordedConnection)
     )
 
 
-def _is_refused(opening: Reply) -> bool:
-    return bool(opening.failure) or (opening.method == "server/discover" and not is_modern(opening))
+def _is_refused(handshake: Reply) -> bool:
+    return bool(handshake.failure) or (handshake.method == "server/discover" and not is_modern(handshake))
 
 
 def _failure(
-    connection: RecordedConnection, handshake: Handshake | None, openings: Sequence[RecordedCall]
+    connection: RecordedConnection, handshake: Handshake | None, handshakes: Sequence[RecordedCall]
 ) -> Failure | None:
     if connection.crash or handshake:
         return connection.crash
-    if openings and all(call.method in OPENINGS for call in connection.calls.values()):
-        return openings[-1].outcome.failure
+    if handshakes and all(call.method in OPENINGS for call in connection.calls.values()):
+        return handshakes[-1].outcome.failure
     return None
 
 
@@ -157,7 +157,7 @@ def _cursor_failure(pages: Sequence[Reply]) -> Failure | None:
 
 
 def _without_masked_entries(calls: Sequence[RecordedCall]) -> tuple[list[Reply], list[LeftOut]]:
-    """A masked entry would be judged as if the server had sent it so."""
+    """Remove masked entries, which would otherwise be judged as if the server had sent the mask."""
     pages = []
     left_out = []
     for call in calls:
@@ -167,7 +167,7 @@ def _without_masked_entries(calls: Sequence[RecordedCall]) -> tuple[list[Reply],
             for raw in page.result["skills"]:
                 if MASK in json.dumps(raw):
                     name = shorten(string(raw, "uri") or "An entry", 200)
-                    reason = "its entry holds a credential"
+                    reason = "its entry contains a credential"
                     left_out.append(LeftOut(name, reason, unreadable=True, hides_skills=True))
                 else:
                     kept.append(raw)

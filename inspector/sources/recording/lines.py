@@ -1,4 +1,4 @@
-"""One line of a recording. A file may be torn, damaged or made up, so each field is held to its type."""
+"""One line of a recording. The file may be truncated, damaged or forged, so each field's type is checked."""
 
 import dataclasses
 import json
@@ -16,7 +16,7 @@ class OtherVersion(Exception):
 
 @dataclass(frozen=True, slots=True)
 class RecordingLine:
-    """A text that the line lacks is empty."""
+    """A parsed line. A missing text field is empty."""
 
     connection: str
     n: int
@@ -43,7 +43,7 @@ class RecordingLine:
 
     @property
     def content(self) -> bytes:
-        """The message as it crossed the pipe, unless it is `masked`."""
+        """The message exactly as it was sent, unless it is `masked`."""
         return self.body.encode(errors="surrogateescape")
 
 
@@ -52,7 +52,7 @@ _TYPES |= {"at": int | float, "command": list}
 
 
 def parse_line(raw: bytes) -> RecordingLine | None:
-    """`None` for a damaged one. Raises `OtherVersion`."""
+    """Parse a line, or return `None` if it is damaged. Raises `OtherVersion`."""
     try:
         fields = json.loads(raw)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Reads a recording, and then only what is added to it."""
+"""Reads a recording incrementally as it grows."""
 
 import os
 import threading
@@ -29,7 +29,7 @@ class RecordingReader:
     def __init__(self, path: Path, monitor: Monitor) -> None:
         self._path = path
         self._monitor = monitor
-        self._lock = threading.Lock()  # a reading that was stopped may still be on its thread
+        self._lock = threading.Lock()  # a cancelled read may still be running on its thread
         self._start_over()
 
     def _start_over(self) -> None:
@@ -37,28 +37,28 @@ class RecordingReader:
         self._offset = 0
         self._beginning = b""
         self._connections: dict[str, RecordedConnection] = {}
-        self._captures: dict[str, Capture] = {}  # of those to which nothing has been added since
+        self._captures: dict[str, Capture] = {}  # cached until a line is added to the connection
         self._forgotten: set[str] = set()
         self._older_file = ""
         self._damaged_lines = 0
         self._tail = b""
 
     def read(self, checkpoint: Callable[[], None]) -> Capture:
-        """The connection to judge, with all of them in `connections`."""
+        """Return the capture of the connection to judge. Its `connections` has all of them."""
         with self._lock:
             try:
                 with self._path.open("rb") as file:
-                    self._read_on(file, checkpoint)
+                    self._read_new_lines(file, checkpoint)
             except OtherVersion as error:
                 raise InputError(
-                    f"{self._path} has a connection in the format {error}, not {FORMAT_VERSION}."
+                    f"{self._path} has a connection with format version {error}, not {FORMAT_VERSION}."
                     " If a newer Skills Inspector recorded it, update to open it."
                 ) from error
             for connection in self._connections.values():
-                connection.show_news()
+                connection.publish_new_lines()
             return self._capture()
 
-    def _read_on(self, file: BinaryIO, checkpoint: Callable[[], None]) -> None:
+    def _read_new_lines(self, file: BinaryIO, checkpoint: Callable[[], None]) -> None:
         size = os.fstat(file.fileno()).st_size
         if size > _MOST_BYTES:
             raise InputError(f"{self._path} is larger than the limit of {show_size(_MOST_BYTES)}.")
@@ -80,7 +80,7 @@ class RecordingReader:
             elif raw.strip():
                 self._damaged_lines += 1
         if self._damaged_lines and not self._connections and not starts_as_recording(beginning):
-            raise InputError(f"{self._path} is not a recording of the relay.")
+            raise InputError(f"{self._path} is not a relay recording.")
 
     def _add(self, line: RecordingLine) -> None:
         key = line.connection
@@ -96,7 +96,7 @@ class RecordingReader:
             self._forget_one()
 
     def _forget_one(self) -> None:
-        """The oldest that has ended, since a host may keep its first connection for days."""
+        """Drop the oldest connection that has ended, since a host may keep its first one open for days."""
         earlier = list(self._connections)[: limits.RECORDED_CONNECTIONS // 2]
         key = next((key for key in earlier if self._connections[key].ending), earlier[0])
         self._forgotten.add(key)
@@ -107,7 +107,7 @@ class RecordingReader:
         probes: list[RecordedConnection] = []
         for key, connection in self._connections.items():
             if key not in self._captures:
-                probe = next((each for each in reversed(probes) if _was_for(each, connection)), None)
+                probe = next((each for each in reversed(probes) if _is_probe_for(each, connection)), None)
                 self._captures[key] = capture_of(connection, probe, self._blobs)
             if {call.method for call in connection.calls.values()} == {"server/discover"}:
                 probes.append(connection)
@@ -122,14 +122,14 @@ class RecordingReader:
         return replace(judged, visit=visit, connections=captures, reopened_from=self._path.name)
 
     def _damage(self) -> tuple[str, ...]:
-        """What may belong to any connection."""
+        """Describe the damage that may affect any connection."""
         if not self._damaged_lines and not self._tail.strip():
             return ()
         if not self._damaged_lines:
-            return ("The last line of the recording is not whole.",)
+            return ("The last line of the recording is incomplete.",)
         connections = self._connections.values()
         if all(each.ending for each in connections) and any(each.gaps for each in connections):
-            return ()  # each tells of its own loss
+            return ()  # each connection reports its own missing lines
         return (f"{count(self._damaged_lines, 'line')} of the recording cannot be read.",)
 
     def _earlier(self) -> str | None:
@@ -137,32 +137,32 @@ class RecordingReader:
         if self._forgotten:
             sentences.append(
                 f"The file has {count(len(self._forgotten), 'earlier connection')},"
-                f" past the limit of {limits.RECORDED_CONNECTIONS} that are told."
+                f" beyond the {limits.RECORDED_CONNECTIONS} that are shown."
             )
         if self._older_file:
             sentences.append(f"The file was full, so older connections were moved to {self._older_file}.")
         return " ".join(sentences) or None
 
 
-def _was_for(probe: RecordedConnection, connection: RecordedConnection) -> bool:
-    """The TypeScript SDK starts the command once to learn its era, and again to use it."""
+def _is_probe_for(probe: RecordedConnection, connection: RecordedConnection) -> bool:
+    """Return whether a probe belongs to this connection. The TypeScript SDK starts a server for each."""
     is_same_host = string(probe.client, "name") == string(connection.client, "name")
     is_soon_after = connection.first.at - probe.last.at < _PROBE_SECONDS
     return is_same_host and is_soon_after and probe.first.command == connection.first.command
 
 
 def _to_judge(captures: Sequence[Capture]) -> Capture:
-    """The latest with something to judge. Of several that ran at once, the one that read most."""
-    telling = [capture for capture in captures if _is_telling(capture)]
-    if not telling:
+    """Return the latest connection worth judging. Of overlapping ones, pick the one that read most."""
+    candidates = [capture for capture in captures if _is_worth_judging(capture)]
+    if not candidates:
         return captures[-1]
-    latest = telling[-1]
-    at_once = [each for each in telling if (latest.started - each.started).total_seconds() < each.seconds]
+    latest = candidates[-1]
+    at_once = [each for each in candidates if (latest.started - each.started).total_seconds() < each.seconds]
     return max([latest, *at_once], key=_count_reads)
 
 
-def _is_telling(capture: Capture) -> bool:
-    """A start that failed after one that worked is the news, so it counts as well."""
+def _is_worth_judging(capture: Capture) -> bool:
+    """Return whether the host asked for skills, or the server crashed or could not start."""
     assert capture.visit is not None
     if capture.visit.asked_for_skills:
         return True

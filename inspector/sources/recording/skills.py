@@ -1,7 +1,7 @@
-"""Each skill as the host last knew it, with what it was given since.
+"""Each skill as the host last knew it, with the files that it received since.
 
-A connection may last for days, and a skill may rightly change meanwhile. So nothing is held to an entry
-that the host got later, and a notification excuses only the change that it announces.
+A connection may last for days, and a skill may legitimately change in that time. So nothing is checked
+against an entry that the host got later, and a notification excuses only the change that it announces.
 """
 
 from collections import defaultdict
@@ -23,13 +23,13 @@ from inspector.sources.recording.connection import (
 )
 
 _SAME_MOMENT_SECONDS = 30  # within this, `skills/get` and the listing must agree
-_ANNOUNCED = "The server announced a change of this file, and the host did not fetch its entry again."
+_ANNOUNCED = "The server announced a change to this file, and the host did not fetch its entry again."
 
 
 @dataclass(frozen=True)
 class _Version:
     raw: Json
-    first: RecordedCall  # that gave this entry
+    first: RecordedCall  # the call that first returned this entry
     last: RecordedCall
 
 
@@ -48,7 +48,7 @@ def skills_of(
 
 
 class _History:
-    """Its maps are keyed by canonical URIs."""
+    """The entries, reads and notifications of one connection, keyed by canonical URI."""
 
     def __init__(self, connection: RecordedConnection, *, reads_directories: bool) -> None:
         self.versions: dict[str, _Version] = {}
@@ -90,7 +90,7 @@ class _History:
             self._note_entry(raw, call)
 
     def _may_have_changed(self, version: _Version, call: RecordedCall) -> bool:
-        """Whether the skill's entry may rightly be another one by the time of this call."""
+        """Return whether the skill's entry may legitimately have changed by the time of this call."""
         if call.request.at - version.last.request.at > _SAME_MOMENT_SECONDS:
             return True
         list_changed, updated = self._announced(version, call)
@@ -106,7 +106,7 @@ class _History:
         return any(line.method == LIST_CHANGED for line, _ in notices), {uri for _, uri in notices}
 
     def _explains(self, version: _Version, call: RecordedCall, read: Read) -> bool:
-        """Whether a notification explains a bad read. `list_changed` explains a removal, not other bytes."""
+        """Return whether a notification explains a bad read. `list_changed` explains only a removed file."""
         list_changed, updated = self._announced(version, call)
         if list_changed and read.reply.failure:
             return True
@@ -123,7 +123,7 @@ class _History:
         if get and get.exchange >= version.first.exchange and not self._may_have_changed(version, get):
             skill = replace(skill, fresh=get.outcome)
         skill = self._with_directories(skill, version)
-        reads = {file: self._telling_read(skill, file, version) for file in skill.file_uris()}
+        reads = {file: self._read_to_judge(skill, file, version) for file in skill.file_uris()}
         return replace(skill, reads={file: read for file, read in reads.items() if read})
 
     def _with_directories(self, skill: Skill, version: _Version) -> Skill:
@@ -133,20 +133,20 @@ class _History:
         for call in self._directories_below.get(root, ()):
             if call.exchange < version.first.exchange or self._may_have_changed(version, call):
                 continue
-            # A server is right to refuse a folder that the host made up, or wrote with a slash at its end.
-            is_owed = uris.canonical(call.uri or "") in folders and not str(call.uri).endswith("/")
-            if is_owed or not call.outcome.failure:
+            # A server may refuse a folder that the host invented, or wrote with a trailing slash.
+            must_exist = uris.canonical(call.uri or "") in folders and not str(call.uri).endswith("/")
+            if must_exist or not call.outcome.failure:
                 pages.append(call.outcome)
         return replace(skill, directories=tuple(pages), is_walked_in_part=bool(pages))
 
-    def _telling_read(self, skill: Skill, uri: str, version: _Version) -> Read | None:
-        """The first that went wrong, else a good one, unless the host has since given up on another."""
+    def _read_to_judge(self, skill: Skill, uri: str, version: _Version) -> Read | None:
+        """Return the first bad read. Otherwise return a good one, unless the host later abandoned a read."""
         row = skill.entry.row_for(uri)
         good = None
         unanswered = None
         for call in self._reads.get(uris.canonical(uri), ()):
             read = call.read or Read(call.outcome)
-            # A server need not know another spelling than the one that it listed.
+            # A server only has to accept the spelling that it listed.
             if call.exchange < version.first.exchange or (read.uri != uri and not read.digest):
                 continue
             if not _is_answered(read):

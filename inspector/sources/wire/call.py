@@ -1,4 +1,4 @@
-"""One message on its way to the server, and what came back for it."""
+"""One message to the server, and its outcome."""
 
 import asyncio
 import time
@@ -19,10 +19,10 @@ class Call:
 
     request: bytes = b""
     headers: Mapping[str, str] = field(default_factory=dict)
-    edited_headers: Mapping[str, str] | None = None  # those of `headers` that were written by hand
+    edited_headers: Mapping[str, str] | None = None  # those of `headers` that a manual request set
     is_modern: bool = False
     expects_reply: bool = False
-    may_resume: bool = False  # an event stream that breaks off can be taken up again
+    may_resume: bool = False  # whether a broken event stream can be resumed
 
     response: bytes = b""
     http: HttpDetails | None = None
@@ -42,7 +42,7 @@ class Call:
         return Reply(self.method, self.params, self.result, self.failure, self.number)
 
     def settle(self, result: Json = None, failure: Failure | None = None) -> None:
-        """The first outcome stands."""
+        """Set the outcome, unless it is already set."""
         if self.settled:
             return
         self.settled = True
@@ -61,7 +61,7 @@ class Call:
         return self._clock
 
     def stop_clock(self) -> None:
-        """For a sign-in, which takes as long as the person does."""
+        """Suspend the timeout, since a sign-in takes as long as the user needs."""
         if not self.settled:
             self._expire_in(None)
 
@@ -70,7 +70,7 @@ class Call:
             self._expire_in(self._seconds)
 
     def interrupt(self, failure: Failure) -> None:
-        """Fail, and wake whatever waits under the time limit."""
+        """Fail the call, and wake whatever is waiting under its timeout."""
         self.settle(failure=failure)
         self._expire_in(0)
 

@@ -30,7 +30,7 @@ from inspector.sources.wire.identity import OURSELVES, Identity
 from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.negotiation import Negotiation, StartAgain
-from inspector.sources.wire.pacing import Pacing, ask_patiently
+from inspector.sources.wire.pacing import Pacing, ask_with_retries
 from inspector.sources.wire.process.launch import login_path_adds_folders
 from inspector.sources.wire.process.stdio import StdioTransport
 from inspector.sources.wire.recorder import Recorder
@@ -49,11 +49,11 @@ _NEEDED_LOGIN_PATH = (
     " need PATH in the server's `env`."
 )
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-_UNSENDABLE = Failure(FailureKind.MALFORMED, "The request cannot be sent: it holds a lone surrogate.")
+_UNSENDABLE = Failure(FailureKind.MALFORMED, "The request cannot be sent: it contains a lone surrogate.")
 
 
 class Client:
-    """What a server or the network does becomes a `Failure`. Only a fault of our own is raised."""
+    """An MCP client. Server and network errors are returned as a `Failure`; only internal errors raise."""
 
     handshake: Handshake
 
@@ -109,12 +109,12 @@ class Client:
         return ""
 
     def end(self, failure: Failure) -> None:
-        """Fail all requests, those under way and those to come."""
+        """Fail all pending and future requests."""
         if self._rpc:
             self._rpc.end(failure)
 
     async def let_end(self) -> None:
-        """Before a command is started again: gives it time to free its locks and ports by itself."""
+        """Give a stdio server time to exit and free its locks and ports, before it is started again."""
         if self._rpc and isinstance(self._rpc.transport, StdioTransport):
             await self._rpc.transport.let_end()
 
@@ -123,9 +123,10 @@ class Client:
         if self._rpc:
             await self._rpc.close()
 
-    # Opening
+    # Connecting
 
     async def open(self) -> Failure | None:
+        """Connect and complete the handshake. Return the failure, if any."""
         await self._load_transport()
         outcome = await self._connect()
         if isinstance(outcome, Failure) and self._may_have_old_transport(outcome):
@@ -137,11 +138,11 @@ class Client:
             return replace(outcome, evidence=outcome.evidence or self.last_stderr())
         self.handshake = outcome
         if self._connected().terms.session_id:
-            self.listen()  # such a server may ask things of us there
+            self.listen()  # a server with sessions may send us requests on that stream
         return None
 
     async def start_unopened(self) -> None:
-        """For an opening that is sent by hand. `failure` says whether this worked."""
+        """Start the transport without a handshake, for a manual one. Check `failure` afterwards."""
         await self._load_transport()
         rpc = self._rpc = JsonRpc(self.target, self.identity, self._recorder, self._make_transport)
         if self._era is Era.MODERN:
@@ -153,7 +154,7 @@ class Client:
 
     async def _load_transport(self) -> None:
         if self.target.url:
-            # On a thread, the import does not hold up Stop.
+            # Import on a thread, so that Stop stays responsive.
             await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http.streamable")
 
     def _may_have_old_transport(self, failure: Failure) -> bool:
@@ -172,7 +173,7 @@ class Client:
         return replace(first, attempts=(*first.attempts, Attempt(Step.OLD_TRANSPORT, second)))
 
     async def _connect_with_login_path(self, first: Failure) -> Handshake | Failure:
-        """The command was found, but not a program that it starts, as `npx` starts `node`."""
+        """Retry with the login shell's PATH, for a command that needs another, as `npx` needs `node`."""
         if not await login_path_adds_folders(self.target):
             return first
         self._uses_login_path = True
@@ -204,7 +205,7 @@ class Client:
         except ConnectionFailed as error:
             outcome = error.failure
         rpc = self._connected()
-        rpc.raise_own_fault()
+        rpc.raise_internal_error()
         if isinstance(outcome, Handshake):
             seconds = max(0.0, time.monotonic() - asked - (self.pacing.seconds_waited - waited_before))
             return replace(outcome, startup_seconds=seconds, era_was_chosen=self._era is not Era.AUTO)
@@ -212,7 +213,7 @@ class Client:
         return outcome
 
     async def _start_transport(self) -> JsonRpc:
-        """Start a transport, again if the old transport's event stream is throttled."""
+        """Start a transport. Retry while the SSE transport's event stream is throttled."""
         while not self._closed.is_set():
             rpc = self._rpc = JsonRpc(self.target, self.identity, self._recorder, self._make_transport)
             try:
@@ -247,46 +248,46 @@ class Client:
     # Requests
 
     async def request(self, method: str, params: Mapping[str, Json]) -> Reply:
-        """Raises `InputError` for `tools/call`."""
+        """Send a request, retrying if throttled or the session expired. `tools/call` raises `InputError`."""
         refuse_tool_call(method)
         if any(isinstance(value, str) and _LONE_SURROGATE.search(value) for value in params.values()):
             return Reply(method, params, failure=_UNSENDABLE)
         rpc = self._connected()
         async with self._slots:
             terms = rpc.terms
-            reply = (await ask_patiently(rpc, self.pacing, method, params, terms)).reply
+            reply = (await ask_with_retries(rpc, self.pacing, method, params, terms)).reply
             if reply.failure and terms.session_id:
-                reply = await self._outlive_session(reply, terms)
+                reply = await self._retry_in_new_session(reply, terms)
             elif _request_state(reply) is not None:
                 reply = await self._continue(reply)
-        self._notice_silence(reply.failure)
+        self._count_unanswered(reply.failure)
         return reply
 
     async def send_once(
         self, method: str, params: Mapping[str, Json], headers: Mapping[str, str], expects_reply: bool
     ) -> Call:
-        """As it is written, with no second try. Raises `InputError` for `tools/call`."""
+        """Send a message exactly as given, with no retry. `tools/call` raises `InputError`."""
         refuse_tool_call(method)
         rpc = self._connected()
         if not expects_reply:
-            return await rpc.notify_by_hand(method, params, headers)
+            return await rpc.notify_manually(method, params, headers)
         call = await rpc.ask(method, params, rpc.terms, headers=headers)
         if method == "initialize":
             rpc.newest_session_id = call.issued_session_id  # so that closing ends it
         return call
 
-    async def _outlive_session(self, reply: Reply, terms: Terms) -> Reply:
-        """If the session has expired, ask again in a new one."""
+    async def _retry_in_new_session(self, reply: Reply, terms: Terms) -> Reply:
+        """If the session has expired, repeat the request in a new one."""
         rpc = self._connected()
         for _ in range(_MOST_RENEWALS):
             failure = reply.failure
             if not failure or failure.http_status != 404 or failure.code in _NOT_ABOUT_THE_SESSION:
                 break
             async with self._renewing:
-                if rpc.terms is terms:  # or another request has done it
+                if rpc.terms is terms:  # otherwise another request has renewed it
                     await self._renew_session()
             terms = rpc.terms
-            reply = (await ask_patiently(rpc, self.pacing, reply.method, reply.params, terms)).reply
+            reply = (await ask_with_retries(rpc, self.pacing, reply.method, reply.params, terms)).reply
         return reply
 
     async def _renew_session(self) -> None:
@@ -302,9 +303,9 @@ class Client:
             self.listen()
 
     async def _continue(self, first: Reply) -> Reply:
-        """Repeat a request for as long as the server wants nothing but its own state back.
+        """Repeat a request for as long as the server only wants its own `requestState` back.
 
-        The reply keeps `requestState` in its params, since most methods may not ask for it.
+        The reply keeps `requestState` in its params, since most methods are not allowed to ask for it.
         """
         rpc = self._connected()
         reply = first
@@ -314,11 +315,11 @@ class Client:
                 break
             await asyncio.sleep(earlier * _CONTINUATION_PAUSE)
             params = {**first.params, "requestState": state}
-            reply = (await ask_patiently(rpc, self.pacing, first.method, params, rpc.terms)).reply
+            reply = (await ask_with_retries(rpc, self.pacing, first.method, params, rpc.terms)).reply
         return reply
 
-    def _notice_silence(self, failure: Failure | None) -> None:
-        """Give up on a server that no longer answers, rather than wait for each of its files."""
+    def _count_unanswered(self, failure: Failure | None) -> None:
+        """Give up on a server that has stopped responding, instead of waiting for each of its files."""
         if failure is None or failure.answered or failure.kind in (FailureKind.LIMIT, FailureKind.ERROR):
             self._unanswered = 0
             return
@@ -326,20 +327,20 @@ class Client:
         if self._unanswered >= _UNANSWERED_ROUNDS * max(self.target.concurrency, 4):
             self.end(failure)
 
-    # Change notices
+    # Change notifications
 
     def listen(self) -> None:
-        """Ask for change notices from now until the connection is closed. Asking twice does no harm."""
+        """Subscribe to change notifications until the connection is closed. A second call is harmless."""
         rpc = self._connected()
         if self._listening is None:
             self._listening = rpc.in_background(_listen(rpc))
 
     async def wait_for_change(self) -> None:
-        """Until the connection ends, or there is a change notice that this has not yet returned for."""
+        """Wait for a new change notification, or for the connection to end."""
         rpc = self._connected()
         self.listen()
         await rpc.changed.wait()
-        rpc.raise_own_fault()
+        rpc.raise_internal_error()
         if not rpc.ended.is_set():
             rpc.changed.clear()
 
@@ -366,7 +367,7 @@ def _request_state(reply: Reply) -> str | None:
 
 
 async def sign_out(target: ServerTarget) -> bool:
-    """Gives whether there was a sign-in to end."""
+    """Revoke and delete the target's tokens. Return whether it had any."""
     if not target.url or not token_location.has_signed_in(target):
         return False
     await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http.oauth.sign_in")

@@ -1,4 +1,4 @@
-"""Who the client says that it is."""
+"""How the client identifies itself to a server."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ class Identity:
     version: str = __version__
     # Some servers hide their skills from a client that does not declare the extension.
     capabilities: Json = field(default_factory=lambda: {"extensions": {EXTENSION: {}}})
-    meta: Mapping[str, Json] = field(default_factory=dict)  # joins the `_meta` of each request
+    meta: Mapping[str, Json] = field(default_factory=dict)  # added to the `_meta` of each request
 
     @property
     def client_info(self) -> Json:

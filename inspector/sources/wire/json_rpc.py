@@ -1,4 +1,4 @@
-"""JSON-RPC over one transport: ids, matching, time limits, and what the server sends unasked."""
+"""JSON-RPC over one transport: ids, matching responses, timeouts, and messages that the server initiates."""
 
 import asyncio
 import contextlib
@@ -25,9 +25,9 @@ from inspector.sources.wire.transport import (
     timed_out,
 )
 
-_ABANDONED = Failure(FailureKind.STOPPED, "No longer awaited.")
+_ABANDONED = Failure(FailureKind.STOPPED, "The request was abandoned.")
 _CHANGE_NOTICES = ("notifications/resources/list_changed", "notifications/resources/updated")
-# A server that has not been opened yet may not survive a cancellation.
+# A server may crash on a cancellation that arrives before the handshake is complete.
 _NEVER_CANCELLED = ("initialize", "server/discover")
 _MOST_SERVER_REQUESTS = 10_000
 
@@ -46,17 +46,17 @@ class JsonRpc:
         self.terms = Terms()
         self.newest_session_id: str | None = None  # ahead of `terms` while a session is being opened
         self.strays: dict[StrayKind, Stray] = {}
-        self.changed = asyncio.Event()  # by a change notice, or by the end
+        self.changed = asyncio.Event()  # set by a change notification, or when the connection ends
         self.ended = asyncio.Event()
         self.failure: Failure | None = None
-        self._own_fault: BaseException | None = None
+        self._internal_error: BaseException | None = None
         self._recorder = recorder
         self._modern_meta = identity.modern_meta
         self._under_way: dict[int, Call] = {}
         self._abandoned: set[int] = set()
         self._server_requests = 0
         self._background: set[asyncio.Task[None]] = set()
-        self._one_aside_at_a_time = asyncio.Lock()
+        self._background_send_lock = asyncio.Lock()
         self._closing: asyncio.Task[None] | None = None
 
     # Sending
@@ -70,7 +70,7 @@ class JsonRpc:
         has_time_limit: bool = True,
         headers: Mapping[str, str] | None = None,
     ) -> Call:
-        """Send one request, once. What a server does is in the call; only a fault of ours is raised."""
+        """Send one request, once. The returned call has the outcome; only internal errors are raised."""
         call = self._recorder.begin(method, params)
         call.request = messages.encode(
             {"id": call.number, "method": method, "params": self._with_meta(params, terms)}
@@ -82,16 +82,16 @@ class JsonRpc:
         if self.target.url:
             call.headers = _overridden(terms.headers_for(method, params), headers)
         try:
-            await self._carry(call, self.target.timeout if has_time_limit else None)
+            await self._send(call, self.target.timeout if has_time_limit else None)
         finally:
             if not call.response:
-                self._give_up_on(call, terms)
+                self._abandon(call, terms)
         return call
 
     async def notify(self, method: str, terms: Terms) -> Call:
-        return await self._send_unanswered(method, {"method": method}, terms)
+        return await self._send_one_way(method, {"method": method}, terms)
 
-    async def notify_by_hand(
+    async def notify_manually(
         self, method: str, params: Mapping[str, Json], headers: Mapping[str, str]
     ) -> Call:
         call = self._recorder.begin(method, params)
@@ -99,7 +99,7 @@ class JsonRpc:
         call.headers = _overridden(self.terms.headers_for(method, params), headers)
         call.is_modern = self.terms.is_modern
         call.edited_headers = headers
-        await self._carry(call, self.target.timeout)
+        await self._send(call, self.target.timeout)
         return call
 
     def _with_meta(self, params: Mapping[str, Json], terms: Terms) -> Json:
@@ -113,23 +113,23 @@ class JsonRpc:
                 del merged[key]
         return {**params, "_meta": merged}
 
-    async def _send_unanswered(self, label: str, fields: Json, terms: Terms) -> Call:
+    async def _send_one_way(self, label: str, fields: Json, terms: Terms) -> Call:
         call = self._recorder.begin(label)
         call.request = messages.encode(fields)
         call.headers = terms.headers()
         call.is_modern = terms.is_modern
-        await self._carry(call, self.target.timeout)
+        await self._send(call, self.target.timeout)
         return call
 
-    def _send_aside(self, label: str, fields: Json, terms: Terms) -> None:
+    def _send_in_background(self, label: str, fields: Json, terms: Terms) -> None:
         async def send() -> None:
-            async with self._one_aside_at_a_time:
-                await self._send_unanswered(label, fields, terms)
+            async with self._background_send_lock:
+                await self._send_one_way(label, fields, terms)
 
         self.in_background(send())
 
-    async def _carry(self, call: Call, seconds: float | None) -> None:
-        self.raise_own_fault()
+    async def _send(self, call: Call, seconds: float | None) -> None:
+        self.raise_internal_error()
         if self.ended.is_set():
             call.settle(failure=self.failure or CLOSED_BY_US)
             return
@@ -142,7 +142,7 @@ class JsonRpc:
                     await call.until_settled()
             call.settle()
         except ConnectionFailed as error:
-            call.settle(failure=self._error_behind(error.failure, call))
+            call.settle(failure=self._error_in_body(error.failure, call))
         except TimeoutError:
             if not time_limit.expired():
                 raise
@@ -153,10 +153,10 @@ class JsonRpc:
             self._recorder.finish_failure(call)
             call.failure = call.failure and throttling.recognize(call.failure)
             self._recorder.record(call)
-        self.raise_own_fault()
+        self.raise_internal_error()
 
-    def _error_behind(self, failure: Failure, call: Call) -> Failure:
-        """The body of an HTTP error may be a JSON-RPC error, which says more."""
+    def _error_in_body(self, failure: Failure, call: Call) -> Failure:
+        """Return the JSON-RPC error in the body of an HTTP error, if there is one, since it says more."""
         if failure.kind is not FailureKind.HTTP:
             return failure
         with contextlib.suppress(ValueError), self._recorder.secrets.in_force():
@@ -165,13 +165,13 @@ class JsonRpc:
                 return replace(error, http_status=failure.http_status)
         return failure
 
-    def _give_up_on(self, call: Call, terms: Terms) -> None:
+    def _abandon(self, call: Call, terms: Terms) -> None:
         self._abandoned.add(call.number)
         if call.method in _NEVER_CANCELLED or (self.target.url and terms.is_modern):
             return  # in the modern era, closing the HTTP response cancels the request
         if call.failure and call.failure.kind in (FailureKind.TIMEOUT, FailureKind.STOPPED):
             notice = {"method": "notifications/cancelled", "params": {"requestId": call.number}}
-            self._send_aside("notifications/cancelled", notice, terms)
+            self._send_in_background("notifications/cancelled", notice, terms)
 
     # Receiving
 
@@ -185,7 +185,7 @@ class JsonRpc:
             return self._receive_unparsable(raw, error, answering)
 
         if string(message, "method") is not None:
-            self._receive_unasked(message, raw)
+            self._receive_from_server(message, raw)
             return True
         call = answering
         if call is None:
@@ -218,9 +218,9 @@ class JsonRpc:
         call.settle(failure=messages.failure_to_parse(error, self._recorder.excerpt(raw, 300)))
         return True
 
-    def _receive_unasked(self, message: Json, raw: bytes) -> None:
+    def _receive_from_server(self, message: Json, raw: bytes) -> None:
         method = message["method"]
-        self._record_unasked(self._recorder.excerpt(utf8(method), 100), raw)
+        self._record_incoming(self._recorder.excerpt(utf8(method), 100), raw)
         if method in _CHANGE_NOTICES:
             self.changed.set()
         if type(message.get("id")) not in (int, str) or self._server_requests >= _MOST_SERVER_REQUESTS:
@@ -231,7 +231,7 @@ class JsonRpc:
             answer["result"] = {}
         else:
             answer["error"] = {"code": METHOD_NOT_FOUND, "message": "Method not found"}
-        self._send_aside("(response)", answer, self.terms)
+        self._send_in_background("(response)", answer, self.terms)
 
     def _is_late(self, identifier: Json) -> bool:
         if identifier is None:
@@ -244,15 +244,15 @@ class JsonRpc:
 
     def _stray(self, kind: StrayKind, raw: bytes) -> None:
         if kind not in self.strays:
-            failure = Failure(FailureKind.MALFORMED, "This answers no request.")
-            self._record_unasked("(stray output)", raw, failure)
+            failure = Failure(FailureKind.MALFORMED, "This is not a response to any request.")
+            self._record_incoming("(stray output)", raw, failure)
         self._count(kind, raw)
 
     def _count(self, kind: StrayKind, raw: bytes) -> None:
         known = self.strays.get(kind) or Stray(kind, self._recorder.excerpt(raw, 300).rstrip(), 0)
         self.strays[kind] = replace(known, count=known.count + 1)
 
-    def _record_unasked(self, label: str, raw: bytes, failure: Failure | None = None) -> None:
+    def _record_incoming(self, label: str, raw: bytes, failure: Failure | None = None) -> None:
         call = self._recorder.begin(label)
         call.response = raw
         call.failure = failure
@@ -261,7 +261,7 @@ class JsonRpc:
     # Ending
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Runs until the connection is closed. What it raises is raised to the next caller."""
+        """Run a task until the connection is closed. Its exception is raised to the next caller."""
         task = asyncio.create_task(work)
         self._background.add(task)
         task.add_done_callback(self._finish_in_background)
@@ -280,12 +280,12 @@ class JsonRpc:
             self._wake_all()
 
     def crash(self, error: BaseException) -> None:
-        self._own_fault = self._own_fault or error
+        self._internal_error = self._internal_error or error
         self._wake_all()
 
-    def raise_own_fault(self) -> None:
-        if self._own_fault:
-            raise self._own_fault
+    def raise_internal_error(self) -> None:
+        if self._internal_error:
+            raise self._internal_error
 
     def _wake_all(self) -> None:
         self.ended.set()
@@ -294,7 +294,7 @@ class JsonRpc:
             call.interrupt(self.failure or CLOSED_BY_US)
 
     async def close(self) -> None:
-        """Goes on to the end even if the caller is cancelled, or a server would be left running."""
+        """Close the connection. Finish even if the caller is cancelled, so that no server is left running."""
         if self._closing is None:
             self._wake_all()
             self._closing = asyncio.create_task(self._close())
@@ -321,7 +321,7 @@ class JsonRpc:
 
 
 def _overridden(ours: dict[str, str], given: Mapping[str, str] | None) -> dict[str, str]:
-    """An empty value takes a header out, as it does for curl."""
+    """Apply the given headers to ours. An empty value removes a header, as in curl."""
     if not given:
         return ours
     return {name: value for name, value in {**ours, **given}.items() if value}

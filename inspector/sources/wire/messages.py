@@ -1,4 +1,4 @@
-"""The parts of a JSON-RPC message, and what can be wrong with a response."""
+"""Encodes JSON-RPC messages, and finds what is wrong with a response."""
 
 import codecs
 import json
@@ -20,7 +20,7 @@ def encode(fields: Json) -> bytes:
 
 
 def number_of(identifier: Json) -> int:
-    """Our id, also when it is echoed as a string, which the official SDKs accept. 0 if it is not ours."""
+    """Return our request id, or 0 if it is not ours. Like the official SDKs, accept it as a string too."""
     if type(identifier) is int:
         return identifier
     if isinstance(identifier, str) and identifier.isascii() and identifier.isdigit() and len(identifier) < 13:
@@ -37,7 +37,7 @@ def number_in_unparsable(raw: bytes) -> int:
 
 
 def error_in(message: Json) -> Failure | None:
-    """The JSON-RPC error that a message holds, if it is well formed."""
+    """Return the message's JSON-RPC error, if it is well formed."""
     error = member(message, "error")
     text = string(error, "message")
     if type(member(error, "code")) is int and text is not None:
@@ -56,7 +56,7 @@ def is_result_for(message: Json, number: int) -> bool:
 
 
 def flaw_in(message: Json, raw: bytes) -> StrayKind | None:
-    """What keeps some hosts from using a result that we can use."""
+    """Return the flaw, if any, that makes some hosts reject a result that we accept."""
     if raw.startswith(codecs.BOM_UTF8):
         return StrayKind.BOM
     if len(message) == len(("jsonrpc", "id", "result")):
@@ -67,7 +67,7 @@ def flaw_in(message: Json, raw: bytes) -> StrayKind | None:
 
 
 def failure_in(message: Json) -> Failure:
-    """Why a response is not the result that was asked for."""
+    """Return why a response is not the requested result."""
     if member(message, "jsonrpc") != "2.0":
         problem = 'is not an object with "jsonrpc": "2.0"'
     elif ("result" in message) == ("error" in message):
@@ -78,7 +78,7 @@ def failure_in(message: Json) -> Failure:
             return failure
         problem = f"has an error without an integer code and a message: {show_value(message['error'])}"
     else:
-        problem = "does not carry the id of the request"
+        problem = "does not have the id of the request"
     return Failure(FailureKind.MALFORMED, f"The reply {problem}.")
 
 

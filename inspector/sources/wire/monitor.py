@@ -1,4 +1,4 @@
-"""What a connection shares with the front end that opened it."""
+"""The logs and callbacks that a connection shares with the front end that opened it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,10 +11,10 @@ class Monitor:
     traffic: TrafficLog = field(default_factory=TrafficLog)
     log: ServerLog = field(default_factory=ServerLog)
     tell: Callable[[str], None] = lambda _: None
-    open_browser: Callable[[str], None] | None = None  # `None` where nobody is there to sign in
+    open_browser: Callable[[str], None] | None = None  # `None` if no user is present to sign in
 
     def begin_run(self, title: str, started: float | None = None) -> RunMark:
-        """In both logs."""
+        """Start a new run in both logs."""
         run = self.traffic.begin_run(title, started)
         self.log.begin_run(title, run.started)
         return run

@@ -1,4 +1,4 @@
-"""Finding out which era a server speaks, and opening a session in it."""
+"""Detects which protocol era a server supports, and completes the handshake."""
 
 import asyncio
 from dataclasses import dataclass, replace
@@ -17,21 +17,21 @@ from inspector.model.target import Era
 from inspector.model.values import Json, items, member, show_value, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.json_rpc import JsonRpc
-from inspector.sources.wire.pacing import Pacing, ask_patiently
+from inspector.sources.wire.pacing import Pacing, ask_with_retries
 from inspector.sources.wire.session_headers import MODERN, Terms
 
 LEGACY_REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 
 _UNSUPPORTED_REVISION = -32022
 _NO_ERA_WOULD_HELP = (FailureKind.UNREACHABLE, FailureKind.UNAUTHORIZED, FailureKind.THROTTLED)
-_PATIENCE_SECONDS = 2.0
+_DISCOVERY_SECONDS = 2.0
 _LATE_ANSWER_SECONDS = 0.5
 _PAUSES_AFTER_SERVER_ERRORS = (0.25, 0.75)
 
 
 @dataclass(frozen=True)
 class StartAgain:
-    """This connection is spoiled. A new one should ask for this era alone."""
+    """A sign that this connection is unusable, and that a new one should try only this era."""
 
     era: Era
 
@@ -49,13 +49,13 @@ class Negotiation:
 
         discovery = asyncio.create_task(self._discover())
         try:
-            await self._pacing.wait_for(discovery, min(_PATIENCE_SECONDS, self._rpc.target.timeout / 2))
+            await self._pacing.wait_for(discovery, min(_DISCOVERY_SECONDS, self._rpc.target.timeout / 2))
             if discovery.done():
                 outcome = await self._after_discovery(discovery.result())
             else:
-                outcome = await self._during_silence(discovery)
+                outcome = await self._while_discovery_is_pending(discovery)
         finally:
-            await _withdraw(discovery)
+            await _cancel(discovery)
         if isinstance(outcome, Failure) and outcome.code == HEADER_MISMATCH:
             # Only as evidence: the legacy era needs no such headers, but this is a modern server.
             opened = await self._initialize(LEGACY_REVISIONS[0])
@@ -77,27 +77,29 @@ class Negotiation:
             return _unknown_era(discovered, failure)
         opened = await self._initialize(_legacy_offer(discovered) or LEGACY_REVISIONS[0])
         if _is_empty(discovered) and opened.failure and opened.failure.is_refusal:
-            return self._modern(discovered)  # it has no legacy era, so its result is what is wrong
+            return self._modern(discovered)  # it is not a legacy server, so its result is the problem
         return await self._legacy(opened, (discovered,))
 
-    async def _during_silence(self, discovery: asyncio.Task[Reply]) -> Handshake | Failure | StartAgain:
-        """Silence is either a legacy server or a slow start, so ask the other way and keep listening."""
-        opening = asyncio.create_task(self._initialize(LEGACY_REVISIONS[0]))
+    async def _while_discovery_is_pending(
+        self, discovery: asyncio.Task[Reply]
+    ) -> Handshake | Failure | StartAgain:
+        """Try `initialize` while discovery is still pending: the server is either legacy or slow to start."""
+        initializing = asyncio.create_task(self._initialize(LEGACY_REVISIONS[0]))
         try:
-            await asyncio.wait([discovery, opening], return_when=asyncio.FIRST_COMPLETED)
-            if opening.done() and opening.result().failure:
+            await asyncio.wait([discovery, initializing], return_when=asyncio.FIRST_COMPLETED)
+            if initializing.done() and initializing.result().failure:
                 await asyncio.wait([discovery])
-            elif opening.done():
+            elif initializing.done():
                 await self._pacing.wait_for(discovery, _LATE_ANSWER_SECONDS)
             if discovery.done() and is_modern(discovery.result()):
-                await asyncio.wait([opening], timeout=_LATE_ANSWER_SECONDS)
-                is_also_legacy = opening.done() and not opening.result().failure
+                await asyncio.wait([initializing], timeout=_LATE_ANSWER_SECONDS)
+                is_also_legacy = initializing.done() and not initializing.result().failure
                 if is_also_legacy and (await self._discover()).failure:
                     return StartAgain(Era.MODERN)
                 return self._modern(discovery.result())
-            opened = await opening
+            opened = await initializing
         finally:
-            await _withdraw(opening)
+            await _cancel(initializing)
 
         if opened.error_code == _UNSUPPORTED_REVISION and not _legacy_offer(opened):
             return self._modern(await self._discover())
@@ -107,7 +109,7 @@ class Negotiation:
             return await self._legacy(opened, ())
         discovered = discovery.result()
         if opened.failure and opened.failure.answered:
-            # A bridge that is still connecting refuses a second request, so ask again with nothing beside it.
+            # A bridge that is still connecting refuses a second request, so ask again on its own.
             if discovered.failure and discovered.failure.kind is FailureKind.TIMEOUT:
                 return StartAgain(Era.LEGACY)
             return await self._after_discovery(discovered)
@@ -116,7 +118,7 @@ class Negotiation:
         return await self._legacy(opened, (discovered,))
 
     def _has_exited(self, failure: Failure | None) -> bool:
-        """Some legacy servers exit on any request before `initialize`."""
+        """Return whether a stdio server exited, as some legacy ones do on any request before `initialize`."""
         return bool(self._rpc.target.command and failure and failure.kind is FailureKind.CLOSED)
 
     async def _discover(self) -> Reply:
@@ -138,12 +140,12 @@ class Negotiation:
         return call.reply
 
     async def _ask(self, method: str, params: Json, terms: Terms) -> Call:
-        call = await ask_patiently(self._rpc, self._pacing, method, params, terms)
+        call = await ask_with_retries(self._rpc, self._pacing, method, params, terms)
         for pause in _PAUSES_AFTER_SERVER_ERRORS:
             if not (call.failure and _is_server_error(call.failure)):
                 break
             await asyncio.sleep(pause)
-            call = await ask_patiently(self._rpc, self._pacing, method, params, terms)
+            call = await ask_with_retries(self._rpc, self._pacing, method, params, terms)
         return call
 
     def _modern(self, reply: Reply) -> Handshake | Failure:
@@ -169,11 +171,11 @@ class Negotiation:
         return Handshake(Era.LEGACY, revision, reply, refused, has_session=bool(terms.session_id))
 
 
-async def _withdraw(task: asyncio.Task[Reply]) -> None:
+async def _cancel(task: asyncio.Task[Reply]) -> None:
     task.cancel()
     await asyncio.wait([task])
     if not task.cancelled():
-        task.result()  # raises a fault of our own
+        task.result()  # re-raises an internal error
 
 
 def _is_server_error(failure: Failure) -> bool:
@@ -181,14 +183,14 @@ def _is_server_error(failure: Failure) -> bool:
 
 
 def _supported_by(failure: Failure | None) -> list[Json]:
-    """Return the revisions that an "unsupported revision" error lists."""
+    """Return the versions that an "unsupported protocol version" error lists."""
     if failure and failure.code == _UNSUPPORTED_REVISION:
         return items(failure.data, "supported")
     return []
 
 
 def _legacy_offer(reply: Reply) -> str | None:
-    """The newest legacy revision that a reply names, unless it names the modern one too."""
+    """Return the newest legacy version that a reply offers, unless it also offers the modern one."""
     offered = _supported_by(reply.failure) or items(reply.result, "supportedVersions")
     if MODERN_REVISION in offered:
         return None
@@ -196,13 +198,13 @@ def _legacy_offer(reply: Reply) -> str | None:
 
 
 def _is_empty(discovered: Reply) -> bool:
-    """Whether the result is what some legacy servers send for any method that they do not know."""
+    """Return whether the result is empty, as some legacy servers send for any unknown method."""
     result = discovered.result
     return isinstance(result, dict) and result.keys().isdisjoint(("supportedVersions", "capabilities"))
 
 
 def is_modern(discovered: Reply) -> bool:
-    """Whether a reply to server/discover shows a modern server. A malformed result counts, unless empty."""
+    """Return whether a server/discover reply shows a modern server. A malformed result does, unless empty."""
     if _legacy_offer(discovered) or _is_empty(discovered):
         return False
     if discovered.failure:
@@ -212,8 +214,8 @@ def is_modern(discovered: Reply) -> bool:
 
 def _unknown_era(discovered: Reply, failure: Failure) -> Failure:
     advice = (
-        "See the log of the server and of any gateway before it. If it is a legacy server that fails on"
-        " server/discover, choose that era (--protocol legacy)."
+        "Check the logs of the server and of any gateway in front of it. If it is an older server that fails"
+        " on server/discover, select the older protocol (--protocol legacy)."
     )
     return replace(_refusal(discovered, failure), next_step=advice)
 
@@ -224,8 +226,8 @@ def _refusal(reply: Reply, failure: Failure) -> Failure:
         return replace(
             failure,
             kind=FailureKind.UNREACHABLE,
-            message=f"The server refuses {asked} as unsupported, yet lists it as supported.",
-            next_step="Check that the server, its replicas and any gateway accept the same revisions.",
+            message=f"The server rejects protocol {asked} as unsupported, but also lists it as supported.",
+            next_step="Check that the server, its replicas and any gateway accept the same versions.",
         )
     if failure.code == _UNSUPPORTED_REVISION:
         return _other_revision(member(failure.data, "supported"))
@@ -235,14 +237,14 @@ def _refusal(reply: Reply, failure: Failure) -> Failure:
         failure,
         kind=FailureKind.HTTP if failure.http_status else FailureKind.UNREACHABLE,
         message=f"The server refused {reply.method} with {failure}",
-        next_step="Check that this is an MCP server, and try another protocol era (--protocol).",
+        next_step="Check that this is an MCP server, and try another protocol version (--protocol).",
     )
 
 
 def _other_revision(offered: object) -> Failure:
     return Failure(
         FailureKind.UNREACHABLE,
-        f"No protocol revision is shared: the server offers {show_value(offered)}.",
-        next_step=f"The modern era is {MODERN_REVISION}; the legacy era is {', '.join(LEGACY_REVISIONS)}."
+        f"No protocol version in common: the server offers {show_value(offered)}.",
+        next_step=f"Supported: {MODERN_REVISION} (modern) and {', '.join(LEGACY_REVISIONS)} (legacy)."
         " Choose another with --protocol, or update Skills Inspector.",
     )

@@ -1,4 +1,4 @@
-"""Spaces requests out while a server throttles them, and speeds up again when it stops."""
+"""Slows requests down while a server throttles them, and speeds up again when it stops."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.session_headers import Terms
 from inspector.sources.wire.throttling import requested_delay
 
-_PATIENCE_SECONDS = 120.0  # long enough for a limit per minute
+_GIVE_UP_SECONDS = 120.0  # long enough for a limit per minute
 _FIRST_INTERVAL = 0.05
 _SHORTEST_INTERVAL = 0.001
 _SPEED_UP = 0.9
@@ -42,7 +42,7 @@ class Pacing:
         self._blocked_since: float | None = None
 
     async def send(self, rpc: JsonRpc, send_once: Callable[[], Awaitable[Call]]) -> Call:
-        """Send a message until it is not throttled. If the server never lets up, end the connection."""
+        """Send a message until it is not throttled. If the throttling never stops, end the connection."""
         refusals = 0
         while True:
             await self.wait_for_turn(rpc.ended)
@@ -75,7 +75,7 @@ class Pacing:
                 self.seconds_waited += time.monotonic() - now
 
     async def wait_for(self, task: asyncio.Task[Any], seconds: float) -> None:
-        """Wait until the task is done, or `seconds` have passed in which no request was held back."""
+        """Wait until the task is done, or `seconds` have passed in which no request was delayed."""
         waited = None
         while not task.done() and waited != self.seconds_waited:
             waited = self.seconds_waited
@@ -87,7 +87,7 @@ class Pacing:
         delay = requested_delay(failure)
         if self._blocked_since is None:
             self._blocked_since = now
-        if now - self._blocked_since + delay > _PATIENCE_SECONDS:
+        if now - self._blocked_since + delay > _GIVE_UP_SECONDS:
             reason = f"It accepted no request for {now - self._blocked_since:.0f} s."
             if delay:
                 reason = f"It asks to wait {delay:,.0f} s."
@@ -111,10 +111,10 @@ class Pacing:
             self._interval = 0.0
 
 
-async def ask_patiently(
+async def ask_with_retries(
     rpc: JsonRpc, pacing: Pacing, method: str, params: Mapping[str, Json], terms: Terms
 ) -> Call:
-    """Ask again while the server throttles, and once more if the HTTP connection breaks."""
+    """Send a request. Retry while the server throttles, and once more if the HTTP connection breaks."""
     call = await pacing.send(rpc, lambda: rpc.ask(method, params, terms))
     if call.http and call.failure and call.failure.kind is FailureKind.CLOSED and not rpc.ended.is_set():
         # A kept-alive connection can be closed just as we use it, so one break means nothing.

@@ -1,4 +1,4 @@
-"""Writes what crosses the wire into the monitor's logs, with no credential in it."""
+"""Writes each exchange to the monitor's logs, with credentials masked."""
 
 import time
 from collections.abc import Mapping
@@ -68,7 +68,7 @@ class Recorder:
         )
 
     def _connection_of(self, call: Call) -> Connection | None:
-        """A modern request may speak as another client than the one that opened the connection."""
+        """Return the connection to log. A modern request may identify itself as a different client."""
         connection = self._connection
         meta = call.params.get("_meta")
         if connection is None or meta is None or not call.is_modern:
@@ -82,7 +82,7 @@ class Recorder:
         return connection
 
     def finish_failure(self, call: Call) -> None:
-        """Complete the call's failure, which goes on to findings and snapshots: add headers, and mask it."""
+        """Add headers to the call's failure and mask it, since it ends up in findings and snapshots."""
         failure = call.failure
         if failure is None or failure.kind is FailureKind.STOPPED:
             return

@@ -1,4 +1,4 @@
-"""What was agreed at the opening, and the HTTP headers that repeat it."""
+"""The protocol version and session from the handshake, and the HTTP headers that repeat them."""
 
 import base64
 from collections.abc import Mapping
@@ -41,7 +41,7 @@ MODERN = Terms(MODERN_REVISION)
 
 
 def _header_value(text: str) -> str:
-    """What would not survive in a header is wrapped in base64, and so is what looks wrapped already."""
+    """Wrap a value in base64 if it is not safe in a header, or if it already looks wrapped."""
     looks_wrapped = text.startswith("=?base64?") and text.endswith("?=")
     if text.isascii() and text.isprintable() and text == text.strip() and not looks_wrapped:
         return text

@@ -53,7 +53,7 @@ def _is_throttling(failure: Failure) -> bool:
 
 
 def requested_delay(failure: Failure) -> float:
-    """Return the seconds that the server asks us to wait, or 0 if it names no time."""
+    """Return the seconds that the server asks us to wait, or 0 if it does not say."""
     return max(_delay_in_data(failure), _delay_in_header(failure.headers.get("retry-after", "").strip()))
 
 

@@ -1,4 +1,4 @@
-"""What a transport does, whom it tells, and the failures that all of them share."""
+"""The interface of a transport and of its receiver, and the failures that all transports share."""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -13,7 +13,7 @@ CLOSED_BY_US = Failure(FailureKind.STOPPED, "The connection was closed.")
 TOO_LARGE = Failure(
     FailureKind.LIMIT,
     f"A message is larger than the limit of {show_size(limits.MESSAGE_BYTES)}.",
-    next_step="End each message, and send a large listing in pages.",
+    next_step="Check that each message is terminated, and split a large listing into pages.",
 )
 
 
@@ -26,7 +26,7 @@ def timed_out(what: str, seconds: float) -> Failure:
 
 
 class ConnectionFailed(Exception):
-    """The server or the network is at fault. Any other exception in a transport is a fault of ours."""
+    """A failure of the server or the network. Any other exception in a transport is an internal error."""
 
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.message)
@@ -35,27 +35,27 @@ class ConnectionFailed(Exception):
 
 class Receiver(Protocol):
     def receive(self, raw: bytes, answering: Call | None = None) -> bool:
-        """Take what arrived, and give whether it was a message.
+        """Handle received bytes, and return whether they were a message.
 
-        `answering` is the call on whose own response it came.
+        `answering` is the call in whose HTTP response they arrived.
         """
 
     def end(self, failure: Failure) -> None:
-        """Nothing more can arrive."""
+        """Report that the connection has ended."""
 
     def crash(self, error: Exception) -> None:
-        """An exception of our own arose where no caller could get it."""
+        """Report an internal error that had no caller to be raised to."""
 
 
 class ByteTransport(Protocol):
     async def start(self) -> None: ...
 
     async def send(self, call: Call) -> None:
-        """The answer goes to the receiver, before or after this returns."""
+        """Send a message. The response goes to the receiver, before or after this returns."""
 
     async def listen(self, headers: Mapping[str, str]) -> bool:
         """Read notifications from a separate stream until there is none. Return whether one was ever open."""
         return False
 
     async def close(self, session_headers: Mapping[str, str]) -> None:
-        """Safe at any point of `start`. The headers name the session to end, if there is one."""
+        """Close the transport, even during `start`. The headers identify the session to end, if any."""

@@ -217,7 +217,7 @@ def guarded(server, documents, otherwise, open_browser=None):
 def test_oauth_without_metadata_names_the_urls(greeter, tmp_path, response, expected, open_browser):
     result = reopened(guarded(greeter, {}, response, open_browser), tmp_path)
     found = finding(result, FAILED)
-    assert cause(result, FAILED) == expected and "does not register" not in found.message
+    assert cause(result, FAILED) == expected and "client registration" not in found.message
     for path in (
         "protected-resource/mcp returned",
         "protected-resource returned",

@@ -1,4 +1,4 @@
-"""HTTP requests to one origin, with the target's headers, cookies, proxy, trust and sign-in."""
+"""HTTP requests to one origin, with the target's headers, cookies, proxy, certificates and sign-in."""
 
 import asyncio
 import base64
@@ -37,7 +37,7 @@ _NEVER_ESCAPED = "%/?:@!$&'()*+,;=[]|^"
 
 
 class HttpClient:
-    """Raises `ConnectionFailed` for all that the network does."""
+    """An HTTP session with one server. Every network error is raised as `ConnectionFailed`."""
 
     url: URL
 
@@ -61,7 +61,7 @@ class HttpClient:
             message = f"The URL cannot be used: {error}"
             raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, message)) from error
         if self.target.ca_file:
-            self._load_trust()  # so that a bad file is named at once
+            self._ssl_context()  # so that a bad file is reported at once
         if given.user or given.password:
             pair = utf8(f"{given.user or ''}:{given.password or ''}")
             self._headers["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
@@ -69,7 +69,7 @@ class HttpClient:
             self.recorder.secrets.add(self._headers["Authorization"].partition(" ")[2])
         else:
             self._needs_sign_in = token_location.uses_oauth(self.target)
-        # A little ahead of a request's own time limit, so that the failure names the step.
+        # Slightly shorter than the request's own timeout, so that the failure names the step.
         timeout = aiohttp.ClientTimeout(sock_connect=0.9 * self.target.timeout, ceil_threshold=math.inf)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
@@ -90,16 +90,16 @@ class HttpClient:
             self._proxies[url.scheme] = URL(proxy) if proxy else None
         return self._proxies[url.scheme]
 
-    def _load_trust(self) -> ssl.SSLContext:
+    def _ssl_context(self) -> ssl.SSLContext:
         if self._trust is None:
-            self._trust = network.trust_of(self.target)
+            self._trust = network.ssl_context_for(self.target)
         return self._trust
 
     async def send(
         self, verb: str, url: URL, headers: Mapping[str, str], call: Call
     ) -> aiohttp.ClientResponse:
-        """Gives a successful response with its body unread, which goes to `release` in the end."""
-        headers = _overlaid(self._headers, headers)
+        """Send a request, and return a successful response with its body unread, to be released later."""
+        headers = _merged(self._headers, headers)
         if self._needs_sign_in:
             response = await self._send_signed_in(verb, url, headers, call)
         else:
@@ -116,7 +116,7 @@ class HttpClient:
     async def _refuse_lost_session(
         self, response: aiohttp.ClientResponse, headers: Mapping[str, str], call: Call
     ) -> None:
-        """Some servers answer 401 to a session that they do not know, which no sign-in would mend."""
+        """Raise if a 401 only means that the server does not know the session, which no sign-in would fix."""
         if "mcp-session-id" in headers and "www-authenticate" not in response.headers:
             refusal = await self.refusal(response, call)
             if "session not found" in refusal.failure.evidence.lower():
@@ -124,24 +124,24 @@ class HttpClient:
             call.response = b""
 
     async def refusal(self, response: aiohttp.ClientResponse, call: Call) -> ConnectionFailed:
-        """For a response that is not what was asked for."""
+        """Return the error to raise for an unexpected response."""
         call.response = await self.read(response)
         start = self.recorder.excerpt(call.response, 400).strip()
-        return ConnectionFailed(failures.of_response(response, start))
+        return ConnectionFailed(failures.response_failure(response, start))
 
     async def _send_signed_in(
         self, verb: str, url: URL, headers: Mapping[str, str], call: Call
     ) -> aiohttp.ClientResponse:
         if self._sign_in is None:
             call.stop_clock()
-            # The SDK takes most of a second to import. On a thread, it does not hold up Stop.
+            # The SDK takes most of a second to import. On a thread, Stop stays responsive.
             module = await asyncio.to_thread(
                 importlib.import_module, "inspector.sources.wire.http.oauth.sign_in"
             )
             self._sign_in = self._sign_in or module.SignIn(self.target, self.recorder)
 
         async def send_with(credentials: Mapping[str, str]) -> aiohttp.ClientResponse:
-            return await self._follow(verb, url, _overlaid(headers, credentials), call)
+            return await self._follow(verb, url, _merged(headers, credentials), call)
 
         return await self._sign_in.send(verb, headers, call, send_with)
 
@@ -169,7 +169,7 @@ class HttpClient:
         proxy = self._proxy_for(url)
         trust: ssl.SSLContext | bool = True
         if url.scheme == "https" or (proxy and proxy.scheme == "https"):
-            trust = self._load_trust()
+            trust = self._ssl_context()
         shown_url = self.recorder.secrets.mask(_without_credentials(url))
         try:
             response = await self._session.request(
@@ -184,7 +184,7 @@ class HttpClient:
         except BaseException as error:
             call.http = HttpDetails(verb, shown_url, Headers(headers, self._mask))
             if isinstance(error, failures.NETWORK_ERRORS):
-                raise ConnectionFailed(failures.of_network(error, url)) from error
+                raise ConnectionFailed(failures.network_failure(error, url)) from error
             raise
         call.response_headers = response.headers
         sent = Headers(response.request_info.headers, self._mask)
@@ -192,7 +192,7 @@ class HttpClient:
         return response
 
     async def read(self, response: aiohttp.ClientResponse) -> bytes:
-        """The whole body, decompressed."""
+        """Return the whole body, decompressed."""
         chunks = []
         size = 0
         try:
@@ -207,17 +207,17 @@ class HttpClient:
         return b"".join(chunks)
 
     def release(self, response: aiohttp.ClientResponse) -> None:
-        """The end of a body is often a moment behind, and only then can its connection be used again."""
+        """Release a response. Wait briefly for the end of its body, so that its connection can be reused."""
         if response.content.is_eof():
             response.release()
         else:
             asyncio.get_running_loop().call_later(_LINGER_SECONDS, response.close)
 
 
-def _overlaid(headers: Mapping[str, str], stronger: Mapping[str, str]) -> Mapping[str, str]:
-    """Names are matched in any case, and sent as they were written."""
+def _merged(headers: Mapping[str, str], overrides: Mapping[str, str]) -> Mapping[str, str]:
+    """Merge headers. Names are compared without case, and sent as they were written."""
     merged = CIMultiDict(headers)
-    merged.update(stronger)
+    merged.update(overrides)
     return merged
 
 
@@ -225,11 +225,11 @@ async def read_chunk(response: aiohttp.ClientResponse) -> bytes:
     try:
         return await response.content.readany()
     except failures.NETWORK_ERRORS as error:
-        raise ConnectionFailed(failures.of_network(error, response.url)) from error
+        raise ConnectionFailed(failures.network_failure(error, response.url)) from error
 
 
 def within_origin(base: URL, reference: str | None) -> URL | None:
-    """Where a reference leads, if that is the same origin or its upgrade to https."""
+    """Resolve a reference. Return `None` unless it stays on the origin, or upgrades it to https."""
     if not reference:
         return None
     try:
@@ -247,7 +247,7 @@ def within_origin(base: URL, reference: str | None) -> URL | None:
 
 
 def _as_written(url: str) -> URL:
-    """Without userinfo. Escapes stay as they are, since a signature may cover them."""
+    """Parse a URL without its userinfo. Keep its escapes, since a signature may cover them."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https"):
         raise ValueError("it must start with http:// or https://")

@@ -1,4 +1,4 @@
-"""Reading an event stream, with the bytes of each event as they were sent."""
+"""Reads an event stream, keeping the bytes of each event exactly as they were sent."""
 
 import asyncio
 import codecs
@@ -28,7 +28,7 @@ class EventReader:
         self._has_enough = has_enough
 
     async def read(self, response: aiohttp.ClientResponse) -> None:
-        """Until the stream ends or the caller has enough. On any error the response is closed."""
+        """Read until the stream ends or the caller has enough. On any error, close the response."""
         body = httpx2.Response(200, headers=_HEADERS, content=self._chunks(response), request=_ANY_REQUEST)
         try:
             async for event in httpx2.EventSource(body, max_event_size=limits.MESSAGE_BYTES):
@@ -57,4 +57,4 @@ class EventReader:
             chunk = await read_chunk(response)
             yield chunk
             if len(chunk) > _LONG_CHUNK_BYTES:
-                await asyncio.sleep(0)  # a flood must not keep time limits and Stop from their turn
+                await asyncio.sleep(0)  # a flood must not starve timeouts and Stop

@@ -1,4 +1,4 @@
-"""Which step of an HTTP request failed, and what to try next."""
+"""Describes which step of an HTTP request failed, and what to try next."""
 
 import socket
 import ssl
@@ -14,11 +14,11 @@ from inspector.model.secrets.detect import masked_url
 # What the library raises. `ValueError` is for a header that it will not send.
 NETWORK_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
-_PATH_ADVICE = "Check the path: the endpoint is usually /mcp, or /sse on a server with the old transport."
+_PATH_ADVICE = "Check the path: the endpoint is usually /mcp, or /sse on a server with the old SSE transport."
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """An exception and all that led to it, through groups too."""
+    """Yield an exception and the chain of its causes, including through exception groups."""
     for _ in range(20):
         if error is None:
             return
@@ -29,7 +29,7 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
             error = error.__cause__ or error.__context__
 
 
-def of_network(error: BaseException, url: URL) -> Failure:
+def network_failure(error: BaseException, url: URL) -> Failure:
     chain = list(causes(error))
     host = url.host_port_subcomponent
 
@@ -38,24 +38,22 @@ def of_network(error: BaseException, url: URL) -> Failure:
 
     kind = FailureKind.UNREACHABLE
     if involves(socket.gaierror):
-        message = f"The name {getattr(error, 'host', url.host)} could not be looked up."
+        message = f"The host name {getattr(error, 'host', url.host)} could not be resolved."
         advice = "Check the spelling, and whether the name needs a VPN or a proxy."
     elif involves(ssl.SSLCertVerificationError):
         message = f"The certificate of {host} is not trusted."
-        advice = (
-            "If a private authority signed it, give that authority's certificate as the CA file (--ca-file)."
-        )
+        advice = "If a private CA signed it, give that CA's certificate as the CA file (--ca-file)."
     elif involves(aiohttp.ClientHttpProxyError):
-        message = f"The proxy would not connect to {host}."
+        message = f"The proxy refused to connect to {host}."
         advice = "Check the proxy settings."
     elif involves(ConnectionRefusedError):
         message = f"The connection to {host} was refused."
         advice = "Start the server, or correct the port. If a proxy is set, check that too."
     elif involves(aiohttp.ClientSSLError):
         message = f"The TLS handshake with {host} failed."
-        advice = "If the server speaks plain HTTP, use http:// in the URL."
+        advice = "If the server uses plain HTTP, use http:// in the URL."
     elif involves(aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
-        message = f"No connection to {host} could be made."
+        message = f"Could not connect to {host}."
         advice = "Check the address and the network."
     elif involves(ContentEncodingError):
         kind = FailureKind.MALFORMED
@@ -63,20 +61,20 @@ def of_network(error: BaseException, url: URL) -> Failure:
         advice = ""
     elif isinstance(error, aiohttp.ClientResponseError) and not involves(BadStatusLine):
         # The parser's message names the header. Node's `fetch` also refuses a conflicting length.
-        message = f"The response from {host} is not valid HTTP: {_words_of(chain[-1])}."
+        message = f"The response from {host} is not valid HTTP: {_error_text(chain[-1])}."
         advice = "Fix the response in the server, or in a proxy or middleware that adds headers to it."
     elif isinstance(error, ValueError):
         message = f"The request to {host} cannot be sent."
         advice = "Check the URL and the headers for line breaks and other control characters."
     else:
         kind = FailureKind.CLOSED
-        message = f"The connection to {host} broke."
-        advice = "Look for a crash in the server's log, and check http:// against https://."
-    return Failure(kind, message, evidence=_words_of(chain[-1]), next_step=advice)
+        message = f"The connection to {host} was lost."
+        advice = "Look for a crash in the server's log, and check whether the URL needs http:// or https://."
+    return Failure(kind, message, evidence=_error_text(chain[-1]), next_step=advice)
 
 
-def _words_of(error: BaseException) -> str:
-    """Without the URL that some errors add, or the bytes that some quote, cut short and unmasked."""
+def _error_text(error: BaseException) -> str:
+    """Return an error's text, without the URL or the unmasked bytes that some errors include."""
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return f"{error.status} {error.message}"
     if isinstance(error, aiohttp.ClientResponseError | HttpProcessingError):
@@ -88,8 +86,8 @@ def _words_of(error: BaseException) -> str:
     return str(error)
 
 
-def of_response(response: aiohttp.ClientResponse, body: str) -> Failure:
-    """For a response that holds no JSON-RPC message."""
+def response_failure(response: aiohttp.ClientResponse, body: str) -> Failure:
+    """Return the failure for a response that has no JSON-RPC message."""
     status = response.status
     kind = FailureKind.HTTP
     message = f"The server answered HTTP {status} {response.reason or ''}".rstrip() + "."
@@ -100,7 +98,7 @@ def of_response(response: aiohttp.ClientResponse, body: str) -> Failure:
         body = "\n".join(filter(None, (response.headers.get("www-authenticate"), body)))
         advice = "Check the token in the Authorization header, or leave the header out to sign in."
         if status == 403:
-            advice = "This caller lacks a permission or a scope, or a gateway blocks the request."
+            advice = "This caller is missing a permission or a scope, or a gateway blocks the request."
     elif "location" in response.headers:
         message = (
             f"The server redirects to {masked_url(response.headers['location'])}, which was not followed."
@@ -111,8 +109,8 @@ def of_response(response: aiohttp.ClientResponse, body: str) -> Failure:
     elif 200 <= status < 300:
         kind = FailureKind.MALFORMED
         advice = _PATH_ADVICE
-        message = f"The server answered HTTP {status} with {content_type} in place of JSON."
+        message = f"The server answered HTTP {status} with {content_type} instead of JSON."
         if content_type == "text/html":
-            message = "The server answered with an HTML page in place of JSON."
+            message = "The server answered with an HTML page instead of JSON."
             advice = "This is a web page or a gateway's sign-in page. " + _PATH_ADVICE
     return Failure(kind, message, http_status=status, evidence=body, next_step=advice)

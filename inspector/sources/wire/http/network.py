@@ -1,4 +1,4 @@
-"""A target's network settings: whom to trust, and which proxy to go through."""
+"""A target's network settings: which certificates to trust, and which proxy to use."""
 
 import contextlib
 import ipaddress
@@ -15,9 +15,9 @@ from inspector.model.target import ServerTarget
 from inspector.sources.wire.transport import ConnectionFailed
 
 
-def trust_of(target: ServerTarget) -> ssl.SSLContext:
+def ssl_context_for(target: ServerTarget) -> ssl.SSLContext:
     """Return a context that trusts the system's store, the target's CA file and OpenSSL's variables."""
-    import httpx2  # plain HTTP does without its import time
+    import httpx2  # slow, and plain HTTP does not need it
 
     trust = httpx2.create_ssl_context(trust_env=False)  # or the variables would replace the system's store
     # The same on every Python. From 3.13 the default is strict, and refuses a CA from `openssl req -x509`.
@@ -25,7 +25,7 @@ def trust_of(target: ServerTarget) -> ssl.SSLContext:
     if target.ca_file:
         _add_certificates(trust, target.ca_file, f"The CA file {target.ca_file}")
     if file := os.environ.get("SSL_CERT_FILE"):
-        _add_certificates(trust, Path(file), f"The file {file}, which SSL_CERT_FILE names,")
+        _add_certificates(trust, Path(file), f"The file {file} (from SSL_CERT_FILE)")
     # File by file, since Windows and macOS see only certificates that are already loaded.
     for folder in filter(None, os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)):
         for hashed in Path(folder).glob("????????.[0-9]"):
@@ -39,7 +39,7 @@ def _add_certificates(trust: ssl.SSLContext, file: Path, description: str) -> No
         trust.load_verify_locations(file)
     except OSError as error:
         message = f"{description} cannot be used."
-        advice = "Name a file that holds certificates in PEM form, or remove the setting."
+        advice = "Give a file with certificates in PEM format, or remove the setting."
         raise ConnectionFailed(
             Failure(FailureKind.UNREACHABLE, message, evidence=str(error), next_step=advice)
         ) from error

@@ -1,4 +1,4 @@
-"""The HTTP transport for requests that the SDK makes, with the same proxies and trust as our own."""
+"""The HTTP transport for the SDK's requests, with the same proxies and certificates as our own."""
 
 import functools
 import ssl
@@ -10,7 +10,7 @@ from inspector.sources.wire.http import network
 
 
 class TargetTransport(httpx2.AsyncBaseTransport):
-    """Chooses the proxy for each URL. Raises `ConnectionFailed` for a setting that cannot be used."""
+    """A transport that picks a proxy for each URL. Raises `ConnectionFailed` for an unusable setting."""
 
     def __init__(self, target: ServerTarget) -> None:
         self._target = target
@@ -34,7 +34,7 @@ class TargetTransport(httpx2.AsyncBaseTransport):
 
     @functools.cached_property
     def _trust(self) -> ssl.SSLContext:
-        return network.trust_of(self._target)
+        return network.ssl_context_for(self._target)
 
     async def aclose(self) -> None:
         for transport in self._by_origin.values():

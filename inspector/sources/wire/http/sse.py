@@ -1,4 +1,4 @@
-"""The old HTTP transport: one event stream brings all messages, and names the URL to POST ours to."""
+"""The old SSE transport: one event stream delivers all messages, and names the URL to POST ours to."""
 
 import asyncio
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ from inspector.sources.wire.transport import (
     timed_out,
 )
 
-_NO_ENDPOINT = Failure(FailureKind.MALFORMED, "The event stream named no endpoint on its own origin.")
+_NO_ENDPOINT = Failure(FailureKind.MALFORMED, "The event stream sent no endpoint on its own origin.")
 
 
 class SseTransport(ByteTransport):
@@ -40,7 +40,7 @@ class SseTransport(ByteTransport):
                 self._reading = asyncio.create_task(self._read())
                 await self._opening.until_settled()
         except TimeoutError:
-            self._opening.settle(failure=timed_out("the opening of the event stream", seconds))
+            self._opening.settle(failure=timed_out("the event stream to open", seconds))
         finally:
             self._opening.settle(failure=CLOSED_BY_US)
         self._web.recorder.finish_failure(self._opening)

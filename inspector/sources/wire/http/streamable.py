@@ -1,4 +1,4 @@
-"""Streamable HTTP: each message is a POST, whose answer is its body or comes in an event stream."""
+"""Streamable HTTP: each message is a POST, and its response is JSON or an event stream."""
 
 import asyncio
 import contextlib
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 EVENT_STREAM = "text/event-stream"
 POST_HEADERS = {"accept": f"application/json, {EVENT_STREAM}", "content-type": "application/json"}
 
-_NOT_A_RESPONSE = Failure(FailureKind.MALFORMED, "The reply is not a response.")
-_GOODBYE_SECONDS = 0.5
+_NOT_A_RESPONSE = Failure(FailureKind.MALFORMED, "The reply is not a JSON-RPC response.")
+_DELETE_SECONDS = 0.5
 _FAILED_RESUMPTIONS = 2
 _SHORTEST_PAUSE = 0.05
 _LONGEST_PAUSE = 30.0
@@ -104,7 +104,7 @@ class HttpTransport(ByteTransport):
         return EventReader(on_event, has_enough)
 
     async def _read(self, reader: "EventReader", response: aiohttp.ClientResponse) -> Failure:
-        """Gives what to say if the answer was not in this stream."""
+        """Read a stream. Return the failure to report if the response was not in it."""
         try:
             await reader.read(response)
         except ConnectionFailed as error:
@@ -122,7 +122,7 @@ class HttpTransport(ByteTransport):
     async def _end_session(self, headers: Mapping[str, str]) -> None:
         call = self._web.recorder.begin("DELETE")
         with contextlib.suppress(ConnectionFailed, TimeoutError):
-            async with asyncio.timeout(_GOODBYE_SECONDS):
+            async with asyncio.timeout(_DELETE_SECONDS):
                 response = await self._web.send("DELETE", self._web.url, headers, call)
                 response.release()
         self._web.recorder.record(call)
@@ -141,7 +141,7 @@ def _resuming(reader: "EventReader", headers: Mapping[str, str]) -> Mapping[str,
 async def open_stream(
     web: HttpClient, headers: Mapping[str, str], call: Call | None = None
 ) -> aiohttp.ClientResponse:
-    """GET an event stream. It has no time limit, since its headers may come only with its first event."""
+    """GET an event stream. There is no timeout, since its headers may arrive only with its first event."""
     call = call or web.recorder.begin("GET")
     try:
         headers = {"accept": EVENT_STREAM, "cache-control": "no-store", **headers}

@@ -1,4 +1,4 @@
-"""A server's build command: its output goes to the server log, and it ends with all of its children."""
+"""Runs a server's build command, sends its output to the server log, and stops it with all its children."""
 
 import asyncio
 import contextlib
@@ -22,7 +22,7 @@ _EVIDENCE_LINES = 12
 
 
 async def run_build(target: ServerTarget, log: ServerLog, secrets: Secrets) -> Failure | None:
-    """Gives why it failed, if it did. No host ever runs a build, so it gets all of the user's variables."""
+    """Run the build, and return its failure, if any. Hosts never build, so it gets the whole environment."""
     as_command = replace(target, command=target.build, inherit_env=True)
     secrets = Secrets([*secrets, *Secrets.of(as_command)])
     output = _Output(log, secrets)
@@ -83,10 +83,10 @@ async def _run(launch: Launch, target: ServerTarget, output: _Output) -> int:
         await output.exited.wait()
     except asyncio.CancelledError:
         with contextlib.suppress(CannotStart), contextlib.closing(await starting) as child:
-            await child.end(output.exited, has_tidied_up=output.drained)
+            await child.end(output.exited, cleaned_up=output.drained)
         raise
     with contextlib.closing(child):
-        # A compiler's daemon may hold the pipe open. It is left to speed up the next build.
+        # A compiler's daemon may keep the pipe open. Leave it running to speed up the next build.
         await wait_for(output.drained, _GRACE_SECONDS)
     output.finish_line()
     return child.process.get_returncode() or 0

@@ -1,4 +1,4 @@
-"""A server or a build as a child process, held together with all that it starts."""
+"""A server or a build as a child process, tracked together with its descendants."""
 
 import asyncio
 import contextlib
@@ -12,11 +12,11 @@ from inspector.system.launch import CannotStart, Launch
 
 _GRACE_SECONDS = 0.3
 _KILL_SECONDS = 2.0
-_GLANCE_SECONDS = 0.01
+_POLL_SECONDS = 0.01
 
 
 class Child:
-    """Until it is closed, its whole tree ends with this program, even in a crash."""
+    """A child process. Until it is closed, it and its descendants stop when we exit, even in a crash."""
 
     def __init__(self, process: asyncio.SubprocessTransport) -> None:
         self.process = process
@@ -26,21 +26,21 @@ class Child:
             process.close()
             raise
 
-    async def end(self, exited: asyncio.Event, has_tidied_up: asyncio.Event) -> None:
-        """Asks, then insists. The last step also takes the children that it left."""
+    async def end(self, exited: asyncio.Event, cleaned_up: asyncio.Event) -> None:
+        """Ask the process to exit, then kill it and any descendants that remain."""
         try:
-            if self._tree.ask_to_end():
-                await wait_for(has_tidied_up, _GRACE_SECONDS)
+            if self._tree.terminate():
+                await wait_for(cleaned_up, _GRACE_SECONDS)
         finally:
             self._tree.kill()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_KILL_SECONDS):
                 await exited.wait()
                 while self._tree.is_dying():
-                    await asyncio.sleep(_GLANCE_SECONDS)
+                    await asyncio.sleep(_POLL_SECONDS)
 
     def close(self) -> None:
-        """The children that are left live on."""
+        """Release the process, and leave any remaining descendants running."""
         self.process.close()
         self._tree.release()
 
@@ -48,11 +48,11 @@ class Child:
 async def start_child(
     target: ServerTarget, launch: Launch, protocol: asyncio.SubprocessProtocol, **streams: Any
 ) -> Child:
-    """Raises `CannotStart`. Shield it: cancelled halfway, it would leave children that nothing ends."""
+    """Start a process. Raises `CannotStart`. Shield this call: if cancelled, it may leave orphans."""
     loop = asyncio.get_running_loop()
     program, *arguments = launch.words
     try:
-        with native.without_our_libraries():
+        with native.without_bundle_libraries():
             process, _ = await loop.subprocess_exec(
                 lambda: protocol,
                 program,
@@ -66,7 +66,7 @@ async def start_child(
     except (OSError, ValueError) as error:
         reason = str(getattr(error, "strerror", error)).replace("%1", "it").rstrip(". ")
         message = f"The command {target.command[0]} could not be started: {reason}."
-        raise CannotStart(message, native.TO_MAKE_IT_RUN) from error
+        raise CannotStart(message, native.NOT_RUNNABLE_ADVICE) from error
 
 
 async def wait_for(event: asyncio.Event, seconds: float) -> None:

@@ -56,9 +56,9 @@ _HARMLESS = _LOCALE | _TEMPORARY_FOLDER | _PROXY | {name.lower() for name in _PR
 
 
 def server_environment(target: ServerTarget, *, windows: bool = sys.platform == "win32") -> dict[str, str]:
-    """The whole environment of the target's command."""
+    """Return the complete environment for the target's command."""
     inherited = caller_environment()
-    # The demo is this program, and needs whatever this one needed to start.
+    # The demo runs this same program, so it needs the same environment to start.
     if not target.inherit_env and not is_demo(target):
         inherited = {name: value for name, value in inherited.items() if _is_basic(name, value, windows)}
     if windows:

@@ -1,4 +1,4 @@
-"""From a target's command to what the system starts: the program is found, and its arguments are quoted."""
+"""Prepares a target's command to start: finds the program and quotes the arguments."""
 
 import asyncio
 import os
@@ -11,7 +11,7 @@ from inspector.system.launch import CannotStart, Launch
 
 
 async def launch_of(target: ServerTarget, *, uses_login_path: bool = False) -> Launch:
-    """Raises `CannotStart`."""
+    """Return the command and environment to start. Raises `CannotStart`."""
     if target.cwd and not target.cwd.is_dir():
         raise CannotStart(f"The working directory {target.cwd} does not exist.", "Correct its path.")
     environment = server_environment(target)
@@ -22,7 +22,7 @@ async def launch_of(target: ServerTarget, *, uses_login_path: bool = False) -> L
 
 
 async def _find_program(target: ServerTarget, environment: dict[str, str]) -> str:
-    """Adds the login shell's PATH to `environment` if only that finds the program."""
+    """Return the program's path. If only the login shell's PATH has it, add that to `environment`."""
     name = target.command[0]
     folder = (target.cwd or Path()).absolute()
     if Path(name).name != name:
@@ -41,7 +41,7 @@ async def login_path_adds_folders(target: ServerTarget) -> bool:
 
 
 async def _add_login_path(environment: dict[str, str]) -> bool:
-    """Gives whether that changed anything."""
+    """Add the login shell's PATH to `environment`. Return whether that added any folder."""
     own = environment.get("PATH", "").split(os.pathsep)
     of_login = await asyncio.to_thread(native.login_path, caller_environment())
     if set(of_login) <= {"", *own}:

@@ -1,4 +1,4 @@
-"""A server as a child process: a line for each message, its stderr, and its end with all of its children."""
+"""The stdio transport: a child process that sends one message per line, and logs to stderr."""
 
 import asyncio
 import contextlib
@@ -27,10 +27,10 @@ _STDIN = 0
 _STDOUT = 1
 _STDERR = 2
 _GRACE_SECONDS = 0.3
-_OWN_END_SECONDS = 2.0  # as the official SDKs give
+_EXIT_SECONDS = 2.0  # the same as in the official SDKs
 _STDERR_LINES_PER_CHUNK = 1000
-_FEW_VARIABLES = (
-    " It gets only a few of your environment variables, as from a host. If it needs another, pass that with"
+_ENVIRONMENT_ADVICE = (
+    " Like a host, the inspector passes it only a few environment variables. Pass another with"
     " --env NAME or all with --inherit-env; in the window, see the connection's settings."
 )
 
@@ -50,8 +50,8 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         self._stderr_start = recorder.monitor.log.total
         self._exited = asyncio.Event()
         self._is_closing = False
-        self._has_had_time_to_end = False
-        self._is_overwhelmed = False
+        self._has_waited_for_exit = False
+        self._is_over_limit = False
         self._has_answered = False
 
     async def start(self) -> None:
@@ -79,7 +79,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         own = log.last(min(error_line.SEARCHED_LINES, log.total - self._stderr_start))
         return "\n".join(error_line.tail_with_error(own, lines))
 
-    # What the event loop calls. It would only log an exception, so each is handed to the receiver.
+    # Event loop callbacks. The loop would only log an exception, so each is passed to the receiver.
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         try:
@@ -87,7 +87,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
             data = bytes(data)  # on Windows, Python 3.11 gives a bytearray
             if fd == _STDERR:
                 self._log(data)
-            elif not self._is_overwhelmed and not self._is_closing:
+            elif not self._is_over_limit and not self._is_closing:
                 self._split(data)
         except Exception as error:
             self._receiver.crash(error)
@@ -96,12 +96,12 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         if fd == _STDERR and self._stderr_line:
             self.pipe_data_received(_STDERR, b"\n")
         elif fd == _STDOUT:
-            # Its exit code and the end of its stderr are a moment behind.
+            # Its exit code and the end of its stderr arrive a moment later.
             asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._report_end)
 
     def process_exited(self) -> None:
         self._exited.set()
-        # A child of its own may hold the pipes open.
+        # One of its children may keep the pipes open.
         asyncio.get_running_loop().call_later(_GRACE_SECONDS / 2, self._report_end)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -110,7 +110,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
     def _report_end(self) -> None:
         try:
             if self._child and not self._is_closing:
-                self._receiver.end(self._why_it_ended(self._child.process.get_returncode()))
+                self._receiver.end(self._exit_failure(self._child.process.get_returncode()))
         except Exception as error:
             self._receiver.crash(error)
 
@@ -126,7 +126,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         self._line += rest
         if len(self._line) > limits.MESSAGE_BYTES:
             self._line = bytearray()
-            self._is_overwhelmed = True
+            self._is_over_limit = True
             self._receiver.end(TOO_LARGE)
 
     def _log(self, data: bytes) -> None:
@@ -135,27 +135,28 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         self._stderr_line = rest[: 2 * LOG_LINE_BYTES + secrets.reach]
         self._recorder.monitor.log.add(*(log_line(line, secrets) for line in lines))
 
-    def _why_it_ended(self, code: int | None) -> Failure:
+    def _exit_failure(self, code: int | None) -> Failure:
         if code is None:
             message = "The server closed its standard output."
         else:
             message = f"The server {describe_exit(code)}."
-        next_step = "Run the command in a terminal to see why it ends. It must keep reading standard input."
+        next_step = "Run the command in a terminal to see why it exits. It must keep reading standard input."
         evidence = self.last_stderr(12)
         if (
             not self._has_answered
             and not self._target.inherit_env
             and error_line.may_need_env_variable(evidence)
         ):
-            next_step += _FEW_VARIABLES
+            next_step += _ENVIRONMENT_ADVICE
         return Failure(FailureKind.CLOSED, message, evidence=evidence, next_step=next_step, exit_code=code)
 
     async def let_end(self) -> None:
+        """Close the server's stdin, and give it time to exit on its own."""
         self._is_closing = True
         if self._child:
             self._stdin.close()
-            await wait_for(self._exited, _OWN_END_SECONDS)
-            self._has_had_time_to_end = True
+            await wait_for(self._exited, _EXIT_SECONDS)
+            self._has_waited_for_exit = True
 
     async def close(self, session_headers: Mapping[str, str]) -> None:
         self._is_closing = True
@@ -165,8 +166,8 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
             return
         with contextlib.closing(self._child):
             try:
-                if not self._has_had_time_to_end:
+                if not self._has_waited_for_exit:
                     self._stdin.close()
-                    await wait_for(self._exited, native.SECONDS_TO_END_UNASKED)
+                    await wait_for(self._exited, native.EXIT_GRACE_SECONDS)
             finally:
-                await self._child.end(self._exited, has_tidied_up=self._exited)
+                await self._child.end(self._exited, cleaned_up=self._exited)

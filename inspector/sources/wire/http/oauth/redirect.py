@@ -1,7 +1,7 @@
-"""A sign-in in the browser that comes back to a redirect URI of the user's choice.
+"""Browser sign-in with a redirect URI that the user chose.
 
-The SDK's listener binds only what the system resolves `localhost` to, often IPv4 alone. A browser tries
-IPv6 first, where another program could take the code.
+The SDK's listener binds only the address that `localhost` resolves to, often just IPv4. A browser tries
+IPv6 first, where another program could intercept the code.
 """
 
 import asyncio
@@ -21,7 +21,7 @@ _NO_SUCH_FAMILY = (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT)
 
 
 class CannotListen(oauth.OAuthError):
-    """The redirect URI's port cannot be had."""
+    """The redirect URI's port cannot be opened."""
 
 
 def _listen(host: str, port: int, stack: AsyncExitStack) -> list[socket.socket]:
@@ -48,19 +48,20 @@ async def authorize(
     redirect_uri: str,
     open_browser: Callable[[str], object],
 ) -> None:
+    """Open the browser, wait for it to return to `redirect_uri`, and finish the sign-in."""
     parts = urlsplit(redirect_uri)
     origin = f"http://{parts.netloc}"
     session_id = secrets.token_hex(16)
-    # The browser is started on an address of ours, so that no URL of the server's reaches a command line.
+    # The browser opens a local address, so that no URL from the server reaches a command line.
     start_path = f"/{secrets.token_hex(16)}"
     callbacks: asyncio.Queue[str] = asyncio.Queue()
 
-    async def answer(visit: web.BaseRequest) -> web.Response:
-        if visit.path == start_path:
+    async def answer(incoming: web.BaseRequest) -> web.Response:
+        if incoming.path == start_path:
             return web.Response(status=302, headers={"Location": request.url})
-        if visit.query.get("state") != request.state:
+        if incoming.query.get("state") != request.state:
             return web.Response(status=404)
-        callbacks.put_nowait(origin + visit.raw_path)
+        callbacks.put_nowait(origin + incoming.raw_path)
         return web.Response(text="You can close this tab and return to Skills Inspector.")
 
     async with AsyncExitStack() as stack:
@@ -76,6 +77,6 @@ async def authorize(
             callback = await asyncio.wait_for(callbacks.get(), _SECONDS_TO_SIGN_IN)
         except TimeoutError:
             raise oauth.AuthorizationFailedError(
-                f"the browser did not come back to {redirect_uri} within 5 minutes", reason="expired"
+                f"the browser did not return to {redirect_uri} within 5 minutes", reason="expired"
             ) from None
     await auth.finish_authorization(callback, session_id=session_id)

@@ -1,4 +1,4 @@
-"""OAuth through the SDK. Tokens rest encrypted, under a key that only the system keyring holds."""
+"""OAuth through the SDK. Tokens are stored encrypted, with a key that is kept only in the system keyring."""
 
 import asyncio
 import secrets
@@ -28,8 +28,8 @@ _KEY_NAME = "sign-in key"
 _MISMATCHES = ("resource_mismatch", "issuer_mismatch")
 
 
-def _lasting_key() -> str | None:
-    """`None` if there is no keyring. A key is made only when the keyring has said that it holds none."""
+def _persistent_key() -> str | None:
+    """Return the encryption key, or `None` without a keyring. Create one only if the keyring has none."""
     with FileLock(data_folder() / "sign-in.lock"):  # or two first sign-ins would each make one
         key = keyring_store.load(_KEY_NAME)
         if key is None:
@@ -41,18 +41,18 @@ def _lasting_key() -> str | None:
 
 
 def _store(target: ServerTarget, tell: Callable[[str], None]) -> oauth.OAuthStore:
-    """Raises `KeyringUnusable` if there are tokens that the keyring will not open."""
+    """Return the token store. Raises `KeyringUnusable` if saved tokens exist but their key is unavailable."""
     account = token_location.folder_of(target)
     if account in token_location.in_memory:
         return token_location.in_memory[account]
     try:
-        if key := _lasting_key():
+        if key := _persistent_key():
             return oauth.FileOAuthStore(account, encryption_key=key)
         tell(keyring_store.NO_KEYRING)
     except keyring_store.KeyringUnusable as error:
         if account.exists():
             raise
-        tell(f"{error} This sign-in is kept only until Skills Inspector closes.")
+        tell(f"{error} This sign-in lasts only until Skills Inspector closes.")
     return token_location.in_memory.setdefault(account, oauth.InMemoryOAuthStore())
 
 
@@ -78,7 +78,7 @@ class SignIn:
         call: Call,
         send_with: Callable[[Mapping[str, str]], Awaitable[aiohttp.ClientResponse]],
     ) -> aiohttp.ClientResponse:
-        """Send a request with a token, and again with a better one for as long as the SDK can get one."""
+        """Send a request with a token. If it is rejected, retry for as long as the SDK can get a new one."""
         try:
             call.stop_clock()
             auth = await self.auth()
@@ -130,7 +130,7 @@ class SignIn:
         return failure
 
     async def _discover(self) -> Exception | None:
-        """With no browser the SDK looks for no metadata, yet that tells whether any sign-in could work."""
+        """Fetch the metadata, which shows whether a sign-in could work. With no browser, the SDK skips it."""
         assert self._auth
         async with self._preparing:
             if not self._has_discovered:
@@ -143,7 +143,7 @@ class SignIn:
         return self._discovery_error
 
     async def _note_metadata(self, response: httpx2.Response) -> None:
-        """The SDK's only GET requests are those of discovery."""
+        """Record the outcome of a metadata request. These are the SDK's only GET requests."""
         if response.request.method != "GET":
             return
         url = self._recorder.secrets.mask(masked_url(str(response.request.url)))
@@ -164,7 +164,7 @@ class SignIn:
         return {"Authorization": credential}
 
     def _make_client(self) -> httpx2.AsyncClient:
-        """For the SDK's own requests: the target's network settings, and none of its credentials."""
+        """Return a client for the SDK, with the target's network settings but not its credentials."""
         return httpx2.AsyncClient(
             transport=TargetTransport(self._target),
             trust_env=False,
@@ -185,7 +185,7 @@ class SignIn:
                 if given.client_secret:
                     # Otherwise any server could collect the secret by naming an issuer of its own.
                     raise oauth.OAuthError(
-                        f"A client secret goes only to an issuer that you name. The server names {issuer};"
+                        f"A client secret is sent only to an issuer that you set. The server names {issuer};"
                         " if that is where the client is registered, give it as the issuer (--issuer)"
                     )
             client = oauth.RegisteredClient(
@@ -242,21 +242,21 @@ class SignIn:
             open_browser(url)
 
         if given.client_metadata_url:
-            await self._tell_if_document_is_passed_over(auth)
+            await self._warn_if_document_is_ignored(auth)
         if given.redirect_uri:
             await redirect.authorize(auth, challenge, given.redirect_uri, open_browser)
         else:
             await oauth.authorize_in_browser(auth, challenge, open_url=open_url)
 
-    async def _tell_if_document_is_passed_over(self, auth: oauth.UserAuth) -> None:
+    async def _warn_if_document_is_ignored(self, auth: oauth.UserAuth) -> None:
         with suppress(oauth.OAuthError):  # the sign-in itself will say what is wrong
             server = (await auth.discover()).authorization_server
-            obstacle = _obstacle_to_document(server, self._target.oauth)
+            obstacle = _why_document_is_ignored(server, self._target.oauth)
             if obstacle:
                 self._recorder.monitor.tell(f"The client metadata document is not used: {obstacle}.")
 
     async def sign_out(self) -> bool:
-        """Revoke and delete the tokens. Gives whether there were any."""
+        """Revoke and delete the tokens. Return whether there were any."""
         auth = self._user_auth(await asyncio.to_thread(_store, self._target, lambda _: None))
         had_tokens = True
         with suppress(oauth.OAuthError, ConnectionFailed):  # they are deleted even if they cannot be revoked
@@ -267,8 +267,8 @@ class SignIn:
         return had_tokens
 
 
-def _obstacle_to_document(server: oauth.AuthorizationServerMetadata, given: OAuth) -> str | None:
-    """Why the SDK will register a client instead, which it does without a word."""
+def _why_document_is_ignored(server: oauth.AuthorizationServerMetadata, given: OAuth) -> str | None:
+    """Return why the SDK will silently ignore the client metadata document, and register a client."""
     if not server.client_id_metadata_document_supported:
         return "the authorization server does not declare `client_id_metadata_document_supported`"
     if not server.authorization_response_iss_parameter_supported and not given.redirect_uri:
@@ -278,7 +278,7 @@ def _obstacle_to_document(server: oauth.AuthorizationServerMetadata, given: OAut
         )
     methods = server.token_endpoint_auth_methods_supported
     if methods and "none" not in methods and server.registration_endpoint:
-        return "the authorization server's token endpoint takes no client without a secret"
+        return "the authorization server's token endpoint requires a client secret"
     return None
 
 
@@ -292,15 +292,15 @@ def _failure_of(cause: oauth.OAuthError | keyring_store.KeyringUnusable) -> Fail
             return Failure(
                 FailureKind.UNAUTHORIZED,
                 f"The server needs a sign-in. {each}.",
-                next_step="Close the program that has the port, such as another client that is signing in,"
+                next_step="Close the program that uses the port, such as another client that is signing in,"
                 " or give another redirect URI (--redirect-uri).",
             )
     assert isinstance(cause, oauth.OAuthError)
     message = f"The server answered HTTP 401, and signing in failed: {cause}."
     advice = "Try again, or give a token with the header `Authorization: Bearer …`."
     if isinstance(cause, oauth.PreRegistrationRequiredError):
-        message = f"The authorization server {cause.issuer} does not register clients by itself."
-        advice = f"Register one with the redirect URI {cause.redirect_uri}, and give its id (--client-id)."
+        message = f"The authorization server {cause.issuer} does not offer dynamic client registration."
+        advice = f"Register a client with redirect URI {cause.redirect_uri}, and give its id (--client-id)."
     elif isinstance(cause, oauth.AuthorizationRequiredError) and cause.reason != "token_rejected":
         status = cause.response.status_code if cause.response else 401
         message = f"The server answered HTTP {status}: it needs a sign-in."

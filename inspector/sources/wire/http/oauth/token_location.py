@@ -1,4 +1,4 @@
-"""Where a server's sign-in is kept. This can be asked without loading the SDK."""
+"""Where a server's tokens are stored. This module does not load the SDK."""
 
 import hashlib
 from pathlib import Path
@@ -14,7 +14,7 @@ in_memory: dict[Path, "OAuthStore"] = {}  # where there is no keyring
 
 
 def folder_of(target: ServerTarget) -> Path:
-    """Each saved server has its own sign-in, so two can be two identities on one URL."""
+    """Return the token folder. Each saved server has its own, so one URL can have two identities."""
     name = target.saved_id or hashlib.sha256(ascii((target.url, target.name)).encode()).hexdigest()[:32]
     return data_path() / "sign-in" / name
 
