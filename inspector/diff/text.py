@@ -115,8 +115,8 @@ def _equal_ends(old: bytes, new: bytes) -> tuple[int, int]:
     is_small = max(len(old), len(new)) <= limits.DIFF_BYTES
     if is_small and max(old.count(b"\n"), new.count(b"\n")) < _MAX_LINES:
         return 0, 0
-    first = first_difference(old, new)
-    equal_tail = first_difference(old[first:][::-1], new[first:][::-1])
+    first = Prefix.similarity(old, new)
+    equal_tail = Postfix.similarity(old[first:], new[first:])
     start = _line_start_near(old, first - _BYTES_OF_CONTEXT)
     end = _line_start_near(old, len(old) - equal_tail + 2 * _BYTES_OF_CONTEXT)
     return start, len(old) - end
@@ -165,18 +165,6 @@ def text_of(line: Line | None) -> str:
 def row_length(row: DiffLinePair) -> int:
     """Return the length of the row's longer side."""
     return max(len(text_of(row.old)), len(text_of(row.new)))
-
-
-def first_difference(old: bytes, new: bytes) -> int:
-    """Return the length of the common prefix."""
-    start = 0
-    step = 1 << 20
-    end = min(len(old), len(new))
-    while step:
-        while start + step <= end and old[start : start + step] == new[start : start + step]:
-            start += step
-        step >>= 4
-    return start
 
 
 def _summarize(old: bytes | None, new: bytes | None, rows: Sequence[DiffLinePair]) -> str:
@@ -288,7 +276,7 @@ def _compare_bytes(old: bytes | None, new: bytes | None) -> ContentDiff:
     elif old == new:
         summary = "The bytes are the same."
     else:
-        first = first_difference(old, new)
+        first = Prefix.similarity(old, new)
         start = max(0, first // HEX_WIDTH - CONTEXT) * HEX_WIDTH
         summary = f"Binary; the first differing byte is at offset {first:,} (0x{first:x})."
     end = min(size, start + _HEX_ROWS * HEX_WIDTH)

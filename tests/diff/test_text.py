@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.diff.drawing import draw_row
-from inspector.diff.text import Fold, compare_content, first_difference, fold_unchanged
+from inspector.diff.text import Fold, compare_content, fold_unchanged
 
 texts = st.text("ab \t\r\n\ufeff\xa0é", max_size=60)
 
@@ -61,13 +61,6 @@ def test_every_difference_can_be_seen_and_no_fold_hides_one(old, new):
             assert index in shown
         if row.changed and row.old and row.new:
             assert any(piece.changed for side in draw_row(row) for piece in side)
-
-
-@given(st.binary(max_size=300), st.binary(max_size=5), st.binary(max_size=5))
-def test_first_difference(common, one, other):
-    at = first_difference(common + one, common + other)
-    assert (common + one)[:at] == (common + other)[:at]
-    assert one == other or (common + one)[at : at + 1] != (common + other)[at : at + 1]
 
 
 def test_an_edited_line_stays_beside_its_new_version():
