@@ -4,13 +4,13 @@ branding: {icon: check-circle, color: blue}
 
 inputs:
   target:
-    description: A server of skills-inspector.toml, a URL or a folder. Without it or a command, `local`
+    description: A server in skills-inspector.toml, a URL or a folder. With no target and no command, `local`
     default: ""
   command:
-    description: In place of a target, the command of a stdio server
+    description: The command of a stdio server, instead of a target
     default: ""
   options:
-    description: Further options of `verify`, quoted as in a shell. Nothing in them is expanded
+    description: More options for `verify`, quoted as in a shell. Nothing in them is expanded
     default: ""
   working-directory:
     description: Where to run
@@ -21,10 +21,10 @@ inputs:
       and in a private repository also `actions: read` and `contents: read`
     default: "false"
   category:
-    description: Tells this upload from others of the same commit
+    description: Distinguishes this upload from others for the same commit
     default: skills-inspector
   python:
-    description: A Python of version 3.11 or later, to install with
+    description: The Python to install with, version 3.11 or later
     default: python3
 
 outputs:
@@ -35,7 +35,7 @@ outputs:
     description: The folder with report.html, report.json, report.md and report.sarif
     value: ${{ steps.verify.outputs.reports }}
 
-# An input reaches a shell only through `env`, so that no input can become code.
+# Inputs reach the shell only through `env`, so that they cannot inject code.
 runs:
   using: composite
   steps:
