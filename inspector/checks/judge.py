@@ -67,7 +67,7 @@ def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
     if result and result.skill is skill:
         return result
     context = SkillContext(skill, catalog)
-    with catalog.capture.secrets.in_force():
+    with catalog.capture.secrets.activate():
         result = _judge_skill(context)
     if context.is_cacheable:
         catalog.cached.results[skill.key] = result
@@ -117,7 +117,7 @@ def _with_policy(
 def _conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) -> Result:
     """Run the server and host checks, apply the policy, and build the result."""
     capture = catalog.capture
-    with capture.secrets.in_force():
+    with capture.secrets.activate():
         server_findings = [finding for check in SERVER_CHECKS for finding in check(catalog)]
     all_reads_failed = integrity.all_reads_failed(catalog)
     if all_reads_failed:
@@ -126,7 +126,7 @@ def _conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) -
     by_skill = _by_skill(server_findings)
     skills = [_with_policy(result, catalog, policy, by_skill.get(result.key, ())) for result in judged]
 
-    with capture.secrets.in_force():
+    with capture.secrets.activate():
         losses = losses_by_host(capture, skills, policy.hosts)
     undecided = undecided_skills(skills)
     hosts = [host_verdict(HOSTS[name], own, capture, undecided) for name, own in losses.items()]

@@ -13,7 +13,7 @@ from inspector.cli.terminal import Terminal, say
 from inspector.inspection import Run, State
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.watch.roots import describe_roots
-from inspector.model.error_line import telling_line
+from inspector.model.error_line import find_error_line
 from inspector.model.results.result import Policy, Result, Verdict
 from inspector.model.target import ServerTarget, Target
 from inspector.model.text import show_time, some_of
@@ -130,7 +130,7 @@ def _why_it_failed(result: Result) -> str:
     failure = result.capture.failure
     if failure is None or failure.exit_code is None:
         return ""
-    return f"{failure.message} {telling_line(failure.evidence)}"
+    return f"{failure.message} {find_error_line(failure.evidence)}"
 
 
 def _rules_in(result: Result) -> set[str]:

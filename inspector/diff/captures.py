@@ -23,7 +23,7 @@ from inspector.review.skills import Reviewer
 
 def compare(old: Result, new: Result, only: tuple[str, ...] = ()) -> Comparison:
     """Compare two results. `only` filters after matching, because a folder's skills have other URIs."""
-    with secrets_of(old, new).in_force():
+    with secrets_of(old, new).activate():
         return _compare(old, new, only)
 
 

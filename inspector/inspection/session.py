@@ -246,7 +246,7 @@ class Session:
             code_may_differ=cause.must_build,
         )
         try:
-            with self._capturer.secrets.in_force():
+            with self._capturer.secrets.activate():
                 return await self._capturer.capture(options, report)
         except asyncio.CancelledError:
             capture = self._capturer.take_so_far()
@@ -333,7 +333,7 @@ class Session:
         judged = result.by_key.get(selection.key)
         uri = judged and (selection.file or judged.skill.skill_file_uri)
         if judged and uri and uri not in judged.skill.reads:
-            with result.capture.secrets.in_force():
+            with result.capture.secrets.activate():
                 skill = await self._capturer.with_file(result.capture, judged.skill, uri)
             await self._add_skill(result.capture, skill)
 
@@ -341,7 +341,7 @@ class Session:
         result = self.state.result
         if result is None:
             raise InputError("Verify or browse the server first.")
-        with result.capture.secrets.in_force():
+        with result.capture.secrets.activate():
             skill = await self._capturer.unlisted_skill(result.capture, uri)
         await self._add_skill(result.capture, skill)
         return result.capture.secrets.mask(skill.key)
@@ -391,7 +391,7 @@ class Session:
         self._monitor.begin_run("Saving copies")
         self._show_progress(Progress("Saving copies"))
         try:
-            with capture.secrets.in_force():
+            with capture.secrets.activate():
                 async for pulled in pull(self._capturer, capture, skills, folder):
                     on_pulled(Masker(capture.secrets).masked(pulled))
         finally:
@@ -405,7 +405,7 @@ class Session:
         self._monitor.begin_run(phase)
         self._show_progress(Progress(phase))
         try:
-            with result.capture.secrets.in_force():
+            with result.capture.secrets.activate():
                 await work(result)
             await self._connect_for_notifications()
         finally:

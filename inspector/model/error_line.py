@@ -52,7 +52,7 @@ def without_colours(text: str) -> str:
     return _COLOUR.sub("", text)
 
 
-def telling_line(log: str) -> str:
+def find_error_line(log: str) -> str:
     """Return the line that best explains a failure. It is empty only for an empty log."""
     lines = log.splitlines()[-SEARCHED_LINES:]
     index = _error_index(lines)
@@ -88,7 +88,7 @@ def fatal_error(log: str) -> str:
             continue
         if above < 2 or not _stripped(lines[above - 2]).startswith(_DIRECT_CAUSE):
             break
-        found.append(telling_line("\n".join(lines[: above - 2])))
+        found.append(find_error_line("\n".join(lines[: above - 2])))
     return "\n".join(found)
 
 

@@ -248,7 +248,7 @@ def describe_release(capture: Capture) -> ReleaseRow:
 def history_summary(result: Result) -> str:
     """Summarise a run, as in "Passed, version 1.1.0, commit 3f2a1c9: 7 of 7 files verified in 2 skills"."""
     title = verdict_word(result)
-    with result.capture.secrets.in_force():
+    with result.capture.secrets.activate():
         release = release_name(describe_release(result.capture))
     if release:
         title += f", {one_line(result.capture.secrets.mask(release))}"

@@ -49,7 +49,7 @@ class Reviewer:
         left_out = []
         if self._left_out:
             left_out = self._left_out.get(folder_path(skill.skill), [])
-        with self._secrets.in_force():
+        with self._secrets.activate():
             return _SkillScan(skill, self._catalog, self._in_files, left_out).review()
 
     @cached_property

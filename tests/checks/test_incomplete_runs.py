@@ -1,4 +1,4 @@
-"""What a run, a source comparison, a diff or a pull leaves out is named, and is never passed or the same."""
+"""Whatever a run, a source comparison, a diff or a pull skips is named, and makes it incomplete."""
 
 import asyncio
 import json
@@ -205,12 +205,12 @@ def test_ignoring_a_mismatch_leaves_the_source_difference(greeter, folder, on_di
     assert (result.verdict, rules(result)) == ("failed", ["source-differs"])
 
 
-def test_wrong_served_bytes_are_said_once_if_the_disk_has_the_listed_ones(greeter, folder):
+def test_wrong_served_bytes_are_reported_once_if_the_disk_has_the_listed_ones(greeter, folder):
     greeter.served[NOTES] = b"other"
     assert rules(verify(greeter.http(source=folder))) == ["digest-mismatch"]
 
 
-def test_snapshot_of_a_selection_says_what_was_carried_over(greeter, tmp_path):
+def test_snapshot_of_a_selection_says_what_is_from_a_previous_run(greeter, tmp_path):
     async def verify_one_file_again():
         session = Session(greeter.http(), Policy())
         try:
@@ -280,7 +280,7 @@ def test_tool_names_are_searched_to_the_end(greeter):
     assert finding(verify(greeter.http()), "tool-nearly-exists").line == 305
 
 
-def test_resource_that_the_manifest_lacks_fails_a_strict_run(serve):
+def test_resource_missing_from_the_manifest_fails_a_strict_run(serve):
     server = serve({"a/SKILL.md": skill_md("a")}, directory_read=False)
     resource = {"uri": "skill://a/scripts/x.sh", "name": "x.sh"}
     server.edit("resources/list", lambda result, _: result["resources"].append(resource))
@@ -308,7 +308,7 @@ def test_mentions_past_the_limit_are_named(greeter, monkeypatch):
     assert result.verdict == "incomplete" and "skill://c/" in finding(result, "limit-reached").message
 
 
-def test_what_a_draft_skips_is_neither_passed_nor_the_same(greeter):
+def test_what_a_draft_skips_makes_verify_and_diff_incomplete(greeter):
     for method in ("skills/list", "skills/get"):
         greeter.answer(method, lambda _: RpcError(-32601))
     rows = [{"url": "skill://greet/SKILL.md"}, {"name": "packed", "type": "archive"}]

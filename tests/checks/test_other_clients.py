@@ -1,4 +1,4 @@
-"""The second look: what the other era, a client that declares nothing, and a named client are offered."""
+"""Client checks: what an older client, a client that declares nothing, and a named client see."""
 
 import asyncio
 import json
@@ -42,7 +42,7 @@ def callers(result):
 
 
 @over_each
-def test_a_server_that_treats_all_alike_has_no_finding(greeter, transport):
+def test_a_server_that_treats_all_clients_the_same_has_no_finding(greeter, transport):
     result = verify(getattr(greeter, transport)())
     assert callers(result) == [("modern", False), ("legacy", False)]
     assert all(look.pages[0].result["skills"] for look in result.capture.looks)
@@ -58,7 +58,7 @@ def test_the_python_sdks_server_has_no_finding(tmp_path):
 
 @over_each
 @pytest.mark.parametrize("refusal", [RpcError(-32601), RpcError(-32022, data={"supported": []}), SILENCE])
-def test_an_era_that_is_not_offered_is_no_fault(greeter, transport, refusal, monkeypatch):
+def test_an_unsupported_protocol_version_is_not_a_finding(greeter, transport, refusal, monkeypatch):
     monkeypatch.setattr("inspector.inspection.run.capture._MIN_HANDSHAKE_SECONDS", 0.3)
     greeter.answer("initialize", lambda _: refusal)
     result = verify(getattr(greeter, transport)())
@@ -93,13 +93,13 @@ def test_a_listing_that_needs_the_declaration(greeter):
     assert "-32021" in finding(verify(greeter.http()), "client-must-declare").message
 
 
-def test_a_skill_that_the_legacy_era_lacks(greeter):
+def test_a_skill_that_older_clients_miss(greeter):
     greeter.files["other/SKILL.md"] = skill_md("other")
     greeter.edit("skills/list", lambda result, params: "_meta" in params or result["skills"].pop())
     assert "1 skill, such as skill://other/SKILL.md" in finding(verify(greeter.http()), "eras-differ").message
 
 
-def test_other_entries_in_the_legacy_era(greeter):
+def test_different_entries_for_older_clients(greeter):
     def drop_size(result, params):
         if "_meta" not in params:
             del result["skills"][0]["resources"][0]["size"]
@@ -116,7 +116,7 @@ def test_another_order_and_a_long_listing_are_no_difference(serve):
     assert [len(look.pages) for look in result.capture.looks] == [5, 5] and rules(result) == []
 
 
-def test_a_look_that_gets_no_answer_is_not_a_pass(greeter):
+def test_a_client_check_without_a_reply_is_not_a_pass(greeter):
     greeter.answer("skills/list", lambda params: None if "_meta" in params else SILENCE)
     result = greeter.until_silence(lambda timeout: verify(greeter.http(timeout=timeout)))
     assert (result.verdict, rules(result)) == ("incomplete", ["look-unanswered"])
@@ -162,11 +162,11 @@ def test_a_host_that_is_named_is_connected_as(greeter):
         ({"looks_again": False}, []),
     ],
 )
-def test_the_settings_decide_as_whom_it_looks(greeter, settings, looks):
+def test_the_settings_choose_the_client_checks(greeter, settings, looks):
     assert callers(verify(greeter.http(**settings))) == looks
 
 
-def test_browsing_and_a_narrowed_run_look_once(greeter):
+def test_browsing_and_a_narrowed_run_have_no_client_check(greeter):
     assert not callers(browse(greeter.http()))
     assert not callers(verify(greeter.http(), only=["skill://greet/SKILL.md"]))
 
@@ -190,7 +190,7 @@ def test_two_copies_of_a_command_never_run_at_once(greeter, tmp_path):
     assert len((tmp_path / "starts").read_text("utf-8").split()) == 5 and not (tmp_path / "clash").exists()
 
 
-def test_a_round_and_a_selection_look_again_too(greeter):
+def test_a_rerun_and_a_selection_also_check_other_clients(greeter):
     hide_declaration(greeter, "initialize", lambda _: True)
 
     async def later_runs():
@@ -218,7 +218,7 @@ def test_a_command_gets_time_to_free_its_lock(greeter, tmp_path):
 
 @over_each
 @pytest.mark.parametrize("is_modern", [True, False])
-def test_a_server_that_turns_away_a_client_that_declares_nothing(greeter, transport, is_modern):
+def test_a_server_that_rejects_a_client_that_declares_nothing(greeter, transport, is_modern):
     greeter.modern = is_modern
     for method in ("server/discover", "initialize")[not is_modern :]:
         greeter.answer(method, lambda params: None if declares(params) else RpcError(-32602))
@@ -228,19 +228,19 @@ def test_a_server_that_turns_away_a_client_that_declares_nothing(greeter, transp
     assert "fast-agent" in losers and "python-sdk" not in losers
 
 
-def test_a_host_that_is_turned_away_in_one_era_may_get_in_by_the_other(greeter):
+def test_a_rejected_host_may_connect_with_the_other_protocol_version(greeter):
     greeter.answer("server/discover", lambda params: None if declares(params) else RpcError(-32021))
     result = verify(greeter.http())
     assert {host.name for host in result.hosts if host.server_refusals} == {"claude-code"}
 
 
-def test_a_gateways_error_is_not_an_era_that_is_not_offered(greeter):
+def test_a_gateway_error_is_not_an_unsupported_protocol_version(greeter):
     greeter.answer("initialize", lambda _: Http(502))
     result = verify(greeter.http())
     assert rules(result) == ["look-unanswered"] and "not supported" not in str(verification(result))
 
 
-def test_one_breakdown_is_not_blamed_on_the_client(greeter):
+def test_one_server_error_is_not_blamed_on_the_client(greeter):
     breakdowns = [Http(500)]
     greeter.answer(
         "skills/list", lambda params: breakdowns.pop() if breakdowns and not declares(params) else None
@@ -248,7 +248,7 @@ def test_one_breakdown_is_not_blamed_on_the_client(greeter):
     assert rules(verify(greeter.http())) == [] and not breakdowns
 
 
-def test_every_report_says_what_it_looked_at(greeter):
+def test_every_report_shows_the_client_checks(greeter):
     greeter.answer("initialize", lambda _: RpcError(-32601))
     document = verification(verify(greeter.http()))
     for format in FORMATS.values():
@@ -269,7 +269,7 @@ def test_a_report_says_that_other_clients_see_the_same_only_if_they_do(greeter):
     assert "the same 1 skill" not in text and "extension: 1 skill, protocol 2026-07-28" in text
 
 
-def test_a_snapshot_keeps_the_looks(greeter, tmp_path):
+def test_a_snapshot_keeps_the_client_checks(greeter, tmp_path):
     hide_declaration(greeter, "initialize", lambda _: True)
     live = verify(greeter.http())
     save_snapshot(live.capture, tmp_path / "a.skillsnap")

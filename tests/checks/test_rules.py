@@ -19,7 +19,7 @@ CASES = {}
 
 
 def case(function):
-    """`function(server, trips, folder)` sets the server up, and may give a result of its own."""
+    """`function(server, trips, folder)` sets the server up, and may return its own result."""
     CASES[function.__name__.replace("_", "-")] = function
     return function
 
@@ -671,7 +671,7 @@ def test_conforming_server_has_no_findings(serve, transport):
     assert [skill.status for skill in result.skills] == ["verified", "verified"]
 
 
-def test_fault_of_a_whole_method_is_said_once_and_fails_no_skill(serve):
+def test_a_problem_in_every_reply_is_reported_once_and_fails_no_skill(serve):
     server = serve({f"s{n}/SKILL.md": skill_md(f"s{n}") for n in range(5)})
     server.edit("skills/get", lambda result, _: (result.pop("ttlMs"), result.pop("cacheScope")))
     server.answer("resources/directory/read", lambda _: RpcError(-32602))
@@ -694,7 +694,7 @@ def test_ignoring_a_rule_never_makes_a_skill_verified(greeter):
     assert [each.rule for each in result.ignored] == ["digest-mismatch"]
 
 
-def test_ignoring_a_gap_never_passes(greeter):
+def test_ignoring_an_incomplete_finding_never_passes(greeter):
     two_pages(greeter)
     refusing("skills/list", -32603, only="'1'")(greeter)
     assert verify(greeter.stdio(), ignore=frozenset({"listing-failed"})).verdict == "incomplete"
@@ -716,7 +716,7 @@ def test_declaration_of_true_is_still_checked(greeter):
     assert rules(verify(greeter.stdio())) == ["declaration-malformed", "digest-mismatch"]
 
 
-def test_directory_reads_are_never_sent_unasked(greeter):
+def test_directory_reads_are_sent_only_if_declared(greeter):
     declaring({})(greeter)
     assert verify(greeter.stdio()).verdict == "passed"
     assert not greeter.asked("resources/directory/read")
@@ -784,7 +784,7 @@ def test_other_forms(greeter, break_it, rule):
     assert rule in found and "frontmatter-invalid" not in found if rule else not found
 
 
-def test_reads_that_all_fail_are_said_once(serve):
+def test_reads_that_all_fail_are_reported_once(serve):
     server = serve({f"s{n}/SKILL.md": skill_md(f"s{n}") for n in range(5)})
     server.answer("resources/read", lambda _: RpcError(-32603))
     result = verify(server.stdio())

@@ -217,7 +217,7 @@ def test_bytes_that_the_disk_confirms_are_not_another_files(greeter, tmp_path):
     assert cause(verify(greeter.stdio(source=source))) == ("stale-manifest", False)
 
 
-def test_listing_its_digest_does_not_bring_out_a_file_that_only_the_folder_has(greeter, tmp_path):
+def test_listing_its_digest_does_not_reveal_a_file_that_only_the_folder_has(greeter, tmp_path):
     source = write_tree(tmp_path / "source", greeter.files | {"greet/private.txt": PRIVATE})
     greeter.served[NOTES] = greeter.files[NOTES]
     greeter.files[NOTES] = PRIVATE
@@ -226,7 +226,7 @@ def test_listing_its_digest_does_not_bring_out_a_file_that_only_the_folder_has(g
     assert PRIVATE not in (tmp_path / "a.skillsnap").read_bytes()
 
 
-def test_of_a_skill_that_only_the_folder_has_the_name_alone_is_saved(greeter, tmp_path):
+def test_only_the_name_is_saved_of_a_skill_that_is_not_served(greeter, tmp_path):
     unreleased = {"plan/SKILL.md": skill_md("plan", description="Not announced yet.")}
     live = verify(greeter.stdio(source=write_tree(tmp_path / "source", greeter.files | unreleased)))
     assert_reopens_the_same(live, tmp_path / "a.skillsnap")

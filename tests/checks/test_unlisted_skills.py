@@ -41,7 +41,7 @@ def test_a_skill_that_the_user_named_is_not_counted(server, only, summary):
     assert summaries(verify(server.http(), only=only)) == {summary}
 
 
-def test_its_faults_cost_no_host_a_listed_skill(server):
+def test_its_errors_do_not_make_a_host_lose_listed_skills(server):
     server.instructions = f"See {HIDDEN}"
     server.served["hidden/SKILL.md"] = skill_md("hidden", "Edited.\n")
     result = verify(server.http())
@@ -56,7 +56,7 @@ def test_it_takes_no_room_in_a_host_that_keeps_one_skill_of_a_name(server):
     assert len(result.skills) == 2 and not any(host.refusals for host in result.hosts)
 
 
-def test_a_listing_that_broke_off_shows_no_skill_to_be_unlisted(server):
+def test_an_incomplete_listing_marks_no_skill_as_unlisted(server):
     server.edit("skills/list", lambda result, _: result.update(nextCursor="more"))
     server.answer("skills/list", lambda params: RpcError(-32603) if params.get("cursor") else None)
     result = verify(server.http(), only=[HIDDEN])

@@ -1,4 +1,4 @@
-"""The line that matters, in what real programs write as they fail."""
+"""Finding the error line in what real programs print when they fail."""
 
 import shutil
 import subprocess
@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inspector.model.error_line import fatal_error, may_need_env_variable, tail_with_error, telling_line
+from inspector.model.error_line import fatal_error, may_need_env_variable, tail_with_error, find_error_line
 from inspector.model.target import ServerTarget
 from tests.support import finding, verify
 
@@ -44,7 +44,7 @@ FAILURES = [
 
 
 @pytest.mark.parametrize(("command", "source", "start"), FAILURES, ids=range(len(FAILURES)))
-def test_the_telling_line_of_a_real_failure(command, source, start, tmp_path):
+def test_the_error_line_of_a_real_failure(command, source, start, tmp_path):
     words = command.split()
     program = sys.executable if words[0] == "python" else shutil.which(words[0])
     if not program or ("rustc" in source and not shutil.which("rustc")):
@@ -53,7 +53,7 @@ def test_the_telling_line_of_a_real_failure(command, source, start, tmp_path):
     done = subprocess.run(
         [program, *words[1:]], cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False
     )
-    assert done.returncode and telling_line(done.stderr).startswith(start), done.stderr
+    assert done.returncode and find_error_line(done.stderr).startswith(start), done.stderr
 
 
 def test_a_long_stack_does_not_push_the_error_out_of_the_finding():
@@ -63,14 +63,14 @@ def test_a_long_stack_does_not_push_the_error_out_of_the_finding():
 
 
 @given(st.lists(st.sampled_from(["", "Error: x", "  at f (a:1)", "|", "Traceback (most recent call last):"])))
-def test_the_end_of_a_log_is_short_and_holds_the_telling_line(lines):
+def test_the_tail_of_a_log_is_short_and_contains_the_error(lines):
     end = tail_with_error(lines, 4)
     assert len(end) <= 4 and end[-1:] == lines[-1:]
-    assert telling_line("\n".join(lines)) in "\n".join(end)
+    assert find_error_line("\n".join(lines)) in "\n".join(end)
 
 
 def test_a_labelled_error_outranks_the_detail_below_it():
-    assert telling_line("error: Failed to spawn: a\n  cause: No such file") == "error: Failed to spawn: a"
+    assert find_error_line("error: Failed to spawn: a\n  cause: No such file") == "error: Failed to spawn: a"
 
 
 def crash(script):
@@ -113,7 +113,7 @@ HANDLED = "import traceback\ntry:\n open('gone')\nexcept OSError:\n traceback.pr
 def test_an_error_that_the_server_survived_is_not_the_cause(script):
     found = crash(script)
     assert found.cause is None and "--inherit-env" not in found.fix
-    assert telling_line(found.evidence).startswith("AttributeError")
+    assert find_error_line(found.evidence).startswith("AttributeError")
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_an_error_that_the_server_survived_is_not_the_cause(script):
         HANDLED + after("Server running on stdio", "sys.exit('Bad port')"),
     ],
 )
-def test_nor_is_it_the_cause_of_an_exit_without_an_exception(script):
+def test_a_survived_error_is_not_the_cause_of_an_exit_without_an_exception(script):
     assert crash(script).cause is None
 
 

@@ -91,7 +91,7 @@ def test_secret_is_masked_as_other_languages_escape_it():
 
 @pytest.mark.parametrize("width", range(12, 26))
 def test_secret_is_masked_before_it_is_cut(width):
-    with Secrets([SECRET]).in_force():
+    with Secrets([SECRET]).activate():
         assert shorten(f"bad token {SECRET} and more", width) == "bad token ***…"
 
 

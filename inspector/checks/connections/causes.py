@@ -16,7 +16,7 @@ from inspector.checks.hosts.losses import listing_losses, losses_by_host
 from inspector.checks.hosts.refusals import check_extension_declared
 from inspector.checks.hosts.registry import HOSTS
 from inspector.checks.rules.completeness import THROTTLED
-from inspector.model.error_line import telling_line
+from inspector.model.error_line import find_error_line
 from inspector.model.evidence.capture import MODERN_REVISION, StrayKind
 from inspector.model.evidence.recording import OPENINGS
 from inspector.model.evidence.replies import FailureKind
@@ -91,7 +91,7 @@ def _of_server_failure(progress: HostProgress) -> Iterator[Cause]:
     else:
         proof = ""
         if capture.stderr.strip():
-            proof = f"Its log says `{shorten(telling_line(capture.stderr), 200)}`."
+            proof = f"Its log says `{shorten(find_error_line(capture.stderr), 200)}`."
         yield Cause("server-ended", failure.message.rstrip("."), False, failure.next_step, proof)
 
 

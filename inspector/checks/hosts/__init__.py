@@ -4,7 +4,3 @@ from inspector.checks.hosts.findings import HOST_LOSES, HOST_REFUSES
 from inspector.checks.hosts.registry import HOSTS
 
 __all__ = ["HOSTS", "HOST_LOSES", "HOST_REFUSES"]
-
-# The judge calls this package itself, last, because it reports only what no other rule did.
-SKILL_CHECKS = ()
-SERVER_CHECKS = ()

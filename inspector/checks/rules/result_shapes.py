@@ -205,7 +205,3 @@ def _timestamps(catalog: Catalog) -> Iterator[Finding]:
                 reply=reply,
                 about=f"{method} lastModified",
             )
-
-
-SKILL_CHECKS = ()
-SERVER_CHECKS = (_results, _fresh_entries, _no_versions, _decimal_sizes, _timestamps)

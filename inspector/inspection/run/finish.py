@@ -7,7 +7,7 @@ from inspector.checks.judge import judge
 from inspector.inspection.queue import Checkpoint
 from inspector.inspection.run.earlier_bytes import with_recovered_bytes
 from inspector.inspection.state import Run, State, Trigger, is_whole, outage_in
-from inspector.model.error_line import telling_line
+from inspector.model.error_line import find_error_line
 from inspector.model.evidence.capture import Capture, Kind, Skill
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.masker import masked_comparison, masked_result
@@ -25,7 +25,7 @@ def with_other_versions(
     if before.source_folder and not _was_stopped(capture):
         from inspector.sources.git.search import search_history
 
-        with capture.secrets.in_force():
+        with capture.secrets.activate():
             capture = replace(capture, git=search_history(capture, checkpoint) or capture.git)
     return capture
 
@@ -76,7 +76,7 @@ def _describe_outage(run: Run) -> str | None:
     failure = outage_in(run.shown.capture) if run.shown else None
     if run.shown is None or failure is None:
         return run.problem
-    line = telling_line(run.shown.capture.stderr)
+    line = find_error_line(run.shown.capture.stderr)
     if not line:
         return failure.message
     return f"{failure.message} Its log says `{shorten(line, 300).removesuffix('.')}`."

@@ -73,7 +73,7 @@ class Secrets:
         )
 
     @contextlib.contextmanager
-    def in_force(self) -> Iterator[None]:
+    def activate(self) -> Iterator[None]:
         """Make `text.shorten` mask these before it cuts, since a partial secret cannot be found later."""
         token = _active.set(self)
         try:

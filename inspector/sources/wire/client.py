@@ -200,7 +200,7 @@ class Client:
             rpc = await self._start_transport()
             asked = time.monotonic()
             waited_before = self.pacing.seconds_waited
-            with self._recorder.secrets.in_force():
+            with self._recorder.secrets.activate():
                 outcome = await Negotiation(rpc, self.pacing).open(era)
         except ConnectionFailed as error:
             outcome = error.failure
@@ -292,7 +292,7 @@ class Client:
 
     async def _renew_session(self) -> None:
         rpc = self._connected()
-        with self._recorder.secrets.in_force():
+        with self._recorder.secrets.activate():
             outcome = await Negotiation(rpc, self.pacing).open_legacy(self.handshake.revision)
         if isinstance(outcome, Failure):
             message = f"The session expired, and a new one could not be opened. {outcome.message}"

@@ -159,7 +159,7 @@ class JsonRpc:
         """Return the JSON-RPC error in the body of an HTTP error, if there is one, since it says more."""
         if failure.kind is not FailureKind.HTTP:
             return failure
-        with contextlib.suppress(ValueError), self._recorder.secrets.in_force():
+        with contextlib.suppress(ValueError), self._recorder.secrets.activate():
             error = messages.error_in(strict_json.load(call.response.decode()))
             if error:
                 return replace(error, http_status=failure.http_status)
@@ -205,7 +205,7 @@ class JsonRpc:
                 self._count(flaw, raw)
             call.settle(message["result"])
         else:
-            with self._recorder.secrets.in_force():
+            with self._recorder.secrets.activate():
                 call.settle(failure=messages.failure_in(message))
         return True
 

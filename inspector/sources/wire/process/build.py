@@ -37,7 +37,7 @@ async def run_build(target: ServerTarget, log: ServerLog, secrets: Secrets) -> F
     message = f"The build failed with code {show_exit_code(code)}"
     if code < 0:
         message = f"The build {describe_exit(code)}"
-    line = error_line.telling_line("\n".join(output.lines))
+    line = error_line.find_error_line("\n".join(output.lines))
     if line:
         message += f": `{shorten(line, 300).removesuffix('.')}`"
     evidence = "\n".join(error_line.tail_with_error(output.lines, _EVIDENCE_LINES)).strip("\n")
