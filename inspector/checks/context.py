@@ -125,7 +125,7 @@ class SkillContext:
         return self.catalog.capture
 
     @property
-    def entry_is_the_servers(self) -> bool:
+    def is_entry_from_server(self) -> bool:
         """False for a folder or a draft, whose entries the inspector builds itself."""
         return self.shared.kind is not Kind.FOLDER and self.skill.found is not Found.DRAFT
 

@@ -46,7 +46,7 @@ def judge(
         return result
     connections = capture.connections or (capture,)
     judge_connection = partial(_judge, policy=Policy(), checkpoint=checkpoint, cache=cache)
-    return replace(result, stories=build_timelines(connections, capture.visit.number, judge_connection))
+    return replace(result, timelines=build_timelines(connections, capture.visit.number, judge_connection))
 
 
 def _judge(

@@ -12,8 +12,6 @@ from inspector.model.results.result import FileResult
 from inspector.model.target import Era
 from inspector.model.values import Json
 
-OPENINGS = {"server/discover": Era.MODERN, "initialize": Era.LEGACY}
-
 
 def refuse_tool_call(method: str) -> None:
     """Raise `InputError` for `tools/call`, in any spelling that a lenient server might accept."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from inspector.model import limits
 from inspector.model.command_lines import expand_home
-from inspector.model.evidence.recording import OPENINGS
+from inspector.model.evidence.recording import HANDSHAKE_METHODS
 from inspector.model.evidence.traffic import LOG_LINE_BYTES, log_line
 from inspector.model.secrets.detect import (
     MASK,
@@ -179,7 +179,7 @@ class Transcript:
             self._is_private = True  # such as the user's answer to a question from the server
             self._write("notice", sender="host", method="(response)", size=line.size)
             return
-        keeps_body = method in OPENINGS or method.startswith(_WITH_BODIES)
+        keeps_body = method in HANDSHAKE_METHODS or method.startswith(_WITH_BODIES)
         if not keeps_body and method not in _NOT_PRIVATE:
             self._is_private = True
         uri = string(member(message, "params"), "uri") or ""

@@ -98,7 +98,7 @@ def verification(result: Result, *, reads_files: bool = True) -> VerificationDoc
         for finding, finding_row in zip(findings, document["findings"], strict=True):
             finding_row["known"] = finding.is_known
     if capture.visit:
-        document["connections"] = [_connection(timeline) for timeline in result.stories]
+        document["connections"] = [_connection(timeline) for timeline in result.timelines]
     if reads_files:
         add_costs(document, result)
         reviewer = Reviewer(capture, secrets, is_masked=True)

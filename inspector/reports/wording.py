@@ -67,10 +67,10 @@ def headline(result: Result) -> str:
     """Summarise a result in one line."""
     problems = _counted_findings(result)
     parts = [_what_was_verified(result)]
-    for timeline in result.stories:
+    for timeline in result.timelines:
         if timeline.is_judged:
             parts = [f"The host {timeline.summary}"]  # not its name: a headline has no untrusted text
-    if result.stories and result.file_counts[FileStatus.VERIFIED]:
+    if result.timelines and result.file_counts[FileStatus.VERIFIED]:
         parts.append(f"{result.file_counts[FileStatus.VERIFIED]:,} verified")
     if problems:
         parts.append(", ".join(problems))
@@ -78,7 +78,7 @@ def headline(result: Result) -> str:
     gaps = [finding for finding in result.findings if finding.incomplete]
     if gaps and result.skills:
         parts.append(f"{count(len(gaps), 'part')} not checked")
-    failing = [timeline for timeline in result.stories if timeline.causes and not timeline.is_judged]
+    failing = [timeline for timeline in result.timelines if timeline.causes and not timeline.is_judged]
     if failing:
         parts.append(f"a likely problem in {count(len(failing), 'other connection')}")
     if result.verdict is Verdict.PASSED:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inspector.model.error_line import fatal_error, may_need_env_variable, tail_with_error, find_error_line
+from inspector.model.error_line import fatal_error, find_error_line, may_need_env_variable, tail_with_error
 from inspector.model.target import ServerTarget
 from tests.support import finding, verify
 

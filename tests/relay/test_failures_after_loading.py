@@ -12,7 +12,7 @@ FILES = ("greet/SKILL.md", "greet/notes.md")
 
 def told(file):
     result = verify(PathTarget("recording", file))
-    return result.verdict, [cause.name for cause in result.stories[0].causes]
+    return result.verdict, [cause.name for cause in result.timelines[0].causes]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def judged(file):
 
 
 def causes(result):
-    return [cause.name for cause in result.stories[-1].causes]
+    return [cause.name for cause in result.timelines[-1].causes]
 
 
 def only_gaps(result):
@@ -53,7 +53,7 @@ def test_what_the_host_did_not_read_is_not_checked(greeter, file):
     result = judged(file)
     assert statuses(result) == {"greet/SKILL.md": "verified", "greet/notes.md": "unchecked"}
     assert only_gaps(result) and rules(result) == ["host-never-asked"]
-    assert not causes(result) and "Nothing that it received explains" in result.stories[0].remark
+    assert not causes(result) and "Nothing that it received explains" in result.timelines[0].remark
 
 
 @pytest.mark.parametrize("modern", [True, False])
@@ -62,7 +62,7 @@ def test_a_host_that_never_asks_a_sound_server(greeter, file, modern):
         host.open()
         host.ask("tools/list")
     result = judged(file)
-    (story,) = result.stories
+    (story,) = result.timelines
     assert only_gaps(result) and not story.causes
     assert (story.connection.host, story.summary) == ("some-host 1.2", "never asked for skills")
     assert "declared skills correctly" in story.remark
@@ -82,7 +82,7 @@ def test_why_a_host_never_asks(serve, file):
         host.open()
     result = judged(file)
     assert causes(result) == ["legacy-era-only"]
-    assert "Claude Code asks" in result.stories[-1].causes[0].proof
+    assert "Claude Code asks" in result.timelines[-1].causes[0].proof
 
 
 def test_a_listing_that_the_host_leaves_is_no_pass(serve, file):
@@ -182,7 +182,7 @@ def test_a_server_that_dies_at_the_start(file):
         host.open()  # and it closes its end as soon as the server has
     result = judged(file)
     assert rules(result) == ["connection-failed"] and causes(result) == ["server-ended"]
-    assert "No config." in result.stories[0].causes[0].proof
+    assert "No config." in result.timelines[0].causes[0].proof
 
 
 def test_a_pass_tells_of_a_fault_on_another_connection(greeter, file):
@@ -206,7 +206,7 @@ def test_a_password_that_is_a_word_of_the_protocol_raises_no_alarm(greeter, file
     visit(greeter, file, *BOTH, env=os.environ | {"DB_PASSWORD": "listChanged"})
     visit(greeter, file, *BOTH, env=os.environ | {"DB_PASSWORD": "extensions"})
     result = judged(file)
-    assert only_gaps(result) and not any(story.causes for story in result.stories)
+    assert only_gaps(result) and not any(story.causes for story in result.timelines)
 
 
 def test_nothing_of_a_tool_call_is_kept(file):
@@ -293,7 +293,7 @@ def test_a_full_file_is_set_aside_for_a_new_one(greeter, file, monkeypatch):
     transcribe(greeter, file, *BOTH)
     assert file.with_name("host.older.skillsrec").read_bytes() == before
     result = judged(file)
-    assert len(result.stories) == 1 and "host.older.skillsrec" in " ".join(result.not_checked)
+    assert len(result.timelines) == 1 and "host.older.skillsrec" in " ".join(result.not_checked)
     assert os.name == "nt" or file.stat().st_mode & 0o777 == 0o600
 
 
@@ -302,7 +302,7 @@ def test_only_the_latest_connections_are_told(greeter, file, monkeypatch):
     for _ in range(4):
         transcribe(greeter, file, *BOTH)
     result = judged(file)
-    assert [story.connection.number for story in result.stories] == [3, 4]
+    assert [story.connection.number for story in result.timelines] == [3, 4]
     assert "2 earlier connections" in " ".join(result.not_checked)
 
 
@@ -425,6 +425,6 @@ def test_any_value_anywhere_is_read_or_refused(tmp_path_factory, data):
     file = tmp_path_factory.mktemp("odd") / "a.skillsrec"
     file.write_text("".join(json.dumps(each) + "\n" for each in lines))
     try:
-        assert read_and_report(RecordingReader(file, Monitor())).stories
+        assert read_and_report(RecordingReader(file, Monitor())).timelines
     except InputError as error:
         assert "format" in str(error)

@@ -251,7 +251,7 @@ def test_a_recording_names_the_limit(greeter, tmp_path, method):
             host.ask("resources/read", uri=NOTES)
     result = verify(PathTarget("recording", tmp_path / "recording"))
     assert_only_throttled(result)
-    assert [cause.name for cause in result.stories[0].causes] == ["throttled"]
+    assert [cause.name for cause in result.timelines[0].causes] == ["throttled"]
 
 
 def test_a_recorded_host_that_retries_passes(serve, tmp_path):

@@ -18,7 +18,7 @@ from inspector.checks.hosts.registry import HOSTS
 from inspector.checks.rules.completeness import THROTTLED
 from inspector.model.error_line import find_error_line
 from inspector.model.evidence.capture import MODERN_REVISION, StrayKind
-from inspector.model.evidence.recording import OPENINGS
+from inspector.model.evidence.recording import HANDSHAKE_METHODS
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Cause, Severity
 from inspector.model.results.result import Extent, Loss, SkillResult
@@ -109,7 +109,7 @@ def _of_no_answer(progress: HostProgress) -> Iterator[Cause]:
     wanted = [
         request
         for request in progress.connection.requests
-        if request.method.startswith(("skills/", "resources/", *OPENINGS))
+        if request.method.startswith(("skills/", "resources/", *HANDSHAKE_METHODS))
     ]
     if not wanted or not wanted[-1].is_given_up or progress.connection.gaps:
         return

@@ -5,7 +5,7 @@ from functools import cached_property
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.registry import HOSTS
 from inspector.model import uris
-from inspector.model.evidence.recording import OPENINGS, HostConnection
+from inspector.model.evidence.recording import HANDSHAKE_METHODS, HostConnection
 from inspector.model.results.result import FileResult, Result, SkillResult
 from inspector.model.results.timeline import Reach
 from inspector.model.text import count, shorten
@@ -59,7 +59,7 @@ class HostProgress:
         if self.connection.asked_for_skills:
             return Reach.ASKED
         if self.capture.handshake or any(
-            request.method not in OPENINGS for request in self.connection.requests
+            request.method not in HANDSHAKE_METHODS for request in self.connection.requests
         ):
             return Reach.NEVER_ASKED
         return Reach.NOT_CONNECTED

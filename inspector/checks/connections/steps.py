@@ -7,7 +7,7 @@ from itertools import groupby
 
 from inspector.checks.connections.progress import HostProgress
 from inspector.model.evidence.capture import Handshake
-from inspector.model.evidence.recording import OPENINGS, RecordedRequest
+from inspector.model.evidence.recording import HANDSHAKE_METHODS, RecordedRequest
 from inspector.model.results.result import FileStatus
 from inspector.model.results.timeline import Mark, TimelineStep
 from inspector.model.text import count, shorten, some_of
@@ -46,7 +46,7 @@ def steps_of(progress: HostProgress) -> tuple[TimelineStep, ...]:
 
 def _group_key(progress: HostProgress, request: RecordedRequest) -> object:
     """Return a key that is equal for consecutive requests that make one step."""
-    if request.method in OPENINGS or (request.error and _is_about_skills(request)):
+    if request.method in HANDSHAKE_METHODS or (request.error and _is_about_skills(request)):
         return request.exchange
     if request.exchange in progress.by_exchange:
         skill, file = progress.by_exchange[request.exchange]
@@ -72,7 +72,7 @@ def _step(progress: HostProgress, requests: Sequence[RecordedRequest]) -> Timeli
         if file.status.failed:
             return step(Mark.FAULTY, asked, got)
         return step(Mark.FINE if file.status is FileStatus.VERIFIED else Mark.NEUTRAL, asked, got)
-    if first.method not in OPENINGS and not _is_about_skills(first):
+    if first.method not in HANDSHAKE_METHODS and not _is_about_skills(first):
         return step(Mark.NEUTRAL, _methods(requests), _answers(requests))
     if first.uri:
         asked += " for " + some_of([f"`{shorten(each.uri or '', 120)}`" for each in requests])

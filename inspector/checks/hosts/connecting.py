@@ -6,7 +6,7 @@ from inspector.checks.hosts import fixes
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.refusals import HostRefusal
 from inspector.model.evidence.capture import MODERN_REVISION, Capture, ClientView, Found
-from inspector.model.evidence.client_views import is_rejected, look_like, offer_in
+from inspector.model.evidence.client_views import is_rejected, offer_in, view_for_host
 from inspector.model.evidence.replies import MISSING_CAPABILITY, FailureKind
 from inspector.model.results.result import Extent, Loss
 from inspector.model.target import Era
@@ -20,7 +20,7 @@ def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
     refusal = host.check_handshake(handshake) or host.check_declaration(handshake)
     if host.era is Era.MODERN and handshake.era is Era.LEGACY and not handshake.era_was_chosen:
         refusal = HostRefusal(f"it asks for skills only on protocol {MODERN_REVISION}", fixes.ERA)
-    client = look_like(capture, host.client_name, host.era, declares_extension=host.declares_extension)
+    client = view_for_host(capture, host.client_name, host.era, declares_extension=host.declares_extension)
 
     # The host falls back to `initialize` if `server/discover` is unusable, or is refused to it.
     is_unusable = host.era_used(handshake) is not handshake.era

@@ -96,7 +96,7 @@ class Evidence:
         self.skill = context.skill
         self.entry = context.entry
         self.handshake = context.shared.handshake
-        self.is_from_server = context.shared.kind is Kind.SERVER and context.entry_is_the_servers
+        self.is_from_server = context.shared.kind is Kind.SERVER and context.is_entry_from_server
         self.is_modern = self.handshake is not None and self.handshake.era is Era.MODERN
         self.has_ordinary_entry = is_ordinary_entry(self.entry)
         # No host requests a file that is not in the manifest.

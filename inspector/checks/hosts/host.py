@@ -150,7 +150,7 @@ class Host(Profile):
         skill = evidence.skill
         of_files = []
         # If we built the entry and it has no frontmatter, the cause is in the SKILL.md.
-        if evidence.context.entry_is_the_servers or evidence.entry.frontmatter is not None:
+        if evidence.context.is_entry_from_server or evidence.entry.frontmatter is not None:
             if not evidence.has_ordinary_entry and (loss := self.entry_loss(skill)):
                 return [loss]
             if refusal := self.check_skill(evidence):

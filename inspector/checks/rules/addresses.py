@@ -161,7 +161,7 @@ def check_file_uris(context: SkillContext) -> Iterator[Finding]:
     if _PLAIN_URI.fullmatch(entry.uri) and all(map(_PLAIN_URI.fullmatch, paths)):
         yield from _collisions(context, paths)
         return
-    if context.entry_is_the_servers:
+    if context.is_entry_from_server:
         depth = root.count("/") + 1
         spelled = {uri: uri.split("/", depth)[-1] for uri in paths}
         invalid = [uri for uri in paths if _syntax_problem(spelled[uri])]

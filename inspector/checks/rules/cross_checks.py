@@ -196,7 +196,7 @@ def check_directories(context: SkillContext) -> Iterator[Finding]:
 
 def check_nested_skills(context: SkillContext) -> Iterator[Finding]:
     nested = context.shared.nested.get(uris.canonical(context.entry.root or ""))
-    if not nested or not context.entry.rows or not context.entry_is_the_servers:
+    if not nested or not context.entry.rows or not context.is_entry_from_server:
         return
     # Those that a directory read showed are in `paths`, and are reported as unlisted.
     known = {uris.canonical(uri) for uri in context.paths}

@@ -118,7 +118,7 @@ _ROW_RULES: dict[str | int, Rule] = {"digest": DIGEST_MALFORMED, "size": SIZE_MA
 
 
 def check_entry_schema(context: SkillContext) -> Iterator[Finding]:
-    if not context.entry_is_the_servers:
+    if not context.is_entry_from_server:
         return
     raw = context.entry.raw
     in_rows: dict[Rule, list[SchemaFault]] = defaultdict(list)
@@ -163,7 +163,7 @@ def check_skill_uri(context: SkillContext) -> Iterator[Finding]:
 
 def check_manifest(context: SkillContext) -> Iterator[Finding]:
     entry = context.entry
-    if not context.entry_is_the_servers:
+    if not context.is_entry_from_server:
         return
     times = Counter(uris.canonical(row.uri) for row in entry.rows)
     if len(times) < len(entry.rows):

@@ -80,7 +80,7 @@ _MOST_SHOWN = 3
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
 
-def _results(catalog: Catalog) -> Iterator[Finding]:
+def check_results(catalog: Catalog) -> Iterator[Finding]:
     handshake = catalog.capture.handshake
     if handshake is None:
         return
@@ -140,7 +140,7 @@ def _has_its_own_rule(reply: Reply, fault: SchemaFault) -> bool:
     return False
 
 
-def _fresh_entries(catalog: Catalog) -> Iterator[Finding]:
+def check_get_entries(catalog: Catalog) -> Iterator[Finding]:
     """Check the `_meta` from `skills/get`, which may differ from the listing. Other rules check the rest."""
     faulty = []
     for skill in catalog.capture.skills:
@@ -160,13 +160,13 @@ def _has_bad_meta(entry: object) -> bool:
     return isinstance(entry, dict) and not isinstance(entry.get("_meta", {}), dict)
 
 
-def _no_versions(catalog: Catalog) -> Iterator[Finding]:
+def check_supported_versions(catalog: Catalog) -> Iterator[Finding]:
     for reply in catalog.replies["server/discover"]:
         if member(reply.result, "supportedVersions") == []:
             yield DISCOVERY_MALFORMED.finding("`supportedVersions` is empty.", reply=reply)
 
 
-def _decimal_sizes(catalog: Catalog) -> Iterator[Finding]:
+def check_decimal_sizes(catalog: Catalog) -> Iterator[Finding]:
     found = []
     for skill in catalog.capture.skills:
         copies = [(skill.listed_in, skill.entry.raw)]
@@ -188,7 +188,7 @@ def _decimal_sizes(catalog: Catalog) -> Iterator[Finding]:
         )
 
 
-def _timestamps(catalog: Catalog) -> Iterator[Finding]:
+def check_timestamps(catalog: Catalog) -> Iterator[Finding]:
     for method in ("resources/list", _DIRECTORY_READ):
         found = []
         for reply in catalog.replies[method]:

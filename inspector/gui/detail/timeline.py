@@ -29,7 +29,7 @@ class TimelineView(RichView):
             self._chosen.clear()
         self._target = target
         self._result = result
-        newest_first = result.stories[::-1]
+        newest_first = result.timelines[::-1]
         latest = next((timeline for timeline in newest_first if timeline.reach is not Reach.PROBED), None)
         links = Links()
 

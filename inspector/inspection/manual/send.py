@@ -23,8 +23,9 @@ from inspector.model.evidence.capture import (
     Origin,
     Skill,
 )
+from inspector.model.evidence.recording import HANDSHAKE_METHODS
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
-from inspector.model.manual_request import OPENINGS, Answer, ManualRequest, Outcome, refuse_tool_call
+from inspector.model.manual_request import Answer, ManualRequest, Outcome, refuse_tool_call
 from inspector.model.masker import Masker
 from inspector.model.restore_request import HeaderKeeper, ParameterFiller, is_protocol_header
 from inspector.model.results.result import Policy
@@ -77,7 +78,7 @@ class Sender:
                 self._cursors.append(cursor)
             is_plain = not for_request and set(params) <= {"uri"}
             judged = await self._judge(client, call.reply, is_plain, run, policy)
-            is_kept = request.keeps_connection and request.method not in OPENINGS
+            is_kept = request.keeps_connection and request.method not in HANDSHAKE_METHODS
             if not is_kept:
                 await client.let_end()
             return self._answer(shown, call, judged)
@@ -96,7 +97,7 @@ class Sender:
                 self._target,
                 headers={name: value for name, value in headers.items() if not is_protocol_header(name)},
                 transport=transport,
-                era=OPENINGS.get(request.method) or request.era or self._target.era,
+                era=HANDSHAKE_METHODS.get(request.method) or request.era or self._target.era,
                 client_name=request.client_name or self._target.client_name,
             )
         )
@@ -117,7 +118,7 @@ class Sender:
         if request.capabilities is not None:
             identity = replace(identity, capabilities=request.capabilities)
         kept = self._capturer.second_client
-        is_opening = request.method in OPENINGS
+        is_opening = request.method in HANDSHAKE_METHODS
         may_reuse = request.keeps_connection and not is_opening
         if kept and may_reuse and (kept.target, kept.identity, kept.failure) == (target, identity, None):
             return kept
@@ -141,7 +142,7 @@ class Sender:
         self, client: Client, reply: Reply, is_plain: bool, run: Capture | None, policy: Policy
     ) -> Judged:
         """Judge the reply. An error counts only for a plain request, since an odd one may deserve it."""
-        if reply.failure and (reply.method in OPENINGS or not (is_plain and reply.failure.answered)):
+        if reply.failure and (reply.method in HANDSHAKE_METHODS or not (is_plain and reply.failure.answered)):
             return Judged(False, ())
         connection = Capture(
             Origin(Kind.SERVER, self._target.name, "", client.transport),
@@ -203,9 +204,9 @@ def _check(request: ManualRequest, headers: Mapping[str, str]) -> None:
 
 
 def _opened_by(reply: Reply) -> Handshake | None:
-    if reply.method not in OPENINGS:
+    if reply.method not in HANDSHAKE_METHODS:
         return None
-    era = OPENINGS[reply.method]
+    era = HANDSHAKE_METHODS[reply.method]
     revision: Json = MODERN_REVISION
     if era is Era.LEGACY:
         revision = string(reply.result, "protocolVersion") or ""

@@ -45,7 +45,7 @@ def offer_in(view: ClientView) -> Offer | None:
     return Offer.of(view.handshake, view.pages) if view.handshake else None
 
 
-def look_like(capture: Capture, name: str, era: Era, *, declares_extension: bool) -> ClientView | None:
+def view_for_host(capture: Capture, name: str, era: Era, *, declares_extension: bool) -> ClientView | None:
     """Return the client check that best shows what a host gets, or `None` if the run itself does."""
     as_itself = (view for view in capture.looks if view.caller.is_host and view.caller.name == name)
     own = next(as_itself, None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from inspector.model.target import Era
 from inspector.model.values import Json
 
-OPENINGS = ("server/discover", "initialize")
+HANDSHAKE_METHODS = {"server/discover": Era.MODERN, "initialize": Era.LEGACY}
 
 
 @dataclass(frozen=True, slots=True)

@@ -295,7 +295,7 @@ class Result:
     not_checked: tuple[str, ...] = ()  # what this run did not check and why, one sentence each
     hosts: tuple[HostResult, ...] = ()
     fixed: tuple[Known, ...] = ()  # what the baseline has, and this run no longer finds
-    stories: tuple[ConnectionTimeline, ...] = ()  # of each connection of a recording, in its order
+    timelines: tuple[ConnectionTimeline, ...] = ()  # of each connection of a recording, in its order
 
     @cached_property
     def by_key(self) -> Mapping[str, SkillResult]:

@@ -10,7 +10,7 @@ from inspector.content import strict_json
 from inspector.model.error_line import tail_with_error
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Stray, StrayKind
-from inspector.model.evidence.recording import OPENINGS
+from inspector.model.evidence.recording import HANDSHAKE_METHODS
 from inspector.model.evidence.replies import Failure, FailureKind, Read, Reply
 from inspector.model.evidence.traffic import Body, Exchange, RunMark, excerpt
 from inspector.model.secrets.detect import MASK
@@ -315,7 +315,7 @@ def _loaded(line: RecordingLine) -> Json:
 
 def _is_usable_masked(method: str, result: Json) -> bool:
     """Return whether only a handshake's free text is masked, or entries, which are filtered out later."""
-    if method not in (*OPENINGS, "skills/list") or not isinstance(result, dict):
+    if method not in (*HANDSHAKE_METHODS, "skills/list") or not isinstance(result, dict):
         return False
     free = ("instructions", "serverInfo", "_meta", "skills", "nextCursor")
     return MASK not in json.dumps({key: value for key, value in result.items() if key not in free})

@@ -16,7 +16,7 @@ from inspector.model.evidence.capture import (
     LeftOut,
     Origin,
 )
-from inspector.model.evidence.recording import OPENINGS, HostConnection, RecordedRequest
+from inspector.model.evidence.recording import HANDSHAKE_METHODS, HostConnection, RecordedRequest
 from inspector.model.evidence.replies import Failure, Reply
 from inspector.model.secrets.detect import MASK
 from inspector.model.target import Era
@@ -31,7 +31,7 @@ from inspector.sources.wire.negotiation import is_modern
 def capture_of(connection: RecordedConnection, probe: RecordedConnection | None, blobs: Blobs) -> Capture:
     """Return the capture. `probe` is an earlier connection where the host sent only `server/discover`."""
     calls = list(connection.calls.values())
-    handshakes = [call for call in calls if call.method in OPENINGS]
+    handshakes = [call for call in calls if call.method in HANDSHAKE_METHODS]
     if probe and any(call.method == "server/discover" for call in handshakes):
         probe = None
     if probe:
@@ -137,7 +137,7 @@ def _failure(
 ) -> Failure | None:
     if connection.crash or handshake:
         return connection.crash
-    if handshakes and all(call.method in OPENINGS for call in connection.calls.values()):
+    if handshakes and all(call.method in HANDSHAKE_METHODS for call in connection.calls.values()):
         return handshakes[-1].outcome.failure
     return None
 
