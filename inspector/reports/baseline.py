@@ -16,11 +16,11 @@ def describe_policy(result: Result) -> PolicyRows:
     policy = result.policy
     if policy.project_file:
         ignores = [_ignore(ignore, result) for ignore in policy.ignores]
-        document["project"] = {"file": show_path(policy.project_file), "ignores": ignores}
+        document["project"] = {"file": _portable_path(policy.project_file), "ignores": ignores}
     if policy.baseline:
         changed = changed_since_baseline(result)
         document["baseline"] = {
-            "file": show_path(policy.baseline.path),
+            "file": _portable_path(policy.baseline.path),
             "known": len([finding for finding in result.findings if finding.is_known]),
             "new": len(list(filter(is_new, result.findings))),
             "fixed": _rows(result.fixed),
@@ -37,7 +37,7 @@ def _rows(findings: Iterable[Known]) -> list[FixedRow]:
     ]
 
 
-def show_path(path: Path) -> str:
+def _portable_path(path: Path) -> str:
     """Make a path relative if it is above or below the working directory, so that reports are portable."""
     here = Path.cwd()
     path = path.resolve()

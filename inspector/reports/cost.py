@@ -1,6 +1,7 @@
 """Estimates the tokens that skills add to a model's context, for each skill and for the server."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -45,9 +46,7 @@ class Cost:
     listed: int = 0  # name and description, which are always in context
     loaded: int = 0  # the SKILL.md
     on_demand: int = 0  # every other text file
-    files_by_size: int = 0
-    files_binary: int = 0
-    files_unknown: int = 0
+    files: Counter[Basis] = field(default_factory=Counter)
     dynamic_skills: int = 0
 
     def add_file(self, file: FileCost, *, is_skill_file: bool) -> None:
@@ -55,21 +54,16 @@ class Cost:
             self.loaded += file.tokens
         else:
             self.on_demand += file.tokens
-        if file.basis is Basis.SIZE:
-            self.files_by_size += 1
-        elif file.basis is Basis.BINARY:
-            self.files_binary += 1
-        elif file.basis is Basis.UNKNOWN:
-            self.files_unknown += 1
+        self.files[file.basis] += 1
 
     def tokens(self) -> TokensRow:
         return {"listed": self.listed, "loaded": self.loaded, "on_demand": self.on_demand}
 
     def basis(self) -> TokenBasisRow:
         return {
-            "files_by_size": self.files_by_size,
-            "files_binary": self.files_binary,
-            "files_unknown": self.files_unknown,
+            "files_by_size": self.files[Basis.SIZE],
+            "files_binary": self.files[Basis.BINARY],
+            "files_unknown": self.files[Basis.UNKNOWN],
             "dynamic_skills": self.dynamic_skills,
         }
 

@@ -1,4 +1,4 @@
-"""The reference pages of the docs, made from the rules and the tables of causes."""
+"""Generates docs/rules.md from the rules and the causes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,6 +22,12 @@ _CAUSES: tuple[tuple[str, Sequence[CauseDefinition[Any]]], ...] = (
     ("Known causes of a refused request", (*proxy.CAUSES, *auth.CAUSES)),
     ("Known causes of an unreadable file", (*unreadable.CAUSES, *TRAITS, *unreadable.FALLBACK_CAUSES)),
 )
+_INTRODUCTION = """# Rules
+
+This page is the output of `skills-inspector rules --format markdown`.
+
+An error fails a run, a warning fails it with `--strict`, and a note never does. A finding of the kind
+"not checked" makes the run incomplete (exit status 3), even if its rule is ignored."""
 
 
 def kind_of(rule: Rule) -> str:
@@ -35,17 +41,7 @@ def _cell(text: str) -> str:
 
 
 def rules_page() -> str:
-    lines = [
-        "# Rules",
-        "",
-        "This page is the output of `skills-inspector rules --format markdown`.",
-        "",
-        (
-            "An error fails a run, a warning fails it with `--strict`,"
-            " and a note never does. A finding of the kind"
-        ),
-        '"not checked" makes the run incomplete (exit status 3), even if its rule is ignored.',
-    ]
+    lines = [_INTRODUCTION]
     for subject, module in RULE_GROUPS.items():
         lines += ["", f"## {subject}", "", "| Rule | Kind | What it means | Fix |", "|---|---|---|---|"]
         for rule in rules_in(module):

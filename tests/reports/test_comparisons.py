@@ -73,7 +73,7 @@ def test_every_changed_word_is_in_each_format(tmp_path, seed):
 
 @settings(max_examples=60, deadline=None)
 @given(st.integers(0, 10**6), st.integers(1, 400))
-def test_an_excerpt_is_whole_or_says_how_much_it_lacks(seed, rows):
+def test_an_excerpt_is_complete_or_says_how_much_is_cut(seed, rows):
     old, new = edited_pair(seed)
     excerpt = diff_start(old.encode(), new.encode(), RowBudget(rows), context=2) | {"old": "a", "new": "b"}
     shown = unified_text(excerpt)
@@ -84,7 +84,7 @@ def test_an_excerpt_is_whole_or_says_how_much_it_lacks(seed, rows):
 
 
 @pytest.mark.parametrize("seed", range(16))
-def test_parts_of_long_lines_hold_both_texts_whole(seed):
+def test_parts_of_long_lines_contain_all_of_both_texts(seed):
     old, new = edited_pair(seed)
     rows = compare_content(old.encode(), new.encode()).rows
     assert "".join(row.old.text for row in rows if row.old) == old
@@ -111,7 +111,7 @@ def test_a_change_past_the_limits_of_a_diff_is_found(start):
     assert diff.cut is None
 
 
-def test_what_a_diff_cannot_hold_is_counted(monkeypatch):
+def test_what_does_not_fit_in_a_diff_is_counted(monkeypatch):
     monkeypatch.setattr(limits, "DIFF_BYTES", 1000)
     assert "4,000 B more are not shown" in compare_content(None, b"line\n" * 1000).cut
     assert "3,616 B more are not shown" in compare_content(b"\0a" * 10_000, b"\0b" * 10_000).cut
@@ -140,7 +140,7 @@ def test_excerpt_of_a_finding_has_every_changed_word(greeter, tmp_path, name):
     assert len(words_in(page)) == 44
 
 
-def test_room_goes_to_scripts_first_and_the_rest_is_announced(tmp_path, monkeypatch):
+def test_scripts_get_their_diffs_first_and_the_cut_is_stated(tmp_path, monkeypatch):
     monkeypatch.setattr("inspector.reports.comparison._ROWS_OF_A_REPORT", 50)
     files = {"a/big.md": b"w1z\n" * 500, "a/more.md": b"m1z\n", "z/SKILL.md": skill_md("z"), "z/z.sh": b"s1z"}
     document = between(tmp_path, {}, files)

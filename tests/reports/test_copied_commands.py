@@ -1,4 +1,4 @@
-"""What is copied as `send` or as curl holds no credential, and runs in a real shell against a real server."""
+"""A command copied as `send` or curl has no credential, and runs in a real shell against a real server."""
 
 import json
 import os
@@ -141,7 +141,7 @@ def test_a_login_in_the_url_and_a_secret_in_a_hostile_uri(greeter, dialect, shel
 
 
 @both
-def test_a_request_that_was_bent_by_hand_stays_bent(greeter, dialect, shell, command):
+def test_a_manually_edited_request_keeps_its_edits(greeter, dialect, shell, command):
     params = {"_meta": {"io.modelcontextprotocol/clientCapabilities": None, "mine": 1}}
     edits = {"headers": {"Mcp-Method": "other"}, "client_name": "it's me"}
     script = command(exchange_of(greeter.http(), "skills/list", params, **edits), dialect)
@@ -153,7 +153,7 @@ def test_a_request_that_was_bent_by_hand_stays_bent(greeter, dialect, shell, com
 
 
 @both
-def test_a_session_of_the_legacy_era(listening, dialect, shell, command):
+def test_a_session_of_the_older_protocol(listening, dialect, shell, command):
     target = ServerTarget("sdk", url=listening(sys.executable, SERVERS / "sdk_sessions.py") + "/mcp")
     exchange = exchange_of(target, "resources/read", {"uri": "act://nothing"}, era=Era.LEGACY)
     assert "mcp-session-id" in dict(exchange.http.request_headers)

@@ -68,7 +68,7 @@ def test_a_nested_skill_counts_once_for_the_server(serve, is_reversed):
     assert document["tokens"]["on_demand"] == estimate(CODE)
 
 
-def test_a_listing_goes_by_size_and_says_so(serve):
+def test_a_listing_is_estimated_by_size_and_says_so(serve):
     server = serve({"a/SKILL.md": skill_md("a"), "a/notes.md": PROSE * 50, "a/logo.png": PICTURE})
     server.files["live/SKILL.md"] = skill_md("live")
     server.dynamic.add("live")

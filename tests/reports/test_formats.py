@@ -218,7 +218,7 @@ def test_one_cause_is_said_once_and_markdown_says_what_it_cut(serve):
     assert text.count("the server sends CRLF") == 1 and "(900 times)" in text
 
 
-def test_html_puts_fixes_first_and_folds_what_is_well(demo):
+def test_html_puts_fixes_first_and_collapses_passing_skills(demo):
     page = render("html", demo)
     assert page.index("What to fix") < page.index("Would a host") < page.index("<h2>Skills")
     assert "<code>default-country</code>" in page and ">[BOM]<" in page

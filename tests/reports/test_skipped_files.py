@@ -1,4 +1,4 @@
-"""Every format names what a run left out, and announces what it cuts itself."""
+"""Every format names what a run left out, and says what it cuts."""
 
 import pytest
 
@@ -31,7 +31,7 @@ def test_links_and_hidden_files_are_named(linked, name):
 
 
 @needs_links
-def test_headlines_do_not_read_as_whole(linked, tmp_path):
+def test_headlines_say_that_something_was_not_checked(linked, tmp_path):
     assert verification(linked)["headline"].endswith("· 1 note · 1 part not checked")
     other = verified(tmp_path / "other", {"a/SKILL.md": skill_md("a", "Other words")})
     document = comparison_document(compare(linked, other))

@@ -1,4 +1,4 @@
-"""A file is replaced whole or not at all, whoever else has it open."""
+"""A file is replaced atomically, even if another program has it open."""
 
 import stat
 
@@ -21,7 +21,7 @@ def assert_refused_and_kept(report):
     assert report.read_bytes() == b"old" and list(report.parent.iterdir()) == [report]
 
 
-def test_a_reader_that_soon_leaves_is_waited_for(report, monkeypatch):
+def test_waits_for_a_program_that_soon_closes_the_file(report, monkeypatch):
     with report.open("rb") as reader:
         monkeypatch.setattr("inspector.store.files.time.sleep", lambda _: reader.close())
         write_text(report, "new\n")
@@ -29,20 +29,20 @@ def test_a_reader_that_soon_leaves_is_waited_for(report, monkeypatch):
 
 
 @windows_only("no other system minds a reader")
-def test_a_reader_that_stays_is_named(report):
+def test_error_says_that_the_file_is_open(report):
     with report.open("rb"):
         assert_refused_and_kept(report)
 
 
 @windows_only("no other system minds the mode of what it replaces")
 @not_under_wine("as root, it replaces the file")
-def test_a_read_only_file_is_named(report):
+def test_error_says_that_the_file_is_read_only(report):
     report.chmod(stat.S_IREAD)
     assert_refused_and_kept(report)
 
 
 @posix_only("Windows has no such modes")
-def test_the_mode_stays(report):
+def test_file_mode_is_kept(report):
     report.chmod(0o640)
     write_text(report, "new")
     assert stat.S_IMODE(report.stat().st_mode) == 0o640

@@ -45,7 +45,7 @@ def report_of(path):
 
 
 def is_within(old, new):
-    """Whether `new` has all of `old`, and differs only by further fields."""
+    """Return whether `new` has all of `old`, and differs only by further fields."""
     if isinstance(old, dict) and isinstance(new, dict):
         return all(key in new and is_within(value, new[key]) for key, value in old.items())
     if isinstance(old, list) and isinstance(new, list):
@@ -69,7 +69,7 @@ def test_a_snapshot_with_fields_of_a_later_release_opens(tmp_path):
     "wrong",
     [{"stderr": 5}, {"only": "abc"}, {"depth": "deep"}, {"skills": ["a"]}, {"probes": []}, {"origin": None}],
 )
-def test_a_field_of_the_wrong_type_is_damage(wrong, tmp_path):
+def test_a_field_of_the_wrong_type_is_reported_as_damage(wrong, tmp_path):
     lines = lines_of(SAMPLE)
     lines[-1] |= wrong
     with pytest.raises(InputError, match="damaged"):
@@ -77,7 +77,7 @@ def test_a_field_of_the_wrong_type_is_damage(wrong, tmp_path):
 
 
 @pytest.mark.parametrize("word", ["listed_in", "unknown-skill", "skills/list", "2026-07-28"])
-def test_a_secret_that_is_one_of_our_own_words_leaves_them_alone(word, greeter, tmp_path):
+def test_a_secret_equal_to_a_status_word_does_not_mask_the_status(word, greeter, tmp_path):
     capture = verify(greeter.stdio(env={"API_TOKEN": word})).capture
     assert word in capture.secrets
     save_snapshot(capture, tmp_path / "a.skillsnap")
@@ -87,7 +87,7 @@ def test_a_secret_that_is_one_of_our_own_words_leaves_them_alone(word, greeter, 
     assert reopened.probes.keys() == capture.probes.keys()
 
 
-def test_a_long_page_and_a_lone_surrogate_come_back(tmp_path):
+def test_a_long_page_and_a_lone_surrogate_round_trip(tmp_path):
     entries = [{"uri": f"skill://{number}\ud800/SKILL.md"} for number in range(1500)]
     page = Reply("skills/list", {}, {"skills": entries})
     skills = tuple(Skill(entry["uri"], Entry.of(entry), listed_in=page) for entry in entries)
@@ -121,7 +121,7 @@ def test_released_servers_keep_each_stored_field_when_saved_again(data_home, rel
         assert old["server"].items() <= new.row["server"].items()
 
 
-def test_a_setting_of_a_later_release_opens_and_outlasts_another_edit(data_home, released_servers):
+def test_a_setting_of_a_later_release_opens_and_survives_an_edit(data_home, released_servers):
     later = released_servers["servers"][0]
     later["server"]["added_later"] = True
     later["server"]["oauth"]["added_later"] = "yes"

@@ -25,7 +25,7 @@ def test_refused_everywhere(name):
 
 
 @pytest.mark.parametrize("name", [*DEVICES, "a:b", "why?", "a.", "a ", "SKILLS~1.JSO"], ids=ascii)
-def test_refused_on_windows_alone(name):
+def test_refused_only_on_windows(name):
     assert "Windows" in why_unsafe(name, windows=True) and not why_unsafe(name, windows=False)
 
 

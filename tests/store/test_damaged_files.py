@@ -87,7 +87,7 @@ def test_damaged_schema_is_named_on_the_command_line(tmp_path):
     assert done.returncode == 2 and "is damaged" in done.stderr and "Traceback" not in done.stderr
 
 
-def test_file_that_lost_its_row_is_missed(greeter, tmp_path):
+def test_missing_row_of_a_file_is_detected(greeter, tmp_path):
     source = write_tree(tmp_path / "source", greeter.files | {"greet/notes.md": b"only on the disk\n"})
     path = tmp_path / "a.skillsnap"
     save_snapshot(verify(greeter.stdio(source=source)).capture, path)
@@ -111,7 +111,7 @@ def test_odd_characters_in_the_path(name, tmp_path):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_path_that_starts_as_a_network_path_does(tmp_path):
+def test_path_that_starts_like_a_network_path(tmp_path):
     start = "\\\\?\\" if sys.platform == "win32" else "/"
     path = Path(f"{start}{tmp_path / 'a.skillsnap'}")
     save_snapshot(open_snapshot(SAMPLE), path)

@@ -23,7 +23,7 @@ def summaries(history):
     return [past.summary for past in history.past()]
 
 
-def test_runs_and_watch_rounds_push_out_only_their_own_kind(greeter):
+def test_manual_and_watch_runs_push_out_only_their_own_kind(greeter):
     history, capture = History("key"), verify(greeter.stdio()).capture
     history.add(capture, "first round", from_watch=True)
     for number in range(MAX_RUNS + 1):
@@ -35,7 +35,7 @@ def test_runs_and_watch_rounds_push_out_only_their_own_kind(greeter):
     assert summaries(history) == [*(f"round {number}" for number in range(MAX_RUNS, 0, -1)), *runs]
 
 
-def test_history_of_version_1_opens_whole_and_outlasts_a_watch(greeter, data_home):
+def test_history_of_version_1_opens_and_survives_a_watch(greeter, data_home):
     (data_home / "history").mkdir()
     shutil.copy(DATA / "history-v1.sqlite", data_home / "history" / "key.sqlite")
     history = History("key")
@@ -60,7 +60,7 @@ def test_history_is_found_under_the_name_that_version_1_gave_it():
     assert server_key(target) == "e953089ff9de3d9e4cd18bb4ad2866bb"
 
 
-def test_history_holds_no_credential(greeter, data_home):
+def test_history_contains_no_credential(greeter, data_home):
     greeter.files["greet/notes.md"] = f"key: {SECRET}".encode()
     greeter.answer("skills/get", lambda _: RpcError(-32603, f"bad {SECRET}"))
     History("key").add(verify(greeter.stdio(env={"API_TOKEN": SECRET})).capture, "", from_watch=True)
@@ -72,7 +72,7 @@ def test_history_holds_no_credential(greeter, data_home):
 
 
 @pytest.mark.parametrize("start", ["1.0-", "1.0-" + "x" * 25])
-def test_summary_holds_no_credential_from_the_servers_version(greeter, start):
+def test_summary_contains_no_credential_from_the_servers_version(greeter, start):
     info = {"io.modelcontextprotocol/serverInfo": {"name": "a", "version": start + SECRET}}
     greeter.edit("server/discover", lambda result, _: result["_meta"].update(info))
     summary = history_summary(verify(greeter.stdio(env={"API_TOKEN": SECRET})))

@@ -98,7 +98,7 @@ def test_file_that_was_cut(saved, kept):
         reopened(saved)
 
 
-def test_no_secret_is_saved_and_the_file_that_holds_one_is_named(greeter, tmp_path):
+def test_no_secret_is_saved_and_the_file_with_one_is_named(greeter, tmp_path):
     greeter.files[NOTES] = f"key: {SECRET}".encode()
     greeter.answer("skills/get", lambda _: RpcError(-32603, f"bad {SECRET}", {SECRET: SECRET}))
     live = verify(greeter.http(headers={"Authorization": f"Bearer {SECRET}"}))
@@ -124,7 +124,7 @@ def test_history_keeps_twenty_and_each_file_once(greeter, data_home):
 
 
 @posix_only("Windows guards the user's folder by other means")
-def test_history_is_for_this_user_alone(greeter, data_home):
+def test_history_is_readable_only_by_this_user(greeter, data_home):
     History("key").add(verify(greeter.http()).capture, "")
     assert (data_home / "history" / "key.sqlite").stat().st_mode & 0o077 == 0
 

@@ -1,4 +1,4 @@
-"""JSON may hold half of a surrogate pair, which UTF-8 cannot. Each stored file must still open."""
+"""JSON may contain half of a surrogate pair, which UTF-8 cannot. Each stored file must still open."""
 
 import json
 import random

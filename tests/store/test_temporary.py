@@ -37,7 +37,7 @@ def names(folder):
     return {path.name for path in folder.iterdir()}
 
 
-def test_a_draft_stays_while_its_run_lives_and_goes_after_a_kill(tmp_path):
+def test_a_temporary_file_is_removed_only_after_its_run_is_killed(tmp_path):
     with killed_afterwards(WRITING, tmp_path / "trace.jsonl"):
         live = names(tmp_path)
         assert live
@@ -58,7 +58,7 @@ def test_a_pull_removes_the_folder_of_a_killed_one(tmp_path):
     assert names(tmp_path / "copies") == {"a"}
 
 
-def test_a_users_files_stay_however_old_and_alike(tmp_path):
+def test_a_users_old_files_with_similar_names_are_kept(tmp_path):
     theirs = {".report.md.0123abcd.tmp", "report.md.tmp", ".tmp"}
     write_tree(tmp_path, dict.fromkeys(theirs, b"mine"))
     for name in theirs:
@@ -67,7 +67,7 @@ def test_a_users_files_stay_however_old_and_alike(tmp_path):
     assert names(tmp_path) == {*theirs, "report.md"}
 
 
-def test_a_lock_file_alone_goes_once_no_run_can_be_starting(tmp_path):
+def test_a_lone_lock_file_is_removed_once_no_run_can_be_starting(tmp_path):
     lock = tmp_path / ".a.0123abcd.skills-inspector-lock.tmp"
     lock.touch()
     write_text(tmp_path / "report.md", "one")
