@@ -1,4 +1,4 @@
-"""Servers on which a real reader loses something: each gets its own rule, and no other."""
+"""Servers on which a real host loses something: each gets its own rule, and no other."""
 
 import pytest
 
@@ -113,7 +113,7 @@ def test_a_uri_on_two_pages(serve):
     assert "on page 1 and on page 2" in finding(verify(server.stdio()), "entry-repeated").message
 
 
-def test_resources_list_is_owed(greeter):
+def test_resources_list_is_required(greeter):
     greeter.answer("resources/list", lambda _: RpcError(-32601))
     result = verify(greeter.stdio())
     assert result.verdict == "failed" and "resources/list" in finding(result, "method-missing").message
@@ -137,7 +137,7 @@ def test_a_time_needs_its_zone(greeter, time, found):
         "Call `mcp__scripted__agent_run`.",
     ],
 )
-def test_a_tool_of_this_server_that_it_lacks(greeter, tools, text):
+def test_a_missing_tool_of_this_server(greeter, tools, text):
     greeter.tools = tools
     greeter.files["greet/SKILL.md"] = skill_md("greet", f"# Title\n{text}\n")
     found = finding(verify(greeter.stdio()), "tool-missing")
@@ -153,13 +153,13 @@ def test_a_tool_of_this_server_that_it_lacks(greeter, tools, text):
         "Call `list_repo_comments`, `set_tree_status` or `get_tree_stem`.",
     ],
 )
-def test_other_tools_are_no_fault(greeter, text):
+def test_other_tools_are_not_reported(greeter, text):
     greeter.tools = ["list_repo_commits", "get_tree_status"]
     greeter.files["greet/SKILL.md"] = skill_md("greet", text)
     assert rules(verify(greeter.stdio())) == []
 
 
-def test_a_tool_with_another_ending_is_named_with_the_real_one(greeter):
+def test_a_near_miss_names_the_real_tool(greeter):
     greeter.tools = ["get_tree_status"]
     greeter.files["greet/SKILL.md"] = skill_md("greet", "Call the `get_tree_state` tool of this server.")
     result = verify(greeter.stdio())

@@ -30,7 +30,7 @@ def test_a_healthy_server_loads_everywhere_and_openai_is_shown_only_on_request(g
     assert "openai" in rows(verify(greeter.http(), hosts=("openai",)))
 
 
-def test_all_or_nothing_gives_the_root_reason(serve):
+def test_all_or_nothing_reports_the_root_cause(serve):
     result = verify(serve(skills(6)).http(), hosts=("openai",))
     assert rows(result)["openai"]["server_refusals"] == ["it accepts at most 5 skills"]
     assert result.verdict == "failed"
@@ -43,7 +43,7 @@ def test_all_or_nothing_gives_the_root_reason(serve):
     assert "s1" in reason and "`a.txt` is over its limit of 1.0 MiB" in reason
 
 
-def test_one_bad_file_costs_a_file_in_the_sdks_and_the_skill_in_fast_agent(greeter):
+def test_one_bad_file_loses_a_file_in_the_sdks_and_the_skill_in_fast_agent(greeter):
     greeter.served["greet/notes.md"] = b"other"
     hosts = rows(verify(greeter.http()))
     refusal = {"skill": "skill://greet/SKILL.md", "reasons": ["`notes.md` does not match its listed digest"]}
@@ -52,7 +52,7 @@ def test_one_bad_file_costs_a_file_in_the_sdks_and_the_skill_in_fast_agent(greet
     assert hosts["fast-agent"]["refused"] == [refusal | {"loses": "skill"}]
 
 
-def test_one_entry_can_cost_every_skill_even_when_the_run_leaves_it_out(serve):
+def test_one_entry_can_lose_every_skill_even_when_the_run_leaves_it_out(serve):
     server = serve(skills(1) | {"odd/SKILL.md": skill_md("odd", extra="metadata:\n  version: 1.5\n")})
     for only in ((), ("skill://s0/SKILL.md",)):
         hosts = rows(verify(server.http(), only=only))
@@ -80,7 +80,7 @@ def test_the_verdict_line_of_a_pass_says_what_is_lost(serve):
     assert "Claude Code would load no skill" in headline(verify(serve(skills(2), modern=False).http()))
 
 
-def test_a_loss_that_no_other_rule_tells_of_is_a_warning_with_a_fix(serve):
+def test_a_loss_that_no_other_rule_reports_is_a_warning_with_a_fix(serve):
     server = serve(skills(14))
     server.edit_entries(lambda entry: entry["resources"][0].update(size=15 * 1024 * 1024))
     warning = finding(browse(server.http()), "host-loses")
@@ -110,7 +110,7 @@ def test_claude_code_keeps_the_start_of_a_long_listing(serve, files, kept, reaso
     assert {tuple(row["reasons"]) for row in host["refused"]} == {(reason,)}
 
 
-def test_skills_for_those_who_declare_reach_only_the_python_sdk(greeter):
+def test_skills_only_for_declaring_clients_reach_only_the_python_sdk(greeter):
     def hide(result, params):
         if not params["_meta"]["io.modelcontextprotocol/clientCapabilities"]:
             del result["capabilities"]["extensions"]
@@ -118,11 +118,11 @@ def test_skills_for_those_who_declare_reach_only_the_python_sdk(greeter):
     greeter.edit("server/discover", hide)
     result = verify(greeter.http())
     assert [name for name, row in rows(result).items() if not row["server_refusals"]] == ["python-sdk"]
-    assert "does not declare" in rows(result)["typescript-sdk"]["summary"]
+    assert "do not declare" in rows(result)["typescript-sdk"]["summary"]
     assert rules(result) == ["client-must-declare"]
 
 
-def test_a_folder_s_broken_frontmatter_costs_only_its_skill(tmp_path):
+def test_broken_frontmatter_in_a_folder_loses_only_that_skill(tmp_path):
     folder = write_tree(tmp_path, skills(1) | {"odd/SKILL.md": b"No frontmatter\n"})
     for host in json.loads(run_cli("verify", folder, "--format", "json").stdout)["hosts"]:
         assert host["summary"] == "loads 1 of 2"
@@ -136,7 +136,7 @@ def test_each_format_has_the_verdict_and_its_basis(name):
     assert name == "junit" or "it does not load dynamic skills" in report
 
 
-def test_prompts_that_cannot_be_listed_cost_fast_agent_every_skill_in_a_snapshot_too(greeter, tmp_path):
+def test_prompts_that_cannot_be_listed_make_fast_agent_lose_every_skill_in_a_snapshot_too(greeter, tmp_path):
     greeter.capabilities["prompts"] = {}
     snapshot = tmp_path / "a.skillsnap"
     live = json.loads(run_cli("verify", greeter.http().url, "--save", snapshot, "--format", "json").stdout)

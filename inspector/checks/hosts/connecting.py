@@ -17,27 +17,26 @@ def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
     handshake = capture.handshake
     if handshake is None:
         return
-    refusal = host.check_handshake(handshake) or host.check_declaration(handshake)
+    refusal = host.check_connection(handshake)
     if host.era is Era.MODERN and handshake.era is Era.LEGACY and not handshake.era_was_chosen:
         refusal = HostRefusal(f"it asks for skills only on protocol {MODERN_REVISION}", fixes.ERA)
     client = view_for_host(capture, host.client_name, host.era, declares_extension=host.declares_extension)
 
-    # The host falls back to `initialize` if `server/discover` is unusable, or is refused to it.
+    # The host falls back to `initialize` if the server's `server/discover` is unusable, or rejects it.
     is_unusable = host.era_used(handshake) is not handshake.era
     modern = client if client and client.caller.era is Era.MODERN else None
-    if is_unusable or (modern and modern.handshake is None and host.era is Era.AUTO):
+    if is_unusable or (host.era is Era.AUTO and modern and modern.handshake is None):
         legacy = next((each for each in capture.looks if each.caller.era is Era.LEGACY), None)
-        if legacy and legacy.handshake:
-            if modern:
-                client = legacy
-            if is_unusable and not (
-                host.check_handshake(legacy.handshake) or host.check_declaration(legacy.handshake)
-            ):
-                refusal = None
-        elif refusal and is_unusable and _is_unknown(legacy):
+        is_unknown = legacy is None or (legacy.failure and legacy.failure.kind is FailureKind.THROTTLED)
+        if refusal and is_unusable and is_unknown:
             reason = f"{refusal.reason}, so it needs the older protocol"
             yield host.loss(Extent.PERHAPS, HostRefusal(reason, refusal.fix))
             return
+        if legacy and legacy.handshake:
+            if is_unusable and not host.check_connection(legacy.handshake):
+                refusal = None
+            if modern:
+                client = legacy
 
     if refusal:
         yield host.loss(Extent.EVERY_SKILL, refusal)
@@ -46,15 +45,9 @@ def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
         yield from _not_offered(host, capture, client)
     timeout = host.limits.startup_seconds
     if timeout and handshake.startup_seconds > timeout and capture.origin.transport == "stdio":
-        reason = (
-            f"the server took {handshake.startup_seconds:.1f} s to start, and it waits only {timeout:g} s"
-        )
+        took = handshake.startup_seconds
+        reason = f"the server took {took:.1f} s to start, and it waits only {timeout:g} s"
         yield Loss(host.name, Extent.PERHAPS, reason, fixes.STARTUP)
-
-
-def _is_unknown(client: ClientView | None) -> bool:
-    """Return whether a client check was skipped or throttled, and so says nothing about the server."""
-    return client is None or (client.failure is not None and client.failure.kind is FailureKind.THROTTLED)
 
 
 def _not_offered(host: Host, capture: Capture, client: ClientView) -> Iterator[Loss]:
@@ -65,7 +58,7 @@ def _not_offered(host: Host, capture: Capture, client: ClientView) -> Iterator[L
             reason = f"the server does not let it connect ({shorten(str(client.failure), 100).rstrip('.')})"
             yield host.loss(Extent.EVERY_SKILL, HostRefusal(reason, fixes.OFFER))
         return
-    who = "a client that does not declare the extension, and this host does not"
+    who = "clients that do not declare the extension, such as this host"
     if client.caller.is_host:
         who = f"a client that connects as this host does, named {client.caller.name}"
     if offer.has_none or any(page.error_code == MISSING_CAPABILITY for page in client.pages):

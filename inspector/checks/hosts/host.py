@@ -49,6 +49,9 @@ class Host(Profile):
 
     # The handshake and the listing
 
+    def check_connection(self, handshake: Handshake) -> HostRefusal | None:
+        return self.check_handshake(handshake) or self.check_declaration(handshake)
+
     def check_handshake(self, handshake: Handshake) -> HostRefusal | None:
         method = HANDSHAKE_METHOD[handshake.era]
         result = handshake.reply.result
