@@ -72,7 +72,7 @@ def test_a_typed_credential_leaves_the_screen_and_is_sent_again(user, greeter):
     user.press("console")
     form = user.window.console.form
     user.type(form.headers, f"Authorization: Bearer {TOKEN}")
-    user.do(lambda: form.era.setCurrentText("Legacy"))
+    user.do(lambda: form.era.setCurrentText("Older protocol"))
     send(user)
     assert form.headers.toPlainText() == "Authorization: *** (1)"
     assert not form.headers.document().isUndoAvailable()
@@ -109,7 +109,7 @@ def test_a_finding_and_an_exchange_open_as_the_client_that_sent_them(user, greet
     legacy = next(each for each in exchanges if each.method == "skills/list" and "_meta" not in each.request)
     user.do(lambda: user.space.findings.request_wanted.emit(legacy.number))
     user.click(user.space.traffic.edit)
-    assert (form.era.currentText(), form.capabilities.value()) == ("Legacy", {})
+    assert (form.era.currentText(), form.capabilities.value()) == ("Older protocol", {})
 
 
 def test_a_manual_request_opens_from_the_traffic_with_its_headers(user, greeter):

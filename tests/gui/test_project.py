@@ -70,7 +70,7 @@ def stranger(tmp_path):
 
 def test_opening_a_folder_runs_nothing_and_a_command_is_shown_first(user, stranger):
     user.open(str(stranger))
-    assert "names local" in user.window.notice.text.text()
+    assert "defines local" in user.window.notice.text.text()
     user.enter("local")
     dialog = user.dialog(ProjectServerDialog)
     assert re.findall(r"touch\(\)['\"] (\w+)", dialog.details.toPlainText()) == ["built", "ran"]

@@ -32,7 +32,7 @@ def test_the_source_folder_comes_back_until_it_is_cleared(user, greeter, tmp_pat
     restart(user)
     user.open(server)
     assert ("greet", "Disk differs") in user.rows()
-    assert f"with the source folder {tmp_path.name}" in user.window.notice.text.text()
+    assert f"Restored the source folder {tmp_path.name}" in user.window.notice.text.text()
     user.press("no-source")
     user.settle()
     restart(user)
@@ -69,7 +69,7 @@ def test_no_secret_is_remembered_and_the_window_says_so(user, greeter, data_home
     assert "very-secret" not in (data_home / "window.ini").read_text("utf-8")
     user.open(server)
     assert greeter.http_headers[-1]["X-Team"] == "blue"
-    assert "it lacks Authorization, the build command" in user.window.notice.text.text()
+    assert "these are missing: Authorization, the build command" in user.window.notice.text.text()
 
 
 def test_a_command_in_another_project_is_another_server(qapp, tmp_path, monkeypatch):

@@ -155,5 +155,5 @@ def test_a_watch_rerun_names_its_trigger(user, greeter, apart):
     greeter.files[NOTES] = b"three\n"
     greeter.notify("notifications/resources/list_changed")
     user.until(lambda: any(text.startswith("Watch: the server changed · ") for text in column(user, "#")))
-    user.until(lambda: user.space.current.comparison)
+    user.until(lambda: user.space.current.state.changes)
     assert user.space.traffic.isVisible() and user.space.is_traffic_large

@@ -259,7 +259,7 @@ def test_skill_is_opened_by_its_uri(user, greeter):
     dialog = user.dialog(QDialog)
     user.type(dialog.findChild(QLineEdit), "skill://secret/SKILL.md")
     user.button(dialog, "Open")
-    user.until(lambda: ("secret", "Verified") in user.rows())
+    user.until(lambda: ("secret (not listed)", "Verified") in user.rows())
 
 
 def test_every_skill_of_a_long_catalog_is_a_row_that_the_keyboard_reaches(user, serve):

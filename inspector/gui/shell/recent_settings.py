@@ -71,8 +71,8 @@ def describe_restored(last: TypedServer) -> str:
     if settings.cwd:
         parts.append(f"the working directory {settings.cwd}")
     if settings != ServerTarget("", source=settings.source, build=settings.build, cwd=settings.cwd):
-        parts.append("other connection settings")
-    sentence = f"Opened with its previous settings: {' and '.join(parts)}."
+        parts.append("the connection settings")
+    sentence = f"Restored {' and '.join(parts)} from last time."
     if last.left_out:
         sentence += f" Only saved servers keep secrets, so these are missing: {', '.join(last.left_out)}."
     return sentence
