@@ -64,7 +64,7 @@ def test_typescript_gives_up_the_listing_over_one_entry(serve, through_relay):
     assert report["verdict"] != "passed"
     (cause,) = story["causes"]
     assert (story["reach"], cause["name"], cause["proven"]) == ("asked", "listing-rejected", False)
-    assert "over wave" in cause["summary"] and "metadata" in cause["summary"]
+    assert "because of wave" in cause["summary"] and "metadata" in cause["summary"]
     assert "TypeScript SDK" in cause["proof"]
 
 
@@ -88,5 +88,5 @@ def test_both_give_up_at_a_file_that_is_not_as_listed(serve, through_relay, clie
     assert report["summary"]["files"]["unchecked"] == 1
     (cause,) = story["causes"]
     assert "`notes.md` does not match its listed digest" in cause["summary"]
-    assert "Proven of the file" in cause["proof"]
+    assert "Proven cause for the file" in cause["proof"]
     assert "skill://greet/notes.md" in story["stopped"]
