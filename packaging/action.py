@@ -1,4 +1,4 @@
-"""The step of the GitHub Action that verifies: from its inputs to a status, reports and a job summary."""
+"""The verify step of the GitHub Action: turns its inputs into an exit status, reports and a job summary."""
 
 import json
 import os
@@ -14,8 +14,8 @@ _SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of more than 1 MiB
 _REPORTS = ("report.html", "report.json", "report.md", "report.sarif")
 
 
-def words_of_inputs() -> list[str]:
-    """Raises `ValueError`."""
+def arguments_from_inputs() -> list[str]:
+    """Return the command-line arguments for the action's inputs. Raises `ValueError`."""
     target = os.environ["INSPECTOR_TARGET"].strip()
     command = shlex.split(os.environ["INSPECTOR_COMMAND"])
     options = shlex.split(os.environ["INSPECTOR_OPTIONS"])
@@ -48,12 +48,12 @@ def summary_of(report: Path) -> str:
 
 
 def is_fit_to_upload(sarif: Path) -> bool:
-    """Code scanning would close the alerts of all that an incomplete run did not see."""
+    """Return whether the run was complete. Otherwise code scanning would close alerts that it did not see."""
     if not sarif.exists():
         return False
     (invocation,) = json.loads(sarif.read_bytes())["runs"][0]["invocations"]
     for notice in invocation["toolExecutionNotifications"]:
-        if notice["level"] == "warning":  # of our own words: what was cut
+        if notice["level"] == "warning":  # our own text, which says what was cut
             print(f"::warning::{notice['message']['text']}")
     return bool(invocation["executionSuccessful"])
 
@@ -65,7 +65,7 @@ def append(variable: str, text: str) -> None:
 
 def main() -> int:
     try:
-        words = words_of_inputs()
+        words = arguments_from_inputs()
     except ValueError as error:
         print(f"::error::The inputs cannot be used. {error}.")
         append("GITHUB_OUTPUT", f"status={_USAGE}\n")

@@ -1,4 +1,4 @@
-"""What the macOS bundle tells the system about itself. PyInstaller adds the name and the icon."""
+"""The macOS bundle's Info.plist. PyInstaller adds the name and the icon."""
 
 import re
 from collections.abc import Iterable
@@ -9,12 +9,12 @@ from inspector.store import recordings, snapshots
 
 OLDEST_MACOS = "13.0"
 WINDOWED_PROGRAM = "Skills Inspector"
-# A domain in reverse. The project has none, and nobody can own `.local`.
+# A reverse domain name. The project has none, and nobody can own `.local`.
 IDENTIFIER = "local.skills-inspector"
 
 
 def minimum_system(installed: Iterable[Distribution], python_needs: str) -> str:
-    """The oldest macOS that can load the bundle: pip takes the newest wheels that the building Mac runs."""
+    """Return the oldest macOS that can load the bundle, which depends on the wheels that pip chose."""
     versions = [OLDEST_MACOS, python_needs]
     for package in installed:
         tags = re.findall(r"macosx_(\d+)_(\d+)_", package.read_text("WHEEL") or "")
@@ -37,7 +37,7 @@ def info_plist(minimum: str) -> dict[str, object]:
         "CFBundleIdentifier": IDENTIFIER,
         "CFBundleShortVersionString": __version__,
         "CFBundleVersion": __version__,
-        # Of two programs, PyInstaller names the first, and yet hides the app if the last has a console.
+        # With two programs, PyInstaller names the first, but hides the app if the last has a console.
         "CFBundleExecutable": WINDOWED_PROGRAM,
         "LSBackgroundOnly": False,
         "LSApplicationCategoryType": "public.app-category.developer-tools",
@@ -49,7 +49,7 @@ def info_plist(minimum: str) -> dict[str, object]:
         "UTExportedTypeDeclarations": [_declaration(*document) for document in documents],
         "CFBundleDocumentTypes": [
             *owned,
-            # The rank "None" takes a drop on the Dock's icon, and never a double click.
+            # The rank "None" accepts a drop on the Dock icon, but never a double click.
             _viewer_of("Folder of Skills", "public.folder", "None"),
             _viewer_of("Saved Listing or Client Config", "public.json", "None"),
         ],

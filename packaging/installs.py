@@ -1,6 +1,6 @@
 """Installs the project as its users do, each time in a new environment, and smoke-tests it.
 
-The wheel holds the working tree, and gets the pinned versions. The git URL gives the last commit, and gets
+The wheel contains the working tree, and gets the pinned versions. The git URL has the last commit, and gets
 the newest versions, as pipx would.
 """
 

@@ -34,7 +34,7 @@ def tool(*words: object) -> None:
 
 
 def need_packages(names: str) -> None:
-    """On Debian and Ubuntu, installs what is missing, or prints the line that does."""
+    """On Debian and Ubuntu, install the missing packages, or print the command that does."""
     if not shutil.which("dpkg-query"):
         return
     query = ["dpkg-query", "-W", "-f", "${db:Status-Status} ${Package}\n"]
@@ -63,7 +63,7 @@ def make_environment(folder: Path) -> None:
 
 
 def fingerprint(*more: Path) -> str:
-    """It changes when something has to be installed again."""
+    """Return a value that changes when something has to be installed again."""
     files = (PINS, ROOT / "pyproject.toml", *more)
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 _VERIFIED_FILES = 14
 DEMO_HEADLINE = f"{_VERIFIED_FILES} of 20 files verified"
-_PATIENCE = 300  # seconds, for any one step
+_TIMEOUT = 300  # seconds, for any one step
 
 
 class Installed(NamedTuple):
-    folder: Path  # that holds all of it
+    folder: Path  # the whole installation
     program: Path
     windowed_program: Path
     demo_server: tuple[str | Path, ...]
@@ -47,7 +47,7 @@ def run(home: Path, *command: str | Path) -> subprocess.CompletedProcess[str]:
         capture_output=True,
         encoding="utf-8",
         errors="replace",
-        timeout=_PATIENCE,
+        timeout=_TIMEOUT,
         check=False,
     )
 
@@ -61,7 +61,7 @@ def check_demo(app: Installed, home: Path) -> None:
 
 
 def check_http(app: Installed, home: Path) -> None:
-    """Nothing listens on the port, but getting that far takes the HTTP transport."""
+    """Check that the HTTP transport loads, by connecting to a port that nothing listens on."""
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/mcp"
@@ -94,7 +94,7 @@ def check_relay(app: Installed, home: Path) -> None:
 
 
 def window_summary(home: Path) -> str:
-    """The window adds to its history only when a run has finished on screen."""
+    """Return the summaries in the window's history, which it writes only when a run has finished."""
     for path in home.glob("history/*.sqlite"):
         with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(path)) as history:
             return "".join(summary for (summary,) in history.execute("SELECT summary FROM captures"))
@@ -108,7 +108,7 @@ def check_window(app: Installed, home: Path) -> None:
         log.open("wb") as stderr,
         subprocess.Popen(command, cwd=home, env=environment_for(home), stderr=stderr) as window,
     ):
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT
         while not window_summary(home) and window.poll() is None and time.monotonic() < deadline:
             time.sleep(0.2)
         window.terminate()
@@ -127,6 +127,6 @@ def check_manual(app: Installed) -> None:
 def smoke_test(app: Installed) -> None:
     check_manual(app)
     for step in (check_demo, check_http, check_project, check_relay, check_window):
-        # On Windows, a server may outlive the window by a moment, and hold the folder.
+        # On Windows, a server may outlive the window by a moment, and lock the folder.
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
             step(app, Path(home))

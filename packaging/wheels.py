@@ -1,6 +1,6 @@
 """A dry run of the install on each supported platform, which fails if anything would have to be compiled.
 
-uv does the resolving. pip's `--platform` judges markers by the machine that it runs on.
+uv does the resolving. pip's `--platform` evaluates markers for the machine that it runs on.
 """
 
 import os
@@ -34,8 +34,8 @@ PLATFORMS = (
 )
 
 
-class Unfit(Exception):
-    """Why an install would not do."""
+class CannotInstall(Exception):
+    """The reason why an install would fail."""
 
 
 def resolve(triple: str, python: str, *words: str | Path, given: str = "") -> list[str]:
@@ -50,42 +50,42 @@ def resolve(triple: str, python: str, *words: str | Path, given: str = "") -> li
         check=False,
     )
     if done.returncode:
-        raise Unfit(done.stderr.strip())
+        raise CannotInstall(done.stderr.strip())
     return done.stdout.split()
 
 
 def check_pinned(triple: str, python: str) -> None:
-    """What `bootstrap.py` installs, with every extra."""
+    """Check what `bootstrap.py` installs, with every extra."""
     chosen = resolve(triple, python, PROJECT, "--all-extras", "--constraint", PINS, "--only-binary=:all:")
     pinned = {line.partition(";")[0] for line in PINS.read_text("utf-8").splitlines()}
     loose = [release for release in chosen if release not in pinned]
     if loose:
-        raise Unfit(f"{PINS.name} lacks {', '.join(loose)}")
+        raise CannotInstall(f"{PINS.name} is missing {', '.join(loose)}")
 
 
 def check_newest(triple: str, python: str) -> None:
-    """What pip and pipx install: the newest release, even where only an older one has a wheel."""
+    """Check what pip and pipx install: the newest release, even if only an older one has a wheel."""
     chosen = resolve(triple, python, PROJECT)
     resolve(triple, python, "-", "--no-deps", "--only-binary=:all:", given="\n".join(chosen))
 
 
-def faults_on(platform: Platform) -> list[str]:
-    faults = []
+def problems_on(platform: Platform) -> list[str]:
+    problems = []
     for python in platform.pythons:
         for versions, check in (("pinned", check_pinned), ("newest", check_newest)):
             try:
                 check(platform.triple, python)
-            except Unfit as reason:
-                faults.append(f"Python {python}, {versions} versions: {reason}")
-    return faults
+            except CannotInstall as reason:
+                problems.append(f"Python {python}, {versions} versions: {reason}")
+    return problems
 
 
 def main() -> int:
     status = 0
     with ThreadPoolExecutor() as pool:
-        for platform, faults in zip(PLATFORMS, pool.map(faults_on, PLATFORMS), strict=True):
-            if faults:
-                print(f"FAILED: {platform.title}", *faults, sep="\n\n")
+        for platform, problems in zip(PLATFORMS, pool.map(problems_on, PLATFORMS), strict=True):
+            if problems:
+                print(f"FAILED: {platform.title}", *problems, sep="\n\n")
                 status = 1
             else:
                 print(f"ok: {platform.title}, Python {platform.pythons[0]} to {platform.pythons[-1]}")

@@ -17,7 +17,7 @@ _SETTINGS = (
     *("HAVE_LIBCHARSET_H=", "USE_LIBPCRE=", "USE_NED_ALLOCATOR="),
 )
 _EDITS = (
-    # On Linux, the names of headers have a case.
+    # On Linux, header names are case-sensitive.
     ("wrapper.c", "NTSecAPI.h", "ntsecapi.h"),
     ("compat/win32/trace2_win32_process_info.c", "Psapi.h", "psapi.h"),
     ("compat/win32/trace2_win32_process_info.c", "tlHelp32.h", "tlhelp32.h"),
@@ -46,7 +46,7 @@ def build_in(home: Path) -> None:
 
 
 def _source_in(folder: Path) -> Path:
-    """From the mirrors that the machine has, with lists of our own, so that its settings stay as they are."""
+    """Download git's source from the machine's mirrors, without changing its apt settings."""
     query = ["apt-get", "indextargets", "--no-release-info", "--format=$(REPO_URI) $(RELEASE)"]
     targets = subprocess.check_output([*query, "Identifier: Packages", "Release: bookworm"], text=True)
     (folder / "sources.list").write_text(f"deb-src {targets.splitlines()[0]} main\n")

@@ -16,7 +16,7 @@ WINDOWS_PYTHON = HOME / "python"
 VERSION = "3.11"
 
 _PACKAGES = "wine wine64 fonts-dejavu-core gcc-mingw-w64-x86-64-win32"
-# What Wine 8 lacks, or aborts in.
+# Replacements for DLLs that Wine 8 is missing, or aborts in.
 _STAND_INS = {
     # The source of random numbers for wheels that are written in Rust.
     "bcryptprimitives": """
@@ -45,7 +45,7 @@ def environment() -> dict[str, str]:
         "WINEDEBUG": "-all",
         # No offer to download .NET or a browser, no debugger that waits after a crash, and our mscms.
         "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=;mscms=n,b",
-        # For the names of files. The code page of Windows is still 1252.
+        # For file names. The code page of Windows is still 1252.
         "LC_ALL": "C.UTF-8",
         # Wine does not report changes in folders below the one that is watched.
         "WATCHFILES_FORCE_POLLING": "1",
@@ -99,7 +99,7 @@ def _install_python() -> None:
 
 
 def _install_wheels() -> None:
-    """By uv, since pip would leave out what only Windows needs."""
+    """Install the wheels with uv, since pip would leave out what only Windows needs."""
     site = WINDOWS_PYTHON / "Lib" / "site-packages"
     run(
         *(VENV / SCRIPTS / "uv", "pip", "install", "--quiet", "--only-binary=:all:", f"--target={site}"),
@@ -122,7 +122,7 @@ def run_python(*words: str) -> None:
     # Wine's services would inherit the pipes below from the first program, and keep them open.
     if _quietly("wineserver", "--persistent=10") == 0:
         _quietly("wine", "wineboot")
-    # Python does not start with a file of Linux as its output.
+    # Python does not start with a Linux file as its output.
     with subprocess.Popen(
         ["wine", WINDOWS_PYTHON / "python.exe", *words],
         env=environment(),
