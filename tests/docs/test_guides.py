@@ -48,7 +48,7 @@ def run_session(folder, session):
     for step in session.split("$ skills-inspector ")[1:]:
         command, _, shown = step.partition("\n")
         done = run_cli(*command.split(), cwd=folder)
-        printed = " ".join((done.stdout + done.stderr).split())
+        printed = " ".join((done.stderr + done.stdout).split())
         parts = [re.escape(" ".join(part.split())) for part in re.split("^…$", shown, flags=re.MULTILINE)]
         assert re.fullmatch(".*".join(parts), printed), done.stdout + done.stderr
         verdict = re.search(r"\b(PASSED|FAILED|INCOMPLETE|Passed(?=:))", printed)
