@@ -38,7 +38,7 @@ def split_command(text: str, *, windows: bool = sys.platform == "win32") -> list
 
 def expand_home_in_command(words: Sequence[str]) -> list[str]:
     """Expand `~` in each argument, unless the program has its own home folder, as `wsl` does."""
-    if words and Path(words[0]).stem.lower() in native.HAVE_ANOTHER_HOME:
+    if words and Path(words[0]).stem.lower() in native.PROGRAMS_WITH_OWN_HOME:
         return list(words)
     return [expand_home(word) for word in words]
 

@@ -73,7 +73,7 @@ class Tap(threading.Thread):
             self._woken.set()
 
     def _record(self) -> None:
-        from inspector.relay.transcript import Transcript
+        from inspector.relay.transcript import Transcript  # slow, so it waits until the server runs
 
         transcript = Transcript(self._command, self._environment, self._file, self._began)
         while not transcript.is_over:

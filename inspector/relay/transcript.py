@@ -221,9 +221,8 @@ class Transcript:
         if asked is None:
             self._add_stray(line, "unknown-id" if is_response else "not-a-message")
         elif asked.keeps_body:
-            self._write(
-                "response", to=asked.line, size=line.size, **self._response_body(line, message, asked)
-            )
+            body = self._response_body(line, message, asked)
+            self._write("response", to=asked.line, size=line.size, **body)
         else:
             code = member(message, "error", "code")
             self._write("response", to=asked.line, size=line.size, code=code if type(code) is int else None)

@@ -10,15 +10,15 @@ from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.target import Era
 from inspector.model.values import Json, string
 from inspector.sources.wire.client import Client
-from inspector.sources.wire.identity import OURSELVES, Identity
+from inspector.sources.wire.identity import DEFAULT_IDENTITY, Identity
 
 
 def identity_for(caller: Caller) -> Identity:
-    capabilities = OURSELVES.capabilities if caller.declares_extension else {}
+    capabilities = DEFAULT_IDENTITY.capabilities if caller.declares_extension else {}
     return Identity(caller.era, caller.name, capabilities=capabilities)
 
 
-async def look_on_own_connection(client: Client, caller: Caller, timeout: float | None) -> ClientView:
+async def view_on_own_connection(client: Client, caller: Caller, timeout: float | None) -> ClientView:
     """Open `client`, which has the caller's identity, and list. `timeout` limits the handshake."""
     async with asyncio.TaskGroup() as group:
         connecting = group.create_task(client.open())
@@ -33,7 +33,7 @@ async def look_on_own_connection(client: Client, caller: Caller, timeout: float 
     return ClientView(caller, None, client.handshake, await _first_pages(client, {}))
 
 
-async def look_on_same_connection(client: Client, caller: Caller) -> ClientView:
+async def view_on_same_connection(client: Client, caller: Caller) -> ClientView:
     """List as another client. In the modern era each request identifies its caller."""
     params = {"_meta": identity_for(caller).modern_meta}
     discovered = await _ask(client, "server/discover", params)

@@ -168,21 +168,19 @@ class _Scan:
             return False
         # A few folders that link to each other can be reached in thousands of ways.
         if self._links_followed >= limits.FOLDER_LINKS:
-            self._mark_unreadable(
-                link, f"over the limit of {limits.FOLDER_LINKS} links to folders in one skill"
-            )
+            self._note_gap(link, f"over the limit of {limits.FOLDER_LINKS} links to folders in one skill")
             return False
         self._links_followed += 1
         return True
 
     def _children(self, folder: Path, depth: int) -> Iterator[Path]:
         if depth >= limits.DIRECTORY_DEPTH:
-            self._mark_unreadable(folder, f"deeper than the limit of {limits.DIRECTORY_DEPTH} levels")
+            self._note_gap(folder, f"deeper than the limit of {limits.DIRECTORY_DEPTH} levels")
             return
         try:
             children = sorted(self._tree.children(folder), key=_PARTS)
         except OSError as error:
-            self._mark_unreadable(folder, str(error.strerror))
+            self._note_gap(folder, str(error.strerror))
             return
         for child in children:
             self._checkpoint()
@@ -194,14 +192,14 @@ class _Scan:
     def _stays_inside(self, link: Path) -> bool:
         if self._tree.real(link).is_relative_to(self._top):
             return True
-        self._mark_unreadable(link, LINK_LEADS_OUT)
+        self._note_gap(link, LINK_LEADS_OUT)
         return False
 
     def _leave_out(self, path: Path, reason: str) -> None:
         """Record a path that a server would not serve either."""
         self.left_out.append(LeftOut(self._name(path), reason))
 
-    def _mark_unreadable(self, path: Path, reason: str) -> None:
+    def _note_gap(self, path: Path, reason: str) -> None:
         """Record a path that a server might serve, so the capture is incomplete without it."""
         hides_skills = path.name == uris.SKILL_FILE or self._tree.is_folder(path)
         self.left_out.append(LeftOut(self._name(path), reason, unreadable=True, hides_skills=hides_skills))
@@ -212,7 +210,7 @@ class _Scan:
                 self._reads[file.parts] = self._read_uncached(file)
             except OSError as error:
                 self._reads[file.parts] = None
-                self._mark_unreadable(file, str(error.strerror))
+                self._note_gap(file, str(error.strerror))
         return self._reads[file.parts]
 
     def _read_uncached(self, file: Path) -> Read | None:
@@ -220,14 +218,14 @@ class _Scan:
             if not self._stays_inside(file):
                 return None
             if not self._tree.exists(file):
-                self._mark_unreadable(file, "a broken symbolic link")
+                self._note_gap(file, "a broken symbolic link")
                 return None
         size = self._tree.size(file)
         if not self._tree.is_file(file):
             self._leave_out(file, "not a regular file")
             return None
         if size > limits.MESSAGE_BYTES:
-            self._mark_unreadable(file, f"larger than the limit of {show_size(limits.MESSAGE_BYTES)}")
+            self._note_gap(file, f"larger than the limit of {show_size(limits.MESSAGE_BYTES)}")
             return None
         content = self._tree.read(file)
         uri = "skill://" + quote(os.fsencode("/".join(file.relative_to(self._base).parts)))

@@ -33,7 +33,7 @@ def _read(
     recording: RecordingReader | None,
 ) -> Capture:
     if isinstance(target, GitTarget):
-        from inspector.sources.git.open_commit import open_commit
+        from inspector.sources.git.open_commit import open_commit  # only a git target needs it
 
         return open_commit(target, depth, TemporaryBlobs(), checkpoint)
     path = target.path

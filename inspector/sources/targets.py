@@ -69,12 +69,12 @@ def named_target(word: str) -> Target | None:
         return PathTarget(Path(path).resolve().name or word, Path(path))
     if word in (DEMO, NEXT_DEMO):
         return demo_target(word)
-    from inspector.config.servers.saved_servers import find_saved
+    from inspector.config.servers.saved_servers import find_saved  # slow to import
 
     if saved := find_saved(word):
         return checked(saved.target())
     if word.startswith(GIT_PREFIX):
-        from inspector.sources.git.parse_target import git_target
+        from inspector.sources.git.parse_target import git_target  # only a git target needs it
 
         return git_target(word)
     return url_target(f"http://{word}") if _LOCAL_ADDRESS.fullmatch(word) else None

@@ -24,7 +24,7 @@ EXIT_GRACE_SECONDS = 0.3  # once its input is closed; a signal follows
 NOT_RUNNABLE_ADVICE = "Make the file executable, or name its interpreter first, as in `python server.py`."
 SHELL_EXAMPLE = "sh -c '…'"
 SHELL_EXPANDS_HOME = True
-HAVE_ANOTHER_HOME: tuple[str, ...] = ()  # a shell expands `~` for any program
+PROGRAMS_WITH_OWN_HOME: tuple[str, ...] = ()  # a shell expands `~` for any program
 GIT = "git"
 
 TEXT_EDITOR: tuple[str, ...] = ()

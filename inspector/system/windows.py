@@ -26,7 +26,7 @@ NOT_RUNNABLE_ADVICE = (
 )
 SHELL_EXAMPLE = 'cmd /c "…"'
 SHELL_EXPANDS_HOME = False  # neither cmd.exe nor Windows PowerShell does
-HAVE_ANOTHER_HOME: tuple[str, ...] = ("wsl", "bash", "ssh", "docker", "podman")
+PROGRAMS_WITH_OWN_HOME: tuple[str, ...] = ("wsl", "bash", "ssh", "docker", "podman")  # for `~`
 GIT = "git.exe"  # cmd.exe would read the arguments of a batch file
 
 TEXT_EDITOR: tuple[str, ...] = ("notepad.exe",)

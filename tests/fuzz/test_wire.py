@@ -20,7 +20,7 @@ from inspector.reports.copy_as.requests import curl_command, send_command
 from inspector.reports.traffic import json_line, status_of
 from inspector.sources.wire.http.client import within_origin
 from inspector.sources.wire.http.event_stream import EventReader
-from inspector.sources.wire.identity import OURSELVES
+from inspector.sources.wire.identity import DEFAULT_IDENTITY
 from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.recorder import Recorder
@@ -111,7 +111,9 @@ class Answering:
 
 async def answered_with(raw, is_http, monitor):
     recorder = Recorder(monitor, Secrets([SECRET]))
-    rpc = JsonRpc(ServerTarget("a"), OURSELVES, recorder, lambda receiver: Answering(receiver, raw, is_http))
+    rpc = JsonRpc(
+        ServerTarget("a"), DEFAULT_IDENTITY, recorder, lambda receiver: Answering(receiver, raw, is_http)
+    )
     call = await rpc.ask("skills/list", {}, MODERN)
     await rpc.close()
     return call, rpc.strays

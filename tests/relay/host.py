@@ -57,7 +57,7 @@ class Host:
         return self.ask("initialize", protocolVersion=LEGACY, clientInfo=self._info, capabilities={})
 
     def load(self, *paths):
-        """Opens, lists, and reads these files."""
+        """Do the handshake, list the skills, and read these files."""
         self.open()
         self.ask("skills/list")
         for path in paths:

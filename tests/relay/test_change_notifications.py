@@ -56,7 +56,7 @@ def test_a_file_may_be_gone_after_the_list_changed(record):
 
 
 @pytest.mark.parametrize("uri", [NOTES, "skill://greet"])
-def test_an_announced_change_is_no_fault_and_no_pass(record, uri):
+def test_an_announced_change_neither_fails_nor_passes(record, uri):
     result = record({"greet/notes.md": b"new\n"}, updated(uri))
     assert (result.verdict, statuses(result)["greet/notes.md"]) == ("incomplete", "unchecked")
 

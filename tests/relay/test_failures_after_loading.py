@@ -1,4 +1,4 @@
-"""What a host loses after it had loaded everything is no pass, and has its cause."""
+"""A failure after the host has loaded everything prevents a pass, and gets a cause."""
 
 import pytest
 

@@ -104,7 +104,7 @@ def test_a_signal_reaches_the_server(file, name):
 
 
 @pytest.mark.parametrize("name", ["TERM", "KILL", "INT", "PIPE"])
-def test_it_ends_by_the_signal_that_ended_the_server(file, name):
+def test_it_dies_by_the_signal_that_killed_the_server(file, name):
     assert run(relayed(["sh", "-c", f"kill -{name} $$"], file)).returncode == -getattr(signal, f"SIG{name}")
 
 
@@ -133,7 +133,7 @@ def test_a_host_that_stops_reading_breaks_the_servers_pipe(file):
         assert process.wait(30) == -signal.SIGPIPE
 
 
-def test_a_host_that_does_not_read_holds_the_server_up_and_loses_nothing(file, tmp_path):
+def test_a_host_that_does_not_read_blocks_the_server_and_loses_nothing(file, tmp_path):
     done = tmp_path / "done"
     code = "import os, sys; print(os.getpid(), flush=True); sys.stdout.buffer.write(bytes(4_000_000))"
     process, _ = started(f"{code}; open({str(done)!r}, 'w')", file)
@@ -153,7 +153,7 @@ def test_a_grandchild_with_the_pipes_does_not_hold_up_the_exit(file):
             os.kill(grandchild, signal.SIGKILL)
 
 
-def test_a_missing_command_is_told_on_stderr(file):
+def test_a_missing_command_is_reported_on_stderr(file):
     done = run(relayed(["no-such-server"], file))
     assert (done.returncode, done.stdout) == (127, b"")
     assert b"no-such-server could not be started" in done.stderr
@@ -195,7 +195,7 @@ def test_it_loads_neither_qt_nor_the_command_line(file):
     assert not any(name in imported for name in (b"PySide6", b"click", b"asyncio"))
 
 
-def test_relays_at_once_each_keep_their_connection(greeter, file):
+def test_concurrent_relays_each_record_their_connection(greeter, file):
     def host():
         with Host(greeter.stdio().command, file) as one:
             one.load(*["greet/notes.md"] * 40)

@@ -1,4 +1,4 @@
-"""The official SDKs load skills through the relay, and the recording tells what they did."""
+"""The official SDKs load skills through the relay, and the recording shows what they did."""
 
 import json
 import shutil
@@ -25,7 +25,7 @@ PYTHON = "mcp"
 
 @pytest.fixture
 def through_relay(tmp_path):
-    """Gives what the client made of a server, and the report on the recording with its judged story."""
+    """Return what the client made of a server, and the report on the recording with its judged timeline."""
 
     def load(client, server):
         driver = [sys.executable, DRIVERS / "python_sdk.py"]
@@ -45,7 +45,7 @@ def through_relay(tmp_path):
 
 @pytest.mark.parametrize("modern", [True, False])
 @pytest.mark.parametrize("client", [TYPESCRIPT, PYTHON])
-def test_a_sound_server(serve, through_relay, client, modern):
+def test_a_conforming_server(serve, through_relay, client, modern):
     outcome, report, story = through_relay(client, serve(FILES, page_size=1, modern=modern))
     assert outcome["error"] is None and len(outcome["loaded"]) == 3
     assert report["verdict"] == "passed"
@@ -57,7 +57,7 @@ def test_a_sound_server(serve, through_relay, client, modern):
     assert not any(each["causes"] for each in report["connections"])
 
 
-def test_typescript_gives_up_the_listing_over_one_entry(serve, through_relay):
+def test_typescript_rejects_the_listing_because_of_one_entry(serve, through_relay):
     server = serve(FILES | {"wave/SKILL.md": skill_md("wave", extra="metadata:\n  version: 1.5\n")})
     outcome, report, story = through_relay(TYPESCRIPT, server)
     assert outcome["error"] and not outcome["loaded"]
@@ -68,7 +68,7 @@ def test_typescript_gives_up_the_listing_over_one_entry(serve, through_relay):
     assert "TypeScript SDK" in cause["proof"]
 
 
-def test_python_gives_up_a_skill_over_a_second_item(serve, through_relay):
+def test_python_rejects_a_skill_because_of_a_second_item(serve, through_relay):
     server = serve(FILES)
     server.edit("resources/read", lambda result, _: result["contents"].append(result["contents"][0]))
     outcome, _, story = through_relay(PYTHON, server)

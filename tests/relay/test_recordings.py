@@ -57,7 +57,7 @@ def test_what_the_host_did_not_read_is_not_checked(greeter, file):
 
 
 @pytest.mark.parametrize("modern", [True, False])
-def test_a_host_that_never_asks_a_sound_server(greeter, file, modern):
+def test_a_host_that_never_asks_a_conforming_server(greeter, file, modern):
     with Host(greeter.stdio().command, file, modern=modern) as host:
         host.open()
         host.ask("tools/list")
@@ -85,14 +85,14 @@ def test_why_a_host_never_asks(serve, file):
     assert "Claude Code asks" in result.timelines[-1].causes[0].proof
 
 
-def test_a_listing_that_the_host_leaves_is_no_pass(serve, file):
+def test_a_listing_that_the_host_abandons_does_not_pass(serve, file):
     server = serve({f"{name}/SKILL.md": skill_md(name) for name in ("a", "b")}, page_size=1)
     visit(server, file, "a/SKILL.md")
     result = judged(file)
     assert only_gaps(result) and "page 2" in result.findings[0].message
 
 
-def test_without_an_opening_nothing_passes(greeter, file):
+def test_without_a_handshake_nothing_passes(greeter, file):
     with Host(greeter.stdio().command, file) as host:
         host.ask("skills/list")
         for path in BOTH:
@@ -100,7 +100,7 @@ def test_without_an_opening_nothing_passes(greeter, file):
     assert only_gaps(judged(file))
 
 
-def test_the_hosts_own_slips_are_no_faults_of_the_server(serve, file):
+def test_the_hosts_own_mistakes_are_not_blamed_on_the_server(serve, file):
     server = serve({"greet/SKILL.md": skill_md("greet"), "greet/refs/a.md": b"a"})
     with Host(server.stdio().command, file) as host:
         host.load("greet/SKILL.md", "greet/refs/a.md", "greet/made-up.md")
@@ -123,7 +123,7 @@ def test_a_directory_read_that_was_not_promised_may_be_refused(serve, file):
 
 
 @pytest.mark.parametrize(("paths", "expected"), [(BOTH, []), (BOTH[:1], ["skill-refused"])])
-def test_what_only_some_readers_mind_is_a_cause_only_if_the_host_stopped(greeter, file, paths, expected):
+def test_what_only_some_hosts_reject_is_a_cause_only_if_the_host_stopped(greeter, file, paths, expected):
     def repeat_item(result, params):
         if params["uri"].endswith("SKILL.md"):
             result["contents"] *= 2
@@ -133,7 +133,7 @@ def test_what_only_some_readers_mind_is_a_cause_only_if_the_host_stopped(greeter
     assert causes(judged(file)) == expected
 
 
-def test_a_skill_that_changes_with_notice_is_no_fault(greeter, file):
+def test_a_skill_may_change_after_a_notification(greeter, file):
     with Host(greeter.stdio().command, file) as host:
         host.load(*BOTH)
         greeter.files["greet/notes.md"] = b"new\n"
@@ -185,7 +185,7 @@ def test_a_server_that_dies_at_the_start(file):
     assert "No config." in result.timelines[0].causes[0].proof
 
 
-def test_a_pass_tells_of_a_fault_on_another_connection(greeter, file):
+def test_a_pass_mentions_a_problem_on_another_connection(greeter, file):
     greeter.served["greet/notes.md"] = b"other"
     visit(greeter, file, *BOTH)
     greeter.served.clear()
@@ -194,7 +194,7 @@ def test_a_pass_tells_of_a_fault_on_another_connection(greeter, file):
     assert document["verdict"] == "passed" and "problem in 1 other connection" in document["headline"]
 
 
-def test_of_connections_at_once_the_one_that_read_is_judged(greeter, file):
+def test_of_overlapping_connections_the_one_that_read_is_judged(greeter, file):
     greeter.served["greet/notes.md"] = b"other"
     with Host(greeter.stdio().command, file) as first:
         first.load(*BOTH)
@@ -209,7 +209,7 @@ def test_a_password_that_is_a_word_of_the_protocol_raises_no_alarm(greeter, file
     assert only_gaps(result) and not any(story.causes for story in result.timelines)
 
 
-def test_nothing_of_a_tool_call_is_kept(file):
+def test_no_content_of_a_tool_call_is_recorded(file):
     code = """
 import json, sys
 print("starting", file=sys.stderr, flush=True)
@@ -286,7 +286,7 @@ def test_each_cut_is_announced_and_is_no_mismatch(greeter, file, monkeypatch, li
     assert any("limit" in finding.message for finding in result.findings)
 
 
-def test_a_full_file_is_set_aside_for_a_new_one(greeter, file, monkeypatch):
+def test_a_full_file_is_rotated(greeter, file, monkeypatch):
     transcribe(greeter, file, *BOTH)
     before = file.read_bytes()
     monkeypatch.setattr(limits, "RECORDING_SET_ASIDE_BYTES", len(before))
@@ -297,7 +297,7 @@ def test_a_full_file_is_set_aside_for_a_new_one(greeter, file, monkeypatch):
     assert os.name == "nt" or file.stat().st_mode & 0o777 == 0o600
 
 
-def test_only_the_latest_connections_are_told(greeter, file, monkeypatch):
+def test_only_the_latest_connections_are_shown(greeter, file, monkeypatch):
     monkeypatch.setattr(limits, "RECORDED_CONNECTIONS", 2)
     for _ in range(4):
         transcribe(greeter, file, *BOTH)
@@ -319,7 +319,7 @@ def test_it_is_a_target_of_each_command(greeter, file, tmp_path):
     assert run_cli("diff", file, *arguments(greeter.stdio())).returncode == 1
 
 
-def test_the_sample_of_version_1_tells_its_story_in_each_format():
+def test_the_version_1_sample_shows_its_timeline_in_each_format():
     document = verification(judged(SAMPLE))
     jsonschema.validate(json.loads(FORMATS["json"].render(document)), SCHEMA)
     assert [each["reach"] for each in document["connections"]] == ["never-asked", "probed", "asked", "read"]
@@ -339,7 +339,7 @@ def test_a_hosts_name_stays_text(greeter, file):
 
 def test_a_later_version_and_another_file_are_refused(file):
     file.write_bytes(SAMPLE.read_bytes().replace(b'_recording":1', b'_recording":2'))
-    with pytest.raises(InputError, match="format 2, not 1"):
+    with pytest.raises(InputError, match="format version 2, not 1"):
         judged(file)
     file.write_text("Dear diary\n")
     with pytest.raises(InputError, match="not a relay recording"):
@@ -384,7 +384,7 @@ def test_reading_as_it_grows_gives_what_reading_it_whole_gives(tmp_path_factory,
 
 @settings(max_examples=60)
 @given(st.data())
-def test_a_lost_line_is_told_and_raises_no_new_error(tmp_path_factory, sample, data):
+def test_a_lost_line_is_reported_and_causes_no_new_error(tmp_path_factory, sample, data):
     lines = list(LINES)
     last_start = max(index for index, line in enumerate(lines) if b'"event":"start"' in line)
     index = data.draw(st.integers(last_start, len(lines) - 1))

@@ -1,4 +1,4 @@
-"""When the server has ended, the relay waits for a recorder that is slow, but not for one that is stuck."""
+"""After the server exits, the relay waits for a slow recorder, but not for a stuck one."""
 
 import subprocess
 import sys

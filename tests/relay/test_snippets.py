@@ -1,4 +1,4 @@
-"""The entry for each client is one that its config reader takes, and that runs."""
+"""The entry for each client is valid in its config, and runs."""
 
 import os
 import subprocess
@@ -29,7 +29,7 @@ def test_it_runs_from_any_folder_with_no_path(client, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("client", CLIENTS, ids=lambda client: client.title)
-def test_it_holds_no_secret(client):
+def test_it_contains_no_secret(client):
     command = ("server", "--token", "hunter2", "postgres://me:hunter3@db/x", "--plain=hunter4hunter4")
     target = ServerTarget("server", command=command, env={"API_KEY": "hunter4hunter4"})
     text = snippet(client, target)

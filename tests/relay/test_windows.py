@@ -1,4 +1,4 @@
-"""What the relay does otherwise on Windows."""
+"""What the relay does differently on Windows."""
 
 import json
 import os
@@ -44,7 +44,7 @@ def test_a_kill_leaves_no_server(tmp_path):
     assert _winapi.WaitForSingleObject(server, 10_000) == _winapi.WAIT_OBJECT_0
 
 
-def test_relays_at_once_each_keep_their_connection(tmp_path):
+def test_concurrent_relays_each_record_their_connection(tmp_path):
     command = relayed(script("import sys; sys.stdin.read()"), tmp_path / "é日本")
     processes = [subprocess.Popen(command, stdin=subprocess.PIPE) for _ in range(3)]
     for _ in range(200):

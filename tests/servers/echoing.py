@@ -1,4 +1,4 @@
-"""Makes a scripted server repeat a text in every place where a server can put one."""
+"""Make a scripted server repeat a text in every place where a server can put one."""
 
 import base64
 

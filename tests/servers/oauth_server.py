@@ -2,8 +2,8 @@
 
 It approves every request. Each token request is noted in FOLDER/../grants, and an access token is
 accepted only while it is in FOLDER/../valid. FOLDER/../asked gets each authorization request, and
-FOLDER/../metadata.json amends its metadata. FOLDER/../clients.json gives the redirect URI of each client
-that is known beforehand; it also stands in for fetching a client ID metadata document.
+FOLDER/../metadata.json amends its metadata. FOLDER/../clients.json has the redirect URI of each client
+that is known beforehand; it also replaces fetching a client ID metadata document.
 """
 
 import json

@@ -95,7 +95,7 @@ class ScriptedServer:
         }
         self.requests = []  # (method, params)
         self.http_headers = []
-        self.on_http = lambda request, message: None  # may give an `Http` in place of the usual response
+        self.on_http = lambda request, message: None  # may return an `Http` instead of the usual response
         self._has_kept_silent = False
         self._answers = {}
         self._edits = []
@@ -104,7 +104,7 @@ class ScriptedServer:
         self._closing = threading.Event()
 
     def answer(self, method, function):
-        """`function(params)` gives a result, `RpcError`, `Raw`, `Http` or `SILENCE`; `None` declines."""
+        """`function(params)` returns a result, `RpcError`, `Raw`, `Http` or `SILENCE`; `None` declines."""
         self._answers[method] = function
 
     def edit(self, method, function):
@@ -120,7 +120,7 @@ class ScriptedServer:
         return [params for asked, params in self.requests if asked == method]
 
     def until_silence(self, run):
-        """Gives `run(timeout)`, with as short a timeout as lets a busy machine get as far as a `SILENCE`."""
+        """Return `run(timeout)`, with as short a timeout as lets a busy machine get as far as a `SILENCE`."""
         self._has_kept_silent = False
         for timeout in (1, 4, 16):
             outcome = run(timeout)

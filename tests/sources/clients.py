@@ -5,12 +5,12 @@ import contextlib
 
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.sources.wire.client import Client
-from inspector.sources.wire.identity import OURSELVES
+from inspector.sources.wire.identity import DEFAULT_IDENTITY
 from inspector.sources.wire.monitor import Monitor
 
 
 @contextlib.asynccontextmanager
-async def opened(target, identity=OURSELVES, monitor=None):
+async def opened(target, identity=DEFAULT_IDENTITY, monitor=None):
     client = Client(target, monitor or Monitor(), Secrets.of(target), identity)
     try:
         assert await client.open() is None

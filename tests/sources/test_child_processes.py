@@ -49,7 +49,7 @@ def test_a_server_and_its_children_end_when_we_are_killed(tmp_path):
     wait_for(lambda: not any(map(is_alive, pids)))
 
 
-def test_a_server_may_tidy_up_once_its_input_is_closed(greeter, tmp_path, monkeypatch):
+def test_a_server_may_clean_up_after_its_stdin_is_closed(greeter, tmp_path, monkeypatch):
     monkeypatch.setattr(native, "EXIT_GRACE_SECONDS", 60)
     script = (
         f"import subprocess, time; subprocess.run({greeter.stdio().command!r})\n"
@@ -75,7 +75,7 @@ def test_a_program_of_npm_is_found(greeter, tmp_path, how):
     assert verify(targets[how]).verdict == "passed"
 
 
-def test_a_file_in_the_working_folder_does_not_stand_in_for_a_program(greeter, tmp_path, monkeypatch):
+def test_a_file_in_the_working_folder_does_not_replace_a_program(greeter, tmp_path, monkeypatch):
     program(tmp_path / "bin" / "serve", *greeter.stdio().command)
     program(tmp_path / "serve", sys.executable, "-c", "exit(7)")
     monkeypatch.chdir(tmp_path)
@@ -91,7 +91,7 @@ def test_a_script_that_cannot_run_gets_the_advice_of_this_system(tmp_path):
     assert (".exe" in repr(failed)) is IS_WINDOWS and "interpreter" in repr(failed)
 
 
-def test_a_wrapper_that_lacks_its_program(tmp_path):
+def test_a_wrapper_whose_program_is_missing(tmp_path):
     program(tmp_path / "serve", "no-such-runtime", "server.js")
     result = verify(ServerTarget("a", command=(str(tmp_path / "serve"),)))
     assert cause(result, "connection-failed") == ("program-missing", False)

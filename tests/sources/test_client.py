@@ -1,4 +1,4 @@
-"""The client: who it says it is, what it asks again, how it ends, and whose fault an exception is."""
+"""The client: its identity, retries, closing, and internal errors."""
 
 import asyncio
 import json
@@ -72,7 +72,7 @@ def test_5xx_on_discover_never_leads_to_the_legacy_era(greeter):
 
 
 @both_transports
-def test_refusal_that_offers_only_legacy_revisions_is_taken_up(greeter, transport):
+def test_refusal_that_offers_only_legacy_versions_leads_to_one_of_them(greeter, transport):
     greeter.answer("server/discover", lambda _: RpcError(-32022, "No", {"supported": ["2025-06-18"]}))
     greeter.edit(
         "initialize", lambda result, params: result.update(protocolVersion=params["protocolVersion"])
@@ -128,7 +128,7 @@ def test_input_that_we_cannot_give_leaves_a_file_unchecked(greeter, more, times)
 
 
 @pytest.mark.parametrize("answer", [RpcError(-32021), Http(408)], ids=["-32021", "408"])
-def test_refusal_that_says_nothing_of_the_file_is_not_checked(greeter, answer):
+def test_refusal_that_is_not_about_the_file_leaves_it_unchecked(greeter, answer):
     greeter.answer("resources/read", on_notes(answer))
     result = verify(greeter.http())
     assert (result.verdict, statuses(result)["greet/notes.md"]) == ("incomplete", "unchecked")
@@ -144,7 +144,7 @@ def test_many_files_that_need_a_capability_do_not_end_the_run(serve):
 # Change notices
 
 
-def test_notice_is_kept_until_it_is_waited_for_and_counts_once(greeter):
+def test_notification_is_kept_until_it_is_waited_for_and_counts_once(greeter):
     async def scenario():
         monitor = Monitor()
         async with opened(greeter.stdio(), monitor=monitor) as client:
@@ -214,7 +214,7 @@ def test_child_ends_though_open_and_close_are_both_cancelled(tmp_path):
     run(scenario())
 
 
-# Faults of our own
+# Internal errors
 
 
 def trip(*_, **__):
@@ -224,7 +224,7 @@ def trip(*_, **__):
 @both_transports
 @pytest.mark.parametrize("broken", ["messages.is_result_for", "messages.encode", "recorder.Recorder.record"])
 @pytest.mark.parametrize("step", ["open", "request"])
-def test_own_exception_is_raised_and_is_no_failure(greeter, monkeypatch, transport, broken, step):
+def test_internal_error_is_raised_and_is_not_a_failure(greeter, monkeypatch, transport, broken, step):
     async def scenario():
         client = Client(getattr(greeter, transport)(), Monitor(), Secrets())
         if step == "request":
@@ -239,7 +239,7 @@ def test_own_exception_is_raised_and_is_no_failure(greeter, monkeypatch, transpo
 
 
 @both_transports
-def test_own_exception_in_the_background_reaches_the_waiter(greeter, monkeypatch, transport):
+def test_internal_error_in_the_background_reaches_the_waiter(greeter, monkeypatch, transport):
     async def scenario():
         async with opened(getattr(greeter, transport)()) as client:
             monkeypatch.setattr("inspector.sources.wire.messages.is_result_for", trip)

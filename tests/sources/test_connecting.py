@@ -66,7 +66,7 @@ def test_official_python_sdk_passes(folder, listening, transport, era, revision)
         5,
     )
     assert set(rules(result)) <= {"cursor-ignored", "legacy-era-only", "yaml-feature"}
-    assert "byte order mark" in finding(result, "yaml-feature").message  # which a reader does not take
+    assert "byte order mark" in finding(result, "yaml-feature").message  # which a host does not accept
 
 
 def test_skill_at_exactly_the_limits(tmp_path):
@@ -126,7 +126,7 @@ def test_recorded_fallback_after_an_empty_discover_result(greeter, tmp_path):
     assert rules(verify(PathTarget("recording", tmp_path / "recording"))) == ["legacy-era-only"]
 
 
-def test_empty_discover_result_is_the_fault_if_there_is_no_legacy_era(greeter):
+def test_empty_discover_result_is_reported_if_there_is_no_legacy_era(greeter):
     greeter.answer("server/discover", lambda _: {})
     greeter.answer("initialize", lambda _: RpcError(-32601))
     assert "discovery-malformed" in rules(verify(greeter.http()))
@@ -274,7 +274,7 @@ def test_credentials_do_not_follow_a_redirect_to_another_origin(greeter, serve):
     assert elsewhere in finding(result, "connection-failed").message and not other.requests
 
 
-def test_private_authority(greeter, tmp_path):
+def test_private_ca(greeter, tmp_path):
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     target = greeter.http(tls)
@@ -297,7 +297,7 @@ def test_proxy_is_used(greeter):
 
 
 @pytest.mark.parametrize("response", [Http(502), Http(403)])
-def test_read_that_is_kept_from_the_server_is_unchecked(greeter, response):
+def test_read_that_never_reaches_the_server_is_unchecked(greeter, response):
     greeter.answer("resources/read", lambda params: response if "notes" in params["uri"] else None)
     result = verify(greeter.http())
     assert (result.verdict, statuses(result)["greet/notes.md"], rules(result)) == (

@@ -26,7 +26,7 @@ def caller(monkeypatch):
 
 @pytest.fixture
 def recorder(tmp_path):
-    """A command that notes its environment, echoes WIDGET and dies; and a way to read the note."""
+    """Return a command that saves its environment, echoes WIDGET and exits, and a reader for that."""
     script = tmp_path / "record.py"
     script.write_text(
         "import json, os, sys\n"
@@ -112,7 +112,7 @@ def test_the_demo_gets_what_we_needed_to_start(monkeypatch, frozen):
     assert not server_environment(replace(demo_target(), command=("node",))).keys() & needed.keys()
 
 
-def test_a_server_that_has_answered_is_not_said_to_lack_a_variable():
+def test_a_server_that_has_answered_gets_no_advice_about_variables():
     script = (
         "import json\n"
         "print(json.dumps({'jsonrpc': '2.0', 'id': json.loads(input())['id'], 'error': {'code': -1}}))"

@@ -38,7 +38,7 @@ def repo(tmp_path):
 
 @pytest.fixture
 def stale(serve):
-    """Gives the capture of a server that lists one version of a file and serves another."""
+    """Return the capture of a server that lists one version of a file and serves another."""
 
     def capture(folder, listed=OLD, served=NEW, path=NOTES):
         server = serve(SKILL | {path: listed})
@@ -271,7 +271,7 @@ def test_a_snapshot_is_traced_in_a_source_folder_that_is_given_later(repo, stale
 
 
 class TestAllFilesTogether:
-    def test_a_server_that_agrees_with_the_disk_is_held_only_against_head(self, repo, serve, monkeypatch):
+    def test_a_server_that_matches_the_disk_is_compared_only_with_head(self, repo, serve, monkeypatch):
         monkeypatch.delattr("inspector.sources.git.search.whole_history")
         head = repo.commit(SKILL | {NOTES: OLD})[:7]
         traces = verify_against(serve(SKILL | {NOTES: OLD}), repo.skills).capture.git
@@ -302,7 +302,7 @@ class TestAllFilesTogether:
         serving = verify_against(serve(SKILL), repo.skills).capture.git.serving
         assert serving.phrase.endswith("which is HEAD, without 1 of its files")
 
-    def test_files_of_two_commits_are_no_commit(self, repo, serve):
+    def test_files_from_two_commits_match_no_single_commit(self, repo, serve):
         first = repo.commit(SKILL | {NOTES: OLD, "greet/other.md": b"first"})
         last = repo.commit({NOTES: NEW, "greet/other.md": b"second"})
         server = serve(SKILL | {NOTES: OLD, "greet/other.md": b"second"})
@@ -342,7 +342,7 @@ class TestAllFilesTogether:
         assert reopened.git.listed[URI].commit.subject == "Use ***"
         assert token.encode() not in (tmp_path / "s.skillsnap").read_bytes()
 
-    def test_a_run_that_saw_a_part_says_nothing_of_the_whole(self, repo, serve):
+    def test_a_partial_run_reports_no_overall_commit(self, repo, serve):
         repo.commit(SKILL)
         narrowed = verify_against(serve(SKILL), repo.skills, only=("skill://greet/SKILL.md",)).capture.git
         assert (narrowed.manifest, narrowed.serving) == (None, None)

@@ -142,7 +142,7 @@ def test_lfs_objects_are_read_from_the_configured_storage(repo, tmp_path, storag
     assert result.capture.skills[0].reads["skill://greet/a.bin"].digest == digest(b"a")
 
 
-def test_a_partial_clone_names_what_it_lacks(repo, tmp_path):
+def test_a_partial_clone_reports_what_is_missing(repo, tmp_path):
     repo.commit(SKILL)
     repo.commit({"greet/notes.md": b"new"})
     clone = repo.clone(tmp_path / "clone", "--filter=blob:none")
@@ -151,7 +151,7 @@ def test_a_partial_clone_names_what_it_lacks(repo, tmp_path):
     }
 
 
-def test_a_tree_that_was_made_by_hand_writes_nothing_outside(repo, tmp_path, monkeypatch):
+def test_a_crafted_tree_writes_nothing_outside(repo, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     blob = repo.git("hash-object", "-w", "--stdin", given=skill_md("greet"))
     inner = repo.git(

@@ -31,7 +31,7 @@ LEGACY = Identity(Era.LEGACY)
 
 
 class Sessions:
-    """Gives a scripted server sessions, which a test can make it forget."""
+    """Add sessions to a scripted server, which a test can make it forget."""
 
     def __init__(self, server):
         self.server = server
@@ -63,7 +63,7 @@ def test_expired_session_is_opened_again_once_for_all_requests(serve):
     assert (sessions.issued, len(server.asked("notifications/initialized")), sessions.live) == (2, 2, set())
 
 
-def test_session_that_cannot_be_opened_again_is_no_fault_of_a_file(greeter):
+def test_session_that_cannot_be_renewed_is_not_blamed_on_a_file(greeter):
     sessions = Sessions(greeter)
 
     def expire(_):
@@ -99,7 +99,7 @@ def gets(monitor):
     return [each for each in monitor.traffic.exchanges() if each.method == "GET"]
 
 
-def test_sdk_session_with_a_notice_and_a_resumed_answer(sdk):
+def test_sdk_session_with_a_notification_and_a_resumed_response(sdk):
     monitor = Monitor()
 
     async def scenario():
@@ -119,7 +119,7 @@ def test_sdk_session_with_a_notice_and_a_resumed_answer(sdk):
     assert dict(goodbye.http.request_headers)["mcp-session-id"] == "***"
 
 
-def test_sdk_subscription_brings_each_notice(sdk):
+def test_sdk_subscription_delivers_each_notification(sdk):
     monitor = Monitor()
 
     async def scenario():
@@ -134,7 +134,7 @@ def test_sdk_subscription_brings_each_notice(sdk):
     assert run(scenario()) == (Era.MODERN, None)
 
 
-def test_stream_of_notices_is_resumed(greeter):
+def test_notification_stream_is_resumed(greeter):
     notice = b'data: {"jsonrpc":"2.0","method":"notifications/resources/list_changed"}\n\n'
     streams = {None: [b"id: 7\nretry: 10\ndata:\n\n"], "7": [notice]}
 
@@ -172,7 +172,7 @@ def test_compressed_replies(greeter):
     assert "damaged" in finding(verify(greeter.http()), "connection-failed").message
 
 
-def test_userinfo_cookies_and_escapes_hold_through_a_redirect(greeter):
+def test_userinfo_cookies_and_escapes_survive_a_redirect(greeter):
     seen = []
 
     def on_http(request, _):

@@ -64,7 +64,7 @@ def test_plain_words_stay_bare_for_a_batch_file_that_compares_them():
 
 
 @pytest.mark.parametrize("word", ["a\nb", "a\rb", "a\0b", "x" * 9000], ids=["LF", "CR", "NUL", "long"])
-def test_what_cmd_cannot_carry_is_refused(word):
+def test_an_argument_that_cmd_would_alter_is_refused(word):
     with pytest.raises(CannotStart, match="batch file"):
         batch_line(["shim.cmd", word])
 
@@ -94,7 +94,7 @@ def test_output_may_arrive_as_a_bytearray():
 
 @pytest.fixture
 def through_a_shim(greeter, tmp_path):
-    """Verifies a server behind an npm-style shim. Gives the result, and the arguments that it got."""
+    """Verify a server behind an npm-style shim. Return the result, and the arguments that it got."""
     folder = tmp_path / "Program Files (x86)"
     folder.mkdir()
     (folder / "shim").write_text("#!/bin/sh\n")

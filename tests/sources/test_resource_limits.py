@@ -22,7 +22,7 @@ EVENTS = {"Content-Type": "text/event-stream"}
 
 
 def capped(file_size=None):
-    """Only Linux holds a process to a limit on its memory, and Windows has neither limit."""
+    """Only Linux enforces a memory limit, and Windows has neither limit."""
     if IS_WINDOWS:
         return None
     import resource
@@ -187,7 +187,7 @@ def test_repeated_id(inspect, greeter):
     assert "stray-response" in said(inspect("--concurrency", 1, *arguments(greeter.stdio())))
 
 
-def test_pages_without_end(inspect, greeter):
+def test_endless_pages(inspect, greeter):
     numbers = itertools.count(1)
     greeter.edit("skills/list", lambda result, _: result.update(nextCursor=str(next(numbers))))
     report = inspect(*arguments(greeter.stdio()))
@@ -195,7 +195,7 @@ def test_pages_without_end(inspect, greeter):
 
 
 @pytest.mark.parametrize(("width", "words"), [(1, "32 levels"), (3000, "20,000 files and folders")])
-def test_directories_without_end(inspect, greeter, width, words):
+def test_endless_directories(inspect, greeter, width, words):
     def deeper(params):
         return {
             "resources": [

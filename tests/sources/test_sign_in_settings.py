@@ -81,7 +81,7 @@ def test_a_registered_client_comes_back_to_its_exact_redirect(provider, form, sy
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", pytest.param("[::1]", marks=needs_ipv6)])
-def test_localhost_is_heard_on_both_families_and_a_stray_visit_changes_nothing(provider, address):
+def test_localhost_listens_on_ipv4_and_ipv6_and_ignores_a_stray_request(provider, address):
     strays = []
 
     def browse(url):
@@ -133,7 +133,7 @@ def test_a_document_needs_no_fixed_redirect_where_the_issuer_names_itself(provid
 
 
 @pytest.mark.parametrize(("supported", "cause"), [(False, "document_supported"), (True, "`iss`")])
-def test_a_document_that_is_passed_over_is_said_to_be(provider, supported, cause):
+def test_an_ignored_metadata_document_is_reported(provider, supported, cause):
     provider.declares(client_id_metadata_document_supported=supported)
     told = []
     assert with_browser(provider.with_(client_metadata_url=DOCUMENT), told)[0].verdict == "passed"

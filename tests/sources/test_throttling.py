@@ -109,7 +109,7 @@ def test_which_errors_are_throttling(code, message, data, expected):
     assert failure.kind is (FailureKind.THROTTLED if expected else FailureKind.ERROR)
 
 
-def test_an_ordinary_server_error_is_still_a_fault_of_the_file(greeter):
+def test_an_ordinary_server_error_is_still_a_failed_read(greeter):
     greeter.answer("resources/read", lambda params: RpcError(-32000) if params["uri"] == NOTES else None)
     result = verify(greeter.stdio())
     assert (result.verdict, rules(result)) == ("failed", ["file-unreadable"])
@@ -155,7 +155,7 @@ def test_the_rate_falls_and_recovers(greeter):
     assert waits[-1] == waits[-30]
 
 
-def test_throttled_opening_is_not_silence_or_a_slow_start(greeter):
+def test_throttled_handshake_is_not_silence_or_a_slow_start(greeter):
     refuse_first(greeter, "server/discover", 1, RpcError(-32023, "No", {"retryAfterMs": 3500}))
     started = time.monotonic()
     result = verify(greeter.http(looks_again=False))
@@ -163,8 +163,8 @@ def test_throttled_opening_is_not_silence_or_a_slow_start(greeter):
     assert result.capture.handshake.startup_seconds < time.monotonic() - started - 3
 
 
-def test_a_second_look_waits_for_the_limit(greeter, monkeypatch):
-    monkeypatch.setattr("inspector.inspection.run.capture._LEAST_PATIENCE_SECONDS", 1.5)
+def test_a_client_check_waits_for_the_limit(greeter, monkeypatch):
+    monkeypatch.setattr("inspector.inspection.run.capture._MIN_HANDSHAKE_SECONDS", 1.5)
     refuse_first(greeter, "initialize", 1, RpcError(-32023, "No", {"retryAfterMs": 2500}))
     assert verify(greeter.http()).capture.looks[-1].handshake.era == "legacy"
 
@@ -199,7 +199,7 @@ def test_the_old_transport_is_retried(greeter):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_a_limit_that_never_lets_up_is_one_finding(greeter, impatient, transport, method):
+def test_endless_throttling_is_one_finding(greeter, impatient, transport, method):
     greeter.answer(method, lambda _: LIMITED)
     result = verify(getattr(greeter, transport)())
     assert_only_throttled(result)
@@ -228,7 +228,7 @@ def test_one_throttled_file_leaves_the_others_checked(greeter, impatient):
     ("method", "outcome"),
     [("resources/read", Outcome.ERROR), ("skills/list", Outcome.RESULT)],
 )
-def test_a_request_by_hand_is_not_judged(greeter, impatient, method, outcome):
+def test_a_manual_request_is_not_judged(greeter, impatient, method, outcome):
     async def send():
         session = Session(greeter.stdio(), Policy())
         try:

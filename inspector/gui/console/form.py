@@ -19,7 +19,7 @@ from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
 from inspector.model.text import one_line
 from inspector.model.values import string
 from inspector.sources.targets import parse_headers
-from inspector.sources.wire.identity import OURSELVES
+from inspector.sources.wire.identity import DEFAULT_IDENTITY
 
 _ERAS = {Era.AUTO: "Automatic", Era.MODERN: MODERN_REVISION, Era.LEGACY: "Older protocol"}
 _HINT = "{key} completes a URI. _meta keys override defaults; null removes one."
@@ -100,7 +100,7 @@ class RequestForm(Panel):
         self.client_name.setText(request.client_name or target.client_name or OUR_CLIENT_NAME)
         capabilities = request.capabilities
         if capabilities is None:
-            capabilities = OURSELVES.capabilities
+            capabilities = DEFAULT_IDENTITY.capabilities
         self.capabilities.show_value(capabilities, indent=None)
         if request.headers is None:
             self.show_headers(dict.fromkeys(target.headers, MASK))

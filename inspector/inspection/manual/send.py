@@ -80,7 +80,7 @@ class Sender:
             judged = await self._judge(client, call.reply, is_plain, run, policy)
             is_kept = request.keeps_connection and request.method not in HANDSHAKE_METHODS
             if not is_kept:
-                await client.let_end()
+                await client.wait_for_exit()
             return self._answer(shown, call, judged)
         finally:
             if not is_kept:

@@ -32,7 +32,7 @@ from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.secrets.detect import credentials_of, identity_of, masked_address
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import OUR_CLIENT_NAME, Era, GitTarget, PathTarget, ServerTarget, Target
-from inspector.sources.client_view import identity_for, look_on_own_connection, look_on_same_connection
+from inspector.sources.client_view import identity_for, view_on_own_connection, view_on_same_connection
 from inspector.sources.folder import open_folder
 from inspector.sources.paths import open_path
 from inspector.sources.recording.reader import RecordingReader
@@ -266,7 +266,7 @@ class Capturer:
     async def _look(self, client: Client, plan: Plan, looks: dict[Caller, ClientView]) -> None:
         """Run the client checks. Each goes into `looks` at once, so that a stopped run keeps it."""
         for caller in plan.on_same_connection:
-            looks[caller] = await look_on_same_connection(client, caller)
+            looks[caller] = await view_on_same_connection(client, caller)
         for caller in plan.on_own_connections:
             looks[caller] = await self._look_as(caller, client.handshake)
         if (
@@ -290,8 +290,8 @@ class Capturer:
         client = Client(self.target, monitor, self.secrets, identity_for(caller), pacing)
         await self.use_second_client(client)
         try:
-            look = await look_on_own_connection(client, caller, patience)
-            await client.let_end()
+            look = await view_on_own_connection(client, caller, patience)
+            await client.wait_for_exit()
             return look
         finally:
             await self.close_second_client()
@@ -300,7 +300,7 @@ class Capturer:
         """Make `client` the second connection. A command is stopped first, so it never runs twice."""
         await self.close_second_client()
         if client.target.command and self.client:
-            await self.client.let_end()
+            await self.client.wait_for_exit()
             await self.disconnect()
         self.second_client = client
         return client

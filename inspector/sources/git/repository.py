@@ -13,7 +13,7 @@ class Repository:
     git: Git  # it runs in the top folder, so every path is from there
     store: Path  # the `.git` folder that all worktrees share
     is_shallow: bool
-    config: dict[str, str] = field(repr=False)  # it may hold credentials
+    config: dict[str, str] = field(repr=False)  # it may contain credentials
 
     @property
     def is_partial(self) -> bool:

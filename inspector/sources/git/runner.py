@@ -29,7 +29,7 @@ _OPTIONS = (
 )
 _VARIABLES = {
     "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "",  # for a git that lacks the one above; no config overrides it
+    "GIT_ALLOW_PROTOCOL": "",  # for a git without the one above; no config overrides it
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_FLUSH": "0",
     "LC_ALL": "C",

@@ -258,9 +258,7 @@ class RecordedConnection:
         if line.kind == StrayKind.UNKNOWN_ID:
             kind = StrayKind.UNKNOWN_ID
         self._count_stray(kind, line.text or _NOT_KEPT)
-        self._show_one_side(
-            line, "(stray output)", "", line.text or _NOT_KEPT, "This is not a response to any request."
-        )
+        self._show_one_side(line, "(stray output)", "", line.text or _NOT_KEPT, messages.STRAY.message)
 
     def _count_stray(self, kind: StrayKind, sample: str) -> None:
         known = self.strays.get(kind, Stray(kind, shorten(sample, 300), 0))

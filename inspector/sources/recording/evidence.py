@@ -87,9 +87,8 @@ def _short(text: str | None) -> str | None:
 
 def _request(call: RecordedCall, began: float) -> RecordedRequest:
     reply = call.outcome
-    request = RecordedRequest(
-        call.method, max(0.0, call.request.at - began), call.uri, exchange=call.exchange
-    )
+    seconds = max(0.0, call.request.at - began)
+    request = RecordedRequest(call.method, seconds, call.uri, exchange=call.exchange)
     if reply.failure:
         return replace(
             request,

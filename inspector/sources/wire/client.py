@@ -26,7 +26,7 @@ from inspector.model.target import Era, ServerTarget, Transport
 from inspector.model.values import Json, member, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http.oauth import token_location
-from inspector.sources.wire.identity import OURSELVES, Identity
+from inspector.sources.wire.identity import DEFAULT_IDENTITY, Identity
 from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.negotiation import Negotiation, StartAgain
@@ -62,7 +62,7 @@ class Client:
         target: ServerTarget,
         monitor: Monitor,
         secrets: Secrets,
-        identity: Identity = OURSELVES,
+        identity: Identity = DEFAULT_IDENTITY,
         pacing: Pacing | None = None,
     ) -> None:
         self.target = target
@@ -113,10 +113,10 @@ class Client:
         if self._rpc:
             self._rpc.end(failure)
 
-    async def let_end(self) -> None:
+    async def wait_for_exit(self) -> None:
         """Give a stdio server time to exit and free its locks and ports, before it is started again."""
         if self._rpc and isinstance(self._rpc.transport, StdioTransport):
-            await self._rpc.transport.let_end()
+            await self._rpc.transport.wait_for_exit()
 
     async def close(self) -> None:
         self._closed.set()
@@ -234,7 +234,7 @@ class Client:
             return StdioTransport(
                 self.target, self._recorder, receiver, uses_login_path=self._uses_login_path
             )
-        from inspector.sources.wire.http import client, sse, streamable
+        from inspector.sources.wire.http import client, sse, streamable  # aiohttp is slow to import
 
         web = client.HttpClient(self.target, self._recorder, self.identity.user_agent)
         if self.transport is Transport.SSE:

@@ -36,4 +36,4 @@ class Identity:
         }
 
 
-OURSELVES = Identity()
+DEFAULT_IDENTITY = Identity()

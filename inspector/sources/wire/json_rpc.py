@@ -244,8 +244,7 @@ class JsonRpc:
 
     def _stray(self, kind: StrayKind, raw: bytes) -> None:
         if kind not in self.strays:
-            failure = Failure(FailureKind.MALFORMED, "This is not a response to any request.")
-            self._record_incoming("(stray output)", raw, failure)
+            self._record_incoming("(stray output)", raw, messages.STRAY)
         self._count(kind, raw)
 
     def _count(self, kind: StrayKind, raw: bytes) -> None:

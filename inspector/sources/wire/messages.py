@@ -11,6 +11,7 @@ from inspector.model.text import shorten
 from inspector.model.values import Json, member, show_value, string
 from inspector.sources.wire import throttling
 
+STRAY = Failure(FailureKind.MALFORMED, "This is not a response to any request.")
 _ID = re.compile(rb'"id"\s*:\s*"?(\d{1,12})\b')
 _ENCODER = json.JSONEncoder(separators=(",", ":"))
 

@@ -31,7 +31,7 @@ _PAUSES_AFTER_SERVER_ERRORS = (0.25, 0.75)
 
 @dataclass(frozen=True)
 class StartAgain:
-    """A sign that this connection is unusable, and that a new one should try only this era."""
+    """The outcome when a connection is unusable, and a new one should try only this era."""
 
     era: Era
 
@@ -53,7 +53,7 @@ class Negotiation:
             if discovery.done():
                 outcome = await self._after_discovery(discovery.result())
             else:
-                outcome = await self._while_discovery_is_pending(discovery)
+                outcome = await self._race_initialize(discovery)
         finally:
             await _cancel(discovery)
         if isinstance(outcome, Failure) and outcome.code == HEADER_MISMATCH:
@@ -80,9 +80,7 @@ class Negotiation:
             return self._modern(discovered)  # it is not a legacy server, so its result is the problem
         return await self._legacy(opened, (discovered,))
 
-    async def _while_discovery_is_pending(
-        self, discovery: asyncio.Task[Reply]
-    ) -> Handshake | Failure | StartAgain:
+    async def _race_initialize(self, discovery: asyncio.Task[Reply]) -> Handshake | Failure | StartAgain:
         """Try `initialize` while discovery is still pending: the server is either legacy or slow to start."""
         initializing = asyncio.create_task(self._initialize(LEGACY_REVISIONS[0]))
         try:

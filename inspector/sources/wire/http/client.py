@@ -49,7 +49,7 @@ class HttpClient:
         self._mask = HeaderMask(recorder.secrets, target.headers)
         self._session: aiohttp.ClientSession | None = None
         self._proxies: dict[str, URL | None] = {}  # by scheme: a redirect may lead from http to https
-        self._trust: ssl.SSLContext | None = None
+        self._ssl_context = functools.cache(lambda: network.ssl_context_for(target))
         self._needs_sign_in = False
         self._sign_in: SignIn | None = None
 
@@ -89,11 +89,6 @@ class HttpClient:
             proxy = network.proxy_for(self.target, str(url.origin()))
             self._proxies[url.scheme] = URL(proxy) if proxy else None
         return self._proxies[url.scheme]
-
-    def _ssl_context(self) -> ssl.SSLContext:
-        if self._trust is None:
-            self._trust = network.ssl_context_for(self.target)
-        return self._trust
 
     async def send(
         self, verb: str, url: URL, headers: Mapping[str, str], call: Call

@@ -150,7 +150,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
             next_step += _ENVIRONMENT_ADVICE
         return Failure(FailureKind.CLOSED, message, evidence=evidence, next_step=next_step, exit_code=code)
 
-    async def let_end(self) -> None:
+    async def wait_for_exit(self) -> None:
         """Close the server's stdin, and give it time to exit on its own."""
         self._is_closing = True
         if self._child:
