@@ -210,6 +210,21 @@ def test_a_file_that_was_overwritten_with_a_copy_is_only_likely_the_wrong_one(gr
     assert causes(verify(greeter.stdio())) == [("wrong-file", True)] * 2
 
 
+@pytest.mark.parametrize("listed", ["sha256:abc", "sha256:" + "5" * 64])
+@pytest.mark.parametrize("twin", ["greet/twin.txt", "greet/twin.md"])
+def test_identical_files_with_a_bad_digest_are_not_proven_to_be_mixed_up(greeter, listed, twin):
+    greeter.files[twin] = greeter.files["greet/third.md"] = greeter.files[NOTES]
+
+    def spoil(entry):
+        for row in entry["resources"]:
+            if row["uri"].endswith(("notes.md", "third.md")):
+                row["digest"] = listed
+
+    greeter.edit_entries(spoil)
+    found = [each.cause for each in verify(greeter.stdio()).findings if each.cause]
+    assert not [each for each in found if each.name == "wrong-file" and each.proven]
+
+
 def test_a_file_that_contained_null_may_have_been_edited(greeter):
     greeter.files[NOTES] = b"null"
     greeter.served[NOTES] = b'{"a": 1}'

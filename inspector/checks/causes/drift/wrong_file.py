@@ -37,10 +37,14 @@ def bytes_of_another_file(mismatch: Mismatch) -> Cause | None:
     is_pattern = other in failing.uris or failing.served[mismatch.read.digest] > 1
     # Skills often contain copies of one file, such as a licence, which are updated together.
     has_same_name = _name(other) == _name(mismatch.row.uri)
+    is_proven = cannot_be_a_copy or (is_pattern and not has_same_name)
+    # With the listed size, the two files may be identical, and only this one's digest wrong.
+    if mismatch.row.size == mismatch.read.size and mismatch.digest_on_disk is None:
+        is_proven = is_proven and mismatch.row.digest in catalog.served_with
     return Cause(
         "wrong-file",
         f"The server sends the bytes of {other}",
-        cannot_be_a_copy or (is_pattern and not has_same_name),
+        is_proven,
         "Look files up by their whole URI; check for a cache or a loop that keeps the last file.",
         "The served bytes match that file's listed digest.",
     )
