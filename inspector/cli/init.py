@@ -45,7 +45,7 @@ def init(target: str | None, name: str | None, options: Options) -> None:
         text = new_project(path.parent, replace(settings, source=wanted.path), ignored_rules(options))
     else:
         word = (name or ("remote" if wanted.url else "local")).strip()
-        if wanted.command or wanted.build:
+        if wanted.runs_program:
             wanted = replace(wanted, cwd=wanted.cwd or Path.cwd())
         server, variables = with_variables(replace(wanted, name=word))
         if path.exists():

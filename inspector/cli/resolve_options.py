@@ -186,7 +186,7 @@ def configured(target: Target, options: Options) -> Target:
     target = _without_given_headers(target, options)
     for setting, value in options.connection.items():
         target = _with_option(target, setting, value)
-    applies = partial(Setting.applies, is_url=bool(target.url), has_build=bool(target.build))
+    applies = partial(Setting.applies, is_url=bool(target.url), runs_program=target.runs_program)
     _refuse(options, applies, "a URL" if target.url else "a command")
     target = with_passed_values(_with_one_client(target, options))
     return targets.checked(replace(target, source=options.source or target.source))

@@ -61,7 +61,7 @@ def add(name: str, target: str | None, options: Options) -> None:
         raise click.UsageError("To save the servers of a config file, use `servers import`.")
     server = _server(target, options)
     # Save the folder, so that the command's relative paths work from anywhere.
-    if server.command or server.build:
+    if server.runs_program:
         server = replace(server, cwd=server.cwd or Path.cwd())
     _save(replace(server, name=name, saved_id=None))
 

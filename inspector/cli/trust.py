@@ -8,7 +8,7 @@ from inspector.config.servers.variables import refuse_protected_variables, varia
 from inspector.content import invisible
 from inspector.model.command_lines import join_command
 from inspector.model.errors import InputError
-from inspector.model.target import ServerTarget
+from inspector.model.target import COMMAND_SETTINGS, ServerTarget
 from inspector.model.text import one_line
 
 
@@ -36,11 +36,11 @@ def _actions(template: ServerTarget) -> list[str]:
     shown = masked(template)
     variables = ", ".join(variables_of(template))
     actions = []
-    if shown.build:
-        actions.append(f"builds with `{join_command(shown.build)}`")
-    if shown.command:
-        actions.append(f"runs `{join_command(shown.command)}`")
-    elif variables:
+    for setting in reversed(COMMAND_SETTINGS):  # the server's own command runs last
+        if words := setting.value_in(shown):
+            verb = "builds with" if setting.name == "build" else "runs"
+            actions.append(f"{verb} `{join_command(words)}`")
+    if shown.url and variables:
         actions.append(f"sends your {variables} to {shown.url}")
     return actions
 

@@ -20,7 +20,7 @@ def effects_of(template: ServerTarget) -> list[tuple[str, str]]:
     effects = []
     for setting in sorted(SETTINGS, key=lambda each: each.name != "build"):  # the build runs first
         value = setting.value_in(template)
-        applies = setting.applies(is_url=bool(template.url), has_build=bool(template.build))
+        applies = setting.applies(is_url=bool(template.url), runs_program=template.runs_program)
         if value and applies and setting.risk is not Risk.NONE:
             effects += [(setting.label, line) for line in _lines(setting, value)]
     if variables := variables_of(template):

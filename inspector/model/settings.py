@@ -17,7 +17,7 @@ class ValueKind(Enum):
 
     SWITCH = auto()
     CHOICE = auto()
-    SECONDS = auto()
+    SECONDS = auto()  # a default of 0 means off
     COUNT = auto()
     TEXT = auto()
     WORDS = auto()  # text, which a project file may also give as a list
@@ -44,7 +44,7 @@ class AppliesTo(Enum):
 
     URL = auto()
     COMMAND = auto()
-    PROCESS = auto()  # a command, or a URL with a build command
+    PROCESS = auto()  # a server for which we run a program: a command, or a URL with a build
     SERVER = auto()
     ANY = auto()  # a path accepts the option too, and ignores it
 
@@ -90,13 +90,13 @@ class Setting:
             return f"the {self.label}"
         return f"the {self.label[0].lower()}{self.label[1:]}"
 
-    def applies(self, *, is_url: bool, has_build: bool) -> bool:
+    def applies(self, *, is_url: bool, runs_program: bool) -> bool:
         """Return whether the setting applies to such a server."""
         if self.applies_to is AppliesTo.URL:
             return is_url
         if self.applies_to is AppliesTo.COMMAND:
             return not is_url
-        return self.applies_to is not AppliesTo.PROCESS or has_build or not is_url
+        return self.applies_to is not AppliesTo.PROCESS or runs_program
 
     def value_in(self, target: Any) -> Any:
         return getattr(target.oauth if self.is_oauth else target, self.name)

@@ -51,7 +51,7 @@ class OAuth:
         ValueKind.TEXT,
         AppliesTo.URL,
         "Client id",
-        "A registered OAuth client. By default, one is registered.",
+        "An OAuth client id. By default, a client is registered.",
     )
     client_secret: str | None = declare(
         ValueKind.SECRET, AppliesTo.URL, "Client secret", "The OAuth client's secret."
@@ -60,7 +60,7 @@ class OAuth:
         ValueKind.TEXT,
         AppliesTo.URL,
         "Issuer",
-        "The URL of the authorization server that may get the secret.",
+        "The authorization server that may get the secret.",
     )
     client_metadata_url: str | None = declare(
         ValueKind.TEXT, AppliesTo.URL, "Client metadata URL", "A client ID metadata document to sign in with."
@@ -189,7 +189,7 @@ class ServerTarget:
         ValueKind.SWITCH,
         AppliesTo.ANY,
         "Client check",
-        "Also check what other clients see, which restarts a command.",
+        "Also check what other clients see, which starts a command once more.",
         default=True,
         risk=Risk.NONE,
         key="second_look",
@@ -217,8 +217,13 @@ class ServerTarget:
     saved_id: str | None = None  # stays the same when a saved server is renamed or edited
     shown_as: str | None = None  # shown instead of a command line that would mean nothing to the user
 
+    @property
+    def runs_program(self) -> bool:
+        return any(setting.value_in(self) for setting in COMMAND_SETTINGS)
+
 
 SETTINGS = (*declared_in(ServerTarget), *declared_in(OAuth, is_oauth=True, page="Sign-in"))
+COMMAND_SETTINGS = tuple(setting for setting in SETTINGS if setting.kind is ValueKind.COMMAND)
 PATH_SETTINGS = tuple(setting for setting in SETTINGS if setting.kind in PATH_KINDS)
 SECRET_SETTINGS = tuple(setting for setting in SETTINGS if setting.kind in SECRET_KINDS)
 

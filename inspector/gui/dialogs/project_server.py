@@ -28,7 +28,7 @@ class ProjectServerDialog(QDialog):
         intro = f"{one_line(template.name)} comes from {one_line(str(template.project_file))}."
         note = "Continue only if you trust this project. You will be asked again if these settings change."
         action = "Connect"
-        if template.command or template.build:
+        if template.runs_program:
             action = "Run it"
         buttons = row(None, button("Cancel", self.reject), button(action, self.accept, "primary"))
         parts = (label(intro, wraps=True), self.details, label(note, "muted", wraps=True), buttons)

@@ -28,7 +28,7 @@ from inspector.model.command_lines import expand_home, join_command, split_comma
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK
 from inspector.model.settings import MAX_SECONDS, Setting, ValueKind
-from inspector.model.target import SETTINGS, ServerTarget, with_settings
+from inspector.model.target import COMMAND_SETTINGS, SETTINGS, ServerTarget, with_settings
 from inspector.sources import targets
 
 
@@ -62,7 +62,8 @@ def _editor(setting: Setting, target: ServerTarget) -> QWidget:
             choice.setCurrentText(setting.choices.get(value, ""))
             return choice
         case ValueKind.SECONDS:
-            return QDoubleSpinBox(minimum=0.1, maximum=MAX_SECONDS, decimals=1, suffix=" s", value=value)
+            least = 0.1 if setting.default else 0
+            return QDoubleSpinBox(minimum=least, maximum=MAX_SECONDS, decimals=1, suffix=" s", value=value)
         case ValueKind.COUNT:
             return QSpinBox(minimum=setting.limits[0], maximum=setting.limits[1], value=value)
         case ValueKind.HEADERS:
@@ -162,8 +163,9 @@ class ServerForm(AsyncDialog):
         )
         buttons = row(None, button("Cancel", self.reject), other, default)
         self.setLayout(column(self._tabs, self.problem, note, buttons, margins=MARGINS, gap=10))
-        self.address.textChanged.connect(self._show_what_applies)
-        self.fields["build"].textChanged.connect(self._show_what_applies)
+        self._command_lines = [self.fields[each.name] for each in self._rows if each in COMMAND_SETTINGS]
+        for line in (self.address, *self._command_lines):
+            line.textChanged.connect(self._show_what_applies)
         self._show_what_applies()
         self.address.setFocus()
 
@@ -211,8 +213,9 @@ class ServerForm(AsyncDialog):
     def _applicable_settings(self) -> list[Setting]:
         if not self.address.text().strip():
             return list(self._rows)
-        has_build = bool(self.fields["build"].text().strip())
-        return [each for each in self._rows if each.applies(is_url=self._is_url(), has_build=has_build)]
+        is_url = self._is_url()
+        runs_program = not is_url or any(line.text().strip() for line in self._command_lines)
+        return [each for each in self._rows if each.applies(is_url=is_url, runs_program=runs_program)]
 
     def _show_what_applies(self) -> None:
         applicable = self._applicable_settings()

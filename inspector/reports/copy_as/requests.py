@@ -206,7 +206,7 @@ class _Send(_Command):
 
     def _option(self, setting: Setting, option: str, value: Any) -> list[str]:
         match setting.kind:
-            case ValueKind.HEADERS:
+            case ValueKind.HEADERS | ValueKind.COMMAND:
                 return []
             case ValueKind.SWITCH:
                 return [option if value else option.replace("--", "--no-")]
