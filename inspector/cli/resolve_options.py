@@ -232,7 +232,7 @@ def _without_given_headers(target: ServerTarget, options: Options) -> ServerTarg
 def refuse_for_two_servers(options: Options) -> None:
     """Refuse the options that run a program, contain a credential or decide where one goes."""
     for setting, value in options.connection.items():
-        if value and setting.risk is Risk.HIGH:
+        if value != "" and setting.risk is Risk.HIGH:
             raise click.UsageError(
                 f"{setting.option} does not apply to two live targets, since it could go to the wrong one."
                 " Use saved servers or --config."
@@ -242,5 +242,5 @@ def refuse_for_two_servers(options: Options) -> None:
 def _refuse(options: Options, applies: Callable[[Setting], bool], what: str) -> None:
     for setting, value in options.connection.items():
         # A secret alone changes nothing, so a script may pass it for every target.
-        if value and not applies(setting) and setting.kind is not ValueKind.SECRET:
+        if value != "" and not applies(setting) and setting.kind is not ValueKind.SECRET:
             raise click.UsageError(f"{setting.option} does not apply to {what}.")

@@ -21,7 +21,7 @@ def effects_of(template: ServerTarget) -> list[tuple[str, str]]:
     for setting in sorted(SETTINGS, key=lambda each: each.name != "build"):  # the build runs first
         value = setting.value_in(template)
         applies = setting.applies(is_url=bool(template.url), runs_program=template.runs_program)
-        if value and applies and setting.risk is not Risk.NONE:
+        if value not in (setting.default, "", {}) and applies and setting.risk is not Risk.NONE:
             effects += [(setting.label, line) for line in _lines(setting, value)]
     if variables := variables_of(template):
         effects.append(("Your variables", ", ".join(variables)))
