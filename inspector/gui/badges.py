@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.gui.theme import Tone
+from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import Change, Concern
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult, SkillStatus, Verdict
@@ -74,11 +75,10 @@ def of_finding(finding: Finding) -> Badge:
 
 
 def of_result(result: Result) -> Badge:
-    word = wording.verdict_word(result)
     badge = VERDICTS[result.verdict]
-    if word == "Listed":
+    if result.verdict is Verdict.PASSED and result.capture.depth is Depth.LISTING:
         badge = UNCHECKED
-    return badge._replace(word=word)
+    return badge._replace(word=wording.verdict_word(result))
 
 
 def _with_findings(badge: Badge, findings: Sequence[Finding]) -> Badge:

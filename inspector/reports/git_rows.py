@@ -28,12 +28,17 @@ def describe_git(git: GitTraces) -> GitRow:
     }
 
 
+def commit_text(target: TargetRow) -> str | None:
+    """Describe the commit that was checked, if the target is one."""
+    if "commit" not in target:
+        return None
+    commit = target["commit"]
+    return f"{commit['id'][:7]}, as {commit['ref']} {_date_and_subject(commit)}"
+
+
 def git_details(target: TargetRow) -> list[tuple[str, str | None]]:
+    """Describe what was found in the source folder's git history, as names and values."""
     details: list[tuple[str, str | None]] = []
-    if "commit" in target:
-        commit = target["commit"]
-        details.append(("Commit", f"{commit['id'][:7]}, as {commit['ref']} {_date_and_subject(commit)}"))
-    details.append(("Source folder", target.get("source_folder")))
     if "git" in target:
         git = target["git"]
         for name, revision in (("Serving", git["serving"]), ("Manifest from", git["manifest"])):

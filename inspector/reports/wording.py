@@ -10,7 +10,7 @@ from inspector.model.results.result import FileStatus, HostResult, Result, Verdi
 from inspector.model.text import count, one_line, shorten, show_size
 from inspector.model.versions import commit_of, server_version
 from inspector.reports.baseline import ignore_sentences
-from inspector.reports.git_rows import git_details
+from inspector.reports.git_rows import commit_text, git_details
 from inspector.reports.review_views import new_items_sentence
 from inspector.reports.types import (
     ChangeRow,
@@ -314,14 +314,11 @@ def callouts(skill: SkillChangeRow) -> list[str]:
     return sentences
 
 
-def target_details(server: TargetRow, version: str) -> list[tuple[str, str]]:
-    """Describe what was checked, as names and values."""
+def target_basics(server: TargetRow) -> list[tuple[str, str]]:
+    """Describe the target and how it was reached, as names and values."""
     protocol = None
     if server["protocol"]:
         protocol = f"MCP {server['protocol']} over {server['transport']}"
-    checked = None
-    if "checked_at" in server:
-        checked = f"{server['checked_at']} in {server['seconds']} s"
     pairs = [
         (server["kind"].capitalize(), server["address"]),
         ("Software", server["software"]),
@@ -329,8 +326,21 @@ def target_details(server: TargetRow, version: str) -> list[tuple[str, str]]:
         ("Client name", server["client_name"]),
         ("Headers", ", ".join(f"{name}: {value}" for name, value in server["headers"].items())),
         ("Environment", ", ".join(f"{name}={value}" for name, value in server["env"].items())),
-        *git_details(server),
+        ("Commit", commit_text(server)),
+        ("Source folder", server.get("source_folder")),
         ("Reopened from", server["reopened_from"]),
+    ]
+    return [(name, value) for name, value in pairs if value]
+
+
+def target_details(server: TargetRow, version: str) -> list[tuple[str, str]]:
+    """Describe the target and the run that checked it, as names and values."""
+    checked = None
+    if "checked_at" in server:
+        checked = f"{server['checked_at']} in {server['seconds']} s"
+    pairs = [
+        *target_basics(server),
+        *git_details(server),
         ("Checked", checked),
         ("Inspector", f"Skills Inspector {version}"),
         ("Client check", _client_check(server["looks"])),

@@ -70,6 +70,13 @@ def test_the_overview_names_the_source_folder_of_its_capture(user, greeter, tmp_
     user.until(lambda: str(folder) in user.detail.overview.toPlainText())
 
 
+def test_the_overview_does_not_repeat_the_rows_that_it_shows_in_its_own_way(user, greeter):
+    user.open(greeter.stdio())
+    text = user.detail.overview.toPlainText()
+    assert "What other clients get" in text and "Client check" not in text
+    assert text.count("Protocol\n") == text.count("Checked\n") == 1
+
+
 def test_the_window_is_built_without_jinja():
     program = (
         "import sys; from PySide6.QtWidgets import QApplication; application = QApplication([])\n"

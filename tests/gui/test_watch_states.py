@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from inspector.gui.application import StartupOptions
 from inspector.gui.dialogs.project_server import ProjectServerDialog
+from inspector.gui.targets.status import target_badge
 from tests.servers.scripted import python, skill_md
 from tests.support import write_tree
 
@@ -22,6 +23,7 @@ def test_a_paused_watch_is_out_of_date_and_names_the_file(user, greeter, tmp_pat
     user.launch(StartupOptions(replace(greeter.http(), cwd=folder, build=build), watch=True))
     user.until(lambda: status(user) == "Out of date")
     assert "stamp.txt" in user.banner and "Watch paused" in user.window.status_bar.connection.text()
+    assert user.detail.banner.property("tone") == target_badge(user.space.current).tone == "warn"
     assert not user.window.commands["export"].isEnabled()
     write_tree(folder, {".gitignore": b"stamp.txt"})
     user.until(lambda: status(user) == "Passed" and "Watching" in user.window.status_bar.connection.text())

@@ -22,10 +22,9 @@ from inspector.reports.baseline import (
     unaccepted_details,
 )
 from inspector.reports.document import describe_target
-from inspector.reports.wording import target_details
+from inspector.reports.wording import target_basics
 
 _WORST = 3
-_SHOWN_APART = ("Checked", "Inspector", "Serving", "Manifest from", "Git", "Client check")
 
 
 class _Problem(NamedTuple):
@@ -41,7 +40,6 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
     if capture.handshake or result.skills:
         groups = by_cause(result.findings)
     server = describe_target(capture)
-    about = target_details(server, capture.inspector_version)
     policy = describe_policy(result)
     return render(
         "overview.html",
@@ -50,7 +48,7 @@ def overview_page(result: Result, go_to: Callable[[Finding], object], links: Lin
         review=review,
         problems=[_problem(result, group, links.to(partial(go_to, group[0]))) for group in groups[:_WORST]],
         more_problems=len(groups) - _WORST,
-        facts=[(name, value) for name, value in about if name not in _SHOWN_APART] + file_details(policy),
+        facts=target_basics(server) + file_details(policy),
         unaccepted=unaccepted_details(policy, "in the Server menu"),
         fixed=fixed_lines(policy),
         ignores=ignore_sentences(policy),

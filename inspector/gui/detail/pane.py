@@ -13,9 +13,8 @@ from inspector.gui.detail.cost import CostLine, CostPanel
 from inspector.gui.detail.drift import DriftView, has_drift
 from inspector.gui.detail.frontmatter import frontmatter_page
 from inspector.gui.detail.hosts import HostsView
-from inspector.gui.detail.on_demand import read_selection
 from inspector.gui.detail.overview import overview_page
-from inspector.gui.detail.preview import Preview, has_other_source, show_source
+from inspector.gui.detail.preview import Preview, has_other_source, read_selection, show_source
 from inspector.gui.detail.referrers import ReferrersView
 from inspector.gui.detail.review import Reviews
 from inspector.gui.detail.timeline import TimelineView
@@ -23,7 +22,7 @@ from inspector.gui.detail.verdict_banner import VerdictBanner
 from inspector.gui.targets.back_forward import Position
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
-from inspector.gui.targets.status import target_badge, target_summary
+from inspector.gui.targets.status import target_badge
 from inspector.gui.widgets.banner import Heading
 from inspector.gui.widgets.basics import Panel, column, splitter
 from inspector.gui.widgets.exchange import ExchangeView
@@ -224,7 +223,7 @@ class DetailPane(Panel):
     def _show_target(self, opened: OpenTarget) -> Fillers:
         result = opened.result
         if opened.problem:
-            self.banner.say(target_summary(opened))
+            self.banner.show_problem(opened)
         elif result is None or opened.state.is_outdated:
             self.banner.say("Skills appear on the left as they arrive.", badges.UNCHECKED)
             return {}

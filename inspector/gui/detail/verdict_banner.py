@@ -14,6 +14,10 @@ from inspector.model.results.result import FileResult, FileStatus, Result, Skill
 
 
 class VerdictBanner(Banner):
+    def show_problem(self, opened: OpenTarget) -> None:
+        """Say why the target has no current result. Like its badge, this is not shown as a failure."""
+        self.say(target_summary(opened), badges.INCOMPLETE)
+
     def show_result(self, opened: OpenTarget, result: Result, chosen: Finding | None) -> None:
         if not chosen and result.capture.visit:
             self.hide()  # the timeline already shows it
@@ -40,7 +44,7 @@ class VerdictBanner(Banner):
     ) -> None:
         is_partly_checked = place.file is None and badges.of_skill(skill) is badges.UNCHECKED
         if place.opened.problem:
-            self.say(target_summary(place.opened))
+            self.show_problem(place.opened)
         elif finding and finding.file and place.file is None:
             self._explain(finding, others, skill.skill.entry.path_of(finding.file))
         elif finding:
