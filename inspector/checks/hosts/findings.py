@@ -10,7 +10,7 @@ from inspector.model.results.result import Extent, Loss, SkillResult
 HOST_REFUSES = Rule(
     "host-refuses",
     Severity.ERROR,
-    "A host that you named would not load this",
+    "Selected host would not load a skill or file",
     "Hosts have stricter rules than the extension. This is reported only with --host.",
     "Change the skill to meet the host's requirements.",
     f"{SKILLS_SPEC}#limits",
@@ -19,7 +19,7 @@ HOST_REFUSES = Rule(
 HOST_LOSES = Rule(
     "host-loses",
     Severity.WARNING,
-    "A host would not load this",
+    "Some hosts would not load a skill or file",
     "It breaks no other rule, but users of a tested host do not get the skill or file, and rarely learn why.",
     "Fix the problem that the message describes.",
     f"{SKILLS_SPEC}#limits",

@@ -17,7 +17,7 @@ from inspector.model.values import show_value
 FILE_URI_INVALID = Rule(
     "file-uri-invalid",
     Severity.ERROR,
-    "File URI is not a valid path",
+    "File URI contains a character that is not allowed",
     "Clients reject the entry. The TypeScript SDK and fast-agent then list no skills at all.",
     "Percent-encode each path segment separately (`C#.md` becomes `C%23.md`), and join them with `/`.",
     f"{SKILLS_SPEC}#resource-mapping",

@@ -40,7 +40,7 @@ CONNECTION_FAILED = _incomplete(
 )
 RUN_CUT_SHORT = _incomplete(
     "run-cut-short",
-    "Run ended early",
+    "Verification ended early",
     "The run was stopped, or the server disconnected. The results up to that point are shown.",
     "Verify again.",
     f"{BASE_SPEC}/basic/transports/stdio#unexpected-termination",
@@ -99,7 +99,7 @@ BYTES_UNAVAILABLE = _incomplete(
 )
 HOST_NEVER_ASKED = _incomplete(
     "host-never-asked",
-    "Host did not request everything",
+    "Recording does not cover every skill and file",
     "A recording contains only what the host requested, and hosts read a file only when they need it.",
     "Use the skill in the host, or verify the server itself.",
     f"{SKILLS_SPEC}#verification-on-read",

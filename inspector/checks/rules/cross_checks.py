@@ -33,7 +33,7 @@ GET_DIFFERS = Rule(
 DIRECTORY_READ_FAILED = Rule(
     "directory-read-failed",
     Severity.ERROR,
-    "Skill directory cannot be read",
+    "resources/directory/read fails for a skill's directory",
     "A server that declares `directoryRead` must support it for each skill's root and every folder in it.",
     "Accept the directory's URI without a trailing slash, and leave `nextCursor` out on the last page.",
     f"{SKILLS_SPEC}#reading-directories",
@@ -41,7 +41,7 @@ DIRECTORY_READ_FAILED = Rule(
 DIRECTORY_CHILD_INVALID = Rule(
     "directory-child-invalid",
     Severity.ERROR,
-    "Directory read returned an invalid item",
+    "resources/directory/read returned an invalid item",
     "Clients reject such a result, or recurse forever.",
     "Return only direct children, each with `uri` and `name`."
     " Folders have the type inode/directory and no trailing slash.",
@@ -50,7 +50,7 @@ DIRECTORY_CHILD_INVALID = Rule(
 DIRECTORY_LACKS_FILE = Rule(
     "directory-lacks-file",
     Severity.ERROR,
-    "Listed file is missing from its directory read",
+    "File is in the manifest but not in resources/directory/read",
     "A directory read must include every direct child. A host treats a missing one as no longer served.",
     "Build the manifest and the directory reads from the same list of files.",
     f"{SKILLS_SPEC}#directory-reads-and-the-held-entry",
@@ -58,7 +58,7 @@ DIRECTORY_LACKS_FILE = Rule(
 NESTED_FILE_UNLISTED = Rule(
     "nested-file-unlisted",
     Severity.ERROR,
-    "Files of a nested skill are missing from the manifest",
+    "Nested skill's files are missing from its parent's manifest",
     "A nested skill's files are supporting files of the enclosing skill too.",
     "List them in both manifests.",
     f"{SKILLS_SPEC}#nested-skills",
@@ -82,7 +82,7 @@ MENTIONED_SKILL_MISSING = Rule(
 MENTIONED_SKILL_UNLISTED = Rule(
     "mentioned-skill-unlisted",
     Severity.NOTE,
-    "Server instructions mention an unlisted skill",
+    "Server instructions mention a skill that is not in skills/list",
     "This is allowed, but a host that uses only skills/list will not offer the skill.",
     "List the skill, unless it should be found only through the instructions.",
     f"{SKILLS_SPEC}#pointer-from-server-instructions",

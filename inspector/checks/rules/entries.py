@@ -52,7 +52,7 @@ OTHER_SCHEME = Rule(
 DIGEST_MALFORMED = Rule(
     "digest-malformed",
     Severity.ERROR,
-    "Digest is missing or malformed",
+    "File digest is missing or malformed",
     "Hosts compare digests as strings, or reject the whole entry.",
     "Write `sha256:` and 64 lower-case hex digits.",
     f"{SKILLS_SPEC}#integrity-and-verification",
@@ -60,7 +60,7 @@ DIGEST_MALFORMED = Rule(
 SIZE_MALFORMED = Rule(
     "size-malformed",
     Severity.ERROR,
-    "Size is missing or not a whole number",
+    "File size is missing or not a whole number",
     "Hosts use the sizes to check their limits before they read, and reject an entry without them.",
     "Set each file's `size` to its length in bytes, as a JSON integer.",
     f"{SKILLS_SPEC}#resources",
@@ -84,7 +84,7 @@ FILE_LISTED_TWICE = Rule(
 FILE_OUTSIDE_SKILL = Rule(
     "file-outside-skill",
     Severity.ERROR,
-    "Manifest URI is not a file inside the skill",
+    "Listed URI is not a file in the skill's directory",
     "A host that saves the skill could be made to write outside its directory, so hosts reject the entry.",
     "List only files below the skill's directory, with no `..`, empty segment or trailing slash.",
     f"{SKILLS_SPEC}#resources",
@@ -100,7 +100,7 @@ SKILL_TOO_LARGE = Rule(
 DYNAMIC_SKILL = Rule(
     "dynamic-skill",
     Severity.WARNING,
-    "Dynamic skill cannot be verified",
+    "Dynamic skill has no digests to verify",
     "This is allowed, but a user's approval cannot be tied to its content, and several hosts reject it.",
     "List the files with digests if you can, and move changing content into a tool or a resource.",
     f"{SKILLS_SPEC}#resources",

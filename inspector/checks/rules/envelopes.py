@@ -52,7 +52,7 @@ ENTRY_REPEATED = Rule(
 CHILD_REPEATED = Rule(
     "directory-child-repeated",
     Severity.WARNING,
-    "Directory read lists an item more than once",
+    "resources/directory/read lists an item more than once",
     "The Python SDK rejects such a result.",
     "List each item once.",
     f"{SKILLS_SPEC}#reading-directories",
@@ -69,7 +69,7 @@ MANY_PAGES = Rule(
 GET_HAS_CURSOR = Rule(
     "get-has-cursor",
     Severity.WARNING,
-    "skills/get returned a cursor",
+    "skills/get returned a pagination cursor",
     "An entry is never paginated, so hosts ignore the cursor and miss any further pages.",
     "Send the whole entry, without `nextCursor`.",
     f"{SKILLS_SPEC}#getting-a-skill",
@@ -85,7 +85,7 @@ SEVERAL_CONTENTS = Rule(
 REPLY_URI_RESPELLED = Rule(
     "reply-uri-respelled",
     Severity.WARNING,
-    "resources/read returned the URI spelled differently",
+    "resources/read did not return the exact URI that was requested",
     "The Python SDK and fast-agent look for the exact URI that they requested, so the read fails.",
     "Copy the request's URI into the item, without decoding it.",
     f"{BASE_SPEC}/server/resources#reading-resources",
@@ -109,7 +109,7 @@ SKILL_MIME_TYPE = Rule(
 RESOURCE_METADATA = Rule(
     "resource-metadata",
     Severity.NOTE,
-    "resources/list does not have the skill's name and description",
+    "Name or description in resources/list does not match the frontmatter",
     "A client without the skills extension sees only these two fields.",
     "Copy `name` and `description` from the frontmatter to the SKILL.md's resource.",
     f"{SKILLS_SPEC}#resource-metadata",

@@ -16,7 +16,7 @@ from inspector.model.values import Json, differences, items, member, same, show_
 CLIENT_MUST_DECLARE = Rule(
     "client-must-declare",
     Severity.WARNING,
-    "Skills differ for clients that do not declare the extension",
+    "Clients that do not declare the skills extension see different skills",
     "The extension defines no declaration for clients, and most hosts do not send one.",
     "Declare the extension and list the skills regardless of the client's capabilities.",
     NEGOTIATION_SPEC,
@@ -33,7 +33,7 @@ ERAS_DIFFER = Rule(
 CLIENT_NAMES_DIFFER = Rule(
     "client-names-differ",
     Severity.WARNING,
-    "Skills differ by client name",
+    "Clients with another name see different skills",
     "A host with another name may get different skills from those that were verified, or none.",
     "Look for a check of `clientInfo.name` or the User-Agent, in the server or in a gateway in front of it.",
     NEGOTIATION_SPEC,
@@ -41,7 +41,7 @@ CLIENT_NAMES_DIFFER = Rule(
 ENTRIES_VARY = Rule(
     "entries-vary",
     Severity.WARNING,
-    "Skill entry differs between clients",
+    "Skill's frontmatter or file list differs between clients",
     "A host asks for approval again when an entry differs from the one that the user approved.",
     "Build each entry from the files alone, with nothing from the clock, the process or the client.",
     f"{SKILLS_SPEC}#listing-skills",
@@ -49,7 +49,7 @@ ENTRIES_VARY = Rule(
 LOOK_UNANSWERED = Rule(
     "look-unanswered",
     Severity.WARNING,
-    "Client check got no reply",
+    "Could not check which skills other clients see",
     "The inspector connects again as another kind of client to compare the skills, and that did not finish.",
     "Verify again. If the server cannot accept two connections in a row, use --no-second-look.",
     NEGOTIATION_SPEC,

@@ -45,7 +45,7 @@ BAD_CURSOR_ACCEPTED = Rule(
 CURSOR_IGNORED = Rule(
     "cursor-ignored",
     Severity.NOTE,
-    "Single-page listing does not reject an invalid cursor",
+    "skills/list does not reject an invalid cursor (it has only one page)",
     "The server issues no cursors, so no host will send one. This matters once the listing has more pages.",
     "Return error -32602 for any cursor.",
     _PAGINATION,

@@ -20,7 +20,7 @@ _HINTS_FIX = 'Add `ttlMs`, an integer from 0 up, and `cacheScope`, "public" or "
 RESULT_MALFORMED = Rule(
     "result-malformed",
     Severity.ERROR,
-    "A result does not match the schema",
+    "Result does not match the MCP schema",
     "Clients discard a result that fails validation, even for a null in an optional field.",
     "Send the field with the right type. Leave out an optional field that has no value, and never send null.",
     f"{SKILLS_SPEC}#listing-skills",
@@ -28,7 +28,7 @@ RESULT_MALFORMED = Rule(
 DISCOVERY_MALFORMED = Rule(
     "discovery-malformed",
     Severity.ERROR,
-    "The result of server/discover is malformed",
+    "server/discover returned a malformed result",
     "Clients then fall back to the older protocol, on which some hosts do not ask for skills.",
     "Answer with `supportedVersions`, an array of strings, and `capabilities`, an object. Send no null.",
     f"{BASE_SPEC}/server/discover#discoverresult",
@@ -36,7 +36,7 @@ DISCOVERY_MALFORMED = Rule(
 RESULT_TYPE_MISSING = Rule(
     "result-type-missing",
     Severity.ERROR,
-    "A result has no valid resultType",
+    "`resultType` is missing or invalid",
     'In protocol 2026-07-28, every result must say that it is "complete".',
     'Add `resultType: "complete"`.',
     f"{BASE_SPEC}/basic#resulttype",
@@ -44,7 +44,7 @@ RESULT_TYPE_MISSING = Rule(
 INPUT_NOT_ALLOWED = Rule(
     "input-required-not-allowed",
     Severity.ERROR,
-    "The server answers input_required where that is not allowed",
+    "Server asks for user input in a method that does not allow it",
     "Only resources/read, prompts/get and tools/call may ask for input. Elsewhere the Python SDK fails.",
     'Answer the first request with the full result and `resultType: "complete"`.',
     f"{BASE_SPEC}/basic/patterns/mrtr#supported-requests",
@@ -52,7 +52,7 @@ INPUT_NOT_ALLOWED = Rule(
 CACHE_HINTS_MISSING = Rule(
     "cache-hints-missing",
     Severity.ERROR,
-    "A result has no valid ttlMs or cacheScope",
+    "`ttlMs` or `cacheScope` is missing or invalid",
     "Protocol 2026-07-28 requires both, and the official clients refuse a result without them.",
     _HINTS_FIX,
     f"{BASE_SPEC}/server/utilities/caching#cacheable-results",
@@ -60,7 +60,7 @@ CACHE_HINTS_MISSING = Rule(
 DIRECTORY_HINTS_MISSING = Rule(
     "directory-hints-missing",
     Severity.ERROR,
-    "A directory read has no valid ttlMs or cacheScope",
+    "resources/directory/read has no valid `ttlMs` or `cacheScope`",
     "Protocol 2026-07-28 requires both, and the TypeScript SDK refuses a result without them.",
     _HINTS_FIX,
     f"{SKILLS_SPEC}#reading-directories",
@@ -68,7 +68,7 @@ DIRECTORY_HINTS_MISSING = Rule(
 VALUE_REFUSED = Rule(
     "value-refused",
     Severity.WARNING,
-    "A value matches the schema, but a host refuses it",
+    "Some hosts reject this number or date format",
     "Some hosts validate a field more strictly than the schema does, and discard the whole result.",
     "Write the value in its most usual form.",
     f"{BASE_SPEC}/basic#json-schema-usage",
