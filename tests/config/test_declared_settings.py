@@ -1,6 +1,7 @@
 """Every declared connection setting works in each place that is derived from its declaration."""
 
 import os
+import shlex
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -15,9 +16,12 @@ from inspector.config.servers.saved_servers import find_saved
 from inspector.config.servers.variables import expanded, with_absolute_paths
 from inspector.inspection.projects import open_project, server_of
 from inspector.model.command_lines import expand_home
+from inspector.model.evidence.traffic import Connection, Exchange
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings import AppliesTo, Risk, ValueKind
-from inspector.model.target import SECRET_SETTINGS, SETTINGS, OAuth, ServerTarget, with_settings
+from inspector.model.target import OUR_CLIENT_NAME, SECRET_SETTINGS, SETTINGS, Era, OAuth, ServerTarget, with_settings
+from inspector.reports.copy_as import requests
+from inspector.reports.copy_as.shells import PosixShell
 from tests.platforms import posix_only
 
 URL = "http://127.0.0.1:9/mcp"
@@ -93,6 +97,12 @@ def containing(setting, text):
     }.get(setting.kind, text)
 
 
+def copied_as_send(server):
+    connection = Connection(1, server.client_name or OUR_CLIENT_NAME, target=server)
+    exchange = Exchange(1, 0, 0, "ping", None, '{"method": "ping"}', "", 0, connection=connection)
+    return requests.send_command(replace(exchange, is_modern=server.era is Era.MODERN), PosixShell()).text
+
+
 def test_each_field_is_a_setting_or_is_known_to_be_none():
     undeclared = {each.name for each in (*fields(ServerTarget), *fields(OAuth))} - {s.name for s in SETTINGS}
     about_its_origin = {"project_file", "is_from_project", "saved_id", "shown_as", "known_secrets"}
@@ -111,6 +121,29 @@ def test_an_option_survives_init_and_the_project_file(setting, folder):
 def test_an_option_survives_saving_and_loading(setting):
     assert run(["servers", "add", "a", *command_line(setting)]) == 0
     assert setting.value_in(find_saved("a").target()) == example(setting)[1]
+
+
+@each_option
+def test_an_option_survives_copying_as_send(setting, monkeypatch):
+    monkeypatch.setattr(requests, "_SETTINGS_LEFT_OUT", ("era", "client_name"))
+    assert run(["servers", "add", "a", *command_line(setting)]) == 0
+    text = copied_as_send(find_saved("a").target()).replace("${MCP_CLIENT_SECRET:?}", "${APP_SECRET}")
+    words = shlex.split(text.replace("\\\n", "").replace("--method ping", ""), comments=True)
+    assert run(["servers", "add", "b", *words[2:]]) == 0
+    assert setting.value_in(find_saved("b").target()) == example(setting)[1]
+
+
+def test_a_copied_command_leaves_out_the_settings_of_a_verification():
+    settings = {"build": ("make",), "cwd": Path("sub"), "watched": (Path("sub"),), "concurrency": 2}
+    server = ServerTarget("a", url=URL, looks_again=False, **settings)
+    assert copied_as_send(server) == copied_as_send(ServerTarget("a", url=URL))
+
+
+@each(SECRET_SETTINGS)
+def test_a_copied_command_has_no_secret(setting, monkeypatch):
+    monkeypatch.setattr(requests, "_SETTINGS_LEFT_OUT", ())
+    text = copied_as_send(server_with(setting, containing(setting, SECRET)))
+    assert SECRET not in text and "# Set MCP_" in text
 
 
 def test_the_settings_without_an_option_survive_too(folder):

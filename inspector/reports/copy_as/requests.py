@@ -4,28 +4,22 @@ import contextlib
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from inspector import __version__
+from inspector.config.servers.variables import without_passed_values
 from inspector.content import strict_json
+from inspector.model.command_lines import join_command
 from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION
 from inspector.model.evidence.traffic import Body, Connection, Exchange, HttpDetails
 from inspector.model.secrets.detect import MASK, masked_command, masked_url, without_known
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.secrets.patterns import SCHEME, may_be_credential
-from inspector.model.settings import AppliesTo, Setting, ValueKind
-from inspector.model.target import (
-    DEFAULT_TIMEOUT,
-    DEMO,
-    NEXT_DEMO,
-    OUR_CLIENT_NAME,
-    SETTINGS,
-    Era,
-    ServerTarget,
-    Transport,
-)
+from inspector.model.settings import Setting, ValueKind
+from inspector.model.target import OUR_CLIENT_NAME, SETTINGS, Era, ServerTarget, Transport
 from inspector.model.values import Json, member, string
 from inspector.reports.copy_as.script import Script, ScriptWriter
 from inspector.reports.copy_as.shells import DEFAULT_SHELL, Shell
@@ -38,6 +32,8 @@ _SESSION = "mcp-session-id"
 _REVISION = "mcp-protocol-version"
 # Curl adds the first four itself. The others belong to a closed connection.
 _NOT_REPEATED = ("host", "content-length", "connection", "accept-encoding", "cookie", "last-event-id")
+# The first two come from the connection. The others are for a verification, not for one request.
+_SETTINGS_LEFT_OUT = ("era", "client_name", "build", "watched", "concurrency", "looks_again")
 _POST_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
 
 
@@ -158,19 +154,14 @@ class _Command:
 
 class _Send(_Command):
     def script(self) -> Script:
-        target = self.target
-        is_demo = target.shown_as is not None and target.command[-1:] in ((DEMO,), (NEXT_DEMO,))
+        target = replace(self.target, headers=self.headers)
         if target.url:
-            phrases = [self.url(target.url), *self._request(), *self._url_options()]
-        elif is_demo:
-            phrases = [target.command[-1], *self._request()]
+            phrases = [self.url(target.url), *self._request(), *self._options(target), *self._access_token()]
+        elif target.shown_as:  # the demo, whose last argument is its name
+            phrases = [target.command[-1], *self._request(), *self._options(target)]
         else:
-            phrases = [
-                *self._request(),
-                *self._command_options(),
-                self.shell.end_of_options,
-                *self._command(),
-            ]
+            options = self._options(replace(target, cwd=target.cwd or Path()))
+            phrases = [*self._request(), *options, self.shell.end_of_options, *self._command()]
         self.writer.add("skills-inspector send", *phrases)
         return self.writer.script()
 
@@ -187,51 +178,50 @@ class _Send(_Command):
             phrases.append(
                 f"--capabilities {self.text(_compact(connection.capabilities), 'the capabilities')}"
             )
-        if self.target.timeout != DEFAULT_TIMEOUT:
-            phrases.append(f"--timeout {self.target.timeout:g}")
         return phrases
 
-    def _url_options(self) -> list[str]:
-        phrases = self.header_options(self.headers)
-        for setting in SETTINGS:
-            value = setting.value_in(self.target)
-            if setting.option and setting.applies_to is AppliesTo.URL and value not in (setting.default, ""):
-                phrases += self._option(setting, setting.option, value)
-        if self.is_signed_in and not self.target.oauth.client_credentials:
-            self.writer.comment(
-                "Set MCP_ACCESS_TOKEN to an access token, or leave it unset to use your sign-in."
-            )
-            phrases.append(self.shell.if_set("MCP_ACCESS_TOKEN", "--header=Authorization: Bearer "))
-        return phrases
-
-    def _option(self, setting: Setting, option: str, value: Any) -> list[str]:
-        match setting.kind:
-            case ValueKind.HEADERS | ValueKind.COMMAND:
-                return []
-            case ValueKind.SWITCH:
-                return [option if value else option.replace("--", "--no-")]
-            case ValueKind.FILE | ValueKind.FOLDER:
-                word = self.shell.quoted(str(value.absolute()))
-            case ValueKind.URL:
-                word = self.url(value, f"the URL of {setting.noun}")
-            case ValueKind.SECRET:
-                word = self.writer.variable(setting.name.upper(), setting.noun, value)
-            case _:
-                word = self.text(str(value), option)
-        return [f"{option} {word}"]
-
-    def _command_options(self) -> list[str]:
-        target = self.target
+    def _options(self, target: ServerTarget) -> list[str]:
+        """Return an option for each connection setting that applies and does not have its default."""
         phrases = [f"--env {self.shell.quoted(entry)}" for entry in target.passed_env]
-        passed = {entry.removesuffix("?") for entry in target.passed_env}
-        for name, value in target.env.items():
-            if name not in passed:
-                word = self.setting(name, value, "variable", f"{name}=")
-                phrases.append(f"--env {word}")
-        if target.inherit_env:
-            phrases.append("--inherit-env")
-        folder = (target.cwd or Path()).absolute()
-        return [*phrases, f"--cwd {self.text(str(folder), 'the folder')}"]
+        target = without_passed_values(target)
+        for setting in SETTINGS:
+            value = setting.value_in(target)
+            if not setting.option or setting.name in _SETTINGS_LEFT_OUT or value in (setting.default, ""):
+                continue
+            if not setting.applies(is_url=bool(target.url), runs_program=not target.url):
+                continue
+            if setting.kind is ValueKind.SWITCH:
+                phrases.append(setting.option if value else setting.option.replace("--", "--no-"))
+            else:
+                phrases += [f"{setting.option} {word}" for word in self._values(setting, value)]
+        return phrases
+
+    def _values(self, setting: Setting, value: Any) -> list[str]:
+        """Return the value of each option that the setting needs, as a shell word."""
+        match setting.kind:
+            case ValueKind.HEADERS:
+                return [self.setting(name, text, "header", f"{name}: ") for name, text in value.items()]
+            case ValueKind.ENVIRONMENT:
+                return [self.setting(name, text, "variable", f"{name}=") for name, text in value.items()]
+            case ValueKind.COMMAND if masked_command(value) == value:
+                value = join_command(value)
+            case ValueKind.COMMAND | ValueKind.SECRET:
+                return [self.writer.variable(setting.name, setting.noun, str(value))]
+            case ValueKind.URL:
+                return [self.url(value, f"the URL of {setting.noun}")]
+            case ValueKind.PATHS:
+                return [self.text(str(path.absolute()), setting.noun) for path in value]
+            case ValueKind.FILE | ValueKind.FOLDER:
+                value = value.absolute()
+            case ValueKind.SECONDS:
+                value = f"{value:g}"
+        return [self.text(str(value), setting.noun)]
+
+    def _access_token(self) -> list[str]:
+        if not self.is_signed_in or self.target.oauth.client_credentials:
+            return []
+        self.writer.comment("Set MCP_ACCESS_TOKEN to an access token, or leave it unset to use your sign-in.")
+        return [self.shell.if_set("MCP_ACCESS_TOKEN", "--header=Authorization: Bearer ")]
 
     def _command(self) -> list[str]:
         command = self.target.command
