@@ -94,6 +94,7 @@ def test_terminal_keeps_no_history_and_loads_no_qt(data_home):
     assert (
         "inspector.checks" in done.stderr and "PySide6" not in done.stderr and not list(data_home.iterdir())
     )
+    assert "pathspec" not in done.stderr
 
 
 @linux_only("no other system can be without a display")

@@ -7,10 +7,12 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from inspector.inspection.watch.roots import INSTALLED, exists, is_too_broad
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 GITIGNORE = ".gitignore"
 TOOL_FOLDER_MARKERS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
@@ -90,14 +92,13 @@ def _read(folder: str, name: str) -> list[tuple[str, str]]:
 
 
 @functools.lru_cache(maxsize=256)
-def _spec(text: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines()), backend="simple")
+def _spec(text: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # slow to load, and only a watch needs it
 
-
-def _is_pattern(line: str) -> bool:
-    """Git skips an invalid line, where pathspec would reject the whole file."""
-    try:
-        GitIgnoreSpec.from_lines([line], backend="simple")
-    except (ValueError, re.error):
-        return False
-    return True
+    valid = []
+    for line in text.splitlines():
+        # Git skips an invalid line, where pathspec would reject the whole file.
+        with contextlib.suppress(ValueError, re.error):
+            GitIgnoreSpec.from_lines([line], backend="simple")
+            valid.append(line)
+    return GitIgnoreSpec.from_lines(valid, backend="simple")
