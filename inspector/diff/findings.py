@@ -1,7 +1,7 @@
 """Sorts the findings of a comparison into new, fixed and unchanged."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -38,7 +38,7 @@ def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrow
     # A finding is fixed only if the newer side checked for it.
     was_checked = new.capture.depth is Depth.FULL and not any(finding.incomplete for finding in new.findings)
     has_same_rules = new.capture.origin.kind in (old.capture.origin.kind, Kind.SERVER)
-    fixed: Sequence[Finding] = ()
+    fixed = []
     if was_checked and has_same_rules:
         fixed = _unmatched(before, after)
     are_new = set(added)
@@ -73,7 +73,7 @@ def _identity(
     return finding.rule, new_keys.get(skill.key, skill.key), path, finding.about
 
 
-def _unmatched(own: Mapping[Finding, _Identity], others: Mapping[Finding, _Identity]) -> Sequence[Finding]:
+def _unmatched(own: Mapping[Finding, _Identity], others: Mapping[Finding, _Identity]) -> list[Finding]:
     """Return the findings that `others` does not have. Matching is one to one, so a repeat is not lost."""
     available = Counter(others.values())
     unmatched = []

@@ -24,7 +24,7 @@ def renamed_skills(
 ) -> dict[str, str]:
     """Map old keys to new ones: by an equal SKILL.md, then by a similar one, then by equal files."""
     pairing = _Pairing({skill.key: skill for skill in removed}, {skill.key: skill for skill in added})
-    pairing.by_equal(_skill_file_digest)
+    pairing.by_equal(lambda skill: _digest(_skill_file(skill)))
     remaining = [skill for key, skill in left.skills.items() if key not in pairing.removed][:_MAX_REMAINING]
     if left.listings_only:
         pairing.by_text(_listed_frontmatter, _listed_frontmatter, remaining)
@@ -101,9 +101,9 @@ class _Pairing(Generic[_Item]):
             del self.added[new]
 
 
-def _digest(file: FileResult) -> str | None:
+def _digest(file: FileResult | None) -> str | None:
     """Return a file's digest. An empty file has none, because it would match every other empty file."""
-    stamp = file.listed or file.served
+    stamp = (file.listed or file.served) if file else None
     if stamp is None or stamp.size == 0:
         return None
     return stamp.digest
@@ -116,18 +116,12 @@ def _digest_and_name(file: FileResult) -> tuple[str, str] | None:
     return digest, posixpath.basename(file.path)
 
 
-def _skill_file_digest(skill: SkillResult) -> str | None:
-    file = skill.file(skill.skill.skill_file_uri)
-    if file is None:
-        return None
-    return _digest(file)
+def _skill_file(skill: SkillResult) -> FileResult | None:
+    return skill.file(skill.skill.skill_file_uri)
 
 
 def _skill_text(side: Side, skill: SkillResult) -> bytes | None:
-    file = skill.file(skill.skill.skill_file_uri)
-    if file is None:
-        return None
-    return side.content(file)
+    return side.content(_skill_file(skill))
 
 
 def _listed_frontmatter(skill: SkillResult) -> bytes:

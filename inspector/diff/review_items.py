@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from inspector.model.results.comparison import CONCERN_OF_KIND, Change, FileChange, SkillChange
+from inspector.model.results.comparison import CONCERN_OF_KIND, Change, Concern, FileChange, SkillChange
 from inspector.model.results.review import Review, ReviewItem, ReviewKind
 from inspector.review.skills import Reviewer
 
@@ -22,8 +22,7 @@ def with_new_items(change: SkillChange, old_side: Reviewer, new_side: Reviewer) 
     concerning = {(item.uri, CONCERN_OF_KIND[item.kind]) for item in items if item.kind in CONCERN_OF_KIND}
     files = []
     for file in change.files:
-        kinds = dict.fromkeys(CONCERN_OF_KIND.values())
-        added = [concern for concern in kinds if file.new and (file.new.uri, concern) in concerning]
+        added = [concern for concern in Concern if file.new and (file.new.uri, concern) in concerning]
         files.append(replace(file, concerns=(*file.concerns, *added)))
     return replace(change, files=tuple(files), new_facts=items, fact_gaps=tuple(gaps))
 
@@ -36,7 +35,7 @@ def _new_items(change: SkillChange, old: Review, new: Review) -> Iterator[Review
     for item in old.facts:
         old_counts[_identity(item, new_paths.get(item.path, item.path))] += item.count
     granted = {permission.grant for permission in change.permissions}
-    granted_before = {item.subject for item in old.of_kind(ReviewKind.PERMISSION)}
+    granted_before = {item.subject for item in old.facts if item.kind is ReviewKind.PERMISSION}
     unread = set(old.unread)
     for item in new.facts:
         before = old_counts[_identity(item, item.path)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from inspector.diff.left_out import left_out_by_skill, used_by
+from inspector.diff.left_out import used_by
 from inspector.model import uris
 from inspector.model.evidence.capture import Found, Kind
 from inspector.model.evidence.skipped_files import Omissions
@@ -26,12 +26,11 @@ class Side:
         self.listings_only = listings_only
         self._name = self.capture.reopened_from or self.capture.origin.name
         self.omissions = Omissions(self.capture)
-        self._left_out = left_out_by_skill(result)
         # A saved listing has no bytes, so a file outside the manifest cannot make it differ.
         self._used = {
-            key: used_by(skill, self._left_out[key], self.capture)
+            key: used_by(skill, self.omissions.in_skill(skill.skill), self.capture)
             for key, skill in self.skills.items()
-            if key in self._left_out and not listings_only
+            if not listings_only
         }
         self._only = set(map(uris.canonical, self.capture.only))
         self._failed_lookups = {
@@ -49,7 +48,9 @@ class Side:
             return False
         return self.capture.listed_whole and (not self._only or key in self._only)
 
-    def content(self, file: FileResult) -> bytes | None:
+    def content(self, file: FileResult | None) -> bytes | None:
+        if file is None:
+            return None
         return file.content(file.served or file.listed, self.capture.blobs)
 
     def knows_all_files(self, skill: SkillResult) -> bool:
@@ -83,25 +84,25 @@ class Side:
                 f" The other files are from previous runs, since {show_time(capture.carried_from)}."
             )
         if not is_narrowed:
-            yield from self._skills_left_out(name)
+            yield from self._skills_left_out()
 
     def unused_left_out(self, compared: Sequence[SkillResult], *, is_narrowed: bool) -> Iterator[str]:
         """Name the hidden files and tool folders that no skill uses. They do not affect the verdict."""
-        items = [item for skill in compared for item in self._left_out.get(skill.key, ())]
-        if not is_narrowed:
-            items += self._left_out.get(None, ())
+        items = [item for skill in compared for item in self.omissions.in_skill(skill.skill)]
+        if self.capture.origin.kind is Kind.FOLDER and not is_narrowed:
+            items += self.omissions.outside_skills
         used = {item for skill in compared for item in self._used.get(skill.key, ())}
-        paths = sorted({item.path for item in items if item not in used})
+        paths = sorted({item.path for item in items if not item.is_gap and item not in used})
         if paths:
             yield f"In {self._name}, left out because no skill uses them: {some_of(paths, _MAX_NAMED)}."
 
-    def _skills_left_out(self, name: str) -> Iterator[str]:
+    def _skills_left_out(self) -> Iterator[str]:
         capture = self.capture
         if capture.draft:
-            yield from (f"In {name}, this was skipped: {phrase}." for phrase in capture.draft.skipped)
+            yield from (f"In {self._name}, this was skipped: {phrase}." for phrase in capture.draft.skipped)
         if not capture.only:
             return
-        narrowed = f"{name} was limited to {some_of(capture.only)}"
+        narrowed = f"{self._name} was limited to {some_of(capture.only)}"
         others = [skill.key for skill in capture.skills if skill.key not in self.result.by_key]
         if others:
             yield f"{narrowed}, which leaves out {count(len(others), 'skill')}: {some_of(others)}."

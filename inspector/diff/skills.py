@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
-from inspector.diff.permissions import new_permissions
 from inspector.diff.renames import renamed_files
 from inspector.diff.sides import Side
 from inspector.model import uris
@@ -18,6 +17,7 @@ from inspector.model.secrets.known_secrets import masked_prefix
 from inspector.model.text import count, some_of
 from inspector.model.values import Json, differences, member, same, string
 from inspector.review.files import is_script
+from inspector.review.grants import frontmatters, grants
 
 _MAX_CALLOUT = 180
 
@@ -36,7 +36,7 @@ def only_new(skill: SkillResult, old_side: Side, new_side: Side) -> SkillChange:
     if not old_side.would_have(skill):
         files = tuple(FileChange(Change.UNKNOWN, None, file) for file in skill.files)
         return SkillChange(Change.UNKNOWN, None, skill, files)
-    permissions = new_permissions(None, skill)
+    permissions = _new_permissions(None, skill)
     files = tuple(_with_concerns(_added(file), permissions, old_side, new_side) for file in skill.files)
     callouts = tuple(_permission_callouts(permissions))
     return SkillChange(Change.ADDED, None, skill, files, callouts=callouts, permissions=permissions)
@@ -57,7 +57,7 @@ class SkillComparer:
         self._has_folder = not (left.capture.origin.has_own_uris and right.capture.origin.has_own_uris)
 
     def compare(self, old: SkillResult, new: SkillResult) -> SkillChange:
-        permissions = new_permissions(old, new)
+        permissions = _new_permissions(old, new)
         files = [_with_concerns(file, permissions, self._left, self._right) for file in self._files(old, new)]
         before = old.skill.entry
         after = new.skill.entry
@@ -116,7 +116,7 @@ class SkillComparer:
     def _split_missing(
         self, files: list[FileResult], side: Side, skill: SkillResult
     ) -> tuple[list[FileResult], list[FileResult]]:
-        """Split files that a side's skill does not show into those known to be missing, and the rest."""
+        """Split the files that `side` does not have into those known to be missing there, and the rest."""
         has_complete_walk = skill.skill.has_complete_walk
         has_manifest = self._listings_only or bool(skill.skill.entry.rows)
         missing = []
@@ -205,14 +205,27 @@ def _with_concerns(
     return change
 
 
+def _new_permissions(old: SkillResult | None, new: SkillResult) -> tuple[Permission, ...]:
+    """Return the new permissions of both the listing and the SKILL.md, which may differ."""
+    found: list[Permission] = []
+    for before, after in zip(frontmatters(old), frontmatters(new), strict=True):
+        for field in PERMISSION_FIELDS:
+            granted = {grant.text for grant in grants(before.get(field), (field,))}
+            for grant in grants(after.get(field), (field,)):
+                whole_tool = grant.text.partition("(")[0]
+                if grant.text not in granted and whole_tool not in granted:
+                    found.append(Permission(field, grant.text))
+    return tuple(dict.fromkeys(found))
+
+
 def _permission_callouts(permissions: tuple[Permission, ...]) -> Iterator[str]:
     for field in PERMISSION_FIELDS:
-        grants = " ".join(permission.grant for permission in permissions if permission.field == field)
-        if len(grants) > _MAX_CALLOUT:
-            more = count(len(grants) - _MAX_CALLOUT, "more character")
-            grants = f"{masked_prefix(grants, _MAX_CALLOUT)}… and {more} (see its frontmatter)"
-        if grants:
-            yield f"It asks for new permissions in {field}: {grants}."
+        text = " ".join(permission.grant for permission in permissions if permission.field == field)
+        if len(text) > _MAX_CALLOUT:
+            more = count(len(text) - _MAX_CALLOUT, "more character")
+            text = f"{masked_prefix(text, _MAX_CALLOUT)}… and {more} (see its frontmatter)"
+        if text:
+            yield f"It asks for new permissions in {field}: {text}."
 
 
 def _callouts(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from inspector.review.match import ReviewMatch
+from inspector.review.matches import ReviewMatch
 
 # Claude Code expands these anywhere, even in a code block.
 _ON_LOAD = re.compile(r"```!(?P<block>(?:[^`]|`(?!``))*+)```|(?<!\S)!`(?P<inline>[^`]++)`")

@@ -27,7 +27,7 @@ class HookAction(NamedTuple):
 
 
 def frontmatters(skill: SkillResult | None) -> tuple[dict[str, Json], dict[str, Json]]:
-    """Return the listed and the served frontmatter, which may differ. Each replaces the other if missing."""
+    """Return the listed and the served frontmatter. If one is missing, the other is used for both."""
     if skill is None:
         return {}, {}
     listed = skill.skill.entry.frontmatter or {}

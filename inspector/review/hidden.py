@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from inspector.content import frontmatter, invisible
 from inspector.content.markdown_rules import EXTRA_CELLS, keep_all_text, may_have_extra_cells
 from inspector.model import limits
-from inspector.review.match import ReviewMatch
+from inspector.review.matches import ReviewMatch
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from inspector.checks.tool_names import ToolNames
 from inspector.content.mentions import UNSPACED_SCRIPTS
-from inspector.review.match import ReviewMatch
+from inspector.review.matches import ReviewMatch
 
 _SCHEMES = ("http", "https", "ftp", "ftps", "sftp", "ws", "wss", "ssh", "git")
 _PLACEHOLDER = r"\$?\{[\w.]{1,40}\}|\$\w{1,40}|<[\w-]{1,40}>(?=[.-])"

@@ -1,6 +1,5 @@
 """Builds the review of a skill from the files that were read."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -9,8 +8,8 @@ from inspector.checks.rules.skill_format import PERMISSION_FIELDS
 from inspector.content import frontmatter, links
 from inspector.content.frontmatter.problems import FIRST_LINE
 from inspector.model import limits
-from inspector.model.evidence.capture import Capture, Kind
-from inspector.model.evidence.skipped_files import folder_path, folders_above
+from inspector.model.evidence.capture import Capture
+from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.results.result import FileResult, SkillResult
 from inspector.model.results.review import Review, ReviewKind
 from inspector.model.secrets.known_secrets import Secrets
@@ -20,7 +19,7 @@ from inspector.model.values import FieldPath, Json
 from inspector.review import commands, hidden, names
 from inspector.review.files import binary_format, decode_text, is_script
 from inspector.review.grants import actions, frontmatters, grants
-from inspector.review.merge import MAX_PER_KIND, Collector
+from inspector.review.matches import MAX_PER_KIND, Collector
 from inspector.review.references import References
 
 SCANNED_BYTES = 4 * limits.MIB
@@ -41,33 +40,17 @@ class Reviewer:
     def __init__(self, capture: Capture, secrets: Secrets, *, is_masked: bool = False) -> None:
         self._catalog = Catalog(capture)
         self._secrets = secrets
-        self._in_files = secrets  # those that the files may still contain
-        if is_masked:
-            self._in_files = Secrets()
+        self._unmasked = Secrets() if is_masked else secrets  # those that the files may still contain
 
     def review(self, skill: SkillResult) -> Review:
-        left_out = []
-        if self._left_out:
-            left_out = self._left_out.get(folder_path(skill.skill), [])
         with self._secrets.activate():
-            return _SkillScan(skill, self._catalog, self._in_files, left_out).review()
-
-    @cached_property
-    def _left_out(self) -> dict[str, list[str]]:
-        """The paths under each folder on disk that are in no manifest, such as hidden files."""
-        by_folder = defaultdict(list)
-        if self._catalog.capture.origin.kind is Kind.FOLDER:
-            for item in self._catalog.capture.left_out:
-                for folder in folders_above(item.path):
-                    by_folder[folder].append(item.path.removeprefix(folder))
-        return by_folder
+            return _SkillScan(skill, self._catalog, self._unmasked).review()
 
 
 class _SkillScan:
     """The review of one skill, in progress."""
 
-    def __init__(self, skill: SkillResult, catalog: Catalog, secrets: Secrets, left_out: list[str]) -> None:
-        self._left_out = left_out
+    def __init__(self, skill: SkillResult, catalog: Catalog, secrets: Secrets) -> None:
         self._skill = skill
         self._catalog = catalog
         self._secrets = secrets
@@ -179,11 +162,11 @@ class _SkillScan:
         if self._cut:
             sentence = f"Only the first {show_size(SCANNED_BYTES)} of {some_of(self._cut)} were read."
             yield sentence, _FROM_ALL_FILES | skill_file_kinds
-        if self._left_out:
-            yield (
-                f"Not read, because they are not in the manifest: {some_of(self._left_out)}.",
-                frozenset(),
-            )
+        record = self._skill.skill
+        left_out = self._catalog.shared.omissions.in_skill(record)
+        if left_out:
+            paths = [item.path.removeprefix(folder_path(record)) for item in left_out]
+            yield f"Not read, because they are not in the manifest: {some_of(paths)}.", frozenset()
         if not self._knows_all_files():
             yield "The skill may have other files.", _FROM_ALL_FILES | skill_file_kinds
         if self._skill_text and self._skill.served_frontmatter is None:

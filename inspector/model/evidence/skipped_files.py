@@ -27,31 +27,35 @@ class Omissions:
     def __init__(self, capture: Capture) -> None:
         self._is_folder = capture.origin.kind is Kind.FOLDER
         self._by_path = {uris.composed(item.path) + "/": item for item in capture.left_out}
-        self._gaps_by_folder: dict[str, list[LeftOut]] = {}
+        self._by_folder: dict[str, list[LeftOut]] = {}
         if self._is_folder:
-            self._gaps_by_folder = {folder_path(skill): [] for skill in capture.skills}
-        self._other_gaps: list[LeftOut] = []
-        for gap in (item for item in capture.left_out if item.is_gap):
-            owners = [folder for folder in folders_above(gap.path) if folder in self._gaps_by_folder]
+            self._by_folder = {folder_path(skill): [] for skill in capture.skills}
+        self.outside_skills: list[LeftOut] = []
+        for item in capture.left_out:
+            owners = [folder for folder in folders_above(item.path) if folder in self._by_folder]
             for folder in owners:
-                self._gaps_by_folder[folder].append(gap)
+                self._by_folder[folder].append(item)
             if not owners:
-                self._other_gaps.append(gap)
+                self.outside_skills.append(item)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Omissions) and vars(self) == vars(other)
 
-    def gaps_in(self, skill: Skill) -> Sequence[LeftOut]:
-        """Return the unreadable files that are missing from the manifest of a folder's skill."""
+    def in_skill(self, skill: Skill) -> Sequence[LeftOut]:
+        """Return the hidden and unreadable files that are missing from the manifest of a folder's skill."""
         if not self._is_folder:
             return ()
-        return self._gaps_by_folder.get(folder_path(skill), ())
+        return self._by_folder.get(folder_path(skill), ())
+
+    def gaps_in(self, skill: Skill) -> Sequence[LeftOut]:
+        """Return the unreadable files that are missing from the manifest of a folder's skill."""
+        return [item for item in self.in_skill(skill) if item.is_gap]
 
     def other_gaps(self, *, is_narrowed: bool) -> Sequence[LeftOut]:
         """Return the gaps outside all skills. They may hide skills, which a narrowed run does not need."""
         if is_narrowed and self._is_folder:
             return ()
-        return self._other_gaps
+        return [item for item in self.outside_skills if item.is_gap]
 
     def skip_reason(self, skill: Skill, path: str) -> LeftOut | None:
         """Return the skipped file or folder that could explain why a path is not in a skill's manifest."""

@@ -54,6 +54,3 @@ class Review:
     partial: frozenset[ReviewKind] = frozenset()  # the kinds that were not looked for everywhere
     omitted: Mapping[ReviewKind, int] = field(default_factory=dict)  # found, but past the limit
     has_server: bool = True  # a folder has none, and so no tools to name
-
-    def of_kind(self, kind: ReviewKind) -> list[ReviewItem]:
-        return [item for item in self.facts if item.kind is kind]

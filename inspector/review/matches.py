@@ -1,19 +1,25 @@
-"""Turns scanner matches into review items."""
+"""The matches that scanners yield, and how they are merged into review items."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from inspector.model.results.review import ReviewItem, ReviewKind
 from inspector.model.secrets.known_secrets import masked_prefix
 from inspector.model.text import count
 from inspector.model.uris import SKILL_FILE
-from inspector.review.match import ReviewMatch
 
 MAX_PER_KIND = 1_000
 _MAX_LINES = 10
 _MAX_LENGTH = 500
 _ORDER = {kind: index for index, kind in enumerate(ReviewKind)}
+
+
+class ReviewMatch(NamedTuple):
+    start: int  # an offset into the text that was scanned
+    subject: str
+    note: str = ""
 
 
 class Collector:
@@ -27,7 +33,7 @@ class Collector:
     def add_from_fields(
         self, kind: ReviewKind, uri: str, subject: str, note: str, line: int | None, *, is_served: bool
     ) -> None:
-        """Add a frontmatter item unless it is known. The text, fields and listing mostly overlap."""
+        """Add a frontmatter item, unless the file's text or the other frontmatter already had it."""
         key = (kind, uri, _fingerprint(kind, subject, note))
         if key in self._items:
             return
