@@ -119,7 +119,7 @@ class TerminalWatch:
 def _heading(run: Run, result: Result) -> str:
     heading = show_time(result.capture.started)
     if run.trigger:
-        heading += f"  {run.trigger.description}"
+        heading += f"  {run.trigger.value}"
     if run.changed_files:
         heading += f" ({result.capture.secrets.mask(some_of(run.changed_files, 3))})"
     return heading

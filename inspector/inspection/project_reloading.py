@@ -38,7 +38,7 @@ class ProjectReloader:
             )
         setup = self._setup_for(project)
         source = self._source_in(setup)
-        if state.source_folder == self._source:  # or else the user has chosen another
+        if state.source_folder == self._source:  # otherwise the user has chosen another
             state = replace(state, source_folder=source)
         self._source = source
         return replace(state, policy=replace(setup.policy, ignore=state.policy.ignore))

@@ -10,7 +10,7 @@ from inspector.checks.apply_policy import is_new, next_baseline
 from inspector.checks.hosts import HOSTS
 from inspector.checks.judge import judge
 from inspector.checks.rules import RULES
-from inspector.config.project.baseline_file import baseline_to_update, read_baseline
+from inspector.config.project.baseline_file import baseline_to_update
 from inspector.config.project.file import Project, RunSettings, find_project_file, read_project
 from inspector.config.servers.variables import expanded
 from inspector.model import uris
@@ -53,6 +53,7 @@ def open_project(path: Path) -> Project:
 
 
 def project_at(folder: Path) -> Project | None:
+    """Open the project file that applies in a folder, if there is one."""
     path = find_project_file(folder)
     if path is None:
         return None
@@ -62,9 +63,8 @@ def project_at(folder: Path) -> Project | None:
 def _check_name(name: str, names: Collection[str], what: str, project: Project) -> None:
     if name in names:
         return
-    hint = ""
-    for close in difflib.get_close_matches(name, names, 1):
-        hint = f" Did you mean {close}?"
+    close = difflib.get_close_matches(name, names, 1)
+    hint = f" Did you mean {close[0]}?" if close else ""
     raise InputError(f"In {project.path}, there is no {what} named {name}.{hint}")
 
 
@@ -97,17 +97,17 @@ def setup_for(
 
 
 def _baseline_for(target: Target, path: Path, project: Project | None, given: RunSettings) -> Baseline:
-    """Name the target in a way that is the same on every machine, so never by an address or a command."""
+    """Return the target's baseline. Its name for the target is portable: never an address or a command."""
     if not isinstance(target, ServerTarget):
-        place = target.path.resolve()
-        if place.name == uris.SKILL_FILE:
-            place = place.parent
+        location = target.path.resolve()
+        if location.name == uris.SKILL_FILE:
+            location = location.parent
         if project and _source_prefix(target, project):
-            place /= _source_prefix(target, project)
+            location /= _source_prefix(target, project)
         folder = path.resolve().parent
-        if not place.is_relative_to(folder):
+        if not location.is_relative_to(folder):
             return Baseline(path, OUTSIDE_PATH)
-        return Baseline(path, "./" + uris.composed("/".join(place.relative_to(folder).parts)))
+        return Baseline(path, "./" + uris.composed("/".join(location.relative_to(folder).parts)))
     if project is None:
         return Baseline(path, UNNAMED_SERVER, is_only_server=True)
     name = _server_name(target, project) or UNNAMED_SERVER
@@ -147,7 +147,7 @@ def _server_name(target: ServerTarget, project: Project) -> str | None:
     if target.project_file == project.path and target.name in project.servers:
         return target.name
     for name, server in project.servers.items():
-        if _is_same(server.template, target):
+        if _is_same_server(server.template, target):
             return name
     return None
 
@@ -163,7 +163,7 @@ def _source_prefix(target: Target, project: Project) -> str:
     return f"{source.relative_to(top).as_posix()}/"
 
 
-def _is_same(template: ServerTarget, target: ServerTarget) -> bool:
+def _is_same_server(template: ServerTarget, target: ServerTarget) -> bool:
     try:
         server = server_of(template)
     except InputError:
@@ -176,13 +176,6 @@ def _is_same(template: ServerTarget, target: ServerTarget) -> bool:
 
 def _with_slashes(command: tuple[str, ...]) -> list[str]:
     return [word.replace(os.sep, "/") for word in command]
-
-
-def with_baseline_read(policy: Policy) -> Policy:
-    """Return the policy with its baseline file read again, or raise `InputError`."""
-    if policy.baseline is None:
-        return policy
-    return replace(policy, baseline=read_baseline(policy.baseline))
 
 
 def baseline_after(result: Result, baseline: Baseline) -> Baseline | None:
@@ -200,7 +193,7 @@ def baseline_after(result: Result, baseline: Baseline) -> Baseline | None:
 
 
 def baseline_update(result: Result | None, ignored_rules: frozenset[str]) -> BaselineUpdate:
-    """Compute the next baseline, ignoring only these rules. Raises `InputError` for an incomplete run."""
+    """Compute the next baseline, ignoring only these rules. Raise `InputError` for an incomplete run."""
     if result is None or result.policy.baseline is None:
         raise InputError("There is no result with a baseline to update.")
     judged = judge(result.capture, replace(result.policy, ignore=ignored_rules))

@@ -25,22 +25,9 @@ class Pulled:
     message: str  # where the copy is, or why there is none
 
 
-async def pull(
-    capturer: Capturer, capture: Capture, skills: Sequence[Skill], folder: Path
-) -> AsyncIterator[Pulled]:
-    puller = _Puller(capturer, capture, folder)
-    # Enclosing skills go first, since their copies contain the nested ones.
-    for skill in sorted(skills, key=lambda skill: uris.segments(skill.entry.root or "")):
-        try:
-            yield await puller.pull(skill)
-        except InputError as error:
-            is_down = capturer.client is not None and capturer.client.failure is not None
-            yield Pulled(skill.key, Verdict.INCOMPLETE if is_down else Verdict.FAILED, str(error))
-        except OSError as error:
-            yield Pulled(skill.key, Verdict.INCOMPLETE, f"It could not be written: {error.strerror}.")
+class Puller:
+    """Saves copies of a capture's skills in one folder."""
 
-
-class _Puller:
     def __init__(self, capturer: Capturer, capture: Capture, folder: Path) -> None:
         self._capturer = capturer
         self._is_live = isinstance(capturer.target, ServerTarget)
@@ -49,7 +36,20 @@ class _Puller:
         self._copies = Copies(folder, capturer.target, capture)
         self._written: dict[str, Path] = {}
 
-    async def pull(self, skill: Skill) -> Pulled:
+    async def pull(self, skills: Sequence[Skill]) -> AsyncIterator[Pulled]:
+        """Save each skill, and yield the outcome."""
+        # Enclosing skills go first, since their copies contain the nested ones.
+        for skill in sorted(skills, key=lambda skill: uris.segments(skill.entry.root or "")):
+            try:
+                yield await self._pull_one(skill)
+            except InputError as error:
+                client = self._capturer.client
+                verdict = Verdict.INCOMPLETE if client and client.failure else Verdict.FAILED
+                yield Pulled(skill.key, verdict, str(error))
+            except OSError as error:
+                yield Pulled(skill.key, Verdict.INCOMPLETE, f"It could not be written: {error.strerror}.")
+
+    async def _pull_one(self, skill: Skill) -> Pulled:
         if skill.entry.dynamic:
             raise InputError("It is dynamic, so it cannot be verified.")
         root = uris.canonical(skill.entry.root or "")
@@ -58,20 +58,19 @@ class _Puller:
             skill = replace(skill, reads={}, rereads={}, directories=(), fresh=None)
         result = judge_skill(skill, self._catalog)
         if result.status is SkillStatus.FAILED:
-            return _refusal(result)
+            return _not_pulled(result)
         if outer is None:
-            self._copies.place_for(skill.entry)
+            self._copies.folder_for(skill.entry)  # fail before reading anything
         if self._is_live:
             result = await self._fetch(skill)
         if result.status is not SkillStatus.VERIFIED:
-            return _refusal(result)
+            return _not_pulled(result)
         if outer is not None:
             _check_contained(self._catalog.by_root[outer], skill)
-            return Pulled(
-                skill.key, Verdict.PASSED, str(self._written[outer] / root.removeprefix(outer + "/"))
-            )
-        self._written[root] = await asyncio.to_thread(self._copies.write, skill.entry)
-        return Pulled(skill.key, Verdict.PASSED, str(self._written[root]))
+            path = self._written[outer] / root.removeprefix(outer + "/")
+        else:
+            path = self._written[root] = await asyncio.to_thread(self._copies.write, skill.entry)
+        return Pulled(skill.key, Verdict.PASSED, str(path))
 
     async def _fetch(self, skill: Skill) -> SkillResult:
         reader = (await self._capturer.source(self._catalog.capture)).reader
@@ -97,12 +96,12 @@ def gaps_of(result: Result) -> list[Finding]:
 
 
 def _check_contained(outer: Skill, inner: Skill) -> None:
-    held = {(uris.canonical(row.uri), row.digest) for row in outer.entry.rows}
-    if not held.issuperset((uris.canonical(row.uri), row.digest) for row in inner.entry.rows):
+    copied = {(uris.canonical(row.uri), row.digest) for row in outer.entry.rows}
+    if not copied.issuperset((uris.canonical(row.uri), row.digest) for row in inner.entry.rows):
         raise InputError(f"The copy of {outer.key} is in the way, and has different files for this skill.")
 
 
-def _refusal(result: SkillResult) -> Pulled:
+def _not_pulled(result: SkillResult) -> Pulled:
     verdict = Verdict.FAILED if result.status is SkillStatus.FAILED else Verdict.INCOMPLETE
     reasons = [each for each in result.findings if each.severity is Severity.ERROR or each.incomplete]
     if not reasons:

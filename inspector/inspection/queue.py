@@ -38,7 +38,7 @@ class OperationQueue:
 
         task = asyncio.create_task(locked())
         self._tasks.add(task)
-        task.add_done_callback(self._leave)
+        task.add_done_callback(self._remove)
         self._on_change()
         try:
             await asyncio.wait([task])
@@ -59,16 +59,9 @@ class OperationQueue:
         while self._tasks:
             await asyncio.wait(self._tasks)
 
-    def _leave(self, task: asyncio.Task[Any]) -> None:
+    def _remove(self, task: asyncio.Task[Any]) -> None:
         self._tasks.remove(task)
         self._on_change()
-
-
-def uncancel() -> None:
-    """Clear the current task's cancellation, so that it can publish a partial result."""
-    task = asyncio.current_task()
-    while task and task.uncancel():
-        pass
 
 
 async def on_thread(work: Callable[[Checkpoint], T]) -> T:

@@ -1,7 +1,9 @@
 """The state that a session publishes. It is immutable, so any thread may read it."""
 
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from enum import Enum
 from pathlib import Path
 
 from inspector.model.evidence.capture import Capture, Depth
@@ -18,6 +20,15 @@ class Selection:
 
     key: str
     file: str | None = None
+
+    def unmasked(self, result: Result) -> "Selection":
+        """Return the same selection by the real names in `result`."""
+        mask = result.capture.secrets.mask
+        for skill in result.skills:
+            if mask(skill.key) == self.key:
+                files = (file.uri for file in skill.files if mask(file.uri) == self.file)
+                return Selection(skill.key, next(files, self.file))
+        return self
 
 
 @dataclass(frozen=True)
@@ -39,27 +50,15 @@ class EarlyResults:
 
 
 class Trigger(Enum):
-    """What starts a run of a watch."""
+    """What starts a run of a watch. Each value is shown to the user."""
 
-    SAVE = auto()
-    CHANGE_DURING_RUN = auto()
-    REPOSITORY = auto()
-    RECORDING = auto()
-    NOTICE = auto()
-    CLOCK = auto()
-    RETRY = auto()
-
-    @property
-    def description(self) -> str:
-        return {
-            Trigger.SAVE: "A file was saved",
-            Trigger.CHANGE_DURING_RUN: "A file changed during the last run",
-            Trigger.REPOSITORY: "The repository changed",
-            Trigger.RECORDING: "The recording grew",
-            Trigger.NOTICE: "The server changed",
-            Trigger.CLOCK: "Checking again",
-            Trigger.RETRY: "Trying again",
-        }[self]
+    SAVE = "A file was saved"
+    CHANGE_DURING_RUN = "A file changed during the last run"
+    REPOSITORY = "The repository changed"
+    RECORDING = "The recording grew"
+    NOTIFICATION = "The server changed"
+    TIMER = "Checking again"
+    RETRY = "Trying again"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,14 +68,15 @@ class Run:
     trigger: Trigger | None  # `None` unless a watch started it
     result: Result | None = None
     shown: Result | None = None  # the same, masked
-    comparison: Comparison | None = None  # with the last complete result, if this is one; masked
+    comparison: Comparison | None = None  # with the last complete result, if this one is complete too; masked
     problem: str | None = None  # why there is no result: the target or the source folder cannot be opened
     is_project_problem: bool = False  # that problem is in the project file
-    changed_files: tuple[str, ...] = ()  # under a watch, since the run before
+    changed_files: tuple[str, ...] = ()  # since the previous run of a watch
     is_superseded: bool = False  # a file changed meanwhile, so the watch runs again or pauses
 
     @property
     def is_outage(self) -> bool:
+        """Whether the target could not be reached."""
         return self.result is None or outage_in(self.result.capture) is not None
 
     @property
@@ -92,6 +92,8 @@ class Run:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class State:
+    """Everything that a front end shows about an open target."""
+
     policy: Policy
     source_folder: Path | None = None
     is_watching: bool = False
@@ -99,16 +101,16 @@ class State:
     watched: tuple[Path, ...] = ()  # the folders and files that are watched
 
     is_busy: bool = False  # an operation is running or queued
-    progress: Progress | None = None  # of a run or a pull
+    progress: Progress | None = None  # of the current operation
     preview: EarlyResults | None = None
 
     result: Result | None = None  # always `judge(capture)`; for saving and comparing
     shown: Result | None = None  # the same, masked
-    is_being_replaced: bool = False  # the user has asked for a new result, which is on its way
+    is_being_replaced: bool = False  # a run that the user started will replace `result`
     problem: str | None = None  # why there is no result, or why it is out of date
     last_run: Run | None = None  # a failed run of a watch sets this, and not `result`
 
-    trial: SdkTrial | None = None  # the Python SDK's, since the run that gave `result`; masked
+    trial: SdkTrial | None = None  # what the Python SDK loaded, if it was tried since the last run; masked
 
     last_complete: Result | None = None
     changes: Comparison | None = None  # the latest difference between two complete results, masked
@@ -126,6 +128,31 @@ class State:
         return self.is_being_replaced or self.problem is not None
 
 
+class Publisher:
+    """Keeps a session's current state, and passes it to the front end."""
+
+    def __init__(self, state: State, on_state: Callable[[State], None] | None) -> None:
+        self.state = state  # assign to it for a change that can wait for the next `publish`
+        self._on_state = on_state
+
+    def publish(self, state: State) -> None:
+        self.state = state
+        if self._on_state:
+            self._on_state(state)
+
+    def show_phase(self, phase: str) -> None:
+        self.publish(replace(self.state, progress=Progress(phase)))
+
+    @contextmanager
+    def showing(self, phase: str) -> Iterator[None]:
+        """Show a phase as the progress until the block ends."""
+        self.show_phase(phase)
+        try:
+            yield
+        finally:
+            self.publish(replace(self.state, progress=None))
+
+
 def outage_in(capture: Capture) -> Failure | None:
     """Return the failure if the server was down: before the run, during it, or behind a gateway."""
     if capture.visit:
@@ -138,8 +165,8 @@ def outage_in(capture: Capture) -> Failure | None:
     return None
 
 
-def is_whole(result: Result) -> bool:
-    """Return whether a run got the full listing and a reply to each read, so that it can be compared."""
+def is_comparable(result: Result) -> bool:
+    """Return whether a run can be compared: it has the full listing, and a reply to each read."""
     capture = result.capture
     if capture.depth is not Depth.FULL or capture.failure or not capture.listed_whole:
         return False

@@ -56,7 +56,7 @@ class TextSearch:
         self.binary = 0
         self.is_done = False
         self.is_cut = False
-        self._pattern = _compiled(query)
+        self._pattern = _compile(query)
         # `$` matches only before LF, so CR is dropped unless the expression asks for it.
         self._drops_cr = query.is_expression and "\\r" not in query.text
         self._files = ((skill, file, blobs) for skill, blobs in skills for file in skill.files)
@@ -120,7 +120,7 @@ class TextSearch:
             line += 1
 
 
-def _compiled(query: Query) -> Any:
+def _compile(query: Query) -> Any:
     options = re2.Options()
     options.log_errors = False
     options.case_sensitive = query.matches_case

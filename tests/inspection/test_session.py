@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from inspector.checks.judge import judge
 from inspector.inspection import Selection, Session, Stopped
-from inspector.inspection.state import Trigger, is_whole
+from inspector.inspection.state import Trigger, is_comparable
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
@@ -101,7 +101,7 @@ def test_a_round_waits_for_a_pull(greeter, tmp_path):
             pulling = asyncio.create_task(session.pull(tmp_path, None, pulled.append))
             await until(lambda: greeter.asked("resources/read"))
             greeter.notify(CHANGED)
-            await until(lambda: len(session._turns._tasks) == 2)
+            await until(lambda: len(session._queue._tasks) == 2)
             gate.set()
             await pulling
             await until(lambda: session.state.result is not first)
@@ -118,7 +118,7 @@ def test_a_watch_hears_the_connection_of_a_later_run(greeter):
             greeter.files["greet/notes.md"] = b"edited"
             greeter.notify(CHANGED)
             await until(lambda: session.state.changes)
-        assert session.state.last_run.trigger is Trigger.NOTICE
+        assert session.state.last_run.trigger is Trigger.NOTIFICATION
 
     on_session(greeter.stdio(), scenario)
 
@@ -261,11 +261,11 @@ def assert_true(state):
         assert verification(state.result) == verification(judge(state.result.capture, state.result.policy))
         assert verification(state.shown) == verification(state.result)
         assert state.result.verdict != "passed" or not state.result.capture.failure
-    if state.result and is_whole(state.result):
+    if state.result and is_comparable(state.result):
         assert state.last_complete is state.result
-    assert state.last_complete is None or is_whole(state.last_complete)
+    assert state.last_complete is None or is_comparable(state.last_complete)
     if state.is_in_history:
-        assert is_whole(state.result) and state.history
+        assert is_comparable(state.result) and state.history
     if not state.is_busy:
         assert (state.progress, state.preview, state.is_being_replaced) == (None, None, False)
 

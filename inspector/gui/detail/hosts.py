@@ -104,7 +104,7 @@ class HostsView(QWidget):
 
     def _connect_as_hosts(self) -> None:
         if self._target:
-            self._worker.start(self._target.look_as_hosts())
+            self._worker.start(self._target.connect_as_hosts())
 
     def _run_sdk(self) -> None:
         self._chosen_name = _PYTHON_SDK

@@ -120,7 +120,7 @@ class OpenTarget(QObject):
     send = _on_worker(Session.send)
     set_policy = _on_worker(Session.set_policy)
     search_longer = _on_worker(Session.search_longer)
-    look_as_hosts = _on_worker(Session.look_as_hosts)
+    connect_as_hosts = _on_worker(Session.connect_as_hosts)
     try_python_sdk = _on_worker(Session.try_python_sdk)
     sign_out = _on_worker(Session.sign_out)
     judge_past = _on_worker(Session.judge_past)

@@ -1,7 +1,7 @@
 """Judges the reply to a manual request by the same rules as a run."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from inspector.checks.cache import JudgeCache
 from inspector.checks.judge import judge
@@ -12,6 +12,7 @@ from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Found, Skill
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
+from inspector.model.manual_request import Answer
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import FileResult, Policy
 from inspector.model.values import Json, items, member, string
@@ -21,33 +22,24 @@ from inspector.sources.listing import SkillIndex
 READ = "resources/read"
 DIRECTORY_READ = "resources/directory/read"
 CHECKED_AGAINST_LISTING = (READ, "skills/get", DIRECTORY_READ)
-_OF_THE_CONNECTION = (
+_CONNECTION_RULES = (
     envelopes.STRAY_OUTPUT.name,
     envelopes.STRAY_RESPONSE.name,
     envelopes.RESPONSE_MALFORMED.name,
 )
-_OF_LISTING_AT_ALL = (declaration.DECLARATION_MISSING.name, declaration.DRAFT_SERVER.name)
-
-
-@dataclass(frozen=True)
-class Judged:
-    has_rules: bool
-    findings: tuple[Finding, ...]
-    is_unlisted: bool = False
-    file: FileResult | None = None
-    served: bytes | None = None
-    listed: bytes | None = None
+_DECLARATION_RULES = (declaration.DECLARATION_MISSING.name, declaration.DRAFT_SERVER.name)
 
 
 def judge_reply(
-    reply: Reply,
+    answer: Answer,
     connection: Capture,
     listing: Sequence[Skill],
     run: Capture | None,
     policy: Policy,
     checkpoint: Checkpoint,
-) -> Judged:
-    """Judge one reply. `connection` has the handshake and stray output, and `run` has the probes."""
+) -> Answer:
+    """Add findings to an answer. `connection` has the handshake and stray output; `run` has the probes."""
+    reply = answer.reply
     uri = string(reply.params, "uri") or ""
     owner, listed_uri = _owner(reply.method, uri, listing)
     if listed_uri != uri and not _is_successful(reply, connection):
@@ -71,33 +63,32 @@ def judge_reply(
     if reply.method == READ and owner and skill:
         file = result.by_key[owner.key].file(listed_uri)
     findings = [each for each in result.findings if _is_about(each, reply, file)]
-    if (
-        reply.method == DIRECTORY_READ
-        and owner
-        and cross_checks.DIRECTORY_LACKS_FILE.name not in policy.ignore
-    ):
-        findings += _lacking_files(reply, owner)
+    if reply.method == DIRECTORY_READ and owner:
+        findings += [each for each in _missing_files(reply, owner) if each.rule not in policy.ignore]
 
     is_unlisted = reply.method in CHECKED_AGAINST_LISTING and owner is None
-    judged = Judged(capture is not None, tuple(findings), is_unlisted, file)
+    is_judged = capture is not None
+    answer = replace(
+        answer, is_judged=is_judged, is_unlisted=is_unlisted, findings=tuple(findings), file=file
+    )
     if reply.method == READ and skill:
-        judged = replace(judged, served=connection.blobs.get(skill.reads[listed_uri or uri].digest))
+        answer = replace(answer, served=connection.blobs.get(skill.reads[listed_uri or uri].digest))
     if file and file.served and file.listed and file.listed.digest != file.served.digest:
-        judged = replace(judged, listed=file.content(file.listed, connection.blobs))
-    return judged
+        answer = replace(answer, listed=file.content(file.listed, connection.blobs))
+    return answer
 
 
-def skills_around(uri: str, skills: Sequence[Skill]) -> list[Skill]:
+def enclosing_skills(uri: str, skills: Sequence[Skill]) -> list[Skill]:
     """Return the skills whose folder contains the URI, the innermost first."""
     path = uris.canonical(uri) + "/"
-    around = [each for each in skills if path.startswith(uris.canonical(each.entry.root or "?") + "/")]
-    return sorted(around, key=_depth, reverse=True)
+    enclosing = [each for each in skills if path.startswith(uris.canonical(each.entry.root or "?") + "/")]
+    return sorted(enclosing, key=lambda skill: len(skill.entry.root or ""), reverse=True)
 
 
 def _owner(method: str, uri: str, skills: Sequence[Skill]) -> tuple[Skill | None, str | None]:
     """Return the innermost skill that has the URI, and the URI as its entry spells it."""
     wanted = uris.canonical(uri)
-    for skill in skills_around(uri, skills):
+    for skill in enclosing_skills(uri, skills):
         known = skill.file_uris()
         if method == "skills/get":
             known = [skill.entry.uri or ""]
@@ -107,10 +98,6 @@ def _owner(method: str, uri: str, skills: Sequence[Skill]) -> tuple[Skill | None
             if uris.canonical(listed) == wanted:
                 return skill, listed
     return None, None
-
-
-def _depth(skill: Skill) -> int:
-    return len(skill.entry.root or "")
 
 
 def _is_successful(reply: Reply, connection: Capture) -> bool:
@@ -129,11 +116,11 @@ def _with_probe(reply: Reply, connection: Capture, run: Capture | None) -> Captu
     return None
 
 
-def _lacking_files(reply: Reply, owner: Skill) -> Iterator[Finding]:
+def _missing_files(reply: Reply, owner: Skill) -> Iterator[Finding]:
     """Report the listed files that a one-page directory read is missing."""
-    is_whole = "cursor" not in reply.params and member(reply.result, "nextCursor") is None
+    is_only_page = "cursor" not in reply.params and member(reply.result, "nextCursor") is None
     children = member(reply.result, "resources")
-    if not is_whole or not isinstance(children, list):
+    if not is_only_page or not isinstance(children, list):
         return
     shown = {uris.canonical(string(child, "uri") or "") for child in children}
     for row in owner.entry.rows:
@@ -144,7 +131,7 @@ def _lacking_files(reply: Reply, owner: Skill) -> Iterator[Finding]:
 
 
 def _skill_with(reply: Reply, owner: Skill | None, uri: str, connection: Capture) -> Skill | None:
-    """Return a skill that has the reply, or `None` for an error about something unlisted."""
+    """Return a skill with the reply as its evidence, or `None` for an error about an unlisted URI."""
     if not uri or (reply.failure and owner is None):
         return None
     if reply.method == "skills/get":
@@ -168,7 +155,7 @@ def _placeholder(uri: str, resources: Json) -> Skill:
 def _with_page(reply: Reply, connection: Capture) -> Capture | None:
     if reply.method == "skills/list":
         skills = SkillIndex().add(items(reply.result, "skills"), Found.LISTED, reply)
-        return replace(connection, pages=(reply,), skills=tuple(skills), listing_failure=_loop_in(reply))
+        return replace(connection, pages=(reply,), skills=tuple(skills), listing_failure=_cursor_loop(reply))
     if reply.method == "resources/list":
         return replace(connection, resource_pages=(reply,))
     if reply.method == "tools/list" and not reply.failure:
@@ -178,7 +165,7 @@ def _with_page(reply: Reply, connection: Capture) -> Capture | None:
     return None
 
 
-def _loop_in(page: Reply) -> Failure | None:
+def _cursor_loop(page: Reply) -> Failure | None:
     cursor = string(page.result, "nextCursor")
     if cursor is None or cursor != page.params.get("cursor"):
         return None
@@ -190,6 +177,6 @@ def _is_about(finding: Finding, reply: Reply, file: FileResult | None) -> bool:
         return False  # a last page may be empty
     if finding.reply is not None and finding.reply.exchange == reply.exchange:
         return True
-    if finding.rule in _OF_THE_CONNECTION or (file and finding.file == file.uri):
+    if finding.rule in _CONNECTION_RULES or (file and finding.file == file.uri):
         return True
-    return reply.method == "skills/list" and finding.rule in _OF_LISTING_AT_ALL
+    return reply.method == "skills/list" and finding.rule in _DECLARATION_RULES

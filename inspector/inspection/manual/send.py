@@ -4,12 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from inspector.inspection.manual.judge_reply import (
-    CHECKED_AGAINST_LISTING,
-    Judged,
-    judge_reply,
-    skills_around,
-)
+from inspector.inspection.manual.credentials import HeaderKeeper, ParameterFiller, is_protocol_header
+from inspector.inspection.manual.judge_reply import CHECKED_AGAINST_LISTING, enclosing_skills, judge_reply
 from inspector.inspection.queue import on_thread
 from inspector.inspection.run.capture import Capturer
 from inspector.model.errors import InputError
@@ -27,7 +23,6 @@ from inspector.model.evidence.recording import HANDSHAKE_METHODS
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.manual_request import Answer, ManualRequest, Outcome, refuse_tool_call
 from inspector.model.masker import Masker
-from inspector.model.restore_request import HeaderKeeper, ParameterFiller, is_protocol_header
 from inspector.model.results.result import Policy
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget, Transport
@@ -37,18 +32,16 @@ from inspector.sources.targets import checked
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.identity import Identity
-from inspector.sources.wire.monitor import Monitor
-from inspector.sources.wire.process.build import run_build
 from inspector.store.blobs import TemporaryBlobs
-
-RUN_TITLE = "Manual request"
 
 
 class Sender:
-    def __init__(self, target: ServerTarget, capturer: Capturer, monitor: Monitor) -> None:
+    """Sends the manual requests of one session."""
+
+    def __init__(self, target: ServerTarget, capturer: Capturer) -> None:
         self._target = target
         self._capturer = capturer
-        self._monitor = monitor
+        self._monitor = capturer.monitor
         self._secrets = capturer.secrets
         self._headers = HeaderKeeper(target.headers)
         self._cursors: list[str] = []
@@ -58,30 +51,32 @@ class Sender:
         headers = self._target.headers
         if request.headers is not None:
             headers = self._headers.filled(request.headers)
-        for_request = {name.lower(): value for name, value in headers.items() if is_protocol_header(name)}
-        _check(request, for_request)
+        mcp_headers = {name.lower(): value for name, value in headers.items() if is_protocol_header(name)}
+        _check_request(request, mcp_headers)
         target = self._target_for(request, headers, run)
         self._secrets.add(*Secrets.of(target))
-        params = ParameterFiller(self._seen(run), self._secrets).filled(dict(request.params))
+        params = ParameterFiller(self._server_texts(run), self._secrets).filled(dict(request.params))
         shown = replace(request, headers=self._headers.masked(headers))
 
-        self._monitor.begin_run(RUN_TITLE)
+        self._monitor.begin_run("Manual request")
         is_kept = False
         try:
             client = await self._connect(target, request)
             if isinstance(client, Failure):
                 unsent = Reply(request.method, params, failure=client)
                 return self._masked(Answer(shown, Outcome.NOT_SENT, unsent))
-            call = await client.send_once(request.method, params, for_request, not request.is_notification)
+            call = await client.send_once(request.method, params, mcp_headers, not request.is_notification)
             cursor = string(call.result, "nextCursor")
             if cursor:
                 self._cursors.append(cursor)
-            is_plain = not for_request and set(params) <= {"uri"}
-            judged = await self._judge(client, call.reply, is_plain, run, policy)
+            is_plain = not mcp_headers and set(params) <= {"uri"}
+            answer = Answer(shown, _outcome(call), call.reply)
+            answer = await self._judge(client, answer, is_plain, run, policy)
             is_kept = request.keeps_connection and request.method not in HANDSHAKE_METHODS
             if not is_kept:
                 await client.wait_for_exit()
-            return self._answer(shown, call, judged)
+            exchange = self._monitor.traffic.get(call.number)
+            return self._masked(replace(answer, raw=self._masked_response(call), exchange=exchange))
         finally:
             if not is_kept:
                 await self._capturer.close_second_client()
@@ -102,7 +97,8 @@ class Sender:
             )
         )
 
-    def _seen(self, run: Capture | None) -> Iterator[str]:
+    def _server_texts(self, run: Capture | None) -> Iterator[str]:
+        """Yield the URIs and cursors that the user may have seen masked."""
         if not self._secrets:
             return
         yield from self._cursors
@@ -118,19 +114,18 @@ class Sender:
         if request.capabilities is not None:
             identity = replace(identity, capabilities=request.capabilities)
         kept = self._capturer.second_client
-        is_opening = request.method in HANDSHAKE_METHODS
-        may_reuse = request.keeps_connection and not is_opening
+        is_handshake = request.method in HANDSHAKE_METHODS
+        may_reuse = request.keeps_connection and not is_handshake
         if kept and may_reuse and (kept.target, kept.identity, kept.failure) == (target, identity, None):
             return kept
         if target.build:
-            await self._capturer.disconnect()  # on Windows, a running server locks its files
-            failure = await run_build(target, self._monitor.log, self._secrets)
+            failure = await self._capturer.build(target)
             if failure:
                 return failure
         client = await self._capturer.use_second_client(
             Client(target, self._monitor, self._secrets, identity)
         )
-        if is_opening:
+        if is_handshake:
             await client.start_unopened()
         else:
             await client.open()
@@ -139,62 +134,54 @@ class Sender:
         return client
 
     async def _judge(
-        self, client: Client, reply: Reply, is_plain: bool, run: Capture | None, policy: Policy
-    ) -> Judged:
+        self, client: Client, answer: Answer, is_plain: bool, run: Capture | None, policy: Policy
+    ) -> Answer:
         """Judge the reply. An error counts only for a plain request, since an odd one may deserve it."""
+        reply = answer.reply
         if reply.failure and (reply.method in HANDSHAKE_METHODS or not (is_plain and reply.failure.answered)):
-            return Judged(False, ())
+            return answer
         connection = Capture(
             Origin(Kind.SERVER, self._target.name, "", client.transport),
             TemporaryBlobs(),
             Depth.LISTING,
-            handshake=_opened_by(reply) or client.handshake,
+            handshake=_handshake_from(reply) or client.handshake,
             strays=client.strays,
             secrets=self._secrets,
         )
         listing = []
         if reply.method in CHECKED_AGAINST_LISTING:
             uri = string(reply.params, "uri") or ""
-            listing = await _listing_now(ServerSource(client, connection.blobs), uri, run)
+            listing = await _current_listing(ServerSource(client, connection.blobs), uri, run)
             if client.failure and client.failure.kind is FailureKind.THROTTLED:
-                return Judged(False, ())  # without the listing, the file would look unlisted
-        return await on_thread(partial(judge_reply, reply, connection, listing, run, policy))
-
-    def _answer(self, shown: ManualRequest, call: Call, judged: Judged) -> Answer:
-        if call.failure:
-            raw = self._secrets.mask_log_bytes(call.response, len(call.response))
-        else:
-            raw = self._secrets.mask_bytes(call.response)
-        answer = Answer(
-            shown,
-            _outcome(call),
-            replace(call.reply, result=None),  # `raw` has it
-            raw,
-            self._monitor.traffic.get(call.number),
-            judged.has_rules,
-            judged.is_unlisted,
-            judged.findings,
-            judged.file,
-            judged.served and self._secrets.mask_bytes(judged.served),
-            judged.listed and self._secrets.mask_bytes(judged.listed),
-        )
-        return self._masked(answer)
+                return answer  # without the listing, the file would look unlisted
+        return await on_thread(partial(judge_reply, answer, connection, listing, run, policy))
 
     def _masked(self, answer: Answer) -> Answer:
-        return Masker(self._secrets).masked(answer)
+        masked = replace(
+            answer,
+            reply=replace(answer.reply, result=None),  # `raw` has it
+            served=answer.served and self._secrets.mask_bytes(answer.served),
+            listed=answer.listed and self._secrets.mask_bytes(answer.listed),
+        )
+        return Masker(self._secrets).masked(masked)
+
+    def _masked_response(self, call: Call) -> bytes:
+        if call.failure:
+            return self._secrets.mask_log_bytes(call.response, len(call.response))
+        return self._secrets.mask_bytes(call.response)
 
 
-async def _listing_now(source: ServerSource, uri: str, run: Capture | None) -> list[Skill]:
+async def _current_listing(source: ServerSource, uri: str, run: Capture | None) -> list[Skill]:
     """List the skills again, since the server's manifest may have changed since the run."""
     skills: list[Skill] = []
     await source.list_skills(skills.extend)
     if run:
-        known = [skill.entry.uri for skill in skills_around(uri, run.skills) if skill.entry.uri]
+        known = [skill.entry.uri for skill in enclosing_skills(uri, run.skills) if skill.entry.uri]
         skills += await source.look_up(known, Found.REQUESTED)
     return skills
 
 
-def _check(request: ManualRequest, headers: Mapping[str, str]) -> None:
+def _check_request(request: ManualRequest, headers: Mapping[str, str]) -> None:
     if not request.method.strip():
         raise InputError("Give a method, such as skills/list.")
     refuse_tool_call(request.method)
@@ -203,7 +190,7 @@ def _check(request: ManualRequest, headers: Mapping[str, str]) -> None:
         raise InputError("A header can contain only printable ASCII. Write other text as =?base64?…?=.")
 
 
-def _opened_by(reply: Reply) -> Handshake | None:
+def _handshake_from(reply: Reply) -> Handshake | None:
     if reply.method not in HANDSHAKE_METHODS:
         return None
     era = HANDSHAKE_METHODS[reply.method]

@@ -3,14 +3,14 @@
 import asyncio
 import importlib
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from inspector.checks.cache import JudgeCache
 from inspector.inspection.queue import Checkpoint, on_thread
-from inspector.inspection.run.other_clients import Plan, caller_for_host, plan_looks
+from inspector.inspection.run.other_clients import caller_for_host, plan_client_checks
 from inspector.inspection.run.server_pass import ServerPass
 from inspector.inspection.state import Progress, Selection
 from inspector.model.errors import InputError
@@ -53,8 +53,6 @@ Report = Callable[[Progress, Capture, Sequence[SkillResult]], None]
 
 @dataclass(frozen=True)
 class CaptureOptions:
-    """The options of one capture."""
-
     depth: Depth
     source_folder: Path | None
     hosts: tuple[str, ...]  # to connect as
@@ -62,19 +60,19 @@ class CaptureOptions:
     again: Selection | None  # with this, unchanged skills are copied from `previous`
     is_watched: bool
     makes_previews: bool
-    code_may_differ: bool  # a save or the user started it, not a timer or a notification
+    must_build: bool  # the server's code may have changed since the last build
 
 
 class Capturer:
     """Captures one target. It keeps no result, and the session calls one method at a time."""
 
-    def __init__(self, target: Target, monitor: Monitor, only: tuple[str, ...], cache: JudgeCache) -> None:
+    def __init__(self, target: Target, monitor: Monitor, only: tuple[str, ...]) -> None:
         self.target = target
         self.client: Client | None = None
         self.secrets = Secrets.of(target) if isinstance(target, ServerTarget) else Secrets()
-        self._monitor = monitor
+        self.monitor = monitor
         self._only = only
-        self._cache = cache
+        self.cache = JudgeCache()
         self._requested: list[str] = []  # skills that the user opened by URI
         self._so_far: Capture | None = None
         self._is_built = False
@@ -89,38 +87,44 @@ class Capturer:
         Raise `InputError` for a path that cannot be opened.
         """
         started = time.monotonic()
-        begun = self._so_far = self._begin(options.depth, options.previous if options.again else None)
+        initial = self._so_far = self._empty_capture(
+            options.depth, options.previous if options.again else None
+        )
         try:
             if not isinstance(self.target, ServerTarget):
-                opening = partial(
-                    _open, self.target, options.depth, self._only, options.source_folder, self._recording
+                read = partial(
+                    _read_path, self.target, options.depth, self._only, options.source_folder, self._recording
                 )
-                self._so_far = await on_thread(opening)
-            elif await self._build(self.target, begun, options, report):
+                self._so_far = await on_thread(read)
+            elif await self._build_if_needed(self.target, initial, options, report):
                 if options.source_folder:
-                    source = await on_thread(partial(_read_source, options.source_folder, begun.blobs))
-                    begun = replace(begun, source=source)
-                await self._pass_over_server(begun, options, report)
+                    source = await on_thread(partial(_read_source, options.source_folder, initial.blobs))
+                    initial = replace(initial, source=source)
+                await self._capture_server(initial, options, report)
         finally:
             if not self._so_far.reopened_from:
                 self._so_far = replace(self._so_far, seconds=time.monotonic() - started)
         return self.take_so_far()
 
-    async def _build(
-        self, target: ServerTarget, begun: Capture, options: CaptureOptions, report: Report
+    async def build(self, target: ServerTarget) -> Failure | None:
+        """Stop the server, whose files Windows would lock, and run the build command."""
+        await self.disconnect()
+        return await run_build(target, self.monitor.log, self.secrets)
+
+    async def _build_if_needed(
+        self, target: ServerTarget, initial: Capture, options: CaptureOptions, report: Report
     ) -> bool:
-        """Run the build if needed. Return false if it failed, since the server would run stale code."""
-        if not target.build or (self._is_built and not options.code_may_differ):
+        """Return false if the build failed, since the server would then run stale code."""
+        if not target.build or (self._is_built and not options.must_build):
             return True
         self._is_built = False
-        report(Progress("Building"), begun, ())
-        await self.disconnect()  # on Windows, a running server locks its files
-        failure = await run_build(target, self._monitor.log, self.secrets)
+        report(Progress("Building"), initial, ())
+        failure = await self.build(target)
         if failure:
-            self._so_far = replace(begun, failure=failure)
+            self._so_far = replace(initial, failure=failure)
             return False
         self._is_built = True
-        report(Progress("Connecting"), begun, ())
+        report(Progress("Connecting"), initial, ())
         return True
 
     def take_so_far(self) -> Capture:
@@ -153,17 +157,17 @@ class Capturer:
         self._requested.append(uri)
         return gathered[0]
 
-    async def with_host_looks(self, result: Result) -> Capture:
+    async def with_host_views(self, result: Result) -> Capture:
         """Return the result's capture, with a new client check as each of its hosts."""
         capture = result.capture
         assert capture.handshake is not None
-        looks = {look.caller: look for look in capture.looks}
+        views = {view.caller: view for view in capture.looks}
         for host in result.hosts:
             caller = caller_for_host(host.name)
-            looks[caller] = await self._look_as(caller, capture.handshake)
-        return replace(capture, looks=tuple(looks.values()))
+            views[caller] = await self._connect_as(caller, capture.handshake)
+        return replace(capture, looks=tuple(views.values()))
 
-    async def trial(self, capture: Capture) -> SdkTrial:
+    async def try_python_sdk(self, capture: Capture) -> SdkTrial:
         assert isinstance(self.target, ServerTarget)
         # The SDK takes a second to load, which on a thread does not block Stop.
         await asyncio.to_thread(importlib.import_module, "inspector.sources.python_sdk")
@@ -198,15 +202,11 @@ class Capturer:
         if not isinstance(self.target, ServerTarget):
             raise InputError("This needs a live server.")
         await self.disconnect()
-        self.client = Client(
-            self.target,
-            self._monitor,
-            self.secrets,
-            Identity(name=self.target.client_name or OUR_CLIENT_NAME),
-        )
+        identity = Identity(name=self.target.client_name or OUR_CLIENT_NAME)
+        self.client = Client(self.target, self.monitor, self.secrets, identity)
         return self.client
 
-    def _begin(self, depth: Depth, carried: Capture | None) -> Capture:
+    def _empty_capture(self, depth: Depth, reused: Capture | None) -> Capture:
         target = self.target
         if not isinstance(target, ServerTarget):
             return Capture(Origin(Kind.FOLDER, target.name, target.name), TemporaryBlobs(), depth)
@@ -219,80 +219,81 @@ class Capturer:
             client_name=target.client_name,
         )
         only = self._only and tuple(dict.fromkeys([*self._only, *self._requested]))
-        if carried is None:
+        if reused is None:
             return Capture(origin, TemporaryBlobs(), depth, only, secrets=self.secrets)
-        carried_from = carried.carried_from or carried.started
-        return Capture(origin, carried.blobs, depth, only, secrets=self.secrets, carried_from=carried_from)
+        carried_from = reused.carried_from or reused.started
+        return Capture(origin, reused.blobs, depth, only, secrets=self.secrets, carried_from=carried_from)
 
-    async def _pass_over_server(self, begun: Capture, options: CaptureOptions, report: Report) -> None:
+    async def _capture_server(self, initial: Capture, options: CaptureOptions, report: Report) -> None:
         client = await self._new_client()
-        capture = begun
-        looks: dict[Caller, ClientView] = {}
+        capture = initial
+        views: dict[Caller, ClientView] = {}
         stderr = None
         try:
             failure = await client.open()
             if failure:
-                capture = replace(begun, failure=failure)
+                capture = replace(initial, failure=failure)
                 return
             if options.is_watched:
                 client.listen()  # a change during the run must not be missed
-            plan = _plan(client, begun, options)
+            same, own = plan_client_checks(client.target, client.handshake.era, initial, options.hosts)
             # A second session can break a stateful server, so only a stateless one is checked in parallel.
             is_stateless = bool(client.target.url) and client.handshake.era is Era.MODERN
-            source = ServerSource(client, begun.blobs)
+            source = ServerSource(client, initial.blobs)
             server_pass = ServerPass(
-                begun, source, options.previous, self._cache, makes_previews=options.makes_previews
+                initial, source, options.previous, self.cache, makes_previews=options.makes_previews
             )
             try:
                 async with asyncio.TaskGroup() as group:
-                    gathering = server_pass.gather(self._requested, options.again)
-                    group.create_task(_reporting(server_pass, gathering, begun, report))
+                    gathering = group.create_task(server_pass.gather(self._requested, options.again))
                     if is_stateless:
-                        group.create_task(self._look(client, plan, looks))
+                        group.create_task(self._check_clients(client, same, own, views))
+                    while not gathering.done():
+                        report(server_pass.progress, initial, server_pass.previews)
+                        await asyncio.wait([gathering], timeout=_REPORT_SECONDS)
+                    report(server_pass.progress, initial, server_pass.previews)
             finally:
                 capture = server_pass.capture()
             stderr = client.last_stderr()
-            if not is_stateless and not plan.is_empty and not capture.failure:
-                report(Progress("Checking other clients"), begun, server_pass.previews)
-                await self._look(client, plan, looks)
+            if not is_stateless and (same or own) and not capture.failure:
+                report(Progress("Checking other clients"), initial, server_pass.previews)
+                await self._check_clients(client, same, own, views)
         finally:
             self._so_far = replace(
                 capture,
-                origin=replace(begun.origin, transport=client.transport, identity=_identity_of(client)),
+                origin=replace(initial.origin, transport=client.transport, identity=_identity_of(client)),
                 stderr=stderr or client.last_stderr(),
-                looks=tuple(looks.values()),
+                looks=tuple(views.values()),
             )
 
-    async def _look(self, client: Client, plan: Plan, looks: dict[Caller, ClientView]) -> None:
-        """Run the client checks. Each goes into `looks` at once, so that a stopped run keeps it."""
-        for caller in plan.on_same_connection:
-            looks[caller] = await view_on_same_connection(client, caller)
-        for caller in plan.on_own_connections:
-            looks[caller] = await self._look_as(caller, client.handshake)
-        if (
-            client.handshake.era is Era.LEGACY
-            and looks
-            and not any(each.handshake for each in looks.values())
-        ):
-            # A control shows whether they were refused for their identity, or for connecting second.
+    async def _check_clients(
+        self, client: Client, same: list[Caller], own: list[Caller], views: dict[Caller, ClientView]
+    ) -> None:
+        """Run the client checks. Each goes into `views` at once, so that a stopped run keeps it."""
+        for caller in same:
+            views[caller] = await view_on_same_connection(client, caller)
+        for caller in own:
+            views[caller] = await self._connect_as(caller, client.handshake)
+        all_failed = views and not any(view.handshake for view in views.values())
+        if all_failed and client.handshake.era is Era.LEGACY:
+            # Our own identity shows whether they were refused for theirs, or for connecting second.
             control = Caller(client.identity.name, Era.LEGACY, declares_extension=True)
-            looks[control] = await self._look_as(control, client.handshake)
+            views[control] = await self._connect_as(control, client.handshake)
 
-    async def _look_as(self, caller: Caller, known: Handshake) -> ClientView:
+    async def _connect_as(self, caller: Caller, known: Handshake) -> ClientView:
         assert isinstance(self.target, ServerTarget)
+        timeout = None
         if caller.era not in (Era.AUTO, known.era):
-            # A server may ignore a protocol that it lacks, and that must not cost the full timeout.
-            patience = _MIN_HANDSHAKE_SECONDS + 3 * known.startup_seconds
-        else:
-            patience = None
-        monitor = replace(self._monitor, open_browser=None)
+            # A server may ignore a protocol that it does not support. That must not cost the full timeout.
+            timeout = _MIN_HANDSHAKE_SECONDS + 3 * known.startup_seconds
+        monitor = replace(self.monitor, open_browser=None)
         pacing = self.client.pacing if self.client else None
         client = Client(self.target, monitor, self.secrets, identity_for(caller), pacing)
         await self.use_second_client(client)
         try:
-            look = await view_on_own_connection(client, caller, patience)
+            view = await view_on_own_connection(client, caller, timeout)
             await client.wait_for_exit()
-            return look
+            return view
         finally:
             await self.close_second_client()
 
@@ -311,26 +312,6 @@ class Capturer:
             self.second_client = None
 
 
-def _plan(client: Client, begun: Capture, options: CaptureOptions) -> Plan:
-    """Plan the client checks: the default ones for a full run, and the user's hosts for any run."""
-    is_audit = begun.depth is Depth.FULL and not begun.only
-    target = replace(client.target, looks_again=client.target.looks_again and is_audit)
-    return plan_looks(target, client.handshake, options.hosts)
-
-
-async def _reporting(server_pass: ServerPass, work: Awaitable[None], begun: Capture, report: Report) -> None:
-    async def keep_reporting() -> None:
-        while True:
-            report(server_pass.progress, begun, server_pass.previews)
-            await asyncio.sleep(_REPORT_SECONDS)
-
-    async with asyncio.TaskGroup() as group:
-        reporting = group.create_task(keep_reporting())
-        await work
-        reporting.cancel()
-    report(server_pass.progress, begun, server_pass.previews)
-
-
 def _identity_of(client: Client) -> str | None:
     target = client.target
     credentials = credentials_of(target)
@@ -339,7 +320,7 @@ def _identity_of(client: Client) -> str | None:
     return identity_of(credentials)
 
 
-def _open(
+def _read_path(
     target: PathTarget | GitTarget,
     depth: Depth,
     only: tuple[str, ...],

@@ -18,7 +18,7 @@ class CaptureEditSearch:
     def __init__(self, capture: Capture, cache: JudgeCache | None = None) -> None:
         self._capture = capture
         self._cache = cache
-        self._settled = dict(capture.edit_searches)
+        self._finished = dict(capture.edit_searches)
         self._searcher: EditSearcher | None = None
 
     def search(self, earlier: Sequence[Capture], checkpoint: Checkpoint) -> None:
@@ -26,24 +26,24 @@ class CaptureEditSearch:
         wanted = []
         for file in unexplained_files(Catalog(self._capture, self._cache)):
             checkpoint()
-            if file.key in self._settled:
+            if file.key in self._finished:
                 continue
             before = [capture.edit_searches.get(file.key) for capture in earlier]
-            settled = [search for search in before if search and search.ended_by in (None, Budget.FILE)]
-            if settled:
-                self._settled[file.key] = settled[0]
+            finished = [search for search in before if search and search.ended_by in (None, Budget.FILE)]
+            if finished:
+                self._finished[file.key] = finished[0]
             else:
                 wanted.append(file)
         self._run(wanted, 1, checkpoint)
 
     def search_longer(self, key: str, checkpoint: Checkpoint) -> None:
         for file in unexplained_files(Catalog(self._capture, self._cache)):
-            if file.key == key and key in self._settled:
-                self._run([file], self._settled[key].longer_effort, checkpoint)
+            if file.key == key and key in self._finished:
+                self._run([file], self._finished[key].longer_effort, checkpoint)
                 return
 
     def capture(self) -> Capture:
-        searches = dict(self._settled)
+        searches = dict(self._finished)
         if self._searcher:
             searches |= self._searcher.outcomes()
         return replace(self._capture, edit_searches=searches)

@@ -5,32 +5,14 @@ from dataclasses import replace
 from inspector.checks.cache import JudgeCache
 from inspector.checks.judge import judge
 from inspector.inspection.queue import Checkpoint
-from inspector.inspection.run.earlier_bytes import with_recovered_bytes
-from inspector.inspection.state import Run, State, Trigger, is_whole, outage_in
+from inspector.inspection.state import Run, State, Trigger, is_comparable, outage_in
 from inspector.model.error_line import find_error_line
-from inspector.model.evidence.capture import Capture, Kind, Skill
-from inspector.model.evidence.replies import FailureKind
+from inspector.model.evidence.capture import Capture, Skill
 from inspector.model.masker import masked_comparison, masked_result
 from inspector.model.text import shorten
-from inspector.store.history import History
 
 
-def with_other_versions(
-    capture: Capture, before: State, history: History | None, checkpoint: Checkpoint
-) -> Capture:
-    """Add what earlier captures and git know about the capture's files. Call it on a thread."""
-    if capture.origin.kind is Kind.SERVER and not capture.reopened_from:
-        capture = with_recovered_bytes(capture, before.earlier_captures, history, checkpoint)
-    # If the session has no folder, `capture.source` came from a snapshot, maybe of another machine.
-    if before.source_folder and not _was_stopped(capture):
-        from inspector.sources.git.search import search_history
-
-        with capture.secrets.activate():
-            capture = replace(capture, git=search_history(capture, checkpoint) or capture.git)
-    return capture
-
-
-def conclude_run(
+def judge_run(
     capture: Capture,
     trigger: Trigger | None,
     before: State,
@@ -40,7 +22,7 @@ def conclude_run(
     """Judge a capture, and compare it with the last complete result. Call it on a thread."""
     result = judge(capture, before.policy, checkpoint, cache)
     comparison = None
-    if before.last_complete and is_whole(result):
+    if before.last_complete and is_comparable(result):
         from inspector.diff.captures import compare
 
         comparison = masked_comparison(compare(before.last_complete, result, capture.only))
@@ -58,7 +40,7 @@ def state_after(state: State, run: Run) -> State:
     )
     if run.comparison and run.comparison.differs:
         state = replace(state, changes=run.comparison, before_changes=state.last_complete)
-    if run.result and is_whole(run.result):
+    if run.result and is_comparable(run.result):
         state = replace(state, last_complete=run.result)
     return state
 
@@ -66,10 +48,6 @@ def state_after(state: State, run: Run) -> State:
 def without_reads(capture: Capture) -> Capture:
     skills = (Skill(skill.key, skill.entry, skill.found, skill.listed_in) for skill in capture.skills)
     return replace(capture, skills=tuple(skills), source=None)
-
-
-def _was_stopped(capture: Capture) -> bool:
-    return capture.failure is not None and capture.failure.kind is FailureKind.STOPPED
 
 
 def _describe_outage(run: Run) -> str | None:

@@ -1,36 +1,31 @@
-"""Plans the client checks: which other clients a run connects as."""
+"""Chooses the other clients that a run connects as, for its client checks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from inspector.checks.hosts import HOSTS
-from inspector.model.evidence.capture import Caller, Handshake
+from inspector.model.evidence.capture import Caller, Capture, Depth
 from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
 
 
-@dataclass(frozen=True)
-class Plan:
-    on_same_connection: tuple[Caller, ...] = ()
-    on_own_connections: tuple[Caller, ...] = ()
+def plan_client_checks(
+    target: ServerTarget, era: Era, run: Capture, hosts: Sequence[str]
+) -> tuple[list[Caller], list[Caller]]:
+    """Return the clients to check on the run's connection, and those that need their own.
 
-    @property
-    def is_empty(self) -> bool:
-        return not self.on_same_connection and not self.on_own_connections
-
-
-def plan_looks(target: ServerTarget, handshake: Handshake, hosts: Sequence[str]) -> Plan:
-    """Choose the clients. One is both legacy and undeclared, so that a command starts only twice."""
+    Every run checks `hosts`. Only a full run of all skills adds the default clients.
+    """
     name = target.client_name or OUR_CLIENT_NAME
     same = []
     own = []
-    if target.looks_again:
-        if handshake.era is Era.MODERN:
+    if target.looks_again and run.depth is Depth.FULL and not run.only:
+        if era is Era.MODERN:
             same.append(Caller(name, Era.MODERN, declares_extension=False))
         if target.era is not Era.MODERN:
+            # One client tests both differences, so that a command starts only twice.
             own.append(Caller(name, Era.LEGACY, declares_extension=False))
         if name != OUR_CLIENT_NAME:
-            own.append(Caller(OUR_CLIENT_NAME, handshake.era, declares_extension=True))
-    return Plan(tuple(same), (*own, *map(caller_for_host, hosts)))
+            own.append(Caller(OUR_CLIENT_NAME, era, declares_extension=True))
+    return same, [*own, *map(caller_for_host, hosts)]
 
 
 def caller_for_host(name: str) -> Caller:

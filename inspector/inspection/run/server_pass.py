@@ -14,7 +14,7 @@ from inspector.model.results.result import SkillResult
 from inspector.model.values import same
 from inspector.sources.server import ServerSource
 
-_JUDGED_IN_PLACE_BYTES = 256 * limits.KIB
+_JUDGE_ON_THREAD_BYTES = 256 * limits.KIB
 
 
 class ServerPass:
@@ -22,7 +22,7 @@ class ServerPass:
 
     def __init__(
         self,
-        begun: Capture,
+        initial: Capture,
         source: ServerSource,
         previous: Capture | None,
         cache: JudgeCache,
@@ -30,7 +30,7 @@ class ServerPass:
         makes_previews: bool,
     ) -> None:
         self.previews: list[SkillResult] = []  # each skill as it is listed, and again when it is read
-        self._begun = begun
+        self._initial = initial
         self._source = source
         self._cache = cache
         self._before = {skill.key: skill for skill in previous.skills} if previous else {}
@@ -45,48 +45,48 @@ class ServerPass:
         return Progress(self._phase, self._files_read, max(self._files_read, self._files_wanted))
 
     def capture(self) -> Capture:
-        return self._source.fill(replace(self._begun, skills=tuple(self._skills.values())))
+        return self._source.fill(replace(self._initial, skills=tuple(self._skills.values())))
 
     async def gather(self, requested: Sequence[str], again: Selection | None) -> None:
         """List and read the skills, and the `requested` unlisted ones. With `again`, skip the unchanged."""
         source = self._source
-        is_full = self._begun.depth is Depth.FULL
-        is_audit = is_full and not self._begun.only
+        is_full = self._initial.depth is Depth.FULL
+        checks_server = is_full and not self._initial.only
         await source.list_skills(self._add)
-        self._add(await source.look_up([*self._begun.only, *requested], Found.REQUESTED))
-        if is_audit:
+        self._add(await source.look_up([*self._initial.only, *requested], Found.REQUESTED))
+        if checks_server:
             self._add(await source.look_up_mentioned())
         if not is_full and not again:
             return
         await source.list_tools()
         async with asyncio.TaskGroup() as group:
-            group.create_task(self._read(self._carry_over(again) if again else self._everything()))
-            if is_audit:
+            group.create_task(self._read(self._reuse_unchanged(again) if again else self._all_skills()))
+            if checks_server:
                 group.create_task(source.probe())
 
     def _add(self, skills: list[Skill]) -> None:
         self._skills.update((skill.key, skill) for skill in skills)
         if self._makes_previews:
             # The source folder can be compared only once the whole listing is known.
-            catalog = Catalog(replace(self._begun, skills=tuple(skills), source=None))
+            catalog = Catalog(replace(self._initial, skills=tuple(skills), source=None))
             self.previews += [judge_skill(skill, catalog) for skill in catalog.capture.selected_skills()]
 
     def _is_unchanged(self, skill: Skill) -> bool:
         before = self._before.get(skill.key)
         return before is not None and same(before.entry.raw, skill.entry.raw)
 
-    def _everything(self) -> list[Selection]:
+    def _all_skills(self) -> list[Selection]:
         """Return all skills to read, the changed ones first, since the user is waiting for those."""
         skills = sorted(self.capture().selected_skills(), key=self._is_unchanged)
         return [Selection(skill.key) for skill in skills]
 
-    def _carry_over(self, again: Selection) -> list[Selection]:
+    def _reuse_unchanged(self, again: Selection) -> list[Selection]:
         """Reuse the earlier evidence for unchanged skills, and return what is left to read."""
         wanted = []
         for skill in self.capture().selected_skills():
             is_selected = skill.key == again.key
             if not self._is_unchanged(skill):
-                if is_selected or self._begun.depth is Depth.FULL:
+                if is_selected or self._initial.depth is Depth.FULL:
                     wanted.append(Selection(skill.key))
                 continue
             if not is_selected or again.file:
@@ -107,7 +107,7 @@ class ServerPass:
                 if client.failure:
                     return
                 skill = self._skills[selection.key]
-                await self._source.reader.gather(skill, self._keep, self._count_read, selection.file)
+                await self._source.reader.gather(skill, self._store, self._count_read, selection.file)
                 if self._makes_previews:
                     self.previews.append(await _judged(self._skills[selection.key], catalog))
 
@@ -120,7 +120,7 @@ class ServerPass:
             return 1
         return max(1, len(self._skills[selection.key].entry.rows))
 
-    def _keep(self, skill: Skill) -> None:
+    def _store(self, skill: Skill) -> None:
         self._skills[skill.key] = skill
 
     def _count_read(self) -> None:
@@ -130,6 +130,6 @@ class ServerPass:
 async def _judged(skill: Skill, catalog: Catalog) -> SkillResult:
     """Judge a skill, on a thread if it is large. Blocking the loop would time out other requests."""
     size = sum(read.size or 0 for read in skill.reads.values())
-    if skill.rereads or size >= _JUDGED_IN_PLACE_BYTES:
+    if skill.rereads or size >= _JUDGE_ON_THREAD_BYTES:
         return await asyncio.to_thread(judge_skill, skill, catalog)
     return judge_skill(skill, catalog)

@@ -1,4 +1,5 @@
 """A digest of each watched file, kept up to date by `watchfiles`."""
+# ruff: noqa: PTH112 - the methods of `Path` raise for a long name or an unreadable folder
 
 import asyncio
 import contextlib
@@ -16,7 +17,7 @@ from pathlib import Path
 
 from inspector.inspection.queue import Checkpoint, Stopped, on_thread
 from inspector.inspection.watch.ignoring import GITIGNORE, RULE_FILES, TOOL_FOLDER_MARKERS, IgnoreRules
-from inspector.inspection.watch.roots import is_folder, is_too_broad
+from inspector.inspection.watch.roots import is_too_broad
 from inspector.store.files import data_path, is_link
 
 MAX_ENTRIES = 200_000
@@ -31,13 +32,13 @@ _WATCHES_TREES = sys.platform in ("darwin", "win32")
 
 @dataclass
 class _FileIndex:
-    """Paths are strings, since there may be very many."""
+    """The watched files and folders. Paths are strings, since there may be very many."""
 
     digests: dict[str, bytes] = field(default_factory=dict)
     stamps: dict[str, tuple[int, ...]] = field(default_factory=dict)  # the same stamp means the same digest
     folders: dict[str, IgnoreRules] = field(default_factory=dict)
-    # Paths outside those folders, such as a link's target, and the folder that reports each.
-    singles: dict[str, str] = field(default_factory=dict)
+    # Paths outside those folders, such as a link's target, and the folder that is watched for each.
+    single_paths: dict[str, str] = field(default_factory=dict)
     is_truncated: bool = False
 
 
@@ -47,14 +48,14 @@ class WatchedFiles:
         roots: Sequence[Path],
         outputs: Collection[Path],
         on_update: Callable[[], None],
-        tell: Callable[[str], None],
+        notify: Callable[[str], None],
     ) -> None:
         """Watch `roots`, even ignored ones. `outputs` are our own files, which are never watched."""
         self.roots = roots
         self._outputs = {*map(str, outputs), str(data_path().resolve())}
         self._streams = _redirected_streams()
         self._on_update = on_update
-        self._tell = tell
+        self._notify = notify
         self._index = _FileIndex()
         self._is_loaded = False
         self._lock = asyncio.Lock()
@@ -66,8 +67,8 @@ class WatchedFiles:
         return self._index.digests
 
     def short_name(self, path: str) -> str:
-        holders = (root for root in self.roots if root in Path(path).parents)
-        top = min(holders, key=lambda root: len(root.parts), default=Path(path).parent)
+        enclosing = (root for root in self.roots if root in Path(path).parents)
+        top = min(enclosing, key=lambda root: len(root.parts), default=Path(path).parent)
         return Path(path).relative_to(top).as_posix()
 
     def gitignore_for(self, path: str) -> Path | None:
@@ -75,22 +76,22 @@ class WatchedFiles:
         rules = self._index.folders.get(str(Path(path).parent))
         if rules is None or Path(path) in self.roots:
             return None
-        return Path(rules.home, GITIGNORE)
+        return Path(rules.gitignore_folder, GITIGNORE)
 
     async def load(self) -> None:
         """Read the files for the first time, unless that is done."""
         async with self._lock:
             if not self._is_loaded:
-                self._install(await on_thread(self._walk))
+                self._set_index(await on_thread(self._walk))
 
     async def rescan(self) -> None:
-        """Catch up without waiting for events, which come late and can get lost."""
+        """Read all changes now, since events come late and can get lost."""
         async with self._lock:
-            self._install(await on_thread(self._walk))
+            self._set_index(await on_thread(self._walk))
 
     async def follow(self) -> None:
         """Keep the digests up to date until `stop` is called."""
-        must_poll = _has_no_events()
+        must_poll = _must_poll()
         with contextlib.suppress(Stopped):
             await self.load()
             while not self._stop.is_set():
@@ -136,26 +137,26 @@ class WatchedFiles:
                 if changes:
                     await self._update({path for _, path in changes})
                 is_first = False
-                # A watch dies with its folder, even if a build puts another in its place.
+                # A watch ends when its folder is deleted, even if a build creates the folder again.
                 if moved & watched or (self._index is not index and self._folders_to_watch() != watched):
                     return
                 index = self._index
 
     def _folders_to_watch(self) -> set[str]:
-        folders = {*self._index.folders, *self._index.singles.values()}
+        folders = {*self._index.folders, *self._index.single_paths.values()}
         if _WATCHES_TREES:
             return {folder for folder in folders if folders.isdisjoint(map(str, Path(folder).parents))}
         return folders
 
     def _changes_layout(self, path: str) -> bool:
-        """Whether adding or removing `path` can change more than one file of the index."""
-        if path in self._index.folders or path in self._index.singles.values():
+        """Return whether adding or removing `path` can change more than one file of the index."""
+        if path in self._index.folders or path in self._index.single_paths.values():
             return True
         if Path(path).name in RULE_FILES and str(Path(path).parent) in self._index.folders:
             return True
-        return self._counts(path, is_folder=True) and (is_folder(Path(path)) or is_link(path))
+        return self._is_watched(path, is_folder=True) and (os.path.isdir(path) or is_link(path))
 
-    def _counts(self, path: str, *, is_folder: bool) -> bool:
+    def _is_watched(self, path: str, *, is_folder: bool) -> bool:
         folder, _, name = path.rpartition(os.sep)
         rules = self._index.folders.get(folder)
         if rules is None or path in self._outputs:
@@ -163,16 +164,16 @@ class WatchedFiles:
         return not rules.ignores(path, name, is_folder=is_folder)
 
     async def _update(self, paths: set[str]) -> None:
-        files = [path for path in paths if self._counts(path, is_folder=False)]
-        if not paths.isdisjoint(self._index.singles) or any(path.endswith(GITIGNORE) for path in files):
+        files = [path for path in paths if self._is_watched(path, is_folder=False)]
+        if not paths.isdisjoint(self._index.single_paths) or any(path.endswith(GITIGNORE) for path in files):
             await self.rescan()
         elif files:
             async with self._lock:
-                self._install(await on_thread(partial(self._reread, files)))
+                self._set_index(await on_thread(partial(self._reread, files)))
 
-    def _install(self, index: _FileIndex) -> None:
+    def _set_index(self, index: _FileIndex) -> None:
         if index.is_truncated and not self._index.is_truncated:
-            self._tell(
+            self._notify(
                 f"The watch follows only the first {MAX_ENTRIES:,} files and folders."
                 " List what does not matter in .gitignore."
             )
@@ -195,11 +196,11 @@ class WatchedFiles:
         waiting = []
         # The outermost root comes first, so that its rules apply to the others.
         for root in sorted(self.roots, reverse=True):
-            if is_folder(root):
+            if os.path.isdir(root):
                 waiting.append((str(root), IgnoreRules.above(root)))
             else:
                 self._add_file(index, str(root))
-                _add_single(index, root)
+                _add_single_path(index, root)
         entered = set()
         while waiting and not index.is_truncated:
             checkpoint()
@@ -226,7 +227,7 @@ class WatchedFiles:
         rules = index.folders[folder] = rules.inside(folder, entries)
         subfolders = []
         for name, entry in entries.items():
-            is_subfolder = is_folder(Path(entry)) if entry.is_symlink() else entry.is_dir()
+            is_subfolder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
             if entry.path in self._outputs or rules.ignores(entry.path, name, is_folder=is_subfolder):
                 continue
             if is_subfolder:
@@ -234,7 +235,7 @@ class WatchedFiles:
                 continue
             self._add_file(index, entry.path)
             if entry.is_symlink():
-                _add_single(index, Path(os.path.realpath(entry)))
+                _add_single_path(index, Path(os.path.realpath(entry)))
         return subfolders
 
     def _add_file(self, index: _FileIndex, path: str) -> None:
@@ -250,7 +251,7 @@ class WatchedFiles:
             index.stamps[path] = stamp
             return
         # A second save within one step of the file system's clock would have the same stamp.
-        is_settled = abs(time.time() - status.st_mtime) > _TIMESTAMP_STEP_SECONDS
+        can_trust_stamp = abs(time.time() - status.st_mtime) > _TIMESTAMP_STEP_SECONDS
         digest = repr(stamp).encode()
         if status.st_size <= _MAX_HASHED_BYTES:
             try:
@@ -259,17 +260,17 @@ class WatchedFiles:
             except FileNotFoundError:
                 return
             except OSError:
-                is_settled = False  # on Windows, its writer may still have it locked
+                can_trust_stamp = False  # on Windows, its writer may still have it locked
         index.digests[path] = digest
-        if is_settled:
+        if can_trust_stamp:
             index.stamps[path] = stamp
 
 
-def _add_single(index: _FileIndex, path: Path) -> None:
+def _add_single_path(index: _FileIndex, path: Path) -> None:
     """Watch a path through its nearest folder, since editors replace a file, and it may not exist yet."""
     for folder in path.parents:
-        if is_folder(folder):
-            index.singles[str(path)] = str(folder)
+        if os.path.isdir(folder):
+            index.single_paths[str(path)] = str(folder)
             return
         path = folder
 
@@ -284,8 +285,8 @@ def _redirected_streams() -> set[tuple[int, int]]:
     return streams
 
 
-def _has_no_events() -> bool:
-    """Whether watchfiles would poll. It counts in whole seconds, and so would miss a quick second save."""
+def _must_poll() -> bool:
+    """Return whether watchfiles would poll. Its polling counts in whole seconds, and misses quick saves."""
     forced = os.environ.get("WATCHFILES_FORCE_POLLING")
     if forced:
         return forced.lower() not in ("false", "disable", "disabled")

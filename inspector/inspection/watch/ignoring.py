@@ -1,4 +1,5 @@
 """Which files a watch ignores: those of tools and editors, logs, and whatever `.gitignore` lists."""
+# ruff: noqa: PTH110 - the methods of `Path` raise for a long name or an unreadable folder
 
 import contextlib
 import functools
@@ -9,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inspector.inspection.watch.roots import INSTALLED, exists, is_too_broad
+from inspector.inspection.watch.roots import INSTALLED, is_too_broad
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -34,7 +35,7 @@ _LOGS_AND_DATABASES = re.compile(
 class IgnoreRules:
     """The rules that apply in one folder."""
 
-    home: str  # the folder whose .gitignore is the place for a new pattern
+    gitignore_folder: str  # the folder whose .gitignore is the place for a new pattern
     gitignores: tuple[tuple[str, str], ...] = ()  # the folder and text of each, outermost first
     is_in_skill: bool = False
 
@@ -47,7 +48,7 @@ class IgnoreRules:
                 break
             if folder != root:
                 found += _read(str(folder), GITIGNORE)
-            if exists(folder / ".git"):
+            if os.path.exists(folder / ".git"):
                 found += _read(str(folder), ".git/info/exclude")
                 break
         gitignores = tuple(reversed(found))
@@ -61,7 +62,9 @@ class IgnoreRules:
         if "SKILL.md" in names:  # a server serves all of a skill's files, even those that git ignores
             rules = IgnoreRules(folder, is_in_skill=True)
         if GITIGNORE in names:
-            rules = replace(rules, home=folder, gitignores=(*rules.gitignores, *_read(folder, GITIGNORE)))
+            rules = replace(
+                rules, gitignore_folder=folder, gitignores=(*rules.gitignores, *_read(folder, GITIGNORE))
+            )
         return rules
 
     def ignores(self, path: str, name: str, *, is_folder: bool) -> bool:

@@ -1,4 +1,5 @@
 """Finds the folders and files to watch. A server's project is inferred from its command line."""
+# ruff: noqa: PTH110, PTH112, PTH113 - the methods of `Path` raise for a long name or an unreadable folder
 
 import os
 import re
@@ -13,8 +14,8 @@ from inspector.model.command_lines import expand_home
 from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target, is_demo
 
 INSTALLED = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", "venv"})
-_BUILT = frozenset({"dist", "build", "out", "target", "obj"})
-# Not any file among the arguments: a log or a database changes with every run.
+_BUILD_OUTPUTS = frozenset({"dist", "build", "out", "target", "obj"})
+# Only these arguments are watched, since a log or a database changes with every run.
 _SCRIPTS = frozenset(
     {".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".rb", ".php", ".pl", ".go"}
     | {".cs", ".java", ".dll", ".jar", ".sh"}
@@ -27,13 +28,13 @@ _INTERPRETER = re.compile(r"pythonw?[\d.]*|py|node|tsx|ts-node|vite-node|nodemon
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _COMMAND_PREFIX = re.compile(r"exec|env|\w+=.*")
 _CMD_SWITCH = re.compile(r"/[a-zA-Z](:\w+)?")
-_FETCHERS = ("npx", "pnpx", "bunx", "uvx", "pipx")
-_FETCHING = ("dlx", "exec", "x", "tool", "dnx")
+_PACKAGE_RUNNERS = ("npx", "pnpx", "bunx", "uvx", "pipx")
+_FETCH_SUBCOMMANDS = ("dlx", "exec", "x", "tool", "dnx")
 _PROJECT_TOOLS = re.compile(
     r"uv|poetry|pdm|hatch|pipenv|pixi|npm|pnpm|yarn|bun|deno|dotnet|go|cargo|mvnw?|gradlew?|bundle|mix|swift"
     r"|make|just"
 )
-_OF_ANOTHER = re.compile(r"(npm|jsr|https?):.*|[\w.-]+\.\w+/\S+@\S+")  # as Deno and Go name a package
+_REMOTE_PACKAGE = re.compile(r"(npm|jsr|https?):.*|[\w.-]+\.\w+/\S+@\S+")  # as Deno and Go name a package
 _FOLDER_OPTIONS = ("--directory", "--project", "--prefix", "--cwd", "--dir", "-C", "--manifest-path")
 
 
@@ -42,7 +43,7 @@ def watch_roots(target: Target, source_folder: Path | None) -> tuple[Path, ...]:
     if isinstance(target, PathTarget):
         roots = [target.path]
     elif isinstance(target, GitTarget):
-        # Where git records that a ref has moved. In a linked worktree only the clock finds that.
+        # Where git records that a ref has moved. In a linked worktree only the timer finds that.
         roots = [target.repository / ".git" / name for name in ("HEAD", "refs", "packed-refs", "reftable")]
     else:
         roots = [*own_code(target), *target.watched]
@@ -65,12 +66,12 @@ def own_code(target: ServerTarget) -> list[Path]:
         return []
     cwd = (target.cwd or Path()).resolve()
     module_folders = target.env.get("PYTHONPATH", "").split(os.pathsep)
-    places = list(_CommandLine(cwd, module_folders).places(target.command))
+    code_paths = list(_CommandLine(cwd, module_folders).code_paths(target.command))
     if target.build:
         # The command runs the build's output, whose sources are in the project.
-        places += _CommandLine(cwd, []).places(target.build)
-        places = [_project_of(place) or place for place in (*places, cwd)]
-    return [place for place in dict.fromkeys(places) if not is_too_broad(place)]
+        code_paths += _CommandLine(cwd, []).code_paths(target.build)
+        code_paths = [_project_of(path) or path for path in (*code_paths, cwd)]
+    return [path for path in dict.fromkeys(code_paths) if not is_too_broad(path)]
 
 
 def is_too_broad(folder: Path) -> bool:
@@ -80,28 +81,17 @@ def is_too_broad(folder: Path) -> bool:
         top / name for top in (home, home / "OneDrive") for name in ("Desktop", "Documents", "Downloads")
     ]
     shared.append(Path(tempfile.gettempdir()).resolve())
-    return folder == folder.parent or any(place.is_relative_to(folder) for place in shared)
-
-
-# The methods of `Path` raise for a word that is too long, or a folder that may not be read.
-def exists(path: Path) -> bool:
-    return os.path.exists(path)  # noqa: PTH110
-
-
-def is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112
-
-
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113
+    return folder == folder.parent or any(path.is_relative_to(folder) for path in shared)
 
 
 class _CommandLine:
+    """Finds the user's own code in a command line, with a method for each kind of program."""
+
     def __init__(self, cwd: Path, module_folders: Sequence[str]) -> None:
         self._cwd = cwd
         self._module_folders = module_folders
 
-    def places(self, words: Sequence[str]) -> Iterator[Path]:
+    def code_paths(self, words: Sequence[str]) -> Iterator[Path]:
         if not words:
             return
         program = Path(words[0]).name.lower().removesuffix(".exe").removesuffix(".cmd")
@@ -113,9 +103,9 @@ class _CommandLine:
         elif program == "cmd":
             yield from self._of_cmd(words[1:])
         elif program == "env":
-            yield from self.places(list(dropwhile(_COMMAND_PREFIX.fullmatch, words[1:])))
-        elif program in _FETCHERS or (_PROJECT_TOOLS.fullmatch(program) and _is_fetching(operands)):
-            yield from self._of_fetched([word for word in operands if word not in _FETCHING])
+            yield from self.code_paths(list(dropwhile(_COMMAND_PREFIX.fullmatch, words[1:])))
+        elif program in _PACKAGE_RUNNERS or (_PROJECT_TOOLS.fullmatch(program) and _is_fetching(operands)):
+            yield from self._of_package_runner([word for word in operands if word not in _FETCH_SUBCOMMANDS])
         elif _PROJECT_TOOLS.fullmatch(program):
             yield from self._of_project_tool(arguments)
         elif _INTERPRETER.fullmatch(program):
@@ -134,22 +124,22 @@ class _CommandLine:
             if len(words) == 2 and words[0] == "cd":
                 self._cwd = self._path(words[1])
             else:
-                yield from self.places(words)
+                yield from self.code_paths(words)
 
     def _of_cmd(self, arguments: Sequence[str]) -> Iterator[Path]:
         """Skip the `cmd /c` that configs on Windows put before `npm` and `npx`."""
         words = list(dropwhile(_CMD_SWITCH.fullmatch, arguments))
-        if len(words) == 1 and not _is_file(self._path(words[0])):
+        if len(words) == 1 and not os.path.isfile(self._path(words[0])):
             yield from self._of_shell_line(words[0].replace("\\", "/"))
         else:
-            yield from self.places(words)
+            yield from self.code_paths(words)
 
-    def _of_fetched(self, operands: list[str]) -> Iterator[Path]:
+    def _of_package_runner(self, operands: list[str]) -> Iterator[Path]:
         """Find the code of `npx` or `uvx`. The package is the user's own only if it is a path."""
         if not operands:
             return
         if operands[0].startswith((".", "/")) or Path(operands[0]).is_absolute():
-            yield from _around(self._path(operands[0]))
+            yield from _with_folder_and_project(self._path(operands[0]))
         elif _INTERPRETER.fullmatch(operands[0].partition("@")[0]):
             yield from self._of_scripts(operands[1:])
         else:
@@ -157,7 +147,7 @@ class _CommandLine:
 
     def _of_project_tool(self, arguments: list[str]) -> Iterator[Path]:
         for option, value in pairwise(arguments):
-            if option in _FOLDER_OPTIONS and exists(self._path(value)):
+            if option in _FOLDER_OPTIONS and os.path.exists(self._path(value)):
                 self._cwd = _folder_at(self._path(value))
                 break
         of_scripts = list(self._of_scripts(arguments))
@@ -173,24 +163,24 @@ class _CommandLine:
         elif "-m" in arguments[:-1]:
             package = arguments[arguments.index("-m") + 1].partition(".")[0]
             for folder in (".", "src", *self._module_folders):
-                yield from _around(self._path(folder) / package)
-                yield from _around(self._path(folder) / f"{package}.py")
+                yield from _with_folder_and_project(self._path(folder) / package)
+                yield from _with_folder_and_project(self._path(folder) / f"{package}.py")
             yield from self._of_scripts(arguments)
         elif operands:  # `node .`, `node dist/server`
-            yield from _around(self._path(operands[0]))
-            yield from _around(self._path(f"{operands[0]}.js"))
+            yield from _with_folder_and_project(self._path(operands[0]))
+            yield from _with_folder_and_project(self._path(f"{operands[0]}.js"))
 
     def _of_program(self, name: str) -> Iterator[Path]:
         """Find the project that builds a program, or that installs it in its own environment."""
         path = self._path(name)
         if Path(name).name == name:
             path = self._path(shutil.which(name) or name)
-            if not _is_file(path):  # it is on another PATH than ours, and so not the project's
+            if not os.path.isfile(path):  # it is on another PATH than ours, and so not the project's
                 return
         folder = path.parent
         if path.parent.parent.name in INSTALLED - {"node_modules"}:
             folder = path.parent.parent.parent
-        elif _is_file(path) and not _is_installed(path) and path.is_relative_to(self._cwd):
+        elif os.path.isfile(path) and not _is_installed(path) and path.is_relative_to(self._cwd):
             yield path
         project = _project_of(folder)
         if project and not _is_installed(folder):
@@ -198,11 +188,11 @@ class _CommandLine:
 
     def _of_scripts(self, words: Sequence[str]) -> Iterator[Path]:
         for script in self._scripts_in(words):
-            yield from _around(script)
+            yield from _with_folder_and_project(script)
 
     def _scripts_in(self, words: Sequence[str]) -> list[Path]:
         paths = (self._path(word) for word in words if Path(word).suffix in _SCRIPTS)
-        return [path for path in paths if _is_file(path) and not _is_installed(path)]
+        return [path for path in paths if os.path.isfile(path) and not _is_installed(path)]
 
     def _path(self, word: str) -> Path:
         return Path(os.path.realpath(self._cwd / expand_home(word)))
@@ -215,14 +205,14 @@ def _option_and_value(word: str) -> list[str]:
 
 
 def _is_fetching(operands: list[str]) -> bool:
-    if operands and operands[0] in _FETCHING:
+    if operands and operands[0] in _FETCH_SUBCOMMANDS:
         return True
-    return any(_OF_ANOTHER.fullmatch(word) for word in operands[:2])
+    return any(_REMOTE_PACKAGE.fullmatch(word) for word in operands[:2])
 
 
-def _around(path: Path) -> Iterator[Path]:
+def _with_folder_and_project(path: Path) -> Iterator[Path]:
     """Yield a path, its folder (even an ignored one, such as `dist`) and its project."""
-    if not exists(path) or _is_installed(path):
+    if not os.path.exists(path) or _is_installed(path):
         return
     yield path
     yield _folder_at(path)
@@ -232,7 +222,7 @@ def _around(path: Path) -> Iterator[Path]:
 
 
 def _folder_at(path: Path) -> Path:
-    if is_folder(path):
+    if os.path.isdir(path):
         return path
     return path.parent
 
@@ -256,7 +246,7 @@ def _project_of(path: Path) -> Path | None:
         except OSError:
             continue
         # A build may leave a manifest in its output.
-        if any(map(_MANIFEST.fullmatch, names)) and (folder.name not in _BUILT or ".git" in names):
+        if any(map(_MANIFEST.fullmatch, names)) and (folder.name not in _BUILD_OUTPUTS or ".git" in names):
             return folder
         if ".git" in names:
             break

@@ -28,29 +28,33 @@ _DEBOUNCE_SECONDS = 0.3
 
 @dataclass(frozen=True)
 class RunCause:
+    """Why a run starts."""
+
     trigger: Trigger | None  # `None` if the user asked for the run
     changed_files: tuple[str, ...] = ()
     must_build: bool = True
 
 
 class Triggers:
+    """Follows the changes that one watch reacts to."""
+
     def __init__(
         self,
         target: Target,
         roots: Sequence[Path],
         outputs: Sequence[Path],
         interval: float,
-        tell: Callable[[str], None],
+        notify: Callable[[str], None],
     ) -> None:
         """Start watching `roots`. `outputs` are our own files, which trigger no run."""
         self._interval = interval
         self._save_trigger = _save_trigger(target)
-        self._can_loop = isinstance(target, ServerTarget)  # other runs write nothing
-        self._files = WatchedFiles(roots, outputs, self._on_files_updated, tell)
+        self._can_loop = isinstance(target, ServerTarget)  # only a server or its build writes files
+        self._files = WatchedFiles(roots, outputs, self._on_files_updated, notify)
 
-        self._baseline: dict[str, bytes] | None = None  # the digests when the last full run began
+        self._last_digests: dict[str, bytes] | None = None  # the digests when the last full run began
         self._dirty: set[str] = set()  # a run may have read other bytes, even if the old ones are back
-        self._unverified: set[str] = set()  # changes that are in the baseline, but in no finished run
+        self._unverified: set[str] = set()  # changes that a run began with, but did not finish
         self._has_built = False
         self._is_running = False
         self._changed_during_run = False
@@ -61,13 +65,13 @@ class Triggers:
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self._backoff_seconds = 0.0
         self._backoff_until = 0.0
-        self._fault: BaseException | None = None
+        self._error: BaseException | None = None
         self._woken = asyncio.Event()
-        self._clock: asyncio.TimerHandle | None = None
+        self._timer: asyncio.TimerHandle | None = None
         self._listening_to: Client | None = None
         self._listening: asyncio.Task[None] | None = None
         self._following = asyncio.create_task(self._files.follow())
-        self._following.add_done_callback(self._note_fault)
+        self._following.add_done_callback(self._on_task_done)
 
     @property
     def must_pause(self) -> bool:
@@ -84,8 +88,8 @@ class Triggers:
             await self._woken.wait()
             await asyncio.sleep(_DEBOUNCE_SECONDS)
             self._woken.clear()
-            if self._fault:
-                raise self._fault
+            if self._error:
+                raise self._error
             if self._is_running:
                 continue
             if not self._changes():
@@ -98,40 +102,40 @@ class Triggers:
                 return self._save_trigger
 
     async def set_roots(self, roots: Sequence[Path]) -> None:
-        """Follow other roots. Files that join or leave the watch are no change."""
+        """Follow other roots. A file that joins or leaves the watch does not count as changed."""
         if roots == self._files.roots:
             return
         self._files.roots = roots
         await self._files.rescan()
-        old = self._baseline or {}
-        self._baseline = {path: old.get(path, digest) for path, digest in self._files.digests.items()}
+        old = self._last_digests or {}
+        self._last_digests = {path: old.get(path, digest) for path, digest in self._files.digests.items()}
 
-    def join_run(self) -> None:
+    def begin_partial_run(self) -> None:
         """Note a run that verifies only a part, or that began before the watch did."""
-        self._disarm()
+        self._stop_waiting()
         self._is_running = True
         self._is_paused = False
         self._reruns = 0
         self._dirty |= self._unverified
 
-    async def begin_run(self, trigger: Trigger | None) -> RunCause:
+    async def begin_full_run(self, trigger: Trigger | None) -> RunCause:
         """Note that a full run begins, which covers every change so far."""
-        self._disarm()
+        self._stop_waiting()
         await self._files.load()
-        is_routine = trigger in (Trigger.CLOCK, Trigger.RETRY, Trigger.NOTICE)
+        is_routine = trigger in (Trigger.TIMER, Trigger.RETRY, Trigger.NOTIFICATION)
         if is_routine:  # it skips the build, so it must not rely on events
             await self._files.rescan()
         changes = self._changes()
         if is_routine and changes:
             trigger = self._save_trigger
         self._reruns = self._reruns + 1 if trigger is Trigger.CHANGE_DURING_RUN else 0
-        self._take_changes()
+        self._reset_changes()
         self._is_running = True
         self._is_paused = False
         must_build = not is_routine or bool(self._unverified) or not self._has_built
         return RunCause(trigger, self._names(changes), must_build)
 
-    async def end_run(self) -> bool:
+    async def end_full_run(self) -> bool:
         """Note that a full run has finished. Return whether a file changed meanwhile."""
         await self._files.rescan()
         self._has_built = True
@@ -145,8 +149,8 @@ class Triggers:
         """Pause until the next save, and return the explanation for the user."""
         await self._files.rescan()
         changes = self._changes()
-        self._disarm()
-        self._take_changes()
+        self._stop_waiting()
+        self._reset_changes()
         self._is_paused = True
         advice = "If the build or the server writes a file, ignore it"
         gitignore = self._files.gitignore_for(min(changes)) if changes else None
@@ -159,51 +163,51 @@ class Triggers:
         )
 
     def on_idle(self, client: Client | None, last_run: Run | None) -> None:
-        """Wait for the next trigger. Only a run restarts the clock."""
+        """Wait for the next trigger. Only a run restarts the timer."""
         if self._is_running:
             self._is_running = False
             self._changed_during_run = True  # `next` checks whether anything did
         self._woken.set()
         if self._is_paused or (last_run and last_run.needs_a_save):
-            self._disarm()
+            self._stop_waiting()
             return
         is_down = last_run is not None and last_run.is_outage
         self._listen_to(None if is_down else client)
-        if self._clock or self._due:
+        if self._timer or self._due:
             return
         self._back_off_notifications(last_run)
         if is_down:
-            self._set_clock(min(self._interval, self._retry_seconds), Trigger.RETRY)
+            self._set_timer(min(self._interval, self._retry_seconds), Trigger.RETRY)
             self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
         else:
-            self._set_clock(self._interval, Trigger.CLOCK)
+            self._set_timer(self._interval, Trigger.TIMER)
             self._retry_seconds = _FIRST_RETRY_SECONDS
 
     async def close(self) -> None:
-        self._disarm()
+        self._stop_waiting()
         self._files.stop()
         await asyncio.wait([self._following], timeout=1)
 
     def _changes(self) -> set[str]:
-        if self._baseline is None:
+        if self._last_digests is None:
             return set()
-        return self._dirty | {path for path, _ in self._baseline.items() ^ self._files.digests.items()}
+        return self._dirty | {path for path, _ in self._last_digests.items() ^ self._files.digests.items()}
 
-    def _take_changes(self) -> None:
+    def _reset_changes(self) -> None:
         self._unverified |= self._changes()
-        self._baseline = self._files.digests
+        self._last_digests = self._files.digests
         self._dirty = set()
         self._changed_during_run = False
 
     def _on_files_updated(self) -> None:
         digests = self._files.digests
-        if self._baseline is None:
-            self._baseline = digests
+        if self._last_digests is None:
+            self._last_digests = digests
         changes = self._changes()
         if self._is_running:
             # A file that is missing or empty may be in the middle of a rewrite with the same bytes.
             written = (path for path in changes if digests.get(path, EMPTY_DIGEST) != EMPTY_DIGEST)
-            self._dirty.update(path for path in written if path in self._baseline)
+            self._dirty.update(path for path in written if path in self._last_digests)
         if changes:
             self._woken.set()
 
@@ -212,7 +216,7 @@ class Triggers:
 
     def _back_off_notifications(self, last_run: Run | None) -> None:
         """Back off when notifications change nothing, since a server may send one on every connection."""
-        comparison = last_run.comparison if last_run and last_run.trigger is Trigger.NOTICE else None
+        comparison = last_run.comparison if last_run and last_run.trigger is Trigger.NOTIFICATION else None
         if comparison and not comparison.differs:
             self._backoff_seconds = min(2 * self._backoff_seconds or _FIRST_RETRY_SECONDS, self._interval)
         else:
@@ -227,40 +231,41 @@ class Triggers:
             self._listening.cancel()
             self._listening = None
         if client:
-            self._listening = asyncio.create_task(self._notice_change(client))
-            self._listening.add_done_callback(self._note_fault)
+            self._listening = asyncio.create_task(self._wait_for_notification(client))
+            self._listening.add_done_callback(self._on_task_done)
 
-    def _disarm(self) -> None:
+    def _stop_waiting(self) -> None:
+        """Cancel the timer, and stop listening for notifications."""
         self._due = None
         self._listen_to(None)
-        if self._clock:
-            self._clock.cancel()
-            self._clock = None
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
 
-    def _set_clock(self, seconds: float, trigger: Trigger) -> None:
+    def _set_timer(self, seconds: float, trigger: Trigger) -> None:
         # Jitter keeps many watchers of one server from arriving together.
         seconds *= random.uniform(0.8, 1.2)
-        self._clock = asyncio.get_running_loop().call_later(seconds, self._on_timer, trigger)
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._on_timer, trigger)
 
     def _on_timer(self, trigger: Trigger) -> None:
-        self._clock = None
+        self._timer = None
         self._set_due(trigger)
 
     def _set_due(self, trigger: Trigger) -> None:
         self._due = self._due or trigger
         self._woken.set()
 
-    def _note_fault(self, task: asyncio.Task[None]) -> None:
+    def _on_task_done(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and task.exception():
-            self._fault = task.exception()
+            self._error = task.exception()
             self._woken.set()
 
-    async def _notice_change(self, client: Client) -> None:
+    async def _wait_for_notification(self, client: Client) -> None:
         await client.wait_for_change()
-        is_our_doing = client.failure is not None and client.failure.kind is FailureKind.STOPPED
-        if not is_our_doing:
+        was_stopped = client.failure is not None and client.failure.kind is FailureKind.STOPPED
+        if not was_stopped:
             await asyncio.sleep(self._backoff_until - time.monotonic())
-            self._set_due(Trigger.NOTICE)
+            self._set_due(Trigger.NOTIFICATION)
         self._listening_to = None
 
 

@@ -34,7 +34,7 @@ class Copies:
         self._children: dict[Path, defaultdict[str, set[str]]] = {}
         remove_abandoned(folder)
 
-    def place_for(self, entry: Entry) -> Path:
+    def folder_for(self, entry: Entry) -> Path:
         """Return the folder for a skill. Raises `InputError` if it cannot be written, so call this first."""
         self._check_entry(entry)
         place = self._folder
@@ -55,7 +55,7 @@ class Copies:
 
     def write(self, entry: Entry) -> Path:
         """Write a skill whose files are all verified, and so are in the blobs. Return its folder."""
-        place = self.place_for(entry)
+        place = self.folder_for(entry)
         self._folder.mkdir(parents=True, exist_ok=True)
         with temporary_path(self._folder / "pull") as staging:
             self._write_via(staging, place, entry)

@@ -24,8 +24,8 @@ def skills(tmp_path):
     return tmp_path / "project" / "skills"
 
 
-def digests(*roots, tell=print):
-    files = WatchedFiles(roots, (), lambda: None, tell)
+def digests(*roots, notify=print):
+    files = WatchedFiles(roots, (), lambda: None, notify)
     asyncio.run(files.load())
     return files.digests
 
@@ -114,7 +114,7 @@ def test_an_ignored_folder_costs_no_watch(skills, monkeypatch):
 def test_too_many_files_are_reported(skills, monkeypatch):
     monkeypatch.setattr(watched_files, "MAX_ENTRIES", 2)
     told = []
-    digests(skills, tell=told.append)
+    digests(skills, notify=told.append)
     assert ["only the first 2 files" in text for text in told] == [True]
 
 

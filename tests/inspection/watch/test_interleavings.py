@@ -101,7 +101,7 @@ class World:
         """With no build under way, the result must now be true even of unreported saves."""
         if self._is_at_rest() and not self.session.state.is_paused:
             before = self.session.state.last_run
-            self.session._triggers._ring(Trigger.CLOCK)
+            self.session._runner.triggers._on_timer(Trigger.TIMER)
             await until(lambda: self._waiting_for or self.session.state.last_run is not before)
             if not self._waiting_for:
                 self.assert_true_result()
@@ -133,7 +133,7 @@ class World:
         await until(lambda: not self._events and not self._is_reporting)
 
     def _is_at_rest(self):
-        is_due = self.session._triggers._woken.is_set() or self.session.state.is_busy
+        is_due = self.session._runner.triggers._woken.is_set() or self.session.state.is_busy
         return not (is_due or self._events or self._is_reporting)
 
     async def _wait_for(self, step):

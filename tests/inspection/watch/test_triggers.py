@@ -116,8 +116,8 @@ def test_a_save_builds_once_and_the_clock_and_a_notice_do_not(project, greeter):
         await project.round_after("src/a.ts")
         before = len(project.rounds)
         # A notice that meets a round of the clock gets no round of its own.
-        await until(lambda: Trigger.NOTICE in project.triggers[before:] or greeter.notify(CHANGED))
-        await until(lambda: Trigger.CLOCK in project.triggers[before:])
+        await until(lambda: Trigger.NOTIFICATION in project.triggers[before:] or greeter.notify(CHANGED))
+        await until(lambda: Trigger.TIMER in project.triggers[before:])
         assert project.builds == 2
 
     project.run(scenario, build=BUILD, interval=2.5)
@@ -151,8 +151,8 @@ def test_a_run_that_always_writes_pauses_the_watch_until_the_file_is_ignored(pro
         assert state.is_outdated and named in state.problem
         assert str(project.folder / ".gitignore") in state.problem
         await project.round_after(".gitignore", named)
-        await until(lambda: Trigger.CLOCK in project.triggers)
-        assert project.triggers[6:8] == [Trigger.SAVE, Trigger.CLOCK]
+        await until(lambda: Trigger.TIMER in project.triggers)
+        assert project.triggers[6:8] == [Trigger.SAVE, Trigger.TIMER]
         assert not project.session.state.is_outdated and not project.session.state.is_paused
 
     project.run(scenario, start=start, build=build, interval=0.8)

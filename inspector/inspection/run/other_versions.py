@@ -1,22 +1,40 @@
-"""Searches earlier captures for listed bytes that the server no longer serves."""
+"""Searches earlier captures and git for other versions of the files in a capture."""
 
 import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from inspector.inspection.queue import Checkpoint
+from inspector.inspection.state import State
 from inspector.model.errors import InputError
-from inspector.model.evidence.capture import Capture, Skill
+from inspector.model.evidence.capture import Capture, Kind, Skill
+from inspector.model.evidence.replies import FailureKind
 from inspector.model.text import show_time
 from inspector.store.history import History
 
-Find = tuple[bytes, str]  # the bytes, and when they were served
+_Version = tuple[bytes, str]  # the bytes, and when they were served
 
 
-def with_recovered_bytes(
+def with_other_versions(
+    capture: Capture, before: State, history: History | None, checkpoint: Checkpoint
+) -> Capture:
+    """Add what earlier captures and git know about the capture's files. Call it on a thread."""
+    if capture.origin.kind is Kind.SERVER and not capture.reopened_from:
+        capture = _with_recovered_bytes(capture, before.earlier_captures, history, checkpoint)
+    was_stopped = capture.failure and capture.failure.kind is FailureKind.STOPPED
+    # If the session has no folder, `capture.source` came from a snapshot, maybe of another machine.
+    if before.source_folder and not was_stopped:
+        from inspector.sources.git.search import search_history
+
+        with capture.secrets.activate():
+            capture = replace(capture, git=search_history(capture, checkpoint) or capture.git)
+    return capture
+
+
+def _with_recovered_bytes(
     capture: Capture, earlier: Sequence[Capture], history: History | None, checkpoint: Checkpoint
 ) -> Capture:
-    """Add the bytes that are found to the capture, so that its snapshot shows the same causes."""
+    """Add listed bytes that the server served earlier, so that a snapshot shows the same causes."""
     skills_before = [(before, {skill.key: skill for skill in before.skills}) for before in earlier]
     recovered = {}
     for skill in capture.skills:
@@ -25,10 +43,10 @@ def with_recovered_bytes(
             row = skill.entry.row_for(uri)
             if row is None or row.digest is None or skill.reads[uri].digest is None:
                 continue
-            finds = (
+            versions = (
                 _in_capture(old, skills.get(skill.key), uri, row.digest) for old, skills in skills_before
             )
-            found = next(filter(None, finds), None) or _in_history(history, uri, row.digest)
+            found = next(filter(None, versions), None) or _in_history(history, uri, row.digest)
             if found:
                 content, when = found
                 with contextlib.suppress(OSError):  # with a full disk, the mismatch stays unexplained
@@ -37,7 +55,7 @@ def with_recovered_bytes(
     return replace(capture, recovered=recovered)
 
 
-def _in_capture(capture: Capture, skill: Skill | None, uri: str, digest: str) -> Find | None:
+def _in_capture(capture: Capture, skill: Skill | None, uri: str, digest: str) -> _Version | None:
     content = capture.blobs.get(digest)
     if skill is None or content is None:
         return None
@@ -49,7 +67,7 @@ def _in_capture(capture: Capture, skill: Skill | None, uri: str, digest: str) ->
     return None
 
 
-def _in_history(history: History | None, uri: str, digest: str) -> Find | None:
+def _in_history(history: History | None, uri: str, digest: str) -> _Version | None:
     with contextlib.suppress(InputError):  # a damaged history is reported when it is next written
         found = history.find(uri, digest) if history else None
         if found:

@@ -15,17 +15,17 @@ _NEVER_SECRET = ("accept", "content-type", "mcp-method", "mcp-name", "mcp-protoc
 class HeaderKeeper:
     """Remembers typed header values, so that the screen can show a numbered mask for each."""
 
-    def __init__(self, own: Mapping[str, str]) -> None:
-        self._own = {name.lower(): value for name, value in own.items()}
+    def __init__(self, configured: Mapping[str, str]) -> None:
+        self._configured = {name.lower(): value for name, value in configured.items()}
         self._typed: list[str] = []
 
     def filled(self, headers: Mapping[str, str]) -> dict[str, str]:
-        """Replace each mask with its value. Raises `InputError` for an unknown mask."""
+        """Replace each mask with its value. Raise `InputError` for an unknown mask."""
         typed = {self._mask_of(value): value for value in self._typed}
         filled = {}
         for name, value in headers.items():
-            if value == MASK and name.lower() in self._own:
-                value = self._own[name.lower()]
+            if value == MASK and name.lower() in self._configured:
+                value = self._configured[name.lower()]
             elif value in typed:
                 value = typed[value]
             elif MASK in value:
@@ -36,7 +36,7 @@ class HeaderKeeper:
     def masked(self, headers: Mapping[str, str]) -> dict[str, str]:
         masked = {}
         for name, value in headers.items():
-            if value == self._own.get(name.lower()):
+            if value == self._configured.get(name.lower()):
                 value = MASK
             elif value and may_be_credential(name, value) and name.lower() not in _NEVER_SECRET:
                 if value not in self._typed:

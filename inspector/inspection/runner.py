@@ -1,0 +1,277 @@
+"""Performs a session's runs: one at the user's request, or one for each change under a watch."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from inspector.config.project.baseline_file import read_baseline
+from inspector.inspection.project_reloading import ProjectReloader, ProjectReloadError
+from inspector.inspection.queue import OperationQueue, Stopped, on_thread
+from inspector.inspection.run.capture import STOPPED, CaptureOptions, Capturer
+from inspector.inspection.run.edit_search import CaptureEditSearch
+from inspector.inspection.run.finish import judge_run, state_after, without_reads
+from inspector.inspection.run.other_versions import with_other_versions
+from inspector.inspection.state import (
+    EarlyResults,
+    Progress,
+    Publisher,
+    Run,
+    Selection,
+    State,
+    Trigger,
+    is_comparable,
+)
+from inspector.inspection.watch.roots import watch_roots
+from inspector.inspection.watch.triggers import RunCause, Triggers
+from inspector.model.errors import InputError
+from inspector.model.evidence.capture import Capture, Depth
+from inspector.model.masker import Masker
+from inspector.model.results.result import Result, SkillResult
+from inspector.model.target import ServerTarget
+from inspector.model.text import some_of
+from inspector.reports.wording import history_summary
+from inspector.store.history import History
+
+SEARCHING = "Searching for edits"
+
+
+class Runner:
+    """Captures and judges a target, and publishes each step. Only `watch` is called outside the queue."""
+
+    def __init__(
+        self,
+        capturer: Capturer,
+        queue: OperationQueue,
+        publisher: Publisher,
+        history: History | None,
+        project: ProjectReloader | None,
+        makes_previews: bool,
+    ) -> None:
+        self.triggers: Triggers | None = None  # set while a watch is on
+        self._capturer = capturer
+        self._queue = queue
+        self._publisher = publisher
+        self._history = history
+        self._project = project
+        self._makes_previews = makes_previews
+        self._is_server = isinstance(capturer.target, ServerTarget)
+        self._target_roots: tuple[Path, ...] = ()
+
+    @property
+    def _state(self) -> State:
+        return self._publisher.state
+
+    async def run(
+        self, depth: Depth = Depth.FULL, again: Selection | None = None, trigger: Trigger | None = None
+    ) -> Result:
+        """Perform one run. With `again`, read only that selection and the skills that changed."""
+        cause = RunCause(trigger)
+        watch = self.triggers if depth is Depth.FULL and again is None else None
+        if watch:
+            cause = await watch.begin_full_run(trigger)
+            trigger = cause.trigger
+        elif self.triggers:
+            self.triggers.begin_partial_run()
+        self._capturer.monitor.begin_run(_run_title(depth, again, trigger))
+        progress = Progress("Connecting" if self._is_server else "Reading")
+        replaces_all = again is None and trigger is None
+        self._publisher.publish(
+            replace(self._state, progress=progress, is_being_replaced=replaces_all, is_paused=False)
+        )
+        try:
+            await self._reload_settings()
+            capture = await self._capture(depth, again, cause)
+            run = await self._judge(capture, trigger)
+            if watch and watch is self.triggers:
+                run = replace(
+                    run, changed_files=cause.changed_files, is_superseded=await watch.end_full_run()
+                )
+        except InputError as error:
+            is_project_problem = isinstance(error, ProjectReloadError)
+            run = Run(trigger, problem=str(error), is_project_problem=is_project_problem)
+            self._end_run(state_after(self._state, run))
+            raise
+        except asyncio.CancelledError:
+            self._end_run(self._state)
+            raise
+        except Exception:
+            self._end_run(replace(self._state, problem="The run failed with an internal error."))
+            raise
+        self._end_run(state_after(self._state, run))
+        assert run.result is not None
+        with contextlib.suppress(asyncio.CancelledError):  # it is too late to stop this run
+            await self.connect_for_notifications()
+            await self._save_to_history(run, run.result)
+        return run.result
+
+    async def watch(self, interval: float, ignored: Sequence[Path]) -> None:
+        """Queue a run for each trigger, until cancelled."""
+        target = self._capturer.target
+        # Found once: a script that is gone for a moment must not take its project out of the watch.
+        self._target_roots = watch_roots(target, None)
+        roots = self._update_roots()
+        triggers = self.triggers = Triggers(target, roots, ignored, interval, self._capturer.monitor.tell)
+        try:
+            if self._state.progress:
+                triggers.begin_partial_run()
+            self._publisher.state = replace(self._state, is_watching=True)  # the queue publishes it next
+            while True:
+                with contextlib.suppress(Stopped):
+                    await self._queue.run(self.connect_for_notifications)
+                trigger = await triggers.next()
+                try:
+                    await self._queue.run(partial(self._run_or_pause, triggers, trigger))
+                except InputError:
+                    pass  # the state reports it
+                except Stopped:
+                    self._publisher.publish(_with_unverified(self._state, triggers.unverified_files))
+        finally:
+            if self.triggers is triggers:
+                self.triggers = None
+                state = _with_unverified(self._state, triggers.unverified_files)
+                self._publisher.publish(replace(state, is_watching=False, is_paused=False))
+            await triggers.close()
+
+    async def connect_for_notifications(self) -> None:
+        """Reconnect so that a watch gets notifications, since a client check stops the run's command."""
+        result = self._state.result
+        if (
+            self.triggers
+            and self._is_server
+            and result
+            and not (result.capture.failure or self._state.problem)
+        ):
+            with contextlib.suppress(InputError):  # the next run reports it
+                await self._capturer.source(result.capture)
+
+    async def with_listed_bytes(self, capture: Capture, trigger: Trigger | None = None) -> Capture:
+        """Search for the listed version of each mismatched file.
+
+        No verdict depends on the search for edits, so Stop ends only that search, and keeps the run.
+        """
+        capture = await on_thread(partial(with_other_versions, capture, self._state, self._history))
+        if capture.failure is STOPPED or not any(skill.rereads for skill in capture.skills):
+            return capture
+        searches = CaptureEditSearch(capture, self._capturer.cache)
+        self._publisher.show_phase(SEARCHING)
+        try:
+            await on_thread(partial(searches.search, self._state.earlier_captures))
+        except asyncio.CancelledError:
+            self._continue_after_stop(trigger)
+        return searches.capture()
+
+    async def _run_or_pause(self, triggers: Triggers, trigger: Trigger) -> None:
+        if triggers.must_pause:
+            await self._capturer.disconnect()  # or the server's own writes would resume the watch
+            problem = await triggers.pause()
+            self._publisher.publish(replace(self._state, problem=problem, is_paused=True))
+        else:
+            await self.run(trigger=trigger)
+
+    def _update_roots(self) -> tuple[Path, ...]:
+        """Return the paths to watch. The state lists them without the project file."""
+        roots = self._target_roots
+        if self._state.source_folder:
+            roots = tuple(dict.fromkeys([*roots, self._state.source_folder.resolve()]))
+        self._publisher.state = replace(self._state, watched=roots)
+        return (*roots, self._project.path) if self._project else roots
+
+    async def _reload_settings(self) -> None:
+        """Read the project file and the baseline again. Raise `InputError` if one is unusable."""
+        if self._project:
+            self._publisher.state = self._project.reloaded(self._state)
+        policy = self._state.policy
+        if policy.baseline:
+            policy = replace(policy, baseline=read_baseline(policy.baseline))
+            self._publisher.state = replace(self._state, policy=policy)
+        if self.triggers:
+            await self.triggers.set_roots(self._update_roots())
+
+    async def _capture(self, depth: Depth, again: Selection | None, cause: RunCause) -> Capture:
+        result = self._state.result
+        masker = Masker(self._capturer.secrets)
+
+        def report(progress: Progress, capture: Capture, previews: Sequence[SkillResult]) -> None:
+            known = self._state.preview.skills if self._state.preview else ()
+            new = masker.masked(tuple(previews[len(known) :]))
+            preview = EarlyResults(masker.masked(capture), known + new) if new else self._state.preview
+            self._publisher.publish(replace(self._state, progress=progress, preview=preview))
+
+        options = CaptureOptions(
+            depth,
+            self._state.source_folder,
+            self._state.policy.hosts,
+            previous=result.capture if result else None,
+            again=again.unmasked(result) if again and result else again,
+            is_watched=self.triggers is not None,
+            makes_previews=self._makes_previews and self._state.is_being_replaced,
+            must_build=cause.must_build,
+        )
+        try:
+            with self._capturer.secrets.activate():
+                return await self._capturer.capture(options, report)
+        except asyncio.CancelledError:
+            capture = self._capturer.take_so_far()
+            self._publisher.show_phase("Stopping")
+            with contextlib.suppress(asyncio.CancelledError):
+                await self._capturer.disconnect()
+            self._continue_after_stop(cause.trigger)
+            return replace(capture, failure=STOPPED)
+
+    async def _judge(self, capture: Capture, trigger: Trigger | None) -> Run:
+        if capture.failure is not STOPPED:
+            self._publisher.show_phase("Checking")
+        try:
+            capture = await self.with_listed_bytes(capture, trigger)
+            return await on_thread(partial(judge_run, capture, trigger, self._state, self._capturer.cache))
+        except asyncio.CancelledError:
+            self._continue_after_stop(trigger)
+            # Drop the reads, since judging them takes the time.
+            capture = replace(without_reads(capture), failure=STOPPED)
+            return judge_run(capture, None, self._state, self._capturer.cache)
+
+    def _continue_after_stop(self, trigger: Trigger | None) -> None:
+        """Clear a cancellation, to publish a partial result. A watch or a closing session wants none."""
+        if trigger or self._queue.is_closed:
+            raise asyncio.CancelledError
+        task = asyncio.current_task()
+        while task and task.uncancel():
+            pass
+
+    def _end_run(self, state: State) -> None:
+        self._publisher.publish(replace(state, progress=None, preview=None, is_being_replaced=False))
+
+    async def _save_to_history(self, run: Run, result: Result) -> None:
+        if self._history is None or not is_comparable(result) or result.capture.carried_from:
+            return
+        summary = history_summary(result)
+        from_watch = run.trigger is not None
+        is_unchanged = run.comparison is not None and not run.comparison.differs
+        try:
+            if not (from_watch and is_unchanged):  # such runs would fill the history
+                await asyncio.to_thread(self._history.add, result.capture, summary, from_watch=from_watch)
+            past = await asyncio.to_thread(self._history.past)
+        except (InputError, OSError) as error:
+            self._capturer.monitor.tell(f"This run was not saved to the history. {error}")
+        else:
+            self._publisher.publish(replace(self._state, history=tuple(past), is_in_history=True))
+
+
+def _with_unverified(state: State, files: Sequence[str]) -> State:
+    """Mark the result as out of date if `files` have changed and no run is coming for them."""
+    if not files or state.result is None or (state.problem and not state.is_paused):
+        return state
+    return replace(state, problem=f"The result is out of date: {some_of(files, 3)} changed after it.")
+
+
+def _run_title(depth: Depth, again: Selection | None, trigger: Trigger | None) -> str:
+    if trigger:
+        return f"Watch: {trigger.value.lower()}"
+    if again:
+        return "Verify a selection again"
+    if depth is Depth.FULL:
+        return "Verify"
+    return "Browse"
