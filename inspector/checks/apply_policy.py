@@ -10,7 +10,7 @@ from inspector.checks.hosts.findings import HOST_LOSES, HOST_REFUSES
 from inspector.checks.rules import other_clients, rules_in, source_folder
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Depth
-from inspector.model.results.baseline import Baseline, Ignore, Known
+from inspector.model.results.baseline import Baseline, FindingId, Ignore
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.results.result import Policy, Result, SkillResult
 
@@ -66,18 +66,20 @@ def _path_of(part: Part, skill: SkillResult) -> str:
     return uris.composed(skill.skill.entry.path_of(part.file))
 
 
-def _identities(finding: Finding, skill: SkillResult | None, capture: Capture, policy: Policy) -> list[Known]:
+def _identities(
+    finding: Finding, skill: SkillResult | None, capture: Capture, policy: Policy
+) -> list[FindingId]:
     """Return the baseline identity of each problem that the finding reports."""
     mask = partial(_as_stored, capture)
     if skill is None:
         # A server-wide problem shows in every reply, so it counts once however many files there are.
         return [
-            Known("", "", finding.rule, mask(_with_method(part, finding)), part.difference)
+            FindingId("", "", finding.rule, mask(_with_method(part, finding)), part.difference)
             for part in _parts_of(finding)
         ]
     label = mask(_label_of(skill, policy))
     identities = [
-        Known(label, mask(_path_of(part, skill)), finding.rule, mask(part.about), part.difference)
+        FindingId(label, mask(_path_of(part, skill)), finding.rule, mask(part.about), part.difference)
         for part in _parts_of(finding)
     ]
     if finding.parts:
@@ -114,7 +116,7 @@ def with_known_marked(
     """
     if policy.baseline is None:
         return findings
-    seen: Counter[Known] = Counter()
+    seen: Counter[FindingId] = Counter()
     marked = []
     for finding in findings:
         if _can_be_known(finding):
@@ -126,15 +128,15 @@ def with_known_marked(
     return marked
 
 
-def _counted(findings: Iterable[Finding], result: Result) -> Counter[Known]:
-    counts: Counter[Known] = Counter()
+def _counted(findings: Iterable[Finding], result: Result) -> Counter[FindingId]:
+    counts: Counter[FindingId] = Counter()
     for finding in filter(_can_be_known, findings):
         skill = result.by_key.get(finding.skill or "")
         counts.update(_identities(finding, skill, result.capture, result.policy))
     return counts
 
 
-def fixed_since_baseline(result: Result) -> Iterator[Known]:
+def fixed_since_baseline(result: Result) -> Iterator[FindingId]:
     """Yield this target's known findings that are gone. Only a complete run can show that."""
     capture = result.capture
     findings = (*result.findings, *result.ignored)
@@ -151,7 +153,7 @@ def fixed_since_baseline(result: Result) -> Iterator[Known]:
             yield known
 
 
-def changed_since_baseline(result: Result) -> list[Known]:
+def changed_since_baseline(result: Result) -> list[FindingId]:
     """Return the accepted mismatches that this run found with a different mismatch in their place."""
     if result.policy.baseline is None:
         return []
@@ -173,7 +175,7 @@ def next_baseline(result: Result, old: Baseline) -> Baseline:
     return replace(old, by_target=by_target | {old.target: counts})
 
 
-def _was_looked_for(known: Known, result: Result) -> bool:
+def _was_looked_for(known: FindingId, result: Result) -> bool:
     capture = result.capture
     if known.rule == source_folder.SOURCE_DIFFERS.name:
         return capture.source is not None

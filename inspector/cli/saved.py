@@ -93,11 +93,11 @@ def import_(file: Path) -> int:
 def remove(name: str) -> None:
     """Remove a saved server, with its secrets, sign-in and history."""
     from inspector.config.servers.saved_servers import saved_servers
-    from inspector.inspection.servers import SECRETS_OUT_OF_REACH, forget_server
+    from inspector.inspection.servers import SECRETS_MAY_REMAIN, forget_server
 
     by_name = {saved.public.name: saved for saved in saved_servers()}
     if not asyncio.run(forget_server(by_name[check_name(name, by_name, "saved server")])):
-        click.echo(SECRETS_OUT_OF_REACH, err=True)
+        click.echo(SECRETS_MAY_REMAIN, err=True)
 
 
 @click.command("sign-out")

@@ -5,7 +5,7 @@ import asyncio
 from inspector.config.servers.saved_servers import SavedServer, remove_server
 from inspector.sources.wire.client import sign_out
 
-SECRETS_OUT_OF_REACH = (
+SECRETS_MAY_REMAIN = (
     "No system keyring is available here. If its secrets were saved in one, they are still there,"
     " under `skills-inspector`."
 )

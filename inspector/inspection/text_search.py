@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import re2
@@ -62,6 +63,7 @@ class TextSearch:
         self._files = ((skill, file, blobs) for skill, blobs in skills for file in skill.files)
 
     def advance(self) -> None:
+        """Search for one time slice. Call it until `is_done`."""
         deadline = time.monotonic() + _SLICE_SECONDS
         for skill, file, blobs in self._files:
             self._search(skill, file, blobs)
@@ -73,9 +75,7 @@ class TextSearch:
         self.is_done = True
 
     def _search(self, skill: SkillResult, file: FileResult, blobs: Blobs) -> None:
-        content = None
-        if file.served:
-            content = blobs.get(file.served.digest)
+        content = blobs.get(file.served.digest) if file.served else None
         if content is None:
             self.unread += 1
             return
@@ -84,15 +84,10 @@ class TextSearch:
             return
         if self._drops_cr:
             content = content.replace(b"\r\n", b"\n")
-        lines: list[LineMatch] = []
-        has_more = False
-        for match in self._matching_lines(content):
-            if len(lines) == limits.SEARCH_LINES_OF_A_FILE:
-                has_more = True
-                break
-            lines.append(match)
+        matches = self._matching_lines(content)
+        lines = tuple(islice(matches, limits.SEARCH_LINES_PER_FILE))
         if lines:
-            self.found.append(FileMatches(skill, file, tuple(lines), has_more))
+            self.found.append(FileMatches(skill, file, lines, has_more=next(matches, None) is not None))
             self.lines += len(lines)
 
     def _matching_lines(self, content: bytes) -> Iterator[LineMatch]:

@@ -122,22 +122,22 @@ def _error_index(whole_lines: Sequence[str]) -> int | None:
     for index in meaningful:
         if _COMPILER_ERROR.match(lines[index]):
             return index
-    thrown = [index for index in meaningful if _RUNTIME_ERROR.match(lines[index])]
-    thrown += _errors_after_a_heading(whole_lines, lines, meaningful)
+    exceptions = [index for index in meaningful if _RUNTIME_ERROR.match(lines[index])]
+    exceptions += _errors_after_a_heading(whole_lines, lines, meaningful)
     # The program survived whatever came before it said that it was up.
-    starts = [index for index in meaningful if _is_start(whole_lines[index]) and index not in thrown]
+    starts = [index for index in meaningful if _is_start(whole_lines[index]) and index not in exceptions]
     start = max(starts, default=0)
-    if thrown and max(thrown) >= start:
-        return max(thrown)
+    if exceptions and max(exceptions) >= start:
+        return max(exceptions)
     meaningful = [index for index in meaningful if index >= start]
     last_resort = meaningful or non_empty
     meaningful = [index for index in meaningful if _may_be_fatal(lines[index])]
     # After its first line, npm gives advice.
     advice = [index for index in meaningful if lines[index].startswith(("npm error", "npm ERR!"))][1:]
     meaningful = [index for index in meaningful if index not in advice]
-    complaints = [index for index in meaningful if _ERROR_WORD.search(lines[index])]
-    labelled = [index for index in complaints if lines[index].lower().startswith(("error", "fatal"))]
-    return max(labelled or complaints or meaningful or last_resort, default=None)
+    with_error_word = [index for index in meaningful if _ERROR_WORD.search(lines[index])]
+    labelled = [index for index in with_error_word if lines[index].lower().startswith(("error", "fatal"))]
+    return max(labelled or with_error_word or meaningful or last_resort, default=None)
 
 
 def _is_start(whole_line: str) -> bool:

@@ -35,7 +35,7 @@ RECORDED_MESSAGE_BYTES = 24 * MIB  # a file of 16 MiB fits, in base64
 RECORDED_LOG_BYTES = 1 * MIB  # of one connection, as are the next two
 RECORDED_BODIES_BYTES = 56 * MIB
 RECORDED_CONNECTION_BYTES = 64 * MIB
-RECORDING_SET_ASIDE_BYTES = 64 * MIB  # the next connection starts a new file
+RECORDING_ROTATION_BYTES = 64 * MIB  # the next connection starts a new file
 RECORDING_BYTES = 256 * MIB
 RECORDED_CONNECTIONS = 50  # only the latest get a timeline
 
@@ -45,7 +45,7 @@ BYTES_IN_FLIGHT = 32 * MIB
 # These truncate what is shown, with a notice. All bytes are still verified.
 PREVIEW_BYTES = 256 * KIB
 SEARCH_LINES = 10_000
-SEARCH_LINES_OF_A_FILE = 200
+SEARCH_LINES_PER_FILE = 200
 REPLY_SHOWN_BYTES = 2 * MIB
 DIFF_BYTES = 4 * MIB
 

@@ -38,7 +38,7 @@ class Masker:
 
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets
-        self._done: dict[int, tuple[object, Any]] = {}  # keeps each original alive, so its id is not reused
+        self._cache: dict[int, tuple[object, Any]] = {}  # keeps each original alive, so its id is not reused
         self._mask_text = functools.lru_cache(maxsize=4096)(secrets.mask)
 
     def masked(self, value: T) -> T:
@@ -70,9 +70,9 @@ class Masker:
         if isinstance(value, Recovery):
             return Recovery(functools.partial(_masked_content, value, self.secrets))
         if isinstance(value, _SHARED):
-            if id(value) not in self._done:
-                self._done[id(value)] = (value, self._masked_fields(value))
-            return self._done[id(value)][1]
+            if id(value) not in self._cache:
+                self._cache[id(value)] = (value, self._masked_fields(value))
+            return self._cache[id(value)][1]
         if dataclasses.is_dataclass(value):
             return self._masked_fields(value)
         return value
@@ -107,8 +107,8 @@ def secrets_of(old: Result, new: Result) -> Secrets:
 
 @functools.cache
 def _fields_to_mask(kind: type) -> list[str]:
-    own = _NEVER_MASKED.get(kind, ())
-    return [field.name for field in dataclasses.fields(kind) if field.name not in own]
+    skipped = _NEVER_MASKED.get(kind, ())
+    return [field.name for field in dataclasses.fields(kind) if field.name not in skipped]
 
 
 def _are_same(ones: Any, others: Any) -> bool:

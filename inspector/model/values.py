@@ -45,8 +45,8 @@ def items(value: Json, *keys: str) -> list[Json]:
 
 
 def string(value: Json, *keys: str) -> str | None:
-    # `member` is inlined, since a run calls this function more than any other.
     """Return the string under these keys, or `None`."""
+    # `member` is inlined, since a run calls this function more than any other.
     for key in keys:
         if not isinstance(value, dict):
             return None
@@ -57,6 +57,7 @@ def string(value: Json, *keys: str) -> str | None:
 
 
 def value_at(fields: Json, path: FieldPath) -> Json:
+    """Return the value at a path, or `ABSENT`."""
     for step in path:
         if isinstance(fields, list) and isinstance(step, int) and step < len(fields):
             fields = fields[step]
@@ -107,11 +108,12 @@ def differences(left: Json, right: Json, path: FieldPath = ()) -> Iterator[Field
 
 def same(left: Json, right: Json) -> bool:
     # Python's own comparison is fast, and wrong only in that True == 1.
+    """Return whether two values are equal as JSON."""
     return left is right or (left == right and _booleans_agree(left, right))
 
 
 def _booleans_agree(left: Json, right: Json) -> bool:
-    """Check two values that Python calls equal for a boolean that faces a number."""
+    """Return false if two values that Python calls equal have a boolean in place of a number."""
     if isinstance(left, dict):
         for key, value in left.items():
             if not isinstance(value, str) and not _booleans_agree(value, right[key]):

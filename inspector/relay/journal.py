@@ -94,7 +94,7 @@ def _open(path: Path) -> int:
 
 def _rotate_if_full(path: Path, file: int) -> str | None:
     """Rename a full recording, and return its new name. Running relays keep writing to it."""
-    if os.fstat(file).st_size < limits.RECORDING_SET_ASIDE_BYTES:
+    if os.fstat(file).st_size < limits.RECORDING_ROTATION_BYTES:
         return None
     older = path.with_name(f"{path.stem}.older{path.suffix}")
     if older.exists() and not recordings.is_recording(older):

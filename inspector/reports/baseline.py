@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from inspector.checks.apply_policy import changed_since_baseline, covers, is_new
-from inspector.model.results.baseline import Ignore, Known
+from inspector.model.results.baseline import FindingId, Ignore
 from inspector.model.results.result import Result
 from inspector.model.text import count, some_of
 from inspector.reports.types import FixedRow, IgnoreRow, PolicyRows
@@ -30,7 +30,7 @@ def describe_policy(result: Result) -> PolicyRows:
     return document
 
 
-def _rows(findings: Iterable[Known]) -> list[FixedRow]:
+def _rows(findings: Iterable[FindingId]) -> list[FixedRow]:
     return [
         {"rule": known.rule, "skill": known.skill, "file": known.file, "about": known.about}
         for known in dict.fromkeys(known.place for known in findings)

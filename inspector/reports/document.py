@@ -174,10 +174,10 @@ def _other_client(view: ClientView, capture: Capture) -> OtherClientRow:
 def _sees_the_same(view: ClientView, capture: Capture) -> bool:
     """Return whether the client got the whole listing, with this run's declaration and entries."""
     offer = client_views.offer_in(view)
-    if offer is None or not offer.has_skills or not offer.is_whole:
+    if offer is None or not offer.has_skills or not offer.is_complete:
         return False
     own = client_views.Offer.of(capture.handshake, capture.pages)
-    return own.is_whole and same(offer.declaration, own.declaration) and same(offer.entries, own.entries)
+    return own.is_complete and same(offer.declaration, own.declaration) and same(offer.entries, own.entries)
 
 
 def describe_finding(result: Result, finding: Finding) -> FindingRow:

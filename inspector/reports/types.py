@@ -9,7 +9,7 @@ from typing import Annotated, Final, Literal, NotRequired, TypeAlias, TypedDict,
 from inspector.model.evidence.capture import Found, Kind
 from inspector.model.results.comparison import Change, Concern
 from inspector.model.results.findings import Severity
-from inspector.model.results.result import FileStatus, Odd, SkillStatus, Verdict
+from inspector.model.results.result import FileStatus, Outlier, SkillStatus, Verdict
 from inspector.model.results.review import ReviewKind
 from inspector.model.results.timeline import Mark, Reach
 from inspector.model.secrets.detect import MASK
@@ -185,7 +185,7 @@ class StampRow(TypedDict):
 
 class DiskRow(StampRow):
     path: str
-    odd_one_out: Odd | None
+    odd_one_out: Outlier | None
 
 
 class FileRow(TypedDict):

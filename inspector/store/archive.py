@@ -170,14 +170,14 @@ def _without_secrets(capture: Capture) -> Capture:
     """Drop the files and entries that contain a credential, and record them as left out."""
     if not capture.secrets:
         return capture
-    tainted = {
+    with_secret = {
         digest
         for digest in {read.digest for read in capture.reads()}
         if capture.secrets.found_in(capture.blobs.get(digest) or b"")
     }
 
     def clean(reads: Mapping[str, Read]) -> dict[str, Read]:
-        return {uri: read for uri, read in reads.items() if read.digest not in tainted}
+        return {uri: read for uri, read in reads.items() if read.digest not in with_secret}
 
     def clean_skill(skill: Skill) -> Skill:
         return replace(
@@ -187,15 +187,14 @@ def _without_secrets(capture: Capture) -> Capture:
             respellings=clean(skill.respellings),
         )
 
-    dropped = {
-        uri: None for skill in capture.skills for uri, read in skill.reads.items() if read.digest in tainted
-    }
-    # A masked entry would be judged as if the server had sent it so.
-    hidden = {s.key for s in capture.skills if capture.secrets.mask_json(s.entry.raw) != s.entry.raw}
-    left_out = [LeftOut(uri, "it contains a credential", unreadable=True) for uri in dropped]
+    reads = (pair for skill in capture.skills for pair in skill.reads.items())
+    dropped_uris = dict.fromkeys(uri for uri, read in reads if read.digest in with_secret)
+    # Masking an entry is not enough: it would be judged as if the server had sent the mask.
+    dropped_keys = {s.key for s in capture.skills if capture.secrets.mask_json(s.entry.raw) != s.entry.raw}
+    left_out = [LeftOut(uri, "it contains a credential", unreadable=True) for uri in dropped_uris]
     left_out += [
         LeftOut(key, "its entry contains a credential", unreadable=True, hides_skills=True)
-        for key in sorted(hidden)
+        for key in sorted(dropped_keys)
     ]
-    skills = tuple(clean_skill(skill) for skill in capture.skills if skill.key not in hidden)
+    skills = tuple(clean_skill(skill) for skill in capture.skills if skill.key not in dropped_keys)
     return replace(capture, skills=skills, left_out=(*capture.left_out, *left_out))

@@ -1,7 +1,7 @@
 """Converts a capture to compressed JSON Lines, and back.
 
 Each reply and each skill has a line, to which later lines refer by number. The capture's own line is last.
-So a page is stored once however many skills came in it, and no step holds the GIL for long.
+So a page is stored once however many skills it has, and no step holds the GIL for long.
 """
 
 import json

@@ -99,7 +99,7 @@ def write_text(path: Path, text: str, mode: int = 0o666) -> None:
 
 
 def write_new(path: Path, content: bytes) -> None:
-    """Create a file and its folders, and flush it to disk. Fails if the file exists."""
+    """Create a file and its folders, and flush it to disk. Fail if the file exists."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as stream:
         stream.write(content)

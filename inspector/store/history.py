@@ -15,7 +15,7 @@ from inspector.model.text import show_time
 from inspector.store import archive
 from inspector.store.files import data_folder, data_path
 
-MAX_RUNS = 20  # runs that the user asked for, and as many runs of a watch
+MAX_RUNS = 20  # of the user's own runs, and again of a watch's runs
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class History:
         return self._path.exists() and self._path.stat().st_size > 0
 
     def add(self, capture: Capture, summary: str, *, from_watch: bool = False) -> None:
-        """Save a run in one transaction. Runs of a watch push out only each other, never the user's own."""
+        """Save a run in one transaction. A watch's runs evict only each other, never the user's own."""
         data_folder()
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
         self._path.touch(mode=0o600)

@@ -26,7 +26,7 @@ def starts_as_recording(start: bytes) -> bool:
 
 
 def is_recording(path: Path) -> bool:
-    """Return whether a file is a recording. An empty file with the suffix is one that is not used yet."""
+    """Return whether a file is a recording. An empty file with the suffix counts as one."""
     try:
         if not path.is_file():
             return False
@@ -54,7 +54,7 @@ def make_folder_for(path: Path) -> None:
 
 
 def create_empty(path: Path) -> None:
-    """Create an empty recording if there is none, so that it can be watched. Raises `InputError`."""
+    """Create an empty recording if there is none, so that it can be watched. Raise `InputError`."""
     try:
         make_folder_for(path)
         path.touch(0o600)

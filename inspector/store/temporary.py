@@ -73,7 +73,7 @@ def _locked(lock: Path) -> Iterator[bool]:
 
 
 def _remove(path: Path, lock: Path) -> None:
-    """The lock file goes last, so that a later run tries again if the path cannot be removed now."""
+    """Remove the path, then its lock file, so that a later run tries again after a failure."""
     with suppress(OSError):
         if path.is_dir():
             shutil.rmtree(path)

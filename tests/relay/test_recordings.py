@@ -289,7 +289,7 @@ def test_each_cut_is_announced_and_is_no_mismatch(greeter, file, monkeypatch, li
 def test_a_full_file_is_rotated(greeter, file, monkeypatch):
     transcribe(greeter, file, *BOTH)
     before = file.read_bytes()
-    monkeypatch.setattr(limits, "RECORDING_SET_ASIDE_BYTES", len(before))
+    monkeypatch.setattr(limits, "RECORDING_ROTATION_BYTES", len(before))
     transcribe(greeter, file, *BOTH)
     assert file.with_name("host.older.skillsrec").read_bytes() == before
     result = judged(file)

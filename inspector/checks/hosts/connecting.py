@@ -63,7 +63,7 @@ def _not_offered(host: Host, capture: Capture, client: ClientView) -> Iterator[L
         who = f"a client that connects as this host does, named {client.caller.name}"
     if offer.has_none or any(page.error_code == MISSING_CAPABILITY for page in client.pages):
         yield host.loss(Extent.EVERY_SKILL, HostRefusal(f"no skill is offered to {who}", fixes.OFFER))
-    elif offer.is_whole:
+    elif offer.is_complete:
         refusal = HostRefusal(f"the skill is not offered to {who}", fixes.OFFER)
         for skill in capture.skills:
             if skill.found is Found.LISTED and skill.entry.uri and skill.entry.uri not in offer.entries:

@@ -131,10 +131,10 @@ def _offer_difference(own: Offer, other: Offer, view: ClientView) -> str | None:
     missing = [uri for uri in own.entries if uri not in other.entries]
     if other.has_none and not other.entries:
         return f"see no skills, but this run saw {len(own.entries):,}"
-    if missing and other.is_whole:
+    if missing and other.is_complete:
         return f"miss {count(len(missing), 'skill')}, such as {shorten(missing[0], 200)}"
     extra = [uri for uri in other.entries if uri not in own.entries]
-    if extra and own.is_whole:
+    if extra and own.is_complete:
         return f"see {count(len(extra), 'more skill')}, such as {shorten(extra[0], 200)}"
     if not same(_with_defaults(own.declaration), _with_defaults(other.declaration)):
         return f"see the declaration {show_value(other.declaration)}, not {show_value(own.declaration)}"

@@ -10,7 +10,7 @@ from inspector.checks.rules import completeness, integrity
 from inspector.model.evidence.capture import MISPLACED_IN_PLUGIN, Depth, LeftOut, Skill
 from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.results.findings import Finding, Severity
-from inspector.model.results.result import FileResult, FileStatus, Odd, OnDisk, SkillResult, Stamp
+from inspector.model.results.result import FileResult, FileStatus, OnDisk, Outlier, SkillResult, Stamp
 from inspector.model.text import count
 
 SOURCE_DIFFERS = Rule(
@@ -105,7 +105,7 @@ def _on_disk(context: SkillContext, local: Skill, file: FileResult) -> OnDisk:
     return OnDisk(path, Stamp(row.digest, row.size), _outlier(row.digest, file))
 
 
-def _outlier(disk: str | None, file: FileResult) -> Odd | None:
+def _outlier(disk: str | None, file: FileResult) -> Outlier | None:
     listed = file.listed.digest if file.listed else None
     served = file.served.digest if file.served else None
     # A side without a digest, such as an unread file or a dynamic listing, agrees with the others.
@@ -115,12 +115,12 @@ def _outlier(disk: str | None, file: FileResult) -> Odd | None:
     if disk == listed == served:
         return None
     if listed == served:
-        return Odd.DISK
+        return Outlier.DISK
     if disk == served:
-        return Odd.LISTING
+        return Outlier.LISTING
     if disk == listed:
-        return Odd.SERVED
-    return Odd.ALL
+        return Outlier.SERVED
+    return Outlier.ALL
 
 
 def _difference(file: FileResult, disk: OnDisk) -> str | None:
@@ -156,7 +156,9 @@ def without_repeats(findings: tuple[Finding, ...], result: SkillResult) -> tuple
     rules = (integrity.DIGEST_MISMATCH.name, integrity.FILE_UNLISTED.name)
     faulty = {finding.file for finding in findings if finding.rule in rules}
     reported = {
-        file.uri for file in result.files if file.uri in faulty and file.disk and file.disk.odd is Odd.SERVED
+        file.uri
+        for file in result.files
+        if file.uri in faulty and file.disk and file.disk.odd is Outlier.SERVED
     }
     return tuple(
         finding for finding in findings if finding.rule != SOURCE_DIFFERS.name or finding.file not in reported

@@ -14,7 +14,7 @@ from inspector.config.servers.protected_variables import is_blanked_by_claude_co
 from inspector.config.servers.variables import VARIABLE, key_of
 from inspector.model.command_lines import expand_home
 from inspector.model.errors import InputError
-from inspector.model.secrets.known_secrets import SHORTEST_ECHO
+from inspector.model.secrets.known_secrets import MIN_SECRET_LENGTH
 from inspector.model.secrets.patterns import may_be_credential
 from inspector.model.values import items, member, string
 from inspector.store.files import data_path
@@ -77,7 +77,7 @@ def _content_of(entry: ConfigEntry, name: str) -> str:
     except InputError as error:
         raise Unusable(f"a file that it names cannot be read. {str(error).removesuffix('.')}") from error
     entry.notes.append(f"It takes the content of {name}. A saved server stores the current content.")
-    if len(content) >= SHORTEST_ECHO:
+    if len(content) >= MIN_SECRET_LENGTH:
         entry.secrets.append(content)
     return content
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 from inspector.config.parse_file import check_format_version, parse_json, read_text
 from inspector.model.errors import InputError
-from inspector.model.results.baseline import Baseline, Known
+from inspector.model.results.baseline import Baseline, FindingId
 from inspector.model.values import Json, member, string
 from inspector.store.files import write_text
 
@@ -24,7 +24,7 @@ def read_baseline(baseline: Baseline) -> Baseline:
     rows = member(document, _KEY)
     if not isinstance(rows, list):
         raise InputError(f"{path} is not a baseline of findings: it has no list `{_KEY}`.")
-    by_target: defaultdict[str, Counter[Known]] = defaultdict(Counter)
+    by_target: defaultdict[str, Counter[FindingId]] = defaultdict(Counter)
     for number, row in enumerate(rows, 1):
         rule = (string(row, "rule") or "").strip()
         if not rule or type(row.get("count", 1)) is not int:
@@ -32,7 +32,9 @@ def read_baseline(baseline: Baseline) -> Baseline:
         target, skill, file, about, difference = (
             string(row, key) or "" for key in ("target", "skill", "file", "about", "difference")
         )
-        by_target[target.strip()][Known(skill, file, rule, about, difference.strip())] += row.get("count", 1)
+        by_target[target.strip()][FindingId(skill, file, rule, about, difference.strip())] += row.get(
+            "count", 1
+        )
     # Drop counts below 1: they accept nothing, but would be written back as 1.
     return replace(baseline, by_target={target: +counts for target, counts in by_target.items() if +counts})
 
@@ -57,7 +59,7 @@ def write_baseline(baseline: Baseline) -> None:
     write_text(baseline.path, f'{{\n  "format_version": {FORMAT_VERSION},\n  "{_KEY}": {rows}\n}}\n')
 
 
-def _row(target: str, known: Known, count: int) -> Json:
+def _row(target: str, known: FindingId, count: int) -> Json:
     fields = {"target": target} | asdict(known)
     row: dict[str, Json] = {key: value for key, value in fields.items() if value}
     if count > 1:

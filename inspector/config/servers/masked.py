@@ -18,7 +18,7 @@ from inspector.config.servers.variables import (
 )
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK, credentials_of, split_command_line, split_url, without_known
-from inspector.model.secrets.known_secrets import SHORTEST_ECHO
+from inspector.model.secrets.known_secrets import MIN_SECRET_LENGTH
 from inspector.model.secrets.patterns import may_be_credential
 from inspector.model.settings import PAIR_KINDS, PATH_KINDS, Setting, ValueKind
 from inspector.model.target import SECRET_SETTINGS, ServerTarget, map_settings
@@ -34,7 +34,7 @@ def masked(target: ServerTarget) -> ServerTarget:
     partly_masked = replace(map_settings(target, SECRET_SETTINGS, _masked_value), known_secrets=())
     # A secret that was found by its name in one setting may appear without a name in another.
     literal = credentials_of(map_texts(target, lambda text: "" if VARIABLE.search(text) else text))
-    repeated = [secret for secret in literal if len(secret) >= SHORTEST_ECHO]
+    repeated = [secret for secret in literal if len(secret) >= MIN_SECRET_LENGTH]
     secrets = sorted({*target.known_secrets, *repeated}, key=len, reverse=True)
     hide = partial(without_known, target=replace(target, known_secrets=tuple(secrets)))
     return map_texts(partly_masked, hide)

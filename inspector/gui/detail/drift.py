@@ -12,15 +12,15 @@ from inspector.gui.worker import Worker
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.edits import EditSearch, search_key
-from inspector.model.results.result import FileResult, Odd, Stamp
+from inspector.model.results.result import FileResult, Outlier, Stamp
 from inspector.model.text import short_digest, show_size
 
 _SECONDS_PER_SEARCH = 2
 _ODD_SENTENCES = {
-    Odd.DISK: "The source folder differs from both the listing and what is served.",
-    Odd.LISTING: "The listing differs from both the source folder and what is served.",
-    Odd.SERVED: "What is served differs from both the listing and the source folder.",
-    Odd.ALL: "The source folder, the listing and what is served all differ.",
+    Outlier.DISK: "The source folder differs from both the listing and what is served.",
+    Outlier.LISTING: "The listing differs from both the source folder and what is served.",
+    Outlier.SERVED: "What is served differs from both the listing and the source folder.",
+    Outlier.ALL: "The source folder, the listing and what is served all differ.",
 }
 
 

@@ -9,10 +9,15 @@ from inspector.gui import badges
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.table import Column
-from inspector.model.results.result import FileResult, Odd, SkillResult, Stamp
+from inspector.model.results.result import FileResult, Outlier, SkillResult, Stamp
 from inspector.model.text import shorten, show_size
 
-_ODD_ONES = {Odd.DISK: "Disk", Odd.LISTING: "Listing", Odd.SERVED: "Served", Odd.ALL: "All differ"}
+_ODD_ONES = {
+    Outlier.DISK: "Disk",
+    Outlier.LISTING: "Listing",
+    Outlier.SERVED: "Served",
+    Outlier.ALL: "All differ",
+}
 _NOTHING = muted_cell("—")
 
 StampOf = Callable[[Any], Stamp | None]

@@ -19,7 +19,7 @@ from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.nodes import Node, listed, notice
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
-from inspector.inspection.servers import SECRETS_OUT_OF_REACH, forget_server
+from inspector.inspection.servers import SECRETS_MAY_REMAIN, forget_server
 from inspector.model.secrets.detect import masked_address
 from inspector.model.target import ServerTarget
 from inspector.sources.targets import checked
@@ -109,7 +109,7 @@ class SavedServersDialog(AsyncDialog):
         question = f"Remove {saved.public.name}? This also deletes its secrets, sign-in and history."
         if await ask(self, "Remove Server", question, (), "Remove") is not None:
             if not await self._worker.call(forget_server(saved)):
-                self.problem.say(SECRETS_OUT_OF_REACH, NOTICE)
+                self.problem.say(SECRETS_MAY_REMAIN, NOTICE)
             self.outdated.add(saved.public.saved_id)
             await self._reload()
 

@@ -16,18 +16,18 @@ class Offer:
 
     declaration: Json
     entries: Mapping[str, Json]  # by URI
-    is_whole: bool  # false if the listing was truncated, or a page got no reply
+    is_complete: bool  # false if the listing was truncated, or a page got no reply
 
     @classmethod
     def of(cls, handshake: Handshake | None, pages: tuple[Reply, ...]) -> "Offer":
         entries = (entry for page in pages for entry in items(page.result, "skills"))
         by_uri = {string(entry, "uri") or "": entry for entry in entries}
-        is_whole = False
+        is_complete = False
         if pages and pages[-1].failure:
-            is_whole = pages[-1].failure.answered
+            is_complete = pages[-1].failure.answered
         elif pages:
-            is_whole = member(pages[-1].result, "nextCursor") is None
-        return cls(handshake.declaration if handshake else None, by_uri, is_whole)
+            is_complete = member(pages[-1].result, "nextCursor") is None
+        return cls(handshake.declaration if handshake else None, by_uri, is_complete)
 
     @property
     def has_skills(self) -> bool:
@@ -37,7 +37,7 @@ class Offer:
     @property
     def has_none(self) -> bool:
         """Whether a host is known to get no skills. If the listing is incomplete, that is unknown."""
-        return not isinstance(self.declaration, dict) or (self.is_whole and not self.entries)
+        return not isinstance(self.declaration, dict) or (self.is_complete and not self.entries)
 
 
 def offer_in(view: ClientView) -> Offer | None:
@@ -55,12 +55,12 @@ def view_for_host(capture: Capture, name: str, era: Era, *, declares_extension: 
         era = capture.handshake.era
     if declares_extension and era is capture.handshake.era:
         return None
-    alike = (
+    similar = (
         view
         for view in capture.looks
         if view.caller.era is era and view.caller.declares_extension == declares_extension
     )
-    return next((view for view in alike if not view.caller.is_host), None)
+    return next((view for view in similar if not view.caller.is_host), None)
 
 
 def describe(view: ClientView) -> str:
@@ -84,7 +84,7 @@ def describe_offer(view: ClientView) -> str:
     if failure and not offer.entries:
         return f"no listing: {str(failure).rstrip('.')}"
     skills = count(len(offer.entries), "skill")
-    if not offer.is_whole:
+    if not offer.is_complete:
         skills = f"the first {skills}"
     return f"{skills}, protocol {view.handshake.revision}"
 
@@ -99,8 +99,8 @@ def is_rejected(capture: Capture, view: ClientView) -> bool:
     if capture.handshake.era is Era.MODERN:
         return view.caller.era is not Era.LEGACY
     # A legacy server may allow only one session, so it must have accepted another client after ours.
-    is_let_in = any(other.handshake for other in capture.looks)
-    return is_let_in and view.caller.era is not Era.MODERN
+    accepted_another = any(other.handshake for other in capture.looks)
+    return accepted_another and view.caller.era is not Era.MODERN
 
 
 def unanswered_failure(capture: Capture, view: ClientView) -> Failure | None:

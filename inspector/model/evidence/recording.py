@@ -22,7 +22,7 @@ class RecordedRequest:
 
 @dataclass(frozen=True)
 class HostConnection:
-    """One start of the server by a host."""
+    """One connection of a host to the server, as the relay recorded it."""
 
     number: int  # 0 means that the recording has no connection
     client_name: str | None = None

@@ -24,7 +24,7 @@ _LOG_EXCHANGES = 20_000
 _STDERR_LINES = 5_000
 _RECENT_RUNS = 100
 _NO_SECRETS = Secrets()
-_TYPEABLE_ESCAPES = re.compile(r'(?:\\["/\\]|\\u[0-9a-fA-F]{4})+')
+_JSON_ESCAPES = re.compile(r'(?:\\["/\\]|\\u[0-9a-fA-F]{4})+')
 
 
 def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
@@ -38,7 +38,7 @@ def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
 def log_line(raw: bytes, secrets: Secrets) -> str:
     """Return a line that a server or a build printed, masked and cut to length."""
     # A colour code can be in the middle of a secret, or between it and its name.
-    plain = without_colours(raw[: 2 * LOG_LINE_BYTES + secrets.reach].decode("latin-1")).encode("latin-1")
+    plain = without_colours(raw[: 2 * LOG_LINE_BYTES + secrets.lookahead].decode("latin-1")).encode("latin-1")
     return excerpt(plain, LOG_LINE_BYTES, secrets).rstrip()
 
 
@@ -47,7 +47,7 @@ def _contains(raw: bytes, pattern: re.Pattern[str]) -> bool:
     text = raw.decode(errors="replace")
     if pattern.search(text):
         return True
-    unescaped, escapes = _TYPEABLE_ESCAPES.subn(lambda found: json.loads(f'"{found[0]}"'), text)
+    unescaped, escapes = _JSON_ESCAPES.subn(lambda found: json.loads(f'"{found[0]}"'), text)
     return bool(escapes and pattern.search(unescaped))
 
 
@@ -61,11 +61,11 @@ class Body:
     __slots__ = ("_is_log", "_raw", "secrets", "size")
 
     def __init__(self, raw: bytes, secrets: Secrets, *, is_log: bool = False) -> None:
-        """`is_log` marks an error or a log message, which is also masked by pattern."""
+        """Keep the start of `raw`. An error or a log message (`is_log`) is also masked by pattern."""
         self._is_log = is_log
         self.size = len(raw)  # before any cut
         if len(raw) > BODY_CHARACTERS:
-            raw = raw[: BODY_CHARACTERS + secrets.reach + 1]
+            raw = raw[: BODY_CHARACTERS + secrets.lookahead + 1]
         self._raw = raw
         self.secrets = secrets
 
@@ -189,9 +189,8 @@ class Exchange:
     connection: Connection | None = None
     transport: Transport | None = None
     is_modern: bool = False
-    edited_headers: Mapping[str, str] | None = field(
-        default=None, repr=False
-    )  # of a manual request; not masked
+    # Of a manual request, and not masked.
+    edited_headers: Mapping[str, str] | None = field(default=None, repr=False)
 
     @property
     def request(self) -> str:
@@ -270,18 +269,14 @@ class ServerLog:
 
     def __init__(self) -> None:
         self._lines: deque[LogLine] = deque(maxlen=_STDERR_LINES)
-        self._run: RunMark | None = None
+        self.run: RunMark | None = None  # the run that new lines belong to
         self._lock = threading.Lock()
         self.total = 0
-
-    def begin_run(self, title: str, started: float | None = None) -> None:
-        """Start the run that later lines belong to."""
-        self._run = RunMark(title, started or time.time())
 
     def add(self, *lines: str, written: float | None = None, run: RunMark | None = None) -> None:
         written = written or time.time()
         with self._lock:
-            self._lines.extend(LogLine(text, written, run or self._run) for text in lines[-_STDERR_LINES:])
+            self._lines.extend(LogLine(text, written, run or self.run) for text in lines[-_STDERR_LINES:])
             self.total += len(lines)
 
     def last(self, number: int) -> list[str]:

@@ -11,7 +11,7 @@ OUTSIDE_PATH = "(path)"  # a folder or a file that is not below the baseline's f
 
 
 @dataclass(frozen=True, order=True, slots=True)
-class Known:
+class FindingId:
     """The masked identity of a finding. It stays the same when lines move or the wording changes."""
 
     skill: str  # its label; empty for the server as a whole
@@ -21,7 +21,7 @@ class Known:
     difference: str = ""  # of a mismatch: its cause, or a hash of the two sides
 
     @property
-    def place(self) -> "Known":
+    def place(self) -> "FindingId":
         """The same identity without the difference."""
         return replace(self, difference="")
 
@@ -33,11 +33,11 @@ class Baseline:
     path: Path
     target: str = UNNAMED_SERVER  # a project's server, a path that starts with `./`, or one of the above
     is_only_server: bool = False  # no other server of the project uses this file
-    # For each target, how often it showed each finding. Version 1 named no target, so its key is "".
-    by_target: Mapping[str, Mapping[Known, int]] = field(default_factory=dict)
+    # For each target, how often it had each finding. Version 1 named no target, so its key is "".
+    by_target: Mapping[str, Mapping[FindingId, int]] = field(default_factory=dict)
 
     def owns(self, target: str) -> bool:
-        """Return whether this target may call the findings of `target` fixed, and remove them."""
+        """Return whether this target may report the findings of `target` as fixed, and remove them."""
         if target == self.target:
             return True
         if self.is_only_server and self.target == UNNAMED_SERVER:
@@ -46,16 +46,17 @@ class Baseline:
         return self.is_only_server and target != OUTSIDE_PATH and not target.startswith("./")
 
     @cached_property
-    def accepted(self) -> Counter[Known]:
+    def accepted(self) -> Counter[FindingId]:
         """The findings of all targets. Each target that shares the file accepts them all."""
-        accepted: Counter[Known] = Counter()
+        accepted: Counter[FindingId] = Counter()
         for counts in self.by_target.values():
             accepted |= Counter(counts)
         return accepted
 
     @cached_property
-    def own(self) -> Counter[Known]:
-        own: Counter[Known] = Counter()
+    def own(self) -> Counter[FindingId]:
+        """The findings of the targets that this one `owns`."""
+        own: Counter[FindingId] = Counter()
         for target in filter(self.owns, self.by_target):
             own |= Counter(self.by_target[target])
         return own

@@ -10,7 +10,7 @@ from pathlib import Path
 from inspector.model import uris
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Found, Skill
-from inspector.model.results.baseline import Baseline, Ignore, Known
+from inspector.model.results.baseline import Baseline, FindingId, Ignore
 from inspector.model.results.findings import Cause, Finding, Severity
 from inspector.model.results.timeline import ConnectionTimeline
 from inspector.model.text import count
@@ -64,7 +64,7 @@ class Stamp:
     size: int | None
 
 
-class Odd(StrEnum):
+class Outlier(StrEnum):
     """Which of the disk, the listing and the served bytes disagrees with the others."""
 
     DISK = "disk"
@@ -79,7 +79,7 @@ class OnDisk:
 
     path: str  # relative to the source folder, with forward slashes
     stamp: Stamp | None  # `None` if the file is not in the folder
-    odd: Odd | None  # `None` if all agree
+    odd: Outlier | None  # `None` if all agree
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -294,7 +294,7 @@ class Result:
     ignored: tuple[Finding, ...] = ()
     not_checked: tuple[str, ...] = ()  # what this run did not check and why, one sentence each
     hosts: tuple[HostResult, ...] = ()
-    fixed: tuple[Known, ...] = ()  # what the baseline has, and this run no longer finds
+    fixed: tuple[FindingId, ...] = ()  # what the baseline has, and this run no longer finds
     timelines: tuple[ConnectionTimeline, ...] = ()  # of each connection of a recording, in its order
 
     @cached_property

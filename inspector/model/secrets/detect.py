@@ -38,13 +38,13 @@ _QUERY_PAIR = re.compile(r"(?<=[?&#])([^=?&#\s]{1,200})=([^&#\s]*)")
 # Pairs inside JSON, or inside a connection string.
 _EMBEDDED = re.compile(r""""([\w.-]{1,60})"\s*:\s*"((?:[^"\\]|\\.)+)"|(?<=;)\s*([\w .-]{1,60})=([^;]+)""")
 # The same in single quotes, or with the escapes of JSON inside a string.
-_EMBEDDED_OTHERWISE = re.compile(r"""(?:'|\\+")([\w.-]{1,60})(?:'|\\+")\s*:\s*(?:'|\\+")([^'"\\]+)""")
+_EMBEDDED_REQUOTED = re.compile(r"""(?:'|\\+")([\w.-]{1,60})(?:'|\\+")\s*:\s*(?:'|\\+")([^'"\\]+)""")
 # A token on its own: mixed case with digits, or a vendor's prefix and a long tail.
 _BARE_TOKEN = re.compile(r"(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z])\w[\w+=-]{19,}|[a-z]+(?:_[a-z]+)?_[^\W_]{20,})")
 _HEADER_NAME = re.compile(r"(?i)x-[\w-]+:?|authorization:?|bearer")
-_PASSING_ON = ("-e", "--env", "-H", "--header")
+_FORWARDING_OPTIONS = ("-e", "--env", "-H", "--header")
 _SHELL_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s;&|]|[&;|](?=[^\s&|]))+""")
-_SHELL_MARKS = "\"';&|() "
+_SHELL_PUNCTUATION = "\"';&|() "
 _SCRIPT_OPTION = re.compile(r"(?i)-[a-z]{0,3}c|/[ck]|-command")  # as in `sh -c` and `cmd /c`
 # The shell fills these in, so they only say where a secret is.
 _SHELL_REFERENCE = re.compile(r"""["']?(\$(env:)?[A-Za-z_]\w*|%\w+%|\$\(.*|`.*)["']?""")
@@ -62,9 +62,9 @@ _NAMED_ARGUMENT = re.compile(r"([\w.-]+)(=|:\s*(?!//))(.+)", re.DOTALL)
 class _Finder:
     """Finds credentials in settings. Each method returns its text masked, and adds to `found`."""
 
-    def __init__(self, counts: Callable[[str, str], bool] = may_be_credential) -> None:
+    def __init__(self, is_secret: Callable[[str, str], bool] = may_be_credential) -> None:
         self.found: list[str] = []
-        self._counts = counts
+        self._is_secret = is_secret
         self._is_in_script = False
 
     def url(self, url: str) -> str:
@@ -78,7 +78,7 @@ class _Finder:
 
     def argument(self, argument: str, previous: str = "") -> str:
         if previous in ("-u", "--user") and ":" in argument and not re.fullmatch(r"\d+:\d+", argument):
-            self._note(argument, argument.partition(":")[2])
+            self._record(argument, argument.partition(":")[2])
             return MASK
         if self._is_in_script and _SHELL_REFERENCE.fullmatch(argument):
             return argument
@@ -91,7 +91,7 @@ class _Finder:
             return f"-p{MASK}"
         argument = PRIVATE_KEY.sub(self._hide, argument)
         argument = _EMBEDDED.sub(self._hide_embedded, argument)
-        argument = _EMBEDDED_OTHERWISE.sub(self._hide_embedded, argument)
+        argument = _EMBEDDED_REQUOTED.sub(self._hide_embedded, argument)
         if _URL.match(argument):
             return self.url(argument)
         argument = _BARE_USERINFO.sub(self._hide_userinfo, argument)
@@ -99,13 +99,13 @@ class _Finder:
             return self._script(argument)
         named = _NAMED_ARGUMENT.fullmatch(argument)
         if named:
-            return self._named(*named.groups(), is_passed_on=previous in _PASSING_ON)
+            return self._named(*named.groups(), is_forwarded=previous in _FORWARDING_OPTIONS)
         if len(_SHELL_WORD.findall(argument)) > 1:
             return self._command_line(argument)
         if "://" in argument:
             return self.url(argument)
         if _BARE_TOKEN.fullmatch(argument) and looks_generated(argument):
-            self._note(argument)
+            self._record(argument)
             return MASK
         return KNOWN_TOKEN.sub(self._hide, argument)
 
@@ -113,21 +113,21 @@ class _Finder:
         """Search a header, variable or option. Parts count too, since a server may echo only the token."""
         value = value.strip()
         self.argument(value)
-        if not self._counts(name, value) or is_switch(value):
+        if not self._is_secret(name, value) or is_switch(value):
             return
-        self._note(value, SCHEME.sub("", value, count=1), value.strip(_SHELL_MARKS))
+        self._record(value, SCHEME.sub("", value, count=1), value.strip(_SHELL_PUNCTUATION))
         if _URL.match(value) or value.startswith("{"):
             return
         if name.lower() == "cookie":
-            self._note(*(cookie.partition("=")[2] for cookie in value.split(";")))
+            self._record(*(cookie.partition("=")[2] for cookie in value.split(";")))
         elif "=" in value.rstrip("="):  # the first value of a connection string
-            self._note(re.split(r"[;\s]", value)[0])
-        self._note(*(part for part in re.split(r"[\s:;,]", value) if looks_random(part)))
+            self._record(re.split(r"[;\s]", value)[0])
+        self._record(*(part for part in re.split(r"[\s:;,]", value) if looks_random(part)))
 
-    def _named(self, name: str, separator: str, value: str, *, is_passed_on: bool) -> str:
+    def _named(self, name: str, separator: str, value: str, *, is_forwarded: bool) -> str:
         if self._is_in_script and _SHELL_REFERENCE.fullmatch(SCHEME.sub("", value)):
             return name + separator + value
-        if is_secret_name(name) or (is_passed_on and may_be_credential(name, value)):
+        if is_secret_name(name) or (is_forwarded and may_be_credential(name, value)):
             self.pair(name, value)
             words = _SHELL_WORD.findall(value)
             if separator == "=" and len(words) > 1:  # a variable before a command
@@ -147,11 +147,11 @@ class _Finder:
         masked = iter(self.command([_unquoted(word) for word in _SHELL_WORD.findall(line)]))
         return _SHELL_WORD.sub(lambda word: word[0].replace(_unquoted(word[0]), next(masked)), line)
 
-    def _note(self, *values: str) -> None:
+    def _record(self, *values: str) -> None:
         self.found += [value for value in values if value and value != MASK]
 
     def _hide(self, match: re.Match[str]) -> str:
-        self._note(match[0], unquote(match[0]))
+        self._record(match[0], unquote(match[0]))
         return MASK
 
     def _hide_userinfo(self, match: re.Match[str]) -> str:
@@ -159,15 +159,15 @@ class _Finder:
             return MASK
         user, _, password = match[0].partition(":")
         as_header = base64.b64encode(utf8(unquote(f"{user}:{password}"))).decode()
-        self._note(password or user, unquote(password or user), as_header)
+        self._record(password or user, unquote(password or user), as_header)
         return MASK
 
     def _hide_parameter(self, match: re.Match[str]) -> str:
         name, value = match.groups()
         if not value or not may_be_credential(name, unquote(value)):
             return match[0]
-        if self._counts(name, unquote(value)):
-            self._note(value, unquote(value))
+        if self._is_secret(name, unquote(value)):
+            self._record(value, unquote(value))
         return f"{name}={MASK}"
 
     def _hide_embedded(self, match: re.Match[str]) -> str:
@@ -238,14 +238,17 @@ def masked_address(target: ServerTarget, *, windows: bool = sys.platform == "win
 
 
 def without_known(text: str, target: ServerTarget) -> str:
+    """Mask the target's `known_secrets`, which may not look like credentials."""
     for secret in target.known_secrets:
         text = text.replace(secret, MASK)
     return text
 
 
-def credentials_of(target: ServerTarget, counts: Callable[[str, str], bool] = may_be_credential) -> list[str]:
-    """Return the credentials in a server's settings. `counts` is one of the two tests in patterns.py."""
-    finder = _Finder(counts)
+def credentials_of(
+    target: ServerTarget, is_secret: Callable[[str, str], bool] = may_be_credential
+) -> list[str]:
+    """Return the credentials in a server's settings. `is_secret` is a test from patterns.py."""
+    finder = _Finder(is_secret)
     for setting in SECRET_SETTINGS:
         value = setting.value_in(target)
         if setting.kind is ValueKind.URL:
@@ -280,4 +283,5 @@ def identity_of(credentials: Iterable[str]) -> str | None:
 
 
 def utf8(text: str) -> bytes:
+    """Encode text, including any lone surrogates."""
     return text.encode("utf-8", "surrogatepass")

@@ -27,30 +27,30 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
 
 @dataclass(frozen=True)
 class _Layer:
-    """One encoding, and how to undo it."""
+    """One encoding: the pattern of its escapes, and how to decode one."""
 
     pattern: re.Pattern[bytes]
-    undo: Callable[[re.Match[bytes]], bytes]
+    decode: Callable[[re.Match[bytes]], bytes]
 
     def spans_in_original(self, original: bytes, spans: list[Span]) -> list[Span]:
         """Map spans in the decoded text back to `original`."""
-        starts = [0]  # in the decoded text, where each stretch after a piece starts
-        shifts = [0]  # how much further on that stretch is in the original
-        for piece in self.pattern.finditer(original):
-            shifts.append(shifts[-1] + len(piece[0]) - len(self.undo(piece)))
-            starts.append(piece.end() - shifts[-1])
+        starts = [0]  # in the decoded text, where the part after each escape starts
+        shifts = [0]  # how much later that part starts in the original
+        for escape in self.pattern.finditer(original):
+            shifts.append(shifts[-1] + len(escape[0]) - len(self.decode(escape)))
+            starts.append(escape.end() - shifts[-1])
 
-        def place_of(offset: int) -> int:
+        def start_of(offset: int) -> int:
             return offset + shifts[bisect.bisect_right(starts, offset) - 1]
 
         def end_of(offset: int) -> int:
             """Map the end of a span, leaving out a line break that follows it."""
-            end = place_of(offset)
+            end = start_of(offset)
             while original[end - 1 : end].isspace():
                 end -= 1
             return end
 
-        return [(place_of(start), end_of(end)) for start, end in spans]
+        return [(start_of(start), end_of(end)) for start, end in spans]
 
 
 _BACKSLASHES = _Layer(
@@ -74,9 +74,9 @@ def find_all(wanted: Collection[bytes], content: bytes, layers: Sequence[_Layer]
             spans.append((start, start + len(needle)))
             start = content.find(needle, start + len(needle))
     for depth, layer in enumerate(layers, 1):
-        undone, changes = layer.pattern.subn(layer.undo, content)
+        decoded, changes = layer.pattern.subn(layer.decode, content)
         if changes:
-            deeper = find_all(wanted, undone, layers[depth:])
+            deeper = find_all(wanted, decoded, layers[depth:])
             if deeper:
                 spans += layer.spans_in_original(content, deeper)
             break

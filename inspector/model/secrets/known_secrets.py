@@ -18,7 +18,7 @@ from inspector.model.secrets.patterns import is_credential, looks_generated
 from inspector.model.target import ServerTarget
 
 # Shorter values turn up in ordinary text by chance, so they are masked only in logs, as whole words.
-SHORTEST_ECHO = 8
+MIN_SECRET_LENGTH = 8
 _SHORTEST_IN_LOGS = 3
 
 _active: ContextVar["Secrets | None"] = ContextVar("active secrets", default=None)
@@ -31,7 +31,7 @@ class Secrets:
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._values: frozenset[str] = frozenset()
         self._spellings: frozenset[bytes] = frozenset()
-        self._short: tuple[re.Pattern[bytes], ...] = ()
+        self._short_patterns: tuple[re.Pattern[bytes], ...] = ()
         self.add(*values)
         _all.add(self)
 
@@ -53,10 +53,10 @@ class Secrets:
         new = set(values) - self._values
         self._values |= new
         self._spellings |= {spelling for value in new for spelling in _spellings_of(value)}
-        self._short += tuple(
+        self._short_patterns += tuple(
             re.compile(rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))%s(?![A-Za-z0-9])" % re.escape(utf8(value)))
             for value in new
-            if _SHORTEST_IN_LOGS <= len(value) < SHORTEST_ECHO
+            if _SHORTEST_IN_LOGS <= len(value) < MIN_SECRET_LENGTH
         )
 
     def __iter__(self) -> Iterator[str]:
@@ -66,10 +66,10 @@ class Secrets:
         return bool(self._spellings)
 
     @property
-    def reach(self) -> int:
+    def lookahead(self) -> int:
         """How many bytes past a cut must be searched to recognise a secret that spans the cut."""
         return max(
-            log_patterns.REACH, encoded_search.LONGEST_ESCAPE * max(map(len, self._spellings), default=0)
+            log_patterns.LOOKAHEAD, encoded_search.LONGEST_ESCAPE * max(map(len, self._spellings), default=0)
         )
 
     @contextlib.contextmanager
@@ -85,13 +85,13 @@ class Secrets:
         return bool(self and encoded_search.find_all(self._spellings, content))
 
     def mask(self, text: str) -> str:
-        if not self or len(text) < SHORTEST_ECHO:
+        if not self or len(text) < MIN_SECRET_LENGTH:
             return text
         return self.masked_start(text, len(text))
 
     def masked_start(self, text: str, length: int) -> str:
         """Return the first `length` characters, with no part of a secret in them."""
-        seen = utf8(text[: length + self.reach])
+        seen = utf8(text[: length + self.lookahead])
         return self.mask_bytes(seen, len(utf8(text[:length]))).decode("utf-8", "surrogatepass")
 
     def mask_bytes(self, content: bytes, length: int | None = None) -> bytes:
@@ -100,18 +100,18 @@ class Secrets:
             return content[:length]
         if length is None:
             length = len(content)
-        return _without(
-            content, encoded_search.find_all(self._spellings, content[: length + self.reach]), length
+        return _mask_spans(
+            content, encoded_search.find_all(self._spellings, content[: length + self.lookahead]), length
         )
 
     def mask_log_bytes(self, content: bytes, length: int) -> bytes:
         """Mask the start of a log or an error text: also short secrets, and whatever looks like a secret."""
-        seen = content[: length + self.reach]
+        seen = content[: length + self.lookahead]
         spans = log_patterns.find_secrets(seen)
-        spans += [found.span() for pattern in self._short for found in pattern.finditer(seen)]
+        spans += [found.span() for pattern in self._short_patterns for found in pattern.finditer(seen)]
         if self:
             spans += encoded_search.find_all(self._spellings, seen)
-        return _without(content, spans, length)
+        return _mask_spans(content, spans, length)
 
     def mask_log(self, text: str) -> str:
         content = utf8(text)
@@ -142,7 +142,7 @@ class Secrets:
         return value
 
 
-def _without(content: bytes, spans: list[encoded_search.Span], length: int) -> bytes:
+def _mask_spans(content: bytes, spans: list[encoded_search.Span], length: int) -> bytes:
     """Return the first `length` bytes, with a mask in place of each span."""
     parts = []
     kept_from = 0
@@ -169,7 +169,7 @@ def _spellings_of(value: str) -> Iterator[bytes]:
     lines = [line.strip() for line in value.replace("\\n", "\n").splitlines()]
     key_lines = [line for line in lines if looks_generated(line) and " " not in line]
     for part in {value, "".join(lines), "".join(key_lines), *key_lines}:
-        if len(part) >= SHORTEST_ECHO:
+        if len(part) >= MIN_SECRET_LENGTH:
             yield from map(utf8, (part, part.replace(" ", "+"), html.escape(part), unquote(part)))
             # Escapes inside base64 cannot be decoded by the search.
             for written in {utf8(part), quote(utf8(part), safe="").encode(), json.dumps(part)[1:-1].encode()}:

@@ -1,4 +1,4 @@
-"""Find secrets in logs and error texts by pattern, since a server can print one that we were never given.
+"""Finds secrets in logs and error texts by pattern, since a server can print one that we were never given.
 
 Skill content is never searched this way: it is full of sample keys, and a mask could hide what it says.
 """
@@ -18,7 +18,7 @@ from inspector.model.secrets.patterns import (
 )
 
 # How far past a cut the text is read, to recognise a secret that spans the cut.
-REACH = 1000
+LOOKAHEAD = 1000
 
 _NAME = re.compile(
     r"""(?<![\w.-])(?:([\w.-]{1,80}+)(?:\\*+["'])?+([ \t]*+(?:=>?|:)[ \t]*+)|(--[\w-]{1,80}+) )"""
@@ -82,7 +82,7 @@ def find_secrets(content: bytes) -> list[Span]:
 
 
 def is_secret_field(name: str, value: str) -> bool:
-    """Return whether a named value in a log is a secret. Looking random is not enough: request ids do."""
+    """Return whether a named value in a log is a secret. Randomness is not enough: think of request ids."""
     if name.lower() == "key" and not looks_generated(value):
         return False  # the key of a map or a cache
     return is_secret_name(name) and is_credential(name, value) and not _PLACEHOLDER.fullmatch(value)

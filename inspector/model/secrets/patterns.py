@@ -1,6 +1,6 @@
 """Decides whether a named value, such as a header or a variable, is a credential. There are two tests.
 
-`may_be_credential` is cautious, and decides which of the user's settings we write down.
+`may_be_credential` is cautious, and decides which of the user's settings may be saved as plain text.
 `is_credential` is strict, and decides what is masked in a server's text, where caution would hide skills.
 """
 
@@ -23,7 +23,7 @@ _SECRET_NAME = re.compile(
     r"(?i)token(?!iz)|secret|passw|passphrase|credential|cookie|bearer|signature|authorization"
     r"|(api|access|private)key|(?<![a-z])(key|auth|pass|pwd|pat|sig|jwt)(?![a-z])|(?-i:[a-z]Key\b)"
 )
-_PLACE_NAME = re.compile(r"(?i:[-_](file|path|dir|sock)$|^--no-)|^PWD$")
+_LOCATION_NAME = re.compile(r"(?i:[-_](file|path|dir|sock)$|^--no-)|^PWD$")
 # `PROJECT_KEY` and `AUTH` are often a plain word. These names leave no doubt.
 _SURELY_SECRET_NAME = re.compile(
     r"(?i)token(?!iz)|secret|passw|passphrase|credential|cookie|bearer|signature|authorization"
@@ -61,7 +61,9 @@ _READABLE_WORD = re.compile(
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name) or ABBREVIATED_NAME.search(name)) and not _PLACE_NAME.search(name)
+    return bool(_SECRET_NAME.search(name) or ABBREVIATED_NAME.search(name)) and not _LOCATION_NAME.search(
+        name
+    )
 
 
 def is_switch(value: str) -> bool:
@@ -70,21 +72,21 @@ def is_switch(value: str) -> bool:
 
 def looks_generated(text: str) -> bool:
     """Return whether any word is unlike those in a name that a person chose, such as `k8s-deploy`."""
-    return bool(_odd_words(text))
+    return bool(_unreadable_words(text))
 
 
 def looks_random(text: str) -> bool:
     """Return whether the text contains a generated string. One short word like `UseG1GC` is not enough."""
     for part in text.split():
-        odd = _odd_words(part)
-        if len(odd) > 1 or any(len(word) >= _LONG_WORD for word in odd):
+        unreadable = _unreadable_words(part)
+        if len(unreadable) > 1 or any(len(word) >= _LONG_WORD for word in unreadable):
             return True
-        if odd and _PASSWORD_SYMBOL.search(part):
+        if unreadable and _PASSWORD_SYMBOL.search(part):
             return True
     return False
 
 
-def _odd_words(text: str) -> list[str]:
+def _unreadable_words(text: str) -> list[str]:
     return [word for word in _WORD.findall(text) if not _READABLE_WORD.fullmatch(word)]
 
 

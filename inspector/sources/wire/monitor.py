@@ -15,6 +15,5 @@ class Monitor:
 
     def begin_run(self, title: str, started: float | None = None) -> RunMark:
         """Start a new run in both logs."""
-        run = self.traffic.begin_run(title, started)
-        self.log.begin_run(title, run.started)
+        run = self.log.run = self.traffic.begin_run(title, started)
         return run

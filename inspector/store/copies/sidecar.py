@@ -52,20 +52,20 @@ class Sidecar:
     uri: str
     digests: Mapping[str, str | None]  # by path
 
-    def other_provider(self, now: Provider) -> str | None:
-        """Describe this copy's server if it is not `now`, or may not be. Otherwise return `None`."""
-        then = self.provider
-        if not self._has_address(now.address):
-            return f"another server, {then.address}"
-        if then.cwd is None or then.settings is None:
+    def other_provider(self, current: Provider) -> str | None:
+        """Describe this copy's server if it is not `current`, or may not be. Otherwise return `None`."""
+        recorded = self.provider
+        if not self._has_address(current.address):
+            return f"another server, {recorded.address}"
+        if recorded.cwd is None or recorded.settings is None:
             return None
-        if now.cwd is None or now.settings is None:
-            if then.cwd or then.settings:
+        if current.cwd is None or current.settings is None:
+            if recorded.cwd or recorded.settings:
                 return "a server whose working directory or settings a snapshot cannot confirm"
             return None
-        if then.cwd != now.cwd:
-            return f"another server, whose working directory was {then.cwd} as seen from the copies"
-        if then.settings != now.settings:
+        if recorded.cwd != current.cwd:
+            return f"another server, whose working directory was {recorded.cwd} as seen from the copies"
+        if recorded.settings != current.settings:
             return "another server, which had other headers or variables"
         return None
 
@@ -77,16 +77,16 @@ class Sidecar:
         return bool(re.fullmatch(pattern, self.provider.address))
 
 
-def read_sidecar(place: Path) -> Sidecar:
-    """Read the sidecar of a copy. Raises `InputError` if the folder is not a copy."""
+def read_sidecar(copy: Path) -> Sidecar:
+    """Read the sidecar of a copy. Raise `InputError` if the folder is not a copy."""
     try:
-        record = strict_json.load_file((place / SIDECAR).read_bytes())
+        record = strict_json.load_file((copy / SIDECAR).read_bytes())
     except (OSError, ValueError):
-        raise InputError(f"{place} is in the way: it is not a copy that was pulled.") from None
+        raise InputError(f"{copy} is in the way: it is not a copy that was pulled.") from None
     version = member(record, "format_version")
     if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{place} is in the way: its {SIDECAR} has an unknown format."
+            f"{copy} is in the way: its {SIDECAR} has an unknown format."
             " If a newer Skills Inspector wrote it, update."
         )
     server = member(record, "server")
@@ -100,7 +100,7 @@ def read_sidecar(place: Path) -> Sidecar:
     return Sidecar(version, provider, string(record, "uri") or "", digests)
 
 
-def write_sidecar(place: Path, provider: Provider, entry: Entry) -> None:
+def write_sidecar(copy: Path, provider: Provider, entry: Entry) -> None:
     manifest = [
         {"path": entry.path_of(row.uri), "uri": row.uri, "digest": row.digest, "size": row.size}
         for row in entry.rows
@@ -111,7 +111,7 @@ def write_sidecar(place: Path, provider: Provider, entry: Entry) -> None:
         "uri": entry.uri,
         "manifest": manifest,
     }
-    write_new(place / SIDECAR, f"{json.dumps(record, indent=2)}\n".encode())
+    write_new(copy / SIDECAR, f"{json.dumps(record, indent=2)}\n".encode())
 
 
 def _working_directory(target: ServerTarget, folder: Path) -> str:

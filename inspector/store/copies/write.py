@@ -35,34 +35,34 @@ class Copies:
         remove_abandoned(folder)
 
     def folder_for(self, entry: Entry) -> Path:
-        """Return the folder for a skill. Raises `InputError` if it cannot be written, so call this first."""
+        """Return the folder for a skill. Raise `InputError` if it cannot be written, so call this first."""
         self._check_entry(entry)
-        place = self._folder
+        copy = self._folder
         for part in uris.segments(entry.root or ""):
-            if place != self._folder and (place / SIDECAR).exists():
-                raise InputError(f"{place} is the copy of another skill.")
-            other_spellings = self._spellings_in(place, part) - {part}
+            if copy != self._folder and (copy / SIDECAR).exists():
+                raise InputError(f"{copy} is the copy of another skill.")
+            other_spellings = self._spellings_in(copy, part) - {part}
             if other_spellings:
                 raise InputError(
-                    f"{place / min(other_spellings)} is in the way: its name differs only by case."
+                    f"{copy / min(other_spellings)} is in the way: its name differs only by case."
                 )
-            place /= part
-            if is_link(place) or (place.exists() and not place.is_dir()):
-                raise InputError(f"{place} is in the way.")
-        if place.exists():
-            self._check_replaceable(place, entry)
-        return place
+            copy /= part
+            if is_link(copy) or (copy.exists() and not copy.is_dir()):
+                raise InputError(f"{copy} is in the way.")
+        if copy.exists():
+            self._check_replaceable(copy, entry)
+        return copy
 
     def write(self, entry: Entry) -> Path:
         """Write a skill whose files are all verified, and so are in the blobs. Return its folder."""
-        place = self.folder_for(entry)
+        copy = self.folder_for(entry)
         self._folder.mkdir(parents=True, exist_ok=True)
         with temporary_path(self._folder / "pull") as staging:
-            self._write_via(staging, place, entry)
-        self._remember_names(place)
-        return place
+            self._write_via(staging, copy, entry)
+        self._remember_names(copy)
+        return copy
 
-    def _write_via(self, staging: Path, place: Path, entry: Entry) -> None:
+    def _write_via(self, staging: Path, copy: Path, entry: Entry) -> None:
         new = staging / "new"
         old = staging / "old"
         try:
@@ -75,16 +75,16 @@ class Copies:
                         f"{path} contains a credential of this connection, which a copy would leak."
                     )
                 write_new(new / path, content)
-                if (place / path).is_file():  # keep permissions that the user set, such as an executable bit
-                    (new / path).chmod((place / path).stat().st_mode & 0o777)
+                if (copy / path).is_file():  # keep permissions that the user set, such as an executable bit
+                    (new / path).chmod((copy / path).stat().st_mode & 0o777)
             write_sidecar(new, self._provider, entry)
-            place.parent.mkdir(parents=True, exist_ok=True)
-            if place.exists():
-                move(place, old)
-            move(new, place)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if copy.exists():
+                move(copy, old)
+            move(new, copy)
         finally:
-            if old.exists() and not place.exists():
-                move(old, place)
+            if old.exists() and not copy.exists():
+                move(old, copy)
 
     def _spellings_in(self, parent: Path, name: str) -> set[str]:
         """Return the names in `parent` that a file system may treat as `name`. Lists each folder once."""
@@ -96,10 +96,10 @@ class Copies:
             self._children[parent] = children
         return self._children[parent][folded(name)]
 
-    def _remember_names(self, place: Path) -> None:
-        while place != self._folder:
-            self._spellings_in(place.parent, place.name).add(place.name)
-            place = place.parent
+    def _remember_names(self, copy: Path) -> None:
+        while copy != self._folder:
+            self._spellings_in(copy.parent, copy.name).add(copy.name)
+            copy = copy.parent
 
     def _check_entry(self, entry: Entry) -> None:
         for row in entry.rows:
@@ -121,20 +121,20 @@ class Copies:
                 f"The skill uses the name {SIDECAR}, which is reserved for the record of a copy."
             )
 
-    def _check_replaceable(self, place: Path, entry: Entry) -> None:
-        sidecar = read_sidecar(place)
+    def _check_replaceable(self, copy: Path, entry: Entry) -> None:
+        sidecar = read_sidecar(copy)
         if uris.canonical(sidecar.uri) != uris.canonical(entry.uri or ""):
-            raise InputError(f"{place} is in the way: it is a copy of another skill.")
+            raise InputError(f"{copy} is in the way: it is a copy of another skill.")
         other = sidecar.other_provider(self._provider)
         if other:
             raise InputError(
-                f"{place} is in the way: it is a copy from {other}. Remove it, or pull elsewhere."
+                f"{copy} is in the way: it is a copy from {other}. Remove it, or pull elsewhere."
             )
 
         # HFS+ returns every name decomposed.
         recorded = {unicodedata.normalize("NFC", path): digest for path, digest in sidecar.digests.items()}
-        for file in sorted(place.rglob("*")):
-            path = unicodedata.normalize("NFC", file.relative_to(place).as_posix())
+        for file in sorted(copy.rglob("*")):
+            path = unicodedata.normalize("NFC", file.relative_to(copy).as_posix())
             if path == SIDECAR or (file.is_dir() and not is_link(file)):
                 continue
             if path not in recorded and _AUTO_CREATED.search(path):
@@ -143,4 +143,4 @@ class Copies:
             if not is_ordinary or recorded.pop(path, None) != digest_of(file.read_bytes()):
                 raise InputError(f"{file} was added or changed since the last pull.")
         if recorded:
-            raise InputError(f"{place / min(recorded)} was removed since the last pull.")
+            raise InputError(f"{copy / min(recorded)} was removed since the last pull.")

@@ -56,7 +56,7 @@ class _Output(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         assert not isinstance(data, str)
         *lines, rest = (self._unfinished + data).split(b"\n")
-        self._unfinished = rest[: LOG_LINE_BYTES + self._secrets.reach + 1]
+        self._unfinished = rest[: LOG_LINE_BYTES + self._secrets.lookahead + 1]
         masked = [log_line(line, self._secrets) for line in lines]
         self._log.add(*masked)
         self.lines += masked

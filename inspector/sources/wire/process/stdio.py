@@ -132,7 +132,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
     def _log(self, data: bytes) -> None:
         secrets = self._recorder.secrets
         *lines, rest = (self._stderr_line + data).rsplit(b"\n", _STDERR_LINES_PER_CHUNK)
-        self._stderr_line = rest[: 2 * LOG_LINE_BYTES + secrets.reach]
+        self._stderr_line = rest[: 2 * LOG_LINE_BYTES + secrets.lookahead]
         self._recorder.monitor.log.add(*(log_line(line, secrets) for line in lines))
 
     def _exit_failure(self, code: int | None) -> Failure:
