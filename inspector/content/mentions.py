@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from inspector.content import links
 
-UNSPACED_SCRIPTS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts with no space before a file name
+UNSPACED_SCRIPTS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # languages with no space before a file name
 
 _MAX_PATH_LENGTH = 300
 # Matched backward from the end of a name.

@@ -88,6 +88,7 @@ class _Pairing(Generic[_Item]):
     def by_traits(
         self, traits: Callable[[_Item], list[int]], remaining: Iterable[_Item], min_shared: int
     ) -> None:
+        """Pair items that share enough traits, which are hashes of their parts."""
         if not (self.removed and self.added):
             return
         removed = {name: traits(item) for name, item in self.removed.items()}

@@ -26,7 +26,7 @@ class Side:
         self.listings_only = listings_only
         self._name = self.capture.reopened_from or self.capture.origin.name
         self.omissions = Omissions(self.capture)
-        # A saved listing has no bytes, so a file outside the manifest cannot make it differ.
+        # A saved listing has no bytes, so files outside the manifest do not matter.
         self._used = {
             key: used_by(skill, self.omissions.in_skill(skill.skill), self.capture)
             for key, skill in self.skills.items()

@@ -106,7 +106,7 @@ class SkillComparer:
         added, unsure_new = self._split_missing(only_right, self._left, old)
         files += [FileChange(Change.UNKNOWN, file, None) for file in unsure_old]
         files += [FileChange(Change.UNKNOWN, None, file) for file in unsure_new]
-        files += self._moves(removed, added, old)
+        files += self._unmatched_files(removed, added, old)
         files.sort(key=lambda file: (file.file.path != uris.SKILL_FILE, file.file.path))
         return files
 
@@ -134,10 +134,10 @@ class SkillComparer:
                 unsure.append(file)
         return missing, unsure
 
-    def _moves(
+    def _unmatched_files(
         self, removed: list[FileResult], added: list[FileResult], old: SkillResult
     ) -> Iterator[FileChange]:
-        """Yield the removed, added and renamed files."""
+        """Yield each file that only one side has, as removed, added or renamed."""
         renamed = {}
         if removed and added:
             renamed = renamed_files(removed, added, old, self._left, self._right)

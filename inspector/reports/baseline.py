@@ -80,28 +80,24 @@ def unaccepted_details(document: PolicyRows, how_to_update: str) -> list[tuple[s
     """Say why a mismatch is new although the baseline has a line for it."""
     if "baseline" not in document:
         return []
-    changed = document["baseline"]["changed"]
-    outdated = document["baseline"]["outdated"]
+    changed = some_of([_line(row) for row in document["baseline"]["changed"]], 3)
+    outdated = some_of([_line(row) for row in document["baseline"]["outdated"]], 3)
     details = []
     if changed:
-        details.append(("Changed", f"{_mismatches(changed)}: not the difference that was accepted"))
+        details.append(("Changed", f"{changed}: not the difference that was accepted"))
     if outdated:
         advice = "format 1 does not say which difference was accepted. Review, then update the baseline"
-        details.append(("Accept again", f"{_mismatches(outdated)}: {advice} {how_to_update}"))
+        details.append(("Accept again", f"{outdated}: {advice} {how_to_update}"))
     return details
-
-
-def _mismatches(rows: list[FixedRow]) -> str:
-    return some_of([fixed_line(row) for row in rows], 3)
 
 
 def fixed_lines(document: PolicyRows) -> list[str]:
     if "baseline" not in document:
         return []
-    return [fixed_line(row) for row in document["baseline"]["fixed"]]
+    return [_line(row) for row in document["baseline"]["fixed"]]
 
 
-def fixed_line(row: FixedRow) -> str:
+def _line(row: FixedRow) -> str:
     where = "/".join(filter(None, (row["skill"], row["file"]))) or "the server"
     if row["about"]:
         return f"{row['rule']} in {where} ({row['about']})"

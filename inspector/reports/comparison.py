@@ -14,7 +14,7 @@ from inspector.reports.diffs.changed_text import Texts, contents, has_text_to_sh
 from inspector.reports.diffs.excerpts import no_diff
 from inspector.reports.diffs.rows import RowBudget, diff_start
 from inspector.reports.document import describe_finding, describe_findings, describe_stamp, describe_target
-from inspector.reports.review_rows import describe_item
+from inspector.reports.review_views import describe_item
 from inspector.reports.types import (
     FORMAT_VERSION,
     ComparisonDocument,
@@ -24,7 +24,7 @@ from inspector.reports.types import (
     FileSide,
     SkillChangeRow,
 )
-from inspector.reports.views import WIDEST_SHORT_VALUE
+from inspector.reports.views import MAX_SHORT_VALUE
 from inspector.reports.wording import (
     LISTINGS_ONLY,
     NOTICE,
@@ -34,8 +34,8 @@ from inspector.reports.wording import (
     describe_release,
 )
 
-_ROWS_OF_A_FILE = 5000
-_ROWS_OF_A_REPORT = 50_000
+_MAX_ROWS_PER_FILE = 5000
+_MAX_ROWS_PER_REPORT = 50_000
 
 
 def comparison_document(comparison: Comparison) -> ComparisonDocument:
@@ -79,7 +79,7 @@ class _ChangeRows:
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._rows_left = _ROWS_OF_A_REPORT
+        self._rows_left = _MAX_ROWS_PER_REPORT
         self._needing_diffs: list[tuple[FileChange, FileChangeRow]] = []
 
     def of_skills(self) -> list[SkillChangeRow]:
@@ -153,8 +153,8 @@ class _ChangeRows:
             row["old"] = field.left
         if field.right is not ABSENT:
             row["new"] = field.right
-        shown = (show_value(value, WIDEST_SHORT_VALUE + 1) for value in (field.left, field.right))
-        if max(map(len, shown)) > WIDEST_SHORT_VALUE:
+        shown = (show_value(value, MAX_SHORT_VALUE + 1) for value in (field.left, field.right))
+        if max(map(len, shown)) > MAX_SHORT_VALUE:
             row["excerpt"] = self._excerpt((value_text(field.left), value_text(field.right)))
         return row
 
@@ -162,12 +162,12 @@ class _ChangeRows:
         if self._rows_left <= 0:
             size = show_size(max(len(text or b"") for text in texts))
             where = f"Not shown: a text of {size}. The window shows it, and so does `diff --skill URI`."
-            start = no_diff(f"a report shows {count(_ROWS_OF_A_REPORT, 'line')}", where)
+            start = no_diff(f"a report shows {count(_MAX_ROWS_PER_REPORT, 'line')}", where)
         else:
-            granted = min(self._rows_left, _ROWS_OF_A_FILE)
-            room = RowBudget(granted)
-            start = diff_start(*texts, room, context=2)
-            self._rows_left -= granted - room.rows
+            granted = min(self._rows_left, _MAX_ROWS_PER_FILE)
+            budget = RowBudget(granted)
+            start = diff_start(*texts, budget, context=2)
+            self._rows_left -= granted - budget.rows
         return {**start, "old": "old", "new": "new"}
 
 

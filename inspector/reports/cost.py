@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -75,11 +74,11 @@ class Costs:
     blobs: Blobs
     by_digest: dict[str, FileCost] = field(default_factory=dict)  # may come from an earlier run
     server: Cost = field(default_factory=Cost)
-    skills: dict[str, Cost] = field(default_factory=dict)
     _counted: dict[str, FileCost] = field(default_factory=dict)  # by canonical URI
     _skill_files: set[str] = field(default_factory=set)
 
     def add(self, skill: SkillResult) -> Cost:
+        """Add a skill to the server's total, and return its own cost."""
         cost = Cost(listed=_listed_tokens(skill), dynamic_skills=int(skill.skill.entry.dynamic))
         self.server.listed += cost.listed
         self.server.dynamic_skills += cost.dynamic_skills
@@ -89,7 +88,6 @@ class Costs:
             is_skill_file = file.uri == own_uri
             cost.add_file(file_cost, is_skill_file=is_skill_file)
             self._add_to_server(uris.canonical(file.uri), file_cost, is_skill_file=is_skill_file)
-        self.skills[skill.key] = cost
         return cost
 
     def _add_to_server(self, uri: str, file: FileCost, *, is_skill_file: bool) -> None:
@@ -115,20 +113,14 @@ class Costs:
         return self.by_digest[digest]
 
 
-def costs_of(skills: Iterable[SkillResult], blobs: Blobs) -> Costs:
-    costs = Costs(blobs)
-    for skill in skills:
-        costs.add(skill)
-    return costs
-
-
 def add_costs(document: VerificationDocument, result: Result) -> None:
-    costs = costs_of(result.skills, result.capture.blobs)
+    costs = Costs(result.capture.blobs)
+    by_key = {skill.key: costs.add(skill) for skill in result.skills}
     document["tokens"] = costs.server.tokens()
     document["token_basis"] = costs.server.basis()
     for row in document["skills"]:
-        row["tokens"] = costs.skills[row["key"]].tokens()
-        row["token_basis"] = costs.skills[row["key"]].basis()
+        row["tokens"] = by_key[row["key"]].tokens()
+        row["token_basis"] = by_key[row["key"]].basis()
 
 
 def caveats(basis: TokenBasisRow) -> list[str]:

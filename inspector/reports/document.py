@@ -31,7 +31,7 @@ from inspector.reports.baseline import describe_policy
 from inspector.reports.cost import add_costs
 from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.reports.git_rows import describe_commit, describe_git
-from inspector.reports.review_rows import describe_review
+from inspector.reports.review_views import describe_review
 from inspector.reports.source_paths import SourcePaths
 from inspector.reports.types import (
     FORMAT_VERSION,
@@ -53,7 +53,7 @@ from inspector.reports.types import (
 from inspector.reports.wording import NOTICE, SAME_SKILLS, headline, verdict_word
 from inspector.review.skills import Reviewer
 
-_MOST_EXCERPTS = 100
+_MAX_EXCERPTS = 100
 
 
 def verification(result: Result, *, reads_files: bool = True) -> VerificationDocument:
@@ -252,7 +252,7 @@ def _problems(result: Result, findings: list[Finding]) -> list[ProblemRow]:
     for group in by_cause(findings):
         first = group[0]
         rule = RULES[first.rule]
-        excerpt = excerpt_of(result, first, cut_after=_MOST_EXCERPTS if excerpts >= _MOST_EXCERPTS else None)
+        excerpt = excerpt_of(result, first, cut_after=_MAX_EXCERPTS if excerpts >= _MAX_EXCERPTS else None)
         if excerpt:
             excerpts += 1
         problems.append(

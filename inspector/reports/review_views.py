@@ -1,4 +1,4 @@
-"""Groups and summarises review items, for the window and for reports."""
+"""Describes, groups and summarises review items, for the window and for reports."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inspector.content import invisible
-from inspector.model.results.review import ReviewKind
+from inspector.model.results.review import Review, ReviewItem, ReviewKind
 from inspector.model.text import count, one_line, shorten
 from inspector.reports.types import ReviewItemRow, ReviewRow, SkillRow
 
@@ -77,23 +77,23 @@ class ReviewEntry:
 
     subject: str
     note: str
-    facts: list[ReviewItemRow] = field(default_factory=list)
+    items: list[ReviewItemRow] = field(default_factory=list)
 
 
 class Section(NamedTuple):
     """A skill's review items of one kind."""
 
     kind: ReviewKind
-    words: KindLabels
+    labels: KindLabels
     entries: list[ReviewEntry]
 
     @property
     def amount(self) -> str:
-        return count(len(self.entries), self.words.one, self.words.many)
+        return count(len(self.entries), self.labels.one, self.labels.many)
 
     @property
     def brief(self) -> str:
-        """The names of permissions, or the number of any other kind."""
+        """The names of the permissions, or for any other kind the number of items."""
         if self.kind is ReviewKind.PERMISSION:
             return f"asks for {some_subjects(entry.subject for entry in self.entries)}"
         return self.amount
@@ -109,7 +109,7 @@ class Total:
     not_known: int = 0  # how many skills may have more
 
     @property
-    def words(self) -> KindLabels:
+    def labels(self) -> KindLabels:
         return LABELS[self.kind]
 
     @property
@@ -123,15 +123,41 @@ class Total:
         return sorted(self.skills_with.items(), key=lambda pair: (-len(pair[1]), pair[0]))
 
 
-def sections(facts: Iterable[ReviewItemRow]) -> list[Section]:
+def describe_item(item: ReviewItem) -> ReviewItemRow:
+    return {
+        "kind": item.kind,
+        "subject": item.subject,
+        "note": item.note,
+        "uri": item.uri,
+        "path": item.path,
+        "lines": list(item.lines),
+        "count": item.count,
+    }
+
+
+def describe_review(review: Review) -> ReviewRow:
+    absent = set(ReviewKind) - {item.kind for item in review.facts} - review.partial
+    if not review.has_server:
+        absent.discard(ReviewKind.TOOL)
+    return {
+        "complete": not review.gaps,
+        "facts": [describe_item(item) for item in review.facts],
+        "not_checked": list(review.gaps),
+        "none_found": [kind for kind in ReviewKind if kind in absent],
+        "not_known": [kind for kind in ReviewKind if kind in review.partial],
+        "omitted": dict(review.omitted),
+    }
+
+
+def sections(items: Iterable[ReviewItemRow]) -> list[Section]:
     """Group items by kind, leaving out the kinds that have none."""
     by_kind: dict[ReviewKind, dict[tuple[str, str], ReviewEntry]] = defaultdict(dict)
-    for item in facts:
+    for item in items:
         entries = by_kind[item["kind"]]
         key = (item["subject"], item["note"])
         if key not in entries:
             entries[key] = ReviewEntry(invisible.marked(item["subject"]), invisible.marked(item["note"]))
-        entries[key].facts.append(item)
+        entries[key].items.append(item)
     return [Section(kind, LABELS[kind], list(by_kind[kind].values())) for kind in LABELS if kind in by_kind]
 
 
@@ -193,11 +219,11 @@ def place_of(item: ReviewItemRow) -> str:
     return item["path"]
 
 
-def new_items_sentence(facts: Iterable[ReviewItemRow]) -> list[str]:
+def new_items_sentence(items: Iterable[ReviewItemRow]) -> list[str]:
     """Summarise the new items that a comparison does not already list one by one. Empty if none."""
     parts = [
         f"{section.amount} ({some_subjects(entry.subject for entry in section.entries)})"
-        for section in sections(facts)
+        for section in sections(items)
         if section.kind in (ReviewKind.BINARY, ReviewKind.HOST, ReviewKind.TOOL, ReviewKind.UNREFERENCED)
     ]
     if not parts:

@@ -21,8 +21,8 @@ from inspector.reports.types import (
 
 _Row = TypeVar("_Row", SkillChangeRow, FileChangeRow)
 
-_MOST_OPEN_ROWS = 200
-WIDEST_SHORT_VALUE = 60  # a field with a longer one has an excerpt
+_MAX_OPEN_ROWS = 200
+MAX_SHORT_VALUE = 60  # a field with a longer one has an excerpt
 
 
 class ReviewPoint(NamedTuple):
@@ -38,7 +38,7 @@ def findings_of(document: VerificationDocument, problem: ProblemRow) -> list[Fin
     return [document["findings"][index] for index in problem["findings"]]
 
 
-def for_review(rows: list[_Row]) -> list[_Row]:
+def in_review_order(rows: list[_Row]) -> list[_Row]:
     """Sort changes with the most important first, and join the two rows of each rename."""
     joined = []
     for row in rows:
@@ -51,7 +51,7 @@ def for_review(rows: list[_Row]) -> list[_Row]:
 
 def review_points(document: ComparisonDocument) -> list[ReviewPoint]:
     """Return new permissions, commands and hidden text, then new scripts, then changed ones."""
-    points = [point for skill in for_review(document["skills"]) for point in _points_of(skill)]
+    points = [point for skill in in_review_order(document["skills"]) for point in _points_of(skill)]
     return sorted(points, key=lambda point: review_order([point.concern]))
 
 
@@ -70,15 +70,11 @@ def _points_of(skill: SkillChangeRow) -> Iterator[ReviewPoint]:
                 yield ReviewPoint(concern, skill, file["uri"], file["path"])
 
 
-def revoked_labels(document: ComparisonDocument) -> list[str]:
-    return [skill["label"] for skill in document["skills"] if Concern.APPROVAL_REVOKED in skill["concerns"]]
-
-
 def starts_folded(file: FileChangeRow) -> bool:
     """Return whether to collapse a diff: a long added or removed file, unless it is a script."""
     if file["concerns"] or file["excerpt"] is None:
         return False
-    return file["change"] in (Change.ADDED, Change.REMOVED) and len(file["excerpt"]["rows"]) > _MOST_OPEN_ROWS
+    return file["change"] in (Change.ADDED, Change.REMOVED) and len(file["excerpt"]["rows"]) > _MAX_OPEN_ROWS
 
 
 def sides_of(excerpt: Excerpt) -> list[str]:
@@ -88,8 +84,8 @@ def sides_of(excerpt: Excerpt) -> list[str]:
 
 def short_values(field: FieldChangeRow) -> tuple[str, str]:
     """Return the old and the new value of a field that has no excerpt."""
-    old = show_value(field.get("old", ABSENT), WIDEST_SHORT_VALUE)
-    new = show_value(field.get("new", ABSENT), WIDEST_SHORT_VALUE)
+    old = show_value(field.get("old", ABSENT), MAX_SHORT_VALUE)
+    new = show_value(field.get("new", ABSENT), MAX_SHORT_VALUE)
     return invisible.marked(old), invisible.marked(new)
 
 

@@ -11,7 +11,7 @@ from inspector.model.text import count, one_line, shorten, show_size
 from inspector.model.versions import commit_of, server_version
 from inspector.reports.baseline import ignore_sentences
 from inspector.reports.git_rows import commit_text, git_details
-from inspector.reports.review_views import new_items_sentence
+from inspector.reports.review_views import labels_of, new_items_sentence
 from inspector.reports.types import (
     ChangeRow,
     ComparisonDocument,
@@ -43,10 +43,10 @@ CONCERNS = {
     Concern.APPROVAL_REVOKED: "Approval revoked",
 }
 
-_WIDEST_VERSION = 40
+_MAX_VERSION_LENGTH = 40
 _HOST_DETAILS = 12
 _LOST = {"skill": "lost", "files": "partly lost"}
-_CHANGE_WORDS = {
+_CHANGE_LABELS = {
     Change.ADDED: "added",
     Change.REMOVED: "removed",
     Change.CHANGED: "changed",
@@ -127,7 +127,7 @@ def _loss_in(host: HostResult, result: Result) -> str | None:
 
 def host_details(document: VerificationDocument) -> list[str]:
     """Say which skills the hosts lose, and why. Each loss is mentioned once."""
-    labels = {skill["key"]: skill["label"] for skill in document["skills"]}
+    labels = labels_of(document["skills"])
     titles_by_loss: dict[tuple[str, str, str], list[str]] = {}
     details = []
     for host in document["hosts"]:
@@ -135,17 +135,17 @@ def host_details(document: VerificationDocument) -> list[str]:
         for row in host["refused"]:
             loss = (labels[row["skill"]], row["loses"], "; ".join(row["reasons"]))
             titles_by_loss.setdefault(loss, []).append(host["title"])
-    labels_by_words: dict[tuple[str, str], list[str]] = {}
+    labels_by_text: dict[tuple[str, str], list[str]] = {}
     for (label, loses, reasons), titles in sorted(titles_by_loss.items()):
         hosts = _joined(titles)
         if len(titles) == len(document["hosts"]):
             hosts = "every host"
-        labels_by_words.setdefault((loses, f"{hosts}: {reasons}"), []).append(label)
-    for (loses, words), alike in labels_by_words.items():
+        labels_by_text.setdefault((loses, f"{hosts}: {reasons}"), []).append(label)
+    for (loses, text), alike in labels_by_text.items():
         skills = alike[0]
         if len(alike) > 1:
             skills += f" and {count(len(alike) - 1, 'other skill')}"
-        details.append(f"{skills}, {_LOST[loses]} in {words}")
+        details.append(f"{skills}, {_LOST[loses]} in {text}")
     if len(details) > _HOST_DETAILS:
         details[_HOST_DETAILS:] = [f"and {len(details) - _HOST_DETAILS:,} more, in the JSON and HTML reports"]
     return details
@@ -191,7 +191,7 @@ def comparison_headline(comparison: Comparison) -> str:
     if not comparison.skills:
         return "No skills"
     skills = Counter(skill.change for skill in comparison.skills)
-    parts = [f"{skills[change]:,} {words}" for change, words in _CHANGE_WORDS.items() if skills[change]]
+    parts = [f"{skills[change]:,} {label}" for change, label in _CHANGE_LABELS.items() if skills[change]]
     text = f"{count(skills.total(), 'skill')}: {', '.join(parts)}"
     concerns = _counted_concerns(comparison)
     if concerns:
@@ -209,7 +209,7 @@ def _counted_concerns(comparison: Comparison) -> list[str]:
     parts = []
     if permissions:
         parts.append(count(permissions, "new permission"))
-    items = Counter(CONCERN_OF_KIND.get(fact.kind) for skill in skills for fact in skill.new_facts)
+    items = Counter(CONCERN_OF_KIND.get(item.kind) for skill in skills for item in skill.new_facts)
     amounts = {concern: items[concern] for concern in (Concern.NEW_COMMAND, Concern.NEW_HIDDEN_TEXT)}
     amounts |= {concern: files[concern] for concern in (Concern.NEW_SCRIPT, Concern.CHANGED_SCRIPT)}
     parts += [count(number, CONCERNS[concern].lower()) for concern, number in amounts.items() if number]
@@ -233,7 +233,7 @@ def concern_labels(row: ChangeRow) -> str:
 
 def version_change(old: str | None, new: str | None) -> str:
     """Return "2.3 → 2.4", or the only version that there is."""
-    versions = dict.fromkeys(shorten(version, _WIDEST_VERSION) for version in (old, new) if version)
+    versions = dict.fromkeys(shorten(version, _MAX_VERSION_LENGTH) for version in (old, new) if version)
     return " → ".join(versions)
 
 
@@ -259,7 +259,7 @@ def release_name(release: ReleaseRow) -> str:
     """Return "version 1.1.0, commit 3f2a1c9", leaving out what is not known."""
     parts = []
     if release["version"]:
-        parts.append(f"version {shorten(release['version'], _WIDEST_VERSION)}")
+        parts.append(f"version {shorten(release['version'], _MAX_VERSION_LENGTH)}")
     if release["commit"]:
         parts.append(f"commit {release['commit'][:7]}")
     return ", ".join(parts)

@@ -29,7 +29,7 @@ _PLAIN_STAGE = re.compile(
     rf"{_PATH}(?:{_FILTER})(?:\.exe)?(?![\w=/-]|\.\w)(?!.*>\()", re.IGNORECASE | re.DOTALL
 )
 
-# Quotes never hide another download. Only one that starts an argument may span lines.
+# A download inside quotes is still found. A quoted string spans lines only if it starts an argument.
 _QUOTED = "|".join(
     rf"(?<=[\s=]){quote}(?:(?!{_DOWNLOADER})(?:{character})){{0,2000}}+{quote}"
     rf"|{quote}(?:(?!\n|{_DOWNLOADER})(?:{character})){{0,2000}}+{quote}"
@@ -124,7 +124,7 @@ def _pipeline(text: str, position: int, in_backticks: bool) -> tuple[int, list[s
         if kind == "stop" or (kind == "separator" and not depth):
             break
         if starts and token[0] in ("'", '"'):
-            break  # the end of a string that holds the command
+            break  # the end of a string that contains the command
         if kind == "open":
             depth += 1
         elif kind == "close" and depth:

@@ -114,7 +114,7 @@ def _is_comment(definition: re.Match[str], labels: Counter[str]) -> bool:
 
 
 def _in_references(found: re.Match[str]) -> Iterator[ReviewMatch]:
-    # Its neighbours show whether a joiner belongs to an emoji or a script.
+    # The neighbouring characters show whether a joiner belongs to an emoji or a writing system.
     before = found.string[max(0, found.start() - 1) : found.start()] or " "
     after = found.string[found.end() : found.end() + 1]
     for run in invisible.invisible_runs(before + html.unescape(found[0]) + after):

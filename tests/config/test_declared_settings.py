@@ -19,7 +19,15 @@ from inspector.model.command_lines import expand_home
 from inspector.model.evidence.traffic import Connection, Exchange
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings import AppliesTo, Risk, ValueKind
-from inspector.model.target import OUR_CLIENT_NAME, SECRET_SETTINGS, SETTINGS, Era, OAuth, ServerTarget, with_settings
+from inspector.model.target import (
+    OUR_CLIENT_NAME,
+    SECRET_SETTINGS,
+    SETTINGS,
+    Era,
+    OAuth,
+    ServerTarget,
+    with_settings,
+)
 from inspector.reports.copy_as import requests
 from inspector.reports.copy_as.shells import PosixShell
 from tests.platforms import posix_only

@@ -19,7 +19,7 @@ from inspector.reports.comparison import comparison_document
 from inspector.reports.diffs.rows import RowBudget, diff_start
 from inspector.reports.diffs.unified import unified_text
 from inspector.reports.document import verification
-from inspector.reports.formats.markdown import MOST_CHARACTERS
+from inspector.reports.formats.markdown import MAX_CHARACTERS
 from tests.repositories import Repo
 from tests.servers.scripted import skill_md
 from tests.support import run_cli, verify, write_tree
@@ -141,7 +141,7 @@ def test_excerpt_of_a_finding_has_every_changed_word(greeter, tmp_path, name):
 
 
 def test_scripts_get_their_diffs_first_and_the_cut_is_stated(tmp_path, monkeypatch):
-    monkeypatch.setattr("inspector.reports.comparison._ROWS_OF_A_REPORT", 50)
+    monkeypatch.setattr("inspector.reports.comparison._MAX_ROWS_PER_REPORT", 50)
     files = {"a/big.md": b"w1z\n" * 500, "a/more.md": b"m1z\n", "z/SKILL.md": skill_md("z"), "z/z.sh": b"s1z"}
     document = between(tmp_path, {}, files)
     for name, format in FORMATS.items():
@@ -153,7 +153,7 @@ def test_scripts_get_their_diffs_first_and_the_cut_is_stated(tmp_path, monkeypat
 def test_markdown_keeps_its_size_and_its_lead(tmp_path):
     files = {f"a/{number}.md": b"some words\n" * 2000 for number in range(8)} | {"a/z.sh": b"s1z"}
     page = FORMATS["markdown"].render(between(tmp_path, {}, files))
-    assert len(page) < MOST_CHARACTERS and page.index("**New script**") < page.index("s1z") < page.index(
+    assert len(page) < MAX_CHARACTERS and page.index("**New script**") < page.index("s1z") < page.index(
         "some words"
     )
     assert re.search(r"Cut to fit.* \d changed fields or files", page)

@@ -23,7 +23,7 @@ from inspector.model.target import PathTarget, ServerTarget, demo_target
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import narrowed, verification
-from inspector.reports.formats.markdown import MOST_CHARACTERS, bug_report
+from inspector.reports.formats.markdown import MAX_CHARACTERS, bug_report
 from tests.servers.scripted import Http, RpcError, skill_md
 from tests.support import browse, finding, needs, run_cli, verify, write_tree
 
@@ -167,6 +167,15 @@ def test_junit_is_read_back_and_unchecked_is_never_a_pass(demo, releases, hostil
         assert junitparser.JUnitXml.fromstring(FORMATS["junit"].render(document).encode()).failures
 
 
+def test_junit_has_an_error_if_an_ignored_finding_makes_the_run_incomplete(serve):
+    files = {"a/SKILL.md": skill_md("a") + b"See [the guide](missing.md).\n", "b/SKILL.md": skill_md("b")}
+    server = serve(files, page_size=1)
+    server.answer("skills/list", lambda params: RpcError(-32603) if "cursor" in params else None)
+    result = verify(server.http(), ignore=frozenset({"listing-failed"}))
+    assert result.verdict == "incomplete" and finding(result, "broken-link")
+    assert junitparser.JUnitXml.fromstring(render("junit", result).encode()).errors == 1
+
+
 def test_sarif_is_read_back_with_repository_paths(greeter, tmp_path, releases):
     greeter.files["greet/SKILL.md"] = skill_md("greet", "[a](gone.md)")
     source = write_tree(tmp_path / "skills", greeter.files)
@@ -211,7 +220,7 @@ def test_one_cause_is_said_once_and_markdown_says_what_it_cut(serve):
     result = verify(server.stdio())
     page, text = render("markdown", result), render("text", result)
     assert (
-        len(page) < MOST_CHARACTERS
+        len(page) < MAX_CHARACTERS
         and re.search(r"Cut to fit.* \d+ skills", page)
         and page.rstrip().endswith("trust._")
     )

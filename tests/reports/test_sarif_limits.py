@@ -46,7 +46,7 @@ def test_a_file_that_zips_too_large_is_cut_and_keeps_its_fingerprints(document_w
     document = document_with([*rows, {"severity": "error"}]) | {"hosts": [chance.randbytes(90_000).hex()]}
     whole = run_of(document)
     assert "resultsLeftOut" not in whole["properties"]
-    monkeypatch.setattr(sarif_limits, "MOST_ZIPPED_BYTES", 50_000)
+    monkeypatch.setattr(sarif_limits, "MAX_ZIPPED_BYTES", 50_000)
     assert 35_000 < len(gzip.compress(sarif.render(document).encode())) <= 50_000
     run = run_of(document)
     assert run["results"][0] == whole["results"][-1] and "of 201 results" in first_notice(run)
@@ -57,7 +57,7 @@ def test_a_result_has_no_more_locations_than_allowed(serve, monkeypatch):
         files = {f"a/{number}.md": text for number in range(6)}
         return verify(serve({"a/SKILL.md": skill_md("a"), **files}).http())
 
-    monkeypatch.setattr(sarif_limits, "MOST_LOCATIONS", 4)
+    monkeypatch.setattr(sarif_limits, "MAX_LOCATIONS", 4)
     (result,) = run_of(comparison_document(compare(version(b"old\n"), version(b"new\n"))))["results"]
     assert len(result["locations"] + result["relatedLocations"]) == 4
     assert "3 more changes are left out" in result["message"]["text"]

@@ -56,8 +56,8 @@ def test_new_findings_say_what_they_are_and_a_cut_is_announced(tmp_path):
 
 @pytest.mark.parametrize("name", ["text", "markdown", "html", "json"])
 def test_diffs_past_the_limit_are_announced(monkeypatch, name):
-    monkeypatch.setattr("inspector.reports.document._MOST_EXCERPTS", 1)
-    monkeypatch.setattr("inspector.reports.comparison._ROWS_OF_A_REPORT", 1)
+    monkeypatch.setattr("inspector.reports.document._MAX_EXCERPTS", 1)
+    monkeypatch.setattr("inspector.reports.comparison._MAX_ROWS_PER_REPORT", 1)
     demo = verify(demo_target())
     releases = compare(demo, verify(demo_target("demo-next")))
     assert "No diff: a report shows the first 1." in FORMATS[name].render(verification(demo))

@@ -30,7 +30,7 @@ _TYPED_TAG = re.compile(r"!!(null|bool|int|float)|!<tag:yaml\.org,2002:(null|boo
 
 @dataclass(frozen=True, slots=True)
 class Scalar:
-    text: str  # before it is typed
+    text: str  # before it is converted to a number, a boolean or null
     style: str  # empty if plain; otherwise the quote, `|` or `>`
     start: int  # offsets into `Document.yaml`
     end: int

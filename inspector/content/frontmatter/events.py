@@ -27,7 +27,7 @@ class Event:
     """A YAML event. The offsets are into the YAML, and the line is that of the whole file."""
 
     kind: str  # document_start, scalar, alias, or the start or end of a mapping or a sequence
-    text: str  # of a scalar, before it is typed; or the name in an alias
+    text: str  # of a scalar, as a string; or the name in an alias
     style: str  # empty if plain; otherwise the quote, `|` or `>`
     anchor: str | None
     tag: str | None

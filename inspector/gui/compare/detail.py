@@ -34,8 +34,7 @@ from inspector.model.results.review import ReviewKind
 from inspector.model.text import count
 from inspector.model.versions import skill_version
 from inspector.reports.diffs.changed_text import contents, frontmatter_text
-from inspector.reports.review_rows import describe_item
-from inspector.reports.review_views import Section, sections
+from inspector.reports.review_views import Section, describe_item, sections
 from inspector.reports.wording import CONCERNS, REVOKED, version_change
 
 

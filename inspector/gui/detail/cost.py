@@ -19,7 +19,7 @@ from inspector.gui.worker import Latest, Worker
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.results.result import Result, SkillResult
 from inspector.model.text import natural_order
-from inspector.reports.cost import Cost, Costs, FileCost, caveats, costs_of, rounded
+from inspector.reports.cost import Cost, Costs, FileCost, caveats, rounded
 
 
 class _Row(NamedTuple):
@@ -186,6 +186,6 @@ class CostLine(QLabel):
         self._adding.start(self._fill(place.skill, place.capture.blobs))
 
     async def _fill(self, skill: SkillResult, blobs: Blobs) -> None:
-        cost = (await self._worker.compute(costs_of, [skill], blobs)).skills[skill.key]
+        cost = await self._worker.compute(Costs(blobs).add, skill)
         figures = " · ".join(f"{rounded(figure.of(cost))} {figure.title.lower()}" for figure in _FIGURES)
         self.setText(" ".join([f"Estimated tokens: {figures}.", *caveats(cost.basis())]))

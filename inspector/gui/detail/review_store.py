@@ -4,8 +4,7 @@ from inspector.gui.worker import Worker
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.result import Result, SkillResult
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.reports.review_rows import describe_review
-from inspector.reports.review_views import Tally
+from inspector.reports.review_views import Tally, describe_review
 from inspector.reports.types import ReviewRow
 from inspector.review.skills import Reviewer
 

@@ -4,7 +4,7 @@ from inspector.model.results.findings import Finding
 from inspector.model.results.result import Result
 from inspector.reports.types import DiffStart, Excerpt
 
-_ROWS_OF_A_FINDING = 200
+_MAX_ROWS_PER_FINDING = 200
 
 
 def excerpt_of(result: Result, finding: Finding, *, cut_after: int | None = None) -> Excerpt | None:
@@ -39,7 +39,7 @@ def excerpt_of(result: Result, finding: Finding, *, cut_after: int | None = None
     # Most runs have no file that differs, and need not load the code that aligns lines.
     from inspector.reports.diffs.rows import RowBudget, diff_start
 
-    return {"old": side, "new": "served", **diff_start(old, new, RowBudget(_ROWS_OF_A_FINDING), context=1)}
+    return {"old": side, "new": "served", **diff_start(old, new, RowBudget(_MAX_ROWS_PER_FINDING), context=1)}
 
 
 def no_diff(reason: str, where: str) -> DiffStart:

@@ -17,7 +17,7 @@ from inspector.model.text import count
 from inspector.reports.types import DiffStart, ExcerptLine, LinePair, SkippedLines
 
 # A few rows are enough to show where binary files differ, or how lines end.
-_ROWS_OF_A_SAMPLE = 5
+_MAX_ROWS_PER_SAMPLE = 5
 _CHARACTERS_PER_ROW = 100
 
 
@@ -31,7 +31,7 @@ class RowBudget:
         self.rows -= 1 + row_length(row) // _CHARACTERS_PER_ROW
 
 
-def diff_start(old: bytes | None, new: bytes | None, room: RowBudget, context: int) -> DiffStart:
+def diff_start(old: bytes | None, new: bytes | None, budget: RowBudget, context: int) -> DiffStart:
     """Return as much of the start of a diff as fits, and say what was cut."""
     diff = compare_content(old, new)
     is_sample = diff.is_hex or diff.only_endings_differ
@@ -45,12 +45,12 @@ def diff_start(old: bytes | None, new: bytes | None, room: RowBudget, context: i
 
     rows: list[LinePair | SkippedLines] = []
     for item in items:
-        if room.rows <= 0 or (is_sample and len(rows) == _ROWS_OF_A_SAMPLE):
+        if budget.rows <= 0 or (is_sample and len(rows) == _MAX_ROWS_PER_SAMPLE):
             break
         if isinstance(item, Fold):
             rows.append({"skipped": item.end - item.start, "text": item.amount})
         else:
-            room.take(diff.rows[item])
+            budget.take(diff.rows[item])
             rows.append(_pair(diff.rows[item], is_hex=diff.is_hex))
     rest = [diff.rows[item] for item in items[len(rows) :] if isinstance(item, int)]
     changed = [row for row in rest if row.changed]
@@ -58,11 +58,11 @@ def diff_start(old: bytes | None, new: bytes | None, room: RowBudget, context: i
         "summary": diff.summary,
         "rows": rows,
         "more_changed_rows": len(changed),
-        "cut": _cut(diff, changed),
+        "cut": _cut_note(diff, changed),
     }
 
 
-def _cut(diff: ContentDiff, left_out: list[DiffLinePair]) -> str | None:
+def _cut_note(diff: ContentDiff, left_out: list[DiffLinePair]) -> str | None:
     if not left_out:
         return diff.cut
     amount = count(count_lines(left_out), "more changed line")

@@ -35,7 +35,7 @@ def _signed(sign: str, line: ExcerptLine | None) -> Iterator[DiffLine]:
         yield DiffLine(sign, line["line"], line["pieces"])
 
 
-def unified_text(excerpt: Excerpt, most_characters: int | None = None) -> str:
+def unified_text(excerpt: Excerpt, max_characters: int | None = None) -> str:
     if not excerpt["rows"]:
         return f"{excerpt['summary']} {excerpt['cut'] or ''}".strip()
     written = [f"--- {excerpt['old']}", f"+++ {excerpt['new']}", f"@@ {excerpt['summary']} @@"]
@@ -45,7 +45,7 @@ def unified_text(excerpt: Excerpt, most_characters: int | None = None) -> str:
         text = "".join(text for text, _, _ in line.pieces)
         text = f"{line.sign} {line.number:>4}  {text}"
         size += len(text) + 1
-        if most_characters is None or size <= most_characters:
+        if max_characters is None or size <= max_characters:
             written.append(text)
         elif line.sign != " ":
             changed_left_out += 1

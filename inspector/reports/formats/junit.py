@@ -88,7 +88,10 @@ def _fails(finding: FindingRow, strict: bool) -> bool:
     return finding["severity"] == Severity.ERROR or (strict and finding["severity"] == Severity.WARNING)
 
 
-def _judged_case(suite: Element, name: str, status: str, findings: list[FindingRow], strict: bool) -> None:
+def _case_of_findings(
+    suite: Element, name: str, status: str, findings: list[FindingRow], strict: bool
+) -> None:
+    """Add a test case whose outcome comes from its findings, or else from its status."""
     failing = [finding for finding in findings if _fails(finding, strict)]
     gaps = [finding for finding in findings if finding["incomplete"]]
     detail = "\n\n".join(map(_detail, findings))
@@ -111,8 +114,10 @@ def _add_verification(root: Element, document: VerificationDocument) -> None:
     server = _server_suite(root, document, {"": document["server"]}, wording.omissions(document))
     for finding in by_place[None, None]:
         name = f"{finding['rule']} {finding['method'] or ''}".rstrip()
-        _judged_case(server, name, FileStatus.VERIFIED, [finding], strict)
-    if document["verdict"] == Verdict.INCOMPLETE and not document["findings"]:
+        _case_of_findings(server, name, FileStatus.VERIFIED, [finding], strict)
+    # An ignored finding is not in the report, but it still makes the run incomplete.
+    has_gap = any(finding["incomplete"] for finding in document["findings"])
+    if document["verdict"] == Verdict.INCOMPLETE and not has_gap:
         _case(server, "server", "error")
     elif not by_place[None, None]:
         _case(server, "server")
@@ -124,14 +129,14 @@ def _add_verification(root: Element, document: VerificationDocument) -> None:
         status = skill["status"]
         if status == SkillStatus.FAILED:
             status = SkillStatus.VERIFIED  # the entry fails by its own findings, not by those of its files
-        _judged_case(suite, "entry", status, by_place.pop((skill["key"], None), []), strict)
+        _case_of_findings(suite, "entry", status, by_place.pop((skill["key"], None), []), strict)
         for file in skill["files"]:
             findings = by_place.pop((skill["key"], file["uri"]), [])
-            _judged_case(suite, file["path"], file["status"], findings, strict)
+            _case_of_findings(suite, file["path"], file["status"], findings, strict)
     # A row that repeats another in a different spelling has findings, but no file of its own.
     for (key, uri), findings in by_place.items():
         if key is not None:
-            _judged_case(suites.get(key, server), uri or key, FileStatus.UNCHECKED, findings, strict)
+            _case_of_findings(suites.get(key, server), uri or key, FileStatus.UNCHECKED, findings, strict)
 
 
 def _add_comparison(root: Element, document: ComparisonDocument) -> None:

@@ -32,9 +32,9 @@ from inspector.reports.types import (
     TargetRow,
     VerificationDocument,
 )
-from inspector.reports.views import ReviewPoint, findings_of, for_review, review_points, short_values
+from inspector.reports.views import ReviewPoint, findings_of, in_review_order, review_points, short_values
 
-MOST_CHARACTERS = 60_000
+MAX_CHARACTERS = 60_000
 
 _PLACES_SHOWN = 15
 _OMISSIONS_SHOWN = 10
@@ -65,7 +65,7 @@ def _size(part: str) -> int:
 
 def _within_limit(head: list[str], sections: dict[str, list[str]], foot: list[str]) -> str:
     """Join the page, with as much of each section as fits. A section's key is the noun for its parts."""
-    room = MOST_CHARACTERS - 500 - sum(map(_size, head + foot))
+    room = MAX_CHARACTERS - 500 - sum(map(_size, head + foot))
     body = []
     cut = []
     for noun, parts in sections.items():
@@ -77,7 +77,7 @@ def _within_limit(head: list[str], sections: dict[str, list[str]], foot: list[st
             body.append(part)
     if cut:
         body.append(
-            f"**Cut to fit {MOST_CHARACTERS:,} characters:** {', '.join(cut)}."
+            f"**Cut to fit {MAX_CHARACTERS:,} characters:** {', '.join(cut)}."
             " The HTML and JSON reports have them."
         )
     return _joined([*head, *body, *foot]) + "\n"
@@ -209,16 +209,16 @@ def _comparison(document: ComparisonDocument) -> str:
     version = document["inspector_version"]
     head = _head(document, " → ".join(map(code, wording.side_names(document))))
     head += [f"> ⚠️ {plain(warning)}" for warning in document["warnings"]]
-    skills = for_review(document["skills"])
+    skills = in_review_order(document["skills"])
+    summaries = [_change(skill, skill["label"], wording.skill_versions(skill)) for skill in skills]
+    details = [part for skill in skills for part in _details(skill)]
     findings = document["findings"]
     sections = {
         "permission or script": _titled("Review first", [_point(each) for each in review_points(document)]),
-        "changed skill": _titled("Skills", [f"- {_skill_summary(skill)}" for skill in skills]),
+        "changed skill": _titled("Skills", summaries),
         "new finding": _titled("New findings", [_finding(finding) for finding in findings["new"]]),
         "fixed finding": _titled("Fixed findings", [_finding(finding) for finding in findings["fixed"]]),
-        "changed field or file": _titled(
-            "What changed", [part for each in skills for part in _details(each)]
-        ),
+        "changed field or file": _titled("What changed", details),
     }
     sides = ["### Old", _target(document["old"], version), "### New", _target(document["new"], version)]
     return _within_limit(head, sections, [*sides, *_foot(document, document["not_checked"])])
@@ -233,7 +233,7 @@ def _finding(finding: FindingRow) -> str:
 
 
 def _change(row: ChangeRow, name: str, versions: str = "") -> str:
-    text = f"{code(name)} {row['change']}"
+    text = f"- {code(name)} {row['change']}"
     if "renamed_from" in row:
         text += f" from {code(row['renamed_from'])}"
     if versions:
@@ -245,14 +245,10 @@ def _change(row: ChangeRow, name: str, versions: str = "") -> str:
     return text
 
 
-def _skill_summary(skill: SkillChangeRow) -> str:
-    return _change(skill, skill["label"], wording.skill_versions(skill))
-
-
 def _details(skill: SkillChangeRow) -> list[str]:
     """Return a part for each changed field and file. The first includes the skill's heading."""
     heading = [f"#### {code(skill['label'])}", *map(plain, wording.callouts(skill))]
-    parts = [*map(_field_change, skill["frontmatter"]), *map(_file_change, for_review(skill["files"]))]
+    parts = [*map(_field_change, skill["frontmatter"]), *map(_file_change, in_review_order(skill["files"]))]
     return [_joined([*heading, *parts[:1]]), *parts[1:]]
 
 
@@ -263,7 +259,7 @@ def _field_change(field: FieldChangeRow) -> str:
 
 
 def _file_change(file: FileChangeRow) -> str:
-    line = f"- {_change(file, file['path'])}"
+    line = _change(file, file["path"])
     if file["note"]:
         line += f". {file['note']}"
     if file["excerpt"]:

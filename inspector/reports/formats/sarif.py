@@ -175,7 +175,7 @@ def _skill_alert(skill: SkillChangeRow) -> _Alert:
         for number, (uri, text) in enumerate(texts)
         if text
     ]
-    room = sarif_limits.MOST_LOCATIONS - 1
+    room = sarif_limits.MAX_LOCATIONS - 1
     if len(related) > room:
         sentences.append(
             f"The lines of {len(related) - room:,} more changes are left out, for GitHub's limit."

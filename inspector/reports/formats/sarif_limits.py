@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 from inspector.model.text import count
 from inspector.reports.formats import json
 
-MOST_RESULTS = 25_000
-MOST_LOCATIONS = 1_000  # of one result
-MOST_ZIPPED_BYTES = 9_500_000  # of its 10 MB, since another gzip may do a little worse
+MAX_RESULTS = 25_000
+MAX_LOCATIONS = 1_000  # of one result
+MAX_ZIPPED_BYTES = 9_500_000  # of its 10 MB, since another gzip may do a little worse
 
 _LEVELS = ("error", "warning", "note")
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -18,15 +18,14 @@ _Object: TypeAlias = dict[str, Any]
 
 
 def render_within_limits(run: _Object) -> str:
-    results = run["results"]
-    room = MOST_RESULTS
-    if len(results) <= room:
+    """Render a run, leaving out its largest properties and least important results until it fits."""
+    if len(run["results"]) <= MAX_RESULTS:
         text = _render(run)
         if _share_of_limit(text) <= 1:
             return text
-    ranked = sorted(results, key=_rank)
+    ranked = sorted(run["results"], key=_rank)
     run = _with_small_properties(run)
-    room = min(room, len(results))
+    room = min(MAX_RESULTS, len(ranked))
     while True:
         text = _render(_cut(run, ranked, room))
         share = _share_of_limit(text)
@@ -41,9 +40,9 @@ def _render(run: _Object) -> str:
 
 def _share_of_limit(text: str) -> float:
     """Return the zipped size as a share of the limit, or 0 for a text too short to be worth zipping."""
-    if len(text) < MOST_ZIPPED_BYTES // 2:
+    if len(text) < MAX_ZIPPED_BYTES // 2:
         return 0
-    return len(gzip.compress(text.encode(), compresslevel=6)) / MOST_ZIPPED_BYTES
+    return len(gzip.compress(text.encode(), compresslevel=6)) / MAX_ZIPPED_BYTES
 
 
 def _rank(result: _Object) -> tuple[bool, bool, int]:

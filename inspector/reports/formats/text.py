@@ -1,6 +1,6 @@
 """The text report, for a terminal. The verdict comes last, so that it is on screen when the run ends.
 
-A report is a series of lines of styled words. `show` prints them in colour, and `render` drops the styles.
+A report is a series of lines of styled text. `show` prints them in colour, and `render` drops the styles.
 """
 
 import textwrap
@@ -31,7 +31,7 @@ from inspector.reports.types import (
     TargetRow,
     VerificationDocument,
 )
-from inspector.reports.views import findings_of, for_review, review_points, revoked_labels, short_values
+from inspector.reports.views import findings_of, in_review_order, review_points, short_values
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -68,7 +68,7 @@ _CHANGED_FINDINGS_SHOWN = 40
 _POINTS_SHOWN = 40
 _PAGE_WIDTH = 110
 
-_Words: TypeAlias = str | tuple[str, str]  # bare, or with a style
+_Text: TypeAlias = str | tuple[str, str]  # bare, or with a style
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ class _Line:
 def render(document: Document) -> str:
     written = []
     for line in _lines(document):
-        text = "".join(words for words, _ in line.parts)
+        text = "".join(part for part, _ in line.parts)
         if line.wrap_indent is not None:
             indent = " " * line.wrap_indent
             text = textwrap.fill(
@@ -114,18 +114,18 @@ def _lines(document: Document) -> Iterator[_Line]:
     return _verification(document)
 
 
-def _line(*parts: _Words) -> _Line:
+def _line(*parts: _Text) -> _Line:
     """Build a line, escaping control characters. Every line is built here."""
     styled = []
     for part in parts:
         if isinstance(part, str):
             part = (part, "")
-        words, style = part
-        styled.append((one_line(words), style))
+        text, style = part
+        styled.append((one_line(text), style))
     return _Line(styled)
 
 
-def _wrapped(indent: int, *parts: _Words) -> _Line:
+def _wrapped(indent: int, *parts: _Text) -> _Line:
     return _Line(_line(*parts).parts, indent)
 
 
@@ -291,7 +291,7 @@ def _comparison(document: ComparisonDocument) -> Iterator[_Line]:
     yield from _target(f"Old: {old_name}", document["old"], document["inspector_version"])
     yield from _target(f"New: {new_name}", document["new"], document["inspector_version"])
     yield from _review_first(document)
-    for skill in for_review(document["skills"]):
+    for skill in in_review_order(document["skills"]):
         yield _line()
         yield from _skill_change(skill)
     yield from _findings(("New findings", "bold red"), document["findings"]["new"])
@@ -302,7 +302,7 @@ def _comparison(document: ComparisonDocument) -> Iterator[_Line]:
     yield from _ending(document, document["not_checked"])
 
 
-def _findings(title: _Words, findings: list[FindingRow]) -> Iterator[_Line]:
+def _findings(title: _Text, findings: list[FindingRow]) -> Iterator[_Line]:
     if not findings:
         return
     yield _line()
@@ -316,7 +316,9 @@ def _findings(title: _Words, findings: list[FindingRow]) -> Iterator[_Line]:
 
 def _review_first(document: ComparisonDocument) -> Iterator[_Line]:
     points = review_points(document)
-    revoked = revoked_labels(document)
+    revoked = [
+        skill["label"] for skill in document["skills"] if Concern.APPROVAL_REVOKED in skill["concerns"]
+    ]
     if points or revoked:
         yield _line()
         yield _line(("Review first", "bold"))
@@ -328,7 +330,7 @@ def _review_first(document: ComparisonDocument) -> Iterator[_Line]:
         yield _line(_concern(Concern.APPROVAL_REVOKED), (some_of(revoked), "cyan"))
 
 
-def _concern(concern: Concern) -> _Words:
+def _concern(concern: Concern) -> _Text:
     return f"  ! {wording.CONCERNS[concern]:<18}", "bold yellow"
 
 
@@ -345,8 +347,8 @@ def _skill_change(skill: SkillChangeRow) -> Iterator[_Line]:
         else:
             old, new = short_values(field)
             yield _line("  ", name, (old, "red"), " → ", (new, "green"))
-    for file in for_review(skill["files"]):
-        yield _change("  ", file, file["path"], _former_status(file))
+    for file in in_review_order(skill["files"]):
+        yield _change("  ", file, file["path"], _status_change(file))
         if file["note"]:
             yield _wrapped(4, (file["note"], "dim"))
         if file["excerpt"]:
@@ -354,7 +356,7 @@ def _skill_change(skill: SkillChangeRow) -> Iterator[_Line]:
             yield from _diff_lines(file["excerpt"])
 
 
-def _former_status(file: FileChangeRow) -> str:
+def _status_change(file: FileChangeRow) -> str:
     if file["old"] and file["new"] and file["old"]["status"] != file["new"]["status"]:
         return f"(was {file['old']['status']}, now {file['new']['status']})"
     return ""
@@ -362,7 +364,7 @@ def _former_status(file: FileChangeRow) -> str:
 
 def _change(indent: str, row: ChangeRow, name: str, remark: str) -> _Line:
     mark, style = _MARKS[row["change"]]
-    parts: list[_Words] = [indent, (f"{mark} {name}", f"bold {style}"), f"  {wording.what_happened(row)}"]
+    parts: list[_Text] = [indent, (f"{mark} {name}", f"bold {style}"), f"  {wording.what_happened(row)}"]
     parts += [
         (f"  {detail}", "dim") for detail in (remark, wording.size_change(row["size_change"])) if detail
     ]
