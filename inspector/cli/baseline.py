@@ -7,7 +7,8 @@ import click
 
 from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options
-from inspector.cli.terminal import Terminal, say
+from inspector.cli.streams import say
+from inspector.cli.terminal import Terminal
 from inspector.config.project.baseline_file import baseline_to_update, write_baseline
 from inspector.inspection import Session
 from inspector.inspection.projects import baseline_after

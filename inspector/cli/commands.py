@@ -18,12 +18,14 @@ from inspector.cli.resolve_options import (
     configured,
     given_settings,
     ignored_rules,
+    project_of,
     refuse_for_two_servers,
     resolve,
     server_command,
-    setup_of,
+    setup_in,
     target_of,
 )
+from inspector.cli.streams import say
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy, Result, Verdict
 from inspector.model.target import ServerTarget, Target
@@ -45,19 +47,14 @@ def _terminal(options: Options) -> "Terminal":
 
 
 def _cannot_start(reason: str) -> int:
-    click.echo(
-        f"The window cannot start: {reason}\nInstall that library, or use `skills-inspector verify`.",
-        err=True,
-    )
+    click.echo(f"The window cannot start: {reason}", err=True)
+    say("Install that library, or use `skills-inspector verify`.")
     return Exit.INCOMPLETE
 
 
 def launch_window(target: Target | None, options: Options) -> int:
     if not native.has_display():
-        click.echo(
-            "There is no display to open the window on. Use `skills-inspector verify TARGET` instead.",
-            err=True,
-        )
+        say("There is no display to open the window on. Use `skills-inspector verify TARGET` instead.")
         return Exit.INCOMPLETE
     try:
         from inspector.gui.application import StartupOptions, missing_x11_library, run_window
@@ -81,12 +78,7 @@ def launch_window(target: Target | None, options: Options) -> int:
 
 @click.command("open")
 @_target
-@shared.skills
-@shared.source
-@shared.watch
-@shared.policy
-@shared.connection
-@shared.pass_options
+@shared.takes(shared.skills, shared.source, shared.watch, shared.policy)
 def open_(target: str | None, options: Options) -> int:
     """Open the window on a target, and verify it."""
     if target is None and server_command() is None:
@@ -96,13 +88,7 @@ def open_(target: str | None, options: Options) -> int:
 
 @click.command("list")
 @_target
-@shared.report
-@shared.skills
-@shared.save
-@shared.trace
-@shared.policy
-@shared.connection
-@shared.pass_options
+@shared.takes(shared.report, shared.skills, shared.save, shared.trace, shared.policy)
 def list_(target: str | None, options: Options) -> int:
     """Check only the listing, without reading any file."""
     return _inspect(target_of(target, options), Depth.LISTING, options)
@@ -110,8 +96,7 @@ def list_(target: str | None, options: Options) -> int:
 
 @click.command()
 @_target
-@shared.verify_options
-@shared.pass_options
+@shared.takes(*shared.FOR_VERIFY)
 def verify(target: str | None, options: Options) -> int:
     """Read and check everything."""
     return _inspect(target_of(target, options), Depth.FULL, options)
@@ -119,7 +104,7 @@ def verify(target: str | None, options: Options) -> int:
 
 def _inspect(target: Target, depth: Depth, options: Options) -> int:
     given_options = options
-    setup = setup_of(target, options)
+    setup = setup_in(project_of(options), target, options)
     if depth is Depth.FULL:
         options = replace(options, source=setup.source)
     terminal = _terminal(options)
@@ -144,11 +129,7 @@ def _inspect(target: Target, depth: Depth, options: Options) -> int:
 @click.command()
 @click.argument("old")
 @click.argument("new", required=False)
-@shared.report
-@shared.skills
-@shared.trace
-@shared.connection
-@shared.pass_options
+@shared.takes(shared.report, shared.skills, shared.trace)
 def diff(old: str, new: str | None, options: Options) -> int:
     """Show what changed between two targets."""
     from inspector.diff.captures import compare
@@ -177,7 +158,7 @@ def diff(old: str, new: str | None, options: Options) -> int:
 
     before, after = terminal.run(verify_both)
     comparison = compare(before, after, options.only)
-    terminal.report(comparison_document(comparison))
+    terminal.report(comparison_document(comparison), terminal.outputs)
     if comparison.differs:
         return Exit.FAILED
     return terminal.status(Exit.PASSED if comparison.complete else Exit.INCOMPLETE)
@@ -192,10 +173,7 @@ def diff(old: str, new: str | None, options: Options) -> int:
     metavar="DIR",
     help="The folder to save the copies in.",
 )
-@shared.skills
-@shared.trace
-@shared.connection
-@shared.pass_options
+@shared.takes(shared.skills, shared.trace)
 def pull(target: str | None, into: Path, options: Options) -> int:
     """Save verified copies of skills."""
     terminal = _terminal(options)

@@ -1,6 +1,5 @@
 """The init command, which writes a project file from a command line."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from inspector.cli.options import Options
 from inspector.cli.resolve_options import given_settings, ignored_rules, target_of
 from inspector.config.agreements import agree
 from inspector.model.errors import InputError
-from inspector.model.target import PathTarget, ServerTarget, Target, is_demo
+from inspector.model.target import PathTarget, ServerTarget, is_demo
 from inspector.model.text import one_line
 from inspector.sources.targets import named_target
 from inspector.store.files import write_text
@@ -20,8 +19,7 @@ from inspector.store.files import write_text
 @click.command(short_help="Write a project file from a command line that works.")
 @click.argument("target", required=False)
 @click.option("--name", metavar="NAME", help="The server's name. [local for a command, remote for a URL]")
-@shared.verify_options
-@shared.pass_options
+@shared.takes(*shared.FOR_VERIFY)
 def init(target: str | None, name: str | None, options: Options) -> None:
     """Write skills-inspector.toml from a working command line: replace verify with init.
 
@@ -50,11 +48,11 @@ def init(target: str | None, name: str | None, options: Options) -> None:
         server, variables = with_variables(replace(wanted, name=word))
         if path.exists():
             text = read_text(path)
-            _check_is_free(word, parse_project(text, path).servers)
         else:
-            _check_is_free(word, ())
             text = new_project(path.parent, settings, ignored_rules(options))
             settings = RunSettings()  # they are written at the top level
+        if not word or word in parse_project(text, path).servers or named_target(word):
+            raise InputError(f"The name {word} is taken by a server or a path. Choose another with --name.")
         text = with_server(text, path.parent, server, settings)
     project = parse_project(text, path)  # write nothing that cannot be read back
     if isinstance(wanted, ServerTarget):
@@ -74,7 +72,7 @@ def init(target: str | None, name: str | None, options: Options) -> None:
 
 
 def _as_typed(word: str | None, options: Options) -> ServerTarget | PathTarget:
-    target: Target = target_of(word, replace(options, project=None, no_project=True))
+    target = target_of(word, replace(options, project=None, no_project=True))
     if isinstance(target, PathTarget) and target.path.is_dir():
         return target
     if not isinstance(target, ServerTarget) or is_demo(target):
@@ -85,8 +83,3 @@ def _as_typed(word: str | None, options: Options) -> ServerTarget | PathTarget:
             " as text. Give init the command or the URL itself."
         )
     return target
-
-
-def _check_is_free(name: str, taken: Collection[str]) -> None:
-    if not name or name in taken or named_target(name):
-        raise InputError(f"The name {name} is taken by a server or a path. Choose another with --name.")

@@ -31,7 +31,6 @@ class Options:
     skill: tuple[str, ...] = ()
     source: Path | None = None
     watch: bool = False
-    watch_path: tuple[Path, ...] = ()
     interval: float = DEFAULT_WATCH_SECONDS
     host: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
@@ -54,19 +53,6 @@ class Options:
     @property
     def only(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(uri.strip() for uri in self.skill))
-
-
-def pass_options(command: Command) -> Command:
-    """Pass a command all of its shared options in one argument, `options`."""
-
-    @functools.wraps(command)
-    def with_options(**given: Any) -> Any:
-        shared = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
-        values = {setting: given.pop(setting.name, None) for setting in SETTINGS if setting.option}
-        connection = {setting: value for setting, value in values.items() if value not in (None, ())}
-        return command(**given, options=Options(connection, **shared))
-
-    return with_options
 
 
 class TypedPath(click.Path):
@@ -122,7 +108,7 @@ def _together(*options: Decorator) -> Decorator:
     return decorate
 
 
-connection = _together(
+_connection = _together(
     click.option(
         "--config", type=_EXISTING_FILE, help="A client's config file. TARGET names a server in it."
     ),
@@ -181,15 +167,21 @@ policy = _together(
     click.option("--baseline", type=FILE, help="Fail only on findings that are not in this file."),
     click.option("--no-baseline", is_flag=True, help="Do not use the project's baseline."),
 )
-verify_options = _together(
-    report,
-    skills,
-    save,
-    trace,
-    source,
-    watch,
-    interval,
-    policy,
-    click.option("--update-baseline", is_flag=True, help="Write this run's findings to the baseline."),
-    connection,
-)
+_update = click.option("--update-baseline", is_flag=True, help="Write this run's findings to the baseline.")
+FOR_VERIFY = (report, skills, save, trace, source, watch, interval, policy, _update)
+
+
+def takes(*groups: Decorator) -> Decorator:
+    """Give a command these options and the connection options, all in its argument `options`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_options(**given: Any) -> Any:
+            shared = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
+            values = {setting: given.pop(setting.name) for setting in SETTINGS if setting.option}
+            connection = {setting: value for setting, value in values.items() if value not in (None, ())}
+            return command(**given, options=Options(connection, **shared))
+
+        return _together(*groups, _connection)(with_options)
+
+    return decorate

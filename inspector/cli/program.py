@@ -47,8 +47,8 @@ for command in (*commands.COMMANDS, init.init, send.send, relay.relay, *saved.CO
 
 
 def run(words: Sequence[str]) -> int:
-    # click drops `--`, and then a server's command would look like a path.
     """Run a command line, and return its exit status."""
+    # click drops `--`, and then a server's command would look like a path.
     split = len(words)
     server_command = None
     if "--" in words:

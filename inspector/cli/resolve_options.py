@@ -3,7 +3,6 @@
 import difflib
 import math
 import os
-import sys
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from inspector.cli.options import CLIENT_SECRET_VARIABLE, Options
+from inspector.cli.streams import is_interactive, say
 from inspector.cli.trust import confirm_server
 from inspector.config.servers.variables import with_passed_values
 from inspector.model.command_lines import expand_home_in_command, split_command
@@ -45,6 +45,7 @@ def ignored_rules(options: Options) -> frozenset[str]:
 
 
 def given_settings(options: Options) -> "RunSettings":
+    """Return the options that override a project's settings."""
     from inspector.checks.hosts import HOSTS
     from inspector.config.project.file import RunSettings
 
@@ -62,11 +63,8 @@ def project_of(options: Options) -> "Project | None":
     return project_at(Path.cwd())
 
 
-def setup_of(target: Target, options: Options) -> "Setup":
-    return setup_in(project_of(options), target, options)
-
-
 def setup_in(project: "Project | None", target: Target, options: Options) -> "Setup":
+    """Return the policy and the source folder for a target. Options override the project."""
     from inspector.inspection.projects import setup_for
 
     setup = setup_for(target, project, given_settings(options), ignored_rules(options))
@@ -108,21 +106,20 @@ def resolve(word: str, options: Options, *, only_in_config: bool = True) -> Targ
     from inspector.config.clients import read_config
 
     servers = {server.name: server for server in read_config(options.config)}
-    if word not in servers and not only_in_config:
-        target = targets.named_target(word)
-        if target:
-            return target
+    if word not in servers and not only_in_config and (target := targets.named_target(word)):
+        return target
     server = servers[check_name(word, servers, f"server in {options.config}")]
     if server.template:
         # A replaced header's variables are neither required nor refused.
         template = _without_given_headers(server.template, options)
-        confirm_server(template, options.config, can_ask=is_interactive())
+        confirm_server(template, options.config)
         server = replace(server, template=template)
     print_notes(server)
     return targets.checked(server.target(answers_for(server)))
 
 
 def _project_names(options: Options) -> str:
+    """Return a sentence that lists the project's servers, to append to an error."""
     project = project_of(options)
     if project is None or not project.servers:
         return ""
@@ -139,12 +136,9 @@ def _named(word: str, options: Options) -> Target:
         if target is None:
             project.check_server_name(word.strip())
             template = _without_given_headers(project.servers[word.strip()].template, options)
-            confirm_server(template, project.path, can_ask=is_interactive())
+            confirm_server(template, project.path)
             return server_of(template)
-        click.echo(
-            one_line(f"{word} is a path or a saved server, so the server in {project.path} is not used."),
-            err=True,
-        )
+        say(f"{word} is a path or a saved server, so the server in {project.path} is not used.")
     if target is None:
         shown = one_line(" ".join(masked_command(word.split())))
         raise click.UsageError(
@@ -156,7 +150,7 @@ def _named(word: str, options: Options) -> Target:
 
 def print_notes(server: "ConfiguredServer") -> None:
     for note in server.notes:
-        click.echo(one_line(f"{server.name}: {note}"), err=True)
+        say(f"{server.name}: {note}")
 
 
 def answers_for(server: "ConfiguredServer") -> dict[str, str]:
@@ -173,10 +167,6 @@ def answers_for(server: "ConfiguredServer") -> dict[str, str]:
         )
         for prompt in server.prompts
     }
-
-
-def is_interactive() -> bool:
-    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
 def configured(target: Target, options: Options) -> Target:

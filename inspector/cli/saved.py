@@ -9,7 +9,8 @@ import click
 from inspector.cli import options as shared
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options, TypedPath
-from inspector.cli.resolve_options import answers_for, check_name, is_interactive, print_notes, target_of
+from inspector.cli.resolve_options import answers_for, check_name, print_notes, target_of
+from inspector.cli.streams import say
 from inspector.cli.trust import confirm_server
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_address
@@ -34,12 +35,10 @@ def servers(context: click.Context) -> None:
 def _save(target: ServerTarget) -> None:
     from inspector.config.servers.saved_servers import save_server
 
-    saved, lasting = save_server(target)
+    saved, is_persistent = save_server(target)
     click.echo(one_line(f"Saved {saved.name}: {masked_address(saved)}"))
-    if not lasting:
-        click.echo(
-            "There is no system keyring, so its secrets were not saved. Write them as ${VARIABLE}.", err=True
-        )
+    if not is_persistent:
+        say("There is no system keyring, so its secrets were not saved. Write them as ${VARIABLE}.")
 
 
 def _server(word: str | None, options: Options) -> ServerTarget:
@@ -52,9 +51,7 @@ def _server(word: str | None, options: Options) -> ServerTarget:
 @servers.command()
 @click.argument("name")
 @click.argument("target", required=False)
-@shared.source
-@shared.connection
-@shared.pass_options
+@shared.takes(shared.source)
 def add(name: str, target: str | None, options: Options) -> None:
     """Save TARGET under NAME. Nothing is started."""
     if options.config:
@@ -79,11 +76,11 @@ def import_(file: Path) -> int:
             continue
         try:
             if server.template:
-                confirm_server(server.template, file, can_ask=is_interactive())
+                confirm_server(server.template, file)
             _save(server.answered(answers_for(server)))
             print_notes(server)
         except InputError as error:
-            click.echo(one_line(str(error)), err=True)
+            say(str(error))
             status = Exit.FAILED
     return status
 
@@ -97,13 +94,12 @@ def remove(name: str) -> None:
 
     by_name = {saved.public.name: saved for saved in saved_servers()}
     if not asyncio.run(forget_server(by_name[check_name(name, by_name, "saved server")])):
-        click.echo(SECRETS_MAY_REMAIN, err=True)
+        say(SECRETS_MAY_REMAIN)
 
 
 @click.command("sign-out")
 @click.argument("target")
-@shared.connection
-@shared.pass_options
+@shared.takes()
 def sign_out(target: str, options: Options) -> None:
     """Revoke and delete the tokens of a server."""
     from inspector.sources.wire import client

@@ -7,7 +7,8 @@ import click
 from inspector.cli import options as shared
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options
-from inspector.cli.resolve_options import setup_of, target_of
+from inspector.cli.resolve_options import project_of, setup_in, target_of
+from inspector.cli.streams import say
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json
 
@@ -33,15 +34,13 @@ class _JsonObject(click.ParamType[Json]):
 @click.option(
     "--capabilities", type=_JsonObject(), help="Client capabilities to declare instead of the extension."
 )
-@shared.trace
-@shared.connection
-@shared.pass_options
+@shared.takes(shared.trace)
 def send(target: str | None, method: str, params: Json, capabilities: Json, options: Options) -> int:
     """Send one request, and print the reply.
 
     Findings go to standard error. Exit status: 0 a result, 1 an error reply, 3 no reply.
     """
-    from inspector.cli.terminal import Terminal, say
+    from inspector.cli.terminal import Terminal
     from inspector.model.manual_request import ManualRequest, Outcome
     from inspector.reports.manual_reply import finding_lines, reply_text, summary_of
 
@@ -49,7 +48,7 @@ def send(target: str | None, method: str, params: Json, capabilities: Json, opti
     if not isinstance(server, ServerTarget):
         raise click.UsageError("A request needs a live server: give a URL, a name or a command.")
     terminal = Terminal(options)
-    session = terminal.session(server, setup_of(server, options).policy, ())
+    session = terminal.session(server, setup_in(project_of(options), server, options).policy, ())
     answer = terminal.run(
         partial(session.send, ManualRequest(method.strip(), params or {}, capabilities=capabilities))
     )

@@ -1,4 +1,4 @@
-"""Standard output and error that survive a closed pipe or terminal, as in `verify | head`."""
+"""The standard streams. They survive a closed pipe or terminal, as in `verify | head`."""
 
 import errno
 import io
@@ -7,11 +7,24 @@ import stat
 import sys
 from typing import TYPE_CHECKING, TextIO
 
+import click
+
+from inspector.model.text import one_line
+
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 # A terminal that hung up causes EIO, and Windows reports EINVAL for a closed pipe.
 _CLOSED = (errno.EPIPE, errno.ECONNRESET, errno.EIO, errno.EINVAL)
+
+
+def say(text: str) -> None:
+    """Print one line to standard error, with control characters escaped."""
+    click.echo(one_line(text), err=True)
+
+
+def is_interactive() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
 class _TolerantPipe(io.FileIO):

@@ -15,7 +15,7 @@ import click
 from inspector.cli.exits import Exit
 from inspector.cli.options import Options
 from inspector.cli.progress_bar import ProgressBar
-from inspector.cli.resolve_options import is_interactive
+from inspector.cli.streams import is_interactive, say
 from inspector.inspection import Session, State, Stopped
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.queue import unhandled_error_handler
@@ -25,7 +25,6 @@ from inspector.model.evidence.traffic import Exchange, TrafficLog
 from inspector.model.results.result import Policy, Result
 from inspector.model.settings import ValueKind
 from inspector.model.target import PathTarget, Target
-from inspector.model.text import one_line
 from inspector.model.values import Json
 from inspector.reports import FORMATS, Format, format_of
 from inspector.reports.document import verification
@@ -42,17 +41,13 @@ _STDOUT = Path("-")
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 
 
-def say(text: str) -> None:
-    click.echo(one_line(text), err=True)
-
-
 class Terminal:
     """A command's outputs and sessions. Create it before the run, so an unwritable path fails at once."""
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._outputs = _outputs(options)
-        self.files = _files_to_write(self._outputs, options)
+        self.outputs = _outputs(options)
+        self.files = _files_to_write(self.outputs, options)
         self.protect(options.config)
         for setting, value in options.connection.items():
             if setting.kind is ValueKind.FILE:
@@ -178,20 +173,19 @@ class Terminal:
         """Write a run's reports and its snapshot."""
         self.hide_progress()
         outputs = []
-        for path, format in self._outputs:
+        for path, format in self.outputs:
             if path != _STDOUT and format.name == "json" and result.capture.depth is Depth.LISTING:
                 path = _destination(result, path)
             outputs.append((path, format))
         reads_files = any(format.reads_files for _, format in outputs)
-        self._write_reports(verification(result, reads_files=reads_files), outputs)
+        self.report(verification(result, reads_files=reads_files), outputs)
         if self._options.save:
-            self._save(result, _destination(result, self._options.save))
+            path = _destination(result, self._options.save)
+            with self._writing(path):
+                for item in save_snapshot(result.capture, path):
+                    say(result.capture.secrets.mask(f"The snapshot leaves out {item.path}: {item.reason}."))
 
-    def report(self, document: Json) -> None:
-        self.hide_progress()
-        self._write_reports(document, self._outputs)
-
-    def _write_reports(self, document: Json, outputs: list[tuple[Path, Format]]) -> None:
+    def report(self, document: Json, outputs: list[tuple[Path, Format]]) -> None:
         for path, format in outputs:
             if path != _STDOUT:
                 with self._writing(path):
@@ -206,11 +200,6 @@ class Terminal:
                 click.echo(format.render(document), nl=False)
         if all(path != _STDOUT for path, _ in outputs):
             say(f"{document['verdict_text']}: {document['headline']}")
-
-    def _save(self, result: Result, path: Path) -> None:
-        with self._writing(path):
-            for item in save_snapshot(result.capture, path):
-                say(result.capture.secrets.mask(f"The snapshot leaves out {item.path}: {item.reason}."))
 
 
 def _destination(result: Result, wanted: Path) -> Path:

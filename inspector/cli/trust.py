@@ -1,7 +1,10 @@
 """Shows what a project's server will run or send, and at a terminal asks before its first use."""
 
+from pathlib import Path
+
 import click
 
+from inspector.cli.streams import is_interactive, say
 from inspector.config.agreements import agree, effects_of, has_agreed
 from inspector.config.servers.masked import masked
 from inspector.config.servers.variables import refuse_protected_variables, variables_of
@@ -9,10 +12,9 @@ from inspector.content import invisible
 from inspector.model.command_lines import join_command
 from inspector.model.errors import InputError
 from inspector.model.target import COMMAND_SETTINGS, ServerTarget
-from inspector.model.text import one_line
 
 
-def confirm_server(template: ServerTarget, file: object, *, can_ask: bool) -> None:
+def confirm_server(template: ServerTarget, file: Path) -> None:
     """Announce a project's server, or ask about it if it is new. Raises `InputError` if the user declines."""
     if not template.is_from_project:
         return
@@ -20,7 +22,7 @@ def confirm_server(template: ServerTarget, file: object, *, can_ask: bool) -> No
     actions = _actions(template)
     if not actions:
         return
-    if has_agreed(template) or not can_ask:
+    if has_agreed(template) or not is_interactive():
         _say(f"{template.name}, from {file}, {' and '.join(actions)}")
         return
     _say(f"{template.name} comes from {file}. It is new or has changed:")
@@ -46,4 +48,4 @@ def _actions(template: ServerTarget) -> list[str]:
 
 
 def _say(text: str) -> None:
-    click.echo(one_line(invisible.marked(text)), err=True)
+    say(invisible.marked(text))

@@ -8,8 +8,8 @@ import click
 from inspector.cli.exits import Exit, exit_for
 from inspector.cli.options import Options
 from inspector.cli.resolve_options import project_of, setup_in
-from inspector.cli.streams import is_pipe_closed
-from inspector.cli.terminal import Terminal, say
+from inspector.cli.streams import is_pipe_closed, say
+from inspector.cli.terminal import Terminal
 from inspector.inspection import Run, State
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.watch.roots import describe_roots
@@ -24,6 +24,8 @@ from inspector.store.incomplete_output import is_fully_read
 
 
 class TerminalWatch:
+    """A watched session that prints each run."""
+
     def __init__(self, terminal: Terminal, target: Target, policy: Policy, options: Options) -> None:
         self._terminal = terminal
         self._options = options
@@ -40,14 +42,14 @@ class TerminalWatch:
     async def run(self) -> Exit:
         """Watch until Ctrl-C or a closed pipe. Return the last run's status, unless it is out of date."""
         watching = asyncio.create_task(self._session.watch(self._options.interval, self._terminal.files))
-        tasks = [watching]
+        tasks: list[asyncio.Task[object]] = [watching]
         try:
             await self._session.verify()
             self._print(self._unprinted.get_nowait())
             if isinstance(self._session.target, ServerTarget):
                 say(describe_roots(self._session.state.watched, "--source or --watch-path"))
             say("Watching for changes. Press Ctrl-C to stop.")
-            tasks += map(asyncio.create_task, (self._print_runs(), self._wait_for_interruption()))
+            tasks += map(asyncio.create_task, (self._print_runs(), self._terminal.interrupted.wait()))
             ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in ended:
                 task.result()
@@ -67,9 +69,6 @@ class TerminalWatch:
         if state.last_run is not self._state.last_run or (state.is_paused and not self._state.is_paused):
             self._unprinted.put_nowait(state)
         self._state = state
-
-    async def _wait_for_interruption(self) -> None:
-        await self._terminal.interrupted.wait()
 
     async def _print_runs(self) -> None:
         while not is_pipe_closed():

@@ -1,7 +1,7 @@
 """Text formatting that all front ends share, including the escaping of control characters."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from inspector.model.secrets.known_secrets import masked_prefix
@@ -48,6 +48,16 @@ def some_of(names: Sequence[str], most: int = 10) -> str:
     if len(names) > most:
         return f"{shown} and {len(names) - most:,} more"
     return shown
+
+
+def unused_name(wanted: str, taken: Collection[str], separator: str) -> str:
+    """Return the name, with a number added if it is taken, as in `local-2`."""
+    name = wanted
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{wanted}{separator}{number}"
+    return name
 
 
 def natural_order(name: str) -> str:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from inspector.cli.program import run
 from inspector.config.project.file import FILE_NAME
 from inspector.config.project.secrets import with_variables
-from inspector.config.servers.variables import with_values
+from inspector.config.servers.variables import map_texts, only_these
 from inspector.inspection.projects import open_project
 from inspector.model.target import ServerTarget
 from tests.secrets.test_inputs import ORDINARY
@@ -100,4 +100,4 @@ def test_filling_in_the_secret_gives_the_typed_command_again(parts, is_script):
     command = ("sh", "-c", line) if is_script else ("x", *line.replace("'", "").split())
     safe, names = with_variables(ServerTarget("a", command=command))
     assert SECRET not in str(safe.command)
-    assert with_values(safe, dict.fromkeys(names, SECRET)).command == command
+    assert map_texts(safe, only_these(dict.fromkeys(names, SECRET))).command == command

@@ -61,9 +61,8 @@ class ConfiguredServer:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         defaults = {prompt.id: prompt.default for prompt in self.prompts if prompt.default is not None}
         values = {**defaults, **answers}
-        target = variables.with_values(
-            self.template, {f"input:{name}": value for name, value in values.items()}
-        )
+        fill_in = variables.only_these({f"input:{name}": value for name, value in values.items()})
+        target = variables.map_texts(self.template, fill_in)
         variables.refuse_protected_variables(target)
         secrets = (values.get(prompt.id) for prompt in self.prompts if prompt.is_secret)
         return replace(target, known_secrets=(*target.known_secrets, *filter(None, secrets)))

@@ -222,21 +222,22 @@ def _is_off_in_gemini(entry: ConfigEntry) -> bool:
 
 
 def _windsurf(entry: ConfigEntry) -> ServerTarget:
-    return map_texts(_common_format(entry, url_keys=("serverUrl", "url")), variable_syntax.windsurf(entry))
+    target = _common_format(entry, url_keys=("serverUrl", "url"))
+    return map_texts(target, variable_syntax.env_or_file(entry))
 
 
 def _devin(entry: ConfigEntry) -> ServerTarget:
     target = _common_format(entry, oauth.devin, ("serverUrl", "url"))
     if entry.text("transport") == "sse" and target.url:
         target = replace(target, transport=Transport.SSE)
-    return map_texts(target, variable_syntax.windsurf(entry))
+    return map_texts(target, variable_syntax.env_or_file(entry))
 
 
 def _opencode(entry: ConfigEntry) -> ServerTarget:
     if entry.raw.keys() == {"enabled"}:
         raise BuiltIn("this entry only enables or disables a server that is defined in another file")
     target = _common_format(entry, oauth.opencode, command=entry.words("command"), env_key="environment")
-    target = map_texts(target, variable_syntax.opencode(entry))
+    target = map_texts(target, variable_syntax.env_or_file(entry))
     return replace(target, timeout=entry.timeout("timeout", per_second=1000))
 
 

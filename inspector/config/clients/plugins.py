@@ -7,6 +7,7 @@ from pathlib import Path
 from inspector.config import parse_file
 from inspector.config.clients import variable_syntax
 from inspector.config.clients.entry import ConfigEntry, Unusable
+from inspector.config.servers.variables import only_these
 from inspector.model.errors import InputError
 from inspector.model.target import ServerTarget
 from inspector.model.values import Json, member
@@ -57,7 +58,7 @@ def agent_plugin_command(entry: ConfigEntry, target: ServerTarget) -> ServerTarg
     """Resolve a stdio server by Agent Plugins 1.0, which expands only `args`, `env` and `cwd`."""
     root = entry.workspace.resolve()
     known = {"PLUGIN_ROOT": str(root), "PLUGIN_DATA": variable_syntax.plugin_data(entry)}
-    expand = variable_syntax.only_these(known)
+    expand = only_these(known)
     program, *arguments = target.command
     if expand(program) != program:
         raise Unusable(

@@ -8,7 +8,9 @@ from inspector.config.clients.entry import ConfigEntry, ConfigFile
 from inspector.config.clients.imported_server import ClientApp
 from inspector.model.values import Json, items, member, string
 
+# The client that a top-level key implies.
 _CLIENT_BY_TABLE_KEY = {"mcp_servers": ClientApp.CODEX, "context_servers": ClientApp.ZED}
+# Where a client looks for servers, if not under `mcpServers`.
 _KEY_OF = {
     ClientApp.VS_CODE: "servers",
     ClientApp.CODEX: "mcp_servers",

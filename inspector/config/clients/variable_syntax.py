@@ -1,4 +1,4 @@
-"""Translates each client's variable syntax to translate_match. No variable's value enters a template here."""
+"""Translates each client's variable syntax to ours. No variable's value enters a template here."""
 
 import hashlib
 import os
@@ -66,6 +66,7 @@ def _input(entry: ConfigEntry, key: str) -> str:
 
 
 def _content_of(entry: ConfigEntry, name: str) -> str:
+    """Return the text of a file that a setting names, and treat it as a secret."""
     is_remote = member(entry.raw, "url") or member(entry.raw, "serverUrl")
     if is_remote and not entry.file.is_users_own:
         raise Unusable(f"a project's config may not send the file {name} to a URL")
@@ -98,10 +99,6 @@ def _editor_values(entry: ConfigEntry) -> dict[str, str]:
         "pathSeparator": os.sep,
         "/": os.sep,
     }
-
-
-def only_these(values: Mapping[str, str]) -> Translator:
-    return partial(VARIABLE.sub, lambda found: values.get(key_of(found), found[0]))
 
 
 def vs_code(entry: ConfigEntry) -> Translator:
@@ -200,15 +197,13 @@ def goose(entry: ConfigEntry, values: Mapping[str, str]) -> Translator:
     return partial(_SHELL.sub, translate_match)
 
 
-def _env_or_file(entry: ConfigEntry, found: re.Match[str]) -> str:
-    if found[1] == "file":
-        return _content_of(entry, found[2])
-    return _empty_if_unset(entry, found[2])
+def env_or_file(entry: ConfigEntry) -> Translator:
+    """Translate `${env:NAME}` and `${file:PATH}`, which OpenCode writes without the `$`."""
 
+    def translate_match(found: re.Match[str]) -> str:
+        if found[1] == "file":
+            return _content_of(entry, found[2])
+        return _empty_if_unset(entry, found[2])
 
-def opencode(entry: ConfigEntry) -> Translator:
-    return partial(_OPENCODE.sub, partial(_env_or_file, entry))
-
-
-def windsurf(entry: ConfigEntry) -> Translator:
-    return partial(_WINDSURF.sub, partial(_env_or_file, entry))
+    syntax = _OPENCODE if entry.client is ClientApp.OPENCODE else _WINDSURF
+    return partial(syntax.sub, translate_match)

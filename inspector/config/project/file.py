@@ -6,14 +6,13 @@ import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import assert_never
 
 from inspector.config.parse_file import check_format_version, parse_toml, read_text
 from inspector.config.project.secrets import refuse_secrets
 from inspector.config.project.tables import TomlTable
 from inspector.model.errors import InputError
 from inspector.model.results.baseline import Ignore
-from inspector.model.settings import AppliesTo, Setting, ValueKind
+from inspector.model.settings import AppliesTo
 from inspector.model.target import DEMO, NEXT_DEMO, SETTINGS, ServerTarget, with_settings
 
 FILE_NAME = "skills-inspector.toml"
@@ -127,40 +126,13 @@ def _server(name: str, table: TomlTable, path: Path) -> ServerTarget:
     values = {}
     for setting in SETTINGS:
         owner = oauth if setting.is_oauth else table
-        if setting.key and (value := _value(owner, setting.key, setting)) is not None:
+        key = setting.key or ""
+        if owner.has(key) and (value := owner.setting(key, setting)) is not None:
             values[setting] = value
     target = ServerTarget(name, cwd=path.parent, is_from_project=True, project_file=path)
     target = with_settings(target, values)
     refuse_secrets(target, table)
     return target
-
-
-def _value(table: TomlTable, key: str, setting: Setting) -> object:
-    """Return a connection setting's value, or `None` if the table does not set it."""
-    match setting.kind:
-        case ValueKind.SWITCH:
-            return table.switch(key)
-        case ValueKind.CHOICE:
-            return table.choice(key, type(setting.default))
-        case ValueKind.SECONDS:
-            return table.seconds(key)
-        case ValueKind.COUNT:
-            return table.count(key, *setting.limits)
-        case ValueKind.TEXT | ValueKind.SECRET | ValueKind.URL:
-            return table.text(key)
-        case ValueKind.WORDS:
-            return " ".join(table.texts(key) or ()) or None
-        case ValueKind.NAMES:
-            return table.texts(key)
-        case ValueKind.FILE | ValueKind.FOLDER:
-            return table.path(key)
-        case ValueKind.PATHS:
-            return table.paths(key)
-        case ValueKind.COMMAND:
-            return table.command(key)
-        case ValueKind.HEADERS | ValueKind.ENVIRONMENT:
-            return table.pairs(key)
-    assert_never(setting.kind)
 
 
 def _ignore(table: TomlTable) -> Ignore:

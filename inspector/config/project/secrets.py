@@ -18,6 +18,7 @@ from inspector.model.secrets.patterns import (
 )
 from inspector.model.settings import PAIR_KINDS, Setting, ValueKind
 from inspector.model.target import PATH_SETTINGS, SECRET_SETTINGS, ServerTarget, map_settings, with_settings
+from inspector.model.text import unused_name
 
 _SHORTEST_ELSEWHERE = 6  # a shorter secret, such as `1`, appears in other settings by chance
 _NAME_BEFORE = re.compile(r"""([A-Za-z][\w-]+)["']?[=: ]+["']?(?:(?i:bearer|basic|token) +)?$""")
@@ -147,7 +148,7 @@ class _Variables:
 
     def _reference(self, secret: str, name: str) -> str:
         if secret not in self.names:
-            self.names[secret] = _unused(name, list(self.names.values()))
+            self.names[secret] = unused_name(name, self.names.values(), "_")
         return f"${{{self.names[secret]}}}"
 
 
@@ -194,12 +195,3 @@ def _check_script(script: str, masked: str, target: ServerTarget) -> None:
 
 def _prefixed(name: str) -> str:
     return "MCP_" + re.sub(r"\W+", "_", name).upper().removeprefix("X_").removeprefix("MCP_")
-
-
-def _unused(name: str, taken: list[str]) -> str:
-    number = 1
-    unused = name
-    while unused in taken:
-        number += 1
-        unused = f"{name}_{number}"
-    return unused

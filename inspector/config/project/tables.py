@@ -6,15 +6,13 @@ import re
 from collections.abc import Collection, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TypeVar
+from typing import assert_never
 
 from inspector.model.command_lines import expand_home, split_command
 from inspector.model.errors import InputError
-from inspector.model.settings import MAX_SECONDS
+from inspector.model.settings import MAX_SECONDS, Setting, ValueKind
 from inspector.model.text import shorten
 from inspector.model.values import Json
-
-E = TypeVar("E", bound=StrEnum)
 
 # Other tools' names for our keys, used for suggestions.
 _OTHER_NAMES = {
@@ -39,7 +37,7 @@ def _keep_separator(found: re.Match[str]) -> str:
 
 
 class TomlTable:
-    """A table with typed getters, which return `None` or an empty value for a missing key."""
+    """A table with typed getters, which raise `InputError` for a value of the wrong type."""
 
     def __init__(
         self, values: Json, file: Path, place: str, keys: Sequence[str], server_keys: Collection[str] = ()
@@ -63,9 +61,7 @@ class TomlTable:
         return key in self._values
 
     def text(self, key: str) -> str | None:
-        value = self._values.get(key)
-        if value is None:
-            return None
+        value = self._values.get(key, "")
         if not isinstance(value, str):
             raise self.error(key, "must be a string in quotes")
         return value.strip() or None
@@ -76,60 +72,50 @@ class TomlTable:
             raise self.error(key, "must be true or false, without quotes")
         return value
 
-    def seconds(self, key: str) -> float | None:
-        value = self._values.get(key)
-        if value is None:
-            return None
-        if type(value) not in (int, float) or not 0 < value <= MAX_SECONDS:
-            raise self.error(key, f"must be a number above 0 and up to {MAX_SECONDS:,}")
-        return float(value)
-
-    def count(self, key: str, least: int, most: int) -> int | None:
-        value = self._values.get(key)
-        if value is None:
-            return None
-        if type(value) not in (int, float) or not least - 1 < value <= most:
-            raise self.error(key, f"must be a number from {least} to {most:,}")
-        return max(least, int(value))
-
-    def choice(self, key: str, kind: type[E]) -> E | None:
-        value = self.text(key)
-        if value is None:
-            return None
-        if value not in list(kind):
-            raise self.error(key, f"must be one of {', '.join(kind)}")
-        return kind(value)
-
     def texts(self, key: str) -> tuple[str, ...] | None:
         """Return a list of strings. A single string counts as a list of one."""
         if not self.has(key):
             return None
         return tuple(each.strip() for each in self._list(key) if each.strip())
 
-    def command(self, key: str) -> tuple[str, ...]:
-        """Return a command, which may be written as a list or as one line."""
-        if not self.has(key):
-            return ()
-        if isinstance(self._values[key], str):
-            line = _QUOTED_OR_ESCAPED.sub(_keep_separator, self._values[key])
-            return tuple(split_command(line, windows=False))
-        return tuple(self._list(key))
-
     def path(self, key: str) -> Path | None:
         value = self.text(key)
         return self._resolved(key, value) if value else None
 
-    def paths(self, key: str) -> tuple[Path, ...]:
-        return tuple(self._resolved(key, path) for path in self.texts(key) or ())
-
-    def pairs(self, key: str) -> dict[str, str]:
-        values = self._values.get(key, {})
-        if not isinstance(values, dict):
-            raise self.error(key, 'must be a table, such as { NAME = "value" }')
-        for name, value in values.items():
-            if not isinstance(value, str):
-                raise self.error(f"{key}.{name}", "must be a string in quotes")
-        return {name.strip(): value.strip() for name, value in values.items()}
+    def setting(self, key: str, setting: Setting) -> object:
+        """Return the value of a connection setting that the table has. Blank text is `None`."""
+        value = self._values[key]
+        match setting.kind:
+            case ValueKind.SWITCH:
+                return self.switch(key)
+            case ValueKind.CHOICE:
+                return self._choice(key, type(setting.default))
+            case ValueKind.SECONDS:
+                if type(value) not in (int, float) or not 0 < value <= MAX_SECONDS:
+                    raise self.error(key, f"must be a number above 0 and up to {MAX_SECONDS:,}")
+                return float(value)
+            case ValueKind.COUNT:
+                least, most = setting.limits
+                if type(value) not in (int, float) or not least - 1 < value <= most:
+                    raise self.error(key, f"must be a number from {least} to {most:,}")
+                return max(least, int(value))
+            case ValueKind.TEXT | ValueKind.SECRET | ValueKind.URL:
+                return self.text(key)
+            case ValueKind.WORDS:
+                return " ".join(self.texts(key) or ()) or None
+            case ValueKind.NAMES:
+                return self.texts(key)
+            case ValueKind.FILE | ValueKind.FOLDER:
+                return self.path(key)
+            case ValueKind.PATHS:
+                return tuple(self._resolved(key, path) for path in self.texts(key) or ())
+            case ValueKind.COMMAND:
+                if isinstance(value, str):  # one line instead of a list
+                    return tuple(split_command(_QUOTED_OR_ESCAPED.sub(_keep_separator, value), windows=False))
+                return tuple(self._list(key))
+            case ValueKind.HEADERS | ValueKind.ENVIRONMENT:
+                return self._pairs(key)
+        assert_never(setting.kind)
 
     def table(self, key: str, keys: Sequence[str]) -> "TomlTable":
         return TomlTable(self._values.get(key, {}), self._file, self._dotted(key), keys)
@@ -150,6 +136,21 @@ class TomlTable:
             name.strip(): TomlTable(value, self._file, f"{key}.{name}", keys)
             for name, value in values.items()
         }
+
+    def _choice(self, key: str, kind: type[StrEnum]) -> StrEnum | None:
+        value = self.text(key)
+        if value and value not in list(kind):
+            raise self.error(key, f"must be one of {', '.join(kind)}")
+        return kind(value) if value else None
+
+    def _pairs(self, key: str) -> dict[str, str]:
+        values = self._values[key]
+        if not isinstance(values, dict):
+            raise self.error(key, 'must be a table, such as { NAME = "value" }')
+        for name, value in values.items():
+            if not isinstance(value, str):
+                raise self.error(f"{key}.{name}", "must be a string in quotes")
+        return {name.strip(): value.strip() for name, value in values.items()}
 
     def _list(self, key: str) -> list[str]:
         value = self._values[key]

@@ -26,7 +26,7 @@ class KeyringUnusable(InputError):
 
 def save(name: str, secret: str) -> bool:
     """Store ASCII text. Return whether it went to the keyring, and not only to memory."""
-    with contextlib.suppress(NoKeyringError), _readable_errors():
+    with _if_keyring_exists():
         _write(name, secret)
         # A disabled keyring accepts every write, but stores nothing.
         if _read(name) == secret:
@@ -39,7 +39,7 @@ def save(name: str, secret: str) -> bool:
 def load(name: str) -> str | None:
     if name in _in_memory:
         return _in_memory[name]
-    with contextlib.suppress(NoKeyringError), _readable_errors():
+    with _if_keyring_exists():
         return _read(name)
     return None
 
@@ -52,18 +52,19 @@ def delete(name: str) -> bool:
     """Delete a secret. Return whether it is certainly gone: an unreachable keyring may still have it."""
     if _in_memory.pop(name, None) is not None:
         return True
-    with contextlib.suppress(NoKeyringError), _readable_errors():
+    with _if_keyring_exists():
         _delete([*_parts_of(name, _get(name)), name])
         return True
     return False
 
 
 @contextlib.contextmanager
-def _readable_errors() -> Iterator[None]:
+def _if_keyring_exists() -> Iterator[None]:
+    """Leave the block if there is no keyring. Any other error becomes `KeyringUnusable`."""
     try:
         yield
     except NoKeyringError:
-        raise
+        pass
     except KeyringLocked as error:
         raise KeyringUnusable("The system keyring is locked. Unlock it, and try again.") from error
     except Exception as error:  # backends let the errors of D-Bus and of Windows through

@@ -16,7 +16,6 @@ from inspector.model.target import SECRET_SETTINGS, ServerTarget, map_settings
 FORMAT_VERSION = 1
 
 _MAX_SERVERS = 30
-_NO_ID = "typed"
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def decode(text: str) -> list[TypedServer] | None:
             TypedServer(
                 str(row["address"]),
                 Path(row["folder"]),
-                replace(to_json.decode(row["settings"] | {"saved_id": _NO_ID}), saved_id=None),
+                to_json.decode(row["settings"] | {"saved_id": None}),
                 tuple(map(str, row["left_out"])),
             )
             for row in document["servers"]

@@ -21,6 +21,7 @@ from inspector.content import strict_json
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK
 from inspector.model.target import DEMO, NEXT_DEMO, ServerTarget
+from inspector.model.text import unused_name
 from inspector.model.values import Json
 from inspector.store.files import data_folder, data_path, write_text
 from inspector.store.history import History
@@ -37,12 +38,9 @@ class SavedServer:
 
     def editable(self) -> ServerTarget:
         """Return it with its secrets, if the keyring has them, and with its variables unexpanded."""
-        if not self.has_secrets:
-            return self.public
-        stored = keyring_store.load(_secret_name(self.public))
-        if not stored:
-            return self.public
-        return to_json.decode(json.loads(stored))
+        if self.has_secrets and (stored := keyring_store.load(_secret_name(self.public))):
+            return _decoded(json.loads(stored))
+        return self.public
 
     def target(self) -> ServerTarget:
         """Return it ready to connect. Raises `InputError`."""
@@ -53,6 +51,13 @@ class SavedServer:
                 " or write them as ${VARIABLE} to take them from the environment."
             )
         return expanded(target)
+
+
+def _decoded(fields: Json) -> ServerTarget:
+    target = to_json.decode(fields)
+    if not (target.saved_id or "").isalnum():  # it becomes a file name
+        raise ValueError("a saved_id is not made of letters and digits")
+    return target
 
 
 def _secret_name(target: ServerTarget) -> str:
@@ -70,8 +75,7 @@ def saved_servers() -> list[SavedServer]:
         if document["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer Skills Inspector. Update to use it.")
         return [
-            SavedServer(to_json.decode(row["server"]), bool(row["has_secrets"]), row)
-            for row in document["servers"]
+            SavedServer(_decoded(row["server"]), bool(row["has_secrets"]), row) for row in document["servers"]
         ]
     except FileNotFoundError:
         return []
@@ -149,9 +153,4 @@ def remove_server(saved: SavedServer) -> bool:
 
 def free_name(wanted: str) -> str:
     taken = {DEMO, NEXT_DEMO, *(saved.public.name for saved in saved_servers())}
-    name = wanted
-    number = 1
-    while name in taken:
-        number += 1
-        name = f"{wanted}-{number}"
-    return name
+    return unused_name(wanted, taken, "-")

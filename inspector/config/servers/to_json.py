@@ -35,7 +35,4 @@ def decode(fields: Json) -> ServerTarget:
         target = _converter().structure(fields, ServerTarget)
     except BaseValidationError as error:
         raise ValueError("; ".join(transform_error(error, "server"))) from error
-    # The id becomes a file name.
-    if target.saved_id is None or not target.saved_id.isalnum():
-        raise ValueError("a saved_id is not made of letters and digits")
     return replace(target, concurrency=max(1, target.concurrency))

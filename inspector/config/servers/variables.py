@@ -38,13 +38,9 @@ def with_absolute_paths(target: ServerTarget) -> ServerTarget:
     return map_paths(target, lambda path: path if "${" in str(path) else path.absolute())
 
 
-def with_values(target: ServerTarget, values: Mapping[str, str]) -> ServerTarget:
-    """Expand only these variables, such as `workspaceFolder` and `input:token`."""
-
-    def value_of(found: re.Match[str]) -> str:
-        return values.get(found[0][2:-1], found[0])
-
-    return map_texts(target, partial(VARIABLE.sub, value_of))
+def only_these(values: Mapping[str, str]) -> Callable[[str], str]:
+    """Return a function that expands these variables, such as `input:token`, and leaves any other as text."""
+    return partial(VARIABLE.sub, lambda found: values.get(key_of(found), found[0]))
 
 
 def texts_of(target: ServerTarget) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from inspector.model.secrets.detect import MASK
+from inspector.model.text import unused_name
 from inspector.reports.copy_as.shells import Shell
 
 # With a prefix, a server's settings cannot name a variable that the user has set for something else.
@@ -32,11 +33,7 @@ class ScriptWriter:
         """Return the variable for a secret value. Equal values share one, and the value is never written."""
         if value not in self._by_value:
             stem = _PREFIX + re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_").removeprefix(_PREFIX)
-            unique = stem
-            number = 1
-            while unique in self._meanings:
-                number += 1
-                unique = f"{stem}_{number}"
+            unique = unused_name(stem, self._meanings, "_")
             self._meanings[unique] = meaning
             self._by_value[value] = unique
         return self.shell.required(self._by_value[value])
