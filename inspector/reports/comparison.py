@@ -30,7 +30,6 @@ from inspector.reports.wording import (
     NOTICE,
     comparison_headline,
     comparison_verdict,
-    comparison_word,
     describe_release,
 )
 
@@ -50,7 +49,7 @@ def comparison_document(comparison: Comparison) -> ComparisonDocument:
         "format_version": FORMAT_VERSION,
         "report": "comparison",
         "verdict": comparison_verdict(comparison),
-        "verdict_text": comparison_word(comparison),
+        "verdict_text": comparison_verdict(comparison).capitalize(),
         "headline": comparison_headline(comparison),
         "notice": NOTICE,
         "inspector_version": __version__,

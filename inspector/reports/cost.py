@@ -1,10 +1,8 @@
 """Estimates the tokens that skills add to a model's context, for each skill and for the server."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from inspector.content import tokens
 from inspector.content.binary import is_binary
@@ -24,18 +22,10 @@ _BINARY_NAME = re.compile(
 )
 
 
-class Basis(Enum):
-    """What a file's estimate is based on."""
-
-    CONTENT = auto()
-    SIZE = auto()
-    BINARY = auto()
-    UNKNOWN = auto()
-
-
 class FileCost(NamedTuple):
     tokens: int
-    basis: Basis
+    # Set if the estimate is not based on the file's text.
+    counted_as: Literal["files_by_size", "files_binary", "files_unknown"] | None = None
 
 
 @dataclass(slots=True)
@@ -45,26 +35,22 @@ class Cost:
     listed: int = 0  # name and description, which are always in context
     loaded: int = 0  # the SKILL.md
     on_demand: int = 0  # every other text file
-    files: Counter[Basis] = field(default_factory=Counter)
-    dynamic_skills: int = 0
+    basis: TokenBasisRow = field(
+        default_factory=lambda: TokenBasisRow(
+            files_by_size=0, files_binary=0, files_unknown=0, dynamic_skills=0
+        )
+    )
 
     def add_file(self, file: FileCost, *, is_skill_file: bool) -> None:
         if is_skill_file:
             self.loaded += file.tokens
         else:
             self.on_demand += file.tokens
-        self.files[file.basis] += 1
+        if file.counted_as:
+            self.basis[file.counted_as] += 1
 
     def tokens(self) -> TokensRow:
         return {"listed": self.listed, "loaded": self.loaded, "on_demand": self.on_demand}
-
-    def basis(self) -> TokenBasisRow:
-        return {
-            "files_by_size": self.files[Basis.SIZE],
-            "files_binary": self.files[Basis.BINARY],
-            "files_unknown": self.files[Basis.UNKNOWN],
-            "dynamic_skills": self.dynamic_skills,
-        }
 
 
 @dataclass
@@ -79,9 +65,11 @@ class Costs:
 
     def add(self, skill: SkillResult) -> Cost:
         """Add a skill to the server's total, and return its own cost."""
-        cost = Cost(listed=_listed_tokens(skill), dynamic_skills=int(skill.skill.entry.dynamic))
+        cost = Cost(listed=_listed_tokens(skill))
         self.server.listed += cost.listed
-        self.server.dynamic_skills += cost.dynamic_skills
+        if skill.skill.entry.dynamic:
+            cost.basis["dynamic_skills"] = 1
+            self.server.basis["dynamic_skills"] += 1
         own_uri = skill.skill.skill_file_uri
         for file in skill.files:
             file_cost = self._cost_of(file)
@@ -117,10 +105,10 @@ def add_costs(document: VerificationDocument, result: Result) -> None:
     costs = Costs(result.capture.blobs)
     by_key = {skill.key: costs.add(skill) for skill in result.skills}
     document["tokens"] = costs.server.tokens()
-    document["token_basis"] = costs.server.basis()
+    document["token_basis"] = costs.server.basis
     for row in document["skills"]:
         row["tokens"] = by_key[row["key"]].tokens()
-        row["token_basis"] = by_key[row["key"]].basis()
+        row["token_basis"] = by_key[row["key"]].basis
 
 
 def caveats(basis: TokenBasisRow) -> list[str]:
@@ -151,13 +139,13 @@ def _listed_tokens(skill: SkillResult) -> int:
 
 def _cost_of_content(content: bytes) -> FileCost:
     if is_binary(content):
-        return FileCost(0, Basis.BINARY)
-    return FileCost(tokens.estimate(content), Basis.CONTENT)
+        return FileCost(0, "files_binary")
+    return FileCost(tokens.estimate(content))
 
 
 def _cost_of_unread(file: FileResult) -> FileCost:
     if _BINARY_NAME.search(file.path):
-        return FileCost(0, Basis.BINARY)
+        return FileCost(0, "files_binary")
     if file.listed is None or file.listed.size is None or file.listed.size > limits.MESSAGE_BYTES:
-        return FileCost(0, Basis.UNKNOWN)
-    return FileCost(tokens.estimate_by_size(file.listed.size), Basis.SIZE)
+        return FileCost(0, "files_unknown")
+    return FileCost(tokens.estimate_by_size(file.listed.size), "files_by_size")

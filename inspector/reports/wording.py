@@ -183,10 +183,6 @@ def comparison_verdict(comparison: Comparison) -> ComparisonVerdict:
     return "incomplete"
 
 
-def comparison_word(comparison: Comparison) -> str:
-    return comparison_verdict(comparison).capitalize()
-
-
 def comparison_headline(comparison: Comparison) -> str:
     if not comparison.skills:
         return "No skills"

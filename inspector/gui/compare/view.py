@@ -31,7 +31,7 @@ from inspector.model.results.result import Result
 from inspector.reports.wording import (
     LISTINGS_ONLY,
     comparison_headline,
-    comparison_word,
+    comparison_verdict,
     describe_release,
     release_name,
 )
@@ -239,7 +239,7 @@ class CompareView(QWidget):
         rows = listed([])
         if comparison:
             rows = comparison_nodes(comparison, self.filters.wanted)
-            title = f"{comparison_word(comparison)}."
+            title = f"{comparison_verdict(comparison).capitalize()}."
             self.summary.announce(
                 _badge(comparison), title, comparison_headline(comparison), _notes(comparison)
             )

@@ -148,7 +148,7 @@ class CostPanel(Panel):
             self.table.show_rows(rows)
         for figure, total in zip(_FIGURES, self.totals, strict=True):
             total.setText(rounded(figure.of(costs.server)))
-        self.note.setText(" ".join(caveats(costs.server.basis())))
+        self.note.setText(" ".join(caveats(costs.server.basis)))
         self.note.setVisible(bool(self.note.text()))
 
     def _on_click(self, index: QModelIndex) -> None:
@@ -188,4 +188,4 @@ class CostLine(QLabel):
     async def _fill(self, skill: SkillResult, blobs: Blobs) -> None:
         cost = await self._worker.compute(Costs(blobs).add, skill)
         figures = " · ".join(f"{rounded(figure.of(cost))} {figure.title.lower()}" for figure in _FIGURES)
-        self.setText(" ".join([f"Estimated tokens: {figures}.", *caveats(cost.basis())]))
+        self.setText(" ".join([f"Estimated tokens: {figures}.", *caveats(cost.basis)]))

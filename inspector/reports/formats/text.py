@@ -4,7 +4,7 @@ A report is a series of lines of styled text. `show` prints them in colour, and 
 """
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
@@ -187,8 +187,7 @@ def _baseline(document: VerificationDocument) -> Iterator[_Line]:
         yield _line(("Fixed", "bold"), ("  --update-baseline removes these from the baseline", "dim"))
     for line in fixed[:_CHANGED_FINDINGS_SHOWN]:
         yield _line("  ", _MARKS["fine"], f" {line}")
-    if len(fixed) > _CHANGED_FINDINGS_SHOWN:
-        yield _and_more(len(fixed) - _CHANGED_FINDINGS_SHOWN)
+    yield from _and_more(fixed, _CHANGED_FINDINGS_SHOWN)
 
 
 def _connection(connection: ConnectionRow) -> Iterator[_Line]:
@@ -261,13 +260,13 @@ def _problem(problem: ProblemRow, findings: list[FindingRow]) -> Iterator[_Line]
             yield _line(("    │ " + line, "dim"))
         if finding is findings[0] and problem["excerpt"]:
             yield from _excerpt(problem["excerpt"])
-    if len(findings) > _PLACES_SHOWN:
-        yield _and_more(len(findings) - _PLACES_SHOWN)
+    yield from _and_more(findings, _PLACES_SHOWN)
     yield _wrapped(2, ("Fix: ", "bold"), problem["fix"])
 
 
-def _and_more(number: int) -> _Line:
-    return _line((f"  … and {number:,} more; the JSON and HTML reports list them", "dim"))
+def _and_more(rows: Sized, shown: int) -> Iterator[_Line]:
+    if len(rows) > shown:
+        yield _line((f"  … and {len(rows) - shown:,} more; the JSON and HTML reports list them", "dim"))
 
 
 def _excerpt(excerpt: Excerpt) -> Iterator[_Line]:
@@ -310,8 +309,7 @@ def _findings(title: _Text, findings: list[FindingRow]) -> Iterator[_Line]:
     for finding in findings[:_CHANGED_FINDINGS_SHOWN]:
         kind = f"  {wording.problem_kind(finding):<7} {finding['rule']}  "
         yield _line(kind, (finding["where"], "cyan"), "  ", finding["message"])
-    if len(findings) > _CHANGED_FINDINGS_SHOWN:
-        yield _and_more(len(findings) - _CHANGED_FINDINGS_SHOWN)
+    yield from _and_more(findings, _CHANGED_FINDINGS_SHOWN)
 
 
 def _review_first(document: ComparisonDocument) -> Iterator[_Line]:
