@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
 
 from inspector.inspection import Stopped
 from inspector.inspection.queue import unhandled_error_handler
@@ -36,6 +37,7 @@ class Worker(QObject):
     """A thread with its own event loop. Errors in its work are reported through `failed`."""
 
     failed = Signal(str)
+    notified = Signal(str)
     _posted = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
@@ -82,6 +84,15 @@ class Worker(QObject):
 
     def _call(self, function: Callable[[], object]) -> None:
         function()
+
+    def notify(self, text: str) -> None:
+        """Show a notice in the window. Safe from any thread."""
+        self.call_in_window(lambda: self.notified.emit(text))
+
+    def open_sign_in_page(self, url: str) -> None:
+        """Open the page in the user's browser. Safe from any thread."""
+        self.notify(f"Sign in with your browser. If none opens, go to {url}")
+        self.call_in_window(lambda: QDesktopServices.openUrl(QUrl(url)))
 
     def report_internal_error(self, error: BaseException) -> None:
         """Log an internal error and show it in the window. Safe from any thread."""

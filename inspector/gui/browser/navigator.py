@@ -7,7 +7,7 @@ from inspector.gui.browser.nodes import Filter, TargetNodes, path_to
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import StatusFilter
-from inspector.gui.widgets.basics import Panel, button, column, field, icon_button, row
+from inspector.gui.widgets.basics import Panel, chip, column, field, icon_button, row
 from inspector.gui.widgets.keys import with_key
 from inspector.gui.widgets.nodes import Children, FoldState, listed
 from inspector.gui.widgets.tree import NodeTree
@@ -17,7 +17,6 @@ _OPENED_BY_FILTER = 12
 
 
 class Navigator(Panel):
-    chosen = Signal(object)
     search_wanted = Signal(str)
 
     def __init__(self, targets: list[OpenTarget], worker: Worker) -> None:
@@ -25,18 +24,15 @@ class Navigator(Panel):
         self._targets = targets
         self._worker = worker
         self._wanted = Filter()
-        self.filter = field("Filter", "Filter by name, description or file")
-        self.filter.setClearButtonEnabled(True)
+        self.filter = field("Filter", "Filter by name, description or file", clearable=True)
         self.filter.textChanged.connect(self._on_filter)
         self.filter.returnPressed.connect(self._focus_tree)
-        self.chips = {show: button(show, self._on_filter, "chip") for show in StatusFilter}
+        self.chips = {show: chip(show, self._on_filter) for show in StatusFilter}
         group = QButtonGroup(self)
-        for chip in self.chips.values():
-            chip.setCheckable(True)
-            group.addButton(chip)
+        for toggle in self.chips.values():
+            group.addButton(toggle)
         self.chips[StatusFilter.ALL].setChecked(True)
         self.tree = NodeTree("Skills", (None, 14), laying_out=worker.paused)
-        self.tree.chosen.connect(self._on_chosen)
         self.search = icon_button("search", with_key("Search in all skills", "Ctrl+Shift+F"), self._search)
         controls = column(
             row(self.filter, self.search, gap=2),
@@ -53,10 +49,12 @@ class Navigator(Panel):
             self.tree.viewport().repaint()  # now, while the worker waits
 
     def _show_counts(self) -> None:
-        for show, chip in self.chips.items():
+        for show, toggle in self.chips.items():
             number = sum(opened.skills.root.counts[show] for opened in self._targets)
-            chip.setText(f"{show} {_short_number(number)}")
-            chip.setVisible(number > 0 or show in (StatusFilter.ALL, StatusFilter.FAILED, self._wanted.show))
+            toggle.setText(f"{show} {_short_number(number)}")
+            toggle.setVisible(
+                number > 0 or show in (StatusFilter.ALL, StatusFilter.FAILED, self._wanted.show)
+            )
 
     def _rows(self) -> Children:
         return listed([TargetNodes(opened, self._wanted).target_node() for opened in self._targets])
@@ -74,7 +72,7 @@ class Navigator(Panel):
 
     def _on_filter(self) -> None:
         text = self.filter.text().strip().casefold()
-        show = next(show for show, chip in self.chips.items() if chip.isChecked())
+        show = next(show for show, toggle in self.chips.items() if toggle.isChecked())
         if text == self._wanted.text and show is self._wanted.show:
             return
         fold = FoldState.CLOSED
@@ -90,10 +88,6 @@ class Navigator(Panel):
 
     def _search(self) -> None:
         self.search_wanted.emit(self.filter.text())
-
-    def _on_chosen(self) -> None:
-        if self.tree.payload:
-            self.chosen.emit(self.tree.payload)
 
     def _focus_tree(self) -> None:
         self.tree.setFocus(Qt.FocusReason.ShortcutFocusReason)

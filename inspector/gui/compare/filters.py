@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from inspector.gui import badges
-from inspector.gui.icons import icon
-from inspector.gui.widgets.basics import button, column, label, row
+from inspector.gui.widgets.basics import chip, column, label, row, set_icon
 from inspector.model.results.comparison import Change, Comparison, Concern, FileChange, SkillChange
 
 _TOGGLES = (Change.CHANGED, Change.ADDED, Change.REMOVED, Change.UNKNOWN, Change.SAME)
@@ -68,16 +67,14 @@ class Filters(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.toggles = {change: self._chip(badges.CHANGES[change].word) for change in _TOGGLES}
-        self.only = {name: self._chip(name) for name in _FILTERS}
+        self.toggles = {change: chip(badges.CHANGES[change].word, self.changed.emit) for change in _TOGGLES}
+        self.only = {name: chip(name, self.changed.emit) for name in _FILTERS}
         for change, toggle in self.toggles.items():
             toggle.setChecked(change is not Change.SAME)
-        for name, chip in self.only.items():
-            drawing = _FILTERS[name].icon
-            chip.setProperty("drawing", drawing)
-            chip.setIcon(icon(drawing))
-            chip.setToolTip(_FILTERS[name].purpose)
-        usual = [chip for name, chip in self.only.items() if name not in _RARE]
+        for name, toggle in self.only.items():
+            set_icon(toggle, _FILTERS[name].icon)
+            toggle.setToolTip(_FILTERS[name].purpose)
+        usual = [toggle for name, toggle in self.only.items() if name not in _RARE]
         rows = (
             row(*self.toggles.values(), None, gap=4),
             row(label("Only", "muted"), *usual, None, gap=4),
@@ -85,24 +82,19 @@ class Filters(QWidget):
         )
         self.setLayout(column(*rows, margins=(8, 8, 8, 6), gap=5))
 
-    def _chip(self, text: str) -> QPushButton:
-        chip = button(text, self.changed.emit, "chip")
-        chip.setCheckable(True)
-        return chip
-
     @property
     def wanted(self) -> ChangeFilter:
         changes = {change for change in Change if self.toggles[toggle_of(change)].isChecked()}
         concerns: set[Concern] = set()
-        for name, chip in self.only.items():
-            if chip.isChecked():
+        for name, toggle in self.only.items():
+            if toggle.isChecked():
                 concerns |= _FILTERS[name].concerns
         return ChangeFilter(changes, concerns)
 
     def start_with(self, first: SkillChange) -> None:
         """Set the filters so that this skill is shown."""
-        for chip in (self.toggles[Change.SAME], *self.only.values()):
-            chip.setChecked(False)
+        for toggle in (self.toggles[Change.SAME], *self.only.values()):
+            toggle.setChecked(False)
         for change in (Change.UNKNOWN, toggle_of(first.change)):
             self.toggles[change].setChecked(True)
 
@@ -115,8 +107,8 @@ class Filters(QWidget):
             toggle.setEnabled(not self.wanted.concerns)
         self.toggles[Change.UNKNOWN].setVisible(counts[Change.UNKNOWN] > 0)
         concerns = [skill.concerns for skill in skills if skill.change.differs]
-        for name, chip in self.only.items():
+        for name, toggle in self.only.items():
             number = len([each for each in concerns if _FILTERS[name].concerns.intersection(each)])
-            chip.setText(f"{name} {number:,}")
-            chip.setEnabled(number > 0)
-            chip.setVisible(number > 0 or chip.isChecked() or name not in _RARE)
+            toggle.setText(f"{name} {number:,}")
+            toggle.setEnabled(number > 0)
+            toggle.setVisible(number > 0 or toggle.isChecked() or name not in _RARE)

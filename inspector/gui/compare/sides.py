@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from inspector.gui.compare.view import Loader
-from inspector.gui.targets.open_target import OpenTarget, browser_opener
+from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.worker import Worker
 from inspector.inspection import inspect_once
 from inspector.inspection.queue import on_thread
@@ -81,7 +81,7 @@ class Sides:
         return await self._fresh(await self._target_of(text), Policy())
 
     async def _fresh(self, target: Target, policy: Policy) -> Result:
-        monitor = Monitor(open_browser=browser_opener(self._worker, self._worker.failed.emit))
+        monitor = Monitor(open_browser=self._worker.open_sign_in_page)
         return await self._worker.call(inspect_once(target, Depth.FULL, policy, monitor=monitor))
 
     async def _open(self, opened: OpenTarget) -> Result:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPlainTextEdit, QSizePolicy
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSizePolicy
 
 from inspector.gui import theme
 from inspector.gui.console.json_editor import COMPLETION_KEY, JsonEditor
-from inspector.gui.widgets.basics import Panel, button, column, field, label, row
+from inspector.gui.widgets.basics import Panel, TextBox, button, choice, column, field, label, row
 from inspector.gui.widgets.keys import key_name, with_key
 from inspector.inspection.manual.templates import TEMPLATES, from_template, uris_for
 from inspector.model.errors import InputError
@@ -44,15 +44,10 @@ class RequestForm(Panel):
         self.params = JsonEditor("Parameters", self._listed_uris)
         self.hint = label(role="muted", wraps=True)
 
-        self.era = QComboBox()
-        self.era.setAccessibleName("Protocol version")
-        self.era.addItems(list(_ERAS.values()))
+        self.era = choice("Protocol version", _ERAS.values())
         self.client_name = field("Client name")
         self.capabilities = JsonEditor("Capabilities")
-        self.headers = QPlainTextEdit(tabChangesFocus=True)
-        self.headers.setAccessibleName("Headers")
-        self.headers.setProperty("role", "field")
-        self.headers.setFont(theme.monospace())
+        self.headers = TextBox("Headers")
         self.headers.setPlaceholderText("Name: value. An Mcp-* header with no value is not sent.")
         self.keeps = QCheckBox("Keep the connection for the next request")
         self.keeps.setToolTip("Otherwise each request reconnects, so a command runs your latest code.")

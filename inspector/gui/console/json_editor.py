@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QSyntaxHighlighter, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QTextEdit
+from PySide6.QtWidgets import QCompleter, QTextEdit
 
 from inspector.content.typed_json import InvalidJson, parse_object
 from inspector.gui import theme
+from inspector.gui.widgets.basics import ENTER_KEYS, TextBox
 from inspector.gui.widgets.keys import sequences
 from inspector.gui.widgets.matches import qt_length
 from inspector.model.text import printable_json
@@ -22,7 +23,7 @@ _TOKEN = re.compile(
 _URI_VALUE = re.compile(r'"uri"\s*:\s*"((?:[^"\\]|\\.)*+)"?')
 _MOST_CHOICES = 200
 COMPLETION_KEY = "Ctrl+Space"
-_POPUP_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab, Qt.Key.Key_Escape)
+_POPUP_KEYS = (*ENTER_KEYS, Qt.Key.Key_Tab, Qt.Key.Key_Escape)
 
 
 class _Colours(QSyntaxHighlighter):
@@ -35,15 +36,11 @@ class _Colours(QSyntaxHighlighter):
             )
 
 
-class JsonEditor(QPlainTextEdit):
+class JsonEditor(TextBox):
     checked = Signal()
 
     def __init__(self, purpose: str, uris: Callable[[], Sequence[str]] = tuple) -> None:
-        super().__init__()
-        self.setAccessibleName(purpose)
-        self.setProperty("role", "field")
-        self.setFont(theme.monospace())
-        self.setTabChangesFocus(True)
+        super().__init__(purpose)
         self.problem: InvalidJson | None = None
         self._uris = uris
         self._colours = _Colours(self.document())
@@ -110,13 +107,11 @@ class JsonEditor(QPlainTextEdit):
         cursor = QTextCursor(self.document())
         cursor.setPosition(qt_length(text[:position]))
         cursor.movePosition(QTextCursor.MoveOperation.NextCharacter, QTextCursor.MoveMode.KeepAnchor)
-        style = QTextCharFormat()
-        style.setBackground(QColor(theme.colours().old_mark))
-        style.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
-        style.setUnderlineColor(QColor(theme.colours().bad))
         mark = QTextEdit.ExtraSelection()
         mark.cursor = cursor
-        mark.format = style
+        mark.format.setBackground(QColor(theme.colours().old_mark))
+        mark.format.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
+        mark.format.setUnderlineColor(QColor(theme.colours().bad))
         return mark
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

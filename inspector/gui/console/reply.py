@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy
 
 from inspector.checks.rules import RULES
 from inspector.gui import badges
@@ -12,12 +12,11 @@ from inspector.gui.console.sent import Sent, badge_of
 from inspector.gui.detail.drift import stamp_title
 from inspector.gui.detail.finding import banner_markup
 from inspector.gui.widgets.banner import Banner
-from inspector.gui.widgets.basics import Panel, column, label, row
+from inspector.gui.widgets.basics import Panel, choice, column, container, label, row
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.exchange import Message, MessageView
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.tabs import Fillers, LazyTabs
-from inspector.gui.widgets.templates import render
 from inspector.gui.worker import Latest, Worker
 from inspector.model import limits
 from inspector.model.manual_request import Answer
@@ -41,18 +40,15 @@ class AnswerView(Panel):
         self.findings = RichView("Findings in the reply")
         self.drift = DiffView(worker)
         self.diff = DiffView(worker)
-        self.other = QComboBox()
-        self.other.setAccessibleName("The reply to compare with")
+        self.other = choice("The reply to compare with")
         self.other.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.other.activated.connect(self._compare)
         chooser = row(label("Compare with"), self.other, margins=(14, 6, 10, 2), grows=self.other)
-        comparing = QWidget()
-        comparing.setLayout(column(chooser, self.diff))
         pages = {
             "Reply": self.reply,
             "Findings": self.findings,
             "Drift": self.drift,
-            "Compare": comparing,
+            "Compare": container(column(chooser, self.diff)),
             "As sent": self.request,
         }
         self.tabs = LazyTabs("The reply", pages)
@@ -97,8 +93,8 @@ class AnswerView(Panel):
     def _show_findings(self, answer: Answer) -> None:
         shown = answer.findings[:_MOST_FINDINGS]
         findings = [(badges.of_finding(finding), RULES[finding.rule], finding) for finding in shown]
-        page = render("answer_findings.html", findings=findings, more=len(answer.findings) - len(shown))
-        self.findings.show_page(answer, page)
+        more = len(answer.findings) - len(shown)
+        self.findings.show_template(answer, "answer_findings.html", findings=findings, more=more)
 
     def _show_drift(self, answer: Answer) -> None:
         if answer.file:

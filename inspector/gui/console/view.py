@@ -10,7 +10,7 @@ from inspector.gui.console.form import RequestForm
 from inspector.gui.console.reply import AnswerView
 from inspector.gui.console.sent import COLUMNS, Sent, with_newest
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, label, row, splitter
+from inspector.gui.widgets.basics import ENTER_KEYS, Panel, ShortLabel, button, column, label, row, splitter
 from inspector.gui.widgets.table import Table
 from inspector.gui.worker import Worker
 from inspector.inspection.manual.templates import from_template
@@ -34,8 +34,9 @@ class ConsoleView(QWidget):
         self._name = ShortLabel("muted")
         back = button("Back to the skills", self.closed.emit, "quiet")
         back.setToolTip("Back to the skills (Esc)")
-        head = Panel(row(label("Console", scale=1.1), self._name, back, margins=(14, 4, 6, 4), gap=10))
-        head.setProperty("role", "head")
+        head = Panel(
+            row(label("Console", scale=1.1), self._name, back, margins=(14, 4, 6, 4), gap=10), "head"
+        )
         left = splitter((self.form, 430), (self.sent, 170), vertical=True)
         left.setStretchFactor(0, 1)
         halves = splitter((left, 540), (self.answer, 740))
@@ -121,7 +122,7 @@ class ConsoleView(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Make Ctrl+Enter send the request. Everywhere else it verifies."""
-        if not isinstance(event, QKeyEvent) or event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if not isinstance(event, QKeyEvent) or event.key() not in ENTER_KEYS:
             return False
         if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             return False

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QLabel, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QLabel, QStyleOptionViewItem
 
 from inspector.gui import theme
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.widgets.basics import Panel, column, label, row
 from inspector.gui.widgets.cells import Cell
+from inspector.gui.widgets.matches import MatchDelegate
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.widgets.tree_model import Index
 from inspector.gui.worker import Latest, Worker
@@ -44,6 +45,10 @@ _FIGURES = (
 _LOADED_COLUMN = 2
 
 
+def _skill_cell(item: _Row) -> Cell:
+    return Cell(item.skill.label, tone=theme.Tone.LINK)
+
+
 def _number(figure: _Figure, item: _Row) -> int:
     return figure.of(item.cost)
 
@@ -62,19 +67,12 @@ class _CostTable(Table):
         self.horizontalHeader().setSortIndicator(_LOADED_COLUMN, Qt.SortOrder.DescendingOrder)
 
     def show_rows(self, rows: Sequence[_Row]) -> None:
-        columns = [Column("Skill", lambda item: Cell(item.skill.label, tone=theme.Tone.LINK))]
+        columns = [Column("Skill", _skill_cell, order=attrgetter("order"))]
         for figure in _FIGURES:
             self._largest[figure] = max((figure.of(item.cost) for item in rows), default=0)
             cell = partial(_number_cell, figure)
             columns.append(Column(figure.title, cell, figure.width, partial(_number, figure)))
         self.show_items(rows, columns)
-
-    def arranged(self, items: Sequence[_Row], columns: Sequence[Column]) -> list[_Row]:
-        header = self.horizontalHeader()
-        if header.sortIndicatorSection() != 0:
-            return super().arranged(items, columns)
-        is_descending = header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
-        return sorted(items, key=attrgetter("order"), reverse=is_descending)
 
     def share_at(self, index: Index) -> float:
         """Return the cell's value as a fraction of the largest in its column."""
@@ -84,7 +82,7 @@ class _CostTable(Table):
         return _number(figure, self.items[index.row()]) / max(1, self._largest[figure])
 
 
-class _Bars(QStyledItemDelegate):
+class _Bars(MatchDelegate):
     def __init__(self, table: _CostTable) -> None:
         super().__init__(table)
         self._table = table
@@ -159,8 +157,9 @@ class CostPanel(Panel):
 
 
 def _tile(figure: _Figure, total: QLabel) -> Panel:
-    tile = Panel(column(label(figure.title), total, label(figure.meaning, "muted"), margins=(9, 5, 6, 6)))
-    tile.setProperty("role", "tile")
+    tile = Panel(
+        column(label(figure.title), total, label(figure.meaning, "muted"), margins=(9, 5, 6, 6)), "tile"
+    )
     tile.setToolTip(figure.tip)
     return tile
 

@@ -1,13 +1,12 @@
 """The Drift tab: the listed, served and on-disk versions of a file, side by side."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from inspector.gui.targets.open_target import OpenTarget
-from inspector.gui.widgets.basics import button, column, label, row
+from inspector.gui.widgets.basics import button, choice, column, container, label, row, stack
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.rich import RichView
-from inspector.gui.widgets.templates import render
 from inspector.gui.worker import Worker
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture
@@ -76,20 +75,17 @@ class DriftView(QWidget):
         self._worker = worker
         self.diff = DiffView(worker)
         self.known = RichView("Sizes and digests")
-        self._stack = QStackedWidget()
-        self._stack.addWidget(self.diff)
-        self._stack.addWidget(self.known)
-        self.pair = QComboBox()
-        self.pair.setAccessibleName("Versions to compare")
+        self._stack = stack(self.diff, self.known)
+        self.pair = choice("Versions to compare")
         self.pair.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.pair.activated.connect(self._show_pair)
         self.odd = label()
-        self._chooser = QWidget()
-        self._chooser.setLayout(row(self.odd, None, self.pair, margins=(14, 4, 8, 0)))
+        self._chooser = container(row(self.odd, None, self.pair, margins=(14, 4, 8, 0)))
         self.choose_source = button("Choose the source folder…", self.source_wanted.emit)
         self.search_longer = button("Search longer", self._search_longer)
-        self._fixes = QWidget()
-        self._fixes.setLayout(row(self.choose_source, self.search_longer, None, margins=(14, 8, 8, 0), gap=8))
+        self._fixes = container(
+            row(self.choose_source, self.search_longer, None, margins=(14, 8, 8, 0), gap=8)
+        )
         self.setLayout(column(self._chooser, self._fixes, self._stack))
         self._pairs: list[tuple[str, str]] = []
 
@@ -138,7 +134,8 @@ class DriftView(QWidget):
         file = self._file
         stamps = _stamps(file)
         if not self._pairs:
-            page = render(
+            self.known.show_template(
+                file.uri,
                 "drift.html",
                 file=file,
                 stamps=stamps,
@@ -146,7 +143,6 @@ class DriftView(QWidget):
                 search=self._edit_search(),
                 is_searching=self._opened.progress is not None,
             )
-            self.known.show_page(file.uri, page)
             self._stack.setCurrentWidget(self.known)
             return
         old, new = self._pairs[self.pair.currentIndex()]

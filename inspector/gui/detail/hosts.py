@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from inspector.checks.hosts import HOSTS
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.theme import Tone
-from inspector.gui.widgets.basics import ShortLabel, button, column, plain, row
+from inspector.gui.widgets.basics import ShortLabel, button, column, container, plain, row
 from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.worker import Worker
@@ -54,8 +54,7 @@ class HostsView(QWidget):
             "List and read the skills with the official Python client. No tool is called."
         )
         self.trial = ShortLabel("muted")
-        self._tools = QWidget()
-        self._tools.setLayout(row(self.connect_as_hosts, self.run_sdk, self.trial, margins=(6, 2, 10, 2)))
+        self._tools = container(row(self.connect_as_hosts, self.run_sdk, self.trial, margins=(6, 2, 10, 2)))
         self.setLayout(column(self.verdicts, self._tools, self.skills))
 
     def show_target(self, opened: OpenTarget, result: Result) -> None:

@@ -1,19 +1,17 @@
 """A target at a glance: what it is, what to fix first, and which hosts would accept it."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
 
 from inspector.gui import badges
 from inspector.gui.badges import Badge
-from inspector.gui.detail.finding import title_of, where_of
+from inspector.gui.detail.finding import title_of, where_of_all
 from inspector.gui.detail.hosts import verdict_cell
+from inspector.gui.detail.review import Reviews
+from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.theme import Tone
-from inspector.gui.widgets.rich import Links
-from inspector.gui.widgets.templates import render
+from inspector.gui.widgets.rich import RichView
 from inspector.model.results.findings import Finding, by_cause
 from inspector.model.results.result import Result, SkillStatus
-from inspector.model.text import count, show_time
 from inspector.reports.baseline import (
     describe_policy,
     file_details,
@@ -27,44 +25,38 @@ from inspector.reports.wording import target_basics
 _WORST = 3
 
 
-class _Problem(NamedTuple):
-    badge: Badge
-    title: str
-    where: str
-    link: str
-
-
-def overview_page(result: Result, go_to: Callable[[Finding], object], links: Links, review: str) -> str:
+def show_overview(
+    view: RichView, opened: OpenTarget, result: Result, reviews: Reviews, go_to: Callable[[Finding], object]
+) -> None:
+    """Show the Overview. `go_to` is called with a finding that is clicked."""
     capture = result.capture
     groups = []
     if capture.handshake or result.skills:
         groups = by_cause(result.findings)
     server = describe_target(capture)
     policy = describe_policy(result)
-    return render(
+    problems = [
+        (group[0], badges.of_finding(group[0]), title_of(group[0]), where_of_all(result, group))
+        for group in groups[:_WORST]
+    ]
+    view.show_template(
+        opened,
         "overview.html",
         result=result,
         capture=capture,
-        review=review,
-        problems=[_problem(result, group, links.to(partial(go_to, group[0]))) for group in groups[:_WORST]],
+        tally=reviews.store_of(opened).known_tally(result),
+        go_to_kind=reviews.go_to_kind,
+        go_to_finding=go_to,
+        problems=problems,
         more_problems=len(groups) - _WORST,
-        facts=target_basics(server) + file_details(policy),
+        details=target_basics(server) + file_details(policy),
         unaccepted=unaccepted_details(policy, "in the Server menu"),
         fixed=fixed_lines(policy),
         ignores=ignore_sentences(policy),
         tiles=_tiles(result),
         hosts=[(host.title, verdict_cell(result, host)) for host in result.hosts],
-        looks=server["looks"],
-        show_time=show_time,
+        other_clients=server["looks"],
     )
-
-
-def _problem(result: Result, group: list[Finding], link: str) -> _Problem:
-    first = group[0]
-    where = count(len(group), "place")
-    if len(group) == 1:
-        where = where_of(result, first)
-    return _Problem(badges.of_finding(first), title_of(first), where, link)
 
 
 def _tiles(result: Result) -> list[tuple[int, Badge]]:

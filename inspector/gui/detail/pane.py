@@ -11,9 +11,9 @@ from inspector.gui import badges, theme
 from inspector.gui.detail import tables
 from inspector.gui.detail.cost import CostLine, CostPanel
 from inspector.gui.detail.drift import DriftView, has_drift
-from inspector.gui.detail.frontmatter import frontmatter_page
+from inspector.gui.detail.frontmatter import show_frontmatter
 from inspector.gui.detail.hosts import HostsView
-from inspector.gui.detail.overview import overview_page
+from inspector.gui.detail.overview import show_overview
 from inspector.gui.detail.preview import Preview, has_other_source, read_selection, show_source
 from inspector.gui.detail.referrers import ReferrersView
 from inspector.gui.detail.review import Reviews
@@ -26,7 +26,7 @@ from inspector.gui.targets.status import target_badge
 from inspector.gui.widgets.banner import Heading
 from inspector.gui.widgets.basics import Panel, column, splitter
 from inspector.gui.widgets.exchange import ExchangeView
-from inspector.gui.widgets.rich import Links, RichView
+from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.widgets.table import Table
 from inspector.gui.widgets.tabs import Fillers, LazyTabs
@@ -244,10 +244,7 @@ class DetailPane(Panel):
         return fillers
 
     def _show_overview(self, opened: OpenTarget, result: Result) -> None:
-        links = Links()
-        review = self.reviews.overview_section(opened, result, links)
-        page = overview_page(result, self.go_to_finding.emit, links, review)
-        self.overview.show_page(opened, page, links.actions)
+        show_overview(self.overview, opened, result, self.reviews, self.go_to_finding.emit)
         self.costs.show_result(result)
 
     def _show_skill(self, place: TreeSelection, skill: SkillResult, capture: Capture) -> tuple[Fillers, str]:
@@ -270,7 +267,7 @@ class DetailPane(Panel):
                 self.manifest.show_items, skill.files, tables.manifest_columns(skill)
             )
         if file is own_file and (skill.skill.entry.frontmatter or skill.served_frontmatter):
-            fillers["Frontmatter"] = lambda: self.frontmatter.show_page(place, frontmatter_page(skill))
+            fillers["Frontmatter"] = partial(show_frontmatter, self.frontmatter, place, skill)
         if file is None:
             return fillers, "JSON"
         fillers |= self._content_tabs(place, file, capture, _marked_line(place, file, finding))
@@ -347,7 +344,7 @@ class DetailPane(Panel):
             self.exchange.show_reply(reply)
 
     def _finding_among(self, findings: Sequence[Finding]) -> Finding | None:
-        if self._finding and self._finding in findings:
+        if self._finding in findings:
             return self._finding
         return None
 

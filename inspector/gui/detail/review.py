@@ -14,7 +14,6 @@ from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner
-from inspector.gui.widgets.rich import Links
 from inspector.gui.widgets.templates import render
 from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Selection
@@ -50,7 +49,7 @@ class Reviews(QObject):
         is_same_skill = self._place == place
         self._place = place
         self._work.cancel()
-        store = self._store(place.opened)
+        store = self.store_of(place.opened)
         if place.skill and place.capture:
             review = store.known(place.skill, place.capture)
             if review or place.file:
@@ -70,36 +69,28 @@ class Reviews(QObject):
         place = self._place
         if place is None:
             return
-        store = self._store(place.opened)
+        store = self.store_of(place.opened)
         result = place.opened.result
         review = place.skill and place.capture and store.known(place.skill, place.capture)
         tally = result and store.known_tally(result)
         about = (id(place.opened), place.key)
         if review:
-            facts = sections(review["facts"])
-            self.page.show_items(about, "review.html", self._reading(place), review=review, sections=facts)
-        elif tally and place.skill is None:
+            items = sections(review["facts"])
             self.page.show_items(
-                about, "review_server.html", result=result, totals=tally.totals, unfinished=tally.unfinished
+                about, "review.html", review=review, sections=items, read=self._read_rest(place)
             )
+        elif tally and place.skill is None:
+            self.page.show_items(about, "review_server.html", result=result, tally=tally)
         else:
             self.page.show_message("Reading…")
 
-    def overview_section(self, opened: OpenTarget, result: Result, links: Links) -> str:
-        if not result.skills:
-            return ""
-        tally = self._store(opened).known_tally(result)
-        totals = tally.totals if tally else None
-        kind_links = {kind: links.to(partial(self._go_to_kind, kind)) for kind in ReviewKind}
-        return render("review_overview.html", totals=totals, kind_links=kind_links)
-
-    def _store(self, opened: OpenTarget) -> ReviewStore:
+    def store_of(self, opened: OpenTarget) -> ReviewStore:
         if opened not in self._stores:
             self._stores[opened] = ReviewStore(self._worker)
         return self._stores[opened]
 
     async def _review_skill(self, place: TreeSelection, skill: SkillResult, capture: Capture) -> None:
-        self._show_brief(place, await self._store(place.opened).of_skill(skill, capture))
+        self._show_brief(place, await self.store_of(place.opened).of_skill(skill, capture))
         self.ready.emit()
 
     async def _add_up(self, store: ReviewStore, result: Result) -> None:
@@ -110,11 +101,11 @@ class Reviews(QObject):
         if review is None or place.file or not review["facts"]:
             self.brief.hide()
             return
-        facts = sections(review["facts"])
-        markup = render("review_brief.html", review=review, sections=facts, colours=theme.colours())
+        items = sections(review["facts"])
+        markup = render("review_brief.html", review=review, sections=items, colours=theme.colours())
         self.brief.show_markup(_BRIEF, markup)
 
-    def _reading(self, place: TreeSelection) -> Callable[[], object] | None:
+    def _read_rest(self, place: TreeSelection) -> Callable[[], object] | None:
         """Return an action that reads the rest of the skill, if that is possible now."""
         opened = place.opened
         if not (place.skill and opened.result and opened.is_live):
@@ -133,6 +124,6 @@ class Reviews(QObject):
             self.go.emit(TreeSelection(self._place.opened, key))
             self.wanted.emit()
 
-    def _go_to_kind(self, kind: ReviewKind) -> None:
+    def go_to_kind(self, kind: ReviewKind) -> None:
         self.wanted.emit()
         self.page.scrollToAnchor(kind)

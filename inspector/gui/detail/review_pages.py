@@ -6,8 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 
-from inspector.gui.widgets.rich import Links, RichView
-from inspector.gui.widgets.templates import render
+from inspector.gui.widgets.rich import RichView
 from inspector.reports.types import ReviewItemRow
 
 _FIRST_ROWS = 8
@@ -22,23 +21,15 @@ class ReviewPage(RichView):
         super().__init__("Review", 12)
         self._about: object = None
         self._steps: Counter[str] = Counter()  # how often each list was expanded
-        self._links = Links()
-        self._draw: Callable[[], None] | None = None
+        self._draw: Callable[[], None] = self.clear
 
-    def show_items(
-        self, about: object, template: str, read: Callable[[], object] | None = None, **values: object
-    ) -> None:
-        """Render a template. Lists stay expanded while `about` is unchanged. `read` reads unread files."""
+    def show_items(self, about: object, template: str, **values: object) -> None:
+        """Show a template. Lists stay expanded while `about` is unchanged."""
         if about != self._about:
             self._steps.clear()
         self._about = about
-        self._draw = partial(self.show_items, about, template, read, **values)
-        self._links = Links()
-        read_link = ""
-        if read:
-            read_link = self._links.to(read)
-        markup = render(template, go=self, read=read_link, **values)
-        self.show_page(about, markup, self._links.actions)
+        self._draw = partial(self.show_template, about, template, view=self, **values)
+        self._draw()
 
     # The methods below are called from the templates.
 
@@ -48,17 +39,9 @@ class ReviewPage(RichView):
     def is_open(self, name: str) -> bool:
         return name in self._steps
 
-    def to_open(self, name: str) -> str:
-        return self._links.to(partial(self._open, name))
-
-    def to_item(self, fact: ReviewItemRow, line: int | None = None) -> str:
-        line = line or next(iter(fact["lines"]), None)
-        return self._links.to(partial(self.item_chosen.emit, fact["uri"], line))
-
-    def to_skill(self, key: str) -> str:
-        return self._links.to(partial(self.skill_chosen.emit, key))
-
-    def _open(self, name: str) -> None:
+    def expand(self, name: str) -> None:
         self._steps[name] += 1
-        if self._draw:
-            self._draw()
+        self._draw()
+
+    def go_to(self, item: ReviewItemRow, line: int | None = None) -> None:
+        self.item_chosen.emit(item["uri"], line or next(iter(item["lines"]), None))

@@ -14,11 +14,10 @@ from inspector.gui.dialogs.async_dialog import AsyncDialog
 from inspector.gui.dialogs.prompts import MARGINS, ask, choose_file
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import NOTICE
-from inspector.gui.widgets.basics import button, column, plain, row
+from inspector.gui.widgets.basics import button, choice, column, plain, row
 from inspector.gui.widgets.cells import Cell
 from inspector.gui.widgets.nodes import Node, listed
 from inspector.gui.widgets.rich import RichView
-from inspector.gui.widgets.templates import render
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.model.errors import InputError
@@ -109,8 +108,9 @@ def _settings(server: ConfiguredServer) -> dict[str, str]:
     }
 
 
-def _details(server: ConfiguredServer) -> str:
-    return render(
+def _show_details(view: RichView, server: ConfiguredServer) -> None:
+    view.show_template(
+        server,
         "import_details.html",
         problem=plain(server.problem or ""),
         settings=_settings(server),
@@ -128,8 +128,7 @@ class ImportDialog(AsyncDialog):
         self._servers: list[ConfiguredServer] = []
         self.setWindowTitle("Import Servers from a Client's Config")
         self.resize(860, 600)
-        self.place = QComboBox()
-        self.place.setAccessibleName("Config file")
+        self.place = choice("Config file")
         self.place.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         if path:
             self.place.addItem(f"File: {path}", str(path))
@@ -196,7 +195,7 @@ class ImportDialog(AsyncDialog):
         else:
             self.run.setText("Connect")
         if self.tree.payload:
-            self.details.show_page(self.tree.payload, _details(self.tree.payload))
+            _show_details(self.details, self.tree.payload)
         else:
             self.details.show_message("")
 

@@ -1,12 +1,11 @@
 """The dialog that shows what a project's server would run or be sent, and asks first."""
 
-from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from inspector.config.agreements import effects_of
 from inspector.content import invisible
-from inspector.gui import theme
 from inspector.gui.dialogs.prompts import MARGINS
-from inspector.gui.widgets.basics import button, column, label, row
+from inspector.gui.widgets.basics import TextBox, button, column, label, row
 from inspector.model.target import ServerTarget
 from inspector.model.text import one_line
 
@@ -21,10 +20,9 @@ class ProjectServerDialog(QDialog):
     def __init__(self, parent: QWidget, template: ServerTarget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Trust This Project's Server?")
-        self.details = QPlainTextEdit(describe_effects(template), readOnly=True, tabChangesFocus=True)
-        self.details.setAccessibleName("What it does")
-        self.details.setProperty("role", "field")
-        self.details.setFont(theme.monospace())
+        self.details = TextBox("What it does")
+        self.details.setReadOnly(True)
+        self.details.setPlainText(describe_effects(template))
         intro = f"{one_line(template.name)} comes from {one_line(str(template.project_file))}."
         note = "Continue only if you trust this project. You will be asked again if these settings change."
         action = "Connect"

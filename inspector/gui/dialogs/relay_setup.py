@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
 
 from inspector.gui.dialogs.prompts import MARGINS
-from inspector.gui.widgets.basics import button, column, copy, field, label, row
+from inspector.gui.widgets.basics import button, choice, column, copy, field, label, row
 from inspector.gui.widgets.source import SourceView
 from inspector.gui.worker import Worker
 from inspector.model.command_lines import join_command, split_command
@@ -32,9 +32,7 @@ class RelaySetup(QDialog):
         self._known = known
         self._text = ""
         self.command = field("The server's command", "npx -y my-server, or python /path/to/server.py")
-        self.client = QComboBox()
-        self.client.setAccessibleName("Host")
-        self.client.addItems([client.title for client in snippets.CLIENTS])
+        self.client = choice("Host", [client.title for client in snippets.CLIENTS])
         self.snippet = SourceView("The entry to paste", worker)
         self.advice = label(wraps=True)
         self._copy = button("Copy", self._copy_snippet)

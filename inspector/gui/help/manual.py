@@ -2,20 +2,19 @@
 
 import html
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
-from PySide6.QtCore import QSize, Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QImage, QTextCursor
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QImage, QTextCursor
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from inspector.content import links
 from inspector.content.links import anchor_of
 from inspector.gui import theme
-from inspector.gui.widgets.basics import Panel, column, field, splitter
+from inspector.gui.widgets.basics import Panel, column, field, open_url, splitter
 from inspector.gui.widgets.highlighting import coloured
 from inspector.gui.widgets.rich import Links, RichView
 from inspector.gui.widgets.templates import render
@@ -66,7 +65,7 @@ class _ManualRenderer(RendererHTML):
         address = str(tokens[idx].attrs["href"])
         if "/" in address and not address.startswith("https://"):
             return "<a>"  # source code and development notes are not in the manual
-        return f'<a href="{self.links.to(partial(self._follow, address))}">'
+        return f'<a href="{self.links.to(self._follow, address)}">'
 
     def heading_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         anchor = anchor_of(tokens[idx + 1].content)
@@ -82,7 +81,7 @@ class _ManualRenderer(RendererHTML):
 
     def fence(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         code = tokens[idx].content.rstrip("\n")
-        runs = coloured(code, tokens[idx].info, theme.colours() is theme.DARK)
+        runs = coloured(code, tokens[idx].info, theme.colours().is_dark)
         return render("markdown_code.html", caption="", runs=runs)
 
     def table_open(self, *_: Any) -> str:
@@ -94,8 +93,7 @@ class ManualView(Panel):
         super().__init__()
         self._chapters: dict[int, Chapter] = {}  # by their rows in the contents
         self._headings: dict[str, QListWidgetItem] = {}
-        self.search = field("Search the manual", "Search the manual")
-        self.search.setClearButtonEnabled(True)
+        self.search = field("Search the manual", "Search the manual", clearable=True)
         self.contents = QListWidget()
         self.contents.setAccessibleName("Contents")
         self.contents.setWordWrap(True)
@@ -122,7 +120,7 @@ class ManualView(Panel):
 
     def follow(self, address: str) -> None:
         if address.startswith("https://"):
-            QDesktopServices.openUrl(QUrl(address))
+            open_url(address)
             return
         name, _, anchor = address.partition("#")
         self.search.clear()

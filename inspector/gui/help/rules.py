@@ -3,9 +3,6 @@
 from functools import partial
 from operator import attrgetter
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
-
 from inspector.checks.rule import Rule
 from inspector.checks.rules import RULE_GROUPS, rules_in
 from inspector.gui import badges
@@ -13,10 +10,8 @@ from inspector.gui.badges import Badge
 from inspector.gui.widgets.basics import Panel, column, field, plain, splitter
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.nodes import Children, FoldState, Node, listed, notice
-from inspector.gui.widgets.rich import Links, RichView
-from inspector.gui.widgets.templates import render
+from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.tree import NodeTree
-from inspector.gui.widgets.wrapping import wrap_rows
 
 
 def _badge_of(rule: Rule) -> Badge:
@@ -37,10 +32,9 @@ def _matches(rule: Rule, words: list[str]) -> bool:
 class RulesView(Panel):
     def __init__(self) -> None:
         super().__init__()
-        self.search = field("Search the rules", "Search names, reasons and fixes")
-        self.search.setClearButtonEnabled(True)
+        self.search = field("Search the rules", "Search names, reasons and fixes", clearable=True)
         self.tree = NodeTree("Rules", (36, None, 16))
-        wrap_rows(self.tree)
+        self.tree.wrap_rows()
         self.page = RichView("The selected rule")
         self.search.textChanged.connect(self._on_search)
         self.tree.chosen.connect(self.refresh)
@@ -66,9 +60,7 @@ class RulesView(Panel):
 
     def refresh(self) -> None:
         rule: Rule | None = self.tree.payload
-        if rule is None:
+        if rule:
+            self.page.show_template(rule, "help_rule.html", rule=rule)
+        else:
             self.page.show_message("")
-            return
-        links = Links()
-        spec = links.to(partial(QDesktopServices.openUrl, QUrl(rule.spec)))
-        self.page.show_page(rule, render("help_rule.html", rule=rule, spec=spec), links.actions)

@@ -2,20 +2,18 @@
 
 import platform
 from collections.abc import Sequence
-from functools import partial
 
 from PySide6 import __version__ as pyside_version
 from PySide6.QtCore import QSize, QUrl
-from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
+from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QDialog, QWidget
 
 from inspector import __version__
 from inspector.gui.help.manual import ManualView
 from inspector.gui.help.rules import RulesView
-from inspector.gui.widgets.basics import column, copy
-from inspector.gui.widgets.rich import Links, RichView
+from inspector.gui.widgets.basics import column
+from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.tabs import LazyTabs
-from inspector.gui.widgets.templates import render
 from inspector.store.debug_log import saved_logs
 from inspector.store.files import data_folder
 
@@ -55,15 +53,11 @@ class HelpWindow(QDialog):
             keys = [each.toString(QKeySequence.SequenceFormat.NativeText) for each in action.shortcuts()]
             if any(keys):
                 menus.setdefault(menu, []).append((action.text().rstrip("…"), keys))
-        self.keys.show_page("keys", render("help_keys.html", menus=menus))
+        self.keys.show_template("keys", "help_keys.html", menus=menus)
 
     def _show_log(self) -> None:
-        links = Links()
-        logs = []
-        for path in reversed(saved_logs()):
-            text = path.read_text("utf-8", errors="replace")
-            logs.append((path, text, links.to(partial(copy, text))))
-        self.log.show_page("log", render("help_log.html", logs=logs), links.actions)
+        logs = {path: path.read_text("utf-8", errors="replace") for path in reversed(saved_logs())}
+        self.log.show_template("log", "help_log.html", logs=logs)
 
     def _show_about(self) -> None:
         versions = {
@@ -72,12 +66,11 @@ class HelpWindow(QDialog):
             "PySide": pyside_version,
             "System": platform.platform(),
         }
-        links = Links()
-        page = render(
+        self.about.show_template(
+            "about",
             "help_about.html",
             versions=versions,
+            versions_text="\n".join(f"{name}: {value}" for name, value in versions.items()),
             folder=data_folder(),
-            open_folder=links.to(partial(QDesktopServices.openUrl, QUrl.fromLocalFile(data_folder()))),
-            copy=links.to(partial(copy, "\n".join(f"{name}: {value}" for name, value in versions.items()))),
+            folder_url=QUrl.fromLocalFile(data_folder()),
         )
-        self.about.show_page("about", page, links.actions)

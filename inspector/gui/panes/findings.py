@@ -8,16 +8,14 @@ from operator import attrgetter
 from PySide6.QtCore import Signal
 
 from inspector.gui import badges
-from inspector.gui.detail.finding import show_finding, title_of, where_of
+from inspector.gui.detail.finding import show_finding, title_of, where_of, where_of_all
 from inspector.gui.widgets.basics import Panel, button, column, copy, plain, row, splitter
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, notice
 from inspector.gui.widgets.rich import RichView
-from inspector.gui.widgets.tree import NodeTree
-from inspector.gui.widgets.wrapping import MOST_WRAPPED_ROWS, wrap_rows
+from inspector.gui.widgets.tree import MOST_WRAPPED_ROWS, NodeTree
 from inspector.model.results.findings import Finding, by_cause
 from inspector.model.results.result import Result
-from inspector.model.text import count
 from inspector.reports.formats.markdown import bug_report
 
 _TALLEST = 150
@@ -55,10 +53,7 @@ class _FindingGroup:
 
     def node(self) -> Node:
         first = self.findings[0]
-        if self.fold is FoldState.LEAF:
-            where = where_of(self._result, first)
-        else:
-            where = count(len(self.findings), "place")
+        where = where_of_all(self._result, self.findings)
         cells = (status_cell(badges.of_finding(first)), Cell(plain(title_of(first))), muted_cell(where))
         return Node(self.id, cells, first, self._rows, self.fold, cells[1].text)
 
@@ -72,7 +67,6 @@ class _FindingGroup:
 
 
 class FindingsPane(Panel):
-    chosen = Signal(object)
     request_wanted = Signal(int)
     edit_wanted = Signal(object)
     hide_wanted = Signal(str)
@@ -85,8 +79,8 @@ class FindingsPane(Panel):
         self._groups: list[_FindingGroup] = []
         self._is_running = False
         self.tree = NodeTree("Findings", (15, None, 33))
-        wrap_rows(self.tree)
-        self.tree.chosen.connect(self._on_chosen)
+        self.tree.wrap_rows()
+        self.tree.chosen.connect(self._show_details)
         self.page = RichView("Details of the finding", 8)
         self.request = button("Show request", self._show_request, "quiet")
         self.edit = button("Edit and send", lambda: self.edit_wanted.emit(self.finding), "quiet")
@@ -164,11 +158,6 @@ class FindingsPane(Panel):
         if self._result and self.finding:
             copy(bug_report(self._result, self.finding))
             self.notified.emit("Copied a bug report, with the request and the response.")
-
-    def _on_chosen(self) -> None:
-        self._show_details()
-        if self.finding:
-            self.chosen.emit(self.finding)
 
     def _hide_rule(self) -> None:
         if self.finding:

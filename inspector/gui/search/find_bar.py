@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QPlainTextEdit,
 
 from inspector.gui import theme
 from inspector.gui.search.finders import MOST_MATCHES, Finder, finder_for
-from inspector.gui.widgets.basics import Panel, ShortLabel, field, icon_button, label, row
+from inspector.gui.widgets.basics import ENTER_KEYS, Panel, ShortLabel, field, icon_button, label, row
 from inspector.gui.widgets.exchange import MessageView
 from inspector.gui.widgets.keys import with_key
 from inspector.gui.widgets.matches import search_for
@@ -34,8 +34,7 @@ class FindBar(Panel):
     """Searches the focused view, or else the largest view in the widget that `part_in_front` returns."""
 
     def __init__(self, part_in_front: Callable[[], QWidget]) -> None:
-        super().__init__()
-        self.setProperty("role", "head")
+        super().__init__(role="head")
         self._part_in_front = part_in_front
         self._view: QWidget | None = None
         self._chosen: QWidget | None = None
@@ -135,7 +134,7 @@ class FindBar(Panel):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self.finish()
-        elif event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif event.key() not in ENTER_KEYS:
             super().keyPressEvent(event)
         elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.step(-1)
@@ -159,8 +158,4 @@ def _largest_view_in(part: QWidget) -> QWidget | None:
     views: list[QWidget] = [*part.findChildren(MessageView)]
     views += [view for view in part.findChildren(QAbstractScrollArea) if finder_for(view)]
     shown = [view for view in views if view.isVisible()]
-    return _readable_view_at(max(shown, key=_area, default=None))
-
-
-def _area(view: QWidget) -> int:
-    return view.width() * view.height()
+    return _readable_view_at(max(shown, key=lambda view: view.width() * view.height(), default=None))

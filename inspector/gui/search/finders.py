@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 from inspector.diff.drawing import draw_row
 from inspector.gui import theme
 from inspector.gui.widgets.diff_canvas import DiffCanvas
-from inspector.gui.widgets.matches import MatchDelegate, Search, qt_length
+from inspector.gui.widgets.matches import Search, qt_length
 from inspector.gui.widgets.table import Table
 
 MOST_MATCHES = 10_000
@@ -163,12 +163,7 @@ class _TableFinder:
         self._rows = []
         if search:
             self._rows = [row for row, text in enumerate(self._table.row_texts()) if search.search(text)]
-        if not isinstance(self._table.itemDelegate(), MatchDelegate):
-            self._table.setItemDelegate(MatchDelegate(self._table))
-        delegate = self._table.itemDelegate()
-        assert isinstance(delegate, MatchDelegate)
-        delegate.search = search
-        self._table.viewport().update()
+        self._table.mark(search)
         return len(self._rows)
 
     def nearest(self) -> int:

@@ -12,7 +12,7 @@ from inspector.content.fuzzy import best_matches
 from inspector.gui import badges
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
-from inspector.gui.widgets.basics import Panel, column, field, label
+from inspector.gui.widgets.basics import ENTER_KEYS, Panel, column, field, label
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.worker import Latest, Worker
@@ -35,16 +35,15 @@ class _Index:
     """All skills and then all files, with their names in lower case."""
 
     def __init__(self, skills: Sequence[tuple[OpenTarget, SkillResult]]) -> None:
-        self.things: list[tuple[OpenTarget, SkillResult, FileResult | None]] = []
-        self.names: list[str] = []
-        labels = [skill.label.lower() for _, skill in skills]
-        for (opened, skill), name in zip(skills, labels, strict=True):
-            self.things.append((opened, skill, None))
-            self.names.append(name)
-        for (opened, skill), name in zip(skills, labels, strict=True):
+        self.entries: list[tuple[OpenTarget, SkillResult, FileResult | None]] = [
+            (opened, skill, None) for opened, skill in skills
+        ]
+        self.names = [skill.label.lower() for _, skill in skills]
+        for opened, skill in skills:
+            prefix = skill.label.lower()
             for file in skill.files:
-                self.things.append((opened, skill, file))
-                self.names.append(f"{name}/{file.path.lower()}")
+                self.entries.append((opened, skill, file))
+                self.names.append(f"{prefix}/{file.path.lower()}")
 
 
 class GoTo(Panel):
@@ -53,9 +52,8 @@ class GoTo(Panel):
     chosen = Signal(object)  # a `TreeSelection`
 
     def __init__(self, window: QWidget, worker: Worker) -> None:
-        super().__init__()
+        super().__init__(role="floating")
         self.setParent(window)
-        self.setProperty("role", "floating")
         self._worker = worker
         self._ranking = Latest(worker)
         self._skills: Sequence[tuple[OpenTarget, SkillResult]] = ()
@@ -122,10 +120,10 @@ class GoTo(Panel):
         places = await self._worker.compute(best_matches, typed.removeprefix(">"), names, _SHOWN)
         choices = []
         for place in places:
-            if place < len(index.things):
-                choices.append(self._place_choice(*index.things[place]))
+            if place < len(index.entries):
+                choices.append(self._place_choice(*index.entries[place]))
             else:
-                choices.append(_command_choice(self._actions[place - len(index.things)]))
+                choices.append(_command_choice(self._actions[place - len(index.entries)]))
         self.choices.show_items(choices, _COLUMNS)
         self._nothing.setVisible(not choices)
         self._is_stale = False
@@ -162,7 +160,7 @@ class GoTo(Panel):
             return False
         if event.key() in _MOVES:
             self.choices.keyPressEvent(event)
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif event.key() in ENTER_KEYS:
             self._go()
         elif event.key() == Qt.Key.Key_Escape:
             self.finish()

@@ -4,12 +4,22 @@ from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
-from PySide6.QtWidgets import QPushButton, QStyleOptionViewItem
+from PySide6.QtWidgets import QStyleOptionViewItem
 
 from inspector.gui import theme
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
-from inspector.gui.widgets.basics import Panel, button, column, field, icon_button, label, row
+from inspector.gui.widgets.basics import (
+    Panel,
+    button,
+    chip,
+    column,
+    field,
+    icon_button,
+    label,
+    row,
+    set_purpose,
+)
 from inspector.gui.widgets.cells import Cell
 from inspector.gui.widgets.matches import MatchDelegate, qt_length, styled_range
 from inspector.gui.widgets.nodes import Children, FoldState, Node, listed
@@ -52,7 +62,6 @@ def _number(match: LineMatch) -> str:
 
 
 class SearchPanel(Panel):
-    chosen = Signal(object)
     closed = Signal()
 
     def __init__(self, worker: Worker) -> None:
@@ -62,8 +71,10 @@ class SearchPanel(Panel):
         self._target: OpenTarget | None = None
         self._searched: object = None
         self.text = field("Search all skills", "Search in all skills")
-        self.case = self._switch("Aa", "Match case")
-        self.expression = self._switch(".*", "Regular expression")
+        self.case = chip("Aa", self._search)
+        set_purpose(self.case, "Match case")
+        self.expression = chip(".*", self._search)
+        set_purpose(self.expression, "Regular expression")
         self.summary = label(role="muted", wraps=True)
         self.read = button("Read them", self._read, "quiet")
         self.read.hide()
@@ -80,16 +91,8 @@ class SearchPanel(Panel):
 
         self._soon = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
         self._soon.timeout.connect(self._search)
-        self.text.textChanged.connect(self._search_soon)
+        self.text.textChanged.connect(lambda: self._soon.start())
         self.text.returnPressed.connect(self._to_first_match)
-        self.tree.chosen.connect(self._on_chosen)
-
-    def _switch(self, text: str, purpose: str) -> QPushButton:
-        made = button(text, self._search, "chip")
-        made.setCheckable(True)
-        made.setToolTip(purpose)
-        made.setAccessibleName(purpose)
-        return made
 
     def follow(self, opened: OpenTarget | None) -> None:
         """Search again if the target or its result has changed."""
@@ -105,9 +108,6 @@ class SearchPanel(Panel):
         self._search()
         self.text.setFocus(Qt.FocusReason.ShortcutFocusReason)
         self.text.selectAll()
-
-    def _search_soon(self) -> None:
-        self._soon.start()
 
     def _search(self) -> None:
         self._soon.stop()
@@ -169,10 +169,6 @@ class SearchPanel(Panel):
             self.tree.setCurrentIndex(model.index(0, 0, model.index(0, 0)))
         self.tree.setFocus(Qt.FocusReason.ShortcutFocusReason)
 
-    def _on_chosen(self) -> None:
-        if self.tree.payload:
-            self.chosen.emit(self.tree.payload)
-
     def _read(self) -> None:
         if self._target:
             self._worker.start(self._target.verify())
@@ -211,14 +207,10 @@ def _file_node(opened: OpenTarget, matches: FileMatches, fold: FoldState) -> Nod
     if matches.has_more:
         number = f"the first {number}"
     title = f"{matches.skill.label}/{matches.file.path}"
-    lines = Children(matches.lines, _itself, partial(_line_node, opened, matches))
+    lines = Children(matches.lines, lambda match: match, partial(_line_node, opened, matches))
     place = TreeSelection(opened, matches.skill.key, matches.file.uri, matches.lines[0].line)
     cell = Cell(f"{title}  ({number})", "file", is_bold=True)
     return Node(_id_of(matches), (cell,), place, lambda: lines, fold, title)
-
-
-def _itself(match: LineMatch) -> LineMatch:
-    return match
 
 
 def _line_node(opened: OpenTarget, matches: FileMatches, match: LineMatch) -> Node:

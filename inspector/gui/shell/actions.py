@@ -88,8 +88,5 @@ class Actions(QObject):
             if action.checked:
                 made.setChecked(bool(action.checked()))
 
-    def menu_of(self, names: Iterable[str]) -> QMenu:
-        menu = QMenu(self._window)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    def fill_menu(self, names: Iterable[str], menu: QMenu) -> None:
         menu.addActions([self[name] for name in names if self[name].isEnabled()])
-        return menu

@@ -1,15 +1,15 @@
 """The main window, which connects the bars, pages and commands."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QShowEvent
-from PySide6.QtWidgets import QMainWindow, QToolBar, QWidget
+from PySide6.QtWidgets import QMainWindow, QToolBar
 
 from inspector.config.project.file import RunSettings
 from inspector.gui import theme
-from inspector.gui.icons import icon
 from inspector.gui.shell import action_table
 from inspector.gui.shell.actions import Action, Actions, Menu
 from inspector.gui.shell.address_bar import AddressBar
@@ -25,7 +25,7 @@ from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.projects import Projects
 from inspector.gui.shell.status_bar import StatusBar
 from inspector.gui.widgets.banner import NOTICE, Banner
-from inspector.gui.widgets.basics import column, recolour_buttons
+from inspector.gui.widgets.basics import column, container, recolour_icons, set_context_menu, set_icon
 from inspector.gui.worker import Worker
 from inspector.model.text import one_line
 
@@ -50,21 +50,14 @@ class Window(QMainWindow):
         self.compare = self.pages.compare
         self.console = self.pages.console
         self.status_bar = StatusBar()
-        self._target_commands = TargetCommands(
-            self.workspace, self.worker, self.preferences, ignored_rules, self.notify
-        )
+        self._target_commands = TargetCommands(self.workspace, self.worker, self.preferences, ignored_rules)
         self.opener = OpenCommands(
-            self.pages,
-            self._address_bar,
-            self.worker,
-            self.projects,
-            self._target_commands.policy,
-            self.notify,
+            self.pages, self._address_bar, self.worker, self.projects, self._target_commands.policy
         )
         self.go_commands = GoCommands(
             self, self.pages, self.worker, self.preferences, lambda: self.commands.enabled()
         )
-        self._edit_commands = EditCommands(self.pages, self.notify)
+        self._edit_commands = EditCommands(self.pages, self.worker)
         self.commands = Actions(self, self._menus(), self._perform)
         self.toolbar = self._make_toolbar()
 
@@ -76,9 +69,6 @@ class Window(QMainWindow):
         self.pages.show_workspace()
         self._address_bar.focus()
         self._address_bar.reload()
-
-    def notify(self, text: str) -> None:
-        self.notice.say(text, NOTICE)
 
     async def shut_down(self) -> None:
         """Stop all work, and every server that the window started."""
@@ -107,7 +97,7 @@ class Window(QMainWindow):
 
     def _menus(self) -> dict[str, Menu]:
         pages = self.pages
-        exports = ExportCommands(pages, self.worker, self.notify)
+        exports = ExportCommands(pages, self.worker)
         view = action_table.view_menu(pages, self._target_commands, self.scheme)
         return {
             "File": action_table.file_menu(pages, self._address_bar, self.opener, exports, self.close),
@@ -129,23 +119,19 @@ class Window(QMainWindow):
         for button in action_table.TOOLBAR:
             if button is None:
                 toolbar.addSeparator()
-            else:
-                self.commands[button.action].setIconText(button.text)
-                toolbar.addAction(self.commands[button.action])
-        self._draw_toolbar_icons()
+                continue
+            action = self.commands[button.action]
+            action.setIconText(button.text)
+            if button.icon:
+                set_icon(action, button.icon)
+            toolbar.addAction(action)
         toolbar.widgetForAction(self.commands["verify"]).setProperty("role", "primary")
         return toolbar
 
-    def _draw_toolbar_icons(self) -> None:
-        for button in action_table.TOOLBAR:
-            if button and button.icon:
-                self.commands[button.action].setIcon(icon(button.icon))
-
     def _lay_out(self) -> None:
         self.addToolBar(self.toolbar)
-        centre = QWidget()
-        centre.setLayout(column(self.notice, self.pages, self.go_commands.find_bar, grows=self.pages))
-        self.setCentralWidget(centre)
+        parts = column(self.notice, self.pages, self.go_commands.find_bar, grows=self.pages)
+        self.setCentralWidget(container(parts))
         self.setStatusBar(self.status_bar)
         # Not `self.screen()`: PySide would make the screen a child of the window, and delete it.
         self.resize(QSize(1280, 720).boundedTo(QGuiApplication.primaryScreen().availableSize() - _FRAME))
@@ -156,15 +142,14 @@ class Window(QMainWindow):
     def _connect(self) -> None:
         space = self.workspace
         self.worker.failed.connect(self.notice.say)
+        self.worker.notified.connect(lambda text: self.notice.say(text, NOTICE))
         self.scheme.changed.connect(self._recolour)
         self._address_bar.entered.connect(self.commands["verify"].trigger)
         self.projects.changed.connect(lambda: self._address_bar.offer_project(self.projects.server_names))
         self.pages.changed.connect(self._refresh)
         self.pages.welcome.chosen.connect(lambda text: self.worker.start(self.opener.typed(text)))
         self.pages.welcome.action_wanted.connect(lambda name: self.commands[name].trigger())
-        space.navigator.tree.menu_wanted.connect(
-            lambda at: self.commands.menu_of(action_table.TREE_MENU).popup(at)
-        )
+        set_context_menu(space.navigator.tree, partial(self.commands.fill_menu, action_table.TREE_MENU))
         space.findings.hide_wanted.connect(
             lambda rule: self.worker.start(self._target_commands.hide_rule(rule))
         )
@@ -183,8 +168,7 @@ class Window(QMainWindow):
         self._refresh()
 
     def _recolour(self) -> None:
-        self._draw_toolbar_icons()
-        recolour_buttons(self)
+        recolour_icons(self)
         self.workspace.refresh()
         self.compare.refresh()
         self.console.recolour()

@@ -4,7 +4,7 @@ from itertools import chain, count
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from inspector.gui.browser.navigator import Navigator
 from inspector.gui.detail.pane import DetailPane
@@ -15,7 +15,7 @@ from inspector.gui.search.panel import SearchPanel
 from inspector.gui.targets.back_forward import BackForward, HistoryEntry
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
-from inspector.gui.widgets.basics import column, splitter
+from inspector.gui.widgets.basics import column, splitter, stack
 from inspector.gui.widgets.drawer import Drawer
 from inspector.gui.widgets.highlighting import SERVER_LOG
 from inspector.gui.widgets.source import SourceView
@@ -53,9 +53,7 @@ class Workspace(QWidget):
         }
         self.panes = LazyTabs("Findings, changes, traffic and log", pages)
         self.search = SearchPanel(worker)
-        self.side = QStackedWidget()
-        self.side.addWidget(self.navigator)
-        self.side.addWidget(self.search)
+        self.side = stack(self.navigator, self.search)
         self.back_forward = BackForward()
         self.top = splitter((self.side, 390), (self.detail, 890))
         self.drawer = Drawer(self.top, self.panes)
@@ -63,14 +61,14 @@ class Workspace(QWidget):
         self.setLayout(column(self.drawer))
 
         self._user_chose = False
-        self.navigator.chosen.connect(self._show)
-        self.navigator.search_wanted.connect(self._search_for)
-        self.search.chosen.connect(self.select)
+        self.navigator.tree.payload_chosen.connect(self._show)
+        self.navigator.search_wanted.connect(self.show_search)
+        self.search.tree.payload_chosen.connect(self.select)
         self.search.closed.connect(self.show_tree)
         self.detail.go.connect(self.select)
         self.detail.heading.step_wanted.connect(self.go_back_or_forward)
         self.detail.go_to_finding.connect(self.select_finding)
-        self.findings.chosen.connect(self.select_finding)
+        self.findings.tree.payload_chosen.connect(self.select_finding)
         self.findings.request_wanted.connect(self._show_request)
         self.detail.timeline.request_wanted.connect(self._show_request)
         self.findings.height_changed.connect(self._fit_panes)
@@ -143,19 +141,16 @@ class Workspace(QWidget):
             return self.search.tree
         return self.navigator.tree
 
-    def show_search(self) -> None:
+    def show_search(self, text: str) -> None:
         self.shrink_traffic()
         self.side.setCurrentWidget(self.search)
         self.search.follow(self.current)
+        self.search.begin(text)
 
     def show_tree(self) -> None:
         self.shrink_traffic()
         self.side.setCurrentWidget(self.navigator)
         self.navigator.tree.setFocus()
-
-    def _search_for(self, text: str) -> None:
-        self.show_search()
-        self.search.begin(text)
 
     def go_back_or_forward(self, direction: int) -> None:
         """Go back (-1) or forward (1), restoring the tab and scroll position."""

@@ -5,8 +5,7 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from PySide6.QtCore import QObject, QUrl, Signal
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import QObject, Signal
 
 from inspector.gui.targets.skill_trie import SkillTrie
 from inspector.gui.worker import Latest, Worker
@@ -43,7 +42,6 @@ class OpenTarget(QObject):
     finished = Signal()  # a run produced a new result
     differed = Signal()  # that result differs from the previous complete one
     build_failed = Signal()  # the previous result stays on screen
-    notified = Signal(str)
 
     def __init__(
         self,
@@ -64,7 +62,7 @@ class OpenTarget(QObject):
         self.skills = SkillTrie()
         self.changes: dict[str, SkillChange] = {}
         self.refused_probes: set[int] = set()  # exchanges in which an error was the right answer
-        self.monitor = Monitor(tell=self._notify, open_browser=browser_opener(worker, self.notified.emit))
+        self.monitor = Monitor(tell=worker.notify, open_browser=worker.open_sign_in_page)
         self._session = Session(
             target,
             policy,
@@ -142,7 +140,7 @@ class OpenTarget(QObject):
 
     def release(self) -> None:
         """Let the target be garbage collected. Qt would otherwise keep it, with every byte that was read."""
-        for signal in (self.changed, self.finished, self.differed, self.build_failed, self.notified):
+        for signal in (self.changed, self.finished, self.differed, self.build_failed):
             signal.disconnect()
         self.setParent(None)
 
@@ -155,9 +153,6 @@ class OpenTarget(QObject):
         finally:
             self._pending_runs -= 1
             self.changed.emit()
-
-    def _notify(self, text: str) -> None:
-        self._worker.call_in_window(lambda: self.notified.emit(text))
 
     def _post(self, state: State) -> None:
         self._worker.call_in_window(lambda: self._receive(state))
@@ -193,15 +188,5 @@ class OpenTarget(QObject):
             refusals = (
                 reply for reply in self.result.capture.probes.values() if reply.error_code is not None
             )
-            faulty = {finding.reply.exchange for finding in self.result.findings if finding.reply}
-            self.refused_probes |= {reply.exchange or 0 for reply in refusals} - faulty
-
-
-def browser_opener(worker: Worker, notify: Callable[[str], object]) -> Callable[[str], None]:
-    """Return a function that opens a sign-in page, and can be called from the worker thread."""
-
-    def open_browser(url: str) -> None:
-        notify(f"Sign in with your browser. If none opens, go to {url}")
-        QDesktopServices.openUrl(QUrl(url))
-
-    return lambda url: worker.call_in_window(lambda: open_browser(url))
+            with_findings = {finding.reply.exchange for finding in self.result.findings if finding.reply}
+            self.refused_probes |= {reply.exchange or 0 for reply in refusals} - with_findings

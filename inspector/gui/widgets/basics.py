@@ -1,19 +1,32 @@
 """Helpers that create labels, buttons and layouts in one line."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QGuiApplication, QHelpEvent, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt, QUrl
+from PySide6.QtGui import (
+    QAction,
+    QDesktopServices,
+    QGuiApplication,
+    QHelpEvent,
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+)
 from PySide6.QtWidgets import (
+    QAbstractScrollArea,
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
     QLineEdit,
+    QMenu,
+    QPlainTextEdit,
     QPushButton,
     QSizePolicy,
     QSplitter,
+    QStackedWidget,
     QToolTip,
     QVBoxLayout,
     QWidget,
@@ -25,6 +38,8 @@ from inspector.model.text import CODE_SPAN, one_line, printable, shorten
 
 Part = QWidget | QLayout | None  # `None` is a stretch
 Margins = tuple[int, int, int, int]  # left, top, right, bottom
+
+ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 def escaped(text: str, width: int = 4000) -> str:
@@ -58,6 +73,10 @@ def copy(text: str) -> None:
     QGuiApplication.clipboard().setText(text)
 
 
+def open_url(url: str | QUrl) -> None:
+    QDesktopServices.openUrl(QUrl(url))
+
+
 def label(text: str = "", role: str = "", *, wraps: bool = False, scale: float = 1) -> QLabel:
     made = QLabel()
     made.setTextFormat(Qt.TextFormat.PlainText)
@@ -86,7 +105,7 @@ class _EnterButton(QPushButton):
     """A button that Enter presses while it has the focus. Qt would press the dialog's default button."""
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in ENTER_KEYS:
             self.click()
         else:
             super().keyPressEvent(event)
@@ -100,24 +119,64 @@ def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushBu
     return made
 
 
-def icon_button(name: str, purpose: str, on_click: Callable[[], object]) -> QPushButton:
-    made = button("", on_click, "quiet")
-    made.setProperty("drawing", name)
-    made.setIcon(icon(name))
-    made.setToolTip(purpose)
-    made.setAccessibleName(purpose)
+def chip(text: str, on_click: Callable[[], object]) -> QPushButton:
+    """Return a small button that toggles."""
+    made = button(text, on_click, "chip")
+    made.setCheckable(True)
     return made
 
 
-def recolour_buttons(parent: QWidget) -> None:
-    for made in parent.findChildren(QPushButton):
-        name = made.property("drawing")
-        if name:
-            made.setIcon(icon(name))
+def icon_button(name: str, purpose: str, on_click: Callable[[], object]) -> QPushButton:
+    made = button("", on_click, "quiet")
+    set_icon(made, name)
+    set_purpose(made, purpose)
+    return made
 
 
-def field(purpose: str, placeholder: str = "") -> QLineEdit:
-    made = QLineEdit()
+def set_purpose(widget: QWidget, purpose: str) -> None:
+    """Name a widget whose own text does not say what it does."""
+    widget.setToolTip(purpose)
+    widget.setAccessibleName(purpose)
+
+
+def set_icon(control: QPushButton | QAction, name: str) -> None:
+    """Set an icon that `recolour_icons` draws again when the theme changes."""
+    control.setProperty("drawing", name)
+    control.setIcon(icon(name))
+
+
+def recolour_icons(parent: QWidget) -> None:
+    controls: list[QPushButton | QAction] = [*parent.findChildren(QPushButton), *parent.findChildren(QAction)]
+    for control in controls:
+        if control.property("drawing"):
+            set_icon(control, control.property("drawing"))
+
+
+def set_context_menu(view: QAbstractScrollArea, fill: Callable[[QMenu], None]) -> None:
+    """Call `fill` with a new menu at each right click, and show the menu unless it is empty."""
+
+    def show(at: QPoint) -> None:
+        menu = QMenu(view)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        fill(menu)
+        if menu.isEmpty():
+            menu.deleteLater()
+        else:
+            menu.popup(view.viewport().mapToGlobal(at))
+
+    view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+    view.customContextMenuRequested.connect(show)
+
+
+def choice(purpose: str, items: Iterable[str] = ()) -> QComboBox:
+    made = QComboBox()
+    made.setAccessibleName(purpose)
+    made.addItems(list(items))
+    return made
+
+
+def field(purpose: str, placeholder: str = "", *, clearable: bool = False) -> QLineEdit:
+    made = QLineEdit(clearButtonEnabled=clearable)
     made.setAccessibleName(purpose)
     made.setPlaceholderText(placeholder)
     return made
@@ -160,15 +219,50 @@ def splitter(*parts: tuple[QWidget, int], vertical: bool = False) -> QSplitter:
     return made
 
 
-class Panel(QWidget):
-    """A widget with the background of a card."""
+def container(layout: QLayout) -> QWidget:
+    made = QWidget()
+    made.setLayout(layout)
+    return made
 
-    def __init__(self, layout: QLayout | None = None) -> None:
+
+def stack(*pages: QWidget) -> QStackedWidget:
+    made = QStackedWidget()
+    for page in pages:
+        made.addWidget(page)
+    return made
+
+
+class Panel(QWidget):
+    """A widget with a background, which its role in the style sheet sets."""
+
+    def __init__(self, layout: QLayout | None = None, role: str = "card") -> None:
         super().__init__()
-        self.setProperty("role", "card")
+        self.setProperty("role", role)
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         if layout:
             self.setLayout(layout)
+
+
+class TextBox(QPlainTextEdit):
+    """A field for several lines of text in a fixed-width font."""
+
+    def __init__(self, purpose: str) -> None:
+        super().__init__(tabChangesFocus=True)
+        self.setAccessibleName(purpose)
+        self.setProperty("role", "field")
+        self.setFont(theme.monospace())
+
+
+class ReadOnlyText(QPlainTextEdit):
+    """Text in a fixed-width font, which can be selected with the keyboard too."""
+
+    def __init__(self, purpose: str, parent: QWidget | None = None) -> None:
+        super().__init__(parent, readOnly=True)
+        self.setAccessibleName(purpose)
+        self.setFont(theme.monospace())
+        self.setTextInteractionFlags(
+            Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
+        )
 
 
 class ShortLabel(QLabel):

@@ -3,11 +3,11 @@
 import re
 import unicodedata
 
-from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QTextCursor, QTextOption
-from PySide6.QtWidgets import QPlainTextEdit
 
 from inspector.gui import theme
+from inspector.gui.widgets.basics import ReadOnlyText
 from inspector.gui.widgets.matches import Search, match_ranges, qt_length, styled_range
 
 _ROW_CHARACTERS = 4096  # Qt takes seconds to lay out one very long line
@@ -57,15 +57,9 @@ def _rows(text: str, search: Search) -> list[str]:
     return rows
 
 
-class BytesView(QPlainTextEdit):
+class BytesView(ReadOnlyText):
     def __init__(self, purpose: str) -> None:
-        super().__init__()
-        self.setAccessibleName(purpose)
-        self.setReadOnly(True)
-        self.setTextInteractionFlags(
-            Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
-        )
-        self.setFont(theme.monospace())
+        super().__init__(purpose)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAnywhere)
         self.setViewportMargins(6, 0, 0, 0)
         self._search: Search = None

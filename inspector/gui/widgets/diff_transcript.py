@@ -4,30 +4,24 @@ from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QFocusEvent
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from inspector.diff.drawing import Piece, draw_row
 from inspector.diff.text import ContentDiff, DiffLinePair, Fold
-from inspector.gui import theme
+from inspector.gui.widgets.basics import ReadOnlyText
 
 _MOST_ROWS = 2000
 
 
-class DiffTranscript(QPlainTextEdit):
+class DiffTranscript(ReadOnlyText):
     """Follows the painted diff in the tab order, and covers it only while it has the focus."""
 
     def __init__(self, viewport: QWidget) -> None:
-        super().__init__(viewport)
+        super().__init__("Differences as text", viewport)
         self._covered = viewport
         self._diff = ContentDiff("")
         self._shown: Sequence[int | Fold] = ()
-        self.setAccessibleName("Differences as text")
-        self.setFont(theme.monospace())
-        self.setReadOnly(True)
-        self.setTextInteractionFlags(
-            Qt.TextInteractionFlag.TextSelectableByKeyboard | Qt.TextInteractionFlag.TextSelectableByMouse
-        )
-        self._step_aside()
+        self._shrink()
 
     def follow(self, diff: ContentDiff, shown: Sequence[int | Fold]) -> None:
         self._diff = diff
@@ -44,10 +38,10 @@ class DiffTranscript(QPlainTextEdit):
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         if event.reason() not in (Qt.FocusReason.PopupFocusReason, Qt.FocusReason.ActiveWindowFocusReason):
-            self._step_aside()
+            self._shrink()
         super().focusOutEvent(event)
 
-    def _step_aside(self) -> None:
+    def _shrink(self) -> None:
         """Shrink to one pixel. Hiding the widget would hide it from screen readers too."""
         self.setGeometry(0, 0, 1, 1)
 

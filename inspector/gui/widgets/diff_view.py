@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from inspector.diff.drawing import draw_row
 from inspector.diff.text import ContentDiff, compare_content, count_lines, fold_unchanged
-from inspector.gui.widgets.basics import ShortLabel, button, column, copy, icon_button, label, row
+from inspector.gui.widgets.basics import ShortLabel, button, column, container, copy, icon_button, label, row
 from inspector.gui.widgets.diff_canvas import DiffCanvas, Outline
 from inspector.gui.worker import Latest, Worker
 from inspector.model.text import count
@@ -41,10 +41,10 @@ class DiffView(QWidget):
         self._remark: str | None = None
         self._position = label(role="muted")
         self._titles = ShortLabel("muted"), ShortLabel("muted")
-        self._title_row = QWidget()
-        self._title_row.setLayout(row(*self._titles, margins=(14, 0, 10, 3), gap=18))
-        for index in range(2):
-            self._title_row.layout().setStretch(index, 1)  # type: ignore[union-attr]
+        titles = row(*self._titles, margins=(14, 0, 10, 3), gap=18)
+        for title in self._titles:
+            titles.setStretchFactor(title, 1)
+        self._title_row = container(titles)
         self.unified = button("Unified", self._on_unified, "quiet")
         self.unified.setCheckable(True)
         self.unified.setChecked(is_unified)
@@ -74,9 +74,8 @@ class DiffView(QWidget):
     ) -> None:
         self._remark = remark
         self._is_one_sided = old is None or new is None
-        for title, sign, text in zip(self._titles, "-+", titles, strict=True):
+        for title, sign, text, content in zip(self._titles, "-+", titles, (old, new), strict=True):
             title.show_text(f"{sign} {text}")
-        for title, content in zip(self._titles, (old, new), strict=True):
             title.setVisible(content is not None)
         self._title_row.setVisible(any(titles))
         shown = (subject, old, new)

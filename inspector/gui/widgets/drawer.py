@@ -4,8 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QWidget
 
-from inspector.gui.icons import icon
-from inspector.gui.widgets.basics import icon_button
+from inspector.gui.widgets.basics import icon_button, set_icon, set_purpose
 
 _LARGEST_SHARE = 0.45  # unless the user drags it further
 _SMALLEST_PAGE = 24
@@ -59,15 +58,12 @@ class Drawer(QSplitter):
 
     def set_folded(self, is_folded: bool) -> None:
         self.is_folded = is_folded
-        drawing = "down"
-        purpose = "Collapse the bottom pane"
         if is_folded:
-            drawing = "up"
-            purpose = "Expand the bottom pane"
-        self.button.setProperty("drawing", drawing)
-        self.button.setIcon(icon(drawing))
-        self.button.setToolTip(purpose)
-        self.button.setAccessibleName(purpose)
+            set_icon(self.button, "up")
+            set_purpose(self.button, "Expand the bottom pane")
+        else:
+            set_icon(self.button, "down")
+            set_purpose(self.button, "Collapse the bottom pane")
         pages = self._tabs.findChild(QStackedWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
         assert pages
         pages.setHidden(is_folded)

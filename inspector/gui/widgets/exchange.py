@@ -6,15 +6,25 @@ from dataclasses import dataclass, replace
 import pydantic_core
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QSizePolicy, QTabBar, QWidget
 
 from inspector.content import strict_json
 from inspector.gui import theme
-from inspector.gui.widgets.basics import Panel, ShortLabel, column, copy, icon_button, label, row, splitter
+from inspector.gui.widgets.basics import (
+    Panel,
+    ShortLabel,
+    column,
+    copy,
+    icon_button,
+    label,
+    row,
+    splitter,
+    stack,
+)
 from inspector.gui.widgets.bytes_view import BytesView
 from inspector.gui.widgets.cells import Cell, muted_cell
 from inspector.gui.widgets.json_tree import JsonTree, has_match
-from inspector.gui.widgets.matches import MatchDelegate, Search
+from inspector.gui.widgets.matches import Search
 from inspector.gui.widgets.table import Column, Table
 from inspector.model.evidence.replies import FailureKind, Reply
 from inspector.model.evidence.traffic import BODY_CHARACTERS, Body, Exchange
@@ -150,14 +160,10 @@ class MessageView(Panel):
         self.tree = JsonTree(f"{title} as a tree")
         self.raw = BytesView(f"{title} as bytes")
         self.headers = Table(f"{title} headers")
-        self._header_matches = MatchDelegate(self.headers)
-        self.headers.setItemDelegate(self._header_matches)
         self.headers.horizontalHeader().hide()
         self._nothing = label(role="muted", wraps=True)
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._pages = QStackedWidget()
-        for page in (self.tree, self.raw, self.headers, self._nothing):
-            self._pages.addWidget(page)
+        self._pages = stack(self.tree, self.raw, self.headers, self._nothing)
         self.views = QTabBar()
         self.views.setAccessibleName(f"How the {title.lower()} is shown")
         self.views.setProperty("role", "small")
@@ -170,11 +176,10 @@ class MessageView(Panel):
         self.copy = icon_button("copy", f"Copy the {title.lower()}", self._copy)
         self.copy.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
-        head = Panel(row(label(title, "title"), self.summary, self.views, self.copy, margins=(10, 0, 2, 0)))
-        head.setProperty("role", "head")
+        tools = row(label(title, "title"), self.summary, self.views, self.copy, margins=(10, 0, 2, 0))
+        head = Panel(tools, "head")
         head.setFixedHeight(self.fontMetrics().height() + 12)
-        layout = column(head, self.note, self._pages, grows=self._pages)
-        self.setLayout(layout)
+        self.setLayout(column(head, self.note, self._pages, grows=self._pages))
         self.setMinimumWidth(_LEAST_WIDTH)
         self.show_message(None)
 
@@ -277,7 +282,7 @@ class MessageView(Panel):
         elif self.front == RAW:
             self.raw.show_bytes(self.message.content, self._search)
         else:
-            self._header_matches.search = self._search
+            self.headers.mark(self._search)
             self.headers.show_items(self.message.headers, _HEADER_COLUMNS)
             self._fit_header_names()
 

@@ -6,13 +6,13 @@ from collections import deque
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter
 from PySide6.QtWidgets import QMenu, QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 
 from inspector.content import invisible
 from inspector.gui import theme
-from inspector.gui.widgets.basics import copy, tooltip
+from inspector.gui.widgets.basics import copy, set_context_menu, tooltip
 from inspector.gui.widgets.matches import MatchDelegate, Search, qt_length, styled_range
 from inspector.gui.widgets.tree_model import Index
 from inspector.model.text import count, one_line, shorten
@@ -166,8 +166,7 @@ class JsonTree(QTreeWidget):
         self._delegate = _JsonDelegate(self)
         self.setItemDelegate(self._delegate)
         self.itemExpanded.connect(self._fill)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.customContextMenuRequested.connect(self._show_menu)
+        set_context_menu(self, self._fill_menu)
 
     def show_value(self, value: Json, search: Search = None) -> None:
         """Show a value, expanded to about a screenful or down to the first matches."""
@@ -237,14 +236,10 @@ class JsonTree(QTreeWidget):
         number: int = item.data(0, _NUMBER)
         return self.nodes[number]
 
-    def _show_menu(self, at: QPoint) -> None:
+    def _fill_menu(self, menu: QMenu) -> None:
         item = self.currentItem()
-        if item is None:
-            return
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("Copy Value", partial(copy, self._node_of(item).text))
-        menu.popup(self.viewport().mapToGlobal(at))
+        if item:
+            menu.addAction("Copy Value", partial(copy, self._node_of(item).text))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         item = self.currentItem()

@@ -25,8 +25,9 @@ class Links:
     def __init__(self) -> None:
         self.actions: list[Action] = []
 
-    def to(self, action: Action) -> str:
-        self.actions.append(action)
+    def to(self, function: Callable[..., object], *arguments: object) -> str:
+        """Return an `href` that calls the function when it is clicked."""
+        self.actions.append(functools.partial(function, *arguments))
         return f"do:{len(self.actions) - 1}"
 
 
@@ -47,9 +48,14 @@ class RichView(QTextBrowser):
     def show_message(self, text: str) -> None:
         """Show one muted line instead of a page."""
         if text:
-            self.show_page(None, render("message.html", text=text))
+            self.show_template(None, "message.html", text=text)
         else:
             self.show_page(None, "")
+
+    def show_template(self, subject: object, template: str, /, **values: object) -> None:
+        """Render a template and show it. The template can call `Links.to` as `link`."""
+        links = Links()
+        self.show_page(subject, render(template, link=links.to, **values), links.actions)
 
     def show_page(
         self,

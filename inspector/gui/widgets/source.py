@@ -11,11 +11,11 @@ from PySide6.QtGui import (
     QTextCursor,
     QTextFormat,
 )
-from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
+from PySide6.QtWidgets import QTextEdit, QWidget
 
 from inspector.content import invisible
 from inspector.gui import theme
-from inspector.gui.widgets.basics import set_font_size
+from inspector.gui.widgets.basics import ReadOnlyText, set_font_size
 from inspector.gui.widgets.highlighting import coloured
 from inspector.gui.widgets.matches import qt_length, styled_range
 from inspector.gui.worker import Latest, Worker
@@ -70,15 +70,9 @@ def _prepare(text: str, language: str, is_dark: bool) -> _Prepared:
     return _Prepared(shown, colours)
 
 
-class SourceView(QPlainTextEdit):
+class SourceView(ReadOnlyText):
     def __init__(self, purpose: str, worker: Worker) -> None:
-        super().__init__()
-        self.setAccessibleName(purpose)
-        self.setReadOnly(True)
-        self.setTextInteractionFlags(
-            Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
-        )
-        self.setFont(theme.monospace())
+        super().__init__(purpose)
         self.setTabStopDistance(self.fontMetrics().horizontalAdvance("    "))
         self._worker = worker
         self._loading = Latest(worker)

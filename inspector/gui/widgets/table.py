@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPoint, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
 
-from inspector.gui.widgets.basics import copy, tooltip
+from inspector.gui.widgets.basics import copy, set_context_menu, tooltip
 from inspector.gui.widgets.cells import ALIGNMENT, CELL_ROLES, TEXT, TOOLTIP, Cell
+from inspector.gui.widgets.matches import MatchDelegate, Search
 from inspector.gui.widgets.tree_model import ROOT, Index
 
 
@@ -19,6 +20,7 @@ class Column(NamedTuple):
     width: int | None = None  # in characters; `None` takes the rest
     number: Callable[[Any], float] | None = None  # sorts by this, and aligns right
     whole: Callable[[Any], str] | None = None  # what is copied, where the cell shows only a part
+    order: Callable[[Any], str] | None = None  # sorts by this instead of the text
 
     def text_of(self, item: Any) -> str:
         if self.whole:
@@ -106,8 +108,7 @@ class Table(QTableView):
         header.sortIndicatorChanged.connect(self._on_sort)
         self.selectionModel().currentRowChanged.connect(self.chosen)
         self.activated.connect(self._on_activated)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.customContextMenuRequested.connect(self._show_menu)
+        set_context_menu(self, self.fill_menu)
 
     @property
     def item(self) -> Any:
@@ -139,6 +140,15 @@ class Table(QTableView):
                 self.choose(selected)
         self.verticalScrollBar().setValue(scrolled)
 
+    def mark(self, search: Search) -> None:
+        """Highlight the matches in the cells. A subclass's own delegate must be a `MatchDelegate`."""
+        delegate = self.itemDelegate()
+        if not isinstance(delegate, MatchDelegate):
+            delegate = MatchDelegate(self)
+            self.setItemDelegate(delegate)
+        delegate.search = search
+        self.viewport().update()
+
     def choose(self, wanted: Any) -> None:
         for row, item in enumerate(self._model.items):
             if item is wanted:
@@ -151,7 +161,7 @@ class Table(QTableView):
             return list(items)
         column = columns[header.sortIndicatorSection()]
         is_descending = header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
-        return sorted(items, key=column.number or column.text_of, reverse=is_descending)
+        return sorted(items, key=column.number or column.order or column.text_of, reverse=is_descending)
 
     def _size_columns(self) -> None:
         header = self.horizontalHeader()
@@ -168,15 +178,9 @@ class Table(QTableView):
     def _on_activated(self, index: QModelIndex) -> None:
         self.opened.emit(self._model.items[index.row()])
 
-    def _show_menu(self, at: QPoint) -> None:
+    def fill_menu(self, menu: QMenu) -> None:
         if self.item is None:
             return
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.fill_menu(menu)
-        menu.popup(self.viewport().mapToGlobal(at))
-
-    def fill_menu(self, menu: QMenu) -> None:
         for column in self._model.columns:
             text = column.text_of(self.item)
             if text:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from inspector.content import invisible
 from inspector.gui import theme
-from inspector.gui.widgets.basics import monospace_style, prose
-from inspector.model.text import count, printable, shorten
+from inspector.gui.widgets.basics import copy, monospace_style, open_url, prose
+from inspector.model.text import count, printable, shorten, show_time
 from inspector.reports import review_views, wording
 
 if TYPE_CHECKING:
@@ -52,6 +52,6 @@ def _environment() -> "jinja2.Environment":
         auto_reload=False,
     )
     environment.globals.update(wording=wording, count=count, monospace_style=monospace_style)
-    environment.globals.update(reviews=review_views)
+    environment.globals.update(reviews=review_views, show_time=show_time, copy=copy, open_url=open_url)
     environment.filters.update(cut=shorten, prose=sentence, marked=invisible.marked, thousands="{:,}".format)
     return environment

@@ -4,21 +4,38 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from PySide6.QtCore import QEvent, QModelIndex, QPoint, Qt, Signal
+from PySide6.QtCore import QEvent, QModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QTreeView
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTreeView
 
+from inspector.gui.widgets.basics import ENTER_KEYS
 from inspector.gui.widgets.marks import MarksDelegate
 from inspector.gui.widgets.nodes import Children, Path, listed
 from inspector.gui.widgets.tree_model import Index, TreeModel, ancestors
 
 _CELL_PADDING = 18
 _ICON_WIDTH = 24
+MOST_WRAPPED_ROWS = 300
+_WRAP_SIDE_PADDING = 12
+_WRAP_PADDING = 8
+
+
+class _Wrapping(QStyledItemDelegate):
+    def __init__(self, tree: QTreeView) -> None:
+        super().__init__(tree)
+        self._tree = tree
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        width = self._tree.columnWidth(index.column())
+        text = self._tree.fontMetrics().boundingRect(
+            0, 0, width - _WRAP_SIDE_PADDING, 0, Qt.TextFlag.TextWordWrap, index.data() or " "
+        )
+        return QSize(width, text.height() + _WRAP_PADDING)
 
 
 class NodeTree(QTreeView):
     chosen = Signal()  # the selection moved, other than by a refresh
-    menu_wanted = Signal(QPoint)
+    payload_chosen = Signal(object)  # the same, for a row that has a payload
 
     def __init__(
         self,
@@ -47,8 +64,6 @@ class NodeTree(QTreeView):
                 self.header().setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
             else:
                 self.setColumnWidth(column, self.fontMetrics().horizontalAdvance("n" * width) + 12)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.customContextMenuRequested.connect(self._on_menu)
         self.expanded.connect(self._on_fold)
         self.collapsed.connect(self._on_fold)
         self.selectionModel().currentChanged.connect(self._on_current)
@@ -64,6 +79,15 @@ class NodeTree(QTreeView):
         """Draw the badges of the first column, and elide its paths in the middle."""
         self.setItemDelegateForColumn(0, MarksDelegate(self))
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+
+    def wrap_rows(self) -> None:
+        """Turn on word wrap. Use it up to `MOST_WRAPPED_ROWS`, since Qt measures every row that it skips."""
+        self.setUniformRowHeights(False)
+        self.setWordWrap(True)
+        # Where heights differ, scrolling by rows stops short of the wanted one.
+        self.setVerticalScrollMode(QTreeView.ScrollMode.ScrollPerPixel)
+        self.setItemDelegate(_Wrapping(self))
+        self.header().sectionResized.connect(self.scheduleDelayedItemsLayout)
 
     def fit_column(self, column: int, texts: Iterable[str], *, has_icon: bool = False) -> None:
         """Fit a column to the widest of these texts, without measuring every row."""
@@ -126,14 +150,12 @@ class NodeTree(QTreeView):
         if not self._is_refreshing and index.isValid():
             self._select(self._model.path_of(index))
             self.chosen.emit()
-
-    def _on_menu(self, at: QPoint) -> None:
-        self.menu_wanted.emit(self.viewport().mapToGlobal(at))
+            if self.payload:
+                self.payload_chosen.emit(self.payload)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         current = self.currentIndex().siblingAtColumn(0)
-        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if is_enter and current.isValid() and self._model.hasChildren(current):
+        if event.key() in ENTER_KEYS and current.isValid() and self._model.hasChildren(current):
             self.setExpanded(current, not self.isExpanded(current))
         elif event.key() == Qt.Key.Key_Asterisk:
             # Qt would open every row below, and refresh once for each.

@@ -5,23 +5,24 @@ from functools import partial
 from operator import attrgetter
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction, QKeySequence, QShortcut
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QWidget
 
 from inspector.gui import theme
-from inspector.gui.icons import icon
 from inspector.gui.panes.traffic.search import TrafficSearch
 from inspector.gui.panes.traffic.table import TrafficTable
 from inspector.gui.widgets.basics import (
     Panel,
     ShortLabel,
     button,
+    chip,
     column,
     copy,
     field,
     icon_button,
     label,
     row,
+    set_icon,
     splitter,
 )
 from inspector.gui.widgets.exchange import ExchangeView
@@ -56,11 +57,9 @@ class TrafficPane(Panel):
         self._is_searching = False
         self._shown_exchange: object = None
 
-        self.filter = field("Search the traffic", "Search, including bodies")
-        self.filter.setClearButtonEnabled(True)
+        self.filter = field("Search the traffic", "Search, including bodies", clearable=True)
         self.filter.textChanged.connect(self._restart_search)
-        self.errors = button("Errors only", self._restart_filter, "chip")
-        self.errors.setCheckable(True)
+        self.errors = chip("Errors only", self._restart_filter)
         self.tally = label(role="muted")
         export = icon_button("export", "Export the traffic…", self.export_wanted.emit)
         self.enlarge = button("", self.resize_wanted.emit, "quiet")
@@ -69,11 +68,14 @@ class TrafficPane(Panel):
         listing = Panel(column(tools, self.table))
 
         self.about = ShortLabel("muted")
-        self._table_actions: dict[QPushButton, QAction] = {}
-        self.edit = self._command("Edit and send", lambda: self.edit_wanted.emit(self.exchange))
-        self._table_actions[self.edit].setText("Edit and Send")
-        self.send = self._command("Copy as send", partial(self._copy, send_command))
-        self.curl = self._command("Copy as curl", partial(self._copy, curl_command))
+        self.edit = button("Edit and send", lambda: self.edit_wanted.emit(self.exchange), "quiet")
+        self.send = button("Copy as send", partial(self._copy, send_command), "quiet")
+        self.curl = button("Copy as curl", partial(self._copy, curl_command), "quiet")
+        self.table.buttons = {
+            "Edit and Send": self.edit,
+            "Copy as send": self.send,
+            "Copy as curl": self.curl,
+        }
         self.view = ExchangeView()
         bar = row(self.about, self.edit, self.send, self.curl, margins=(10, 3, 4, 3), gap=2)
         beside = Panel(column(bar, self.view, grows=self.view))
@@ -101,11 +103,15 @@ class TrafficPane(Panel):
         if is_large:
             self._halves.setOrientation(Qt.Orientation.Vertical)
             self._halves.setSizes(_LARGE_SIZES)
-            self._label_enlarge("shrink", "Back", "Go back (Esc)")
+            set_icon(self.enlarge, "shrink")
+            self.enlarge.setText("Back")
+            self.enlarge.setToolTip("Go back (Esc)")
         else:
             self._halves.setOrientation(Qt.Orientation.Horizontal)
             self._halves.setSizes(_SMALL_SIZES)
-            self._label_enlarge("enlarge", "Enlarge", "Let the traffic fill the window")
+            set_icon(self.enlarge, "enlarge")
+            self.enlarge.setText("Enlarge")
+            self.enlarge.setToolTip("Let the traffic fill the window")
         self.table.keep_current_in_view()
 
     def show_log(self, log: TrafficLog, refused_probes: Set[int]) -> None:
@@ -134,29 +140,10 @@ class TrafficPane(Panel):
 
     def stops(self) -> dict[QWidget, QWidget]:
         """Return the visible parts, each with the widget that takes the focus there."""
-        request = self.view.request
-        response = self.view.response
-        stops: dict[QWidget, QWidget] = {
-            self.table: self.table,
-            request: request.views,
-            response: response.views,
-        }
+        stops: dict[QWidget, QWidget] = {self.table: self.table}
+        for message in (self.view.request, self.view.response):
+            stops[message] = message.views
         return {part: stop for part, stop in stops.items() if stop.isVisible()}
-
-    def _command(self, text: str, run: Callable[[], None]) -> QPushButton:
-        """Return a button, and add the same action to the table's context menu."""
-        made = button(text, run, "quiet")
-        action = QAction(text, self.table)
-        action.triggered.connect(run)
-        self.table.addAction(action)
-        self._table_actions[made] = action
-        return made
-
-    def _label_enlarge(self, drawing: str, text: str, purpose: str) -> None:
-        self.enlarge.setProperty("drawing", drawing)
-        self.enlarge.setIcon(icon(drawing))
-        self.enlarge.setText(text)
-        self.enlarge.setToolTip(purpose)
 
     # The list
 
@@ -175,34 +162,34 @@ class TrafficPane(Panel):
             return
         self._drawn = drawn
         self._searching.cancel()
-        held = sorted(self._log.exchanges(), key=attrgetter("started", "number"))
-        dropped = self._log.total - len(held)
-        wanted = held
+        logged = sorted(self._log.exchanges(), key=attrgetter("started", "number"))
+        dropped = self._log.total - len(logged)
+        wanted = logged
         if self.errors.isChecked():
-            wanted = [each for each in held if each.error and each.number not in self._refused_probes]
+            wanted = [each for each in logged if each.error and each.number not in self._refused_probes]
         if self._search:
             self._is_searching = True
             self.tally.setText("Searching…")
-            self._searching.start(self._show_found(self._search, held, wanted, dropped))
+            self._searching.start(self._show_found(self._search, logged, wanted, dropped))
         else:
-            self._show(held, wanted, dropped)
+            self._show(logged, wanted, dropped)
 
     async def _show_found(
-        self, search: TrafficSearch, held: list[Exchange], wanted: list[Exchange], dropped: int
+        self, search: TrafficSearch, logged: list[Exchange], wanted: list[Exchange], dropped: int
     ) -> None:
-        self._show(held, await search.among(wanted), dropped)
+        self._show(logged, await search.among(wanted), dropped)
 
-    def _show(self, held: list[Exchange], wanted: list[Exchange], dropped: int) -> None:
+    def _show(self, logged: list[Exchange], wanted: list[Exchange], dropped: int) -> None:
         self._is_searching = False
-        self.table.show_exchanges(held, wanted, self._refused_probes, self._pattern)
-        tally = count(len(held), "exchange")
-        if len(wanted) < len(held):
-            tally = f"{len(wanted):,} of {len(held):,}"
+        self.table.show_exchanges(logged, wanted, self._refused_probes, self._pattern)
+        tally = count(len(logged), "exchange")
+        if len(wanted) < len(logged):
+            tally = f"{len(wanted):,} of {len(logged):,}"
         if dropped > 0:
             tally += f", {dropped:,} older dropped"
         self.tally.setText(tally)
-        if held and held[-1].run is not self._newest_run:
-            self._newest_run = held[-1].run
+        if logged and logged[-1].run is not self._newest_run:
+            self._newest_run = logged[-1].run
             if self._newest_run and self.exchange is None:
                 self.table.scroll_to_run(self._newest_run)
         self._show_exchange()
@@ -216,16 +203,12 @@ class TrafficPane(Panel):
         if shown == self._shown_exchange:
             return
         self._shown_exchange = shown
-        self._offer(self.edit, exchange is not None and is_repeatable(exchange))
-        self._offer(self.send, exchange is not None and send_command(exchange) is not None)
-        self._offer(self.curl, exchange is not None and curl_command(exchange) is not None)
+        self.edit.setEnabled(exchange is not None and is_repeatable(exchange))
+        self.send.setEnabled(exchange is not None and send_command(exchange) is not None)
+        self.curl.setEnabled(exchange is not None and curl_command(exchange) is not None)
         self.curl.setVisible(exchange is not None and exchange.http is not None)
         self.about.show_text(_about(exchange))
         self.view.show_exchange(exchange, self._pattern, is_probe=is_probe)
-
-    def _offer(self, made: QPushButton, applies: bool) -> None:
-        made.setEnabled(applies)
-        self._table_actions[made].setEnabled(applies)
 
     def _copy(self, script_for: Callable[[Exchange], Script | None]) -> None:
         script = self.exchange and script_for(self.exchange)

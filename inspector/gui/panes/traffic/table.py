@@ -7,7 +7,7 @@ from typing import Any
 
 from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QResizeEvent
-from PySide6.QtWidgets import QMenu, QStyle, QStyleOptionViewItem
+from PySide6.QtWidgets import QMenu, QPushButton, QStyle, QStyleOptionViewItem
 
 from inspector.gui import theme
 from inspector.gui.panes.traffic.timeline import Timeline
@@ -34,8 +34,8 @@ class TrafficTable(Table):
         super().__init__("Traffic")
         self.timelines: dict[RunMark | None, Timeline] = {}
         self._refused_probes: Set[int] = frozenset()
-        self._delegate = _TrafficDelegate(self)
-        self.setItemDelegate(self._delegate)
+        self.buttons: dict[str, QPushButton] = {}  # that the context menu repeats, by their text there
+        self.setItemDelegate(_TrafficDelegate(self))
         self.horizontalHeader().setSortIndicatorClearable(True)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self._columns = [
@@ -53,12 +53,12 @@ class TrafficTable(Table):
         self.show_items([], self._columns)
 
     def show_exchanges(
-        self, held: Sequence[Exchange], wanted: Sequence[Exchange], refused_probes: Set[int], search: Search
+        self, logged: Sequence[Exchange], wanted: Sequence[Exchange], refused_probes: Set[int], search: Search
     ) -> None:
-        """Show `wanted`. Bars are scaled to `held`, the whole log, so that a search does not move them."""
+        """Show `wanted`. Bars are scaled to `logged`, the whole log, so that a search does not move them."""
         self._refused_probes = refused_probes
-        self.timelines = {run: Timeline(exchanges) for run, exchanges in _by_run(held).items()}
-        self._delegate.search = search
+        self.timelines = {run: Timeline(exchanges) for run, exchanges in _by_run(logged).items()}
+        self.mark(search)
         self.show_items(wanted, self._columns)
 
     def choose_first_in_view(self) -> None:
@@ -97,7 +97,11 @@ class TrafficTable(Table):
         return rows
 
     def fill_menu(self, menu: QMenu) -> None:
-        menu.addActions([action for action in self.actions() if action.isEnabled()])
+        if self.item is None:
+            return
+        for text, button in self.buttons.items():
+            if button.isEnabled():
+                menu.addAction(text, button.click)
         menu.addSeparator()
         slowest = menu.addAction("Slowest First")
         slowest.setCheckable(True)

@@ -1,11 +1,10 @@
 """Edit and Send, which opens the selection's request in the console."""
 
-from collections.abc import Callable
-
 from PySide6.QtWidgets import QApplication, QWidget
 
 from inspector.gui.shell.pages import Pages
 from inspector.gui.targets.selection import TreeSelection
+from inspector.gui.worker import Worker
 from inspector.inspection.manual.templates import from_exchange
 from inspector.model.errors import InputError
 from inspector.model.evidence.traffic import Exchange
@@ -14,10 +13,10 @@ from inspector.model.results.findings import Finding
 
 
 class EditCommands:
-    def __init__(self, pages: Pages, notify: Callable[[str], None]) -> None:
+    def __init__(self, pages: Pages, worker: Worker) -> None:
         self._pages = pages
         self._space = pages.workspace
-        self._notify = notify
+        self._worker = worker
 
     def selection(self) -> None:
         """Edit the request for whatever is selected in the focused pane."""
@@ -37,7 +36,7 @@ class EditCommands:
         try:
             self._pages.show_console(from_exchange(exchange, era))
         except InputError as error:
-            self._notify(str(error))
+            self._worker.notify(str(error))
 
     def finding(self, finding: Finding) -> None:
         opened = self._space.current

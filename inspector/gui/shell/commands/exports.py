@@ -28,11 +28,10 @@ _PROBLEMS_SHOWN = 3
 
 
 class ExportCommands:
-    def __init__(self, pages: Pages, worker: Worker, notify: Callable[[str], None]) -> None:
+    def __init__(self, pages: Pages, worker: Worker) -> None:
         self._pages = pages
         self._space = pages.workspace
         self._worker = worker
-        self._notify = notify
 
     async def report(self) -> None:
         """Export the comparison if it is in front, or else the selected target's result."""
@@ -75,7 +74,7 @@ class ExportCommands:
         path = chosen[0]
         exchanges = opened.monitor.traffic.exchanges()
         await self._worker.compute(lambda: write_text(path, "".join(map(json_line, exchanges))))
-        self._notify(f"Wrote {count(len(exchanges), 'exchange')} to {path}")
+        self._worker.notify(f"Wrote {count(len(exchanges), 'exchange')} to {path}")
 
     async def verified_copies(self) -> None:
         """Save verified copies of the selected skill, or of all skills if a target is selected."""
@@ -96,7 +95,7 @@ class ExportCommands:
         problems += [f"Skipped {pulled.key}: {pulled.message}" for pulled in refused[:_PROBLEMS_SHOWN]]
         if problems:
             raise InputError(" ".join([summary, *problems]))
-        self._notify(summary)
+        self._worker.notify(summary)
 
     async def _result_report(self, result: Result, name: str) -> None:
         chosen = await self._choose_report(name)
@@ -128,4 +127,4 @@ class ExportCommands:
         return path, format_of(path) or formats[kind]
 
     def _notify_written(self, destination: Destination, remark: str = "") -> None:
-        self._notify(f"{destination.notice} Wrote {destination.path}. {remark}".strip())
+        self._worker.notify(f"{destination.notice} Wrote {destination.path}. {remark}".strip())

@@ -117,8 +117,7 @@ class GoCommands(QObject):
     def _search(self) -> None:
         start = selected_text()
         self._pages.show_workspace()
-        self._space.show_search()
-        self._space.search.begin(start)
+        self._space.show_search(start)
 
     def _filter(self) -> None:
         self._pages.show_workspace()

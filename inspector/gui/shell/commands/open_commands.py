@@ -59,7 +59,6 @@ class OpenCommands:
         worker: Worker,
         projects: Projects,
         policy: Callable[[Policy], Policy],
-        notify: Callable[[str], None],
     ) -> None:
         self._pages = pages
         self._space = pages.workspace
@@ -67,7 +66,6 @@ class OpenCommands:
         self._worker = worker
         self._projects = projects
         self._policy = policy
-        self._notify = notify
         self._options: WeakKeyDictionary[OpenTarget, _OpenOptions] = WeakKeyDictionary()
 
     def add(
@@ -84,7 +82,6 @@ class OpenCommands:
             target, address_of(target), self._policy(setup.policy), self._worker, only, setup.source, reloader
         )
         self._options[opened] = _OpenOptions(project, only, setup_for)
-        opened.notified.connect(self._notify)
         self._space.add(opened)
         self._pages.show_workspace()
         self._address.remember(target)
@@ -128,7 +125,7 @@ class OpenCommands:
         last = self._address.settings.recall(target)
         if last:
             target = with_passed_values(last.applied_to(target))
-            self._notify(describe_restored(last))
+            self._worker.notify(describe_restored(last))
         await self.open(target, depth)
 
     async def address(self, depth: Depth) -> None:
@@ -220,7 +217,9 @@ class OpenCommands:
         project = self._projects.project
         if project and project.servers and project != before:
             names = some_of(list(project.servers))
-            self._notify(f"{project.path} defines {names}. To start a server, choose it in the address list.")
+            self._worker.notify(
+                f"{project.path} defines {names}. To start a server, choose it in the address list."
+            )
 
     async def _open_project_server(self, name: str, depth: Depth) -> None:
         """Open a project's server, as the project file defines it now."""
@@ -270,9 +269,9 @@ class OpenCommands:
         await self._close_outdated([target.saved_id])
         self._address.reload()
         if not form.is_persistent:
-            self._notify(f"Saved as {form.target.name}. {keyring_store.NO_KEYRING}")
+            self._worker.notify(f"Saved as {form.target.name}. {keyring_store.NO_KEYRING}")
         elif not form.wants_connection:
-            self._notify(f"Saved as {form.target.name}.")
+            self._worker.notify(f"Saved as {form.target.name}.")
         if form.wants_connection:
             self._address.settings.save(form.target)
             await self.open(form.target, watch=was_watching)

@@ -1,7 +1,6 @@
 """The commands that act on an open target."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,19 +25,13 @@ from inspector.model.text import count
 
 class TargetCommands:
     def __init__(
-        self,
-        space: Workspace,
-        worker: Worker,
-        preferences: Preferences,
-        ignored_rules: frozenset[str],
-        notify: Callable[[str], None],
+        self, space: Workspace, worker: Worker, preferences: Preferences, ignored_rules: frozenset[str]
     ) -> None:
         self.hidden_rules = frozenset(preferences.lines("hidden_rules"))
         self._space = space
         self._worker = worker
         self._preferences = preferences
         self._ignored_rules = ignored_rules
-        self._notify = notify
 
     def policy(self, own: Policy) -> Policy:
         """Return a target's policy with the user's hidden rules ignored."""
@@ -120,13 +113,13 @@ class TargetCommands:
 
     async def _warn_if_no_files_watched(self, opened: OpenTarget) -> None:
         if not await self._worker.compute(watch_roots, opened.target, opened.state.source_folder):
-            self._notify(
+            self._worker.notify(
                 "Verifying on the server's change notifications, and every 30 s."
                 " To verify on each save, set Server → Source Folder."
             )
 
     async def hide_rule(self, rule: str) -> None:
-        self._notify(f"The rule {rule} is hidden. To undo, choose View → Show Hidden Rules Again.")
+        self._worker.notify(f"The rule {rule} is hidden. To undo, choose View → Show Hidden Rules Again.")
         await self._hide_only(self.hidden_rules | {rule})
 
     async def show_hidden_rules(self) -> None:
@@ -135,7 +128,7 @@ class TargetCommands:
     async def sign_out(self) -> None:
         if self._space.current:
             had_tokens = await self._space.current.sign_out()
-            self._notify("Signed out." if had_tokens else "You were not signed in.")
+            self._worker.notify("Signed out." if had_tokens else "You were not signed in.")
 
     async def _hide_only(self, rules: frozenset[str]) -> None:
         self.hidden_rules = rules
