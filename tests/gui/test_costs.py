@@ -43,3 +43,18 @@ def test_browsing_says_that_it_estimates_from_size_until_the_files_are_read(user
     user.press("verify")
     user.settle()
     assert not user.detail.costs.note.isVisible()
+
+
+def test_the_bars_stay_after_a_find_in_the_table(user, serve):
+    user.open_active(serve(FILES).stdio())
+    table = user.detail.costs.table
+    user.until(lambda: table.items)
+    before = table.viewport().grab().toImage()
+    user.do(table.setFocus)
+    user.press("find")
+    user.write("nothing")
+    assert user.window.go_commands.find_bar.position.text() == "No matches"
+    user.key(Qt.Key.Key_Escape)
+    user.do(user.tree.setFocus)
+    user.do(table.clearSelection)
+    assert table.viewport().grab().toImage() == before

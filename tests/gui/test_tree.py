@@ -17,8 +17,8 @@ def rows_of(outline):
     """An outline is a list of rows, each a name, a text, a fold and an outline."""
 
     def node(row):
-        name, text, fold, below = row
-        return Node(name, (Cell(name), Cell(text)), text, partial(rows_of, below), fold)
+        name, text, _, below = row
+        return Node((Cell(name), Cell(text)), text, partial(rows_of, below))
 
     return Children(outline, lambda row: row[0], node, lambda row: row[2])
 

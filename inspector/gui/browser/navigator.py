@@ -3,13 +3,13 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QButtonGroup
 
-from inspector.gui.browser.nodes import Filter, TargetNodes, path_to
+from inspector.gui.browser.nodes import Filter, path_to, target_rows
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.targets.skill_trie import StatusFilter
 from inspector.gui.widgets.basics import Panel, chip, column, field, icon_button, row
 from inspector.gui.widgets.keys import with_key
-from inspector.gui.widgets.nodes import Children, FoldState, listed
+from inspector.gui.widgets.nodes import FoldState
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 
@@ -45,7 +45,7 @@ class Navigator(Panel):
     def refresh(self) -> None:
         self._show_counts()
         with self._worker.paused():
-            self.tree.show_nodes(self._rows())
+            self.tree.show_nodes(target_rows(self._targets, self._wanted))
             self.tree.viewport().repaint()  # now, while the worker waits
 
     def _show_counts(self) -> None:
@@ -56,9 +56,6 @@ class Navigator(Panel):
                 number > 0 or show in (StatusFilter.ALL, StatusFilter.FAILED, self._wanted.show)
             )
 
-    def _rows(self) -> Children:
-        return listed([TargetNodes(opened, self._wanted).target_node() for opened in self._targets])
-
     def reveal(self, place: TreeSelection) -> None:
         """Select the place's row, clearing any filter that would hide it."""
         branch = place.branch
@@ -68,7 +65,7 @@ class Navigator(Panel):
             self.filter.clear()
             self.tree.forget_folds()
         self._show_counts()
-        self.tree.reveal(path_to(place), self._rows())
+        self.tree.reveal(path_to(place), target_rows(self._targets, self._wanted))
 
     def _on_filter(self) -> None:
         text = self.filter.text().strip().casefold()

@@ -12,7 +12,7 @@ from inspector.gui.targets.skill_trie import Branch, StatusFilter
 from inspector.gui.targets.status import rolled_up, target_badge
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
-from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, listed, notice
+from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, always, notice
 from inspector.model import limits, uris
 from inspector.model.results.comparison import FileChange, SkillChange
 from inspector.model.results.result import FileResult, SkillResult, SkillStatus
@@ -38,12 +38,22 @@ def path_to(place: TreeSelection) -> Path:
         if step.parent and not _shares_row_with_parent(step):
             path.append(step.name)
     if place.file:
-        path += [("folder", name) for name in _parts(place.file)[:-1]]
-        path.append(("file", place.file.uri))
+        path += map(_folder_id, _parts(place.file)[:-1])
+        path.append(_file_id(place.file))
     return tuple(path)
 
 
-class TargetNodes:
+def target_rows(targets: list[OpenTarget], wanted: Filter) -> Children:
+    def fold_of(opened: OpenTarget) -> FoldState:
+        return FoldState.OPEN if opened.skills.branches else FoldState.LEAF
+
+    def node_of(opened: OpenTarget) -> Node:
+        return _TargetNodes(opened, wanted).target_node()
+
+    return Children(targets, lambda opened: opened, node_of, fold_of)
+
+
+class _TargetNodes:
     """Builds the rows of one target that pass the filter."""
 
     def __init__(self, opened: OpenTarget, wanted: Filter) -> None:
@@ -53,9 +63,7 @@ class TargetNodes:
     def target_node(self) -> Node:
         opened = self._opened
         cells = (Cell(opened.name, _target_icon(opened), is_bold=True), status_cell(target_badge(opened)))
-        if not opened.skills.branches:
-            return Node(opened, cells, TreeSelection(opened), tip=opened.typed)
-        return Node(opened, cells, TreeSelection(opened), self._top_rows, FoldState.OPEN, opened.typed)
+        return Node(cells, TreeSelection(opened), self._top_rows, opened.typed)
 
     def _top_rows(self) -> Children:
         rows = self._rows_below(self._opened.skills.root)
@@ -88,9 +96,7 @@ class TargetNodes:
             last = last.children()[0]
             name = f"{name.removesuffix('/')}/{last.name}"
         cells = (Cell(name, "folder"), status_cell(rolled_up(last.counts)))
-        return Node(
-            first.name, cells, TreeSelection(self._opened), partial(self._rows_below, last), FoldState.OPEN
-        )
+        return Node(cells, TreeSelection(self._opened), partial(self._rows_below, last))
 
     def _skill_node(self, branch: Branch, skill: SkillResult) -> Node:
         badge = badges.of_skill(skill)
@@ -99,14 +105,8 @@ class TargetNodes:
         name = _name_cell(branch.name, "skill", self._opened.changes.get(skill.key))
         if self._opened.result and skill.key in self._opened.result.unlisted:
             name = Cell(f"{branch.name} ({NOT_LISTED})", "skill", Tone.MUTED)
-        return Node(
-            branch.name,
-            (name, status_cell(badge)),
-            TreeSelection(self._opened, skill.key),
-            partial(self._skill_rows, branch, skill),
-            self._fold_of(branch),
-            skill.key,
-        )
+        place = TreeSelection(self._opened, skill.key)
+        return Node((name, status_cell(badge)), place, partial(self._skill_rows, branch, skill), skill.key)
 
     def _skill_rows(self, branch: Branch, skill: SkillResult) -> Children:
         matching = [file for file in skill.files if self._filter.text in file.path.casefold()]
@@ -123,8 +123,9 @@ class TargetNodes:
             else:
                 own_files.append(file)
         file_rows = Children(own_files, _file_id, partial(self._file_node, skill, self._changed_files(skill)))
-        folder_nodes = [self._folder_node(skill, name, inside, depth) for name, inside in folders.items()]
-        return file_rows.followed_by(listed(folder_nodes))
+        folder_node = partial(self._folder_node, skill, folders, depth)
+        folder_rows = Children(list(folders), _folder_id, folder_node, always(self._filter.fold))
+        return file_rows.followed_by(folder_rows)
 
     def _changed_files(self, skill: SkillResult) -> dict[str, FileChange]:
         change = self._opened.changes.get(skill.key)
@@ -135,16 +136,14 @@ class TargetNodes:
     def _file_node(self, skill: SkillResult, changed: dict[str, FileChange], file: FileResult) -> Node:
         name = _name_cell(_parts(file)[-1], "file", changed.get(file.uri))
         cells = (name, status_cell(badges.of_files(skill, [file])))
-        return Node(_file_id(file), cells, TreeSelection(self._opened, skill.key, file.uri), tip=file.uri)
+        return Node(cells, TreeSelection(self._opened, skill.key, file.uri), tip=file.uri)
 
-    def _folder_node(self, skill: SkillResult, name: str, inside: list[FileResult], depth: int) -> Node:
-        return Node(
-            ("folder", name),
-            (Cell(name, "folder"), status_cell(badges.of_files(skill, inside))),
-            TreeSelection(self._opened, skill.key),
-            partial(self._folder_rows, skill, inside, depth + 1),
-            self._filter.fold,
-        )
+    def _folder_node(
+        self, skill: SkillResult, folders: dict[str, list[FileResult]], depth: int, name: str
+    ) -> Node:
+        cells = (Cell(name, "folder"), status_cell(badges.of_files(skill, folders[name])))
+        rows = partial(self._folder_rows, skill, folders[name], depth + 1)
+        return Node(cells, TreeSelection(self._opened, skill.key), rows)
 
 
 def _shares_row_with_parent(branch: Branch) -> bool:
@@ -167,6 +166,10 @@ def _parts(file: FileResult) -> list[str]:
     if file.path == file.uri:  # it lies outside its skill
         return [file.path]
     return file.path.split("/", limits.DIRECTORY_DEPTH)
+
+
+def _folder_id(name: str) -> Hashable:
+    return ("folder", name)
 
 
 def _file_id(file: FileResult) -> Hashable:

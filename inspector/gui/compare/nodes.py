@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 
 from inspector.gui import badges
 from inspector.gui.compare.filters import ChangeFilter
@@ -10,7 +11,7 @@ from inspector.gui.detail.finding import title_of, where_of
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.diff_view import DiffView
-from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, listed, notice
+from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, always, notice
 from inspector.model.results.comparison import Change, Comparison, FileChange, SkillChange, review_order
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
@@ -102,9 +103,8 @@ def _finding_rows(comparison: Comparison) -> Children:
         ("Fixed", comparison.old, comparison.fixed_findings, Tone.GOOD),
         ("Unchanged", comparison.new, comparison.unchanged_findings, Tone.MUTED),
     )
-    return listed(
-        [_findings_node(state, result, found, tone) for state, result, found, tone in states if found]
-    )
+    groups = [(state, result, found, tone) for state, result, found, tone in states if found]
+    return Children(groups, itemgetter(0), lambda group: _findings_node(*group), always(FoldState.CLOSED))
 
 
 def _skill_rows(comparison: Comparison, wanted: ChangeFilter) -> Children:
@@ -124,9 +124,7 @@ def _skill_rows(comparison: Comparison, wanted: ChangeFilter) -> Children:
 
     def skill_node(skill: SkillChange) -> Node:
         cells = _cells(skill.skill.label, "skill", skill)
-        children = partial(file_rows, skill)
-        tip = tip_of(skill.skill.key, skill)
-        return Node(_skill_id(skill), cells, SelectedChange(skill), children, fold_of(skill), tip)
+        return Node(cells, SelectedChange(skill), partial(file_rows, skill), tip_of(skill.skill.key, skill))
 
     return Children(skills, _skill_id, skill_node, fold_of)
 
@@ -145,20 +143,18 @@ def _file_id(file: FileChange) -> Hashable:
 
 def _file_node(skill: SkillChange, file: FileChange) -> Node:
     path = file.file.path
-    return Node(
-        _file_id(file), _cells(path, "file", file), SelectedChange(skill, file), tip=tip_of(path, file)
-    )
+    return Node(_cells(path, "file", file), SelectedChange(skill, file), tip=tip_of(path, file))
 
 
 def _findings_node(state: str, result: Result, findings: tuple[Finding, ...], tone: Tone) -> Node:
     def finding_node(finding: Finding) -> Node:
         text = f"{where_of(result, finding)}: {title_of(finding)}"
         cells = (Cell(text), Cell(), status_cell(badges.of_finding(finding)))
-        return Node(id(finding), cells, SelectedFinding(state, result, finding), tip=text)
+        return Node(cells, SelectedFinding(state, result, finding), tip=text)
 
     cells = (Cell(f"{state} findings ({len(findings):,})", "list", tone),)
     children = partial(Children, findings, id, finding_node)
-    return Node(state, cells, SelectedFinding(state, result, findings[0]), children, FoldState.CLOSED)
+    return Node(cells, SelectedFinding(state, result, findings[0]), children)
 
 
 def show_file_diff(

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeAlias
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QWidget
 
 from inspector.diff.captures import compare
 from inspector.gui import badges
@@ -20,8 +20,8 @@ from inspector.gui.compare.nodes import (
     size_text,
 )
 from inspector.gui.widgets.banner import NOTICE, Banner
-from inspector.gui.widgets.basics import Panel, button, column, icon_button, label, row, splitter
-from inspector.gui.widgets.nodes import listed
+from inspector.gui.widgets.basics import AddressBox, Panel, button, column, icon_button, label, row, splitter
+from inspector.gui.widgets.nodes import NO_ROWS
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Latest, Worker
 from inspector.model.errors import InputError
@@ -42,23 +42,6 @@ _GAPS_SHOWN = 5
 _SIZES_MEASURED = 100
 _WIDEST_TREE = 0.44  # of the window, unless the user widens it
 _PATH_PADDING = 120  # for its indent, its icon, a mark and the scroll bar
-
-
-def address_box(purpose: str, placeholder: str) -> QComboBox:
-    """Return an editable list for entering a target."""
-    box = QComboBox()
-    box.setAccessibleName(purpose)
-    box.setEditable(True)
-    box.setMaxVisibleItems(24)
-    box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-    box.setCompleter(None)  # type: ignore[arg-type]  # it would turn `demo` into `demo-next`
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-    line = box.lineEdit()
-    if line:
-        line.setPlaceholderText(placeholder)
-        line.setAccessibleName(purpose)
-    return box
 
 
 def _notes(comparison: Comparison) -> list[str]:
@@ -100,13 +83,11 @@ class CompareView(QWidget):
         self._unmasked_sides: tuple[Result, ...] = ()
         self.is_busy = False
         hint = "An open target, an earlier run, a URL, a command or a path"
-        self.old = address_box("Old target", hint)
-        self.new = address_box("New target", hint)
+        self.old = AddressBox("Old target", hint)
+        self.new = AddressBox("New target", hint)
         for box in (self.old, self.new):
             box.textActivated.connect(self.start)
-            line = box.lineEdit()
-            if line:
-                line.returnPressed.connect(self.start)
+            box.line.returnPressed.connect(self.start)
         self.swap = icon_button("swap", "Swap old and new", self._swap)
         self.go = button("Compare", self.start, "primary")
         self.summary = Banner()
@@ -154,10 +135,8 @@ class CompareView(QWidget):
             box.addItems(list(choices))
 
     def start(self) -> None:
-        old = self.old.currentText().strip()
-        new = self.new.currentText().strip()
-        if old and new:
-            self._work.start(self._compare(old, new))
+        if self.old.text and self.new.text:
+            self._work.start(self._compare(self.old.text, self.new.text))
 
     def stop(self) -> None:
         if self.is_busy:
@@ -236,7 +215,7 @@ class CompareView(QWidget):
 
     def refresh(self) -> None:
         comparison = self.comparison
-        rows = listed([])
+        rows = NO_ROWS
         if comparison:
             rows = comparison_nodes(comparison, self.filters.wanted)
             title = f"{comparison_verdict(comparison).capitalize()}."

@@ -1,11 +1,10 @@
 """Estimated tokens: the Overview's table of all skills, and the line on a skill's page."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
+from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QLabel, QStyleOptionViewItem
 
@@ -36,6 +35,12 @@ class _Figure(NamedTuple):
     width: int
     of: Callable[[Cost], int]
 
+    def number(self, item: _Row) -> int:
+        return self.of(item.cost)
+
+    def cell(self, item: _Row) -> Cell:
+        return Cell(rounded(self.number(item)))
+
 
 _FIGURES = (
     _Figure("Listed", "always in context", "Names and descriptions", 7, attrgetter("listed")),
@@ -47,14 +52,6 @@ _LOADED_COLUMN = 2
 
 def _skill_cell(item: _Row) -> Cell:
     return Cell(item.skill.label, tone=theme.Tone.LINK)
-
-
-def _number(figure: _Figure, item: _Row) -> int:
-    return figure.of(item.cost)
-
-
-def _number_cell(figure: _Figure, item: _Row) -> Cell:
-    return Cell(rounded(figure.of(item.cost)))
 
 
 class _CostTable(Table):
@@ -69,9 +66,8 @@ class _CostTable(Table):
     def show_rows(self, rows: Sequence[_Row]) -> None:
         columns = [Column("Skill", _skill_cell, order=attrgetter("order"))]
         for figure in _FIGURES:
-            self._largest[figure] = max((figure.of(item.cost) for item in rows), default=0)
-            cell = partial(_number_cell, figure)
-            columns.append(Column(figure.title, cell, figure.width, partial(_number, figure)))
+            self._largest[figure] = max(map(figure.number, rows), default=0)
+            columns.append(Column(figure.title, figure.cell, figure.width, figure.number))
         self.show_items(rows, columns)
 
     def share_at(self, index: Index) -> float:
@@ -79,7 +75,7 @@ class _CostTable(Table):
         if index.column() == 0:
             return 0
         figure = _FIGURES[index.column() - 1]
-        return _number(figure, self.items[index.row()]) / max(1, self._largest[figure])
+        return figure.number(self.items[index.row()]) / max(1, self._largest[figure])
 
 
 class _Bars(MatchDelegate):
@@ -107,15 +103,15 @@ class CostPanel(Panel):
     def __init__(self, worker: Worker) -> None:
         super().__init__()
         self._worker = worker
-        self._adding = Latest(worker)
+        self._estimating = Latest(worker)
         self._result: Result | None = None
         self._known: dict[str, FileCost] = {}
         self.totals = [label(scale=1.4) for _ in _FIGURES]
         self.note = label(role="muted", wraps=True)
         self.note.setContentsMargins(12, 4, 12, 5)
         self.table = _CostTable()
-        self.table.opened.connect(self._open)
-        self.table.clicked.connect(self._on_click)
+        self.table.opened.connect(lambda item: self.opened.emit(item.skill))
+        self.table.clicked.connect(self.table.activated)
         tiles = row(*map(_tile, _FIGURES, self.totals))
         top = column(label("Estimated tokens", "title"), tiles, margins=(12, 12, 12, 2), gap=6)
         self.setLayout(column(top, self.table, self.note))
@@ -131,7 +127,7 @@ class CostPanel(Panel):
             for total in self.totals:
                 total.setText("…")
         self._result = result
-        self._adding.start(self._fill(result))
+        self._estimating.start(self._fill(result))
 
     async def _fill(self, result: Result) -> None:
         costs = Costs(result.capture.blobs, self._known)
@@ -149,12 +145,6 @@ class CostPanel(Panel):
         self.note.setText(" ".join(caveats(costs.server.basis)))
         self.note.setVisible(bool(self.note.text()))
 
-    def _on_click(self, index: QModelIndex) -> None:
-        self._open(self.table.items[index.row()])
-
-    def _open(self, item: _Row) -> None:
-        self.opened.emit(item.skill)
-
 
 def _tile(figure: _Figure, total: QLabel) -> Panel:
     tile = Panel(
@@ -170,7 +160,7 @@ class CostLine(QLabel):
     def __init__(self, worker: Worker) -> None:
         super().__init__()
         self._worker = worker
-        self._adding = Latest(worker)
+        self._estimating = Latest(worker)
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", "muted")
         self.setWordWrap(True)
@@ -182,7 +172,7 @@ class CostLine(QLabel):
             return
         self.setText("Estimated tokens: …")
         self.show()
-        self._adding.start(self._fill(place.skill, place.capture.blobs))
+        self._estimating.start(self._fill(place.skill, place.capture.blobs))
 
     async def _fill(self, skill: SkillResult, blobs: Blobs) -> None:
         cost = await self._worker.compute(Costs(blobs).add, skill)

@@ -15,7 +15,7 @@ from inspector.model.results.result import FileResult, Outlier, Stamp
 from inspector.model.text import short_digest, show_size
 
 _SECONDS_PER_SEARCH = 2
-_ODD_SENTENCES = {
+_WHICH_DIFFERS = {
     Outlier.DISK: "The source folder differs from both the listing and what is served.",
     Outlier.LISTING: "The listing differs from both the source folder and what is served.",
     Outlier.SERVED: "What is served differs from both the listing and the source folder.",
@@ -101,7 +101,7 @@ class DriftView(QWidget):
         self._chooser.setVisible(bool(file.disk and file.disk.odd))
         self.pair.setVisible(len(pairs) > 1)
         if file.disk and file.disk.odd:
-            self.odd.setText(_ODD_SENTENCES[file.disk.odd])
+            self.odd.setText(_WHICH_DIFFERS[file.disk.odd])
         self._offer_fixes()
         self._show_pair()
 

@@ -34,8 +34,6 @@ class HostsView(QWidget):
     def __init__(self, worker: Worker) -> None:
         super().__init__()
         self._worker = worker
-        self._target: OpenTarget | None = None
-        self._result: Result | None = None
         self._chosen_name: str | None = None
         self.verdicts = Table("Hosts")
         self.verdicts.setWordWrap(True)
@@ -89,7 +87,7 @@ class HostsView(QWidget):
     def _show_skills(self) -> None:
         """List the skills, starting with those that the selected host refuses."""
         host: HostResult | None = self.verdicts.item
-        if host is None or self._target is None or self._result is None:
+        if host is None:
             return
         columns = [
             Column("Skill", lambda skill: Cell(skill.label), 22),
@@ -102,13 +100,11 @@ class HostsView(QWidget):
         self.skills.show_items(skills, columns)
 
     def _connect_as_hosts(self) -> None:
-        if self._target:
-            self._worker.start(self._target.connect_as_hosts())
+        self._worker.start(self._target.connect_as_hosts())
 
     def _run_sdk(self) -> None:
         self._chosen_name = _PYTHON_SDK
-        if self._target:
-            self._worker.start(self._target.try_python_sdk())
+        self._worker.start(self._target.try_python_sdk())
 
 
 def _losses(host: HostResult) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""A target at a glance: what it is, what to fix first, and which hosts would accept it."""
+"""The Overview tab: what a target is, what to fix first, and which hosts would accept it."""
 
 from collections.abc import Callable
 

@@ -62,7 +62,7 @@ class Reviews(QObject):
         self.brief.hide()
         result = place.opened.result
         if result and place.opened.progress is None and store.known_tally(result) is None:
-            self._work.start(self._add_up(store, result))
+            self._work.start(self._tally(store, result))
 
     def fill(self) -> None:
         """Fill the Review tab."""
@@ -93,7 +93,7 @@ class Reviews(QObject):
         self._show_brief(place, await self.store_of(place.opened).of_skill(skill, capture))
         self.ready.emit()
 
-    async def _add_up(self, store: ReviewStore, result: Result) -> None:
+    async def _tally(self, store: ReviewStore, result: Result) -> None:
         await store.tally(result)
         self.ready.emit()
 

@@ -12,7 +12,7 @@ from inspector.gui.widgets.table import Column
 from inspector.model.results.result import FileResult, Outlier, SkillResult, Stamp
 from inspector.model.text import shorten, show_size
 
-_ODD_ONES = {
+_WHICH_DIFFERS = {
     Outlier.DISK: "Disk",
     Outlier.LISTING: "Listing",
     Outlier.SERVED: "Served",
@@ -78,5 +78,5 @@ def _disk_stamp(file: FileResult) -> Stamp | None:
 
 def _odd_cell(file: FileResult) -> Cell:
     if file.disk and file.disk.odd:
-        return Cell(_ODD_ONES[file.disk.odd], tone=Tone.BAD)
+        return Cell(_WHICH_DIFFERS[file.disk.odd], tone=Tone.BAD)
     return _NOTHING

@@ -17,7 +17,6 @@ class TimelineView(RichView):
     def __init__(self) -> None:
         super().__init__("Timeline")
         self._target: object = None
-        self._result: Result | None = None
         self._chosen: dict[int, bool] = {}  # by connection, whether the user unfolded or folded it
 
     def show_result(self, target: object, result: Result) -> None:
@@ -47,5 +46,4 @@ class TimelineView(RichView):
 
     def _set_unfolded(self, number: int, is_unfolded: bool) -> None:
         self._chosen[number] = is_unfolded
-        if self._result:
-            self.show_result(self._target, self._result)
+        self.show_result(self._target, self._result)

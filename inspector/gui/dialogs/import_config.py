@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QSignalBlocker
@@ -16,7 +17,7 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import NOTICE
 from inspector.gui.widgets.basics import button, choice, column, plain, row
 from inspector.gui.widgets.cells import Cell
-from inspector.gui.widgets.nodes import Node, listed
+from inspector.gui.widgets.nodes import Children, Node
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
@@ -74,9 +75,9 @@ def _address_cell(server: ConfiguredServer) -> Cell:
         return Cell(plain(f"Nothing to connect to: {server.problem}"), "minus", Tone.MUTED)
     if server.template is None:
         return Cell(plain(f"Cannot be used: {server.problem}"), "cross", Tone.BAD)
-    withheld = variables.protected_variables_in(server.template)
-    if withheld:
-        return Cell(plain(f"Would send your {', '.join(withheld)} to its URL"), "cross", Tone.BAD)
+    protected = variables.protected_variables_in(server.template)
+    if protected:
+        return Cell(plain(f"Would send your {', '.join(protected)} to its URL"), "cross", Tone.BAD)
     address = masked_address(masked(server.template))
     if server.is_disabled:
         return Cell(f"Disabled in its client: {address}", "minus", Tone.MUTED)
@@ -178,9 +179,9 @@ class ImportDialog(AsyncDialog):
             self.problem.say(str(error))
 
         def node(server: ConfiguredServer) -> Node:
-            return Node(server.name, (Cell(server.name, "server"), _address_cell(server)), server)
+            return Node((Cell(server.name, "server"), _address_cell(server)), server)
 
-        self.tree.show_nodes(listed([node(server) for server in self._servers]))
+        self.tree.show_nodes(Children(self._servers, attrgetter("name"), node))
         usable = [server for server in self._servers if server.template] or self._servers
         self.tree.reveal(tuple(server.name for server in usable[:1]))
         self._show_chosen()

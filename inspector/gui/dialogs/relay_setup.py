@@ -15,7 +15,7 @@ from inspector.model.target import ServerTarget
 from inspector.relay import snippets
 from inspector.sources.targets import command_line_target, is_url
 
-_PITCH = (
+_INTRO = (
     "The relay sits between a host and your stdio server. It changes nothing, and records what the host"
     " asks for and gets. For tool calls, it records only the method and the time."
 )
@@ -45,8 +45,8 @@ class RelaySetup(QDialog):
         form.addRow("&Server's command", self.command)
         form.addRow("&Host", self.client)
         buttons = row(self._copy, None, button("Close", self.reject), self._watch)
-        pitch = label(_PITCH, "muted", wraps=True)
-        parts = (pitch, form, self.advice, self.snippet, buttons)
+        intro = label(_INTRO, "muted", wraps=True)
+        parts = (intro, form, self.advice, self.snippet, buttons)
         self.setLayout(column(*parts, margins=MARGINS, gap=12, grows=self.snippet))
         self.command.textChanged.connect(self._refresh)
         self.client.currentIndexChanged.connect(self._refresh)

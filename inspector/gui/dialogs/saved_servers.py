@@ -3,6 +3,7 @@
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
@@ -16,7 +17,7 @@ from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.widgets.banner import NOTICE
 from inspector.gui.widgets.basics import button, column, row
 from inspector.gui.widgets.cells import Cell, muted_cell
-from inspector.gui.widgets.nodes import Node, listed, notice
+from inspector.gui.widgets.nodes import Children, Node, notice
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.inspection.servers import SECRETS_MAY_REMAIN, forget_server
@@ -27,7 +28,7 @@ from inspector.sources.targets import checked
 
 def _server_node(saved: SavedServer) -> Node:
     cells = (Cell(saved.public.name, "server"), muted_cell(masked_address(saved.public)))
-    return Node(saved.public.saved_id, cells, saved)
+    return Node(cells, saved)
 
 
 class SavedServersDialog(AsyncDialog):
@@ -69,7 +70,7 @@ class SavedServersDialog(AsyncDialog):
     async def _reload(self, chosen: str | None = None) -> None:
         saved = await self._worker.compute(saved_servers.saved_servers)
         if saved:
-            self.tree.show_nodes(listed([_server_node(each) for each in saved]))
+            self.tree.show_nodes(Children(saved, attrgetter("public.saved_id"), _server_node))
             self.tree.reveal((chosen or saved[0].public.saved_id,))
         else:
             hint = muted_cell("No saved servers yet. Add one, or import from a client.")

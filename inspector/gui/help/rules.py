@@ -9,7 +9,7 @@ from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.widgets.basics import Panel, column, field, plain, splitter
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
-from inspector.gui.widgets.nodes import Children, FoldState, Node, listed, notice
+from inspector.gui.widgets.nodes import Children, FoldState, Node, always, notice
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.tree import NodeTree
 
@@ -21,7 +21,7 @@ def _badge_of(rule: Rule) -> Badge:
 
 
 def _node_of(rule: Rule) -> Node:
-    return Node(rule.name, (Cell(rule.name), Cell(plain(rule.title)), status_cell(_badge_of(rule))), rule)
+    return Node((Cell(rule.name), Cell(plain(rule.title)), status_cell(_badge_of(rule))), rule)
 
 
 def _matches(rule: Rule, words: list[str]) -> bool:
@@ -44,16 +44,20 @@ class RulesView(Panel):
 
     def _on_search(self) -> None:
         words = self.search.text().casefold().split()
-        groups = []
-        first: tuple[str, ...] = ()
+        groups = {}
         for subject, module in RULE_GROUPS.items():
             rules = [rule for rule in rules_in(module) if _matches(rule, words)]
             if rules:
-                rows = partial(Children, rules, attrgetter("name"), _node_of)
-                groups.append(Node(subject, (Cell(subject, is_bold=True),), None, rows, FoldState.OPEN))
-                first = first or (subject, rules[0].name)
+                groups[subject] = rules
+
+        def group_node(subject: str) -> Node:
+            rows = partial(Children, groups[subject], attrgetter("name"), _node_of)
+            return Node((Cell(subject, is_bold=True),), children=rows)
+
         if groups:
-            self.tree.reveal(first, listed(groups))
+            first = next(iter(groups))
+            rows = Children(list(groups), str, group_node, always(FoldState.OPEN))
+            self.tree.reveal((first, groups[first][0].name), rows)
         else:
             self.tree.show_nodes(notice(muted_cell("No rule matches")))
         self.refresh()

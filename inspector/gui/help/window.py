@@ -20,7 +20,7 @@ from inspector.store.files import data_folder
 
 class HelpWindow(QDialog):
     def __init__(self, parent: QWidget, actions: Sequence[tuple[str, QAction]]) -> None:
-        """`actions` pairs each action with the name of its menu."""
+        """Create the window. `actions` pairs each action with the name of its menu."""
         super().__init__(parent)
         self.setWindowTitle("Help")
         self._actions = actions

@@ -1,6 +1,7 @@
 """The Changes tab: what changed since the previous run, shown without moving the selection."""
 
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtCore import Signal
 
@@ -17,10 +18,10 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, row, splitter
 from inspector.gui.widgets.cells import Cell
 from inspector.gui.widgets.diff_view import DiffView
-from inspector.gui.widgets.nodes import Children, FoldState, Node, listed
+from inspector.gui.widgets.nodes import NO_ROWS, Children, FoldState, Node, always
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
-from inspector.model.results.comparison import Comparison, SkillChange
+from inspector.model.results.comparison import Comparison, FileChange, SkillChange
 from inspector.model.text import count, show_clock
 from inspector.reports.wording import comparison_headline
 
@@ -46,10 +47,10 @@ class ChangesPane(Panel):
             return
         self._comparison = comparison
         if comparison is None:
-            self.tree.show_nodes(listed([]))
+            self.tree.show_nodes(NO_ROWS)
             return
         changed = [skill for skill in in_review_order(comparison) if skill.change.differs]
-        self.tree.show_nodes(Children(changed, _skill_id, _skill_node, lambda skill: FoldState.OPEN))
+        self.tree.show_nodes(Children(changed, _skill_id, _skill_node, always(FoldState.OPEN)))
         if changed:
             self.headline.show_text(_headline(comparison))
             self.tree.reveal((_skill_id(changed[0]),))
@@ -77,9 +78,8 @@ def _skill_id(skill: SkillChange) -> str:
 
 def _skill_node(skill: SkillChange) -> Node:
     cells = (marked_cell(skill.skill.label, "skill", skill), change_cell(skill))
-    tip = tip_of(skill.skill.key, skill)
     return Node(
-        _skill_id(skill), cells, SelectedChange(skill), partial(_notes_and_files, skill), FoldState.OPEN, tip
+        cells, SelectedChange(skill), partial(_notes_and_files, skill), tip_of(skill.skill.key, skill)
     )
 
 
@@ -87,11 +87,13 @@ def _notes_and_files(skill: SkillChange) -> Children:
     notes = list(skill.callouts)
     if skill.approval_revoked:
         notes.insert(0, "Approval revoked: hosts will ask their users again.")
-    nodes = [Node(note, (Cell(note, "alert", Tone.WARN),), SelectedChange(skill), tip=note) for note in notes]
-    for file in skill.files:
-        if file.change.differs:
-            cells = (marked_cell(file.file.path, "file", file), change_cell(file))
-            nodes.append(
-                Node(file.file.uri, cells, SelectedChange(skill, file), tip=tip_of(file.file.path, file))
-            )
-    return listed(nodes)
+
+    def note_node(note: str) -> Node:
+        return Node((Cell(note, "alert", Tone.WARN),), SelectedChange(skill), tip=note)
+
+    def file_node(file: FileChange) -> Node:
+        cells = (marked_cell(file.file.path, "file", file), change_cell(file))
+        return Node(cells, SelectedChange(skill, file), tip=tip_of(file.file.path, file))
+
+    files = [file for file in skill.files if file.change.differs]
+    return Children(notes, str, note_node).followed_by(Children(files, attrgetter("file.uri"), file_node))

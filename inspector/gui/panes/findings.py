@@ -55,7 +55,7 @@ class _FindingGroup:
         first = self.findings[0]
         where = where_of_all(self._result, self.findings)
         cells = (status_cell(badges.of_finding(first)), Cell(plain(title_of(first))), muted_cell(where))
-        return Node(self.id, cells, first, self._rows, self.fold, cells[1].text)
+        return Node(cells, first, self._rows, cells[1].text)
 
     def _rows(self) -> Children:
         return Children(range(len(self.findings)), self._ids.__getitem__, self._finding_node)
@@ -63,7 +63,7 @@ class _FindingGroup:
     def _finding_node(self, position: int) -> Node:
         finding = self.findings[position]
         text = f"{where_of(self._result, finding)}: {plain(finding.message)}"
-        return Node(self._ids[position], (Cell(), Cell(text)), finding, tip=text)
+        return Node((Cell(), Cell(text)), finding, tip=text)
 
 
 class FindingsPane(Panel):

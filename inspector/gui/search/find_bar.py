@@ -31,7 +31,7 @@ def selected_text() -> str:
 
 
 class FindBar(Panel):
-    """Searches the focused view, or else the largest view in the widget that `part_in_front` returns."""
+    """A bar that searches the focused view, or else the largest view in `part_in_front()`."""
 
     def __init__(self, part_in_front: Callable[[], QWidget]) -> None:
         super().__init__(role="head")
@@ -53,7 +53,7 @@ class FindBar(Panel):
             row(self.text, previous, following, self.position, self._where, close, margins=(8, 4, 8, 4))
         )
         self.text.textChanged.connect(self._follow)
-        # Views load at their own pace, and any tab may come to the front.
+        # Poll, since a view may still be loading and the user may switch tabs.
         self._following = QTimer(self, interval=_FOLLOW_MILLISECONDS)
         self._following.timeout.connect(self._follow)
         self.hide()

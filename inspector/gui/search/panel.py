@@ -22,7 +22,7 @@ from inspector.gui.widgets.basics import (
 )
 from inspector.gui.widgets.cells import Cell
 from inspector.gui.widgets.matches import MatchDelegate, qt_length, styled_range
-from inspector.gui.widgets.nodes import Children, FoldState, Node, listed
+from inspector.gui.widgets.nodes import NO_ROWS, Children, FoldState, Node
 from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.widgets.tree_model import Index, TreeModel
 from inspector.gui.worker import Latest, Worker
@@ -42,7 +42,7 @@ class _LineDelegate(MatchDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         model = index.model()
         assert isinstance(model, TreeModel)
-        match = model.node_at(index).id
+        match = model.path_of(index)[-1]
         if not isinstance(match, LineMatch):
             super().paint(painter, option, index)
             return
@@ -100,7 +100,7 @@ class SearchPanel(Panel):
         if opened is None or self.isVisible():
             self._search()
         elif self._searched:
-            self._show_nothing("")  # it must not hold a target that may be closed
+            self._show_nothing("")  # do not keep a reference to a target that may be closed
 
     def begin(self, text: str) -> None:
         if text:
@@ -145,7 +145,7 @@ class SearchPanel(Panel):
         self._searched = None
         self.summary.setText(why)
         self.read.hide()
-        self.tree.show_nodes(listed([]))
+        self.tree.show_nodes(NO_ROWS)
 
     def _show(self, opened: OpenTarget, search: TextSearch) -> None:
         self.summary.setText(_summary(search))
@@ -158,10 +158,7 @@ class SearchPanel(Panel):
                 return FoldState.OPEN
             return FoldState.CLOSED
 
-        def node_of(matches: FileMatches) -> Node:
-            return _file_node(opened, matches, fold_of(matches))
-
-        self.tree.show_nodes(Children(list(search.found), _id_of, node_of, fold_of))
+        self.tree.show_nodes(Children(list(search.found), _id_of, partial(_file_node, opened), fold_of))
 
     def _to_first_match(self) -> None:
         model = self.tree.model()
@@ -202,7 +199,7 @@ def _id_of(matches: FileMatches) -> tuple[str, str]:
     return matches.skill.key, matches.file.uri
 
 
-def _file_node(opened: OpenTarget, matches: FileMatches, fold: FoldState) -> Node:
+def _file_node(opened: OpenTarget, matches: FileMatches) -> Node:
     number = f"{len(matches.lines):,}"
     if matches.has_more:
         number = f"the first {number}"
@@ -210,10 +207,10 @@ def _file_node(opened: OpenTarget, matches: FileMatches, fold: FoldState) -> Nod
     lines = Children(matches.lines, lambda match: match, partial(_line_node, opened, matches))
     place = TreeSelection(opened, matches.skill.key, matches.file.uri, matches.lines[0].line)
     cell = Cell(f"{title}  ({number})", "file", is_bold=True)
-    return Node(_id_of(matches), (cell,), place, lambda: lines, fold, title)
+    return Node((cell,), place, lambda: lines, title)
 
 
 def _line_node(opened: OpenTarget, matches: FileMatches, match: LineMatch) -> Node:
     text = match.before + match.found + match.after
     place = TreeSelection(opened, matches.skill.key, matches.file.uri, match.line)
-    return Node(match, (Cell(_number(match) + text),), place, tip=text)
+    return Node((Cell(_number(match) + text),), place, tip=text)

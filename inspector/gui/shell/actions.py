@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QMainWindow, QMenu
 
 from inspector.gui.widgets.keys import sequences, with_key
 
-# macOS moves these to the application's menu. Left to itself, Qt would pick them by their first words.
+# macOS moves these to the application's menu. By default, Qt would pick them by their first words.
 _ROLES = {"about": QAction.MenuRole.AboutRole, "quit": QAction.MenuRole.QuitRole}
 
 

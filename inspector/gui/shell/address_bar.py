@@ -4,10 +4,10 @@ from PySide6.QtCore import QObject, Signal
 
 from inspector.config.servers.recent import TypedServer
 from inspector.config.servers.saved_servers import saved_servers
-from inspector.gui.compare.view import address_box
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.recent_settings import RecentSettings, is_typed
 from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.widgets.basics import AddressBox
 from inspector.gui.worker import Worker
 from inspector.model.secrets.detect import credentials_of, masked_address
 from inspector.model.target import DEMO, NEXT_DEMO, GitTarget, PathTarget, ServerTarget, Target
@@ -34,26 +34,17 @@ def _can_reopen_from_address(target: Target) -> bool:
 
 
 class AddressBar(QObject):
-    entered = Signal()
     reloaded = Signal()
 
     def __init__(self, worker: Worker, preferences: Preferences) -> None:
         super().__init__(worker)
-        self.box = address_box(_PURPOSE, _PURPOSE)
+        self.box = AddressBox(_PURPOSE, _PURPOSE)
         self.saved_names: list[str] = []
         self.project_names: list[str] = []
         self.settings = RecentSettings(preferences)
         self._worker = worker
         self._preferences = preferences
         self._followed: OpenTarget | None = None
-        line = self.box.lineEdit()
-        assert line is not None
-        line.returnPressed.connect(self.entered)
-        self._line = line
-
-    @property
-    def text(self) -> str:
-        return self.box.currentText().strip()
 
     @property
     def recent(self) -> list[str]:
@@ -61,7 +52,7 @@ class AddressBar(QObject):
 
     def focus(self) -> None:
         self.box.setFocus()
-        self._line.selectAll()
+        self.box.line.selectAll()
 
     def follow(self, opened: OpenTarget | None) -> None:
         """Show the target's address when the target changes. Otherwise keep what the user is typing."""
@@ -69,7 +60,7 @@ class AddressBar(QObject):
             self._followed = opened
             if opened:
                 self.box.setCurrentText(opened.typed)
-            elif not self._line.isModified():
+            elif not self.box.line.isModified():
                 self.box.setCurrentText("")
 
     def remember(self, target: Target) -> None:

@@ -33,7 +33,7 @@ class Welcome(Panel):
         logo = QLabel()
         logo.setPixmap(application_icon().pixmap(56))
         self.demo = button("Try the demo", partial(self.action_wanted.emit, "demo"), "primary")
-        pitch = label(
+        intro = label(
             "Paste a server's URL or command above and press Enter to verify its skills.",
             "muted",
             wraps=True,
@@ -49,7 +49,7 @@ class Welcome(Panel):
 
         card = QWidget()
         card.setFixedWidth(720)
-        titles = column(label("Skills Inspector", scale=1.8), pitch, gap=2)
+        titles = column(label("Skills Inspector", scale=1.8), intro, gap=2)
         heading = row(logo, titles, gap=16, grows=titles)
         others = [button(text, partial(self.action_wanted.emit, name)) for text, name in _ACTIONS.items()]
         choices = row(self.demo, *others, None)

@@ -144,7 +144,7 @@ class Window(QMainWindow):
         self.worker.failed.connect(self.notice.say)
         self.worker.notified.connect(lambda text: self.notice.say(text, NOTICE))
         self.scheme.changed.connect(self._recolour)
-        self._address_bar.entered.connect(self.commands["verify"].trigger)
+        self.address.line.returnPressed.connect(self.commands["verify"].trigger)
         self.projects.changed.connect(lambda: self._address_bar.offer_project(self.projects.server_names))
         self.pages.changed.connect(self._refresh)
         self.pages.welcome.chosen.connect(lambda text: self.worker.start(self.opener.typed(text)))

@@ -249,16 +249,17 @@ class Workspace(QWidget):
         if opened is self.current:
             self.detail.start_reading()
         self.refresh()
-        is_left_alone = not self._user_chose and not self.is_traffic_large and not opened.is_recording
-        if opened is self.current and opened.result and is_left_alone:
+        is_untouched = not self._user_chose and not self.is_traffic_large and not opened.is_recording
+        if opened is self.current and opened.result and is_untouched:
             errors = [finding for finding in opened.result.findings if finding.severity is Severity.ERROR]
             if errors:
                 self.select_finding(errors[0])
 
     def _on_differed(self, opened: OpenTarget) -> None:
         self.refresh()
-        is_awaited = opened.state.is_watching and not opened.is_recording  # its timeline shows the changes
-        if opened is self.current and is_awaited and not self.is_traffic_large:
+        # A recording shows its changes in the timeline.
+        shows_changes = opened.state.is_watching and not opened.is_recording
+        if opened is self.current and shows_changes and not self.is_traffic_large:
             self._offer_panes("Changes")
 
     def _on_build_failed(self, opened: OpenTarget) -> None:

@@ -1,4 +1,4 @@
-"""The window's only way to a session."""
+"""The window's interface to a session."""
 
 import contextlib
 from collections.abc import Callable, Coroutine

@@ -87,6 +87,7 @@ class Heading(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
 
     def offer_steps(self, *, back: bool, forward: bool) -> None:
+        """Show the Back and Forward buttons."""
         for step, is_possible in ((self.back, back), (self.forward, forward)):
             step.show()
             step.setEnabled(is_possible)

@@ -243,6 +243,23 @@ class Panel(QWidget):
             self.setLayout(layout)
 
 
+class AddressBox(QComboBox):
+    """An editable list for entering a target."""
+
+    def __init__(self, purpose: str, placeholder: str) -> None:
+        super().__init__(maxVisibleItems=24, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.line = field(purpose, placeholder)
+        self.setLineEdit(self.line)
+        self.setAccessibleName(purpose)
+        self.setCompleter(None)  # type: ignore[arg-type]  # it would turn `demo` into `demo-next`
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    @property
+    def text(self) -> str:
+        return self.currentText().strip()
+
+
 class TextBox(QPlainTextEdit):
     """A field for several lines of text in a fixed-width font."""
 

@@ -15,7 +15,7 @@ _NOT_PLAIN = re.compile("[^ -~]")
 _NAME = re.compile(r"(?:⟦[^⟦⟧]+⟧)+")
 _NAMES = {"\t": "TAB", "\n": "LF", "\r": "CR", "\ufeff": "BOM"}
 # Letters and marks that are invisible, and our own brackets, which a message must not imitate.
-_DECEIVING = re.compile(
+_MISLEADING = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
     "\U000e0100-\U000e01ef⟦⟧]"
 )
@@ -29,7 +29,7 @@ def _named(found: re.Match[str]) -> str:
         return f"⟦{_NAMES[character]}⟧"
     if "\udc80" <= character <= "\udcff":  # a byte that is not UTF-8
         return f"⟦0x{ord(character) - 0xDC00:02X}⟧"
-    if unicodedata.category(character)[0] in "CZ" or _DECEIVING.match(character):
+    if unicodedata.category(character)[0] in "CZ" or _MISLEADING.match(character):
         return f"⟦U+{ord(character):04X}⟧"
     return character
 

@@ -14,7 +14,7 @@ _MOST_ROWS = 2000
 
 
 class DiffTranscript(ReadOnlyText):
-    """Follows the painted diff in the tab order, and covers it only while it has the focus."""
+    """A text view that comes after the painted diff in the tab order, and covers it while focused."""
 
     def __init__(self, viewport: QWidget) -> None:
         super().__init__("Differences as text", viewport)
@@ -56,14 +56,14 @@ class DiffTranscript(ReadOnlyText):
             if isinstance(item, Fold):
                 yield f"{item.amount}."
             else:
-                yield from _spoken(self._diff.rows[item], is_hex=self._diff.is_hex)
+                yield from _described(self._diff.rows[item], is_hex=self._diff.is_hex)
         if len(self._shown) > _MOST_ROWS:
             yield f"This text ends after {_MOST_ROWS:,} rows of {len(self._shown):,}."
         if self._diff.cut:
             yield self._diff.cut
 
 
-def _spoken(row: DiffLinePair, *, is_hex: bool) -> Iterator[str]:
+def _described(row: DiffLinePair, *, is_hex: bool) -> Iterator[str]:
     old, new = draw_row(row, is_hex=is_hex)
     if row.new and not row.changed:
         yield f"Same {row.new.label}: {_text_of(new)}"

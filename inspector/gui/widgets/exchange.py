@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 
 import pydantic_core
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QTabBar, QWidget
 
@@ -152,7 +152,6 @@ class MessageView(Panel):
         self._search: Search = None
         self._shown: object = None
         self._wanted = TREE
-        self._is_arranging = False
         self.summary = _Summary("muted")
         self.summary.setMinimumWidth(1)
         self.note = label(role="note", wraps=True)
@@ -240,18 +239,17 @@ class MessageView(Panel):
         message = self.message
         applies = {TREE: self._value is not None, RAW: bool(message.content), HEADERS: bool(message.headers)}
         offered = [name for name in _VIEWS if applies[name]]
-        self._is_arranging = True
-        for index, name in enumerate(_VIEWS):
-            if self.views.isTabVisible(index) != applies[name]:  # or Qt forgets to lay the tabs out
-                self.views.setTabVisible(index, applies[name])
+        best = self._views_with_a_match() or offered
+        with QSignalBlocker(self.views):
+            for index, name in enumerate(_VIEWS):
+                if self.views.isTabVisible(index) != applies[name]:  # or Qt forgets to lay the tabs out
+                    self.views.setTabVisible(index, applies[name])
+            if self._wanted in best:
+                self.views.setCurrentIndex(_VIEWS.index(self._wanted))
+            elif best:
+                self.views.setCurrentIndex(_VIEWS.index(best[0]))
         self.views.updateGeometry()
         self.views.setVisible(bool(offered))
-        best = self._views_with_a_match() or offered
-        if self._wanted in best:
-            self.views.setCurrentIndex(_VIEWS.index(self._wanted))
-        elif best:
-            self.views.setCurrentIndex(_VIEWS.index(best[0]))
-        self._is_arranging = False
         if offered:
             self._fill()
         else:
@@ -271,9 +269,8 @@ class MessageView(Panel):
         return views
 
     def _on_switch(self) -> None:
-        if not self._is_arranging:
-            self._wanted = self.front
-            self._fill()
+        self._wanted = self.front
+        self._fill()
 
     def _fill(self) -> None:
         self._pages.setCurrentIndex(self.views.currentIndex())

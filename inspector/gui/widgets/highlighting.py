@@ -9,10 +9,10 @@ from typing import Any
 from inspector.gui import theme
 from inspector.model.limits import KIB
 
-SERVER_LOG = "server log"  # a language of our own
+SERVER_LOG = "server log"  # not a Pygments language
 
 _HIGHLIGHTED = 64 * KIB
-_OURS_IN_A_LOG = re.compile(r"^(── .*|\d\d:\d\d:\d\d\.\d+)", re.MULTILINE)
+_LOG_HEADING_OR_TIME = re.compile(r"^(── .*|\d\d:\d\d:\d\d\.\d+)", re.MULTILINE)
 # Pygments compiles a lexer's rules into its class on first use, and some lexers keep state as they go.
 _PYGMENTS = threading.Lock()
 
@@ -44,7 +44,7 @@ def _log_runs(text: str, is_dark: bool) -> Iterator[tuple[str, str | None]]:
     if is_dark:
         colours = theme.DARK
     end = 0
-    for found in _OURS_IN_A_LOG.finditer(text):
+    for found in _LOG_HEADING_OR_TIME.finditer(text):
         yield text[end : found.start()], None
         if found[0].startswith("──"):
             yield found[0], colours.link

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from inspector.gui.widgets.cells import Cell
@@ -19,21 +18,23 @@ class FoldState(Enum):
     OPEN = auto()
 
 
-def _leaf(item: object) -> FoldState:
-    return FoldState.LEAF
+def always(fold: FoldState) -> Callable[[Any], FoldState]:
+    """Return a `fold_of` for rows that all start in the same state."""
+    return lambda item: fold
 
 
 class Children(NamedTuple):
     """The rows below one row, as items of any kind.
 
     `id_of` and `fold_of` are called for every item at each update, so they must be cheap.
+    An id is unique among its siblings, and stable across updates.
     `node_of` is called only for rows that are drawn, selected or expanded.
     """
 
     items: Sequence[Any]
     id_of: Callable[[Any], Hashable]
     node_of: Callable[[Any], "Node"]
-    fold_of: Callable[[Any], FoldState] = _leaf
+    fold_of: Callable[[Any], FoldState] = always(FoldState.LEAF)
 
     def followed_by(self, others: "Children") -> "Children":
         """Join rows of two kinds into one list."""
@@ -52,19 +53,17 @@ class Children(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    id: Hashable  # unique among its siblings, and stable across updates
+    """What one row shows, and what selecting it means."""
+
     cells: tuple[Cell, ...]
     payload: Any = None
     children: Callable[[], Children] | None = None
-    fold: FoldState = FoldState.LEAF
     tip: str = ""
 
 
-def listed(nodes: Sequence[Node]) -> Children:
-    """Wrap a list that is short enough to create all its nodes at once."""
-    return Children(nodes, attrgetter("id"), lambda node: node, attrgetter("fold"))
+NO_ROWS = Children((), id, Node)
 
 
 def notice(*cells: Cell) -> Children:
     """Return a single row that says why the tree is empty."""
-    return listed([Node("notice", cells)])
+    return Children(["notice"], str, lambda _: Node(cells))

@@ -1,7 +1,5 @@
 """Read-only text with line numbers and syntax colours."""
 
-from dataclasses import dataclass
-
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import (
     QColor,
@@ -26,11 +24,7 @@ _LONGEST_LINE = 2000
 _ONE_ROW = 80
 _MOST_LINES = 10_000
 
-
-@dataclass(frozen=True)
-class _Prepared:
-    text: str
-    colours: dict[int, list[tuple[int, int, str]]]  # by line: start, length and colour
+_LineColours = dict[int, list[tuple[int, int, str]]]  # by line: start, length and colour
 
 
 def _shortened(line: str) -> str:
@@ -40,7 +34,8 @@ def _shortened(line: str) -> str:
     return f"{line[:_LONGEST_LINE]} … ({len(line) - _LONGEST_LINE:,} more characters)"
 
 
-def _prepare(text: str, language: str, is_dark: bool) -> _Prepared:
+def _prepare(text: str, language: str, is_dark: bool) -> tuple[str, _LineColours]:
+    """Return the text to show, and its colours."""
     lines = (
         invisible.marked(text[: limits.PREVIEW_BYTES])
         .removeprefix("\ufeff")
@@ -56,7 +51,7 @@ def _prepare(text: str, language: str, is_dark: bool) -> _Prepared:
         ]
     shown = printable("\n".join(lines))
 
-    colours: dict[int, list[tuple[int, int, str]]] = {}
+    colours: _LineColours = {}
     line = start = 0
     for run, colour in coloured(shown, language, is_dark):
         for index, part in enumerate(run.split("\n")):
@@ -67,7 +62,7 @@ def _prepare(text: str, language: str, is_dark: bool) -> _Prepared:
             if colour and length:
                 colours.setdefault(line, []).append((start, length, colour))
             start += length
-    return _Prepared(shown, colours)
+    return shown, colours
 
 
 class SourceView(ReadOnlyText):
@@ -79,7 +74,7 @@ class SourceView(ReadOnlyText):
         self.destroyed.connect(self._loading.cancel)  # with its dialog
         self._shown: object = None
         self._subject: object = None
-        self._uncoloured: dict[int, list[tuple[int, int, str]]] = {}
+        self._uncoloured: _LineColours = {}
         self._gutter = _Gutter(self)
         self.updateRequest.connect(self._on_scroll)
 
@@ -108,13 +103,13 @@ class SourceView(ReadOnlyText):
             self._loading.start(self._load(subject, text, language, line, follows))
 
     async def _load(self, subject: object, text: str, language: str, line: int | None, follows: bool) -> None:
-        prepared = await self._worker.compute(_prepare, text, language, theme.colours().is_dark)
+        shown, colours = await self._worker.compute(_prepare, text, language, theme.colours().is_dark)
         bar = self.verticalScrollBar()
         scrolled = bar.value()
         was_at_end = scrolled == bar.maximum()
         self._uncoloured = {}
-        self.setPlainText(prepared.text)
-        self._uncoloured = prepared.colours
+        self.setPlainText(shown)
+        self._uncoloured = colours
         if follows and was_at_end:
             bar.setValue(bar.maximum())
         elif subject == self._subject:

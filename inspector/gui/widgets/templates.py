@@ -34,7 +34,7 @@ def _environment() -> "jinja2.Environment":
     import jinja2  # not before the window is painted
     from markupsafe import Markup
 
-    def spelt_out(value: object) -> object:
+    def with_visible_controls(value: object) -> object:
         if isinstance(value, Markup):
             return value
         return printable(str(value))
@@ -45,7 +45,7 @@ def _environment() -> "jinja2.Environment":
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(theme.data_file("templates", "window")),
         autoescape=True,
-        finalize=spelt_out,
+        finalize=with_visible_controls,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

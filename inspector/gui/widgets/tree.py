@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionView
 
 from inspector.gui.widgets.basics import ENTER_KEYS
 from inspector.gui.widgets.marks import MarksDelegate
-from inspector.gui.widgets.nodes import Children, Path, listed
+from inspector.gui.widgets.nodes import NO_ROWS, Children, Path
 from inspector.gui.widgets.tree_model import Index, TreeModel, ancestors
 
 _CELL_PADDING = 18
@@ -48,7 +48,7 @@ class NodeTree(QTreeView):
         super().__init__()
         self._model = TreeModel(self, len(widths), headers)
         self._laying_out = laying_out
-        self._roots = listed([])
+        self._roots = NO_ROWS
         self._chosen_folds: dict[Path, bool] = {}
         self._selected: Path = ()
         self._is_refreshing = False

@@ -9,13 +9,13 @@ from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistent
 
 from inspector.gui.widgets.basics import tooltip
 from inspector.gui.widgets.cells import CELL_ROLES, TEXT, TOOLTIP
-from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, listed
+from inspector.gui.widgets.nodes import NO_ROWS, Children, FoldState, Node, Path
 
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 
 # Each open row costs time at every update, so rows further down a list wait for the user to open them.
-_OPEN_UNASKED = 200
+_OPEN_BY_DEFAULT = 200
 
 
 class _Level:
@@ -46,7 +46,7 @@ class _Level:
 
 
 class TreeModel(QAbstractItemModel):
-    """Holds the children of each row that is expanded or is an ancestor of the selection."""
+    """A model with the children of each row that is expanded or is an ancestor of the selection."""
 
     def __init__(self, parent: QObject, columns: int, headers: Sequence[str]) -> None:
         super().__init__(parent)
@@ -54,7 +54,7 @@ class TreeModel(QAbstractItemModel):
         self._columns = columns
         self._headers = headers
         self._numbers = itertools.count(1)
-        self._top = _Level(0, (), listed([]))
+        self._top = _Level(0, (), NO_ROWS)
         self._by_path: dict[Path, _Level] = {(): self._top}
         self._by_number = {0: self._top}
 
@@ -88,13 +88,15 @@ class TreeModel(QAbstractItemModel):
         def read(path: Path, children: Children) -> _Level:
             level = self._new_level(path, children)
             levels[path] = level
-            unasked = {row for row, fold in enumerate(level.folds[:_OPEN_UNASKED]) if fold is FoldState.OPEN}
+            by_default = {
+                row for row, fold in enumerate(level.folds[:_OPEN_BY_DEFAULT]) if fold is FoldState.OPEN
+            }
             chosen = {level.rows[each] for each in chosen_below.get(path, ()) if each in level.rows}
-            for row in unasked | chosen:
+            for row in by_default | chosen:
                 inner = (*path, level.ids[row])
                 if level.folds[row] is FoldState.LEAF or level.rows[inner[-1]] != row:
                     continue
-                is_open = chosen_folds.get(inner, row in unasked)
+                is_open = chosen_folds.get(inner, row in by_default)
                 if is_open:
                     self.open_paths.add(inner)
                 if is_open or inner in ancestors(selected):

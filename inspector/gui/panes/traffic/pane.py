@@ -119,7 +119,7 @@ class TrafficPane(Panel):
         if log is not self._log:
             self._log = log
             self._restart_search()
-        elif not self._is_searching:  # or a growing log would start it over and over
+        elif not self._is_searching:  # otherwise a growing log would keep restarting the search
             self._refresh()
 
     def reveal(self, number: int) -> None:

@@ -55,7 +55,7 @@ class TrafficTable(Table):
     def show_exchanges(
         self, logged: Sequence[Exchange], wanted: Sequence[Exchange], refused_probes: Set[int], search: Search
     ) -> None:
-        """Show `wanted`. Bars are scaled to `logged`, the whole log, so that a search does not move them."""
+        """Show `wanted`. Bars are scaled to all `logged` exchanges, so a search does not move them."""
         self._refused_probes = refused_probes
         self.timelines = {run: Timeline(exchanges) for run, exchanges in _by_run(logged).items()}
         self.mark(search)

@@ -20,7 +20,7 @@ class Timeline:
     """The time axis of one run. Long idle pauses are left out, since they would shrink the bars."""
 
     def __init__(self, exchanges: Iterable[Exchange]) -> None:
-        """`exchanges` must be sorted by start time."""
+        """Lay out the exchanges, which must be sorted by start time."""
         self.seconds = 0.0
         self._starts: dict[int, float] = {}
         origin = None

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from inspector.gui.dialogs.prompts import choose_destination, choose_folder
@@ -16,7 +15,7 @@ from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import Comparison
 from inspector.model.results.result import Result, Verdict
 from inspector.model.text import count
-from inspector.reports import FORMATS, Format, format_of
+from inspector.reports import FORMATS, format_of
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import narrowed, verification
 from inspector.reports.traffic import json_line
@@ -37,14 +36,14 @@ class ExportCommands:
         """Export the comparison if it is in front, or else the selected target's result."""
         opened = self._space.current
         if self._pages.is_comparing and self._pages.compare.comparison:
-            await self._comparison_report(self._pages.compare.comparison)
+            await self._export(self._pages.compare.comparison, "comparison")
         elif opened and opened.result:
-            await self._result_report(opened.result, opened.result.capture.origin.name)
+            await self._export(opened.result, opened.result.capture.origin.name)
 
     async def skill_report(self) -> None:
         place = self._space.place
         if place and place.skill and place.opened.result:
-            await self._result_report(narrowed(place.opened.result, place.skill.key), place.skill.label)
+            await self._export(narrowed(place.opened.result, place.skill.key), place.skill.label)
 
     async def snapshot(self) -> None:
         opened = self._space.current
@@ -97,34 +96,25 @@ class ExportCommands:
             raise InputError(" ".join([summary, *problems]))
         self._worker.notify(summary)
 
-    async def _result_report(self, result: Result, name: str) -> None:
-        chosen = await self._choose_report(name)
-        if chosen is None:
-            return
-        path, format = chosen
-        destination = Destination(path)
-        if format.name == "json" and result.capture.depth is Depth.LISTING:
-            destination = destination_of(result, path)
-        await self._write(destination, format, partial(verification, result, reads_files=format.reads_files))
-
-    async def _comparison_report(self, comparison: Comparison) -> None:
-        chosen = await self._choose_report("comparison")
-        if chosen:
-            path, format = chosen
-            await self._write(Destination(path), format, partial(comparison_document, comparison))
-
-    async def _write(self, destination: Destination, format: Format, document: Callable[[], Any]) -> None:
-        await self._worker.compute(lambda: write_text(destination.path, format.render(document())))
-        self._notify_written(destination)
-
-    async def _choose_report(self, name: str) -> tuple[Path, Format] | None:
+    async def _export(self, subject: Result | Comparison, name: str) -> None:
+        """Ask for a file and a format, and write the report."""
         formats = list(FORMATS.values())
         kinds = [(format.title, format.suffixes[0]) for format in formats]
         chosen = await choose_destination(self._pages, "Export Report", name, kinds)
         if chosen is None:
-            return None
+            return
         path, kind = chosen
-        return path, format_of(path) or formats[kind]
+        format = format_of(path) or formats[kind]
+        destination = Destination(path)
+        document: Callable[[], Any]
+        if isinstance(subject, Comparison):
+            document = partial(comparison_document, subject)
+        else:
+            document = partial(verification, subject, reads_files=format.reads_files)
+            if format.name == "json" and subject.capture.depth is Depth.LISTING:
+                destination = destination_of(subject, path)
+        await self._worker.compute(lambda: write_text(destination.path, format.render(document())))
+        self._notify_written(destination)
 
     def _notify_written(self, destination: Destination, remark: str = "") -> None:
         self._worker.notify(f"{destination.notice} Wrote {destination.path}. {remark}".strip())

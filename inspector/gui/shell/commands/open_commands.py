@@ -129,7 +129,7 @@ class OpenCommands:
         await self.open(target, depth)
 
     async def address(self, depth: Depth) -> None:
-        await self.typed(self._address.text, depth)
+        await self.typed(self._address.box.text, depth)
 
     async def demo(self) -> None:
         await self.open(demo_target())
@@ -189,7 +189,7 @@ class OpenCommands:
             await self.open(dialog.target)
 
     async def with_settings(self) -> None:
-        text = self._address.text
+        text = self._address.box.text
         current = self._space.current
         if current and current.typed == text and isinstance(current.target, ServerTarget):
             await self.edit_current()
