@@ -41,15 +41,7 @@ class DemoCatalog:
         )
 
     def entry(self, root: str) -> dict[str, Any]:
-        rows = [
-            {
-                "uri": f"skill://{path}",
-                "digest": f"sha256:{hashlib.sha256(content).hexdigest()}",
-                "size": len(content),
-            }
-            for path, content in self._as_listed()
-            if path.startswith(root + "/")
-        ]
+        rows = [self._row(path) for path in self.files if path.startswith(root + "/")]
         # A mistake: `safe_load` follows YAML 1.1, in which the country code NO is false.
         frontmatter = yaml.safe_load(self.files[f"{root}/SKILL.md"].split(b"---")[1])
         return {
@@ -58,13 +50,13 @@ class DemoCatalog:
             "resources": "dynamic" if root == _DYNAMIC else rows,
         }
 
-    def _as_listed(self) -> Iterator[tuple[str, bytes]]:
-        for path, content in self.files.items():
-            # A mistake: a line was added to one file, and the listing was not rebuilt.
-            if path == _EDITED and not self.is_next:
-                yield path, content.replace(_ADDED_LINE, b"")
-            else:
-                yield path, content
+    def _row(self, path: str) -> dict[str, Any]:
+        content = self.files[path]
+        # A mistake: a line was added to one file, and the listing was not rebuilt.
+        if path == _EDITED and not self.is_next:
+            content = content.replace(_ADDED_LINE, b"")
+        digest = f"sha256:{hashlib.sha256(content).hexdigest()}"
+        return {"uri": f"skill://{path}", "digest": digest, "size": len(content)}
 
     def deployed(self) -> list[str]:
         # A mistake: the listing was built from the repository, and one file never reached the server.

@@ -32,10 +32,8 @@ class Journal:
             self._file = _open(path)
         if os.fstat(self._file).st_size:
             self._batch += b"\n"  # the last line may be incomplete
-        self._append(
-            {recordings.VERSION_KEY: recordings.FORMAT_VERSION}
-            | self._line("start", at, {"inspector_version": __version__, "older": older, **about})
-        )
+        start = self._line("start", at, {"inspector_version": __version__, "older": older, **about})
+        self._append({recordings.VERSION_KEY: recordings.FORMAT_VERSION} | start)
         self.flush()
 
     def add(self, event: str, at: float, **fields: Json) -> int:

@@ -110,14 +110,14 @@ class Transcript:
             path = Path(expand_home(file))  # a host starts us without a shell
         self._journal = Journal(path, began, {"name": name, "command": shown})
         self._lines = {"host": _Lines(), "server": _Lines(), "log": _Lines()}
-        self._asked: dict[str, _PendingRequest] = {}  # by id
+        self._pending: dict[str, _PendingRequest] = {}  # by id
         self._skill_files = SkillResources()
         self._is_private = False
         self._is_server_gone = False
         self._has_ended = False
         self._strays = 0
         self._log_bytes = 0
-        self._withheld_lines = 0
+        self._unrecorded_lines = 0
         self._at = began
 
     @property
@@ -132,14 +132,14 @@ class Transcript:
             self._write_host_event("signal", name=event.name)
         elif isinstance(event, Ended):
             self._add_line("log", self._lines["log"].take())
-            self._write_withheld_count()
+            self._write_unrecorded_count()
             self._write("end", status=event.status, problem=self._secrets.mask(event.problem) or None)
             self._has_ended = True
         else:
             self._journal.cut(self._at, "messages came faster than they could be recorded")
 
     def flush(self) -> None:
-        self._write_withheld_count()
+        self._write_unrecorded_count()
         self._journal.flush()
 
     def _write(self, event: str, **fields: Json) -> int:
@@ -186,9 +186,9 @@ class Transcript:
         # A host that guesses at a path in a skill has shown the server nothing private.
         if method == "resources/read" and uri not in self._skill_files and not uri.startswith("skill://"):
             self._is_private = True
-        name = self._name(method)
+        name = self._secrets.masked_start(method, _NAME_CHARACTERS)
         if "id" not in message:
-            cancelled = self._asked.get(_key(member(message, "params", "requestId")))
+            cancelled = self._pending.get(_id_key(member(message, "params", "requestId")))
             self._write("notice", sender="host", method=name, size=line.size, to=cancelled and cancelled.line)
             return
         if member(message, "params", "inputResponses") is not None:
@@ -198,34 +198,35 @@ class Transcript:
             line = _StreamLine(content, len(content))
         body = self._body(line) if keeps_body else {}
         number = self._write("request", method=name, size=line.size, **body)
-        key = _key(message["id"])
-        if key in self._asked:
+        key = _id_key(message["id"])
+        if key in self._pending:
             keeps_body = False  # the answer may be to the other request with this id
-        self._asked[key] = _PendingRequest(number, keeps_body, method, uri)
-        if len(self._asked) > _MAX_PENDING:
-            del self._asked[next(iter(self._asked))]
+        self._pending[key] = _PendingRequest(number, keeps_body, method, uri)
+        if len(self._pending) > _MAX_PENDING:
+            del self._pending[next(iter(self._pending))]
 
     def _from_server(self, line: _StreamLine) -> None:
         message = _parsed(line)
         method = string(message, "method")
         if method is not None:
+            name = self._secrets.masked_start(method, _NAME_CHARACTERS)
             uri = self._skill_uri_in(message)
-            self._write("notice", sender="server", method=self._name(method), size=line.size, uri=uri)
+            self._write("notice", sender="server", method=name, size=line.size, uri=uri)
             return
         is_response = isinstance(message, dict) and ("jsonrpc" in message or "result" in message)
-        asked = None
+        request = None
         if is_response:
-            asked = self._asked.pop(_key(message.get("id")), None)
+            request = self._pending.pop(_id_key(message.get("id")), None)
         elif message is None:
-            asked = self._request_in_unparsable(line)
-        if asked is None:
+            request = self._request_in_unparsable(line)
+        if request is None:
             self._add_stray(line, "unknown-id" if is_response else "not-a-message")
-        elif asked.keeps_body:
-            body = self._response_body(line, message, asked)
-            self._write("response", to=asked.line, size=line.size, **body)
+        elif request.keeps_body:
+            body = self._response_body(line, message, request)
+            self._write("response", to=request.line, size=line.size, **body)
         else:
             code = member(message, "error", "code")
-            self._write("response", to=asked.line, size=line.size, code=code if type(code) is int else None)
+            self._write("response", to=request.line, size=line.size, code=code if type(code) is int else None)
 
     def _skill_uri_in(self, notification: Json) -> str | None:
         """Return the URI in a notification if it belongs to a skill. Any other URI may be private."""
@@ -240,20 +241,20 @@ class Transcript:
         if not line.content.startswith(b"{") or b'"jsonrpc"' not in ends:
             return None
         for found in _ID.findall(ends):
-            asked = self._asked.pop(found.decode().strip('"'), None)
-            if asked and self._is_private and line.is_whole:
-                return asked._replace(keeps_body=False)  # it may have run into another message
-            if asked:
-                return asked
+            request = self._pending.pop(found.decode().strip('"'), None)
+            if request and self._is_private and line.is_whole:
+                return request._replace(keeps_body=False)  # it may have run into another message
+            if request:
+                return request
         return None
 
-    def _response_body(self, line: _StreamLine, message: Json, asked: _PendingRequest) -> dict[str, Json]:
+    def _response_body(self, line: _StreamLine, message: Json, request: _PendingRequest) -> dict[str, Json]:
         result = member(message, "result")
-        if asked.method.startswith("skills/"):
+        if request.method.startswith("skills/"):
             self._skill_files.add_entries(result)
         error = member(message, "error")
         is_error = error is not None and result is None
-        if asked.method == "resources/read" and not is_error and asked.uri not in self._skill_files:
+        if request.method == "resources/read" and not is_error and request.uri not in self._skill_files:
             return {"withheld": _NOT_OF_A_SKILL}
         masked = self._secrets.mask_log_json(error)
         if masked == error:
@@ -280,29 +281,26 @@ class Transcript:
 
     def _add_log(self, line: _StreamLine) -> None:
         if self._is_private or self._log_bytes > limits.RECORDED_LOG_BYTES:
-            self._withheld_lines += 1
+            self._unrecorded_lines += 1
             return
         text = self._text(line)
         self._log_bytes += len(text) + 100  # with the rest of its line
         self._write("log", text=text)
 
-    def _write_withheld_count(self) -> None:
-        if not self._withheld_lines:
+    def _write_unrecorded_count(self) -> None:
+        if not self._unrecorded_lines:
             return
         reason = f"over the limit of {show_size(limits.RECORDED_LOG_BYTES)}"
         if self._is_private:
             reason = "after a tool call or similar request, the log may contain private data"
-        self._write("log", lines=self._withheld_lines, withheld=reason)
-        self._withheld_lines = 0
+        self._write("log", lines=self._unrecorded_lines, withheld=reason)
+        self._unrecorded_lines = 0
 
     def _text(self, line: _StreamLine) -> str:
         text = log_line(line.content, self._secrets)
         if line.size > LOG_LINE_BYTES:
             return f"{text} (cut from {show_size(line.size)})"
         return text
-
-    def _name(self, method: str) -> str:
-        return self._secrets.masked_start(method, _NAME_CHARACTERS)
 
 
 def _parsed(line: _StreamLine) -> Json:
@@ -315,6 +313,6 @@ def _parsed(line: _StreamLine) -> Json:
         return None
 
 
-def _key(identifier: Json) -> str:
+def _id_key(identifier: Json) -> str:
     """Return an id as a string, since the official SDKs accept a number that is echoed as a string."""
     return str(identifier)[:200]

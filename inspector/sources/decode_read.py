@@ -34,15 +34,9 @@ def read_of(reply: Reply, blobs: Blobs) -> Read:
     try:
         return Read(kept, blobs.put(content), len(content), as_blob, mime_type)
     except OSError as error:
-        return Read(replace(kept, failure=disk_failure(error)))
-
-
-def disk_failure(error: OSError) -> Failure:
-    return Failure(
-        FailureKind.LIMIT,
-        f"The file could not be saved in the temporary folder: {error.strerror}.",
-        next_step="Free some space, or point TMPDIR at a larger disk.",
-    )
+        message = f"The file could not be saved in the temporary folder: {error.strerror}."
+        next_step = "Free some space, or point TMPDIR at a larger disk."
+        return Read(replace(kept, failure=Failure(FailureKind.LIMIT, message, next_step=next_step)))
 
 
 def _item_for(uri: str, contents: list[Json]) -> Json:

@@ -1,36 +1,29 @@
 """Converts draft formats from before the extension into entries, so that they can be verified."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import TypeAlias
 from urllib.parse import quote
 
 from inspector.content import strict_json
 from inspector.model import limits, uris
-from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Draft, DraftShape
 from inspector.model.evidence.replies import Read, Reply
 from inspector.model.text import shorten
 from inspector.model.values import Json, items, member, string
+from inspector.sources.skill_reader import SkillReader
 
-INDEX_URI = "skill://index.json"
 _MANIFEST = "/_manifest"
 
-ReadFile: TypeAlias = Callable[[str], Awaitable[Read]]
 
-
-async def find_draft(
-    resource_pages: list[Reply], read: ReadFile, blobs: Blobs
-) -> tuple[Draft, list[Json]] | None:
+async def find_draft(resource_pages: list[Reply], reader: SkillReader) -> tuple[Draft, list[Json]] | None:
     """Return the draft format that the server uses and its entries, or `None` if it uses none."""
 
     def parsed(file: Read) -> Json:
         try:
-            return strict_json.load((blobs.get(file.digest) or b"").decode("utf-8-sig"))
+            return strict_json.load((reader.blobs.get(file.digest) or b"").decode("utf-8-sig"))
         except ValueError:
             return None
 
-    index = await read(INDEX_URI)
+    index = await reader.read("skill://index.json")
     if isinstance(rows := member(parsed(index), "skills"), list):
         if len(rows) > limits.ENTRIES:
             whole = f"the whole index, which exceeds the limit of {limits.ENTRIES:,} entries"
@@ -39,18 +32,11 @@ async def find_draft(
         entries = [_index_entry(row) for row in rows if not _why_skipped(row)]
         return Draft(DraftShape.INDEX, (index,), tuple(skipped)), entries
 
-    listed = {
-        uri: None
-        for page in resource_pages
-        for resource in items(page.result, "resources")
-        if (uri := string(resource, "uri"))
-    }
-    roots = [
-        root
-        for uri in listed
-        if uri.endswith(_MANIFEST) and f"{(root := uri.removesuffix(_MANIFEST))}/{uris.SKILL_FILE}" in listed
-    ]
-    manifests = await asyncio.gather(*(read(root + _MANIFEST) for root in roots))
+    resources = (resource for page in resource_pages for resource in items(page.result, "resources"))
+    listed = dict.fromkeys(string(resource, "uri") or "" for resource in resources)
+    folders = [uri.removesuffix(_MANIFEST) for uri in listed if uri.endswith(_MANIFEST)]
+    roots = [folder for folder in folders if f"{folder}/{uris.SKILL_FILE}" in listed]
+    manifests = await asyncio.gather(*(reader.read(root + _MANIFEST) for root in roots))
     files = {root: items(parsed(manifest), "files") for root, manifest in zip(roots, manifests, strict=True)}
     if not any(files.values()):
         return None
@@ -70,8 +56,8 @@ def _why_skipped(row: Json) -> str | None:
 
 
 def _index_entry(row: Json) -> Json:
-    stamp = {key: row[key] for key in ("digest", "size") if key in row}
-    entry = {"uri": row["url"], "resources": [{"uri": row["url"], **stamp}]}
+    digest_and_size = {key: row[key] for key in ("digest", "size") if key in row}
+    entry = {"uri": row["url"], "resources": [{"uri": row["url"], **digest_and_size}]}
     return entry | ({"frontmatter": row["frontmatter"]} if "frontmatter" in row else {})
 
 

@@ -20,31 +20,31 @@ def source_with_served_files(capture: Capture) -> Capture | None:
         return source
     top = Path(os.path.realpath(source.origin.address))
     omissions = Omissions(source)
-    twins = match_skills(capture, source)
+    source_skills = match_skills(capture, source)
     skills = {skill.key: skill for skill in source.skills}
     for skill in capture.skills:
-        twin = twins.get(skill.key)
-        if twin is None:
+        source_skill = source_skills.get(skill.key)
+        if source_skill is None:
             continue
         wanted = []
         for path in map(skill.entry.path_of, skill.file_uris()):
-            item = omissions.skip_reason(twin, path)
+            item = omissions.skip_reason(source_skill, path)
             if item and not item.is_gap:
                 wanted.append(path)
         if wanted:
-            skills[twin.key] = _with_rows(twin, wanted, top)
+            skills[source_skill.key] = _with_rows(source_skill, wanted, top)
     return replace(source, skills=tuple(skills.values()))
 
 
-def _with_rows(twin: Skill, paths: list[str], top: Path) -> Skill:
-    rows = list(twin.entry.raw["resources"])
+def _with_rows(source_skill: Skill, paths: list[str], top: Path) -> Skill:
+    rows = list(source_skill.entry.raw["resources"])
     for path in paths:
-        content = _content(top / folder_path(twin) / path, top)
+        content = _content(top / folder_path(source_skill) / path, top)
         if content is not None:
             # The bytes are not kept: a server must not get a local `.env` into a report by listing one.
-            uri = f"{twin.entry.root}/{quote(os.fsencode(path))}"
+            uri = f"{source_skill.entry.root}/{quote(os.fsencode(path))}"
             rows.append({"uri": uri, "digest": digest_of(content), "size": len(content)})
-    return replace(twin, entry=Entry.of(twin.entry.raw | {"resources": rows}))
+    return replace(source_skill, entry=Entry.of(source_skill.entry.raw | {"resources": rows}))
 
 
 def _content(file: Path, top: Path) -> bytes | None:

@@ -1,23 +1,21 @@
 """Follows pagination cursors to the last page, or to a limit."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TypeAlias
 
 from inspector.model import limits
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.values import Json, items, member, show_value
-
-Request: TypeAlias = Callable[[str, Mapping[str, Json]], Awaitable[Reply]]
+from inspector.sources.wire.client import Client
 
 
 async def follow_pages(
-    request: Request,
+    client: Client,
     method: str,
     params: Mapping[str, Json],
     key: str,
     on_page: Callable[[Reply], None],
-    most_items: int = limits.ENTRIES,
+    max_items: int = limits.ENTRIES,
 ) -> Failure | None:
     """Pass each page, even a failed one, to `on_page`. Return the bad cursor or limit that stopped paging.
 
@@ -25,13 +23,13 @@ async def follow_pages(
     """
     seen: set[str] = set()
     total = empty_pages = 0
-    asked = params
+    page_params = params
     while True:
-        page = await request(method, asked)
+        page = await client.request(method, page_params)
         found = len(items(page.result, key))
         total += found
-        if total > most_items:
-            failure = _past_limit(method, most_items, "entries")
+        if total > max_items:
+            failure = _past_limit(method, max_items, "entries")
             on_page(replace(page, result=None, failure=failure))
             return failure
         on_page(page)
@@ -45,11 +43,11 @@ async def follow_pages(
         for used, limit, unit in (
             (len(seen), limits.PAGES, "pages"),
             (empty_pages, limits.EMPTY_PAGES, "empty pages in a row"),
-            (total, most_items, "entries"),
+            (total, max_items, "entries"),
         ):
             if used >= limit:
                 return _past_limit(method, limit, unit)
-        asked = {**params, "cursor": cursor}
+        page_params = {**params, "cursor": cursor}
 
 
 def check_cursor(method: str, cursor: Json, seen: set[str]) -> Failure | None:

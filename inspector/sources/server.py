@@ -28,7 +28,6 @@ class ServerSource:
     def __init__(self, client: Client, blobs: Blobs) -> None:
         self.client = client
         self.reader = SkillReader(client, blobs)
-        self._blobs = blobs
         self._index = SkillIndex()
         self._pages: list[Reply] = []
         self._listing_failure: Failure | None = None
@@ -69,11 +68,11 @@ class ServerSource:
             self._pages.append(page)
             on_skills(self._index.add(items(page.result, "skills"), Found.LISTED, page))
 
-        self._listing_failure = await follow_pages(self.client.request, "skills/list", {}, "skills", on_page)
+        self._listing_failure = await follow_pages(self.client, "skills/list", {}, "skills", on_page)
         refusal = self._pages[0].failure
         if refusal and refusal.answered and self._offers("resources"):
             await self._list_other("resources", self._resource_pages)
-            if found := await drafts.find_draft(self._resource_pages, self.reader.read, self._blobs):
+            if found := await drafts.find_draft(self._resource_pages, self.reader):
                 self._draft, entries = found
                 on_skills(self._index.add(entries, Found.DRAFT, None))
 
@@ -125,16 +124,16 @@ class ServerSource:
             return
         sample = next((skill.entry for skill in self._index.skills.values() if skill.entry.root), None)
         root = sample.root if sample else f"skill://{_UNKNOWN}"
-        beside = f"{str(root).rpartition('/')[0]}/{_UNKNOWN}"
-        questions: dict[Probe, tuple[str, Json]] = {
-            Probe.UNKNOWN_SKILL: ("skills/get", {"uri": f"{beside}/{uris.SKILL_FILE}"}),
+        sibling = f"{str(root).rpartition('/')[0]}/{_UNKNOWN}"
+        requests: dict[Probe, tuple[str, Json]] = {
+            Probe.UNKNOWN_SKILL: ("skills/get", {"uri": f"{sibling}/{uris.SKILL_FILE}"}),
             Probe.UNKNOWN_FILE: ("resources/read", {"uri": f"{root}/{_UNKNOWN}.md"}),
             Probe.BAD_CURSOR: ("skills/list", {"cursor": _UNKNOWN}),
         }
         if self.client.handshake.reads_directories:
-            questions[Probe.UNKNOWN_DIRECTORY] = ("resources/directory/read", {"uri": f"{root}/{_UNKNOWN}"})
+            requests[Probe.UNKNOWN_DIRECTORY] = ("resources/directory/read", {"uri": f"{root}/{_UNKNOWN}"})
             if sample:
-                questions[Probe.FILE_AS_DIRECTORY] = ("resources/directory/read", {"uri": sample.uri})
+                requests[Probe.FILE_AS_DIRECTORY] = ("resources/directory/read", {"uri": sample.uri})
 
         async def ask(probe: Probe, method: str, params: Json) -> None:
             reply = await self.client.request(method, params)
@@ -142,7 +141,7 @@ class ServerSource:
                 reply = replace(reply, result=self._pages[0].result)  # one copy of a large page is enough
             self._probes[probe] = reply
 
-        await asyncio.gather(*(ask(probe, *question) for probe, question in questions.items()))
+        await asyncio.gather(*(ask(probe, *request) for probe, request in requests.items()))
         if self._offers("resources"):
             await self._list_other("resources", self._resource_pages)
         if self._offers("prompts"):
@@ -154,5 +153,5 @@ class ServerSource:
         return member(self.client.handshake.capabilities, capability) is not None
 
     async def _list_other(self, kind: str, pages: list[Reply]) -> None:
-        if failure := await follow_pages(self.client.request, f"{kind}/list", {}, kind, pages.append):
+        if failure := await follow_pages(self.client, f"{kind}/list", {}, kind, pages.append):
             self._other_list_failures.append(failure)

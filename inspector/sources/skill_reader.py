@@ -16,32 +16,32 @@ from inspector.sources.paging import follow_pages
 from inspector.sources.wire.client import Client
 
 # Two tries in a row reach both instances behind a round-robin load balancer.
-_TRIES_OF_A_REFUSED_READ = 2
-_TRIES_AGAINST_A_RESPELLING = 8
+_RETRIES_OF_A_REFUSED_READ = 2
+_RETRIES_IF_ANOTHER_SPELLING_WORKS = 8
 
 
 class SkillReader:
     """Reads skills from a server, and limits how many bytes are in flight."""
 
     def __init__(self, client: Client, blobs: Blobs) -> None:
-        self._client = client
-        self._blobs = blobs
+        self.client = client
+        self.blobs = blobs
         self._bytes_in_flight = 0
-        self._room = asyncio.Event()
+        self._read_finished = asyncio.Event()
 
     async def read(self, uri: str, listed_size: int | None = None) -> Read:
         size = listed_size or 0
         while self._bytes_in_flight and self._bytes_in_flight + size > limits.BYTES_IN_FLIGHT:
-            self._room.clear()
-            await self._room.wait()
+            self._read_finished.clear()
+            await self._read_finished.wait()
         self._bytes_in_flight += size
         try:
-            read = read_of(await self._client.request("resources/read", {"uri": uri}), self._blobs)
+            read = read_of(await self.client.request("resources/read", {"uri": uri}), self.blobs)
         finally:
             self._bytes_in_flight -= size
-            self._room.set()
+            self._read_finished.set()
         if read.reply.failure and read.reply.result is not None:
-            self._client.end(read.reply.failure)  # the disk is full, so no later read can be saved
+            self.client.end(read.reply.failure)  # the disk is full, so no later read can be saved
         return read
 
     async def gather(
@@ -52,28 +52,26 @@ class SkillReader:
         only: str | None = None,
     ) -> None:
         """Read a whole skill, or `only` one file. `keep` gets the evidence, even if this is cancelled."""
-        gathering = _Gathering(self, self._client, skill, on_read)
+        gathering = _Gathering(self, skill, on_read)
         try:
             if only:
-                await gathering.one_file(only)
+                await gathering.read_one(only)
             else:
-                await gathering.everything()
+                await gathering.read_all()
         finally:
             keep(gathering.evidence())
 
     async def walk(self, skill: Skill) -> Skill:
         """Find a skill's files without reading any."""
-        gathering = _Gathering(self, self._client, skill, lambda: None)
+        gathering = _Gathering(self, skill, lambda: None)
         await gathering.walk()
         return gathering.evidence()
 
 
 class _Gathering:
-    def __init__(
-        self, reader: SkillReader, client: Client, skill: Skill, on_read: Callable[[], None]
-    ) -> None:
+    def __init__(self, reader: SkillReader, skill: Skill, on_read: Callable[[], None]) -> None:
         self._reader = reader
-        self._client = client
+        self._client = reader.client
         self._skill = skill
         self._on_read = on_read
         self._rows = {row.uri: row for row in reversed(skill.entry.rows)}
@@ -84,14 +82,14 @@ class _Gathering:
     def evidence(self) -> Skill:
         return replace(self._skill, reads=self._reads, rereads=self._rereads, respellings=self._respellings)
 
-    async def everything(self) -> None:
+    async def read_all(self) -> None:
         listed = self._skill.file_uris()
         await asyncio.gather(self._for_each(listed, self._read), self.walk())
         known = set(listed)
         await self._for_each([uri for uri in self._skill.file_uris() if uri not in known], self._read)
         await self._refetch_entry()
 
-    async def one_file(self, uri: str) -> None:
+    async def read_one(self, uri: str) -> None:
         self._rereads.pop(uri, None)
         self._respellings.pop(uri, None)
         await self._read(uri)
@@ -127,9 +125,9 @@ class _Gathering:
             if other.digest:
                 self._respellings[uri] = other
                 break
-        tries = _TRIES_OF_A_REFUSED_READ
+        tries = _RETRIES_OF_A_REFUSED_READ
         if uri in self._respellings:
-            tries = _TRIES_AGAINST_A_RESPELLING
+            tries = _RETRIES_IF_ANOTHER_SPELLING_WORKS
         for _ in range(tries):
             self._rereads[uri] = await self._reader.read(uri, size)
             if self._rereads[uri].digest:
@@ -160,13 +158,13 @@ class _Gathering:
             if failures:
                 return
             own = pages[uri] = []
-            most = limits.DIRECTORY_CHILDREN
+            limit = limits.DIRECTORY_CHILDREN
             failure = await follow_pages(
-                self._client.request, "resources/directory/read", {"uri": uri}, "resources", own.append, most
+                self._client, "resources/directory/read", {"uri": uri}, "resources", own.append, limit
             )
             children += sum(len(items(page.result, "resources")) for page in own)
-            if children > most:
-                failure = _past_limit(f"{most:,} files and folders in one skill")
+            if children > limit:
+                failure = _past_limit(f"{limit:,} files and folders in one skill")
             if failure:
                 failures.append(failure)
 

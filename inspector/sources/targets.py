@@ -111,7 +111,7 @@ def _is_program(path: Path) -> bool:
 
 
 def parse_headers(lines: Iterable[str]) -> dict[str, str]:
-    pairs = _pairs(lines, ":", "A header is written as `Name: value`.")
+    pairs = (_pair(line, ":", "A header is written as `Name: value`.") for line in lines if line.strip())
     return {name: value.strip() for name, value in pairs}
 
 
@@ -119,25 +119,24 @@ def with_env(target: ServerTarget, lines: Iterable[str]) -> ServerTarget:
     """Add variables: `NAME=value` sets one, and `NAME` passes on the caller's. The last mention wins."""
     env = dict(target.env)
     passed = {entry.removesuffix("?"): entry for entry in target.passed_env}
-    form = "A variable is written as `NAME=value`, or as `NAME` to pass on your own."
-    for line in map(str.lstrip, lines):
-        if _PASSED_NAME.fullmatch(line.rstrip()):
-            name = line.rstrip().removesuffix("?")
-            passed[name] = line.rstrip()
+    usage = "A variable is written as `NAME=value`, or as `NAME` to pass on your own."
+    for line in filter(str.strip, lines):
+        if _PASSED_NAME.fullmatch(line.strip()):
+            name = line.strip().removesuffix("?")
+            passed[name] = line.strip()
             env.pop(name, None)
-            continue
-        for name, value in _pairs([line], "=", form):
+        else:
+            name, value = _pair(line, "=", usage)
             env[name] = value
             passed.pop(name, None)
     return replace(target, env=env, passed_env=tuple(passed.values()))
 
 
-def _pairs(lines: Iterable[str], separator: str, form: str) -> Iterable[tuple[str, str]]:
-    for line in filter(str.strip, lines):
-        name, found, value = line.partition(separator)
-        if not found or not name.strip():
-            raise InputError(form)  # without the line, which may be a secret
-        yield name.strip(), value
+def _pair(line: str, separator: str, usage: str) -> tuple[str, str]:
+    name, found, value = line.partition(separator)
+    if not found or not name.strip():
+        raise InputError(usage)  # without the line, which may be a secret
+    return name.strip(), value
 
 
 def checked(target: ServerTarget) -> ServerTarget:

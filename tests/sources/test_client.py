@@ -222,7 +222,7 @@ def trip(*_, **__):
 
 
 @both_transports
-@pytest.mark.parametrize("broken", ["messages.is_result_for", "messages.encode", "recorder.Recorder.record"])
+@pytest.mark.parametrize("broken", ["messages.has_result", "messages.encode", "recorder.Recorder.record"])
 @pytest.mark.parametrize("step", ["open", "request"])
 def test_internal_error_is_raised_and_is_not_a_failure(greeter, monkeypatch, transport, broken, step):
     async def scenario():
@@ -242,7 +242,7 @@ def test_internal_error_is_raised_and_is_not_a_failure(greeter, monkeypatch, tra
 def test_internal_error_in_the_background_reaches_the_waiter(greeter, monkeypatch, transport):
     async def scenario():
         async with opened(getattr(greeter, transport)()) as client:
-            monkeypatch.setattr("inspector.sources.wire.messages.is_result_for", trip)
+            monkeypatch.setattr("inspector.sources.wire.messages.has_result", trip)
             with pytest.raises(TimeoutError, match="ours"):
                 await client.wait_for_change()
             assert client.failure is None

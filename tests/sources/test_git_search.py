@@ -16,8 +16,8 @@ from inspector.model.target import PathTarget
 from inspector.sources.git import objects, runner
 from inspector.sources.git.commit_match import covers
 from inspector.sources.git.graph import whole_history
+from inspector.sources.git.path_history import PathHistory
 from inspector.sources.git.repository import open_repository
-from inspector.sources.git.timeline import PathHistory
 from inspector.store.snapshots import open_snapshot, save_snapshot
 from tests.platforms import IS_WINDOWS, needs_links, not_under_wine, posix_only
 from tests.repositories import FIRST_SECOND, Repo, verify_against

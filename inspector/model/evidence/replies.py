@@ -10,6 +10,7 @@ METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 LEGACY_RESOURCE_NOT_FOUND = -32002
+NOT_FOUND_CODES = (METHOD_NOT_FOUND, INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND)
 HEADER_MISMATCH = -32020  # an HTTP header is absent, or does not repeat the body
 MISSING_CAPABILITY = -32021  # the server wants a client that can do more than we declare
 COMMAND_NOT_FOUND = 127  # the exit code of a shell, or of `env`, that cannot find a program

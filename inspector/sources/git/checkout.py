@@ -12,7 +12,7 @@ from inspector.sources.git.repository import Repository
 
 ATTRIBUTES_FILE = ".gitattributes"
 
-_ASKED = ("text", "eol", "filter", "ident", "working-tree-encoding")
+_ATTRIBUTE_NAMES = ("text", "eol", "filter", "ident", "working-tree-encoding")
 _TRUE = ("true", "yes", "on", "1")
 _LONE_LF = re.compile(rb"(?<!\r)\n")
 _CONTROL = re.compile(rb"[\x01-\x07\x0b\x0e-\x1a\x1c-\x1f\x7f]")
@@ -33,9 +33,9 @@ def attributes_of(
             "GIT_WORK_TREE": scratch,
             "GIT_INDEX_FILE": str(Path(scratch, ".git", "no-index")),
         }
-        given = (f"{path}\0" for path in paths)
+        names = (f"{path}\0" for path in paths)
         fields = repository.git.fields(
-            "check-attr", "-z", "--stdin", *_ASKED, given=given, variables=elsewhere
+            "check-attr", "-z", "--stdin", *_ATTRIBUTE_NAMES, stdin=names, variables=elsewhere
         )
     found: dict[str, dict[str, str]] = {path: {} for path in paths}
     for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
@@ -83,11 +83,11 @@ def _gets_crlf(stored: bytes, attributes: Attributes, config: Mapping[str, str])
     if text not in ("set", "auto"):
         return False
     if eol not in ("lf", "crlf"):
-        eol = _usual_eol(autocrlf, config.get("core.eol", "native").lower())
+        eol = _default_eol(autocrlf, config.get("core.eol", "native").lower())
     return eol == "crlf" and (text == "set" or _is_plain_text(stored))
 
 
-def _usual_eol(autocrlf: str, configured: str) -> str:
+def _default_eol(autocrlf: str, configured: str) -> str:
     if autocrlf == "input":
         return "lf"
     if autocrlf in _TRUE or (configured == "native" and sys.platform == "win32"):

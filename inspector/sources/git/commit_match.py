@@ -1,4 +1,4 @@
-"""DigestSearch the commits that contain a version of a file, and the best match for a set of files."""
+"""Finds the commits that contain a version of a file, and the best match for a set of files."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import accumulate
 from operator import attrgetter
 
 from inspector.sources.git.graph import CommitNode, Graph
-from inspector.sources.git.timeline import Span
+from inspector.sources.git.path_history import Span
 
 
 @dataclass(frozen=True)
@@ -39,19 +39,19 @@ def closest_commit(
     graph: Graph, locations: Collection[VersionLocations], unwanted: Iterable[Sequence[Span]]
 ) -> CommitNode | None:
     """Return the commit with the most of these versions, then the fewest unwanted files, then the newest."""
-    held = _tally(graph, ([*found.exact, *found.converted] for found in locations))
-    held_exactly = _tally(graph, (found.exact for found in locations))
-    surplus = _tally(graph, unwanted)
+    matches = _count_per_commit(graph, ([*found.exact, *found.converted] for found in locations))
+    exact_matches = _count_per_commit(graph, (found.exact for found in locations))
+    surplus = _count_per_commit(graph, unwanted)
 
     def distance(node: CommitNode) -> tuple[int, ...]:
-        return -held[node.number], surplus[node.number], -held_exactly[node.number], node.rank
+        return -matches[node.number], surplus[node.number], -exact_matches[node.number], node.rank
 
-    if not any(held):
+    if not any(matches):
         return None
     return min(graph.nodes, key=distance)
 
 
-def _tally(graph: Graph, files: Iterable[Sequence[Span]]) -> list[int]:
+def _count_per_commit(graph: Graph, files: Iterable[Sequence[Span]]) -> list[int]:
     """Count, for each commit number, the files that have a span which covers it."""
     steps = [0] * (len(graph.nodes) + 1)
     for spans in files:

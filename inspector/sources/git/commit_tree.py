@@ -15,7 +15,7 @@ from inspector.store.blobs import TemporaryBlobs
 _FOLDER = "040000"
 _LINK = "120000"
 _SUBMODULE = "160000"
-_MOST_LINKS = 40  # followed for one path, as on Linux
+_MAX_LINKS = 40  # followed for one path, as on Linux
 _NOT_DOWNLOADED = "not in this clone, and nothing is ever fetched"
 
 
@@ -31,7 +31,10 @@ class _Entry:
 
     @property
     def is_file(self) -> bool:
-        return not self.is_folder and self.mode != _LINK
+        return self.mode not in (_FOLDER, _SUBMODULE, _LINK, _MISSING.mode)
+
+
+_MISSING = _Entry("", "")  # the entry at a path that the commit does not have
 
 
 class CommitTree:
@@ -51,11 +54,10 @@ class CommitTree:
     def prepare(self, folder: Path) -> None:
         """Prefetch, in a few git calls, what a scan of this folder would request file by file."""
         entry = self._entry(folder)
-        assert entry is not None
         self._list(entry, "-r", "-t")
         wanted = list(self._skill_content(folder, entry))
         self._fetch([entry.id for _, entry in wanted])
-        self._learn_attributes([path for path, entry in wanted if entry.is_file])
+        self._load_attributes([path for path, entry in wanted if entry.is_file])
 
     def real(self, path: Path) -> Path:
         if path.parts not in self._real_paths:
@@ -66,28 +68,24 @@ class CommitTree:
         return self.is_folder(path) or self.is_file(path)
 
     def is_folder(self, path: Path) -> bool:
-        entry = self._entry(self.real(path))
-        return entry is not None and entry.is_folder
+        return self._entry(self.real(path)).is_folder
 
     def is_file(self, path: Path) -> bool:
-        entry = self._entry(self.real(path))
-        return entry is not None and entry.is_file
+        return self._entry(self.real(path)).is_file
 
     def is_link(self, path: Path) -> bool:
-        entry = self._entry(self.real(path.parent) / path.name)
-        return entry is not None and entry.mode == _LINK
+        return self._entry(self.real(path.parent) / path.name).mode == _LINK
 
     def is_submodule(self, path: Path) -> bool:
-        entry = self._entry(self.real(path))
-        return entry is not None and entry.mode == _SUBMODULE
+        return self._entry(self.real(path)).mode == _SUBMODULE
 
     def children(self, folder: Path) -> list[Path]:
         if self.is_submodule(folder):
             raise OSError(errno.ENOENT, "a submodule, whose files are in another repository")
-        return [folder / name for name in self._children(self._found(folder))]
+        return [folder / name for name in self._children(self._existing_entry(folder))]
 
     def size(self, file: Path) -> int:
-        blob = self._found(file).id
+        blob = self._existing_entry(file).id
         self._fetch([blob])
         if blob not in self._sizes:
             raise OSError(errno.ENOENT, _NOT_DOWNLOADED)
@@ -97,8 +95,10 @@ class CommitTree:
         real = self.real(file)
         name = self._name(real)
         if name not in self._attributes:
-            self._learn_attributes([real])
-        return checkout.checked_out(self._repository, self._stored(self._found(real)), self._attributes[name])
+            self._load_attributes([real])
+        return checkout.checked_out(
+            self._repository, self._stored(self._existing_entry(real)), self._attributes[name]
+        )
 
     def _resolved(self, path: Path) -> Path:
         """Resolve symbolic links. A loop ends at one of its links, which is neither a file nor a folder."""
@@ -114,30 +114,27 @@ class CommitTree:
                 real = real.parent
                 continue
             entry = self._entry(real / name)
-            if entry and entry.mode == _LINK and followed < _MOST_LINKS and self._is_available(entry):
+            if entry.mode == _LINK and followed < _MAX_LINKS and self._is_available(entry):
                 followed += 1
                 rest += reversed(Path(self._stored(entry).decode(errors="surrogateescape")).parts)
             else:
                 real /= name
         return real
 
-    def _found(self, path: Path) -> _Entry:
+    def _existing_entry(self, path: Path) -> _Entry:
         entry = self._entry(self.real(path))
-        if entry is None:
+        if entry is _MISSING:
             raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
         return entry
 
-    def _entry(self, path: Path) -> _Entry | None:
+    def _entry(self, path: Path) -> _Entry:
         """Return the entry at a path, without following links."""
         top = self._top.parts
         if path.parts[: len(top)] != top:
-            return None
+            return _MISSING
         entry = self._root
         for name in path.parts[len(top) :]:
-            child = self._children(entry).get(name)
-            if child is None:
-                return None
-            entry = child
+            entry = self._children(entry).get(name, _MISSING)
         return entry
 
     def _children(self, entry: _Entry) -> dict[str, _Entry]:
@@ -190,13 +187,13 @@ class CommitTree:
             raise OSError(errno.ENOENT, _NOT_DOWNLOADED)
         return self._fetched.get(self._digests[entry.id]) or b""
 
-    def _learn_attributes(self, files: Collection[Path]) -> None:
+    def _load_attributes(self, files: Collection[Path]) -> None:
         entries = {}
         parents = {file.parts[:-1]: file.parent for file in files}
         folders = {above.parts: above for parent in parents.values() for above in (parent, *parent.parents)}
         for folder in folders.values():
             entry = self._entry(folder / checkout.ATTRIBUTES_FILE)
-            if entry and entry.is_file:
+            if entry.is_file:
                 entries[self._name(folder / checkout.ATTRIBUTES_FILE)] = entry
         self._fetch([entry.id for entry in entries.values()])
         attribute_files = {name: self._stored(entry) for name, entry in entries.items()}

@@ -37,27 +37,27 @@ class Graph:
                 self.is_cut_short = True
         self.head = self.by_id.get(tips.get(HEAD, ""))
         self.nodes = self._numbered()
-        self._name(tips)
-        self._sizes: dict[CommitNode, int] = {}
+        self._assign_refs(tips)
+        self._ancestor_counts: dict[CommitNode, int] = {}
 
     def behind(self, node: CommitNode) -> int | None:
         """Return how many commits HEAD is ahead of this one, or `None` if HEAD does not contain it."""
         if self.head is None or node.ref != HEAD:
             return None
-        return self._size(self.head) - self._size(node)
+        return self._count_ancestors(self.head) - self._count_ancestors(node)
 
-    def _size(self, node: CommitNode) -> int:
+    def _count_ancestors(self, node: CommitNode) -> int:
         """Count a commit's ancestors, including itself."""
         line = []
-        while node not in self._sizes and len(node.parents) == 1:
+        while node not in self._ancestor_counts and len(node.parents) == 1:
             line.append(node)
             node = node.parents[0]
-        if node not in self._sizes:
-            self._sizes[node] = len(_ancestors(node))
-        size = self._sizes[node]
+        if node not in self._ancestor_counts:
+            self._ancestor_counts[node] = len(_ancestors(node))
+        size = self._ancestor_counts[node]
         for child in reversed(line):
             size += 1
-            self._sizes[child] = size
+            self._ancestor_counts[child] = size
         return size
 
     def _numbered(self) -> list[CommitNode]:
@@ -80,7 +80,7 @@ class Graph:
                 node.parents[0].end = max(node.parents[0].end, node.end)
         return nodes
 
-    def _name(self, tips: Mapping[str, str]) -> None:
+    def _assign_refs(self, tips: Mapping[str, str]) -> None:
         for name, commit in tips.items():
             waiting = [self.by_id[commit]] if commit in self.by_id else []
             while waiting:
@@ -125,7 +125,7 @@ def whole_history(repository: Repository) -> Graph:
     parents = {}
     if tips:
         options = ("--date-order", "--parents", f"--max-count={limits.GIT_COMMITS}", "--stdin")
-        for line in repository.git.lines("rev-list", *options, given=tips.values()):
+        for line in repository.git.lines("rev-list", *options, stdin=tips.values()):
             commit, *its_parents = line.split()
             parents[commit] = its_parents
     return Graph(parents, tips)

@@ -1,4 +1,4 @@
-"""DigestSearch content in git by its digest, by hashing each candidate version."""
+"""Finds content in git by its digest, by hashing each candidate version."""
 
 from collections.abc import Collection, Mapping
 

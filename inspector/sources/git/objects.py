@@ -20,11 +20,11 @@ def blob_sizes(repository: Repository, ids: Collection[str]) -> dict[str, int]:
     if ids and repository.is_partial:
         # Asked for one that is missing, `cat-file` would try to fetch it.
         options = ("--objects", "--no-walk", "--missing=allow-any", "--ignore-missing", "--stdin")
-        present = {line.strip() for line in repository.git.lines("rev-list", *options, given=ids)}
+        present = {line.strip() for line in repository.git.lines("rev-list", *options, stdin=ids)}
         ids = [blob for blob in ids if blob in present]
     sizes = {}
     if ids:
-        for line in repository.git.lines("cat-file", "--batch-check", "--buffer", given=ids):
+        for line in repository.git.lines("cat-file", "--batch-check", "--buffer", stdin=ids):
             blob, kind, *size = line.split()
             if kind == "blob":
                 sizes[blob] = int(size[0])
@@ -34,8 +34,8 @@ def blob_sizes(repository: Repository, ids: Collection[str]) -> dict[str, int]:
 def read_blobs(repository: Repository, sizes: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
     """Yield each blob's id and bytes. Only one batch is in memory at a time."""
     for batch in _batches(sizes):
-        given = (f"{blob}\n" for blob in batch)
-        output = io.BytesIO(repository.git.run("cat-file", "--batch", "--buffer", given=given))
+        lines = (f"{blob}\n" for blob in batch)
+        output = io.BytesIO(repository.git.run("cat-file", "--batch", "--buffer", stdin=lines))
         for blob in batch:
             repository.git.check_deadline()
             output.readline()

@@ -9,7 +9,7 @@ from inspector.model.errors import InputError
 from inspector.model.target import GIT_PREFIX, GitTarget
 from inspector.sources.git.repository import top_of
 
-_IN_NO_PATH = re.compile("[\0\ud800-\udc7f]")  # higher surrogates encode the bytes of a file name
+_INVALID_IN_PATH = re.compile("[\0\ud800-\udc7f]")  # higher surrogates encode the bytes of a file name
 
 
 def git_target(address: str) -> GitTarget:
@@ -18,7 +18,7 @@ def git_target(address: str) -> GitTarget:
     An absolute PATH selects its own repository.
     """
     ref, _, typed = address.removeprefix(GIT_PREFIX).partition(":")
-    if not ref or _IN_NO_PATH.search(address):
+    if not ref or _INVALID_IN_PATH.search(address):
         raise InputError("A folder in git is written as `git:REF:PATH`, such as `git:main:skills`.")
     path = Path(expand_home(typed))
     if path.is_absolute():

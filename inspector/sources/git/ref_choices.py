@@ -11,7 +11,7 @@ from inspector.sources.git.parse_target import target_at
 from inspector.sources.git.repository import Repository, open_repository, top_of
 from inspector.sources.git.runner import GitError
 
-_MOST_OF_A_KIND = 10
+_MAX_PER_KIND = 10
 _SUBJECT_CHARACTERS = 60
 
 
@@ -32,7 +32,7 @@ def _names(repository: Repository, folder: str) -> dict[str, str]:
     """Return the ref of each version, by its label."""
     names = {}
     head = repository.resolve("HEAD")
-    if head and _having(repository, {"HEAD": head}, folder):
+    if head and _containing(repository, {"HEAD": head}, folder):
         names["HEAD"] = "HEAD"
     names |= _named(repository, refs.BRANCHES, "branch", folder)
     names |= _named(repository, refs.TAGS, "tag", folder)
@@ -42,23 +42,23 @@ def _names(repository: Repository, folder: str) -> dict[str, str]:
 
 
 def _named(repository: Repository, kind: str, word: str, folder: str) -> dict[str, str]:
-    having = _having(repository, refs.named_commits(repository, kind), folder)
-    return {f"{word} {name}": name for name in having[:_MOST_OF_A_KIND]}
+    containing = _containing(repository, refs.named_commits(repository, kind), folder)
+    return {f"{word} {name}": name for name in containing[:_MAX_PER_KIND]}
 
 
 def _recent(repository: Repository, head: str, folder: str) -> dict[str, str]:
-    ids = repository.git.lines("rev-list", f"--max-count={_MOST_OF_A_KIND}", head, "--", folder or ".")
+    ids = repository.git.lines("rev-list", f"--max-count={_MAX_PER_KIND}", head, "--", folder or ".")
     described = refs.describe(repository, ids)
     names = {}
-    for commit_id in _having(repository, {each: each for each in ids}, folder):
+    for commit_id in _containing(repository, {each: each for each in ids}, folder):
         commit = described[commit_id]
         subject = shorten(one_line(commit.subject), _SUBJECT_CHARACTERS)
         names[f"{commit.short_id}, {commit.date.astimezone():%Y-%m-%d}: {subject}"] = commit.id[:12]
     return names
 
 
-def _having(repository: Repository, commits: dict[str, str], folder: str) -> list[str]:
+def _containing(repository: Repository, commits: dict[str, str], folder: str) -> list[str]:
     """Return the names of the commits that contain the folder."""
-    given = (f"{commit}:{folder}" for commit in commits.values())
-    kinds = repository.git.lines("cat-file", "--batch-check=%(objecttype)", given=given)
+    lines = (f"{commit}:{folder}" for commit in commits.values())
+    kinds = repository.git.lines("cat-file", "--batch-check=%(objecttype)", stdin=lines)
     return [name for name, kind in zip(commits, kinds, strict=False) if kind == "tree"]

@@ -17,9 +17,11 @@ _LAST_SECOND = 32_503_680_000  # the end of the year 2999; a commit may claim an
 
 def named_commits(repository: Repository, kind: str) -> dict[str, str]:
     """Return the commit id for each short ref name of one kind, newest first."""
-    shape = "--format=%(refname:short) %(objecttype):%(objectname) %(*objecttype):%(*objectname) %(symref)"
+    line_format = (
+        "--format=%(refname:short) %(objecttype):%(objectname) %(*objecttype):%(*objectname) %(symref)"
+    )
     found = {}
-    for line in repository.git.lines("for-each-ref", "--sort=-creatordate", shape, kind):
+    for line in repository.git.lines("for-each-ref", "--sort=-creatordate", line_format, kind):
         name, direct, tagged, alias_of = line.split(" ")
         for target in (direct, tagged):
             if target.startswith("commit:") and not alias_of:
@@ -40,14 +42,14 @@ def describe(repository: Repository, ids: Collection[str]) -> dict[str, Commit]:
         return {}
     options = ("--no-walk", "--encoding=UTF-8", "--format=%H %ct %s", "--stdin")
     commits = {}
-    for line in repository.git.lines("rev-list", *options, given=ids):
+    for line in repository.git.lines("rev-list", *options, stdin=ids):
         if not line.startswith("commit "):
             commit, seconds, subject = line.split(" ", 2)
-            commits[commit] = Commit(commit, shorten(subject, _SUBJECT_CHARACTERS), _moment(seconds))
+            commits[commit] = Commit(commit, shorten(subject, _SUBJECT_CHARACTERS), _commit_date(seconds))
     return commits
 
 
-def _moment(seconds: str) -> datetime:
+def _commit_date(seconds: str) -> datetime:
     if not seconds.isdecimal():
         seconds = "0"
     return datetime.fromtimestamp(min(int(seconds), _LAST_SECOND), UTC)

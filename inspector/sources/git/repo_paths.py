@@ -44,7 +44,7 @@ class RepoPaths:
         self._source = source
         self._top = top
         self._on_disk = Path(os.path.realpath(source.origin.address))
-        self._twins = match_skills(capture, source)
+        self._source_skills = match_skills(capture, source)
         self._former_folders: dict[str, list[str]] = {}
         self._without_links = cache(self._follow_links)
         self.folder = "/".join(self._on_disk.relative_to(top).parts)
@@ -80,9 +80,9 @@ class RepoPaths:
         """Return a file's path in the repository, and its path after following links."""
         if not {"", ".", ".."}.isdisjoint(file.path.split("/")):
             return []
-        twin = self._twins.get(file.skill.key)
-        if twin:
-            return self._paths(folder_path(twin) + file.path, is_on_disk=file.on_disk is not None)
+        source_skill = self._source_skills.get(file.skill.key)
+        if source_skill:
+            return self._paths(folder_path(source_skill) + file.path, is_on_disk=file.on_disk is not None)
         folders = self._former_folders.get(file.skill.key, ())
         return [path for folder in folders for path in self._paths(folder + file.path, is_on_disk=False)]
 
@@ -90,17 +90,18 @@ class RepoPaths:
         """Yield the paths of each file that is on disk, and known to be missing from the server."""
         if self._capture.lists_only_skill_files:
             return
-        served_as = {twin.key: key for key, twin in self._twins.items()}
+        served_as = {source_skill.key: key for key, source_skill in self._source_skills.items()}
         skills = {skill.key: skill for skill in self._capture.skills}
-        for twin in self._source.skills:
-            rows = {twin.entry.path_of(row.uri) for row in twin.entry.rows}
-            if twin.key in served_as:
-                skill = skills[served_as[twin.key]]
+        for source_skill in self._source.skills:
+            rows = {source_skill.entry.path_of(row.uri) for row in source_skill.entry.rows}
+            if source_skill.key in served_as:
+                skill = skills[served_as[source_skill.key]]
                 if skill.entry.dynamic and not skill.has_complete_walk:
                     continue
-                rows = set(rows_on_disk(skill, twin)) - set(map(skill.entry.path_of, skill.file_uris()))
+                served = set(map(skill.entry.path_of, skill.file_uris()))
+                rows = set(rows_on_disk(skill, source_skill)) - served
             for path in rows:
-                yield self._paths(folder_path(twin) + path, is_on_disk=True)
+                yield self._paths(folder_path(source_skill) + path, is_on_disk=True)
 
     def inner_repository(self, files: Iterable[ServerFile]) -> str | None:
         """Return the path of a submodule or other nested repository that contains one of these files."""
@@ -115,9 +116,9 @@ class RepoPaths:
         return None
 
     def _digests_on_disk(self, skill: Skill) -> dict[str, str | None]:
-        if skill.key not in self._twins:
+        if skill.key not in self._source_skills:
             return {}
-        return {path: row.digest for path, row in rows_on_disk(skill, self._twins[skill.key]).items()}
+        return {path: row.digest for path, row in rows_on_disk(skill, self._source_skills[skill.key]).items()}
 
     def _paths(self, within_source: str, *, is_on_disk: bool) -> list[str]:
         paths = [within_source]

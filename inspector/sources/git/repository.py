@@ -1,4 +1,4 @@
-"""DigestSearch the repository that contains a folder, and what kind of clone it is."""
+"""Finds the repository that contains a folder, and what kind of clone it is."""
 
 import os
 from collections.abc import Callable

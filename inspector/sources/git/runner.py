@@ -66,24 +66,24 @@ class Git:
         self._deadline = time.monotonic() + limits.GIT_SECONDS
 
     def run(
-        self, *arguments: str, given: Iterable[str] = (), variables: Mapping[str, str] | None = None
+        self, *arguments: str, stdin: Iterable[str] = (), variables: Mapping[str, str] | None = None
     ) -> bytes:
-        """Run a command, and return its output. `given` is its input, with separators already included."""
+        """Run a command, and return its output. The items of `stdin` must include their separators."""
         # With files in place of pipes, neither side can block the other, on any system.
         try:
             with (
-                tempfile.TemporaryFile() as stdin,
+                tempfile.TemporaryFile() as input_file,
                 tempfile.TemporaryFile() as stdout,
                 tempfile.TemporaryFile() as stderr,
             ):
-                stdin.writelines(map(os.fsencode, given))
-                stdin.seek(0)
+                input_file.writelines(map(os.fsencode, stdin))
+                input_file.seek(0)
                 with native.without_bundle_libraries():
                     process = subprocess.Popen(
                         [self._program, *_OPTIONS, *arguments],
                         cwd=self.folder,
                         env=_environment() | dict(variables or {}),
-                        stdin=stdin,
+                        stdin=input_file,
                         stdout=stdout,
                         stderr=stderr,
                         **native.AS_TREE,
@@ -96,15 +96,15 @@ class Git:
         except OSError as error:
             raise GitError(f"git could not be run ({error.strerror})") from error
 
-    def lines(self, *arguments: str, given: Iterable[str] = ()) -> list[str]:
-        output = self.run(*arguments, given=(f"{line}\n" for line in given))
+    def lines(self, *arguments: str, stdin: Iterable[str] = ()) -> list[str]:
+        output = self.run(*arguments, stdin=(f"{line}\n" for line in stdin))
         return [line.decode(errors="replace") for line in output.split(b"\n") if line]
 
     def fields(
-        self, *arguments: str, given: Iterable[str] = (), variables: Mapping[str, str] | None = None
+        self, *arguments: str, stdin: Iterable[str] = (), variables: Mapping[str, str] | None = None
     ) -> list[str]:
         """Run a command with `-z`, and return its fields. Paths are decoded like file system paths."""
-        output = self.run(*arguments, given=given, variables=variables)
+        output = self.run(*arguments, stdin=stdin, variables=variables)
         return output.decode(errors="surrogateescape").split("\0")[:-1]
 
     def check_deadline(self) -> None:

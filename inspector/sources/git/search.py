@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from inspector.model import limits
@@ -13,10 +14,10 @@ from inspector.sources.git import objects, refs
 from inspector.sources.git.commit_match import VersionLocations, closest_commit, covers
 from inspector.sources.git.graph import CommitNode, head_only, whole_history
 from inspector.sources.git.hashing import DigestSearch
+from inspector.sources.git.path_history import PathHistory, staged_blobs
 from inspector.sources.git.repo_paths import RepoPaths, ServerFile
 from inspector.sources.git.repository import Repository, open_repository, top_of
 from inspector.sources.git.runner import GitError
-from inspector.sources.git.timeline import PathHistory, staged_blobs
 
 _SHALLOW = "The clone is shallow, so older commits were not searched; `git fetch --unshallow` gets them."
 _UNTRACKED = (
@@ -55,6 +56,7 @@ class _Search:
         self._repository = repository
         self._files = repo_paths.files()
         self._digest_search = DigestSearch(repository)
+        self._commits: dict[CommitNode, Commit] = {}
         unserved = list(repo_paths.unserved_paths())
 
         # If the server matches the disk, we only need to compare the disk with HEAD.
@@ -65,47 +67,42 @@ class _Search:
         else:
             self._graph = head_only(repository)
             self._staged = {}
-        timeline = PathHistory(repository, self._graph, repo_paths.folder)
-        repo_paths.find_former_skills(timeline.paths())
+        history = PathHistory(repository, self._graph, repo_paths.folder)
+        repo_paths.find_former_skills(history.paths())
         self._paths = {file: repo_paths.paths_of(file) for file in self._files}
         if self._needs_history:
-            timeline.follow_renames({path for paths in self._paths.values() for path in paths})
-        self._versions = {file: timeline.versions(paths) for file, paths in self._paths.items()}
-        self._unserved = [timeline.versions(paths) for paths in unserved]
+            history.follow_renames({path for paths in self._paths.values() for path in paths})
+        self._versions = {file: history.versions(paths) for file, paths in self._paths.items()}
+        self._unserved = [history.versions(paths) for paths in unserved]
         untracked = [file for file in self._files if not self._is_tracked(file)]
         self._inner_repository = repo_paths.inner_repository(untracked)
 
     def traces(self) -> GitTraces:
         self._find_listed_bytes()
-        listed = {file: self._locate(file, file.listed) for file in self._files if file.listed}
-        served = {}
-        for file in self._files:
-            if file.served and file.served == file.listed:
-                served[file] = listed[file]
-            elif file.served:
-                served[file] = self._locate(file, file.served)
-
-        listed_in = self._closest(listed)
-        served_in = self._closest(served)
-        listed_nodes = self._nodes_to_name(listed, listed_in)
-        served_nodes = self._nodes_to_name(served, served_in)
-        commits = self._commits({listed_in, served_in, *listed_nodes.values(), *served_nodes.values()})
-
-        manifest = None
-        serving = None
-        if listed_in:
-            manifest = self._revision(listed, listed_in, commits[listed_in])
-        if served_in and self._capture.depth is Depth.FULL:
-            serving = self._revision(served, served_in, commits[served_in])
-        listed_traces = dict(_traces(listed, listed_nodes, commits))
+        locate = cache(self._locate)  # most files are served as listed
+        listed = {file: locate(file, file.listed) for file in self._files if file.listed}
+        served = {file: locate(file, file.served) for file in self._files if file.served}
+        listed_traces, manifest = self._trace(listed)
+        served_traces, serving = self._trace(served)
+        if self._capture.depth is not Depth.FULL:
+            serving = None
         self._keep_listed_bytes(listed_traces)
-        return GitTraces(
-            listed=listed_traces,
-            served=dict(_traces(served, served_nodes, commits)),
-            gap=" ".join(self._gaps()) or None,
-            manifest=manifest,
-            serving=serving,
-        )
+        return GitTraces(listed_traces, served_traces, " ".join(self._gaps()) or None, manifest, serving)
+
+    def _trace(self, locations: LocationsByFile) -> tuple[dict[str, Trace], Revision | None]:
+        """Return the trace of each mismatched file by its URI, and the best match for all files together."""
+        closest = self._closest(locations)
+        nodes = self._nodes_to_report(locations, closest)
+        self._describe({closest, *nodes.values()})
+        traces = {}
+        for file, node in nodes.items():
+            found = locations[file]
+            if node:
+                traces[file.uri] = Trace(self._commits[node], found.is_converted_in(node))
+            elif found.is_staged or found.is_staged_converted:
+                traces[file.uri] = Trace(None, is_converted=not found.is_staged)
+        revision = self._revision(locations, closest) if closest else None
+        return traces, revision
 
     def _find_listed_bytes(self) -> None:
         wanted = defaultdict(set)
@@ -167,7 +164,7 @@ class _Search:
             return self._graph.head
         return closest
 
-    def _nodes_to_name(
+    def _nodes_to_report(
         self, locations: LocationsByFile, closest: CommitNode | None
     ) -> dict[ServerFile, CommitNode | None]:
         """Return the commit to report for each mismatched file. Prefer one that has all files."""
@@ -182,23 +179,21 @@ class _Search:
                 nodes[file] = closest or found.newest(self._graph)
         return nodes
 
-    def _commits(self, nodes: set[CommitNode | None]) -> dict[CommitNode, Commit]:
-        described = refs.describe(self._repository, [node.id for node in nodes if node])
-        commits = {}
-        for node in filter(None, nodes):
+    def _describe(self, nodes: set[CommitNode | None]) -> None:
+        """Add these nodes to `_commits`, with at most one call of git."""
+        new = [node for node in nodes if node and node not in self._commits]
+        described = refs.describe(self._repository, [node.id for node in new])
+        for node in new:
             self._repository.git.check_deadline()
             behind = self._graph.behind(node)
-            if behind is None:
-                commits[node] = replace(described[node.id], ref=node.ref)
-            else:
-                commits[node] = replace(described[node.id], behind=behind)
-        return commits
+            ref = node.ref if behind is None else None
+            self._commits[node] = replace(described[node.id], behind=behind, ref=ref)
 
-    def _revision(self, locations: LocationsByFile, node: CommitNode, commit: Commit) -> Revision:
+    def _revision(self, locations: LocationsByFile, node: CommitNode) -> Revision:
         differing = [found for found in locations.values() if not found.is_in(node)]
         as_on_disk = all(found.is_as_on_disk for found in differing)
         return Revision(
-            commit,
+            self._commits[node],
             files=len(locations),
             differing=len(differing),
             is_uncommitted=bool(differing) and as_on_disk and node is self._graph.head,
@@ -219,16 +214,3 @@ class _Search:
         if not self._inner_repository and not any(map(self._is_tracked, self._files)):
             yield _UNTRACKED
         yield from dict.fromkeys(self._digest_search.gaps)
-
-
-def _traces(
-    locations: LocationsByFile,
-    nodes: Mapping[ServerFile, CommitNode | None],
-    commits: Mapping[CommitNode, Commit],
-) -> Iterator[tuple[str, Trace]]:
-    for file, node in nodes.items():
-        found = locations[file]
-        if node:
-            yield file.uri, Trace(commits[node], found.is_converted_in(node))
-        elif found.is_staged or found.is_staged_converted:
-            yield file.uri, Trace(None, is_converted=not found.is_staged)

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from inspector.content import strict_json
 from inspector.model.error_line import tail_with_error
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Stray, StrayKind
@@ -23,17 +22,13 @@ from inspector.sources.wire import messages, throttling
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.process.child import describe_exit
 
-META = "io.modelcontextprotocol/"
-ASK_THE_SERVER = "Verify the server itself to check it."
-LIST_CHANGED = "notifications/resources/list_changed"
-
-_UPDATED = "notifications/resources/updated"
+_META = "io.modelcontextprotocol/"
 _ENDING_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGBREAK")
 _LOG_LINES = 40
 _LAST_NOTICES = 100
 _NO_SECRETS = Secrets()  # the relay has masked them
 _NO_BODY = "(The relay records only the method and the time.)"
-_NOT_KEPT = "(not recorded: it may contain private data)"
+_NOT_RECORDED = "(not recorded: it may contain private data)"
 
 
 @dataclass
@@ -72,7 +67,7 @@ class RecordedCall:
 
 def not_seen(message: str) -> Failure:
     """Return a failure for something that the recording does not show, which is not the server's fault."""
-    return Failure(FailureKind.STOPPED, message, next_step=ASK_THE_SERVER)
+    return Failure(FailureKind.STOPPED, message, next_step="Verify the server itself to check it.")
 
 
 def last_listing(calls: Sequence[RecordedCall], method: str) -> list[RecordedCall]:
@@ -111,8 +106,8 @@ class RecordedConnection:
         self._cut: str | None = None
         self._shutdown_request: str | None = None  # how the host asked the server to exit
         self._run: RunMark | None = None
-        self._unshown: list[Exchange] = []
-        self._unshown_log: list[tuple[str, float]] = []
+        self._unpublished: list[Exchange] = []
+        self._unpublished_log: list[tuple[str, float]] = []
 
     @property
     def gaps(self) -> tuple[str, ...]:
@@ -156,27 +151,27 @@ class RecordedConnection:
         if self._run is None:
             host = shorten(string(self.client, "name") or "an unnamed host", 60)
             self._run = self._monitor.traffic.begin_run(f"Connection {self.number}: {host}", self.first.at)
-        for exchange in self._unshown:
+        for exchange in self._unpublished:
             self._monitor.traffic.add(replace(exchange, run=self._run))
-        for text, written in self._unshown_log:
+        for text, written in self._unpublished_log:
             self._monitor.log.add(text, written=written, run=self._run)
-        self._unshown.clear()
-        self._unshown_log.clear()
+        self._unpublished.clear()
+        self._unpublished_log.clear()
 
     def _add_request(self, line: RecordingLine) -> None:
         params: Json = None
         with contextlib.suppress(ValueError):
-            params = member(_loaded(line), "params")
+            params = member(messages.decode(line.content), "params")
         if not isinstance(params, dict):
             params = {}
         meta = params.pop("_meta", None)
         if line.method == "initialize":
             self.client = params.get("clientInfo")
             self.capabilities = params.get("capabilities")
-        elif string(meta, f"{META}protocolVersion"):
-            self.modern_revision = meta[f"{META}protocolVersion"]
-            self.client = meta.get(f"{META}clientInfo") or self.client
-            self.capabilities = meta.get(f"{META}clientCapabilities")
+        elif string(meta, f"{_META}protocolVersion"):
+            self.modern_revision = meta[f"{_META}protocolVersion"]
+            self.client = meta.get(f"{_META}clientInfo") or self.client
+            self.capabilities = meta.get(f"{_META}clientCapabilities")
         self.calls[line.n] = RecordedCall(line, self._monitor.traffic.next_number(), params)
 
     def _add_response(self, line: RecordingLine) -> None:
@@ -195,19 +190,19 @@ class RecordedConnection:
         if line.withheld:
             return call.failing(not_seen(f"The response was not recorded: {line.withheld}."))
         if line.code is not None:
-            return call.failing(throttling.recognize(Failure(FailureKind.ERROR, _NOT_KEPT, line.code)))
+            return call.failing(throttling.recognize(Failure(FailureKind.ERROR, _NOT_RECORDED, line.code)))
         if not line.body and not call.request.body:
             return Reply(call.method, call.params, exchange=call.exchange)
         if not line.body:
             return call.failing(not_seen("The response was not recorded: it may contain private data."))
         masked = call.failing(not_seen("The response contains a credential, so it was recorded masked."))
         try:
-            message = _loaded(line)
+            message = messages.decode(line.content)
         except ValueError as error:
             if line.masked:
                 return masked
             return call.failing(messages.failure_to_parse(error, excerpt(line.content, 300, _NO_SECRETS)))
-        if member(message, "jsonrpc") != "2.0" or "result" not in message or message.get("error") is not None:
+        if not messages.has_result(message):
             return call.failing(messages.failure_in(message))
         if line.masked and not _is_usable_masked(call.method, message["result"]):
             return masked
@@ -224,7 +219,7 @@ class RecordedConnection:
         response: Body | str = ""
         if line.event == "response":
             response = _shown(line)
-        self._unshown.append(
+        self._unpublished.append(
             Exchange(
                 number=call.exchange,
                 started=call.request.at,
@@ -241,10 +236,10 @@ class RecordedConnection:
 
     def _add_notice(self, line: RecordingLine) -> None:
         if line.sender == "host":
-            self._show_one_side(line, line.method, _NO_BODY, "")
+            self._add_one_way(line, line.method, _NO_BODY, "")
         else:
-            self._show_one_side(line, line.method, "", _NO_BODY)
-            if line.method in (LIST_CHANGED, _UPDATED):
+            self._add_one_way(line, line.method, "", _NO_BODY)
+            if line.method in messages.CHANGE_NOTICES:
                 self.change_notices.append(line)
         call = self.calls.get(line.to)
         if call and call.reply is None and line.method == "notifications/cancelled":
@@ -257,19 +252,19 @@ class RecordedConnection:
         kind = StrayKind.NOT_A_MESSAGE
         if line.kind == StrayKind.UNKNOWN_ID:
             kind = StrayKind.UNKNOWN_ID
-        self._count_stray(kind, line.text or _NOT_KEPT)
-        self._show_one_side(line, "(stray output)", "", line.text or _NOT_KEPT, messages.STRAY.message)
+        self._count_stray(kind, line.text or _NOT_RECORDED)
+        self._add_one_way(line, "(stray output)", "", line.text or _NOT_RECORDED, messages.STRAY.message)
 
     def _count_stray(self, kind: StrayKind, sample: str) -> None:
         known = self.strays.get(kind, Stray(kind, shorten(sample, 300), 0))
         self.strays[kind] = replace(known, count=known.count + 1)
 
-    def _show_one_side(
+    def _add_one_way(
         self, line: RecordingLine, method: str, request: str, response: str, error: str | None = None
     ) -> None:
         number = self._monitor.traffic.next_number()
         size = line.size if response else 0
-        self._unshown.append(Exchange(number, line.at, 0.0, method, None, request, response, size, error))
+        self._unpublished.append(Exchange(number, line.at, 0.0, method, None, request, response, size, error))
 
     def _add_log(self, line: RecordingLine) -> None:
         if line.withheld:
@@ -277,7 +272,7 @@ class RecordedConnection:
         else:
             text = line.text
             self.log.append(text)
-        self._unshown_log.append((text, line.at))
+        self._unpublished_log.append((text, line.at))
 
     def _end(self, line: RecordingLine) -> None:
         after = f"{line.at - self.first.at:,.2f} s"
@@ -305,10 +300,6 @@ class RecordedConnection:
                 if self.gaps:
                     left = not_seen("No response was recorded.")
                 self._settle(call, call.failing(self.crash or left), line)
-
-
-def _loaded(line: RecordingLine) -> Json:
-    return strict_json.load(line.content.decode().removeprefix("\ufeff"))
 
 
 def _is_usable_masked(method: str, result: Json) -> bool:

@@ -11,7 +11,7 @@ _LATEST_TIME = 10_000_000_000  # every system can show a time before this
 
 
 class OtherVersion(Exception):
-    pass
+    """A line has another format version, which is the text of this error."""
 
 
 @dataclass(frozen=True, slots=True)

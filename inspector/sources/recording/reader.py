@@ -21,7 +21,7 @@ from inspector.sources.wire.monitor import Monitor
 from inspector.store.blobs import TemporaryBlobs
 from inspector.store.recordings import FORMAT_VERSION, START_BYTES, starts_as_recording
 
-_MOST_BYTES = 2 * limits.RECORDING_BYTES
+_MAX_BYTES = 2 * limits.RECORDING_BYTES
 _PROBE_SECONDS = 60  # from a probe to the connection that it was for
 
 
@@ -60,8 +60,8 @@ class RecordingReader:
 
     def _read_new_lines(self, file: BinaryIO, checkpoint: Callable[[], None]) -> None:
         size = os.fstat(file.fileno()).st_size
-        if size > _MOST_BYTES:
-            raise InputError(f"{self._path} is larger than the limit of {show_size(_MOST_BYTES)}.")
+        if size > _MAX_BYTES:
+            raise InputError(f"{self._path} is larger than the limit of {show_size(_MAX_BYTES)}.")
         beginning = file.read(2 * START_BYTES)
         if size < self._offset or not beginning.startswith(self._beginning):
             self._start_over()  # it was emptied or replaced

@@ -14,13 +14,8 @@ from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read, ReadProblem, Reply
 from inspector.model.values import Json, items, member, same, string
 from inspector.sources.listing import SkillIndex
-from inspector.sources.recording.connection import (
-    LIST_CHANGED,
-    RecordedCall,
-    RecordedConnection,
-    last_listing,
-    not_seen,
-)
+from inspector.sources.recording.connection import RecordedCall, RecordedConnection, last_listing, not_seen
+from inspector.sources.wire.messages import LIST_CHANGED
 
 _SAME_MOMENT_SECONDS = 30  # within this, `skills/get` and the listing must agree
 _ANNOUNCED = "The server announced a change to this file, and the host did not fetch its entry again."

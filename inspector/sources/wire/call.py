@@ -22,7 +22,6 @@ class Call:
     edited_headers: Mapping[str, str] | None = None  # those of `headers` that a manual request set
     is_modern: bool = False
     expects_reply: bool = False
-    may_resume: bool = False  # whether a broken event stream can be resumed
 
     response: bytes = b""
     http: HttpDetails | None = None

@@ -10,9 +10,7 @@ from dataclasses import replace
 from inspector.model.evidence.capture import Handshake, Stray
 from inspector.model.evidence.replies import (
     COMMAND_NOT_FOUND,
-    INVALID_PARAMS,
-    LEGACY_RESOURCE_NOT_FOUND,
-    METHOD_NOT_FOUND,
+    NOT_FOUND_CODES,
     Attempt,
     Failure,
     FailureKind,
@@ -30,17 +28,16 @@ from inspector.sources.wire.identity import DEFAULT_IDENTITY, Identity
 from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.negotiation import Negotiation, StartAgain
-from inspector.sources.wire.pacing import Pacing, ask_with_retries
+from inspector.sources.wire.pacing import Pacing
 from inspector.sources.wire.process.launch import login_path_adds_folders
 from inspector.sources.wire.process.stdio import StdioTransport
 from inspector.sources.wire.recorder import Recorder
 from inspector.sources.wire.session_headers import MODERN, Terms
 from inspector.sources.wire.transport import CLOSED_BY_US, ByteTransport, ConnectionFailed, Receiver
 
-_SUGGESTS_OLD_TRANSPORT = (400, 404, 405)
-_NOT_ABOUT_THE_SESSION = (METHOD_NOT_FOUND, INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND)
-_MOST_RENEWALS = 3  # of the session, for one request
-_MOST_CONTINUATIONS = 8  # of one request, with its `requestState`
+_STATUSES_THAT_SUGGEST_SSE = (400, 404, 405)
+_MAX_RENEWALS = 3  # of the session, for one request
+_MAX_CONTINUATIONS = 8  # of one request, with its `requestState`
 _CONTINUATION_PAUSE = 0.05
 _UNANSWERED_ROUNDS = 2
 _LONGEST_SUBSCRIPTION_PAUSE = 30.0
@@ -129,8 +126,8 @@ class Client:
         """Connect and complete the handshake. Return the failure, if any."""
         await self._load_transport()
         outcome = await self._connect()
-        if isinstance(outcome, Failure) and self._may_have_old_transport(outcome):
-            outcome = await self._connect_by_old_transport(outcome)
+        if isinstance(outcome, Failure) and self._may_be_sse(outcome):
+            outcome = await self._connect_with_sse(outcome)
         elif isinstance(outcome, Failure) and outcome.exit_code == COMMAND_NOT_FOUND:
             outcome = await self._connect_with_login_path(outcome)
         if isinstance(outcome, Failure):
@@ -157,15 +154,13 @@ class Client:
             # Import on a thread, so that Stop stays responsive.
             await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http.streamable")
 
-    def _may_have_old_transport(self, failure: Failure) -> bool:
-        return self.target.transport is Transport.AUTO and failure.http_status in _SUGGESTS_OLD_TRANSPORT
+    def _may_be_sse(self, failure: Failure) -> bool:
+        return self.target.transport is Transport.AUTO and failure.http_status in _STATUSES_THAT_SUGGEST_SSE
 
-    async def _connect_by_old_transport(self, first: Failure) -> Handshake | Failure:
+    async def _connect_with_sse(self, first: Failure) -> Handshake | Failure:
         self.transport = Transport.SSE
         second = await self._connect()
-        if isinstance(second, Handshake) or any(
-            each.step is Step.MESSAGE_ENDPOINT for each in second.attempts
-        ):
+        if isinstance(second, Handshake) or Step.MESSAGE_ENDPOINT in (each.step for each in second.attempts):
             return second
         self.transport = Transport.HTTP
         if second.kind in (FailureKind.UNAUTHORIZED, FailureKind.THROTTLED):
@@ -255,7 +250,7 @@ class Client:
         rpc = self._connected()
         async with self._slots:
             terms = rpc.terms
-            reply = (await ask_with_retries(rpc, self.pacing, method, params, terms)).reply
+            reply = (await self.pacing.ask(rpc, method, params, terms)).reply
             if reply.failure and terms.session_id:
                 reply = await self._retry_in_new_session(reply, terms)
             elif _request_state(reply) is not None:
@@ -279,15 +274,15 @@ class Client:
     async def _retry_in_new_session(self, reply: Reply, terms: Terms) -> Reply:
         """If the session has expired, repeat the request in a new one."""
         rpc = self._connected()
-        for _ in range(_MOST_RENEWALS):
+        for _ in range(_MAX_RENEWALS):
             failure = reply.failure
-            if not failure or failure.http_status != 404 or failure.code in _NOT_ABOUT_THE_SESSION:
+            if not failure or failure.http_status != 404 or failure.code in NOT_FOUND_CODES:
                 break
             async with self._renewing:
                 if rpc.terms is terms:  # otherwise another request has renewed it
                     await self._renew_session()
             terms = rpc.terms
-            reply = (await ask_with_retries(rpc, self.pacing, reply.method, reply.params, terms)).reply
+            reply = (await self.pacing.ask(rpc, reply.method, reply.params, terms)).reply
         return reply
 
     async def _renew_session(self) -> None:
@@ -309,13 +304,13 @@ class Client:
         """
         rpc = self._connected()
         reply = first
-        for earlier in range(_MOST_CONTINUATIONS):
+        for earlier in range(_MAX_CONTINUATIONS):
             state = _request_state(reply)
             if state is None:
                 break
             await asyncio.sleep(earlier * _CONTINUATION_PAUSE)
             params = {**first.params, "requestState": state}
-            reply = (await ask_with_retries(rpc, self.pacing, first.method, params, rpc.terms)).reply
+            reply = (await self.pacing.ask(rpc, first.method, params, rpc.terms)).reply
         return reply
 
     def _count_unanswered(self, failure: Failure | None) -> None:

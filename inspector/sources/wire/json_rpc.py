@@ -26,10 +26,9 @@ from inspector.sources.wire.transport import (
 )
 
 _ABANDONED = Failure(FailureKind.STOPPED, "The request was abandoned.")
-_CHANGE_NOTICES = ("notifications/resources/list_changed", "notifications/resources/updated")
 # A server may crash on a cancellation that arrives before the handshake is complete.
 _NEVER_CANCELLED = ("initialize", "server/discover")
-_MOST_SERVER_REQUESTS = 10_000
+_MAX_SERVER_REQUESTS = 10_000
 
 
 class JsonRpc:
@@ -52,7 +51,7 @@ class JsonRpc:
         self._internal_error: BaseException | None = None
         self._recorder = recorder
         self._modern_meta = identity.modern_meta
-        self._under_way: dict[int, Call] = {}
+        self._pending: dict[int, Call] = {}
         self._abandoned: set[int] = set()
         self._server_requests = 0
         self._background: set[asyncio.Task[None]] = set()
@@ -71,16 +70,11 @@ class JsonRpc:
         headers: Mapping[str, str] | None = None,
     ) -> Call:
         """Send one request, once. The returned call has the outcome; only internal errors are raised."""
-        call = self._recorder.begin(method, params)
+        call = self._begin(method, params, terms, headers)
         call.request = messages.encode(
             {"id": call.number, "method": method, "params": self._with_meta(params, terms)}
         )
         call.expects_reply = True
-        call.is_modern = terms.is_modern
-        call.edited_headers = headers
-        call.may_resume = not terms.is_modern
-        if self.target.url:
-            call.headers = _overridden(terms.headers_for(method, params), headers)
         try:
             await self._send(call, self.target.timeout if has_time_limit else None)
         finally:
@@ -88,21 +82,29 @@ class JsonRpc:
                 self._abandon(call, terms)
         return call
 
-    async def notify(self, method: str, terms: Terms) -> Call:
-        return await self._send_one_way(method, {"method": method}, terms)
-
     async def notify_manually(
         self, method: str, params: Mapping[str, Json], headers: Mapping[str, str]
     ) -> Call:
-        call = self._recorder.begin(method, params)
+        call = self._begin(method, params, self.terms, headers)
         call.request = messages.encode({"method": method, "params": dict(params)})
-        call.headers = _overridden(self.terms.headers_for(method, params), headers)
-        call.is_modern = self.terms.is_modern
-        call.edited_headers = headers
         await self._send(call, self.target.timeout)
         return call
 
+    def _begin(
+        self, method: str, params: Mapping[str, Json], terms: Terms, edited: Mapping[str, str] | None
+    ) -> Call:
+        """Return a new call with its headers. An empty value in `edited` removes a header, as in curl."""
+        call = self._recorder.begin(method, params)
+        call.is_modern = terms.is_modern
+        call.edited_headers = edited
+        if self.target.url:
+            call.headers = terms.headers_for(method, params)
+        if edited:
+            call.headers = {name: value for name, value in {**call.headers, **edited}.items() if value}
+        return call
+
     def _with_meta(self, params: Mapping[str, Json], terms: Terms) -> Json:
+        """Return the params with our `_meta` added. A null in the caller's `_meta` removes our key."""
         meta = self._modern_meta if terms.is_modern else self.identity.meta
         given = params.get("_meta", {})
         if not meta or not isinstance(given, dict):
@@ -113,18 +115,19 @@ class JsonRpc:
                 del merged[key]
         return {**params, "_meta": merged}
 
-    async def _send_one_way(self, label: str, fields: Json, terms: Terms) -> Call:
-        call = self._recorder.begin(label)
-        call.request = messages.encode(fields)
+    async def send_one_way(self, message: Json, terms: Terms) -> Call:
+        """Send a notification, or a response to a request from the server."""
+        call = self._recorder.begin(message.get("method", "(response)"))
+        call.request = messages.encode(message)
         call.headers = terms.headers()
         call.is_modern = terms.is_modern
         await self._send(call, self.target.timeout)
         return call
 
-    def _send_in_background(self, label: str, fields: Json, terms: Terms) -> None:
+    def _send_in_background(self, message: Json, terms: Terms) -> None:
         async def send() -> None:
             async with self._background_send_lock:
-                await self._send_one_way(label, fields, terms)
+                await self.send_one_way(message, terms)
 
         self.in_background(send())
 
@@ -134,7 +137,7 @@ class JsonRpc:
             call.settle(failure=self.failure or CLOSED_BY_US)
             return
         time_limit = call.time_limit(seconds)
-        self._under_way[call.number] = call
+        self._pending[call.number] = call
         try:
             async with time_limit:
                 await self.transport.send(call)
@@ -148,7 +151,7 @@ class JsonRpc:
                 raise
             call.settle(failure=timed_out(call.method, self.target.timeout))
         finally:
-            del self._under_way[call.number]
+            del self._pending[call.number]
             call.settle(failure=_ABANDONED)
             self._recorder.finish_failure(call)
             call.failure = call.failure and throttling.recognize(call.failure)
@@ -171,7 +174,7 @@ class JsonRpc:
             return  # in the modern era, closing the HTTP response cancels the request
         if call.failure and call.failure.kind in (FailureKind.TIMEOUT, FailureKind.STOPPED):
             notice = {"method": "notifications/cancelled", "params": {"requestId": call.number}}
-            self._send_in_background("notifications/cancelled", notice, terms)
+            self._send_in_background(notice, terms)
 
     # Receiving
 
@@ -180,7 +183,7 @@ class JsonRpc:
             self._stray(StrayKind.NOT_A_MESSAGE, raw)
             return False
         try:
-            message = strict_json.load(raw.decode().removeprefix("\ufeff"))
+            message = messages.decode(raw)
         except ValueError as error:
             return self._receive_unparsable(raw, error, answering)
 
@@ -192,14 +195,14 @@ class JsonRpc:
             if "jsonrpc" not in message and "result" not in message:
                 self._stray(StrayKind.NOT_A_MESSAGE, raw)
                 return False
-            call = self._under_way.get(messages.number_of(message.get("id")))
+            call = self._pending.get(messages.number_of(message.get("id")))
         if call is None or call.settled or not call.expects_reply:
             if not (isinstance(message, dict) and self._is_late(message.get("id"))):
                 self._stray(StrayKind.UNKNOWN_ID, raw)
             return False
 
         call.response = raw
-        if messages.is_result_for(message, call.number):
+        if messages.has_result(message) and messages.number_of(message.get("id")) == call.number:
             flaw = messages.flaw_in(message, raw)
             if flaw:
                 self._count(flaw, raw)
@@ -210,7 +213,7 @@ class JsonRpc:
         return True
 
     def _receive_unparsable(self, raw: bytes, error: ValueError, answering: Call | None) -> bool:
-        call = answering or self._under_way.get(messages.number_in_unparsable(raw))
+        call = answering or self._pending.get(messages.number_in_unparsable(raw))
         if call is None or call.settled:
             self._stray(StrayKind.NOT_A_MESSAGE, raw)
             return False
@@ -221,9 +224,9 @@ class JsonRpc:
     def _receive_from_server(self, message: Json, raw: bytes) -> None:
         method = message["method"]
         self._record_incoming(self._recorder.excerpt(utf8(method), 100), raw)
-        if method in _CHANGE_NOTICES:
+        if method in messages.CHANGE_NOTICES:
             self.changed.set()
-        if type(message.get("id")) not in (int, str) or self._server_requests >= _MOST_SERVER_REQUESTS:
+        if type(message.get("id")) not in (int, str) or self._server_requests >= _MAX_SERVER_REQUESTS:
             return
         self._server_requests += 1
         answer = {"id": message["id"]}
@@ -231,14 +234,14 @@ class JsonRpc:
             answer["result"] = {}
         else:
             answer["error"] = {"code": METHOD_NOT_FOUND, "message": "Method not found"}
-        self._send_in_background("(response)", answer, self.terms)
+        self._send_in_background(answer, self.terms)
 
     def _is_late(self, identifier: Json) -> bool:
         if identifier is None:
             # A refusal of something that we gave up on, or of its cancellation, may have a null id.
             return bool(self._abandoned)
         number = messages.number_of(identifier)
-        call = self._under_way.get(number)
+        call = self._pending.get(number)
         is_interrupted = call is not None and call.expects_reply and not call.response
         return is_interrupted or number in self._abandoned
 
@@ -289,7 +292,7 @@ class JsonRpc:
     def _wake_all(self) -> None:
         self.ended.set()
         self.changed.set()
-        for call in self._under_way.values():
+        for call in self._pending.values():
             call.interrupt(self.failure or CLOSED_BY_US)
 
     async def close(self) -> None:
@@ -317,10 +320,3 @@ class JsonRpc:
             await asyncio.gather(*self._background, return_exceptions=True)
         finally:
             await self.transport.close(session_headers)
-
-
-def _overridden(ours: dict[str, str], given: Mapping[str, str] | None) -> dict[str, str]:
-    """Apply the given headers to ours. An empty value removes a header, as in curl."""
-    if not given:
-        return ours
-    return {name: value for name, value in {**ours, **given}.items() if value}

@@ -1,4 +1,4 @@
-"""Encodes JSON-RPC messages, and finds what is wrong with a response."""
+"""Encodes and decodes JSON-RPC messages, and finds what is wrong with a response."""
 
 import codecs
 import json
@@ -11,6 +11,8 @@ from inspector.model.text import shorten
 from inspector.model.values import Json, member, show_value, string
 from inspector.sources.wire import throttling
 
+LIST_CHANGED = "notifications/resources/list_changed"
+CHANGE_NOTICES = (LIST_CHANGED, "notifications/resources/updated")
 STRAY = Failure(FailureKind.MALFORMED, "This is not a response to any request.")
 _ID = re.compile(rb'"id"\s*:\s*"?(\d{1,12})\b')
 _ENCODER = json.JSONEncoder(separators=(",", ":"))
@@ -18,6 +20,11 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 def encode(fields: Json) -> bytes:
     return _ENCODER.encode({"jsonrpc": "2.0", **fields}).encode()
+
+
+def decode(raw: bytes) -> Json:
+    """Parse a message, ignoring a byte order mark. Raises `ValueError`."""
+    return strict_json.load(raw.decode().removeprefix("\ufeff"))
 
 
 def number_of(identifier: Json) -> int:
@@ -30,6 +37,7 @@ def number_of(identifier: Json) -> int:
 
 
 def number_in_unparsable(raw: bytes) -> int:
+    """Return the request id near either end of a response that is not valid JSON, or 0."""
     ends = raw[:200] + raw[-200:]
     found = _ID.search(ends)
     if found and raw.startswith(b"{") and b'"jsonrpc"' in ends:
@@ -47,13 +55,8 @@ def error_in(message: Json) -> Failure | None:
     return None
 
 
-def is_result_for(message: Json, number: int) -> bool:
-    return (
-        member(message, "jsonrpc") == "2.0"
-        and "result" in message
-        and message.get("error") is None
-        and number_of(message.get("id")) == number
-    )
+def has_result(message: Json) -> bool:
+    return member(message, "jsonrpc") == "2.0" and "result" in message and message.get("error") is None
 
 
 def flaw_in(message: Json, raw: bytes) -> StrayKind | None:

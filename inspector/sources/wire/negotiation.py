@@ -17,7 +17,7 @@ from inspector.model.target import Era
 from inspector.model.values import Json, items, member, show_value, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.json_rpc import JsonRpc
-from inspector.sources.wire.pacing import Pacing, ask_with_retries
+from inspector.sources.wire.pacing import Pacing
 from inspector.sources.wire.session_headers import MODERN, Terms
 
 LEGACY_REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
@@ -138,12 +138,12 @@ class Negotiation:
         return call.reply
 
     async def _ask(self, method: str, params: Json, terms: Terms) -> Call:
-        call = await ask_with_retries(self._rpc, self._pacing, method, params, terms)
+        call = await self._pacing.ask(self._rpc, method, params, terms)
         for pause in _PAUSES_AFTER_SERVER_ERRORS:
             if not (call.failure and _is_server_error(call.failure)):
                 break
             await asyncio.sleep(pause)
-            call = await ask_with_retries(self._rpc, self._pacing, method, params, terms)
+            call = await self._pacing.ask(self._rpc, method, params, terms)
         return call
 
     def _modern(self, reply: Reply) -> Handshake | Failure:
@@ -162,7 +162,8 @@ class Negotiation:
         if revision not in LEGACY_REVISIONS:
             return _other_revision(member(reply.result, "protocolVersion"))
         terms = Terms(revision, self._rpc.newest_session_id)
-        await self._pacing.send(self._rpc, lambda: self._rpc.notify("notifications/initialized", terms))
+        initialized = {"method": "notifications/initialized"}
+        await self._pacing.send(self._rpc, lambda: self._rpc.send_one_way(initialized, terms))
         if self._rpc.failure and self._rpc.failure.kind is FailureKind.THROTTLED:
             return self._rpc.failure
         self._rpc.terms = terms

@@ -41,6 +41,14 @@ class Pacing:
         self._resume_at = 0.0  # as the server asked
         self._blocked_since: float | None = None
 
+    async def ask(self, rpc: JsonRpc, method: str, params: Mapping[str, Json], terms: Terms) -> Call:
+        """Send a request. Retry while the server throttles, and once more if the HTTP connection breaks."""
+        call = await self.send(rpc, lambda: rpc.ask(method, params, terms))
+        if call.http and call.failure and call.failure.kind is FailureKind.CLOSED and not rpc.ended.is_set():
+            # A kept-alive connection can be closed just as we use it, so one break means nothing.
+            call = await self.send(rpc, lambda: rpc.ask(method, params, terms))
+        return call
+
     async def send(self, rpc: JsonRpc, send_once: Callable[[], Awaitable[Call]]) -> Call:
         """Send a message until it is not throttled. If the throttling never stops, end the connection."""
         refusals = 0
@@ -109,14 +117,3 @@ class Pacing:
         self._interval *= _SPEED_UP
         if self._interval < _SHORTEST_INTERVAL:
             self._interval = 0.0
-
-
-async def ask_with_retries(
-    rpc: JsonRpc, pacing: Pacing, method: str, params: Mapping[str, Json], terms: Terms
-) -> Call:
-    """Send a request. Retry while the server throttles, and once more if the HTTP connection breaks."""
-    call = await pacing.send(rpc, lambda: rpc.ask(method, params, terms))
-    if call.http and call.failure and call.failure.kind is FailureKind.CLOSED and not rpc.ended.is_set():
-        # A kept-alive connection can be closed just as we use it, so one break means nothing.
-        call = await pacing.send(rpc, lambda: rpc.ask(method, params, terms))
-    return call

@@ -6,19 +6,12 @@ import time
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
 
-from inspector.model.evidence.replies import (
-    INVALID_PARAMS,
-    LEGACY_RESOURCE_NOT_FOUND,
-    METHOD_NOT_FOUND,
-    Failure,
-    FailureKind,
-)
+from inspector.model.evidence.replies import NOT_FOUND_CODES, Failure, FailureKind
 from inspector.model.values import member
 
 _TOO_MANY_REQUESTS = 429  # an HTTP status, which some gateways also use as an error code
 _UNAVAILABLE = 503
 _RATE_LIMITED = -32023  # proposed in SEP-3304
-_NOT_FOUND_CODES = (METHOD_NOT_FOUND, INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND)
 _DELAY_FIELDS = {"retryAfterMs": 0.001, "retryAfterSeconds": 1, "retryAfter": 1, "retry_after": 1}
 # Whole phrases only: an ordinary error may name a skill such as `rate-limits` or `throttling`.
 _PHRASE = re.compile(
@@ -45,7 +38,7 @@ def _is_throttling(failure: Failure) -> bool:
         return True
     if failure.http_status == _UNAVAILABLE and "retry-after" in failure.headers:
         return True
-    if failure.code in _NOT_FOUND_CODES or failure.http_status == 404:
+    if failure.code in NOT_FOUND_CODES or failure.http_status == 404:
         return False
     if failure.kind is FailureKind.ERROR:
         return bool(_delay_in_data(failure) or _PHRASE.search(failure.message))

@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from inspector.sources.wire.http.oauth.sign_in import SignIn
 
 
-_MOST_REDIRECTS = 20
+_MAX_REDIRECTS = 20
 _HEADER_BYTES = 100 * limits.KIB
-_MOST_HEADERS = 1000
+_MAX_HEADERS = 1000
 _LINGER_SECONDS = 1.0
 _NEVER_ESCAPED = "%/?:@!$&'()*+,;=[]|^"
 
@@ -48,7 +48,7 @@ class HttpClient:
         self._headers.update(target.headers)
         self._mask = HeaderMask(recorder.secrets, target.headers)
         self._session: aiohttp.ClientSession | None = None
-        self._proxies: dict[str, URL | None] = {}  # by scheme: a redirect may lead from http to https
+        self._proxy_for = functools.cache(lambda origin: network.proxy_for(target, str(origin)))
         self._ssl_context = functools.cache(lambda: network.ssl_context_for(target))
         self._needs_sign_in = False
         self._sign_in: SignIn | None = None
@@ -77,18 +77,12 @@ class HttpClient:
             timeout=timeout,
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
-            max_headers=_MOST_HEADERS,
+            max_headers=_MAX_HEADERS,
         )
 
     async def close(self) -> None:
         if self._session:
             await self._session.close()
-
-    def _proxy_for(self, url: URL) -> URL | None:
-        if url.scheme not in self._proxies:
-            proxy = network.proxy_for(self.target, str(url.origin()))
-            self._proxies[url.scheme] = URL(proxy) if proxy else None
-        return self._proxies[url.scheme]
 
     async def send(
         self, verb: str, url: URL, headers: Mapping[str, str], call: Call
@@ -144,7 +138,7 @@ class HttpClient:
         self, verb: str, url: URL, headers: Mapping[str, str], call: Call
     ) -> aiohttp.ClientResponse:
         response = await self._send_once(verb, url, headers, call)
-        for _ in range(_MOST_REDIRECTS):
+        for _ in range(_MAX_REDIRECTS):
             # After the other redirects, a POST would become a GET and lose its message.
             if not (response.status in (307, 308) or (verb == "GET" and response.status in (301, 302, 303))):
                 break
@@ -161,7 +155,7 @@ class HttpClient:
         assert self._session
         if self._session.closed:
             raise ConnectionFailed(CLOSED_BY_US)
-        proxy = self._proxy_for(url)
+        proxy = self._proxy_for(url.origin())  # a redirect may lead from http to https
         trust: ssl.SSLContext | bool = True
         if url.scheme == "https" or (proxy and proxy.scheme == "https"):
             trust = self._ssl_context()

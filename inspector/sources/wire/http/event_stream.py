@@ -2,7 +2,7 @@
 
 import asyncio
 import codecs
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 
 import aiohttp
 import httpx2
@@ -32,14 +32,20 @@ class EventReader:
         body = httpx2.Response(200, headers=_HEADERS, content=self._chunks(response), request=_ANY_REQUEST)
         try:
             async for event in httpx2.EventSource(body, max_event_size=limits.MESSAGE_BYTES):
-                self._take(event)
+                self._handle(event)
         except BaseException as error:
             response.close()
             if isinstance(error, httpx2.SSEError):
                 raise ConnectionFailed(TOO_LARGE) from error
             raise
 
-    def _take(self, event: httpx2.ServerSentEvent) -> None:
+    def resuming(self, headers: Mapping[str, str]) -> Mapping[str, str]:
+        """Return the headers for a request that continues after the last event."""
+        if self.last_id:
+            return {**headers, "last-event-id": self.last_id}
+        return headers
+
+    def _handle(self, event: httpx2.ServerSentEvent) -> None:
         identifier = event.id.encode(_AS_BYTES).decode(errors="replace")
         if identifier and identifier.isprintable():
             self.last_id = identifier

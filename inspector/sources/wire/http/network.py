@@ -45,33 +45,30 @@ def _add_certificates(trust: ssl.SSLContext, file: Path, description: str) -> No
         ) from error
 
 
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
+def _is_loopback(host: str) -> bool:
     with contextlib.suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host == "localhost"
 
 
-def proxy_for(target: ServerTarget, origin: str) -> str | None:
+def proxy_for(target: ServerTarget, origin: str) -> URL | None:
     """Return the URL of the proxy for an origin. Raises `ConnectionFailed` if it cannot be used."""
-    proxy = target.proxy or _proxy_from_environment(origin)
-    if proxy is None:
+    address = target.proxy or _proxy_from_environment(origin)
+    if address is None:
         return None
-    try:
-        scheme = URL(proxy).scheme
-        problem = f"its scheme is {scheme!r}, not http or https"
-    except ValueError:
-        scheme = None
-        problem = "its URL is malformed"
-    if scheme not in ("http", "https"):
-        raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, f"The proxy cannot be used: {problem}."))
-    return proxy
+    problem = "its URL is malformed"
+    with contextlib.suppress(ValueError):
+        proxy = URL(address)
+        if proxy.scheme in ("http", "https"):
+            return proxy
+        problem = f"its scheme is {proxy.scheme!r}, not http or https"
+    raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, f"The proxy cannot be used: {problem}."))
 
 
 def _proxy_from_environment(origin: str) -> str | None:
-    if is_loopback(origin):
-        return None  # a proxy from the environment cannot reach this machine's own servers
     parts = urlsplit(origin)
+    if _is_loopback(parts.hostname or ""):
+        return None  # a proxy from the environment cannot reach this machine's own servers
     proxies = getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or proxy_bypass(parts.netloc) or proxy_bypass(parts.hostname or ""):

@@ -24,10 +24,9 @@ class TargetTransport(httpx2.AsyncBaseTransport):
 
     def _transport_for(self, origin: str) -> httpx2.AsyncHTTPTransport:
         address = network.proxy_for(self._target, origin)
-        is_secure_proxy = address is not None and address.lower().startswith("https:")
         proxy = None
         if address:
-            proxy = httpx2.Proxy(address, ssl_context=self._trust if is_secure_proxy else None)
+            proxy = httpx2.Proxy(str(address), ssl_context=self._trust if address.scheme == "https" else None)
         if origin.startswith("https:"):
             return httpx2.AsyncHTTPTransport(verify=self._trust, proxy=proxy)
         return httpx2.AsyncHTTPTransport(trust_env=False, proxy=proxy)

@@ -40,13 +40,13 @@ class HttpTransport(ByteTransport):
         call.issued_session_id = response.headers.get("mcp-session-id")
         if not call.expects_reply:
             web.release(response)
-        elif response.status in (200, 201) and has_type(response, "application/json"):
+        elif response.status in (200, 201) and _has_type(response, "application/json"):
             body = await web.read(response)
             self._receiver.receive(body, call)
             if not call.settled:
                 call.response = body
                 raise ConnectionFailed(_NOT_A_RESPONSE)
-        elif has_type(response, EVENT_STREAM):
+        elif _has_type(response, EVENT_STREAM):
             await self._await_answer(response, call)
         else:
             raise await web.refusal(response, call)
@@ -59,12 +59,12 @@ class HttpTransport(ByteTransport):
             headers.setdefault("mcp-session-id", call.issued_session_id)
         failed_resumptions = 0
         while not call.settled:
-            may_resume = call.may_resume and reader.last_id and failed_resumptions < _FAILED_RESUMPTIONS
+            may_resume = not call.is_modern and reader.last_id and failed_resumptions < _FAILED_RESUMPTIONS
             if not may_resume or failure.kind is not FailureKind.CLOSED:
                 raise ConnectionFailed(failure)
             await asyncio.sleep(max(reader.retry_seconds, _SHORTEST_PAUSE))
             try:
-                response = await open_stream(self._web, _resuming(reader, headers))
+                response = await open_stream(self._web, reader.resuming(headers))
             except ConnectionFailed as error:
                 if error.failure.kind is FailureKind.THROTTLED:
                     raise  # the request is sent again, after a pause
@@ -78,7 +78,7 @@ class HttpTransport(ByteTransport):
         pause = 0.0
         while True:
             try:
-                response = await open_stream(self._web, _resuming(reader, headers))
+                response = await open_stream(self._web, reader.resuming(headers))
             except ConnectionFailed as error:
                 if error.failure.answered or error.failure.kind is FailureKind.UNAUTHORIZED:
                     return was_open
@@ -98,10 +98,7 @@ class HttpTransport(ByteTransport):
             if name == "message":
                 self._receiver.receive(data, call)
 
-        def has_enough() -> bool:
-            return call is not None and call.settled
-
-        return EventReader(on_event, has_enough)
+        return EventReader(on_event, has_enough=lambda: call is not None and call.settled)
 
     async def _read(self, reader: "EventReader", response: aiohttp.ClientResponse) -> Failure:
         """Read a stream. Return the failure to report if the response was not in it."""
@@ -128,14 +125,8 @@ class HttpTransport(ByteTransport):
         self._web.recorder.record(call)
 
 
-def has_type(response: aiohttp.ClientResponse, media_type: str) -> bool:
+def _has_type(response: aiohttp.ClientResponse, media_type: str) -> bool:
     return response.headers.get("content-type", "").lower().startswith(media_type)
-
-
-def _resuming(reader: "EventReader", headers: Mapping[str, str]) -> Mapping[str, str]:
-    if reader.last_id:
-        return {**headers, "last-event-id": reader.last_id}
-    return headers
 
 
 async def open_stream(
@@ -146,7 +137,7 @@ async def open_stream(
     try:
         headers = {"accept": EVENT_STREAM, "cache-control": "no-store", **headers}
         response = await web.send("GET", web.url, headers, call)
-        if not has_type(response, EVENT_STREAM):
+        if not _has_type(response, EVENT_STREAM):
             raise await web.refusal(response, call)
     except ConnectionFailed as error:
         if error.failure.http_status == 405:  # which is how a server says that it offers none

@@ -27,7 +27,7 @@ class Child:
             raise
 
     async def end(self, exited: asyncio.Event, cleaned_up: asyncio.Event) -> None:
-        """Ask the process to exit, then kill it and any descendants that remain."""
+        """Ask the process to exit and wait briefly for `cleaned_up`. Then kill it and its descendants."""
         try:
             if self._tree.terminate():
                 await wait_for(cleaned_up, _GRACE_SECONDS)

@@ -43,8 +43,8 @@ async def login_path_adds_folders(target: ServerTarget) -> bool:
 async def _add_login_path(environment: dict[str, str]) -> bool:
     """Add the login shell's PATH to `environment`. Return whether that added any folder."""
     own = environment.get("PATH", "").split(os.pathsep)
-    of_login = await asyncio.to_thread(native.login_path, caller_environment())
-    if set(of_login) <= {"", *own}:
+    login = await asyncio.to_thread(native.login_path, caller_environment())
+    if set(login) <= {"", *own}:
         return False
-    environment["PATH"] = os.pathsep.join(folder for folder in (*of_login, *own) if folder)
+    environment["PATH"] = os.pathsep.join(folder for folder in (*login, *own) if folder)
     return True

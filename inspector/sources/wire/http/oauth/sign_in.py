@@ -62,7 +62,7 @@ class SignIn:
         self._recorder = recorder
         self._auth: oauth.UserAuth | None = None
         self._preparing = asyncio.Lock()
-        self._metadata_asked: dict[str, Attempt] = {}  # by URL
+        self._metadata_requests: dict[str, Attempt] = {}  # by URL
         self._has_discovered = False
         self._discovery_error: Exception | None = None
 
@@ -110,15 +110,15 @@ class SignIn:
     async def _failure_with_discovery(
         self, error: oauth.OAuthError | keyring_store.KeyringUnusable
     ) -> Failure:
-        of_discovery: Exception | None = error
+        discovery_error: Exception | None = error
         if isinstance(error, oauth.AuthorizationRequiredError):
-            of_discovery = await self._discover()
-        for cause in causes(of_discovery):
+            discovery_error = await self._discover()
+        for cause in causes(discovery_error):
             if isinstance(cause, ConnectionFailed):  # a proxy or CA setting; the SDK wraps our exception
                 return cause.failure
-        attempts = list(self._metadata_asked.values())
-        if isinstance(of_discovery, oauth.OAuthError) and of_discovery.reason in _MISMATCHES:
-            mismatch = Failure(FailureKind.MALFORMED, str(of_discovery), data=of_discovery.reason)
+        attempts = list(self._metadata_requests.values())
+        if isinstance(discovery_error, oauth.OAuthError) and discovery_error.reason in _MISMATCHES:
+            mismatch = Failure(FailureKind.MALFORMED, str(discovery_error), data=discovery_error.reason)
             attempts.append(Attempt(Step.OAUTH_DISCOVERY, mismatch))
         failure = replace(_failure_of(error), attempts=tuple(attempts))
         has_no_metadata = bool(attempts) and all(attempt.failure for attempt in attempts)
@@ -153,7 +153,7 @@ class SignIn:
             failure = Failure(FailureKind.HTTP, f"HTTP {status}", http_status=status)
         elif "html" in response.headers.get("content-type", ""):
             failure = Failure(FailureKind.MALFORMED, "an HTML page", http_status=status)
-        self._metadata_asked[url] = Attempt(Step.OAUTH_METADATA, failure, url)
+        self._metadata_requests[url] = Attempt(Step.OAUTH_METADATA, failure, url)
 
     def _credentials_in(self, outline: httpx2.Request) -> dict[str, str]:
         credential = outline.headers.get("authorization")
@@ -172,30 +172,30 @@ class SignIn:
         )
 
     async def _prepare(self) -> oauth.UserAuth:
-        given = self._target.oauth
+        options = self._target.oauth
         store: oauth.OAuthStore = oauth.InMemoryOAuthStore()
-        if not given.client_credentials:
+        if not options.client_credentials:
             store = await asyncio.to_thread(_store, self._target, self._recorder.monitor.tell)
 
         client = None
-        if given.client_id:
-            issuer = given.issuer
+        if options.client_id:
+            issuer = options.issuer
             if issuer is None:
                 issuer = (await self._user_auth(store).discover()).authorization_server.issuer
-                if given.client_secret:
+                if options.client_secret:
                     # Otherwise any server could collect the secret by naming an issuer of its own.
                     raise oauth.OAuthError(
                         f"A client secret is sent only to an issuer that you set. The server names {issuer};"
                         " if that is where the client is registered, give it as the issuer (--issuer)"
                     )
             client = oauth.RegisteredClient(
-                issuer=issuer, client_id=given.client_id, client_secret=given.client_secret
+                issuer=issuer, client_id=options.client_id, client_secret=options.client_secret
             )
         scopes = None
-        if given.scope or given.client_credentials:
-            scopes = (given.scope or "").split()
+        if options.scope or options.client_credentials:
+            scopes = (options.scope or "").split()
         grant = None
-        if given.client_credentials:
+        if options.client_credentials:
             grant = oauth.client_credentials
         return self._user_auth(store, client=client, scopes=scopes, grant=grant)
 
@@ -207,7 +207,7 @@ class SignIn:
         scopes: list[str] | None = None,
         grant: oauth.Grant | None = None,
     ) -> oauth.UserAuth:
-        given = self._target.oauth
+        options = self._target.oauth
         url = self._target.url or ""
         handler = None
         if self._recorder.monitor.open_browser:
@@ -217,15 +217,15 @@ class SignIn:
                 client=client,
                 scopes=scopes,
                 grant=grant,
-                resource=given.resource,
-                redirect_uri=given.redirect_uri,
-                allow_fixed_redirect_uri=bool(given.redirect_uri),
+                resource=options.resource,
+                redirect_uri=options.redirect_uri,
+                allow_fixed_redirect_uri=bool(options.redirect_uri),
             )
             app = oauth.OAuthApp(
                 "Skills Inspector",
                 store=store,
                 authorization_handler=handler,
-                client_metadata_url=given.client_metadata_url,
+                client_metadata_url=options.client_metadata_url,
                 server_settings={url: settings},
                 http_client_factory=self._make_client,
             )
@@ -234,17 +234,17 @@ class SignIn:
         return app.auth(url, user_id="local")
 
     async def _authorize_in_browser(self, auth: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
-        given = self._target.oauth
+        options = self._target.oauth
         open_browser = self._recorder.monitor.open_browser
         assert open_browser
 
         async def open_url(url: str) -> None:
             open_browser(url)
 
-        if given.client_metadata_url:
+        if options.client_metadata_url:
             await self._warn_if_document_is_ignored(auth)
-        if given.redirect_uri:
-            await redirect.authorize(auth, challenge, given.redirect_uri, open_browser)
+        if options.redirect_uri:
+            await redirect.authorize(auth, challenge, options.redirect_uri, open_browser)
         else:
             await oauth.authorize_in_browser(auth, challenge, open_url=open_url)
 
@@ -267,11 +267,11 @@ class SignIn:
         return had_tokens
 
 
-def _why_document_is_ignored(server: oauth.AuthorizationServerMetadata, given: OAuth) -> str | None:
+def _why_document_is_ignored(server: oauth.AuthorizationServerMetadata, options: OAuth) -> str | None:
     """Return why the SDK will silently ignore the client metadata document, and register a client."""
     if not server.client_id_metadata_document_supported:
         return "the authorization server does not declare `client_id_metadata_document_supported`"
-    if not server.authorization_response_iss_parameter_supported and not given.redirect_uri:
+    if not server.authorization_response_iss_parameter_supported and not options.redirect_uri:
         return (
             "the authorization server does not declare that it sends `iss` (RFC 9207)."
             " If you trust this server, give a redirect URI that the document lists (--redirect-uri)"

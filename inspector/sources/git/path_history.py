@@ -11,7 +11,7 @@ from inspector.sources.git.graph import CommitNode, Graph
 from inspector.sources.git.repository import Repository
 
 _REGULAR_FILE = "100"  # how its mode starts, unlike that of a link or a submodule
-_MOST_FOLDERS = 64  # on one command line
+_MAX_FOLDERS = 64  # on one command line
 _NOW = -1  # an age below that of any commit
 
 
@@ -22,7 +22,7 @@ class Span:
     start: int
     end: int
     blob: str
-    born: int  # the age of the commit that put a file at this path
+    added_age: int  # the age of the commit that put a file at this path
 
 
 @dataclass(slots=True)
@@ -30,7 +30,7 @@ class _Change:
     node: CommitNode
     blob: str | None  # `None` if no file is there afterwards
     is_new: bool = False
-    born: int = 0
+    added_age: int = 0
 
 
 class PathHistory:
@@ -54,7 +54,7 @@ class PathHistory:
         spans = []
         for name, renamed_at in self._names(paths).items():
             # A file that took the name afterwards is another one.
-            spans += [span for span in _spans(self._changes.get(name, [])) if span.born > renamed_at]
+            spans += [span for span in _spans(self._changes.get(name, [])) if span.added_age > renamed_at]
         return spans
 
     def follow_renames(self, paths: Collection[str]) -> None:
@@ -87,8 +87,8 @@ class PathHistory:
 
     def _rename_options(self) -> tuple[str, ...]:
         # To find a file that was edited as it moved, git needs blobs, which a partial clone may lack.
-        likeness = "-M100%" if self._repository.is_partial else "-M"
-        return "-z", "--raw", "--diff-filter=R", "--ignore-submodules", likeness
+        similarity = "-M100%" if self._repository.is_partial else "-M"
+        return "-z", "--raw", "--diff-filter=R", "--ignore-submodules", similarity
 
     def _note_renames(self, output: list[str]) -> None:
         age = _NOW
@@ -104,7 +104,7 @@ class PathHistory:
     def _read_outside(self, names: Iterable[str]) -> None:
         outside = [name for name in names if not any(_contains(folder, name) for folder in self._folders)]
         folders = {posixpath.dirname(name) or name for name in outside}
-        if len(folders) > _MOST_FOLDERS:
+        if len(folders) > _MAX_FOLDERS:
             folders = {posixpath.commonpath(list(folders))}
         if folders:
             self._read(sorted(folders))
@@ -135,7 +135,7 @@ class PathHistory:
         if not nodes:
             return []
         pairs = (f"{node.id} {node.parents[0].id}\n" for node in nodes)
-        return self._git.fields("diff-tree", "--stdin", "-r", "--no-abbrev", *options, given=pairs)
+        return self._git.fields("diff-tree", "--stdin", "-r", "--no-abbrev", *options, stdin=pairs)
 
 
 def staged_blobs(repository: Repository, folder: str) -> dict[str, list[str]]:
@@ -161,25 +161,25 @@ def _if_regular(mode: str, blob: str) -> str | None:
 
 def _spans(changes: list[_Change]) -> Iterator[Span]:
     """Yield a path's spans. A change applies to its commit's descendants, until another replaces it."""
-    in_force: list[_Change] = []
+    active: list[_Change] = []
     start = 0
     for change in sorted(changes, key=attrgetter("node.number")):
-        while in_force and in_force[-1].node.end <= change.node.number:
-            ended = in_force.pop()
+        while active and active[-1].node.end <= change.node.number:
+            ended = active.pop()
             yield from _span(start, ended.node.end, ended)
             start = ended.node.end
-        change.born = change.node.age
-        if in_force:
-            yield from _span(start, change.node.number, in_force[-1])
-            if in_force[-1].blob:
-                change.born = in_force[-1].born
+        change.added_age = change.node.age
+        if active:
+            yield from _span(start, change.node.number, active[-1])
+            if active[-1].blob:
+                change.added_age = active[-1].added_age
         start = change.node.number
-        in_force.append(change)
-    for ended in reversed(in_force):
+        active.append(change)
+    for ended in reversed(active):
         yield from _span(start, ended.node.end, ended)
         start = ended.node.end
 
 
 def _span(start: int, end: int, change: _Change) -> Iterator[Span]:
     if change.blob and start < end:
-        yield Span(start, end, change.blob, change.born)
+        yield Span(start, end, change.blob, change.added_age)
