@@ -1,11 +1,12 @@
 """The inputs of checks: a `Catalog` for the whole server, and a `SkillContext` for one skill."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
 from inspector.checks.cache import JudgeCache
+from inspector.checks.schema import ENTRY, SchemaFault
 from inspector.checks.shared_evidence import SharedEvidence
 from inspector.content import frontmatter
 from inspector.content.frontmatter import host_parsers
@@ -112,6 +113,8 @@ class SkillContext:
         self.is_cacheable = True
         self._catalog = catalog
         self.skill_file = skill.skill_file_uri
+        # The inspector itself builds the entries of a folder or a draft.
+        self.is_entry_from_server = self.shared.kind is not Kind.FOLDER and skill.found is not Found.DRAFT
         # For each file's URI, its display path.
         self.paths = {uri: skill.entry.path_of(uri) for uri in skill.file_uris()}
 
@@ -124,10 +127,10 @@ class SkillContext:
     def capture(self) -> Capture:
         return self.catalog.capture
 
-    @property
-    def is_entry_from_server(self) -> bool:
-        """False for a folder or a draft, whose entries the inspector builds itself."""
-        return self.shared.kind is not Kind.FOLDER and self.skill.found is not Found.DRAFT
+    @cached_property
+    def entry_faults(self) -> Sequence[SchemaFault]:
+        """Where the entry breaks the official schema. Rules and hosts share it, since validating is slow."""
+        return ENTRY.faults(self.entry.raw)
 
     @cached_property
     def fresh(self) -> Entry | None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from inspector.checks.context import SkillContext
-from inspector.checks.schema import ENTRY, ROW, STRING, Array, Object, Value, needed_input
+from inspector.checks.schema import STRING, Object, Value, needed_input
 from inspector.model.evidence.capture import Kind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read
@@ -20,7 +20,7 @@ from inspector.model.values import Json, string
 WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com[1-9]|lpt[1-9])(?:\.|\Z)", re.IGNORECASE)
 _NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 _SEGMENT = rf"(?!(?i:{WINDOWS_DEVICE.pattern}|con/|prn/|aux/|nul/|com./|lpt./))\w[\w.-]{{0,80}}+(?<!\.)"
-_ORDINARY_URI = re.compile(rf"skill://{_SEGMENT}(?:/{_SEGMENT}){{1,10}}", re.ASCII)
+ORDINARY_URI = re.compile(rf"skill://{_SEGMENT}(?:/{_SEGMENT}){{1,10}}", re.ASCII)
 _LENGTH_NOTE = re.compile(r"\(([0-9,]+) characters\)")
 
 
@@ -37,12 +37,9 @@ NAME = Value(
 STRICT_COUNT = Value(
     "an integer from 0 up, with no decimal point", lambda value: type(value) is int and value >= 0
 )
-_ORDINARY_ENTRY = ENTRY.requiring(
-    frontmatter=Object(
-        {"name": NAME, "description": _short_text(1024)},
-        {"compatibility": _short_text(500), "metadata": Object(others=STRING)},
-    ),
-    resources=Array(ROW.requiring(size=STRICT_COUNT)),
+_ORDINARY_FIELDS = Object(
+    {"name": NAME, "description": _short_text(1024)},
+    {"compatibility": _short_text(500), "metadata": Object(others=STRING)},
 )
 
 
@@ -62,7 +59,8 @@ def base64_length(size: int) -> int:
 
 
 def is_ordinary_entry(entry: Entry) -> bool:
-    if _ORDINARY_ENTRY.faults(entry.raw):
+    """Return whether every host accepts an entry. It must already match the official schema."""
+    if _ORDINARY_FIELDS.faults(entry.frontmatter):
         return False
     uri = entry.raw["uri"]
     root = uri.removesuffix("SKILL.md")
@@ -70,7 +68,8 @@ def is_ordinary_entry(entry: Entry) -> bool:
     return (
         uri in listed
         and uri.endswith(f"/{entry.name}/SKILL.md")
-        and all(each.startswith(root) and _ORDINARY_URI.fullmatch(each) for each in listed)
+        and all(each.startswith(root) and ORDINARY_URI.fullmatch(each) for each in listed)
+        and {type(row.raw["size"]) for row in entry.rows} == {int}
         and len({each.lower() for each in listed}) == len(entry.rows)
         and listed.isdisjoint(entry.folders())
     )
@@ -81,11 +80,9 @@ def is_ordinary_result(result: Json, *, is_modern: bool) -> bool:
         return False
     if not is_modern:
         return result.keys().isdisjoint(("resultType", "ttlMs", "cacheScope"))
-    has_hints = STRICT_COUNT.accepts(result.get("ttlMs")) and result.get("cacheScope") in (
-        "public",
-        "private",
-    )
-    return bool(has_hints) and result.get("resultType") == "complete"
+    if result.get("resultType") != "complete" or result.get("cacheScope") not in ("public", "private"):
+        return False
+    return bool(STRICT_COUNT.accepts(result.get("ttlMs")))
 
 
 class Evidence:
@@ -98,7 +95,7 @@ class Evidence:
         self.handshake = context.shared.handshake
         self.is_from_server = context.shared.kind is Kind.SERVER and context.is_entry_from_server
         self.is_modern = self.handshake is not None and self.handshake.era is Era.MODERN
-        self.has_ordinary_entry = is_ordinary_entry(self.entry)
+        self.has_ordinary_entry = not context.entry_faults and is_ordinary_entry(self.entry)
         # No host requests a file that is not in the manifest.
         self.files = [file for file in files if file.status is not FileStatus.UNLISTED]
         self.unusual_files = [file for file in self.files if not self._is_ordinary_file(file)]

@@ -18,7 +18,7 @@ from inspector.checks.hosts.refusals import (
     outside_skill,
     show_uri,
 )
-from inspector.checks.schema import HANDSHAKE_METHOD, needed_input
+from inspector.checks.schema import ENTRY, HANDSHAKE_METHOD, needed_input
 from inspector.content.frontmatter import ProblemKind
 from inspector.model import uris
 from inspector.model.evidence.capture import MODERN_REVISION, RESPONSE_FLAWS, Capture, Found, Handshake, Skill
@@ -116,7 +116,9 @@ class Host(Profile):
     # An entry
 
     def entry_loss(self, skill: Skill) -> Loss | None:
-        refusal = None if is_ordinary_entry(skill.entry) else self.check_entry(skill.entry)
+        if not ENTRY.faults(skill.entry.raw) and is_ordinary_entry(skill.entry):
+            return None
+        refusal = self.check_entry(skill.entry)
         if refusal is None:
             return None
         extent = self.invalid_entry_loses if skill.found is Found.LISTED else Extent.SKILL

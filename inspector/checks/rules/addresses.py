@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import quote, unquote
 
-from pydantic_core import Url
-
 from inspector.checks.context import SkillContext
+from inspector.checks.hosts.evidence import ORDINARY_URI
+from inspector.checks.hosts.refusals import normalized_url
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.model import uris
 from inspector.model.evidence.skipped_files import folders_above
@@ -77,9 +77,6 @@ _NOT_ON_WINDOWS = {
     re.compile(r"[. ](/|\Z)"): "Windows drops a trailing dot or space",
     _DEVICE: "Windows reserves that name for a device",
 }
-# Fast path: nearly every URI matches this, and can then only have a collision.
-_PLAIN_NAME = r"(?!(?i:con|prn|aux|nul|com\d|lpt\d)\b)[A-Za-z0-9_-][A-Za-z0-9._-]{0,99}+(?<!\.)"
-_PLAIN_URI = re.compile(rf"skill:/(?:/{_PLAIN_NAME}){{2,10}}")
 _MOST_NAME_BYTES = 255
 _MOST_PATH_CHARACTERS = 1_024
 _FAST_AGENT_SIDECAR = ".skill-source.json"
@@ -122,9 +119,8 @@ def _root_problem(root: str) -> str | None:
     uri = f"{root}/{uris.SKILL_FILE}"
     if _NOT_ENCODED.search(uri):
         return None
-    try:
-        normal = str(Url(uri))
-    except ValueError:
+    normal = normalized_url(uri)
+    if normal is None:
         return "The TypeScript SDK and fast-agent cannot parse it as a URL"
     if normal != uri:
         return f"fast-agent rewrites the URI and requests {shorten(normal, 200)}"
@@ -158,7 +154,8 @@ def check_file_uris(context: SkillContext) -> Iterator[Finding]:
     root = entry.root
     # `file-outside-skill` reports the others.
     paths = {uri: path for uri, path in context.paths.items() if path != uri}
-    if _PLAIN_URI.fullmatch(entry.uri) and all(map(_PLAIN_URI.fullmatch, paths)):
+    # Fast path: nearly all URIs are ordinary, and those can only collide.
+    if all(map(ORDINARY_URI.fullmatch, (entry.uri, *paths))):
         yield from _collisions(context, paths)
         return
     if context.is_entry_from_server:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from inspector.checks import schema
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.checks.schema import SchemaFault
@@ -122,7 +121,7 @@ def check_entry_schema(context: SkillContext) -> Iterator[Finding]:
         return
     raw = context.entry.raw
     in_rows: dict[Rule, list[SchemaFault]] = defaultdict(list)
-    for fault in schema.ENTRY.faults(raw):
+    for fault in context.entry_faults:
         if len(fault.path) <= 1:
             yield ENTRY_MALFORMED.finding(
                 f"In the entry, {fault}.",
@@ -165,9 +164,9 @@ def check_manifest(context: SkillContext) -> Iterator[Finding]:
     entry = context.entry
     if not context.is_entry_from_server:
         return
-    times = Counter(uris.canonical(row.uri) for row in entry.rows)
-    if len(times) < len(entry.rows):
-        last = {uris.canonical(row.uri): row.uri for row in entry.rows}
+    last = {uris.canonical(row.uri): row.uri for row in entry.rows}
+    if len(last) < len(entry.rows):
+        times = Counter(uris.canonical(row.uri) for row in entry.rows)
         repeated = [uri for canonical, uri in last.items() if times[canonical] > 1]
         yield FILE_LISTED_TWICE.finding_for_files("`resources` repeats this file.", context.skill, repeated)
     if entry.uri and entry.root:
