@@ -9,12 +9,11 @@ from dataclasses import replace
 
 from inspector.checks.causes.failures.explain import explain_failure
 from inspector.checks.connections.progress import HostProgress
-from inspector.checks.hosts import fixes
+from inspector.checks.hosts import HOSTS, fixes
 from inspector.checks.hosts.connecting import connection_losses
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.losses import listing_losses, losses_by_host
-from inspector.checks.hosts.refusals import check_extension_declared
-from inspector.checks.hosts.registry import HOSTS
+from inspector.checks.hosts.refusals import check_extension_declared, refusal_from
 from inspector.checks.rules.completeness import THROTTLED
 from inspector.model.error_line import find_error_line
 from inspector.model.evidence.capture import MODERN_REVISION, StrayKind
@@ -126,7 +125,7 @@ def _of_never_asking(progress: HostProgress) -> Iterator[Cause]:
     handshake = progress.capture.handshake
     if handshake is None:
         return
-    if refusal := check_extension_declared(handshake):
+    if refusal := refusal_from(check_extension_declared, handshake):
         proof = "A host asks for skills only if the server declares them."
         if not progress.connection.declares_extension:
             proof += " This one did not declare the extension either, and some servers then hide it."

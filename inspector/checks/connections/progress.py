@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
+from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.host import Host
-from inspector.checks.hosts.registry import HOSTS
 from inspector.model import uris
 from inspector.model.evidence.recording import HANDSHAKE_METHODS, HostConnection
 from inspector.model.results.result import FileResult, Result, SkillResult

@@ -3,7 +3,9 @@
 The judge calls this package itself, last, because it reports only what no other rule did.
 """
 
-from inspector.checks.hosts.findings import HOST_LOSES, HOST_REFUSES
-from inspector.checks.hosts.registry import HOSTS
+from inspector.checks.hosts.documented import CLAUDE_CODE, OPENAI
+from inspector.checks.hosts.fast_agent import FAST_AGENT
+from inspector.checks.hosts.python_sdk import PYTHON_SDK
+from inspector.checks.hosts.typescript_sdk import TYPESCRIPT_SDK
 
-__all__ = ["HOSTS", "HOST_LOSES", "HOST_REFUSES"]
+HOSTS = {host.name: host for host in (CLAUDE_CODE, FAST_AGENT, OPENAI, PYTHON_SDK, TYPESCRIPT_SDK)}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from inspector.checks.hosts import fixes
 from inspector.checks.hosts.host import Host
-from inspector.checks.hosts.refusals import HostRefusal
+from inspector.checks.hosts.refusals import HostRefusal, refusal_from
 from inspector.model.evidence.capture import MODERN_REVISION, Capture, ClientView, Found
 from inspector.model.evidence.client_views import is_rejected, offer_in, view_for_host
 from inspector.model.evidence.replies import MISSING_CAPABILITY, FailureKind
@@ -17,7 +17,7 @@ def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
     handshake = capture.handshake
     if handshake is None:
         return
-    refusal = host.check_connection(handshake)
+    refusal = refusal_from(host.check_connection, handshake)
     if host.era is Era.MODERN and handshake.era is Era.LEGACY and not handshake.era_was_chosen:
         refusal = HostRefusal(f"it asks for skills only on protocol {MODERN_REVISION}", fixes.ERA)
     client = view_for_host(capture, host.client_name, host.era, declares_extension=host.declares_extension)
@@ -33,7 +33,7 @@ def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
             yield host.loss(Extent.PERHAPS, HostRefusal(reason, refusal.fix))
             return
         if legacy and legacy.handshake:
-            if is_unusable and not host.check_connection(legacy.handshake):
+            if is_unusable and not refusal_from(host.check_connection, legacy.handshake):
                 refusal = None
             if modern:
                 client = legacy

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, unquote
 
 from inspector.checks import schema
 from inspector.checks.hosts import fixes
@@ -23,9 +23,11 @@ from inspector.checks.hosts.refusals import (
     check_manifest,
     check_no_repeats,
     misnamed,
-    normalized_url,
     outside_skill,
+    parse_url,
+    refusal_from,
     show_uri,
+    split_uri,
 )
 from inspector.checks.schema import OBJECT, STRING, Array, Object
 from inspector.content import frontmatter
@@ -62,172 +64,153 @@ def _results(era: Era) -> dict[str, Object]:
 
 
 class FastAgent(Host):
-    def check_declaration(self, handshake: Handshake) -> HostRefusal | None:
-        refusal = super().check_declaration(handshake)
-        if not refusal and member(handshake.capabilities, "resources") is None:
+    def check_declaration(self, handshake: Handshake) -> None:
+        super().check_declaration(handshake)
+        if member(handshake.capabilities, "resources") is None:
             reason = "it reads no files from a server without the `resources` capability"
-            return HostRefusal(reason, fixes.DECLARATION)
-        return refusal
+            raise HostRefusal(reason, fixes.DECLARATION)
 
     def listing_refusals(self, capture: Capture) -> Iterator[HostRefusal]:
         for page in filter(None, (*capture.tool_pages[:1], capture.first_prompts)):
-            if refusal := self.check_reply(page, capture.handshake, page.method):
+            if refusal := refusal_from(self.check_reply, page, capture.handshake, page.method):
                 yield HostRefusal(f"it drops the whole server, because {refusal.reason}", refusal.fix)
-        if refusal := self._check_undeclared_tools(capture):
+        if refusal := refusal_from(self._check_undeclared_tools, capture):
             reason = "it requests tools even if none are declared, and drops the whole server"
             yield HostRefusal(f"{reason}, because {refusal.reason}", fixes.UNKNOWN_METHOD)
         yield from super().listing_refusals(capture)
         entries = [raw for page in capture.pages for raw in items(page.result, "skills")]
         if len(entries) > _MOST_ENTRIES:
             yield HostRefusal(f"it rejects a listing of over {_MOST_ENTRIES:,} skills", fixes.CATALOG_SIZE)
-        if refusal := check_no_repeats(entries, "listing"):
+        if refusal := refusal_from(check_no_repeats, entries, "listing"):
             yield refusal
 
-    def _check_undeclared_tools(self, capture: Capture) -> HostRefusal | None:
+    def _check_undeclared_tools(self, capture: Capture) -> None:
         reply = capture.undeclared_tools
         if reply is None or reply.error_code == METHOD_NOT_FOUND:
-            return None
+            return
         # Without a session, its SDK treats a bare 404 as "method not found".
         is_bare_404 = reply.failure and reply.failure.http_status == 404 and reply.error_code is None
         if is_bare_404 and capture.handshake and not capture.handshake.has_session:
-            return None
-        return self.check_reply(reply, capture.handshake, "tools/list")
+            return
+        self.check_reply(reply, capture.handshake, "tools/list")
 
-    def check_entry(self, entry: Entry) -> HostRefusal | None:
+    def check_entry(self, entry: Entry) -> None:
         if len(entry.rows) > _MOST_ROWS:
-            return HostRefusal(f"it has over {_MOST_ROWS:,} files", LossFix(fixes.SKILL_SIZE.text))
-        return super().check_entry(entry)
+            raise HostRefusal(f"it has over {_MOST_ROWS:,} files", LossFix(fixes.SKILL_SIZE.text))
+        super().check_entry(entry)
 
-    def check_fields(self, fields: dict[str, Json]) -> HostRefusal | None:
+    def check_fields(self, fields: dict[str, Json]) -> None:
         name = fields["name"]
         if not _NAME.fullmatch(name):
-            return super().check_fields(fields)
+            super().check_fields(fields)
         if WINDOWS_DEVICE.match(name):
-            return HostRefusal(f"Windows reserves the name {show_value(name)}", fixes.SKILL_NAME)
+            raise HostRefusal(f"Windows reserves the name {show_value(name)}", fixes.SKILL_NAME)
         if not fields["description"].strip():
-            return HostRefusal("its description is blank", fixes.FIELD)
-        return None
+            raise HostRefusal("its description is blank", fixes.FIELD)
 
-    def check_uris(self, entry: Entry) -> HostRefusal | None:
+    def check_uris(self, entry: Entry) -> None:
         uri = entry.uri or ""
         own = _split(uri)
-        if isinstance(own, HostRefusal):
-            return own
         root = own.path.removesuffix("/SKILL.md")
         segments = [segment for segment in (own.netloc, *root.split("/")) if segment]
         if root == own.path or segments[-1:] != [entry.name]:
-            return misnamed(entry)
-        if refusal := check_manifest(entry, [row.uri for row in entry.rows], uri):
-            return refusal
+            raise misnamed(entry)
+        check_manifest(entry, [row.uri for row in entry.rows], uri)
         paths: dict[str, str] = {}
         for row in entry.rows:
             parts = _split(row.uri)
-            if isinstance(parts, HostRefusal):
-                return parts
             if parts[:2] != own[:2] or not parts.path.startswith(root + "/"):
-                return outside_skill(row.uri)
+                raise outside_skill(row.uri)
             path = unquote(parts.path.removeprefix(root + "/"))
             folded = uris.composed(path).casefold()
             if folded in paths:
                 reason = f"{show_uri(paths[folded])} and {show_uri(path)} are one file on Windows or macOS"
-                return HostRefusal(reason, fixes.FILE_NAME)
+                raise HostRefusal(reason, fixes.FILE_NAME)
             paths[folded] = path
-            if refusal := _check_path(path):
-                return refusal
-        return None
+            _check_path(path)
 
-    def check_skill(self, evidence: Evidence) -> HostRefusal | None:
-        refusal = super().check_skill(evidence)
-        if not refusal and not evidence.has_ordinary_get:
-            refusal = self._check_get(evidence)
-        if not refusal and not evidence.has_ordinary_entry:
-            refusal = _check_writable(evidence)
-        return refusal
+    def check_skill(self, evidence: Evidence) -> None:
+        super().check_skill(evidence)
+        if not evidence.has_ordinary_get:
+            self._check_get(evidence)
+        if not evidence.has_ordinary_entry:
+            _check_writable(evidence)
 
-    def _check_get(self, evidence: Evidence) -> HostRefusal | None:
+    def _check_get(self, evidence: Evidence) -> None:
         """Check the reply to `skills/get`, which it requests before it installs a skill."""
         reply = evidence.skill.fresh
         assert reply is not None
-        refusal = self.check_reply(reply, evidence.handshake, "skills/get")
-        if refusal or reply.failure:
-            return refusal
+        self.check_reply(reply, evidence.handshake, "skills/get")
+        if reply.failure:
+            return
         fresh = Entry.of(reply.result["skill"])
-        if refusal := self.check_entry(fresh):
-            return HostRefusal(f"it rejects the result of skills/get: {refusal.reason}", refusal.fix)
+        if refusal := refusal_from(self.check_entry, fresh):
+            raise HostRefusal(f"it rejects the result of skills/get: {refusal.reason}", refusal.fix)
         if _comparison_key(fresh) != _comparison_key(evidence.entry):
-            return HostRefusal("skills/get returns a different entry than the listing", fixes.MANIFEST)
-        return None
+            raise HostRefusal("skills/get returns a different entry than the listing", fixes.MANIFEST)
 
-    def check_file(self, evidence: Evidence, file: FileResult) -> HostRefusal | None:
-        requested = normalized_url(file.uri)
-        if requested is None:
-            return bad_uri(file.uri, "does not parse as a URL")
+    def check_file(self, evidence: Evidence, file: FileResult) -> None:
+        requested = parse_url(file.uri)
         if requested != file.uri:
             reason = f"it requests {show_uri(requested)}, but expects {show_uri(file.uri)} in the reply"
-            return HostRefusal(reason, fixes.URI)
-        return super().check_file(evidence, file)
+            raise HostRefusal(reason, fixes.URI)
+        super().check_file(evidence, file)
 
-    def check_contents(self, file: FileResult, read: Read) -> HostRefusal | None:
-        refusal = super().check_contents(file, read)
-        if refusal or not read.as_blob or read.size is None:
-            return refusal
+    def check_contents(self, file: FileResult, read: Read) -> None:
+        super().check_contents(file, read)
+        if not read.as_blob or read.size is None:
+            return
         if payload_length(read.reply.result["contents"][0], "blob") != base64_length(read.size):
-            return HostRefusal(f"the base64 of {show_uri(file.path)} has line breaks", fixes.PAYLOAD)
-        return None
+            raise HostRefusal(f"the base64 of {show_uri(file.path)} has line breaks", fixes.PAYLOAD)
 
-    def check_frontmatter(self, evidence: Evidence) -> HostRefusal | None:
+    def check_frontmatter(self, evidence: Evidence) -> None:
         document = evidence.context.document
         if document and document.problem and document.problem.kind is frontmatter.ProblemKind.MISSING:
             # It trims the file first, and accepts a longer line of hyphens as `---`.
             content = evidence.context.content(evidence.context.skill_file) or b""
             trimmed = frontmatter.parse(_BOUNDARY.sub(b"---", content.strip()))
             if self.yaml_parser not in host_parsers.losses(trimmed, evidence.entry.frontmatter):
-                return None
-        return super().check_frontmatter(evidence)
+                return
+        super().check_frontmatter(evidence)
 
     def uri_key(self, uri: str) -> str:
         return uri
 
 
-def _split(uri: str) -> SplitResult | HostRefusal:
-    try:
-        parts = urlsplit(uri)
-    except ValueError:
-        return bad_uri(uri, "is not a valid absolute URI")
+def _split(uri: str) -> SplitResult:
+    parts = split_uri(uri)
     if not parts.scheme:
-        return bad_uri(uri, "has no scheme")
+        raise bad_uri(uri, "has no scheme")
     if parts.scheme == "file":
-        return HostRefusal(
+        raise HostRefusal(
             "it rejects `file:` URIs", LossFix("Serve the skill under `skill://`.", fixes.URI.rules)
         )
     if parts.query or parts.fragment:
-        return bad_uri(uri, "has a query or a fragment")
+        raise bad_uri(uri, "has a query or a fragment")
     if _SEPARATOR.search(parts.path):
-        return bad_uri(uri, "has a backslash or an encoded slash", fixes.FILE_NAME)
+        raise bad_uri(uri, "has a backslash or an encoded slash", fixes.FILE_NAME)
     return parts
 
 
-def _check_path(path: str) -> HostRefusal | None:
+def _check_path(path: str) -> None:
     if len(path) > _LONGEST_PATH:
-        return bad_uri(path, f"has over {_LONGEST_PATH:,} characters", fixes.FILE_NAME)
+        raise bad_uri(path, f"has over {_LONGEST_PATH:,} characters", fixes.FILE_NAME)
     if path.casefold() == _RESERVED_FILE:
-        return HostRefusal(f"it reserves the name {show_uri(_RESERVED_FILE)}", fixes.FILE_NAME)
+        raise HostRefusal(f"it reserves the name {show_uri(_RESERVED_FILE)}", fixes.FILE_NAME)
     for name in path.split("/"):
         if name in ("", ".", ".."):
-            return bad_uri(path, "has an empty, `.` or `..` segment")
+            raise bad_uri(path, "has an empty, `.` or `..` segment")
         if _NOT_ON_WINDOWS.search(name) or WINDOWS_DEVICE.match(name):
-            return bad_uri(path, "cannot exist on Windows", fixes.FILE_NAME)
-    return None
+            raise bad_uri(path, "cannot exist on Windows", fixes.FILE_NAME)
 
 
-def _check_writable(evidence: Evidence) -> HostRefusal | None:
+def _check_writable(evidence: Evidence) -> None:
     folders = evidence.entry.folders()
     for file in evidence.files:
         if uris.canonical(file.uri) in folders:
-            return bad_uri(file.path, "is both a file and a folder", fixes.FILE_NAME)
+            raise bad_uri(file.path, "is both a file and a folder", fixes.FILE_NAME)
         if any(len(name.encode(errors="replace")) > _LONGEST_NAME_BYTES for name in file.path.split("/")):
-            return bad_uri(file.path, f"has a name of over {_LONGEST_NAME_BYTES} bytes", fixes.FILE_NAME)
-    return None
+            raise bad_uri(file.path, f"has a name of over {_LONGEST_NAME_BYTES} bytes", fixes.FILE_NAME)
 
 
 def _comparison_key(entry: Entry) -> object:

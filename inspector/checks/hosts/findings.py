@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from inspector.checks.hosts.registry import HOSTS
+from inspector.checks.hosts import HOSTS
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.results.result import Extent, Loss, SkillResult

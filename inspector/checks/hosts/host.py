@@ -1,6 +1,6 @@
 """How a host that follows the extension reads a server. A subclass overrides what its host does differently.
 
-Each `check_` method returns the first reason why the host refuses something, or `None`.
+Each `check_` method raises a `HostRefusal` at the first problem, as the host itself would.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,6 +16,7 @@ from inspector.checks.hosts.refusals import (
     check_schema,
     misnamed,
     outside_skill,
+    refusal_from,
     show_uri,
 )
 from inspector.checks.schema import ENTRY, HANDSHAKE_METHOD, needed_input
@@ -49,27 +50,26 @@ class Host(Profile):
 
     # The handshake and the listing
 
-    def check_connection(self, handshake: Handshake) -> HostRefusal | None:
-        return self.check_handshake(handshake) or self.check_declaration(handshake)
+    def check_connection(self, handshake: Handshake) -> None:
+        self.check_handshake(handshake)
+        self.check_declaration(handshake)
 
-    def check_handshake(self, handshake: Handshake) -> HostRefusal | None:
+    def check_handshake(self, handshake: Handshake) -> None:
         method = HANDSHAKE_METHOD[handshake.era]
         result = handshake.reply.result
-        refusal = check_schema(result, self.results[handshake.era][method], f"in the result of {method}, ")
-        if refusal or handshake.era is Era.LEGACY or not self.is_tested:
-            return refusal
-        if MODERN_REVISION not in items(result, "supportedVersions"):
-            return HostRefusal(f"`supportedVersions` does not include {MODERN_REVISION}", fixes.SCHEMA)
-        return None
+        check_schema(result, self.results[handshake.era][method], f"in the result of {method}, ")
+        is_supported = handshake.era is Era.LEGACY or MODERN_REVISION in items(result, "supportedVersions")
+        if self.is_tested and not is_supported:
+            raise HostRefusal(f"`supportedVersions` does not include {MODERN_REVISION}", fixes.SCHEMA)
 
     def era_used(self, handshake: Handshake | None) -> Era:
         """Return the era that the host ends up in: it falls back if it cannot use `server/discover`."""
-        if handshake is None or (self.era is Era.AUTO and self.check_handshake(handshake)):
+        if handshake is None or (self.era is Era.AUTO and refusal_from(self.check_handshake, handshake)):
             return Era.LEGACY
         return handshake.era
 
-    def check_declaration(self, handshake: Handshake) -> HostRefusal | None:
-        return check_extension_declared(handshake)
+    def check_declaration(self, handshake: Handshake) -> None:
+        check_extension_declared(handshake)
 
     def check_reply(
         self,
@@ -78,18 +78,17 @@ class Host(Profile):
         method: str,
         request: str = "",
         fix: LossFix = fixes.SCHEMA,
-    ) -> HostRefusal | None:
+    ) -> None:
         """Check a reply against the host's schema for `method`. `request` describes it in the reason."""
         request = request or method
         era = self.era_used(handshake)
         if method != "resources/read" and needed_input(reply) and self.refuses_input_required(era):
-            return HostRefusal(f"{method} answers `input_required`", fixes.NO_INPUT)
+            raise HostRefusal(f"{method} answers `input_required`", fixes.NO_INPUT)
         if not reply.failure:
-            return check_schema(reply.result, self.results[era][method], f"in the result of {request}, ", fix)
-        if reply.failure.answered:
+            check_schema(reply.result, self.results[era][method], f"in the result of {request}, ", fix)
+        elif reply.failure.answered:  # with no answer, we do not know what the host would get
             error = shorten(str(reply.failure), 100).rstrip(".")
-            return HostRefusal(f"{request} fails ({error})", fixes.ANSWER)
-        return None  # with no answer, we do not know what the host would get
+            raise HostRefusal(f"{request} fails ({error})", fixes.ANSWER)
 
     def refuses_input_required(self, era: Era) -> bool:
         """Return whether it fails on `input_required` from a method that may not ask for input."""
@@ -101,7 +100,7 @@ class Host(Profile):
             if stray.kind in self.refused_responses:
                 yield HostRefusal(f"it discards a response with {RESPONSE_FLAWS[stray.kind]}", fixes.RESPONSE)
         for page in capture.pages:
-            if refusal := self.check_reply(page, capture.handshake, "skills/list"):
+            if refusal := refusal_from(self.check_reply, page, capture.handshake, "skills/list"):
                 yield refusal
                 return
         if self.limits.pages is not None and len(capture.pages) > self.limits.pages:
@@ -118,35 +117,32 @@ class Host(Profile):
     def entry_loss(self, skill: Skill) -> Loss | None:
         if not ENTRY.faults(skill.entry.raw) and is_ordinary_entry(skill.entry):
             return None
-        refusal = self.check_entry(skill.entry)
+        refusal = refusal_from(self.check_entry, skill.entry)
         if refusal is None:
             return None
         extent = self.invalid_entry_loses if skill.found is Found.LISTED else Extent.SKILL
         return self.loss(extent, refusal, skill.key)
 
-    def check_entry(self, entry: Entry) -> HostRefusal | None:
-        return (
-            check_schema(entry.raw, self.entry_schema, "in its entry, ")
-            or self.check_fields(entry.raw["frontmatter"])
-            or self.check_uris(entry)
-        )
+    def check_entry(self, entry: Entry) -> None:
+        check_schema(entry.raw, self.entry_schema, "in its entry, ")
+        self.check_fields(entry.raw["frontmatter"])
+        self.check_uris(entry)
 
-    def check_fields(self, fields: dict[str, Json]) -> HostRefusal | None:
+    def check_fields(self, fields: dict[str, Json]) -> None:
         if not NAME.accepts(fields["name"]):
-            return HostRefusal(f"the name {show_value(fields['name'])} must be {NAME.expected}", fixes.FIELD)
+            raise HostRefusal(f"the name {show_value(fields['name'])} must be {NAME.expected}", fixes.FIELD)
         length = len(fields["description"])
         if not 1 <= length <= 1024:
-            return HostRefusal(f"the description has {length:,} characters, not 1 to 1,024", fixes.FIELD)
-        return None
+            raise HostRefusal(f"the description has {length:,} characters, not 1 to 1,024", fixes.FIELD)
 
-    def check_uris(self, entry: Entry) -> HostRefusal | None:
+    def check_uris(self, entry: Entry) -> None:
         uri = entry.uri or ""
         if uris.segments(uri)[-2:] != [entry.name, uris.SKILL_FILE]:
-            return misnamed(entry)
+            raise misnamed(entry)
         for row in entry.rows:
             if not uris.relative_path(entry.root or "", row.uri):
-                return outside_skill(row.uri)
-        return check_manifest(entry, [uris.canonical(row.uri) for row in entry.rows], uris.canonical(uri))
+                raise outside_skill(row.uri)
+        check_manifest(entry, [uris.canonical(row.uri) for row in entry.rows], uris.canonical(uri))
 
     # A skill and its files
 
@@ -154,94 +150,88 @@ class Host(Profile):
         """Return the first problem that loses the skill, or else a loss for each unusable file."""
         skill = evidence.skill
         of_files = []
-        # If we built the entry and it has no frontmatter, the cause is in the SKILL.md.
-        if evidence.context.is_entry_from_server or evidence.entry.frontmatter is not None:
-            if not evidence.has_ordinary_entry and (loss := self.entry_loss(skill)):
-                return [loss]
-            if refusal := self.check_skill(evidence):
-                return [self.loss(Extent.SKILL, refusal, skill.key)]
-            of_files = list(self.file_losses(evidence))
-            for loss in of_files:
-                if loss.extent is Extent.SKILL:
+        try:
+            # If we built the entry and it has no frontmatter, the cause is in the SKILL.md.
+            if evidence.context.is_entry_from_server or evidence.entry.frontmatter is not None:
+                if not evidence.has_ordinary_entry and (loss := self.entry_loss(skill)):
                     return [loss]
-        if refusal := self.check_frontmatter(evidence):
+                self.check_skill(evidence)
+                of_files = list(self.file_losses(evidence))
+                for loss in of_files:
+                    if loss.extent is Extent.SKILL:
+                        return [loss]
+            self.check_frontmatter(evidence)
+        except HostRefusal as refusal:
             return [self.loss(Extent.SKILL, refusal, skill.key)]
         return of_files
 
-    def check_skill(self, evidence: Evidence) -> HostRefusal | None:
+    def check_skill(self, evidence: Evidence) -> None:
         limits = self.limits
         if evidence.entry.dynamic and not self.loads_dynamic_skills:
-            return HostRefusal("it does not load dynamic skills", fixes.DYNAMIC)
+            raise HostRefusal("it does not load dynamic skills", fixes.DYNAMIC)
         if limits.files is not None and len(evidence.files) > limits.files:
-            return HostRefusal(f"it accepts at most {limits.files:,} files in a skill", fixes.SKILL_SIZE)
+            raise HostRefusal(f"it accepts at most {limits.files:,} files in a skill", fixes.SKILL_SIZE)
         if limits.skill_bytes is not None and sum(evidence.sizes) > limits.skill_bytes:
-            return HostRefusal(
+            raise HostRefusal(
                 f"it accepts at most {show_size(limits.skill_bytes)} in a skill", fixes.SKILL_SIZE
             )
         if limits.file_bytes is None and limits.skill_file_bytes is None:
-            return None
+            return
         for file, size in zip(evidence.files, evidence.sizes, strict=True):
             limit = limits.file_bytes
             if file.uri == evidence.context.skill_file:
                 limit = limits.skill_file_bytes or limit
             if limit is not None and size > limit:
-                return bad_uri(file.path, f"is over its limit of {show_size(limit)}", fixes.SKILL_SIZE)
-        return None
+                raise bad_uri(file.path, f"is over its limit of {show_size(limit)}", fixes.SKILL_SIZE)
 
     def file_losses(self, evidence: Evidence) -> Iterator[Loss]:
         for file in evidence.unusual_files:
-            if refusal := self.check_file(evidence, file):
+            if refusal := refusal_from(self.check_file, evidence, file):
                 extent = Extent.SKILL if file.uri == evidence.context.skill_file else self.bad_file_loses
                 yield self.loss(extent, refusal, evidence.skill.key, file.uri)
 
-    def check_file(self, evidence: Evidence, file: FileResult) -> HostRefusal | None:
+    def check_file(self, evidence: Evidence, file: FileResult) -> None:
         read = evidence.skill.reads.get(file.uri)
         if read is None or read.problem is ReadProblem.INPUT_REQUIRED:
-            return None
+            return
         if evidence.is_from_server or read.reply.failure:
             request = f"the read of {show_uri(file.path)}"
-            refusal = self.check_reply(read.reply, evidence.handshake, "resources/read", request)
-            if refusal or read.reply.failure:
-                return refusal
-            if refusal := self.check_contents(file, read):
-                return refusal
+            self.check_reply(read.reply, evidence.handshake, "resources/read", request)
+            if read.reply.failure:
+                return
+            self.check_contents(file, read)
         row = evidence.entry.row_for(file.uri)
         if row is None or read.digest is None:
-            return None
+            return
         if read.digest != row.digest:
-            return bad_uri(file.path, "does not match its listed digest", fixes.MANIFEST)
+            raise bad_uri(file.path, "does not match its listed digest", fixes.MANIFEST)
         if read.size != self.listed_size(row):
-            return bad_uri(file.path, "does not match its listed size", fixes.MANIFEST)
-        return None
+            raise bad_uri(file.path, "does not match its listed size", fixes.MANIFEST)
 
     def listed_size(self, row: ManifestRow) -> int | None:
         return row.size
 
-    def check_contents(self, file: FileResult, read: Read) -> HostRefusal | None:
+    def check_contents(self, file: FileResult, read: Read) -> None:
         request = f"the read of {show_uri(file.path)}"
         contents = items(read.reply.result, "contents")
         if not contents:
-            return HostRefusal(f"{request} {_READ_PROBLEMS[ReadProblem.NO_CONTENTS]}", fixes.PAYLOAD)
+            raise HostRefusal(f"{request} {_READ_PROBLEMS[ReadProblem.NO_CONTENTS]}", fixes.PAYLOAD)
         if len(contents) > 1 and self.needs_one_item_per_read:
             reason = f"{request} has {len(contents):,} items, and it accepts only one"
-            return HostRefusal(reason, fixes.READ_ITEMS)
+            raise HostRefusal(reason, fixes.READ_ITEMS)
         own = self.items_for(read)
         if not own:
             returned = show_uri(str(member(contents[0], "uri")))
-            return HostRefusal(f"{request} returns a different URI, {returned}", fixes.READ_URI)
+            raise HostRefusal(f"{request} returns a different URI, {returned}", fixes.READ_URI)
         if self.is_tested and not all(map(_has_payload, contents)):
-            return HostRefusal(
-                f"an item in {request} {_READ_PROBLEMS[ReadProblem.NO_PAYLOAD]}", fixes.PAYLOAD
-            )
+            raise HostRefusal(f"an item in {request} {_READ_PROBLEMS[ReadProblem.NO_PAYLOAD]}", fixes.PAYLOAD)
         # Hosts ignore the blob of an item that also has text.
         characters = payload_length(own[0], "text")
         if characters is not None and read.problem in (ReadProblem.TWO_PAYLOADS, ReadProblem.BAD_BASE64):
-            if file.listed is None or characters <= (file.listed.size or 0) <= 4 * characters:
-                return None
-            return HostRefusal(f"{request} has both text and a blob, and it uses the text", fixes.PAYLOAD)
-        if read.problem in _READ_PROBLEMS:
-            return HostRefusal(f"{request} {_READ_PROBLEMS[read.problem]}", fixes.PAYLOAD)
-        return None
+            if file.listed and not characters <= (file.listed.size or 0) <= 4 * characters:
+                raise HostRefusal(f"{request} has both text and a blob, and it uses the text", fixes.PAYLOAD)
+        elif read.problem in _READ_PROBLEMS:
+            raise HostRefusal(f"{request} {_READ_PROBLEMS[read.problem]}", fixes.PAYLOAD)
 
     def items_for(self, read: Read) -> list[Json]:
         """Return the items of a read whose URI the host considers to be the requested one."""
@@ -253,22 +243,20 @@ class Host(Profile):
         """Return the form in which the host compares the URI of a read with that of its reply."""
         return uris.canonical(uri)
 
-    def check_frontmatter(self, evidence: Evidence) -> HostRefusal | None:
+    def check_frontmatter(self, evidence: Evidence) -> None:
         document = evidence.context.document
         if document is None:
-            return None
+            return
         if self.yaml_parser:
             failure = evidence.context.yaml_losses.get(self.yaml_parser)
-            if failure is None:
-                return None
-            return HostRefusal(f"in its SKILL.md, {failure.why}", LossFix(failure.fix, fixes.YAML_RULES))
-        if document.problem and document.problem.kind is not ProblemKind.LIMIT:
+            if failure:
+                raise HostRefusal(f"in its SKILL.md, {failure.why}", LossFix(failure.fix, fixes.YAML_RULES))
+        elif document.problem and document.problem.kind is not ProblemKind.LIMIT:
             reason = f"its frontmatter cannot be read ({shorten(document.problem.message, 100)})"
-            return HostRefusal(reason, fixes.FIELD)
-        if document.fields is not None and document.fields != evidence.entry.frontmatter:
+            raise HostRefusal(reason, fixes.FIELD)
+        elif document.fields is not None and document.fields != evidence.entry.frontmatter:
             path = next(differences(evidence.entry.frontmatter, document.fields)).path
-            return HostRefusal(f"`{show_path(path)}` in its SKILL.md differs from the listing", fixes.FIELD)
-        return None
+            raise HostRefusal(f"`{show_path(path)}` in its SKILL.md differs from the listing", fixes.FIELD)
 
 
 def _has_payload(item: Json) -> bool:

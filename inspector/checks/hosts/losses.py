@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from inspector.checks.context import SkillContext
-from inspector.checks.hosts import fixes
+from inspector.checks.hosts import HOSTS, fixes
 from inspector.checks.hosts.connecting import connection_losses
 from inspector.checks.hosts.evidence import Evidence
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.refusals import HostRefusal
-from inspector.checks.hosts.registry import HOSTS
 from inspector.model.evidence.capture import Capture, Found, Kind
 from inspector.model.results.result import Extent, FileResult, Loss, SkillResult, unlisted_keys
 from inspector.model.text import show_size

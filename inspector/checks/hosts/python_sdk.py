@@ -20,7 +20,9 @@ from inspector.checks.hosts.refusals import (
     check_no_repeats,
     misnamed,
     outside_skill,
+    refusal_from,
     show_uri,
+    split_uri,
 )
 from inspector.checks.schema import ANYTHING, STRING, Object, Shape, Value
 from inspector.content.frontmatter.host_parsers import HostParser
@@ -94,67 +96,60 @@ class PythonSdk(Host):
             times = Counter(string(raw, "uri") for raw in entries)
             # It drops invalid entries before it looks for repeats.
             repeated = (raw for raw in entries if times[string(raw, "uri")] > 1)
-            valid = (raw for raw in repeated if not self.check_entry(Entry.of(raw)))
-            if refusal := check_no_repeats(valid, "page"):
+            valid = (raw for raw in repeated if not refusal_from(self.check_entry, Entry.of(raw)))
+            if refusal := refusal_from(check_no_repeats, valid, "page"):
                 yield refusal
                 return
 
-    def check_uris(self, entry: Entry) -> HostRefusal | None:
+    def check_uris(self, entry: Entry) -> None:
         uri = entry.uri or ""
         listed = [row.uri for row in entry.rows]
         for each in (uri, *listed):
-            if refusal := _check_syntax(each):
-                return refusal
+            _check_syntax(each)
         own = urlsplit(uri)
         root = own.path.removesuffix("/SKILL.md")
         if root == own.path or (root.rpartition("/")[2] or own.hostname) != entry.name:
-            return misnamed(entry)
+            raise misnamed(entry)
         for each in listed:
             parts = urlsplit(each)
             is_inside = parts[:2] == own[:2] and parts.path.startswith(root + "/")
             if not is_inside or each.endswith("/"):
-                return outside_skill(each)
-        return check_manifest(entry, listed, uri)
+                raise outside_skill(each)
+        check_manifest(entry, listed, uri)
 
-    def check_skill(self, evidence: Evidence) -> HostRefusal | None:
+    def check_skill(self, evidence: Evidence) -> None:
         entry = evidence.entry
-        refusal = super().check_skill(evidence)
-        if refusal or evidence.has_ordinary_entry:
-            return refusal
-        return check_manifest(entry, [unquote(row.uri) for row in entry.rows], unquote(entry.uri or ""))
+        super().check_skill(evidence)
+        if not evidence.has_ordinary_entry:
+            check_manifest(entry, [unquote(row.uri) for row in entry.rows], unquote(entry.uri or ""))
 
-    def check_file(self, evidence: Evidence, file: FileResult) -> HostRefusal | None:
+    def check_file(self, evidence: Evidence, file: FileResult) -> None:
         path = unquote(file.uri.removeprefix(f"{evidence.entry.root}/"))
         if _NOT_A_RELATIVE_PATH.search(path):
-            return HostRefusal(f"it treats {show_uri(path)} as a path outside the skill", fixes.FILE_NAME)
-        return super().check_file(evidence, file)
+            raise HostRefusal(f"it treats {show_uri(path)} as a path outside the skill", fixes.FILE_NAME)
+        super().check_file(evidence, file)
 
     def listed_size(self, row: ManifestRow) -> int | None:
         return _to_count(row.raw["size"])
 
-    def check_contents(self, file: FileResult, read: Read) -> HostRefusal | None:
+    def check_contents(self, file: FileResult, read: Read) -> None:
         if len(self.items_for(read)) > 1:
-            return HostRefusal(f"the read of {show_uri(file.path)} has the file twice", fixes.READ_ITEMS)
-        return super().check_contents(file, read)
+            raise HostRefusal(f"the read of {show_uri(file.path)} has the file twice", fixes.READ_ITEMS)
+        super().check_contents(file, read)
 
     def uri_key(self, uri: str) -> str:
         return uri
 
 
-def _check_syntax(uri: str) -> HostRefusal | None:
+def _check_syntax(uri: str) -> None:
     if "?" in uri or "#" in uri:
-        return bad_uri(uri, "has a query or a fragment")
-    invalid = bad_uri(uri, "is not a valid absolute URI")
-    try:
-        parts = urlsplit(uri)
-    except ValueError:
-        return invalid
+        raise bad_uri(uri, "has a query or a fragment")
+    parts = split_uri(uri)
     if not parts.scheme or len(uri) > _LONGEST_URI or _NOT_IN_A_URI.search(uri):
-        return invalid
+        raise bad_uri(uri, "is not a valid absolute URI")
     for piece in (parts.netloc, parts.hostname, parts.path.removeprefix("/")):
         if piece and not {"", ".", ".."}.isdisjoint(re.split(r"[/\\]", unquote(piece))):
-            return bad_uri(uri, "has an empty, `.` or `..` segment")
-    return None
+            raise bad_uri(uri, "has an empty, `.` or `..` segment")
 
 
 PYTHON_SDK = PythonSdk(

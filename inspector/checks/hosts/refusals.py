@@ -1,8 +1,10 @@
 """Why a host refuses something, and the checks that several hosts share."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import ParamSpec
+from urllib.parse import SplitResult, urlsplit
 
 from inspector.checks.hosts import fixes
 from inspector.checks.schema import Shape
@@ -12,13 +14,26 @@ from inspector.model.results.result import LossFix
 from inspector.model.text import shorten
 from inspector.model.values import Json, show_value, string
 
+Arguments = ParamSpec("Arguments")
 
-@dataclass(frozen=True)
-class HostRefusal:
+
+@dataclass
+class HostRefusal(Exception):
     """Why a host refuses something. How much it loses depends on where that happens."""
 
     reason: str
     fix: LossFix
+
+
+def refusal_from(
+    check: Callable[Arguments, object], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> HostRefusal | None:
+    """Run a check, and return the refusal that it raises, if any."""
+    try:
+        check(*args, **kwargs)
+    except HostRefusal as refusal:
+        return refusal
+    return None
 
 
 def show_uri(uri: str) -> str:
@@ -38,39 +53,51 @@ def outside_skill(uri: str) -> HostRefusal:
     return bad_uri(uri, "is not a file inside the skill")
 
 
-def check_schema(value: Json, shape: Shape, prefix: str, fix: LossFix = fixes.SCHEMA) -> HostRefusal | None:
-    faults = shape.faults(value)
-    return HostRefusal(f"{prefix}{faults[0]}", fix) if faults else None
+def check_schema(value: Json, shape: Shape, prefix: str, fix: LossFix = fixes.SCHEMA) -> None:
+    if faults := shape.faults(value):
+        raise HostRefusal(f"{prefix}{faults[0]}", fix)
 
 
-def check_extension_declared(handshake: Handshake) -> HostRefusal | None:
+def check_extension_declared(handshake: Handshake) -> None:
     if handshake.declaration is None:
-        return HostRefusal("the server does not declare the skills extension", fixes.DECLARATION)
+        raise HostRefusal("the server does not declare the skills extension", fixes.DECLARATION)
     if not isinstance(handshake.declaration, dict):
         reason = f"the extension is declared as {show_value(handshake.declaration, 40)}, not as an object"
-        return HostRefusal(reason, fixes.DECLARATION)
-    return None
+        raise HostRefusal(reason, fixes.DECLARATION)
 
 
-def check_no_repeats(entries: Iterable[Json], place: str) -> HostRefusal | None:
+def check_no_repeats(entries: Iterable[Json], place: str) -> None:
     for uri, times in Counter(string(entry, "uri") for entry in entries).items():
         if uri and times > 1:
-            return HostRefusal(f"it rejects a {place} that has {show_uri(uri)} twice", fixes.REPEAT)
-    return None
+            raise HostRefusal(f"it rejects a {place} that has {show_uri(uri)} twice", fixes.REPEAT)
 
 
-def check_manifest(entry: Entry, row_keys: Sequence[str], own_key: str) -> HostRefusal | None:
+def check_manifest(entry: Entry, row_keys: Sequence[str], own_key: str) -> None:
     """Check for repeated files and for the SKILL.md. The keys are URIs as the host compares them."""
     if entry.dynamic:
-        return None
+        return
     seen = set()
     for row, key in zip(entry.rows, row_keys, strict=True):
         if key in seen:
-            return HostRefusal(f"its manifest lists {show_uri(entry.path_of(row.uri))} twice", fixes.MANIFEST)
+            raise HostRefusal(f"its manifest lists {show_uri(entry.path_of(row.uri))} twice", fixes.MANIFEST)
         seen.add(key)
     if own_key not in seen:
-        return HostRefusal("its manifest does not list its SKILL.md", fixes.MANIFEST)
-    return None
+        raise HostRefusal("its manifest does not list its SKILL.md", fixes.MANIFEST)
+
+
+def split_uri(uri: str) -> SplitResult:
+    try:
+        return urlsplit(uri)
+    except ValueError:
+        raise bad_uri(uri, "is not a valid absolute URI") from None
+
+
+def parse_url(uri: str) -> str:
+    """Return the normalized URL, or raise a refusal if it does not parse."""
+    url = normalized_url(uri)
+    if url is None:
+        raise bad_uri(uri, "does not parse as a URL")
+    return url
 
 
 def normalized_url(uri: str) -> str | None:

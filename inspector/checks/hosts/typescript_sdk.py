@@ -17,6 +17,8 @@ from inspector.checks.hosts.refusals import (
     misnamed,
     normalized_url,
     outside_skill,
+    parse_url,
+    refusal_from,
     show_uri,
 )
 from inspector.checks.schema import ANYTHING, STRING, Object, Shape, Value
@@ -49,16 +51,16 @@ def _results(era: Era) -> dict[str, Object]:
 
 
 class TypeScriptSdk(Host):
-    def check_declaration(self, handshake: Handshake) -> HostRefusal | None:
-        refusal = super().check_declaration(handshake)
-        return refusal or check_schema(handshake.declaration, schema.DECLARATION, "in the declaration, ")
+    def check_declaration(self, handshake: Handshake) -> None:
+        super().check_declaration(handshake)
+        check_schema(handshake.declaration, schema.DECLARATION, "in the declaration, ")
 
     def listing_refusals(self, capture: Capture) -> Iterator[HostRefusal]:
         yield from super().listing_refusals(capture)
         pages = [items(page.result, "skills") for page in capture.pages]
         if _is_stuck(capture.pages) and pages[-1] == pages[-2]:
             pages.pop()
-        if refusal := check_no_repeats((entry for page in pages for entry in page), "listing"):
+        if refusal := refusal_from(check_no_repeats, (entry for page in pages for entry in page), "listing"):
             yield refusal
 
     def refuses_input_required(self, era: Era) -> bool:
@@ -69,51 +71,45 @@ class TypeScriptSdk(Host):
         # If a page returns its own cursor, it stops and keeps what it has.
         return super().refuses_cursors(pages) and not _is_stuck(pages)
 
-    def check_fields(self, fields: dict[str, Json]) -> HostRefusal | None:
-        return check_schema(fields, _OTHER_FIELDS, "", fixes.FIELD) or super().check_fields(fields)
+    def check_fields(self, fields: dict[str, Json]) -> None:
+        check_schema(fields, _OTHER_FIELDS, "", fixes.FIELD)
+        super().check_fields(fields)
 
-    def check_uris(self, entry: Entry) -> HostRefusal | None:
-        own = normalized_url(entry.uri or "")
-        if own is None:
-            return bad_uri(entry.uri or "", "does not parse as a URL")
+    def check_uris(self, entry: Entry) -> None:
+        own = parse_url(entry.uri or "")
         root = own.removesuffix("/SKILL.md")
         if root == own or unquote(root.rpartition("/")[2]) != entry.name:
-            return misnamed(entry)
+            raise misnamed(entry)
         listed = []
         for row in entry.rows:
-            uri = normalized_url(row.uri)
-            if uri is None:
-                return bad_uri(row.uri, "does not parse as a URL")
+            uri = parse_url(row.uri)
             if "#" in uri or "?" in uri:
-                return bad_uri(row.uri, "has a query or a fragment")
+                raise bad_uri(row.uri, "has a query or a fragment")
             if not uri.startswith(root + "/") or not _has_plain_segments(uri.removeprefix(root + "/")):
-                return outside_skill(row.uri)
+                raise outside_skill(row.uri)
             listed.append(uri)
-        refusal = check_manifest(entry, [unquote(uri) for uri in listed], unquote(own))
-        if not refusal and listed and own not in listed:
-            return HostRefusal("its manifest and its entry encode the URI of SKILL.md differently", fixes.URI)
-        return refusal
+        check_manifest(entry, [unquote(uri) for uri in listed], unquote(own))
+        if listed and own not in listed:
+            raise HostRefusal("its manifest and its entry encode the URI of SKILL.md differently", fixes.URI)
 
-    def check_skill(self, evidence: Evidence) -> HostRefusal | None:
+    def check_skill(self, evidence: Evidence) -> None:
         uri = evidence.entry.uri or ""
         if not uri.partition(":")[2].startswith("/"):
-            return HostRefusal(
+            raise HostRefusal(
                 f"it cannot resolve a file against {show_uri(uri)}, which has no `//`", fixes.URI
             )
-        return super().check_skill(evidence)
+        super().check_skill(evidence)
 
     def file_losses(self, evidence: Evidence) -> Iterator[Loss]:
         yield from super().file_losses(evidence)
         if not evidence.entry.dynamic:
             return
-        for page in evidence.skill.directories:
-            refusal = self.check_reply(
-                page, evidence.handshake, "resources/directory/read", fix=fixes.DIRECTORY
-            )
-            if refusal:
-                reason = f"it cannot find the files of a dynamic skill: {refusal.reason}"
-                yield self.loss(Extent.FILE, HostRefusal(reason, refusal.fix), evidence.skill.key)
-                return
+        try:
+            for page in evidence.skill.directories:
+                self.check_reply(page, evidence.handshake, "resources/directory/read", fix=fixes.DIRECTORY)
+        except HostRefusal as refusal:
+            reason = f"it cannot find the files of a dynamic skill: {refusal.reason}"
+            yield self.loss(Extent.FILE, HostRefusal(reason, refusal.fix), evidence.skill.key)
 
     def uri_key(self, uri: str) -> str:
         return unquote((normalized_url(uri) or uri).partition("#")[0])

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any, get_args
 
-from inspector.checks import hosts
 from inspector.checks.context import Catalog, SkillContext
+from inspector.checks.hosts import findings as host_findings
 from inspector.checks.rule import Rule
 from inspector.checks.rules import (
     addresses,
@@ -44,7 +44,7 @@ RULE_GROUPS: Mapping[str, ModuleType] = {
     "Error handling": probes,
     "Other clients": other_clients,
     "The source folder": source_folder,
-    "Hosts": hosts,
+    "Hosts": host_findings,
     "What could not be checked": completeness,
 }
 
