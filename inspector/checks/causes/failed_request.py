@@ -1,4 +1,4 @@
-"""A failed request in the context of its capture, and how evidence is quoted from it."""
+"""A failed request with its capture, and helpers that quote evidence from it."""
 
 import json
 import re

@@ -15,7 +15,6 @@ from inspector.checks.causes.drift.reversible.choice import known_changes
 from inspector.checks.causes.drift.reversible.search import undo
 from inspector.checks.causes.drift.stale_listing import SHARED_URI, STALE_LISTING, timing_cause
 from inspector.checks.context import Catalog
-from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.edits import undo_splices
 from inspector.model.results.findings import Cause
 from inspector.model.results.result import Recovery
@@ -30,7 +29,7 @@ class Explanation:
 
 
 def explain_digest(mismatch: Mismatch) -> Explanation:
-    undone = _undone(mismatch)
+    undone = _explain_by_undoing(mismatch)
     cause = _with_timing(mismatch, undone.cause)
     recovery = undone.recovery
     splices = other_revision.found_splices(mismatch)
@@ -56,7 +55,11 @@ def unexplained_files(catalog: Catalog) -> Iterator[Unexplained]:
             continue
         if len(mismatch.listed) != hashlib.sha256().digest_size or mismatch.stored_listed_bytes() is not None:
             continue
-        if timing_cause(mismatch) is SHARED_URI or _undone(mismatch).cause or _is_corrupted_binary(mismatch):
+        if (
+            timing_cause(mismatch) is SHARED_URI
+            or _explain_by_undoing(mismatch).cause
+            or _is_corrupted_binary(mismatch)
+        ):
             continue
         mistake = wrong_hash.wrong_input(mismatch) or wrong_hash.other_algorithm(mismatch)
         if mistake and mistake.proven:
@@ -72,7 +75,7 @@ def _is_corrupted_binary(mismatch: Mismatch) -> bool:
     return not mismatch.read.as_blob and b"\0" in mismatch.served and "\ufffd".encode() in mismatch.served
 
 
-def _undone(mismatch: Mismatch) -> Explanation:
+def _explain_by_undoing(mismatch: Mismatch) -> Explanation:
     notation = wrong_hash.notation(mismatch)
     if notation:
         return Explanation(notation)
@@ -137,8 +140,6 @@ def _rewrite_or_revision(mismatch: Mismatch) -> Cause | None:
 
 def _recovery(mismatch: Mismatch, restore: Callable[[bytes], bytes | None]) -> Recovery:
     """Build a recovery that does not refer to `mismatch`, which would keep the served bytes in memory."""
-    return Recovery(partial(_recovered, mismatch.context.capture.blobs, mismatch.read.digest, restore))
-
-
-def _recovered(blobs: Blobs, digest: str | None, restore: Callable[[bytes], bytes | None]) -> bytes | None:
-    return restore(blobs.get(digest) or b"")
+    blobs = mismatch.context.capture.blobs
+    digest = mismatch.read.digest
+    return Recovery(lambda: restore(blobs.get(digest) or b""))

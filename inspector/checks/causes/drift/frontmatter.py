@@ -16,7 +16,7 @@ from inspector.content.frontmatter import Document, Scalar, plain_value, yaml_1_
 from inspector.model.evidence.capture import Found
 from inspector.model.results.findings import Cause
 from inspector.model.results.result import FieldDrift, FileResult
-from inspector.model.values import ABSENT, FieldDifference, Json, differences, same, value_at
+from inspector.model.values import ABSENT, FieldPath, Json, differences, same, value_at
 
 _FIX = "List the frontmatter exactly as it is parsed, as a plain map with no model class in between."
 _MAX_SPELLINGS = 20
@@ -50,20 +50,16 @@ class _Sides:
 
 @dataclass(frozen=True)
 class _Field:
-    difference: FieldDifference
+    """A field that differs between the listing and the served file."""
+
+    path: FieldPath
+    listed: Json
+    served: Json
     sides: _Sides
 
     @property
-    def listed(self) -> Json:
-        return self.difference.left
-
-    @property
-    def served(self) -> Json:
-        return self.difference.right
-
-    @property
     def scalar(self) -> Scalar | None:
-        return self.sides.document.scalars.get(self.difference.path)
+        return self.sides.document.scalars.get(self.path)
 
 
 @dataclass(frozen=True)
@@ -87,7 +83,7 @@ MISREADINGS = CauseTable(Misreading)
     same_content=True,
 )
 def _as_yaml_1_1(field: _Field) -> Iterator[Json]:
-    yield value_at(field.sides.as_yaml_1_1, field.difference.path)
+    yield value_at(field.sides.as_yaml_1_1, field.path)
     if field.scalar:
         yield from yaml_1_1.as_yaml_1_1(field.scalar)
         # Go's parser, unlike Python's, parses these as booleans too.
@@ -128,9 +124,8 @@ def _block_newline(field: _Field) -> Iterator[Json]:
     fixed_by_quoting=True,
 )
 def _line_by_line(field: _Field) -> Iterator[Json]:
-    path = field.difference.path
-    if len(path) == 1:
-        yield from field.sides.lines.get(str(path[0]), ())
+    if len(field.path) == 1:
+        yield from field.sides.lines.get(str(field.path[0]), ())
 
 
 @MISREADINGS.define(
@@ -200,7 +195,7 @@ def _flattened(field: _Field) -> Iterator[Json]:
     "Turn off the naming policy for frontmatter. " + _FIX,
 )
 def _renamed(field: _Field) -> Iterator[Json]:
-    *parents, key = field.difference.path
+    *parents, key = field.path
     if field.listed is ABSENT:
         own = field.served
         siblings = value_at(field.sides.listed, tuple(parents))
@@ -247,7 +242,7 @@ def explain_fields(context: SkillContext, file: FileResult) -> list[FieldDrift]:
     as_hashed = _fields_as_hashed(context, file)
     drift = []
     for field, mistakes in fits:
-        path = field.difference.path
+        path = field.path
         cause = None
         spelling = None
         if is_outdated:
@@ -266,6 +261,7 @@ _Fits: TypeAlias = list[tuple[_Field, list[Misreading]]]
 
 
 def _fits(context: SkillContext) -> _Fits:
+    """Return each field that differs, with the misreadings that would explain it."""
     listed = context.entry.frontmatter
     document = context.document
     if listed is None or document is None or document.fields is None or same(listed, document.fields):
@@ -273,7 +269,7 @@ def _fits(context: SkillContext) -> _Fits:
     sides = _Sides(listed, document)
     fits = []
     for difference in differences(listed, document.fields):
-        field = _Field(difference, sides)
+        field = _Field(difference.path, difference.left, difference.right, sides)
         fits.append((field, [mistake for mistake in MISREADINGS if mistake.explains(field)]))
     return fits
 
@@ -319,4 +315,4 @@ def _portable_spelling(mistake: Misreading, field: _Field) -> str | None:
     scalar = field.scalar
     if not mistake.fixed_by_quoting or scalar is None or field.listed is ABSENT or scalar.style in ("'", '"'):
         return None
-    return yaml_1_1.portable_spelling(field.difference.path, scalar)
+    return yaml_1_1.portable_spelling(field.path, scalar)

@@ -51,13 +51,13 @@ def explain_size(catalog: Catalog, content: bytes, listed: int) -> Cause | None:
     fits = _fits(content, listed)
     if not fits:
         return None
-    support = catalog.once(_support)
+    support, proven_elsewhere = catalog.once(_support)
     what = max(fits, key=support.__getitem__)
     proof = f"That count is {listed:,}, as listed."
     if support[what] > 1:
         proof += f" It fits {count(support[what] - 1, 'other file')} too."
     summary = f"The content is right; the size counts {what}"
-    proven = fits[what] or what in catalog.once(_proven)
+    proven = fits[what] or what in proven_elsewhere
     return Cause("size-counted-wrongly", summary, proven, _FIX, proof, same_content=True)
 
 
@@ -65,18 +65,14 @@ def _fits(content: bytes, listed: int) -> dict[str, bool]:
     return {what: is_proof for what, number, is_proof in _measures(content) if number == listed}
 
 
-def _fits_of_each_file(catalog: Catalog) -> list[dict[str, bool]]:
-    fits = []
+def _support(catalog: Catalog) -> tuple[Counter[str], set[str]]:
+    """Return how many files each measure fits, and the measures that some file proves."""
+    support: Counter[str] = Counter()
+    proven: set[str] = set()
     for file in catalog.once(ReadStats).working:
         row = file.skill.entry.row_for(file.uri)
         if row and row.digest == file.read.digest and row.size is not None and row.size != file.read.size:
-            fits.append(_fits(catalog.capture.blobs.get(row.digest) or b"", row.size))
-    return fits
-
-
-def _support(catalog: Catalog) -> Counter[str]:
-    return Counter(what for fits in catalog.once(_fits_of_each_file) for what in fits)
-
-
-def _proven(catalog: Catalog) -> set[str]:
-    return {what for fits in catalog.once(_fits_of_each_file) for what in fits if fits[what]}
+            fits = _fits(catalog.capture.blobs.get(row.digest) or b"", row.size)
+            support.update(fits.keys())
+            proven.update(what for what in fits if fits[what])
+    return support, proven

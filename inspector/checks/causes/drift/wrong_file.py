@@ -1,7 +1,6 @@
 """Mismatches in which one file has taken the place of another."""
 
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from inspector.checks.causes.drift.mismatch import Mismatch, mismatches_in
@@ -10,15 +9,13 @@ from inspector.model import uris
 from inspector.model.results.findings import Cause
 
 
-@dataclass(frozen=True)
-class _Failing:
-    uris: frozenset[str]
-    served: Counter[str | None]  # how many of them are served with each digest
+def _mismatched_uris(catalog: Catalog) -> set[str]:
+    return {mismatch.read.uri for mismatch in mismatches_in(catalog)}
 
 
-def _failing(catalog: Catalog) -> _Failing:
-    reads = [mismatch.read for mismatch in mismatches_in(catalog)]
-    return _Failing(frozenset(read.uri for read in reads), Counter(read.digest for read in reads))
+def _served_digests(catalog: Catalog) -> Counter[str | None]:
+    """Count the mismatched files that are served with each digest."""
+    return Counter(mismatch.read.digest for mismatch in mismatches_in(catalog))
 
 
 def bytes_of_another_file(mismatch: Mismatch) -> Cause | None:
@@ -27,14 +24,15 @@ def bytes_of_another_file(mismatch: Mismatch) -> Cause | None:
     other = _other(mismatch, catalog.listed_with.get(mismatch.read.digest))
     if other is None or not mismatch.read.size or mismatch.served_is_authored:
         return None
-    failing = catalog.once(_failing)
     cannot_be_a_copy = (
         mismatch.is_skill_file
         or _name(other) == uris.SKILL_FILE
         or PurePosixPath(_name(other)).suffix != PurePosixPath(_name(mismatch.row.uri)).suffix
         or mismatch.digest_on_disk is not None
     )
-    is_pattern = other in failing.uris or failing.served[mismatch.read.digest] > 1
+    is_pattern = (
+        other in catalog.once(_mismatched_uris) or catalog.once(_served_digests)[mismatch.read.digest] > 1
+    )
     # Skills often contain copies of one file, such as a licence, which are updated together.
     has_same_name = _name(other) == _name(mismatch.row.uri)
     is_proven = cannot_be_a_copy or (is_pattern and not has_same_name)
@@ -60,13 +58,14 @@ def digest_of_another_file(mismatch: Mismatch) -> Cause | None:
     fix = "Compute each digest from its own file; check for a map keyed by file name, or a shifted index."
     has_own_size = mismatch.row.size != len(catalog.capture.blobs.get(mismatch.row.digest) or b"")
     proof = "That file's bytes match the listed digest."
-    if has_own_size or other in catalog.once(_failing).uris:
+    if has_own_size or other in catalog.once(_mismatched_uris):
         return Cause("wrong-file", summary, True, fix, proof)
     proof += " Its size matches too, so this file may have been a copy of it."
     return Cause("wrong-file", summary, False, f"If you edited a copy, rebuild the listing. {fix}", proof)
 
 
 def _other(mismatch: Mismatch, uri: str | None) -> str | None:
+    """Return the URI, unless it is that of the mismatched file itself."""
     if uri is None or uris.canonical(uri) == uris.canonical(mismatch.row.uri):
         return None
     return uri

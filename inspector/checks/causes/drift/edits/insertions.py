@@ -65,19 +65,11 @@ def repeated(problem: EditProblem) -> Iterator[Guess]:
                 yield [(start, start + length, b"") for start in starts]
 
 
-def two_blocks_of_lines(problem: EditProblem) -> Iterator[Guess]:
+def blocks(problem: EditProblem, number: int, *, of_words: bool = False) -> Iterator[Guess]:
+    """Remove this number of separate blocks of whole lines, or of words."""
     if problem.added > 0:
-        yield from _Blocks(problem, problem.line_starts).cuts(2, problem.added, 0)
-
-
-def three_blocks_of_lines(problem: EditProblem) -> Iterator[Guess]:
-    if problem.added > 0:
-        yield from _Blocks(problem, problem.line_starts).cuts(3, problem.added, 0)
-
-
-def two_runs_of_words(problem: EditProblem) -> Iterator[Guess]:
-    if problem.added > 0:
-        yield from _Blocks(problem, problem.word_edges).cuts(2, problem.added, 0)
+        edges = problem.word_edges if of_words else problem.line_starts
+        yield from _Blocks(problem, edges).cuts(number, problem.added, 0)
 
 
 class _Blocks:
@@ -89,7 +81,7 @@ class _Blocks:
         self._ends = set(edges)
         self._starts_by_length: dict[int, list[int]] = {}
 
-    def cuts(self, blocks: int, length: int, first_edge: int) -> Iterator[Guess]:
+    def cuts(self, number: int, length: int, first_edge: int) -> Iterator[Guess]:
         edges = self._edges
         for first in range(first_edge, len(edges)):
             start = edges[first]
@@ -99,10 +91,10 @@ class _Blocks:
                 rest = length - (end - start)
                 if rest <= 0:
                     break
-                if blocks == 2:
+                if number == 2:
                     later = self._last_blocks(rest, end)
                 else:
-                    later = self.cuts(blocks - 1, rest, last + 1)
+                    later = self.cuts(number - 1, rest, last + 1)
                 for others in later:
                     yield [(start, end, b""), *others]
 

@@ -17,17 +17,8 @@ _NEAR = 12  # how far a part of a version may have moved
 _SMALL = 31  # what a part that was reset, or a plain number, may have been
 
 
-def likely_numbers(problem: EditProblem) -> Iterator[Guess]:
-    """Try earlier versions and dates."""
-    yield from _changed(problem, are_plain=False)
-
-
-def plain_numbers(problem: EditProblem) -> Iterator[Guess]:
-    yield from _changed(problem, are_plain=True)
-
-
-def _changed(problem: EditProblem, *, are_plain: bool) -> Iterator[Guess]:
-    """Try the nearest old value of every number before the second nearest of any."""
+def changed_numbers(problem: EditProblem, *, are_plain: bool) -> Iterator[Guess]:
+    """Try old values of plain numbers, or else of versions and dates. The nearest of each comes first."""
     if abs(problem.added) > 64:
         return
     problem.allowance.spend(len(problem.served) * STEP_COST // 4)
@@ -89,11 +80,11 @@ def _old_versions(parts: list[str]) -> Iterator[str]:
         for index in reversed(range(len(parts))):
             for value in (int(parts[index]) - distance, int(parts[index]) + distance):
                 if value >= 0:
-                    yield ".".join([*parts[:index], _like(parts[index], value), *parts[index + 1 :]])
+                    yield ".".join([*parts[:index], _padded_like(parts[index], value), *parts[index + 1 :]])
     for index in reversed(range(len(parts) - 1)):
         later = parts[index + 1 :]
         if int(parts[index]) > 0 and len(later) <= 2 and not any(map(int, later)):
-            head = [*parts[:index], _like(parts[index], int(parts[index]) - 1)]
+            head = [*parts[:index], _padded_like(parts[index], int(parts[index]) - 1)]
             for tail in sorted(product(range(_SMALL), repeat=len(later)), key=sum)[1:]:
                 yield ".".join([*head, *map(str, tail)])
     if len(parts) == 1:
@@ -107,7 +98,7 @@ def _other_plain_numbers(number: int) -> Iterator[str]:
             yield str(value)
 
 
-def _like(part: str, value: int) -> str:
+def _padded_like(part: str, value: int) -> str:
     """Format `value` with leading zeros if `part` has them."""
     if part.startswith("0"):
         return str(value).zfill(len(part))

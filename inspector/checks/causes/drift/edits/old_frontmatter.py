@@ -4,7 +4,8 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator
-from itertools import islice, pairwise, product
+from itertools import islice, pairwise, product, takewhile
+from operator import itemgetter
 
 from inspector.checks.causes.drift.edits.insertions import blocks_of
 from inspector.checks.causes.drift.edits.problem import GUESS_COST, STEP_COST, Cut, EditProblem, Guess
@@ -23,7 +24,7 @@ def old_frontmatter(problem: EditProblem) -> Iterator[Guess]:
     document = frontmatter.parse(problem.served, problem.old_fields)
     if document.fields is None:
         return
-    head = _Head(problem, document)
+    head = _ServedFrontmatter(problem, document)
     paths = _differing_paths(problem.old_fields, document.fields)
     if not paths or len(paths) > _MAX_FIELDS:
         return
@@ -45,14 +46,8 @@ def old_frontmatter(problem: EditProblem) -> Iterator[Guess]:
 
 def _differing_paths(old: dict[str, Json], new: dict[str, Json]) -> list[FieldPath]:
     """Return the paths that differ. A list counts as one value, and removed fields keep their order."""
-    paths = []
-    for difference in islice(differences(old, new), 200):
-        keys = []
-        for key in difference.path:
-            if isinstance(key, int):
-                break
-            keys.append(key)
-        paths.append(tuple(keys))
+    found = islice(differences(old, new), 200)
+    paths = (tuple(takewhile(lambda step: not isinstance(step, int), each.path)) for each in found)
     return list(dict.fromkeys(paths))
 
 
@@ -60,24 +55,20 @@ def _combined(problem: EditProblem, choices: list[list[Cut]]) -> Iterator[tuple[
     """Yield one choice for each field, and how many of the added bytes remain unexplained."""
     for chosen in product(*choices):
         problem.allowance.spend(2 * GUESS_COST)
-        cuts = sorted(chosen, key=_span)
+        cuts = sorted(chosen, key=itemgetter(0, 1))
         if all(one[1] <= other[0] for one, other in pairwise(cuts)):
             yield cuts, problem.added - _bytes_removed(cuts)
-
-
-def _span(cut: Cut) -> tuple[int, int]:
-    return cut[0], cut[1]
 
 
 def _bytes_removed(cuts: Guess) -> int:
     return sum(end - start - len(old) for start, end, old in cuts)
 
 
-class _Head:
-    """The served frontmatter, by bytes and lines."""
+class _ServedFrontmatter:
+    """The served frontmatter, with the byte offsets of its lines and fields."""
 
     def __init__(self, problem: EditProblem, document: frontmatter.Document) -> None:
-        self._puzzle = problem
+        self._problem = problem
         self._document = document
         self._line_end = "\n"
         if document.opening.endswith("\r\n"):
@@ -87,7 +78,7 @@ class _Head:
 
     def ways_to_restore(self, path: FieldPath) -> list[Cut]:
         """Return each way to restore this field's listed value, the most likely first."""
-        old = value_at(self._puzzle.old_fields, path)
+        old = value_at(self._problem.old_fields, path)
         if path in self._document.lines:
             spans = [self._lines_of(path)]
             indent = self._indent(spans[0][0])
@@ -97,7 +88,7 @@ class _Head:
             return [(start, end, b"") for start, end in spans]
         if len(json.dumps(old)) > _LONGEST_VALUE:
             return []
-        self._puzzle.allowance.spend(len(json.dumps(old)) * len(_WIDTHS) * 2 * STEP_COST)
+        self._problem.allowance.spend(len(json.dumps(old)) * len(_WIDTHS) * 2 * STEP_COST)
 
         cuts = []
         for spelling in _field_spellings(str(path[-1]), old):
@@ -115,7 +106,7 @@ class _Head:
         """Return cuts that restore the old value wherever the body repeats a field's new one."""
         old_by_new = {}
         for path in paths:
-            old = value_at(self._puzzle.old_fields, path)
+            old = value_at(self._problem.old_fields, path)
             new = value_at(self._document.fields, path)
             if isinstance(old, str) and isinstance(new, str) and len(new) > 2:
                 old_by_new[self._encoded(new)] = self._encoded(old)
@@ -124,19 +115,19 @@ class _Head:
         pattern = re.compile(b"|".join(map(re.escape, old_by_new)))
         return [
             (found.start(), found.end(), old_by_new[found[0]])
-            for found in pattern.finditer(self._puzzle.served, self.end)
+            for found in pattern.finditer(self._problem.served, self.end)
         ]
 
     def _encoded(self, text: str) -> bytes:
         return text.replace("\n", self._line_end).encode(errors="replace")
 
     def _indent(self, start: int) -> int:
-        line = self._puzzle.served[start : start + 200]
+        line = self._problem.served[start : start + 200]
         return len(line) - len(line.lstrip(b" "))
 
     def _lines_of(self, path: FieldPath) -> tuple[int, int]:
         """Return the span from the field's key to the end of its value's last line."""
-        served = self._puzzle.served
+        served = self._problem.served
         first = min(self._document.lines[path], len(self._starts)) - 1
         start = self._starts[first]
         indent = self._indent(start)

@@ -51,7 +51,7 @@ class EditProblem:
 
     served: bytes
     listed: bytes  # the raw SHA-256
-    added: int  # the served size less the listed one
+    added: int  # the served size minus the listed one
     old_fields: dict[str, Json] | None  # of a SKILL.md, the listed frontmatter
     allowance: Allowance
 

@@ -5,6 +5,8 @@ The budget is counted in bytes and not in seconds, so that every machine finds t
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
 
 from inspector.checks.causes.drift.edits import insertions, numbers, typos
 from inspector.checks.causes.drift.edits.old_frontmatter import old_frontmatter
@@ -29,15 +31,15 @@ KINDS = (
     EditKind("text added at either end", insertions.at_either_end),
     EditKind("lines added", insertions.whole_lines, 64 * MIB),
     EditKind("the listed frontmatter", old_frontmatter, 64 * MIB),
-    EditKind("a changed version or date", numbers.likely_numbers, 64 * MIB),
+    EditKind("a changed version or date", partial(numbers.changed_numbers, are_plain=False), 64 * MIB),
     EditKind("an insertion anywhere", insertions.anywhere),
     EditKind("one text added in several places", insertions.repeated, 128 * MIB),
-    EditKind("a changed number", numbers.plain_numbers, 128 * MIB),
+    EditKind("a changed number", partial(numbers.changed_numbers, are_plain=True), 128 * MIB),
     EditKind("swapped, doubled or capital letters", typos.likely_typos),
     EditKind("any one character", typos.any_character),
-    EditKind("two blocks of lines added", insertions.two_blocks_of_lines, 1536 * MIB),
-    EditKind("two runs of words added", insertions.two_runs_of_words, 2048 * MIB),
-    EditKind("three blocks of lines added", insertions.three_blocks_of_lines, is_on_request=True),
+    EditKind("two blocks of lines added", partial(insertions.blocks, number=2), 1536 * MIB),
+    EditKind("two runs of words added", partial(insertions.blocks, number=2, of_words=True), 2048 * MIB),
+    EditKind("three blocks of lines added", partial(insertions.blocks, number=3), is_on_request=True),
 )
 
 
@@ -62,7 +64,9 @@ class EditSearcher:
         self._kinds = [kind for kind in KINDS if effort > 1 or not kind.is_on_request]
         self._left = limits.EDIT_SEARCH_RUN * effort
         # What a small file leaves of its share goes to the larger ones.
-        self._files = sorted({file.key: file for file in files}.values(), key=_size_and_key)
+        self._files = sorted(
+            {file.key: file for file in files}.values(), key=attrgetter("served_size", "key")
+        )
         self._spent = dict.fromkeys((file.key for file in self._files), 0)
         self._searches = {file.key: EditSearch(effort) for file in self._files}
         self._current_kind: EditKind | None = self._kinds[0]
@@ -86,7 +90,7 @@ class EditSearcher:
 
     def _try(self, kind: EditKind, file: Unexplained, share: int, checkpoint: Callable[[], None]) -> None:
         if file.served_size > limits.EDIT_SEARCH_BYTES and kind is not KINDS[0]:
-            self._end(file, kind, Budget.FILE)
+            self._mark_cut_short(file, kind, Budget.FILE)
             return
         own = min(kind.budget * self._effort, limits.EDIT_SEARCH_FILE * self._effort - self._spent[file.key])
         allowance = Allowance(min(own, share), checkpoint)
@@ -98,21 +102,14 @@ class EditSearcher:
             )
             splices = problem.solve(kind.guesses(problem))
         except BudgetSpent:
-            if share < own:
-                self._end(file, kind, Budget.RUN)
-            else:
-                self._end(file, kind, Budget.FILE)
+            self._mark_cut_short(file, kind, Budget.RUN if share < own else Budget.FILE)
         else:
             if splices:
                 self._searches[file.key] = EditSearch(self._effort, splices)
         self._spent[file.key] += allowance.spent
         self._left -= allowance.spent
 
-    def _end(self, file: Unexplained, kind: EditKind, budget: Budget) -> None:
+    def _mark_cut_short(self, file: Unexplained, kind: EditKind, budget: Budget) -> None:
         search = self._searches[file.key]
         if search.ended_by is None:
             self._searches[file.key] = replace(search, ended_by=budget, ended_in=kind.title)
-
-
-def _size_and_key(file: Unexplained) -> tuple[int, str]:
-    return file.served_size, file.key

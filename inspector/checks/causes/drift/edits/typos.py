@@ -38,7 +38,7 @@ def any_character(problem: EditProblem) -> Iterator[Guess]:
     if not -3 <= problem.added <= 3:
         return
     problem.allowance.spend(len(problem.served) * 4 * STEP_COST)
-    # By length, each character's place. A place of length 0 is where one may have been taken out.
+    # The offsets of the characters, by their length in bytes. Length 0 is where one may have been removed.
     places: dict[int, list[int]] = {length: [] for length in range(5)}
     for found in _CHARACTER.finditer(problem.served):
         places[0].append(found.start())

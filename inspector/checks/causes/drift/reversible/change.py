@@ -35,9 +35,6 @@ class ReversibleChange(CauseDefinition[Callable[[bytes], Iterable[bytes]]]):
     stage: Stage
     hashed: str  # completes "The listed digest matches the served file …", without saying who changed it
     blames_listing: bool = False  # the summary stays true, and proven, if the server sends the file unchanged
-    # For a FORM: the smallest and largest result, from the file's size in bytes and in characters. Without
-    # it, the change is tried only among the simplest guesses, which ignore the listed size.
-    sizes: Callable[[int, int], tuple[int, int]] | None = None
     is_common: bool = False  # combinations of these are tried even if the listed size does not fit
 
     def attempts(self, content: bytes) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ _MAX_CANDIDATES = 8
 
 def known_changes(mismatch: Mismatch) -> tuple[ReversibleChange, ...]:
     """Return the changes that lead back to the listed digest, unless an edit could be the cause."""
-    changes = _found(mismatch)
+    changes = _search(mismatch)
     if not changes:
         return ()
     catalog = mismatch.context.catalog
@@ -28,7 +28,8 @@ def known_changes(mismatch: Mismatch) -> tuple[ReversibleChange, ...]:
     return changes
 
 
-def _found(mismatch: Mismatch) -> tuple[ReversibleChange, ...]:
+def _search(mismatch: Mismatch) -> tuple[ReversibleChange, ...]:
+    """Return the fewest changes that lead back to this file's listed digest. The result is cached."""
     if len(mismatch.listed) != hashlib.sha256().digest_size:
         return ()
     candidates = CHANGES
@@ -66,10 +67,10 @@ def _may_be_an_edit(mismatch: Mismatch, changes: tuple[ReversibleChange, ...]) -
 
 
 def _certain_changes(catalog: Catalog) -> set[tuple[ReversibleChange, ...]]:
-    """Return the changes that some file shows and that cannot be an edit."""
+    """Return the changes that explain at least one file in which they cannot be an edit."""
     certain = set()
     for mismatch in mismatches_in(catalog):
-        changes = _found(mismatch)
+        changes = _search(mismatch)
         if changes and not _may_be_an_edit(mismatch, changes):
             certain.add(changes)
     return certain
@@ -77,10 +78,10 @@ def _certain_changes(catalog: Catalog) -> set[tuple[ReversibleChange, ...]]:
 
 def _common_changes(catalog: Catalog) -> tuple[ReversibleChange, ...]:
     """Return one explanation that fits every changed file, even if some file has a simpler one."""
-    counts = Counter(filter(None, map(_found, mismatches_in(catalog))))
+    counts = Counter(filter(None, map(_search, mismatches_in(catalog))))
     if len(counts) > 1:
         for changes, _ in counts.most_common(_MAX_CANDIDATES):
-            others = (each for each in mismatches_in(catalog) if _found(each) not in ((), changes))
+            others = (each for each in mismatches_in(catalog) if _search(each) not in ((), changes))
             if all(_fits(changes, mismatch) for mismatch in others):
                 return changes
     return ()

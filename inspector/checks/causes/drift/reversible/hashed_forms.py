@@ -3,13 +3,26 @@
 import base64
 import codecs
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from inspector.checks.causes.definition import CauseTable
 from inspector.checks.causes.drift.reversible.change import ReversibleChange, Stage, split_frontmatter
 from inspector.checks.causes.drift.reversible.charsets import from_utf8, from_western
 
-CHANGES = CauseTable(ReversibleChange)
+
+@dataclass(frozen=True, kw_only=True)
+class HashedForm(ReversibleChange):
+    """A change that only the listing made, unless `blames_listing` is false."""
+
+    stage: Stage = Stage.FORM
+    blames_listing: bool = True
+    # The smallest and largest result, from the file's size in bytes and in characters. Without it, the
+    # form is tried only among the simplest guesses, which ignore the listed size.
+    sizes: Callable[[int, int], tuple[int, int]] | None = None
+
+
+CHANGES = CauseTable(HashedForm)
 
 _FIX = "Compute the digest over the file's raw bytes, before any encoding or parsing."
 
@@ -19,8 +32,8 @@ _FIX = "Compute the digest over the file's raw bytes, before any encoding or par
     "The listing hashed bytes that are not UTF-8; the server passed them through a Latin-1"
     " or Windows-1252 string",
     "Send the file as a blob, or save it as UTF-8 if it is text.",
-    Stage.FORM,
     hashed="converted to Latin-1 or Windows-1252",
+    blames_listing=False,
     sizes=lambda _, characters: (characters, characters),
     same_content=True,
 )
@@ -32,9 +45,7 @@ def _as_latin_1(content: bytes) -> Iterator[bytes]:
     "utf-16",
     "The listing hashed the text as UTF-16; the server sends UTF-8",
     "Save the file as UTF-8 and hash those bytes, not the string in memory.",
-    Stage.FORM,
     hashed="converted to UTF-16",
-    blames_listing=True,
     sizes=lambda size, characters: (2 * characters, size + characters),
     same_content=True,
 )
@@ -46,8 +57,8 @@ def _as_utf16(content: bytes) -> Iterator[bytes]:
     "utf-16",
     "The file is UTF-16 with a byte order mark; the server sends it as UTF-8",
     "Save the file as UTF-8, or send it as a blob.",
-    Stage.FORM,
     hashed="converted to UTF-16",
+    blames_listing=False,
     sizes=lambda size, characters: (2 * characters, size + characters),
     same_content=True,
 )
@@ -59,9 +70,7 @@ def _as_utf16_with_bom(content: bytes) -> Iterator[bytes]:
     "hashed-wrong-codec",
     "The listing hashed the text after decoding it as Windows-1252 or Latin-1",
     _FIX,
-    Stage.FORM,
     hashed="decoded as Windows-1252 or Latin-1",
-    blames_listing=True,
     sizes=lambda size, characters: (size + (size - characters), size + 6 * (size - characters)),
     same_content=True,
 )
@@ -73,9 +82,7 @@ def _as_garbled_text(content: bytes) -> Iterator[bytes]:
     "hashed-lossy-text",
     "The listing hashed the file after decoding it as text, which replaced some bytes",
     _FIX,
-    Stage.FORM,
     hashed="with its invalid UTF-8 replaced",
-    blames_listing=True,
 )
 def _as_lossy_text(content: bytes) -> Iterator[bytes]:
     if not content.isascii():
@@ -86,9 +93,7 @@ def _as_lossy_text(content: bytes) -> Iterator[bytes]:
     "hashed-as-ascii",
     "The listing hashed the text as ASCII, with ? for each non-ASCII character",
     _FIX,
-    Stage.FORM,
     hashed="converted to ASCII",
-    blames_listing=True,
     sizes=lambda _, characters: (characters, characters),
 )
 def _as_ascii(content: bytes) -> Iterator[bytes]:
@@ -100,9 +105,7 @@ def _as_ascii(content: bytes) -> Iterator[bytes]:
     "hashed-base64",
     "The listing hashed the file's base64 instead of its bytes",
     _FIX,
-    Stage.FORM,
     hashed="encoded as base64",
-    blames_listing=True,
     sizes=lambda size, _: (size * 4 // 3, size * 4 // 3),
     same_content=True,
 )
@@ -114,9 +117,7 @@ def _as_base64(content: bytes) -> Iterator[bytes]:
     "hashed-body-only",
     "The listing hashed only the body, without the frontmatter",
     _FIX,
-    Stage.FORM,
     hashed="without its frontmatter",
-    blames_listing=True,
     sizes=lambda size, _: (size - 4096, size),
 )
 def body_only(content: bytes) -> Iterator[bytes]:
@@ -128,9 +129,7 @@ def body_only(content: bytes) -> Iterator[bytes]:
     "hashed-frontmatter-only",
     "The listing hashed only the frontmatter",
     _FIX,
-    Stage.FORM,
     hashed="reduced to its frontmatter",
-    blames_listing=True,
 )
 def _frontmatter_only(content: bytes) -> Iterator[bytes]:
     if parts := split_frontmatter(content):
@@ -141,9 +140,7 @@ def _frontmatter_only(content: bytes) -> Iterator[bytes]:
     "hashed-json",
     "The listing hashed the text as a JSON string",
     _FIX,
-    Stage.FORM,
     hashed="encoded as a JSON string",
-    blames_listing=True,
     same_content=True,
 )
 def _as_json_string(content: bytes) -> Iterator[bytes]:
@@ -156,9 +153,7 @@ def _as_json_string(content: bytes) -> Iterator[bytes]:
     "git-object-id",
     "The digest is git's object id, which covers a header as well as the file",
     "Hash only the file's bytes, as `sha256sum` does.",
-    Stage.FORM,
     hashed="with git's object header added",
-    blames_listing=True,
     same_content=True,
 )
 def _as_git_object(content: bytes) -> Iterator[bytes]:

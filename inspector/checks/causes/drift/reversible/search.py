@@ -17,7 +17,7 @@ _GUESSES_WITHOUT_SIZE = 40
 _BYTES_WITHOUT_SIZE = 128 * MIB
 # Combining changes keeps copies in memory, which is not worth it for a file that no host accepts.
 _COMBINED_BYTES = 32 * MIB
-_MOVED_BY_ENDS = 16
+_MOVED_BY_ENDS = 16  # the most bytes that changes to the ends and the BOM add or remove
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class _Searcher:
             self._max_changes = 1
         self._whole = [change for change in changes if change.stage < Stage.ENDS]
         self._ends = [change for change in changes if change.stage in (Stage.ENDS, Stage.BOM)]
-        self._forms = [change for change in changes if change.stage is Stage.FORM]
+        self._forms = [change for change in changes if isinstance(change, hashed_forms.HashedForm)]
         # The costly guesses, which rework the whole file, by their number of changes.
         self._bodies = [[Guess((), served)]]
         self._characters: dict[int, int] = {}
@@ -105,6 +105,7 @@ class _Searcher:
                 yield from _extended(guess, forms)
 
     def _with_ends(self, guess: Guess, more: int) -> Iterator[Guess]:
+        """Yield the guess with exactly `more` changes to its ends or its BOM."""
         if more == 0:
             yield guess
         elif more == 1:
@@ -114,7 +115,7 @@ class _Searcher:
             for extended in _extended(guess, before_bom):
                 yield from _extended(extended, self._ends)
 
-    def _can_reach(self, form: ReversibleChange, body: Guess, size: int) -> bool:
+    def _can_reach(self, form: hashed_forms.HashedForm, body: Guess, size: int) -> bool:
         if form.sizes is None:
             return False
         if id(body) not in self._characters:
