@@ -154,7 +154,7 @@ def fixed_since_baseline(result: Result) -> Iterator[FindingId]:
 
 
 def changed_since_baseline(result: Result) -> list[FindingId]:
-    """Return the accepted mismatches that this run found with a different mismatch in their place."""
+    """Return the baseline's mismatches whose file or field now has a different mismatch."""
     if result.policy.baseline is None:
         return []
     accepted = result.policy.baseline.accepted

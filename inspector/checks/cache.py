@@ -1,4 +1,4 @@
-"""Saves a session from judging a skill again after its preview, a fetch or a change of policy."""
+"""Caches each skill's result, so that it is reused after a preview, a fetch or a change of policy."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -79,6 +79,7 @@ class Catalog:
 
     @cached_property
     def served_with(self) -> Mapping[str | None, str]:
+        """For a digest, a file that is served with it."""
         skills = reversed(self.capture.skills)
         return {read.digest: uri for skill in skills for uri, read in skill.reads.items()}
 

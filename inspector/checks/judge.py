@@ -81,9 +81,11 @@ def _judge_skill(context: SkillContext) -> SkillResult:
     findings += drift_findings + disk_findings
     for check in SKILL_CHECKS:
         findings += check(context)
+    skill = context.skill
+    findings = [replace(each, skill=skill.key, reply=each.reply or skill.listed_in) for each in findings]
 
     result = SkillResult(
-        skill=context.skill,
+        skill=skill,
         status=SkillStatus.UNCHECKED,
         files=tuple(files),
         findings=tuple(findings),
@@ -230,17 +232,17 @@ def verdict_of(
 
 
 def _not_recorded(capture: Capture) -> Iterator[str]:
-    visit = capture.visit
-    if visit is None or not visit.number:
+    connection = capture.visit
+    if connection is None or not connection.number:
         return
     yield (
         "Only what the host requested was checked. To check the files and folders that it did not read,"
         " error handling and other protocol versions, verify the server itself."
     )
     if len(capture.connections) > 1:
-        yield f"The skills and findings are from connection {visit.number}. The others have a timeline."
-    if visit.earlier:
-        yield visit.earlier
+        yield f"The skills and findings are from connection {connection.number}. The others have a timeline."
+    if connection.earlier:
+        yield connection.earlier
 
 
 def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[str]:

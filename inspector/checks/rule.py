@@ -65,8 +65,8 @@ class Rule:
             parts=tuple(parts),
         )
 
-    def finding_for_files(self, message: str, skill: Skill, files: Sequence[str | None]) -> Finding:
+    def finding_for_files(self, message: str, files: Sequence[str | None]) -> Finding:
         """Return one finding for several files with the same problem. `message` describes the first."""
         if len(files) > 1:
             message += f" The same rule applies to {text.count(len(files) - 1, 'more file')}."
-        return self.finding(message, skill=skill, file=files[0], count=len(files), parts=map(Part, files))
+        return self.finding(message, file=files[0], count=len(files), parts=map(Part, files))

@@ -29,14 +29,15 @@ _MOST_CAUSES = 5
 
 
 def causes_of(progress: HostProgress) -> tuple[Cause, ...]:
-    found = [*_of_server_failure(progress), *_of_throttling(progress)]
+    found = [*_explain_server_failure(progress), *_explain_throttling(progress)]
     if progress.reach is Reach.NEVER_ASKED and not progress.connection.gaps:
-        found = found or list(_of_never_asking(progress))
-    elif progress.reach is Reach.ASKED:
-        found += list(_of_no_listing(progress)) or list(_of_listing(progress)) or _of_skills(progress)
-    elif progress.reach is Reach.READ:
-        found += list(_of_no_listing(progress)) or _of_skills(progress)
-    found += _of_no_answer(progress)
+        found = found or list(_explain_never_asking(progress))
+    elif progress.reach in (Reach.ASKED, Reach.READ):
+        of_listing = list(_explain_no_listing(progress))
+        if not of_listing and progress.reach is Reach.ASKED:
+            of_listing = list(_explain_rejection(progress))
+        found += of_listing or _explain_lost_skills(progress)
+    found += _explain_no_answer(progress)
     if len(found) > _MOST_CAUSES:
         more = f"There are {len(found) - _MOST_CAUSES + 1:,} more causes like these"
         found[_MOST_CAUSES - 1 :] = [Cause("more", more, False, "Verify the server itself to see them all.")]
@@ -76,7 +77,7 @@ def _remark_on_never_asking(progress: HostProgress) -> str:
     return f"{remark} It may not support skills, have them turned off, or ask only when it needs one."
 
 
-def _of_server_failure(progress: HostProgress) -> Iterator[Cause]:
+def _explain_server_failure(progress: HostProgress) -> Iterator[Cause]:
     capture = progress.capture
     failure = capture.failure
     if failure is None or failure.kind in (FailureKind.STOPPED, FailureKind.THROTTLED):
@@ -94,7 +95,7 @@ def _of_server_failure(progress: HostProgress) -> Iterator[Cause]:
         yield Cause("server-ended", failure.message.rstrip("."), False, failure.next_step, proof)
 
 
-def _of_throttling(progress: HostProgress) -> Iterator[Cause]:
+def _explain_throttling(progress: HostProgress) -> Iterator[Cause]:
     for finding in (*progress.result.findings, *progress.result.ignored):
         if finding.rule == THROTTLED.name:
             summary = "The server throttled a request, and the host never got an answer to it"
@@ -102,7 +103,7 @@ def _of_throttling(progress: HostProgress) -> Iterator[Cause]:
             yield Cause("throttled", summary, False, fix, finding.message)
 
 
-def _of_no_answer(progress: HostProgress) -> Iterator[Cause]:
+def _explain_no_answer(progress: HostProgress) -> Iterator[Cause]:
     """Yield a cause if the host's last handshake, skill or resource request got no answer."""
     capture = progress.capture
     wanted = [
@@ -121,7 +122,7 @@ def _of_no_answer(progress: HostProgress) -> Iterator[Cause]:
         yield Cause("no-answer", f"The server did not answer `{last.method}`", False, fix, last.error or "")
 
 
-def _of_never_asking(progress: HostProgress) -> Iterator[Cause]:
+def _explain_never_asking(progress: HostProgress) -> Iterator[Cause]:
     handshake = progress.capture.handshake
     if handshake is None:
         return
@@ -151,7 +152,7 @@ def _of_never_asking(progress: HostProgress) -> Iterator[Cause]:
             return
 
 
-def _of_no_listing(progress: HostProgress) -> Iterator[Cause]:
+def _explain_no_listing(progress: HostProgress) -> Iterator[Cause]:
     """Yield a cause if the last listing failed or was empty, even if the host read files earlier."""
     capture = progress.capture
     last = capture.pages[-1] if capture.pages else None
@@ -164,7 +165,7 @@ def _of_no_listing(progress: HostProgress) -> Iterator[Cause]:
         yield Cause("nothing-listed", "The listing is empty", False, fix)
 
 
-def _of_listing(progress: HostProgress) -> Iterator[Cause]:
+def _explain_rejection(progress: HostProgress) -> Iterator[Cause]:
     """Yield the problems that lose every skill, for a host that has read none."""
     for loss, hosts in _losses(progress):
         if loss.extent is Extent.EVERY_SKILL and loss.fix not in (fixes.OFFER, fixes.DECLARATION):
@@ -173,7 +174,7 @@ def _of_listing(progress: HostProgress) -> Iterator[Cause]:
             yield _cause("listing-rejected", summary, loss, hosts, progress)
 
 
-def _of_skills(progress: HostProgress) -> list[Cause]:
+def _explain_lost_skills(progress: HostProgress) -> list[Cause]:
     """Return a cause for each skill or file with a problem at which the host stopped."""
     causes: dict[tuple[str, str | None], Cause] = {}
     for loss, hosts in _losses(progress):
@@ -191,7 +192,7 @@ def _of_skills(progress: HostProgress) -> list[Cause]:
 
 
 def _fits_behaviour(progress: HostProgress, skill: SkillResult, loss: Loss, hosts: Sequence[Host]) -> bool:
-    """Return whether the host's reads fit the loss. If only some hosts refuse it, it must stop there."""
+    """Return whether the host's reads fit the loss. Unless all hosts refuse it, they must end there."""
     read = [file.uri for file in progress.files_read(skill)]
     is_refused_by_all = len(hosts) == len(_possible_hosts(progress))
     if loss.file:

@@ -1,4 +1,4 @@
-"""What a host loses when it connects. The server may offer it something other than what it offered us."""
+"""Problems that a host meets when it connects, including skills that the server offers only to us."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Hosts that are known only from their docs. Their schemas require only what no host can do without."""
+"""Hosts that are known only from their docs. Their schemas require only the essential fields."""
 
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.profile import HostLimits

@@ -54,8 +54,9 @@ def payload_length(item: Json, key: str) -> int | None:
     return int(note[1].replace(",", ""))
 
 
-def base64_length(size: int) -> int:
-    return (size + 2) // 3 * 4
+def is_wrapped(read: Read, item: Json) -> bool:
+    """Return whether the item's blob is longer than the file's base64, as it is with line breaks."""
+    return read.as_blob and payload_length(item, "blob") != ((read.size or 0) + 2) // 3 * 4
 
 
 def is_ordinary_entry(entry: Entry) -> bool:
@@ -133,6 +134,4 @@ class Evidence:
         item = result["contents"][0]
         if item["uri"] != read.uri or not isinstance(item.get("mimeType", ""), str):
             return False
-        if not isinstance(item.get("_meta", {}), dict):
-            return False
-        return not read.as_blob or payload_length(item, "blob") == base64_length(read.size or 0)
+        return isinstance(item.get("_meta", {}), dict) and not is_wrapped(read, item)

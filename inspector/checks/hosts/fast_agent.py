@@ -7,13 +7,7 @@ from urllib.parse import SplitResult, unquote
 
 from inspector.checks import schema
 from inspector.checks.hosts import fixes
-from inspector.checks.hosts.evidence import (
-    STRICT_COUNT,
-    WINDOWS_DEVICE,
-    Evidence,
-    base64_length,
-    payload_length,
-)
+from inspector.checks.hosts.evidence import STRICT_COUNT, WINDOWS_DEVICE, Evidence, is_wrapped
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.profile import HostLimits
 from inspector.checks.hosts.python_sdk import PYTHON_SDK
@@ -158,9 +152,7 @@ class FastAgent(Host):
 
     def check_contents(self, file: FileResult, read: Read) -> None:
         super().check_contents(file, read)
-        if not read.as_blob or read.size is None:
-            return
-        if payload_length(read.reply.result["contents"][0], "blob") != base64_length(read.size):
+        if read.size is not None and is_wrapped(read, read.reply.result["contents"][0]):
             raise HostRefusal(f"the base64 of {show_uri(file.path)} has line breaks", fixes.PAYLOAD)
 
     def check_frontmatter(self, evidence: Evidence) -> None:

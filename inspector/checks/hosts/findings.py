@@ -1,4 +1,4 @@
-"""The findings for what hosts lose."""
+"""Reports the skills and files that hosts would not load."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 

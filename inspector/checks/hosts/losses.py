@@ -1,4 +1,4 @@
-"""Everything that each host loses: first of each skill, and then of the server as a whole."""
+"""What each host would fail to load, for one skill and for the whole server."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The facts that define a host. Every field is required, so that a new host cannot skip a check."""
+"""The settings that define a host. Every field is required, so that a new host cannot skip a check."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -32,9 +32,9 @@ class Profile:
     name: str  # for `--host`
     title: str
     version: str
-    source: str  # where these facts come from
+    source: str  # where this information comes from
     date: str
-    is_tested: bool  # against the real program; otherwise the facts come from its docs
+    is_tested: bool  # against the real program; otherwise it is modelled on its docs
     only_on_request: bool
 
     client_name: str  # its `clientInfo.name`

@@ -1,6 +1,7 @@
 """The rules, by subject. Each module defines its rules next to the checks that report them.
 
 Checks are found by their signature: a `SkillContext` for one skill, or a `Catalog` for the whole server.
+The judge attaches the skill to each finding of a skill's check.
 """
 
 from collections.abc import Callable, Iterator, Mapping

@@ -1,7 +1,7 @@
 """Checks the syntax of file URIs, and whether a host can save files with those names."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, unquote
 
 from inspector.checks.context import SkillContext
@@ -82,19 +82,15 @@ _MOST_PATH_CHARACTERS = 1_024
 _FAST_AGENT_SIDECAR = ".skill-source.json"
 
 
-def _report(
-    context: SkillContext, rule: Rule, files: Iterable[str], problem_of: Callable[[str], str | None]
-) -> Iterator[Finding]:
+def _report(rule: Rule, problems: Mapping[str, str | None]) -> Iterator[Finding]:
     """Yield one finding for all the files that have a problem."""
-    faulty = [uri for uri in files if problem_of(uri)]
+    faulty = [uri for uri, problem in problems.items() if problem]
     if faulty:
-        yield rule.finding_for_files(f"{problem_of(faulty[0])}.", context.skill, faulty)
+        yield rule.finding_for_files(f"{problems[faulty[0]]}.", faulty)
 
 
 def _syntax_problem(path: str) -> str | None:
     """Describe the problem in the undecoded part of a URI below the skill's directory, if any."""
-    if _ORDINARY.fullmatch(path):
-        return None
     for pattern, why in _NOT_IN_A_PATH.items():
         if pattern.search(path):
             return f"In {show_value(path, 120)}, {why}"
@@ -129,9 +125,7 @@ def _root_problem(root: str) -> str | None:
 
 def _name_problem(path: str) -> str | None:
     reason = _why_unsavable(path)
-    if reason is None:
-        return None
-    return f"{show_value(path, 120)} cannot be saved: {reason}"
+    return reason and f"{show_value(path, 120)} cannot be saved: {reason}"
 
 
 def _why_unsavable(path: str) -> str | None:
@@ -156,40 +150,36 @@ def check_file_uris(context: SkillContext) -> Iterator[Finding]:
     paths = {uri: path for uri, path in context.paths.items() if path != uri}
     # Fast path: nearly all URIs are ordinary, and those can only collide.
     if all(map(ORDINARY_URI.fullmatch, (entry.uri, *paths))):
-        yield from _collisions(context, paths)
+        yield from _collisions(paths)
         return
     if context.is_entry_from_server:
         depth = root.count("/") + 1
-        spelled = {uri: uri.split("/", depth)[-1] for uri in paths}
-        invalid = [uri for uri in paths if _syntax_problem(spelled[uri])]
-        yield from _report(context, FILE_URI_INVALID, invalid, lambda uri: _syntax_problem(spelled[uri]))
-        for uri in invalid:
-            del paths[uri]
-        yield from _report(context, URI_NOT_ENCODED, paths, _encoding_problem)
+        syntax_problems = {uri: _syntax_problem(uri.split("/", depth)[-1]) for uri in paths}
+        yield from _report(FILE_URI_INVALID, syntax_problems)
+        paths = {uri: path for uri, path in paths.items() if not syntax_problems[uri]}
+        yield from _report(URI_NOT_ENCODED, {uri: _encoding_problem(uri) for uri in paths})
         yield from _rejected_by_hosts(context, root, paths)
 
     folder = uris.segments(root)[-1]
     if _DEVICE.fullmatch(folder):  # a valid skill name can have none of the other problems
-        yield NAME_NOT_PORTABLE.finding(
-            f"The folder {_name_problem(folder)}.", skill=context.skill, about="name"
-        )
-    yield from _report(context, NAME_NOT_PORTABLE, paths, lambda uri: _name_problem(paths[uri]))
-    yield from _collisions(context, paths)
+        yield NAME_NOT_PORTABLE.finding(f"The folder {_name_problem(folder)}.", about="name")
+    yield from _report(NAME_NOT_PORTABLE, {uri: _name_problem(path) for uri, path in paths.items()})
+    yield from _collisions(paths)
 
 
 def _rejected_by_hosts(context: SkillContext, root: str, files: Iterable[str]) -> Iterator[Finding]:
     problem = _root_problem(root)
     if problem:
-        yield URI_REFUSED.finding(f"{problem} ({shorten(root, 200)}).", skill=context.skill)
+        yield URI_REFUSED.finding(f"{problem} ({shorten(root, 200)}).")
         return
     respelled = [uri for uri in files if not uri.startswith(root + "/") and uri != context.skill_file]
     message = (
         f"It spells {shorten(root, 200)} differently, so the Python SDK and fast-agent see it as outside"
     )
-    yield from _report(context, URI_REFUSED, respelled, lambda _: message)
+    yield from _report(URI_REFUSED, dict.fromkeys(respelled, message))
 
 
-def _collisions(context: SkillContext, paths: dict[str, str]) -> Iterator[Finding]:
+def _collisions(paths: dict[str, str]) -> Iterator[Finding]:
     first_with: dict[str, str] = {}
     problems = {}
     for uri, path in paths.items():
@@ -205,4 +195,4 @@ def _collisions(context: SkillContext, paths: dict[str, str]) -> Iterator[Findin
                 file = first_with.get(folder.removesuffix("/"))
                 if file:
                     problems[uri] = f"{show_value(paths[file], 120)} is both a file and a folder"
-    yield from _report(context, PATHS_COLLIDE, problems, problems.get)
+    yield from _report(PATHS_COLLIDE, problems)

@@ -184,9 +184,9 @@ def check_throttling(catalog: Catalog) -> Iterator[Finding]:
     """Report throttling once, however many requests it affected."""
     capture = catalog.capture
     replies = [*capture.replies(), *capture.probes.values()]
-    replies += [page for look in capture.looks for page in look.pages]
+    replies += [page for view in capture.looks for page in view.pages]
     throttled = [reply for reply in replies if _is_throttled(reply.failure)]
-    failures = [capture.failure, *(look.failure for look in capture.looks)]
+    failures = [capture.failure, *(view.failure for view in capture.looks)]
     failures += [reply.failure for reply in throttled]
     failure = next(filter(_is_throttled, failures), None)
     if failure:
@@ -274,25 +274,21 @@ def check_recording(catalog: Catalog) -> Iterator[Finding]:
 def check_skill(context: SkillContext) -> Iterator[Finding]:
     skill = context.skill
     for gap in context.shared.omissions.gaps_in(skill):
-        yield BYTES_UNAVAILABLE.finding(str(gap), skill=skill, fix=MAKE_READABLE, about=gap.path)
+        yield BYTES_UNAVAILABLE.finding(str(gap), fix=MAKE_READABLE, about=gap.path)
     for uri in context.paths:
         read = skill.reads.get(uri)
         if read is None or not is_unanswered(read):
             continue
         if read.reply.failure is None:
             message = "The server asks for input before it serves this file."
-            yield NO_ANSWER.finding(
-                message, skill=skill, file=uri, fix="Check it in a host.", reply=read.reply
-            )
+            yield NO_ANSWER.finding(message, file=uri, fix="Check it in a host.", reply=read.reply)
         elif _is_own_failure(read.reply, context.catalog):
             failure = read.reply.failure
             cause = explain_unreadable(context, uri)
-            yield _failure_finding(
-                failure, str(failure), cause=cause, skill=skill, file=uri, reply=read.reply
-            )
+            yield _failure_finding(failure, str(failure), cause=cause, file=uri, reply=read.reply)
     if skill.walk_failure and not skill.walk_failure.answered:
-        yield _failure_finding(skill.walk_failure, skill.walk_failure.message, skill=skill)
+        yield _failure_finding(skill.walk_failure, skill.walk_failure.message)
     problem = context.document and context.document.problem
     if problem and problem.kind is ProblemKind.LIMIT:
         message = f"The frontmatter was not compared: {problem.message}, which is the limit."
-        yield LIMIT_REACHED.finding(message, skill=skill, file=context.skill_file)
+        yield LIMIT_REACHED.finding(message, file=context.skill_file)

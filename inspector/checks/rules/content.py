@@ -103,20 +103,19 @@ def check_files(context: SkillContext) -> Iterator[Finding]:
         pointer = _POINTER.fullmatch(text)
         if pointer:
             message = f"It is a Git LFS pointer. The real file has {show_size(int(pointer['size']))}."
-            yield LFS_POINTER.finding(message, skill=context.skill, file=uri)
+            yield LFS_POINTER.finding(message, file=uri)
         if not text.isascii():
-            yield from _invisible(context, uri, text)
+            yield from _invisible(uri, text)
         if links.is_markdown(context.paths[uri]) and context.knows_all_files:
             yield from _links(context, uri, text)
 
 
-def _invisible(context: SkillContext, uri: str, text: str) -> Iterator[Finding]:
+def _invisible(uri: str, text: str) -> Iterator[Finding]:
     runs = list(invisible.hidden_runs(text))
     if runs:
         worst = max(runs, key=lambda run: len(run[0]))
         yield INVISIBLE_CHARACTERS.finding(
             f"Found in {count(len(runs), 'place')}; {shorten(invisible.describe(worst[0]), 160)}.",
-            skill=context.skill,
             file=uri,
             line=text.count("\n", 0, worst.start()) + 1,
             parts=[_hidden_part(uri, run[0]) for run in runs],
@@ -168,35 +167,28 @@ def _links(context: SkillContext, uri: str, text: str) -> Iterator[Finding]:
         text = context.document.body
         first_line = context.document.body_line
     text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
-    parsed, rest = _cut_at_a_line(text, limits.LINK_CHECK_BYTES)
+    end = len(text)
+    if end > limits.LINK_CHECK_BYTES:
+        end = text.rfind("\n", 0, limits.LINK_CHECK_BYTES) + 1
 
     seen = set()
-    for link, line in links.links(parsed):
+    for link, line in links.links(text[:end]):
         target = unquote(link)
         if target not in seen and is_broken(link):
             message = f"The link to {show_value(target, 120)} matches no file in the skill."
             near = context.files.resolve(link, path)
             if near:
                 message += f" Did you mean `{shorten(near[0], 120)}`?"
-            yield BROKEN_LINK.finding(
-                message, skill=context.skill, file=uri, line=first_line + line, about=target
-            )
+            yield BROKEN_LINK.finding(message, file=uri, line=first_line + line, about=target)
         seen.add(target)
-    for link in links.possible_links(rest):
+    for link in links.possible_links(text[end:]):
         if unquote(link) not in seen and is_broken(link):
             message = (
                 f"Links are checked up to the limit of {show_size(limits.LINK_CHECK_BYTES)}."
                 f" A later link to {show_value(unquote(link), 120)} may be broken."
             )
-            yield LINKS_NOT_CHECKED.finding(message, skill=context.skill, file=uri)
+            yield LINKS_NOT_CHECKED.finding(message, file=uri)
             return
-
-
-def _cut_at_a_line(text: str, most: int) -> tuple[str, str]:
-    end = len(text)
-    if end > most:
-        end = text.rfind("\n", 0, most) + 1
-    return text[:end], text[end:]
 
 
 def check_yaml(context: SkillContext) -> Iterator[Finding]:
@@ -206,9 +198,7 @@ def check_yaml(context: SkillContext) -> Iterator[Finding]:
 
     def finding(rule: Rule, path: FieldPath, message: str, fix: str | None = None) -> Finding:
         line = document.line_of(path)
-        return rule.finding(
-            message, skill=context.skill, file=context.skill_file, line=line, fix=fix, about=show_path(path)
-        )
+        return rule.finding(message, file=context.skill_file, line=line, fix=fix, about=show_path(path))
 
     disagreements = list(_version_disagreements(document, context.entry.frontmatter or document.fields))
     for path, message, fix in disagreements:
@@ -264,7 +254,6 @@ def _host_parser_failures(
     for loss, hosts in hosts_by_loss.items():
         yield YAML_FEATURE.finding(
             f"The skill does not load in {' or '.join(hosts)}: {loss.why}.",
-            skill=context.skill,
             file=context.skill_file,
             line=loss.line,
             fix=loss.fix,

@@ -144,7 +144,7 @@ def check_get(context: SkillContext) -> Iterator[Finding]:
             values.setdefault(show_path(each.path[:2]), []).extend([list(each.path), each.left, each.right])
         secrets = context.capture.secrets
         parts = [Part(None, field, fingerprint(secrets, *sides)) for field, sides in values.items()]
-        yield GET_DIFFERS.finding(message, skill=context.skill, reply=context.skill.fresh, parts=parts)
+        yield GET_DIFFERS.finding(message, reply=context.skill.fresh, parts=parts)
 
 
 def _child_problem(child: Json, folder: str, known_folders: set[str]) -> str | None:
@@ -164,9 +164,7 @@ def check_directories(context: SkillContext) -> Iterator[Finding]:
     if not skill.directories:
         return
     if skill.walk_failure and skill.walk_failure.answered:
-        yield DIRECTORY_READ_FAILED.finding(
-            skill.walk_failure.message, skill=skill, reply=skill.directories[-1]
-        )
+        yield DIRECTORY_READ_FAILED.finding(skill.walk_failure.message, reply=skill.directories[-1])
 
     folders = skill.entry.folders()
     children = [(page, child) for page in skill.directories for child in items(page.result, "resources")]
@@ -177,9 +175,7 @@ def check_directories(context: SkillContext) -> Iterator[Finding]:
             problems.append((page, problem))
     if problems:
         page, problem = problems[0]
-        yield DIRECTORY_CHILD_INVALID.finding(
-            f"In a result, {problem}.", skill=skill, count=len(problems), reply=page
-        )
+        yield DIRECTORY_CHILD_INVALID.finding(f"In a result, {problem}.", count=len(problems), reply=page)
 
     if not skill.has_complete_walk or problems:
         return
@@ -191,7 +187,7 @@ def check_directories(context: SkillContext) -> Iterator[Finding]:
             continue
         if context.fresh is None or context.fresh.dynamic or context.fresh_row(uri):
             message = "The file can be read, but no directory read lists it."
-            yield DIRECTORY_LACKS_FILE.finding(message, skill=skill, file=uri, reply=skill.directories[0])
+            yield DIRECTORY_LACKS_FILE.finding(message, file=uri, reply=skill.directories[0])
 
 
 def check_nested_skills(context: SkillContext) -> Iterator[Finding]:
@@ -205,9 +201,7 @@ def check_nested_skills(context: SkillContext) -> Iterator[Finding]:
         missing = [uri for uri in wanted if uris.canonical(uri) not in known]
         if missing:
             message = f"It is missing {count(len(missing), 'file')}, such as {shorten(missing[0], 200)}."
-            yield NESTED_FILE_UNLISTED.finding(
-                message, skill=context.skill, count=len(missing), parts=map(Part, missing)
-            )
+            yield NESTED_FILE_UNLISTED.finding(message, count=len(missing), parts=map(Part, missing))
 
 
 def _resources_by_skill(catalog: Catalog) -> dict[str, dict[str, Reply]]:

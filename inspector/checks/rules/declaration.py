@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.checks.causes.failures.no_skills import explain_missing_method, explain_no_skills
+from inspector.checks.causes.failures.no_skills import explain_no_skills
 from inspector.checks.context import Catalog
 from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.schema import DECLARATION
@@ -76,7 +76,7 @@ _WRAPPER_KEYS = ("config", "id", "specVersion", "stability")
 _REQUIRED = ("skills/list", "skills/get", "resources/list", "resources/read", "resources/directory/read")
 
 
-def misplaced_declaration(handshake: Handshake) -> str | None:
+def _misplaced_declaration(handshake: Handshake) -> str | None:
     """Return the capability path at which a draft server declares skills, if there is one."""
     places = (
         ("experimental", EXTENSION),
@@ -91,7 +91,7 @@ def misplaced_declaration(handshake: Handshake) -> str | None:
 def offers_skills(capture: Capture) -> bool:
     """Return whether the server offers skills in any form, including a draft or a wrong declaration."""
     handshake = capture.handshake
-    if handshake and (handshake.declaration is not None or misplaced_declaration(handshake)):
+    if handshake and (handshake.declaration is not None or _misplaced_declaration(handshake)):
         return True
     return bool(capture.draft) or any(member(page.result, "skills") is not None for page in capture.pages)
 
@@ -110,7 +110,7 @@ def check_declaration(catalog: Catalog) -> Iterator[Finding]:
         return
     if not isinstance(handshake.capabilities, dict):
         return  # the result is reported as malformed
-    place = misplaced_declaration(handshake)
+    place = _misplaced_declaration(handshake)
     if declared is None and place:
         message = f"The server follows a draft that declared skills under capabilities.{place}. {_NO_SKILLS}"
         yield DRAFT_SERVER.finding(message, fix=_DECLARE, reply=reply)
@@ -163,5 +163,5 @@ def check_required_methods(catalog: Catalog) -> Iterator[Finding]:
         missing = [reply for reply in catalog.replies[method] if reply.error_code == METHOD_NOT_FOUND]
         if missing:
             message = f"{method} returns {missing[0].failure} ({count(len(missing), 'request')})."
-            cause = explain_missing_method(catalog.capture, method)
+            cause = explain_no_skills(catalog.capture) if method == "skills/list" else None
             yield METHOD_MISSING.finding(message, cause=cause, count=len(missing), reply=missing[0])

@@ -125,7 +125,6 @@ def check_entry_schema(context: SkillContext) -> Iterator[Finding]:
         if len(fault.path) <= 1:
             yield ENTRY_MALFORMED.finding(
                 f"In the entry, {fault}.",
-                skill=context.skill,
                 parts=[Part(None, ".".join(map(str, fault.path)))],
             )
         # skill_format.py checks the frontmatter's fields.
@@ -135,7 +134,7 @@ def check_entry_schema(context: SkillContext) -> Iterator[Finding]:
                 in_rows[rule].append(fault)
     for rule, faults in in_rows.items():
         files = [string(raw["resources"][fault.path[1]], "uri") or None for fault in faults]
-        yield rule.finding_for_files(f"In the entry, {faults[0]}.", context.skill, files)
+        yield rule.finding_for_files(f"In the entry, {faults[0]}.", files)
 
 
 def check_skill_uri(context: SkillContext) -> Iterator[Finding]:
@@ -149,15 +148,13 @@ def check_skill_uri(context: SkillContext) -> Iterator[Finding]:
                 f"In {show_value(uri, 200)}, the part after // is not a valid authority."
                 " It cannot contain spaces or brackets, and only digits may follow a colon."
             )
-        yield SKILL_URI_INVALID.finding(message, skill=context.skill)
+        yield SKILL_URI_INVALID.finding(message)
         return
     path = uris.segments(uri)
     name = string(context.entry.frontmatter or context.fields, "name")
     if name and name != path[-2]:
         message = f"The skill is named {show_value(name)}, but its directory is {show_value(path[-2])}."
-        yield NAME_MISMATCH.finding(
-            message, skill=context.skill, file=context.skill_file, line=context.line_of("name")
-        )
+        yield NAME_MISMATCH.finding(message, file=context.skill_file, line=context.line_of("name"))
 
 
 def check_manifest(context: SkillContext) -> Iterator[Finding]:
@@ -168,31 +165,31 @@ def check_manifest(context: SkillContext) -> Iterator[Finding]:
     if len(last) < len(entry.rows):
         times = Counter(uris.canonical(row.uri) for row in entry.rows)
         repeated = [uri for canonical, uri in last.items() if times[canonical] > 1]
-        yield FILE_LISTED_TWICE.finding_for_files("`resources` repeats this file.", context.skill, repeated)
+        yield FILE_LISTED_TWICE.finding_for_files("`resources` repeats this file.", repeated)
     if entry.uri and entry.root:
         others = [row.uri for row in entry.rows if row.uri != entry.uri]
         outside = [uri for uri in others if not uris.relative_path(entry.root, uri)]
         if outside:
             message = f"It is not a file below {shorten(entry.root, 200)}."
-            yield FILE_OUTSIDE_SKILL.finding_for_files(message, context.skill, outside)
+            yield FILE_OUTSIDE_SKILL.finding_for_files(message, outside)
         if isinstance(entry.raw.get("resources"), list) and len(others) == len(entry.rows):
             message = "No item in `resources` has the entry's URI."
-            yield SKILL_FILE_UNLISTED.finding(message, skill=context.skill, file=context.skill_file)
+            yield SKILL_FILE_UNLISTED.finding(message, file=context.skill_file)
 
 
 def check_size_limits(context: SkillContext) -> Iterator[Finding]:
     rows = context.entry.rows
     if context.entry.dynamic:
         message = 'Its resources are "dynamic", so its files have no digests to check.'
-        yield DYNAMIC_SKILL.finding(message, skill=context.skill)
+        yield DYNAMIC_SKILL.finding(message)
     if len(rows) > MOST_FILES:
         yield SKILL_TOO_LARGE.finding(
-            f"It has {len(rows):,} files; the limit is {MOST_FILES}.", skill=context.skill, about="files"
+            f"It has {len(rows):,} files; the limit is {MOST_FILES}.", about="files"
         )
     size = sum(row.size or 0 for row in rows)
     if size > MOST_BYTES:
         message = f"Its files add up to {size:,} bytes; the limit is {MOST_BYTES:,}."
-        yield SKILL_TOO_LARGE.finding(message, skill=context.skill, about="bytes")
+        yield SKILL_TOO_LARGE.finding(message, about="bytes")
 
 
 def check_duplicate_names(catalog: Catalog) -> Iterator[Finding]:

@@ -1,19 +1,19 @@
 """Checks pagination, read results and JSON-RPC framing. Each problem is reported once for the server."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from inspector.checks.causes.failures.no_skills import explain_no_skills
 from inspector.checks.context import Catalog
+from inspector.checks.hosts.evidence import is_wrapped
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
 from inspector.model import uris
 from inspector.model.evidence.capture import RESPONSE_FLAWS, StrayKind
-from inspector.model.evidence.replies import METHOD_NOT_FOUND, FailureKind, Read, Reply
+from inspector.model.evidence.replies import METHOD_NOT_FOUND, FailureKind, Reply
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.text import count, shorten
-from inspector.model.values import Json, items, length_note, member, show_value, string
+from inspector.model.values import Json, items, member, show_value, string
 
 _CACHING = f"{BASE_SPEC}/server/utilities/caching"
 
@@ -191,10 +191,10 @@ def check_reads(catalog: Catalog) -> Iterator[Finding]:
         for read in skill.reads.values():
             if read.digest is None or catalog.capture.handshake is None:
                 continue
-            item = _requested_item(read)
-            if item is None:
+            own = [item for item in items(read.reply.result, "contents") if member(item, "uri") == read.uri]
+            if not own:
                 respelled.append(read)
-            elif read.as_blob and read.size and item["blob"] != length_note(4 * math.ceil(read.size / 3)):
+            elif read.size and is_wrapped(read, own[0]):
                 wrapped.append(read)
     if respelled:
         read = respelled[0]
@@ -207,13 +207,6 @@ def check_reads(catalog: Catalog) -> Iterator[Finding]:
     if wrapped:
         message = f"Found in {count(len(wrapped), 'read')}, such as {shorten(wrapped[0].uri, 200)}."
         yield BLOB_WRAPPED.finding(message, count=len(wrapped), reply=wrapped[0].reply)
-
-
-def _requested_item(read: Read) -> Json:
-    for item in items(read.reply.result, "contents"):
-        if member(item, "uri") == read.uri:
-            return item
-    return None
 
 
 def check_repeated_entries(catalog: Catalog) -> Iterator[Finding]:

@@ -195,9 +195,7 @@ def _mismatch_finding(
 ) -> Finding:
     sides = (row.digest, row.size, read.digest)
     difference = same_content_cause(cause) or fingerprint(context.capture.secrets, *sides)
-    return rule.finding(
-        message, skill=context.skill, file=row.uri, cause=cause, reply=read.reply, difference=difference
-    )
+    return rule.finding(message, file=row.uri, cause=cause, reply=read.reply, difference=difference)
 
 
 def _unreadable(context: SkillContext, read: Read) -> Finding:
@@ -210,10 +208,12 @@ def _unreadable(context: SkillContext, read: Read) -> Finding:
         message = f"The read failed: {failure}"
     cause = explain_unreadable(context, read.uri)
     if cause:
+        fix = cause.fix
+    if cause:
         fix = None
     evidence = failure.evidence if failure else ""
     return FILE_UNREADABLE.finding(
-        message, skill=context.skill, file=read.uri, cause=cause, fix=fix, evidence=evidence, reply=read.reply
+        message, file=read.uri, cause=cause, fix=fix, evidence=evidence, reply=read.reply
     )
 
 
@@ -225,7 +225,7 @@ def _unlisted(context: SkillContext, uri: str) -> Finding:
     elif context.fresh:
         message += " or in the entry from skills/get"
     shown_by = context.directory_pages.get(uris.canonical(uri).rpartition("/")[0])
-    return FILE_UNLISTED.finding(f"{message}.", skill=context.skill, file=uri, cause=cause, reply=shown_by)
+    return FILE_UNLISTED.finding(f"{message}.", file=uri, cause=cause, reply=shown_by)
 
 
 def all_reads_failed(catalog: Catalog) -> Finding | None:
@@ -266,7 +266,6 @@ def judge_frontmatter(
         findings.append(
             FRONTMATTER_MISMATCH.finding(
                 message,
-                skill=context.skill,
                 file=context.skill_file,
                 line=field.line,
                 cause=field.cause,

@@ -77,7 +77,7 @@ def check_mentioned_paths(context: SkillContext) -> Iterator[Finding]:
         if not is_short_name:
             written = shorten(mention.written, 120)
             message = f"The text says `{written}`, but the file is `{shorten(mention.path, 120)}`."
-            yield FILE_NEARLY_EXISTS.finding(message, skill=context.skill, file=uri, line=line, about=written)
+            yield FILE_NEARLY_EXISTS.finding(message, file=uri, line=line, about=written)
 
 
 def _misleading(context: SkillContext, text: str, mentions: list[Mention]) -> Iterator[tuple[Mention, int]]:

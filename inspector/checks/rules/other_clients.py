@@ -103,7 +103,7 @@ def _finding_of(capture: Capture, view: ClientView) -> Finding | None:
 
 
 def _rule_for(capture: Capture, own: Offer, view: ClientView) -> Rule:
-    """Return the rule for the difference between the clients that the other checks do not rule out."""
+    """Blame the declaration or the protocol if another client check shows that, and otherwise the name."""
     assert capture.handshake is not None and view.handshake is not None
     for earlier in capture.looks:
         offer = offer_in(earlier)

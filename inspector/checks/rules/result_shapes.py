@@ -1,4 +1,4 @@
-"""Results that do not match the official schema. Each kind of problem is reported once for each method."""
+"""Checks results against the official schema. Each kind of problem is reported once for each method."""
 
 import re
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ CACHE_HINTS_MISSING = Rule(
     "cache-hints-missing",
     Severity.ERROR,
     "`ttlMs` or `cacheScope` is missing or invalid",
-    "Protocol 2026-07-28 requires both, and the official clients refuse a result without them.",
+    "Protocol 2026-07-28 requires both, and the official clients reject a result without them.",
     _HINTS_FIX,
     f"{BASE_SPEC}/server/utilities/caching#cacheable-results",
 )
@@ -61,7 +61,7 @@ DIRECTORY_HINTS_MISSING = Rule(
     "directory-hints-missing",
     Severity.ERROR,
     "resources/directory/read has no valid `ttlMs` or `cacheScope`",
-    "Protocol 2026-07-28 requires both, and the TypeScript SDK refuses a result without them.",
+    "Protocol 2026-07-28 requires both, and the TypeScript SDK rejects a result without them.",
     _HINTS_FIX,
     f"{SKILLS_SPEC}#reading-directories",
 )
@@ -93,12 +93,12 @@ def check_results(catalog: Catalog) -> Iterator[Finding]:
             message = f"{method} answered `input_required` ({share})."
             yield INPUT_NOT_ALLOWED.finding(message, count=len(asking), reply=asking[0], about=method)
         complete = [reply for reply in replies if not reply.failure and not schema.is_input_required(reply)]
-        for finding in _of_method(method, shape, complete, handshake.era):
+        for finding in _schema_findings(method, shape, complete, handshake.era):
             if has_skills or finding.rule == DISCOVERY_MALFORMED.name:
                 yield finding
 
 
-def _of_method(method: str, shape: schema.Shape, replies: list[Reply], era: Era) -> Iterator[Finding]:
+def _schema_findings(method: str, shape: schema.Shape, replies: list[Reply], era: Era) -> Iterator[Finding]:
     # For each kind of fault, the faults of that kind in each reply.
     groups: dict[tuple[Rule, str], dict[int, list[SchemaFault]]] = {}
     for index, reply in enumerate(replies):
@@ -180,7 +180,7 @@ def check_decimal_sizes(catalog: Catalog) -> Iterator[Finding]:
     if found:
         reply, size = found[0]
         yield VALUE_REFUSED.finding(
-            f"A size is written as {size} ({count(len(found), 'row')}). fast-agent refuses the result.",
+            f"A size is written as {size} ({count(len(found), 'file')}). fast-agent rejects the result.",
             fix="Write each size as an integer, with no decimal point.",
             count=len(found),
             reply=reply,
@@ -199,7 +199,7 @@ def check_timestamps(catalog: Catalog) -> Iterator[Finding]:
         if found:
             reply, time = found[0]
             yield VALUE_REFUSED.finding(
-                f"{method}: `lastModified` is {show_value(time)}. The TypeScript SDK refuses the result.",
+                f"{method}: `lastModified` is {show_value(time)}. The TypeScript SDK rejects the result.",
                 fix="Write a date, a time and a zone, as in `2026-01-12T15:00:58Z`.",
                 count=len(found),
                 reply=reply,

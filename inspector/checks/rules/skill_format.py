@@ -97,9 +97,7 @@ def check_skill_file(context: SkillContext) -> Iterator[Finding]:
 
     def finding(message: str, line: int | None, fix: str | None = None) -> Finding:
         reply = context.skill.reads[context.skill_file or ""].reply
-        return FRONTMATTER_INVALID.finding(
-            message, skill=context.skill, file=context.skill_file, line=line, fix=fix, reply=reply
-        )
+        return FRONTMATTER_INVALID.finding(message, file=context.skill_file, line=line, fix=fix, reply=reply)
 
     problem = document.problem
     if problem and problem.kind is ProblemKind.INVALID:
@@ -118,9 +116,7 @@ def check_skill_file(context: SkillContext) -> Iterator[Finding]:
 
     lines = document.body_line + document.body.rstrip().count("\n")
     if lines > _MOST_LINES:
-        yield SKILL_FILE_LONG.finding(
-            f"It has {lines:,} lines.", skill=context.skill, file=context.skill_file
-        )
+        yield SKILL_FILE_LONG.finding(f"It has {lines:,} lines.", file=context.skill_file)
 
 
 def _text_problem(value: Json, most: int) -> str | None:
@@ -144,9 +140,7 @@ def _name_problem(name: Json) -> str | None:
 
 def _field_finding(context: SkillContext, rule: Rule, problem: str, *path: str) -> Finding:
     message = f"`{'.'.join(path)}` {problem}."
-    return rule.finding(
-        message, skill=context.skill, file=context.skill_file, line=context.line_of(*path), about=path[0]
-    )
+    return rule.finding(message, file=context.skill_file, line=context.line_of(*path), about=path[0])
 
 
 def _keys_finding(context: SkillContext, rule: Rule, problem: str, keys: list[str]) -> Finding:

@@ -52,16 +52,15 @@ def compare_with_disk(
     source = context.capture.source if context.shared.has_source else None
     if source is None:
         return files, []
-    skill = context.skill
-    local = context.catalog.on_disk.get(skill.key)
+    local = context.catalog.on_disk.get(context.skill.key)
     if local is None and source.listed_whole:
         digests = {file.path: _server_digest(file) for file in files}
         difference = fingerprint(context.capture.secrets, digests)
         message = "The source folder has no such skill."
-        return files, [SOURCE_DIFFERS.finding(message, skill=skill, difference=difference)]
+        return files, [SOURCE_DIFFERS.finding(message, difference=difference)]
     if local is None:
         message = "The skill is not in the part of the source folder that could be read."
-        return files, [SOURCE_NOT_COMPARED.finding(message, skill=skill)]
+        return files, [SOURCE_NOT_COMPARED.finding(message)]
 
     omissions = context.catalog.source_omissions
     unnamed_gaps = dict.fromkeys(omissions.gaps_in(local))
@@ -71,7 +70,7 @@ def compare_with_disk(
         left_out = omissions.skip_reason(local, file.path)
         if left_out and file.path not in context.on_disk:
             unnamed_gaps.pop(left_out, None)
-            findings.append(_not_compared(left_out, skill, file.uri))
+            findings.append(_not_compared(left_out, file.uri))
             compared.append(file)
             continue
         disk = _on_disk(context, local, file)
@@ -80,10 +79,8 @@ def compare_with_disk(
         if problem:
             sides = (disk.stamp and disk.stamp.digest, _server_digest(file))
             difference = fingerprint(context.capture.secrets, *sides)
-            findings.append(
-                SOURCE_DIFFERS.finding(problem, skill=skill, file=file.uri, difference=difference)
-            )
-    findings += [_not_compared(gap, skill) for gap in unnamed_gaps]
+            findings.append(SOURCE_DIFFERS.finding(problem, file=file.uri, difference=difference))
+    findings += [_not_compared(gap) for gap in unnamed_gaps]
     findings += _only_on_disk(context, {file.path for file in files})
     return compared, findings
 
@@ -93,8 +90,8 @@ def _server_digest(file: FileResult) -> str | None:
     return stamp.digest if stamp else None
 
 
-def _not_compared(item: LeftOut, skill: Skill | None = None, file: str | None = None) -> Finding:
-    return SOURCE_NOT_COMPARED.finding(f"On disk, {item}", skill=skill, file=file, about=item.path)
+def _not_compared(item: LeftOut, file: str | None = None) -> Finding:
+    return SOURCE_NOT_COMPARED.finding(f"On disk, {item}", file=file, about=item.path)
 
 
 def _on_disk(context: SkillContext, local: Skill, file: FileResult) -> OnDisk:
@@ -139,13 +136,10 @@ def _only_on_disk(context: SkillContext, served: set[str]) -> Iterator[Finding]:
         if path in served:
             continue
         if context.knows_all_files:
-            yield SOURCE_DIFFERS.finding(
-                f"{path} is on disk, but is not served.", skill=context.skill, about=path
-            )
+            yield SOURCE_DIFFERS.finding(f"{path} is on disk, but is not served.", about=path)
         elif context.capture.depth is Depth.FULL:
             yield SOURCE_NOT_COMPARED.finding(
                 f"{path} is on disk, and the server does not list the skill's files.",
-                skill=context.skill,
                 fix="List the skill's files, or support directory reads.",
                 about=path,
             )

@@ -61,11 +61,11 @@ def check_tool_names(context: SkillContext) -> Iterator[Finding]:
         for name, (offset, message) in found.items():
             line += document.body.count("\n", counted_to, offset)
             counted_to = offset
-            yield rule.finding(message, skill=context.skill, file=context.skill_file, line=line, about=name)
+            yield rule.finding(message, file=context.skill_file, line=line, about=name)
 
     misspelled = {}
     if tools:
-        for name, offset in _identifiers(document.body):
+        for name, offset in _identifiers(document.body).items():
             near = tools.closest(name)
             if near and name not in context.shared.names:
                 message = f"The server has no tool `{shorten(name, 80)}`, but has `{shorten(near, 80)}`."
@@ -81,15 +81,15 @@ def check_tool_names(context: SkillContext) -> Iterator[Finding]:
     yield from report(TOOL_MISSING, missing)
 
 
-def _identifiers(body: str) -> Iterator[tuple[str, int]]:
-    """Yield each word that could be a tool name, with the offset of its first use."""
-    seen = set()
+def _identifiers(body: str) -> dict[str, int]:
+    """Return each word that could be a tool name, with the offset of its first use."""
+    offsets: dict[str, int] = {}
     for found in _IDENTIFIER.finditer(body):
         name = found[1]
         in_code = body[found.start() - 1 : found.start()] == "`"
-        if name not in seen and ("_" in name or in_code) and not name.isupper():
-            seen.add(name)
-            yield name, found.start()
+        if ("_" in name or in_code) and not name.isupper():
+            offsets.setdefault(name, found.start())
+    return offsets
 
 
 def _claimed(body: str, server_name: str) -> dict[str, int]:

@@ -90,12 +90,6 @@ def explain_no_skills(capture: Capture) -> Cause | None:
     return first_cause(CAUSES, EmptyServer(capture, capture.handshake))
 
 
-def explain_missing_method(capture: Capture, method: str) -> Cause | None:
-    if method == "skills/list":
-        return explain_no_skills(capture)
-    return None
-
-
 @CAUSES.define(
     "offered-to-others",
     "The server has skills, but offers them only to some clients, or only some time after it starts",
