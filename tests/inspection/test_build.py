@@ -6,6 +6,8 @@ import os
 import sys
 from dataclasses import replace
 
+import pytest
+
 from inspector.config.servers import saved_servers
 from inspector.model.command_lines import join_command
 from inspector.model.evidence.traffic import ServerLog
@@ -58,6 +60,15 @@ sys.exit(1)"""
     failure = asyncio.run(run_build(target, log, Secrets()))
     assert log.last(2) == ["one ***", "error ***"] and "given" not in log.last(3)[0]
     assert failure.message.endswith("`error ***`.")
+
+
+@pytest.mark.parametrize("colour_codes", [1000, 1500])
+def test_a_long_coloured_line_is_not_cut_inside_a_secret(greeter, colour_codes):
+    secret = "hunter2-hunter3-hunter4"
+    script = f"print((chr(27) + '[0m') * {colour_codes} + '{secret} ' * 1000, end='')"
+    log = ServerLog()
+    asyncio.run(run_build(replace(greeter.http(), build=python(script)), log, Secrets([secret])))
+    assert set(log.last(1)[0].removesuffix("…").split()) == {"***"}
 
 
 def test_a_failed_build_leaves_the_last_result_out_of_date(greeter, tmp_path):

@@ -35,11 +35,20 @@ def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
     return text
 
 
+def log_bytes_to_keep(secrets: Secrets) -> int:
+    """Return how much of the start of a line `log_line` needs."""
+    return 2 * LOG_LINE_BYTES + secrets.lookahead
+
+
 def log_line(raw: bytes, secrets: Secrets) -> str:
     """Return a line that a server or a build printed, masked and cut to length."""
+    limit = log_bytes_to_keep(secrets)
     # A colour code can be in the middle of a secret, or between it and its name.
-    plain = without_colours(raw[: 2 * LOG_LINE_BYTES + secrets.lookahead].decode("latin-1")).encode("latin-1")
-    return excerpt(plain, LOG_LINE_BYTES, secrets).rstrip()
+    plain = without_colours(raw[:limit].decode("latin-1")).encode("latin-1")
+    width = LOG_LINE_BYTES
+    if len(raw) >= limit:  # it may have been cut inside a secret
+        width = min(width, max(0, len(plain) - secrets.lookahead))
+    return excerpt(plain, width, secrets).rstrip()
 
 
 def _contains(raw: bytes, pattern: re.Pattern[str]) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from inspector.model import error_line
 from inspector.model.command_lines import join_command
 from inspector.model.evidence.replies import Failure, FailureKind
-from inspector.model.evidence.traffic import LOG_LINE_BYTES, ServerLog, log_line
+from inspector.model.evidence.traffic import ServerLog, log_bytes_to_keep, log_line
 from inspector.model.secrets.detect import masked_command
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.target import ServerTarget
@@ -56,7 +56,7 @@ class _Output(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         assert not isinstance(data, str)
         *lines, rest = (self._unfinished + data).split(b"\n")
-        self._unfinished = rest[: LOG_LINE_BYTES + self._secrets.lookahead + 1]
+        self._unfinished = rest[: log_bytes_to_keep(self._secrets)]
         masked = [log_line(line, self._secrets) for line in lines]
         self._log.add(*masked)
         self.lines += masked

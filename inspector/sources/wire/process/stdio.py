@@ -7,7 +7,7 @@ from typing import cast
 
 from inspector.model import error_line, limits
 from inspector.model.evidence.replies import Failure, FailureKind
-from inspector.model.evidence.traffic import LOG_LINE_BYTES, log_line
+from inspector.model.evidence.traffic import log_bytes_to_keep, log_line
 from inspector.model.target import ServerTarget
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.process.child import Child, describe_exit, start_child, wait_for
@@ -132,7 +132,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
     def _log(self, data: bytes) -> None:
         secrets = self._recorder.secrets
         *lines, rest = (self._stderr_line + data).rsplit(b"\n", _STDERR_LINES_PER_CHUNK)
-        self._stderr_line = rest[: 2 * LOG_LINE_BYTES + secrets.lookahead]
+        self._stderr_line = rest[: log_bytes_to_keep(secrets)]
         self._recorder.monitor.log.add(*(log_line(line, secrets) for line in lines))
 
     def _exit_failure(self, code: int | None) -> Failure:
