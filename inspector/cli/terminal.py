@@ -81,7 +81,7 @@ class Terminal:
             if on_state:
                 on_state(state)
 
-        monitor = Monitor(self._traffic, tell=say, open_browser=_open_browser if is_interactive() else None)
+        monitor = Monitor(self._traffic, notify=say, open_browser=_open_browser if is_interactive() else None)
         source = self._options.source
         session = Session(
             target, policy, monitor, draw, only=only, source_folder=source, history=history, project=project

@@ -113,7 +113,7 @@ class Runner:
         # Found once: a script that is gone for a moment must not take its project out of the watch.
         self._target_roots = watch_roots(target, None)
         roots = self._update_roots()
-        triggers = self.triggers = Triggers(target, roots, ignored, interval, self._capturer.monitor.tell)
+        triggers = self.triggers = Triggers(target, roots, ignored, interval, self._capturer.monitor.notify)
         try:
             if self._state.progress:
                 triggers.begin_partial_run()
@@ -255,7 +255,7 @@ class Runner:
                 await asyncio.to_thread(self._history.add, result.capture, summary, from_watch=from_watch)
             past = await asyncio.to_thread(self._history.past)
         except (InputError, OSError) as error:
-            self._capturer.monitor.tell(f"This run was not saved to the history. {error}")
+            self._capturer.monitor.notify(f"This run was not saved to the history. {error}")
         else:
             self._publisher.publish(replace(self._state, history=tuple(past), is_in_history=True))
 

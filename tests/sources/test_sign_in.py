@@ -31,7 +31,7 @@ def with_browser(target, told=None):
             target=httpx2.get, args=(url,), kwargs={"follow_redirects": True, "trust_env": False}
         ).start()
 
-    monitor = Monitor(open_browser=browse, tell=(told if told is not None else []).append)
+    monitor = Monitor(open_browser=browse, notify=(told if told is not None else []).append)
     return asyncio.run(inspect_once(target, Depth.FULL, Policy(), monitor=monitor)), monitor.traffic
 
 

@@ -62,7 +62,7 @@ class OpenTarget(QObject):
         self.skills = SkillTrie()
         self.changes: dict[str, SkillChange] = {}
         self.refused_probes: set[int] = set()  # exchanges in which an error was the right answer
-        self.monitor = Monitor(tell=worker.notify, open_browser=worker.open_sign_in_page)
+        self.monitor = Monitor(notify=worker.notify, open_browser=worker.open_sign_in_page)
         self._session = Session(
             target,
             policy,

@@ -73,7 +73,7 @@ class Client:
         number = monitor.traffic.next_connection_number()
         connection = Connection(number, identity.name, identity.capabilities, target, self._era)
         self._recorder = Recorder(monitor, secrets, connection)
-        self.pacing = pacing or Pacing(monitor.tell)
+        self.pacing = pacing or Pacing(monitor.notify)
         self._slots = asyncio.Semaphore(target.concurrency)
         self._rpc: JsonRpc | None = None
         self._failure_to_open: Failure | None = None
@@ -174,7 +174,7 @@ class Client:
         self._uses_login_path = True
         second = await self._connect()
         if isinstance(second, Handshake):
-            self._recorder.monitor.tell(_NEEDED_LOGIN_PATH)
+            self._recorder.monitor.notify(_NEEDED_LOGIN_PATH)
         return second
 
     async def _connect(self) -> Handshake | Failure:

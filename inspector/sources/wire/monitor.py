@@ -10,7 +10,7 @@ from inspector.model.evidence.traffic import RunMark, ServerLog, TrafficLog
 class Monitor:
     traffic: TrafficLog = field(default_factory=TrafficLog)
     log: ServerLog = field(default_factory=ServerLog)
-    tell: Callable[[str], None] = lambda _: None
+    notify: Callable[[str], None] = lambda _: None  # shows a message to the user
     open_browser: Callable[[str], None] | None = None  # `None` if no user is present to sign in
 
     def begin_run(self, title: str, started: float | None = None) -> RunMark:

@@ -30,9 +30,9 @@ class Pacing:
     accepted. While none is accepted, single requests test the server, with an exponential backoff.
     """
 
-    def __init__(self, tell: Callable[[str], None]) -> None:
+    def __init__(self, notify: Callable[[str], None]) -> None:
         self.seconds_waited = 0.0
-        self._tell = tell
+        self._notify = notify
         self._queue = asyncio.Lock()
         self._interval = 0.0
         self._backoff = 0.0
@@ -104,7 +104,7 @@ class Pacing:
         if sent_at < self._last_slowed:
             return None  # it was already in flight, so it says nothing about the new rate
         if not self._last_slowed:
-            self._tell("The server is throttling requests, so they are sent more slowly.")
+            self._notify("The server is throttling requests, so they are sent more slowly.")
         if not self._backoff and earlier_refusals < _REFUSALS_THAT_SLOW:
             self._interval = min(2 * self._interval or _FIRST_INTERVAL, _LONGEST_BACKOFF)
         self._backoff = min(2 * self._backoff or _FIRST_BACKOFF, _LONGEST_BACKOFF)

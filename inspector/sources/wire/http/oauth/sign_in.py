@@ -40,7 +40,7 @@ def _persistent_key() -> str | None:
     return None
 
 
-def _store(target: ServerTarget, tell: Callable[[str], None]) -> oauth.OAuthStore:
+def _store(target: ServerTarget, notify: Callable[[str], None]) -> oauth.OAuthStore:
     """Return the token store. Raises `KeyringUnusable` if saved tokens exist but their key is unavailable."""
     account = token_location.folder_of(target)
     if account in token_location.in_memory:
@@ -48,11 +48,11 @@ def _store(target: ServerTarget, tell: Callable[[str], None]) -> oauth.OAuthStor
     try:
         if key := _persistent_key():
             return oauth.FileOAuthStore(account, encryption_key=key)
-        tell(keyring_store.NO_KEYRING)
+        notify(keyring_store.NO_KEYRING)
     except keyring_store.KeyringUnusable as error:
         if account.exists():
             raise
-        tell(f"{error} This sign-in lasts only until Skills Inspector closes.")
+        notify(f"{error} This sign-in lasts only until Skills Inspector closes.")
     return token_location.in_memory.setdefault(account, oauth.InMemoryOAuthStore())
 
 
@@ -175,7 +175,7 @@ class SignIn:
         options = self._target.oauth
         store: oauth.OAuthStore = oauth.InMemoryOAuthStore()
         if not options.client_credentials:
-            store = await asyncio.to_thread(_store, self._target, self._recorder.monitor.tell)
+            store = await asyncio.to_thread(_store, self._target, self._recorder.monitor.notify)
 
         client = None
         if options.client_id:
@@ -253,7 +253,7 @@ class SignIn:
             server = (await auth.discover()).authorization_server
             obstacle = _why_document_is_ignored(server, self._target.oauth)
             if obstacle:
-                self._recorder.monitor.tell(f"The client metadata document is not used: {obstacle}.")
+                self._recorder.monitor.notify(f"The client metadata document is not used: {obstacle}.")
 
     async def sign_out(self) -> bool:
         """Revoke and delete the tokens. Return whether there were any."""
