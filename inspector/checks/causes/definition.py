@@ -44,7 +44,7 @@ class CauseTable(list[Definition], Generic[Test, Fields, Definition]):
 
 
 @dataclass(frozen=True)
-class Match:
+class CauseEvidence:
     """The evidence for a cause of a failure."""
 
     proof: str
@@ -52,8 +52,8 @@ class Match:
     first_step: str = ""  # goes before the fix, and may name this server's own values
 
 
-class FailureCause(CauseDefinition[Callable[[Case], Iterable[Match]]]):
-    """A cause whose test yields a `Match` if it fits the failure, and nothing otherwise."""
+class FailureCause(CauseDefinition[Callable[[Case], Iterable[CauseEvidence]]]):
+    """A cause whose test yields a `CauseEvidence` if it fits the failure, and nothing otherwise."""
 
 
 def first_cause(definitions: Iterable[FailureCause[Case]], case: Case) -> Cause | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import SplitResult, urlsplit
 
-from inspector.checks.causes.definition import Match
+from inspector.checks.causes.definition import CauseEvidence
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Attempt, Failure, FailureKind, Step
 from inspector.model.target import Transport
@@ -64,10 +64,10 @@ class FailedRequest:
     def quote(self, pattern: str) -> str | None:
         return quote_line(pattern, self.error_text, self.names)
 
-    def match_error(self, pattern: str) -> Iterator[Match]:
+    def match_error(self, pattern: str) -> Iterator[CauseEvidence]:
         """Yield the matching line of the server's error as evidence, if there is one."""
         if quote := self.quote(pattern):
-            yield Match(f"The server says {quote}.")
+            yield CauseEvidence(f"The server says {quote}.")
 
     def header(self, name: str) -> str:
         return self.failure.headers.get(name, "")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from inspector.checks.causes.definition import CauseTable, FailureCause, Match
+from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause
 from inspector.checks.causes.failed_request import FailedRequest
 from inspector.model.evidence.replies import Attempt, FailureKind, Step
 from inspector.model.text import shorten
@@ -33,12 +33,12 @@ def _outcomes(attempts: list[Attempt]) -> str:
     "Request it at sign-in (--scope). On the server, list only what the caller may read, and put"
     " skills/list, skills/get and resources/read under one scope.",
 )
-def _scope_missing(request: FailedRequest) -> Iterator[Match]:
+def _scope_missing(request: FailedRequest) -> Iterator[CauseEvidence]:
     if _challenge_value(request, "error") == "insufficient_scope":
         first_step = ""
         if scope := _challenge_value(request, "scope"):
             first_step = f"Get a token with the scope `{scope}`."
-        yield Match("The challenge in WWW-Authenticate says `insufficient_scope`.", True, first_step)
+        yield CauseEvidence("The challenge in WWW-Authenticate says `insufficient_scope`.", True, first_step)
     else:
         pattern = r"(insufficient|missing|required?s?)[ _]scope|scope.{0,60}(required|missing)"
         yield from request.match_error(pattern)
@@ -49,10 +49,10 @@ def _scope_missing(request: FailedRequest) -> Iterator[Match]:
     "The server, or a proxy in front of it, asks for a user name and password instead of OAuth",
     "Pass them in the URL or as `Authorization: Basic …`, or exempt the MCP endpoint from that check.",
 )
-def _password_wanted(request: FailedRequest) -> Iterator[Match]:
+def _password_wanted(request: FailedRequest) -> Iterator[CauseEvidence]:
     challenge = request.header("www-authenticate").lower()
     if challenge.startswith("basic") and "bearer" not in challenge:
-        yield Match(f"The challenge is `WWW-Authenticate: Basic`.{request.proxy_note}")
+        yield CauseEvidence(f"The challenge is `WWW-Authenticate: Basic`.{request.proxy_note}")
 
 
 @CAUSES.define(
@@ -61,13 +61,15 @@ def _password_wanted(request: FailedRequest) -> Iterator[Match]:
     "Check that the header is `Bearer TOKEN`, and that the proxy forwards Authorization: Apache with"
     " CGI, CloudFront and API gateways drop it by default.",
 )
-def _token_lost(request: FailedRequest) -> Iterator[Match]:
+def _token_lost(request: FailedRequest) -> Iterator[CauseEvidence]:
     quote = request.quote(
         r"(missing|no) (authorization|bearer|(access |auth )?token)\b(?! or)"
         r"|(authorization|token)( header)?( is)? (missing|required)(?! or)"
     )
     if quote and _is_401_despite_token(request):
-        yield Match(f"An Authorization header was sent, but the server says {quote}.{request.proxy_note}")
+        yield CauseEvidence(
+            f"An Authorization header was sent, but the server says {quote}.{request.proxy_note}"
+        )
 
 
 @CAUSES.define(
@@ -75,7 +77,7 @@ def _token_lost(request: FailedRequest) -> Iterator[Match]:
     "The token arrives, but has expired or was not issued for this server",
     "Get a new token whose audience is this URL, from the issuer that the server trusts.",
 )
-def _token_refused(request: FailedRequest) -> Iterator[Match]:
+def _token_refused(request: FailedRequest) -> Iterator[CauseEvidence]:
     if _is_401_despite_token(request):
         yield from request.match_error(r"expired|audience|\baud\b|issuer|invalid[_ ]token")
 
@@ -86,10 +88,10 @@ def _token_refused(request: FailedRequest) -> Iterator[Match]:
     "Set the header in the gateway's own response for 401, or rename it back in CloudFront. Also serve"
     " /.well-known/oauth-protected-resource, where hosts look when there is no challenge.",
 )
-def _challenge_renamed(request: FailedRequest) -> Iterator[Match]:
+def _challenge_renamed(request: FailedRequest) -> Iterator[CauseEvidence]:
     renamed = "x-amzn-remapped-www-authenticate"
     if request.header(renamed) and not request.header("www-authenticate"):
-        yield Match(f"The response has `{renamed}`, and no WWW-Authenticate.", proven=True)
+        yield CauseEvidence(f"The response has `{renamed}`, and no WWW-Authenticate.", proven=True)
 
 
 @CAUSES.define(
@@ -98,10 +100,10 @@ def _challenge_renamed(request: FailedRequest) -> Iterator[Match]:
     "Serve /.well-known/ without authentication. If the server accepts only a fixed token, pass it with"
     " --header 'Authorization: Bearer …'.",
 )
-def _metadata_guarded(request: FailedRequest) -> Iterator[Match]:
+def _metadata_guarded(request: FailedRequest) -> Iterator[CauseEvidence]:
     attempts = request.attempts(Step.OAUTH_METADATA)
     if attempts and all(each.failure and each.failure.http_status in (401, 403) for each in attempts):
-        yield Match(_outcomes(attempts))
+        yield CauseEvidence(_outcomes(attempts))
 
 
 @CAUSES.define(
@@ -111,12 +113,12 @@ def _metadata_guarded(request: FailedRequest) -> Iterator[Match]:
     " and name it as `resource_metadata` in WWW-Authenticate. If the server accepts only a fixed token,"
     " pass it with --header 'Authorization: Bearer …'.",
 )
-def _no_metadata(request: FailedRequest) -> Iterator[Match]:
+def _no_metadata(request: FailedRequest) -> Iterator[CauseEvidence]:
     attempts = request.attempts(Step.OAUTH_METADATA)
     if attempts and all(each.failure for each in attempts):
         tried_every_url = "protected-resource" not in attempts[-1].url
         all_404 = all(each.failure and each.failure.http_status == 404 for each in attempts)
-        yield Match(_outcomes(attempts), proven=tried_every_url and all_404)
+        yield CauseEvidence(_outcomes(attempts), proven=tried_every_url and all_404)
 
 
 @CAUSES.define(
@@ -125,10 +127,10 @@ def _no_metadata(request: FailedRequest) -> Iterator[Match]:
     "Put the issuer's exact URL, with its path, in `authorization_servers`, and serve"
     " /.well-known/oauth-authorization-server for it.",
 )
-def _no_issuer_metadata(request: FailedRequest) -> Iterator[Match]:
+def _no_issuer_metadata(request: FailedRequest) -> Iterator[CauseEvidence]:
     attempts = request.attempts(Step.OAUTH_METADATA)
     if attempts and attempts[-1].failure and "protected-resource" not in attempts[-1].url:
-        yield Match(_outcomes(attempts))
+        yield CauseEvidence(_outcomes(attempts))
 
 
 @CAUSES.define(
@@ -137,12 +139,14 @@ def _no_issuer_metadata(request: FailedRequest) -> Iterator[Match]:
     "Configure the public URL as `resource`, and the issuer exactly as it is in `authorization_servers`."
     " Behind a proxy, the server may see http:// or an internal host name.",
 )
-def _url_mismatch(request: FailedRequest) -> Iterator[Match]:
+def _url_mismatch(request: FailedRequest) -> Iterator[CauseEvidence]:
     found = [each for each in request.attempts(Step.OAUTH_METADATA) if each.failure is None]
     for attempt in request.attempts(Step.OAUTH_DISCOVERY):
         if attempt.failure and found:
             field = str(attempt.failure.data).removesuffix("_mismatch")
-            yield Match(f"The `{field}` in {shorten(found[-1].url, 200)} is not the URL that led there.")
+            yield CauseEvidence(
+                f"The `{field}` in {shorten(found[-1].url, 200)} is not the URL that led there."
+            )
 
 
 @CAUSES.define(
@@ -150,11 +154,11 @@ def _url_mismatch(request: FailedRequest) -> Iterator[Match]:
     "Anyone may connect, but this request needs credentials",
     "Pass them with --header or --env. Over HTTP, respond with status 401, which makes a host sign in.",
 )
-def _credentials_needed(request: FailedRequest) -> Iterator[Match]:
+def _credentials_needed(request: FailedRequest) -> Iterator[CauseEvidence]:
     origin = request.capture.origin
     if request.capture.handshake is None or origin.identity or origin.header_names:
         return
     quote = request.quote(r"unauthori[sz]ed|unauthenticated|authentication (is )?required|not authenticated")
     # The message of an UNAUTHORIZED failure already says this.
     if quote and request.failure.kind is not FailureKind.UNAUTHORIZED:
-        yield Match(f"The handshake needed no credentials, but this request is refused with {quote}.")
+        yield CauseEvidence(f"The handshake needed no credentials, but this request is refused with {quote}.")

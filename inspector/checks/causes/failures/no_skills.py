@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from inspector.checks.causes.definition import CauseTable, FailureCause, Match, first_cause
+from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause, first_cause
 from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest, a_few_of, quote_line
 from inspector.checks.causes.failures.explain import explain_failure
 from inspector.checks.causes.read_stats import uris_in
@@ -69,13 +69,13 @@ class EmptyServer:
             return FailedRequest(self.listing_failure, self.capture).proxy_note
         return ""
 
-    def match_log(self, pattern: str) -> Iterator[Match]:
+    def match_log(self, pattern: str) -> Iterator[CauseEvidence]:
         """Yield the matching line of what the server wrote about skills, if it lists none."""
         about_skills = [line for line in self.capture.stderr.splitlines() if "skill" in line.lower()]
         if self.listing_failure and not self.is_method_missing:
             about_skills.append(FailedRequest(self.listing_failure, self.capture).error_text)
         if not self.capture.skills and (quote := quote_line(pattern, "\n".join(about_skills))):
-            yield Match(f"The server wrote {quote}.")
+            yield CauseEvidence(f"The server wrote {quote}.")
 
 
 CAUSES = CauseTable(FailureCause[EmptyServer])
@@ -96,13 +96,15 @@ def explain_no_skills(capture: Capture) -> Cause | None:
     "Offer the same skills in every protocol version, whatever the client's name and capabilities, and"
     " finish loading them before the first response.",
 )
-def _offered_to_others(server: EmptyServer) -> Iterator[Match]:
+def _offered_to_others(server: EmptyServer) -> Iterator[CauseEvidence]:
     if server.capture.skills:
         return
     for view in server.capture.looks:
         offer = offer_in(view)
         if offer and offer.has_skills:
-            yield Match(f"Connecting again as {describe(view)} showed {count(len(offer.entries), 'skill')}.")
+            yield CauseEvidence(
+                f"Connecting again as {describe(view)} showed {count(len(offer.entries), 'skill')}."
+            )
 
 
 @CAUSES.define(
@@ -111,12 +113,12 @@ def _offered_to_others(server: EmptyServer) -> Iterator[Match]:
     f'Set capabilities.extensions["{EXTENSION}"] to {{}}. If the server already does, connect to it'
     " without the gateway, and update the gateway or the SDK, whichever drops it.",
 )
-def _declaration_dropped(server: EmptyServer) -> Iterator[Match]:
+def _declaration_dropped(server: EmptyServer) -> Iterator[CauseEvidence]:
     if server.is_declared or not server.capture.skills or server.capture.pages[-1].failure:
         return
     if member(server.handshake.capabilities, "extensions") is None:
         listed = f"skills/list returns {count(len(server.capture.skills), 'skill')}"
-        yield Match(f"{listed}, but the capabilities have no `extensions`.{server.bridge_note}")
+        yield CauseEvidence(f"{listed}, but the capabilities have no `extensions`.{server.bridge_note}")
 
 
 @CAUSES.define(
@@ -125,10 +127,10 @@ def _declaration_dropped(server: EmptyServer) -> Iterator[Match]:
     "Register skills/list and skills/get: declaring the extension does not add them, and `params` may"
     " be empty. If they work on a direct connection, make the gateway forward unknown methods.",
 )
-def _methods_not_routed(server: EmptyServer) -> Iterator[Match]:
+def _methods_not_routed(server: EmptyServer) -> Iterator[CauseEvidence]:
     if server.is_declared and server.is_method_missing:
         error = shorten(str(server.listing_failure), 200).rstrip(".")
-        yield Match(f"skills/list returns {error}.{server.bridge_note}")
+        yield CauseEvidence(f"skills/list returns {error}.{server.bridge_note}")
 
 
 @CAUSES.define(
@@ -137,9 +139,9 @@ def _methods_not_routed(server: EmptyServer) -> Iterator[Match]:
     "Connect without the bridge or gateway: many, such as mcp-proxy, forward only the capabilities and"
     f" methods that they know. If there is none, {_DECLARE}.",
 )
-def _extension_dropped(server: EmptyServer) -> Iterator[Match]:
+def _extension_dropped(server: EmptyServer) -> Iterator[CauseEvidence]:
     if not server.is_declared and server.listing_failure and server.skill_files:
-        yield Match(
+        yield CauseEvidence(
             f"resources/list has {a_few_of(server.skill_files)}, but there is no declaration, and skills/list"
             f" is refused.{server.bridge_note}"
         )
@@ -150,9 +152,9 @@ def _extension_dropped(server: EmptyServer) -> Iterator[Match]:
     "The skills are registered as resources, but not with skills/list",
     "Build skills/list from the same skills as the resources, and look for a filter that drops them.",
 )
-def _listing_not_filled(server: EmptyServer) -> Iterator[Match]:
+def _listing_not_filled(server: EmptyServer) -> Iterator[CauseEvidence]:
     if server.lists_nothing and server.skill_files:
-        yield Match(f"resources/list has {a_few_of(server.skill_files)}.")
+        yield CauseEvidence(f"resources/list has {a_few_of(server.skill_files)}.")
 
 
 @CAUSES.define(
@@ -160,13 +162,13 @@ def _listing_not_filled(server: EmptyServer) -> Iterator[Match]:
     "The server publishes its skills as plain resources, which hosts do not recognise as skills",
     f"Serve each at skill://NAME/SKILL.md, {_DECLARE} with its frontmatter and each file's digest and size.",
 )
-def _plain_resources(server: EmptyServer) -> Iterator[Match]:
+def _plain_resources(server: EmptyServer) -> Iterator[CauseEvidence]:
     similar = [uri for uri in server.resources if re.search(r"\bskills?(://|/)|/skill\.md$", uri.lower())]
     if similar and not server.skill_files and not server.capture.skills:
         needs = "a URI that ends in /NAME/SKILL.md, and an entry in skills/list"
         if not server.is_declared:
             needs += ". The server must also declare the extension"
-        yield Match(f"resources/list has {a_few_of(similar)}. Each needs {needs}.")
+        yield CauseEvidence(f"resources/list has {a_few_of(similar)}. Each needs {needs}.")
 
 
 @CAUSES.define(
@@ -174,13 +176,13 @@ def _plain_resources(server: EmptyServer) -> Iterator[Match]:
     "The server found its skills, but rejected them while loading",
     "Fix the errors in its log. Verify the skills folder itself to see each problem with its line number.",
 )
-def _skills_rejected(server: EmptyServer) -> Iterator[Match]:
+def _skills_rejected(server: EmptyServer) -> Iterator[CauseEvidence]:
     pattern = r"frontmatter|yaml|(invalid|malformed) skill|skill\.md.{0,200}(invalid|malformed|must|pars)"
     return server.match_log(pattern)
 
 
 @CAUSES.define("folder-missing", "The server finds no skills where it looks for them", _FIX_PACKAGE)
-def _folder_missing(server: EmptyServer) -> Iterator[Match]:
+def _folder_missing(server: EmptyServer) -> Iterator[CauseEvidence]:
     return server.match_log(
         rf"{NO_SUCH_FILE}|(dir|directory|folder|path)\b.{{0,200}}(not found|not exist|missing|is empty)"
         r"|no skills? (were )?(found|dir|folder)|\b(loaded|found|discovered) 0 skills"
@@ -192,7 +194,7 @@ def _folder_missing(server: EmptyServer) -> Iterator[Match]:
     "The server failed to load its skills, and continued without them",
     "Fix the errors in its log, and make it refuse to start when loading fails.",
 )
-def _loading_failed(server: EmptyServer) -> Iterator[Match]:
+def _loading_failed(server: EmptyServer) -> Iterator[CauseEvidence]:
     pattern = r"\b(failed|unable|could not|cannot) (to )?(load|set ?up|register|read|init|scan)"
     return server.match_log(pattern)
 
@@ -202,13 +204,13 @@ def _loading_failed(server: EmptyServer) -> Iterator[Match]:
     "The server offers its skills through tools, which hosts do not recognise as skills",
     f"Keep the tools if you like. Also serve the files as resources, {_DECLARE}.",
 )
-def _skills_as_tools(server: EmptyServer) -> Iterator[Match]:
+def _skills_as_tools(server: EmptyServer) -> Iterator[CauseEvidence]:
     tools = (tool for page in server.capture.tool_pages for tool in items(page.result, "tools"))
     names = [string(tool, "name") or "" for tool in tools]
     skill = r"(list|get|read|load|search|find|use|activate|fetch)[_-]?skill|skills?[_-]?(list|get|read|load)"
     similar = [name for name in names if re.search(skill, name, re.IGNORECASE)]
     if similar and server.listing_failure:
-        yield Match(f"tools/list has {a_few_of(similar)}.")
+        yield CauseEvidence(f"tools/list has {a_few_of(similar)}.")
 
 
 @CAUSES.define(
@@ -216,10 +218,12 @@ def _skills_as_tools(server: EmptyServer) -> Iterator[Match]:
     "The running server does not have the skills of the source folder, or hides them from this caller",
     f"{_FIX_PACKAGE} If skills depend on the account, connect with credentials.",
 )
-def _skills_not_deployed(server: EmptyServer) -> Iterator[Match]:
+def _skills_not_deployed(server: EmptyServer) -> Iterator[CauseEvidence]:
     source = server.capture.source
     if source and source.skills and server.lists_nothing:
-        yield Match(f"The source folder has {count(len(source.skills), 'skill')}, and the server lists none.")
+        yield CauseEvidence(
+            f"The source folder has {count(len(source.skills), 'skill')}, and the server lists none."
+        )
 
 
 @CAUSES.define(
@@ -227,6 +231,6 @@ def _skills_not_deployed(server: EmptyServer) -> Iterator[Match]:
     "A gateway or bridge responds, and may not forward resources or extensions",
     f"Connect to the server behind it directly. If that has no skills either, {_DECLARE}.",
 )
-def _gateway_passes_tools(server: EmptyServer) -> Iterator[Match]:
+def _gateway_passes_tools(server: EmptyServer) -> Iterator[CauseEvidence]:
     if server.is_method_missing and server.bridge_note and not server.resources:
-        yield Match(f"Neither the extension nor any resource is offered.{server.bridge_note}")
+        yield CauseEvidence(f"Neither the extension nor any resource is offered.{server.bridge_note}")

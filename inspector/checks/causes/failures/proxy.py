@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from inspector.checks.causes.definition import CauseTable, FailureCause, Match
+from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause
 from inspector.checks.causes.failed_request import FailedRequest, split_url
 from inspector.model.evidence.replies import HEADER_MISMATCH, FailureKind, Step
 from inspector.model.target import Era, Transport
@@ -15,12 +15,12 @@ HEADER_MISSING = r"absent|missing|required|not (present|provided|set)"
 _PARSE_ERROR = -32700
 
 
-def _with_older_protocol(request: FailedRequest, proof: str) -> Match:
+def _with_older_protocol(request: FailedRequest, proof: str) -> CauseEvidence:
     """Suggest the older protocol as a workaround, if its handshake succeeded."""
     if any(attempt.failure is None for attempt in request.attempts(Step.LEGACY_OPENING)):
         proof += " The older protocol, which needs no such header, works."
-        return Match(proof, first_step="For now, use --protocol legacy.")
-    return Match(proof)
+        return CauseEvidence(proof, first_step="For now, use --protocol legacy.")
+    return CauseEvidence(proof)
 
 
 def _is_in_session(request: FailedRequest) -> bool:
@@ -34,7 +34,7 @@ def _is_in_session(request: FailedRequest) -> bool:
     "Update the bridge, so that it sets Mcp-Method, Mcp-Name and Mcp-Protocol-Version from each"
     " message; or connect to the server's URL without it.",
 )
-def _bridge_omits_headers(request: FailedRequest) -> Iterator[Match]:
+def _bridge_omits_headers(request: FailedRequest) -> Iterator[CauseEvidence]:
     if request.failure.code == HEADER_MISMATCH and request.is_over_stdio:
         proof = f"Error {HEADER_MISMATCH} is about HTTP headers, and stdio has none."
         yield _with_older_protocol(request, proof)
@@ -46,7 +46,7 @@ def _bridge_omits_headers(request: FailedRequest) -> Iterator[Match]:
     "Let Mcp-Method, Mcp-Name and Mcp-Protocol-Version through the proxy, CDN or API gateway."
     " If there is none, make the server's header lookup case-insensitive.",
 )
-def _headers_stripped(request: FailedRequest) -> Iterator[Match]:
+def _headers_stripped(request: FailedRequest) -> Iterator[CauseEvidence]:
     if request.failure.code == HEADER_MISMATCH and (quote := request.quote(HEADER_MISSING)):
         proof = f"The headers were sent, but the server says {quote}.{request.proxy_note}"
         yield _with_older_protocol(request, proof)
@@ -59,7 +59,7 @@ def _headers_stripped(request: FailedRequest) -> Iterator[Match]:
     " `TransportSecuritySettings`, or `allowedHosts` in TypeScript. If a proxy rewrites Host, allow"
     " the name that it sends.",
 )
-def _host_not_allowed(request: FailedRequest) -> Iterator[Match]:
+def _host_not_allowed(request: FailedRequest) -> Iterator[CauseEvidence]:
     first_step = f"Add {request.url.netloc.rpartition('@')[2]} to the server's allowed hosts."
     quote = request.quote(
         r"invalid (http_)?host\b|disallowed ?host|host\b.{0,100}\bnot (allowed|permitted)|blocked hosts?\b"
@@ -67,10 +67,10 @@ def _host_not_allowed(request: FailedRequest) -> Iterator[Match]:
     if quote and request.status in (400, 403, 421):
         # With 400 and 403, the message could be about the caller's host.
         proven = request.status == 421
-        yield Match(f"The HTTP {request.status} response says {quote}.", proven, first_step)
+        yield CauseEvidence(f"The HTTP {request.status} response says {quote}.", proven, first_step)
     elif request.status == 421:
         proof = "HTTP 421 means that this host name is not served here. A proxy's TLS setup can cause it too."
-        yield Match(proof + request.proxy_note, first_step=first_step)
+        yield CauseEvidence(proof + request.proxy_note, first_step=first_step)
 
 
 @CAUSES.define(
@@ -78,10 +78,10 @@ def _host_not_allowed(request: FailedRequest) -> Iterator[Match]:
     "The server refuses the request because its Origin header is missing or not allowed",
     "Only browsers send Origin, so accept a request that has none. If a proxy adds one, allow that.",
 )
-def _origin_refused(request: FailedRequest) -> Iterator[Match]:
+def _origin_refused(request: FailedRequest) -> Iterator[CauseEvidence]:
     quote = request.quote(r"(invalid|missing|forbidden) origin|origin\b.{0,60}(not allowed|required)")
     if quote and request.status in (400, 403):
-        yield Match(f"The HTTP {request.status} response says {quote}.")
+        yield CauseEvidence(f"The HTTP {request.status} response says {quote}.")
 
 
 @CAUSES.define(
@@ -90,17 +90,21 @@ def _origin_refused(request: FailedRequest) -> Iterator[Match]:
     "Exempt the MCP endpoint from bot challenges and from the rule that matched, which is in the firewall's"
     " log. No host can solve a browser challenge.",
 )
-def _firewall(request: FailedRequest) -> Iterator[Match]:
+def _firewall(request: FailedRequest) -> Iterator[CauseEvidence]:
     for name in ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated"):
         if request.header(name):
-            yield Match(f"The response has `{name}: {shorten(request.header(name), 40)}`.", proven=True)
+            yield CauseEvidence(
+                f"The response has `{name}: {shorten(request.header(name), 40)}`.", proven=True
+            )
     if request.status not in (403, 406) or request.header("www-authenticate"):
         return
     block_page = r"just a moment|attention required|request (was )?blocked|mod_?security|code: 10\d\d"
     if quote := request.quote(block_page):
-        yield Match(f"The HTTP {request.status} response says {quote}.{request.proxy_note}")
+        yield CauseEvidence(f"The HTTP {request.status} response says {quote}.{request.proxy_note}")
     elif request.status == 403 and request.is_web_page and request.proxy_note:
-        yield Match(f"The HTTP 403 response is a web page, and does not ask for a token.{request.proxy_note}")
+        yield CauseEvidence(
+            f"The HTTP 403 response is a web page, and does not ask for a token.{request.proxy_note}"
+        )
 
 
 @CAUSES.define(
@@ -109,13 +113,13 @@ def _firewall(request: FailedRequest) -> Iterator[Match]:
     "Exempt the MCP endpoint and /.well-known/ from the gateway's sign-in, and respond with HTTP 401 there;"
     " or pass the gateway's service token with --header.",
 )
-def _sign_in_page(request: FailedRequest) -> Iterator[Match]:
+def _sign_in_page(request: FailedRequest) -> Iterator[CauseEvidence]:
     sign_in = r"log-?in|sign[-_ ]?in|\bsso\b|oauth2?/|/authorize|cloudflareaccess"
     location = request.header("location")
     if re.search(sign_in, location, re.IGNORECASE):
-        yield Match(f"The request is redirected to {shorten(location, 200)}.")
+        yield CauseEvidence(f"The request is redirected to {shorten(location, 200)}.")
     elif request.is_web_page and request.status == 200 and (quote := request.quote(sign_in)):
-        yield Match(f"The response is a web page that says {quote}.")
+        yield CauseEvidence(f"The response is a web page that says {quote}.")
 
 
 @CAUSES.define(
@@ -124,7 +128,7 @@ def _sign_in_page(request: FailedRequest) -> Iterator[Match]:
     "Make the proxy send Host and X-Forwarded-Proto, and make the server trust them"
     " (for uvicorn, `--forwarded-allow-ips`).",
 )
-def _redirect_to_inner_address(request: FailedRequest) -> Iterator[Match]:
+def _redirect_to_inner_address(request: FailedRequest) -> Iterator[CauseEvidence]:
     url = request.url
     location = split_url(request.header("location"))
     if location.scheme != "http" or location.path.rstrip("/") != url.path.rstrip("/"):
@@ -135,7 +139,9 @@ def _redirect_to_inner_address(request: FailedRequest) -> Iterator[Match]:
     if location.path != url.path:
         first_step = f"Use the path {shorten(location.path, 200)}, which needs no redirect."
     inner = f"http://{shorten(location.netloc, 200)}"
-    yield Match(f"A request to {url.scheme}://{url.netloc} is redirected to {inner}.", first_step=first_step)
+    yield CauseEvidence(
+        f"A request to {url.scheme}://{url.netloc} is redirected to {inner}.", first_step=first_step
+    )
 
 
 @CAUSES.define(
@@ -143,10 +149,10 @@ def _redirect_to_inner_address(request: FailedRequest) -> Iterator[Match]:
     "A proxy drops the Mcp-Session-Id header",
     "Let Mcp-Session-Id through the proxy in both directions, or run the server stateless.",
 )
-def _session_header_stripped(request: FailedRequest) -> Iterator[Match]:
+def _session_header_stripped(request: FailedRequest) -> Iterator[CauseEvidence]:
     quote = request.quote(r"missing (mcp-)?session|session.?id.{0,20}(required|missing)")
     if quote and _is_in_session(request):
-        yield Match(f"`initialize` succeeded, but then the server says {quote}.{request.proxy_note}")
+        yield CauseEvidence(f"`initialize` succeeded, but then the server says {quote}.{request.proxy_note}")
 
 
 @CAUSES.define(
@@ -155,13 +161,15 @@ def _session_header_stripped(request: FailedRequest) -> Iterator[Match]:
     "Run the server stateless, or as one worker; or route by Mcp-Session-Id (sticky sessions). With one"
     " instance, keep each session's transport from one request to the next.",
 )
-def _sessions_not_shared(request: FailedRequest) -> Iterator[Match]:
+def _sessions_not_shared(request: FailedRequest) -> Iterator[CauseEvidence]:
     quote = request.quote(
         r"session.{0,60}(not found|expired|terminated)|(unknown|invalid|no valid|could not find) session"
         r"|server not initialized"
     )
     if quote and (_is_in_session(request) or request.capture.origin.transport == Transport.SSE):
-        yield Match(f"In a session that was just opened, the server says {quote}.{request.proxy_note}")
+        yield CauseEvidence(
+            f"In a session that was just opened, the server says {quote}.{request.proxy_note}"
+        )
 
 
 @CAUSES.define(
@@ -170,11 +178,13 @@ def _sessions_not_shared(request: FailedRequest) -> Iterator[Match]:
     "Forward both unchanged: `Accept: application/json, text/event-stream` and"
     " `Content-Type: application/json`.",
 )
-def _request_headers_rewritten(request: FailedRequest) -> Iterator[Match]:
+def _request_headers_rewritten(request: FailedRequest) -> Iterator[CauseEvidence]:
     if request.is_over_stdio or request.status not in (400, 406, 415) or request.failure.code is None:
         return
     if quote := request.quote(r"must accept|content-type must be|unsupported media type"):
-        yield Match(f"Accept and Content-Type were sent as the spec requires, but the server says {quote}.")
+        yield CauseEvidence(
+            f"Accept and Content-Type were sent as the spec requires, but the server says {quote}."
+        )
 
 
 @CAUSES.define(
@@ -183,10 +193,10 @@ def _request_headers_rewritten(request: FailedRequest) -> Iterator[Match]:
     "If middleware such as `express.json()` parses the body, pass the result to the transport:"
     " `handleRequest(req, res, req.body)`. Otherwise check that the proxy forwards the body.",
 )
-def _body_lost(request: FailedRequest) -> Iterator[Match]:
+def _body_lost(request: FailedRequest) -> Iterator[CauseEvidence]:
     yield from request.match_error(r"stream is not readable|body.{0,30}already (been )?(read|consumed|used)")
     if request.failure.code == _PARSE_ERROR and not request.capture.handshake and not request.is_over_stdio:
-        yield Match(f"Valid JSON was sent, but the server returns {_PARSE_ERROR}, a parse error.")
+        yield CauseEvidence(f"Valid JSON was sent, but the server returns {_PARSE_ERROR}, a parse error.")
 
 
 @CAUSES.define(
@@ -195,7 +205,7 @@ def _body_lost(request: FailedRequest) -> Iterator[Match]:
     "Turn off buffering and compression for this path (nginx: `proxy_buffering off; gzip off;`), or send"
     " `X-Accel-Buffering: no`. If the server also times out without the proxy, it is just slow.",
 )
-def _stream_buffered(request: FailedRequest) -> Iterator[Match]:
+def _stream_buffered(request: FailedRequest) -> Iterator[CauseEvidence]:
     failures = [request.failure]
     # A URL that accepts no POST was also tried with the older SSE transport.
     if request.status in (404, 405):
@@ -204,7 +214,7 @@ def _stream_buffered(request: FailedRequest) -> Iterator[Match]:
         stream = FailedRequest(failure, request.capture)
         is_stream = "event-stream" in stream.header("content-type")
         if failure.kind is FailureKind.TIMEOUT and is_stream and stream.proxy_note:
-            yield Match(f"An event stream opened, but no response arrived on it.{stream.proxy_note}")
+            yield CauseEvidence(f"An event stream opened, but no response arrived on it.{stream.proxy_note}")
 
 
 @CAUSES.define(
@@ -213,13 +223,13 @@ def _stream_buffered(request: FailedRequest) -> Iterator[Match]:
     "Make the server announce a relative endpoint that includes the proxy's path prefix, or move to"
     " Streamable HTTP, which has one URL.",
 )
-def _sse_endpoint_wrong(request: FailedRequest) -> Iterator[Match]:
+def _sse_endpoint_wrong(request: FailedRequest) -> Iterator[CauseEvidence]:
     for attempt in request.attempts(Step.MESSAGE_ENDPOINT):
         named = f"The URL uses the older SSE transport, and names the endpoint {shorten(attempt.url, 200)}"
         if request.failure.kind is FailureKind.MALFORMED:
-            yield Match(f"{named}, which is on another origin.")
+            yield CauseEvidence(f"{named}, which is on another origin.")
         elif request.status in (404, 405) and request.capture.handshake is None:
-            yield Match(f"{named}, which returns HTTP {request.status}.")
+            yield CauseEvidence(f"{named}, which returns HTTP {request.status}.")
 
 
 @CAUSES.define(
@@ -228,9 +238,11 @@ def _sse_endpoint_wrong(request: FailedRequest) -> Iterator[Match]:
     "Check that the server is running, on the port that the proxy uses and on an address that it can reach:"
     " in a container, not 127.0.0.1. If only some requests fail, look for a crash or a proxy timeout.",
 )
-def _upstream_down(request: FailedRequest) -> Iterator[Match]:
+def _upstream_down(request: FailedRequest) -> Iterator[CauseEvidence]:
     if request.status in (502, 503, 504, 520, 521, 522, 523, 524, 530) and request.failure.code is None:
-        yield Match(f"The HTTP {request.status} response has no JSON-RPC message.{request.proxy_note}")
+        yield CauseEvidence(
+            f"The HTTP {request.status} response has no JSON-RPC message.{request.proxy_note}"
+        )
 
 
 @CAUSES.define(
@@ -239,11 +251,15 @@ def _upstream_down(request: FailedRequest) -> Iterator[Match]:
     "Check the path, which is usually /mcp. If it is right, add a route to the proxy or tunnel, ahead of"
     " any static site, and keep the path as it is.",
 )
-def _path_not_forwarded(request: FailedRequest) -> Iterator[Match]:
+def _path_not_forwarded(request: FailedRequest) -> Iterator[CauseEvidence]:
     if request.capture.handshake:
         return
     has_no_route = request.status in (404, 405) or (request.status == 200 and request.is_web_page)
     if request.status == 403 and request.quote("missing authentication token"):
-        yield Match('AWS API Gateway returns "Missing Authentication Token" for a path that has no route.')
+        yield CauseEvidence(
+            'AWS API Gateway returns "Missing Authentication Token" for a path that has no route.'
+        )
     elif has_no_route and request.proxy_note and request.failure.code is None:
-        yield Match(f"The HTTP {request.status} response has no JSON-RPC message.{request.proxy_note}")
+        yield CauseEvidence(
+            f"The HTTP {request.status} response has no JSON-RPC message.{request.proxy_note}"
+        )
