@@ -228,10 +228,11 @@ def rules(name: str | None, format: str) -> None:
     elif format == "markdown":
         click.echo(rules_page(), nl=False)
     else:
+        width = max(map(len, RULES)) + 2
         for subject, module in RULE_GROUPS.items():
             click.secho(subject, bold=True)
             for rule in rules_in(module):
-                click.echo(f"  {rule.name:<26}{kind_of(rule):<13}{rule.title}")
+                click.echo(f"  {rule.name:<{width}}{kind_of(rule):<13}{rule.title}")
 
 
 COMMANDS = (open_, list_, verify, diff, pull, rules)

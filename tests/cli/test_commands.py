@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from inspector.checks.rules import RULES
 from tests.platforms import linux_only, posix_only
 from tests.servers.scripted import skill_md
 from tests.support import arguments, gated, run_cli, wait_for, write_tree
@@ -162,3 +163,8 @@ def test_output_never_replaces_an_input(tmp_path):
 def test_header_that_lost_its_quotes_is_not_echoed():
     done = run_cli("verify", "demo", "--header", "Authorization:", "Bearer", "tok-9f8e7d6c")
     assert done.returncode == 2 and "tok-9f8e" not in done.stderr
+
+
+def test_the_list_of_rules_keeps_each_name_apart_from_its_kind():
+    rows = [line for line in run_cli("rules").stdout.splitlines() if line.startswith("  ")]
+    assert {row.split()[0] for row in rows} == set(RULES)
