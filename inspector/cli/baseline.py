@@ -1,4 +1,4 @@
-"""`verify --update-baseline`."""
+"""Writes a run's findings to the baseline, for `verify --update-baseline`."""
 
 from dataclasses import replace
 from functools import partial

@@ -44,7 +44,7 @@ class ProjectReloader:
         return replace(state, policy=replace(setup.policy, ignore=state.policy.ignore))
 
     def _server_in(self, project: Project) -> ServerTarget | None:
-        """Return the entry that the target was made from, if any."""
+        """Return the project's definition of the open server, if it has one."""
         target = self._target
         if isinstance(target, ServerTarget) and target.project_file == self.path:
             server = project.servers.get(target.name)

@@ -113,7 +113,7 @@ def same(left: Json, right: Json) -> bool:
 
 
 def _booleans_agree(left: Json, right: Json) -> bool:
-    """Return false if two values that Python calls equal have a boolean in place of a number."""
+    """Return whether two equal values have booleans in the same places, since Python has `True == 1`."""
     if isinstance(left, dict):
         for key, value in left.items():
             if not isinstance(value, str) and not _booleans_agree(value, right[key]):

@@ -1,4 +1,4 @@
-"""Helper processes on Linux and macOS, for what a process cannot do for itself."""
+"""Starts helper shell scripts on Linux and macOS, such as one that stops a server if we crash."""
 
 import subprocess
 

@@ -131,7 +131,7 @@ class FastAgent(Host):
             _check_writable(evidence)
 
     def _check_get(self, evidence: Evidence) -> None:
-        """Check the reply to `skills/get`, which it requests before it installs a skill."""
+        """Check the reply to `skills/get`, which fast-agent requests before it installs a skill."""
         reply = evidence.skill.fresh
         assert reply is not None
         self.check_reply(reply, evidence.handshake, "skills/get")

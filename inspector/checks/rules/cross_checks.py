@@ -117,7 +117,10 @@ def check_refusals(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _comparable(entry: Entry) -> Json:
-    """Return the entry without `_meta` or the order of its files. Its keys appear in baselines."""
+    """Return the entry in a form for comparing, which ignores `_meta` and the order of files.
+
+    Do not rename its keys, since they appear in baselines.
+    """
     resources: Json = {row.uri: {"digest": row.digest, "size": row.size} for row in entry.rows}
     if entry.dynamic:
         resources = "dynamic"

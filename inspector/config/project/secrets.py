@@ -165,7 +165,7 @@ def _written_in(text: str, found: list[str]) -> list[str]:
 
 
 def _aligned(text: str, masked: str) -> list[tuple[str, str]]:
-    """Split the text into pairs of a part that stays visible, and the part that the next mask hides."""
+    """Split `text` into (visible part, secret after it) pairs, by comparing it with its masked form."""
     visible = masked.split(MASK)
     hidden = re.fullmatch("(.*?)".join(map(re.escape, visible)), text, re.DOTALL)
     if hidden is None:

@@ -58,7 +58,7 @@ class Sides:
         self._targets = targets
 
     def choices(self, current: OpenTarget | None, names: list[str]) -> dict[str, Loader]:
-        """Return a loader for each entry of the two lists, by its label."""
+        """Return the choices for either side of a comparison: a loader for each label."""
         ordered = sorted(self._targets, key=lambda opened: opened is not current)
         choices: dict[str, Loader] = {label_of(opened): partial(self._open, opened) for opened in ordered}
         if current:

@@ -117,7 +117,7 @@ class ServerForm(AsyncDialog):
     def __init__(
         self, parent: QWidget, worker: Worker, original: ServerTarget, *, is_for_saving: bool = False
     ) -> None:
-        """Show `original`. With `is_for_saving`, Enter saves the server, and so does connecting."""
+        """Fill in the form from `original`. With `is_for_saving`, both Enter and Connect save it."""
         super().__init__(parent, worker)
         self._always_saves = is_for_saving or bool(original.saved_id)
         self.target = self._original = original

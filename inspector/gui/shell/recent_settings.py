@@ -15,7 +15,7 @@ _KEY = "typed_servers"
 
 
 def is_typed(target: Target) -> bool:
-    """Return whether this is a typed server. All others have their settings in a file."""
+    """Return whether the user typed this server's address. Other servers have their settings in a file."""
     if not isinstance(target, ServerTarget):
         return False
     is_imported = target.is_from_project or target.is_literal

@@ -11,7 +11,7 @@ Path = tuple[Hashable, ...]  # the ids from the top of a tree down to one row
 
 
 class FoldState(Enum):
-    """Whether a row is expanded, until the user changes that."""
+    """The initial state of a tree row: without children, collapsed or expanded."""
 
     LEAF = auto()
     CLOSED = auto()

@@ -191,7 +191,7 @@ class Capturer:
         return ServerSource(client, capture.blobs)
 
     async def disconnect(self) -> None:
-        """Close all connections. If cancelled, the next call waits for the same server to exit."""
+        """Close all connections. If cancelled, the next call resumes waiting for the server to exit."""
         await self.close_second_client()
         if self.client:
             self.client.end(STOPPED)

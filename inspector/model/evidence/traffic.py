@@ -65,7 +65,7 @@ def _may_match_a_mask(pattern: re.Pattern[str]) -> bool:
 
 
 class Body:
-    """The start of a message. Masking is slow and few bodies are viewed, so it happens on demand."""
+    """The first bytes of a message, for the traffic log. They are masked on demand, since that is slow."""
 
     __slots__ = ("_is_log", "_raw", "secrets", "size")
 

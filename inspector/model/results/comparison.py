@@ -93,7 +93,7 @@ class FileChange:
 
     @property
     def file(self) -> FileResult:
-        """The new side, or else the old one."""
+        """The file on the new side, or on the old side if it was removed."""
         file = self.new or self.old
         assert file is not None
         return file

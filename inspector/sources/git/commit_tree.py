@@ -158,7 +158,7 @@ class CommitTree:
                 folders[path] = entry.children
 
     def _skill_content(self, top: Path, top_entry: _Entry) -> Iterator[tuple[Path, _Entry]]:
-        """Yield the files of skills that are not hidden, and all links."""
+        """Yield each file in a skill, except hidden ones, and every symbolic link."""
         waiting = [(top, top_entry, False)]
         while waiting:
             folder, entry, is_in_skill = waiting.pop()

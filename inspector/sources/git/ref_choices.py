@@ -29,7 +29,7 @@ def versions_of(folder: Path, checkpoint: Callable[[], None]) -> dict[str, GitTa
 
 
 def _names(repository: Repository, folder: str) -> dict[str, str]:
-    """Return the ref of each version, by its label."""
+    """Return the git refs to offer for a folder, by their labels."""
     names = {}
     head = repository.resolve("HEAD")
     if head and _containing(repository, {"HEAD": head}, folder):

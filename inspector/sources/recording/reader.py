@@ -145,7 +145,10 @@ class RecordingReader:
 
 
 def _is_probe_for(probe: RecordedConnection, connection: RecordedConnection) -> bool:
-    """Return whether a probe belongs to this connection. The TypeScript SDK starts a server for each."""
+    """Return whether `probe`, which sent only `server/discover`, was the first step of this connection.
+
+    The TypeScript SDK starts the server once for that request, and again for the connection.
+    """
     is_same_host = string(probe.client, "name") == string(connection.client, "name")
     is_soon_after = connection.first.at - probe.last.at < _PROBE_SECONDS
     return is_same_host and is_soon_after and probe.first.command == connection.first.command

@@ -31,7 +31,7 @@ _PAUSES_AFTER_SERVER_ERRORS = (0.25, 0.75)
 
 @dataclass(frozen=True)
 class StartAgain:
-    """The outcome when a connection is unusable, and a new one should try only this era."""
+    """A handshake outcome: this connection is unusable, so open a new one and try only `era`."""
 
     era: Era
 

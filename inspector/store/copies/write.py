@@ -35,7 +35,10 @@ class Copies:
         remove_abandoned(folder)
 
     def folder_for(self, entry: Entry) -> Path:
-        """Return the folder for a skill. Raise `InputError` if it cannot be written, so call this first."""
+        """Return the folder for a skill's copy, or raise `InputError` if it cannot be written there.
+
+        Call this before writing.
+        """
         self._check_entry(entry)
         copy = self._folder
         for part in uris.segments(entry.root or ""):

@@ -75,7 +75,10 @@ def _replays(listed: bytes, served: bytes) -> Iterator[Replay]:
 def _next_steps(
     steps: list[RewriteStep], done: Rewrites, content: bytes
 ) -> Iterator[tuple[RewriteStep, bytes]]:
-    """Yield each step that may come next, with its result. Steps keep their order and precede patterns."""
+    """Yield each rewrite step that may follow those in `done`, with its result.
+
+    Steps are applied in their defined order, and never after a pattern.
+    """
     if done:
         last = done[-1]
         if isinstance(last, Pattern):
