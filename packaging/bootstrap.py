@@ -3,6 +3,7 @@
 bootstrap.py demo         open the window on the demo; with no display, verify it in the terminal
 bootstrap.py run ARG...   run skills-inspector
 bootstrap.py test [ARG]   run the tests
+bootstrap.py quick [ARG]  run some tests of every package, in under two minutes
 bootstrap.py lint         ruff, mypy and import-linter
 bootstrap.py peers        install Chromium and the other servers and hosts that some tests need
 bootstrap.py readers      compare the host verdicts with the real hosts, on thousands of servers
@@ -40,12 +41,13 @@ TYPESCRIPT_SDK = (
     "@modelcontextprotocol/server@2.6.0",
     "@modelcontextprotocol/node@2.1.2",
 )
-NPM_YAML = "yaml@2.9.1"  # what our reading of YAML 1.2 is held to
+NPM_YAML = "yaml@2.9.1"  # the reference for our parsing of YAML 1.2
 FAST_AGENT = "fast-agent-mcp==0.10.48"
 # Version 3 serves a draft of skills, and version 4 the extension. Each has its own environment.
 FASTMCP = {"fastmcp": "fastmcp==3.4.18", "fastmcp4": "fastmcp==4.2.12"}
 POWERSHELL = "powershell=7"  # in which the commands that are copied on Windows are tested
 OFFICIAL_INSPECTOR = "@modelcontextprotocol/inspector@2.19.0"
+PARALLEL = ("-n", "auto", "--maxprocesses", "4")
 
 
 def has_display() -> bool:
@@ -83,7 +85,11 @@ def test(*words: str) -> None:
     need_packages(f"{QT_PACKAGES} procps curl git")
     install("dev")
     compile_sources()
-    tool("pytest", "-q", *(words or ("-n", "auto", "--maxprocesses", "4")))
+    tool("pytest", "-q", *(words or PARALLEL))
+
+
+def quick(*words: str) -> None:
+    test(*PARALLEL, *(ROOT / "tests" / "quick_subset.txt").read_text().split(), *words)
 
 
 def lint() -> None:
@@ -211,6 +217,7 @@ COMMANDS = {
     "demo": demo,
     "run": inspect,
     "test": test,
+    "quick": quick,
     "lint": lint,
     "peers": peers,
     "readers": readers,

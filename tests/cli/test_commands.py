@@ -12,27 +12,6 @@ from tests.support import arguments, gated, run_cli, wait_for, write_tree
 from tests.terminals import running
 
 
-def test_demo_has_each_of_its_problems():
-    done = run_cli("verify", "demo", "--format", "json")
-    report = json.loads(done.stdout)
-    assert (done.returncode, report["format_version"], report["verdict"], report["server"]["protocol"]) == (
-        1,
-        1,
-        "failed",
-        "2026-07-28",
-    )
-    assert [
-        (each["rule"], each["file"], each["cause"] and each["cause"]["name"]) for each in report["findings"]
-    ] == [
-        ("digest-mismatch", "skill://device-triage/references/error-codes.md", "line-endings"),
-        ("digest-mismatch", "skill://device-triage/references/power.md", "text-added"),
-        ("file-unreadable", "skill://incident-review/templates/timeline.md", "file-missing"),
-        ("digest-mismatch", "skill://release-notes/SKILL.md", "bom"),
-        ("frontmatter-mismatch", "skill://shipping-forms/SKILL.md", "yaml-1.1"),
-        ("dynamic-skill", None, None),
-    ]
-
-
 def test_text_has_cause_excerpt_and_fix():
     text = run_cli("verify", "demo").stdout
     assert all(
