@@ -16,7 +16,7 @@ from inspector.model.evidence.capture import Capture, Depth, Kind, Origin, Skill
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read, Reply
 from inspector.model.results.result import Policy
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.store.blobs import TemporaryBlobs
 from tests.platforms import IS_WINDOWS, IS_WINE
 from tests.servers.scripted import digest

@@ -10,7 +10,7 @@ from typing import Protocol
 from inspector.model.evidence.blobs import WELL_FORMED
 from inspector.model.evidence.capture import EXTENSION
 from inspector.model.evidence.replies import Reply
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.text import shorten
 from inspector.model.values import ABSENT, FieldPath, Json, member, show_path, show_value, whole_number
 

@@ -14,7 +14,7 @@ from inspector.inspection import Session
 from inspector.inspection.projects import baseline_after
 from inspector.model.results.baseline import Baseline
 from inspector.model.results.result import Policy, Result
-from inspector.model.target import Target
+from inspector.model.settings.target import Target
 from inspector.model.text import count
 from inspector.store.files import check_writable
 

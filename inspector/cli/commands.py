@@ -28,7 +28,7 @@ from inspector.cli.resolve_options import (
 from inspector.cli.streams import say
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy, Result, Verdict
-from inspector.model.target import ServerTarget, Target
+from inspector.model.settings.target import ServerTarget, Target
 from inspector.model.text import count, one_line
 from inspector.sources.targets import command_target
 from inspector.system import native

@@ -10,7 +10,7 @@ from inspector.cli.options import Options
 from inspector.cli.resolve_options import given_settings, ignored_rules, target_of
 from inspector.config.agreements import agree
 from inspector.model.errors import InputError
-from inspector.model.target import PathTarget, ServerTarget, is_demo
+from inspector.model.settings.target import PathTarget, ServerTarget, is_demo
 from inspector.model.text import one_line
 from inspector.sources.targets import named_target
 from inspector.store.files import write_text

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import click
 
 from inspector.model.command_lines import expand_home
-from inspector.model.settings import MAX_SECONDS, Setting, ValueKind
-from inspector.model.target import DEFAULT_WATCH_SECONDS, SETTINGS, is_git_address
+from inspector.model.settings.declare import MAX_SECONDS, Setting, ValueKind
+from inspector.model.settings.target import DEFAULT_WATCH_SECONDS, SETTINGS, is_git_address
 from inspector.reports import FORMATS
 
 Command: TypeAlias = Callable[..., Any]

@@ -17,8 +17,8 @@ from inspector.cli.trust import confirm_server
 from inspector.config.servers.variables import with_passed_values
 from inspector.model.command_lines import expand_home_in_command, split_command
 from inspector.model.secrets.detect import masked_command
-from inspector.model.settings import AppliesTo, Risk, Setting, ValueKind
-from inspector.model.target import ServerTarget, Target, with_settings
+from inspector.model.settings.declare import AppliesTo, Risk, Setting, ValueKind
+from inspector.model.settings.target import ServerTarget, Target, with_settings
 from inspector.model.text import one_line
 from inspector.sources import targets
 from inspector.system import native

@@ -14,7 +14,7 @@ from inspector.cli.streams import say
 from inspector.cli.trust import confirm_server
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_address
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import one_line
 
 

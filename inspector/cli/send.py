@@ -9,7 +9,7 @@ from inspector.cli.exits import Exit
 from inspector.cli.options import Options
 from inspector.cli.resolve_options import project_of, setup_in, target_of
 from inspector.cli.streams import say
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.values import Json
 
 

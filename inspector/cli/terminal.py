@@ -23,8 +23,8 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.traffic import Exchange, TrafficLog
 from inspector.model.results.result import Policy, Result
-from inspector.model.settings import ValueKind
-from inspector.model.target import PathTarget, Target
+from inspector.model.settings.declare import ValueKind
+from inspector.model.settings.target import PathTarget, Target
 from inspector.model.values import Json
 from inspector.reports import FORMATS, Format, format_of
 from inspector.reports.document import verification

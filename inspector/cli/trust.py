@@ -11,7 +11,7 @@ from inspector.config.servers.variables import refuse_protected_variables, varia
 from inspector.content import invisible
 from inspector.model.command_lines import join_command
 from inspector.model.errors import InputError
-from inspector.model.target import COMMAND_SETTINGS, ServerTarget
+from inspector.model.settings.target import COMMAND_SETTINGS, ServerTarget
 
 
 def confirm_server(template: ServerTarget, file: Path) -> None:

@@ -15,7 +15,7 @@ from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.watch.roots import describe_roots
 from inspector.model.error_line import find_error_line
 from inspector.model.results.result import Policy, Result, Verdict
-from inspector.model.target import ServerTarget, Target
+from inspector.model.settings.target import ServerTarget, Target
 from inspector.model.text import show_time, some_of
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document

@@ -8,8 +8,8 @@ from inspector.config.servers.variables import VARIABLE, variables_of
 from inspector.model.command_lines import join_command
 from inspector.model.secrets.detect import MASK
 from inspector.model.secrets.patterns import is_secret_name
-from inspector.model.settings import Risk, Setting, ValueKind
-from inspector.model.target import SETTINGS, ServerTarget
+from inspector.model.settings.declare import Risk, Setting, ValueKind
+from inspector.model.settings.target import SETTINGS, ServerTarget
 from inspector.store.files import data_folder, data_path
 
 _FOLDER = "agreed"

@@ -22,7 +22,7 @@ from inspector.gui.icons import application_icon
 from inspector.gui.shell.window import TITLE, Window
 from inspector.inspection.projects import Setup, open_project, project_at
 from inspector.model.errors import InputError
-from inspector.model.target import PathTarget, ServerTarget, Target
+from inspector.model.settings.target import PathTarget, ServerTarget, Target
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from inspector.config.project.file import Project
 from inspector.inspection.projects import Setup, open_project
 from inspector.inspection.state import State
 from inspector.model.errors import InputError
-from inspector.model.target import ServerTarget, Target
+from inspector.model.settings.target import ServerTarget, Target
 
 
 class ProjectReloadError(InputError):

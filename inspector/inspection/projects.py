@@ -18,7 +18,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.baseline import OUTSIDE_PATH, UNNAMED_SERVER, Baseline
 from inspector.model.results.result import Policy, Result
-from inspector.model.target import ServerTarget, Target, is_demo, map_paths
+from inspector.model.settings.target import ServerTarget, Target, is_demo, map_paths
 from inspector.sources import targets
 from inspector.store.incomplete_output import is_fully_read
 

@@ -14,7 +14,7 @@ from inspector.model.evidence.capture import Capture, Depth, Skill
 from inspector.model.evidence.replies import Read
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import Result, SkillResult, SkillStatus, Verdict
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.store.copies.write import Copies
 
 

@@ -30,7 +30,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.masker import Masker
 from inspector.model.results.result import Result, SkillResult
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import some_of
 from inspector.reports.wording import history_summary
 from inspector.store.history import History

@@ -24,7 +24,7 @@ from inspector.model.evidence.capture import Capture, Depth, Skill
 from inspector.model.manual_request import Answer, ManualRequest
 from inspector.model.masker import Masker, masked_result
 from inspector.model.results.result import Policy, Result
-from inspector.model.target import DEFAULT_WATCH_SECONDS, ServerTarget, Target
+from inspector.model.settings.target import DEFAULT_WATCH_SECONDS, ServerTarget, Target
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, PastRun

@@ -9,7 +9,7 @@ from inspector.model.evidence.replies import Reply
 from inspector.model.evidence.traffic import Exchange
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import FileResult
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import Json
 
 

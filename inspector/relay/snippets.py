@@ -11,7 +11,7 @@ from pathlib import Path
 from inspector.model.secrets.detect import MASK, masked_command, without_known
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.secrets.patterns import may_be_credential
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.values import Json
 from inspector.sources.targets import name_of_command
 from inspector.sources.wire.process.environment import server_environment

@@ -24,7 +24,7 @@ from inspector.model.results.result import (
 )
 from inspector.model.results.timeline import ConnectionTimeline
 from inspector.model.secrets.detect import MASK
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import ABSENT, same, show_path, string
 from inspector.reports.baseline import describe_policy

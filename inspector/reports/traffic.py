@@ -6,7 +6,7 @@ from datetime import datetime
 
 from inspector.model.evidence.capture import EXTENSION
 from inspector.model.evidence.traffic import Exchange, LogLine, RunMark
-from inspector.model.target import OUR_CLIENT_NAME, Era
+from inspector.model.settings.target import OUR_CLIENT_NAME, Era
 from inspector.model.text import one_line, show_clock, show_time
 from inspector.model.values import member
 

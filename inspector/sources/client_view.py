@@ -7,7 +7,7 @@ from dataclasses import replace
 from inspector.model import limits
 from inspector.model.evidence.capture import MODERN_REVISION, Caller, ClientView, Handshake
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import Json, string
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.identity import DEFAULT_IDENTITY, Identity

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from inspector.model.command_lines import split_command
 from inspector.model.errors import InputError
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.process.launch import launch_of
 from inspector.system import native
 from inspector.system.launch import CannotStart

@@ -7,7 +7,7 @@ from inspector.model import uris
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Lookup
 from inspector.model.evidence.replies import Reply
-from inspector.model.target import GitTarget, PathTarget, Target
+from inspector.model.settings.target import GitTarget, PathTarget, Target
 from inspector.sources.folder import open_folder
 from inspector.sources.listing import open_listing
 from inspector.sources.recording.reader import RecordingReader

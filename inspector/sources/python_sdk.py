@@ -16,7 +16,7 @@ from mcp.extensions.skills.client import SkillsClientExtension
 
 from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import ServerTarget, Transport
+from inspector.model.settings.target import ServerTarget, Transport
 from inspector.model.text import shorten
 from inspector.sources.wire.http.oauth import token_location
 from inspector.sources.wire.http.oauth.sign_in import SignIn

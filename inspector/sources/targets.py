@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from inspector.model.command_lines import expand_home, split_command
 from inspector.model.errors import InputError
-from inspector.model.oauth_settings import check_oauth
 from inspector.model.secrets.detect import MASK, masked_command, masked_url
-from inspector.model.target import (
+from inspector.model.settings.oauth import check_oauth
+from inspector.model.settings.target import (
     DEMO,
     GIT_PREFIX,
     NEXT_DEMO,

@@ -10,7 +10,7 @@ from inspector.model.evidence.blobs import digest_of
 from inspector.model.evidence.capture import Capture
 from inspector.model.secrets.detect import masked_address
 from inspector.model.secrets.patterns import is_plain_setting
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import show_time
 from inspector.store import archive
 from inspector.store.files import data_folder, data_path

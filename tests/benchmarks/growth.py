@@ -13,7 +13,7 @@ from inspector.model.evidence.capture import Capture, Found, Kind, Lookup, Origi
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.results.result import Policy
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.reports.document import verification
 from inspector.store.blobs import TemporaryBlobs
 from tests.servers.scripted import skill_md

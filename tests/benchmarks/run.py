@@ -16,7 +16,7 @@ from pathlib import Path
 from inspector.checks.causes.drift.explain import explain_digest
 from inspector.checks.causes.drift.mismatch import Mismatch
 from inspector.checks.context import Catalog, SkillContext
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.reports import FORMATS
 from inspector.reports.document import verification
 from tests.benchmarks.copies import copies

@@ -17,7 +17,7 @@ from inspector.inspection.run.server_pass import ServerPass
 from inspector.model.evidence.capture import MODERN_REVISION, Capture, Handshake, Kind, Origin
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.results.result import Policy
-from inspector.model.target import Era, ServerTarget
+from inspector.model.settings.target import Era, ServerTarget
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification

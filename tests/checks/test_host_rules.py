@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from tests.servers.scripted import RpcError, skill_md
 from tests.support import finding, rules, verify, write_tree
 

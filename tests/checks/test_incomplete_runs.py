@@ -15,7 +15,7 @@ from inspector.inspection import Selection, Session
 from inspector.model import limits
 from inspector.model.evidence.capture import LINK_LEADS_OUT, Depth, LeftOut
 from inspector.model.results.result import Policy
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from tests.hosts.cases import Case
 from tests.hosts.mutations import Mutation
 from tests.hosts.mutations.connections import state_first

@@ -9,7 +9,7 @@ import pytest
 
 from inspector.model import limits
 from inspector.model.errors import InputError
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from tests.platforms import needs_links
 from tests.servers.scripted import RpcError, skill_md
 from tests.support import finding, rules, verify, write_tree

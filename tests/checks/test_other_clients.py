@@ -11,7 +11,7 @@ import pytest
 from inspector.checks.judge import judge
 from inspector.inspection import Selection, Session
 from inspector.model.results.result import Policy
-from inspector.model.target import Era, ServerTarget
+from inspector.model.settings.target import Era, ServerTarget
 from inspector.reports import FORMATS
 from inspector.reports.document import verification
 from inspector.store.snapshots import open_snapshot, save_snapshot

@@ -8,7 +8,7 @@ import pytest
 
 from inspector.checks.rules import RULES
 from inspector.model import limits
-from inspector.model.target import Era, PathTarget, ServerTarget
+from inspector.model.settings.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
 from tests.relay.host import visit
 from tests.servers.scripted import EXTENSION, SILENCE, Http, Raw, RpcError, digest, python, skill_md

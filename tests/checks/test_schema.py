@@ -13,7 +13,7 @@ from mcp_types import _v2026_07_28 as modern
 
 from inspector.checks import schema as shapes
 from inspector.model.evidence.capture import EXTENSION
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import ABSENT
 from tests.support import PEERS, needs
 

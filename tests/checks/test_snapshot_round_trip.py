@@ -12,7 +12,7 @@ from inspector.checks.judge import judge
 from inspector.inspection import Session
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.reports.document import verification
 from inspector.store.history import History
 from inspector.store.snapshots import open_snapshot, save_snapshot

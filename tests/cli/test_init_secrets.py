@@ -9,7 +9,7 @@ from inspector.config.project.file import FILE_NAME
 from inspector.config.project.secrets import with_variables
 from inspector.config.servers.variables import map_texts, only_these
 from inspector.inspection.projects import open_project
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from tests.secrets.test_inputs import ORDINARY
 
 KEY = "0123456789abcdef" * 2

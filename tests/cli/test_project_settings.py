@@ -9,7 +9,7 @@ import pytest
 from inspector.config.project.file import FILE_NAME, RunSettings
 from inspector.inspection.projects import open_project, server_of, setup_for
 from inspector.model.errors import InputError
-from inspector.model.target import OAuth, ServerTarget
+from inspector.model.settings.target import OAuth, ServerTarget
 from tests.platforms import windows_only
 from tests.support import run_cli, write_tree
 

@@ -7,7 +7,7 @@ from inspector.config.clients import find_config_files, parse_config, read_confi
 from inspector.config.servers.saved_servers import find_saved, save_server
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_address
-from inspector.model.target import Transport
+from inspector.model.settings.target import Transport
 from tests.support import run_cli, write_tree
 
 

@@ -13,7 +13,7 @@ from inspector.config.clients.locations import user_config_files
 from inspector.config.servers.saved_servers import find_saved, save_server
 from inspector.config.servers.variables import expanded
 from inspector.model.errors import InputError
-from inspector.model.target import OAuth, Transport
+from inspector.model.settings.target import OAuth, Transport
 from tests.support import run_cli, write_tree
 
 URL = "https://example.com/mcp"

@@ -18,8 +18,8 @@ from inspector.inspection.projects import open_project, server_of
 from inspector.model.command_lines import expand_home
 from inspector.model.evidence.traffic import Connection, Exchange
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.settings import AppliesTo, Risk, ValueKind
-from inspector.model.target import (
+from inspector.model.settings.declare import AppliesTo, Risk, ValueKind
+from inspector.model.settings.target import (
     OUR_CLIENT_NAME,
     SECRET_SETTINGS,
     SETTINGS,

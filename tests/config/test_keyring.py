@@ -12,7 +12,7 @@ from inspector.cli.program import run
 from inspector.config.servers import keyring_store
 from inspector.config.servers.saved_servers import find_saved, remove_server, save_server, saved_servers
 from inspector.model.errors import InputError
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.client import sign_out
 from tests.sources.test_sign_in import guarded, with_browser  # noqa: F401 - a fixture
 from tests.support import finding, verify

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from inspector.config.servers.masked import shown_for_editing, unmasked
 from inspector.config.servers.variables import map_texts, texts_of
 from inspector.model.errors import InputError
-from inspector.model.target import OAuth, ServerTarget
+from inspector.model.settings.target import OAuth, ServerTarget
 
 
 def remote(secret="tok-9f8e7d6c5b4a"):

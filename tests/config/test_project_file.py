@@ -10,7 +10,7 @@ from inspector.config.project.write import with_server
 from inspector.config.servers.variables import expanded
 from inspector.inspection.projects import open_project
 from inspector.model.errors import InputError
-from inspector.model.target import OAuth, ServerTarget
+from inspector.model.settings.target import OAuth, ServerTarget
 from tests.platforms import posix_only
 
 SAMPLE = Path(__file__).parents[1] / "data" / "project-v1.toml"

@@ -9,7 +9,7 @@ import pytest
 from inspector.config.servers import keyring_store
 from inspector.config.servers.saved_servers import find_saved, remove_server, save_server, saved_servers
 from inspector.model.errors import InputError
-from inspector.model.target import Era, OAuth, ServerTarget, Transport
+from inspector.model.settings.target import Era, OAuth, ServerTarget, Transport
 from inspector.store.history import History
 from tests.support import arguments, run_cli, verify
 

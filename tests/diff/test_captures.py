@@ -3,7 +3,7 @@ import json
 import pytest
 
 from inspector.diff.captures import compare
-from inspector.model.target import PathTarget, ServerTarget
+from inspector.model.settings.target import PathTarget, ServerTarget
 from inspector.reports.comparison import comparison_document
 from tests.servers.scripted import SILENCE, skill_md
 from tests.support import browse, cause, run_cli, statuses, verify, write_tree

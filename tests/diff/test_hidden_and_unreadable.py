@@ -4,7 +4,7 @@ import pytest
 from junitparser import JUnitXml
 
 from inspector.diff.captures import compare
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.diffs.changed_text import contents

@@ -3,7 +3,7 @@
 import pytest
 
 from inspector.diff.captures import compare
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.review.files import is_script

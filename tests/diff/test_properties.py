@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from inspector.diff.captures import compare
 from inspector.model import uris
 from inspector.model.results.matching import respellings
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from tests.servers.scripted import skill_md
 from tests.support import verify, write_tree
 

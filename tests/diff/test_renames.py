@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from inspector.diff.captures import compare
 from inspector.diff.similarity import Phrases, similar_pairs
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.reports.comparison import comparison_document
 from tests.servers.scripted import skill_md
 from tests.support import browse, run_cli, verify

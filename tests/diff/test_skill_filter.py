@@ -1,7 +1,7 @@
 """A side that is limited to some skills proves nothing about the others."""
 
 from inspector.diff.captures import compare
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from tests.servers.scripted import skill_md
 from tests.support import verify, write_tree
 

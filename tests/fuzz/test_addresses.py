@@ -5,7 +5,7 @@ import pytest
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_address
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.sources.targets import command_target, typed_target
 from tests.fuzz.damage import damaged_text
 from tests.fuzz.properties import SECRET, share_of

@@ -17,7 +17,7 @@ from inspector.model.errors import InputError
 from inspector.model.results.baseline import Baseline
 from inspector.model.results.result import Policy
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.store.copies.sidecar import SIDECAR, Provider, read_sidecar
 from tests.fuzz.damage import as_toml, damaged, utf8
 from tests.fuzz.properties import SECRET, check_reports, share_of

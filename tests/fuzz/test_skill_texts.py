@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from inspector.content import frontmatter, links
 from inspector.content.frontmatter.host_parsers import losses
 from inspector.content.mentions import SkillFiles
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from tests.fuzz.damage import chances, damaged_text, joined, spoil_text, utf8
 from tests.fuzz.properties import check_reports, share_of
 from tests.support import verify, write_tree

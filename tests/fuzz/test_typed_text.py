@@ -17,7 +17,7 @@ from inspector.inspection.text_search import Query, TextSearch
 from inspector.model import uris
 from inspector.model.command_lines import split_command
 from inspector.model.errors import InputError
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.sources.git.parse_target import git_target
 from inspector.sources.wire import messages
 from tests.fuzz.damage import ODD_PIECES, damaged, damaged_text, joined

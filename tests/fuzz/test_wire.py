@@ -15,7 +15,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.reports.copy_as.requests import curl_command, send_command
 from inspector.reports.traffic import json_line, status_of
 from inspector.sources.wire.http.client import within_origin

@@ -6,7 +6,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from tests.servers.scripted import skill_md
 from tests.support import gated, write_tree
 

@@ -6,7 +6,7 @@ from inspector.gui.application import StartupOptions
 from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.model.target import OAuth, PathTarget
+from inspector.model.settings.target import OAuth, PathTarget
 
 GOOSE = """extensions:
   developer: {type: builtin}

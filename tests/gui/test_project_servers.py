@@ -1,5 +1,5 @@
 from inspector.gui.dialogs.project_server import ProjectServerDialog, describe_effects
-from inspector.model.target import OAuth, ServerTarget
+from inspector.model.settings.target import OAuth, ServerTarget
 from tests.gui.programs import touch_in_toml
 from tests.servers.scripted import skill_md
 from tests.support import write_tree

@@ -10,7 +10,7 @@ from inspector.gui.dialogs.server_form import ServerForm
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.recent_settings import RecentSettings
 from inspector.model.command_lines import join_command
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from tests.gui.programs import python
 from tests.support import write_tree
 

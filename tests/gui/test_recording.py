@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 from inspector.gui.application import StartupOptions
 from inspector.gui.dialogs.relay_setup import RelaySetup
 from inspector.model.command_lines import join_command
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from tests.relay.host import Host, script, visit
 
 SAMPLE = Path(__file__).parents[1] / "data" / "recording-v1.skillsrec"

@@ -11,7 +11,7 @@ from inspector.config.servers.saved_servers import find_saved, save_server, save
 from inspector.gui.dialogs.import_config import ImportDialog
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from tests.servers.scripted import skill_md
 
 SECRET = "tok-9f8e7d6c5b4a"

@@ -7,7 +7,7 @@ import pytest
 from inspector.config.servers.saved_servers import find_saved, save_server
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
 from inspector.gui.dialogs.server_form import ServerForm
-from inspector.model.target import SETTINGS, ServerTarget, with_settings
+from inspector.model.settings.target import SETTINGS, ServerTarget, with_settings
 from tests.config.test_declared_settings import URL, example
 
 

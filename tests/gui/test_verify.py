@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, 
 
 from inspector.gui import theme
 from inspector.model.command_lines import join_command
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from tests.gui.conftest import copied_command
 from tests.gui.programs import python
 from tests.servers.scripted import SILENCE, skill_md

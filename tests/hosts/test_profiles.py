@@ -11,7 +11,7 @@ from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.profile import HostLimits
 from inspector.model.results.result import Extent
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from tests.hosts.processes import COMMANDS
 from tests.servers.scripted import skill_md
 from tests.support import verify

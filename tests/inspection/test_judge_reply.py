@@ -6,7 +6,7 @@ import pytest
 
 from inspector.inspection.manual.templates import from_exchange
 from inspector.model.manual_request import ManualRequest
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.reports.manual_reply import summary_of
 from tests.inspection.test_manual_request import READ, TOKEN, drive
 from tests.relay.host import script

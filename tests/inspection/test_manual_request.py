@@ -10,7 +10,7 @@ from inspector.inspection.manual.templates import from_template
 from inspector.model.errors import InputError
 from inspector.model.manual_request import ManualRequest
 from inspector.model.results.result import Policy
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.store.history import History
 from tests.servers.scripted import SILENCE, skill_md
 from tests.support import write_tree

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inspector.model.error_line import fatal_error, find_error_line, may_need_env_variable, tail_with_error
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from tests.support import finding, verify
 
 JAVA = """class a { public static void main(String[] words) {

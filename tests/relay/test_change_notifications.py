@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from tests.relay.host import Host
 from tests.support import rules, statuses, verify
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from tests.relay.host import Host
 from tests.servers.scripted import SILENCE, RpcError
 from tests.support import verify, wait_for

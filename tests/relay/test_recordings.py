@@ -14,7 +14,7 @@ from inspector.checks.judge import judge
 from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.results.result import Policy, Verdict
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.relay.events import Chunk, Ended
 from inspector.relay.transcript import Transcript
 from inspector.reports import FORMATS

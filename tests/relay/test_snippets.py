@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from inspector.config.clients import parse_config
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.relay.snippets import CLIENTS, recording_path, snippet
 from tests.relay.host import lines_of
 

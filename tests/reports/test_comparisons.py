@@ -13,7 +13,7 @@ from sarif_pydantic import Sarif
 from inspector.diff.captures import compare
 from inspector.diff.text import compare_content
 from inspector.model import limits
-from inspector.model.target import PathTarget, demo_target
+from inspector.model.settings.target import PathTarget, demo_target
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.diffs.rows import RowBudget, diff_start

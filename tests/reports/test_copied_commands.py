@@ -16,7 +16,7 @@ import pytest
 from inspector.inspection.session import Session
 from inspector.model.manual_request import ManualRequest
 from inspector.model.results.result import Policy
-from inspector.model.target import Era, OAuth, ServerTarget, demo_target
+from inspector.model.settings.target import Era, OAuth, ServerTarget, demo_target
 from inspector.model.text import printable
 from inspector.reports.copy_as.requests import curl_command, send_command
 from inspector.reports.copy_as.shells import PosixShell, PowerShell

@@ -19,7 +19,7 @@ from inspector.checks.judge import judge
 from inspector.diff.captures import compare
 from inspector.model.evidence.traffic import Exchange, TrafficLog
 from inspector.model.results.result import Policy
-from inspector.model.target import PathTarget, ServerTarget, demo_target
+from inspector.model.settings.target import PathTarget, ServerTarget, demo_target
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import narrowed, verification

@@ -3,7 +3,7 @@
 import pytest
 
 from inspector.diff.captures import compare
-from inspector.model.target import PathTarget, demo_target
+from inspector.model.settings.target import PathTarget, demo_target
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification

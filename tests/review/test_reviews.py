@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from inspector.diff.captures import compare
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification

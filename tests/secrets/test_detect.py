@@ -6,7 +6,7 @@ from inspector.model import uris
 from inspector.model.command_lines import split_command
 from inspector.model.secrets.detect import masked_address, masked_url
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import shorten
 
 SECRET = "Zx81-hunter2-Qq7"

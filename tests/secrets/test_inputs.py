@@ -11,7 +11,7 @@ from inspector.inspection.projects import open_project
 from inspector.model.command_lines import join_command
 from inspector.model.secrets.detect import masked_address
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from tests.relay.host import Host
 from tests.servers.scripted import Http, RpcError, python, skill_md
 from tests.support import arguments, run_cli, statuses, verify

@@ -24,7 +24,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from inspector.content import frontmatter
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 
 EXTENSION = "io.modelcontextprotocol/skills"
 MODERN = "2026-07-28"

@@ -10,7 +10,7 @@ import pytest
 from inspector.model.errors import InputError
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import Era, ServerTarget
+from inspector.model.settings.target import Era, ServerTarget
 from inspector.sources.wire.client import Client
 from inspector.sources.wire.identity import Identity
 from inspector.sources.wire.monitor import Monitor

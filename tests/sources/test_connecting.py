@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from inspector.model.target import Era, PathTarget, ServerTarget, Transport
+from inspector.model.settings.target import Era, PathTarget, ServerTarget, Transport
 from tests.platforms import posix_only
 from tests.relay.host import Host
 from tests.servers.scripted import EXTENSION, LEGACY, MODERN, RELAY, SILENCE, Http, RpcError, skill_md

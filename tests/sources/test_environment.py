@@ -8,7 +8,7 @@ from mcp.client.stdio import get_default_environment
 
 from inspector.config.clients import parse_config
 from inspector.model.errors import InputError
-from inspector.model.target import ServerTarget, demo_target
+from inspector.model.settings.target import ServerTarget, demo_target
 from inspector.sources.targets import with_env
 from inspector.sources.wire.process.environment import server_environment
 from tests.support import arguments, finding, run_cli, verify

@@ -12,7 +12,7 @@ from inspector.inspection import inspect_once
 from inspector.model import limits
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.sources.git import objects, runner
 from inspector.sources.git.commit_match import covers
 from inspector.sources.git.graph import whole_history

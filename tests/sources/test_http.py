@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from inspector.model.target import Era, ServerTarget
+from inspector.model.settings.target import Era, ServerTarget
 from inspector.reports.traffic import json_line
 from inspector.sources.wire.identity import Identity
 from inspector.sources.wire.monitor import Monitor

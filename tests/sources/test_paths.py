@@ -7,7 +7,7 @@ import pytest
 
 from inspector.model.command_lines import split_command
 from inspector.model.errors import InputError
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.sources.targets import typed_target
 from tests.platforms import posix_only
 from tests.servers.scripted import digest, skill_md

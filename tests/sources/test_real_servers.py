@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.model.target import Era, ServerTarget
+from inspector.model.settings.target import Era, ServerTarget
 from tests.servers.scripted import skill_md
 from tests.support import PEERS, cause, finding, needs, peer_python, statuses, verify, write_tree
 

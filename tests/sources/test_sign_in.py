@@ -10,7 +10,7 @@ import pytest
 from inspector.inspection import inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.reports.traffic import json_line
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor

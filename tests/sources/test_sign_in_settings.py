@@ -14,7 +14,7 @@ from inspector.inspection import inspect_once
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
-from inspector.model.target import OAuth, ServerTarget
+from inspector.model.settings.target import OAuth, ServerTarget
 from inspector.sources.targets import checked
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor

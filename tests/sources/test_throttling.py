@@ -14,7 +14,7 @@ from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.manual_request import ManualRequest, Outcome
 from inspector.model.results.result import Policy
-from inspector.model.target import Era, PathTarget, ServerTarget, Transport
+from inspector.model.settings.target import Era, PathTarget, ServerTarget, Transport
 from inspector.sources.wire import messages
 from inspector.sources.wire.monitor import Monitor
 from tests.relay.host import Host

@@ -17,7 +17,7 @@ from inspector.model.evidence.capture import Skill
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Reply
 from inspector.model.results.result import Policy
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.reports.document import verification
 from inspector.store.snapshots import open_snapshot, save_snapshot
 from tests.support import verify

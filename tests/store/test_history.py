@@ -8,7 +8,7 @@ import pytest
 
 from inspector.checks.judge import judge
 from inspector.model.results.result import Policy
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.reports.wording import history_summary
 from inspector.store.history import MAX_RUNS, History, server_key
 from tests.servers.scripted import RpcError, digest

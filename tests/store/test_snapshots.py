@@ -13,7 +13,7 @@ from inspector.inspection import Session
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
-from inspector.model.target import PathTarget, demo_target
+from inspector.model.settings.target import PathTarget, demo_target
 from inspector.reports.document import verification
 from inspector.store import archive
 from inspector.store.history import MAX_RUNS, History

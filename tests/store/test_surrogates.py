@@ -6,7 +6,7 @@ import random
 from inspector.config.parse_file import parse_json
 from inspector.config.servers.saved_servers import save_server, saved_servers
 from inspector.model.evidence.entry import Entry
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.reports.wording import history_summary
 from inspector.store.copies.sidecar import Provider, read_sidecar, write_sidecar
 from inspector.store.history import History

@@ -11,7 +11,7 @@ import pytest
 
 from inspector.model.command_lines import join_command, split_command
 from inspector.model.secrets.detect import masked_address
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.system import native
 from tests.platforms import IS_WINDOWS, windows_only
 from tests.servers.scripted import RELAY, skill_md

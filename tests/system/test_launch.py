@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.process.stdio import StdioTransport
 from inspector.sources.wire.recorder import Recorder

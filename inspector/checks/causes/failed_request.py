@@ -10,7 +10,7 @@ from urllib.parse import SplitResult, urlsplit
 from inspector.checks.causes.definition import CauseEvidence
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Attempt, Failure, FailureKind, Step
-from inspector.model.target import Transport
+from inspector.model.settings.target import Transport
 from inspector.model.text import shorten, some_of
 
 NO_SUCH_FILE = r"ENOENT|no such file|FileNotFound|NoSuchFile|cannot find the (file|path)"

@@ -22,7 +22,7 @@ from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Cause, Severity
 from inspector.model.results.result import Extent, Loss, SkillResult
 from inspector.model.results.timeline import Reach
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.text import count, shorten
 
 _MOST_CAUSES = 5

@@ -9,7 +9,7 @@ from inspector.model.evidence.capture import MODERN_REVISION, Capture, ClientVie
 from inspector.model.evidence.client_views import is_rejected, offer_in, view_for_host
 from inspector.model.evidence.replies import MISSING_CAPABILITY, FailureKind
 from inspector.model.results.result import Extent, Loss
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.text import shorten
 
 

@@ -4,7 +4,7 @@ from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.profile import HostLimits
 from inspector.checks.schema import ANYTHING, ENTRY, HANDSHAKE_METHOD, Array, Object
 from inspector.model.results.result import Extent
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 
 _ENTRY = ENTRY.allowing(_meta=ANYTHING)
 _RESULTS = {

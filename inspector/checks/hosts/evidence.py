@@ -14,7 +14,7 @@ from inspector.model.evidence.capture import Kind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read
 from inspector.model.results.result import FileResult, FileStatus
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import Json, string
 
 WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com[1-9]|lpt[1-9])(?:\.|\Z)", re.IGNORECASE)

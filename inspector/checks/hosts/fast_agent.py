@@ -31,7 +31,7 @@ from inspector.model.evidence.capture import Capture, Handshake, StrayKind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Read
 from inspector.model.results.result import Extent, FileResult, LossFix
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, member, show_value
 
 _MOST_ENTRIES = 10_000

@@ -26,7 +26,7 @@ from inspector.model.evidence.capture import MODERN_REVISION, RESPONSE_FLAWS, Ca
 from inspector.model.evidence.entry import Entry, ManifestRow
 from inspector.model.evidence.replies import Read, ReadProblem, Reply
 from inspector.model.results.result import Extent, FileResult, Loss, LossFix
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.text import shorten, show_size
 from inspector.model.values import Json, differences, items, member, show_path, show_value, string
 

@@ -9,7 +9,7 @@ from inspector.checks.schema import HANDSHAKE_METHOD, Object
 from inspector.content.frontmatter.host_parsers import HostParser
 from inspector.model.evidence.capture import StrayKind
 from inspector.model.results.result import Extent
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ from inspector.model.evidence.capture import Capture, StrayKind
 from inspector.model.evidence.entry import Entry, ManifestRow
 from inspector.model.evidence.replies import Read
 from inspector.model.results.result import Extent, FileResult
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, string, whole_number
 
 _LONGEST_URI = 65_536

@@ -27,7 +27,7 @@ from inspector.model.evidence.capture import Capture, Handshake, StrayKind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Reply
 from inspector.model.results.result import Extent, Loss
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, member
 
 _COMPATIBILITY = Value(

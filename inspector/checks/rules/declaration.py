@@ -9,7 +9,7 @@ from inspector.checks.schema import DECLARATION
 from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION, Capture, DraftShape, Handshake
 from inspector.model.evidence.replies import METHOD_NOT_FOUND
 from inspector.model.results.findings import Finding, Severity
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.text import count
 from inspector.model.values import Json, member, show_value
 

@@ -9,7 +9,7 @@ from inspector.model.evidence.capture import Capture, ClientView
 from inspector.model.evidence.client_views import Offer, describe, is_rejected, offer_in, unanswered_failure
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Finding, Severity
-from inspector.model.target import OUR_CLIENT_NAME
+from inspector.model.settings.target import OUR_CLIENT_NAME
 from inspector.model.text import count, shorten
 from inspector.model.values import Json, differences, items, member, same, show_path, show_value, string
 

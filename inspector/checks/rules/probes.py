@@ -13,7 +13,7 @@ from inspector.model.evidence.replies import (
     Reply,
 )
 from inspector.model.results.findings import Finding, Severity
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import items, string
 
 _PAGINATION = f"{BASE_SPEC}/server/utilities/pagination#error-handling"

@@ -11,7 +11,7 @@ from inspector.checks.schema import SchemaFault
 from inspector.model.evidence.capture import EXTENSION
 from inspector.model.evidence.replies import Reply
 from inspector.model.results.findings import Finding, Severity
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.text import count
 from inspector.model.values import items, member, show_value, string, whole_number
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from inspector.config.clients.imported_server import ClientApp, Prompt
-from inspector.model.settings import MAX_SECONDS
-from inspector.model.target import DEFAULT_TIMEOUT
+from inspector.model.settings.declare import MAX_SECONDS
+from inspector.model.settings.target import DEFAULT_TIMEOUT
 from inspector.model.values import Json, member
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from inspector.config.servers import variables
 from inspector.model.errors import InputError
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 
 
 class ClientApp(StrEnum):

@@ -4,8 +4,8 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from inspector.config.clients.entry import ConfigEntry
-from inspector.model.oauth_settings import is_loopback_redirect
-from inspector.model.target import OAuth, ServerTarget
+from inspector.model.settings.oauth import is_loopback_redirect
+from inspector.model.settings.target import OAuth, ServerTarget
 from inspector.model.values import member, string
 
 

@@ -19,7 +19,7 @@ from inspector.config.clients.imported_server import ClientApp, Prompt
 from inspector.config.servers.variables import VARIABLE, map_texts
 from inspector.model.command_lines import expand_home
 from inspector.model.errors import InputError
-from inspector.model.target import OAuth, ServerTarget, Transport
+from inspector.model.settings.target import OAuth, ServerTarget, Transport
 from inspector.model.values import items, member, string
 
 _TRANSPORTS = {

@@ -9,7 +9,7 @@ from inspector.config.clients import variable_syntax
 from inspector.config.clients.entry import ConfigEntry, Unusable
 from inspector.config.servers.variables import only_these
 from inspector.model.errors import InputError
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.values import Json, member
 
 CLAUDE_MANIFEST = ".claude-plugin/plugin.json"

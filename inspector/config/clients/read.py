@@ -14,7 +14,7 @@ from inspector.config.clients.server_tables import entries_of
 from inspector.config.servers import variables
 from inspector.model.command_lines import expand_home
 from inspector.model.errors import InputError
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.values import Json, member
 
 _YAML_SUFFIXES = (".yaml", ".yml")

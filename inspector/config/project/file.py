@@ -12,8 +12,8 @@ from inspector.config.project.secrets import refuse_secrets
 from inspector.config.project.tables import TomlTable
 from inspector.model.errors import InputError
 from inspector.model.results.baseline import Ignore
-from inspector.model.settings import AppliesTo
-from inspector.model.target import DEMO, NEXT_DEMO, SETTINGS, ServerTarget, with_settings
+from inspector.model.settings.declare import AppliesTo
+from inspector.model.settings.target import DEMO, NEXT_DEMO, SETTINGS, ServerTarget, with_settings
 
 FILE_NAME = "skills-inspector.toml"
 FORMAT_VERSION = 1

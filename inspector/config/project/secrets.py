@@ -16,8 +16,14 @@ from inspector.model.secrets.patterns import (
     is_secret_name,
     may_be_credential,
 )
-from inspector.model.settings import PAIR_KINDS, Setting, ValueKind
-from inspector.model.target import PATH_SETTINGS, SECRET_SETTINGS, ServerTarget, map_settings, with_settings
+from inspector.model.settings.declare import PAIR_KINDS, Setting, ValueKind
+from inspector.model.settings.target import (
+    PATH_SETTINGS,
+    SECRET_SETTINGS,
+    ServerTarget,
+    map_settings,
+    with_settings,
+)
 from inspector.model.text import unused_name
 
 _SHORTEST_ELSEWHERE = 6  # a shorter secret, such as `1`, appears in other settings by chance

@@ -10,7 +10,7 @@ from typing import assert_never
 
 from inspector.model.command_lines import expand_home, split_command
 from inspector.model.errors import InputError
-from inspector.model.settings import MAX_SECONDS, Setting, ValueKind
+from inspector.model.settings.declare import MAX_SECONDS, Setting, ValueKind
 from inspector.model.text import shorten
 from inspector.model.values import Json
 

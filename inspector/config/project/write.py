@@ -10,8 +10,8 @@ import tomlkit
 
 from inspector.config.project.file import FORMAT_VERSION, RunSettings
 from inspector.config.servers.variables import without_passed_values
-from inspector.model.settings import Setting, ValueKind
-from inspector.model.target import SETTINGS, ServerTarget
+from inspector.model.settings.declare import Setting, ValueKind
+from inspector.model.settings.target import SETTINGS, ServerTarget
 
 _HEAD = "Shared by the window, the terminal and CI. Options override it. Write secrets as ${VARIABLE}."
 _REASON = "Given with --ignore when this file was created."

@@ -20,8 +20,8 @@ from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK, credentials_of, split_command_line, split_url, without_known
 from inspector.model.secrets.known_secrets import MIN_SECRET_LENGTH
 from inspector.model.secrets.patterns import may_be_credential
-from inspector.model.settings import PAIR_KINDS, PATH_KINDS, Setting, ValueKind
-from inspector.model.target import SECRET_SETTINGS, ServerTarget, map_settings
+from inspector.model.settings.declare import PAIR_KINDS, PATH_KINDS, Setting, ValueKind
+from inspector.model.settings.target import SECRET_SETTINGS, ServerTarget, map_settings
 
 _SCHEME = re.compile(r"(?i)^(bearer|basic|token) ")
 _WEB_URL = re.compile(r"(?i)https?://[^\s\"']+")

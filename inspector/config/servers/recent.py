@@ -10,8 +10,8 @@ from inspector.config.servers.masked import shown_for_editing
 from inspector.config.servers.variables import with_absolute_paths
 from inspector.content import strict_json
 from inspector.model.secrets.detect import MASK, masked_address
-from inspector.model.settings import PAIR_KINDS, Setting, ValueKind
-from inspector.model.target import SECRET_SETTINGS, ServerTarget, map_settings
+from inspector.model.settings.declare import PAIR_KINDS, Setting, ValueKind
+from inspector.model.settings.target import SECRET_SETTINGS, ServerTarget, map_settings
 
 FORMAT_VERSION = 1
 

@@ -20,7 +20,7 @@ from inspector.config.servers.variables import (
 from inspector.content import strict_json
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK
-from inspector.model.target import DEMO, NEXT_DEMO, ServerTarget
+from inspector.model.settings.target import DEMO, NEXT_DEMO, ServerTarget
 from inspector.model.text import unused_name
 from inspector.model.values import Json
 from inspector.store.files import data_folder, data_path, write_text

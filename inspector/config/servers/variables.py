@@ -12,7 +12,7 @@ from inspector.config.servers.protected_variables import is_well_known_credentia
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_command
 from inspector.model.secrets.patterns import is_credential
-from inspector.model.target import SETTINGS, ServerTarget, map_paths, map_settings
+from inspector.model.settings.target import SETTINGS, ServerTarget, map_paths, map_settings
 
 VARIABLE = re.compile(r"\$\{(?:(env|input):)?([^{}:]+)(?::-([^{}]*))?\}")
 VARIABLE_SETTINGS = tuple(setting for setting in SETTINGS if setting.takes_variables)

@@ -16,7 +16,7 @@ from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, always,
 from inspector.model import limits, uris
 from inspector.model.results.comparison import FileChange, SkillChange
 from inspector.model.results.result import FileResult, SkillResult, SkillStatus
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import natural_order
 from inspector.reports.wording import NOT_LISTED
 

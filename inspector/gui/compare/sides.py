@@ -11,7 +11,7 @@ from inspector.inspection import inspect_once
 from inspector.inspection.queue import on_thread
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy, Result
-from inspector.model.target import DEMO, NEXT_DEMO, ServerTarget, Target
+from inspector.model.settings.target import DEMO, NEXT_DEMO, ServerTarget, Target
 from inspector.model.text import show_time
 from inspector.model.uris import SKILL_FILE
 from inspector.sources.git.ref_choices import versions_of

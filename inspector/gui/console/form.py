@@ -15,7 +15,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import MODERN_REVISION, Capture
 from inspector.model.manual_request import ManualRequest, refuse_tool_call
 from inspector.model.secrets.detect import MASK
-from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
+from inspector.model.settings.target import OUR_CLIENT_NAME, Era, ServerTarget
 from inspector.model.text import one_line
 from inspector.model.values import string
 from inspector.sources.targets import parse_headers

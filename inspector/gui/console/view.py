@@ -16,7 +16,7 @@ from inspector.gui.worker import Worker
 from inspector.inspection.manual.templates import from_template
 from inspector.model.errors import InputError
 from inspector.model.manual_request import ManualRequest
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 
 
 class ConsoleView(QWidget):

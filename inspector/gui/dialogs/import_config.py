@@ -23,7 +23,7 @@ from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_address
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import count
 from inspector.sources.targets import checked
 

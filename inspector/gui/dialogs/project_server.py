@@ -6,7 +6,7 @@ from inspector.config.agreements import effects_of
 from inspector.content import invisible
 from inspector.gui.dialogs.prompts import MARGINS
 from inspector.gui.widgets.basics import TextBox, button, column, label, row
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import one_line
 
 

@@ -11,7 +11,7 @@ from inspector.gui.worker import Worker
 from inspector.model.command_lines import join_command, split_command
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.relay import snippets
 from inspector.sources.targets import command_line_target, is_url
 

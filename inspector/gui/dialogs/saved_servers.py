@@ -22,7 +22,7 @@ from inspector.gui.widgets.tree import NodeTree
 from inspector.gui.worker import Worker
 from inspector.inspection.servers import SECRETS_MAY_REMAIN, forget_server
 from inspector.model.secrets.detect import masked_address
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.sources.targets import checked
 
 

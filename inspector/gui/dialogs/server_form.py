@@ -27,8 +27,8 @@ from inspector.gui.worker import Worker
 from inspector.model.command_lines import expand_home, join_command, split_command
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK
-from inspector.model.settings import MAX_SECONDS, Setting, ValueKind
-from inspector.model.target import COMMAND_SETTINGS, SETTINGS, ServerTarget, with_settings
+from inspector.model.settings.declare import MAX_SECONDS, Setting, ValueKind
+from inspector.model.settings.target import COMMAND_SETTINGS, SETTINGS, ServerTarget, with_settings
 from inspector.sources import targets
 
 

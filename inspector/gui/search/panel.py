@@ -30,7 +30,7 @@ from inspector.inspection.text_search import FileMatches, LineMatch, Query, Text
 from inspector.model import limits
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import count
 
 _TYPING_MILLISECONDS = 80

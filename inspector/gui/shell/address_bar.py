@@ -10,7 +10,7 @@ from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.widgets.basics import AddressBox
 from inspector.gui.worker import Worker
 from inspector.model.secrets.detect import credentials_of, masked_address
-from inspector.model.target import DEMO, NEXT_DEMO, GitTarget, PathTarget, ServerTarget, Target
+from inspector.model.settings.target import DEMO, NEXT_DEMO, GitTarget, PathTarget, ServerTarget, Target
 
 _PURPOSE = "URL, command, path or saved server"
 

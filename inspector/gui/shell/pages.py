@@ -14,7 +14,7 @@ from inspector.gui.shell.workspace import Workspace
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.worker import Latest, Worker
 from inspector.model.manual_request import ManualRequest
-from inspector.model.target import DEMO, NEXT_DEMO
+from inspector.model.settings.target import DEMO, NEXT_DEMO
 
 
 class Pages(QStackedWidget):

@@ -13,7 +13,7 @@ from inspector.gui.dialogs.prompts import accepted
 from inspector.gui.worker import Worker
 from inspector.inspection.projects import Setup, open_project, project_at, server_of, setup_for
 from inspector.model.errors import InputError
-from inspector.model.target import ServerTarget, Target
+from inspector.model.settings.target import ServerTarget, Target
 from inspector.sources.targets import named_target, typed_target
 
 

@@ -9,7 +9,7 @@ from inspector.gui.shell.preferences import Preferences
 from inspector.inspection.watch.roots import own_code
 from inspector.model.command_lines import join_command
 from inspector.model.secrets.detect import masked_address
-from inspector.model.target import ServerTarget, Target
+from inspector.model.settings.target import ServerTarget, Target
 
 _KEY = "typed_servers"
 

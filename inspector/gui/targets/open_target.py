@@ -15,7 +15,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import SkillChange
 from inspector.model.results.result import Policy, Result
-from inspector.model.target import PathTarget, ServerTarget, Target
+from inspector.model.settings.target import PathTarget, ServerTarget, Target
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, server_key
 from inspector.store.recordings import is_recording

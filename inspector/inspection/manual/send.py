@@ -25,7 +25,7 @@ from inspector.model.manual_request import Answer, ManualRequest, Outcome, refus
 from inspector.model.masker import Masker
 from inspector.model.results.result import Policy
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget, Transport
+from inspector.model.settings.target import OUR_CLIENT_NAME, Era, ServerTarget, Transport
 from inspector.model.values import Json, string
 from inspector.sources.server import ServerSource
 from inspector.sources.targets import checked

@@ -9,7 +9,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import EXTENSION, Capture
 from inspector.model.evidence.traffic import Exchange
 from inspector.model.manual_request import ManualRequest
-from inspector.model.target import OUR_CLIENT_NAME, Era
+from inspector.model.settings.target import OUR_CLIENT_NAME, Era
 from inspector.model.values import Json, string
 from inspector.reports.copy_as.requests import own_params
 from inspector.sources.wire.negotiation import LEGACY_REVISIONS

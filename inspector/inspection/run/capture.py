@@ -31,7 +31,7 @@ from inspector.model.results.result import Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.secrets.detect import credentials_of, identity_of, masked_address
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import OUR_CLIENT_NAME, Era, GitTarget, PathTarget, ServerTarget, Target
+from inspector.model.settings.target import OUR_CLIENT_NAME, Era, GitTarget, PathTarget, ServerTarget, Target
 from inspector.sources.client_view import identity_for, view_on_own_connection, view_on_same_connection
 from inspector.sources.folder import open_folder
 from inspector.sources.paths import open_path

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from inspector.checks.hosts import HOSTS
 from inspector.model.evidence.capture import Caller, Capture, Depth
-from inspector.model.target import OUR_CLIENT_NAME, Era, ServerTarget
+from inspector.model.settings.target import OUR_CLIENT_NAME, Era, ServerTarget
 
 
 def plan_client_checks(

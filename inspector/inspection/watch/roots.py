@@ -11,7 +11,7 @@ from itertools import dropwhile, pairwise
 from pathlib import Path
 
 from inspector.model.command_lines import expand_home
-from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target, is_demo
+from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget, Target, is_demo
 
 INSTALLED = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", "venv"})
 _BUILD_OUTPUTS = frozenset({"dist", "build", "out", "target", "obj"})

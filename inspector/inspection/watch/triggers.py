@@ -14,7 +14,7 @@ from pathlib import Path
 from inspector.inspection.state import Run, Trigger
 from inspector.inspection.watch.files import EMPTY_DIGEST, WatchedFiles
 from inspector.model.evidence.replies import FailureKind
-from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target
+from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget, Target
 from inspector.model.text import some_of
 from inspector.sources.wire.client import Client
 from inspector.store.recordings import is_recording

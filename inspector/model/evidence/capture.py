@@ -15,7 +15,7 @@ from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.recording import HostConnection
 from inspector.model.evidence.replies import Failure, Read, Reply
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, member, string
 
 EXTENSION = "io.modelcontextprotocol/skills"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from inspector.model.evidence.capture import Capture, ClientView, Handshake
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.text import count
 from inspector.model.values import Json, items, member, string
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import Json
 
 HANDSHAKE_METHODS = {"server/discover": Era.MODERN, "initialize": Era.LEGACY}

@@ -14,7 +14,7 @@ from inspector.model.limits import KIB, MIB
 from inspector.model.secrets.detect import MASK, masked_url, utf8
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.secrets.patterns import is_secret_name
-from inspector.model.target import Era, ServerTarget, Transport
+from inspector.model.settings.target import Era, ServerTarget, Transport
 from inspector.model.values import Json
 
 BODY_CHARACTERS = 64 * KIB

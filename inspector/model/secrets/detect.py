@@ -21,8 +21,8 @@ from inspector.model.secrets.patterns import (
     looks_random,
     may_be_credential,
 )
-from inspector.model.settings import PAIR_KINDS, ValueKind
-from inspector.model.target import SECRET_SETTINGS, ServerTarget
+from inspector.model.settings.declare import PAIR_KINDS, ValueKind
+from inspector.model.settings.target import SECRET_SETTINGS, ServerTarget
 
 MASK = "***"
 

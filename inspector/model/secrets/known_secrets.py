@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 from inspector.model.secrets import encoded_search, log_patterns
 from inspector.model.secrets.detect import MASK, credentials_in_environment, credentials_of, utf8
 from inspector.model.secrets.patterns import is_credential, looks_generated
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 
 # Shorter values turn up in ordinary text by chance, so they are masked only in logs, as whole words.
 MIN_SECRET_LENGTH = 8

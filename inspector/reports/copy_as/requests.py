@@ -18,8 +18,8 @@ from inspector.model.evidence.traffic import Body, Connection, Exchange, HttpDet
 from inspector.model.secrets.detect import MASK, masked_command, masked_url, without_known
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.secrets.patterns import SCHEME, may_be_credential
-from inspector.model.settings import Setting, ValueKind
-from inspector.model.target import OUR_CLIENT_NAME, SETTINGS, Era, ServerTarget, Transport
+from inspector.model.settings.declare import Setting, ValueKind
+from inspector.model.settings.target import OUR_CLIENT_NAME, SETTINGS, Era, ServerTarget, Transport
 from inspector.model.values import Json, member, string
 from inspector.reports.copy_as.script import Script, ScriptWriter
 from inspector.reports.copy_as.shells import DEFAULT_SHELL, Shell

@@ -8,7 +8,7 @@ from inspector.model import uris
 from inspector.model.errors import InputError
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Depth
-from inspector.model.target import GitTarget
+from inspector.model.settings.target import GitTarget
 from inspector.sources.folder import scan_folder
 from inspector.sources.git import refs
 from inspector.sources.git.commit_tree import CommitTree

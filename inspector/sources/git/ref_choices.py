@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from inspector.model.target import GitTarget
+from inspector.model.settings.target import GitTarget
 from inspector.model.text import one_line, shorten
 from inspector.sources.git import refs
 from inspector.sources.git.parse_target import target_at

@@ -19,7 +19,7 @@ from inspector.model.evidence.capture import (
 from inspector.model.evidence.recording import HANDSHAKE_METHODS, HostConnection, RecordedRequest
 from inspector.model.evidence.replies import Failure, Reply
 from inspector.model.secrets.detect import MASK
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.text import shorten
 from inspector.model.values import items, member, string
 from inspector.sources.paging import check_cursor

@@ -20,7 +20,7 @@ from inspector.model.evidence.replies import (
 from inspector.model.evidence.traffic import Connection
 from inspector.model.manual_request import refuse_tool_call
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import Era, ServerTarget, Transport
+from inspector.model.settings.target import Era, ServerTarget, Transport
 from inspector.model.values import Json, member, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http.oauth import token_location

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from inspector import __version__
 from inspector.model.evidence.capture import EXTENSION, MODERN_REVISION
-from inspector.model.target import OUR_CLIENT_NAME, Era
+from inspector.model.settings.target import OUR_CLIENT_NAME, Era
 from inspector.model.values import Json
 
 

@@ -10,7 +10,7 @@ from inspector.content import strict_json
 from inspector.model.evidence.capture import Stray, StrayKind
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind
 from inspector.model.secrets.detect import utf8
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.values import Json, string
 from inspector.sources.wire import messages, throttling
 from inspector.sources.wire.call import Call

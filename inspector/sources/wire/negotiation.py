@@ -13,7 +13,7 @@ from inspector.model.evidence.replies import (
     Reply,
     Step,
 )
-from inspector.model.target import Era
+from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, member, show_value, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.json_rpc import JsonRpc

@@ -8,7 +8,7 @@ from inspector.model.evidence.replies import FailureKind
 from inspector.model.evidence.traffic import Body, Connection, Exchange, excerpt
 from inspector.model.secrets.detect import masked_url, utf8
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import Transport
+from inspector.model.settings.target import Transport
 from inspector.model.values import Json, member, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.monitor import Monitor

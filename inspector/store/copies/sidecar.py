@@ -13,7 +13,7 @@ from inspector.model.evidence.capture import Capture, Kind
 from inspector.model.evidence.entry import Entry
 from inspector.model.secrets.detect import MASK, identity_of, masked_url, without_known
 from inspector.model.secrets.patterns import is_credential
-from inspector.model.target import ServerTarget, Target
+from inspector.model.settings.target import ServerTarget, Target
 from inspector.model.values import items, member, string
 from inspector.store.files import write_new
 

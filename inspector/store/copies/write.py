@@ -11,7 +11,7 @@ from inspector.model.evidence.blobs import digest_of
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.entry import Entry
 from inspector.model.secrets.detect import utf8
-from inspector.model.target import Target
+from inspector.model.settings.target import Target
 from inspector.store.copies.safe_names import check_names, folded
 from inspector.store.copies.sidecar import SIDECAR, Provider, read_sidecar, write_sidecar
 from inspector.store.files import is_link, move, write_new

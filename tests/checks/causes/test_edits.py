@@ -15,7 +15,7 @@ from inspector.model import limits
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.edits import Budget, Splice
 from inspector.model.results.result import Policy
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.store.snapshots import save_snapshot
 from tests.checks.causes.helpers import reopened, with_edits
 from tests.servers.scripted import digest, skill_md

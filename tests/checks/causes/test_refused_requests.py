@@ -12,7 +12,7 @@ import pytest
 from inspector.inspection import inspect_once
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
-from inspector.model.target import Era, ServerTarget
+from inspector.model.settings.target import Era, ServerTarget
 from inspector.sources.wire.monitor import Monitor
 from tests.checks.causes.helpers import reopened
 from tests.platforms import posix_only

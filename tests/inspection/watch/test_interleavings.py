@@ -14,7 +14,7 @@ from inspector.inspection.run import capture
 from inspector.inspection.state import Trigger
 from inspector.inspection.watch import triggers
 from inspector.model.evidence.blobs import digest_of
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from tests.inspection.test_session import on_session, until, watching
 from tests.support import write_tree
 

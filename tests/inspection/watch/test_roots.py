@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from inspector.inspection.watch.roots import own_code
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from tests.support import write_tree
 
 FILES = (

@@ -12,7 +12,7 @@ from inspector.inspection.state import Trigger
 from inspector.inspection.watch import files as watched_files
 from inspector.model.command_lines import join_command
 from inspector.model.manual_request import ManualRequest
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from tests.inspection.test_session import CHANGED, on_session, until, watching
 from tests.servers.scripted import python
 from tests.support import is_alive, wait_for, write_tree

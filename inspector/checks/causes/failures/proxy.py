@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause
 from inspector.checks.causes.failed_request import FailedRequest, split_url
 from inspector.model.evidence.replies import HEADER_MISMATCH, FailureKind, Step
-from inspector.model.target import Era, Transport
+from inspector.model.settings.target import Era, Transport
 from inspector.model.text import shorten
 
 CAUSES = CauseTable(FailureCause[FailedRequest])

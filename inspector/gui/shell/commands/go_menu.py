@@ -16,7 +16,7 @@ from inspector.gui.shell.preferences import Preferences
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.worker import Worker
 from inspector.model.evidence.skipped_files import folder_path
-from inspector.model.target import PathTarget
+from inspector.model.settings.target import PathTarget
 from inspector.sources.editor import file_in, open_in_editor
 
 _ZOOMS = (70, 80, 90, 100, 110, 125, 150, 175, 200, 250)

@@ -28,7 +28,7 @@ from inspector.inspection.projects import Setup
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy
-from inspector.model.target import GitTarget, PathTarget, ServerTarget, Target, demo_target
+from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget, Target, demo_target
 from inspector.model.text import some_of
 from inspector.relay.snippets import recording_path
 from inspector.sources import targets

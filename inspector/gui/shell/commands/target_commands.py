@@ -19,7 +19,7 @@ from inspector.inspection.watch.roots import watch_roots
 from inspector.model import uris
 from inspector.model.errors import InputError
 from inspector.model.results.result import Policy
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import count
 
 

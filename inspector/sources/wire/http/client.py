@@ -18,7 +18,7 @@ from inspector.model import limits
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.evidence.traffic import HeaderMask, Headers, HttpDetails
 from inspector.model.secrets.detect import masked_url, utf8
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http import failures, network
 from inspector.sources.wire.http.oauth import token_location

@@ -11,7 +11,7 @@ from urllib.request import getproxies, proxy_bypass
 from yarl import URL
 
 from inspector.model.evidence.replies import Failure, FailureKind
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.transport import ConnectionFailed
 
 

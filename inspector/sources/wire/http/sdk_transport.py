@@ -5,7 +5,7 @@ import ssl
 
 import httpx2
 
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.http import network
 
 

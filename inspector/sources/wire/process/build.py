@@ -11,7 +11,7 @@ from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.evidence.traffic import ServerLog, log_bytes_to_keep, log_line
 from inspector.model.secrets.detect import masked_command
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import shorten, show_exit_code
 from inspector.sources.wire.process.child import describe_exit, start_child, wait_for
 from inspector.sources.wire.process.launch import launch_of

@@ -5,7 +5,7 @@ import contextlib
 import signal
 from typing import Any
 
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.model.text import show_exit_code
 from inspector.system import native
 from inspector.system.launch import CannotStart, Launch

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from inspector.model.target import ServerTarget, is_demo
+from inspector.model.settings.target import ServerTarget, is_demo
 from inspector.system.bundle import restore_library_path
 
 _OUR_PREFIX = "SKILLS_INSPECTOR_"

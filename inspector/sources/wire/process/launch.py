@@ -4,7 +4,7 @@ import asyncio
 import os
 from pathlib import Path
 
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.process.environment import caller_environment, server_environment
 from inspector.system import native
 from inspector.system.launch import CannotStart, Launch

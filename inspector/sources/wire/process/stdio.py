@@ -8,7 +8,7 @@ from typing import cast
 from inspector.model import error_line, limits
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.evidence.traffic import log_bytes_to_keep, log_line
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.process.child import Child, describe_exit, start_child, wait_for
 from inspector.sources.wire.process.launch import launch_of

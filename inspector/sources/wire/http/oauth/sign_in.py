@@ -15,7 +15,7 @@ from mcp.client import oauth
 from inspector.config.servers import keyring_store
 from inspector.model.evidence.replies import Attempt, Failure, FailureKind, Step
 from inspector.model.secrets.detect import masked_url, utf8
-from inspector.model.target import OAuth, ServerTarget
+from inspector.model.settings.target import OAuth, ServerTarget
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http.failures import causes
 from inspector.sources.wire.http.oauth import redirect, token_location

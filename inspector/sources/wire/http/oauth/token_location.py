@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inspector.model.target import ServerTarget
+from inspector.model.settings.target import ServerTarget
 from inspector.store.files import data_path
 
 if TYPE_CHECKING:

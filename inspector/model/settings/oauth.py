@@ -4,7 +4,7 @@ import re
 from urllib.parse import urlsplit
 
 from inspector.model.errors import InputError
-from inspector.model.target import OAuth
+from inspector.model.settings.target import OAuth
 
 _LOOPBACK_REDIRECT = re.compile(r"http://(localhost|127\.0\.0\.1|\[::1\]):([0-9]{1,5})([/?][^\s#{}]*)?")
 

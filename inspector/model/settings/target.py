@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from inspector.model.settings import (
+from inspector.model.settings.declare import (
     PATH_KINDS,
     SECRET_KINDS,
     AppliesTo,

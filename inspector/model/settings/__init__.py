@@ -1,0 +1,1 @@
+"""Targets and their connection settings. Each setting is declared once, in `target.py`."""
