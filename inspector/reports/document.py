@@ -50,7 +50,7 @@ from inspector.reports.types import (
     TargetRow,
     VerificationDocument,
 )
-from inspector.reports.wording import NOTICE, SAME_SKILLS, headline, verdict_word
+from inspector.reports.wording import NOTICE, headline, verdict_word
 from inspector.review.skills import Reviewer
 
 _MAX_EXCERPTS = 100
@@ -162,19 +162,23 @@ def describe_target(capture: Capture) -> TargetRow:
 
 
 def _other_client(view: ClientView, capture: Capture) -> OtherClientRow:
-    offered = client_views.describe_offer(view)
+    row: OtherClientRow = {
+        "client": client_views.describe(view),
+        "offered": client_views.describe_offer(view),
+    }
+    offer = client_views.offer_in(view)
     is_other_era = capture.handshake and view.caller.era not in (Era.AUTO, capture.handshake.era)
     if view.failure and is_other_era and not client_views.unanswered_failure(capture, view):
-        offered = "protocol version not supported"
-    elif _sees_the_same(view, capture):
-        offered = SAME_SKILLS + offered
-    return {"client": client_views.describe(view), "offered": offered}
+        row["offered"] = "protocol version not supported"
+    elif offer and _is_the_same(offer, capture):
+        row["offered"] = f"the same {row['offered']}"
+        row["same_skills"] = len(offer.entries)
+    return row
 
 
-def _sees_the_same(view: ClientView, capture: Capture) -> bool:
-    """Return whether the client got the whole listing, with this run's declaration and entries."""
-    offer = client_views.offer_in(view)
-    if offer is None or not offer.has_skills or not offer.is_complete:
+def _is_the_same(offer: client_views.Offer, capture: Capture) -> bool:
+    """Return whether the offer is the whole listing, with this run's declaration and entries."""
+    if not offer.has_skills or not offer.is_complete:
         return False
     own = client_views.Offer.of(capture.handshake, capture.pages)
     return own.is_complete and same(offer.declaration, own.declaration) and same(offer.entries, own.entries)

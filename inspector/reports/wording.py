@@ -32,7 +32,6 @@ LISTINGS_ONLY = (
     "One side is a saved listing, so only the listings were compared, not the bytes that are served."
 )
 NOT_LISTED = "not listed"
-SAME_SKILLS = "the same "  # starts `offered` for a client that got this run's listing
 REVOKED = "Hosts will ask their users to approve it again."
 CONCERNS = {
     Concern.NEW_PERMISSIONS: "New permissions",
@@ -346,9 +345,8 @@ def target_details(server: TargetRow, version: str) -> list[tuple[str, str]]:
 
 def _client_check(rows: list[OtherClientRow]) -> str:
     """Say what other clients were offered, in one short sentence if they all got the same skills."""
-    if rows and all(row["offered"].startswith(SAME_SKILLS) for row in rows):
-        skills = rows[0]["offered"].partition(", protocol")[0]
-        return f"Other clients see {skills}"
+    if rows and all("same_skills" in row for row in rows):
+        return f"Other clients see the same {count(rows[0]['same_skills'], 'skill')}"
     return "; ".join(f"as {row['client']}: {row['offered']}" for row in rows)
 
 

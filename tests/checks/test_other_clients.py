@@ -258,9 +258,11 @@ def test_every_report_shows_the_client_checks(greeter):
 
 
 def test_a_report_says_that_other_clients_see_the_same_only_if_they_do(greeter):
-    assert "Other clients see the same 1 skill\n" in FORMATS["text"].render(
-        verification(verify(greeter.http()))
-    )
+    document = verification(verify(greeter.http()))
+    assert [row["same_skills"] for row in document["server"]["looks"]] == [1, 1]
+    for row in document["server"]["looks"]:
+        row["offered"] = "in any words"
+    assert "Other clients see the same 1 skill\n" in FORMATS["text"].render(document)
     greeter.edit(
         "skills/list",
         lambda result, params: declares(params) or result["skills"][0].update(resources="dynamic"),
