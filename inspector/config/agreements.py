@@ -1,6 +1,7 @@
 """Records which of a project's servers the user has agreed to, since a stranger may have written them."""
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,18 @@ _FOLDER = "agreed"
 
 def effects_of(template: ServerTarget) -> list[tuple[str, str]]:
     """Return everything that a server would run or send as (label, text), with variables unexpanded."""
-    effects = []
+    effects = [(setting.label, line) for setting, line in _risky_lines(template)]
+    if variables := variables_of(template):
+        effects.append(("Your variables", ", ".join(variables)))
+    return effects
+
+
+def _risky_lines(template: ServerTarget) -> Iterator[tuple[Setting, str]]:
     for setting in sorted(SETTINGS, key=lambda each: each.name != "build"):  # the build runs first
         value = setting.value_in(template)
         applies = setting.applies(is_url=bool(template.url), runs_program=template.runs_program)
         if value not in (setting.default, "", {}) and applies and setting.risk is not Risk.NONE:
-            effects += [(setting.label, line) for line in _lines(setting, value)]
-    if variables := variables_of(template):
-        effects.append(("Your variables", ", ".join(variables)))
-    return effects
+            yield from ((setting, line) for line in _lines(setting, value))
 
 
 def _lines(setting: Setting, value: Any) -> list[str]:
@@ -64,5 +68,7 @@ def agree(template: ServerTarget) -> None:
 
 
 def _marker_file(template: ServerTarget, data: Path) -> Path:
-    described = ascii((str(template.project_file), effects_of(template), dict(template.env)))
+    # By name and not by label, so that rewording a label does not cancel every agreement.
+    lines = sorted((setting.name, line) for setting, line in _risky_lines(template))
+    described = ascii((str(template.project_file), lines, variables_of(template), dict(template.env)))
     return data / _FOLDER / hashlib.sha256(described.encode()).hexdigest()

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from inspector.cli.program import run
-from inspector.config.agreements import effects_of
+from inspector.config import agreements
+from inspector.config.agreements import agree, effects_of, has_agreed
 from inspector.config.project.file import FILE_NAME
 from inspector.config.servers import recent
 from inspector.config.servers.masked import masked, shown_for_editing, unmasked
@@ -194,6 +195,16 @@ def test_the_question_about_a_projects_server_shows_what_has_a_risk(setting):
     effects = effects_of(server_with(setting, example(setting)[1]))
     assert (setting.label in dict(effects)) is (setting.risk is not Risk.NONE)
     assert SECRET not in str(effects)
+
+
+@each_option
+def test_an_agreement_covers_what_has_a_risk_whatever_its_label(setting, monkeypatch):
+    server = server_with(setting, example(setting)[1])
+    agree(with_settings(server, {setting: setting.value_in(ServerTarget(""))}))
+    assert has_agreed(server) is (setting.risk is Risk.NONE)
+    agree(server)
+    monkeypatch.setattr(agreements, "SETTINGS", [replace(each, label="Reworded") for each in SETTINGS])
+    assert has_agreed(server)
 
 
 @each(setting for setting in SETTINGS if setting.takes_variables)
