@@ -33,5 +33,6 @@ def test_the_quick_subset_has_tests_of_every_package():
 @pytest.mark.parametrize("subset", ["quick_subset.txt", "windows_subset.txt"])
 def test_a_subset_names_only_tests_that_exist(subset):
     for name in listed_in(subset):
-        file, _, test = name.partition("::")
-        assert f"def {test.partition('[')[0]}" in (ROOT / file).read_text("utf-8"), name
+        file, names_a_test, test = name.partition("::")
+        source = (ROOT / file).read_text("utf-8")
+        assert not names_a_test or f"def {test.partition('[')[0]}(" in source, name
