@@ -98,7 +98,7 @@ def list_(target: str | None, options: Options) -> int:
 @_target
 @shared.takes(*shared.FOR_VERIFY)
 def verify(target: str | None, options: Options) -> int:
-    """Read and check everything."""
+    """Check the listing, and read and check every file."""
     return _inspect(target_of(target, options), Depth.FULL, options)
 
 
@@ -149,7 +149,7 @@ def diff(old: str, new: str | None, options: Options) -> int:
     terminal = _terminal(options)
     sessions = []
     for side in sides:
-        # A folder's skills have other URIs, so --skill is applied to a path only after matching.
+        # A folder's URIs differ from a server's, so --skill filters a path only after skills are paired.
         only = options.only if isinstance(side, ServerTarget) else ()
         sessions.append(terminal.session(configured(side, options), Policy(), only))
 

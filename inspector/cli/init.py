@@ -50,20 +50,20 @@ def init(target: str | None, name: str | None, options: Options) -> None:
             text = read_text(path)
         else:
             text = new_project(path.parent, settings, ignored_rules(options))
-            settings = RunSettings()  # they are written at the top level
+            settings = RunSettings()  # already written at the top level of the file
         if not word or word in parse_project(text, path).servers or named_target(word):
             raise InputError(f"The name {word} is taken by a server or a path. Choose another with --name.")
         text = with_server(text, path.parent, server, settings)
     project = parse_project(text, path)  # write nothing that cannot be read back
     if isinstance(wanted, ServerTarget):
         project.check_server_name(word)
-        if not wanted.is_from_project:  # the user typed it
+        if not wanted.is_from_project:  # the user typed this server, so it is trusted
             agree(project.servers[word].template)
     write_text(path, text)
 
     click.echo(one_line(f"Wrote {path}"))
     if variables:
-        click.echo(one_line(f"It contains no secret. Set {', '.join(variables)} wherever it is used."))
+        click.echo(one_line(f"The file has no secrets. Set {', '.join(variables)} wherever you use it."))
     if options.output or options.format or options.save or options.trace or options.skill or options.watch:
         click.echo("--skill, --watch and the output options are not saved. Give them on each run.")
     if options.baseline and not options.baseline.exists():

@@ -22,10 +22,10 @@ CLIENT_SECRET_VARIABLE = "SKILLS_INSPECTOR_CLIENT_SECRET"
 
 @dataclass(frozen=True)
 class Options:
-    """The shared options as click parsed them. One that a command does not take keeps its default."""
+    """The shared options as click parsed them. An option that a command does not take keeps its default."""
 
     # How to reach a server
-    connection: Mapping[Setting, Any] = field(default_factory=dict)  # only those that were given
+    connection: Mapping[Setting, Any] = field(default_factory=dict)  # only the settings given
     config: Path | None = None
     # What to check
     skill: tuple[str, ...] = ()
@@ -47,7 +47,7 @@ class Options:
     trace: Path | None = None
 
     def given(self, name: str) -> Any:
-        """Return the option's value for the connection setting with this name, or `None`."""
+        """Return the command line's value for the connection setting with this name, or `None`."""
         return next((value for setting, value in self.connection.items() if setting.name == name), None)
 
     @property
@@ -64,7 +64,7 @@ class TypedPath(click.Path):
 
 FILE = TypedPath(dir_okay=False, path_type=Path)
 _EXISTING_FILE = TypedPath(exists=True, dir_okay=False, path_type=Path)
-# How click takes each kind of setting. Any other kind is one string.
+# The arguments of `click.option` for each kind of setting. Any other kind is one string.
 _ARGUMENTS: dict[ValueKind, dict[str, Any]] = {
     ValueKind.SWITCH: {"is_flag": True, "metavar": None},
     ValueKind.SECONDS: {"type": click.FloatRange(0, MAX_SECONDS, min_open=True), "metavar": "SECONDS"},
@@ -149,7 +149,7 @@ trace = click.option("--trace", type=FILE, help="Also write the traffic, as JSON
 save = click.option("--save", type=FILE, help="Also write a snapshot (.skillsnap).")
 report = _together(
     click.option(
-        "--format", type=click.Choice(list(FORMATS)), help="By default, text or the output file's extension."
+        "--format", type=click.Choice(list(FORMATS)), help="Default: from the file extension, or else text."
     ),
     click.option(
         "--output", "-o", multiple=True, type=FILE, help="Write the report here (- for stdout). Repeatable."
@@ -172,7 +172,7 @@ FOR_VERIFY = (report, skills, save, trace, source, watch, interval, policy, _upd
 
 
 def takes(*groups: Decorator) -> Decorator:
-    """Give a command these options and the connection options, all in its argument `options`."""
+    """Add these options and the connection options to a command, which receives them all as `options`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -35,7 +35,7 @@ def cli(context: click.Context) -> int | None:
       -- COMMAND ARG...      a server over stdio, last on the line
       PATH                   a folder of skills, a plugin, a snapshot, a recording or a saved listing
       git:REF:PATH           a folder of this repository, at a branch, a tag or a commit
-      NAME                   a saved server, one of skills-inspector.toml, `demo` or `demo-next`
+      NAME                   a saved server, a server in skills-inspector.toml, `demo` or `demo-next`
 
     Exit status: 0 passed, 1 errors or differences, 2 wrong usage, 3 could not check everything.
     """
@@ -61,7 +61,7 @@ def run(words: Sequence[str]) -> int:
     except click.ClickException as error:
         message = _masked(error.format_message(), words)
         if message.startswith("Got unexpected extra argument"):
-            # Do not repeat them: they may be the token of an unquoted header.
+            # Do not print the arguments: they may be the token of an unquoted header.
             message = "There are extra arguments. Quote a header, and put a command after `--`."
         elif message.startswith("No such command") and "Did you mean" not in message:
             message += " To check a server or a folder, put `verify` or `open` before it."
@@ -87,12 +87,12 @@ def _masked(message: str, words: Sequence[str]) -> str:
 
 
 def run_and_exit() -> NoReturn:
-    # A run keeps a million objects and makes almost no cycles. Full collections would stall the window.
+    # A run keeps a million objects and makes almost no cycles. Full GC passes would stall the window.
     gc.set_threshold(20_000, 2, 100)
     tolerate_closed_pipes()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     status = run(sys.argv[1:])
-    gc.freeze()  # skip the collection at exit too
+    gc.freeze()  # skip garbage collection at exit too
     sys.exit(status)

@@ -1,4 +1,4 @@
-"""The relay command's help and usage errors. `main` starts the usual forms directly."""
+"""The relay command's help and usage errors. For the usual arguments, `main` starts the relay itself."""
 
 import click
 

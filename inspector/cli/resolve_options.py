@@ -82,7 +82,7 @@ def server_command() -> tuple[str, ...] | None:
 
 
 def target_of(word: str | None, options: Options) -> Target:
-    """Return the target of a command that takes one, with the options applied."""
+    """Return the target named by `word` or by the arguments after `--`, with the options applied."""
     command = server_command()
     target: Target
     if word is not None and command is None:
@@ -110,7 +110,7 @@ def resolve(word: str, options: Options, *, only_in_config: bool = True) -> Targ
         return target
     server = servers[check_name(word, servers, f"server in {options.config}")]
     if server.template:
-        # A replaced header's variables are neither required nor refused.
+        # Drop the headers that --header replaces, so their variables are neither required nor refused.
         template = _without_given_headers(server.template, options)
         confirm_server(template, options.config)
         server = replace(server, template=template)
@@ -127,7 +127,7 @@ def _project_names(options: Options) -> str:
 
 
 def _named(word: str, options: Options) -> Target:
-    """Look up a name. Paths and saved servers come first, so a project cannot take over a familiar name."""
+    """Return the target with this name. Paths and saved servers come first, so no project can shadow them."""
     from inspector.inspection.projects import server_of
 
     target = targets.named_target(word)
@@ -202,7 +202,7 @@ def _with_option(target: ServerTarget, setting: Setting, value: Any) -> ServerTa
 
 
 def _with_one_client(target: ServerTarget, options: Options) -> ServerTarget:
-    """Make the OAuth client that an option names replace the target's own."""
+    """Replace the target's OAuth client if the options give a client ID or a client metadata URL."""
     oauth = target.oauth
     client_id, document = options.given("client_id"), options.given("client_metadata_url")
     if client_id:
@@ -220,7 +220,7 @@ def _without_given_headers(target: ServerTarget, options: Options) -> ServerTarg
 
 
 def refuse_for_two_servers(options: Options) -> None:
-    """Refuse the options that run a program, contain a credential or decide where one goes."""
+    """Refuse the options that run a program, contain a credential or decide where credentials are sent."""
     for setting, value in options.connection.items():
         if value != "" and setting.risk is Risk.HIGH:
             raise click.UsageError(

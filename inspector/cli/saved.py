@@ -57,7 +57,7 @@ def add(name: str, target: str | None, options: Options) -> None:
     if options.config:
         raise click.UsageError("To save the servers of a config file, use `servers import`.")
     server = _server(target, options)
-    # Save the folder, so that the command's relative paths work from anywhere.
+    # Save the working directory, so that the command's relative paths work from anywhere.
     if server.runs_program:
         server = replace(server, cwd=server.cwd or Path.cwd())
     _save(replace(server, name=name, saved_id=None))

@@ -29,7 +29,7 @@ class _JsonObject(click.ParamType[Json]):
 @click.argument("target", required=False)
 @click.option("--method", required=True, metavar="M", help="Such as skills/list. tools/call is refused.")
 @click.option(
-    "--params", type=_JsonObject(), help="An object. A key in its _meta replaces ours; null removes it."
+    "--params", type=_JsonObject(), help="An object. A _meta key overrides its default; null removes it."
 )
 @click.option(
     "--capabilities", type=_JsonObject(), help="Client capabilities to declare instead of the extension."

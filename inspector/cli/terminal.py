@@ -110,7 +110,7 @@ class Terminal:
 
     @contextlib.contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
-        """Stop the sessions on a signal, so that they still stop their servers and report what they have."""
+        """On a signal, stop each session cleanly, so it stops its server and reports a partial result."""
         loop = asyncio.get_running_loop()
 
         def stop() -> None:
@@ -224,7 +224,7 @@ def _outputs(options: Options) -> list[tuple[Path, Format]]:
 
 
 def _files_to_write(outputs: list[tuple[Path, Format]], options: Options) -> list[Path]:
-    """Return the output files, and those that an incomplete run would write next to them."""
+    """Return the output files, and the files that an incomplete run would write next to them."""
     if _STDOUT in (options.save, options.trace):
         raise click.UsageError("--save and --trace need a file.")
     paths = [path for path, _ in outputs] + [path for path in (options.save, options.trace) if path]

@@ -1,4 +1,4 @@
-"""Shows what a project's server will run or send, and at a terminal asks before its first use."""
+"""Shows what a project's server will run or send. At a terminal, asks before the server's first use."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from inspector.model.settings.target import COMMAND_SETTINGS, ServerTarget
 
 
 def confirm_server(template: ServerTarget, file: Path) -> None:
-    """Announce a project's server, or ask about it if it is new. Raises `InputError` if the user declines."""
+    """Print what a project's server does. Ask to trust a new one, and raise `InputError` on a refusal."""
     if not template.is_from_project:
         return
     refuse_protected_variables(template)
@@ -34,7 +34,7 @@ def confirm_server(template: ServerTarget, file: Path) -> None:
 
 
 def _actions(template: ServerTarget) -> list[str]:
-    """Return what the server does, with secrets masked, since this goes to CI logs."""
+    """Return phrases for what the server runs and sends. Secrets are masked, since CI logs show the text."""
     shown = masked(template)
     variables = ", ".join(variables_of(template))
     actions = []

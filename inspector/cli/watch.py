@@ -24,7 +24,7 @@ from inspector.store.incomplete_output import is_fully_read
 
 
 class TerminalWatch:
-    """A watched session that prints each run."""
+    """A session that verifies again on each change, and prints each run."""
 
     def __init__(self, terminal: Terminal, target: Target, policy: Policy, options: Options) -> None:
         self._terminal = terminal

@@ -1,6 +1,6 @@
 """Detects binary files, which have no text to search, review or count."""
 
-_START_BYTES = 8000  # a NUL in these makes a file binary, as in git
+_START_BYTES = 8000  # a NUL within this many bytes makes a file binary, as in git
 
 
 def is_binary(content: bytes) -> bool:

@@ -8,7 +8,7 @@ _SEPARATORS = " /-_."
 
 
 def best_matches(typed: str, names: Sequence[str], limit: int) -> list[int]:
-    """Return the indexes of the best `names`, which are lower case. Each word's letters must be in order."""
+    """Return the indexes of the best lower-case `names` that have each typed word's letters in order."""
     words = typed.lower().split()
     if not words:
         return list(range(min(limit, len(names))))
@@ -34,7 +34,7 @@ def _letters_in_order(word: str) -> re.Pattern[str]:
 
 
 def _distance(word: str, name: str) -> int:
-    """Score a match: 0 at the start of the last part of a path, and highest for scattered letters."""
+    """Score a match, from 0 (best: the word starts the path's last part) upward for scattered letters."""
     last_part = name.rfind("/") + 1
     if name.startswith(word, last_part):
         return 0

@@ -37,7 +37,7 @@ _NAMES = {
 
 
 def hidden_runs(text: str) -> Iterator[re.Match[str]]:
-    """Yield the runs that can hide text. Skip those that emoji and writing systems need."""
+    """Yield each run of invisible characters that can hide text, unless an emoji or a language needs it."""
     for run in _candidate_runs(text):
         before = text[max(0, run.start() - 1) : run.start()]
         after = text[run.end() : run.end() + 1]
@@ -56,7 +56,7 @@ def hidden_runs(text: str) -> Iterator[re.Match[str]]:
 
 
 def invisible_runs(text: str) -> Iterator[re.Match[str]]:
-    """Yield all runs that a preview marks: hidden runs, soft hyphens and control characters."""
+    """Yield each run of characters that a preview marks: `hidden_runs`, soft hyphens and control codes."""
     unusual = text.encode(errors="ignore").translate(None, _VISIBLE_ASCII).decode()
     if _CONTROLS.search(unusual):
         return heapq.merge(hidden_runs(text), _CONTROLS.finditer(text), key=re.Match.start)
@@ -73,7 +73,7 @@ def _candidate_runs(text: str) -> Iterator[re.Match[str]]:
 
 
 def is_zero_width(character: str) -> bool:
-    """Return whether it is a combining mark or a filler: printable, but invisible on its own."""
+    """Return whether the character is a combining mark or a filler: printable, but invisible on its own."""
     return unicodedata.category(character) == "Mn" or bool(_CAN_HIDE.match(character))
 
 
@@ -82,7 +82,7 @@ def label(character: str) -> str:
 
 
 def describe(run: str) -> str:
-    """Name a run's characters, or return the text that its tag characters encode."""
+    """Describe a run of invisible characters by name, or by the text that its tag characters encode."""
     encoded = "".join(chr(ord(tag) - 0xE0000) for tag in run if 0xE0020 <= ord(tag) < 0xE007F)
     if encoded:
         return f"hidden text: {encoded}"
@@ -94,7 +94,7 @@ def describe(run: str) -> str:
 
 
 def marked(text: str) -> str:
-    """Return the text with each invisible run described between ⟦ and ⟧."""
+    """Return the text with each run of invisible characters described between ⟦ and ⟧."""
     parts = []
     end = 0
     for run in invisible_runs(text):

@@ -41,7 +41,7 @@ def _warmed_parser() -> "MarkdownIt":
     for name in ("link", "image", "autolink"):
         built.inline.ruler.at(name, functools.partial(_record_start, getattr(rules_inline, name)))
     # markdown-it and mdurl fill their tables on first use, which is not thread-safe.
-    # An autolink needs them all: each chain of rules, and the tables that encode and decode a URL.
+    # Parsing an autolink fills them all: each chain of rules, and the tables that encode and decode a URL.
     built.parse("<https://example.com/a%20b>")
     return built
 
@@ -73,12 +73,12 @@ def candidates(link: str, from_path: str) -> list[str]:
 
 
 def resolve(link: str, from_path: str, paths: Container[str]) -> str | None:
-    """Return the one of `paths` that a link points to."""
+    """Return the path in `paths` that a link points to, if any."""
     return next((path for path in candidates(link, from_path) if path in paths), None)
 
 
 def possible_links(text: str) -> list[str]:
-    """Return every link without parsing. Some of the results only look like links."""
+    """Return every link target, found without parsing the Markdown. Some results only look like links."""
     if "]" not in text:
         return []
     return [angled or bare for angled, bare in _POSSIBLE_LINK.findall(text)]

@@ -1,4 +1,4 @@
-"""Rules that keep the text that markdown-it would drop, because a model still reads it."""
+"""Parser rules that keep the text that markdown-it would drop, because a model still reads that text."""
 
 import re
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ _LEVELS_PER_LIST = 2  # the list, and its item
 
 
 def keep_all_text(parser: "MarkdownIt") -> None:
-    """Add the rules to a parser that has tables enabled."""
+    """Add this module's rules to a parser that has tables enabled."""
     parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     parser.block.ruler.before("table", "deep_text", _deep_text)
 
@@ -59,7 +59,7 @@ def _table(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
 
 
 def _deep_text(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
-    """Parse the deepest level as a paragraph. Past it, markdown-it drops the rest of the document."""
+    """Parse text at the nesting limit as a paragraph. Any deeper, markdown-it drops the rest of the file."""
     from markdown_it.rules_block import paragraph
 
     if state.level + _LEVELS_PER_LIST < state.md.options.maxNesting:

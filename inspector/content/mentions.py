@@ -13,10 +13,10 @@ from inspector.content import links
 UNSPACED_SCRIPTS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # languages with no space before a file name
 
 _MAX_PATH_LENGTH = 300
-# Matched backward from the end of a name.
+# Matched against reversed text, starting at the end of a file name.
 _PATH_BACKWARD = re.compile(r"[\w.%@+~/:${}-]*")
 _ENDS_A_NAME = rf"(?![^\W{UNSPACED_SCRIPTS}]|[/-]|\.\w)"
-# A path may begin after one of these, with no space before it.
+# Text that a path may follow with no space: a CJK character, `<skill dir>/` or `$(dirname …)/`.
 _BEFORE_A_PATH = re.compile(
     rf"[{UNSPACED_SCRIPTS}]|(?i:<[\w -]{{0,20}}skill[\w -]{{0,20}}>|\$\(dirname [^()\n]{{1,40}}\)\"?)/"
 )
@@ -66,11 +66,11 @@ class SkillFiles:
         if suffixes:
             self._patterns.append(re.compile(rf"\.(?i:{suffixes}){_ENDS_A_NAME}"))
         if bare:
-            # Such a name may be an ordinary word, so it counts only in a path, a link or backticks.
+            # A name with no extension may be a plain word, so it counts only in a path, link or backticks.
             self._patterns.append(re.compile(rf"[/`(](?i:{bare}){_ENDS_A_NAME}"))
 
     def mentions(self, text: str, from_path: str) -> list[Mention]:
-        """Return the mentions in a text, in order."""
+        """Return each place where the text names a file of the skill, in order."""
         ends = {found.end() for pattern in self._patterns for found in pattern.finditer(text)}
         mentions = []
         reached = 0
@@ -108,7 +108,7 @@ class SkillFiles:
         return _last_path(before)
 
     def resolve(self, written: str, from_path: str) -> tuple[str, Match] | None:
-        """Return the file that a path or a URI means, exactly or nearly."""
+        """Return the path of the file that a written path or URI refers to, and how closely it matches."""
         candidates = self._candidates(written, from_path)
         for path in candidates:
             if path in self._paths:
@@ -127,7 +127,7 @@ class SkillFiles:
         if self._root and written.startswith(f"{self._root}/"):
             written = "{baseDir}" + written.removeprefix(self._root)
         candidates = links.candidates(written, from_path)
-        # A path from above, as in `skills/pdf/forms.md` or `~/.claude/skills/pdf/forms.md`.
+        # A path that includes the skill's folder: `skills/pdf/forms.md`, `~/.claude/skills/pdf/forms.md`.
         _, found, below = f"/{written}".rpartition(f"/{self._folder}/")
         if self._folder and found and "://" not in written:
             candidates += links.candidates(below, "")

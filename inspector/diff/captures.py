@@ -22,7 +22,7 @@ from inspector.review.skills import Reviewer
 
 
 def compare(old: Result, new: Result, only: tuple[str, ...] = ()) -> Comparison:
-    """Compare two results. `only` filters after matching, because a folder's skills have other URIs."""
+    """Compare two results. `only` filters after pairing, because a folder's URIs differ from a server's."""
     with secrets_of(old, new).activate():
         return _compare(old, new, only)
 
@@ -77,7 +77,7 @@ def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
 
 
 def _masked_like_saved(result: Result) -> Result:
-    """Mask a listing's credentials as a saved listing does, so that they do not show as differences."""
+    """Mask the credentials in a result's listing as a saved listing does, so they do not show as changes."""
     capture = result.capture
     entries = [capture.secrets.mask_json(skill.entry.raw) for skill in capture.skills]
     if entries == [skill.entry.raw for skill in capture.skills]:
@@ -133,7 +133,7 @@ def _not_compared(
 
 
 def _cache_leak(old: Capture, new: Capture, changes: list[SkillChange]) -> Iterator[str]:
-    """Warn if listings that differ by identity may be cached publicly."""
+    """Yield a warning if a server returns different listings to two identities, yet allows shared caching."""
     if old.origin.address != new.origin.address or old.origin.identity == new.origin.identity:
         return
     is_public = any(string(page.result, "cacheScope") == "public" for page in (*old.pages, *new.pages))

@@ -50,7 +50,7 @@ def _line_ending(text: str) -> str:
 
 
 def _mark_bytes(own: str, other: str) -> list[Piece]:
-    """Split a line of hex into its numbers and letters, and mark those that differ."""
+    """Split a hex dump line into its numbers and letters, and mark the pieces that differ from `other`."""
     numbers = [slice(at, at + 3) for at in range(0, 3 * HEX_WIDTH, 3)]
     letters = [slice(at, at + 1) for at in range(3 * HEX_WIDTH, len(own))]
     return [Piece(own[span], own[span] != other[span]) for span in numbers + letters]

@@ -17,7 +17,7 @@ _Location: TypeAlias = tuple[str, str]  # a skill's key, and a path in it
 
 
 def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrowed: bool) -> Comparison:
-    """Add the findings to a comparison. `pairs` maps old skill keys to new ones."""
+    """Add the new, fixed and unchanged findings to a comparison. `pairs` maps old skill keys to new ones."""
     old = comparison.old
     new = comparison.new
     shown = {side.key for change in comparison.skills for side in (change.old, change.new) if side}

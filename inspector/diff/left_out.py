@@ -1,4 +1,4 @@
-"""Finds the hidden files and tool folders that a skill uses. They are in no manifest, so are not compared."""
+"""Finds the hidden files and tool folders that a skill uses. No manifest lists them, so no diff has them."""
 
 import os
 import re
@@ -9,12 +9,12 @@ from inspector.model.evidence.capture import Capture, LeftOut
 from inspector.model.results.result import SkillResult
 from inspector.review.files import is_script
 
-# Scripts name these in order to skip them.
+# A script that mentions these names does so to skip them.
 _NEVER_USED = (".git", ".DS_Store", "__pycache__")
 
 
 def used_by(skill: SkillResult, items: Sequence[LeftOut], capture: Capture) -> dict[LeftOut, str]:
-    """Return the items that a document or a script of the skill names, each with that file's path."""
+    """Map each left-out item that the skill's Markdown or scripts mention to the first file mentioning it."""
     by_name = defaultdict(list)
     for item in items:
         name = item.path.rpartition("/")[2]

@@ -14,7 +14,7 @@ from inspector.model.results.result import FileResult, SkillResult
 
 _Item = TypeVar("_Item", SkillResult, FileResult)
 
-# This many of the other skills or files are enough to recognize boilerplate.
+# How many skills or files that were not removed are read to recognize boilerplate.
 _MAX_REMAINING = 500
 _MIN_SHARED_FILES = 3  # unrelated skills often share a licence and a notice
 
@@ -22,7 +22,7 @@ _MIN_SHARED_FILES = 3  # unrelated skills often share a licence and a notice
 def renamed_skills(
     removed: Sequence[SkillResult], added: Sequence[SkillResult], left: Side, right: Side
 ) -> dict[str, str]:
-    """Map old keys to new ones: by an equal SKILL.md, then by a similar one, then by equal files."""
+    """Map renamed skills' old keys to new keys: by an equal SKILL.md, a similar one, or else equal files."""
     pairing = _Pairing({skill.key: skill for skill in removed}, {skill.key: skill for skill in added})
     pairing.by_equal(lambda skill: _digest(_skill_file(skill)))
     remaining = [skill for key, skill in left.skills.items() if key not in pairing.removed][:_MAX_REMAINING]
@@ -41,7 +41,7 @@ def renamed_files(
     left: Side,
     right: Side,
 ) -> dict[str, str]:
-    """Map old paths to new ones within a skill: by equal bytes, then by similar text."""
+    """Map the old paths of a skill's renamed files to new paths: by equal bytes, then by similar text."""
     pairing = _Pairing({file.path: file for file in removed}, {file.path: file for file in added})
     pairing.by_equal(_digest_and_name)
     pairing.by_equal(_digest)
@@ -51,7 +51,7 @@ def renamed_files(
 
 
 class _Pairing(Generic[_Item]):
-    """Pairs removed items with added ones. Each method leaves what it cannot pair for the next."""
+    """Pairs removed items with added ones. Items that one method cannot pair are left for the next call."""
 
     def __init__(self, removed: dict[str, _Item], added: dict[str, _Item]) -> None:
         self.removed: dict[str, _Item] = removed

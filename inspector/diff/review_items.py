@@ -1,4 +1,4 @@
-"""Finds the review items of a skill that are new."""
+"""Finds the review items that a skill has only on the new side of a comparison."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def with_new_items(change: SkillChange, old_side: Reviewer, new_side: Reviewer) 
 
 
 def _new_items(change: SkillChange, old: Review, new: Review) -> Iterator[ReviewItem]:
-    """Yield the items that the old side is known not to have. One that moved within a file is not new."""
+    """Yield the items that the old side is known not to have. An item that moved in its file is not new."""
     files = {file.new.uri: file for file in change.files if file.new}
     new_paths = {file.old.path: file.new.path for file in change.files if file.old and file.new}
     old_counts: Counter[object] = Counter()

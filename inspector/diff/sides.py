@@ -13,7 +13,7 @@ _MAX_NAMED = 50
 
 
 class Side:
-    """A result, and what is known about the skills and files that it does not have."""
+    """The old or new result. It knows whether a skill or file not in it is missing or was only not read."""
 
     def __init__(self, result: Result, *, listings_only: bool) -> None:
         self.result = result
@@ -87,7 +87,7 @@ class Side:
             yield from self._skills_left_out()
 
     def unused_left_out(self, compared: Sequence[SkillResult], *, is_narrowed: bool) -> Iterator[str]:
-        """Name the hidden files and tool folders that no skill uses. They do not affect the verdict."""
+        """Yield a sentence naming unused hidden files and tool folders. They do not affect the verdict."""
         items = [item for skill in compared for item in self.omissions.in_skill(skill.skill)]
         if self.capture.origin.kind is Kind.FOLDER and not is_narrowed:
             items += self.omissions.outside_skills

@@ -1,4 +1,4 @@
-"""Pairs removed texts with added ones, by the phrases that only those two have.
+"""Pairs each removed text with an added text, by the phrases that only those two texts share.
 
 A phrase that a third text also has is boilerplate, and is ignored. So each remaining phrase counts for
 one pair at most, and the time grows with the amount of text, not with the number of pairs.
@@ -33,7 +33,7 @@ class Phrases:
             return []
         comments = _OPENING_COMMENTS.match(content)
         assert comments is not None
-        # `hash` is the same in every run for numbers, but not for bytes.
+        # Convert the words to numbers first: the `hash` of bytes changes from run to run.
         words = list(map(zlib.crc32, _WORD.findall(content, comments.end())))
         phrases = set(map(hash, zip(words, words[1:], words[2:], strict=False)))
         return [phrase for phrase in phrases if phrase % self._one_in == 0]
@@ -45,7 +45,7 @@ def similar_pairs(
     remaining: Iterable[Collection[int]],
     min_shared: int,
 ) -> dict[str, str]:
-    """Map names in `removed` to names in `added`, one to one. Each item is given as its distinct traits."""
+    """Map names in `removed` to similar items in `added`, one to one. An item is a set of hashes (traits)."""
     old_owners, old_common = _owners(removed)
     new_owners, new_common = _owners(added)
     boilerplate = old_common | new_common
@@ -74,7 +74,7 @@ def similar_pairs(
 
 
 def _owners(items: Mapping[str, Collection[int]]) -> tuple[dict[int, str], set[int]]:
-    """Return an item that has each trait, and the traits that several items have."""
+    """Return a map from each trait to an item that has it, and the traits that several items share."""
     owners: dict[int, str] = {}
     common = set()
     for name, traits in items.items():

@@ -43,7 +43,7 @@ def only_new(skill: SkillResult, old_side: Side, new_side: Side) -> SkillChange:
 
 
 def is_unpaired(change: SkillChange) -> bool:
-    """Return whether one side has the skill, and the other was not read far enough to know."""
+    """Return whether one side has the skill, and it is not known whether the other side has it too."""
     return change.change is Change.UNKNOWN and not (change.old and change.new)
 
 
@@ -116,7 +116,7 @@ class SkillComparer:
     def _split_missing(
         self, files: list[FileResult], side: Side, skill: SkillResult
     ) -> tuple[list[FileResult], list[FileResult]]:
-        """Split the files that `side` does not have into those known to be missing there, and the rest."""
+        """Split files not found on `side` into two lists: certainly missing there, and uncertain."""
         has_complete_walk = skill.skill.has_complete_walk
         has_manifest = self._listings_only or bool(skill.skill.entry.rows)
         missing = []
@@ -181,7 +181,7 @@ def _compare_file(old: FileResult, new: FileResult, listings_only: bool) -> File
 
 
 def _was_read(file: FileResult) -> bool:
-    """Return whether the read was answered, even with an error."""
+    """Return whether the request to read the file was answered, even with an error."""
     return file.served is not None or file.status is FileStatus.UNREADABLE
 
 
@@ -192,7 +192,7 @@ def _with_concerns(
         return change
     if permissions and change.new.path == uris.SKILL_FILE:
         return replace(change, concerns=(Concern.NEW_PERMISSIONS,))
-    # Whether it is a script, or was one, may show only in the bytes that could not be read.
+    # Only the bytes that could not be read may show whether the file is or was a script.
     if change.unreadable_side and change.change is Change.CHANGED and not change.is_edited:
         return change
     if not is_script(change.new.path, right.content(change.new)):
@@ -206,7 +206,7 @@ def _with_concerns(
 
 
 def _new_permissions(old: SkillResult | None, new: SkillResult) -> tuple[Permission, ...]:
-    """Return the new permissions of both the listing and the SKILL.md, which may differ."""
+    """Return the permissions added in the listing or in the SKILL.md, whose frontmatter may differ."""
     found: list[Permission] = []
     for before, after in zip(frontmatters(old), frontmatters(new), strict=True):
         for field in PERMISSION_FIELDS:

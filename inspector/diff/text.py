@@ -35,9 +35,9 @@ BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    label: str  # its number, or its offset
-    text: str  # with its ending
-    is_part: bool = False  # of a line that is too long for one row
+    label: str  # the line number, or the byte offset in a hex dump
+    text: str  # including the line ending
+    is_part: bool = False  # this is one part of a line that is too long for one row
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ class ContentDiff:
     summary: str  # names the kind of difference
     rows: Sequence[DiffLinePair] = ()
     is_hex: bool = False
-    cut: str | None = None  # how much the rows leave out that may differ, and where to see it
+    cut: str | None = None  # says how much possibly changed content is not shown, and where to see it
     only_endings_differ: bool = False
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from inspector.review.matches import ReviewMatch
 
-# Claude Code expands these anywhere, even in a code block.
+# Inline and fenced `!` commands. Claude Code runs them wherever they appear, even in a code block.
 _ON_LOAD = re.compile(r"```!(?P<block>(?:[^`]|`(?!``))*+)```|(?<!\S)!`(?P<inline>[^`]++)`")
 
 _DOWNLOADERS = ("curl", "wget", "iwr", "irm", "invoke-webrequest", "invoke-restmethod", "downloadstring")
@@ -53,7 +53,7 @@ _SUBSTITUTION = re.compile(
     re.IGNORECASE,
 )
 _EARLIER_COMMANDS = re.compile(r".*(?:[;|`]|&&|(?<![\\\r])\r?\n)", re.DOTALL)
-# The output is only assigned, printed, compared or sent on.
+# An outer command that only assigns, prints, compares or sends on the download's output.
 _PLAIN_USE = re.compile(
     r"(?:(?:[-$!>]|if|elif|then|else|do|while|until|run:?)\s+)*"
     rf"(?:{_PATH}(?:{_FILTER}|echo|printf|test|\[\[?|case|for|curl|wget)\s(?!.*>\()"
@@ -77,7 +77,7 @@ def load_commands(body: str) -> Iterator[ReviewMatch]:
 
 
 def piped_downloads(text: str) -> Iterator[ReviewMatch]:
-    """Find each download whose output goes, by a pipe or a substitution, to anything but a plain filter."""
+    """Find each download whose output is piped or substituted into a command that might run it."""
     lowered = text.lower()
     if not any(name in lowered for name in _DOWNLOADERS):
         return
@@ -103,7 +103,7 @@ def piped_downloads(text: str) -> Iterator[ReviewMatch]:
 
 
 def _outer_command(lead: str, substitution: re.Match[str]) -> str:
-    """Return the end of `lead` that is the command around a substitution."""
+    """Return the start of the command around a substitution. `lead` is the text before the download."""
     if substitution.lastgroup is None:
         return substitution[0]
     before = _EARLIER_COMMANDS.match(lead, 0, substitution.start(substitution.lastgroup))
@@ -116,7 +116,7 @@ def _pipeline(text: str, position: int, in_backticks: bool) -> tuple[int, list[s
     in_code_span = line.count("`") % 2 != in_backticks
     in_table = line.lstrip().startswith("|") and not in_code_span and _ROW_END.match(text, position)
     starts: list[int] = []
-    depth = 0  # of the parentheses in its arguments
+    depth = 0  # open parentheses in the download's arguments
     has_inner_download = False
     while token := _TOKEN.match(text, position):
         kind = token.lastgroup

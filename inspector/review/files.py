@@ -1,4 +1,4 @@
-"""Detects scripts and binary files. The protocol has no executable bit."""
+"""Detects scripts and binary files by name and content, since the protocol has no executable bit."""
 
 import codecs
 import posixpath
@@ -40,7 +40,7 @@ def is_script(path: str, content: bytes | None) -> bool:
 
 
 def decode_text(content: bytes, path: str) -> str | None:
-    """Decode a file, or return `None` if it is binary. A script with a stray byte still runs, so is text."""
+    """Decode a file, or return `None` if it is binary. A script with a stray byte still counts as text."""
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as Windows PowerShell saves
         return content.decode("utf-16", errors="replace")
     is_text_anyway = content.startswith(b"#!") or links.is_markdown(path) or path.endswith(".sh")

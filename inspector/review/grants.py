@@ -55,7 +55,7 @@ def grants(value: Json, path: FieldPath) -> Iterator[Grant]:
 
 
 def actions(grant: Grant) -> Iterator[HookAction]:
-    """Yield the commands of a hook. Anything of another shape is yielded whole, as JSON."""
+    """Yield the commands of a hook. A hook or handler that is not a plain command is yielded as JSON."""
     handlers = items(grant.hook, "hooks")
     if not handlers:
         yield HookAction(grant.text, "", grant.path)

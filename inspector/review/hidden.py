@@ -31,7 +31,7 @@ _DEFINITION = (
     r"(?P<title>\s{1,9}+(?:\"[^\"]*+\"|'[^']*+'|\([^()]*+\)))?(?=[ \t\r]*+$)"
 )
 _REFERENCES = r"(?:&#?\w{1,32};)++"
-# Matched only to be skipped, because its content is shown as written.
+# Code spans are matched only to skip them, because their content is displayed as written.
 _CODE_SPAN = r"\\[`<&\\]|(?P<ticks>`{1,8}+)(?!`)(?:[^`]++|(?!(?P=ticks)(?!`))`++){1,40}+(?P=ticks)|`++"
 _HTML = rf"{_COMMENT}|(?P<element>{_ELEMENT})|(?P<declaration>{_DECLARATION})|(?P<references>{_REFERENCES})"
 _IN_HTML = re.compile(_HTML)
@@ -145,7 +145,7 @@ def _end_of_comment(body: str, start: int, end: int) -> int:
 
 @functools.cache
 def _block_parser() -> "MarkdownIt":
-    """Return a parser that recognizes HTML, like the renderers that hide comments and unlike the preview."""
+    """Return a parser that recognizes HTML, as renderers that hide comments do. Our preview does not."""
     from markdown_it import MarkdownIt  # slow to import
 
     return (

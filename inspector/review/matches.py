@@ -33,7 +33,7 @@ class Collector:
     def add_from_fields(
         self, kind: ReviewKind, uri: str, subject: str, note: str, line: int | None, *, is_served: bool
     ) -> None:
-        """Add a frontmatter item, unless the file's text or the other frontmatter already had it."""
+        """Add a frontmatter item, unless it was already found in the file's text or in either frontmatter."""
         key = (kind, uri, _fingerprint(kind, subject, note))
         if key in self._items:
             return
@@ -69,7 +69,7 @@ class Collector:
         matches: Iterable[ReviewMatch],
         line: int = 1,
     ) -> None:
-        """Add matches that are in text order. `line` is where the text begins."""
+        """Add matches, which must be sorted by offset. `line` is the line of the file where `text` begins."""
         counted_to = 0
         for match in matches:
             line += text.count("\n", counted_to, match.start)
@@ -91,7 +91,7 @@ def _fingerprint(kind: ReviewKind, subject: str, note: str) -> int:
 
 
 def _cut(text: str) -> str:
-    """Shorten and mask a text. What invisible characters encode has not been masked yet."""
+    """Shorten a text and mask its secrets. Text decoded from invisible characters has not been masked yet."""
     if len(text) <= _MAX_LENGTH:
         return masked_prefix(text, len(text))
     return f"{masked_prefix(text, _MAX_LENGTH)}… ({count(len(text) - _MAX_LENGTH, 'more character')})"

@@ -12,7 +12,7 @@ _SCHEMES = ("http", "https", "ftp", "ftps", "sftp", "ws", "wss", "ssh", "git")
 _PLACEHOLDER = r"\$?\{[\w.]{1,40}\}|\$\w{1,40}|<[\w-]{1,40}>(?=[.-])"
 _SUBSTITUTION = r"\$\{\{[^{}\n]{1,80}+\}\}|\$\([^()\n]{1,80}+\)"
 _USER = rf"(?:{_SUBSTITUTION}|[^\s/\\?#@\"'`,()\[\]]){{0,500}}+"
-# Commas and brackets mostly end a URL, but not after a colon that no port follows.
+# Commas and brackets usually end a URL, but not in a password, which follows a colon that starts no port.
 _USER_AND_PASSWORD = (
     r"[^\s/\\?#@\"'`,():]{1,200}+:(?!\d++[,)\]])"
     rf"(?:{_SUBSTITUTION}|<[^<>\n]{{1,80}}+>|[^\s/\\?#@\"'`]){{1,200}}+"
@@ -41,7 +41,7 @@ def hosts(text: str) -> Iterator[ReviewMatch]:
 
 
 def tools(text: str, names: ToolNames) -> Iterator[ReviewMatch]:
-    """Find tool names. One that is also a plain word, such as `search`, must be marked as a name."""
+    """Find tool names. A plain word like "search" needs backticks, an `mcp__` prefix or "tool" after it."""
     for found in _WORD.finditer(text):
         name = found["name"]
         if name not in names:

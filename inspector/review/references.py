@@ -24,11 +24,11 @@ _FOLDER = re.compile(
     r"|(?<=[`\"'])(?P<name>[\w.-]++)(?=[`\"'])"
 )
 _MAX_DEPTH = 32
-_FEW_FOLDERS = 50  # up to here, searching for each name is faster than testing each path
+_FEW_FOLDERS = 50  # up to this many, searching for each folder's name is faster than testing each path
 
 
 class References:
-    """The files that are still unreferenced. Pass each text of the skill to `read`."""
+    """Tracks which files of a skill no other file refers to. Pass the text of each file to `read`."""
 
     def __init__(self, paths: Collection[str], root: str) -> None:
         self.unreferenced = set(paths) - {SKILL_FILE}
@@ -80,7 +80,7 @@ class References:
             return
         for written in set(_folders_in(text)):
             for folder in self._folders.get(posixpath.basename(written), ()):
-                # Written from the skill's root or from above it, or else from some folder within.
+                # The path may start at the skill's root, above the root, or in one of the skill's folders.
                 if f"/{written}".endswith(f"/{folder}") or folder.endswith(f"/{written}"):
                     yield from _pop_files(self._below, folder, from_path)
 

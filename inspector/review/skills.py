@@ -40,7 +40,7 @@ class Reviewer:
     def __init__(self, capture: Capture, secrets: Secrets, *, is_masked: bool = False) -> None:
         self._catalog = Catalog(capture)
         self._secrets = secrets
-        self._unmasked = Secrets() if is_masked else secrets  # those that the files may still contain
+        self._unmasked = Secrets() if is_masked else secrets  # secrets that files may still contain
 
     def review(self, skill: SkillResult) -> Review:
         with self._secrets.activate():
@@ -115,7 +115,7 @@ class _SkillScan:
 
     @cached_property
     def _document(self) -> frontmatter.Document:
-        """The parsed SKILL.md. Only the few skills with an item in their frontmatter need it."""
+        """The parsed SKILL.md. Parsed lazily, since few skills have a review item in their frontmatter."""
         return frontmatter.parse(self._skill_text.encode())
 
     def _read_frontmatter(self) -> None:

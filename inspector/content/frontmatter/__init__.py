@@ -132,7 +132,7 @@ def _javascript_key(key: str) -> str:
 
 @dataclass(frozen=True)
 class _Anchored:
-    """An anchored value, and what each alias of it counts toward the limits."""
+    """A value with a YAML anchor, and its size, which counts toward the limits again for each alias."""
 
     value: Json
     values: int

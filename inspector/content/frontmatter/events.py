@@ -19,7 +19,7 @@ _QUOTED = {"'": re.compile(r"'(?:[^']++|'')*+'"), '"': re.compile(r'"(?:[^"\\]++
 _UNINDENTED_LINE = re.compile(r"[\r\n][^ \r\n]")
 _ERROR = re.compile(r"(?:YAML parse error: )?(.*) at char \d+ line (\d+) column (\d+)", re.DOTALL)
 _POSSIBLE_ANCHOR = re.compile(r"(?<![^\s\[{,:])&\S")
-_MAX_ANCHORS = 1_000  # the parser's time is quadratic in the anchors on a line
+_MAX_ANCHORS = 1_000  # parsing time is quadratic in the number of anchors on a line
 
 
 @dataclass(slots=True)
@@ -27,7 +27,7 @@ class Event:
     """A YAML event. The offsets are into the YAML, and the line is that of the whole file."""
 
     kind: str  # document_start, scalar, alias, or the start or end of a mapping or a sequence
-    text: str  # of a scalar, as a string; or the name in an alias
+    text: str  # a scalar's value as a string, or the anchor name of an alias
     style: str  # empty if plain; otherwise the quote, `|` or `>`
     anchor: str | None
     tag: str | None
@@ -84,7 +84,7 @@ def _events(source: str) -> Iterator[Event]:
         column = raw["column"]
         text = raw["value"] or ""
         style = _STYLES.get(raw["style"], "")
-        # Columns do not count byte order marks before a document. In a block scalar they are text.
+        # Columns do not count byte order marks before a document. In a block scalar the marks are text.
         while is_first_node and style not in ("|", ">") and source.startswith("\ufeff", line_starts[line]):
             line_starts[line] += 1
         is_first_node = raw["type"] == "document_start"
@@ -99,7 +99,7 @@ def _events(source: str) -> Iterator[Event]:
 
 
 def _syntax_error(message: str) -> FrontmatterError:
-    """Convert an error of the parser, which gives its kind and position only as text."""
+    """Build an error from the parser's message, which is the only source of the error's kind and position."""
     if "recursion limit" in message:
         return FrontmatterError(ProblemKind.LIMIT, TOO_DEEP)
     found = _ERROR.match(message)

@@ -43,7 +43,7 @@ _TITLES = {
 class ParserFailure:
     """Why a host's parser rejects or misreads frontmatter."""
 
-    kind: str  # the same on any line; baselines store it
+    kind: str  # has no line number, because baselines store it
     why: str  # such as "line 4 has an alias"
     line: int | None
     fix: str
@@ -55,11 +55,11 @@ _Lines: TypeAlias = dict[RiskySyntax, int]
 _TYPESCRIPT_ACCEPTS = {RiskySyntax.BOM, RiskySyntax.ODD_CHARACTER, RiskySyntax.SURROGATE_PAIR}
 _PYTHON_REJECTS = (RiskySyntax.ALIAS, RiskySyntax.TAG, RiskySyntax.ODD_CHARACTER)
 _PYTHON_MAX_CHARACTERS = 65_536
-# fast-agent passes the fields as keyword arguments next to these.
+# fast-agent passes the fields as keyword arguments, so these names clash with the function's own parameters.
 _FAST_AGENT_RESERVED_KEYS = ("content", "handler", "self")
 _FAST_AGENT_BOUNDARY = re.compile(r"^-{3,}\s*$", re.MULTILINE)
 _REWRITE = 'Write the field as `key: "value"` on one line.'
-# Most frontmatter is plain fields and lists that all three parse alike, so it need not be parsed again.
+# Most frontmatter is plain fields and lists that all three hosts parse alike, so it needs no second parse.
 _TEXT = r"[ -~\xa0-\u2027\u202a-\ufefe]*+"
 _KEY = r"(?!(?i:yes|no|on|off|true|false|null|content|handler|self):)[A-Za-z][A-Za-z0-9_-]{0,99}:"
 _WORDS = rf"(?!(?i:yes|no|on|off)\b)[A-Za-z]{_TEXT}"
@@ -138,7 +138,7 @@ def _in_fast_agent(document: Document, risky: _Lines, listed: Json) -> ParserFai
         if key in listed:
             fix = "Rename the field, or move it under `metadata`."
             return ParserFailure("reserved key", f"a field is named `{key}`", document.line_of((key,)), fix)
-    # The merges of an invalid document were not checked against our limits, so do not expand them.
+    # The merge keys (`<<`) of an invalid document were not checked against our limits, so do not expand them.
     if document.problem and "<<" in document.yaml and "*" in document.yaml:
         return _unreadable(document)
     text = "\n" + _FAST_AGENT_BOUNDARY.split(document.yaml.replace("\r\n", "\n"), maxsplit=1)[0]
@@ -150,7 +150,7 @@ def _in_fast_agent(document: Document, risky: _Lines, listed: Json) -> ParserFai
         return _libyaml_failure(document, risky, error)
     path = _first_strict_difference(fields, listed, ())
     if path is None:
-        # A date passes its comparison, but it then requires these two to be strings.
+        # A date passes fast-agent's comparison, but fast-agent then requires these two fields to be strings.
         for key in ("name", "description"):
             if isinstance(member(fields, key), datetime.date):
                 return _misread_at(document, (key,))
@@ -188,7 +188,7 @@ def _by_core_schema(node: Json) -> Json:
 
 
 def _first_strict_difference(read: Json, listed: Json, path: FieldPath) -> FieldPath | None:
-    """Compare as fast-agent does: 1 is not 1.0, and a date equals its ISO text."""
+    """Return the path of the first difference. As in fast-agent, 1 is not 1.0; a date equals its ISO text."""
     if isinstance(read, datetime.date):
         read = read.isoformat()
     if isinstance(read, dict) and isinstance(listed, dict):

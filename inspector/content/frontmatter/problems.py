@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from inspector.model import limits
 
-FIRST_LINE = 2  # of the YAML, after the opening `---`
+FIRST_LINE = 2  # the line of the file where the YAML starts, after the opening `---`
 TOO_DEEP = f"it is nested deeper than {limits.FRONTMATTER_DEPTH} levels"
 
 

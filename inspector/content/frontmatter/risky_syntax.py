@@ -82,7 +82,7 @@ _NAME = re.compile(r"(?<=[&*])[^\s\[\]{},]+|(?<=!)(?:<[^>]*>|[^\s\[\]{},]+)")
 
 
 def find_risky_syntax(document: Document) -> dict[RiskySyntax, int]:
-    """Return the first line of each kind. Most kinds are found only in a document that parsed."""
+    """Return the first line that has each kind of risky syntax. Most kinds need a document that parsed."""
     lines = {}
     if document.opening.startswith("\ufeff"):
         lines[RiskySyntax.BOM] = 1

@@ -15,7 +15,7 @@ _RESOLVER = yaml.resolver.Resolver()
 
 
 def as_yaml_1_1(scalar: Scalar) -> list[Json]:
-    """Return the JSON values that a YAML 1.1 parser may give a scalar. A date has several."""
+    """Return the JSON values that a YAML 1.1 parser may produce for a scalar. A date has several forms."""
     tag = _RESOLVER.resolve(yaml.ScalarNode, scalar.text, (True, False))  # type: ignore[no-untyped-call]
     if scalar.style or tag.endswith((":str", ":merge", ":value", ":yaml")) or len(scalar.text) > 100:
         return [scalar.text]
@@ -51,7 +51,7 @@ def keys_lost_in_1_1(document: Document) -> list[FieldPath]:
 
 
 def line_by_line(document: Document) -> dict[str, list[str]]:
-    """Split each line at its colon. Return each value as written, unquoted, and up to the next colon."""
+    """Split each line at its colon. Return three values per key: raw, unquoted, and cut at the next colon."""
     fields = {}
     for line in document.yaml.splitlines():
         key, colon, rest = line.partition(":")
