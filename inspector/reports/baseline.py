@@ -77,7 +77,7 @@ def file_details(document: PolicyRows) -> list[tuple[str, str]]:
 
 
 def unaccepted_details(document: PolicyRows, how_to_update: str) -> list[tuple[str, str]]:
-    """Say why a mismatch is new although the baseline has a line for it."""
+    """Return labels and texts that explain why a mismatch counts as new although the baseline lists it."""
     if "baseline" not in document:
         return []
     changed = some_of([_line(row) for row in document["baseline"]["changed"]], 3)

@@ -74,7 +74,7 @@ def comparison_document(comparison: Comparison) -> ComparisonDocument:
 
 
 class _ChangeRows:
-    """Builds the rows of what differs. The most important changes get their diffs first."""
+    """Builds the rows for changed skills and files. Diff space goes to the most important changes first."""
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
@@ -171,7 +171,7 @@ class _ChangeRows:
 
 
 def _priority(change: FileChange) -> tuple[list[bool], bool, bool]:
-    """Sort permissions and scripts first, then edits, additions and removals."""
+    """Return a sort key: permissions and scripts first, then edits, additions and removals."""
     return review_order(change.concerns), change.new is None, change.old is None
 
 

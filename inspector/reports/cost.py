@@ -55,7 +55,7 @@ class Cost:
 
 @dataclass
 class Costs:
-    """Running totals. A file that nested skills share counts for each skill, and once for the server."""
+    """Running token totals. A file shared by nested skills counts for each skill, and once for the server."""
 
     blobs: Blobs
     by_digest: dict[str, FileCost] = field(default_factory=dict)  # may come from an earlier run
@@ -126,7 +126,7 @@ def caveats(basis: TokenBasisRow) -> list[str]:
 
 
 def rounded(number: int) -> str:
-    """Round to three digits, since an estimate is not more precise than that."""
+    """Format a number to three significant digits, since an estimate is no more precise than that."""
     return f"{round(number, 3 - len(str(number))):,}"
 
 

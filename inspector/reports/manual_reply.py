@@ -53,7 +53,7 @@ def _summary_without_errors(answer: Answer) -> Summary:
         return Summary(Verdict.PASSED, "Verified", f"The {size} read match the manifest row.{rest}")
     if file and file.status.failed:
         return Summary(
-            Verdict.FAILED, "Failed", "The read does not match its manifest row; the rule is hidden."
+            Verdict.FAILED, "Failed", "The file does not match its manifest row, but that rule is hidden."
         )
     if answer.request.method == "resources/read":
         return Summary(None, "Not verified", f"There is no listed digest to check these bytes against.{rest}")

@@ -23,7 +23,7 @@ class KindLabels(NamedTuple):
     one: str
     many: str
     meaning: str
-    stands_out: bool = False  # it has an effect that a person reading the skill may not see
+    stands_out: bool = False  # such items have an effect that a person reading the skill may not see
 
 
 LABELS = {
@@ -73,7 +73,7 @@ LABELS = {
 
 @dataclass
 class ReviewEntry:
-    """One subject, with each file that has it."""
+    """One thing that a review found, such as a command or a host, with an item for each file that has it."""
 
     subject: str
     note: str
@@ -106,7 +106,7 @@ class Total:
     kind: ReviewKind
     subjects_of: dict[str, list[str]] = field(default_factory=dict)  # by skill
     skills_with: dict[str, list[str]] = field(default_factory=dict)  # by subject
-    not_known: int = 0  # how many skills may have more
+    not_known: int = 0  # how many skills could not be fully searched for this kind
 
     @property
     def labels(self) -> KindLabels:
@@ -220,7 +220,7 @@ def place_of(item: ReviewItemRow) -> str:
 
 
 def new_items_sentence(items: Iterable[ReviewItemRow]) -> list[str]:
-    """Summarise the new items that a comparison does not already list one by one. Empty if none."""
+    """Return a sentence, if any, on the new review items that a comparison does not list one by one."""
     parts = [
         f"{section.amount} ({some_subjects(entry.subject for entry in section.entries)})"
         for section in sections(items)

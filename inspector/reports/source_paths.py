@@ -14,7 +14,7 @@ from inspector.model.uris import SKILL_FILE
 
 
 class SourcePaths:
-    """Repository paths. They are known only if the run had a folder, as its target or its source."""
+    """The repository paths of a result's files. Known only if the run had a target or source folder."""
 
     def __init__(self, result: Result) -> None:
         capture = result.capture

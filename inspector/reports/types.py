@@ -1,6 +1,6 @@
 """The types of a report. `packaging/report_schema.py` generates the JSON Schema from them.
 
-A class's docstring and a key's `Schema` go into it as descriptions. Only what a server sent is `Json`.
+Class docstrings and each key's `Schema` become descriptions. `Json` is only for what a server or host sent.
 """
 
 from collections.abc import Callable
@@ -33,7 +33,7 @@ _Masked: TypeAlias = Annotated[str, Schema("The value is never shown.", const=MA
 
 
 class OtherClientRow(TypedDict):
-    """Another client that the server was asked as, and what it was offered."""
+    """A client that the inspector also connected as, and what the server offered that client."""
 
     client: str
     offered: str
@@ -44,8 +44,8 @@ class CommitRow(TypedDict):
     id: str
     subject: str
     date: str
-    behind: Annotated[int | None, Schema("How many commits HEAD is ahead, if HEAD contains it.")]
-    ref: Annotated[str | None, Schema("Otherwise, a branch, tag or stash that contains it.")]
+    behind: Annotated[int | None, Schema("How many commits HEAD is ahead, if HEAD contains this commit.")]
+    ref: Annotated[str | None, Schema("Otherwise, a branch, tag or stash that contains the commit.")]
 
 
 class RevisionRow(TypedDict):
@@ -54,10 +54,10 @@ class RevisionRow(TypedDict):
     summary: str
     commit: CommitRow
     files: Annotated[int, Schema("How many files were compared.")]
-    differing: Annotated[int, Schema("How many are missing from the commit, or differ in it.")]
+    differing: Annotated[int, Schema("How many files are missing from the commit, or differ in it.")]
     uncommitted: Annotated[bool, Schema("The commit is HEAD, and each differing file is as on disk.")]
-    converted: Annotated[int, Schema("How many have other line endings in the commit.")]
-    omitted: Annotated[int, Schema("How many are in the commit and on disk, but not served.")]
+    converted: Annotated[int, Schema("How many files have different line endings in the commit.")]
+    omitted: Annotated[int, Schema("How many files are in the commit and on disk, but not served.")]
 
 
 class TraceRow(TypedDict):
@@ -65,15 +65,15 @@ class TraceRow(TypedDict):
 
     uri: str
     side: Literal["listed", "served"]
-    commit: Annotated[CommitRow | None, Schema("Null if only git's index has it.")]
-    converted: Annotated[bool, Schema("Git has it with other line endings.")]
+    commit: Annotated[CommitRow | None, Schema("Null if only git's index has this version.")]
+    converted: Annotated[bool, Schema("Git has this version with different line endings.")]
 
 
 class GitRow(TypedDict):
     """What was found in the source folder's repository."""
 
-    serving: Annotated[RevisionRow | None, Schema("For all served files together.")]
-    manifest: Annotated[RevisionRow | None, Schema("For all listed digests together.")]
+    serving: Annotated[RevisionRow | None, Schema("The best match for all served files together.")]
+    manifest: Annotated[RevisionRow | None, Schema("The best match for all listed digests together.")]
     traces: list[TraceRow]
     gap: Annotated[str | None, Schema("What could not be searched, and why.")]
 
@@ -91,12 +91,12 @@ class TargetRow(TypedDict):
     env: dict[str, _Masked]
     listed_whole: bool
     reopened_from: str | None
-    client_name: Annotated[str | None, Schema("The name that the run connected as, if not our own.")]
+    client_name: Annotated[str | None, Schema("The client name that the run used, if not the default.")]
     looks: list[OtherClientRow]
     commit: NotRequired[Annotated[CommitRow, Schema("For a `git:REF:PATH` target. Its `ref` is REF.")]]
     source_folder: NotRequired[Annotated[str, Schema("The folder that the target was compared with.")]]
     git: NotRequired[GitRow]
-    checked_at: NotRequired[Annotated[str, Schema("Not in a listing, so that it can be committed.")]]
+    checked_at: NotRequired[Annotated[str, Schema("Omitted from a listing, which may be committed.")]]
     seconds: NotRequired[float]
 
 
@@ -121,13 +121,13 @@ class FindingRow(TypedDict):
     count: int
     evidence: str
     method: str | None
-    incomplete: Annotated[bool, Schema("It says what could not be checked, and never fails a run.")]
+    incomplete: Annotated[bool, Schema("The finding is about something not checked. It never fails a run.")]
     source_path: NotRequired[Annotated[str | None, Schema("The file's path in the repository.")]]
     known: NotRequired[Annotated[bool, Schema("With a baseline: whether the finding is in it.")]]
 
 
 ExcerptPiece: TypeAlias = Annotated[
-    tuple[str, bool, bool], Schema("Text, whether it changed, and whether it is an invisible character.")
+    tuple[str, bool, bool], Schema("Text, whether it changed, and whether it replaces invisible characters.")
 ]
 
 
@@ -208,7 +208,7 @@ class DriftRow(TypedDict):
 
 
 class TokensRow(TypedDict):
-    """An estimate. In the server's total, a file that nested skills share counts once."""
+    """Estimated tokens. In the server's total, a file that nested skills share counts once."""
 
     listed: Annotated[int, Schema("Name and description, always in context.", minimum=0)]
     loaded: Annotated[int, Schema("The SKILL.md.", minimum=0)]
@@ -216,24 +216,24 @@ class TokensRow(TypedDict):
 
 
 class TokenBasisRow(TypedDict):
-    """Where the estimate is not based on a file's text."""
+    """Counts of the files and skills whose token estimate is not based on their text."""
 
     files_by_size: Annotated[int, Schema("Not read, and estimated from their listed size.")]
-    files_binary: Annotated[int, Schema("Left out.")]
+    files_binary: Annotated[int, Schema("Binary files, which are left out.")]
     files_unknown: Annotated[int, Schema("Not read, without a usable size, and left out.")]
-    dynamic_skills: Annotated[int, Schema("These may serve more than was seen.")]
+    dynamic_skills: Annotated[int, Schema("Dynamic skills, which may serve more than was seen.")]
 
 
 class ReviewItemRow(TypedDict):
     """A review item: a grant, a command, a hidden text, a path, a host or a tool."""
 
     kind: ReviewKind
-    subject: Annotated[str, Schema("What was found. Past 500 characters it is cut, and says so.")]
+    subject: Annotated[str, Schema("What was found. It is cut at 500 characters, with a note.")]
     note: Annotated[str, Schema("For people to read. It may be empty.")]
     uri: str
     path: str
-    lines: Annotated[list[int], Schema("The first ten. Empty for a whole file, or if only in the listing.")]
-    count: Annotated[int, Schema("How often it occurs in the file.")]
+    lines: Annotated[list[int], Schema("Up to ten lines. Empty for a whole file or a listing-only item.")]
+    count: Annotated[int, Schema("How often the item occurs in the file.")]
 
 
 class ReviewRow(TypedDict):
@@ -254,8 +254,8 @@ class SkillRow(TypedDict):
     label: str
     status: SkillStatus
     found: Found
-    unlisted: Annotated[bool, Schema("It is missing from the whole listing; only skills/get returns it.")]
-    entry: Annotated[Json, Schema("As the server sent it.")]
+    unlisted: Annotated[bool, Schema("The complete listing omits the skill; only skills/get returns it.")]
+    entry: Annotated[Json, Schema("The skill's entry, as the server sent it.")]
     files: list[FileRow]
     frontmatter_drift: list[DriftRow]
     tokens: NotRequired[TokensRow]
@@ -275,12 +275,12 @@ class HostRow(TypedDict):
     source: str
     date: str
     version: str
-    tested: Annotated[bool, Schema("Tested against that version, and not only expected from its docs.")]
+    tested: Annotated[bool, Schema("The prediction was tested on this version, not only based on docs.")]
     basis: str
     summary: str
     server_refusals: Annotated[list[str], Schema("What makes the host lose every skill.")]
-    risks: Annotated[list[str], Schema("Why it may miss every skill, which one run cannot show.")]
-    refused: Annotated[list[RefusalRow], Schema("Each other skill that it does not load completely.")]
+    risks: Annotated[list[str], Schema("Why the host may miss every skill, which one run cannot show.")]
+    refused: Annotated[list[RefusalRow], Schema("Each other skill that the host does not fully load.")]
 
 
 class StepRow(TypedDict):
@@ -305,7 +305,7 @@ class ConnectionRow(TypedDict):
     client_version: str | None
     era: _Era
     protocol: str | None
-    capabilities: Annotated[Json, Schema("As the host sent them.")]
+    capabilities: Annotated[Json, Schema("The client capabilities, as the host sent them.")]
     declared: str
     asked_for_skills: bool
     reach: Reach
@@ -363,10 +363,10 @@ class BaselineRow(TypedDict):
 
     file: str
     known: Annotated[int, Schema("How many errors and warnings are in the baseline.")]
-    new: Annotated[int, Schema("How many are not.")]
+    new: Annotated[int, Schema("How many errors and warnings are not in the baseline.")]
     fixed: Annotated[list[FixedRow], Schema("Findings in the baseline that are gone.")]
     changed: Annotated[list[FixedRow], Schema("Accepted mismatches whose difference has changed.")]
-    outdated: Annotated[list[FixedRow], Schema("Mismatches of format 1, which must be accepted again.")]
+    outdated: Annotated[list[FixedRow], Schema("Mismatches in a format 1 baseline. Accept them again.")]
 
 
 class _AnyDocument(TypedDict):
@@ -401,12 +401,12 @@ class VerificationDocument(_AnyDocument, PolicyRows):
 
 
 class ChangeRow(TypedDict):
-    """A change. A rename is a removal with `renamed_to` and an addition with `renamed_from`."""
+    """A skill or file change. A rename is a removal with `renamed_to` and an addition with `renamed_from`."""
 
     uri: str
     change: Annotated[Change, Schema("A rename is two rows.", enum=["added", "removed", "changed"])]
     size_change: int
-    concerns: Annotated[list[Concern], Schema("What to review first. In a rename, the addition has them.")]
+    concerns: Annotated[list[Concern], Schema("What to review first. In a rename, only on the added row.")]
     renamed_from: NotRequired[str]
     renamed_to: NotRequired[str]
 
@@ -423,8 +423,8 @@ class FileChangeRow(ChangeRow):
     served_changed: bool
     old: FileSide | None
     new: FileSide | None
-    only_size_changed: Annotated[bool, Schema("The listing has another size for the same digest.")]
-    note: Annotated[str | None, Schema("What the excerpt does not say, or why there is none.")]
+    only_size_changed: Annotated[bool, Schema("The listed size changed, but the digest did not.")]
+    note: Annotated[str | None, Schema("What the excerpt does not show, or why there is no excerpt.")]
     excerpt: Excerpt | None
 
 
@@ -444,7 +444,7 @@ class PermissionRow(TypedDict):
 
 class SkillChangeRow(ChangeRow):
     label: str
-    old_version: Annotated[str | None, Schema("Its metadata.version.")]
+    old_version: Annotated[str | None, Schema("The skill's metadata.version on the old side.")]
     new_version: str | None
     new_permissions: list[PermissionRow]
     new_facts: Annotated[list[ReviewItemRow], Schema("Review items known to be missing on the old side.")]
@@ -480,7 +480,7 @@ class ComparisonDocument(_AnyDocument):
     left_out: Annotated[list[str], Schema("The sentences of `not_checked` that name unused hidden files.")]
     warnings: list[str]
     summary: dict[Change, int]
-    skills: Annotated[list[SkillChangeRow], Schema("Only those that differ.")]
+    skills: Annotated[list[SkillChangeRow], Schema("Only the skills that differ.")]
     same: list[str]
     not_compared: list[str]
     findings: FindingChanges

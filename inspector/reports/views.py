@@ -22,7 +22,7 @@ from inspector.reports.types import (
 _Row = TypeVar("_Row", SkillChangeRow, FileChangeRow)
 
 _MAX_OPEN_ROWS = 200
-MAX_SHORT_VALUE = 60  # a field with a longer one has an excerpt
+MAX_SHORT_VALUE = 60  # characters; a field with a longer value is shown as a diff
 
 
 class ReviewPoint(NamedTuple):
@@ -50,7 +50,7 @@ def in_review_order(rows: list[_Row]) -> list[_Row]:
 
 
 def review_points(document: ComparisonDocument) -> list[ReviewPoint]:
-    """Return new permissions, commands and hidden text, then new scripts, then changed ones."""
+    """Return what to review, in order: new permissions, commands, hidden text, new and changed scripts."""
     points = [point for skill in in_review_order(document["skills"]) for point in _points_of(skill)]
     return sorted(points, key=lambda point: review_order([point.concern]))
 
@@ -71,7 +71,7 @@ def _points_of(skill: SkillChangeRow) -> Iterator[ReviewPoint]:
 
 
 def starts_folded(file: FileChangeRow) -> bool:
-    """Return whether to collapse a diff: a long added or removed file, unless it is a script."""
+    """Return whether a diff starts collapsed: true for a long added or removed file with no `concerns`."""
     if file["concerns"] or file["excerpt"] is None:
         return False
     return file["change"] in (Change.ADDED, Change.REMOVED) and len(file["excerpt"]["rows"]) > _MAX_OPEN_ROWS

@@ -227,7 +227,7 @@ def concern_labels(row: ChangeRow) -> str:
 
 
 def version_change(old: str | None, new: str | None) -> str:
-    """Return "2.3 → 2.4", or the only version that there is."""
+    """Return "2.3 → 2.4", or a single version if the two are equal or one is missing."""
     versions = dict.fromkeys(shorten(version, _MAX_VERSION_LENGTH) for version in (old, new) if version)
     return " → ".join(versions)
 

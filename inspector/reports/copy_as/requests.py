@@ -32,7 +32,7 @@ _SESSION = "mcp-session-id"
 _REVISION = "mcp-protocol-version"
 # Curl adds the first four itself. The others belong to a closed connection.
 _NOT_REPEATED = ("host", "content-length", "connection", "accept-encoding", "cookie", "last-event-id")
-# The first two come from the connection. The others are for a verification, not for one request.
+# The first two are taken from the exchange's connection. The others apply to a verification, not a request.
 _SETTINGS_LEFT_OUT = ("era", "client_name", "build", "watched", "concurrency", "looks_again")
 _POST_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
 
@@ -53,7 +53,7 @@ def send_command(exchange: Exchange, shell: Shell = DEFAULT_SHELL) -> Script | N
 
 
 def curl_command(exchange: Exchange, shell: Shell = DEFAULT_SHELL) -> Script | None:
-    """Return a curl command. The old SSE transport has none, since its replies come on a closed stream."""
+    """Return a curl command, if possible. Over the old SSE transport, the reply stream is closed by now."""
     connection = exchange.connection
     http = exchange.http
     if connection is None or connection.target is None or http is None:
@@ -66,7 +66,7 @@ def curl_command(exchange: Exchange, shell: Shell = DEFAULT_SHELL) -> Script | N
 
 
 def own_params(request: Json, exchange: Exchange) -> Json:
-    """Return a request's parameters, without those that a manual request adds automatically."""
+    """Return a request's parameters, without the `_meta` keys that a manual request adds automatically."""
     params = member(request, "params")
     meta = member(params, "_meta")
     connection = exchange.connection
@@ -96,7 +96,7 @@ def _compact(value: Json) -> str:
 
 
 class _Command:
-    """The part that both commands share: settings as shell words, with variables for credentials."""
+    """The base of the send and curl commands. Writes settings as shell words, with variables for secrets."""
 
     def __init__(
         self, exchange: Exchange, connection: Connection, target: ServerTarget, shell: Shell
@@ -119,12 +119,12 @@ class _Command:
 
     def url(self, url: str, place: str = "the URL") -> str:
         masked = self.mask(masked_url(url))
-        if "://" in url and "://" not in masked:  # it is too long to look for credentials in
+        if "://" in url and "://" not in masked:  # too long to search for credentials, so masked whole
             return self.writer.variable("URL", place, url)
         return self.writer.with_variables(masked, url, place, "URL_SECRET")
 
     def setting(self, name: str, value: str, kind: str, prefix: str) -> str:
-        """Return `prefix` and the value of a header or variable, as one word."""
+        """Return `prefix` and the value of a header or environment variable, as one shell word."""
         is_harmless = self.mask(value) == value and masked_command([value]) == (value,)
         if not value or (is_harmless and not may_be_credential(name, value)):
             return self.shell.quoted(prefix + value)
@@ -197,7 +197,7 @@ class _Send(_Command):
         return phrases
 
     def _values(self, setting: Setting, value: Any) -> list[str]:
-        """Return the value of each option that the setting needs, as a shell word."""
+        """Return a setting's values as shell words, one for each time that its option is repeated."""
         match setting.kind:
             case ValueKind.HEADERS:
                 return [self.setting(name, text, "header", f"{name}: ") for name, text in value.items()]
@@ -273,14 +273,14 @@ class _Curl(_Command):
         return [*phrases, f"--globoff --url {self._address(http)}"]
 
     def _address(self, http: HttpDetails) -> str:
-        """Return the URL after any redirect. Curl would follow one to another host too, with our headers."""
+        """Return the URL after redirects. If curl followed them, our headers could reach another host."""
         given = self.target.url or ""
         reached = http.url
         if self.has_login_in_url and f"://{MASK}@" not in reached:
             reached = reached.replace("://", f"://{MASK}@", 1)
         if reached == self.mask(masked_url(given)):
             return self.url(given)
-        # Each mask must become a variable, and what it hides is not known here.
+        # The masked values are not known here, so use placeholders that give each mask its own variable.
         places = count()
         unknown = re.sub(re.escape(MASK), lambda _: f"<{next(places)}>", reached)
         return self.writer.with_variables(reached, unknown, "the URL", "URL_SECRET")
@@ -317,7 +317,7 @@ class _Curl(_Command):
         phrases = []
         for name, masked in headers.items():
             value = masked
-            if name == "mcp-name" and MASK in masked:  # it repeats a parameter that contains a secret
+            if name == "mcp-name" and MASK in masked:  # the header copies a parameter that has a secret
                 value = string(params, "uri") or string(params, "name") or masked
             word = self.writer.with_variables(f"{name}: {masked}", f"{name}: {value}", "the request")
             phrases.append(f"--header {word}")

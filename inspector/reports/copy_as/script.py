@@ -30,7 +30,7 @@ class ScriptWriter:
         self._commands: list[str] = []
 
     def variable(self, name: str, meaning: str, value: str) -> str:
-        """Return the variable for a secret value. Equal values share one, and the value is never written."""
+        """Return a shell variable that replaces a secret, which is never written. Equal values share it."""
         if value not in self._by_value:
             stem = _PREFIX + re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_").removeprefix(_PREFIX)
             unique = unused_name(stem, self._meanings, "_")
@@ -82,7 +82,7 @@ class ScriptWriter:
 
 
 def _hidden_parts(pieces: list[str], original: str) -> list[str]:
-    """Return the text between each two pieces. It only distinguishes secrets, so it need not be exact."""
+    """Return the secret between each two pieces. It may be inexact: it is only used to tell secrets apart."""
     parts = []
     start = len(pieces[0])
     for piece in pieces[1:-1]:

@@ -32,11 +32,11 @@ class PosixShell:
         return "".join(words)
 
     def required(self, variable: str) -> str:
-        """Expand an environment variable. If it is not set, the command does not run."""
+        """Return a word that expands an environment variable, and stops the command if it is not set."""
         return f'"${{{variable}:?}}"'
 
     def if_set(self, variable: str, before: str) -> str:
-        """Expand to `before` and the variable's value, or to no word if it is not set."""
+        """Return a word that expands to `before` plus the variable's value, or to nothing if it is unset."""
         return f'${{{variable}:+"{before}${variable}"}}'
 
     def capture_header(self, name: str, variable: str) -> tuple[str, str]:
@@ -48,7 +48,7 @@ class PosixShell:
 
 
 class PowerShell:
-    """The same for PowerShell 7.3 or later. Earlier versions drop the quotes inside an argument."""
+    """The syntax of PowerShell 7.3 or later. Earlier versions drop the quotes inside an argument."""
 
     comments = ("For PowerShell 7.3 or later.",)
     continuation = "`"

@@ -12,11 +12,11 @@ Texts = tuple[bytes | None, bytes | None]  # the old and the new; `None` where a
 
 
 def contents(comparison: Comparison, change: FileChange) -> Texts | None:
-    """Return both sides of a changed file, or `None` if the bytes of one are not known."""
+    """Return the old and the new bytes of a changed file, or `None` if either side's bytes are not known."""
     is_served_alike = (
         all(side and side.served for side in (change.old, change.new)) and not change.served_changed
     )
-    # Never show the bytes of a listed digest as those of a file that was not read.
+    # For a file that was not read, never show bytes that merely match its listed digest.
     if not comparison.listings_only and (_is_unread(change.new) or _is_unread(change.old)):
         if change.unreadable_side == "old":
             return None, _content_of(comparison.new, change.new, listed=False)
@@ -51,14 +51,14 @@ def _is_unread(file: FileResult | None) -> bool:
 
 
 def has_text_to_show(change: FileChange) -> bool:
-    """Return false if only a name or a listed size changed."""
+    """Return whether the change has a diff to show. It has none if only a name or a listed size changed."""
     if change.old is None or change.new is None or change.unreadable_side:
         return True
     return change.is_edited or _became_a_script(change)
 
 
 def note_on(change: FileChange, texts: Texts | None) -> str | None:
-    """Say what the diff of a file does not show, or why there is none."""
+    """Return a note on what a file's diff does not show, or on why the file has no diff."""
     if _became_a_script(change):
         return "It was not a script under its old name, so all of it is new code."
     if change.unreadable_side == "old" and texts:
@@ -87,7 +87,7 @@ def value_text(value: Json) -> bytes | None:
 
 
 def frontmatter_text(skill: SkillResult | None) -> bytes | None:
-    """Return a line for each field, sorted so that both sides have the same order."""
+    """Return a skill's frontmatter with one field per line, sorted so that both sides have the same order."""
     if skill is None:
         return None
     return "".join(_field_lines(skill.fields, ())).encode(errors="backslashreplace")

@@ -32,7 +32,7 @@ class RowBudget:
 
 
 def diff_start(old: bytes | None, new: bytes | None, budget: RowBudget, context: int) -> DiffStart:
-    """Return as much of the start of a diff as fits, and say what was cut."""
+    """Return the first rows of a diff that fit in the budget, with a note on what was cut."""
     diff = compare_content(old, new)
     is_sample = diff.is_hex or diff.only_endings_differ
     if is_sample:

@@ -128,12 +128,12 @@ def _add_verification(root: Element, document: VerificationDocument) -> None:
         suites[skill["key"]] = suite
         status = skill["status"]
         if status == SkillStatus.FAILED:
-            status = SkillStatus.VERIFIED  # the entry fails by its own findings, not by those of its files
+            status = SkillStatus.VERIFIED  # only the entry's own findings fail its test case
         _case_of_findings(suite, "entry", status, by_place.pop((skill["key"], None), []), strict)
         for file in skill["files"]:
             findings = by_place.pop((skill["key"], file["uri"]), [])
             _case_of_findings(suite, file["path"], file["status"], findings, strict)
-    # A row that repeats another in a different spelling has findings, but no file of its own.
+    # A manifest row that repeats another row's URI in a different spelling has findings, but no file.
     for (key, uri), findings in by_place.items():
         if key is not None:
             _case_of_findings(suites.get(key, server), uri or key, FileStatus.UNCHECKED, findings, strict)

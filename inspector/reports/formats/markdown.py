@@ -38,7 +38,7 @@ MAX_CHARACTERS = 60_000
 
 _PLACES_SHOWN = 15
 _OMISSIONS_SHOWN = 10
-_EVIDENCE_SHOWN = 6000  # characters, for all the places of a problem
+_EVIDENCE_SHOWN = 6000  # characters, shared by all the findings of a problem
 _DIFF_SHOWN = 15_000  # characters
 _PLURALS = {
     "permission or script": "permissions or scripts",
@@ -64,7 +64,7 @@ def _size(part: str) -> int:
 
 
 def _within_limit(head: list[str], sections: dict[str, list[str]], foot: list[str]) -> str:
-    """Join the page, with as much of each section as fits. A section's key is the noun for its parts."""
+    """Build the report, with as much of each section as fits. A section's key is the noun for its parts."""
     room = MAX_CHARACTERS - 500 - sum(map(_size, head + foot))
     body = []
     cut = []
@@ -246,7 +246,7 @@ def _change(row: ChangeRow, name: str, versions: str = "") -> str:
 
 
 def _details(skill: SkillChangeRow) -> list[str]:
-    """Return a part for each changed field and file. The first includes the skill's heading."""
+    """Return the Markdown for each changed field and file. The first string includes the skill's heading."""
     heading = [f"#### {code(skill['label'])}", *map(plain, wording.callouts(skill))]
     parts = [*map(_field_change, skill["frontmatter"]), *map(_file_change, in_review_order(skill["files"]))]
     return [_joined([*heading, *parts[:1]]), *parts[1:]]

@@ -4,7 +4,7 @@ import re
 
 from inspector.model.text import CODE_SPAN, count, one_line, printable, shorten
 
-# GitHub turns these into links, mentions and references even without any markup.
+# Words that GitHub turns into links, mentions or issue references even without any markup.
 _SELF_LINKING = re.compile(r"\S*(?:://|www\.|@|#\d|\bGH-\d)\S*", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>|~!&$#]")
 

@@ -1,4 +1,4 @@
-"""The SARIF 2.1.0 report, with which findings annotate a pull request."""
+"""The SARIF 2.1.0 report, which code scanning uses to show findings on a pull request."""
 
 import hashlib
 import re
@@ -35,7 +35,7 @@ class _Alert:
     location: _Object
     identity: list[str | None]  # stable from run to run while the problem remains
     related: Sequence[_Object] = ()
-    is_known: bool | None = None  # with a baseline
+    is_known: bool | None = None  # whether the baseline has the finding; `None` without a baseline
 
 
 def render(document: Document) -> str:
@@ -49,7 +49,7 @@ def render(document: Document) -> str:
             "new": document["new"],
             "oldRelease": document["old_release"],
             "newRelease": document["new_release"],
-            # As results, code scanning would open an alert for each.
+            # If fixed findings were results, code scanning would open an alert for each.
             "fixedFindings": document["findings"]["fixed"],
         }
     else:
@@ -101,7 +101,7 @@ def _results(alerts: Iterator[_Alert]) -> Iterator[_Object]:
 
 
 def _location(name: str, source_path: str | None = None, line: int | None = None) -> _Object:
-    """Return a location. Code scanning needs a path, so without a source folder use the server's."""
+    """Return a SARIF location. Code scanning needs a path, so without `source_path` make one from `name`."""
     segments = name.split("://")[-1].split("/")
     path = source_path or "/".join(segment for segment in segments if segment not in ("", ".", ".."))
     physical = {

@@ -8,8 +8,8 @@ from inspector.model.text import count
 from inspector.reports.formats import json
 
 MAX_RESULTS = 25_000
-MAX_LOCATIONS = 1_000  # of one result
-MAX_ZIPPED_BYTES = 9_500_000  # of its 10 MB, since another gzip may do a little worse
+MAX_LOCATIONS = 1_000  # per result
+MAX_ZIPPED_BYTES = 9_500_000  # below GitHub's 10 MB, since another gzip may compress a little worse
 
 _LEVELS = ("error", "warning", "note")
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -46,13 +46,13 @@ def _share_of_limit(text: str) -> float:
 
 
 def _rank(result: _Object) -> tuple[bool, bool, int]:
-    """Sort new errors and warnings first, then known ones, then notes."""
+    """Return a sort key: new errors and warnings first, then known ones, then notes."""
     is_known = result.get("baselineState") == "unchanged"
     return result["level"] == "note", is_known, _LEVELS.index(result["level"])
 
 
 def _with_small_properties(run: _Object) -> _Object:
-    """Drop large properties. Code scanning shows none of them, so they go before any result does."""
+    """Drop a run's large properties. Code scanning never shows them, so they are dropped before results."""
     for name, value in run["properties"].items():
         if _share_of_limit(json.render({name: value})) > 0.25:
             others = {other: kept for other, kept in run["properties"].items() if other != name}
