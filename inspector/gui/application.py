@@ -36,7 +36,7 @@ class StartupOptions:
     ignored_rules: frozenset[str] = frozenset()
     only: tuple[str, ...] = ()
     watch: bool = False
-    project_file: Path | None = None  # instead of the nearest one
+    project_file: Path | None = None  # used instead of the nearest project file
     uses_project: bool = True
     uses_baseline: bool = True
 
@@ -77,7 +77,7 @@ def _open(window: Window, launch: StartupOptions, target: Target) -> None:
 
     opened = window.opener.add(target, launch.only, setup_for)
     window.workspace.navigator.tree.setFocus()
-    if launch.watch:  # first, so that it notices a save during the first run
+    if launch.watch:  # before verifying, so that a file saved during the first run is noticed
         opened.set_watching(True)
     window.worker.start(opened.verify())
 
@@ -86,7 +86,7 @@ class Application(QApplication):
     """The Qt application, which also queues the files that macOS asks it to open."""
 
     def __init__(self) -> None:
-        # From the Finder or the Dock. The file that launches the app arrives before the window exists.
+        # Files from the Finder or the Dock. A file that launches the app arrives before the window exists.
         self.files_to_open: asyncio.Queue[Path] = asyncio.Queue()
         super().__init__(arguments_for_qt(sys.platform, sys.orig_argv[1:]))
 
@@ -100,8 +100,8 @@ class Application(QApplication):
 def arguments_for_qt(platform: str, words: Sequence[str]) -> list[str]:
     """Return the command line arguments that Qt may see.
 
-    macOS sends each argument as a file to open, and Qt drops only those that it was given. Options are left
-    out, since Qt would act on a server's `--style`. Other systems get none, since X11 would publish them.
+    macOS sends each argument as a file to open, and Qt ignores only the arguments that it has seen. Options
+    are left out, since Qt would act on a server's `--style`. Elsewhere Qt sees none: X11 would publish them.
     """
     arguments = ["skills-inspector"]
     if platform == "darwin":
@@ -110,7 +110,7 @@ def arguments_for_qt(platform: str, words: Sequence[str]) -> list[str]:
 
 
 def missing_x11_library() -> str | None:
-    """Return the error if a library is missing. Qt would abort and always blame libxcb-cursor."""
+    """Return the error if Qt's X11 plugin cannot load. Qt itself would abort and blame libxcb-cursor."""
     default = "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
     if sys.platform != "linux" or os.environ.get("QT_QPA_PLATFORM", default) != "xcb":
         return None
@@ -121,14 +121,14 @@ def missing_x11_library() -> str | None:
 
 
 def make_application() -> Application:
-    # Each callback from Qt waits this long for the worker's thread to release the GIL.
+    # Shorten the time that each callback from Qt waits for the worker thread to release the GIL.
     sys.setswitchinterval(0.0005)
     application = Application()
     application.setApplicationName(TITLE)
     application.setApplicationVersion(__version__)
     application.setDesktopFileName("skills-inspector")
     application.setWindowIcon(application_icon())
-    # Otherwise the loop would stop before the servers are stopped.
+    # Keep the event loop running after the window closes, so that the servers can be stopped.
     application.setQuitOnLastWindowClosed(False)
     return application
 
@@ -140,7 +140,7 @@ def run_until_done(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]
     """
     task = loop.create_task(work)
     task.add_done_callback(lambda _: loop.stop())
-    # The system ends Qt's loop by itself for the Dock's Quit and for a logout.
+    # Restart Qt's loop if the system stops it early, as on logout or on Quit in the Dock.
     while not task.done():
         loop.run_forever()
     return task.result()
@@ -163,7 +163,7 @@ async def _run_until_closed(application: Application, launch: StartupOptions) ->
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: loop.call_soon_threadsafe(closed.set))
-    # Python handles a signal only when it runs some code.
+    # Wake Python regularly, since it handles signals only while Python code is running.
     heartbeat = QTimer(window, interval=200)
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()

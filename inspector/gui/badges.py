@@ -82,7 +82,7 @@ def of_result(result: Result) -> Badge:
 
 
 def _with_findings(badge: Badge, findings: Sequence[Finding]) -> Badge:
-    """Adjust the badge so that matching bytes do not hide other findings."""
+    """Adjust a status badge for the findings, so that "Verified" does not hide errors or warnings."""
     known = [finding for finding in findings if finding.is_known]
     severities = [finding.severity for finding in findings if not finding.incomplete and not finding.is_known]
     has_known_error = any(finding.severity is Severity.ERROR for finding in known)

@@ -81,7 +81,7 @@ def _drawn(name: str, colour: str) -> QIcon:
 
 
 def _faded(pixmap: QPixmap) -> QPixmap:
-    """Return the disabled look. In the dark theme, Qt's own grey is as bright as the icon."""
+    """Return a faded copy for the disabled state. Qt's own grey is too bright in the dark theme."""
     faded = QPixmap(pixmap.size())
     faded.fill(Qt.GlobalColor.transparent)
     with QPainter(faded) as painter:

@@ -127,7 +127,7 @@ def apply(choice: str) -> None:
 
 
 def set_style_sheet() -> None:
-    """Apply the style sheet. Build the window first: with a sheet, each new parent restyles a widget."""
+    """Apply the style sheet. Build the window first: once a sheet is set, reparenting restyles a widget."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     sheet = Template(data_file("templates", "window.qss").read_text("utf-8"))

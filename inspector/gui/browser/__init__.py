@@ -1,1 +1,1 @@
-"""The tree on the left."""
+"""The tree of targets, skills and files on the left of the window."""

@@ -46,7 +46,7 @@ class Navigator(Panel):
         self._show_counts()
         with self._worker.paused():
             self.tree.show_nodes(target_rows(self._targets, self._wanted))
-            self.tree.viewport().repaint()  # now, while the worker waits
+            self.tree.viewport().repaint()  # paint now, while the worker is paused
 
     def _show_counts(self) -> None:
         for show, toggle in self.chips.items():
@@ -57,7 +57,7 @@ class Navigator(Panel):
             )
 
     def reveal(self, place: TreeSelection) -> None:
-        """Select the place's row, clearing any filter that would hide it."""
+        """Select the row of a target, skill or file, and clear any filter that would hide the row."""
         branch = place.branch
         if branch and not branch.matches(self._wanted.text, self._wanted.show):
             self._wanted = Filter()

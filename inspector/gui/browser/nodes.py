@@ -25,11 +25,11 @@ from inspector.reports.wording import NOT_LISTED
 class Filter:
     text: str = ""
     show: StatusFilter = StatusFilter.ALL
-    fold: FoldState = FoldState.CLOSED  # of the skills that match, and their folders
+    fold: FoldState = FoldState.CLOSED  # the initial state of matching skills and their folders
 
 
 def path_to(place: TreeSelection) -> Path:
-    """Return the ids of the rows that lead to a place."""
+    """Return the ids of the rows from the top of the tree down to the selection."""
     path: list[Hashable] = [place.opened]
     branch = place.branch
     if branch is None:
@@ -147,7 +147,7 @@ class _TargetNodes:
 
 
 def _shares_row_with_parent(branch: Branch) -> bool:
-    """Return whether the branch continues a chain of lone prefixes, which is shown as one row."""
+    """Return whether the branch is a path prefix and the only child of another. They share a row, `a/b`."""
     parent = branch.parent
     if parent is None or parent.parent is None:
         return False
@@ -163,7 +163,7 @@ def _target_icon(opened: OpenTarget) -> str:
 
 
 def _parts(file: FileResult) -> list[str]:
-    if file.path == file.uri:  # it lies outside its skill
+    if file.path == file.uri:  # the file is outside its skill's folder
         return [file.path]
     return file.path.split("/", limits.DIRECTORY_DEPTH)
 

@@ -186,7 +186,7 @@ class CompareDetail(Panel):
         )
 
     def show_line(self, line: int) -> None:
-        """Scroll the diff to a line of the new side."""
+        """Scroll the diff to a line of the file's new version."""
         if "Diff" in self.tabs.offered():
             self.tabs.setCurrentWidget(self.diff)
             self._loading.start(self._scroll_to(line))

@@ -30,7 +30,7 @@ _FILTERS = {
     "Hidden": _Filter({Concern.NEW_HIDDEN_TEXT}, "eye", "Only new text that is hidden when rendered"),
     "Revoked": _Filter({Concern.APPROVAL_REVOKED}, "shield", "Only skills whose approval is revoked"),
 }
-_RARE = ("Commands", "Hidden")  # shown only when they have matches or are checked
+_RARE = ("Commands", "Hidden")  # filters that are shown only when they have matches or are checked
 
 
 def toggle_of(change: Change) -> Change:
@@ -42,10 +42,10 @@ def toggle_of(change: Change) -> Change:
 
 @dataclass(frozen=True)
 class ChangeFilter:
-    """The changes that pass the filters."""
+    """The state of the filter buttons, which decides the skills and files that the tree shows."""
 
     changes: Set[Change]
-    concerns: Set[Concern]  # if there are any, they override `changes`
+    concerns: Set[Concern]  # if not empty, `changes` is ignored
 
     def has_skill(self, skill: SkillChange) -> bool:
         if self.concerns:

@@ -1,4 +1,4 @@
-"""A comparison as one merged tree."""
+"""The rows of the Compare tree, which merges the skills and files of the old and new targets."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class SelectedChange:
     file: FileChange | None = None
 
     def first_file(self) -> FileChange | None:
-        """Return the selected file, or else the skill's most important change."""
+        """Return the selected file, or else the skill's file with the most important change."""
         return self.file or min(self.skill.files, key=_best_first, default=None)
 
 

@@ -40,8 +40,8 @@ Loader: TypeAlias = Callable[[], Awaitable[Result]]
 
 _GAPS_SHOWN = 5
 _SIZES_MEASURED = 100
-_WIDEST_TREE = 0.44  # of the window, unless the user widens it
-_PATH_PADDING = 120  # for its indent, its icon, a mark and the scroll bar
+_WIDEST_TREE = 0.44  # a fraction of the window's width; the user can drag it wider
+_PATH_PADDING = 120  # pixels for a path's indent, icon and badge, and for the scroll bar
 
 
 def _notes(comparison: Comparison) -> list[str]:
@@ -107,7 +107,7 @@ class CompareView(QWidget):
         self.setLayout(column(top, self._splitter, grows=self._splitter))
 
     def offer(self, choices: Mapping[str, Loader], old: str, new: str) -> None:
-        """Fill both lists, and compare at once if both sides are given."""
+        """Fill the Old and New lists with the choices, and start comparing if `old` and `new` are given."""
         self._choices = choices
         for box, text in ((self.old, old), (self.new, new)):
             box.clear()
@@ -128,7 +128,7 @@ class CompareView(QWidget):
             self.old.setFocus()
 
     def offer_more(self, choices: Mapping[str, Loader]) -> None:
-        """Add choices, keeping what is typed or selected."""
+        """Add choices to the Old and New lists, keeping what is typed or selected."""
         self._choices = {**self._choices, **choices}
         for box in (self.old, self.new):
             box.view().setTextElideMode(Qt.TextElideMode.ElideRight)

@@ -79,7 +79,7 @@ class RequestForm(Panel):
         self.headers.textChanged.connect(self._show_problem)
 
     def set_target(self, target: ServerTarget, capture: Capture | None) -> None:
-        """Set the server. URIs are completed from `capture`, which is masked."""
+        """Set the server to send to. URIs are completed from `capture`, whose secrets are masked."""
         self._target = target
         self._rows.setRowVisible(self.headers, bool(target.url))
         if capture is not self._capture:
@@ -103,7 +103,7 @@ class RequestForm(Panel):
             self.show_headers(request.headers)
 
     def show_headers(self, headers: Mapping[str, str]) -> None:
-        """Replace the headers and clear undo, which would bring back a typed credential."""
+        """Replace the headers. The undo history is cleared, since it could restore a typed credential."""
         self.headers.setPlainText("\n".join(f"{name}: {value}" for name, value in headers.items()))
 
     def request(self) -> ManualRequest | None:

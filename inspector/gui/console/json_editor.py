@@ -58,7 +58,7 @@ class JsonEditor(TextBox):
 
     def value(self) -> dict[str, Json]:
         """Parse the text. Raises `InvalidJson`."""
-        # `toPlainText` would turn a no-break space in a URI into a plain one.
+        # `toPlainText` would turn a no-break space in a URI into an ordinary space.
         return parse_object(self._text())
 
     def show_value(self, value: Json, indent: int | None = 2) -> None:
@@ -101,7 +101,7 @@ class JsonEditor(TextBox):
 
     def _mark(self, position: int) -> QTextEdit.ExtraSelection:
         text = self._text()
-        # At the end of the text or of a line, mark the last character before it.
+        # If the error is at the end of the text or of a line, mark the last character before the error.
         if not text[position : position + 1].strip(" \n"):
             position = max(0, len(text[:position].rstrip(" \n")) - 1)
         cursor = QTextCursor(self.document())

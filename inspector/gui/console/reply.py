@@ -102,7 +102,7 @@ class AnswerView(Panel):
             self.drift.show_diff(answer, answer.listed, answer.served, titles)
 
     def _offer_others(self, sent: Sent) -> None:
-        """List the other replies, and select the latest earlier one with the same method."""
+        """List the other replies, and select the latest reply before `sent` that has the same method."""
         self.other.clear()
         self.other.addItems([one_line(shorten(each.title, 160)) for each in self._others])
         for index, each in enumerate(self._others):
@@ -125,7 +125,7 @@ class AnswerView(Panel):
 
 
 def _comparable(old: Answer, new: Answer) -> tuple[bytes, bytes, str]:
-    """Return both texts to diff, and a label. Reads are diffed as files, since JSON has each on one line."""
+    """Return two texts to diff, and a label. Prefer the served files, which JSON would put on one line."""
     if old.served is not None and new.served is not None and old.served != new.served:
         return old.served, new.served, "the file"
     texts = [reply_text(answer, with_id=False).encode() for answer in (old, new)]

@@ -45,7 +45,7 @@ COLUMNS = (
 
 
 def with_newest(earlier: list[Sent], answer: Answer) -> list[Sent]:
-    """Return the list with the answer first, dropping the oldest entries past the limits."""
+    """Return the list with the new answer in front, and without the oldest entries if it is too large."""
     number = 1
     if earlier:
         number = earlier[0].number + 1

@@ -45,7 +45,7 @@ class ConsoleView(QWidget):
         self.form.send_wanted.connect(self.send)
         self.sent.chosen.connect(self._show_chosen)
         self.sent.opened.connect(self._edit_again)
-        self.installEventFilter(self)  # fields pass shortcut keys up to their parent
+        self.installEventFilter(self)  # for Ctrl+Enter, which a field may pass up to its parent
         for widget in self.findChildren(QWidget):
             if widget.focusPolicy() != Qt.FocusPolicy.NoFocus:
                 widget.installEventFilter(self)
@@ -72,7 +72,7 @@ class ConsoleView(QWidget):
         self.form.focus_parameters()
 
     def _as_written(self, opened: OpenTarget, request: ManualRequest) -> ManualRequest:
-        """Return the original of a manual request, since only that has the headers that were typed."""
+        """If the request is a copy of a manual request, return the original, which has the typed headers."""
         for sent in self._sent.get(opened, []):
             exchange = sent.answer.exchange
             if exchange and exchange.number == request.copied_from:
@@ -121,7 +121,7 @@ class ConsoleView(QWidget):
         self.form.focus_parameters()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Make Ctrl+Enter send the request. Everywhere else it verifies."""
+        """Make Ctrl+Enter send the request. Outside the console, it is the shortcut for Verify."""
         if not isinstance(event, QKeyEvent) or event.key() not in ENTER_KEYS:
             return False
         if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:

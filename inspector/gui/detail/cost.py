@@ -25,7 +25,7 @@ from inspector.reports.cost import Cost, Costs, FileCost, caveats, rounded
 class _Row(NamedTuple):
     skill: SkillResult
     cost: Cost
-    order: str  # of its name, computed off the window's thread
+    order: str  # the sort key of the skill's name, computed off the window's thread
 
 
 class _Figure(NamedTuple):

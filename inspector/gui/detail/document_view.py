@@ -32,7 +32,7 @@ class OutlineHeading:
 
 
 def headings_of(document: QTextDocument) -> list[OutlineHeading]:
-    """Return the headings with GitHub's anchors, since that is where authors test their links."""
+    """Return the document's headings. Anchors are named as on GitHub, where authors test their links."""
     headings: list[OutlineHeading] = []
     seen: Counter[str] = Counter()
     block = document.begin()
@@ -49,7 +49,7 @@ def headings_of(document: QTextDocument) -> list[OutlineHeading]:
 
 
 class _Column(RichView):
-    zoom_wanted = Signal(int)  # in or out
+    zoom_wanted = Signal(int)  # 1 to zoom in, -1 to zoom out
     _zoom = 1.0
 
     def set_zoom(self, zoom: float) -> None:
@@ -85,7 +85,7 @@ class _Column(RichView):
 
 
 class ReadingView(Panel):
-    heading_chosen = Signal(str)  # its anchor
+    heading_chosen = Signal(str)  # the heading's anchor
 
     def __init__(self) -> None:
         super().__init__()
@@ -109,7 +109,7 @@ class ReadingView(Panel):
         wanted = unquote(anchor).lower()
         for heading in self._headings:
             if heading.anchor == wanted:
-                self.page.document().size()  # lays it out, so that there is something to scroll
+                self.page.document().size()  # force a layout, so that the page can scroll
                 self.page.verticalScrollBar().setValue(self._top_of(heading) - 6)
                 if heading in self._listed:
                     self._select(self._listed.index(heading))

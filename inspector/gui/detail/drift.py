@@ -106,7 +106,7 @@ class DriftView(QWidget):
         self._show_pair()
 
     def _offer_fixes(self) -> None:
-        """Show the buttons that may find the unknown listed bytes."""
+        """Show the buttons that may help to recover the content that the listed digest describes."""
         opened = self._opened
         search = self._edit_search()
         needs_source = search is not None and opened.state.source_folder is None
@@ -122,7 +122,7 @@ class DriftView(QWidget):
             )
 
     def _edit_search(self) -> EditSearch | None:
-        """Return the search for edits, if it has not found the listed bytes."""
+        """Return the search for an edit that explains the mismatch, unless the listed content is known."""
         if self._file.has_content(self._file.listed, self._capture.blobs):
             return None
         return self._capture.edit_searches.get(_search_key(self._file))

@@ -28,7 +28,7 @@ def where_of_all(result: Result, findings: list[Finding]) -> str:
 
 
 def banner_markup(finding: Finding, others: int = 0, path: str = "") -> str:
-    """Return a short form of the finding for a banner, which also counts the `others`."""
+    """Return a banner's HTML for the finding. `others` is the number of further findings to mention."""
     values = {"finding": finding, "title": title_of(finding), "path": path, "others": others}
     return render("finding_banner.html", colours=theme.colours(), **values)
 

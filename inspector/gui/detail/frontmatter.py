@@ -14,7 +14,7 @@ def show_frontmatter(view: RichView, subject: object, skill: SkillResult) -> Non
     left = skill.skill.entry.frontmatter
     right = skill.served_frontmatter
     drifts = skill.drift[:_MOST_FIELDS]
-    # An unknown side is replaced by the other one, so that no field is marked as different.
+    # If only one of the two frontmatters is known, use it for both, so that no field is marked as different.
     rows = list(_paired_fields(right if left is None else left, left if right is None else right))
     fields = [
         (show_path(path), one, other, [drift for drift in drifts if drift.path[: len(path)] == path])

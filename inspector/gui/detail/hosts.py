@@ -37,7 +37,7 @@ class HostsView(QWidget):
         self._chosen_name: str | None = None
         self.verdicts = Table("Hosts")
         self.verdicts.setWordWrap(True)
-        # Queued, since Qt reports a stretched column before it has its new width.
+        # Queue the call, since Qt emits this signal before a stretched column has its new width.
         resized = self.verdicts.horizontalHeader().sectionResized
         resized.connect(self._fit_verdicts, Qt.ConnectionType.QueuedConnection)
         self.skills = Table("What the selected host does with each skill", lines=2)

@@ -51,7 +51,7 @@ class Page:
     targets: list[LinkTarget] = field(default_factory=list)
     images: dict[str, QImage] = field(default_factory=dict)
     unread_images: list[FileResult] = field(default_factory=list)
-    heading_lines: list[int] = field(default_factory=list)  # in the file, of each heading that has text
+    heading_lines: list[int] = field(default_factory=list)  # the source line of each non-empty heading
 
 
 def render(
@@ -148,7 +148,7 @@ class _SkillRenderer(RendererHTML):
         parts = []
         reached = 0
         for mention in self._names.mentions(text, self._path):
-            # With another folder before it, the name is more likely that of a file of the user's.
+            # A file name under a different folder more likely means one of the user's own files.
             is_elsewhere = mention.match is Match.OTHER_FOLDER and not mention.path.endswith(mention.written)
             if not is_elsewhere and (mention.path != self._path or "://" in mention.written):
                 anchor = self._anchor(LinkTarget("", self._files[mention.path]))
@@ -157,7 +157,7 @@ class _SkillRenderer(RendererHTML):
         return "".join([*parts, _escaped(text[reached:])])
 
     def text(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        # A character reference such as &#xE0041; has only now become a character.
+        # Mark invisible characters again, since the parser has decoded references such as &#xE0041;.
         return self._with_links(invisible.marked(tokens[idx].content))
 
     def code_inline(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:

@@ -107,7 +107,7 @@ class DetailPane(Panel):
         self._worker.start(compile_on_worker())
 
     def show_place(self, place: TreeSelection | None, finding: Finding | None = None) -> None:
-        """Show a new selection, and start reading it. `finding` is the one that the user clicked, if any."""
+        """Show a new selection and start reading its file. `finding` is set if the user clicked a finding."""
         self._restoring.cancel()
         self._place = place
         self._finding = finding
@@ -119,7 +119,7 @@ class DetailPane(Panel):
             self.preview.source.scroll_to_mark()
 
     def start_reading(self) -> None:
-        """Read the selected file if it is unread. Call this after a selection or a run, never to draw."""
+        """Read the selected file if it is unread. Call this after a selection or a run, not on a redraw."""
         self._read_error = ""
         if self._place:
             self._worker.start(self._read(self._place))
@@ -153,7 +153,7 @@ class DetailPane(Panel):
             await loading.loaded()
         view = self._view_in_front()
         if isinstance(view, RichView):
-            view.document().size()  # lays it out, so that there is something to scroll
+            view.document().size()  # force a layout, so that the page can scroll
         if view:
             view.verticalScrollBar().setValue(scrolled)
 
@@ -248,7 +248,7 @@ class DetailPane(Panel):
         self.costs.show_result(result)
 
     def _show_skill(self, place: TreeSelection, skill: SkillResult, capture: Capture) -> tuple[Fillers, str]:
-        """Fill the heading and banner. Return the tabs that apply, and the one to put in front."""
+        """Fill the heading and banner. Return the tabs that apply, and the title of the tab to select."""
         own_file = skill.file(skill.skill.skill_file_uri)
         file = place.file or own_file
         findings = list(skill.findings)
@@ -287,7 +287,7 @@ class DetailPane(Panel):
         if place.line and "Source" in fillers:
             return "Source"
         if place.line:
-            return "Preview"  # of a file that is not Markdown, this is the source
+            return "Preview"  # for a file that is not Markdown, Preview shows the source
         if rule == "frontmatter-mismatch" and place.file:
             return "Frontmatter"
         if rule == "entry-malformed":

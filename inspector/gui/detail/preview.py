@@ -72,7 +72,7 @@ class Preview(QStackedWidget):
         self.page = self.reading.page
         self.reading.heading_chosen.connect(self._go_to_heading)
         self._place: TreeSelection | None = None
-        self._followed: TreeSelection | None = None  # the last place whose heading was scrolled to
+        self._followed: TreeSelection | None = None  # the last selection whose heading was scrolled to
         self.picture = PictureView("Picture")
         self.source = SourceView("File", worker)
         for view in (self.reading, self.picture, self.source):

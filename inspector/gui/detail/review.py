@@ -28,7 +28,7 @@ _BRIEF = Badge("Review", "eye", Tone.MUTED)
 
 class Reviews(QObject):
     go = Signal(object)
-    wanted = Signal()  # the tab should come to the front
+    wanted = Signal()  # the Review tab should be selected
     ready = Signal()  # the Overview and Review tabs have more to show
 
     def __init__(self, worker: Worker, parent: QObject) -> None:
@@ -45,7 +45,7 @@ class Reviews(QObject):
         self.page.skill_chosen.connect(self._go_to_skill)
 
     def follow(self, place: TreeSelection) -> None:
-        """Start reviewing the place. Call it whenever the selection or its result changes."""
+        """Start reviewing the selected skill or target. Call this when the selection or result changes."""
         is_same_skill = self._place == place
         self._place = place
         self._work.cancel()

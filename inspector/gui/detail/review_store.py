@@ -48,5 +48,5 @@ class ReviewStore:
 
 
 def _reviewer(capture: Capture) -> Reviewer:
-    # The capture is masked and knows no secrets, but invisible characters may spell one.
+    # A masked capture has no list of secrets, but a secret may be encoded in invisible characters.
     return Reviewer(capture, Secrets.of_process(), is_masked=True)

@@ -26,7 +26,7 @@ StampOf = Callable[[Any], Stamp | None]
 def _compared_cell(
     field: str, show: Callable[[Any], str], stamp_of: StampOf, other_of: StampOf, tone: Tone, item: object
 ) -> Cell:
-    """Return a cell with one field of a stamp, coloured if the other side has a different value."""
+    """Return a cell with a file's size or digest, coloured if the file's other version has another value."""
     own = getattr(stamp_of(item), field, None)
     if own is None:
         return _NOTHING

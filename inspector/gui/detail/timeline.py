@@ -17,7 +17,7 @@ class TimelineView(RichView):
     def __init__(self) -> None:
         super().__init__("Timeline")
         self._target: object = None
-        self._chosen: dict[int, bool] = {}  # by connection, whether the user unfolded or folded it
+        self._chosen: dict[int, bool] = {}  # by connection number: True if the user expanded it
 
     def show_result(self, target: object, result: Result) -> None:
         if target is not self._target:

@@ -15,12 +15,12 @@ from inspector.model.results.result import FileResult, FileStatus, Result, Skill
 
 class VerdictBanner(Banner):
     def show_problem(self, opened: OpenTarget) -> None:
-        """Say why the target has no current result. Like its badge, this is not shown as a failure."""
+        """Say why the target has no current result. This is styled as incomplete, not as a failure."""
         self.say(target_summary(opened), badges.INCOMPLETE)
 
     def show_result(self, opened: OpenTarget, result: Result, chosen: Finding | None) -> None:
         if not chosen and result.capture.visit:
-            self.hide()  # the timeline already shows it
+            self.hide()  # the Timeline tab already shows a recording's verdict
             return
         finding = chosen or _blocking(result.findings)
         if finding:
@@ -71,7 +71,7 @@ class VerdictBanner(Banner):
 
 
 def _blocking(findings: Sequence[Finding]) -> Finding | None:
-    """Return the finding that prevented the whole run from checking, if any."""
+    """Return the first finding that left the whole run incomplete, rather than one skill, if any."""
     return next((finding for finding in findings if finding.incomplete and finding.skill is None), None)
 
 

@@ -15,7 +15,7 @@ MARGINS = (18, 16, 18, 14)
 
 
 async def accepted(dialog: QDialog) -> bool:
-    """Open the dialog and return whether it was accepted. It can be read until the next `await`."""
+    """Open the dialog and return whether it was accepted. The dialog is deleted at the next `await`."""
     answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
 
     def on_finished(code: int) -> None:
@@ -72,7 +72,7 @@ async def choose_destination(
 async def ask(
     parent: QWidget, title: str, text: str, prompts: Sequence[Prompt], action: str
 ) -> dict[str, str] | None:
-    """Ask for a value for each prompt, or only to confirm. Return `None` if cancelled."""
+    """Ask for a value for each prompt, or for confirmation if there are none. Return `None` if cancelled."""
     dialog = QDialog(parent)
     form = QFormLayout()
     dialog.setWindowTitle(title)

@@ -37,7 +37,7 @@ class SavedServersDialog(AsyncDialog):
     def __init__(self, parent: QWidget, worker: Worker) -> None:
         super().__init__(parent, worker)
         self.target: ServerTarget | None = None
-        self.outdated: set[str | None] = set()  # the ids of those that were edited or removed
+        self.outdated: set[str | None] = set()  # the ids of the servers that were edited or removed
         self.setWindowTitle("Saved Servers")
         self.resize(760, 400)
         self.tree = NodeTree("Saved servers", (24, None), ("Name", "URL or command"))

@@ -82,7 +82,7 @@ def _editor(setting: Setting, target: ServerTarget) -> QWidget:
 
 
 def _with_edit(target: ServerTarget, setting: Setting, editor: Any) -> ServerTarget:
-    """Return the target with the value in the setting's widget."""
+    """Return a copy of the target in which the setting has the value from its widget."""
     match setting.kind:
         case ValueKind.SWITCH:
             value = editor.isChecked()
@@ -117,7 +117,7 @@ class ServerForm(AsyncDialog):
     def __init__(
         self, parent: QWidget, worker: Worker, original: ServerTarget, *, is_for_saving: bool = False
     ) -> None:
-        """Fill in the form from `original`. With `is_for_saving`, both Enter and Connect save it."""
+        """Fill in the form from `original`. With `is_for_saving`, Enter and Connect save the server."""
         super().__init__(parent, worker)
         self._always_saves = is_for_saving or bool(original.saved_id)
         self.target = self._original = original

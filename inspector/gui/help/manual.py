@@ -30,7 +30,7 @@ _PICTURE_WIDTH = 680
 
 
 class Chapter(NamedTuple):
-    name: str  # of its file
+    name: str  # the file name
     section: str
     title: str
     text: str
@@ -91,7 +91,7 @@ class _ManualRenderer(RendererHTML):
 class ManualView(Panel):
     def __init__(self) -> None:
         super().__init__()
-        self._chapters: dict[int, Chapter] = {}  # by their rows in the contents
+        self._chapters: dict[int, Chapter] = {}  # by row in the table of contents
         self._headings: dict[str, QListWidgetItem] = {}
         self.search = field("Search the manual", "Search the manual", clearable=True)
         self.contents = QListWidget()

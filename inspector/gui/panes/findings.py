@@ -24,7 +24,7 @@ _MEASURED_ROWS = 50
 
 
 class _FindingGroup:
-    """The findings of one rule and cause. Ids are stable across runs, which keeps the selection."""
+    """The findings of one rule and cause. Row ids are stable, so the selection survives a rerun."""
 
     def __init__(self, result: Result, findings: list[Finding]) -> None:
         self._result = result

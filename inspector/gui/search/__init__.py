@@ -1,1 +1,1 @@
-"""Ways to find things: in the view in front, in all skills, and by name."""
+"""Searching: in the current view, in all skills, and by name."""

@@ -21,7 +21,7 @@ def selected_text() -> str:
     view = QApplication.focusWidget()
     if not isinstance(view, QPlainTextEdit | QTextEdit):
         return ""
-    # Qt selects a link that is clicked, and a search for it would scroll back to there.
+    # Ignore a selection that is out of view: Qt selects a clicked link, and a search would scroll back to it.
     if not view.viewport().rect().intersects(view.cursorRect()):
         return ""
     text = view.textCursor().selectedText()
@@ -143,7 +143,7 @@ class FindBar(Panel):
 
 
 def _readable_view_at(widget: QWidget | None) -> QWidget | None:
-    """Return the searchable view at a widget. For a JSON tree, that is its raw text."""
+    """Return the searchable view at a widget. A request or response switches from its tree to raw text."""
     holder = widget
     while holder and not isinstance(holder, MessageView):
         holder = holder.parentWidget()

@@ -15,7 +15,7 @@ from inspector.gui.widgets.matches import Search, qt_length
 from inspector.gui.widgets.table import Table
 
 MOST_MATCHES = 10_000
-_MARKED = 300  # on each side of the current one
+_MARKED = 300  # matches that are highlighted on each side of the current match
 _IS_A_MATCH = QTextFormat.Property.UserProperty
 
 

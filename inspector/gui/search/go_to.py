@@ -1,4 +1,4 @@
-"""Ctrl+P: goes to any skill, file or command by a few letters."""
+"""Ctrl+P: jumps to a skill, file or command when the user types a few letters of its name."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class _Choice:
 
 
 class _Index:
-    """All skills and then all files, with their names in lower case."""
+    """The entries that Go To searches: all skills and then all files, with their names in lower case."""
 
     def __init__(self, skills: Sequence[tuple[OpenTarget, SkillResult]]) -> None:
         self.entries: list[tuple[OpenTarget, SkillResult, FileResult | None]] = [
@@ -146,7 +146,7 @@ class GoTo(Panel):
         return _Choice(name, note, partial(self.chosen.emit, place))
 
     def _go(self) -> None:
-        """Go to the selected match. If Enter came before the ranking finished, go when it does."""
+        """Go to the selected match. If the matches are still being ranked, go as soon as they are ready."""
         self._goes_when_ranked = self._is_stale
         choice: _Choice | None = self.choices.item
         if choice and not self._is_stale:

@@ -46,7 +46,7 @@ TREE_MENU = (
 
 
 class _Conditions:
-    """The tests that enable or tick an action, and the values that the Copy actions use."""
+    """The conditions that enable or tick an action, and the values that the Copy actions use."""
 
     def __init__(self, pages: Pages) -> None:
         self._pages = pages

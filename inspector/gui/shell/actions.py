@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QMainWindow, QMenu
 
 from inspector.gui.widgets.keys import sequences, with_key
 
-# macOS moves these to the application's menu. By default, Qt would pick them by their first words.
+# The actions that macOS moves to the application menu. By default, Qt would guess them from their text.
 _ROLES = {"about": QAction.MenuRole.AboutRole, "quit": QAction.MenuRole.QuitRole}
 
 
@@ -27,7 +27,7 @@ class Action:
 
 
 class ToolbarButton(NamedTuple):
-    action: str  # its name
+    action: str  # the name of an `Action`
     text: str
     icon: str | None = None
 
@@ -75,7 +75,7 @@ class Actions(QObject):
         if event.type() is not QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
             return False
         if event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right):
-            return False  # with Alt, macOS moves by words
+            return False  # leave these to the field: on macOS, Alt and an arrow move by words
         keys = QKeySequence(event.keyCombination())
         return any(keys in made.shortcuts() for _, made in self._made.values())
 

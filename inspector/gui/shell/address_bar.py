@@ -81,7 +81,7 @@ class AddressBar(QObject):
     async def _reload(self) -> None:
         try:
             self.saved_names = [saved.public.name for saved in await self._worker.compute(saved_servers)]
-        finally:  # offer the rest even if the file of saved servers is damaged
+        finally:  # offer the other suggestions even if the file of saved servers is damaged
             typed = self.box.currentText()
             self.box.clear()
             self.box.addItems(

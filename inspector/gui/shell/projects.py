@@ -18,7 +18,7 @@ from inspector.sources.targets import named_target, typed_target
 
 
 class Projects(QObject):
-    """The current project: that of the working directory, or of the folder that was opened last."""
+    """The current project, which comes from the working directory or from the folder opened last."""
 
     changed = Signal()
 
@@ -68,7 +68,7 @@ class Projects(QObject):
         return text in self.server_names and not await self._worker.compute(named_target, text)
 
     async def target_of(self, text: str) -> Target:
-        """Resolve typed text. Raises `InputError`, also if the user declines to run a project's server."""
+        """Return the target that the text names. Raises `InputError`, also if the user refuses to run it."""
         if not await self.is_server_name(text):
             return await self._worker.compute(typed_target, text)
         assert self.project

@@ -55,7 +55,7 @@ def _previous_settings(known: list[TypedServer], target: ServerTarget) -> TypedS
     here = [old for old in alike if old.folder == Path.cwd()]
     if here:
         return here[0]
-    # In another project's folder, `npm start` is another server.
+    # Do not reuse another folder's settings for a command such as `npm start`, which differs by project.
     if alike and not own_code(ServerTarget("", command=target.command)):
         return alike[0]
     return None

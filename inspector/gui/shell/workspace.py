@@ -1,4 +1,4 @@
-"""The tree, the details and the bottom pane. It owns the selection and keeps them all in sync."""
+"""The workspace, which owns the selection and keeps the tree, the details and the bottom pane in sync."""
 
 from itertools import chain, count
 

@@ -10,7 +10,7 @@ _LONGEST = 200
 
 @dataclass(frozen=True)
 class Position:
-    """The tab in front, and its scroll position."""
+    """The selected tab of the detail pane, and its scroll position."""
 
     tab: str
     scrolled: int
@@ -23,7 +23,7 @@ class HistoryEntry:
 
 
 class BackForward:
-    """The places behind and ahead of the current one. In each list, the nearest is last."""
+    """The selections that Back and Forward lead to. In each list, the nearest selection is last."""
 
     def __init__(self) -> None:
         self.behind: list[HistoryEntry] = []

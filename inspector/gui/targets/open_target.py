@@ -40,7 +40,7 @@ class OpenTarget(QObject):
 
     changed = Signal()
     finished = Signal()  # a run produced a new result
-    differed = Signal()  # that result differs from the previous complete one
+    differed = Signal()  # the new result differs from the previous complete result
     build_failed = Signal()  # the previous result stays on screen
 
     def __init__(
@@ -148,7 +148,7 @@ class OpenTarget(QObject):
         self._pending_runs += 1
         self.changed.emit()
         try:
-            with contextlib.suppress(InputError):  # it is reported in `state.problem`
+            with contextlib.suppress(InputError):  # the error is reported in `state.problem`
                 await self._worker.call(run)
         finally:
             self._pending_runs -= 1

@@ -19,7 +19,7 @@ def pasted_uri(text: str) -> str:
 
 
 def skill_files_for(uri: str) -> list[str]:
-    """Return the SKILL.md URI of each skill that may contain the URI, nearest first, spelled as given."""
+    """Return the SKILL.md URIs of the skills that may contain `uri`, innermost first and not normalised."""
     scheme, _, path = uri.partition("://")
     parts = path.split("/")
     if uris.segments(uri)[-1] == uris.SKILL_FILE:

@@ -1,4 +1,4 @@
-"""What is selected in the tree. Variables call it a `place`."""
+"""The selection in the tree. Variables that contain one are named `place`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class TreeSelection:
     key: str | None = None
     uri: str | None = None
     line: int | None = None  # from 1; without `uri`, it is a line of the skill's SKILL.md
-    anchor: str | None = None  # of a heading
+    anchor: str | None = None  # a heading's anchor
 
     @classmethod
     def of_finding(cls, opened: OpenTarget, finding: Finding) -> "TreeSelection":

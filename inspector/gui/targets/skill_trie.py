@@ -46,13 +46,13 @@ def _searched_text(result: SkillResult) -> str:
 
 @dataclass(eq=False, repr=False, slots=True)
 class Branch:
-    """A path prefix, a skill, or both where skills are nested."""
+    """A node of the trie: a path prefix, a skill, or both where skills are nested."""
 
     name: str
     parent: "Branch | None"
-    order: str = ""  # its sort key
+    order: str = ""  # the sort key of `name`
     below: dict[str, "Branch"] = field(default_factory=dict)
-    counts: Counter[str] = field(default_factory=Counter)  # of the skills below, without its own
+    counts: Counter[str] = field(default_factory=Counter)  # skills by status, in descendants only
     result: SkillResult | None = None
     capture: Capture | None = None
     tallies: Sequence[str] = ()  # the keys of `counts` under which its own skill is counted
@@ -77,7 +77,7 @@ class Branch:
             self.text = _searched_text(result)
 
     def tally(self, tallies: Sequence[str]) -> None:
-        """Count this skill under these keys in every ancestor."""
+        """Count this skill under the given keys in each ancestor's `counts`, instead of its old keys."""
         if tallies == self.tallies:
             return
         for above in self.above():
@@ -155,7 +155,7 @@ class SkillTrie:
         for part in prefix:
             parent = parent.child(part)
         branch = parent.child(name)
-        if branch.result:  # two spellings of one URI have one label
+        if branch.result:  # the label is taken by another spelling of the same URI
             branch = parent.child(result.key)
         self.branches[result.key] = branch
         return branch

@@ -65,7 +65,7 @@ class Banner(QFrame):
 class Heading(QWidget):
     """A title with its status, and below it the URI, which can be copied."""
 
-    step_wanted = Signal(int)  # back or forward
+    step_wanted = Signal(int)  # -1 for Back, 1 for Forward
 
     def __init__(self) -> None:
         super().__init__()

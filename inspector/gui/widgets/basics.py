@@ -48,7 +48,7 @@ def escaped(text: str, width: int = 4000) -> str:
 
 
 def prose(text: str, width: int = 4000) -> str:
-    """Convert a message to rich text, with code for each span in backticks."""
+    """Convert a message to rich text, with each span in backticks in a fixed-width font."""
     style = monospace_style()
     return CODE_SPAN.sub(lambda found: f'<span style="{style}">{found[1]}</span>', escaped(text, width))
 
@@ -96,7 +96,7 @@ def enlarge(widget: QWidget, scale: float) -> None:
 
 
 def set_font_size(view: QWidget, points: float) -> None:
-    """Set the size by a style sheet, since one from `setFont` is lost when the view is restyled."""
+    """Set the font size with a style sheet, since a size from `setFont` is lost when the view is restyled."""
     view.setStyleSheet(f"QTextEdit, QPlainTextEdit {{ font-size: {points:.1f}pt; }}")
     view.ensurePolished()
 
@@ -134,7 +134,7 @@ def icon_button(name: str, purpose: str, on_click: Callable[[], object]) -> QPus
 
 
 def set_purpose(widget: QWidget, purpose: str) -> None:
-    """Name a widget whose own text does not say what it does."""
+    """Set the tooltip and accessible name of a widget whose own text does not say what it does."""
     widget.setToolTip(purpose)
     widget.setAccessibleName(purpose)
 
@@ -195,7 +195,7 @@ def _filled(
         else:
             layout.addWidget(part)
     if grows:
-        layout.setStretchFactor(grows, 1000)  # so that a `None` stretch gets room only while it is hidden
+        layout.setStretchFactor(grows, 1000)  # a `None` stretch gets room only while `grows` is hidden
     return layout
 
 
@@ -233,7 +233,7 @@ def stack(*pages: QWidget) -> QStackedWidget:
 
 
 class Panel(QWidget):
-    """A widget with a background, which its role in the style sheet sets."""
+    """A widget with a background. The style sheet chooses the background by `role`."""
 
     def __init__(self, layout: QLayout | None = None, role: str = "card") -> None:
         super().__init__()
@@ -251,7 +251,7 @@ class AddressBox(QComboBox):
         self.line = field(purpose, placeholder)
         self.setLineEdit(self.line)
         self.setAccessibleName(purpose)
-        self.setCompleter(None)  # type: ignore[arg-type]  # it would turn `demo` into `demo-next`
+        self.setCompleter(None)  # type: ignore[arg-type]  # it would complete `demo` to `demo-next`
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 

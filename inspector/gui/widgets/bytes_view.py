@@ -40,7 +40,7 @@ def spelled_out(content: bytes) -> str:
 
 
 def _rows(text: str, search: Search) -> list[str]:
-    """Split text into rows. Long lines are broken, but never inside a name or a match."""
+    """Split text into rows. Long lines are broken, but never inside a match or a name such as ⟦TAB⟧."""
     rows = []
     for line in text.split("\n"):
         while len(line) > _ROW_CHARACTERS:

@@ -11,7 +11,7 @@ from inspector.gui.icons import icon
 from inspector.gui.theme import Tone
 from inspector.model.text import one_line, shorten
 
-# Plain numbers, since a view asks for seven roles of each cell that it paints.
+# Qt's roles as plain integers, for speed: a view asks for seven roles of each cell that it paints.
 TEXT = Qt.ItemDataRole.DisplayRole.value
 ICON = Qt.ItemDataRole.DecorationRole.value
 COLOUR = Qt.ItemDataRole.ForegroundRole.value

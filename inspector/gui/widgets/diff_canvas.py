@@ -51,7 +51,7 @@ class DiffCanvas(QAbstractScrollArea):
         self.outline = Outline(ContentDiff(""), [], [], frozenset())
         self.transcript = DiffTranscript(self.viewport())
         self.is_unified = False
-        self.current = -1  # among `outline.starts`
+        self.current = -1  # the current change, as an index into `outline.starts`
         self._bottoms: list[float] = []
         self._search: Search = None
         self._found_row: int | None = None

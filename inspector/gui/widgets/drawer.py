@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from inspector.gui.widgets.basics import icon_button, set_icon, set_purpose
 
-_LARGEST_SHARE = 0.45  # unless the user drags it further
+_LARGEST_SHARE = 0.45  # of the total height, unless the user drags the pane taller
 _SMALLEST_PAGE = 24
 
 
 class Drawer(QSplitter):
-    changed = Signal()  # it was folded or unfolded
+    changed = Signal()  # the pane was collapsed or expanded
 
     def __init__(self, above: QWidget, tabs: QTabWidget) -> None:
         super().__init__(Qt.Orientation.Vertical)

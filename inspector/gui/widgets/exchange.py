@@ -47,12 +47,12 @@ _HEADER_COLUMNS = (
 
 @dataclass(frozen=True)
 class Message:
-    """One side of an exchange, already masked."""
+    """A request or a response, with its secrets already masked."""
 
     summary: str = ""
     headers: tuple[tuple[str, str], ...] = ()
     content: bytes = b""
-    value: Json = None  # for the tree, if it is not parsed from `content`
+    value: Json = None  # if set, the tree shows this instead of parsing `content`
     note: str = ""
     is_failure: bool = False
     is_cut: bool = False
@@ -143,7 +143,7 @@ class _Summary(ShortLabel):
 
 
 class MessageView(Panel):
-    """A request or a response, as a tree, as bytes or as headers. It remembers the user's choice."""
+    """Shows a request or a response as a tree, bytes or headers, and remembers which the user chose."""
 
     def __init__(self, title: str) -> None:
         super().__init__()
@@ -187,7 +187,7 @@ class MessageView(Panel):
         return _VIEWS[self.views.currentIndex()]
 
     def show_message(self, message: Message | None, search: Search = None, nothing: str = "") -> None:
-        """Show a message, or the text `nothing` if there is none."""
+        """Show a message. If `message` is `None`, show the placeholder text in `nothing`."""
         shown = (message, search, nothing, theme.colours())
         if shown == self._shown:
             return
@@ -242,7 +242,7 @@ class MessageView(Panel):
         best = self._views_with_a_match() or offered
         with QSignalBlocker(self.views):
             for index, name in enumerate(_VIEWS):
-                if self.views.isTabVisible(index) != applies[name]:  # or Qt forgets to lay the tabs out
+                if self.views.isTabVisible(index) != applies[name]:  # a needless call breaks the layout
                     self.views.setTabVisible(index, applies[name])
             if self._wanted in best:
                 self.views.setCurrentIndex(_VIEWS.index(self._wanted))

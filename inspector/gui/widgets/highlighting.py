@@ -13,7 +13,7 @@ SERVER_LOG = "server log"  # not a Pygments language
 
 _HIGHLIGHTED = 64 * KIB
 _LOG_HEADING_OR_TIME = re.compile(r"^(── .*|\d\d:\d\d:\d\d\.\d+)", re.MULTILINE)
-# Pygments compiles a lexer's rules into its class on first use, and some lexers keep state as they go.
+# Pygments is not thread-safe: it compiles a lexer's rules on first use, and some lexers keep state.
 _PYGMENTS = threading.Lock()
 
 

@@ -18,7 +18,7 @@ from inspector.gui.widgets.tree_model import Index
 from inspector.model.text import count, one_line, shorten
 from inspector.model.values import Json
 
-_GROUP = 100  # the most rows under one row
+_GROUP = 100  # the most children of a row; longer lists are split into groups
 _OPENED_ROWS = 60
 _OPENED_FOR_MATCHES = 600
 _LONG_TEXT = 80
@@ -30,7 +30,7 @@ _NUMBER = Qt.ItemDataRole.UserRole
 class _Node:
     key: str
     value: Json
-    is_line: bool = False  # of a long string
+    is_line: bool = False  # whether this row is one line of a long string
     group: "list[_Node] | None" = None  # a range of rows from a long list
 
     @property
@@ -93,7 +93,7 @@ class _Node:
         return _grouped([_Node("", piece, is_line=True) for piece in _pieces(self.value)])
 
     def has_match_below(self, search: Search) -> bool:
-        """Return whether a row under this one matches."""
+        """Return whether any descendant of this row matches the search."""
         if self.group:
             return any(has_match({node.key: node.value}, search) for node in self.group)
         return has_match(self.value, search)

@@ -5,7 +5,7 @@ import sys
 from PySide6.QtGui import QKeySequence
 
 IS_MACOS = sys.platform == "darwin"
-# There Command+Space is Spotlight's, Option and an arrow move by words, and F3 is Mission Control's.
+# macOS uses Command+Space for Spotlight, Option with an arrow to move by words, and F3 for Mission Control.
 _FIRST_ON_MACOS = {
     "Ctrl+Space": "Alt+Esc",
     "Alt+Left": "Ctrl+[",

@@ -15,7 +15,7 @@ from inspector.gui.widgets.tree_model import Index
 Search: TypeAlias = re.Pattern[str] | None
 
 _PADDING = 3
-_MOST_MARKS = 100  # in one line, since each slows its layout
+_MOST_MARKS = 100  # highlights per line, since each one slows the layout
 _BEFORE_A_FAR_MATCH = 12  # characters
 
 
@@ -77,7 +77,7 @@ class MatchDelegate(QStyledItemDelegate):
         ranges: Sequence[QTextLayout.FormatRange] = (),
         kept: int = 0,
     ) -> None:
-        """Paint one line. Text after the first `kept` characters is elided to bring a far match into view."""
+        """Paint one line. If the match is out of view, elide the text between index `kept` and the match."""
         cell = QStyleOptionViewItem(option)
         self.initStyleOption(cell, index)
         style = cell.widget.style() or QApplication.style()

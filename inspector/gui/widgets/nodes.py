@@ -53,7 +53,7 @@ class Children(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """What one row shows, and what selecting it means."""
+    """One row of a tree: its cells, and the `payload` that the tree reports when the row is selected."""
 
     cells: tuple[Cell, ...]
     payload: Any = None

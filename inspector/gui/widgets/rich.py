@@ -80,7 +80,7 @@ class RichView(QTextBrowser):
             self.document().setDefaultStyleSheet(self._style())
             self.setHtml(markup)
         if keeps_place and scrolled:
-            self.document().size()  # lays it out, so that there is something to scroll
+            self.document().size()  # force a layout, so that the page can scroll
             self.verticalScrollBar().setValue(scrolled)
         else:
             self.verticalScrollBar().setValue(0)
@@ -98,7 +98,7 @@ class RichView(QTextBrowser):
         address = QUrl(name).toString()
         if type == QTextDocument.ResourceType.ImageResource.value and address in self._images:
             return self._images[address]
-        # Anything but an image, even `None`, would make Qt look for the name on disk.
+        # Return a blank image: any other value, even `None`, would make Qt look for the name on disk.
         blank = QImage(1, 1, QImage.Format.Format_ARGB32)
         blank.fill(0)
         return blank

@@ -71,7 +71,7 @@ class SourceView(ReadOnlyText):
         self.setTabStopDistance(self.fontMetrics().horizontalAdvance("    "))
         self._worker = worker
         self._loading = Latest(worker)
-        self.destroyed.connect(self._loading.cancel)  # with its dialog
+        self.destroyed.connect(self._loading.cancel)  # the view may be deleted with its dialog while loading
         self._shown: object = None
         self._subject: object = None
         self._uncoloured: _LineColours = {}

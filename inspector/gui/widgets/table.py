@@ -17,7 +17,7 @@ from inspector.gui.widgets.tree_model import ROOT, Index
 class Column(NamedTuple):
     title: str
     cell: Callable[[Any], Cell]
-    width: int | None = None  # in characters; `None` takes the rest
+    width: int | None = None  # in characters; `None` takes the remaining width
     number: Callable[[Any], float] | None = None  # sorts by this, and aligns right
     whole: Callable[[Any], str] | None = None  # what is copied, where the cell shows only a part
     order: Callable[[Any], str] | None = None  # sorts by this instead of the text
@@ -193,5 +193,5 @@ class Table(QTableView):
             super().keyPressEvent(event)
 
     def viewportEvent(self, event: QEvent) -> bool:
-        # Holds the GIL while Qt paints, as `NodeTree` does.
+        # This override makes Qt hold the GIL while it paints. See the end of `NodeTree`.
         return super().viewportEvent(event)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-Fillers = dict[str, Callable[[], object]]  # by the title of its tab
+Fillers = dict[str, Callable[[], object]]  # by tab title, the function that fills the tab
 
 
 class LazyTabs(QTabWidget):
@@ -49,7 +49,7 @@ class LazyTabs(QTabWidget):
         self.setVisible(bool(fillers))
 
     def fill_again(self, *titles: str) -> None:
-        """Refill the current tab if it is one of these."""
+        """Refill the current tab if its title is in `titles`."""
         if self.front in titles and self.front in self._fillers:
             self._fillers[self.front]()
 

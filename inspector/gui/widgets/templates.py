@@ -31,7 +31,7 @@ async def compile_all() -> None:
 
 @functools.cache
 def _environment() -> "jinja2.Environment":
-    import jinja2  # not before the window is painted
+    import jinja2  # slow, so it is imported after the window is first painted
     from markupsafe import Markup
 
     def with_visible_controls(value: object) -> object:

@@ -35,7 +35,7 @@ class _Wrapping(QStyledItemDelegate):
 
 class NodeTree(QTreeView):
     chosen = Signal()  # the selection moved, other than by a refresh
-    payload_chosen = Signal(object)  # the same, for a row that has a payload
+    payload_chosen = Signal(object)  # like `chosen`, but only for a row that has a payload
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class NodeTree(QTreeView):
         headers: Sequence[str] = (),
         laying_out: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        """Create the tree. Widths are in characters, and `None` stretches. Layouts run in `laying_out`."""
+        """Create the tree. Widths are in characters; `None` stretches. `laying_out()` wraps each layout."""
         super().__init__()
         self._model = TreeModel(self, len(widths), headers)
         self._laying_out = laying_out
@@ -81,10 +81,10 @@ class NodeTree(QTreeView):
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
 
     def wrap_rows(self) -> None:
-        """Turn on word wrap. Use it up to `MOST_WRAPPED_ROWS`, since Qt measures every row that it skips."""
+        """Turn on word wrap. It is slow above `MOST_WRAPPED_ROWS`, since Qt measures each row it skips."""
         self.setUniformRowHeights(False)
         self.setWordWrap(True)
-        # Where heights differ, scrolling by rows stops short of the wanted one.
+        # When row heights differ, scrolling by rows stops short of the wanted row.
         self.setVerticalScrollMode(QTreeView.ScrollMode.ScrollPerPixel)
         self.setItemDelegate(_Wrapping(self))
         self.header().sectionResized.connect(self.scheduleDelayedItemsLayout)
@@ -136,7 +136,7 @@ class NodeTree(QTreeView):
         if not index.isValid():
             self.selectionModel().clear()
         elif self._model.path_of(self.currentIndex()) != self._selected:
-            # Scrolling to it would move the view, and open the rows above it.
+            # Auto-scrolling to the selection would move the view and expand the selection's ancestors.
             self.setAutoScroll(False)
             self.setCurrentIndex(index)
             self.setAutoScroll(True)
@@ -163,8 +163,8 @@ class NodeTree(QTreeView):
         else:
             super().keyPressEvent(event)
 
-    # These three call the model thousands of times. Entered from Python, Qt holds the GIL throughout.
-    # Entered from the event loop or a signal, it would wait for the worker thread at each call.
+    # These three methods call the model thousands of times. Overriding them in Python keeps the GIL held
+    # throughout. Otherwise each call to the model would wait for the worker thread to release the GIL.
 
     def viewportEvent(self, event: QEvent) -> bool:
         return super().viewportEvent(event)

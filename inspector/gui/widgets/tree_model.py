@@ -14,7 +14,7 @@ from inspector.gui.widgets.nodes import NO_ROWS, Children, FoldState, Node, Path
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 
-# Each open row costs time at every update, so rows further down a list wait for the user to open them.
+# Only this many rows of a list can start expanded, since each expanded row slows every update.
 _OPEN_BY_DEFAULT = 200
 
 
@@ -29,7 +29,7 @@ class _Level:
         self.folds = list(map(children.fold_of, self.items))
         self.below: dict[int, _Level] = {}  # by row
         self.nodes: dict[int, Node] = {}  # by row
-        self.indexes: dict[int, QModelIndex] = {}  # by row; finding one is quicker than making it
+        self.indexes: dict[int, QModelIndex] = {}  # by row; cached, since creating an index is slower
         self._node_of = children.node_of
 
     @cached_property
@@ -109,7 +109,7 @@ class TreeModel(QAbstractItemModel):
         return levels
 
     def _new_level(self, path: Path, children: Children) -> _Level:
-        """Create a level. One that existed before keeps its number, so its indexes stay valid."""
+        """Create a level. If the path had a level before, reuse its number, so that indexes stay valid."""
         old = self._by_path.get(path)
         if old is None:
             return _Level(next(self._numbers), path, children)
@@ -123,7 +123,7 @@ class TreeModel(QAbstractItemModel):
         self._by_number = {level.number: level for level in levels.values()}
 
     def _announce_cells(self, old: _Level) -> None:
-        """Emit `dataChanged` for the rows that have nodes. No view has seen the others."""
+        """Emit `dataChanged` for the rows whose nodes were created. No view has seen the other rows."""
         if old.nodes:
             first = self.createIndex(min(old.nodes), 0, old.number)
             last = self.createIndex(max(old.nodes), self._columns - 1, old.number)

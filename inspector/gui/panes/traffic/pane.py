@@ -1,4 +1,4 @@
-"""The list of exchanges, with the selected one beside it, or below it when enlarged."""
+"""The list of exchanges, with the selected exchange beside it, or below it when the pane is enlarged."""
 
 from collections.abc import Callable, Set
 from functools import partial
@@ -80,7 +80,7 @@ class TrafficPane(Panel):
         bar = row(self.about, self.edit, self.send, self.curl, margins=(10, 3, 4, 3), gap=2)
         beside = Panel(column(bar, self.view, grows=self.view))
         for half in (listing, beside):
-            half.setMinimumWidth(_LEAST_WIDTH)  # or the pane would keep the window wide
+            half.setMinimumWidth(_LEAST_WIDTH)  # otherwise the pane would stop the window from shrinking
         self._halves = splitter((listing, 1), (beside, 1))
         self.setLayout(column(self._halves))
 
@@ -139,7 +139,7 @@ class TrafficPane(Panel):
         self.table.setFocus()
 
     def stops(self) -> dict[QWidget, QWidget]:
-        """Return the visible parts, each with the widget that takes the focus there."""
+        """Return the stops for Next Pane (F6): each visible part of this pane, and the widget to focus."""
         stops: dict[QWidget, QWidget] = {self.table: self.table}
         for message in (self.view.request, self.view.response):
             stops[message] = message.views

@@ -28,13 +28,13 @@ _THINNEST_BAR = 2
 
 
 class TrafficTable(Table):
-    """A table of exchanges, with a `RunMark` before each run unless it is sorted by a column."""
+    """A table of exchanges. Unless it is sorted by a column, each run has a heading row (a `RunMark`)."""
 
     def __init__(self) -> None:
         super().__init__("Traffic")
         self.timelines: dict[RunMark | None, Timeline] = {}
         self._refused_probes: Set[int] = frozenset()
-        self.buttons: dict[str, QPushButton] = {}  # that the context menu repeats, by their text there
+        self.buttons: dict[str, QPushButton] = {}  # buttons to repeat in the context menu, by menu text
         self.setItemDelegate(_TrafficDelegate(self))
         self.horizontalHeader().setSortIndicatorClearable(True)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
@@ -55,7 +55,7 @@ class TrafficTable(Table):
     def show_exchanges(
         self, logged: Sequence[Exchange], wanted: Sequence[Exchange], refused_probes: Set[int], search: Search
     ) -> None:
-        """Show `wanted`. Bars are scaled to all `logged` exchanges, so a search does not move them."""
+        """Show the `wanted` exchanges. Time bars are scaled to all of `logged`, so filters move no bar."""
         self._refused_probes = refused_probes
         self.timelines = {run: Timeline(exchanges) for run, exchanges in _by_run(logged).items()}
         self.mark(search)

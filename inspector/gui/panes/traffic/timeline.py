@@ -6,11 +6,11 @@ from typing import NamedTuple
 from inspector.model.evidence.traffic import Exchange
 
 _LONGEST_PAUSE = 1.0  # seconds
-_OPEN_ENDED = "subscriptions/listen"  # it lasts as long as its connection, and is not slow
+_OPEN_ENDED = "subscriptions/listen"  # lasts as long as its connection, so it must not stretch the axis
 
 
 class Bar(NamedTuple):
-    """A start and an end, as fractions of the full width."""
+    """The start and end of an exchange, as fractions of the timeline's width."""
 
     start: float
     end: float

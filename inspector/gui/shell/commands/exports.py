@@ -33,7 +33,7 @@ class ExportCommands:
         self._worker = worker
 
     async def report(self) -> None:
-        """Export the comparison if it is in front, or else the selected target's result."""
+        """Export the comparison if Compare is open, or else the selected target's result."""
         opened = self._space.current
         if self._pages.is_comparing and self._pages.compare.comparison:
             await self._export(self._pages.compare.comparison, "comparison")

@@ -79,7 +79,7 @@ class GoCommands(QObject):
         ]
 
     def follow_mouse_buttons(self) -> None:
-        """Watch the side buttons on the native window, which sees a press before any view does."""
+        """Handle the mouse's Back and Forward buttons on the native window, which gets presses first."""
         handle = self._window.windowHandle()
         if handle:
             handle.installEventFilter(self)

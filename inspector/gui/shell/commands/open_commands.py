@@ -47,7 +47,7 @@ class _OpenOptions:
 
 
 def _is_same_entry(one: Target, other: ServerTarget) -> bool:
-    """Compare by project file and name, since two projects may use the same server name."""
+    """Return whether both targets are the same server of the same project file."""
     return isinstance(one, ServerTarget) and (one.project_file, one.name) == (other.project_file, other.name)
 
 
@@ -110,8 +110,8 @@ class OpenCommands:
         for opened in (self._space.current, *self._space.targets):
             if opened and opened.typed == text:
                 await self._verify(opened, depth)
-                with contextlib.suppress(InputError):  # the run has reported it
-                    await self._projects.read_again()  # for the names in the address list
+                with contextlib.suppress(InputError):  # the run has already reported the error
+                    await self._projects.read_again()  # update the server names in the address list
                 return
         target = await self._worker.compute(targets.typed_target, text)
         if isinstance(target, PathTarget):

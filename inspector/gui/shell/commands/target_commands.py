@@ -70,7 +70,7 @@ class TargetCommands:
         self._space.select(TreeSelection(opened, key, file))
 
     async def _look_up(self, opened: OpenTarget, uri: str) -> tuple[str, str | None]:
-        """Request each skill that may contain the URI, nearest first."""
+        """Request the skills that may contain the URI, innermost first. Return a skill key and file URI."""
         refusals = []
         for candidate in skill_files_for(uri):
             known = (
