@@ -73,7 +73,7 @@ def _scripts_in(skill: SkillChange) -> Iterator[str]:
         if len(paths) == 1:
             yield f"{CONCERNS[concern]}: {paths[0]}."
         elif paths:
-            yield f"It has {count(len(paths), CONCERNS[concern].lower())}."
+            yield f"The skill has {count(len(paths), CONCERNS[concern].lower())}."
 
 
 def _new_review_items(skill: SkillChange) -> list[Section]:
@@ -210,7 +210,7 @@ class CompareDetail(Panel):
         if skill.approval_revoked:
             self.banner.announce(warning, "Approval revoked.", REVOKED, lines)
         elif skill.change is Change.CHANGED:
-            text = "Its listed digests are the same, so hosts will not ask for approval again."
+            text = "The skill's listed digests are the same, so hosts will not ask for approval again."
             self.banner.announce(NOTICE, text=text, lines=lines)
         elif skill.change is Change.UNKNOWN:
             self.banner.say(

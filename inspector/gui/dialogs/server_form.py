@@ -70,7 +70,7 @@ def _editor(setting: Setting, target: ServerTarget) -> QWidget:
             return _lines("Authorization: Bearer ${TOKEN}", [f"{k}: {v}" for k, v in value.items()])
         case ValueKind.ENVIRONMENT:
             lines = [*(f"{k}={v}" for k, v in value.items()), *target.passed_env]
-            return _lines("NAME=value, or NAME alone to pass yours", lines)
+            return _lines("NAME=value, or NAME alone to pass on your own value", lines)
         case ValueKind.PATHS:
             return _lines(f"{hint}, one per line", list(map(str, value)), rows=2)
         case ValueKind.COMMAND:
@@ -132,7 +132,7 @@ class ServerForm(AsyncDialog):
             self.setWindowTitle("Connection")
         self.setMinimumWidth(660)
 
-        self.name = _line("Name", "Needed only to save it", given.name)
+        self.name = _line("Name", "Needed only to save the server", given.name)
         address = given.url or join_command(given.command)
         self.address = _line("URL or command", "https://example.com/mcp   or   python server.py", address)
         self._tabs = QTabWidget()
