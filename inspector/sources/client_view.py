@@ -19,7 +19,7 @@ def identity_for(caller: Caller) -> Identity:
 
 
 async def view_on_own_connection(client: Client, caller: Caller, timeout: float | None) -> ClientView:
-    """Open `client`, which has the caller's identity, and list. `timeout` limits the handshake."""
+    """Connect `client`, which identifies as `caller`, and list skills. `timeout` limits the handshake."""
     async with asyncio.TaskGroup() as group:
         connecting = group.create_task(client.open())
         if timeout is not None:
@@ -34,7 +34,7 @@ async def view_on_own_connection(client: Client, caller: Caller, timeout: float 
 
 
 async def view_on_same_connection(client: Client, caller: Caller) -> ClientView:
-    """List as another client. In the modern era each request identifies its caller."""
+    """List skills as `caller` on an open connection. In the modern era, each request names its client."""
     params = {"_meta": identity_for(caller).modern_meta}
     discovered = await _ask(client, "server/discover", params)
     if discovered.failure:
@@ -54,7 +54,7 @@ async def _first_pages(client: Client, params: Mapping[str, Json]) -> tuple[Repl
 
 
 async def _ask(client: Client, method: str, params: Mapping[str, Json]) -> Reply:
-    """Send a request. Retry a server error once, so that a transient one is not blamed on the client."""
+    """Send a request. Retry once on a server error, so that a passing fault is not blamed on the client."""
     reply = await client.request(method, params)
     if reply.failure and reply.failure.is_server_error:
         reply = await client.request(method, params)

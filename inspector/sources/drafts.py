@@ -1,4 +1,4 @@
-"""Converts draft formats from before the extension into entries, so that they can be verified."""
+"""Converts skills in the draft formats that predate the extension into entries, so they can be verified."""
 
 import asyncio
 from urllib.parse import quote

@@ -19,7 +19,7 @@ from inspector.system.launch import CannotStart
 EDITOR_VARIABLE = "SKILLS_INSPECTOR_EDITOR"
 _LIKE_VS_CODE = ("--goto", "{path}:{line}")
 _BY_PLUS = ("+{line}", "{path}")
-# In search order, with the arguments that open a file at a line.
+# Known editors in search order, each with the arguments that open a file at a line.
 _EDITORS: dict[str, tuple[str, ...]] = {
     "code": _LIKE_VS_CODE,
     "cursor": _LIKE_VS_CODE,

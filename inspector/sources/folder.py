@@ -29,7 +29,7 @@ from inspector.sources.listing import SkillIndex
 from inspector.sources.trees import Disk, Tree
 
 _NEVER_SKILL_CONTENT = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
-# Windows compares paths without regard to case. Their parts sort and differ alike on every system.
+# Paths are compared by their parts, since `Path` ignores case on Windows and a tuple never does.
 _PARTS = attrgetter("parts")
 
 
@@ -73,7 +73,7 @@ class _Scan:
         self._blobs = blobs
         is_one_skill = tree.exists(top / uris.SKILL_FILE)
         self._is_plugin = tree.is_file(top / "plugin.json") and not is_one_skill
-        # The directory that URIs start from: a skill's own name is always part of them.
+        # The folder that URIs are relative to. It is above the skills, so each URI has its skill's name.
         self._base = top
         if self._is_plugin:
             self._base = top / "skills"
@@ -95,12 +95,12 @@ class _Scan:
         for file in files:
             if file.name != uris.SKILL_FILE and roots.isdisjoint(file.parents):
                 self._leave_out(file, f"a skill's file must be named exactly {uris.SKILL_FILE}")
-        # What counts inside a skill is decided when its files are read.
+        # Forget paths left out inside a skill: they are decided again when that skill's files are read.
         self.left_out = [item for item in self.left_out if roots.isdisjoint((self._top / item.path).parents)]
         return [root for root in found if self._read(root / uris.SKILL_FILE)]
 
     def _without_misplaced(self, roots: list[Path]) -> list[Path]:
-        """Keep a plugin's skills: the direct children of `skills`, and those that ship inside one."""
+        """Return a plugin's valid skill folders: direct children of `skills`, and skills nested in those."""
         children = {root for root in roots if root.parent == self._base}
         kept = []
         for root in roots:
@@ -196,11 +196,11 @@ class _Scan:
         return False
 
     def _leave_out(self, path: Path, reason: str) -> None:
-        """Record a path that a server would not serve either."""
+        """Record a skipped path that a server would skip too, so the capture is still complete."""
         self.left_out.append(LeftOut(self._name(path), reason))
 
     def _note_gap(self, path: Path, reason: str) -> None:
-        """Record a path that a server might serve, so the capture is incomplete without it."""
+        """Record a skipped path that a server might serve, which makes the capture incomplete."""
         hides_skills = path.name == uris.SKILL_FILE or self._tree.is_folder(path)
         self.left_out.append(LeftOut(self._name(path), reason, unreadable=True, hides_skills=hides_skills))
 

@@ -14,7 +14,7 @@ from inspector.model.results.matching import match_skills
 
 
 def source_with_served_files(capture: Capture) -> Capture | None:
-    """Return the source capture, with a manifest row added for each skipped file that the server serves."""
+    """Return the source folder's capture, adding a manifest row for each skipped file that is served."""
     source = capture.source
     if source is None or not source.left_out:
         return source

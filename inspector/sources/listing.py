@@ -48,7 +48,7 @@ class SkillIndex:
 
 
 def open_listing(path: Path, name: str, depth: Depth) -> Capture:
-    """Read the output of `list --format json`, or a `skills/list` response with or without its envelope."""
+    """Read a saved listing: `list --format json` output, or a `skills/list` response or its bare result."""
     if path.stat().st_size > limits.MESSAGE_BYTES:
         raise InputError(
             f"{path} is larger than the limit of {show_size(limits.MESSAGE_BYTES)} for a listing."
@@ -109,7 +109,7 @@ def open_listing(path: Path, name: str, depth: Depth) -> Capture:
 
 
 def _gaps_when_saved(report: Json) -> str:
-    """Return the report's messages about what was left out of a folder's or a draft's entries."""
+    """Return a saved listing's messages about files left out of entries built from a folder or a draft."""
     has_made_entries = member(report, "server", "kind") == Kind.FOLDER or any(
         member(skill, "found") == Found.DRAFT for skill in items(report, "skills")
     )

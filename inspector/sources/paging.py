@@ -17,7 +17,7 @@ async def follow_pages(
     on_page: Callable[[Reply], None],
     max_items: int = limits.ENTRIES,
 ) -> Failure | None:
-    """Pass each page, even a failed one, to `on_page`. Return the bad cursor or limit that stopped paging.
+    """Pass each page, even a failed one, to `on_page`. Return a failure for a bad cursor or a limit.
 
     A page with too many items is passed on as a failure, so that no work is spent on its items.
     """
@@ -34,7 +34,7 @@ async def follow_pages(
             return failure
         on_page(page)
         empty_pages = 0 if found else empty_pages + 1
-        # Any cursor but null means more, the empty string too.
+        # Any cursor except null means that more pages follow, even an empty string.
         if (cursor := member(page.result, "nextCursor")) is None:
             return None
         if bad := check_cursor(method, cursor, seen):

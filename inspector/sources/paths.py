@@ -1,4 +1,4 @@
-"""Opens a path as the kind of target that it is."""
+"""Reads a target that needs no connection: a folder, a commit, a recording, a snapshot or a listing."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -60,7 +60,7 @@ def open_path(
     checkpoint: Callable[[], None],
     recording: RecordingReader | None = None,
 ) -> Capture:
-    """Return the capture of a path. Pass the `recording` that read it before to read only what is new."""
+    """Return the capture of a path. To read only a recording's new lines, pass its previous reader."""
     capture = _read(target, depth, checkpoint, recording)
     if depth is Depth.LISTING and capture.origin.kind is Kind.SERVER:
         bare = (replace(skill, reads={}, directories=(), fresh=None) for skill in capture.skills)

@@ -27,7 +27,7 @@ from inspector.sources.wire.recorder import Recorder
 
 
 async def try_python_sdk(target: ServerTarget, transport: str | None, secrets: Secrets) -> SdkTrial:
-    """Load every skill with the SDK's defaults. `transport` is the one that the server was found to use."""
+    """Load every skill with the SDK's defaults. `transport` is the transport detected for this server."""
     outcomes: dict[str, str | None] = {}
     error = None
     try:

@@ -62,7 +62,7 @@ class ServerSource:
         )
 
     async def list_skills(self, on_skills: Callable[[list[Skill]], None]) -> None:
-        """List the skills. Ask even if the server does not declare the extension: it may have forgotten."""
+        """List the skills, even if the server does not declare the extension, which may be an oversight."""
 
         def on_page(page: Reply) -> None:
             self._pages.append(page)
@@ -119,7 +119,7 @@ class ServerSource:
             await self._list_other("tools", self._tool_pages)
 
     async def probe(self) -> None:
-        """Send requests that the server should refuse, and fetch its other lists."""
+        """Send requests that the server should refuse, and fetch its lists of resources and prompts."""
         if self._draft or self._pages[0].failure:
             return
         sample = next((skill.entry for skill in self._index.skills.values() if skill.entry.root), None)

@@ -51,7 +51,7 @@ class SkillReader:
         on_read: Callable[[], None],
         only: str | None = None,
     ) -> None:
-        """Read a whole skill, or `only` one file. `keep` gets the evidence, even if this is cancelled."""
+        """Read a whole skill, or `only` one file. Pass the updated skill to `keep`, even if cancelled."""
         gathering = _Gathering(self, skill, on_read)
         try:
             if only:
@@ -62,7 +62,7 @@ class SkillReader:
             keep(gathering.evidence())
 
     async def walk(self, skill: Skill) -> Skill:
-        """Find a skill's files without reading any."""
+        """Return the skill with its directory listings, without reading any file."""
         gathering = _Gathering(self, skill, lambda: None)
         await gathering.walk()
         return gathering.evidence()
@@ -140,7 +140,7 @@ class _Gathering:
             return
         fresh = await self._client.request("skills/get", {"uri": skill.entry.uri})
         if same(member(fresh.result, "skill"), skill.entry.raw) and not _has_float_size(fresh):
-            fresh = replace(fresh, result=fresh.result | {"skill": skill.entry.raw})  # share its memory
+            fresh = replace(fresh, result=fresh.result | {"skill": skill.entry.raw})  # save memory
         self._skill = replace(self._skill, fresh=fresh)
 
     async def walk(self) -> None:
@@ -180,7 +180,7 @@ class _Gathering:
 
 
 def _has_float_size(fresh: Reply) -> bool:
-    """Return whether any size is a float. 8.0 equals 8, but not for every host."""
+    """Return whether any size in the entry is a float. Python treats 8.0 as 8, but some hosts do not."""
     return any(isinstance(member(row, "size"), float) for row in items(fresh.result, "skill", "resources"))
 
 

@@ -116,7 +116,7 @@ def parse_headers(lines: Iterable[str]) -> dict[str, str]:
 
 
 def with_env(target: ServerTarget, lines: Iterable[str]) -> ServerTarget:
-    """Add variables: `NAME=value` sets one, and `NAME` passes on the caller's. The last mention wins."""
+    """Add environment variables: `NAME=value` sets one, and `NAME` passes ours on. The last line wins."""
     env = dict(target.env)
     passed = {entry.removesuffix("?"): entry for entry in target.passed_env}
     usage = "A variable is written as `NAME=value`, or as `NAME` to pass on your own."

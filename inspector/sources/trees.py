@@ -8,7 +8,7 @@ from inspector.store import files
 
 
 class Tree(Protocol):
-    """Files and folders. All methods but `is_link` follow links. Only the last three raise `OSError`."""
+    """A file system. Only `is_link` does not follow links. `children`, `size` and `read` raise `OSError`."""
 
     def real(self, path: Path, /) -> Path: ...
 

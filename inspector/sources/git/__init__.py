@@ -1,1 +1,1 @@
-"""Reads a folder's git history. All calls go through `runner.py`, which keeps it read-only and offline."""
+"""Reads a folder's git history. All calls go through `runner.py`, which keeps git read-only and offline."""

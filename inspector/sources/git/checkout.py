@@ -17,13 +17,13 @@ _TRUE = ("true", "yes", "on", "1")
 _LONE_LF = re.compile(rb"(?<!\r)\n")
 _CONTROL = re.compile(rb"[\x01-\x07\x0b\x0e-\x1a\x1c-\x1f\x7f]")
 
-Attributes = Mapping[str, str]  # those that are specified: `set`, `unset` or a value
+Attributes = Mapping[str, str]  # a path's specified attributes, each `set`, `unset` or a value
 
 
 def attributes_of(
     repository: Repository, paths: Collection[str], attribute_files: Mapping[str, bytes]
 ) -> Mapping[str, Attributes]:
-    """Return each path's attributes. Git before 2.40 reads `.gitattributes` only from a folder."""
+    """Return each path's git attributes. Git before 2.40 needs the `.gitattributes` files on disk."""
     with tempfile.TemporaryDirectory() as scratch:
         for path, content in attribute_files.items():
             Path(scratch, path).parent.mkdir(parents=True, exist_ok=True)
@@ -45,7 +45,7 @@ def attributes_of(
 
 
 def checked_out(repository: Repository, stored: bytes, attributes: Attributes) -> bytes:
-    """Return the checked-out bytes. Raises `OSError` with the reason if that needs a real checkout."""
+    """Return the bytes that a checkout would write. Raises `OSError` if only a real checkout could tell."""
     config = repository.config
     filter_name = attributes.get("filter")
     if filter_name == "lfs":

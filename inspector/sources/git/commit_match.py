@@ -11,10 +11,10 @@ from inspector.sources.git.path_history import Span
 
 @dataclass(frozen=True)
 class VersionLocations:
-    """The places where git has one version of one file."""
+    """Where one version of one file is found: in which commits, in the index, and on disk."""
 
     exact: Sequence[Span] = ()
-    converted: Sequence[Span] = ()  # with the other line endings
+    converted: Sequence[Span] = ()  # commits that have it with LF and CRLF swapped
     is_staged: bool = False
     is_staged_converted: bool = False
     is_as_on_disk: bool = False

@@ -45,9 +45,9 @@ class CommitTree:
         self._top = repository.git.folder
         self._root = _Entry(_FOLDER, commit)
         self._sizes: dict[str, int] = {}  # by blob
-        self._digests: dict[str, str] = {}  # by blob, of those that are in `_fetched`
+        self._digests: dict[str, str] = {}  # by blob id, for the blobs in `_fetched`
         self._fetched = TemporaryBlobs()
-        # Not by path: a commit may have names that differ only by case, whose paths are equal on Windows.
+        # Not keyed by `Path`: names in a commit may differ only by case, which `Path` ignores on Windows.
         self._attributes: dict[str, checkout.Attributes] = {}
         self._real_paths: dict[tuple[str, ...], Path] = {}
 
@@ -101,7 +101,7 @@ class CommitTree:
         )
 
     def _resolved(self, path: Path) -> Path:
-        """Resolve symbolic links. A loop ends at one of its links, which is neither a file nor a folder."""
+        """Resolve symbolic links. For a loop, return one of its links, which counts as a missing file."""
         real = Path(path.anchor)
         rest = list(reversed(path.parts[1:]))
         if path != self._top and path.is_relative_to(self._top):

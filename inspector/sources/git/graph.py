@@ -1,7 +1,7 @@
-"""A repository's commits, numbered so that those which inherit a version of a file are consecutive.
+"""A repository's commits, numbered so that the commits which share a version of a file form ranges.
 
 Linking each commit to its first parent makes a forest. A commit's number is its position in a depth-first
-walk of that forest. So a commit's change applies from its own number to its `end`, unless changed again.
+walk of that forest. So a change applies from its commit's `number` to its `end`, until the next change.
 """
 
 from collections import defaultdict
@@ -22,13 +22,13 @@ class CommitNode:
     parents: list["CommitNode"]
     number: int = 0
     end: int = 0  # the number after its last descendant
-    ref: str = ""  # the preferred name that reaches it
-    rank: int = 0  # 0 for the commit that we most prefer to report
+    ref: str = ""  # the preferred ref from which this commit can be reached
+    rank: int = 0  # the order of preference for reporting; 0 is the best
 
 
 class Graph:
     def __init__(self, parents: Mapping[str, Sequence[str]], tips: Mapping[str, str]) -> None:
-        """Build the graph. `parents` has the newest commit first, and `tips` the preferred name first."""
+        """Build the graph. `parents` lists the newest commit first, and `tips` the preferred ref first."""
         self.by_id = {commit: CommitNode(commit, age, []) for age, commit in enumerate(parents)}
         self.is_cut_short = False
         for commit, node in self.by_id.items():

@@ -14,7 +14,7 @@ _NOT_DOWNLOADED = "Git LFS has a listed version that is not downloaded; `git lfs
 
 
 class DigestSearch:
-    """The content found so far. It is kept apart from the capture, which gets only what may be shown."""
+    """A search for file contents by digest. Results stay out of the capture, since some may be private."""
 
     def __init__(self, repository: Repository) -> None:
         self.contents = TemporaryBlobs()
@@ -23,7 +23,7 @@ class DigestSearch:
         self._repository = repository
 
     def search(self, wanted: Mapping[str, set[str]]) -> None:
-        """Hash blobs until all digests are found. `wanted` maps each blob, likeliest first, to digests."""
+        """Hash blobs until all digests are found. `wanted` has each blob's possible digests, best first."""
         sizes = objects.blob_sizes(self._repository, wanted)
         chosen = _within_limits(sizes)
         missing = set().union(*wanted.values())

@@ -18,7 +18,7 @@ _LFS_POINTER = re.compile(
 def blob_sizes(repository: Repository, ids: Collection[str]) -> dict[str, int]:
     """Return the sizes of the blobs that this clone has, in the given order."""
     if ids and repository.is_partial:
-        # Asked for one that is missing, `cat-file` would try to fetch it.
+        # Drop the missing blobs first, since `cat-file` would try to fetch them.
         options = ("--objects", "--no-walk", "--missing=allow-any", "--ignore-missing", "--stdin")
         present = {line.strip() for line in repository.git.lines("rev-list", *options, stdin=ids)}
         ids = [blob for blob in ids if blob in present]
@@ -65,7 +65,7 @@ def blob_id(repository: Repository, content: bytes) -> str:
 
 
 def with_other_line_endings(content: bytes) -> list[bytes]:
-    """Return the LF and CRLF versions of a text that differ from it."""
+    """Return the text converted to LF and to CRLF, omitting a result that equals the original."""
     if b"\0" in content:
         return []
     with_lf = content.replace(b"\r\n", b"\n")

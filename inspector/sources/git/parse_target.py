@@ -13,7 +13,7 @@ _INVALID_IN_PATH = re.compile("[\0\ud800-\udc7f]")  # higher surrogates encode t
 
 
 def git_target(address: str) -> GitTarget:
-    """Parse an address. As in git, PATH starts at the repository's root, unless it has `./` or `../`.
+    """Parse an address. As in git, PATH is from the repository's root, unless it starts with `./` or `../`.
 
     An absolute PATH selects its own repository.
     """
@@ -43,7 +43,7 @@ def target_at(ref: str, folder: Path) -> GitTarget:
     folder = Path(os.path.normpath(folder.absolute()))
     top = top_of(folder)
     if top is None:
-        folder = Path(os.path.realpath(folder))  # a link from elsewhere may lead into one
+        folder = Path(os.path.realpath(folder))  # a symbolic link may lead into a repository
         top = top_of(folder)
     if top is None:
         raise InputError(f"{folder} is not in a git repository.")

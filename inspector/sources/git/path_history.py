@@ -10,7 +10,7 @@ from inspector.model import limits, uris
 from inspector.sources.git.graph import CommitNode, Graph
 from inspector.sources.git.repository import Repository
 
-_REGULAR_FILE = "100"  # how its mode starts, unlike that of a link or a submodule
+_REGULAR_FILE = "100"  # the start of a regular file's mode, unlike a link's or a submodule's
 _MAX_FOLDERS = 64  # on one command line
 _NOW = -1  # an age below that of any commit
 
@@ -34,7 +34,7 @@ class _Change:
 
 
 class PathHistory:
-    """The history of a folder's files. Paths start at the repository's root, and are in composed Unicode."""
+    """The history of a folder's files. Paths are relative to the repository's root, and in Unicode NFC."""
 
     def __init__(self, repository: Repository, graph: Graph, folder: str) -> None:
         self._repository = repository
@@ -42,7 +42,7 @@ class PathHistory:
         self._graph = graph
         self._folders: list[str] = []
         self._changes: dict[str, list[_Change]] = {}
-        self._old_names: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)  # each with an age
+        self._old_names: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)  # with the rename's age
         self._searched_for_renames: set[CommitNode] = set()
         self._read([folder])
 
@@ -50,10 +50,10 @@ class PathHistory:
         return self._changes.keys()
 
     def versions(self, paths: Iterable[str]) -> list[Span]:
-        """Return the versions of one file, under these names and its earlier ones."""
+        """Return the versions of one file, under the given paths and under its names before any rename."""
         spans = []
         for name, renamed_at in self._names(paths).items():
-            # A file that took the name afterwards is another one.
+            # Skip a different file that was added under the old name after the rename.
             spans += [span for span in _spans(self._changes.get(name, [])) if span.added_age > renamed_at]
         return spans
 

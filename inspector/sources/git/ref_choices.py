@@ -24,7 +24,7 @@ def versions_of(folder: Path, checkpoint: Callable[[], None]) -> dict[str, GitTa
     try:
         names = _names(open_repository(top, checkpoint), "/".join(folder.relative_to(top).parts))
     except GitError:
-        return {}  # a typed `git:` target says why
+        return {}  # the error is shown if the user types a `git:` target
     return {f"{folder.name} at {words}": target_at(ref, folder) for words, ref in names.items()}
 
 

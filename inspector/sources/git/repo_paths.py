@@ -34,7 +34,7 @@ class ServerFile:
 
     @property
     def is_private(self) -> bool:
-        """Whether it is hidden. A server must not get a committed `.env` into a report by listing one."""
+        """Whether the path is hidden or generated. A server must not get a committed `.env` reported."""
         return not all(map(is_skill_content, self.path.split("/")))
 
 
@@ -65,7 +65,7 @@ class RepoPaths:
         return list(found.values())
 
     def find_former_skills(self, known_paths: Collection[str]) -> None:
-        """Map each skill that is no longer on disk to the folders of its name that once contained a skill."""
+        """Find where skills that are no longer on disk used to be: past skill folders with the same name."""
         taken = {uris.composed(folder_path(skill)) for skill in self._source.skills}
         folders = defaultdict(list)
         for path in known_paths:

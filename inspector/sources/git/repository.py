@@ -10,14 +10,14 @@ from inspector.sources.git.runner import Git, GitRefusal
 
 @dataclass(frozen=True)
 class Repository:
-    git: Git  # it runs in the top folder, so every path is from there
+    git: Git  # runs in the repository's root, so paths are relative to the root
     store: Path  # the `.git` folder that all worktrees share
     is_shallow: bool
     config: dict[str, str] = field(repr=False)  # it may contain credentials
 
     @property
     def is_partial(self) -> bool:
-        """Whether it was cloned without some objects, which git would fetch on demand."""
+        """Whether this is a partial clone, whose missing objects git would fetch on demand."""
         return any(name.endswith((".promisor", ".partialclone")) for name in self.config)
 
     @property
@@ -30,7 +30,7 @@ class Repository:
         if name.startswith(("-", "^")):
             return None
         try:
-            # In two steps, since a suffix would become a part of some names.
+            # Two steps, since in a name such as `:/text`, git would read `^{commit}` as part of the name.
             found = self.git.lines("rev-parse", "--verify", "--quiet", name)[0]
             return self.git.lines("rev-parse", "--verify", "--quiet", found + "^{commit}")[0]
         except GitRefusal:

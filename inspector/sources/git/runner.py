@@ -1,7 +1,7 @@
 """Runs git so that it writes nothing, uses no network, and starts no program that a repository names.
 
 Callers use only plumbing commands that never read the working tree. Those apply no filter, textconv, external
-diff or signature check, and no alias can replace them. Everything else is switched off here.
+diff or signature check, and no alias can replace them. This module turns off the other risks.
 """
 
 import contextlib
@@ -29,12 +29,12 @@ _OPTIONS = (
 )
 _VARIABLES = {
     "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "",  # for a git without the one above; no config overrides it
+    "GIT_ALLOW_PROTOCOL": "",  # for a git too old for GIT_NO_LAZY_FETCH; no config overrides it
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_FLUSH": "0",
     "LC_ALL": "C",
 }
-# Git's other variables, which a hook inherits, would point it at another repository or make it write a trace.
+# The only GIT_ variables passed on. Others, as set in a hook, could select another repository or a trace.
 _INHERITED = (
     "GIT_CONFIG_",
     "GIT_EXEC_PATH",
@@ -46,7 +46,7 @@ _STDERR_BYTES = 4096
 
 
 class GitError(Exception):
-    """Git returned no result. The text is a clause, such as "git is not installed"."""
+    """A git command failed or could not run. The message is a clause, such as "git is not installed"."""
 
 
 class GitRefusal(GitError):
@@ -54,7 +54,7 @@ class GitRefusal(GitError):
 
 
 class Git:
-    """Runs git commands under one shared time limit. `checkpoint` may raise to stop the running one."""
+    """Runs git commands under one shared time limit. `checkpoint` may raise to stop the current command."""
 
     def __init__(self, folder: Path, checkpoint: Callable[[], None]) -> None:
         self.folder = folder
@@ -117,7 +117,7 @@ class Git:
         with contextlib.ExitStack() as ending:
             ending.callback(process.wait)
             ending.callback(process.kill)
-            tree = native.process_tree(process.pid)  # on Windows, `git.exe` only starts the real one
+            tree = native.process_tree(process.pid)  # on Windows, `git.exe` is only a launcher
             ending.callback(tree.release)
             ending.callback(tree.kill)
             while process.returncode is None:

@@ -90,7 +90,7 @@ class _Search:
         return GitTraces(listed_traces, served_traces, " ".join(self._gaps()) or None, manifest, serving)
 
     def _trace(self, locations: LocationsByFile) -> tuple[dict[str, Trace], Revision | None]:
-        """Return the trace of each mismatched file by its URI, and the best match for all files together."""
+        """Return where git has each mismatched file, by URI, and the commit that best matches all files."""
         closest = self._closest(locations)
         nodes = self._nodes_to_report(locations, closest)
         self._describe({closest, *nodes.values()})
@@ -153,7 +153,7 @@ class _Search:
         return [blob for path in self._paths[file] for blob in self._staged.get(path, ())]
 
     def _closest(self, locations: LocationsByFile) -> CommitNode | None:
-        """Return the commit to report for all files together, or `None` if the run saw only some of them."""
+        """Return the commit that best matches all files, or `None` if the run saw only some of the files."""
         capture = self._capture
         if capture.only or capture.failure or not capture.listed_whole or self._inner_repository:
             return None
@@ -167,7 +167,7 @@ class _Search:
     def _nodes_to_report(
         self, locations: LocationsByFile, closest: CommitNode | None
     ) -> dict[ServerFile, CommitNode | None]:
-        """Return the commit to report for each mismatched file. Prefer one that has all files."""
+        """Return the commit to report for each mismatched file. Prefer a commit that matches all files."""
         if closest and not all(found.is_in(closest) for found in locations.values()):
             closest = None
         uses = Counter(file.uri for file in self._files)
@@ -180,7 +180,7 @@ class _Search:
         return nodes
 
     def _describe(self, nodes: set[CommitNode | None]) -> None:
-        """Add these nodes to `_commits`, with at most one call of git."""
+        """Load these commits' subjects and dates into `_commits`, with at most one git call."""
         new = [node for node in nodes if node and node not in self._commits]
         described = refs.describe(self._repository, [node.id for node in new])
         for node in new:

@@ -26,7 +26,7 @@ _META = "io.modelcontextprotocol/"
 _ENDING_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGBREAK")
 _LOG_LINES = 40
 _LAST_NOTICES = 100
-_NO_SECRETS = Secrets()  # the relay has masked them
+_NO_SECRETS = Secrets()  # the relay has already masked the secrets
 _NO_BODY = "(The relay records only the method and the time.)"
 _NOT_RECORDED = "(not recorded: it may contain private data)"
 
@@ -71,7 +71,7 @@ def not_seen(message: str) -> Failure:
 
 
 def last_listing(calls: Sequence[RecordedCall], method: str) -> list[RecordedCall]:
-    """Return the pages of the host's latest listing, where each follows the cursor of the one before."""
+    """Return the pages of the host's latest listing: its first page, and the pages chained by cursors."""
     pages: list[RecordedCall] = []
     for call in calls:
         if call.method != method or not call.request.body:
@@ -303,7 +303,7 @@ class RecordedConnection:
 
 
 def _is_usable_masked(method: str, result: Json) -> bool:
-    """Return whether only a handshake's free text is masked, or entries, which are filtered out later."""
+    """Return whether a masked result can be checked: masks are only in free text, cursors or entries."""
     if method not in (*HANDSHAKE_METHODS, "skills/list") or not isinstance(result, dict):
         return False
     free = ("instructions", "serverInfo", "_meta", "skills", "nextCursor")

@@ -1,4 +1,4 @@
-"""Builds a capture of what the host received on one connection. What it never requested is absent."""
+"""Builds a capture of what the host received on one connection, so it has only what the host requested."""
 
 import json
 from collections.abc import Sequence
@@ -117,7 +117,7 @@ def _handshake(handshakes: Sequence[RecordedCall], connection: RecordedConnectio
         revision = shorten(connection.modern_revision or MODERN_REVISION, 40)
         return Handshake(Era.MODERN, revision, call.outcome, refused, startup)
     revision = string(call.outcome.result, "protocolVersion") or string(call.params, "protocolVersion") or ""
-    # Unless the server refused the modern era, we do not know whether it supports it.
+    # Unless the server refused `server/discover`, we do not know whether it supports the modern era.
     was_refused = any(
         reply.method == "server/discover" and (not reply.failure or reply.failure.answered)
         for reply in refused

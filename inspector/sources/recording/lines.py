@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from inspector.model.values import Json, show_value
 from inspector.store.recordings import FORMAT_VERSION, VERSION_KEY
 
-_LATEST_TIME = 10_000_000_000  # every system can show a time before this
+_LATEST_TIME = 10_000_000_000  # a Unix time that every system can still display
 
 
 class OtherVersion(Exception):
-    """A line has another format version, which is the text of this error."""
+    """A line has an unsupported format version. The error's message is that version."""
 
 
 @dataclass(frozen=True, slots=True)

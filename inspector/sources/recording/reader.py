@@ -22,7 +22,7 @@ from inspector.store.blobs import TemporaryBlobs
 from inspector.store.recordings import FORMAT_VERSION, START_BYTES, starts_as_recording
 
 _MAX_BYTES = 2 * limits.RECORDING_BYTES
-_PROBE_SECONDS = 60  # from a probe to the connection that it was for
+_PROBE_SECONDS = 60  # the longest gap between a `server/discover` probe and the connection after it
 
 
 class RecordingReader:
@@ -44,7 +44,7 @@ class RecordingReader:
         self._tail = b""
 
     def read(self, checkpoint: Callable[[], None]) -> Capture:
-        """Return the capture of the connection to judge. Its `connections` has all of them."""
+        """Return the capture of the connection to verify. Its `connections` field has every connection."""
         with self._lock:
             try:
                 with self._path.open("rb") as file:
@@ -96,7 +96,7 @@ class RecordingReader:
             self._forget_one()
 
     def _forget_one(self) -> None:
-        """Drop the oldest connection that has ended, since a host may keep its first one open for days."""
+        """Drop an old connection. Prefer one that has ended: a host may keep its first open for days."""
         earlier = list(self._connections)[: limits.RECORDED_CONNECTIONS // 2]
         key = next((key for key in earlier if self._connections[key].ending), earlier[0])
         self._forgotten.add(key)
@@ -155,7 +155,7 @@ def _is_probe_for(probe: RecordedConnection, connection: RecordedConnection) -> 
 
 
 def _to_judge(captures: Sequence[Capture]) -> Capture:
-    """Return the latest connection worth judging. Of overlapping ones, pick the one that read most."""
+    """Return the latest connection worth verifying. If several overlap, pick the one with most reads."""
     candidates = [capture for capture in captures if _is_worth_judging(capture)]
     if not candidates:
         return captures[-1]

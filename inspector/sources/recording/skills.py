@@ -1,4 +1,4 @@
-"""Each skill as the host last knew it, with the files that it received since.
+"""Builds each skill from the last entry that the host received, and the files that it read afterwards.
 
 A connection may last for days, and a skill may legitimately change in that time. So nothing is checked
 against an entry that the host got later, and a notification excuses only the change that it announces.
@@ -17,7 +17,7 @@ from inspector.sources.listing import SkillIndex
 from inspector.sources.recording.connection import RecordedCall, RecordedConnection, last_listing, not_seen
 from inspector.sources.wire.messages import LIST_CHANGED
 
-_SAME_MOMENT_SECONDS = 30  # within this, `skills/get` and the listing must agree
+_SAME_MOMENT_SECONDS = 30  # `skills/get` and a listing this close in time must agree
 _ANNOUNCED = "The server announced a change to this file, and the host did not fetch its entry again."
 
 
@@ -95,7 +95,7 @@ class _History:
         return bool(folders) and any(uri.startswith(f"{folders[0]}/") for uri in updated)
 
     def _announced(self, version: _Version, call: RecordedCall) -> tuple[bool, set[str]]:
-        """Return whether the list changed between the entry and the call's answer, and the updated URIs."""
+        """Return what was announced between the entry and the reply: a list change, and updated URIs."""
         since = version.last.request.at
         notices = [(line, uri) for line, uri in self._notices if since < line.at <= (call.answered_at or 0)]
         return any(line.method == LIST_CHANGED for line, _ in notices), {uri for _, uri in notices}
@@ -135,7 +135,7 @@ class _History:
         return replace(skill, directories=tuple(pages), is_walked_in_part=bool(pages))
 
     def _read_to_judge(self, skill: Skill, uri: str, version: _Version) -> Read | None:
-        """Return the first bad read. Otherwise return a good one, unless the host later abandoned a read."""
+        """Return a file's first bad read, or else a good read, unless the host abandoned a later one."""
         row = skill.entry.row_for(uri)
         good = None
         unanswered = None

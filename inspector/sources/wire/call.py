@@ -19,7 +19,7 @@ class Call:
 
     request: bytes = b""
     headers: Mapping[str, str] = field(default_factory=dict)
-    edited_headers: Mapping[str, str] | None = None  # those of `headers` that a manual request set
+    edited_headers: Mapping[str, str] | None = None  # the headers that the user set in a manual request
     is_modern: bool = False
     expects_reply: bool = False
 

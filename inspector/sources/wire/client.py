@@ -135,11 +135,11 @@ class Client:
             return replace(outcome, evidence=outcome.evidence or self.last_stderr())
         self.handshake = outcome
         if self._connected().terms.session_id:
-            self.listen()  # a server with sessions may send us requests on that stream
+            self.listen()  # a server with sessions may send us requests on the notification stream
         return None
 
     async def start_unopened(self) -> None:
-        """Start the transport without a handshake, for a manual one. Check `failure` afterwards."""
+        """Start the transport, and leave the handshake to a manual request. Check `failure` afterwards."""
         await self._load_transport()
         rpc = self._rpc = JsonRpc(self.target, self.identity, self._recorder, self._make_transport)
         if self._era is Era.MODERN:
@@ -151,7 +151,7 @@ class Client:
 
     async def _load_transport(self) -> None:
         if self.target.url:
-            # Import on a thread, so that Stop stays responsive.
+            # Import on a thread, so that the run can still be stopped meanwhile.
             await asyncio.to_thread(importlib.import_module, "inspector.sources.wire.http.streamable")
 
     def _may_be_sse(self, failure: Failure) -> bool:
@@ -168,7 +168,7 @@ class Client:
         return replace(first, attempts=(*first.attempts, Attempt(Step.OLD_TRANSPORT, second)))
 
     async def _connect_with_login_path(self, first: Failure) -> Handshake | Failure:
-        """Retry with the login shell's PATH, for a command that needs another, as `npx` needs `node`."""
+        """Retry with the login shell's PATH, since the command may need another program (`npx`: `node`)."""
         if not await login_path_adds_folders(self.target):
             return first
         self._uses_login_path = True
@@ -268,7 +268,7 @@ class Client:
             return await rpc.notify_manually(method, params, headers)
         call = await rpc.ask(method, params, rpc.terms, headers=headers)
         if method == "initialize":
-            rpc.newest_session_id = call.issued_session_id  # so that closing ends it
+            rpc.newest_session_id = call.issued_session_id  # so that `close` ends this session
         return call
 
     async def _retry_in_new_session(self, reply: Reply, terms: Terms) -> Reply:
@@ -298,9 +298,9 @@ class Client:
             self.listen()
 
     async def _continue(self, first: Reply) -> Reply:
-        """Repeat a request for as long as the server only wants its own `requestState` back.
+        """Repeat a request with the server's `requestState`, while the server asks for no other input.
 
-        The reply keeps `requestState` in its params, since most methods are not allowed to ask for it.
+        The reply keeps `requestState` in its params as evidence, since most methods must not ask for it.
         """
         rpc = self._connected()
         reply = first
@@ -343,7 +343,7 @@ class Client:
 async def _listen(rpc: JsonRpc) -> None:
     if not rpc.terms.is_modern:
         if await rpc.transport.listen(rpc.terms.headers()):
-            rpc.changed.set()  # the server has forgotten us, as after a restart
+            rpc.changed.set()  # the server has lost our session, as after a restart
         return
     pause = 1.0
     while not rpc.ended.is_set():

@@ -11,7 +11,7 @@ from inspector.model.values import Json
 
 @dataclass(frozen=True)
 class Identity:
-    era: Era | None = None  # `None` leaves it to the target
+    era: Era | None = None  # `None` uses the target's setting
     name: str = OUR_CLIENT_NAME
     version: str = __version__
     # Some servers hide their skills from a client that does not declare the extension.

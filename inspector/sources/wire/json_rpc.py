@@ -43,7 +43,7 @@ class JsonRpc:
         self.identity = identity
         self.transport = make_transport(self)
         self.terms = Terms()
-        self.newest_session_id: str | None = None  # ahead of `terms` while a session is being opened
+        self.newest_session_id: str | None = None  # set before `terms`, while a session is being opened
         self.strays: dict[StrayKind, Stray] = {}
         self.changed = asyncio.Event()  # set by a change notification, or when the connection ends
         self.ended = asyncio.Event()
@@ -238,7 +238,7 @@ class JsonRpc:
 
     def _is_late(self, identifier: Json) -> bool:
         if identifier is None:
-            # A refusal of something that we gave up on, or of its cancellation, may have a null id.
+            # The error for an abandoned request, or for its cancellation, may have a null id.
             return bool(self._abandoned)
         number = messages.number_of(identifier)
         call = self._pending.get(number)

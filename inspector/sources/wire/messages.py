@@ -28,7 +28,7 @@ def decode(raw: bytes) -> Json:
 
 
 def number_of(identifier: Json) -> int:
-    """Return our request id, or 0 if it is not ours. Like the official SDKs, accept it as a string too."""
+    """Return a response's id as our request number, or 0. Like the official SDKs, accept a numeric string."""
     if type(identifier) is int:
         return identifier
     if isinstance(identifier, str) and identifier.isascii() and identifier.isdigit() and len(identifier) < 13:

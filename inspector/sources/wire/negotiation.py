@@ -57,7 +57,7 @@ class Negotiation:
         finally:
             await _cancel(discovery)
         if isinstance(outcome, Failure) and outcome.code == HEADER_MISMATCH:
-            # Only as evidence: the legacy era needs no such headers, but this is a modern server.
+            # The server is modern, so this stays a failure. Try `initialize` only to collect evidence.
             opened = await self._initialize(LEGACY_REVISIONS[0])
             return replace(outcome, attempts=(Attempt(Step.LEGACY_OPENING, opened.failure),))
         return outcome
@@ -77,7 +77,7 @@ class Negotiation:
             return _unknown_era(discovered, failure)
         opened = await self._initialize(_legacy_offer(discovered) or LEGACY_REVISIONS[0])
         if _is_empty(discovered) and opened.failure and opened.failure.is_refusal:
-            return self._modern(discovered)  # it is not a legacy server, so its result is the problem
+            return self._modern(discovered)  # not a legacy server, so the empty result is the problem
         return await self._legacy(opened, (discovered,))
 
     async def _race_initialize(self, discovery: asyncio.Task[Reply]) -> Handshake | Failure | StartAgain:
@@ -107,7 +107,7 @@ class Negotiation:
             return await self._legacy(opened, ())
         discovered = discovery.result()
         if opened.failure and opened.failure.answered:
-            # A bridge that is still connecting refuses a second request, so ask again on its own.
+            # A bridge that is still connecting refuses a second request, so retry with only `initialize`.
             if discovered.failure and discovered.failure.kind is FailureKind.TIMEOUT:
                 return StartAgain(Era.LEGACY)
             return await self._after_discovery(discovered)
@@ -203,7 +203,7 @@ def _is_empty(discovered: Reply) -> bool:
 
 
 def is_modern(discovered: Reply) -> bool:
-    """Return whether a server/discover reply shows a modern server. A malformed result does, unless empty."""
+    """Return whether a discovery reply shows a modern server. A malformed result counts, unless empty."""
     if _legacy_offer(discovered) or _is_empty(discovered):
         return False
     if discovered.failure:

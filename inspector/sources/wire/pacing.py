@@ -13,21 +13,21 @@ from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.session_headers import Terms
 from inspector.sources.wire.throttling import requested_delay
 
-_GIVE_UP_SECONDS = 120.0  # long enough for a limit per minute
+_GIVE_UP_SECONDS = 120.0  # long enough to outlast a per-minute rate limit
 _FIRST_INTERVAL = 0.05
 _SHORTEST_INTERVAL = 0.001
 _SPEED_UP = 0.9
 _FIRST_BACKOFF = 0.1
 _LONGEST_BACKOFF = 4.0
-_REFUSALS_THAT_SLOW = 3  # of one request; after that, the limit is on that request and not on the rate
+_REFUSALS_THAT_SLOW = 3  # a request that is refused more often has its own limit, so stop slowing the rest
 _POLL_SECONDS = 0.1
 
 
 class Pacing:
-    """The rate of requests to one server. Its connections share this, as they share the server's limit.
+    """The rate of requests to one server, shared by all connections to it, since they share its rate limit.
 
-    The interval between requests doubles when a request is throttled, and shrinks with each that is
-    accepted. While none is accepted, single requests test the server, with an exponential backoff.
+    The interval between requests doubles when a request is throttled, and shrinks with each accepted request.
+    While all are refused, single requests test the server, with an exponential backoff.
     """
 
     def __init__(self, notify: Callable[[str], None]) -> None:
@@ -38,19 +38,19 @@ class Pacing:
         self._backoff = 0.0
         self._last_sent = 0.0
         self._last_slowed = 0.0
-        self._resume_at = 0.0  # as the server asked
+        self._resume_at = 0.0  # the end of the delay that the server asked for
         self._blocked_since: float | None = None
 
     async def ask(self, rpc: JsonRpc, method: str, params: Mapping[str, Json], terms: Terms) -> Call:
         """Send a request. Retry while the server throttles, and once more if the HTTP connection breaks."""
         call = await self.send(rpc, lambda: rpc.ask(method, params, terms))
         if call.http and call.failure and call.failure.kind is FailureKind.CLOSED and not rpc.ended.is_set():
-            # A kept-alive connection can be closed just as we use it, so one break means nothing.
+            # A kept-alive connection can be closed just as we use it, so one break is not a fault.
             call = await self.send(rpc, lambda: rpc.ask(method, params, terms))
         return call
 
     async def send(self, rpc: JsonRpc, send_once: Callable[[], Awaitable[Call]]) -> Call:
-        """Send a message until it is not throttled. If the throttling never stops, end the connection."""
+        """Send a message, and retry while it is throttled. If that never stops, end the connection."""
         refusals = 0
         while True:
             await self.wait_for_turn(rpc.ended)

@@ -13,7 +13,7 @@ from inspector.model.values import Json, member, string
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.monitor import Monitor
 
-# A failure keeps these as evidence of its cause: they show who responded, and why.
+# Response headers that are saved with a failure, since they show who responded and why.
 _DIAGNOSTIC_HEADERS = (
     "server",
     "via",
@@ -94,7 +94,7 @@ class Recorder:
         )
         if call.response_headers:
             masked = replace(masked, headers=self._diagnostic(call.response_headers))
-        if masked != failure:  # a constant keeps its identity
+        if masked != failure:  # so that a constant such as `CLOSED` stays the same object
             call.failure = masked
 
     def _diagnostic(self, headers: Mapping[str, str]) -> dict[str, str]:

@@ -13,7 +13,7 @@ _NAMED_BY = {"resources/read": "uri", "prompts/get": "name"}
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """What the handshake agreed on. Each new session gets a new object."""
+    """The protocol version and session id from the handshake. Each new session gets a new object."""
 
     revision: str | None = None  # `None` until `initialize` has been answered
     session_id: str | None = None

@@ -44,7 +44,7 @@ class Receiver(Protocol):
         """Report that the connection has ended."""
 
     def crash(self, error: Exception) -> None:
-        """Report an internal error that had no caller to be raised to."""
+        """Report an internal error from a callback or background task, which has no caller to raise to."""
 
 
 class ByteTransport(Protocol):
@@ -54,7 +54,7 @@ class ByteTransport(Protocol):
         """Send a message. The response goes to the receiver, before or after this returns."""
 
     async def listen(self, headers: Mapping[str, str]) -> bool:
-        """Read notifications from a separate stream until there is none. Return whether one was ever open."""
+        """Read the notification stream until the server refuses it. Return whether it ever opened."""
         return False
 
     async def close(self, session_headers: Mapping[str, str]) -> None:

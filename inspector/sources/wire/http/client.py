@@ -87,7 +87,7 @@ class HttpClient:
     async def send(
         self, verb: str, url: URL, headers: Mapping[str, str], call: Call
     ) -> aiohttp.ClientResponse:
-        """Send a request, and return a successful response with its body unread, to be released later."""
+        """Send a request, and return its 2xx response with the body unread. The caller must release it."""
         headers = _merged(self._headers, headers)
         if self._needs_sign_in:
             response = await self._send_signed_in(verb, url, headers, call)
@@ -123,7 +123,7 @@ class HttpClient:
     ) -> aiohttp.ClientResponse:
         if self._sign_in is None:
             call.stop_clock()
-            # The SDK takes most of a second to import. On a thread, Stop stays responsive.
+            # The SDK takes most of a second to import. Use a thread, so that the run can be stopped.
             module = await asyncio.to_thread(
                 importlib.import_module, "inspector.sources.wire.http.oauth.sign_in"
             )
@@ -139,7 +139,7 @@ class HttpClient:
     ) -> aiohttp.ClientResponse:
         response = await self._send_once(verb, url, headers, call)
         for _ in range(_MAX_REDIRECTS):
-            # After the other redirects, a POST would become a GET and lose its message.
+            # Any other redirect would turn a POST into a GET, and lose its message.
             if not (response.status in (307, 308) or (verb == "GET" and response.status in (301, 302, 303))):
                 break
             destination = within_origin(response.url, response.headers.get("location"))
@@ -218,7 +218,7 @@ async def read_chunk(response: aiohttp.ClientResponse) -> bytes:
 
 
 def within_origin(base: URL, reference: str | None) -> URL | None:
-    """Resolve a reference. Return `None` unless it stays on the origin, or upgrades it to https."""
+    """Resolve a URL against `base`. Return `None` if the origin changes, other than from http to https."""
     if not reference:
         return None
     try:
@@ -236,7 +236,7 @@ def within_origin(base: URL, reference: str | None) -> URL | None:
 
 
 def _as_written(url: str) -> URL:
-    """Parse a URL without its userinfo. Keep its escapes, since a signature may cover them."""
+    """Parse a URL, dropping its user and password. Keep its %-escapes, which a signed URL may depend on."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https"):
         raise ValueError("it must start with http:// or https://")

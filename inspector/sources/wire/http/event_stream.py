@@ -14,12 +14,12 @@ from inspector.sources.wire.transport import TOO_LARGE, ConnectionFailed
 # Latin-1 maps each byte to one character, so invalid UTF-8 comes through the parser unrepaired.
 _AS_BYTES = "latin-1"
 _HEADERS = {"content-type": f"text/event-stream; charset={_AS_BYTES}"}
-_ANY_REQUEST = httpx2.Request("GET", "/")  # the parser wants one, and never sends it
+_ANY_REQUEST = httpx2.Request("GET", "/")  # the parser requires a request, but never sends it
 _LONG_CHUNK_BYTES = 16 * limits.KIB
 
 
 class EventReader:
-    """Reads a stream and those that resume it, and remembers where to resume."""
+    """Reads an event stream across reconnections, and remembers the last event id to resume from."""
 
     def __init__(self, on_event: Callable[[str, bytes], None], has_enough: Callable[[], bool]) -> None:
         self.last_id = ""
@@ -28,7 +28,7 @@ class EventReader:
         self._has_enough = has_enough
 
     async def read(self, response: aiohttp.ClientResponse) -> None:
-        """Read until the stream ends or the caller has enough. On any error, close the response."""
+        """Read until the stream ends or `has_enough` returns true. On any error, close the response."""
         body = httpx2.Response(200, headers=_HEADERS, content=self._chunks(response), request=_ANY_REQUEST)
         try:
             async for event in httpx2.EventSource(body, max_event_size=limits.MESSAGE_BYTES):
@@ -63,4 +63,4 @@ class EventReader:
             chunk = await read_chunk(response)
             yield chunk
             if len(chunk) > _LONG_CHUNK_BYTES:
-                await asyncio.sleep(0)  # a flood must not starve timeouts and Stop
+                await asyncio.sleep(0)  # a flood of events must not delay timeouts or cancellation

@@ -11,7 +11,7 @@ from yarl import URL
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.secrets.detect import masked_url
 
-# What the library raises. `ValueError` is for a header that it will not send.
+# The errors that aiohttp raises. `ValueError` is for a header that it refuses to send.
 NETWORK_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
 _PATH_ADVICE = "Check the path: the endpoint is usually /mcp, or /sse on a server with the old SSE transport."

@@ -16,17 +16,17 @@ from inspector.sources.wire.transport import ConnectionFailed
 
 
 def ssl_context_for(target: ServerTarget) -> ssl.SSLContext:
-    """Return a context that trusts the system's store, the target's CA file and OpenSSL's variables."""
+    """Return a TLS context that trusts the system's CAs, the target's CA file and SSL_CERT_FILE or _DIR."""
     import httpx2  # slow, and plain HTTP does not need it
 
-    trust = httpx2.create_ssl_context(trust_env=False)  # or the variables would replace the system's store
-    # The same on every Python. From 3.13 the default is strict, and refuses a CA from `openssl req -x509`.
+    trust = httpx2.create_ssl_context(trust_env=False)  # or SSL_CERT_* would replace the system's CAs
+    # Verify alike on every Python. From 3.13 the default is strict, and refuses an `openssl req -x509` CA.
     trust.verify_flags = trust.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     if target.ca_file:
         _add_certificates(trust, target.ca_file, f"The CA file {target.ca_file}")
     if file := os.environ.get("SSL_CERT_FILE"):
         _add_certificates(trust, Path(file), f"The file {file} (from SSL_CERT_FILE)")
-    # File by file, since Windows and macOS see only certificates that are already loaded.
+    # Load each file now, since Windows and macOS see only certificates that are already loaded.
     for folder in filter(None, os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)):
         for hashed in Path(folder).glob("????????.[0-9]"):
             with contextlib.suppress(OSError):  # as OpenSSL does

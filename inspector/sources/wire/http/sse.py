@@ -1,4 +1,4 @@
-"""The old SSE transport: one event stream delivers all messages, and names the URL to POST ours to."""
+"""The old SSE transport: one event stream delivers the server's messages, and names the URL for our POSTs."""
 
 import asyncio
 from collections.abc import Mapping

@@ -101,7 +101,7 @@ class HttpTransport(ByteTransport):
         return EventReader(on_event, has_enough=lambda: call is not None and call.settled)
 
     async def _read(self, reader: "EventReader", response: aiohttp.ClientResponse) -> Failure:
-        """Read a stream. Return the failure to report if the response was not in it."""
+        """Read an event stream. Return the failure to report in case it ended without the JSON-RPC reply."""
         try:
             await reader.read(response)
         except ConnectionFailed as error:
@@ -140,7 +140,7 @@ async def open_stream(
         if not _has_type(response, EVENT_STREAM):
             raise await web.refusal(response, call)
     except ConnectionFailed as error:
-        if error.failure.http_status == 405:  # which is how a server says that it offers none
+        if error.failure.http_status == 405:  # the server offers no event stream, which is allowed
             raise
         call.failure = error.failure
         web.recorder.finish_failure(call)

@@ -22,7 +22,7 @@ _EVIDENCE_LINES = 12
 
 
 async def run_build(target: ServerTarget, log: ServerLog, secrets: Secrets) -> Failure | None:
-    """Run the build, and return its failure, if any. Hosts never build, so it gets the whole environment."""
+    """Run the build with our whole environment, since no host runs it. Return its failure, if any."""
     as_command = replace(target, command=target.build, inherit_env=True)
     secrets = Secrets([*secrets, *Secrets.of(as_command)])
     output = _Output(log, secrets)
@@ -46,7 +46,7 @@ async def run_build(target: ServerTarget, log: ServerLog, secrets: Secrets) -> F
 
 class _Output(asyncio.SubprocessProtocol):
     def __init__(self, log: ServerLog, secrets: Secrets) -> None:
-        self.lines: list[str] = []  # the first and the last, masked
+        self.lines: list[str] = []  # the first and last lines of the output, masked
         self.exited = asyncio.Event()
         self.drained = asyncio.Event()
         self._log = log

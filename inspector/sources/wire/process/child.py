@@ -48,7 +48,7 @@ class Child:
 async def start_child(
     target: ServerTarget, launch: Launch, protocol: asyncio.SubprocessProtocol, **streams: Any
 ) -> Child:
-    """Start a process. Raises `CannotStart`. Shield this call: if cancelled, it may leave orphans."""
+    """Start a process. Raises `CannotStart`. Use `asyncio.shield`: cancelling this may leave orphans."""
     loop = asyncio.get_running_loop()
     program, *arguments = launch.words
     try:

@@ -8,7 +8,7 @@ from inspector.system.bundle import restore_library_path
 
 _OUR_PREFIX = "SKILLS_INSPECTOR_"
 
-# What the official Python and TypeScript SDKs pass on.
+# The variables that the official Python and TypeScript SDKs pass to a server.
 _SDK_POSIX = {"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"}
 _SDK_WINDOWS = {
     "APPDATA",
@@ -62,7 +62,7 @@ def server_environment(target: ServerTarget, *, windows: bool = sys.platform == 
     if not target.inherit_env and not is_demo(target):
         inherited = {name: value for name, value in inherited.items() if _is_basic(name, value, windows)}
     if windows:
-        # `Path` and `PATH` are one variable there.
+        # `Path` and `PATH` are the same variable on Windows.
         return {name.upper(): value for name, value in (*inherited.items(), *target.env.items())}
     return inherited | dict(target.env)
 

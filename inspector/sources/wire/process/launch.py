@@ -22,7 +22,7 @@ async def launch_of(target: ServerTarget, *, uses_login_path: bool = False) -> L
 
 
 async def _find_program(target: ServerTarget, environment: dict[str, str]) -> str:
-    """Return the program's path. If only the login shell's PATH has it, add that to `environment`."""
+    """Return the program's path. If it is not on the PATH, add the login shell's to `environment`."""
     name = target.command[0]
     folder = (target.cwd or Path()).absolute()
     if Path(name).name != name:

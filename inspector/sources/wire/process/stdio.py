@@ -59,7 +59,7 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
             launch = await launch_of(self._target, uses_login_path=self._uses_login_path)
             if self._is_closing:
                 raise ConnectionFailed(CLOSED_BY_US)
-            # Cancelled halfway, this would leave a child that `close` knows nothing of.
+            # Shielded, since cancelling it halfway would leave a child process that `close` cannot stop.
             self._spawning = asyncio.create_task(self._spawn(launch))
             await asyncio.shield(self._spawning)
         except CannotStart as error:
@@ -96,12 +96,12 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         if fd == _STDERR and self._stderr_line:
             self.pipe_data_received(_STDERR, b"\n")
         elif fd == _STDOUT:
-            # Its exit code and the end of its stderr arrive a moment later.
+            # The server's exit code and the end of its stderr arrive a moment later.
             asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._report_end)
 
     def process_exited(self) -> None:
         self._exited.set()
-        # One of its children may keep the pipes open.
+        # Do not wait for the pipes to close: a child of the server may keep them open.
         asyncio.get_running_loop().call_later(_GRACE_SECONDS / 2, self._report_end)
 
     def connection_lost(self, exc: Exception | None) -> None:

@@ -30,7 +30,7 @@ _MISMATCHES = ("resource_mismatch", "issuer_mismatch")
 
 def _persistent_key() -> str | None:
     """Return the encryption key, or `None` without a keyring. Create one only if the keyring has none."""
-    with FileLock(data_folder() / "sign-in.lock"):  # or two first sign-ins would each make one
+    with FileLock(data_folder() / "sign-in.lock"):  # or two first sign-ins would each create a key
         key = keyring_store.load(_KEY_NAME)
         if key is None:
             key = secrets.token_hex(32)
@@ -78,11 +78,11 @@ class SignIn:
         call: Call,
         send_with: Callable[[Mapping[str, str]], Awaitable[aiohttp.ClientResponse]],
     ) -> aiohttp.ClientResponse:
-        """Send a request with a token. If it is rejected, retry for as long as the SDK can get a new one."""
+        """Send a request with a token. If that is rejected, retry while the SDK can get a new token."""
         try:
             call.stop_clock()
             auth = await self.auth()
-            # The SDK sees only an outline of the request and of each response, and we do the sending.
+            # We do the sending. The SDK sees only copies of the request and of each response, without bodies.
             raw_headers = [(utf8(name), utf8(value)) for name, value in headers.items()]
             outline = httpx2.Request(verb, self._target.url or "", headers=raw_headers)
             async with aclosing(auth.async_auth_flow(outline)) as flow:
@@ -130,7 +130,7 @@ class SignIn:
         return failure
 
     async def _discover(self) -> Exception | None:
-        """Fetch the metadata, which shows whether a sign-in could work. With no browser, the SDK skips it."""
+        """Fetch the OAuth metadata, which the SDK skips if there is no browser. Return the error, if any."""
         assert self._auth
         async with self._preparing:
             if not self._has_discovered:
@@ -259,7 +259,7 @@ class SignIn:
         """Revoke and delete the tokens. Return whether there were any."""
         auth = self._user_auth(await asyncio.to_thread(_store, self._target, lambda _: None))
         had_tokens = True
-        with suppress(oauth.OAuthError, ConnectionFailed):  # they are deleted even if they cannot be revoked
+        with suppress(oauth.OAuthError, ConnectionFailed):  # tokens are deleted even if revoking fails
             had_tokens = await auth.get_tokens() is not None
             await auth.delete_tokens()
         token_location.in_memory.pop(token_location.folder_of(self._target), None)

@@ -10,7 +10,7 @@ from inspector.store.files import data_path
 if TYPE_CHECKING:
     from mcp.client.oauth import OAuthStore
 
-in_memory: dict[Path, "OAuthStore"] = {}  # where there is no keyring
+in_memory: dict[Path, "OAuthStore"] = {}  # token stores by folder, used if there is no keyring
 
 
 def folder_of(target: ServerTarget) -> Path:
