@@ -1,4 +1,4 @@
-"""The demo's JSON-RPC server, for both protocol eras. It avoids the SDK, which refuses broken skills."""
+"""The demo's JSON-RPC server, for old and new protocols. It avoids the SDK, which refuses broken skills."""
 
 import base64
 import json

@@ -14,7 +14,7 @@ from inspector.relay.system import native
 from inspector.store import recordings
 
 _BATCH_BYTES = 1 * limits.MIB
-_RESERVED_BYTES = 1 * limits.MIB  # room in a full file to record that connections were cut
+_RESERVED_BYTES = 1 * limits.MIB  # room in a full file for the lines that say recording stopped
 
 
 class Journal:
@@ -78,7 +78,7 @@ class Journal:
 
 
 def _open(path: Path) -> int:
-    """Open a recording for appending. Refuse any other file, such as the server's own script."""
+    """Open a recording for appending. Refuse a file that is not a recording, such as the server's script."""
     if path.exists() and not path.is_file():
         raise OSError(errno.EINVAL, "it is not a regular file", str(path))
     file = native.open_to_append(str(path))

@@ -59,9 +59,9 @@ def start(
 
 
 class SignalForwarder:
-    """Forwards signals to the server, except those that it already got through the process group.
+    """Forwards signals to the server, except signals that it already received through the process group.
 
-    An idle `cat` in our group, the witness, shows which those are: such a signal kills it.
+    To detect those, an idle `cat` (the "witness") runs in our group: a signal to the whole group kills it.
     """
 
     def __init__(self, pid: int) -> None:
@@ -89,7 +89,7 @@ class SignalForwarder:
         witness = self._witness
         if witness is None:
             return False
-        self.watch_group()  # replace it first, since another signal may arrive meanwhile
+        self.watch_group()  # start the next witness first, since another signal may arrive meanwhile
         _stop_witness(witness)
         return witness.returncode == -number
 
@@ -101,7 +101,7 @@ def _stop_witness(witness: "subprocess.Popen[bytes]") -> None:
 
 @contextlib.contextmanager
 def signals_blocked() -> Iterator[None]:
-    """Block signals in the threads that start inside this, so that every signal wakes the main thread."""
+    """Block signals in threads started in this context, so that every signal wakes the main thread."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
     yield
     signal.pthread_sigmask(signal.SIG_SETMASK, before)
@@ -114,7 +114,7 @@ def kill_when_we_exit(pid: int, until: contextlib.ExitStack) -> None:
 
 
 def exit_with(status: int) -> NoReturn:
-    """Exit with the server's code, or by the signal that killed it."""
+    """Exit with the server's exit code, or die from the same signal that killed the server."""
     if status < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # our core dump must not replace the server's
         if -status != signal.SIGKILL:

@@ -66,7 +66,7 @@ def host_environment() -> dict[str, str]:
 
 
 def _fill_closed_streams() -> None:
-    """Open the null device on any closed standard stream, so that no pipe gets its number."""
+    """Open the null device on any closed standard stream, so that no pipe gets descriptor 0, 1 or 2."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
     os.close(descriptor)
@@ -93,7 +93,7 @@ class _Signals:
         self._server: subprocess.Popen[bytes] | None = None
         self._early: list[int] = []
         for number in native.SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN:  # the server must inherit that
+            if signal.getsignal(number) != signal.SIG_IGN:  # an ignored signal must stay so for the server
                 signal.signal(number, self._receive)
 
     def forward_to(self, server: "subprocess.Popen[bytes]") -> None:

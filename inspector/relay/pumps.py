@@ -11,7 +11,7 @@ _MAX_IDLE_POLLS = 25
 
 
 class Pump(threading.Thread):
-    """A copying thread. When one side closes, it closes the other. `copy` gets each chunk, then `b""`."""
+    """A thread that copies `source` to `sink`, then closes both. `copy` gets each chunk, then `b""`."""
 
     def __init__(self, source: int, sink: int, copy: Callable[[bytes], None]) -> None:
         super().__init__(daemon=True)
@@ -35,7 +35,7 @@ class Pump(threading.Thread):
             _close(self._source)
 
     def drain(self) -> None:
-        """Wait for the remaining output. Wait for a slow reader, but not for a grandchild's open pipe."""
+        """Wait until the remaining output is copied. Give up on an idle pipe that a grandchild keeps open."""
         idle_polls = 0
         while self.is_alive() and idle_polls < _MAX_IDLE_POLLS:
             self.join(_POLL_SECONDS)

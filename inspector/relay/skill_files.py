@@ -7,7 +7,7 @@ _DRAFT_INDEX = "skill://index.json"
 
 
 class SkillResources:
-    """The files that the entries of one connection have listed so far."""
+    """The URIs that belong to skills, according to the entries seen so far on one connection."""
 
     def __init__(self) -> None:
         self._listed = {_DRAFT_INDEX}

@@ -1,4 +1,4 @@
-"""The config entry that puts the relay in front of a server, for each client. It contains no secrets."""
+"""Builds each client's config entry for running a server through the relay. No secret is included."""
 
 import json
 import os
@@ -26,7 +26,7 @@ class SnippetFormat:
     """Where one client's config file is, and how a server's entry is written in it."""
 
     title: str
-    place: str  # where its config file is
+    place: str
     key: str = "mcpServers"
     has_type_key: bool = False
     language: str = "json"
@@ -45,7 +45,7 @@ CLIENTS = (
 def own_command() -> list[str]:
     """Return the command that runs this program, as a full path, since a desktop host has a short PATH."""
     if getattr(sys, "frozen", False):
-        folder = str(Path(sys.executable).parent)  # the program that opens no console has no stdio
+        folder = str(Path(sys.executable).parent)  # use the console executable: the GUI one has no stdio
     else:
         folder = sysconfig.get_path("scripts")
     for name in (f"{_PROGRAM}.exe", _PROGRAM):
@@ -55,7 +55,7 @@ def own_command() -> list[str]:
 
 
 def server_words(target: ServerTarget) -> list[str]:
-    """Return the server's command, masked. Paths are made absolute, since the host picks the folder."""
+    """Return the server's command, masked. Paths are made absolute, since a host may run it anywhere."""
     secrets = Secrets.of(target)
     program, *arguments = masked_command(
         [secrets.mask(without_known(word, target)) for word in target.command]
@@ -69,7 +69,7 @@ def server_words(target: ServerTarget) -> list[str]:
 def _absolute_path(word: str, folder: Path) -> str:
     """Make a path absolute. Leave a bare word such as `skills`, which may be a module or a subcommand."""
     looks_like_path = re.search(r"[./\\]", word) is not None
-    if looks_like_path and os.path.exists(folder / word):  # noqa: PTH110 - this never raises
+    if looks_like_path and os.path.exists(folder / word):  # noqa: PTH110 - it never raises
         return str(folder / word)
     return word
 

@@ -49,7 +49,7 @@ class Tap(threading.Thread):
             _wait_while_busy(self._caught_up)
 
     def note_signal(self, name: str) -> None:
-        """Queue a signal. Take no lock, since the handler may have interrupted the thread that has it."""
+        """Queue a signal event. Take no lock: the signal handler may have interrupted the lock's holder."""
         self._waiting.append(Signalled(time.time(), name))
 
     def finish(self, status: int, problem: str = "") -> None:
@@ -73,7 +73,7 @@ class Tap(threading.Thread):
             self._woken.set()
 
     def _record(self) -> None:
-        from inspector.relay.transcript import Transcript  # slow, so it waits until the server runs
+        from inspector.relay.transcript import Transcript  # slow, so imported after the server starts
 
         transcript = Transcript(self._command, self._environment, self._file, self._began)
         while not transcript.is_over:
@@ -94,7 +94,7 @@ class Tap(threading.Thread):
 
 
 def _wait_while_busy(event: threading.Event) -> None:
-    """Wait for the event while this process is using the CPU: a busy machine gets time, a hung disk none."""
+    """Wait for the event. Extend the wait while this process uses the CPU, but not while it is stuck."""
     for _ in range(_MAX_WAITS):
         worked = time.process_time()
         if event.wait(_LAST_WAIT_SECONDS) or time.process_time() - worked < _MIN_CPU_SECONDS:
@@ -109,7 +109,7 @@ def print_error(text: str) -> None:
 
 def _describe(error: Exception) -> str:
     if not isinstance(error, OSError):
-        return f"internal error ({type(error).__name__})"  # its text may quote a message
+        return f"internal error ({type(error).__name__})"  # its text may quote private traffic
     if error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error.strerror)

@@ -30,7 +30,7 @@ from inspector.sources.targets import name_of_command
 from inspector.store import recordings
 
 _WITH_BODIES = ("skills/", "resources/")
-# These contain nothing from the user's conversation.
+# These methods contain nothing from the user's conversation.
 _NOT_PRIVATE = {
     "ping",
     "tools/list",
@@ -146,7 +146,7 @@ class Transcript:
         return self._journal.add(event, self._at, **fields)
 
     def _write_host_event(self, event: str, **fields: Json) -> None:
-        """Record an action of the host, unless the server is gone: then it is only cleaning up."""
+        """Record an action of the host, unless the server is gone and the host is only cleaning up."""
         if not self._is_server_gone:
             self._write(event, **fields)
 
@@ -160,7 +160,7 @@ class Transcript:
             self._write_host_event("closed")
         elif chunk.stream == "server":
             self._is_server_gone = True
-            self._add_stray(lines.take(), "not-a-message")  # no host reads a line that never ends
+            self._add_stray(lines.take(), "not-a-message")  # hosts ignore a last line without a newline
 
     def _add_line(self, stream: str, line: _StreamLine) -> None:
         if not line.content.strip():
@@ -183,7 +183,7 @@ class Transcript:
         if not keeps_body and method not in _NOT_PRIVATE:
             self._is_private = True
         uri = string(member(message, "params"), "uri") or ""
-        # A host that guesses at a path in a skill has shown the server nothing private.
+        # Reading an unlisted skill:// URI is only a guess at a skill's file, so it reveals nothing private.
         if method == "resources/read" and uri not in self._skill_files and not uri.startswith("skill://"):
             self._is_private = True
         name = self._secrets.masked_start(method, _NAME_CHARACTERS)
@@ -243,7 +243,7 @@ class Transcript:
         for found in _ID.findall(ends):
             request = self._pending.pop(found.decode().strip('"'), None)
             if request and self._is_private and line.is_whole:
-                return request._replace(keeps_body=False)  # it may have run into another message
+                return request._replace(keeps_body=False)  # a private message may be joined to it
             if request:
                 return request
         return None
@@ -284,7 +284,7 @@ class Transcript:
             self._unrecorded_lines += 1
             return
         text = self._text(line)
-        self._log_bytes += len(text) + 100  # with the rest of its line
+        self._log_bytes += len(text) + 100  # plus the other fields of the recorded line
         self._write("log", text=text)
 
     def _write_unrecorded_count(self) -> None:

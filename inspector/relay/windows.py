@@ -43,7 +43,7 @@ def start(
         raise OSError(errno.EINVAL, f"{error} {error.next_step}") from error
     options = {}
     if not win32.has_console():
-        options = native.IN_BACKGROUND  # or the server would open one
+        options = native.IN_BACKGROUND  # or the server would open a console window
     with native.without_bundle_libraries():
         return subprocess.Popen(
             launch.words, stdin=stdin, stdout=stdout, stderr=stderr, env=launch.environment, **options
@@ -63,7 +63,7 @@ class ConsoleSignals:
 
 
 def kill_when_we_exit(pid: int, until: contextlib.ExitStack) -> None:
-    job = win32.Job(takes_children=False)  # a host that kills the server also leaves its children
+    job = win32.Job(takes_children=False)  # like a host, kill the server but not its children
     job.add(pid)
     until.callback(job.release)
 

@@ -1,4 +1,4 @@
-"""The SQLite format of snapshots and history: captures, and each distinct file once."""
+"""The SQLite format of snapshots and history, which stores captures, and each distinct file only once."""
 
 import contextlib
 import json
@@ -25,7 +25,7 @@ _APPLICATION_ID = int.from_bytes(b"SkIn")
 _TABLES = (
     "captures (id INTEGER PRIMARY KEY AUTOINCREMENT, started TEXT, summary TEXT, evidence BLOB)",
     "blobs (digest TEXT PRIMARY KEY, content BLOB)",
-    # `uri` is where the bytes were served; it is empty for listed bytes that were recovered.
+    # `uri` is where the bytes were served; it is empty for other bytes, such as a version found in git.
     "files (capture INTEGER, digest TEXT, uri TEXT, PRIMARY KEY (capture, digest, uri)) WITHOUT ROWID",
 )
 
@@ -97,7 +97,7 @@ class Archive:
 
 @contextlib.contextmanager
 def opened(path: Path, *, writing: bool = False, unshared: bool = False) -> Iterator[Archive]:
-    """Open an archive for one transaction. With `unshared`, no other process uses it: skip the journal."""
+    """Open an archive for one transaction. If no other process uses it, `unshared` skips the journal."""
     # Separators are escaped too, because SQLite rejects the host in the usual URI of a network path.
     address = "file:" + quote(os.fsencode(path.absolute()), safe="")
     if unshared and not writing:

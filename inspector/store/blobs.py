@@ -8,7 +8,7 @@ from inspector.model.evidence.blobs import digest_of
 
 
 class TemporaryBlobs:
-    """Blobs in one nameless file, which leaves nothing behind however the process exits."""
+    """File contents by digest, in one unnamed temporary file that disappears however the process exits."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - lives as long as this object

@@ -46,7 +46,7 @@ class _CaptureWriter:
     def __init__(self) -> None:
         self._compressor = zlib.compressobj(1)
         self._packed = bytearray()
-        self._line_numbers: dict[int, int] = {}  # by the id of what is on the line
+        self._line_numbers: dict[int, int] = {}  # by the `id()` of the object on that line
 
         converter = new_converter(detailed_validation=False)
         converter.register_unstructure_hook(Entry, lambda entry: entry.raw)

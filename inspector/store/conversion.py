@@ -1,4 +1,4 @@
-"""Converts the model to plain JSON values, and back. Its field names are the stored names.
+"""Converts model classes to plain JSON values, and back. Their field names are the stored keys.
 
 A field with a default may be added freely: an unknown stored field is ignored, and a missing one takes its
 default. Any other change needs a new format version.

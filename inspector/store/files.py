@@ -85,7 +85,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
             yield draft
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
-            # The only mode on Windows is read-only, and such a draft could not be removed.
+            # On Windows the mode is only the read-only flag, and a read-only draft could not be removed.
             if sys.platform != "win32" and destination.exists():
                 shutil.copymode(destination, draft)
             move(draft, destination)

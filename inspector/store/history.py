@@ -1,4 +1,4 @@
-"""The window's history of each server's last captures."""
+"""The history that the window shows: the most recent captures of each server."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from inspector.model.text import show_time
 from inspector.store import archive
 from inspector.store.files import data_folder, data_path
 
-MAX_RUNS = 20  # of the user's own runs, and again of a watch's runs
+MAX_RUNS = 20  # applies separately to runs that the user started, and to reruns from watching
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,14 @@ class PastRun:
 
 
 def server_key(target: ServerTarget) -> str:
-    """Return the name of a server's history. It depends on the user's settings, never on the server."""
+    """Return the file name for a server's history. It depends only on settings, never on replies."""
     settings = sorted(
         pair for pair in (*target.headers.items(), *target.env.items()) if is_plain_setting(*pair)
     )
     folder = None
     if target.command and not target.shown_as:
         folder = str(target.cwd or Path.cwd())
-    # This names a stored file, so its quoting cannot change.
+    # The key names a stored file, so the address must be quoted the same way on every system.
     address = masked_address(target, windows=False)
     described = ascii((target.name, address, folder, settings))
     return target.saved_id or hashlib.sha256(described.encode()).hexdigest()[:32]
@@ -56,7 +56,7 @@ class History:
         return self._path.exists() and self._path.stat().st_size > 0
 
     def add(self, capture: Capture, summary: str, *, from_watch: bool = False) -> None:
-        """Save a run in one transaction. A watch's runs evict only each other, never the user's own."""
+        """Save a run in one transaction. A rerun from watching never evicts a run that the user started."""
         data_folder()
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
         self._path.touch(mode=0o600)
@@ -89,7 +89,7 @@ class History:
             return replace(opened.load(past.number), reopened_from=f"history, {show_time(past.started)}")
 
     def find(self, uri: str, digest: str) -> tuple[bytes, datetime] | None:
-        """Return the bytes with this digest and when they were served, if they ever were at this URI."""
+        """Return the bytes with this digest that were served at this URI, and when, or `None` if never."""
         if not self._exists() or not digest.isascii():
             return None
         with archive.opened(self._path) as opened, opened.detecting_damage():

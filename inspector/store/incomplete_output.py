@@ -13,14 +13,14 @@ class Destination:
 
 
 def destination_of(result: Result, wanted: Path) -> Destination:
-    """Return where to write a result. An incomplete one goes beside an existing file that is not empty."""
+    """Return where to write a result: `wanted`, or beside it if an incomplete run would replace data."""
     if is_fully_read(result) or not wanted.is_file() or wanted.stat().st_size == 0:
         return Destination(wanted)
     return Destination(incomplete_path(wanted), f"The run is incomplete, so {wanted} is left as it was.")
 
 
 def is_fully_read(result: Result) -> bool:
-    """Return whether the run read everything. The verdict does not show it, since "failed" takes priority."""
+    """Return whether the run read everything. A "failed" verdict can hide an incomplete run."""
     if result.verdict is Verdict.INCOMPLETE or not result.skills:
         return False
     failures = (read.reply.failure for skill in result.capture.skills for read in skill.reads.values())

@@ -1,7 +1,7 @@
 """Recognises recordings, and says where the relay saves them by default.
 
 A recording is JSON Lines, which several relays may append to at once. Each line has its `connection`, its
-number `n` in that, the time `at` and the `event`. The first line of each connection has the version.
+number `n` within the connection, the time `at` and the `event`. A connection's first line has the version.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ def starts_as_recording(start: bytes) -> bool:
 
 
 def is_recording(path: Path) -> bool:
-    """Return whether a file is a recording. An empty file with the suffix counts as one."""
+    """Return whether a file is a recording. Any file with the suffix counts, even an empty one."""
     try:
         if not path.is_file():
             return False
@@ -41,7 +41,7 @@ def recordings_path() -> Path:
 
 
 def default_path(name: str, command: Sequence[str]) -> Path:
-    """Return a command's default recording. Two commands with the same name get different files."""
+    """Return the default path of a command's recording. Two commands with one name get different files."""
     stem = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "server"
     digest = hashlib.sha256(utf8("\0".join(masked_command(command)))).hexdigest()[:6]
     return recordings_path() / f"{stem}-{digest}{SUFFIX}"

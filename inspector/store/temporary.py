@@ -1,6 +1,6 @@
-"""Temporary files and folders beside their destination, and the removal of those that a killed run left.
+"""Creates temporary files and folders beside their destination, and removes any that a killed run left.
 
-Each has a lock file that its process holds. The system releases the lock however the process ends.
+Each has a lock file, locked by the process that created it. The system unlocks it however the process ends.
 """
 
 import os
@@ -25,7 +25,7 @@ def temporary_path(beside: Path) -> Iterator[Path]:
     try:
         with _locked(lock) as is_held:
             if not is_held:
-                lock.unlink(missing_ok=True)  # on a file system without locks, no other run may remove it
+                lock.unlink(missing_ok=True)  # locks are unsupported, so hide the path from cleanup
             yield path
     finally:
         _remove(path, lock)

@@ -7,7 +7,7 @@ from inspector.system.launch import CannotStart
 
 _BATCH_LINE_CHARACTERS = 8000  # cmd.exe takes 8,191, and a shim adds words of its own
 _NEEDS_NO_QUOTES = re.compile(r"[A-Za-z0-9_@+./:\\-]+")
-# Batch file features that make cmd.exe parse the arguments again, and the characters that this alters.
+# Batch file features that make cmd.exe parse the arguments again, each with the characters that it alters.
 _REPARSING_FEATURES = (
     (re.compile(rb"(?im)^(?![ \t@]*(rem\b|::)).*\bcall\b[^\n&|]*%(\*|~?[1-9])"), "%^"),
     (re.compile(rb"(?i)enabledelayedexpansion"), "!"),

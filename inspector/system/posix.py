@@ -20,7 +20,7 @@ assert sys.platform != "win32"
 IN_BACKGROUND: dict[str, Any] = {"start_new_session": True}
 AS_TREE = IN_BACKGROUND
 
-EXIT_GRACE_SECONDS = 0.3  # once its input is closed; a signal follows
+EXIT_GRACE_SECONDS = 0.3  # the time to exit after stdin is closed, before a signal is sent
 NOT_RUNNABLE_ADVICE = "Make the file executable, or name its interpreter first, as in `python server.py`."
 SHELL_EXAMPLE = "sh -c '…'"
 SHELL_EXPANDS_HOME = True
@@ -64,7 +64,7 @@ def prepared(launch: Launch) -> Launch:
 
 
 def without_bundle_libraries() -> contextlib.AbstractContextManager[None]:
-    """Do nothing: on these systems, only the environment passes the bundle's libraries on."""
+    """Do nothing: here a child finds the desktop bundle's libraries only through its environment."""
     return contextlib.nullcontext()
 
 
@@ -102,7 +102,7 @@ class ProcessGroup:
         self._watchdog = start_helper(_WATCHDOG, str(pid))
 
     def terminate(self) -> bool:
-        """Ask the processes to exit. Return whether this system can ask."""
+        """Ask the processes to exit. Return `True`, since this system can ask, unlike Windows."""
         self._signal(signal.SIGTERM)
         return True
 

@@ -20,14 +20,14 @@ _CREATE_SUSPENDED = 0x4
 IN_BACKGROUND: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
 AS_TREE: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW | _CREATE_SUSPENDED}
 
-EXIT_GRACE_SECONDS = 2.0  # after its stdin is closed, which is its only warning
+EXIT_GRACE_SECONDS = 2.0  # the time to exit after stdin is closed, which is a server's only warning
 NOT_RUNNABLE_ADVICE = (
     "Windows starts only .exe, .cmd and .bat files. Name its interpreter first, as in `py server.py`."
 )
 SHELL_EXAMPLE = 'cmd /c "…"'
 SHELL_EXPANDS_HOME = False  # neither cmd.exe nor Windows PowerShell does
-PROGRAMS_WITH_OWN_HOME: tuple[str, ...] = ("wsl", "bash", "ssh", "docker", "podman")  # for `~`
-GIT = "git.exe"  # cmd.exe would read the arguments of a batch file
+PROGRAMS_WITH_OWN_HOME: tuple[str, ...] = ("wsl", "bash", "ssh", "docker", "podman")  # own meaning of `~`
+GIT = "git.exe"  # never a git.cmd, whose arguments cmd.exe would interpret
 
 TEXT_EDITOR: tuple[str, ...] = ("notepad.exe",)
 
@@ -111,7 +111,7 @@ def cmd_expands_twice() -> bool:
 
 @contextlib.contextmanager
 def without_bundle_libraries() -> Iterator[None]:
-    """Keep programs that start inside this from looking for their DLLs in the desktop bundle first."""
+    """Keep programs started in this context from looking for their DLLs in the desktop bundle first."""
     bundle = getattr(sys, "_MEIPASS", None)
     if bundle is None:
         yield

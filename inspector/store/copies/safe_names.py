@@ -11,10 +11,10 @@ from inspector.model.text import one_line
 # Controls, invisible formatting, surrogates and line separators: they disguise a name.
 _DECEPTIVE_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 _FORBIDDEN = "\\\ufffd\ufffe\uffff"
-# Persian and emoji are spelled with these. HFS+ ignores them.
+# Zero-width joiners are allowed, since Persian and emoji need them. HFS+ ignores them in names.
 _JOINERS = re.compile("[\u200c\u200d]")
-# A repository's settings can run commands. These are the spellings that NTFS accepts for its folder.
-# They are refused everywhere, because copies get committed and shared.
+# The names of a repository's folder, in every spelling that NTFS accepts. Its settings can run commands.
+# These names are refused on every system, because copies get committed and shared.
 _REPOSITORY = re.compile(r"(\.git|\.hg|\.svn|(git|hg|svn)~\d)[. ]*(:.*)?")
 _ON_WINDOWS = {
     r'[<>:"|?*]': "Windows does not allow one of its characters",
@@ -46,7 +46,7 @@ def why_unsafe(name: str, *, windows: bool = sys.platform == "win32") -> str | N
 
 
 def check_names(paths: Iterable[list[str]]) -> None:
-    """Raise `InputError` unless all of these paths, given as their parts, can be written side by side."""
+    """Raise `InputError` if a path, given as its parts, is unsafe or collides with another path."""
     spellings: dict[str, str] = {}
     for parts in paths:
         for depth, part in enumerate(parts, 1):

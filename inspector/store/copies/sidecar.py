@@ -23,11 +23,11 @@ FORMAT_VERSION = 2
 
 @dataclass(frozen=True)
 class Provider:
-    """The identity of a copy's server. A field is empty if there is none, and `None` if it is not known."""
+    """The server that a copy came from. A field is empty if it does not apply, and `None` if unknown."""
 
     name: str  # only for display
     address: str
-    cwd: str | None  # from the folder of the copies, so that a project can move or be cloned
+    cwd: str | None  # relative to the folder of the copies, so that a project can move or be cloned
     settings: str | None  # a fingerprint of the headers and variables, without their credentials
 
     @classmethod
@@ -72,7 +72,7 @@ class Sidecar:
     def _has_address(self, address: str) -> bool:
         if self.version > 1:
             return self.provider.address == address
-        # Version 1 missed some credentials that are masked now.
+        # Format version 1 stored some credentials unmasked, so let each mask match any text.
         pattern = ".*".join(map(re.escape, address.split(MASK)))
         return bool(re.fullmatch(pattern, self.provider.address))
 
@@ -120,12 +120,12 @@ def _working_directory(target: ServerTarget, folder: Path) -> str:
     cwd = os.path.realpath(target.cwd or Path.cwd())
     try:
         return Path(os.path.relpath(cwd, os.path.realpath(folder))).as_posix()
-    except ValueError:  # they are on two drives
+    except ValueError:  # the folders are on different Windows drives
         return cwd
 
 
 def _fingerprint(target: ServerTarget, capture: Capture) -> str:
-    """Hash the headers and variables. A credential adds only its name, so a new token is the same server."""
+    """Hash the headers and variables. Omit credential values, so that a new token keeps the same hash."""
     headers = [(name.lower(), value) for name, value in target.headers.items()]
     settings = []
     for name, value in (*headers, *target.env.items()):

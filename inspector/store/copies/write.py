@@ -25,7 +25,7 @@ _AUTO_CREATED = re.compile(
 
 
 class Copies:
-    """The folder that one pull writes to."""
+    """The folder into which one run of `pull` writes its copies of skills."""
 
     def __init__(self, folder: Path, target: Target, capture: Capture) -> None:
         self._folder = folder
@@ -51,13 +51,13 @@ class Copies:
                 )
             copy /= part
             if is_link(copy) or (copy.exists() and not copy.is_dir()):
-                raise InputError(f"{copy} is in the way.")
+                raise InputError(f"{copy} is in the way: it is a file or a link, not a folder.")
         if copy.exists():
             self._check_replaceable(copy, entry)
         return copy
 
     def write(self, entry: Entry) -> Path:
-        """Write a skill whose files are all verified, and so are in the blobs. Return its folder."""
+        """Write a copy of a skill, and return its folder. All of its files must already be verified."""
         copy = self.folder_for(entry)
         self._folder.mkdir(parents=True, exist_ok=True)
         with temporary_path(self._folder / "pull") as staging:
