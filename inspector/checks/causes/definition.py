@@ -34,7 +34,7 @@ class CauseTable(list[Definition], Generic[Test, Fields, Definition]):
         self._kind = kind
 
     def define(self, *args: Fields.args, **kwargs: Fields.kwargs) -> Callable[[Test], Test]:
-        """Return a decorator that adds a cause with these fields, and the decorated function as its test."""
+        """Return a decorator that adds a cause to the table, with the decorated function as its test."""
 
         def add(test: Test) -> Test:
             self.append(self._kind(test, *args, **kwargs))
@@ -49,7 +49,7 @@ class CauseEvidence:
 
     proof: str
     proven: bool = False  # no other ordinary explanation fits
-    first_step: str = ""  # goes before the fix, and may name this server's own values
+    first_step: str = ""  # advice that goes before the fix, and may name this server's own values
 
 
 class FailureCause(CauseDefinition[Callable[[Case], Iterable[CauseEvidence]]]):
@@ -66,7 +66,7 @@ def first_cause(definitions: Iterable[FailureCause[Case]], case: Case) -> Cause 
 
 
 def combined(parts: Sequence[Cause | CauseDefinition[Any]], proof: str, *, proven: bool = True) -> Cause:
-    """Combine several steps into one cause. Sentences that their fixes share appear once."""
+    """Combine several causes into one. A sentence that their fixes share appears once."""
     sentences = (sentence for part in parts for sentence in re.split(r"(?<=\.) (?=[A-Z])", part.fix))
     name = "+".join(part.name for part in parts)
     summary = ". ".join(part.summary for part in parts)

@@ -24,11 +24,11 @@ _PROXIES = re.compile(
 
 @dataclass(frozen=True)
 class FailedRequest:
-    """What the causes of a failed request are tested against."""
+    """A failure and its capture: the input to the test of each cause of a failed request."""
 
     failure: Failure
     capture: Capture
-    names: tuple[str, ...] = ()  # of the requested file; an error that only repeats one is no evidence
+    names: tuple[str, ...] = ()  # the requested file's names, which are ignored when matching an error
 
     @property
     def status(self) -> int | None:
@@ -86,7 +86,7 @@ class FailedRequest:
 
 
 def split_url(url: str) -> SplitResult:
-    """Split a URL. One that is invalid counts as empty."""
+    """Split a URL into its parts. All parts of an invalid URL are empty."""
     try:
         return urlsplit(url)
     except ValueError:
@@ -94,7 +94,7 @@ def split_url(url: str) -> SplitResult:
 
 
 def quote_line(pattern: str, text: str, ignored: Sequence[str] = ()) -> str | None:
-    """Quote the last line that matches, ignoring case. The last, since a traceback ends with its error."""
+    """Quote the last matching line (a traceback ends with its error), ignoring case and `ignored` text."""
     for line in reversed(text.splitlines()):
         searched = line
         for name in ignored:
@@ -106,5 +106,5 @@ def quote_line(pattern: str, text: str, ignored: Sequence[str] = ()) -> str | No
 
 
 def a_few_of(names: Sequence[str]) -> str:
-    """List the first few names, briefly enough for a proof."""
+    """Join the first three names, shortened, for use in a cause's proof."""
     return some_of([shorten(name, 120) for name in names], 3)

@@ -29,7 +29,7 @@ class RequestedFile:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The ways an error may name the file. Bare words, such as `a`, would match inside other words."""
+        """The names that an error may use for the file, except bare words, which match inside others."""
         names = (self.uri, uris.canonical(self.uri), f"{self.skill.entry.name}/{self.path}", self.path)
         return tuple(name for name in names if "." in name or "/" in name)
 
@@ -117,7 +117,7 @@ class ReadStats:
 
     @cached_property
     def unlisted_skill_files(self) -> dict[str, str]:
-        """The SKILL.md URIs that only resources/list has, by skill name with and without prefixes."""
+        """SKILL.md URIs in resources/list but in no manifest, by folder name with and without prefixes."""
         in_manifests = {uris.canonical(uri) for skill in self.capture.skills for uri in skill.file_uris()}
         names = {}
         for uri in sorted(self.resources - in_manifests):

@@ -94,7 +94,7 @@ def _with_timing(mismatch: Mismatch, reproduced: Cause | None) -> Cause | None:
     timing = timing_cause(mismatch)
     if timing is not STALE_LISTING:
         return timing or reproduced
-    # skills/list and skills/get may always hash differently. Then the change is what must be fixed.
+    # skills/list and skills/get may hash the file differently. A proven change is then what needs fixing.
     change = reproduced or blame.rewrite_cause(mismatch)
     if change and change.proven:
         return combined([change, timing], f"{change.proof} {timing.proof}")
@@ -125,7 +125,7 @@ def _wrong_input(mismatch: Mismatch) -> Cause | None:
 
 
 def _rewrite_or_revision(mismatch: Mismatch) -> Cause | None:
-    """Return a rewrite that fits, or else another known revision of the file."""
+    """Return the cause if a known rewrite, or else another revision of the file, explains the mismatch."""
     if not mismatch.served and not mismatch.served_is_authored:
         return likely_cause(mismatch)
     rewrite = blame.rewrite_cause(mismatch)
@@ -139,7 +139,7 @@ def _rewrite_or_revision(mismatch: Mismatch) -> Cause | None:
 
 
 def _recovery(mismatch: Mismatch, restore: Callable[[bytes], bytes | None]) -> Recovery:
-    """Build a recovery that does not refer to `mismatch`, which would keep the served bytes in memory."""
+    """Return a lazy way to get the listed bytes. It avoids `mismatch`, which keeps served bytes in memory."""
     blobs = mismatch.context.capture.blobs
     digest = mismatch.read.digest
     return Recovery(lambda: restore(blobs.get(digest) or b""))

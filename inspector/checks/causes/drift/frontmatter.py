@@ -23,7 +23,7 @@ _MAX_SPELLINGS = 20
 
 
 class _Sides:
-    """The listed frontmatter and the served document, with what is computed once for all their fields."""
+    """The listed frontmatter and the served SKILL.md, with cached values that all their fields share."""
 
     def __init__(self, listed: dict[str, Json], document: Document) -> None:
         self.listed = listed
@@ -86,7 +86,7 @@ def _as_yaml_1_1(field: _Field) -> Iterator[Json]:
     yield value_at(field.sides.as_yaml_1_1, field.path)
     if field.scalar:
         yield from yaml_1_1.as_yaml_1_1(field.scalar)
-        # Go's parser, unlike Python's, parses these as booleans too.
+        # Go's YAML parser, unlike Python's, also reads `y` and `n` as booleans.
         if not field.scalar.style and field.scalar.text in ("y", "Y", "n", "N"):
             yield field.scalar.text in "yY"
 
@@ -275,10 +275,10 @@ def _fits(context: SkillContext) -> _Fits:
 
 
 def _likeliest(mistakes: list[Misreading], of_skill: _Fits, catalog: Catalog) -> Misreading:
-    """Return the mistake that explains the most fields, rather than a different one for each."""
+    """Return the one of a field's possible `mistakes` that explains the most fields in the whole run."""
     if len(mistakes) == 1:
         return mistakes[0]
-    # While a run streams, the catalog has not yet seen this skill's file.
+    # While a run is in progress, the catalog does not have this skill's SKILL.md yet.
     support = catalog.once(_support) or Counter(mistake for _, fit in of_skill for mistake in fit)
     return max(mistakes, key=support.__getitem__)
 
@@ -292,7 +292,7 @@ def _support(catalog: Catalog) -> Counter[Misreading]:
 
 
 def _fields_as_hashed(context: SkillContext, file: FileResult) -> dict[str, Json] | None:
-    """Return the fields of the version that has the listed digest, if that is known."""
+    """Return the frontmatter of the SKILL.md version that has the listed digest, if that version is known."""
     if file.listed is None or file.served is None or file.listed.digest in (None, file.served.digest):
         return context.fields
     content = file.content(file.listed, context.capture.blobs)

@@ -73,7 +73,7 @@ class Mismatch:
 
     @property
     def served_is_authored(self) -> bool:
-        """Whether the disk or git has the served bytes for this file, so the server did not produce them."""
+        """Whether the disk or git has the served bytes for this file, so that an author wrote them."""
         return self.digest_on_disk == self.read.digest or self.served_in_git is not None
 
     @property
@@ -91,7 +91,7 @@ class Mismatch:
 
     @property
     def listed_was_served(self) -> str | None:
-        """When an earlier capture had the listed bytes, as a phrase."""
+        """A phrase that says when the listed bytes were served, if an earlier capture has them."""
         return self.context.capture.recovered.get(self.row.uri)
 
     def stored_listed_bytes(self) -> bytes | None:

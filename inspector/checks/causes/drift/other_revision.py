@@ -35,13 +35,13 @@ def known_revision(mismatch: Mismatch) -> Cause | None:
 
 
 def likely_stale(detail: str) -> Cause:
-    """Return the cause for a file that is served untouched, when no earlier version of it is known."""
+    """Return a likely `stale-manifest`, for a file that matches the source but has no known old version."""
     summary = "The manifest is stale: the server sends the file as it is in the source"
     return Cause("stale-manifest", summary, False, _FIX_STALE, detail)
 
 
 def blame_listing(mismatch: Mismatch, changes: Sequence[ReversibleChange], proof: str) -> Cause:
-    """Explain known changes in a file that is served untouched.
+    """Return the cause when the served file matches the source, and known changes lead to the listed digest.
 
     Either the file was edited after it was listed, or the code that lists it changes the text first.
     """
@@ -92,7 +92,7 @@ def _built_from(mismatch: Mismatch, listed: Trace) -> Cause:
 
 
 def _is_older(one: Commit | None, other: Commit | None) -> bool:
-    """Compare by position in history before date, since a rebase can leave dates equal or out of order."""
+    """Return whether commit `one` is older. Prefer history order, since a rebase can disorder the dates."""
     if one is None or other is None:
         return False
     if one.behind is not None and other.behind is not None:

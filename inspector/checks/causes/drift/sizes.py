@@ -1,4 +1,4 @@
-"""What a wrong size counted, when the digest is right."""
+"""Explains a wrong size with a right digest, by finding what the server counted instead of bytes."""
 
 import json
 from codecs import BOM_UTF8

@@ -28,7 +28,7 @@ def outdated_entry(context: SkillContext) -> Cause:
 
 
 def timing_cause(mismatch: Mismatch) -> Cause | None:
-    """Return the cause that a second read or a fresh entry shows, if any."""
+    """Return the cause that a second read, a duplicate entry or the reply to skills/get shows, if any."""
     row = mismatch.row
     again = mismatch.context.skill.rereads.get(row.uri)
     if again and again.digest not in (None, mismatch.read.digest):

@@ -19,7 +19,7 @@ def _served_digests(catalog: Catalog) -> Counter[str | None]:
 
 
 def bytes_of_another_file(mismatch: Mismatch) -> Cause | None:
-    """Detect that another file is served. Only likely if that file may have been copied over this one."""
+    """Detect that another file's bytes are served. Not proven if that file may have been copied here."""
     catalog = mismatch.context.catalog
     other = _other(mismatch, catalog.listed_with.get(mismatch.read.digest))
     if other is None or not mismatch.read.size or mismatch.served_is_authored:
@@ -49,7 +49,7 @@ def bytes_of_another_file(mismatch: Mismatch) -> Cause | None:
 
 
 def digest_of_another_file(mismatch: Mismatch) -> Cause | None:
-    """Detect that another file's digest is listed. Only likely if this may be an edited copy of it."""
+    """Detect that another file's digest is listed. Not proven if this file may be an edited copy of it."""
     catalog = mismatch.context.catalog
     other = _other(mismatch, catalog.served_with.get(mismatch.row.digest))
     if other is None or mismatch.row.size == 0:

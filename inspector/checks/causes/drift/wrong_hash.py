@@ -1,4 +1,4 @@
-"""Mistakes in computing or writing a digest. With these, there is no listed version of the file to show."""
+"""Mistakes in computing or writing a digest. In these cases, no version of the file has the listed digest."""
 
 import contextlib
 import hashlib
@@ -10,7 +10,7 @@ from inspector.model import uris
 from inspector.model.results.findings import Cause
 
 _FIX_DIGEST = "List `sha256:` and the 64 lower-case hex digits of the SHA-256 of the file's bytes."
-# For each name: what hashlib calls it, its options, and how many bytes of its hash are listed.
+# For each algorithm: its name in hashlib, its options, and how many bytes of its hash are listed.
 _ALGORITHMS: dict[str, tuple[str, dict[str, Any], int]] = {
     "MD5": ("md5", {}, 16),
     "SHA-1": ("sha1", {}, 20),
@@ -74,7 +74,7 @@ def wrong_input(mismatch: Mismatch) -> Cause | None:
 
 def other_algorithm(mismatch: Mismatch) -> Cause | None:
     listed = mismatch.listed
-    # Another algorithm would have been given the right bytes, and so the right size.
+    # If only the algorithm were wrong, the listed size would be right.
     if mismatch.row.size not in (None, len(mismatch.served)):
         return None
     for name, (algorithm, options, length) in _ALGORITHMS.items():

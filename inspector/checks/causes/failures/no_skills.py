@@ -70,7 +70,7 @@ class EmptyServer:
         return ""
 
     def match_log(self, pattern: str) -> Iterator[CauseEvidence]:
-        """Yield the matching line of what the server wrote about skills, if it lists none."""
+        """If the server lists no skills, yield a matching line of its log or its skills/list error."""
         about_skills = [line for line in self.capture.stderr.splitlines() if "skill" in line.lower()]
         if self.listing_failure and not self.is_method_missing:
             about_skills.append(FailedRequest(self.listing_failure, self.capture).error_text)

@@ -32,7 +32,7 @@ def _crashed_with(request: FailedRequest, pattern: str) -> Iterator[CauseEvidenc
 def _program_missing(request: FailedRequest) -> Iterator[CauseEvidence]:
     code = request.failure.exit_code
     if code not in (COMMAND_NOT_FOUND, _COMMAND_NOT_FOUND_ON_WINDOWS):
-        # A batch file often turns that code into 1.
+        # A batch file often exits with 1 instead of passing that exit code on.
         yield from _crashed_with(request, "is not recognized as an internal or external command")
     elif quote := _quote_fatal_error(request, r"not found|no such file|not recognized"):
         yield CauseEvidence(f"It exited with {code}, after {quote}.")

@@ -1,4 +1,4 @@
-"""What unreadable files can have in common. Such a cause is never more than likely.
+"""Traits that unreadable files can share, such as being binary. A trait is a likely cause, never proven.
 
 A trait counts only if no readable file has it, and if traits cover all files that fail in the same way.
 """
@@ -32,7 +32,7 @@ class Trait(CauseDefinition[Callable[[RequestedFile, ReadStats], bool]]):
     """A cause whose test returns whether a file has the trait."""
 
     min_files: int = 1  # fewer failing files are too likely a coincidence
-    needs_file: bool = False  # it cannot explain a file that the server does not have
+    needs_file: bool = False  # if set, the trait cannot explain a file that the server does not have
 
 
 TRAITS = CauseTable(Trait)
@@ -52,7 +52,7 @@ def causes_by_uri(catalog: Catalog) -> dict[str, Cause]:
 
 
 def _explain_all(files: list[RequestedFile], traits: list[Trait], stats: ReadStats) -> dict[str, Cause]:
-    """Explain all these files or none. The trait that covers most wins, and in a tie the first defined."""
+    """Return a cause for every file, or for none. The trait with the most files wins, then the earliest."""
     missing = {file for file in files if stats.why_missing(file)}
     causes: dict[str, Cause] = {}
     while files:

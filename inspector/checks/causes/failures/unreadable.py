@@ -44,12 +44,12 @@ class Unreadable:
 
     @property
     def respelling(self) -> Read | None:
-        """A successful read of the URI in another spelling."""
+        """A successful read of this file with its URI spelled differently, such as percent-encoded."""
         return self.file.skill.respellings.get(self.file.uri)
 
     @property
     def respelling_is_the_file(self) -> bool:
-        """Whether that read has the listed digest, so it is not a catch-all page or another file."""
+        """Whether `respelling` has the listed digest, so it is not a catch-all page or another file."""
         row = self.context.entry.row_for(self.file.uri)
         return bool(self.respelling and row and row.digest == self.respelling.digest)
 
@@ -64,7 +64,7 @@ def explain_unreadable(context: SkillContext, uri: str) -> Cause | None:
     case = Unreadable(file, context, context.catalog.once(ReadStats))
     failure = file.read.reply.failure
     request_cause = failure and explain_failure(failure, context.capture, file.names)
-    # A proxy reports these two in the same way as its own errors.
+    # An undecoded Mcp-Name header or a size limit looks like a general proxy error, so test for them first.
     if request_cause and not any(_name_not_decoded(case)) and not any(_size_limit(case)):
         return request_cause
     return (

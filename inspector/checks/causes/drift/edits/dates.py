@@ -1,4 +1,4 @@
-"""Earlier values of a date, in the format that it has now."""
+"""Guesses at the earlier value of a date, written in the date's current format."""
 
 import contextlib
 import datetime
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import permutations
 
-# Not the `calendar` module's, which depend on the locale.
+# The `calendar` module's month names depend on the locale.
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),

@@ -1,4 +1,4 @@
-"""Guesses that text was only added. Each removes exactly as many bytes as the file has gained."""
+"""Guesses for an edit that only added text. Each guess removes as many bytes as the file has gained."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,13 +23,13 @@ def whole_lines(problem: EditProblem) -> Iterator[Guess]:
 
 
 def blocks_of(length: int, edges: Sequence[int]) -> list[int]:
-    """Return the start of each span of this length that begins and ends at one of the edges."""
+    """Return the start of each span of this length that begins and ends at offsets in `edges`."""
     ends = set(edges)
     return [start for start in edges if start + length in ends]
 
 
 def anywhere(problem: EditProblem) -> Iterator[Guess]:
-    """Try every position. Whole words come first: they are more likely, and give a more readable diff."""
+    """Try an insertion at every position. Whole words come first, being likelier and clearer in a diff."""
     served = problem.served
     added = problem.added
     if added <= 0:
@@ -38,7 +38,7 @@ def anywhere(problem: EditProblem) -> Iterator[Guess]:
     for start in sorted(tried):
         yield [(start, start + added, b"")]
     for start in range(len(served) - added + 1):
-        # Such a cut leaves the same bytes as the one before it.
+        # If the byte before the cut equals its last byte, the previous cut had the same result.
         is_repeat = start > 0 and served[start - 1] == served[start + added - 1]
         if is_repeat:
             problem.allowance.spend(STEP_COST)
@@ -47,7 +47,7 @@ def anywhere(problem: EditProblem) -> Iterator[Guess]:
 
 
 def repeated(problem: EditProblem) -> Iterator[Guess]:
-    """Remove one text wherever it occurs, as when a name or every link gains a prefix."""
+    """Try removing one string wherever it occurs, for an edit such as a prefix added to every link."""
     served = problem.served
     for times in range(2, min(problem.added, _MAX_REPEATS) + 1):
         length, rest = divmod(problem.added, times)
@@ -66,14 +66,14 @@ def repeated(problem: EditProblem) -> Iterator[Guess]:
 
 
 def blocks(problem: EditProblem, number: int, *, of_words: bool = False) -> Iterator[Guess]:
-    """Remove this number of separate blocks of whole lines, or of words."""
+    """Try removing `number` separate blocks of whole lines, or of whole words."""
     if problem.added > 0:
         edges = problem.word_edges if of_words else problem.line_starts
         yield from _Blocks(problem, edges).cuts(number, problem.added, 0)
 
 
 class _Blocks:
-    """The ways to divide a number of bytes among blocks that lie between edges and do not touch."""
+    """Finds sets of separate blocks with a given total length. Blocks start and end at offsets in `edges`."""
 
     def __init__(self, problem: EditProblem, edges: list[int]) -> None:
         self._allowance = problem.allowance
@@ -102,7 +102,7 @@ class _Blocks:
         if length not in self._starts_by_length:
             self._allowance.spend(len(self._edges) * STEP_COST // 2)
             starts = {start for start in self._edges if start + length in self._ends}
-            # After a last line without a newline, what is added begins with that newline.
+            # If the old file had no final newline, the appended text begins with a newline.
             starts.add(self._edges[-1] - length)
             self._starts_by_length[length] = sorted(starts, reverse=True)
         for start in self._starts_by_length[length]:

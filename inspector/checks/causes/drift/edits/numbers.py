@@ -1,4 +1,4 @@
-"""Guesses that a version, a date or another number has changed."""
+"""Guesses for an edit that changed a version, a date or another number."""
 
 import re
 from collections import defaultdict
@@ -13,12 +13,12 @@ _DATE = re.compile(DATE)
 _RELEASE = re.compile(r"\d{1,9}(?:\.\d{1,9}){0,3}")
 _PRERELEASE = rf"-(?:{'|'.join(_LABELS)})(?:\.?\d{{1,9}})?"
 _NUMBER = re.compile(rf"(?<![\d.])(?:{DATE}|{_RELEASE.pattern}(?:{_PRERELEASE})?)(?!\d)".encode())
-_NEAR = 12  # how far a part of a version may have moved
-_SMALL = 31  # what a part that was reset, or a plain number, may have been
+_NEAR = 12  # the largest change that is tried for one part of a version
+_SMALL = 31  # old values below this are tried for a plain number, or a version part that is now 0
 
 
 def changed_numbers(problem: EditProblem, *, are_plain: bool) -> Iterator[Guess]:
-    """Try old values of plain numbers, or else of versions and dates. The nearest of each comes first."""
+    """Try old values, nearest first: of plain numbers if `are_plain`, and else of versions and dates."""
     if abs(problem.added) > 64:
         return
     problem.allowance.spend(len(problem.served) * STEP_COST // 4)
@@ -36,7 +36,7 @@ def changed_numbers(problem: EditProblem, *, are_plain: bool) -> Iterator[Guess]
 
 
 def _replacements(added: int, number: bytes, old: bytes, starts: list[int]) -> Iterator[Guess]:
-    """Replace the number everywhere, and then in each place alone."""
+    """Try replacing the number with `old` everywhere, and then in each place alone."""
     gain = len(number) - len(old)
     if len(starts) > 1 and gain * len(starts) == added:
         yield [(start, start + len(number), old) for start in starts]
@@ -60,7 +60,7 @@ def _old_values(number: str) -> Iterator[str]:
 
 
 def _before_prerelease(release: str, label: str) -> Iterator[str]:
-    """Yield versions with another count, label or release, and full releases."""
+    """Yield possible earlier versions of a prerelease: its other prereleases, then nearby versions."""
     yield from _prereleases(release)
     for old in _old_versions(release.split(".")):
         yield old
@@ -75,7 +75,7 @@ def _prereleases(release: str) -> Iterator[str]:
 
 
 def _old_versions(parts: list[str]) -> Iterator[str]:
-    """Yield versions that differ in one part. Zeros after a raised part may have been any small number."""
+    """Yield versions that differ in one part, then those before a bump that reset later parts to 0."""
     for distance in range(1, _NEAR + 1):
         for index in reversed(range(len(parts))):
             for value in (int(parts[index]) - distance, int(parts[index]) + distance):

@@ -1,4 +1,4 @@
-"""Guesses for a SKILL.md whose old frontmatter is still listed, which shows the values but not the YAML."""
+"""Guesses for a SKILL.md whose listing has its old frontmatter values, but not how the YAML was written."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _WIDTHS = range(60, 125)
 
 
 def old_frontmatter(problem: EditProblem) -> Iterator[Guess]:
-    """Restore the listed fields: alone, with their mentions in the body, or with added lines removed."""
+    """Try restoring the listed fields: alone, with their mentions in the body, or minus added body lines."""
     if not problem.old_fields:
         return
     document = frontmatter.parse(problem.served, problem.old_fields)
@@ -52,7 +52,7 @@ def _differing_paths(old: dict[str, Json], new: dict[str, Json]) -> list[FieldPa
 
 
 def _combined(problem: EditProblem, choices: list[list[Cut]]) -> Iterator[tuple[list[Cut], int]]:
-    """Yield one choice for each field, and how many of the added bytes remain unexplained."""
+    """Yield each combination of one cut per field, with the number of added bytes that it leaves."""
     for chosen in product(*choices):
         problem.allowance.spend(2 * GUESS_COST)
         cuts = sorted(chosen, key=itemgetter(0, 1))
@@ -96,14 +96,14 @@ class _ServedFrontmatter:
             cuts += [(start, end, written) for start, end in spans]
         scalar = self._document.scalars.get(path)
         if scalar and scalar.style not in ("|", ">"):
-            # This keeps a comment after the value, and works inside braces.
+            # Replacing only the value keeps a comment after it, and works inside `{…}`.
             start = len((self._document.opening + self._document.yaml[: scalar.start]).encode())
             end = start + len(self._document.yaml[scalar.start : scalar.end].encode())
             cuts = [(start, end, self._encoded(spelling)) for spelling in _inline_spellings(old)] + cuts
         return cuts
 
     def mentions(self, paths: list[FieldPath]) -> list[Cut]:
-        """Return cuts that restore the old value wherever the body repeats a field's new one."""
+        """Return cuts that restore a field's old value wherever the body repeats its new value."""
         old_by_new = {}
         for path in paths:
             old = value_at(self._problem.old_fields, path)
@@ -143,7 +143,7 @@ class _ServedFrontmatter:
         return start, end
 
     def _gaps_in(self, parent: FieldPath) -> tuple[list[tuple[int, int]], int]:
-        """Return where another field of this map could be, and its indentation."""
+        """Return the places in the map `parent` where a removed field may have been, and the indent."""
         siblings = [path for path in self._document.lines if path and path[:-1] == parent]
         spans = [self._lines_of(path) for path in siblings[:40]]
         if not spans:
@@ -153,7 +153,7 @@ class _ServedFrontmatter:
 
 
 def _inline_spellings(value: Json) -> list[str]:
-    """Return the value plain, in double quotes and in single quotes."""
+    """Return the ways to write the value on one line of YAML, such as plain or quoted."""
     as_json = json.dumps(value, ensure_ascii=False)
     if isinstance(value, str):
         return [value, as_json, "'" + value.replace("'", "''") + "'"]

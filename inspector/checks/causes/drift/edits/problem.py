@@ -11,7 +11,7 @@ from inspector.model.evidence.edits import Splice
 from inspector.model.limits import KIB, MIB
 from inspector.model.values import Json
 
-# Start, end and old bytes. Plain tuples, since a search makes millions.
+# A cut replaces served[start:end] with the old bytes. It is a plain tuple, since a search makes millions.
 Cut: TypeAlias = tuple[int, int, bytes]
 Guess: TypeAlias = Sequence[Cut]
 
@@ -22,7 +22,7 @@ _BETWEEN_CHECKPOINTS = 32 * MIB
 
 
 class BudgetSpent(Exception):
-    """The allowance has run out."""
+    """Raised when an `Allowance` has run out."""
 
 
 class Allowance:
@@ -52,7 +52,7 @@ class EditProblem:
     served: bytes
     listed: bytes  # the raw SHA-256
     added: int  # the served size minus the listed one
-    old_fields: dict[str, Json] | None  # of a SKILL.md, the listed frontmatter
+    old_fields: dict[str, Json] | None  # the listed frontmatter, if the file is a SKILL.md
     allowance: Allowance
 
     @cached_property

@@ -22,11 +22,11 @@ from inspector.model.values import Json
 class EditKind:
     title: str
     guesses: Callable[[EditProblem], Iterable[Guess]]
-    budget: int = limits.EDIT_SEARCH_FILE  # its share of the file's budget, so that later kinds are tried too
-    is_on_request: bool = False  # only in a longer search
+    budget: int = limits.EDIT_SEARCH_FILE  # a cap for each file, so that later kinds are tried too
+    is_on_request: bool = False  # tried only if the user asks for a longer search
 
 
-# The budgets before "an insertion anywhere" leave it enough to try every position in 64 KiB.
+# The budgets before "an insertion anywhere" are small enough for it to try every position in a 64 KiB file.
 KINDS = (
     EditKind("text added at either end", insertions.at_either_end),
     EditKind("lines added", insertions.whole_lines, 64 * MIB),
@@ -45,7 +45,7 @@ KINDS = (
 
 @dataclass(frozen=True)
 class Unexplained:
-    """A file that is worth searching. It has no content, since all files together may be gigabytes."""
+    """A mismatched file to search for an edit. It omits the content, as all files together may be huge."""
 
     key: str
     served: str  # a digest
@@ -63,7 +63,7 @@ class EditSearcher:
         self._effort = effort
         self._kinds = [kind for kind in KINDS if effort > 1 or not kind.is_on_request]
         self._left = limits.EDIT_SEARCH_RUN * effort
-        # What a small file leaves of its share goes to the larger ones.
+        # Smallest first, so that the budget which a small file does not use goes to larger files.
         self._files = sorted(
             {file.key: file for file in files}.values(), key=attrgetter("served_size", "key")
         )

@@ -1,4 +1,4 @@
-"""Guesses that one character was mistyped or corrected. An added character counts as an insertion."""
+"""Guesses for an edit that mistyped or corrected one character. insertions.py covers added characters."""
 
 import re
 import string
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from inspector.checks.causes.drift.edits.problem import STEP_COST, EditProblem, Guess
 
-# By frequency in English prose and Markdown, so that a short search tries the best first.
+# Characters by frequency in English prose and Markdown, so that the likeliest are tried first.
 _BY_FREQUENCY = " etaoinsrlcdu\nhmpfg.,-bywv`k*x:/jqz"
 _ALPHABET = "".join(dict.fromkeys(_BY_FREQUENCY + string.printable.removesuffix("\r\x0b\x0c")))
 _TYPOGRAPHIC = "\u2018\u2019\u201c\u201d\u2013\u2014\u2026\u2192\u00a0\u00e9\u200b"
@@ -14,7 +14,7 @@ _CHARACTER = re.compile(rb"[\x00-\x7f]|[\xc2-\xf4][\x80-\xbf]{1,3}")
 
 
 def likely_typos(problem: EditProblem) -> Iterator[Guess]:
-    """Try swapping two neighbours, changing a letter's case, and doubling a character."""
+    """Try swapping two adjacent characters, changing a letter's case, and doubling a character."""
     served = problem.served
     if problem.added not in (0, -1):
         return
@@ -38,7 +38,7 @@ def any_character(problem: EditProblem) -> Iterator[Guess]:
     if not -3 <= problem.added <= 3:
         return
     problem.allowance.spend(len(problem.served) * 4 * STEP_COST)
-    # The offsets of the characters, by their length in bytes. Length 0 is where one may have been removed.
+    # Each character's offset, by its length in bytes. Length 0 is for gaps left by a removed character.
     places: dict[int, list[int]] = {length: [] for length in range(5)}
     for found in _CHARACTER.finditer(problem.served):
         places[0].append(found.start())

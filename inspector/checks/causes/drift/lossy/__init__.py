@@ -1,1 +1,1 @@
-"""Known rewrites that usually lose information, so they are replayed on the listed bytes instead."""
+"""Known rewrites that usually cannot be undone. They are tested by applying them to the listed bytes."""

@@ -1,4 +1,4 @@
-"""Decides whether the server made a rewrite that fits a file, or an author's edit only looks like one."""
+"""Decides whether the server really rewrote a file, or an author's edit only looks like a known rewrite."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ _MAX_VERIFIED_FILES = 500
 
 
 def _replay_of(mismatch: Mismatch) -> Replay | None:
-    """Return the rewrites that fit, unless the source shows that an author wrote the served bytes."""
+    """Return rewrites that produce the served bytes, unless the source shows that an author wrote those."""
     if mismatch.served_is_authored or mismatch.row.digest in mismatch.context.catalog.private_digests:
         return None
     return mismatch.context.catalog.once(_replay, mismatch.row.digest, mismatch.read.digest)
@@ -35,7 +35,7 @@ def _replay(catalog: Catalog, old: str | None, new: str | None) -> Replay | None
 
 
 def rewrite_cause(mismatch: Mismatch) -> Cause | None:
-    """Return the rewrite as a cause: proven if the source has the listed bytes and no file contradicts it."""
+    """Return any known rewrite: proven if the source has the listed bytes and no file contradicts it."""
     found = _replay_of(mismatch)
     if found is None:
         return None
@@ -65,7 +65,7 @@ def rewrite_cause(mismatch: Mismatch) -> Cause | None:
 
 
 def rewrite_of_disk(mismatch: Mismatch) -> Cause | None:
-    """Find a rewrite of the file on disk. With one, rebuilding a stale manifest would not be enough."""
+    """Find a rewrite from the file on disk to the served bytes, which a rebuilt manifest would not fix."""
     on_disk = mismatch.digest_on_disk
     if on_disk in (None, mismatch.row.digest) or mismatch.served_is_authored:
         return None
@@ -76,7 +76,7 @@ def rewrite_of_disk(mismatch: Mismatch) -> Cause | None:
 
 
 def _rewritten_alike(catalog: Catalog) -> Mapping[tuple[RewriteStep | Pattern, bytes], set[str | None]]:
-    """Group the listed digests by rewrite. Digests, so that copies of one file count once."""
+    """Group mismatched files by rewrite. Files are identified by listed digest, so that copies count once."""
     digests = defaultdict(set)
     for mismatch in mismatches_in(catalog):
         found = _replay_of(mismatch)
@@ -86,7 +86,7 @@ def _rewritten_alike(catalog: Catalog) -> Mapping[tuple[RewriteStep | Pattern, b
 
 
 def _file_type(uri: str) -> str:
-    """Return SKILL.md or the extension: a server often rewrites only SKILL.md, or only Markdown."""
+    """Return "SKILL.md" or the file's extension. A server often rewrites only SKILL.md, or only Markdown."""
     name = uris.segments(uri)[-1]
     if name == uris.SKILL_FILE:
         return name

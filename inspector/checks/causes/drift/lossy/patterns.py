@@ -1,4 +1,4 @@
-"""Rewrites whose details only the served bytes show, such as a template's values or a banner's text."""
+"""Rewrites that are found by comparing listed and served bytes, such as a filled template or a banner."""
 
 import contextlib
 import json
@@ -32,7 +32,7 @@ _TRUNCATION_MARKER = re.compile(
 class Fit:
     """How a pattern turns the listed bytes of one file into the served ones."""
 
-    detail: str  # a sentence
+    detail: str  # the sentence that goes into the cause's proof
     signature: bytes = b""  # equal for files that were rewritten in the same way
     is_weak: bool = False  # an ordinary edit looks the same
     is_suggestive: bool = False  # weak, but more likely done by a server than by an author
@@ -43,9 +43,9 @@ class Fit:
 class Pattern(CauseDefinition[Callable[[bytes, bytes], Fit | None]]):
     """A cause whose test compares the listed bytes with the served ones, and returns how it fits."""
 
-    # Whether the rewrite, with a fit's signature, would change some other file. False if that is unknown.
+    # Given another file's content and a `Fit.signature`: would the rewrite change it? False if unknown.
     would_change: Callable[[bytes, bytes], bool] = lambda _content, _signature: False
-    # Yields the listed bytes with only this rewrite applied. Without it, no pattern can follow this one.
+    # Yields the listed bytes with only this rewrite applied. If unset, no other pattern can follow this one.
     apply: Callable[[bytes, bytes], Iterable[bytes]] = lambda _listed, _served: ()
 
 
@@ -72,7 +72,7 @@ def _frontmatter_removed(listed: bytes, served: bytes) -> Fit | None:
     parts = split_frontmatter(listed)
     if parts is None or not served.strip() or parts[1].strip() != served.strip():
         return None
-    # An older revision of any other file may simply have had none.
+    # For a file other than SKILL.md, an older revision may simply have had no frontmatter.
     is_skill_file = b"description:" in parts[0]
     return Fit("The served bytes are the listed ones without their frontmatter.", is_weak=not is_skill_file)
 
@@ -134,7 +134,7 @@ def _json_rewritten(listed: bytes, served: bytes) -> Fit | None:
     would_change=lambda content, placeholder: placeholder in content,
 )
 def _template_filled(listed: bytes, served: bytes) -> Fit | None:
-    """Match if each placeholder is either kept or has the same value everywhere."""
+    """Match a template in which each placeholder is either kept, or filled with the same value everywhere."""
     parts = _PLACEHOLDER.split(listed)
     if len(parts) == 1 or not served.startswith(parts[0]):
         return None
@@ -165,13 +165,13 @@ def _template_filled(listed: bytes, served: bytes) -> Fit | None:
     names = f"`{shorten(first.decode(errors='replace'), 60)}`"
     if len(filled) > 1:
         names += f" and {count(len(filled) - 1, 'other placeholder')}"
-    # Shell scripts and f-strings are full of the other forms.
+    # The other forms, `{name}` and `$NAME`, are common in f-strings and shell scripts.
     is_weak = not any(name.startswith((b"{{", b"${", b"<%", b"__", b"%", b"@")) for name in filled)
     return Fit(f"Filling in {names} produces the served bytes.", first, is_weak)
 
 
 def _value_at(served: bytes, position: int, parts: list[bytes]) -> bytes | None:
-    """Return a placeholder's value. `parts` are it, the text after it, and any next placeholder."""
+    """Return the value of the placeholder `parts[0]`. The text after it and any next placeholder follow."""
     name, after = parts[:2]
     if served.startswith(name + after, position):
         return name
@@ -185,7 +185,7 @@ def _value_at(served: bytes, position: int, parts: list[bytes]) -> bytes | None:
 
 
 def _rewrite_links(listed: bytes, served: bytes) -> Iterator[bytes]:
-    """Pair the links by order and target, not by position, since a banner may have links of its own."""
+    """Yield the listed bytes with the served link targets. Extra links, as in a banner, are skipped."""
     parts = _LINK.split(listed)
     news = (found[2] for found in _LINK.finditer(served))
     for index in range(2, len(parts), 3):
@@ -270,7 +270,7 @@ def _truncated(listed: bytes, served: bytes) -> Fit | None:
         if lines % 50 and lines not in (64, 128, 256, 512, 1024):
             return None
         return Fit(f"{detail}, which are {lines:,} whole lines.", b"%d lines" % lines, is_weak=True)
-    # So is one without a final newline, if its last line was continued.
+    # A revision without a final newline is a prefix too, if its last line was continued later.
     detail += ", and end inside a line."
     if listed[len(kept) - 1 : len(kept) + 1].isalnum():
         return Fit(detail, b"%d" % len(kept))
@@ -278,7 +278,7 @@ def _truncated(listed: bytes, served: bytes) -> Fit | None:
 
 
 def _add_banner(listed: bytes, served: bytes) -> Iterator[bytes]:
-    """Add the served banner, if it looks like a notice and is next to an unchanged first or last line."""
+    """Yield the listed bytes plus any notice that is served before their first line or after their last."""
     body = listed
     served_body = served
     old = split_frontmatter(listed)

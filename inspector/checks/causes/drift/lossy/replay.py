@@ -9,8 +9,8 @@ from inspector.checks.causes.drift.lossy.steps import STEPS, RewriteStep
 from inspector.model.limits import MIB
 
 _MAX_REWRITES = 3
-_COMBINED_BYTES = 1 * MIB  # a larger file gets one rewrite at a time
-_MAX_BYTES_KEPT = 16 * MIB  # of intermediate results
+_COMBINED_BYTES = 1 * MIB  # for a larger file, rewrites are not combined
+_MAX_BYTES_KEPT = 16 * MIB  # the total size of the intermediate results
 _LARGEST = 32 * MIB
 
 Rewrites: TypeAlias = tuple[RewriteStep | Pattern, ...]
@@ -25,7 +25,7 @@ class Replay:
 
 
 def replay(listed: bytes, served: bytes) -> Replay | None:
-    """Return the shortest replay that fits. A weak fit is returned only if there is no other."""
+    """Return the fewest rewrites that produce `served`. A weak fit is returned only if no other is found."""
     if max(len(listed), len(served)) > _LARGEST:
         return None
     weak = None

@@ -15,15 +15,15 @@ _FIX = "Serve the file as it is, or compute the digest and size after the change
 
 @dataclass(frozen=True)
 class RewriteStep(CauseDefinition[Callable[[bytes], Iterable[bytes]]]):
-    """A cause whose test applies it: given a file, it yields what the server may have made of it."""
+    """A cause whose test applies a rewrite: given a file, it yields what the server may have sent instead."""
 
-    is_mechanical: bool = False  # no edit by an author looks like it
+    is_mechanical: bool = False  # no edit by an author looks like this rewrite
 
     def would_change(self, content: bytes, _signature: bytes) -> bool:
         return next(iter(self.test(content)), content) != content
 
     def may_have_made(self, served: bytes) -> bool:
-        """Return whether `served` can be its result. Text that has tabs did not have them expanded."""
+        """Return whether this rewrite could produce `served`. For example, tab expansion leaves no tabs."""
         if self.is_mechanical:
             return True
         results = list(self.test(served))

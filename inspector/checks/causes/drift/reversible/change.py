@@ -22,20 +22,20 @@ class Stage(IntEnum):
     SPACES = 4
     ENDS = 5  # this stage and the next change the size by only a few bytes
     BOM = 6
-    FORM = 7  # what the digest was computed over
+    FORM = 7  # the digest covers another encoding or a part of the file
 
 
 @dataclass(frozen=True)
 class ReversibleChange(CauseDefinition[Callable[[bytes], Iterable[bytes]]]):
-    """A cause whose test undoes it: given the served bytes, it yields what may have been hashed.
+    """A cause whose test undoes a change: given the served bytes, it yields what may have been hashed.
 
     Where the change does not apply, the test yields nothing or raises ValueError.
     """
 
     stage: Stage
     hashed: str  # completes "The listed digest matches the served file …", without saying who changed it
-    blames_listing: bool = False  # the summary stays true, and proven, if the server sends the file unchanged
-    is_common: bool = False  # combinations of these are tried even if the listed size does not fit
+    blames_listing: bool = False  # the cause stays proven if the server sends the source unchanged
+    is_common: bool = False  # common changes are combined even if the listed size does not fit
 
     def attempts(self, content: bytes) -> Iterator[bytes]:
         with contextlib.suppress(ValueError):

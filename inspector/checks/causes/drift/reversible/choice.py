@@ -57,17 +57,17 @@ def _may_be_an_edit(mismatch: Mismatch, changes: tuple[ReversibleChange, ...]) -
     is_on_disk = mismatch.digest_on_disk == mismatch.read.digest and keeps_line_endings
     if listed and not listed.is_converted and (is_on_disk or (served and not served.is_converted)):
         return True
-    # An edit that is listed, but neither committed nor deployed.
+    # The listed bytes may be an edit on disk that is neither committed nor deployed.
     if served and not served.is_converted and mismatch.digest_on_disk == mismatch.row.digest:
         return keeps_line_endings
     if [change.test for change in changes] != [body_only] or mismatch.row.size == mismatch.read.size:
         return False
-    # Unless the entry shows that the file had frontmatter when it was listed, that may have been added since.
+    # The frontmatter may have been added after the listing was built, unless the entry already has it.
     return not (mismatch.is_skill_file and mismatch.context.entry.frontmatter)
 
 
 def _certain_changes(catalog: Catalog) -> set[tuple[ReversibleChange, ...]]:
-    """Return the changes that explain at least one file in which they cannot be an edit."""
+    """Return each set of changes that explains a mismatch which an author's edit cannot explain."""
     certain = set()
     for mismatch in mismatches_in(catalog):
         changes = _search(mismatch)

@@ -13,12 +13,12 @@ from inspector.checks.causes.drift.reversible.charsets import from_utf8, from_we
 
 @dataclass(frozen=True, kw_only=True)
 class HashedForm(ReversibleChange):
-    """A change that only the listing made, unless `blames_listing` is false."""
+    """A change that was made to the file only for hashing, unless `blames_listing` is false."""
 
     stage: Stage = Stage.FORM
     blames_listing: bool = True
-    # The smallest and largest result, from the file's size in bytes and in characters. Without it, the
-    # form is tried only among the simplest guesses, which ignore the listed size.
+    # Returns the form's least and greatest size, given the file's size in bytes and in characters. If unset,
+    # the form is tried only among the simplest guesses, which ignore the listed size.
     sizes: Callable[[int, int], tuple[int, int]] | None = None
 
 

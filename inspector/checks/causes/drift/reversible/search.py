@@ -12,7 +12,7 @@ from inspector.model.limits import MIB
 CHANGES = (*transfer.CHANGES, *invisible.CHANGES, *hashed_forms.CHANGES)
 
 _MAX_CHANGES = 3
-# The listed size may be wrong too, so the simplest guesses are also tried without it.
+# The listed size may be wrong too, so the simplest guesses are also tried regardless of their size.
 _GUESSES_WITHOUT_SIZE = 40
 _BYTES_WITHOUT_SIZE = 128 * MIB
 # Combining changes keeps copies in memory, which is not worth it for a file that no host accepts.
@@ -31,7 +31,7 @@ class Guess:
 def search(
     served: bytes, listed: bytes, size: int | None, changes: Sequence[ReversibleChange]
 ) -> Guess | None:
-    """Find changes that lead to `listed`, a raw SHA-256. Among those with the listed size, the fewest win."""
+    """Find the fewest changes to undo to reach the raw SHA-256 `listed`. Guesses of `size` bytes go first."""
     for guess in _guesses(served, size, changes):
         if hashlib.sha256(guess.content).digest() == listed:
             return guess
@@ -63,7 +63,7 @@ def undo(changes: Sequence[ReversibleChange], listed: bytes, served: bytes) -> b
 
 
 class _Searcher:
-    """A generator of guesses, those with the fewest changes first."""
+    """Generates guesses at the listed bytes, starting with those that undo the fewest changes."""
 
     def __init__(self, served: bytes, changes: Sequence[ReversibleChange]) -> None:
         self._max_changes = _MAX_CHANGES
@@ -72,7 +72,7 @@ class _Searcher:
         self._whole = [change for change in changes if change.stage < Stage.ENDS]
         self._ends = [change for change in changes if change.stage in (Stage.ENDS, Stage.BOM)]
         self._forms = [change for change in changes if isinstance(change, hashed_forms.HashedForm)]
-        # The costly guesses, which rework the whole file, by their number of changes.
+        # "Bodies" are the costly guesses, which convert the whole file. The index is their number of changes.
         self._bodies = [[Guess((), served)]]
         self._characters: dict[int, int] = {}
 
@@ -90,13 +90,13 @@ class _Searcher:
         return self._bodies[used]
 
     def _completed(self, body: Guess, more: int, size: int | None) -> Iterator[Guess]:
-        """Yield the body with exactly `more` changes of the later stages."""
+        """Yield `body` extended by exactly `more` changes of the stages ENDS, BOM and FORM."""
         if more == 0:
             yield body
             return
         if size is None or abs(len(body.content) - size) <= _MOVED_BY_ENDS or _is_padded(body.content):
             yield from self._with_ends(body, more)
-            # Here the size rules out no form, and trying each form with each ending takes too long.
+            # The size rules out no hashed form here, and a large file is too slow to try with them all.
             if more > 1 and len(body.content) > MIB:
                 return
         forms = [form for form in self._forms if size is None or self._can_reach(form, body, size)]

@@ -27,7 +27,7 @@ _FIX_CODEC = "Read the file as UTF-8, and send anything that is not UTF-8 as a b
 
 
 def frontmatter_removed(fields: dict[str, Json] | None) -> ReversibleChange:
-    """Return the one change that needs more than the bytes: the listed `fields` are what was removed."""
+    """Return the change for removed frontmatter, which is undone by writing the listed `fields` back."""
 
     def undo(content: bytes) -> Iterator[bytes]:
         if not fields or split_frontmatter(content):
