@@ -1,1 +1,1 @@
-"""Pure functions from a capture to findings."""
+"""The checks: pure functions that turn a capture into findings."""

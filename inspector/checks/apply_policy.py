@@ -18,7 +18,7 @@ _CLIENT_CHECK_RULES = frozenset(rule.name for rule in rules_in(other_clients))
 
 
 def is_ignored(finding: Finding, skill: SkillResult | None, policy: Policy) -> bool:
-    """Return whether the policy ignores a finding. One with several parts is ignored only if all are."""
+    """Return whether the policy ignores a finding. If it has several parts, all must be ignored."""
     if finding.rule in policy.ignore:
         return True
     for part in _parts_of(finding):
@@ -28,7 +28,7 @@ def is_ignored(finding: Finding, skill: SkillResult | None, policy: Policy) -> b
 
 
 def covers(ignore: Ignore, finding: Finding, skill: SkillResult | None, policy: Policy) -> bool:
-    """Return whether an ignore matches any part of the finding."""
+    """Return whether an ignore setting matches any part of the finding."""
     return any(_covers_part(ignore, finding.rule, part, skill, policy) for part in _parts_of(finding))
 
 
@@ -47,7 +47,7 @@ def _covers_part(ignore: Ignore, rule: str, part: Part, skill: SkillResult | Non
 
 
 def _matches_glob(glob: str, names: Iterable[str]) -> bool:
-    """Return whether any name matches the glob, or is below a folder that does."""
+    """Return whether the glob matches any of the names, or a folder above one of them."""
     glob = uris.composed(glob.removeprefix("./").rstrip("/"))
     return any(name == glob or fnmatchcase(name, glob) or fnmatchcase(name, f"{glob}/*") for name in names)
 
@@ -88,7 +88,7 @@ def _identities(
 
 
 def _as_stored(capture: Capture, text: str) -> str:
-    """Mask a text, and join surrogates that form a pair, as reading them from JSON does."""
+    """Return the text as a saved baseline has it: secrets masked, and surrogate pairs joined."""
     return capture.secrets.mask(text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass"))
 
 
@@ -99,7 +99,7 @@ def _with_method(part: Part, finding: Finding) -> str:
 
 
 def _can_be_known(finding: Finding) -> bool:
-    """Return whether a baseline can accept it. A note fails no run, and an incomplete run always counts."""
+    """Return whether a baseline can accept the finding. Notes and incomplete checks are never accepted."""
     return finding.severity is not Severity.NOTE and not finding.incomplete
 
 
@@ -137,7 +137,7 @@ def _counted(findings: Iterable[Finding], result: Result) -> Counter[FindingId]:
 
 
 def fixed_since_baseline(result: Result) -> Iterator[FindingId]:
-    """Yield this target's known findings that are gone. Only a complete run can show that."""
+    """Yield this target's baseline findings that are gone. An incomplete run yields nothing."""
     capture = result.capture
     findings = (*result.findings, *result.ignored)
     if result.policy.baseline is None or capture.depth is not Depth.FULL or capture.visit:
@@ -164,13 +164,13 @@ def changed_since_baseline(result: Result) -> list[FindingId]:
 
 
 def next_baseline(result: Result, old: Baseline) -> Baseline:
-    """Replace this target's findings with those of a complete run. Keep those that it did not check for."""
+    """Return the baseline updated from a complete run. Findings that the run did not check for stay."""
     counts = _counted(result.findings, result)
     shown = Counter(known.place for known in counts.elements())
     counts |= Counter({known: n for known, n in old.own.items() if not _was_looked_for(known, result)})
     by_target = {target: others for target, others in old.by_target.items() if not old.owns(target)}
     if "" in by_target:
-        # An item from a version 1 file moves to the first target that has its finding.
+        # Version 1 baselines name no target. Each item moves to the first target that has its finding.
         by_target[""] = {known: n for known, n in by_target[""].items() if shown[known] < n}
     return replace(old, by_target=by_target | {old.target: counts})
 
@@ -181,7 +181,7 @@ def _was_looked_for(known: FindingId, result: Result) -> bool:
         return capture.source is not None
     if known.rule in _CLIENT_CHECK_RULES:
         return any(not view.caller.is_host for view in capture.looks)
-    # A host that the user named gets the error, and any other the warning.
+    # A host named with --host is reported by `host-refuses`, and any other host by `host-loses`.
     is_named = known.about.partition(" ")[0] in result.policy.hosts
     if known.rule == HOST_REFUSES.name:
         return is_named

@@ -12,12 +12,12 @@ class CachedWork:
     """What has been computed for one `SharedEvidence`. It contains no file contents."""
 
     shared: SharedEvidence
-    searches: dict[object, tuple[Any, ...]]  # the changes that each search for listed bytes found
-    results: dict[str, SkillResult] = field(default_factory=dict)  # each valid only for its own `Skill`
+    searches: dict[object, tuple[Any, ...]]  # the reversible changes found for each mismatch
+    results: dict[str, SkillResult] = field(default_factory=dict)  # by skill key; valid for the same `Skill`
 
 
 class JudgeCache:
-    """The cached work for the latest capture. A thread still judging an older one keeps its own."""
+    """The cached work for the latest capture. A thread that judges an older capture keeps its own work."""
 
     def __init__(self) -> None:
         self._latest: CachedWork | None = None

@@ -74,12 +74,12 @@ class Catalog:
 
     @cached_property
     def listed_with(self) -> Mapping[str | None, str]:
-        """For a digest, a file that is listed with it."""
+        """For each listed digest, the URI of the first file that is listed with that digest."""
         return {row.digest: row.uri for skill in reversed(self.capture.skills) for row in skill.entry.rows}
 
     @cached_property
     def served_with(self) -> Mapping[str | None, str]:
-        """For a digest, a file that is served with it."""
+        """For each served digest, the URI of a file whose served bytes have that digest."""
         skills = reversed(self.capture.skills)
         return {read.digest: uri for skill in skills for uri, read in skill.reads.items()}
 
@@ -103,7 +103,7 @@ class Catalog:
 class SkillContext:
     """One skill as its checks see it: its files, its parsed SKILL.md and the shared evidence.
 
-    A check may also use `catalog` or `capture`, as the explanation of a failure does. The skill's result
+    A check may also use `catalog` or `capture`, for example to explain a failure. The skill's result
     can then depend on anything in the run, so it is not cached.
     """
 
@@ -130,12 +130,12 @@ class SkillContext:
 
     @cached_property
     def entry_faults(self) -> Sequence[SchemaFault]:
-        """Where the entry breaks the official schema. Rules and hosts share it, since validating is slow."""
+        """Where the entry breaks the official schema. Cached for rules and hosts, as validating is slow."""
         return ENTRY.faults(self.entry.raw)
 
     @cached_property
     def fresh(self) -> Entry | None:
-        """The entry that `skills/get` returned after the reads. It is `entry` itself if they are equal."""
+        """The entry that `skills/get` returned after the reads, or the `entry` object if they are equal."""
         if self.skill.fresh is None:
             return None
         raw = member(self.skill.fresh.result, "skill")
@@ -153,7 +153,7 @@ class SkillContext:
 
     @cached_property
     def is_shadowed(self) -> bool:
-        """Whether `skills/get` for its URI returned a different entry of the listing."""
+        """Whether `skills/get` returned another listed skill that has this skill's URI."""
         fresh = self.fresh
         if fresh is None or fresh is self.entry:
             return False
@@ -208,7 +208,7 @@ class SkillContext:
 
     @cached_property
     def document(self) -> frontmatter.Document | None:
-        """The served SKILL.md, if it was read."""
+        """The served SKILL.md, parsed, if it was read."""
         content = self.content(self.skill_file)
         if content is None:
             return None
@@ -223,7 +223,7 @@ class SkillContext:
 
     @property
     def fields(self) -> dict[str, Json] | None:
-        """The SKILL.md's frontmatter, or the listed frontmatter if that is not available."""
+        """The served SKILL.md's frontmatter, or the listed one if the file was not read or parsed."""
         if self.document is None or self.document.fields is None:
             return self.entry.frontmatter
         return self.document.fields

@@ -30,7 +30,7 @@ from inspector.model.results.result import (
 from inspector.model.text import count, show_time
 from inspector.model.values import Json
 
-# No host loads a skill with one of these, so ignoring the finding does not make the skill verified.
+# No host loads a skill that breaks these rules, so ignoring the finding does not make the skill verified.
 _BREAK_VERIFICATION = {"frontmatter-mismatch", "frontmatter-invalid", "entry-malformed"}
 
 
@@ -101,7 +101,7 @@ def _served_frontmatter(context: SkillContext, *, has_drift: bool) -> dict[str, 
         return None
     if has_drift or not context.entry.frontmatter:
         return context.document.fields
-    return context.entry.frontmatter  # it is equal, so keep only one copy
+    return context.entry.frontmatter  # equal to the served fields, so keep only one copy
 
 
 def _with_policy(
@@ -205,11 +205,11 @@ def _status(result: SkillResult, shared: SharedEvidence) -> SkillStatus:
 
 
 def _may_hide_files(skill: Skill, shared: SharedEvidence) -> bool:
-    """Return whether expected directory reads are missing, so that an unlisted file could be hidden."""
+    """Return whether expected directory reads are missing, so that an unlisted file could go unnoticed."""
     if any(page.failure and not page.failure.answered for page in skill.directories):
         return True
     if shared.is_recording:
-        return False  # a host does not need them
+        return False  # hosts do not have to read directories
     is_due = (
         shared.depth is Depth.FULL and shared.handshake is not None and shared.handshake.reads_directories
     )

@@ -9,7 +9,7 @@ from inspector.model.values import ABSENT, Json
 
 
 def same_content_cause(cause: Cause | None) -> str | None:
-    """Return the cause's name if it proves that the two sides differ only in form."""
+    """Return the cause's name if it proves that the listed and served versions differ only in form."""
     if cause and cause.proven and cause.same_content:
         return cause.name
     return None

@@ -99,7 +99,7 @@ class Object:
 
     def requiring(self, **fields: Shape) -> "Object":
         """Return a copy with these required fields added or replaced."""
-        return replace(self, required={**fields, **self.required, **fields})  # they are reported first
+        return replace(self, required={**fields, **self.required, **fields})  # new fields come first
 
     def allowing(self, **fields: Shape) -> "Object":
         """Return a copy with these fields optional, even if they were required."""
@@ -126,7 +126,7 @@ class Object:
 
 @dataclass(frozen=True, eq=False)
 class TextOrBlob:
-    """An item of a read: a blob if it has a string `blob`, and text otherwise."""
+    """The schema of an item in `contents`: `blob` if the item has a string `blob`, and `text` otherwise."""
 
     text: Object
     blob: Object
@@ -260,5 +260,5 @@ def _results(era: Era) -> dict[str, Object]:
 
 
 HANDSHAKE_METHOD = {Era.MODERN: "server/discover", Era.LEGACY: "initialize"}
-# By era and method. Entries are left out, because each is checked against `ENTRY` with its skill.
+# Result schemas by era and method. Entries are left out: each is checked against `ENTRY` with its skill.
 RESULTS = {era: _results(era) for era in HANDSHAKE_METHOD}

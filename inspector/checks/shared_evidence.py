@@ -19,7 +19,7 @@ from inspector.model.values import items, member, string
 class SharedEvidence:
     """All that a cached result of a skill depends on, besides the skill itself.
 
-    It is also the cache key, so a field that is added here invalidates the cache when it changes.
+    This object is also the cache key: a change in any of its fields invalidates the cached results.
     """
 
     kind: Kind
@@ -71,7 +71,7 @@ class SharedEvidence:
 
     @cached_property
     def tools(self) -> ToolNames | None:
-        """The server's tools, or `None` if the list is incomplete and so cannot show that one is missing."""
+        """The server's tools, or `None` if tools/list is incomplete and cannot show a tool to be missing."""
         if self.handshake is None:
             return None
         if member(self.handshake.capabilities, "tools") is None:

@@ -20,7 +20,7 @@ def _words(name: str) -> list[str]:
 
 
 def _stemmed(name: str) -> Iterator[tuple[str, ...]]:
-    """Yield the name's words with a short ending cut off one of them: `state` and `status` share `stat`."""
+    """Yield the name's words with one word cut to a stem, so that `state` and `status` match as `stat`."""
     words = [word.lower() for word in _WORD.findall(name)]
     for index in range(1, min(len(words), _MOST_WORDS)):
         word = words[index]

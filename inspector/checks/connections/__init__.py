@@ -14,14 +14,14 @@ from inspector.model.results.timeline import ConnectionTimeline, Reach
 from inspector.model.text import shorten, some_of
 from inspector.model.values import member
 
-# A recording grows one connection at a time, so the others need not be judged again.
+# A recording grows one connection at a time, so the timelines of earlier connections are cached.
 _cache: weakref.WeakKeyDictionary[Capture, ConnectionTimeline] = weakref.WeakKeyDictionary()
 
 
 def build_timelines(
     captures: Sequence[Capture], judged: int, judge: Callable[[Capture], Result]
 ) -> tuple[ConnectionTimeline, ...]:
-    """Return a timeline for each connection. `judged` is the number of the one that the report is about."""
+    """Return a timeline for each connection. `judged` is the number of the connection that is reported on."""
     connections = [capture.visit for capture in captures if capture.visit]
     continued_in = {connection.opened_in: connection.number for connection in connections}
     timelines = []

@@ -45,7 +45,7 @@ def causes_of(progress: HostProgress) -> tuple[Cause, ...]:
 
 
 def remark_on(progress: HostProgress) -> str:
-    """Return what to say about a connection that has no cause."""
+    """Return the remark to show for a connection when no cause explains why the host stopped."""
     capture = progress.capture
     if progress.connection.gaps:
         return "Nothing in the recorded part explains where it stopped."
@@ -166,7 +166,7 @@ def _explain_no_listing(progress: HostProgress) -> Iterator[Cause]:
 
 
 def _explain_rejection(progress: HostProgress) -> Iterator[Cause]:
-    """Yield the problems that lose every skill, for a host that has read none."""
+    """Yield a cause for each problem that makes a host reject every skill. The host has read no file."""
     for loss, hosts in _losses(progress):
         if loss.extent is Extent.EVERY_SKILL and loss.fix not in (fixes.OFFER, fixes.DECLARATION):
             culprit = f" because of {_label(progress, loss.skill)}" if loss.skill else ""
@@ -192,7 +192,7 @@ def _explain_lost_skills(progress: HostProgress) -> list[Cause]:
 
 
 def _fits_behaviour(progress: HostProgress, skill: SkillResult, loss: Loss, hosts: Sequence[Host]) -> bool:
-    """Return whether the host's reads fit the loss. Unless all hosts refuse it, they must end there."""
+    """Return whether the host's reads fit the loss. If only some hosts fail there, reading must end there."""
     read = [file.uri for file in progress.files_read(skill)]
     is_refused_by_all = len(hosts) == len(_possible_hosts(progress))
     if loss.file:
@@ -217,7 +217,7 @@ def _with_cause_of_file(cause: Cause, skill: SkillResult, loss: Loss) -> Cause:
 
 
 def _possible_hosts(progress: HostProgress) -> list[Host]:
-    """Return the host with this client name, or else each tested host that it may be built on."""
+    """Return the known host with the client's name, or else all tested hosts: the client may use any."""
     if progress.host:
         return [progress.host]
     return [host for host in HOSTS.values() if host.is_tested]
@@ -233,7 +233,7 @@ def _losses(progress: HostProgress) -> list[tuple[Loss, list[Host]]]:
         for loss in by_host[host.name] if result.skills else listing_losses(host, result.capture):
             group = by_place.setdefault((loss.skill, loss.file or loss.extent), [])
             if loss.extent is Extent.FILE:
-                group.insert(0, loss)  # the smallest loss represents the group
+                group.insert(0, loss)  # the loss with the smallest extent represents the group
             else:
                 group.append(loss)
     return [

@@ -22,7 +22,7 @@ class HostProgress:
 
     @cached_property
     def host(self) -> Host | None:
-        """The known host with this client name, if any."""
+        """The known host whose client name the connection sent, if any."""
         return next(
             (host for host in HOSTS.values() if host.client_name == self.connection.client_name), None
         )
@@ -34,7 +34,7 @@ class HostProgress:
 
     @cached_property
     def by_exchange(self) -> dict[int | None, tuple[SkillResult, FileResult]]:
-        """The reads that were judged, by the number of their exchange."""
+        """The skill and file result of each read, by the number of its exchange in the recording."""
         return {
             skill.skill.reads[file.uri].reply.exchange: (skill, file)
             for skill in self.result.skills
@@ -44,7 +44,7 @@ class HostProgress:
 
     @cached_property
     def skill_files(self) -> set[str]:
-        """The canonical URIs of the skill files that it requested."""
+        """The canonical URIs of the skill files that the host requested."""
         known = {uris.canonical(file.uri) for skill in self.result.skills for file in skill.files}
         asked = map(uris.canonical, self.files)
         return {uri for uri in asked if uri in known or uri.endswith(f"/{uris.SKILL_FILE}")}

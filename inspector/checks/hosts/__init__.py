@@ -1,6 +1,6 @@
 """What each host would load. A host is a profile, plus a model of how it reads a server.
 
-The judge calls this package itself, last, because it reports only what no other rule did.
+The judge runs these checks last, because they mostly report what no other rule has reported.
 """
 
 from inspector.checks.hosts.documented import CLAUDE_CODE, OPENAI

@@ -1,4 +1,4 @@
-"""Problems that a host meets when it connects, including skills that the server offers only to us."""
+"""Problems that a host meets when it connects, including skills that the server hides from that host."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,7 @@ def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
         refusal = HostRefusal(f"it asks for skills only on protocol {MODERN_REVISION}", fixes.ERA)
     client = view_for_host(capture, host.client_name, host.era, declares_extension=host.declares_extension)
 
-    # The host falls back to `initialize` if the server's `server/discover` is unusable, or rejects it.
+    # The host falls back to `initialize` if the reply to `server/discover` is unusable or an error.
     is_unusable = host.era_used(handshake) is not handshake.era
     modern = client if client and client.caller.era is Era.MODERN else None
     if is_unusable or (host.era is Era.AUTO and modern and modern.handshake is None):
@@ -51,7 +51,7 @@ def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
 
 
 def _not_offered(host: Host, capture: Capture, client: ClientView) -> Iterator[Loss]:
-    """Yield what the server hides from a client that connects as the host does."""
+    """Yield a loss for the skills that the server hides from a client that connects as the host does."""
     offer = offer_in(client)
     if offer is None:
         if is_rejected(capture, client):

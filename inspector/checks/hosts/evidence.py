@@ -1,7 +1,7 @@
 """One skill as the hosts receive it, with a fast path for what every host accepts.
 
 An "ordinary" entry, result or file skips the hosts' checks. If a new host refuses something that counts as
-ordinary here, make these tests stricter. Calling something unusual is never wrong, only slower.
+ordinary here, make the `is_ordinary` functions stricter. Treating more as unusual is safe, only slower.
 """
 
 import re
@@ -44,7 +44,7 @@ _ORDINARY_FIELDS = Object(
 
 
 def payload_length(item: Json, key: str) -> int | None:
-    """Return the length of a read's `text` or `blob`. The capture saves only a note of that length."""
+    """Return the length of an item's `text` or `blob`, which a capture replaces with "(N characters)"."""
     payload = string(item, key)
     if payload is None:
         return None
@@ -60,7 +60,7 @@ def is_wrapped(read: Read, item: Json) -> bool:
 
 
 def is_ordinary_entry(entry: Entry) -> bool:
-    """Return whether every host accepts an entry. It must already match the official schema."""
+    """Return whether every host accepts an entry. Call it only for entries that match the official schema."""
     if _ORDINARY_FIELDS.faults(entry.frontmatter):
         return False
     uri = entry.raw["uri"]

@@ -46,7 +46,7 @@ _BOUNDARY = re.compile(rb"^-{3,}", re.MULTILINE)
 
 
 def _results(era: Era) -> dict[str, Object]:
-    sdk = PYTHON_SDK.results[era]  # it is built on the Python SDK
+    sdk = PYTHON_SDK.results[era]  # fast-agent is built on the Python SDK
     complete = schema.ENVELOPE["resultType"]
     return {
         **sdk,
@@ -82,7 +82,7 @@ class FastAgent(Host):
         reply = capture.undeclared_tools
         if reply is None or reply.error_code == METHOD_NOT_FOUND:
             return
-        # Without a session, its SDK treats a bare 404 as "method not found".
+        # Without a session, the Python SDK treats a 404 with no JSON-RPC error as "method not found".
         is_bare_404 = reply.failure and reply.failure.http_status == 404 and reply.error_code is None
         if is_bare_404 and capture.handshake and not capture.handshake.has_session:
             return
@@ -158,7 +158,7 @@ class FastAgent(Host):
     def check_frontmatter(self, evidence: Evidence) -> None:
         document = evidence.context.document
         if document and document.problem and document.problem.kind is frontmatter.ProblemKind.MISSING:
-            # It trims the file first, and accepts a longer line of hyphens as `---`.
+            # fast-agent trims the file first, and accepts a longer line of hyphens as `---`.
             content = evidence.context.content(evidence.context.skill_file) or b""
             trimmed = frontmatter.parse(_BOUNDARY.sub(b"---", content.strip()))
             if self.yaml_parser not in host_parsers.losses(trimmed, evidence.entry.frontmatter):
@@ -206,7 +206,7 @@ def _check_writable(evidence: Evidence) -> None:
 
 
 def _comparison_key(entry: Entry) -> object:
-    """Return what it compares of two entries. It treats 1 and 1.0 as different."""
+    """Return the parts of an entry that fast-agent compares. It treats 1 and 1.0 as different."""
     rows = {(row.uri, row.digest, row.size) for row in entry.rows}
     return entry.uri, json.dumps(entry.frontmatter, sort_keys=True), rows
 

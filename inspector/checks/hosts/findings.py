@@ -38,7 +38,7 @@ def host_findings(
     skills: Sequence[SkillResult],
     of_server: Iterable[Finding],
 ) -> Iterator[Finding]:
-    """Yield an error for each loss in a named host, and a warning for other losses that no rule reports."""
+    """Yield an error for each loss of a `--host` host, and a warning for any other unreported loss."""
     by_key: dict[str | None, SkillResult] = {skill.key: skill for skill in skills}
     server_findings = [finding for finding in of_server if finding.skill is None]
     unreported: dict[tuple[object, ...], list[Loss]] = {}

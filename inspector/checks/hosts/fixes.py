@@ -1,4 +1,4 @@
-"""The fix for each kind of loss, and the warnings that already report it."""
+"""The fix for each kind of loss in a host, with the names of the rules that already report that loss."""
 
 from inspector.model.evidence.capture import MODERN_REVISION
 from inspector.model.results.result import LossFix

@@ -39,7 +39,7 @@ _READ_PROBLEMS = {
 
 
 class Host(Profile):
-    """A profile, and the checks that the host applies."""
+    """A host's settings, with the checks that the host applies to a server."""
 
     def loss(
         self, extent: Extent, refusal: HostRefusal, skill: str | None = None, file: str | None = None
@@ -63,7 +63,7 @@ class Host(Profile):
             raise HostRefusal(f"`supportedVersions` does not include {MODERN_REVISION}", fixes.SCHEMA)
 
     def era_used(self, handshake: Handshake | None) -> Era:
-        """Return the era that the host ends up in: it falls back if it cannot use `server/discover`."""
+        """Return the era that the host uses: the legacy one if it falls back from `server/discover`."""
         if handshake is None or (self.era is Era.AUTO and refusal_from(self.check_handshake, handshake)):
             return Era.LEGACY
         return handshake.era
@@ -79,7 +79,7 @@ class Host(Profile):
         request: str = "",
         fix: LossFix = fixes.SCHEMA,
     ) -> None:
-        """Check a reply against the host's schema for `method`. `request` describes it in the reason."""
+        """Check a reply against the host's schema for `method`. `request` names the request in messages."""
         request = request or method
         era = self.era_used(handshake)
         if method != "resources/read" and needed_input(reply) and self.refuses_input_required(era):
@@ -91,7 +91,7 @@ class Host(Profile):
             raise HostRefusal(f"{request} fails ({error})", fixes.ANSWER)
 
     def refuses_input_required(self, era: Era) -> bool:
-        """Return whether it fails on `input_required` from a method that may not ask for input."""
+        """Return whether the host fails on `input_required` from a method that may not ask for input."""
         return self.is_tested
 
     def listing_refusals(self, capture: Capture) -> Iterator[HostRefusal]:
@@ -147,11 +147,11 @@ class Host(Profile):
     # A skill and its files
 
     def skill_losses(self, evidence: Evidence) -> list[Loss]:
-        """Return the first problem that loses the skill, or else a loss for each unusable file."""
+        """Return the first loss of the whole skill, or else a loss for each unusable file."""
         skill = evidence.skill
         of_files = []
         try:
-            # If we built the entry and it has no frontmatter, the cause is in the SKILL.md.
+            # If the inspector built the entry and it has no frontmatter, the problem is in the SKILL.md.
             if evidence.context.is_entry_from_server or evidence.entry.frontmatter is not None:
                 if not evidence.has_ordinary_entry and (loss := self.entry_loss(skill)):
                     return [loss]
@@ -234,13 +234,13 @@ class Host(Profile):
             raise HostRefusal(f"{request} {_READ_PROBLEMS[read.problem]}", fixes.PAYLOAD)
 
     def items_for(self, read: Read) -> list[Json]:
-        """Return the items of a read whose URI the host considers to be the requested one."""
+        """Return the items in a read's `contents` that the host matches to the requested URI."""
         wanted = self.uri_key(read.uri)
         contents = items(read.reply.result, "contents")
         return [item for item in contents if self.uri_key(string(item, "uri") or "") == wanted]
 
     def uri_key(self, uri: str) -> str:
-        """Return the form in which the host compares the URI of a read with that of its reply."""
+        """Return a URI in the form that the host uses to compare the requested and the returned URI."""
         return uris.canonical(uri)
 
     def check_frontmatter(self, evidence: Evidence) -> None:

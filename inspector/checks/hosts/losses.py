@@ -83,7 +83,7 @@ def _over_listing_limits(host: Host, capture: Capture) -> Iterator[Loss]:
 
 
 def _not_installable(host: Host, capture: Capture, lost: set[str | None]) -> Iterator[Loss]:
-    """Yield a loss for each skill whose name is taken or that does not fit, in the order of the listing."""
+    """Yield a loss for each skill whose name an earlier skill has, or that exceeds the total size limit."""
     most_bytes = host.limits.server_bytes
     if not host.needs_distinct_names and most_bytes is None:
         return

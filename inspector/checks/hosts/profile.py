@@ -18,8 +18,8 @@ class HostLimits:
 
     startup_seconds: float | None = None
     pages: int | None = None
-    skills: int | None = None  # it drops the skills after these
-    listing_bytes: int | None = None  # likewise
+    skills: int | None = None  # the host drops the skills after this many
+    listing_bytes: int | None = None  # the host drops the skills after this many bytes of the listing
     server_bytes: int | None = None
     files: int | None = None  # in one skill
     skill_bytes: int | None = None
@@ -34,7 +34,7 @@ class Profile:
     version: str
     source: str  # where this information comes from
     date: str
-    is_tested: bool  # against the real program; otherwise it is modelled on its docs
+    is_tested: bool  # tested against the real program; otherwise modelled on its docs
     only_on_request: bool
 
     client_name: str  # its `clientInfo.name`

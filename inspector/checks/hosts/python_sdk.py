@@ -51,7 +51,7 @@ def _to_count(value: Json) -> int | None:
 
 
 def _converts_to_ttl(value: Json) -> bool:
-    is_negative = type(value) in (int, float) and value < 0  # the SDK raises it to 0
+    is_negative = type(value) in (int, float) and value < 0  # the SDK treats a negative TTL as 0
     return is_negative or _to_count(value) is not None
 
 
@@ -67,7 +67,7 @@ _REPLACEMENTS: dict[Shape, Shape] = {
     schema.DECLARATION: schema.OBJECT,
     schema.CONTENT: schema.BARE_CONTENT,  # the payload is checked in a later step
 }
-# These have defaults, so they may be absent but not null.
+# The SDK has defaults for these fields, so they may be absent but not null.
 _CACHE_HINTS = {
     "ttlMs": Value(schema.COUNT.expected, _converts_to_ttl),
     "cacheScope": schema.ENVELOPE["cacheScope"],
@@ -94,7 +94,7 @@ class PythonSdk(Host):
         for page in capture.pages:
             entries = items(page.result, "skills")
             times = Counter(string(raw, "uri") for raw in entries)
-            # It drops invalid entries before it looks for repeats.
+            # The SDK drops invalid entries before it looks for repeats.
             repeated = (raw for raw in entries if times[string(raw, "uri")] > 1)
             valid = (raw for raw in repeated if not refusal_from(self.check_entry, Entry.of(raw)))
             if refusal := refusal_from(check_no_repeats, valid, "page"):

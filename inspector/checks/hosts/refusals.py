@@ -19,7 +19,7 @@ Arguments = ParamSpec("Arguments")
 
 @dataclass
 class HostRefusal(Exception):
-    """Why a host refuses something. How much it loses depends on where that happens."""
+    """Why a host refuses something. The code that catches it decides whether a file or skills are lost."""
 
     reason: str
     fix: LossFix
@@ -73,7 +73,7 @@ def check_no_repeats(entries: Iterable[Json], place: str) -> None:
 
 
 def check_manifest(entry: Entry, row_keys: Sequence[str], own_key: str) -> None:
-    """Check for repeated files and for the SKILL.md. The keys are URIs as the host compares them."""
+    """Check that the manifest has SKILL.md and no repeats. The keys are URIs as the host compares them."""
     if entry.dynamic:
         return
     seen = set()
@@ -102,7 +102,7 @@ def parse_url(uri: str) -> str:
 
 def normalized_url(uri: str) -> str | None:
     """Return the URI as JavaScript's `URL` and pydantic normalize it, or `None` if they reject it."""
-    # Ordinary URIs never get here, and the import would slow every start.
+    # Imported here to keep start-up fast: only unusual URIs need it.
     from pydantic_core import Url
 
     try:

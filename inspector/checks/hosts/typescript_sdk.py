@@ -36,9 +36,8 @@ _COMPATIBILITY = Value(
 _OTHER_FIELDS = Object(optional={"compatibility": _COMPATIBILITY, "metadata": Object(others=STRING)})
 _REPLACEMENTS: dict[Shape, Shape] = {
     schema.INTEGER: Value("a number", lambda value: type(value) in (int, float)),
-    # These two are checked in later steps.
-    schema.DECLARATION: schema.OBJECT,
-    schema.CONTENT: schema.BARE_CONTENT,
+    schema.DECLARATION: schema.OBJECT,  # `check_declaration` checks its fields
+    schema.CONTENT: schema.BARE_CONTENT,  # `check_contents` checks the payload
 }
 
 
@@ -64,11 +63,11 @@ class TypeScriptSdk(Host):
             yield refusal
 
     def refuses_input_required(self, era: Era) -> bool:
-        # In the modern era it retries any request with the server's `requestState`.
+        # In the modern era, the SDK retries any request with the server's `requestState`.
         return era is Era.LEGACY
 
     def refuses_cursors(self, pages: Sequence[Reply]) -> bool:
-        # If a page returns its own cursor, it stops and keeps what it has.
+        # If a page returns the cursor that requested it, the SDK stops and keeps the entries so far.
         return super().refuses_cursors(pages) and not _is_stuck(pages)
 
     def check_fields(self, fields: dict[str, Json]) -> None:

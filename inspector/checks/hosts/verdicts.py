@@ -11,7 +11,7 @@ _MOST_REASONS = 10
 
 
 def undecided_skills(skills: Sequence[SkillResult]) -> frozenset[str]:
-    """Return the keys of skills that were not read in full, so we cannot say that a host loads them."""
+    """Return the keys of skills that were not read in full, so that it is unknown if a host loads them."""
     return frozenset(skill.key for skill in skills if _is_undecided(skill))
 
 

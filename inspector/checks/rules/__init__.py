@@ -55,7 +55,7 @@ def rules_in(module: ModuleType) -> list[Rule]:
 
 
 def checks_in(module: ModuleType, takes: type) -> Iterator[Callable[[Any], Iterator[Finding]]]:
-    """Yield a module's functions that take only a `takes` and return findings, in source order."""
+    """Yield a module's functions that have one parameter, of type `takes`, and return findings, in order."""
     for name, value in vars(module).items():
         if isinstance(value, FunctionType) and value.__module__ == module.__name__:
             types = dict(value.__annotations__)

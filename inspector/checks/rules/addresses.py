@@ -146,9 +146,9 @@ def check_file_uris(context: SkillContext) -> Iterator[Finding]:
     if entry.uri is None or entry.root is None or not uris.is_skill_uri(entry.uri):
         return
     root = entry.root
-    # `file-outside-skill` reports the others.
+    # A file outside the skill has its URI as its path. `file-outside-skill` reports those files.
     paths = {uri: path for uri, path in context.paths.items() if path != uri}
-    # Fast path: nearly all URIs are ordinary, and those can only collide.
+    # Fast path: nearly all URIs are ordinary, and a collision is the only problem that those can have.
     if all(map(ORDINARY_URI.fullmatch, (entry.uri, *paths))):
         yield from _collisions(paths)
         return
@@ -161,7 +161,7 @@ def check_file_uris(context: SkillContext) -> Iterator[Finding]:
         yield from _rejected_by_hosts(context, root, paths)
 
     folder = uris.segments(root)[-1]
-    if _DEVICE.fullmatch(folder):  # a valid skill name can have none of the other problems
+    if _DEVICE.fullmatch(folder):  # no other name problem is possible in a valid skill name
         yield NAME_NOT_PORTABLE.finding(f"The folder {_name_problem(folder)}.", about="name")
     yield from _report(NAME_NOT_PORTABLE, {uri: _name_problem(path) for uri, path in paths.items()})
     yield from _collisions(paths)
@@ -174,7 +174,8 @@ def _rejected_by_hosts(context: SkillContext, root: str, files: Iterable[str]) -
         return
     respelled = [uri for uri in files if not uri.startswith(root + "/") and uri != context.skill_file]
     message = (
-        f"It spells {shorten(root, 200)} differently, so the Python SDK and fast-agent see it as outside"
+        f"Its URI spells {shorten(root, 200)} differently,"
+        " so the Python SDK and fast-agent treat the file as outside the skill"
     )
     yield from _report(URI_REFUSED, dict.fromkeys(respelled, message))
 

@@ -123,7 +123,7 @@ def _invisible(uri: str, text: str) -> Iterator[Finding]:
 
 
 def _hidden_part(uri: str | None, run: str) -> Part:
-    """Identify a run of invisible characters. The checksum separates runs with the same description."""
+    """Return the baseline part for a run of invisible characters. A checksum tells similar runs apart."""
     checksum = hashlib.sha256(ascii(run).encode()).hexdigest()[:12]
     return Part(uri, f"{shorten(invisible.describe(run), 60)} ({checksum})")
 
@@ -205,7 +205,7 @@ def check_yaml(context: SkillContext) -> Iterator[Finding]:
         yield finding(YAML_VERSIONS_DISAGREE, path, message, fix)
     yield from _host_parser_failures(context, document, bool(disagreements))
     for path, scalar in document.scalars.items():
-        # `check_files` finds literal characters. These were written as escapes.
+        # Find invisible characters that are written as YAML escapes. `check_files` finds the literal ones.
         if scalar.style == '"' and document.yaml[scalar.start : scalar.end].isascii():
             runs = [run[0] for run in invisible.hidden_runs(scalar.text)]
             if runs:
@@ -247,7 +247,7 @@ def _host_parser_failures(
         losses = host_parsers.losses(document)
     hosts_by_loss: dict[host_parsers.ParserFailure, list[str]] = {}
     for parser, loss in losses.items():
-        # Another finding already names that value.
+        # `yaml-versions-disagree` or `frontmatter-mismatch` already reports the misread value.
         if loss.is_misreading and (versions_disagree or not matches_listing):
             continue
         hosts_by_loss.setdefault(loss, []).append(parser.title_in_text)

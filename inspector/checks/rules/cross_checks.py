@@ -197,7 +197,7 @@ def check_nested_skills(context: SkillContext) -> Iterator[Finding]:
     nested = context.shared.nested.get(uris.canonical(context.entry.root or ""))
     if not nested or not context.entry.rows or not context.is_entry_from_server:
         return
-    # Those that a directory read showed are in `paths`, and are reported as unlisted.
+    # Files that a directory read showed are in `paths`, and `file-unlisted` reports them.
     known = {uris.canonical(uri) for uri in context.paths}
     for inner in nested:
         wanted = dict.fromkeys([inner.uri or "", *(row.uri for row in inner.rows)])

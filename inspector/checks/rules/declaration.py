@@ -71,7 +71,7 @@ _DRAFT_NAMES = {
     DraftShape.INDEX: "the draft that published skill://index.json",
     DraftShape.FASTMCP: "FastMCP 3's draft, with a _manifest resource in each skill",
 }
-# The official conformance suite fails a declaration with any of these.
+# The official conformance suite fails a declaration that has any of these keys.
 _WRAPPER_KEYS = ("config", "id", "specVersion", "stability")
 _REQUIRED = ("skills/list", "skills/get", "resources/list", "resources/read", "resources/directory/read")
 

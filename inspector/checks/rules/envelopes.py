@@ -319,7 +319,7 @@ def check_resource_metadata(catalog: Catalog) -> Iterator[Finding]:
 
 
 def check_stray_output(catalog: Catalog) -> Iterator[Finding]:
-    # Until it has answered once, the other side may not be an MCP server at all.
+    # Without a handshake, the program or URL may not be an MCP server at all.
     if catalog.capture.handshake is None:
         return
     for stray in catalog.capture.strays:

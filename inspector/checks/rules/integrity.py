@@ -229,7 +229,7 @@ def _unlisted(context: SkillContext, uri: str) -> Finding:
 
 
 def all_reads_failed(catalog: Catalog) -> Finding | None:
-    """Return one finding to replace those of each file, if every read failed in the same way."""
+    """Return one finding to replace the findings for single files, if every read failed in the same way."""
     reads = catalog.replies["resources/read"]
     skills = len(catalog.capture.selected_skills())
     if skills < 2 or len(reads) < skills:
@@ -280,7 +280,7 @@ def judge_frontmatter(
 def _field_difference(context: SkillContext, field: FieldDrift, file: FileResult) -> str:
     """Return what identifies this mismatch in a baseline."""
     name = same_content_cause(field.cause)
-    # In a stale file, the proof depends on which older versions this machine has.
+    # For a stale file, the cause depends on the old versions on this machine, so it is no stable identity.
     is_stale = file.status is FileStatus.MISMATCH and not same_content_cause(file.cause)
     if name and not is_stale and field.listed is not ABSENT and field.served is not ABSENT:
         return name

@@ -1,6 +1,6 @@
 """Finds paths in a skill's text that almost match one of its files.
 
-Paths that match nothing are not reported: half of the file names in skills are not the skill's own.
+Paths that match nothing are not reported: half of the file names that skills mention are not their own.
 """
 
 import posixpath
@@ -50,7 +50,7 @@ _COMMON_STEMS = frozenset(
     ]
 )
 
-_READ_OR_RUN = (".md", ".py", ".sh", ".js", ".mjs")  # other bare names are mostly output files
+_READ_OR_RUN = (".md", ".py", ".sh", ".js", ".mjs")  # other names without a folder are mostly output files
 _USUAL_FOLDERS = ("assets", "reference", "references", "script", "scripts")
 _CONTEXT_CHARACTERS = 2000
 _FOLDER_ALONE = re.compile(r"`([\w.-]+)/`")
@@ -105,7 +105,7 @@ def _misleads(mention: Mention, around: str, own_folders: set[str], named_folder
     if mention.match is Match.OTHER_CASE:
         return bool(folder) or not is_common
     if not mention.path.endswith(f"/{written}"):
-        # Any other folder, such as `.github`, is in the user's project.
+        # A folder that is not in `own_folders`, such as `.github`, belongs to the user's project.
         if not folder:
             return not is_common
         return folder.lstrip("./").partition("/")[0] in own_folders

@@ -1,4 +1,4 @@
-"""Checks whether other kinds of client get the same skills as the one that verified the server."""
+"""Checks whether other kinds of client get the same skills as the client of the main run."""
 
 from collections.abc import Iterator
 
@@ -103,7 +103,7 @@ def _finding_of(capture: Capture, view: ClientView) -> Finding | None:
 
 
 def _rule_for(capture: Capture, own: Offer, view: ClientView) -> Rule:
-    """Blame the declaration or the protocol if another client check shows that, and otherwise the name."""
+    """Choose the rule for a difference: declaration or protocol if a client check shows it, else the name."""
     assert capture.handshake is not None and view.handshake is not None
     for earlier in capture.looks:
         offer = offer_in(earlier)

@@ -99,7 +99,7 @@ def check_results(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _schema_findings(method: str, shape: schema.Shape, replies: list[Reply], era: Era) -> Iterator[Finding]:
-    # For each kind of fault, the faults of that kind in each reply.
+    # The faults, grouped by their rule and `about`, and then by the index of their reply.
     groups: dict[tuple[Rule, str], dict[int, list[SchemaFault]]] = {}
     for index, reply in enumerate(replies):
         for fault in shape.faults(reply.result):

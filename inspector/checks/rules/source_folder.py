@@ -105,7 +105,7 @@ def _on_disk(context: SkillContext, local: Skill, file: FileResult) -> OnDisk:
 def _outlier(disk: str | None, file: FileResult) -> Outlier | None:
     listed = file.listed.digest if file.listed else None
     served = file.served.digest if file.served else None
-    # A side without a digest, such as an unread file or a dynamic listing, agrees with the others.
+    # A version without a digest, as for an unread file or a dynamic skill, counts as equal to the others.
     if not file.status.failed:
         listed = listed or served or disk
         served = served or listed

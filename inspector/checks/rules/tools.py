@@ -31,7 +31,7 @@ _IDENTIFIER = re.compile(
 )
 _TOOL = r"\**(?:`(?P<quoted>[A-Za-z][\w.-]{0,127})`|(?P<bare>[A-Za-z][A-Za-z0-9]{0,63}_\w{1,64}))\**"
 _SERVER = r"(?:this|the\s+`?(?P<server>[\w.-]{1,64}?)`?)(?:\s+MCP)?\s+server"
-# Only phrases that name the tool's server, since a skill also mentions tools of the host and other servers.
+# Phrases that say which server has a tool. Other mentions may be of the host's or another server's tools.
 _CLAIMS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -55,7 +55,7 @@ def check_tool_names(context: SkillContext) -> Iterator[Finding]:
         return
 
     def report(rule: Rule, found: dict[str, tuple[int, str]]) -> Iterator[Finding]:
-        """Yield a finding for each tool name's offset and message. The offsets ascend."""
+        """Yield a finding for each tool name in `found`, which has its offset and message, in text order."""
         line = document.body_line
         counted_to = 0
         for name, (offset, message) in found.items():
