@@ -50,7 +50,7 @@ def expand_home(word: str) -> str:
         return word
     home = os.path.expanduser(found[0])  # noqa: PTH111 - `Path.expanduser` raises for an unknown user
     # Windows makes up a home folder for any name.
-    if found[0] != "~" and not os.path.isdir(home):  # noqa: PTH112 - it never raises
+    if found[0] != "~" and not os.path.isdir(home):  # noqa: PTH112 - `Path.is_dir` can raise
         return word
     return home + word[found.end() :]
 

@@ -1,4 +1,4 @@
-"""Finds the line of a log that says what went wrong. It is rarely the last one."""
+"""Finds the line of a log that says what went wrong, which is rarely the last line."""
 
 import re
 from collections.abc import Sequence
@@ -7,13 +7,13 @@ SEARCHED_LINES = 500
 
 _SEARCHED_CHARACTERS = 400
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-# The first match wins, since a compiler's later errors often follow from it.
+# The first match wins, since a compiler's later errors often follow from its first.
 _COMPILER_ERROR = re.compile(
     # tsc, gcc, javac, dotnet, esbuild. The file name distinguishes these from a log line with a timestamp.
     r"\S.*\.[A-Za-z]\w*[:(][\d:,]+\)?( ?[:-])? (fatal )?(error|ERROR)( [A-Z]+\d+)?: "
     r"|error(\[E\d+\]| TS\d+): |(✘|X) \[ERROR\] |\S+\.go:\d+:\d+: |\[ERROR\] \S+:\[\d+,\d+\] "
 )
-# The last match wins: the program survived the earlier ones, or they wrap it.
+# The last match wins: earlier errors were not fatal, or only wrap the last error.
 _RUNTIME_ERROR = re.compile(
     r"(Uncaught |Caused by: |Unhandled exception\. |Exception in thread \".*\" |\[cause\]: |\[|<ref \*\d+> )?"
     r"[\w.$]*(Error|Exception)( \[\w+\])?(: |$)"
@@ -26,7 +26,7 @@ _ERROR_WORD = re.compile(
     r"(?i)\b(error|fatal|failed|cannot|can't|not found|no such|denied|missing|invalid)\b"
 )
 _LABELLED = re.compile(r"(?i)(\S+: )?(error|fatal)")
-# A line which says that the program continues.
+# A line that reports no fatal problem, such as a warning.
 _HARMLESS = re.compile(
     r"(?i)[\W\dTZ]*(warn|warning|info|debug)\b|.*\b(optional|ignoring|skipping|continuing|falling back)\b"
 )
@@ -45,7 +45,7 @@ _ABOUT_VARIABLES = re.compile(
     r"|(?<![\w/\\])(?<!code: ')(?!ERR_)[A-Z][A-Z\d]*(_[A-Z\d]+)+(?![\w/\\\]]|\.\w)"
 )
 _READS_VARIABLE = re.compile(r"\b(os\.environ|getenv|process\.env)\b")
-_SOURCE_LINES = 4  # Python and Node quote the failing line of code this close above the error
+_SOURCE_LINES = 4  # Python and Node quote the failing code at most this many lines above the error
 
 
 def without_colours(text: str) -> str:
@@ -53,7 +53,7 @@ def without_colours(text: str) -> str:
 
 
 def find_error_line(log: str) -> str:
-    """Return the line that best explains a failure. It is empty only for an empty log."""
+    """Return the line that best explains a failure. The result is empty only for an empty log."""
     lines = log.splitlines()[-SEARCHED_LINES:]
     index = _error_index(lines)
     if index is None:
@@ -62,7 +62,7 @@ def find_error_line(log: str) -> str:
 
 
 def tail_with_error(lines: Sequence[str], most: int) -> list[str]:
-    """Return the last `most` lines. If the error is earlier, it and the next few lines come first."""
+    """Return a log's end in `most` lines or fewer. If the error is earlier, its lines are put first."""
     index = _error_index(lines)
     if index is None or index >= len(lines) - most:
         return list(lines[-most:])
@@ -124,7 +124,7 @@ def _error_index(whole_lines: Sequence[str]) -> int | None:
             return index
     exceptions = [index for index in meaningful if _RUNTIME_ERROR.match(lines[index])]
     exceptions += _errors_after_a_heading(whole_lines, lines, meaningful)
-    # The program survived whatever came before it said that it was up.
+    # An error before a line such as "listening on" was not fatal.
     starts = [index for index in meaningful if _is_start(whole_lines[index]) and index not in exceptions]
     start = max(starts, default=0)
     if exceptions and max(exceptions) >= start:
@@ -146,7 +146,7 @@ def _is_start(whole_line: str) -> bool:
 
 
 def _errors_after_a_heading(whole_lines: Sequence[str], lines: list[str], meaningful: list[int]) -> list[int]:
-    """Return the errors that follow a traceback or a panic line, whatever their own wording."""
+    """Return the indexes of the error lines that follow a traceback or a panic, whatever they say."""
     found = []
     traceback_margin = None
     for index in meaningful:

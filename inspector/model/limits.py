@@ -8,7 +8,7 @@ JSON_DEPTH = 128
 PAGES = 20_000
 EMPTY_PAGES = 200
 ENTRIES = 200_000
-CLIENT_CHECK_PAGES = 5  # a client check compares no more, and says so
+CLIENT_CHECK_PAGES = 5  # a client check compares only this many pages, and says so
 DIRECTORY_DEPTH = 32
 DIRECTORY_CHILDREN = 20_000
 FOLDER_LINKS = 64
@@ -18,7 +18,7 @@ FRONTMATTER_DEPTH = 64
 FRONTMATTER_VALUES = 100_000
 LINK_CHECK_BYTES = 1 * MIB
 
-# At one of these, a search of git's history reports what it skipped.
+# At one of these limits, a search of git's history reports what it skipped.
 GIT_SECONDS = 60
 GIT_COMMITS = 100_000
 GIT_RENAMES = 32  # of one file
@@ -30,25 +30,25 @@ EDIT_SEARCH_FILE = 2432 * MIB
 EDIT_SEARCH_RUN = 10 * EDIT_SEARCH_FILE
 EDIT_SEARCH_BYTES = 1 * MIB
 
-# At one of these, a recording reports what it skipped.
+# At one of these limits, a recording reports what it skipped.
 RECORDED_MESSAGE_BYTES = 24 * MIB  # a file of 16 MiB fits, in base64
-RECORDED_LOG_BYTES = 1 * MIB  # of one connection, as are the next two
+RECORDED_LOG_BYTES = 1 * MIB  # this limit and the next two are per connection
 RECORDED_BODIES_BYTES = 56 * MIB
 RECORDED_CONNECTION_BYTES = 64 * MIB
 RECORDING_ROTATION_BYTES = 64 * MIB  # the next connection starts a new file
 RECORDING_BYTES = 256 * MIB
-RECORDED_CONNECTIONS = 50  # only the latest get a timeline
+RECORDED_CONNECTIONS = 50  # only the latest connections get a timeline
 
 # Further reads wait while this many listed bytes are in transit.
 BYTES_IN_FLIGHT = 32 * MIB
 
-# These truncate what is shown, with a notice. All bytes are still verified.
+# These limits truncate what is shown, with a notice. All bytes are still verified.
 PREVIEW_BYTES = 256 * KIB
 SEARCH_LINES = 10_000
 SEARCH_LINES_PER_FILE = 200
 REPLY_SHOWN_BYTES = 2 * MIB
 DIFF_BYTES = 4 * MIB
 
-# The console drops its oldest replies beyond either of these.
+# The console drops its oldest replies beyond either of these limits.
 REPLIES_KEPT = 100
 REPLIES_KEPT_BYTES = 64 * MIB

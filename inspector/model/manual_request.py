@@ -21,15 +21,15 @@ def refuse_tool_call(method: str) -> None:
 
 @dataclass(frozen=True)
 class ManualRequest:
-    """A request from the user. `None` means the target's setting, and a mask means the secret it hides."""
+    """A request that the user wrote. For `None` the target's setting is used, and for `***` the secret."""
 
     method: str
     params: Mapping[str, Json] = field(default_factory=dict)
-    headers: Mapping[str, str] | None = None  # replace the target's
+    headers: Mapping[str, str] | None = None  # sent instead of the target's headers
     era: Era | None = None
     client_name: str | None = None
     capabilities: Json = None
-    keeps_connection: bool = False  # the same client's next request reuses it
+    keeps_connection: bool = False  # the connection stays open for the same client's next request
     copied_from: int | None = None  # the number of an exchange
 
     @property
@@ -54,12 +54,12 @@ class Answer:
     reply: Reply
     raw: bytes = b""  # the whole reply as it came
     exchange: Exchange | None = None
-    is_judged: bool = False  # whether any rule applies to it
-    is_unlisted: bool = False  # it requests a URI that is not in the listing
+    is_judged: bool = False  # whether any rule applies to the reply
+    is_unlisted: bool = False  # the requested URI is not in the listing
     findings: tuple[Finding, ...] = ()
-    file: FileResult | None = None  # of a read: how it compares with the manifest
-    served: bytes | None = None  # of a read
-    listed: bytes | None = None  # if they differ, and were recovered
+    file: FileResult | None = None  # for a read: how the file compares with the manifest
+    served: bytes | None = None  # the bytes that a read returned
+    listed: bytes | None = None  # the listed bytes, if they differ from `served` and were recovered
 
     @property
     def errors(self) -> list[Finding]:

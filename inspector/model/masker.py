@@ -29,12 +29,12 @@ _NEVER_MASKED: dict[type, tuple[str, ...]] = {
     Reply: ("method",),
     Result: ("policy",),
 }
-# Each of these is masked once, since others refer to it and front ends compare them by identity.
+# Objects of these types are shared, and front ends compare them by identity, so each is masked only once.
 _SHARED = (Capture, Finding, Reply, Skill, SkillResult)
 
 
 class Masker:
-    """Masks any part of the model. Reuse one during a run, since it caches its work."""
+    """Masks any part of the model. Reuse one masker for a whole run, since it caches its work."""
 
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets
@@ -101,7 +101,7 @@ def masked_comparison(comparison: Comparison) -> Comparison:
 
 
 def secrets_of(old: Result, new: Result) -> Secrets:
-    """Return the secrets of both sides, since either may repeat the other's credentials."""
+    """Return the secrets of both results, since either may repeat the other's credentials."""
     return Secrets([*old.capture.secrets, *new.capture.secrets])
 
 
@@ -122,7 +122,7 @@ def _masked_content(recovery: Recovery, secrets: Secrets) -> bytes | None:
 
 @dataclasses.dataclass(frozen=True)
 class _MaskedBlobs:
-    """Bytes for display. They no longer match their digests, so they must never be verified or saved."""
+    """Masked file contents, for display. They do not match their digests, so never verify or save them."""
 
     blobs: Blobs
     secrets: Secrets

@@ -9,7 +9,7 @@ from inspector.model import limits
 
 SKILL_FILE = "SKILL.md"
 
-# An empty, `.` or `..` segment; the last also between backslashes, which separate on Windows.
+# An empty, `.` or `..` segment. `..` also matches between backslashes, which are separators on Windows.
 _EMPTY_OR_DOT_SEGMENT = re.compile(r"(?:^|/)\.?(?:/|\Z)|(?:^|[/\\])\.\.(?:[/\\]|\Z)")
 _ABSOLUTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x1f?#\\]+")
 # User, host and port. A character that only needs percent-encoding, such as `é`, is accepted.
@@ -55,7 +55,7 @@ def segments(uri: str) -> list[str]:
 
 
 def is_skill_uri(uri: str) -> bool:
-    """Return whether it is the absolute URI of a SKILL.md in a named directory."""
+    """Return whether the URI is absolute, and names a SKILL.md in a named directory."""
     if not _ABSOLUTE.fullmatch(uri) or not has_valid_authority(uri):
         return False
     path = segments(uri)

@@ -30,7 +30,7 @@ class FieldDifference:
 
 
 def member(value: Json, *keys: str) -> Json:
-    """Follow keys through nested objects. Return `None` if one is missing or not an object."""
+    """Follow keys through nested objects. Return `None` at a missing key or a value that is no object."""
     for key in keys:
         if not isinstance(value, dict):
             return None
@@ -107,7 +107,6 @@ def differences(left: Json, right: Json, path: FieldPath = ()) -> Iterator[Field
 
 
 def same(left: Json, right: Json) -> bool:
-    # Python's own comparison is fast, and wrong only in that True == 1.
     """Return whether two values are equal as JSON."""
     return left is right or (left == right and _booleans_agree(left, right))
 

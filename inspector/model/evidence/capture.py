@@ -21,7 +21,7 @@ from inspector.model.values import Json, items, member, string
 EXTENSION = "io.modelcontextprotocol/skills"
 MODERN_REVISION = "2026-07-28"
 DIRECTORY_TYPE = "inode/directory"
-# These two are stored in snapshots and compared, so their wording must stay.
+# These two reasons are stored in snapshots and compared, so their wording must stay.
 MISPLACED_IN_PLUGIN = "no client loads it, since a plugin's skills must be at skills/NAME/SKILL.md"
 LINK_LEADS_OUT = "a symbolic link that leads out of the folder"
 
@@ -44,7 +44,7 @@ class Origin:
     env_names: tuple[str, ...] = ()
     identity: str | None = None  # equal for equal credentials; `None` for an anonymous caller
     client_name: str | None = None  # if we connected under another name than our own
-    has_own_uris: bool = True  # false for a folder or its saved listing, whose URIs we made up
+    has_own_uris: bool = True  # false for a folder or its saved listing, whose URIs we generate
     commit: Commit | None = None  # of a folder that was read from git; its `ref` is what the user named
 
 
@@ -53,7 +53,7 @@ class Handshake:
     era: Era  # MODERN or LEGACY
     revision: str
     reply: Reply  # of `server/discover` or `initialize`
-    refused: tuple[Reply, ...] = ()  # attempts before it
+    refused: tuple[Reply, ...] = ()  # the handshake attempts that were rejected first
     startup_seconds: float = 0.0
     era_was_chosen: bool = False  # by the user
     has_session: bool = False  # the server issued a session id
@@ -88,7 +88,7 @@ class Caller:
     name: str
     era: Era
     declares_extension: bool
-    is_host: bool = False  # it imitates the host of that name
+    is_host: bool = False  # the client imitates the host called `name`
 
 
 @dataclass(frozen=True)
@@ -119,8 +119,8 @@ class Skill:
     found: Found = Found.LISTED
     listed_in: Reply | None = None  # the page, or the `skills/get`, that contained the entry
     reads: Mapping[str, Read] = field(default_factory=dict)
-    rereads: Mapping[str, Read] = field(default_factory=dict)  # of files that did not match, or were refused
-    # Reads with another spelling of the URI that works, where the listed one fails.
+    rereads: Mapping[str, Read] = field(default_factory=dict)  # retries after a mismatch or a refusal
+    # For each listed URI that was refused, a successful read with another spelling of the URI.
     respellings: Mapping[str, Read] = field(default_factory=dict)
     directories: tuple[Reply, ...] = ()  # every page of every directory read
     walk_failure: Failure | None = None  # the limit or loop that ended the directory reads
@@ -129,7 +129,7 @@ class Skill:
 
     @property
     def has_complete_walk(self) -> bool:
-        """Whether directory reads listed all of its files."""
+        """Whether directory reads listed all of the skill's files."""
         if self.is_walked_in_part:
             return False
         has_arrays = all(isinstance(member(page.result, "resources"), list) for page in self.directories)
@@ -137,7 +137,7 @@ class Skill:
 
     @property
     def skill_file_uri(self) -> str | None:
-        """The SKILL.md's URI as the manifest spells it, which is the key of its read."""
+        """The SKILL.md's URI as the manifest spells it, which is its key in `reads`."""
         if self.entry.uri is None:
             return None
         wanted = uris.canonical(self.entry.uri)
@@ -162,7 +162,7 @@ class Skill:
             if uris.canonical(uri) not in found and uris.relative_path(self.entry.root or "", uri)
         ]
         if others:
-            # A folder without its MIME type is not a file.
+            # Skip folders that the server listed without the directory MIME type.
             folders = self.entry.folders()
             for uri in others:
                 if uris.canonical(uri) not in folders:
@@ -206,16 +206,16 @@ class Draft:
 
     shape: DraftShape
     reads: tuple[Read, ...]  # of the index, or of each manifest
-    skipped: tuple[str, ...] = ()  # what the draft lists but we do not open, one phrase each
+    skipped: tuple[str, ...] = ()  # a phrase for each listed item that we do not open
 
 
 class StrayKind(StrEnum):
     NOT_A_MESSAGE = "not-a-message"  # text on stdout, or an event, that is not JSON-RPC
     UNKNOWN_ID = "unknown-id"  # a response with a wrong, repeated or missing id
-    # These are responses that we can use, and some hosts cannot.
+    # The rest are flawed responses that we accept, but some hosts reject.
     BOM = "bom"
     NULL_ERROR = "null-error"  # `"error": null` together with a result
-    FURTHER_MEMBER = "further-member"  # one that JSON-RPC does not define
+    FURTHER_MEMBER = "further-member"  # a member that JSON-RPC does not define
 
 
 RESPONSE_FLAWS = {
@@ -230,7 +230,7 @@ class Stray:
     """Server output that is not a well-formed response to a request."""
 
     kind: StrayKind
-    sample: str  # the first one, cut short
+    sample: str  # the first output of this kind, truncated
     count: int = 1
 
 
@@ -240,13 +240,13 @@ class LeftOut:
 
     path: str
     reason: str
-    unreadable: bool = False  # it should be there, so the capture is incomplete
+    unreadable: bool = False  # the file should be included, so the capture is incomplete
     hides_skills: bool = False
 
     @property
     def is_gap(self) -> bool:
-        """Whether a server might serve it, so that a run or a comparison without it is incomplete."""
-        # Early snapshots have such links without `unreadable` set.
+        """Whether a server might serve the file, so that a run or a comparison without it is incomplete."""
+        # Early snapshots have links that lead out of the folder without `unreadable` set.
         return self.unreadable or self.reason == LINK_LEADS_OUT
 
     def __str__(self) -> str:
@@ -275,7 +275,7 @@ class Capture:
     seconds: float = 0.0
     inspector_version: str = __version__
     failure: Failure | None = None  # what stopped the run from starting or from finishing
-    handshake: Handshake | None = None  # only a server that answered has one
+    handshake: Handshake | None = None  # `None` unless a server answered
     pages: tuple[Reply, ...] = ()  # of `skills/list`
     listing_failure: Failure | None = None  # the limit or cursor loop that ended the pages
     skills: tuple[Skill, ...] = ()
@@ -283,15 +283,15 @@ class Capture:
     probes: Mapping[Probe, Reply] = field(default_factory=dict)
     resource_pages: tuple[Reply, ...] = ()
     tool_pages: tuple[Reply, ...] = ()
-    # One host requests these before it loads any skill, and tools even if the server declares none.
+    # Before it loads skills, fast-agent lists prompts, and lists tools even if the server declares none.
     first_prompts: Reply | None = None
     undeclared_tools: Reply | None = None
-    # What ended the lists of resources and tools, or the lookups, early.
+    # The failures that cut short `resources/list`, `tools/list` or the lookups.
     other_list_failures: tuple[Failure, ...] = ()
     looks: tuple[ClientView, ...] = ()  # the client checks
     draft: Draft | None = None
     strays: tuple[Stray, ...] = ()
-    stderr: str = ""  # its last lines
+    stderr: str = ""  # the last lines only
     left_out: tuple[LeftOut, ...] = ()
     source: "Capture | None" = None  # the folder that the server is meant to serve; it shares `blobs`
     # For each URI whose listed bytes were found in an earlier capture, the time of that capture.
@@ -300,8 +300,8 @@ class Capture:
     edit_searches: Mapping[str, EditSearch] = field(default_factory=dict)  # by `search_key`
     carried_from: datetime | None = None  # when the files reused from a previous run were read
     visit: HostConnection | None = None  # set if the capture comes from a recording
-    # The last three are never saved.
-    connections: tuple["Capture", ...] = ()  # all of a recording; they share `blobs`
+    # The fields below are never saved in a snapshot.
+    connections: tuple["Capture", ...] = ()  # one for each connection of a recording; they share `blobs`
     secrets: Secrets = field(default_factory=Secrets)
     reopened_from: str | None = None
 
@@ -319,7 +319,7 @@ class Capture:
 
     @property
     def lists_only_skill_files(self) -> bool:
-        """Whether its manifests have only each SKILL.md, as a draft's index does."""
+        """Whether each manifest lists only SKILL.md, as with a draft server's `index.json`."""
         return self.draft is not None and self.draft.shape is DraftShape.INDEX
 
     def selected_skills(self) -> Sequence[Skill]:

@@ -12,7 +12,7 @@ from inspector.model.values import Json, items, member, string
 
 @dataclass(frozen=True)
 class Offer:
-    """The declaration and the entries that one client got."""
+    """The extension's declaration and the skill entries that one client got."""
 
     declaration: Json
     entries: Mapping[str, Json]  # by URI
@@ -31,12 +31,12 @@ class Offer:
 
     @property
     def has_skills(self) -> bool:
-        """Whether a host would get skills. It lists them only if it sees the declaration."""
+        """Whether a host would get skills. A host lists skills only if the extension is declared."""
         return isinstance(self.declaration, dict) and bool(self.entries)
 
     @property
     def has_none(self) -> bool:
-        """Whether a host is known to get no skills. If the listing is incomplete, that is unknown."""
+        """Whether a host is known to get no skills. An incomplete listing does not prove that."""
         return not isinstance(self.declaration, dict) or (self.is_complete and not self.entries)
 
 
@@ -46,7 +46,7 @@ def offer_in(view: ClientView) -> Offer | None:
 
 
 def view_for_host(capture: Capture, name: str, era: Era, *, declares_extension: bool) -> ClientView | None:
-    """Return the client check that best shows what a host gets, or `None` if the run itself does."""
+    """Return the client check that best shows what a host gets, or `None` to use the run itself."""
     as_itself = (view for view in capture.looks if view.caller.is_host and view.caller.name == name)
     own = next(as_itself, None)
     if own or capture.handshake is None:
@@ -106,7 +106,7 @@ def is_rejected(capture: Capture, view: ClientView) -> bool:
 def unanswered_failure(capture: Capture, view: ClientView) -> Failure | None:
     """Return the failure if the client check got no reply.
 
-    A server may reject a protocol version that it does not support, exit or stay silent. None of that counts.
+    It is not a failure if a server rejects an unsupported protocol version, even by exiting or by silence.
     """
     failure = view.failure or view.pages[-1].failure
     if failure is None or failure.is_refusal:

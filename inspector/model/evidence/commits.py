@@ -1,4 +1,4 @@
-"""Where the source folder's git history has the versions that a server lists and serves."""
+"""The commits in the source folder's git history that match what a server lists and serves."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -33,10 +33,10 @@ class Commit:
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    """Where git has one version of a file."""
+    """The commit in which one version of a file was found, or git's index."""
 
-    commit: Commit | None  # the one that has all files, or else the newest; `None` if only the index has it
-    is_converted: bool = False  # git has it with the other line endings, as a checkout may convert them
+    commit: Commit | None  # preferably one that matches all files, else the newest; `None` for the index
+    is_converted: bool = False  # git's copy has other line endings, which a checkout may convert
 
     @property
     def phrase(self) -> str:
@@ -51,9 +51,9 @@ class Revision:
 
     commit: Commit
     files: int  # how many were compared
-    differing: int = 0  # of those, how many are missing from the commit or differ
-    is_uncommitted: bool = False  # the commit is HEAD, and each differing file is as on disk
-    converted: int = 0  # how many it has with the other line endings
+    differing: int = 0  # how many of `files` are missing from the commit or differ
+    is_uncommitted: bool = False  # the commit is HEAD, and each differing file matches the disk
+    converted: int = 0  # how many files have other line endings in the commit
     omitted: int = 0  # files that the commit and the disk have, but the server does not
 
     @property
@@ -81,7 +81,7 @@ class GitTraces:
 
     listed: Mapping[str, Trace] = field(default_factory=dict)
     served: Mapping[str, Trace] = field(default_factory=dict)
-    gap: str | None = None  # why a version may be in the history and not here, as a sentence
+    gap: str | None = None  # a sentence on why the search may have missed a version
     manifest: Revision | None = None
     serving: Revision | None = None
 

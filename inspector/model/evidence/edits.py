@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-_LONGER = 12  # a longer search has this many times the budget of the one before
+_LONGER = 12  # each longer search multiplies the budget by this factor
 _LONGEST = _LONGER**2
 
 
@@ -18,7 +18,7 @@ class Splice:
 
 
 class Budget(StrEnum):
-    """What can end a search before it has tried every guess."""
+    """The limit that ended a search before it had tried every edit."""
 
     FILE = "file"
     RUN = "run"
@@ -52,14 +52,14 @@ class EditSearch:
 
     @property
     def can_continue(self) -> bool:
-        """Whether a longer search is possible. The first always skips the most expensive kinds of edit."""
+        """Whether a longer search is possible. The first search skips the most expensive kinds of edit."""
         if self.splices or self.effort >= _LONGEST:
             return False
         return self.effort == 1 or self.ended_by is not None
 
 
 def search_key(served: str | None, listed: str | None, listed_size: int | None) -> str:
-    """Return the key of a search. Its outcome also applies to copies of the file, and in later runs."""
+    """Return the key of a search's outcome. Copies of the file, and later runs, get the same key."""
     return f"{served} {listed} {listed_size}"
 
 

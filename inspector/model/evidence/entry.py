@@ -1,4 +1,4 @@
-"""A skill's entry: the raw JSON, and those parts of it that have a usable type."""
+"""A skill's entry: the raw JSON, and the parts of the JSON that have the expected type."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Entry:
     raw: Json
     uri: str | None
     frontmatter: dict[str, Json] | None
-    rows: tuple[ManifestRow, ...]  # those with a string URI, repeats included
+    rows: tuple[ManifestRow, ...]  # the rows that have a string URI, including duplicates
     dynamic: bool
 
     @classmethod

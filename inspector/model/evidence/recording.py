@@ -15,8 +15,8 @@ class RecordedRequest:
     uri: str | None = None
     error: str | None = None  # what came instead of a result
     is_answered: bool = True
-    is_given_up: bool = False  # the host cancelled it, or left while it waited
-    entries: int | None = None  # on a page of skills
+    is_given_up: bool = False  # the host cancelled the request, or disconnected before the reply
+    entries: int | None = None  # how many skills the reply listed
     exchange: int | None = None  # its number in the traffic log
 
 
@@ -33,7 +33,7 @@ class HostConnection:
     revision: str | None = None
     requests: tuple[RecordedRequest, ...] = ()
     opened_in: int | None = None  # the earlier connection on which the host asked for `server/discover`
-    ending: str | None = None  # a sentence; `None` if no end is recorded
+    ending: str | None = None  # a sentence on how the connection ended; `None` if no end is recorded
     gaps: tuple[str, ...] = ()  # what is missing from its recording, one sentence each
     earlier: str | None = None  # a sentence about earlier connections that are not shown
 

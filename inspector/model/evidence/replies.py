@@ -11,8 +11,8 @@ INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 LEGACY_RESOURCE_NOT_FOUND = -32002
 NOT_FOUND_CODES = (METHOD_NOT_FOUND, INVALID_PARAMS, LEGACY_RESOURCE_NOT_FOUND)
-HEADER_MISMATCH = -32020  # an HTTP header is absent, or does not repeat the body
-MISSING_CAPABILITY = -32021  # the server wants a client that can do more than we declare
+HEADER_MISMATCH = -32020  # an HTTP header is absent, or does not match the body
+MISSING_CAPABILITY = -32021  # the server requires a client capability that we do not declare
 COMMAND_NOT_FOUND = 127  # the exit code of a shell, or of `env`, that cannot find a program
 
 _FIRST_SERVER_ERROR = 500
@@ -25,10 +25,10 @@ class FailureKind(StrEnum):
     ERROR = "error"  # a JSON-RPC error that the server itself sent
     HTTP = "http"  # an HTTP error status, or a redirect, with no JSON-RPC error in the body
     MALFORMED = "malformed"  # not a JSON-RPC response to this request
-    # Nothing was learned.
+    # There is no answer to judge.
     TIMEOUT = "timeout"
     CLOSED = "closed"  # the process exited or the connection broke
-    UNREACHABLE = "unreachable"  # no such command, name lookup, refusal, certificate, revision
+    UNREACHABLE = "unreachable"  # bad command, DNS, certificate or protocol version; connection refused
     UNAUTHORIZED = "unauthorized"
     THROTTLED = "throttled"
     LIMIT = "limit"  # one of `model.limits`, or a full disk
@@ -37,13 +37,13 @@ class FailureKind(StrEnum):
 
 
 class Step(StrEnum):
-    """Something that was tried before or after a failure."""
+    """A step of connecting or signing in that was tried before or after a failure."""
 
     LEGACY_OPENING = "legacy-opening"
     OLD_TRANSPORT = "old-transport"
-    MESSAGE_ENDPOINT = "message-endpoint"  # the one that the old transport's event stream named
-    OAUTH_METADATA = "oauth-metadata"  # one URL
-    OAUTH_DISCOVERY = "oauth-discovery"  # all of it; the SDK's reason is the failure's `data`
+    MESSAGE_ENDPOINT = "message-endpoint"  # the URL that a legacy SSE stream gave for requests
+    OAUTH_METADATA = "oauth-metadata"  # the request for one metadata URL
+    OAUTH_DISCOVERY = "oauth-discovery"  # discovery as a whole; the SDK's reason is the failure's `data`
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +119,7 @@ class ReadProblem(StrEnum):
     NO_PAYLOAD = "no-payload"  # the item has neither a string `text` nor a string `blob`
     TWO_PAYLOADS = "two-payloads"  # it has both, and they differ
     BAD_BASE64 = "bad-base64"
-    BAD_TEXT = "bad-text"  # a lone surrogate, which has no UTF-8
+    BAD_TEXT = "bad-text"  # a lone surrogate, which cannot be encoded as UTF-8
 
 
 @dataclass(frozen=True, slots=True)

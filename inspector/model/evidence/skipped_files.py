@@ -14,7 +14,7 @@ def folder_path(skill: Skill) -> str:
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Yield each parent folder of a relative path, with a trailing slash. The top one is empty."""
+    """Yield each parent folder of a relative path, with a trailing slash. The root is ""."""
     folder = ""
     for name in path.split("/"):
         yield folder
@@ -52,7 +52,7 @@ class Omissions:
         return [item for item in self.in_skill(skill) if item.is_gap]
 
     def other_gaps(self, *, is_narrowed: bool) -> Sequence[LeftOut]:
-        """Return the gaps outside all skills. They may hide skills, which a narrowed run does not need."""
+        """Return unreadable files outside all skills, unless only some of a folder's skills are checked."""
         if is_narrowed and self._is_folder:
             return ()
         return [item for item in self.outside_skills if item.is_gap]

@@ -36,7 +36,7 @@ def excerpt(raw: bytes, width: int, secrets: Secrets) -> str:
 
 
 def log_bytes_to_keep(secrets: Secrets) -> int:
-    """Return how much of the start of a line `log_line` needs."""
+    """Return how many bytes from the start of a line `log_line` needs."""
     return 2 * LOG_LINE_BYTES + secrets.lookahead
 
 
@@ -46,7 +46,7 @@ def log_line(raw: bytes, secrets: Secrets) -> str:
     # A colour code can be in the middle of a secret, or between it and its name.
     plain = without_colours(raw[:limit].decode("latin-1")).encode("latin-1")
     width = LOG_LINE_BYTES
-    if len(raw) >= limit:  # it may have been cut inside a secret
+    if len(raw) >= limit:  # the line may have been cut inside a secret
         width = min(width, max(0, len(plain) - secrets.lookahead))
     return excerpt(plain, width, secrets).rstrip()
 
@@ -162,7 +162,7 @@ class HttpDetails:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class RunMark:
-    """Where a run begins in a log. Its title is shown, so it must contain no secret."""
+    """The start of a run in a log. The title is shown, so it must contain no secret."""
 
     title: str
     started: float  # seconds since the epoch
@@ -176,12 +176,12 @@ class Connection:
     client_name: str
     capabilities: Json = None
     target: ServerTarget | None = field(default=None, repr=False)  # not masked
-    era: Era = Era.AUTO  # the one that it asked for
+    era: Era = Era.AUTO  # the era that the client asked for
 
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
-    """A request and its response; a notification has one side. Bodies are cut at `BODY_CHARACTERS`."""
+    """A request and its response, or a lone notification. Bodies are cut at `BODY_CHARACTERS`."""
 
     number: int
     started: float  # seconds since the epoch
@@ -194,11 +194,11 @@ class Exchange:
     error: str | None = None
     http: HttpDetails | None = None
     code: int | None = None  # of a JSON-RPC error
-    run: RunMark | None = None  # if none is given, the log fills in the newest
+    run: RunMark | None = None  # if `None`, the log fills in the current run
     connection: Connection | None = None
     transport: Transport | None = None
     is_modern: bool = False
-    # Of a manual request, and not masked.
+    # The headers of a manual request, not masked.
     edited_headers: Mapping[str, str] | None = field(default=None, repr=False)
 
     @property
@@ -230,7 +230,7 @@ class TrafficLog:
         return next(self._connection_numbers)
 
     def begin_run(self, title: str, started: float | None = None) -> RunMark:
-        """Start the run that later exchanges belong to, unless they name another."""
+        """Start a run. Later exchanges belong to it, unless their `run` is set."""
         run = RunMark(title, started or time.time())
         with self._lock:
             self._runs.appendleft(run)

@@ -1,4 +1,4 @@
-"""The findings that a team has accepted: a baseline of known ones, and ignores with a reason."""
+"""The findings that a team has accepted, either in a baseline or by an ignore with a reason."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -14,10 +14,10 @@ OUTSIDE_PATH = "(path)"  # a folder or a file that is not below the baseline's f
 class FindingId:
     """The masked identity of a finding. It stays the same when lines move or the wording changes."""
 
-    skill: str  # its label; empty for the server as a whole
-    file: str  # its path in the skill
+    skill: str  # the skill's label; empty for the server as a whole
+    file: str  # the file's path in the skill
     rule: str
-    about: str  # the link, field, name or method that distinguishes it
+    about: str  # the link, field, name or method that distinguishes the finding from similar findings
     difference: str = ""  # of a mismatch: its cause, or a hash of the two sides
 
     @property
@@ -31,7 +31,7 @@ class Baseline:
     """A baseline file, as one target uses it."""
 
     path: Path
-    target: str = UNNAMED_SERVER  # a project's server, a path that starts with `./`, or one of the above
+    target: str = UNNAMED_SERVER  # a server's name, a `./` path, `UNNAMED_SERVER` or `OUTSIDE_PATH`
     is_only_server: bool = False  # no other server of the project uses this file
     # For each target, how often it had each finding. Version 1 named no target, so its key is "".
     by_target: Mapping[str, Mapping[FindingId, int]] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Baseline:
             return True
         if self.is_only_server and self.target == UNNAMED_SERVER:
             return not target
-        # The only server keeps its findings when it gets a name, or a new one.
+        # A project's only server keeps its findings when it is named or renamed.
         return self.is_only_server and target != OUTSIDE_PATH and not target.startswith("./")
 
     @cached_property
@@ -55,7 +55,7 @@ class Baseline:
 
     @cached_property
     def own(self) -> Counter[FindingId]:
-        """The findings of the targets that this one `owns`."""
+        """The findings of each target for which `owns` is true."""
         own: Counter[FindingId] = Counter()
         for target in filter(self.owns, self.by_target):
             own |= Counter(self.by_target[target])

@@ -106,13 +106,13 @@ class SkillChange:
     change: Change
     old: SkillResult | None
     new: SkillResult | None
-    files: tuple[FileChange, ...]  # the unchanged ones too
+    files: tuple[FileChange, ...]  # including unchanged files
     fields: tuple[FieldDifference, ...] = ()  # of the frontmatter; left is old
     approval_revoked: bool = False
     callouts: tuple[str, ...] = ()  # a changed description, new permissions: one sentence each
-    permissions: tuple[Permission, ...] = ()  # the new ones
+    permissions: tuple[Permission, ...] = ()  # only the new permissions
     new_facts: tuple[ReviewItem, ...] = ()  # the new review items
-    fact_gaps: tuple[str, ...] = ()  # why there may be more of them, one sentence each
+    fact_gaps: tuple[str, ...] = ()  # why `new_facts` may be incomplete, one sentence each
 
     @property
     def size_change(self) -> int:
@@ -129,7 +129,7 @@ class SkillChange:
 
     @property
     def skill(self) -> SkillResult:
-        """The new side, or else the old one."""
+        """The skill on the new side, or on the old side if it was removed."""
         skill = self.new or self.old
         assert skill is not None
         return skill
@@ -141,13 +141,13 @@ class Comparison:
 
     old: Result
     new: Result
-    skills: tuple[SkillChange, ...]  # the unchanged ones too
+    skills: tuple[SkillChange, ...]  # including unchanged skills
     new_findings: tuple[Finding, ...] = ()
     fixed_findings: tuple[Finding, ...] = ()
     unchanged_findings: tuple[Finding, ...] = ()
     listings_only: bool = False  # a side is a saved listing, so no bytes were compared
     not_compared: tuple[str, ...] = ()  # why a side was not read completely, one sentence each
-    left_out: tuple[str, ...] = ()  # sentences that name a folder's hidden files, where no skill uses them
+    left_out: tuple[str, ...] = ()  # sentences that name a folder's hidden files that no skill uses
     warnings: tuple[str, ...] = ()  # such as a public cache scope on listings that differ by caller
 
     @property

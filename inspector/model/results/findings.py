@@ -29,10 +29,10 @@ class Cause:
     summary: str
     proven: bool
     fix: str
-    proof: str = ""  # what was reproduced, or the evidence that makes it likely
+    proof: str = ""  # what was reproduced, or the evidence that makes the cause likely
     commit: str | None = None  # the full hash, where git supplied the listed bytes
-    # If proven, both sides have the same content in another form, so a baseline may accept the cause by name.
-    # Other causes, such as a stale manifest or a digest of only a part of the file, fit whatever is served.
+    # The cause, if proven, changes only the form of the content, so a baseline may accept it by name.
+    # Other causes, such as a stale manifest or a digest of part of the file, would fit any served content.
     same_content: bool = False
 
 
@@ -61,10 +61,10 @@ class Finding:
     evidence: str = ""  # lines to show as they are, such as the end of stderr
     reply: Reply | None = None
     incomplete: bool = False  # says what could not be checked, not that something is wrong
-    about: str = ""  # the link, field or name that distinguishes it from similar findings
+    about: str = ""  # the link, field or name that distinguishes this finding from similar findings
     difference: str = ""  # of a mismatch: its identity in a baseline
-    parts: tuple[Part, ...] = ()  # set if it reports more than `file` and `about` name
-    is_known: bool = False  # the baseline has it, so it fails no run
+    parts: tuple[Part, ...] = ()  # set if the finding covers more than its own `file` and `about`
+    is_known: bool = False  # the finding is in the baseline, so it does not fail a run
 
     def rank(self) -> tuple[bool, int, bool, bool]:
         """Return a sort key, worst first. Within a severity, server-wide causes lead, then skipped checks."""

@@ -39,7 +39,7 @@ def _path_of(skill: Skill) -> str:
 
 
 def respellings(paths: Collection[str], others: Collection[str]) -> dict[str, str]:
-    """Map each path that `others` has only in another Unicode form to that form."""
+    """Map each path to its spelling in `others`, where the two differ only in Unicode normalisation."""
     unmatched = {uris.composed(other): other for other in others if other not in paths}
     found = {}
     for path in paths:

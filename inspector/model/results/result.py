@@ -50,7 +50,7 @@ class Policy:
     ignore: frozenset[str] = frozenset()
     strict: bool = False
     hosts: tuple[str, ...] = ()
-    ignores: tuple[Ignore, ...] = ()  # of a project file; `ignore` has whole rules
+    ignores: tuple[Ignore, ...] = ()  # from a project file; `ignore` names rules to ignore everywhere
     baseline: Baseline | None = None
     project_file: Path | None = None
     source_prefix: str = ""  # such as `skills/`, if the open folder contains the project's source
@@ -136,12 +136,12 @@ class FieldDrift:
 
 
 class Extent(StrEnum):
-    """How much a host loses."""
+    """How much a host fails to load."""
 
     EVERY_SKILL = "every-skill"
     SKILL = "skill"
     FILE = "file"
-    PERHAPS = "perhaps"  # every skill, but one run cannot tell
+    PERHAPS = "perhaps"  # possibly every skill, which one run cannot confirm
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,7 +158,7 @@ class Loss:
     extent: Extent
     reason: str  # in the host's terms, such as "it accepts at most 5 skills"
     fix: LossFix
-    skill: str | None = None  # the key of the skill that causes it
+    skill: str | None = None  # the key of the skill that causes the loss
     file: str | None = None  # a URI
 
 
@@ -171,7 +171,7 @@ class SkillResult:
     ignored: tuple[Finding, ...] = ()
     served_frontmatter: dict[str, Json] | None = None  # `None` if unread or not parsable
     drift: tuple[FieldDrift, ...] = ()
-    losses: tuple[Loss, ...] = ()  # of every host, whatever the policy
+    losses: tuple[Loss, ...] = ()  # for every known host, including hosts that the policy does not name
 
     @property
     def key(self) -> str:
@@ -179,7 +179,7 @@ class SkillResult:
 
     @property
     def label(self) -> str:
-        """Its directory with any prefix, such as `acme/billing/refunds`."""
+        """The skill's directory with any prefix, such as `acme/billing/refunds`."""
         entry = self.skill.entry
         if entry.root is None or entry.uri is None:
             if entry.name:
@@ -211,7 +211,7 @@ class SkillResult:
 
 
 def unlisted_keys(capture: Capture) -> frozenset[str]:
-    """Return the keys of the skills that only `skills/get` returns. This needs a complete listing."""
+    """Return the keys of the skills that only `skills/get` returns, or none for a partial listing."""
     if not capture.listed_whole:
         return frozenset()
     by_uri = (Found.REQUESTED, Found.INSTRUCTIONS)
@@ -233,15 +233,15 @@ class HostResult:
     title: str
     source: str
     date: str
-    is_tested: bool = False  # against the host itself
+    is_tested: bool = False  # our imitation was tested against the real host
     version: str = ""
-    server_refusals: tuple[str, ...] = ()  # why it loses every skill
-    # By key, why it does not load a skill completely.
+    server_refusals: tuple[str, ...] = ()  # why the host loads no skill at all
+    # For each skill's key, why the host does not load that skill completely.
     refusals: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    in_part: frozenset[str] = frozenset()  # of those, the skills that it loads without some files
-    risks: tuple[str, ...] = ()  # why it may miss every skill, which one run cannot tell
+    in_part: frozenset[str] = frozenset()  # keys in `refusals` of skills that load without some files
+    risks: tuple[str, ...] = ()  # why the host may miss every skill, which one run cannot confirm
     undecided: frozenset[str] = frozenset()  # keys of skills whose bytes were not all seen
-    unlisted: frozenset[str] = frozenset()  # keys of skills that it cannot find in the listing
+    unlisted: frozenset[str] = frozenset()  # keys of skills that the host cannot find in the listing
 
     @property
     def basis(self) -> str:
@@ -251,7 +251,7 @@ class HostResult:
         return (*self.server_refusals, *self.refusals.get(key, ()))
 
     def extent(self, key: str) -> Extent | None:
-        """Return how much of a skill the host loses."""
+        """Return how much the host fails to load of the skill with this key."""
         if self.server_refusals:
             return Extent.EVERY_SKILL
         if key in self.in_part:
@@ -295,7 +295,7 @@ class Result:
     not_checked: tuple[str, ...] = ()  # what this run did not check and why, one sentence each
     hosts: tuple[HostResult, ...] = ()
     fixed: tuple[FindingId, ...] = ()  # what the baseline has, and this run no longer finds
-    timelines: tuple[ConnectionTimeline, ...] = ()  # of each connection of a recording, in its order
+    timelines: tuple[ConnectionTimeline, ...] = ()  # one for each connection of a recording, in order
 
     @cached_property
     def by_key(self) -> Mapping[str, SkillResult]:
@@ -315,5 +315,5 @@ class Result:
 
     @cached_property
     def severity_counts(self) -> Counter[Severity]:
-        """Without the findings that only say what could not be checked."""
+        """The number of findings of each severity, except those that only say what could not be checked."""
         return Counter(finding.severity for finding in self.findings if not finding.incomplete)

@@ -21,12 +21,12 @@ class ReviewKind(StrEnum):
 
     @property
     def is_name(self) -> bool:
-        """Whether a subject is the same item in any file."""
+        """Whether the subject is a name, such as a tool's, and so is the same item in every file."""
         return self in (ReviewKind.PERMISSION, ReviewKind.HOST, ReviewKind.TOOL)
 
     @property
     def is_file(self) -> bool:
-        """Whether its subject is the path of a file."""
+        """Whether the item's subject is the path of a file."""
         return self in (ReviewKind.SCRIPT, ReviewKind.BINARY, ReviewKind.UNREFERENCED)
 
 
@@ -35,11 +35,11 @@ class ReviewItem:
     """One thing that a review found, such as a hook, a script or a URL's host."""
 
     kind: ReviewKind
-    subject: str  # a grant, a command, a hidden text, a path, a host or a tool; it says so if cut
+    subject: str  # a grant, a command, a hidden text, a path, a host or a tool; marked if truncated
     uri: str
     path: str
     lines: tuple[int, ...] = ()  # the first few; none for a whole file, or for what only the listing says
-    count: int = 1  # how often the file has it
+    count: int = 1  # how often the item occurs in the file
     note: str = ""
     fingerprint: int = 0  # of the uncut subject; valid only within one process
 
@@ -53,4 +53,4 @@ class Review:
     gaps: tuple[str, ...] = ()  # why there may be more items, one sentence each
     partial: frozenset[ReviewKind] = frozenset()  # the kinds that were not looked for everywhere
     omitted: Mapping[ReviewKind, int] = field(default_factory=dict)  # found, but past the limit
-    has_server: bool = True  # a folder has none, and so no tools to name
+    has_server: bool = True  # false for a folder, which has no server tools for a skill to mention

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class SdkTrial:
     version: str
-    error: str | None  # why it listed no skills, in its own words
-    outcomes: Mapping[str, str | None]  # for each skill that it listed: why it did not load completely
+    error: str | None  # the SDK's own message, if it listed no skills
+    outcomes: Mapping[str, str | None]  # for each listed skill: why it did not load completely, or `None`
 
     @property
     def loaded(self) -> int:

@@ -26,7 +26,7 @@ class Mark(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class TimelineStep:
-    """One request, or several similar ones in a row."""
+    """One request, or several similar requests in a row."""
 
     seconds: float
     mark: Mark
@@ -42,10 +42,10 @@ class ConnectionTimeline:
     is_judged: bool  # the result's skills and findings come from this connection
     reach: Reach
     summary: str  # such as "never asked for skills"; shown after the host's name
-    declared: str  # the capabilities that it declared
+    declared: str  # the capabilities that the host declared
     steps: tuple[TimelineStep, ...]
     pages: int
-    files: tuple[str, ...]  # the URIs that it read
+    files: tuple[str, ...]  # the URIs that the host read
     stopped: str
     causes: tuple[Cause, ...]
     remark: str  # shown if there is no cause

@@ -28,7 +28,7 @@ MASK = "***"
 
 _LONGEST_URL = 2500
 _URL = re.compile(r"[A-Za-z][\w+.:-]*://")
-# People do not escape a password, so it may contain `#`, `/`, `?` and `@`. It is not a port.
+# People do not escape a password, so it may contain `#`, `/`, `?` and `@`. A port is not matched.
 _USER_AND_COLON = r"[^/?#\s:\[]*:(?!\d{1,5}(?:[/?]|$))"
 _WEB_USERINFO = re.compile(rf"(?<=://)(?:{_USER_AND_COLON}.*?(?=@[\w.:\[\]-]*(?:[/?]|$))|[^/?#\s]+(?=@))")
 _OTHER_USERINFO = re.compile(rf"(?<=://)(?:{_USER_AND_COLON}.*|[^/?#\s]+)(?=@)")
@@ -37,7 +37,7 @@ _BARE_USERINFO = re.compile(r"^[\w.-]+:.+(?=@(?:\w*\(|/|[\w.-]+:\d{1,5}(?:/|$)))
 _QUERY_PAIR = re.compile(r"(?<=[?&#])([^=?&#\s]{1,200})=([^&#\s]*)")
 # Pairs inside JSON, or inside a connection string.
 _EMBEDDED = re.compile(r""""([\w.-]{1,60})"\s*:\s*"((?:[^"\\]|\\.)+)"|(?<=;)\s*([\w .-]{1,60})=([^;]+)""")
-# The same in single quotes, or with the escapes of JSON inside a string.
+# JSON pairs in single quotes, or with the escapes of JSON inside a string.
 _EMBEDDED_REQUOTED = re.compile(r"""(?:'|\\+")([\w.-]{1,60})(?:'|\\+")\s*:\s*(?:'|\\+")([^'"\\]+)""")
 # A token on its own: mixed case with digits, or a vendor's prefix and a long tail.
 _BARE_TOKEN = re.compile(r"(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z])\w[\w+=-]{19,}|[a-z]+(?:_[a-z]+)?_[^\W_]{20,})")
@@ -46,7 +46,7 @@ _FORWARDING_OPTIONS = ("-e", "--env", "-H", "--header")
 _SHELL_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s;&|]|[&;|](?=[^\s&|]))+""")
 _SHELL_PUNCTUATION = "\"';&|() "
 _SCRIPT_OPTION = re.compile(r"(?i)-[a-z]{0,3}c|/[ck]|-command")  # as in `sh -c` and `cmd /c`
-# The shell fills these in, so they only say where a secret is.
+# A shell variable or substitution, which refers to a secret but does not contain it.
 _SHELL_REFERENCE = re.compile(r"""["']?(\$(env:)?[A-Za-z_]\w*|%\w+%|\$\(.*|`.*)["']?""")
 # mysql's `-pPASSWORD`, but not a port, a build property or a long option with one dash.
 _ATTACHED_PASSWORD = re.compile(
@@ -110,7 +110,7 @@ class _Finder:
         return KNOWN_TOKEN.sub(self._hide, argument)
 
     def pair(self, name: str, value: str) -> None:
-        """Search a header, variable or option. Parts count too, since a server may echo only the token."""
+        """Record a credential in a header, variable or option, and its parts: a server may echo only one."""
         value = value.strip()
         self.argument(value)
         if not self._is_secret(name, value) or is_switch(value):
@@ -218,7 +218,7 @@ def split_command_line(command: Sequence[str]) -> list[tuple[str, list[str]]]:
 
 
 def masked_url(url: str) -> str:
-    if len(url) > _LONGEST_URL:  # a server may send one, and the patterns take quadratic time
+    if len(url) > _LONGEST_URL:  # a server may send a huge URL, and the patterns take quadratic time
         return f"(a URL of {len(url):,} characters)"
     return _Finder().url(url)
 
@@ -270,7 +270,7 @@ def credentials_in_command(words: Sequence[str]) -> list[str]:
 
 
 def credentials_in_environment(variables: Mapping[str, str] = os.environ) -> list[str]:
-    """Find the credentials in inherited variables, by the same rules as in those that the user gave."""
+    """Find the credentials in inherited variables, by the same rules as in a server's `env`."""
     return credentials_of(ServerTarget("", env=variables), is_credential)
 
 

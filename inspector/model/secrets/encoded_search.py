@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 Span: TypeAlias = tuple[int, int]
 
-# No byte takes more room than this when it is escaped several times over.
+# The most bytes that one byte can become when it is escaped several times over.
 LONGEST_ESCAPE = 12
 
 _SHORT_ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}

@@ -74,7 +74,7 @@ class Secrets:
 
     @contextlib.contextmanager
     def activate(self) -> Iterator[None]:
-        """Make `text.shorten` mask these before it cuts, since a partial secret cannot be found later."""
+        """Make `text.shorten` mask these secrets before it cuts, since a cut secret cannot be found later."""
         token = _active.set(self)
         try:
             yield
@@ -105,7 +105,7 @@ class Secrets:
         )
 
     def mask_log_bytes(self, content: bytes, length: int) -> bytes:
-        """Mask the start of a log or an error text: also short secrets, and whatever looks like a secret."""
+        """Mask the first `length` bytes of a log or an error, including short secrets and likely secrets."""
         seen = content[: length + self.lookahead]
         spans = log_patterns.find_secrets(seen)
         spans += [found.span() for pattern in self._short_patterns for found in pattern.finditer(seen)]

@@ -33,7 +33,7 @@ _VALUE = re.compile(
 _PAIR = re.compile(r"""\(b?'([\w-]{1,80}+)', b?'([^'"\\\r\n]{1,1000}+)'\)""")
 _XML_ELEMENT = re.compile(r"<([\w:.-]{1,80}+)>([^<\r\n]{1,1000}+)</\1>")
 _AUTHORIZATION = re.compile(r"(?i)\b(?:bearer|basic) +([\w.~+/-]{8,}+=*+)(?![\w\"'\\])")
-# People do not escape a password, so it may contain `#`, `/` and `@`. It is not a port.
+# People do not escape a password, so it may contain `#`, `/` and `@`. A port is not matched.
 _URL_PASSWORD = re.compile(r"""://[^\s/:@"\\]{0,200}+:(?!\d{1,5}(?![^/?\s"']))([^\s"\\]{1,300})@""")
 _URL_USER = re.compile(r"""://([^\s/:@"\\]{16,300}+)@""")
 _DSN_PASSWORD = re.compile(r"""(?<![\w.-])[\w.-]{1,80}+:([^\s"\\]{1,300})@(?:tcp|unix)\(""")
@@ -47,7 +47,7 @@ _OPTION_PASSWORD = re.compile(
 _SPACED_PASSWORD = re.compile(r"""(?i); ?(?:password|pwd)=(?![<${])([^;=\r\n"'\\]{1,300});""")
 _WEB_URL = re.compile(r"""https?://[^\s"'\\]{1,2000}""")
 _COOKIES = re.compile(r"""(?i)\bcookie: *([\w.-]+=[^\r\n"\\]+)""")
-# A log has one line at a time, so the lines of a private key come without its header.
+# A log is masked one line at a time, so the lines of a private key come without its header.
 _KEY_LINE = re.compile(
     r"(?m)^(?=.*[a-z])(?=.*[A-Z])(?:[A-Za-z0-9+/]{40,76}|[A-Za-z0-9+/]{6,75}==?)(?=[\"'\r]|$)"
 )
@@ -82,7 +82,7 @@ def find_secrets(content: bytes) -> list[Span]:
 
 
 def is_secret_field(name: str, value: str) -> bool:
-    """Return whether a named value in a log is a secret. Randomness is not enough: think of request ids."""
+    """Return whether a named value in a log is a secret. A random request id, for example, is not."""
     if name.lower() == "key" and not looks_generated(value):
         return False  # the key of a map or a cache
     return is_secret_name(name) and is_credential(name, value) and not _PLACEHOLDER.fullmatch(value)
@@ -108,7 +108,7 @@ def _is_sentence(text: str, label: re.Match[str], found: re.Match[str]) -> bool:
         return True
     if label[2] == "=" or looks_generated(value) or not _PROSE.fullmatch(value):
         return False
-    # Alone on its line or in its string, it is a line of YAML.
+    # A pair that is alone on its line or in its string is YAML, not prose.
     before = text[max(0, label.start() - 40) : label.start()].rstrip(" ")[-1:]
     after = text[found.end() : found.end() + 1]
     return not (before in '\r\n"' and after in '\r\n"')

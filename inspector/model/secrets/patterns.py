@@ -24,7 +24,7 @@ _SECRET_NAME = re.compile(
     r"|(api|access|private)key|(?<![a-z])(key|auth|pass|pwd|pat|sig|jwt)(?![a-z])|(?-i:[a-z]Key\b)"
 )
 _LOCATION_NAME = re.compile(r"(?i:[-_](file|path|dir|sock)$|^--no-)|^PWD$")
-# `PROJECT_KEY` and `AUTH` are often a plain word. These names leave no doubt.
+# Names that always mean a secret, unlike `PROJECT_KEY` and `AUTH`, whose value is often a plain word.
 _SURELY_SECRET_NAME = re.compile(
     r"(?i)token(?!iz)|secret|passw|passphrase|credential|cookie|bearer|signature|authorization"
     r"|(api|access|private|license|master|signing|encryption)[-_. ]?key|(?<![a-z])(pass|pwd|pat|jwt)(?![a-z])"
@@ -51,7 +51,7 @@ _TEXT_LIKE = re.compile(r"\S\s+\S|[^\x00-\x7f]|^-|^[\w.*-]+(/[\w.*-]+)+$")
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _LONG_WORD = 8
 _PASSWORD_SYMBOL = re.compile(r".[!#$%^&*]")
-# Such as `deploy`, `GitHub`, `k8s`, `oauth2`, `2026` and `Xmx512m`.
+# A word that a person would choose, such as `deploy`, `GitHub`, `k8s`, `oauth2`, `2026` and `Xmx512m`.
 _READABLE_WORD = re.compile(
     r"[a-z]{1,15}|[A-Z]{1,15}|[A-Z]{0,4}[a-z]{1,15}([A-Z][a-z]{2,15}|No|Of|To|In|On|Is|Id|By)*[A-Z]{0,4}"
     r"|\d{1,15}|[a-z]{0,10}\d{1,4}[a-z]{0,3}|[A-Z]{0,10}\d{1,4}[A-Z]{0,3}|[A-Z][a-z]{2,15}\d{1,4}[kmgKMG]"
@@ -71,7 +71,7 @@ def is_switch(value: str) -> bool:
 
 
 def looks_generated(text: str) -> bool:
-    """Return whether any word is unlike those in a name that a person chose, such as `k8s-deploy`."""
+    """Return whether any word looks machine-generated, unlike the words of `k8s-deploy`."""
     return bool(_unreadable_words(text))
 
 
@@ -91,7 +91,7 @@ def _unreadable_words(text: str) -> list[str]:
 
 
 def is_plain_setting(name: str, value: str) -> bool:
-    """Return whether it is clearly harmless: a word, number, path or bare URL with an ordinary name."""
+    """Return whether a setting has an ordinary name, and a word, number, path or bare URL as its value."""
     if is_secret_name(name) or not _PLAIN_VALUE.fullmatch(value) or KNOWN_TOKEN.search(value):
         return False
     if "://" in value:
@@ -111,7 +111,7 @@ def may_be_credential(name: str, value: str) -> bool:
 
 
 def is_credential(name: str, value: str) -> bool:
-    """Return true if the name leaves no doubt, or if the value looks like a credential."""
+    """Return whether the name always means a secret, or the value looks like a credential."""
     value = value.strip()
     if is_switch(value):
         return False

@@ -1,7 +1,7 @@
 """How a connection setting is declared. The declarations are the fields of `ServerTarget` and `OAuth`.
 
 The command-line option, the project key, the form's field, the stored field, masking and variables all
-follow from a declaration. Its defaults are the cautious ones.
+follow from a declaration. What a declaration leaves out gets the safest default.
 """
 
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ MAX_SECONDS = 86_400
 
 
 class ValueKind(Enum):
-    """What a setting's value is. It decides how the value is parsed, written and masked."""
+    """The type of a setting's value, which decides how the value is parsed, written and masked."""
 
     SWITCH = auto()
     CHOICE = auto()
@@ -40,7 +40,7 @@ _SEQUENCE_KINDS = (ValueKind.NAMES, ValueKind.PATHS, ValueKind.COMMAND)
 
 
 class AppliesTo(Enum):
-    """The targets that a setting is for. Its option is an error for any other."""
+    """The targets that a setting applies to. Using its option with any other target is an error."""
 
     URL = auto()
     COMMAND = auto()
@@ -50,12 +50,12 @@ class AppliesTo(Enum):
 
 
 class Risk(Enum):
-    """What a setting can do in the wrong hands."""
+    """How much harm a setting can do if a stranger wrote it."""
 
-    # It runs a program, contains a credential or decides where one goes. The question about a project's
-    # server shows it under its label, and its option is refused for two live targets.
+    # The setting runs a program, contains a credential or decides where a credential goes. The prompt to
+    # trust a project's server shows the setting, and its option is refused for two live targets.
     HIGH = auto()
-    LOW = auto()  # the question shows it, but two live targets can share it
+    LOW = auto()  # that prompt shows the setting, but two live targets can share its option
     NONE = auto()
 
 
@@ -69,11 +69,11 @@ class Setting:
     help: str  # for `--help`, and the placeholder in the form
     default: Any = None
     risk: Risk = Risk.HIGH
-    # Where users set it. `None` leaves it out there.
+    # Where users can change the setting. `None` means that it is not offered in that place.
     key: str | None = ""  # in the project file; by default, the field's name
     option: str | None = ""  # by default, the key with dashes
     page: str | None = "Server"  # the tab of the form
-    is_literal: bool = False  # `${NAME}` is not expanded in it
+    is_literal: bool = False  # `${NAME}` is not expanded in the value
     choices: Mapping[Any, str] = field(default_factory=dict)  # the label of each value of a CHOICE
     limits: tuple[int, int] = (1, 256)  # of a COUNT
     name: str = ""  # of the field, which is also the stored name
@@ -91,7 +91,7 @@ class Setting:
         return f"the {self.label[0].lower()}{self.label[1:]}"
 
     def applies(self, *, is_url: bool, runs_program: bool) -> bool:
-        """Return whether the setting applies to such a server."""
+        """Return whether the setting applies to a server with these properties."""
         if self.applies_to is AppliesTo.URL:
             return is_url
         if self.applies_to is AppliesTo.COMMAND:

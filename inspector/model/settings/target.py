@@ -66,7 +66,7 @@ class OAuth:
         ValueKind.TEXT, AppliesTo.URL, "Client metadata URL", "A client ID metadata document to sign in with."
     )
     redirect_uri: str | None = declare(
-        ValueKind.TEXT, AppliesTo.URL, "Redirect URI", "A fixed one, such as http://localhost:8080/callback."
+        ValueKind.TEXT, AppliesTo.URL, "Redirect URI", "A fixed URI, such as http://localhost:8080/callback."
     )
     scope: str | None = declare(
         ValueKind.WORDS, AppliesTo.URL, "Scopes", "OAuth scopes. By default, those that the server suggests."
@@ -99,9 +99,9 @@ class ServerTarget:
         ValueKind.HEADERS, AppliesTo.URL, "Headers", "An HTTP header.", option="--header"
     )
     env: Mapping[str, str] = declare(
-        ValueKind.ENVIRONMENT, AppliesTo.COMMAND, "Environment", "Set a variable, or without =V pass yours."
+        ValueKind.ENVIRONMENT, AppliesTo.COMMAND, "Environment", "Set a variable, or pass yours by name."
     )
-    # Our own variables that are copied to `env` at each use. `NAME?` may be unset.
+    # Names of our environment variables to copy to `env` at each use. `NAME?` marks an optional variable.
     passed_env: tuple[str, ...] = declare(
         ValueKind.NAMES, AppliesTo.COMMAND, "Passed variables", "", option=None, key="pass_env", page=None
     )
@@ -209,11 +209,11 @@ class ServerTarget:
     oauth: OAuth = OAuth()
 
     known_secrets: tuple[str, ...] = field(default=(), repr=False)  # filled in from a variable or a prompt
-    project_file: Path | None = None  # the one that defines this server
+    project_file: Path | None = None  # the project file that defines this server
     is_literal: bool = False  # an Agent Plugin's server, in whose settings no variable is expanded
-    text_variables: tuple[str, ...] = ()  # such as `NAME` or `env:NAME`, which its client does not expand
+    text_variables: tuple[str, ...] = ()  # variables that its client leaves as text, such as `env:NAME`
     keeps_unset_variables: bool = False  # an unset variable stays as text instead of being an error
-    is_from_project: bool = False  # someone else may have written it, so it gets no well-known credential
+    is_from_project: bool = False  # may be a stranger's, so its URL is sent no well-known credential
     saved_id: str | None = None  # stays the same when a saved server is renamed or edited
     shown_as: str | None = None  # shown instead of a command line that would mean nothing to the user
 
@@ -254,7 +254,7 @@ def map_paths(target: ServerTarget, change: Callable[[Path], Path]) -> ServerTar
 
 @dataclass(frozen=True)
 class PathTarget:
-    """A folder, a snapshot or a saved listing. Its content decides which."""
+    """A folder, a snapshot or a saved listing. The content at `path` decides which."""
 
     name: str
     path: Path
@@ -271,7 +271,7 @@ class GitTarget:
 
     @property
     def absolute_path(self) -> Path:
-        """The absolute path. Links on disk are not followed, since the commit may have other links."""
+        """The absolute path. Links on disk are not followed, since the commit's links may differ."""
         return Path(os.path.normpath(self.path.absolute()))
 
     @property
@@ -287,7 +287,7 @@ def is_git_address(word: str) -> bool:
     """Return whether the word is `git:REF:PATH`, and not the name of an existing file."""
     # Only the first part is checked, since on Windows `git:x/..` exists everywhere.
     first_part = word.replace(os.sep, "/").partition("/")[0]
-    return word.startswith(GIT_PREFIX) and not os.path.exists(first_part)  # noqa: PTH110 - it never raises
+    return word.startswith(GIT_PREFIX) and not os.path.exists(first_part)  # noqa: PTH110 - `Path` can raise
 
 
 def _demo_command() -> tuple[str, ...]:
