@@ -50,14 +50,14 @@ def _lines(setting: Setting, value: Any) -> list[str]:
 
 
 def _shown(name: str, value: str) -> str:
-    """Mask a value only if its name is a secret's. Any other mask could hide what `NODE_OPTIONS` loads."""
+    """Mask a value only if its name suggests a secret, so that the user sees what `NODE_OPTIONS` loads."""
     if is_secret_name(name) and not VARIABLE.search(value):
         return MASK
     return value
 
 
 def has_agreed(template: ServerTarget) -> bool:
-    """Return whether the user has agreed to exactly these settings, in this file."""
+    """Return whether the user has agreed to exactly these settings, in this project file."""
     return _marker_file(template, data_path()).exists()
 
 

@@ -12,7 +12,7 @@ from inspector.model.settings.target import ServerTarget, Target
 
 
 class ProjectReloadError(InputError):
-    """The project file is no longer usable for this target, until it is edited or opened again."""
+    """The project file cannot be used until the user fixes it, or opens the target again."""
 
 
 class ProjectReloader:
@@ -38,7 +38,7 @@ class ProjectReloader:
             )
         setup = self._setup_for(project)
         source = self._source_in(setup)
-        if state.source_folder == self._source:  # otherwise the user has chosen another
+        if state.source_folder == self._source:  # otherwise the user has chosen another folder
             state = replace(state, source_folder=source)
         self._source = source
         return replace(state, policy=replace(setup.policy, ignore=state.policy.ignore))

@@ -78,7 +78,7 @@ def server_of(template: ServerTarget) -> ServerTarget:
 def setup_for(
     target: Target, project: Project | None, given: RunSettings, ignored_rules: frozenset[str]
 ) -> Setup:
-    """Combine the project's settings with the `given` ones, which take precedence."""
+    """Return a target's policy and source folder. The `given` settings override the project's."""
     policy = Policy(ignored_rules)
     settings = given
     if project and not (isinstance(target, ServerTarget) and is_demo(target)):
@@ -97,7 +97,7 @@ def setup_for(
 
 
 def _baseline_for(target: Target, path: Path, project: Project | None, given: RunSettings) -> Baseline:
-    """Return the target's baseline. Its name for the target is portable: never an address or a command."""
+    """Return the target's baseline, which names the target portably: never by an address or a command."""
     if not isinstance(target, ServerTarget):
         location = target.path.resolve()
         if location.name == uris.SKILL_FILE:
@@ -153,7 +153,7 @@ def _server_name(target: ServerTarget, project: Project) -> str | None:
 
 
 def _source_prefix(target: Target, project: Project) -> str:
-    """Return the prefix of each skill's name when the project's root is open instead of its source."""
+    """Return the path from the project's root to its source folder, if the target is that root."""
     source = project.settings.source
     top = project.path.parent
     if isinstance(target, ServerTarget) or source is None or target.path.resolve() != top:
@@ -187,7 +187,7 @@ def baseline_after(result: Result, baseline: Baseline) -> Baseline | None:
     # Another target may have updated the file since this run read it.
     baseline = next_baseline(result, baseline_to_update(baseline))
     if result.policy.hosts:
-        # With a skill's error in the baseline, the hosts that refuse it get findings of their own.
+        # Once a skill's error is in the baseline, each host that refuses the skill gets its own finding.
         baseline = next_baseline(judge(capture, replace(result.policy, baseline=baseline)), baseline)
     return baseline
 

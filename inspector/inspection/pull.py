@@ -31,14 +31,14 @@ class Puller:
     def __init__(self, capturer: Capturer, capture: Capture, folder: Path) -> None:
         self._capturer = capturer
         self._is_live = isinstance(capturer.target, ServerTarget)
-        # A host reads no directory and knows no source folder, so neither may fail a copy.
+        # A host makes no directory reads and has no source folder, so their findings must not block a copy.
         self._catalog = Catalog(replace(capture, source=None, depth=Depth.LISTING))
         self._copies = Copies(folder, capturer.target, capture)
         self._written: dict[str, Path] = {}
 
     async def pull(self, skills: Sequence[Skill]) -> AsyncIterator[Pulled]:
         """Save each skill, and yield the outcome."""
-        # Enclosing skills go first, since their copies contain the nested ones.
+        # Enclosing skills go first, since their copies contain the nested skills.
         for skill in sorted(skills, key=lambda skill: uris.segments(skill.entry.root or "")):
             try:
                 yield await self._pull_one(skill)
@@ -87,7 +87,7 @@ class Puller:
 
 
 def gaps_of(result: Result) -> list[Finding]:
-    """Return the findings that show why pulling this run's skills may miss some."""
+    """Return the findings that explain why a pull from this result may miss skills."""
     of_server = [finding for finding in (*result.findings, *result.ignored) if finding.skill is None]
     gaps = [finding for finding in of_server if finding.incomplete]
     if gaps or result.capture.listed_whole or result.capture.only:

@@ -53,7 +53,7 @@ class OperationQueue:
             task.cancel()
 
     async def close(self) -> None:
-        """Cancel all operations, wait for them to end, and refuse new ones."""
+        """Cancel all operations, wait for them to end, and refuse new operations."""
         self.is_closed = True
         self.stop()
         while self._tasks:

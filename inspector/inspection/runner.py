@@ -1,4 +1,4 @@
-"""Performs a session's runs: one at the user's request, or one for each change under a watch."""
+"""Performs a session's runs, at the user's request or after each change that a watch sees."""
 
 import asyncio
 import contextlib
@@ -110,7 +110,7 @@ class Runner:
     async def watch(self, interval: float, ignored: Sequence[Path]) -> None:
         """Queue a run for each trigger, until cancelled."""
         target = self._capturer.target
-        # Found once: a script that is gone for a moment must not take its project out of the watch.
+        # Find the roots only once, so that a briefly missing script does not drop its project from the watch.
         self._target_roots = watch_roots(target, None)
         roots = self._update_roots()
         triggers = self.triggers = Triggers(target, roots, ignored, interval, self._capturer.monitor.notify)
@@ -125,7 +125,7 @@ class Runner:
                 try:
                     await self._queue.run(partial(self._run_or_pause, triggers, trigger))
                 except InputError:
-                    pass  # the state reports it
+                    pass  # the state reports the error
                 except Stopped:
                     self._publisher.publish(_with_unverified(self._state, triggers.unverified_files))
         finally:
@@ -136,7 +136,7 @@ class Runner:
             await triggers.close()
 
     async def connect_for_notifications(self) -> None:
-        """Reconnect so that a watch gets notifications, since a client check stops the run's command."""
+        """Reconnect so that a watch gets notifications, since a client check stops a stdio server."""
         result = self._state.result
         if (
             self.triggers
@@ -144,7 +144,7 @@ class Runner:
             and result
             and not (result.capture.failure or self._state.problem)
         ):
-            with contextlib.suppress(InputError):  # the next run reports it
+            with contextlib.suppress(InputError):  # the next run reports the error
                 await self._capturer.source(result.capture)
 
     async def with_listed_bytes(self, capture: Capture, trigger: Trigger | None = None) -> Capture:
@@ -172,7 +172,7 @@ class Runner:
             await self.run(trigger=trigger)
 
     def _update_roots(self) -> tuple[Path, ...]:
-        """Return the paths to watch. The state lists them without the project file."""
+        """Put the paths to watch in the state, and return them together with the project file."""
         roots = self._target_roots
         if self._state.source_folder:
             roots = tuple(dict.fromkeys([*roots, self._state.source_folder.resolve()]))
@@ -180,7 +180,7 @@ class Runner:
         return (*roots, self._project.path) if self._project else roots
 
     async def _reload_settings(self) -> None:
-        """Read the project file and the baseline again. Raise `InputError` if one is unusable."""
+        """Read the project file and the baseline again. Raise `InputError` if either is unusable."""
         if self._project:
             self._publisher.state = self._project.reloaded(self._state)
         policy = self._state.policy
@@ -229,12 +229,12 @@ class Runner:
             return await on_thread(partial(judge_run, capture, trigger, self._state, self._capturer.cache))
         except asyncio.CancelledError:
             self._continue_after_stop(trigger)
-            # Drop the reads, since judging them takes the time.
+            # Drop the reads, since judging them is the slow part.
             capture = replace(without_reads(capture), failure=STOPPED)
             return judge_run(capture, None, self._state, self._capturer.cache)
 
     def _continue_after_stop(self, trigger: Trigger | None) -> None:
-        """Clear a cancellation, to publish a partial result. A watch or a closing session wants none."""
+        """Clear a cancellation to allow a partial result. Re-raise it in a watch or a closing session."""
         if trigger or self._queue.is_closed:
             raise asyncio.CancelledError
         task = asyncio.current_task()

@@ -117,7 +117,7 @@ class Session:
 
     @_queued
     async def open_skill(self, uri: str) -> str:
-        """Verify a skill that may be unlisted, and return its masked key. Raise `InputError` if none."""
+        """Verify a possibly unlisted skill, and return its masked key. Raise `InputError` if not found."""
         result = self.state.result
         if result is None:
             raise InputError(_NO_RESULT)
@@ -224,7 +224,7 @@ class Session:
             await self._judge_again(self.state.result.capture)
 
     async def _judge_again(self, capture: Capture) -> None:
-        """Replace the result of the same run, after a change of policy or more reads."""
+        """Judge the capture again and publish the result, after a change of policy or more reads."""
         policy = self.state.policy
 
         def judge_and_mask(checkpoint: Checkpoint) -> tuple[Result, Result]:

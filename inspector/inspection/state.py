@@ -22,7 +22,7 @@ class Selection:
     file: str | None = None
 
     def unmasked(self, result: Result) -> "Selection":
-        """Return the same selection by the real names in `result`."""
+        """Return this selection with the unmasked key and URI from `result`."""
         mask = result.capture.secrets.mask
         for skill in result.skills:
             if mask(skill.key) == self.key:
@@ -67,10 +67,10 @@ class Run:
 
     trigger: Trigger | None  # `None` unless a watch started it
     result: Result | None = None
-    shown: Result | None = None  # the same, masked
-    comparison: Comparison | None = None  # with the last complete result, if this one is complete too; masked
+    shown: Result | None = None  # `result`, masked
+    comparison: Comparison | None = None  # of a complete `result` with the previous complete result; masked
     problem: str | None = None  # why there is no result: the target or the source folder cannot be opened
-    is_project_problem: bool = False  # that problem is in the project file
+    is_project_problem: bool = False  # `problem` is in the project file
     changed_files: tuple[str, ...] = ()  # since the previous run of a watch
     is_superseded: bool = False  # a file changed meanwhile, so the watch runs again or pauses
 
@@ -105,16 +105,16 @@ class State:
     preview: EarlyResults | None = None
 
     result: Result | None = None  # always `judge(capture)`; for saving and comparing
-    shown: Result | None = None  # the same, masked
+    shown: Result | None = None  # `result`, masked
     is_being_replaced: bool = False  # a run that the user started will replace `result`
     problem: str | None = None  # why there is no result, or why it is out of date
-    last_run: Run | None = None  # a failed run of a watch sets this, and not `result`
+    last_run: Run | None = None  # also set by a failed run of a watch, which leaves `result` unchanged
 
     trial: SdkTrial | None = None  # what the Python SDK loaded, if it was tried since the last run; masked
 
     last_complete: Result | None = None
     changes: Comparison | None = None  # the latest difference between two complete results, masked
-    before_changes: Result | None = None  # the older of those two
+    before_changes: Result | None = None  # the older result that `changes` compares
     history: tuple[PastRun, ...] = ()  # newest first
     is_in_history: bool = False  # the first of `history` is `result`
 

@@ -11,7 +11,7 @@ from inspector.model.settings.target import DEFAULT_TIMEOUT
 from inspector.model.values import Json, member
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# These describe a server or control its tools, and do not affect the connection.
+# These keys describe a server or control its tools, and do not affect the connection.
 _IGNORED_KEYS = """
     alwaysAllow alwaysLoad approval_mode autoApprove available_tools bundled default_tools_approval_mode
     deferTools description dev disabledTools disabled_tools display_name enabled_tools excludeTools
@@ -53,7 +53,7 @@ class ConfigEntry:
     prompts: dict[str, Prompt] = field(default_factory=dict)
     folders: list[Path] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
-    live_variables: set[str] = field(default_factory=set)  # those that its client expands
+    live_variables: set[str] = field(default_factory=set)  # the variables that the client expands
     _read_keys: set[tuple[str, ...]] = field(default_factory=set)
 
     def value(self, *keys: str) -> Json:
@@ -89,7 +89,7 @@ class ConfigEntry:
         return " ".join(self.words(*keys)) or None
 
     def timeout(self, key: str, *, per_second: int = 1) -> float:
-        """Return a timeout in seconds. It is never shorter than ours, which also covers reading skills."""
+        """Return a timeout in seconds. It is at least our default, since we also read skills within it."""
         try:
             seconds = float(self.text(key) or 0) / per_second
         except ValueError:

@@ -47,10 +47,10 @@ class ConfiguredServer:
     template: ServerTarget | None = None
     problem: str | None = None
     prompts: tuple[Prompt, ...] = ()
-    folders: tuple[Path, ...] = ()  # to create before it starts
+    folders: tuple[Path, ...] = ()  # to create before the server starts
     client: ClientApp = ClientApp.ANY
     is_disabled: bool = False  # in its client; it can still be chosen here
-    is_built_in: bool = False  # then `problem` is not an error in the file
+    is_built_in: bool = False  # built into its client, so `problem` is not an error in the file
     notes: tuple[str, ...] = ()  # what may surprise the user, as whole sentences
 
     def answered(self, answers: Mapping[str, str]) -> ServerTarget:

@@ -41,7 +41,7 @@ def _folder(variable: str, default: Path) -> Path:
 
 
 def user_config_files(platform: str = sys.platform) -> dict[Path, ClientApp]:
-    """Return the files that only this user or an administrator writes, whether or not they exist."""
+    """Return the user-level and system-level config files of each client, whether or not they exist."""
     home = Path.home()
     xdg = _folder("XDG_CONFIG_HOME", home / ".config")
     desktops = []
@@ -103,7 +103,7 @@ def find_config_files() -> list[tuple[str, Path]]:
     titles = {here / name: f"{client}, this folder" for name, client in _IN_A_PROJECT.items()}
     titles[here / "mcp.json"] = f"{ClientApp.PLUGIN}, this folder"
     titles |= user_config_files()
-    found = filter(os.path.isfile, titles)  # unlike `Path.is_file`, it skips an unreadable folder
+    found = filter(os.path.isfile, titles)  # `Path.is_file` raises for an unreadable folder
     return [(str(titles[path]), path) for path in found]
 
 

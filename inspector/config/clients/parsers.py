@@ -80,7 +80,7 @@ def _with_env_file(
     except InputError as error:
         why = str(error).replace(str(path), name)  # the path may contain a variable's value
         raise Unusable(f"its envFile cannot be read. {why.removesuffix('.')}") from None
-    # VS Code expands no variables there, and a saved server must not store their values.
+    # VS Code expands no variables in an env file, and a saved server must not store their values.
     values = dotenv_values(stream=io.StringIO(text), interpolate=False)
     given = {key: value for key, value in values.items() if value is not None}
     return replace(target, env={**given, **target.env})
@@ -129,7 +129,7 @@ def _claude_desktop(entry: ConfigEntry) -> ServerTarget:
 def _claude_code(entry: ConfigEntry) -> ServerTarget:
     if entry.text("type") == "sdk":
         raise BuiltIn("it runs inside a program that is built on the Claude Agent SDK")
-    # On Windows it writes a project's folder with either kind of slash.
+    # On Windows, Claude Code writes a project's folder with either kind of slash.
     for folder in (str(entry.workspace), entry.workspace.as_posix()):
         entry.is_disabled |= entry.name in items(
             entry.file.document, "projects", folder, "disabledMcpServers"
@@ -142,7 +142,7 @@ def _claude_code(entry: ConfigEntry) -> ServerTarget:
         entry.notes.append('Claude Code refuses a `url` without `"type": "http"`.')
 
     known = {"CLAUDE_PROJECT_DIR": str(entry.workspace)}
-    # A plugin needs no manifest, so its variables also identify it.
+    # A plugin needs no manifest, so `${CLAUDE_PLUGIN_…}` variables also identify a plugin.
     if (entry.workspace / plugins.CLAUDE_MANIFEST).is_file() or "${CLAUDE_PLUGIN_" in str(entry.raw):
         known = {
             "CLAUDE_PROJECT_DIR": str(Path.cwd()),
@@ -181,7 +181,7 @@ def _codex(entry: ConfigEntry) -> ServerTarget:
 
 
 def _codex_passed_env(entry: ConfigEntry, target: ServerTarget) -> tuple[str, ...]:
-    """Return `env_vars` as optional names: Codex skips an unset one, and `env` overrides them."""
+    """Return `env_vars` as optional names: Codex skips an unset variable, and `env` overrides them."""
     rows = entry.value("env_vars") or []
     if not isinstance(rows, list):
         raise Unusable("`env_vars` must be a list")
@@ -242,7 +242,7 @@ def _opencode(entry: ConfigEntry) -> ServerTarget:
 
 
 def _zed(entry: ConfigEntry) -> ServerTarget:
-    entry.value("remote")  # it matters only in a project on another machine
+    entry.value("remote")  # mark it as read: it matters only in a project on another machine
     program = entry.text("command", "path")
     if program:  # an older form
         entry.value("settings")

@@ -21,7 +21,7 @@ _SKIPPED = "A client skips this server"
 def claude_servers(declared: Json, root: Path) -> dict[str, Json]:
     """Merge a Claude Code manifest's `mcpServers`: a map, a path, or a list of either.
 
-    A later server replaces an earlier one of the same name. A path that cannot be read maps to `Unusable`.
+    A later server replaces an earlier server of the same name. A path that cannot be read maps to `Unusable`.
     """
     servers: dict[str, Json] = {}
     for part in declared if isinstance(declared, list) else [declared]:

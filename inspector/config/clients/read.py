@@ -133,9 +133,9 @@ def _template(entry: ConfigEntry) -> ServerTarget:
 
 
 def _text_variables(entry: ConfigEntry, target: ServerTarget) -> tuple[str, ...]:
-    """Return what looks like a variable to us, but is plain text to the entry's client."""
+    """Return the `${…}` variables that the entry's client does not expand, and add a note about them."""
     keys = [key for key in variables.keys_in(target) if key not in entry.live_variables]
-    # One that the entry's own `env` sets is meant for the command to expand.
+    # A variable that the entry's own `env` sets is meant for the command to expand.
     unexpected = [f"${{{key}}}" for key in keys if member(entry.raw, "env", key) is None]
     if unexpected:
         entry.notes.append(f"Sent as text, since its client does not expand it: {', '.join(unexpected)}.")

@@ -34,7 +34,7 @@ _CLIENT_BY_ENTRY_KEY = {
 
 
 def entries_of(file: ConfigFile) -> list[ConfigEntry]:
-    """Return a file's entries, starting with those that apply in the current folder."""
+    """Return a file's entries, starting with the entries that apply in the current folder."""
     if file.path and file.path.match(plugins.CLAUDE_MANIFEST):
         root = file.path.parent.parent
         servers = plugins.claude_servers(member(file.document, "mcpServers"), root)
@@ -72,7 +72,7 @@ def _client_by_shape(raw: Json) -> ClientApp:
 def _entries(
     file: ConfigFile, parent: Json, key: str, client: ClientApp = ClientApp.ANY
 ) -> Iterator[ConfigEntry]:
-    """Yield the entries under a key. `client` is the one that the key implies."""
+    """Yield the entries under a key. `client` is the client that uses this key."""
     table = member(parent, key)
     if table and not isinstance(table, dict):
         yield ConfigEntry(key, table, file, file.client, file.workspace)

@@ -128,7 +128,7 @@ def any_client(entry: ConfigEntry) -> Translator:
     known = _editor_values(entry)
     own_env = entry.pairs("env")
     taken_from_us = {found[2] for value in own_env.values() for found in VARIABLE.finditer(value)}
-    # A bridge such as mcp-remote expands these itself.
+    # A bridge such as mcp-remote expands the variables of the entry's `env` itself.
     for_the_command = own_env.keys() - taken_from_us
 
     def translate_match(found: re.Match[str]) -> str:
@@ -143,7 +143,7 @@ def any_client(entry: ConfigEntry) -> Translator:
 
 
 def claude_code(entry: ConfigEntry, known: Mapping[str, str]) -> Translator:
-    # A project's config is refused instead, whichever client it is for.
+    # A project's config that sends such credentials to a URL is refused instead, for every client.
     blanks_credentials = entry.file.is_users_own and member(entry.raw, "url")
 
     def translate_match(found: re.Match[str]) -> str:
@@ -164,7 +164,7 @@ def claude_code(entry: ConfigEntry, known: Mapping[str, str]) -> Translator:
 
 
 def shell_like(entry: ConfigEntry, *, empties: bool) -> Translator:
-    """Translate `$NAME`, `${NAME}` and `${NAME:-default}`. With `empties`, an unset one becomes empty."""
+    """Translate `$NAME`, `${NAME}` and `${NAME:-default}`. With `empties`, an unset variable is empty."""
 
     def translate_match(found: re.Match[str]) -> str:
         bare, braced, default = found.groups()

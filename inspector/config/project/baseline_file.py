@@ -40,7 +40,7 @@ def read_baseline(baseline: Baseline) -> Baseline:
 
 
 def baseline_to_update(baseline: Baseline) -> Baseline:
-    """Read a baseline that may not exist yet. Any other kind of file is refused, so it is never replaced."""
+    """Read a baseline that may not exist yet. Refuse a file that is no baseline, so it is not overwritten."""
     path = baseline.path
     if not path.exists() or (path.is_file() and path.stat().st_size == 0):
         return replace(baseline, by_target={})

@@ -36,7 +36,7 @@ class RunSettings:
     strict: bool | None = None
 
     def over(self, other: "RunSettings") -> "RunSettings":
-        """Return these settings, with `other` filling in those that are not set."""
+        """Return these settings, with each unset value taken from `other`."""
         own = {name: getattr(self, name) for name in _RUN_KEYS}
         return replace(other, **{name: value for name, value in own.items() if value is not None})
 
@@ -55,7 +55,7 @@ class Project:
     ignores: tuple[Ignore, ...] = ()
 
     def check_server_name(self, name: str) -> None:
-        """Raise `InputError` for a name that the user would type to mean a folder of skills."""
+        """Raise `InputError` if a server's name is ambiguous: `skills`, or a source folder's name."""
         settings = (self.settings, *(server.settings for server in self.servers.values()))
         if name in ("skills", *(each.source.name for each in settings if each.source)):
             raise InputError(
@@ -65,10 +65,10 @@ class Project:
 
 
 def find_project_file(start: Path) -> Path | None:
-    """Search upward to the top of the repository, skipping folders that anyone can write to."""
+    """Find the nearest project file up to the repository's top, skipping shared folders such as /tmp."""
     start = start.resolve()
     for folder in (start, *start.parents):
-        if os.path.isfile(folder / FILE_NAME) and not _is_shared(folder):  # noqa: PTH113 - it never raises
+        if os.path.isfile(folder / FILE_NAME) and not _is_shared(folder):  # noqa: PTH113 - `Path` can raise
             return folder / FILE_NAME
         if os.path.exists(folder / ".git"):  # noqa: PTH110
             return None
@@ -111,7 +111,7 @@ def _settings(table: TomlTable) -> RunSettings:
 def _server(name: str, table: TomlTable, path: Path) -> ServerTarget:
     if name in (DEMO, NEXT_DEMO):
         raise table.error("", "has the name of a built-in server")
-    # Otherwise, someone who mistypes a path could run this command.
+    # With a name like a path, a user who means that path could run this server's command.
     if re.search(r"[/\\]|^[.~]|\.(json|md|skillsnap|skillsrec)$", name):
         raise table.error("", "has a name that looks like a path")
     if table.has("url") == table.has("command"):

@@ -65,7 +65,7 @@ def _parts(target: ServerTarget) -> Iterator[tuple[str, ServerTarget]]:
 
 
 def with_variables(target: ServerTarget) -> tuple[ServerTarget, list[str]]:
-    """Replace everything that a report would mask with variables. Return the target and their names.
+    """Replace each secret that a report would mask with a variable. Return the target and the variables.
 
     Raises `InputError` if that would change what a command does.
     """
@@ -133,7 +133,7 @@ class _Variables:
         return map_texts(target, lambda text: pattern.sub(replaced, text))
 
     def _in_text(self, text: str, masked: str, found: list[str], before: str = "") -> str:
-        """Replace each secret only where it was masked, since the same word may appear elsewhere."""
+        """Replace each secret with a variable, but only where it was masked: the word may occur elsewhere."""
         secrets = _written_in(text, found)
         safe = ""
         for visible, hidden in _aligned(text, masked):

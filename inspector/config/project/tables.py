@@ -42,7 +42,7 @@ class TomlTable:
     def __init__(
         self, values: Json, file: Path, place: str, keys: Sequence[str], server_keys: Collection[str] = ()
     ) -> None:
-        """Raise `InputError` for a key that is not in `keys`. One of `server_keys` gets a hint."""
+        """Raise `InputError` for a key that is not in `keys`. For `server_keys`, say where they belong."""
         self.folder = file.parent
         self._file = file
         self._place = place
@@ -73,7 +73,7 @@ class TomlTable:
         return value
 
     def texts(self, key: str) -> tuple[str, ...] | None:
-        """Return a list of strings. A single string counts as a list of one."""
+        """Return a list of strings. A single string counts as a list with one item."""
         if not self.has(key):
             return None
         return tuple(each.strip() for each in self._list(key) if each.strip())
@@ -161,7 +161,7 @@ class TomlTable:
         return value
 
     def _resolved(self, key: str, path: str) -> Path:
-        """Resolve a path from the file's folder, with either slash. One with a variable is resolved later."""
+        """Resolve a path, with either slash, from the file's folder. If it has a variable, do so later."""
         if "\0" in path:
             raise self.error(key, "contains a NUL character")
         expanded = expand_home(path.replace("\\", "/"))

@@ -28,7 +28,7 @@ def new_project(folder: Path, settings: RunSettings, ignored_rules: Collection[s
 
 
 def with_server(text: str, folder: Path, target: ServerTarget, settings: RunSettings) -> str:
-    """Add a server to a project file's text. `target` has no secrets, and `settings` are only its own."""
+    """Add a server to a project file's text. `target` has no secrets; `settings` apply only to it."""
     document = tomlkit.parse(text)
     table = tomlkit.table()
     for key, value in {**_server(target, folder), **_settings(settings, folder)}.items():
@@ -53,7 +53,7 @@ def _settings(settings: RunSettings, folder: Path) -> dict[str, Any]:
 
 
 def _server(target: ServerTarget, folder: Path) -> dict[str, Any]:
-    """Return the keys of a server's table, without those that have their default."""
+    """Return a server's TOML table, without the settings that have their default value."""
     target = without_passed_values(target)
     defaults = ServerTarget("", cwd=folder)
     table: dict[str, Any] = {}

@@ -1,4 +1,4 @@
-"""Stores secrets in the system keyring. Without one, they stay in memory until the process exits."""
+"""Stores secrets in the system keyring. Without a keyring, they stay in memory until the process exits."""
 
 import contextlib
 import re
@@ -97,7 +97,7 @@ def _read(name: str) -> str | None:
 
 
 def _write(name: str, secret: str) -> None:
-    """Write a secret. The old one is deleted only after the new one is complete."""
+    """Write a secret. The old value's parts are deleted only after the new value is complete."""
     old_parts = _parts_of(name, _get(name))
     entry = secret
     pieces = []

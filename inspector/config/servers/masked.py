@@ -81,7 +81,7 @@ def shown_for_editing(target: ServerTarget) -> ServerTarget:
 
 
 def unmasked(edited: ServerTarget, original: ServerTarget) -> ServerTarget:
-    """Restore the secrets whose masks the user left in `shown_for_editing(original)`.
+    """Replace each mask that remains in `edited` with its secret from `original`.
 
     Raises `InputError` if a secret would then go to another address.
     """
@@ -137,7 +137,7 @@ def _restored(edited: str, shown: str | None, real: str | None, what: str) -> st
     hidden = _secrets_by_label(shown or "", real or "")
     *leads, end = edited.split(MASK)
     labels = list(map(_label_in, leads))
-    # `***x` may be a secret with a letter added, or a typo, so ask for it again.
+    # `***x` may be a secret with a letter added, or a typo, so ask for the secret again.
     is_typed_over = re.search(rf"\*{re.escape(MASK)}|{re.escape(MASK)}\w", edited)
     if is_typed_over or any(labels.count(label) != len(hidden[label]) for label in labels):
         raise InputError(f"Enter the secret in place of {MASK} in {what}.")
@@ -155,12 +155,12 @@ def _secrets_by_label(shown: str, real: str) -> defaultdict[str, list[str]]:
 
 
 def _label_in(lead: str) -> str:
-    """Return the last word, with the punctuation after it."""
+    """Return the label of a mask: the last word before it, with any punctuation, such as `key=`."""
     return str(re.findall(r"^\W*[\w-]*", lead[::-1])[0][::-1])
 
 
 def _origins(target: ServerTarget) -> set[str]:
-    """Return the origins that get its secrets. A bridge such as `mcp-remote` has a URL as an argument."""
+    """Return the origins that get the target's secrets, including URLs passed to a bridge (mcp-remote)."""
     if target.url:
         return {_origin(target.url)}
     return {_origin(url) for word in target.command for url in _WEB_URL.findall(word)}

@@ -33,7 +33,7 @@ def is_well_known_credential(name: str) -> bool:
 
 
 def is_blanked_by_claude_code(name: str) -> bool:
-    """Return whether Claude Code sends it to a URL as empty. Its real list is longer than its docs say."""
+    """Return whether Claude Code empties this variable for a URL server. Its docs list only some names."""
     if name in ("AWS_BEARER_TOKEN_BEDROCK", "HTTPS_PROXY", "NPM_TOKEN"):
         return True
     return name.startswith(("ANTHROPIC_", "CLAUDE_CODE_")) and is_well_known_credential(name)

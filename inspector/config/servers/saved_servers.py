@@ -33,17 +33,17 @@ FORMAT_VERSION = 1
 class SavedServer:
     public: ServerTarget  # with its secrets masked
     has_secrets: bool
-    # Its JSON in the file. Writing this back keeps the settings that a later release added.
+    # The server's JSON in the file. Writing it back keeps the settings that a later release added.
     row: Json = field(default=None, compare=False, repr=False)
 
     def editable(self) -> ServerTarget:
-        """Return it with its secrets, if the keyring has them, and with its variables unexpanded."""
+        """Return the server with its secrets, if the keyring has them, and with its variables unexpanded."""
         if self.has_secrets and (stored := keyring_store.load(_secret_name(self.public))):
             return _decoded(json.loads(stored))
         return self.public
 
     def target(self) -> ServerTarget:
-        """Return it ready to connect. Raises `InputError`."""
+        """Return the server ready to connect, with secrets and expanded variables. Raises `InputError`."""
         target = self.editable()
         if self.has_secrets and target is self.public:
             raise InputError(
@@ -55,7 +55,7 @@ class SavedServer:
 
 def _decoded(fields: Json) -> ServerTarget:
     target = to_json.decode(fields)
-    if not (target.saved_id or "").isalnum():  # it becomes a file name
+    if not (target.saved_id or "").isalnum():  # the id becomes a file name
         raise ValueError("a saved_id is not made of letters and digits")
     return target
 
@@ -104,7 +104,7 @@ def _editing() -> Iterator[list[SavedServer]]:
 
 
 def save_server(target: ServerTarget) -> tuple[ServerTarget, bool]:
-    """Add a server, or replace the one with its id. Return it, and whether its secrets will persist."""
+    """Save a server, replacing any with the same id. Return it, and whether its secrets will persist."""
     target = replace(target, name=target.name.strip(), saved_id=target.saved_id or uuid.uuid4().hex)
     if not target.name:
         raise InputError("A saved server needs a name.")

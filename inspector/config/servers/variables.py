@@ -75,7 +75,7 @@ def inputs_of(target: ServerTarget) -> list[str]:
 
 
 def variables_of(target: ServerTarget) -> list[str]:
-    """Return the names of the environment variables that its settings use."""
+    """Return the names of the environment variables that the target's settings use."""
     if target.is_literal:
         return []
     return list(dict.fromkeys(found[2] for found in _references(target) if found[1] != "input"))
@@ -140,7 +140,7 @@ def expanded(target: ServerTarget) -> ServerTarget:
         if value and is_credential(name, value) and "://" not in value:
             secrets.append(value)
         if value == "" and target.keeps_unset_variables:
-            return ""  # such a client treats it as set, so the default does not apply
+            return ""  # such a client treats an empty variable as set, so the default does not apply
         if default is not None:
             return value or default
         if value is None and kind is None and target.keeps_unset_variables:

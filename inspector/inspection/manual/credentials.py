@@ -50,7 +50,7 @@ class HeaderKeeper:
 
 
 def is_protocol_header(header: str) -> bool:
-    """Return whether it is a protocol header. Others, like `MCP-API-Key`, also go in the handshake."""
+    """Return whether the protocol defines a header. Others, like `MCP-API-Key`, also go in the handshake."""
     name = header.lower()
     return name in (*_NEVER_SECRET, "mcp-session-id") or name.startswith("mcp-param-")
 
@@ -75,7 +75,7 @@ class ParameterFiller:
         return value
 
     def _text(self, text: str) -> str:
-        """Restore one string. An edited one gets the secret from a seen text with the same prefix."""
+        """Unmask one string. If it was edited, take the secret from a `seen` text with the same prefix."""
         candidates = self._originals.get(text, set())
         if not candidates and text.count(MASK) == 1:
             before, _, after = text.partition(MASK)

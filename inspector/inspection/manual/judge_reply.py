@@ -107,7 +107,7 @@ def _is_successful(reply: Reply, connection: Capture) -> bool:
 
 
 def _with_probe(reply: Reply, connection: Capture, run: Capture | None) -> Capture | None:
-    """Return a capture with the reply as a probe, if the run probed with the same request."""
+    """Return a capture with the reply as a probe, if one of the run's probes was the same request."""
     if run is None or reply.error_code == METHOD_NOT_FOUND:
         return None
     for probe, earlier in run.probes.items():

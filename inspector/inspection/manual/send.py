@@ -136,7 +136,7 @@ class Sender:
     async def _judge(
         self, client: Client, answer: Answer, is_plain: bool, run: Capture | None, policy: Policy
     ) -> Answer:
-        """Judge the reply. An error counts only for a plain request, since an odd one may deserve it."""
+        """Judge the reply. An error is not judged after extra parameters or headers, which may justify it."""
         reply = answer.reply
         if reply.failure and (reply.method in HANDSHAKE_METHODS or not (is_plain and reply.failure.answered)):
             return answer
@@ -159,7 +159,7 @@ class Sender:
     def _masked(self, answer: Answer) -> Answer:
         masked = replace(
             answer,
-            reply=replace(answer.reply, result=None),  # `raw` has it
+            reply=replace(answer.reply, result=None),  # `raw` contains the result
             served=answer.served and self._secrets.mask_bytes(answer.served),
             listed=answer.listed and self._secrets.mask_bytes(answer.listed),
         )

@@ -55,9 +55,9 @@ Report = Callable[[Progress, Capture, Sequence[SkillResult]], None]
 class CaptureOptions:
     depth: Depth
     source_folder: Path | None
-    hosts: tuple[str, ...]  # to connect as
+    hosts: tuple[str, ...]  # the hosts to imitate in client checks
     previous: Capture | None
-    again: Selection | None  # with this, unchanged skills are copied from `previous`
+    again: Selection | None  # what to read again; if set, unchanged skills are copied from `previous`
     is_watched: bool
     makes_previews: bool
     must_build: bool  # the server's code may have changed since the last build
@@ -114,7 +114,7 @@ class Capturer:
     async def _build_if_needed(
         self, target: ServerTarget, initial: Capture, options: CaptureOptions, report: Report
     ) -> bool:
-        """Return false if the build failed, since the server would then run stale code."""
+        """Build if needed. Return false if the build failed, since the server would then run stale code."""
         if not target.build or (self._is_built and not options.must_build):
             return True
         self._is_built = False
@@ -158,7 +158,7 @@ class Capturer:
         return gathered[0]
 
     async def with_host_views(self, result: Result) -> Capture:
-        """Return the result's capture, with a new client check as each of its hosts."""
+        """Return the result's capture, with a new client check that imitates each host."""
         capture = result.capture
         assert capture.handshake is not None
         views = {view.caller: view for view in capture.looks}
@@ -169,7 +169,7 @@ class Capturer:
 
     async def try_python_sdk(self, capture: Capture) -> SdkTrial:
         assert isinstance(self.target, ServerTarget)
-        # The SDK takes a second to load, which on a thread does not block Stop.
+        # The SDK takes a second to import, so import it on a thread to keep Stop responsive.
         await asyncio.to_thread(importlib.import_module, "inspector.sources.python_sdk")
         from inspector.sources.python_sdk import try_python_sdk
 
@@ -276,7 +276,7 @@ class Capturer:
             views[caller] = await self._connect_as(caller, client.handshake)
         all_failed = views and not any(view.handshake for view in views.values())
         if all_failed and client.handshake.era is Era.LEGACY:
-            # Our own identity shows whether they were refused for theirs, or for connecting second.
+            # Connect as ourselves, to tell a refused identity from a refusal of any second connection.
             control = Caller(client.identity.name, Era.LEGACY, declares_extension=True)
             views[control] = await self._connect_as(control, client.handshake)
 
@@ -284,7 +284,7 @@ class Capturer:
         assert isinstance(self.target, ServerTarget)
         timeout = None
         if caller.era not in (Era.AUTO, known.era):
-            # A server may ignore a protocol that it does not support. That must not cost the full timeout.
+            # A server may ignore a protocol that it does not support. Do not wait the full timeout for it.
             timeout = _MIN_HANDSHAKE_SECONDS + 3 * known.startup_seconds
         monitor = replace(self.monitor, open_browser=None)
         pacing = self.client.pacing if self.client else None
@@ -298,7 +298,7 @@ class Capturer:
             await self.close_second_client()
 
     async def use_second_client(self, client: Client) -> Client:
-        """Make `client` the second connection. A command is stopped first, so it never runs twice."""
+        """Make `client` the second connection. A stdio server is stopped first, so only one copy runs."""
         await self.close_second_client()
         if client.target.command and self.client:
             await self.client.wait_for_exit()

@@ -1,4 +1,4 @@
-"""Searches for the edits behind a capture's unexplained mismatches, and saves the outcomes in it."""
+"""Searches for the edits behind a capture's unexplained mismatches, and records the outcomes."""
 
 from collections.abc import Sequence
 from dataclasses import replace

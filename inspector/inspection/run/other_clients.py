@@ -10,7 +10,7 @@ from inspector.model.settings.target import OUR_CLIENT_NAME, Era, ServerTarget
 def plan_client_checks(
     target: ServerTarget, era: Era, run: Capture, hosts: Sequence[str]
 ) -> tuple[list[Caller], list[Caller]]:
-    """Return the clients to check on the run's connection, and those that need their own.
+    """Return the clients to check on the run's connection, and the clients that need a new connection.
 
     Every run checks `hosts`. Only a full run of all skills adds the default clients.
     """
@@ -21,7 +21,7 @@ def plan_client_checks(
         if era is Era.MODERN:
             same.append(Caller(name, Era.MODERN, declares_extension=False))
         if target.era is not Era.MODERN:
-            # One client tests both differences, so that a command starts only twice.
+            # One client is both older and without the extension, so that a command starts only twice.
             own.append(Caller(name, Era.LEGACY, declares_extension=False))
         if name != OUR_CLIENT_NAME:
             own.append(Caller(OUR_CLIENT_NAME, era, declares_extension=True))

@@ -48,7 +48,7 @@ class ServerPass:
         return self._source.fill(replace(self._initial, skills=tuple(self._skills.values())))
 
     async def gather(self, requested: Sequence[str], again: Selection | None) -> None:
-        """List and read the skills, and the `requested` unlisted ones. With `again`, skip the unchanged."""
+        """Read the listed and the `requested` skills. With `again`, skip other skills that are unchanged."""
         source = self._source
         is_full = self._initial.depth is Depth.FULL
         checks_server = is_full and not self._initial.only
@@ -76,7 +76,7 @@ class ServerPass:
         return before is not None and same(before.entry.raw, skill.entry.raw)
 
     def _all_skills(self) -> list[Selection]:
-        """Return all skills to read, the changed ones first, since the user is waiting for those."""
+        """Return all skills to read. Changed skills come first, since the user is waiting for them."""
         skills = sorted(self.capture().selected_skills(), key=self._is_unchanged)
         return [Selection(skill.key) for skill in skills]
 

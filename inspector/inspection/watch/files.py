@@ -26,7 +26,7 @@ EMPTY_DIGEST = hashlib.sha256().digest()
 _MAX_HASHED_BYTES = 64 << 20  # a larger file is compared by its size and times
 _TIMESTAMP_STEP_SECONDS = 2.0  # of the coarsest file systems
 _POLL_SECONDS = 1.0
-# These systems watch a tree at no cost. Linux would spend a watch on each folder, ignored or not.
+# macOS and Windows watch a whole tree cheaply. Linux would use an inotify watch per folder, even if ignored.
 _WATCHES_TREES = sys.platform in ("darwin", "win32")
 
 
@@ -37,7 +37,7 @@ class _FileIndex:
     digests: dict[str, bytes] = field(default_factory=dict)
     stamps: dict[str, tuple[int, ...]] = field(default_factory=dict)  # the same stamp means the same digest
     folders: dict[str, IgnoreRules] = field(default_factory=dict)
-    # Paths outside those folders, such as a link's target, and the folder that is watched for each.
+    # Paths outside `folders`, such as a link's target, and the folder that is watched for each.
     single_paths: dict[str, str] = field(default_factory=dict)
     is_truncated: bool = False
 
@@ -50,7 +50,7 @@ class WatchedFiles:
         on_update: Callable[[], None],
         notify: Callable[[str], None],
     ) -> None:
-        """Watch `roots`, even ignored ones. `outputs` are our own files, which are never watched."""
+        """Watch `roots`, even if ignored. `outputs` are our own files, which are never watched."""
         self.roots = roots
         self._outputs = {*map(str, outputs), str(data_path().resolve())}
         self._streams = _redirected_streams()
@@ -72,20 +72,20 @@ class WatchedFiles:
         return Path(path).relative_to(top).as_posix()
 
     def gitignore_for(self, path: str) -> Path | None:
-        """Return the file in which a pattern would ignore `path`. A root cannot be ignored."""
+        """Return the .gitignore to edit in order to ignore `path`, or `None` for a root or unwatched path."""
         rules = self._index.folders.get(str(Path(path).parent))
         if rules is None or Path(path) in self.roots:
             return None
         return Path(rules.gitignore_folder, GITIGNORE)
 
     async def load(self) -> None:
-        """Read the files for the first time, unless that is done."""
+        """Read the files for the first time, unless they are already loaded."""
         async with self._lock:
             if not self._is_loaded:
                 self._set_index(await on_thread(self._walk))
 
     async def rescan(self) -> None:
-        """Read all changes now, since events come late and can get lost."""
+        """Scan all watched files now, since events come late and can get lost."""
         async with self._lock:
             self._set_index(await on_thread(self._walk))
 
@@ -125,7 +125,7 @@ class WatchedFiles:
             rust_timeout=200,
             yield_on_timeout=True,
             recursive=_WATCHES_TREES,
-            ignore_permission_denied=False,  # or it hides every failure to set a watch
+            ignore_permission_denied=False,  # otherwise watchfiles hides every failure to set a watch
         )
         is_first = True
         async with contextlib.aclosing(events):
@@ -191,7 +191,7 @@ class WatchedFiles:
         return index
 
     def _walk(self, checkpoint: Checkpoint) -> _FileIndex:
-        """List the roots. An ignored folder is never entered."""
+        """Build an index of the files under the roots. An ignored folder is never entered."""
         index = _FileIndex()
         waiting = []
         # The outermost root comes first, so that its rules apply to the others.

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 GITIGNORE = ".gitignore"
 TOOL_FOLDER_MARKERS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
-# Adding or removing one of these changes what is ignored around it.
+# Adding or removing one of these files changes what is ignored in its folder.
 RULE_FILES = TOOL_FOLDER_MARKERS | {GITIGNORE, "SKILL.md"}
 
 _TOOL_FOLDERS = INSTALLED | {
@@ -33,10 +33,10 @@ _LOGS_AND_DATABASES = re.compile(
 
 @dataclass(frozen=True)
 class IgnoreRules:
-    """The rules that apply in one folder."""
+    """The rules that decide which files a watch ignores in one folder."""
 
     gitignore_folder: str  # the folder whose .gitignore is the place for a new pattern
-    gitignores: tuple[tuple[str, str], ...] = ()  # the folder and text of each, outermost first
+    gitignores: tuple[tuple[str, str], ...] = ()  # the folder and text of each .gitignore, outermost first
     is_in_skill: bool = False
 
     @classmethod

@@ -15,7 +15,7 @@ from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget,
 
 INSTALLED = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", "venv"})
 _BUILD_OUTPUTS = frozenset({"dist", "build", "out", "target", "obj"})
-# Only these arguments are watched, since a log or a database changes with every run.
+# Only arguments with these suffixes are watched, since a log or a database changes with every run.
 _SCRIPTS = frozenset(
     {".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".rb", ".php", ".pl", ".go"}
     | {".cs", ".java", ".dll", ".jar", ".sh"}
@@ -43,7 +43,7 @@ def watch_roots(target: Target, source_folder: Path | None) -> tuple[Path, ...]:
     if isinstance(target, PathTarget):
         roots = [target.path]
     elif isinstance(target, GitTarget):
-        # Where git records that a ref has moved. In a linked worktree only the timer finds that.
+        # Where git records that a ref has moved. In a linked worktree, only the timer notices a move.
         roots = [target.repository / ".git" / name for name in ("HEAD", "refs", "packed-refs", "reftable")]
     else:
         roots = [*own_code(target), *target.watched]
@@ -175,7 +175,7 @@ class _CommandLine:
         path = self._path(name)
         if Path(name).name == name:
             path = self._path(shutil.which(name) or name)
-            if not os.path.isfile(path):  # it is on another PATH than ours, and so not the project's
+            if not os.path.isfile(path):  # the program is on another PATH, so it is not the project's
                 return
         folder = path.parent
         if path.parent.parent.name in INSTALLED - {"node_modules"}:

@@ -53,8 +53,8 @@ class Triggers:
         self._files = WatchedFiles(roots, outputs, self._on_files_updated, notify)
 
         self._last_digests: dict[str, bytes] | None = None  # the digests when the last full run began
-        self._dirty: set[str] = set()  # a run may have read other bytes, even if the old ones are back
-        self._unverified: set[str] = set()  # changes that a run began with, but did not finish
+        self._dirty: set[str] = set()  # files changed during a run, even if they were changed back
+        self._unverified: set[str] = set()  # changed files that a run set out to verify, but did not finish
         self._has_built = False
         self._is_running = False
         self._changed_during_run = False
@@ -102,7 +102,7 @@ class Triggers:
                 return self._save_trigger
 
     async def set_roots(self, roots: Sequence[Path]) -> None:
-        """Follow other roots. A file that joins or leaves the watch does not count as changed."""
+        """Replace the watched roots. A file that joins or leaves the watch does not count as changed."""
         if roots == self._files.roots:
             return
         self._files.roots = roots
@@ -111,7 +111,7 @@ class Triggers:
         self._last_digests = {path: old.get(path, digest) for path, digest in self._files.digests.items()}
 
     def begin_partial_run(self) -> None:
-        """Note a run that verifies only a part, or that began before the watch did."""
+        """Note that a run begins that verifies only some files, or that started before the watch did."""
         self._stop_waiting()
         self._is_running = True
         self._is_paused = False
@@ -123,7 +123,7 @@ class Triggers:
         self._stop_waiting()
         await self._files.load()
         is_routine = trigger in (Trigger.TIMER, Trigger.RETRY, Trigger.NOTIFICATION)
-        if is_routine:  # it skips the build, so it must not rely on events
+        if is_routine:  # such a run skips the build, so look for changes that no event reported
             await self._files.rescan()
         changes = self._changes()
         if is_routine and changes:
@@ -163,10 +163,10 @@ class Triggers:
         )
 
     def on_idle(self, client: Client | None, last_run: Run | None) -> None:
-        """Wait for the next trigger. Only a run restarts the timer."""
+        """Start the timer and listen for notifications when the queue empties. A running timer is kept."""
         if self._is_running:
             self._is_running = False
-            self._changed_during_run = True  # `next` checks whether anything did
+            self._changed_during_run = True  # `next` checks whether a file really changed
         self._woken.set()
         if self._is_paused or (last_run and last_run.needs_a_save):
             self._stop_waiting()
