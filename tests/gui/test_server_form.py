@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from PySide6.QtWidgets import QApplication
 
 from inspector.config.servers.saved_servers import find_saved, save_server
 from inspector.gui.dialogs.saved_servers import SavedServersDialog
@@ -32,3 +33,16 @@ def test_every_setting_survives_the_form(user, server, left_out):
     user.type(form.name, "b")
     user.click(form.save)
     assert user.until(lambda: find_saved("b")).editable() == replace(saved, name="b")
+
+
+def test_rows_do_not_overlap_or_move_when_others_are_hidden(user):
+    user.press("connection")
+    form = user.dialog(ServerForm)
+    form.resize(form.minimumSize())
+    QApplication.processEvents()
+    assert form.fields["headers"].geometry().bottom() < form.fields["env"].y()
+    before = form.address.y()
+    user.type(form.address, URL)
+    user.until(form.fields["env"].isHidden)
+    QApplication.processEvents()
+    assert form.address.y() == before

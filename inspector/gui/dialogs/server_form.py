@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
     QPlainTextEdit,
+    QSizePolicy,
     QSpinBox,
     QTabWidget,
     QWidget,
@@ -38,6 +39,7 @@ def _lines(placeholder: str, lines: list[str], rows: int = 4) -> QPlainTextEdit:
     box.setPlaceholderText(placeholder)
     box.setTabChangesFocus(True)
     box.setFixedHeight(rows * box.fontMetrics().height() + 16)
+    box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)  # or the rows spread out
     return box
 
 
@@ -155,11 +157,11 @@ class ServerForm(AsyncDialog):
             other, default = default, other
         default.setProperty("role", "primary")
         default.setDefault(True)
+        # Not wrapped, since the dialog's minimum height would allow for only one line.
         note = label(
-            f"Leave {MASK} as it is to keep a hidden secret. Secrets are saved in the system keyring."
-            " ${NAME} takes a value from the environment.",
+            f"Leave {MASK} as it is to keep a hidden secret. Secrets are saved in the system keyring.\n"
+            "${NAME} takes a value from the environment.",
             "muted",
-            wraps=True,
         )
         buttons = row(None, button("Cancel", self.reject), other, default)
         self.setLayout(column(self._tabs, self.problem, note, buttons, margins=MARGINS, gap=10))
