@@ -87,3 +87,11 @@ def test_the_window_is_built_without_jinja():
         subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout.strip()
         == b"False"
     )
+
+
+def test_a_finding_shows_the_code_in_its_rule_without_backticks(user, greeter):
+    greeter.files["greet/SKILL.md"] = b"---\nname: greet\ndescription: Greets.\nallowed-tools: [Bash]\n---\n"
+    user.open(greeter.stdio())
+    user.press("next")
+    text = user.space.findings.page.toPlainText()
+    assert "allowed-tools is not a string" in text and "`" not in text

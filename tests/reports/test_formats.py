@@ -234,6 +234,12 @@ def test_html_puts_fixes_first_and_collapses_passing_skills(demo):
     assert page.count('<details class="card">') == demo.skill_counts["verified"]
 
 
+def test_html_shows_the_code_in_a_rule_without_backticks(greeter):
+    greeter.files["greet/SKILL.md"] = b"---\nname: greet\ndescription: Greets.\nallowed-tools: [Bash]\n---\n"
+    page = render("html", verify(greeter.stdio()))
+    assert "<h3><code>allowed-tools</code> is not a string</h3>" in page and "`" not in page
+
+
 def test_bug_report_has_request_and_response(demo):
     page = bug_report(demo, finding(demo, "file-unreadable"))
     assert '"method": "resources/read"' in page and '"code": -32602' in page

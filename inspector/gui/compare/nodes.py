@@ -9,6 +9,7 @@ from inspector.gui import badges
 from inspector.gui.compare.filters import ChangeFilter
 from inspector.gui.detail.finding import title_of, where_of
 from inspector.gui.theme import Tone
+from inspector.gui.widgets.basics import plain
 from inspector.gui.widgets.cells import Cell, muted_cell, status_cell
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.nodes import Children, FoldState, Node, Path, always, notice
@@ -148,7 +149,7 @@ def _file_node(skill: SkillChange, file: FileChange) -> Node:
 
 def _findings_node(state: str, result: Result, findings: tuple[Finding, ...], tone: Tone) -> Node:
     def finding_node(finding: Finding) -> Node:
-        text = f"{where_of(result, finding)}: {title_of(finding)}"
+        text = f"{where_of(result, finding)}: {plain(title_of(finding))}"
         cells = (Cell(text), Cell(), status_cell(badges.of_finding(finding)))
         return Node(cells, SelectedFinding(state, result, finding), tip=text)
 

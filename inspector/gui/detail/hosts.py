@@ -23,7 +23,7 @@ _PYTHON_SDK = "python-sdk"
 _LOSSES = {
     Extent.EVERY_SKILL: Cell("Loads no skills", "cross", Tone.BAD),
     Extent.SKILL: Cell("Refused", "cross", Tone.BAD),
-    Extent.FILE: Cell("Misses files", "alert", Tone.WARN),
+    Extent.FILE: Cell("Missing files", "alert", Tone.WARN),
     Extent.PERHAPS: Cell("May miss it", "question", Tone.WARN),
 }
 
