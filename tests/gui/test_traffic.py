@@ -84,7 +84,7 @@ def test_with_the_keyboard_alone(user, greeter):
     menu = QMenu()
     pane.table.fill_menu(menu)
     items = {action.text(): action for action in menu.actions()}
-    user.do(items["Copy as send"].trigger)
+    user.do(items["Copy as Command"].trigger)
     assert re.match(r"skills-inspector send '?http://127\.0\.0\.1", copied_command())
     found(user, "")
     user.do(items["Slowest First"].trigger)

@@ -51,7 +51,7 @@ def _lines_naming(wanted: FileResult, file: FileResult, text: str, files: SkillF
             last_line = line
             before = text[max(0, mention.start - 41) : mention.start].rpartition("\n")[2]
             if len(before) > 40:
-                before = "…" + before[1:]
+                before = "…" + before.split(" ", 1)[-1]  # without the word that was cut
             after = text[mention.start : mention.end + 200].partition("\n")[0]
             yield Referrer(file, line, invisible.marked((before + after).strip()), mention.match)
 

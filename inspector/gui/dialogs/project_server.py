@@ -23,7 +23,7 @@ class ProjectServerDialog(QDialog):
         self.details = TextBox("What it does")
         self.details.setReadOnly(True)
         self.details.setPlainText(describe_effects(template))
-        intro = f"{one_line(template.name)} comes from {one_line(str(template.project_file))}."
+        intro = one_line(f"The server “{template.name}” is defined in {template.project_file}.")
         note = "Continue only if you trust this project. You will be asked again if these settings change."
         action = "Connect"
         if template.runs_program:

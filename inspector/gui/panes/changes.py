@@ -67,7 +67,7 @@ def _headline(comparison: Comparison) -> str:
     if comparison.fixed_findings:
         parts.append(f"{count(len(comparison.fixed_findings), 'finding')} fixed")
     if comparison.new_findings:
-        parts.append(f"{count(len(comparison.new_findings), 'finding')} new")
+        parts.append(count(len(comparison.new_findings), "new finding"))
     parts.append(comparison_headline(comparison))
     return f"{show_clock(comparison.new.capture.started)}  {' · '.join(parts)}"
 

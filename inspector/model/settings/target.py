@@ -189,7 +189,7 @@ class ServerTarget:
         ValueKind.SWITCH,
         AppliesTo.ANY,
         "Client check",
-        "Also check what other clients see, which starts a command once more.",
+        "Also check what other clients see (starts a stdio server once more).",
         default=True,
         risk=Risk.NONE,
         key="second_look",
@@ -199,7 +199,7 @@ class ServerTarget:
         ValueKind.FILE,
         AppliesTo.URL,
         "CA file",
-        "A PEM file of further certificate authorities to trust.",
+        "A PEM file of extra certificate authorities to trust.",
         risk=Risk.LOW,
         page="Network",
     )

@@ -69,11 +69,11 @@ class TrafficPane(Panel):
 
         self.about = ShortLabel("muted")
         self.edit = button("Edit and send", lambda: self.edit_wanted.emit(self.exchange), "quiet")
-        self.send = button("Copy as send", partial(self._copy, send_command), "quiet")
+        self.send = button("Copy as command", partial(self._copy, send_command), "quiet")
         self.curl = button("Copy as curl", partial(self._copy, curl_command), "quiet")
         self.table.buttons = {
             "Edit and Send": self.edit,
-            "Copy as send": self.send,
+            "Copy as Command": self.send,
             "Copy as curl": self.curl,
         }
         self.view = ExchangeView()
