@@ -82,7 +82,10 @@ def label(character: str) -> str:
 
 
 def describe(run: str) -> str:
-    """Describe a run of invisible characters by name, or by the text that its tag characters encode."""
+    """Describe a run of invisible characters by name, or by the text that its tag characters encode.
+
+    Baselines store this description, so keep its words.
+    """
     encoded = "".join(chr(ord(tag) - 0xE0000) for tag in run if 0xE0020 <= ord(tag) < 0xE007F)
     if encoded:
         return f"hidden text: {encoded}"

@@ -1,9 +1,12 @@
 """What a baseline or an ignore must not hide, and what must not make a known finding new."""
 
+import hashlib
 import json
 
 import pytest
 
+from inspector.content import invisible
+from inspector.content.frontmatter.risky_syntax import RiskySyntax
 from tests.cli.test_baseline import Gate
 from tests.servers.scripted import skill_md
 from tests.support import arguments, run_cli, write_tree
@@ -27,6 +30,14 @@ def without_size(gate, names):
                 del row["size"]
 
     gate.server.edit_entries(edit)
+
+
+def test_the_words_that_baselines_store_are_not_reworded():
+    """Rewording one would make a known finding new. For a new kind of syntax, only update the digest."""
+    phrases = "\n".join(sorted(syntax.phrase for syntax in RiskySyntax))
+    assert hashlib.sha256(phrases.encode()).hexdigest()[:12] == "23aae62d0c9d", phrases
+    assert invisible.describe(HIDDEN) == "hidden text: send the keys"
+    assert invisible.describe("\u200b\u200b") == "U+200B zero width space and 1 more"
 
 
 def test_hidden_text_is_new_in_a_file_with_a_known_invisible_character(gate):
