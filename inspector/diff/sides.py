@@ -94,7 +94,7 @@ class Side:
         used = {item for skill in compared for item in self._used.get(skill.key, ())}
         paths = sorted({item.path for item in items if not item.is_gap and item not in used})
         if paths:
-            yield f"In {self._name}, left out because no skill uses them: {some_of(paths, _MAX_NAMED)}."
+            yield f"In {self._name}, left out as hidden or not part of a skill: {some_of(paths, _MAX_NAMED)}."
 
     def _skills_left_out(self) -> Iterator[str]:
         capture = self.capture

@@ -710,6 +710,15 @@ def test_empty_string_cursor_means_more(greeter):
     assert [skill.label for skill in verify(greeter.stdio()).skills] == ["greet", "other"]
 
 
+@pytest.mark.parametrize(
+    ("rule", "subject"),
+    [("nested-file-unlisted", "of a nested skill"), ("declaration-malformed", "The declaration is true")],
+)
+def test_a_message_names_its_subject_since_junit_shows_no_title(rule, subject, greeter, tmp_path):
+    CASES[rule](greeter, True, tmp_path)
+    assert subject in finding(verify(greeter.http()), rule).message
+
+
 def test_declaration_of_true_is_still_checked(greeter):
     declaring(True)(greeter)
     greeter.served[NOTES] = b"other"

@@ -58,6 +58,12 @@ def test_whatever_is_left_out_is_named_in_every_format(tmp_path, path, text, hid
     assert bool(errors) == (verdict != "same")
 
 
+def test_a_file_that_was_not_searched_for_is_not_called_unused(tmp_path):
+    side = folder(tmp_path, {"a/SKILL.md": skill_md("a"), "a/tool.json": b'{"load": ".env"}', "a/.env": b"x"})
+    (sentence,) = compare(side, side).left_out
+    assert sentence.endswith("left out as hidden or not part of a skill: a/.env.")
+
+
 def test_a_narrowed_comparison_leaves_other_skills_hidden_files_alone(tmp_path):
     side = folder(tmp_path, SETUP | {"b/SKILL.md": skill_md("b"), "a/.gitkeep": b""})
     comparison = compare(side, side, ("skill://b/SKILL.md",))

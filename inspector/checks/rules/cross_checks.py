@@ -203,7 +203,10 @@ def check_nested_skills(context: SkillContext) -> Iterator[Finding]:
         wanted = dict.fromkeys([inner.uri or "", *(row.uri for row in inner.rows)])
         missing = [uri for uri in wanted if uris.canonical(uri) not in known]
         if missing:
-            message = f"It is missing {count(len(missing), 'file')}, such as {shorten(missing[0], 200)}."
+            files = count(len(missing), "file")
+            message = (
+                f"The manifest is missing {files} of a nested skill, such as {shorten(missing[0], 200)}."
+            )
             yield NESTED_FILE_UNLISTED.finding(message, count=len(missing), parts=map(Part, missing))
 
 

@@ -121,7 +121,8 @@ def check_declaration(catalog: Catalog) -> Iterator[Finding]:
             reply=reply,
         )
     elif not isinstance(declared, dict):
-        message = f"It is {show_value(declared)}, as in an early draft, and not an object. {_NO_SKILLS}"
+        value = show_value(declared)
+        message = f"The declaration is {value}, as in an early draft, and not an object. {_NO_SKILLS}"
         yield DECLARATION_MALFORMED.finding(message, reply=reply)
     else:
         for fault in DECLARATION.faults(declared):
