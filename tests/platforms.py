@@ -26,3 +26,4 @@ def not_under_wine(reason):
 
 
 needs_links = not_under_wine("it makes no symbolic links")
+needs_certificate_checks = not_under_wine("it matches no IP address, and accepts an unknown issuer")

@@ -11,7 +11,7 @@ import pytest
 import trustme
 
 from inspector.model.settings.target import Era, PathTarget, ServerTarget, Transport
-from tests.platforms import posix_only
+from tests.platforms import needs_certificate_checks, posix_only
 from tests.relay.host import Host
 from tests.servers.scripted import EXTENSION, LEGACY, MODERN, RELAY, SILENCE, Http, RpcError, skill_md
 from tests.support import (
@@ -274,6 +274,7 @@ def test_credentials_do_not_follow_a_redirect_to_another_origin(greeter, serve):
     assert elsewhere in finding(result, "connection-failed").message and not other.requests
 
 
+@needs_certificate_checks
 def test_private_ca(greeter, tmp_path):
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)

@@ -247,8 +247,9 @@ def test_tls_through_a_proxy_with_credentials(greeter, tmp_path):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.issue_cert("localhost").configure_cert(tls)  # Wine matches no IP address
     target = greeter.http(tls, ca_file=tmp_path / "ca.pem")
+    target = replace(target, url=target.url.replace("127.0.0.1", "localhost"))
     with ThreadingHTTPServer(("127.0.0.1", 0), Tunnel) as proxy:
         threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
         passed = verify(replace(target, proxy=f"http://me:pw@127.0.0.1:{proxy.server_port}"))

@@ -13,7 +13,7 @@ import trustme
 
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.sources.python_sdk import try_python_sdk
-from tests.platforms import posix_only
+from tests.platforms import needs_certificate_checks, posix_only
 from tests.servers.scripted import Http
 from tests.sources.clients import run
 from tests.support import finding, needs, verify
@@ -37,6 +37,7 @@ def openssl(folder, line):
     return subprocess.check_output(["openssl", *line.split()], cwd=folder, text=True).strip()
 
 
+@needs_certificate_checks
 def test_ca_from_plain_openssl_is_trusted(greeter, tmp_path):
     """Such a CA has no key usage, which Python requires by default from 3.13 on."""
     key = "-newkey rsa:2048 -nodes"
@@ -60,6 +61,7 @@ def test_missing_ssl_cert_file_is_named_only_where_it_matters(greeter, tmp_path,
 
 
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "SSL_CERT_DIR"])
+@needs_certificate_checks
 def test_certificates_from_a_variable_are_trusted(greeter, tmp_path, monkeypatch, variable):
     authority = trustme.CA()
     file = tmp_path / "0123abcd.0"
@@ -124,6 +126,7 @@ def test_sign_in_names_a_socks_proxy_that_it_needs(sign_in_through_proxy, monkey
     assert "'socks5'" in finding(verify(sign_in_through_proxy[0]), "connection-failed").message
 
 
+@needs_certificate_checks
 def test_the_python_sdk_gets_the_same_trust(greeter, tmp_path):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
