@@ -209,8 +209,6 @@ def _unreadable(context: SkillContext, read: Read) -> Finding:
     cause = explain_unreadable(context, read.uri)
     if cause:
         fix = cause.fix
-    if cause:
-        fix = None
     evidence = failure.evidence if failure else ""
     return FILE_UNREADABLE.finding(
         message, file=read.uri, cause=cause, fix=fix, evidence=evidence, reply=read.reply

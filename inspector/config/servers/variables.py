@@ -151,7 +151,8 @@ def expanded(target: ServerTarget) -> ServerTarget:
 
     filled = map_texts(target, partial(VARIABLE.sub, value_of))
     if missing:
-        raise InputError(f"The server {target.name} needs {' and '.join(missing)}, which is not set.")
+        verb = "is" if len(missing) == 1 else "are"
+        raise InputError(f"The server {target.name} needs {' and '.join(missing)}, which {verb} not set.")
     headers = _stripped_headers(filled.headers, target.headers)
     return with_passed_values(replace(filled, headers=headers, known_secrets=tuple(dict.fromkeys(secrets))))
 

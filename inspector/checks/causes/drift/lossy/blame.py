@@ -35,7 +35,7 @@ def _replay(catalog: Catalog, old: str | None, new: str | None) -> Replay | None
 
 
 def rewrite_cause(mismatch: Mismatch) -> Cause | None:
-    """Return any known rewrite: proven if the source has the listed bytes and no file contradicts it."""
+    """Return the known rewrite that fits a mismatch. It is proven only if an edit is ruled out."""
     found = _replay_of(mismatch)
     if found is None:
         return None
