@@ -50,7 +50,7 @@ from inspector.reports.types import (
     TargetRow,
     VerificationDocument,
 )
-from inspector.reports.wording import NOTICE, headline, verdict_word
+from inspector.reports.wording import NOTICE, SAME_SKILLS, headline, verdict_word
 from inspector.review.skills import Reviewer
 
 _MAX_EXCERPTS = 100
@@ -162,18 +162,13 @@ def describe_target(capture: Capture) -> TargetRow:
 
 
 def _other_client(view: ClientView, capture: Capture) -> OtherClientRow:
-    row: OtherClientRow = {
-        "client": client_views.describe(view),
-        "offered": client_views.describe_offer(view),
-    }
-    offer = client_views.offer_in(view)
+    client = client_views.describe(view)
     is_other_era = capture.handshake and view.caller.era not in (Era.AUTO, capture.handshake.era)
     if view.failure and is_other_era and not client_views.unanswered_failure(capture, view):
-        row["offered"] = "protocol version not supported"
-    elif offer and _is_the_same(offer, capture):
-        row["offered"] = f"the same {row['offered']}"
-        row["same_skills"] = len(offer.entries)
-    return row
+        return {"client": client, "offered": "protocol version not supported"}
+    if view.handshake and _is_the_same(client_views.Offer.of(view.handshake, view.pages), capture):
+        return {"client": f"{client}, on protocol {view.handshake.revision}", "offered": SAME_SKILLS}
+    return {"client": client, "offered": client_views.describe_offer(view)}
 
 
 def _is_the_same(offer: client_views.Offer, capture: Capture) -> bool:

@@ -37,7 +37,6 @@ class OtherClientRow(TypedDict):
 
     client: str
     offered: str
-    same_skills: NotRequired[Annotated[int, Schema("How many skills, if it got exactly this run's listing.")]]
 
 
 class CommitRow(TypedDict):

@@ -32,6 +32,7 @@ LISTINGS_ONLY = (
     "One side is a saved listing, so only the listings were compared, not the bytes that are served."
 )
 NOT_LISTED = "not listed"
+SAME_SKILLS = "the same skills"  # the value of `offered` for a client that got this run's listing
 REVOKED = "Hosts will ask their users to approve it again."
 CONCERNS = {
     Concern.NEW_PERMISSIONS: "New permissions",
@@ -345,8 +346,8 @@ def target_details(server: TargetRow, version: str) -> list[tuple[str, str]]:
 
 def _client_check(rows: list[OtherClientRow]) -> str:
     """Say what other clients were offered, in one short sentence if they all got the same skills."""
-    if rows and all("same_skills" in row for row in rows):
-        return f"Other clients see the same {count(rows[0]['same_skills'], 'skill')}"
+    if rows and all(row["offered"] == SAME_SKILLS for row in rows):
+        return f"Other clients see {SAME_SKILLS}"
     return "; ".join(f"as {row['client']}: {row['offered']}" for row in rows)
 
 

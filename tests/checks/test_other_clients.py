@@ -253,22 +253,22 @@ def test_every_report_shows_the_client_checks(greeter):
     document = verification(verify(greeter.http()))
     for format in FORMATS.values():
         text = format.render(document)
-        assert "does not declare the extension" in text and "1 skill, protocol 2026-07-28" in text
+        assert "does not declare the extension" in text and "protocol 2026-07-28" in text
+        assert "the same skills" in text
         assert "protocol version not supported" in text, format.name
 
 
 def test_a_report_says_that_other_clients_see_the_same_only_if_they_do(greeter):
     document = verification(verify(greeter.http()))
-    assert [row["same_skills"] for row in document["server"]["looks"]] == [1, 1]
-    for row in document["server"]["looks"]:
-        row["offered"] = "in any words"
-    assert "Other clients see the same 1 skill\n" in FORMATS["text"].render(document)
+    modern, older = document["server"]["looks"]
+    assert "2026-07-28" in modern["client"] and "2025-11-25" in older["client"]
+    assert "Other clients see the same skills\n" in FORMATS["text"].render(document)
     greeter.edit(
         "skills/list",
         lambda result, params: declares(params) or result["skills"][0].update(resources="dynamic"),
     )
     text = FORMATS["text"].render(verification(verify(greeter.http())))
-    assert "the same 1 skill" not in text and "extension: 1 skill, protocol 2026-07-28" in text
+    assert "the same skills" not in text and "extension: 1 skill, protocol 2026-07-28" in text
 
 
 def test_a_snapshot_keeps_the_client_checks(greeter, tmp_path):

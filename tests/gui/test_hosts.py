@@ -118,5 +118,5 @@ def test_the_overview_says_what_the_client_check_saw(user, greeter):
     on_hosts_tab(user, greeter.stdio())
     user.tab("Overview")
     text = user.detail.overview.toPlainText()
-    assert "As an older client that does not declare the extension: the same 1 skill" in text
+    assert "does not declare the extension, on protocol 2025-11-25: the same skills" in text
     assert "Skills Inspector" not in text
