@@ -11,6 +11,7 @@ from inspector.config.servers.variables import map_texts, only_these
 from inspector.inspection.projects import open_project
 from inspector.model.settings.target import ServerTarget
 from tests.secrets.test_inputs import ORDINARY
+from tests.support import run_cli
 
 KEY = "0123456789abcdef" * 2
 
@@ -101,3 +102,19 @@ def test_filling_in_the_secret_gives_the_typed_command_again(parts, is_script):
     safe, names = with_variables(ServerTarget("a", command=command))
     assert SECRET not in str(safe.command)
     assert map_texts(safe, only_these(dict.fromkeys(names, SECRET))).command == command
+
+
+def test_a_token_in_the_oauth_resource_is_not_written(tmp_path, data_home):
+    token = "Zx81hunter2Qq7Lm3Pw9"
+    words = ("http://127.0.0.1:9/mcp", "--oauth-resource", f"http://127.0.0.1:9/mcp?api_key={token}")
+    assert run_cli("init", *words, cwd=tmp_path).returncode == 0
+    run_cli("servers", "add", "docs", *words)
+    written = (tmp_path / FILE_NAME).read_text() + (data_home / "servers.json").read_text()
+    assert "api_key=${MCP_API_KEY}" in written and "api_key=***" in written and token not in written
+
+
+def test_a_project_file_with_an_id_in_its_oauth_resource_opens(tmp_path):
+    resource = "https://api.example.com/t/a1B2c3D4e5F6g7H8i9J0k1L2"
+    text = f'[servers.a]\nurl = "https://api.example.com/mcp"\noauth.resource = "{resource}"\n'
+    (tmp_path / FILE_NAME).write_text(text)
+    assert open_project(tmp_path / FILE_NAME).servers["a"].template.oauth.resource == resource

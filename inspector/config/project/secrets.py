@@ -57,6 +57,8 @@ def _parts(target: ServerTarget) -> Iterator[tuple[str, ServerTarget]]:
     for setting in SECRET_SETTINGS:
         key = f"oauth.{setting.key}" if setting.is_oauth else str(setting.key)
         value = setting.value_in(target)
+        if key == "oauth.resource":
+            continue  # it is an identifier, so a part that looks random is no reason to refuse the file
         if setting.kind in PAIR_KINDS:
             for name, text in value.items():
                 yield f"{key}.{name}", with_settings(ServerTarget(""), {setting: {name: text}})

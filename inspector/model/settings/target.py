@@ -72,7 +72,7 @@ class OAuth:
         ValueKind.WORDS, AppliesTo.URL, "Scopes", "OAuth scopes. By default, those that the server suggests."
     )
     resource: str | None = declare(
-        ValueKind.TEXT,
+        ValueKind.URL,
         AppliesTo.URL,
         "Resource",
         "The URI to request a token for. By default, the server's.",
