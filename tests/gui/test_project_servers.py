@@ -39,3 +39,12 @@ def test_all_that_a_sign_in_asks_for_is_shown_first():
     }
     shown = describe_effects(ServerTarget("a", url="https://example.com/mcp", oauth=OAuth(**asked)))
     assert [value for value in asked.values() if value not in shown] == []
+
+
+def test_the_name_of_a_skills_folder_starts_no_server(user, tmp_path):
+    folder = repository(tmp_path / "repo", f"[servers.skills]\ncommand = {touch_in_toml('ran')}\n".encode())
+    user.open(str(folder))
+    user.enter("skills")
+    user.until(lambda: user.window.notice.isVisible() or user.window.findChildren(ProjectServerDialog))
+    assert "name of a folder of skills" in user.window.notice.text.text()
+    assert not user.window.findChildren(ProjectServerDialog) and not (folder / "ran").exists()

@@ -71,8 +71,6 @@ class Projects(QObject):
         """Return the target that the text names. Raises `InputError`, also if the user refuses to run it."""
         if not await self.is_server_name(text):
             return await self._worker.compute(typed_target, text)
-        assert self.project
-        self.project.check_server_name(text)
         if not await self.ask_approval(text):
             raise InputError(f"{text} was not started.")
         return self.server(text)
@@ -84,8 +82,12 @@ class Projects(QObject):
         return server_of(self.project.servers[name].template)
 
     async def ask_approval(self, name: str) -> bool:
-        """Ask whether the server may run, unless the user has already approved these exact settings."""
+        """Ask whether the server may run, unless the user has already approved these exact settings.
+
+        Raise `InputError` for a name that means a folder of skills.
+        """
         assert self.project
+        self.project.check_server_name(name)
         template = self.project.servers[name].template
         if not has_agreed(template):
             if not await accepted(ProjectServerDialog(self._window, template)):
