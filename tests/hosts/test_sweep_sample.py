@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.checks.hosts import evidence, host
+from inspector.checks.hosts import evidence, losses
 from inspector.checks.judge import judge
 from inspector.model.results.result import Policy
 from tests.hosts.cases import cases, sample
@@ -28,7 +28,7 @@ def test_the_inspector_agrees_with_the_real_hosts(monkeypatch):
         assert len(misjudged) <= (1 - REQUIRED_AGREEMENT) * len(trials), "\n".join(misjudged)
 
     # The fast path for ordinary skills changes no verdict.
-    for module in (evidence, host):
+    for module in (evidence, losses):
         monkeypatch.setattr(module, "is_ordinary_entry", lambda entry: False)
     monkeypatch.setattr(evidence, "is_ordinary_result", lambda result, is_modern: False)
     for trial in trials:

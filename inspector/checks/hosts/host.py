@@ -6,7 +6,7 @@ Each `check_` method raises a `HostRefusal` at the first problem, as the host it
 from collections.abc import Iterator, Sequence
 
 from inspector.checks.hosts import fixes
-from inspector.checks.hosts.evidence import NAME, Evidence, is_ordinary_entry, payload_length
+from inspector.checks.hosts.evidence import NAME, Evidence, payload_length
 from inspector.checks.hosts.profile import Profile
 from inspector.checks.hosts.refusals import (
     HostRefusal,
@@ -19,7 +19,7 @@ from inspector.checks.hosts.refusals import (
     refusal_from,
     show_uri,
 )
-from inspector.checks.schema import ENTRY, HANDSHAKE_METHOD, needed_input
+from inspector.checks.schema import HANDSHAKE_METHOD, needed_input
 from inspector.content.frontmatter import ProblemKind
 from inspector.model import uris
 from inspector.model.evidence.capture import MODERN_REVISION, RESPONSE_FLAWS, Capture, Found, Handshake, Skill
@@ -115,8 +115,6 @@ class Host(Profile):
     # An entry
 
     def entry_loss(self, skill: Skill) -> Loss | None:
-        if not ENTRY.faults(skill.entry.raw) and is_ordinary_entry(skill.entry):
-            return None
         refusal = refusal_from(self.check_entry, skill.entry)
         if refusal is None:
             return None

@@ -7,9 +7,10 @@ from dataclasses import replace
 from inspector.checks.context import SkillContext
 from inspector.checks.hosts import HOSTS, fixes
 from inspector.checks.hosts.connecting import connection_losses
-from inspector.checks.hosts.evidence import Evidence
+from inspector.checks.hosts.evidence import Evidence, is_ordinary_entry
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.refusals import HostRefusal
+from inspector.checks.schema import ENTRY
 from inspector.model.evidence.capture import Capture, Found, Kind
 from inspector.model.results.result import Extent, FileResult, Loss, SkillResult, unlisted_keys
 from inspector.model.text import show_size
@@ -57,7 +58,9 @@ def _from_unselected_skills(host: Host, capture: Capture, skills: Sequence[Skill
     """Yield a loss for each skill that the run left out, but that makes the host reject the whole listing."""
     judged = {skill.key for skill in skills}
     for skill in capture.skills:
-        if skill.key not in judged and skill.entry.frontmatter is not None:
+        if skill.key in judged or skill.entry.frontmatter is None:
+            continue
+        if ENTRY.faults(skill.entry.raw) or not is_ordinary_entry(skill.entry):
             loss = host.entry_loss(skill)
             if loss and loss.extent is Extent.EVERY_SKILL:
                 yield loss
