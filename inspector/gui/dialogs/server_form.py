@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
-    QComboBox,
     QDoubleSpinBox,
     QFormLayout,
     QLayout,
@@ -23,7 +22,7 @@ from inspector.config.servers import saved_servers, variables
 from inspector.config.servers.masked import shown_for_editing, unmasked
 from inspector.gui.dialogs.async_dialog import AsyncDialog
 from inspector.gui.dialogs.prompts import MARGINS, choose_file, choose_folder
-from inspector.gui.widgets.basics import button, column, field, label, row
+from inspector.gui.widgets.basics import button, choice, column, field, label, row
 from inspector.gui.worker import Worker
 from inspector.model.command_lines import expand_home, join_command, split_command
 from inspector.model.errors import InputError
@@ -59,10 +58,9 @@ def _editor(setting: Setting, target: ServerTarget) -> QWidget:
             switch.setChecked(value)
             return switch
         case ValueKind.CHOICE:
-            choice = QComboBox()
-            choice.addItems(list(setting.choices.values()))
-            choice.setCurrentText(setting.choices.get(value, ""))
-            return choice
+            box = choice(setting.label, setting.choices.values())
+            box.setCurrentText(setting.choices.get(value, ""))
+            return box
         case ValueKind.SECONDS:
             least = 0.1 if setting.default else 0
             return QDoubleSpinBox(minimum=least, maximum=MAX_SECONDS, decimals=1, suffix=" s", value=value)

@@ -137,9 +137,11 @@ class _Command:
     def secret_after(self, prefix: str, name: str, meaning: str, value: str) -> str:
         return self.shell.joined([self.shell.quoted(prefix), self.writer.variable(name, meaning, value)])
 
+    def header_words(self, headers: Mapping[str, str]) -> list[str]:
+        return [self.setting(name, value, "header", f"{name}: ") for name, value in headers.items()]
+
     def header_options(self, headers: Mapping[str, str]) -> list[str]:
-        words = (self.setting(name, value, "header", f"{name}: ") for name, value in headers.items())
-        return [f"--header {word}" for word in words]
+        return [f"--header {word}" for word in self.header_words(headers)]
 
     @property
     def has_login_in_url(self) -> bool:
@@ -200,7 +202,7 @@ class _Send(_Command):
         """Return a setting's values as shell words, one for each time that its option is repeated."""
         match setting.kind:
             case ValueKind.HEADERS:
-                return [self.setting(name, text, "header", f"{name}: ") for name, text in value.items()]
+                return self.header_words(value)
             case ValueKind.ENVIRONMENT:
                 return [self.setting(name, text, "variable", f"{name}=") for name, text in value.items()]
             case ValueKind.COMMAND if masked_command(value) == value:
