@@ -26,6 +26,7 @@ class Rule:
     spec: str
     incomplete: bool = False  # reports what could not be checked: exit status 3, not 1
     verdict_only: bool = False  # affects the run's verdict, but not the skill's status
+    spans_targets: bool = False  # comes from checking the targets of one run against each other
 
     def finding(
         self,
