@@ -23,7 +23,7 @@ SECTIONS = {
     "Start here": "walk-through no-skills window command-line",
     "Debug a server": "connecting client-configs watching traffic console relay git",
     "Read and compare": "browsing review cost comparing",
-    "Gate a build": "project ci",
+    "Gate a build": "project ci deployed",
     "Look up": "rules causes hosts formats platforms limits glossary",
 }
 _PICTURE_WIDTH = 680
