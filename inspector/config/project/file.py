@@ -13,7 +13,14 @@ from inspector.config.project.tables import TomlTable
 from inspector.model.errors import InputError
 from inspector.model.results.baseline import Ignore
 from inspector.model.settings.declare import AppliesTo
-from inspector.model.settings.target import DEMO, NEXT_DEMO, SETTINGS, ServerTarget, with_settings
+from inspector.model.settings.target import (
+    COMMAND_SETTINGS,
+    DEMO,
+    NEXT_DEMO,
+    SETTINGS,
+    ServerTarget,
+    with_settings,
+)
 
 FILE_NAME = "skills-inspector.toml"
 FORMAT_VERSION = 1
@@ -116,11 +123,12 @@ def _server(name: str, table: TomlTable, path: Path) -> ServerTarget:
         raise table.error("", "has a name that looks like a path")
     if table.has("url") == table.has("command"):
         raise table.error("", "needs either `command` or `url`")
+    runs_program = any(table.has(setting.name) for setting in COMMAND_SETTINGS)
     for key in filter(table.has, _CONNECTION_KEYS):
         if _CONNECTION_KEYS[key] is AppliesTo.URL and not table.has("url"):
             raise table.error(key, "applies only to a server with `url`")
-        if _CONNECTION_KEYS[key] is AppliesTo.COMMAND and not table.has("command"):
-            raise table.error(key, "applies only to a server with `command`")
+        if _CONNECTION_KEYS[key] is AppliesTo.PROCESS and key != "cwd" and not runs_program:
+            raise table.error(key, "applies only to a server with `command`, `start` or `build`")
 
     oauth = table.table("oauth", _OAUTH_KEYS)
     values = {}

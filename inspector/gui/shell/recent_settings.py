@@ -45,7 +45,7 @@ class RecentSettings:
         last = _previous_settings(known, typed)
         if last is None or last.settings.cwd or last.folder == Path.cwd():
             return last
-        if last.settings.build or own_code(replace(typed, cwd=last.folder)):
+        if last.settings.runs_program or own_code(replace(typed, cwd=last.folder)):
             return replace(last, settings=replace(last.settings, cwd=last.folder))
         return last
 
@@ -68,9 +68,11 @@ def describe_restored(last: TypedServer) -> str:
         parts.append(f"the source folder {settings.source.name}")
     if settings.build:
         parts.append(f"the build `{join_command(settings.build)}`")
+    if settings.start:
+        parts.append(f"the start command `{join_command(settings.start)}`")
     if settings.cwd:
         parts.append(f"the working directory {settings.cwd}")
-    if settings != ServerTarget("", source=settings.source, build=settings.build, cwd=settings.cwd):
+    if replace(settings, source=None, build=(), start=(), cwd=None) != ServerTarget(""):
         parts.append("the connection settings")
     sentence = f"Restored {' and '.join(parts)} from last time."
     if last.left_out:

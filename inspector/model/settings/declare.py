@@ -44,7 +44,7 @@ class AppliesTo(Enum):
 
     URL = auto()
     COMMAND = auto()
-    PROCESS = auto()  # a server for which we run a program: a command, or a URL with a build
+    PROCESS = auto()  # a server for which we run a program: a command, or a URL with a start or build command
     SERVER = auto()
     ANY = auto()  # a path accepts the option too, and ignores it
 

@@ -98,16 +98,19 @@ class ServerTarget:
     headers: Mapping[str, str] = declare(
         ValueKind.HEADERS, AppliesTo.URL, "Headers", "An HTTP header.", option="--header"
     )
+    start: tuple[str, ...] = declare(
+        ValueKind.COMMAND, AppliesTo.URL, "Start command", "A command that starts the server at this URL."
+    )
     env: Mapping[str, str] = declare(
-        ValueKind.ENVIRONMENT, AppliesTo.COMMAND, "Environment", "Set a variable, or pass yours by name."
+        ValueKind.ENVIRONMENT, AppliesTo.PROCESS, "Environment", "Set a variable, or pass yours by name."
     )
     # Names of our environment variables to copy to `env` at each use. `NAME?` marks an optional variable.
     passed_env: tuple[str, ...] = declare(
-        ValueKind.NAMES, AppliesTo.COMMAND, "Passed variables", "", option=None, key="pass_env", page=None
+        ValueKind.NAMES, AppliesTo.PROCESS, "Passed variables", "", option=None, key="pass_env", page=None
     )
     inherit_env: bool = declare(
         ValueKind.SWITCH,
-        AppliesTo.COMMAND,
+        AppliesTo.PROCESS,
         "All your variables",
         "Give the command all of your environment variables.",
     )

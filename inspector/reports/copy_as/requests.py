@@ -33,7 +33,7 @@ _REVISION = "mcp-protocol-version"
 # Curl adds the first four itself. The others belong to a closed connection.
 _NOT_REPEATED = ("host", "content-length", "connection", "accept-encoding", "cookie", "last-event-id")
 # The first two are taken from the exchange's connection. The others apply to a verification, not a request.
-_SETTINGS_LEFT_OUT = ("era", "client_name", "build", "watched", "concurrency", "looks_again")
+_SETTINGS_LEFT_OUT = ("era", "client_name", "start", "build", "watched", "concurrency", "looks_again")
 _POST_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
 
 
@@ -184,7 +184,7 @@ class _Send(_Command):
 
     def _options(self, target: ServerTarget) -> list[str]:
         """Return an option for each connection setting that applies and does not have its default."""
-        phrases = [f"--env {self.shell.quoted(entry)}" for entry in target.passed_env]
+        phrases = [f"--env {self.shell.quoted(entry)}" for entry in target.passed_env if target.command]
         target = without_passed_values(target)
         for setting in SETTINGS:
             value = setting.value_in(target)
