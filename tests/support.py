@@ -11,7 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from inspector.inspection import inspect_once
+from inspector.inspection import Session, inspect_once
+from inspector.inspection.side_by_side import verify_side_by_side
 from inspector.model.evidence.capture import Capture, Depth, Kind, Origin, Skill
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read, Reply
@@ -26,6 +27,17 @@ PEERS = Path(sys.prefix) / "peers"  # what `bootstrap.py peers` installs
 
 def verify(target, *, only=(), **policy):
     return asyncio.run(inspect_once(target, Depth.FULL, Policy(**policy), only=tuple(only)))
+
+
+def verify_together(*targets, **policy):
+    async def run():
+        sessions = [Session(target, Policy(**policy)) for target in targets]
+        try:
+            return await verify_side_by_side(sessions, asyncio.Event())
+        finally:
+            await asyncio.gather(*(session.close() for session in sessions))
+
+    return asyncio.run(run())
 
 
 def browse(target, **policy):

@@ -185,6 +185,11 @@ class Session:
         await self._capturer.disconnect()
         return isinstance(self.target, ServerTarget) and await sign_out(self.target)
 
+    @_queued
+    async def disconnect(self) -> None:
+        """Close the connections, which stops a server that we started. The next operation reconnects."""
+        await self._capturer.disconnect()
+
     async def judge_past(self, past: PastRun) -> Result:
         """Load one of `state.history`, and judge it by the current policy."""
         assert self._history

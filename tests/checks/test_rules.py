@@ -12,7 +12,7 @@ from inspector.model.settings.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
 from tests.relay.host import visit
 from tests.servers.scripted import EXTENSION, SILENCE, Http, Raw, RpcError, digest, python, skill_md
-from tests.support import browse, finding, rules, run_cli, verify, write_tree
+from tests.support import browse, finding, rules, run_cli, verify, verify_together, write_tree
 
 MAIN, NOTES = "greet/SKILL.md", "greet/notes.md"
 CASES = {}
@@ -547,6 +547,11 @@ def host_refuses(server, trips, folder):
 @case
 def build_failed(server, trips, _):
     return verify(server.stdio(build=python(f"sys.exit({trips})")))
+
+
+@case
+def cannot_open(server, trips, folder):
+    return verify_together(PathTarget("gone", folder / "gone") if trips else server.stdio())[0]
 
 
 @case

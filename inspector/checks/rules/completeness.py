@@ -31,6 +31,13 @@ BUILD_FAILED = _incomplete(
     "Fix the error that the build reports. In watch mode, the build runs again on the next save.",
     f"{BASE_SPEC}/basic/transports/stdio#unexpected-termination",
 )
+CANNOT_OPEN = _incomplete(
+    "cannot-open",
+    "Target could not be opened",
+    "One of several targets has a path, a variable or a setting that cannot be used, so it was not checked.",
+    "Correct the target or its settings, and verify again.",
+    f"{BASE_SPEC}/basic/versioning#protocol-version-negotiation",
+)
 CONNECTION_FAILED = _incomplete(
     "connection-failed",
     "Could not connect",
@@ -144,6 +151,8 @@ def check_run(catalog: Catalog) -> Iterator[Finding]:
         rule = RUN_CUT_SHORT
         if capture.failure.kind is FailureKind.BUILD:
             rule = BUILD_FAILED
+        elif capture.failure.kind is FailureKind.INPUT:
+            rule = CANNOT_OPEN
         elif is_server and not capture.handshake and capture.failure.kind is not FailureKind.STOPPED:
             rule = CONNECTION_FAILED
         yield _failure_finding(

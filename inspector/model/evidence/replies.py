@@ -33,6 +33,7 @@ class FailureKind(StrEnum):
     THROTTLED = "throttled"
     LIMIT = "limit"  # one of `model.limits`, or a full disk
     BUILD = "build"  # the build command failed, so the server was not asked
+    INPUT = "input"  # a path or a setting of the target is unusable, so nothing was tried
     STOPPED = "stopped"  # by the user
 
 

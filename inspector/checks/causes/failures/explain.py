@@ -10,6 +10,6 @@ from inspector.model.results.findings import Cause
 
 def explain_failure(failure: Failure, capture: Capture, names: tuple[str, ...] = ()) -> Cause | None:
     """Return the first known cause that fits. `names` are those of the requested file, if there is one."""
-    if failure.kind in (FailureKind.STOPPED, FailureKind.LIMIT, FailureKind.BUILD):
+    if failure.kind in (FailureKind.STOPPED, FailureKind.LIMIT, FailureKind.BUILD, FailureKind.INPUT):
         return None
     return first_cause([*process.CAUSES, *proxy.CAUSES, *auth.CAUSES], FailedRequest(failure, capture, names))
