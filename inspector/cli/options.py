@@ -67,7 +67,6 @@ _EXISTING_FILE = TypedPath(exists=True, dir_okay=False, path_type=Path)
 # The arguments of `click.option` for each kind of setting. Any other kind is one string.
 _ARGUMENTS: dict[ValueKind, dict[str, Any]] = {
     ValueKind.SWITCH: {"is_flag": True, "metavar": None},
-    ValueKind.SECONDS: {"type": click.FloatRange(0, MAX_SECONDS, min_open=True), "metavar": "SECONDS"},
     ValueKind.WORDS: {"metavar": "'A B'"},
     ValueKind.FILE: {"type": _EXISTING_FILE, "metavar": "FILE"},
     ValueKind.FOLDER: {"type": TypedPath(exists=True, file_okay=False, path_type=Path), "metavar": "DIR"},
@@ -84,6 +83,9 @@ def _option_for(setting: Setting, flag: str) -> Decorator:
     arguments |= _ARGUMENTS.get(setting.kind, {})
     if setting.kind is ValueKind.CHOICE:
         arguments = {"type": click.Choice([str(choice) for choice in setting.choices])}
+    elif setting.kind is ValueKind.SECONDS:
+        seconds = click.FloatRange(0, MAX_SECONDS, min_open=bool(setting.default))
+        arguments = {"type": seconds, "metavar": "SECONDS"}
     elif setting.kind is ValueKind.COUNT:
         arguments = {"type": click.IntRange(*setting.limits), "metavar": "N"}
     help = setting.help

@@ -186,7 +186,17 @@ def test_a_risky_option_is_refused_for_two_servers(setting, capsys):
 def test_only_these_settings_are_trusted_more():
     assert {setting.name for setting in SETTINGS if setting.risk is Risk.LOW} == {"ca_file"}
     assert {setting.name for setting in SETTINGS if setting.risk is Risk.NONE} == {
-        *("source", "watched", "era", "transport", "client_name", "timeout", "concurrency", "looks_again")
+        *(
+            "source",
+            "watched",
+            "era",
+            "transport",
+            "client_name",
+            "timeout",
+            "wait",
+            "concurrency",
+            "looks_again",
+        )
     }
 
 

@@ -91,7 +91,9 @@ class TomlTable:
             case ValueKind.CHOICE:
                 return self._choice(key, type(setting.default))
             case ValueKind.SECONDS:
-                if type(value) not in (int, float) or not 0 < value <= MAX_SECONDS:
+                if type(value) not in (int, float) or not (
+                    0 < value <= MAX_SECONDS or value == setting.default
+                ):
                     raise self.error(key, f"must be a number above 0 and up to {MAX_SECONDS:,}")
                 return float(value)
             case ValueKind.COUNT:

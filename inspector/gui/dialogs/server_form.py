@@ -63,7 +63,9 @@ def _editor(setting: Setting, target: ServerTarget) -> QWidget:
             return box
         case ValueKind.SECONDS:
             least = 0.1 if setting.default else 0
-            return QDoubleSpinBox(minimum=least, maximum=MAX_SECONDS, decimals=1, suffix=" s", value=value)
+            seconds = QDoubleSpinBox(minimum=least, maximum=MAX_SECONDS, decimals=1, suffix=" s", value=value)
+            seconds.setToolTip(hint)
+            return seconds
         case ValueKind.COUNT:
             return QSpinBox(minimum=setting.limits[0], maximum=setting.limits[1], value=value)
         case ValueKind.HEADERS:
@@ -198,7 +200,7 @@ class ServerForm(AsyncDialog):
             if setting.kind is ValueKind.FOLDER:
                 path = await choose_folder(self, setting.label)
             else:
-                path = await choose_file(self, setting.label, "Certificates (*.pem *.crt)")
+                path = await choose_file(self, setting.label, setting.file_types)
             if path:
                 line.setText(str(path))
 

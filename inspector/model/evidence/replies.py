@@ -55,6 +55,18 @@ class Attempt:
 
 
 @dataclass(frozen=True, slots=True)
+class ClientAuth:
+    """What happened in a TLS handshake in which the server asked for a client certificate."""
+
+    subject: str | None = None  # of the certificate that we sent; `None` if we sent none
+    issuer: str = ""
+    date_problem: str = ""  # such as "expired on 2026-01-31"
+    names_other_issuers: bool = False  # the server listed the CAs that it accepts, and ours is not one
+    is_finished: bool = False  # the server continued the handshake after our answer
+    alert: str = ""  # the server's fatal alert, as the TLS standard names it
+
+
+@dataclass(frozen=True, slots=True)
 class Failure:
     """Why a request has no result. `message` is the server's for an ERROR, and otherwise ours."""
 
@@ -68,6 +80,8 @@ class Failure:
     exit_code: int | None = None
     headers: Mapping[str, str] = field(default_factory=dict)  # the relevant response headers, masked
     attempts: tuple[Attempt, ...] = ()
+    client_auth: ClientAuth | None = None
+    is_temporary: bool = False  # UNREACHABLE in the way that a server is before it has started
 
     @property
     def answered(self) -> bool:

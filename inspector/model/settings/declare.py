@@ -76,6 +76,7 @@ class Setting:
     is_literal: bool = False  # `${NAME}` is not expanded in the value
     choices: Mapping[Any, str] = field(default_factory=dict)  # the label of each value of a CHOICE
     limits: tuple[int, int] = (1, 256)  # of a COUNT
+    file_types: str = ""  # the filter of a FILE's chooser
     name: str = ""  # of the field, which is also the stored name
     is_oauth: bool = False
 

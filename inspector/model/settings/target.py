@@ -178,6 +178,15 @@ class ServerTarget:
         risk=Risk.NONE,
         page="Protocol",
     )
+    wait: float = declare(
+        ValueKind.SECONDS,
+        AppliesTo.URL,
+        "Wait for a deploy",
+        "Retry for this long, until the server is up and its replicas agree.",
+        default=0.0,
+        risk=Risk.NONE,
+        page="Protocol",
+    )
     concurrency: int = declare(
         ValueKind.COUNT,
         AppliesTo.ANY,
@@ -205,6 +214,23 @@ class ServerTarget:
         "A PEM file of extra certificate authorities to trust.",
         risk=Risk.LOW,
         page="Network",
+        file_types="Certificates (*.pem *.crt *.cer)",
+    )
+    client_cert: Path | None = declare(
+        ValueKind.FILE,
+        AppliesTo.URL,
+        "Client certificate",
+        "A PEM file with your certificate, for mutual TLS.",
+        page="Network",
+        file_types="Certificates (*.pem *.crt *.cer)",
+    )
+    client_key: Path | None = declare(
+        ValueKind.FILE,
+        AppliesTo.URL,
+        "Client key",
+        "Its private key, unless that is in the same file.",
+        page="Network",
+        file_types="Private keys (*.pem *.key)",
     )
     proxy: str | None = declare(
         ValueKind.URL, AppliesTo.URL, "Proxy", "Overrides HTTPS_PROXY and HTTP_PROXY.", page="Network"

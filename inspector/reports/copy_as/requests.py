@@ -33,7 +33,7 @@ _REVISION = "mcp-protocol-version"
 # Curl adds the first four itself. The others belong to a closed connection.
 _NOT_REPEATED = ("host", "content-length", "connection", "accept-encoding", "cookie", "last-event-id")
 # The first two are taken from the exchange's connection. The others apply to a verification, not a request.
-_SETTINGS_LEFT_OUT = ("era", "client_name", "start", "build", "watched", "concurrency", "looks_again")
+_SETTINGS_LEFT_OUT = ("era", "client_name", "start", "build", "watched", "wait", "concurrency", "looks_again")
 _POST_HEADERS = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
 
 
@@ -268,8 +268,13 @@ class _Curl(_Command):
                 "authorization: Bearer ", "ACCESS_TOKEN", "an access token for this server", ""
             )
             phrases.append(f"--header {header}")
-        if target.ca_file:
-            phrases.append(f"--cacert {self.shell.quoted(str(target.ca_file.absolute()))}")
+        files = {"--cacert": target.ca_file, "--cert": target.client_cert, "--key": target.client_key}
+        for option, file in files.items():
+            if file:
+                path = str(file.absolute())
+                if option == "--cert":  # a colon would start a password, except after a drive letter
+                    path = path[:2] + path[2:].replace(":", "\\:")
+                phrases.append(f"{option} {self.shell.quoted(path)}")
         if target.proxy:
             phrases.append(f"--proxy {self.url(target.proxy, 'the URL of the proxy')}")
         return [*phrases, f"--globoff --url {self._address(http)}"]
