@@ -100,9 +100,9 @@ def masked_comparison(comparison: Comparison) -> Comparison:
     return Masker(secrets_of(comparison.old, comparison.new)).masked(comparison)
 
 
-def secrets_of(old: Result, new: Result) -> Secrets:
-    """Return the secrets of both results, since either may repeat the other's credentials."""
-    return Secrets([*old.capture.secrets, *new.capture.secrets])
+def secrets_of(*results: Result) -> Secrets:
+    """Return the secrets of all these results, since one may repeat another's credentials."""
+    return Secrets(secret for result in results for secret in result.capture.secrets)
 
 
 @functools.cache

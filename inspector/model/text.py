@@ -1,7 +1,7 @@
 """Text formatting that all front ends share, including the escaping of control characters."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from inspector.model.secrets.known_secrets import masked_prefix
@@ -48,6 +48,19 @@ def some_of(names: Sequence[str], most: int = 10) -> str:
     if len(names) > most:
         return f"{shown} and {len(names) - most:,} more"
     return shown
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Return the names, with a number after each repeat, as in `local (2)`."""
+    unique: dict[str, None] = {}
+    for wanted in names:
+        name = wanted
+        number = 1
+        while name in unique:
+            number += 1
+            name = f"{wanted} ({number})"
+        unique[name] = None
+    return list(unique)
 
 
 def unused_name(wanted: str, taken: Collection[str], separator: str) -> str:

@@ -374,6 +374,9 @@ class _AnyDocument(TypedDict):
     headline: str
     notice: str
     inspector_version: str
+
+
+class _SingleDocument(_AnyDocument):
     not_checked: Annotated[list[str], Schema("What was not checked, and why.")]
 
 
@@ -382,7 +385,7 @@ class PolicyRows(TypedDict):
     baseline: NotRequired[BaselineRow]
 
 
-class VerificationDocument(_AnyDocument, PolicyRows):
+class VerificationDocument(_SingleDocument, PolicyRows):
     report: Literal["verification", "listing"]
     verdict: Verdict
     complete: Annotated[bool, Schema("False if something could not be checked, whatever the verdict.")]
@@ -397,6 +400,31 @@ class VerificationDocument(_AnyDocument, PolicyRows):
     hosts: list[HostRow]
     skills: list[SkillRow]
     connections: NotRequired[Annotated[list[ConnectionRow], Schema("Only for a recording.")]]
+
+
+class SummaryRow(TypedDict):
+    """One of several targets."""
+
+    name: Annotated[str, Schema("Unique in this report.")]
+    verdict: Verdict
+    skills: int
+    errors: Annotated[int, Schema("Not counting those in the baseline.")]
+    warnings: Annotated[int, Schema("Not counting those in the baseline.")]
+    remark: Annotated[str, Schema("For people to read, such as why the target is down. It may be empty.")]
+
+
+class SpanningFindingRow(FindingRow):
+    targets: Annotated[list[str], Schema("The names of the targets whose reports have this finding.")]
+
+
+class CombinedDocument(_AnyDocument):
+    report: Literal["combined"]
+    verdict: Annotated[Verdict, Schema("Failed if any target failed, else incomplete if any is.")]
+    complete: Annotated[bool, Schema("Whether every report is complete.")]
+    targets: Annotated[list[SummaryRow], Schema("A summary of each report, in the same order.")]
+    problems: list[ProblemRow]
+    findings: Annotated[list[SpanningFindingRow], Schema("From checking the targets against each other.")]
+    reports: list[VerificationDocument]
 
 
 class ChangeRow(TypedDict):
@@ -468,7 +496,7 @@ class ReleaseRow(TypedDict):
 ComparisonVerdict: TypeAlias = Literal["same", "different", "incomplete"]
 
 
-class ComparisonDocument(_AnyDocument):
+class ComparisonDocument(_SingleDocument):
     report: Literal["comparison"]
     verdict: ComparisonVerdict
     old: TargetRow
@@ -485,4 +513,4 @@ class ComparisonDocument(_AnyDocument):
     findings: FindingChanges
 
 
-Document: TypeAlias = VerificationDocument | ComparisonDocument
+Document: TypeAlias = VerificationDocument | CombinedDocument | ComparisonDocument

@@ -82,7 +82,7 @@ def headline(result: Result) -> str:
     if failing:
         parts.append(f"a likely problem in {count(len(failing), 'other connection')}")
     if result.verdict is Verdict.PASSED:
-        parts += _host_losses(result)
+        parts += host_losses(result)
     return " · ".join(parts)
 
 
@@ -99,7 +99,7 @@ def _counted_findings(result: Result) -> list[str]:
     return parts
 
 
-def _host_losses(result: Result) -> list[str]:
+def host_losses(result: Result) -> list[str]:
     """Say what each host would lose. Hosts that lose the same amount share a phrase."""
     titles_by_loss: dict[str, list[str]] = {}
     for host in result.hosts:

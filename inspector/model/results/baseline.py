@@ -36,6 +36,10 @@ class Baseline:
     # For each target, how often it had each finding. Version 1 named no target, so its key is "".
     by_target: Mapping[str, Mapping[FindingId, int]] = field(default_factory=dict)
 
+    def has_same_lines(self, other: "Baseline") -> bool:
+        """Return whether both targets write the same lines of one file, as two unnamed servers do."""
+        return self.target == other.target and self.path.resolve() == other.path.resolve()
+
     def owns(self, target: str) -> bool:
         """Return whether this target may report the findings of `target` as fixed, and remove them."""
         if target == self.target:

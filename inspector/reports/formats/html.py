@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 from collections import defaultdict
 from importlib import resources
 
@@ -11,17 +12,32 @@ from markupsafe import Markup, escape
 from inspector.model.results.findings import Severity
 from inspector.model.text import CODE_SPAN, count, printable, short_digest, show_size
 from inspector.model.values import ABSENT, Json, member, show_value
-from inspector.reports import baseline, cost, review_views, timelines, views, wording
+from inspector.reports import baseline, combined, cost, review_views, timelines, views, wording
 from inspector.reports.types import Document, RefusalRow, StampRow, VerificationDocument
 
 
 def render(document: Document) -> str:
     if document["report"] == "comparison":
         page = _templates().get_template("comparison.html").render(report=document)
+    elif document["report"] == "combined":
+        sections = [_section(report, number) for number, report in enumerate(combined.sections(document), 1)]
+        page = _templates().get_template("combined.html").render(report=document, sections=sections)
     else:
-        template = _templates().get_template("verification.html")
-        page = template.render(report=document, refused=_refusals(document), flagged=_flagged(document))
+        page = _verification(document, layout="page.html")
     return printable(page) + "\n"
+
+
+def _verification(document: VerificationDocument, **values: str) -> str:
+    template = _templates().get_template("verification.html")
+    return template.render(values, report=document, refused=_refusals(document), flagged=_flagged(document))
+
+
+def _section(document: VerificationDocument, number: int) -> Markup:
+    """Render one of several targets. Its anchors get a prefix, since targets may have the same skills."""
+    section_id = f"target-{number}"
+    section = _verification(document, layout="section.html", id=section_id)
+    # A server's text cannot match, because its quotes are escaped.
+    return Markup(re.sub(r'( id="| href="#)(?=skill-)', rf"\1{section_id}-", section))
 
 
 def _refusals(document: VerificationDocument) -> dict[str, dict[str, RefusalRow]]:
@@ -54,6 +70,7 @@ def _templates() -> jinja2.Environment:
         views=views,
         timelines=timelines,
         cost=cost,
+        combined=combined,
         count=count,
         fields=_fields,
         ABSENT=ABSENT,

@@ -7,10 +7,11 @@ from inspector.model.results.comparison import review_order
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileStatus, SkillStatus, Verdict
 from inspector.model.text import one_line, printable
-from inspector.reports import wording
+from inspector.reports import combined, wording
 from inspector.reports.baseline import fixed_lines, policy_details
 from inspector.reports.types import (
     ChangeRow,
+    CombinedDocument,
     ComparisonDocument,
     Document,
     FindingRow,
@@ -26,6 +27,8 @@ def render(document: Document) -> str:
     root = Element("testsuites", name="Skills Inspector")
     if document["report"] == "comparison":
         _add_comparison(root, document)
+    elif document["report"] == "combined":
+        _add_combined(root, document)
     else:
         _add_verification(root, document)
     for element in (root, *root):
@@ -50,7 +53,10 @@ def _case(suite: Element, name: str, outcome: str | None = None, message: str = 
 
 
 def _server_suite(
-    root: Element, document: Document, servers_by_prefix: dict[str, TargetRow], left_out: list[str]
+    root: Element,
+    document: VerificationDocument | ComparisonDocument,
+    servers_by_prefix: dict[str, TargetRow],
+    left_out: list[str],
 ) -> Element:
     suite = _suite(root, "server " + " → ".join(server["name"] for server in servers_by_prefix.values()))
     pairs = []
@@ -105,7 +111,17 @@ def _case_of_findings(
         _case(suite, name, "skipped", status, detail)
 
 
-def _add_verification(root: Element, document: VerificationDocument) -> None:
+def _add_combined(root: Element, document: CombinedDocument) -> None:
+    """Add a summary with a test case for each target, and then each target's suites."""
+    summary = _suite(root, "summary")
+    outcomes = {Verdict.FAILED: "failure", Verdict.INCOMPLETE: "error"}
+    for row, report in zip(document["targets"], combined.named_reports(document), strict=True):
+        text = " · ".join(filter(None, (report["headline"], row["remark"])))
+        _case(summary, row["name"], outcomes.get(row["verdict"]), text, text)
+        _add_verification(root, report, f"{row['name']}: ")
+
+
+def _add_verification(root: Element, document: VerificationDocument, skill_prefix: str = "") -> None:
     strict = document["options"]["strict"]
     by_place = defaultdict(list)
     for finding in document["findings"]:
@@ -124,7 +140,7 @@ def _add_verification(root: Element, document: VerificationDocument) -> None:
 
     suites = {}
     for skill in document["skills"]:
-        suite = _suite(root, skill["key"])
+        suite = _suite(root, skill_prefix + skill["key"])
         suites[skill["key"]] = suite
         status = skill["status"]
         if status == SkillStatus.FAILED:

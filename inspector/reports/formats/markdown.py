@@ -1,16 +1,17 @@
 """The Markdown report, for a pull request comment or a job summary, and one finding as a bug report."""
 
 import json
+from collections.abc import Iterable
 from itertools import pairwise
 
 from inspector.checks.rules import RULES
 from inspector.model.evidence.replies import Reply
 from inspector.model.masker import Masker
 from inspector.model.results.findings import Finding
-from inspector.model.results.result import Result, SkillResult, SkillStatus
+from inspector.model.results.result import Result, SkillResult, SkillStatus, Verdict
 from inspector.model.text import count, one_line, shorten
 from inspector.model.values import Json
-from inspector.reports import timelines, wording
+from inspector.reports import combined, timelines, wording
 from inspector.reports.baseline import fixed_lines, policy_details
 from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.reports.diffs.unified import unified_text
@@ -19,6 +20,7 @@ from inspector.reports.formats.markdown_escape import block, code, plain, whole_
 from inspector.reports.types import (
     CauseRow,
     ChangeRow,
+    CombinedDocument,
     ComparisonDocument,
     ConnectionRow,
     Document,
@@ -36,6 +38,7 @@ from inspector.reports.views import ReviewPoint, findings_of, in_review_order, r
 
 MAX_CHARACTERS = 60_000
 
+_MIN_PER_TARGET = 6000  # characters
 _PLACES_SHOWN = 15
 _OMISSIONS_SHOWN = 10
 _EVIDENCE_SHOWN = 6000  # characters, shared by all the findings of a problem
@@ -51,7 +54,9 @@ _SIGNS = {"Passed": "✅", "Same": "✅", "Listed": "📋", "Failed": "❌", "Di
 def render(document: Document) -> str:
     if document["report"] == "comparison":
         return _comparison(document)
-    return _verification(document)
+    if document["report"] == "combined":
+        return _combined(document)
+    return _verification(document, MAX_CHARACTERS, [_notice(document)])
 
 
 def _target(server: TargetRow, version: str) -> str:
@@ -63,9 +68,11 @@ def _size(part: str) -> int:
     return len(part.encode("utf-16-le")) // 2 + 2
 
 
-def _within_limit(head: list[str], sections: dict[str, list[str]], foot: list[str]) -> str:
+def _within_limit(
+    head: list[str], sections: dict[str, list[str]], foot: list[str], limit: int = MAX_CHARACTERS
+) -> str:
     """Build the report, with as much of each section as fits. A section's key is the noun for its parts."""
-    room = MAX_CHARACTERS - 500 - sum(map(_size, head + foot))
+    room = limit - 500 - sum(map(_size, head + foot))
     body = []
     cut = []
     for noun, parts in sections.items():
@@ -84,11 +91,11 @@ def _within_limit(head: list[str], sections: dict[str, list[str]], foot: list[st
 
 
 def _joined(parts: list[str]) -> str:
-    """Join parts as paragraphs, keeping the items of one list together."""
+    """Join parts as paragraphs, keeping the items of a list and the rows of a table together."""
     lines = [parts[0]]
     for before, part in pairwise(parts):
         last_line = before.rpartition("\n")[2]
-        if not (last_line.startswith("- ") and part.startswith("- ")):
+        if not (last_line.startswith(("- ", "| ")) and part.startswith(last_line[:2])):
             lines.append("")
         lines.append(part)
     return "\n".join(lines)
@@ -99,14 +106,18 @@ def _head(document: Document, name: str) -> list[str]:
     return [f"## {_SIGNS[verdict]} {verdict}: {name}", document["headline"]]
 
 
-def _foot(document: Document, left_out: list[str]) -> list[str]:
+def _not_checked(left_out: list[str]) -> list[str]:
     parts = []
     if left_out:
         parts.append("### Not checked")
         parts += [f"- {plain(shorten(one_line(sentence), 1000))}" for sentence in left_out[:_OMISSIONS_SHOWN]]
     if len(left_out) > _OMISSIONS_SHOWN:
         parts.append(_and_more(len(left_out) - _OMISSIONS_SHOWN))
-    return [*parts, f"_{document['notice']}_"]
+    return parts
+
+
+def _notice(document: Document) -> str:
+    return f"_{document['notice']}_"
 
 
 def _and_more(number: int) -> str:
@@ -120,7 +131,42 @@ def _titled(title: str, parts: list[str]) -> list[str]:
     return [f"### {title}\n\n{parts[0]}", *parts[1:]]
 
 
-def _verification(document: VerificationDocument) -> str:
+def _combined(document: CombinedDocument) -> str:
+    head = _head(document, count(len(document["targets"]), "target"))
+    head += [_table_row(combined.SUMMARY_COLUMNS), "| --- | --- | --: | --: | --: | --- |"]
+    rows = []
+    for row in document["targets"]:
+        name, verdict, *others = combined.summary_cells(row)
+        rows.append(
+            _table_row([code(name), f"{_SIGNS[verdict.capitalize()]} {verdict}", *map(plain, others)])
+        )
+    problems = [_problem(*each) for each in combined.spanning_problems(document)]
+    # Targets share the room evenly. Those that passed come last, so they are cut first.
+    reports = sorted(combined.sections(document), key=lambda report: report["verdict"] == Verdict.PASSED)
+    room = MAX_CHARACTERS - 1000 - sum(map(_size, [*head, *rows, *problems]))
+    share = max(_MIN_PER_TARGET, room // len(reports))
+    sections = {
+        "table row": rows,
+        "problem": _titled(combined.ACROSS_TARGETS, problems),
+        "target": [_target_section(report, share) for report in reports],
+    }
+    return _within_limit(head, sections, [_notice(document)])
+
+
+def _table_row(cells: Iterable[str]) -> str:
+    # A pipe ends a cell even inside code, and renderers disagree on how to escape it there.
+    return "| " + " | ".join(cell.replace("|", "¦") for cell in cells) + " |"
+
+
+def _target_section(report: VerificationDocument, limit: int) -> str:
+    text = _verification(report, limit, []).rstrip()
+    if report["verdict"] != Verdict.PASSED:
+        return text
+    title, _, details = text.partition("\n\n")
+    return f"{title}\n\n<details><summary>Details</summary>\n\n{details}\n\n</details>"
+
+
+def _verification(document: VerificationDocument, limit: int, foot: list[str]) -> str:
     server = document["server"]
     new = [problem for problem in document["problems"] if not problem.get("known")]
     problems = [_problem(problem, findings_of(document, problem)) for problem in new]
@@ -137,7 +183,7 @@ def _verification(document: VerificationDocument) -> str:
     }
     head = [*_head(document, code(server["name"])), _target(server, document["inspector_version"])]
     head += [f"- {name}: {code(value)}" for name, value in policy_details(document)]
-    return _within_limit(head, sections, _foot(document, wording.omissions(document)))
+    return _within_limit(head, sections, [*_not_checked(wording.omissions(document)), *foot], limit)
 
 
 def _connection(connection: ConnectionRow) -> str:
@@ -221,7 +267,7 @@ def _comparison(document: ComparisonDocument) -> str:
         "changed field or file": _titled("What changed", details),
     }
     sides = ["### Old", _target(document["old"], version), "### New", _target(document["new"], version)]
-    return _within_limit(head, sections, [*sides, *_foot(document, document["not_checked"])])
+    return _within_limit(head, sections, [*sides, *_not_checked(document["not_checked"]), _notice(document)])
 
 
 def _point(point: ReviewPoint) -> str:

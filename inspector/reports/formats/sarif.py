@@ -4,15 +4,23 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 from urllib.parse import quote
 
 from inspector.checks.rules import RULES
 from inspector.model.results.comparison import Concern
 from inspector.model.text import printable
+from inspector.reports.combined import named_reports
 from inspector.reports.formats import sarif_limits
-from inspector.reports.types import ComparisonDocument, Document, FindingRow, SkillChangeRow, TargetRow
+from inspector.reports.types import (
+    ComparisonDocument,
+    Document,
+    FindingRow,
+    SkillChangeRow,
+    TargetRow,
+    VerificationDocument,
+)
 from inspector.reports.views import field_text, file_text, review_points
 from inspector.reports.wording import CONCERNS, callouts, cause_label, omissions, what_happened
 
@@ -52,13 +60,20 @@ def render(document: Document) -> str:
             # If fixed findings were results, code scanning would open an alert for each.
             "fixedFindings": document["findings"]["fixed"],
         }
+    elif document["report"] == "combined":
+        # One run for all targets: code scanning rejects two runs of one category, and more than 20 runs.
+        reports = named_reports(document)
+        rules = list(_finding_rules([finding for report in reports for finding in report["findings"]]))
+        alerts = (alert for report in reports for alert in _named_alerts(report))
+        is_complete = document["complete"]
+        left_out = [f"{report['server']['name']}: {text}" for report in reports for text in omissions(report)]
+        about = {"targets": document["targets"], "reports": list(map(_about, reports))}
     else:
         rules = list(_finding_rules(document["findings"]))
         alerts = (_finding_alert(finding, document["server"]) for finding in document["findings"])
         is_complete = document["complete"]
         left_out = omissions(document)
-        about = {"server": document["server"], "hosts": document["hosts"]}
-        about |= {"project": document.get("project"), "baseline": document.get("baseline")}
+        about = _about(document)
     driver = {"name": "Skills Inspector", "version": document["inspector_version"], "rules": rules}
     invocation = {
         "executionSuccessful": is_complete,
@@ -71,6 +86,18 @@ def render(document: Document) -> str:
         "properties": {"verdict": document["verdict"], "notice": document["notice"], **about},
     }
     return sarif_limits.render_within_limits(run)
+
+
+def _about(report: VerificationDocument) -> _Object:
+    return {key: report.get(key) for key in ("server", "hosts", "project", "baseline")}
+
+
+def _named_alerts(report: VerificationDocument) -> Iterator[_Alert]:
+    """Yield the alerts of one of several targets, with its name in their text and their identity."""
+    name = report["server"]["name"]
+    for finding in report["findings"]:
+        alert = _finding_alert(finding, report["server"])
+        yield replace(alert, sentences=[f"{name}:", *alert.sentences], identity=[name, *alert.identity])
 
 
 def _message(text: str) -> _Object:

@@ -4,21 +4,22 @@ A report is a series of lines of styled text. `show` prints them in colour, and 
 """
 
 import textwrap
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeAlias
 
 from inspector.model.results.comparison import Concern
-from inspector.model.results.result import SkillStatus
+from inspector.model.results.result import SkillStatus, Verdict
 from inspector.model.text import count, one_line, printable, shorten, show_size, some_of
 from inspector.model.values import string
-from inspector.reports import timelines, wording
+from inspector.reports import combined, timelines, wording
 from inspector.reports.baseline import fixed_lines, policy_details
 from inspector.reports.diffs.unified import unified
 from inspector.reports.types import (
     ChangeRow,
+    CombinedDocument,
     ComparisonDocument,
     ConnectionRow,
     Document,
@@ -111,6 +112,8 @@ def show(document: Document, console: "Console") -> None:
 def _lines(document: Document) -> Iterator[_Line]:
     if document["report"] == "comparison":
         return _comparison(document)
+    if document["report"] == "combined":
+        return _combined(document)
     return _verification(document)
 
 
@@ -135,23 +138,69 @@ def _target(title: str, server: TargetRow, version: str, *more: tuple[str, str])
         yield _line((f"  {name:<14}{value}", "dim"))
 
 
-def _ending(document: Document, left_out: list[str]) -> Iterator[_Line]:
-    yield _line()
-    if left_out:
-        yield _line(("Not checked", "bold"))
-        for sentence in left_out:
-            yield _wrapped(2, sentence)
+def _not_checked(sentences: list[str]) -> Iterator[_Line]:
+    if sentences:
         yield _line()
-    if document["report"] == "comparison" or document["skills"]:
+        yield _line(("Not checked", "bold"))
+    for sentence in sentences:
+        yield _wrapped(2, sentence)
+
+
+def _ending(document: Document, *, has_skills: bool) -> Iterator[_Line]:
+    yield _line()
+    if has_skills:
         yield _wrapped(0, (document["notice"], "dim"))
         yield _line()
     verdict = document["verdict_text"]
     yield _line((verdict.upper(), _VERDICT_STYLES[verdict]), "  ", document["headline"])
 
 
+def _combined(document: CombinedDocument) -> Iterator[_Line]:
+    yield from _summary(document)
+    if document["problems"]:
+        yield _line()
+        yield _line((f"── {combined.ACROSS_TARGETS}", "bold"))
+    for problem, findings in combined.spanning_problems(document):
+        yield _line()
+        if problem.get("known"):
+            yield _briefly(problem)
+        else:
+            yield from _problem(problem, findings)
+    for report in combined.sections(document):
+        title = f"── {report['server']['name']}: {report['verdict']}"
+        problems = [problem for problem in report["problems"] if not problem.get("known")]
+        if report["verdict"] != Verdict.PASSED:
+            yield _line()
+            yield from _details(title, report)
+        elif problems:
+            yield _line()
+            yield _line((title, "bold"))
+            yield from map(_briefly, problems)
+    yield from _ending(document, has_skills=any(row["skills"] for row in document["targets"]))
+
+
+def _summary(document: CombinedDocument) -> Iterator[_Line]:
+    width = min(50, max(len(row["name"]) for row in document["targets"]))
+    width = max(width, len(combined.SUMMARY_COLUMNS[0]))
+
+    def line(cells: Sequence[str], style: str, verdict_style: str) -> _Line:
+        name, verdict, skills, errors, warnings, remark = cells
+        rest = f"{skills:>8}{errors:>8}{warnings:>10}  {remark}"
+        return _line((f"{name:<{width}}  ", style), (f"{verdict:<10}", verdict_style), (rest, style))
+
+    yield line(combined.SUMMARY_COLUMNS, "dim", "dim")
+    for row in document["targets"]:
+        yield line(combined.summary_cells(row), "", _VERDICT_STYLES[row["verdict"].capitalize()])
+
+
 def _verification(document: VerificationDocument) -> Iterator[_Line]:
+    yield from _details(document["server"]["name"], document)
+    yield from _ending(document, has_skills=bool(document["skills"]))
+
+
+def _details(title: str, document: VerificationDocument) -> Iterator[_Line]:
     server = document["server"]
-    yield from _target(server["name"], server, document["inspector_version"], *policy_details(document))
+    yield from _target(title, server, document["inspector_version"], *policy_details(document))
     for connection in document.get("connections", ()):
         yield _line()
         yield from _connection(connection)
@@ -170,7 +219,7 @@ def _verification(document: VerificationDocument) -> Iterator[_Line]:
             yield _line(f"  {host['title']:<16}{host['summary']}", (f"  ({host['basis']})", "dim"))
         for detail in wording.host_details(document):
             yield _wrapped(4, detail)
-    yield from _ending(document, wording.omissions(document))
+    yield from _not_checked(wording.omissions(document))
 
 
 def _baseline(document: VerificationDocument) -> Iterator[_Line]:
@@ -178,9 +227,7 @@ def _baseline(document: VerificationDocument) -> Iterator[_Line]:
     if known:
         yield _line()
         yield _line(("Known", "bold"))
-    for problem in known:
-        places = count(len(problem["findings"]), problem["severity"])
-        yield _line(f"  · {problem['title']}", (f"  {problem['rule']}, {places}", "dim"))
+    yield from map(_briefly, known)
     fixed = fixed_lines(document)
     if fixed:
         yield _line()
@@ -188,6 +235,11 @@ def _baseline(document: VerificationDocument) -> Iterator[_Line]:
     for line in fixed[:_CHANGED_FINDINGS_SHOWN]:
         yield _line("  ", _MARKS["fine"], f" {line}")
     yield from _and_more(fixed, _CHANGED_FINDINGS_SHOWN)
+
+
+def _briefly(problem: ProblemRow) -> _Line:
+    places = count(len(problem["findings"]), problem["severity"])
+    return _line(f"  · {problem['title']}", (f"  {problem['rule']}, {places}", "dim"))
 
 
 def _connection(connection: ConnectionRow) -> Iterator[_Line]:
@@ -298,7 +350,8 @@ def _comparison(document: ComparisonDocument) -> Iterator[_Line]:
     for warning in document["warnings"]:
         yield _line()
         yield _wrapped(0, ("! " + warning, "yellow"))
-    yield from _ending(document, document["not_checked"])
+    yield from _not_checked(document["not_checked"])
+    yield from _ending(document, has_skills=True)
 
 
 def _findings(title: _Text, findings: list[FindingRow]) -> Iterator[_Line]:
