@@ -9,7 +9,7 @@ from inspector.checks.causes.drift.lossy.patterns import PATTERNS
 from inspector.checks.causes.drift.lossy.steps import STEPS
 from inspector.checks.causes.drift.reversible.search import CHANGES
 from inspector.checks.causes.drift.reversible.transfer import frontmatter_removed
-from inspector.checks.causes.failures import auth, no_skills, process, proxy, unreadable
+from inspector.checks.causes.failures import auth, mutual_tls, no_skills, process, proxy, unreadable
 from inspector.checks.causes.failures.shared_traits import TRAITS
 from inspector.checks.rule import Rule
 from inspector.checks.rules import RULE_GROUPS, rules_in
@@ -19,7 +19,7 @@ _CAUSES: tuple[tuple[str, Sequence[CauseDefinition[Any]]], ...] = (
     ("Known rewrites of a file", (*STEPS, *PATTERNS)),
     ("Known misreadings of frontmatter", MISREADINGS),
     ("Known causes of no skills", (*no_skills.CAUSES, *process.CAUSES)),
-    ("Known causes of a refused request", (*proxy.CAUSES, *auth.CAUSES)),
+    ("Known causes of a refused request", (*mutual_tls.CAUSES, *proxy.CAUSES, *auth.CAUSES)),
     ("Known causes of an unreadable file", (*unreadable.CAUSES, *TRAITS, *unreadable.FALLBACK_CAUSES)),
 )
 _INTRODUCTION = """# Rules

@@ -18,8 +18,8 @@ from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import ServerTarget
 from inspector.reports.copy_as.requests import curl_command, send_command
 from inspector.reports.traffic import json_line, status_of
-from inspector.sources.wire.http.client import within_origin
 from inspector.sources.wire.http.event_stream import EventReader
+from inspector.sources.wire.http.urls import within_origin
 from inspector.sources.wire.identity import DEFAULT_IDENTITY
 from inspector.sources.wire.json_rpc import JsonRpc
 from inspector.sources.wire.monitor import Monitor

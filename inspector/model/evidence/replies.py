@@ -61,7 +61,7 @@ class ClientAuth:
     subject: str | None = None  # of the certificate that we sent; `None` if we sent none
     issuer: str = ""
     date_problem: str = ""  # such as "expired on 2026-01-31"
-    names_other_issuers: bool = False  # the server listed the CAs that it accepts, and ours is not one
+    is_issuer_listed: bool | None = None  # among the CAs that the server asked for; `None` if it named none
     is_finished: bool = False  # the server continued the handshake after our answer
     alert: str = ""  # the server's fatal alert, as the TLS standard names it
 

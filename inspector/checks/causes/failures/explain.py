@@ -2,7 +2,7 @@
 
 from inspector.checks.causes.definition import first_cause
 from inspector.checks.causes.failed_request import FailedRequest
-from inspector.checks.causes.failures import auth, process, proxy
+from inspector.checks.causes.failures import auth, mutual_tls, process, proxy
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.results.findings import Cause
@@ -12,4 +12,5 @@ def explain_failure(failure: Failure, capture: Capture, names: tuple[str, ...] =
     """Return the first known cause that fits. `names` are those of the requested file, if there is one."""
     if failure.kind in (FailureKind.STOPPED, FailureKind.LIMIT, FailureKind.BUILD, FailureKind.INPUT):
         return None
-    return first_cause([*process.CAUSES, *proxy.CAUSES, *auth.CAUSES], FailedRequest(failure, capture, names))
+    causes = [*process.CAUSES, *mutual_tls.CAUSES, *proxy.CAUSES, *auth.CAUSES]
+    return first_cause(causes, FailedRequest(failure, capture, names))

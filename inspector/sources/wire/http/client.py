@@ -8,7 +8,6 @@ import math
 import ssl
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
-from urllib.parse import quote, urljoin, urlsplit
 
 import aiohttp
 from multidict import CIMultiDict
@@ -22,6 +21,8 @@ from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.http import failures, network
 from inspector.sources.wire.http.oauth import token_location
+from inspector.sources.wire.http.tls_handshakes import HandshakeObserver
+from inspector.sources.wire.http.urls import as_written, within_origin
 from inspector.sources.wire.recorder import Recorder
 from inspector.sources.wire.transport import CLOSED_BY_US, TOO_LARGE, ConnectionFailed
 
@@ -33,7 +34,6 @@ _MAX_REDIRECTS = 20
 _HEADER_BYTES = 100 * limits.KIB
 _MAX_HEADERS = 1000
 _LINGER_SECONDS = 1.0
-_NEVER_ESCAPED = "%/?:@!$&'()*+,;=[]|^"
 
 
 class HttpClient:
@@ -49,18 +49,19 @@ class HttpClient:
         self._mask = HeaderMask(recorder.secrets, target.headers)
         self._session: aiohttp.ClientSession | None = None
         self._proxy_for = functools.cache(lambda origin: network.proxy_for(target, str(origin)))
-        self._ssl_context = functools.cache(lambda: network.ssl_context_for(target))
+        self._ssl_context = functools.cache(self._make_ssl_context)
+        self._observer: HandshakeObserver | None = None
         self._needs_sign_in = False
         self._sign_in: SignIn | None = None
 
     def start(self) -> None:
         try:
             given = URL(self.target.url or "")
-            self.url = _as_written(self.target.url or "")
+            self.url = as_written(self.target.url or "")
         except ValueError as error:
             message = f"The URL cannot be used: {error}"
             raise ConnectionFailed(Failure(FailureKind.UNREACHABLE, message)) from error
-        if self.target.ca_file:
+        if self.target.ca_file or self.target.client_cert or self.target.client_key:
             self._ssl_context()  # so that a bad file is reported at once
         if given.user or given.password:
             pair = utf8(f"{given.user or ''}:{given.password or ''}")
@@ -79,6 +80,19 @@ class HttpClient:
             max_field_size=_HEADER_BYTES,
             max_headers=_MAX_HEADERS,
         )
+
+    def _make_ssl_context(self) -> ssl.SSLContext:
+        certificate = network.certificate_of(self.target)
+        context = network.ssl_context_for(self.target, certificate)
+        self._observer = HandshakeObserver(context, certificate)
+        proxy = self._proxy_for(self.url.origin())
+        if certificate and proxy and proxy.scheme == "https":  # the proxy must not get the certificate
+            anonymous = network.ssl_context_for(self.target)
+            return network.ContextByHost(self.url.raw_host or "", context, anonymous)
+        return context
+
+    def _failed(self, failure: Failure) -> ConnectionFailed:
+        return ConnectionFailed(self._observer.added_to(failure) if self._observer else failure)
 
     async def close(self) -> None:
         if self._session:
@@ -100,6 +114,9 @@ class HttpClient:
                 response = await self._send_signed_in(verb, url, headers, call)
         if not 200 <= response.status < 300:
             raise await self.refusal(response, call)
+        if self._observer:
+            self._observer.stop()
+            self._observer = None
         return response
 
     async def _refuse_lost_session(
@@ -116,7 +133,7 @@ class HttpClient:
         """Return the error to raise for an unexpected response."""
         call.response = await self.read(response)
         start = self.recorder.excerpt(call.response, 400).strip()
-        return ConnectionFailed(failures.response_failure(response, start))
+        return self._failed(failures.response_failure(response, start))
 
     async def _send_signed_in(
         self, verb: str, url: URL, headers: Mapping[str, str], call: Call
@@ -173,7 +190,7 @@ class HttpClient:
         except BaseException as error:
             call.http = HttpDetails(verb, shown_url, Headers(headers, self._mask))
             if isinstance(error, failures.NETWORK_ERRORS):
-                raise ConnectionFailed(failures.network_failure(error, url)) from error
+                raise self._failed(failures.network_failure(error, url)) from error
             raise
         call.response_headers = response.headers
         sent = Headers(response.request_info.headers, self._mask)
@@ -215,35 +232,6 @@ async def read_chunk(response: aiohttp.ClientResponse) -> bytes:
         return await response.content.readany()
     except failures.NETWORK_ERRORS as error:
         raise ConnectionFailed(failures.network_failure(error, response.url)) from error
-
-
-def within_origin(base: URL, reference: str | None) -> URL | None:
-    """Resolve a URL against `base`. Return `None` if the origin changes, other than from http to https."""
-    if not reference:
-        return None
-    try:
-        if urlsplit(reference).username is not None:
-            return None
-        url = _as_written(urljoin(str(base), reference))
-    except ValueError:
-        return None
-    before = (base.scheme, base.port)
-    after = (url.scheme, url.port)
-    is_upgrade = before == ("http", 80) and after == ("https", 443)
-    if url.raw_host == base.raw_host and (before == after or is_upgrade):
-        return url
-    return None
-
-
-def _as_written(url: str) -> URL:
-    """Parse a URL, dropping its user and password. Keep its %-escapes, which a signed URL may depend on."""
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https"):
-        raise ValueError("it must start with http:// or https://")
-    rest = parts.path or "/"
-    if parts.query:
-        rest += f"?{parts.query}"
-    return URL(str(URL(url).origin()) + quote(rest, safe=_NEVER_ESCAPED), encoded=True)
 
 
 @functools.lru_cache(maxsize=16)

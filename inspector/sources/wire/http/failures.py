@@ -37,6 +37,7 @@ def network_failure(error: BaseException, url: URL) -> Failure:
         return any(isinstance(cause, kinds) for cause in chain)
 
     kind = FailureKind.UNREACHABLE
+    is_temporary = involves(socket.gaierror, ConnectionError, aiohttp.ConnectionTimeoutError, ssl.SSLEOFError)
     if involves(socket.gaierror):
         message = f"The host name {getattr(error, 'host', url.host)} could not be resolved."
         advice = "Check the spelling, and whether the name needs a VPN or a proxy."
@@ -46,6 +47,7 @@ def network_failure(error: BaseException, url: URL) -> Failure:
     elif involves(aiohttp.ClientHttpProxyError):
         message = f"The proxy refused to connect to {host}."
         advice = "Check the proxy settings."
+        is_temporary = getattr(error, "status", 0) >= 500
     elif involves(ConnectionRefusedError):
         message = f"The connection to {host} was refused."
         advice = "Start the server, or correct the port. If a proxy is set, check that too."
@@ -55,6 +57,7 @@ def network_failure(error: BaseException, url: URL) -> Failure:
     elif involves(aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
         message = f"Could not connect to {host}."
         advice = "Check the address and the network."
+        is_temporary = True
     elif involves(ContentEncodingError):
         kind = FailureKind.MALFORMED
         message = "The compressed reply is damaged."
@@ -70,7 +73,9 @@ def network_failure(error: BaseException, url: URL) -> Failure:
         kind = FailureKind.CLOSED
         message = f"The connection to {host} was lost."
         advice = "Look for a crash in the server's log, and check whether the URL needs http:// or https://."
-    return Failure(kind, message, evidence=_error_text(chain[-1]), next_step=advice)
+    return Failure(
+        kind, message, evidence=_error_text(chain[-1]), next_step=advice, is_temporary=is_temporary
+    )
 
 
 def _error_text(error: BaseException) -> str:

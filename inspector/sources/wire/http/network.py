@@ -1,10 +1,11 @@
-"""A target's network settings: which certificates to trust, and which proxy to use."""
+"""A target's network settings: which certificates to trust and to present, and which proxy to use."""
 
 import contextlib
 import ipaddress
 import os
 import ssl
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -14,8 +15,19 @@ from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.transport import ConnectionFailed
 
+if TYPE_CHECKING:
+    from inspector.sources.wire.http.client_certificate import ClientCertificate
 
-def ssl_context_for(target: ServerTarget) -> ssl.SSLContext:
+
+def certificate_of(target: ServerTarget) -> "ClientCertificate | None":
+    if not (target.client_cert or target.client_key):
+        return None
+    from inspector.sources.wire.http.client_certificate import ClientCertificate  # slow
+
+    return ClientCertificate(target)
+
+
+def ssl_context_for(target: ServerTarget, certificate: "ClientCertificate | None" = None) -> ssl.SSLContext:
     """Return a TLS context that trusts the system's CAs, the target's CA file and SSL_CERT_FILE or _DIR."""
     import httpx2  # slow, and plain HTTP does not need it
 
@@ -31,7 +43,25 @@ def ssl_context_for(target: ServerTarget) -> ssl.SSLContext:
         for hashed in Path(folder).glob("????????.[0-9]"):
             with contextlib.suppress(OSError):  # as OpenSSL does
                 trust.load_verify_locations(hashed)
+    if certificate:
+        certificate.add_to(trust)
     return trust
+
+
+class ContextByHost(ssl.SSLContext):
+    """Uses another context for one host, since aiohttp takes a single one for a server and its proxy."""
+
+    def __new__(cls, *_: Any) -> "ContextByHost":
+        return super().__new__(cls, ssl.PROTOCOL_TLS_CLIENT)
+
+    def __init__(self, host: str, for_host: ssl.SSLContext, for_others: ssl.SSLContext) -> None:
+        self._host = host.rstrip(".")
+        self._for_host = for_host
+        self._for_others = for_others
+
+    def wrap_bio(self, *arguments: Any, **named: Any) -> ssl.SSLObject:
+        context = self._for_host if named["server_hostname"].rstrip(".") == self._host else self._for_others
+        return context.wrap_bio(*arguments, **named)
 
 
 def _add_certificates(trust: ssl.SSLContext, file: Path, description: str) -> None:

@@ -4,9 +4,11 @@ import functools
 import ssl
 
 import httpx2
+from yarl import URL
 
 from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.http import network
+from inspector.sources.wire.http.urls import within_origin
 
 
 class TargetTransport(httpx2.AsyncBaseTransport):
@@ -28,8 +30,14 @@ class TargetTransport(httpx2.AsyncBaseTransport):
         if address:
             proxy = httpx2.Proxy(str(address), ssl_context=self._trust if address.scheme == "https" else None)
         if origin.startswith("https:"):
-            return httpx2.AsyncHTTPTransport(verify=self._trust, proxy=proxy)
+            return httpx2.AsyncHTTPTransport(verify=self._context_for(origin), proxy=proxy)
         return httpx2.AsyncHTTPTransport(trust_env=False, proxy=proxy)
+
+    def _context_for(self, origin: str) -> ssl.SSLContext:
+        """Return a context that presents the client certificate only to the target's own origin."""
+        if self._target.client_cert and within_origin(URL(self._target.url or ""), origin):
+            return network.ssl_context_for(self._target, network.certificate_of(self._target))
+        return self._trust
 
     @functools.cached_property
     def _trust(self) -> ssl.SSLContext:

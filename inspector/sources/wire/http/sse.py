@@ -9,8 +9,9 @@ from yarl import URL
 from inspector.model.evidence.replies import Attempt, Failure, FailureKind, Step
 from inspector.model.secrets.detect import masked_url
 from inspector.sources.wire.call import Call
-from inspector.sources.wire.http.client import HttpClient, within_origin
+from inspector.sources.wire.http.client import HttpClient
 from inspector.sources.wire.http.streamable import POST_HEADERS, open_stream
+from inspector.sources.wire.http.urls import within_origin
 from inspector.sources.wire.transport import (
     CLOSED,
     CLOSED_BY_US,
