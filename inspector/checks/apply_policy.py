@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import partial
 
 from inspector.checks.hosts.findings import HOST_LOSES, HOST_REFUSES
-from inspector.checks.rules import other_clients, rules_in, source_folder
+from inspector.checks.rules import other_clients, rules_in, source_folder, tenants
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.results.baseline import Baseline, FindingId, Ignore
 from inspector.model.results.findings import Finding, Part, Severity
+from inspector.model.results.matching import matches_glob
 from inspector.model.results.result import Policy, Result, SkillResult
 
 _CLIENT_CHECK_RULES = frozenset(rule.name for rule in rules_in(other_clients))
@@ -38,18 +38,12 @@ def _covers_part(ignore: Ignore, rule: str, part: Part, skill: SkillResult | Non
     if skill is None:
         return ignore.skill is None and ignore.path is None
     label = _label_of(skill, policy)
-    if ignore.skill and not _matches_glob(ignore.skill, (label, skill.skill.entry.name or "", skill.key)):
+    if ignore.skill and not matches_glob(ignore.skill, (label, skill.skill.entry.name or "", skill.key)):
         return False
     if ignore.path is None:
         return True
     path = _path_of(part, skill)
-    return bool(path) and _matches_glob(ignore.path, (path, f"{label}/{path}"))
-
-
-def _matches_glob(glob: str, names: Iterable[str]) -> bool:
-    """Return whether the glob matches any of the names, or a folder above one of them."""
-    glob = uris.composed(glob.removeprefix("./").rstrip("/"))
-    return any(name == glob or fnmatchcase(name, glob) or fnmatchcase(name, f"{glob}/*") for name in names)
+    return bool(path) and matches_glob(ignore.path, (path, f"{label}/{path}"))
 
 
 def _parts_of(finding: Finding) -> Sequence[Part]:
@@ -179,6 +173,8 @@ def _was_looked_for(known: FindingId, result: Result) -> bool:
     capture = result.capture
     if known.rule == source_folder.SOURCE_DIFFERS.name:
         return capture.source is not None
+    if not tenants.was_looked_for(known.rule, known.about, capture):
+        return False
     if known.rule in _CLIENT_CHECK_RULES:
         return any(not view.caller.is_host for view in capture.looks)
     # A host named with --host is reported by `host-refuses`, and any other host by `host-loses`.

@@ -13,7 +13,7 @@ from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.findings import host_findings
 from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
 from inspector.checks.hosts.verdicts import host_verdict, undecided_skills
-from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder
+from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder, tenants
 from inspector.checks.shared_evidence import SharedEvidence
 from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Skill
 from inspector.model.evidence.edits import Budget
@@ -253,6 +253,7 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
         if unread and not capture.visit:
             yield f"{count(unread, 'file')} could not be read, so the content is unchecked."
     yield from _not_recorded(capture)
+    yield from tenants.not_checked(capture)
     cut_short = [search for search in capture.edit_searches.values() if search.ended_by is Budget.RUN]
     if cut_short:
         yield (

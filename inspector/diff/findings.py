@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
+from inspector.checks.rules import tenants
 from inspector.diff.skills import is_unpaired
 from inspector.model import uris
 from inspector.model.evidence.capture import Depth, Kind
@@ -40,7 +41,7 @@ def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrow
     has_same_rules = new.capture.origin.kind in (old.capture.origin.kind, Kind.SERVER)
     fixed = []
     if was_checked and has_same_rules:
-        fixed = _unmatched(before, after)
+        fixed = [finding for finding in _unmatched(before, after) if _was_looked_for(finding, new)]
     are_new = set(added)
     return replace(
         comparison,
@@ -48,6 +49,11 @@ def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrow
         unchanged_findings=tuple(finding for finding in after if finding not in are_new),
         fixed_findings=tuple(fixed),
     )
+
+
+def _was_looked_for(finding: Finding, result: Result) -> bool:
+    subjects = [part.about for part in finding.parts] or [finding.about]
+    return all(tenants.was_looked_for(finding.rule, about, result.capture) for about in subjects)
 
 
 def _renamed_files(comparison: Comparison) -> Iterator[tuple[_Location, str]]:

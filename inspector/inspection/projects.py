@@ -18,6 +18,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.baseline import OUTSIDE_PATH, UNNAMED_SERVER, Baseline
 from inspector.model.results.result import Policy, Result
+from inspector.model.secrets.callers import caller_of
 from inspector.model.settings.target import ServerTarget, Target, is_demo, map_paths
 from inspector.sources import targets
 from inspector.store.incomplete_output import is_fully_read
@@ -83,6 +84,7 @@ def setup_for(
     settings = given
     if project and not (isinstance(target, ServerTarget) and is_demo(target)):
         policy = replace(policy, project_file=project.path)
+        policy = replace(policy, expected_skills=_expected_skills(target, project))
         own = _own_settings(target, project)
         if own:
             policy = replace(policy, ignores=project.ignores, source_prefix=_source_prefix(target, project))
@@ -146,9 +148,18 @@ def _server_name(target: ServerTarget, project: Project) -> str | None:
     """Return the project's name for a server, whether the user gave that name or typed its address."""
     if target.project_file == project.path and target.name in project.servers:
         return target.name
-    for name, server in project.servers.items():
-        if _is_same_server(server.template, target):
-            return name
+    names = [name for name, server in project.servers.items() if _is_same_server(server.template, target)]
+    same_caller = [name for name in names if _is_same_caller(project.servers[name].template, target)]
+    return next(iter(same_caller or names), None)
+
+
+def _expected_skills(target: Target, project: Project) -> tuple[str, ...] | None:
+    """Return a server's `skills`. They do not apply to its URL when that is typed with other credentials."""
+    if not isinstance(target, ServerTarget) or (name := _server_name(target, project)) is None:
+        return None
+    server = project.servers[name]
+    if target.project_file == project.path or _is_same_caller(server.template, target):
+        return server.skills
     return None
 
 
@@ -163,11 +174,19 @@ def _source_prefix(target: Target, project: Project) -> str:
     return f"{source.relative_to(top).as_posix()}/"
 
 
-def _is_same_server(template: ServerTarget, target: ServerTarget) -> bool:
+def _resolved_if_possible(template: ServerTarget) -> ServerTarget:
     try:
-        server = server_of(template)
+        return server_of(template)
     except InputError:
-        server = template  # an address without variables can still be compared
+        return template  # the settings without variables can still be compared
+
+
+def _is_same_caller(template: ServerTarget, target: ServerTarget) -> bool:
+    return caller_of(_resolved_if_possible(template)) == caller_of(target)
+
+
+def _is_same_server(template: ServerTarget, target: ServerTarget) -> bool:
+    server = _resolved_if_possible(template)
     if target.url:
         return server.url == target.url
     is_same_command = _with_slashes(server.command) == _with_slashes(target.command)

@@ -222,6 +222,8 @@ class Runner:
             return replace(capture, failure=STOPPED)
 
     async def _judge(self, capture: Capture, trigger: Trigger | None) -> Run:
+        if self._is_server:
+            capture = replace(capture, expected_skills=self._state.policy.expected_skills)
         if capture.failure is not STOPPED:
             self._publisher.show_phase("Checking")
         try:

@@ -14,17 +14,21 @@ from inspector.inspection.manual.send import Sender
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.projects import BaselineUpdate, baseline_update
 from inspector.inspection.pull import Pulled, Puller
-from inspector.inspection.queue import Checkpoint, OperationQueue, on_thread
+from inspector.inspection.queue import Checkpoint, OperationQueue, Stopped, on_thread
 from inspector.inspection.run.capture import Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.runner import SEARCHING, Runner
 from inspector.inspection.state import EarlyResults, Publisher, Selection, State
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Depth, Skill
+from inspector.model.evidence.replies import Failure
+from inspector.model.evidence.tenants import TenantCheck
 from inspector.model.manual_request import Answer, ManualRequest
 from inspector.model.masker import Masker, masked_result
 from inspector.model.results.result import Policy, Result
+from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import DEFAULT_WATCH_SECONDS, ServerTarget, Target
+from inspector.sources.cacheable import CacheableResult, CacheKey
 from inspector.sources.wire.client import sign_out
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History, PastRun
@@ -169,6 +173,29 @@ class Session:
         with self._logged_phase("Connecting as each host", result.capture):
             await self._judge_again(await self._capturer.with_host_views(result))
             await self._runner.connect_for_notifications()
+
+    @_queued
+    async def request_as_tenant(
+        self, keys: Sequence[CacheKey], secrets: Secrets
+    ) -> dict[CacheKey, CacheableResult] | Failure:
+        """Send requests for the check against other tenants, whose `secrets` are masked in the logs too."""
+        with self._publisher.showing("Comparing tenants"), secrets.activate():
+            return await self._capturer.request_as_tenant(keys, secrets)
+
+    async def add_tenant_checks(self, result: Result, checks: tuple[TenantCheck, ...]) -> Result:
+        """Judge a run again with this evidence, and publish it unless a newer run has replaced it."""
+        capture = replace(result.capture, tenants=checks)
+
+        async def publish() -> Result | None:
+            if self.state.result is None or self.state.result.capture is not result.capture:
+                return None
+            await self._judge_again(capture)
+            return self.state.result
+
+        with contextlib.suppress(Stopped):
+            if published := await self._queue.run(publish):
+                return published
+        return await asyncio.to_thread(judge, capture, result.policy)
 
     @_queued
     async def try_python_sdk(self) -> None:

@@ -10,6 +10,7 @@ from inspector.checks.judge import judge
 from inspector.inspection.queue import Stopped
 from inspector.inspection.run.capture import STOPPED
 from inspector.inspection.session import Session
+from inspector.inspection.tenants.check import check_tenants
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Capture, Kind, Origin
 from inspector.model.evidence.replies import Failure, FailureKind
@@ -39,7 +40,8 @@ async def verify_side_by_side(sessions: Sequence[Session], stopping: asyncio.Eve
                 return _stopped(session)
             return await _verify(session)
 
-    return await asyncio.gather(*map(verify, sessions))
+    results = await asyncio.gather(*map(verify, sessions))
+    return await check_tenants(sessions, results, stopping)
 
 
 def unopened(target: Target, policy: Policy, error: InputError) -> Result:

@@ -12,6 +12,7 @@ from inspector.model.settings.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
 from tests.relay.host import visit
 from tests.servers.scripted import EXTENSION, SILENCE, Http, Raw, RpcError, digest, python, skill_md
+from tests.servers.tenants import Tenants, together
 from tests.support import browse, finding, rules, run_cli, verify, verify_together, write_tree
 
 MAIN, NOTES = "greet/SKILL.md", "greet/notes.md"
@@ -638,6 +639,43 @@ def recording_has_gaps(server, trips, folder):
 def look_unanswered(server, trips, _):
     server.answer("skills/list", lambda params: None if "_meta" in params else Http(503 if trips else 400))
     return verify(server.http())
+
+
+@case
+def cache_scope_leak(server, trips, _):
+    tenants = Tenants(server, acme={"greet"}, globex=set())
+    tenants.public = {"skills/list"} if trips else set()
+    return together(*tenants.targets())[0]
+
+
+@case
+def readable_by_others(server, trips, _):
+    tenants = Tenants(server, acme={"greet"}, globex=set())
+    tenants.unguarded = {"skills/get"} if trips else set()
+    return together(*tenants.targets())[0]
+
+
+@case
+def tenants_not_compared(server, trips, _):
+    tenants = Tenants(server, acme={"greet"}, globex=set())
+    tenants.refusal = Http(503 if trips else 403)
+    return together(*tenants.targets())[0]
+
+
+@case
+def public_listing(server, trips, _):
+    with_result("skills/list", cacheScope="public")(server)
+    return verify(server.http(headers={"X-Api-Key": "k3y-0f-acme-4711"} if trips else {"X-Team": "acme"}))
+
+
+@case
+def skill_missing(server, trips, _):
+    return verify(server.stdio(), expected_skills=("greet", "other" if trips else "gr*"))
+
+
+@case
+def skill_unexpected(server, trips, _):
+    return verify(server.stdio(), expected_skills=() if trips else ("greet",))
 
 
 @pytest.mark.parametrize("name", RULES)

@@ -27,6 +27,7 @@ from inspector.checks.rules import (
     result_shapes,
     skill_format,
     source_folder,
+    tenants,
     tools,
 )
 from inspector.model.results.findings import Finding
@@ -46,6 +47,7 @@ RULE_GROUPS: Mapping[str, ModuleType] = {
     "Error handling": probes,
     "Other clients": other_clients,
     "Replicas": replicas,
+    "Tenants": tenants,
     "The source folder": source_folder,
     "Hosts": host_findings,
     "What could not be checked": completeness,

@@ -183,7 +183,7 @@ def check_run(catalog: Catalog) -> Iterator[Finding]:
             yield NOTHING_LISTED.finding(
                 "The folder contains no SKILL.md.", fix="Open a skill, or a folder that contains skills."
             )
-        else:
+        elif capture.expected_skills != ():
             yield NOTHING_LISTED.finding(
                 "The listing is empty.", cause=explain_no_skills(capture), reply=last
             )

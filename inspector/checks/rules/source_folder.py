@@ -10,6 +10,7 @@ from inspector.checks.rules import completeness, integrity
 from inspector.model.evidence.capture import MISPLACED_IN_PLUGIN, Depth, LeftOut, Skill
 from inspector.model.evidence.skipped_files import folder_path
 from inspector.model.results.findings import Finding, Severity
+from inspector.model.results.matching import matches_skill, unmatched_globs
 from inspector.model.results.result import FileResult, FileStatus, OnDisk, Outlier, SkillResult, Stamp
 from inspector.model.text import count
 
@@ -165,12 +166,20 @@ def check_unserved_skills(catalog: Catalog) -> Iterator[Finding]:
         return
     for gap in catalog.source_omissions.other_gaps(is_narrowed=False):
         yield _not_compared(gap)
-    if capture.listed_whole:
-        served = {skill.key for skill in catalog.on_disk.values()}
-        for skill in capture.source.skills:
-            if skill.key not in served:
-                message = f"The skill {skill.entry.name} is on disk, but is not listed."
-                yield SOURCE_DIFFERS.finding(message, about=skill.key)
+    if not capture.listed_whole:
+        return
+    served = {skill.key for skill in catalog.on_disk.values()}
+    unserved = [skill for skill in capture.source.skills if skill.key not in served]
+    fix = SOURCE_DIFFERS.fix
+    if capture.expected_skills is not None:
+        # `skill-missing` reports a glob that matches nothing.
+        globs = set(capture.expected_skills).difference(unmatched_globs(capture))
+        unserved = [skill for skill in unserved if matches_skill(globs, skill)]
+    elif capture.origin.has_credentials:
+        fix += " If this caller should get only some skills, list them as `skills` in the project file."
+    for skill in unserved:
+        message = f"The skill {skill.entry.name} is on disk, but is not listed."
+        yield SOURCE_DIFFERS.finding(message, fix=fix, about=skill.key)
 
 
 def check_skipped_files(catalog: Catalog) -> Iterator[Finding]:

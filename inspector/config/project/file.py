@@ -31,6 +31,7 @@ _OAUTH_KEYS = [setting.key for setting in SETTINGS if setting.key and setting.is
 _CONNECTION_KEYS = {
     setting.key: setting.applies_to for setting in SETTINGS if setting.key and not setting.is_oauth
 } | {"oauth": AppliesTo.URL}
+_SERVER_KEYS = (*_CONNECTION_KEYS, "skills")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class RunSettings:
 class ProjectServer:
     template: ServerTarget  # its variables are not expanded
     settings: RunSettings
+    skills: tuple[str, ...] | None = None  # globs for the skills that it should have
 
 
 @dataclass(frozen=True)
@@ -96,10 +98,10 @@ def read_project(path: Path) -> Project:
 def parse_project(text: str, path: Path) -> Project:
     document = parse_toml(text, path)
     check_format_version(document, FORMAT_VERSION, path)
-    top = TomlTable(document, path, "", _TOP_KEYS, server_keys=_CONNECTION_KEYS)
+    top = TomlTable(document, path, "", _TOP_KEYS, server_keys=_SERVER_KEYS)
     servers = {}
-    for name, table in top.named_tables("servers", (*_CONNECTION_KEYS, *_RUN_KEYS)).items():
-        servers[name] = ProjectServer(_server(name, table, path), _settings(table))
+    for name, table in top.named_tables("servers", (*_SERVER_KEYS, *_RUN_KEYS)).items():
+        servers[name] = ProjectServer(_server(name, table, path), _settings(table), table.texts("skills"))
     ignores = map(_ignore, top.tables("ignore", ("rule", "skill", "path", "reason")))
     return Project(path, _settings(top), servers, tuple(ignores))
 

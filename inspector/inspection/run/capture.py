@@ -29,9 +29,11 @@ from inspector.model.evidence.capture import (
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.results.result import Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
+from inspector.model.secrets.callers import has_credentials
 from inspector.model.secrets.detect import credentials_of, identity_of, masked_address
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import OUR_CLIENT_NAME, Era, GitTarget, PathTarget, ServerTarget, Target
+from inspector.sources.cacheable import CacheableResult, CacheKey, request_results
 from inspector.sources.client_view import identity_for, view_on_own_connection, view_on_same_connection
 from inspector.sources.folder import open_folder
 from inspector.sources.paths import open_path
@@ -167,6 +169,20 @@ class Capturer:
             views[caller] = await self._connect_as(caller, capture.handshake)
         return replace(capture, looks=tuple(views.values()))
 
+    async def request_as_tenant(
+        self, keys: Sequence[CacheKey], secrets: Secrets
+    ) -> dict[CacheKey, CacheableResult] | Failure:
+        """Send requests on a new connection with the target's own credentials, and mask `secrets` in it."""
+        assert isinstance(self.target, ServerTarget)
+        monitor = replace(self.monitor, open_browser=None, expects_refusals=True)
+        identity = Identity(name=self.target.client_name or OUR_CLIENT_NAME)
+        pacing = self.client.pacing if self.client else None
+        client = await self.use_second_client(Client(self.target, monitor, secrets, identity, pacing))
+        try:
+            return await request_results(client, keys)
+        finally:
+            await self.close_second_client()
+
     async def try_python_sdk(self, capture: Capture) -> SdkTrial:
         assert isinstance(self.target, ServerTarget)
         # The SDK takes a second to import, so import it on a thread to keep Stop responsive.
@@ -261,7 +277,12 @@ class Capturer:
         finally:
             self._so_far = replace(
                 capture,
-                origin=replace(initial.origin, transport=client.transport, identity=_identity_of(client)),
+                origin=replace(
+                    initial.origin,
+                    transport=client.transport,
+                    identity=_identity_of(client),
+                    has_credentials=client.signed_in or has_credentials(client.target),
+                ),
                 stderr=stderr or client.last_stderr(),
                 looks=tuple(views.values()),
             )

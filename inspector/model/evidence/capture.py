@@ -14,6 +14,7 @@ from inspector.model.evidence.edits import EditSearch
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.recording import HostConnection
 from inspector.model.evidence.replies import Failure, Read, Reply
+from inspector.model.evidence.tenants import TenantCheck
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, member, string
@@ -43,6 +44,7 @@ class Origin:
     header_names: tuple[str, ...] = ()
     env_names: tuple[str, ...] = ()
     identity: str | None = None  # equal for equal credentials; `None` for an anonymous caller
+    has_credentials: bool = False  # the URL was sent a token, a password or a client certificate
     client_name: str | None = None  # if we connected under another name than our own
     has_own_uris: bool = True  # false for a folder or its saved listing, whose URIs we generate
     commit: Commit | None = None  # of a folder that was read from git; its `ref` is what the user named
@@ -126,6 +128,16 @@ class Skill:
     walk_failure: Failure | None = None  # the limit or loop that ended the directory reads
     fresh: Reply | None = None  # `skills/get`, sent after the reads and directory reads
     is_walked_in_part: bool = False  # `directories` are only those that a host chose to read
+
+    @property
+    def label(self) -> str:
+        """The skill's directory with any prefix, such as `acme/billing/refunds`."""
+        entry = self.entry
+        if entry.root is None or entry.uri is None:
+            if entry.name:
+                return f"{entry.name} {self.key}"
+            return self.key
+        return uris.canonical(entry.root).removeprefix("skill://") + self.key.removeprefix(entry.uri)
 
     @property
     def has_complete_walk(self) -> bool:
@@ -289,6 +301,8 @@ class Capture:
     # The failures that cut short `resources/list`, `tools/list` or the lookups.
     other_list_failures: tuple[Failure, ...] = ()
     looks: tuple[ClientView, ...] = ()  # the client checks
+    tenants: tuple[TenantCheck, ...] = ()  # one for each other caller of this URL in the same run
+    expected_skills: tuple[str, ...] | None = None  # the project's globs for the skills of this server
     draft: Draft | None = None
     strays: tuple[Stray, ...] = ()
     stderr: str = ""  # the last lines only

@@ -1,7 +1,8 @@
-"""Matches the skills and files of one capture with those of another."""
+"""Matches the skills and files of one capture with those of another, or with globs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Skill
@@ -36,6 +37,26 @@ def _grouped(skills: list[Skill], key_of: _Key) -> defaultdict[str | None, list[
 
 def _path_of(skill: Skill) -> str:
     return "/".join(uris.segments(skill.key))
+
+
+def matches_glob(glob: str, names: Iterable[str]) -> bool:
+    """Return whether the glob matches any of the names, or a folder above one of them."""
+    glob = uris.composed(glob.removeprefix("./").rstrip("/"))
+    return any(name == glob or fnmatchcase(name, glob) or fnmatchcase(name, f"{glob}/*") for name in names)
+
+
+def matches_skill(globs: Iterable[str], skill: Skill) -> bool:
+    """Return whether any of the globs matches the skill's directory, name or URI."""
+    names = [uris.composed(name) for name in (skill.label, skill.entry.name or "", skill.key)]
+    return any(matches_glob(glob, names) for glob in globs)
+
+
+def unmatched_globs(capture: Capture) -> list[str]:
+    """Return the globs of `expected_skills` that no skill matches, if a whole listing shows that."""
+    if capture.only or not capture.listed_whole:
+        return []
+    globs = dict.fromkeys(capture.expected_skills or ())
+    return [glob for glob in globs if not any(matches_skill([glob], skill) for skill in capture.skills)]
 
 
 def respellings(paths: Collection[str], others: Collection[str]) -> dict[str, str]:

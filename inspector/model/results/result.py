@@ -7,7 +7,6 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
-from inspector.model import uris
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Found, Skill
 from inspector.model.results.baseline import Baseline, FindingId, Ignore
@@ -53,6 +52,7 @@ class Policy:
     ignores: tuple[Ignore, ...] = ()  # from a project file; `ignore` names rules to ignore everywhere
     baseline: Baseline | None = None
     project_file: Path | None = None
+    expected_skills: tuple[str, ...] | None = None  # the server's `skills`, which a run puts in its capture
     source_prefix: str = ""  # such as `skills/`, if the open folder contains the project's source
 
 
@@ -179,13 +179,7 @@ class SkillResult:
 
     @property
     def label(self) -> str:
-        """The skill's directory with any prefix, such as `acme/billing/refunds`."""
-        entry = self.skill.entry
-        if entry.root is None or entry.uri is None:
-            if entry.name:
-                return f"{entry.name} {self.key}"
-            return self.key
-        return uris.canonical(entry.root).removeprefix("skill://") + self.key.removeprefix(entry.uri)
+        return self.skill.label
 
     @property
     def fields(self) -> dict[str, Json]:

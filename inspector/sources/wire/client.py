@@ -318,6 +318,8 @@ class Client:
         if failure is None or failure.answered or failure.kind in (FailureKind.LIMIT, FailureKind.ERROR):
             self._unanswered = 0
             return
+        if failure.kind is FailureKind.UNAUTHORIZED and self._recorder.monitor.expects_refusals:
+            return
         self._unanswered += 1
         if self._unanswered >= _UNANSWERED_ROUNDS * max(self.target.concurrency, 4):
             self.end(failure)

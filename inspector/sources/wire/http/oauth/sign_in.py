@@ -92,6 +92,9 @@ class SignIn:
                     response = await send_with(self._credentials_in(outline))
                     if response.status not in (401, 403):
                         return response
+                    wants_scope = "insufficient_scope" in response.headers.get("www-authenticate", "")
+                    if wants_scope and self._recorder.monitor.expects_refusals:
+                        return response
                     call.stop_clock()
                     try:
                         outline = await flow.asend(

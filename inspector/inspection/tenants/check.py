@@ -1,0 +1,136 @@
+"""Finds the tenants among the targets of a run, and sends the requests that compare them."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import permutations
+
+from inspector.inspection.queue import Stopped
+from inspector.inspection.run.capture import STOPPED
+from inspector.inspection.session import Session
+from inspector.inspection.tenants.pair import Tenant, TenantPair
+from inspector.model.evidence.replies import Failure
+from inspector.model.evidence.tenants import TenantCheck
+from inspector.model.masker import Masker
+from inspector.model.results.result import Result
+from inspector.model.secrets.callers import caller_of, endpoint_of
+from inspector.model.secrets.known_secrets import Secrets
+from inspector.model.settings.target import ServerTarget
+from inspector.model.text import unused_name
+from inspector.sources.cacheable import CacheableResult, CacheKey
+
+
+class _Unanswered(Exception):
+    """A tenant's extra requests were not all answered."""
+
+
+async def check_tenants(
+    sessions: Sequence[Session], results: Sequence[Result], stopping: asyncio.Event
+) -> list[Result]:
+    """Return each session's result, with the evidence from its check against the other tenants."""
+    by_session = dict(zip(sessions, results, strict=True))
+    servers: dict[Hashable, dict[Session, Result]] = defaultdict(dict)
+    for session, result in by_session.items():
+        if isinstance(session.target, ServerTarget) and session.target.url:
+            servers[endpoint_of(session.target)][session] = result
+    for runs in servers.values():
+        if len(runs) > 1:
+            for session, checks in (await _TenantGroup(runs, stopping).check()).items():
+                by_session[session] = await session.add_tenant_checks(runs[session], checks)
+    return list(by_session.values())
+
+
+class _TenantGroup:
+    """The targets that share one URL."""
+
+    def __init__(self, runs: dict[Session, Result], stopping: asyncio.Event) -> None:
+        self._stopping = stopping
+        self._results = runs
+        self._sessions: dict[Tenant, Session] = {}
+        for session, result in runs.items():
+            name = unused_name(result.capture.origin.name, [each.name for each in self._sessions], " #")
+            self._sessions[Tenant(name, result.capture)] = session
+        # One tenant may be served another's content, and so another's secrets.
+        self._secrets = Secrets(secret for result in runs.values() for secret in result.capture.secrets)
+
+    async def check(self) -> dict[Session, tuple[TenantCheck, ...]]:
+        checks = []
+        pairs = []
+        for own, other in permutations(self._sessions, 2):
+            if self._caller(own) == self._caller(other):
+                continue
+            if obstacle := self._obstacle(own, other):
+                sentence = f"Not checked against {other.name}, since {obstacle}."
+                checks.append((own, TenantCheck(own.name, other.name, left_out=(sentence,))))
+            else:
+                pairs.append(TenantPair(own, other, self._secrets))
+        try:
+            await self._send_requests(pairs)
+            evidence = await asyncio.to_thread(lambda: [pair.evidence() for pair in pairs])
+        except _Unanswered as error:
+            evidence = [TenantCheck(pair.own.name, pair.other.name, failure=str(error)) for pair in pairs]
+        checks += zip((pair.own for pair in pairs), evidence, strict=True)
+        masker = Masker(self._secrets)
+        by_session: dict[Session, tuple[TenantCheck, ...]] = defaultdict(tuple)
+        for own, check in checks:
+            by_session[self._sessions[own]] += (masker.masked(check),)
+        return by_session
+
+    def _caller(self, tenant: Tenant) -> Hashable:
+        target = self._sessions[tenant].target
+        assert isinstance(target, ServerTarget)
+        return caller_of(target), tenant.capture.origin.identity  # the latter tells sign-ins apart
+
+    def _obstacle(self, own: Tenant, other: Tenant) -> str | None:
+        """Return why a difference between two tenants would say nothing about their credentials."""
+        clients = set()
+        for tenant in (own, other):
+            capture = tenant.capture
+            if capture.failure or capture.handshake is None:
+                return f"the run of {tenant.name} did not finish"
+            result = self._results[self._sessions[tenant]]
+            if any(finding.rule == "replicas-differ" for finding in (*result.findings, *result.ignored)):
+                return "the server's replicas differ"
+            clients.add((capture.handshake.revision, capture.origin.client_name))
+        if len(clients) > 1:
+            return "the two differ in their protocol version or client name"
+        return None
+
+    async def _send_requests(self, pairs: Sequence[TenantPair]) -> None:
+        wanted = await self._plan(pairs, lambda pair: [(pair.other, pair.cross_requests())])
+        for tenant, keys in wanted.items():
+            tenant.results.update(await self._request(tenant, keys))
+        wanted = await self._plan(
+            pairs, lambda pair: [(each, pair.to_repeat()) for each in (pair.own, pair.other)]
+        )
+        # The tenants take turns, so that a deploy shows as a change within one of them. Each asks twice
+        # in a row, so that a round-robin balancer cannot give each its own replica.
+        for tenant in [*wanted, *wanted]:
+            for _ in range(2):
+                tenant.repeats.append(await self._request(tenant, wanted[tenant]))
+
+    async def _plan(
+        self,
+        pairs: Sequence[TenantPair],
+        requests_of: Callable[[TenantPair], Iterable[tuple[Tenant, list[CacheKey]]]],
+    ) -> dict[Tenant, dict[CacheKey, None]]:
+        """Return the requests that each tenant has to send, each once."""
+        wanted: dict[Tenant, dict[CacheKey, None]] = defaultdict(dict)
+        for pair in pairs:
+            for tenant, keys in await asyncio.to_thread(requests_of, pair):
+                if keys:
+                    wanted[tenant] |= dict.fromkeys(keys)
+        return wanted
+
+    async def _request(self, tenant: Tenant, keys: Iterable[CacheKey]) -> dict[CacheKey, CacheableResult]:
+        outcome: dict[CacheKey, CacheableResult] | Failure = STOPPED
+        if not self._stopping.is_set():
+            with contextlib.suppress(Stopped):
+                outcome = await self._sessions[tenant].request_as_tenant(list(keys), self._secrets)
+        if outcome is STOPPED:
+            raise _Unanswered(STOPPED.message)
+        if isinstance(outcome, Failure):
+            # The failure's text is left out, since the other tenants' captures get this message too.
+            raise _Unanswered(f"A request as {tenant.name} got no answer ({outcome.kind}).")
+        return outcome

@@ -1,0 +1,81 @@
+"""Gives each tenant of a scripted server its own skills, chosen by the bearer token."""
+
+import asyncio
+import threading
+from dataclasses import replace
+
+from inspector.inspection import Session
+from inspector.inspection.side_by_side import verify_side_by_side
+from inspector.model.results.result import Policy
+from tests.servers.scripted import RpcError
+
+
+def token(name):
+    return f"t0ken-of-{name}-8f3A9c"
+
+
+def together(*targets, policy=None, monitor=None):
+    """Verify the targets in one run, and return their results."""
+
+    async def run():
+        sessions = [Session(target, policy or Policy(), monitor and monitor(target)) for target in targets]
+        try:
+            return await verify_side_by_side(sessions, asyncio.Event())
+        finally:
+            for session in sessions:
+                await session.close()
+
+    return asyncio.run(run())
+
+
+class Tenants:
+    """A server that filters correctly, until a test sets `public` or `unguarded`."""
+
+    def __init__(self, server, **skills):
+        self.skills = skills  # tenant -> the names of its skills
+        self.public = set()  # methods
+        self.unguarded = set()  # methods
+        self.refusal = RpcError(-32602, "Unknown")
+        self.requests = []  # (tenant, method, uri)
+        self.server = server
+        self._request = threading.local()
+        server.on_http = self.identify
+        server.edit("skills/list", lambda result, _: self._filter(result["skills"]))
+        server.edit("resources/list", lambda result, _: self._filter(result["resources"]))
+        for method in ("skills/get", "resources/read", "resources/directory/read"):
+            server.answer(method, lambda params, method=method: self._guard(method, params["uri"]))
+        lists = ("skills/list", "resources/list", "tools/list", "resources/directory/read")
+        for method in (*lists, "server/discover", "skills/get", "resources/read"):
+            server.edit(method, lambda result, _, method=method: self._mark(method, result))
+
+    @property
+    def caller(self):
+        return self._request.caller
+
+    def identify(self, request, message):
+        sent = f"{request.path} {request.headers}"
+        names = [name for name in self.skills if token(name) in sent]
+        assert len(names) <= 1, "A request has the credentials of two tenants."
+        self._request.caller = names[0] if names else "anonymous"
+        if message:
+            self.requests.append((self.caller, message["method"], message.get("params", {}).get("uri")))
+
+    def targets(self, **options):
+        base = self.server.http(**options)
+        bearer = {name: {"Authorization": f"Bearer {token(name)}"} for name in self.skills}
+        return [replace(base, name=name, headers=(bearer | {"anonymous": {}})[name]) for name in self.skills]
+
+    def _may_see(self, uri):
+        return uri.split("/")[2] in self.skills[self.caller]
+
+    def _filter(self, items):
+        items[:] = [item for item in items if self._may_see(item["uri"])]
+
+    def _guard(self, method, uri):
+        if method in self.unguarded or self._may_see(uri) or "no-such-name" in uri:
+            return None
+        return self.refusal
+
+    def _mark(self, method, result):
+        if method in self.public and "cacheScope" in result:
+            result["cacheScope"] = "public"
