@@ -22,7 +22,7 @@ class ProgressBar:
             self._bar = self._bar or _started_bar(progress.phase)
             self._bar.update(
                 self._bar.task_ids[0],
-                description=progress.phase,
+                description=progress.title,
                 completed=progress.done,
                 total=progress.total or None,
                 files=f"{progress.done:,} of {progress.total:,} files" if progress.total else "",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.evidence.replies import Failure, FailureKind
+from inspector.model.evidence.waited import Awaited
 from inspector.model.results.comparison import Comparison
 from inspector.model.results.result import Policy, Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
@@ -36,6 +37,14 @@ class Progress:
     phase: str
     done: int = 0
     total: int = 0
+    awaited: Awaited | None = None  # set during a wait for a deploy
+    seconds_left: int = 0
+
+    @property
+    def title(self) -> str:
+        if self.awaited:
+            return f"{self.phase} for {self.awaited} ({self.seconds_left:,} s left)"
+        return self.phase
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -50,7 +50,7 @@ class StatusBar(QStatusBar):
         if progress.total:
             self.summary.show_text(f"{progress.phase}: {progress.done:,} of {progress.total:,} files")
         else:
-            self.summary.show_text(f"{progress.phase}…")
+            self.summary.show_text(f"{progress.title}…")
 
 
 def _watched_places(opened: OpenTarget | None) -> str:

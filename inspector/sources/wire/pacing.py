@@ -32,6 +32,7 @@ class Pacing:
 
     def __init__(self, notify: Callable[[str], None]) -> None:
         self.seconds_waited = 0.0
+        self.refusal: Failure | None = None  # set while the server accepts no request
         self._notify = notify
         self._queue = asyncio.Lock()
         self._interval = 0.0
@@ -93,6 +94,7 @@ class Pacing:
         """Record a throttled request. Return the failure to report if it is time to give up."""
         now = time.monotonic()
         delay = requested_delay(failure)
+        self.refusal = failure
         if self._blocked_since is None:
             self._blocked_since = now
         if now - self._blocked_since + delay > _GIVE_UP_SECONDS:
@@ -112,6 +114,7 @@ class Pacing:
         return None
 
     def _speed_up(self) -> None:
+        self.refusal = None
         self._blocked_since = None
         self._backoff = 0.0
         self._interval *= _SPEED_UP
