@@ -66,6 +66,7 @@ class Trigger(Enum):
     REPOSITORY = "The repository changed"
     RECORDING = "The recording grew"
     NOTIFICATION = "The server changed"
+    RESTART = "The server stopped or restarted"
     TIMER = "Checking again"
     RETRY = "Trying again"
 

@@ -40,6 +40,8 @@ class FailureKind(StrEnum):
 class Step(StrEnum):
     """A step of connecting or signing in that was tried before or after a failure."""
 
+    PORT_CHECK = "port-check"  # found the port in use before a start command; `url` is the address
+    START_COMMAND = "start-command"  # it was run, and then exited or did not listen
     LEGACY_OPENING = "legacy-opening"
     OLD_TRANSPORT = "old-transport"
     MESSAGE_ENDPOINT = "message-endpoint"  # the URL that a legacy SSE stream gave for requests
