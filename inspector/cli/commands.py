@@ -95,11 +95,24 @@ def list_(target: str | None, options: Options) -> int:
 
 
 @click.command()
-@_target
+@click.argument("targets", nargs=-1, metavar="[TARGET]...")
+@click.option(
+    "--all", "wants_all", is_flag=True, help="Verify the project's servers, or without one all saved servers."
+)
 @shared.takes(*shared.FOR_VERIFY)
-def verify(target: str | None, options: Options) -> int:
-    """Check the listing, and read and check every file."""
-    return _inspect(target_of(target, options), Depth.FULL, options)
+def verify(targets: tuple[str, ...], wants_all: bool, options: Options) -> int:
+    """Check the listing, and read and check every file.
+
+    Several targets are verified side by side, and get one report.
+    """
+    given = len(targets) + (server_command() is not None)
+    if wants_all and given:
+        raise click.UsageError("Give --all or targets, and not both.")
+    if wants_all or given > 1:
+        from inspector.cli.several.verify import verify_several
+
+        return verify_several(targets, options)
+    return _inspect(target_of(next(iter(targets), None), options), Depth.FULL, options)
 
 
 def _inspect(target: Target, depth: Depth, options: Options) -> int:
@@ -108,13 +121,14 @@ def _inspect(target: Target, depth: Depth, options: Options) -> int:
     if depth is Depth.FULL:
         options = replace(options, source=setup.source)
     terminal = _terminal(options)
-    terminal.protect(setup.policy.project_file)
-    if setup.policy.baseline:
-        terminal.protect(setup.policy.baseline.path)
+    terminal.protect_files_of(setup.policy)
     if options.update_baseline:
-        from inspector.cli.baseline import update_baseline
+        from inspector.cli.baseline import BaselineUpdater
 
-        return update_baseline(terminal, target, setup.policy, options)
+        updater = BaselineUpdater([setup.policy], options)
+        results = updater.write([terminal.run(terminal.session(target, updater.policies[0], ()).verify)])
+        terminal.publish(results[0])
+        return terminal.status(updater.report([target.name], results))
     if options.watch:
         from inspector.cli.watch import TerminalWatch
 

@@ -18,6 +18,7 @@ Command: TypeAlias = Callable[..., Any]
 Decorator: TypeAlias = Callable[[Command], Command]
 
 CLIENT_SECRET_VARIABLE = "SKILLS_INSPECTOR_CLIENT_SECRET"
+EXTRA_ARGUMENTS = "There are extra arguments. Quote a header, and put a command after `--`."
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,13 @@ interval = click.option(
 )
 trace = click.option("--trace", type=FILE, help="Also write the traffic, as JSON Lines.")
 save = click.option("--save", type=FILE, help="Also write a snapshot (.skillsnap).")
+_FILE_OR_FOLDER = TypedPath(path_type=Path)
+_save_each = click.option(
+    "--save", type=_FILE_OR_FOLDER, help="Also write a snapshot (.skillsnap). For several targets, a folder."
+)
+_trace_each = click.option(
+    "--trace", type=_FILE_OR_FOLDER, help="Also write the traffic (.jsonl). For several targets, a folder."
+)
 report = _together(
     click.option(
         "--format", type=click.Choice(list(FORMATS)), help="Default: from the file extension, or else text."
@@ -170,7 +178,7 @@ policy = _together(
     click.option("--no-baseline", is_flag=True, help="Do not use the project's baseline."),
 )
 _update = click.option("--update-baseline", is_flag=True, help="Write this run's findings to the baseline.")
-FOR_VERIFY = (report, skills, save, trace, source, watch, interval, policy, _update)
+FOR_VERIFY = (report, skills, _save_each, _trace_each, source, watch, interval, policy, _update)
 
 
 def takes(*groups: Decorator) -> Decorator:

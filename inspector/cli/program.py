@@ -11,7 +11,7 @@ import click
 from inspector import __version__
 from inspector.cli import commands, init, relay, saved, send
 from inspector.cli.exits import Exit
-from inspector.cli.options import Options
+from inspector.cli.options import EXTRA_ARGUMENTS, Options
 from inspector.cli.streams import tolerate_closed_pipes
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import credentials_in_command
@@ -62,7 +62,7 @@ def run(words: Sequence[str]) -> int:
         message = _masked(error.format_message(), words)
         if message.startswith("Got unexpected extra argument"):
             # Do not print the arguments: they may be the token of an unquoted header.
-            message = "There are extra arguments. Quote a header, and put a command after `--`."
+            message = EXTRA_ARGUMENTS
         elif message.startswith("No such command") and "Did you mean" not in message:
             message += " To check a server or a folder, put `verify` or `open` before it."
         click.UsageError(message, getattr(error, "ctx", None)).show()

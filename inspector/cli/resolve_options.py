@@ -16,6 +16,7 @@ from inspector.cli.streams import is_interactive, say
 from inspector.cli.trust import confirm_server
 from inspector.config.servers.variables import with_passed_values
 from inspector.model.command_lines import expand_home_in_command, split_command
+from inspector.model.errors import InputError
 from inspector.model.secrets.detect import masked_command
 from inspector.model.settings.declare import AppliesTo, Risk, Setting, ValueKind
 from inspector.model.settings.target import ServerTarget, Target, with_settings
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
     from inspector.config.clients import ConfiguredServer
     from inspector.config.project.file import Project, RunSettings
     from inspector.inspection.projects import Setup
+
+
+class UnknownTarget(InputError):
+    """A word that is not a URL, a path or the name of a server."""
 
 
 def check_name(name: str, names: Collection[str], what: str) -> str:
@@ -95,7 +100,7 @@ def target_of(word: str | None, options: Options) -> Target:
             + _project_names(options)
         )
     if not isinstance(target, ServerTarget):
-        _refuse(options, lambda setting: setting.applies_to is AppliesTo.ANY, "a path")
+        refuse_for_paths(options)
     return configured(target, options)
 
 
@@ -128,24 +133,29 @@ def _project_names(options: Options) -> str:
 
 def _named(word: str, options: Options) -> Target:
     """Return the target with this name. Paths and saved servers come first, so no project can shadow them."""
-    from inspector.inspection.projects import server_of
-
     target = targets.named_target(word)
     project = project_of(options)
     if project and word.strip() in project.servers:
         if target is None:
-            project.check_server_name(word.strip())
-            template = _without_given_headers(project.servers[word.strip()].template, options)
-            confirm_server(template, project.path)
-            return server_of(template)
+            return project_server(project, word.strip(), options)
         say(f"{word} is a path or a saved server, so the server in {project.path} is not used.")
     if target is None:
         shown = one_line(" ".join(masked_command(word.split())))
-        raise click.UsageError(
+        raise UnknownTarget(
             f"{shown} is not a URL, a path or a saved server. To run a command, put it after `--`."
             + _project_names(options)
         )
     return target
+
+
+def project_server(project: "Project", name: str, options: Options) -> ServerTarget:
+    """Return a project's server, after showing what it runs or sends. Raise `InputError`."""
+    from inspector.inspection.projects import server_of
+
+    project.check_server_name(name)
+    template = _without_given_headers(project.servers[name].template, options)
+    confirm_server(template, project.path)
+    return server_of(template)
 
 
 def print_notes(server: "ConfiguredServer") -> None:
@@ -219,14 +229,24 @@ def _without_given_headers(target: ServerTarget, options: Options) -> ServerTarg
     return replace(target, headers=kept)
 
 
-def refuse_for_two_servers(options: Options) -> None:
-    """Refuse the options that run a program, contain a credential or decide where credentials are sent."""
+def risky_option(options: Options) -> str | None:
+    """Return a given option that runs a program, contains a credential or decides where one is sent."""
     for setting, value in options.connection.items():
         if value != "" and setting.risk is Risk.HIGH:
-            raise click.UsageError(
-                f"{setting.option} does not apply to two live targets, since it could go to the wrong one."
-                " Use saved servers or --config."
-            )
+            return setting.option
+    return None
+
+
+def refuse_for_two_servers(options: Options, what: str = "two live targets") -> None:
+    if option := risky_option(options):
+        raise click.UsageError(
+            f"{option} does not apply to {what}, since it could go to the wrong server."
+            " Set it for each server in the project file, in saved servers or with --config."
+        )
+
+
+def refuse_for_paths(options: Options) -> None:
+    _refuse(options, lambda setting: setting.applies_to is AppliesTo.ANY, "a path")
 
 
 def _refuse(options: Options, applies: Callable[[Setting], bool], what: str) -> None:

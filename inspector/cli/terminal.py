@@ -7,6 +7,7 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,7 @@ from inspector.cli.exits import Exit
 from inspector.cli.options import Options
 from inspector.cli.progress_bar import ProgressBar
 from inspector.cli.streams import is_interactive, say
-from inspector.inspection import Session, State, Stopped
+from inspector.inspection import Progress, Session, State, Stopped
 from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.queue import unhandled_error_handler
 from inspector.model.errors import InputError
@@ -38,6 +39,7 @@ from inspector.store.snapshots import save_snapshot
 
 T = TypeVar("T")
 _STDOUT = Path("-")
+_SAME_FILE = "Two outputs name the same file."
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 
 
@@ -55,13 +57,37 @@ class Terminal:
         self.interrupted = asyncio.Event()
         self._sessions: list[Session] = []
         self._bar = ProgressBar()
-        self._traffic = TrafficLog()
+        self._traces: dict[Path, TrafficLog] = {}
         self._has_failed = False
 
     def protect(self, given: Path | None) -> None:
         """Refuse to run if an output would overwrite this input file."""
         if given and given.resolve() in self.files:
             raise click.UsageError(f"{given} is an input of this command, so it cannot also be an output.")
+
+    def protect_files_of(self, policy: Policy) -> None:
+        self.protect(policy.project_file)
+        if policy.baseline:
+            self.protect(policy.baseline.path)
+
+    def reserve(self, path: Path) -> None:
+        """Add an output file. Refuse to run if it cannot be written."""
+        if path.resolve() in self.files:
+            raise click.UsageError(_SAME_FILE)
+        check_writable(path)
+        self.files += [path.resolve(), incomplete_path(path).resolve()]
+
+    def monitor(self, trace: Path | None, prefix: str = "") -> Monitor:
+        """Return a monitor whose messages start with `prefix`, and whose traffic `run` writes to `trace`."""
+        traffic = TrafficLog()
+        if trace:
+            traffic = self._traces.setdefault(trace, traffic)
+
+        def notify(text: str) -> None:
+            say(prefix + text)
+
+        open_browser = partial(_open_browser, notify) if is_interactive() else None
+        return Monitor(traffic, notify=notify, open_browser=open_browser)
 
     def session(
         self,
@@ -71,23 +97,36 @@ class Terminal:
         on_state: Callable[[State], None] | None = None,
         history: History | None = None,
         project: ProjectReloader | None = None,
+        *,
+        source: Path | None = None,
+        monitor: Monitor | None = None,
     ) -> Session:
         """Return a new session, which Ctrl-C stops and `run` closes."""
         if isinstance(target, PathTarget):
             self.protect(target.path)
 
         def draw(state: State) -> None:
-            self._bar.show(state.progress)
+            self._bar.show(state.progress if len(self._sessions) == 1 else self._total_progress())
             if on_state:
                 on_state(state)
 
-        monitor = Monitor(self._traffic, notify=say, open_browser=_open_browser if is_interactive() else None)
-        source = self._options.source
+        monitor = monitor or self.monitor(self._options.trace)
+        source = source or self._options.source
         session = Session(
             target, policy, monitor, draw, only=only, source_folder=source, history=history, project=project
         )
         self._sessions.append(session)
         return session
+
+    def _total_progress(self) -> Progress:
+        states = [session.state for session in self._sessions]
+        running = [state.progress for state in states if state.progress]
+        finished = len([state for state in states if state.last_run and not state.progress])
+        return Progress(
+            f"{finished:,} of {len(states):,} targets done",
+            sum(progress.done for progress in running),
+            sum(progress.total for progress in running),
+        )
 
     def run(self, work: Callable[[], Awaitable[T]]) -> T:
         async def guarded() -> T:
@@ -101,7 +140,9 @@ class Terminal:
                     await asyncio.gather(*(session.close() for session in self._sessions))
                     self.hide_progress()
 
-        with self._tracing():
+        with contextlib.ExitStack() as traces:
+            for path, traffic in self._traces.items():
+                traces.enter_context(self._tracing(path, traffic))
             return asyncio.run(guarded())
 
     def _report_error(self, error: BaseException) -> None:
@@ -127,11 +168,7 @@ class Terminal:
                 signal.signal(number, handler)
 
     @contextlib.contextmanager
-    def _tracing(self) -> Iterator[None]:
-        path = self._options.trace
-        if path is None:
-            yield
-            return
+    def _tracing(self, path: Path, traffic: TrafficLog) -> Iterator[None]:
         errors: list[OSError] = []
 
         def write(exchange: Exchange) -> None:
@@ -143,7 +180,7 @@ class Terminal:
         with contextlib.ExitStack() as files:
             draft = files.enter_context(replacing(path))
             stream = files.enter_context(draft.open("w", encoding="utf-8", newline="\n"))
-            self._traffic.on_exchange = write
+            traffic.on_exchange = write
             yield
             with self._writing(path), files.pop_all():
                 if errors:
@@ -180,10 +217,13 @@ class Terminal:
         reads_files = any(format.reads_files for _, format in outputs)
         self.report(verification(result, reads_files=reads_files), outputs)
         if self._options.save:
-            path = _destination(result, self._options.save)
-            with self._writing(path):
-                for item in save_snapshot(result.capture, path):
-                    say(result.capture.secrets.mask(f"The snapshot leaves out {item.path}: {item.reason}."))
+            self.save(result, self._options.save)
+
+    def save(self, result: Result, wanted: Path) -> None:
+        path = _destination(result, wanted)
+        with self._writing(path):
+            for item in save_snapshot(result.capture, path):
+                say(result.capture.secrets.mask(f"The snapshot leaves out {item.path}: {item.reason}."))
 
     def report(self, document: Json, outputs: list[tuple[Path, Format]]) -> None:
         for path, format in outputs:
@@ -229,13 +269,13 @@ def _files_to_write(outputs: list[tuple[Path, Format]], options: Options) -> lis
         raise click.UsageError("--save and --trace need a file.")
     paths = [path for path, _ in outputs] + [path for path in (options.save, options.trace) if path]
     if len({path.resolve() for path in paths}) < len(paths):
-        raise click.UsageError("Two outputs name the same file.")
+        raise click.UsageError(_SAME_FILE)
     files = [path for path in paths if path != _STDOUT]
     for path in files:
         check_writable(path)
     return [path.resolve() for path in (*files, *map(incomplete_path, files))]
 
 
-def _open_browser(url: str) -> None:
-    say(f"Sign in with your browser. If none opens, go to {url}")
+def _open_browser(notify: Callable[[str], None], url: str) -> None:
+    notify(f"Sign in with your browser. If none opens, go to {url}")
     threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

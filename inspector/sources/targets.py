@@ -50,12 +50,16 @@ def command_target(command: Sequence[str]) -> ServerTarget:
     return checked(ServerTarget(name_of_command(command), command=tuple(command)))
 
 
+def is_launcher(word: str) -> bool:
+    return bool(_LAUNCHERS.fullmatch(word))
+
+
 def name_of_command(command: Sequence[str]) -> str:
     """Return a short name for a command: its first word that is not an option or a launcher such as `npx`."""
     names = [
         PureWindowsPath(word).name for word in masked_command(tuple(command)) if not word.startswith("-")
     ]
-    candidates = (name for name in names if name not in ("", MASK) and not _LAUNCHERS.fullmatch(name))
+    candidates = (name for name in names if name not in ("", MASK) and not is_launcher(name))
     return next(candidates, next(filter(None, names), "server"))[:60]
 
 
@@ -86,7 +90,7 @@ def typed_target(text: str) -> Target:
         raise InputError("The address contains a NUL or an invalid Unicode character.")
     text = text.strip()  # including a pasted no-break space, which would become part of a word
     target = named_target(text)
-    if isinstance(target, PathTarget) and _is_program(target.path):
+    if isinstance(target, PathTarget) and is_program(target.path):
         return command_target([str(target.path.absolute())])
     if target:
         return target
@@ -104,7 +108,7 @@ def command_line_target(words: list[str]) -> ServerTarget:
     return replace(command_target(words), env=env)
 
 
-def _is_program(path: Path) -> bool:
+def is_program(path: Path) -> bool:
     if not path.is_file() or path.suffix.lower() in (".json", ".skillsnap", ".skillsrec", ".toml", ".md"):
         return False
     return native.is_program(path)

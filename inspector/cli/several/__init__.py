@@ -1,0 +1,1 @@
+"""`verify A B` and `verify --all`."""
