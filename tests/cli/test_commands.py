@@ -40,7 +40,7 @@ def test_text_has_cause_excerpt_and_fix():
         ("verify", 2),
         ("verify no-such-name", 2),
         ("list demo -- x", 2),
-            ("verify --all -- x", 2),
+        ("verify --all -- x", 2),
         ("verify demo --ignore digest-mismach", 2),
         ("verify demo --header nonsense", 2),
         ("verify demo --timeout 0", 2),
