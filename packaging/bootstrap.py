@@ -156,6 +156,8 @@ def peers() -> None:
     install_hosts()
     if not (shutil.which("chromium") or shutil.which("chromium-browser")):
         need_packages("chromium")
+    if not shutil.which("nginx"):
+        need_packages("nginx")
     if not shutil.which("pwsh") and shutil.which("micromamba") and not (PEERS / "powershell").exists():
         run("micromamba", "create", "-qy", "-p", PEERS / "powershell", "-c", "conda-forge", POWERSHELL)
     for name, requirement in FASTMCP.items():

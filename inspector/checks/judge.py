@@ -1,7 +1,7 @@
 """Turns a capture into statuses, findings and a verdict. The same capture always gets the same result."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +13,17 @@ from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.findings import host_findings
 from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
 from inspector.checks.hosts.verdicts import host_verdict, undecided_skills
-from inspector.checks.rules import RULES, SERVER_CHECKS, SKILL_CHECKS, integrity, source_folder, tenants
+from inspector.checks.replicas.judging import Assessment, shared_assessment, with_change_as_cause
+from inspector.checks.replicas.versions import split_of
+from inspector.checks.rules import (
+    RULES,
+    SERVER_CHECKS,
+    SKILL_CHECKS,
+    integrity,
+    replicas,
+    source_folder,
+    tenants,
+)
 from inspector.checks.shared_evidence import SharedEvidence
 from inspector.model.evidence.capture import Capture, Depth, Found, Kind, Skill
 from inspector.model.evidence.edits import Budget
@@ -52,13 +62,40 @@ def judge(
 def _judge(
     capture: Capture, policy: Policy, checkpoint: Callable[[], None] | None, cache: JudgeCache | None
 ) -> Result:
+    split = split_of(capture)
+    assess_version = partial(_assess, checkpoint=checkpoint, cache=None)
+    if split and split.is_lasting and replicas.REPLICAS_DIFFER.name not in policy.ignore:
+        assessment = shared_assessment(capture, split, assess_version)
+        with capture.secrets.activate():
+            assessment.server_findings[:0] = replicas.check_replicas(Catalog(capture))
+    else:
+        assessment = _assess(capture, None, checkpoint, cache)
+    if split and not split.is_lasting:
+        assessment = with_change_as_cause(assessment, split, assess_version)
+    return _conclude(capture, assessment, policy)
+
+
+def _assess(
+    capture: Capture,
+    only: Collection[str] | None,
+    checkpoint: Callable[[], None] | None,
+    cache: JudgeCache | None,
+) -> Assessment:
+    """Run the checks of the server, and of its skills or `only` those with these URIs."""
     catalog = Catalog(capture, cache)
     judged = []
     for skill in capture.selected_skills():
         if checkpoint:
             checkpoint()
-        judged.append(judge_skill(skill, catalog))
-    return _conclude(catalog, judged, policy)
+        if only is None or skill.entry.uri in only:
+            judged.append(judge_skill(skill, catalog))
+    with capture.secrets.activate():
+        server_findings = [finding for check in SERVER_CHECKS for finding in check(catalog)]
+    all_reads_failed = integrity.all_reads_failed(catalog)
+    if all_reads_failed:
+        server_findings.append(all_reads_failed)
+        judged = [_without_rule(result, all_reads_failed.rule) for result in judged]
+    return Assessment(catalog, judged, server_findings)
 
 
 def judge_skill(skill: Skill, catalog: Catalog) -> SkillResult:
@@ -116,15 +153,12 @@ def _with_policy(
     return replace(result, status=_status(result, catalog.shared))
 
 
-def _conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) -> Result:
-    """Run the server and host checks, apply the policy, and build the result."""
-    capture = catalog.capture
-    with capture.secrets.activate():
-        server_findings = [finding for check in SERVER_CHECKS for finding in check(catalog)]
-    all_reads_failed = integrity.all_reads_failed(catalog)
-    if all_reads_failed:
-        server_findings.append(all_reads_failed)
-        judged = [_without_rule(result, all_reads_failed.rule) for result in judged]
+def _conclude(recorded: Capture, assessment: Assessment, policy: Policy) -> Result:
+    """Run the host checks, apply the policy, and build the result."""
+    catalog = assessment.catalog
+    capture = catalog.capture  # of the most frequent version, if replicas differ
+    judged = assessment.skills
+    server_findings = assessment.server_findings
     by_skill = _by_skill(server_findings)
     skills = [_with_policy(result, catalog, policy, by_skill.get(result.key, ())) for result in judged]
 
@@ -143,13 +177,13 @@ def _conclude(catalog: Catalog, judged: Iterable[SkillResult], policy: Policy) -
     kept += tuple(finding for skill in skills for finding in skill.findings)
     ignored += tuple(finding for skill in skills for finding in skill.ignored)
     result = Result(
-        capture=capture,
+        capture=recorded,
         policy=policy,
         verdict=verdict_of(capture, kept, ignored, policy),
         skills=tuple(skills),
         findings=_worst_first(kept),
         ignored=ignored,
-        not_checked=tuple(_not_checked(capture, skills)),
+        not_checked=tuple(_not_checked(recorded, skills)),
         hosts=tuple(hosts),
     )
     return replace(result, fixed=tuple(apply_policy.fixed_since_baseline(result)))
@@ -191,6 +225,8 @@ def _status(result: SkillResult, shared: SharedEvidence) -> SkillStatus:
         or any(finding.rule in _BREAK_VERIFICATION for finding in result.ignored)
     ):
         return SkillStatus.FAILED
+    if result.varies:
+        return SkillStatus.UNCHECKED
     if result.skill.entry.dynamic:
         return SkillStatus.UNVERIFIABLE
     has_gap = any(
@@ -249,9 +285,13 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
     if capture.depth is Depth.LISTING:
         yield "Only the listing was checked, not the files' digests, sizes or frontmatter."
     else:
-        unread = Counter(file.status for skill in skills for file in skill.files)[FileStatus.UNCHECKED]
+        files = (file for skill in skills if not skill.varies for file in skill.files)
+        unread = Counter(file.status for file in files)[FileStatus.UNCHECKED]
         if unread and not capture.visit:
             yield f"{count(unread, 'file')} could not be read, so the content is unchecked."
+    if varying := sum(skill.varies for skill in skills):
+        yield f"{count(varying, 'skill')} could not be verified, since the replicas serve different versions."
+    yield from replicas.sampling_gaps(capture)
     yield from _not_recorded(capture)
     yield from tenants.not_checked(capture)
     cut_short = [search for search in capture.edit_searches.values() if search.ended_by is Budget.RUN]

@@ -20,6 +20,13 @@ FRONTMATTER_DEPTH = 64
 FRONTMATTER_VALUES = 100_000
 LINK_CHECK_BYTES = 1 * MIB
 
+# Of the samples that look for differing replicas. The report says what they left out.
+SAMPLE_PAGES = 10  # of the listing, in one sample
+SAMPLE_ENTRIES = 120_000  # in one round of samples
+SAMPLE_ENTRIES_AT_ONCE = 20_000
+SAMPLE_REQUESTS = 8  # in one sample: this many for suspect replies, and as many for another version's files
+SAMPLE_BYTES = 4 * MIB  # of the suspect files in one sample
+
 # At one of these limits, a search of git's history reports what it skipped.
 GIT_SECONDS = 60
 GIT_COMMITS = 100_000

@@ -31,6 +31,7 @@ from inspector.reports.baseline import describe_policy
 from inspector.reports.cost import add_costs
 from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.reports.git_rows import describe_commit, describe_git
+from inspector.reports.replicas import describe_samples
 from inspector.reports.review_views import describe_review
 from inspector.reports.source_paths import SourcePaths
 from inspector.reports.types import (
@@ -148,6 +149,8 @@ def describe_target(capture: Capture) -> TargetRow:
         target["era"] = handshake.era
         target["software"] = " ".join(filter(None, software)) or None
         target["declaration"] = handshake.declaration
+    if capture.sampling:
+        target["samples"] = describe_samples(capture)
     if origin.commit:
         target["commit"] = describe_commit(origin.commit)
     if capture.source:

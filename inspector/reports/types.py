@@ -77,6 +77,24 @@ class GitRow(TypedDict):
     gap: Annotated[str | None, Schema("What could not be searched, and why.")]
 
 
+class VersionRow(TypedDict):
+    """What one group of replicas serves."""
+
+    replies: int
+    share: Annotated[float, Schema("Of the replies of all versions, from 0 to 1.")]
+    marks: Annotated[dict[str, list[str]], Schema("The serverInfo, headers or peer that only it has.")]
+    lacks: Annotated[str | None, Schema("Why it serves no skills at all.")]
+
+
+class SamplesRow(TypedDict):
+    """The fresh connections that looked for differing replicas."""
+
+    taken: int
+    answered: int
+    versions: Annotated[list[VersionRow], Schema("The most frequent first. Empty unless replicas differ.")]
+    skills: Annotated[list[str], Schema("The URIs of the skills that differ.")]
+
+
 class TargetRow(TypedDict):
     name: str
     kind: Kind
@@ -92,6 +110,7 @@ class TargetRow(TypedDict):
     reopened_from: str | None
     client_name: Annotated[str | None, Schema("The client name that the run used, if not the default.")]
     looks: list[OtherClientRow]
+    samples: NotRequired[SamplesRow]
     commit: NotRequired[Annotated[CommitRow, Schema("For a `git:REF:PATH` target. Its `ref` is REF.")]]
     source_folder: NotRequired[Annotated[str, Schema("The folder that the target was compared with.")]]
     git: NotRequired[GitRow]

@@ -11,6 +11,7 @@ from inspector.model.text import count, one_line, shorten, show_size
 from inspector.model.versions import commit_of, server_version
 from inspector.reports.baseline import ignore_sentences
 from inspector.reports.git_rows import commit_text, git_details
+from inspector.reports.replicas import samples_text
 from inspector.reports.review_views import labels_of, new_items_sentence
 from inspector.reports.types import (
     ChangeRow,
@@ -319,6 +320,7 @@ def target_basics(server: TargetRow) -> list[tuple[str, str]]:
         (server["kind"].capitalize(), server["address"]),
         ("Software", server["software"]),
         ("Protocol", protocol),
+        ("Replicas", samples_text(server.get("samples"))),
         ("Client name", server["client_name"]),
         ("Headers", ", ".join(f"{name}: {value}" for name, value in server["headers"].items())),
         ("Environment", ", ".join(f"{name}={value}" for name, value in server["env"].items())),

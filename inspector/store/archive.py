@@ -150,7 +150,8 @@ def _files_of(capture: Capture) -> Iterator[tuple[str, str]]:
                 yield read.digest, uri
     private = private_digests(capture)
     listed = (row.digest for skill in capture.skills for row in skill.entry.rows)
-    for digest in chain((read.digest for read in capture.reads()), listed, digests_on_disk(capture)):
+    reads = chain(capture.reads(), capture.sampling.reads() if capture.sampling else ())
+    for digest in chain((read.digest for read in reads), listed, digests_on_disk(capture)):
         if digest and digest not in served and digest not in private and digest in capture.blobs:
             yield digest, ""
 

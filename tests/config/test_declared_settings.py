@@ -195,6 +195,7 @@ def test_only_these_settings_are_trusted_more():
             "timeout",
             "wait",
             "concurrency",
+            "samples",
             "looks_again",
         )
     }

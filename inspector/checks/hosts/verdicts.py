@@ -16,6 +16,8 @@ def undecided_skills(skills: Sequence[SkillResult]) -> frozenset[str]:
 
 
 def _is_undecided(skill: SkillResult) -> bool:
+    if skill.varies:
+        return True
     if skill.status is SkillStatus.VERIFIED:
         return False
     return skill.status is SkillStatus.UNCHECKED or any(file.served is None for file in skill.files)

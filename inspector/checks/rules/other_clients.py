@@ -7,11 +7,12 @@ from inspector.checks.hosts import HOSTS
 from inspector.checks.rule import NEGOTIATION_SPEC, SKILLS_SPEC, Rule
 from inspector.model.evidence.capture import Capture, ClientView
 from inspector.model.evidence.client_views import Offer, describe, is_rejected, offer_in, unanswered_failure
+from inspector.model.evidence.entry_content import comparable_entry
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.settings.target import OUR_CLIENT_NAME
 from inspector.model.text import count, shorten
-from inspector.model.values import Json, differences, items, member, same, show_path, show_value, string
+from inspector.model.values import Json, differences, member, same, show_path, show_value
 
 CLIENT_MUST_DECLARE = Rule(
     "client-must-declare",
@@ -157,7 +158,7 @@ def _entry_difference(capture: Capture, own: Offer, other: Offer, view: ClientVi
     for uri, entry in other.entries.items():
         if uri in unstable or uri not in own.entries or entry == own.entries[uri]:
             continue
-        for field in differences(_comparable(own.entries[uri]), _comparable(entry)):
+        for field in differences(comparable_entry(own.entries[uri]), comparable_entry(entry)):
             message = (
                 f"In {shorten(uri, 200)}, `{shorten(show_path(field.path), 120)}` is"
                 f" {show_value(field.left, 40)} for this run and {show_value(field.right, 40)}"
@@ -165,15 +166,6 @@ def _entry_difference(capture: Capture, own: Offer, other: Offer, view: ClientVi
             )
             return ENTRIES_VARY.finding(message, reply=view.pages[0])
     return None
-
-
-def _comparable(entry: Json) -> Json:
-    """Return the entry without `_meta` or the order of its files."""
-    rows = {
-        string(row, "uri") or "": {"digest": member(row, "digest"), "size": member(row, "size")}
-        for row in items(entry, "resources")
-    }
-    return {"frontmatter": member(entry, "frontmatter"), "resources": rows or member(entry, "resources")}
 
 
 def _affected_hosts() -> str:

@@ -1,7 +1,17 @@
 """Checks that all replicas of a server serve the same skills."""
 
+from collections import Counter
+from collections.abc import Iterator
+
+from inspector.checks.context import Catalog
+from inspector.checks.mismatch_identity import fingerprint
+from inspector.checks.replicas.answers import is_answered
+from inspector.checks.replicas.versions import ServedVersion, split_of
 from inspector.checks.rule import SKILLS_SPEC, Rule
-from inspector.model.results.findings import Severity
+from inspector.model import limits, uris
+from inspector.model.evidence.capture import Capture
+from inspector.model.results.findings import Finding, Severity
+from inspector.model.text import count, shorten, some_of
 
 REPLICAS_DIFFER = Rule(
     "replicas-differ",
@@ -13,3 +23,64 @@ REPLICAS_DIFFER = Rule(
     " If a deploy is under way, verify again when it has finished.",
     f"{SKILLS_SPEC}#verification-on-read",
 )
+
+_SKILLS_NAMED = 5
+
+
+def check_replicas(catalog: Catalog) -> Iterator[Finding]:
+    split = split_of(catalog.capture)
+    if split is None or not split.is_lasting:
+        return
+    names = [shorten(_name_of(uri), 80) for uri in sorted(split.skills)]
+    shares = [f"{len(version.replies) / split.total:.0%}" for version in split.versions]
+    message = f"{len(shares)} versions gave {', '.join(shares[:-1])} and {shares[-1]} of the replies."
+    if names:
+        message += f" They differ in {count(len(names), 'skill')}: {some_of(names, _SKILLS_NAMED)}."
+    lines = [
+        f"Version {number}: {len(version.replies)} of {split.total} replies{_traits(version)}"
+        for number, version in enumerate(split.versions, 1)
+    ]
+    if split.unattributed:
+        lines.append(f"The handshakes name {some_of([shorten(name, 80) for name in split.unattributed])}.")
+    elif not any(version.marks for version in split.versions):
+        lines.append("No header or serverInfo tells them apart. Have each replica send X-Served-By.")
+    difference = fingerprint(catalog.capture.secrets, sorted(split.skills))
+    yield REPLICAS_DIFFER.finding(message, evidence="\n".join(lines), difference=difference)
+
+
+def _name_of(uri: str) -> str:
+    return (uris.skill_root(uri) or uri).removeprefix("skill://")
+
+
+def describe_marks(version: ServedVersion) -> list[str]:
+    """Return what only this version sends, as in `x-served-by: web-3`."""
+    return [
+        f"{name}: {some_of([shorten(value, 80) for value in values], 4)}"
+        for name, values in version.marks.items()
+    ]
+
+
+def _traits(version: ServedVersion) -> str:
+    traits = describe_marks(version)
+    if version.lacks:
+        traits.insert(0, f"lacks {version.lacks}")
+    return "".join(f"; {trait}" for trait in traits)
+
+
+def sampling_gaps(capture: Capture) -> Iterator[str]:
+    """Say what the samples left out, and what else they showed."""
+    if capture.sampling is None:
+        return
+    samples = capture.sampling.samples
+    if capture.sampling.shortfall:
+        yield capture.sampling.shortfall
+    failures = Counter(str(sample.failure) for sample in samples if not is_answered(sample))
+    if failures:
+        failure = shorten(failures.most_common(1)[0][0], 200).rstrip(".")
+        yield f"{failures.total()} of {count(len(samples), 'sample')} got no listing: {failure}."
+    if len(capture.pages) > limits.SAMPLE_PAGES:
+        yield f"Samples compared only the first {limits.SAMPLE_PAGES} of {len(capture.pages):,} pages."
+    split = split_of(capture)
+    if split and not split.is_lasting:
+        skills = count(len(split.skills), "skill")
+        yield f"{skills} changed during the run. Verify again to check the new version."

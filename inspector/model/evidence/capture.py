@@ -14,6 +14,7 @@ from inspector.model.evidence.edits import EditSearch
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.recording import HostConnection
 from inspector.model.evidence.replies import Failure, Read, Reply
+from inspector.model.evidence.samples import Sampling
 from inspector.model.evidence.tenants import TenantCheck
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import Era
@@ -303,6 +304,7 @@ class Capture:
     looks: tuple[ClientView, ...] = ()  # the client checks
     tenants: tuple[TenantCheck, ...] = ()  # one for each other caller of this URL in the same run
     expected_skills: tuple[str, ...] | None = None  # the project's globs for the skills of this server
+    sampling: Sampling | None = None  # what fresh connections got, which shows replicas that differ
     draft: Draft | None = None
     strays: tuple[Stray, ...] = ()
     stderr: str = ""  # the last lines only

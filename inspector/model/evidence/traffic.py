@@ -158,6 +158,7 @@ class HttpDetails:
     request_headers: Iterable[tuple[str, str]]
     status: int | None = None
     response_headers: Iterable[tuple[str, str]] = ()
+    peer: str | None = None  # the IP address that answered
 
 
 @dataclass(frozen=True, slots=True, eq=False)

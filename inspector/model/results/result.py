@@ -172,6 +172,7 @@ class SkillResult:
     served_frontmatter: dict[str, Json] | None = None  # `None` if unread or not parsable
     drift: tuple[FieldDrift, ...] = ()
     losses: tuple[Loss, ...] = ()  # for every known host, including hosts that the policy does not name
+    varies: bool = False  # replicas serve different versions of it
 
     @property
     def key(self) -> str:

@@ -27,6 +27,7 @@ DEMO_SERVER_FLAG = "--demo-server"
 GIT_PREFIX = "git:"
 OUR_CLIENT_NAME = "skills-inspector"
 DEFAULT_TIMEOUT = 30.0
+DEFAULT_SAMPLES = 24  # they all miss one replica in five in 0.5% of runs
 DEFAULT_WATCH_SECONDS = 30.0
 
 
@@ -206,6 +207,16 @@ class ServerTarget:
         risk=Risk.NONE,
         key="second_look",
         page="Protocol",
+    )
+    samples: int = declare(
+        ValueKind.COUNT,
+        AppliesTo.URL,
+        "Replica samples",
+        "How many fresh connections look for replicas that differ; 0 turns this off.",
+        default=DEFAULT_SAMPLES,
+        risk=Risk.NONE,
+        page="Protocol",
+        limits=(0, 1000),
     )
     ca_file: Path | None = declare(
         ValueKind.FILE,

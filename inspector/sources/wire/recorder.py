@@ -35,6 +35,7 @@ class Recorder:
         self.secrets = secrets
         self._connection = connection
         self.transport: Transport | None = None
+        self.credentials: Mapping[str, str] = {}  # the headers with the sign-in's latest token
         self.signed_in = False  # a token from a sign-in has been sent
 
     def begin(self, method: str, params: Mapping[str, Json] | None = None) -> Call:

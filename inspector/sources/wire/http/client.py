@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import aiohttp
+from aiohttp.connector import Connection
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -34,6 +35,17 @@ _MAX_REDIRECTS = 20
 _HEADER_BYTES = 100 * limits.KIB
 _MAX_HEADERS = 1000
 _LINGER_SECONDS = 1.0
+
+
+class _Response(aiohttp.ClientResponse):
+    """A response that remembers who sent it, after its connection is released."""
+
+    peer: str | None = None
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        if connection.transport and (address := connection.transport.get_extra_info("peername")):
+            self.peer = str(address[0])
+        return await super().start(connection)
 
 
 class HttpClient:
@@ -76,6 +88,7 @@ class HttpClient:
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),  # "unsafe" admits IP addresses
             timeout=timeout,
+            response_class=_Response,
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
             max_headers=_MAX_HEADERS,
@@ -147,6 +160,7 @@ class HttpClient:
             self._sign_in = self._sign_in or module.SignIn(self.target, self.recorder)
 
         async def send_with(credentials: Mapping[str, str]) -> aiohttp.ClientResponse:
+            self.recorder.credentials = credentials
             return await self._follow(verb, url, _merged(headers, credentials), call)
 
         return await self._sign_in.send(verb, headers, call, send_with)
@@ -194,7 +208,9 @@ class HttpClient:
             raise
         call.response_headers = response.headers
         sent = Headers(response.request_info.headers, self._mask)
-        call.http = HttpDetails(verb, shown_url, sent, response.status, Headers(response.headers, self._mask))
+        received = Headers(response.headers, self._mask)
+        peer = response.peer if isinstance(response, _Response) and not proxy else None
+        call.http = HttpDetails(verb, shown_url, sent, response.status, received, peer)
         return response
 
     async def read(self, response: aiohttp.ClientResponse) -> bytes:

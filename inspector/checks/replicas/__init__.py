@@ -1,0 +1,1 @@
+"""Finds the versions in a capture's samples, and the faults that all of them have."""

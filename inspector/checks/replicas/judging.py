@@ -1,0 +1,71 @@
+"""Judges each version of a server alone, so that nothing is blamed on replies that only disagree."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+from inspector.checks.context import Catalog
+from inspector.checks.replicas.captures import version_captures
+from inspector.checks.replicas.shared_faults import (
+    CHANGED_MID_RUN,
+    caused_by,
+    identity_of,
+    shared_findings,
+    shared_result,
+    with_cause,
+)
+from inspector.checks.replicas.versions import Split
+from inspector.model.evidence.capture import Capture
+from inspector.model.results.findings import Finding
+from inspector.model.results.result import SkillResult
+
+# A version's capture has only the files that were read from it, which says nothing about the server.
+_UNREAD = "bytes-unavailable"
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """What the checks found in a capture, before hosts and the policy."""
+
+    catalog: Catalog
+    skills: list[SkillResult]
+    server_findings: list[Finding]
+
+
+# Runs the checks on a capture: on all its skills, or on those with the given URIs.
+Assess = Callable[[Capture, Collection[str] | None], Assessment]
+
+
+def shared_assessment(capture: Capture, split: Split, assess: Assess) -> Assessment:
+    """Return the findings that every version has. A version without any skills has no say."""
+    captures = version_captures(capture, split)
+    offering = [each for each in captures if each.skills] or captures
+    first = assess(offering[0], None)
+    assessments = [first, *(assess(each, split.skills) for each in offering[1:])]
+    by_key = defaultdict(list)
+    for assessment in assessments:
+        for result in assessment.skills:
+            by_key[result.key].append(result)
+    skills = []
+    for results in by_key.values():
+        is_differing = results[0].skill.entry.uri in split.skills
+        skills.append(shared_result(results) if is_differing else results[0])
+    findings = shared_findings([assessment.server_findings for assessment in assessments])
+    return Assessment(first.catalog, skills, [finding for finding in findings if finding.rule != _UNREAD])
+
+
+def with_change_as_cause(plain: Assessment, split: Split, assess: Assess) -> Assessment:
+    """Give the findings that neither the old nor the new version has alone the cause `changed-mid-run`."""
+    alone = [assess(each, split.skills) for each in version_captures(plain.catalog.capture, split)]
+    lasting = {identity_of(finding) for each in alone for finding in _findings_in(each)}
+    skills = [
+        with_cause(result, CHANGED_MID_RUN, lasting) if result.skill.entry.uri in split.skills else result
+        for result in plain.skills
+    ]
+    return Assessment(plain.catalog, skills, caused_by(plain.server_findings, CHANGED_MID_RUN, lasting))
+
+
+def _findings_in(assessment: Assessment) -> Iterator[Finding]:
+    yield from assessment.server_findings
+    for result in assessment.skills:
+        yield from result.findings
