@@ -161,6 +161,13 @@ def describe_target(capture: Capture) -> TargetRow:
     if capture.depth is not Depth.LISTING:
         target["checked_at"] = capture.started.isoformat(timespec="seconds")
         target["seconds"] = round(capture.seconds, 2)
+    # A listing mentions a wait only if that gave up.
+    if (waited := capture.waited) and (capture.depth is not Depth.LISTING or waited.still_awaited):
+        target["waited"] = {
+            "seconds": round(waited.seconds, 1),
+            "attempts": waited.attempts,
+            "still_awaited": waited.still_awaited,
+        }
     return target
 
 

@@ -95,6 +95,12 @@ class SamplesRow(TypedDict):
     skills: Annotated[list[str], Schema("The URIs of the skills that differ.")]
 
 
+class WaitedRow(TypedDict):
+    seconds: float
+    attempts: int
+    still_awaited: Annotated[str | None, Schema("In words, if the wait gave up or was stopped.")]
+
+
 class TargetRow(TypedDict):
     name: str
     kind: Kind
@@ -116,6 +122,7 @@ class TargetRow(TypedDict):
     git: NotRequired[GitRow]
     checked_at: NotRequired[Annotated[str, Schema("Omitted from a listing, which may be committed.")]]
     seconds: NotRequired[float]
+    waited: NotRequired[Annotated[WaitedRow, Schema("With `--wait`. The report is of its last attempt.")]]
 
 
 class CauseRow(TypedDict):

@@ -326,9 +326,20 @@ def target_basics(server: TargetRow) -> list[tuple[str, str]]:
         ("Environment", ", ".join(f"{name}={value}" for name, value in server["env"].items())),
         ("Commit", commit_text(server)),
         ("Source folder", server.get("source_folder")),
+        ("Waited", _waited(server)),
         ("Reopened from", server["reopened_from"]),
     ]
     return [(name, value) for name, value in pairs if value]
+
+
+def _waited(server: TargetRow) -> str | None:
+    if "waited" not in server:
+        return None
+    waited = server["waited"]
+    text = f"{waited['seconds']} s, {count(waited['attempts'], 'attempt')}"
+    if waited["still_awaited"]:
+        text += f", and gave up waiting for {waited['still_awaited']}"
+    return text
 
 
 def target_details(server: TargetRow, version: str) -> list[tuple[str, str]]:

@@ -16,6 +16,7 @@ from inspector.model.evidence.recording import HostConnection
 from inspector.model.evidence.replies import Failure, Read, Reply
 from inspector.model.evidence.samples import Sampling
 from inspector.model.evidence.tenants import TenantCheck
+from inspector.model.evidence.waited import Waited
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, member, string
@@ -315,6 +316,7 @@ class Capture:
     git: GitTraces | None = None  # of a source folder that is in a repository
     edit_searches: Mapping[str, EditSearch] = field(default_factory=dict)  # by `search_key`
     carried_from: datetime | None = None  # when the files reused from a previous run were read
+    waited: Waited | None = None  # set if the run was the last attempt of a wait
     visit: HostConnection | None = None  # set if the capture comes from a recording
     # The fields below are never saved in a snapshot.
     connections: tuple["Capture", ...] = ()  # one for each connection of a recording; they share `blobs`

@@ -12,6 +12,7 @@ class Awaited(StrEnum):
     REPLICAS = "the replicas to agree"
     DEPLOY = "the deploy to finish"
     SOURCE = "the version in the source folder"
+    SKILLS = "the skills that the project expects"
     CONFIRMATION = "more samples to agree"
 
 
