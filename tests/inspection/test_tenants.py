@@ -93,12 +93,19 @@ def test_the_fixed_sdk_server_passes(sdk_server):
         assert len(result.capture.tenants) == 1
 
 
-@pytest.mark.parametrize(("fault", "expected"), [("step-up", []), ("unguarded", ["readable-by-others"])])
-def test_oauth_clients_are_tenants_whose_tokens_are_never_widened(sdk_server, fault, expected):
-    url = sdk_server(fault)
+def signed_in(url):
     sign_in = OAuth(client_secret="s3cret-0f-a-client", issuer=url[:-4], client_credentials=True)
-    targets = [ServerTarget(name, url, oauth=replace(sign_in, client_id=name)) for name in ("acme", "globex")]
-    assert [rules(result) for result in together(*targets)] == [[SDK_NOTE, *expected]] * 2
+    return [ServerTarget(name, url, oauth=replace(sign_in, client_id=name)) for name in ("acme", "globex")]
+
+
+def test_oauth_clients_are_tenants(sdk_server):
+    for result in together(*signed_in(sdk_server("unguarded"))):
+        assert rules(result) == [SDK_NOTE, "readable-by-others"]
+
+
+def test_a_refused_request_is_not_repeated_with_another_token(sdk_server, tmp_path):
+    assert [result.verdict for result in together(*signed_in(sdk_server("challenge")))] == ["passed"] * 2
+    assert len((tmp_path / "challenges").read_text().split()) == 3
 
 
 @pytest.mark.parametrize("method", ["skills/list", "resources/list", "skills/get", "resources/read"])

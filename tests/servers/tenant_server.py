@@ -2,7 +2,7 @@
 
 FOLDER/NAME has the skills of the tenant whose token is `token(NAME)`. A token comes in a header, or from
 the client credentials grant. The faults are `public-listing`, `public-reads` and `unguarded`. With
-`step-up`, the server offers a wider token for another tenant's skill.
+`challenge`, a read of another tenant's file gets HTTP 401, and is noted in FOLDER/../challenges.
 """
 
 import sys
@@ -20,7 +20,6 @@ folder, fault, port = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
 origin = f"http://127.0.0.1:{port}"
 catalogs = {f"t0ken-of-{each.name}-8f3A9c": SkillCatalog(each) for each in folder.iterdir()}
 everything = SkillCatalog(*{path.parent.name: path.parent for path in folder.glob("*/*/SKILL.md")}.values())
-WIDE_TOKEN = "t0ken-with-every-scope"
 
 
 def token_in(request):
@@ -30,7 +29,7 @@ def token_in(request):
 async def get_catalog(context):
     if fault == "unguarded" and not context.method.endswith("/list"):
         return everything
-    return catalogs.get(token_in(context.request), everything)
+    return catalogs[token_in(context.request)]
 
 
 async def mark_public(context, call_next):
@@ -62,20 +61,21 @@ async def issuer_metadata(request):
 @server.custom_route("/token", ["POST"])
 async def issue_token(request):
     client = b64decode(request.headers["authorization"].split()[1]).decode().partition(":")[0]
-    token = WIDE_TOKEN if b"every-skill" in await request.body() else f"t0ken-of-{client}-8f3A9c"
+    token = f"t0ken-of-{client}-8f3A9c"
     return JSONResponse({"access_token": token, "token_type": "Bearer", "expires_in": 3600})
 
 
 def challenge(request):
     token = token_in(request)
-    if request.url.path != "/mcp" or token == WIDE_TOKEN:
+    if request.url.path != "/mcp":
         return None
     if token not in catalogs:
         return Response(status_code=401, headers={"WWW-Authenticate": "Bearer"})
     uri = request.headers.get("mcp-name")
-    if fault == "step-up" and uri in everything.resources and uri not in catalogs[token].resources:
-        wanted = 'Bearer error="insufficient_scope", scope="every-skill"'
-        return Response(status_code=403, headers={"WWW-Authenticate": wanted})
+    if fault == "challenge" and uri in everything.resources and uri not in catalogs[token].resources:
+        with (folder.parent / "challenges").open("a") as file:
+            print(uri, file=file)
+        return Response(status_code=401, headers={"WWW-Authenticate": "Bearer"})
     return None
 
 

@@ -12,7 +12,7 @@ class Monitor:
     log: ServerLog = field(default_factory=ServerLog)
     notify: Callable[[str], None] = lambda _: None  # shows a message to the user
     open_browser: Callable[[str], None] | None = None  # `None` if no user is present to sign in
-    expects_refusals: bool = False  # a refusal is an answer, and no reason to give up or to widen a token
+    expects_refusals: bool = False  # a refusal is an answer, and no reason to give up or to replace a token
 
     def begin_run(self, title: str, started: float | None = None) -> RunMark:
         """Start a new run in both logs."""

@@ -64,6 +64,7 @@ class SignIn:
         self._preparing = asyncio.Lock()
         self._metadata_requests: dict[str, Attempt] = {}  # by URL
         self._has_discovered = False
+        self._was_accepted = False
         self._discovery_error: Exception | None = None
 
     async def auth(self) -> oauth.UserAuth:
@@ -91,9 +92,9 @@ class SignIn:
                     call.restart_clock()
                     response = await send_with(self._credentials_in(outline))
                     if response.status not in (401, 403):
+                        self._was_accepted = True
                         return response
-                    wants_scope = "insufficient_scope" in response.headers.get("www-authenticate", "")
-                    if wants_scope and self._recorder.monitor.expects_refusals:
+                    if self._was_accepted and self._recorder.monitor.expects_refusals:
                         return response
                     call.stop_clock()
                     try:
