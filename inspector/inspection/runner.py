@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from inspector.config.project.baseline_file import read_baseline
@@ -145,7 +146,8 @@ class Runner:
             and not (result.capture.failure or self._state.problem)
         ):
             with contextlib.suppress(InputError):  # the next run reports the error
-                await self._capturer.source(result.capture)
+                source = await self._capturer.source(result.capture)
+                source.client.subscribe(_files_to_follow(result.capture))
 
     async def with_listed_bytes(self, capture: Capture, trigger: Trigger | None = None) -> Capture:
         """Search for the listed version of each mismatched file.
@@ -165,7 +167,7 @@ class Runner:
 
     async def _run_or_pause(self, triggers: Triggers, trigger: Trigger) -> None:
         if triggers.must_pause:
-            await self._capturer.disconnect()  # or the server's own writes would resume the watch
+            await self._capturer.stop_server()  # or the server's own writes would resume the watch
             problem = await triggers.pause()
             self._publisher.publish(replace(self._state, problem=problem, is_paused=True))
         else:
@@ -260,6 +262,12 @@ class Runner:
             self._capturer.monitor.notify(f"This run was not saved to the history. {error}")
         else:
             self._publisher.publish(replace(self._state, history=tuple(past), is_in_history=True))
+
+
+def _files_to_follow(capture: Capture) -> list[str]:
+    """Return the URIs of the skills' files, with every SKILL.md first, since a subscription is limited."""
+    files = [skill.file_uris() for skill in capture.selected_skills()]
+    return list(dict.fromkeys(chain(*(uris[:1] for uris in files), *files)))
 
 
 def _with_unverified(state: State, files: Sequence[str]) -> State:

@@ -214,7 +214,7 @@ class Session:
 
     @_queued
     async def disconnect(self) -> None:
-        """Close the connections, which stops a server that we started. The next operation reconnects."""
+        """Close the connections, which stops a stdio server. The next operation reconnects."""
         await self._capturer.disconnect()
 
     async def judge_past(self, past: PastRun) -> Result:
@@ -232,7 +232,7 @@ class Session:
     async def close(self) -> None:
         """Cancel all operations, and stop the server. Cancel a watch before calling this."""
         await self._queue.close()
-        await self._capturer.disconnect()
+        await self._capturer.stop_server()
 
     async def _add_skill(self, capture: Capture, skill: Skill) -> None:
         """Add a skill to the result, or replace it there."""
@@ -283,6 +283,8 @@ class Session:
 
     def _on_queue_changed(self) -> None:
         self._publisher.publish(replace(self.state, is_busy=self._queue.is_busy))
+        if self._capturer.started and not self._queue.is_busy:
+            self._capturer.started.release()
         if self._runner.triggers and not self._queue.is_busy:
             self._runner.triggers.on_idle(self._capturer.client, self.state.last_run)
 

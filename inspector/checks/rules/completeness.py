@@ -139,6 +139,8 @@ def _is_own_failure(reply: Reply, catalog: Catalog) -> bool:
     if failure is None or failure.answered or _is_throttled(failure):
         return False
     ended = catalog.capture.failure
+    if ended and ended.exit_code is not None and failure.kind is FailureKind.UNREACHABLE:
+        return False  # an HTTP server that has exited refuses connections
     return ended is None or ended.kind is not failure.kind
 
 

@@ -62,7 +62,10 @@ def check_other_clients(catalog: Catalog) -> Iterator[Finding]:
     """Report each rule once, for the first client that shows the problem."""
     capture = catalog.capture
     found: dict[str, Finding] = {}
+    has_exited = capture.failure is not None and capture.failure.exit_code is not None
     for view in capture.looks:
+        if has_exited and unanswered_failure(capture, view):
+            continue  # the rule `run-cut-short` reports it
         finding = _finding_of(capture, view)
         if finding:
             found.setdefault(finding.rule, finding)

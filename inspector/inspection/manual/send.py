@@ -118,10 +118,8 @@ class Sender:
         may_reuse = request.keeps_connection and not is_handshake
         if kept and may_reuse and (kept.target, kept.identity, kept.failure) == (target, identity, None):
             return kept
-        if target.build:
-            failure = await self._capturer.build(target)
-            if failure:
-                return failure
+        if failure := await self._capturer.prepare_for_request(target):
+            return failure
         client = await self._capturer.use_second_client(
             Client(target, self._monitor, self._secrets, identity)
         )

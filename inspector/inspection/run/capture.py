@@ -12,6 +12,7 @@ from inspector.checks.cache import JudgeCache
 from inspector.inspection.queue import Checkpoint, on_thread
 from inspector.inspection.run.other_clients import caller_for_host, plan_client_checks
 from inspector.inspection.run.server_pass import ServerPass
+from inspector.inspection.run.started_server import StartedServer
 from inspector.inspection.state import Progress, Selection
 from inspector.model.errors import InputError
 from inspector.model.evidence.blobs import Blobs
@@ -79,6 +80,9 @@ class Capturer:
         self._so_far: Capture | None = None
         self._is_built = False
         self.second_client: Client | None = None  # for a client check, or for manual requests
+        self.started: StartedServer | None = None
+        if isinstance(target, ServerTarget) and target.start:
+            self.started = StartedServer(target, monitor, self.secrets, self._end_connections)
         self._recording: RecordingReader | None = None
         if isinstance(target, PathTarget):
             self._recording = RecordingReader(target.path, monitor)
@@ -98,36 +102,61 @@ class Capturer:
                     _read_path, self.target, options.depth, self._only, options.source_folder, self._recording
                 )
                 self._so_far = await on_thread(read)
-            elif await self._build_if_needed(self.target, initial, options, report):
+            elif await self._prepare(self.target, initial, options, report):
                 if options.source_folder:
                     source = await on_thread(partial(_read_source, options.source_folder, initial.blobs))
                     initial = replace(initial, source=source)
                 await self._capture_server(initial, options, report)
+            if self.started:
+                self._so_far = await self.started.with_outcome(self._so_far, initial)
         finally:
             if not self._so_far.reopened_from:
                 self._so_far = replace(self._so_far, seconds=time.monotonic() - started)
         return self.take_so_far()
 
-    async def build(self, target: ServerTarget) -> Failure | None:
+    async def prepare_for_request(self, target: ServerTarget) -> Failure | None:
+        """Build for a manual request. A server with a start command stays as it is, if it is running."""
+        if self.started:
+            return await self.started.use()
+        return await self._build(target) if target.build else None
+
+    async def _build(self, target: ServerTarget) -> Failure | None:
         """Stop the server, whose files Windows would lock, and run the build command."""
         await self.disconnect()
         return await run_build(target, self.monitor.log, self.secrets)
 
-    async def _build_if_needed(
+    async def _prepare(
         self, target: ServerTarget, initial: Capture, options: CaptureOptions, report: Report
     ) -> bool:
-        """Build if needed. Return false if the build failed, since the server would then run stale code."""
-        if not target.build or (self._is_built and not options.must_build):
+        """Build and start as needed. Return false on a failure, since stale code or a stranger may answer."""
+
+        def show_phase(phase: str) -> None:
+            report(Progress(phase), initial, ())
+
+        if self.started:
+            await self.disconnect()
+            failure = await self.started.use(restarts=options.must_build, show_phase=show_phase)
+        elif target.build and (options.must_build or not self._is_built):
+            self._is_built = False
+            show_phase("Building")
+            failure = await self._build(target)
+            self._is_built = failure is None
+        else:
             return True
-        self._is_built = False
-        report(Progress("Building"), initial, ())
-        failure = await self.build(target)
         if failure:
             self._so_far = replace(initial, failure=failure)
             return False
-        self._is_built = True
-        report(Progress("Connecting"), initial, ())
+        show_phase("Connecting")
         return True
+
+    async def _keep_running(self) -> None:
+        """Run the start command again if its server is gone. Raise `InputError` on failure."""
+        if self.started and (failure := await self.started.use()):
+            raise InputError(self.secrets.mask(failure.message))
+
+    def _end_connections(self, failure: Failure) -> None:
+        for client in filter(None, (self.client, self.second_client)):
+            client.end(failure)
 
     def take_so_far(self) -> Capture:
         """Return what the last call of `capture` had collected when it ended or was cancelled."""
@@ -163,6 +192,7 @@ class Capturer:
         """Return the result's capture, with a new client check that imitates each host."""
         capture = result.capture
         assert capture.handshake is not None
+        await self._keep_running()
         views = {view.caller: view for view in capture.looks}
         for host in result.hosts:
             caller = caller_for_host(host.name)
@@ -174,6 +204,8 @@ class Capturer:
     ) -> dict[CacheKey, CacheableResult] | Failure:
         """Send requests on a new connection with the target's own credentials, and mask `secrets` in it."""
         assert isinstance(self.target, ServerTarget)
+        if self.started and (failure := await self.started.use()):
+            return failure
         monitor = replace(self.monitor, open_browser=None, expects_refusals=True)
         identity = Identity(name=self.target.client_name or OUR_CLIENT_NAME)
         pacing = self.client.pacing if self.client else None
@@ -190,10 +222,12 @@ class Capturer:
         from inspector.sources.python_sdk import try_python_sdk
 
         await self.disconnect()
+        await self._keep_running()
         return await try_python_sdk(self.target, capture.origin.transport, self.secrets)
 
     async def source(self, capture: Capture) -> ServerSource:
         """Return the server for more requests, reconnecting if needed. Raise `InputError` on failure."""
+        await self._keep_running()
         client = self.client
         if client is None or client.failure:
             client = await self._new_client()
@@ -213,6 +247,14 @@ class Capturer:
             self.client.end(STOPPED)
             await self.client.close()
             self.client = None
+
+    async def stop_server(self) -> None:
+        """Disconnect, and also stop the server of a start command."""
+        try:
+            await self.disconnect()
+        finally:
+            if self.started:
+                await self.started.stop()
 
     async def _new_client(self) -> Client:
         if not isinstance(self.target, ServerTarget):

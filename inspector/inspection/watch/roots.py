@@ -25,6 +25,8 @@ _MANIFEST = re.compile(
     r"|pom\.xml|build\.gradle(\.kts)?|Gemfile|composer\.json|mix\.exs|Package\.swift|.+\.[cf]sproj"
 )
 _INTERPRETER = re.compile(r"pythonw?[\d.]*|py|node|tsx|ts-node|vite-node|nodemon|bun|deno|ruby|php|perl|java")
+_APP_SERVERS = ("uvicorn", "gunicorn", "hypercorn", "granian", "daphne", "fastmcp")
+_APPLICATION = re.compile(r"([A-Za-z_][\w.]*):[A-Za-z_][\w.]*(\(.*\))?")
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _COMMAND_PREFIX = re.compile(r"exec|env|\w+=.*")
 _CMD_SWITCH = re.compile(r"/[a-zA-Z](:\w+)?")
@@ -66,7 +68,7 @@ def own_code(target: ServerTarget) -> list[Path]:
         return []
     cwd = (target.cwd or Path()).resolve()
     module_folders = target.env.get("PYTHONPATH", "").split(os.pathsep)
-    code_paths = list(_CommandLine(cwd, module_folders).code_paths(target.command))
+    code_paths = list(_CommandLine(cwd, module_folders).code_paths(target.command or target.start))
     if target.build:
         # The command runs the build's output, whose sources are in the project.
         code_paths += _CommandLine(cwd, []).code_paths(target.build)
@@ -108,6 +110,10 @@ class _CommandLine:
             yield from self._of_package_runner([word for word in operands if word not in _FETCH_SUBCOMMANDS])
         elif _PROJECT_TOOLS.fullmatch(program):
             yield from self._of_project_tool(arguments)
+        elif program in _APP_SERVERS:
+            yield from self._of_program(words[0])
+            yield from self._of_app_server(operands)
+            yield from self._of_scripts(operands)
         elif _INTERPRETER.fullmatch(program):
             yield from self._of_interpreter(arguments, operands)
         else:
@@ -161,14 +167,24 @@ class _CommandLine:
         if self._scripts_in(arguments) and "-m" not in arguments[:2]:
             yield from self._of_scripts(arguments)
         elif "-m" in arguments[:-1]:
-            package = arguments[arguments.index("-m") + 1].partition(".")[0]
-            for folder in (".", "src", *self._module_folders):
-                yield from _with_folder_and_project(self._path(folder) / package)
-                yield from _with_folder_and_project(self._path(folder) / f"{package}.py")
+            yield from self._of_module(arguments[arguments.index("-m") + 1])
+            yield from self._of_app_server(operands)
             yield from self._of_scripts(arguments)
         elif operands:  # `node .`, `node dist/server`
             yield from _with_folder_and_project(self._path(operands[0]))
             yield from _with_folder_and_project(self._path(f"{operands[0]}.js"))
+
+    def _of_module(self, name: str) -> Iterator[Path]:
+        package = name.partition(".")[0]
+        for folder in (".", "src", *self._module_folders):
+            yield from _with_folder_and_project(self._path(folder) / package)
+            yield from _with_folder_and_project(self._path(folder) / f"{package}.py")
+
+    def _of_app_server(self, operands: Sequence[str]) -> Iterator[Path]:
+        """Find the application in `uvicorn package.module:app`."""
+        for word in operands:
+            if found := _APPLICATION.fullmatch(word):
+                yield from self._of_module(found[1])
 
     def _of_program(self, name: str) -> Iterator[Path]:
         """Find the project that builds a program, or that installs it in its own environment."""

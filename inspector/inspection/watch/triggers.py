@@ -1,4 +1,4 @@
-"""Decides when a watch runs again: on a changed file, a notification from the server, or a timer.
+"""Decides when a watch runs again: on a changed file, a notification, a local restart, or a timer.
 
 Files are compared with their bytes at the start of the last full run. So a change during a run
 causes one more run, whoever made it. If that keeps happening, the watch pauses.
@@ -17,6 +17,7 @@ from inspector.model.evidence.replies import FailureKind
 from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget, Target
 from inspector.model.text import some_of
 from inspector.sources.wire.client import Client
+from inspector.sources.wire.port import Port
 from inspector.store.recordings import is_recording
 
 MAX_RERUNS = 5
@@ -24,6 +25,7 @@ MAX_RERUNS = 5
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 8.0
 _DEBOUNCE_SECONDS = 0.3
+_RESTART_SECONDS = 5.0  # how long a local server may be away before it is reported as down
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Triggers:
         self._timer: asyncio.TimerHandle | None = None
         self._listening_to: Client | None = None
         self._listening: asyncio.Task[None] | None = None
+        self._port = _local_port(target)
+        self._probing: asyncio.Task[None] | None = None
         self._following = asyncio.create_task(self._files.follow())
         self._following.add_done_callback(self._on_task_done)
 
@@ -122,7 +126,7 @@ class Triggers:
         """Note that a full run begins, which covers every change so far."""
         self._stop_waiting()
         await self._files.load()
-        is_routine = trigger in (Trigger.TIMER, Trigger.RETRY, Trigger.NOTIFICATION)
+        is_routine = trigger in (Trigger.TIMER, Trigger.RETRY, Trigger.NOTIFICATION, Trigger.RESTART)
         if is_routine:  # such a run skips the build, so look for changes that no event reported
             await self._files.rescan()
         changes = self._changes()
@@ -176,6 +180,9 @@ class Triggers:
         if self._timer or self._due:
             return
         self._back_off_notifications(last_run)
+        if self._port and last_run:
+            self._probing = asyncio.create_task(self._wait_for_restart(self._port, is_down))
+            self._probing.add_done_callback(self._on_task_done)
         if is_down:
             self._set_timer(min(self._interval, self._retry_seconds), Trigger.RETRY)
             self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
@@ -235,8 +242,10 @@ class Triggers:
             self._listening.add_done_callback(self._on_task_done)
 
     def _stop_waiting(self) -> None:
-        """Cancel the timer, and stop listening for notifications."""
+        """Cancel the timer, and stop listening for notifications and restarts."""
         self._due = None
+        if self._probing:
+            self._probing.cancel()
         self._listen_to(None)
         if self._timer:
             self._timer.cancel()
@@ -267,6 +276,24 @@ class Triggers:
             await asyncio.sleep(self._backoff_until - time.monotonic())
             self._set_due(Trigger.NOTIFICATION)
         self._listening_to = None
+
+    async def _wait_for_restart(self, port: Port, is_down: bool) -> None:
+        if not is_down:
+            if not await port.wait_until_dropped():
+                return
+            await port.wait_until(is_open=True, seconds=_RESTART_SECONDS)
+            self._set_due(Trigger.RESTART)
+        elif not await port.listener():
+            await port.wait_until(is_open=True)
+            self._set_due(Trigger.RETRY)
+
+
+def _local_port(target: Target) -> Port | None:
+    """Return the port of an HTTP server on this machine that someone else starts."""
+    if not isinstance(target, ServerTarget) or not target.url or target.start or target.proxy:
+        return None
+    port = Port(target.url)
+    return port if port.is_local else None
 
 
 def _save_trigger(target: Target) -> Trigger:

@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from inspector.model.evidence.capture import Handshake, Stray
@@ -33,6 +33,7 @@ from inspector.sources.wire.process.launch import login_path_adds_folders
 from inspector.sources.wire.process.stdio import StdioTransport
 from inspector.sources.wire.recorder import Recorder
 from inspector.sources.wire.session_headers import MODERN, Terms
+from inspector.sources.wire.subscriptions import listen_for_list_changes, subscribe_to_files
 from inspector.sources.wire.transport import CLOSED_BY_US, ByteTransport, ConnectionFailed, Receiver
 
 _STATUSES_THAT_SUGGEST_SSE = (400, 404, 405)
@@ -40,7 +41,6 @@ _MAX_RENEWALS = 3  # of the session, for one request
 _MAX_CONTINUATIONS = 8  # of one request, with its `requestState`
 _CONTINUATION_PAUSE = 0.05
 _UNANSWERED_ROUNDS = 2
-_LONGEST_SUBSCRIPTION_PAUSE = 30.0
 _NEEDED_LOGIN_PATH = (
     "The command ran only with your login shell's PATH. A host that is started from the desktop may"
     " need PATH in the server's `env`."
@@ -80,6 +80,7 @@ class Client:
         self._closed = asyncio.Event()
         self._uses_login_path = False
         self._listening: asyncio.Task[None] | None = None
+        self._subscribing: asyncio.Task[None] | None = None
         self._renewing = asyncio.Lock()
         self._unanswered = 0
 
@@ -330,7 +331,13 @@ class Client:
         """Subscribe to change notifications until the connection is closed. A second call is harmless."""
         rpc = self._connected()
         if self._listening is None:
-            self._listening = rpc.in_background(_listen(rpc))
+            self._listening = rpc.in_background(listen_for_list_changes(rpc))
+
+    def subscribe(self, uris: Sequence[str]) -> None:
+        """Subscribe to changes of these files too, the most important first. Only the first call counts."""
+        rpc = self._connected()
+        if self._subscribing is None:
+            self._subscribing = rpc.in_background(subscribe_to_files(rpc, self.handshake.capabilities, uris))
 
     async def wait_for_change(self) -> None:
         """Wait for a new change notification, or for the connection to end."""
@@ -340,21 +347,6 @@ class Client:
         rpc.raise_internal_error()
         if not rpc.ended.is_set():
             rpc.changed.clear()
-
-
-async def _listen(rpc: JsonRpc) -> None:
-    if not rpc.terms.is_modern:
-        if await rpc.transport.listen(rpc.terms.headers()):
-            rpc.changed.set()  # the server has lost our session, as after a restart
-        return
-    pause = 1.0
-    while not rpc.ended.is_set():
-        wanted = {"notifications": {"resourcesListChanged": True}}
-        call = await rpc.ask("subscriptions/listen", wanted, rpc.terms, has_time_limit=False)
-        if call.failure and (call.failure.answered or call.failure.kind is FailureKind.UNAUTHORIZED):
-            return
-        await asyncio.sleep(pause)
-        pause = min(2 * pause, _LONGEST_SUBSCRIPTION_PAUSE)
 
 
 def _request_state(reply: Reply) -> str | None:

@@ -1,16 +1,37 @@
-"""Why a command exited or did not respond, judged by its exit code and its stderr."""
+"""Why a command exited, did not respond or did not listen, judged by its exit code and its stderr."""
 
 from collections.abc import Iterator
 
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause
 from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest, quote_line
-from inspector.model.error_line import fatal_error
-from inspector.model.evidence.replies import COMMAND_NOT_FOUND, FailureKind
+from inspector.model.announcements import Announcement, announcements_in
+from inspector.model.command_lines import join_command
+from inspector.model.error_line import fatal_error, find_error_line
+from inspector.model.evidence.replies import COMMAND_NOT_FOUND, Failure, FailureKind, Step
+from inspector.model.text import shorten
 
 CAUSES = CauseTable(FailureCause[FailedRequest])
 CANNOT_DECODE = r"UnicodeDecodeError|codec can't decode|(invalid|not( contain)? valid) utf-?8|MalformedInput"
 
+_ADDRESS_IN_USE = (
+    r"EADDRINUSE|(address|port( \d+)?)( is| was)? already (in use|allocated)|only one usage of each socket"
+)
 _COMMAND_NOT_FOUND_ON_WINDOWS = 9009  # from cmd.exe, and from the stub for a Python that is not installed
+
+
+def lost_its_port(failure: Failure) -> bool:
+    """Return whether a server exited because its port was in use."""
+    if failure.exit_code is None:
+        return False
+    return bool(quote_line(_ADDRESS_IN_USE, fatal_error(failure.evidence)))
+
+
+def _never_listened(request: FailedRequest) -> bool:
+    return bool(request.attempts(Step.START_COMMAND)) and request.failure.kind is FailureKind.TIMEOUT
+
+
+def _quoted(announcement: Announcement) -> str:
+    return f'"{shorten(announcement.line, 200)}"'
 
 
 def _quote_fatal_error(request: FailedRequest, pattern: str) -> str | None:
@@ -42,15 +63,75 @@ def _program_missing(request: FailedRequest) -> Iterator[CauseEvidence]:
 
 @CAUSES.define(
     "serves-http",
-    "The command listens on a port instead of using stdio",
-    "Start it yourself and open its URL, or pass the option that makes it use stdio.",
+    "The command is an HTTP server, so it does not answer on stdio",
+    "If it does use stdio, pass the argument that selects that, or raise the timeout for a slow start.",
 )
 def _serves_http(request: FailedRequest) -> Iterator[CauseEvidence]:
     if request.failure.kind is not FailureKind.TIMEOUT or request.capture.handshake:
         return
-    pattern = r"(running|listening|serving|started)\b.{0,40}(https?://|port\b)"
-    if quote := quote_line(pattern, request.capture.stderr):
-        yield CauseEvidence(f"It did not respond on stdout, and it logged {quote}.")
+    announcements = announcements_in(request.capture.stderr)
+    if request.is_over_stdio and announcements:
+        url = announcements[0].url
+        line = join_command(["skills-inspector", "verify", url, "--start", request.capture.origin.address])
+        yield CauseEvidence(
+            f"It did not respond on stdout, and it logged {_quoted(announcements[0])}.",
+            first_step=f"Open {url} instead, with this command as the start command in its settings."
+            f" In a terminal: `{line}`.",
+        )
+
+
+@CAUSES.define(
+    "port-taken",
+    "Another program already listens on the server's port",
+    "Stop that program, or use another port in both the URL and the start command. To verify what is"
+    " already running there, leave out the start command.",
+)
+def _port_taken(request: FailedRequest) -> Iterator[CauseEvidence]:
+    for attempt in request.attempts(Step.PORT_CHECK):
+        proof = f"Before the start, something accepted a connection on {attempt.url}. It was not verified."
+        yield CauseEvidence(proof, proven=True)
+    if request.attempts(Step.START_COMMAND) and lost_its_port(request.failure):
+        yield CauseEvidence(f"The server wrote {quote_line(_ADDRESS_IN_USE, request.failure.evidence)}.")
+
+
+@CAUSES.define(
+    "listens-elsewhere",
+    "The server listens on another port or address than the URL's",
+    "The URL and the start command must agree on both.",
+)
+def _listens_elsewhere(request: FailedRequest) -> Iterator[CauseEvidence]:
+    announcements = announcements_in(request.capture.stderr)
+    if not (_never_listened(request) and announcements):
+        return
+    url = request.url
+    port = url.port or {"https": 443}.get(url.scheme, 80)
+    found = next((each for each in announcements if each.port == port), announcements[0])
+    step = f"Use {found.scheme}://{found.host}:{found.port}{found.path or url.path} as the URL."
+    if found.port == port and found.host.strip("[]") == url.hostname:
+        step = f"If the server runs in a container, publish port {port}."
+    yield CauseEvidence(f"It logged {_quoted(found)}.", first_step=step)
+
+
+@CAUSES.define(
+    "never-listens",
+    "The start command keeps running, but does not open the URL's port",
+    "Check its log, and that it serves HTTP on that port, not stdio. If it is only slow, raise the timeout.",
+)
+def _no_port_opened(request: FailedRequest) -> Iterator[CauseEvidence]:
+    if _never_listened(request):
+        line = find_error_line(request.capture.stderr)
+        yield CauseEvidence(f'Its log says "{shorten(line, 200)}".' if line else "It logged nothing.")
+
+
+@CAUSES.define(
+    "start-exits",
+    "The start command ends without an error, instead of running the server",
+    "Keep the server in the foreground, with no `&`, `-d` or `--daemon`, so that it can be stopped. If a"
+    " detached server is still running, stop it yourself.",
+)
+def _start_exits(request: FailedRequest) -> Iterator[CauseEvidence]:
+    if request.attempts(Step.START_COMMAND) and request.failure.exit_code == 0:
+        yield CauseEvidence("It exited with code 0.")
 
 
 @CAUSES.define(

@@ -1,7 +1,6 @@
 """A target's network settings: which certificates to trust and to present, and which proxy to use."""
 
 import contextlib
-import ipaddress
 import os
 import ssl
 from pathlib import Path
@@ -11,6 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from yarl import URL
 
+from inspector.model.announcements import is_loopback
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.transport import ConnectionFailed
@@ -75,12 +75,6 @@ def _add_certificates(trust: ssl.SSLContext, file: Path, description: str) -> No
         ) from error
 
 
-def _is_loopback(host: str) -> bool:
-    with contextlib.suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
-
-
 def proxy_for(target: ServerTarget, origin: str) -> URL | None:
     """Return the URL of the proxy for an origin. Raises `ConnectionFailed` if it cannot be used."""
     address = target.proxy or _proxy_from_environment(origin)
@@ -97,7 +91,7 @@ def proxy_for(target: ServerTarget, origin: str) -> URL | None:
 
 def _proxy_from_environment(origin: str) -> str | None:
     parts = urlsplit(origin)
-    if _is_loopback(parts.hostname or ""):
+    if is_loopback(parts.hostname or ""):
         return None  # a proxy from the environment cannot reach this machine's own servers
     proxies = getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")

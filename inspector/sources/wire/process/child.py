@@ -26,11 +26,13 @@ class Child:
             process.close()
             raise
 
-    async def end(self, exited: asyncio.Event, cleaned_up: asyncio.Event) -> None:
+    async def end(
+        self, exited: asyncio.Event, cleaned_up: asyncio.Event, seconds: float = _GRACE_SECONDS
+    ) -> None:
         """Ask the process to exit and wait briefly for `cleaned_up`. Then kill it and its descendants."""
         try:
             if self._tree.terminate():
-                await wait_for(cleaned_up, _GRACE_SECONDS)
+                await wait_for(cleaned_up, seconds)
         finally:
             self._tree.kill()
         with contextlib.suppress(TimeoutError):

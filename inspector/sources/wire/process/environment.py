@@ -1,8 +1,9 @@
-"""Which environment variables a stdio server gets."""
+"""Which environment variables a server that we start gets."""
 
 import os
 import sys
 
+from inspector.model.error_line import may_need_env_variable
 from inspector.model.settings.target import ServerTarget, is_demo
 from inspector.system.bundle import restore_library_path
 
@@ -65,6 +66,16 @@ def server_environment(target: ServerTarget, *, windows: bool = sys.platform == 
         # `Path` and `PATH` are the same variable on Windows.
         return {name.upper(): value for name, value in (*inherited.items(), *target.env.items())}
     return inherited | dict(target.env)
+
+
+def environment_advice(target: ServerTarget, log: str) -> str:
+    """Return sentences to append to the advice for a crash, if a missing variable may have caused it."""
+    if target.inherit_env or not may_need_env_variable(log):
+        return ""
+    return (
+        " Like a host, the inspector passes it only a few environment variables. Pass another with"
+        " --env NAME or all with --inherit-env; in the window, see the connection's settings."
+    )
 
 
 def caller_environment() -> dict[str, str]:

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from typing import cast
 
 from inspector.model import error_line, limits
+from inspector.model.announcements import announcements_in, may_announce, serves_only_http
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.evidence.traffic import log_bytes_to_keep, log_line
-from inspector.model.settings.target import ServerTarget
+from inspector.model.settings.target import DEFAULT_TIMEOUT, ServerTarget
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.process.child import Child, describe_exit, start_child, wait_for
+from inspector.sources.wire.process.environment import environment_advice
 from inspector.sources.wire.process.launch import launch_of
 from inspector.sources.wire.recorder import Recorder
 from inspector.sources.wire.transport import (
@@ -29,10 +31,8 @@ _STDERR = 2
 _GRACE_SECONDS = 0.3
 _EXIT_SECONDS = 2.0  # the same as in the official SDKs
 _STDERR_LINES_PER_CHUNK = 1000
-_ENVIRONMENT_ADVICE = (
-    " Like a host, the inspector passes it only a few environment variables. Pass another with"
-    " --env NAME or all with --inherit-env; in the window, see the connection's settings."
-)
+_SILENCE_SECONDS = 3.0  # after a command says that it listens on a port
+_MAX_STARTUP_LINES = 200  # that are searched for that
 
 
 class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
@@ -53,6 +53,8 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         self._has_waited_for_exit = False
         self._is_over_limit = False
         self._has_answered = False
+        self._startup_lines: list[str] = []  # of both streams, before the first message
+        self._http_check: asyncio.TimerHandle | None = None
 
     async def start(self) -> None:
         try:
@@ -123,6 +125,11 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
             message = line.strip()
             if message and self._receiver.receive(message):
                 self._has_answered = True
+            elif message and self._is_starting:
+                text = log_line(message, self._recorder.secrets)
+                if may_announce(text):  # Express and Node log to stdout
+                    self._recorder.monitor.log.add(text)
+                self._note_startup([text])
         self._line += rest
         if len(self._line) > limits.MESSAGE_BYTES:
             self._line = bytearray()
@@ -133,7 +140,34 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         secrets = self._recorder.secrets
         *lines, rest = (self._stderr_line + data).rsplit(b"\n", _STDERR_LINES_PER_CHUNK)
         self._stderr_line = rest[: log_bytes_to_keep(secrets)]
-        self._recorder.monitor.log.add(*(log_line(line, secrets) for line in lines))
+        texts = [log_line(line, secrets) for line in lines]
+        self._recorder.monitor.log.add(*texts)
+        if self._is_starting:
+            self._note_startup(texts[:_MAX_STARTUP_LINES])
+
+    @property
+    def _is_starting(self) -> bool:
+        return not self._has_answered and len(self._startup_lines) < _MAX_STARTUP_LINES
+
+    def _note_startup(self, lines: list[str]) -> None:
+        self._startup_lines += lines
+        if self._http_check is None and any(map(may_announce, lines)):
+            self._http_check = asyncio.get_running_loop().call_later(_SILENCE_SECONDS, self._check_for_http)
+
+    def _check_for_http(self) -> None:
+        """Give up on a silent command if it is clearly an HTTP server. If it may be one, only say so."""
+        log = "\n".join(self._startup_lines)
+        announcements = announcements_in(log)
+        if self._has_answered or self._is_closing or not announcements:
+            return
+        if serves_only_http(log) and self._target.timeout <= DEFAULT_TIMEOUT:
+            message = "The command listens on a port, and did not answer on stdio."
+            self._receiver.end(Failure(FailureKind.TIMEOUT, message, evidence=self.last_stderr(12)))
+        else:
+            self._recorder.monitor.notify(
+                "Still waiting for an answer on stdio. If this is an HTTP server, stop, and open"
+                f" {announcements[0].url} with this command as its start command."
+            )
 
     def _exit_failure(self, code: int | None) -> Failure:
         if code is None:
@@ -142,12 +176,8 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
             message = f"The server {describe_exit(code)}."
         next_step = "Run the command in a terminal to see why it exits. It must keep reading standard input."
         evidence = self.last_stderr(12)
-        if (
-            not self._has_answered
-            and not self._target.inherit_env
-            and error_line.may_need_env_variable(evidence)
-        ):
-            next_step += _ENVIRONMENT_ADVICE
+        if not self._has_answered:
+            next_step += environment_advice(self._target, evidence)
         return Failure(FailureKind.CLOSED, message, evidence=evidence, next_step=next_step, exit_code=code)
 
     async def wait_for_exit(self) -> None:
