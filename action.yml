@@ -1,11 +1,17 @@
 name: Skills Inspector
-description: Verify an MCP server that serves Agent Skills, or a folder of skills
+description: Verify MCP servers that serve Agent Skills, or folders of skills
 branding: {icon: check-circle, color: blue}
 
 inputs:
   target:
-    description: A server in skills-inspector.toml, a URL or a folder. With no target and no command, `local`
+    description: A server in skills-inspector.toml, a URL or a folder. By default, `local`
     default: ""
+  targets:
+    description: Several targets, separated by spaces or lines, and quoted as in a shell
+    default: ""
+  all:
+    description: "`true` verifies every server in skills-inspector.toml"
+    default: "false"
   command:
     description: The command of a stdio server, instead of a target
     default: ""
@@ -31,6 +37,9 @@ outputs:
   status:
     description: 0 passed, 1 failed, 2 wrong usage, 3 could not check everything
     value: ${{ steps.verify.outputs.status }}
+  verdicts:
+    description: A JSON object with each target's name and its verdict, which is passed, failed or incomplete
+    value: ${{ steps.verify.outputs.verdicts }}
   reports:
     description: The folder with report.html, report.json, report.md and report.sarif
     value: ${{ steps.verify.outputs.reports }}
@@ -60,6 +69,8 @@ runs:
       env:
         INSPECTOR_PYTHON: ${{ steps.install.outputs.python }}
         INSPECTOR_TARGET: ${{ inputs.target }}
+        INSPECTOR_TARGETS: ${{ inputs.targets }}
+        INSPECTOR_ALL: ${{ inputs.all }}
         INSPECTOR_COMMAND: ${{ inputs.command }}
         INSPECTOR_OPTIONS: ${{ inputs.options }}
       run: |

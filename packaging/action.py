@@ -19,11 +19,18 @@ def arguments_from_inputs() -> list[str]:
     target = os.environ["INSPECTOR_TARGET"].strip()
     command = shlex.split(os.environ["INSPECTOR_COMMAND"])
     options = shlex.split(os.environ["INSPECTOR_OPTIONS"])
-    if target and command:
-        raise ValueError("Give `target` or `command`, and not both")
+    targets = shlex.split(os.environ["INSPECTOR_TARGETS"])
+    all_input = os.environ["INSPECTOR_ALL"].strip().lower()
+    if all_input not in ("true", "false", ""):
+        raise ValueError("`all` must be true or false")
+    wants_all = all_input == "true" or "--all" in options
+    if sum(map(bool, (target, targets, wants_all, command))) > 1:
+        raise ValueError("Give only one of `target`, `targets`, `all` and `command`")
+    if wants_all:
+        return [*options, "--all"]
     if command:
         return [*options, "--", *command]
-    return [*options, target or "local"]
+    return [*options, *(targets or [target or "local"])]
 
 
 def verify(words: list[str], reports: Path) -> int:
@@ -45,6 +52,15 @@ def summary_of(report: Path) -> str:
         return content.decode()
     start = content[:_SUMMARY_BYTES].rpartition(b"\n")[0].decode()
     return f"This summary is cut short. The whole is report.md, in the step's `reports`.\n\n{start}\n"
+
+
+def verdicts_of(report: Path) -> dict[str, str]:
+    if not report.exists():
+        return {}
+    document = json.loads(report.read_bytes())
+    if document["report"] == "combined":
+        return {row["name"]: row["verdict"] for row in document["targets"]}
+    return {document["server"]["name"]: document["verdict"]}
 
 
 def is_fit_to_upload(sarif: Path) -> bool:
@@ -73,6 +89,7 @@ def main() -> int:
     reports = Path(tempfile.mkdtemp(prefix="skills-reports-", dir=os.environ["RUNNER_TEMP"]))
     status = verify(words, reports)
     append("GITHUB_OUTPUT", f"status={status}\nreports={reports}\n")
+    append("GITHUB_OUTPUT", f"verdicts={json.dumps(verdicts_of(reports / 'report.json'))}\n")
     if (reports / "report.md").exists():
         append("GITHUB_STEP_SUMMARY", summary_of(reports / "report.md"))
     if is_fit_to_upload(reports / "report.sarif"):

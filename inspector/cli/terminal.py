@@ -56,6 +56,7 @@ class Terminal:
                 self.protect(value)
         self.interrupted = asyncio.Event()
         self._sessions: list[Session] = []
+        self._browser_lock = asyncio.Lock()
         self._bar = ProgressBar()
         self._traces: dict[Path, TrafficLog] = {}
         self._has_failed = False
@@ -87,7 +88,7 @@ class Terminal:
             say(prefix + text)
 
         open_browser = partial(_open_browser, notify) if is_interactive() else None
-        return Monitor(traffic, notify=notify, open_browser=open_browser)
+        return Monitor(traffic, notify=notify, open_browser=open_browser, browser_lock=self._browser_lock)
 
     def session(
         self,

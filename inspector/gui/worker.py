@@ -47,6 +47,7 @@ class Worker(QObject):
         self._thread = threading.Thread(target=self._loop.run_forever, name="inspections", daemon=True)
         self._thread.start()
         self._tasks: set[asyncio.Task[None]] = set()
+        self.browser_lock = asyncio.Lock()  # for sign-ins, on the worker's loop
         self._posted.connect(self._call)
 
     async def call(self, work: Coroutine[Any, Any, T]) -> T:

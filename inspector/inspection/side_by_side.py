@@ -19,6 +19,7 @@ from inspector.model.secrets.detect import masked_address
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import COMMAND_SETTINGS, ServerTarget, Target
 from inspector.store.blobs import TemporaryBlobs
+from inspector.store.debug_log import report_internal_error
 
 MAX_AT_ONCE = 8
 
@@ -40,11 +41,12 @@ async def verify_side_by_side(sessions: Sequence[Session], stopping: asyncio.Eve
                 return _stopped(session)
             return await _verify(session)
 
+    await asyncio.gather(*map(_stop_programs, sessions))  # of earlier runs in the window
     results = await asyncio.gather(*map(verify, sessions))
     return await check_tenants(sessions, results, stopping)
 
 
-def unopened(target: Target, policy: Policy, error: InputError) -> Result:
+def unopened(target: Target, policy: Policy, error: InputError | OSError) -> Result:
     """Return the result for a target that could not be opened."""
     return _without_run(target, policy, Failure(FailureKind.INPUT, str(error)))
 
@@ -52,15 +54,21 @@ def unopened(target: Target, policy: Policy, error: InputError) -> Result:
 async def _verify(session: Session) -> Result:
     try:
         result = await session.verify()
-    except InputError as error:
-        return unopened(session.target, session.state.policy, error)
+    except (InputError, OSError) as error:
+        result = unopened(session.target, session.state.policy, error)
     except Stopped:
-        return _stopped(session)
-    # The next target may run the same program. A watch needs its connection for notifications.
+        result = _stopped(session)
+    except Exception as error:  # a bug that one target triggers must not hide the others
+        result = unopened(session.target, session.state.policy, InputError(report_internal_error(error)))
+    await _stop_programs(session)
+    return result
+
+
+async def _stop_programs(session: Session) -> None:
+    """Stop a server that we started, since another target may run it too. A watch keeps its server."""
     if _programs_of(session.target) and not session.state.is_watching:
         with contextlib.suppress(Stopped):
             await session.disconnect()
-    return result
 
 
 def _programs_of(target: Target) -> set[str]:

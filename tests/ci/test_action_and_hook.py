@@ -16,7 +16,7 @@ import yaml
 from inspector.model.command_lines import join_command
 from tests.platforms import IS_WINDOWS
 from tests.servers.scripted import Http, RpcError, skill_md
-from tests.support import run_cli, write_tree
+from tests.support import free_port, run_cli, write_tree
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))
@@ -76,6 +76,20 @@ def test_by_default_it_gates_the_local_server_of_the_project(act, greeter, tmp_p
     assert re.fullmatch(r"::stop-commands::(\w+)\n.*digest-mismatch.*\n::\1::\n", failed["log"], re.DOTALL)
 
 
+def test_it_verifies_several_targets_or_all(act, greeter, serve, tmp_path):
+    drifted = serve(greeter.files)
+    drifted.served["greet/notes.md"] = b"other\n"
+    urls = {"good": greeter.http().url, "bad": drifted.http().url, "down": f"http://127.0.0.1:{free_port()}"}
+    tables = [f'[servers.{name}]\nurl = "{url}"\n' for name, url in urls.items()]
+    (tmp_path / "skills-inspector.toml").write_text("".join(tables))
+    two = act(targets="good\nbad\n")
+    assert two["status"] == "1" and json.loads(two["verdicts"]) == {"good": "passed", "bad": "failed"}
+    assert "| `bad` | ❌ failed |" in (tmp_path / "summary").read_text("utf-8") and "sarif" in two
+    everything = act(all="true")
+    assert json.loads(everything["verdicts"])["down"] == "incomplete" and "sarif" not in everything
+    assert json.loads(act(target="good")["verdicts"]) == {"good": "passed"}
+
+
 def test_a_command_and_options_are_split_and_never_expanded(act, greeter, tmp_path):
     touch = "import pathlib, sys; [pathlib.Path(name).touch() for name in sys.argv[1:]]"
     options = build_option(touch, "built", "$(id)") + "\n--strict"
@@ -133,7 +147,10 @@ def test_the_recipe_without_the_action_uploads_only_a_complete_run(greeter, tmp_
     assert f"steps.{step['id']}.outputs.complete == 'true'" in upload["if"]
 
 
-@pytest.mark.parametrize("inputs", [{"target": "a", "command": "b"}, {"options": "'open"}])
+@pytest.mark.parametrize(
+    "inputs",
+    [{"target": "a", "command": "b"}, {"target": "a", "all": "true"}, {"all": "yes"}, {"options": "'open"}],
+)
 def test_inputs_that_cannot_be_used_are_named(act, inputs):
     outputs = act(**inputs)
     assert outputs["status"] == "2" and outputs["log"].startswith("::error::The inputs cannot be used.")

@@ -1,15 +1,20 @@
 """Several sessions are verified side by side."""
 
 import asyncio
+import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
+
+import httpx2
 
 from inspector.inspection import Session, side_by_side
 from inspector.model.results.result import Policy
-from inspector.model.settings.target import PathTarget, ServerTarget
+from inspector.model.settings.target import OAuth, PathTarget, ServerTarget
+from inspector.sources.wire.monitor import Monitor
 from tests.inspection.test_session import until
 from tests.servers.scripted import SILENCE, python, skill_md
-from tests.support import free_port, rules, verify_together
+from tests.support import free_port, rules, verify_together, write_tree
 
 
 def test_targets_run_at_the_same_time(serve):
@@ -59,3 +64,28 @@ def test_targets_that_wait_for_their_turn_do_not_start_after_a_stop(serve, greet
     first, second = asyncio.run(run())
     assert len(first.skills) == 1 and first.verdict == "incomplete"
     assert rules(second) == ["run-cut-short"] and not greeter.requests
+
+
+def test_an_internal_error_in_one_run_hides_no_other(greeter, tmp_path, monkeypatch):
+    monkeypatch.setattr("inspector.inspection.run.capture.open_path", lambda *_: 1 / 0)
+    broken, good = verify_together(PathTarget("a", tmp_path), greeter.http())
+    assert "internal error" in broken.findings[0].message and good.verdict == "passed"
+
+
+def test_sign_ins_that_share_a_redirect_port_take_turns(listening, tmp_path):
+    def browse(url):
+        options = {"follow_redirects": True, "trust_env": False}
+        threading.Timer(0.5, httpx2.get, (url,), options).start()
+
+    async def run(urls):
+        monitor = Monitor(open_browser=browse)
+        oauth = OAuth(redirect_uri=f"http://127.0.0.1:{free_port()}/callback")
+        sessions = [Session(ServerTarget("a", url=url, oauth=oauth), Policy(), monitor) for url in urls]
+        results = await side_by_side.verify_side_by_side(sessions, asyncio.Event())
+        await asyncio.gather(*(session.close() for session in sessions))
+        return results
+
+    script = Path(__file__).parents[1] / "servers" / "oauth_server.py"
+    folders = [write_tree(tmp_path / name / "skills", {"a/SKILL.md": skill_md("a")}) for name in "xy"]
+    urls = [listening(sys.executable, script, folder) + "/mcp" for folder in folders]
+    assert [result.verdict for result in asyncio.run(run(urls))] == ["passed"] * 2

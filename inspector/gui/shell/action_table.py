@@ -7,6 +7,7 @@ from inspector.gui.compare.sides import earlier
 from inspector.gui.shell.actions import SEPARATOR, Action, Menu, ToolbarButton
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
+from inspector.gui.shell.commands.all_targets import AllTargetsCommands
 from inspector.gui.shell.commands.edit_and_send import EditCommands
 from inspector.gui.shell.commands.exports import ExportCommands
 from inspector.gui.shell.commands.open_commands import OpenCommands
@@ -33,6 +34,7 @@ TOOLBAR = (
 TREE_MENU = (
     "again-selected",
     "again",
+    "verify-open",
     "editor",
     "edit-and-send",
     "copy-uri",
@@ -98,6 +100,7 @@ def file_menu(
     address: AddressBar,
     opener: OpenCommands,
     exports: ExportCommands,
+    together: AllTargetsCommands,
     quit: Callable[[], object],
 ) -> Menu:
     now = _Conditions(pages)
@@ -121,6 +124,13 @@ def file_menu(
             "Ctrl+Shift+E",
             now.has_skill,
         ),
+        Action(
+            "export-all",
+            "Export Report of All Open Targets…",
+            together.export,
+            "",
+            _both(now.has_target, together.is_idle),
+        ),
         Action("export-traffic", "Export Traffic…", exports.traffic, "", now.has_traffic),
         Action("snapshot", "Save Snapshot…", exports.snapshot, "Ctrl+S", now.has_result),
         Action(
@@ -132,17 +142,39 @@ def file_menu(
     ]
 
 
-def server_menu(pages: Pages, opener: OpenCommands, target: TargetCommands, editor: EditCommands) -> Menu:
+def server_menu(
+    pages: Pages,
+    opener: OpenCommands,
+    target: TargetCommands,
+    editor: EditCommands,
+    together: AllTargetsCommands,
+) -> Menu:
     now = _Conditions(pages)
     can_repeat = _both(now.is_idle, now.has_skill)
     return [
         Action("verify", "Verify", partial(opener.address, Depth.FULL), "Ctrl+Return"),
         Action("browse", "Browse without Reading", partial(opener.address, Depth.LISTING), "Ctrl+B"),
         SEPARATOR,
-        Action("again", "Verify All Again", target.verify_again, "F5", now.is_idle),
+        Action("again", "Verify Target Again", target.verify_again, "F5", now.is_idle),
         Action("again-selected", "Verify Selection Again", target.verify_selection, "Shift+F5", can_repeat),
         Action("stop", "Stop", pages.stop, "Ctrl+.", lambda: pages.is_busy),
         Action("watch", "Watch", target.toggle_watch, "Ctrl+Shift+W", now.has_target, now.is_watching),
+        SEPARATOR,
+        Action(
+            "verify-open",
+            "Verify All Open Targets",
+            together.verify_open,
+            "Ctrl+Shift+Return",
+            _both(now.has_target, together.is_idle),
+        ),
+        Action(
+            "verify-project",
+            "Verify All Project Servers",
+            together.verify_project,
+            "",
+            _both(together.has_project_servers, together.is_idle),
+        ),
+        Action("verify-saved", "Verify All Saved Servers", together.verify_saved, "", together.is_idle),
         SEPARATOR,
         Action(
             "console",

@@ -19,6 +19,7 @@ from inspector.model.settings.target import DEMO, NEXT_DEMO
 
 class Pages(QStackedWidget):
     changed = Signal()
+    stopping = Signal()
 
     def __init__(self, worker: Worker, address: AddressBar, projects: Projects) -> None:
         super().__init__()
@@ -52,6 +53,7 @@ class Pages(QStackedWidget):
         return self.compare.is_busy or any(opened.state.is_busy for opened in self.workspace.targets)
 
     def stop(self) -> None:
+        self.stopping.emit()
         self.compare.stop()
         for opened in self.workspace.targets:
             opened.stop()

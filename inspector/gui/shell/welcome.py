@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QWidget
 
 from inspector.gui.icons import application_icon
-from inspector.gui.widgets.basics import Panel, button, column, label, row
+from inspector.gui.widgets.basics import Panel, button, column, container, label, row
 from inspector.model.text import one_line, shorten
 from inspector.store.recordings import saved_recordings
 
@@ -81,11 +81,18 @@ class Welcome(Panel):
         recent, saved, of_project = self._offered
         recent = [text for text in recent if text not in saved and text not in recordings]
         self._add_list("This project", {text: text for text in of_project[:_SHOWN]})
+        self._add_verify_all(of_project, "verify-project")
         self._add_list("Recent", {text: text for text in recent[:_SHOWN]})
         self._add_list("Saved servers", {text: text for text in saved[:_SHOWN]})
+        self._add_verify_all(saved, "verify-saved")
         self._add_list("Recordings", recordings)
         for widget in self._rows:
             self._lists.addWidget(widget)
+
+    def _add_verify_all(self, names: Sequence[str], action: str) -> None:
+        if len(names) > 1:
+            verify = button(f"Verify all {len(names):,} servers", partial(self.action_wanted.emit, action))
+            self._rows.append(container(row(verify, None, margins=(0, 4, 0, 0))))
 
     def _add_list(self, title: str, names: Mapping[str, str]) -> None:
         """Add a titled list. `names` maps each target to its label."""

@@ -14,6 +14,7 @@ from inspector.gui.shell import action_table
 from inspector.gui.shell.actions import Action, Actions, Menu
 from inspector.gui.shell.address_bar import AddressBar
 from inspector.gui.shell.colour_scheme import ColourScheme
+from inspector.gui.shell.commands.all_targets import AllTargetsCommands
 from inspector.gui.shell.commands.edit_and_send import EditCommands
 from inspector.gui.shell.commands.exports import ExportCommands
 from inspector.gui.shell.commands.go_menu import GoCommands
@@ -98,11 +99,14 @@ class Window(QMainWindow):
     def _menus(self) -> dict[str, Menu]:
         pages = self.pages
         exports = ExportCommands(pages, self.worker)
+        together = AllTargetsCommands(pages, self.worker, self.projects, self.opener, exports)
         view = action_table.view_menu(pages, self._target_commands, self.scheme)
         return {
-            "File": action_table.file_menu(pages, self._address_bar, self.opener, exports, self.close),
+            "File": action_table.file_menu(
+                pages, self._address_bar, self.opener, exports, together, self.close
+            ),
             "Server": action_table.server_menu(
-                pages, self.opener, self._target_commands, self._edit_commands
+                pages, self.opener, self._target_commands, self._edit_commands, together
             ),
             "Compare": action_table.compare_menu(pages),
             "View": [*view, *self.go_commands.zoom_menu()],
@@ -146,6 +150,7 @@ class Window(QMainWindow):
         self.scheme.changed.connect(self._recolour)
         self.address.line.returnPressed.connect(self.commands["verify"].trigger)
         self.projects.changed.connect(lambda: self._address_bar.offer_project(self.projects.server_names))
+        self.projects.changed.connect(self.commands.refresh)
         self.pages.changed.connect(self._refresh)
         self.pages.welcome.chosen.connect(lambda text: self.worker.start(self.opener.typed(text)))
         self.pages.welcome.action_wanted.connect(lambda name: self.commands[name].trigger())

@@ -1,7 +1,8 @@
 """The window's interface to a session."""
 
+import asyncio
 import contextlib
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -11,6 +12,7 @@ from inspector.gui.targets.skill_trie import SkillTrie
 from inspector.gui.worker import Latest, Worker
 from inspector.inspection import Progress, Selection, Session, State
 from inspector.inspection.project_reloading import ProjectReloader
+from inspector.inspection.side_by_side import verify_side_by_side
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import SkillChange
@@ -62,7 +64,9 @@ class OpenTarget(QObject):
         self.skills = SkillTrie()
         self.changes: dict[str, SkillChange] = {}
         self.refused_probes: set[int] = set()  # exchanges in which an error was the right answer
-        self.monitor = Monitor(notify=worker.notify, open_browser=worker.open_sign_in_page)
+        self.monitor = Monitor(
+            notify=worker.notify, open_browser=worker.open_sign_in_page, browser_lock=worker.browser_lock
+        )
         self._session = Session(
             target,
             policy,
@@ -79,6 +83,7 @@ class OpenTarget(QObject):
         self._watch = Latest(worker)
         self._pending_runs = 0
         self._pending_reads = 0
+        self._awaits_turn = False  # other targets are being verified first
 
     @property
     def result(self) -> Result | None:
@@ -87,7 +92,9 @@ class OpenTarget(QObject):
 
     @property
     def progress(self) -> Progress | None:
-        if self.state.progress is None and self._pending_runs and self._pending_reads:
+        if self.state.progress is None and (
+            self._awaits_turn or (self._pending_runs and self._pending_reads)
+        ):
             return Progress("Waiting")
         return self.state.progress
 
@@ -160,6 +167,8 @@ class OpenTarget(QObject):
     def _receive(self, state: State) -> None:
         before = self.state
         self.state = state
+        if state.progress:
+            self._awaits_turn = False
         self._update_skills(before)
         if state.changes is not before.changes and state.changes:
             self.changes = {each.skill.key: each for each in state.changes.skills if each.change.differs}
@@ -190,3 +199,18 @@ class OpenTarget(QObject):
             )
             with_findings = {finding.reply.exchange for finding in self.result.findings if finding.reply}
             self.refused_probes |= {reply.exchange or 0 for reply in refusals} - with_findings
+
+
+async def verify_together(
+    targets: Sequence[OpenTarget], worker: Worker, stopping: asyncio.Event
+) -> list[Result]:
+    """Verify the targets side by side, and check tenants against each other."""
+    for opened in targets:
+        opened._awaits_turn = True
+        opened.changed.emit()
+    try:
+        return await worker.call(verify_side_by_side([opened._session for opened in targets], stopping))
+    finally:
+        for opened in targets:
+            opened._awaits_turn = False
+            opened.changed.emit()

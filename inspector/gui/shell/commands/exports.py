@@ -1,8 +1,9 @@
 """Writing files from the window: reports, snapshots, traffic and verified copies."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from inspector.gui.dialogs.prompts import choose_destination, choose_folder
@@ -15,7 +16,8 @@ from inspector.model.evidence.capture import Depth
 from inspector.model.results.comparison import Comparison
 from inspector.model.results.result import Result, Verdict
 from inspector.model.text import count
-from inspector.reports import FORMATS, format_of
+from inspector.reports import FORMATS, Format, format_of
+from inspector.reports.combined import combined
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import narrowed, verification
 from inspector.reports.traffic import json_line
@@ -39,6 +41,15 @@ class ExportCommands:
             await self._export(self._pages.compare.comparison, "comparison")
         elif opened and opened.result:
             await self._export(opened.result, opened.result.capture.origin.name)
+
+    async def combined_report(self, names: Sequence[str], results: Sequence[Result]) -> None:
+        chosen = await self._choose_report("all-targets")
+        if chosen is None:
+            return
+        path, format = chosen
+        document = partial(combined, names, results, reads_files=format.reads_files)
+        await self._worker.compute(lambda: write_text(path, format.render(document())))
+        self._notify_written(Destination(path))
 
     async def skill_report(self) -> None:
         place = self._space.place
@@ -96,15 +107,21 @@ class ExportCommands:
             raise InputError(" ".join([summary, *problems]))
         self._worker.notify(summary)
 
-    async def _export(self, subject: Result | Comparison, name: str) -> None:
-        """Ask for a file and a format, and write the report."""
+    async def _choose_report(self, name: str) -> tuple[Path, Format] | None:
         formats = list(FORMATS.values())
         kinds = [(format.title, format.suffixes[0]) for format in formats]
         chosen = await choose_destination(self._pages, "Export Report", name, kinds)
         if chosen is None:
-            return
+            return None
         path, kind = chosen
-        format = format_of(path) or formats[kind]
+        return path, format_of(path) or formats[kind]
+
+    async def _export(self, subject: Result | Comparison, name: str) -> None:
+        """Ask for a file and a format, and write the report."""
+        chosen = await self._choose_report(name)
+        if chosen is None:
+            return
+        path, format = chosen
         destination = Destination(path)
         document: Callable[[], Any]
         if isinstance(subject, Comparison):

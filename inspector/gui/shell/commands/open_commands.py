@@ -89,9 +89,24 @@ class OpenCommands:
             opened.set_watching(True)
         return opened
 
-    async def open(self, target: Target, depth: Depth = Depth.FULL, *, watch: bool = False) -> None:
+    def find_or_add(self, target: Target) -> OpenTarget:
         known = next((opened for opened in self._space.targets if opened.target == target), None)
-        opened = known or self.add(target)
+        return known or self.add(target)
+
+    async def add_project_server(self, name: str) -> OpenTarget | None:
+        """Add a project's server without verifying it. Return `None` if the user does not trust it."""
+        target = self._projects.server(name)
+        if not await self._projects.ask_approval(name):
+            return None
+        known = next(
+            (opened for opened in self._space.targets if _is_same_entry(opened.target, target)), None
+        )
+        if known is None:
+            return self.add(target)
+        return await self._reopen_if_changed(known, target)
+
+    async def open(self, target: Target, depth: Depth = Depth.FULL, *, watch: bool = False) -> None:
+        opened = self.find_or_add(target)
         if watch:
             opened.set_watching(True)
         await self._verify(opened, depth)
@@ -224,17 +239,8 @@ class OpenCommands:
     async def _open_project_server(self, name: str, depth: Depth) -> None:
         """Open a project's server, as the project file defines it now."""
         await self._projects.read_again()
-        target = self._projects.server(name)
-        if not await self._projects.ask_approval(name):
-            return
-        known = next(
-            (opened for opened in self._space.targets if _is_same_entry(opened.target, target)), None
-        )
-        if known is None:
-            opened = self.add(target)
-        else:
-            opened = await self._reopen_if_changed(known, target)
-        await self._verify(opened, depth)
+        if opened := await self.add_project_server(name):
+            await self._verify(opened, depth)
 
     async def _reopen_if_changed(self, opened: OpenTarget, target: Target) -> OpenTarget:
         """Replace `opened` with `target` if the project file has changed since it was opened."""

@@ -247,10 +247,11 @@ class SignIn:
 
         if options.client_metadata_url:
             await self._warn_if_document_is_ignored(auth)
-        if options.redirect_uri:
-            await redirect.authorize(auth, challenge, options.redirect_uri, open_browser)
-        else:
-            await oauth.authorize_in_browser(auth, challenge, open_url=open_url)
+        async with self._recorder.monitor.browser_lock:
+            if options.redirect_uri:
+                await redirect.authorize(auth, challenge, options.redirect_uri, open_browser)
+            else:
+                await oauth.authorize_in_browser(auth, challenge, open_url=open_url)
 
     async def _warn_if_document_is_ignored(self, auth: oauth.UserAuth) -> None:
         with suppress(oauth.OAuthError):  # the sign-in itself will say what is wrong
