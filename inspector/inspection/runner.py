@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -165,6 +165,12 @@ class Runner:
             self._continue_after_stop(trigger)
         return searches.capture()
 
+    async def amend_history(self) -> None:
+        """Save the result again, in place of the run that it came from."""
+        result = self._state.result
+        if self._history and result and self._state.is_in_history:
+            await self._write_history(partial(self._history.amend, result.capture, history_summary(result)))
+
     async def _run_or_pause(self, triggers: Triggers, trigger: Trigger) -> None:
         if triggers.must_pause:
             await self._capturer.stop_server()  # or the server's own writes would resume the watch
@@ -254,9 +260,17 @@ class Runner:
         summary = history_summary(result)
         from_watch = run.trigger is not None
         is_unchanged = run.comparison is not None and not run.comparison.differs
+        if from_watch and is_unchanged:  # such runs would fill the history
+            await self._write_history(lambda: None)
+        else:
+            await self._write_history(
+                partial(self._history.add, result.capture, summary, from_watch=from_watch)
+            )
+
+    async def _write_history(self, write: Callable[[], None]) -> None:
+        assert self._history
         try:
-            if not (from_watch and is_unchanged):  # such runs would fill the history
-                await asyncio.to_thread(self._history.add, result.capture, summary, from_watch=from_watch)
+            await asyncio.to_thread(write)
             past = await asyncio.to_thread(self._history.past)
         except (InputError, OSError) as error:
             self._capturer.monitor.notify(f"This run was not saved to the history. {error}")

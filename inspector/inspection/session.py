@@ -190,6 +190,7 @@ class Session:
             if self.state.result is None or self.state.result.capture is not result.capture:
                 return None
             await self._judge_again(capture)
+            await self._runner.amend_history()
             return self.state.result
 
         with contextlib.suppress(Stopped):

@@ -43,7 +43,9 @@ async def verify_side_by_side(sessions: Sequence[Session], stopping: asyncio.Eve
 
     await asyncio.gather(*map(_stop_programs, sessions))  # of earlier runs in the window
     results = await asyncio.gather(*map(verify, sessions))
-    return await check_tenants(sessions, results, stopping)
+    results = await check_tenants(sessions, results, stopping)
+    await asyncio.gather(*map(_stop_programs, sessions))
+    return results
 
 
 def unopened(target: Target, policy: Policy, error: InputError | OSError) -> Result:

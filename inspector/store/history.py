@@ -73,6 +73,15 @@ class History:
             execute("DELETE FROM files WHERE capture NOT IN (SELECT id FROM captures)")
             execute("DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM files)")
 
+    def amend(self, capture: Capture, summary: str) -> None:
+        """Replace the newest run, which has gained evidence since it was saved."""
+        with archive.opened(self._path, writing=True) as opened:
+            execute = opened.database.execute
+            (newest,) = execute("SELECT max(id) FROM captures").fetchone()
+            opened.add(capture, summary)
+            execute("DELETE FROM captures WHERE id = ?", (newest,))
+            execute("DELETE FROM files WHERE capture = ?", (newest,))
+
     def past(self) -> list[PastRun]:
         """Return the saved runs, newest first."""
         if not self._exists():

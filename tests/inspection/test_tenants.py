@@ -19,10 +19,11 @@ from inspector.model.results.result import Policy
 from inspector.model.settings.target import Era, OAuth, PathTarget, ServerTarget
 from inspector.reports.traffic import json_line
 from inspector.sources.wire.monitor import Monitor
+from inspector.store.history import History
 from inspector.store.snapshots import save_snapshot
 from tests.servers.scripted import Http, RpcError, digest, skill_md
 from tests.servers.tenants import Tenants, together, token
-from tests.support import finding, rules, verify, write_tree
+from tests.support import finding, free_port, is_listening, rules, verify, write_tree
 
 SDK_SERVER = Path(__file__).parents[1] / "servers" / "tenant_server.py"
 FILES = {
@@ -50,12 +51,16 @@ def equals(serve):
 
 
 @pytest.fixture
-def sdk_server(tmp_path, listening):
-    """Start the SDK's server with a fault, and return its URL."""
+def tenant_folders(tmp_path):
     owners = {"shared": ("acme", "globex"), "refunds": ("acme",), "merger": ("globex",)}
     files = {f"{name}/{path}": FILES[path] for path in FILES for name in owners[path.partition("/")[0]]}
-    folder = write_tree(tmp_path / "tenants", files)
-    return lambda fault="none": listening(sys.executable, SDK_SERVER, folder, fault) + "/mcp"
+    return write_tree(tmp_path / "tenants", files)
+
+
+@pytest.fixture
+def sdk_server(tenant_folders, listening):
+    """Start the SDK's server with a fault, and return its URL."""
+    return lambda fault="none": listening(sys.executable, SDK_SERVER, tenant_folders, fault) + "/mcp"
 
 
 def with_tokens(url):
@@ -277,7 +282,7 @@ def deploying_after(tenants, number, deploy):
 def test_a_deploy_between_the_runs_is_no_leak_and_no_access(equals, number):
     equals.server.hidden = {"merger"}
     deploying_after(equals, number, equals.server.hidden.clear)
-    results = together(*equals.targets(looks_again=False))
+    results = together(*equals.targets(looks_again=False, samples=0))
     for result in results:
         assert not {"cache-scope-leak", "readable-by-others"}.intersection(rules(result))
 
@@ -288,7 +293,7 @@ def test_replicas_that_no_sample_found_are_no_leak(equals, period):
     equals.server.edit(
         "server/discover", lambda result, _: next(counter) % period or result.update(instructions="Old")
     )
-    assert list(map(leaks, together(*equals.targets(looks_again=False)))) == [[], []]
+    assert list(map(leaks, together(*equals.targets(looks_again=False, samples=0)))) == [[], []]
 
 
 def test_a_refused_tenant_is_named_and_no_leak(tenants):
@@ -300,7 +305,7 @@ def test_a_refused_tenant_is_named_and_no_leak(tenants):
     tenants.server.on_http = refuse
     acme, globex = together(*tenants.targets())
     assert (rules(acme), acme.verdict, globex.verdict) == (["public-listing"], "passed", "incomplete")
-    assert "Not checked against globex, since the run of globex did not finish." in acme.not_checked
+    assert "Not checked against globex, since that run did not finish." in acme.not_checked
 
 
 def test_an_incomplete_listing_is_no_leak_and_no_access(equals):
@@ -430,3 +435,28 @@ def test_stopping_the_check_makes_both_runs_incomplete(tenants):
     for result in asyncio.run(run()):
         assert result.verdict == "incomplete"
         assert "stopped" in finding(result, "tenants-not-compared").message
+
+
+def test_the_history_has_each_run_once_with_these_findings(tenants):
+    tenants.public = {"skills/list"}
+
+    async def run():
+        sessions = [Session(each, Policy(), history=History(each.name)) for each in tenants.targets()]
+        for _ in range(2):
+            await verify_side_by_side(sessions, asyncio.Event())
+        past = [await sessions[0].judge_past(each) for each in sessions[0].state.history]
+        for session in sessions:
+            await session.close()
+        return past
+
+    assert list(map(leaks, asyncio.run(run()))) == [["skills/list"]] * 2
+
+
+def test_tenants_share_a_start_command(tenant_folders):
+    port = free_port()
+    start = (sys.executable, str(SDK_SERVER), str(tenant_folders), "public-listing", str(port))
+    targets = [replace(each, start=start) for each in with_tokens(f"http://127.0.0.1:{port}/mcp")]
+    assert list(map(leaks, together(*targets))) == [["skills/list"]] * 2
+    assert not is_listening(port)
+    other_program = replace(targets[1], env={"MODE": "other"})
+    assert list(map(leaks, together(targets[0], other_program))) == [[], []]

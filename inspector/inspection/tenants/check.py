@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import permutations
 
+from inspector.checks.rules.replicas import REPLICAS_DIFFER
 from inspector.inspection.queue import Stopped
 from inspector.inspection.run.capture import STOPPED
 from inspector.inspection.session import Session
 from inspector.inspection.tenants.pair import Tenant, TenantPair
+from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Failure
 from inspector.model.evidence.tenants import TenantCheck
 from inspector.model.masker import Masker
@@ -58,7 +60,7 @@ class _TenantGroup:
         checks = []
         pairs = []
         for own, other in permutations(self._sessions, 2):
-            if self._caller(own) == self._caller(other):
+            if own.capture.failure or self._caller(own) == self._caller(other):
                 continue
             if obstacle := self._obstacle(own, other):
                 sentence = f"Not checked against {other.name}, since {obstacle}."
@@ -84,16 +86,12 @@ class _TenantGroup:
 
     def _obstacle(self, own: Tenant, other: Tenant) -> str | None:
         """Return why a difference between two tenants would say nothing about their credentials."""
-        clients = set()
-        for tenant in (own, other):
-            capture = tenant.capture
-            if capture.failure or capture.handshake is None:
-                return f"the run of {tenant.name} did not finish"
-            result = self._results[self._sessions[tenant]]
-            if any(finding.rule == "replicas-differ" for finding in (*result.findings, *result.ignored)):
-                return "the server's replicas differ"
-            clients.add((capture.handshake.revision, capture.origin.client_name))
-        if len(clients) > 1:
+        if other.capture.failure:
+            return "that run did not finish"
+        # One tenant's samples may have missed the replica that a third tenant's found.
+        if any(_has_differing_replicas(result) for result in self._results.values()):
+            return "the server's replicas differ"
+        if _client_of(own.capture) != _client_of(other.capture):
             return "the two differ in their protocol version or client name"
         return None
 
@@ -134,3 +132,11 @@ class _TenantGroup:
             # The failure's text is left out, since the other tenants' captures get this message too.
             raise _Unanswered(f"A request as {tenant.name} got no answer ({outcome.kind}).")
         return outcome
+
+
+def _has_differing_replicas(result: Result) -> bool:
+    return any(finding.rule == REPLICAS_DIFFER.name for finding in (*result.findings, *result.ignored))
+
+
+def _client_of(capture: Capture) -> Hashable:
+    return capture.handshake and capture.handshake.revision, capture.origin.client_name

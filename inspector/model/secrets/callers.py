@@ -17,7 +17,9 @@ def endpoint_of(target: ServerTarget) -> Hashable:
     host = url.netloc.rpartition("@")[2].lower().removesuffix(_DEFAULT_PORTS.get(url.scheme, ""))
     secrets = credentials_of(target, is_credential)
     query = [pair for pair in parse_qsl(url.query) if not is_secret_name(pair[0]) and pair[1] not in secrets]
-    return url.scheme, host, url.path or "/", tuple(sorted(query))
+    # Different start commands take turns on one port.
+    program = target.start and (target.start, target.cwd, frozenset(target.env.items()))
+    return url.scheme, host, url.path or "/", tuple(sorted(query)), program
 
 
 def caller_of(target: ServerTarget) -> Hashable:
