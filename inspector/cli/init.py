@@ -42,7 +42,7 @@ def init(target: str | None, name: str | None, options: Options) -> None:
         word = str(wanted.path)
         text = new_project(path.parent, replace(settings, source=wanted.path), ignored_rules(options))
     else:
-        word = (name or ("remote" if wanted.url else "local")).strip()
+        word = (name or ("remote" if wanted.url and not wanted.start else "local")).strip()
         if wanted.runs_program:
             wanted = replace(wanted, cwd=wanted.cwd or Path.cwd())
         server, variables = with_variables(replace(wanted, name=word))

@@ -13,6 +13,7 @@ from inspector.model.errors import InputError
 from inspector.system import native
 
 _OPERATORS = ("&&", "||", "|", ";", ">", "<")
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _HOME = re.compile(rf"~(\w[\w.-]*)?(?=/|{re.escape(os.sep)}|\Z)")
 
 
@@ -34,6 +35,14 @@ def split_command(text: str, *, windows: bool = sys.platform == "win32") -> list
     if words[:1] == ["--"]:
         del words[0]
     return expand_home_in_command(words)
+
+
+def split_variables(words: Sequence[str]) -> tuple[dict[str, str], tuple[str, ...]]:
+    """Return the variables that leading `NAME=value` words set, as in a shell, and the command after them."""
+    env = {}
+    while words and (assignment := _ASSIGNMENT.fullmatch(words[0])):
+        env[assignment[1]], words = assignment[2], words[1:]
+    return env, tuple(words)
 
 
 def expand_home_in_command(words: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
-from inspector.model.command_lines import expand_home, split_command
+from inspector.model.command_lines import expand_home, split_command, split_variables
 from inspector.model.errors import InputError
 from inspector.model.secrets.detect import MASK, masked_command, masked_url
 from inspector.model.settings.oauth import check_oauth
@@ -27,7 +27,6 @@ from inspector.system import native
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://\S*")
 _LOCAL_ADDRESS = re.compile(r"(localhost|127\.0\.0\.1|\[::1\]):\d+(/\S*)?")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _PASSED_NAME = re.compile(r"[A-Za-z_][\w().-]*\??")
 _LAUNCHERS = re.compile(
     r"(python[\d.]*|py|node|npx|uvx?|bunx?|deno|dotnet|go|java|docker|run|tsx|sh|bash)(\.exe)?"
@@ -102,10 +101,8 @@ def typed_target(text: str) -> Target:
 
 def command_line_target(words: list[str]) -> ServerTarget:
     """Return the target for a command. Leading `NAME=value` words set variables, as in a shell."""
-    env = {}
-    while words and (assignment := _ASSIGNMENT.fullmatch(words[0])):
-        env[assignment[1]], words = assignment[2], words[1:]
-    return replace(command_target(words), env=env)
+    env, command = split_variables(words)
+    return replace(command_target(command), env=env)
 
 
 def is_program(path: Path) -> bool:
@@ -158,6 +155,8 @@ def checked(target: ServerTarget) -> ServerTarget:
             raise InputError(message)
     elif not target.command or not target.command[0]:
         raise InputError("There is no command to run.")
+    if target.start and not any(split_variables(target.start)[1][:1]):
+        raise InputError("The start command names no program to run.")
     if target.url and target.transport is Transport.STDIO:
         raise InputError("A URL cannot use the stdio transport.")
     for name, value in target.headers.items():

@@ -17,6 +17,7 @@ from inspector.model.command_lines import join_command
 from inspector.model.manual_request import ManualRequest, Outcome
 from inspector.model.results.result import Policy
 from inspector.model.settings.target import ServerTarget
+from inspector.sources.wire.monitor import Monitor
 from inspector.store.snapshots import open_snapshot
 from tests.inspection.test_session import on_session, until, watching
 from tests.platforms import posix_only
@@ -125,6 +126,15 @@ def test_both_streams_are_logged_and_masked(app, greeter):
     first = "print('out', os.environ['API_TOKEN']); print('err', file=sys.stderr)"
     result = verify(app.target(app.forwarding_to(greeter, first), env={"API_TOKEN": TOKEN}))
     assert result.capture.stderr.splitlines() == ["out ***", "err"]
+
+
+def test_variables_before_the_command_are_set_and_masked(app, greeter):
+    start = (f"API_TOKEN={TOKEN}", "PORT=1", *app.forwarding_to(greeter, "print(os.environ['API_TOKEN'])"))
+    monitor = Monitor()
+    result = on_session(app.target(start), Session.verify, monitor=monitor)
+    assert (result.verdict, result.capture.stderr) == ("passed", "***") and TOKEN not in str(
+        monitor.log.last(9)
+    )
 
 
 def test_a_port_that_is_open_before_the_server_is_ready(app, greeter):
@@ -332,11 +342,10 @@ def test_a_project_starts_its_server(app, greeter):
 
 def test_the_line_that_is_given_for_an_http_server_works(app):
     command = (sys.executable, *app.sdk[1:])
-    done = run_cli("verify", "--format", "json", "--", *command, cwd=app.folder)
-    (found,) = json.loads(done.stdout)["findings"]
-    assert found["cause"]["name"] == "serves-http" and "Timed out" not in found["message"]
+    report = run_cli("verify", "--", *command, cwd=app.folder).stdout
+    assert "is an HTTP server" in report and "Timed out" not in report
     words = ["verify", app.url, "--start", join_command(command)]
-    assert f"`{join_command(['skills-inspector', *words])}`" in found["fix"]
+    assert f"    {join_command(['skills-inspector', *words])}" in report.splitlines()
     assert run_cli(*words, cwd=app.folder).returncode == 0
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile, pairwise
 from pathlib import Path
 
-from inspector.model.command_lines import expand_home
+from inspector.model.command_lines import expand_home, split_variables
 from inspector.model.settings.target import GitTarget, PathTarget, ServerTarget, Target, is_demo
 
 INSTALLED = frozenset({"node_modules", "site-packages", "dist-packages", ".venv", "venv"})
@@ -68,7 +68,8 @@ def own_code(target: ServerTarget) -> list[Path]:
         return []
     cwd = (target.cwd or Path()).resolve()
     module_folders = target.env.get("PYTHONPATH", "").split(os.pathsep)
-    code_paths = list(_CommandLine(cwd, module_folders).code_paths(target.command or target.start))
+    command = target.command or split_variables(target.start)[1]
+    code_paths = list(_CommandLine(cwd, module_folders).code_paths(command))
     if target.build:
         # The command runs the build's output, whose sources are in the project.
         code_paths += _CommandLine(cwd, []).code_paths(target.build)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from inspector.model.results.comparison import Concern
 from inspector.model.results.result import SkillStatus, Verdict
-from inspector.model.text import count, one_line, printable, shorten, show_size, some_of
+from inspector.model.text import TERMINAL_STEP, count, one_line, printable, shorten, show_size, some_of
 from inspector.model.values import string
 from inspector.reports import combined, timelines, wording
 from inspector.reports.baseline import fixed_lines, policy_details
@@ -313,7 +313,17 @@ def _problem(problem: ProblemRow, findings: list[FindingRow]) -> Iterator[_Line]
         if finding is findings[0] and problem["excerpt"]:
             yield from _excerpt(problem["excerpt"])
     yield from _and_more(findings, _PLACES_SHOWN)
-    yield _wrapped(2, ("Fix: ", "bold"), problem["fix"])
+    yield from _fix(problem["fix"])
+
+
+def _fix(text: str) -> Iterator[_Line]:
+    step = TERMINAL_STEP.search(text)
+    if step is None:
+        yield _wrapped(2, ("Fix: ", "bold"), text)
+        return
+    yield _wrapped(2, ("Fix: ", "bold"), f"{text[: step.start()]} {step['words']}")
+    yield _line(("    " + step["command"], "bold"))
+    yield _wrapped(2, text[step.end() :].strip())
 
 
 def _and_more(rows: Sized, shown: int) -> Iterator[_Line]:

@@ -76,7 +76,7 @@ def _serves_http(request: FailedRequest) -> Iterator[CauseEvidence]:
         yield CauseEvidence(
             f"It did not respond on stdout, and it logged {_quoted(announcements[0])}.",
             first_step=f"Open {url} instead, with this command as the start command in its settings."
-            f" In a terminal: `{line}`.",
+            f" In a terminal, with any other options as before: `{line}`.",
         )
 
 
@@ -97,7 +97,8 @@ def _port_taken(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "listens-elsewhere",
     "The server listens on another port or address than the URL's",
-    "The URL and the start command must agree on both.",
+    "To move the server instead, set its port in the start command: your own variables, such as PORT, do"
+    " not reach it by default.",
 )
 def _listens_elsewhere(request: FailedRequest) -> Iterator[CauseEvidence]:
     announcements = announcements_in(request.capture.stderr)

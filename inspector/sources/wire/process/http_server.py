@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from inspector.model.announcements import announcements_in
-from inspector.model.command_lines import join_command
+from inspector.model.command_lines import join_command, split_variables
 from inspector.model.evidence.replies import COMMAND_NOT_FOUND, Attempt, Failure, FailureKind, Step
 from inspector.model.secrets.detect import masked_command
 from inspector.model.secrets.known_secrets import Secrets
@@ -37,8 +37,10 @@ class HttpServerProcess:
         notify: Callable[[str], None],
         on_exit: Callable[[Failure], None],
     ) -> None:
+        variables, command = split_variables(target.start)
         # Python would hold back what it prints to a pipe.
-        self._target = replace(target, command=target.start, env={"PYTHONUNBUFFERED": "1", **target.env})
+        env = {"PYTHONUNBUFFERED": "1", **target.env, **variables}
+        self._target = replace(target, command=command, env=env)
         self._port = Port(target.url or "")
         self._secrets = secrets
         self._add_to_log = add_to_log
@@ -62,7 +64,7 @@ class HttpServerProcess:
                 f"Port {self._port.number} is already in use, so the server was not started.",
                 attempts=(Attempt(Step.PORT_CHECK, url=listener),),
             )
-        self._add_to_log(self._secrets().mask(f"$ {join_command(masked_command(self._target.command))}"))
+        self._add_to_log(self._secrets().mask(f"$ {join_command(masked_command(self._target.start))}"))
         failure = await self._run(uses_login_path=False)
         if failure and failure.exit_code == COMMAND_NOT_FOUND and await login_path_adds_folders(self._target):
             await self._end_child()
