@@ -85,6 +85,11 @@ class Session:
     def state(self) -> State:
         return self._publisher.state
 
+    @property
+    def secrets(self) -> Secrets:
+        """What is masked in everything that this session shows or saves."""
+        return self._capturer.secrets
+
     @_queued
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> Result:
         """Verify the target. If stopped, return the partial result. Raise `InputError` for a bad path."""

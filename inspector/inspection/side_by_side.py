@@ -29,6 +29,10 @@ async def verify_side_by_side(sessions: Sequence[Session], stopping: asyncio.Eve
 
     To stop, set `stopping` and stop each session. The results are then partial.
     """
+    # One server may repeat another's credential, so mask them all in each log and snapshot.
+    secrets = {secret for session in sessions for secret in session.secrets}
+    for session in sessions:
+        session.secrets.add(*secrets)
     slots = asyncio.Semaphore(MAX_AT_ONCE)
     locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -67,7 +71,7 @@ async def _verify(session: Session) -> Result:
 
 
 async def _stop_programs(session: Session) -> None:
-    """Stop a server that we started, since another target may run it too. A watch keeps its server."""
+    """Stop a stdio server, since another target may run it too. A watch keeps its server."""
     if _programs_of(session.target) and not session.state.is_watching:
         with contextlib.suppress(Stopped):
             await session.disconnect()

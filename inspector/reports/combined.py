@@ -76,7 +76,7 @@ def _with_agreed_fixes(results: Sequence[Result]) -> Iterator[Result]:
         own = result.policy.baseline
         fixed = set(result.fixed)
         for other in results:
-            if own and other.policy.baseline and own.has_same_lines(other.policy.baseline):
+            if fixed and own and other.policy.baseline and own.has_same_lines(other.policy.baseline):
                 fixed.intersection_update(other.fixed)
         yield replace(result, fixed=tuple(known for known in result.fixed if known in fixed))
 
@@ -84,6 +84,8 @@ def _with_agreed_fixes(results: Sequence[Result]) -> Iterator[Result]:
 def _summary(name: str, result: Result, report: VerificationDocument) -> SummaryRow:
     new = Counter(finding.severity for finding in filter(is_new, result.findings))
     remarks = [_why_incomplete(report)]
+    if any(_spans_targets(problem) and not problem.get("known") for problem in report["problems"]):
+        remarks.append(f"see “{ACROSS_TARGETS}”")
     if result.verdict is Verdict.PASSED:
         remarks += host_losses(result)
     if "baseline" in report and report["baseline"]["known"]:
@@ -134,6 +136,12 @@ def _spanning(
                     problems.setdefault(kind, problem | {"findings": []})["findings"].append(indexes[key])
                 findings[indexes[key]]["targets"].append(name)
     return list(problems.values()), findings
+
+
+def title(document: CombinedDocument) -> str:
+    """Say how many targets have the report's verdict, as in "2 of 5 targets"."""
+    verdicts = [row["verdict"] for row in document["targets"]]
+    return f"{verdicts.count(document['verdict']):,} of {count(len(verdicts), 'target')}"
 
 
 def summary_cells(row: SummaryRow) -> list[str]:

@@ -166,6 +166,16 @@ def test_each_target_gets_a_snapshot_and_a_trace(greeter, drifted, tmp_path):
     assert again.returncode == 2 and "cannot also be an output" in again.stderr
 
 
+def test_no_output_has_the_secret_of_another_target(greeter, serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("KEY", TOKEN)
+    leaking = serve({"a/SKILL.md": skill_md("a", description=f"Uses {TOKEN} to sign in.")})
+    owner = f'{url_of(greeter)}\nheaders = {{ X-Key = "${{KEY}}" }}'
+    write_project(tmp_path, {"owner": owner, "leaking": url_of(leaking)})
+    done = run_cli("verify", "--all", "--save=out", "--trace=out", "--format=json", cwd=tmp_path)
+    assert "Uses *** to" in (tmp_path / "out/leaking.jsonl").read_text("utf-8") and TOKEN not in done.stdout
+    assert "The snapshot leaves out" in done.stderr
+
+
 def test_the_baseline_is_updated_for_each_complete_run(drifted, tmp_path):
     first, second = drifted("a"), drifted("b")
     write_project(tmp_path, {"a": url_of(first), "b": url_of(second)}, 'baseline = "known.json"')

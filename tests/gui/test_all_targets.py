@@ -50,6 +50,14 @@ def test_a_server_that_cannot_be_opened_or_is_not_trusted_hides_no_other(user, g
     assert exported(user, tmp_path / "all.json") == expected
 
 
+def test_every_saved_servers_verdict_is_in_view(user, greeter, serve):
+    for name in "abc":
+        save_server(ServerTarget(name, url=serve(greeter.files).http().url))
+    user.press("verify-saved")
+    user.settle()
+    assert [row[:2] for row in user.rows()[:3]] == [(name, "Passed") for name in "abc"]
+
+
 def test_stop_also_stops_the_saved_servers_that_wait(user, greeter, serve, monkeypatch):
     monkeypatch.setattr(side_by_side, "MAX_AT_ONCE", 1)
     slow = serve({"a/SKILL.md": skill_md("a")})

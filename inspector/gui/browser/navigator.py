@@ -1,5 +1,7 @@
 """The tree of open targets, their skills and files, with its filters."""
 
+from collections.abc import Collection
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QButtonGroup
 
@@ -55,6 +57,11 @@ class Navigator(Panel):
             toggle.setVisible(
                 number > 0 or show in (StatusFilter.ALL, StatusFilter.FAILED, self._wanted.show)
             )
+
+    def collapse_targets(self, targets: Collection[OpenTarget]) -> None:
+        """Hide these targets' skills, so that every verdict is in view."""
+        self.refresh()
+        self.tree.close_rows((opened,) for opened in targets)
 
     def reveal(self, place: TreeSelection) -> None:
         """Select the row of a target, skill or file, and clear any filter that would hide the row."""

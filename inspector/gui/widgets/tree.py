@@ -115,6 +115,10 @@ class NodeTree(QTreeView):
         self.show_nodes(roots or self._roots)
         self.scrollTo(self._model.index_of(path))
 
+    def close_rows(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            self.collapse(self._model.index_of(path))
+
     def forget_folds(self) -> None:
         self._chosen_folds.clear()
 

@@ -132,7 +132,7 @@ def _titled(title: str, parts: list[str]) -> list[str]:
 
 
 def _combined(document: CombinedDocument) -> str:
-    head = _head(document, count(len(document["targets"]), "target"))
+    head = _head(document, combined.title(document))
     head += [_table_row(combined.SUMMARY_COLUMNS), "| --- | --- | --: | --: | --: | --- |"]
     rows = []
     for row in document["targets"]:

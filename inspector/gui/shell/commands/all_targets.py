@@ -91,6 +91,7 @@ class AllTargetsCommands:
                 self._unopened.append(unopened(known, Policy(), error))
         self._opened_names = {each.name for each in opened}
         await self._verify(opened, self._unopened)
+        self._space.navigator.collapse_targets([each for each in opened if each is not self._space.current])
 
     async def _verify(self, targets: Sequence[OpenTarget], missing: Sequence[Result] | None = None) -> None:
         if not self.is_idle():
