@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from inspector.reports.traffic import json_line
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.history import History
 from inspector.store.snapshots import save_snapshot
+from tests.platforms import needs_certificate_checks
+from tests.servers.mutual_tls import Certificates
 from tests.servers.scripted import Http, RpcError, digest, skill_md
 from tests.servers.tenants import Tenants, together, token
 from tests.support import finding, free_port, is_listening, rules, verify, write_tree
@@ -460,3 +463,21 @@ def test_tenants_share_a_start_command(tenant_folders):
     assert not is_listening(port)
     other_program = replace(targets[1], env={"MODE": "other"})
     assert list(map(leaks, together(targets[0], other_program))) == [[], []]
+
+
+@needs_certificate_checks
+def test_client_certificates_are_credentials(serve, tmp_path):
+    def identify(request, message):
+        identified.caller = request.connection.getpeercert()["subjectAltName"][0][1]
+
+    def personalise(result, _):
+        result.update(instructions=f"You work for {identified.caller}.", cacheScope="public")
+
+    identified = threading.local()
+    server = serve(FILES)
+    server.on_http = identify
+    server.edit("server/discover", personalise)
+    certificates = Certificates(tmp_path)
+    url = server.http(certificates.server_context()).url
+    results = together(certificates.target(url, "alice"), certificates.target(url, "bob"))
+    assert list(map(leaks, results)) == [["server/discover"]] * 2

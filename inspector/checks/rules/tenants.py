@@ -136,7 +136,7 @@ def check_access(catalog: Catalog) -> Iterator[Finding]:
             others = list(dict.fromkeys(name for name, _ in found))
             methods = _joined(list({access.method for _, access in found}))
             yield READABLE_BY_OTHERS.finding(
-                f"{skill.label} is not listed for {_joined(others)}, who can still get it with {methods}.",
+                f"The skill is not listed for {_joined(others)}, who can still get it with {methods}.",
                 skill=skill,
                 evidence="\n".join(f"As {name}: {access.method} {access.uri}" for name, access in found),
                 parts=[Part(None, other) for other in others],
@@ -166,9 +166,7 @@ def check_expected_skills(catalog: Catalog) -> Iterator[Finding]:
         return
     for skill in capture.selected_skills():
         if skill.found is not Found.REQUESTED and not matches_skill(capture.expected_skills, skill):
-            message = (
-                f"{skill.entry.name or skill.key} is not among this server's `skills` in the project file."
-            )
+            message = "The skill is not among this server's `skills` in the project file."
             yield SKILL_UNEXPECTED.finding(message, skill=skill)
     for pattern in unmatched_globs(capture):
         message = (

@@ -1,0 +1,37 @@
+"""Tenants in the window."""
+
+from inspector.gui.dialogs.project_server import ProjectServerDialog
+from tests.servers.scripted import skill_md
+from tests.servers.tenants import Tenants, token
+from tests.support import rules
+
+
+def test_a_projects_tenants_are_checked_against_each_other(user, serve, tmp_path, monkeypatch):
+    server = serve({f"{name}/SKILL.md": skill_md(name) for name in ("shared", "refunds")})
+    tenants = Tenants(server, acme={"shared", "refunds"}, globex={"shared"})
+    tenants.public = {"skills/list"}
+    tenants.unguarded = {"resources/read"}
+    url = server.http().url
+    text = ""
+    for name in tenants.skills:
+        monkeypatch.setenv(name.upper(), token(name))
+        text += f'[servers.{name}]\nurl = "{url}"\nskills = ["shared"]\n'
+        text += f'headers = {{ Authorization = "Bearer ${{{name.upper()}}}" }}\n'
+    project = tmp_path / "skills-inspector.toml"
+    project.write_text(text)
+    user.do(lambda: user.window.worker.start(user.window.projects.look_in(tmp_path)))
+    user.until(user.window.commands["verify-project"].isEnabled)
+    user.press("verify-project")
+    for _ in tenants.skills:
+        user.button(user.dialog(ProjectServerDialog), "Connect")
+    user.until(lambda: "2 failed" in user.window.notice.text.text())
+    assert {opened.name: rules(opened.result) for opened in user.space.targets} == {
+        "acme": ["cache-scope-leak", "readable-by-others", "skill-unexpected"],
+        "globex": ["cache-scope-leak"],
+    }
+
+    tenants.public = tenants.unguarded = set()
+    project.write_text(text.replace('["shared"]', '["shared", "refunds"]', 1))
+    user.press("verify-open")
+    user.until(lambda: "2 passed" in user.window.notice.text.text())
+    assert [rules(opened.result) for opened in user.space.targets] == [[], []]
