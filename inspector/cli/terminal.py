@@ -23,6 +23,7 @@ from inspector.inspection.queue import unhandled_error_handler
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.traffic import Exchange, TrafficLog
+from inspector.model.evidence.waited import Awaited
 from inspector.model.results.result import Policy, Result
 from inspector.model.settings.declare import ValueKind
 from inspector.model.settings.target import PathTarget, Target
@@ -106,12 +107,18 @@ class Terminal:
         if isinstance(target, PathTarget):
             self.protect(target.path)
 
+        monitor = monitor or self.monitor(self._options.trace)
+        announced: set[Awaited] = set()
+
         def draw(state: State) -> None:
+            awaited = state.progress.awaited if state.progress else None
+            if awaited and awaited not in announced:  # a log has no progress bar
+                announced.add(awaited)
+                monitor.notify(f"Waiting for {awaited}.")
             self._bar.show(state.progress if len(self._sessions) == 1 else self._total_progress())
             if on_state:
                 on_state(state)
 
-        monitor = monitor or self.monitor(self._options.trace)
         source = source or self._options.source
         session = Session(
             target, policy, monitor, draw, only=only, source_folder=source, history=history, project=project

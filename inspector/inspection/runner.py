@@ -15,6 +15,7 @@ from inspector.inspection.run.capture import STOPPED, CaptureOptions, Capturer
 from inspector.inspection.run.edit_search import CaptureEditSearch
 from inspector.inspection.run.finish import judge_run, state_after, without_reads
 from inspector.inspection.run.other_versions import with_other_versions
+from inspector.inspection.run.wait import Wait
 from inspector.inspection.state import (
     EarlyResults,
     Progress,
@@ -218,16 +219,21 @@ class Runner:
             makes_previews=self._makes_previews and self._state.is_being_replaced,
             must_build=cause.must_build,
         )
+        target = self._capturer.target
+        wait = None
+        if isinstance(target, ServerTarget) and target.wait and not (again or self.triggers):
+            wait = Wait(target, self._capturer, self._publisher)
         try:
             with self._capturer.secrets.activate():
-                return await self._capturer.capture(options, report)
+                return await (wait or self._capturer).capture(options, report)
         except asyncio.CancelledError:
-            capture = self._capturer.take_so_far()
+            last_attempt = wait.outcome() if wait else None
+            capture = last_attempt or replace(self._capturer.take_so_far(), failure=STOPPED)
             self._publisher.show_phase("Stopping")
             with contextlib.suppress(asyncio.CancelledError):
                 await self._capturer.disconnect()
             self._continue_after_stop(cause.trigger)
-            return replace(capture, failure=STOPPED)
+            return capture
 
     async def _judge(self, capture: Capture, trigger: Trigger | None) -> Run:
         if self._is_server:

@@ -145,7 +145,7 @@ class HttpClient:
     async def refusal(self, response: aiohttp.ClientResponse, call: Call) -> ConnectionFailed:
         """Return the error to raise for an unexpected response."""
         call.response = await self.read(response)
-        start = self.recorder.excerpt(call.response, 400).strip()
+        start = self.recorder.excerpt(call.response, 400).strip().replace("\r\n", "\n")
         return self._failed(failures.response_failure(response, start))
 
     async def _send_signed_in(

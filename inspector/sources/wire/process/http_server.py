@@ -41,6 +41,7 @@ class HttpServerProcess:
         # Python would hold back what it prints to a pipe.
         env = {"PYTHONUNBUFFERED": "1", **target.env, **variables}
         self._target = replace(target, command=command, env=env)
+        self._start_seconds = max(target.timeout, target.wait)
         self._port = Port(target.url or "")
         self._secrets = secrets
         self._add_to_log = add_to_log
@@ -99,7 +100,7 @@ class HttpServerProcess:
         noticing = asyncio.create_task(self._notice_another_port())
         try:
             await asyncio.wait(
-                [ready, self._exiting], timeout=self._target.timeout, return_when=asyncio.FIRST_COMPLETED
+                [ready, self._exiting], timeout=self._start_seconds, return_when=asyncio.FIRST_COMPLETED
             )
         finally:
             ready.cancel()
@@ -123,7 +124,7 @@ class HttpServerProcess:
         self.output.finish_line()
         return Failure(
             FailureKind.TIMEOUT,
-            f"Nothing listened on {self._port} within {self._target.timeout:g} s of the server's start.",
+            f"Nothing listened on {self._port} within {self._start_seconds:g} s of the server's start.",
             evidence=self.output.tail(_EVIDENCE_LINES),
             attempts=(Attempt(Step.START_COMMAND),),
         )
