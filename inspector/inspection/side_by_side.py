@@ -40,7 +40,9 @@ async def verify_side_by_side(sessions: Sequence[Session], stopping: asyncio.Eve
         async with contextlib.AsyncExitStack() as held:
             for program in sorted(_programs_of(session.target)):  # one order for all, so no deadlock
                 await held.enter_async_context(locks[program])
-            await held.enter_async_context(slots)
+            # A wait is mostly idle, and its deadline must not depend on other targets.
+            if not (isinstance(session.target, ServerTarget) and session.target.wait):
+                await held.enter_async_context(slots)
             if stopping.is_set():
                 return _stopped(session)
             return await _verify(session)

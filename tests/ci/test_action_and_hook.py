@@ -14,7 +14,8 @@ import pytest
 import yaml
 
 from inspector.model.command_lines import join_command
-from tests.platforms import IS_WINDOWS
+from tests.platforms import IS_WINDOWS, needs_certificate_checks
+from tests.servers.mutual_tls import Certificates
 from tests.servers.scripted import Http, RpcError, skill_md
 from tests.support import free_port, run_cli, write_tree
 
@@ -74,6 +75,14 @@ def test_by_default_it_gates_the_local_server_of_the_project(act, greeter, tmp_p
     assert json.loads(Path(failed["sarif"]).read_text("utf-8"))["runs"][0]["results"]
     assert (Path(failed["reports"]) / "report.html").exists()
     assert re.fullmatch(r"::stop-commands::(\w+)\n.*digest-mismatch.*\n::\1::\n", failed["log"], re.DOTALL)
+
+
+@needs_certificate_checks
+def test_it_waits_for_a_server_that_needs_a_client_certificate(act, greeter, tmp_path):
+    url = greeter.http(Certificates(tmp_path).server_context()).url
+    options = "--wait 90 --ca-file ca.pem --client-cert alice.crt --client-key alice.key"
+    assert act(target=url, options=options)["status"] == "0"
+    assert "1 attempt" in (tmp_path / "summary").read_text("utf-8")
 
 
 def test_it_verifies_several_targets_or_all(act, greeter, serve, tmp_path):

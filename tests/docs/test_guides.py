@@ -43,14 +43,18 @@ def change_files(folder, language, name, content):
         write_tree(folder, {name: content.encode()})
 
 
-def run_session(folder, session):
+def is_printed(shown, output):
     """What is shown must be printed, in that order. Only where lines wrap may differ."""
+    parts = [re.escape(" ".join(part.split())) for part in re.split("^…$", shown, flags=re.MULTILINE)]
+    return re.fullmatch(".*".join(parts), " ".join(output.split()))
+
+
+def run_session(folder, session):
     for step in session.split("$ skills-inspector ")[1:]:
         command, _, shown = step.partition("\n")
         done = run_cli(*command.split(), cwd=folder)
-        printed = " ".join((done.stderr + done.stdout).split())
-        parts = [re.escape(" ".join(part.split())) for part in re.split("^…$", shown, flags=re.MULTILINE)]
-        assert re.fullmatch(".*".join(parts), printed), done.stdout + done.stderr
+        printed = done.stderr + done.stdout
+        assert is_printed(shown, printed), printed
         verdict = re.search(r"\b(PASSED|FAILED|INCOMPLETE|Passed(?=:))", printed)
         assert done.returncode == (STATUSES[verdict[1].lower()] if verdict else 0)
 
