@@ -20,6 +20,7 @@ def test_the_status_bar_says_what_it_waits_for_and_stop_shows_the_last_attempt(u
     form.fields["wait"].setValue(3600)
     user.click(form.connect_now)
     user.until(lambda: "Waiting for the server to answer" in user.window.status_bar.summary.text())
+    user.until(lambda: "Waiting for the server to answer" in user.banner)
     user.press("stop")
     user.settle()
     assert rules(user.space.current.result) == ["connection-failed"]

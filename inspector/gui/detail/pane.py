@@ -193,6 +193,7 @@ class DetailPane(Panel):
             opened.state.trial,
             self._read_error,
             opened.progress is None,
+            opened.progress and opened.progress.awaited,
             theme.colours(),
         )
         if self._shown and all(one is other for one, other in zip(shown, self._shown, strict=True)):
@@ -225,7 +226,10 @@ class DetailPane(Panel):
         if opened.problem:
             self.banner.show_problem(opened)
         elif result is None or opened.state.is_outdated:
-            self.banner.say("Skills appear on the left as they arrive.", badges.UNCHECKED)
+            text = "Skills appear on the left as they arrive."
+            if opened.progress and opened.progress.awaited:
+                text = f"Waiting for {opened.progress.awaited}. Stop shows what the last attempt found."
+            self.banner.say(text, badges.UNCHECKED)
             return {}
         else:
             self.banner.show_result(opened, result, self._finding_among(result.findings))

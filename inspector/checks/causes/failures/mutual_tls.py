@@ -30,7 +30,8 @@ def _says_missing(request: FailedRequest) -> str | None:
 @CAUSES.define(
     "client-certificate-required",
     "The server requires a client certificate (mutual TLS)",
-    "Give your client certificate (--client-cert) and its key (--client-key).",
+    "Add your client certificate and its key to the connection's settings."
+    " In a terminal: `skills-inspector verify URL --client-cert FILE --client-key FILE`.",
 )
 def _required(request: FailedRequest) -> Iterator[CauseEvidence]:
     seen = request.failure.client_auth
