@@ -481,3 +481,15 @@ def test_client_certificates_are_credentials(serve, tmp_path):
     url = server.http(certificates.server_context()).url
     results = together(certificates.target(url, "alice"), certificates.target(url, "bob"))
     assert list(map(leaks, results)) == [["server/discover"]] * 2
+
+
+def test_a_result_that_flips_back_and_forth_confirms_nothing(tenants):
+    turns = {name: itertools.cycle(["old", "new"]) for name in tenants.skills}
+    tenants.server.edit(
+        "resources/list", lambda result, _: result["resources"][0].update(title=next(turns[tenants.caller]))
+    )
+    tenants.public = {"skills/list", "resources/list"}
+    tenants.unguarded = {"skills/get"}
+    acme, _ = together(*tenants.targets(samples=0))
+    assert rules(acme) == []
+    assert any("resources/list, skills/list, who can read each skill" in each for each in acme.not_checked)

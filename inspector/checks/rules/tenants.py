@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
@@ -105,8 +106,17 @@ def _depends_on_caller(item: ComparedItem) -> bool:
 
 
 def _unsteady_methods(check: TenantCheck) -> set[str]:
-    """Return the methods whose results changed back and forth, so that a difference may be chance."""
+    """Return the methods whose results kept changing, so that a difference may be chance."""
+    if _suggests_replicas(check):
+        return {request.method for request in check.requests}
     return {request.method for request in check.requests if any(map(_is_unsteady, request.items))}
+
+
+def _suggests_replicas(check: TenantCheck) -> bool:
+    """Return whether a tenant got an earlier version again after another, which no deploy explains."""
+    items = (item for request in check.requests for item in request.items)
+    sequences = (versions for item in items for versions in (item.own, item.other))
+    return any(len(list(groupby(versions))) > len(set(versions)) for versions in sequences)
 
 
 def _is_unsteady(item: ComparedItem) -> bool:
@@ -129,6 +139,8 @@ def _differences(check: TenantCheck, request: ComparedRequest) -> Iterator[str]:
 def check_access(catalog: Catalog) -> Iterator[Finding]:
     by_skill: dict[str, list[tuple[str, Access]]] = defaultdict(list)
     for check in catalog.capture.tenants:
+        if _suggests_replicas(check):
+            continue
         for access in check.accesses:
             by_skill[access.skill].append((check.other_name, access))
     for skill in catalog.capture.selected_skills():
@@ -180,7 +192,9 @@ def not_checked(capture: Capture) -> Iterator[str]:
     for check in capture.tenants:
         yield from check.left_out
         if unsteady := sorted(_unsteady_methods(check)):
-            yield f"Not checked against {check.other_name}: {some_of(unsteady)}, whose results kept changing."
+            if check.accesses and _suggests_replicas(check):
+                unsteady.append("who can read each skill")
+            yield f"Not checked against {check.other_name}, since results kept changing: {some_of(unsteady)}."
     same = [check.other_name for check in capture.tenants if check.has_same_listing]
     if same and _has_public_listing(capture):
         yield (
