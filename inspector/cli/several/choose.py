@@ -113,6 +113,8 @@ def _is_command(word: str) -> bool:
 
 
 def _named_target(word: str, project: "Project | None", options: Options) -> ChosenTarget:
+    if not word.strip():
+        raise click.UsageError("A target is empty. Check that each variable on the command line is set.")
     shown = " ".join(masked_command(word.split()))
     stand_in: Target = ServerTarget(shown)
     if project and word in project.servers and not options.config:
