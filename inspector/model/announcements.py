@@ -4,6 +4,8 @@ import ipaddress
 import re
 from dataclasses import dataclass
 
+from inspector.model.command_lines import join_command
+
 _SEARCHED_CHARACTERS = 400
 _VERB = re.compile(r"(?i)\b(running|listening|serving|started|starting|available|ready|endpoint|local)\b")
 _NOT_ITS_OWN = re.compile(r"(?i)\b(connect\w*|upstream|remote|debugger|inspector|failed|error|in use)\b")
@@ -28,6 +30,14 @@ class Announcement:
     @property
     def url(self) -> str:
         return f"{self.scheme}://{self.host}:{self.port}{self.path or '/mcp'}"
+
+    def advice(self, command: str) -> str:
+        """Return how to verify the server at this address, given the masked command line that starts it."""
+        line = join_command(["skills-inspector", "verify", self.url, "--start", command])
+        return (
+            f"Open {self.url} instead, with this command as the start command in its settings."
+            f" In a terminal, with any other options as before: `{line}`."
+        )
 
 
 def announcements_in(log: str) -> list[Announcement]:

@@ -349,6 +349,22 @@ def test_the_line_that_is_given_for_an_http_server_works(app):
     assert run_cli(*words, cwd=app.folder).returncode == 0
 
 
+def test_a_command_that_may_be_an_http_server_gets_a_notice_while_the_run_waits(monkeypatch):
+    monkeypatch.setattr("inspector.sources.wire.process.stdio._SILENCE_SECONDS", 0.1)
+    command = python("print('Example app listening on port 3000', flush=True); time.sleep(100)")
+    notices = []
+
+    async def scenario(session):
+        run = asyncio.create_task(session.verify())
+        await until(lambda: notices)
+        assert not run.done()
+        session.stop()
+        await run
+
+    on_session(ServerTarget("a", command=command), scenario, monitor=Monitor(notify=notices.append))
+    assert "skills-inspector verify http://localhost:3000/mcp --start" in notices[0]
+
+
 def test_a_line_on_stdout_counts_too(app, monkeypatch):
     monkeypatch.setattr("inspector.sources.wire.process.stdio._SILENCE_SECONDS", 0.1)
     line = "MCP Streamable HTTP Server listening on port 3000"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from inspector.content import invisible
 from inspector.gui import theme
 from inspector.gui.widgets.basics import copy, monospace_style, open_url, prose
-from inspector.model.text import TERMINAL_STEP, count, printable, shorten, show_time
+from inspector.model.text import count, printable, shorten, show_time
 from inspector.reports import review_views, wording
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def _environment() -> "jinja2.Environment":
         return printable(str(value))
 
     def sentence(text: str, width: int = 4000) -> Markup:
-        return Markup(prose(TERMINAL_STEP.sub("", text), width))
+        return Markup(prose(text, width))
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(theme.data_file("templates", "window")),

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause
 from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest, quote_line
 from inspector.model.announcements import Announcement, announcements_in
-from inspector.model.command_lines import join_command
 from inspector.model.error_line import fatal_error, find_error_line
 from inspector.model.evidence.replies import COMMAND_NOT_FOUND, Failure, FailureKind, Step
 from inspector.model.text import shorten
@@ -71,13 +70,8 @@ def _serves_http(request: FailedRequest) -> Iterator[CauseEvidence]:
         return
     announcements = announcements_in(request.capture.stderr)
     if request.is_over_stdio and announcements:
-        url = announcements[0].url
-        line = join_command(["skills-inspector", "verify", url, "--start", request.capture.origin.address])
-        yield CauseEvidence(
-            f"It did not respond on stdout, and it logged {_quoted(announcements[0])}.",
-            first_step=f"Open {url} instead, with this command as the start command in its settings."
-            f" In a terminal, with any other options as before: `{line}`.",
-        )
+        proof = f"It did not respond on stdout, and it logged {_quoted(announcements[0])}."
+        yield CauseEvidence(proof, first_step=announcements[0].advice(request.capture.origin.address))
 
 
 @CAUSES.define(

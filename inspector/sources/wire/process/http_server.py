@@ -117,7 +117,9 @@ class HttpServerProcess:
             await asyncio.sleep(_NOTICE_SECONDS)
             ports = [each.port for each in announcements_in("\n".join(self.output.lines))]
             if ports and self._port.number not in ports:
-                self._notify(f"Still waiting for {self._port}. The server's log names port {ports[0]}.")
+                self._notify(
+                    f"The server's log names port {ports[0]}, but the URL has port {self._port.number}."
+                )
                 return
 
     def _timed_out(self) -> Failure:

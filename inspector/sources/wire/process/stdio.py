@@ -9,6 +9,7 @@ from inspector.model import error_line, limits
 from inspector.model.announcements import announcements_in, may_announce, serves_only_http
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.evidence.traffic import log_bytes_to_keep, log_line
+from inspector.model.secrets.detect import masked_address
 from inspector.model.settings.target import DEFAULT_TIMEOUT, ServerTarget
 from inspector.sources.wire.call import Call
 from inspector.sources.wire.process.child import Child, describe_exit, start_child, wait_for
@@ -164,9 +165,9 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
             message = "The command listens on a port, and did not answer on stdio."
             self._receiver.end(Failure(FailureKind.TIMEOUT, message, evidence=self.last_stderr(12)))
         else:
+            advice = announcements[0].advice(self._recorder.secrets.mask(masked_address(self._target)))
             self._recorder.monitor.notify(
-                "Still waiting for an answer on stdio. If this is an HTTP server, stop, and open"
-                f" {announcements[0].url} with this command as its start command."
+                f"The command listens on a port, and is silent on stdio. Is it an HTTP server? {advice}"
             )
 
     def _exit_failure(self, code: int | None) -> Failure:
