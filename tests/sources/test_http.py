@@ -58,7 +58,7 @@ def test_expired_session_is_opened_again_once_for_all_requests(serve):
     server = serve({"a/SKILL.md": skill_md("a"), **{f"a/{n}.txt": b"x" for n in range(40)}})
     sessions = Sessions(server)
     server.answer("resources/read", lambda _: sessions.live.discard("session-1"))
-    result = verify(server.http(looks_again=False))
+    result = verify(server.http(looks_again=False, samples=0))
     assert (result.verdict, rules(result)) == ("passed", ["legacy-era-only"])
     assert (sessions.issued, len(server.asked("notifications/initialized")), sessions.live) == (2, 2, set())
 

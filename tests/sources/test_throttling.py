@@ -172,7 +172,7 @@ def test_a_client_check_waits_for_the_limit(greeter, monkeypatch):
 def test_a_throttled_notification_is_sent_again(greeter):
     refusals = iter([Http(429)])
     greeter.on_http = lambda _, message: message and "id" not in message and next(refusals, None)
-    assert verify(greeter.http(era=Era.LEGACY, looks_again=False)).verdict == "passed"
+    assert verify(greeter.http(era=Era.LEGACY, looks_again=False, samples=0)).verdict == "passed"
     assert len(greeter.asked("notifications/initialized")) == 1
 
 
@@ -192,7 +192,8 @@ def test_the_old_transport_is_retried(greeter):
 
     refuse_first(greeter, "resources/read", 1)
     greeter.on_http = on_http
-    result = verify(greeter.http(transport=Transport.SSE, looks_again=False))
+    # All streams share one queue, so this server can serve only one connection.
+    result = verify(greeter.http(transport=Transport.SSE, looks_again=False, samples=0))
     events.put(None)
     assert result.verdict == "passed"
 

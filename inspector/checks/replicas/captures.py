@@ -92,7 +92,8 @@ class _VersionBuilder:
         skill = Skill(listed.key, listed.entry, listed.found, listed.listed_in)
         if own and self._has_same_files(own) and not any(page.failure for page in own.directories):
             skill = replace(skill, directories=own.directories, walk_failure=own.walk_failure)
-        if own and self._split.answers.variations.get(("skills/get", own.key)) is Variation.NONE:
+        gets = self._split.answers.variations.get(("skills/get", skill.key))
+        if own and gets is Variation.NONE and self._split.is_lasting:
             skill = replace(skill, fresh=own.fresh)
         if sampled := version.own.get(("skills/get", skill.key)):
             skill = replace(skill, fresh=sampled.reply)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from inspector.checks.context import Catalog
 from inspector.checks.replicas.captures import version_captures
@@ -17,7 +17,7 @@ from inspector.checks.replicas.shared_faults import (
 from inspector.checks.replicas.versions import Split
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.findings import Finding
-from inspector.model.results.result import SkillResult
+from inspector.model.results.result import Extent, SkillResult
 
 # A version's capture has only the files that were read from it, which says nothing about the server.
 _UNREAD = "bytes-unavailable"
@@ -48,16 +48,22 @@ def shared_assessment(capture: Capture, split: Split, assess: Assess) -> Assessm
             by_key[result.key].append(result)
     skills = []
     for results in by_key.values():
-        is_differing = results[0].skill.entry.uri in split.skills
-        skills.append(shared_result(results) if is_differing else results[0])
+        result = results[0]
+        if result.skill.entry.uri in split.skills:
+            result = shared_result(results)
+        if result.varies and len(results) < len(assessments):
+            # A skill that only some versions have cannot cost a host every skill for certain.
+            losses = (loss for loss in result.losses if loss.extent is not Extent.EVERY_SKILL)
+            result = replace(result, losses=tuple(losses))
+        skills.append(result)
     findings = shared_findings([assessment.server_findings for assessment in assessments])
     return Assessment(first.catalog, skills, [finding for finding in findings if finding.rule != _UNREAD])
 
 
 def with_change_as_cause(plain: Assessment, split: Split, assess: Assess) -> Assessment:
-    """Give the findings that neither the old nor the new version has alone the cause `changed-mid-run`."""
-    alone = [assess(each, split.skills) for each in version_captures(plain.catalog.capture, split)]
-    lasting = {identity_of(finding) for each in alone for finding in _findings_in(each)}
+    """Give the findings that the new version does not have alone the cause `changed-mid-run`."""
+    newest = assess(version_captures(plain.catalog.capture, split)[-1], split.skills)
+    lasting = set(map(identity_of, _findings_in(newest)))
     skills = [
         with_cause(result, CHANGED_MID_RUN, lasting) if result.skill.entry.uri in split.skills else result
         for result in plain.skills

@@ -9,6 +9,7 @@ from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.worker import Worker
 from inspector.inspection import inspect_once
 from inspector.inspection.queue import on_thread
+from inspector.inspection.replicas import judge_version, version_labels
 from inspector.model.evidence.capture import Depth
 from inspector.model.results.result import Policy, Result
 from inspector.model.settings.target import DEMO, NEXT_DEMO, ServerTarget, Target
@@ -27,6 +28,11 @@ def label_of(opened: OpenTarget, past: PastRun | None = None) -> str:
 
 def before_change(opened: OpenTarget) -> str:
     return f"{opened.name}, before the last change"
+
+
+def replica_labels(opened: OpenTarget) -> list[str]:
+    """Return a label for each version that the target's replicas serve, the most frequent first."""
+    return version_labels(opened.state.result) if opened.state.result else []
 
 
 async def _known(result: Result) -> Result:
@@ -67,6 +73,9 @@ class Sides:
             }
         if current and current.state.before_changes:
             choices[before_change(current)] = partial(_known, current.state.before_changes)
+        if current and (result := current.state.result):
+            for position, label in enumerate(replica_labels(current)):
+                choices[label] = partial(self._worker.compute, judge_version, result, position)
         return choices | {name: partial(self.typed, name) for name in (*names, DEMO, NEXT_DEMO)}
 
     async def versions_in_git(self, current: OpenTarget | None) -> dict[str, Loader]:

@@ -49,6 +49,10 @@ class VerdictBanner(Banner):
             self._explain(finding, others, skill.skill.entry.path_of(finding.file))
         elif finding:
             self._explain(finding, others)
+        elif skill.varies:
+            self.say(
+                "The replicas serve different versions of this skill. This is one of them.", badges.UNCHECKED
+            )
         elif file and file.status is FileStatus.VERIFIED and is_partly_checked:
             text = f"{file.path} is verified. The rest of the skill has not been checked."
             self.say(text, badges.UNCHECKED)

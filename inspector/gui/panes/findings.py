@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from PySide6.QtCore import Signal
 
+from inspector.checks.rules.replicas import REPLICAS_DIFFER
 from inspector.gui import badges
 from inspector.gui.detail.finding import show_finding, title_of, where_of, where_of_all
 from inspector.gui.widgets.basics import Panel, button, column, copy, plain, row, splitter
@@ -70,6 +71,7 @@ class FindingsPane(Panel):
     request_wanted = Signal(int)
     edit_wanted = Signal(object)
     hide_wanted = Signal(str)
+    versions_wanted = Signal()
     notified = Signal(str)
     height_changed = Signal()
 
@@ -82,12 +84,14 @@ class FindingsPane(Panel):
         self.tree.wrap_rows()
         self.tree.chosen.connect(self._show_details)
         self.page = RichView("Details of the finding", 8)
+        self.versions = button("Compare versions", self.versions_wanted.emit, "quiet")
         self.request = button("Show request", self._show_request, "quiet")
         self.edit = button("Edit and send", lambda: self.edit_wanted.emit(self.finding), "quiet")
         self.copy = button("Copy", self.copy_as_markdown, "quiet")
         self.copy.setToolTip("Copy a bug report as Markdown, with the request and the response")
         self.hide_rule = button("Hide this rule", self._hide_rule, "quiet")
-        buttons = row(self.request, self.edit, self.copy, self.hide_rule, None, margins=(2, 0, 2, 2), gap=0)
+        actions = (self.versions, self.request, self.edit, self.copy, self.hide_rule)
+        buttons = row(*actions, None, margins=(2, 0, 2, 2), gap=0)
         self._details = Panel(column(self.page, buttons))
         self.setLayout(column(splitter((self.tree, 840), (self._details, 440))))
         self.tree.expanded.connect(self.height_changed)
@@ -178,5 +182,6 @@ class FindingsPane(Panel):
         is_live = bool(capture and (capture.connections or not capture.reopened_from))
         self.request.setVisible(bool(finding and finding.reply and finding.reply.exchange and is_live))
         self.edit.setVisible(self.request.isVisibleTo(self) and not (capture and capture.reopened_from))
+        self.versions.setVisible(finding is not None and finding.rule == REPLICAS_DIFFER.name)
         self.hide_rule.setVisible(finding is not None and not finding.incomplete)
         self.height_changed.emit()

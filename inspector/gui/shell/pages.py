@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
-from inspector.gui.compare.sides import Sides, before_change, earlier, label_of
+from inspector.gui.compare.sides import Sides, before_change, earlier, label_of, replica_labels
 from inspector.gui.compare.view import CompareView
 from inspector.gui.console.view import ConsoleView
 from inspector.gui.shell.address_bar import AddressBar
@@ -35,6 +35,7 @@ class Pages(QStackedWidget):
         address.reloaded.connect(self._offer_on_welcome)
         self.workspace.changed.connect(self.changed)
         self.workspace.changes.compare_wanted.connect(self._compare_changes)
+        self.workspace.findings.versions_wanted.connect(self._compare_replicas)
         self.compare.changed.connect(self.changed)
         self.compare.closed.connect(self.show_workspace)
         self.console.closed.connect(self.show_workspace)
@@ -140,6 +141,11 @@ class Pages(QStackedWidget):
         current = self.workspace.current
         if current:
             self._show_compare(before_change(current), label_of(current))
+
+    def _compare_replicas(self) -> None:
+        labels = replica_labels(self.workspace.current) if self.workspace.current else []
+        if labels:
+            self._show_compare(labels[1], labels[0])  # the rarer version is more often the stale one
 
     def _show_compare(self, old: str, new: str) -> None:
         self.setCurrentWidget(self.compare)

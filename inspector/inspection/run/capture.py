@@ -11,6 +11,7 @@ from pathlib import Path
 from inspector.checks.cache import JudgeCache
 from inspector.inspection.queue import Checkpoint, on_thread
 from inspector.inspection.run.other_clients import caller_for_host, plan_client_checks
+from inspector.inspection.run.sampling import SamplingPass
 from inspector.inspection.run.server_pass import ServerPass
 from inspector.inspection.run.started_server import StartedServer
 from inspector.inspection.state import Progress, Selection
@@ -287,6 +288,7 @@ class Capturer:
         capture = initial
         views: dict[Caller, ClientView] = {}
         stderr = None
+        sampling = None
         try:
             failure = await client.open()
             if failure:
@@ -297,13 +299,17 @@ class Capturer:
             same, own = plan_client_checks(client.target, client.handshake.era, initial, options.hosts)
             # A second session can break a stateful server, so only a stateless one is checked in parallel.
             is_stateless = bool(client.target.url) and client.handshake.era is Era.MODERN
+            if client.target.url and client.target.samples and options.depth is Depth.FULL:
+                is_quick = options.previous is not None and (options.is_watched or options.again is not None)
+                sampling = SamplingPass(client, self.monitor, options.previous, is_quick=is_quick)
             source = ServerSource(client, initial.blobs)
             server_pass = ServerPass(
                 initial, source, options.previous, self.cache, makes_previews=options.makes_previews
             )
             try:
                 async with asyncio.TaskGroup() as group:
-                    gathering = group.create_task(server_pass.gather(self._requested, options.again))
+                    overlap = sampling.overlap if sampling else None
+                    gathering = group.create_task(server_pass.gather(self._requested, options.again, overlap))
                     if is_stateless:
                         group.create_task(self._check_clients(client, same, own, views))
                     while not gathering.done():
@@ -316,6 +322,9 @@ class Capturer:
             if not is_stateless and (same or own) and not capture.failure:
                 report(Progress("Checking other clients"), initial, server_pass.previews)
                 await self._check_clients(client, same, own, views)
+            if sampling and not capture.failure:
+                report(Progress("Checking replicas"), initial, server_pass.previews)
+                await sampling.finish(capture)
         finally:
             self._so_far = replace(
                 capture,
@@ -327,6 +336,7 @@ class Capturer:
                 ),
                 stderr=stderr or client.last_stderr(),
                 looks=tuple(views.values()),
+                sampling=sampling.sampling() if sampling else None,
             )
 
     async def _check_clients(

@@ -1,7 +1,7 @@
 """One pass over a live server, which collects its replies into a capture."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import replace
 
 from inspector.checks.cache import JudgeCache
@@ -47,8 +47,16 @@ class ServerPass:
     def capture(self) -> Capture:
         return self._source.fill(replace(self._initial, skills=tuple(self._skills.values())))
 
-    async def gather(self, requested: Sequence[str], again: Selection | None) -> None:
-        """Read the listed and the `requested` skills. With `again`, skip other skills that are unchanged."""
+    async def gather(
+        self,
+        requested: Sequence[str],
+        again: Selection | None,
+        beside_reads: Callable[[Capture], Coroutine[None, None, None]] | None,
+    ) -> None:
+        """Read the listed and the `requested` skills. With `again`, skip other skills that are unchanged.
+
+        `beside_reads` gets the capture once it has the listing, and runs while the files are read.
+        """
         source = self._source
         is_full = self._initial.depth is Depth.FULL
         checks_server = is_full and not self._initial.only
@@ -63,6 +71,8 @@ class ServerPass:
             group.create_task(self._read(self._reuse_unchanged(again) if again else self._all_skills()))
             if checks_server:
                 group.create_task(source.probe())
+            if beside_reads:
+                group.create_task(beside_reads(self.capture()))
 
     def _add(self, skills: list[Skill]) -> None:
         self._skills.update((skill.key, skill) for skill in skills)

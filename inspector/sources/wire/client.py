@@ -101,6 +101,11 @@ class Client:
     def signed_in(self) -> bool:
         return self._recorder.signed_in
 
+    @property
+    def credentials(self) -> Mapping[str, str]:
+        """The headers with the token from a sign-in, if there was one."""
+        return self._recorder.credentials
+
     def last_stderr(self) -> str:
         if self._rpc and isinstance(self._rpc.transport, StdioTransport):
             return self._rpc.transport.last_stderr(50)
@@ -123,7 +128,7 @@ class Client:
 
     # Connecting
 
-    async def open(self) -> Failure | None:
+    async def open(self, *, listens: bool = True) -> Failure | None:
         """Connect and complete the handshake. Return the failure, if any."""
         await self._load_transport()
         outcome = await self._connect()
@@ -135,7 +140,7 @@ class Client:
             self._failure_to_open = outcome
             return replace(outcome, evidence=outcome.evidence or self.last_stderr())
         self.handshake = outcome
-        if self._connected().terms.session_id:
+        if listens and self._connected().terms.session_id:
             self.listen()  # a server with sessions may send us requests on the notification stream
         return None
 

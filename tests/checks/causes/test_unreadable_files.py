@@ -180,7 +180,8 @@ def test_two_instances_that_alternate_are_not_mistaken_for_a_uri_spelling_proble
     server = serve(skills("a") | {path: b"x"})
     turns = itertools.cycle([NOT_FOUND, None])
     server.answer("resources/read", lambda params: next(turns) if path_of(params) == path else None)
-    assert causes(verify(server.http())) == {("intermittent", True)}
+    assert causes(verify(server.http(samples=0))) == {("intermittent", True)}
+    assert {each.rule for each in verify(server.http()).findings} == {"replicas-differ"}
 
 
 def raw_names(serve, is_refused, words="Mcp-Name does not match the body"):

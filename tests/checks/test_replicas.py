@@ -1,0 +1,355 @@
+"""Replicas behind a load balancer: one finding for a stale one, and none for equal ones."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from inspector.checks.replicas.versions import split_of
+from inspector.inspection.session import Session
+from inspector.inspection.state import Selection
+from inspector.model import limits
+from inspector.model.results.result import Policy, Verdict
+from inspector.model.settings.target import Era, PathTarget
+from inspector.reports import FORMATS
+from inspector.sources.wire.monitor import Monitor
+from tests.servers.balancer import Balancer
+from tests.servers.scripted import Http, RpcError, skill_md
+from tests.support import cause, finding, free_port, is_listening, needs, rules, run_cli, wait_for, write_tree
+from tests.support import verify as verify_target
+
+SDK_SERVER = Path(__file__).parents[1] / "servers" / "sdk_server.py"
+NGINX = shutil.which("nginx", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
+NEW = {
+    "greet/SKILL.md": skill_md("greet"),
+    "greet/notes.md": b"one\ntwo\n",
+    "refunds/SKILL.md": skill_md("refunds", "Within 60 days.\n", "Refunds an order."),
+    "refunds/policy.md": b"60 days\n",
+}
+OLD = NEW | {"refunds/SKILL.md": skill_md("refunds", "Within 30 days.\n"), "refunds/policy.md": b"30 days\n"}
+SDK_RULES = ["cursor-ignored"]  # what one server of the SDK gets alone
+ENOUGH = 40  # samples, so that no test fails by chance
+
+
+def verify(balancer, era=Era.AUTO, **policy):
+    return verify_target(balancer.target(samples=ENOUGH, era=era), **policy)
+
+
+def skill_statuses(result):
+    return {skill.label: str(skill.status) for skill in result.skills}
+
+
+@pytest.fixture(scope="module")
+def sdk(tmp_path_factory):
+    """The URLs of three servers of the official SDK: two with the new skills, and one with the old."""
+    ports = [free_port() for _ in range(3)]
+    processes = []
+    for port, files in zip(ports, (NEW, NEW, OLD), strict=True):
+        folder = write_tree(tmp_path_factory.mktemp("skills"), files)
+        command = [sys.executable, SDK_SERVER, folder, "streamable-http", str(port)]
+        processes.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+    try:
+        wait_for(lambda: all(map(is_listening, ports)))
+        yield [f"http://127.0.0.1:{port}/mcp" for port in ports]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def balance():
+    with contextlib.ExitStack() as stack:
+
+        def start(*replicas, **options):
+            urls = [each.http().url if hasattr(each, "http") else each for each in replicas]
+            return stack.enter_context(Balancer(urls, **options))
+
+        yield start
+
+
+BALANCERS = {
+    "round robin": ({}, Era.AUTO),
+    "random": ({"is_random": True}, Era.AUTO),
+    "by connection": ({"by": "connection"}, Era.AUTO),
+    "sticky sessions": ({}, Era.LEGACY),
+}
+
+
+@pytest.mark.parametrize("kind", BALANCERS)
+def test_a_stale_replica_is_the_only_finding(sdk, balance, kind):
+    options, era = BALANCERS[kind]
+    balancer = balance(*sdk, names_replica=True, **options)
+    result = verify(balancer, era)
+    assert rules(result) == [*SDK_RULES, "replicas-differ"] and result.verdict is Verdict.FAILED
+    found = finding(result, "replicas-differ")
+    assert found.message.startswith("2 versions") and found.message.endswith("1 skill: refunds.")
+    assert sorted(line.partition("; ")[2] for line in found.evidence.splitlines()) == [
+        "x-served-by: web-0, web-1",
+        "x-served-by: web-2",
+    ]
+    assert skill_statuses(result) == {"greet": "verified", "refunds": "unchecked"}
+    assert all("skill://refunds/SKILL.md" in host.undecided for host in result.hosts)
+    assert balancer.sessions == {}
+
+
+@pytest.mark.parametrize("kind", BALANCERS)
+def test_equal_replicas_pass(sdk, balance, kind):
+    options, era = BALANCERS[kind]
+    result = verify_target(balance(*sdk[:2], names_replica=True, **options).target(era=era))
+    assert (rules(result), result.verdict) == (SDK_RULES, Verdict.PASSED)
+    assert len(result.capture.sampling.samples) == 24
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="bootstrap.py installs nginx only on Linux")
+def test_behind_nginx(sdk, tmp_path):
+    needs(NGINX, "nginx")
+    port = free_port()
+    servers = "".join(f"server {url.split('/')[2]};" for url in sdk)
+    folders = "".join(
+        f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    (tmp_path / "nginx.conf").write_text(
+        f"""daemon off; master_process off; pid nginx.pid; events {{}}
+        http {{ access_log off; {folders} upstream replicas {{ {servers} }}
+          server {{ listen 127.0.0.1:{port}; location / {{
+            proxy_pass http://replicas; proxy_http_version 1.1; proxy_buffering off;
+            proxy_set_header Host $http_host; add_header X-Upstream $upstream_addr;
+            add_header X-Id $request_id;
+        }} }} }}"""
+    )
+    with subprocess.Popen([NGINX, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
+        try:
+            wait_for(lambda: is_listening(port))
+            done = run_cli("verify", f"http://127.0.0.1:{port}/mcp", "--samples", ENOUGH, "--format", "json")
+        finally:
+            nginx.terminate()
+    report = json.loads(done.stdout)
+    assert (done.returncode, [each["rule"] for each in report["findings"]]) == (
+        1,
+        ["replicas-differ", *SDK_RULES],
+    )
+    marks = [version["marks"] for version in report["server"]["samples"]["versions"]]
+    assert len(marks) == 2 and {"x-upstream": [sdk[2].split("/")[2]]} in marks
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_a_round_robin_cannot_keep_in_step_with_the_samples(serve, balance, count):
+    replicas = [*(serve(NEW) for _ in range(count - 1)), serve(OLD)]
+    balancer = balance(*replicas, by="connection", keeps_alive=False)
+    assert rules(verify_target(balancer.target(samples=60, concurrency=1))) == ["replicas-differ"]
+
+
+@pytest.mark.parametrize("by", ["request", "connection"])
+def test_a_fault_of_every_version_is_still_reported(serve, balance, by):
+    link = {"refunds/more.md": b"See [the form](form.md).\n"}
+    replicas = [serve(NEW | link), serve(OLD | link | {"refunds/old.md": b"[Gone](gone.md)\n"})]
+    for replica in replicas:
+        replica.served["greet/notes.md"] = b"one\r\ntwo\r\n"
+    result = verify(balance(*replicas, by=by))
+    alone = verify_target(replicas[0].http())
+    assert len(alone.findings) > 1
+    others = [(each.rule, each.file) for each in result.findings if each.rule != "replicas-differ"]
+    assert others == [(each.rule, each.file) for each in alone.findings]
+    assert finding(result, "replicas-differ") and cause(result) == cause(alone)
+
+
+@pytest.mark.parametrize("by", ["request", "connection"])
+def test_replicas_that_list_the_same_but_serve_other_bytes(serve, balance, by):
+    stale = serve(NEW)
+    stale.served["refunds/policy.md"] = b"60 days\r\n"
+    result = verify_target(balance(serve(NEW), stale, by=by, is_random=True).target(samples=100))
+    assert rules(result) == ["replicas-differ"]
+    assert skill_statuses(result) == {"greet": "verified", "refunds": "unchecked"}
+
+
+@pytest.mark.parametrize("by", ["request", "connection"])
+@pytest.mark.parametrize("lacking", [0, 1])
+def test_a_replica_without_a_skill(serve, balance, by, lacking):
+    replicas = [serve(NEW), serve(NEW)]
+    replicas[lacking].files = {path: NEW[path] for path in NEW if path.startswith("greet")}
+    result = verify(balance(*replicas, by=by))
+    assert rules(result) == ["replicas-differ"]
+    assert skill_statuses(result) == {"greet": "verified", "refunds": "unchecked"}
+
+
+@pytest.mark.parametrize("by", ["request", "connection"])
+@pytest.mark.parametrize("lacking", [0, 1])
+def test_a_replica_without_the_extension(serve, balance, by, lacking):
+    replicas = [serve(NEW), serve(NEW)]
+    replicas[lacking].files = {}
+    del replicas[lacking].capabilities["extensions"]
+    for method in ("skills/list", "skills/get", "resources/directory/read"):
+        replicas[lacking].answer(method, lambda _: RpcError(-32601, "Method not found"))
+    result = verify(balance(*replicas, by=by))
+    assert rules(result) == ["replicas-differ"]
+    assert "lacks the skills extension" in finding(result, "replicas-differ").evidence
+    assert skill_statuses(result) == {"greet": "unchecked", "refunds": "unchecked"}
+
+
+def test_a_replica_that_is_down_is_not_a_version(serve, balance):
+    balancer = balance(serve(NEW), serve(NEW), None, is_random=True)
+    result = verify(balancer)
+    assert result.verdict is not Verdict.FAILED
+    assert not [each.cause for each in result.findings if each.cause and each.cause.proven]
+    if result.capture.sampling:  # else the run itself could not connect
+        assert any("samples got no listing" in line and "502" in line for line in result.not_checked)
+
+
+def many(count, stale=()):
+    return {
+        f"s{n:03}/SKILL.md": skill_md(f"s{n:03}", "Old\n" if n in stale else "New\n") for n in range(count)
+    }
+
+
+@pytest.mark.parametrize("by", ["request", "connection"])
+def test_pages_from_different_replicas_do_not_multiply_the_versions(serve, balance, by):
+    replicas = [serve(many(9, stale), page_size=3) for stale in ((), (), (0, 4, 8))]
+    result = verify(balance(*replicas, by=by, is_random=True))
+    assert rules(result) == ["replicas-differ"]
+    message = finding(result, "replicas-differ").message
+    assert message.startswith("2 versions") and message.endswith("3 skills: s000, s004, s008.")
+
+
+def test_a_long_listing_is_sampled_in_part_and_stored_once(serve, monkeypatch):
+    monkeypatch.setattr(limits, "SAMPLE_ENTRIES", 100)
+    result = verify_target(serve(many(24), page_size=2).http())
+    assert result.verdict is Verdict.PASSED
+    assert "Samples compared only the first 10 of 12 pages." in result.not_checked
+    assert any("limited to 5 connections" in line for line in result.not_checked)
+    pages = {id(page.reply) for sample in result.capture.sampling.samples for page in sample.pages}
+    assert pages == set(map(id, result.capture.pages[:10]))
+
+
+def test_order_and_dynamic_content_are_no_difference(serve, balance):
+    replicas = [serve(NEW), serve(OLD | {"refunds/SKILL.md": NEW["refunds/SKILL.md"]})]
+    for replica in replicas:
+        replica.dynamic.add("refunds")
+    replicas[1].edit("skills/list", lambda result, _: result["skills"].reverse())
+    result = verify(balance(*replicas))
+    assert (rules(result), result.verdict) == (["dynamic-skill"], Verdict.PASSED)
+
+
+def change_on_each_request(server):
+    ticks = itertools.count()
+
+    def on_http(request, message):
+        server.files["greet/notes.md"] = b"Request %d\n" % next(ticks)
+
+    server.on_http = on_http
+
+
+def test_content_that_changes_on_every_request_has_another_cause(serve):
+    server = serve(NEW)
+    change_on_each_request(server)
+    result = verify_target(server.http())
+    assert "replicas-differ" not in rules(result) and cause(result) == ("unstable-bytes", True)
+
+
+def test_such_content_does_not_hide_a_stale_replica(serve, balance):
+    replicas = [serve(NEW), serve(OLD)]
+    for replica in replicas:
+        change_on_each_request(replica)
+    message = finding(verify(balance(*replicas)), "replicas-differ").message
+    assert message.startswith("2 versions") and message.endswith("1 skill: refunds.")
+
+
+def deploy_at(server, method, number):
+    def on_http(request, message):
+        if message and message["method"] == method and len(server.asked(method)) >= number:
+            server.files = dict(NEW)
+
+    server.on_http = on_http
+
+
+def test_one_deploy_during_the_reads_has_another_cause(serve):
+    server = serve(OLD)
+    deploy_at(server, "resources/read", 0)
+    result = verify_target(server.http(looks_again=False))
+    assert "digest-mismatch" in rules(result) and "replicas-differ" not in rules(result)
+    assert {(each.cause.name, each.cause.proven) for each in result.findings} == {("changed-mid-run", False)}
+
+
+def test_one_deploy_during_the_samples_is_only_mentioned(serve):
+    server = serve(OLD)
+    deploy_at(server, "skills/list", 12)
+    result = verify_target(server.http())
+    assert rules(result) == []
+    assert any(line.startswith("1 skill changed during the run") for line in result.not_checked)
+
+
+def test_server_info_tells_replicas_apart_only_if_its_source_is_known(serve, balance):
+    replicas = [serve(NEW), serve(NEW), serve(OLD)]
+    for replica, version in zip(replicas, "221", strict=True):
+        info = {"io.modelcontextprotocol/serverInfo": {"name": "shop", "version": version}}
+        replica.edit("server/discover", lambda result, _, info=info: result.update(_meta=info))
+    stale = split_of(verify(balance(*replicas, by="connection")).capture).versions[1]
+    assert stale.marks == {"serverInfo": ["shop 1"]}
+    by_request = finding(verify(balance(*replicas, is_random=True)), "replicas-differ")
+    assert by_request.evidence.endswith("The handshakes name shop 1, shop 2.")
+
+
+def test_throttling_ends_the_samples_but_not_the_run(serve):
+    server = serve(NEW)
+    refused = []
+
+    def on_http(request, message):
+        if len(server.requests) >= 40:
+            refused.append(message)
+            return Http(429, b"", {"Retry-After": "100"})
+        return None
+
+    server.on_http = on_http
+    result = verify_target(server.http())
+    assert result.verdict is Verdict.PASSED and 0 < len(refused) <= 24
+    assert "Sampling stopped early, since the server throttles requests." in result.not_checked
+
+
+def test_a_server_with_only_one_session_passes(serve):
+    server = serve(NEW, modern=False)
+
+    def on_http(request, message):
+        if message and message["method"] == "initialize" and server.asked("initialize"):
+            return Http.error(message, 400, -32600, "Server already initialized")
+        return None
+
+    server.on_http = on_http
+    result = verify_target(server.http())
+    assert (rules(result), result.verdict) == (["legacy-era-only"], Verdict.PASSED)
+    assert "Sampling stopped early, since the server accepted no further connection." in result.not_checked
+
+
+def test_only_a_full_run_samples_and_the_traffic_log_stays_short(serve):
+    async def run(samples):
+        monitor = Monitor()
+        session = Session(serve(NEW).http(samples=samples), Policy(), monitor)
+        first = await session.verify()
+        exchanges = monitor.traffic.total
+        again = await session.verify(again=Selection("skill://greet/SKILL.md"))
+        await session.close()
+        return first.capture.sampling, again.capture.sampling, exchanges
+
+    sampled, again, exchanges = asyncio.run(run(24))
+    assert len(sampled.samples) == 24 and again is None
+    assert asyncio.run(run(0)) == (None, None, exchanges)
+
+
+def test_every_report_and_a_snapshot_show_the_versions(serve, balance, tmp_path):
+    url = balance(serve(NEW), serve(NEW), serve(OLD), names_replica=True).target().url
+    snapshot = tmp_path / "run.snapshot"
+    live = json.loads(run_cli("verify", url, "--format", "json", "--save", snapshot).stdout)
+    for name in FORMATS:
+        done = run_cli("verify", snapshot, "--format", name)
+        assert done.returncode == 1 and "web-2" in done.stdout and "crumb" not in done.stdout, name
+        assert "48 samples" in done.stdout or '"taken": 48' in done.stdout, name
+    reopened = verify_target(PathTarget("snapshot", snapshot))
+    assert [(each.message, each.evidence) for each in reopened.findings] == [
+        (each["message"], each["evidence"]) for each in live["findings"]
+    ]
