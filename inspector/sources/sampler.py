@@ -68,7 +68,9 @@ class Sampler:
     async def take(self, requests: Sequence[Request], *, is_closing: bool) -> Sample:
         """Take one sample, which also sends `requests`."""
         log = _PrivateLog(self._monitor.traffic)
-        client = self._new_client(replace(self._monitor, traffic=log, open_browser=None))
+        client = self._client.sibling(
+            replace(self._monitor, traffic=log), timeout=self._timeout, concurrency=2
+        )
         try:
             sample = await self._ask_all(client, log, requests, is_closing)
         finally:
@@ -103,19 +105,6 @@ class Sampler:
             )
             for sample in self._samples
         )
-
-    def _new_client(self, monitor: Monitor) -> Client:
-        main = self._client
-        target = replace(
-            main.target,
-            # Reuse the run's token. Many sign-ins at once would spend one refresh token several times.
-            headers={**main.target.headers, **main.credentials},
-            era=main.handshake.era,
-            transport=main.transport,
-            timeout=self._timeout,
-            concurrency=min(2, main.target.concurrency),
-        )
-        return Client(target, monitor, self._secrets, main.identity, main.pacing)
 
     async def _ask_all(
         self, client: Client, log: TrafficLog, requests: Sequence[Request], is_closing: bool

@@ -101,10 +101,21 @@ class Client:
     def signed_in(self) -> bool:
         return self._recorder.signed_in
 
-    @property
-    def credentials(self) -> Mapping[str, str]:
-        """The headers with the token from a sign-in, if there was one."""
-        return self._recorder.credentials
+    def sibling(self, monitor: Monitor, *, timeout: float, concurrency: int) -> "Client":
+        """Return an unopened client that connects as this open one did, and never signs in again."""
+        target = replace(
+            self.target,
+            # Many sign-ins at once would spend one refresh token several times.
+            headers={**self.target.headers, **self._recorder.credentials},
+            era=self.handshake.era,
+            transport=self.transport,
+            timeout=timeout,
+            concurrency=min(concurrency, self.target.concurrency),
+        )
+        monitor = replace(monitor, open_browser=None)
+        client = Client(target, monitor, self._recorder.secrets, self.identity, self.pacing)
+        client._recorder.tls_context = self._recorder.tls_context
+        return client
 
     def last_stderr(self) -> str:
         if self._rpc and isinstance(self._rpc.transport, StdioTransport):

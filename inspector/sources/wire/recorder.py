@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from ssl import SSLContext
 
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.evidence.traffic import Body, Connection, Exchange, excerpt
@@ -36,6 +37,7 @@ class Recorder:
         self._connection = connection
         self.transport: Transport | None = None
         self.credentials: Mapping[str, str] = {}  # the headers with the sign-in's latest token
+        self.tls_context: SSLContext | None = None  # kept for sibling connections, since it is slow to make
         self.signed_in = False  # a token from a sign-in has been sent
 
     def begin(self, method: str, params: Mapping[str, Json] | None = None) -> Call:

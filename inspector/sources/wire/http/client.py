@@ -61,7 +61,7 @@ class HttpClient:
         self._mask = HeaderMask(recorder.secrets, target.headers)
         self._session: aiohttp.ClientSession | None = None
         self._proxy_for = functools.cache(lambda origin: network.proxy_for(target, str(origin)))
-        self._ssl_context = functools.cache(self._make_ssl_context)
+        self._ssl_context = functools.cache(lambda: recorder.tls_context or self._make_ssl_context())
         self._observer: HandshakeObserver | None = None
         self._needs_sign_in = False
         self._sign_in: SignIn | None = None
@@ -128,6 +128,7 @@ class HttpClient:
         if not 200 <= response.status < 300:
             raise await self.refusal(response, call)
         if self._observer:
+            self.recorder.tls_context = self._ssl_context()
             self._observer.stop()
             self._observer = None
         return response
