@@ -493,3 +493,11 @@ def test_a_result_that_flips_back_and_forth_confirms_nothing(tenants):
     acme, _ = together(*tenants.targets(samples=0))
     assert rules(acme) == []
     assert any("resources/list, skills/list, who can read each skill" in each for each in acme.not_checked)
+
+
+def test_differing_replicas_are_reported_instead(equals):
+    counter = itertools.count()
+    equals.server.edit("skills/list", lambda result, _: next(counter) % 3 or result["skills"].pop())
+    for result in together(*equals.targets()):
+        assert "replicas-differ" in rules(result) and not leaks(result)
+        assert any("since the server's replicas differ" in sentence for sentence in result.not_checked)
