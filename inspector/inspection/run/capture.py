@@ -1,6 +1,7 @@
 """Takes captures of a target, and keeps its connection open between them."""
 
 import asyncio
+import contextlib
 import importlib
 import time
 from collections.abc import Callable, Sequence
@@ -45,6 +46,7 @@ from inspector.sources.wire.client import Client
 from inspector.sources.wire.identity import Identity
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.process.build import run_build
+from inspector.sources.wire.transport import ConnectionFailed
 from inspector.store.blobs import TemporaryBlobs
 
 STOPPED = Failure(FailureKind.STOPPED, "The run was stopped before it had checked everything.")
@@ -390,6 +392,11 @@ def _identity_of(client: Client) -> str | None:
     credentials = credentials_of(target)
     if client.signed_in:
         credentials.append(target.saved_id or target.name)
+    if target.client_cert:
+        from inspector.sources.wire.http.client_certificate import ClientCertificate
+
+        with contextlib.suppress(ConnectionFailed):  # the run reports it
+            credentials.append(ClientCertificate(target).fingerprint)
     return identity_of(credentials)
 
 
