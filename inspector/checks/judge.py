@@ -64,7 +64,7 @@ def _judge(
 ) -> Result:
     split = split_of(capture)
     assess_version = partial(_assess, checkpoint=checkpoint, cache=None)
-    if split and split.is_lasting and replicas.REPLICAS_DIFFER.name not in policy.ignore:
+    if split and split.is_lasting:
         assessment = shared_assessment(capture, split, assess_version)
         with capture.secrets.activate():
             assessment.server_findings[:0] = replicas.check_replicas(Catalog(capture))

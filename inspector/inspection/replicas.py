@@ -30,4 +30,10 @@ def judge_version(result: Result, position: int) -> Result:
     assert split is not None
     # The comparison itself names the files that were not read from this version.
     policy = replace(result.policy, ignore=result.policy.ignore | {BYTES_UNAVAILABLE.name})
-    return judge(version_captures(result.capture, split)[position], policy)
+    capture = version_captures(result.capture, split)[position]
+    if split.unattributed and capture.handshake and isinstance(capture.handshake.reply.result, dict):
+        # The handshake may be another version's, so do not show its name and version.
+        reply = capture.handshake.reply
+        nameless = replace(reply, result={**reply.result, "_meta": {}, "serverInfo": {}})
+        capture = replace(capture, handshake=replace(capture.handshake, reply=nameless))
+    return judge(capture, policy)

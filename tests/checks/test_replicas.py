@@ -218,6 +218,14 @@ def test_pages_from_different_replicas_do_not_multiply_the_versions(serve, balan
     assert message.startswith("2 versions") and message.endswith("3 skills: s000, s004, s008.")
 
 
+def test_a_missing_skill_shifts_the_pages_but_is_the_only_difference(serve, balance):
+    replicas = [serve(many(9), page_size=3), serve(many(9), page_size=3)]
+    del replicas[1].files["s001/SKILL.md"]
+    result = verify(balance(*replicas, is_random=True))
+    assert rules(result) == ["replicas-differ"]
+    assert finding(result, "replicas-differ").message.endswith("1 skill: s001.")
+
+
 def test_a_long_listing_is_sampled_in_part_and_stored_once(serve, monkeypatch):
     monkeypatch.setattr(limits, "SAMPLE_ENTRIES", 100)
     result = verify_target(serve(many(24), page_size=2).http())
@@ -235,6 +243,17 @@ def test_order_and_dynamic_content_are_no_difference(serve, balance):
     replicas[1].edit("skills/list", lambda result, _: result["skills"].reverse())
     result = verify(balance(*replicas))
     assert (rules(result), result.verdict) == (["dynamic-skill"], Verdict.PASSED)
+
+
+def test_another_order_across_pages_is_no_difference(serve, balance):
+    replicas = [serve(many(6), page_size=2), serve(many(6), page_size=2)]
+    replicas[1]._roots = lambda: replicas[0]._roots()[::-1]
+    assert "replicas-differ" not in rules(verify(balance(*replicas, is_random=True)))
+
+
+def test_ignoring_the_rule_brings_back_no_symptom(serve, balance):
+    result = verify(balance(serve(NEW), serve(OLD)), ignore=frozenset({"replicas-differ"}))
+    assert rules(result) == [] and skill_statuses(result)["refunds"] == "unchecked"
 
 
 def change_on_each_request(server):

@@ -123,7 +123,9 @@ class _VersionBuilder:
 
     def _view_of(self, view: ClientView, skills: Sequence[Skill]) -> ClientView:
         """Return a client check as if this version had answered it, for the skills that differ."""
-        differing = self._split.skills
+        # Pages from different replicas can also skip a skill that all of them have.
+        varying = self._split.answers.questions(Variation.REPLICAS)
+        differing = self._split.skills | {uri for method, uri in varying if method == "skills/list"}
         if not any(items(page.result, "skills") for page in view.pages) and len(differing) < len(skills):
             return view
         entries = [skill.entry.raw for skill in skills if skill.entry.uri in differing]

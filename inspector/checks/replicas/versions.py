@@ -23,6 +23,7 @@ from inspector.model.values import string
 SERVER_INFO = "serverInfo"
 
 Replies = list[tuple[Sample, SampledReply]]
+Mark = tuple[str, str]  # a name and a value
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +80,12 @@ def _replicas(capture: Capture, answers: Answers) -> Split | None:
     others = [question for question in questions if question[0] != "skills/list"]
     versions = _by_listing(answers, listed)
     skills = _differing(versions, listed)
-    if len(versions) < 2 and others:
+    if not skills or len(versions) > max(2, len(answers.listings) // 3):
+        # The listings have the same skills in another order, or are new nearly every time.
+        if not others:
+            return None
         versions = _by_answer(answers, others)
-    if len(versions) < 2:
-        return None
+        skills = set()
     skills |= _owners(capture, [uri for _, uri in others])
     if others or not all(version.listing and version.listing.is_whole for version in versions):
         # The listings do not explain all, so a contradiction that no sample asked about may have this cause.
@@ -152,7 +155,7 @@ def _listed(replies: Replies, listing: Listing) -> ServedVersion:
 def _by_page(answers: Answers, samples: Sequence[Sample], uris: set[str]) -> list[ServedVersion]:
     """Return the versions of the page that has the most, for listings whose pages mix replicas.
 
-    Each version gets the other pages that have its marks, or else that are about as frequent.
+    Each version gets the other pages that fit it best, or else that are about as frequent.
     """
     positions: dict[int, dict[Hashable, Replies]] = defaultdict(lambda: defaultdict(list))
     keys: dict[int, Hashable] = {}
@@ -168,18 +171,32 @@ def _by_page(answers: Answers, samples: Sequence[Sample], uris: set[str]) -> lis
     most_varied = max(ranked, key=len) if ranked else []
     for rank, replies in enumerate(most_varied):
         marks = _all_marks(replies)
+        taken = set(answers.texts_of(replies[0][1].reply))
         pages = []
         for variants in ranked:
-            by_rank = variants[rank] if rank < len(variants) else variants[0]
-            closest = max([by_rank, *variants], key=lambda variant: len(marks & _all_marks(variant)))
-            pages.append(closest[0][1].reply)
+            chosen = replies
+            if variants is not most_varied:
+                by_rank = variants[rank] if rank < len(variants) else variants[0]
+                chosen = _best_fit(answers, [by_rank, *variants], taken, marks)
+            pages.append(chosen[0][1].reply)
+            taken.update(answers.texts_of(pages[-1]))
             if string(pages[-1].result, "nextCursor") is None:
                 break
         versions.append(_listed(replies, answers.listing_of(pages)))
     return versions
 
 
-def _all_marks(replies: Replies) -> set[tuple[str, str]]:
+def _best_fit(answers: Answers, variants: Sequence[Replies], taken: set[str], marks: set[Mark]) -> Replies:
+    """Return the first variant of a page that repeats the fewest skills, and then shares the most marks."""
+
+    def misfit(variant: Replies) -> tuple[int, int]:
+        repeated = taken.intersection(answers.texts_of(variant[0][1].reply))
+        return len(repeated), -len(marks & _all_marks(variant))
+
+    return min(variants, key=misfit)
+
+
+def _all_marks(replies: Replies) -> set[Mark]:
     return {pair for _, reply in replies for pair in reply.marks.items()}
 
 
@@ -230,14 +247,18 @@ def _with_marks(split: Split, capture: Capture) -> Split:
     names = sorted({name for values in seen for name in values}, key=lambda name: (name != SERVER_INFO, name))
     telling = [name for name in names if _are_disjoint([values.get(name, {""}) for values in seen])]
 
+    openings = (sample.handshake.reply for sample in split.answers.samples)
+    by_software = {_software_in(reply, handshake): reply for reply in openings}
     versions = []
     for version, own in zip(split.versions, seen, strict=True):
         marks_of_version = {name: sorted(own[name]) for name in telling if name in own}
         opening = version.handshake
         if opening is None and is_sticky:
             opening = version.replies[0][0].handshake.reply
+        elif opening is None and SERVER_INFO in marks_of_version:
+            opening = by_software.get(marks_of_version[SERVER_INFO][0])
         versions.append(replace(version, marks=marks_of_version, handshake=opening))
-    software = {_software_in(sample.handshake.reply, handshake) for sample in split.answers.samples} - {""}
+    software = by_software.keys() - {""}
     unattributed = sorted(software) if len(software) > 1 and SERVER_INFO not in telling else []
     return replace(split, versions=tuple(versions), unattributed=tuple(unattributed))
 

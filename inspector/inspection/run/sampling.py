@@ -47,7 +47,7 @@ class SamplingPass:
         self._sampler: Sampler | None = None
         self._entries = 1  # in one sample's listing
         self._has_opened = False
-        self._has_answer = False
+        self._may_refuse = client.handshake.era is Era.LEGACY
         self._shortfall = ""
         self._is_stopped = False
 
@@ -119,35 +119,33 @@ class SamplingPass:
             )
         numbers = iter(range(min(wanted, affordable)))
         files = _small_files(capture)
-        failures = 0
 
-        async def work(own: Iterator[int]) -> None:
-            nonlocal failures
-            for _ in own:
-                if self._is_stopped:
-                    return
-                # With a fixed number of requests, a round robin could send every listing to one replica.
-                requests = list(islice(files, random.randint(1, 2)))
-                if follow_up:
-                    requests += follow_up.next_requests()
-                sample = await sampler.take(requests, is_closing=follow_up is not None)
-                if follow_up:
-                    follow_up.learn(sample)
-                self._has_answer |= is_answered(sample)
-                kind = sample.failure.kind if sample.failure else None
-                if not is_answered(sample):
-                    failures += 2 if kind is FailureKind.TIMEOUT else 1
-                if kind is FailureKind.THROTTLED:
-                    self._stop(_THROTTLED)
-                elif not self._has_answer and failures >= _FAILURES_THAT_STOP:
-                    self._stop(_REFUSED)
+        async def take() -> Sample:
+            # With a fixed number of requests, a round robin could send every listing to one replica.
+            requests = list(islice(files, random.randint(1, 2)))
+            if follow_up:
+                requests += follow_up.next_requests()
+            sample = await sampler.take(requests, is_closing=follow_up is not None)
+            if follow_up:
+                follow_up.learn(sample)
+            if sample.failure and sample.failure.kind is FailureKind.THROTTLED:
+                self._stop(_THROTTLED)
+            return sample
+
+        async def work() -> None:
+            while not self._is_stopped and next(numbers, None) is not None:
+                await take()
 
         async def take_all() -> None:
             # Go one by one until the server has shown that it accepts a second session.
-            while self._client.handshake.era is Era.LEGACY and not (self._has_answer or self._is_stopped):
-                if (number := next(numbers, None)) is None:
-                    return
-                await work(iter([number]))
+            failures = 0
+            while self._may_refuse and not self._is_stopped and next(numbers, None) is not None:
+                sample = await take()
+                failures += 2 if sample.failure and sample.failure.kind is FailureKind.TIMEOUT else 1
+                if is_answered(sample):
+                    self._may_refuse = False
+                elif failures >= _FAILURES_THAT_STOP:
+                    self._stop(_REFUSED)
             at_once = min(
                 self._client.target.concurrency // 2, limits.SAMPLE_ENTRIES_AT_ONCE // self._entries
             )
@@ -155,7 +153,7 @@ class SamplingPass:
                 at_once = 1  # many such servers keep only their newest stream
             async with asyncio.TaskGroup() as group:
                 for _ in range(max(1, at_once)):
-                    group.create_task(work(numbers))
+                    group.create_task(work())
 
         pacing = self._client.pacing
         waited_before = pacing.seconds_waited
@@ -189,7 +187,7 @@ def _surprises(capture: Capture, answers: Answers) -> list[Request]:
     return [
         (method, uri)
         for (method, uri), asked in answers.asked.items()
-        if own.get(uri) and any(answer.value != own[uri] for answer in asked)
+        if method == "resources/read" and own.get(uri) and any(answer.value != own[uri] for answer in asked)
     ]
 
 
