@@ -4,8 +4,6 @@ import asyncio
 import contextlib
 import itertools
 import json
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -21,12 +19,12 @@ from inspector.model.settings.target import Era, PathTarget
 from inspector.reports import FORMATS
 from inspector.sources.wire.monitor import Monitor
 from tests.servers.balancer import Balancer
+from tests.servers.nginx import needs_nginx, running_nginx
 from tests.servers.scripted import Http, RpcError, skill_md
-from tests.support import cause, finding, free_port, is_listening, needs, rules, run_cli, wait_for, write_tree
+from tests.support import cause, finding, free_port, is_listening, rules, run_cli, wait_for, write_tree
 from tests.support import verify as verify_target
 
 SDK_SERVER = Path(__file__).parents[1] / "servers" / "sdk_server.py"
-NGINX = shutil.which("nginx", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
 NEW = {
     "greet/SKILL.md": skill_md("greet"),
     "greet/notes.md": b"one\ntwo\n",
@@ -108,29 +106,18 @@ def test_equal_replicas_pass(sdk, balance, kind):
     assert len(result.capture.sampling.samples) == 24
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="bootstrap.py installs nginx only on Linux")
+@needs_nginx
 def test_behind_nginx(sdk, tmp_path):
-    needs(NGINX, "nginx")
     port = free_port()
     servers = "".join(f"server {url.split('/')[2]};" for url in sdk)
-    folders = "".join(
-        f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    )
-    (tmp_path / "nginx.conf").write_text(
-        f"""daemon off; master_process off; pid nginx.pid; events {{}}
-        http {{ access_log off; {folders} upstream replicas {{ {servers} }}
-          server {{ listen 127.0.0.1:{port}; location / {{
+    directives = f"""upstream replicas {{ {servers} }}
+        server {{ listen 127.0.0.1:{port}; location / {{
             proxy_pass http://replicas; proxy_http_version 1.1; proxy_buffering off;
             proxy_set_header Host $http_host; add_header X-Upstream $upstream_addr;
             add_header X-Id $request_id;
-        }} }} }}"""
-    )
-    with subprocess.Popen([NGINX, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
-        try:
-            wait_for(lambda: is_listening(port))
-            done = run_cli("verify", f"http://127.0.0.1:{port}/mcp", "--samples", ENOUGH, "--format", "json")
-        finally:
-            nginx.terminate()
+        }} }}"""
+    with running_nginx(tmp_path, port, directives):
+        done = run_cli("verify", f"http://127.0.0.1:{port}/mcp", "--samples", ENOUGH, "--format", "json")
     report = json.loads(done.stdout)
     assert (done.returncode, [each["rule"] for each in report["findings"]]) == (
         1,

@@ -3,8 +3,11 @@
 import asyncio
 import itertools
 import json
+import socket
+import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -16,10 +19,11 @@ from inspector.model.results.result import Policy
 from inspector.model.settings.target import ServerTarget
 from inspector.store.history import History
 from tests.platforms import needs_certificate_checks
+from tests.servers.balancer import Balancer
 from tests.servers.mutual_tls import Certificates
 from tests.servers.scripted import SILENCE, Http, python, skill_md
 from tests.sources.clients import run, until
-from tests.support import finding, free_port, rules, run_cli, verify, write_tree
+from tests.support import finding, free_port, preceded_by, rules, run_cli, verify, write_tree
 
 LONG = 90  # never reached
 OLD = {"greet/SKILL.md": skill_md("greet", "Old\n")}
@@ -76,6 +80,18 @@ def test_it_waits_for_a_server_behind_a_gateway(greeter, tmp_path, status):
     assert (tmp_path / "builds").read_text() == "x" and len(history.past()) == 1
 
 
+def test_it_waits_for_a_host_name(greeter, monkeypatch):
+    def unknown(*_, **__):
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+
+    target = greeter.http(samples=0)
+    target = replace(target, url=target.url.replace("127.0.0.1", "localhost"))
+    real = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", unknown)
+    result, reasons = verify_with_cure(target, lambda: monkeypatch.setattr(socket, "getaddrinfo", real))
+    assert (result.verdict, reasons) == ("passed", [Awaited.SERVER])
+
+
 def test_a_lucky_attempt_does_not_pass(serve):
     old, new = serve(OLD), serve(NEW)
     turns = itertools.cycle([old, new])
@@ -115,6 +131,33 @@ def test_it_waits_for_the_version_in_the_source_folder(serve, tmp_path):
     target = server.http(source=write_tree(tmp_path, NEW), samples=0)
     result, reasons = verify_with_cure(target, lambda: server.files.update(NEW))
     assert result.verdict == "passed" and reasons == [Awaited.SOURCE]
+
+
+def test_a_server_is_started_once(tmp_path):
+    port = str(free_port())
+    script = Path(__file__).parents[1] / "servers" / "sdk_server.py"
+    server = (sys.executable, str(script), str(write_tree(tmp_path / "served", NEW)), "streamable-http", port)
+    start = preceded_by("open('starts', 'a').write('x')", server)
+    source = write_tree(tmp_path / "source", OLD)
+    target = ServerTarget(
+        "a", url=f"http://127.0.0.1:{port}/mcp", start=start, cwd=tmp_path, source=source, samples=0
+    )
+    result, reasons = verify_with_cure(target, lambda: write_tree(source, NEW))
+    assert (result.verdict, reasons) == ("passed", [Awaited.SOURCE])
+    assert (tmp_path / "starts").read_text() == "x"
+
+
+def test_a_start_command_that_fails_is_not_tried_again():
+    assert verify(down(start=python("sys.exit(1)"), wait=LONG)).capture.waited.attempts == 1
+
+
+def test_it_waits_for_a_replica_that_is_down(serve):
+    replica = serve(NEW).http().url
+    with Balancer([replica, replica, None], by="connection") as balancer:
+        target = balancer.target(samples=4, concurrency=1, looks_again=False)
+        result, reasons = verify_with_cure(target, lambda: balancer.replicas.__setitem__(2, replica))
+    assert (result.verdict, reasons[0]) == ("passed", Awaited.SERVER)
+    assert not any(sample.failure for sample in result.capture.sampling.samples)
 
 
 @pytest.mark.parametrize("samples", [0, 4])

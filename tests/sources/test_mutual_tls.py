@@ -29,9 +29,10 @@ from inspector.sources.python_sdk import try_python_sdk
 from tests.platforms import needs_certificate_checks, posix_only
 from tests.reports.test_copied_commands import exchange_of
 from tests.servers.mutual_tls import FRONTS, Certificates
+from tests.servers.nginx import needs_nginx, running_nginx
 from tests.servers.scripted import Http, skill_md
 from tests.sources.clients import run
-from tests.support import cause, finding, needs, run_cli, verify, write_tree
+from tests.support import cause, finding, free_port, needs, run_cli, verify, write_tree
 
 pytestmark = needs_certificate_checks
 each_version = pytest.mark.parametrize("version", ["TLSv1.2", "TLSv1.3"])
@@ -80,6 +81,22 @@ def test_a_refusal_has_its_cause(greeter, certificates, behind, front, version):
     # Under TLS 1.3 a reset can overtake the alert, and asyncio never sends one.
     if version == "TLSv1.2" and front != "asyncio":
         assert missing.proven
+
+
+@needs_nginx
+@each_version
+def test_nginx_proves_the_cause(greeter, certificates, tmp_path, version):
+    port = free_port()
+    own, authority = certificates.folder / "server.pem", certificates.folder / "ca.pem"
+    directives = f"""server {{ listen 127.0.0.1:{port} ssl; ssl_protocols {version};
+        ssl_certificate {own}; ssl_certificate_key {own};
+        ssl_client_certificate {authority}; ssl_verify_client on;
+        location / {{ proxy_pass {greeter.http().url}; }} }}"""
+    url = f"https://127.0.0.1:{port}/"
+    with running_nginx(tmp_path, port, directives):
+        assert verify(certificates.target(url, "alice")).verdict == "passed"
+        causes = [refusal(certificates.target(url, each)) for each in (None, "expired", "stranger")]
+    assert [each.name for each in causes if each.proven] == [REQUIRED, REJECTED, REJECTED]
 
 
 @each_version
