@@ -1,5 +1,6 @@
 """Each rule has a server that trips it, and a near miss that does not."""
 
+import contextlib
 import json
 from pathlib import Path
 from urllib.parse import unquote
@@ -11,7 +12,18 @@ from inspector.model import limits
 from inspector.model.settings.target import Era, PathTarget, ServerTarget
 from inspector.reports.rule_pages import rules_page
 from tests.relay.host import visit
-from tests.servers.scripted import EXTENSION, SILENCE, Http, Raw, RpcError, digest, python, skill_md
+from tests.servers.balancer import Balancer
+from tests.servers.scripted import (
+    EXTENSION,
+    SILENCE,
+    Http,
+    Raw,
+    RpcError,
+    ScriptedServer,
+    digest,
+    python,
+    skill_md,
+)
 from tests.servers.tenants import Tenants, together
 from tests.support import browse, finding, rules, run_cli, verify, verify_together, write_tree
 
@@ -449,6 +461,13 @@ simple(
     ),
     with_skill(extra="a: " + "[" * 60 + "]" * 60 + "\n"),
 )
+
+
+@case
+def replicas_differ(server, trips, folder):
+    other = ScriptedServer(server.files | ({NOTES: b"older\n"} if trips else {}))
+    with contextlib.closing(other), Balancer([server.http().url, other.http().url]) as balancer:
+        return verify(balancer.target())
 
 
 @case

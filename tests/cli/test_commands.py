@@ -57,12 +57,8 @@ def test_several_outputs_and_a_bad_path_before_the_run(greeter, tmp_path):
     url = greeter.http().url
     refused = run_cli("verify", url, "-o", tmp_path / "a.json", "-o", tmp_path / "missing" / "a.html")
     assert refused.returncode == 2 and "Cannot write" in refused.stderr and not greeter.requests
-    assert (
-        run_cli(
-            "verify", url, "-o", tmp_path / "a.json", "-o", tmp_path / "a.xml", "--trace", tmp_path / "t"
-        ).returncode
-        == 0
-    )
+    outputs = ("-o", tmp_path / "a.json", "-o", tmp_path / "a.xml", "--trace", tmp_path / "t")
+    assert run_cli("verify", url, "--samples", 0, *outputs).returncode == 0  # a trace omits equal samples
     assert json.loads((tmp_path / "a.json").read_text("utf-8"))["verdict"] == "passed" and "<testsuites" in (
         tmp_path / "a.xml"
     ).read_text("utf-8")

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import yaml
-from tests.servers.balancer import Balancer
 
 from tests.docs.test_guides import blocks_of, is_printed, run_session
+from tests.servers.balancer import Balancer
 from tests.servers.scripted import skill_md
 from tests.support import free_port, write_tree
 

@@ -167,31 +167,34 @@ def _by_page(answers: Answers, samples: Sequence[Sample], uris: set[str]) -> lis
                 keys[id(page.reply)] = (own, page.reply.error_code)
             positions[position][keys[id(page.reply)]].append((sample, page))
     ranked = [sorted(variants.values(), key=len, reverse=True) for variants in positions.values()]
-    versions = []
     most_varied = max(ranked, key=len) if ranked else []
-    for rank, replies in enumerate(most_varied):
-        marks = _all_marks(replies)
-        taken = set(answers.texts_of(replies[0][1].reply))
-        pages = []
-        for variants in ranked:
+    taken = [set(answers.texts_of(replies[0][1].reply)) for replies in most_varied]
+    pages: list[list[Reply]] = [[] for _ in most_varied]
+    for variants in ranked:
+        seen = set().union(*taken)
+        for rank, replies in enumerate(most_varied):
+            if pages[rank] and string(pages[rank][-1].result, "nextCursor") is None:
+                continue
             chosen = replies
             if variants is not most_varied:
                 by_rank = variants[rank] if rank < len(variants) else variants[0]
-                chosen = _best_fit(answers, [by_rank, *variants], taken, marks)
-            pages.append(chosen[0][1].reply)
-            taken.update(answers.texts_of(pages[-1]))
-            if string(pages[-1].result, "nextCursor") is None:
-                break
-        versions.append(_listed(replies, answers.listing_of(pages)))
-    return versions
+                chosen = _best_fit(answers, [by_rank, *variants], replies, taken[rank], seen)
+            pages[rank].append(chosen[0][1].reply)
+            taken[rank].update(answers.texts_of(pages[rank][-1]))
+    return [
+        _listed(replies, answers.listing_of(own)) for replies, own in zip(most_varied, pages, strict=True)
+    ]
 
 
-def _best_fit(answers: Answers, variants: Sequence[Replies], taken: set[str], marks: set[Mark]) -> Replies:
-    """Return the first variant of a page that repeats the fewest skills, and then shares the most marks."""
+def _best_fit(
+    answers: Answers, variants: Sequence[Replies], version: Replies, taken: set[str], seen: set[str]
+) -> Replies:
+    """Return the variant of a page that best continues a version, which has `taken` of the `seen` skills."""
+    marks = _all_marks(version)
 
-    def misfit(variant: Replies) -> tuple[int, int]:
-        repeated = taken.intersection(answers.texts_of(variant[0][1].reply))
-        return len(repeated), -len(marks & _all_marks(variant))
+    def misfit(variant: Replies) -> tuple[int, int, int]:
+        uris = answers.texts_of(variant[0][1].reply).keys()
+        return len(uris & taken), -len(marks & _all_marks(variant)), -len(uris & seen)
 
     return min(variants, key=misfit)
 
