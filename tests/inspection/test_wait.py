@@ -219,6 +219,14 @@ def test_the_deadline_ends_a_request_that_gets_no_answer(greeter):
     assert "when the wait ended" in finding(result, "connection-failed").message
 
 
+def test_a_slow_server_may_finish_its_first_attempt(greeter, monkeypatch):
+    # Each request has ample time, but the samples together take longer.
+    monkeypatch.setattr("inspector.inspection.run.wait._STALL_SECONDS", 4)
+    greeter.on_http = lambda *_: time.sleep(0.1)
+    result = verify(greeter.http(wait=0.1, samples=2, concurrency=1))
+    assert (result.verdict, result.capture.waited.attempts) == ("passed", 1)
+
+
 def test_each_target_waits_on_its_own(greeter):
     async def verified():
         targets = [*(down(wait=LONG) for _ in range(MAX_AT_ONCE)), greeter.http(wait=LONG, samples=0)]

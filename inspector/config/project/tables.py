@@ -94,7 +94,8 @@ class TomlTable:
                 if type(value) not in (int, float) or not (
                     0 < value <= MAX_SECONDS or value == setting.default
                 ):
-                    raise self.error(key, f"must be a number above 0 and up to {MAX_SECONDS:,}")
+                    lowest = "above 0 and up" if setting.default else "of seconds from 0"
+                    raise self.error(key, f"must be a number {lowest} to {MAX_SECONDS:,}")
                 return float(value)
             case ValueKind.COUNT:
                 least, most = setting.limits

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Sequence
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +14,7 @@ from inspector.inspection.state import Progress, Publisher
 from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.evidence.waited import Awaited, Waited
-from inspector.model.results.result import Result, SkillResult, Verdict
+from inspector.model.results.result import Result, Verdict
 from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.throttling import requested_delay
 
@@ -23,7 +23,8 @@ CONFIRMATION_FACTOR = 8
 
 _SHORTEST_PAUSE = 0.5
 _LONGEST_PAUSE = 5.0
-_STALL_SECONDS = 3.0  # after the deadline, the first attempt goes on only while it makes progress
+_STALL_SECONDS = 3.0
+_POLL_SECONDS = 0.1
 _PREPARING = ("Building", "Starting")
 _OUT_OF_TIME = Failure(
     FailureKind.TIMEOUT,
@@ -39,8 +40,7 @@ class Wait:
         self._target = target
         self._capturer = capturer
         self._publisher = publisher
-        self._now = asyncio.get_running_loop().time
-        self._started = self._now()
+        self._started = time.monotonic()
         self._attempts = 0
         self._samples_for_pass = 0
         self._awaited: Awaited | None = None
@@ -48,13 +48,13 @@ class Wait:
 
     @property
     def _seconds_left(self) -> float:
-        return self._started + self._target.wait - self._now()
+        return self._started + self._target.wait - time.monotonic()
 
     def outcome(self) -> Capture | None:
         """Return the capture to report, or `None` if no attempt has ended."""
         if self._last is None:
             return None
-        waited = Waited(self._now() - self._started, self._attempts, self._awaited)
+        waited = Waited(time.monotonic() - self._started, self._attempts, self._awaited)
         return replace(self._last, waited=waited)
 
     async def capture(self, options: CaptureOptions, report: Report) -> Capture:
@@ -124,28 +124,30 @@ class Wait:
         return self._seconds_left > 0
 
     async def _first_attempt(self, options: CaptureOptions, report: Report) -> Capture:
-        shown = Progress("Connecting")
-
-        def on_progress(progress: Progress, capture: Capture, previews: Sequence[SkillResult]) -> None:
-            nonlocal shown
-            if shown.phase.startswith(_PREPARING):
-                self._started = self._now()
-            if progress != shown and not timer.expired():
-                timer.reschedule(None if progress.phase.startswith(_PREPARING) else limit())
-            shown = progress
-            report(progress, capture, previews)
-
-        def limit() -> float:
-            return self._now() + max(self._seconds_left, _STALL_SECONDS)
-
         try:
-            async with asyncio.timeout_at(limit()) as timer:
-                return await self._attempt(self._samples_for_pass, options, on_progress)
+            async with asyncio.timeout(None) as timer:
+                watching = asyncio.create_task(self._expire_when_stalled(timer))
+                try:
+                    return await self._attempt(self._samples_for_pass, options, report)
+                finally:
+                    watching.cancel()
         except TimeoutError:
             client = self._capturer.client
             failure = (client and client.pacing.refusal) or _OUT_OF_TIME
             await self._capturer.disconnect()
             return replace(self._capturer.take_so_far(), failure=failure)
+
+    async def _expire_when_stalled(self, timer: asyncio.Timeout) -> None:
+        """End the first attempt after the deadline, unless replies keep arriving. A slow server may pass."""
+        active = time.monotonic()
+        while self._seconds_left > 0 or time.monotonic() - active < _STALL_SECONDS:
+            await asyncio.sleep(_POLL_SECONDS)
+            progress, client = self._publisher.state.progress, self._capturer.client
+            if progress and progress.phase.startswith(_PREPARING):
+                active = self._started = time.monotonic()
+            elif client:
+                active = max(active, client.pacing.last_accepted)
+        timer.reschedule(asyncio.get_running_loop().time())
 
     async def _judged(self, capture: Capture) -> Result:
         policy = self._publisher.state.policy

@@ -33,6 +33,7 @@ class Pacing:
     def __init__(self, notify: Callable[[str], None]) -> None:
         self.seconds_waited = 0.0
         self.refusal: Failure | None = None  # set while the server accepts no request
+        self.last_accepted = 0.0  # when a request last ended without being throttled
         self._notify = notify
         self._queue = asyncio.Lock()
         self._interval = 0.0
@@ -115,6 +116,7 @@ class Pacing:
 
     def _speed_up(self) -> None:
         self.refusal = None
+        self.last_accepted = time.monotonic()
         self._blocked_since = None
         self._backoff = 0.0
         self._interval *= _SPEED_UP
