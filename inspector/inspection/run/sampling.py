@@ -12,8 +12,8 @@ from inspector.checks.replicas.suspects import suspect_requests
 from inspector.checks.replicas.versions import split_of
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture
-from inspector.model.evidence.entry import Entry
-from inspector.model.evidence.replies import FailureKind
+from inspector.model.evidence.entry import Entry, ManifestRow
+from inspector.model.evidence.replies import Failure, FailureKind, Read
 from inspector.model.evidence.samples import Sample, Sampling
 from inspector.model.settings.target import DEFAULT_SAMPLES, Era, Transport
 from inspector.model.text import count
@@ -63,11 +63,15 @@ class SamplingPass:
         files = sum(len(skill.entry.rows) for skill in listed.selected_skills())
         # A second session can break a stateful server.
         is_stateless = self._client.handshake.era is Era.MODERN
+        if any(_is_costly(page.failure) for page in listed.pages):
+            return
         if is_stateless and files >= _FILES_FOR_OVERLAP and self._client.target.concurrency > 1:
             await self._open(listed)
 
     async def finish(self, capture: Capture) -> None:
         """Take the samples that are still due, once the run has read everything."""
+        if any(_is_costly(page.failure) for page in capture.pages):
+            return
         await self._open(capture)
         answers = await asyncio.to_thread(Answers, replace(capture, sampling=self.sampling()))
         is_varying = any(variation is not Variation.NONE for variation in answers.variations.values())
@@ -146,13 +150,8 @@ class SamplingPass:
                     self._may_refuse = False
                 elif failures >= _FAILURES_THAT_STOP:
                     self._stop(_REFUSED)
-            at_once = min(
-                self._client.target.concurrency // 2, limits.SAMPLE_ENTRIES_AT_ONCE // self._entries
-            )
-            if self._client.transport is Transport.SSE:
-                at_once = 1  # many such servers keep only their newest stream
             async with asyncio.TaskGroup() as group:
-                for _ in range(max(1, at_once)):
+                for _ in range(self._at_once(capture)):
                     group.create_task(work())
 
         pacing = self._client.pacing
@@ -165,6 +164,15 @@ class SamplingPass:
                     self._stop(_THROTTLED)
                     break
 
+    def _at_once(self, capture: Capture) -> int:
+        """Return how many samples may run side by side."""
+        if self._client.transport is Transport.SSE:
+            return 1  # many such servers keep only their newest stream
+        exchanges = (self._monitor.traffic.get(page.exchange) for page in capture.pages)
+        largest = max((exchange.response_size for exchange in exchanges if exchange), default=0)
+        by_size = min(limits.SAMPLE_ENTRIES_AT_ONCE // self._entries, limits.BYTES_IN_FLIGHT // (largest + 1))
+        return max(1, min(self._client.target.concurrency // 2, by_size))
+
     def _stop(self, reason: str) -> None:
         self._is_stopped = True
         self._shortfall = reason
@@ -176,9 +184,20 @@ def _small_files(capture: Capture) -> Iterator[Request]:
         ("resources/read", row.uri)
         for skill in capture.selected_skills()
         for row in skill.entry.rows
-        if row.digest and row.size is not None and row.size <= _SMALL_FILE
+        if row.digest and _is_small(row, skill.reads.get(row.uri))
     ]
     return cycle(random.sample(files, len(files)))
+
+
+def _is_small(row: ManifestRow, read: Read | None) -> bool:
+    """Return whether the file is quick to read. What the run got counts for more than the listed size."""
+    size = read.size if read else row.size
+    return size is not None and size <= _SMALL_FILE
+
+
+def _is_costly(failure: Failure | None) -> bool:
+    """Return whether a request ran into a limit or the timeout, as it would again in each sample."""
+    return failure is not None and failure.kind in (FailureKind.LIMIT, FailureKind.TIMEOUT)
 
 
 def _surprises(capture: Capture, answers: Answers) -> list[Request]:
@@ -195,7 +214,7 @@ class _FollowUp:
     """Chooses the requests of the closing round: the same suspects each time, and each version's files."""
 
     def __init__(self, capture: Capture, suspects: Sequence[Request]) -> None:
-        sizes = {row.uri: row.size or 0 for skill in capture.skills for row in skill.entry.rows}
+        sizes = {read.uri: read.size or 0 for read in capture.reads()}
         self._suspects: list[Request] = []
         budget = limits.SAMPLE_BYTES
         for method, uri in dict.fromkeys(suspects):
