@@ -1,8 +1,12 @@
 """The window starts an HTTP server, shows its log, and stops it."""
 
+import re
+
 from inspector.gui.dialogs.server_form import ServerForm
+from inspector.gui.widgets.basics import for_window
 from inspector.model.command_lines import join_command
 from inspector.model.settings.target import ServerTarget
+from inspector.reports.rule_pages import rules_page
 from tests.inspection.test_start import App
 from tests.servers.scripted import python
 from tests.support import is_alive
@@ -45,3 +49,19 @@ def test_a_command_that_is_an_http_server_is_explained_without_options(user, mon
     code = "print('Listening on http://localhost:3000/mcp', flush=True); time.sleep(100)"
     user.open(ServerTarget("a", command=python(code)))
     assert "Open http://localhost:3000/mcp instead" in user.banner and "--start" not in user.banner
+
+
+def test_a_crash_for_a_missing_variable_is_explained_without_options(user, tmp_path):
+    user.enter(App(tmp_path).target(()), "connection")
+    form = user.dialog(ServerForm)
+    user.type(form.fields["start"], join_command(python("os.environ['API_KEY']")))
+    user.click(form.connect_now)
+    user.until(lambda: user.rows() and "Fix:" in user.banner)
+    assert "pass another or all of them." in user.banner and "--env" not in user.banner
+
+
+def test_no_fix_of_a_cause_names_an_option_in_the_window():
+    causes = rules_page().partition("Known causes")[2]
+    assert "(--header)" in causes
+    without_code = re.sub("`.*?`", "", for_window(causes))  # such as another program's option
+    assert re.findall(r" --[a-z-]+", without_code) == []

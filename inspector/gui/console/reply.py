@@ -12,7 +12,7 @@ from inspector.gui.console.sent import Sent, badge_of
 from inspector.gui.detail.drift import stamp_title
 from inspector.gui.detail.finding import banner_markup
 from inspector.gui.widgets.banner import Banner
-from inspector.gui.widgets.basics import Panel, choice, column, container, label, row
+from inspector.gui.widgets.basics import Panel, choice, column, container, for_window, label, row
 from inspector.gui.widgets.diff_view import DiffView
 from inspector.gui.widgets.exchange import Message, MessageView
 from inspector.gui.widgets.rich import RichView
@@ -87,7 +87,7 @@ class AnswerView(Panel):
         summary = summary_of(answer)
         lines = []
         if answer.reply.failure and answer.reply.failure.next_step:
-            lines.append(answer.reply.failure.next_step)
+            lines.append(for_window(answer.reply.failure.next_step))
         self.banner.announce(badge_of(answer), f"{summary.word}.", summary.text, lines)
 
     def _show_findings(self, answer: Answer) -> None:

@@ -34,7 +34,7 @@ from PySide6.QtWidgets import (
 
 from inspector.gui import theme
 from inspector.gui.icons import icon
-from inspector.model.text import CODE_SPAN, TERMINAL_STEP, one_line, printable, shorten
+from inspector.model.text import CODE_SPAN, OPTION_HINT, TERMINAL_STEP, one_line, printable, shorten
 
 Part = QWidget | QLayout | None  # `None` is a stretch
 Margins = tuple[int, int, int, int]  # left, top, right, bottom
@@ -50,8 +50,12 @@ def escaped(text: str, width: int = 4000) -> str:
 def prose(text: str, width: int = 4000) -> str:
     """Convert a message to rich text, with each span in backticks in a fixed-width font."""
     style = monospace_style()
-    text = TERMINAL_STEP.sub("", text)
     return CODE_SPAN.sub(lambda found: f'<span style="{style}">{found[1]}</span>', escaped(text, width))
+
+
+def for_window(fix: str) -> str:
+    """Return a fix without the commands and options that are for the terminal."""
+    return OPTION_HINT.sub("", TERMINAL_STEP.sub("", fix))
 
 
 def plain(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from inspector.content import invisible
 from inspector.gui import theme
-from inspector.gui.widgets.basics import copy, monospace_style, open_url, prose
+from inspector.gui.widgets.basics import copy, for_window, monospace_style, open_url, prose
 from inspector.model.text import count, printable, shorten, show_time
 from inspector.reports import review_views, wording
 
@@ -54,4 +54,5 @@ def _environment() -> "jinja2.Environment":
     environment.globals.update(wording=wording, count=count, monospace_style=monospace_style)
     environment.globals.update(reviews=review_views, show_time=show_time, copy=copy, open_url=open_url)
     environment.filters.update(cut=shorten, prose=sentence, marked=invisible.marked, thousands="{:,}".format)
+    environment.filters.update(for_window=for_window)
     return environment

@@ -245,5 +245,5 @@ def _other_revision(offered: object) -> Failure:
         FailureKind.UNREACHABLE,
         f"No protocol version in common: the server offers {show_value(offered)}.",
         next_step=f"Supported: {MODERN_REVISION} (modern) and {', '.join(LEGACY_REVISIONS)} (legacy)."
-        " Choose another with --protocol, or update Skills Inspector.",
+        " Choose another (--protocol), or update Skills Inspector.",
     )

@@ -97,8 +97,8 @@ def _challenge_renamed(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "oauth-metadata-guarded",
     "The OAuth metadata itself requires a token",
-    "Serve /.well-known/ without authentication. If the server accepts only a fixed token, pass it with"
-    " --header 'Authorization: Bearer …'.",
+    "Serve /.well-known/ without authentication. If the server accepts only a fixed token, pass it in a"
+    " header (--header 'Authorization: Bearer …').",
 )
 def _metadata_guarded(request: FailedRequest) -> Iterator[CauseEvidence]:
     attempts = request.attempts(Step.OAUTH_METADATA)
@@ -111,7 +111,7 @@ def _metadata_guarded(request: FailedRequest) -> Iterator[CauseEvidence]:
     "The server requires a sign-in, but no OAuth metadata is found where clients look for it",
     "Serve /.well-known/oauth-protected-resource with `authorization_servers`, let it through any proxy,"
     " and name it as `resource_metadata` in WWW-Authenticate. If the server accepts only a fixed token,"
-    " pass it with --header 'Authorization: Bearer …'.",
+    " pass it in a header (--header 'Authorization: Bearer …').",
 )
 def _no_metadata(request: FailedRequest) -> Iterator[CauseEvidence]:
     attempts = request.attempts(Step.OAUTH_METADATA)
@@ -152,7 +152,8 @@ def _url_mismatch(request: FailedRequest) -> Iterator[CauseEvidence]:
 @CAUSES.define(
     "credentials-needed",
     "Anyone may connect, but this request needs credentials",
-    "Pass them with --header or --env. Over HTTP, respond with status 401, which makes a host sign in.",
+    "Pass them in a header (--header) or an environment variable (--env). Over HTTP,"
+    " respond with status 401, which makes a host sign in.",
 )
 def _credentials_needed(request: FailedRequest) -> Iterator[CauseEvidence]:
     origin = request.capture.origin

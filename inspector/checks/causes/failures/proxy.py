@@ -19,7 +19,7 @@ def _with_older_protocol(request: FailedRequest, proof: str) -> CauseEvidence:
     """Suggest the older protocol as a workaround, if its handshake succeeded."""
     if any(attempt.failure is None for attempt in request.attempts(Step.LEGACY_OPENING)):
         proof += " The older protocol, which needs no such header, works."
-        return CauseEvidence(proof, first_step="For now, use --protocol legacy.")
+        return CauseEvidence(proof, first_step="For now, select the older protocol (--protocol legacy).")
     return CauseEvidence(proof)
 
 
@@ -111,7 +111,7 @@ def _firewall(request: FailedRequest) -> Iterator[CauseEvidence]:
     "sign-in-page",
     "A gateway sends the request to a sign-in page for browsers",
     "Exempt the MCP endpoint and /.well-known/ from the gateway's sign-in, and respond with HTTP 401 there;"
-    " or pass the gateway's service token with --header.",
+    " or pass the gateway's service token in a header (--header).",
 )
 def _sign_in_page(request: FailedRequest) -> Iterator[CauseEvidence]:
     sign_in = r"log-?in|sign[-_ ]?in|\bsso\b|oauth2?/|/authorize|cloudflareaccess"

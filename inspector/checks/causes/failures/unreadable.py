@@ -98,7 +98,7 @@ def _name_not_decoded(case: Unreadable) -> Iterator[CauseEvidence]:
     "intermittent",
     "The same read sometimes fails and sometimes succeeds",
     "Behind a load balancer, check that every instance has the same skills. With one instance, look for"
-    " loading that is not finished, or a race between requests: try --concurrency 1.",
+    " loading that is not finished, or a race between requests: send one at a time (--concurrency 1).",
 )
 def _intermittent(case: Unreadable) -> Iterator[CauseEvidence]:
     if case.file.was_served_on_retry:

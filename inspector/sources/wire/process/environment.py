@@ -73,8 +73,8 @@ def environment_advice(target: ServerTarget, log: str) -> str:
     if target.inherit_env or not may_need_env_variable(log):
         return ""
     return (
-        " Like a host, the inspector passes it only a few environment variables. Pass another with"
-        " --env NAME or all with --inherit-env; in the window, see the connection's settings."
+        " Like a host, the inspector passes it only a few environment variables. In the connection's"
+        " settings, pass another (--env NAME) or all of them (--inherit-env)."
     )
 
 

@@ -311,6 +311,6 @@ def _failure_of(cause: oauth.OAuthError | keyring_store.KeyringUnusable) -> Fail
         message = f"The server answered HTTP {status}: it needs a sign-in."
         advice = (
             "Sign in once from a terminal or the window. In CI, give a token with the header"
-            " `Authorization: Bearer …`, or use --client-credentials."
+            " `Authorization: Bearer …`, or use client credentials (--client-credentials)."
         )
     return Failure(FailureKind.UNAUTHORIZED, message, evidence=cause.description or "", next_step=advice)
