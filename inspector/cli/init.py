@@ -19,7 +19,7 @@ from inspector.store.files import write_text
 @click.command(short_help="Write a project file from a command line that works.")
 @click.argument("target", required=False)
 @click.option("--name", metavar="NAME", help="The server's name. [local for a command, remote for a URL]")
-@shared.takes(*shared.FOR_VERIFY)
+@shared.takes(*shared.FOR_INIT)
 def init(target: str | None, name: str | None, options: Options) -> None:
     """Write skills-inspector.toml from a working command line: replace verify with init.
 

@@ -179,6 +179,7 @@ policy = _together(
 )
 _update = click.option("--update-baseline", is_flag=True, help="Write this run's findings to the baseline.")
 FOR_VERIFY = (report, skills, _save_each, _trace_each, source, watch, interval, policy, _update)
+FOR_INIT = (report, skills, save, trace, source, watch, interval, policy, _update)
 
 
 def takes(*groups: Decorator) -> Decorator:
