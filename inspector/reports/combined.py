@@ -128,8 +128,8 @@ def _spanning(
         for problem in filter(_spans_targets, report["problems"]):
             kind = (problem["rule"], problem["fix"], problem.get("known", False))
             for finding in (report["findings"][index] for index in problem["findings"]):
-                place = (report["server"]["address"], finding["skill"], finding["file"], finding["method"])
-                key = (kind, place, finding["message"])
+                # Not the address, which differs if a token is in it. The message names the tenants.
+                key = (kind, finding["skill"], finding["file"], finding["method"], finding["message"])
                 if key not in indexes:
                     indexes[key] = len(findings)
                     findings.append({**finding, "targets": []})

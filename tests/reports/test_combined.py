@@ -102,7 +102,8 @@ def test_one_targets_secret_is_masked_in_the_report_of_another(greeter, serve):
     assert not [name for name, format in FORMATS.items() if TOKEN in format.render(document)]
 
 
-def test_a_finding_that_spans_targets_is_shown_once(greeter):
+@pytest.mark.parametrize("query", ["", f"?token={TOKEN}"])
+def test_a_finding_that_spans_targets_is_shown_once(greeter, query):
     def filter_for_the_second(request, message):
         greeter.hidden = {"extra"} if request.headers["X-Tenant-Key"].endswith("2") else set()
 
@@ -111,6 +112,7 @@ def test_a_finding_that_spans_targets_is_shown_once(greeter):
     greeter.edit("skills/list", lambda result, _: result.update(cacheScope="public"))
     url = greeter.http()
     tenants = [replace(url, name=f"t{n}", headers={"X-Tenant-Key": f"{TOKEN}{n}"}) for n in (1, 2)]
+    tenants[0] = replace(tenants[0], url=url.url + query)
     document = combined(["t1", "t2"], verify_together(*tenants))
     targets = {finding["rule"]: finding["targets"] for finding in document["findings"]}
     assert targets["cache-scope-leak"] == ["t1", "t2"]
