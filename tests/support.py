@@ -29,11 +29,16 @@ def verify(target, *, only=(), **policy):
     return asyncio.run(inspect_once(target, Depth.FULL, Policy(**policy), only=tuple(only)))
 
 
-def verify_together(*targets, **policy):
+def verify_together(*targets, monitor=lambda target: None, then=None, **policy):
+    """Verify the targets in one run, and return their results. `then` gets the open sessions."""
+
     async def run():
-        sessions = [Session(target, Policy(**policy)) for target in targets]
+        sessions = [Session(target, Policy(**policy), monitor(target)) for target in targets]
         try:
-            return await verify_side_by_side(sessions, asyncio.Event())
+            results = await verify_side_by_side(sessions, asyncio.Event())
+            if then:
+                await then(sessions)
+            return results
         finally:
             await asyncio.gather(*(session.close() for session in sessions))
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
@@ -89,6 +89,11 @@ class Session:
     def secrets(self) -> Secrets:
         """What is masked in everything that this session shows or saves."""
         return self._capturer.secrets
+
+    @property
+    def start_recipe(self) -> Hashable:
+        """A key for how the server is started, if it is. Different ones take turns on a port."""
+        return self._capturer.started and self._capturer.started.recipe
 
     @_queued
     async def verify(self, depth: Depth = Depth.FULL, again: Selection | None = None) -> Result:
@@ -222,6 +227,11 @@ class Session:
     async def disconnect(self) -> None:
         """Close the connections, which stops a stdio server. The next operation reconnects."""
         await self._capturer.disconnect()
+
+    @_queued
+    async def share_server(self, starter: ServerTarget | None) -> None:
+        """Run and wait for another target's start command as if it were this one's. `None` ends that."""
+        await self._capturer.share_server(starter)
 
     async def judge_past(self, past: PastRun) -> Result:
         """Load one of `state.history`, and judge it by the current policy."""

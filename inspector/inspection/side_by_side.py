@@ -9,6 +9,7 @@ from pathlib import Path
 from inspector.checks.judge import judge
 from inspector.inspection.queue import Stopped
 from inspector.inspection.run.capture import STOPPED
+from inspector.inspection.run.started_server import starter_of
 from inspector.inspection.session import Session
 from inspector.inspection.tenants.check import check_tenants
 from inspector.model.errors import InputError
@@ -35,10 +36,13 @@ async def verify_side_by_side(sessions: Sequence[Session], stopping: asyncio.Eve
         session.secrets.add(*secrets)
     slots = asyncio.Semaphore(MAX_AT_ONCE)
     locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+    targets = [session.target for session in sessions]
+    starters = {each: starter for each in sessions if (starter := starter_of(each.target, targets))}
 
     async def verify(session: Session) -> Result:
         async with contextlib.AsyncExitStack() as held:
-            for program in sorted(_programs_of(session.target)):  # one order for all, so no deadlock
+            programs = _programs_of(starters.get(session, session.target))
+            for program in sorted(programs):  # one order for all, so no deadlock
                 await held.enter_async_context(locks[program])
             # A wait is mostly idle, and its deadline must not depend on other targets.
             if not (isinstance(session.target, ServerTarget) and session.target.wait):
@@ -48,9 +52,10 @@ async def verify_side_by_side(sessions: Sequence[Session], stopping: asyncio.Eve
             return await _verify(session)
 
     await asyncio.gather(*map(_stop_programs, sessions))  # of earlier runs in the window
+    await asyncio.gather(*map(_share_server, starters, starters.values()))
     results = await asyncio.gather(*map(verify, sessions))
     results = await check_tenants(sessions, results, stopping)
-    await asyncio.gather(*map(_stop_programs, sessions))
+    await asyncio.gather(*map(_stop_programs, sessions), *(_share_server(each, None) for each in starters))
     return results
 
 
@@ -77,6 +82,11 @@ async def _stop_programs(session: Session) -> None:
     if _programs_of(session.target) and not session.state.is_watching:
         with contextlib.suppress(Stopped):
             await session.disconnect()
+
+
+async def _share_server(session: Session, starter: ServerTarget | None) -> None:
+    with contextlib.suppress(Stopped):
+        await session.share_server(starter)
 
 
 def _programs_of(target: Target) -> set[str]:

@@ -24,7 +24,7 @@ from tests.servers.scripted import (
     python,
     skill_md,
 )
-from tests.servers.tenants import Tenants, together
+from tests.servers.tenants import Tenants
 from tests.support import browse, finding, rules, run_cli, verify, verify_together, write_tree
 
 MAIN, NOTES = "greet/SKILL.md", "greet/notes.md"
@@ -664,21 +664,21 @@ def look_unanswered(server, trips, _):
 def cache_scope_leak(server, trips, _):
     tenants = Tenants(server, acme={"greet"}, globex=set())
     tenants.public = {"skills/list"} if trips else set()
-    return together(*tenants.targets())[0]
+    return verify_together(*tenants.targets())[0]
 
 
 @case
 def readable_by_others(server, trips, _):
     tenants = Tenants(server, acme={"greet"}, globex=set())
     tenants.unguarded = {"skills/get"} if trips else set()
-    return together(*tenants.targets())[0]
+    return verify_together(*tenants.targets())[0]
 
 
 @case
 def tenants_not_compared(server, trips, _):
     tenants = Tenants(server, acme={"greet"}, globex=set())
     tenants.refusal = Http(503 if trips else 403)
-    return together(*tenants.targets())[0]
+    return verify_together(*tenants.targets())[0]
 
 
 @case

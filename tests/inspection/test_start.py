@@ -12,10 +12,8 @@ from pathlib import Path
 import pytest
 
 from inspector.inspection import Session
-from inspector.inspection.side_by_side import verify_side_by_side
 from inspector.model.command_lines import join_command
 from inspector.model.manual_request import ManualRequest, Outcome
-from inspector.model.results.result import Policy
 from inspector.model.settings.target import ServerTarget
 from inspector.sources.wire.monitor import Monitor
 from inspector.store.snapshots import open_snapshot
@@ -34,6 +32,7 @@ from tests.support import (
     rules,
     run_cli,
     verify,
+    verify_together,
     wait_for,
     write_tree,
 )
@@ -284,19 +283,6 @@ def test_a_watch_restarts_the_server_on_each_save_and_survives_a_crash(app):
     assert app.is_stopped
 
 
-def side_by_side(targets, then=lambda sessions: asyncio.sleep(0)):
-    async def run():
-        sessions = [Session(target, Policy()) for target in targets]
-        try:
-            results = await verify_side_by_side(sessions, asyncio.Event())
-            await then(sessions)
-            return results
-        finally:
-            await asyncio.gather(*(session.close() for session in sessions))
-
-    return asyncio.run(run())
-
-
 def test_tenants_share_one_process_until_the_last_is_closed(app, greeter):
     async def close_one(sessions):
         await sessions[0].close()
@@ -305,7 +291,7 @@ def test_tenants_share_one_process_until_the_last_is_closed(app, greeter):
     secret = "correct-horse-battery"
     start = app.forwarding_to(greeter, "os.environ['ECHO'] = '1'")
     tenants = [app.target(start, headers={"X-Api-Key": f"{name}-{secret}"}) for name in "ab"]
-    results = side_by_side(tenants, close_one)
+    results = verify_together(*tenants, then=close_one)
     assert [result.verdict for result in results] == ["passed"] * 2 and len(app.pids) == 1 and app.is_stopped
     assert all("saw ***" in each.capture.stderr and secret not in each.capture.stderr for each in results)
 
@@ -315,18 +301,41 @@ def test_tenants_that_run_at_once_restart_the_server_once(app, greeter):
         results = await asyncio.gather(*(session.verify() for session in sessions))
         assert [result.verdict for result in results] == ["passed"] * 2
 
-    side_by_side([app.target(app.forwarding_to(greeter))] * 2, verify_both)
+    verify_together(*[app.target(app.forwarding_to(greeter))] * 2, then=verify_both)
     assert len(app.pids) == 2
 
 
 def test_different_commands_for_one_port_take_turns(app, serve):
     targets = [app.target(app.forwarding_to(serve({f"{name}/SKILL.md": skill_md(name)}))) for name in "ab"]
-    results = side_by_side(targets)
+    results = verify_together(*targets)
     assert [[skill.skill.key for skill in result.skills] for result in results] == [
         ["skill://a/SKILL.md"],
         ["skill://b/SKILL.md"],
     ]
     assert app.is_stopped
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_target_without_a_start_command_waits_for_anothers_on_its_port(app, greeter, order):
+    async def close_the_starter(sessions):
+        await sessions[::order][0].close()
+        assert app.is_stopped
+
+    starter = app.target(app.forwarding_to(greeter, "time.sleep(0.5)"))
+    targets = [starter, app.target(()), app.target((), url=app.url.replace("127.0.0.1", "localhost"))]
+    results = verify_together(*targets[::order], then=close_the_starter)
+    assert [result.verdict for result in results] == ["passed"] * 3 and len(app.pids) == 1
+
+
+def test_a_stranger_on_the_port_is_verified_for_no_target(greeter):
+    plain = greeter.http()
+    results = verify_together(plain, replace(plain, start=python("pass")))
+    assert {cause(result, FAILED) for result in results} == {("port-taken", True)} and not greeter.requests
+
+
+def test_a_started_server_is_sampled_without_a_restart(app):
+    sampling = verify(app.target(app.sdk, samples=4)).capture.sampling
+    assert len(sampling.samples) == 4 and len(app.pids) == 1 and app.is_stopped
 
 
 def test_a_project_starts_its_server(app, greeter):

@@ -25,8 +25,8 @@ from inspector.store.snapshots import save_snapshot
 from tests.platforms import needs_certificate_checks
 from tests.servers.mutual_tls import Certificates
 from tests.servers.scripted import Http, RpcError, digest, skill_md
-from tests.servers.tenants import Tenants, together, token
-from tests.support import finding, free_port, is_listening, rules, verify, write_tree
+from tests.servers.tenants import Tenants, token
+from tests.support import finding, free_port, is_listening, rules, verify, verify_together, write_tree
 
 SDK_SERVER = Path(__file__).parents[1] / "servers" / "tenant_server.py"
 FILES = {
@@ -78,7 +78,7 @@ def leaks(result):
 
 
 def both_rules(tenants):
-    return [rules(result) for result in together(*tenants.targets())]
+    return [rules(result) for result in verify_together(*tenants.targets())]
 
 
 @pytest.mark.parametrize(
@@ -90,13 +90,13 @@ def both_rules(tenants):
     ],
 )
 def test_each_fault_of_an_sdk_server_is_found(sdk_server, fault, rule, message):
-    for result in together(*with_tokens(sdk_server(fault))):
+    for result in verify_together(*with_tokens(sdk_server(fault))):
         assert set(rules(result)) == {rule, SDK_NOTE}
         assert message in finding(result, rule).message
 
 
 def test_the_fixed_sdk_server_passes(sdk_server):
-    for result in together(*with_tokens(sdk_server()), policy=Policy(strict=True)):
+    for result in verify_together(*with_tokens(sdk_server()), strict=True):
         assert (result.verdict, rules(result), result.not_checked) == ("passed", [SDK_NOTE], ())
         assert len(result.capture.tenants) == 1
 
@@ -107,19 +107,21 @@ def signed_in(url):
 
 
 def test_oauth_clients_are_tenants(sdk_server):
-    for result in together(*signed_in(sdk_server("unguarded"))):
+    for result in verify_together(*signed_in(sdk_server("unguarded"))):
         assert rules(result) == [SDK_NOTE, "readable-by-others"]
 
 
 def test_a_refused_request_is_not_repeated_with_another_token(sdk_server, tmp_path):
-    assert [result.verdict for result in together(*signed_in(sdk_server("challenge")))] == ["passed"] * 2
+    assert [result.verdict for result in verify_together(*signed_in(sdk_server("challenge")))] == [
+        "passed"
+    ] * 2
     assert len((tmp_path / "challenges").read_text().split()) == 3
 
 
 @pytest.mark.parametrize("method", ["skills/list", "resources/list", "skills/get", "resources/read"])
 def test_a_filtered_result_must_not_be_public(tenants, method):
     tenants.public = {method}
-    acme, globex = together(*tenants.targets())
+    acme, globex = verify_together(*tenants.targets())
     assert leaks(acme) == leaks(globex) == [method]
     assert "globex does not get skill://refunds/SKILL.md" in finding(acme, "cache-scope-leak").evidence
     assert acme.skill_counts == {"verified": 2}
@@ -136,14 +138,14 @@ def test_a_filtered_result_must_not_be_public(tenants, method):
 def test_other_cacheable_results_are_compared(equals, method, personalise):
     equals.server.tools = ["search"]
     equals.server.edit(method, lambda result, _: personalise(result, equals.caller))
-    assert list(map(leaks, together(*equals.targets()))) == [[method], [method]]
+    assert list(map(leaks, verify_together(*equals.targets()))) == [[method], [method]]
 
 
 def test_only_the_tenant_with_the_public_result_has_the_leak(serve):
     tenants = Tenants(serve(FILES), acme={"shared", "refunds"}, anonymous={"shared"})
     scopes = {"acme": "private", "anonymous": "public"}
     tenants.server.edit("skills/list", lambda result, _: result.update(cacheScope=scopes[tenants.caller]))
-    acme, anonymous = together(*tenants.targets())
+    acme, anonymous = verify_together(*tenants.targets())
     assert rules(acme) == []
     assert finding(anonymous, "cache-scope-leak").evidence == "acme gets 1 item that anonymous does not"
 
@@ -154,7 +156,7 @@ def test_a_token_in_the_query_is_a_credential_but_another_parameter_is_another_s
 
     def run(query):
         targets = [ServerTarget("same", f"{url}?token={token(name)}{query}{name}") for name in tenants.skills]
-        return together(*targets)[0]
+        return verify_together(*targets)[0]
 
     assert "between same and same #2" in finding(run("#"), "cache-scope-leak").message
     assert rules(run("&catalog=")) == ["public-listing"]
@@ -163,7 +165,7 @@ def test_a_token_in_the_query_is_a_credential_but_another_parameter_is_another_s
 def test_equal_credentials_are_one_caller(tenants):
     tenants.public = {"skills/list"}
     acme, _ = tenants.targets()
-    assert [rules(result) for result in together(acme, replace(acme, name="again"))] == [
+    assert [rules(result) for result in verify_together(acme, replace(acme, name="again"))] == [
         ["public-listing"]
     ] * 2
 
@@ -172,7 +174,7 @@ def test_three_tenants_get_one_finding_for_each_problem(serve):
     tenants = Tenants(serve(FILES), acme={"refunds"}, globex={"merger"}, initech={"shared"})
     tenants.public = {"skills/list"}
     tenants.unguarded = {"skills/get"}
-    acme, *_ = together(*tenants.targets())
+    acme, *_ = verify_together(*tenants.targets())
     assert "between acme, globex and initech" in finding(acme, "cache-scope-leak").message
     assert "not listed for globex and initech" in finding(acme, "readable-by-others").message
 
@@ -195,7 +197,7 @@ def test_a_supporting_file_alone_is_readable(tenants):
         lambda params: RpcError(-32602) if (tenants.caller, params["uri"]) == ("globex", main) else None,
     )
     main = "skill://refunds/SKILL.md"
-    acme, _ = together(*tenants.targets())
+    acme, _ = verify_together(*tenants.targets())
     assert (
         finding(acme, "readable-by-others").evidence == "As globex: resources/read skill://refunds/limits.md"
     )
@@ -208,7 +210,7 @@ def test_any_refusal_protects_a_skill(serve, refusal):
         serve({f"{name}/SKILL.md": skill_md(name) for name in names}), acme=names, globex={"s0"}
     )
     tenants.refusal = refusal
-    assert [rules(result) for result in together(*tenants.targets(concurrency=1))] == [[], []]
+    assert [rules(result) for result in verify_together(*tenants.targets(concurrency=1))] == [[], []]
     assert ("globex", "resources/read", "skill://s5/SKILL.md") in tenants.requests
 
 
@@ -231,7 +233,7 @@ def test_order_metadata_lifetimes_and_cursors_are_no_difference(equals):
     equals.server.answer("skills/list", listing)
     for method in METHODS[1:]:
         equals.server.edit(method, vary)
-    acme, globex = together(*equals.targets())
+    acme, globex = verify_together(*equals.targets())
     assert (rules(acme), rules(globex)) == ([], [])
     assert acme.capture.tenants[0].has_same_listing
 
@@ -252,7 +254,7 @@ def test_a_dynamic_skills_files_are_left_out(equals):
 
     equals.server.dynamic = {"refunds"}
     equals.server.edit("resources/read", personalise)
-    acme, _ = together(*equals.targets())
+    acme, _ = verify_together(*equals.targets())
     assert leaks(acme) == []
     assert "Not checked against globex: 1 public result of dynamic skills." in acme.not_checked
 
@@ -271,7 +273,7 @@ def test_each_tenant_may_have_its_own_skill_at_one_uri_if_it_is_private(serve, i
 
     servers["acme"].on_http = route
     tenants.public = {"resources/read"} if is_public else set()
-    acme, _ = together(*tenants.targets())
+    acme, _ = verify_together(*tenants.targets())
     assert rules(acme) == (["cache-scope-leak"] if is_public else [])
 
 
@@ -285,7 +287,7 @@ def deploying_after(tenants, number, deploy):
 def test_a_deploy_between_the_runs_is_no_leak_and_no_access(equals, number):
     equals.server.hidden = {"merger"}
     deploying_after(equals, number, equals.server.hidden.clear)
-    results = together(*equals.targets(looks_again=False, samples=0))
+    results = verify_together(*equals.targets(looks_again=False, samples=0))
     for result in results:
         assert not {"cache-scope-leak", "readable-by-others"}.intersection(rules(result))
 
@@ -296,7 +298,7 @@ def test_replicas_that_no_sample_found_are_no_leak(equals, period):
     equals.server.edit(
         "server/discover", lambda result, _: next(counter) % period or result.update(instructions="Old")
     )
-    assert list(map(leaks, together(*equals.targets(looks_again=False, samples=0)))) == [[], []]
+    assert list(map(leaks, verify_together(*equals.targets(looks_again=False, samples=0)))) == [[], []]
 
 
 def test_a_refused_tenant_is_named_and_no_leak(tenants):
@@ -306,7 +308,7 @@ def test_a_refused_tenant_is_named_and_no_leak(tenants):
 
     tenants.public = set(METHODS)
     tenants.server.on_http = refuse
-    acme, globex = together(*tenants.targets())
+    acme, globex = verify_together(*tenants.targets())
     assert (rules(acme), acme.verdict, globex.verdict) == (["public-listing"], "passed", "incomplete")
     assert "Not checked against globex, since that run did not finish." in acme.not_checked
 
@@ -317,7 +319,7 @@ def test_an_incomplete_listing_is_no_leak_and_no_access(equals):
         "skills/list",
         lambda params: RpcError(-32603) if "cursor" in params and equals.caller == "globex" else None,
     )
-    acme, _ = together(*equals.targets())
+    acme, _ = verify_together(*equals.targets())
     assert rules(acme) == ["public-listing"]
     assert "since a listing is incomplete" in acme.not_checked[0]
 
@@ -325,7 +327,7 @@ def test_an_incomplete_listing_is_no_leak_and_no_access(equals):
 def test_different_protocol_versions_are_not_compared(tenants):
     acme, globex = tenants.targets()
     tenants.public = {"skills/list"}
-    result, _ = together(acme, replace(globex, era=Era.LEGACY))
+    result, _ = verify_together(acme, replace(globex, era=Era.LEGACY))
     assert rules(result) == ["public-listing"]
     assert "protocol version" in result.not_checked[0]
 
@@ -339,7 +341,7 @@ def test_a_gateway_that_shares_a_listing_shows_only_against_the_expected_skills(
     )
     acme, globex = tenants.targets()
     verify(acme)
-    _, result = together(acme, globex)
+    _, result = verify_together(acme, globex)
     assert leaks(result) == []
     assert any("A cache in front of the server" in sentence for sentence in result.not_checked)
     assert {"skill-missing", "skill-unexpected"} <= set(
@@ -352,7 +354,7 @@ def test_limits_name_what_they_leave_out(serve, monkeypatch):
     monkeypatch.setattr(limits, "TENANT_REPEATS", 1)
     tenants = Tenants(serve(FILES), acme={"shared", "refunds", "merger"}, globex=set())
     tenants.public = {"skills/get"}
-    acme, _ = together(*tenants.targets())
+    acme, _ = verify_together(*tenants.targets())
     assert leaks(acme) == ["skills/get"]
     assert acme.not_checked == (
         "Not checked against globex: 1 skill over the limit of 2 (skill://merger/SKILL.md).",
@@ -364,7 +366,7 @@ def test_limits_name_what_they_leave_out(serve, monkeypatch):
 def test_a_snapshot_has_the_same_findings_and_nothing_of_the_other_tenant(tenants, tmp_path):
     tenants.public = {"skills/list"}
     tenants.unguarded = {"skills/get", "resources/read"}
-    acme, _ = together(*tenants.targets(), policy=Policy(expected_skills=("shared", "gone")))
+    acme, _ = verify_together(*tenants.targets(), expected_skills=("shared", "gone"))
     save_snapshot(acme.capture, tmp_path / "acme.skillsnap")
     reopened = verify(PathTarget("acme", tmp_path / "acme.skillsnap"))
     assert rules(reopened) == ["cache-scope-leak", "readable-by-others", "skill-missing", "skill-unexpected"]
@@ -383,7 +385,7 @@ def test_one_tenant_neither_sends_nor_logs_anothers_token(serve):
     monitors = {"acme": Monitor(), "globex": Monitor()}
     exchanges = []
     monitors["globex"].traffic.on_exchange = exchanges.append
-    acme, _ = together(*tenants.targets(), monitor=lambda target: monitors[target.name])
+    acme, _ = verify_together(*tenants.targets(), monitor=lambda target: monitors[target.name])
     assert finding(acme, "readable-by-others").skill == "skill://refunds/SKILL.md"
     assert "Not checked against globex: 1 skill with a credential in a URI." in acme.not_checked
     assert not [uri for caller, _, uri in tenants.requests if caller == "globex" and "t0ken" in str(uri)]
@@ -414,7 +416,7 @@ def test_a_run_alone_drops_the_findings_but_does_not_call_them_fixed(tenants, tm
     assert next_baseline(alone, policy.baseline).own == policy.baseline.own
 
     tenants.public = tenants.unguarded = set()
-    fixed, _ = together(*targets)
+    fixed, _ = verify_together(*targets)
     assert {each.rule for each in judge(fixed.capture, policy).fixed} == set(rules(first))
     assert len(compare(first, fixed).fixed_findings) == 2
 
@@ -459,10 +461,12 @@ def test_tenants_share_a_start_command(tenant_folders):
     port = free_port()
     start = (sys.executable, str(SDK_SERVER), str(tenant_folders), "public-listing", str(port))
     targets = [replace(each, start=start) for each in with_tokens(f"http://127.0.0.1:{port}/mcp")]
-    assert list(map(leaks, together(*targets))) == [["skills/list"]] * 2
+    assert list(map(leaks, verify_together(*targets))) == [["skills/list"]] * 2
+    without_start = replace(targets[1], start=())
+    assert list(map(leaks, verify_together(without_start, targets[0]))) == [["skills/list"]] * 2
     assert not is_listening(port)
     other_program = replace(targets[1], env={"MODE": "other"})
-    assert list(map(leaks, together(targets[0], other_program))) == [[], []]
+    assert list(map(leaks, verify_together(targets[0], other_program))) == [[], []]
 
 
 @needs_certificate_checks
@@ -479,7 +483,7 @@ def test_client_certificates_are_credentials(serve, tmp_path):
     server.edit("server/discover", personalise)
     certificates = Certificates(tmp_path)
     url = server.http(certificates.server_context()).url
-    results = together(certificates.target(url, "alice"), certificates.target(url, "bob"))
+    results = verify_together(certificates.target(url, "alice"), certificates.target(url, "bob"))
     assert list(map(leaks, results)) == [["server/discover"]] * 2
 
 
@@ -490,7 +494,7 @@ def test_a_result_that_flips_back_and_forth_confirms_nothing(tenants):
     )
     tenants.public = {"skills/list", "resources/list"}
     tenants.unguarded = {"skills/get"}
-    acme, _ = together(*tenants.targets(samples=0))
+    acme, _ = verify_together(*tenants.targets(samples=0))
     assert rules(acme) == []
     assert any("resources/list, skills/list, who can read each skill" in each for each in acme.not_checked)
 
@@ -498,6 +502,6 @@ def test_a_result_that_flips_back_and_forth_confirms_nothing(tenants):
 def test_differing_replicas_are_reported_instead(equals):
     counter = itertools.count()
     equals.server.edit("skills/list", lambda result, _: next(counter) % 3 or result["skills"].pop())
-    for result in together(*equals.targets()):
+    for result in verify_together(*equals.targets()):
         assert "replicas-differ" in rules(result) and not leaks(result)
         assert any("since the server's replicas differ" in sentence for sentence in result.not_checked)

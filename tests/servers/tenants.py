@@ -1,31 +1,13 @@
 """Gives each tenant of a scripted server its own skills, chosen by the bearer token."""
 
-import asyncio
 import threading
 from dataclasses import replace
 
-from inspector.inspection import Session
-from inspector.inspection.side_by_side import verify_side_by_side
-from inspector.model.results.result import Policy
 from tests.servers.scripted import RpcError
 
 
 def token(name):
     return f"t0ken-of-{name}-8f3A9c"
-
-
-def together(*targets, policy=None, monitor=None):
-    """Verify the targets in one run, and return their results."""
-
-    async def run():
-        sessions = [Session(target, policy or Policy(), monitor and monitor(target)) for target in targets]
-        try:
-            return await verify_side_by_side(sessions, asyncio.Event())
-        finally:
-            for session in sessions:
-                await session.close()
-
-    return asyncio.run(run())
 
 
 class Tenants:

@@ -259,6 +259,14 @@ class Capturer:
             if self.started:
                 await self.started.stop()
 
+    async def share_server(self, starter: ServerTarget | None) -> None:
+        """Use the server of another target's start command from now on, or with `None` no longer."""
+        if self.started:
+            await self.started.stop()
+        self.started = None
+        if starter:
+            self.started = StartedServer(starter, self.monitor, self.secrets, self._end_connections)
+
     async def _new_client(self) -> Client:
         if not isinstance(self.target, ServerTarget):
             raise InputError("This needs a live server.")

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from inspector.checks.causes.failures.process import lost_its_port
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.settings.target import ServerTarget
+from inspector.model.settings.target import ServerTarget, Target
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.port import Port
 from inspector.sources.wire.process.build import run_build
@@ -58,6 +58,18 @@ class _SharedPort:
 _PORTS: dict[int, _SharedPort] = {}
 
 
+def starter_of(target: Target, others: Iterable[Target]) -> ServerTarget | None:
+    """Return the other target whose start command serves the port of a target that has none."""
+    if not isinstance(target, ServerTarget) or not target.url or target.start:
+        return None
+    port = Port(target.url)
+    starters = (each for each in others if isinstance(each, ServerTarget) and each.start)
+    for starter in starters:
+        if port.is_same(Port(starter.url or "")) and target.build in ((), starter.build):
+            return starter
+    return None
+
+
 class StartedServer:
     """One session's hold on the server of a target with a start command.
 
@@ -78,7 +90,7 @@ class StartedServer:
         self._target = target
         self._number = Port(target.url or "").number
         folder = (target.cwd or Path()).resolve()
-        self._recipe = (target.start, target.build, folder, dict(target.env), target.inherit_env)
+        self.recipe = (target.start, target.build, folder, frozenset(target.env.items()), target.inherit_env)
         self._opened = time.monotonic()
         self._process: HttpServerProcess | None = None  # the one that this session used last
         self._is_built = False
@@ -142,7 +154,7 @@ class StartedServer:
         return replace(capture, failure=failure or capture.failure, stderr=log)
 
     def _can_share(self, port: _SharedPort, restarts: bool) -> bool:
-        if not (port.process and port.process.is_running and port.recipe == self._recipe):
+        if not (port.process and port.process.is_running and port.recipe == self.recipe):
             return False
         if not restarts:
             return True
@@ -164,7 +176,7 @@ class StartedServer:
                 return failure
             self._is_built = True
         show_phase("Starting the server")
-        port.recipe = self._recipe
+        port.recipe = self.recipe
         port.users = {self}
         self._process = port.process = HttpServerProcess(
             self._target, port.secrets, port.add_to_log, self.monitor.notify, port.end_connections

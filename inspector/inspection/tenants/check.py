@@ -35,7 +35,7 @@ async def check_tenants(
     servers: dict[Hashable, dict[Session, Result]] = defaultdict(dict)
     for session, result in by_session.items():
         if isinstance(session.target, ServerTarget) and session.target.url:
-            servers[endpoint_of(session.target)][session] = result
+            servers[endpoint_of(session.target), session.start_recipe][session] = result
     for runs in servers.values():
         if len(runs) > 1:
             for session, checks in (await _TenantGroup(runs, stopping).check()).items():

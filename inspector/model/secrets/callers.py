@@ -17,9 +17,7 @@ def endpoint_of(target: ServerTarget) -> Hashable:
     host = url.netloc.rpartition("@")[2].lower().removesuffix(_DEFAULT_PORTS.get(url.scheme, ""))
     secrets = credentials_of(target, is_credential)
     query = [pair for pair in parse_qsl(url.query) if not is_secret_name(pair[0]) and pair[1] not in secrets]
-    # Different start commands take turns on one port.
-    program = target.start and (target.start, target.cwd, frozenset(target.env.items()))
-    return url.scheme, host, url.path or "/", tuple(sorted(query)), program
+    return url.scheme, host, url.path or "/", tuple(sorted(query))
 
 
 def caller_of(target: ServerTarget) -> Hashable:

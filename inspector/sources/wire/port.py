@@ -27,6 +27,12 @@ class Port:
     def __str__(self) -> str:
         return _address(self._host, self.number)
 
+    def is_same(self, other: "Port") -> bool:
+        """Return whether both may be one server's. It can listen on several loopback addresses."""
+        return self.number == other.number and (
+            self._host == other._host or (self.is_local and other.is_local)
+        )
+
     async def listener(self) -> str | None:
         """Return the address that accepts connections, if any. `localhost` is both 127.0.0.1 and ::1."""
         connection = await self._connect()
