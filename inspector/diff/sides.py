@@ -74,6 +74,8 @@ class Side:
         for skill in compared:
             for item, user in self._used.get(skill.key, {}).items():
                 yield f"In {name}, {item.path} was not compared ({item.reason}), but {user} mentions it."
+        if varying := [skill.label for skill in compared if skill.varies]:
+            yield f"The replicas of {name} differ in {some_of(varying)}. Only one version was compared."
         is_explained = capture.failure is None and any(item.hides_skills for item in capture.left_out)
         if not capture.listed_whole and not is_explained:
             reason = next((finding.message for finding in self.result.findings if finding.incomplete), "")

@@ -4,19 +4,23 @@ import asyncio
 import contextlib
 import itertools
 import json
+import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from inspector.checks.replicas.versions import split_of
+from inspector.diff.captures import compare
 from inspector.inspection.session import Session
 from inspector.inspection.state import Selection
 from inspector.model import limits
 from inspector.model.results.result import Policy, Verdict
 from inspector.model.settings.target import Era, PathTarget
 from inspector.reports import FORMATS
+from inspector.sources.wire import messages
 from inspector.sources.wire.monitor import Monitor
 from tests.servers.balancer import Balancer
 from tests.servers.nginx import needs_nginx, running_nginx
@@ -181,6 +185,71 @@ def test_a_replica_without_the_extension(serve, balance, by, lacking):
     assert skill_statuses(result) == {"greet": "unchecked", "refunds": "unchecked"}
 
 
+@pytest.mark.parametrize("files", [NEW, OLD])
+@pytest.mark.parametrize("older", [0, 1])
+def test_a_replica_with_an_older_protocol(serve, balance, older, files):
+    replicas = [serve(NEW)]
+    replicas.insert(older, serve(files, modern=False))
+    result = verify(balance(*replicas, by="connection"))
+    assert result.capture.handshake.era is (Era.MODERN if older else Era.LEGACY)
+    assert rules(result) == ["replicas-differ"]
+
+
+def test_an_older_replica_without_the_extension(serve, balance):
+    older = serve({}, modern=False)
+    del older.capabilities["extensions"]
+    older.answer("skills/list", lambda _: RpcError(-32601, "Method not found"))
+    found = verify(balance(older, serve(NEW), by="connection")).findings
+    assert [each.rule for each in found] == ["replicas-differ"]
+    assert "protocol or capabilities" in found[0].message
+
+
+def test_a_listing_that_an_older_replica_refused_is_no_fault(serve):
+    server = serve(NEW)
+    handshakes = itertools.count()
+
+    def on_http(_, message):
+        is_first_listing = message["method"] == "skills/list" and len(refused) < 2
+        if is_first_listing or (message["method"] == "server/discover" and next(handshakes) % 3 == 2):
+            refused.append(message)
+            return Http.error(message, 400, -32600, "Unsupported protocol version")
+        return None
+
+    refused = []
+    server.on_http = on_http
+    assert rules(verify_target(server.http(looks_again=False))) == ["replicas-differ"]
+
+
+def test_each_address_of_a_host_name_is_sampled(serve, monkeypatch):
+    first = Balancer([serve(NEW).http().url])
+    port = first.server_address[1]
+    with first, contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(Balancer([serve(OLD).http().url], address=("127.0.0.2", port)))
+        except OSError:
+            pytest.skip("127.0.0.2 is not a local address")
+        found = [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (f"127.0.0.{n}", port)) for n in (1, 2)]
+        real = socket.getaddrinfo
+        monkeypatch.setattr(
+            socket, "getaddrinfo", lambda host, *rest: found if host == "localhost" else real(host, *rest)
+        )
+        result = verify_target(replace(first.target(concurrency=1), url=f"http://localhost:{port}/mcp"))
+    assert rules(result) == ["replicas-differ"]
+    marks = sorted(version.marks["peer address"] for version in split_of(result.capture).versions)
+    assert marks == [["127.0.0.1"], ["127.0.0.2"]]
+
+
+@pytest.mark.parametrize(
+    "shape", ['{"jsonrpc":"2.0","id":%(id)d,"result":%(result)s}', '{"result":%(result)s, "id": %(id)d}']
+)
+def test_a_large_reply_is_parsed_again_only_if_its_result_differs(shape):
+    known = {}
+    results = [json.dumps({"a": "x" * 100_000, "id": inner}) for inner in (1, 1, 2)]
+    raws = [(shape % {"id": number, "result": each}).encode() for number, each in enumerate(results, 9)]
+    first, same, other = (messages.decode(raw, known) for raw in raws)
+    assert [first, same, other] == list(map(json.loads, raws)) and same["result"] is first["result"]
+
+
 def test_a_replica_that_is_down_is_not_a_version(serve, balance):
     balancer = balance(serve(NEW), serve(NEW), None, is_random=True)
     result = verify(balancer)
@@ -318,6 +387,42 @@ def test_throttling_ends_the_samples_but_not_the_run(serve):
     assert "Sampling stopped early, since the server throttles requests." in result.not_checked
 
 
+def test_a_disagreement_is_followed_up_after_throttling(serve, monkeypatch):
+    monkeypatch.setattr("inspector.inspection.run.sampling._THROTTLED_SECONDS", 0)
+    server, stale = serve(NEW), serve(OLD)
+    listings, handshakes = itertools.count(), itertools.count()
+
+    def on_http(_, message):
+        method = message and message["method"]
+        if method == "server/discover" and next(handshakes) == 2:
+            return Http(429, b"", {"Retry-After": "1"})
+        if method == "resources/read" or (method == "skills/list" and next(listings) % 3 == 1):
+            return Http(200, stale.respond(message))
+        return None
+
+    server.on_http = on_http
+    assert "replicas-differ" in rules(verify_target(server.http(looks_again=False)))
+
+
+def test_a_diff_with_differing_replicas_is_never_the_same(serve, balance):
+    result = verify(balance(serve(NEW), serve(NEW), serve(NEW | {"old/SKILL.md": skill_md("old")})))
+    for other in (NEW, NEW | {"old/SKILL.md": skill_md("old")}):
+        comparison = compare(result, verify_target(serve(other).http(samples=0)))
+        assert not comparison.complete and "replicas" in comparison.not_compared[0]
+
+
+def test_a_known_fault_that_one_replica_still_has_is_not_fixed(serve, balance, tmp_path):
+    faulty = serve(OLD)
+    faulty.served["refunds/policy.md"] = b"other\n"
+    balancer = balance(faulty)
+    arguments = ("verify", balancer.target().url, "--baseline", tmp_path / "known.json", "--update-baseline")
+    run_cli(*arguments)
+    balancer.replicas.append(serve(NEW).http().url)
+    run_cli(*arguments)
+    known = json.loads((tmp_path / "known.json").read_text())["known_findings"]
+    assert {"replicas-differ"} < {each["rule"] for each in known}
+
+
 def test_a_server_with_only_one_session_passes(serve):
     server = serve(NEW, modern=False)
 
@@ -359,3 +464,19 @@ def test_every_report_and_a_snapshot_show_the_versions(serve, balance, tmp_path)
     assert [(each.message, each.evidence) for each in reopened.findings] == [
         (each["message"], each["evidence"]) for each in live["findings"]
     ]
+
+
+def test_files_that_were_read_only_from_a_replica_without_them_are_no_fault(serve):
+    files = NEW | {f"refunds/{n}.md": b"%d\n" % n for n in range(40)}
+    server, lacking = serve(files), serve({path: NEW[path] for path in NEW if path.startswith("greet")})
+    turns = itertools.cycle([server, lacking])
+
+    def on_http(_, message):
+        if message and message["method"] in ("skills/list", "resources/read"):
+            return Http(
+                200, (next(turns) if message["method"] == "skills/list" else lacking).respond(message)
+            )
+        return None
+
+    server.on_http = on_http
+    assert rules(verify_target(server.http(looks_again=False))) == ["replicas-differ"]

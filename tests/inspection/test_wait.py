@@ -160,6 +160,20 @@ def test_it_waits_for_a_replica_that_is_down(serve):
     assert not any(sample.failure for sample in result.capture.sampling.samples)
 
 
+@pytest.mark.parametrize("status", [500, 502])
+def test_a_wait_that_gives_up_does_not_pass(greeter, status):
+    def fail_some_samples(request, message):
+        if message and message["method"] == "skills/list" and next(listings) > 8 and next(turns):
+            return Http(status)
+        return None
+
+    listings, turns = itertools.count(), itertools.cycle([False, True])
+    greeter.on_http = fail_some_samples
+    result = verify(greeter.http(wait=0.1, samples=4))
+    assert (result.verdict, rules(result)) == ("incomplete", ["run-cut-short"])
+    assert result.findings[0].message == "The wait ended while still waiting for the server to answer."
+
+
 @pytest.mark.parametrize("samples", [0, 4])
 def test_a_deploy_in_mid_run_is_tried_again(serve, samples):
     server = serve(OLD)

@@ -18,8 +18,17 @@ class Balancer(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, replicas, *, by="request", is_random=False, names_replica=False, keeps_alive=True):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(
+        self,
+        replicas,
+        *,
+        by="request",
+        is_random=False,
+        names_replica=False,
+        keeps_alive=True,
+        address=("127.0.0.1", 0),
+    ):
+        super().__init__(address, _Handler)
         self.replicas = list(replicas)
         self.by = by
         self.names_replica = names_replica

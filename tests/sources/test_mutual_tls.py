@@ -63,6 +63,19 @@ def refusal(target):
     return finding(verify(target), "connection-failed").cause
 
 
+@pytest.mark.parametrize("change", ["read-only", "other arguments"])
+def test_a_python_with_another_hook_loses_only_the_cause(certificates, url, monkeypatch, change):
+    real = ssl.SSLContext._msg_callback
+
+    def set_hook(context, hook):
+        real.fset(context, hook and (lambda *arguments: hook(*arguments, "more")))
+
+    hook = property(real.fget, None if change == "read-only" else set_hook)
+    monkeypatch.setattr(ssl.SSLContext, "_msg_callback", hook)
+    assert verify(certificates.target(url, "alice")).verdict == "passed"
+    assert refusal(certificates.target(url)) is None
+
+
 @each_version
 @pytest.mark.parametrize("front", ["ssl", *FRONTS])
 def test_a_refusal_has_its_cause(greeter, certificates, behind, front, version):

@@ -70,6 +70,8 @@ class Answers:
             for sample in self.samples
             if sample.pages
         ]
+        openings = (sample.handshake.reply for sample in self.samples)
+        self.has_modern = any(each.method == "server/discover" and not each.failure for each in openings)
         self.asked: dict[Question, list[SampledAnswer]] = defaultdict(list)
         self._add_requests()
         self.variations = {question: _variation(answers) for question, answers in self.asked.items()}
@@ -101,6 +103,8 @@ class Answers:
     def _add_requests(self) -> None:
         for sample in self.samples:
             if value := _declaration_in(sample.handshake.reply):
+                if self.has_modern and sample.handshake.reply.method == "initialize":
+                    value = OTHER_PROTOCOL
                 self.asked[HANDSHAKE].append(SampledAnswer(value, sample, sample.handshake))
             for each in sample.others:
                 if value := _value_of(each):

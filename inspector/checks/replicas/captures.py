@@ -1,10 +1,10 @@
 """Rebuilds, for each version, the capture that a run against that version alone would have taken."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from inspector.checks.replicas.answers import Variation
+from inspector.checks.replicas.answers import Listing, Variation
 from inspector.checks.replicas.versions import ServedVersion, Split
 from inspector.model.evidence.capture import Capture, ClientView, Found, Skill
 from inspector.model.evidence.entry import Entry
@@ -30,11 +30,15 @@ class _VersionBuilder:
                 self._reads[read.uri].append(read)
         self._listed: set[tuple[str, str | None]] = set()
         self._files: dict[str, set[frozenset[str]]] = defaultdict(set)
+        self._versions_with: Counter[str] = Counter()  # how many list each file
         for version in split.versions:
+            files = set()
             for skill in self._listed_skills(version):
                 if skill.entry.uri in split.skills:
                     self._listed.update((row.uri, row.digest) for row in skill.entry.rows)
                     self._files[skill.key].add(frozenset(row.uri for row in skill.entry.rows))
+                    files.update(skill.file_uris())
+            self._versions_with.update(() if version.lacks else files)
 
     def capture_of(self, version: ServedVersion, number: int) -> Capture:
         capture = self._capture
@@ -43,6 +47,8 @@ class _VersionBuilder:
         handshake = capture.handshake
         if opening := version.handshake or self._declaring_handshake(version):
             handshake = replace(handshake, reply=opening)
+        if self._split.answers.has_modern:  # then it was chance if the run fell back to an older protocol
+            handshake = replace(handshake, era_was_chosen=True)
         built = replace(
             capture,
             origin=replace(capture.origin, name=f"{capture.origin.name}, version {number}"),
@@ -51,11 +57,12 @@ class _VersionBuilder:
             looks=tuple(self._view_of(view, skills) for view in capture.looks),
             sampling=None,
         )
-        if version.listing and version.listing.is_whole:
-            built = replace(built, pages=version.listing.pages, listing_failure=None)
+        if (listing := self._listing_of(version)) and listing.is_whole:
+            built = replace(built, pages=listing.pages, listing_failure=None)
         if self._split.offers_differ:
             # It is unknown which version sent these, and one version lacks the methods.
             built = replace(built, looks=(), probes={}, lookups=(), resource_pages=(), draft=None)
+            built = replace(built, tool_pages=(), first_prompts=None, undeclared_tools=None)
         return built
 
     def _declaring_handshake(self, version: ServedVersion) -> Reply | None:
@@ -66,11 +73,16 @@ class _VersionBuilder:
         replies = (sample.handshake.reply for sample in self._split.answers.samples)
         return next((reply for reply in replies if replace(own, reply=reply).declaration is not None), None)
 
+    def _listing_of(self, version: ServedVersion) -> Listing | None:
+        """Return the version's listing, or any complete one if the run's own is unusable."""
+        answers = self._split.answers
+        if version.listing or (answers.own and answers.own.is_whole and answers.own.texts):
+            return version.listing
+        return next((each for _, each in answers.listings if each.is_whole and each.texts), None)
+
     def _listed_skills(self, version: ServedVersion) -> Iterator[Skill]:
         """Yield the skills of the version's listing, and the run's other skills unless it rules them out."""
-        listing = version.listing
-        if listing is None and not self._capture.skills:
-            listing = next((each for _, each in self._split.answers.listings if each.texts), None)
+        listing = self._listing_of(version)
         listed = set()
         for page in listing.pages if listing else ():
             for raw in items(page.result, "skills"):
@@ -112,6 +124,8 @@ class _VersionBuilder:
         row = entry.row_for(uri)
         reads = self._reads[uri]
         served = [read for read in reads if read.digest]
+        if not served and self._versions_with[uri] < len(self._split.versions):
+            return None  # the errors may all be from a version without the file
         if row is None or not served:
             return next(iter(served or reads), None)
         for read in served:

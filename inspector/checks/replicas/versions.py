@@ -15,7 +15,7 @@ from inspector.checks.replicas.answers import (
     Variation,
 )
 from inspector.checks.replicas.suspects import suspect_requests
-from inspector.model.evidence.capture import Capture, Handshake
+from inspector.model.evidence.capture import MODERN_REVISION, Capture, Handshake
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Reply
 from inspector.model.evidence.samples import Sample, SampledReply
 from inspector.model.values import string
@@ -211,7 +211,7 @@ def _by_answer(answers: Answers, questions: Sequence[Question]) -> list[ServedVe
         groups[answer.value].append((answer.sample, answer.source))
     if question != HANDSHAKE:
         return [ServedVersion(replies, own={question: replies[0][1]}) for replies in groups.values()]
-    lacks = {MISSING: "the skills extension", OTHER_PROTOCOL: "this protocol version"}
+    lacks = {MISSING: "the skills extension", OTHER_PROTOCOL: f"protocol {MODERN_REVISION}"}
     return [
         ServedVersion(replies, handshake=replies[0][1].reply, lacks=lacks.get(value, ""))
         for value, replies in groups.items()

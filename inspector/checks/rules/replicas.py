@@ -34,7 +34,9 @@ def check_replicas(catalog: Catalog) -> Iterator[Finding]:
     names = [shorten(_name_of(uri), 80) for uri in sorted(split.skills)]
     shares = [f"{len(version.replies) / split.total:.0%}" for version in split.versions]
     message = f"{len(shares)} versions gave {', '.join(shares[:-1])} and {shares[-1]} of the replies."
-    if names:
+    if split.offers_differ:
+        message += f" They differ in protocol or capabilities, which affects {count(len(names), 'skill')}."
+    elif names:
         message += f" They differ in {count(len(names), 'skill')}: {some_of(names, _SKILLS_NAMED)}."
     lines = [
         f"Version {number}: {len(version.replies)} of {split.total} replies{_traits(version)}"

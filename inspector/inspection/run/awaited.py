@@ -72,8 +72,8 @@ def _is_outage(failure: Failure) -> bool:
 def _has_replica_down(capture: Capture) -> bool:
     """Return whether a balancer sent some samples, but not all, to a replica that is not up."""
     failures = [sample.failure for sample in capture.sampling.samples] if capture.sampling else []
-    is_down = (failure.is_temporary or failure.http_status in _UNAVAILABLE for failure in failures if failure)
-    return None in failures and any(is_down)
+    unthrottled = (failure for failure in failures if failure and failure.kind is not FailureKind.THROTTLED)
+    return None in failures and any(_is_outage(each) or each.is_server_error for each in unthrottled)
 
 
 def _has_same_listing(one: Capture, other: Capture) -> bool:

@@ -26,7 +26,8 @@ from inspector.sources.wire.monitor import Monitor
 _FILES_FOR_OVERLAP = 100
 _SMALL_FILE = 64 * limits.KIB
 _SHORTEST_TIMEOUT = 5.0
-_THROTTLED_SECONDS = 2.0  # of waiting, after which sampling stops
+_THROTTLED_SECONDS = 2.0  # of waiting, after which a round stops
+_THROTTLED_CLOSING_SECONDS = 20.0  # without this round, the findings may be only symptoms
 _POLL_SECONDS = 0.1
 _FAILURES_THAT_STOP = 4  # if no sample has succeeded yet; a timeout counts twice
 
@@ -83,6 +84,8 @@ class SamplingPass:
             follow_up.learn(sample)
         # With fewer, a rare replica could pass for the old side of a deploy.
         wanted = max(self._client.target.samples, DEFAULT_SAMPLES)
+        if self._shortfall == _THROTTLED:
+            self._is_stopped = False
         await self._round(capture, wanted, follow_up)
 
     def _has_moved(self, capture: Capture) -> bool:
@@ -155,12 +158,12 @@ class SamplingPass:
                     group.create_task(work())
 
         pacing = self._client.pacing
-        waited_before = pacing.seconds_waited
+        limit = pacing.seconds_waited + (_THROTTLED_CLOSING_SECONDS if follow_up else _THROTTLED_SECONDS)
         async with asyncio.TaskGroup() as group:
             taking = group.create_task(take_all())
             while not taking.done():
                 await asyncio.wait([taking], timeout=_POLL_SECONDS)
-                if pacing.seconds_waited - waited_before > _THROTTLED_SECONDS and taking.cancel():
+                if pacing.seconds_waited > limit and taking.cancel():
                     self._stop(_THROTTLED)
                     break
 

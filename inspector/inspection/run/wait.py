@@ -45,6 +45,7 @@ class Wait:
         self._samples_for_pass = 0
         self._awaited: Awaited | None = None
         self._last: Capture | None = None  # the attempt to report if the wait ends now
+        self._has_last_passed = False
 
     @property
     def _seconds_left(self) -> float:
@@ -55,7 +56,12 @@ class Wait:
         if self._last is None:
             return None
         waited = Waited(time.monotonic() - self._started, self._attempts, self._awaited)
-        return replace(self._last, waited=waited)
+        capture = replace(self._last, waited=waited)
+        if self._awaited and self._has_last_passed:  # a gate that gave up must not pass
+            message = f"The wait ended while still waiting for {self._awaited}."
+            advice = "Check that every replica is up and has the new version, or wait longer."
+            return replace(capture, failure=Failure(FailureKind.STOPPED, message, next_step=advice))
+        return capture
 
     async def capture(self, options: CaptureOptions, report: Report) -> Capture:
         """Return the last attempt's capture. If cancelled, `outcome` has it."""
@@ -65,6 +71,7 @@ class Wait:
         self._last = await self._first_attempt(options, report)
         self._attempts = 1
         result = await self._judged(self._last)
+        self._has_last_passed = result.verdict is Verdict.PASSED
         self._awaited = awaited_in(result, None)
         countdown = asyncio.create_task(self._count_down())
         try:
@@ -103,7 +110,7 @@ class Wait:
                 self._awaited = Awaited.CONFIRMATION
             # A pass that is still in doubt must not hide an error of an earlier attempt.
             if not (is_pass and self._awaited and has_failed):
-                self._last = capture
+                self._last, self._has_last_passed = capture, is_pass
 
     async def _attempt(self, samples: int, options: CaptureOptions, report: Report) -> Capture:
         self._capturer.target = replace(self._target, samples=samples)

@@ -83,6 +83,7 @@ class Client:
         self._subscribing: asyncio.Task[None] | None = None
         self._renewing = asyncio.Lock()
         self._unanswered = 0
+        self._large_messages: dict[bytes, Json] = {}  # shared by the siblings
 
     @property
     def failure(self) -> Failure | None:
@@ -103,11 +104,13 @@ class Client:
 
     def sibling(self, monitor: Monitor, *, timeout: float, concurrency: int) -> "Client":
         """Return an unopened client that connects as this open one did, and never signs in again."""
+        # Another replica may accept the protocol that this one refused.
+        was_refused = any(not each.failure or each.failure.answered for each in self.handshake.refused)
         target = replace(
             self.target,
             # Many sign-ins at once would spend one refresh token several times.
             headers={**self.target.headers, **self._recorder.credentials},
-            era=self.handshake.era,
+            era=Era.AUTO if was_refused else self.handshake.era,
             transport=self.transport,
             timeout=timeout,
             concurrency=min(concurrency, self.target.concurrency),
@@ -115,6 +118,8 @@ class Client:
         monitor = replace(monitor, open_browser=None)
         client = Client(target, monitor, self._recorder.secrets, self.identity, self.pacing)
         client._recorder.tls_context = self._recorder.tls_context
+        client._recorder.picks_any_address = True
+        client._recorder.large_messages = self._large_messages
         return client
 
     def last_stderr(self) -> str:

@@ -183,7 +183,7 @@ class JsonRpc:
             self._stray(StrayKind.NOT_A_MESSAGE, raw)
             return False
         try:
-            message = messages.decode(raw)
+            message = messages.decode(raw, self._recorder.large_messages)
         except ValueError as error:
             return self._receive_unparsable(raw, error, answering)
 

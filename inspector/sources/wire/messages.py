@@ -1,10 +1,12 @@
 """Encodes and decodes JSON-RPC messages, and finds what is wrong with a response."""
 
 import codecs
+import hashlib
 import json
 import re
 
 from inspector.content import strict_json
+from inspector.model import limits
 from inspector.model.evidence.capture import StrayKind
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.text import shorten
@@ -15,6 +17,10 @@ LIST_CHANGED = "notifications/resources/list_changed"
 CHANGE_NOTICES = (LIST_CHANGED, "notifications/resources/updated")
 STRAY = Failure(FailureKind.MALFORMED, "This is not a response to any request.")
 _ID = re.compile(rb'"id"\s*:\s*"?(\d{1,12})\b')
+# An id at either end of a message, where it cannot be part of the result
+_FIRST_ID = re.compile(rb'\{\s*(?:"jsonrpc":\s*"2.0",\s*)?"id":\s*([1-9]\d{0,11}),')
+_LAST_ID = re.compile(rb',\s*"id":\s*([1-9]\d{0,11})(?:,\s*"jsonrpc":\s*"2.0")?\s*\}\s*\Z')
+_LARGE = 64 * limits.KIB
 _ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 
@@ -22,9 +28,21 @@ def encode(fields: Json) -> bytes:
     return _ENCODER.encode({"jsonrpc": "2.0", **fields}).encode()
 
 
-def decode(raw: bytes) -> Json:
-    """Parse a message, ignoring a byte order mark. Raises `ValueError`."""
-    return strict_json.load(raw.decode().removeprefix("\ufeff"))
+def decode(raw: bytes, known: dict[bytes, Json] | None = None) -> Json:
+    """Parse a message, ignoring a byte order mark. Raises `ValueError`.
+
+    `known` remembers a few large messages, so that one that differs only in its id is not parsed again.
+    """
+    if known is None or len(raw) < _LARGE:
+        return strict_json.load(raw.decode().removeprefix("\ufeff"))
+    found = _LAST_ID.search(raw, len(raw) - 100) or _FIRST_ID.match(raw)
+    if found is None:
+        return decode(raw)
+    key = hashlib.sha256(raw[: found.start(1)] + raw[found.end(1) :]).digest()
+    message = known.get(key) or decode(raw)
+    if len(known) < limits.SAMPLE_PAGES:
+        known[key] = message
+    return {**message, "id": int(found[1])}
 
 
 def number_of(identifier: Json) -> int:

@@ -38,6 +38,8 @@ class Recorder:
         self.transport: Transport | None = None
         self.credentials: Mapping[str, str] = {}  # the headers with the sign-in's latest token
         self.tls_context: SSLContext | None = None  # kept for sibling connections, since it is slow to make
+        self.picks_any_address = False  # of a host name that has several
+        self.large_messages: dict[bytes, Json] | None = None  # set if many replies will be the same
         self.signed_in = False  # a token from a sign-in has been sent
 
     def begin(self, method: str, params: Mapping[str, Json] | None = None) -> Call:

@@ -83,4 +83,4 @@ def _lost(request: FailedRequest) -> Iterator[CauseEvidence]:
         if request.failure.client_auth:
             yield CauseEvidence(f"A certificate was sent, but the server says {quote}.")
         elif request.url.scheme == "https" and request.capture.handshake is None:
-            yield CauseEvidence(f"The TLS handshake asked for no certificate, but the server says {quote}.")
+            yield CauseEvidence(f"No request for a certificate was seen in TLS, but the server says {quote}.")

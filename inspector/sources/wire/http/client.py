@@ -5,11 +5,14 @@ import base64
 import functools
 import importlib
 import math
+import random
+import socket
 import ssl
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import aiohttp
+from aiohttp.abc import ResolveResult
 from aiohttp.connector import Connection
 from multidict import CIMultiDict
 from yarl import URL
@@ -48,6 +51,23 @@ class _Response(aiohttp.ClientResponse):
         return await super().start(connection)
 
 
+class _RandomAddress(aiohttp.ThreadedResolver):
+    """Puts the addresses of a host in a random order, which stays the same so that a session can last."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seed = random.random()
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await super().resolve(host, port, family)
+        families = [each["family"] for each in found]  # the system knows whether to prefer IPv6
+        return sorted(
+            found, key=lambda each: (families.index(each["family"]), hash(f"{self._seed} {each['host']}"))
+        )
+
+
 class HttpClient:
     """An HTTP session with one server. Every network error is raised as `ConnectionFailed`."""
 
@@ -84,8 +104,10 @@ class HttpClient:
             self._needs_sign_in = token_location.uses_oauth(self.target)
         # Slightly shorter than the request's own timeout, so that the failure names the step.
         timeout = aiohttp.ClientTimeout(sock_connect=0.9 * self.target.timeout, ceil_threshold=math.inf)
+        resolver = _RandomAddress() if self.recorder.picks_any_address else None
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            # The cache would rotate the addresses.
+            connector=aiohttp.TCPConnector(limit=0, resolver=resolver, use_dns_cache=resolver is None),
             cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),  # "unsafe" admits IP addresses
             timeout=timeout,
             response_class=_Response,

@@ -1,5 +1,6 @@
 """Observes TLS handshakes. Many servers reject a client without an alert, which looks like any reset."""
 
+import contextlib
 import ssl
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -29,12 +30,21 @@ class HandshakeObserver:
         self._seen: ClientAuth | None = None
         # `truststore` wraps the real context. The hook is CPython's only access to handshake messages.
         self._context: Any = getattr(context, "_ctx", context)
-        self._context._msg_callback = self._on_message
+        self._set_hook(self._observe)
 
     def stop(self) -> None:
         """Stop observing, once the server has accepted us. The hook would slow down every later request."""
-        self._context._msg_callback = None
+        self._set_hook(None)
         self._seen = None
+
+    def _set_hook(self, hook: object) -> None:
+        # The hook is undocumented. If it is gone or has changed, lose only the cause, never the connection.
+        with contextlib.suppress(Exception):
+            self._context._msg_callback = hook
+
+    def _observe(self, *arguments: Any) -> None:
+        with contextlib.suppress(Exception):
+            self._on_message(*arguments)
 
     def added_to(self, failure: Failure) -> Failure:
         """Return the failure with what was observed."""
