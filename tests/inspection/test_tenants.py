@@ -158,7 +158,7 @@ def test_a_token_in_the_query_is_a_credential_but_another_parameter_is_another_s
         targets = [ServerTarget("same", f"{url}?token={token(name)}{query}{name}") for name in tenants.skills]
         return verify_together(*targets)[0]
 
-    assert "between same and same #2" in finding(run("#"), "cache-scope-leak").message
+    assert "between same and same (2)" in finding(run("#"), "cache-scope-leak").message
     assert rules(run("&catalog=")) == ["public-listing"]
 
 

@@ -19,7 +19,7 @@ from inspector.model.results.result import Result
 from inspector.model.secrets.callers import caller_of, endpoint_of
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import ServerTarget
-from inspector.model.text import unused_name
+from inspector.model.text import unique_names
 from inspector.sources.cacheable import CacheableResult, CacheKey
 
 
@@ -49,12 +49,11 @@ class _TenantGroup:
     def __init__(self, runs: dict[Session, Result], stopping: asyncio.Event) -> None:
         self._stopping = stopping
         self._results = runs
-        self._sessions: dict[Tenant, Session] = {}
-        for session, result in runs.items():
-            name = unused_name(result.capture.origin.name, [each.name for each in self._sessions], " #")
-            self._sessions[Tenant(name, result.capture)] = session
+        captures = [result.capture for result in runs.values()]
+        names = unique_names(capture.origin.name for capture in captures)
+        self._sessions = dict(zip(map(Tenant, names, captures), runs, strict=True))
         # One tenant may be served another's content, and so another's secrets.
-        self._secrets = Secrets(secret for result in runs.values() for secret in result.capture.secrets)
+        self._secrets = Secrets(secret for capture in captures for secret in capture.secrets)
 
     async def check(self) -> dict[Session, tuple[TenantCheck, ...]]:
         checks = []
