@@ -92,6 +92,11 @@ def fatal_error(log: str) -> str:
     return "\n".join(found)
 
 
+def ends_in_error(log: str) -> bool:
+    """Return whether a log has an error, with no sign that the program started after it."""
+    return _is_error(find_error_line(log))
+
+
 def may_need_env_variable(log: str) -> bool:
     """Return whether the fatal error points to an environment variable, or the log names no error at all."""
     lines = log.splitlines()[-SEARCHED_LINES:]
@@ -100,9 +105,12 @@ def may_need_env_variable(log: str) -> bool:
         return True
     if any(map(_READS_VARIABLE.search, lines[max(0, index - _SOURCE_LINES) : index])):
         return True
-    line = _stripped(lines[index])[:_SEARCHED_CHARACTERS]
-    is_error = any(pattern.match(line) for pattern in (_COMPILER_ERROR, _RUNTIME_ERROR, _LABELLED))
-    return not is_error and _TRACEBACK not in log
+    return not _is_error(_stripped(lines[index])) and _TRACEBACK not in log
+
+
+def _is_error(line: str) -> bool:
+    start = line[:_SEARCHED_CHARACTERS]
+    return any(pattern.match(start) for pattern in (_COMPILER_ERROR, _RUNTIME_ERROR, _LABELLED))
 
 
 def _may_be_fatal(line: str) -> bool:

@@ -209,6 +209,12 @@ def test_a_failed_build_starts_nothing(app):
         ("Uvicorn running on http://0.0.0.0:1 (Press", "listens-elsewhere", "Use http://127.0.0.1:1/mcp as"),
         ("Listening on http://[::1]:PORT", "listens-elsewhere", "Use http://[::1]:PORT/mcp as"),
         ("Server running on stdio", "never-listens", "serves HTTP"),
+        ("Listening on http://127.0.0.1:PORT", "listens-elsewhere", "publish port PORT"),
+        ("Listening on http://127.0.0.1:1\nError: connect ECONNREFUSED", "listens-elsewhere", ":1/mcp"),
+        # A reloader keeps running after the server has crashed.
+        ("Uvicorn running on http://127.0.0.1:PORT\nImportError: no x", "module-missing", "interpreter"),
+        ("Uvicorn running on http://127.0.0.1:PORT\nNameError: x", "never-listens", "its log"),
+        ("Error: Cannot find module 'x'\n[nodemon] app crashed", "module-missing", "interpreter"),
     ],
 )
 def test_a_server_that_does_not_listen_at_the_url(app, line, expected, fix):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from inspector.checks.causes.definition import CauseEvidence, CauseTable, FailureCause
 from inspector.checks.causes.failed_request import NO_SUCH_FILE, FailedRequest, quote_line
 from inspector.model.announcements import Announcement, announcements_in
-from inspector.model.error_line import fatal_error, find_error_line
+from inspector.model.error_line import ends_in_error, fatal_error, find_error_line
 from inspector.model.evidence.replies import COMMAND_NOT_FOUND, Failure, FailureKind, Step
 from inspector.model.text import shorten
 
@@ -29,6 +29,11 @@ def _never_listened(request: FailedRequest) -> bool:
     return bool(request.attempts(Step.START_COMMAND)) and request.failure.kind is FailureKind.TIMEOUT
 
 
+def _crashed_under_reloader(request: FailedRequest) -> bool:
+    """Return whether the server seems to have crashed, while a parent such as nodemon kept running."""
+    return _never_listened(request) and ends_in_error(request.capture.stderr)
+
+
 def _quoted(announcement: Announcement) -> str:
     return f'"{shorten(announcement.line, 200)}"'
 
@@ -42,6 +47,8 @@ def _quote_fatal_error(request: FailedRequest, pattern: str) -> str | None:
 def _crashed_with(request: FailedRequest, pattern: str) -> Iterator[CauseEvidence]:
     if request.failure.exit_code and (quote := _quote_fatal_error(request, pattern)):
         yield CauseEvidence(f"Before it exited, it wrote {quote}.")
+    elif _crashed_under_reloader(request) and (quote := _quote_fatal_error(request, pattern)):
+        yield CauseEvidence(f"It never listened, and it wrote {quote}.")
 
 
 @CAUSES.define(
@@ -101,21 +108,12 @@ def _listens_elsewhere(request: FailedRequest) -> Iterator[CauseEvidence]:
     url = request.url
     port = url.port or {"https": 443}.get(url.scheme, 80)
     found = next((each for each in announcements if each.port == port), announcements[0])
+    if found.port == port and _crashed_under_reloader(request):
+        return  # uvicorn's reloader names the address before it loads the server
     step = f"Use {found.scheme}://{found.host}:{found.port}{found.path or url.path} as the URL."
     if found.port == port and found.host.strip("[]") == url.hostname:
         step = f"If the server runs in a container, publish port {port}."
     yield CauseEvidence(f"It logged {_quoted(found)}.", first_step=step)
-
-
-@CAUSES.define(
-    "never-listens",
-    "The start command keeps running, but does not open the URL's port",
-    "Check its log, and that it serves HTTP on that port, not stdio. If it is only slow, raise the timeout.",
-)
-def _no_port_opened(request: FailedRequest) -> Iterator[CauseEvidence]:
-    if _never_listened(request):
-        line = find_error_line(request.capture.stderr)
-        yield CauseEvidence(f'Its log says "{shorten(line, 200)}".' if line else "It logged nothing.")
 
 
 @CAUSES.define(
@@ -167,3 +165,14 @@ def _path_missing(request: FailedRequest) -> Iterator[CauseEvidence]:
 )
 def _bridge_cannot_connect(request: FailedRequest) -> Iterator[CauseEvidence]:
     return _crashed_with(request, r"ECONNREFUSED|ENOTFOUND|ConnectError|connection refused|fetch failed")
+
+
+@CAUSES.define(
+    "never-listens",
+    "The start command keeps running, but does not open the URL's port",
+    "Check its log, and that it serves HTTP on that port, not stdio. If it is only slow, raise the timeout.",
+)
+def _no_port_opened(request: FailedRequest) -> Iterator[CauseEvidence]:
+    if _never_listened(request):
+        line = find_error_line(request.capture.stderr)
+        yield CauseEvidence(f'Its log says "{shorten(line, 200)}".' if line else "It logged nothing.")
