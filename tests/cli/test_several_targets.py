@@ -213,3 +213,9 @@ def test_ctrl_c_gives_a_partial_report_and_stops_every_server(serve, tmp_path):
     report = json.loads((tmp_path / "report.json").read_bytes())
     assert [(row["verdict"], row["skills"]) for row in report["targets"]] == [("incomplete", 1)] * 2
     assert not any(is_alive((tmp_path / f"{name}.pid").read_text()) for name in servers)
+
+
+def test_only_the_help_of_verify_mentions_a_folder_for_several_targets():
+    words = "For several targets, a folder"
+    assert words in " ".join(run_cli("verify", "--help").stdout.split())
+    assert words not in " ".join(run_cli("init", "--help").stdout.split())
