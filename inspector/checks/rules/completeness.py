@@ -64,8 +64,8 @@ NOTHING_LISTED = _incomplete(
     "No skills found",
     "An empty listing is allowed, but leaves nothing to check.",
     "Check that the skills folder is in the package or the image, that its path does not depend on the"
-    " working directory, and that this caller may see skills. --source and the server's log can help."
-    " If the server has skills that it does not list, name them by URI (--skill).",
+    " working directory, and that this caller may see skills. The server's log and a source folder"
+    " (--source) can help. If the server has skills that it does not list, name them by URI (--skill).",
     f"{SKILLS_SPEC}#listing-skills",
 )
 SKILL_NOT_FOUND = _incomplete(
