@@ -42,6 +42,7 @@ TYPESCRIPT_SDK = (
     "@modelcontextprotocol/node@2.1.2",
 )
 NPM_YAML = "yaml@2.9.1"  # the reference for our parsing of YAML 1.2
+COPILOT = "@github/copilot-sdk@1.0.34"  # it ships the runtime, version 1.0.112
 FAST_AGENT = "fast-agent-mcp==0.10.48"
 # Version 3 serves a draft of skills, and version 4 the extension. Each has its own environment.
 FASTMCP = {"fastmcp": "fastmcp==3.4.18", "fastmcp4": "fastmcp==4.2.12"}
@@ -132,7 +133,7 @@ def find_python_312() -> object:
 
 def install_hosts() -> None:
     install("dev")
-    npm_install(*TYPESCRIPT_SDK, NPM_YAML)
+    npm_install(*TYPESCRIPT_SDK, NPM_YAML, COPILOT)
     folder = PEERS / "fast-agent"
     if not (folder / "pyvenv.cfg").exists():
         run(find_python_312(), "-m", "venv", folder)

@@ -1,0 +1,102 @@
+// Runs the Copilot runtime offline, with a mock model on loopback that makes the tool calls we give it.
+import { mkdtempSync } from "node:fs";
+import { createServer } from "node:http";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+
+const MODEL = "gpt-4.1";
+export const SERVER = "server";
+
+class MockModel {
+  toolCalls = []; // for its next reply
+  lastRequest = null;
+
+  async listen() {
+    this.http = createServer(async (request, response) => {
+      const chunks = [];
+      for await (const chunk of request) chunks.push(chunk);
+      this.lastRequest = JSON.parse(Buffer.concat(chunks));
+      response.setHeader("Content-Type", "application/json");
+      response.end(JSON.stringify(this.reply()));
+    });
+    await new Promise((resolve) => this.http.listen(0, "127.0.0.1", resolve).unref());
+    return `http://127.0.0.1:${this.http.address().port}/v1`;
+  }
+
+  reply() {
+    const calls = this.toolCalls.splice(0);
+    const message = { role: "assistant", content: "Done." };
+    if (calls.length) message.tool_calls = calls;
+    const choice = { index: 0, message, finish_reason: calls.length ? "tool_calls" : "stop" };
+    return { id: "reply", object: "chat.completion", created: 0, model: MODEL, choices: [choice] };
+  }
+}
+
+class Chat {
+  #calls = 0;
+
+  constructor(session, model) {
+    this.session = session;
+    this.model = model;
+  }
+
+  /** Send a prompt, and return the request that the model got. */
+  async prompt() {
+    await this.session.sendAndWait({ prompt: "Go on." }, 120_000);
+    return this.model.lastRequest;
+  }
+
+  /** Return the server's skills. Discovery does not hold up the first prompt, so send one first. */
+  async listSkills() {
+    await this.prompt();
+    const { skills } = await this.session.rpc.skills.list();
+    return skills.filter((skill) => skill.source === "mcp");
+  }
+
+  /** Make the model call a tool, and return the error, if any. Calls in parallel would cancel each other. */
+  async callTool(name, values) {
+    const id = `call-${this.#calls++}`;
+    let error = "The tool was not called.";
+    const stop = this.session.on("tool.execution_complete", ({ data }) => {
+      if (data.toolCallId === id) error = data.success ? null : data.error.message;
+    });
+    this.model.toolCalls = [{ id, type: "function", function: { name, arguments: JSON.stringify(values) } }];
+    await this.prompt().finally(stop);
+    return error;
+  }
+}
+
+/** Start the runtime, with its files in the current folder. `peers` is where npm installed it. */
+export async function startCopilot(peers) {
+  const { CopilotClient, approveAll } = createRequire(peers + "/")("@github/copilot-sdk");
+  const model = new MockModel();
+  const baseUrl = await model.listen();
+  const home = mkdtempSync(join(process.cwd(), "copilot-"));
+  const env = {
+    PATH: process.env.PATH,
+    HOME: home,
+    COPILOT_HOME: home,
+    MCP_SKILLS: "true",
+    COPILOT_OFFLINE: "true",
+    COPILOT_AUTO_UPDATE: "false",
+    COPILOT_MODEL: MODEL,
+    COPILOT_PROVIDER_BASE_URL: baseUrl,
+  };
+  const client = new CopilotClient({ useLoggedInUser: false, env, workingDirectory: home });
+  await client.start();
+
+  async function openChat(server) {
+    const session = await client.createSession({
+      model: MODEL,
+      provider: { type: "openai", baseUrl },
+      mcpServers: { [SERVER]: { tools: ["*"], ...server } },
+      workingDirectory: home,
+      enableSessionTelemetry: false,
+      streaming: false,
+      onPermissionRequest: approveAll,
+      onUserInputRequest: () => ({ answer: "Allow once", wasFreeform: false }),
+    });
+    return new Chat(session, model);
+  }
+  return { openChat, stop: () => client.stop() };
+}
