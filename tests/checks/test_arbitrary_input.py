@@ -122,7 +122,7 @@ def inspected(content=None, damage=lambda method, result: result):
     run = ServerPass(
         Capture(Origin(Kind.SERVER, "a", "a"), blobs), source, None, JudgeCache(), makes_previews=True
     )
-    asyncio.run(run.gather((), None))
+    asyncio.run(run.gather((), None, None))
     return judge(run.capture(), Policy(hosts=("openai",)))
 
 
