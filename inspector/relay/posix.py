@@ -26,7 +26,6 @@ SIGNALS = (
     signal.SIGWINCH,
     signal.SIGABRT,
 )
-HOSTS_WARN_BEFORE_KILLING = True
 _WITNESS_EXIT_SECONDS = 0.5
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 

@@ -5,17 +5,19 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn
 
-from inspector.relay.pumps import Pump
+from inspector.relay.pumps import Pump, close_stream
 from inspector.relay.system import native
 from inspector.relay.tap import Tap, print_error
 from inspector.system.bundle import restore_library_path
 
 _NOT_FOUND = 127  # as in a shell
 _NOT_RUNNABLE = 126
+_EXIT_SECONDS = 0.5  # how long after closing its stdout a server may take to exit
 _SWITCH_SECONDS = 0.0001  # the longest that a pump waits for the recording thread
 
 
@@ -37,8 +39,9 @@ def relay(command: Sequence[str], file: str | None) -> NoReturn:
         os.close(descriptor)
     signals.forward_to(server)
 
+    exited = threading.Event()
     outputs = [
-        Pump(from_server, 1, partial(tap.copy, "server")),
+        Pump(from_server, os.dup(1), partial(_copy_output, tap, exited)),
         Pump(from_log, os.dup(2), partial(tap.copy, "log")),  # keep stderr open for our own errors
     ]
     with contextlib.ExitStack() as while_it_runs:
@@ -49,12 +52,22 @@ def relay(command: Sequence[str], file: str | None) -> NoReturn:
             for thread in (Pump(0, to_server, partial(tap.copy, "host")), *outputs, tap):
                 thread.start()
         status = server.wait()
+    exited.set()
     signals.forwarder.close()
     for pump in outputs:
         pump.drain()
     signals.is_ending = True
     tap.finish(status)
     native.exit_with(status)
+
+
+def _copy_output(tap: Tap, exited: threading.Event, chunk: bytes) -> None:
+    """Record the server's stdout. If the server exits, ours stays open until that is recorded."""
+    if chunk:
+        tap.copy("server", chunk)
+    elif not exited.wait(_EXIT_SECONDS):
+        tap.copy("server", b"")
+        close_stream(1)
 
 
 def host_environment() -> dict[str, str]:
@@ -108,8 +121,9 @@ class _Signals:
     def _receive(self, number: int, _frame: object) -> None:
         if self._server is None:
             self._early.append(number)
-        elif self._server.returncode is None:
-            self._tap.note_signal(signal.Signals(number).name)
+            return
+        self._tap.note_signal(signal.Signals(number).name)
+        if self._server.returncode is None:
             self.forwarder.forward(number)
         elif not self.is_ending and number in (signal.SIGINT, signal.SIGTERM):
             # The host is not reading the remaining output, and wants us to exit.

@@ -31,8 +31,8 @@ class Pump(threading.Thread):
         except OSError:
             pass  # the reader is gone; closing the source tells the writer
         finally:
-            _close(self._sink)
-            _close(self._source)
+            close_stream(self._sink)
+            close_stream(self._source)
 
     def drain(self) -> None:
         """Wait until the remaining output is copied. Give up on an idle pipe that a grandchild keeps open."""
@@ -58,7 +58,7 @@ class Pump(threading.Thread):
                 select.select([], [self._sink], [])
 
 
-def _close(descriptor: int) -> None:
+def close_stream(descriptor: int) -> None:
     """Close a descriptor but keep its number in use, so that the recording is never opened as stdout."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, descriptor, inheritable=False)

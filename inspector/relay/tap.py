@@ -8,9 +8,10 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 
 from inspector.relay.events import Chunk, Ended, Overrun, RelayEvent, Signalled
-from inspector.relay.system import native
 
 _BATCH_SECONDS = 0.02  # so that recording a request does not compete with answering it
+# A host may kill the server as soon as it dislikes a reply, so the first messages are saved before they pass.
+_SAVED_FIRST = 200
 _LAST_WAIT_SECONDS = 1.5  # hosts give a server two seconds to exit
 _MAX_WAITS = 20
 _MIN_CPU_SECONDS = 0.005
@@ -30,9 +31,9 @@ class Tap(threading.Thread):
         self._woken = threading.Event()
         self._is_recording = True
         self._ended = threading.Event()
-        # A host may start the server only to detect its protocol, and kill it as soon as it replies.
-        self._delays_first_reply = not native.HOSTS_WARN_BEFORE_KILLING
-        self._caught_up = threading.Event()
+        self._to_save_first = _SAVED_FIRST
+        self._waiters: deque[threading.Event] = deque()  # each is set when the queue has been saved
+        self._is_awaited = threading.Event()
         # Each counter has only one writing thread, so no lock is needed.
         self._bytes_in = {"host": 0, "server": 0, "log": 0}
         self._bytes_out = dict(self._bytes_in)
@@ -43,10 +44,9 @@ class Tap(threading.Thread):
             self._add(Overrun(time.time()))
             self._is_recording = False
         self._add(Chunk(stream, time.time(), content))
-        if self._delays_first_reply and stream == "server" and b"\n" in content:
-            self._delays_first_reply = False
-            self._woken.set()
-            _wait_while_busy(self._caught_up)
+        if self._to_save_first > 0 and stream != "log" and (b"\n" in content or not content):
+            self._to_save_first -= 1
+            self._wait_until_saved()
 
     def note_signal(self, name: str) -> None:
         """Queue a signal event. Take no lock: the signal handler may have interrupted the lock's holder."""
@@ -54,18 +54,27 @@ class Tap(threading.Thread):
 
     def finish(self, status: int, problem: str = "") -> None:
         self._add(Ended(time.time(), status, problem))
+        self._is_awaited.set()
         _wait_while_busy(self._ended)
 
     def run(self) -> None:
         try:
             self._record()
         except Exception as error:
-            self._is_recording = False
-            self._waiting.clear()
             print_error(f"recording stopped: {_describe(error)}. The server is not affected.")
         finally:
-            self._caught_up.set()
-            self._ended.set()
+            self._is_recording = False
+            self._waiting.clear()
+            for waiter in (*self._waiters.copy(), self._ended):
+                waiter.set()
+
+    def _wait_until_saved(self) -> None:
+        saved = threading.Event()
+        self._waiters.append(saved)
+        self._is_awaited.set()
+        self._woken.set()
+        if not self._is_recording or not _wait_while_busy(saved):
+            self._to_save_first = 0
 
     def _add(self, event: RelayEvent) -> None:
         if self._is_recording:
@@ -78,27 +87,27 @@ class Tap(threading.Thread):
         transcript = Transcript(self._command, self._environment, self._file, self._began)
         while not transcript.is_over:
             self._woken.wait()
-            time.sleep(_BATCH_SECONDS)
+            self._is_awaited.wait(_BATCH_SECONDS)
             self._woken.clear()
-            has_first_reply = not self._delays_first_reply
+            self._is_awaited.clear()
+            waiters = len(self._waiters)
             while self._waiting and not transcript.is_over:
                 event = self._waiting.popleft()
                 transcript.add(event)
                 if isinstance(event, Chunk):
                     self._bytes_out[event.stream] += len(event.content)
             transcript.flush()
-            if has_first_reply:
-                self._caught_up.set()
-        self._is_recording = False
-        self._waiting.clear()
+            for _ in range(waiters):
+                self._waiters.popleft().set()
 
 
-def _wait_while_busy(event: threading.Event) -> None:
-    """Wait for the event. Extend the wait while this process uses the CPU, but not while it is stuck."""
+def _wait_while_busy(event: threading.Event) -> bool:
+    """Return whether the event was set. Wait longer only while this process uses the CPU."""
     for _ in range(_MAX_WAITS):
         worked = time.process_time()
         if event.wait(_LAST_WAIT_SECONDS) or time.process_time() - worked < _MIN_CPU_SECONDS:
-            return
+            break
+    return event.is_set()
 
 
 def print_error(text: str) -> None:

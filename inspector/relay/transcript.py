@@ -131,6 +131,7 @@ class Transcript:
         elif isinstance(event, Signalled):
             self._write_host_event("signal", name=event.name)
         elif isinstance(event, Ended):
+            self._end_output()
             self._add_line("log", self._lines["log"].take())
             self._write_unrecorded_count()
             self._write("end", status=event.status, problem=self._secrets.mask(event.problem) or None)
@@ -159,8 +160,12 @@ class Transcript:
         if chunk.stream == "host":
             self._write_host_event("closed")
         elif chunk.stream == "server":
+            self._write("closed", sender="server")
             self._is_server_gone = True
-            self._add_stray(lines.take(), "not-a-message")  # hosts ignore a last line without a newline
+            self._end_output()
+
+    def _end_output(self) -> None:
+        self._add_stray(self._lines["server"].take(), "not-a-message")  # hosts ignore an unfinished line
 
     def _add_line(self, stream: str, line: _StreamLine) -> None:
         if not line.content.strip():

@@ -18,7 +18,6 @@ assert sys.platform == "win32"
 import nt  # noqa: E402
 
 SIGNALS = (signal.SIGINT, signal.SIGBREAK)
-HOSTS_WARN_BEFORE_KILLING = False
 
 open_to_append = win32.open_to_append
 signals_blocked = contextlib.nullcontext

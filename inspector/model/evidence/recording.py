@@ -33,6 +33,7 @@ class HostConnection:
     revision: str | None = None
     requests: tuple[RecordedRequest, ...] = ()
     opened_in: int | None = None  # the earlier connection on which the host asked for `server/discover`
+    discovery_timeout: float | None = None  # how long it waited for `server/discover`, if it then gave up
     ending: str | None = None  # a sentence on how the connection ended; `None` if no end is recorded
     gaps: tuple[str, ...] = ()  # what is missing from its recording, one sentence each
     earlier: str | None = None  # a sentence about earlier connections that are not shown

@@ -24,8 +24,12 @@ from inspector.sources.wire.process.child import describe_exit
 
 _META = "io.modelcontextprotocol/"
 _ENDING_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGBREAK")
+# SIGHUP, SIGINT and SIGTERM, directly or as a shell reports them. Some hosts signal each process themselves.
+_STOPPED_STATUSES = (-1, -2, -15, 129, 130, 143)
+_FAIR_WAIT_SECONDS = 1  # a server that is stopped sooner than this after a request had no chance to answer
 _LOG_LINES = 40
 _LAST_NOTICES = 100
+_CLOSED = "closed the connection"
 _NO_SECRETS = Secrets()  # the relay has already masked the secrets
 _NO_BODY = "(The relay records only the method and the time.)"
 _NOT_RECORDED = "(not recorded: it may contain private data)"
@@ -105,6 +109,7 @@ class RecordedConnection:
         self._monitor = monitor
         self._cut: str | None = None
         self._shutdown_request: str | None = None  # how the host asked the server to exit
+        self._has_hung_up = False  # the server closed its stdout, and went on running
         self._run: RunMark | None = None
         self._unpublished: list[Exchange] = []
         self._unpublished_log: list[tuple[str, float]] = []
@@ -135,8 +140,10 @@ class RecordedConnection:
                 self._add_stray(line)
             case "log":
                 self._add_log(line)
+            case "closed" if line.sender == "server":
+                self._has_hung_up = True
             case "closed":
-                self._shutdown_request = self._shutdown_request or "closed the connection"
+                self._shutdown_request = self._shutdown_request or _CLOSED
             case "signal" if line.name in _ENDING_SIGNALS:
                 self._shutdown_request = self._shutdown_request or f"sent {line.name}"
             case "cut":
@@ -283,7 +290,11 @@ class RecordedConnection:
             self.crash = Failure(FailureKind.UNREACHABLE, self.ending, next_step=next_step)
         elif self._shutdown_request:
             self.ending = f"The host {self._shutdown_request}, and the server {exited} after {after}."
+        elif line.status in _STOPPED_STATUSES and not self._has_hung_up:
+            self.ending = f"The server {exited} after {after}, as it does when a host quits."
         else:
+            if self._has_hung_up:
+                exited = f"closed its stdout, and then {exited}"
             self.ending = f"The server {exited} after {after}, without being asked to stop."
             self.crash = Failure(
                 FailureKind.CLOSED,
@@ -296,7 +307,8 @@ class RecordedConnection:
             if call.reply is None:
                 waited = line.at - call.request.at
                 left = not_seen(f"The host disconnected after {waited:.1f} s without a response.")
-                call.is_given_up = self.crash is None
+                had_chance = waited >= _FAIR_WAIT_SECONDS or self._shutdown_request == _CLOSED
+                call.is_given_up = self.crash is None and had_chance
                 if self.gaps:
                     left = not_seen("No response was recorded.")
                 self._settle(call, call.failing(self.crash or left), line)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import pairwise
 
 from inspector.model.command_lines import join_command
 from inspector.model.evidence.blobs import Blobs
@@ -17,7 +18,7 @@ from inspector.model.evidence.capture import (
     Origin,
 )
 from inspector.model.evidence.recording import HANDSHAKE_METHODS, HostConnection, RecordedRequest
-from inspector.model.evidence.replies import Failure, Reply
+from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.secrets.detect import MASK
 from inspector.model.settings.target import Era
 from inspector.model.text import shorten
@@ -26,6 +27,8 @@ from inspector.sources.paging import check_cursor
 from inspector.sources.recording.connection import RecordedCall, RecordedConnection, last_listing, not_seen
 from inspector.sources.recording.skills import skills_of
 from inspector.sources.wire.negotiation import is_modern
+
+_LEAST_TIMEOUT_SECONDS = 0.5  # a host that sends `initialize` sooner did not wait for `server/discover`
 
 
 def capture_of(connection: RecordedConnection, probe: RecordedConnection | None, blobs: Blobs) -> Capture:
@@ -54,12 +57,15 @@ def capture_of(connection: RecordedConnection, probe: RecordedConnection | None,
         strays=tuple(connection.strays.values()),
         stderr="\n".join(connection.log),
         left_out=tuple(left_out),
-        visit=_host_connection(connection, probe, handshake),
+        visit=_host_connection(connection, probe, handshake, _discovery_timeout(handshakes)),
     )
 
 
 def _host_connection(
-    connection: RecordedConnection, probe: RecordedConnection | None, handshake: Handshake | None
+    connection: RecordedConnection,
+    probe: RecordedConnection | None,
+    handshake: Handshake | None,
+    discovery_timeout: float | None,
 ) -> HostConnection:
     revision = connection.modern_revision
     era = Era.MODERN if revision else None
@@ -76,9 +82,26 @@ def _host_connection(
         revision=_short(revision),
         requests=tuple(_request(call, connection.first.at) for call in connection.calls.values()),
         opened_in=probe.number if probe else None,
+        discovery_timeout=discovery_timeout,
         ending=connection.ending,
         gaps=connection.gaps,
     )
+
+
+def _discovery_timeout(handshakes: Sequence[RecordedCall]) -> float | None:
+    """Return how long the host waited for `server/discover`, if it sent `initialize` before any answer."""
+    for discovery, fallback in pairwise(handshakes):
+        if (discovery.method, fallback.method) != ("server/discover", "initialize"):
+            continue
+        failure = discovery.outcome.failure
+        if discovery.answered_at:
+            was_waiting = discovery.answered_at > fallback.request.at
+        else:
+            was_waiting = failure is not None and failure.kind is FailureKind.STOPPED  # not a crash
+        waited = fallback.request.at - discovery.request.at
+        if was_waiting and waited >= _LEAST_TIMEOUT_SECONDS:
+            return waited
+    return None
 
 
 def _short(text: str | None) -> str | None:
