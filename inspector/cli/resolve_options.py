@@ -51,10 +51,10 @@ def ignored_rules(options: Options) -> frozenset[str]:
 
 def given_settings(options: Options) -> "RunSettings":
     """Return the options that override a project's settings."""
-    from inspector.checks.hosts import HOSTS
+    from inspector.checks.hosts import HOST_NAMES
     from inspector.config.project.file import RunSettings
 
-    hosts = tuple(dict.fromkeys(check_name(name.strip(), HOSTS, "host") for name in options.host))
+    hosts = tuple(dict.fromkeys(check_name(name.strip(), HOST_NAMES, "host") for name in options.host))
     return RunSettings(options.source, hosts or None, options.baseline, options.strict)
 
 

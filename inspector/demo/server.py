@@ -33,6 +33,8 @@ def answer(catalog: DemoCatalog, method: str, params: dict[str, Any]) -> dict[st
             return {"protocolVersion": "2025-11-25", "capabilities": _CAPABILITIES, "serverInfo": about}
         case "ping":
             return {}
+        case "tools/list":  # Copilot requests it from every server, and drops one that answers with an error
+            return {"tools": []}
         case "skills/list" | "resources/list" if "cursor" in params:
             raise DemoError(_INVALID_PARAMS, "Unknown cursor")
         case "skills/list":

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspector.checks.apply_policy import is_new, next_baseline
-from inspector.checks.hosts import HOSTS
+from inspector.checks.hosts import HOST_NAMES
 from inspector.checks.judge import judge
 from inspector.checks.rules import RULES
 from inspector.config.project.baseline_file import baseline_to_update
@@ -46,7 +46,7 @@ def open_project(path: Path) -> Project:
     project = read_project(path)
     for settings in (project.settings, *(server.settings for server in project.servers.values())):
         for host in settings.hosts or ():
-            _check_name(host, HOSTS, "host", project)
+            _check_name(host, HOST_NAMES, "host", project)
     for ignore in project.ignores:
         if ignore.rule:
             _check_name(ignore.rule, RULES, "rule", project)
@@ -92,7 +92,8 @@ def setup_for(
         settings = given.over(
             own or RunSettings(hosts=project.settings.hosts, strict=project.settings.strict)
         )
-    policy = replace(policy, strict=bool(settings.strict), hosts=settings.hosts or ())
+    hosts = tuple(dict.fromkeys(HOST_NAMES[name] for name in settings.hosts or ()))
+    policy = replace(policy, strict=bool(settings.strict), hosts=hosts)
     if settings.baseline:
         policy = replace(policy, baseline=_baseline_for(target, settings.baseline, project, given))
     return Setup(policy, settings.source)

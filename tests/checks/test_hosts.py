@@ -22,6 +22,7 @@ def test_a_healthy_server_loads_everywhere_and_openai_is_shown_only_on_request(g
     result = verify(greeter.http())
     assert {name: (row["summary"], row["basis"]) for name, row in rows(result).items()} == {
         "claude-code": ("loads 1 of 1", "expected from its docs"),
+        "copilot": ("loads 1 of 1", "tested against 1.0.112"),
         "fast-agent": ("loads 1 of 1", "tested against 0.10.48"),
         "python-sdk": ("loads 1 of 1", "tested against 2.4.1"),
         "typescript-sdk": ("loads 1 of 1", "tested against 2.6.0"),
@@ -75,7 +76,7 @@ def test_the_verdict_line_of_a_pass_says_what_is_lost(serve):
     server.dynamic = {"s0"}
     result = verify(server.http())
     assert (result.verdict, rules(result)) == ("passed", ["dynamic-skill"])
-    assert headline(result).endswith(" · fast-agent and Python SDK would lose 1 skill")
+    assert headline(result).endswith(" · Copilot runtime, fast-agent and Python SDK would lose 1 skill")
     assert rules(verify(server.http(), ignore=frozenset({"dynamic-skill"}))) == []
     assert "Claude Code would load no skill" in headline(verify(serve(skills(2), modern=False).http()))
 
@@ -110,14 +111,15 @@ def test_claude_code_keeps_the_start_of_a_long_listing(serve, files, kept, reaso
     assert {tuple(row["reasons"]) for row in host["refused"]} == {(reason,)}
 
 
-def test_skills_only_for_declaring_clients_reach_only_the_python_sdk(greeter):
+def test_skills_only_for_declaring_clients_reach_only_the_hosts_that_declare(greeter):
     def hide(result, params):
         if not params["_meta"]["io.modelcontextprotocol/clientCapabilities"]:
             del result["capabilities"]["extensions"]
 
     greeter.edit("server/discover", hide)
     result = verify(greeter.http())
-    assert [name for name, row in rows(result).items() if not row["server_refusals"]] == ["python-sdk"]
+    loading = [name for name, row in rows(result).items() if not row["server_refusals"]]
+    assert loading == ["copilot", "python-sdk"]
     assert "do not declare" in rows(result)["typescript-sdk"]["summary"]
     assert rules(result) == ["client-must-declare"]
 
@@ -145,8 +147,17 @@ def test_prompts_that_cannot_be_listed_make_fast_agent_lose_every_skill_in_a_sna
     assert json.loads(run_cli("verify", snapshot, "--format", "json").stdout)["hosts"] == live["hosts"]
 
 
-@pytest.mark.parametrize(("code", "rules"), [(-32601, []), (-32600, ["host-loses"])])
-def test_a_server_without_tools_must_refuse_them_as_fast_agent_expects(greeter, code, rules):
+@pytest.mark.parametrize(("code", "losing"), [(-32601, ["copilot"]), (-32600, ["copilot", "fast-agent"])])
+def test_some_hosts_request_tools_from_a_server_that_declares_none(greeter, code, losing):
     greeter.answer("tools/list", lambda _: RpcError(code))
-    report = json.loads(run_cli("verify", greeter.http().url, "--format", "json").stdout)
-    assert [row["rule"] for row in report["findings"]] == rules
+    result = verify(greeter.http())
+    assert [name for name, row in rows(result).items() if row["server_refusals"]] == losing
+    assert rules(result) == ["host-loses"] * len(losing)
+    assert all('answer tools/list with `{"tools": []}`' in each.fix for each in result.findings)
+
+
+def test_vscode_is_another_name_for_copilot(greeter):
+    greeter.answer("tools/list", lambda _: RpcError(-32601))
+    run = run_cli("verify", greeter.http().url, "--host", "vscode", "--host", "copilot", "--format", "json")
+    (error,) = json.loads(run.stdout)["findings"]
+    assert error["rule"] == "host-refuses" and error["message"].startswith("Copilot runtime would load no")

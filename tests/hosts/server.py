@@ -3,7 +3,7 @@
 import contextlib
 from urllib.parse import quote, unquote
 
-from tests.servers.scripted import RpcError, ScriptedServer, skill_md
+from tests.servers.scripted import ScriptedServer, skill_md
 
 DESCRIPTION = "Does one thing well."
 
@@ -104,11 +104,6 @@ class MutatedServer(ScriptedServer):
             if uri == spelled or uri.startswith(spelled + "/"):
                 return start + unquote(uri.removeprefix(spelled))
         return super()._path(params)
-
-    def _conforming(self, method, params):
-        if method == "tools/list" and self.tools is None:
-            return RpcError(-32601, "Method not found")
-        return super()._conforming(method, params)
 
     def _on_resources_list(self, params):
         def resource(root):

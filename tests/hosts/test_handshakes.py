@@ -16,8 +16,9 @@ from tests.support import needs, rules
 
 @pytest.fixture(scope="module")
 def hosts():
+    """The hosts that fall back to the legacy era."""
     needs(are_installed(), "A host")
-    with RealHosts() as hosts:
+    with RealHosts(["typescript-sdk", "python-sdk", "fast-agent"]) as hosts:
         yield hosts
 
 

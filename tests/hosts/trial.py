@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from inspector.checks.hosts import HOSTS
 from inspector.model.results.result import Extent
+from inspector.model.settings.target import Era
 from tests.support import verify
 
 WHOLE = "whole"
@@ -47,12 +49,15 @@ class Trial:
     @property
     def is_silent_loss(self):
         flagged = {finding.rule for finding in self.result.findings if finding.severity != "note"}
-        # Every legacy server gets this warning, and none of these hosts loses a skill by it.
-        flagged.discard("legacy-era-only")
-        if flagged == {"dynamic-skill"}:
-            # That warning covers the hosts that refuse dynamic skills, and no other loss.
-            return self._is_lost_by("typescript-sdk")
-        return self.has_loss and self.result.verdict == "passed" and not flagged
+        if self.result.verdict != "passed" or flagged - {"legacy-era-only", "dynamic-skill"}:
+            return False
+        # Each of these two warnings covers the hosts that it is about, and no loss of another host.
+        hosts = [HOSTS[name] for name in self.outcomes]
+        if "legacy-era-only" in flagged:
+            hosts = [host for host in hosts if host.era is not Era.MODERN]
+        if "dynamic-skill" in flagged:
+            hosts = [host for host in hosts if host.loads_dynamic_skills]
+        return any(self._is_lost_by(host.name) for host in hosts)
 
     @property
     def is_false_alarm(self):

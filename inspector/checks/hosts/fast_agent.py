@@ -70,7 +70,7 @@ class FastAgent(Host):
                 yield HostRefusal(f"it drops the whole server, because {refusal.reason}", refusal.fix)
         if refusal := refusal_from(self._check_undeclared_tools, capture):
             reason = "it requests tools even if none are declared, and drops the whole server"
-            yield HostRefusal(f"{reason}, because {refusal.reason}", fixes.UNKNOWN_METHOD)
+            yield HostRefusal(f"{reason}, because {refusal.reason}", fixes.NO_TOOLS)
         yield from super().listing_refusals(capture)
         entries = [raw for page in capture.pages for raw in items(page.result, "skills")]
         if len(entries) > _MOST_ENTRIES:

@@ -10,7 +10,10 @@ SCHEMA = LossFix(
 RESPONSE = LossFix("Send only `jsonrpc`, `id` and `result`. Put anything else in the result's `_meta`.")
 ANSWER = LossFix("Answer that request with a result.")
 NO_INPUT = LossFix("Answer the first request with the full result, not with `input_required`.")
-UNKNOWN_METHOD = LossFix("Answer unknown methods with the error -32601.")
+NO_TOOLS = LossFix(
+    'Declare the capability `"tools": {}`, and answer tools/list with `{"tools": []}`. With the TypeScript'
+    " SDK's `McpServer`, add `capabilities: { tools: {} }` to its options."
+)
 DECLARATION = LossFix("Declare the extension as an object, and declare the `resources` capability too.")
 OFFER = LossFix(
     "Offer the same skills to every client.",

@@ -3,18 +3,50 @@
 import { createInterface } from "node:readline";
 import { SERVER, startCopilot } from "./copilot_runtime.mjs";
 
-async function load(chat, skill, outcome) {
-  let entry;
-  const stop = chat.session.on("skill.invoked", ({ data }) => (entry = data.mcpOrigin.entry));
-  const error = await chat.callTool("skill", { skill: skill.name }).finally(stop);
-  if (error) {
-    outcome.errors.push(error);
-    return;
+const MOST_TOKENS = 8000; // of earlier turns, so that they never decide whether a file fits
+
+/** One server's skills, in as many chats as it takes to give each request an almost empty context. */
+class Loader {
+  outcome = { loaded: {}, errors: [], other_errors: [] };
+
+  constructor(copilot, server) {
+    this.openChat = () => copilot.openChat(server);
   }
-  const lost = (outcome.loaded[entry.uri] = {});
-  for (const { uri } of entry.resources.filter((row) => row.uri !== entry.uri)) {
-    const error = await chat.callTool("read_resource", { server: SERVER, uri });
-    if (error) lost[uri] = error;
+
+  async loadAll() {
+    this.chat = await this.openChat();
+    const skills = await this.chat.listSkills();
+    this.outcome.errors.push(...this.chat.discoveryErrors);
+    for (const skill of skills) await this.load(skill);
+    await this.chat.close();
+    return this.outcome;
+  }
+
+  /** Replace the chat if it is filling up or has failed. Return whether it was replaced. */
+  async renewChat() {
+    if (!this.chat.hasFailed && this.chat.conversationTokens < MOST_TOKENS) return false;
+    await this.chat.close();
+    this.chat = await this.openChat();
+    await this.chat.listSkills();
+    return true;
+  }
+
+  async load(skill) {
+    const activate = () => this.chat.callTool("skill", { server: SERVER, uri: skill.mcpOrigin.uri });
+    await this.renewChat();
+    let entry;
+    const stop = this.chat.session.on("skill.invoked", ({ data }) => (entry = data.mcpOrigin.entry));
+    const error = await activate().finally(stop);
+    if (error) {
+      this.outcome.errors.push(error);
+      return;
+    }
+    const lost = (this.outcome.loaded[entry.uri] = {});
+    for (const { uri } of entry.resources.filter((row) => row.uri !== entry.uri)) {
+      if (await this.renewChat()) await activate();
+      const error = await this.chat.callTool("read_resource", { server: SERVER, uri });
+      if (error) lost[uri] = error;
+    }
   }
 }
 
@@ -26,10 +58,6 @@ function serverIn(line) {
 
 const copilot = await startCopilot(process.argv[2]);
 for await (const line of createInterface({ input: process.stdin })) {
-  const outcome = { loaded: {}, errors: [], other_errors: [] };
-  const chat = await copilot.openChat(serverIn(line));
-  for (const skill of await chat.listSkills()) await load(chat, skill, outcome);
-  await chat.session.disconnect();
-  console.log(JSON.stringify(outcome));
+  console.log(JSON.stringify(await new Loader(copilot, serverIn(line)).loadAll()));
 }
 await copilot.stop();

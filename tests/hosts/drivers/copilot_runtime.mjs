@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 
 const MODEL = "gpt-4.1";
+const TURN_MILLISECONDS = 120_000;
 export const SERVER = "server";
 
 class MockModel {
@@ -34,35 +35,55 @@ class MockModel {
 
 class Chat {
   #calls = 0;
+  conversationTokens = 0;
+  discoveryErrors = [];
+  hasFailed = false; // a turn failed or hung
 
   constructor(session, model) {
     this.session = session;
     this.model = model;
+    session.on("session.usage_info", ({ data }) => (this.conversationTokens = data.conversationTokens));
   }
 
   /** Send a prompt, and return the request that the model got. */
   async prompt() {
-    await this.session.sendAndWait({ prompt: "Go on." }, 120_000);
+    await this.session.sendAndWait({ prompt: "Go on." }, TURN_MILLISECONDS);
     return this.model.lastRequest;
   }
 
-  /** Return the server's skills. Discovery does not hold up the first prompt, so send one first. */
+  /** Wait for discovery to end, which a prompt does not do, and return the server's skills. */
   async listSkills() {
-    await this.prompt();
+    const { host } = await this.session.rpc.mcp.list(); // waits for the connection
+    const { errors, warnings } = await this.session.rpc.skills.reload(); // joins the listing under way
+    const failures = Object.values(host.failedServers).map((failure) => failure.message);
+    this.discoveryErrors = [...failures, ...errors, ...warnings];
     const { skills } = await this.session.rpc.skills.list();
     return skills.filter((skill) => skill.source === "mcp");
+  }
+
+  async close() {
+    if (this.hasFailed) await this.session.abort();
+    await this.session.disconnect();
   }
 
   /** Make the model call a tool, and return the error, if any. Calls in parallel would cancel each other. */
   async callTool(name, values) {
     const id = `call-${this.#calls++}`;
-    let error = "The tool was not called.";
+    let error;
     const stop = this.session.on("tool.execution_complete", ({ data }) => {
       if (data.toolCallId === id) error = data.success ? null : data.error.message;
     });
     this.model.toolCalls = [{ id, type: "function", function: { name, arguments: JSON.stringify(values) } }];
-    await this.prompt().finally(stop);
-    return error;
+    let failure = "The tool was not called.";
+    try {
+      await this.prompt();
+    } catch (thrown) {
+      this.hasFailed = true;
+      failure = String(thrown);
+    }
+    stop();
+    this.model.toolCalls = [];
+    return error === undefined ? failure : error;
   }
 }
 

@@ -123,6 +123,7 @@ def mutations(random):
         ("prompts", RpcError(-32601), False),
     ):
         yield Mutation(f"{name}/list: {answer}", partial(with_capability, name=name, answer=answer), conforms)
+    yield Mutation("tools/list is unknown", partial(undeclared_tools, answer=RpcError(-32601)), True)
     for answer in (RpcError(-32600), RpcError(-32603), Http(400), Http(404), Http(405), Http(500), {}):
         yield Mutation(f"undeclared tools/list: {answer}", partial(undeclared_tools, answer=answer))
     yield Mutation(
