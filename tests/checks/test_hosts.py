@@ -78,7 +78,8 @@ def test_the_verdict_line_of_a_pass_says_what_is_lost(serve):
     assert (result.verdict, rules(result)) == ("passed", ["dynamic-skill"])
     assert headline(result).endswith(" · Copilot runtime, fast-agent and Python SDK would lose 1 skill")
     assert rules(verify(server.http(), ignore=frozenset({"dynamic-skill"}))) == []
-    assert "Claude Code would load no skill" in headline(verify(serve(skills(2), modern=False).http()))
+    legacy = verify(serve(skills(2), modern=False).http())
+    assert "Claude Code and Copilot runtime would load no skill" in headline(legacy)
 
 
 def test_a_loss_that_no_other_rule_reports_is_a_warning_with_a_fix(serve):
@@ -152,7 +153,7 @@ def test_some_hosts_request_tools_from_a_server_that_declares_none(greeter, code
     greeter.answer("tools/list", lambda _: RpcError(code))
     result = verify(greeter.http())
     assert [name for name, row in rows(result).items() if row["server_refusals"]] == losing
-    assert rules(result) == ["host-loses"] * len(losing)
+    assert rules(result) == ["host-loses"]
     assert all('answer tools/list with `{"tools": []}`' in each.fix for each in result.findings)
 
 
