@@ -45,7 +45,9 @@ NPM_YAML = "yaml@2.9.1"  # the reference for our parsing of YAML 1.2
 COPILOT = "@github/copilot-sdk@1.0.34"  # it ships the runtime, version 1.0.112
 FAST_AGENT = "fast-agent-mcp==0.10.48"
 # Version 3 serves a draft of skills, and version 4 the extension. Each has its own environment.
-FASTMCP = {"fastmcp": "fastmcp==3.4.18", "fastmcp4": "fastmcp==4.2.12"}
+FASTMCP_3 = "fastmcp==3.4.18"
+FASTMCP_4 = "fastmcp==4.2.12"
+AGENT_FRAMEWORK = ("agent-framework-core==1.26.0", "mcp==2.4.1")
 POWERSHELL = "powershell=7"  # in which the commands that are copied on Windows are tested
 OFFICIAL_INSPECTOR = "@modelcontextprotocol/inspector@2.19.0"
 PARALLEL = ("-n", "auto", "--maxprocesses", "4")
@@ -131,21 +133,21 @@ def find_python_312() -> object:
     sys.exit("fast-agent needs Python 3.12 or later. Install one, or uv or micromamba, and run this again.")
 
 
+def pip_install(name: str, *requirements: str) -> None:
+    """Install a peer in an environment of its own."""
+    make_environment(PEERS / name)
+    quietly = ("--quiet", "--disable-pip-version-check")
+    run(PEERS / name / SCRIPTS / "python", "-m", "pip", "install", *quietly, *requirements)
+
+
 def install_hosts() -> None:
     install("dev")
     npm_install(*TYPESCRIPT_SDK, NPM_YAML, COPILOT)
     folder = PEERS / "fast-agent"
     if not (folder / "pyvenv.cfg").exists():
         run(find_python_312(), "-m", "venv", folder)
-    run(
-        folder / SCRIPTS / "python",
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--disable-pip-version-check",
-        FAST_AGENT,
-    )
+    pip_install("fast-agent", FAST_AGENT)
+    pip_install("fastmcp4", FASTMCP_4)
 
 
 def readers(*words: str) -> None:
@@ -161,9 +163,8 @@ def peers() -> None:
         need_packages("nginx")
     if not shutil.which("pwsh") and shutil.which("micromamba") and not (PEERS / "powershell").exists():
         run("micromamba", "create", "-qy", "-p", PEERS / "powershell", "-c", "conda-forge", POWERSHELL)
-    for name, requirement in FASTMCP.items():
-        make_environment(PEERS / name)
-        run(PEERS / name / SCRIPTS / "python", "-m", "pip", "install", "--quiet", requirement)
+    pip_install("fastmcp", FASTMCP_3)
+    pip_install("agent-framework", *AGENT_FRAMEWORK)
 
 
 def bench(*words: str) -> None:

@@ -24,6 +24,7 @@ def test_a_healthy_server_loads_everywhere_and_openai_is_shown_only_on_request(g
         "claude-code": ("loads 1 of 1", "expected from its docs"),
         "copilot": ("loads 1 of 1", "tested against 1.0.112"),
         "fast-agent": ("loads 1 of 1", "tested against 0.10.48"),
+        "fastmcp": ("loads 1 of 1", "tested against 4.2.12"),
         "python-sdk": ("loads 1 of 1", "tested against 2.4.1"),
         "typescript-sdk": ("loads 1 of 1", "tested against 2.6.0"),
     }
@@ -76,10 +77,12 @@ def test_the_verdict_line_of_a_pass_says_what_is_lost(serve):
     server.dynamic = {"s0"}
     result = verify(server.http())
     assert (result.verdict, rules(result)) == ("passed", ["dynamic-skill"])
-    assert headline(result).endswith(" · Copilot runtime, fast-agent and Python SDK would lose 1 skill")
+    assert headline(result).endswith(
+        " · Copilot runtime, fast-agent, FastMCP and Python SDK would lose 1 skill"
+    )
     assert rules(verify(server.http(), ignore=frozenset({"dynamic-skill"}))) == []
     legacy = verify(serve(skills(2), modern=False).http())
-    assert "Claude Code and Copilot runtime would load no skill" in headline(legacy)
+    assert "Claude Code, Copilot runtime and FastMCP would load no skill" in headline(legacy)
 
 
 def test_a_loss_that_no_other_rule_reports_is_a_warning_with_a_fix(serve):
@@ -120,7 +123,7 @@ def test_skills_only_for_declaring_clients_reach_only_the_hosts_that_declare(gre
     greeter.edit("server/discover", hide)
     result = verify(greeter.http())
     loading = [name for name, row in rows(result).items() if not row["server_refusals"]]
-    assert loading == ["copilot", "python-sdk"]
+    assert loading == ["copilot", "fastmcp", "python-sdk"]
     assert "do not declare" in rows(result)["typescript-sdk"]["summary"]
     assert rules(result) == ["client-must-declare"]
 

@@ -86,11 +86,13 @@ def trials(tmp_path_factory):
         cases.append({"yaml": source, "text": text, "listed": listed})
     in_node = ask(("node", DRIVERS / "parsers.mjs", processes.PEERS), cases, folder)
     in_fast_agent = ask((processes.FAST_AGENT_PYTHON, DRIVERS / "fast_agent_manifest.py"), cases, folder)
-    for case, node, fast_agent in zip(cases, in_node, in_fast_agent, strict=True):
+    in_fastmcp = ask((processes.FASTMCP_PYTHON, DRIVERS / "fastmcp_frontmatter.py"), cases, folder)
+    for case, node, fast_agent, fastmcp in zip(cases, in_node, in_fast_agent, in_fastmcp, strict=True):
         case["npm"] = node["fields"]
         case[HostParser.TYPESCRIPT_SDK] = node["loads"]
         case[HostParser.PYTHON_SDK] = loads_in_python(case)
         case[HostParser.FAST_AGENT] = fast_agent
+        case[HostParser.FASTMCP] = fastmcp
     return cases
 
 
@@ -168,8 +170,8 @@ def test_a_non_string_key_may_be_listed_by_its_text_or_its_value(greeter, spelle
     ("extra", "hosts", "line", "fix"),
     [
         (yaml.safe_dump({"license": "Use when: " + "word " * 30}), "the TypeScript SDK", 4, ">-"),
-        ("a: &x b\nc: *x\n", "the TypeScript SDK or the Python SDK", 5, "Write the value out"),
-        ("a: 1\n\t\nb: 2\n", "the Python SDK or fast-agent", 5, "spaces"),
+        ("a: &x b\nc: *x\n", "the TypeScript SDK or the Python SDK or FastMCP", 5, "Write the value out"),
+        ("a: 1\n\t\nb: 2\n", "the Python SDK or fast-agent or FastMCP", 5, "spaces"),
         ("content: x\n", "fast-agent", 4, "Rename"),
     ],
 )
@@ -180,10 +182,13 @@ def test_the_warning_names_the_host_and_a_fix(greeter, extra, hosts, line, fix):
 
 
 @pytest.mark.parametrize("key", ["name", "description"])
-def test_fast_agent_loses_a_skill_whose_required_field_is_a_date(key):
+def test_yaml_1_1_hosts_lose_a_skill_whose_required_field_is_a_date(key):
     fields = {"name": "a", "description": "d", key: "2026-05-06"}
     source = "".join(f"{name}: {value}\n" for name, value in fields.items())
-    assert list(losses(frontmatter.parse(f"---\n{source}---\n".encode()))) == [HostParser.FAST_AGENT]
+    assert list(losses(frontmatter.parse(f"---\n{source}---\n".encode()))) == [
+        HostParser.FAST_AGENT,
+        HostParser.FASTMCP,
+    ]
 
 
 def test_a_value_that_yaml_1_1_misreads_is_reported_once(greeter):

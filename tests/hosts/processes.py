@@ -12,10 +12,12 @@ from tests.support import PEERS, peer_python
 
 DRIVERS = Path(__file__).with_name("drivers")
 FAST_AGENT_PYTHON = peer_python("fast-agent")
+FASTMCP_PYTHON = peer_python("fastmcp4")
 COMMANDS = {
     "typescript-sdk": ("node", DRIVERS / "typescript_sdk.mjs", PEERS),
     "python-sdk": (sys.executable, DRIVERS / "python_sdk.py"),
     "fast-agent": (FAST_AGENT_PYTHON, DRIVERS / "fast_agent_host.py"),
+    "fastmcp": (FASTMCP_PYTHON, DRIVERS / "fastmcp_host.py"),
     "copilot": ("node", DRIVERS / "copilot.mjs", PEERS),
 }
 

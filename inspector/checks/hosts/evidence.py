@@ -4,12 +4,13 @@ An "ordinary" entry, result or file skips the hosts' checks. If a new host refus
 ordinary here, make the `is_ordinary` functions stricter. Treating more as unusual is safe, only slower.
 """
 
+import copy
 import re
 from collections.abc import Sequence
 from functools import cached_property
 
 from inspector.checks.context import SkillContext
-from inspector.checks.schema import STRING, Object, Value, needed_input
+from inspector.checks.schema import ENTRY, ROW, STRING, Object, Value, needed_input
 from inspector.model.evidence.capture import Kind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read
@@ -39,7 +40,12 @@ STRICT_COUNT = Value(
 )
 _ORDINARY_FIELDS = Object(
     {"name": NAME, "description": _short_text(1024)},
-    {"compatibility": _short_text(500), "metadata": Object(others=STRING)},
+    {
+        "compatibility": _short_text(500),
+        "metadata": Object(others=STRING),
+        "license": STRING,
+        "allowed-tools": STRING,
+    },
 )
 
 
@@ -63,6 +69,9 @@ def is_ordinary_entry(entry: Entry) -> bool:
     """Return whether every host accepts an entry. Call it only for entries that match the official schema."""
     if _ORDINARY_FIELDS.faults(entry.frontmatter):
         return False
+    # The required keys are there, so any more are unknown to the schema.
+    if len(entry.raw) - ("_meta" in entry.raw) != len(ENTRY.required):
+        return False
     uri = entry.raw["uri"]
     root = uri.removesuffix("SKILL.md")
     listed = {row.uri for row in entry.rows}
@@ -70,7 +79,7 @@ def is_ordinary_entry(entry: Entry) -> bool:
         uri in listed
         and uri.endswith(f"/{entry.name}/SKILL.md")
         and all(each.startswith(root) and ORDINARY_URI.fullmatch(each) for each in listed)
-        and {type(row.raw["size"]) for row in entry.rows} == {int}
+        and {(type(row.raw["size"]), len(row.raw)) for row in entry.rows} == {(int, len(ROW.required))}
         and len({each.lower() for each in listed}) == len(entry.rows)
         and listed.isdisjoint(entry.folders())
     )
@@ -100,6 +109,15 @@ class Evidence:
         # No host requests a file that is not in the manifest.
         self.files = [file for file in files if file.status is not FileStatus.UNLISTED]
         self.unusual_files = [file for file in self.files if not self._is_ordinary_file(file)]
+
+    def with_entry(self, entry: Entry) -> "Evidence":
+        """Return the evidence for a host that checks the files against another entry than the listed one."""
+        other = copy.copy(self)
+        vars(other).pop("sizes", None)
+        other.entry = entry
+        other.has_ordinary_entry = False
+        other.files = other.unusual_files = [file for file in self.files if entry.row_for(file.uri)]
+        return other
 
     @cached_property
     def sizes(self) -> list[int]:

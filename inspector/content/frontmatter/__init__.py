@@ -51,6 +51,7 @@ class Document:
     repeated_key_line: int | None = None
     has_tags: bool = False
     opening: str = ""  # the first line, as it is written
+    closing: str = ""  # the line that ends the frontmatter, as it is written
 
     def line_of(self, path: FieldPath) -> int | None:
         """Return the line of a field, or of its nearest parent that has one."""
@@ -84,11 +85,13 @@ def parse(content: bytes, listed: Json = None) -> Document:
     source = text[opening.end() : closing.start()]
     body = text[closing.end() :]
     body_line = text.count("\n", 0, closing.end()) + 1
-    document = Document(body, body_line, source, opening=opening[0])
+    document = Document(body, body_line, source, opening=opening[0], closing=closing[0])
     try:
         _ValueBuilder(document, listed).build()
     except FrontmatterError as error:
-        return Document(body, body_line, source, problem=error.problem, opening=opening[0])
+        return Document(
+            body, body_line, source, problem=error.problem, opening=opening[0], closing=closing[0]
+        )
     return document
 
 

@@ -1,10 +1,12 @@
 """Predicts which hosts lose a skill because of its frontmatter, and why.
 
 The TypeScript SDK has its own parser for a subset of YAML 1.2. The Python SDK and fast-agent both use
-libyaml, which is called here the way they call it.
+libyaml, which is called here the way they call it. FastMCP uses PyYAML's own parser, written in Python.
 """
 
+import contextlib
 import datetime
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ import yaml
 
 from inspector.content.frontmatter import Document, ProblemKind, plain_value
 from inspector.content.frontmatter.risky_syntax import MAX_DEPTH, RiskySyntax, find_risky_syntax
+from inspector.content.frontmatter.yaml_1_1 import keys_lost_in_1_1
 from inspector.model import limits
 from inspector.model.text import shorten
 from inspector.model.values import FieldPath, Json, differences, member, same, show_path
@@ -26,6 +29,7 @@ class HostParser(StrEnum):
     TYPESCRIPT_SDK = "typescript-sdk"
     PYTHON_SDK = "python-sdk"
     FAST_AGENT = "fast-agent"
+    FASTMCP = "fastmcp"
 
     @property
     def title_in_text(self) -> str:
@@ -36,6 +40,7 @@ _TITLES = {
     HostParser.TYPESCRIPT_SDK: "the TypeScript SDK",
     HostParser.PYTHON_SDK: "the Python SDK",
     HostParser.FAST_AGENT: "fast-agent",
+    HostParser.FASTMCP: "FastMCP",
 }
 
 
@@ -58,8 +63,9 @@ _PYTHON_MAX_CHARACTERS = 65_536
 # fast-agent passes the fields as keyword arguments, so these names clash with the function's own parameters.
 _FAST_AGENT_RESERVED_KEYS = ("content", "handler", "self")
 _FAST_AGENT_BOUNDARY = re.compile(r"^-{3,}\s*$", re.MULTILINE)
+_BARE_DELIMITER = re.compile(r"\ufeff?---(?:\r?\n)?")
 _REWRITE = 'Write the field as `key: "value"` on one line.'
-# Most frontmatter is plain fields and lists that all three hosts parse alike, so it needs no second parse.
+# Most frontmatter is plain fields and lists that all hosts parse alike, so it needs no second parse.
 _TEXT = r"[ -~\xa0-\u2027\u202a-\ufefe]*+"
 _KEY = r"(?!(?i:yes|no|on|off|true|false|null|content|handler|self):)[A-Za-z][A-Za-z0-9_-]{0,99}:"
 _WORDS = rf"(?!(?i:yes|no|on|off)\b)[A-Za-z]{_TEXT}"
@@ -92,12 +98,15 @@ def losses(document: Document, listed: Json = None) -> dict[HostParser, ParserFa
         HostParser.TYPESCRIPT_SDK: _in_typescript(document, risky, listed),
         HostParser.PYTHON_SDK: _in_python(document, risky, listed),
         HostParser.FAST_AGENT: _in_fast_agent(document, risky, listed),
+        HostParser.FASTMCP: _in_fastmcp(document, risky, listed),
     }
     return {parser: failure for parser, failure in found.items() if failure}
 
 
 def _is_simple(document: Document) -> bool:
     if document.problem or document.repeated_key_line or document.opening not in ("---\n", "---\r\n"):
+        return False
+    if not _BARE_DELIMITER.fullmatch(document.closing):
         return False
     return len(document.yaml) < _PYTHON_MAX_CHARACTERS // 2 and bool(_SIMPLE.fullmatch(document.yaml))
 
@@ -148,7 +157,7 @@ def _in_fast_agent(document: Document, risky: _Lines, listed: Json) -> ParserFai
         fields = yaml.load(text, yaml.CSafeLoader)
     except (yaml.YAMLError, ValueError, OverflowError, LookupError, AttributeError, TypeError) as error:
         return _libyaml_failure(document, risky, error)
-    path = _first_strict_difference(fields, listed, ())
+    path = _first_strict_difference(fields, listed, (), dates_match=True)
     if path is None:
         # A date passes fast-agent's comparison, but fast-agent then requires these two fields to be strings.
         for key in ("name", "description"):
@@ -157,6 +166,49 @@ def _in_fast_agent(document: Document, risky: _Lines, listed: Json) -> ParserFai
         return None
     causes = (RiskySyntax.TYPED_KEY, RiskySyntax.ODD_CHARACTER, RiskySyntax.TAG)
     return _first_of(causes, risky) or _misread_at(document, path)
+
+
+class _FastMcpLoader(yaml.SafeLoader):
+    """Rejects aliases, and keys that repeat or are not strings. It does not know the merge key, `<<`."""
+
+    def compose_node(self, parent: Json, index: Json) -> Json:
+        if self.check_event(yaml.AliasEvent):
+            raise ValueError("an alias")
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Json, deep: bool = False) -> Json:
+        fields = {}
+        for key_node, value_node in node.value:
+            key = self.construct_object(key_node, deep)
+            if not isinstance(key, str) or key in fields:
+                raise ValueError("a key that repeats or is not a string")
+            fields[key] = self.construct_object(value_node, deep)
+        return fields
+
+
+def _in_fastmcp(document: Document, risky: _Lines, listed: Json) -> ParserFailure | None:
+    for line, delimiter in ((1, document.opening), (document.yaml.count("\n") + 2, document.closing)):
+        if not _BARE_DELIMITER.fullmatch(delimiter):
+            return ParserFailure("delimiter", f"line {line} has a space after `---`", line, "Remove it.")
+    if document.repeated_key_line:
+        return _repeated_key(document)
+    try:
+        fields = yaml.load("\n" + document.yaml, _FastMcpLoader)
+    except RecursionError:
+        return _has_syntax(RiskySyntax.DEEP_NESTING, risky.get(RiskySyntax.DEEP_NESTING))
+    except (yaml.YAMLError, ValueError, OverflowError, LookupError, AttributeError, TypeError) as error:
+        known = _first_of((RiskySyntax.ALIAS, RiskySyntax.TYPED_KEY), risky)
+        if not known and not isinstance(error, yaml.YAMLError) and (keys := [*keys_lost_in_1_1(document)]):
+            return _misread_at(document, keys[0])
+        return known or _libyaml_failure(document, risky, error)
+    path = _first_strict_difference(fields, listed, (), dates_match=False)
+    if path is None:
+        return None
+    # It compares the two as JSON text, in which an escaped surrogate pair equals its character.
+    with contextlib.suppress(TypeError, ValueError):
+        if json.dumps(fields, sort_keys=True) == json.dumps(listed, sort_keys=True):
+            return None
+    return _first_of((RiskySyntax.ODD_CHARACTER, RiskySyntax.TAG), risky) or _misread_at(document, path)
 
 
 def _nests_deeper(text: str, limit: int) -> bool:
@@ -187,9 +239,11 @@ def _by_core_schema(node: Json) -> Json:
     return plain_value(node.value)
 
 
-def _first_strict_difference(read: Json, listed: Json, path: FieldPath) -> FieldPath | None:
-    """Return the path of the first difference. As in fast-agent, 1 is not 1.0; a date equals its ISO text."""
-    if isinstance(read, datetime.date):
+def _first_strict_difference(
+    read: Json, listed: Json, path: FieldPath, *, dates_match: bool
+) -> FieldPath | None:
+    """Return the path of the first difference. 1 is not 1.0. With `dates_match`, a date is its ISO text."""
+    if dates_match and isinstance(read, datetime.date):
         read = read.isoformat()
     if isinstance(read, dict) and isinstance(listed, dict):
         for key in (*listed, *read):
@@ -203,7 +257,7 @@ def _first_strict_difference(read: Json, listed: Json, path: FieldPath) -> Field
     else:
         return path
     for step in steps:
-        found = _first_strict_difference(read[step], listed[step], (*path, step))
+        found = _first_strict_difference(read[step], listed[step], (*path, step), dates_match=dates_match)
         if found is not None:
             return found
     return None
