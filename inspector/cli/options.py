@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -111,13 +111,12 @@ def _together(*options: Decorator) -> Decorator:
     return decorate
 
 
-_connection = _together(
+_server_files = _together(
     click.option(
         "--config", type=_EXISTING_FILE, help="A client's config file. TARGET names a server in it."
     ),
     click.option("--project", type=FILE, help="Use this instead of the nearest skills-inspector.toml."),
     click.option("--no-project", is_flag=True, help="Use no project file."),
-    *(_option_for(setting, setting.option) for setting in SETTINGS if setting.option),
 )
 skills = click.option(
     "--skill", multiple=True, metavar="URI", help="Only this skill, listed or not. Repeatable."
@@ -182,17 +181,18 @@ FOR_VERIFY = (report, skills, _save_each, _trace_each, source, watch, interval, 
 FOR_INIT = (report, skills, save, trace, source, watch, interval, policy, _update)
 
 
-def takes(*groups: Decorator) -> Decorator:
+def takes(*groups: Decorator, settings: Iterable[Setting] = SETTINGS) -> Decorator:
     """Add these options and the connection options to a command, which receives them all as `options`."""
+    flags = {setting: _option_for(setting, setting.option) for setting in settings if setting.option}
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def with_options(**given: Any) -> Any:
             shared = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
-            values = {setting: given.pop(setting.name) for setting in SETTINGS if setting.option}
+            values = {setting: given.pop(setting.name) for setting in flags}
             connection = {setting: value for setting, value in values.items() if value not in (None, ())}
             return command(**given, options=Options(connection, **shared))
 
-        return _together(*groups, _connection)(with_options)
+        return _together(*groups, _server_files, *flags.values())(with_options)
 
     return decorate

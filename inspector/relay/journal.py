@@ -18,7 +18,8 @@ _RESERVED_BYTES = 1 * limits.MIB  # room in a full file for the lines that say r
 
 
 class Journal:
-    def __init__(self, path: Path, at: float, about: dict[str, Json]) -> None:
+    def __init__(self, path: Path, at: float, about: dict[str, Json], version: int = 1) -> None:
+        """Write the first line. `version` is the oldest format that can describe the connection."""
         self.written = 0
         self.is_cut = False
         self._connection = os.urandom(6).hex()
@@ -33,7 +34,7 @@ class Journal:
         if os.fstat(self._file).st_size:
             self._batch += b"\n"  # the last line may be incomplete
         start = self._line("start", at, {"inspector_version": __version__, "older": older, **about})
-        self._append({recordings.VERSION_KEY: recordings.FORMAT_VERSION} | start)
+        self._append({recordings.VERSION_KEY: version} | start)
         self.flush()
 
     def add(self, event: str, at: float, **fields: Json) -> int:
@@ -64,6 +65,9 @@ class Journal:
         if os.write(self._file, self._batch) < len(self._batch):
             raise OSError(errno.ENOSPC, "there is no disk space for the recording")
         self._batch.clear()
+
+    def close(self) -> None:
+        os.close(self._file)
 
     def _line(self, event: str, at: float, fields: dict[str, Json]) -> dict[str, Json]:
         self._count += 1

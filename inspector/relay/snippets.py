@@ -8,7 +8,7 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-from inspector.model.secrets.detect import MASK, masked_command, without_known
+from inspector.model.secrets.detect import MASK, masked_address, masked_command, without_known
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.secrets.patterns import may_be_credential
 from inspector.model.settings.target import ServerTarget
@@ -85,6 +85,8 @@ def server_variables(target: ServerTarget) -> dict[str, str]:
 
 
 def recording_path(target: ServerTarget) -> Path:
+    if target.url:
+        return default_path(target.name, [masked_address(target)]).absolute()
     words = server_words(target)
     return default_path(name_of_command(words), words).absolute()
 

@@ -9,13 +9,13 @@ from collections.abc import Mapping, Sequence
 
 from inspector.relay.events import Chunk, Ended, Overrun, RelayEvent, Signalled
 
-_BATCH_SECONDS = 0.02  # so that recording a request does not compete with answering it
+BATCH_SECONDS = 0.02  # so that recording a request does not compete with answering it
 # A host may kill the server as soon as it dislikes a reply, so the first messages are saved before they pass.
 _SAVED_FIRST = 200
 _LAST_WAIT_SECONDS = 1.5  # hosts give a server two seconds to exit
 _MAX_WAITS = 20
 _MIN_CPU_SECONDS = 0.005
-_BACKLOG_BYTES = 256 * 1024 * 1024
+BACKLOG_BYTES = 256 * 1024 * 1024
 
 
 class Tap(threading.Thread):
@@ -40,7 +40,7 @@ class Tap(threading.Thread):
 
     def copy(self, stream: str, content: bytes) -> None:
         self._bytes_in[stream] += len(content)
-        if self._bytes_in[stream] - self._bytes_out[stream] > _BACKLOG_BYTES:
+        if self._bytes_in[stream] - self._bytes_out[stream] > BACKLOG_BYTES:
             self._add(Overrun(time.time()))
             self._is_recording = False
         self._add(Chunk(stream, time.time(), content))
@@ -61,7 +61,7 @@ class Tap(threading.Thread):
         try:
             self._record()
         except Exception as error:
-            print_error(f"recording stopped: {_describe(error)}. The server is not affected.")
+            print_error(f"recording stopped: {describe_error(error)}. The server is not affected.")
         finally:
             self._is_recording = False
             self._waiting.clear()
@@ -87,7 +87,7 @@ class Tap(threading.Thread):
         transcript = Transcript(self._command, self._environment, self._file, self._began)
         while not transcript.is_over:
             self._woken.wait()
-            self._is_awaited.wait(_BATCH_SECONDS)
+            self._is_awaited.wait(BATCH_SECONDS)
             self._woken.clear()
             self._is_awaited.clear()
             waiters = len(self._waiters)
@@ -116,7 +116,7 @@ def print_error(text: str) -> None:
         os.write(2, f"skills-inspector relay: {text}\n".encode(errors="backslashreplace"))
 
 
-def _describe(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     if not isinstance(error, OSError):
         return f"internal error ({type(error).__name__})"  # its text may quote private traffic
     if error.filename:

@@ -15,7 +15,7 @@ from inspector.store.files import cannot_write, data_folder, data_path
 
 SUFFIX = ".skillsrec"
 VERSION_KEY = "skills_inspector_recording"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it added connections over HTTP; those over stdio are still written as version 1
 
 _MARK = f'"{VERSION_KEY}"'.encode()
 START_BYTES = 64

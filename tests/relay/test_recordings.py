@@ -338,8 +338,8 @@ def test_a_hosts_name_stays_text(greeter, file):
 
 
 def test_a_later_version_and_another_file_are_refused(file):
-    file.write_bytes(SAMPLE.read_bytes().replace(b'_recording":1', b'_recording":2'))
-    with pytest.raises(InputError, match="format version 2, not 1"):
+    file.write_bytes(SAMPLE.read_bytes().replace(b'_recording":1', b'_recording":3'))
+    with pytest.raises(InputError, match="format version 3, not 1 to 2"):
         judged(file)
     file.write_text("Dear diary\n")
     with pytest.raises(InputError, match="not a relay recording"):

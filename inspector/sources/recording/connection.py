@@ -17,6 +17,7 @@ from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.text import count, shorten
 from inspector.model.values import Json, member, same, string
 from inspector.sources.decode_read import read_of
+from inspector.sources.recording import http
 from inspector.sources.recording.lines import RecordingLine
 from inspector.sources.wire import messages, throttling
 from inspector.sources.wire.monitor import Monitor
@@ -103,13 +104,14 @@ class RecordedConnection:
         self.strays: dict[StrayKind, Stray] = {}
         self.log: deque[str] = deque(maxlen=_LOG_LINES)
         self.ending: str | None = None
-        self.crash: Failure | None = None  # the server exited without being asked to
+        self.crash: Failure | None = None  # the server exited without being asked to, or cannot be reached
         self.lines_seen = 0
         self._blobs = blobs
         self._monitor = monitor
         self._cut: str | None = None
         self._shutdown_request: str | None = None  # how the host asked the server to exit
         self._has_hung_up = False  # the server closed its stdout, and went on running
+        self._has_relevant_response = False  # to a handshake, or to a request for skills or resources
         self._run: RunMark | None = None
         self._unpublished: list[Exchange] = []
         self._unpublished_log: list[tuple[str, float]] = []
@@ -146,6 +148,10 @@ class RecordedConnection:
                 self._shutdown_request = self._shutdown_request or _CLOSED
             case "signal" if line.name in _ENDING_SIGNALS:
                 self._shutdown_request = self._shutdown_request or f"sent {line.name}"
+            case "http":
+                self._add_http(line)
+            case "abandoned":
+                self._give_up(line, "closed")
             case "cut":
                 self._cut = line.reason
             case "end":
@@ -187,13 +193,17 @@ class RecordedConnection:
             return
         call.answered_at = line.at
         call.is_masked = line.masked
-        reply = self._reply_in(line, call)
+        reply = http.with_status(self._reply_in(line, call), line)
         if call.method == "resources/read" and call.uri:
             call.read = read_of(reply, self._blobs)
             reply = call.read.reply
         self._settle(call, reply, line)
+        if self.first.url:
+            self._note_outage(call)
 
     def _reply_in(self, line: RecordingLine, call: RecordedCall) -> Reply:
+        if failure := http.failure_in(line):
+            return call.failing(failure)
         if line.withheld:
             return call.failing(not_seen(f"The response was not recorded: {line.withheld}."))
         if line.code is not None:
@@ -237,6 +247,7 @@ class RecordedConnection:
                 response_body=response,
                 response_size=line.size if response else 0,
                 error=error,
+                http=http.details_of(line, self.first.url),
                 code=reply.error_code,
             )
         )
@@ -248,12 +259,33 @@ class RecordedConnection:
             self._add_one_way(line, line.method, "", _NO_BODY)
             if line.method in messages.CHANGE_NOTICES:
                 self.change_notices.append(line)
+        if line.method == "notifications/cancelled":
+            self._give_up(line, "cancelled")
+
+    def _give_up(self, line: RecordingLine, how: str) -> None:
         call = self.calls.get(line.to)
-        if call and call.reply is None and line.method == "notifications/cancelled":
+        if call and call.reply is None:
             waited = line.at - call.request.at
-            message = f"The host cancelled the request after {waited:.1f} s without a response."
-            call.is_given_up = True
+            message = f"The host {how} the request after {waited:.1f} s without a response."
+            call.is_given_up = how == "cancelled" or waited >= _FAIR_WAIT_SECONDS
             self._settle(call, call.failing(not_seen(message)), line)
+
+    def _add_http(self, line: RecordingLine) -> None:
+        """Add an HTTP request that had no JSON-RPC request in it."""
+        failure = http.failure_in(line)
+        if failure and line.method == "POST":
+            self.crash = failure  # a host gives up if its `notifications/initialized` is refused
+        error = shorten(str(failure), 500) if failure else None
+        self._add_one_way(line, line.method, "", string(line.failure, "evidence") or "", error)
+
+    def _note_outage(self, call: RecordedCall) -> None:
+        """Keep an HTTP failure as the connection's failure, until the server answers again."""
+        is_relevant = call.method.startswith(("skills/", "resources/", *HANDSHAKE_METHODS))
+        if not is_relevant and self._has_relevant_response:
+            return
+        self._has_relevant_response |= is_relevant
+        failure = call.outcome.failure
+        self.crash = failure if failure and http.is_outage(failure) else None
 
     def _add_stray(self, line: RecordingLine) -> None:
         kind = StrayKind.NOT_A_MESSAGE
@@ -271,7 +303,10 @@ class RecordedConnection:
     ) -> None:
         number = self._monitor.traffic.next_number()
         size = line.size if response else 0
-        self._unpublished.append(Exchange(number, line.at, 0.0, method, None, request, response, size, error))
+        details = http.details_of(line, self.first.url)
+        self._unpublished.append(
+            Exchange(number, line.at, 0.0, method, None, request, response, size, error, details)
+        )
 
     def _add_log(self, line: RecordingLine) -> None:
         if line.withheld:
@@ -284,7 +319,9 @@ class RecordedConnection:
     def _end(self, line: RecordingLine) -> None:
         after = f"{line.at - self.first.at:,.2f} s"
         exited = "exited" if line.status is None else describe_exit(line.status)
-        if line.problem:
+        if self.first.url:
+            self.ending = f"{line.reason or 'It ended'} after {after}."
+        elif line.problem:
             self.ending = f"{line.problem}."
             next_step = "Give the program's full path: a desktop host has a short PATH."
             self.crash = Failure(FailureKind.UNREACHABLE, self.ending, next_step=next_step)
@@ -309,9 +346,9 @@ class RecordedConnection:
                 left = not_seen(f"The host disconnected after {waited:.1f} s without a response.")
                 had_chance = waited >= _FAIR_WAIT_SECONDS or self._shutdown_request == _CLOSED
                 call.is_given_up = self.crash is None and had_chance
-                if self.gaps:
+                if self.gaps or self.first.url:
                     left = not_seen("No response was recorded.")
-                self._settle(call, call.failing(self.crash or left), line)
+                self._settle(call, call.failing(left if self.first.url else self.crash or left), line)
 
 
 def _is_usable_masked(method: str, result: Json) -> bool:
@@ -327,4 +364,6 @@ def _shown(line: RecordingLine) -> Body | str:
         return f"(Not recorded: {line.withheld}.)"
     if line.body:
         return Body(line.content, _NO_SECRETS)
+    if line.failure:
+        return string(line.failure, "evidence") or ""
     return _NO_BODY

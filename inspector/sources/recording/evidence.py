@@ -43,8 +43,9 @@ def capture_of(connection: RecordedConnection, probe: RecordedConnection | None,
     pages, left_out = _without_masked_entries(last_listing(calls, "skills/list"))
     skills = skills_of(connection, pages, handshake)
     first = connection.first
+    address = first.url or join_command(list(map(str, first.command)))
     return Capture(
-        Origin(Kind.SERVER, first.name or "server", join_command(list(map(str, first.command))), "stdio"),
+        Origin(Kind.SERVER, first.name or "server", address, "http" if first.url else "stdio"),
         blobs,
         started=datetime.fromtimestamp(first.at, UTC),
         seconds=max(0.0, connection.last.at - first.at),

@@ -24,6 +24,7 @@ class RecordingLine:
     event: str
     name: str = ""
     command: list[Json] = field(default_factory=list)
+    url: str = ""  # of an HTTP server, which has no command
     older: str = ""
     sender: str = ""
     method: str = ""
@@ -38,7 +39,9 @@ class RecordingLine:
     text: str = ""
     lines: int = 0
     reason: str = ""
-    status: int | None = None
+    status: int | None = None  # the server's exit status in an `end` line, and otherwise an HTTP status
+    headers: dict[str, Json] = field(default_factory=dict)  # of a response with an error status
+    failure: dict[str, Json] = field(default_factory=dict)  # why an HTTP request got no message
     problem: str = ""
 
     @property
@@ -48,7 +51,7 @@ class RecordingLine:
 
 
 _TYPES: dict[str, Json] = {each.name: each.type for each in dataclasses.fields(RecordingLine)}
-_TYPES |= {"at": int | float, "command": list}
+_TYPES |= {"at": int | float, "command": list, "headers": dict, "failure": dict}
 
 
 def parse_line(raw: bytes) -> RecordingLine | None:
@@ -59,7 +62,7 @@ def parse_line(raw: bytes) -> RecordingLine | None:
         return None
     if not isinstance(fields, dict):
         return None
-    if fields.get(VERSION_KEY, FORMAT_VERSION) != FORMAT_VERSION:
+    if fields.get(VERSION_KEY, FORMAT_VERSION) not in range(1, FORMAT_VERSION + 1):
         raise OtherVersion(show_value(fields[VERSION_KEY], 20))
     known = {name: value for name, value in fields.items() if name in _TYPES}
     if not all(isinstance(value, _TYPES[name]) for name, value in known.items()):

@@ -51,7 +51,7 @@ class RecordingReader:
                     self._read_new_lines(file, checkpoint)
             except OtherVersion as error:
                 raise InputError(
-                    f"{self._path} has a connection with format version {error}, not {FORMAT_VERSION}."
+                    f"{self._path} has a connection with format version {error}, not 1 to {FORMAT_VERSION}."
                     " If a newer Skills Inspector recorded it, update to open it."
                 ) from error
             for connection in self._connections.values():
@@ -151,7 +151,8 @@ def _is_probe_for(probe: RecordedConnection, connection: RecordedConnection) -> 
     """
     is_same_host = string(probe.client, "name") == string(connection.client, "name")
     is_soon_after = connection.first.at - probe.last.at < _PROBE_SECONDS
-    return is_same_host and is_soon_after and probe.first.command == connection.first.command
+    is_same_command = probe.first.command == connection.first.command and not connection.first.url
+    return is_same_host and is_soon_after and is_same_command
 
 
 def _to_judge(captures: Sequence[Capture]) -> Capture:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 
 from inspector.model.evidence.replies import Failure, Reply
@@ -18,6 +18,7 @@ class Call:
     started: float = field(default_factory=time.time)
 
     request: bytes = b""
+    upload: AsyncIterator[bytes] | None = None  # sent instead of `request`, if that is too long to keep
     headers: Mapping[str, str] = field(default_factory=dict)
     edited_headers: Mapping[str, str] | None = None  # the headers that the user set in a manual request
     is_modern: bool = False

@@ -98,15 +98,17 @@ class Recorder:
             data=self.secrets.mask_log_json(failure.data),
         )
         if call.response_headers:
-            masked = replace(masked, headers=self._diagnostic(call.response_headers))
+            masked = replace(masked, headers=diagnostic_headers(call.response_headers, self.secrets))
         if masked != failure:  # so that a constant such as `CLOSED` stays the same object
             call.failure = masked
 
-    def _diagnostic(self, headers: Mapping[str, str]) -> dict[str, str]:
-        kept = {name.lower(): value for name, value in headers.items() if name.lower() in _DIAGNOSTIC_HEADERS}
-        if "location" in kept:
-            kept["location"] = masked_url(kept["location"])
-        return {name: self.excerpt(utf8(value), 500) for name, value in kept.items()}
-
     def excerpt(self, raw: bytes, width: int) -> str:
         return excerpt(raw, width, self.secrets)
+
+
+def diagnostic_headers(headers: Mapping[str, str], secrets: Secrets) -> dict[str, str]:
+    """Return the response headers to save with a failure, masked."""
+    kept = {name.lower(): value for name, value in headers.items() if name.lower() in _DIAGNOSTIC_HEADERS}
+    if "location" in kept:
+        kept["location"] = masked_url(kept["location"])
+    return {name: excerpt(utf8(value), 500, secrets) for name, value in kept.items()}

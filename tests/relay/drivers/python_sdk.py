@@ -1,4 +1,4 @@
-"""Starts the command in its arguments with the Python SDK, and prints the files that it could load."""
+"""Connects the Python SDK to the command or URL in its arguments, and prints the files that it could load."""
 
 import asyncio
 import json
@@ -11,6 +11,8 @@ from mcp.extensions.skills.client import SkillsClientExtension
 
 async def load(outcome):
     server = StdioServerParameters(command=sys.argv[1], args=sys.argv[2:], env=dict(os.environ))
+    if sys.argv[1].startswith("http://"):
+        server = sys.argv[1]
     async with Client(server, extensions=[SkillsClientExtension()]) as client:
         skills = client.extension(SkillsClientExtension)
         try:

@@ -9,7 +9,7 @@ import random
 import socket
 import ssl
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import aiohttp
 from aiohttp.abc import ResolveResult
@@ -35,8 +35,11 @@ if TYPE_CHECKING:
 
 
 _MAX_REDIRECTS = 20
-_HEADER_BYTES = 100 * limits.KIB
-_MAX_HEADERS = 1000
+HEADER_LIMITS: dict[str, Any] = {
+    "max_line_size": 100 * limits.KIB,
+    "max_field_size": 100 * limits.KIB,
+    "max_headers": 1000,
+}
 _LINGER_SECONDS = 1.0
 
 
@@ -104,17 +107,20 @@ class HttpClient:
             self._needs_sign_in = token_location.uses_oauth(self.target)
         # Slightly shorter than the request's own timeout, so that the failure names the step.
         timeout = aiohttp.ClientTimeout(sock_connect=0.9 * self.target.timeout, ceil_threshold=math.inf)
-        resolver = _RandomAddress() if self.recorder.picks_any_address else None
         self._session = aiohttp.ClientSession(
-            # The cache would rotate the addresses.
-            connector=aiohttp.TCPConnector(limit=0, resolver=resolver, use_dns_cache=resolver is None),
-            cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),  # "unsafe" admits IP addresses
             timeout=timeout,
             response_class=_Response,
-            max_line_size=_HEADER_BYTES,
-            max_field_size=_HEADER_BYTES,
-            max_headers=_MAX_HEADERS,
+            **HEADER_LIMITS,
+            **self._session_options(),
         )
+
+    def _session_options(self) -> dict[str, Any]:
+        resolver = _RandomAddress() if self.recorder.picks_any_address else None
+        return {
+            # The cache would rotate the addresses.
+            "connector": aiohttp.TCPConnector(limit=0, resolver=resolver, use_dns_cache=resolver is None),
+            "cookie_jar": aiohttp.CookieJar(unsafe=True, quote_cookie=False),  # "unsafe" admits IP addresses
+        }
 
     def _make_ssl_context(self) -> ssl.SSLContext:
         certificate = network.certificate_of(self.target)
@@ -149,11 +155,15 @@ class HttpClient:
                 response = await self._send_signed_in(verb, url, headers, call)
         if not 200 <= response.status < 300:
             raise await self.refusal(response, call)
+        self._stop_observing()
+        return response
+
+    def _stop_observing(self) -> None:
+        """Stop watching TLS handshakes, after the first request that succeeded."""
         if self._observer:
             self.recorder.tls_context = self._ssl_context()
             self._observer.stop()
             self._observer = None
-        return response
 
     async def _refuse_lost_session(
         self, response: aiohttp.ClientResponse, headers: Mapping[str, str], call: Call
@@ -218,7 +228,7 @@ class HttpClient:
             response = await self._session.request(
                 verb,
                 url,
-                data=call.request or None,
+                data=call.upload or call.request or None,
                 headers=headers,
                 allow_redirects=False,
                 proxy=proxy,

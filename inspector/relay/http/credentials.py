@@ -1,0 +1,66 @@
+"""Collects the credentials that pass through the HTTP relay, so that the recording can mask their echoes."""
+
+import base64
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
+
+from inspector.model.secrets.detect import split_url
+from inspector.model.secrets.known_secrets import Secrets
+from inspector.model.secrets.patterns import is_credential
+
+SESSION_HEADER = "mcp-session-id"
+_REMEMBERED = 200
+# These may look random, but describe the message. `Mcp-Name` is the URI of a file, for example.
+_DESCRIBING = ("mcp-", "content-", "accept", "sec-", "user-agent", "last-event-id", "trace", "baggage")
+_AUTHORIZATIONS = ("authorization", "proxy-authorization")
+
+
+def caller_credentials(headers: Mapping[str, str]) -> Iterator[str]:
+    """Yield the credentials in a request's headers, other than its cookies and its session id."""
+    for name, value in headers.items():
+        name = name.lower()
+        if name in _AUTHORIZATIONS:
+            scheme, _, token = value.partition(" ")
+            yield token or value
+            if scheme.lower() == "basic":
+                with contextlib.suppress(ValueError):
+                    user, _, password = base64.b64decode(token).decode().partition(":")
+                    yield password or user
+        elif name != "cookie" and not name.startswith(_DESCRIBING) and is_credential(name, value):
+            yield value.split(" ", 1)[-1]
+
+
+def session_credentials(headers: Mapping[str, str]) -> Iterator[str]:
+    """Yield the cookies and the session id in the headers of a request or a response."""
+    for name, value in headers.items():
+        name = name.lower()
+        if name == SESSION_HEADER:
+            yield value
+        elif name in ("cookie", "set-cookie"):
+            cookies = value.split(";")
+            if name == "set-cookie":
+                del cookies[1:]  # its attributes
+            yield from (cookie.split("=", 1)[-1].strip(' "') for cookie in cookies)
+
+
+def query_credentials(query: str) -> list[str]:
+    return split_url(f"http://relay/?{query}")[1] if query else []
+
+
+class RecentSecrets:
+    """The relay's own credentials, and those that it saw last. Each one makes masking slower."""
+
+    def __init__(self, own: Secrets) -> None:
+        self._own = own
+        self._recent: dict[str, None] = {}  # the most recently used is last
+        self._secrets = Secrets()
+
+    def with_values(self, values: Iterable[str]) -> Secrets:
+        for value in values:
+            self._recent.pop(value, None)
+            self._recent[value] = None
+        if len(self._recent) > 2 * _REMEMBERED:
+            self._recent = dict.fromkeys(list(self._recent)[-_REMEMBERED:])
+            self._secrets = Secrets()
+        self._secrets.add(*self._own, *self._recent)
+        return self._secrets
