@@ -13,6 +13,7 @@ from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.findings import host_findings
 from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
 from inspector.checks.hosts.verdicts import host_verdict, undecided_skills
+from inspector.checks.over_budget import catalog_findings
 from inspector.checks.replicas.judging import Assessment, shared_assessment, with_change_as_cause
 from inspector.checks.replicas.versions import split_of
 from inspector.checks.rules import (
@@ -167,6 +168,8 @@ def _conclude(recorded: Capture, assessment: Assessment, policy: Policy) -> Resu
     undecided = undecided_skills(skills)
     hosts = [host_verdict(HOSTS[name], own, capture, undecided) for name, own in losses.items()]
     host_results = _by_skill(host_findings(losses, policy.hosts, skills, server_findings))
+    with capture.secrets.activate():
+        host_results[None] += catalog_findings(hosts, capture)
     for position, skill in enumerate(skills):
         if skill.key in host_results:
             skills[position] = _with_policy(

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from inspector.content.file_kinds import is_script
 from inspector.model.evidence.capture import Capture, LeftOut
 from inspector.model.results.result import SkillResult
-from inspector.review.files import is_script
 
 # A script that mentions these names does so to skip them.
 _NEVER_USED = (".git", ".DS_Store", "__pycache__")

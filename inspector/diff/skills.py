@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
+from inspector.content.file_kinds import is_script
 from inspector.diff.renames import renamed_files
 from inspector.diff.sides import Side
 from inspector.model import uris
@@ -16,7 +17,6 @@ from inspector.model.results.result import FileResult, FileStatus, SkillResult
 from inspector.model.secrets.known_secrets import masked_prefix
 from inspector.model.text import count, some_of
 from inspector.model.values import Json, differences, member, same, string
-from inspector.review.files import is_script
 from inspector.review.grants import frontmatters, grants
 
 _MAX_CALLOUT = 180

@@ -1,11 +1,10 @@
 """Estimates the tokens that skills add to a model's context, for each skill and for the server."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from inspector.content import tokens
-from inspector.content.binary import is_binary
+from inspector.content.binary import has_binary_name, is_binary
 from inspector.model import limits, uris
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Found
@@ -13,13 +12,6 @@ from inspector.model.results.result import FileResult, Result, SkillResult
 from inspector.model.text import count
 from inspector.model.values import string
 from inspector.reports.types import TokenBasisRow, TokensRow, VerificationDocument
-
-# A file that was not read is recognised as binary by its name.
-_BINARY_NAME = re.compile(
-    r"\.(png|jpe?g|gif|webp|avif|bmp|ico|tiff?|mp[34]|mov|ogg|wav|webm|[ot]tf|woff2?|pdf|docx?|pptx?|xlsx?"
-    r"|zip|tar|t?gz|bz2|xz|7z|jar|whl|bin|exe|dll|so|dylib|pyc|wasm|db|sqlite|parquet|np[yz])\Z",
-    re.IGNORECASE,
-)
 
 
 class FileCost(NamedTuple):
@@ -144,7 +136,7 @@ def _cost_of_content(content: bytes) -> FileCost:
 
 
 def _cost_of_unread(file: FileResult) -> FileCost:
-    if _BINARY_NAME.search(file.path):
+    if has_binary_name(file.path):
         return FileCost(0, "files_binary")
     if file.listed is None or file.listed.size is None or file.listed.size > limits.MESSAGE_BYTES:
         return FileCost(0, "files_unknown")

@@ -294,6 +294,23 @@ class RefusalRow(TypedDict):
     reasons: list[str]
 
 
+class CatalogRow(TypedDict):
+    """What a host tells its model about the skills. Lists have URIs in its order; sizes are in characters."""
+
+    described: list[str]
+    named_only: list[str]
+    omitted: list[str]
+    opted_out: Annotated[list[str], Schema("Skills that ask not to be shown to a model, and take no room.")]
+    summary: str
+    budget: int
+    built_in: Annotated[int, Schema("What the host's own skills take of the budget.")]
+    needed: Annotated[int, Schema("What it takes to describe every skill, including `built_in`.")]
+    to_cut: int
+    description_limit: Annotated[int | None, Schema("If over budget, all fit with descriptions this long.")]
+    sizes: Annotated[dict[str, int], Schema("What it takes to describe each skill, with the host's markup.")]
+    assumptions: list[str]
+
+
 class HostRow(TypedDict):
     name: str
     title: str
@@ -306,6 +323,9 @@ class HostRow(TypedDict):
     server_refusals: Annotated[list[str], Schema("What makes the host lose every skill.")]
     risks: Annotated[list[str], Schema("Why the host may miss every skill, which one run cannot show.")]
     refused: Annotated[list[RefusalRow], Schema("Each other skill that the host does not fully load.")]
+    catalog: Annotated[
+        CatalogRow | None, Schema("Null without a known budget, or without the whole listing.")
+    ]
 
 
 class StepRow(TypedDict):

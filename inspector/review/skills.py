@@ -6,6 +6,7 @@ from functools import cached_property
 from inspector.checks.context import Catalog
 from inspector.checks.rules.skill_format import PERMISSION_FIELDS
 from inspector.content import frontmatter, links
+from inspector.content.file_kinds import binary_format, decode_text, is_script
 from inspector.content.frontmatter.problems import FIRST_LINE
 from inspector.model import limits
 from inspector.model.evidence.capture import Capture
@@ -17,7 +18,6 @@ from inspector.model.text import count, show_size, some_of
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import FieldPath, Json
 from inspector.review import commands, hidden, names
-from inspector.review.files import binary_format, decode_text, is_script
 from inspector.review.grants import actions, frontmatters, grants
 from inspector.review.matches import MAX_PER_KIND, Collector
 from inspector.review.references import References

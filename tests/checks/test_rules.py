@@ -52,6 +52,11 @@ def with_skill(name="greet", **parts):
     return with_file(f"{name}/SKILL.md", skill_md(name, **parts))
 
 
+def with_long_descriptions(number):
+    files = {f"s{n}/SKILL.md": skill_md(f"s{n}", description="d" * 1000) for n in range(number)}
+    return lambda server: server.files.update(files)
+
+
 def serving(path, content):
     return lambda server: server.served.update({path: content})
 
@@ -190,6 +195,12 @@ simple(
 )
 simple(
     "requests-permissions", with_skill(extra="hooks: {Stop: x}\n"), with_skill(extra="allowed-tools: ''\n")
+)
+simple("catalog-over-budget", with_long_descriptions(11), with_long_descriptions(10))
+simple(
+    "file-exceeds-context",
+    with_file(NOTES, b"Some words.\n" * 40_000),
+    with_file(NOTES, b"Some words.\n" * 20_000),
 )
 simple("skill-file-long", with_skill(body="x\n" * 497), with_skill(body="x\n" * 496))
 simple(

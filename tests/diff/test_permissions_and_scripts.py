@@ -2,11 +2,11 @@
 
 import pytest
 
+from inspector.content.file_kinds import is_script
 from inspector.diff.captures import compare
 from inspector.model.settings.target import PathTarget
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
-from inspector.review.files import is_script
 from tests.servers.scripted import skill_md
 from tests.support import verify, write_tree
 

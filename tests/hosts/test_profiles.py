@@ -75,9 +75,7 @@ def test_every_host_is_registered_and_every_tested_host_has_a_driver():
     assert len({host.client_name for host in HOSTS.values()}) == len(HOSTS)
 
 
-@pytest.mark.parametrize(
-    "limit", [field.name for field in fields(HostLimits) if field.name != "startup_seconds"]
-)
+@pytest.mark.parametrize("limit", [field.name for field in fields(HostLimits) if field.type == int | None])
 def test_each_limit_applies_on_its_own(greeter, monkeypatch, limit):
     most = 1 if limit.endswith("_bytes") else 0
     monkeypatch.setitem(HOSTS, "small", replace(TYPESCRIPT, name="small", limits=HostLimits(**{limit: most})))

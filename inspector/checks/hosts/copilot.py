@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from inspector.checks import schema
 from inspector.checks.hosts import fixes
+from inspector.checks.hosts.budgets.known import COPILOT_CATALOG, COPILOT_CONTEXT
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.profile import HostLimits
 from inspector.checks.hosts.refusals import HostRefusal, refusal_from
@@ -42,7 +43,13 @@ COPILOT = Copilot(
     entry_schema=schema.ENTRY,
     yaml_parser=None,
     refused_responses=(),
-    limits=HostLimits(startup_seconds=10, files=512, skill_bytes=16 * 2**20),
+    limits=HostLimits(
+        startup_seconds=10,
+        files=512,
+        skill_bytes=16 * 2**20,
+        catalog=COPILOT_CATALOG,
+        context=COPILOT_CONTEXT,
+    ),
     loads_dynamic_skills=False,
     needs_distinct_names=False,
     needs_one_item_per_read=True,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from types import UnionType
 from typing import Any, get_origin
 
+from inspector.checks.hosts.budgets.budget import CatalogBudget, ContextBudget
 from inspector.checks.schema import HANDSHAKE_METHOD, Object
 from inspector.content.frontmatter.host_parsers import HostParser
 from inspector.model.evidence.capture import StrayKind
@@ -25,6 +26,8 @@ class HostLimits:
     skill_bytes: int | None = None
     file_bytes: int | None = None
     skill_file_bytes: int | None = None  # replaces `file_bytes` for SKILL.md
+    catalog: CatalogBudget | None = None  # for the list of skills that it sends to its model
+    context: ContextBudget | None = None  # set if it refuses a file that its model has no room for
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

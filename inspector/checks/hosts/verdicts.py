@@ -1,9 +1,12 @@
 """A host's verdict, from its losses: how much it loses, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from inspector.checks.hosts.budgets.catalog import model_catalog
+from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.profile import Profile
-from inspector.model.evidence.capture import Capture
+from inspector.model.evidence.capture import Capture, Found, Skill
+from inspector.model.results.model_catalog import ModelCatalog
 from inspector.model.results.result import Extent, HostResult, Loss, SkillResult, SkillStatus, unlisted_keys
 from inspector.model.text import count
 
@@ -24,7 +27,7 @@ def _is_undecided(skill: SkillResult) -> bool:
 
 
 def host_verdict(
-    host: Profile, losses: Sequence[Loss], capture: Capture, undecided: frozenset[str]
+    host: Host, losses: Sequence[Loss], capture: Capture, undecided: frozenset[str]
 ) -> HostResult:
     refusals: dict[str, list[str]] = {}
     lost_whole = set()
@@ -56,7 +59,36 @@ def host_verdict(
         risks=tuple(loss.reason for loss in losses if loss.extent is Extent.PERHAPS),
         undecided=undecided,
         unlisted=unlisted,
+        catalog=_catalog(host, losses, capture),
     )
+
+
+def _catalog(host: Host, losses: Sequence[Loss], capture: Capture) -> ModelCatalog | None:
+    # Any skill that the run did not see could take the place of one that it saw.
+    if host.limits.catalog is None or capture.only or not capture.listed_whole:
+        return None
+    return model_catalog(host.limits.catalog, _skills_kept(host, losses, capture), capture.origin.kind)
+
+
+def _skills_kept(host: Host, losses: Sequence[Loss], capture: Capture) -> Iterator[Skill]:
+    """Yield the skills that the host keeps from the listing. One that fails to load still takes room."""
+    if any(loss.extent is Extent.EVERY_SKILL for loss in losses):
+        return
+    lost = {loss.skill for loss in losses if loss.extent is Extent.SKILL}
+    for skill in capture.skills:
+        is_listed = skill.found in (Found.LISTED, Found.DRAFT) and skill.entry.frontmatter is not None
+        if is_listed and (skill.key not in lost or _accepts_entry(host, skill)):
+            yield skill
+
+
+def _accepts_entry(host: Host, skill: Skill) -> bool:
+    limits = host.limits
+    rows = skill.entry.rows
+    if limits.files is not None and len(rows) > limits.files:
+        return False
+    if limits.skill_bytes is not None and sum(row.size or 0 for row in rows) > limits.skill_bytes:
+        return False
+    return host.entry_loss(skill) is None
 
 
 def _server_refusals(host: Profile, losses: Sequence[Loss], capture: Capture) -> list[str]:

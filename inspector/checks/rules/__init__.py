@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any, get_args
 
+from inspector.checks import over_budget
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.hosts import findings as host_findings
 from inspector.checks.rule import Rule
@@ -50,6 +51,7 @@ RULE_GROUPS: Mapping[str, ModuleType] = {
     "Tenants": tenants,
     "The source folder": source_folder,
     "Hosts": host_findings,
+    "What the model sees": over_budget,
     "What could not be checked": completeness,
 }
 

@@ -11,6 +11,7 @@ from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Found, Skill
 from inspector.model.results.baseline import Baseline, FindingId, Ignore
 from inspector.model.results.findings import Cause, Finding, Severity
+from inspector.model.results.model_catalog import ModelCatalog
 from inspector.model.results.timeline import ConnectionTimeline
 from inspector.model.text import count
 from inspector.model.values import FieldPath, Json
@@ -237,6 +238,7 @@ class HostResult:
     risks: tuple[str, ...] = ()  # why the host may miss every skill, which one run cannot confirm
     undecided: frozenset[str] = frozenset()  # keys of skills whose bytes were not all seen
     unlisted: frozenset[str] = frozenset()  # keys of skills that the host cannot find in the listing
+    catalog: ModelCatalog | None = None  # `None` if its budget is unknown, or the run did not see every skill
 
     @property
     def basis(self) -> str:
