@@ -1,5 +1,6 @@
 // Loads every skill with the Copilot runtime. A line in, a line of JSON out.
 // The line is `URL SECONDS`, or a server's entry in Copilot's config as JSON.
+// With `"useSkills": false` in the entry, the model uses no skill.
 import { createInterface } from "node:readline";
 import { SERVER, startCopilot } from "./copilot_runtime.mjs";
 
@@ -9,7 +10,8 @@ const MOST_TOKENS = 8000; // of earlier turns, so that they never decide whether
 class Loader {
   outcome = { loaded: {}, errors: [], other_errors: [] };
 
-  constructor(copilot, server) {
+  constructor(copilot, { useSkills = true, ...server }) {
+    this.useSkills = useSkills;
     this.openChat = () => copilot.openChat(server);
   }
 
@@ -17,7 +19,7 @@ class Loader {
     this.chat = await this.openChat();
     const skills = await this.chat.listSkills();
     this.outcome.errors.push(...this.chat.discoveryErrors);
-    for (const skill of skills) await this.load(skill);
+    for (const skill of this.useSkills ? skills : []) await this.load(skill);
     await this.chat.close();
     return this.outcome;
   }
