@@ -47,10 +47,10 @@ def catalog_findings(hosts: Sequence[HostResult], capture: Capture) -> Iterator[
         catalog = host.catalog
         if not host.is_tested or catalog is None or not catalog.to_cut:
             continue
-        skills = {skill.key: skill for skill in capture.skills}
+        names = {skill.key: skill.entry.name or skill.key for skill in capture.skills}
         shown = (item for item in catalog.items if item.visibility is not Visibility.OPTED_OUT)
         longest = ", ".join(
-            f"{shorten(skills[item.key].label, 64)} ({item.description_length:,})"
+            f"{shorten(names[item.key], 64)} ({item.description_length:,})"
             for item in heapq.nlargest(_LONGEST_NAMED, shown, key=attrgetter("description_length"))
         )
         yield CATALOG_OVER_BUDGET.finding(

@@ -11,7 +11,6 @@ from inspector.model.evidence import client_views
 from inspector.model.evidence.capture import Capture, ClientView, Depth
 from inspector.model.masker import masked_result
 from inspector.model.results.findings import Cause, Finding, Severity, by_cause
-from inspector.model.results.model_catalog import ModelCatalog, Visibility
 from inspector.model.results.result import (
     FieldDrift,
     FileResult,
@@ -29,6 +28,7 @@ from inspector.model.settings.target import Era
 from inspector.model.uris import SKILL_FILE
 from inspector.model.values import ABSENT, same, show_path, string
 from inspector.reports.baseline import describe_policy
+from inspector.reports.catalogs import catalog_row
 from inspector.reports.cost import add_costs
 from inspector.reports.diffs.excerpts import excerpt_of
 from inspector.reports.git_rows import describe_commit, describe_git
@@ -37,7 +37,6 @@ from inspector.reports.review_views import describe_review
 from inspector.reports.source_paths import SourcePaths
 from inspector.reports.types import (
     FORMAT_VERSION,
-    CatalogRow,
     CauseRow,
     ConnectionRow,
     DriftRow,
@@ -341,27 +340,7 @@ def _host(host: HostResult, result: Result) -> HostRow:
         "server_refusals": list(host.server_refusals),
         "risks": list(host.risks),
         "refused": [_refusal(host, key) for key in sorted(host.refusals) if key in result.by_key],
-        "catalog": _catalog(host.catalog) if host.catalog else None,
-    }
-
-
-def _catalog(catalog: ModelCatalog) -> CatalogRow:
-    def uris_of(visibility: Visibility) -> list[str]:
-        return [item.uri for item in catalog.having(visibility)]
-
-    return {
-        "described": uris_of(Visibility.DESCRIBED),
-        "named_only": uris_of(Visibility.NAMED_ONLY),
-        "omitted": uris_of(Visibility.OMITTED),
-        "opted_out": uris_of(Visibility.OPTED_OUT),
-        "summary": catalog.summary,
-        "budget": catalog.budget,
-        "built_in": catalog.built_in,
-        "needed": catalog.needed,
-        "to_cut": catalog.to_cut,
-        "description_limit": catalog.description_limit,
-        "sizes": {item.uri: item.size for item in catalog.items},
-        "assumptions": list(catalog.assumptions),
+        "catalog": catalog_row(host.catalog) if host.catalog else None,
     }
 
 

@@ -10,6 +10,7 @@ from inspector.model.results.result import FileStatus, HostResult, Result, Verdi
 from inspector.model.text import count, one_line, shorten, show_size
 from inspector.model.versions import commit_of, server_version
 from inspector.reports.baseline import ignore_sentences
+from inspector.reports.catalogs import line_if_tight
 from inspector.reports.git_rows import commit_text, git_details
 from inspector.reports.replicas import samples_text
 from inspector.reports.review_views import labels_of, new_items_sentence
@@ -104,7 +105,7 @@ def host_losses(result: Result) -> list[str]:
     """Say what each host would lose. Hosts that lose the same amount share a phrase."""
     titles_by_loss: dict[str, list[str]] = {}
     for host in result.hosts:
-        loss = _loss_in(host, result)
+        loss = " and ".join(filter(None, (_loss_in(host, result), _undescribed_in(host))))
         if loss:
             titles_by_loss.setdefault(loss, []).append(host.title)
     return [f"{_joined(titles)} {loss}" for loss, titles in titles_by_loss.items()]
@@ -126,8 +127,15 @@ def _loss_in(host: HostResult, result: Result) -> str | None:
     return None
 
 
+def _undescribed_in(host: HostResult) -> str | None:
+    if host.server_refusals or host.catalog is None or not host.catalog.undescribed:
+        return None
+    verb = "would" if host.is_tested else "may"
+    return f"{verb} not describe {count(host.catalog.undescribed, 'skill')} to its model"
+
+
 def host_details(document: VerificationDocument) -> list[str]:
-    """Say which skills the hosts lose, and why. Each loss is mentioned once."""
+    """Say which skills the hosts lose, and why. Each loss is mentioned once. Tight budgets follow."""
     labels = labels_of(document["skills"])
     titles_by_loss: dict[tuple[str, str, str], list[str]] = {}
     details = []
@@ -149,7 +157,7 @@ def host_details(document: VerificationDocument) -> list[str]:
         details.append(f"{skills}, {_LOST[loses]} in {text}")
     if len(details) > _HOST_DETAILS:
         details[_HOST_DETAILS:] = [f"and {len(details) - _HOST_DETAILS:,} more, in the JSON and HTML reports"]
-    return details
+    return details + [line for host in document["hosts"] for line in line_if_tight(host)]
 
 
 def _joined(names: list[str]) -> str:

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QAbstractScrollArea
 
 from inspector.gui import badges, theme
 from inspector.gui.detail import tables
-from inspector.gui.detail.cost import CostLine, CostPanel
+from inspector.gui.detail.cost.catalog import CatalogView, hosts_with_catalog
+from inspector.gui.detail.cost.tokens import CostLine, CostPanel
 from inspector.gui.detail.drift import DriftView, has_drift
 from inspector.gui.detail.frontmatter import show_frontmatter
 from inspector.gui.detail.hosts import HostsView
@@ -72,11 +73,14 @@ class DetailPane(Panel):
         self.referrers = ReferrersView(worker)
         self._restoring = Latest(worker)
         self.hosts = HostsView(worker)
+        self.catalog = CatalogView()
+        self.catalog.opened.connect(self._go_to_skill)
         self.reviews = Reviews(worker, self)
         pages = {
             "Timeline": self.timeline,
             "Overview": splitter((self.overview, 420), (self.costs, 470)),
             "Hosts": self.hosts,
+            "What the model sees": self.catalog,
             "Preview": self.preview,
             "Review": self.reviews.page,
             "Exchange": self.exchange,
@@ -243,6 +247,8 @@ class DetailPane(Panel):
             fillers["Review"] = self.reviews.fill
         if result.hosts:
             fillers["Hosts"] = partial(self.hosts.show_target, opened, result)
+        if hosts_with_catalog(result):
+            fillers["What the model sees"] = partial(self.catalog.show_result, result)
         if result.capture.handshake:
             fillers["JSON"] = partial(self._show_json, opened, result.capture.handshake.reply.result)
         return fillers

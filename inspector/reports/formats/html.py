@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from inspector.model.results.findings import Severity
 from inspector.model.text import CODE_SPAN, count, printable, short_digest, show_size
 from inspector.model.values import ABSENT, Json, member, show_value
-from inspector.reports import baseline, combined, cost, review_views, timelines, views, wording
+from inspector.reports import baseline, catalogs, combined, cost, review_views, timelines, views, wording
 from inspector.reports.types import Document, RefusalRow, StampRow, VerificationDocument
 
 
@@ -70,6 +70,7 @@ def _templates() -> jinja2.Environment:
         views=views,
         timelines=timelines,
         cost=cost,
+        catalogs=catalogs,
         combined=combined,
         count=count,
         fields=_fields,

@@ -1,0 +1,1 @@
+"""What skills take of a model's context: their tokens, and their place in a host's catalog."""
