@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from tests.hosts.mutations import (
+    agents,
     catalogs,
     composed,
     connections,
@@ -19,6 +20,7 @@ from tests.hosts.server import MutatedServer
 FAMILIES = {
     "names": names,
     "frontmatter": frontmatter,
+    "agents": agents,
     "composed": composed,
     "catalogs": catalogs,
     "exchanges": exchanges,
