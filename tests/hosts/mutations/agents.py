@@ -21,7 +21,11 @@ TOOL_LISTS = (
     (("nextCursor",), None, False),
     (("nextCursor",), 7, False),
     (("_meta",), None, False),
-    *(((key,), value, False) for key in ("ttlMs", "cacheScope", "resultType") for value in (ABSENT, None, [])),
+    *(
+        ((key,), value, False)
+        for key in ("ttlMs", "cacheScope", "resultType")
+        for value in (ABSENT, None, [])
+    ),
     (("tools", 0, "name"), "a b/c", False),
     (("tools", 0, "name"), ABSENT, False),
     (("tools", 0, "description"), None, False),
@@ -32,11 +36,30 @@ TOOL_LISTS = (
     (("tools", 0, "outputSchema"), True, False),
     (("tools", 0, "annotations"), {"readOnlyHint": "yes"}, False),
 )
-CONTROLS = ("license", "allowed-tools", "disable-model-invocation", "user-invocable", "argument-hint", "hooks")
+CONTROLS = (
+    "license",
+    "allowed-tools",
+    "disable-model-invocation",
+    "user-invocable",
+    "argument-hint",
+    "hooks",
+)
 # A value as it is written, and what YAML 1.2 reads.
 SCALARS = (
-    *(("007", 7), ("-012", -12), ("00", 0), ("0", 0), ("01.5", 1.5), (".5", 0.5), ("5.", 5.0), ("1E+3", 1000)),
-    *((text, text) for text in ("-0x1F", "+0o7", "0b2", "0X1F", "1_0.5", "inf", "nan", "1e999x", "tRUE", "+")),
+    *(
+        ("007", 7),
+        ("-012", -12),
+        ("00", 0),
+        ("0", 0),
+        ("01.5", 1.5),
+        (".5", 0.5),
+        ("5.", 5.0),
+        ("1E+3", 1000),
+    ),
+    *(
+        (text, text)
+        for text in ("-0x1F", "+0o7", "0b2", "0X1F", "1_0.5", "inf", "nan", "1e999x", "tRUE", "+")
+    ),
     *(("!!int '7'", 7), ("!!float 1", 1.0), ("!!null ''", None), ("! 7", "7"), ("!!seq [a]", ["a"])),
     *(("9007199254740993", 9007199254740993), ("1" + "0" * 20, 10**20), ("-0", 0), ("0.1e-2", 0.001)),
 )
