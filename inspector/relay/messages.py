@@ -1,7 +1,8 @@
 """Decides which parts of a connection's messages are recorded, and masks them. Both relays use it.
 
-Bodies are recorded only for the handshake, listings and skill files. Once the host has sent anything that
-may be private, other text from the server may repeat it, so from then on only its amount is recorded.
+Bodies are recorded only for the handshake, listings and skill files, and in outline for the lists of tools
+and prompts. Once the host has sent anything that may be private, other text from the server may repeat it,
+so from then on only its amount is recorded.
 """
 
 import json
@@ -9,7 +10,7 @@ import re
 from typing import NamedTuple, TypeAlias
 
 from inspector.model import limits
-from inspector.model.evidence.recording import HANDSHAKE_METHODS
+from inspector.model.evidence.recording import HANDSHAKE_METHODS, OTHER_LISTS
 from inspector.model.evidence.traffic import LOG_LINE_BYTES, log_line
 from inspector.model.secrets.detect import MASK
 from inspector.model.secrets.known_secrets import Secrets
@@ -23,14 +24,16 @@ _WITH_BODIES = ("skills/", "resources/")
 # These methods contain nothing from the user's conversation.
 _NOT_PRIVATE = {
     "ping",
-    "tools/list",
-    "prompts/list",
+    *OTHER_LISTS,
     "logging/setLevel",
     "subscriptions/listen",
     "notifications/initialized",
     "notifications/cancelled",
     "notifications/roots/list_changed",
 }
+_OUTLINE_KEYS = ("name", "type", "resultType", "cacheScope", "nextCursor")  # an outline keeps these strings
+_OUTLINE_DEPTH = 20
+_LEFT_OUT = "(not recorded)"
 _ID = re.compile(rb'"id"\s*:\s*(-?\d{1,18}|"[\w-]{1,100}")')
 _NAME_CHARACTERS = 100
 _URI_CHARACTERS = 2000
@@ -76,6 +79,8 @@ class MessageRecorder:
             self._write("notice", sender="host", method="(response)", size=line.size)
             return None
         keeps_body = method in HANDSHAKE_METHODS or method.startswith(_WITH_BODIES)
+        if method in OTHER_LISTS:
+            keeps_body = not self._is_private
         if not keeps_body and method not in _NOT_PRIVATE:
             self._is_private = True
         uri = string(member(message, "params"), "uri") or ""
@@ -129,6 +134,8 @@ class MessageRecorder:
 
     def _add_response(self, line: StreamLine, message: Json, request: PendingRequest, **fields: Json) -> None:
         code = member(message, "error", "code")
+        if request.method in OTHER_LISTS and (self._is_private or not isinstance(message, dict)):
+            request = request._replace(keeps_body=False)
         if request.keeps_body:
             fields |= self._response_body(line, message, request)
         elif type(code) is int:
@@ -163,6 +170,10 @@ class MessageRecorder:
         is_error = error is not None and result is None
         if request.method == "resources/read" and not is_error and request.uri not in self._skill_files:
             return {"withheld": _NOT_OF_A_SKILL}
+        if request.method in OTHER_LISTS and result is not None:
+            message = message | {"result": _outline(result)}
+            content = json.dumps(message).encode()
+            line = StreamLine(content, len(content))
         masked = self._secrets.mask_log_json(error)
         if masked == error:
             return self._body(line)
@@ -191,6 +202,17 @@ class MessageRecorder:
         if line.size > LOG_LINE_BYTES:
             return f"{text} (cut from {show_size(line.size)})"
         return text
+
+
+def _outline(value: Json, key: str = "", depth: int = 0) -> Json:
+    """Return the value without its free text, which leaves enough to tell if a host accepts it."""
+    if depth > _OUTLINE_DEPTH or (isinstance(value, str) and key not in _OUTLINE_KEYS):
+        return _LEFT_OUT
+    if isinstance(value, dict):
+        return {name: _outline(each, name, depth + 1) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_outline(each, key, depth + 1) for each in value]
+    return value
 
 
 def id_key(identifier: Json) -> str:

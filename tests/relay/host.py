@@ -21,11 +21,14 @@ def lines_of(file):
 
 
 class Host:
-    def __init__(self, command, file, name="some-host", *, modern=True, **options):
+    def __init__(
+        self, command, file, name="some-host", *, modern=True, version="1.2", capabilities=None, **options
+    ):
         self.process = subprocess.Popen(
             relayed(command, file), stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options
         )
-        self._info = {"name": name, "version": "1.2"}
+        self._info = {"name": name, "version": version}
+        self._capabilities = capabilities or {}
         self.modern = modern
         self._count = 0
 
@@ -41,7 +44,7 @@ class Host:
             params["_meta"] = {
                 "io.modelcontextprotocol/protocolVersion": MODERN,
                 "io.modelcontextprotocol/clientInfo": self._info,
-                "io.modelcontextprotocol/clientCapabilities": {},
+                "io.modelcontextprotocol/clientCapabilities": self._capabilities,
             }
         message = {"jsonrpc": "2.0", "id": self._count, "method": method, "params": params}
         self.process.stdin.write(json.dumps(message).encode() + b"\n")
@@ -54,7 +57,9 @@ class Host:
     def open(self):
         if self.modern:
             return self.ask("server/discover")
-        return self.ask("initialize", protocolVersion=LEGACY, clientInfo=self._info, capabilities={})
+        return self.ask(
+            "initialize", protocolVersion=LEGACY, clientInfo=self._info, capabilities=self._capabilities
+        )
 
     def load(self, *paths):
         """Do the handshake, list the skills, and read these files."""

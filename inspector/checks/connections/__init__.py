@@ -4,8 +4,9 @@ import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from inspector.checks.connections.causes import causes_of, remark_on
+from inspector.checks.connections.causes import causes_of
 from inspector.checks.connections.progress import HostProgress
+from inspector.checks.connections.remarks import remark_on
 from inspector.checks.connections.steps import steps_of
 from inspector.model.evidence.capture import EXTENSION, Capture
 from inspector.model.evidence.recording import HostConnection
@@ -47,12 +48,13 @@ def _timeline(result: Result, connection: HostConnection) -> ConnectionTimeline:
         reach=progress.reach,
         summary=progress.summary,
         declared=_declared(connection),
-        steps=steps_of(progress),
+        steps=steps_of(progress, causes),
         pages=len(result.capture.pages),
         files=progress.files,
         stopped=progress.stopped,
         causes=causes,
-        remark="" if causes else remark_on(progress),
+        remark=remark_on(progress, has_causes=bool(causes)),
+        is_trouble_free=progress.opened_every_skill and not progress.errors,
     )
 
 

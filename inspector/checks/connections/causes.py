@@ -19,11 +19,11 @@ from inspector.model.error_line import find_error_line
 from inspector.model.evidence.capture import MODERN_REVISION, StrayKind
 from inspector.model.evidence.recording import HANDSHAKE_METHODS
 from inspector.model.evidence.replies import FailureKind
-from inspector.model.results.findings import Cause, Severity
+from inspector.model.results.findings import Cause
 from inspector.model.results.result import Extent, Loss, SkillResult
 from inspector.model.results.timeline import Reach
 from inspector.model.settings.target import Era
-from inspector.model.text import count, shorten
+from inspector.model.text import shorten
 
 _MOST_CAUSES = 5
 
@@ -32,49 +32,18 @@ def causes_of(progress: HostProgress) -> tuple[Cause, ...]:
     found = [*_explain_server_failure(progress), *_explain_throttling(progress)]
     if progress.reach is Reach.NEVER_ASKED and not progress.connection.gaps:
         found = found or list(_explain_never_asking(progress))
+    elif progress.reach is Reach.NOT_CONNECTED:
+        found = found or list(_explain_discovery_timeout(progress))
     elif progress.reach in (Reach.ASKED, Reach.READ):
         of_listing = list(_explain_no_listing(progress))
         if not of_listing and progress.reach is Reach.ASKED:
             of_listing = list(_explain_rejection(progress))
-        found += of_listing or _explain_lost_skills(progress)
+        found += of_listing or lost_skills(progress).values()
     found += _explain_no_answer(progress)
     if len(found) > _MOST_CAUSES:
         more = f"There are {len(found) - _MOST_CAUSES + 1:,} more causes like these"
         found[_MOST_CAUSES - 1 :] = [Cause("more", more, False, "Verify the server itself to see them all.")]
     return tuple(found)
-
-
-def remark_on(progress: HostProgress) -> str:
-    """Return the remark to show for a connection when no cause explains why the host stopped."""
-    capture = progress.capture
-    if progress.connection.gaps:
-        return "Nothing in the recorded part explains where it stopped."
-    if progress.reach is Reach.NOT_CONNECTED:
-        return "Nothing that it received explains that."
-    if progress.reach is Reach.NEVER_ASKED:
-        return _remark_on_never_asking(progress)
-    errors = [each for each in progress.result.findings if each.severity is Severity.ERROR]
-    if errors:
-        return f"What it received has {count(len(errors), 'error')}, but none is known to stop this host."
-    unread = any(len(progress.files_read(skill)) < len(skill.files) for skill in progress.result.skills)
-    if progress.reach is Reach.READ and not unread and capture.listed_whole:
-        return "It read every listed file, and no problem was found in what it received."
-    if capture.pages and not capture.listed_whole and not capture.left_out:
-        return "Nothing that it received explains why it did not fetch the whole listing."
-    return (
-        "Nothing that it received explains why it stopped. A host reads a file only when it is needed,"
-        " so ask it to use a skill."
-    )
-
-
-def _remark_on_never_asking(progress: HostProgress) -> str:
-    handshake = progress.capture.handshake
-    if handshake is None:
-        return "It did not ask what the server offers, so it could not know about its skills."
-    remark = "The server declared skills correctly, so nothing that the host received explains that."
-    if handshake.era is Era.LEGACY:
-        return f"{remark} It chose the older protocol itself, and may not support skills there, or at all."
-    return f"{remark} It may not support skills, have them turned off, or ask only when it needs one."
 
 
 def _explain_server_failure(progress: HostProgress) -> Iterator[Cause]:
@@ -134,6 +103,11 @@ def _explain_never_asking(progress: HostProgress) -> Iterator[Cause]:
             "not-declared", refusal.reason[0].upper() + refusal.reason[1:], False, refusal.fix.text, proof
         )
         return
+    if progress.will_not_ask:
+        return
+    if progress.connection.discovery_timeout:
+        yield from _explain_discovery_timeout(progress)
+        return
     host = progress.host
     if handshake.era is Era.LEGACY and not handshake.era_was_chosen and (not host or host.era is Era.MODERN):
         who = f"{host.title} asks" if host else "Some hosts ask"
@@ -145,11 +119,28 @@ def _explain_never_asking(progress: HostProgress) -> Iterator[Cause]:
             f"{who} for skills only on protocol {MODERN_REVISION}.",
         )
         return
-    for each in _possible_hosts(progress):
+    for each in progress.possible_hosts:
         for loss in connection_losses(each, progress.capture):
             summary = f"It gave up after the handshake: {loss.reason}"
             yield _cause("opening-unusable", summary, loss, [each], progress)
             return
+    if host:
+        yield from _explain_rejection(progress)
+
+
+def _explain_discovery_timeout(progress: HostProgress) -> Iterator[Cause]:
+    waited = progress.connection.discovery_timeout
+    if waited is None:
+        return
+    host = progress.host
+    who = f"{host.title} asks" if host and host.era is Era.MODERN else "Some hosts ask"
+    yield Cause(
+        "discovery-timed-out",
+        f"`server/discover` timed out after {waited:.1f} s, so the host fell back to the older protocol",
+        False,
+        f"{fixes.STARTUP.text} A server that ignores `server/discover` needs a newer SDK.",
+        f"{who} for skills only on protocol {MODERN_REVISION}.",
+    )
 
 
 def _explain_no_listing(progress: HostProgress) -> Iterator[Cause]:
@@ -167,15 +158,20 @@ def _explain_no_listing(progress: HostProgress) -> Iterator[Cause]:
 
 def _explain_rejection(progress: HostProgress) -> Iterator[Cause]:
     """Yield a cause for each problem that makes a host reject every skill. The host has read no file."""
+    only_listing = replace(progress.capture, tool_pages=(), undeclared_tools=None, first_prompts=None)
     for loss, hosts in _losses(progress):
-        if loss.extent is Extent.EVERY_SKILL and loss.fix not in (fixes.OFFER, fixes.DECLARATION):
+        if loss.extent is not Extent.EVERY_SKILL or loss.fix is fixes.OFFER:
+            continue
+        if loss.skill or loss in listing_losses(HOSTS[loss.host], only_listing):
             culprit = f" because of {_label(progress, loss.skill)}" if loss.skill else ""
             summary = f"It rejected the whole listing{culprit}: {loss.reason}"
             yield _cause("listing-rejected", summary, loss, hosts, progress)
+        elif progress.host or loss.fix is not fixes.DECLARATION:
+            yield _cause("server-dropped", f"It loads no skill: {loss.reason}", loss, hosts, progress)
 
 
-def _explain_lost_skills(progress: HostProgress) -> list[Cause]:
-    """Return a cause for each skill or file with a problem at which the host stopped."""
+def lost_skills(progress: HostProgress) -> dict[tuple[str, str | None], Cause]:
+    """Return a cause for each problem at which the host stopped, by skill key and file."""
     causes: dict[tuple[str, str | None], Cause] = {}
     for loss, hosts in _losses(progress):
         skill = progress.result.by_key.get(loss.skill or "")
@@ -188,13 +184,13 @@ def _explain_lost_skills(progress: HostProgress) -> list[Cause]:
             lost = f"a file of {lost}"
         cause = _cause("skill-refused", f"It cannot use {lost}: {loss.reason}", loss, hosts, progress)
         causes.setdefault((skill.key, loss.file), _with_cause_of_file(cause, skill, loss))
-    return list(causes.values())
+    return causes
 
 
 def _fits_behaviour(progress: HostProgress, skill: SkillResult, loss: Loss, hosts: Sequence[Host]) -> bool:
     """Return whether the host's reads fit the loss. If only some hosts fail there, reading must end there."""
     read = [file.uri for file in progress.files_read(skill)]
-    is_refused_by_all = len(hosts) == len(_possible_hosts(progress))
+    is_refused_by_all = len(hosts) == len(progress.possible_hosts)
     if loss.file:
         return loss.file in read and (is_refused_by_all or loss.file == _last_read(skill))
     if any(uri != skill.skill.skill_file_uri for uri in read):
@@ -216,16 +212,9 @@ def _with_cause_of_file(cause: Cause, skill: SkillResult, loss: Loss) -> Cause:
     return replace(cause, fix=file.cause.fix, proof=proof)
 
 
-def _possible_hosts(progress: HostProgress) -> list[Host]:
-    """Return the known host with the client's name, or else all tested hosts: the client may use any."""
-    if progress.host:
-        return [progress.host]
-    return [host for host in HOSTS.values() if host.is_tested]
-
-
 def _losses(progress: HostProgress) -> list[tuple[Loss, list[Host]]]:
     """Return one loss for each place with a problem, and the possible hosts that fail there."""
-    candidates = _possible_hosts(progress)
+    candidates = progress.possible_hosts
     result = progress.result
     by_host = losses_by_host(result.capture, result.skills, [host.name for host in candidates])
     by_place: dict[tuple[object, ...], list[Loss]] = {}
@@ -244,12 +233,16 @@ def _losses(progress: HostProgress) -> list[tuple[Loss, list[Host]]]:
 
 def _cause(name: str, summary: str, loss: Loss, hosts: Sequence[Host], progress: HostProgress) -> Cause:
     titles = " and ".join(host.title for host in hosts)
-    if progress.host and progress.host.is_tested:
+    if progress.client and progress.host and progress.host.is_tested:
         proof = f"{titles} {progress.host.version} refuses that in tests."
+        if progress.connection.client_name not in progress.client.names:
+            proof += " This host has another name, but its requests look the same."
+        elif progress.client.title != titles:
+            proof += f" {progress.client.title} is reported to be built on it."
     elif progress.host:
         proof = f"This is expected from the docs of {titles}."
-    elif len(hosts) == len(_possible_hosts(progress)):
-        proof = "Every tested host refuses that."
+    elif len(hosts) == len(progress.possible_hosts):
+        proof = "Every tested host that it may be built on refuses that."
     else:
         proof = f"{titles} would refuse that, and this host may be built on it."
     return Cause(name, summary, False, loss.fix.text, proof)

@@ -2,10 +2,11 @@
 
 from functools import cached_property
 
-from inspector.checks.hosts import HOSTS
+from inspector.checks.connections.clients import KnownClient, anonymous_hosts, recognise
 from inspector.checks.hosts.host import Host
 from inspector.model import uris
 from inspector.model.evidence.recording import HANDSHAKE_METHODS, HostConnection
+from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileResult, Result, SkillResult
 from inspector.model.results.timeline import Reach
 from inspector.model.text import count, shorten
@@ -21,11 +22,43 @@ class HostProgress:
         self.connection = connection
 
     @cached_property
+    def client(self) -> KnownClient | None:
+        return recognise(self.connection)
+
+    @property
     def host(self) -> Host | None:
-        """The known host whose client name the connection sent, if any."""
-        return next(
-            (host for host in HOSTS.values() if host.client_name == self.connection.client_name), None
-        )
+        return self.client.profile if self.client else None
+
+    @property
+    def possible_hosts(self) -> list[Host]:
+        return [self.host] if self.host else anonymous_hosts()
+
+    @property
+    def has_skills_off(self) -> bool:
+        """Whether a host that declares the extension when it uses skills did not declare it."""
+        host = self.host
+        if host is None or self.connection.declares_extension:
+            return False
+        return host.is_tested and host.declares_extension
+
+    @property
+    def will_not_ask(self) -> bool:
+        """Whether this host, at this version and with its settings, asks no server for skills."""
+        if self.client is None:
+            return False
+        return self.has_skills_off or self.client.is_known_not_to_ask(self.connection.client_version)
+
+    @property
+    def may_not_ask(self) -> bool:
+        """Whether the host would probably not ask a faultless server for skills either."""
+        if self.client is None:
+            return False
+        return self.has_skills_off or not self.client.is_reported_to_ask(self.connection.client_version)
+
+    @cached_property
+    def errors(self) -> int:
+        findings = self.result.findings
+        return sum(finding.severity is Severity.ERROR and not finding.incomplete for finding in findings)
 
     @cached_property
     def files(self) -> tuple[str, ...]:
@@ -51,6 +84,11 @@ class HostProgress:
 
     def files_read(self, skill: SkillResult) -> list[FileResult]:
         return [file for file in skill.files if uris.canonical(file.uri) in self.skill_files]
+
+    @property
+    def opened_every_skill(self) -> bool:
+        """Whether it read from each skill. A skill that a host drops looks like one that it did not need."""
+        return all(self.files_read(skill) for skill in self.result.skills)
 
     @cached_property
     def reach(self) -> Reach:

@@ -1,13 +1,15 @@
 """The steps of a timeline: a host's requests, with similar ones grouped."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from itertools import groupby
 
+from inspector.checks.connections.causes import lost_skills
 from inspector.checks.connections.progress import HostProgress
 from inspector.model.evidence.capture import Handshake
-from inspector.model.evidence.recording import HANDSHAKE_METHODS, RecordedRequest
+from inspector.model.evidence.recording import HANDSHAKE_METHODS, OTHER_LISTS, RecordedRequest
+from inspector.model.results.findings import Cause
 from inspector.model.results.result import FileStatus
 from inspector.model.results.timeline import Mark, TimelineStep
 from inspector.model.text import count, shorten, some_of
@@ -24,9 +26,10 @@ _STATUS_TEXT = {
 }
 
 
-def steps_of(progress: HostProgress) -> tuple[TimelineStep, ...]:
-    groups = groupby(progress.connection.requests, key=partial(_group_key, progress))
-    steps = [_step(progress, list(requests)) for _, requests in groups]
+def steps_of(progress: HostProgress, causes: Sequence[Cause]) -> tuple[TimelineStep, ...]:
+    blamed = _blamed_exchanges(progress, causes)
+    groups = groupby(progress.connection.requests, key=partial(_group_key, progress, blamed))
+    steps = [_step(progress, blamed, list(requests)) for _, requests in groups]
     handshake = progress.capture.handshake
     if progress.connection.opened_in and handshake and handshake.reply.method == "server/discover":
         asked = f"`server/discover`, in connection {progress.connection.opened_in}"
@@ -44,8 +47,25 @@ def steps_of(progress: HostProgress) -> tuple[TimelineStep, ...]:
     return tuple(steps)
 
 
-def _group_key(progress: HostProgress, request: RecordedRequest) -> object:
+def _blamed_exchanges(progress: HostProgress, causes: Sequence[Cause]) -> set[int | None]:
+    """Return the exchanges that may look harmless, but where the host lost something."""
+    names = {cause.name for cause in causes}
+    blamed: set[int | None] = set()
+    if "skill-refused" in names:
+        lost = lost_skills(progress)
+        for exchange, (skill, file) in progress.by_exchange.items():
+            if (skill.key, None) in lost or (skill.key, file.uri) in lost:
+                blamed.add(exchange)
+    if "server-dropped" in names:
+        requests = progress.connection.requests
+        blamed |= {each.exchange for each in requests if each.method in OTHER_LISTS and each.error}
+    return blamed
+
+
+def _group_key(progress: HostProgress, blamed: Collection[int | None], request: RecordedRequest) -> object:
     """Return a key that is equal for consecutive requests that make one step."""
+    if request.exchange in blamed:
+        return request.exchange
     if request.method in HANDSHAKE_METHODS or (request.error and _is_about_skills(request)):
         return request.exchange
     if request.exchange in progress.by_exchange:
@@ -60,7 +80,9 @@ def _is_about_skills(request: RecordedRequest) -> bool:
     return request.method.startswith("skills/") or request.uri is not None
 
 
-def _step(progress: HostProgress, requests: Sequence[RecordedRequest]) -> TimelineStep:
+def _step(
+    progress: HostProgress, blamed: Collection[int | None], requests: Sequence[RecordedRequest]
+) -> TimelineStep:
     first = requests[0]
     step = partial(TimelineStep, first.seconds, exchange=first.exchange)
     asked = f"`{first.method}`"
@@ -71,7 +93,14 @@ def _step(progress: HostProgress, requests: Sequence[RecordedRequest]) -> Timeli
         got = first.error or _STATUS_TEXT[file.status]
         if file.status.failed:
             return step(Mark.FAULTY, asked, got)
+        if first.exchange in blamed:
+            return step(Mark.FAULTY, asked, f"{got}, but the host refuses it")
         return step(Mark.FINE if file.status is FileStatus.VERIFIED else Mark.NEUTRAL, asked, got)
+    if first.exchange in blamed:
+        return step(Mark.FAULTY, asked, first.error or "")
+    waited = progress.connection.discovery_timeout
+    if first.method == "server/discover" and waited:
+        return step(Mark.FAULTY, asked, f"timed out: the host stopped waiting after {waited:.1f} s")
     if first.method not in HANDSHAKE_METHODS and not _is_about_skills(first):
         return step(Mark.NEUTRAL, _methods(requests), _answers(requests))
     if first.uri:

@@ -6,6 +6,7 @@ from inspector.model.settings.target import Era
 from inspector.model.values import Json
 
 HANDSHAKE_METHODS = {"server/discover": Era.MODERN, "initialize": Era.LEGACY}
+OTHER_LISTS = ("tools/list", "prompts/list")  # some hosts drop a server if one of these fails
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ class HostConnection:
     client_version: str | None = None
     capabilities: Json = None
     declares_extension: bool = False
+    sends_progress_tokens: bool = False  # with every recorded request after the handshake
     era: Era | None = None
     revision: str | None = None
     requests: tuple[RecordedRequest, ...] = ()

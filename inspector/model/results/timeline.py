@@ -48,12 +48,14 @@ class ConnectionTimeline:
     files: tuple[str, ...]  # the URIs that the host read
     stopped: str
     causes: tuple[Cause, ...]
-    remark: str  # shown if there is no cause
+    remark: str  # what to say if there is no cause, or if the host would not ask for skills anyway
+    is_trouble_free: bool  # the host read from every skill, and received no error
 
     @property
     def mark(self) -> Mark:
         if self.causes:
             return Mark.FAULTY
-        if self.reach is Reach.READ and not any(step.mark is Mark.FAULTY for step in self.steps):
+        has_faulty_step = any(step.mark is Mark.FAULTY for step in self.steps)
+        if self.reach is Reach.READ and self.is_trouble_free and not has_faulty_step:
             return Mark.FINE
         return Mark.NEUTRAL

@@ -43,6 +43,7 @@ class RecordedCall:
     request: RecordingLine
     exchange: int
     params: dict[str, Json]
+    has_progress_token: bool
     reply: Reply | None = None
     read: Read | None = None
     answered_at: float | None = None
@@ -185,7 +186,8 @@ class RecordedConnection:
             self.modern_revision = meta[f"{_META}protocolVersion"]
             self.client = meta.get(f"{_META}clientInfo") or self.client
             self.capabilities = meta.get(f"{_META}clientCapabilities")
-        self.calls[line.n] = RecordedCall(line, self._monitor.traffic.next_number(), params)
+        has_token = member(meta, "progressToken") is not None
+        self.calls[line.n] = RecordedCall(line, self._monitor.traffic.next_number(), params, has_token)
 
     def _add_response(self, line: RecordingLine) -> None:
         call = self.calls.get(line.to)

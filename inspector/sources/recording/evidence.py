@@ -42,6 +42,8 @@ def capture_of(connection: RecordedConnection, probe: RecordedConnection | None,
     handshake = _handshake(handshakes, connection)
     pages, left_out = _without_masked_entries(last_listing(calls, "skills/list"))
     skills = skills_of(connection, pages, handshake)
+    tools = _answered_pages(calls, "tools/list")
+    has_tools = handshake is None or member(handshake.capabilities, "tools") is not None
     first = connection.first
     address = first.url or join_command(list(map(str, first.command)))
     return Capture(
@@ -54,12 +56,20 @@ def capture_of(connection: RecordedConnection, probe: RecordedConnection | None,
         pages=tuple(pages),
         listing_failure=_cursor_failure(pages),
         skills=tuple(skills),
+        tool_pages=tools if has_tools else (),
+        undeclared_tools=None if has_tools else next(iter(tools), None),
+        first_prompts=next(iter(_answered_pages(calls, "prompts/list")), None),
         resource_pages=tuple(call.outcome for call in last_listing(calls, "resources/list")),
         strays=tuple(connection.strays.values()),
         stderr="\n".join(connection.log),
         left_out=tuple(left_out),
         visit=_host_connection(connection, probe, handshake, _discovery_timeout(handshakes)),
     )
+
+
+def _answered_pages(calls: Sequence[RecordedCall], method: str) -> tuple[Reply, ...]:
+    pages = (call.outcome for call in last_listing(calls, method))
+    return tuple(page for page in pages if not page.failure or page.failure.answered)
 
 
 def _host_connection(
@@ -73,12 +83,15 @@ def _host_connection(
     if handshake:
         era = handshake.era
         revision = handshake.revision
+    calls = connection.calls.values()
+    later = [call for call in calls if call.request.body and call.method not in HANDSHAKE_METHODS]
     return HostConnection(
         number=connection.number,
         client_name=_short(string(connection.client, "name")),
         client_version=_short(string(connection.client, "version")),
         capabilities=connection.capabilities,
         declares_extension=member(connection.capabilities, "extensions", EXTENSION) is not None,
+        sends_progress_tokens=bool(later) and all(call.has_progress_token for call in later),
         era=era,
         revision=_short(revision),
         requests=tuple(_request(call, connection.first.at) for call in connection.calls.values()),
