@@ -1,6 +1,7 @@
 // Loads every skill with the Copilot runtime. A line in, a line of JSON out.
 // The line is `URL SECONDS`, or a server's entry in Copilot's config as JSON.
 // With `"useSkills": false` in the entry, the model uses no skill.
+// With `"showPrompt": true`, the outcome has the `system_prompt` that the model got.
 import { createInterface } from "node:readline";
 import { SERVER, startCopilot } from "./copilot_runtime.mjs";
 
@@ -10,7 +11,8 @@ const MOST_TOKENS = 8000; // of earlier turns, so that they never decide whether
 class Loader {
   outcome = { loaded: {}, errors: [], other_errors: [] };
 
-  constructor(copilot, { useSkills = true, ...server }) {
+  constructor(copilot, { useSkills = true, showPrompt = false, ...server }) {
+    this.showPrompt = showPrompt;
     this.useSkills = useSkills;
     this.openChat = () => copilot.openChat(server);
   }
@@ -19,6 +21,7 @@ class Loader {
     this.chat = await this.openChat();
     const skills = await this.chat.listSkills();
     this.outcome.errors.push(...this.chat.discoveryErrors);
+    if (this.showPrompt) this.outcome.system_prompt = (await this.chat.prompt()).messages[0].content;
     for (const skill of this.useSkills ? skills : []) await this.load(skill);
     await this.chat.close();
     return this.outcome;
