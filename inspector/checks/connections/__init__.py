@@ -42,7 +42,7 @@ def _timeline(result: Result, connection: HostConnection) -> ConnectionTimeline:
     progress = HostProgress(result, connection)
     causes = causes_of(progress)
     return ConnectionTimeline(
-        connection=connection,
+        connection=replace(connection, recognised_as=progress.recognised_as),
         started=result.capture.started,
         is_judged=False,
         reach=progress.reach,

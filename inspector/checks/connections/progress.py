@@ -30,6 +30,15 @@ class HostProgress:
         return self.client.profile if self.client else None
 
     @property
+    def recognised_as(self) -> str:
+        """Which host it is, if that takes more than its name to tell."""
+        if self.client is None or self.client.habit is None:
+            return ""
+        if self.connection.client_name in self.client.names:
+            return self.client.title
+        return f"behaves like the {self.client.title}"
+
+    @property
     def possible_hosts(self) -> list[Host]:
         return [self.host] if self.host else anonymous_hosts()
 

@@ -56,6 +56,10 @@ def _blamed_exchanges(progress: HostProgress, causes: Sequence[Cause]) -> set[in
         for exchange, (skill, file) in progress.by_exchange.items():
             if (skill.key, None) in lost or (skill.key, file.uri) in lost:
                 blamed.add(exchange)
+        for key, _ in lost:
+            skill = progress.result.by_key[key]
+            if skill.skill.fresh and not progress.files_read(skill):
+                blamed.add(skill.skill.fresh.exchange)
     if "server-dropped" in names:
         requests = progress.connection.requests
         blamed |= {each.exchange for each in requests if each.method in OTHER_LISTS and each.error}
@@ -96,24 +100,35 @@ def _step(
         if first.exchange in blamed:
             return step(Mark.FAULTY, asked, f"{got}, but the host refuses it")
         return step(Mark.FINE if file.status is FileStatus.VERIFIED else Mark.NEUTRAL, asked, got)
-    if first.exchange in blamed:
-        return step(Mark.FAULTY, asked, first.error or "")
     waited = progress.connection.discovery_timeout
     if first.method == "server/discover" and waited:
         return step(Mark.FAULTY, asked, f"timed out: the host stopped waiting after {waited:.1f} s")
-    if first.method not in HANDSHAKE_METHODS and not _is_about_skills(first):
+    if first.method not in HANDSHAKE_METHODS and not _is_about_skills(first) and first.exchange not in blamed:
         return step(Mark.NEUTRAL, _methods(requests), _answers(requests))
     if first.uri:
-        asked += " for " + some_of([f"`{shorten(each.uri or '', 120)}`" for each in requests])
+        wanted = dict.fromkeys(each.uri or "" for each in requests)
+        asked += " for " + some_of([f"`{shorten(uri, 120)}`" for uri in wanted])
+    if first.exchange in blamed:
+        return step(Mark.FAULTY, asked, first.error or "answered, but the host refuses the skill")
     if first.error:
         return step(_mark_of_error(progress, first), asked, first.error)
     handshake = progress.capture.handshake
     if handshake and first.exchange == handshake.reply.exchange:
         return _handshake_step(first.seconds, asked, handshake)
     if first.method == "skills/list":
-        entries = count(sum(each.entries or 0 for each in requests), "entry", "entries")
-        return step(Mark.NEUTRAL, asked, f"{entries} on {count(len(requests), 'page')}")
+        return step(Mark.NEUTRAL, asked, _listings(requests))
     return step(Mark.NEUTRAL, asked, "answered")
+
+
+def _listings(requests: Sequence[RecordedRequest]) -> str:
+    """Describe the last of the listings, since a host may fetch it again for each prompt."""
+    starts = [position for position, each in enumerate(requests) if not each.is_later_page]
+    pages = requests[max(starts, default=0) :]
+    entries = count(sum(each.entries or 0 for each in pages), "entry", "entries")
+    text = f"{entries} on {count(len(pages), 'page')}"
+    if len(starts) > 1:
+        return f"{text} (listed {len(starts):,} times)"
+    return text
 
 
 def _mark_of_error(progress: HostProgress, request: RecordedRequest) -> Mark:

@@ -18,6 +18,7 @@ class RecordedRequest:
     is_answered: bool = True
     is_given_up: bool = False  # the host cancelled the request, or disconnected before the reply
     entries: int | None = None  # how many skills the reply listed
+    is_later_page: bool = False
     exchange: int | None = None  # its number in the traffic log
 
 
@@ -28,6 +29,7 @@ class HostConnection:
     number: int  # 0 means that the recording has no connection
     client_name: str | None = None
     client_version: str | None = None
+    recognised_as: str = ""  # set only in a timeline
     capabilities: Json = None
     declares_extension: bool = False
     sends_progress_tokens: bool = False  # with every recorded request after the handshake
@@ -42,7 +44,10 @@ class HostConnection:
 
     @property
     def host(self) -> str:
-        return " ".join(filter(None, (self.client_name, self.client_version))) or "An unnamed host"
+        name = " ".join(filter(None, (self.client_name, self.client_version))) or "An unnamed host"
+        if self.recognised_as:
+            return f"{name} ({self.recognised_as})"
+        return name
 
     @property
     def asked_for_skills(self) -> bool:

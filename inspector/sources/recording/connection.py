@@ -330,7 +330,7 @@ class RecordedConnection:
         elif self._shutdown_request:
             self.ending = f"The host {self._shutdown_request}, and the server {exited} after {after}."
         elif line.status in _STOPPED_STATUSES and not self._has_hung_up:
-            self.ending = f"The server {exited} after {after}, as it does when a host quits."
+            self.ending = f"The server {exited} after {after}, which is how some hosts stop a server."
         else:
             if self._has_hung_up:
                 exited = f"closed its stdout, and then {exited}"

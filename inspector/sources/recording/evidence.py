@@ -134,7 +134,8 @@ def _request(call: RecordedCall, began: float) -> RecordedRequest:
             is_given_up=call.is_given_up,
         )
     if call.method == "skills/list":
-        return replace(request, entries=len(items(reply.result, "skills")))
+        is_later_page = call.params.get("cursor") is not None
+        return replace(request, entries=len(items(reply.result, "skills")), is_later_page=is_later_page)
     return request
 
 
