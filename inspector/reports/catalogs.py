@@ -39,10 +39,10 @@ def size_of(catalog: CatalogRow, uris: list[str]) -> int:
 
 def usage(catalog: CatalogRow) -> str:
     """Say how full the budget is, and what to cut."""
-    text = f"With the host's own skills, they take {catalog['needed']:,} of {catalog['budget']:,} characters"
+    text = f"With the host's own skills, they need {count(catalog['needed'], 'character')}"
     if not catalog["to_cut"]:
-        return f"{text}."
-    text += f", which is {catalog['to_cut']:,} too many."
+        return f"{text} of a budget of {catalog['budget']:,}."
+    text += f", which is {catalog['to_cut']:,} over the budget."
     if limit := catalog["description_limit"]:
         return f"{text} All would fit with descriptions of at most {count(limit, 'character')}."
     return f"{text} Shorter descriptions alone would not be enough."

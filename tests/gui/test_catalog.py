@@ -16,7 +16,7 @@ def test_it_lists_the_skills_in_the_order_of_the_host_and_leads_to_each(user, se
     user.tab(TAB)
     view = user.detail.catalog
     assert view.title.text().endswith("describes 10 of 12 to its model, only names 2")
-    assert "too many. All would fit with descriptions of at most" in view.usage.text()
+    assert "over the budget. All would fit with descriptions of at most" in view.usage.text()
     assert "other skills share this budget" in view.note.text()
     rows = [row.split("\t") for row in view.table.row_texts()]
     assert [row[1] for row in rows] == ["Described"] * 10 + ["Only named"] * 2

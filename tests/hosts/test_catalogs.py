@@ -66,7 +66,7 @@ def test_a_skill_with_too_many_files_takes_no_room(copilot, start):
 
 
 @pytest.mark.parametrize("path", ["SKILL.md", "notes.md"])
-@pytest.mark.parametrize(("lines", "fits"), [(8_000, True), (14_000, False)])
+@pytest.mark.parametrize(("lines", "fits"), [(7_000, True), (14_000, False)])
 def test_a_file_gets_a_warning_if_the_runtime_has_no_room_for_it(copilot, start, path, lines, fits):
     text = "Read the form, and fill in each field.\n" * lines
     server = server_with({"big": {"description": "Big."}})

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from inspector.checks.hosts.budgets.budget import SERVER_NAME, CatalogBudget
@@ -26,9 +26,9 @@ def model_catalog(budget: CatalogBudget, skills: Iterable[Skill], kind: Kind) ->
     offers.sort(key=lambda offer: budget.order(offer.uri))
     shown = [offer for offer in offers if not offer.is_opted_out]
     sizes = [budget.size_described(offer.name, offer.description, offer.uri) for offer in shown]
-    described = bisect_right(list(accumulate(sizes)), budget.characters - budget.built_in)
-    name_sizes = (budget.size_named(offer.name) for offer in shown[described:][: budget.name_characters])
-    named = bisect_right(list(accumulate(name_sizes)), budget.name_characters)
+    described = _how_many_fit(sizes, budget.characters - budget.built_in)
+    name_sizes = (budget.size_named(offer.name) for offer in shown[described:])
+    named = _how_many_fit(name_sizes, budget.name_characters)
 
     items = []
     for position, (offer, size) in enumerate(zip(shown, sizes, strict=True)):
@@ -50,6 +50,10 @@ def model_catalog(budget: CatalogBudget, skills: Iterable[Skill], kind: Kind) ->
     )
 
 
+def _how_many_fit(sizes: Iterable[int], room: int) -> int:
+    return sum(1 for _ in takewhile(lambda total: total <= room, accumulate(sizes)))
+
+
 def _offer(skill: Skill, budget: CatalogBudget) -> _Offer:
     entry = skill.entry
     description = string(entry.frontmatter, "description") or ""
@@ -62,7 +66,7 @@ def _description_limit(offers: Sequence[_Offer], budget: CatalogBudget) -> int |
 
     def is_too_long(length: int) -> bool:
         sizes = (budget.size_described(each.name, each.description[:length], each.uri) for each in offers)
-        return any(total > budget.characters - budget.built_in for total in accumulate(sizes))
+        return _how_many_fit(sizes, budget.characters - budget.built_in) < len(offers)
 
     longest = max(len(offer.description) for offer in offers)
     return bisect_right(range(1, longest + 1), False, key=is_too_long) or None

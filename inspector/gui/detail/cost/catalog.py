@@ -27,7 +27,7 @@ _BADGES = {
     )
 }
 _BAR_HEIGHT = 14
-_NARROWEST_WITH_GAP = 4  # pixels
+_NARROWEST_WITH_GAP = 8  # pixels, on average
 
 
 def hosts_with_catalog(result: Result) -> list[HostResult]:
@@ -40,6 +40,7 @@ class BudgetBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("How full the budget is")
+        self.setToolTip("The host's own skills in grey, and then these skills in its order")
         self.setFixedHeight(_BAR_HEIGHT + 8 + self.fontMetrics().height())
         self._catalog: ModelCatalog | None = None
         self._selected: CatalogItem | None = None
@@ -59,6 +60,7 @@ class BudgetBar(QWidget):
         for item in catalog.items:
             tone = Tone.LINK if item is self._selected else _BADGES[item.visibility].tone
             segments.append((item.size, colours.of(tone)))
+        gap = 1 if catalog.needed * scale >= _NARROWEST_WITH_GAP * len(segments) else 0
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, 3, self.width() - 2, _BAR_HEIGHT), QColor(colours.plain_wash))
             painter.setOpacity(0.7)
@@ -67,7 +69,6 @@ class BudgetBar(QWidget):
                 used += size
                 width = round(used * scale) - left
                 if width:
-                    gap = 1 if size * scale >= _NARROWEST_WITH_GAP else 0
                     painter.fillRect(left, 3, width - gap, _BAR_HEIGHT, QColor(colour))
                 left += width
             painter.setOpacity(1)
@@ -123,7 +124,7 @@ class CatalogView(Panel):
             catalog.items,
             [
                 Column("Skill, in the host's order", partial(_skill_cell, self._result)),
-                Column("The model sees it", lambda item: status_cell(_BADGES[item.visibility]), 18),
+                Column("To the model", lambda item: status_cell(_BADGES[item.visibility]), 18),
                 _number_column("Description", "description_length", 12),
                 _number_column("With markup", "size", 13),
             ],
