@@ -9,6 +9,7 @@ from inspector.cli.options import Options
 from inspector.cli.resolve_options import target_of
 from inspector.cli.streams import say
 from inspector.model.command_lines import expand_home
+from inspector.model.errors import InputError
 from inspector.model.settings.target import SETTINGS, ServerTarget
 
 _SETTINGS = [each for each in SETTINGS if each.name == "headers" or each.page in ("Network", "Sign-in")]
@@ -63,8 +64,15 @@ def _listen(server: ServerTarget, port: int, record: str | None, options: Option
     from inspector.cli.terminal import Terminal
     from inspector.relay.http.listener import Listener
     from inspector.relay.snippets import recording_path
+    from inspector.store.recordings import create_empty
 
+    if server.runs_program:
+        say("The relay runs no start or build command, so start the server yourself.")
     path = recording_path(server) if record is None else Path(expand_home(record))
+    try:
+        create_empty(path)  # so that it can be opened and followed before a host connects
+    except InputError as error:
+        say(f"Nothing will be recorded. {error}")
     listener = Listener(server, path, Terminal(options).monitor(None))
 
     async def serve() -> None:

@@ -3,7 +3,8 @@
 It approves every request. Each token request is noted in FOLDER/../grants, and an access token is
 accepted only while it is in FOLDER/../valid. FOLDER/../asked gets each authorization request, and
 FOLDER/../metadata.json amends its metadata. FOLDER/../clients.json has the redirect URI of each client
-that is known beforehand; it also replaces fetching a client ID metadata document.
+that is known beforehand; it also replaces fetching a client ID metadata document. While
+FOLDER/../no-refresh exists, no refresh token is accepted.
 """
 
 import json
@@ -87,6 +88,8 @@ class Provider:
         return issue("code")
 
     async def load_refresh_token(self, client, token):
+        if (folder.parent / "no-refresh").exists():
+            return None
         return RefreshToken(token=token, client_id=client.client_id, scopes=[])
 
     async def exchange_refresh_token(self, client, token, scopes):

@@ -22,7 +22,7 @@ from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Cause
 from inspector.model.results.result import Extent, Loss, SkillResult
 from inspector.model.results.timeline import Reach
-from inspector.model.settings.target import Era
+from inspector.model.settings.target import Era, Transport
 from inspector.model.text import shorten
 
 _MOST_CAUSES = 5
@@ -88,6 +88,8 @@ def _explain_no_answer(progress: HostProgress) -> Iterator[Cause]:
         yield Cause("wrong-id", summary, False, "Reply with the id of the request.", last.error or "")
     else:
         fix = "Answer sooner, end each message with a line feed, and flush stdout."
+        if capture.origin.transport != Transport.STDIO:
+            fix = "Answer sooner, and check that no proxy or middleware buffers the event stream."
         yield Cause("no-answer", f"The server did not answer `{last.method}`", False, fix, last.error or "")
 
 
@@ -153,6 +155,8 @@ def _explain_no_listing(progress: HostProgress) -> Iterator[Cause]:
         yield Cause("listing-failed", summary, False, fixes.ANSWER.text)
     elif capture.listed_whole and not capture.skills:
         fix = "Check that the server finds its skills with the host's working directory and environment."
+        if capture.origin.transport != Transport.STDIO:
+            fix = "Check that the server finds its skills, and lists them for the host's credentials."
         yield Cause("nothing-listed", "The listing is empty", False, fix)
 
 

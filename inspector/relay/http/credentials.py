@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from inspector.model.secrets.detect import split_url
 from inspector.model.secrets.known_secrets import Secrets
-from inspector.model.secrets.patterns import is_credential
+from inspector.model.secrets.patterns import is_credential, is_secret_name
 
 SESSION_HEADER = "mcp-session-id"
 _REMEMBERED = 200
@@ -16,7 +16,7 @@ _AUTHORIZATIONS = ("authorization", "proxy-authorization")
 
 
 def caller_credentials(headers: Mapping[str, str]) -> Iterator[str]:
-    """Yield the credentials in a request's headers, other than its cookies and its session id."""
+    """Yield the credentials that say who sends a request. They are the same in each of its requests."""
     for name, value in headers.items():
         name = name.lower()
         if name in _AUTHORIZATIONS:
@@ -26,7 +26,7 @@ def caller_credentials(headers: Mapping[str, str]) -> Iterator[str]:
                 with contextlib.suppress(ValueError):
                     user, _, password = base64.b64decode(token).decode().partition(":")
                     yield password or user
-        elif name != "cookie" and not name.startswith(_DESCRIBING) and is_credential(name, value):
+        elif name != "cookie" and not name.startswith(_DESCRIBING) and is_secret_name(name):
             yield value.split(" ", 1)[-1]
 
 
@@ -41,6 +41,13 @@ def session_credentials(headers: Mapping[str, str]) -> Iterator[str]:
             if name == "set-cookie":
                 del cookies[1:]  # its attributes
             yield from (cookie.split("=", 1)[-1].strip(' "') for cookie in cookies)
+
+
+def other_credentials(headers: Mapping[str, str]) -> Iterator[str]:
+    """Yield the values in a request's headers that only look like credentials, whatever their names."""
+    for name, value in headers.items():
+        if not name.lower().startswith(("host", *_DESCRIBING)) and is_credential(name, value):
+            yield value.split(" ", 1)[-1]
 
 
 def query_credentials(query: str) -> list[str]:

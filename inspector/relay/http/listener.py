@@ -36,6 +36,7 @@ from inspector.sources.wire.http.passthrough import PassThroughClient, read_raw_
 from inspector.sources.wire.monitor import Monitor
 from inspector.sources.wire.recorder import Recorder
 from inspector.sources.wire.transport import ConnectionFailed
+from inspector.store.debug_log import report_internal_error
 
 _ADDRESS = "127.0.0.1"
 _SAVE_SECONDS = 5.0  # the longest wait for the recording, in case its disk hangs
@@ -71,10 +72,10 @@ class Listener:
     def url(self) -> str:
         return f"http://{_ADDRESS}:{self.port}{self._path}"
 
-    async def start(self, port: int) -> None:
-        """Sign in if the server needs it, and start listening. Raises `InputError`."""
+    async def start(self, port: int, *, or_any: bool = False) -> None:
+        """Sign in if needed, and listen on `port`, or on another if `or_any` is set. Raises `InputError`."""
         async with contextlib.AsyncExitStack() as cleanup:
-            bound = cleanup.enter_context(_bind(port))
+            bound = cleanup.enter_context(self._bind(port, or_any))
             self.port = bound.getsockname()[1]
             cleanup.push_async_callback(self._client.close)
             await self._prepare_client()
@@ -101,6 +102,16 @@ class Listener:
             await web.SockSite(runner, bound).start()
             self._cleanup = cleanup.pop_all()
 
+    def _bind(self, port: int, or_any: bool) -> socket.socket:
+        try:
+            return socket.create_server((_ADDRESS, port))
+        except OSError as error:
+            problem = f"The relay cannot listen on port {port}: {os.strerror(error.errno or 0)}."
+            if not or_any:
+                raise InputError(f"{problem} Choose another port.") from error
+        self._notify(f"{problem} It uses another port this time, so paste the new entry.")
+        return self._bind(0, or_any=False)
+
     async def _prepare_client(self) -> None:
         try:
             self._client.start()
@@ -109,7 +120,7 @@ class Listener:
         try:
             await self._client.sign_in_if_needed()
         except ConnectionFailed as error:
-            self._note(f"The relay is not signed in. {self._described(error.failure)}")
+            self._note(f"The relay could not sign in. {self._described(error.failure)}")
 
     async def stop(self) -> None:
         """Stop listening, break off the requests that are running, and finish the recording."""
@@ -124,7 +135,9 @@ class Listener:
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         refusal = guard.refusal(request, self.port, self._path)
         if refusal is not None:
-            return refusal
+            if not request.raw_path.startswith(guard.SIGN_IN_PATHS):  # hosts look there as a matter of course
+                self._note(f"A request was refused. {refusal.reason}")
+            return refusal.response()
         if request.headers.get("Expect", "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         call = await _call_of(request)
@@ -139,9 +152,14 @@ class Listener:
         transcript = connection.transcript
         record = partial(self._connections.record, connection)
         given += credentials.session_credentials(request.headers)
+        given += credentials.other_credentials(request.headers)
         record(partial(transcript.add_request, exchange, request.headers, body), body.size, given)
         try:
             return await self._relay(request, call, message, connection, exchange)
+        except Exception as error:
+            if not isinstance(error, ConnectionError):  # the host has left
+                self._note(report_internal_error(error))
+            raise
         finally:
             if not self._is_stopping:
                 record(partial(transcript.abandon, exchange))
@@ -256,14 +274,6 @@ class _VerbatimResponse(web.StreamResponse):
         await super()._prepare_headers()
         for name in missing:
             self.headers.pop(name, None)
-
-
-def _bind(port: int) -> socket.socket:
-    try:
-        return socket.create_server((_ADDRESS, port))
-    except OSError as error:
-        reason = os.strerror(error.errno or 0)
-        raise InputError(f"The relay cannot listen on port {port}: {reason}. Choose another port.") from error
 
 
 async def _call_of(request: web.BaseRequest) -> Call:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from inspector.model.evidence.capture import StrayKind
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.evidence.traffic import excerpt
 from inspector.model.secrets.known_secrets import Secrets
@@ -38,6 +39,7 @@ class HttpExchange:
     events: EventParser | None = None
     body: Lines = field(default_factory=Lines)
     withheld: str = ""  # why the response cannot be read
+    is_finished: bool = False
 
 
 class HttpTranscript(MessageRecorder):
@@ -104,8 +106,15 @@ class HttpTranscript(MessageRecorder):
         if exchange.request or isinstance(member(line.parsed(), "method"), str):
             self._from_server(line, exchange.channel, status=exchange.status)
 
+    def _add_stray(self, line: StreamLine, kind: str) -> None:
+        if kind == StrayKind.UNKNOWN_ID:
+            super()._add_stray(line, kind)
+        else:  # unlike text on stdout, an event cannot damage the messages around it
+            self._write("notice", sender="server", method="(other event)", size=line.size)
+
     def finish(self, exchange: HttpExchange, failure: Failure | None = None) -> None:
         """Record the end of a response, or the failure that prevented it or broke it off."""
+        exchange.is_finished = True
         body = exchange.body.take()
         request = self._take_request(exchange)
         if exchange.refusal:
@@ -123,7 +132,9 @@ class HttpTranscript(MessageRecorder):
             self._add_json(exchange, request, body)
 
     def abandon(self, exchange: HttpExchange) -> None:
-        """Record that the host closed a request before its response ended."""
+        """Record that the host closed a request, unless its response had ended."""
+        if exchange.is_finished:
+            return
         if exchange.refusal:
             self.finish(exchange)  # the status was enough for the host
         elif request := self._take_request(exchange):

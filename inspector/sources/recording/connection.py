@@ -112,6 +112,7 @@ class RecordedConnection:
         self._cut: str | None = None
         self._shutdown_request: str | None = None  # how the host asked the server to exit
         self._has_hung_up = False  # the server closed its stdout, and went on running
+        self._refused_notice: Failure | None = None
         self._has_relevant_response = False  # to a handshake, or to a request for skills or resources
         self._run: RunMark | None = None
         self._unpublished: list[Exchange] = []
@@ -275,8 +276,10 @@ class RecordedConnection:
     def _add_http(self, line: RecordingLine) -> None:
         """Add an HTTP request that had no JSON-RPC request in it."""
         failure = http.failure_in(line)
-        if failure and line.method == "POST":
-            self.crash = failure  # a host gives up if its `notifications/initialized` is refused
+        is_opening = all(call.method in HANDSHAKE_METHODS for call in self.calls.values())
+        if failure and line.method == "POST" and is_opening:
+            # A host gives up if its `notifications/initialized` is refused.
+            self.crash = self._refused_notice = failure
         error = shorten(str(failure), 500) if failure else None
         self._add_one_way(line, line.method, "", string(line.failure, "evidence") or "", error)
 
@@ -284,6 +287,8 @@ class RecordedConnection:
         """Keep an HTTP failure as the connection's failure, until the server answers again."""
         is_relevant = call.method.startswith(("skills/", "resources/", *HANDSHAKE_METHODS))
         if not is_relevant and self._has_relevant_response:
+            if self.crash is self._refused_notice:
+                self.crash = None  # the host went on
             return
         self._has_relevant_response |= is_relevant
         failure = call.outcome.failure

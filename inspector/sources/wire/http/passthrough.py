@@ -17,7 +17,7 @@ from inspector.sources.wire.http import failures
 from inspector.sources.wire.http.client import HttpClient
 from inspector.sources.wire.http.streamable import POST_HEADERS
 from inspector.sources.wire.recorder import Recorder
-from inspector.sources.wire.transport import ConnectionFailed
+from inspector.sources.wire.transport import CLOSED_BY_US, ConnectionFailed
 
 _PROBE_SECONDS = 5.0
 _IDLE_SECONDS = 4.0  # Node and uvicorn close an idle connection after 5 s, and a request would be lost in it
@@ -29,11 +29,17 @@ class PassThroughClient(HttpClient):
     def __init__(self, target: ServerTarget, recorder: Recorder) -> None:
         super().__init__(target, recorder, OUR_CLIENT_NAME)
         self._headers = CIMultiDict(target.headers)
+        self._sending: set[Call] = set()  # signed-in requests that wait for the server
+        self._signing_in: set[asyncio.Task[aiohttp.ClientResponse]] = set()  # for requests that were dropped
 
     @property
     def adds_credentials(self) -> bool:
         """Whether a caller gains access that it does not have by itself."""
         target = self.target
+        with contextlib.suppress(ConnectionFailed):  # each request will report it
+            proxy = self._proxy_for(self.url.origin())
+            if proxy and (proxy.user or proxy.password):
+                return True
         return bool(self._needs_sign_in or self._headers or target.client_cert or credentials_of(target))
 
     def authorizes(self, headers: Mapping[str, str]) -> bool:
@@ -86,7 +92,7 @@ class PassThroughClient(HttpClient):
             headers.update(self.recorder.credentials)
             response = await self._send_once(verb, url, headers, call)
         else:
-            response = await self._send_signed_in(verb, url, headers, call)
+            response = await self._send_without_losing_sign_in(verb, url, headers, call)
         if response.ok:
             self._stop_observing()
         return response
@@ -94,7 +100,41 @@ class PassThroughClient(HttpClient):
     async def _follow(
         self, verb: str, url: URL, headers: Mapping[str, str], call: Call
     ) -> aiohttp.ClientResponse:
-        return await self._send_once(verb, url, headers, call)
+        if call.settled:
+            raise ConnectionFailed(CLOSED_BY_US)
+        self._sending.add(call)
+        try:
+            return await self._send_once(verb, url, headers, call)
+        finally:
+            self._sending.discard(call)
+
+    async def _send_without_losing_sign_in(
+        self, verb: str, url: URL, headers: Mapping[str, str], call: Call
+    ) -> aiohttp.ClientResponse:
+        """Send with a token. If the host gives up, drop its request, but let a sign-in finish."""
+
+        def tidy(task: asyncio.Task[aiohttp.ClientResponse]) -> None:
+            self._signing_in.discard(task)
+            if not task.cancelled() and not task.exception():
+                task.result().close()
+
+        task = asyncio.create_task(self._send_signed_in(verb, url, headers, call))
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            call.settle()
+            self._signing_in.add(task)
+            task.add_done_callback(tidy)
+            if call in self._sending:
+                task.cancel()
+            raise
+        return task.result()
+
+    async def close(self) -> None:
+        for task in self._signing_in:
+            task.cancel()
+        await asyncio.gather(*self._signing_in, return_exceptions=True)
+        await super().close()
 
     def _session_options(self) -> dict[str, Any]:
         return {
