@@ -30,15 +30,18 @@ class SnippetFormat:
     key: str = "mcpServers"
     has_type_key: bool = False
     language: str = "json"
+    url_key: str | None = "url"  # `None` if the file can only start commands
 
 
 CLIENTS = (
-    SnippetFormat("Claude Desktop", "claude_desktop_config.json (Settings, Developer, Edit Config)"),
+    SnippetFormat("VS Code", ".vscode/mcp.json in the workspace", key="servers", has_type_key=True),
+    SnippetFormat(
+        "Claude Desktop", "claude_desktop_config.json (Settings, Developer, Edit Config)", url_key=None
+    ),
     SnippetFormat("Claude Code", ".mcp.json in the project", has_type_key=True),
     SnippetFormat("Cursor", "~/.cursor/mcp.json, or .cursor/mcp.json in the project", has_type_key=True),
-    SnippetFormat("VS Code", ".vscode/mcp.json in the workspace", key="servers", has_type_key=True),
     SnippetFormat("Codex", "~/.codex/config.toml", key="mcp_servers", language="toml"),
-    SnippetFormat("Gemini CLI", "~/.gemini/settings.json"),
+    SnippetFormat("Gemini CLI", "~/.gemini/settings.json", url_key="httpUrl"),
 )
 
 
@@ -100,10 +103,24 @@ def snippet(client: SnippetFormat, target: ServerTarget) -> str:
     variables = server_variables(target)
     if variables:
         entry["env"] = variables
+    return _config(client, target, entry)
+
+
+def url_snippet(client: SnippetFormat, target: ServerTarget, url: str) -> str:
+    """Return the entry for an HTTP server whose relay listens at `url`. The relay adds its credentials."""
+    if client.url_key is None:
+        return _config(client, target, {"command": "npx", "args": ["-y", "mcp-remote", url]})
+    if client.has_type_key:
+        return _config(client, target, {"type": "http", client.url_key: url})
+    return _config(client, target, {client.url_key: url})
+
+
+def _config(client: SnippetFormat, target: ServerTarget, entry: dict[str, Json]) -> str:
     name = re.sub(r"[^A-Za-z0-9_]+", "-", target.name).strip("-") or "server"
     if client.language == "toml":
         import tomlkit  # slow to import, and the window loads this module at its start
 
-        entry["args"] = tomlkit.item(arguments).multiline(True)
+        if "args" in entry:
+            entry["args"] = tomlkit.item(list(entry["args"])).multiline(True)
         return tomlkit.dumps({client.key: {name: entry}}).rstrip()
     return json.dumps({client.key: {name: entry}}, indent=2, ensure_ascii=False)

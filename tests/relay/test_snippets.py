@@ -9,7 +9,7 @@ import pytest
 
 from inspector.config.clients import parse_config
 from inspector.model.settings.target import ServerTarget
-from inspector.relay.snippets import CLIENTS, recording_path, snippet
+from inspector.relay.snippets import CLIENTS, recording_path, snippet, url_snippet
 from tests.relay.host import lines_of
 
 
@@ -34,3 +34,13 @@ def test_it_contains_no_secret(client):
     target = ServerTarget("server", command=command, env={"API_KEY": "hunter4hunter4"})
     text = snippet(client, target)
     assert "hunter" not in text and "API_KEY" in text
+
+
+@pytest.mark.parametrize("client", CLIENTS, ids=lambda client: client.title)
+def test_the_entry_for_an_http_server_has_only_the_relays_url(client, tmp_path):
+    url = "http://127.0.0.1:20000/mcp"
+    target = ServerTarget("docs", url="https://example.com/mcp?key=hunter2", headers={"X-Key": "hunter3"})
+    text = url_snippet(client, target, url)
+    (entry,) = parse_config(text, tmp_path / f"config.{client.language}")
+    configured = entry.target({})
+    assert (configured.url or configured.command[-1]) == url and "hunter" not in text

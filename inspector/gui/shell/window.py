@@ -24,7 +24,9 @@ from inspector.gui.shell.commands.target_commands import TargetCommands
 from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.preferences import Preferences
 from inspector.gui.shell.projects import Projects
+from inspector.gui.shell.relay_bar import RelayBar
 from inspector.gui.shell.status_bar import StatusBar
+from inspector.gui.targets.relays import Relays
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import column, container, recolour_icons, set_context_menu, set_icon
 from inspector.gui.worker import Worker
@@ -52,8 +54,15 @@ class Window(QMainWindow):
         self.console = self.pages.console
         self.status_bar = StatusBar()
         self._target_commands = TargetCommands(self.workspace, self.worker, self.preferences, ignored_rules)
+        self.relays = Relays(self, self.worker)
+        self.relay_bar = RelayBar(self.relays)
         self.opener = OpenCommands(
-            self.pages, self._address_bar, self.worker, self.projects, self._target_commands.policy
+            self.pages,
+            self._address_bar,
+            self.worker,
+            self.projects,
+            self._target_commands.policy,
+            self.relays,
         )
         self.go_commands = GoCommands(
             self, self.pages, self.worker, self.preferences, lambda: self.commands.enabled()
@@ -74,6 +83,7 @@ class Window(QMainWindow):
     async def shut_down(self) -> None:
         """Stop all work, and every server that the window started."""
         self.pages.stop()
+        await self.relays.shut_down()
         await asyncio.gather(*(opened.close() for opened in self.workspace.targets), return_exceptions=True)
         await self.worker.shut_down()
 
@@ -134,7 +144,7 @@ class Window(QMainWindow):
 
     def _lay_out(self) -> None:
         self.addToolBar(self.toolbar)
-        parts = column(self.notice, self.pages, self.go_commands.find_bar, grows=self.pages)
+        parts = column(self.relay_bar, self.notice, self.pages, self.go_commands.find_bar, grows=self.pages)
         self.setCentralWidget(container(parts))
         self.setStatusBar(self.status_bar)
         # Not `self.screen()`: PySide would make the screen a child of the window, and delete it.
@@ -147,6 +157,8 @@ class Window(QMainWindow):
         space = self.workspace
         self.worker.failed.connect(self.notice.say)
         self.worker.notified.connect(lambda text: self.notice.say(text, NOTICE))
+        self.relays.started.connect(lambda path: self.worker.start(self.opener.path(path)))
+        self.relay_bar.entry_wanted.connect(lambda target: self.worker.start(self.opener.record_host(target)))
         self.scheme.changed.connect(self._recolour)
         self.address.line.returnPressed.connect(self.commands["verify"].trigger)
         self.projects.changed.connect(lambda: self._address_bar.offer_project(self.projects.server_names))

@@ -21,6 +21,7 @@ from inspector.gui.shell.pages import Pages
 from inspector.gui.shell.projects import Projects
 from inspector.gui.shell.recent_settings import describe_restored
 from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.targets.relays import Relays
 from inspector.gui.targets.selection import TreeSelection
 from inspector.gui.worker import Worker
 from inspector.inspection.project_reloading import ProjectReloader
@@ -59,6 +60,7 @@ class OpenCommands:
         worker: Worker,
         projects: Projects,
         policy: Callable[[Policy], Policy],
+        relays: Relays,
     ) -> None:
         self._pages = pages
         self._space = pages.workspace
@@ -66,6 +68,7 @@ class OpenCommands:
         self._worker = worker
         self._projects = projects
         self._policy = policy
+        self._relays = relays
         self._options: WeakKeyDictionary[OpenTarget, _OpenOptions] = WeakKeyDictionary()
 
     def add(
@@ -177,12 +180,13 @@ class OpenCommands:
         if path:
             await self.path(path)
 
-    async def record_host(self) -> None:
+    async def record_host(self, known: ServerTarget | None = None) -> None:
         current = self._space.current
-        known = None
-        if current and isinstance(current.target, ServerTarget) and current.target.command:
+        if known is None and current and isinstance(current.target, ServerTarget):
             known = current.target
-        dialog = RelaySetup(self._pages, self._worker, known)
+        if known is None and self._relays.running:
+            known = self._relays.running[-1].target
+        dialog = RelaySetup(self._pages, self._worker, self._relays, known)
         if await accepted(dialog) and dialog.target:
             path = recording_path(dialog.target)
             await self._worker.compute(recordings.create_empty, path)
