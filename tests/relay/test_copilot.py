@@ -68,6 +68,7 @@ FAILURES = {
         "`resources`",
     ),
     "undeclared": (lambda server: server.capabilities.pop("extensions"), NOTHING, "not-declared", "declare"),
+    "too-long": (with_skill_file(body="word other thing\n" * 40_000), WAVE, "skill-refused", "context"),
     "long-description": (with_skill_file(description="a" * 1025), WAVE, "skill-refused", "1,025"),
 }
 

@@ -278,9 +278,9 @@ def transcribe(server, file, *paths):
     ["RECORDED_MESSAGE_BYTES", "RECORDED_BODIES_BYTES", "RECORDED_CONNECTION_BYTES", "RECORDING_BYTES"],
 )
 def test_each_cut_is_announced_and_is_no_mismatch(greeter, file, monkeypatch, limit):
-    greeter.files |= {"greet/big.md": b"x" * 3 * limits.MIB, "greet/last.md": b"z"}
+    greeter.files |= {"greet/assets/big.txt": b"x" * 3 * limits.MIB, "greet/last.md": b"z"}
     monkeypatch.setattr(limits, limit, 2 * limits.MIB)
-    transcribe(greeter, file, "greet/SKILL.md", "greet/big.md", "greet/notes.md", "greet/last.md")
+    transcribe(greeter, file, "greet/SKILL.md", "greet/assets/big.txt", "greet/notes.md", "greet/last.md")
     result = judged(file)
     assert only_gaps(result) and not causes(result)
     assert any("limit" in finding.message for finding in result.findings)

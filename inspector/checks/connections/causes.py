@@ -14,10 +14,11 @@ from inspector.checks.hosts.connecting import connection_losses
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.losses import listing_losses, losses_by_host
 from inspector.checks.hosts.refusals import check_extension_declared, refusal_from
+from inspector.checks.over_budget import FILE_EXCEEDS_CONTEXT
 from inspector.checks.rules.completeness import THROTTLED
 from inspector.model.error_line import find_error_line
 from inspector.model.evidence.capture import MODERN_REVISION, StrayKind
-from inspector.model.evidence.recording import HANDSHAKE_METHODS
+from inspector.model.evidence.recording import HANDSHAKE_METHODS, RecordedRequest
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Cause
 from inspector.model.results.result import Extent, Loss, SkillResult
@@ -72,17 +73,19 @@ def _explain_throttling(progress: HostProgress) -> Iterator[Cause]:
             yield Cause("throttled", summary, False, fix, finding.message)
 
 
+def _given_up(progress: HostProgress, *prefixes: str) -> RecordedRequest | None:
+    """Return the host's last request for such a method, if the host stopped waiting for its answer."""
+    wanted = [request for request in progress.connection.requests if request.method.startswith(prefixes)]
+    return wanted[-1] if wanted and wanted[-1].is_given_up else None
+
+
 def _explain_no_answer(progress: HostProgress) -> Iterator[Cause]:
-    """Yield a cause if the host's last handshake, skill or resource request got no answer."""
     capture = progress.capture
-    wanted = [
-        request
-        for request in progress.connection.requests
-        if request.method.startswith(("skills/", "resources/", *HANDSHAKE_METHODS))
-    ]
-    if not wanted or not wanted[-1].is_given_up or progress.connection.gaps:
+    last = _given_up(progress, "skills/", "resources/", *HANDSHAKE_METHODS)
+    if progress.host and not progress.will_not_ask and progress.reach is not Reach.READ:
+        last = last or _given_up(progress, "tools/list")  # a host waits for it before it uses a server
+    if last is None or progress.connection.gaps:
         return
-    last = wanted[-1]
     if any(stray.kind is StrayKind.UNKNOWN_ID for stray in capture.strays):
         summary = f"The server answered `{last.method}` with a different id"
         yield Cause("wrong-id", summary, False, "Reply with the id of the request.", last.error or "")
@@ -188,7 +191,20 @@ def lost_skills(progress: HostProgress) -> dict[tuple[str, str | None], Cause]:
             lost = f"a file of {lost}"
         cause = _cause("skill-refused", f"It cannot use {lost}: {loss.reason}", loss, hosts, progress)
         causes.setdefault((skill.key, loss.file), _with_cause_of_file(cause, skill, loss))
-    return causes
+    return dict(_oversized_files(progress)) | causes
+
+
+def _oversized_files(progress: HostProgress) -> Iterator[tuple[tuple[str, str | None], Cause]]:
+    """Yield a cause for each file that the host read, but probably has no room for in its model's context."""
+    if progress.host is None or progress.host.limits.context is None:
+        return
+    for skill, file in progress.by_exchange.values():
+        for finding in (*skill.findings, *skill.ignored):
+            if finding.rule == FILE_EXCEEDS_CONTEXT.name and finding.file == file.uri:
+                path = shorten(file.path, 120)
+                summary = f"`{path}` of {_label(progress, skill.key)} may not fit in the model's context"
+                cause = Cause("skill-refused", summary, False, FILE_EXCEEDS_CONTEXT.fix, finding.message)
+                yield (skill.key, file.uri), cause
 
 
 def _fits_behaviour(progress: HostProgress, skill: SkillResult, loss: Loss, hosts: Sequence[Host]) -> bool:
