@@ -338,8 +338,13 @@ def _host(host: HostResult, result: Result) -> HostRow:
         "basis": host.basis,
         "summary": host.summary(result.by_key),
         "server_refusals": list(host.server_refusals),
-        "risks": list(host.risks),
+        "risks": [*host.server_doubts, *host.risks],
         "refused": [_refusal(host, key) for key in sorted(host.refusals) if key in result.by_key],
+        "at_risk": [
+            {"skill": key, "reasons": list(host.doubts[key])}
+            for key in sorted(host.doubts)
+            if key in result.by_key
+        ],
         "catalog": catalog_row(host.catalog) if host.catalog else None,
     }
 

@@ -294,6 +294,11 @@ class RefusalRow(TypedDict):
     reasons: list[str]
 
 
+class RiskRow(TypedDict):
+    skill: str
+    reasons: list[str]
+
+
 class CatalogRow(TypedDict):
     """What a host tells its model about the skills. Lists have URIs in its order; sizes are in characters."""
 
@@ -321,8 +326,9 @@ class HostRow(TypedDict):
     basis: str
     summary: str
     server_refusals: Annotated[list[str], Schema("What makes the host lose every skill.")]
-    risks: Annotated[list[str], Schema("Why the host may miss every skill, which one run cannot show.")]
+    risks: Annotated[list[str], Schema("Why the host may miss every skill, where that is not confirmed.")]
     refused: Annotated[list[RefusalRow], Schema("Each other skill that the host does not fully load.")]
+    at_risk: Annotated[list[RiskRow], Schema("Each skill that it may lose, where that is not confirmed.")]
     catalog: Annotated[
         CatalogRow | None, Schema("Null without a known budget, or without the whole listing.")
     ]

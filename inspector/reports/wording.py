@@ -47,7 +47,7 @@ CONCERNS = {
 
 _MAX_VERSION_LENGTH = 40
 _HOST_DETAILS = 12
-_LOST = {"skill": "lost", "files": "partly lost"}
+_LOST = {"skill": "lost", "files": "partly lost", "perhaps": "may be lost"}
 _CHANGE_LABELS = {
     Change.ADDED: "added",
     Change.REMOVED: "removed",
@@ -122,6 +122,10 @@ def _loss_in(host: HostResult, result: Result) -> str | None:
         losses.append(f"files of {count(len(refused & host.in_part), 'skill')}")
     if losses:
         return f"would lose {' and '.join(losses)}"
+    if host.server_doubts:
+        return "may load no skill"
+    if doubted := len(host.doubts.keys() & result.by_key.keys() - result.unlisted):
+        return f"may lose {count(doubted, 'skill')}"
     if host.risks:
         return "may miss the skills"
     return None
@@ -142,7 +146,10 @@ def host_details(document: VerificationDocument) -> list[str]:
     for host in document["hosts"]:
         details += [f"{host['title']}, also: {reason}" for reason in host["server_refusals"][1:]]
         for row in host["refused"]:
-            loss = (labels[row["skill"]], row["loses"], "; ".join(row["reasons"]))
+            loss: tuple[str, str, str] = (labels[row["skill"]], row["loses"], "; ".join(row["reasons"]))
+            titles_by_loss.setdefault(loss, []).append(host["title"])
+        for risk in host["at_risk"]:
+            loss = (labels[risk["skill"]], "perhaps", "; ".join(risk["reasons"]))
             titles_by_loss.setdefault(loss, []).append(host["title"])
     labels_by_text: dict[tuple[str, str], list[str]] = {}
     for (label, loses, reasons), titles in sorted(titles_by_loss.items()):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from inspector.model import limits
-from inspector.model.evidence.capture import MODERN_REVISION, Caller, ClientView, Handshake
+from inspector.model.evidence.capture import DRAFT_INDEX, MODERN_REVISION, Caller, ClientView, Handshake
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.settings.target import Era
 from inspector.model.values import Json, string
@@ -30,7 +30,8 @@ async def view_on_own_connection(client: Client, caller: Caller, timeout: float 
     failure = connecting.result()
     if failure:
         return ClientView(caller, failure)
-    return ClientView(caller, None, client.handshake, await _first_pages(client, {}))
+    index = await _ask(client, "resources/read", {"uri": DRAFT_INDEX}) if caller.reads_index else None
+    return ClientView(caller, None, client.handshake, await _first_pages(client, {}), index)
 
 
 async def view_on_same_connection(client: Client, caller: Caller) -> ClientView:

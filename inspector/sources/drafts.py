@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from inspector.content import strict_json
 from inspector.model import limits, uris
-from inspector.model.evidence.capture import Draft, DraftShape
+from inspector.model.evidence.capture import DRAFT_INDEX, Draft, DraftShape
 from inspector.model.evidence.replies import Read, Reply
 from inspector.model.text import shorten
 from inspector.model.values import Json, items, member, string
@@ -23,7 +23,7 @@ async def find_draft(resource_pages: list[Reply], reader: SkillReader) -> tuple[
         except ValueError:
             return None
 
-    index = await reader.read("skill://index.json")
+    index = await reader.read(DRAFT_INDEX)
     if isinstance(rows := member(parsed(index), "skills"), list):
         if len(rows) > limits.ENTRIES:
             whole = f"the whole index, which exceeds the limit of {limits.ENTRIES:,} entries"

@@ -122,7 +122,7 @@ def test_skills_only_for_declaring_clients_reach_only_the_hosts_that_declare(gre
 
     greeter.edit("server/discover", hide)
     result = verify(greeter.http())
-    loading = [name for name, row in rows(result).items() if not row["server_refusals"]]
+    loading = [name for name, row in rows(result).items() if row["summary"] == "loads 1 of 1"]
     assert loading == ["copilot", "fastmcp", "python-sdk"]
     assert "do not declare" in rows(result)["typescript-sdk"]["summary"]
     assert rules(result) == ["client-must-declare"]
@@ -131,8 +131,8 @@ def test_skills_only_for_declaring_clients_reach_only_the_hosts_that_declare(gre
 def test_broken_frontmatter_in_a_folder_loses_only_that_skill(tmp_path):
     folder = write_tree(tmp_path, skills(1) | {"odd/SKILL.md": b"No frontmatter\n"})
     for host in json.loads(run_cli("verify", folder, "--format", "json").stdout)["hosts"]:
-        assert host["summary"] == "loads 1 of 2"
-        assert "does not begin with" in host["refused"][0]["reasons"][0]
+        assert host["summary"] == ("loads 1 of 2" if host["tested"] else "may lose 1 of 2")
+        assert "does not begin with" in (host["refused"] + host["at_risk"])[0]["reasons"][0]
 
 
 @pytest.mark.parametrize("name", ["text", "markdown", "html", "json", "junit", "sarif"])
@@ -165,3 +165,48 @@ def test_vscode_is_another_name_for_copilot(greeter):
     run = run_cli("verify", greeter.http().url, "--host", "vscode", "--host", "copilot", "--format", "json")
     (error,) = json.loads(run.stdout)["findings"]
     assert error["rule"] == "host-refuses" and error["message"].startswith("Copilot runtime would load no")
+
+
+def hide_skills_from(server, is_hidden):
+    def hide(result, params):
+        if "_meta" in params and is_hidden(params["_meta"]):
+            result["skills"].clear()
+
+    server.edit("skills/list", hide)
+
+
+@pytest.mark.parametrize("name", ["claude-code", "openai"])
+def test_a_loss_that_rests_on_an_unconfirmed_declaration_says_may(greeter, name):
+    hide_skills_from(greeter, lambda meta: not meta["io.modelcontextprotocol/clientCapabilities"])
+    result = verify(greeter.http(), hosts=(name,))
+    row = rows(result)[name]
+    assert row["server_refusals"] == [] and row["summary"] == f"may load none: {row['risks'][0]}"
+    assert row["risks"][0].endswith("(it is not confirmed that it does not declare the extension)")
+    assert (result.verdict, sorted(rules(result))) == ("passed", ["client-must-declare", "host-loses"])
+    assert f"{row['title']} may load no skill: " in finding(result, "host-loses").message
+    assert f"{row['title']} may load no skill" in headline(result)
+    assert rules(verify(greeter.http())) == ["client-must-declare"]
+
+
+@pytest.mark.parametrize(("name", "start"), [("claude-code", "loads none"), ("openai", "may load none")])
+def test_a_loss_by_the_clients_name_is_certain_only_if_the_name_is_confirmed(greeter, name, start):
+    hide_skills_from(
+        greeter, lambda meta: meta["io.modelcontextprotocol/clientInfo"]["name"].startswith(name)
+    )
+    assert rows(verify(greeter.http(), hosts=(name,)))[name]["summary"].startswith(start)
+
+
+def test_checks_that_a_host_is_only_assumed_to_make_say_may(serve):
+    server = serve(skills(2))
+    server.served["s0/SKILL.md"] = skill_md("s0", "Edited")
+    result = verify(server.http(), hosts=("claude-code", "openai"))
+    claude = rows(result)["claude-code"]
+    assert (claude["summary"], claude["refused"]) == ("may lose 1 of 2", [])
+    reason = "`SKILL.md` does not match its listed digest (it is not confirmed that it checks this)"
+    assert claude["at_risk"] == [{"skill": "skill://s0/SKILL.md", "reasons": [reason]}]
+    assert rows(result)["openai"]["summary"].startswith("may load none: it rejects the whole import")
+    assert "host-refuses" not in rules(result)
+    assert "s0, may be lost in Claude Code: " in run_cli("verify", server.http().url).stdout
+
+    server.served["s1/SKILL.md"] = None
+    assert rows(verify(server.http()))["claude-code"]["summary"] == "loads 0 of 2, and may load 1 more"

@@ -231,7 +231,8 @@ def test_a_server_that_rejects_a_client_that_declares_nothing(greeter, transport
 def test_a_rejected_host_may_connect_with_the_other_protocol_version(greeter):
     greeter.answer("server/discover", lambda params: None if declares(params) else RpcError(-32021))
     result = verify(greeter.http())
-    assert {host.name for host in result.hosts if host.server_refusals} == {"claude-code"}
+    assert {host.name for host in result.hosts if host.server_doubts} == {"claude-code"}
+    assert not any(host.server_refusals for host in result.hosts)
 
 
 def test_a_gateway_error_is_not_an_unsupported_protocol_version(greeter):

@@ -20,6 +20,8 @@ COMMANDS = {
     "fastmcp": (FASTMCP_PYTHON, DRIVERS / "fastmcp_host.py"),
     "copilot": ("node", DRIVERS / "copilot.mjs", PEERS),
 }
+# Hosts that the sweep leaves out, since they load nothing from its servers.
+ON_REQUEST = {"agent-framework": (peer_python("agent-framework"), DRIVERS / "agent_framework_host.py")}
 
 
 def are_installed():
@@ -38,7 +40,7 @@ class RealHosts(contextlib.ExitStack):
         self._processes = {}
         for name in self.names:
             process = subprocess.Popen(
-                COMMANDS[name],
+                (COMMANDS | ON_REQUEST)[name],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

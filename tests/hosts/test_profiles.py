@@ -12,7 +12,7 @@ from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.profile import HostLimits
 from inspector.model.results.result import Extent
 from inspector.model.settings.target import Era
-from tests.hosts.processes import COMMANDS
+from tests.hosts.processes import COMMANDS, ON_REQUEST
 from tests.servers.scripted import skill_md
 from tests.support import verify
 
@@ -21,7 +21,9 @@ VALUES = {field.name: getattr(TYPESCRIPT, field.name) for field in fields(TYPESC
 
 
 def verdicts(server):
-    return {verdict.name: verdict for verdict in verify(server.http(), hosts=("openai",)).hosts}
+    return {
+        verdict.name: verdict for verdict in verify(server.http(), hosts=("openai", "agent-framework")).hosts
+    }
 
 
 def test_a_renamed_copy_gives_the_same_verdicts(serve, monkeypatch):
@@ -71,8 +73,8 @@ def test_every_host_is_registered_and_every_tested_host_has_a_driver():
     modules = pkgutil.iter_modules(hosts.__path__, f"{hosts.__name__}.")
     values = [value for module in modules for value in vars(importlib.import_module(module.name)).values()]
     assert {value for value in values if isinstance(value, Host)} == set(HOSTS.values())
-    assert {name for name, host in HOSTS.items() if host.is_tested} == set(COMMANDS)
-    assert len({host.client_name for host in HOSTS.values()}) == len(HOSTS)
+    assert {name for name, host in HOSTS.items() if host.is_tested} == {*COMMANDS, *ON_REQUEST}
+    assert len({(host.client_name, host.declares_extension) for host in HOSTS.values()}) == len(HOSTS)
 
 
 @pytest.mark.parametrize("limit", [field.name for field in fields(HostLimits) if field.type == int | None])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from inspector.checks.hosts import fixes
 from inspector.checks.hosts.host import Host
+from inspector.checks.hosts.profile import Assumption
 from inspector.checks.hosts.refusals import HostRefusal, refusal_from
 from inspector.model.evidence.capture import MODERN_REVISION, Capture, ClientView, Found
 from inspector.model.evidence.client_views import is_rejected, offer_in, view_for_host
@@ -16,6 +17,7 @@ from inspector.model.text import shorten
 def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
     handshake = capture.handshake
     if handshake is None:
+        yield from host.index_losses(capture, None)
         return
     refusal = refusal_from(host.check_connection, handshake)
     if host.era is Era.MODERN and handshake.era is Era.LEGACY and not handshake.era_was_chosen:
@@ -41,7 +43,11 @@ def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
     if refusal:
         yield host.loss(Extent.EVERY_SKILL, refusal)
         return
-    if client:
+    if host.reads_index and not (client and is_rejected(capture, client)):
+        yield from host.index_losses(
+            capture, next((view.index for view in capture.looks if view.index), None)
+        )
+    elif client:
         yield from _not_offered(host, capture, client)
     timeout = host.limits.startup_seconds
     if timeout and handshake.startup_seconds > timeout and capture.origin.transport == "stdio":
@@ -53,18 +59,34 @@ def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
 def _not_offered(host: Host, capture: Capture, client: ClientView) -> Iterator[Loss]:
     """Yield a loss for the skills that the server hides from a client that connects as the host does."""
     offer = offer_in(client)
+    rests_on = _why_hidden(host, capture, client)
     if offer is None:
         if is_rejected(capture, client):
             reason = f"the server does not let it connect ({shorten(str(client.failure), 100).rstrip('.')})"
-            yield host.loss(Extent.EVERY_SKILL, HostRefusal(reason, fixes.OFFER))
+            yield host.loss(Extent.EVERY_SKILL, HostRefusal(reason, fixes.OFFER, rests_on))
         return
     who = "clients that do not declare the extension, such as this host"
     if client.caller.is_host:
         who = f"a client that connects as this host does, named {client.caller.name}"
     if offer.has_none or any(page.error_code == MISSING_CAPABILITY for page in client.pages):
-        yield host.loss(Extent.EVERY_SKILL, HostRefusal(f"no skill is offered to {who}", fixes.OFFER))
+        yield host.loss(
+            Extent.EVERY_SKILL, HostRefusal(f"no skill is offered to {who}", fixes.OFFER, rests_on)
+        )
     elif offer.is_complete:
-        refusal = HostRefusal(f"the skill is not offered to {who}", fixes.OFFER)
+        refusal = HostRefusal(f"the skill is not offered to {who}", fixes.OFFER, rests_on)
         for skill in capture.skills:
             if skill.found is Found.LISTED and skill.entry.uri and skill.entry.uri not in offer.entries:
                 yield host.loss(Extent.SKILL, refusal, skill.key)
+
+
+def _why_hidden(host: Host, capture: Capture, client: ClientView) -> Assumption:
+    """Return the name if a client that differs only in its name got other skills, or else the declaration."""
+    unnamed = view_for_host(capture, "", host.era, declares_extension=host.declares_extension)
+    if unnamed and _skills_offered(unnamed) != _skills_offered(client):
+        return Assumption.CLIENT_NAME
+    return Assumption.DECLARATION
+
+
+def _skills_offered(client: ClientView) -> set[str]:
+    offer = offer_in(client)
+    return set(offer.entries) if offer and offer.has_skills else set()

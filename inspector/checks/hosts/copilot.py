@@ -35,6 +35,7 @@ COPILOT = Copilot(
     source="the runtime in @github/copilot-sdk 1.0.34; VS Code itself was not run",
     date="2027-01",
     is_tested=True,
+    unconfirmed=(),
     only_on_request=False,
     client_name="sdk",
     declares_extension=True,

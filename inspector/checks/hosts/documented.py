@@ -1,7 +1,7 @@
 """Hosts that are known only from their docs. Their schemas require only the essential fields."""
 
 from inspector.checks.hosts.host import Host
-from inspector.checks.hosts.profile import HostLimits
+from inspector.checks.hosts.profile import Assumption, HostLimits
 from inspector.checks.schema import ANYTHING, ENTRY, HANDSHAKE_METHOD, Array, Object
 from inspector.model.results.result import Extent
 from inspector.model.settings.target import Era
@@ -23,6 +23,7 @@ CLAUDE_CODE = Host(
     source="the program's own messages, and its MCP docs as quoted by two third parties",
     date="2026-12",
     is_tested=False,
+    unconfirmed=(Assumption.DECLARATION, Assumption.CHECKS),
     only_on_request=False,
     client_name="claude-code",
     declares_extension=False,
@@ -47,6 +48,7 @@ OPENAI = Host(
     source="its plugin docs; the importer was reported withdrawn in 2026-11",
     date="2026-08",
     is_tested=False,
+    unconfirmed=tuple(Assumption),
     only_on_request=True,
     client_name="openai-mcp",
     declares_extension=False,

@@ -218,6 +218,7 @@ FAST_AGENT = FastAgent(
     source="fast-agent-mcp 0.10.48, fast_agent/skills/mcp_registry.py",
     date="2026-12",
     is_tested=True,
+    unconfirmed=(),
     only_on_request=False,
     client_name="fast-agent-mcp",
     declares_extension=False,

@@ -182,6 +182,7 @@ FASTMCP = FastMcp(
     source="fastmcp 4.2.12, fastmcp/client/mixins/skills.py and fastmcp/skills/",
     date="2027-01",
     is_tested=True,
+    unconfirmed=(),
     only_on_request=False,
     client_name="fastmcp",
     declares_extension=True,

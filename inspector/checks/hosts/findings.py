@@ -20,7 +20,8 @@ HOST_LOSES = Rule(
     "host-loses",
     Severity.WARNING,
     "Some hosts would not load a skill or file",
-    "It breaks no other rule, but users of a tested host do not get the skill or file, and rarely learn why.",
+    "It breaks no other rule, but users of a tested host do not get the skill or file, and rarely learn why."
+    ' With --host, it also reports what that host "may" lose, where that rests on something unconfirmed.',
     "Fix the problem that the message describes.",
     f"{SKILLS_SPEC}#limits",
 )
@@ -38,7 +39,7 @@ def host_findings(
     skills: Sequence[SkillResult],
     of_server: Iterable[Finding],
 ) -> Iterator[Finding]:
-    """Yield an error for each loss of a `--host` host, and a warning for any other unreported loss."""
+    """Yield an error for each certain loss of a `--host` host, and a warning for other unreported losses."""
     by_key: dict[str | None, SkillResult] = {skill.key: skill for skill in skills}
     server_findings = [finding for finding in of_server if finding.skill is None]
     unreported: dict[tuple[object, ...], list[Loss]] = {}
@@ -49,7 +50,11 @@ def host_findings(
             if loss.extent is Extent.PERHAPS or (is_left_out and loss.extent is not Extent.EVERY_SKILL):
                 continue
             own = (*skill.findings, *skill.ignored) if skill else ()
-            if name in named:
+            if not loss.is_certain:
+                # It is never an error, and only a host that the user named is worth a warning.
+                if name in named and (loss.extent is Extent.EVERY_SKILL or not _has_error(own)):
+                    yield _finding(HOST_LOSES, [loss], skill)
+            elif name in named:
                 # The skill's own error says more, and already fails the run, unless it is in the baseline.
                 is_reported = _has_error(own) and not _has_error(each for each in own if each.is_known)
                 if loss.extent is Extent.EVERY_SKILL or not is_reported:
@@ -80,7 +85,7 @@ def _finding(rule: Rule, losses: Sequence[Loss], skill: SkillResult | None) -> F
     if loss.skill is not None and skill is None:
         reason = f"in {loss.skill}, {reason}"
     return rule.finding(
-        f"{hosts} would {_WHAT_IS_LOST[loss.extent]}: {reason}.",
+        f"{hosts} {'would' if loss.is_certain else 'may'} {_WHAT_IS_LOST[loss.extent]}: {reason}.",
         skill=skill.skill if skill else None,
         file=loss.file,
         fix=loss.fix.text,

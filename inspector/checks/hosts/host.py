@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from inspector.checks.hosts import fixes
 from inspector.checks.hosts.evidence import NAME, Evidence, payload_length
-from inspector.checks.hosts.profile import Profile
+from inspector.checks.hosts.profile import Assumption, Profile
 from inspector.checks.hosts.refusals import (
     HostRefusal,
+    assuming,
     bad_uri,
     check_extension_declared,
     check_manifest,
@@ -41,11 +42,16 @@ _READ_PROBLEMS = {
 class Host(Profile):
     """A host's settings, with the checks that the host applies to a server."""
 
+    reads_index = False  # it finds skills in a draft's index, and not with `skills/list`
+
     def loss(
         self, extent: Extent, refusal: HostRefusal, skill: str | None = None, file: str | None = None
     ) -> Loss:
-        if self.all_or_nothing:
+        if self.all_or_nothing and extent is not Extent.PERHAPS:
             extent = Extent.EVERY_SKILL
+        if refusal.rests_on in self.unconfirmed:
+            reason = f"{refusal.reason} (it is not confirmed {refusal.rests_on})"
+            return Loss(self.name, extent, reason, refusal.fix, skill, file, is_certain=False)
         return Loss(self.name, extent, refusal.reason, refusal.fix, skill, file)
 
     # The handshake and the listing
@@ -106,11 +112,15 @@ class Host(Profile):
         if self.limits.pages is not None and len(capture.pages) > self.limits.pages:
             yield HostRefusal(f"it reads at most {self.limits.pages:,} pages of the listing", fixes.PAGES)
         if self.refuses_cursors(capture.pages):
-            yield HostRefusal("the listing returns the same cursor twice", fixes.PAGES)
+            yield HostRefusal("the listing returns the same cursor twice", fixes.PAGES, Assumption.CHECKS)
 
     def refuses_cursors(self, pages: Sequence[Reply]) -> bool:
         cursors = [string(page.result, "nextCursor") for page in pages]
         return len(set(cursors)) < len(cursors)
+
+    def index_losses(self, capture: Capture, index: Reply | None) -> Iterator[Loss]:
+        """For a host that `reads_index`, yield what it loses by the index that its client check read."""
+        return iter(())
 
     # An entry
 
@@ -118,6 +128,7 @@ class Host(Profile):
         refusal = refusal_from(self.check_entry, skill.entry)
         if refusal is None:
             return None
+        refusal.rests_on = Assumption.CHECKS
         extent = self.invalid_entry_loses if skill.found is Found.LISTED else Extent.SKILL
         return self.loss(extent, refusal, skill.key)
 
@@ -152,6 +163,8 @@ class Host(Profile):
             # If the inspector built the entry and it has no frontmatter, the problem is in the SKILL.md.
             if evidence.context.is_entry_from_server or evidence.entry.frontmatter is not None:
                 if not evidence.has_ordinary_entry and (loss := self.entry_loss(skill)):
+                    if not loss.is_certain:
+                        self.check_skill(evidence)  # a limit would settle it
                     return [loss]
                 self.check_skill(evidence)
                 of_files = list(self.file_losses(evidence))
@@ -201,10 +214,11 @@ class Host(Profile):
         row = evidence.entry.row_for(file.uri)
         if row is None or read.digest is None:
             return
-        if read.digest != row.digest:
-            raise bad_uri(file.path, "does not match its listed digest", fixes.MANIFEST)
-        if read.size != self.listed_size(row):
-            raise bad_uri(file.path, "does not match its listed size", fixes.MANIFEST)
+        with assuming(Assumption.CHECKS):
+            if read.digest != row.digest:
+                raise bad_uri(file.path, "does not match its listed digest", fixes.MANIFEST)
+            if read.size != self.listed_size(row):
+                raise bad_uri(file.path, "does not match its listed size", fixes.MANIFEST)
 
     def listed_size(self, row: ManifestRow) -> int | None:
         return row.size
@@ -220,7 +234,9 @@ class Host(Profile):
         own = self.items_for(read)
         if not own:
             returned = show_uri(str(member(contents[0], "uri")))
-            raise HostRefusal(f"{request} returns a different URI, {returned}", fixes.READ_URI)
+            raise HostRefusal(
+                f"{request} returns a different URI, {returned}", fixes.READ_URI, Assumption.CHECKS
+            )
         if self.is_tested and not all(map(_has_payload, contents)):
             raise HostRefusal(f"an item in {request} {_READ_PROBLEMS[ReadProblem.NO_PAYLOAD]}", fixes.PAYLOAD)
         # Hosts ignore the blob of an item that also has text.
@@ -251,10 +267,11 @@ class Host(Profile):
                 raise HostRefusal(f"in its SKILL.md, {failure.why}", LossFix(failure.fix, fixes.YAML_RULES))
         elif document.problem and document.problem.kind is not ProblemKind.LIMIT:
             reason = f"its frontmatter cannot be read ({shorten(document.problem.message, 100)})"
-            raise HostRefusal(reason, fixes.FIELD)
+            raise HostRefusal(reason, fixes.FIELD, Assumption.CHECKS)
         elif document.fields is not None and document.fields != evidence.entry.frontmatter:
             path = next(differences(evidence.entry.frontmatter, document.fields)).path
-            raise HostRefusal(f"`{show_path(path)}` in its SKILL.md differs from the listing", fixes.FIELD)
+            reason = f"`{show_path(path)}` in its SKILL.md differs from the listing"
+            raise HostRefusal(reason, fixes.FIELD, Assumption.CHECKS)
 
 
 def _has_payload(item: Json) -> bool:

@@ -49,7 +49,7 @@ def _losses(host: Host, capture: Capture, skills: Sequence[SkillResult]) -> list
         if loss.skill in unlisted and loss.extent is Extent.EVERY_SKILL:
             losses[position] = replace(loss, extent=Extent.SKILL)
     losses += _over_listing_limits(host, capture)
-    lost = {loss.skill for loss in losses if loss.extent is Extent.SKILL}
+    lost = {loss.skill for loss in losses if loss.extent is Extent.SKILL and loss.is_certain}
     losses += _not_installable(host, capture, lost | unlisted)
     return losses
 

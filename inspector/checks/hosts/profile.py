@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from enum import StrEnum
 from types import UnionType
 from typing import Any, get_origin
 
@@ -11,6 +12,14 @@ from inspector.content.frontmatter.host_parsers import HostParser
 from inspector.model.evidence.capture import StrayKind
 from inspector.model.results.result import Extent
 from inspector.model.settings.target import Era
+
+
+class Assumption(StrEnum):
+    """What a profile may assume without having confirmed it. Each value ends the reason for a loss."""
+
+    DECLARATION = "that it does not declare the extension"
+    CLIENT_NAME = "that it sends this name"
+    CHECKS = "that it checks this"  # entries, digests and frontmatter, as the extension requires
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +47,7 @@ class Profile:
     source: str  # where this information comes from
     date: str
     is_tested: bool  # tested against the real program; otherwise modelled on its docs
+    unconfirmed: tuple[Assumption, ...]  # a loss that rests on one of these is reported with "may"
     only_on_request: bool
 
     client_name: str  # its `clientInfo.name`

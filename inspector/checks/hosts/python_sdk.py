@@ -159,6 +159,7 @@ PYTHON_SDK = PythonSdk(
     source="mcp 2.4.1, mcp/extensions/skills/",
     date="2026-12",
     is_tested=True,
+    unconfirmed=(),
     only_on_request=False,
     client_name="mcp",
     declares_extension=True,

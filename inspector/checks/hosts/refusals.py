@@ -1,12 +1,14 @@
 """Why a host refuses something, and the checks that several hosts share."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ParamSpec
 from urllib.parse import SplitResult, urlsplit
 
 from inspector.checks.hosts import fixes
+from inspector.checks.hosts.profile import Assumption
 from inspector.checks.schema import Shape
 from inspector.model.evidence.capture import Handshake
 from inspector.model.evidence.entry import Entry
@@ -23,6 +25,17 @@ class HostRefusal(Exception):
 
     reason: str
     fix: LossFix
+    rests_on: Assumption | None = None
+
+
+@contextmanager
+def assuming(assumption: Assumption) -> Iterator[None]:
+    """Mark a refusal that the block raises as true only if `assumption` holds."""
+    try:
+        yield
+    except HostRefusal as refusal:
+        refusal.rests_on = assumption
+        raise
 
 
 def refusal_from(

@@ -130,6 +130,7 @@ TYPESCRIPT_SDK = TypeScriptSdk(
     source="@modelcontextprotocol/client 2.6.0, ext/skills",
     date="2026-12",
     is_tested=True,
+    unconfirmed=(),
     only_on_request=False,
     client_name="typescript-sdk",  # the SDK has no name of its own; each host built on it sets one
     declares_extension=False,

@@ -31,13 +31,16 @@ def host_verdict(
 ) -> HostResult:
     refusals: dict[str, list[str]] = {}
     lost_whole = set()
+    fixes = {loss.reason: loss.fix.text for loss in losses}
+    doubtful = [loss for loss in losses if not loss.is_certain]
+    losses = [loss for loss in losses if loss.is_certain]
     for loss in losses:
         if loss.skill is not None and loss.extent is not Extent.EVERY_SKILL:
             refusals.setdefault(loss.skill, []).append(loss.reason)
             if loss.extent is Extent.SKILL:
                 lost_whole.add(loss.skill)
 
-    server_refusals = _server_refusals(host, losses, capture)
+    server_refusals = _server_refusals(host, losses, capture, fixes)
     unlisted = unlisted_keys(capture)
     lost_listed = lost_whole - unlisted
     # If every listed skill is lost for the same reason, report it once, for the server.
@@ -46,6 +49,13 @@ def host_verdict(
         if len(first_reasons) == 1:
             server_refusals = list(first_reasons)
             refusals = {}
+    doubts: dict[str, list[str]] = {}
+    for loss in doubtful:
+        if loss.skill is not None and loss.extent is not Extent.EVERY_SKILL and loss.skill not in refusals:
+            doubts.setdefault(loss.skill, []).append(loss.reason)
+    server_doubts = _server_refusals(host, doubtful, capture, fixes)
+    if server_refusals:
+        doubts, server_doubts = {}, []
     return HostResult(
         name=host.name,
         title=host.title,
@@ -57,6 +67,9 @@ def host_verdict(
         refusals={key: _capped(reasons) for key, reasons in refusals.items()},
         in_part=frozenset(refusals.keys() - lost_whole),
         risks=tuple(loss.reason for loss in losses if loss.extent is Extent.PERHAPS),
+        server_doubts=_capped(server_doubts),
+        doubts={key: _capped(reasons) for key, reasons in doubts.items()},
+        fixes=fixes,
         undecided=undecided,
         unlisted=unlisted,
         catalog=_catalog(host, losses, capture),
@@ -91,8 +104,10 @@ def _accepts_entry(host: Host, skill: Skill) -> bool:
     return host.entry_loss(skill) is None
 
 
-def _server_refusals(host: Profile, losses: Sequence[Loss], capture: Capture) -> list[str]:
-    """Return why the host loses every skill. Skills with the same problem share one reason."""
+def _server_refusals(
+    host: Profile, losses: Sequence[Loss], capture: Capture, fixes: dict[str, str]
+) -> list[str]:
+    """Return why the host loses every skill, and add to `fixes`. Skills with one problem share a reason."""
     reasons = []
     culprits: dict[str, list[str]] = {}
     for loss in losses:
@@ -109,6 +124,7 @@ def _server_refusals(host: Profile, losses: Sequence[Loss], capture: Capture) ->
         if len(keys) > 1:
             who += f" and {count(len(keys) - 1, 'other skill')}"
         reasons.append(f"it rejects the whole {whole} because of {who}: {reason}")
+        fixes[reasons[-1]] = fixes[reason]
     return reasons
 
 

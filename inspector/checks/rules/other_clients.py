@@ -172,7 +172,8 @@ def _entry_difference(capture: Capture, own: Offer, other: Offer, view: ClientVi
 
 
 def _affected_hosts() -> str:
-    hosts = [host.title for host in HOSTS.values() if host.is_tested and not host.declares_extension]
+    tested = (host for host in HOSTS.values() if host.is_tested and not host.only_on_request)
+    hosts = [host.title for host in tested if not host.declares_extension]
     return f" These hosts do not declare it, so they get no skills: {', '.join(hosts)}."
 
 

@@ -30,4 +30,6 @@ def plan_client_checks(
 
 def caller_for_host(name: str) -> Caller:
     host = HOSTS[name]
-    return Caller(host.client_name, host.era, host.declares_extension, is_host=True)
+    return Caller(
+        host.client_name, host.era, host.declares_extension, is_host=True, reads_index=host.reads_index
+    )

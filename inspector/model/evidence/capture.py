@@ -22,6 +22,7 @@ from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, member, string
 
 EXTENSION = "io.modelcontextprotocol/skills"
+DRAFT_INDEX = "skill://index.json"  # where a draft of the extension listed skills
 MODERN_REVISION = "2026-07-28"
 DIRECTORY_TYPE = "inode/directory"
 # These two reasons are stored in snapshots and compared, so their wording must stay.
@@ -93,6 +94,7 @@ class Caller:
     era: Era
     declares_extension: bool
     is_host: bool = False  # the client imitates the host called `name`
+    reads_index: bool = False  # it also reads `DRAFT_INDEX`
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ class ClientView:
     failure: Failure | None = None  # why there is no handshake
     handshake: Handshake | None = None
     pages: tuple[Reply, ...] = ()
+    index: Reply | None = None  # the read of `DRAFT_INDEX`, with its text
 
 
 class Found(StrEnum):

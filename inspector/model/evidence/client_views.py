@@ -45,10 +45,18 @@ def offer_in(view: ClientView) -> Offer | None:
     return Offer.of(view.handshake, view.pages) if view.handshake else None
 
 
+def view_as_host(capture: Capture, name: str, *, declares_extension: bool) -> ClientView | None:
+    """Return the client check that imitated a host. Hosts that are built on one SDK may share a name."""
+    for view in capture.looks:
+        caller = view.caller
+        if caller.is_host and caller.name == name and caller.declares_extension == declares_extension:
+            return view
+    return None
+
+
 def view_for_host(capture: Capture, name: str, era: Era, *, declares_extension: bool) -> ClientView | None:
     """Return the client check that best shows what a host gets, or `None` to use the run itself."""
-    as_itself = (view for view in capture.looks if view.caller.is_host and view.caller.name == name)
-    own = next(as_itself, None)
+    own = view_as_host(capture, name, declares_extension=declares_extension)
     if own or capture.handshake is None:
         return own
     if era is Era.AUTO:

@@ -142,7 +142,7 @@ class Extent(StrEnum):
     EVERY_SKILL = "every-skill"
     SKILL = "skill"
     FILE = "file"
-    PERHAPS = "perhaps"  # possibly every skill, which one run cannot confirm
+    PERHAPS = "perhaps"  # one run cannot confirm the loss; as a `Loss`, it is of every skill
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +161,7 @@ class Loss:
     fix: LossFix
     skill: str | None = None  # the key of the skill that causes the loss
     file: str | None = None  # a URI
+    is_certain: bool = True  # false if it rests on something unconfirmed about the host
 
 
 @dataclass(frozen=True)
@@ -236,6 +237,10 @@ class HostResult:
     refusals: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     in_part: frozenset[str] = frozenset()  # keys in `refusals` of skills that load without some files
     risks: tuple[str, ...] = ()  # why the host may miss every skill, which one run cannot confirm
+    # As `server_refusals` and `refusals`, but resting on something that is not confirmed.
+    server_doubts: tuple[str, ...] = ()
+    doubts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    fixes: Mapping[str, str] = field(default_factory=dict)  # by reason
     undecided: frozenset[str] = frozenset()  # keys of skills whose bytes were not all seen
     unlisted: frozenset[str] = frozenset()  # keys of skills that the host cannot find in the listing
     catalog: ModelCatalog | None = None  # `None` if its budget is unknown, or the run did not see every skill
@@ -255,18 +260,20 @@ class HostResult:
             return Extent.FILE
         if key in self.refusals:
             return Extent.SKILL
-        if self.risks:
+        if self.risks or self.server_doubts or key in self.doubts:
             return Extent.PERHAPS
         return None
 
     def summary(self, keys: Collection[str]) -> str:
         if self.server_refusals:
             return f"loads none: {self.server_refusals[0]}"
+        if self.server_doubts:
+            return f"may load none: {self.server_doubts[0]}"
         unlisted = len(self.unlisted.intersection(keys))
         keys = [key for key in keys if key not in self.unlisted]
         if unlisted and not keys:
             return f"does not find {count(unlisted, 'unlisted skill')}"
-        whole = [key for key in keys if key not in self.refusals]
+        whole = [key for key in keys if key not in self.refusals and key not in self.doubts]
         share = f"{len(whole):,} of {len(keys):,}"
         text = f"loads {share}"
         if self.undecided.intersection(whole):
@@ -274,6 +281,11 @@ class HostResult:
         in_part = self.in_part.intersection(keys)
         if in_part:
             text += f", and {len(in_part):,} without some files"
+        doubted = len(self.doubts.keys() & keys)
+        if doubted and doubted + len(whole) == len(keys):
+            text = f"may lose {doubted:,} of {len(keys):,}"
+        elif doubted:
+            text += f", and may load {doubted:,} more"
         if self.risks:
             text += f", but may miss them: {self.risks[0]}"
         if unlisted:

@@ -13,7 +13,7 @@ from inspector.model.results.findings import Severity
 from inspector.model.text import CODE_SPAN, count, printable, short_digest, show_size
 from inspector.model.values import ABSENT, Json, member, show_value
 from inspector.reports import baseline, catalogs, combined, cost, review_views, timelines, views, wording
-from inspector.reports.types import Document, RefusalRow, StampRow, VerificationDocument
+from inspector.reports.types import Document, RefusalRow, RiskRow, StampRow, VerificationDocument
 
 
 def render(document: Document) -> str:
@@ -40,11 +40,12 @@ def _section(document: VerificationDocument, number: int) -> Markup:
     return Markup(re.sub(r'( id="| href="#)(?=skill-)', rf"\1{section_id}-", section))
 
 
-def _refusals(document: VerificationDocument) -> dict[str, dict[str, RefusalRow]]:
-    """Index the refusals by skill, and then by host."""
-    refusals: dict[str, dict[str, RefusalRow]] = defaultdict(dict)
+def _refusals(document: VerificationDocument) -> dict[str, dict[str, RefusalRow | RiskRow]]:
+    """Index the certain and possible refusals by skill, and then by host."""
+    refusals: dict[str, dict[str, RefusalRow | RiskRow]] = defaultdict(dict)
     for host in document["hosts"]:
-        for row in host["refused"]:
+        rows: list[RefusalRow | RiskRow] = [*host["refused"], *host["at_risk"]]
+        for row in rows:
             refusals[row["skill"]][host["name"]] = row
     return refusals
 
