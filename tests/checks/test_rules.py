@@ -842,7 +842,7 @@ def test_directory_reads_are_sent_only_if_declared(greeter):
         ),
         (with_file("greet/a.png", POINTER.replace(b"\n", b"\r\n")), "lfs-pointer"),
         (with_skill(extra="on: push\n"), "yaml-versions-disagree"),
-        (with_skill(extra="until: 9999-12-31T23:59:59-05:00\n"), None),
+        (with_skill(extra="until: 9999-12-31T23:59:59-05:00\n"), "yaml-feature"),
         (with_skill(description='"Hi\\U000E0041"'), "invisible-characters"),
         (with_skill(description='"Ship \\ud83d\\ude80"'), "yaml-feature"),
         (with_skill(description="One\u2028two"), "yaml-feature"),
