@@ -117,6 +117,10 @@ CLIENTS = (
     _from_profile(HOSTS["fast-agent"]),
     replace(_from_profile(HOSTS["fastmcp"]), switches=_LIBRARY),
     replace(_from_profile(HOSTS["python-sdk"]), switches=_LIBRARY),
+    replace(
+        _from_profile(HOSTS["agent-framework"]),
+        switches="It sends the Python SDK's name, and reads only `skill://index.json`.",
+    ),
     replace(_from_profile(HOSTS["typescript-sdk"]), switches=_LIBRARY),
     replace(
         _from_profile(HOSTS["openai"]), switches="Its importer is reported to have been withdrawn in 2026-11."
@@ -138,4 +142,5 @@ def recognise(connection: HostConnection) -> KnownClient | None:
 def anonymous_hosts() -> list[Host]:
     """Return the tested hosts that an unrecognised client may be built on: those with no habit to show."""
     tested = (client for client in CLIENTS if client.was_run and client.asks_for_skills)
-    return [client.profile for client in tested if client.profile and client.habit is None]
+    profiles = (client.profile for client in tested if client.profile and client.habit is None)
+    return [profile for profile in profiles if not profile.only_on_request]
