@@ -7,18 +7,18 @@ from pathlib import Path
 from inspector.checks.connections.clients import CLIENTS, KnownClient
 
 PAGE = Path(__file__).parents[1] / "docs" / "no-skills.md"
-HEADER = "| Host | Asks for skills | Basis | Recognised by | On its side |\n|---|---|---|---|---|\n"
+HEADER = "| Host | Does it ask for skills? | Recognised by |\n|---|---|---|\n"
 
 
 def row(client: KnownClient) -> str:
-    asks = "Yes" if client.asks_for_skills else "No"
+    basis = "run" if client.was_run else "second-hand"
+    asks = f"**{'Yes' if client.asks_for_skills else 'No'}** ({basis}, {client.date})."
     if client.asks_from:
-        asks += f"; reported to from {client.asks_from}"
-    basis = f"{'Run' if client.was_run else 'Second-hand'}, {client.date}"
+        asks += f" It is reported to ask from {client.asks_from}."
     names = " or ".join(f"`{name}`" for name in client.names)
     if client.habit:
         names += f", with {client.habit.description}"
-    cells = (f"{client.title} {client.version}".strip(), asks, basis, names, client.switches)
+    cells = (f"{client.title} {client.version}".strip(), f"{asks} {client.switches}".strip(), names)
     return f"| {' | '.join(cells)} |\n"
 
 
