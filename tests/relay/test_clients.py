@@ -65,6 +65,16 @@ def test_what_is_said_of_a_host_that_never_asks(greeter, file, name, version, ex
     assert ("does not ask" in timeline.remark) == ("does not ask" in expected)
 
 
+@pytest.mark.parametrize(("uri", "is_recognised"), [("skill://index.json", True), ("skill://other", False)])
+def test_a_shared_name_is_told_apart_by_its_requests(greeter, file, uri, is_recognised):
+    with Host(greeter.stdio().command, file, "mcp") as host:
+        host.open()
+        host.ask("resources/read", uri=uri)
+    timeline = timeline_of(file)
+    assert ("Agent Framework" in timeline.connection.host) == is_recognised
+    assert ("finds skills only in" in timeline.remark) == is_recognised
+
+
 def test_the_copilot_runtime_with_skills_off_gets_its_switch(greeter, file):
     greeter.answer("tools/list", lambda _: RpcError(-32601))
     with Host(greeter.stdio().command, file, "sdk", version="", capabilities={"sampling": {}}) as host:
@@ -125,6 +135,15 @@ def test_copilots_rules_apply_only_to_what_behaves_like_it(
     else:
         assert names(timeline) == ["server-dropped"] and timeline.causes[0].proof.endswith(expected)
         assert (timeline.steps[-1].asked, timeline.steps[-1].mark) == ("`tools/list`", "faulty")
+
+
+def test_copilot_waits_in_vain_for_the_tools(greeter, file):
+    greeter.answer("tools/list", lambda _: SILENCE)
+    with Host(greeter.stdio().command, file, "sdk", version="", capabilities=COPILOT) as host:
+        host.open()
+        host.send("tools/list")
+        host.ask("skills/list")
+    assert [cause.summary for cause in timeline_of(file).causes] == ["The server did not answer `tools/list`"]
 
 
 @pytest.mark.parametrize(("read", "mark"), [(["a"], "neutral"), (["a", "b"], "fine")])

@@ -105,7 +105,7 @@ def test_nothing_is_blamed_on_a_healthy_server(hosts, serve, file, transport, us
     assert len(loaded_in_full(outcome)) == (2 if use_skills else 0) and not outcome["errors"]
     assert [(timeline.mark, timeline.causes) for timeline in timelines] == [(mark, ())]
     assert timelines[0].summary.startswith("listed 2 skills")
-    assert timelines[0].connection.host == "sdk (Copilot runtime)"
+    assert timelines[0].connection.host == "sdk (probably Copilot runtime)"
     assert all(
         step.got.startswith("2 entries on 1 page")
         for step in timelines[0].steps

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.host import Host
+from inspector.model.evidence.capture import DRAFT_INDEX
 from inspector.model.evidence.recording import HostConnection
 from inspector.model.values import member
 
@@ -54,6 +55,10 @@ def _numbers(version: str) -> list[int]:
 def _is_copilot_runtime(connection: HostConnection) -> bool:
     has_sampling = member(connection.capabilities, "sampling") is not None
     return has_sampling and (connection.sends_progress_tokens or connection.client_version == "")
+
+
+def _reads_only_index(connection: HostConnection) -> bool:
+    return not connection.asked_for_skills and any(each.uri == DRAFT_INDEX for each in connection.requests)
 
 
 def _from_profile(host: Host) -> KnownClient:
@@ -116,11 +121,13 @@ CLIENTS = (
     _never_asks("OpenCode", "opencode", "1.19.5"),
     _from_profile(HOSTS["fast-agent"]),
     replace(_from_profile(HOSTS["fastmcp"]), switches=_LIBRARY),
-    replace(_from_profile(HOSTS["python-sdk"]), switches=_LIBRARY),
     replace(
         _from_profile(HOSTS["agent-framework"]),
-        switches="It sends the Python SDK's name, and reads only `skill://index.json`.",
+        asks_for_skills=False,
+        habit=Habit(f"a read of `{DRAFT_INDEX}` and no `skills/list`", _reads_only_index),
+        switches=f"It follows a draft of the extension, and finds skills only in `{DRAFT_INDEX}`.",
     ),
+    replace(_from_profile(HOSTS["python-sdk"]), switches=_LIBRARY),
     replace(_from_profile(HOSTS["typescript-sdk"]), switches=_LIBRARY),
     replace(
         _from_profile(HOSTS["openai"]), switches="Its importer is reported to have been withdrawn in 2026-11."
@@ -142,5 +149,4 @@ def recognise(connection: HostConnection) -> KnownClient | None:
 def anonymous_hosts() -> list[Host]:
     """Return the tested hosts that an unrecognised client may be built on: those with no habit to show."""
     tested = (client for client in CLIENTS if client.was_run and client.asks_for_skills)
-    profiles = (client.profile for client in tested if client.profile and client.habit is None)
-    return [profile for profile in profiles if not profile.only_on_request]
+    return [client.profile for client in tested if client.profile and client.habit is None]

@@ -35,7 +35,7 @@ class HostProgress:
         if self.client is None or self.client.habit is None:
             return ""
         if self.connection.client_name in self.client.names:
-            return self.client.title
+            return f"probably {self.client.title}"
         return f"behaves like the {self.client.title}"
 
     @property

@@ -78,4 +78,4 @@ def _about_not_asking(client: KnownClient, version: str | None) -> str:
         )
     if client.asks_from:
         text += f" It is reported to ask from version {client.asks_from}."
-    return text
+    return f"{text} {client.switches}".strip()
