@@ -73,6 +73,7 @@ def test_a_shared_name_is_told_apart_by_its_requests(greeter, file, uri, is_reco
     timeline = timeline_of(file)
     assert ("Agent Framework" in timeline.connection.host) == is_recognised
     assert ("finds skills only in" in timeline.remark) == is_recognised
+    assert not timeline.causes
 
 
 def test_the_copilot_runtime_with_skills_off_gets_its_switch(greeter, file):

@@ -124,6 +124,8 @@ def _explain_never_asking(progress: HostProgress) -> Iterator[Cause]:
             f"{who} for skills only on protocol {MODERN_REVISION}.",
         )
         return
+    if host and host.reads_index:
+        return  # the remark says so, and a recording has no body of the index to check
     for each in progress.possible_hosts:
         for loss in connection_losses(each, progress.capture):
             summary = f"It gave up after the handshake: {loss.reason}"
