@@ -1,5 +1,6 @@
 """Checks our parser, and our predictions for each host, against the real parsers."""
 
+import contextlib
 import json
 import os
 import random
@@ -12,11 +13,13 @@ import yaml
 from mcp.extensions.skills._verification import SkillVerificationError, verify_file
 from mcp.extensions.skills.types import Skill
 
+from inspector.checks.hosts import HOSTS
+from inspector.checks.hosts.refusals import refusal_from
 from inspector.content import frontmatter
 from inspector.content.frontmatter.host_parsers import HostParser, losses
 from inspector.model.values import same
 from tests.hosts import processes
-from tests.servers.scripted import skill_md
+from tests.servers.scripted import ScriptedServer, skill_md
 from tests.support import finding, needs, rules, verify
 
 DRIVERS = Path(__file__).with_name("drivers")
@@ -76,6 +79,18 @@ def loads_in_python(case):
     return True
 
 
+def loads_in_copilot(cases):
+    """Yield whether the runtime loads each case. Its parser has no API, so each is a skill on a server."""
+    with processes.RealHosts(["copilot"]) as hosts:
+        for start in range(0, len(cases), 20):
+            by_root = {f"n{number}/a": case for number, case in enumerate(cases[start : start + 20])}
+            server = ScriptedServer({f"{root}/SKILL.md": by_root[root]["text"].encode() for root in by_root})
+            server.frontmatter = {root: case["listed"] for root, case in by_root.items()}
+            with contextlib.closing(server):
+                loaded = hosts.load_from(server.http().url, 60)["copilot"]["loaded"]
+            yield from (server.uri(path) in loaded for path in server.files)
+
+
 @pytest.fixture(scope="module")
 def trials(tmp_path_factory):
     needs(processes.are_installed(), "a real host")
@@ -93,11 +108,20 @@ def trials(tmp_path_factory):
         case[HostParser.PYTHON_SDK] = loads_in_python(case)
         case[HostParser.FAST_AGENT] = fast_agent
         case[HostParser.FASTMCP] = fastmcp
+    # The runtime is slow, and refuses some entries before it parses anything.
+    some = [
+        case
+        for case in cases[: HOW_MANY // 5]
+        if not refusal_from(HOSTS["copilot"].check_fields, case["listed"])
+    ]
+    for case, loads in zip(some, loads_in_copilot(some), strict=True):
+        case[HostParser.COPILOT] = loads
     return cases
 
 
 @pytest.mark.parametrize("host", HostParser)
 def test_predicted_failures_match_the_real_host(trials, host):
+    trials = [case for case in trials if host in case]
     wrong = []
     for case in trials:
         document = frontmatter.parse(case["text"].encode())
@@ -171,7 +195,7 @@ def test_a_non_string_key_may_be_listed_by_its_text_or_its_value(greeter, spelle
     [
         (yaml.safe_dump({"license": "Use when: " + "word " * 30}), "the TypeScript SDK", 4, ">-"),
         ("a: &x b\nc: *x\n", "the TypeScript SDK or the Python SDK or FastMCP", 5, "Write the value out"),
-        ("a: 1\n\t\nb: 2\n", "the Python SDK or fast-agent or FastMCP", 5, "spaces"),
+        ("a: 1\n\t\nb: 2\n", "the Python SDK or fast-agent or FastMCP or the Copilot runtime", 5, "spaces"),
         ("content: x\n", "fast-agent", 4, "Rename"),
     ],
 )

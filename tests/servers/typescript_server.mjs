@@ -7,7 +7,9 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio";
 
 const [folder, port] = process.argv.slice(2);
 const skills = await loadSkills(folder);
-const makeServer = () => new McpServer({ name: "typescript-sdk", version: "1.0.0" }, { extensions: [skills] });
+// Without the `tools` capability, the SDK does not answer tools/list, and Copilot drops the server.
+const options = { capabilities: { tools: {} }, extensions: [skills] };
+const makeServer = () => new McpServer({ name: "typescript-sdk", version: "1.0.0" }, options);
 
 if (port) createServer(toNodeHandler(createMcpHandler(makeServer))).listen(Number(port), "127.0.0.1");
 else serveStdio(makeServer);

@@ -88,6 +88,8 @@ def is_ordinary_entry(entry: Entry) -> bool:
 def is_ordinary_result(result: Json, *, is_modern: bool) -> bool:
     if not isinstance(result, dict) or not isinstance(result.get("_meta", {}), dict):
         return False
+    if "nextCursor" in result:
+        return False
     if not is_modern:
         return result.keys().isdisjoint(("resultType", "ttlMs", "cacheScope"))
     if result.get("resultType") != "complete" or result.get("cacheScope") not in ("public", "private"):
@@ -151,5 +153,7 @@ class Evidence:
             return False
         item = result["contents"][0]
         if item["uri"] != read.uri or not isinstance(item.get("mimeType", ""), str):
+            return False
+        if "text" in item and "blob" in item:  # even if one is null
             return False
         return isinstance(item.get("_meta", {}), dict) and not is_wrapped(read, item)

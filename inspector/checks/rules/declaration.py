@@ -61,8 +61,8 @@ LEGACY_ERA_ONLY = Rule(
     "legacy-era-only",
     Severity.WARNING,
     "Server supports only an older protocol version",
-    f"The extension is specified for protocol {MODERN_REVISION}, and some hosts request skills only with"
-    " that version.",
+    f"The extension is specified for protocol {MODERN_REVISION}, and some hosts, such as the Copilot"
+    " runtime and FastMCP, load skills only with that version.",
     f"Update the server's SDK to one that supports protocol {MODERN_REVISION}.",
     f"{SKILLS_SPEC}#protocol-revision",
 )

@@ -2,6 +2,7 @@
 
 The TypeScript SDK has its own parser for a subset of YAML 1.2. The Python SDK and fast-agent both use
 libyaml, which is called here the way they call it. FastMCP uses PyYAML's own parser, written in Python.
+The Copilot runtime uses serde_yaml.
 """
 
 import contextlib
@@ -15,7 +16,7 @@ from typing import TypeAlias
 
 import yaml
 
-from inspector.content.frontmatter import Document, ProblemKind, plain_value
+from inspector.content.frontmatter import Document, ProblemKind, plain_value, serde_yaml
 from inspector.content.frontmatter.risky_syntax import MAX_DEPTH, RiskySyntax, find_risky_syntax
 from inspector.content.frontmatter.yaml_1_1 import keys_lost_in_1_1
 from inspector.model import limits
@@ -30,6 +31,7 @@ class HostParser(StrEnum):
     PYTHON_SDK = "python-sdk"
     FAST_AGENT = "fast-agent"
     FASTMCP = "fastmcp"
+    COPILOT = "copilot"
 
     @property
     def title_in_text(self) -> str:
@@ -41,6 +43,7 @@ _TITLES = {
     HostParser.PYTHON_SDK: "the Python SDK",
     HostParser.FAST_AGENT: "fast-agent",
     HostParser.FASTMCP: "FastMCP",
+    HostParser.COPILOT: "the Copilot runtime",
 }
 
 
@@ -99,6 +102,7 @@ def losses(document: Document, listed: Json = None) -> dict[HostParser, ParserFa
         HostParser.PYTHON_SDK: _in_python(document, risky, listed),
         HostParser.FAST_AGENT: _in_fast_agent(document, risky, listed),
         HostParser.FASTMCP: _in_fastmcp(document, risky, listed),
+        HostParser.COPILOT: _in_copilot(document, risky, listed),
     }
     return {parser: failure for parser, failure in found.items() if failure}
 
@@ -211,6 +215,23 @@ def _in_fastmcp(document: Document, risky: _Lines, listed: Json) -> ParserFailur
     return _first_of((RiskySyntax.ODD_CHARACTER, RiskySyntax.TAG), risky) or _misread_at(document, path)
 
 
+def _in_copilot(document: Document, risky: _Lines, listed: Json) -> ParserFailure | None:
+    if document.repeated_key_line:
+        return _repeated_key(document)
+    text = "\n" + document.yaml
+    try:
+        if document.problem and _nests_deeper(text, limits.FRONTMATTER_DEPTH):
+            return _unreadable(document)
+        fields = serde_yaml.load(text)
+    except yaml.YAMLError as error:
+        return _libyaml_failure(document, risky, error)
+    except (ValueError, RecursionError) as error:
+        known = _first_of((RiskySyntax.TAG, RiskySyntax.TYPED_KEY, RiskySyntax.ALIAS), risky)
+        return known or ParserFailure("serde_yaml", shorten(str(error), 100), None, "Quote the key or value.")
+    failure = _misreading(document, fields, listed)
+    return failure and (_first_of((RiskySyntax.ODD_CHARACTER,), risky) or failure)
+
+
 def _nests_deeper(text: str, limit: int) -> bool:
     depth = 0
     for event in yaml.parse(text, yaml.CBaseLoader):
@@ -291,12 +312,14 @@ def _libyaml_failure(document: Document, risky: _Lines, error: Exception) -> Par
         return failure
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         reason = shorten(str(error).partition("\n")[0], 100)
-        return ParserFailure("libyaml", f"PyYAML rejects a value ({reason})", None, "Quote the value.")
+        return ParserFailure(
+            "libyaml", f"the YAML parser rejects a value ({reason})", None, "Quote the value."
+        )
     line = error.problem_mark.line + 1
     if "\t" in "".join(document.yaml.split("\n")[line - 2 : line - 1]):
         return _has_syntax(RiskySyntax.TAB, line)
     reason = shorten(str(error.problem), 100)
-    return ParserFailure("libyaml", f"PyYAML rejects line {line} ({reason})", line, _REWRITE)
+    return ParserFailure("libyaml", f"the YAML parser rejects line {line} ({reason})", line, _REWRITE)
 
 
 def _misreading(document: Document, read: Json, listed: Json) -> ParserFailure | None:

@@ -53,11 +53,15 @@ class Chat {
 
   /** Wait for discovery to end, which a prompt does not do, and return the server's skills. */
   async listSkills() {
-    const { host } = await this.session.rpc.mcp.list(); // waits for the connection
-    const { errors, warnings } = await this.session.rpc.skills.reload(); // joins the listing under way
+    const { mcp, skills: catalog } = this.session.rpc;
+    await mcp.list(); // waits for the connection
+    // A server is dropped if its tools cannot be listed, which may be known only after its skills are.
+    const toolErrors = await mcp.listTools({ serverName: SERVER }).then(() => [], (error) => [error.message]);
+    const { errors, warnings } = await catalog.reload(); // joins the listing under way
+    const { host } = await mcp.list();
     const failures = Object.values(host.failedServers).map((failure) => failure.message);
-    this.discoveryErrors = [...failures, ...errors, ...warnings];
-    const { skills } = await this.session.rpc.skills.list();
+    this.discoveryErrors = [...failures, ...errors, ...warnings, ...toolErrors];
+    const { skills } = await catalog.list();
     return skills.filter((skill) => skill.source === "mcp");
   }
 
