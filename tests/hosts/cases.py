@@ -11,6 +11,7 @@ from tests.hosts.mutations import (
     exchanges,
     fields,
     frontmatter,
+    gateways,
     names,
     serialisers,
 )
@@ -25,6 +26,7 @@ FAMILIES = {
     "catalogs": catalogs,
     "exchanges": exchanges,
     "serialisers": serialisers,
+    "gateways": gateways,
     "fields": fields,
     "connections": connections,
 }
