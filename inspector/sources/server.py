@@ -1,6 +1,7 @@
 """Collects server-wide evidence: the listing, the other lists, and the probes."""
 
 import asyncio
+import contextlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -9,6 +10,7 @@ from inspector.model import limits, uris
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Draft, Found, Lookup, Probe, Skill
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
+from inspector.model.settings.target import Era, Transport
 from inspector.model.values import Json, items, member
 from inspector.sources import drafts
 from inspector.sources.hidden_files import source_with_served_files
@@ -16,9 +18,11 @@ from inspector.sources.listing import SkillIndex
 from inspector.sources.paging import follow_pages
 from inspector.sources.skill_reader import SkillReader
 from inspector.sources.wire.client import Client
+from inspector.sources.wire.messages import ACKNOWLEDGED
 
 _SKILL_URI = re.compile(r"\b[A-Za-z][A-Za-z0-9+.-]{0,30}://[^\s\"'`()\[\],;]{1,2000}?/SKILL\.md\b")
 _PLACEHOLDER = re.compile(r"[<>{}*…]|\.\.\.|/(NAME|name|skill-name|SKILL_NAME)/")
+_SUBSCRIPTION_SECONDS = 3  # a server that keeps the stream open without a word loses nothing
 _UNKNOWN = "skills-inspector-no-such-name"
 
 
@@ -35,6 +39,7 @@ class ServerSource:
         self._tool_pages: list[Reply] = []
         self._first_prompts: Reply | None = None
         self._undeclared_tools: Reply | None = None
+        self._ended_subscription: Reply | None = None
         self._other_list_failures: list[Failure] = []
         self._lookups: dict[str, Lookup] = {}
         self._probes: dict[Probe, Reply] = {}
@@ -54,6 +59,7 @@ class ServerSource:
             tool_pages=tuple(self._tool_pages),
             first_prompts=self._first_prompts,
             undeclared_tools=self._undeclared_tools,
+            ended_subscription=self._ended_subscription,
             other_list_failures=tuple(self._other_list_failures),
             draft=self._draft,
             source=source_with_served_files(capture),
@@ -119,7 +125,7 @@ class ServerSource:
             await self._list_other("tools", self._tool_pages)
 
     async def probe(self) -> None:
-        """Send requests that the server should refuse, and fetch its lists of resources and prompts."""
+        """Send requests that the server should refuse, and those that hosts send before they load skills."""
         if self._draft or self._pages[0].failure:
             return
         sample = next((skill.entry for skill in self._index.skills.values() if skill.entry.root), None)
@@ -148,6 +154,23 @@ class ServerSource:
             self._first_prompts = await self.client.request("prompts/list", {})
         if not self._offers("tools"):
             self._undeclared_tools = await self.client.request("tools/list", {})
+        await self._try_subscription()
+
+    async def _try_subscription(self) -> None:
+        """Subscribe to list changes as Copilot does, and keep the reply unless the server accepts."""
+        handshake = self.client.handshake
+        wanted = {
+            f"{kind}ListChanged": True
+            for kind in ("tools", "prompts", "resources")
+            if member(handshake.capabilities, kind, "listChanged") is True
+        }
+        if not wanted or handshake.era is not Era.MODERN or self.client.transport is not Transport.HTTP:
+            return
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_SUBSCRIPTION_SECONDS):
+                reply = await self.client.request("subscriptions/listen", {"notifications": wanted})
+                if member(reply.result, "method") != ACKNOWLEDGED:
+                    self._ended_subscription = reply
 
     def _offers(self, capability: str) -> bool:
         return member(self.client.handshake.capabilities, capability) is not None

@@ -50,7 +50,9 @@ def connection_losses(host: Host, capture: Capture) -> Iterator[Loss]:
     elif client:
         yield from _not_offered(host, capture, client)
     timeout = host.limits.startup_seconds
-    if timeout and handshake.startup_seconds > timeout and capture.origin.transport == "stdio":
+    # With credentials, the time may include a sign-in. Only a tested host's limit is known to cover HTTP.
+    is_timed = capture.origin.transport == "stdio" or (host.is_tested and not capture.origin.has_credentials)
+    if timeout and handshake.startup_seconds > timeout and is_timed:
         took = handshake.startup_seconds
         reason = f"the server took {took:.1f} s to start, and it waits only {timeout:g} s"
         yield Loss(host.name, Extent.PERHAPS, reason, fixes.STARTUP)
@@ -81,6 +83,8 @@ def _not_offered(host: Host, capture: Capture, client: ClientView) -> Iterator[L
 
 def _why_hidden(host: Host, capture: Capture, client: ClientView) -> Assumption:
     """Return the name if a client that differs only in its name got other skills, or else the declaration."""
+    if host.declares_extension:
+        return Assumption.CLIENT_NAME  # the run itself declares it too
     unnamed = view_for_host(capture, "", host.era, declares_extension=host.declares_extension)
     if unnamed and _skills_offered(unnamed) != _skills_offered(client):
         return Assumption.CLIENT_NAME

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from inspector.checks import schema
 from inspector.checks.hosts import fixes
 from inspector.checks.hosts.evidence import Evidence
-from inspector.checks.hosts.host import Host
+from inspector.checks.hosts.host import RefreshingHost
 from inspector.checks.hosts.profile import HostLimits
 from inspector.checks.hosts.python_sdk import PYTHON_SDK
 from inspector.checks.hosts.refusals import (
@@ -21,23 +21,20 @@ from inspector.checks.hosts.refusals import (
     misnamed,
     outside_skill,
     parse_url,
-    refusal_from,
     show_uri,
     split_uri,
 )
 from inspector.checks.schema import OBJECT, STRING, Array, Object, Value
-from inspector.content.frontmatter import host_parsers
 from inspector.content.frontmatter.host_parsers import HostParser
 from inspector.model import uris
 from inspector.model.evidence.capture import StrayKind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read, Reply
-from inspector.model.results.result import Extent, FileResult, Loss, LossFix
+from inspector.model.results.result import Extent, FileResult, LossFix
 from inspector.model.settings.target import Era
 from inspector.model.values import Json, items, show_value
 
 _EXTRA_KEYS = LossFix("Move the key into the entry's `_meta`, or leave it out.")
-_FIELD_TYPE = LossFix(fixes.FIELD.text, ("allowed-tools-not-string", *fixes.FIELD.rules))
 _FIELDS = Object().allowing(
     license=STRING,
     metadata=OBJECT,
@@ -66,7 +63,7 @@ def _results(era: Era) -> dict[str, Object]:
     return {**sdk, **results}
 
 
-class FastMcp(Host):
+class FastMcp(RefreshingHost):
     def refuses_cursors(self, pages: Sequence[Reply]) -> bool:
         return False  # it stops at a repeated cursor, and keeps what it has
 
@@ -80,7 +77,7 @@ class FastMcp(Host):
         super().check_fields(fields)
         if not fields["description"].strip():
             raise HostRefusal("its description is blank", fixes.FIELD)
-        check_schema(fields, _FIELDS, "in its frontmatter, ", _FIELD_TYPE)
+        check_schema(fields, _FIELDS, "in its frontmatter, ", fixes.FIELD_TYPE)
 
     def check_uris(self, entry: Entry) -> None:
         uri = entry.uri or ""
@@ -97,24 +94,6 @@ class FastMcp(Host):
             if any("/" in name or "\\" in name for name in names):
                 raise bad_uri(row.uri, "has a backslash or an encoded slash", fixes.FILE_NAME)
 
-    def skill_losses(self, evidence: Evidence) -> list[Loss]:
-        """Return the skill's losses. Its files are checked against `skills/get`, not against the listing."""
-        reply = evidence.skill.fresh
-        if reply is None or evidence.has_ordinary_get:
-            return super().skill_losses(evidence)
-        if loss := self.entry_loss(evidence.skill):
-            return [loss]
-        if refusal := refusal_from(self._check_get, evidence, reply):
-            return [self.loss(Extent.SKILL, refusal, evidence.skill.key)]
-        if not reply.failure:
-            evidence = evidence.with_entry(Entry.of(reply.result["skill"]))
-        return super().skill_losses(evidence)
-
-    def _check_get(self, evidence: Evidence, reply: Reply) -> None:
-        self.check_reply(reply, evidence.handshake, "skills/get")
-        if not reply.failure and (refusal := refusal_from(self.check_entry, Entry.of(reply.result["skill"]))):
-            raise HostRefusal(f"it rejects the result of skills/get: {refusal.reason}", refusal.fix)
-
     def check_skill(self, evidence: Evidence) -> None:
         super().check_skill(evidence)
         if not evidence.has_ordinary_entry:
@@ -125,14 +104,6 @@ class FastMcp(Host):
         if requested != file.uri:
             raise HostRefusal(f"it requests {show_uri(requested)}, which is not the listed URI", fixes.URI)
         super().check_file(evidence, file)
-
-    def check_frontmatter(self, evidence: Evidence) -> None:
-        listed = evidence.entry.frontmatter
-        document = evidence.context.document
-        if document is None or evidence.entry is evidence.context.entry:
-            super().check_frontmatter(evidence)
-        elif failure := host_parsers.losses(document, listed).get(HostParser.FASTMCP):
-            raise HostRefusal(f"in its SKILL.md, {failure.why}", LossFix(failure.fix, fixes.YAML_RULES))
 
     def items_for(self, read: Read) -> list[Json]:
         return list(items(read.reply.result, "contents"))  # it does not look at the item's URI

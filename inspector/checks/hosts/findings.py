@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from inspector.checks.hosts import HOSTS
+from inspector.checks.hosts import HOSTS, fixes
 from inspector.checks.rule import SKILLS_SPEC, Rule
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.results.result import Extent, Loss, SkillResult
@@ -28,6 +28,7 @@ HOST_LOSES = Rule(
 
 _WHAT_IS_LOST = {
     Extent.EVERY_SKILL: "load no skill",
+    Extent.PERHAPS: "load no skill",
     Extent.SKILL: "not load the skill",
     Extent.FILE: "not load all of the skill",
 }
@@ -47,6 +48,8 @@ def host_findings(
         for loss in host_losses:
             skill = by_key.get(loss.skill)
             is_left_out = loss.skill is not None and skill is None
+            if loss.fix is fixes.STARTUP and HOSTS[name].is_tested:
+                yield _finding(HOST_LOSES, [loss], None)  # never an error: the next start may be quicker
             if loss.extent is Extent.PERHAPS or (is_left_out and loss.extent is not Extent.EVERY_SKILL):
                 continue
             own = (*skill.findings, *skill.ignored) if skill else ()
@@ -84,8 +87,9 @@ def _finding(rule: Rule, losses: Sequence[Loss], skill: SkillResult | None) -> F
     reason = loss.reason
     if loss.skill is not None and skill is None:
         reason = f"in {loss.skill}, {reason}"
+    verb = "would" if loss.is_certain and loss.extent is not Extent.PERHAPS else "may"
     return rule.finding(
-        f"{hosts} {'would' if loss.is_certain else 'may'} {_WHAT_IS_LOST[loss.extent]}: {reason}.",
+        f"{hosts} {verb} {_WHAT_IS_LOST[loss.extent]}: {reason}.",
         skill=skill.skill if skill else None,
         file=loss.file,
         fix=loss.fix.text,

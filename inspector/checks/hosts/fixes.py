@@ -30,6 +30,10 @@ SKILL_SIZE = LossFix("Split the skill, or move large files out of it.", ("skill-
 SAME_NAME = LossFix("Give each skill a unique name.", ("duplicate-name",))
 DYNAMIC = LossFix("List the skill's files with their digests.", ("dynamic-skill",))
 FIELD = LossFix("Correct the field in the SKILL.md.", ("metadata-not-strings",))
+FIELD_TYPE = LossFix(
+    "Correct the field in the SKILL.md. Put quotes around a value that must be a string.",
+    ("allowed-tools-not-string", *FIELD.rules),
+)
 SKILL_NAME = LossFix("Rename the skill and its folder.", ("name-not-portable",))
 FILE_NAME = LossFix("Rename the file.", ("name-not-portable", "paths-collide", "uri-refused"))
 URI = LossFix(

@@ -21,7 +21,7 @@ from inspector.checks.hosts.refusals import (
     show_uri,
 )
 from inspector.checks.schema import HANDSHAKE_METHOD, needed_input
-from inspector.content.frontmatter import ProblemKind
+from inspector.content.frontmatter import ProblemKind, host_parsers
 from inspector.model import uris
 from inspector.model.evidence.capture import MODERN_REVISION, RESPONSE_FLAWS, Capture, Found, Handshake, Skill
 from inspector.model.evidence.entry import Entry, ManifestRow
@@ -272,6 +272,36 @@ class Host(Profile):
             path = next(differences(evidence.entry.frontmatter, document.fields)).path
             reason = f"`{show_path(path)}` in its SKILL.md differs from the listing"
             raise HostRefusal(reason, fixes.FIELD, Assumption.CHECKS)
+
+
+class RefreshingHost(Host):
+    """A host that requests `skills/get` before it loads a skill, and uses that entry from then on."""
+
+    def skill_losses(self, evidence: Evidence) -> list[Loss]:
+        """Return the skill's losses. Its files are checked against `skills/get`, not against the listing."""
+        reply = evidence.skill.fresh
+        if reply is None or evidence.has_ordinary_get:
+            return super().skill_losses(evidence)
+        if loss := self.entry_loss(evidence.skill):
+            return [loss]
+        if refusal := refusal_from(self._check_get, evidence, reply):
+            return [self.loss(Extent.SKILL, refusal, evidence.skill.key)]
+        if not reply.failure:
+            evidence = evidence.with_entry(Entry.of(reply.result["skill"]))
+        return super().skill_losses(evidence)
+
+    def _check_get(self, evidence: Evidence, reply: Reply) -> None:
+        self.check_reply(reply, evidence.handshake, "skills/get")
+        if not reply.failure and (refusal := refusal_from(self.check_entry, Entry.of(reply.result["skill"]))):
+            raise HostRefusal(f"it rejects the result of skills/get: {refusal.reason}", refusal.fix)
+
+    def check_frontmatter(self, evidence: Evidence) -> None:
+        listed = evidence.entry.frontmatter
+        document = evidence.context.document
+        if document is None or self.yaml_parser is None or evidence.entry is evidence.context.entry:
+            super().check_frontmatter(evidence)
+        elif failure := host_parsers.losses(document, listed).get(self.yaml_parser):
+            raise HostRefusal(f"in its SKILL.md, {failure.why}", LossFix(failure.fix, fixes.YAML_RULES))
 
 
 def _has_payload(item: Json) -> bool:

@@ -62,7 +62,9 @@ class _VersionBuilder:
         if self._split.offers_differ:
             # It is unknown which version sent these, and one version lacks the methods.
             built = replace(built, looks=(), probes={}, lookups=(), resource_pages=(), draft=None)
-            built = replace(built, tool_pages=(), first_prompts=None, undeclared_tools=None)
+            built = replace(
+                built, tool_pages=(), first_prompts=None, undeclared_tools=None, ended_subscription=None
+            )
         return built
 
     def _declaring_handshake(self, version: ServedVersion) -> Reply | None:

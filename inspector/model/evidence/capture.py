@@ -303,6 +303,7 @@ class Capture:
     # Before it loads skills, fast-agent lists prompts, and lists tools even if the server declares none.
     first_prompts: Reply | None = None
     undeclared_tools: Reply | None = None
+    ended_subscription: Reply | None = None  # to list changes, over HTTP, if the server did not accept it
     # The failures that cut short `resources/list`, `tools/list` or the lookups.
     other_list_failures: tuple[Failure, ...] = ()
     looks: tuple[ClientView, ...] = ()  # the client checks

@@ -23,6 +23,7 @@ class Call:
     edited_headers: Mapping[str, str] | None = None  # the headers that the user set in a manual request
     is_modern: bool = False
     expects_reply: bool = False
+    ends_if_acknowledged: bool = False  # a subscription that only shows whether the server accepts it
 
     response: bytes = b""
     http: HttpDetails | None = None

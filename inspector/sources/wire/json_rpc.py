@@ -75,6 +75,7 @@ class JsonRpc:
             {"id": call.number, "method": method, "params": self._with_meta(params, terms)}
         )
         call.expects_reply = True
+        call.ends_if_acknowledged = method == "subscriptions/listen" and has_time_limit and headers is None
         try:
             await self._send(call, self.target.timeout if has_time_limit else None)
         finally:
@@ -187,7 +188,12 @@ class JsonRpc:
         except ValueError as error:
             return self._receive_unparsable(raw, error, answering)
 
-        if string(message, "method") is not None:
+        method = string(message, "method")
+        if method == messages.ACKNOWLEDGED and answering and answering.ends_if_acknowledged:
+            answering.response = raw
+            answering.settle(message)
+            return True
+        if method is not None:
             self._receive_from_server(message, raw)
             return True
         call = answering

@@ -15,6 +15,7 @@ from inspector.sources.wire import throttling
 
 LIST_CHANGED = "notifications/resources/list_changed"
 CHANGE_NOTICES = (LIST_CHANGED, "notifications/resources/updated")
+ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 STRAY = Failure(FailureKind.MALFORMED, "This is not a response to any request.")
 _ID = re.compile(rb'"id"\s*:\s*"?(\d{1,12})\b')
 # An id at either end of a message, where it cannot be part of the result
