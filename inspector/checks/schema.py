@@ -145,6 +145,8 @@ def _is_integer(value: Json) -> bool:
     return type(value) is int or (type(value) is float and value.is_integer())
 
 
+MAX_SAFE_INTEGER = 2**53 - 1  # in JavaScript
+
 ANYTHING = Value("anything", lambda _: True)
 STRING = Value("a string", lambda value: isinstance(value, str))
 BOOLEAN = Value("a boolean", lambda value: isinstance(value, bool))

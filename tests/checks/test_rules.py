@@ -871,3 +871,9 @@ def test_reads_that_all_fail_are_reported_once(serve):
     server.answer("resources/read", lambda _: RpcError(-32603))
     result = verify(server.stdio())
     assert finding(result, "file-unreadable").count == result.skill_counts["failed"] == 5
+
+
+@pytest.mark.parametrize(("lifetime", "expected"), [(2**53 - 1, []), (2**53, ["value-refused"])])
+def test_a_lifetime_must_be_a_safe_integer_in_javascript(greeter, lifetime, expected):
+    greeter.edit("skills/get", lambda result, _: result.update(ttlMs=lifetime))
+    assert rules(verify(greeter.http())) == expected

@@ -164,6 +164,7 @@ def unwrap(result):
 # What breaks the server, words of the fix that we suggest, and that fix applied to the broken server.
 LOSSES = {
     "no tools/list": (answer("tools/list", RpcError(-32601)), '`{"tools": []}`', declare_no_tools),
+    "tools/list blocked by a gateway": (answer("tools/list", Http(403)), '`{"tools": []}`', declare_no_tools),
     "the legacy era": (
         lambda server: setattr(server, "modern", False),
         "supports protocol 2026-07-28",

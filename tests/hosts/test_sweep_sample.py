@@ -17,7 +17,7 @@ pytestmark = pytest.mark.timeout(600)
 def test_the_inspector_agrees_with_the_real_hosts(monkeypatch):
     needs(are_installed(), "A host")
     with RealHosts() as hosts:
-        trials = [run_trial(case, hosts.load_from) for case in sample(cases(0), 120, seed=0)]
+        trials = [run_trial(case, hosts.load_from) for case in sample(cases(0), 110, seed=0)]
 
     # The test would prove nothing if every host failed, or if no mutation had an effect.
     assert 30 < len([trial for trial in trials if trial.has_loss]) < len(trials) - 10

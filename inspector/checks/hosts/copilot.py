@@ -17,6 +17,7 @@ from inspector.checks.hosts.refusals import (
     HostRefusal,
     bad_uri,
     check_manifest,
+    check_not_blocked,
     check_schema,
     misnamed,
     outside_skill,
@@ -81,10 +82,9 @@ def _results(era: Era) -> dict[str, Object]:
         method: official[method].allowing(resultType=schema.ENVELOPE["resultType"])
         for method in ("skills/list", "skills/get")
     }
+    read = official["resources/read"].requiring(contents=Array(_CONTENT))
+    results["resources/read"] = read.allowing(**schema.ENVELOPE, nextCursor=_LEFT_OUT)
     results["skills/get"] = results["skills/get"].allowing(nextCursor=_LEFT_OUT)
-    results["resources/read"] = (
-        official["resources/read"].requiring(contents=Array(_CONTENT)).allowing(**schema.ENVELOPE)
-    )
     results["tools/list"] = Object(optional={"nextCursor": Nullable(STRING)})
     capabilities = schema.CAPABILITIES.adapted({schema.DECLARATION: OBJECT}, allow_null=True)
     handshake = Object({"capabilities": capabilities}).allowing(
@@ -115,6 +115,7 @@ class Copilot(RefreshingHost):
             yield HostRefusal("the pages of the listing differ in `cacheScope`", _ONE_SCOPE)
 
     def _check_tools(self, page: Reply, handshake: Handshake | None) -> None:
+        check_not_blocked(page)
         if page.failure or (isinstance(page.result, dict) and not schema.is_input_required(page)):
             self.check_reply(page, handshake, "tools/list")
         if page.result == {}:

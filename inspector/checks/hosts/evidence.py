@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from inspector.checks.context import SkillContext
-from inspector.checks.schema import ENTRY, ROW, STRING, Object, Value, needed_input
+from inspector.checks.schema import ENTRY, MAX_SAFE_INTEGER, ROW, STRING, Object, Value, needed_input
 from inspector.model.evidence.capture import Kind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read
@@ -94,7 +94,7 @@ def is_ordinary_result(result: Json, *, is_modern: bool) -> bool:
         return result.keys().isdisjoint(("resultType", "ttlMs", "cacheScope"))
     if result.get("resultType") != "complete" or result.get("cacheScope") not in ("public", "private"):
         return False
-    return bool(STRICT_COUNT.accepts(result.get("ttlMs")))
+    return bool(STRICT_COUNT.accepts(result.get("ttlMs")) and result["ttlMs"] <= MAX_SAFE_INTEGER)
 
 
 class Evidence:

@@ -16,6 +16,7 @@ from inspector.checks.hosts.refusals import (
     bad_uri,
     check_manifest,
     check_no_repeats,
+    check_not_blocked,
     misnamed,
     outside_skill,
     parse_url,
@@ -23,7 +24,7 @@ from inspector.checks.hosts.refusals import (
     show_uri,
     split_uri,
 )
-from inspector.checks.schema import OBJECT, STRING, Array, Object
+from inspector.checks.schema import STRING, Array, Object
 from inspector.content import frontmatter
 from inspector.content.frontmatter import host_parsers
 from inspector.model import uris
@@ -52,7 +53,6 @@ def _results(era: Era) -> dict[str, Object]:
         **sdk,
         "skills/list": sdk["skills/list"].allowing(resultType=complete),
         "skills/get": sdk["skills/get"].allowing(resultType=complete),
-        "tools/list": Object({"tools": Array(Object({"name": STRING, "inputSchema": OBJECT}))}),
         "prompts/list": Object({"prompts": Array(Object({"name": STRING}))}),
     }
 
@@ -86,6 +86,7 @@ class FastAgent(Host):
         is_bare_404 = reply.failure and reply.failure.http_status == 404 and reply.error_code is None
         if is_bare_404 and capture.handshake and not capture.handshake.has_session:
             return
+        check_not_blocked(reply)
         self.check_reply(reply, capture.handshake, "tools/list")
 
     def check_entry(self, entry: Entry) -> None:

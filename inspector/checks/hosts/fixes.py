@@ -11,8 +11,9 @@ RESPONSE = LossFix("Send only `jsonrpc`, `id` and `result`. Put anything else in
 ANSWER = LossFix("Answer that request with a result.")
 NO_INPUT = LossFix("Answer the first request with the full result, not with `input_required`.")
 NO_TOOLS = LossFix(
-    'Declare the capability `"tools": {}`, and answer tools/list with `{"tools": []}`. With the TypeScript'
-    " SDK's `McpServer`, add `capabilities: { tools: {} }` to its options."
+    "With the TypeScript SDK, add `capabilities: { tools: {} }` to the options of `McpServer`. Otherwise,"
+    ' declare the capability `"tools": {}`, and answer tools/list with `{"tools": []}`, plus `resultType`,'
+    " `ttlMs` and `cacheScope` as in any list."
 )
 DECLARATION = LossFix("Declare the extension as an object, and declare the `resources` capability too.")
 OFFER = LossFix(

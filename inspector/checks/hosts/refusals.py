@@ -12,6 +12,7 @@ from inspector.checks.hosts.profile import Assumption
 from inspector.checks.schema import Shape
 from inspector.model.evidence.capture import Handshake
 from inspector.model.evidence.entry import Entry
+from inspector.model.evidence.replies import FailureKind, Reply
 from inspector.model.results.result import LossFix
 from inspector.model.text import shorten
 from inspector.model.values import Json, show_value, string
@@ -77,6 +78,15 @@ def check_extension_declared(handshake: Handshake) -> None:
     if not isinstance(handshake.declaration, dict):
         reason = f"the extension is declared as {show_value(handshake.declaration, 40)}, not as an object"
         raise HostRefusal(reason, fixes.DECLARATION)
+
+
+def check_not_blocked(reply: Reply) -> None:
+    """Refuse a request that a gateway blocked or the server ignored, where no rule reports that."""
+    failure = reply.failure
+    if failure is None or failure.kind is FailureKind.THROTTLED:
+        return
+    if failure.http_status or failure.kind is FailureKind.TIMEOUT:
+        raise HostRefusal(f"{reply.method} fails ({shorten(str(failure), 100).rstrip('.')})", fixes.ANSWER)
 
 
 def check_no_repeats(entries: Iterable[Json], place: str) -> None:

@@ -36,6 +36,10 @@ _COMPATIBILITY = Value(
 _OTHER_FIELDS = Object(optional={"compatibility": _COMPATIBILITY, "metadata": Object(others=STRING)})
 _REPLACEMENTS: dict[Shape, Shape] = {
     schema.INTEGER: Value("a number", lambda value: type(value) in (int, float)),
+    schema.COUNT: Value(
+        f"an integer from 0 to {schema.MAX_SAFE_INTEGER:,}",
+        lambda value: schema.COUNT.accepts(value) and value <= schema.MAX_SAFE_INTEGER,
+    ),
     schema.DECLARATION: schema.OBJECT,  # `check_declaration` checks its fields
     schema.CONTENT: schema.BARE_CONTENT,  # `check_contents` checks the payload
 }

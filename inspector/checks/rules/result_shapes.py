@@ -188,6 +188,22 @@ def check_decimal_sizes(catalog: Catalog) -> Iterator[Finding]:
         )
 
 
+def check_lifetimes(catalog: Catalog) -> Iterator[Finding]:
+    for method, replies in catalog.replies.items():
+        if method == "server/discover":
+            continue  # the TypeScript SDK ignores its cache hints
+        most = schema.MAX_SAFE_INTEGER
+        found = [reply for reply in replies if (whole_number(member(reply.result, "ttlMs")) or 0) > most]
+        if found:
+            yield VALUE_REFUSED.finding(
+                f"{method}: `ttlMs` is over {most:,}. The TypeScript SDK rejects the result.",
+                fix="Use a shorter lifetime, such as 86400000 for a day.",
+                count=len(found),
+                reply=found[0],
+                about=f"{method} ttlMs",
+            )
+
+
 def check_timestamps(catalog: Catalog) -> Iterator[Finding]:
     for method in ("resources/list", _DIRECTORY_READ):
         found = []

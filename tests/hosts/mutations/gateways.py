@@ -17,6 +17,7 @@ ADDITIONS = (
     ({"requestId": "r-1", "total": 2}, True),
     ({"ttlMs": 86_400_000, "cacheScope": "public"}, True),
     ({"ttlMs": 2**53}, True),
+    ({"ttlMs": 2**63 - 1}, True),
     ({"cacheScope": "shared"}, False),
     ({"nextCursor": None}, False),
     ({"isError": False}, True),
