@@ -155,6 +155,24 @@ def test_a_tick_needs_a_read_from_every_skill(serve, file, read, mark):
     assert timeline_of(file).mark == mark
 
 
+def test_a_read_with_no_answer_is_not_hidden_by_later_requests(greeter, file):
+    greeter.answer("resources/read", lambda params: SILENCE if "notes" in params["uri"] else None)
+    with Host(greeter.stdio().command, file) as host:
+        host.load()
+        host.send("resources/read", uri="skill://greet/notes.md")
+        host.ask("resources/read", uri="skill://greet/SKILL.md")
+    assert names(timeline_of(file)) == ["no-answer"]
+
+
+def test_a_repeated_listing_that_is_still_running_hides_no_skill(greeter, file):
+    with Host(greeter.stdio().command, file) as host:
+        host.load()
+        greeter.answer("skills/list", lambda _: SILENCE)
+        host.send("skills/list")
+        wait_for(lambda: len(greeter.asked("skills/list")) == 2)
+        assert timeline_of(file).summary == "listed 1 skill and read no file"
+
+
 def test_only_the_outline_of_the_tools_is_recorded(greeter, file):
     schema = {"type": "object", "properties": {"day": {"enum": ["diary"]}}}
     tools = [{"name": "search", "description": "diary", "inputSchema": schema}]

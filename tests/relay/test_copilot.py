@@ -6,7 +6,7 @@ import pytest
 
 from tests.hosts.processes import RealHosts, are_installed
 from tests.relay.copilot import loaded_in_full, through_relay
-from tests.servers.scripted import RpcError, skill_md
+from tests.servers.scripted import Http, RpcError, skill_md
 from tests.support import needs
 
 FILES = {
@@ -56,6 +56,8 @@ def serving(path, content):
 FAILURES = {
     "no-tools": (refusing("tools/list"), NOTHING, "server-dropped", "tools/list"),
     "dynamic": (lambda server: server.dynamic.add("greet"), WAVE, "skill-refused", "dynamic"),
+    "get-hints": (without_hints("skills/get"), NOTHING, "skill-refused", "ttlMs"),
+    "no-get": (refusing("skills/get"), NOTHING, "skill-refused", "skills/get"),
     "513-files": (with_files(513), WAVE, "skill-refused", "512 files"),
     "list-hints": (without_hints("skills/list"), NOTHING, "listing-rejected", "ttlMs"),
     "legacy": (lambda server: setattr(server, "modern", False), NOTHING, "legacy-era-only", "2025-11-25"),
@@ -68,8 +70,14 @@ FAILURES = {
         "`resources`",
     ),
     "undeclared": (lambda server: server.capabilities.pop("extensions"), NOTHING, "not-declared", "declare"),
+    "bad-discovery": (
+        lambda server: server.edit("server/discover", lambda result, _: result.update(supportedVersions=7)),
+        NOTHING,
+        "opening-unusable",
+        "`supportedVersions`",
+    ),
     "too-long": (with_skill_file(body="word other thing\n" * 40_000), WAVE, "skill-refused", "context"),
-    "long-description": (with_skill_file(description="a" * 1025), WAVE, "skill-refused", "1,025"),
+    "long-description": (with_skill_file(description="a" * 1025), WAVE, "skill-refused", "1,024"),
 }
 
 
@@ -86,6 +94,14 @@ def test_the_cause_is_named(hosts, serve, file, transport, failure):
     assert {cause.name for cause in causes} == {name}
     assert all(words in cause.summary for cause in causes), causes
     assert not loaded or not any("wave" in cause.summary for cause in causes)
+
+
+def test_a_gateway_that_blocks_the_subscription_is_named(hosts, serve, file):
+    server = serve(FILES)
+    server.answer("subscriptions/listen", lambda _: Http(502))
+    outcome, timelines = through_relay(hosts, server.http(), file)
+    assert not outcome["loaded"]
+    assert "subscriptions/listen fails with HTTP 502" in timelines[0].causes[0].summary
 
 
 def test_a_slow_start_is_named(hosts, serve, file):

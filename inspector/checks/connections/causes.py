@@ -17,7 +17,7 @@ from inspector.checks.hosts.refusals import check_extension_declared, refusal_fr
 from inspector.checks.over_budget import FILE_EXCEEDS_CONTEXT
 from inspector.checks.rules.completeness import THROTTLED
 from inspector.model.error_line import find_error_line
-from inspector.model.evidence.capture import MODERN_REVISION, StrayKind
+from inspector.model.evidence.capture import MODERN_REVISION, Handshake, StrayKind
 from inspector.model.evidence.recording import HANDSHAKE_METHODS, RecordedRequest
 from inspector.model.evidence.replies import FailureKind
 from inspector.model.results.findings import Cause
@@ -74,9 +74,12 @@ def _explain_throttling(progress: HostProgress) -> Iterator[Cause]:
 
 
 def _given_up(progress: HostProgress, *prefixes: str) -> RecordedRequest | None:
-    """Return the host's last request for such a method, if the host stopped waiting for its answer."""
-    wanted = [request for request in progress.connection.requests if request.method.startswith(prefixes)]
-    return wanted[-1] if wanted and wanted[-1].is_given_up else None
+    """Return the last request for such a method that the host stopped waiting for, and did not repeat."""
+    wanted = (request for request in progress.connection.requests if request.method.startswith(prefixes))
+    # `initialize` repeats `server/discover`.
+    latest = {each.method in HANDSHAKE_METHODS or (each.method, each.uri): each for each in wanted}
+    given_up = [request for request in latest.values() if request.is_given_up]
+    return max(given_up, key=lambda request: request.seconds, default=None)
 
 
 def _explain_no_answer(progress: HostProgress) -> Iterator[Cause]:
@@ -113,6 +116,9 @@ def _explain_never_asking(progress: HostProgress) -> Iterator[Cause]:
     if progress.connection.discovery_timeout:
         yield from _explain_discovery_timeout(progress)
         return
+    if unusable := list(_explain_unusable_discovery(progress)):
+        yield unusable[0]
+        return
     host = progress.host
     if handshake.era is Era.LEGACY and not handshake.era_was_chosen and (not host or host.era is Era.MODERN):
         who = f"{host.title} asks" if host else "Some hosts ask"
@@ -133,6 +139,18 @@ def _explain_never_asking(progress: HostProgress) -> Iterator[Cause]:
             return
     if host:
         yield from _explain_rejection(progress)
+
+
+def _explain_unusable_discovery(progress: HostProgress) -> Iterator[Cause]:
+    reply = progress.connection.unused_discovery
+    if reply is None:
+        return
+    for host in progress.possible_hosts:
+        if refusal := refusal_from(host.check_handshake, Handshake(Era.MODERN, MODERN_REVISION, reply)):
+            summary = f"It fell back to the older protocol: {refusal.reason}"
+            yield _cause(
+                "opening-unusable", summary, host.loss(Extent.EVERY_SKILL, refusal), [host], progress
+            )
 
 
 def _explain_discovery_timeout(progress: HostProgress) -> Iterator[Cause]:
@@ -167,7 +185,9 @@ def _explain_no_listing(progress: HostProgress) -> Iterator[Cause]:
 
 def _explain_rejection(progress: HostProgress) -> Iterator[Cause]:
     """Yield a cause for each problem that makes a host reject every skill. The host has read no file."""
-    only_listing = replace(progress.capture, tool_pages=(), undeclared_tools=None, first_prompts=None)
+    only_listing = replace(
+        progress.capture, tool_pages=(), undeclared_tools=None, first_prompts=None, ended_subscription=None
+    )
     for loss, hosts in _losses(progress):
         if loss.extent is not Extent.EVERY_SKILL or loss.fix is fixes.OFFER:
             continue
@@ -215,7 +235,8 @@ def _fits_behaviour(progress: HostProgress, skill: SkillResult, loss: Loss, host
     is_refused_by_all = len(hosts) == len(progress.possible_hosts)
     if loss.file:
         return loss.file in read and (is_refused_by_all or loss.file == _last_read(skill))
-    if any(uri != skill.skill.skill_file_uri for uri in read):
+    # The host may have read another skill's SKILL.md for that skill's sake.
+    if any(uri != skill.skill.skill_file_uri and uri not in progress.result.by_key for uri in read):
         return False
     return is_refused_by_all or 0 < len(read) < len(skill.files)
 

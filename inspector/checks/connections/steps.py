@@ -63,6 +63,8 @@ def _blamed_exchanges(progress: HostProgress, causes: Sequence[Cause]) -> set[in
     if "server-dropped" in names:
         requests = progress.connection.requests
         blamed |= {each.exchange for each in requests if each.method in OTHER_LISTS and each.error}
+        if subscription := progress.capture.ended_subscription:
+            blamed.add(subscription.exchange)
     return blamed
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from inspector.model.evidence.replies import Reply
 from inspector.model.settings.target import Era
 from inspector.model.values import Json
 
@@ -38,6 +39,7 @@ class HostConnection:
     requests: tuple[RecordedRequest, ...] = ()
     opened_in: int | None = None  # the earlier connection on which the host asked for `server/discover`
     discovery_timeout: float | None = None  # how long it waited for `server/discover`, if it then gave up
+    unused_discovery: Reply | None = None  # a result of `server/discover` after which it fell back
     ending: str | None = None  # a sentence on how the connection ended; `None` if no end is recorded
     gaps: tuple[str, ...] = ()  # what is missing from its recording, one sentence each
     earlier: str | None = None  # a sentence about earlier connections that are not shown

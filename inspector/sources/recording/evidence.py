@@ -40,7 +40,7 @@ def capture_of(connection: RecordedConnection, probe: RecordedConnection | None,
     if probe:
         handshakes = [*probe.calls.values(), *handshakes]
     handshake = _handshake(handshakes, connection)
-    pages, left_out = _without_masked_entries(last_listing(calls, "skills/list"))
+    pages, left_out = _without_masked_entries(_skill_pages(calls))
     skills = skills_of(connection, pages, handshake)
     tools = _answered_pages(calls, "tools/list")
     has_tools = handshake is None or member(handshake.capabilities, "tools") is not None
@@ -59,24 +59,37 @@ def capture_of(connection: RecordedConnection, probe: RecordedConnection | None,
         tool_pages=tools if has_tools else (),
         undeclared_tools=None if has_tools else next(iter(tools), None),
         first_prompts=next(iter(_answered_pages(calls, "prompts/list")), None),
+        ended_subscription=_ended_subscription(calls),
         resource_pages=tuple(call.outcome for call in last_listing(calls, "resources/list")),
         strays=tuple(connection.strays.values()),
         stderr="\n".join(connection.log),
         left_out=tuple(left_out),
-        visit=_host_connection(connection, probe, handshake, _discovery_timeout(handshakes)),
+        visit=_host_connection(connection, probe, handshake, handshakes),
     )
 
 
 def _answered_pages(calls: Sequence[RecordedCall], method: str) -> tuple[Reply, ...]:
-    pages = (call.outcome for call in last_listing(calls, method))
-    return tuple(page for page in pages if not page.failure or page.failure.answered)
+    answered = [call for call in calls if not call.outcome.failure or call.outcome.failure.answered]
+    return tuple(call.outcome for call in last_listing(answered, method))
+
+
+def _skill_pages(calls: Sequence[RecordedCall]) -> list[RecordedCall]:
+    """Return the latest listing. Skip a repeat that is still running, or that the host did not wait for."""
+    settled = [call for call in calls if call.answered_at or call.is_given_up or call.params.get("cursor")]
+    return last_listing(settled, "skills/list") or last_listing(calls, "skills/list")
+
+
+def _ended_subscription(calls: Sequence[RecordedCall]) -> Reply | None:
+    """Return the first subscription, if the server refused it with an HTTP status."""
+    reply = next((call.outcome for call in calls if call.method == "subscriptions/listen"), None)
+    return reply if reply and reply.failure and reply.failure.http_status else None
 
 
 def _host_connection(
     connection: RecordedConnection,
     probe: RecordedConnection | None,
     handshake: Handshake | None,
-    discovery_timeout: float | None,
+    handshakes: Sequence[RecordedCall],
 ) -> HostConnection:
     revision = connection.modern_revision
     era = Era.MODERN if revision else None
@@ -96,7 +109,8 @@ def _host_connection(
         revision=_short(revision),
         requests=tuple(_request(call, connection.first.at) for call in connection.calls.values()),
         opened_in=probe.number if probe else None,
-        discovery_timeout=discovery_timeout,
+        discovery_timeout=_discovery_timeout(handshakes),
+        unused_discovery=_unused_discovery(handshakes),
         ending=connection.ending,
         gaps=connection.gaps,
     )
@@ -115,6 +129,15 @@ def _discovery_timeout(handshakes: Sequence[RecordedCall]) -> float | None:
         waited = fallback.request.at - discovery.request.at
         if was_waiting and waited >= _LEAST_TIMEOUT_SECONDS:
             return waited
+    return None
+
+
+def _unused_discovery(handshakes: Sequence[RecordedCall]) -> Reply | None:
+    """Return a modern server's result of `server/discover`, if the host sent `initialize` all the same."""
+    for discovery, fallback in pairwise(handshakes):
+        is_fallback = (discovery.method, fallback.method) == ("server/discover", "initialize")
+        if is_fallback and not _is_refused(discovery.outcome):
+            return discovery.outcome
     return None
 
 
