@@ -1,7 +1,9 @@
 """Finds the JSON-RPC messages in a copy of an HTTP body, in bounded memory."""
 
 import codecs
-from collections.abc import Iterator
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
 
 from aiohttp import compression_utils as compression
 
@@ -11,6 +13,8 @@ from inspector.relay.lines import Lines, StreamLine
 
 _PIECE_BYTES = limits.MIB
 _MAX_EXPANSION = 16 * limits.MIB  # of one chunk, so that a small response cannot occupy the recording thread
+_ENDPOINT_EVENT = re.compile(rb"(?:^|[\r\n])event: ?endpoint[\r\n]")
+_STREAM_START_BYTES = 4 * limits.KIB
 
 
 class Undecodable(Exception):
@@ -53,6 +57,25 @@ class Decoder:
             f"the relay cannot read the encoding `{shorten(self._encoding, 20)}`."
             " Give the relay the header `Accept-Encoding: gzip`"
         )
+
+
+class EndpointSearch:
+    """Recognises the legacy SSE transport, whose stream starts with an `endpoint` event."""
+
+    def __init__(self, headers: Mapping[str, str]) -> None:
+        self._decoder = Decoder(headers.get("content-encoding", ""))
+        self._start = b""
+        self._is_over = False
+
+    def is_found_in(self, chunk: bytes) -> bool:
+        """Return whether this chunk completes the event's name."""
+        if self._is_over:
+            return False
+        with contextlib.suppress(Undecodable):
+            self._start += next(self._decoder.decode(chunk))[:_STREAM_START_BYTES]
+        is_found = _ENDPOINT_EVENT.search(self._start) is not None
+        self._is_over = is_found or len(self._start) >= _STREAM_START_BYTES
+        return is_found
 
 
 class EventParser:

@@ -38,6 +38,7 @@ class OpenConnection:
     began: float
     session: str | None = None
     is_discovering: bool = True  # it has had no request but `server/discover`
+    has_posted: bool = False  # the server has accepted a POST
     requests: int = 0
     running: int = 0  # how many of its requests have not ended
     ending: str | None = None  # set once it takes no more requests

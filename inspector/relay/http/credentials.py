@@ -4,6 +4,8 @@ import base64
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 
+from aiohttp import web
+
 from inspector.model.secrets.detect import split_url
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.secrets.patterns import is_credential, is_secret_name
@@ -15,9 +17,20 @@ _DESCRIBING = ("mcp-", "content-", "accept", "sec-", "user-agent", "last-event-i
 _AUTHORIZATIONS = ("authorization", "proxy-authorization")
 
 
-def caller_credentials(headers: Mapping[str, str]) -> Iterator[str]:
+def of_request(request: web.BaseRequest) -> list[str]:
+    """Return all credentials in a request, including values that only look like one."""
+    found = [*of_caller(request), *session_credentials(request.headers)]
+    for name, value in request.headers.items():
+        if not name.lower().startswith(("host", *_DESCRIBING)) and is_credential(name, value):
+            found.append(value.split(" ", 1)[-1])
+    return found
+
+
+def of_caller(request: web.BaseRequest) -> Iterator[str]:
     """Yield the credentials that say who sends a request. They are the same in each of its requests."""
-    for name, value in headers.items():
+    if query := request.rel_url.raw_query_string:
+        yield from split_url(f"http://relay/?{query}")[1]
+    for name, value in request.headers.items():
         name = name.lower()
         if name in _AUTHORIZATIONS:
             scheme, _, token = value.partition(" ")
@@ -41,17 +54,6 @@ def session_credentials(headers: Mapping[str, str]) -> Iterator[str]:
             if name == "set-cookie":
                 del cookies[1:]  # its attributes
             yield from (cookie.split("=", 1)[-1].strip(' "') for cookie in cookies)
-
-
-def other_credentials(headers: Mapping[str, str]) -> Iterator[str]:
-    """Yield the values in a request's headers that only look like credentials, whatever their names."""
-    for name, value in headers.items():
-        if not name.lower().startswith(("host", *_DESCRIBING)) and is_credential(name, value):
-            yield value.split(" ", 1)[-1]
-
-
-def query_credentials(query: str) -> list[str]:
-    return split_url(f"http://relay/?{query}")[1] if query else []
 
 
 class RecentSecrets:

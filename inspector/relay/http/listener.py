@@ -5,27 +5,29 @@ import contextlib
 import itertools
 import json
 import logging
-import os
 import secrets
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import aiohttp
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from inspector.model import limits
 from inspector.model.errors import InputError
-from inspector.model.evidence.replies import INTERNAL_ERROR, Failure
+from inspector.model.evidence.replies import INTERNAL_ERROR, Failure, FailureKind
 from inspector.model.secrets.detect import masked_address
 from inspector.model.secrets.known_secrets import Secrets
 from inspector.model.settings.target import ServerTarget, Transport
-from inspector.model.values import Json, member
+from inspector.model.text import shorten
+from inspector.model.values import Json, member, string
 from inspector.relay.http import credentials, guard
+from inspector.relay.http.bodies import EndpointSearch
 from inspector.relay.http.connections import OpenConnection, OpenConnections
-from inspector.relay.http.headers import end_to_end
+from inspector.relay.http.headers import end_to_end, not_utf8
 from inspector.relay.http.transcript import HttpExchange
 from inspector.relay.http.writer import Writer
 from inspector.relay.lines import StreamLine
@@ -42,6 +44,11 @@ _ADDRESS = "127.0.0.1"
 _SAVE_SECONDS = 5.0  # the longest wait for the recording, in case its disk hangs
 _DEFAULT_HEADERS = ("Content-Type", "Date", "Server")  # aiohttp adds them to every response
 _SILENT = logging.Logger("relay", logging.CRITICAL + 1)  # aiohttp's errors quote requests
+_NO_LEGACY_SSE = "The relay does not support the legacy SSE transport."
+_URL_ADVICE = f"Give the relay the server's Streamable HTTP URL, which usually ends in /mcp. {_NO_LEGACY_SSE}"
+_LEGACY_SSE = Failure(
+    FailureKind.UNREACHABLE, "This URL uses the legacy SSE transport.", next_step=_URL_ADVICE
+)
 _REFUSED_ADVICE = "The server refused the relay's credentials. Correct them, or sign in again."
 
 
@@ -50,7 +57,7 @@ class Listener:
 
     def __init__(self, target: ServerTarget, recording: Path, monitor: Monitor) -> None:
         if target.transport is Transport.SSE:
-            raise InputError("The relay does not support the legacy SSE transport.")
+            raise InputError(_URL_ADVICE)
         self.port = 0
         self.secret: str | None = None  # the part of the path that cannot be guessed
         self._path = ""
@@ -66,6 +73,7 @@ class Listener:
         self._channels = itertools.count(1)
         self._is_stopping = False
         self._waits_for_disk = True
+        self._saw_legacy_sse = False
         self._cleanup = contextlib.AsyncExitStack()
 
     @property
@@ -86,16 +94,16 @@ class Listener:
                 self._path = f"/{self.secret}/mcp"
             self._writer.start()
             cleanup.push_async_callback(self._stop_recording)
-            runner = web.ServerRunner(
-                web.Server(
-                    self._handle,
-                    handler_cancellation=True,
-                    auto_decompress=False,
-                    access_log=None,
-                    logger=_SILENT,
-                    **HEADER_LIMITS,
-                ),
+            application = web.Application(middlewares=[self._handle])
+            application.on_response_prepare.append(_remove_default_headers)
+            runner = web.AppRunner(
+                application,
                 shutdown_timeout=0.1,
+                handler_cancellation=True,
+                auto_decompress=False,
+                access_log=None,
+                logger=_SILENT,
+                **HEADER_LIMITS,
             )
             await runner.setup()
             cleanup.push_async_callback(runner.cleanup)
@@ -106,7 +114,8 @@ class Listener:
         try:
             return socket.create_server((_ADDRESS, port))
         except OSError as error:
-            problem = f"The relay cannot listen on port {port}: {os.strerror(error.errno or 0)}."
+            reason = str(error.strerror).partition(" (while attempting")[0]  # which only repeats the address
+            problem = f"The relay cannot listen on port {port}: {reason}."
             if not or_any:
                 raise InputError(f"{problem} Choose another port.") from error
         self._notify(f"{problem} It uses another port this time, so paste the new entry.")
@@ -132,27 +141,24 @@ class Listener:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(asyncio.wrap_future(self._writer.stop()), _SAVE_SECONDS)
 
-    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+    @web.middleware
+    async def _handle(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Answer every request. There are no routes, so `handler` is not used."""
         refusal = guard.refusal(request, self.port, self._path)
         if refusal is not None:
+            if refusal.status == 404 and self._saw_legacy_sse:  # the server named another path for messages
+                refusal = refusal._replace(reason=self._described(_LEGACY_SSE))
             if not request.raw_path.startswith(guard.SIGN_IN_PATHS):  # hosts look there as a matter of course
                 self._note(f"A request was refused. {refusal.reason}")
             return refusal.response()
-        if request.headers.get("Expect", "").lower() == "100-continue":
-            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         call = await _call_of(request)
         body = StreamLine(call.request, len(call.request) + bool(call.upload))
         message = body.parsed() if body.size <= limits.MIB else None
-        given = [
-            *credentials.caller_credentials(request.headers),
-            *credentials.query_credentials(request.rel_url.raw_query_string),
-        ]
-        connection = self._connections.join(request.headers, given, message)
+        connection = self._connections.join(request.headers, credentials.of_caller(request), message)
         exchange = HttpExchange(next(self._channels), request.method)
         transcript = connection.transcript
         record = partial(self._connections.record, connection)
-        given += credentials.session_credentials(request.headers)
-        given += credentials.other_credentials(request.headers)
+        given = credentials.of_request(request)
         record(partial(transcript.add_request, exchange, request.headers, body), body.size, given)
         try:
             return await self._relay(request, call, message, connection, exchange)
@@ -177,24 +183,28 @@ class Listener:
         record = partial(self._connections.record, connection)
         is_first = connection.requests == 1
         headers = end_to_end(request.raw_headers, "host", "expect")
+        self._note_changed_header(request.raw_headers)
         try:
             answer = await self._client.forward(
                 request.method, request.rel_url.raw_query_string, headers, call
             )
         except ConnectionFailed as error:
             record(partial(transcript.finish, exchange, error.failure))
-            return await self._bad_gateway(error.failure, message)
+            return await self._bad_gateway(self._described(error.failure, request), message)
         with contextlib.closing(answer):
-            refusal = self._note_answer(request, answer, connection)
+            refusal = self._note_answer(request, message, answer, connection)
             issued = list(credentials.session_credentials(answer.headers))
             record(partial(transcript.add_head, exchange, answer.status, answer.headers, refusal), 0, issued)
             if refusal.next_step == _REFUSED_ADVICE:
                 record(partial(transcript.finish, exchange))
-                return await self._bad_gateway(refusal, message)
+                return await self._bad_gateway(self._described(refusal, request, answer), message)
             if is_first:
                 await self._saved()
             response = _VerbatimResponse(answer)
             await response.prepare(request)
+            # A server may offer both transports on one URL, so this matters only if no POST has worked.
+            may_be_legacy = request.method == "GET" and answer.status == 200 and not connection.has_posted
+            endpoint = EndpointSearch(answer.headers) if may_be_legacy else None
             is_over = False
             while not is_over:
                 failure = None
@@ -205,6 +215,10 @@ class Listener:
                     failure = error.failure
                 is_over = failure is not None or answer.content.at_eof()
                 record(partial(transcript.add_chunk, exchange, chunk), len(chunk))
+                if endpoint and endpoint.is_found_in(chunk):
+                    self._saw_legacy_sse = True
+                    self._note(self._described(_LEGACY_SSE))
+                    record(partial(transcript.add_failure, exchange, None, _LEGACY_SSE))
                 if is_over:
                     record(partial(transcript.finish, exchange, failure))
                 if is_first:
@@ -216,31 +230,43 @@ class Listener:
             return response
 
     def _note_answer(
-        self, request: web.BaseRequest, answer: aiohttp.ClientResponse, connection: OpenConnection
+        self,
+        request: web.BaseRequest,
+        message: Json,
+        answer: aiohttp.ClientResponse,
+        connection: OpenConnection,
     ) -> Failure:
         """Follow the session, and return the failure to record in case the response has no message."""
         session = answer.headers.get(credentials.SESSION_HEADER)
         if session and answer.ok:
             connection.session = session
+        connection.has_posted |= request.method == "POST" and answer.ok
         if request.method == "DELETE" and connection.session:
             self._connections.end(connection, "The host ended the session")
+        self._note_changed_header(answer.raw_headers)
         failure = failures.response_failure(answer, "")
+        advice = ""
         is_challenge = "www-authenticate" in answer.headers
         if answer.status == 401 and (is_challenge or credentials.SESSION_HEADER not in request.headers):
             # A host would answer with a sign-in of its own, which cannot succeed.
             if self._client.authorizes(request.headers):
                 return replace(failure, next_step=_REFUSED_ADVICE)
             if "Authorization" not in request.headers:
-                failure = replace(failure, next_step=guard.SIGN_IN_ADVICE)
-                self._note(f"{failure.message} {failure.next_step}")
+                advice = guard.SIGN_IN_ADVICE
         elif 300 <= answer.status < 400 and "location" in answer.headers:
             advice = "A host that follows it leaves the relay. Give the relay the URL that it redirects to."
+        elif answer.status in (404, 405) and string(message, "method") == "initialize":
+            advice = _URL_ADVICE
+        if advice:
             failure = replace(failure, next_step=advice)
-            self._note(self._described(failure))
+            self._note(self._described(failure, request, answer))
         return failure
 
-    async def _bad_gateway(self, failure: Failure, message: Json) -> web.Response:
-        text = self._described(failure)
+    def _note_changed_header(self, raw: Iterable[tuple[bytes, bytes]]) -> None:
+        if name := not_utf8(raw):
+            self._note(f"The relay left out bytes of the header `{shorten(name, 60)}` that are not UTF-8.")
+
+    async def _bad_gateway(self, text: str, message: Json) -> web.Response:
         self._note(text)
         await self._saved()
         error = {"code": INTERNAL_ERROR, "message": f"Skills Inspector relay: {text}"}
@@ -254,8 +280,19 @@ class Listener:
             except TimeoutError:
                 self._waits_for_disk = False
 
-    def _described(self, failure: Failure) -> str:
-        return self._secrets.mask_log(f"{failure.message} {failure.next_step}".strip())
+    def _described(
+        self,
+        failure: Failure,
+        request: web.BaseRequest | None = None,
+        answer: aiohttp.ClientResponse | None = None,
+    ) -> str:
+        """Return a failure's text, without any credential of the relay, the request or the response."""
+        known = Secrets(self._secrets)
+        if request is not None:
+            known.add(*credentials.of_request(request))
+        if answer is not None:
+            known.add(*credentials.session_credentials(answer.headers))
+        return known.mask_log(f"{failure.message} {failure.next_step}".strip())
 
     def _note(self, text: str) -> None:
         if text != self._last_note:  # a host retries
@@ -268,12 +305,13 @@ class _VerbatimResponse(web.StreamResponse):
 
     def __init__(self, answer: aiohttp.ClientResponse) -> None:
         super().__init__(status=answer.status, reason=answer.reason, headers=end_to_end(answer.raw_headers))
+        self.unwanted = [name for name in _DEFAULT_HEADERS if name not in self.headers]
 
-    async def _prepare_headers(self) -> None:
-        missing = [name for name in _DEFAULT_HEADERS if name not in self.headers]
-        await super()._prepare_headers()
-        for name in missing:
-            self.headers.pop(name, None)
+
+async def _remove_default_headers(_: web.Request, response: web.StreamResponse) -> None:
+    if isinstance(response, _VerbatimResponse):
+        for name in response.unwanted:
+            response.headers.pop(name, None)
 
 
 async def _call_of(request: web.BaseRequest) -> Call:

@@ -121,13 +121,13 @@ class HttpTranscript(MessageRecorder):
             self._add_refusal(exchange, request, body)
         elif request is None:
             if failure and exchange.status is None:
-                self._add_failure(exchange, None, failure)
+                self.add_failure(exchange, None, failure)
         elif exchange.withheld:
             self._write("response", to=request.line, status=exchange.status, withheld=exchange.withheld)
         elif exchange.events and exchange.events.last_id:
             self._await_resumption(exchange, request)
         elif failure or exchange.events:
-            self._add_failure(exchange, request, failure or CLOSED)
+            self.add_failure(exchange, request, failure or CLOSED)
         else:
             self._add_json(exchange, request, body)
 
@@ -156,9 +156,9 @@ class HttpTranscript(MessageRecorder):
         message = body.parsed()
         identifier = member(message, "id")
         if identifier is not None and id_key(identifier) != exchange.request[1]:
-            self._add_failure(exchange, request, _OTHER_ID)
+            self.add_failure(exchange, request, _OTHER_ID)
         elif body.size == 0:
-            self._add_failure(exchange, request, Failure(FailureKind.MALFORMED, "The reply is empty."))
+            self.add_failure(exchange, request, Failure(FailureKind.MALFORMED, "The reply is empty."))
         else:
             self._add_response(body, message, request, status=exchange.status)
 
@@ -173,9 +173,9 @@ class HttpTranscript(MessageRecorder):
         if not self._is_private:  # a gateway's error page may quote any request
             start = excerpt(body.content, 400, self._secrets).strip().replace("\r\n", "\n")
             refusal = replace(refusal, evidence="\n".join(filter(None, (refusal.evidence, start))))
-        self._add_failure(exchange, request, refusal)
+        self.add_failure(exchange, request, refusal)
 
-    def _add_failure(self, exchange: HttpExchange, request: PendingRequest | None, failure: Failure) -> None:
+    def add_failure(self, exchange: HttpExchange, request: PendingRequest | None, failure: Failure) -> None:
         texts = {"message": failure.message, "evidence": failure.evidence, "next_step": failure.next_step}
         masked = {name: self._secrets.mask_log(text)[:2000] for name, text in texts.items() if text}
         fields: dict[str, Json] = {

@@ -277,8 +277,9 @@ class RecordedConnection:
         """Add an HTTP request that had no JSON-RPC request in it."""
         failure = http.failure_in(line)
         is_opening = all(call.method in HANDSHAKE_METHODS for call in self.calls.values())
-        if failure and line.method == "POST" and is_opening:
-            # A host gives up if its `notifications/initialized` is refused.
+        # A host gives up if its `notifications/initialized` is refused. A stream that opened with status 200
+        # has a failure only if it uses the legacy SSE transport.
+        if failure and is_opening and (line.method == "POST" or line.status == 200):
             self.crash = self._refused_notice = failure
         error = shorten(str(failure), 500) if failure else None
         self._add_one_way(line, line.method, "", string(line.failure, "evidence") or "", error)

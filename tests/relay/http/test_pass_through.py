@@ -57,6 +57,24 @@ def test_a_header_that_is_repeated_in_another_case_keeps_both_values(wire, relay
         assert b"x-a: 1\r\nx-a: 2" in received.lower()
 
 
+def test_the_user_is_told_if_a_header_cannot_pass_whole(wire, relay):
+    with wire.exchange(relay, b"POST /mcp HTTP/1.1\r\nX-Name: Ren\xe9e") as (host, server, received):
+        assert b"X-Name: Rene\r\n" in received
+        server.send(with_body(b"HTTP/1.1 200 OK\r\nX-Place: Z\xfcrich", LISTED))
+        assert host.message() == with_body(b"HTTP/1.1 200 OK\r\nX-Place: Zrich", LISTED)
+    assert [note.split("`")[1] for note in relay.notes] == ["X-Name", "X-Place"]
+
+
+def test_a_host_that_expects_100_continue_gets_it(wire, relay):
+    with contextlib.closing(connect(relay)) as host:
+        head = b"POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:%d\r\nExpect: 100-continue" % relay.port
+        host.send(with_body(head, LIST).removesuffix(LIST))
+        assert host.head() == b"HTTP/1.1 100 Continue\r\n"
+        host.send(LIST)
+        with contextlib.closing(End(wire.listening.accept()[0])) as server:
+            assert server.message() == with_body(b"POST /mcp HTTP/1.1\r\nHost: " + wire.host, LIST)
+
+
 @pytest.mark.parametrize(("name", "compress"), [(b"gzip", gzip.compress), (b"deflate", zlib.compress)])
 def test_compressed_bodies_pass_as_they_are_and_are_recorded(wire, file, name, compress):
     encoding = b"\r\nContent-Type: application/json\r\nContent-Encoding: " + name

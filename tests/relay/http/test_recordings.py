@@ -127,6 +127,45 @@ def test_no_credential_is_recorded_even_if_the_server_echoes_it(greeter, file, s
     assert "*** and ***" in text and "Zq81" not in text and pair not in text
 
 
+@pytest.mark.parametrize(
+    "head",
+    [b"401 Not %s", b"307 Moved\r\nLocation: /login/%s", b"405 Not %s"],
+    ids=["401", "307", "405"],
+)
+def test_no_credential_is_in_a_message_even_if_the_server_echoes_it(wire, file, head):
+    words = [name + b"-wordwordword" for name in (b"one", b"two", b"three", b"four")]
+    sent = b"POST /mcp?api_key=%s HTTP/1.1\r\nX-Api-Key: %s\r\nCookie: a=%s" % tuple(words[:3])
+    head = b"HTTP/1.1 " + head % b"/".join(words) + b"\r\nSet-Cookie: b=" + words[3]
+    with (
+        relay_thread(wire.target(), file) as relay,
+        wire.exchange(relay, sent, b'{"id": 1, "method": "initialize"}') as (host, server, _),
+    ):
+        server.send(with_body(head, b""))
+        assert host.message() == with_body(head, b"")
+    (note,) = relay.notes
+    assert "***" in note and "wordword" not in note + file.read_text()
+
+
+@pytest.mark.parametrize("status", [None, b"404", b"405", b"200"])
+def test_the_legacy_sse_transport_is_named_unless_posting_works(wire, file, status):
+    with relay_thread(wire.target(), file) as relay:
+        if status:
+            with wire.exchange(relay, body=b'{"id": 1, "method": "initialize"}') as (host, server, _):
+                head = b"HTTP/1.1 %s X\r\nConnection: close\r\nContent-Type: application/json" % status
+                server.send(with_body(head, b'{"jsonrpc": "2.0", "id": 1, "result": {}}'))
+                host.message()
+        with wire.exchange(relay, b"GET /mcp HTTP/1.1", None) as (host, server, _):
+            server.send(STREAM)
+            host.head()
+            for piece in (b": hello\r\n\r\nevent: end", b"point\r\ndata: /messages?id=private\r\n\r\n"):
+                server.send(chunk(piece))
+                assert host.chunk() == piece
+            refused = request(f"http://127.0.0.1:{relay.port}/messages?id=private").content.decode()
+    texts = (relay.notes[-1], refused, " ".join(cause.summary for cause in causes(file)))
+    assert ["URL uses the legacy SSE transport" in text for text in texts] == [status != b"200"] * 3
+    assert "private" not in file.read_text()
+
+
 def test_an_error_page_is_not_recorded_after_a_tool_call(greeter, file):
     greeter.answer("tools/call", lambda _: Http(500, b"Cannot handle private words"))
     with relay_thread(greeter.http(), file) as relay:
