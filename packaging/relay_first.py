@@ -2,7 +2,7 @@
 
 import sys
 
-if sys.argv[1:2] == ["relay"]:
+if sys.argv[1:2] == ["relay"] and "--" in sys.argv:  # the HTTP relay has no host waiting, and needs the hooks
     from inspector.cli.main import main
 
     main()

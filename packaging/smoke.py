@@ -61,12 +61,22 @@ def check_demo(app: Installed, home: Path) -> None:
 
 
 def check_http(app: Installed, home: Path) -> None:
-    """Check that the HTTP transport loads, by connecting to a port that nothing listens on."""
+    """Check that the HTTP transport and relay load, by connecting to a port that nothing listens on."""
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/mcp"
     done = run(home, app.program, "list", "--format=json", url)
     check("refused" in json.loads(done.stdout)["findings"][0]["message"], "HTTP works", done.stdout)
+    command = (app.program, "relay", "--listen", "0", url)
+    with subprocess.Popen(
+        command, env=environment_for(home), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+    ) as relay:
+        try:
+            assert relay.stdout
+            done = run(home, app.program, "list", "--format=json", relay.stdout.readline().strip())
+        finally:
+            relay.terminate()
+    check("Skills Inspector relay" in done.stdout, "the HTTP relay answers", done.stdout + done.stderr)
 
 
 def check_project(app: Installed, home: Path) -> None:

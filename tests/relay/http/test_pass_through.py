@@ -1,9 +1,9 @@
 """The HTTP relay changes nothing but the hop-by-hop headers."""
 
 import contextlib
-import gzip
 import hashlib
-import zlib
+import importlib.util
+import sys
 
 import pytest
 
@@ -11,6 +11,7 @@ from inspector.model import limits
 from tests.relay.host import lines_of
 from tests.relay.http.relays import HttpHost, relay_thread
 from tests.relay.http.sockets import LIST, LISTED, STREAM, End, chunk, connect, with_body
+from tests.support import needs
 
 
 @pytest.fixture
@@ -75,8 +76,15 @@ def test_a_host_that_expects_100_continue_gets_it(wire, relay):
             assert server.message() == with_body(b"POST /mcp HTTP/1.1\r\nHost: " + wire.host, LIST)
 
 
-@pytest.mark.parametrize(("name", "compress"), [(b"gzip", gzip.compress), (b"deflate", zlib.compress)])
-def test_compressed_bodies_pass_as_they_are_and_are_recorded(wire, file, name, compress):
+ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+
+
+@pytest.mark.parametrize(
+    ("name", "module"), [(b"gzip", "gzip"), (b"deflate", "zlib"), (b"br", "brotli"), (b"zstd", ZSTD)]
+)
+def test_compressed_bodies_pass_as_they_are_and_are_recorded(wire, file, name, module):
+    needs(importlib.util.find_spec(module), module)
+    compress = importlib.import_module(module).compress
     encoding = b"\r\nContent-Type: application/json\r\nContent-Encoding: " + name
     sent = compress(LIST)
     response = with_body(b"HTTP/1.1 200 OK" + encoding, compress(LISTED))
