@@ -98,7 +98,7 @@ def test_a_loss_that_no_other_rule_reports_is_a_warning_with_a_fix(serve):
         "Serve fewer or smaller skills from one server.",
     )
     named = browse(server.http(), hosts=("fast-agent",))
-    assert (named.verdict, rules(named)) == ("failed", ["host-refuses"])
+    assert (named.verdict, rules(named)) == ("failed", ["file-exceeds-context", "host-refuses"])
     assert not named.skill_counts["failed"]
 
 

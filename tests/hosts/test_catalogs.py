@@ -65,6 +65,16 @@ def test_a_skill_with_too_many_files_takes_no_room(copilot, start):
     assert predicted(browse(target)) == shown
 
 
+@pytest.mark.parametrize(("change", "described"), [({}, 2), ({"_meta": {"copy": 2}}, 1)])
+def test_a_repeated_entry_takes_room_once_unless_the_copies_differ(copilot, start, change, described):
+    server = server_with({"a": {"description": "Twice."}, "straße": {"description": "An encoded name."}})
+    server.edit("skills/list", lambda result, _: result["skills"].append(result["skills"][0] | change))
+    target = start(server)
+    shown = really_shown(copilot, target)
+    assert len(shown[0]) == described
+    assert predicted(browse(target)) == shown
+
+
 @pytest.mark.parametrize("path", ["SKILL.md", "notes.md"])
 @pytest.mark.parametrize(("lines", "fits"), [(7_000, True), (14_000, False)])
 def test_a_file_gets_a_warning_if_the_runtime_has_no_room_for_it(copilot, start, path, lines, fits):

@@ -1,5 +1,6 @@
 """A host's verdict, from its losses: how much it loses, and why."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from inspector.checks.hosts.budgets.catalog import model_catalog
@@ -88,10 +89,14 @@ def _skills_kept(host: Host, losses: Sequence[Loss], capture: Capture) -> Iterat
     if any(loss.extent is Extent.EVERY_SKILL for loss in losses):
         return
     lost = {loss.skill for loss in losses if loss.extent is Extent.SKILL}
+    valid = []
     for skill in capture.skills:
         is_listed = skill.found in (Found.LISTED, Found.DRAFT) and skill.entry.frontmatter is not None
         if is_listed and (skill.key not in lost or _accepts_entry(host, skill)):
-            yield skill
+            valid.append(skill)
+    # It drops entries that contradict each other. A capture has only one of several equal entries.
+    copies = Counter(skill.entry.uri for skill in valid)
+    yield from (skill for skill in valid if copies[skill.entry.uri] == 1)
 
 
 def _accepts_entry(host: Host, skill: Skill) -> bool:

@@ -27,15 +27,16 @@ class CatalogBudget:
     described_as: str  # a template of `server`, `name`, `description` and `uri`, with its separator
     name_characters: int  # for the skills that are only named
     named_as: str  # a template of `server` and `name`, with its separator
+    spell_name: Callable[[str], str]
     escapes: Mapping[str, str]
     order: Callable[[str], bytes]  # returns the sort key of a skill's URI
     opt_out_field: str  # a skill with `true` in this field is not shown to the model
 
     def size_described(self, name: str, description: str, uri: str) -> int:
-        return self._markup + self._size(name + description + uri)
+        return self._markup + self._size(self.spell_name(name) + description + uri)
 
     def size_named(self, name: str) -> int:
-        return self._size(self.named_as.format(server=SERVER_NAME, name=name))
+        return self._size(self.named_as.format(server=SERVER_NAME, name=self.spell_name(name)))
 
     @cached_property
     def _markup(self) -> int:

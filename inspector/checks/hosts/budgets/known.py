@@ -1,5 +1,8 @@
 """The budgets of hosts, as measured from the requests that they send to a mock model."""
 
+from functools import partial
+from urllib.parse import quote
+
 from inspector.checks.hosts.budgets.budget import XML_ESCAPES, CatalogBudget, ContextBudget, by_digest
 
 COPILOT_CATALOG = CatalogBudget(
@@ -20,6 +23,7 @@ COPILOT_CATALOG = CatalogBudget(
     ),
     name_characters=4_956,  # a line of 5,000, less its label of 46, plus the separator after the last name
     named_as="mcp:{server}:{name}, ",
+    spell_name=partial(quote, safe="", errors="replace"),
     escapes=XML_ESCAPES,
     order=by_digest,
     opt_out_field="disable-model-invocation",
