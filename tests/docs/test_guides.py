@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.hosts.processes import PEERS
+from tests.hosts.processes import PEERS, RealHosts, are_installed
 from tests.relay.host import relayed
 from tests.support import needs, run_cli, write_tree
 
@@ -87,6 +87,13 @@ def test_the_walk_through(folder):
     assert written <= {path.name for path in folder.iterdir()}
 
 
+def test_the_finished_server_loads_in_copilot(mended):
+    needs(are_installed(), "A host")
+    with RealHosts(["copilot"]) as hosts:
+        outcomes = hosts.load(json.dumps({"command": "node", "args": [str(mended)]}))
+    assert outcomes["copilot"]["loaded"] == {"skill://refunds/SKILL.md": {}}
+
+
 @pytest.mark.parametrize(
     ("option", "sound", "mistaken"),
     [
@@ -97,8 +104,9 @@ def test_the_walk_through(folder):
             '"server/discover": () => ({ supportedVersions: ["2026-07-28"],',
             'initialize: () => ({ protocolVersion: "2025-11-25", serverInfo: { name: "a", version: "1" },',
         ),
+        ("--strict", '"tools/list": () => ({ tools: [] }),', ""),
     ],
-    ids=["declaration", "folder", "era"],
+    ids=["declaration", "folder", "era", "tools"],
 )
 def test_why_a_host_shows_no_skills(folder, mended, option, sound, mistaken):
     config = {"mcpServers": {"helpdesk": {"command": "node", "args": [str(mended)]}}}

@@ -11,7 +11,7 @@ from inspector.model.settings.target import ServerTarget
 from inspector.reports.document import verification
 from tests.hosts.mutations.exchanges import as_blob, paged
 from tests.hosts.mutations.frontmatter import USUAL
-from tests.hosts.processes import RealHosts, are_installed
+from tests.hosts.processes import FASTMCP_PYTHON, RealHosts, are_installed
 from tests.hosts.server import MutatedServer
 from tests.hosts.trial import Trial
 from tests.servers.scripted import Http, RpcError, skill_md
@@ -79,12 +79,27 @@ def test_a_skills_only_server_on_the_typescript_sdk_loads_only_with_the_fix(load
     assert (result.verdict, summary(result)) == ("passed", "loads 1 of 1")
 
 
-def test_a_server_on_the_python_sdk_loads_as_it_is(load, folder, listening):
-    command = (sys.executable, str(SERVERS / "sdk_server.py"), str(folder), "streamable-http")
-    target = ServerTarget("python", url=listening(*command) + "/mcp")
+FASTMCP_SERVER = """
+import sys
+from fastmcp import FastMCP
+from fastmcp.skills.provider import SkillsDirectoryProvider
+
+server = FastMCP("fastmcp", providers=[SkillsDirectoryProvider(sys.argv[1])])
+server.run(sys.argv[2], host="127.0.0.1", port=int(sys.argv[3]), show_banner=False)
+"""
+
+
+@pytest.mark.parametrize(
+    "program",
+    [(sys.executable, SERVERS / "sdk_server.py"), (FASTMCP_PYTHON, "-c", FASTMCP_SERVER)],
+    ids=["python-sdk", "fastmcp"],
+)
+def test_a_skills_only_server_in_python_loads_as_it_is(load, folder, listening, program):
+    target = ServerTarget("python", url=listening(*program, folder, "streamable-http") + "/mcp")
     assert load(target)["loaded"] == {GREET: {}}
-    result = verify(target, strict=True)
+    result = verify(target)
     assert (result.verdict, summary(result)) == ("passed", "loads 1 of 1")
+    assert "host-loses" not in rules(result)
 
 
 def test_the_verdict_on_the_demo_is_right(load):
