@@ -27,6 +27,7 @@ def frontmatter_case(name, broken, repaired, fix):
 frontmatter_case("license", "license:\n  id: MIT\n", "license: MIT\n", "Correct the field")
 frontmatter_case("alias", "a: &x one\nb: *x\n", "a: one\nb: one\n", "Write the value out")
 frontmatter_case("date", "updated: 2026-05-06\n", 'updated: "2026-05-06"\n', '`key: "value"`')
+frontmatter_case("typed_key", "on: push\n", '"on": push\n', "Quote the key")
 
 
 @case("Remove it")

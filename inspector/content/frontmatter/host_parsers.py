@@ -202,7 +202,7 @@ def _in_fastmcp(document: Document, risky: _Lines, listed: Json) -> ParserFailur
         return _has_syntax(RiskySyntax.DEEP_NESTING, risky.get(RiskySyntax.DEEP_NESTING))
     except (yaml.YAMLError, ValueError, OverflowError, LookupError, AttributeError, TypeError) as error:
         known = _first_of((RiskySyntax.ALIAS, RiskySyntax.TYPED_KEY), risky)
-        if not known and not isinstance(error, yaml.YAMLError) and (keys := [*keys_lost_in_1_1(document)]):
+        if not known and not isinstance(error, yaml.YAMLError) and (keys := keys_lost_in_1_1(document)):
             return _misread_at(document, keys[0])
         return known or _libyaml_failure(document, risky, error)
     path = _first_strict_difference(fields, listed, (), dates_match=False)
@@ -330,5 +330,8 @@ def _misreading(document: Document, read: Json, listed: Json) -> ParserFailure |
 
 def _misread_at(document: Document, path: FieldPath) -> ParserFailure:
     what = f"`{show_path(path)}`" if path else "the frontmatter"
+    if path in keys_lost_in_1_1(document):
+        why = f"{what} is not read as a key of that name"
+        return ParserFailure("misreading", why, document.line_of(path), "Quote the key.", is_misreading=True)
     why = f"{what} parses to a different value than the entry lists"
     return ParserFailure("misreading", why, document.line_of(path), _REWRITE, is_misreading=True)
