@@ -56,12 +56,12 @@ def catalog_findings(hosts: Sequence[HostResult], capture: Capture) -> Iterator[
         yield CATALOG_OVER_BUDGET.finding(
             f"{host.title} {catalog.summary}. Describing all takes {catalog.needed:,} characters of a budget"
             f" of {catalog.budget:,}, which the user's other skills share. Longest descriptions: {longest}.",
-            fix=_how_to_fit(host, catalog),
+            fix=how_to_fit(host, catalog),
             about=host.name,
         )
 
 
-def _how_to_fit(host: HostResult, catalog: ModelCatalog) -> str:
+def how_to_fit(host: HostResult, catalog: ModelCatalog) -> str:
     limit = catalog.description_limit
     if limit is not None and limit >= _SHORTEST_USEFUL_DESCRIPTION:
         return (

@@ -51,14 +51,6 @@ def test_a_run_that_fails_on_a_warning_says_why(user, greeter):
     assert "1 error" in user.banner and "strict" not in user.banner
 
 
-def test_the_offer_column_is_hidden_until_a_host_is_tried(user, greeter):
-    user.open(greeter.http())
-    user.pick(user.space.current.name)
-    user.tab("Hosts")
-    columns = user.detail.hosts.verdicts.model().columns
-    assert [column.title for column in columns] == ["Host", "Verdict", "Basis"]
-
-
 def test_typed_text_stays_when_a_target_closes(user, greeter):
     user.open(greeter.http())
     user.press("close")

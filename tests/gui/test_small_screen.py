@@ -75,9 +75,9 @@ def test_the_reason_of_a_hosts_verdict_fits(user, greeter, tmp_path):
     user.open(str(tmp_path / "slow.skillsnap"))
     user.tab("Hosts")
     user.do(lambda: user.window.resize(1000, 672))
-    verdicts = user.detail.hosts.verdicts
-    assert "took 12.5 s to start" in "".join(verdicts.row_texts())
-    assert list(cut_cells(verdicts)) == [] and not verdicts.verticalScrollBar().isVisible()
+    hosts = user.detail.hosts
+    assert "took 12.5 s to start" in hosts.explanation.toPlainText()
+    assert list(cut_cells(hosts.matrix)) == [] and not hosts.matrix.verticalScrollBar().isVisible()
 
 
 def test_every_page_and_dialog_fits(user):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from inspector.gui import badges
 from inspector.gui.badges import Badge
 from inspector.gui.detail.finding import title_of, where_of_all
-from inspector.gui.detail.hosts import verdict_cell
+from inspector.gui.detail.hosts.columns import verdict_cell
 from inspector.gui.detail.review import Reviews
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.theme import Tone

@@ -13,7 +13,7 @@ from inspector.gui.detail.cost.catalog import CatalogView, hosts_with_catalog
 from inspector.gui.detail.cost.tokens import CostLine, CostPanel
 from inspector.gui.detail.drift import DriftView, has_drift
 from inspector.gui.detail.frontmatter import show_frontmatter
-from inspector.gui.detail.hosts import HostsView
+from inspector.gui.detail.hosts.view import HostsView
 from inspector.gui.detail.overview import show_overview
 from inspector.gui.detail.preview import Preview, has_other_source, read_selection, show_source
 from inspector.gui.detail.referrers import ReferrersView
@@ -79,9 +79,9 @@ class DetailPane(Panel):
         pages = {
             "Timeline": self.timeline,
             "Overview": splitter((self.overview, 420), (self.costs, 470)),
+            "Preview": self.preview,
             "Hosts": self.hosts,
             "What the model sees": self.catalog,
-            "Preview": self.preview,
             "Review": self.reviews.page,
             "Exchange": self.exchange,
             "Source": self.source,
@@ -201,6 +201,8 @@ class DetailPane(Panel):
             theme.colours(),
         )
         if self._shown and all(one is other for one, other in zip(shown, self._shown, strict=True)):
+            if place.skill:
+                self.tabs.fill_again("Hosts")  # a verdict can change while the skill does not
             return
         self._shown = shown
         self.reviews.follow(place)
@@ -272,6 +274,8 @@ class DetailPane(Panel):
 
         fillers: Fillers = {"JSON": partial(self._show_json, place, skill.skill.entry.raw)}
         fillers["Review"] = self.reviews.fill
+        if file is own_file and place.opened.result and skill.key in place.opened.result.by_key:
+            fillers["Hosts"] = partial(self._show_hosts_of_skill, place)
         if skill.files:
             fillers["Manifest"] = partial(
                 self.manifest.show_items, skill.files, tables.manifest_columns(skill)
@@ -287,6 +291,10 @@ class DetailPane(Panel):
         if drifting:
             fillers["Drift"] = partial(self.drift.show_file, place.opened, capture, drifting)
         return fillers, self._front_tab(place, finding, fillers)
+
+    def _show_hosts_of_skill(self, place: TreeSelection) -> None:
+        if place.opened.result and place.skill:
+            self.hosts.show_target(place.opened, place.opened.result, place.skill)
 
     def _front_tab(self, place: TreeSelection, finding: Finding | None, fillers: Fillers) -> str:
         rule = finding and finding.rule

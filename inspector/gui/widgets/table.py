@@ -13,6 +13,8 @@ from inspector.gui.widgets.cells import ALIGNMENT, CELL_ROLES, TEXT, TOOLTIP, Ce
 from inspector.gui.widgets.matches import MatchDelegate, Search
 from inspector.gui.widgets.tree_model import ROOT, Index
 
+_SPOKEN = Qt.ItemDataRole.AccessibleTextRole.value
+
 
 class Column(NamedTuple):
     title: str
@@ -74,6 +76,8 @@ class TableModel(QAbstractTableModel):
             return column.cell(item).data(role)
         if role == TOOLTIP:
             return tooltip(column.text_of(item))
+        if role == _SPOKEN and not column.cell(item).text:
+            return column.text_of(item)  # the cell has only an icon
         if role == ALIGNMENT:
             return column.alignment
         return None
