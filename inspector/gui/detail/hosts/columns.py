@@ -18,7 +18,7 @@ from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.text import count
 
 
-class Outcome(NamedTuple):
+class SkillOutcome(NamedTuple):
     """What a host does with a skill."""
 
     cell: Cell  # only a skill's own problem has words, so that it stands out
@@ -26,20 +26,22 @@ class Outcome(NamedTuple):
     reasons: Sequence[tuple[str, str]] = ()  # each with its fix, which may be empty
 
 
-_LOADS = Outcome(Cell("", "check", Tone.GOOD), "Loaded by")
-_UNDECIDED = Outcome(Cell("", "ring", Tone.MUTED), "Not read in full, but within the limits of")
-_UNLISTED = Outcome(Cell("Unlisted", "minus", Tone.MUTED), "Not listed, so found only by its URI in")
-_NONE = Outcome(Cell("", "minus", Tone.MUTED), "No skill loads in")
-_PERHAPS_NONE = Outcome(Cell("", "question", Tone.MUTED), "Every skill may be lost in")
-_REFUSED = Outcome(Cell("Refused", "cross", Tone.BAD), "Refused by")
-_IN_PART = Outcome(Cell("In part", "alert", Tone.WARN), "Loaded without some files by")
-_DOUBTED = Outcome(Cell("May fail", "question", Tone.WARN), "Not confirmed, but may be lost in")
-_OPTED_OUT = Outcome(Cell("Opted out", "eye", Tone.MUTED), "Loaded, and hidden from the model as it asks, by")
+_LOADS = SkillOutcome(Cell("", "check", Tone.GOOD), "Loaded by")
+_UNDECIDED = SkillOutcome(Cell("", "ring", Tone.MUTED), "Not read in full, but within the limits of")
+_UNLISTED = SkillOutcome(Cell("Unlisted", "minus", Tone.MUTED), "Not listed, so found only by its URI in")
+_NONE = SkillOutcome(Cell("", "minus", Tone.MUTED), "No skill loads in")
+_PERHAPS_NONE = SkillOutcome(Cell("", "question", Tone.MUTED), "Every skill may be lost in")
+_REFUSED = SkillOutcome(Cell("Refused", "cross", Tone.BAD), "Refused by")
+_IN_PART = SkillOutcome(Cell("In part", "alert", Tone.WARN), "Loaded without some files by")
+_DOUBTED = SkillOutcome(Cell("May fail", "question", Tone.WARN), "Not confirmed, but may be lost in")
+_OPTED_OUT = SkillOutcome(
+    Cell("Opted out", "eye", Tone.MUTED), "Loaded, and hidden from the model as it asks, by"
+)
 _UNDESCRIBED = {
-    Visibility.NAMED_ONLY: Outcome(
+    Visibility.NAMED_ONLY: SkillOutcome(
         Cell("Name only", "eye", Tone.WARN), "Loaded, but only named to the model, by"
     ),
-    Visibility.OMITTED: Outcome(
+    Visibility.OMITTED: SkillOutcome(
         Cell("Left out", "eye", Tone.WARN), "Loaded, but not shown to the model at all, by"
     ),
 }
@@ -94,7 +96,7 @@ class HostColumn:
         return (_UNDESCRIBED[Visibility.NAMED_ONLY] if self.host.catalog else _REFUSED).cell.text
 
     @cached_property
-    def overall(self) -> Outcome | None:
+    def overall(self) -> SkillOutcome | None:
         """What the host does with every skill, if it loses or may lose them all."""
         host = self.host
         if host.server_refusals:
@@ -124,7 +126,7 @@ class HostColumn:
             weights.update(item.key for item in host.catalog.items if item.visibility in _UNDESCRIBED)
         return weights
 
-    def outcome(self, skill: SkillResult) -> Outcome:
+    def outcome(self, skill: SkillResult) -> SkillOutcome:
         host = self.host
         key = skill.key
         extent = host.extent(key)
@@ -151,7 +153,7 @@ class HostColumn:
             return _OPTED_OUT
         return _LOADS
 
-    def _because(self, outcome: Outcome, reasons: Sequence[str]) -> Outcome:
+    def _because(self, outcome: SkillOutcome, reasons: Sequence[str]) -> SkillOutcome:
         return outcome._replace(reasons=[(reason, self.host.fixes.get(reason, "")) for reason in reasons])
 
 
@@ -180,7 +182,7 @@ class TrialColumn:
         return self.verdict._replace(text=f"{self.trial.loaded:,} of {self._listed:,}")
 
     @cached_property
-    def overall(self) -> Outcome | None:
+    def overall(self) -> SkillOutcome | None:
         return _NONE._replace(reasons=[(self.trial.error, "")]) if self.trial.error else None
 
     @property
@@ -190,7 +192,7 @@ class TrialColumn:
     def weights(self) -> Counter[str]:
         return Counter({key: 100 for key, refusal in self.trial.outcomes.items() if refusal})
 
-    def outcome(self, skill: SkillResult) -> Outcome:
+    def outcome(self, skill: SkillResult) -> SkillOutcome:
         if skill.key in self.result.unlisted:
             return _UNLISTED
         if skill.key not in self.trial.outcomes:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from inspector.gui.detail.hosts.columns import HostColumn, MatrixColumn, Outcome, TrialColumn, capital
+from inspector.gui.detail.hosts.columns import HostColumn, MatrixColumn, SkillOutcome, TrialColumn, capital
 from inspector.gui.detail.hosts.matrix import HostMatrix
 from inspector.gui.targets.open_target import OpenTarget
 from inspector.gui.widgets.basics import button, column, container, row, splitter
@@ -70,7 +70,7 @@ class HostsView(QWidget):
         self._explain("", [(each, each.overall) for each in hosts if each.overall], host)
 
     def _explain(
-        self, subject: str, outcomes: Sequence[tuple[MatrixColumn, Outcome]], host: MatrixColumn | None
+        self, subject: str, outcomes: Sequence[tuple[MatrixColumn, SkillOutcome]], host: MatrixColumn | None
     ) -> None:
         # Each set of reasons is shown once, under the titles of its hosts, by what they do about it.
         groups: dict[tuple[tuple[str, str], ...], dict[str, list[str]]] = {}
