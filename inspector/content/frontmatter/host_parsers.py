@@ -67,6 +67,7 @@ _PYTHON_MAX_CHARACTERS = 65_536
 _FAST_AGENT_RESERVED_KEYS = ("content", "handler", "self")
 _FAST_AGENT_BOUNDARY = re.compile(r"^-{3,}\s*$", re.MULTILINE)
 _BARE_DELIMITER = re.compile(r"\ufeff?---(?:\r?\n)?")
+_UNLIKE_LIBYAML = re.compile(r"[\t?]|<<")  # where FastMCP's parser may be stricter
 _REWRITE = 'Write the field as `key: "value"` on one line.'
 # Most frontmatter is plain fields and lists that all hosts parse alike, so it needs no second parse.
 _TEXT = r"[ -~\xa0-\u2027\u202a-\ufefe]*+"
@@ -190,12 +191,26 @@ class _FastMcpLoader(yaml.SafeLoader):
         return fields
 
 
+def _agrees_in_libyaml(text: str, listed: Json) -> bool:
+    """Return whether FastMCP gets `listed`, as far as libyaml, which is several times faster, can tell."""
+    if _UNLIKE_LIBYAML.search(text):
+        return False
+    try:
+        return (
+            _first_strict_difference(yaml.load(text, yaml.CSafeLoader), listed, (), dates_match=False) is None
+        )
+    except (yaml.YAMLError, ValueError, OverflowError):
+        return False
+
+
 def _in_fastmcp(document: Document, risky: _Lines, listed: Json) -> ParserFailure | None:
     for line, delimiter in ((1, document.opening), (document.yaml.count("\n") + 2, document.closing)):
         if not _BARE_DELIMITER.fullmatch(delimiter):
             return ParserFailure("delimiter", f"line {line} has a space after `---`", line, "Remove it.")
     if document.repeated_key_line:
         return _repeated_key(document)
+    if not risky and not document.problem and _agrees_in_libyaml(document.yaml, listed):
+        return None
     try:
         fields = yaml.load("\n" + document.yaml, _FastMcpLoader)
     except RecursionError:
