@@ -1,6 +1,6 @@
 """Sentences that the window and every report share."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from inspector.checks.apply_policy import is_new
 from inspector.model.evidence.capture import Capture, Depth
@@ -141,27 +141,29 @@ def _undescribed_in(host: HostResult) -> str | None:
 def host_details(document: VerificationDocument) -> list[str]:
     """Say which skills the hosts lose, and why. Each loss is mentioned once. Tight budgets follow."""
     labels = labels_of(document["skills"])
-    titles_by_loss: dict[tuple[str, str, str], list[str]] = {}
+    # By skill and reasons, and then by how much is lost.
+    titles: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: {loses: [] for loses in _LOST})
     details = []
     for host in document["hosts"]:
         details += [f"{host['title']}, also: {reason}" for reason in host["server_refusals"][1:]]
         for row in host["refused"]:
-            loss: tuple[str, str, str] = (labels[row["skill"]], row["loses"], "; ".join(row["reasons"]))
-            titles_by_loss.setdefault(loss, []).append(host["title"])
+            if row["loses"] == "skill" or not host["server_refusals"]:
+                titles[labels[row["skill"]], "; ".join(row["reasons"])][row["loses"]].append(host["title"])
         for risk in host["at_risk"]:
-            loss = (labels[risk["skill"]], "perhaps", "; ".join(risk["reasons"]))
-            titles_by_loss.setdefault(loss, []).append(host["title"])
-    labels_by_text: dict[tuple[str, str], list[str]] = {}
-    for (label, loses, reasons), titles in sorted(titles_by_loss.items()):
-        hosts = _joined(titles)
-        if len(titles) == len(document["hosts"]):
-            hosts = "every host"
-        labels_by_text.setdefault((loses, f"{hosts}: {reasons}"), []).append(label)
-    for (loses, text), alike in labels_by_text.items():
+            titles[labels[risk["skill"]], "; ".join(risk["reasons"])]["perhaps"].append(host["title"])
+    labels_by_text: dict[str, list[str]] = {}
+    for (label, reasons), by_loss in sorted(titles.items()):
+        losses = (
+            f"{_LOST[loses]} in {'every host' if len(hosts) == len(document['hosts']) else _joined(hosts)}"
+            for loses, hosts in by_loss.items()
+            if hosts
+        )
+        labels_by_text.setdefault(f"{'; '.join(losses)}: {reasons}", []).append(label)
+    for text, alike in labels_by_text.items():
         skills = alike[0]
         if len(alike) > 1:
             skills += f" and {count(len(alike) - 1, 'other skill')}"
-        details.append(f"{skills}, {_LOST[loses]} in {text}")
+        details.append(f"{skills}, {text}")
     if len(details) > _HOST_DETAILS:
         details[_HOST_DETAILS:] = [f"and {len(details) - _HOST_DETAILS:,} more, in the JSON and HTML reports"]
     return details + [line for host in document["hosts"] for line in line_if_tight(host)]

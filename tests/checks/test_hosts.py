@@ -5,7 +5,7 @@ import json
 import pytest
 
 from inspector.reports.document import verification
-from inspector.reports.wording import headline
+from inspector.reports.wording import headline, host_details
 from tests.servers.scripted import RpcError, skill_md
 from tests.support import browse, finding, rules, run_cli, verify, write_tree
 
@@ -202,11 +202,14 @@ def test_checks_that_a_host_is_only_assumed_to_make_say_may(serve):
     result = verify(server.http(), hosts=("claude-code", "openai"))
     claude = rows(result)["claude-code"]
     assert (claude["summary"], claude["refused"]) == ("may lose 1 of 2", [])
-    reason = "`SKILL.md` does not match its listed digest (it is not confirmed that it checks this)"
+    reason = "`SKILL.md` does not match its listed digest"
     assert claude["at_risk"] == [{"skill": "skill://s0/SKILL.md", "reasons": [reason]}]
     assert rows(result)["openai"]["summary"].startswith("may load none: it rejects the whole import")
     assert "host-refuses" not in rules(result)
-    assert "s0, may be lost in Claude Code: " in run_cli("verify", server.http().url).stdout
+    detail = host_details(verification(result))[-1]
+    assert detail.startswith("s0, lost in Copilot") and detail.endswith(
+        f"; may be lost in Claude Code: {reason}"
+    )
 
     server.served["s1/SKILL.md"] = None
-    assert rows(verify(server.http()))["claude-code"]["summary"] == "loads 0 of 2, and may load 1 more"
+    assert rows(verify(server.http()))["claude-code"]["summary"] == "loads 0 of 2; it may load 1 more"

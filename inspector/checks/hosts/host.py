@@ -49,10 +49,12 @@ class Host(Profile):
     ) -> Loss:
         if self.all_or_nothing and extent is not Extent.PERHAPS:
             extent = Extent.EVERY_SKILL
-        if refusal.rests_on in self.unconfirmed:
-            reason = f"{refusal.reason} (it is not confirmed {refusal.rests_on})"
-            return Loss(self.name, extent, reason, refusal.fix, skill, file, is_certain=False)
-        return Loss(self.name, extent, refusal.reason, refusal.fix, skill, file)
+        reason = refusal.reason
+        is_certain = refusal.rests_on not in self.unconfirmed
+        # A skill's reason stays as it is, so that reports can show it once for all hosts.
+        if not is_certain and extent is Extent.EVERY_SKILL:
+            reason += f" (it is not confirmed {refusal.rests_on})"
+        return Loss(self.name, extent, reason, refusal.fix, skill, file, is_certain)
 
     # The handshake and the listing
 

@@ -285,7 +285,7 @@ class HostResult:
         if doubted and doubted + len(whole) == len(keys):
             text = f"may lose {doubted:,} of {len(keys):,}"
         elif doubted:
-            text += f", and may load {doubted:,} more"
+            text += f"; it may load {doubted:,} more"
         if self.risks:
             text += f", but may miss them: {self.risks[0]}"
         if unlisted:
