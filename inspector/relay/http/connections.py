@@ -1,7 +1,8 @@
 """Assigns each HTTP request to a connection of the recording, since HTTP itself has none.
 
 A request with a session id belongs to that session. Otherwise a handshake starts a connection, and any other
-request belongs to the latest connection of its host: the same client name, User-Agent and credentials.
+request belongs to the latest connection of its host: the same client name, User-Agent and credentials. Other
+credentials alone start a connection only with a listing, since a host may have refreshed its token.
 """
 
 import time
@@ -28,7 +29,10 @@ class HostIdentity(NamedTuple):
     client_name: str | None  # a request of the legacy era has none, except for `initialize`
 
     def matches(self, known: "HostIdentity") -> bool:
-        return self[:2] == known[:2] and self.client_name in (None, known.client_name)
+        return self.credentials == known.credentials and self.is_same_program(known)
+
+    def is_same_program(self, known: "HostIdentity") -> bool:
+        return self.user_agent == known.user_agent and self.client_name in (None, known.client_name)
 
 
 @dataclass(eq=False)
@@ -38,7 +42,7 @@ class OpenConnection:
     began: float
     session: str | None = None
     is_discovering: bool = True  # it has had no request but `server/discover`
-    has_posted: bool = False  # the server has accepted a POST
+    accepted_at: float | None = None  # when the server last accepted a POST
     requests: int = 0
     running: int = 0  # how many of its requests have not ended
     ending: str | None = None  # set once it takes no more requests
@@ -58,8 +62,7 @@ class OpenConnections:
         name = name or string(message, "params", "clientInfo", "name")
         host = HostIdentity(headers.get("user-agent", ""), frozenset(credentials), name)
         session = headers.get(SESSION_HEADER)
-        connection = self._find(host, session, is_handshake=method in HANDSHAKE_METHODS)
-        connection = connection or self._start(host, session)
+        connection = self._find(host, session, method) or self._start(host, session)
         connection.is_discovering &= method == "server/discover"
         connection.requests += 1
         connection.running += 1
@@ -69,11 +72,14 @@ class OpenConnections:
         connection.running -= 1
         self._close_if_over(connection)
 
-    def _find(self, host: HostIdentity, session: str | None, *, is_handshake: bool) -> OpenConnection | None:
-        candidates = (each for each in reversed(self._open) if each.ending is None)
+    def _find(self, host: HostIdentity, session: str | None, method: str | None) -> OpenConnection | None:
+        is_handshake = method in HANDSHAKE_METHODS
+        candidates = [each for each in reversed(self._open) if each.ending is None]
         if session and not is_handshake:
             return next((each for each in candidates if each.session == session), None)
         latest = next((each for each in candidates if host.matches(each.host)), None)
+        if latest is None and not is_handshake and method != "skills/list":
+            return next((each for each in candidates if host.is_same_program(each.host)), None)
         if latest is None or not is_handshake:
             return latest
         if latest.is_discovering and time.time() - latest.began < _FALLBACK_SECONDS:

@@ -7,6 +7,7 @@ import json
 import logging
 import secrets
 import socket
+import time
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import replace
 from functools import partial
@@ -44,10 +45,18 @@ _ADDRESS = "127.0.0.1"
 _SAVE_SECONDS = 5.0  # the longest wait for the recording, in case its disk hangs
 _DEFAULT_HEADERS = ("Content-Type", "Date", "Server")  # aiohttp adds them to every response
 _SILENT = logging.Logger("relay", logging.CRITICAL + 1)  # aiohttp's errors quote requests
-_NO_LEGACY_SSE = "The relay does not support the legacy SSE transport."
-_URL_ADVICE = f"Give the relay the server's Streamable HTTP URL, which usually ends in /mcp. {_NO_LEGACY_SSE}"
+_URL_ADVICE = "Give the relay the server's Streamable HTTP URL, which usually ends in /mcp."
 _LEGACY_SSE = Failure(
-    FailureKind.UNREACHABLE, "This URL uses the legacy SSE transport.", next_step=_URL_ADVICE
+    FailureKind.UNREACHABLE,
+    "The server's URL uses the legacy SSE transport, which the relay does not support.",
+    next_step=_URL_ADVICE,
+)
+# A server may end a session at any time. One that is unknown sooner than this was probably lost.
+_SESSION_PAUSE_SECONDS = 2.0
+_SESSION_ENDED = Failure(
+    FailureKind.STOPPED,
+    "The server no longer knows the session (HTTP 404), as after a restart or an idle timeout.",
+    next_step="The host must connect again. If this keeps happening, verify the server itself.",
 )
 _REFUSED_ADVICE = "The server refused the relay's credentials. Correct them, or sign in again."
 
@@ -57,7 +66,7 @@ class Listener:
 
     def __init__(self, target: ServerTarget, recording: Path, monitor: Monitor) -> None:
         if target.transport is Transport.SSE:
-            raise InputError(_URL_ADVICE)
+            raise InputError(f"The relay does not support the legacy SSE transport. {_URL_ADVICE}")
         self.port = 0
         self.secret: str | None = None  # the part of the path that cannot be guessed
         self._path = ""
@@ -203,7 +212,7 @@ class Listener:
             response = _VerbatimResponse(answer)
             await response.prepare(request)
             # A server may offer both transports on one URL, so this matters only if no POST has worked.
-            may_be_legacy = request.method == "GET" and answer.status == 200 and not connection.has_posted
+            may_be_legacy = request.method == "GET" and answer.status == 200 and not connection.accepted_at
             endpoint = EndpointSearch(answer.headers) if may_be_legacy else None
             is_over = False
             while not is_over:
@@ -240,10 +249,14 @@ class Listener:
         session = answer.headers.get(credentials.SESSION_HEADER)
         if session and answer.ok:
             connection.session = session
-        connection.has_posted |= request.method == "POST" and answer.ok
+        if request.method == "POST" and answer.ok:
+            connection.accepted_at = time.time()
         if request.method == "DELETE" and connection.session:
             self._connections.end(connection, "The host ended the session")
         self._note_changed_header(answer.raw_headers)
+        pause = time.time() - connection.accepted_at if connection.accepted_at else 0
+        if answer.status == 404 and connection.session and pause >= _SESSION_PAUSE_SECONDS:
+            return _SESSION_ENDED
         failure = failures.response_failure(answer, "")
         advice = ""
         is_challenge = "www-authenticate" in answer.headers
@@ -256,7 +269,7 @@ class Listener:
         elif 300 <= answer.status < 400 and "location" in answer.headers:
             advice = "A host that follows it leaves the relay. Give the relay the URL that it redirects to."
         elif answer.status in (404, 405) and string(message, "method") == "initialize":
-            advice = _URL_ADVICE
+            advice = f"{_URL_ADVICE} It does not support the legacy SSE transport."
         if advice:
             failure = replace(failure, next_step=advice)
             self._note(self._described(failure, request, answer))

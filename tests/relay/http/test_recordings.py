@@ -10,6 +10,7 @@ import pytest
 
 from inspector.model import limits
 from inspector.model.settings.target import PathTarget, ServerTarget
+from inspector.relay.http import listener
 from inspector.relay.http.bodies import EventParser
 from tests.relay.host import lines_of
 from tests.relay.http.relays import HttpHost, relay_process, relay_thread, request
@@ -80,6 +81,30 @@ def test_each_session_is_a_connection(greeter, file):
     assert methods(file) == [["initialize", "skills/list"], ["initialize", "ping"]]
     endings = [each.connection.ending.partition(" after")[0] for each in result_of(file).timelines]
     assert endings == ["The host ended the session", "The relay was stopped"]
+
+
+def test_a_refreshed_token_does_not_start_a_connection(greeter, file):
+    with relay_thread(greeter.http(), file) as relay:
+        host = HttpHost(relay.url, headers={"Authorization": "Bearer first-token"})
+        host.load("greet/SKILL.md")
+        host.headers["Authorization"] = "Bearer second-token"
+        host.ask("tools/call", name="x")
+        host.ask("resources/read", uri="skill://greet/notes.md")
+        host.ask("skills/list")  # another user may be shown other skills
+    assert [len(each) for each in methods(file)] == [5, 1]
+
+
+@pytest.mark.parametrize(("pause", "verdict"), [(0, "incomplete"), (3600, "failed")])
+def test_a_session_that_ends_after_a_pause_is_not_a_fault(greeter, file, monkeypatch, pause, verdict):
+    monkeypatch.setattr(listener, "_SESSION_PAUSE_SECONDS", pause)
+    with_sessions(greeter)
+    with relay_thread(greeter.http(), file) as relay:
+        host = HttpHost(relay.url, modern=False)
+        host.load("greet/SKILL.md")
+        error = {"jsonrpc": "2.0", "id": None, "error": {"code": -32001, "message": "Session not found"}}
+        greeter.on_http = lambda *_: Http(404, json.dumps(error).encode())
+        assert host.ask("resources/read", uri="skill://greet/notes.md").status == 404
+    assert (result_of(file).verdict, bool(causes(file))) == (verdict, verdict == "failed")
 
 
 def test_sessions_that_never_end_are_not_followed_for_ever(greeter, file, monkeypatch):
