@@ -36,7 +36,7 @@ FILE_EXCEEDS_CONTEXT = Rule(
 
 _LONGEST_NAMED = 3
 _SHORTEST_USEFUL_DESCRIPTION = 60
-_MARGIN = 0.85  # of the free context, since the estimate is often too low
+_MARGIN = 0.75  # of the free context, since a host may count a third more than we estimate
 _MOST_TOKENS_PER_BYTE = 1.5
 _CONTEXTS = [(host.limits.context, host.title) for host in HOSTS.values() if host.limits.context]
 

@@ -111,3 +111,10 @@ def test_only_large_files_that_a_model_would_read_get_a_warning(offer, run):
     warned = {each.file for each in result.findings if each.rule == "file-exceeds-context"}
     assert warned == {"skill://s0/references/api.md", "skill://s0/data.csv"}
     assert result.verdict == "passed"
+    assert "may not fit" not in headline(result)
+
+
+def test_the_verdict_line_says_if_a_skill_file_may_not_fit(offer):
+    result = verify(offer(skills(2) | {"s0/SKILL.md": skill_md("s0", LARGE.decode())}).http())
+    assert result.verdict == "passed"
+    assert headline(result).endswith("1 skill may not fit in a model's context")
