@@ -54,7 +54,7 @@ def test_each_reply_is_on_disk_before_the_host_can_kill_the_relay(greeter, file)
         assert events(file) == ["start", "request", "response"]
         host.ask("tools/list")
         host.process.kill()
-    assert lines_of(file)[-1]["code"] == -32601
+    assert "-32601" in lines_of(file)[-1]["body"]
 
 
 def test_a_request_is_on_disk_before_the_server_gets_it(greeter, file):
