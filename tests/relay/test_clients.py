@@ -39,6 +39,17 @@ def test_the_manual_has_the_table_of_the_code(tmp_path):
     assert all(f"`{name}`" in page for client in CLIENTS for name in client.names)
 
 
+def test_a_subscription_that_the_host_cancels_is_no_failure(greeter, file):
+    greeter.answer("subscriptions/listen", lambda _: SILENCE)
+    with Host(greeter.stdio().command, file, "my-agent") as host:
+        host.open()
+        host.send("subscriptions/listen")
+        host.process.stdin.write(b'{"method": "notifications/cancelled", "params": {"requestId": 2}}\n')
+        host.ask("skills/list")
+    steps = {step.asked: step.got for step in timeline_of(file).steps}
+    assert steps["`subscriptions/listen`"] == "ended by the host"
+
+
 def test_the_table_has_every_host_profile():
     assert {client.profile for client in CLIENTS} - {None} == set(HOSTS.values()), "add it to CLIENTS"
 

@@ -62,7 +62,9 @@ def _blamed_exchanges(progress: HostProgress, causes: Sequence[Cause]) -> set[in
                 blamed.add(skill.skill.fresh.exchange)
     if "server-dropped" in names:
         requests = progress.connection.requests
-        blamed |= {each.exchange for each in requests if each.method in OTHER_LISTS and each.error}
+        failed = [each for each in requests if each.method in OTHER_LISTS and each.error]
+        refused = [each for each in failed if each.is_answered]  # the host may abandon the others after these
+        blamed |= {each.exchange for each in refused or failed}
         if subscription := progress.capture.ended_subscription:
             blamed.add(subscription.exchange)
     return blamed
@@ -165,7 +167,11 @@ def _methods(requests: Sequence[RecordedRequest]) -> str:
 
 
 def _answers(requests: Sequence[RecordedRequest]) -> str:
-    failed = [request for request in requests if request.error]
+    # A subscription has no result while it lasts, so it is no failure that the host ends one.
+    ended = [each for each in requests if each.method == "subscriptions/listen" and each.is_given_up]
+    if len(ended) == len(requests):
+        return "ended by the host"
+    failed = [request for request in requests if request.error and request not in ended]
     if not failed:
         return "answered"
     if len(requests) == 1:
