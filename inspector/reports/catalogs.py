@@ -6,9 +6,9 @@ from inspector.reports.types import CatalogRow, HostRow
 
 LABELS = {
     Visibility.DESCRIBED: "Described",
-    Visibility.NAMED_ONLY: "Only named",
+    Visibility.NAMED_ONLY: "Name only",
     Visibility.OMITTED: "Left out",
-    Visibility.OPTED_OUT: "Only for users",
+    Visibility.OPTED_OUT: "User only",
 }
 _NEARLY_FULL = 0.8
 
@@ -39,9 +39,9 @@ def size_of(catalog: CatalogRow, uris: list[str]) -> int:
 
 def usage(catalog: CatalogRow) -> str:
     """Say how full the budget is, and what to cut."""
-    text = f"With the host's own skills, they need {count(catalog['needed'], 'character')}"
+    text = f"These skills and the host's own need {count(catalog['needed'], 'character')}"
     if not catalog["to_cut"]:
-        return f"{text} of a budget of {catalog['budget']:,}."
+        return f"{text}, out of a budget of {catalog['budget']:,}."
     text += f", which is {catalog['to_cut']:,} over the budget."
     if limit := catalog["description_limit"]:
         return f"{text} All would fit with descriptions of at most {count(limit, 'character')}."

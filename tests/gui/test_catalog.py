@@ -19,7 +19,7 @@ def test_it_lists_the_skills_in_the_order_of_the_host_and_leads_to_each(user, se
     assert "over the budget. All would fit with descriptions of at most" in view.usage.text()
     assert "other skills share this budget" in view.note.text()
     rows = [row.split("\t") for row in view.table.row_texts()]
-    assert [row[1] for row in rows] == ["Described"] * 10 + ["Only named"] * 2
+    assert [row[1] for row in rows] == ["Described"] * 10 + ["Name only"] * 2
     assert {row[2] for row in rows} == {"1,000"}
 
     before = view.bar.grab().toImage()

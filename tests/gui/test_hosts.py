@@ -102,10 +102,20 @@ def test_a_loss_of_every_skill_is_worded_once(user, greeter):
         assert text.count("unknown key") == 1 and "Fix: Move the key" in text
 
 
+def test_a_pass_is_green_only_if_no_host_loses_a_skill(user, greeter):
+    user.open(greeter.http())
+    assert user.detail.banner.property("tone") == "good"
+    greeter.answer("tools/list", lambda _: RpcError(-32601, "Method not found"))
+    user.press("again")
+    user.settle()
+    assert "would load no skill" in user.banner and user.detail.banner.property("tone") == "warn"
+
+
 def test_an_unconfirmed_loss_says_may(user, greeter):
     greeter.served["greet/notes.md"] = b"Edited"
     hosts = on_hosts_tab(user, greeter.http())
     assert cells(hosts)["greet"]["Claude Code"] == "May fail"
+    assert hosts.explanation.toPlainText().startswith("Refused by")
     assert "Not confirmed, but may be lost" in click_cell(user, "greet", "Claude Code")
 
 

@@ -11,6 +11,7 @@ from inspector.gui.theme import Tone
 from inspector.gui.widgets.banner import Banner
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult, Verdict
+from inspector.reports.wording import host_losses
 
 
 class VerdictBanner(Banner):
@@ -30,6 +31,8 @@ class VerdictBanner(Banner):
         hints = []
         if result.verdict is Verdict.PASSED and badge.tone is Tone.MUTED:
             hints.append("A file is read when you select it. Verify reads and checks them all.")
+        if badge.tone is Tone.GOOD and host_losses(result):
+            badge = badges.SEVERITIES[Severity.WARNING]  # in green, a host's loss would read as good news
         if _fails_by_strictness(result):
             hints.append("Strict mode is on, so warnings fail the run.")
         self.announce(badge, target_summary(opened), lines=hints)

@@ -44,6 +44,7 @@ class RelaySetup(QDialog):
         self.command = field("The server's URL or command", "https://example.com/mcp, or npx -y my-server")
         self.client = choice("Host", [client.title for client in snippets.CLIENTS])
         self.snippet = SourceView("The entry to paste", worker)
+        self.snippet.setPlaceholderText("The entry to paste appears here.")
         self.advice = label(wraps=True)
         self._copy = button("Copy", self._copy_snippet)
         self._watch = button(_WATCH, self._go_on, "primary")

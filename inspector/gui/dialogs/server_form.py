@@ -65,9 +65,13 @@ def _editor(setting: Setting, target: ServerTarget) -> QWidget:
             least = 0.1 if setting.default else 0
             seconds = QDoubleSpinBox(minimum=least, maximum=MAX_SECONDS, decimals=1, suffix=" s", value=value)
             seconds.setToolTip(hint)
+            if not least:
+                seconds.setSpecialValueText("0 s (off)")
             return seconds
         case ValueKind.COUNT:
-            return QSpinBox(minimum=setting.limits[0], maximum=setting.limits[1], value=value)
+            number = QSpinBox(minimum=setting.limits[0], maximum=setting.limits[1], value=value)
+            number.setToolTip(hint)
+            return number
         case ValueKind.HEADERS:
             return _lines("Authorization: Bearer ${TOKEN}", [f"{k}: {v}" for k, v in value.items()])
         case ValueKind.ENVIRONMENT:

@@ -21,9 +21,9 @@ _BADGES = {
     visibility: Badge(LABELS[visibility], icon, tone)
     for visibility, icon, tone in (
         (Visibility.DESCRIBED, "check", Tone.GOOD),
-        (Visibility.NAMED_ONLY, "alert", Tone.WARN),
+        (Visibility.NAMED_ONLY, "eye", Tone.WARN),
         (Visibility.OMITTED, "cross", Tone.BAD),
-        (Visibility.OPTED_OUT, "ring", Tone.MUTED),
+        (Visibility.OPTED_OUT, "eye", Tone.MUTED),
     )
 }
 _BAR_HEIGHT = 14
@@ -125,8 +125,8 @@ class CatalogView(Panel):
             [
                 Column("Skill, in the host's order", partial(_skill_cell, self._result)),
                 Column("To the model", lambda item: status_cell(_BADGES[item.visibility]), 18),
-                _number_column("Description", "description_length", 12),
-                _number_column("With markup", "size", 13),
+                _number_column("Description length", "description_length", 18),
+                _number_column("Budget used", "size", 13),
             ],
         )
         self._show_bar()

@@ -16,6 +16,7 @@ from inspector.model.results.model_catalog import Visibility
 from inspector.model.results.result import Extent, HostResult, Result, SkillResult
 from inspector.model.results.sdk_trial import SdkTrial
 from inspector.model.text import count
+from inspector.reports.catalogs import LABELS
 
 
 class SkillOutcome(NamedTuple):
@@ -35,14 +36,14 @@ _REFUSED = SkillOutcome(Cell("Refused", "cross", Tone.BAD), "Refused by")
 _IN_PART = SkillOutcome(Cell("In part", "alert", Tone.WARN), "Loaded without some files by")
 _DOUBTED = SkillOutcome(Cell("May fail", "question", Tone.WARN), "Not confirmed, but may be lost in")
 _OPTED_OUT = SkillOutcome(
-    Cell("Opted out", "eye", Tone.MUTED), "Loaded, and hidden from the model as it asks, by"
+    Cell(LABELS[Visibility.OPTED_OUT], "eye", Tone.MUTED), "Loaded, and hidden from the model as it asks, by"
 )
 _UNDESCRIBED = {
     Visibility.NAMED_ONLY: SkillOutcome(
-        Cell("Name only", "eye", Tone.WARN), "Loaded, but only named to the model, by"
+        Cell(LABELS[Visibility.NAMED_ONLY], "eye", Tone.WARN), "Loaded, but only named to the model, by"
     ),
     Visibility.OMITTED: SkillOutcome(
-        Cell("Left out", "eye", Tone.WARN), "Loaded, but not shown to the model at all, by"
+        Cell(LABELS[Visibility.OMITTED], "eye", Tone.WARN), "Loaded, but not shown to the model at all, by"
     ),
 }
 

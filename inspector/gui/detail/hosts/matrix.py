@@ -68,6 +68,7 @@ class HostMatrix(Table):
         self._header = _VerdictHeader(self)
         self.setHorizontalHeader(self._header)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectItems)
+        self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # nested skills differ at the end of their path
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
 
     @property

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from inspector.gui.detail.hosts.columns import HostColumn, MatrixColumn, SkillOutcome, TrialColumn, capital
 from inspector.gui.detail.hosts.matrix import HostMatrix
 from inspector.gui.targets.open_target import OpenTarget
+from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import button, column, container, row, splitter
 from inspector.gui.widgets.rich import RichView
 from inspector.gui.worker import Worker
@@ -61,6 +62,7 @@ class HostsView(QWidget):
         outcomes = [(each, each.outcome(skill)) for each in ([host] if host else self.matrix.columns)]
         if host is None:
             outcomes = [(each, outcome) for each, outcome in outcomes if outcome.reasons]
+            outcomes.sort(key=lambda pair: pair[1].cell.tone is not Tone.BAD)  # refusals before doubts
         self._explain(skill.label, outcomes, host)
 
     def _explain_heading(self, section: int) -> None:
