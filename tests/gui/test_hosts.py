@@ -80,6 +80,14 @@ def test_problems_come_first_and_a_click_shows_the_reason_and_fix(user, greeter)
     assert "Loaded by TypeScript SDK" in click_cell(user, "report", "TypeScript SDK")
 
 
+def test_a_mismatch_has_the_fix_for_its_cause(user, greeter):
+    greeter.files["greet/notes.md"] = b"one\r\ntwo\r\n"
+    greeter.served["greet/notes.md"] = b"one\ntwo\n"
+    on_hosts_tab(user, greeter.http())
+    for title in ("FastMCP", "Python SDK"):
+        assert "read files in binary mode" in click_cell(user, "greet", title)
+
+
 def test_the_keyboard_reaches_each_reason_and_opens_the_skills_own_row(user, greeter):
     hosts = on_hosts_tab(user, with_dynamic_skill(greeter))
     user.do(hosts.matrix.setFocus)

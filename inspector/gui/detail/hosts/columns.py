@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from inspector.checks.hosts import HOSTS
+from inspector.checks.hosts import HOSTS, fixes
 from inspector.checks.over_budget import how_to_fit
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import plain
@@ -132,11 +132,11 @@ class HostColumn:
         key = skill.key
         extent = host.extent(key)
         if extent is Extent.SKILL:
-            return self._because(_REFUSED, host.refusals[key])
+            return self._because(_REFUSED, host.refusals[key], skill)
         if extent is Extent.FILE:
-            return self._because(_IN_PART, host.refusals[key])
+            return self._because(_IN_PART, host.refusals[key], skill)
         if key in host.doubts:
-            return self._because(_DOUBTED, host.doubts[key])
+            return self._because(_DOUBTED, host.doubts[key], skill)
         item = host.catalog.by_key.get(key) if host.catalog else None
         if host.catalog and item and item.visibility in _UNDESCRIBED:
             reason = (
@@ -154,8 +154,19 @@ class HostColumn:
             return _OPTED_OUT
         return _LOADS
 
-    def _because(self, outcome: SkillOutcome, reasons: Sequence[str]) -> SkillOutcome:
-        return outcome._replace(reasons=[(reason, self.host.fixes.get(reason, "")) for reason in reasons])
+    def _because(
+        self, outcome: SkillOutcome, reasons: Sequence[str], skill: SkillResult | None = None
+    ) -> SkillOutcome:
+        by_cause = _fixes_for_mismatches(skill) if skill else {}
+        pairs = [(reason, by_cause.get(reason) or self.host.fixes.get(reason, "")) for reason in reasons]
+        return outcome._replace(reasons=pairs)
+
+
+def _fixes_for_mismatches(skill: SkillResult) -> dict[str, str]:
+    """Return the fix for the cause of each mismatch, by reason. It says more than the host's general fix."""
+    by_file = {finding.file: finding.fix for finding in skill.findings if finding.file and finding.cause}
+    mismatches = (loss for loss in skill.losses if loss.fix == fixes.MANIFEST)
+    return {loss.reason: by_file[loss.file] for loss in mismatches if loss.file and loss.file in by_file}
 
 
 @dataclass(frozen=True)
