@@ -13,7 +13,7 @@ from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.findings import host_findings
 from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
 from inspector.checks.hosts.verdicts import host_verdict, undecided_skills
-from inspector.checks.over_budget import catalog_findings
+from inspector.checks.over_budget import catalog_findings, losses_for_size
 from inspector.checks.replicas.judging import Assessment, shared_assessment, with_change_as_cause
 from inspector.checks.replicas.versions import split_of
 from inspector.checks.rules import (
@@ -129,7 +129,7 @@ def _judge_skill(context: SkillContext) -> SkillResult:
         findings=tuple(findings),
         served_frontmatter=_served_frontmatter(context, has_drift=bool(drift)),
         drift=tuple(drift),
-        losses=losses_of_skill(context, files),
+        losses=(*losses_of_skill(context, files), *losses_for_size(context)),
     )
     return replace(result, status=_status(result, context.shared))
 

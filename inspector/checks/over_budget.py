@@ -14,7 +14,7 @@ from inspector.model import limits
 from inspector.model.evidence.capture import Capture
 from inspector.model.results.findings import Finding, Severity
 from inspector.model.results.model_catalog import ModelCatalog, Visibility
-from inspector.model.results.result import HostResult
+from inspector.model.results.result import Extent, HostResult, Loss, LossFix
 from inspector.model.text import count, shorten
 
 CATALOG_OVER_BUDGET = Rule(
@@ -33,12 +33,13 @@ FILE_EXCEEDS_CONTEXT = Rule(
     "Split it into smaller files, and say in the SKILL.md when to read each.",
     f"{FORMAT_SPEC}#progressive-disclosure",
 )
+NO_ROOM = LossFix(FILE_EXCEEDS_CONTEXT.fix, (FILE_EXCEEDS_CONTEXT.name,))
 
 _LONGEST_NAMED = 3
 _SHORTEST_USEFUL_DESCRIPTION = 60
 _MARGIN = 0.75  # of the free context, since a host may count a third more than we estimate
 _MOST_TOKENS_PER_BYTE = 1.5
-_CONTEXTS = [(host.limits.context, host.title) for host in HOSTS.values() if host.limits.context]
+_CONTEXTS = [(host.limits.context, host) for host in HOSTS.values() if host.limits.context]
 
 
 def catalog_findings(hosts: Sequence[HostResult], capture: Capture) -> Iterator[Finding]:
@@ -77,17 +78,28 @@ def how_to_fit(host: HostResult, catalog: ModelCatalog) -> str:
 
 
 def check_file_sizes(context: SkillContext) -> Iterator[Finding]:
-    for budget, title in _CONTEXTS:
+    for budget, host in _CONTEXTS:
         most = budget.free * _MARGIN
         for uri in context.paths:
             estimate = _tokens_to_read(context, uri, at_least=most)
             if estimate > most:
                 yield FILE_EXCEEDS_CONTEXT.finding(
-                    f"It takes about {round(estimate, -3):,} tokens. {title} refuses a file that does not"
-                    f" fit, and has at most {budget.free:,} free if the model's window is {budget.window:,}.",
+                    f"It takes about {round(estimate, -3):,} tokens. {host.title} refuses a file that does"
+                    f" not fit, and has at most {budget.free:,} free if the model's window is"
+                    f" {budget.window:,}.",
                     file=uri,
-                    about=title,
+                    about=host.title,
                 )
+
+
+def losses_for_size(context: SkillContext) -> Iterator[Loss]:
+    """Yield a loss for each host that may have no room for the SKILL.md. A larger model may load it."""
+    uri = context.skill_file
+    for budget, host in _CONTEXTS:
+        most = budget.free * _MARGIN
+        if uri in context.paths and _tokens_to_read(context, uri, at_least=most) > most:
+            reason = f"its SKILL.md may not fit in a model's context of {budget.window:,} tokens"
+            yield Loss(host.name, Extent.SKILL, reason, NO_ROOM, context.skill.key, uri, is_certain=False)
 
 
 def _tokens_to_read(context: SkillContext, uri: str, *, at_least: float) -> int:

@@ -85,17 +85,7 @@ def headline(result: Result) -> str:
         parts.append(f"a likely problem in {count(len(failing), 'other connection')}")
     if result.verdict is Verdict.PASSED:
         parts += host_losses(result)
-        if too_large := _too_large_to_load(result):
-            parts.append(f"{count(too_large, 'skill')} may not fit in a model's context")
     return " · ".join(parts)
-
-
-def _too_large_to_load(result: Result) -> int:
-    """Count the skills whose SKILL.md may exceed a model's context."""
-    large = {finding.file for finding in result.findings if finding.rule == "file-exceeds-context"}
-    if not large:
-        return 0
-    return sum(skill.skill.skill_file_uri in large for skill in result.skills)
 
 
 def _counted_findings(result: Result) -> list[str]:

@@ -125,7 +125,7 @@ class ServerSource:
             await self._list_other("tools", self._tool_pages)
 
     async def probe(self) -> None:
-        """Send requests that the server should refuse, and those that hosts send before they load skills."""
+        """Send requests that the server should refuse, and fetch its list of resources."""
         if self._draft or self._pages[0].failure:
             return
         sample = next((skill.entry for skill in self._index.skills.values() if skill.entry.root), None)
@@ -150,6 +150,11 @@ class ServerSource:
         await asyncio.gather(*(ask(probe, *request) for probe, request in requests.items()))
         if self._offers("resources"):
             await self._list_other("resources", self._resource_pages)
+
+    async def ask_as_hosts_do(self) -> None:
+        """Send the other requests that hosts send first. If one fails, a host may drop the server."""
+        if self._draft or self._pages[0].failure:
+            return
         if self._offers("prompts"):
             self._first_prompts = await self.client.request("prompts/list", {})
         if not self._offers("tools"):

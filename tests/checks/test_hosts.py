@@ -1,9 +1,11 @@
 """The wording of host verdicts. tests/hosts checks them against the real hosts."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from inspector.model.settings.target import PathTarget
 from inspector.reports.document import verification
 from inspector.reports.wording import headline, host_details
 from tests.servers.scripted import RpcError, skill_md
@@ -213,3 +215,27 @@ def test_checks_that_a_host_is_only_assumed_to_make_say_may(serve):
 
     server.served["s1/SKILL.md"] = None
     assert rows(verify(server.http()))["claude-code"]["summary"] == "loads 0 of 2; it may load 1 more"
+
+
+@pytest.mark.parametrize("host", ["copilot", "fastmcp"])
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"description": "x" * 1025}, "Move the rest into the body"),
+        ({"description": '" "'}, "what the skill does"),
+        ({"extra": "license: 7\n"}, "`license` as one string"),
+        ({"extra": f"compatibility: {'x' * 501}\n"}, "1 to 500 characters"),
+        ({"extra": "allowed-tools: [1]\n"}, "`allowed-tools: Read Grep`"),
+        ({"extra": "metadata: text\n"}, "as a map"),
+    ],
+)
+def test_the_fix_is_for_the_field_that_a_host_refuses(serve, host, options, words):
+    result = verify(serve(skills(1, **options)).http())
+    (loss,) = (loss for loss in result.skills[0].losses if loss.host == host)
+    assert words in loss.fix.text
+
+
+def test_a_snapshot_with_no_tools_list_does_not_say_that_copilot_loads():
+    result = verify(PathTarget("old", Path(__file__).parents[1] / "data" / "demo-v1.skillsnap"))
+    assert not result.capture.tool_pages and not result.capture.undeclared_tools
+    assert rows(result)["copilot"]["summary"].startswith("within its limits")

@@ -1,6 +1,7 @@
 """What a model is told about the skills, and which files it has no room for."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -111,10 +112,25 @@ def test_only_large_files_that_a_model_would_read_get_a_warning(offer, run):
     warned = {each.file for each in result.findings if each.rule == "file-exceeds-context"}
     assert warned == {"skill://s0/references/api.md", "skill://s0/data.csv"}
     assert result.verdict == "passed"
-    assert "may not fit" not in headline(result)
+    assert "may lose" not in headline(result)
 
 
-def test_the_verdict_line_says_if_a_skill_file_may_not_fit(offer):
-    result = verify(offer(skills(2) | {"s0/SKILL.md": skill_md("s0", LARGE.decode())}).http())
-    assert result.verdict == "passed"
-    assert headline(result).endswith("1 skill may not fit in a model's context")
+@pytest.mark.parametrize("hosts", [(), ("copilot",)])
+def test_a_host_may_lose_a_skill_whose_skill_file_may_not_fit(offer, hosts):
+    result = verify(offer(skills(2) | {"s0/SKILL.md": skill_md("s0", LARGE.decode())}).http(), hosts=hosts)
+    assert result.verdict == "passed" and "host-loses" not in rules(result)
+    assert headline(result).endswith("Copilot runtime may lose 1 skill")
+    summaries = {host.name: host.summary(result.by_key) for host in result.hosts}
+    assert (summaries["copilot"], summaries["fastmcp"]) == ("may lose 1 of 2", "loads 2 of 2")
+
+
+@pytest.mark.parametrize("has_tools", [True, False])
+@pytest.mark.parametrize("run", [browse, partial(verify, only=("skill://s0/SKILL.md",))], ids=["list", "one"])
+def test_a_partial_run_also_finds_that_copilot_drops_the_server(serve, run, has_tools):
+    server = serve(skills(2))
+    server.tools = [] if has_tools else None
+    server.answer("tools/list", lambda _: RpcError(-32601))
+    result = run(server.http())
+    (copilot,) = (host for host in result.hosts if host.name == "copilot")
+    assert copilot.summary(result.by_key).startswith("loads none: it requests tools")
+    assert not copilot.catalog or not copilot.catalog.items

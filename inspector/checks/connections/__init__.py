@@ -54,7 +54,7 @@ def _timeline(result: Result, connection: HostConnection) -> ConnectionTimeline:
         stopped=progress.stopped,
         causes=causes,
         remark=remark_on(progress, has_causes=bool(causes)),
-        is_trouble_free=progress.opened_every_skill and not progress.errors,
+        is_trouble_free=progress.opened_every_skill and not progress.errors and not progress.unrecorded,
     )
 
 

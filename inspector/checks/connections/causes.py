@@ -14,12 +14,12 @@ from inspector.checks.hosts.connecting import connection_losses
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.losses import listing_losses, losses_by_host
 from inspector.checks.hosts.refusals import check_extension_declared, refusal_from
-from inspector.checks.over_budget import FILE_EXCEEDS_CONTEXT
+from inspector.checks.over_budget import FILE_EXCEEDS_CONTEXT, NO_ROOM
 from inspector.checks.rules.completeness import THROTTLED
 from inspector.model.error_line import find_error_line
-from inspector.model.evidence.capture import MODERN_REVISION, Handshake, StrayKind
+from inspector.model.evidence.capture import MODERN_REVISION, Capture, Handshake, StrayKind
 from inspector.model.evidence.recording import HANDSHAKE_METHODS, RecordedRequest
-from inspector.model.evidence.replies import FailureKind
+from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.results.findings import Cause
 from inspector.model.results.result import Extent, Loss, SkillResult
 from inspector.model.results.timeline import Reach
@@ -57,12 +57,22 @@ def _explain_server_failure(progress: HostProgress) -> Iterator[Cause]:
         yield known
     elif failure.answered:
         summary = f"The server refused the handshake ({shorten(str(failure), 200).rstrip('.')})"
-        yield Cause("opening-refused", summary, False, "Answer both `server/discover` and `initialize`.")
+        yield Cause("opening-refused", summary, False, _fix_for_refused_opening(failure, capture))
     else:
         proof = ""
         if capture.stderr.strip():
             proof = f"Its log says `{shorten(find_error_line(capture.stderr), 200)}`."
         yield Cause("server-ended", failure.message.rstrip("."), False, failure.next_step, proof)
+
+
+def _fix_for_refused_opening(failure: Failure, capture: Capture) -> str:
+    if capture.handshake:  # so the URL is right, and what failed is `notifications/initialized`
+        return "Accept notifications with HTTP 202, and send all requests of a session to the same replica."
+    if failure.code is None and failure.next_step:
+        return failure.next_step
+    if failure.is_server_error:
+        return "See the server's log."
+    return "Answer both `server/discover` and `initialize`."
 
 
 def _explain_throttling(progress: HostProgress) -> Iterator[Cause]:
@@ -175,7 +185,10 @@ def _explain_no_listing(progress: HostProgress) -> Iterator[Cause]:
     if last and last.failure and last.failure.answered:
         said = shorten(str(last.failure), 200).rstrip(".")
         summary = f"Page {len(capture.pages):,} of the listing failed ({said})"
-        yield Cause("listing-failed", summary, False, fixes.ANSWER.text)
+        fix = fixes.ANSWER.text
+        if capture.handshake is None and last.failure.code is None:  # the URL may be wrong
+            fix = last.failure.next_step or fix
+        yield Cause("listing-failed", summary, False, fix)
     elif capture.listed_whole and not capture.skills:
         fix = "Check that the server finds its skills with the host's working directory and environment."
         if capture.origin.transport != Transport.STDIO:
@@ -206,7 +219,7 @@ def lost_skills(progress: HostProgress) -> dict[tuple[str, str | None], Cause]:
         skill = progress.result.by_key.get(loss.skill or "")
         if skill is None or loss.extent not in (Extent.SKILL, Extent.FILE):
             continue
-        if not _fits_behaviour(progress, skill, loss, hosts):
+        if loss.fix is NO_ROOM or not _fits_behaviour(progress, skill, loss, hosts):
             continue
         lost = _label(progress, skill.key)
         if loss.extent is Extent.FILE:

@@ -5,7 +5,7 @@ from functools import cached_property
 from inspector.checks.connections.clients import KnownClient, anonymous_hosts, recognise
 from inspector.checks.hosts.host import Host
 from inspector.model import uris
-from inspector.model.evidence.recording import HANDSHAKE_METHODS, HostConnection
+from inspector.model.evidence.recording import HANDSHAKE_METHODS, HostConnection, RecordedRequest
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileResult, Result, SkillResult
 from inspector.model.results.timeline import Reach
@@ -97,7 +97,25 @@ class HostProgress:
     @property
     def opened_every_skill(self) -> bool:
         """Whether it read from each skill. A skill that a host drops looks like one that it did not need."""
-        return all(self.files_read(skill) for skill in self.result.skills)
+        return bool(self.result.skills) and all(self.files_read(skill) for skill in self.result.skills)
+
+    @cached_property
+    def unrecorded(self) -> list[RecordedRequest]:
+        """The requests on the way to skills for which the recording has no result, even from a retry."""
+        requests = self.connection.requests
+        pages = {page.exchange for page in self.capture.pages}
+        known = {(each.method, each.uri) for each in requests if not each.is_unrecorded}
+
+        def is_missing(request: RecordedRequest) -> bool:
+            if request.method in HANDSHAKE_METHODS:
+                return self.capture.handshake is None
+            if request.uri is None:
+                return request.exchange in pages
+            return (
+                uris.canonical(request.uri) in self.skill_files and (request.method, request.uri) not in known
+            )
+
+        return [each for each in requests if each.is_unrecorded and is_missing(each)]
 
     @cached_property
     def reach(self) -> Reach:
@@ -126,18 +144,22 @@ class HostProgress:
         total = len({file.uri for skill in self.result.skills for file in skill.files})
         if self.capture.listed_whole and total >= len(self.skill_files):
             read = f"{len(self.skill_files):,} of {count(total, 'file')}"
+        verb = "requested" if any(each.method == "resources/read" for each in self.unrecorded) else "read"
         if not self.connection.asked_for_skills:
-            return f"read {read} without asking for skills"
-        return f"{self._listed} and read {read}"
+            return f"{verb} {read} without asking for skills"
+        return f"{self._listed} and {verb} {read}"
 
     @property
     def _listed(self) -> str:
         pages = self.capture.pages
         if not pages:
             return "asked for skills without listing them"
+        is_unrecorded = any(each.method == "skills/list" for each in self.unrecorded)
         if pages[0].failure:
-            return "asked for the listing, got none,"
+            return f"asked for the listing, {'with no result recorded' if is_unrecorded else 'got none'},"
         listed = f"listed {count(len(self.capture.skills) + len(self.capture.left_out), 'skill')}"
+        if is_unrecorded:
+            return f"{listed}, with no result recorded for page {len(pages):,},"
         if pages[-1].failure or member(pages[-1].result, "nextCursor") is not None:
             return f"{listed}, stopped at page {len(pages):,},"
         return listed

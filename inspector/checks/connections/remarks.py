@@ -14,6 +14,9 @@ def remark_on(progress: HostProgress, *, has_causes: bool) -> str:
         return _about_client(progress) if progress.may_not_ask and progress.reach is Reach.NEVER_ASKED else ""
     if progress.connection.gaps:
         return "Nothing in the recorded part explains where it stopped."
+    if progress.unrecorded:
+        requests = count(len(progress.unrecorded), "request")
+        return f"The recording has no result for {requests}, so it does not show all that the host received."
     if progress.reach is Reach.NOT_CONNECTED:
         return "Nothing that it received explains that."
     if progress.reach is Reach.NEVER_ASKED:

@@ -14,11 +14,14 @@ from inspector.checks.hosts.evidence import is_wrapped
 from inspector.checks.hosts.host import RefreshingHost
 from inspector.checks.hosts.profile import Assumption, HostLimits
 from inspector.checks.hosts.refusals import (
+    LEFT_OUT,
     HostRefusal,
     bad_uri,
+    check_description_length,
+    check_field_schema,
     check_manifest,
     check_not_blocked,
-    check_schema,
+    dot_segment,
     misnamed,
     outside_skill,
     refusal_from,
@@ -70,9 +73,8 @@ _FIELDS = Object(
         "metadata": Object(others=STRING),
     },
 )
-_LEFT_OUT = Value("left out", lambda _: False)
 _CONTENT = schema.TextOrBlob(
-    schema.CONTENT.text.allowing(blob=_LEFT_OUT), schema.CONTENT.blob.allowing(text=_LEFT_OUT)
+    schema.CONTENT.text.allowing(blob=LEFT_OUT), schema.CONTENT.blob.allowing(text=LEFT_OUT)
 )
 
 
@@ -83,8 +85,8 @@ def _results(era: Era) -> dict[str, Object]:
         for method in ("skills/list", "skills/get")
     }
     read = official["resources/read"].requiring(contents=Array(_CONTENT))
-    results["resources/read"] = read.allowing(**schema.ENVELOPE, nextCursor=_LEFT_OUT)
-    results["skills/get"] = results["skills/get"].allowing(nextCursor=_LEFT_OUT)
+    results["resources/read"] = read.allowing(**schema.ENVELOPE, nextCursor=LEFT_OUT)
+    results["skills/get"] = results["skills/get"].allowing(nextCursor=LEFT_OUT)
     results["tools/list"] = Object(optional={"nextCursor": Nullable(STRING)})
     capabilities = schema.CAPABILITIES.adapted({schema.DECLARATION: OBJECT}, allow_null=True)
     handshake = Object({"capabilities": capabilities}).allowing(
@@ -94,6 +96,8 @@ def _results(era: Era) -> dict[str, Object]:
 
 
 class Copilot(RefreshingHost):
+    needs_tools = True
+
     def check_declaration(self, handshake: Handshake) -> None:
         super().check_declaration(handshake)
         if member(handshake.capabilities, "resources") is None:
@@ -132,7 +136,8 @@ class Copilot(RefreshingHost):
         raise HostRefusal(f"it drops the server, because subscriptions/listen {problem}", _SUBSCRIPTION)
 
     def check_fields(self, fields: dict[str, Json]) -> None:
-        check_schema(fields, _FIELDS, "in its frontmatter, ", fixes.FIELD_TYPE)
+        check_description_length(fields["description"])
+        check_field_schema(fields, _FIELDS)
 
     def check_uris(self, entry: Entry) -> None:
         uri = entry.uri or ""
@@ -165,7 +170,7 @@ def _check_uri(uri: str) -> None:
     if _BAD_ESCAPE.search(uri):
         raise bad_uri(uri, "has a `%` that is not encoded")
     if any(unquote(segment) in (".", "..") for segment in uri.split("/")):
-        raise bad_uri(uri, "has a `.` or `..` segment")
+        raise dot_segment(uri)
 
 
 COPILOT = Copilot(

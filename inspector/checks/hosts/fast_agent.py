@@ -101,7 +101,7 @@ class FastAgent(Host):
         if WINDOWS_DEVICE.match(name):
             raise HostRefusal(f"Windows reserves the name {show_value(name)}", fixes.SKILL_NAME)
         if not fields["description"].strip():
-            raise HostRefusal("its description is blank", fixes.FIELD)
+            raise HostRefusal("its description is blank", fixes.OF_FIELD["description"])
 
     def check_uris(self, entry: Entry) -> None:
         uri = entry.uri or ""

@@ -16,8 +16,9 @@ from inspector.checks.hosts.python_sdk import PYTHON_SDK
 from inspector.checks.hosts.refusals import (
     HostRefusal,
     bad_uri,
+    check_field_schema,
     check_manifest,
-    check_schema,
+    dot_segment,
     misnamed,
     outside_skill,
     parse_url,
@@ -76,8 +77,8 @@ class FastMcp(RefreshingHost):
     def check_fields(self, fields: dict[str, Json]) -> None:
         super().check_fields(fields)
         if not fields["description"].strip():
-            raise HostRefusal("its description is blank", fixes.FIELD)
-        check_schema(fields, _FIELDS, "in its frontmatter, ", fixes.FIELD_TYPE)
+            raise HostRefusal("its description is blank", fixes.OF_FIELD["description"])
+        check_field_schema(fields, _FIELDS)
 
     def check_uris(self, entry: Entry) -> None:
         uri = entry.uri or ""
@@ -122,7 +123,7 @@ def _parts(uri: str) -> list[str]:
         raise bad_uri(uri, "has no scheme")
     segments = [unquote(segment) for segment in parts.path.split("/") if segment]
     if "." in segments or ".." in segments:
-        raise bad_uri(uri, "has a `.` or `..` segment")
+        raise dot_segment(uri)
     return [parts.scheme, parts.netloc, *segments]
 
 

@@ -55,7 +55,8 @@ def host_findings(
             own = (*skill.findings, *skill.ignored) if skill else ()
             if not loss.is_certain:
                 # It is never an error, and only a host that the user named is worth a warning.
-                if name in named and (loss.extent is Extent.EVERY_SKILL or not _has_error(own)):
+                is_reported = _has_error(own) or _has_warning_for(loss, own)
+                if name in named and (loss.extent is Extent.EVERY_SKILL or not is_reported):
                     yield _finding(HOST_LOSES, [loss], skill)
             elif name in named:
                 # The skill's own error says more, and already fails the run, unless it is in the baseline.

@@ -8,6 +8,9 @@ SCHEMA = LossFix(
     ("value-refused",),
 )
 RESPONSE = LossFix("Send only `jsonrpc`, `id` and `result`. Put anything else in the result's `_meta`.")
+RESPONSE_BOM = LossFix("Encode responses as UTF-8 without a byte order mark.")
+LEAVE_OUT = LossFix("Leave the field out.", SCHEMA.rules)
+VERSIONS = LossFix(f"List {MODERN_REVISION} in `supportedVersions`.", SCHEMA.rules)
 ANSWER = LossFix("Answer that request with a result.")
 NO_INPUT = LossFix("Answer the first request with the full result, not with `input_required`.")
 NO_TOOLS = LossFix(
@@ -31,15 +34,27 @@ SKILL_SIZE = LossFix("Split the skill, or move large files out of it.", ("skill-
 SAME_NAME = LossFix("Give each skill a unique name.", ("duplicate-name",))
 DYNAMIC = LossFix("List the skill's files with their digests.", ("dynamic-skill",))
 FIELD = LossFix("Correct the field in the SKILL.md.", ("metadata-not-strings",))
-FIELD_TYPE = LossFix(
-    "Correct the field in the SKILL.md. Put quotes around a value that must be a string.",
-    ("allowed-tools-not-string", *FIELD.rules),
-)
+OF_FIELD = {
+    "name": LossFix("Rename the skill and its folder, with only lower-case letters, digits and hyphens."),
+    "description": LossFix(
+        "Say in 1 to 1,024 characters what the skill does and when to use it. Move the rest into the body."
+    ),
+    "compatibility": LossFix("Write `compatibility` as a string of 1 to 500 characters, or leave it out."),
+    "license": LossFix("Write `license` as one string, in quotes, or leave it out."),
+    "allowed-tools": LossFix(
+        "Write the tools as one string, as in `allowed-tools: Read Grep`.", ("allowed-tools-not-string",)
+    ),
+    "metadata": LossFix("Write `metadata` as a map, with each value a string in quotes.", FIELD.rules),
+}
 SKILL_NAME = LossFix("Rename the skill and its folder.", ("name-not-portable",))
 FILE_NAME = LossFix("Rename the file.", ("name-not-portable", "paths-collide", "uri-refused"))
 URI = LossFix(
     "Build each URI from `skill://` and a path with percent-encoded segments.",
     ("uri-not-encoded", "uri-refused"),
+)
+SKILL_URI = LossFix("Give the skill's folder the skill's name, and end its URI in /NAME/SKILL.md.", URI.rules)
+FILE_URI = LossFix(
+    "Build each file's URI from the skill's folder and a path inside it, with no `.` or `..`.", URI.rules
 )
 MANIFEST = LossFix("List each file of the skill once, with the digest and size of the bytes that are served.")
 READ_ITEMS = LossFix("Answer a read with one item.", ("several-contents",))

@@ -12,6 +12,7 @@ from inspector.checks.hosts.refusals import (
     HostRefusal,
     assuming,
     bad_uri,
+    check_description_length,
     check_extension_declared,
     check_manifest,
     check_schema,
@@ -23,7 +24,15 @@ from inspector.checks.hosts.refusals import (
 from inspector.checks.schema import HANDSHAKE_METHOD, needed_input
 from inspector.content.frontmatter import ProblemKind, host_parsers
 from inspector.model import uris
-from inspector.model.evidence.capture import MODERN_REVISION, RESPONSE_FLAWS, Capture, Found, Handshake, Skill
+from inspector.model.evidence.capture import (
+    MODERN_REVISION,
+    RESPONSE_FLAWS,
+    Capture,
+    Found,
+    Handshake,
+    Skill,
+    StrayKind,
+)
 from inspector.model.evidence.entry import Entry, ManifestRow
 from inspector.model.evidence.replies import Read, ReadProblem, Reply
 from inspector.model.results.result import Extent, FileResult, Loss, LossFix
@@ -43,6 +52,7 @@ class Host(Profile):
     """A host's settings, with the checks that the host applies to a server."""
 
     reads_index = False  # it finds skills in a draft's index, and not with `skills/list`
+    needs_tools = False  # it drops a server that does not answer `tools/list` with a result
 
     def loss(
         self, extent: Extent, refusal: HostRefusal, skill: str | None = None, file: str | None = None
@@ -68,7 +78,7 @@ class Host(Profile):
         check_schema(result, self.results[handshake.era][method], f"in the result of {method}, ")
         is_supported = handshake.era is Era.LEGACY or MODERN_REVISION in items(result, "supportedVersions")
         if self.is_tested and not is_supported:
-            raise HostRefusal(f"`supportedVersions` does not include {MODERN_REVISION}", fixes.SCHEMA)
+            raise HostRefusal(f"`supportedVersions` does not include {MODERN_REVISION}", fixes.VERSIONS)
 
     def era_used(self, handshake: Handshake | None) -> Era:
         """Return the era that the host uses: the legacy one if it falls back from `server/discover`."""
@@ -106,7 +116,8 @@ class Host(Profile):
         """Yield each reason why the host would reject the whole listing."""
         for stray in capture.strays:
             if stray.kind in self.refused_responses:
-                yield HostRefusal(f"it discards a response with {RESPONSE_FLAWS[stray.kind]}", fixes.RESPONSE)
+                fix = fixes.RESPONSE_BOM if stray.kind is StrayKind.BOM else fixes.RESPONSE
+                yield HostRefusal(f"it discards a response with {RESPONSE_FLAWS[stray.kind]}", fix)
         for page in capture.pages:
             if refusal := refusal_from(self.check_reply, page, capture.handshake, "skills/list"):
                 yield refusal
@@ -141,10 +152,9 @@ class Host(Profile):
 
     def check_fields(self, fields: dict[str, Json]) -> None:
         if not NAME.accepts(fields["name"]):
-            raise HostRefusal(f"the name {show_value(fields['name'])} must be {NAME.expected}", fixes.FIELD)
-        length = len(fields["description"])
-        if not 1 <= length <= 1024:
-            raise HostRefusal(f"the description has {length:,} characters, not 1 to 1,024", fixes.FIELD)
+            reason = f"the name {show_value(fields['name'])} must be {NAME.expected}"
+            raise HostRefusal(reason, fixes.OF_FIELD["name"])
+        check_description_length(fields["description"])
 
     def check_uris(self, entry: Entry) -> None:
         uri = entry.uri or ""
@@ -229,7 +239,7 @@ class Host(Profile):
         request = f"the read of {show_uri(file.path)}"
         contents = items(read.reply.result, "contents")
         if not contents:
-            raise HostRefusal(f"{request} {_READ_PROBLEMS[ReadProblem.NO_CONTENTS]}", fixes.PAYLOAD)
+            raise HostRefusal(f"{request} {_READ_PROBLEMS[ReadProblem.NO_CONTENTS]}", fixes.READ_ITEMS)
         if len(contents) > 1 and self.needs_one_item_per_read:
             reason = f"{request} has {len(contents):,} items, and it accepts only one"
             raise HostRefusal(reason, fixes.READ_ITEMS)

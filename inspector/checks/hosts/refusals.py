@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from inspector.checks.hosts import fixes
 from inspector.checks.hosts.profile import Assumption
-from inspector.checks.schema import Shape
+from inspector.checks.schema import Shape, Value
 from inspector.model.evidence.capture import Handshake
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import FailureKind, Reply
@@ -18,6 +18,7 @@ from inspector.model.text import shorten
 from inspector.model.values import Json, show_value, string
 
 Arguments = ParamSpec("Arguments")
+LEFT_OUT = Value("left out", lambda _: False)
 
 
 @dataclass
@@ -60,16 +61,33 @@ def bad_uri(uri: str, problem: str, fix: LossFix = fixes.URI) -> HostRefusal:
 
 
 def misnamed(entry: Entry) -> HostRefusal:
-    return bad_uri(entry.uri or "", f"does not end in /{entry.name}/SKILL.md")
+    return bad_uri(entry.uri or "", f"does not end in /{entry.name}/SKILL.md", fixes.SKILL_URI)
 
 
 def outside_skill(uri: str) -> HostRefusal:
-    return bad_uri(uri, "is not a file inside the skill")
+    return bad_uri(uri, "is not a file inside the skill", fixes.FILE_URI)
+
+
+def dot_segment(uri: str) -> HostRefusal:
+    return bad_uri(uri, "has a `.` or `..` segment", fixes.FILE_URI)
 
 
 def check_schema(value: Json, shape: Shape, prefix: str, fix: LossFix = fixes.SCHEMA) -> None:
     if faults := shape.faults(value):
-        raise HostRefusal(f"{prefix}{faults[0]}", fix)
+        is_extra = faults[0].expected == LEFT_OUT.expected
+        raise HostRefusal(f"{prefix}{faults[0]}", fixes.LEAVE_OUT if is_extra else fix)
+
+
+def check_field_schema(fields: dict[str, Json], shape: Shape) -> None:
+    """Check frontmatter against a host's schema, and refuse it with the fix for the faulty field."""
+    if faults := shape.faults(fields):
+        raise HostRefusal(f"in its frontmatter, {faults[0]}", fixes.OF_FIELD[str(faults[0].path[0])])
+
+
+def check_description_length(description: str) -> None:
+    if not 1 <= len(description) <= 1024:
+        reason = f"the description has {len(description):,} characters, not 1 to 1,024"
+        raise HostRefusal(reason, fixes.OF_FIELD["description"])
 
 
 def check_extension_declared(handshake: Handshake) -> None:

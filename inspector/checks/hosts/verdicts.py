@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from inspector.checks.hosts.budgets.catalog import model_catalog
 from inspector.checks.hosts.host import Host
 from inspector.checks.hosts.profile import Profile
-from inspector.model.evidence.capture import Capture, Found, Skill
+from inspector.model.evidence.capture import Capture, Found, Kind, Skill
 from inspector.model.results.model_catalog import ModelCatalog
 from inspector.model.results.result import Extent, HostResult, Loss, SkillResult, SkillStatus, unlisted_keys
 from inspector.model.text import count
@@ -57,6 +57,8 @@ def host_verdict(
     server_doubts = _server_refusals(host, doubtful, capture, fixes)
     if server_refusals:
         doubts, server_doubts = {}, []
+    if host.needs_tools and _never_listed_tools(capture):
+        undecided = frozenset(skill.key for skill in capture.skills)
     return HostResult(
         name=host.name,
         title=host.title,
@@ -75,6 +77,11 @@ def host_verdict(
         unlisted=unlisted,
         catalog=_catalog(host, losses, capture),
     )
+
+
+def _never_listed_tools(capture: Capture) -> bool:
+    """Return whether a server was not asked for its tools, as in some recordings and older snapshots."""
+    return capture.origin.kind is Kind.SERVER and not capture.tool_pages and not capture.undeclared_tools
 
 
 def _catalog(host: Host, losses: Sequence[Loss], capture: Capture) -> ModelCatalog | None:

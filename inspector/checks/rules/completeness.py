@@ -239,7 +239,7 @@ def check_skipped(catalog: Catalog) -> Iterator[Finding]:
     for page in (*capture.resource_pages, *capture.tool_pages):
         if page.method == "resources/list" and page.error_code == METHOD_NOT_FOUND:
             continue  # `method-missing` reports it, and there is no list to check
-        if capture.skills and page.failure and page.failure.answered:
+        if capture.skills and capture.depth is Depth.FULL and page.failure and page.failure.answered:
             message = f"Checks that need {page.method} were skipped, since it failed: {page.failure}"
             fix = f"Implement {page.method}, which the server's capabilities declare."
             yield NO_ANSWER.finding(message, fix=fix, reply=page)

@@ -64,15 +64,20 @@ class ServerPass:
         self._add(await source.look_up([*self._initial.only, *requested], Found.REQUESTED))
         if checks_server:
             self._add(await source.look_up_mentioned())
-        if not is_full and not again:
-            return
         await source.list_tools()
+        if not is_full and not again:
+            await source.ask_as_hosts_do()
+            return
         async with asyncio.TaskGroup() as group:
             group.create_task(self._read(self._reuse_unchanged(again) if again else self._all_skills()))
-            if checks_server:
-                group.create_task(source.probe())
+            group.create_task(self._check_server(probes=checks_server))
             if beside_reads:
                 group.create_task(beside_reads(self.capture()))
+
+    async def _check_server(self, *, probes: bool) -> None:
+        if probes:
+            await self._source.probe()
+        await self._source.ask_as_hosts_do()
 
     def _add(self, skills: list[Skill]) -> None:
         self._skills.update((skill.key, skill) for skill in skills)

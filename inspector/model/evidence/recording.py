@@ -18,6 +18,7 @@ class RecordedRequest:
     error: str | None = None  # what came instead of a result
     is_answered: bool = True
     is_given_up: bool = False  # the host cancelled the request, or disconnected before the reply
+    is_unrecorded: bool = False  # the recording does not show whether the host got a result
     entries: int | None = None  # how many skills the reply listed
     is_later_page: bool = False
     exchange: int | None = None  # its number in the traffic log

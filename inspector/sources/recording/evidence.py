@@ -155,6 +155,7 @@ def _request(call: RecordedCall, began: float) -> RecordedRequest:
             error=shorten(str(reply.failure), 300),
             is_answered=reply.failure.answered,
             is_given_up=call.is_given_up,
+            is_unrecorded=reply.failure.kind is FailureKind.STOPPED and not call.is_given_up,
         )
     if call.method == "skills/list":
         is_later_page = call.params.get("cursor") is not None
