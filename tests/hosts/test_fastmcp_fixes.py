@@ -24,7 +24,7 @@ def frontmatter_case(name, broken, repaired, fix):
     CASES[name] = (build, fix)
 
 
-frontmatter_case("license", "license:\n  id: MIT\n", "license: MIT\n", "Correct the field")
+frontmatter_case("license", "license:\n  id: MIT\n", "license: MIT\n", "`license` as one string")
 frontmatter_case("alias", "a: &x one\nb: *x\n", "a: one\nb: one\n", "Write the value out")
 frontmatter_case("date", "updated: 2026-05-06\n", 'updated: "2026-05-06"\n', '`key: "value"`')
 frontmatter_case("typed_key", "on: push\n", '"on": push\n', "Quote the key")
@@ -121,7 +121,7 @@ def several_items(server, fixed):
         server.edit("resources/read", lambda result, _: result["contents"].append(result["contents"][0]))
 
 
-@case("Send either `text`")
+@case("one item")
 def no_contents(server, fixed):
     if not fixed:
         server.edit("resources/read", lambda result, _: result["contents"].clear())
