@@ -163,6 +163,11 @@ def declare_no_tools(server):
     server.answer("tools/list", lambda _: None)
 
 
+def repeat_tools_cursor(server):
+    server.tools = []
+    server.answer("tools/list", lambda _: {"resultType": "complete", "tools": [], "nextCursor": "x", **HINTS})
+
+
 def set_scopes(scope_of):
     def apply(server):
         server.page_size = 1
@@ -180,6 +185,7 @@ def unwrap(result):
 LOSSES = {
     "no tools/list": (answer("tools/list", RpcError(-32601)), '`{"tools": []}`', declare_no_tools),
     "tools/list blocked by a gateway": (answer("tools/list", Http(403)), '`{"tools": []}`', declare_no_tools),
+    "a repeated cursor in tools/list": (repeat_tools_cursor, "`nextCursor`", declare_no_tools),
     "the legacy era": (
         lambda server: setattr(server, "modern", False),
         "supports protocol 2026-07-28",

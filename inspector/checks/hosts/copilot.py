@@ -108,6 +108,8 @@ class Copilot(RefreshingHost):
             if refusal := refusal_from(self._check_tools, page, capture.handshake):
                 reason = f"it requests tools from every server, and drops this one because {refusal.reason}"
                 yield HostRefusal(reason, fixes.NO_TOOLS if page is capture.undeclared_tools else refusal.fix)
+        if self.refuses_cursors(capture.tool_pages):
+            yield HostRefusal("it drops the server, because tools/list repeats a cursor", _NO_CURSOR)
         if capture.ended_subscription and (
             refusal := refusal_from(self._check_subscription, capture.ended_subscription)
         ):
