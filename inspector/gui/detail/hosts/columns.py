@@ -28,7 +28,7 @@ class SkillOutcome(NamedTuple):
 
 
 _LOADS = SkillOutcome(Cell("", "check", Tone.GOOD), "Loaded by")
-_UNDECIDED = SkillOutcome(Cell("", "ring", Tone.MUTED), "Not read in full, but within the limits of")
+_UNDECIDED = SkillOutcome(Cell("", "ring", Tone.MUTED), "Not checked in full, but within the limits of")
 _UNLISTED = SkillOutcome(Cell("Unlisted", "minus", Tone.MUTED), "Not listed, so found only by its URI in")
 _NONE = SkillOutcome(Cell("", "minus", Tone.MUTED), "No skill loads in")
 _PERHAPS_NONE = SkillOutcome(Cell("", "question", Tone.MUTED), "Every skill may be lost in")
