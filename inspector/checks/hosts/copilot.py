@@ -5,6 +5,7 @@ It leaves an invalid entry out of its catalog, and loads a skill from what `skil
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from urllib.parse import unquote
 
 from inspector.checks import schema
@@ -123,6 +124,7 @@ class Copilot(RefreshingHost):
     def _check_tools(self, page: Reply, handshake: Handshake | None) -> None:
         check_not_blocked(page)
         if page.failure or (isinstance(page.result, dict) and not schema.is_input_required(page)):
+            page = replace(page, params={})  # here it accepts a result that came after `input_required`
             self.check_reply(page, handshake, "tools/list")
         if page.result == {}:
             raise HostRefusal("the result of tools/list is empty", fixes.NO_TOOLS)
