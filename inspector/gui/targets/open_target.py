@@ -15,6 +15,7 @@ from inspector.inspection.project_reloading import ProjectReloader
 from inspector.inspection.side_by_side import verify_side_by_side
 from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
+from inspector.model.evidence.replies import METHOD_NOT_FOUND
 from inspector.model.results.comparison import SkillChange
 from inspector.model.results.result import Policy, Result
 from inspector.model.settings.target import PathTarget, ServerTarget, Target
@@ -194,9 +195,11 @@ class OpenTarget(QObject):
 
     def _note_refused_probes(self) -> None:
         if self.result:
-            refusals = (
-                reply for reply in self.result.capture.probes.values() if reply.error_code is not None
-            )
+            capture = self.result.capture
+            refusals = [reply for reply in capture.probes.values() if reply.error_code is not None]
+            # No host drops a server for not having subscriptions.
+            if capture.ended_subscription and capture.ended_subscription.error_code == METHOD_NOT_FOUND:
+                refusals.append(capture.ended_subscription)
             with_findings = {finding.reply.exchange for finding in self.result.findings if finding.reply}
             self.refused_probes |= {reply.exchange or 0 for reply in refusals} - with_findings
 
