@@ -8,6 +8,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+USED_BY_AIOHTTP = {"brotli"}  # it decodes that encoding only if the package is installed
 
 
 def normal(name):
@@ -30,7 +31,7 @@ def test_the_declared_packages_are_those_that_are_imported():
     modules = {name.partition(".")[0] for name in imported_names()}
     modules -= {*sys.stdlib_module_names, "inspector", "_typeshed"}
     providers = packages_distributions()
-    assert {normal(providers[module][0]) for module in modules} == declared
+    assert {normal(providers[module][0]) for module in modules} | USED_BY_AIOHTTP == declared
 
 
 def test_no_private_name_of_the_sdk_is_imported():

@@ -17,7 +17,7 @@ from inspector.inspection.run.server_pass import ServerPass
 from inspector.model.evidence.capture import MODERN_REVISION, Capture, Handshake, Kind, Origin
 from inspector.model.evidence.replies import Failure, FailureKind, Reply
 from inspector.model.results.result import Policy
-from inspector.model.settings.target import Era, ServerTarget
+from inspector.model.settings.target import Era, ServerTarget, Transport
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
 from inspector.reports.document import verification
@@ -89,6 +89,7 @@ class DirectLink:
     def __init__(self, server, damage):
         self._server, self._damage = server, damage
         self.target = ServerTarget("direct")
+        self.transport = Transport.STDIO
         self.failure = None
         self.strays = ()
         self.handshake = Handshake(Era.MODERN, MODERN_REVISION, self._reply("server/discover", {}))
