@@ -215,8 +215,9 @@ def _details(title: str, document: VerificationDocument) -> Iterator[_Line]:
     if document["hosts"]:
         yield _line()
         yield _line(("Hosts", "bold"))
+        width = max(len(host["title"]) for host in document["hosts"]) + 2
         for host in document["hosts"]:
-            yield _line(f"  {host['title']:<16}{host['summary']}", (f"  ({host['basis']})", "dim"))
+            yield _line(f"  {host['title']:<{width}}{host['summary']}", (f"  ({host['basis']})", "dim"))
         for detail in wording.host_details(document):
             yield _wrapped(4, detail)
     yield from _not_checked(wording.omissions(document))
