@@ -170,7 +170,8 @@ def test_server_that_exits_on_discover_is_started_again(greeter):
 def test_modern_headers_and_lazy_listing(greeter):
     target = greeter.http(headers={"X-Team": "blue"}, era=Era.MODERN)
     browse(target)
-    assert [method for method, _ in greeter.requests] == ["server/discover", "skills/list"]
+    as_a_host_starts = ["server/discover", "skills/list", "tools/list", "subscriptions/listen"]
+    assert [method for method, _ in greeter.requests] == as_a_host_starts
     verify(target)
     for headers in ({name.lower(): value for name, value in each.items()} for each in greeter.http_headers):
         assert (headers["mcp-protocol-version"], headers["x-team"]) == ("2026-07-28", "blue")
