@@ -210,7 +210,7 @@ class Capturer:
         if self.started and (failure := await self.started.use()):
             return failure
         monitor = replace(self.monitor, open_browser=None, expects_refusals=True)
-        identity = Identity(name=self.target.client_name or OUR_CLIENT_NAME)
+        identity = _own_identity(self.target)
         pacing = self.client.pacing if self.client else None
         client = await self.use_second_client(Client(self.target, monitor, secrets, identity, pacing))
         try:
@@ -271,7 +271,7 @@ class Capturer:
         if not isinstance(self.target, ServerTarget):
             raise InputError("This needs a live server.")
         await self.disconnect()
-        identity = Identity(name=self.target.client_name or OUR_CLIENT_NAME)
+        identity = _own_identity(self.target)
         self.client = Client(self.target, self.monitor, self.secrets, identity)
         return self.client
 
@@ -393,6 +393,10 @@ class Capturer:
         if self.second_client:
             await self.second_client.close()
             self.second_client = None
+
+
+def _own_identity(target: ServerTarget) -> Identity:
+    return Identity(name=target.client_name or OUR_CLIENT_NAME)
 
 
 def _identity_of(client: Client) -> str | None:
