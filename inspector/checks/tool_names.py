@@ -1,9 +1,11 @@
-"""Finds the tool that a misspelled or outdated name probably means."""
+"""Finds the tools that a skill names, and the tool that a misspelled or outdated name probably means."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
+from inspector.content import links
 from inspector.model.values import Json, member
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -11,6 +13,48 @@ _SHORTEST_WITH_TYPO = 10
 _SHORTEST_STEM = 4
 _LONGEST_ENDING = 2
 _MOST_WORDS = 8
+_NAME = re.compile(r"(?<![\w/$.-])(?P<server>mcp__[\w-]{1,64}?__)?(?P<name>\w++(?:[.-]\w++)*+)(?!/)")
+_CALLED_A_TOOL = re.compile(r"[`*]{0,3} (?:MCP )?tool\b")
+_ALLOWED_TOOLS = re.compile(r"^allowed-tools:.*(?:\n(?:[ \t]|- ).*)*", re.MULTILINE)
+
+
+class NamedTool(NamedTuple):
+    """The first place where a skill names a tool."""
+
+    name: str
+    path: str
+    line: int
+
+
+def tools_named(texts: Iterable[tuple[str, str]], names: Container[str]) -> list[NamedTool]:
+    """Return the tools among `names` that a skill's Markdown names, including its `allowed-tools`.
+
+    `texts` has the path or URI, and the whole text, of each of the skill's files.
+    """
+    named: dict[str, NamedTool] = {}
+    for path, text in texts:
+        if links.is_markdown(path):
+            for offset, name in tools_in(text, names):
+                if name not in named:
+                    named[name] = NamedTool(name, path, text.count("\n", 0, offset) + 1)
+    return list(named.values())
+
+
+def tools_in(text: str, names: Container[str]) -> Iterator[tuple[int, str]]:
+    """Yield the offset and name of each mention of a tool among `names`.
+
+    A plain word like "search" needs backticks, an `mcp__` prefix, "tool" after it, or `allowed-tools`.
+    """
+    allowed = _ALLOWED_TOOLS.search(text)
+    for found in _NAME.finditer(text):
+        name = found["name"]
+        if name not in names:
+            continue
+        is_plain_word = name.isalpha() and name[1:] == name[1:].lower()
+        is_marked = found["server"] or text.endswith("`", 0, found.start())
+        is_allowed = allowed and allowed.start() < found.start() < allowed.end()
+        if not is_plain_word or is_marked or is_allowed or _CALLED_A_TOOL.match(text, found.end()):
+            yield found.start(), name
 
 
 def _words(name: str) -> list[str]:
@@ -55,7 +99,7 @@ class ToolNames:
     def __bool__(self) -> bool:
         return bool(self._known)
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._names
 
     def closest(self, name: str) -> str | None:

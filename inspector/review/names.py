@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from inspector.checks.tool_names import ToolNames
+from inspector.checks.tool_names import ToolNames, tools_in
 from inspector.content.mentions import UNSPACED_SCRIPTS
 from inspector.review.matches import ReviewMatch
 
@@ -24,8 +24,6 @@ _AUTHORITY = re.compile(
 )
 _ONLY_PLACEHOLDERS = re.compile(rf"(?:{_PLACEHOLDER}|[*._-])*+")
 _RUN_ON_WORDS = re.compile(rf"(?<=[a-zA-Z0-9])[{UNSPACED_SCRIPTS}][^.]{{0,200}}+\Z")
-_WORD = re.compile(r"(?<![\w/$.-])(?P<server>mcp__[\w-]{1,64}?__)?(?P<name>\w++(?:[.-]\w++)*+)(?!/)")
-_CALLED_A_TOOL = re.compile(r"[`*]{0,3} (?:MCP )?tool\b")
 
 
 def hosts(text: str) -> Iterator[ReviewMatch]:
@@ -41,12 +39,5 @@ def hosts(text: str) -> Iterator[ReviewMatch]:
 
 
 def tools(text: str, names: ToolNames) -> Iterator[ReviewMatch]:
-    """Find tool names. A plain word like "search" needs backticks, an `mcp__` prefix or "tool" after it."""
-    for found in _WORD.finditer(text):
-        name = found["name"]
-        if name not in names:
-            continue
-        is_plain_word = name.isalpha() and name[1:] == name[1:].lower()
-        is_marked = found["server"] or text.endswith("`", 0, found.start())
-        if not is_plain_word or is_marked or _CALLED_A_TOOL.match(text, found.end()):
-            yield ReviewMatch(found.start(), name)
+    for offset, name in tools_in(text, names):
+        yield ReviewMatch(offset, name)
