@@ -9,7 +9,7 @@ from dataclasses import replace
 from inspector.model import limits, uris
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Draft, Found, Lookup, Probe, Skill
-from inspector.model.evidence.replies import Failure, FailureKind, Reply
+from inspector.model.evidence.replies import Failure, FailureKind, Read, Reply
 from inspector.model.settings.target import Era, Transport
 from inspector.model.values import Json, items, member
 from inspector.sources import drafts
@@ -42,6 +42,9 @@ class ServerSource:
         self._ended_subscription: Reply | None = None
         self._other_list_failures: list[Failure] = []
         self._lookups: dict[str, Lookup] = {}
+        self._direct_gets: dict[str, Reply] = {}
+        self._direct_reads: dict[str, Read] = {}
+        self._startup_log = ""
         self._probes: dict[Probe, Reply] = {}
         self._draft: Draft | None = None
 
@@ -54,6 +57,9 @@ class ServerSource:
             pages=tuple(self._pages),
             listing_failure=self._listing_failure,
             lookups=tuple(self._lookups.values()),
+            direct_gets=dict(sorted(self._direct_gets.items())),
+            direct_reads=dict(sorted(self._direct_reads.items())),
+            startup_log=self._startup_log if self._direct_reads else "",
             probes={probe: self._probes[probe] for probe in Probe if probe in self._probes},
             resource_pages=tuple(self._resource_pages),
             tool_pages=tuple(self._tool_pages),
@@ -75,6 +81,7 @@ class ServerSource:
             on_skills(self._index.add(items(page.result, "skills"), Found.LISTED, page))
 
         self._listing_failure = await follow_pages(self.client, "skills/list", {}, "skills", on_page)
+        self._startup_log = self.client.first_stderr()
         refusal = self._pages[0].failure
         if refusal and refusal.answered and self._offers("resources"):
             await self._list_other("resources", self._resource_pages)
@@ -114,6 +121,21 @@ class ServerSource:
             )
             self._other_list_failures.append(Failure(FailureKind.LIMIT, message))
         return await self.look_up(missing[: limits.MENTIONS], Found.INSTRUCTIONS)
+
+    async def ask_directly(self, wanted: Iterable[str]) -> None:
+        """Read the first few of these missing items by URI, and also get each SKILL.md as a skill.
+
+        The answers go into `direct_reads` and `direct_gets`, and add no skill to the capture.
+        """
+
+        async def ask(uri: str) -> None:
+            if uri.endswith(f"/{uris.SKILL_FILE}") and not self.client.failure:
+                self._direct_gets[uri] = await self.client.request("skills/get", {"uri": uri})
+            if not self.client.failure:
+                self._direct_reads[uri] = await self.reader.read(uri)
+
+        new = [uri for uri in dict.fromkeys(wanted) if uri not in self._direct_reads]
+        await asyncio.gather(*map(ask, new[: limits.DIRECT_REQUESTS]))
 
     def _unlisted(self, wanted: Iterable[str]) -> list[str]:
         known = {uris.canonical(key) for key in self._index.skills}

@@ -198,4 +198,5 @@ def _without_secrets(capture: Capture) -> Capture:
         for key in sorted(dropped_keys)
     ]
     skills = tuple(clean_skill(skill) for skill in capture.skills if skill.key not in dropped_keys)
-    return replace(capture, skills=skills, left_out=(*capture.left_out, *left_out))
+    direct_reads = clean(capture.direct_reads)
+    return replace(capture, skills=skills, direct_reads=direct_reads, left_out=(*capture.left_out, *left_out))

@@ -196,7 +196,9 @@ class OpenTarget(QObject):
     def _note_refused_probes(self) -> None:
         if self.result:
             capture = self.result.capture
-            refusals = [reply for reply in capture.probes.values() if reply.error_code is not None]
+            replies = [*capture.probes.values(), *capture.direct_gets.values()]
+            replies += [read.reply for read in capture.direct_reads.values()]
+            refusals = [reply for reply in replies if reply.error_code is not None]
             # No host drops a server for not having subscriptions.
             if capture.ended_subscription and capture.ended_subscription.error_code == METHOD_NOT_FOUND:
                 refusals.append(capture.ended_subscription)

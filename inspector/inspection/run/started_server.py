@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from inspector.checks.causes.failures.process import lost_its_port
+from inspector.model import limits
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Failure, FailureKind
 from inspector.model.secrets.known_secrets import Secrets
@@ -151,6 +152,9 @@ class StartedServer:
         if failure and lost_its_port(failure):
             capture = initial  # another program sent the replies
         log = self._process.output.tail(_LOG_LINES) if self._process else ""
+        if self._process and capture.direct_reads:
+            first_lines = self._process.output.lines[: limits.STARTUP_LOG_LINES]
+            capture = replace(capture, startup_log="\n".join(first_lines))
         return replace(capture, failure=failure or capture.failure, stderr=log)
 
     def _can_share(self, port: _SharedPort, restarts: bool) -> bool:

@@ -297,6 +297,9 @@ class Capture:
     listing_failure: Failure | None = None  # the limit or cursor loop that ended the pages
     skills: tuple[Skill, ...] = ()
     lookups: tuple[Lookup, ...] = ()
+    # Requests for items that no list has, by URI. They explain why an item is missing, and are not judged.
+    direct_gets: Mapping[str, Reply] = field(default_factory=dict)
+    direct_reads: Mapping[str, Read] = field(default_factory=dict)
     probes: Mapping[Probe, Reply] = field(default_factory=dict)
     resource_pages: tuple[Reply, ...] = ()
     tool_pages: tuple[Reply, ...] = ()
@@ -313,6 +316,7 @@ class Capture:
     draft: Draft | None = None
     strays: tuple[Stray, ...] = ()
     stderr: str = ""  # the last lines only
+    startup_log: str = ""  # the log's first lines, kept only if there are `direct_reads`
     left_out: tuple[LeftOut, ...] = ()
     source: "Capture | None" = None  # the folder that the server is meant to serve; it shares `blobs`
     # For each URI whose listed bytes were found in an earlier capture, the time of that capture.
@@ -351,13 +355,14 @@ class Capture:
         return [skill for skill in self.skills if uris.canonical(skill.entry.uri or "") in wanted]
 
     def reads(self) -> Iterator[Read]:
-        """Yield every read of a skill's file, including repeated reads."""
+        """Yield every read of a skill's file, including repeated and direct reads."""
+        yield from self.direct_reads.values()
         for skill in self.skills:
             for reads in (skill.reads, skill.rereads, skill.respellings):
                 yield from reads.values()
 
     def replies(self) -> Iterator[Reply]:
-        """Yield every reply, except those to probes and rejected handshakes."""
+        """Yield every reply, except those to probes, direct requests and rejected handshakes."""
         if self.handshake:
             yield self.handshake.reply
         yield from (*self.pages, *self.resource_pages, *self.tool_pages)

@@ -122,6 +122,11 @@ class Client:
         client._recorder.large_messages = self._large_messages
         return client
 
+    def first_stderr(self) -> str:
+        if self._rpc and isinstance(self._rpc.transport, StdioTransport):
+            return self._rpc.transport.first_stderr()
+        return ""
+
     def last_stderr(self) -> str:
         if self._rpc and isinstance(self._rpc.transport, StdioTransport):
             return self._rpc.transport.last_stderr(50)

@@ -77,6 +77,10 @@ class StdioTransport(asyncio.SubprocessProtocol, ByteTransport):
         if not self._stdin.is_closing():
             self._stdin.write(call.request + b"\n")
 
+    def first_stderr(self) -> str:
+        log = self._recorder.monitor.log
+        return "\n".join(log.last(log.total - self._stderr_start)[: limits.STARTUP_LOG_LINES])
+
     def last_stderr(self, lines: int) -> str:
         log = self._recorder.monitor.log
         own = log.last(min(error_line.SEARCHED_LINES, log.total - self._stderr_start))
