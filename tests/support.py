@@ -16,6 +16,7 @@ from inspector.inspection.side_by_side import verify_side_by_side
 from inspector.model.evidence.capture import Capture, Depth, Kind, Origin, Skill
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Read, Reply
+from inspector.model.results.findings import unfolded
 from inspector.model.results.result import Policy
 from inspector.model.settings.target import ServerTarget
 from inspector.store.blobs import TemporaryBlobs
@@ -50,12 +51,12 @@ def browse(target, **policy):
 
 
 def rules(result):
-    return sorted({finding.rule for finding in result.findings})
+    return sorted({finding.rule for finding in unfolded(result.findings)})
 
 
 def finding(result, rule):
     """The only finding of this rule."""
-    found = [finding for finding in result.findings if finding.rule == rule]
+    found = [finding for finding in unfolded(result.findings) if finding.rule == rule]
     assert len(found) == 1, [(finding.rule, finding.message) for finding in result.findings]
     return found[0]
 

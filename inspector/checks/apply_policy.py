@@ -12,7 +12,7 @@ from inspector.checks.rules.replicas import REPLICAS_DIFFER
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.results.baseline import Baseline, FindingId, Ignore
-from inspector.model.results.findings import Finding, Part, Severity
+from inspector.model.results.findings import Finding, Part, Severity, unfolded
 from inspector.model.results.matching import matches_glob
 from inspector.model.results.result import Policy, Result, SkillResult
 
@@ -126,7 +126,7 @@ def with_known_marked(
 
 def _counted(findings: Iterable[Finding], result: Result) -> Counter[FindingId]:
     counts: Counter[FindingId] = Counter()
-    for finding in filter(_can_be_known, findings):
+    for finding in filter(_can_be_known, unfolded(findings)):
         skill = result.by_key.get(finding.skill or "")
         counts.update(_identities(finding, skill, result.capture, result.policy))
     return counts

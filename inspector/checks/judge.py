@@ -8,7 +8,9 @@ from functools import partial
 from inspector.checks import apply_policy
 from inspector.checks.cache import JudgeCache
 from inspector.checks.connections import build_timelines
+from inspector.checks.consequences import folded
 from inspector.checks.context import Catalog, SkillContext
+from inspector.checks.field_notes import portability_notes
 from inspector.checks.hosts import HOSTS
 from inspector.checks.hosts.findings import host_findings
 from inspector.checks.hosts.losses import losses_by_host, losses_of_skill
@@ -170,12 +172,15 @@ def _conclude(recorded: Capture, assessment: Assessment, policy: Policy) -> Resu
     host_results = _by_skill(host_findings(losses, policy.hosts, skills, server_findings))
     with capture.secrets.activate():
         host_results[None] += catalog_findings(hosts, capture)
+        host_results[None] += portability_notes(skills, policy.hosts)
     for position, skill in enumerate(skills):
         if skill.key in host_results:
             skills[position] = _with_policy(
                 skill, catalog, policy, [*skill.ignored, *host_results[skill.key]]
             )
 
+    with capture.secrets.activate():
+        skills = [folded(skill, capture.blobs) for skill in skills]
     kept, ignored = _kept_and_ignored([*by_skill[None], *host_results[None]], None, capture, policy)
     kept += tuple(finding for skill in skills for finding in skill.findings)
     ignored += tuple(finding for skill in skills for finding in skill.ignored)
@@ -317,6 +322,8 @@ def _not_checked(capture: Capture, skills: Sequence[SkillResult]) -> Iterator[st
     dynamic = [skill for skill in skills if skill.skill.entry.dynamic]
     if dynamic:
         yield f"The files of {count(len(dynamic), 'dynamic skill')} have no digests to check."
+    if capture.origin.kind is Kind.FOLDER and skills:
+        yield "The verdict holds if the folder is served over MCP. Loading skills from disk was not checked."
     if capture.origin.kind is not Kind.SERVER:
         yield "No server was contacted, so the protocol rules do not apply."
     elif skills and capture.handshake and not capture.handshake.reads_directories:

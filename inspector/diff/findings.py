@@ -10,7 +10,7 @@ from inspector.diff.skills import is_unpaired
 from inspector.model import uris
 from inspector.model.evidence.capture import Depth, Kind
 from inspector.model.results.comparison import Change, Comparison
-from inspector.model.results.findings import Finding
+from inspector.model.results.findings import Finding, unfolded
 from inspector.model.results.result import Result
 
 _Identity: TypeAlias = tuple[str | None, ...]
@@ -27,7 +27,7 @@ def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrow
     new_unpaired = {change.new.key for change in comparison.skills if change.new and is_unpaired(change)}
 
     def compared(result: Result, unpaired: set[str]) -> list[Finding]:
-        findings = [finding for finding in result.findings if finding.skill not in unpaired]
+        findings = [finding for finding in unfolded(result.findings) if finding.skill not in unpaired]
         if is_narrowed:
             return [finding for finding in findings if finding.skill in shown]
         return findings
@@ -45,10 +45,16 @@ def with_findings(comparison: Comparison, pairs: Mapping[str, str], *, is_narrow
     are_new = set(added)
     return replace(
         comparison,
-        new_findings=tuple(added),
-        unchanged_findings=tuple(finding for finding in after if finding not in are_new),
-        fixed_findings=tuple(fixed),
+        new_findings=_without_consequences(added),
+        unchanged_findings=_without_consequences([each for each in after if each not in are_new]),
+        fixed_findings=_without_consequences(fixed),
     )
+
+
+def _without_consequences(findings: list[Finding]) -> tuple[Finding, ...]:
+    """Leave out the findings that are folded into another of these."""
+    folded = {each for finding in findings for each in finding.consequences}
+    return tuple(finding for finding in findings if finding not in folded)
 
 
 def _was_looked_for(finding: Finding, result: Result) -> bool:

@@ -79,6 +79,20 @@ def relative_path(root: str, uri: str) -> str | None:
     return None
 
 
+def intended_path(root: str, uri: str) -> str | None:
+    """Return the path below `root` that a badly formed URI seems to mean, such as a relative one."""
+    _, separator, rest = unquote(unquote(uri)).replace("\\", "/").rpartition("://")
+    parts = [part for part in rest.split("/") if part not in ("", ".")]
+    folder = segments(root)
+    if parts[: len(folder)] == folder:
+        parts = parts[len(folder) :]
+    elif separator or uri.startswith("/"):
+        return None
+    if ".." in parts or uri.endswith("/"):
+        return None
+    return "/".join(parts) or None
+
+
 def joined(base: str, link: str) -> str:
     """Resolve a link in the file `base` to a URI."""
     scheme, separator, path = base.partition("://")

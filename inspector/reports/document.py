@@ -198,7 +198,7 @@ def describe_finding(result: Result, finding: Finding) -> FindingRow:
     where = _path_of(finding, skill) or result.capture.origin.name
     if finding.line:
         where += f":{finding.line}"
-    return {
+    row: FindingRow = {
         "rule": finding.rule,
         "severity": finding.severity,
         "skill": finding.skill,
@@ -213,6 +213,11 @@ def describe_finding(result: Result, finding: Finding) -> FindingRow:
         "method": method,
         "incomplete": finding.incomplete,
     }
+    if finding.consequences:
+        row["consequences"] = [
+            {"rule": each.rule, "file": each.file, "message": each.message} for each in finding.consequences
+        ]
+    return row
 
 
 def describe_stamp(stamp: Stamp | None) -> StampRow:

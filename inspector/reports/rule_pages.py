@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from inspector.checks.causes import wrong_shape
 from inspector.checks.causes.definition import CauseDefinition
 from inspector.checks.causes.drift.frontmatter import MISREADINGS
 from inspector.checks.causes.drift.lossy.patterns import PATTERNS
@@ -18,6 +19,7 @@ _CAUSES: tuple[tuple[str, Sequence[CauseDefinition[Any]]], ...] = (
     ("Known changes to a file's bytes", (frontmatter_removed(None), *CHANGES)),
     ("Known rewrites of a file", (*STEPS, *PATTERNS)),
     ("Known misreadings of frontmatter", MISREADINGS),
+    ("Known causes of a malformed result or entry", wrong_shape.CAUSES),
     ("Known causes of no skills", (*no_skills.CAUSES, *process.CAUSES)),
     ("Known causes of a refused request", (*mutual_tls.CAUSES, *proxy.CAUSES, *auth.CAUSES)),
     ("Known causes of an unreadable file", (*unreadable.CAUSES, *TRAITS, *unreadable.FALLBACK_CAUSES)),

@@ -133,6 +133,12 @@ class CauseRow(TypedDict):
     commit: NotRequired[Annotated[str, Schema("The full hash of the commit with the listed bytes.")]]
 
 
+class ConsequenceRow(TypedDict):
+    rule: str
+    file: str | None
+    message: str
+
+
 class FindingRow(TypedDict):
     rule: str
     severity: Severity
@@ -149,6 +155,9 @@ class FindingRow(TypedDict):
     incomplete: Annotated[bool, Schema("The finding is about something not checked. It never fails a run.")]
     source_path: NotRequired[Annotated[str | None, Schema("The file's path in the repository.")]]
     known: NotRequired[Annotated[bool, Schema("With a baseline: whether the finding is in it.")]]
+    consequences: NotRequired[
+        Annotated[list[ConsequenceRow], Schema("The findings that only follow from this one.")]
+    ]
 
 
 ExcerptPiece: TypeAlias = Annotated[

@@ -133,7 +133,7 @@ def test_skills_only_for_declaring_clients_reach_only_the_hosts_that_declare(gre
 def test_broken_frontmatter_in_a_folder_loses_only_that_skill(tmp_path):
     folder = write_tree(tmp_path, skills(1) | {"odd/SKILL.md": b"No frontmatter\n"})
     for host in json.loads(run_cli("verify", folder, "--format", "json").stdout)["hosts"]:
-        assert host["summary"] == ("loads 1 of 2" if host["tested"] else "may lose 1 of 2")
+        assert host["summary"] == ("loads 1 of 2 if served over MCP" if host["tested"] else "may lose 1 of 2")
         assert "does not begin with" in (host["refused"] + host["at_risk"])[0]["reasons"][0]
 
 

@@ -254,17 +254,18 @@ def test_every_finding_is_counted_and_compared(tmp_path, files):
         opened(write_tree(tmp_path, files(numbers))) for numbers in (range(40), range(41), range(1, 41))
     )
     assert (forty.severity_counts["warning"], more.severity_counts["warning"]) == (40, 41)
-    assert len({each.line for each in more.findings}) == 41
+    assert len({each.line for each in more.findings if each.severity == "warning"}) == 41
     (new,) = compare(forty, more).new_findings
     assert "gone-40" in new.message
     swapped = compare(forty, other)
     assert "gone-40" in messages(swapped.new_findings) and "gone-0" in messages(swapped.fixed_findings)
-    assert len(swapped.unchanged_findings) == 39
+    assert sum(each.severity == "warning" for each in swapped.unchanged_findings) == 39
 
 
 def test_every_field_that_differs_is_counted(greeter):
     greeter.frontmatter["greet"] = greeter.entry("greet")["frontmatter"] | {f"f{n}": "x" for n in range(30)}
-    assert verify(greeter.http()).severity_counts["error"] == 30
+    found = verify(greeter.http()).findings[0]
+    assert len(found.consequences) == 29 and "25 more" in found.message
 
 
 def test_second_finding_of_a_kind_is_new(greeter):

@@ -560,6 +560,16 @@ def test_a_misplaced_plugin_skill_is_named_and_fails_a_strict_run(tmp_path, path
     assert path in finding(result, "plugin-skill-misplaced").message
 
 
+simple("field-misspelled", with_skill(extra="licence: MIT\n"), with_skill(extra="license: MIT\n"))
+simple("field-not-portable", with_skill(extra="version: one\n"), with_skill(extra="license: MIT\n"))
+
+
+@case
+def skill_in_subfolder(server, trips, folder):
+    path = "skills/docs/a/SKILL.md" if trips else "skills/a/SKILL.md"
+    return verify(PathTarget("repo", write_tree(folder, {path: skill_md("a")})))
+
+
 @case
 def host_loses(server, trips, folder):
     for number in range(14 if trips else 13):
@@ -728,7 +738,7 @@ def test_rules_page_is_current():
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_conforming_server_has_no_findings(serve, transport):
+def test_conforming_server_has_no_errors_or_warnings(serve, transport):
     server = serve(
         {
             "acme/billing/refunds/SKILL.md": skill_md("refunds", "[x](my%20notes/ü.md)"),
@@ -740,7 +750,7 @@ def test_conforming_server_has_no_findings(serve, transport):
         page_size=1,
     )
     result = verify(getattr(server, transport)(), strict=True)
-    assert (rules(result), result.verdict) == ([], "passed")
+    assert (rules(result), result.verdict) == (["field-not-portable"], "passed")  # a note on `anything`
     assert [skill.status for skill in result.skills] == ["verified", "verified"]
 
 

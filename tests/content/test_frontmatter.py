@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from mcp.extensions.skills._frontmatter import parse_frontmatter
 
 from inspector.content import frontmatter
-from inspector.content.frontmatter import yaml_1_1
+from inspector.content.frontmatter import repairs, yaml_1_1
 from inspector.model.values import same
 
 
@@ -88,10 +88,10 @@ def test_agrees_with_the_official_sdk(fields, is_flow):
 
 
 @given(words.filter(str.strip))
-def test_portable_spelling_parses_the_same_in_yaml_1_1_and_1_2(text):
+def test_a_quoted_line_parses_the_same_in_yaml_1_1_and_1_2(text):
     document = frontmatter.parse(f"---\nx: {text}\n---\n".encode())
     if scalar := document.scalars.get(("x",)):
-        spelling = yaml_1_1.portable_spelling(("x",), scalar)
+        spelling = repairs.quoted_line("x", scalar.text)
         assert yaml.safe_load(spelling) == fields_of(spelling) == {"x": scalar.text}
 
 

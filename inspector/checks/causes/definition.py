@@ -50,6 +50,7 @@ class CauseEvidence:
     proof: str
     proven: bool = False  # no other ordinary explanation fits
     first_step: str = ""  # advice that goes before the fix, and may name this server's own values
+    fix: str = ""  # replaces the general fix, where the evidence calls for other advice
 
 
 class FailureCause(CauseDefinition[Callable[[Case], Iterable[CauseEvidence]]]):
@@ -60,7 +61,7 @@ def first_cause(definitions: Iterable[FailureCause[Case]], case: Case) -> Cause 
     """Return the first cause whose test matches."""
     for definition in definitions:
         for match in definition.test(case):
-            fix = f"{match.first_step} {definition.fix}".lstrip()
+            fix = f"{match.first_step} {match.fix or definition.fix}".lstrip()
             return Cause(definition.name, definition.summary, match.proven, fix, match.proof)
     return None
 

@@ -73,6 +73,7 @@ def host_verdict(
         server_doubts=_capped(server_doubts),
         doubts={key: _capped(reasons) for key, reasons in doubts.items()},
         fixes=fixes,
+        is_for_folder=capture.origin.kind is Kind.FOLDER,
         undecided=undecided,
         unlisted=unlisted,
         catalog=_catalog(host, losses, capture),

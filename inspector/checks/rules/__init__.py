@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any, get_args
 
-from inspector.checks import over_budget
+from inspector.checks import field_notes, over_budget
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.hosts import findings as host_findings
 from inspector.checks.rule import Rule
@@ -38,6 +38,7 @@ RULE_GROUPS: Mapping[str, ModuleType] = {
     "Entries": entries,
     "URIs and file names": addresses,
     "The skill format": skill_format,
+    "Validators and uploads": field_notes,
     "Content problems": content,
     "File paths in the text": near_misses,
     "Tools": tools,

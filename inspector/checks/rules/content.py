@@ -5,14 +5,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import PurePath
 from urllib.parse import unquote
 
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
 from inspector.content import invisible, links
-from inspector.content.frontmatter import Document, host_parsers, yaml_1_1
+from inspector.content.frontmatter import Document, host_parsers, repairs, yaml_1_1
 from inspector.model import limits, uris
-from inspector.model.evidence.capture import MISPLACED_IN_PLUGIN
+from inspector.model.evidence.capture import MISPLACED_IN_PLUGIN, Kind
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count, shorten, show_size
 from inspector.model.values import ABSENT, FieldPath, Json, same, show_path, show_value, value_at
@@ -85,6 +86,14 @@ PLUGIN_SKILL_MISPLACED = Rule(
     "Clients look only in the direct children of a plugin's `skills` folder. The skill was not checked.",
     "Move the skill to skills/NAME/SKILL.md.",
     "https://github.com/agentplugins/agent-plugins-spec/blob/main/spec/1.0.0.md#71-skills",
+)
+SKILL_IN_SUBFOLDER = Rule(
+    "skill-in-subfolder",
+    Severity.NOTE,
+    "Skills are in category subfolders",
+    "A server may nest skills, but loaders on disk such as Claude Code's look only one level deep.",
+    "To also use the folder without a server, move or link each skill directly into the skills folder.",
+    f"{FORMAT_SPEC}#directory-structure",
 )
 
 # A checkout may have changed the line endings.
@@ -214,9 +223,10 @@ def check_yaml(context: SkillContext) -> Iterator[Finding]:
                 yield replace(finding(INVISIBLE_CHARACTERS, path, message), parts=parts)
     description = document.scalars.get(("description",))
     comment = description and yaml_1_1.comment_after(document, description)
-    if comment:
+    if description and comment:
         message = f"It ends before {show_value(comment.strip())}, which YAML reads as a comment."
-        yield finding(DESCRIPTION_CUT, ("description",), message)
+        line = repairs.quoted_line("description", description.text + comment.rstrip())
+        yield finding(DESCRIPTION_CUT, ("description",), message, line and f"Put it in quotes: `{line}`")
 
 
 def _version_disagreements(document: Document, listed: Json) -> Iterator[tuple[FieldPath, str, str]]:
@@ -230,7 +240,8 @@ def _version_disagreements(document: Document, listed: Json) -> Iterator[tuple[F
         if not same(old[0], value) and same(value_at(listed, path), value):
             reading = "a date" if len(old) > 1 else show_value(old[0])
             message = f"`{show_path(path)}` is {show_value(value)} in YAML 1.2 and {reading} in YAML 1.1."
-            yield path, message, f"Quote the value: `{yaml_1_1.portable_spelling(path, scalar)}`"
+            line = repairs.quoted_line(path[-1], scalar.text) if isinstance(path[-1], str) else None
+            yield path, message, f"Quote the value: `{line or show_value(scalar.text)}`"
     for path in yaml_1_1.keys_lost_in_1_1(document):
         if not same(value_at(listed, path), ABSENT):
             yield path, f"YAML 1.1 does not read `{show_path(path)}` as a key of that name.", "Quote the key."
@@ -259,6 +270,32 @@ def _host_parser_failures(
             fix=loss.fix,
             about=loss.kind,
         )
+
+
+def check_category_folders(catalog: Catalog) -> Iterator[Finding]:
+    origin = catalog.capture.origin
+    if origin.kind is not Kind.FOLDER:
+        return
+    parents = {
+        root: uris.segments(root)[:-1]
+        for root in catalog.by_root
+        if not any(up in catalog.by_root for up in uris.ancestors(root))
+    }
+    # A repository may keep all its skills in one folder of any name, or in several named `skills`.
+    is_one_folder = len(set(map(tuple, parents.values()))) == 1
+    nested = [
+        root
+        for root, path in parents.items()
+        if path and path[-1] != "skills"
+        if not is_one_folder or "skills" in path or PurePath(origin.address).name == "skills"
+    ]
+    if nested:
+        example = shorten("/".join(uris.segments(nested[0])), 200)
+        message = (
+            "Loaders on disk such as Claude Code's look only one level deep, so they miss"
+            f" {count(len(nested), 'skill')}, starting with {example}. Over MCP, the depth does not matter."
+        )
+        yield SKILL_IN_SUBFOLDER.finding(message, count=len(nested))
 
 
 def check_plugin_layout(catalog: Catalog) -> Iterator[Finding]:

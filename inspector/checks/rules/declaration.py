@@ -106,7 +106,10 @@ def check_declaration(catalog: Catalog) -> Iterator[Finding]:
 
     if capture.draft:
         message = f"The server follows {_DRAFT_NAMES[capture.draft.shape]}. {_NO_SKILLS}"
-        yield DRAFT_SERVER.finding(message, reply=capture.draft.reads[0].reply)
+        fix = None
+        if isinstance(declared, dict):
+            fix = "Implement skills/list and skills/get, with the digest and size of each file."
+        yield DRAFT_SERVER.finding(message, fix=fix, reply=capture.draft.reads[0].reply)
         return
     if not isinstance(handshake.capabilities, dict):
         return  # the result is reported as malformed

@@ -2,10 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from urllib.parse import quote
 
+from inspector.checks.causes.wrong_shape import explain_fault
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.rule import SKILLS_SPEC, Rule
-from inspector.checks.schema import SchemaFault
+from inspector.checks.rules.skill_format import is_valid_name
+from inspector.checks.schema import ENTRY, SchemaFault
+from inspector.content.frontmatter import repairs
 from inspector.model import uris
 from inspector.model.evidence.capture import Kind
 from inspector.model.limits import MIB
@@ -125,6 +130,7 @@ def check_entry_schema(context: SkillContext) -> Iterator[Finding]:
         if len(fault.path) <= 1:
             yield ENTRY_MALFORMED.finding(
                 f"In the entry, {fault}.",
+                cause=explain_fault(ENTRY, raw, fault),
                 parts=[Part(None, ".".join(map(str, fault.path)))],
             )
         # skill_format.py checks the frontmatter's fields.
@@ -134,7 +140,9 @@ def check_entry_schema(context: SkillContext) -> Iterator[Finding]:
                 in_rows[rule].append(fault)
     for rule, faults in in_rows.items():
         files = [string(raw["resources"][fault.path[1]], "uri") or None for fault in faults]
-        yield rule.finding_for_files(f"In the entry, {faults[0]}.", files)
+        finding = rule.finding_for_files(f"In the entry, {faults[0]}.", files)
+        cause = explain_fault(ENTRY, raw, faults[0])
+        yield replace(finding, cause=cause, fix=cause.fix) if cause else finding
 
 
 def check_skill_uri(context: SkillContext) -> Iterator[Finding]:
@@ -154,7 +162,16 @@ def check_skill_uri(context: SkillContext) -> Iterator[Finding]:
     name = string(context.entry.frontmatter or context.fields, "name")
     if name and name != path[-2]:
         message = f"The skill is named {show_value(name)}, but its directory is {show_value(path[-2])}."
-        yield NAME_MISMATCH.finding(message, file=context.skill_file, line=context.line_of("name"))
+        fix = None
+        if string(context.fields, "name") == path[-2]:
+            fix = "List the `name` that SKILL.md has."
+        elif is_valid_name(path[-2]):
+            fix = f"Write `{repairs.string_line('name', path[-2])}`."
+            if is_valid_name(name):
+                fix += f" Or rename the directory to `{name}`."
+        elif is_valid_name(name):
+            fix = f"Rename the directory to `{name}`."
+        yield NAME_MISMATCH.finding(message, file=context.skill_file, line=context.line_of("name"), fix=fix)
 
 
 def check_manifest(context: SkillContext) -> Iterator[Finding]:
@@ -171,7 +188,11 @@ def check_manifest(context: SkillContext) -> Iterator[Finding]:
         outside = [uri for uri in others if not uris.relative_path(entry.root, uri)]
         if outside:
             message = f"It is not a file below {shorten(entry.root, 200)}."
-            yield FILE_OUTSIDE_SKILL.finding_for_files(message, outside)
+            finding = FILE_OUTSIDE_SKILL.finding_for_files(message, outside)
+            if path := uris.intended_path(entry.root, outside[0]):
+                uri = f"{entry.root}/{quote(path, errors='replace')}"
+                finding = replace(finding, fix=f"Give each file its full URI in the skill, as in `{uri}`.")
+            yield finding
         if isinstance(entry.raw.get("resources"), list) and len(others) == len(entry.rows):
             message = "No item in `resources` has the entry's URI."
             yield SKILL_FILE_UNLISTED.finding(message, file=context.skill_file)

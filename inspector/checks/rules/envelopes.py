@@ -256,9 +256,16 @@ def check_pages(catalog: Catalog) -> Iterator[Finding]:
             and failure.kind in (FailureKind.ERROR, FailureKind.MALFORMED)
             and failure.code != METHOD_NOT_FOUND
         ):
+            cause = explain_no_skills(capture)
+            fix = None
+            if page.params.get("cursor") == "":
+                fix = CURSOR_BROKEN.fix
+            elif number == 1 and cause is None:
+                fix = "Answer a request that has no cursor with the first page. Look in the server's log."
             yield LISTING_FAILED.finding(
                 f"Page {number} failed: {failure}",
-                cause=explain_no_skills(capture),
+                cause=cause,
+                fix=fix,
                 evidence=failure.evidence,
                 reply=page,
             )

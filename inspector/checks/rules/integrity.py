@@ -10,9 +10,11 @@ from inspector.checks.causes.drift.other_revision import what_was_not_searched
 from inspector.checks.causes.drift.sizes import explain_size
 from inspector.checks.causes.drift.stale_listing import outdated_entry
 from inspector.checks.causes.failures.unreadable import explain_unreadable
+from inspector.checks.causes.wrong_shape import explain_fault
 from inspector.checks.context import Catalog, SkillContext
 from inspector.checks.mismatch_identity import fingerprint, same_content_cause
 from inspector.checks.rule import SKILLS_SPEC, Rule
+from inspector.checks.schema import ANYTHING, Array, Object
 from inspector.model import uris
 from inspector.model.evidence.entry import ManifestRow
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Read, ReadProblem
@@ -62,6 +64,7 @@ FRONTMATTER_MISMATCH = Rule(
     f"{SKILLS_SPEC}#frontmatter-verification",
 )
 
+_READ_RESULT = Object({"contents": Array(ANYTHING)})
 _PROBLEMS = {
     ReadProblem.NO_CONTENTS: ("the result has no contents", "Return one item that contains the file."),
     ReadProblem.OTHER_URI: ("no item has the requested URI", "Set the item's `uri` to the requested URI."),
@@ -207,6 +210,8 @@ def _unreadable(context: SkillContext, read: Read) -> Finding:
     else:
         message = f"The read failed: {failure}"
     cause = explain_unreadable(context, read.uri)
+    for fault in _READ_RESULT.faults(read.reply.result) if read.problem else ():
+        cause = explain_fault(_READ_RESULT, read.reply.result, fault) or cause
     if cause:
         fix = cause.fix
     evidence = failure.evidence if failure else ""
@@ -259,8 +264,8 @@ def judge_frontmatter(
         message = f"`{show_path(field.path)}` is {_typed(field.listed)} in the listing"
         message += f" and {_typed(field.served)} in SKILL.md."
         fix = None
-        if field.cause and field.portable_spelling:
-            fix = f"{field.cause.fix} All parsers read this the same way: `{field.portable_spelling}`"
+        if field.cause and field.workaround:
+            fix = f"{field.cause.fix} {field.workaround}"
         findings.append(
             FRONTMATTER_MISMATCH.finding(
                 message,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from inspector.checks import schema
+from inspector.checks.causes.wrong_shape import explain_fault, fix_for_fault
 from inspector.checks.context import Catalog
 from inspector.checks.rule import BASE_SPEC, SKILLS_SPEC, Rule
 from inspector.checks.rules.declaration import offers_skills
@@ -22,7 +23,7 @@ RESULT_MALFORMED = Rule(
     Severity.ERROR,
     "Result does not match the MCP schema",
     "Clients discard a result that fails validation, even for a null in an optional field.",
-    "Send the field with the right type. Leave out an optional field that has no value, and never send null.",
+    "Send the field with the type that the schema requires.",
     f"{SKILLS_SPEC}#listing-skills",
 )
 DISCOVERY_MALFORMED = Rule(
@@ -109,7 +110,17 @@ def _schema_findings(method: str, shape: schema.Shape, replies: list[Reply], era
         first = min(by_reply)
         shown = "; ".join(map(str, by_reply[first][:_MOST_SHOWN]))
         message = f"{method}: {shown} ({len(by_reply):,} of {count(len(replies), 'result')})."
-        yield rule.finding(message, count=len(by_reply), reply=replies[first], about=about)
+        result = replies[first].result
+        faults = by_reply[first][:_MOST_SHOWN]
+        causes = [explain_fault(shape, result, fault) for fault in faults]
+        fixes = [cause.fix for cause in causes if cause]
+        if not all(causes):
+            unexplained = faults[causes.index(None)]
+            fixes.append((rule is RESULT_MALFORMED and fix_for_fault(shape, result, unexplained)) or rule.fix)
+        fix = " ".join(dict.fromkeys(fixes))
+        yield rule.finding(
+            message, cause=causes[0], fix=fix, count=len(by_reply), reply=replies[first], about=about
+        )
 
 
 def _kind_of(method: str, fault: SchemaFault, era: Era) -> tuple[Rule, str]:

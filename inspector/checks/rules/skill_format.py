@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, SKILLS_SPEC, Rule
-from inspector.content.frontmatter import ProblemKind
+from inspector.content.frontmatter import Document, ProblemKind, repairs
+from inspector.model import uris
 from inspector.model.results.findings import Finding, Part, Severity
 from inspector.model.text import count
 from inspector.model.values import ABSENT, Json, show_value, type_name
@@ -34,7 +35,7 @@ DESCRIPTION_INVALID = Rule(
     Severity.ERROR,
     "Description is missing, empty or too long",
     "Hosts reject a skill whose description is not 1 to 1,024 characters.",
-    "Say what the skill does and when to use it, and move the rest into the body.",
+    "Keep what the skill does and when to use it, and move the rest into the body.",
     f"{FORMAT_SPEC}#description-field",
 )
 COMPATIBILITY_INVALID = Rule(
@@ -66,7 +67,7 @@ ALLOWED_TOOLS_NOT_STRING = Rule(
     Severity.WARNING,
     "`allowed-tools` is not a string",
     "The format defines one space-separated string. Some hosts accept a list, and others reject it.",
-    "Write the tools on one line, as in `allowed-tools: Read Grep`.",
+    "Write the tools as one string, as in `allowed-tools: Read Grep`.",
     f"{FORMAT_SPEC}#allowed-tools-field",
 )
 REQUESTS_PERMISSIONS = Rule(
@@ -104,12 +105,13 @@ def check_skill_file(context: SkillContext) -> Iterator[Finding]:
         place = f"line {problem.line}"
         if problem.column:
             place += f", column {problem.column}"
-        fix = (
-            "Correct the YAML there. Quote a value that contains `: ` or ` #`, or that starts with a symbol."
+        fix = repairs.fix_for_invalid_yaml(document) or (
+            "Correct the YAML there. A `>-` block can hold any text, with each of its lines indented."
         )
         yield finding(f"The frontmatter is not valid YAML at {place}: {problem.message}.", problem.line, fix)
     elif problem and problem.kind is not ProblemKind.LIMIT:
-        yield finding(f"SKILL.md has no readable frontmatter: {problem.message}.", problem.line)
+        message = f"SKILL.md has no readable frontmatter: {problem.message}."
+        yield finding(message, problem.line, _fix_for_missing(document, problem.kind))
     elif document.repeated_key_line:
         line = document.repeated_key_line
         yield finding(f"Line {line} repeats a key, which YAML forbids.", line, "Remove the duplicate key.")
@@ -117,6 +119,21 @@ def check_skill_file(context: SkillContext) -> Iterator[Finding]:
     lines = document.body_line + document.body.rstrip().count("\n")
     if lines > _MOST_LINES:
         yield SKILL_FILE_LONG.finding(f"It has {lines:,} lines.", file=context.skill_file)
+
+
+def _fix_for_missing(document: Document, kind: ProblemKind) -> str:
+    if kind is ProblemKind.ENCODING:
+        return "Save the file as UTF-8."
+    first_line = document.body.partition("\n")[0].rstrip()
+    if first_line == "---":
+        return "Add a line with only `---` after the last field."
+    if re.search(r"^ *---\s*^(name|description):", document.body[:4096], re.MULTILINE):
+        return "Remove everything before the first `---`, including blank lines."
+    return "Start the file with `name` and `description`, between two lines with only `---`."
+
+
+def is_valid_name(name: str) -> bool:
+    return _name_problem(name) is None
 
 
 def _text_problem(value: Json, most: int) -> str | None:
@@ -138,9 +155,11 @@ def _name_problem(name: Json) -> str | None:
     return problem
 
 
-def _field_finding(context: SkillContext, rule: Rule, problem: str, *path: str) -> Finding:
+def _field_finding(
+    context: SkillContext, rule: Rule, problem: str, *path: str, fix: str | None = None
+) -> Finding:
     message = f"`{'.'.join(path)}` {problem}."
-    return rule.finding(message, file=context.skill_file, line=context.line_of(*path), about=path[0])
+    return rule.finding(message, file=context.skill_file, line=context.line_of(*path), about=path[0], fix=fix)
 
 
 def _keys_finding(context: SkillContext, rule: Rule, problem: str, keys: list[str]) -> Finding:
@@ -149,20 +168,47 @@ def _keys_finding(context: SkillContext, rule: Rule, problem: str, keys: list[st
     return replace(finding, parts=tuple(Part(finding.file, f"metadata.{key}") for key in keys))
 
 
+def _fix_for_text(value: Json, if_empty: str) -> str | None:
+    """Return the fix for a text field, or `None` if it is too long, which the rule's own fix covers."""
+    if value is None or not str(value).strip():
+        return if_empty
+    if isinstance(value, str):
+        return None
+    return "Write it as one string, in quotes."
+
+
 def check_text_fields(context: SkillContext) -> Iterator[Finding]:
     fields = context.fields
     if fields is None:
         return
     problem = _name_problem(fields.get("name", ABSENT))
     if problem:
-        yield _field_finding(context, NAME_INVALID, problem, "name")
+        folder = uris.segments(context.entry.root or "")[-1]
+        line = repairs.string_line("name", folder)
+        fix = f"Write `{line}`, as its directory is named." if is_valid_name(folder) else None
+        yield _field_finding(context, NAME_INVALID, problem, "name", fix=fix)
     problem = _text_problem(fields.get("description", ABSENT), 1024)
     if problem:
-        yield _field_finding(context, DESCRIPTION_INVALID, problem, "description")
+        yield _field_finding(
+            context,
+            DESCRIPTION_INVALID,
+            problem,
+            "description",
+            fix=_fix_for_text(
+                fields.get("description"),
+                "Add a `description` that says what the skill does and when to use it.",
+            ),
+        )
     if "compatibility" in fields:
         problem = _text_problem(fields["compatibility"], 500)
         if problem:
-            yield _field_finding(context, COMPATIBILITY_INVALID, problem, "compatibility")
+            yield _field_finding(
+                context,
+                COMPATIBILITY_INVALID,
+                problem,
+                "compatibility",
+                fix=_fix_for_text(fields["compatibility"], "Leave it out."),
+            )
 
 
 def check_metadata(context: SkillContext) -> Iterator[Finding]:
@@ -172,7 +218,8 @@ def check_metadata(context: SkillContext) -> Iterator[Finding]:
     metadata = fields["metadata"]
     if not isinstance(metadata, dict):
         problem = f"must be a map; it is {show_value(metadata)}"
-        yield _field_finding(context, METADATA_NOT_STRINGS, problem, "metadata")
+        fix = "Put `key: value` lines below it, indented, or leave it out."
+        yield _field_finding(context, METADATA_NOT_STRINGS, problem, "metadata", fix=fix)
         return
     others = [key for key, value in metadata.items() if not isinstance(value, str)]
     if others:
@@ -180,7 +227,10 @@ def check_metadata(context: SkillContext) -> Iterator[Finding]:
         problem = f"is the {type_name(value)} {show_value(value)}, not a string"
         if len(others) > 1:
             problem += f" ({count(len(others), 'value')} in all)"
-        yield _keys_finding(context, METADATA_NOT_STRINGS, problem, others)
+        finding = _keys_finding(context, METADATA_NOT_STRINGS, problem, others)
+        if any(isinstance(metadata[key], dict) for key in others):
+            finding = replace(finding, fix=f"Give each value of a nested map its own key. {finding.fix}")
+        yield finding
     reserved = [key for key in metadata if key.startswith("io.modelcontextprotocol/")]
     if reserved:
         yield _keys_finding(context, METADATA_KEY_RESERVED, "is a reserved key", reserved)
@@ -190,7 +240,12 @@ def check_permissions(context: SkillContext) -> Iterator[Finding]:
     fields = context.fields or {}
     tools = fields.get("allowed-tools", "")
     if not isinstance(tools, str):
-        yield _field_finding(context, ALLOWED_TOOLS_NOT_STRING, f"is {show_value(tools)}", "allowed-tools")
+        fix = None
+        if tools and isinstance(tools, list) and all(isinstance(tool, str) for tool in tools):
+            line = repairs.string_line("allowed-tools", " ".join(tools))
+            fix = line and f"Write the tools as one string: `{line}`"
+        problem = f"is {show_value(tools)}"
+        yield _field_finding(context, ALLOWED_TOOLS_NOT_STRING, problem, "allowed-tools", fix=fix)
     for key in PERMISSION_FIELDS:
         if fields.get(key):
             yield _field_finding(context, REQUESTS_PERMISSIONS, f"requests {show_value(fields[key])}", key)

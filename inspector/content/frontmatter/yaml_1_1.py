@@ -61,16 +61,6 @@ def line_by_line(document: Document) -> dict[str, list[str]]:
     return fields
 
 
-def portable_spelling(path: FieldPath, scalar: Scalar) -> str:
-    """Return the field, written so that every parser reads the same value."""
-    key = f"{path[-1]}: "
-    if isinstance(path[-1], int):
-        key = "- "
-    if scalar.style in ("|", ">") and "\n" in scalar.text.rstrip("\n"):
-        return f"{key}{scalar.style}-"
-    return key + json.dumps(scalar.text.rstrip("\n"), ensure_ascii=False)
-
-
 def comment_after(document: Document, scalar: Scalar) -> str | None:
     """Return the comment that follows an unquoted value."""
     found = _COMMENT.match(document.yaml, scalar.end)

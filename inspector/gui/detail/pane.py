@@ -266,7 +266,7 @@ class DetailPane(Panel):
         findings = list(skill.findings)
         files = list(skill.files)
         if place.file:
-            findings = [finding for finding in findings if finding.file == place.file.uri]
+            findings = list(skill.findings_of(place.file.uri))
             files = [place.file]
         finding = self._finding_among(findings) or _first_problem(findings)
         self._show_skill_heading(place, skill)

@@ -17,6 +17,7 @@ from inspector.model.errors import InputError
 from inspector.model.evidence.capture import Depth
 from inspector.model.evidence.replies import METHOD_NOT_FOUND
 from inspector.model.results.comparison import SkillChange
+from inspector.model.results.findings import unfolded
 from inspector.model.results.result import Policy, Result
 from inspector.model.settings.target import PathTarget, ServerTarget, Target
 from inspector.sources.wire.monitor import Monitor
@@ -202,7 +203,7 @@ class OpenTarget(QObject):
             # No host drops a server for not having subscriptions.
             if capture.ended_subscription and capture.ended_subscription.error_code == METHOD_NOT_FOUND:
                 refusals.append(capture.ended_subscription)
-            with_findings = {finding.reply.exchange for finding in self.result.findings if finding.reply}
+            with_findings = {each.reply.exchange for each in unfolded(self.result.findings) if each.reply}
             self.refused_probes |= {reply.exchange or 0 for reply in refusals} - with_findings
 
 

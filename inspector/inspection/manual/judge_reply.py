@@ -13,7 +13,7 @@ from inspector.model.evidence.capture import Capture, Found, Skill
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import METHOD_NOT_FOUND, Failure, FailureKind, Reply
 from inspector.model.manual_request import Answer
-from inspector.model.results.findings import Finding
+from inspector.model.results.findings import Finding, unfolded
 from inspector.model.results.result import FileResult, Policy
 from inspector.model.values import Json, items, member, string
 from inspector.sources.decode_read import read_of
@@ -62,7 +62,11 @@ def judge_reply(
     file = None
     if reply.method == READ and owner and skill:
         file = result.by_key[owner.key].file(listed_uri)
-    findings = [each for each in result.findings if _is_about(each, reply, file)]
+    findings = [
+        finding
+        for finding in result.findings
+        if any(_is_about(each, reply, file) for each in unfolded([finding]))
+    ]
     if reply.method == DIRECTORY_READ and owner:
         findings += [each for each in _missing_files(reply, owner) if each.rule not in policy.ignore]
 

@@ -10,6 +10,7 @@ from inspector.checks.rules.tenants import SKILL_MISSING, SKILL_UNEXPECTED
 from inspector.model.evidence.capture import Capture
 from inspector.model.evidence.replies import Failure, FailureKind, Step
 from inspector.model.evidence.waited import Awaited
+from inspector.model.results.findings import unfolded
 from inspector.model.results.result import Result, Verdict
 from inspector.model.values import same
 
@@ -51,7 +52,7 @@ def failures_in(result: Result) -> Iterator[Failure]:
     capture = result.capture
     if capture.failure:
         yield capture.failure
-    for finding in (*result.findings, *result.ignored):
+    for finding in (*unfolded(result.findings), *result.ignored):
         if finding.reply and finding.reply.failure:
             yield finding.reply.failure
     for view in capture.looks:

@@ -1,5 +1,6 @@
 """Findings and their causes."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -65,6 +66,7 @@ class Finding:
     difference: str = ""  # of a mismatch: its identity in a baseline
     parts: tuple[Part, ...] = ()  # set if the finding covers more than its own `file` and `about`
     is_known: bool = False  # the finding is in the baseline, so it does not fail a run
+    consequences: tuple["Finding", ...] = ()  # the findings that only follow from this one
 
     def rank(self) -> tuple[bool, int, bool, bool]:
         """Return a sort key, worst first. Within a severity, server-wide causes lead, then skipped checks."""
@@ -72,10 +74,17 @@ class Finding:
         return self.is_known, self.severity.rank, not explains_server, not self.incomplete
 
 
+def unfolded(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings, each followed by its consequences."""
+    return [each for finding in findings for each in (finding, *finding.consequences)]
+
+
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Group the findings that have the same rule and cause, worst first."""
+    """Group the findings that have the same rule, cause and advice, worst first."""
     groups: dict[tuple[object, ...], list[Finding]] = {}
     for finding in findings:
         cause = finding.cause and (finding.cause.name, finding.cause.summary, finding.cause.proven)
-        groups.setdefault((finding.rule, finding.severity, finding.is_known, cause), []).append(finding)
+        # A group shows one fix. Without a cause, fixes may differ in more than the code that they quote.
+        advice = cause or re.sub("`.*`", "", finding.fix)
+        groups.setdefault((finding.rule, finding.severity, finding.is_known, advice), []).append(finding)
     return sorted(groups.values(), key=lambda group: group[0].rank())

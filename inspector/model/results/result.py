@@ -10,7 +10,7 @@ from pathlib import Path
 from inspector.model.evidence.blobs import Blobs
 from inspector.model.evidence.capture import Capture, Found, Skill
 from inspector.model.results.baseline import Baseline, FindingId, Ignore
-from inspector.model.results.findings import Cause, Finding, Severity
+from inspector.model.results.findings import Cause, Finding, Severity, unfolded
 from inspector.model.results.model_catalog import ModelCatalog
 from inspector.model.results.timeline import ConnectionTimeline
 from inspector.model.text import count
@@ -133,7 +133,7 @@ class FieldDrift:
     served: Json
     line: int | None
     cause: Cause | None = None
-    portable_spelling: str | None = None  # YAML that all parsers read the same way
+    workaround: str = ""  # an edit of SKILL.md that avoids the server's mistake
 
 
 class Extent(StrEnum):
@@ -203,7 +203,8 @@ class SkillResult:
     def _findings_by_file(self) -> Mapping[str | None, list[Finding]]:
         by_file: dict[str | None, list[Finding]] = {}
         for finding in self.findings:
-            by_file.setdefault(finding.file, []).append(finding)
+            for file in {each.file for each in unfolded([finding])}:
+                by_file.setdefault(file, []).append(finding)
         return by_file
 
 
@@ -244,6 +245,7 @@ class HostResult:
     undecided: frozenset[str] = frozenset()  # keys of skills whose bytes were not all seen
     unlisted: frozenset[str] = frozenset()  # keys of skills that the host cannot find in the listing
     catalog: ModelCatalog | None = None  # `None` if its budget is unknown, or the run did not see every skill
+    is_for_folder: bool = False  # the verdict holds if the folder is served over MCP
 
     @property
     def basis(self) -> str:
@@ -278,6 +280,8 @@ class HostResult:
         text = f"loads {share}"
         if self.undecided.intersection(whole):
             text = f"within its limits: {share}"
+        if self.is_for_folder:
+            text += " if served over MCP"
         in_part = self.in_part.intersection(keys)
         if in_part:
             text += f", and {len(in_part):,} without some files"

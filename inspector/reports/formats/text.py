@@ -307,14 +307,18 @@ def _problem(problem: ProblemRow, findings: list[FindingRow]) -> Iterator[_Line]
     if cause:
         label = f"{wording.cause_label(cause['proven'])}: "
         yield _wrapped(2, (label, style), f"{cause['summary']}. ", (cause["proof"], "dim"))
+    has_one_fix = all(finding["fix"] == problem["fix"] for finding in findings[:_PLACES_SHOWN])
     for finding in findings[:_PLACES_SHOWN]:
         yield _line("  ", (finding["where"], "cyan"), "  ", finding["message"])
         for line in printable(finding["evidence"]).splitlines():
             yield _line(("    │ " + line, "dim"))
         if finding is findings[0] and problem["excerpt"]:
             yield from _excerpt(problem["excerpt"])
+        if not has_one_fix:
+            yield from _fix(finding["fix"])
     yield from _and_more(findings, _PLACES_SHOWN)
-    yield from _fix(problem["fix"])
+    if has_one_fix:
+        yield from _fix(problem["fix"])
 
 
 def _fix(text: str) -> Iterator[_Line]:

@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 import yaml
 
-from inspector.model.results.findings import by_cause
+from inspector.model.results.findings import by_cause, unfolded
 from tests.checks.causes.helpers import reopened, with_source
 from tests.repositories import Repo, verify_against
 from tests.servers.scripted import digest, skill_md
@@ -171,7 +171,7 @@ def test_two_upstreams_list_one_uri(serve):
     theirs = serve({MAIN: skill_md("greet", "Theirs\n", "Theirs."), NOTES: b"theirs", "greet/b.md": b"b"})
     ours.edit("skills/list", lambda result, _: result["skills"].append(theirs.entry("greet")))
     result = verify(ours.stdio())
-    explained = {each.rule: each.cause.name for each in result.findings if each.cause}
+    explained = {each.rule: each.cause.name for each in unfolded(result.findings) if each.cause}
     rules = ("digest-mismatch", "file-unreadable", "file-unlisted", "frontmatter-mismatch")
     assert explained == dict.fromkeys(rules, "shared-uri")
 
@@ -237,7 +237,7 @@ def test_a_value_that_is_listed_with_its_quotes_was_parsed_line_by_line(greeter)
     greeter.files[MAIN] = skill_md("greet", description='"You greet."')
     greeter.frontmatter["greet"] = {"name": "greet", "description": '"You greet."'}
     found = finding(verify(greeter.stdio()), "frontmatter-mismatch")
-    assert (found.cause.name, found.fix) == ("parsed-line-by-line", "Use a real YAML parser.")
+    assert found.cause.name == "parsed-line-by-line" and found.fix.endswith("`description: You greet.`")
 
 
 def test_one_string_length_mistake_is_one_cause(greeter):

@@ -204,7 +204,7 @@ def test_refused_file_shows_the_servers_error(greeter):
     ("yaml", "listed", "expected", "spelling"),
     [
         ("x: >\n  text\n", {"x": "text"}, "block-scalar-newline", 'x: "text"'),
-        ("x: |\n  text\n", {"x": "|"}, "parsed-line-by-line", 'x: "text"'),
+        ("x: |\n  text\n", {"x": "|"}, "parsed-line-by-line", "x: text"),
         ("x: yes\n", {"x": True}, "yaml-1.1", 'x: "yes"'),
         ("x: 010\n", {"x": 8}, "yaml-1.1", 'x: "010"'),
         ("x: 12:30\n", {"x": 750}, "yaml-1.1", 'x: "12:30"'),
@@ -224,7 +224,8 @@ def test_frontmatter_drift(greeter, yaml, listed, expected, spelling):
     result = verify(greeter.stdio())
     (drift,) = result.skills[0].drift
     assert cause(result, "frontmatter-mismatch") == (expected and (expected, True))
-    assert (drift.path[0], drift.portable_spelling, result.skills[0].status) == ("x", spelling, "failed")
+    assert (drift.path[0], result.skills[0].status) == ("x", "failed")
+    assert drift.workaround == (f"Or, in SKILL.md, write `{spelling}`" if spelling else "")
     assert drift.line == (4 if yaml else 2)
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ from inspector.checks.causes.definition import CauseDefinition, CauseTable
 from inspector.checks.causes.drift.stale_listing import outdated_entry
 from inspector.checks.context import Catalog, SkillContext
 from inspector.content import frontmatter
-from inspector.content.frontmatter import Document, Scalar, plain_value, yaml_1_1
+from inspector.content.frontmatter import Document, Scalar, plain_value, repairs, yaml_1_1
 from inspector.model.evidence.capture import Found
 from inspector.model.results.findings import Cause
 from inspector.model.results.result import FieldDrift, FileResult
@@ -20,6 +20,7 @@ from inspector.model.values import ABSENT, FieldPath, Json, differences, same, v
 
 _FIX = "List the frontmatter exactly as it is parsed, as a plain map with no model class in between."
 _MAX_SPELLINGS = 20
+_MAX_SUGGESTED = 6
 
 
 class _Sides:
@@ -44,6 +45,17 @@ class _Sides:
         return yaml_1_1.line_by_line(self.document)
 
     @cached_property
+    def unnested(self) -> set[FieldPath]:
+        """The nested fields that are listed at the top level instead, and their parents."""
+        paths: set[FieldPath] = set()
+        for path in self.document.scalars:
+            listed = self.listed.get(str(path[-1]), ABSENT)
+            is_own_value = same(listed, value_at(self.document.fields, path[-1:]))
+            if len(path) > 1 and listed in self.lines.get(str(path[-1]), ()) and not is_own_value:
+                paths.update(path[:end] for end in range(1, len(path) + 1))
+        return paths
+
+    @cached_property
     def as_yaml_1_1(self) -> Json:
         return yaml_1_1.document_as_yaml_1_1(self.document)
 
@@ -66,7 +78,8 @@ class _Field:
 class Misreading(CauseDefinition[Callable[[_Field], Iterable[Json]]]):
     """A cause whose test yields the values that a server with this mistake would list for a field."""
 
-    fixed_by_quoting: bool = False
+    # Returns an edit of SKILL.md with which a server that has this mistake lists these fields correctly.
+    workaround: Callable[[list[_Field]], str] | None = None
 
     def explains(self, field: _Field) -> bool:
         return any(same(value, field.listed) for value in self.test(field))
@@ -75,11 +88,47 @@ class Misreading(CauseDefinition[Callable[[_Field], Iterable[Json]]]):
 MISREADINGS = CauseTable(Misreading)
 
 
+def _suggestion(fields: list[_Field], spell: Callable[[str, str], str | None]) -> str:
+    """Return the fields in a new spelling, as Markdown, or nothing unless that is possible for each."""
+    lines = []
+    for field in fields:
+        key = field.path[-1]
+        line = None
+        if field.scalar and isinstance(key, str) and field.listed is not ABSENT:
+            line = spell(key, field.scalar.text.rstrip("\n"))
+        if line is None or line in map(str.strip, field.sides.document.yaml.splitlines()):
+            return ""
+        lines.append(f"`{line}`")
+    return " and ".join(lines)
+
+
+def _with_quotes(fields: list[_Field]) -> str:
+    if any(field.scalar is None or field.scalar.style in ("'", '"') for field in fields):
+        return ""
+    lines = _suggestion(fields[:_MAX_SUGGESTED], repairs.quoted_line)
+    if lines and len(fields) <= _MAX_SUGGESTED:
+        return f"Or, in SKILL.md, write {lines}"
+    return "Or quote the values in SKILL.md."
+
+
+def _on_one_line(fields: list[_Field]) -> str:
+    document = fields[0].sides.document
+    if any(field.scalar and yaml_1_1.comment_after(document, field.scalar) for field in fields):
+        return ""  # without the comment, some of what the author wrote would be lost
+    # A key that only the listing has comes from a line of another field, and goes away with that line.
+    lines = _suggestion([field for field in fields if field.served is not ABSENT], repairs.plain_line)
+    if lines and len(fields) <= _MAX_SUGGESTED:
+        return f"Or, in SKILL.md, write {lines}"
+    return (
+        "Or, in SKILL.md, write each field on one line, with no nesting, and no quotes or colon in its text."
+    )
+
+
 @MISREADINGS.define(
     "yaml-1.1",
     "The server parsed the frontmatter as YAML 1.1; hosts parse it as YAML 1.2",
-    "Quote the value, or parse with the YAML 1.2 core schema.",
-    fixed_by_quoting=True,
+    "Parse with the YAML 1.2 core schema.",
+    workaround=_with_quotes,
     same_content=True,
 )
 def _as_yaml_1_1(field: _Field) -> Iterator[Json]:
@@ -94,8 +143,8 @@ def _as_yaml_1_1(field: _Field) -> Iterator[Json]:
 @MISREADINGS.define(
     "scalars-as-strings",
     "The server turned the value into a string",
-    "Quote the value, or keep the types that the parser returns.",
-    fixed_by_quoting=True,
+    "Keep the types that the parser returns.",
+    workaround=_with_quotes,
     same_content=True,
 )
 def _as_strings(field: _Field) -> Iterator[Json]:
@@ -108,8 +157,8 @@ def _as_strings(field: _Field) -> Iterator[Json]:
 @MISREADINGS.define(
     "block-scalar-newline",
     "The listing and the block scalar differ in their final newline",
-    "Start the block with `>-` or `|-`, which drops the final newline, and do not trim values.",
-    fixed_by_quoting=True,
+    "List the value as it is parsed: do not trim it, or add a newline.",
+    workaround=_with_quotes,
     same_content=True,
 )
 def _block_newline(field: _Field) -> Iterator[Json]:
@@ -120,12 +169,14 @@ def _block_newline(field: _Field) -> Iterator[Json]:
 @MISREADINGS.define(
     "parsed-line-by-line",
     "The server parsed the frontmatter line by line, not as YAML",
-    "Use a real YAML parser.",
-    fixed_by_quoting=True,
+    "Use a real YAML parser in the server.",
+    workaround=_on_one_line,
 )
 def _line_by_line(field: _Field) -> Iterator[Json]:
     if len(field.path) == 1:
         yield from field.sides.lines.get(str(field.path[0]), ())
+    if field.path in field.sides.unnested:
+        yield from (ABSENT, None)
 
 
 @MISREADINGS.define(
@@ -241,10 +292,10 @@ def explain_fields(context: SkillContext, file: FileResult) -> list[FieldDrift]:
     )
     as_hashed = _fields_as_hashed(context, file)
     drift = []
+    by_mistake: dict[Misreading, list[_Field]] = {}
     for field, mistakes in fits:
         path = field.path
         cause = None
-        spelling = None
         if is_outdated:
             cause = outdated_entry(context)
         elif as_hashed is not None and same(value_at(as_hashed, path), field.listed):
@@ -252,9 +303,13 @@ def explain_fields(context: SkillContext, file: FileResult) -> list[FieldDrift]:
         elif mistakes:
             mistake = _likeliest(mistakes, fits, context.catalog)
             cause = _cause(mistake, as_hashed is not None and same(value_at(as_hashed, path), field.served))
-            spelling = _portable_spelling(mistake, field)
-        drift.append(FieldDrift(path, field.listed, field.served, document.line_of(path), cause, spelling))
-    return drift
+            by_mistake.setdefault(mistake, []).append(field)
+        drift.append(FieldDrift(path, field.listed, field.served, document.line_of(path), cause))
+    workarounds: dict[FieldPath, str] = {}
+    for mistake, fields in by_mistake.items():
+        if mistake.workaround:
+            workarounds |= dict.fromkeys((field.path for field in fields), mistake.workaround(fields))
+    return [replace(each, workaround=workarounds.get(each.path, "")) for each in drift]
 
 
 _Fits: TypeAlias = list[tuple[_Field, list[Misreading]]]
@@ -308,11 +363,3 @@ def _cause(mistake: Misreading, is_unedited: bool) -> Cause:
     if not is_unedited:
         proof += " But SKILL.md does not match its digest either, so the field may have been edited."
     return mistake.cause(proof, proven=is_unedited)
-
-
-def _portable_spelling(mistake: Misreading, field: _Field) -> str | None:
-    """Return a spelling of the field that avoids the mistake, if there is one."""
-    scalar = field.scalar
-    if not mistake.fixed_by_quoting or scalar is None or field.listed is ABSENT or scalar.style in ("'", '"'):
-        return None
-    return yaml_1_1.portable_spelling(field.path, scalar)

@@ -22,7 +22,13 @@ def likely_cause(mismatch: Mismatch) -> Cause | None:
     if lost and not mismatch.read.as_blob:
         summary = "Bytes that are not UTF-8 were lost when the server decoded the file as text"
         proof = f"The text has {count(lost, 'replacement character')} (U+FFFD), so it cannot be restored."
-        return Cause("lossy-decoding", summary, False, "Send the file as a blob.", proof)
+        return Cause(
+            "lossy-decoding",
+            summary,
+            False,
+            "Read the file as bytes, never as text, and send those as a blob.",
+            proof,
+        )
     if not served:
         fix = (
             "Check that the file is deployed, and that hashing it did not consume the stream that you serve."

@@ -18,8 +18,12 @@ def _challenge_value(request: FailedRequest, name: str) -> str:
     return shorten(found[1] or found[2] or "", 200)
 
 
+def _sent_authorization(request: FailedRequest) -> bool:
+    return "authorization" in map(str.lower, request.capture.origin.header_names)
+
+
 def _is_401_despite_token(request: FailedRequest) -> bool:
-    return request.status == 401 and "authorization" in map(str.lower, request.capture.origin.header_names)
+    return request.status == 401 and _sent_authorization(request)
 
 
 def _outcomes(attempts: list[Attempt]) -> str:
@@ -52,7 +56,13 @@ def _scope_missing(request: FailedRequest) -> Iterator[CauseEvidence]:
 def _password_wanted(request: FailedRequest) -> Iterator[CauseEvidence]:
     challenge = request.header("www-authenticate").lower()
     if challenge.startswith("basic") and "bearer" not in challenge:
-        yield CauseEvidence(f"The challenge is `WWW-Authenticate: Basic`.{request.proxy_note}")
+        fix = ""
+        if _sent_authorization(request):
+            fix = (
+                "The Authorization header that was sent is refused. Check the user name and password. If it"
+                " is a token for the server, exempt the MCP endpoint from the password check."
+            )
+        yield CauseEvidence(f"The challenge is `WWW-Authenticate: Basic`.{request.proxy_note}", fix=fix)
 
 
 @CAUSES.define(

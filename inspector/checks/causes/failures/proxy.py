@@ -116,10 +116,16 @@ def _firewall(request: FailedRequest) -> Iterator[CauseEvidence]:
 def _sign_in_page(request: FailedRequest) -> Iterator[CauseEvidence]:
     sign_in = r"log-?in|sign[-_ ]?in|\bsso\b|oauth2?/|/authorize|cloudflareaccess"
     location = request.header("location")
+    fix = ""
+    if request.capture.origin.header_names:
+        fix = (
+            "The headers that were sent do not get past the gateway. Check which service token it expects, or"
+            " exempt the MCP endpoint and /.well-known/ from its sign-in, and respond with HTTP 401 there."
+        )
     if re.search(sign_in, location, re.IGNORECASE):
-        yield CauseEvidence(f"The request is redirected to {shorten(location, 200)}.")
+        yield CauseEvidence(f"The request is redirected to {shorten(location, 200)}.", fix=fix)
     elif request.is_web_page and request.status == 200 and (quote := request.quote(sign_in)):
-        yield CauseEvidence(f"The response is a web page that says {quote}.")
+        yield CauseEvidence(f"The response is a web page that says {quote}.", fix=fix)
 
 
 @CAUSES.define(

@@ -36,7 +36,7 @@ STEPS = CauseTable(RewriteStep)
 @STEPS.define(
     "lossy-decoding",
     "Bytes were lost when the server decoded the file as text",
-    "Send the file as a blob.",
+    "Read the file as bytes, never as text, and send those as a blob.",
     is_mechanical=True,
 )
 def _decode_lossily(content: bytes) -> Iterator[bytes]:

@@ -1,0 +1,218 @@
+"""Folds each finding that only follows from another into that one, so that one mistake is one finding.
+
+This is the judge's last step. Statuses, the verdict, ignores and baselines all see the separate findings.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from inspector.content import frontmatter
+from inspector.model import uris
+from inspector.model.evidence.blobs import Blobs
+from inspector.model.results.findings import Finding
+from inspector.model.results.result import SkillResult
+from inspector.model.text import shorten
+
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True)
+class _Case:
+    """A finding, with the evidence that shows what it is about."""
+
+    finding: Finding
+    skill: SkillResult
+    blobs: Blobs
+
+    @property
+    def causes(self) -> list[str]:
+        return self.finding.cause.name.split("+") if self.finding.cause else []
+
+    @property
+    def files(self) -> list[str]:
+        files = [part.file for part in self.finding.parts] or [self.finding.file]
+        return [file or "" for file in files]
+
+    @property
+    def subjects(self) -> list[str]:
+        return [part.about for part in self.finding.parts] or [self.finding.about]
+
+
+_Topics = Callable[[_Case], Collection[Hashable]]
+
+
+@dataclass(frozen=True)
+class _Link:
+    """How one mistake leads to several findings.
+
+    `topics` returns what a finding is about, or nothing if the link does not apply to it. A follower is
+    folded if each of its topics is also a lead's. With no rules, any finding may lead or follow.
+    """
+
+    topics: _Topics
+    leads: tuple[str, ...]
+    followers: tuple[str, ...]
+
+
+_LINKS: list[_Link] = []
+
+
+def _link(leads: tuple[str, ...] = (), followers: tuple[str, ...] = ()) -> Callable[[_Topics], _Topics]:
+    def add(topics: _Topics) -> _Topics:
+        _LINKS.append(_Link(topics, leads, followers))
+        return topics
+
+    return add
+
+
+@_link()
+def _same_cause_in_one_file(case: _Case) -> Collection[Hashable]:
+    cause = case.finding.cause
+    if cause is None:
+        return ()
+    return [(file, cause.name, cause.proven, case.finding.fix) for file in case.files]
+
+
+@_link(("digest-mismatch",), ("frontmatter-mismatch",))
+def _entry_of_another_file(case: _Case) -> Collection[Hashable]:
+    return () if case.causes else case.files
+
+
+@_link(("digest-mismatch",), ("frontmatter-invalid",))
+def _frontmatter_lost_on_the_way(case: _Case) -> Collection[Hashable]:
+    if case.finding.rule == "frontmatter-invalid":
+        return case.files
+    cause = case.finding.cause
+    file = case.skill.file(case.skill.skill.skill_file_uri)
+    if cause is None or file is None or file.uri != case.finding.file:
+        return ()
+    if cause.name == "frontmatter-removed":
+        return case.files
+    listed = file.content(file.listed, case.blobs) if cause.same_content else None
+    return case.files if listed and frontmatter.parse(listed).fields else ()
+
+
+@_link(("digest-mismatch",), ("digest-malformed",))
+def _digest_in_another_form(case: _Case) -> Collection[Hashable]:
+    is_about_form = {"digest-notation", "wrong-algorithm"}.intersection(case.causes)
+    return case.files if is_about_form or case.finding.rule == "digest-malformed" else ()
+
+
+@_link(("digest-mismatch", "size-mismatch", "frontmatter-mismatch", "file-unlisted"), ("get-differs",))
+def _stale_listing(case: _Case) -> Collection[Hashable]:
+    if case.finding.rule == "get-differs":
+        return ["entry"]
+    return ["entry"] if "stale-listing" in case.causes else ()
+
+
+@_link(("entry-malformed",), ("get-differs",))
+def _field_malformed_in_the_listing_only(case: _Case) -> Collection[Hashable]:
+    return [about.replace("number of rows", "resources").partition(".")[0] for about in case.subjects]
+
+
+@_link(("frontmatter-invalid",), ("entry-malformed", "name-invalid", "description-invalid"))
+def _nothing_parsed_to_list(case: _Case) -> Collection[Hashable]:
+    if case.skill.served_frontmatter is not None or case.skill.skill.entry.raw.get("frontmatter"):
+        return ()
+    if case.finding.rule == "entry-malformed":
+        return case.subjects
+    return ["frontmatter"]
+
+
+@_link(("name-invalid", "frontmatter-mismatch"), ("name-mismatch",))
+def _wrong_name(case: _Case) -> Collection[Hashable]:
+    if case.finding.rule == "frontmatter-mismatch":
+        served = (case.skill.served_frontmatter or {}).get("name")
+        if served != uris.segments(case.skill.skill.entry.root or "")[-1]:
+            return ()
+    return ["name"] if case.finding.rule == "name-mismatch" else case.subjects
+
+
+@_link(("skill-uri-invalid",), ("skill-file-unlisted", "get-failed", "file-unreadable"))
+def _wrong_skill_uri(case: _Case) -> Collection[Hashable]:
+    entry = case.skill.skill.entry
+    if case.finding.rule == "skill-file-unlisted":
+        return [entry.uri] if any(row.uri.endswith(uris.SKILL_FILE) for row in entry.rows) else ()
+    return [case.finding.file or entry.uri]
+
+
+@_link(("entry-malformed",), ("skill-file-unlisted",))
+def _rows_without_uris(case: _Case) -> Collection[Hashable]:
+    entry = case.skill.skill.entry
+    is_about_rows = case.finding.rule == "skill-file-unlisted" or not any(case.subjects)
+    return ["rows"] if is_about_rows and entry.raw.get("resources") and not entry.rows else ()
+
+
+@_link(
+    ("file-outside-skill", "file-uri-invalid"), ("file-unreadable", "file-unlisted", "skill-file-unlisted")
+)
+@_link(("file-unreadable",), ("file-unlisted",))
+def _file_under_a_wrong_uri(case: _Case) -> Collection[Hashable]:
+    return [uris.intended_path(case.skill.skill.entry.root or "", file) or file for file in case.files]
+
+
+def folded(skill: SkillResult, blobs: Blobs) -> SkillResult:
+    """Return the skill with each finding that follows from another moved into that one's `consequences`."""
+    if len(skill.findings) < 2:
+        return skill
+    cases = [_Case(finding, skill, blobs) for finding in skill.findings if not finding.incomplete]
+    lead_of: dict[Finding, Finding] = {}
+
+    def first_lead(finding: Finding) -> Finding:
+        while finding in lead_of:
+            finding = lead_of[finding]
+        return finding
+
+    for link in _LINKS:
+        for follower, lead in _pairs(link, cases):
+            lead = first_lead(lead)
+            # A known or milder finding must not hide one that fails the run.
+            can_lead = lead.is_known == follower.is_known and lead.severity.rank <= follower.severity.rank
+            if can_lead and lead is not follower and follower not in lead_of:
+                lead_of[follower] = lead
+    if not lead_of:
+        return skill
+    followers = defaultdict(list)
+    for finding in skill.findings:
+        if finding in lead_of:
+            followers[first_lead(finding)].append(finding)
+    leads = (finding for finding in skill.findings if finding not in lead_of)
+    return replace(skill, findings=tuple(_with_consequences(lead, followers[lead]) for lead in leads))
+
+
+def _pairs(link: _Link, cases: Sequence[_Case]) -> Iterator[tuple[Finding, Finding]]:
+    """Yield each finding that follows by this link, with its lead."""
+    followers = [case for case in cases if not link.followers or case.finding.rule in link.followers]
+    if not followers:
+        return
+    leads: dict[Hashable, Finding] = {}
+    for case in cases:
+        if not link.leads or case.finding.rule in link.leads:
+            for topic in link.topics(case):
+                leads.setdefault((topic, case.finding.is_known), case.finding)
+    for case in followers if leads else ():
+        found = [leads.get((topic, case.finding.is_known)) for topic in link.topics(case)]
+        if found and found[0] and all(found):
+            yield case.finding, found[0]
+
+
+def _with_consequences(lead: Finding, followers: Sequence[Finding]) -> Finding:
+    if not followers:
+        return lead
+    names: dict[str, list[str]] = defaultdict(list)
+    for finding in followers:
+        names[finding.rule] += [f"`{shorten(about, 40)}`" for about in _fields_of(finding)]
+    phrases = []
+    for rule, fields in names.items():
+        if len(fields) > _MOST_NAMED:
+            fields[_MOST_NAMED:] = [f"{len(fields) - _MOST_NAMED:,} more"]
+        phrases.append(f"{rule} ({', '.join(fields)})" if fields else rule)
+    message = f"{lead.message.removesuffix('.')}. The same mistake causes {', '.join(phrases)}."
+    return replace(lead, message=message, consequences=tuple(followers))
+
+
+def _fields_of(finding: Finding) -> list[str]:
+    if finding.rule == "entry-malformed":
+        return [part.about for part in finding.parts if part.about]
+    return [finding.about] if finding.about else []
