@@ -12,7 +12,7 @@ from inspector.model.evidence.capture import Capture, Depth, Handshake, Kind
 from inspector.model.evidence.entry import Entry
 from inspector.model.evidence.replies import Reply
 from inspector.model.evidence.skipped_files import Omissions
-from inspector.model.values import items, member, string
+from inspector.model.values import Json, items, member, string
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,15 +71,21 @@ class SharedEvidence:
 
     @cached_property
     def tools(self) -> ToolNames | None:
-        """The server's tools, or `None` if tools/list is incomplete and cannot show a tool to be missing."""
+        if self.tool_definitions is None:
+            return None
+        return ToolNames(self.tool_definitions)
+
+    @cached_property
+    def tool_definitions(self) -> Mapping[str, Json] | None:
+        """The tools by name, or `None` if tools/list is incomplete and cannot show a tool to be missing."""
         if self.handshake is None:
             return None
         if member(self.handshake.capabilities, "tools") is None:
-            return ToolNames({})
+            return {}
         pages = self.tool_pages
         if not pages or member(pages[-1].result, "nextCursor") is not None:
             return None
         if not all(isinstance(member(page.result, "tools"), list) for page in pages):
             return None
         tools = (tool for page in pages for tool in items(page.result, "tools"))
-        return ToolNames({tool["name"]: tool for tool in tools if string(tool, "name")})
+        return {tool["name"]: tool for tool in tools if string(tool, "name")}

@@ -95,7 +95,7 @@ class TerminalWatch:
             say(f"{heading}.")
         self._terminal.publish(result)
         self._published = result
-        if run.comparison and run.comparison.differs:
+        if run.comparison and run.comparison.has_news:
             text = FORMATS["text"].render(comparison_document(run.comparison))
             click.echo(text, err=self._options.format not in (None, "text"))
 
@@ -112,7 +112,7 @@ class TerminalWatch:
         changes = run.comparison
         if changes is None:
             return _rules_in(before) != _rules_in(result)
-        return changes.differs or bool(changes.new_findings or changes.fixed_findings)
+        return changes.has_news or bool(changes.new_findings or changes.fixed_findings)
 
 
 def _heading(run: Run, result: Result) -> str:

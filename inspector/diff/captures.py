@@ -9,6 +9,7 @@ from inspector.diff.renames import renamed_skills
 from inspector.diff.review_items import with_new_items
 from inspector.diff.sides import Side
 from inspector.diff.skills import SkillComparer, is_unpaired, only_new, only_old
+from inspector.diff.tools import with_tools
 from inspector.model import uris
 from inspector.model.evidence.capture import Capture, Kind, Skill
 from inspector.model.evidence.entry import Entry
@@ -71,6 +72,7 @@ def _compare(old: Result, new: Result, only: tuple[str, ...]) -> Comparison:
         left_out=tuple(dict.fromkeys(_left_out(left, right, changes, is_narrowed=bool(only)))),
         warnings=tuple(_cache_leak(old.capture, new.capture, changes)),
     )
+    comparison = with_tools(comparison, left, right)
     if listings_only or not both_complete:
         return comparison
     return with_findings(comparison, pairs | renamed, is_narrowed=bool(only))

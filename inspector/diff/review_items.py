@@ -1,4 +1,4 @@
-"""Finds the review items that a skill has only on the new side of a comparison."""
+"""Finds the review items that a skill has on only one side of a comparison."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from inspector.review.skills import Reviewer
 
 
 def with_new_items(change: SkillChange, old_side: Reviewer, new_side: Reviewer) -> SkillChange:
-    """Add a changed skill's new review items, and mark the files that have them."""
+    """Add a changed skill's new and removed review items, and mark the files that have new ones."""
     if change.new is None or not change.change.differs:
         return change
     old = Review()
@@ -24,7 +24,17 @@ def with_new_items(change: SkillChange, old_side: Reviewer, new_side: Reviewer) 
     for file in change.files:
         added = [concern for concern in Concern if file.new and (file.new.uri, concern) in concerning]
         files.append(replace(file, concerns=(*file.concerns, *added)))
-    return replace(change, files=tuple(files), new_facts=items, fact_gaps=tuple(gaps))
+    removed = tuple(_removed_items(old, new))
+    return replace(change, files=tuple(files), new_facts=items, removed_facts=removed, fact_gaps=tuple(gaps))
+
+
+def _removed_items(old: Review, new: Review) -> Iterator[ReviewItem]:
+    """Yield the hosts, paths and variables that the new side is known not to have."""
+    kept = {_identity(item, item.path) for item in new.facts}
+    for item in old.facts:
+        is_known = item.kind not in new.partial and item.kind not in new.omitted
+        if item.kind.is_outside and is_known and _identity(item, item.path) not in kept:
+            yield item
 
 
 def _new_items(change: SkillChange, old: Review, new: Review) -> Iterator[ReviewItem]:

@@ -24,7 +24,7 @@ class Side:
             if not (listings_only and skill.skill.found is Found.INSTRUCTIONS)
         }
         self.listings_only = listings_only
-        self._name = self.capture.reopened_from or self.capture.origin.name
+        self.name = self.capture.reopened_from or self.capture.origin.name
         self.omissions = Omissions(self.capture)
         # A saved listing has no bytes, so files outside the manifest do not matter.
         self._used = {
@@ -66,7 +66,7 @@ class Side:
     def not_compared(self, compared: Sequence[SkillResult], *, is_narrowed: bool) -> Iterator[str]:
         """Yield a sentence for each thing on this side that could not be compared."""
         capture = self.capture
-        name = self._name
+        name = self.name
         gaps = list(self.omissions.other_gaps(is_narrowed=is_narrowed))
         gaps += [gap for skill in compared for gap in self.omissions.gaps_in(skill.skill)]
         for gap in dict.fromkeys(gaps):
@@ -96,15 +96,15 @@ class Side:
         used = {item for skill in compared for item in self._used.get(skill.key, ())}
         paths = sorted({item.path for item in items if not item.is_gap and item not in used})
         if paths:
-            yield f"In {self._name}, left out as hidden or not part of a skill: {some_of(paths, _MAX_NAMED)}."
+            yield f"In {self.name}, left out as hidden or not part of a skill: {some_of(paths, _MAX_NAMED)}."
 
     def _skills_left_out(self) -> Iterator[str]:
         capture = self.capture
         if capture.draft:
-            yield from (f"In {self._name}, this was skipped: {phrase}." for phrase in capture.draft.skipped)
+            yield from (f"In {self.name}, this was skipped: {phrase}." for phrase in capture.draft.skipped)
         if not capture.only:
             return
-        narrowed = f"{self._name} was limited to {some_of(capture.only)}"
+        narrowed = f"{self.name} was limited to {some_of(capture.only)}"
         others = [skill.key for skill in capture.skills if skill.key not in self.result.by_key]
         if others:
             yield f"{narrowed}, which leaves out {count(len(others), 'skill')}: {some_of(others)}."

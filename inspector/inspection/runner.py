@@ -265,7 +265,7 @@ class Runner:
             return
         summary = history_summary(result)
         from_watch = run.trigger is not None
-        is_unchanged = run.comparison is not None and not run.comparison.differs
+        is_unchanged = run.comparison is not None and not run.comparison.has_news
         if from_watch and is_unchanged:  # such runs would fill the history
             await self._write_history(lambda: None)
         else:

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 
 from inspector import __version__
 from inspector.model.masker import masked_comparison
-from inspector.model.results.comparison import Change, Comparison, FileChange, SkillChange, review_order
+from inspector.model.results.comparison import (
+    Change,
+    Comparison,
+    FileChange,
+    SkillChange,
+    ToolChange,
+    review_order,
+)
 from inspector.model.results.result import FileResult
 from inspector.model.text import count, show_size
 from inspector.model.values import ABSENT, FieldDifference, show_path, show_value
@@ -23,6 +30,7 @@ from inspector.reports.types import (
     FileChangeRow,
     FileSide,
     SkillChangeRow,
+    ToolChangeRow,
 )
 from inspector.reports.views import MAX_SHORT_VALUE
 from inspector.reports.wording import (
@@ -63,6 +71,7 @@ def comparison_document(comparison: Comparison) -> ComparisonDocument:
         "warnings": list(comparison.warnings),
         "summary": {change: changes[change] for change in Change},
         "skills": _ChangeRows(comparison).of_skills(),
+        "tools": None if comparison.tools is None else [_tool(tool) for tool in comparison.tools],
         "same": [skill.skill.key for skill in comparison.skills if skill.change is Change.SAME],
         "not_compared": [skill.skill.key for skill in comparison.skills if skill.change is Change.UNKNOWN],
         "findings": {
@@ -100,6 +109,7 @@ class _ChangeRows:
                 "concerns": [],
                 "new_permissions": [],
                 "new_facts": [],
+                "removed_facts": [],
                 "facts_not_compared": [],
                 "callouts": [],
                 "frontmatter": [],
@@ -122,6 +132,7 @@ class _ChangeRows:
             "new_version": skill_version(change.new),
             "new_permissions": [{"field": each.field, "grant": each.grant} for each in change.permissions],
             "new_facts": [describe_item(item) for item in change.new_facts],
+            "removed_facts": [describe_item(item) for item in change.removed_facts],
             "facts_not_compared": list(change.fact_gaps),
             "callouts": list(change.callouts),
             "frontmatter": [self._field(field) for field in change.fields],
@@ -168,6 +179,19 @@ class _ChangeRows:
             start = diff_start(*texts, budget, context=2)
             self._rows_left -= granted - budget.rows
         return {**start, "old": "old", "new": "new"}
+
+
+def _tool(tool: ToolChange) -> ToolChangeRow:
+    return {
+        "name": tool.name,
+        "change": tool.change,
+        "renamed_to": tool.renamed_to,
+        "fields": tool.fields,
+        "named_by": [
+            {"skill": each.skill, "label": each.label, "uri": each.uri, "path": each.path, "line": each.line}
+            for each in tool.named_by
+        ],
+    }
 
 
 def _priority(change: FileChange) -> tuple[list[bool], bool, bool]:

@@ -54,10 +54,22 @@ LABELS = {
         "A model reads this, and a rendered page does not show it.",
         True,
     ),
+    ReviewKind.CREDENTIAL_PATH: KindLabels(
+        "Credential paths", "credential path", "credential paths", "Keys and passwords are usually kept here."
+    ),
     ReviewKind.SCRIPT: KindLabels("Scripts", "script", "scripts", "Code that a host may run."),
     ReviewKind.BINARY: KindLabels("Binaries", "binary", "binaries", "Not text, so not searched."),
     ReviewKind.HOST: KindLabels(
         "URL hosts", "URL host", "URL hosts", "Where its URLs point. None was contacted."
+    ),
+    ReviewKind.HOME_PATH: KindLabels(
+        "Home-folder paths", "home-folder path", "home-folder paths", "The user's own files that it names."
+    ),
+    ReviewKind.VARIABLE: KindLabels(
+        "Environment variables",
+        "environment variable",
+        "environment variables",
+        "Its scripts or examples read these, or it asks for them.",
     ),
     ReviewKind.TOOL: KindLabels(
         "Server tools", "server tool", "server tools", "This server's tools that it names."
@@ -219,13 +231,14 @@ def place_of(item: ReviewItemRow) -> str:
     return item["path"]
 
 
-def new_items_sentence(items: Iterable[ReviewItemRow]) -> list[str]:
-    """Return a sentence, if any, on the new review items that a comparison does not list one by one."""
+def items_sentence(lead: str, items: Iterable[ReviewItemRow]) -> list[str]:
+    """Return a sentence, if any, on the review items that a comparison does not list one by one."""
     parts = [
         f"{section.amount} ({some_subjects(entry.subject for entry in section.entries)})"
         for section in sections(items)
-        if section.kind in (ReviewKind.BINARY, ReviewKind.HOST, ReviewKind.TOOL, ReviewKind.UNREFERENCED)
+        if section.kind.is_outside
+        or section.kind in (ReviewKind.BINARY, ReviewKind.TOOL, ReviewKind.UNREFERENCED)
     ]
     if not parts:
         return []
-    return [f"New in its review: {'; '.join(parts)}."]
+    return [f"{lead}: {'; '.join(parts)}."]

@@ -536,11 +536,32 @@ class SkillChangeRow(ChangeRow):
     new_version: str | None
     new_permissions: list[PermissionRow]
     new_facts: Annotated[list[ReviewItemRow], Schema("Review items known to be missing on the old side.")]
+    removed_facts: Annotated[
+        list[ReviewItemRow], Schema("Hosts, paths and variables that only the old side has.")
+    ]
     facts_not_compared: Annotated[list[str], Schema("Why there may be more new review items.")]
     approval_revoked: bool
     callouts: list[str]
     frontmatter: list[FieldChangeRow]
     files: list[FileChangeRow]
+
+
+class ToolMentionRow(TypedDict):
+    """The first line on which a file of a skill names a tool."""
+
+    skill: str
+    label: str
+    uri: str
+    path: str
+    line: int
+
+
+class ToolChangeRow(TypedDict):
+    name: Annotated[str, Schema("The old name, unless the tool was added.")]
+    change: Annotated[Change, Schema("A rename is one row.", enum=["added", "removed", "changed", "renamed"])]
+    renamed_to: str | None
+    fields: Annotated[list[str], Schema("The keys of its definition that changed, other than `name`.")]
+    named_by: Annotated[list[ToolMentionRow], Schema("Where the new side still uses a name that is gone.")]
 
 
 class FindingChanges(TypedDict):
@@ -565,10 +586,11 @@ class ComparisonDocument(_SingleDocument):
     old_release: ReleaseRow
     new_release: ReleaseRow
     listings_only: bool
-    left_out: Annotated[list[str], Schema("The sentences of `not_checked` that name unused hidden files.")]
+    left_out: Annotated[list[str], Schema("The sentences of `not_checked` that do not affect the verdict.")]
     warnings: list[str]
     summary: dict[Change, int]
     skills: Annotated[list[SkillChangeRow], Schema("Only the skills that differ.")]
+    tools: Annotated[list[ToolChangeRow] | None, Schema("The tools that changed; null if not compared.")]
     same: list[str]
     not_compared: list[str]
     findings: FindingChanges

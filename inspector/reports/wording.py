@@ -7,13 +7,13 @@ from inspector.model.evidence.capture import Capture, Depth
 from inspector.model.results.comparison import CONCERN_OF_KIND, Change, Comparison, Concern
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileStatus, HostResult, Result, Verdict
-from inspector.model.text import count, one_line, shorten, show_size
+from inspector.model.text import count, one_line, shorten, show_size, some_of
 from inspector.model.versions import commit_of, server_version
 from inspector.reports.baseline import ignore_sentences
 from inspector.reports.catalogs import line_if_tight
 from inspector.reports.git_rows import commit_text, git_details
 from inspector.reports.replicas import samples_text
-from inspector.reports.review_views import labels_of, new_items_sentence
+from inspector.reports.review_views import items_sentence, labels_of
 from inspector.reports.types import (
     ChangeRow,
     ComparisonDocument,
@@ -24,6 +24,8 @@ from inspector.reports.types import (
     ReleaseRow,
     SkillChangeRow,
     TargetRow,
+    ToolChangeRow,
+    ToolMentionRow,
     VerificationDocument,
 )
 
@@ -36,6 +38,7 @@ LISTINGS_ONLY = (
 NOT_LISTED = "not listed"
 SAME_SKILLS = "the same skills"  # the value of `offered` for a client that got this run's listing
 REVOKED = "Hosts will ask their users to approve it again."
+MISSING_TOOLS = "Skills that name a removed or renamed tool"
 CONCERNS = {
     Concern.NEW_PERMISSIONS: "New permissions",
     Concern.NEW_COMMAND: "New command",
@@ -205,14 +208,26 @@ def comparison_headline(comparison: Comparison) -> str:
     if not comparison.skills:
         return "No skills"
     skills = Counter(skill.change for skill in comparison.skills)
-    parts = [f"{skills[change]:,} {label}" for change, label in _CHANGE_LABELS.items() if skills[change]]
-    text = f"{count(skills.total(), 'skill')}: {', '.join(parts)}"
+    text = f"{count(skills.total(), 'skill')}: {_counted_changes(skills)}"
+    broken = {mention.skill for tool in comparison.tools or () for mention in tool.named_by}
+    if broken:
+        verb = "names" if len(broken) == 1 else "name"
+        text = f"{count(len(broken), 'skill')} still {verb} a removed or renamed tool · {text}"
     concerns = _counted_concerns(comparison)
     if concerns:
         text += f" · {', '.join(concerns)}"
+    tools = Counter(tool.change for tool in comparison.tools or ())
+    if tools:
+        text += f" · tools: {_counted_changes(tools)}"
     if not comparison.complete and not skills[Change.UNKNOWN]:
         text += " · not everything was compared"
     return text
+
+
+def _counted_changes(counts: Counter[Change]) -> str:
+    return ", ".join(
+        f"{counts[change]:,} {label}" for change, label in _CHANGE_LABELS.items() if counts[change]
+    )
 
 
 def _counted_concerns(comparison: Comparison) -> list[str]:
@@ -239,6 +254,23 @@ def what_happened(row: ChangeRow) -> str:
     if "renamed_to" in row:
         return f"renamed to {row['renamed_to']}"
     return row["change"]
+
+
+def tool_change(tool: ToolChangeRow) -> str:
+    """Describe a change to a tool, as in "renamed to get_order" or "changed (inputSchema)"."""
+    text = f"renamed to {tool['renamed_to']}" if tool["renamed_to"] else tool["change"].value
+    if tool["fields"]:
+        text += f" ({'' if tool['change'] is Change.CHANGED else 'changed: '}{some_of(tool['fields'])})"
+    return text
+
+
+def missing_tools(document: ComparisonDocument) -> list[tuple[ToolMentionRow, str]]:
+    """Return each place where a skill names a tool that is gone, with a sentence on what happened to it."""
+    places = []
+    for tool in document["tools"] or ():
+        fate = f"renamed to {tool['renamed_to']}" if tool["renamed_to"] else "removed"
+        places += [(mention, f"The tool {tool['name']} was {fate}.") for mention in tool["named_by"]]
+    return sorted(places, key=lambda place: (place[0]["label"], place[0]["path"], place[0]["line"]))
 
 
 def concern_labels(row: ChangeRow) -> str:
@@ -322,7 +354,11 @@ def problem_label(row: ProblemRow | FindingRow) -> str:
 
 def callouts(skill: SkillChangeRow) -> list[str]:
     """Say what a change to a skill means for its users."""
-    sentences = [*skill["callouts"], *new_items_sentence(skill["new_facts"])]
+    sentences = [
+        *skill["callouts"],
+        *items_sentence("New in its review", skill["new_facts"]),
+        *items_sentence("No longer in its review", skill["removed_facts"]),
+    ]
     if skill["approval_revoked"]:
         return [REVOKED, *sentences]
     return sentences

@@ -20,7 +20,9 @@ from inspector.model.values import FieldPath, Json
 from inspector.review import commands, hidden, names
 from inspector.review.grants import actions, frontmatters, grants
 from inspector.review.matches import MAX_PER_KIND, Collector
+from inspector.review.paths import credential_paths, home_paths
 from inspector.review.references import References
+from inspector.review.variables import Variables
 
 SCANNED_BYTES = 4 * limits.MIB
 _USUAL_FRONTMATTER = 4 * limits.KIB
@@ -31,6 +33,8 @@ _IN_ANY_TEXT = (
     (ReviewKind.PIPED_DOWNLOAD, commands.piped_downloads),
     (ReviewKind.HIDDEN_TEXT, hidden.invisible_characters),
     (ReviewKind.HOST, names.hosts),
+    (ReviewKind.CREDENTIAL_PATH, credential_paths),
+    (ReviewKind.HOME_PATH, home_paths),
 )
 
 
@@ -58,12 +62,16 @@ class _SkillScan:
         self._skill_text = ""
         self._found = Collector()
         self._references = References([file.path for file in skill.files], skill.skill.entry.root or "")
+        self._variables = Variables()
+        self._texts: list[tuple[str, str, str]] = []  # each with its URI and path
         self._unread: list[str] = []
         self._cut: list[str] = []
 
     def review(self) -> Review:
         for file in sorted(self._skill.files, key=lambda file: (file.uri != self._skill_uri, file.path)):
             self._read(file)
+        for uri, path, text in self._texts:
+            self._found.add_all(ReviewKind.VARIABLE, uri, path, text, self._variables.in_file(path))
         self._read_frontmatter()
         gaps = dict(self._gaps())
         partial = frozenset(kind for kinds in gaps.values() for kind in kinds)
@@ -112,6 +120,8 @@ class _SkillScan:
             self._skill_text = text
             self._found.add_all(ReviewKind.LOAD_COMMAND, *place, commands.load_commands(text))
         self._references.read(text, file.path)
+        self._variables.read(file.path, text)
+        self._texts.append(place)
 
     @cached_property
     def _document(self) -> frontmatter.Document:

@@ -13,6 +13,7 @@ from inspector.gui.compare.nodes import (
     show_file_diff,
     size_text,
 )
+from inspector.gui.compare.tools import SelectedTool, show_tool_diff, tool_title
 from inspector.gui.detail.finding import show_finding, where_of
 from inspector.gui.detail.review_pages import ReviewPage
 from inspector.gui.detail.tables import digest_column, size_column
@@ -27,14 +28,21 @@ from inspector.gui.widgets.rich import RichView
 from inspector.gui.widgets.table import Column, Table
 from inspector.gui.widgets.tabs import Fillers, LazyTabs
 from inspector.gui.worker import Latest, Worker
-from inspector.model.results.comparison import Change, Comparison, Concern, FileChange, SkillChange
+from inspector.model.results.comparison import (
+    Change,
+    Comparison,
+    Concern,
+    FileChange,
+    SkillChange,
+    ToolMention,
+)
 from inspector.model.results.findings import Severity
 from inspector.model.results.result import FileResult, Stamp
 from inspector.model.results.review import ReviewKind
-from inspector.model.text import count
+from inspector.model.text import count, shorten
 from inspector.model.versions import skill_version
 from inspector.reports.diffs.changed_text import contents, frontmatter_text
-from inspector.reports.review_views import Section, describe_item, sections
+from inspector.reports.review_views import Section, describe_item, items_sentence, sections
 from inspector.reports.wording import CONCERNS, REVOKED, version_change
 
 
@@ -56,6 +64,7 @@ def _new_stamp(change: FileChange) -> Stamp | None:
 
 
 _FIELDS_UNFOLDED = 100
+_MENTIONS_SHOWN = 3
 _NARROW = 10  # in characters, to leave room for the path
 _MANIFESTS = (
     Column("Path", lambda change: Cell(change.file.path)),
@@ -65,6 +74,14 @@ _MANIFESTS = (
     digest_column("New", _new_stamp, _old_stamp, Tone.GOOD)._replace(width=_NARROW),
     Column("Change", change_cell, 16),
 )
+
+
+def _quoted(comparison: Comparison, mention: ToolMention) -> str:
+    """Return the place of a mention, and the text of its line."""
+    file = next(file for file in comparison.new.by_key[mention.skill].files if file.uri == mention.uri)
+    content = file.content(file.served or file.listed, comparison.new.capture.blobs) or b""
+    line = b"".join(content.split(b"\n")[mention.line - 1 : mention.line]).decode(errors="replace")
+    return f"{mention.label}/{mention.path}:{mention.line}: {shorten(line.strip(), 160)}"
 
 
 def _scripts_in(skill: SkillChange) -> Iterator[str]:
@@ -124,7 +141,7 @@ class CompareDetail(Panel):
         self.show_chosen(None, None)
 
     def show_chosen(
-        self, comparison: Comparison | None, chosen: SelectedChange | SelectedFinding | None
+        self, comparison: Comparison | None, chosen: SelectedChange | SelectedFinding | SelectedTool | None
     ) -> None:
         self.heading.setVisible(chosen is not None)
         self.banner.hide()
@@ -132,6 +149,8 @@ class CompareDetail(Panel):
             self.tabs.offer({})
         elif isinstance(chosen, SelectedFinding):
             self._show_finding(chosen)
+        elif isinstance(chosen, SelectedTool):
+            self._show_tool(comparison, chosen)
         else:
             self._show_change(comparison, chosen)
 
@@ -140,6 +159,25 @@ class CompareDetail(Panel):
         where = where_of(chosen.result, finding)
         self.heading.show_heading(f"{chosen.state} finding", where, "", badges.of_finding(finding))
         self.tabs.offer({"Finding": partial(show_finding, self.finding, finding)})
+
+    def _show_tool(self, comparison: Comparison, chosen: SelectedTool) -> None:
+        tool = chosen.tool
+        self.heading.show_heading(
+            tool_title(tool), tool.name, "a tool of the server", badges.CHANGES[tool.change]
+        )
+        mentions = [chosen.mention] if chosen.mention else tool.named_by
+        if mentions:
+            skills = count(len({mention.skill for mention in mentions}), "skill")
+            fix = (
+                f"Change it to {tool.renamed_to}."
+                if tool.renamed_to
+                else "Rewrite that step, or keep the tool."
+            )
+            lines = [_quoted(comparison, mention) for mention in mentions[:_MENTIONS_SHOWN]]
+            self.banner.announce(badges.SEVERITIES[Severity.WARNING], f"Still named in {skills}.", fix, lines)
+        elif tool.change in (Change.REMOVED, Change.RENAMED) and comparison.complete:
+            self.banner.say(f"No skill names {tool.name}.", NOTICE)
+        self.tabs.offer({"Diff": partial(show_tool_diff, self.diff, tool, ("Old", "New"))})
 
     def _show_change(self, comparison: Comparison, chosen: SelectedChange) -> None:
         skill = chosen.skill
@@ -181,8 +219,13 @@ class CompareDetail(Panel):
         self.heading.show_heading(title, address, remark, change_badge(own))
 
     def _show_review_items(self, skill: SkillChange) -> None:
+        removed = items_sentence("No longer in its review", map(describe_item, skill.removed_facts))
         self.review.show_items(
-            id(skill), "review_new.html", sections=_new_review_items(skill), gaps=skill.fact_gaps
+            id(skill),
+            "review_new.html",
+            sections=_new_review_items(skill),
+            removed=removed,
+            gaps=skill.fact_gaps,
         )
 
     def show_line(self, line: int) -> None:

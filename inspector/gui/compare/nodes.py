@@ -7,6 +7,7 @@ from operator import itemgetter
 
 from inspector.gui import badges
 from inspector.gui.compare.filters import ChangeFilter
+from inspector.gui.compare.tools import tool_rows
 from inspector.gui.detail.finding import title_of, where_of
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import plain
@@ -92,7 +93,7 @@ def path_of(skill: SkillChange, file: FileChange | None = None) -> Path:
 def comparison_nodes(comparison: Comparison, wanted: ChangeFilter) -> Children:
     rows = _skill_rows(comparison, wanted)
     if not wanted.concerns:
-        rows = _finding_rows(comparison).followed_by(rows)
+        rows = tool_rows(comparison, [Cell()]).followed_by(_finding_rows(comparison)).followed_by(rows)
     if not rows.items:
         return notice(muted_cell("Nothing matches these filters"))
     return rows

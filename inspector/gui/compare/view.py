@@ -19,6 +19,7 @@ from inspector.gui.compare.nodes import (
     path_of,
     size_text,
 )
+from inspector.gui.compare.tools import first_tool_path
 from inspector.gui.widgets.banner import NOTICE, Banner
 from inspector.gui.widgets.basics import AddressBox, Panel, button, column, icon_button, label, row, splitter
 from inspector.gui.widgets.nodes import NO_ROWS
@@ -188,7 +189,10 @@ class CompareView(QWidget):
             self.filters.start_with(first)
             self._fit_columns(comparison)
             self.refresh()
-            self.tree.reveal(path_of(first))
+            if comparison.names_missing_tools or (comparison.tools and not first.change.differs):
+                self.tree.reveal(first_tool_path(comparison))
+            else:
+                self.tree.reveal(path_of(first))
         self.refresh()
         self.changed.emit()
 
@@ -198,6 +202,7 @@ class CompareView(QWidget):
         sizes = sorted(map(size_text, changes), key=len)
         self.tree.fit_column(1, sizes[-_SIZES_MEASURED:])
         words = [change_badge(change).word for change in changes]
+        words += [badges.CHANGES[tool.change].word for tool in comparison.tools or ()]
         findings = (*comparison.new_findings, *comparison.fixed_findings, *comparison.unchanged_findings)
         words += [badges.of_finding(finding).word for finding in findings]
         self.tree.fit_column(2, words, has_icon=True)

@@ -14,6 +14,7 @@ from inspector.gui.compare.nodes import (
     show_file_diff,
     tip_of,
 )
+from inspector.gui.compare.tools import SelectedTool, first_tool_path, show_tool_diff, tool_rows
 from inspector.gui.theme import Tone
 from inspector.gui.widgets.basics import Panel, ShortLabel, button, column, row, splitter
 from inspector.gui.widgets.cells import Cell
@@ -50,15 +51,20 @@ class ChangesPane(Panel):
             self.tree.show_nodes(NO_ROWS)
             return
         changed = [skill for skill in in_review_order(comparison) if skill.change.differs]
-        self.tree.show_nodes(Children(changed, _skill_id, _skill_node, always(FoldState.OPEN)))
-        if changed:
-            self.headline.show_text(_headline(comparison))
+        skills = Children(changed, _skill_id, _skill_node, always(FoldState.OPEN))
+        self.tree.show_nodes(tool_rows(comparison).followed_by(skills))
+        self.headline.show_text(_headline(comparison))
+        if changed and not comparison.names_missing_tools:
             self.tree.reveal((_skill_id(changed[0]),))
-            self._show_chosen()
+        elif comparison.tools:
+            self.tree.reveal(first_tool_path(comparison))
+        self._show_chosen()
 
     def _show_chosen(self) -> None:
-        chosen: SelectedChange | None = self.tree.payload
-        if chosen and self._comparison:
+        chosen: SelectedChange | SelectedTool | None = self.tree.payload
+        if isinstance(chosen, SelectedTool):
+            show_tool_diff(self.diff, chosen.tool, ("", ""))
+        elif chosen and self._comparison:
             show_file_diff(self.diff, self._comparison, chosen.first_file(), with_titles=False)
 
 

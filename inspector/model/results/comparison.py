@@ -7,7 +7,7 @@ from enum import StrEnum
 from inspector.model.results.findings import Finding
 from inspector.model.results.result import FileResult, FileStatus, Result, SkillResult
 from inspector.model.results.review import ReviewItem, ReviewKind
-from inspector.model.values import FieldDifference
+from inspector.model.values import FieldDifference, Json, differences, string
 
 
 class Change(StrEnum):
@@ -112,6 +112,7 @@ class SkillChange:
     callouts: tuple[str, ...] = ()  # a changed description, new permissions: one sentence each
     permissions: tuple[Permission, ...] = ()  # only the new permissions
     new_facts: tuple[ReviewItem, ...] = ()  # the new review items
+    removed_facts: tuple[ReviewItem, ...] = ()  # what the skill no longer reaches outside itself
     fact_gaps: tuple[str, ...] = ()  # why `new_facts` may be incomplete, one sentence each
 
     @property
@@ -135,6 +136,44 @@ class SkillChange:
         return skill
 
 
+@dataclass(frozen=True, slots=True)
+class ToolMention:
+    """The first line on which a file of a skill names a tool."""
+
+    skill: str  # its key
+    label: str
+    uri: str
+    path: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class ToolChange:
+    """A tool's definition on both sides of a comparison. A side is `None` if it has no such tool."""
+
+    change: Change
+    old: Json
+    new: Json
+    named_by: tuple[ToolMention, ...] = ()  # where the new side's skills still use a name that is gone
+
+    @property
+    def name(self) -> str:
+        """The old name, unless the tool was added."""
+        return string(self.old or self.new, "name") or ""
+
+    @property
+    def renamed_to(self) -> str | None:
+        return string(self.new, "name") if self.change is Change.RENAMED else None
+
+    @property
+    def fields(self) -> list[str]:
+        """The keys of the definition that changed, other than the name."""
+        if self.old is None or self.new is None:
+            return []
+        keys = dict.fromkeys(str(field.path[0]) for field in differences(self.old, self.new))
+        return [key for key in keys if key != "name"]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """Two results, matched skill by skill."""
@@ -142,17 +181,28 @@ class Comparison:
     old: Result
     new: Result
     skills: tuple[SkillChange, ...]  # including unchanged skills
+    tools: tuple[ToolChange, ...] | None = None  # only those that changed; `None` if not compared
     new_findings: tuple[Finding, ...] = ()
     fixed_findings: tuple[Finding, ...] = ()
     unchanged_findings: tuple[Finding, ...] = ()
     listings_only: bool = False  # a side is a saved listing, so no bytes were compared
     not_compared: tuple[str, ...] = ()  # why a side was not read completely, one sentence each
-    left_out: tuple[str, ...] = ()  # sentences that name a folder's hidden files that no skill uses
+    left_out: tuple[str, ...] = ()  # what was not compared and does not affect the verdict, in sentences
     warnings: tuple[str, ...] = ()  # such as a public cache scope on listings that differ by caller
 
     @property
     def differs(self) -> bool:
-        return any(skill.change.differs for skill in self.skills)
+        return self.names_missing_tools or any(skill.change.differs for skill in self.skills)
+
+    @property
+    def names_missing_tools(self) -> bool:
+        """Whether a skill still names a removed or renamed tool. No other change of tools is a difference."""
+        return any(tool.named_by for tool in self.tools or ())
+
+    @property
+    def has_news(self) -> bool:
+        """Whether a watch should report this: the sides differ, or do not have the same tool names."""
+        return self.differs or any(tool.change is not Change.CHANGED for tool in self.tools or ())
 
     @property
     def complete(self) -> bool:

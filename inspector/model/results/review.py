@@ -13,16 +13,29 @@ class ReviewKind(StrEnum):
     LOAD_COMMAND = "load-command"
     PIPED_DOWNLOAD = "piped-download"
     HIDDEN_TEXT = "hidden-text"
+    CREDENTIAL_PATH = "credential-path"
     SCRIPT = "script"
     BINARY = "binary"
     HOST = "host"
+    HOME_PATH = "home-path"
+    VARIABLE = "environment-variable"
     TOOL = "tool"
     UNREFERENCED = "unreferenced"
 
     @property
     def is_name(self) -> bool:
         """Whether the subject is a name, such as a tool's, and so is the same item in every file."""
-        return self in (ReviewKind.PERMISSION, ReviewKind.HOST, ReviewKind.TOOL)
+        return self.is_outside or self in (ReviewKind.PERMISSION, ReviewKind.TOOL)
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether the subject is something outside the skill and its server."""
+        return self in (
+            ReviewKind.CREDENTIAL_PATH,
+            ReviewKind.HOST,
+            ReviewKind.HOME_PATH,
+            ReviewKind.VARIABLE,
+        )
 
     @property
     def is_file(self) -> bool:
@@ -35,7 +48,7 @@ class ReviewItem:
     """One thing that a review found, such as a hook, a script or a URL's host."""
 
     kind: ReviewKind
-    subject: str  # a grant, a command, a hidden text, a path, a host or a tool; marked if truncated
+    subject: str  # a grant, a command, a hidden text, a path or a name; marked if truncated
     uri: str
     path: str
     lines: tuple[int, ...] = ()  # the first few; none for a whole file, or for what only the listing says

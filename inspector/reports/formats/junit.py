@@ -165,6 +165,7 @@ def _add_comparison(root: Element, document: ComparisonDocument) -> None:
         _case(server, "both sides read", "error", " ".join(gaps), warnings)
     else:
         _case(server, "both sides read", detail=warnings)
+    _add_tool_changes(root, document)
     for skill in sorted(document["skills"], key=lambda skill: review_order(skill["concerns"])):
         suite = _suite(root, skill["uri"])
         details = [*wording.callouts(skill), *map(field_text, skill["frontmatter"])]
@@ -176,6 +177,18 @@ def _add_comparison(root: Element, document: ComparisonDocument) -> None:
         _case(_suite(root, uri), "entry")
     for uri in document["not_compared"]:
         _case(_suite(root, uri), "entry", "skipped", "not compared")
+
+
+def _add_tool_changes(root: Element, document: ComparisonDocument) -> None:
+    """Add a failure for each file that names a tool which is gone, and a passing case for other changes."""
+    if not document["tools"]:
+        return
+    suite = _suite(root, "tools")
+    for place, sentence in wording.missing_tools(document):
+        _case(suite, f"{place['label']}/{place['path']}:{place['line']}", "failure", sentence)
+    for tool in document["tools"]:
+        if not tool["named_by"]:
+            _case(suite, tool["name"], detail=wording.tool_change(tool))
 
 
 def _change(row: ChangeRow) -> str:

@@ -44,6 +44,7 @@ _OMISSIONS_SHOWN = 10
 _EVIDENCE_SHOWN = 6000  # characters, shared by all the findings of a problem
 _DIFF_SHOWN = 15_000  # characters
 _PLURALS = {
+    "use of a missing tool": "uses of missing tools",
     "permission or script": "permissions or scripts",
     "changed field or file": "changed fields or files",
 }
@@ -259,11 +260,18 @@ def _comparison(document: ComparisonDocument) -> str:
     summaries = [_change(skill, skill["label"], wording.skill_versions(skill)) for skill in skills]
     details = [part for skill in skills for part in _details(skill)]
     findings = document["findings"]
+    missing = [
+        f"- ⚠️ {code(place['label'])}, {code(place['path'])} line {place['line']}: {plain(sentence)}"
+        for place, sentence in wording.missing_tools(document)
+    ]
+    tools = [f"- {code(tool['name'])} {plain(wording.tool_change(tool))}" for tool in document["tools"] or ()]
     sections = {
+        "use of a missing tool": _titled(wording.MISSING_TOOLS, missing),
         "permission or script": _titled("Review first", [_point(each) for each in review_points(document)]),
         "changed skill": _titled("Skills", summaries),
         "new finding": _titled("New findings", [_finding(finding) for finding in findings["new"]]),
         "fixed finding": _titled("Fixed findings", [_finding(finding) for finding in findings["fixed"]]),
+        "changed tool": _titled("Tools", tools),
         "changed field or file": _titled("What changed", details),
     }
     sides = ["### Old", _target(document["old"], version), "### New", _target(document["new"], version)]

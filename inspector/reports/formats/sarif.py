@@ -22,7 +22,7 @@ from inspector.reports.types import (
     VerificationDocument,
 )
 from inspector.reports.views import field_text, file_text, review_points
-from inspector.reports.wording import CONCERNS, callouts, cause_label, omissions, what_happened
+from inspector.reports.wording import CONCERNS, callouts, cause_label, missing_tools, omissions, what_happened
 
 _ADVICE = {
     Concern.NEW_PERMISSIONS: "A skill asks for another tool or hook. Check that it needs it.",
@@ -57,6 +57,7 @@ def render(document: Document) -> str:
             "new": document["new"],
             "oldRelease": document["old_release"],
             "newRelease": document["new_release"],
+            "tools": document["tools"],
             # If fixed findings were results, code scanning would open an alert for each.
             "fixedFindings": document["findings"]["fixed"],
         }
@@ -174,11 +175,25 @@ def _change_rules() -> Iterator[_Object]:
             "shortDescription": {"text": f"A skill was {change}"},
             "help": {"text": "Any added, removed or changed file revokes a user's approval of the skill."},
         }
+    yield {
+        "id": "tool-removed",
+        "shortDescription": {"text": "A skill names a removed or renamed tool"},
+        "help": {"text": "The model will look for a tool that is gone. Update the skill, or keep the tool."},
+    }
     for concern, advice in _ADVICE.items():
         yield {"id": concern, "shortDescription": {"text": CONCERNS[concern]}, "help": {"text": advice}}
 
 
 def _change_alerts(document: ComparisonDocument) -> Iterator[_Alert]:
+    for place, text in missing_tools(document):
+        location = _location(place["uri"], line=place["line"])
+        yield _Alert(
+            "tool-removed",
+            "warning",
+            [text, f"{place['label']} still names it."],
+            location,
+            [place["uri"], text],
+        )
     for point in review_points(document):
         sentence = f"{CONCERNS[point.concern]} in {point.skill['label']}: {point.subject}"
         identity: list[str | None] = [point.concern.value, point.uri, point.subject]

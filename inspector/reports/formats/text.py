@@ -356,10 +356,12 @@ def _comparison(document: ComparisonDocument) -> Iterator[_Line]:
     old_name, new_name = wording.side_names(document)
     yield from _target(f"Old: {old_name}", document["old"], document["inspector_version"])
     yield from _target(f"New: {new_name}", document["new"], document["inspector_version"])
+    yield from _missing_tools(document)
     yield from _review_first(document)
     for skill in in_review_order(document["skills"]):
         yield _line()
         yield from _skill_change(skill)
+    yield from _tool_changes(document)
     yield from _findings(("New findings", "bold red"), document["findings"]["new"])
     yield from _findings(("Fixed findings", "bold green"), document["findings"]["fixed"])
     for warning in document["warnings"]:
@@ -378,6 +380,28 @@ def _findings(title: _Text, findings: list[FindingRow]) -> Iterator[_Line]:
         kind = f"  {wording.problem_kind(finding):<7} {finding['rule']}  "
         yield _line(kind, (finding["where"], "cyan"), "  ", finding["message"])
     yield from _and_more(findings, _CHANGED_FINDINGS_SHOWN)
+
+
+def _missing_tools(document: ComparisonDocument) -> Iterator[_Line]:
+    places = wording.missing_tools(document)
+    if places:
+        yield _line()
+        yield _line((wording.MISSING_TOOLS, "bold"))
+    for place, sentence in places[:_POINTS_SHOWN]:
+        where = f"{place['label']}/{place['path']}:{place['line']}"
+        yield _line(("  ! ", "bold yellow"), (where, "cyan"), "  ", sentence)
+    yield from _and_more(places, _POINTS_SHOWN)
+
+
+def _tool_changes(document: ComparisonDocument) -> Iterator[_Line]:
+    tools = document["tools"] or []
+    if tools:
+        yield _line()
+        yield _line(("Tools", "bold"))
+    for tool in tools[:_POINTS_SHOWN]:
+        mark, style = _MARKS[tool["change"]]
+        yield _line("  ", (f"{mark} {tool['name']}", style), f"  {wording.tool_change(tool)}")
+    yield from _and_more(tools, _POINTS_SHOWN)
 
 
 def _review_first(document: ComparisonDocument) -> Iterator[_Line]:
