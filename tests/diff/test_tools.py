@@ -1,13 +1,16 @@
 """Tools in a comparison of real servers."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from inspector.checks.judge import judge
 from inspector.diff.captures import compare
 from inspector.model.settings.target import PathTarget
 from inspector.reports import FORMATS
 from inspector.reports.comparison import comparison_document
+from inspector.store.snapshots import save_snapshot
 from tests.servers.scripted import RpcError, skill_md
 from tests.support import browse, run_cli, verify, write_tree
 
@@ -135,6 +138,18 @@ def test_a_failed_list_has_not_removed_the_tools(shop, first_page, name, verdict
     document = comparison_document(between(shop(name), new))
     assert (document["verdict"], document["tools"]) == (verdict, None)
     assert document["not_checked"][-1].endswith("did not list all its tools.")
+
+
+def test_a_snapshot_keeps_the_tools(shop, tmp_path):
+    path = tmp_path / "old.skillsnap"
+    save_snapshot(verify(shop("get_order").http()).capture, path)
+    assert compare(verify(PathTarget("old", path)), verify(shop().http())).differs
+
+
+def test_a_capture_that_never_listed_tools_has_not_removed_them(shop):
+    result = verify(shop("get_order").http())
+    comparison = compare(result, judge(replace(result.capture, tool_pages=()), result.policy))
+    assert (comparison.differs, comparison.complete, comparison.tools) == (False, True, None)
 
 
 def test_a_server_that_stops_declaring_tools_has_removed_them(shop, serve):
