@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from inspector.checks.context import SkillContext
 from inspector.checks.rule import FORMAT_SPEC, Rule
@@ -43,14 +44,18 @@ def _near_name(key: str, fields: dict[str, Json]) -> str | None:
     """Return the known field that `key` seems to be meant for, unless the skill has that too."""
     if key in _KNOWN or len(key) > 40:
         return None
-    by_letters = {_letters(name): name for name in _KNOWN}
-    near = difflib.get_close_matches(_letters(key), by_letters, 1, 0.85)
-    if not near or by_letters[near[0]] in fields:
-        return None
-    # `agents` or `path` may well be another tool's field.
-    if by_letters[near[0]] not in _STANDARD and len(near[0]) < 10 and _letters(key) != near[0]:
-        return None
-    return by_letters[near[0]]
+    near = _closest_name(_letters(key))
+    return None if near in fields else near
+
+
+@lru_cache(maxsize=1024)  # the skills of one server mostly have the same fields
+def _closest_name(letters: str) -> str | None:
+    names = {_letters(name): name for name in _KNOWN}
+    for near in difflib.get_close_matches(letters, names, 1, 0.85):
+        # A short name that is only similar, such as `agents` or `path`, may be another tool's field.
+        if near == letters or names[near] in _STANDARD or len(near) >= 10:
+            return names[near]
+    return None
 
 
 def _letters(name: str) -> str:

@@ -329,6 +329,11 @@ def test_one_mistake_is_one_finding(server, mistake, lead, consequences):
     assert {each["rule"] for each in row["consequences"]} == consequences
 
 
+def test_the_cause_names_the_nested_field_that_replaced_another(server):
+    nested_name(TWO_FIELDS)(server)
+    assert "`metadata.name`" in only_problem(verify(server.http())).cause.proof
+
+
 def test_separate_mistakes_stay_separate(server):
     server.files[MAIN] = skill_md("greeter", description="|\n  Greets.")
     server.files["greet/other.md"] = b"x"

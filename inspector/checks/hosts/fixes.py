@@ -35,7 +35,7 @@ SAME_NAME = LossFix("Give each skill a unique name.", ("duplicate-name",))
 DYNAMIC = LossFix("List the skill's files with their digests.", ("dynamic-skill",))
 FIELD = LossFix("Correct the field in the SKILL.md.", ("metadata-not-strings",))
 OF_FIELD = {
-    "name": LossFix("Rename the skill and its folder, with only lower-case letters, digits and hyphens."),
+    "name": LossFix("Use the folder's name as `name`, with only lower-case letters, digits and hyphens."),
     "description": LossFix(
         "Say in 1 to 1,024 characters what the skill does and when to use it. Move the rest into the body."
     ),

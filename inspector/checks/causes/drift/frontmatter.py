@@ -16,7 +16,8 @@ from inspector.content.frontmatter import Document, Scalar, plain_value, repairs
 from inspector.model.evidence.capture import Found
 from inspector.model.results.findings import Cause
 from inspector.model.results.result import FieldDrift, FileResult
-from inspector.model.values import ABSENT, FieldPath, Json, differences, same, value_at
+from inspector.model.text import shorten
+from inspector.model.values import ABSENT, FieldPath, Json, differences, same, show_path, value_at
 
 _FIX = "List the frontmatter exactly as it is parsed, as a plain map with no model class in between."
 _MAX_SPELLINGS = 20
@@ -302,7 +303,9 @@ def explain_fields(context: SkillContext, file: FileResult) -> list[FieldDrift]:
             cause = file.cause  # the entry matches the version that it was built from
         elif mistakes:
             mistake = _likeliest(mistakes, fits, context.catalog)
-            cause = _cause(mistake, as_hashed is not None and same(value_at(as_hashed, path), field.served))
+            cause = _cause(
+                mistake, field, as_hashed is not None and same(value_at(as_hashed, path), field.served)
+            )
             by_mistake.setdefault(mistake, []).append(field)
         drift.append(FieldDrift(path, field.listed, field.served, document.line_of(path), cause))
     workarounds: dict[FieldPath, str] = {}
@@ -358,8 +361,12 @@ def _fields_as_hashed(context: SkillContext, file: FileResult) -> dict[str, Json
     return None
 
 
-def _cause(mistake: Misreading, is_unedited: bool) -> Cause:
+def _cause(mistake: Misreading, field: _Field, is_unedited: bool) -> Cause:
     proof = "Parsing the file that way produces the listed value."
+    if mistake.test is _line_by_line:
+        nested = [path for path in field.sides.unnested if len(path) > 1 and path[-1:] == field.path]
+        if nested:
+            proof += f" It takes `{shorten(min(map(show_path, nested)), 80)}` for a top-level field."
     if not is_unedited:
         proof += " But SKILL.md does not match its digest either, so the field may have been edited."
     return mistake.cause(proof, proven=is_unedited)

@@ -48,6 +48,8 @@ class _VerdictHeader(QHeaderView):
         below = inside.adjusted(0, inside.height() - line, 0, 0)
         if section == 0:
             painter.setPen(QColor(colours.muted))
+            if self._matrix.is_for_folder:
+                painter.drawText(title, Qt.AlignmentFlag.AlignBottom, "If served over MCP")
             painter.drawText(below, Qt.AlignmentFlag.AlignVCenter, "All skills")
             return
         column = self._matrix.columns[section - 1]
@@ -65,6 +67,7 @@ class HostMatrix(Table):
     def __init__(self) -> None:
         super().__init__("What each host does with each skill")
         self.columns: Sequence[MatrixColumn] = ()
+        self.is_for_folder = False
         self._header = _VerdictHeader(self)
         self.setHorizontalHeader(self._header)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectItems)

@@ -46,6 +46,7 @@ class HostsView(QWidget):
         if opened.state.trial:
             columns.append(TrialColumn(result, opened.state.trial))
         matrix = self.matrix
+        matrix.is_for_folder = any(host.is_for_folder for host in result.hosts)
         matrix.show_skills([skill] if skill else result.skills, columns)
         matrix.setMaximumHeight(matrix.tallest)  # a short matrix leaves its room to the explanation
         self._explain_cell()
