@@ -87,6 +87,8 @@ def headline(result: Result) -> str:
     if failing:
         parts.append(f"a likely problem in {count(len(failing), 'other connection')}")
     if result.verdict is Verdict.PASSED:
+        if any(host.is_for_folder for host in result.hosts) and result.capture.depth is Depth.FULL:
+            parts.append("holds if served over MCP")
         parts += host_losses(result)
     return " · ".join(parts)
 

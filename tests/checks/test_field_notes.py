@@ -75,5 +75,6 @@ def test_a_verdict_on_a_folder_holds_if_it_is_served(greeter, tmp_path):
     report = verification(verify(PathTarget("skills", write_tree(tmp_path, greeter.files))))
     summaries = {host["name"]: host["summary"] for host in report["hosts"]}
     assert summaries["claude-code"] == "loads 1 of 1 if served over MCP"
+    assert report["headline"].endswith("holds if served over MCP")
     assert report["not_checked"][0].startswith("The verdict holds if the folder is served over MCP")
     assert "served over MCP" not in str(verification(verify(greeter.http())))

@@ -20,6 +20,7 @@ _PADDING = 8
 _TITLE_GAP = 6
 _ICON = 16
 _ICON_GAP = 5
+_IF_SERVED = "If served over MCP"
 _NARROWEST_SKILL = "0" * 14
 _WIDEST_SKILL = "0" * 27
 
@@ -49,7 +50,7 @@ class _VerdictHeader(QHeaderView):
         if section == 0:
             painter.setPen(QColor(colours.muted))
             if self._matrix.is_for_folder:
-                painter.drawText(title, Qt.AlignmentFlag.AlignBottom, "If served over MCP")
+                painter.drawText(title, Qt.AlignmentFlag.AlignBottom, _IF_SERVED)
             painter.drawText(below, Qt.AlignmentFlag.AlignVCenter, "All skills")
             return
         column = self._matrix.columns[section - 1]
@@ -114,11 +115,12 @@ class HostMatrix(Table):
         width = self.fontMetrics().horizontalAdvance
         room = self.viewport().width()
         needs = [self._width_of(column, [column.title]) for column in self.columns]
-        self._header.wraps = room - sum(needs) < width(_NARROWEST_SKILL)
+        narrowest = width(_IF_SERVED) + 2 * _PADDING if self.is_for_folder else width(_NARROWEST_SKILL)
+        self._header.wraps = room - sum(needs) < narrowest
         if self._header.wraps:
             needs = [self._width_of(column, column.title.split()) for column in self.columns]
         spare = room - sum(needs)
-        names = min(max(spare, width(_NARROWEST_SKILL)), width(_WIDEST_SKILL))
+        names = min(max(spare, narrowest), width(_WIDEST_SKILL))
         self.setColumnWidth(0, names)
         for section, needed in enumerate(needs, 1):
             self.setColumnWidth(section, needed + max(0, spare - names) // len(needs))
