@@ -21,4 +21,5 @@ def test_demo_has_each_of_its_problems():
         ("digest-mismatch", "skill://release-notes/SKILL.md", "bom"),
         ("frontmatter-mismatch", "skill://shipping-forms/SKILL.md", "yaml-1.1"),
         ("dynamic-skill", None, None),
+        ("field-not-portable", None, None),
     ]

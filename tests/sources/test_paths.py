@@ -36,7 +36,7 @@ def test_tree_finds_skills_under_hidden_folders_and_runs_the_format_rules(tmp_pa
     result = opened(tmp_path)
     assert ([skill.label for skill in result.skills], rules(result)) == (
         [".curated/a", "d"],
-        ["frontmatter-invalid", "name-mismatch"],
+        ["frontmatter-invalid", "name-mismatch", "skill-in-subfolder"],
     )
 
 
