@@ -187,7 +187,7 @@ def test_a_non_string_key_may_be_listed_by_its_text_or_its_value(greeter, spelle
     greeter.files["greet/SKILL.md"] = skill_md("greet", description="d", extra="True: x\n")
     greeter.frontmatter["greet"] = {"name": "greet", "description": "d", spelled: "x"}
     result = verify(greeter.http())
-    assert result.verdict == "passed" and rules(result) == ["yaml-feature"]
+    assert result.verdict == "passed" and rules(result) == ["field-not-portable", "yaml-feature"]
 
 
 @pytest.mark.parametrize(
@@ -216,5 +216,5 @@ def test_yaml_1_1_hosts_lose_a_skill_whose_required_field_is_a_date(key):
 
 
 def test_a_value_that_yaml_1_1_misreads_is_reported_once(greeter):
-    greeter.files["greet/SKILL.md"] = skill_md("greet", extra="country: no\n")
+    greeter.files["greet/SKILL.md"] = skill_md("greet", extra="license: no\n")
     assert rules(verify(greeter.http())) == ["yaml-versions-disagree"]
